@@ -1,0 +1,61 @@
+// Package feed is the contract between a source of records and the shipper.
+//
+// A source hands over records together with the positions that follow them.
+// The shipper stores both in one atomic append, so a crash can never separate
+// a record from the knowledge that it was read.
+package feed
+
+// A Record is one line, or one group of lines, without its terminator.
+type Record struct {
+	Body []byte
+	// Offset is where the record starts in its file, in source bytes.
+	Offset int64
+}
+
+// A Header is a name and a value that travel with records.
+type Header struct {
+	Name, Value string
+}
+
+// A Run is consecutive records of one file, which share their headers.
+type Run struct {
+	Headers []Header
+	// OffsetHeader, when set, names the header that carries each record's Offset.
+	OffsetHeader string
+	Records      []Record
+}
+
+// A Mark is one change to a source's stored positions. Only the source knows
+// what a key or a value means. A nil Value forgets the key.
+type Mark struct {
+	Key   string
+	Value []byte
+}
+
+// A Batch is what a source read in one call, and how that moved its positions.
+type Batch struct {
+	Runs  []Run
+	Marks []Mark
+}
+
+// Empty reports whether there is nothing to store.
+func (b Batch) Empty() bool { return len(b.Runs) == 0 && len(b.Marks) == 0 }
+
+// A Source turns files into batches. It starts no goroutines, never sleeps and
+// is used by one goroutine at a time.
+type Source interface {
+	// Name tells this source's marks from those of others, across restarts.
+	Name() string
+	// Resume sets the positions to the marks that were stored. It is called
+	// before the first Next, and again whenever a batch could not be stored.
+	Resume(marks map[string][]byte) error
+	// Next does a bounded amount of reading. The batch is valid until the next
+	// call, and is to be stored even when the error is not nil: trouble with one
+	// file must not hold back the others. more is true when calling again at
+	// once would make progress.
+	Next() (batch Batch, more bool, err error)
+	// Commit says that every batch so far is durable.
+	Commit() error
+	// Close releases the source's descriptors.
+	Close() error
+}
