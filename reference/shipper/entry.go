@@ -1,0 +1,198 @@
+package shipper
+
+// Each record of the log is one entry: a version byte (1), a kind byte, and
+// fields. Numbers are uvarints; a string is its length and its bytes; a list is
+// its length and its items.
+//
+//	'R' records   sequence of the first, count, list of runs
+//	              run: list of (name, value), offset header, list of (offset, body)
+//	'M' marks     source name, list of marks
+//	              mark: key, then 0 to forget it, or 1 and a value
+//	'A' acked     cursor: offset, sequence, volume
+//	'S' snapshot  stream id, its own cursor, the acked cursor,
+//	              list of (source name, list of marks)
+//
+// The first entry ever is a snapshot. A snapshot restates all that came before
+// it except the records, so that the log can be trimmed up to it.
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+)
+
+const entryVersion = 1
+
+type entryKind byte
+
+const (
+	recordsEntry  entryKind = 'R'
+	marksEntry    entryKind = 'M'
+	ackedEntry    entryKind = 'A'
+	snapshotEntry entryKind = 'S'
+)
+
+// A draft is the entries of one atomic append, in a buffer that is reused.
+type draft struct {
+	buffer  []byte
+	starts  []int
+	entries [][]byte
+}
+
+func (d *draft) reset()      { d.buffer, d.starts = d.buffer[:0], d.starts[:0] }
+func (d *draft) empty() bool { return len(d.starts) == 0 }
+
+func (d *draft) begin(kind entryKind) {
+	d.starts = append(d.starts, len(d.buffer))
+	d.buffer = append(d.buffer, entryVersion, byte(kind))
+}
+
+func (d *draft) finish() [][]byte {
+	d.entries = d.entries[:0]
+	for i, start := range d.starts {
+		end := len(d.buffer)
+		if i+1 < len(d.starts) {
+			end = d.starts[i+1]
+		}
+		d.entries = append(d.entries, d.buffer[start:end])
+	}
+	return d.entries
+}
+
+func (d *draft) number(n uint64) { d.buffer = binary.AppendUvarint(d.buffer, n) }
+func (d *draft) length(n int)    { d.number(uint64(n)) }
+
+func (d *draft) bytes(value []byte) {
+	d.length(len(value))
+	d.buffer = append(d.buffer, value...)
+}
+
+func (d *draft) text(value string) {
+	d.length(len(value))
+	d.buffer = append(d.buffer, value...)
+}
+
+func (d *draft) cursor(c cursor) {
+	d.number(c.offset)
+	d.number(c.sequence)
+	d.number(c.volume)
+}
+
+func (d *draft) mark(mark Mark) {
+	d.text(mark.Key)
+	if mark.Value == nil {
+		d.number(0)
+		return
+	}
+	d.number(1)
+	d.bytes(mark.Value)
+}
+
+// addBatch returns how many sequence numbers the batch took.
+func (d *draft) addBatch(source string, sequence uint64, batch Batch) uint64 {
+	count := uint64(countRecords(batch.Runs))
+	if count > 0 {
+		d.begin(recordsEntry)
+		d.number(sequence)
+		d.number(count)
+		d.length(len(batch.Runs))
+		for _, run := range batch.Runs {
+			d.run(run)
+		}
+	}
+	if len(batch.Marks) > 0 {
+		d.begin(marksEntry)
+		d.text(source)
+		d.length(len(batch.Marks))
+		for _, mark := range batch.Marks {
+			d.mark(mark)
+		}
+	}
+	return count
+}
+
+func (d *draft) run(run Run) {
+	d.length(len(run.Headers))
+	for _, header := range run.Headers {
+		d.text(header.Name)
+		d.text(header.Value)
+	}
+	d.text(run.OffsetHeader)
+	d.length(len(run.Records))
+	for _, record := range run.Records {
+		d.number(uint64(record.Offset))
+		d.bytes(record.Body)
+	}
+}
+
+// fields takes an entry apart. After a flaw every field reads as zero, so that
+// callers need check only once, with close.
+type fields struct {
+	rest   []byte
+	flawed bool
+}
+
+func openEntry(entry []byte) (entryKind, fields, error) {
+	switch {
+	case len(entry) < 2:
+		return 0, fields{}, errors.New("it is too short")
+	case entry[0] != entryVersion:
+		return 0, fields{}, fmt.Errorf("it has version %d, but this release reads only version %d", entry[0], entryVersion)
+	}
+	return entryKind(entry[1]), fields{rest: entry[2:]}, nil
+}
+
+func (f *fields) close() error {
+	if f.flawed || len(f.rest) > 0 {
+		return errors.New("its fields do not match its length")
+	}
+	return nil
+}
+
+func (f *fields) number() uint64 {
+	value, n := binary.Uvarint(f.rest)
+	if n <= 0 {
+		*f = fields{flawed: true}
+		return 0
+	}
+	f.rest = f.rest[n:]
+	return value
+}
+
+// length is safe to loop or slice by, because every item takes at least a byte.
+func (f *fields) length() int {
+	n := f.number()
+	if n > uint64(len(f.rest)) {
+		*f = fields{flawed: true}
+		return 0
+	}
+	return int(n)
+}
+
+func (f *fields) bytes() []byte {
+	n := f.length()
+	value := f.rest[:n:n]
+	f.rest = f.rest[n:]
+	return value
+}
+
+func (f *fields) text() string { return string(f.bytes()) }
+
+func (f *fields) cursor() cursor {
+	return cursor{offset: f.number(), sequence: f.number(), volume: f.number()}
+}
+
+// run decodes one run, taking room for its records from the end of pool.
+func (f *fields) run(pool []Record) (Run, []Record) {
+	var run Run
+	for range f.length() {
+		run.Headers = append(run.Headers, Header{Name: f.text(), Value: f.text()})
+	}
+	run.OffsetHeader = f.text()
+	start := len(pool)
+	for range f.length() {
+		pool = append(pool, Record{Offset: int64(f.number()), Body: f.bytes()})
+	}
+	run.Records = pool[start:len(pool):len(pool)]
+	return run, pool
+}

@@ -1,0 +1,133 @@
+package shipper
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+const (
+	// stopGrace lets a delivery under way finish, since one that is abandoned has
+	// to be repeated.
+	stopGrace = 5 * time.Second
+	// repeatAfter keeps a lasting fault from filling the log at every poll.
+	repeatAfter = 30 * time.Second
+	// drainAttempts spans about three seconds of backoff.
+	drainAttempts = 7
+)
+
+// Run steps until ctx ends, and then returns nil. Errors are logged and retried,
+// except for damaged state, which no retry can mend and which Run returns.
+func (s *Shipper) Run(ctx context.Context) error {
+	if s.closed {
+		return ErrClosed
+	}
+	patient, release := withGrace(ctx)
+	defer release()
+	var sources, stalls complaint
+	for ctx.Err() == nil {
+		r := s.step(patient)
+		if errors.Is(r.stallErr, ErrDamaged) && s.stuck() {
+			return r.stallErr
+		}
+		if sources.fresh(r.sourceErr, s.options.Now()) {
+			s.options.Logger.Warn("trouble with a source", "error", r.sourceErr)
+		}
+		if stalls.fresh(r.stallErr, s.options.Now()) {
+			s.options.Logger.Error("shipping is held up and will be retried", "error", r.stallErr)
+		}
+		if stalls.text != "" && r.stallErr == nil && s.failures() == 0 {
+			s.options.Logger.Info("shipping has resumed")
+			stalls = complaint{}
+		}
+		if !r.busy {
+			rest := s.options.Poll
+			if wait := s.retryWait(); wait > 0 {
+				rest = min(rest, wait)
+			}
+			sleep(ctx, rest)
+		}
+	}
+	return nil
+}
+
+// Drain ships what the sources have and returns when all is acknowledged. It
+// gives up on a sink or a disk that fails seven times in a row. A source's
+// error does not stop the others, but the first is returned in the end.
+func (s *Shipper) Drain(ctx context.Context) error {
+	patient, release := withGrace(ctx)
+	defer release()
+	var sourceErr, stallErr error
+	for {
+		if err := s.usable(ctx); err != nil {
+			return errors.Join(sourceErr, stallErr, err)
+		}
+		r := s.step(patient)
+		if sourceErr == nil {
+			sourceErr = r.sourceErr
+		}
+		if r.stallErr != nil || s.failures() == 0 {
+			stallErr = r.stallErr
+		}
+		switch {
+		case r.busy:
+		case s.failures() == 0:
+			return errors.Join(sourceErr, stallErr)
+		case s.failures() >= drainAttempts:
+			return errors.Join(sourceErr, fmt.Errorf("gave up after %d attempts: %w", s.failures(), stallErr))
+		default:
+			sleep(ctx, s.retryWait())
+			// The wait is over even if Options.Now does not follow real time.
+			s.commitRetry.until, s.forwarder.retry.until = time.Time{}, time.Time{}
+		}
+	}
+}
+
+// failures counts the present run of failed attempts.
+func (s *Shipper) failures() int { return max(s.commitRetry.failures, s.forwarder.retry.failures) }
+
+// stuck allows for one bad read before damage is believed.
+func (s *Shipper) stuck() bool { return s.failures() > 1 }
+
+func (s *Shipper) retryWait() time.Duration {
+	now := s.options.Now()
+	return max(s.commitRetry.remaining(now), s.forwarder.retry.remaining(now))
+}
+
+// A complaint is the last error that was logged.
+type complaint struct {
+	text string
+	at   time.Time
+}
+
+// fresh reports whether err is worth logging, and if so remembers it.
+func (c *complaint) fresh(err error, now time.Time) bool {
+	if err == nil || err.Error() == c.text && now.Sub(c.at).Abs() < repeatAfter {
+		return false
+	}
+	*c = complaint{text: err.Error(), at: now}
+	return true
+}
+
+// withGrace returns a context that ends stopGrace after ctx does.
+func withGrace(ctx context.Context) (context.Context, func()) {
+	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		sleep(patient, stopGrace)
+		cancel()
+	})
+	return patient, func() {
+		stop()
+		cancel()
+	}
+}
+
+func sleep(ctx context.Context, duration time.Duration) {
+	timer := time.NewTimer(duration)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,191 @@
+// Package shipper moves records from sources to a sink through a write-ahead log.
+//
+// Each batch enters the log in one atomic append with the source positions that
+// follow it, so no crash makes a source skip a record or read one twice. Records
+// leave the log in order, numbered, and stay until the sink acknowledges them.
+// A clean restart repeats nothing. A kill or a power loss repeats at most one
+// Delivery, under the same numbers. A delivery is whole source batches, and
+// takes no further one once it has 4,096 records or 1 MiB.
+//
+// Errors are reports: the shipper keeps what it has and tries again on later
+// steps. It never drops a record, so one that the sink always refuses blocks
+// those behind it. Damaged state is ErrDamaged, within the limits given by
+// package wal. Beyond MaxBuffer, the state directory needs room for about three
+// segments and three copies of the sources' positions.
+package shipper
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/wal"
+)
+
+const (
+	defaultMaxBuffer = 256 << 20
+	defaultPoll      = 100 * time.Millisecond
+)
+
+// ErrClosed is returned by a Shipper that has been closed.
+var ErrClosed = errors.New("the shipper is closed")
+
+// Options configure a Shipper. StateDir and Sink are required.
+type Options struct {
+	// StateDir holds the log. It is created if need be.
+	StateDir string
+	// Sources need distinct names. With none, only the backlog is shipped.
+	Sources []Source
+	// Sink stays the caller's to close.
+	Sink Sink
+	// Now times the retries. Nil means time.Now.
+	Now func() time.Time
+	// Rand supplies the stream id and the log's salts. Nil means crypto/rand.
+	Rand io.Reader
+	// SegmentBytes is the unit in which the log is trimmed. Zero means 16 MiB.
+	SegmentBytes int64
+	// MaxBuffer pauses reading while this many bytes await the sink. One round of
+	// reading can overshoot it. Zero means 256 MiB.
+	MaxBuffer int64
+	// Poll is how long Run rests when there is nothing to do. Zero means 100 ms.
+	Poll time.Duration
+	// Logger hears of cut writes, backpressure and Run's errors. Nil means silence.
+	Logger *slog.Logger
+}
+
+// Stats are counters since Open, and the present backlog.
+type Stats struct {
+	RecordsRead      uint64 `json:"records_read"`
+	RecordsDelivered uint64 `json:"records_delivered"`
+	Deliveries       uint64 `json:"deliveries"`
+	BacklogRecords   uint64 `json:"backlog_records"`
+	BacklogBytes     uint64 `json:"backlog_bytes"`
+	SourceErrors     uint64 `json:"source_errors"`
+	SinkErrors       uint64 `json:"sink_errors"`
+	StorageErrors    uint64 `json:"storage_errors"`
+	// CutBytes counts what recovery removed from the end of the log. See wal.Cut.
+	CutBytes uint64 `json:"cut_bytes"`
+	// Paused is true while the backlog keeps the sources from being read.
+	Paused bool `json:"paused"`
+}
+
+// A Shipper is used by one goroutine at a time, except for Stats.
+type Shipper struct {
+	options   Options
+	store     *store
+	inputs    []input
+	draft     draft
+	forwarder forwarder
+	// commitRetry spaces out attempts to write to a failing disk.
+	commitRetry backoff
+	closed      bool
+
+	// counts belongs to the stepping goroutine, and published to everyone.
+	counts    Stats
+	mu        sync.Mutex
+	published Stats
+}
+
+// An input is a source and where it stands with the store.
+type input struct {
+	Source
+	resumed bool
+	// unstored is true from when the source returns a batch until that is durable.
+	// If it is still true in the next round, the source must resume again.
+	unstored bool
+}
+
+// Open locks and recovers the state directory. If it succeeds, the sources are
+// the Shipper's to close.
+func Open(fs afero.Fs, options Options) (*Shipper, error) {
+	if err := options.complete(); err != nil {
+		return nil, fmt.Errorf("open shipper: %w", err)
+	}
+	store, err := openStore(fs, options.StateDir, wal.Options{SegmentBytes: options.SegmentBytes, Rand: options.Rand}, options.Logger)
+	if err != nil {
+		return nil, fmt.Errorf("open state directory %s: %w", options.StateDir, err)
+	}
+	s := &Shipper{options: options, store: store}
+	s.forwarder = forwarder{sink: options.Sink, acked: store.acked, loaded: store.acked}
+	for _, source := range options.Sources {
+		s.inputs = append(s.inputs, input{Source: source})
+	}
+	s.publish()
+	return s, nil
+}
+
+func (o *Options) complete() error {
+	switch {
+	case o.StateDir == "":
+		return errors.New("no state directory was given")
+	case o.Sink == nil:
+		return errors.New("no sink was given")
+	case o.SegmentBytes < 0 || o.MaxBuffer < 0 || o.Poll < 0:
+		return errors.New("the segment size, the buffer limit and the poll interval cannot be negative")
+	}
+	names := map[string]bool{}
+	for _, source := range o.Sources {
+		if names[source.Name()] {
+			return fmt.Errorf("two sources are named %q", source.Name())
+		}
+		names[source.Name()] = true
+	}
+	o.SegmentBytes = cmp.Or(o.SegmentBytes, wal.DefaultSegmentBytes)
+	o.MaxBuffer = cmp.Or(o.MaxBuffer, defaultMaxBuffer)
+	o.Poll = cmp.Or(o.Poll, defaultPoll)
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	return nil
+}
+
+// Stats may be called from any goroutine. It is current as of the last Step.
+func (s *Shipper) Stats() Stats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.published
+}
+
+func (s *Shipper) publish() {
+	s.counts.BacklogRecords = s.store.head.sequence - s.forwarder.acked.sequence
+	s.counts.BacklogBytes = s.backlog()
+	s.counts.CutBytes = s.store.cutBytes
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.published = s.counts
+}
+
+// Close stores the acknowledged position, closes the sources and releases the
+// state directory. Records that the sink has not taken wait there for the next
+// Open.
+func (s *Shipper) Close() error {
+	if s.closed {
+		return ErrClosed
+	}
+	s.closed = true
+	var errs []error
+	if s.ackUnstored() && s.store.writable() {
+		s.draft.reset()
+		errs = append(errs, s.store.commit(&s.draft, s.forwarder.acked))
+	}
+	if s.ackUnstored() {
+		errs = append(errs, s.store.moveBookmark(s.forwarder.acked))
+	}
+	for _, in := range s.inputs {
+		errs = append(errs, in.Close())
+	}
+	s.forwarder.release()
+	if err := errors.Join(append(errs, s.store.close())...); err != nil {
+		return fmt.Errorf("close shipper: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,278 @@
+package shipper
+
+// A state directory holds:
+//
+//	lock         locked while a shipper runs
+//	wal/         the log of entries
+//	acked-O-S-V  an empty file, the bookmark, whose name is a cursor
+//
+// Nothing is trimmed until the acknowledgement is durable, or a restart could
+// not tell trimmed segments from lost ones. Normally the log itself records it.
+// When the log cannot be written the bookmark is renamed, which needs no space.
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/internal/durable"
+	"github.com/shipwreck/shipwreck/reference/wal"
+)
+
+const bookmarkFormat = "acked-%d-%d-%d"
+
+var (
+	// ErrLocked means that another shipper is using the state directory.
+	ErrLocked = durable.ErrLocked
+	// ErrDamaged means that the state directory has lost or changed bytes that
+	// were durable. Going on could skip records, so the shipper does not.
+	ErrDamaged = errors.New("the shipper's state is damaged")
+)
+
+// A store is an open state directory.
+type store struct {
+	ledger
+	fs      afero.Fs
+	dir     string
+	options wal.Options
+	logger  *slog.Logger
+
+	lock io.Closer
+	log  *wal.Log
+	// behind is true while the log may hold entries that the ledger has not seen.
+	behind   bool
+	cutBytes uint64
+}
+
+func openStore(fs afero.Fs, dir string, options wal.Options, logger *slog.Logger) (*store, error) {
+	if options.Rand == nil {
+		options.Rand = rand.Reader
+	}
+	// Opening the log syncs this directory and the path to it.
+	if err := fs.MkdirAll(dir, 0o750); err != nil {
+		return nil, fmt.Errorf("create the state directory: %w", err)
+	}
+	lock, err := durable.Lock(fs, filepath.Join(dir, "lock"))
+	if err != nil {
+		return nil, err
+	}
+	s := &store{fs: fs, dir: dir, options: options, logger: logger, lock: lock}
+	if err := s.load(); err != nil {
+		// The first error says why; closing has nothing to add.
+		_ = s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *store) load() (err error) {
+	if _, s.acked, err = s.bookmark(); err != nil {
+		return err
+	}
+	if err := s.openLog(); err != nil {
+		return err
+	}
+	first, next := s.log.Bounds()
+	s.head.offset = first
+	if err := s.catchUp(); err != nil {
+		return err
+	}
+	switch {
+	case next > 0 && s.stream == "":
+		return fmt.Errorf("%w: the segment with the sources' positions is missing", ErrDamaged)
+	case s.acked.offset < first:
+		return fmt.Errorf("%w: entries %d to %d are missing and were not acknowledged", ErrDamaged, s.acked.offset, first-1)
+	case s.acked.offset > next:
+		return fmt.Errorf("%w: the log ends at entry %d, but %d were acknowledged", ErrDamaged, next, s.acked.offset)
+	}
+	return nil
+}
+
+// openLog keeps a failed log until it has a new one, because that can still be
+// forwarded and trimmed.
+func (s *store) openLog() error {
+	log, err := wal.Open(s.fs, filepath.Join(s.dir, "wal"), s.options)
+	if err != nil {
+		return flagDamage(err)
+	}
+	if s.log != nil {
+		// It would only repeat the failure that has been reported.
+		_ = s.log.Close()
+	}
+	s.log, s.behind = log, true
+	if cut, ok := log.Cut(); ok {
+		s.cutBytes += uint64(cut.Bytes)
+		s.logger.Warn("cut an unfinished write from the log", "segment", cut.Segment, "position", cut.Position, "bytes", cut.Bytes)
+	}
+	return nil
+}
+
+func (s *store) catchUp() error {
+	if _, next := s.log.Bounds(); next < s.head.offset {
+		return fmt.Errorf("%w: the log has shrunk from %d entries to %d", ErrDamaged, s.head.offset, next)
+	}
+	reader := s.log.NewReader(s.head.offset)
+	defer reader.Close()
+	for {
+		offset, entry, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			s.behind = false
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("replay the log: %w", flagDamage(err))
+		}
+		if err := s.apply(entry); err != nil {
+			return badEntry(offset, err)
+		}
+	}
+}
+
+func (s *store) writable() bool { return !s.behind && s.log.Err() == nil }
+
+// heal makes the store writable again. A commit that failed may turn out to
+// have survived, in which case the ledger now includes it.
+func (s *store) heal() error {
+	if s.log.Err() != nil {
+		if err := s.openLog(); err != nil {
+			return err
+		}
+	}
+	return s.catchUp()
+}
+
+// begin puts a snapshot into an empty draft, if one is needed.
+func (s *store) begin(d *draft) error {
+	switch {
+	case !d.empty():
+	case s.stream == "":
+		var id [16]byte
+		if _, err := io.ReadFull(s.options.Rand, id[:]); err != nil {
+			return fmt.Errorf("draw a stream id: %w", err)
+		}
+		s.addSnapshot(d, hex.EncodeToString(id[:]))
+	case s.snapshotDue(uint64(s.options.SegmentBytes)):
+		s.addSnapshot(d, s.stream)
+	}
+	return nil
+}
+
+// commit stores the draft and the acknowledged position in one atomic append.
+func (s *store) commit(d *draft, acked cursor) error {
+	if acked != s.acked {
+		d.begin(ackedEntry)
+		d.cursor(acked)
+	}
+	entries := d.finish()
+	first, err := s.log.Append(entries...)
+	if err == nil {
+		err = s.log.Wait(first)
+	}
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := s.apply(entry); err != nil {
+			s.behind = true
+			return badEntry(s.head.offset, err)
+		}
+	}
+	return nil
+}
+
+// bookmark returns the bookmark's path and cursor, and creates it if need be.
+func (s *store) bookmark() (path string, position cursor, err error) {
+	names, err := durable.Names(s.fs, s.dir)
+	if err != nil {
+		return "", cursor{}, err
+	}
+	for _, name := range names {
+		var named cursor
+		_, err := fmt.Sscanf(name, bookmarkFormat, &named.offset, &named.sequence, &named.volume)
+		if err == nil && named.offset >= position.offset {
+			path, position = filepath.Join(s.dir, name), named
+		}
+	}
+	if path != "" {
+		return path, position, nil
+	}
+	path = s.bookmarkPath(cursor{})
+	file, err := s.fs.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o640)
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil {
+		return "", cursor{}, fmt.Errorf("create the bookmark: %w", err)
+	}
+	return path, cursor{}, nil
+}
+
+func (s *store) bookmarkPath(position cursor) string {
+	return filepath.Join(s.dir, fmt.Sprintf(bookmarkFormat, position.offset, position.sequence, position.volume))
+}
+
+// moveBookmark stores the acknowledged position without writing to the log.
+func (s *store) moveBookmark(acked cursor) error {
+	path, named, err := s.bookmark()
+	if err == nil && named != acked {
+		err = s.fs.Rename(path, s.bookmarkPath(acked))
+	}
+	if err == nil {
+		err = durable.SyncDir(s.fs, s.dir)
+	}
+	if err != nil {
+		return fmt.Errorf("store the acknowledged position: %w", err)
+	}
+	s.acknowledge(acked)
+	return nil
+}
+
+func (s *store) trim() error {
+	return s.log.Trim(min(s.acked.offset, s.snapshot.offset))
+}
+
+func (s *store) close() (err error) {
+	if s.log != nil {
+		reported := s.log.Err() != nil
+		if err = s.log.Close(); reported {
+			err = nil
+		}
+	}
+	return errors.Join(err, s.lock.Close())
+}
+
+func flagDamage(err error) error {
+	if _, ok := errors.AsType[*wal.DamageError](err); ok {
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return err
+}
+
+func badEntry(offset uint64, flaw error) error {
+	return fmt.Errorf("%w: entry %d cannot be used: %w", ErrDamaged, offset, flaw)
+}
+
+// StoredMarks returns the marks that the named source would resume from, and
+// how many records, of all sources, have been read but not acknowledged. While
+// that number is above zero the marks are ahead of what the sink has. It ships
+// nothing, and fails with ErrLocked while a shipper runs.
+func StoredMarks(fs afero.Fs, stateDir, source string) (marks map[string][]byte, undelivered uint64, err error) {
+	// A mistyped path must not pass for a source that has read nothing.
+	if _, err := fs.Stat(filepath.Join(stateDir, "wal")); err != nil {
+		return nil, 0, fmt.Errorf("%s is not a state directory: %w", stateDir, err)
+	}
+	s, err := openStore(fs, stateDir, wal.Options{}, slog.New(slog.DiscardHandler))
+	if err == nil {
+		err = s.close()
+	}
+	if err != nil {
+		return nil, 0, fmt.Errorf("read the marks in %s: %w", stateDir, err)
+	}
+	return s.marksOf(source), s.head.sequence - s.acked.sequence, nil
+}
