@@ -1,0 +1,159 @@
+package spec
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// arrivals is what the sink has seen.
+type arrivals struct {
+	forms  map[string]*body
+	bodies []*body
+	keys   map[key]bool
+	// corrupt are the deliveries that are no record.
+	corrupt examples
+
+	// long are the bodies over the declared limit, and unfinished the starts of
+	// those whose remaining pieces are still to come.
+	long       []*body
+	unfinished []string
+	pieces     map[string]bool
+	// repeatedPieces are the ticks at which a piece came a second time.
+	repeatedPieces []int
+}
+
+type key struct {
+	stream   string
+	sequence uint64
+}
+
+func (l *Ledger) deliver(e *Event) {
+	a := &l.arrivals
+	b := a.forms[string(e.Data)]
+	if e.Stream != "" {
+		if a.keys == nil {
+			a.keys = map[key]bool{}
+		}
+		k := key{e.Stream, e.Offset}
+		if a.keys[k] {
+			if b != nil {
+				b.echoes = append(b.echoes, l.tick)
+			} else if l.claims.MaxLine.Bytes == 0 || !a.pieces[string(e.Data)] {
+				l.corrupted(e.Data)
+			}
+			return
+		}
+		a.keys[k] = true
+	}
+	switch {
+	case l.continuePiece(string(e.Data)):
+	case b != nil:
+		l.arrive(b)
+	case l.firstPiece(string(e.Data)):
+	case a.pieces[string(e.Data)]:
+		a.repeatedPieces = append(a.repeatedPieces, l.tick)
+	default:
+		l.corrupted(e.Data)
+	}
+}
+
+func (l *Ledger) arrive(b *body) {
+	b.arrivals = append(b.arrivals, l.tick)
+	l.satisfyWait(b)
+}
+
+func (l *Ledger) corrupted(data []byte) {
+	l.arrivals.corrupt.add(func() string { return quote(data) + l.resembles(data) })
+}
+
+// firstPiece takes the start of a line that is over the declared limit. It must
+// be as long as the limit allows, give or take one character.
+func (l *Ledger) firstPiece(piece string) bool {
+	a, limit := &l.arrivals, l.claims.MaxLine
+	if limit.Bytes == 0 || limit.Then == Skip || len(piece) <= limit.Bytes-utf8.UTFMax {
+		return false
+	}
+	b, ok := l.startsLongLine(piece)
+	switch {
+	case !ok:
+		return false
+	case limit.Then == Cut && b != nil:
+		l.arrive(b)
+	case slices.Contains(a.unfinished, piece):
+		a.repeatedPieces = append(a.repeatedPieces, l.tick)
+	default:
+		a.unfinished = append(a.unfinished, piece)
+	}
+	a.notePiece(piece)
+	return true
+}
+
+// continuePiece joins a piece to the long line that it continues.
+func (l *Ledger) continuePiece(piece string) bool {
+	a := &l.arrivals
+	if piece == "" || l.claims.MaxLine.Then != Split {
+		return false
+	}
+	for i, start := range a.unfinished {
+		joined := start + piece
+		if b := a.forms[joined]; b != nil {
+			a.unfinished = slices.Delete(a.unfinished, i, i+1)
+			l.arrive(b)
+		} else if _, ok := l.startsLongLine(joined); ok {
+			a.unfinished[i] = joined
+		} else {
+			continue
+		}
+		a.notePiece(piece)
+		return true
+	}
+	return false
+}
+
+func (a *arrivals) notePiece(piece string) {
+	if a.pieces == nil {
+		a.pieces = map[string]bool{}
+	}
+	a.pieces[piece] = true
+}
+
+// startsLongLine reports whether a long line begins with text and can be divided
+// after it. The body is nil for a line that is still being written. Of several
+// candidates it prefers one that has not arrived as often as it was written.
+func (l *Ledger) startsLongLine(text string) (found *body, ok bool) {
+	for _, b := range l.arrivals.long {
+		if slices.ContainsFunc(b.forms, func(form string) bool { return dividesAt(form, text) }) {
+			if found = b; len(b.arrivals) < len(b.lines) {
+				break
+			}
+		}
+	}
+	if found != nil {
+		return found, true
+	}
+	for _, g := range l.generations {
+		if rest := g.data[g.unterminated():]; g.exposed && !g.framed && len(rest) >= len(text) {
+			rest = bytes.TrimPrefix(bytes.TrimLeft(rest, "\x00"), []byte(byteOrderMark))
+			if dividesAt(string(rest[:min(len(rest), len(text)+utf8.UTFMax)]), text) {
+				return nil, true
+			}
+		}
+	}
+	return nil, false
+}
+
+// dividesAt reports whether whole begins with start, and no valid character
+// straddles the end of start.
+func dividesAt(whole, start string) bool {
+	if !strings.HasPrefix(whole, start) {
+		return false
+	}
+	for back := 1; back < utf8.UTFMax && back <= len(start); back++ {
+		if _, size := utf8.DecodeRuneInString(whole[len(start)-back:]); size > back {
+			return false
+		}
+	}
+	return true
+}

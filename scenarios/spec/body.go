@@ -1,0 +1,102 @@
+package spec
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// A body gathers the lines that a sink cannot tell apart, and their arrivals.
+type body struct {
+	// text has every permitted change applied. forms are all the ways it may arrive.
+	text  string
+	forms []string
+	// optional bodies are ones that the subject declares it skips.
+	optional bool
+	lines    []*line
+	// arrivals are the ticks at which it took effect; echoes, those at which the
+	// sink dropped it because it had seen its key.
+	arrivals, echoes []int
+
+	expected  []*line
+	unclaimed []int
+}
+
+const byteOrderMark = "\xef\xbb\xbf"
+
+// bodyOf finds the body of a line. The NULs of a hole are not the writer's, so
+// any subject may drop them.
+func (l *Ledger) bodyOf(raw []byte, startsFile, holed bool) *body {
+	forms := l.claims.forms(string(raw), startsFile, holed)
+	text := forms[len(forms)-1]
+	b := l.arrivals.forms[text]
+	if b == nil {
+		limit := l.claims.MaxLine
+		long := limit.Bytes > 0 && len(raw) >= limit.Bytes
+		b = &body{text: text, optional: text == "" && l.claims.normalises(DropsEmpty) || long && limit.Then == Skip}
+		l.arrivals.bodies = append(l.arrivals.bodies, b)
+		if long && limit.Then != Skip {
+			l.arrivals.long = append(l.arrivals.long, b)
+		}
+	}
+	for _, form := range forms {
+		if l.arrivals.forms[form] == nil {
+			l.arrivals.forms[form] = b
+			b.forms = append(b.forms, form)
+		}
+	}
+	return b
+}
+
+// forms lists a line under every subset of the permitted changes. The last has
+// them all.
+func (c Claims) forms(raw string, startsFile, holed bool) []string {
+	forms := []string{raw}
+	permit := func(change func(string) string) {
+		last := change(forms[len(forms)-1])
+		for _, form := range forms {
+			if changed := change(form); !slices.Contains(forms, changed) {
+				forms = append(forms, changed)
+			}
+		}
+		if forms[len(forms)-1] != last {
+			forms = append(forms, last)
+		}
+	}
+	if startsFile && c.normalises(DropsBOM) {
+		permit(func(s string) string { return strings.TrimPrefix(s, byteOrderMark) })
+	}
+	if c.normalises(DropsCR) {
+		permit(func(s string) string { return strings.TrimSuffix(s, "\r") })
+	}
+	if (holed || c.normalises(DropsNUL)) && strings.IndexByte(raw, 0) >= 0 {
+		permit(func(s string) string { return strings.TrimLeft(s, "\x00") })
+		permit(func(s string) string { return strings.ReplaceAll(s, "\x00", "") })
+	}
+	if c.normalises(Trims) {
+		permit(func(s string) string { return strings.TrimRight(s, " \t\r\v\f") })
+		permit(strings.TrimSpace)
+	}
+	if c.normalises(RepairsUTF8) && !utf8.ValidString(raw) {
+		// Decoders differ on whether a run of bad bytes is one mistake or several.
+		permit(func(s string) string { return strings.ToValidUTF8(s, "\uFFFD") })
+		permit(func(s string) string { return string([]rune(s)) })
+	}
+	return forms
+}
+
+// resembles names a line that the bytes are a part of, to help a reader of the
+// failure. The search is bounded, since it is only a hint.
+func (l *Ledger) resembles(data []byte) string {
+	const searched, shortest = 10_000, 2
+	if len(data) < shortest {
+		return ""
+	}
+	for _, ln := range l.lines[:min(len(l.lines), searched)] {
+		if bytes.Contains([]byte(ln.body.text), data) {
+			return " (a fragment of " + ln.name() + ")"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,85 @@
+package spec
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Judgement is what the checkers make of one history.
+type Judgement struct {
+	Counts
+	// Breaks are in the order of [Clauses].
+	Breaks []Break
+	// Undecided, when set, says why the absence of a break proves nothing.
+	Undecided string
+}
+
+// Check judges a history for delivery and for linearizability.
+func Check(history History, claims Claims) Judgement {
+	var j Judgement
+	if slices.ContainsFunc(history, func(e Event) bool { return e.Kind >= AppendCalled }) {
+		calls := readCalls(history)
+		calls.checkDelivery(&j)
+		calls.checkLinearizable(&j)
+	} else {
+		ledger := NewLedger(claims)
+		for i := range history {
+			ledger.Apply(&history[i])
+		}
+		ledger.checkDelivery(&j)
+		ledger.checkOrder(&j)
+	}
+	powerLost := false
+	for i := range history {
+		switch history[i].Kind {
+		case Died:
+			j.broke(Live, true, "the subject died: "+history[i].Text)
+		case PowerLost:
+			powerLost = true
+		default:
+		}
+	}
+	if powerLost && !claims.PowerLoss {
+		for i := range j.Breaks {
+			j.Breaks[i].Claimed = false
+		}
+	}
+	if len(j.Breaks) > 1 {
+		order := Clauses()
+		slices.SortStableFunc(j.Breaks, func(a, b Break) int {
+			return cmp.Compare(slices.Index(order, a.Clause), slices.Index(order, b.Clause))
+		})
+	}
+	return j
+}
+
+func (j *Judgement) broke(clause Clause, claimed bool, detail string) {
+	if b := (Break{Clause: clause, Claimed: claimed, Detail: detail}); !slices.Contains(j.Breaks, b) {
+		j.Breaks = append(j.Breaks, b)
+	}
+}
+
+// Verdict sums the judgement up. A history that owed nothing is no pass.
+func (j Judgement) Verdict() Verdict {
+	switch {
+	case slices.ContainsFunc(j.Breaks, func(b Break) bool { return b.Claimed }):
+		return Fail
+	case j.Undecided != "":
+		return Inconclusive
+	case len(j.Breaks) > 0:
+		return Limit
+	case j.Owed == 0:
+		return Inconclusive
+	default:
+		return Pass
+	}
+}
+
+// Broken lists the clauses that broke, each once. It is never nil.
+func (j Judgement) Broken() []Clause {
+	broken := make([]Clause, len(j.Breaks))
+	for i, b := range j.Breaks {
+		broken[i] = b.Clause
+	}
+	return slices.Compact(broken)
+}

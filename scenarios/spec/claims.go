@@ -1,0 +1,90 @@
+package spec
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Claims are what a subject promises. The zero value promises the least: best
+// effort, in any order, with new files noticed within a second.
+type Claims struct {
+	Delivery Delivery
+	// MaxRepeats bounds the repeats that one crash may cause. Nil is no bound.
+	MaxRepeats *int
+	// PowerLoss extends the other claims to histories with a power loss.
+	PowerLoss bool
+	// Ordered promises that the records of a file first arrive in file order.
+	Ordered bool
+	// ScanInterval is how long a file or a line may go unnoticed. Zero means 1s.
+	ScanInterval time.Duration
+	// RotateGrace is how long, at least, a file that left the glob is still read.
+	RotateGrace time.Duration
+	// FindsRotated promises to find files that left the glob while it was down.
+	FindsRotated bool
+	// FindsCopies promises to finish a truncated or removed file from a plain or
+	// compressed copy that lies beside it, outside the glob.
+	FindsCopies bool
+	// Buffers promises to keep reading while the sink is down.
+	Buffers bool
+	// MaxLine declares what happens to long lines. The zero value is no limit.
+	MaxLine MaxLine
+	// Normalises lists the changes that the subject may make to a record.
+	Normalises []Normalisation
+}
+
+// Scan is ScanInterval with its default applied.
+func (c Claims) Scan() time.Duration { return cmp.Or(c.ScanInterval, time.Second) }
+
+func (c Claims) normalises(n Normalisation) bool { return slices.Contains(c.Normalises, n) }
+
+// Delivery is the guarantee that a subject gives across restarts and sink faults.
+type Delivery string
+
+// The delivery guarantees. The empty string means [BestEffort].
+const (
+	BestEffort          Delivery = "best-effort"
+	AtLeastOnce         Delivery = "at-least-once"
+	ExactlyOnceDelivery Delivery = "exactly-once"
+)
+
+func (d Delivery) keepsRecords() bool { return d == AtLeastOnce || d == ExactlyOnceDelivery }
+
+// MaxLine is a declared limit on the length of a record.
+type MaxLine struct {
+	Bytes int
+	Then  Overflow
+}
+
+// Overflow is what becomes of a line that is longer than the limit.
+type Overflow string
+
+// The ways to treat a long line. None of them may divide a character.
+const (
+	// Split delivers the line in pieces, which the oracle joins again.
+	Split Overflow = "split"
+	// Cut delivers the first piece only.
+	Cut Overflow = "cut"
+	// Skip delivers nothing.
+	Skip Overflow = "skip"
+)
+
+// A Normalisation is a change that a subject declares it may make. A record
+// that arrives exactly as it was written is always intact.
+type Normalisation string
+
+// The normalisations.
+const (
+	// DropsCR drops one carriage return before the line feed.
+	DropsCR Normalisation = "cr"
+	// DropsBOM drops a byte order mark at the start of a file.
+	DropsBOM Normalisation = "bom"
+	// Trims drops white space at both ends.
+	Trims Normalisation = "trim"
+	// DropsEmpty skips empty records.
+	DropsEmpty Normalisation = "empty"
+	// RepairsUTF8 replaces invalid bytes with U+FFFD.
+	RepairsUTF8 Normalisation = "invalid-utf8"
+	// DropsNUL drops the leading NULs of a line, or all of them.
+	DropsNUL Normalisation = "nul"
+)

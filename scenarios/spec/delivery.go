@@ -1,0 +1,255 @@
+package spec
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+)
+
+// A debt is how firmly a record is owed.
+type debt uint8
+
+const (
+	notOwed debt = iota
+	// unclaimedDebt is owed by the spec, in circumstances that the subject does
+	// not claim to handle.
+	unclaimedDebt
+	claimedDebt
+)
+
+// debtOf applies the claims to one line. The most specific circumstance decides.
+func (l *Ledger) debtOf(ln *line) debt {
+	if !ln.owed || ln.lapsed {
+		return notOwed
+	}
+	c, g := l.claims, ln.generation
+	claimed, specific := true, false
+	needs := func(applies, has bool) {
+		if applies {
+			claimed, specific = claimed && has, true
+		}
+	}
+	needs(g.hidden, c.FindsRotated)
+	needs(g.endedInOutage, c.Buffers)
+	needs(ln.fromCopy && !g.watched, c.FindsCopies)
+	if ln.late || g.place == Elsewhere {
+		claimed = claimed && c.RotateGrace > 0 && (!ln.late || ln.lateBy <= c.RotateGrace)
+	}
+	// A subject that has just come back may need a scan to find its feet.
+	if !specific && l.interrupted && ln.at < l.restarted+c.Scan() {
+		claimed = claimed && c.Delivery.keepsRecords()
+	}
+	if claimed {
+		return claimedDebt
+	}
+	return unclaimedDebt
+}
+
+// A tally sorts the findings of the delivery check.
+type tally struct {
+	debts map[*line]debt
+	// matched is the tick of the arrival that each line was given.
+	matched map[*line]int
+
+	lost, stalled         [claimedDebt + 1]examples
+	lastLoss              int
+	retiredEarly          examples
+	probes                examples
+	repeats, afterRestart examples
+	afterCrash            examples
+	perCrash              map[int]int
+}
+
+func (l *Ledger) checkDelivery(j *Judgement) {
+	t := tally{debts: make(map[*line]debt, len(l.lines)), matched: make(map[*line]int, len(l.lines))}
+	for _, g := range l.generations {
+		l.accrue(g)
+	}
+	for _, ln := range l.lines {
+		record := ln.record()
+		t.debts[record] = max(t.debts[record], l.debtOf(ln))
+	}
+	for _, b := range l.arrivals.bodies {
+		l.match(b, &t)
+	}
+	for _, tick := range l.arrivals.repeatedPieces {
+		l.repeat(&t, 0, tick, "a piece of a long line")
+	}
+	for _, ln := range l.lines {
+		if ln.twin == nil {
+			l.account(ln, &t, j)
+		}
+	}
+	j.Corrupt = l.arrivals.corrupt.count
+	j.Repeated = t.repeats.count + t.afterRestart.count + t.afterCrash.count
+	l.reportLoss(&t, j)
+	l.reportRepeats(&t, j)
+	if j.Corrupt > 0 {
+		j.broke(Intact, true, fmt.Sprintf("%s arrived that no watched file held: %s", plural(j.Corrupt, "record"), &l.arrivals.corrupt))
+	}
+	l.reportLeftovers(&t, j)
+}
+
+// match gives each arrival of a body to a line that was written before it. The
+// firmest debt goes first, so equal lines never make a subject look worse than
+// some reading of its output would.
+func (l *Ledger) match(b *body, t *tally) {
+	var open [claimedDebt + 1][]*line
+	var first *line
+	rest := b.lines
+	for _, tick := range b.arrivals {
+		for ; len(rest) > 0 && rest[0].tick < tick; rest = rest[1:] {
+			ln := rest[0]
+			if d := t.debts[ln]; d > notOwed || ln.generation.exposed && !ln.skipped {
+				open[d] = append(open[d], ln)
+				if first == nil {
+					first = ln
+				}
+			}
+		}
+		d := claimedDebt
+		for d > notOwed && len(open[d]) == 0 {
+			d--
+		}
+		switch {
+		case len(open[d]) > 0:
+			t.matched[open[d][0]], open[d] = tick, open[d][1:]
+		case first != nil:
+			l.repeat(t, first.tick, tick, first.name())
+		default:
+			l.arrivals.corrupt.add(func() string { return b.lines[0].name() + " (not to be shipped)" })
+		}
+	}
+	for _, tick := range b.echoes {
+		// The sink dropped it, so it is a fault only where nothing called for it.
+		if between(l.crashes, 0, tick) < 0 {
+			l.repeat(t, b.lines[0].tick, tick, b.lines[0].name())
+		}
+	}
+}
+
+// between returns the last of the sorted ticks that lies in (from, to), or -1.
+func between(ticks []int, from, to int) int {
+	if i := sort.SearchInts(ticks, to); i > 0 && ticks[i-1] > from {
+		return ticks[i-1]
+	}
+	return -1
+}
+
+func (l *Ledger) repeat(t *tally, written, tick int, name string) {
+	describe := func() string { return name }
+	if crash := between(l.crashes, written, tick); crash >= 0 {
+		if t.perCrash == nil {
+			t.perCrash = map[int]int{}
+		}
+		t.perCrash[crash]++
+		t.afterCrash.add(describe)
+	} else if between(l.hiccups, written, tick) >= 0 {
+		t.afterRestart.add(describe)
+	} else {
+		t.repeats.add(describe)
+	}
+}
+
+func (l *Ledger) account(ln *line, t *tally, j *Judgement) {
+	d := t.debts[ln]
+	arrival, arrived := t.matched[ln]
+	switch {
+	case ln.probe:
+		if d > notOwed && !arrived {
+			t.probes.add(func() string { return ln.name() + within(ln) })
+		}
+	case d == notOwed:
+		if ln.generation.exposed && !ln.debris && !ln.skipped {
+			j.Excused++
+		}
+	case !arrived:
+		j.Owed++
+		j.Lost++
+		t.lost[d].add(ln.name)
+		t.lastLoss = max(t.lastLoss, ln.tick)
+		if _, left := l.leftover[ln.generation.file]; ln.generation.spooled && !left {
+			t.retiredEarly.add(ln.name)
+		}
+	default:
+		j.Owed++
+		if ln.overdue > 0 && arrival > ln.overdue && len(ln.body.lines) == 1 {
+			t.stalled[d].add(func() string { return ln.name() + within(ln) })
+		}
+	}
+}
+
+func within(ln *line) string {
+	if ln.patience == "" {
+		return ""
+	}
+	return " within " + ln.patience
+}
+
+func (l *Ledger) reportLoss(t *tally, j *Judgement) {
+	for _, d := range []debt{claimedDebt, unclaimedDebt} {
+		if lost := &t.lost[d]; lost.count > 0 {
+			j.broke(NoLoss, d == claimedDebt, fmt.Sprintf("%d of %s never arrived: %s%s",
+				lost.count, plural(j.Owed, "owed record"), lost, l.circumstances(t)))
+		}
+		if stalled := &t.stalled[d]; stalled.count > 0 {
+			j.broke(Live, d == claimedDebt, fmt.Sprintf("it stalled until a later step: it did not deliver %s", stalled))
+		}
+	}
+	if t.probes.count > 0 {
+		j.broke(Live, true, fmt.Sprintf("with every fault healed, it did not deliver the fresh record %s", &t.probes))
+	}
+}
+
+// circumstances helps to tell a lossy subject from a slow one.
+func (l *Ledger) circumstances(t *tally) string {
+	var patience string
+	later := "no later record arrived"
+	for _, ln := range l.lines {
+		if _, arrived := t.matched[ln]; arrived && ln.tick > t.lastLoss {
+			later = "later records did arrive"
+		} else if !arrived && ln.patience != "" {
+			patience = "not delivered" + within(ln) + "; "
+		}
+	}
+	return " (" + patience + later + ")"
+}
+
+func (l *Ledger) reportRepeats(t *tally, j *Judgement) {
+	once, bound := l.claims.Delivery == ExactlyOnceDelivery, l.claims.MaxRepeats
+	exceeds := func(n int) bool { return once || bound != nil && n > *bound }
+	if n := t.repeats.count; n > 0 {
+		j.broke(NoRepeat, true, fmt.Sprintf("%s with no fault to explain it: %s", plural(n, "repeat"), &t.repeats))
+	}
+	if n := t.afterRestart.count; n > 0 {
+		j.broke(NoRepeat, exceeds(n), fmt.Sprintf("%s after a clean restart or a refusal: %s", plural(n, "repeat"), &t.afterRestart))
+	}
+	if n := t.afterCrash.count; n > 0 {
+		worst := 0
+		for _, count := range t.perCrash {
+			worst = max(worst, count)
+		}
+		j.broke(ExactlyOnce, exceeds(worst), fmt.Sprintf("%s took effect after a crash or fault: %s", plural(n, "repeat"), &t.afterCrash))
+	}
+}
+
+func (l *Ledger) reportLeftovers(t *tally, j *Judgement) {
+	if t.retiredEarly.count > 0 {
+		j.broke(Retires, true, fmt.Sprintf("a file was retired without %s", &t.retiredEarly))
+	}
+	if len(l.leftover) > 0 {
+		paths := make([]string, 0, len(l.leftover))
+		for _, path := range l.leftover {
+			paths = append(paths, path)
+		}
+		slices.Sort(paths)
+		var left examples
+		for _, path := range paths {
+			left.add(func() string { return path })
+		}
+		j.broke(Retires, true, fmt.Sprintf("never retired: %s", &left))
+	}
+	if l.held.count > 0 {
+		j.broke(Releases, true, fmt.Sprintf("deleted and still open: %s", &l.held))
+	}
+}

@@ -1,0 +1,123 @@
+package spec
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+var placeNames = [...]string{
+	Gone: "gone", Watched: "in the glob", Beside: "out of the glob", Elsewhere: "out of the glob", Spool: "spooled",
+}
+
+var plainKinds = map[Kind]string{
+	Skipped: "the subject is to skip what is written so far", Settling: "wait for all that is owed",
+	Waited: "the wait is over", Started: "subject started", Stopped: "subject stopped",
+	Killed: "subject killed", PowerLost: "power lost", Paused: "subject paused", Resumed: "subject resumed",
+	Healed: "disk faults healed", SinkDown: "sink down", SinkUp: "sink up",
+	Acknowledged: "acknowledged", AckLost: "acknowledgement lost",
+	Died: "subject died", Reported: "subject reported", Impaired: "disk fault",
+	Damaged: "stored data damaged", Overdue: "gave up waiting",
+}
+
+// String describes the event in one line of a transcript. Long data is
+// abridged, and bytes that are not printable are escaped.
+func (e Event) String() string {
+	switch e.Kind {
+	case Placed:
+		return fmt.Sprintf("file %d at %s is %s", e.File, e.Path, placeNames[e.Place])
+	case Wrote:
+		return fmt.Sprintf("write %s at byte %d: %s", e.Path, e.Offset, quote(e.Data))
+	case Probed:
+		return fmt.Sprintf("probe %s: %s", e.Path, quote(e.Data))
+	case Truncated:
+		return "truncate " + e.Path
+	case Copied:
+		return fmt.Sprintf("copy file %d to %s", e.Source, e.Path)
+	case Synced:
+		return "sync " + e.Path
+	case Found:
+		return fmt.Sprintf("file %d survives at %s with %d bytes", e.File, e.Path, len(e.Data))
+	case Awaiting:
+		return fmt.Sprintf("wait for %s#%d", e.Path, e.Offset)
+	case Leftover:
+		return e.Path + " is not retired"
+	case Held:
+		return e.Path + " is deleted and still open"
+	case Delivered:
+		if e.Stream == "" {
+			return "deliver " + quote(e.Data)
+		}
+		return fmt.Sprintf("deliver %s as %.8s/%d", quote(e.Data), e.Stream, e.Offset)
+	case AppendCalled:
+		return fmt.Sprintf("client %d appends %s", e.Client, quoteAll(e.Records))
+	case ReadCalled:
+		return fmt.Sprintf("client %d reads from %d", e.Client, e.Offset)
+	case TrimCalled:
+		return fmt.Sprintf("client %d trims before %d", e.Client, e.Offset)
+	case Returned:
+		if len(e.Offsets) > 0 {
+			return fmt.Sprintf("client %d gets offsets %d to %d", e.Client, e.Offsets[0], e.Offsets[len(e.Offsets)-1])
+		}
+		return fmt.Sprintf("client %d is done, at offset %d", e.Client, e.Offset)
+	case Failed:
+		return fmt.Sprintf("client %d fails: %s", e.Client, e.Text)
+	default:
+		if e.Text != "" {
+			return plainKinds[e.Kind] + ": " + e.Text
+		}
+		return plainKinds[e.Kind]
+	}
+}
+
+const quotedBytes = 60
+
+func quote(data []byte) string {
+	if len(data) <= quotedBytes {
+		return strconv.Quote(string(data))
+	}
+	end := quotedBytes
+	for end > quotedBytes-utf8.UTFMax && !utf8.RuneStart(data[end]) {
+		end--
+	}
+	return fmt.Sprintf("%q… (%d bytes)", data[:end], len(data))
+}
+
+func quoteAll(records [][]byte) string {
+	var all examples
+	for _, record := range records {
+		all.add(func() string { return quote(record) })
+	}
+	return all.String()
+}
+
+// examples counts findings and keeps the first few, so that a failure fits one
+// screen however much went wrong.
+type examples struct {
+	count int
+	first []string
+}
+
+const examplesShown = 4
+
+func (x *examples) add(describe func() string) {
+	if x.count++; len(x.first) < examplesShown {
+		x.first = append(x.first, describe())
+	}
+}
+
+func (x *examples) String() string {
+	text := strings.Join(x.first, ", ")
+	if more := x.count - len(x.first); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

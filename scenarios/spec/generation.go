@@ -1,0 +1,275 @@
+package spec
+
+import (
+	"bytes"
+	"fmt"
+	"time"
+)
+
+type file struct {
+	id      FileID
+	current *generation
+	// undoable are the generations whose truncation a power loss could undo.
+	undoable []*generation
+}
+
+// A generation is the content of a file between two truncations.
+type generation struct {
+	file   FileID
+	place  Place
+	data   []byte
+	framed bool
+	// lines are those in data now; written also has the ones that were lost from it.
+	lines, written []*line
+	// due counts the leading lines that time has already made owed.
+	due int
+	// read is how far every conforming subject has read.
+	read int
+
+	// watched: the glob has matched it. exposed: its lines may arrive.
+	watched, exposed bool
+	// noticed: every conforming subject knows of it, and can follow it out of the glob.
+	noticed bool
+	// hidden: it was out of the glob while the subject was down.
+	hidden bool
+	// ended: it was truncated or removed. endedInOutage: while the sink was down.
+	ended, endedInOutage bool
+	// holed: it holds NULs that no writer put there.
+	holed   bool
+	spooled bool
+
+	reachSince, leftGlob time.Duration
+
+	// regrown: it follows a truncation. replaces is the generation before that,
+	// for as long as a reader could mistake the one for the other.
+	regrown  bool
+	replaces *generation
+	// original is the generation that this one can stand in for, as its copy.
+	original *generation
+	copies   []*generation
+	// severed: a power loss has changed it, so its copies no longer match.
+	severed bool
+}
+
+// A line is one record in one generation.
+type line struct {
+	path       string
+	number     int
+	generation *generation
+	body       *body
+	start, end int
+	tick       int
+	at         time.Duration
+
+	// twin is the same record in a file that this one could be a copy of. The two
+	// are owed once between them, and may arrive once each.
+	twin *line
+	// prefix stands for this line and all before it, in any file.
+	prefix *line
+	// lateBy is how long after its file left the glob the line was written.
+	late   bool
+	lateBy time.Duration
+
+	owed, synced, probe bool
+	// optional lines are never owed; skipped ones may not even arrive.
+	optional, skipped bool
+	// debris is a line that only a power loss wrote. lapsed is one that it took.
+	debris, lapsed bool
+	fromCopy       bool
+
+	awaited
+}
+
+func (ln *line) name() string {
+	if ln.debris {
+		return "a line left by the power loss"
+	}
+	return fmt.Sprintf("%s#%d", ln.path, ln.number)
+}
+
+// record is the line that stands for this one and its twins.
+func (ln *line) record() *line {
+	for ln.twin != nil {
+		ln = ln.twin
+	}
+	return ln
+}
+
+type prefixStep struct {
+	before *line
+	body   *body
+}
+
+func (l *Ledger) file(id FileID) *file {
+	f := l.files[id]
+	if f == nil {
+		f = &file{id: id, current: l.newGeneration(id)}
+		l.files[id] = f
+	}
+	return f
+}
+
+func (l *Ledger) newGeneration(id FileID) *generation {
+	g := &generation{file: id, reachSince: l.now}
+	l.generations = append(l.generations, g)
+	return g
+}
+
+func (l *Ledger) place(e *Event) {
+	g := l.file(e.File).current
+	l.accrue(g)
+	if e.Place == Gone {
+		l.end(g)
+	}
+	l.move(g, e.Place)
+}
+
+func (l *Ledger) move(g *generation, to Place) {
+	wasInReach := g.inReach()
+	if g.place == Watched && to != Watched {
+		g.leftGlob = l.now
+	}
+	g.place = to
+	if to == Watched || to == Spool {
+		g.watched, g.exposed, g.spooled = true, true, to == Spool
+	}
+	if !l.up {
+		g.loseReader()
+	}
+	if !wasInReach {
+		g.reachSince = l.now
+	}
+}
+
+func (l *Ledger) end(g *generation) {
+	g.ended, g.endedInOutage = true, l.outage
+	for _, c := range g.copies {
+		if c.place != Watched && !c.noticed {
+			c.reachSince = l.now
+		}
+	}
+}
+
+func (l *Ledger) truncate(f *file) {
+	old := f.current
+	l.accrue(old)
+	l.end(old)
+	g := l.newGeneration(f.id)
+	g.regrown, g.replaces, g.exposed, g.leftGlob = true, old, old.exposed, old.leftGlob
+	l.move(g, old.place)
+	old.place = Gone
+	f.current, f.undoable = g, append(f.undoable, old)
+}
+
+func (f *file) sync() {
+	f.undoable = nil
+	lines := f.current.lines
+	for i := len(lines) - 1; i >= 0 && !lines[i].synced; i-- {
+		lines[i].synced = true
+	}
+}
+
+func (l *Ledger) copy(from, to *generation) {
+	l.accrue(from)
+	to.data, to.framed, to.holed = bytes.Clone(from.data), from.framed, from.holed
+	to.exposed = to.exposed || from.exposed
+	if (from.noticed || from.original != nil) && from.place != Elsewhere {
+		to.original = from
+		from.copies = append(from.copies, to)
+	}
+	for _, original := range from.lines {
+		ln := l.addLine(to, original.body, original.start, original.end)
+		ln.path, ln.number, ln.twin, ln.prefix = original.path, original.number, original, original.prefix
+		ln.optional, ln.debris, ln.fromCopy = original.optional, original.debris, true
+	}
+}
+
+func (l *Ledger) write(e *Event) {
+	g := l.file(e.File).current
+	l.accrue(g)
+	// A spooled file is finished, so what is added to it may miss its reader.
+	tampered := g.spooled && len(g.data) > 0
+	if gap := int(e.Offset) - len(g.data); gap > 0 {
+		g.data, g.holed = append(g.data, make([]byte, gap)...), true
+	}
+	searched := len(g.data)
+	g.data = append(g.data, e.Data...)
+
+	complete := func(text []byte, start, end int) {
+		ln := l.addLine(g, l.bodyOf(text, start == 0, g.holed), start, end)
+		ln.path, ln.probe = e.Path, e.Kind == Probed
+		ln.optional = ln.optional || tampered
+		ln.late, ln.lateBy = g.place == Beside || g.place == Elsewhere, l.now-g.leftGlob
+		l.byPath[e.Path] = append(l.byPath[e.Path], ln)
+		ln.number = len(l.byPath[e.Path])
+		l.findTwin(ln)
+	}
+	if e.Framed {
+		g.framed = true
+		for _, record := range e.Records {
+			complete(record, searched, len(g.data))
+		}
+		return
+	}
+	start := g.unterminated()
+	for start, end := range splitLines(g.data, start, searched) {
+		complete(g.data[start:end-1], start, end)
+	}
+	if start = g.unterminated(); g.spooled && start < len(g.data) {
+		complete(g.data[start:], start, len(g.data))
+	}
+}
+
+// unterminated is where the bytes start that belong to no line yet.
+func (g *generation) unterminated() int {
+	if len(g.lines) == 0 {
+		return 0
+	}
+	return g.lines[len(g.lines)-1].end
+}
+
+// splitLines yields the bounds of each line from start on, line feed included.
+// There is no line feed between start and searched.
+func splitLines(data []byte, start, searched int) func(func(int, int) bool) {
+	return func(yield func(int, int) bool) {
+		for {
+			i := bytes.IndexByte(data[searched:], '\n')
+			if i < 0 || !yield(start, searched+i+1) {
+				return
+			}
+			searched += i + 1
+			start = searched
+		}
+	}
+}
+
+func (l *Ledger) addLine(g *generation, b *body, start, end int) *line {
+	l.tick++
+	ln := &line{generation: g, body: b, start: start, end: end, tick: l.tick, at: l.now, optional: b.optional}
+	g.lines, g.written = append(g.lines, ln), append(g.written, ln)
+	b.lines, l.lines = append(b.lines, ln), append(l.lines, ln)
+	return ln
+}
+
+// findTwin links a line to the first file that began with the same lines.
+func (l *Ledger) findTwin(ln *line) {
+	g := ln.generation
+	step := prefixStep{body: ln.body}
+	if n := len(g.lines); n > 1 {
+		if step.before = g.lines[n-2].prefix; step.before == nil {
+			return
+		}
+	}
+	if g.spooled {
+		return
+	}
+	first := l.prefixes[step]
+	if first == nil {
+		first = ln
+		l.prefixes[step] = ln
+	}
+	ln.prefix = first
+	if first.generation.file != g.file && !g.regrown && !first.skipped {
+		ln.twin = first
+	}
+}

@@ -1,0 +1,187 @@
+package spec
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"time"
+)
+
+// A History is everything that the checkers may know of a run, in order. A
+// write stands before any delivery that it caused.
+type History []Event
+
+// A FileID names one file for good, whatever happens to its path and its inode
+// number.
+type FileID int
+
+// A Place says where a file lies, as a reader sees it.
+type Place uint8
+
+// The places.
+const (
+	// Gone is a file with no name left.
+	Gone Place = iota
+	// Watched is a file that the glob matches.
+	Watched
+	// Beside is a file outside the glob, in the directory where it, or the file
+	// that it is a copy of, was last watched.
+	Beside
+	// Elsewhere is any other file outside the glob.
+	Elsewhere
+	// Spool is a finished, durable file in the spool directory.
+	Spool
+)
+
+// An Event is one thing that happened. Its [Kind] says which fields it uses.
+type Event struct {
+	// At is the time since the run began.
+	At   time.Duration
+	Kind Kind
+
+	File, Source FileID
+	Place        Place
+	Path         string
+	Data         []byte
+	// Framed says that Data is not plain UTF-8 lines, and that Records holds the
+	// records which this write completes.
+	Framed  bool
+	Records [][]byte
+
+	// Offset is a position in a file, a count of lines, a sequence number or an
+	// offset in a log.
+	Offset  uint64
+	Offsets []uint64
+	Client  int
+	Stream  string
+	Text    string
+}
+
+// A Kind is a type of [Event].
+type Kind uint8
+
+// What the workload does to files.
+const (
+	// Placed: File was created, or its names changed; it is now at Path and Place.
+	Placed Kind = iota + 1
+	// Wrote: Data went into File through Path at Offset, which is at or past its end.
+	Wrote
+	// Probed is like Wrote, for the fresh record that tests liveness.
+	Probed
+	// Truncated: File was emptied.
+	Truncated
+	// Copied: the new File holds what Source holds, perhaps compressed.
+	Copied
+	// Synced: the content and the name of File are durable.
+	Synced
+	// Found: after a power loss File holds Data at Path and Place. One follows
+	// each power loss for every file that still has a name.
+	Found
+	// Skipped: the subject is told to leave out all that is written so far.
+	Skipped
+)
+
+// What the workload waits for, and what it then observes.
+const (
+	// Awaiting: the workload waits for line Offset of Path, counted from 1, and
+	// for the lines before it in its generation.
+	Awaiting Kind = iota + 20
+	// Settling: the workload waits for every record that is owed or within reach.
+	Settling
+	// Waited: the wait is over.
+	Waited
+	// Overdue: the wait was given up, after the time that Text states.
+	Overdue
+	// Leftover: the spooled File at Path was not retired.
+	Leftover
+	// Held: the subject still has the deleted file Path open.
+	Held
+)
+
+// What happens to the subject and its sink.
+const (
+	// Started: the subject is running.
+	Started Kind = iota + 40
+	// Stopped: the subject ended cleanly, as it was told to.
+	Stopped
+	// Killed: the subject's process was killed.
+	Killed
+	// PowerLost: the machine lost power.
+	PowerLost
+	// Died: the subject ended or hung by itself; Text says how.
+	Died
+	// Reported: the subject gave the error Text, and may go on.
+	Reported
+	// Paused: the subject gets no processor time until Resumed.
+	Paused
+	// Resumed ends Paused.
+	Resumed
+	// Impaired: the disk fault Text is active until Healed.
+	Impaired
+	// Healed ends every disk fault.
+	Healed
+	// Damaged: stored bytes of an acknowledged record were changed.
+	Damaged
+	// SinkDown: the sink refuses everything until SinkUp.
+	SinkDown
+	// SinkUp ends SinkDown.
+	SinkUp
+	// Delivered: the sink got the record Data. A Stream that is not empty makes,
+	// with Offset, the subject's key, and a key takes effect only once.
+	Delivered
+	// Acknowledged: the subject learnt that the last delivery was taken.
+	Acknowledged
+	// AckLost: the sink took the last delivery, and the subject saw an error.
+	AckLost
+)
+
+// What the clients of a log do. A client has one call open at a time, and no
+// two appended records are equal.
+const (
+	// AppendCalled: Client appends Records as one batch.
+	AppendCalled Kind = iota + 70
+	// ReadCalled: Client reads from Offset to the end.
+	ReadCalled
+	// TrimCalled: Client lets the log drop what is before Offset.
+	TrimCalled
+	// Returned: the call of Client succeeded. An append is durable at Offset; a
+	// read gave Records at Offsets.
+	Returned
+	// Failed: the call of Client gave the error Text, and its effect is unknown.
+	// A read may give the Records and Offsets that came before the error.
+	Failed
+)
+
+// SHA256 identifies the history: any difference in any event changes it.
+func (h History) SHA256() [sha256.Size]byte {
+	hash := sha256.New()
+	buf := make([]byte, 0, 512)
+	for i := range h {
+		buf = h[i].appendTo(buf[:0])
+		hash.Write(buf)
+	}
+	return [sha256.Size]byte(hash.Sum(nil))
+}
+
+func (e *Event) appendTo(buf []byte) []byte {
+	buf = append(buf, byte(e.Kind), byte(e.Place))
+	if e.Framed {
+		buf[len(buf)-1] |= 0x80
+	}
+	for _, n := range [...]uint64{
+		uint64(e.At), uint64(e.File), uint64(e.Source), e.Offset, uint64(e.Client),
+		uint64(len(e.Records)), uint64(len(e.Offsets)),
+	} {
+		buf = binary.AppendUvarint(buf, n)
+	}
+	for _, n := range e.Offsets {
+		buf = binary.AppendUvarint(buf, n)
+	}
+	for _, record := range e.Records {
+		buf = appendSized(buf, record)
+	}
+	return appendSized(appendSized(appendSized(appendSized(buf, e.Data), e.Path), e.Stream), e.Text)
+}
+
+func appendSized[T string | []byte](buf []byte, text T) []byte {
+	return append(binary.AppendUvarint(buf, uint64(len(text))), text...)
+}

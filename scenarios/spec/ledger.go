@@ -1,0 +1,143 @@
+package spec
+
+import "time"
+
+// A Ledger follows a shipper's history as it grows and knows which records are
+// owed. [Check] judges with one; a workload keeps one to learn when it may stop
+// waiting.
+type Ledger struct {
+	claims Claims
+	now    time.Duration
+	// tick orders lines, arrivals and faults strictly, also within one event.
+	tick int
+
+	files       map[FileID]*file
+	generations []*generation
+	lines       []*line
+	byPath      map[string][]*line
+	prefixes    map[prefixStep]*line
+
+	up, paused, impaired bool
+	everUp               bool
+	readingSince         time.Duration
+	// restarted is when the subject last came back, or its sink did.
+	restarted   time.Duration
+	interrupted bool
+	// outage lasts until the workload has next waited for the subject, since a
+	// subject cannot know at once that its sink is back.
+	sinkDown, outage bool
+	// crashes and hiccups are the ticks of faults after which a repeat is, and is
+	// not, to be expected of a subject that delivers at least once.
+	crashes, hiccups []int
+
+	wait     wait
+	arrivals arrivals
+	leftover map[FileID]string
+	held     examples
+}
+
+// NewLedger returns the ledger of an empty history.
+func NewLedger(claims Claims) *Ledger {
+	return &Ledger{
+		claims:   claims,
+		files:    map[FileID]*file{},
+		byPath:   map[string][]*line{},
+		prefixes: map[prefixStep]*line{},
+		leftover: map[FileID]string{},
+		arrivals: arrivals{forms: map[string]*body{}},
+	}
+}
+
+// Written is the number of lines that have been completed through path.
+func (l *Ledger) Written(path string) int { return len(l.byPath[path]) }
+
+// Outstanding is the number of records that the current wait still needs.
+func (l *Ledger) Outstanding() int { return l.wait.outstanding }
+
+// Apply takes in the next event.
+func (l *Ledger) Apply(e *Event) {
+	l.now = e.At
+	l.tick++
+	switch e.Kind {
+	case Placed:
+		l.place(e)
+	case Wrote, Probed:
+		l.write(e)
+	case Truncated:
+		l.truncate(l.file(e.File))
+	case Copied:
+		l.copy(l.file(e.Source).current, l.file(e.File).current)
+	case Synced:
+		l.file(e.File).sync()
+	case Found:
+		l.found(e)
+	case Skipped:
+		for _, ln := range l.lines {
+			ln.skipped, ln.optional = true, true
+		}
+	case Awaiting:
+		l.await(e.Path, int(e.Offset))
+	case Settling:
+		l.settle()
+	case Waited, Overdue:
+		l.endWait(e)
+	case Leftover:
+		l.leftover[e.File] = e.Path
+	case Held:
+		l.held.add(func() string { return e.Path })
+	case Delivered:
+		l.deliver(e)
+	case AckLost:
+		l.crashes = append(l.crashes, l.tick)
+		l.restarted, l.interrupted = l.now, true
+	case SinkDown, SinkUp:
+		l.sinkDown, l.outage = e.Kind == SinkDown, true
+		l.hiccups = append(l.hiccups, l.tick)
+		l.restarted, l.interrupted = l.now, true
+	case Started, Stopped, Killed, PowerLost, Died, Paused, Resumed, Impaired, Healed:
+		l.changeReader(e.Kind)
+	default:
+	}
+}
+
+func (l *Ledger) reading() bool { return l.up && !l.paused && !l.impaired }
+
+// changeReader closes the stretch of time in which the subject could read, or
+// opens the next.
+func (l *Ledger) changeReader(kind Kind) {
+	for _, g := range l.generations {
+		l.accrue(g)
+	}
+	wasReading := l.reading()
+	switch kind {
+	case Started:
+		if l.everUp {
+			l.restarted, l.interrupted = l.now, true
+			l.hiccups = append(l.hiccups, l.tick)
+		}
+		l.up, l.everUp = true, true
+	case Paused, Resumed:
+		l.paused = kind == Paused
+	case Impaired, Healed:
+		l.impaired = kind == Impaired
+		l.crashes = append(l.crashes, l.tick)
+	default:
+		l.goDown(kind)
+	}
+	if !wasReading {
+		l.readingSince = l.now
+	}
+}
+
+func (l *Ledger) goDown(kind Kind) {
+	l.up = false
+	if kind != Stopped {
+		l.crashes = append(l.crashes, l.tick)
+	}
+	if kind == PowerLost {
+		l.losePower()
+	}
+	for _, g := range l.generations {
+		g.loseReader()
+	}
+}

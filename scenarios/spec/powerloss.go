@@ -1,0 +1,80 @@
+package spec
+
+import (
+	"bytes"
+	"slices"
+)
+
+// losePower assumes the worst: every file is gone, with each line that the
+// workload did not sync. The Found events that follow give back what survived.
+func (l *Ledger) losePower() {
+	l.cancelWait()
+	for _, ln := range l.lines {
+		ln.lapsed = ln.lapsed || !ln.synced
+	}
+	for _, f := range l.files {
+		f.current.place = Gone
+	}
+}
+
+// found learns what a file really holds after a power loss.
+func (l *Ledger) found(e *Event) {
+	f := l.file(e.File)
+	g := f.current
+	if len(f.undoable) > 0 && !bytes.HasPrefix(g.data, e.Data) {
+		// The truncation was undone, wholly or in part.
+		i := slices.IndexFunc(f.undoable, func(old *generation) bool { return bytes.Equal(old.data, e.Data) })
+		if i >= 0 {
+			g = f.undoable[i]
+		} else {
+			g = l.blend(f)
+		}
+	}
+	f.current, f.undoable = g, nil
+	g.ended = false
+	if !bytes.Equal(g.data, e.Data) {
+		l.resplit(g, e.Data)
+	}
+	for _, ln := range g.lines {
+		// Whatever a power loss leaves is durable.
+		ln.lapsed, ln.synced = false, true
+	}
+	l.move(g, e.Place)
+}
+
+// blend starts the generation of a file that holds parts of several. No reader
+// can tell which of its lines are new, so all of them may arrive and none must.
+func (l *Ledger) blend(f *file) *generation {
+	g := l.newGeneration(f.id)
+	g.regrown, g.exposed, g.leftGlob = true, f.current.exposed, f.current.leftGlob
+	for _, old := range f.undoable {
+		old.severed = true
+	}
+	return g
+}
+
+// resplit keeps the lines that are still whole and in their place.
+func (l *Ledger) resplit(g *generation, data []byte) {
+	before, old := g.data, g.lines
+	g.holed = g.holed || !bytes.HasPrefix(before, data)
+	g.data, g.lines, g.severed = bytes.Clone(data), nil, true
+	g.due, g.read = 0, 0
+	clean := true
+	for start, end := range splitLines(g.data, 0, 0) {
+		for len(old) > 0 && old[0].start < start {
+			old = old[1:]
+		}
+		if len(old) == 0 || old[0].start != start || !bytes.Equal(before[start:old[0].end], data[start:end]) {
+			ln := l.addLine(g, l.bodyOf(g.data[start:end-1], start == 0, true), start, end)
+			ln.optional, ln.debris, clean = true, true, false
+			continue
+		}
+		g.lines = append(g.lines, old[0])
+		if !clean {
+			old[0].prefix = nil
+		}
+		if old[0].owed && g.noticed {
+			g.read = end
+		}
+	}
+}

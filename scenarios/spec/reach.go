@@ -1,0 +1,78 @@
+package spec
+
+// inReach reports whether a conforming subject that is running can get at the
+// generation.
+func (g *generation) inReach() bool {
+	switch g.place {
+	case Watched, Spool:
+		return true
+	case Beside:
+		return g.noticed || g.standsIn()
+	case Elsewhere:
+		return g.noticed
+	default:
+		return false
+	}
+}
+
+// standsIn reports whether the generation is a copy whose original is destroyed.
+func (g *generation) standsIn() bool {
+	return g.original != nil && g.original.ended && !g.original.severed && !g.severed
+}
+
+// loseReader applies what a subject forgets by going down. Without its open
+// descriptor it can find a file again only by content that it has read, and only
+// in the directory where it was.
+func (g *generation) loseReader() {
+	if g.read == 0 || g.place == Elsewhere {
+		g.noticed = false
+	}
+	if g.place == Beside || g.place == Elsewhere {
+		g.hidden = g.hidden || g.exposed
+	}
+}
+
+// accrue makes those lines owed that have been in reach for a scan interval. It
+// runs before anything changes the generation or the reader.
+func (l *Ledger) accrue(g *generation) {
+	scan := l.claims.Scan()
+	if !l.reading() || !g.inReach() || l.now-max(l.readingSince, g.reachSince) < scan {
+		return
+	}
+	g.noticed = g.noticed || g.place == Watched
+	for ; g.due < len(g.lines) && l.now-g.lines[g.due].at >= scan; g.due++ {
+		ln := g.lines[g.due]
+		g.resolveRegrowth(ln)
+		if ln.owed = !ln.optional; ln.owed && g.noticed {
+			g.read = max(g.read, ln.end)
+		}
+	}
+}
+
+// resolveRegrowth decides, when a line after a truncation falls due, whether a
+// reader could have seen the truncation. It could not if the file grew back with
+// the same bytes at least as far as the reader had come. Such lines are twins of
+// the old ones. After any other truncation the whole file is new.
+func (g *generation) resolveRegrowth(ln *line) {
+	old := g.replaces
+	if old == nil {
+		return
+	}
+	g.replaces = nil
+	same := 0
+	for same < len(g.data) && same < len(old.data) && g.data[same] == old.data[same] {
+		same++
+	}
+	if same < old.read {
+		return
+	}
+	for i, later := range g.lines {
+		if i < len(old.lines) && later.end <= same && later.tick >= ln.tick && later.body == old.lines[i].body {
+			later.twin = old.lines[i]
+		}
+	}
+	if same == len(g.data) && same < len(old.data) {
+		// The two may go on being alike, so the next line must ask again.
+		g.replaces = old
+	}
+}

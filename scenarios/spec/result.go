@@ -1,0 +1,103 @@
+package spec
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A Verdict is the outcome of one case. It belongs to a subject, its version,
+// its configuration and its sink together.
+type Verdict int
+
+// The verdicts. The zero value claims nothing, so a forgotten case is not green.
+const (
+	// Inconclusive means that the case did not show what it set out to show.
+	Inconclusive Verdict = iota
+	// Pass means that every clause held.
+	Pass
+	// Fail means that a clause broke which the subject claims.
+	Fail
+	// Limit means that the only clauses that broke are ones it does not claim.
+	Limit
+	// Unsupported means that the subject or its world cannot do a step.
+	Unsupported
+)
+
+var verdictNames = []string{"inconclusive", "pass", "fail", "limit", "unsupported"}
+
+func (v Verdict) String() string {
+	if v < 0 || int(v) >= len(verdictNames) {
+		return fmt.Sprintf("verdict(%d)", int(v))
+	}
+	return verdictNames[v]
+}
+
+// MarshalText gives the verdict's name.
+func (v Verdict) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// UnmarshalText reads a verdict's name.
+func (v *Verdict) UnmarshalText(text []byte) error {
+	i := slices.Index(verdictNames, string(text))
+	if i < 0 {
+		return fmt.Errorf("unknown verdict %q", text)
+	}
+	*v = Verdict(i)
+	return nil
+}
+
+// A Break is the evidence that one clause did not hold.
+type Break struct {
+	Clause Clause `json:"clause"`
+	// Claimed tells a fail from a limit.
+	Claimed bool   `json:"claimed"`
+	Detail  string `json:"detail"`
+}
+
+// Counts tally the records of one history. The probe that tests liveness is in
+// none of them.
+type Counts struct {
+	Owed     int `json:"owed"`
+	Excused  int `json:"excused"`
+	Lost     int `json:"lost"`
+	Repeated int `json:"repeated"`
+	Corrupt  int `json:"corrupt"`
+}
+
+// ResultsFormat is the version of the [Results] document.
+const ResultsFormat = 1
+
+// Results is the document saved as results.json.
+type Results struct {
+	Format  int      `json:"format"`
+	Results []Result `json:"results"`
+}
+
+// A Result is the outcome of one scenario for one subject.
+type Result struct {
+	Subject  string   `json:"subject"`
+	Scenario string   `json:"scenario"`
+	Verdict  Verdict  `json:"verdict"`
+	Broken   []Clause `json:"broken"`
+	// Counts describe the history that decided the verdict: for a pass, the
+	// scenario as it is written.
+	Counts
+	// CrashStates counts the distinct states that were recovered and checked.
+	CrashStates int `json:"crash_states"`
+	// HistorySHA256 covers every history that was checked, in order.
+	HistorySHA256 string `json:"history_sha256"`
+
+	// World is "sim" or "proc".
+	World string `json:"world,omitempty"`
+	// Profile is the crash model of the simulated disk.
+	Profile string `json:"profile,omitempty"`
+	Seed    uint64 `json:"seed"`
+	// Coverage says which crash states were enumerated and which were sampled.
+	Coverage string `json:"coverage,omitempty"`
+	// Reason explains an inconclusive or unsupported verdict.
+	Reason string  `json:"reason,omitempty"`
+	Breaks []Break `json:"breaks,omitempty"`
+	// Cause tells the crashes behind the breaks, and what they destroyed.
+	Cause []string `json:"cause,omitempty"`
+	// Replay is the saved scenario file that shows the breaks again.
+	Replay string `json:"replay,omitempty"`
+}

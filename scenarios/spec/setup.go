@@ -1,0 +1,53 @@
+package spec
+
+// A Setup is how a scenario wants a shipper to be configured. The zero value of
+// each field asks for nothing special.
+type Setup struct {
+	// Glob selects the files to follow, relative to the log directory.
+	Glob string
+	// Spool makes the log directory a spool directory, and Glob unused.
+	Spool bool
+	// Retire is what becomes of a finished spool file: "rename" (the default),
+	// "delete", or "track" to leave it where it is.
+	Retire string
+	// Encoding is the IANA name of the files' encoding. Records arrive as UTF-8.
+	Encoding string
+	// Decode is the policy for bytes that are invalid in the encoding: "replace",
+	// "ignore" or "fail".
+	Decode string
+	// MaxLine asks for longer lines to be split between characters.
+	MaxLine int
+	// Multiline is a regular expression that matches the first line of a record.
+	Multiline string
+	// CRI says that the files are container logs, whose partial lines are joined.
+	CRI bool
+	// SkipToEnd leaves out what the files hold at the very first start.
+	SkipToEnd bool
+}
+
+// A Feature is something beyond following plain UTF-8 lines. A scenario that
+// needs one is [Unsupported] for a subject that does not offer it.
+type Feature string
+
+// The features.
+const (
+	FeatureSpool     Feature = "spool"
+	FeatureRetire    Feature = "retire"
+	FeatureEncoding  Feature = "encoding"
+	FeatureDecode    Feature = "decode"
+	FeatureMaxLine   Feature = "max-line"
+	FeatureMultiline Feature = "multiline"
+	FeatureCRI       Feature = "cri"
+	FeatureSkipToEnd Feature = "skip-to-end"
+	FeatureGzip      Feature = "gzip"
+	// FeatureRecursive is a glob with ** in it.
+	FeatureRecursive Feature = "recursive"
+)
+
+// Features lists every feature.
+func Features() []Feature {
+	return []Feature{
+		FeatureSpool, FeatureRetire, FeatureEncoding, FeatureDecode, FeatureMaxLine,
+		FeatureMultiline, FeatureCRI, FeatureSkipToEnd, FeatureGzip, FeatureRecursive,
+	}
+}
