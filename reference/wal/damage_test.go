@@ -1,0 +1,185 @@
+package wal_test
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/afero"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/reference/wal"
+)
+
+// Both kinds of header have this size.
+const headerSize = 24
+
+func contents(t *testing.T, fs afero.Fs, path string) []byte {
+	t.Helper()
+	data, err := afero.ReadFile(fs, path)
+	require.NoError(t, err)
+	return data
+}
+
+func replace(t *testing.T, fs afero.Fs, path string, data []byte) {
+	t.Helper()
+	require.NoError(t, afero.WriteFile(fs, path, data, 0o600))
+}
+
+// damageIn returns the damage that opening or reading the log runs into.
+func damageIn(t *testing.T, fs afero.Fs) (before []string, damage *wal.DamageError) {
+	t.Helper()
+	log, err := wal.Open(fs, dir, wal.Options{})
+	if err == nil {
+		before, err = tryRead(log, 0)
+	}
+	damage, _ = errors.AsType[*wal.DamageError](err)
+	if damage == nil {
+		require.NoError(t, err)
+	}
+	return before, damage
+}
+
+func TestVersionOneKeepsItsBytes(t *testing.T) {
+	const golden = "0157414c000000000000000073616c7473616c74ae4faadf" + // segment header
+		"07000000020000001800000000000000df42afd5097f258f" + "0568656c6c6f00" + // batch
+		"00000000000000003700000000000000dbde9e12b537c289" // closing frame
+	fs := afero.NewMemMapFs()
+	log, err := wal.Open(fs, dir, wal.Options{Rand: strings.NewReader("saltsalt")})
+	require.NoError(t, err)
+	commit(t, log, "hello", "")
+	require.NoError(t, log.Close())
+	assert.Equal(t, golden, hex.EncodeToString(contents(t, fs, segment(0))))
+
+	later := contents(t, fs, segment(0))
+	later[0] = 2
+	replace(t, fs, segment(0), later)
+	_, err = wal.Open(fs, dir, wal.Options{})
+	require.ErrorContains(t, err, "format version 2")
+}
+
+func TestAnyFlippedByteOfAClosedLogIsReported(t *testing.T) {
+	records := []string{"a", "bb", "ccc", "dddd"}
+	fs := afero.NewMemMapFs()
+	log := open(t, fs, 70)
+	for _, record := range records {
+		commit(t, log, record)
+	}
+	require.NoError(t, log.Close())
+	// The closing frame, which is all header, holds no record.
+	for _, target := range []struct{ base, closing int }{{0, 0}, {2, headerSize}} {
+		path := segment(target.base)
+		sound := contents(t, fs, path)
+		for position := range len(sound) - target.closing {
+			flipped := slices.Clone(sound)
+			flipped[position] ^= 0x10
+			replace(t, fs, path, flipped)
+			before, damage := damageIn(t, fs)
+			require.NotNil(t, damage, "%s, byte %d", path, position)
+			assert.Equal(t, path, damage.Segment)
+			assert.LessOrEqual(t, damage.Position, int64(position))
+			assert.True(t, slices.Equal(before, records[:len(before)]))
+			assert.Equal(t, flipped, contents(t, fs, path), "the evidence is left alone")
+		}
+		replace(t, fs, path, sound)
+	}
+}
+
+func TestATornTailIsCutAtAnyLength(t *testing.T) {
+	fs := afero.NewMemMapFs()
+	log := open(t, fs, 0)
+	commit(t, log, "kept")
+	kept := len(contents(t, fs, segment(0)))
+	commit(t, log, "torn", "batch")
+	whole := contents(t, fs, segment(0))
+	for length := kept + 1; length < len(whole); length++ {
+		for _, padding := range []int{0, 600} {
+			replace(t, fs, segment(0), slices.Concat(whole[:length], make([]byte, padding)))
+			log = open(t, fs, 0)
+			cut, _ := log.Cut()
+			assert.Equal(t, wal.Cut{Segment: segment(0), Position: int64(kept), Bytes: int64(length + padding - kept)}, cut)
+			commit(t, log, "fresh")
+			assert.Equal(t, []string{"kept", "fresh"}, read(t, log, 0))
+		}
+	}
+}
+
+func TestAGoodFrameAfterABadOneIsDamageOnlyIfItWasWrittenLater(t *testing.T) {
+	for _, syncedBetween := range []bool{false, true} {
+		fs := afero.NewMemMapFs()
+		log := open(t, fs, 0)
+		first, err := log.Append([]byte("first"))
+		require.NoError(t, err)
+		if syncedBetween {
+			require.NoError(t, log.Wait(first))
+		}
+		commit(t, log, "second")
+		replace(t, fs, segment(0), bytes.Replace(contents(t, fs, segment(0)), []byte("first"), make([]byte, 5), 1))
+
+		records, damage := damageIn(t, fs)
+		assert.Empty(t, records)
+		assert.Equal(t, syncedBetween, damage != nil)
+	}
+}
+
+func TestStaleFramesNeverPass(t *testing.T) {
+	write := func(salt string, records ...string) []byte {
+		fs := afero.NewMemMapFs()
+		log, err := wal.Open(fs, dir, wal.Options{Rand: strings.NewReader(salt)})
+		require.NoError(t, err)
+		for _, record := range records {
+			_, err := log.Append([]byte(record))
+			require.NoError(t, err)
+		}
+		require.NoError(t, log.Wait(0))
+		return contents(t, fs, segment(0))
+	}
+	ours := write("our salt", "a")
+	for name, stale := range map[string][]byte{
+		"of another segment":  write("old salt", "a", "b")[len(ours):],
+		"of another position": ours[headerSize:],
+		"of another history":  write("our salt", "z", "b")[len(ours):],
+	} {
+		fs := afero.NewMemMapFs()
+		replace(t, fs, segment(0), slices.Concat(ours, stale))
+		assert.Equal(t, []string{"a"}, read(t, open(t, fs, 0), 0), name)
+	}
+}
+
+func TestAnUnfinishedSegmentIsNoObstacle(t *testing.T) {
+	for _, header := range []string{"", "\x01WA", strings.Repeat("\x00", headerSize)} {
+		fs := afero.NewMemMapFs()
+		replace(t, fs, segment(0), []byte(header))
+		commit(t, open(t, fs, 1), "a")
+		replace(t, fs, segment(1), []byte(header))
+		log := open(t, fs, 1)
+		commit(t, log, "b")
+		assert.Equal(t, []string{"a", "b"}, read(t, log, 0))
+	}
+}
+
+func TestMissingRecordsInTheMiddleAreDamage(t *testing.T) {
+	for name, harm := range map[string]func(afero.Fs){
+		"a removed segment": func(fs afero.Fs) { require.NoError(t, fs.Remove(segment(1))) },
+		"an emptied one":    func(fs afero.Fs) { replace(t, fs, segment(1), nil) },
+		"a misplaced one":   func(fs afero.Fs) { replace(t, fs, segment(1), contents(t, fs, segment(0))) },
+		"a gap before an unfinished one": func(fs afero.Fs) {
+			require.NoError(t, fs.Remove(segment(1)))
+			replace(t, fs, segment(2), nil)
+		},
+	} {
+		fs := afero.NewMemMapFs()
+		log := open(t, fs, 1)
+		for _, record := range []string{"a", "b", "c"} {
+			commit(t, log, record)
+		}
+		harm(fs)
+		_, damage := damageIn(t, fs)
+		require.NotNil(t, damage, name)
+		assert.EqualValues(t, 1, damage.Offset, name)
+	}
+}
