@@ -1,0 +1,212 @@
+package faults
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+)
+
+// A plan is a crash's pending changes, arranged so that each state is cheap to
+// derive.
+type plan struct {
+	prefix string
+	// nameLabels labels the crash's names, where each may be lost on its own.
+	nameLabels []string
+	// cuts lists, latest first, where an ordered disk may have stopped.
+	cuts     []cut
+	cutLabel string
+	files    []filePlan
+}
+
+// A cut loses the change numbered firstLost and all ordered after it, except
+// that a write may have landed up to the offset tornAt.
+type cut struct {
+	firstLost int
+	tornAt    int64
+}
+
+// A filePlan holds the versions of one dirty file. Version zero is the durable
+// content, and version i is the content after changes[i-1].
+type filePlan struct {
+	id      identity
+	durable content
+	changes []*dataChange
+	// name is unique among the plan's files.
+	name      string
+	sizeLabel string
+	// sizes lists, latest first, the sizes that the file may come back with.
+	sizes   []sizeOption
+	sectors []sectorPlan
+}
+
+// A sizeOption is a size that a version had, or grew through.
+type sizeOption struct {
+	version int
+	size    int64
+	// spread, if not zero, is how many sizes from size downwards this stands for.
+	spread int
+}
+
+// A sectorPlan lists, oldest first, the versions in which a dirty sector changed.
+type sectorPlan struct {
+	start    int64
+	label    string
+	versions []int
+}
+
+func (f *filePlan) version(i int) content {
+	if i == 0 {
+		return f.durable
+	}
+	return f.changes[i-1].after
+}
+
+func (f *filePlan) size(version int) int64 {
+	if version == 0 {
+		return f.durable.size
+	}
+	return f.changes[version-1].after.size
+}
+
+func (f *filePlan) shrinks(version int) bool {
+	return version > 0 && f.size(version) < f.size(version-1)
+}
+
+// labelSet makes labels unique. They avoid call numbers so that saved choices
+// still fit when steps are dropped from a run.
+type labelSet map[string]int
+
+func (used labelSet) unique(label string) string {
+	for used[label]++; used[label] > 1; used[label]++ {
+		label += " #" + strconv.Itoa(used[label])
+	}
+	return label
+}
+
+func (c *Crash) makePlan() {
+	p := &c.plan
+	p.prefix = "power-loss-" + strconv.Itoa(c.powerLosses+1) + " "
+	used := labelSet{}
+	p.files = make([]filePlan, 0, c.dirty.len())
+	for id, newest := range c.dirty.all {
+		f := filePlan{id: id, durable: c.durable.get(id).data, changes: newest.oldestFirst(), name: used.unique(newest.path)}
+		if c.profile.Order != OrderAll {
+			f.sizeLabel = p.prefix + "size of " + f.name
+			f.planSizes(c.profile)
+			f.planSectors(c.profile.Sector, p.prefix)
+		}
+		p.files = append(p.files, f)
+	}
+	if c.profile.Order != OrderNone {
+		c.planCuts()
+		return
+	}
+	p.nameLabels = make([]string, len(c.names))
+	for i, change := range c.names {
+		p.nameLabels[i] = used.unique(p.prefix + change.String())
+	}
+}
+
+func (c *Crash) planCuts() {
+	p := &c.plan
+	p.cutLabel = p.prefix + "latest names lost"
+	p.cuts = append(make([]cut, 0, len(c.names)+1), cut{firstLost: c.lastChange + 1})
+	for _, change := range c.names {
+		p.cuts = append(p.cuts, cut{firstLost: change.seq})
+	}
+	if c.profile.Order == OrderAll {
+		p.cutLabel = p.prefix + "latest changes lost"
+		sector := c.profile.Sector
+		for i := range p.files {
+			for _, change := range p.files[i].changes {
+				p.cuts = append(p.cuts, cut{firstLost: change.seq})
+				for at := change.from - change.from%sector + sector; at < change.to; at += sector {
+					p.cuts = append(p.cuts, cut{firstLost: change.seq, tornAt: at})
+				}
+			}
+		}
+	}
+	slices.SortFunc(p.cuts, func(a, b cut) int {
+		return cmp.Or(b.firstLost-a.firstLost, cmp.Compare(b.tornAt, a.tornAt))
+	})
+}
+
+func (f *filePlan) planSizes(profile Profile) {
+	f.sizes = make([]sizeOption, 0, len(f.changes)+1+int(f.dirtyBytes()/profile.Sector))
+	for version := len(f.changes); version > 0; version-- {
+		change, before, after := f.changes[version-1], f.size(version-1), f.size(version)
+		if after == before {
+			continue
+		}
+		f.sizes = append(f.sizes, sizeOption{version: version, size: after})
+		if !change.isWrite() {
+			continue
+		}
+		lowest := max(before+1, change.from)
+		for at := (after - 1) / profile.Sector * profile.Sector; at >= lowest; at -= profile.Sector {
+			f.sizes = append(f.sizes, sizeOption{version: version, size: at})
+		}
+		if profile.UnsafeSectors && after > lowest {
+			f.sizes = append(f.sizes, sizeOption{version: version, size: after - 1, spread: int(after - lowest)})
+		}
+	}
+	f.sizes = append(f.sizes, sizeOption{size: f.durable.size})
+}
+
+func (f *filePlan) dirtyBytes() (total int64) {
+	for _, change := range f.changes {
+		total += change.to - change.from
+	}
+	return total
+}
+
+// dirtySectors returns the starts of the sectors that were written, or that lost
+// bytes to a truncation and then came back inside the file.
+func (f *filePlan) dirtySectors(sector int64) []int64 {
+	starts := make([]int64, 0, len(f.changes)+1+int(f.dirtyBytes()/sector))
+	add := func(from, to int64) {
+		for at := from - from%sector; from < to && at < to; at += sector {
+			starts = append(starts, at)
+		}
+	}
+	var regrown int64
+	for version := len(f.changes); version > 0; version-- {
+		add(f.changes[version-1].from, f.changes[version-1].to)
+		if size := f.size(version); f.shrinks(version) && regrown > size {
+			before := f.version(version - 1)
+			for _, index := range before.storedPages(size) {
+				add(max(size, index*pageSize), min(regrown, before.size, (index+1)*pageSize))
+			}
+		}
+		regrown = max(regrown, f.size(version))
+	}
+	slices.Sort(starts)
+	return slices.Compact(starts)
+}
+
+func (f *filePlan) planSectors(sector int64, prefix string) {
+	starts := f.dirtySectors(sector)
+	f.sectors = make([]sectorPlan, len(starts))
+	// Most sectors have two versions, so they start with shares of one array.
+	shared := make([]int, 2*len(starts))
+	for i, start := range starts {
+		label := prefix + "sector " + strconv.FormatInt(start/sector, 10) + " of " + f.name
+		f.sectors[i] = sectorPlan{start: start, label: label, versions: shared[2*i : 2*i+1 : 2*i+2]}
+	}
+	for version := 1; version <= len(f.changes); version++ {
+		from, to := f.reach(version)
+		i, _ := slices.BinarySearch(starts, from-from%sector)
+		for ; i < len(starts) && starts[i] < to; i++ {
+			f.sectors[i].versions = append(f.sectors[i].versions, version)
+		}
+	}
+}
+
+// reach returns the bytes that a version wrote, exposed or cut off.
+func (f *filePlan) reach(version int) (from, to int64) {
+	change, before, after := f.changes[version-1], f.size(version-1), f.size(version)
+	if change.isWrite() {
+		return min(change.from, before), change.to
+	}
+	return min(before, after), max(before, after)
+}

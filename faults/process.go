@@ -1,0 +1,130 @@
+package faults
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/spf13/afero"
+)
+
+// ErrKilled is wrapped by the error of every call that a dead process makes.
+var ErrKilled = errors.New("process was killed")
+
+// ProcessOptions configure one simulated program.
+type ProcessOptions struct {
+	// Before runs before each mutating call, on the caller's goroutine and with
+	// no lock held. It may call [FS.Kill], [Disk.Crash] or [Disk.PowerLoss]; if
+	// the process is dead afterwards, the call does nothing and fails. An open
+	// with O_CREATE or O_TRUNC counts as mutating even if it changes nothing.
+	Before func(Call)
+	// Exempt frees the process from rules, permissions, the capacity and the
+	// descriptor limit. Any other process is the ordinary, non-root owner of
+	// every file.
+	Exempt bool
+}
+
+// An FS is one process's view of a [Disk].
+type FS struct {
+	disk   *Disk
+	before func(Call)
+	dead   atomic.Bool
+	// The disk's lock guards the rest.
+	walker
+	files []*File
+}
+
+var (
+	_ afero.Fs        = (*FS)(nil)
+	_ afero.Symlinker = (*FS)(nil)
+)
+
+// Process starts a process on the disk.
+func (d *Disk) Process(opts ProcessOptions) *FS {
+	p := &FS{disk: d, before: opts.Before, walker: walker{tree: &d.live, exempt: opts.Exempt}}
+	d.locked(func() { d.processes = append(d.processes, p) })
+	return p
+}
+
+// Name implements [afero.Fs].
+func (*FS) Name() string { return "faults" }
+
+// Kill ends the process as SIGKILL does. Its handles and locks go, its pending
+// changes stay pending, and all its later calls fail with [ErrKilled], so
+// deferred clean-up cannot touch the disk.
+func (p *FS) Kill() {
+	d := p.disk
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	p.dead.Store(true)
+	for len(p.files) > 0 {
+		p.files[len(p.files)-1].drop()
+	}
+	d.processes = slices.DeleteFunc(d.processes, func(other *FS) bool { return other == p })
+}
+
+// Dead reports whether a kill or a power loss has ended the process.
+func (p *FS) Dead() bool { return p.dead.Load() }
+
+// OpenHandles returns how many files and directories the process has open.
+func (p *FS) OpenHandles() (n int) {
+	p.disk.locked(func() { n = len(p.files) })
+	return n
+}
+
+// OpenDeleted returns, for each handle on a file that has no name left, the name
+// that it was opened by, oldest handle first.
+func (p *FS) OpenDeleted() (names []string) {
+	p.disk.locked(func() {
+		for _, f := range p.files {
+			if f.inode().links == 0 {
+				names = append(names, f.name)
+			}
+		}
+	})
+	return names
+}
+
+// run makes one call: it offers the crash point, and then runs body under the
+// disk's lock if the process is still alive.
+func (p *FS) run(call Call, body func() error) error {
+	mutates := call.Op.mutates()
+	if mutates && p.before != nil && !p.Dead() {
+		p.before(call)
+	}
+	p.disk.mu.Lock()
+	defer p.disk.mu.Unlock()
+	if p.Dead() {
+		return ErrKilled
+	}
+	if mutates {
+		p.disk.calls++
+	}
+	return body()
+}
+
+// runByName is run for a call that a rule can only fail outright.
+func (p *FS) runByName(call Call, body func() syscall.Errno) error {
+	return p.run(call, func() error {
+		if errno := p.injected(request{Call: call}); errno != 0 {
+			return errno
+		}
+		return asError(body())
+	})
+}
+
+func asError(errno syscall.Errno) error {
+	if errno == 0 {
+		return nil
+	}
+	return errno
+}
+
+func pathError(op, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: name, Err: err}
+}

@@ -1,0 +1,76 @@
+package faults
+
+import (
+	"cmp"
+	"slices"
+)
+
+// shrinkStates is how many of a crash's states Shrink ranks before it works on
+// the failing state's own choices.
+const shrinkStates = 256
+
+// Shrink returns a state of the same crash that still fails and has lost as few
+// changes as it can find; s is assumed to fail. If the crash has at most 256
+// states, no failing state has lost fewer. Otherwise, undoing any one of the
+// result's choices loses no less or makes it pass.
+func (s *State) Shrink(fails func(*State) bool) *State {
+	best := weigh(s)
+	passed := map[uint64]bool{}
+	improve := func(states []*State) bool {
+		candidates := make([]weighed, len(states))
+		for i, state := range states {
+			candidates[i] = weigh(state)
+		}
+		slices.SortStableFunc(candidates, weighed.compare)
+		for _, c := range candidates {
+			if c.compare(best) >= 0 {
+				break
+			}
+			if c.Digest() == best.Digest() || !passed[c.Digest()] && fails(c.State) {
+				best = c
+				return true
+			}
+			passed[c.Digest()] = true
+		}
+		return false
+	}
+	states, _ := s.crash.States(Limit{States: shrinkStates})
+	improve(states)
+	for improving := true; improving; {
+		improving = improve(best.milder())
+	}
+	return best.State
+}
+
+// A weighed state knows how much there is to explain about it.
+type weighed struct {
+	*State
+	losses, harshness int
+}
+
+func weigh(s *State) weighed {
+	w := weighed{State: s, losses: len(s.explain().losses)}
+	for _, c := range s.choices {
+		w.harshness += c.Value
+	}
+	return w
+}
+
+func (w weighed) compare(other weighed) int {
+	return cmp.Or(w.losses-other.losses, len(w.choices)-len(other.choices), w.harshness-other.harshness)
+}
+
+// milder returns the states that drop half of s's choices, or lower one.
+func (s *State) milder() []*State {
+	d := s.crash.newDecider()
+	half := len(s.choices) / 2
+	states := []*State{d.state(replay(s.choices[:half])), d.state(replay(s.choices[half:]))}
+	for i, c := range s.choices {
+		for _, value := range slices.Compact([]int{0, c.Value / 2, c.Value - 1}) {
+			lowered := slices.Clone(s.choices)
+			lowered[i].Value = value
+			states = append(states, d.state(replay(lowered)))
+		}
+	}
+	return states
+}

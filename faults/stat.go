@@ -1,0 +1,161 @@
+package faults
+
+import (
+	"io/fs"
+	"path"
+	"syscall"
+	"time"
+)
+
+const settableMode = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
+
+// onInode runs a call on the existing inode at name.
+func (p *FS) onInode(call Call, name string, last follow, body func(*inode) syscall.Errno) error {
+	return p.runByName(call, func() syscall.Errno {
+		n, errno := p.find(name, last)
+		if errno != 0 {
+			return errno
+		}
+		return body(n)
+	})
+}
+
+// Stat implements [afero.Fs]. The result is a [*FileInfo].
+func (p *FS) Stat(name string) (fs.FileInfo, error) { return p.stat("stat", name, followAlways) }
+
+// LstatIfPossible implements [afero.Lstater].
+func (p *FS) LstatIfPossible(name string) (fs.FileInfo, bool, error) {
+	info, err := p.stat("lstat", name, followIfSlash)
+	return info, true, err
+}
+
+func (p *FS) stat(op, name string, last follow) (info fs.FileInfo, err error) {
+	err = p.onInode(Call{Op: OpStat, Path: absolute(name)}, name, last, func(n *inode) syscall.Errno {
+		info = &FileInfo{name: path.Base(name), node: n, device: p.disk.device}
+		return 0
+	})
+	return info, pathError(op, name, err)
+}
+
+// Chmod implements [afero.Fs].
+func (p *FS) Chmod(name string, mode fs.FileMode) error {
+	call := Call{Op: OpChmod, Path: absolute(name)}
+	return pathError("chmod", name, p.onInode(call, name, followAlways, func(n *inode) syscall.Errno {
+		next := n.attributes
+		next.mode = next.mode&^settableMode | mode&settableMode
+		p.disk.setAttributes(call, n, next)
+		return 0
+	}))
+}
+
+// Chown implements [afero.Fs]. Only an exempt process may change an owner, and
+// the change shows in stat but not in what anyone may do.
+func (p *FS) Chown(name string, uid, gid int) error {
+	call := Call{Op: OpChown, Path: absolute(name)}
+	return pathError("chown", name, p.onInode(call, name, followAlways, func(n *inode) syscall.Errno {
+		next := n.attributes
+		if uid != -1 {
+			next.uid = uint32(uid)
+		}
+		if gid != -1 {
+			next.gid = uint32(gid)
+		}
+		if next != n.attributes && !p.exempt {
+			return syscall.EPERM
+		}
+		p.disk.setAttributes(call, n, next)
+		return 0
+	}))
+}
+
+func (d *Disk) setAttributes(by Call, n *inode, next attributes) {
+	if next != n.attributes {
+		d.changeNames(&nameChange{kind: setAttributes, by: by, node: n.id, attributes: next}, d.now())
+	}
+}
+
+// Chtimes implements [afero.Fs]. The new modification time, which may lie in the
+// past, is durable at once. Access times are not kept.
+func (p *FS) Chtimes(name string, _, mtime time.Time) error {
+	call := Call{Op: OpChtimes, Path: absolute(name)}
+	return pathError("chtimes", name, p.onInode(call, name, followAlways, func(n *inode) syscall.Errno {
+		if d := p.disk; !mtime.IsZero() {
+			edited := mtime.Truncate(d.granularity)
+			d.live.setData(n.id, n.data, edited)
+			d.durable.setData(n.id, d.durable.get(n.id).data, edited)
+		}
+		return 0
+	}))
+}
+
+// FileInfo is the [fs.FileInfo] of a simulated file. It never changes.
+type FileInfo struct {
+	name   string
+	node   *inode
+	device uint64
+}
+
+// Name implements [fs.FileInfo].
+func (i *FileInfo) Name() string { return i.name }
+
+// Size implements [fs.FileInfo].
+func (i *FileInfo) Size() int64 {
+	if i.node.isDir() {
+		return pageSize
+	}
+	return i.node.data.size
+}
+
+// Mode implements [fs.FileInfo].
+func (i *FileInfo) Mode() fs.FileMode { return i.node.mode }
+
+// ModTime implements [fs.FileInfo].
+func (i *FileInfo) ModTime() time.Time { return i.node.edited }
+
+// IsDir implements [fs.FileInfo].
+func (i *FileInfo) IsDir() bool { return i.node.isDir() }
+
+// BirthTime returns when the inode was made.
+func (i *FileInfo) BirthTime() time.Time { return i.node.born }
+
+// Identity returns what [Disk.Identity] does, and works for a deleted file too.
+func (i *FileInfo) Identity() uint64 { return uint64(i.node.id) }
+
+// Sys returns a [*syscall.Stat_t]. Its access and change times repeat the
+// modification time.
+func (i *FileInfo) Sys() any {
+	n := i.node
+	st := &syscall.Stat_t{Ino: n.number, Size: i.Size(), Uid: n.uid, Gid: n.gid, Blksize: pageSize}
+	st.Blocks = (st.Size + pageSize - 1) / pageSize * (pageSize / 512)
+	links := n.links
+	if n.isDir() && links > 0 {
+		links = 2 + n.subdirs
+	}
+	store(&st.Dev, i.device)
+	store(&st.Nlink, uint64(links))
+	store(&st.Mode, unixMode(n.mode))
+	storeTimes(st, n)
+	return st
+}
+
+// store sets a field whose width differs between platforms.
+func store[T int32 | uint16 | uint32 | uint64](field *T, value uint64) { *field = T(value) }
+
+func unixMode(mode fs.FileMode) uint64 {
+	bits := uint64(mode.Perm())
+	if mode.IsRegular() {
+		bits |= syscall.S_IFREG
+	}
+	for _, flag := range [...]struct {
+		mode fs.FileMode
+		unix uint64
+	}{
+		{fs.ModeDir, syscall.S_IFDIR}, {fs.ModeSymlink, syscall.S_IFLNK},
+		{fs.ModeSetuid, syscall.S_ISUID}, {fs.ModeSetgid, syscall.S_ISGID}, {fs.ModeSticky, syscall.S_ISVTX},
+	} {
+		if mode&flag.mode != 0 {
+			bits |= flag.unix
+		}
+	}
+	return bits
+}

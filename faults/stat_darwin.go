@@ -1,0 +1,9 @@
+package faults
+
+import "syscall"
+
+func storeTimes(st *syscall.Stat_t, n *inode) {
+	edited := syscall.NsecToTimespec(n.edited.UnixNano())
+	st.Atimespec, st.Mtimespec, st.Ctimespec = edited, edited, edited
+	st.Birthtimespec = syscall.NsecToTimespec(n.born.UnixNano())
+}

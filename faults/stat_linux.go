@@ -1,0 +1,8 @@
+package faults
+
+import "syscall"
+
+func storeTimes(st *syscall.Stat_t, n *inode) {
+	edited := syscall.NsecToTimespec(n.edited.UnixNano())
+	st.Atim, st.Mtim, st.Ctim = edited, edited, edited
+}
