@@ -1,0 +1,180 @@
+package shipper_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/afero"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/reference/shipper"
+)
+
+// Enough lines to roll, take a snapshot and trim.
+const storyLines = 6
+
+// ship returns a program that ships two sources. Their order differs from one
+// life to the next, so reading a line again would give it another number.
+func ship(life byte) faults.Program {
+	return func(fs afero.Fs, delivered func(string)) error {
+		sources := []shipper.Source{&counter{name: "a", lines: storyLines}, &counter{name: "b", lines: storyLines}}
+		if life%2 == 1 {
+			slices.Reverse(sources)
+		}
+		r, err := tryOpen(fs, shipper.Options{Sources: sources, Sink: &receiver{notify: delivered}}, life)
+		if err != nil {
+			return err
+		}
+		return errors.Join(r.settle(), r.Close())
+	}
+}
+
+// exactlyOnce finishes the job, and judges it as a sink that drops repeats would.
+func exactlyOnce(maxRepeats int) func(afero.Fs, []string) error {
+	return func(fs afero.Fs, delivered []string) error {
+		delivered = slices.Clone(delivered)
+		if err := ship(3)(fs, func(record string) { delivered = append(delivered, record) }); err != nil {
+			return err
+		}
+		named, taken := map[string]string{}, map[string][]string{}
+		for _, record := range delivered {
+			key, body, _ := strings.Cut(record, " ")
+			if earlier, seen := named[key]; !seen {
+				named[key], taken[body[:1]] = body, append(taken[body[:1]], body)
+			} else if earlier != body {
+				return fmt.Errorf("%s names both %s and %s", key, earlier, body)
+			}
+		}
+		if !slices.Equal(taken["a"], lines("a", storyLines)) || !slices.Equal(taken["b"], lines("b", storyLines)) {
+			return fmt.Errorf("the sink took %v", taken)
+		}
+		if repeats := len(delivered) - len(named); repeats > maxRepeats {
+			return fmt.Errorf("%d records were repeated", repeats)
+		}
+		return nil
+	}
+}
+
+func TestEachRecordKeepsOneNumberThroughAnyCrash(t *testing.T) {
+	// After a restart, the first delivery holds the repeats and a fresh round.
+	const oneDelivery = 4
+	for name, experiment := range map[string]faults.Experiment{
+		"one crash":   {Check: exactlyOnce(oneDelivery), Limit: faults.Limit{States: 30}},
+		"two crashes": {Check: exactlyOnce(oneDelivery + 2*oneDelivery), Recover: ship(1), Kills: true, CrashRecovery: true, Limit: faults.Limit{States: 3}},
+	} {
+		experiment.Workload = ship(0)
+		report, err := faults.Explore(experiment)
+		require.NoError(t, err)
+		require.NoError(t, report.Err(), name)
+		t.Log(name, report)
+	}
+}
+
+func TestAnyOneFailedCallHealsWithoutARepeat(t *testing.T) {
+	rules := []faults.Rule{{Op: faults.OpSync, FailedSync: faults.Revert}, {Op: faults.OpWrite, Short: true}}
+	for _, op := range []faults.Op{faults.OpSync, faults.OpSyncDir, faults.OpOpen, faults.OpRead, faults.OpRemove, faults.OpClose} {
+		rules = append(rules, faults.Rule{Op: op})
+	}
+	for _, rule := range rules {
+		for ; ; rule.Skip++ {
+			disk := faults.New(faults.Options{})
+			fs, sink := disk.Process(faults.ProcessOptions{}), &receiver{}
+			r := open(t, fs, sink, &counter{name: "a", lines: 20})
+			fault := disk.Inject(rule)
+			reports := r.settle()
+			if fault.Heal(); fault.Fired() == 0 {
+				require.NoError(t, reports)
+				assert.Positive(t, rule.Skip, "%v", rule)
+				break
+			}
+			require.Equal(t, lines("a", 20), sink.bodies, "%v", rule)
+			require.NoError(t, r.Close())
+			require.Zero(t, fs.OpenHandles(), "%v", rule)
+
+			fs = disk.Crash().AfterKill(faults.Options{}).Process(faults.ProcessOptions{})
+			require.NoError(t, open(t, fs, sink, &counter{name: "a", lines: 21}).settle())
+			require.Equal(t, lines("a", 21), sink.bodies, "%v", rule)
+		}
+	}
+}
+
+func TestAFullDiskEmptiesOnceTheSinkIsBack(t *testing.T) {
+	for capacity := int64(3000); capacity < 3700; capacity += 23 {
+		for _, restart := range []bool{false, true} {
+			disk := faults.New(faults.Options{})
+			disk.SetCapacity(capacity)
+			fs, sink := disk.Process(faults.ProcessOptions{}), &receiver{down: true}
+			r := open(t, fs, sink, &counter{name: "a", lines: 100})
+			require.ErrorContains(t, r.settle(), "no space left")
+			disk.SetCapacity(disk.Used())
+			if restart {
+				fs.Kill()
+				r = open(t, disk.Process(faults.ProcessOptions{}), sink, &counter{name: "a", lines: 100})
+			}
+			sink.down = false
+			_ = r.settle()
+			require.NoError(t, r.settle())
+			require.Equal(t, lines("a", 100), sink.bodies)
+		}
+	}
+}
+
+func TestAcknowledgementsAreKeptWhileTheLogCannotBeWritten(t *testing.T) {
+	disk := faults.New(faults.Options{})
+	sink := &receiver{down: true}
+	r := open(t, disk.Process(faults.ProcessOptions{}), sink, &counter{name: "a", lines: 40})
+	require.ErrorIs(t, r.settle(), errOutage)
+	fault, used := disk.Inject(faults.Rule{Op: faults.OpWrite, UntilHealed: true}), disk.Used()
+	sink.down = false
+	require.Error(t, r.settle())
+	assert.Less(t, disk.Used(), used/2)
+
+	fault.Heal()
+	disk.PowerLoss()
+	require.NoError(t, open(t, disk.Process(faults.ProcessOptions{}), sink, &counter{name: "a", lines: 41}).settle())
+	assert.Equal(t, lines("a", 41), sink.bodies)
+}
+
+func TestAKilledShipperIsNeverBusy(t *testing.T) {
+	fs := faults.New(faults.Options{}).Process(faults.ProcessOptions{})
+	r := open(t, fs, &receiver{}, &counter{name: "a", lines: 10})
+	_, err := r.Step(t.Context())
+	require.NoError(t, err)
+	fs.Kill()
+	busy, err := r.Step(t.Context())
+	require.ErrorIs(t, err, faults.ErrKilled)
+	assert.False(t, busy)
+}
+
+func TestDamagedStateIsRefused(t *testing.T) {
+	for name, harm := range map[string]func(disk *faults.Disk, fs afero.Fs, segments []string) error{
+		"a flipped bit": func(disk *faults.Disk, _ afero.Fs, segments []string) error { return disk.Rot(segments[1], 60, 3) },
+		"a lost first segment": func(_ *faults.Disk, fs afero.Fs, segments []string) error {
+			return fs.Remove(segments[0])
+		},
+		"a lost middle segment": func(_ *faults.Disk, fs afero.Fs, segments []string) error {
+			return fs.Remove(segments[1])
+		},
+		"a bookmark beyond the log": func(_ *faults.Disk, fs afero.Fs, _ []string) error {
+			return fs.Rename(stateDir+"/acked-0-0-0", stateDir+"/acked-900-900-90000")
+		},
+	} {
+		disk := faults.New(faults.Options{})
+		fs, sink := disk.Process(faults.ProcessOptions{}), &receiver{down: true}
+		r := open(t, fs, sink, &counter{name: "a", lines: 30})
+		require.ErrorIs(t, r.settle(), errOutage)
+		require.NoError(t, r.Close())
+		segments, err := afero.Glob(fs, stateDir+"/wal/*")
+		require.NoError(t, err)
+		require.NoError(t, harm(disk, fs, segments))
+
+		_, err = tryOpen(fs, shipper.Options{Sink: sink}, 0)
+		require.ErrorIs(t, err, shipper.ErrDamaged, name)
+		assert.Zero(t, fs.OpenHandles(), name)
+	}
+}

@@ -1,0 +1,128 @@
+package shipper_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/afero"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/reference/shipper"
+)
+
+const stateDir = "/state"
+
+var errOutage = errors.New("the sink is down")
+
+// A counter is a source of numbered lines, two a batch.
+type counter struct {
+	name            string
+	lines, position int
+	committed       int
+	err             error
+	closed          bool
+}
+
+func line(source string, n int) string {
+	return fmt.Sprintf("%s#%d%s", source, n, strings.Repeat(".", 40))
+}
+
+func lines(source string, count int) (all []string) {
+	for n := range count {
+		all = append(all, line(source, n))
+	}
+	return all
+}
+
+func (c *counter) Name() string  { return c.name }
+func (c *counter) Commit() error { c.committed = c.position; return nil }
+func (c *counter) Close() error  { c.closed = true; return nil }
+
+func (c *counter) Resume(marks map[string][]byte) error {
+	c.position, _ = strconv.Atoi(string(marks["position"]))
+	return nil
+}
+
+func (c *counter) Next() (shipper.Batch, bool, error) {
+	if c.err != nil || c.position == c.lines {
+		return shipper.Batch{}, false, c.err
+	}
+	var run shipper.Run
+	for ; len(run.Records) < 2 && c.position < c.lines; c.position++ {
+		run.Records = append(run.Records, shipper.Record{Body: []byte(line(c.name, c.position))})
+	}
+	mark := shipper.Mark{Key: "position", Value: []byte(strconv.Itoa(c.position))}
+	return shipper.Batch{Runs: []shipper.Run{run}, Marks: []shipper.Mark{mark}}, c.position < c.lines, nil
+}
+
+// A receiver is a sink that keeps all that it is given, repeats included.
+type receiver struct {
+	down     bool
+	attempts int
+	bodies   []string
+	// notify hears of each record, with the stream and the sequence number.
+	notify func(string)
+}
+
+func (r *receiver) Deliver(_ context.Context, d shipper.Delivery) error {
+	if r.attempts++; r.down {
+		return errOutage
+	}
+	for _, run := range d.Runs {
+		for _, record := range run.Records {
+			r.bodies = append(r.bodies, string(record.Body))
+			if r.notify != nil {
+				r.notify(fmt.Sprintf("%s/%d %s", d.Stream, d.Sequence, record.Body))
+			}
+			d.Sequence++
+		}
+	}
+	return nil
+}
+
+type sinkFunc func(context.Context, shipper.Delivery) error
+
+func (f sinkFunc) Deliver(ctx context.Context, d shipper.Delivery) error { return f(ctx, d) }
+
+// A rig is a shipper with tiny segments and a clock that moves when told to.
+type rig struct {
+	*shipper.Shipper
+	now time.Time
+}
+
+func tryOpen(fs afero.Fs, options shipper.Options, seed byte) (r *rig, err error) {
+	r = &rig{now: time.Unix(0, 0)}
+	options.StateDir, options.SegmentBytes = stateDir, 400
+	options.Now, options.Rand = func() time.Time { return r.now }, rand.NewChaCha8([32]byte{seed})
+	r.Shipper, err = shipper.Open(fs, options)
+	return r, err
+}
+
+func open(t *testing.T, fs afero.Fs, sink shipper.Sink, sources ...shipper.Source) *rig {
+	t.Helper()
+	r, err := tryOpen(fs, shipper.Options{Sink: sink, Sources: sources}, 0)
+	require.NoError(t, err)
+	return r
+}
+
+// settle steps until the shipper has rested three times, each for as long as
+// the longest backoff, and returns all that it reported.
+func (r *rig) settle() (reports error) {
+	for steps, rests := 0, 0; rests < 3; steps++ {
+		if steps == 1000 {
+			panic("the shipper is always busy")
+		}
+		busy, err := r.Step(context.Background())
+		if reports = errors.Join(reports, err); !busy {
+			r.now = r.now.Add(5 * time.Second)
+			rests++
+		}
+	}
+	return reports
+}

@@ -1,0 +1,246 @@
+package shipper_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/leanovate/gopter"
+	"github.com/leanovate/gopter/gen"
+	"github.com/leanovate/gopter/prop"
+	"github.com/spf13/afero"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/reference/shipper"
+)
+
+// A script is a source that hands out the batches it is told to.
+type script struct {
+	counter
+	next    func() shipper.Batch
+	batches int
+}
+
+func (s *script) Next() (shipper.Batch, bool, error) {
+	if s.batches == 0 {
+		return shipper.Batch{}, false, nil
+	}
+	s.batches--
+	return s.next(), s.batches > 0, nil
+}
+
+func TestRunsArriveAsTheyWereRead(t *testing.T) {
+	runs := []shipper.Run{
+		{Headers: []shipper.Header{{Name: "file", Value: "/a"}, {Name: "x"}}, OffsetHeader: "at",
+			Records: []shipper.Record{{Body: []byte("\xff\n"), Offset: 1 << 40}, {Body: []byte{}}}},
+		{Records: []shipper.Record{{Body: []byte("b")}}},
+	}
+	source := &script{batches: 1, next: func() shipper.Batch { return shipper.Batch{Runs: runs} }}
+	r := open(t, afero.NewMemMapFs(), sinkFunc(func(_ context.Context, d shipper.Delivery) error {
+		assert.Equal(t, runs, d.Runs)
+		assert.Len(t, d.Stream, 32)
+		return nil
+	}), source)
+	require.NoError(t, r.settle())
+	assert.Equal(t, shipper.Stats{RecordsRead: 3, RecordsDelivered: 3, Deliveries: 1}, r.Stats())
+}
+
+func TestACleanRestartRepeatsNothing(t *testing.T) {
+	fs, sink := afero.NewMemMapFs(), &receiver{}
+	for range 5 {
+		source := &counter{name: "a", lines: 10}
+		r := open(t, fs, sink, source)
+		_, err := r.Step(t.Context())
+		require.NoError(t, errors.Join(err, r.Close()))
+		assert.True(t, source.closed)
+		_, err = r.Step(t.Context())
+		require.ErrorIs(t, err, shipper.ErrClosed)
+	}
+	assert.Equal(t, lines("a", 10), sink.bodies)
+}
+
+func TestReadingGoesOnThroughAnOutageUntilTheBufferIsFull(t *testing.T) {
+	var log bytes.Buffer
+	source, sink := &counter{name: "a", lines: 100}, &receiver{down: true}
+	r, err := tryOpen(afero.NewMemMapFs(), shipper.Options{
+		Sources: []shipper.Source{source}, Sink: sink, MaxBuffer: 1000, Logger: slog.New(slog.NewTextHandler(&log, nil)),
+	}, 0)
+	require.NoError(t, err)
+	require.ErrorIs(t, r.settle(), errOutage)
+	stats := r.Stats()
+	assert.True(t, stats.Paused)
+	assert.InDelta(t, 1100, stats.BacklogBytes, 100)
+	assert.EqualValues(t, source.committed, stats.BacklogRecords)
+	assert.Contains(t, log.String(), "the buffer is full")
+
+	sink.down = false
+	require.NoError(t, r.settle())
+	assert.Equal(t, lines("a", 100), sink.bodies)
+}
+
+func TestRetriesBackOffByTheClock(t *testing.T) {
+	sink := &receiver{down: true}
+	r := open(t, afero.NewMemMapFs(), sink, &counter{name: "a", lines: 1})
+	var attempts []int
+	for tenths := 0; tenths < 170; {
+		if _, err := r.Step(t.Context()); err != nil {
+			attempts = append(attempts, tenths)
+		} else {
+			r.now, tenths = r.now.Add(100*time.Millisecond), tenths+1
+		}
+	}
+	assert.Equal(t, []int{0, 0, 1, 3, 7, 15, 31, 63, 113, 163}, attempts)
+
+	r.now = r.now.Add(-time.Hour)
+	_, err := r.Step(t.Context())
+	require.ErrorIs(t, err, errOutage, "a clock that is set back causes no stall")
+}
+
+func TestAFailingSourceBlocksNoOther(t *testing.T) {
+	broken, sink := &counter{name: "broken", err: errors.New("unreadable")}, &receiver{}
+	r := open(t, afero.NewMemMapFs(), sink, broken, &counter{name: "a", lines: 9})
+	require.EqualError(t, r.Drain(t.Context()), "source broken: unreadable")
+	assert.Equal(t, lines("a", 9), sink.bodies)
+}
+
+func TestDrainOutlastsAShortOutageAndCanBeCancelled(t *testing.T) {
+	sink := &receiver{}
+	r := open(t, afero.NewMemMapFs(), sinkFunc(func(ctx context.Context, d shipper.Delivery) error {
+		sink.down = sink.attempts < 2
+		return sink.Deliver(ctx, d)
+	}), &counter{name: "a", lines: 5})
+	require.NoError(t, r.Drain(t.Context()))
+	assert.Equal(t, lines("a", 5), sink.bodies)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	r = open(t, afero.NewMemMapFs(), sinkFunc(func(context.Context, shipper.Delivery) error {
+		cancel()
+		return errOutage
+	}), &counter{name: "a", lines: 5})
+	err := r.Drain(ctx)
+	require.ErrorIs(t, err, errOutage)
+	require.ErrorIs(t, err, context.Canceled)
+}
+
+func TestRunLogsALastingFaultOnceAndLetsTheLastDeliveryFinish(t *testing.T) {
+	var log bytes.Buffer
+	ctx, stop := context.WithCancel(t.Context())
+	attempts := 0
+	s, err := shipper.Open(afero.NewMemMapFs(), shipper.Options{
+		StateDir: stateDir, Poll: time.Millisecond, Logger: slog.New(slog.NewTextHandler(&log, nil)),
+		Sources: []shipper.Source{&counter{name: "a", lines: 1}},
+		Sink: sinkFunc(func(ctx context.Context, _ shipper.Delivery) error {
+			if attempts++; attempts < 3 {
+				return errOutage
+			}
+			stop()
+			return ctx.Err()
+		}),
+	})
+	require.NoError(t, err)
+	done := make(chan error)
+	go func() { done <- s.Run(ctx) }()
+	assert.LessOrEqual(t, s.Stats().RecordsDelivered, uint64(1))
+	require.NoError(t, <-done)
+	assert.EqualValues(t, 1, s.Stats().RecordsDelivered)
+	assert.Equal(t, 1, bytes.Count(log.Bytes(), []byte(errOutage.Error())))
+	assert.Contains(t, log.String(), "resumed")
+}
+
+func TestRunStopsAtDamageInTheBacklog(t *testing.T) {
+	disk := faults.New(faults.Options{})
+	fs, sink := disk.Process(faults.ProcessOptions{}), &receiver{down: true}
+	r := open(t, fs, sink, &counter{name: "a", lines: 30})
+	require.ErrorIs(t, r.settle(), errOutage)
+	segments, err := afero.Glob(fs, stateDir+"/wal/*")
+	require.NoError(t, err)
+	require.NoError(t, disk.Rot(segments[1], 60, 0))
+	sink.down = false
+	require.ErrorIs(t, r.Run(t.Context()), shipper.ErrDamaged)
+	assert.Equal(t, lines("a", 6), sink.bodies, "what precedes the damage is delivered")
+}
+
+func TestOpenRefusesBadOptionsAndASecondInstance(t *testing.T) {
+	fs, sink, dir := afero.NewOsFs(), &receiver{}, t.TempDir()
+	twins := []shipper.Source{&counter{name: "a"}, &counter{name: "a"}}
+	first, err := shipper.Open(fs, shipper.Options{StateDir: dir, Sink: sink})
+	require.NoError(t, err)
+	for message, options := range map[string]shipper.Options{
+		"no state directory":        {Sink: sink},
+		"no sink":                   {StateDir: dir},
+		"negative":                  {StateDir: dir, Sink: sink, MaxBuffer: -1},
+		`two sources are named "a"`: {StateDir: dir, Sink: sink, Sources: twins},
+		"in use by another process": {StateDir: dir, Sink: sink},
+	} {
+		_, err := shipper.Open(fs, options)
+		require.ErrorContains(t, err, message)
+	}
+	_, _, err = shipper.StoredMarks(fs, dir, "a")
+	require.ErrorIs(t, err, shipper.ErrLocked)
+	require.NoError(t, first.Close())
+	_, _, err = shipper.StoredMarks(fs, dir+"/typo", "a")
+	require.ErrorContains(t, err, "not a state directory")
+}
+
+func TestMarksOutliveTrimmingAndTheirSourcesAbsence(t *testing.T) {
+	parameters := gopter.DefaultTestParametersWithSeed(1)
+	parameters.MinSuccessfulTests = 30
+	properties := gopter.NewProperties(parameters)
+	properties.Property("stored marks are the sum of their changes", prop.ForAll(func(changes []int) bool {
+		disk := faults.New(faults.Options{})
+		fs, model := disk.Process(faults.ProcessOptions{}), map[string][]byte{}
+		source := &script{counter: counter{name: "marker"}, batches: len(changes)}
+		source.next = func() shipper.Batch {
+			change := changes[source.batches]
+			mark := shipper.Mark{Key: fmt.Sprint(change % 7), Value: make([]byte, change/7)}
+			if model[mark.Key] = mark.Value; change%3 == 1 {
+				mark.Value = nil
+				delete(model, mark.Key)
+			}
+			return shipper.Batch{Marks: []shipper.Mark{mark}}
+		}
+		for _, source := range []shipper.Source{source, &counter{name: "other", lines: 60}} {
+			r := open(t, fs, &receiver{}, source)
+			require.NoError(t, errors.Join(r.settle(), r.Close()))
+		}
+		marks, undelivered, err := shipper.StoredMarks(fs, stateDir, "marker")
+		return err == nil && undelivered == 0 && disk.Used() < 2000 && assert.Equal(t, model, marks)
+	}, gen.SliceOfN(60, gen.IntRange(0, 99))))
+	properties.TestingRun(t)
+}
+
+func TestStoringMarksCostsLinearSpace(t *testing.T) {
+	const files, markBytes = 2000, 100
+	disk := faults.New(faults.Options{})
+	source := &script{batches: files / 10}
+	source.next = func() shipper.Batch {
+		batch := shipper.Batch{Runs: []shipper.Run{{Records: make([]shipper.Record, 1)}}}
+		for i := range 10 {
+			batch.Marks = append(batch.Marks, shipper.Mark{Key: fmt.Sprint(source.batches, i), Value: make([]byte, markBytes)})
+		}
+		return batch
+	}
+	r := open(t, disk.Process(faults.ProcessOptions{}), &receiver{down: true}, source)
+	require.ErrorIs(t, r.settle(), errOutage)
+	assert.Less(t, disk.Used(), int64(4*files*markBytes), "with the sink down, all that was written is still there")
+}
+
+func TestAStepAllocatesNothingPerLine(t *testing.T) {
+	batch := shipper.Batch{Runs: []shipper.Run{{Records: make([]shipper.Record, 4000)}}}
+	s, err := shipper.Open(afero.NewOsFs(), shipper.Options{
+		StateDir: t.TempDir(),
+		Sources:  []shipper.Source{&script{batches: 99, next: func() shipper.Batch { return batch }}},
+		Sink:     sinkFunc(func(context.Context, shipper.Delivery) error { return nil }),
+	})
+	require.NoError(t, err)
+	allocations := testing.AllocsPerRun(10, func() { _, err = s.Step(t.Context()) })
+	require.NoError(t, errors.Join(err, s.Close()))
+	assert.Less(t, allocations, 10.0)
+	assert.EqualValues(t, 11*4000, s.Stats().RecordsDelivered)
+}

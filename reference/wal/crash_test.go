@@ -1,0 +1,175 @@
+package wal_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/spf13/afero"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/reference/wal"
+)
+
+// The story commits batches of two records, two batches at a time. Each commit
+// crosses a sector, and the story rolls twice.
+const (
+	storyRecords = 12
+	storyTrim    = 8
+)
+
+func storyRecord(offset uint64) string {
+	return strconv.FormatUint(offset, 10) + strings.Repeat("x", 140)
+}
+
+func openSeeded(fs afero.Fs, seed byte) (*wal.Log, error) {
+	return wal.Open(fs, dir, wal.Options{SegmentBytes: 700, Rand: rand.NewChaCha8([32]byte{seed})})
+}
+
+// story goes on from wherever the log ends, and promises each durable offset.
+func story(fs afero.Fs, promise func(string)) error {
+	log, err := openSeeded(fs, 1)
+	if err != nil {
+		return err
+	}
+	for _, next := log.Bounds(); next < storyRecords && err == nil; next += 2 {
+		_, err = log.Append([]byte(storyRecord(next)), []byte(storyRecord(next+1)))
+		if err == nil && next%4 == 2 {
+			if err = log.Wait(next); err == nil {
+				promise(strconv.FormatUint(next+2, 10))
+			}
+		}
+	}
+	if err == nil {
+		err = log.Trim(storyTrim)
+	}
+	return errors.Join(err, log.Close())
+}
+
+// recoverStory promises what it reads, which must not vanish either.
+func recoverStory(fs afero.Fs, promise func(string)) error {
+	log, err := openSeeded(fs, 2)
+	if err != nil {
+		return err
+	}
+	_, next := log.Bounds()
+	promise(strconv.FormatUint(next, 10))
+	return log.Close()
+}
+
+// readStory returns the log's bounds, if each record in it is the story's.
+func readStory(fs afero.Fs) (first, next uint64, err error) {
+	log, err := openSeeded(fs, 3)
+	if err != nil {
+		return 0, 0, err
+	}
+	first, next = log.Bounds()
+	records, err := tryRead(log, 0)
+	for i, record := range records {
+		if record != storyRecord(first+uint64(i)) {
+			return 0, 0, fmt.Errorf("record %d is %q", first+uint64(i), record)
+		}
+	}
+	return first, next, err
+}
+
+func checkStory(fs afero.Fs, promises []string) error {
+	first, next, err := readStory(fs)
+	if err != nil {
+		return err
+	}
+	lost := slices.ContainsFunc(promises, func(promise string) bool {
+		promised, _ := strconv.ParseUint(promise, 10, 64)
+		return promised > next
+	})
+	if lost || first > storyTrim || next%2 != 0 {
+		return fmt.Errorf("the log holds %d to %d after the promises %v", first, next, promises)
+	}
+	return nil
+}
+
+func explore(t *testing.T, experiment faults.Experiment) {
+	t.Helper()
+	report, err := faults.Explore(experiment)
+	require.NoError(t, err)
+	require.NoError(t, report.Err())
+	t.Log(report)
+}
+
+func TestCommitsSurviveCrashesNestedInRecovery(t *testing.T) {
+	explore(t, faults.Experiment{
+		Workload: story, Recover: recoverStory, Check: checkStory,
+		Kills: true, CrashRecovery: true, Limit: faults.Limit{States: 40},
+	})
+}
+
+func TestAHostileDiskNeverYieldsWrongBytes(t *testing.T) {
+	explore(t, faults.Experiment{
+		Profile: faults.Hostile, Workload: story, Limit: faults.Limit{States: 100},
+		Check: func(fs afero.Fs, _ []string) error {
+			_, _, err := readStory(fs)
+			if _, refused := errors.AsType[*wal.DamageError](err); refused {
+				return nil
+			}
+			return err
+		},
+	})
+}
+
+func TestWhatIsReadAfterAFailedCallIsDurable(t *testing.T) {
+	for _, rule := range []faults.Rule{
+		{Op: faults.OpSync, FailedSync: faults.Keep},
+		{Op: faults.OpSync, FailedSync: faults.Revert},
+		{Op: faults.OpWrite, Short: true},
+		{Op: faults.OpSyncDir}, {Op: faults.OpCreate}, {Op: faults.OpRemove}, {Op: faults.OpClose},
+	} {
+		for rule.Skip = 0; ; rule.Skip++ {
+			report, err := faults.Explore(faults.Experiment{
+				Workload: func(fs afero.Fs, promise func(string)) error {
+					if story(fs, promise) == nil {
+						return nil
+					}
+					return errors.Join(recoverStory(fs, promise), story(fs, promise))
+				},
+				Check: checkStory, Rules: []faults.Rule{rule}, Limit: faults.Limit{States: 4},
+			})
+			require.NoError(t, err)
+			require.Nil(t, report.Failure, "%v", rule)
+			if len(report.Unfired) > 0 {
+				assert.Positive(t, rule.Skip, "%v", rule)
+				break
+			}
+		}
+	}
+}
+
+func TestAFailedLogWritesNothingButCanBeReadAndTrimmed(t *testing.T) {
+	disk := faults.New(faults.Options{})
+	fs := disk.Process(faults.ProcessOptions{})
+	log := open(t, fs, 1)
+	commit(t, log, "a")
+	commit(t, log, "b")
+	disk.SetCapacity(disk.Used())
+	_, err := tryCommit(log, "c")
+	require.ErrorIs(t, err, log.Err())
+
+	calls := disk.Calls()
+	_, err = log.Append([]byte("d"))
+	require.ErrorContains(t, err, "has failed")
+	require.NoError(t, log.Wait(1))
+	require.Error(t, log.Wait(2))
+	assert.Equal(t, []string{"a", "b"}, read(t, log, 0))
+	assert.Equal(t, calls, disk.Calls())
+
+	require.NoError(t, log.Trim(2))
+	require.Error(t, log.Close())
+	assert.Zero(t, fs.OpenHandles())
+	disk.SetCapacity(disk.Used())
+	assert.Equal(t, []string{"b"}, read(t, open(t, fs, 1), 0), "opening needs no space")
+}
