@@ -2,6 +2,7 @@ package faults
 
 import (
 	"hash/maphash"
+	"slices"
 	"sync/atomic"
 )
 
@@ -152,7 +153,8 @@ func (c content) resized(size int64) content {
 		d.drop(index)
 	}
 	if data, keep := d.page(last).data, size-last*pageSize; int64(len(data)) > keep {
-		d.put(newPage(last, data[:keep:keep]))
+		// The bytes past the cut still belong to the old page.
+		d.put(newPage(last, slices.Clip(trimNULs(data[:keep]))))
 	}
 	return d.content
 }

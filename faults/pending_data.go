@@ -111,10 +111,10 @@ func (v *volume) failureOf(id identity) (syncFailure, bool) {
 }
 
 func (v *volume) setFailure(f syncFailure) {
-	others := slices.DeleteFunc(slices.Clone(v.failures), func(old syncFailure) bool {
+	v.failures = slices.DeleteFunc(slices.Clone(v.failures), func(old syncFailure) bool {
 		return old.id == f.id || v.durable.get(old.id) == nil
 	})
-	v.failures = append(others, f)
+	v.failures = append(v.failures, f)
 }
 
 // failSync loses a file's dirty pages, and returns what the caller is told.
