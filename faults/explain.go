@@ -105,6 +105,13 @@ func (c *nameChange) String() string {
 	}
 }
 
+func (c *dataChange) String() string {
+	if c.isWrite() {
+		return fmt.Sprintf("write %s, %s at %d", c.path, plural(int(c.to-c.from), "byte"), c.from)
+	}
+	return fmt.Sprintf("truncate %s to %s", c.path, plural(int(c.after.size), "byte"))
+}
+
 func (e *explanation) unsynced(id identity, name string) string {
 	if e.durable.get(id).synced {
 		return name + " was not synced again"
@@ -171,7 +178,10 @@ func (e *explanation) explainFile(f *fileOutcome) {
 			effect = e.explainWrite(f, i+1)
 		} else if e.lostResize(f, i+1) {
 			e.shown[LostTruncate] = true
-			effect = fmt.Sprintf("truncate %s to %s", c.path, plural(int(c.after.size), "byte"))
+			effect = c.String()
+		}
+		if effect == "" && e.leftNoise(f, i+1) {
+			effect = c.String() + ", leaving noise where it exposed or cut bytes"
 		}
 		if effect != "" {
 			e.losses = append(e.losses, Loss{c.call, effect, e.unsynced(f.id, c.path)})
@@ -222,6 +232,15 @@ func (e *explanation) lostResize(f *fileOutcome, version int) bool {
 		})
 }
 
+// leftNoise reports whether a change of size missed a sector that it should have
+// cleared.
+func (e *explanation) leftNoise(f *fileOutcome, version int) bool {
+	from, to := f.reach(version)
+	return slices.ContainsFunc(f.overlapping(from, to, e.profile.Sector), func(s sectorImage) bool {
+		return s.version < version && (s.damage != undamaged || s.hasGap() && f.fill != fillNULs)
+	})
+}
+
 // explainWrite describes a write that did not wholly survive, or returns "".
 func (e *explanation) explainWrite(f *fileOutcome, version int) string {
 	c := f.changes[version-1]
@@ -250,7 +269,7 @@ func (e *explanation) explainWrite(f *fileOutcome, version int) string {
 	if version > f.horizon {
 		survived = 0
 	}
-	effect := fmt.Sprintf("write %s, %s at %d", c.path, plural(int(c.to-c.from), "byte"), c.from)
+	effect := c.String()
 	switch {
 	case damaged:
 		return effect + ", damaging its sector"

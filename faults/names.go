@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -174,16 +175,21 @@ func (p *FS) locateMove(oldname, newname string) (from, to place, errno syscall.
 			return from, to, syscall.EEXIST
 		}
 	}
-	if from, errno = p.locate(oldname, followNever); errno != 0 {
-		return from, to, errno
-	}
-	to, errno = p.locate(newname, followNever)
+	from, fromErrno := p.locate(oldname, followNever)
+	to, toErrno := p.locate(newname, followNever)
 	switch {
-	case errno != 0:
+	case hasNUL(newname):
+		errno = syscall.EINVAL
+	case fromErrno != 0 && len(from.name) <= maxName:
+		errno = fromErrno
+	case toErrno != 0 && len(to.name) <= maxName:
+		errno = toErrno
 	case from.special() || to.special():
 		errno = syscall.EBUSY
 	case from.node == nil:
-		errno = syscall.ENOENT
+		errno = cmp.Or(fromErrno, syscall.ENOENT)
+	case toErrno != 0:
+		errno = toErrno
 	case !from.node.isDir() && (from.slash || to.slash):
 		errno = syscall.ENOTDIR
 	case p.tree.contains(from.node.id, to.dir.id):
@@ -210,6 +216,9 @@ func (p *FS) checkMove(from, to place) syscall.Errno {
 func (p *FS) Link(oldname, newname string) error {
 	call := Call{Op: OpLink, Path: absolute(oldname), NewPath: absolute(newname)}
 	return linkError("link", oldname, newname, p.runByName(call, func() syscall.Errno {
+		if hasNUL(newname) {
+			return syscall.EINVAL
+		}
 		n, errno := p.find(oldname, followIfSlash)
 		if errno != 0 {
 			return errno
@@ -230,6 +239,9 @@ func (p *FS) Link(oldname, newname string) error {
 func (p *FS) SymlinkIfPossible(target, name string) error {
 	call := Call{Op: OpSymlink, Path: absolute(name)}
 	return linkError("symlink", target, name, p.runByName(call, func() syscall.Errno {
+		if hasNUL(name) {
+			return syscall.EINVAL
+		}
 		if errno := checkPath(target); errno != 0 {
 			return errno
 		}

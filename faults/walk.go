@@ -89,11 +89,14 @@ func (w *walker) locate(name string, last follow) (place, syscall.Errno) {
 	return w.walk(w.tree.get(rootID), name, last)
 }
 
+// hasNUL reports a name that Go refuses before the kernel sees any argument.
+func hasNUL(name string) bool { return strings.IndexByte(name, 0) >= 0 }
+
 func checkPath(name string) syscall.Errno {
 	switch {
 	case name == "":
 		return syscall.ENOENT
-	case strings.IndexByte(name, 0) >= 0:
+	case hasNUL(name):
 		return syscall.EINVAL
 	case len(name) > maxPath:
 		return syscall.ENAMETOOLONG
@@ -127,7 +130,7 @@ func (w *walker) step(dir *inode, name string, slash bool, mode follow) (place, 
 	at := place{dir: dir, name: name, slash: slash}
 	switch {
 	case !w.allows(dir, maySearch):
-		return at, syscall.EACCES
+		return place{}, syscall.EACCES
 	case len(name) > maxName:
 		return at, syscall.ENAMETOOLONG
 	case name == ".":
