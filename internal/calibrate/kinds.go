@@ -1,0 +1,78 @@
+package calibrate
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/faults"
+)
+
+// maxOutcomes bounds the search for other explanations of a state.
+const maxOutcomes = 4000
+
+// requiredKinds returns the kinds that every explanation of a state shows. One
+// explanation is not enough: a file that is missing after a create and an append
+// says nothing of the append.
+//
+// If the crash has too many outcomes to rule the others out, nothing is required
+// and decided is false.
+func requiredKinds(crash *faults.Crash, state faults.Listing) (kinds []faults.Kind, decided bool) {
+	witness, allowed := crash.Match(state)
+	if !allowed {
+		return nil, true
+	}
+	kinds = witness.Kinds()
+	// Crash.States would merge outcomes that differ only in their explanation.
+	outcomes := new(faults.Enumerator)
+	for tried := 0; len(kinds) > 0 && outcomes.Next(); tried++ {
+		if tried == maxOutcomes {
+			return nil, false
+		}
+		other := crash.AfterKill(faults.Options{Choices: faults.NewChoices(outcomes)}).PowerLoss()
+		if maps.Equal(other.List(), state) {
+			shown := other.Kinds()
+			kinds = slices.DeleteFunc(kinds, func(k faults.Kind) bool { return !slices.Contains(shown, k) })
+		}
+	}
+	return kinds, true
+}
+
+// modelledStates is how many states of each crash are asked for their kinds.
+const modelledStates = 50
+
+// A tally compares the kinds that the ext4 profile offers with those that real
+// states required.
+type tally struct {
+	modelled map[faults.Kind]bool
+	// seen counts cuts by kind, and example names the first workload of each.
+	seen    map[faults.Kind]int
+	example map[faults.Kind]string
+	// undecided counts the cuts that had too many outcomes to count.
+	undecided int
+}
+
+func newTally() *tally {
+	return &tally{modelled: map[faults.Kind]bool{}, seen: map[faults.Kind]int{}, example: map[faults.Kind]string{}}
+}
+
+func (t *tally) add(workload string, crash *faults.Crash, state faults.Listing) {
+	states, _ := crash.States(faults.Limit{States: modelledStates})
+	for _, s := range states {
+		for _, kind := range s.Kinds() {
+			t.modelled[kind] = true
+		}
+	}
+	kinds, decided := requiredKinds(crash, state)
+	if !decided {
+		t.undecided++
+	}
+	for _, kind := range kinds {
+		if t.seen[kind]++; t.seen[kind] == 1 {
+			t.example[kind] = workload
+		}
+	}
+}
+
+func kindsWhere(test func(faults.Kind) bool) []faults.Kind {
+	return slices.DeleteFunc(faults.Kinds(), func(k faults.Kind) bool { return !test(k) })
+}
