@@ -1,0 +1,20 @@
+package inode
+
+import (
+	"os"
+	"syscall"
+
+	"github.com/spf13/afero"
+	"golang.org/x/sys/unix"
+)
+
+func changed(stat *syscall.Stat_t) int64 { return stat.Ctim.Nano() }
+
+func born(file afero.File, _ os.FileInfo) int64 {
+	handle, ok := file.(interface{ Fd() uintptr })
+	var stat unix.Statx_t
+	if !ok || unix.Statx(int(handle.Fd()), "", unix.AT_EMPTY_PATH, unix.STATX_BTIME, &stat) != nil || stat.Mask&unix.STATX_BTIME == 0 {
+		return 0
+	}
+	return stat.Btime.Sec*1e9 + int64(stat.Btime.Nsec)
+}

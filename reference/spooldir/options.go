@@ -1,0 +1,129 @@
+package spooldir
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/shipwreck/shipwreck/reference/internal/lines"
+)
+
+// A Format describes how a file holds its records. The zero value is UTF-8 lines.
+type Format = lines.Format
+
+// A Policy says what becomes of a file once all of its records are durable.
+type Policy int
+
+const (
+	// Rename adds the suffix. If that name is taken, a number goes before the
+	// suffix: a.log.1.COMPLETED.
+	Rename Policy = iota
+	// Delete removes the file.
+	Delete
+	// Track leaves the file alone, and creates an empty one with the suffix in
+	// the tracker directory, for as long as the file exists.
+	Track
+)
+
+// An Order says which of the files in one listing is read first. A file that was
+// partly read always comes before the others.
+type Order int
+
+const (
+	// Oldest goes by modification time, and then by name.
+	Oldest Order = iota
+	// Youngest goes by modification time, latest first, and then by name.
+	Youngest
+	// Random shuffles each listing.
+	Random
+)
+
+// Options configure a Source. Only Dir is required.
+type Options struct {
+	// Dir is the spool directory. It names the source, so it must be spelled the
+	// same way after a restart.
+	Dir    string
+	Format Format
+	Retire Policy
+	// Suffix marks a retired file. Empty means ".COMPLETED".
+	Suffix string
+	// TrackerDir is for Track, and is taken from Dir if it is relative. Empty
+	// means ".flumespool", where Flume keeps the same markers.
+	TrackerDir string
+	// Include and Ignore must match a whole base name, and Ignore wins. Ignore
+	// also applies to directories.
+	Include, Ignore *regexp.Regexp
+	// Recursive descends into directories, but not through symbolic links.
+	Recursive bool
+	Order     Order
+	// FileHeader and BasenameHeader, when set, name the headers that carry a
+	// record's path and base name.
+	FileHeader, BasenameHeader string
+	// BatchRecords is how many records end a batch. Zero means 1,000.
+	BatchRecords int
+	// MinAge is how long a file must be left alone before it counts as finished.
+	// It protects producers that write in place; whole lines do not wait for it.
+	MinAge time.Duration
+	// Now times the waits and retries. Nil means time.Now.
+	Now func() time.Time
+	// Rand is used by Random and Delete. Nil means crypto/rand.
+	Rand io.Reader
+	// Logger hears of known loss, and at debug level of each retired file. Nil
+	// means silence.
+	Logger *slog.Logger
+}
+
+func (o *Options) complete() error {
+	switch {
+	case o.Dir == "":
+		return errors.New("no directory was given")
+	case o.Retire < Rename || o.Retire > Track:
+		return fmt.Errorf("unknown policy %d", o.Retire)
+	case o.Order < Oldest || o.Order > Random:
+		return fmt.Errorf("unknown order %d", o.Order)
+	case strings.ContainsAny(o.Suffix, "/\x00"):
+		return fmt.Errorf("the suffix %q cannot be part of a file name", o.Suffix)
+	case o.BatchRecords < 0 || o.MinAge < 0:
+		return errors.New("the batch size and the minimum age cannot be negative")
+	case o.FileHeader != "" && o.FileHeader == o.BasenameHeader:
+		return fmt.Errorf("two headers are named %q", o.FileHeader)
+	}
+	o.Dir = filepath.Clean(o.Dir)
+	o.Suffix = cmp.Or(o.Suffix, ".COMPLETED")
+	if o.TrackerDir = filepath.Clean(cmp.Or(o.TrackerDir, ".flumespool")); !filepath.IsAbs(o.TrackerDir) {
+		o.TrackerDir = filepath.Join(o.Dir, o.TrackerDir)
+	}
+	o.Include, o.Ignore = longest(o.Include), longest(o.Ignore)
+	o.BatchRecords = cmp.Or(o.BatchRecords, 1000)
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	if o.Rand == nil {
+		o.Rand = rand.Reader
+	}
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	return nil
+}
+
+// longest returns a copy of pattern that finds a whole-name match if there is one.
+func longest(pattern *regexp.Regexp) *regexp.Regexp {
+	if pattern == nil {
+		return nil
+	}
+	own := *pattern
+	own.Longest()
+	return &own
+}
+
+func matchesWhole(pattern *regexp.Regexp, name string) bool {
+	return pattern != nil && pattern.FindString(name) == name
+}

@@ -1,0 +1,164 @@
+// Package spooldir reads the files that are dropped into a directory, each
+// once, and then renames, deletes or marks them.
+//
+// A file is synced before its records are handed over, and retired only after
+// Commit has said that they are durable. Reading resumes in mid-file after any
+// crash. A file that takes the name of an earlier one is new, even with the same
+// inode and bytes. gzip files are recognised by their content. Names that start
+// with a dot are skipped, so a producer should write under such a name and then
+// rename.
+//
+// Files are meant not to change once they appear. One that does is reported
+// with ErrChanged: if it grew, reading goes on, and otherwise it is read again
+// from its start. Bytes written after a file was retired are never seen, and a
+// file that is renamed before it is retired is read again under its new name.
+// One Source at a time may retire the files of a directory.
+package spooldir
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/internal/feed"
+	"github.com/shipwreck/shipwreck/reference/internal/lines"
+)
+
+// Besides Options.BatchRecords, these end a batch.
+const (
+	batchBytes = 1 << 20
+	batchTurns = 128
+)
+
+// ErrChanged reports a file that was changed, replaced or removed before it had
+// been retired.
+var ErrChanged = errors.New("a spooled file must not change")
+
+// A Source is a spool directory, as a shipper.Source. It holds at most one file
+// open between calls.
+type Source struct {
+	fs      afero.Fs
+	options Options
+	lines   *lines.Reader
+
+	// entries holds the files that have been opened and not yet forgotten, by
+	// their names relative to the directory.
+	entries map[string]*entry
+	// queue is what remains of the last listing.
+	queue    []string
+	scans    uint64
+	nextScan time.Time
+	current  *openFile
+
+	// A finished file moves through these lists, one Commit or Next at a time.
+	retiring   []*entry
+	forgetting []*entry
+	tombstones []string
+
+	batch    feed.Batch
+	records  int
+	problems []error
+	// again is true when there is work that the batch does not show.
+	again bool
+}
+
+var _ feed.Source = (*Source)(nil)
+
+// New checks the options. It does not touch the directory, which may appear later.
+func New(fs afero.Fs, options Options) (*Source, error) {
+	if err := options.complete(); err != nil {
+		return nil, fmt.Errorf("spool directory: %w", err)
+	}
+	reader, err := lines.NewReader(options.Format)
+	if err != nil {
+		return nil, fmt.Errorf("spool directory %s: %w", options.Dir, err)
+	}
+	return &Source{fs: fs, options: options, lines: reader, entries: map[string]*entry{}}, nil
+}
+
+// Name is "spooldir:" and the directory.
+func (s *Source) Name() string { return "spooldir:" + s.options.Dir }
+
+// Resume drops what the Source knows in favour of the stored marks.
+func (s *Source) Resume(marks map[string][]byte) error {
+	entries, err := decodeMarks(marks)
+	if err != nil {
+		return err
+	}
+	s.closeCurrent()
+	*s = Source{fs: s.fs, options: s.options, lines: s.lines, entries: make(map[string]*entry, len(entries))}
+	for _, e := range entries {
+		if s.entries[e.name] = e; e.done {
+			e.retiring, s.again = true, true
+			s.retiring = append(s.retiring, e)
+		}
+	}
+	return nil
+}
+
+// Next reads one batch, which may span files. The batch is valid until the next
+// call, and is to be stored even if there is an error.
+func (s *Source) Next() (batch feed.Batch, more bool, err error) {
+	s.lines.Reset()
+	s.batch, s.records = feed.Batch{Runs: s.batch.Runs[:0], Marks: s.batch.Marks[:0]}, 0
+	s.forget()
+	if s.current == nil && len(s.queue) == 0 {
+		s.scan()
+	}
+	for range batchTurns {
+		if s.records >= s.options.BatchRecords || s.lines.Buffered() >= batchBytes {
+			break
+		}
+		if s.current != nil {
+			s.readCurrent()
+		} else if len(s.queue) > 0 {
+			s.openNext()
+		}
+	}
+	more = s.again || s.current != nil || len(s.queue) > 0 || !s.batch.Empty()
+	s.again = false
+	return s.batch, more, s.takeProblems()
+}
+
+// Commit retires the files that have been read to their end.
+func (s *Source) Commit() error {
+	s.removeTombstones()
+	s.retire()
+	return s.takeProblems()
+}
+
+// Close releases the open file, if there is one.
+func (s *Source) Close() error {
+	s.closeCurrent()
+	return nil
+}
+
+func (s *Source) path(name string) string { return filepath.Join(s.options.Dir, name) }
+
+func (s *Source) report(err error) {
+	// A directory full of unreadable files needs no error of that size.
+	if err != nil && len(s.problems) < batchTurns {
+		s.problems = append(s.problems, err)
+	}
+}
+
+func (s *Source) reportChange(e *entry, what string) {
+	s.report(fmt.Errorf("%s %s: %w", s.path(e.name), what, ErrChanged))
+}
+
+// reportLoss is for a file whose bytes are gone, in case some were unread.
+func (s *Source) reportLoss(e *entry, what string) {
+	if !e.done && e.marked {
+		s.options.Logger.Error("a spooled file "+what+" before it was read to its end", "path", s.path(e.name), "offset", e.cursor.Offset)
+		s.reportChange(e, what+" before it was read to its end")
+	}
+}
+
+func (s *Source) takeProblems() error {
+	err := errors.Join(s.problems...)
+	s.problems = nil
+	return err
+}
