@@ -41,8 +41,12 @@ func litmus() []workload {
 		{name: "overwrite/across-a-block", setup: file(2 * block), steps: []step{overwrite("/f", block-512, 1024)}},
 		{name: "overwrite/two-blocks", setup: []step{appendTo("/f", block), appendTo("/f", block)}, steps: []step{overwrite("/f", block-512, 1024)}},
 		{name: "overwrite/past-the-end", setup: file(3000), steps: []step{overwrite("/f", 2000, 3000)}},
+		{name: "overwrite/leaving-a-gap", setup: file(3000), steps: []step{overwrite("/f", 2*block, 512)}},
 
 		{name: "two-files", setup: []step{appendTo("/f", 200), appendTo("/g", 200)}, steps: []step{appendTo("/f", 200), appendTo("/g", 200)}},
+		{name: "two-files/overwritten", setup: []step{appendTo("/f", 200), appendTo("/g", 200)}, steps: []step{
+			overwrite("/f", 0, 100), overwrite("/g", 0, 100), fsync("/g"),
+		}},
 		{name: "two-files/second-synced", steps: []step{appendTo("/f", 200), appendTo("/g", 200), fsync("/g")}},
 
 		{name: "rotate", setup: []step{appendTo("/log", 200), appendTo("/log.1", 300)}, keepOpen: true, steps: []step{
