@@ -1,0 +1,306 @@
+package lines
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/shipwreck/shipwreck/reference/internal/feed"
+)
+
+const (
+	// chunkSize is how much one Read takes from a file, unless a line is longer.
+	chunkSize = 256 << 10
+	// leastRead keeps a request for a few records from becoming many tiny reads.
+	leastRead = 4 << 10
+)
+
+// A Reader reads records from any number of files in one format. It keeps
+// nothing of a file between calls, only buffers, which grow as they are needed.
+// It is used by one goroutine at a time.
+type Reader struct {
+	format Format
+	orders [2]*charset
+	// recordSize is the mean in source bytes when last measured. It sizes reads,
+	// because what is read and not consumed has to be read again.
+	recordSize int
+
+	// Records point into raw and decoded, so both only grow until Reset.
+	raw, decoded []byte
+	records      []feed.Record
+	pieces       [][]byte
+	scratch      [8]byte
+
+	// The state of the current call.
+	cursor  Cursor
+	charset *charset
+	// enough is the length of records at which to stop.
+	enough int
+}
+
+// NewReader returns a Reader, or the error that Validate would.
+func NewReader(f Format) (*Reader, error) {
+	f, orders, err := f.resolve()
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{format: f, orders: orders, recordSize: 64}, nil
+}
+
+// MultilineWait returns the format's wait, with its default filled in.
+func (r *Reader) MultilineWait() time.Duration { return r.format.MultilineWait }
+
+// Reset takes back the memory of every Result so far. Call it once a batch.
+func (r *Reader) Reset() {
+	// Stale records would keep buffers alive that have since been outgrown.
+	clear(r.records)
+	r.raw, r.decoded, r.records = r.raw[:0], r.decoded[:0], r.records[:0]
+}
+
+// Buffered returns how many bytes the Results since Reset take up.
+func (r *Reader) Buffered() int { return len(r.raw) + len(r.decoded) }
+
+// A Request bounds one Read.
+type Request struct {
+	// Size is the length of the file. Nothing beyond it is read.
+	Size int64
+	// Records is how many to stop at, or 0 for as many as a chunk of the file
+	// holds. Splitting or flushing a joined record can give a few more.
+	Records int
+	// Finished says that the file will not grow. Its last line then needs no LF,
+	// a last half character is invalid, and joined records end with the file.
+	Finished bool
+}
+
+// A Result is what one Read found. Its slices are valid until Reset.
+type Result struct {
+	Records []feed.Record
+	// Cursor follows the records. It can change when there are none, and
+	// even when its Offset does not, so always pass it to the next Read.
+	Cursor Cursor
+	// More is set when another Read of the same size would get further.
+	More bool
+	// The source bytes that were consumed are Hole NULs and then Raw.
+	Hole int64
+	Raw  []byte
+	// Unsure is set when the file ends in NULs, which may turn into data
+	// without a change of size.
+	Unsure bool
+}
+
+// Read seeks to the cursor and reads a bounded amount of src. With a
+// [DecodeError] the Result holds what came before the bad record. After any
+// other error it holds only the cursor that was passed; a file that ends before
+// req.Size gives one that wraps [io.ErrUnexpectedEOF].
+func (r *Reader) Read(src io.ReadSeeker, from Cursor, req Request) (Result, error) {
+	firstRecord, firstByte := len(r.records), len(r.raw)
+	r.begin(from, req.Records)
+	var res Result
+	err := r.closeUnwanted()
+	if err == nil {
+		res, err = r.readChunk(src, req)
+	}
+	if err == nil && req.Finished && !res.More && r.cursor.held != nil {
+		if err = r.closeMessages(); err == nil {
+			r.closeGroups()
+		}
+	}
+	if _, invalid := errors.AsType[*DecodeError](err); err != nil && !invalid {
+		r.records, r.raw = r.records[:firstRecord], r.raw[:firstByte]
+		return Result{Cursor: from}, err
+	}
+	r.raw = r.raw[:firstByte+len(res.Raw)]
+	res.Records, res.Cursor = slices.Clip(r.records[firstRecord:]), r.cursor.tidy()
+	if n := len(res.Records); n > 0 {
+		r.recordSize = len(res.Raw)/n + 1
+	}
+	return res, err
+}
+
+// Flush returns the multiline records that c holds, and c without them.
+func (r *Reader) Flush(c Cursor) ([]feed.Record, Cursor) {
+	if !c.HoldsGroup() {
+		return nil, c
+	}
+	first := len(r.records)
+	r.begin(c, 0)
+	r.closeGroups()
+	return slices.Clip(r.records[first:]), r.cursor.tidy()
+}
+
+func (r *Reader) begin(c Cursor, records int) {
+	if c.held != nil || r.format.CRI || r.format.Multiline != nil {
+		c.held = c.held.clone()
+	}
+	r.cursor, r.charset, r.enough = c, r.orders[c.order], math.MaxInt
+	if records > 0 {
+		r.enough = len(r.records) + min(records, chunkSize)
+	}
+}
+
+// closeUnwanted sends on what the cursor holds for a format that has since changed.
+func (r *Reader) closeUnwanted() error {
+	if r.cursor.held == nil {
+		return nil
+	}
+	if r.format.Multiline == nil {
+		r.closeGroups()
+	}
+	if !r.format.CRI {
+		return r.closeMessages()
+	}
+	return nil
+}
+
+func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err error) {
+	if r.cursor.Offset+r.cursor.nuls > req.Size {
+		r.cursor.nuls = 0
+	}
+	start := r.cursor.Offset + r.cursor.nuls
+	if start > req.Size {
+		return res, fmt.Errorf("resuming at offset %d of %d bytes: %w", start, req.Size, io.ErrUnexpectedEOF)
+	}
+	if _, err := src.Seek(start, io.SeekStart); err != nil {
+		return res, fmt.Errorf("seeking to offset %d: %w", start, err)
+	}
+	first, consumed := len(r.raw), 0
+	for {
+		have := len(r.raw) - first
+		if err := r.fill(src, r.nextRead(have, consumed, req.Size-start)); err != nil {
+			return res, fmt.Errorf("reading at offset %d: %w", start+int64(have), err)
+		}
+		data := r.raw[first:]
+		atEnd := start+int64(len(data)) == req.Size
+		final := atEnd && req.Finished
+		if start == 0 {
+			r.chooseOrder(data)
+		}
+		if consumed == 0 && !final && !r.cursor.midLine && len(r.charset.trimNULs(data)) == 0 {
+			if atEnd || len(data) >= chunkSize {
+				return r.passNULs(len(data), atEnd), nil
+			}
+			continue
+		}
+		res.Hole += r.cursor.nuls
+		r.cursor.Offset, r.cursor.nuls = r.cursor.Offset+r.cursor.nuls, 0
+
+		rest := data[consumed:]
+		visible := r.visible(rest, final)
+		used, err := r.split(visible, final)
+		consumed += used
+		if consumed == 0 && len(data) >= chunkSize && err == nil {
+			consumed = r.passBOM(data)
+		}
+		res.Raw = data[:consumed:consumed]
+		switch {
+		case err != nil:
+			return res, err
+		case len(r.records) >= r.enough:
+			res.More = r.cursor.Offset < req.Size
+			return res, nil
+		case atEnd:
+			res.Unsure = len(rest)-len(visible) >= r.charset.unit
+			return res, nil
+		case consumed > 0 && len(data) >= chunkSize:
+			res.More = true
+			return res, nil
+		}
+	}
+}
+
+// nextRead sizes a read for the records still wanted. While no record ends it
+// doubles what is waiting, so that searching a long line again stays linear.
+func (r *Reader) nextRead(have, consumed int, size int64) int {
+	wanted := int64(min(r.enough-len(r.records), chunkSize)) * int64(r.recordSize)
+	wanted = min(wanted, int64(chunkSize-have))
+	return int(min(max(wanted, int64(have-consumed), leastRead), size-int64(have)))
+}
+
+func (r *Reader) fill(src io.Reader, n int) error {
+	have := len(r.raw)
+	r.raw = slices.Grow(r.raw, n)[:have+n]
+	_, err := io.ReadFull(src, r.raw[have:])
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+// visible hides the NULs at the end of data for as long as memory allows.
+func (r *Reader) visible(data []byte, final bool) []byte {
+	switch {
+	case final:
+		return data
+	case len(data) > r.sourceLimit()+2*chunkSize:
+		return data[:r.charset.whole(len(data))]
+	}
+	return r.charset.trimNULs(data)
+}
+
+// passNULs notes n bytes that hold nothing but NULs. They are a hole only if
+// something follows them, so at the end of the file they are to be read again.
+func (r *Reader) passNULs(n int, atEnd bool) Result {
+	r.cursor.nuls += int64(r.charset.whole(n))
+	if !atEnd {
+		return Result{More: true}
+	}
+	unsure := r.cursor.nuls > 0
+	r.cursor.nuls = 0
+	return Result{Unsure: unsure}
+}
+
+// passBOM consumes a byte order mark on its own, so that a long hole behind it
+// can be crossed like any other.
+func (r *Reader) passBOM(data []byte) int {
+	if r.cursor.Offset != 0 || !bytes.HasPrefix(data, r.charset.bom) {
+		return 0
+	}
+	r.cursor.Offset = int64(len(r.charset.bom))
+	return len(r.charset.bom)
+}
+
+func (r *Reader) chooseOrder(head []byte) {
+	r.cursor.order = 0
+	if other := r.orders[1]; other != r.orders[0] && bytes.HasPrefix(head, other.bom) {
+		r.cursor.order = 1
+	}
+	r.charset = r.orders[r.cursor.order]
+}
+
+// LineStart returns a cursor at the start of the line that offset falls in,
+// without reading the lines before it.
+func (r *Reader) LineStart(src io.ReadSeeker, offset int64) (Cursor, error) {
+	first := len(r.raw)
+	defer func() { r.raw = r.raw[:first] }()
+	load := func(from, to int64) ([]byte, error) {
+		r.raw = r.raw[:first]
+		_, err := src.Seek(from, io.SeekStart)
+		if err == nil {
+			err = r.fill(src, int(to-from))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("looking for the start of the line at offset %d: %w", offset, err)
+		}
+		return r.raw[first:], nil
+	}
+	head, err := load(0, min(offset, int64(len(r.orders[1].bom))))
+	if err != nil {
+		return Cursor{}, err
+	}
+	r.chooseOrder(head)
+	for to := offset - offset%int64(r.charset.unit); to > 0; to -= leastRead {
+		from := max(0, to-leastRead)
+		data, err := load(from, to)
+		if err != nil {
+			return Cursor{}, err
+		}
+		if i := r.charset.lastLF(data); i >= 0 {
+			return Cursor{Offset: from + int64(i+r.charset.unit), order: r.cursor.order}, nil
+		}
+	}
+	return Cursor{}, nil
+}
