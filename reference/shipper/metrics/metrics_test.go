@@ -1,0 +1,41 @@
+package metrics_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"log"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/reference/shipper"
+	"github.com/shipwreck/shipwreck/reference/shipper/metrics"
+)
+
+func Example() {
+	// A program passes its Shipper's Stats method.
+	server, err := metrics.Serve("localhost:0", func() shipper.Stats { return shipper.Stats{RecordsRead: 3} })
+	if err != nil {
+		log.Fatal(err)
+	}
+	response, err := http.Get("http://" + server.Addr().String() + "/debug/vars")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer response.Body.Close()
+	var variables struct {
+		Shipper           shipper.Stats
+		Memstats, Cmdline json.RawMessage
+	}
+	err = json.NewDecoder(response.Body).Decode(&variables)
+	fmt.Println(variables.Shipper.RecordsRead, variables.Memstats != nil, variables.Cmdline != nil, err, server.Close())
+	// Output: 3 true false <nil> <nil>
+}
+
+func TestOnlyLoopbackIsAccepted(t *testing.T) {
+	for address, message := range map[string]string{":0": "loopback", "0.0.0.0:0": "loopback", "[::]:0": "loopback", "127.0.0.1": "missing port"} {
+		_, err := metrics.Serve(address, nil)
+		require.ErrorContains(t, err, message)
+	}
+}

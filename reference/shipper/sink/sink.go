@@ -1,0 +1,95 @@
+// Package sink has the places that a shipper can deliver to.
+//
+//   - File holds each record exactly once, across kills and power loss.
+//   - HTTP gives at-least-once delivery, and exactly-once to a receiver that
+//     drops the sequence numbers that it has seen.
+//   - TCP has no acknowledgements. It repeats records after a crash, and loses
+//     those in flight when a connection breaks.
+//
+// All but the JSON form of HTTP end each record with an LF and carry no headers,
+// so a record that contains an LF looks like several. A sink is used by one
+// goroutine at a time, and touches nothing before its first delivery.
+package sink
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/shipper"
+)
+
+const defaultTimeout = 30 * time.Second
+
+// A Sink is a shipper.Sink that is to be closed after the shipper.
+type Sink interface {
+	shipper.Sink
+	io.Closer
+}
+
+// Options are what the sinks need beyond an address.
+type Options struct {
+	// StateDir is the shipper's state directory. File needs it for its receipt.
+	StateDir string
+	// Timeout bounds one delivery over the network. Zero means 30 seconds.
+	Timeout time.Duration
+	// Logger hears when File cannot rule out a repeat. Nil means silence.
+	Logger *slog.Logger
+}
+
+// Parse returns the sink that address names:
+//
+//	file:PATH
+//	tcp://HOST:PORT
+//	http://HOST[:PORT]/PATH        or https://, as lines
+//	http+json://HOST[:PORT]/PATH   or https+json://, as JSON
+func Parse(fs afero.Fs, address string, options Options) (Sink, error) {
+	scheme, rest, _ := strings.Cut(address, ":")
+	switch scheme = strings.ToLower(scheme); scheme {
+	case "file":
+		if path, isURL := strings.CutPrefix(rest, "//"); isURL && !filepath.IsAbs(path) {
+			return nil, fmt.Errorf("sink %q: write file:PATH or file:///PATH", address)
+		}
+		return orNil(NewFile(fs, rest, options))
+	case "tcp":
+		hostPort, ok := strings.CutPrefix(rest, "//")
+		if !ok {
+			return nil, fmt.Errorf("sink %q: write tcp://HOST:PORT", address)
+		}
+		return orNil(NewTCP(strings.TrimSuffix(hostPort, "/"), options))
+	case "http", "https":
+		return orNil(NewHTTP(address, Lines, options))
+	case "http+json", "https+json":
+		return orNil(NewHTTP(strings.TrimSuffix(scheme, "+json")+":"+rest, JSON, options))
+	case "":
+		return nil, errors.New("no sink was given")
+	default:
+		return nil, fmt.Errorf("unknown kind of sink %q: write file:PATH, tcp://HOST:PORT, http://URL or http+json://URL", scheme)
+	}
+}
+
+// orNil keeps a nil pointer from becoming an interface that is not nil.
+func orNil(sink Sink, err error) (Sink, error) {
+	if err != nil {
+		return nil, err
+	}
+	return sink, nil
+}
+
+// appendLines appends all but the first skip records, each with an LF.
+func appendLines(buffer []byte, d shipper.Delivery, skip uint64) []byte {
+	for _, run := range d.Runs {
+		skipped := min(skip, uint64(len(run.Records)))
+		skip -= skipped
+		for _, record := range run.Records[skipped:] {
+			buffer = append(append(buffer, record.Body...), '\n')
+		}
+	}
+	return buffer
+}
