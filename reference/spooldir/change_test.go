@@ -82,12 +82,12 @@ func TestAGrowingFileLosesNothingAndBlocksNoOther(t *testing.T) {
 	r.write("a", "a1\na2\nhal")
 	r.write("b", "b1\n")
 	r.step()
-	r.extend("a", "f")
+	r.extendA("f")
 	r.drain()
 	assert.Equal(t, "a1 b1 a2", r.text())
 	require.ErrorIs(t, r.reports, spooldir.ErrChanged)
 
-	r.extend("a", "-line\nend")
+	r.extendA("-line\nend")
 	r.settle()
 	assert.Equal(t, "a1 b1 a2 half-line end", r.text())
 	assert.Contains(t, r.files(), "a.COMPLETED")
@@ -98,7 +98,7 @@ func TestAFileThatGrowsJustBeforeItIsRetiredIsKept(t *testing.T) {
 		r := newRig(t, spooldir.Options{Retire: policy})
 		r.write("a", "1\n")
 		r.next()
-		r.extend("a", "2\n")
+		r.extendA("2\n")
 		r.step()
 		r.settle()
 		assert.Equal(t, "1 2", r.text(), name)
@@ -166,7 +166,7 @@ func TestMinAgeWaitsForAProducerThatWritesInPlace(t *testing.T) {
 	for _, piece := range []string{"on", "e\ntw", "o"} {
 		r.drain()
 		r.now = r.now.Add(time.Second)
-		r.extend("a", piece)
+		r.extendA(piece)
 	}
 	assert.Equal(t, "one", r.text())
 	r.settle()

@@ -66,7 +66,7 @@ type Options struct {
 	// FileHeader and BasenameHeader, when set, name the headers that carry a
 	// record's path and base name.
 	FileHeader, BasenameHeader string
-	// BatchRecords is how many records end a batch. Zero means 1,000.
+	// BatchRecords is how many records end a batch. Zero means 4,096.
 	BatchRecords int
 	// MinAge is how long a file must be left alone before it counts as finished.
 	// It protects producers that write in place; whole lines do not wait for it.
@@ -101,7 +101,7 @@ func (o *Options) complete() error {
 		o.TrackerDir = filepath.Join(o.Dir, o.TrackerDir)
 	}
 	o.Include, o.Ignore = longest(o.Include), longest(o.Ignore)
-	o.BatchRecords = cmp.Or(o.BatchRecords, 1000)
+	o.BatchRecords = cmp.Or(o.BatchRecords, 4096)
 	if o.Now == nil {
 		o.Now = time.Now
 	}

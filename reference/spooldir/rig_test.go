@@ -67,8 +67,8 @@ func (r *rig) write(name, text string) {
 	require.NoError(r.t, afero.WriteFile(r.producer, "/spool/"+name, []byte(text), 0o644))
 }
 
-func (r *rig) extend(name, text string) {
-	file, err := r.producer.OpenFile("/spool/"+name, os.O_WRONLY|os.O_APPEND, 0)
+func (r *rig) extendA(text string) {
+	file, err := r.producer.OpenFile("/spool/a", os.O_WRONLY|os.O_APPEND, 0)
 	require.NoError(r.t, err)
 	_, err = file.WriteString(text)
 	require.NoError(r.t, errors.Join(err, file.Close()))

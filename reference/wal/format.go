@@ -174,10 +174,12 @@ func cutRecord(body []byte) (record, rest []byte, ok bool) {
 
 // holdsRecords reports whether body is exactly count records.
 func holdsRecords(body []byte, count uint64) bool {
-	for ok := true; count > 0; count-- {
-		if _, body, ok = cutRecord(body); !ok {
+	for range count {
+		_, rest, ok := cutRecord(body)
+		if !ok {
 			return false
 		}
+		body = rest
 	}
 	return len(body) == 0
 }
