@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/leanovate/gopter"
@@ -126,6 +127,19 @@ func TestDrainOutlastsAShortOutageAndCanBeCancelled(t *testing.T) {
 	err := r.Drain(ctx)
 	require.ErrorIs(t, err, errOutage)
 	require.ErrorIs(t, err, context.Canceled)
+}
+
+func TestDrainGivesUpOnADeadSinkAndKeepsTheBacklog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fs, sink := afero.NewMemMapFs(), &receiver{down: true}
+		r := open(t, fs, sink, &counter{name: "a", lines: 5})
+		require.ErrorIs(t, r.Drain(t.Context()), errOutage)
+		require.NoError(t, r.Close())
+		assert.Equal(t, 7, sink.attempts)
+		_, undelivered, err := shipper.StoredMarks(fs, stateDir, "a")
+		require.NoError(t, err)
+		assert.EqualValues(t, 5, undelivered)
+	})
 }
 
 func TestRunLogsALastingFaultOnceAndLetsTheLastDeliveryFinish(t *testing.T) {
