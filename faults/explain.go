@@ -172,10 +172,11 @@ func (e *explanation) survived(seq int) bool {
 }
 
 func (e *explanation) explainFile(f *fileOutcome) {
+	ends := f.writeEnds()
 	for i, c := range f.changes {
 		var effect string
 		if c.isWrite() {
-			effect = e.explainWrite(f, i+1)
+			effect = e.explainWrite(f, i+1, ends[i])
 		} else if e.lostResize(f, i+1) {
 			e.shown[LostTruncate] = true
 			effect = c.String()
@@ -232,24 +233,32 @@ func (e *explanation) lostResize(f *fileOutcome, version int) bool {
 		})
 }
 
-// leftNoise reports whether a change of size missed a sector that it should have
-// cleared.
+// leftNoise reports whether a sector that a change cut or exposed holds noise.
 func (e *explanation) leftNoise(f *fileOutcome, version int) bool {
 	from, to := f.reach(version)
 	return slices.ContainsFunc(f.overlapping(from, to, e.profile.Sector), func(s sectorImage) bool {
-		return s.version < version && (s.damage != undamaged || s.hasGap() && f.fill != fillNULs)
+		return s.damage != undamaged || s.version < version && s.hasGap() && f.fill != fillNULs
 	})
 }
 
-// explainWrite describes a write that did not wholly survive, or returns "".
-func (e *explanation) explainWrite(f *fileOutcome, version int) string {
+// writeEnds returns where each write ends once the truncations that survived have
+// cut it: bytes beyond that were not lost to the power.
+func (f *fileOutcome) writeEnds() []int64 {
+	ends := make([]int64, len(f.changes))
+	smallest := int64(maxFileSize)
+	for i, c := range slices.Backward(f.changes) {
+		if ends[i] = min(c.to, smallest); i < f.base {
+			smallest = min(smallest, c.after.size)
+		}
+	}
+	return ends
+}
+
+// explainWrite describes a write whose bytes up to end did not all survive, or
+// returns "".
+func (e *explanation) explainWrite(f *fileOutcome, version int, end int64) string {
 	c := f.changes[version-1]
 	appends := f.size(version) > f.size(version-1)
-	// Bytes that a later truncation cut off anyway were not lost to the power.
-	end := c.to
-	for later := version + 1; later <= f.base; later++ {
-		end = min(end, f.size(later))
-	}
 	inside := min(end, f.length)
 	if version > f.horizon || appends && version > f.base {
 		inside = min(inside, f.size(version-1))

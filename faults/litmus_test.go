@@ -24,10 +24,11 @@ type litmus struct {
 	hostileTooMany bool
 }
 
-func failSync(r *rig, name string, mode faults.FailedSync) {
+// failSync fails a sync of f, and retries until one succeeds.
+func failSync(r *rig, mode faults.FailedSync) {
 	r.t.Helper()
 	r.disk.Inject(faults.Rule{Op: faults.OpSync, FailedSync: mode})
-	f := r.open(name, os.O_RDONLY)
+	f := r.open("f", os.O_RDONLY)
 	first, second := f.Sync(), f.Sync()
 	if mode == faults.Late {
 		first, second = second, first
@@ -98,6 +99,13 @@ var dataLitmus = []litmus{
 		journal: []string{"f=abc", "f=a"},
 	},
 	{
+		name:    "copy then truncate",
+		run:     func(r *rig) { r.given("log=a", "old="); r.append("old", "a"); r.truncate("log", 0) },
+		journal: []string{"log=a old=", "log=a old=a", "log= old=a"},
+		ext4:    []string{"log= old=", "log= old=0", "log=a old=0"},
+		posix:   []string{"log= old=?", "log=a old=?"},
+	},
+	{
 		name:    "truncate then append",
 		run:     func(r *rig) { r.given("f=ab"); r.truncate("f", 0); r.append("f", "c") },
 		journal: []string{"f=ab", "f=", "f=c"},
@@ -138,17 +146,17 @@ var dataLitmus = []litmus{
 	},
 	{
 		name:    "failed sync then retry, keep",
-		run:     func(r *rig) { r.given("f=a"); r.append("f", "b"); failSync(r, "f", faults.Keep) },
+		run:     func(r *rig) { r.given("f=a"); r.append("f", "b"); failSync(r, faults.Keep) },
 		journal: []string{"f=a0"},
 	},
 	{
 		name:    "failed sync then retry, late",
-		run:     func(r *rig) { r.given("f=a"); r.append("f", "b"); failSync(r, "f", faults.Late) },
+		run:     func(r *rig) { r.given("f=a"); r.append("f", "b"); failSync(r, faults.Late) },
 		journal: []string{"f=a0"},
 	},
 	{
 		name:    "failed sync then retry, revert",
-		run:     func(r *rig) { r.given("f=a"); r.append("f", "b"); failSync(r, "f", faults.Revert) },
+		run:     func(r *rig) { r.given("f=a"); r.append("f", "b"); failSync(r, faults.Revert) },
 		journal: []string{"f=a"},
 	},
 	{
@@ -156,7 +164,7 @@ var dataLitmus = []litmus{
 		run: func(r *rig) {
 			r.given("f=a")
 			r.append("f", strings.Repeat("b", 4096))
-			failSync(r, "f", faults.Keep)
+			failSync(r, faults.Keep)
 			r.append("f", "c")
 			r.sync("f")
 		},
@@ -167,7 +175,7 @@ var dataLitmus = []litmus{
 		run: func(r *rig) {
 			r.given("f=a")
 			r.append("f", "b")
-			failSync(r, "f", faults.Keep)
+			failSync(r, faults.Keep)
 			r.overwrite("f", 1, "b")
 			r.sync("f")
 		},

@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -218,12 +219,11 @@ func TestConcurrentUse(t *testing.T) {
 				crash := r.disk.Crash()
 				states, _ := crash.States(faults.Limit{States: 3})
 				for _, disk := range []*faults.Disk{states[0].Boot(faults.Options{}), base.Boot(faults.Options{}), crash.AfterKill(faults.Options{})} {
-					p := disk.Process(faults.ProcessOptions{})
-					branch, _ := p.OpenFile("shared", os.O_WRONLY|os.O_APPEND, 0)
-					assert.NoError(t, second(branch.WriteString("x")))
+					branch, _ := disk.Process(faults.ProcessOptions{}).OpenFile("shared", os.O_WRONLY|os.O_APPEND, 0)
+					err = errors.Join(err, second(branch.WriteString("x")))
 				}
 				if round%10 == 0 {
-					assert.NoError(t, f.Sync())
+					err = errors.Join(err, f.Sync())
 				}
 			}
 		})

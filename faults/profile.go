@@ -53,7 +53,8 @@ const (
 	RenameSplit
 )
 
-// Each built-in profile allows every state that the one before it allows.
+// Each built-in profile allows every state that the one before it allows, as long
+// as no sync has failed.
 var (
 	// Journal is a filesystem that journals data: a baseline.
 	Journal = Profile{Name: "journal", Order: OrderAll, Sector: 4096, SyncSavesName: true}

@@ -30,6 +30,11 @@ var (
 	workloadSizes = []int{0, 1, 3, 511, 512, 600, 4090, 4100}
 )
 
+const (
+	failingSync = 17
+	stepKinds   = 18
+)
+
 func (w workload) run(opts faults.Options) *faults.Disk {
 	disk := faults.New(opts)
 	p := disk.Process(faults.ProcessOptions{})
@@ -58,7 +63,7 @@ func step(disk *faults.Disk, p *faults.FS, code uint32, letter byte) {
 	}
 	text := func() []byte { return bytes.Repeat([]byte{letter}, size()) }
 	sync := func(f afero.File) { _ = f.Sync() }
-	switch take(18) {
+	switch take(stepKinds) {
 	case 0, 1, 2:
 		with(from(workloadFiles), os.O_WRONLY|os.O_CREATE|os.O_APPEND, func(f afero.File) { _, _ = f.Write(text()) })
 	case 3, 4:
@@ -83,7 +88,7 @@ func step(disk *faults.Disk, p *faults.FS, code uint32, letter byte) {
 		_, _ = p.Open(from(workloadFiles))
 	case 16:
 		_ = p.Chmod(from(workloadFiles), 0o600|fs.FileMode(take(8)))
-	case 17:
+	case failingSync:
 		fault := disk.Inject(faults.Rule{Op: faults.OpSync, FailedSync: faults.FailedSync(take(2))})
 		with(from(workloadFiles), os.O_RDONLY, sync)
 		fault.Heal()
@@ -151,6 +156,10 @@ func TestSavedChoicesRebuildTheState(t *testing.T) {
 
 func TestProfilesNest(t *testing.T) {
 	forStates(t, func(w workload, profile faults.Profile, _ *faults.Crash, state *faults.State) error {
+		// A journal flushes other files early, so a later failed sync has less to lose.
+		if profile == faults.Journal && slices.ContainsFunc(w, func(code uint32) bool { return code%stepKinds == failingSync }) {
+			return nil
+		}
 		for _, harsher := range faults.Profiles()[slices.Index(faults.Profiles(), profile):] {
 			match, legal := w.run(faults.Options{Profile: harsher}).Crash().Match(state.List())
 			if !legal {

@@ -180,7 +180,7 @@ func TestEvictionRevealsAFailedSync(t *testing.T) {
 		r.given("f=ab", "dirty=a")
 		r.overwrite("f", 0, "XYcd")
 		r.append("dirty", "b")
-		failSync(r, "f", mode)
+		failSync(r, mode)
 		cached := r.read("f")
 		r.disk.Evict()
 		assert.Equal(t, want, [2]string{cached, r.read("f")}, mode)

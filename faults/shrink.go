@@ -10,9 +10,9 @@ import (
 const shrinkStates = 256
 
 // Shrink returns a state of the same crash that still fails and has lost as few
-// changes as it can find; s is assumed to fail. If the crash has at most 256
-// states, no failing state has lost fewer. Otherwise, undoing any one of the
-// result's choices loses no less or makes it pass.
+// changes as it can find; s is assumed to fail. It tries up to 256 of the
+// crash's states, least lost first, and then undoes the best one's choices one at
+// a time for as long as that loses less and still fails.
 func (s *State) Shrink(fails func(*State) bool) *State {
 	best := weigh(s)
 	passed := map[uint64]bool{}

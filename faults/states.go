@@ -161,7 +161,7 @@ func (s *search) structured() {
 		each(func(seq, chosen int) bool { return seq == chosen }),
 		each(func(seq, chosen int) bool { return seq < chosen }),
 	}
-	for i := 0; len(families) > 0 && !s.overflowed; i++ {
+	for i := 0; len(families) > 0 && !s.overflowed && i/sampleTries <= s.cap; i++ {
 		families = slices.DeleteFunc(families, func(f family) bool { return i >= f.size })
 		for _, f := range families {
 			s.try(f.member(i))
