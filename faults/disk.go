@@ -164,11 +164,12 @@ func (d *Disk) Rot(path string, offset int64, bit uint) error {
 }
 
 // create makes an inode and gives it its first name.
-func (d *Disk) create(by Call, at entry, mode fs.FileMode, data content) *inode {
+func (p *FS) create(by Call, at entry, mode fs.FileMode, data content) *inode {
+	d := p.disk
 	d.lastID++
 	now := d.now()
 	n := &inode{
-		id: d.lastID, number: d.takeNumber(), attributes: attributes{mode, ownUID, ownGID},
+		id: d.lastID, number: d.takeNumber(uint64(p.opts.FirstInode)), attributes: attributes{mode, ownUID, ownGID},
 		born: now, edited: now, data: data,
 	}
 	d.live.put(n)
@@ -181,20 +182,21 @@ func (d *Disk) addName(by Call, at entry, n *inode) {
 	d.changeNames(&nameChange{kind: addName, by: by, node: n.id, edits: []edit{{entry: at, now: n}}}, d.now())
 }
 
-// takeNumber returns the lowest free inode number.
-func (d *Disk) takeNumber() uint64 {
+// takeNumber returns the lowest free inode number from first on.
+func (d *Disk) takeNumber(first uint64) uint64 {
 	if d.numbers == nil {
 		d.markNumber(0)
 		for _, n := range d.live.inodes.all {
 			d.markNumber(n.number)
 		}
 	}
-	number := uint64(0)
-	for _, word := range d.numbers {
-		number += uint64(bits.TrailingZeros64(^word))
-		if ^word != 0 {
+	number := first
+	for number/64 < uint64(len(d.numbers)) {
+		if free := ^d.numbers[number/64] >> (number % 64); free != 0 {
+			number += uint64(bits.TrailingZeros64(free))
 			break
 		}
+		number += 64 - number%64
 	}
 	d.markNumber(number)
 	return number

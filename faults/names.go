@@ -15,7 +15,7 @@ func (p *FS) Mkdir(name string, perm fs.FileMode) error {
 	return pathError("mkdir", name, p.runByName(call, func() syscall.Errno {
 		at, errno := p.vacancy(name, true)
 		if errno == 0 {
-			p.disk.create(call, at, fs.ModeDir|perm&(fs.ModePerm|fs.ModeSticky)&^umask, content{})
+			p.create(call, at, fs.ModeDir|perm&(fs.ModePerm|fs.ModeSticky)&^umask, content{})
 		}
 		return errno
 	}))
@@ -247,7 +247,7 @@ func (p *FS) SymlinkIfPossible(target, name string) error {
 		}
 		at, errno := p.vacancy(name, false)
 		if errno == 0 {
-			p.disk.create(call, at, fs.ModeSymlink|fs.ModePerm, content{}.written(0, []byte(target)))
+			p.create(call, at, fs.ModeSymlink|fs.ModePerm, content{}.written(0, []byte(target)))
 		}
 		return errno
 	}))

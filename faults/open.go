@@ -68,7 +68,7 @@ func (p *FS) openInode(call Call, name string, flag int, perm fs.FileMode) (*ino
 	case at.node == nil && !p.allows(at.dir, mayWrite):
 		return nil, syscall.EACCES
 	case at.node == nil:
-		return p.disk.create(call, at.entry(), perm&settableMode&^umask, content{}), 0
+		return p.create(call, at.entry(), perm&settableMode&^umask, content{}), 0
 	case flag&os.O_EXCL != 0:
 		return nil, syscall.EEXIST
 	}

@@ -20,6 +20,13 @@ type ProcessOptions struct {
 	// the process is dead afterwards, the call does nothing and fails. An open
 	// with O_CREATE or O_TRUNC counts as mutating even if it changes nothing.
 	Before func(Call)
+	// BeforeAny is like Before, for every call, and runs first. It can change the
+	// disk through another process, to stage a race between two calls.
+	BeforeAny func(Call)
+	// FirstInode is the lowest inode number that the process's files get. It keeps
+	// one program from taking the numbers that another frees, as a filesystem's
+	// allocation groups do.
+	FirstInode uint16
 	// Exempt frees the process from rules, permissions, the capacity and the
 	// descriptor limit. Any other process is the ordinary, non-root owner of
 	// every file.
@@ -28,9 +35,9 @@ type ProcessOptions struct {
 
 // An FS is one process's view of a [Disk].
 type FS struct {
-	disk   *Disk
-	before func(Call)
-	dead   atomic.Bool
+	disk *Disk
+	opts ProcessOptions
+	dead atomic.Bool
 	// The disk's lock guards the rest.
 	walker
 	files []*File
@@ -43,7 +50,7 @@ var (
 
 // Process starts a process on the disk.
 func (d *Disk) Process(opts ProcessOptions) *FS {
-	p := &FS{disk: d, before: opts.Before, walker: walker{tree: &d.live, exempt: opts.Exempt}}
+	p := &FS{disk: d, opts: opts, walker: walker{tree: &d.live, exempt: opts.Exempt}}
 	d.locked(func() { d.processes = append(d.processes, p) })
 	return p
 }
@@ -91,8 +98,11 @@ func (p *FS) OpenDeleted() (names []string) {
 // disk's lock if the process is still alive.
 func (p *FS) run(call Call, body func() error) error {
 	mutates := call.Op.mutates()
-	if mutates && p.before != nil && !p.Dead() {
-		p.before(call)
+	if p.opts.BeforeAny != nil && !p.Dead() {
+		p.opts.BeforeAny(call)
+	}
+	if mutates && p.opts.Before != nil && !p.Dead() {
+		p.opts.Before(call)
 	}
 	p.disk.mu.Lock()
 	defer p.disk.mu.Unlock()

@@ -235,3 +235,32 @@ func TestConcurrentUse(t *testing.T) {
 		assert.Equal(t, rounds, strings.Count(text, fmt.Sprint(worker)))
 	}
 }
+
+func TestFirstInodeKeepsAProcessOffLowerNumbers(t *testing.T) {
+	disk := faults.New(faults.Options{})
+	low, high := disk.Process(faults.ProcessOptions{}), disk.Process(faults.ProcessOptions{FirstInode: 63})
+	create := func(p *faults.FS, name string) uint64 {
+		require.NoError(t, afero.WriteFile(p, name, nil, 0o644))
+		info, err := p.Stat(name)
+		require.NoError(t, err)
+		return info.Sys().(*syscall.Stat_t).Ino
+	}
+	freed := create(low, "/a")
+	require.NoError(t, low.Remove("/a"))
+	assert.Equal(t, []uint64{63, 64, freed}, []uint64{create(high, "/b"), create(high, "/c"), create(low, "/d")})
+}
+
+func TestBeforeAnyStagesARaceBetweenTwoReads(t *testing.T) {
+	disk := faults.New(faults.Options{})
+	rival := disk.Process(faults.ProcessOptions{})
+	require.NoError(t, afero.WriteFile(rival, "/a", nil, 0o644))
+	p := disk.Process(faults.ProcessOptions{BeforeAny: func(call faults.Call) {
+		if call.Op == faults.OpOpen {
+			assert.NoError(t, rival.Remove("/a"))
+		}
+	}})
+	_, err := p.Stat("/a")
+	require.NoError(t, err)
+	_, err = p.Open("/a")
+	assert.ErrorIs(t, err, syscall.ENOENT)
+}
