@@ -2,7 +2,9 @@
 package suggest
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -12,19 +14,18 @@ import (
 // distance takes quadratic time.
 const longest = 80
 
-// Nearest returns the known word that the fewest edits turn word into, the first
-// of them on a tie.
-func Nearest[W ~string](word string, known []W) W {
+// nearest returns the known word that the fewest edits turn word into. On a tie it
+// prefers the one that starts most alike, since people get beginnings right.
+func nearest[W ~string](word string, known []W) W {
 	word = strings.ToLower(word[:min(len(word), longest)])
-	var nearest W
-	least := -1
-	for _, candidate := range known {
-		distance := levenshtein.ComputeDistance(word, strings.ToLower(string(candidate)))
-		if least < 0 || distance < least {
-			nearest, least = candidate, distance
+	distance := func(candidate W) int { return levenshtein.ComputeDistance(word, strings.ToLower(string(candidate))) }
+	alike := func(candidate W) (n int) {
+		for n < min(len(word), len(candidate)) && word[n] == candidate[n] {
+			n++
 		}
+		return n
 	}
-	return nearest
+	return slices.MinFunc(known, func(a, b W) int { return cmp.Or(distance(a)-distance(b), alike(b)-alike(a)) })
 }
 
 // Unknown says that word is no known thing of its kind, and names the nearest.
@@ -32,5 +33,5 @@ func Unknown[W ~string](kind, word string, known []W) error {
 	if len(known) == 0 {
 		return fmt.Errorf("unknown %s %.*q; none is taken here", kind, longest, word)
 	}
-	return fmt.Errorf("unknown %s %.*q; did you mean %q?", kind, longest, word, Nearest(word, known))
+	return fmt.Errorf("unknown %s %.*q; did you mean %q?", kind, longest, word, nearest(word, known))
 }

@@ -111,7 +111,7 @@ func (g *generation) passages(rivals map[*body]rivalry) []passage {
 	previous := 0
 	for _, ln := range g.written {
 		arrivals := ln.body.arrivals
-		if ln.debris || len(arrivals) == 0 {
+		if ln.debris || len(arrivals) == 0 || arrivals[len(arrivals)-1] < ln.tick {
 			continue
 		}
 		r := rivalry{lines: 1}

@@ -30,6 +30,8 @@ type generation struct {
 	watched, exposed bool
 	// noticed: every conforming subject knows of it, and can follow it out of the glob.
 	noticed bool
+	// met: it has been noticed since the subject last started, so it may be open.
+	met bool
 	// hidden: it was out of the glob while the subject was down.
 	hidden bool
 	// ended: it was truncated or removed. endedInOutage: while the sink was down.
@@ -133,7 +135,7 @@ func (l *Ledger) move(g *generation, to Place) {
 	if to == Watched || to == Spool {
 		g.watched, g.exposed, g.spooled = true, true, to == Spool
 	}
-	if !l.up {
+	if !l.up || !g.met && to != Watched {
 		g.loseReader()
 	}
 	if !wasInReach {
@@ -199,7 +201,9 @@ func (l *Ledger) write(e *Event) {
 		ln := l.addLine(g, l.bodyOf(text, start == 0, g.holed), start, end)
 		ln.path, ln.probe = e.Path, e.Kind == Probed
 		ln.optional = ln.optional || tampered
-		ln.late, ln.lateBy = g.place == Beside || g.place == Elsewhere, l.now-g.leftGlob
+		// Nobody but the subject takes a spooled file away, so time plays no part.
+		ln.owed = g.spooled && !ln.optional
+		ln.late, ln.lateBy = g.exposed && (g.place == Beside || g.place == Elsewhere), l.now-g.leftGlob
 		l.byPath[e.Path] = append(l.byPath[e.Path], ln)
 		ln.number = len(l.byPath[e.Path])
 		l.findTwin(ln)

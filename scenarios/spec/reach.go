@@ -24,6 +24,7 @@ func (g *generation) standsIn() bool {
 // descriptor it can find a file again only by content that it has read, and only
 // in the directory where it was.
 func (g *generation) loseReader() {
+	g.met = false
 	if g.read == 0 || g.place == Elsewhere {
 		g.noticed = false
 	}
@@ -40,6 +41,11 @@ func (l *Ledger) accrue(g *generation) {
 		return
 	}
 	g.noticed = g.noticed || g.place == Watched
+	g.met = g.noticed
+	if g.replaces != nil && len(g.data) < g.replaces.read {
+		// It has been too short for a whole scan, so the truncation was there to see.
+		g.replaces = nil
+	}
 	for ; g.due < len(g.lines) && l.now-g.lines[g.due].at >= scan; g.due++ {
 		ln := g.lines[g.due]
 		g.resolveRegrowth(ln)

@@ -93,6 +93,8 @@ type Result struct {
 	Seed    uint64 `json:"seed"`
 	// Coverage says which crash states were enumerated and which were sampled.
 	Coverage string `json:"coverage,omitempty"`
+	// Exhaustive is true only if every legal state of every single crash was checked.
+	Exhaustive bool `json:"exhaustive"`
 	// Reason explains an inconclusive or unsupported verdict.
 	Reason string  `json:"reason,omitempty"`
 	Breaks []Break `json:"breaks,omitempty"`

@@ -1,0 +1,129 @@
+package script
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// A Power is something that not every world can do. Its text completes the
+// sentence "the scenario needs".
+type Power string
+
+// The powers.
+const (
+	PowerLosses Power = "power loss"
+	DiskFaults  Power = "disk faults"
+	SinkFaults  Power = "a sink that can refuse"
+	ExactTiming Power = "to act at an exact call of the subject"
+	LongWaits   Power = "a virtual clock for its long wait"
+)
+
+// longWait is the most that a scenario may sleep in real time, in one step.
+const longWait = 30 * time.Second
+
+// Powers lists what the script needs of its world.
+func (s *Script) Powers() []Power {
+	var powers []Power
+	for i := range s.Steps {
+		step := &s.Steps[i]
+		if step.verb.needs != "" {
+			powers = append(powers, step.verb.needs)
+		}
+		if step.at != "" {
+			powers = append(powers, ExactTiming)
+		}
+		if step.is("wait") && step.duration > longWait {
+			powers = append(powers, LongWaits)
+		}
+	}
+	slices.Sort(powers)
+	return slices.Compact(powers)
+}
+
+func (s *Step) is(name string) bool { return s.name == name }
+
+// Features lists what the script needs of a shipper.
+func (s *Script) Features() []spec.Feature {
+	u := s.Setup
+	needed := map[spec.Feature]bool{
+		spec.FeatureSpool: u.Spool, spec.FeatureRetire: u.Retire != "" && u.Retire != "rename",
+		spec.FeatureEncoding: u.Encoding != "", spec.FeatureDecode: u.Decode != "",
+		spec.FeatureMaxLine: u.MaxLine > 0, spec.FeatureMultiline: u.Multiline != "", spec.FeatureCRI: u.CRI,
+		spec.FeatureSkipToEnd: u.SkipToEnd, spec.FeatureRecursive: strings.Contains(u.Glob, "**"),
+		spec.FeatureGzip: slices.ContainsFunc(s.Steps, func(step Step) bool { return step.is("gzip") && s.watches(step.to) }),
+	}
+	return slices.DeleteFunc(spec.Features(), func(f spec.Feature) bool { return !needed[f] })
+}
+
+// RotatesInsideGlob reports whether a watched file gets a second name or a copy
+// that the glob matches too.
+func (s *Script) RotatesInsideGlob() bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool {
+		return !step.is("cri") && s.watches(step.path) && s.watches(step.to)
+	})
+}
+
+// WatchedPaths lists the paths that the steps name or link to and the glob matches,
+// for a shipper that takes names and no glob. It is never empty.
+func (s *Script) WatchedPaths() []string {
+	var paths []string
+	var links []symlink
+	for i := range s.Steps {
+		step := &s.Steps[i]
+		if step.is("symlink") {
+			links = append(links, symlink{step.to, step.path})
+		}
+		if !step.is("fault") && !step.is("backdate") {
+			paths = append(paths, step.path)
+		}
+		if !step.is("cri") {
+			paths = append(paths, step.to)
+		}
+	}
+	for range min(len(links), maxLinkDepth) {
+		slices.Sort(paths)
+		paths = slices.Compact(paths)
+		for _, path := range paths {
+			for _, l := range links {
+				if alias, ok := l.alias(path); ok {
+					paths = append(paths, alias)
+				}
+			}
+		}
+	}
+	paths = slices.DeleteFunc(paths, func(p string) bool { return !s.watches(p) })
+	if len(paths) == 0 {
+		return []string{s.freshPath()}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// freshPath makes up a path for the glob to match.
+func (s *Script) freshPath() string {
+	return strings.NewReplacer("**", "probe", "*", "probe", "?", "p").Replace(s.Setup.Glob)
+}
+
+func (s *Script) watches(path string) bool {
+	return path != "" && doublestar.MatchUnvalidated(s.Setup.Glob, path)
+}
+
+// careful reports whether the writer syncs after every step. It must wherever a
+// power loss could leave bytes whose meaning only a decoder would know, since the
+// oracle has none.
+func (s *Script) careful() bool {
+	return s.framed() || s.Setup.SkipToEnd || s.Setup.Spool ||
+		slices.ContainsFunc(s.Steps, func(step Step) bool { return step.is("gzip") })
+}
+
+// framed reports whether records are anything but the lines of the files.
+func (s *Script) framed() bool {
+	u := s.Setup
+	return u.Encoding != "" || u.Decode != "" || u.Multiline != "" || u.CRI ||
+		slices.ContainsFunc(s.Steps, func(step Step) bool { return step.declared })
+}

@@ -1,0 +1,70 @@
+package script
+
+import (
+	"bytes"
+	"sync"
+	"time"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// A Recorder collects a history from the workload and the sink, which may be
+// different goroutines.
+type Recorder struct {
+	now     func() time.Duration
+	mu      sync.Mutex
+	history spec.History
+	ledger  *spec.Ledger
+	// written and delivered weigh the data that went in and came out.
+	written, delivered int
+}
+
+// NewRecorder returns a recorder that stamps events with now.
+func NewRecorder(claims spec.Claims, now func() time.Duration) *Recorder {
+	return &Recorder{now: now, history: make(spec.History, 0, 64), ledger: spec.NewLedger(claims)}
+}
+
+// Record adds an event, whose data must not change afterwards.
+func (r *Recorder) Record(e spec.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	e.At = r.now()
+	const perRecord = 64
+	switch e.Kind {
+	case spec.Delivered:
+		r.delivered += len(e.Data) + perRecord
+	case spec.Wrote, spec.Found:
+		r.written += len(e.Data) + perRecord*bytes.Count(e.Data, []byte("\n"))
+	default:
+	}
+	r.history = append(r.history, e)
+	r.ledger.Apply(&r.history[len(r.history)-1])
+}
+
+// History is the events so far.
+func (r *Recorder) History() spec.History {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.history
+}
+
+// Flooded reports whether the subject has delivered so much more than was written
+// that its world should end it, to keep the history bounded.
+func (r *Recorder) Flooded() bool {
+	const times, slack = 50, 4 << 20
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.delivered > times*r.written+slack
+}
+
+func (r *Recorder) outstanding() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.ledger.Outstanding()
+}
+
+func (r *Recorder) linesWritten(path string) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.ledger.Written(path)
+}

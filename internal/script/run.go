@@ -1,0 +1,191 @@
+package script
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// Inputs are what a run needs besides its world.
+type Inputs struct {
+	Recorder *Recorder
+	Choices  *faults.Choices
+	// Corpus, if not empty, gives the bodies of plain records, in turn.
+	Corpus [][]byte
+}
+
+// A Run is what came of playing a script.
+type Run struct {
+	History spec.History
+	// Unmet lists what the scenario set out to do and did not happen: a fault that
+	// never fired, an inode that was not reused. Such a run proves nothing.
+	Unmet []string
+	// Steps has the length of the history as each step began.
+	Steps []int
+	// CorpusUsed counts the bodies taken from the corpus.
+	CorpusUsed int
+}
+
+type run struct {
+	script *Script
+	world  World
+	// sim is the world, if it has every power.
+	sim Simulation
+	Inputs
+	outcome Run
+	setup   spec.Setup
+
+	up, paused, sinkDown, impaired bool
+	crashes                        int
+	everUp                         bool
+	// lenient is set once steps may fail to apply through no mistake of the author.
+	lenient  bool
+	careful  bool
+	framed   bool
+	rules    []*faults.Fault
+	promises []promise
+
+	tree
+	content
+	flooding *Step
+	logClients
+}
+
+// A promise is something that a step said would happen later.
+type promise struct {
+	step     *Step
+	happened func() bool
+}
+
+// A misfit is a step that cannot apply to the world as it is.
+type misfit string
+
+func (m misfit) Error() string { return string(m) }
+
+func misfitf(format, path string) error { return misfit(fmt.Sprintf(format, path)) }
+
+// Play acts the script out, and ends with the subject stopped. A step that cannot
+// apply gives an *Error, unless the script drops such steps or a power loss has
+// changed the files.
+func Play(s *Script, w World, in Inputs) (Run, error) {
+	r := &run{script: s, world: w, Inputs: in, setup: s.Setup, lenient: s.DropsSteps, careful: s.careful(), framed: s.framed()}
+	r.sim, _ = w.(Simulation)
+	r.outcome.Steps = make([]int, 0, len(s.Steps))
+	r.names = map[string]*file{}
+	for len(r.outcome.Steps) < len(s.Steps) {
+		err := r.between()
+		if err == nil {
+			err = r.next()
+		}
+		if err != nil {
+			return r.outcome, err
+		}
+	}
+	if err := r.conclude(); err != nil {
+		return r.outcome, fmt.Errorf("%s: concluding: %w", s.File, err)
+	}
+	for _, p := range r.promises {
+		if !p.happened() {
+			r.unmet(p.step, "it never happened")
+		}
+	}
+	r.outcome.History = r.Recorder.History()
+	return r.outcome, nil
+}
+
+// next does the first step that has not begun.
+func (r *run) next() error {
+	step := &r.script.Steps[len(r.outcome.Steps)]
+	r.outcome.Steps = append(r.outcome.Steps, len(r.Recorder.History()))
+	err := step.verb.do(r, step)
+	if _, placed := errors.AsType[*Error](err); err == nil || placed {
+		return err
+	}
+	if _, ok := errors.AsType[misfit](err); !ok {
+		return fmt.Errorf("%s:%d: %s: %w", r.script.File, step.Line, step.name, err)
+	}
+	if r.lenient {
+		return nil
+	}
+	return &Error{File: r.script.File, Line: step.Line, Err: fmt.Errorf("cannot %s: %w", step.name, err)}
+}
+
+// race does the steps that follow it in the middle of the subject's work.
+func (r *run) race(s *Step) error {
+	if !r.up || r.paused {
+		return notRunning
+	}
+	var failure error
+	raced := false
+	r.sim.Race(s.calls, func() {
+		raced = true
+		for i := 0; i < s.count && failure == nil; i++ {
+			failure = r.next()
+		}
+	})
+	err := r.until(func() bool { return raced })
+	if r.sim.Race(0, nil); !raced {
+		r.unmet(s, "the subject did not make that many calls")
+	}
+	return errors.Join(failure, err)
+}
+
+func (r *run) unmet(s *Step, why string) {
+	r.outcome.Unmet = append(r.outcome.Unmet, fmt.Sprintf("line %d, %s: %s", s.Line, s.Source, why))
+}
+
+func (r *run) record(kind spec.Kind) { r.Recorder.Record(spec.Event{Kind: kind}) }
+
+func (r *run) between() error {
+	if r.sim == nil {
+		return nil
+	}
+	r.sim.Between()
+	_, err := r.recoverFromCrashes()
+	return err
+}
+
+// conclude settles, tests liveness with a fresh record, and stops the subject.
+func (r *run) conclude() error {
+	if steps := r.script.Steps; !steps[len(steps)-1].is("settle") {
+		if err := r.between(); err != nil {
+			return err
+		}
+		if err := r.settle(nil); err != nil {
+			return err
+		}
+	}
+	if !r.script.IsLog {
+		if err := r.concludeShipper(); err != nil {
+			return err
+		}
+	}
+	r.world.Finish()
+	r.record(spec.Stopped)
+	return nil
+}
+
+func (r *run) concludeShipper() error {
+	// Repeats and fragments have no deadline to wait for, so they get one more scan.
+	if err := r.pass(r.world.Pace().Scan); err != nil {
+		return err
+	}
+	if err := r.probe(); err != nil {
+		return err
+	}
+	if err := r.waitFor(spec.Event{Kind: spec.Settling}); err != nil {
+		return err
+	}
+	if err := r.until(func() bool { return len(r.world.Held())+len(r.unretired()) == 0 }); err != nil {
+		return err
+	}
+	for _, path := range r.world.Held() {
+		r.Recorder.Record(spec.Event{Kind: spec.Held, Path: path})
+	}
+	for _, f := range r.unretired() {
+		r.Recorder.Record(spec.Event{Kind: spec.Leftover, File: f.id, Path: f.names[0]})
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package script
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// A setting is a line that describes the whole scenario, wherever it stands.
+type setting struct {
+	usage string
+	// kinds are those it applies to; none means all.
+	kinds kinds
+	// pin marks the lines of a saved run, and many those that may repeat.
+	pin, many bool
+	read      func(*args, *Script)
+}
+
+// multilineStart matches the first line of a record: the others are indented.
+const multilineStart = `^\S`
+
+var settings = map[string]setting{
+	"format": {usage: "VERSION", pin: true, read: func(a *args, _ *Script) {
+		if version := a.count(1, math.MaxInt32); version > format {
+			a.fail(fmt.Errorf("format %d is from a newer shipwreck; this one reads format %d", version, format))
+		}
+	}},
+	"watch": {usage: "GLOB", kinds: tailKind, read: func(a *args, s *Script) {
+		if s.Setup.Glob = a.path(); !doublestar.ValidatePattern(s.Setup.Glob) {
+			a.fail(fmt.Errorf("%q is not a valid glob", s.Setup.Glob))
+		}
+	}},
+	"encoding": {usage: "NAME", kinds: shipperKinds, read: func(a *args, s *Script) {
+		if name := a.encodingName(); name != "utf-8" {
+			s.Setup.Encoding = name
+		}
+	}},
+	"decode": {usage: "replace|ignore|fail", kinds: shipperKinds, read: func(a *args, s *Script) {
+		s.Setup.Decode = a.oneOf("policy", "replace", "ignore", "fail")
+	}},
+	"max-line": {usage: "BYTES", kinds: shipperKinds, read: func(a *args, s *Script) {
+		s.Setup.MaxLine = a.count(16, maxBytes)
+	}},
+	"framing": {usage: "multiline|cri", kinds: shipperKinds, read: func(a *args, s *Script) {
+		if s.Setup.CRI = a.oneOf("framing", "multiline", "cri") == "cri"; !s.Setup.CRI {
+			s.Setup.Multiline = multilineStart
+		}
+	}},
+	"skip-to-end": {kinds: tailKind, read: func(_ *args, s *Script) { s.Setup.SkipToEnd = true }},
+	"retire": {usage: "rename|delete|track", kinds: spoolKind, read: func(a *args, s *Script) {
+		s.Setup.Retire = a.oneOf("policy", "rename", "delete", "track")
+	}},
+
+	"scenario": {usage: "NAME", pin: true, read: func(a *args, s *Script) { s.Scenario = a.text() }},
+	"subject":  {usage: "NAME", pin: true, read: func(a *args, s *Script) { s.Subject = a.text() }},
+	"profile": {usage: "NAME", pin: true, read: func(a *args, s *Script) {
+		var names []string
+		for _, profile := range faults.Profiles() {
+			names = append(names, profile.Name)
+		}
+		s.Profile = a.oneOf("profile", names...)
+	}},
+	"generated": {pin: true, read: func(_ *args, s *Script) { s.DropsSteps = true }},
+	"broke": {usage: "CLAUSE", pin: true, many: true, read: func(a *args, s *Script) {
+		var names []string
+		for _, clause := range spec.Clauses() {
+			names = append(names, string(clause))
+		}
+		s.Broke = append(s.Broke, spec.Clause(a.oneOf("clause", names...)))
+	}},
+	"choose": {usage: "LABEL NTH VALUE", pin: true, many: true, read: func(a *args, s *Script) {
+		s.Choices = append(s.Choices, faults.Choice{Label: a.text(), Nth: a.count(0, math.MaxInt32), Value: a.count(0, math.MaxInt32)})
+	}},
+	"body": {usage: "TEXT", pin: true, many: true, read: func(a *args, s *Script) {
+		s.Bodies = append(s.Bodies, []byte(a.text()))
+	}},
+}

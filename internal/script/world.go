@@ -1,0 +1,104 @@
+package script
+
+import (
+	"time"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// A World is where a scenario is acted out: the files, the subject and its sink.
+// The interpreter records what it does; a world records only what the subject
+// does.
+type World interface {
+	// Files is the workload's view of the disk. It changes with a power loss.
+	Files() Files
+	// Logs is the absolute path of the log directory, which exists.
+	Logs() string
+	Pace() Pace
+
+	// Start runs the subject. An error is the harness's, never the subject's.
+	Start(spec.Setup) error
+	Stop()
+	// Finish is the last Stop, into which no crash is swept.
+	Finish()
+	Kill()
+	Pause(paused bool)
+	// Advance lets the subject run and time pass. It returns early at a crash.
+	Advance(Span) error
+	// Crash reports, once, how the subject went down without being stopped.
+	Crash() Crash
+	// Held lists the deleted files that the subject has open.
+	Held() []string
+
+	// SinkDown makes the sink refuse, or accept again. It and LoseAck are called
+	// only in a world that has SinkFaults.
+	SinkDown(down bool)
+	// LoseAck makes the sink take the next delivery and answer with an error, and
+	// returns a function that tells whether it has.
+	LoseAck() (happened func() bool)
+}
+
+// A Simulation is a world with every [Power].
+type Simulation interface {
+	World
+	Disk() *faults.Disk
+	// State is the absolute path of the subject's state directory.
+	State() string
+	// Between offers a crash between two steps.
+	Between()
+	PowerLoss()
+	// Arm sets a crash to happen before the subject's next call of one kind, and
+	// returns a function that tells whether it has.
+	Arm(crash Crash, moment string) (happened func() bool)
+	// Race runs act inside the subject's work, once it has made that many more
+	// calls to the disk.
+	Race(calls int, act func())
+	// Log is the open log, or nil.
+	Log() Log
+}
+
+// Files is a filesystem with links.
+type Files interface {
+	afero.Fs
+	afero.Symlinker
+	Link(oldname, newname string) error
+}
+
+// A Log is what the clients of a log scenario call.
+type Log interface {
+	Append(records [][]byte) (offset uint64, err error)
+	Wait(offset uint64) error
+	Read(from uint64) (offsets []uint64, records [][]byte, err error)
+	Trim(before uint64) error
+}
+
+// Pace is how long a world's waits are.
+type Pace struct {
+	// Scan is long enough for the subject to have looked at every file.
+	Scan time.Duration
+	// Patience is how long a wait goes on after its last progress.
+	Patience time.Duration
+}
+
+// A Span is a stretch of the subject's running.
+type Span struct {
+	// For is the longest that it lasts.
+	For time.Duration
+	// Until, if set, ends it sooner.
+	Until func() bool
+	// Meanwhile, if set, is done again and again while it lasts.
+	Meanwhile func() error
+}
+
+// A Crash is a way of going down.
+type Crash int
+
+// The crashes.
+const (
+	NoCrash Crash = iota
+	Kill
+	PowerLoss
+)

@@ -1,0 +1,266 @@
+package script
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// writable finds the file at a path, or creates it.
+func (r *run) writable(s *Step) (*file, string, error) {
+	name := r.resolve(s.path, true)
+	f := r.names[name]
+	switch {
+	case f != nil && s.reuse:
+		return nil, "", misfitf("%s exists, so it cannot take another inode", s.path)
+	case f != nil && f.compressed:
+		return nil, "", misfitf("%s is compressed", s.path)
+	case f != nil:
+		return f, name, nil
+	case r.script.Setup.Spool:
+		return nil, "", misfitf("%s has not been spooled", s.path)
+	}
+	if err := r.makeRoom(name); err != nil {
+		return nil, "", err
+	}
+	if err := r.createEmpty(name, s); err != nil {
+		return nil, "", err
+	}
+	f, err := r.adopt(name, name)
+	if err == nil {
+		r.announce(f, name)
+	}
+	return f, name, err
+}
+
+func (r *run) write(s *Step) error { return r.writeAs(spec.Wrote, s) }
+
+func (r *run) writeAs(kind spec.Kind, s *Step) error {
+	f, name, err := r.writable(s)
+	if err != nil {
+		return err
+	}
+	if len(f.held.data) > 0 {
+		return misfitf("a write to %s is not finished", s.path)
+	}
+	if f.place == spec.Spool && !r.present(f) {
+		return nil // The subject has retired it, which is its right.
+	}
+	if f.held, err = r.compose(f, s); err != nil {
+		return err
+	}
+	if s.reserve {
+		return r.reserve(f, name)
+	}
+	return r.release(kind, f, name, s)
+}
+
+// reserve shows the size of a write before its bytes, as a network filesystem can.
+func (r *run) reserve(f *file, name string) error {
+	w, err := r.world.Files().OpenFile(r.abs(name), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	f.reserved = true
+	return errors.Join(w.Truncate(f.size+int64(len(f.held.data))), w.Close())
+}
+
+func (r *run) finish(s *Step) error {
+	f, name, err := r.existing(s.path, true)
+	if err != nil {
+		return err
+	}
+	if len(f.held.data) == 0 {
+		return misfitf("no write to %s was cut short with first=", s.path)
+	}
+	return r.release(spec.Wrote, f, name, s)
+}
+
+// release writes the bytes that a file holds back, or the first of them.
+func (r *run) release(kind spec.Kind, f *file, name string, s *Step) error {
+	n := len(f.held.data)
+	if s.first != 0 {
+		if n = s.first; n < 0 {
+			n += len(f.held.data)
+		}
+		// Lines of a corpus have any length, and something must be left to finish.
+		n = max(0, min(n, len(f.held.data)-1))
+	}
+	data, records := f.held.take(n)
+	if len(data) > 0 {
+		r.Recorder.Record(spec.Event{
+			Kind: kind, File: f.id, Path: s.path, Offset: uint64(f.size) + uint64(s.hole),
+			Data: data, Framed: r.framed, Records: records,
+		})
+		if f.place == spec.Spool {
+			f.plain = append(slices.Clip(f.plain), data...)
+		}
+		err := r.put(f, name, data, s.hole)
+		if err == nil {
+			err = r.changed(f, "")
+		}
+		if f.place == spec.Spool && errors.Is(err, fs.ErrNotExist) {
+			return nil // The subject retired it just now.
+		}
+		return err
+	}
+	return r.changed(f, "")
+}
+
+// put appends to a file. A hole is what a writer without O_APPEND leaves when its
+// file is truncated under it.
+func (r *run) put(f *file, name string, data []byte, hole int) error {
+	flags, appends := os.O_WRONLY, hole == 0 && !f.reserved
+	if f.reserved = f.reserved && len(f.held.data) > 0; appends {
+		flags |= os.O_APPEND
+	}
+	w, err := r.world.Files().OpenFile(r.abs(name), flags, 0)
+	if err != nil {
+		return err
+	}
+	if appends {
+		_, err = w.Write(data)
+	} else {
+		_, err = w.WriteAt(data, f.size+int64(hole))
+	}
+	f.size += int64(hole + len(data))
+	return errors.Join(err, w.Close())
+}
+
+func (r *run) writeCRI(s *Step) error {
+	if !r.script.Setup.CRI {
+		return misfit("the scenario lacks the line: framing cri")
+	}
+	f, name, err := r.writable(s)
+	if err != nil {
+		return err
+	}
+	r.appendCRI(&f.held, s.path, s.to, s.word, []byte(s.text))
+	return r.release(spec.Wrote, f, name, s)
+}
+
+func (r *run) flood(s *Step) error {
+	if r.flooding = nil; s.count == 0 {
+		return nil
+	}
+	if err := r.write(s); err != nil {
+		return err
+	}
+	r.flooding = s
+	return nil
+}
+
+// spool delivers a file as a producer should: complete and durable before it gets
+// its name.
+func (r *run) spool(s *Step) error { return r.spoolAs(spec.Wrote, s) }
+
+func (r *run) spoolAs(kind spec.Kind, s *Step) error {
+	old := r.names[s.path]
+	if old != nil && !old.retiring {
+		return misfitf("%s is in use; await-retired comes first", s.path)
+	}
+	if old != nil && r.script.Setup.Retire != "track" && r.present(old) {
+		return nil // It was never retired, which the history will show.
+	}
+	if err := r.makeRoom(s.path); err != nil {
+		return err
+	}
+	draft := path.Join(path.Dir(s.path), ".draft")
+	if err := r.createEmpty(draft, s); err != nil {
+		return err
+	}
+	if old != nil {
+		old.names = nil
+		r.announce(old, s.path)
+	}
+	f, err := r.adopt(draft, s.path)
+	if err != nil {
+		return err
+	}
+	whole, err := r.compose(f, s)
+	if err != nil {
+		return err
+	}
+	if len(f.begun) > 0 {
+		whole.add(nil, f.begun)
+	}
+	data, records := whole.take(len(whole.data))
+	f.plain, f.begun, f.rejected = data, nil, s.rejected
+	if err := r.put(f, draft, data, 0); err != nil {
+		return err
+	}
+	if err := r.syncPath(draft); err != nil {
+		return err
+	}
+	r.announce(f, s.path)
+	r.Recorder.Record(spec.Event{Kind: kind, File: f.id, Path: s.path, Data: data, Framed: r.framed, Records: records})
+	if err := r.world.Files().Rename(r.abs(draft), r.abs(s.path)); err != nil {
+		return err
+	}
+	r.Recorder.Record(spec.Event{Kind: spec.Synced, File: f.id, Path: s.path})
+	return r.syncPath(path.Dir(s.path))
+}
+
+func (r *run) present(f *file) bool {
+	_, err := r.world.Files().Stat(r.abs(f.names[0]))
+	return err == nil
+}
+
+// unretired lists the spooled files that still have their names. A subject that
+// tracks them elsewhere leaves nothing to see.
+func (r *run) unretired() []*file {
+	if !r.script.Setup.Spool || r.script.Setup.Retire == "track" {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.files), func(f *file) bool { return len(f.names) == 0 || f.rejected || !r.present(f) })
+}
+
+func (r *run) awaitRetired(s *Step) error {
+	f, _, err := r.existing(s.path, false)
+	if err != nil {
+		return err
+	}
+	if !r.up || r.paused {
+		return notRunning
+	}
+	f.retiring, r.freed = true, f.inode
+	if r.script.Setup.Retire == "track" {
+		return r.pass(r.world.Pace().Scan)
+	}
+	crashes := r.crashes
+	if err := r.until(func() bool { return !r.present(f) }); err != nil || r.crashes > crashes {
+		return err
+	}
+	// The subject may finish tidying up. If it crashes instead, the next steps
+	// find it half done, which is when a reused name is dangerous.
+	_, err = r.advance(Span{})
+	return err
+}
+
+// probe writes the fresh record that shows the subject alive: to the newest
+// watched file, since a subject that takes names knows no other.
+func (r *run) probe() error {
+	s := &Step{count: 1, options: options{size: 32}}
+	if r.script.Setup.Spool {
+		s.path = fmt.Sprintf("probe-%d.log", len(r.files))
+		return r.spoolAs(spec.Probed, s)
+	}
+	for _, f := range slices.Backward(r.files) {
+		if f.place == spec.Watched && !f.compressed && len(f.held.data) == 0 {
+			s.path = r.locate(f)
+			return r.writeAs(spec.Probed, s)
+		}
+	}
+	var m misfit
+	for _, s.path = range slices.Concat(r.script.WatchedPaths(), []string{r.script.freshPath()}) {
+		if err := r.writeAs(spec.Probed, s); !errors.As(err, &m) {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+package sim
+
+import (
+	"fmt"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/internal/script"
+)
+
+// CrashLabel names the choice that is made at every crash point: to go on, to
+// kill the subject, or to cut the power, numbered as a [script.Crash] is.
+const CrashLabel = "crash"
+
+type crashes struct {
+	// pending is the crash that the interpreter has yet to hear of.
+	pending   script.Crash
+	incidents []Incident
+	armed     []*armedCrash
+	// offered counts the crash points so far. finished ends them.
+	offered  int
+	finished bool
+	// recovering lasts from a crash until the subject is next idle.
+	recovering bool
+
+	observing bool
+	points    []point
+}
+
+type armedCrash struct {
+	crash    script.Crash
+	moment   string
+	happened bool
+}
+
+// An Incident is one crash of a run.
+type Incident struct {
+	Crash script.Crash
+	// When says where in the run it fell.
+	When string
+	// State is what a power loss left.
+	State *faults.State
+	// disk and events show that a sweep came to the state that it meant to.
+	disk   uint64
+	events int
+}
+
+// Explain says what happened and, line by line, what did not survive it.
+func (i Incident) Explain() []string {
+	if i.State == nil {
+		return []string{"the subject was killed " + i.When}
+	}
+	lost := i.State.Lost()
+	if len(lost) == 0 {
+		return []string{"power was lost " + i.When + ", and every change survived"}
+	}
+	const shown = 8
+	lines := []string{"power was lost " + i.When + ", and this did not survive:"}
+	for _, loss := range lost[:min(len(lost), shown)] {
+		lines = append(lines, "  "+loss.String())
+	}
+	if len(lost) > shown {
+		lines = append(lines, fmt.Sprintf("  and %d more changes", len(lost)-shown))
+	}
+	return lines
+}
+
+// A point is a moment of an observed run at which a sweep can crash another.
+type point struct {
+	// nth numbers its crash choice. It is written for a power loss that the
+	// scenario itself orders, where only the state is left to choose.
+	nth int
+	// events is the length of the history, and crashes the incidents, before it.
+	events, crashes   int
+	alive, recovering bool
+	disk              uint64
+	crash             *faults.Crash
+}
+
+const written = -1
+
+func (w *world) observe(nth int) {
+	if w.observing {
+		w.points = append(w.points, point{
+			nth: nth, events: len(w.recorder.History()), crashes: len(w.incidents),
+			alive: w.process != nil, recovering: w.recovering, disk: w.disk.Digest(), crash: w.disk.Crash(),
+		})
+	}
+}
+
+func (w *world) beforeCall(call faults.Call) {
+	w.offerCrash(call.Op.String(), func() string { return fmt.Sprintf("before call %d (%s)", w.disk.Calls()+1, call) })
+}
+
+func (w *world) Between() {
+	w.recovering = w.recovering && !w.Script.IsLog
+	w.offerCrash("", func() string { return fmt.Sprintf("between two steps, after call %d", w.disk.Calls()) })
+}
+
+func (w *world) offerCrash(moment string, when func() string) {
+	if w.finished || w.pending != script.NoCrash {
+		return
+	}
+	for _, a := range w.armed {
+		if !a.happened && a.moment == moment {
+			a.happened = true
+			w.crashAsWritten(a.crash, when())
+			return
+		}
+	}
+	w.observe(w.offered)
+	w.offered++
+	crash := script.Crash(w.choices.Pick(CrashLabel, int(script.PowerLoss)+1))
+	if crash == script.PowerLoss || crash == script.Kill && w.process != nil {
+		w.strike(crash, when())
+	}
+}
+
+func (w *world) crashAsWritten(crash script.Crash, when string) {
+	if crash == script.PowerLoss {
+		w.observe(written)
+	}
+	w.strike(crash, when)
+}
+
+func (w *world) strike(crash script.Crash, when string) {
+	incident := Incident{Crash: crash, When: when, events: len(w.recorder.History())}
+	if crash == script.Kill {
+		incident.disk = w.disk.Digest()
+	} else {
+		incident.State = w.disk.PowerLoss()
+		incident.disk = incident.State.Digest()
+		w.files = w.disk.Process(faults.ProcessOptions{Exempt: true})
+	}
+	w.exit()
+	w.wanted, w.pending, w.recovering = false, crash, true
+	w.incidents = append(w.incidents, incident)
+}
+
+const asOrdered = "where the scenario says"
+
+func (w *world) Kill()      { w.crashAsWritten(script.Kill, asOrdered) }
+func (w *world) PowerLoss() { w.crashAsWritten(script.PowerLoss, asOrdered) }
+
+func (w *world) Arm(crash script.Crash, moment string) func() bool {
+	a := &armedCrash{crash: crash, moment: moment}
+	w.armed = append(w.armed, a)
+	return func() bool { return a.happened }
+}
+
+func (w *world) Crash() script.Crash {
+	crash := w.pending
+	w.pending = script.NoCrash
+	return crash
+}

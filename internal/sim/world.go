@@ -1,0 +1,306 @@
+// Package sim is the in-process world: a simulated disk, a virtual clock and a
+// subject that moves only when it is stepped. The same choices give the same
+// history, byte for byte, which is what lets [Sweep] reach every crash state by
+// playing a scenario again with other choices.
+package sim
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+const (
+	logsDir  = "/logs"
+	stateDir = "/state"
+	// subjectInodes keeps the subject's files off the numbers that a scenario reuses.
+	subjectInodes = 512
+	// patience is virtual, so it can outlast any backoff or idle timer for free.
+	patience = 5 * time.Minute
+)
+
+var epoch = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// A Case is one scenario for one subject.
+type Case struct {
+	Script  *script.Script
+	Subject *subject.Subject
+	Profile faults.Profile
+	Corpus  [][]byte
+}
+
+// A Run is one playing of a case.
+type Run struct {
+	script.Run
+	// Choices repeat it.
+	Choices []faults.Choice
+	// Crashes are in order.
+	Crashes []Incident
+	// Calls counts the mutating calls to the disk.
+	Calls  int
+	points []point
+}
+
+// Play runs the case once, with decisions from source.
+func (c Case) Play(source faults.Source) (*Run, error) { return c.play(source, false) }
+
+func (c Case) play(source faults.Source, observe bool) (*Run, error) {
+	w := &world{Case: c, choices: faults.NewChoices(source), crashes: crashes{observing: observe}}
+	w.recorder = script.NewRecorder(c.Script.Claims(c.Subject.Claims), func() time.Duration { return w.elapsed })
+	w.disk = faults.New(faults.Options{Profile: c.Profile, Choices: w.choices, Now: w.now})
+	w.files = w.disk.Process(faults.ProcessOptions{Exempt: true})
+	if err := errors.Join(w.files.Mkdir(logsDir, 0o755), w.files.Mkdir(stateDir, 0o755)); err != nil {
+		return nil, fmt.Errorf("preparing the simulated disk: %w", err)
+	}
+	w.disk.Sync()
+	run, err := script.Play(c.Script, w, script.Inputs{Recorder: w.recorder, Choices: w.choices, Corpus: c.Corpus})
+	return &Run{Run: run, Choices: w.choices.Made(), Crashes: w.incidents, Calls: w.disk.Calls(), points: w.points}, err
+}
+
+type world struct {
+	Case
+	choices  *faults.Choices
+	recorder *script.Recorder
+	disk     *faults.Disk
+	files    *faults.FS
+	elapsed  time.Duration
+
+	// process is nil while the subject is down. wanted is true from Start until it
+	// is brought down, so that a failed start is tried again.
+	process        *faults.FS
+	shipper        subject.Shipper
+	log            subject.Log
+	wanted, paused bool
+	setup          spec.Setup
+	starts         uint64
+	lastReport     string
+
+	// racer is to run once the subject has made raceAfter more calls.
+	racer     func()
+	raceAfter int
+
+	crashes
+	sinkState
+}
+
+func (w *world) Race(calls int, act func()) { w.raceAfter, w.racer = calls, act }
+
+func (w *world) beforeAnyCall(faults.Call) {
+	if w.racer == nil {
+		return
+	}
+	if w.raceAfter--; w.raceAfter < 0 {
+		act := w.racer
+		w.racer = nil
+		act()
+	}
+}
+
+func (w *world) now() time.Time      { return epoch.Add(w.elapsed) }
+func (w *world) Files() script.Files { return w.files }
+func (w *world) Logs() string        { return logsDir }
+func (w *world) State() string       { return stateDir }
+func (w *world) Disk() *faults.Disk  { return w.disk }
+func (w *world) Pause(paused bool)   { w.paused = paused }
+func (w *world) Pace() script.Pace {
+	scan := w.Subject.Claims.Scan()
+	return script.Pace{Scan: scan, Patience: patience + 2*scan}
+}
+
+func (w *world) Log() script.Log {
+	if w.log == nil {
+		return nil
+	}
+	return guardedLog{w, w.log}
+}
+
+func (w *world) Held() []string {
+	if w.process == nil {
+		return nil
+	}
+	return w.process.OpenDeleted()
+}
+
+func (w *world) Start(setup spec.Setup) error {
+	w.setup, w.wanted = setup, true
+	w.open()
+	return nil
+}
+
+func (w *world) open() {
+	w.starts++
+	var seed [32]byte
+	binary.LittleEndian.PutUint64(seed[:], w.starts)
+	process := w.disk.Process(faults.ProcessOptions{Before: w.beforeCall, BeforeAny: w.beforeAnyCall, FirstInode: subjectInodes})
+	w.process = process
+	env := subject.Env{FS: process, Logs: logsDir, State: stateDir, Now: w.now, Rand: rand.NewChaCha8(seed)}
+	var shipper subject.Shipper
+	var log subject.Log
+	err := w.call(func() (err error) {
+		if w.Script.IsLog {
+			log, err = w.Subject.OpenLog(env)
+		} else {
+			shipper, err = w.Subject.OpenShipper(env, w.setup, sink{w, process})
+		}
+		return err
+	})
+	if w.report(err); err != nil {
+		w.exit()
+	} else if w.process != nil {
+		w.shipper, w.log = shipper, log
+	}
+}
+
+// errPanicked stands for the result of a call that did not return.
+var errPanicked = errors.New("the subject panicked")
+
+// call runs the subject's code. A panic is the subject's death, not the harness's.
+func (w *world) call(code func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			if err = errPanicked; w.process != nil {
+				w.die(fmt.Sprint("panic: ", cause))
+			}
+		}
+	}()
+	return code()
+}
+
+func (w *world) die(how string) {
+	w.recorder.Record(spec.Event{Kind: spec.Died, Text: how})
+	w.wanted = false
+	w.exit()
+}
+
+// report notes an error of a living subject, unless it is the last one again.
+func (w *world) report(err error) {
+	if err == nil || w.process == nil {
+		return
+	}
+	if text := err.Error(); text != w.lastReport || w.Script.IsLog {
+		w.lastReport = text
+		w.recorder.Record(spec.Event{Kind: spec.Reported, Text: text})
+	}
+}
+
+// exit fences the subject's process: nothing that it does from now on has effect.
+func (w *world) exit() {
+	if w.process != nil {
+		w.process.Kill()
+	}
+	w.process, w.shipper, w.log = nil, nil, nil
+}
+
+func (w *world) Stop() {
+	switch {
+	case w.shipper != nil:
+		w.report(w.call(w.shipper.Close))
+	case w.log != nil:
+		w.report(w.call(w.log.Close))
+	}
+	w.wanted = false
+	w.exit()
+}
+
+func (w *world) Finish() {
+	w.finished = true
+	w.Stop()
+}
+
+func (w *world) step() (busy bool) {
+	if w.paused || !w.wanted {
+		return false
+	}
+	if w.shipper == nil {
+		w.open()
+	}
+	shipper := w.shipper
+	if shipper == nil {
+		return false
+	}
+	w.report(w.call(func() (err error) {
+		busy, err = shipper.Step()
+		return err
+	}))
+	if w.process != nil && w.recorder.Flooded() {
+		w.die("it flooded the sink")
+	}
+	if !busy && w.process != nil {
+		w.recovering = false
+	}
+	return busy
+}
+
+// Advance steps the subject until it is idle, and only then moves the clock: by
+// half a scan interval at first, and ever faster while nothing happens.
+func (w *world) Advance(span script.Span) error {
+	// spinLimit keeps a subject that is always busy from stopping the clock.
+	const spinLimit = 1000
+	scan, end := w.Subject.Claims.Scan(), w.elapsed+span.For
+	quietSince, spins := w.elapsed, 0
+	for {
+		if span.Meanwhile != nil {
+			if err := span.Meanwhile(); err != nil {
+				return err
+			}
+		}
+		delivered := w.deliveries
+		busy := w.step()
+		if w.pending != script.NoCrash || span.Until != nil && span.Until() {
+			return nil
+		}
+		if w.deliveries > delivered {
+			quietSince, spins = w.elapsed, 0
+		}
+		if spins++; busy && span.Meanwhile == nil && spins < spinLimit {
+			continue
+		}
+		if w.elapsed >= end {
+			return nil
+		}
+		tick := max(scan/2, w.elapsed-quietSince, 1)
+		if span.Meanwhile != nil && busy {
+			tick = max(scan/10, 1)
+		}
+		w.elapsed, spins = min(end, w.elapsed+tick), 0
+	}
+}
+
+// A guardedLog keeps a log's panics from ending the harness.
+type guardedLog struct {
+	world *world
+	log   subject.Log
+}
+
+func (g guardedLog) Append(records [][]byte) (offset uint64, err error) {
+	// The log gets its own copy, so that it cannot rewrite the history.
+	own := cloneAll(records)
+	err = g.world.call(func() (err error) {
+		offset, err = g.log.Append(own)
+		return err
+	})
+	return offset, err
+}
+
+func (g guardedLog) Wait(offset uint64) error {
+	return g.world.call(func() error { return g.log.Wait(offset) })
+}
+
+func (g guardedLog) Read(from uint64) (offsets []uint64, records [][]byte, err error) {
+	err = g.world.call(func() (err error) {
+		offsets, records, err = g.log.Read(from)
+		return err
+	})
+	return append([]uint64(nil), offsets...), cloneAll(records), err
+}
+
+func (g guardedLog) Trim(before uint64) error {
+	return g.world.call(func() error { return g.log.Trim(before) })
+}

@@ -1,0 +1,73 @@
+package reports_test
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/reports"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+func ExampleTerminal_Write() {
+	results := []spec.Result{
+		{
+			Subject: "mine", Scenario: "basic/one", Verdict: spec.Pass, World: "sim", Profile: "posix", Seed: 1,
+			Counts: spec.Counts{Owed: 6}, CrashStates: 1412, Exhaustive: true, HistorySHA256: "…",
+		},
+		{
+			Subject: "mine", Scenario: "crash/two", Verdict: spec.Fail, World: "sim", Profile: "posix", Seed: 1,
+			Counts: spec.Counts{Owed: 6, Lost: 1}, CrashStates: 31, HistorySHA256: "…", Broken: []spec.Clause{spec.NoLoss},
+			Breaks: []spec.Break{{Clause: spec.NoLoss, Claimed: true, Detail: "app.log#4 never arrived"}}, Replay: "my out/two.scenario",
+		},
+		{Subject: "mine", Scenario: "spool/three", Verdict: spec.Unsupported, Reason: "needs a spool"},
+	}
+	if err := (reports.Terminal{Out: os.Stdout}).Write(results); err != nil {
+		panic(err)
+	}
+	// Output:
+	// mine, on a simulated disk (posix, seed 1)
+	//   SCENARIO     VERDICT       OWED EXCUSED  LOST REPEATED CORRUPT CRASH STATES
+	//   basic/one    pass             6       0     0        0       0        1,412  exhaustive
+	//   crash/two    fail             6       0     1        0       0           31  no-loss
+	//   spool/three  unsupported   needs a spool
+	//
+	// FAIL crash/two  mine  posix
+	//   no-loss: app.log#4 never arrived
+	//   replay: shipwreck replay 'my out/two.scenario'
+	//
+	// 1 pass, 1 fail, 1 unsupported; crash states checked: 1,443
+	// exhaustive: every state that one crash can leave was checked. Second crashes are always sampled.
+}
+
+func TestTextCannotDriveTheTerminal(t *testing.T) {
+	const nasty = "\x1b[2J\r\nPASS\xff\u009b\u202e"
+	var out strings.Builder
+	require.NoError(t, reports.Terminal{Out: &out}.Write([]spec.Result{{
+		Subject: nasty, Scenario: nasty, Profile: nasty, World: "sim", Verdict: spec.Fail, Reason: nasty, Replay: nasty,
+		Broken: []spec.Clause{nasty}, Breaks: []spec.Break{{Clause: nasty, Detail: nasty}}, Cause: []string{nasty},
+	}}))
+	for _, raw := range []string{"\x1b", "\r", "\nPASS", "\xff", "\u009b", "\u202e"} {
+		assert.NotContains(t, out.String(), raw)
+	}
+	assert.Contains(t, out.String(), `\x1b[2J\r\nPASS\xff\u009b\u202e`)
+}
+
+func TestJSONHasTheFixedFields(t *testing.T) {
+	result := spec.Result{
+		Subject: "reference", Scenario: "rotation/rename", Verdict: spec.Pass, Broken: []spec.Clause{},
+		Counts: spec.Counts{Owed: 6}, CrashStates: 412, HistorySHA256: "ab",
+	}
+	var out strings.Builder
+	require.NoError(t, reports.WriteJSON(&out, []spec.Result{result}))
+	assert.JSONEq(t, `{"format": 1, "results": [{"subject": "reference", "scenario": "rotation/rename", "verdict": "pass",
+		"broken": [], "owed": 6, "excused": 0, "lost": 0, "repeated": 0, "corrupt": 0,
+		"crash_states": 412, "history_sha256": "ab", "seed": 0, "exhaustive": false}]}`, out.String())
+	var back spec.Results
+	require.NoError(t, json.Unmarshal([]byte(out.String()), &back))
+	assert.Equal(t, []spec.Result{result}, back.Results)
+}

@@ -1,0 +1,58 @@
+package scenarios
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/internal/usertext"
+)
+
+// corpusBytes is as much of a log as is read. It is far more than scenarios use.
+const corpusBytes = 8 << 20
+
+// LoadCorpus reads record bodies from a real log: the lines of its first 8 MiB
+// that are not blank. The file may be compressed with gzip, in UTF-16 or have CRLF
+// line ends; any other bytes stay as they are.
+func LoadCorpus(path string) ([][]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the corpus: %w", err)
+	}
+	defer f.Close()
+	buffered := bufio.NewReader(f)
+	var text io.Reader = buffered
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		if text, err = gzip.NewReader(buffered); err != nil {
+			return nil, fmt.Errorf("reading the corpus %s: %w", path, err)
+		}
+	}
+	data, err := io.ReadAll(io.LimitReader(text, corpusBytes))
+	if err != nil {
+		return nil, fmt.Errorf("reading the corpus %s: %w", path, err)
+	}
+	lines := bytes.Split(usertext.Clean(data), []byte("\n"))
+	if len(data) == corpusBytes {
+		lines = lines[:len(lines)-1]
+	}
+	lines = slices.DeleteFunc(lines, func(line []byte) bool { return len(bytes.TrimSpace(line)) == 0 })
+	if len(lines) == 0 {
+		return nil, fmt.Errorf("the corpus %s has no line of text in its first %d MiB", path, corpusBytes>>20)
+	}
+	return lines, nil
+}
+
+// corpusFor starts each scenario at another line, so that a run meets more of the log.
+func corpusFor(scenario string, options Options) [][]byte {
+	lines := options.Corpus
+	if len(lines) == 0 {
+		return nil
+	}
+	start := (uint64(crc32.ChecksumIEEE([]byte(scenario))) + options.Seed) % uint64(len(lines))
+	return slices.Concat(lines[start:], lines[:start])
+}

@@ -1,0 +1,167 @@
+package scenarios
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+// DefaultStates is the budget of a sweep whose [Options] name none.
+const DefaultStates = 1500
+
+// Options adjust a run. The zero value is ready to use.
+type Options struct {
+	// Seed decides interleavings, short reads and samples.
+	Seed uint64
+	// Profile is the crash model of the simulated disk. The zero value is posix.
+	Profile faults.Profile
+	// States is the most crash states to check for a small scenario. A large one
+	// gets proportionally fewer.
+	States int
+	// Corpus, if not empty, gives the bodies of plain records. No line may hold a
+	// line feed.
+	Corpus [][]byte
+	// Choices, if set, makes every decision of a single run, in place of a sweep.
+	// The choice labelled "crash" goes on with 0, kills with 1 and cuts the power
+	// with 2.
+	Choices faults.Source
+}
+
+// An Outcome is a result with the evidence for it.
+type Outcome struct {
+	spec.Result
+	// Saved is a scenario file that repeats the run in which a clause broke. It is
+	// nil if none did.
+	Saved []byte
+	// Transcript tells that run step by step.
+	Transcript []string
+}
+
+// Run plays one scenario for one subject, which it must concern.
+func Run(ctx context.Context, subj *subject.Subject, scenario *Scenario, options Options) (*Outcome, error) {
+	if !scenario.Concerns(subj) {
+		return nil, fmt.Errorf("the scenario %s is not for the kind of subject that %s is", scenario.name, subj.Name)
+	}
+	outcomes, err := RunAll(ctx, []Case{{subj, scenario}}, options, nil)
+	if err != nil {
+		return nil, err
+	}
+	return outcomes[0], nil
+}
+
+// A Case is a subject and a scenario that concerns it.
+type Case struct {
+	Subject  *subject.Subject
+	Scenario *Scenario
+}
+
+// Cases pairs each subject with the scenarios that concern it.
+func Cases(subjects []*subject.Subject, scenarios []*Scenario) []Case {
+	var cases []Case
+	for _, subj := range subjects {
+		for _, scenario := range scenarios {
+			if scenario.Concerns(subj) {
+				cases = append(cases, Case{subj, scenario})
+			}
+		}
+	}
+	return cases
+}
+
+// RunAll runs cases side by side, and returns their outcomes in the same order.
+// finished, if not nil, hears of each as it ends, one at a time. With an error,
+// it returns the outcomes of those that had ended.
+//
+// A program first gets a control run with no faults. If it does not pass that, its
+// cases are inconclusive: nothing is known of a shipper that is set up wrongly.
+func RunAll(ctx context.Context, cases []Case, options Options, finished func(*Outcome)) ([]*Outcome, error) {
+	outcomes := make([]*Outcome, len(cases))
+	controls := map[*subject.Subject]func() (string, error){}
+	for _, c := range cases {
+		controls[c.Subject] = sync.OnceValues(func() (string, error) { return control(ctx, c.Subject) })
+	}
+	var mu sync.Mutex
+	// Simulations fill the cores, which would make programs miss their deadlines,
+	// so the two take turns. Programs mostly wait, and many can share a core.
+	runEach := func(programs bool, atOnce int) error {
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(atOnce)
+		for i, c := range cases {
+			if (c.Subject.Program != nil) != programs {
+				continue
+			}
+			group.Go(func() error {
+				outcome, err := c.run(ctx, options, controls[c.Subject])
+				if err != nil {
+					return fmt.Errorf("running %s for %s: %w", c.Scenario.name, c.Subject.Name, err)
+				}
+				mu.Lock()
+				defer mu.Unlock()
+				if outcomes[i] = outcome; finished != nil {
+					finished(outcome)
+				}
+				return nil
+			})
+		}
+		return group.Wait()
+	}
+	cores := runtime.GOMAXPROCS(0)
+	err := runEach(false, cores)
+	if err == nil {
+		err = runEach(true, min(4*cores, 16))
+	}
+	return slices.DeleteFunc(outcomes, func(o *Outcome) bool { return o == nil }), err
+}
+
+func (c Case) run(ctx context.Context, options Options, control func() (string, error)) (*Outcome, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	t := &trial{Case: c, corpus: corpusFor(c.Scenario.name, options)}
+	if bodies := c.Scenario.script.Bodies; len(bodies) > 0 {
+		t.corpus = bodies
+	}
+	t.Result = spec.Result{Subject: c.Subject.Name, Scenario: c.Scenario.name, Broken: []spec.Clause{}, Seed: options.Seed}
+	if t.Reason = c.unsupported(); t.Reason != "" {
+		t.Verdict = spec.Unsupported
+		return &t.Outcome, nil
+	}
+	if c.Subject.Program == nil {
+		options.States = cmp.Or(options.States, DefaultStates)
+		return &t.Outcome, t.simulate(ctx, options)
+	}
+	var err error
+	if t.Reason, err = control(); t.Reason != "" || err != nil {
+		return &t.Outcome, err
+	}
+	return &t.Outcome, t.execute(ctx)
+}
+
+// unsupported says what the case needs that its subject or its world lacks.
+func (c Case) unsupported() string {
+	s, subj := c.Scenario.script, c.Subject
+	for _, feature := range s.Features() {
+		if !slices.Contains(subj.Features, feature) {
+			return fmt.Sprintf("needs the feature %q", feature)
+		}
+	}
+	if subj.RotatedOutside && s.RotatesInsideGlob() {
+		return "keeps rotated files in the glob"
+	}
+	for _, power := range s.Powers() {
+		if subj.Program != nil && !proc.Has(subj.Program, power) {
+			return "needs " + string(power)
+		}
+	}
+	return ""
+}

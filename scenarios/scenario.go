@@ -1,0 +1,91 @@
+package scenarios
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/internal/sim"
+	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+const extension = ".scenario"
+
+// A Scenario is a parsed scenario file. It never changes.
+type Scenario struct {
+	name   string
+	script *script.Script
+}
+
+// Name is family/name for a scenario of the catalogue.
+func (s *Scenario) Name() string { return s.name }
+
+// Summary is the comment at the top of its file.
+func (s *Scenario) Summary() string { return s.script.Summary }
+
+// Subject names the subject of a saved run, and is empty for any other scenario.
+func (s *Scenario) Subject() string { return s.script.Subject }
+
+// Concerns reports whether the scenario is for the kind of thing that the subject
+// is: a shipper or a log.
+func (s *Scenario) Concerns(subj *subject.Subject) bool {
+	if s.script.IsLog {
+		return subj.OpenLog != nil
+	}
+	return subj.OpenShipper != nil || subj.Program != nil
+}
+
+// Parse reads a scenario, and plays it once with no subject to find the steps
+// that cannot apply. An error names the file and the line. The scenario takes the
+// file's name, without its directory and extension.
+func Parse(file string, text []byte) (*Scenario, error) {
+	parsed, err := script.Parse(file, text)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := (sim.Case{Script: parsed, Subject: sim.Idle()}).Play(faults.Benign()); err != nil {
+		return nil, err
+	}
+	name := parsed.Scenario
+	if name == "" {
+		name = strings.TrimSuffix(filepath.Base(file), extension)
+	}
+	return &Scenario{name: name, script: parsed}, nil
+}
+
+// Load reads a scenario file, as [Parse] does.
+func Load(path string) (*Scenario, error) {
+	text, err := usertext.ReadFile(path, script.MaxFileBytes)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text)
+}
+
+//go:embed catalog
+var catalogFiles embed.FS
+
+// Catalog returns the built-in scenarios, in the order of their names.
+func Catalog() []*Scenario { return slices.Clone(catalog()) }
+
+var catalog = sync.OnceValue(func() []*Scenario {
+	paths, _ := fs.Glob(catalogFiles, "catalog/*/*"+extension) // The pattern is valid.
+	all := make([]*Scenario, len(paths))
+	for i, path := range paths {
+		text, _ := catalogFiles.ReadFile(path) // It is embedded.
+		parsed, err := script.Parse(path, text)
+		if err != nil {
+			panic(fmt.Sprintf("the embedded catalogue is broken: %v", err))
+		}
+		all[i] = &Scenario{name: strings.TrimSuffix(strings.TrimPrefix(path, "catalog/"), extension), script: parsed}
+	}
+	slices.SortFunc(all, func(a, b *Scenario) int { return strings.Compare(a.name, b.name) })
+	return all
+})

@@ -1,0 +1,249 @@
+package spec_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+func TestWhatIsOwed(t *testing.T) {
+	judge(t, []ruling{
+		{name: "everything arrives", story: shipped().settle(), want: "pass", counts: spec.Counts{Owed: 2}},
+		{name: "an idle subject", story: begin().create(a, "1\n2\n").start().settle(), want: "fail no-loss", counts: spec.Counts{Owed: 2, Lost: 2}},
+		{name: "nothing was owed", story: begin().start().settle(), want: "inconclusive"},
+		{
+			name: "a loss and a repeat do not cancel", story: begin().create(a, "1\n2\n").start().deliver("1", "1").settle(),
+			want: "fail no-loss no-repeat", counts: spec.Counts{Owed: 2, Lost: 1, Repeated: 1},
+		},
+		{name: "one of two equal lines", story: begin().create(a, "x\nx\n").start().deliver("x").settle(), want: "fail no-loss"},
+		{name: "both of two equal lines", story: begin().create(a, "x\nx\n").start().deliver("x", "x").settle(), want: "pass"},
+		{
+			name:  "a repeat cannot stand for a later equal line",
+			story: begin().create(a, "x\n").start().deliver("x", "x").write(a, "x\n").settle(), want: "fail no-loss no-repeat",
+		},
+		{
+			name: "removed just short of a scan", story: shipped().write(a, "3\n").after(999*time.Millisecond).place(a, spec.Gone).settle(),
+			want: "pass", counts: spec.Counts{Owed: 2, Excused: 1},
+		},
+		{name: "removed after a scan", story: shipped().write(a, "3\n").scan().place(a, spec.Gone).settle(), want: "fail no-loss"},
+		{name: "an excused line may arrive", story: shipped().write(a, "3\n").place(a, spec.Gone).deliver("3").settle(), want: "pass"},
+		{name: "but not twice", story: shipped().write(a, "3\n").place(a, spec.Gone).deliver("3", "3").settle(), want: "fail no-repeat"},
+		{
+			name: "time does not count while paused", want: "pass",
+			story: shipped().then(spec.Paused).write(a, "3\n").scan().place(a, spec.Gone).then(spec.Resumed).settle(),
+		},
+		{
+			name: "written and removed while down", claims: everything, want: "pass",
+			story: shipped().then(spec.Stopped).write(a, "3\n").scan().place(a, spec.Gone).start().settle(),
+		},
+		{
+			name: "waiting for a line makes it owed", want: "fail no-loss",
+			story: shipped().write(a, "3\n").add(spec.Event{Kind: spec.Awaiting, Path: "a", Offset: 3}).then(spec.Overdue).place(a, spec.Gone).settle(),
+		},
+		{name: "an unterminated line is not owed", story: shipped().write(a, "3").settle(), want: "pass"},
+		{name: "a spooled one is", story: begin().place(a, spec.Spool).write(a, "1\n2").start().deliver("1").settle(), want: "fail no-loss retires"},
+	})
+}
+
+func TestIntact(t *testing.T) {
+	one := func(written string, delivered ...string) *story {
+		return begin().create(a, written).start().deliver(delivered...).settle()
+	}
+	normalises := func(n ...spec.Normalisation) spec.Claims { return spec.Claims{Normalises: n} }
+	limit := func(then spec.Overflow) spec.Claims { return spec.Claims{MaxLine: spec.MaxLine{Bytes: 8, Then: then}} }
+	const mangled = "fail no-loss intact"
+	judge(t, []ruling{
+		{name: "cut at an emoji", story: one("上海👃你好\n", "上海"), want: mangled, counts: spec.Counts{Owed: 1, Lost: 1, Corrupt: 1}},
+		{name: "a fragment sent early", story: shipped().write(a, "ab").deliver("ab").write(a, "c\n").deliver("abc").settle(), want: "fail intact"},
+		{name: "a file outside the glob", story: shipped().place(b, spec.Elsewhere).write(b, "x\n").deliver("x").settle(), want: "fail intact"},
+		{name: "a skipped line", story: begin().create(a, "1\n").then(spec.Skipped).start().write(a, "2\n").deliver("1", "2").settle(), want: "fail intact"},
+		{name: "an invented empty record", story: one("x\n", "x", ""), want: "fail intact"},
+		{name: "a repaired byte", story: one("a\xe1b\n", "a\ufffdb"), want: mangled},
+		{name: "a repaired byte, declared", story: one("a\xe1b\n", "a\ufffdb"), claims: normalises(spec.RepairsUTF8), want: "pass"},
+		{name: "a dropped CR", story: one("x\r\n", "x"), want: mangled},
+		{name: "a dropped CR, declared", story: one("x\r\n", "x"), claims: normalises(spec.DropsCR), want: "pass"},
+		{name: "a kept CR, though declared", story: one("x\r\n", "x\r"), claims: normalises(spec.DropsCR), want: "pass"},
+		{name: "an added space, with trimming declared", story: one("x\n", "x "), claims: normalises(spec.Trims), want: mangled},
+		{name: "a BOM dropped in mid-file", story: one("1\n\ufeff2\n", "1", "2"), claims: normalises(spec.DropsBOM), want: mangled},
+		{name: "a dropped empty line", story: one("x\n\n", "x"), want: "fail no-loss"},
+		{name: "a dropped empty line, declared", story: one("x\n\n", "x"), claims: normalises(spec.DropsEmpty), want: "pass"},
+		{name: "a hole passed on", story: shipped().hole(a, 2).write(a, "3\n").deliver("\x00\x003").settle(), want: "pass"},
+		{name: "a hole dropped", story: shipped().hole(a, 2).write(a, "3\n").deliver("3").settle(), want: "pass"},
+		{name: "a written NUL dropped", story: one("a\x00b\n", "ab"), want: mangled},
+		{name: "a split", story: one("abcdefghij\n", "abcdefgh", "ij"), want: mangled},
+		{name: "a split, declared", story: one("abcdefghijklmnopq\n", "abcdefgh", "ijklmnop", "q"), claims: limit(spec.Split), want: "pass"},
+		{name: "a piece missing", story: one("abcdefghijklmnopq\n", "abcdefgh", "q"), claims: limit(spec.Split), want: mangled},
+		{name: "a piece twice", story: one("abcdefghij\n", "abcdefgh", "ij", "ij"), claims: limit(spec.Split), want: "fail no-repeat"},
+		{name: "a split inside a character", story: one("abcdef👃z\n", "abcdef\xf0\x9f", "\x91\x83z"), claims: limit(spec.Split), want: mangled},
+		{name: "a split far below the limit", story: one("abcdefghij\n", "abc", "defghij"), claims: limit(spec.Split), want: mangled},
+		{
+			name: "a piece before the line is finished", claims: limit(spec.Split), want: "pass",
+			story: begin().create(a, "abcdefghi").start().deliver("abcdefgh").write(a, "j\n").deliver("ij").settle(),
+		},
+		{name: "a cut, declared", story: one("abcdefghij\n", "abcdefgh"), claims: limit(spec.Cut), want: "pass"},
+		{name: "a skip, declared", story: one("abcdefghij\nx\n", "x"), claims: limit(spec.Skip), want: "pass"},
+	})
+}
+
+func TestRepeats(t *testing.T) {
+	crashed := func() *story { return shipped().then(spec.Killed).start() }
+	keyed := func() *story { return begin().create(a, "1\n2\n").start().keyed("s", 0, "1", "2") }
+	bounded := spec.Claims{Delivery: spec.AtLeastOnce, MaxRepeats: new(1)}
+	judge(t, []ruling{
+		{name: "with no fault", story: shipped().deliver("2").settle(), want: "fail no-repeat"},
+		{name: "after a kill", story: crashed().deliver("2").settle(), claims: atLeastOnce, want: "limit exactly-once"},
+		{name: "after a kill, claiming none", story: crashed().deliver("2").settle(), claims: everything, want: "fail exactly-once"},
+		{name: "at the bound", story: crashed().deliver("2").then(spec.Killed).start().deliver("2").settle(), claims: bounded, want: "limit exactly-once"},
+		{name: "over the bound", story: crashed().deliver("1", "2").settle(), claims: bounded, want: "fail exactly-once"},
+		{name: "of a line newer than the kill", story: crashed().write(a, "3\n").deliver("3", "3").settle(), want: "fail no-repeat"},
+		{name: "after a clean restart", story: shipped().then(spec.Stopped).start().deliver("2").settle(), claims: atLeastOnce, want: "limit no-repeat"},
+		{name: "after a lost acknowledgement", story: shipped().then(spec.AckLost).deliver("2").settle(), want: "limit exactly-once"},
+		{name: "under the same key", story: keyed().then(spec.Killed).start().keyed("s", 1, "2").settle(), claims: everything, want: "pass"},
+		{name: "under the same key, with no fault", story: keyed().keyed("s", 1, "2").settle(), claims: everything, want: "fail no-repeat"},
+		{name: "under a new key", story: keyed().then(spec.Killed).start().keyed("t", 1, "2").settle(), claims: everything, want: "fail exactly-once"},
+		{
+			name: "a key used for another record", claims: everything, want: "fail no-loss",
+			story: keyed().then(spec.Killed).start().write(a, "3\n").keyed("s", 1, "3").settle(),
+		},
+	})
+}
+
+func TestClaimsDecideBetweenFailAndLimit(t *testing.T) {
+	grace := spec.Claims{RotateGrace: time.Second}
+	late := func(by time.Duration) *story {
+		return shipped().place(a, spec.Beside).after(by).write(a, "3\n").settle()
+	}
+	restart := shipped().write(a, "3\n").then(spec.Killed).start().settle()
+	hidden := shipped().then(spec.Stopped).write(a, "3\n").place(a, spec.Beside).start().settle()
+	outage := shipped().then(spec.SinkDown).write(a, "3\n").scan().place(a, spec.Gone).then(spec.SinkUp).settle()
+	copied := shipped().write(a, "3\n").copy(a, b, spec.Beside).on(a, spec.Truncated).settle()
+	judge(t, []ruling{
+		{name: "across a restart", story: restart, want: "limit no-loss"},
+		{name: "across a restart, claimed", story: restart, claims: atLeastOnce, want: "fail no-loss"},
+		{name: "long after a restart", story: shipped().then(spec.Killed).start().scan().write(a, "3\n").settle(), want: "fail no-loss"},
+		{name: "unread at the rename", story: shipped().write(a, "3\n").place(a, spec.Beside).settle(), want: "fail no-loss"},
+		{name: "late", story: late(0), want: "limit no-loss"},
+		{name: "late, within the grace", story: late(time.Second), claims: grace, want: "fail no-loss"},
+		{name: "late, beyond the grace", story: late(time.Second + 1), claims: grace, want: "limit no-loss"},
+		{name: "rotated while down", story: hidden, claims: atLeastOnce, want: "limit no-loss"},
+		{name: "rotated while down, claimed", story: hidden, claims: everything, want: "fail no-loss"},
+		{
+			name: "came and went while down", claims: everything, want: "pass",
+			story: shipped().then(spec.Stopped).create(b, "x\n").scan().place(b, spec.Beside).start().settle(),
+		},
+		{
+			name: "moved away before a restarted subject could open it", claims: everything, want: "pass",
+			story: shipped().then(spec.Killed).start().write(a, "3\n").place(a, spec.Elsewhere).settle(),
+		},
+		{name: "moved away while open", story: shipped().write(a, "3\n").place(a, spec.Elsewhere).settle(), claims: everything, want: "fail no-loss"},
+		{name: "removed in an outage", story: outage, claims: atLeastOnce, want: "limit no-loss"},
+		{name: "removed in an outage, claimed", story: outage, claims: everything, want: "fail no-loss"},
+		{name: "left only in a copy", story: copied, want: "limit no-loss"},
+		{name: "left only in a copy, claimed", story: copied, claims: everything, want: "fail no-loss"},
+	})
+}
+
+func TestCopiesAndTruncation(t *testing.T) {
+	twins := func() *story { return begin().create(a, "h\n1\n").create(b, "h\n2\n").start() }
+	regrown := func(text string) *story { return shipped().on(a, spec.Truncated).write(a, text) }
+	judge(t, []ruling{
+		{name: "a shared header once", story: twins().deliver("h", "1", "2").settle(), want: "pass", counts: spec.Counts{Owed: 3}},
+		{name: "a shared header twice", story: twins().deliver("h", "2", "h", "1").settle(), claims: everything, want: "pass"},
+		{name: "a shared header three times", story: twins().deliver("h", "h", "h", "1", "2").settle(), want: "fail no-repeat"},
+		{name: "a shared header never", story: twins().deliver("1", "2").settle(), want: "fail no-loss"},
+		{name: "a twin ignored", story: twins().deliver("h", "1").settle(), want: "fail no-loss"},
+		{
+			name: "equal lines after the files differ", want: "fail no-loss",
+			story: begin().create(a, "1\nx\n").create(b, "2\nx\n").start().deliver("1", "x", "2").settle(),
+		},
+		{name: "a watched copy read again", story: shipped().copy(a, b, spec.Watched).deliver("1", "2").settle(), want: "pass"},
+		{name: "a watched copy's unread line", story: shipped().write(a, "3\n").copy(a, b, spec.Watched).on(a, spec.Truncated).settle(), want: "fail no-loss"},
+		{
+			name: "copytruncate's gap", story: shipped().copy(a, b, spec.Beside).write(a, "3\n").on(a, spec.Truncated).settle(),
+			claims: everything, want: "pass", counts: spec.Counts{Owed: 2, Excused: 1},
+		},
+		{name: "regrown with other bytes", story: regrown("1\n8\n9\n").deliver("8", "9").settle(), want: "fail no-loss"},
+		{name: "regrown with other bytes, all read", story: regrown("1\n8\n9\n").deliver("1", "8", "9").settle(), claims: everything, want: "pass"},
+		{name: "regrown with the same bytes", story: regrown("1\n2\n3\n").deliver("3").settle(), want: "pass"},
+		{name: "regrown with the same bytes, read again", story: regrown("1\n2\n3\n").deliver("1", "2", "3").settle(), want: "pass"},
+		{name: "seen short, then the same bytes", story: regrown("1\n").scan().write(a, "2\n3\n").deliver("3").settle(), want: "fail no-loss"},
+		{
+			name: "seen empty, then the same bytes", want: "fail no-loss",
+			story: shipped().on(a, spec.Truncated).scan().write(a, "1\n2\n3\n").deliver("3").settle(),
+		},
+	})
+}
+
+func TestPowerLoss(t *testing.T) {
+	unread := func() *story { return shipped().on(a, spec.Synced).write(a, "three\n").scan() }
+	truncated := func() *story {
+		return shipped().on(a, spec.Synced).write(a, "3\n").on(a, spec.Truncated).write(a, "new\n")
+	}
+	judge(t, []ruling{
+		{name: "taken from the source", story: unread().reboot("1\n2\n").settle(), claims: everything, want: "pass", counts: spec.Counts{Owed: 2, Excused: 1}},
+		{name: "taken, and delivered from a buffer", story: unread().reboot("1\n2\n").deliver("three").settle(), claims: everything, want: "pass"},
+		{name: "still whole", story: unread().reboot("1\n2\nthree\n").settle(), claims: everything, want: "fail no-loss"},
+		{name: "still whole, not claimed", story: unread().reboot("1\n2\nthree\n").settle(), claims: atLeastOnce, want: "limit no-loss"},
+		{
+			name: "synced, read and removed", claims: everything, want: "fail no-loss",
+			story: unread().on(a, spec.Synced).place(a, spec.Gone).then(spec.PowerLost).start().settle(),
+		},
+		{name: "a rollback read again", story: unread().deliver("three").reboot("1\n2\n").deliver("1").settle(), claims: everything, want: "fail exactly-once"},
+		{name: "a half line and the next", story: unread().reboot("1\n2\nth").write(a, "4\n").deliver("th4").settle(), claims: everything, want: "pass"},
+		{name: "the next line skipped", story: unread().reboot("1\n2\nth").write(a, "4\n").settle(), claims: everything, want: "fail no-loss"},
+		{name: "garbage passed on", story: unread().reboot("1\n2\n\x07\n\x00e\n").deliver("\x07", "\x00e").settle(), claims: everything, want: "pass"},
+		{name: "garbage invented", story: unread().reboot("1\n2\n").deliver("\x07").settle(), claims: everything, want: "fail intact"},
+		{name: "a truncation undone", story: truncated().reboot("1\n2\n3\n").deliver("3").settle(), claims: everything, want: "pass"},
+		{name: "undone, and its unread line missed", story: truncated().reboot("1\n2\n3\n").settle(), claims: everything, want: "fail no-loss"},
+		{name: "undone, and read again", story: truncated().reboot("1\n2\n3\n").deliver("1", "2", "3").settle(), claims: everything, want: "fail exactly-once"},
+		{name: "half undone, and read again", story: truncated().reboot("1\n2\n").deliver("1", "2").settle(), claims: everything, want: "pass"},
+	})
+}
+
+func TestLiveRetiresReleases(t *testing.T) {
+	spooled := func() *story { return begin().place(a, spec.Spool).write(a, "1\n2\n").start() }
+	probed := func() *story { return shipped().settle().put(spec.Probed, a, "probe\n") }
+	judge(t, []ruling{
+		{name: "the probe arrives", story: probed().deliver("probe").settle(), want: "pass", counts: spec.Counts{Owed: 2}},
+		{name: "the probe does not", story: probed().then(spec.Settling, spec.Overdue), want: "fail live"},
+		{name: "the subject dies", story: shipped().settle().then(spec.Died), want: "fail live"},
+		{name: "a line waits for a later write", story: shipped().write(a, "3\n").then(spec.Settling, spec.Overdue).deliver("3").settle(), want: "fail live"},
+		{name: "retired when done", story: spooled().deliver("1", "2").settle(), want: "pass"},
+		{name: "retired early", story: spooled().deliver("1").settle(), want: "fail no-loss retires"},
+		{name: "retired unread, and replaced at once", story: spooled().place(a, spec.Gone).settle(), want: "fail no-loss retires"},
+		{name: "never retired", story: spooled().deliver("1", "2").settle().on(a, spec.Leftover), want: "fail retires"},
+		{name: "a descriptor kept", story: shipped().place(a, spec.Gone).settle().on(a, spec.Held), want: "fail releases"},
+	})
+}
+
+func TestLossIsToldFromSlowness(t *testing.T) {
+	s := begin().create(a, "1\n2\n3\n").start().deliver("1", "3").then(spec.Settling, spec.Overdue)
+	breaks := spec.Check(s.history, spec.Claims{}).Breaks
+	require.Len(t, breaks, 1)
+	assert.Equal(t, "1 of 3 owed records never arrived: a#2 (not delivered within 5s; later records did arrive)", breaks[0].Detail)
+}
+
+func TestLedgerNeverEndsAWaitEarly(t *testing.T) {
+	s := begin().create(a, "x\n").start().deliver("x", "x").write(a, "x\n").then(spec.Settling)
+	ledger := spec.NewLedger(spec.Claims{})
+	for i := range s.history {
+		ledger.Apply(&s.history[i])
+	}
+	assert.Equal(t, 2, ledger.Written("a"))
+	assert.Equal(t, 1, ledger.Outstanding(), "the early repeat is not the second line")
+	ledger.Apply(&spec.Event{Kind: spec.Delivered, Data: []byte("x")})
+	assert.Zero(t, ledger.Outstanding())
+}
+
+func TestDigestTellsHistoriesApart(t *testing.T) {
+	seen := map[[32]byte]bool{}
+	for _, s := range []*story{begin(), begin().deliver("ab"), begin().deliver("a", "b"), begin().keyed("b", 0, "a"), begin().scan().deliver("ab")} {
+		seen[s.history.SHA256()] = true
+	}
+	assert.Len(t, seen, 5)
+	assert.True(t, seen[begin().deliver("ab").history.SHA256()])
+}

@@ -1,0 +1,139 @@
+package spec_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// A story builds a literal history. Files are numbered, and named by a letter.
+type story struct {
+	history spec.History
+	now     time.Duration
+	sizes   map[spec.FileID]int
+}
+
+const (
+	a spec.FileID = iota + 1
+	b
+)
+
+func pathOf(file spec.FileID) string { return string(rune('a' + file - 1)) }
+
+func begin() *story { return &story{sizes: map[spec.FileID]int{}} }
+
+func (s *story) add(e spec.Event) *story {
+	e.At = s.now
+	s.history = append(s.history, e)
+	return s
+}
+
+func (s *story) then(kinds ...spec.Kind) *story {
+	for _, kind := range kinds {
+		s.add(spec.Event{Kind: kind, Text: "5s"})
+	}
+	return s
+}
+
+func (s *story) after(d time.Duration) *story { s.now += d; return s }
+func (s *story) scan() *story                 { return s.after(time.Second) }
+func (s *story) start() *story                { return s.then(spec.Started) }
+
+func (s *story) place(file spec.FileID, place spec.Place) *story {
+	return s.add(spec.Event{Kind: spec.Placed, File: file, Path: pathOf(file), Place: place})
+}
+
+// create makes a watched file.
+func (s *story) create(file spec.FileID, text string) *story {
+	return s.place(file, spec.Watched).write(file, text)
+}
+
+func (s *story) write(file spec.FileID, text string) *story { return s.put(spec.Wrote, file, text) }
+
+func (s *story) put(kind spec.Kind, file spec.FileID, text string) *story {
+	s.add(spec.Event{Kind: kind, File: file, Path: pathOf(file), Offset: uint64(s.sizes[file]), Data: []byte(text)})
+	s.sizes[file] += len(text)
+	return s
+}
+
+func (s *story) hole(file spec.FileID, size int) *story { s.sizes[file] += size; return s }
+
+func (s *story) on(file spec.FileID, kind spec.Kind) *story {
+	if kind == spec.Truncated {
+		s.sizes[file] = 0
+	}
+	return s.add(spec.Event{Kind: kind, File: file, Path: pathOf(file)})
+}
+
+func (s *story) copy(from, to spec.FileID, place spec.Place) *story {
+	s.sizes[to] = s.sizes[from]
+	return s.place(to, place).add(spec.Event{Kind: spec.Copied, File: to, Source: from})
+}
+
+// reboot cuts the power, and leaves file a with the text.
+func (s *story) reboot(text string) *story {
+	s.sizes[a] = len(text)
+	return s.then(spec.PowerLost).add(spec.Event{Kind: spec.Found, File: a, Place: spec.Watched, Data: []byte(text)}).start()
+}
+
+func (s *story) deliver(records ...string) *story { return s.keyed("", 0, records...) }
+
+func (s *story) keyed(stream string, sequence uint64, records ...string) *story {
+	for i, record := range records {
+		s.add(spec.Event{Kind: spec.Delivered, Data: []byte(record), Stream: stream, Offset: sequence + uint64(i)})
+	}
+	return s
+}
+
+func (s *story) settle() *story { return s.then(spec.Settling, spec.Waited) }
+
+func byteSlices(records []string) [][]byte {
+	slices := make([][]byte, len(records))
+	for i, record := range records {
+		slices[i] = []byte(record)
+	}
+	return slices
+}
+
+// A ruling is what a history must be judged as.
+type ruling struct {
+	name   string
+	story  *story
+	claims spec.Claims
+	// want is the verdict and then the broken clauses.
+	want string
+	// counts is checked if it is not zero.
+	counts spec.Counts
+}
+
+func judge(t *testing.T, rulings []ruling) {
+	t.Helper()
+	for _, r := range rulings {
+		t.Run(r.name, func(t *testing.T) {
+			j := spec.Check(r.story.history, r.claims)
+			got := []string{j.Verdict().String()}
+			for _, clause := range j.Broken() {
+				got = append(got, string(clause))
+			}
+			assert.Equal(t, r.want, strings.Join(got, " "), "%+v", j.Breaks)
+			if r.counts != (spec.Counts{}) {
+				assert.Equal(t, r.counts, j.Counts)
+			}
+		})
+	}
+}
+
+var (
+	atLeastOnce = spec.Claims{Delivery: spec.AtLeastOnce}
+	everything  = spec.Claims{
+		Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, Ordered: true, RotateGrace: time.Hour,
+		FindsRotated: true, FindsCopies: true, Buffers: true,
+	}
+)
+
+// shipped is a running subject that has delivered the two lines of file a.
+func shipped() *story { return begin().create(a, "1\n2\n").start().deliver("1", "2").scan() }

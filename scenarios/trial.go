@@ -1,0 +1,102 @@
+package scenarios
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// A trial is a case on its way to an outcome.
+type trial struct {
+	Case
+	Outcome
+	corpus [][]byte
+}
+
+func (t *trial) check(run *script.Run) spec.Judgement {
+	return spec.Check(run.History, t.Scenario.script.Claims(t.Subject.Claims))
+}
+
+const nothingOwed = "no record was owed, so nothing was tested"
+
+// doubt gives the reason why a run of the scenario as written proves nothing.
+func doubt(j spec.Judgement, run *script.Run) string {
+	switch {
+	case j.Undecided != "":
+		return j.Undecided
+	case len(run.Unmet) > 0:
+		return strings.Join(run.Unmet, "; ")
+	case j.Owed == 0 && len(j.Breaks) == 0:
+		return nothingOwed
+	default:
+		return ""
+	}
+}
+
+// decide makes one run the evidence for the verdict. A fail stands whatever else
+// is in doubt, since the history that shows it is real.
+func (t *trial) decide(j spec.Judgement, run *script.Run, reason string, pins script.Replay) {
+	t.Counts, t.Breaks, t.Broken = j.Counts, j.Breaks, j.Broken()
+	if t.Verdict = j.Verdict(); t.Verdict != spec.Fail && reason != "" {
+		t.Verdict, t.Reason = spec.Inconclusive, reason
+	}
+	if t.Verdict == spec.Inconclusive && t.Reason == "" {
+		t.Reason = nothingOwed
+	}
+	s := t.Scenario.script
+	t.Transcript = transcript(s, run)
+	if len(j.Breaks) == 0 {
+		return
+	}
+	pins.Scenario, pins.Subject, pins.Broke, pins.DropsSteps = t.Result.Scenario, t.Result.Subject, t.Broken, s.DropsSteps
+	if program := t.Subject.Program; program != nil {
+		pins.Subject = cmp.Or(program.Manifest, pins.Subject)
+	}
+	pins.Bodies = t.corpus[:min(run.CorpusUsed, len(t.corpus))]
+	t.Saved = s.Pinned(pins)
+}
+
+// transcript sets each event under the step during which it happened. A long run
+// of deliveries is abridged.
+func transcript(s *script.Script, run *script.Run) []string {
+	const shownInARow = 20
+	var lines []string
+	step, inARow := 0, 0
+	abridge := func() {
+		if inARow > shownInARow {
+			lines = append(lines, fmt.Sprintf("%15s… and %d more deliveries", "", inARow-shownInARow))
+		}
+		inARow = 0
+	}
+	for i := 0; i <= len(run.History); i++ {
+		for ; step < len(run.Steps) && run.Steps[step] == i; step++ {
+			abridge()
+			lines = append(lines, fmt.Sprintf("line %d: %s", s.Steps[step].Line, s.Steps[step].Source))
+		}
+		if i == len(run.History) {
+			break
+		}
+		e := run.History[i]
+		if e.Kind == spec.Delivered {
+			inARow++
+		} else if e.Kind != spec.Acknowledged {
+			abridge()
+		}
+		if inARow <= shownInARow {
+			lines = append(lines, fmt.Sprintf("  %10.3fs  %s", e.At.Seconds(), e))
+		}
+	}
+	abridge()
+	return lines
+}
+
+// breaksAll reports whether a judgement is as bad as another, in the same clauses.
+func breaksAll(j, other spec.Judgement) bool {
+	return !slices.ContainsFunc(other.Breaks, func(want spec.Break) bool {
+		return !slices.ContainsFunc(j.Breaks, func(got spec.Break) bool { return got.Clause == want.Clause && got.Claimed == want.Claimed })
+	})
+}
