@@ -255,9 +255,11 @@ func (d *decider) imageOf(f *fileOutcome, start int64, version int, limit int64)
 // listImages returns, latest first, what a sector may hold given the file's size.
 func (d *decider) listImages(f *fileOutcome, s *sectorPlan) []sectorImage {
 	versions := s.versions
-	if !d.profile.Holes {
-		// Nothing written after a truncation lands unless the truncation did.
-		if i := slices.IndexFunc(versions, func(v int) bool { return v > f.base && f.shrinks(v) }); i >= 0 {
+	if !d.profile.LooseTruncate {
+		// A block that a truncation freed is not written again unless the truncation
+		// landed. One that it kept is rewritten in place at any time.
+		frees := func(v int) bool { return v > f.base && f.shrinks(v) && f.size(v) <= s.start-s.start%pageSize }
+		if i := slices.IndexFunc(versions, frees); i >= 0 {
 			versions = versions[:i]
 		}
 	}
@@ -265,7 +267,7 @@ func (d *decider) listImages(f *fileOutcome, s *sectorPlan) []sectorImage {
 	limit := f.length
 	for _, version := range slices.Backward(versions) {
 		d.offer(d.imageOf(f, s.start, version, limit))
-		if d.profile.Holes && limit < f.length {
+		if d.profile.LooseTruncate && limit < f.length {
 			d.offer(d.imageOf(f, s.start, version, f.length))
 		}
 		if version <= f.base && f.shrinks(version) {

@@ -56,8 +56,8 @@ var dataLitmus = []litmus{
 		name:           "append across a sector",
 		run:            func(r *rig) { r.given("f=" + strings.Repeat("a", 511)); r.append("f", "bc") },
 		journal:        []string{"f=a*511", "f=a*511,bc"},
-		ext4:           []string{"f=a*511,b", "f=a*511,0", "f=a*511,b0", "f=a*511,00"},
-		posix:          []string{"f=a*511,0c", "f=a*511,?c", "f=a*511,?", "f=a*511,b?", "f=a*511,??"},
+		ext4:           []string{"f=a*511,b", "f=a*511,0", "f=a*511,b0", "f=a*511,00", "f=a*511,0c"},
+		posix:          []string{"f=a*511,?c", "f=a*511,?", "f=a*511,b?", "f=a*511,??"},
 		hostileTooMany: true,
 	},
 	{
@@ -97,6 +97,30 @@ var dataLitmus = []litmus{
 		name:    "truncate",
 		run:     func(r *rig) { r.given("f=abc"); r.truncate("f", 1) },
 		journal: []string{"f=abc", "f=a"},
+		ext4:    []string{"f=a00"},
+		posix:   []string{"f=a??"},
+		hostile: []string{"f=?", "f=???", "f=a0c", "f=ab0"},
+	},
+	{
+		name:    "truncate at a block boundary",
+		run:     func(r *rig) { r.given("f=" + strings.Repeat("a", 4098)); r.truncate("f", 4096) },
+		journal: []string{"f=a*4098", "f=a*4096"},
+	},
+	{
+		name:           "truncate inside a block then append",
+		run:            func(r *rig) { r.given("f=abc"); r.truncate("f", 1); r.append("f", "d") },
+		journal:        []string{"f=abc", "f=a", "f=ad"},
+		ext4:           []string{"f=a0", "f=a00", "f=ad0"},
+		posix:          []string{"f=ab", "f=a?", "f=a??", "f=ad?"},
+		hostileTooMany: true,
+	},
+	{
+		name:           "write past the end",
+		run:            func(r *rig) { r.given("f=a"); r.overwrite("f", 8192, "b") },
+		journal:        []string{"f=a", "f=a0*8191,b"},
+		ext4:           []string{"f=a0*4095", "f=a0*8191", "f=a0*8192"},
+		posix:          []string{"f=a0*8191,?"},
+		hostileTooMany: true,
 	},
 	{
 		name:    "copy then truncate",
@@ -326,8 +350,16 @@ func TestExt4AllowsMeasuredStates(t *testing.T) {
 		left []string
 	}{
 		"append inside a block":  {appending(200, 200), []string{"f=a*200", "f=a*200,0*200"}},
-		"append across a block":  {appending(4000, 200), []string{"f=a*4000,0*96"}},
-		"append from a boundary": {appending(4096, 6000), []string{"f=a*4096"}},
+		"append across a block":  {appending(4000, 200), []string{"f=a*4000,0*96", "f=a*4000,0*96,b*104"}},
+		"append from a boundary": {appending(4096, 6000), []string{"f=a*4096", "f=a*4096,0*4096,b*1904"}},
+		"truncate": {
+			func(r *rig) { r.given("f=" + strings.Repeat("a", 6000)); r.truncate("f", 100) },
+			[]string{"f=a*100,0*3996,a*1904"},
+		},
+		"write past the end": {
+			func(r *rig) { r.given("f=" + strings.Repeat("a", 3290)); r.overwrite("f", 4608, "b") },
+			[]string{"f=a*3290,0*806"},
+		},
 		"create":                 {func(r *rig) { r.append("f", "new") }, []string{"", "f="}},
 		"replace":                {replacing, []string{"f=old", "f=new", "f="}},
 		"replace, sync the root": {func(r *rig) { replacing(r); r.sync("/") }, []string{"f=000"}},

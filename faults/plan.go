@@ -149,9 +149,17 @@ func (f *filePlan) planSizes(profile Profile) {
 		if profile.UnsafeSectors && after > lowest {
 			f.sizes = append(f.sizes, sizeOption{version: version, size: after - 1, spread: int(after - lowest)})
 		}
+		// A write past the end also pads the old last page, and xfs grows the file
+		// when that page alone is written back.
+		if padded := endOfPage(before); before < padded && padded < lowest {
+			f.sizes = append(f.sizes, sizeOption{version: version, size: padded})
+		}
 	}
 	f.sizes = append(f.sizes, sizeOption{size: f.durable.size})
 }
+
+// endOfPage rounds a size up to whole pages.
+func endOfPage(size int64) int64 { return (size + pageSize - 1) / pageSize * pageSize }
 
 func (f *filePlan) dirtyBytes() (total int64) {
 	for _, change := range f.changes {
@@ -160,8 +168,9 @@ func (f *filePlan) dirtyBytes() (total int64) {
 	return total
 }
 
-// dirtySectors returns the starts of the sectors that were written, or that lost
-// bytes to a truncation and then came back inside the file.
+// dirtySectors returns the starts of the sectors that were written, that share a
+// page with the end of a truncation, or that lost bytes to a truncation and then
+// came back inside the file.
 func (f *filePlan) dirtySectors(sector int64) []int64 {
 	starts := make([]int64, 0, len(f.changes)+1+int(f.dirtyBytes()/sector))
 	add := func(from, to int64) {
@@ -172,6 +181,11 @@ func (f *filePlan) dirtySectors(sector int64) []int64 {
 	var regrown int64
 	for version := len(f.changes); version > 0; version-- {
 		add(f.changes[version-1].from, f.changes[version-1].to)
+		if size := f.size(version); f.shrinks(version) {
+			// The kernel zeroes the rest of the last page, which can then be written
+			// back ahead of the new size.
+			add(size, min(f.size(version-1), endOfPage(size)))
+		}
 		if size := f.size(version); f.shrinks(version) && regrown > size {
 			before := f.version(version - 1)
 			for _, index := range before.storedPages(size) {

@@ -184,7 +184,7 @@ func TestAHugeSparseFileIsCheap(t *testing.T) {
 	for _, s := range states {
 		sizes[s.Boot(faults.Options{}).Used()] = true
 	}
-	assert.Equal(t, map[int64]bool{0: true, 1: true, 1 << 40: true, 1<<40 + 1: true, 1 << 41: true}, sizes)
+	assert.Equal(t, map[int64]bool{0: true, 1: true, 4096: true, 1 << 40: true, 1<<40 + 1: true, 1 << 41: true}, sizes)
 	require.ErrorIs(t, second(r.open("f", os.O_RDWR).WriteAt([]byte("c"), 1<<63-1)), syscall.EFBIG)
 }
 

@@ -9,10 +9,13 @@ type Profile struct {
 	// Sector is the unit in which writes tear: a power of two up to 4096. Any
 	// other value counts as 512.
 	Sector int64
-	// Holes lets the sectors of an append land in any order, and lets sectors
-	// disagree with the size about whether a truncation happened. Without it,
-	// an append leaves a prefix and then NULs.
+	// Holes lets the sectors of an append land in any order. Without it, an append
+	// leaves a prefix and then NULs.
 	Holes bool
+	// LooseTruncate lets any sector disagree with the size about whether a
+	// truncation happened. Without it, only the block that the truncation cut
+	// through can be ahead of the size, and none can be behind it.
+	LooseTruncate bool
 	// Garbage lets bytes that the size covers, but that were never written,
 	// read as noise or as a deleted file's bytes instead of NULs.
 	Garbage bool
@@ -59,12 +62,12 @@ var (
 	// Journal is a filesystem that journals data: a baseline.
 	Journal = Profile{Name: "journal", Order: OrderAll, Sector: 4096, SyncSavesName: true}
 	// Ext4 is Linux's usual filesystem.
-	Ext4 = Profile{Name: "ext4", Order: OrderNames, Sector: 512, SyncSavesName: true}
+	Ext4 = Profile{Name: "ext4", Order: OrderNames, Sector: 512, Holes: true, SyncSavesName: true}
 	// Posix promises little beyond what was synced. Portable code passes it.
-	Posix = Profile{Name: "posix", Sector: 512, Holes: true, Garbage: true, Rename: RenameLinkFirst}
+	Posix = Profile{Name: "posix", Sector: 512, Holes: true, LooseTruncate: true, Garbage: true, Rename: RenameLinkFirst}
 	// Hostile can destroy synced data. Code cannot avoid loss on it, but it can
 	// avoid returning wrong bytes.
-	Hostile = Profile{Name: "hostile", Sector: 512, Holes: true, Garbage: true, Rename: RenameSplit, UnsafeSectors: true}
+	Hostile = Profile{Name: "hostile", Sector: 512, Holes: true, LooseTruncate: true, Garbage: true, Rename: RenameSplit, UnsafeSectors: true}
 )
 
 // Profiles returns the built-in profiles, mildest first.

@@ -115,7 +115,7 @@ func sys(info fs.FileInfo) *syscall.Stat_t { return info.Sys().(*syscall.Stat_t)
 // states returns every state of a power loss now, by its sketch.
 func (r *rig) states() map[string]*faults.State {
 	r.t.Helper()
-	states, coverage := r.disk.Crash().States(faults.Limit{})
+	states, coverage := r.disk.Crash().States(faults.Limit{States: 10_000})
 	require.True(r.t, coverage.Exhaustive, coverage)
 	bySketch := map[string]*faults.State{}
 	for _, s := range states {

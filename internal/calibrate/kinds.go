@@ -8,7 +8,7 @@ import (
 )
 
 // maxOutcomes bounds the search for other explanations of a state.
-const maxOutcomes = 4000
+const maxOutcomes = 1000
 
 // requiredKinds returns the kinds that every explanation of a state shows. One
 // explanation is not enough: a file that is missing after a create and an append

@@ -15,6 +15,7 @@ var onExt4 = []faults.Kind{
 	faults.LostAppend,
 	faults.TornAppend,
 	faults.NULTail,
+	faults.Hole,
 	faults.LostOverwrite,
 	faults.TornOverwrite,
 	faults.LostTruncate,
