@@ -1,0 +1,78 @@
+package taildir
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/reference/internal/varint"
+)
+
+// A draft is the batch that the current call of Next is putting together.
+type draft struct {
+	runs    []Run
+	records int
+	// changed holds the generations whose marks are out of date.
+	changed []*generation
+	marks   []Mark
+	values  varint.Writer
+
+	errs     []error
+	failures int
+}
+
+func (d *draft) reset() {
+	clear(d.runs)
+	clear(d.changed)
+	*d = draft{runs: d.runs[:0], changed: d.changed[:0], marks: d.marks[:0], values: d.values[:0]}
+}
+
+func (d *draft) err() error {
+	if hidden := d.failures - len(d.errs); hidden > 0 {
+		return errors.Join(append(d.errs, fmt.Errorf("and %d more errors", hidden))...)
+	}
+	return errors.Join(d.errs...)
+}
+
+// touch notes that g's mark has to be written again.
+func (s *Source) touch(g *generation) {
+	if g.touchedIn != s.batches {
+		g.touchedIn = s.batches
+		s.batch.changed = append(s.batch.changed, g)
+	}
+}
+
+func (s *Source) emit(g *generation, records []Record) {
+	if len(records) == 0 {
+		return
+	}
+	if g.headers == nil && g.group != nil {
+		g.headers = g.group.headers
+	}
+	if name := s.options.FileHeader; name != "" && !slices.Contains(g.headers, Header{Name: name, Value: g.matched}) {
+		g.headers = append(slices.Clip(g.headers), Header{Name: name, Value: g.matched})
+	}
+	s.batch.runs = append(s.batch.runs, Run{Headers: g.headers, OffsetHeader: s.options.OffsetHeader, Records: records})
+	s.batch.records += len(records)
+	s.counts.Records += uint64(len(records))
+}
+
+func (s *Source) batchIsFull() bool {
+	return s.batch.records >= s.options.BatchRecords || s.lines.Buffered() >= batchBytes
+}
+
+func (s *Source) finishBatch() Batch {
+	d := &s.batch
+	for _, g := range d.changed {
+		switch {
+		case g.removed && g.stored:
+			d.marks = append(d.marks, Mark{Key: markKey(g.id)})
+		case !g.removed && (g.stored || g.worthStoring()):
+			from := len(d.values)
+			g.write(&d.values)
+			g.stored = true
+			d.marks = append(d.marks, Mark{Key: markKey(g.id), Value: slices.Clip(d.values[from:])})
+		}
+	}
+	return Batch{Runs: d.runs, Marks: d.marks}
+}

@@ -1,0 +1,140 @@
+package taildir
+
+import (
+	"container/list"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
+)
+
+// A generation is one run of content, from its first byte to its last. It keeps
+// its place when the file is renamed, moves on to a copy when the file is
+// truncated or removed, and ends when no file holds it any more.
+//
+// A blank generation has no fingerprint yet, so only an open handle, a group's
+// match or a birth time vouches for it. A shadow is a generation that is held
+// back because it has an original.
+type generation struct {
+	id uint64
+	position
+
+	// group is nil when no group covers the file any more. It is then kept track
+	// of but not read, so that restoring the group ships nothing twice.
+	group   *group
+	headers []Header
+	file    afero.File
+	slot    *list.Element
+	pinned  bool
+
+	// status was taken before the scan listed any directory, and nothing beyond
+	// its size is read. So any copy that is shorter than what has been read was
+	// seen, and compared, while its original was still there.
+	status    identity.Status
+	changedAt time.Duration
+	// settled is set when status is old enough to prove the file unchanged.
+	settled bool
+
+	// What the latest scan found. A generation that is neither located nor in
+	// doubt is missing.
+	located, doubted, inGroup bool
+	// unnamed is set when the open file is no longer at real. Its name, or
+	// an orphan's copy, is not looked for again before searchAt.
+	unnamed  bool
+	searchAt time.Duration
+
+	// absences counts the faultless scans that have missed the file, and searches
+	// those that have found no copy since it was given up for lost, at lostAt.
+	absences, searches int
+	lost               bool
+	lostAt             time.Duration
+	// ended is set when all that is left is CRI fragments for a successor.
+	ended bool
+
+	// vetted is set when an unread file has been checked for being gzip or a copy.
+	vetted bool
+	// due is set when there may be something to read. With retry, there may be
+	// at the next scan too, even if the file looks the same.
+	due, retry, queued bool
+	// waiting is set from waitingAt on, while the file's first read is put off.
+	waiting   bool
+	waitingAt time.Duration
+	// waitingIn is the scan in which a CRI file was first seen to hold something.
+	waitingIn uint64
+
+	// surveyed covers the gzip file as it was when it was last surveyed.
+	surveyed identity.Fingerprint
+	survey   *survey
+	inflater *inflater
+
+	stored, removed bool
+	// touchedIn and readIn are the latest batches to hold its mark and its records.
+	touchedIn, readIn uint64
+}
+
+func (g *generation) dir() string { return filepath.Dir(g.real) }
+
+// proof is the fingerprint of the file as it lies on disk.
+func (p *position) proof() identity.Fingerprint {
+	if p.gzip {
+		return p.packed
+	}
+	return p.print
+}
+
+func (g *generation) blank() bool { return g.proof().End == 0 }
+
+func (g *generation) shadow() bool { return g.original != 0 }
+
+// unread reports whether nothing has been shipped or skipped.
+func (g *generation) unread() bool { return g.cursor.Offset == 0 && g.skip == 0 }
+
+func (g *generation) deleted() bool { return g.file != nil && g.status.Links == 0 }
+
+// size is how much content there is to read.
+func (g *generation) size() int64 {
+	if g.gzip {
+		return g.print.End
+	}
+	return g.status.Size
+}
+
+// worthStoring reports whether a mark would tell a later run anything.
+func (g *generation) worthStoring() bool { return !g.blank() || g.aged || g.skip > 0 }
+
+// needsHandle reports whether the file could not be found again once closed.
+func (g *generation) needsHandle() bool {
+	return g.deleted() || g.unnamed || g.blank() && !g.aged && (g.status.Size == 0 || !g.inGroup)
+}
+
+func (s *Source) add(p position) *generation {
+	s.lastID++
+	g := &generation{id: s.lastID, position: p, changedAt: s.now}
+	s.generations = append(s.generations, g)
+	return g
+}
+
+// succeed starts a blank generation in the file that old was in.
+func (s *Source) succeed(old *generation) *generation {
+	g := s.add(position{matched: old.matched, real: old.real, inode: old.inode, born: old.born, aged: old.aged})
+	g.group, g.unnamed = old.group, old.unnamed
+	return g
+}
+
+// remove drops g and its mark. The scan takes it out of the list when it is done.
+func (s *Source) remove(g *generation) {
+	s.handles.close(g)
+	s.dropStream(g)
+	g.removed, g.located = true, false
+	s.touch(g)
+}
+
+// putOff reports whether the first read of g may still wait, given the limit.
+func (s *Source) putOff(g *generation, limit time.Duration) bool {
+	if !g.waiting {
+		g.waiting, g.waitingAt = true, s.now
+	}
+	return !s.waited(g.waitingAt, limit)
+}

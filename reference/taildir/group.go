@@ -1,0 +1,157 @@
+package taildir
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
+)
+
+// anyDepth is the part of a glob that stands for any number of directories.
+const anyDepth = "**"
+
+// A group is a Group in the form that a scan uses.
+type group struct {
+	// base is the directory that the search starts in, and parts holds a
+	// pattern for each level below it. With pattern set there is one level.
+	base    string
+	parts   []string
+	pattern *regexp.Regexp
+	headers []Header
+}
+
+// A match is a path at which a group found a regular file.
+type match struct {
+	path   string
+	status identity.Status
+	group  *group
+}
+
+func compileGroup(given Group) (*group, error) {
+	g := new(group)
+	for _, name := range slices.Sorted(maps.Keys(given.Headers)) {
+		g.headers = append(g.headers, Header{Name: name, Value: given.Headers[name]})
+	}
+	switch {
+	case given.Glob != "" && given.Dir == "" && given.Pattern == nil:
+		return g, g.setGlob(filepath.Clean(given.Glob))
+	case given.Glob == "" && given.Dir != "" && given.Pattern != nil:
+		var err error
+		g.base, g.parts = filepath.Clean(given.Dir), []string{"*"}
+		if g.pattern, err = regexp.Compile(`^(?:` + given.Pattern.String() + `)$`); err != nil {
+			return nil, fmt.Errorf("anchoring the pattern: %w", err)
+		}
+		return g, nil
+	}
+	return nil, errors.New("give either a glob, or a directory and a pattern")
+}
+
+func (g *group) setGlob(glob string) error {
+	g.base, g.parts = rootOf(glob), strings.Split(strings.TrimPrefix(glob, "/"), "/")
+	for len(g.parts) > 1 && literal(g.parts[0]) {
+		g.base, g.parts = filepath.Join(g.base, g.parts[0]), g.parts[1:]
+	}
+	if g.parts[len(g.parts)-1] == anyDepth {
+		g.parts = append(g.parts, "*")
+	}
+	for _, part := range g.parts {
+		if !doublestar.ValidatePattern(part) {
+			return fmt.Errorf("glob %q is malformed at %q: brackets and braces must close within one name", glob, part)
+		}
+	}
+	return nil
+}
+
+func literal(part string) bool { return !strings.ContainsAny(part, `*?[]{}\`) }
+
+func (g *group) matchesName(level int, name string) bool {
+	if g.pattern != nil {
+		return g.pattern.MatchString(name)
+	}
+	return doublestar.MatchUnvalidated(g.parts[level], name)
+}
+
+// covers reports whether the group would match a file at path.
+func (g *group) covers(path string) bool {
+	below, err := filepath.Rel(g.base, path)
+	switch {
+	case err != nil || !filepath.IsLocal(below):
+		return false
+	case len(g.parts) == 1:
+		return !strings.Contains(below, "/") && g.matchesName(0, below)
+	}
+	return doublestar.MatchUnvalidated(strings.Join(g.parts, "/"), below)
+}
+
+func (s *Source) groupOf(path string) *group {
+	for _, g := range s.groups {
+		if g.covers(path) {
+			return g
+		}
+	}
+	return nil
+}
+
+// A visit is a directory that ** has led to. Symbolic links could lead there again.
+type visit struct {
+	key   identity.Key
+	level int
+}
+
+// discover fills in the scan's matches, in order of group and then of name.
+func (s *Source) discover() {
+	for _, g := range s.groups {
+		clear(s.scan.visited)
+		s.walk(g, g.base, 0)
+	}
+}
+
+func (s *Source) walk(g *group, dir string, level int) {
+	part := g.parts[level]
+	if literal(part) {
+		s.step(g, filepath.Join(dir, part), level+1)
+		return
+	}
+	l, err := s.view.list(dir, false)
+	if err != nil {
+		s.scan.partial = true
+		s.fail("listing", dir, err)
+		return
+	}
+	next := level + 1
+	if part == anyDepth {
+		if s.scan.visited[visit{l.status.Key, level}] {
+			return
+		}
+		s.scan.visited[visit{l.status.Key, level}] = true
+		s.walk(g, dir, level+1)
+		next = level
+	}
+	for i, name := range l.names {
+		if part == anyDepth || g.matchesName(level, name) {
+			s.step(g, l.paths[i], next)
+		}
+	}
+}
+
+// step takes a path that has matched all the parts before level.
+func (s *Source) step(g *group, path string, level int) {
+	status, err := s.view.stat(path)
+	switch {
+	case absent(err):
+	case err != nil:
+		s.scan.partial = true
+		s.fail("looking at", path, err)
+	case level == len(g.parts) && status.Mode.IsRegular():
+		s.scan.matches = append(s.scan.matches, match{path, status, g})
+	case level < len(g.parts) && status.Mode.IsDir():
+		s.walk(g, path, level)
+	}
+}

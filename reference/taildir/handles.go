@@ -1,0 +1,194 @@
+package taildir
+
+import (
+	"container/list"
+	"errors"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/internal/durable"
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
+	"github.com/shipwreck/shipwreck/reference/internal/inode"
+)
+
+// errChanged says that a file is not as the scan found it. That is rotation at
+// work and no fault, so it only asks for another scan.
+var errChanged = errors.New("the file changed since it was scanned")
+
+// rationTime is how long fewer files are held open after descriptors ran out.
+const rationTime = time.Minute
+
+// handles keeps the number of open files within a limit.
+//
+// A file joins the back of its list and is closed from the back; being read
+// moves it to the front. A pass over thousands of quiet files therefore reuses
+// one descriptor, and leaves the busy ones open.
+type handles struct {
+	// pinned holds the generations that need their handles, spare the others.
+	spare, pinned list.List
+	most          int
+
+	// ration, if not zero, is a lower limit that holds until rationEnds.
+	starved    bool
+	ration     int
+	rationEnds time.Duration
+}
+
+func (h *handles) count() int { return h.spare.Len() + h.pinned.Len() }
+
+func (h *handles) listOf(g *generation) *list.List {
+	if g.pinned {
+		return &h.pinned
+	}
+	return &h.spare
+}
+
+func (h *handles) attach(g *generation, file afero.File) {
+	if h.ration > 0 && h.count() >= h.ration {
+		h.closeSpare()
+	}
+	if h.count() >= h.most && !h.closeSpare() {
+		h.close(h.pinned.Back().Value.(*generation))
+	}
+	g.file, g.pinned, g.slot = file, false, h.spare.PushBack(g)
+}
+
+func (h *handles) detach(g *generation) afero.File {
+	file := g.file
+	if file != nil {
+		h.listOf(g).Remove(g.slot)
+		g.file, g.slot = nil, nil
+	}
+	return file
+}
+
+func (h *handles) close(g *generation) {
+	if file := h.detach(g); file != nil {
+		discard(file)
+	}
+}
+
+// discard closes a file that was only read, where an error can lose nothing.
+func discard(file afero.File) { _ = file.Close() }
+
+func (h *handles) closeSpare() bool {
+	for h.spare.Len() > 0 {
+		g := h.spare.Back().Value.(*generation)
+		if h.sort(g); !g.pinned {
+			h.close(g)
+			return true
+		}
+	}
+	return false
+}
+
+// sort moves an open generation to the list that it now belongs in.
+func (h *handles) sort(g *generation) {
+	if g.file == nil || g.pinned == g.needsHandle() {
+		return
+	}
+	h.listOf(g).Remove(g.slot)
+	g.pinned = !g.pinned
+	if g.slot = h.listOf(g).PushBack(g); !g.blank() {
+		h.favour(g)
+	}
+}
+
+func (h *handles) favour(g *generation) { h.listOf(g).MoveToFront(g.slot) }
+
+// starve notes that descriptors ran out, and reports whether any can be spared.
+func (h *handles) starve() bool {
+	h.starved = true
+	return h.spare.Len() > 0
+}
+
+// shedIfStarved gives up half of the descriptors, since the rest of the process
+// is as short of them as the scan was.
+func (h *handles) shedIfStarved(now time.Duration) {
+	if h.starved {
+		h.starved, h.ration, h.rationEnds = false, max(1, h.count()/2), now+rationTime
+		for shed := h.count() - h.ration + 1; shed > 0 && h.closeSpare(); {
+			shed--
+		}
+	} else if now >= h.rationEnds {
+		h.ration = 0
+	}
+}
+
+// An opening is a file that has just been opened, as its own handle describes it.
+type opening struct {
+	afero.File
+	status identity.Status
+	born   int64
+}
+
+// open opens the file at path, provided that it has the given inode number.
+func (s *Source) open(path string, number uint64) (opening, error) {
+	// Without O_NONBLOCK, a FIFO that has taken the name would block for ever.
+	file, err := s.fs.OpenFile(path, syscall.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if absent(err) {
+		return opening{}, errChanged
+	} else if err != nil {
+		return opening{}, err
+	}
+	info, err := file.Stat()
+	status, err := identity.StatusOf(info, err)
+	if err == nil && (status.Inode != number || !status.Mode.IsRegular()) {
+		err = errChanged
+	}
+	if err != nil {
+		discard(file)
+		return opening{}, err
+	}
+	return opening{File: file, status: status, born: inode.Born(file, info)}, nil
+}
+
+// reborn reports whether birth times prove that the file is not g's.
+func (o opening) reborn(g *generation) bool { return g.born != 0 && o.born != 0 && g.born != o.born }
+
+// reopen makes sure that g has a handle. Its content is still to be verified.
+func (s *Source) reopen(g *generation) error {
+	if g.file != nil {
+		return nil
+	}
+	opened, err := s.open(g.real, g.inode)
+	if err != nil {
+		return err
+	}
+	if opened.reborn(g) {
+		discard(opened)
+		return errChanged
+	}
+	s.handles.attach(g, opened.File)
+	return nil
+}
+
+// stale recognises a handle that will never work again, though the path may.
+func stale(err error) bool { return errors.Is(err, syscall.ESTALE) || errors.Is(err, syscall.EBADF) }
+
+// syncFile makes what has been read durable. Otherwise a power loss could take
+// back bytes that a stored position has passed, and others would be skipped.
+func syncFile(file afero.File) error { return excuseUnsyncable(file.Sync()) }
+
+// syncDir makes the names in dir durable, or its absence if it is gone.
+func (s *Source) syncDir(dir string) error {
+	for {
+		err := durable.SyncDir(s.fs, dir)
+		parent := filepath.Dir(dir)
+		if !absent(err) || parent == dir {
+			return excuseUnsyncable(err)
+		}
+		dir = parent
+	}
+}
+
+// excuseUnsyncable lets logs be read from filesystems that have nothing to sync.
+func excuseUnsyncable(err error) error {
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EROFS) || errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	}
+	return err
+}

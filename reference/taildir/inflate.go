@@ -1,0 +1,176 @@
+package taildir
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
+)
+
+// gzipMagic starts a gzip file that uses deflate, as all of them do.
+var gzipMagic = []byte{0x1f, 0x8b, 8}
+
+// errDamaged says that a gzip file is wrong in a way that growing will not mend.
+var errDamaged = errors.New("the gzip file is damaged")
+
+func isGzip(file io.ReadSeeker, size int64) (bool, error) {
+	head := make([]byte, len(gzipMagic))
+	n, err := io.ReadFull(&section{file: file, end: size}, head)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil
+	}
+	return bytes.Equal(head[:n], gzipMagic), err
+}
+
+// contentOf returns what a file holds, looking through the first size bytes of
+// a gzip file.
+func contentOf(file io.ReadSeeker, compressed bool, size int64) io.ReadSeeker {
+	if !compressed {
+		return file
+	}
+	return &inflater{packed: section{file: file, end: size}}
+}
+
+// A section reads the start of a file. It keeps its own offset, so that the
+// handle can be used for other things, or be replaced, between reads.
+type section struct {
+	file    io.ReadSeeker
+	at, end int64
+	// failure tells the file's errors from those of the decompressor above.
+	failure error
+}
+
+func (s *section) Read(into []byte) (n int, err error) {
+	if s.at >= s.end {
+		return 0, io.EOF
+	}
+	if _, err = s.file.Seek(s.at, io.SeekStart); err == nil {
+		n, err = s.file.Read(into[:min(int64(len(into)), s.end-s.at)])
+	}
+	if s.at += int64(n); err != nil && !errors.Is(err, io.EOF) {
+		s.failure = err
+	}
+	return n, err
+}
+
+func (s *section) buffered() *bufio.Reader { return bufio.NewReaderSize(s, int(min(s.end, 64<<10))) }
+
+// explain says what is behind a decompressor's error.
+func (s *section) explain(err error) error {
+	switch {
+	case s.failure != nil:
+		return s.failure
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errHalfWritten
+	case err == nil || errors.Is(err, io.EOF):
+		return err
+	}
+	return fmt.Errorf("%w: %w", errDamaged, err)
+}
+
+// An inflater reads the content of a gzip file. It can go back as far as the
+// latest Seek at no cost, which is as far as a reader of lines ever goes.
+type inflater struct {
+	packed section
+	stream *gzip.Reader
+	// window holds the content from start to where the stream has got.
+	window    []byte
+	start, at int64
+}
+
+func (z *inflater) reached() int64 { return z.start + int64(len(z.window)) }
+
+// Seek takes only offsets from the start.
+func (z *inflater) Seek(offset int64, _ int) (int64, error) {
+	if offset < z.start {
+		z.stream, z.packed.at, z.window, z.start = nil, 0, z.window[:0], 0
+	}
+	passed := min(offset, z.reached()) - z.start
+	z.window = z.window[:copy(z.window, z.window[passed:])]
+	z.start, z.at = z.start+passed, offset
+	return offset, nil
+}
+
+func (z *inflater) Read(into []byte) (n int, err error) {
+	if z.at < z.reached() {
+		n = copy(into, z.window[z.at-z.start:])
+		z.at += int64(n)
+		return n, nil
+	}
+	if err = z.catchUp(); err != nil {
+		return 0, err
+	}
+	n, err = z.stream.Read(into)
+	z.window, z.at = append(z.window, into[:n]...), z.at+int64(n)
+	return n, z.packed.explain(err)
+}
+
+// catchUp inflates as far as the latest Seek.
+func (z *inflater) catchUp() (err error) {
+	if z.stream == nil {
+		if z.stream, err = gzip.NewReader(z.packed.buffered()); err != nil {
+			return z.packed.explain(err)
+		}
+	}
+	if gap := z.at - z.reached(); gap > 0 {
+		gap, err = io.CopyN(io.Discard, z.stream, gap)
+		z.start += gap
+	}
+	return z.packed.explain(err)
+}
+
+// A survey inflates a gzip file without shipping it, to learn how much of it is
+// whole. Bytes that a power loss has spoilt inflate to plausible lines, and only
+// the checksum at the end of a member gives them away.
+type survey struct {
+	packed  section
+	input   *bufio.Reader
+	stream  gzip.Reader
+	inside  bool
+	content identity.Sample
+	// start covers the file as it was when the survey began.
+	start identity.Fingerprint
+
+	// The whole members so far end at packedEnd, and print covers their content.
+	packedEnd int64
+	print     identity.Fingerprint
+}
+
+func newSurvey(file io.ReadSeeker, size int64) *survey {
+	v := &survey{packed: section{file: file, end: size}}
+	v.input = v.packed.buffered()
+	return v
+}
+
+// Write takes the inflated content.
+func (v *survey) Write(content []byte) (int, error) {
+	v.content.Extend(content)
+	return len(content), nil
+}
+
+// step inflates about budget bytes. It returns io.EOF at the end of a whole file.
+func (v *survey) step(budget int64) error {
+	for budget > 0 {
+		if !v.inside {
+			if err := v.stream.Reset(v.input); err != nil {
+				return v.packed.explain(err)
+			}
+			v.stream.Multistream(false)
+			v.inside = true
+		}
+		n, err := io.CopyN(v, &v.stream, budget)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return v.packed.explain(err)
+		}
+		// Members count for something even when they are empty.
+		if budget -= n + 1024; err != nil {
+			v.packedEnd, v.print = v.packed.at-int64(v.input.Buffered()), v.content.Fingerprint()
+			v.inside = false
+		}
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package taildir
+
+import (
+	"path/filepath"
+	"time"
+
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
+)
+
+// strayInterval is how often a name is sought for a file that left its directory.
+const strayInterval = 10 * time.Second
+
+// A directory is every regular file in one real directory, under whatever name.
+type directory struct {
+	files   []sighting
+	byInode map[uint64][]sighting
+	// whole is set when no name can have been missed through an error.
+	whole bool
+	// copies is made when a copy is first looked for.
+	copies *copies
+}
+
+type sighting struct {
+	path   string
+	status identity.Status
+}
+
+func (s *Source) directory(dir string) *directory {
+	if d := s.scan.directories[dir]; d != nil {
+		return d
+	}
+	if s.scan.directories == nil {
+		s.scan.directories = make(map[string]*directory)
+	}
+	d := &directory{byInode: make(map[uint64][]sighting)}
+	s.scan.directories[dir] = d
+	l, err := s.view.list(dir, true)
+	if err != nil {
+		s.fail("listing", dir, err)
+		return d
+	}
+	d.whole = true
+	for _, path := range l.paths {
+		switch status, err := s.view.lstat(path); {
+		case absent(err):
+			// It has been renamed since the listing, perhaps to a name not in it.
+			d.whole, s.scan.again = false, true
+		case err != nil:
+			d.whole = false
+			s.fail("looking at", path, err)
+		case status.Mode.IsRegular():
+			d.files = append(d.files, sighting{path, status})
+			d.byInode[status.Inode] = append(d.byInode[status.Inode], sighting{path, status})
+		}
+	}
+	return d
+}
+
+func (s *Source) matchesWith(inode uint64) []match {
+	if s.scan.matchesByInode == nil {
+		s.scan.matchesByInode = make(map[uint64][]match)
+		for _, m := range s.scan.matches {
+			s.scan.matchesByInode[m.status.Inode] = append(s.scan.matchesByInode[m.status.Inode], m)
+		}
+	}
+	return s.scan.matchesByInode[inode]
+}
+
+// locate looks for the files that are no longer where they were.
+func (s *Source) locate() {
+	for _, g := range s.generations {
+		switch {
+		case g.located && g.unnamed && g.file != nil:
+			s.findName(g)
+		case g.missing():
+			s.findFile(g)
+		}
+	}
+}
+
+// findName learns what an open file is called now, so that it can be closed.
+func (s *Source) findName(g *generation) {
+	adoptName := func(path string, err error) {
+		if err == nil {
+			err = s.rename(g, path)
+		}
+		if g.unnamed = err != nil; g.unnamed {
+			s.fail("following", g.real, err)
+		}
+	}
+	if s.now >= g.searchAt {
+		d := s.directory(g.dir())
+		for _, found := range d.byInode[g.inode] {
+			if found.status.Key == g.status.Key {
+				adoptName(found.path, nil)
+				return
+			}
+		}
+		if d.whole {
+			g.searchAt = s.now + strayInterval
+		}
+	}
+	for _, m := range s.matchesWith(g.inode) {
+		if m.status.Key == g.status.Key {
+			adoptName(s.view.realPath(m.path, m.status.Key))
+			return
+		}
+	}
+}
+
+// findFile looks for a closed file by its inode number: in its own directory
+// under any name, and wherever the groups reach.
+func (s *Source) findFile(g *generation) {
+	whole := true
+	if g.recognisable() {
+		d := s.directory(g.dir())
+		whole = d.whole
+		for _, found := range d.byInode[g.inode] {
+			if g.missing() {
+				s.try(g, found.path, found.status)
+			}
+		}
+	}
+	for _, m := range s.matchesWith(g.inode) {
+		if !g.missing() || s.scan.claims[m.status.Key] != nil {
+			continue
+		}
+		if path, err := s.view.realPath(m.path, m.status.Key); err != nil {
+			s.doubt(g, m.status.Key, err)
+		} else {
+			s.try(g, path, m.status)
+		}
+	}
+	switch {
+	case !g.missing():
+	case !whole:
+		g.doubted = true
+	default:
+		g.absences++
+		s.scan.again = s.scan.again || g.absences < confirmations
+	}
+}
+
+// rename records where g's file now lies.
+func (s *Source) rename(g *generation, path string) error {
+	if path == g.real {
+		return nil
+	}
+	// The file is looked for in one directory, so a power loss must not be able
+	// to put it back in the other.
+	if dir := filepath.Dir(path); dir != g.dir() {
+		if err := s.syncDir(dir); err != nil {
+			return err
+		}
+		if err := s.syncDir(g.dir()); err != nil {
+			return err
+		}
+	}
+	s.options.Logger.Debug("file was renamed", "from", g.real, "to", path)
+	g.real, g.searchAt = path, 0
+	s.touch(g)
+	return nil
+}

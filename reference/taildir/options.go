@@ -1,0 +1,115 @@
+package taildir
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"time"
+
+	"github.com/shipwreck/shipwreck/reference/internal/feed"
+	"github.com/shipwreck/shipwreck/reference/internal/lines"
+)
+
+type (
+	// A Format describes how a file holds its records. The zero value is UTF-8 lines.
+	Format = lines.Format
+	// A DecodePolicy says what becomes of bytes that are not valid in the
+	// encoding: "keep", "fail", "replace" or "ignore".
+	DecodePolicy = lines.DecodePolicy
+	// A DecodeError reports invalid bytes under the policy "fail".
+	DecodeError = lines.DecodeError
+	// A Batch is what one call of Next read, and how that moved the marks.
+	Batch = feed.Batch
+	// A Run is consecutive records of one file, which share their headers.
+	Run = feed.Run
+	// A Record is one line, or one group of lines, without its terminator.
+	Record = feed.Record
+	// A Header is a name and a value that travel with records.
+	Header = feed.Header
+	// A Mark is one change to the stored positions. A nil Value forgets the key.
+	Mark = feed.Mark
+)
+
+// A Group is a set of files, given either by Glob or by Dir and Pattern.
+type Group struct {
+	// Name identifies the group in errors.
+	Name string
+	// Glob may use *, ?, [a-z] and {a,b} within a name, and ** for any number
+	// of directories.
+	Glob string
+	// Dir is searched, but not its subdirectories, for names that Pattern
+	// matches from end to end.
+	Dir     string
+	Pattern *regexp.Regexp
+	// Headers go with every record of the group's files.
+	Headers map[string]string
+}
+
+// Options configure a Source. Only Groups is required, and any of the others but
+// Name can change between runs without anything being shipped again.
+type Options struct {
+	// Groups are tried in order. A file belongs to the first that matches it.
+	Groups []Group
+	Format Format
+	// Name tells this source's marks from those of others. The default is "taildir".
+	Name string
+	// FileHeader and OffsetHeader, when set, name the headers that carry the
+	// path that was matched and the offset at which a record starts.
+	FileHeader, OffsetHeader string
+
+	// SkipToEnd passes over the lines that are there at the very first scan.
+	// Files that appear later, even while the source is stopped, are read whole.
+	SkipToEnd bool
+	// FlumePositions is the content of a position file of Flume's TaildirSource.
+	// It is applied once, to files that have no mark yet, and overrides SkipToEnd.
+	FlumePositions []byte
+
+	// BatchRecords is how many records end a batch, as about 1 MiB does too.
+	// The default is 4096.
+	BatchRecords int
+	// MaxOpen is how many files are held open. The default is 512. A scan
+	// briefly needs two descriptors more.
+	MaxOpen int
+	// IdleClose is how long a file stays open without changing. The default is
+	// two minutes. A closed file is still followed.
+	IdleClose time.Duration
+	// CopyWait is how long a new file that only repeats the start of another is
+	// held back as a likely copy. The default is 30 seconds.
+	CopyWait time.Duration
+	// ForgetAfter is how long a file must be missing to be forgotten. The default
+	// is one second. Raise it if the logs can be unmounted for a while.
+	ForgetAfter time.Duration
+
+	// Now is the clock. The default is time.Now.
+	Now func() time.Time
+	// Logger is told of rotations and of loss. Nil discards.
+	Logger *slog.Logger
+}
+
+func (o Options) withDefaults() (Options, error) {
+	switch {
+	case len(o.Groups) == 0:
+		return o, errors.New("no file groups are given")
+	case o.BatchRecords < 0:
+		return o, fmt.Errorf("the batch size %d is negative", o.BatchRecords)
+	case o.MaxOpen < 0:
+		return o, fmt.Errorf("the limit of %d open files is negative", o.MaxOpen)
+	case min(o.IdleClose, o.CopyWait, o.ForgetAfter) < 0:
+		return o, errors.New("IdleClose, CopyWait and ForgetAfter must not be negative")
+	}
+	o.Name = cmp.Or(o.Name, "taildir")
+	o.BatchRecords = cmp.Or(o.BatchRecords, 4096)
+	o.MaxOpen = cmp.Or(o.MaxOpen, 512)
+	o.IdleClose = cmp.Or(o.IdleClose, 2*time.Minute)
+	o.CopyWait = cmp.Or(o.CopyWait, 30*time.Second)
+	o.ForgetAfter = cmp.Or(o.ForgetAfter, time.Second)
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	return o, nil
+}

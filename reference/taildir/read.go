@@ -1,0 +1,221 @@
+package taildir
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
+	"github.com/shipwreck/shipwreck/reference/internal/lines"
+)
+
+// maxUnsure is the most NULs at the end of a file that are read again at every
+// scan. A longer run is read again only when the file changes.
+const maxUnsure = 1 << 20
+
+// An outcome is how a file's turn ended.
+type outcome int
+
+const (
+	finished outcome = iota
+	// unfinished files go to the back of the queue, so none starves another.
+	unfinished
+	// passed files do too, having let another go first.
+	passed
+)
+
+func (s *Source) wantsTurn(g *generation) bool {
+	switch {
+	case !g.located || g.group == nil:
+		return false
+	case s.wantsSurvey(g):
+		return true
+	case g.shadow() || g.cursor.Offset == 0 && !g.vetted:
+		return false
+	}
+	return g.due && g.size() > g.cursor.Offset || s.groupIsWhole(g)
+}
+
+// groupIsWhole reports whether the last multiline record has stopped growing.
+func (s *Source) groupIsWhole(g *generation) bool {
+	return g.cursor.HoldsGroup() && s.scan.at-g.changedAt >= s.lines.MultilineWait()
+}
+
+func (s *Source) takeTurns() {
+	for turns := 0; len(s.queue) > 0 && turns < batchTurns && !s.batchIsFull(); {
+		g := s.queue[0]
+		s.queue[0], s.queue = nil, s.queue[1:]
+		result, err := finished, error(nil)
+		if s.wantsTurn(g) {
+			result, err = s.turn(g)
+		}
+		if err != nil {
+			result = finished
+			s.setBack(g, "reading", err)
+		}
+		switch result {
+		case finished:
+			g.queued = false
+			s.dropStream(g)
+			s.scan.again = s.scan.again || g.deleted() && err == nil
+			turns++
+		case unfinished:
+			s.queue = append(s.queue, g)
+			// Work that leaves nothing in the batch has to end it all the same.
+			turns += batchTurns / 16
+		case passed:
+			s.queue = append(s.queue, g)
+		}
+	}
+}
+
+// setBack leaves g alone until the next scan has checked it afresh.
+func (s *Source) setBack(g *generation, doing string, err error) {
+	if stale(err) {
+		s.handles.close(g)
+		s.scan.again = true
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errChanged
+	}
+	g.located, g.doubted, g.settled = false, true, false
+	s.fail(doing, g.real, err)
+}
+
+func (s *Source) turn(g *generation) (outcome, error) {
+	if g.gzip && g.survey == nil && g.inflater == nil && s.streams >= maxStreams {
+		return passed, nil
+	}
+	if s.wantsSurvey(g) {
+		return s.surveyStep(g)
+	}
+	if g.size() > g.cursor.Offset {
+		if result, wait := s.awaitPredecessors(g); wait {
+			return result, nil
+		}
+		if result, err := s.read(g); result != finished || err != nil {
+			return result, err
+		}
+	}
+	if s.groupIsWhole(g) {
+		s.flush(g)
+	}
+	return finished, nil
+}
+
+func (s *Source) flush(g *generation) {
+	if g.cursor.HoldsGroup() {
+		var records []Record
+		records, g.cursor = s.lines.Flush(g.cursor)
+		s.emit(g, records)
+		s.touch(g)
+	}
+}
+
+func (s *Source) read(g *generation) (outcome, error) {
+	if err := s.reopen(g); err != nil {
+		return finished, err
+	}
+	var content io.ReadSeeker = g.file
+	if g.gzip {
+		if ready, err := s.inflateTo(g); !ready {
+			return unfinished, err
+		}
+		content = g.inflater
+	}
+	request := lines.Request{Size: g.size(), Records: s.options.BatchRecords - s.batch.records}
+	if g.skip > 0 {
+		request = lines.Request{Size: min(g.size(), g.skip)}
+	}
+	from, inherited := s.inherit(g)
+	got, readErr := s.lines.Read(content, from, request)
+	_, undecodable := errors.AsType[*DecodeError](readErr)
+	if readErr != nil && !undecodable {
+		return finished, readErr
+	}
+	if got.Cursor.Offset > from.Offset || len(got.Records) > 0 {
+		if err := s.advance(g, got); err != nil {
+			return finished, err
+		}
+	} else if got.More || !inherited {
+		g.cursor = got.Cursor
+	}
+	if inherited && (g.cursor.Offset > 0 || got.More) {
+		s.disinherit(g)
+	}
+
+	switch {
+	case got.More:
+		return unfinished, nil
+	case g.skip > 0 && !undecodable:
+		// The original has shipped the last multiline record too.
+		_, g.cursor = s.lines.Flush(g.cursor)
+		g.skip = 0
+		s.touch(g)
+		return unfinished, nil
+	case undecodable:
+		s.fail("reading", g.real, readErr)
+	}
+	g.due = false
+	g.retry = !g.deleted() && (undecodable || got.Unsure && !g.gzip && g.size()-g.cursor.Offset <= maxUnsure)
+	return finished, nil
+}
+
+// advance moves g over what was read, if the file is still the same and durable.
+func (s *Source) advance(g *generation, got lines.Result) error {
+	// Checking after the read, not before, catches a truncation during it.
+	if err := s.confirm(g.file, g.proof()); err != nil {
+		return err
+	}
+	if covered := g.print.End - g.cursor.Offset; got.Cursor.Offset > g.print.End {
+		if g.blank() && bytes.HasPrefix(got.Raw, gzipMagic) {
+			return errChanged
+		}
+		s.sample.ExtendHole(got.Hole - covered)
+		s.sample.Extend(got.Raw[max(0, covered-got.Hole):])
+		extended := s.sample.Fingerprint()
+		if err := s.secure(g.file, extended); err != nil {
+			return err
+		}
+		if g.print = extended; extended.End == g.status.Size {
+			g.since = g.status.Modified
+		}
+	}
+	if g.skip == 0 {
+		s.emit(g, got.Records)
+		s.counts.Bytes += uint64(got.Cursor.Offset - g.cursor.Offset)
+	}
+	g.cursor, g.readIn = got.Cursor, s.batches
+	s.scan.turns++
+	s.handles.favour(g)
+	s.touch(g)
+	return nil
+}
+
+// take fingerprints the first end bytes of a file that was seen to hold as many.
+func (s *Source) take(file afero.File, end int64) (identity.Fingerprint, error) {
+	taken, err := s.sample.Take(file, end)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errChanged
+	}
+	return taken, err
+}
+
+// confirm returns errChanged unless the file holds what want covers.
+func (s *Source) confirm(file afero.File, want identity.Fingerprint) error {
+	same, err := s.sample.Matches(file, want)
+	if err == nil && !same {
+		return errChanged
+	}
+	return err
+}
+
+// secure makes a fingerprint fit to be stored: true of the file, and durably so.
+func (s *Source) secure(file afero.File, want identity.Fingerprint) error {
+	if err := syncFile(file); err != nil {
+		return err
+	}
+	return s.confirm(file, want)
+}

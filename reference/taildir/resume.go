@@ -1,0 +1,57 @@
+package taildir
+
+import "fmt"
+
+// Resume sets the positions to the marks that were stored. Call it before the
+// first Next, and again whenever a batch could not be stored. Files that are
+// open stay open, so a deleted one can still be read again.
+func (s *Source) Resume(marks map[string][]byte) error {
+	stored, err := readMarks(marks)
+	if err == nil {
+		err = s.start.resume(marks)
+	}
+	if err != nil {
+		return fmt.Errorf("taildir: %w", err)
+	}
+	previous := s.generations
+	s.generations, s.queue, s.committed = stored, nil, s.batches
+	for _, g := range stored {
+		s.lastID = max(s.lastID, g.id)
+		g.changedAt, g.group = s.now, s.groupOf(g.matched)
+	}
+	s.keepHandles(previous)
+	return nil
+}
+
+// keepHandles passes each open file on to the generation that now has its inode.
+func (s *Source) keepHandles(previous []*generation) {
+	if len(previous) == 0 {
+		return
+	}
+	byInode := make(map[uint64][]*generation)
+	for _, g := range s.generations {
+		byInode[g.inode] = append(byInode[g.inode], g)
+	}
+	for _, old := range previous {
+		s.dropStream(old)
+		if old.file == nil {
+			continue
+		}
+		var heir *generation
+		for _, g := range byInode[old.inode] {
+			if g.file == nil && g.fate == present && g.born == old.born && (g.id == old.id || g.dir() == old.dir()) {
+				heir = g
+			}
+		}
+		if heir == nil && !old.borrowed {
+			heir = s.succeed(old)
+			heir.origin = old.origin
+		}
+		if heir == nil {
+			s.handles.close(old)
+			continue
+		}
+		heir.status = old.status
+		s.handles.attach(heir, s.handles.detach(old))
+	}
+}

@@ -1,0 +1,122 @@
+package taildir
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
+)
+
+// A scan is one look at all the files, and what follows from it.
+type scan struct {
+	at time.Duration
+	// claims says which generation each file belongs to, or may belong to.
+	claims  map[identity.Key]*generation
+	matches []match
+	visited map[visit]bool
+	// partial is set when some of the groups' files could not be seen.
+	partial bool
+
+	// These are made when first needed, which on a quiet scan is never.
+	matchesByInode map[uint64][]match
+	directories    map[string]*directory
+	originals      map[kin][]*generation
+	lineages       map[string][]*generation
+	synced         map[string]bool
+
+	// turns counts the reads since the scan, and fruitful is set when anything
+	// has been achieved since. again asks for another scan without delay.
+	turns           int
+	fruitful, again bool
+}
+
+// scanIsDue spreads the cost of scans over the reading between them, so that a
+// backlog takes linear time and yet hides no new file for long.
+func (s *Source) scanIsDue() bool {
+	return len(s.queue) == 0 || s.waited(s.scan.at, patience) ||
+		s.scan.turns > 8+2*(len(s.generations)+len(s.view.answers))
+}
+
+// runScan settles who is who before anything is read. The order matters: a file
+// is taken for new only when no known generation lays claim to it.
+func (s *Source) runScan() {
+	s.beginScan()
+	s.checkKnown()
+	s.discover()
+	s.locate()
+	s.admit()
+	s.findCopies()
+	s.vetUnread()
+	s.retire()
+	s.generations = slices.DeleteFunc(s.generations, func(g *generation) bool { return g.removed })
+	s.enqueue()
+	// Where a scan takes longer than the interval, reading must still get its share.
+	s.tick()
+	s.scan.at = s.now
+}
+
+func (s *Source) beginScan() {
+	s.counts.Scans++
+	s.view.begin(s.now)
+	if s.scan.claims == nil {
+		s.scan.claims, s.scan.visited = make(map[identity.Key]*generation), make(map[visit]bool)
+	}
+	clear(s.scan.claims)
+	s.scan = scan{at: s.now, claims: s.scan.claims, visited: s.scan.visited, matches: s.scan.matches[:0]}
+}
+
+// admit gives each matched file a generation, and each generation its group.
+func (s *Source) admit() {
+	for _, m := range s.scan.matches {
+		g := s.scan.claims[m.status.Key]
+		if g == nil {
+			resolved, err := s.view.realPath(m.path, m.status.Key)
+			if err != nil {
+				s.fail("resolving", m.path, err)
+				continue
+			}
+			g = s.add(position{real: resolved, inode: m.status.Inode})
+			g.skip = s.start.offsetFor(m)
+			s.try(g, resolved, m.status)
+		}
+		// A doubted file may not be this generation's at all, unless it is new.
+		if !g.inGroup && (g.located || g.matched == "") {
+			s.join(g, m.path, m.group)
+		}
+	}
+	if mark, changed := s.start.finish(); changed {
+		s.batch.marks = append(s.batch.marks, mark)
+	}
+}
+
+func (s *Source) join(g *generation, path string, to *group) {
+	g.inGroup = true
+	if g.matched == path && g.group == to && g.origin != "" && !g.borrowed {
+		return
+	}
+	g.origin, g.matched, g.group = cmp.Or(g.origin, path), path, to
+	g.borrowed, g.headers = false, nil
+	s.touch(g)
+}
+
+// enqueue lines up the files that have something to read, oldest first, behind
+// those that are still waiting. It closes the ones that have gone idle.
+func (s *Source) enqueue() {
+	waiting := len(s.queue)
+	for _, g := range s.generations {
+		g.due, g.retry = g.due || g.retry, false
+		s.handles.sort(g)
+		switch {
+		case g.queued:
+		case s.wantsTurn(g):
+			g.queued = true
+			s.queue = append(s.queue, g)
+		case g.located && !g.pinned && g.readIn <= s.committed && s.waited(g.changedAt, s.options.IdleClose):
+			s.handles.close(g)
+		}
+	}
+	slices.SortStableFunc(s.queue[waiting:], func(a, b *generation) int {
+		return cmp.Compare(a.status.Modified, b.status.Modified)
+	})
+}

@@ -1,0 +1,185 @@
+package taildir
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
+)
+
+// maxLinks is how many symbolic links one path may pass, as on Linux.
+const maxLinks = 40
+
+// A view is the filesystem as one scan sees it. No name is looked at twice.
+type view struct {
+	fs       afero.Fs
+	scan     uint64
+	now      time.Duration
+	answers  map[string]answer
+	listings map[string]*listing
+}
+
+type answer struct {
+	status identity.Status
+	err    error
+}
+
+// A listing is the content of a directory, which may serve several scans.
+type listing struct {
+	// names is sorted, and paths goes with it.
+	names, paths []string
+	status       identity.Status
+	// changedAt is when status was first seen, and readAt when names was read.
+	changedAt, readAt time.Duration
+	readIn, usedIn    uint64
+}
+
+func absent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+func (v *view) begin(now time.Duration) {
+	if v.scan == 0 {
+		v.answers, v.listings = make(map[string]answer), make(map[string]*listing)
+	}
+	clear(v.answers)
+	maps.DeleteFunc(v.listings, func(_ string, l *listing) bool { return l.usedIn != v.scan })
+	v.scan, v.now = v.scan+1, now
+}
+
+func (v *view) lstat(path string) (identity.Status, error) {
+	a, known := v.answers[path]
+	if !known {
+		if lstater, ok := v.fs.(afero.Lstater); ok {
+			info, _, err := lstater.LstatIfPossible(path)
+			a.status, a.err = identity.StatusOf(info, err)
+		} else {
+			a.status, a.err = identity.StatusOf(v.fs.Stat(path))
+		}
+		v.answers[path] = a
+	}
+	return a.status, a.err
+}
+
+func (v *view) stat(path string) (identity.Status, error) {
+	status, err := v.lstat(path)
+	if err != nil || status.Mode&fs.ModeSymlink == 0 {
+		return status, err
+	}
+	return identity.StatusOf(v.fs.Stat(path))
+}
+
+// list returns the names in dir, which are none if there is no such directory.
+// With fresh set they were read during this scan.
+func (v *view) list(dir string, fresh bool) (*listing, error) {
+	l := v.listings[dir]
+	if l == nil {
+		l = &listing{changedAt: v.now}
+		v.listings[dir] = l
+	}
+	if l.usedIn = v.scan; l.readIn == v.scan {
+		return l, nil
+	}
+	// The directory's time has to be newer than the sizes of the known files, so
+	// an answer from earlier in the scan will not do.
+	status, err := identity.StatusOf(v.fs.Stat(dir))
+	if err != nil && !absent(err) {
+		return nil, err
+	}
+	if !status.LooksLike(l.status) {
+		l.status, l.changedAt = status, v.now
+	}
+	// Some filesystems never move a directory's time, so even a settled listing
+	// is trusted only briefly.
+	if !fresh && l.readAt-l.changedAt >= settleTime && v.now-l.readAt < patience {
+		return l, nil
+	}
+	var names []string
+	if status.Mode.IsDir() {
+		if names, err = v.readNames(dir); err != nil && !absent(err) {
+			return nil, err
+		}
+	}
+	if !slices.Equal(names, l.names) {
+		l.names, l.paths = names, make([]string, len(names))
+		for i, name := range names {
+			l.paths[i] = filepath.Join(dir, name)
+		}
+	}
+	l.readIn, l.readAt = v.scan, v.now
+	return l, nil
+}
+
+func (v *view) readNames(dir string) ([]string, error) {
+	file, err := v.fs.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer discard(file)
+	names, err := file.Readdirnames(-1)
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+// realPath returns the path without symbolic links at which path's file lies.
+// If the links do not lead to the given file, path has to do until the next scan.
+func (v *view) realPath(path string, key identity.Key) (string, error) {
+	resolved, err := v.followLinks(path)
+	var status identity.Status
+	if err == nil {
+		status, err = v.lstat(resolved)
+	}
+	if absent(err) || err == nil && status.Key != key {
+		return path, nil
+	}
+	return resolved, err
+}
+
+func (v *view) followLinks(path string) (string, error) {
+	reader, ok := v.fs.(afero.LinkReader)
+	if !ok {
+		return path, nil
+	}
+	done, rest := rootOf(path), path
+	for links := 0; rest != ""; {
+		var name string
+		if name, rest, _ = strings.Cut(rest, "/"); name == "" {
+			continue
+		}
+		next := filepath.Join(done, name)
+		status, err := v.lstat(next)
+		if err != nil {
+			return "", err
+		}
+		if status.Mode&fs.ModeSymlink == 0 {
+			done = next
+			continue
+		}
+		if links++; links > maxLinks {
+			return "", syscall.ELOOP
+		}
+		target, err := reader.ReadlinkIfPossible(next)
+		if err != nil {
+			return "", err
+		}
+		if rest = target + "/" + rest; filepath.IsAbs(target) {
+			done = "/"
+		}
+	}
+	return done, nil
+}
+
+func rootOf(path string) string {
+	if filepath.IsAbs(path) {
+		return "/"
+	}
+	return "."
+}
