@@ -373,3 +373,14 @@ func TestExt4AllowsMeasuredStates(t *testing.T) {
 		})
 	}
 }
+
+func TestWithoutHolesAnAppendLeavesAPrefix(t *testing.T) {
+	profile := faults.Ext4
+	profile.Holes = false
+	r := newRig(t, faults.Options{Profile: profile})
+	r.given("f=" + strings.Repeat("a", 511))
+	r.append("f", "bc")
+	assert.ElementsMatch(t,
+		[]string{"f=a*511", "f=a*511,b", "f=a*511,0", "f=a*511,bc", "f=a*511,b0", "f=a*511,00"},
+		slices.Collect(maps.Keys(r.states())))
+}

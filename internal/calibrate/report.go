@@ -91,7 +91,7 @@ func (r *Report) writeKinds(text *strings.Builder, t *tally) {
 	table.Flush()
 	fmt.Fprintf(text, "\nmodelled but never seen: %s\n", listKinds(kindsWhere(func(k faults.Kind) bool { return t.modelled[k] && t.seen[k] == 0 })))
 	fmt.Fprintf(text, "not offered by the ext4 profile for these workloads: %s\n", listKinds(kindsWhere(func(k faults.Kind) bool { return !t.modelled[k] && t.seen[k] == 0 })))
-	fmt.Fprintf(text, "cuts with too many explanations to count towards a kind: %d\n", t.undecided)
+	fmt.Fprintf(text, "cuts with too many outcomes to count towards a kind: %d\n", t.undecided)
 	if fresh := kindsWhere(func(k faults.Kind) bool { return t.seen[k] > 0 && !r.recorded(k) }); len(fresh) > 0 {
 		fmt.Fprintf(text, "NEW, and not on record in package seen: %s\n", listKinds(fresh))
 	}

@@ -47,7 +47,7 @@ func scratchDir() (string, error) {
 	own, ownErr := os.Readlink("/proc/self/ns/mnt")
 	parents, parentErr := os.Readlink("/proc/" + strconv.Itoa(os.Getppid()) + "/ns/mnt")
 	if err := errors.Join(ownErr, parentErr); err != nil {
-		return "", fmt.Errorf("comparing mount namespaces: %w", err)
+		return "", fmt.Errorf("refusing to mount, since this may be outside a private mount namespace: %w", err)
 	}
 	if !Isolated() || own == parents {
 		return "", errors.New("refusing to mount outside a private mount namespace")
