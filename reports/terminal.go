@@ -74,9 +74,10 @@ func (t Terminal) table(out *strings.Builder, results []spec.Result) {
 	heading := usertext.Printable(results[0].Subject)
 	for _, r := range results {
 		width = max(width, utf8.RuneCountInString(usertext.Printable(r.Scenario)))
-		if r.World == "sim" {
+		switch r.World {
+		case "sim":
 			heading = fmt.Sprintf("%s, on a simulated disk (%s, seed %d)", usertext.Printable(r.Subject), usertext.Printable(r.Profile), r.Seed)
-		} else if r.World == "proc" {
+		case "proc":
 			heading = usertext.Printable(r.Subject) + ", as a process on real files"
 		}
 	}

@@ -120,7 +120,7 @@ func (s simulation) shrink(ctx context.Context, run *sim.Run, j spec.Judgement) 
 
 func (s simulation) conclude(j spec.Judgement, run *sim.Run, reason string) {
 	s.decide(j, &run.Run, reason, script.Replay{Profile: s.Profile, Choices: run.Choices})
-	if len(j.Breaks) == 0 {
+	if s.Verdict == spec.Pass {
 		return
 	}
 	for _, incident := range run.Crashes {

@@ -13,6 +13,7 @@ func Idle() *subject.Subject {
 	idle := errors.New("this subject does nothing")
 	return &subject.Subject{
 		Name: "idle", Features: spec.Features(),
+		Claims:      spec.Claims{Delivery: spec.AtLeastOnce, PowerLoss: true},
 		OpenShipper: func(subject.Env, spec.Setup, subject.Sink) (subject.Shipper, error) { return nil, idle },
 		OpenLog:     func(subject.Env) (subject.Log, error) { return nil, idle },
 	}

@@ -96,7 +96,7 @@ func (c Case) Sweep(ctx context.Context, seed uint64, budget int, visit func(*Ru
 	if s.coverage.Cut = !visit(base); s.coverage.Cut {
 		return s.coverage, nil
 	}
-	budget = scale(budget, base)
+	budget = scale(budget, base) - s.coverage.First
 	first := s.firstCrashes(base, budget)
 	spare := budget - len(first)
 	var second []branch
@@ -121,7 +121,7 @@ func (c Case) Sweep(ctx context.Context, seed uint64, budget int, visit func(*Ru
 // scale shrinks a budget for a scenario that is dear to play. The measure is one
 // of work and not of time, so that a seed always gives the same sweep.
 func scale(budget int, base *Run) int {
-	const usual, bytesPerUnit, fewest = 400, 100, 24
+	const usual, bytesPerUnit, fewest = 400, 100, 4
 	work, longest := base.Calls+len(base.History), 0
 	for i := range base.History {
 		e := &base.History[i]

@@ -120,7 +120,7 @@ func TestClaimsDecideBetweenFailAndLimit(t *testing.T) {
 	restart := shipped().write(a, "3\n").then(spec.Killed).start().settle()
 	hidden := shipped().then(spec.Stopped).write(a, "3\n").place(a, spec.Beside).start().settle()
 	outage := shipped().then(spec.SinkDown).write(a, "3\n").scan().place(a, spec.Gone).then(spec.SinkUp).settle()
-	copied := shipped().write(a, "3\n").copy(a, b, spec.Beside).on(a, spec.Truncated).settle()
+	copied := shipped().write(a, "3\n").copy(spec.Beside).on(spec.Truncated).settle()
 	judge(t, []ruling{
 		{name: "across a restart", story: restart, want: "limit no-loss"},
 		{name: "across a restart, claimed", story: restart, claims: atLeastOnce, want: "fail no-loss"},
@@ -149,7 +149,7 @@ func TestClaimsDecideBetweenFailAndLimit(t *testing.T) {
 
 func TestCopiesAndTruncation(t *testing.T) {
 	twins := func() *story { return begin().create(a, "h\n1\n").create(b, "h\n2\n").start() }
-	regrown := func(text string) *story { return shipped().on(a, spec.Truncated).write(a, text) }
+	regrown := func(text string) *story { return shipped().on(spec.Truncated).write(a, text) }
 	judge(t, []ruling{
 		{name: "a shared header once", story: twins().deliver("h", "1", "2").settle(), want: "pass", counts: spec.Counts{Owed: 3}},
 		{name: "a shared header twice", story: twins().deliver("h", "2", "h", "1").settle(), claims: everything, want: "pass"},
@@ -160,10 +160,10 @@ func TestCopiesAndTruncation(t *testing.T) {
 			name: "equal lines after the files differ", want: "fail no-loss",
 			story: begin().create(a, "1\nx\n").create(b, "2\nx\n").start().deliver("1", "x", "2").settle(),
 		},
-		{name: "a watched copy read again", story: shipped().copy(a, b, spec.Watched).deliver("1", "2").settle(), want: "pass"},
-		{name: "a watched copy's unread line", story: shipped().write(a, "3\n").copy(a, b, spec.Watched).on(a, spec.Truncated).settle(), want: "fail no-loss"},
+		{name: "a watched copy read again", story: shipped().copy(spec.Watched).deliver("1", "2").settle(), want: "pass"},
+		{name: "a watched copy's unread line", story: shipped().write(a, "3\n").copy(spec.Watched).on(spec.Truncated).settle(), want: "fail no-loss"},
 		{
-			name: "copytruncate's gap", story: shipped().copy(a, b, spec.Beside).write(a, "3\n").on(a, spec.Truncated).settle(),
+			name: "copytruncate's gap", story: shipped().copy(spec.Beside).write(a, "3\n").on(spec.Truncated).settle(),
 			claims: everything, want: "pass", counts: spec.Counts{Owed: 2, Excused: 1},
 		},
 		{name: "regrown with other bytes", story: regrown("1\n8\n9\n").deliver("8", "9").settle(), want: "fail no-loss"},
@@ -173,15 +173,15 @@ func TestCopiesAndTruncation(t *testing.T) {
 		{name: "seen short, then the same bytes", story: regrown("1\n").scan().write(a, "2\n3\n").deliver("3").settle(), want: "fail no-loss"},
 		{
 			name: "seen empty, then the same bytes", want: "fail no-loss",
-			story: shipped().on(a, spec.Truncated).scan().write(a, "1\n2\n3\n").deliver("3").settle(),
+			story: shipped().on(spec.Truncated).scan().write(a, "1\n2\n3\n").deliver("3").settle(),
 		},
 	})
 }
 
 func TestPowerLoss(t *testing.T) {
-	unread := func() *story { return shipped().on(a, spec.Synced).write(a, "three\n").scan() }
+	unread := func() *story { return shipped().on(spec.Synced).write(a, "three\n").scan() }
 	truncated := func() *story {
-		return shipped().on(a, spec.Synced).write(a, "3\n").on(a, spec.Truncated).write(a, "new\n")
+		return shipped().on(spec.Synced).write(a, "3\n").on(spec.Truncated).write(a, "new\n")
 	}
 	judge(t, []ruling{
 		{name: "taken from the source", story: unread().reboot("1\n2\n").settle(), claims: everything, want: "pass", counts: spec.Counts{Owed: 2, Excused: 1}},
@@ -190,7 +190,7 @@ func TestPowerLoss(t *testing.T) {
 		{name: "still whole, not claimed", story: unread().reboot("1\n2\nthree\n").settle(), claims: atLeastOnce, want: "limit no-loss"},
 		{
 			name: "synced, read and removed", claims: everything, want: "fail no-loss",
-			story: unread().on(a, spec.Synced).place(a, spec.Gone).then(spec.PowerLost).start().settle(),
+			story: unread().on(spec.Synced).place(a, spec.Gone).then(spec.PowerLost).start().settle(),
 		},
 		{name: "a rollback read again", story: unread().deliver("three").reboot("1\n2\n").deliver("1").settle(), claims: everything, want: "fail exactly-once"},
 		{name: "a half line and the next", story: unread().reboot("1\n2\nth").write(a, "4\n").deliver("th4").settle(), claims: everything, want: "pass"},
@@ -215,8 +215,8 @@ func TestLiveRetiresReleases(t *testing.T) {
 		{name: "retired when done", story: spooled().deliver("1", "2").settle(), want: "pass"},
 		{name: "retired early", story: spooled().deliver("1").settle(), want: "fail no-loss retires"},
 		{name: "retired unread, and replaced at once", story: spooled().place(a, spec.Gone).settle(), want: "fail no-loss retires"},
-		{name: "never retired", story: spooled().deliver("1", "2").settle().on(a, spec.Leftover), want: "fail retires"},
-		{name: "a descriptor kept", story: shipped().place(a, spec.Gone).settle().on(a, spec.Held), want: "fail releases"},
+		{name: "never retired", story: spooled().deliver("1", "2").settle().on(spec.Leftover), want: "fail retires"},
+		{name: "a descriptor kept", story: shipped().place(a, spec.Gone).settle().on(spec.Held), want: "fail releases"},
 	})
 }
 

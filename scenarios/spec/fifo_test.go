@@ -31,7 +31,7 @@ func TestOrder(t *testing.T) {
 		{name: "a shared line too late for both", story: two().deliver("8", "9", "1", "2", "x", "x").settle(), claims: everything, want: "fail linearizable"},
 		{
 			name: "generations are separate queues", claims: everything, want: "pass",
-			story: one("1\n").scan().on(a, spec.Truncated).write(a, "22\n").deliver("22", "1").settle(),
+			story: one("1\n").scan().on(spec.Truncated).write(a, "22\n").deliver("22", "1").settle(),
 		},
 	})
 }

@@ -62,16 +62,18 @@ func (s *story) put(kind spec.Kind, file spec.FileID, text string) *story {
 
 func (s *story) hole(file spec.FileID, size int) *story { s.sizes[file] += size; return s }
 
-func (s *story) on(file spec.FileID, kind spec.Kind) *story {
+// on is an event of file a.
+func (s *story) on(kind spec.Kind) *story {
 	if kind == spec.Truncated {
-		s.sizes[file] = 0
+		s.sizes[a] = 0
 	}
-	return s.add(spec.Event{Kind: kind, File: file, Path: pathOf(file)})
+	return s.add(spec.Event{Kind: kind, File: a, Path: pathOf(a)})
 }
 
-func (s *story) copy(from, to spec.FileID, place spec.Place) *story {
-	s.sizes[to] = s.sizes[from]
-	return s.place(to, place).add(spec.Event{Kind: spec.Copied, File: to, Source: from})
+// copy makes file b a copy of file a.
+func (s *story) copy(place spec.Place) *story {
+	s.sizes[b] = s.sizes[a]
+	return s.place(b, place).add(spec.Event{Kind: spec.Copied, File: b, Source: a})
 }
 
 // reboot cuts the power, and leaves file a with the text.

@@ -1,0 +1,36 @@
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := $(CURDIR)/.cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+FUZZTIME ?= 30s
+
+.DEFAULT_GOAL := help
+.PHONY: help test lint fuzz bench calibrate
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' Makefile
+
+test: ## Run the tests
+	go test ./...
+
+lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint on all code, tests included
+	go vet ./...
+	GOOS=darwin go vet ./...
+	"$(GOLANGCI_LINT)" run ./...
+	cd bench/peers && go vet ./... && "$(GOLANGCI_LINT)" run ./...
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	@set -e; for target in $$(go test ./fuzz -list '^Fuzz' | grep '^Fuzz'); do \
+		echo "$$target"; \
+		go test ./fuzz -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s; \
+	done
+
+bench: ## Run the benchmarks
+	go test ./bench ./faults -run '^$$' -bench . -benchtime 1s -timeout 30m
+	cd bench/peers && go test -run '^$$' -bench .
+
+calibrate: ## Check the disk model against real ext4 and xfs (needs root)
+	@command -v mkfs.xfs >/dev/null && command -v mkfs.ext4 >/dev/null || { apt-get update && apt-get install -y xfsprogs e2fsprogs; }
+	go run ./internal/calibrate/cmd/calibrate $(CALIBRATE_FLAGS)
+
+# The linter is built on its own, so that its many dependencies stay out of go.mod.
+$(GOLANGCI_LINT):
+	GOBIN="$(dir $@)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shipwreck/shipwreck/internal/subjects"
+	"github.com/shipwreck/shipwreck/internal/suggest"
+	"github.com/shipwreck/shipwreck/scenarios"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+func newList() *cobra.Command {
+	lists := []string{"scenarios", "subjects", "clauses"}
+	return &cobra.Command{
+		Use:       "list scenarios|subjects|clauses",
+		Short:     "List what is built in, one a line, the name first",
+		Example:   "  shipwreck list scenarios",
+		ValidArgs: lists,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("list takes one word: scenarios, subjects or clauses")
+			}
+			out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+			row := func(name, about string) { fmt.Fprintf(out, "%s\t%s\n", name, about) }
+			switch args[0] {
+			case "scenarios":
+				for _, scenario := range scenarios.Catalog() {
+					row(scenario.Name(), scenario.Summary())
+				}
+			case "subjects":
+				for _, s := range subjects.All() {
+					row(s.Name, s.Summary)
+				}
+			case "clauses":
+				for _, clause := range spec.Clauses() {
+					row(string(clause), clause.Meaning())
+				}
+			default:
+				return suggest.Unknown("list", args[0], lists)
+			}
+			return out.Flush()
+		},
+	}
+}

@@ -1,0 +1,123 @@
+// Command shipwreck tests whether a log shipper or a write-ahead log loses,
+// repeats or mangles data when things go wrong.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/shipwreck/shipwreck/internal/suggest"
+	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/reports"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// The exit statuses, which users script against.
+const (
+	exitOK           = 0
+	exitFailed       = 1
+	exitUsage        = 2
+	exitInconclusive = 3
+)
+
+// An exitError ends the program with a status other than exitUsage, which is what
+// any other error gives.
+type exitError struct {
+	status int
+	// cause is nil if the output has said it all.
+	cause error
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.cause) }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// A second signal ends the program at once.
+	context.AfterFunc(ctx, stop)
+	err := newRoot().ExecuteContext(ctx)
+	status := exitOK
+	if exit, ok := errors.AsType[exitError](err); ok {
+		status, err = exit.status, exit.cause
+	} else if err != nil {
+		status = exitUsage
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "shipwreck:", usertext.Printable(err.Error()))
+	}
+	os.Exit(status)
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "shipwreck",
+		Short: "Test whether a log shipper or write-ahead log loses, repeats or mangles data",
+		Long: `Test whether a log shipper or write-ahead log loses, repeats or mangles data.
+
+Exit status: 0 nothing failed; 1 something failed; 2 bad usage or input;
+3 nothing failed, but something was inconclusive or nothing was exercised.`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		// Words after a wrong command are not worth an error of their own.
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
+		Args:               cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				cmd.SetOut(cmd.ErrOrStderr())
+				return exitError{exitUsage, cmd.Help()}
+			}
+			var names []string
+			for _, sub := range cmd.Commands() {
+				names = append(names, sub.Name())
+			}
+			return suggest.Unknown("command", args[0], names)
+		},
+	}
+	root.SetFlagErrorFunc(explainFlag)
+	root.AddCommand(newRun(), newList(), newReplay())
+	return root
+}
+
+func explainFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+	if letters := unknown.GetSpecifiedShortnames(); letters != "" {
+		return suggest.Unknown("flag", "-"+letters, names)
+	}
+	return suggest.Unknown("flag", "--"+unknown.GetSpecifiedName(), names)
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" }
+
+func terminal() reports.Terminal {
+	return reports.Terminal{Out: os.Stdout, Colour: isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == ""}
+}
+
+// exitFor turns results, and the error that cut them short if any, into the exit.
+func exitFor(results []spec.Result, cause error) error {
+	verdicts := map[spec.Verdict]int{}
+	for _, r := range results {
+		verdicts[r.Verdict]++
+	}
+	switch {
+	case verdicts[spec.Fail] > 0:
+		return exitError{exitFailed, cause}
+	case cause != nil || verdicts[spec.Inconclusive] > 0:
+		return exitError{exitInconclusive, cause}
+	case verdicts[spec.Pass]+verdicts[spec.Limit] == 0:
+		return exitError{exitInconclusive, errors.New("nothing was exercised")}
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/scenarios"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+func newReplay() *cobra.Command {
+	var name string
+	cmd := &cobra.Command{
+		Use:     "replay FILE",
+		Short:   "Run a saved failure again, with a transcript",
+		Example: "  shipwreck replay out/failures/tail/rotation/late-writer.scenario",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("replay takes one .scenario file, such as `run --out` saves")
+			}
+			return replay(cmd, args[0], name)
+		},
+	}
+	cmd.Flags().StringVar(&name, "subject", "", "a `name` or a manifest file, in place of the saved subject")
+	return cmd
+}
+
+func replay(cmd *cobra.Command, path, name string) error {
+	saved, err := scenarios.Load(path)
+	if err != nil {
+		return err
+	}
+	found, err := selectSubjects([]string{cmp.Or(name, saved.Subject(), "reference")})
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w", path, err)
+	case len(found) > 1:
+		return fmt.Errorf("%s: replay takes one subject, and %d match", path, len(found))
+	case !saved.Concerns(found[0]):
+		return fmt.Errorf("%s: the scenario is not for the kind of subject that %s is", path, found[0].Name)
+	}
+	outcome, err := scenarios.Replay(cmd.Context(), found[0], saved)
+	if err != nil {
+		return exitFor(nil, err)
+	}
+	for _, line := range outcome.Transcript {
+		fmt.Println(usertext.Printable(line))
+	}
+	fmt.Println()
+	err = terminal().WriteOne(outcome.Result)
+	if len(saved.Broke()) > 0 && outcome.Verdict == spec.Pass {
+		fmt.Printf("  the saved run broke %v, and this one did not; `shipwreck run --scenario` tries every crash point\n", saved.Broke())
+	}
+	return exitFor([]spec.Result{outcome.Result}, err)
+}

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/internal/suggest"
+	"github.com/shipwreck/shipwreck/scenarios"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+type runFlags struct {
+	subjects, scenarios         []string
+	profile, corpus, shard, out string
+	seed                        uint64
+	states                      int
+}
+
+func newRun() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Take subjects through scenarios, and judge them",
+		Example: `  shipwreck run
+  shipwreck run --subject tail --scenario 'rotation/*' --corpus /var/log/dpkg.log
+  shipwreck run --subject my-shipper.yaml --out out`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("run takes flags only, not %q; use --scenario or --subject, with quotes around a glob", args[0])
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.subjects, "subject", []string{"reference"}, "a `name`, a glob over names, or a manifest file; may be repeated")
+	flags.StringArrayVar(&f.scenarios, "scenario", []string{"*"}, "a `glob` over names, or a .scenario file; may be repeated")
+	flags.Uint64Var(&f.seed, "seed", 1, "decides interleavings, short reads and samples")
+	flags.StringVar(&f.profile, "profile", faults.Posix.Name, "the simulated disk's crash `model`: "+strings.Join(profileNames(), ", "))
+	flags.IntVar(&f.states, "states", scenarios.DefaultStates, "the most crash states to check for one scenario")
+	flags.StringVar(&f.corpus, "corpus", "", "take record bodies from this log `file`")
+	flags.StringVar(&f.shard, "shard", "0/1", "run part `I/N` of the cases, with I from 0")
+	flags.StringVar(&f.out, "out", "", "save results.json and each failure in this `directory`")
+	return cmd
+}
+
+func profileNames() (names []string) {
+	for _, profile := range faults.Profiles() {
+		names = append(names, profile.Name)
+	}
+	return names
+}
+
+func (f *runFlags) options(cmd *cobra.Command) (scenarios.Options, error) {
+	options := scenarios.Options{Seed: f.seed, States: f.states}
+	i := slices.Index(profileNames(), f.profile)
+	if i < 0 {
+		return options, suggest.Unknown("profile", f.profile, profileNames())
+	}
+	options.Profile = faults.Profiles()[i]
+	const mostStates = 10_000_000
+	if f.states < 1 || f.states > mostStates {
+		return options, fmt.Errorf("--states must be from 1 to %d", mostStates)
+	}
+	var err error
+	if cmd.Flags().Changed("corpus") {
+		options.Corpus, err = scenarios.LoadCorpus(f.corpus)
+	}
+	return options, err
+}
+
+func (f *runFlags) cases() ([]scenarios.Case, error) {
+	first, second, _ := strings.Cut(f.shard, "/")
+	shard, badShard := strconv.Atoi(first)
+	shards, badShards := strconv.Atoi(second)
+	if badShard != nil || badShards != nil || shard < 0 || shard >= shards {
+		return nil, fmt.Errorf("--shard %q is not of the form I/N, with I from 0 to N-1", f.shard)
+	}
+	subjects, err := selectSubjects(f.subjects)
+	if err != nil {
+		return nil, err
+	}
+	selected, err := selectScenarios(f.scenarios)
+	if err != nil {
+		return nil, err
+	}
+	all := scenarios.Cases(subjects, selected)
+	if len(all) == 0 {
+		return nil, errors.New("the selection matches nothing: no selected scenario is for the kind of subject selected (a shipper or a log)")
+	}
+	var cases []scenarios.Case
+	for i, c := range all {
+		if i%shards == shard {
+			cases = append(cases, c)
+		}
+	}
+	return cases, nil
+}
+
+func (f *runFlags) run(cmd *cobra.Command) error {
+	options, err := f.options(cmd)
+	if err != nil {
+		return err
+	}
+	cases, err := f.cases()
+	if err != nil {
+		return err
+	}
+	if f.out != "" {
+		if err := prepareOut(f.out); err != nil {
+			return err
+		}
+	}
+	if os.Getenv("GOGC") == "" {
+		// A sweep keeps little and discards much, so the default collects far too often.
+		debug.SetGCPercent(800)
+	}
+	bar := startProgress(os.Stderr, len(cases))
+	outcomes, runErr := scenarios.RunAll(cmd.Context(), cases, options, bar.finished)
+	bar.stop()
+	if cmd.Context().Err() != nil && runErr != nil {
+		runErr = fmt.Errorf("interrupted after %d of %d cases", len(outcomes), len(cases))
+	}
+	if f.out != "" {
+		runErr = cmp.Or(save(f.out, outcomes), runErr)
+	}
+	results := resultsOf(outcomes)
+	runErr = cmp.Or(runErr, terminal().Write(results))
+	if f.out == "" && slices.ContainsFunc(results, func(r spec.Result) bool { return r.Verdict == spec.Fail }) {
+		fmt.Println("Add --out DIR to save each failure for `shipwreck replay`.")
+	}
+	return exitFor(results, runErr)
+}
+
+func resultsOf(outcomes []*scenarios.Outcome) []spec.Result {
+	results := make([]spec.Result, len(outcomes))
+	for i, outcome := range outcomes {
+		results[i] = outcome.Result
+	}
+	return results
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/shipwreck/shipwreck/internal/subjects"
+	"github.com/shipwreck/shipwreck/internal/suggest"
+	"github.com/shipwreck/shipwreck/scenarios"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+// A shelf is the built-in things of one kind, and the way to load one from a file.
+type shelf[T comparable] struct {
+	kind       string
+	builtIn    []T
+	name       func(T) string
+	extensions []string
+	load       func(path string) (T, error)
+}
+
+func selectSubjects(patterns []string) ([]*subject.Subject, error) {
+	return shelf[*subject.Subject]{
+		"subject", subjects.All(), func(s *subject.Subject) string { return s.Name }, []string{".yaml", ".yml"}, subjects.Load,
+	}.pick(patterns)
+}
+
+func selectScenarios(patterns []string) ([]*scenarios.Scenario, error) {
+	return shelf[*scenarios.Scenario]{
+		"scenario", scenarios.Catalog(), (*scenarios.Scenario).Name, []string{".scenario"}, scenarios.Load,
+	}.pick(patterns)
+}
+
+// pick returns what the patterns select, each thing once. A pattern that selects
+// nothing is an error.
+func (s shelf[T]) pick(patterns []string) ([]T, error) {
+	var picked []T
+	origins := map[string]string{}
+	for _, pattern := range patterns {
+		found, origin, err := s.find(pattern)
+		if err != nil {
+			return nil, err
+		}
+		for _, thing := range found {
+			name := s.name(thing)
+			if earlier, twice := origins[name]; !twice {
+				origins[name], picked = origin, append(picked, thing)
+			} else if earlier != origin {
+				return nil, fmt.Errorf("two %ss are named %q, from %s and from %s; results need one name each", s.kind, name, earlier, origin)
+			}
+		}
+	}
+	return picked, nil
+}
+
+func (s shelf[T]) find(pattern string) (found []T, origin string, err error) {
+	// The slash is hidden from path.Match, so that * spans families.
+	flat := strings.NewReplacer("/", "\x00")
+	var known []string
+	for _, thing := range s.builtIn {
+		name := s.name(thing)
+		if matched, _ := path.Match(flat.Replace(pattern), flat.Replace(name)); matched {
+			found = append(found, thing)
+		}
+		known = append(known, name)
+		if family, _, ok := strings.Cut(name, "/"); ok {
+			known = append(known, family+"/*")
+		}
+	}
+	if len(found) > 0 {
+		return found, "shipwreck itself", nil
+	}
+	info, err := os.Stat(pattern)
+	if err == nil && !info.IsDir() || slices.Contains(s.extensions, strings.ToLower(filepath.Ext(pattern))) {
+		thing, err := s.load(pattern)
+		return []T{thing}, filepath.Clean(pattern), err
+	}
+	return nil, "", suggest.Unknown(s.kind, pattern, known)
+}

@@ -1,0 +1,75 @@
+// Package layout_test holds the packages to the import direction in
+// docs/architecture.md. Above all, the reference knows nothing of the harness, and
+// the oracle and the runner know nothing of the reference.
+package layout_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/shipwreck/shipwreck/"
+
+// A name that ends in a slash stands for a package and all below it.
+var (
+	text   = []string{"internal/suggest", "internal/usertext"}
+	worlds = slices.Concat(text, []string{"faults", "scenarios/spec", "scenarios/subject", "internal/script"})
+	above  = slices.Concat(worlds, []string{"reference/", "scenarios", "internal/subjects"})
+
+	mayImport = map[string][]string{
+		"faults":              nil,
+		"internal/suggest":    nil,
+		"internal/usertext":   nil,
+		"internal/layout":     nil,
+		"internal/calibrate/": {"faults", "internal/calibrate/"},
+		"reference/internal/": {"reference/internal/"},
+		"reference/wal":       {"reference/internal/"},
+		"reference/taildir":   {"reference/internal/"},
+		"reference/spooldir":  {"reference/internal/"},
+		"reference/shipper/":  {"reference/"},
+		"scenarios/spec":      nil,
+		"scenarios/subject":   {"scenarios/spec"},
+		"internal/script":     slices.Concat(text, []string{"faults", "scenarios/spec"}),
+		"internal/sim":        worlds,
+		"internal/sink":       worlds,
+		"internal/proc":       slices.Concat(worlds, []string{"internal/sink"}),
+		"scenarios":           slices.Concat(worlds, []string{"internal/sim", "internal/proc"}),
+		"internal/subjects":   slices.Concat(worlds, []string{"reference/", "internal/proc"}),
+		"reports":             slices.Concat(text, []string{"scenarios/spec"}),
+		"fuzz":                above,
+		"bench":               above,
+		"cmd/":                slices.Concat(above, []string{"internal/", "reports", "fuzz", "bench"}),
+	}
+)
+
+func covers(name, pkg string) bool {
+	return pkg == name || strings.HasSuffix(name, "/") && strings.HasPrefix(pkg+"/", name)
+}
+
+func TestImportDirection(t *testing.T) {
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
+	require.NoError(t, err)
+	require.Contains(t, string(out), module+"scenarios/spec")
+	for line := range strings.Lines(string(out)) {
+		paths := strings.Fields(line)
+		pkg := strings.TrimPrefix(paths[0], module)
+		var allowed []string
+		placed := false
+		for name, imports := range mayImport {
+			if covers(name, pkg) {
+				allowed, placed = imports, true
+			}
+		}
+		assert.True(t, placed, "%s has no place in the layout", pkg)
+		for _, path := range paths[1:] {
+			if imported, ours := strings.CutPrefix(path, module); ours {
+				assert.True(t, slices.ContainsFunc(allowed, func(name string) bool { return covers(name, imported) }), "%s imports %s", pkg, imported)
+			}
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package subjects
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/shipwreck/shipwreck/reference/shipper"
+	"github.com/shipwreck/shipwreck/reference/spooldir"
+	"github.com/shipwreck/shipwreck/reference/taildir"
+	"github.com/shipwreck/shipwreck/reference/wal"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+// Small segments and batches make a short scenario roll, snapshot and trim.
+const (
+	segmentBytes = 1 << 10
+	batchRecords = 4
+)
+
+// Reference returns the reference shipper and log, which make every claim.
+func Reference() *subject.Subject {
+	return &subject.Subject{
+		Name:    "reference",
+		Summary: "The reference shipper and write-ahead log, on the simulated disk.",
+		Claims: spec.Claims{
+			Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, Ordered: true,
+			RotateGrace: 24 * time.Hour, FindsRotated: true, FindsCopies: true, Buffers: true,
+			MaxLine:    spec.MaxLine{Bytes: 1 << 20, Then: spec.Split},
+			Normalises: []spec.Normalisation{spec.DropsCR, spec.DropsBOM, spec.DropsNUL},
+		},
+		Features:    spec.Features(),
+		OpenShipper: openShipper,
+		OpenLog:     openLog,
+	}
+}
+
+func openShipper(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.Shipper, error) {
+	source, err := openSource(env, setup)
+	if err != nil {
+		return nil, err
+	}
+	s, err := shipper.Open(env.FS, shipper.Options{
+		StateDir: env.State, Sources: []shipper.Source{source}, Sink: sinkAdapter{sink},
+		Now: env.Now, Rand: env.Rand, SegmentBytes: segmentBytes,
+	})
+	return shipperAdapter{s}, err
+}
+
+var retirements = map[string]spooldir.Policy{"delete": spooldir.Delete, "track": spooldir.Track}
+
+func openSource(env subject.Env, setup spec.Setup) (shipper.Source, error) {
+	format := taildir.Format{Encoding: setup.Encoding, Decode: taildir.DecodePolicy(setup.Decode), MaxLine: setup.MaxLine, CRI: setup.CRI}
+	if setup.Multiline != "" {
+		var err error
+		if format.Multiline, err = regexp.Compile(setup.Multiline); err != nil {
+			return nil, err
+		}
+	}
+	if setup.Spool {
+		return spooldir.New(env.FS, spooldir.Options{
+			Dir: env.Logs, Format: format, Retire: retirements[setup.Retire], BatchRecords: batchRecords, Now: env.Now, Rand: env.Rand,
+		})
+	}
+	return taildir.New(env.FS, taildir.Options{
+		Groups: []taildir.Group{{Name: "logs", Glob: path.Join(env.Logs, setup.Glob)}},
+		Format: format, SkipToEnd: setup.SkipToEnd, BatchRecords: batchRecords, Now: env.Now,
+	})
+}
+
+type shipperAdapter struct{ *shipper.Shipper }
+
+func (s shipperAdapter) Step() (bool, error) { return s.Shipper.Step(context.Background()) }
+
+type sinkAdapter struct{ sink subject.Sink }
+
+func (s sinkAdapter) Deliver(_ context.Context, d shipper.Delivery) error {
+	batch := subject.Batch{Stream: d.Stream, Sequence: d.Sequence, Records: make([][]byte, 0, d.Len())}
+	for _, run := range d.Runs {
+		for _, record := range run.Records {
+			batch.Records = append(batch.Records, record.Body)
+		}
+	}
+	return s.sink.Deliver(batch)
+}
+
+func openLog(env subject.Env) (subject.Log, error) {
+	log, err := wal.Open(env.FS, env.State, wal.Options{SegmentBytes: segmentBytes, Rand: env.Rand})
+	return logAdapter{log}, err
+}
+
+type logAdapter struct{ *wal.Log }
+
+func (l logAdapter) Append(records [][]byte) (uint64, error) { return l.Log.Append(records...) }
+
+func (l logAdapter) Read(from uint64) (offsets []uint64, records [][]byte, err error) {
+	reader := l.NewReader(from)
+	for {
+		offset, record, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			return offsets, records, reader.Close()
+		} else if err != nil {
+			return offsets, records, errors.Join(err, reader.Close())
+		}
+		offsets, records = append(offsets, offset), append(records, slices.Clone(record))
+	}
+}

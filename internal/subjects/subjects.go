@@ -1,0 +1,47 @@
+// Package subjects holds the built-in subjects: the reference, its mutants, and
+// the manifests of other shippers.
+package subjects
+
+import (
+	"embed"
+	"fmt"
+	"path/filepath"
+
+	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+//go:embed manifests
+var manifests embed.FS
+
+// All returns the built-in subjects, the reference first.
+func All() []*subject.Subject {
+	all := []*subject.Subject{Reference()}
+	entries, _ := manifests.ReadDir("manifests") // It is embedded.
+	for _, entry := range entries {
+		text, _ := manifests.ReadFile("manifests/" + entry.Name())
+		s, err := proc.ParseManifest(entry.Name(), text)
+		if err != nil {
+			panic(fmt.Sprintf("an embedded manifest is broken: %v", err))
+		}
+		all = append(all, s)
+	}
+	return append(all, Mutants()...)
+}
+
+// Load reads a user's manifest.
+func Load(path string) (*subject.Subject, error) {
+	text, err := usertext.ReadFile(path, proc.MaxManifestBytes)
+	if err != nil {
+		return nil, err
+	}
+	s, err := proc.ParseManifest(path, text)
+	if err != nil {
+		return nil, err
+	}
+	if s.Program.Manifest, err = filepath.Abs(path); err != nil {
+		return nil, fmt.Errorf("finding %s: %w", path, err)
+	}
+	return s, nil
+}

@@ -1,0 +1,124 @@
+package scenarios_test
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/internal/sim"
+	"github.com/shipwreck/shipwreck/internal/subjects"
+	"github.com/shipwreck/shipwreck/scenarios"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+func runCatalog(t *testing.T, subj *subject.Subject, options scenarios.Options) []*scenarios.Outcome {
+	t.Helper()
+	if testing.Short() {
+		options.States = max(options.States/10, 1)
+	}
+	outcomes, err := scenarios.RunAll(t.Context(), scenarios.Cases([]*subject.Subject{subj}, scenarios.Catalog()), options, nil)
+	require.NoError(t, err)
+	require.Len(t, outcomes, len(scenarios.Catalog()))
+	return outcomes
+}
+
+func named(t *testing.T, name string) *scenarios.Scenario {
+	t.Helper()
+	all := scenarios.Catalog()
+	i := slices.IndexFunc(all, func(s *scenarios.Scenario) bool { return s.Name() == name })
+	require.GreaterOrEqual(t, i, 0, name)
+	return all[i]
+}
+
+// events is a transcript without the lines that number its steps.
+func events(o *scenarios.Outcome) []string {
+	return slices.DeleteFunc(slices.Clone(o.Transcript), func(line string) bool { return strings.HasPrefix(line, "line ") })
+}
+
+func TestEveryScenarioIsAValidFileWithAReason(t *testing.T) {
+	families := strings.Fields("basic rotation identity encoding framing crash io sink spool wal broker flow")
+	for _, s := range scenarios.Catalog() {
+		family, _, _ := strings.Cut(s.Name(), "/")
+		assert.Contains(t, families, family)
+		assert.True(t, strings.HasSuffix(s.Summary(), "."), "%s does not say why it matters", s.Name())
+		_, err := scenarios.Load(filepath.Join("catalog", s.Name()+".scenario"))
+		assert.NoError(t, err)
+	}
+}
+
+func TestReferencePassesTheCatalogue(t *testing.T) {
+	for _, profile := range []faults.Profile{faults.Journal, faults.Ext4, faults.Posix} {
+		for _, o := range runCatalog(t, subjects.Reference(), scenarios.Options{Seed: 2, Profile: profile, States: 50}) {
+			assert.Equal(t, spec.Pass, o.Verdict, "%s under %s: %s %+v\n%s", o.Scenario, profile, o.Reason, o.Breaks, o.Saved)
+			assert.Positive(t, o.CrashStates, o.Scenario)
+		}
+	}
+}
+
+func TestReferenceStaysIntactOnAHostileDisk(t *testing.T) {
+	limits := 0
+	for _, o := range runCatalog(t, subjects.Reference(), scenarios.Options{Seed: 2, Profile: faults.Hostile, States: 50}) {
+		assert.Contains(t, []spec.Verdict{spec.Pass, spec.Limit}, o.Verdict, "%s: %s %+v\n%s", o.Scenario, o.Reason, o.Breaks, o.Saved)
+		if o.Verdict == spec.Limit {
+			limits++
+		}
+	}
+	assert.Positive(t, limits, "the disk destroyed nothing, so it was not hostile")
+}
+
+func TestAnIdleSubjectPassesNothing(t *testing.T) {
+	for _, o := range runCatalog(t, sim.Idle(), scenarios.Options{}) {
+		if strings.HasPrefix(o.Scenario, "wal/") {
+			// A log that never opens has acknowledged nothing.
+			assert.Equal(t, spec.Inconclusive, o.Verdict, o.Scenario)
+			assert.Contains(t, o.Cause, "its last error: this subject does nothing")
+		} else {
+			assert.Equal(t, spec.Fail, o.Verdict, o.Scenario)
+		}
+	}
+}
+
+func TestOneSeedGivesOneHistory(t *testing.T) {
+	digests := func(seed uint64) map[string]string {
+		all := map[string]string{}
+		for _, o := range runCatalog(t, subjects.Reference(), scenarios.Options{Seed: seed, States: 10}) {
+			require.Len(t, o.HistorySHA256, 64)
+			all[o.Scenario] = o.HistorySHA256
+		}
+		return all
+	}
+	first := digests(7)
+	assert.Equal(t, first, digests(7))
+	other, err := scenarios.Run(t.Context(), subjects.Reference(), named(t, "wal/concurrent-clients"), scenarios.Options{Seed: 8, States: 10})
+	require.NoError(t, err)
+	assert.NotEqual(t, first[other.Scenario], other.HistorySHA256)
+}
+
+func TestDroppedSyncsAreCaughtAndReplayed(t *testing.T) {
+	for _, mutant := range subjects.Mutants() {
+		for _, name := range []string{"rotation/rename", "spool/files", "wal/segment-roll"} {
+			t.Run(mutant.Name+"/"+name, func(t *testing.T) {
+				found, err := scenarios.Run(t.Context(), mutant, named(t, name), scenarios.Options{})
+				require.NoError(t, err)
+				require.Equal(t, spec.Fail, found.Verdict)
+				assert.True(t, slices.Contains(found.Broken, spec.NoLoss) || slices.Contains(found.Broken, spec.ExactlyOnce), "%v", found.Broken)
+				assert.Contains(t, strings.Join(found.Cause, "\n"), "did not survive")
+
+				saved, err := scenarios.Parse("saved.scenario", found.Saved)
+				require.NoError(t, err)
+				assert.Equal(t, mutant.Name, saved.Subject())
+				again, err := scenarios.Replay(t.Context(), mutant, saved)
+				require.NoError(t, err)
+				assert.Equal(t, spec.Fail, again.Verdict)
+				assert.Equal(t, found.Breaks, again.Breaks)
+				assert.Equal(t, events(found), events(again))
+			})
+		}
+	}
+}
