@@ -29,6 +29,8 @@ var (
 		"internal/calibrate/": {"faults", "internal/calibrate/"},
 		"reference/internal/": {"reference/internal/"},
 		"reference/wal":       {"reference/internal/"},
+		"reference/broker/":   {"reference/internal/", "reference/wal", "reference/broker/"},
+		"reference/flow/":     {"reference/internal/", "reference/wal", "reference/flow/"},
 		"reference/taildir":   {"reference/internal/"},
 		"reference/spooldir":  {"reference/internal/"},
 		"reference/shipper/":  {"reference/"},

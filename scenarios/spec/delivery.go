@@ -31,7 +31,7 @@ func (l *Ledger) debtOf(ln *line) debt {
 	}
 	needs(g.hidden, c.FindsRotated)
 	needs(g.endedInOutage, c.Buffers)
-	needs(ln.fromCopy && !g.watched, c.FindsCopies)
+	needs(ln.fromCopy && g.place != Watched && g.read == 0, c.FindsCopies)
 	if ln.late || g.place == Elsewhere {
 		claimed = claimed && c.RotateGrace > 0 && (!ln.late || ln.lateBy <= c.RotateGrace)
 	}

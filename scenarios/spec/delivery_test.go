@@ -143,6 +143,10 @@ func TestClaimsDecideBetweenFailAndLimit(t *testing.T) {
 		{name: "removed in an outage", story: outage, claims: atLeastOnce, want: "limit no-loss"},
 		{name: "removed in an outage, claimed", story: outage, claims: everything, want: "fail no-loss"},
 		{name: "left only in a copy", story: copied, want: "limit no-loss"},
+		{
+			name: "added to a copy", claims: everything, want: "pass",
+			story: shipped().copy(spec.Beside).write(b, "3\n").on(spec.Truncated).scan().settle(),
+		},
 		{name: "left only in a copy, claimed", story: copied, claims: everything, want: "fail no-loss"},
 	})
 }

@@ -15,6 +15,13 @@ func (g *generation) inReach() bool {
 	}
 }
 
+// inReach reports the same of a line. A copy is found for the sake of what it
+// copied, and not for what is added to it.
+func (ln *line) inReach() bool {
+	g := ln.generation
+	return g.inReach() && (g.place != Beside || g.noticed || ln.fromCopy)
+}
+
 // standsIn reports whether the generation is a copy whose original is destroyed.
 func (g *generation) standsIn() bool {
 	return g.original != nil && g.original.ended && !g.original.severed && !g.severed
@@ -46,7 +53,7 @@ func (l *Ledger) accrue(g *generation) {
 		// It has been too short for a whole scan, so the truncation was there to see.
 		g.replaces = nil
 	}
-	for ; g.due < len(g.lines) && l.now-g.lines[g.due].at >= scan; g.due++ {
+	for ; g.due < len(g.lines) && l.now-g.lines[g.due].at >= scan && g.lines[g.due].inReach(); g.due++ {
 		ln := g.lines[g.due]
 		g.resolveRegrowth(ln)
 		if ln.owed = !ln.optional; ln.owed && g.noticed {

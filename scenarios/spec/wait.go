@@ -26,7 +26,7 @@ func (l *Ledger) await(path string, number int) {
 		return
 	}
 	last := lines[number-1]
-	if last.lapsed || !last.generation.inReach() {
+	if last.lapsed || !last.inReach() {
 		return
 	}
 	l.wait.last = last
@@ -43,7 +43,7 @@ func (l *Ledger) settle() {
 		l.accrue(g)
 	}
 	for _, ln := range l.lines {
-		if !ln.lapsed && (ln.owed || ln.generation.inReach()) {
+		if !ln.lapsed && (ln.owed || ln.inReach()) {
 			l.expect(ln)
 		}
 	}
