@@ -14,7 +14,7 @@ func (s *Source) checkKnown() {
 	// Open files go first: opening another can close one, and by then it must be
 	// known which of them could not be opened again.
 	for _, g := range s.generations {
-		g.located, g.doubted = false, false
+		g.located, g.doubted, g.stuck = false, false, false
 		if g.file != nil {
 			s.checkOpen(g)
 		}
@@ -47,7 +47,7 @@ func (s *Source) checkOpen(g *generation) {
 		}
 	}
 	if err == nil {
-		err = s.verify(g, status, true)
+		err = s.verify(g, status)
 	}
 	switch {
 	case stale(err):
@@ -87,75 +87,76 @@ func (s *Source) openAndVerify(g *generation, path string) error {
 	if err != nil {
 		return err
 	}
-	if opened.reborn(g) {
-		discard(opened)
-		return nil
+	same := false
+	if !opened.reborn(g) {
+		same, err = s.holds(g, opened)
 	}
-	if filepath.Dir(path) != g.dir() {
-		// Another filesystem can have the same number, so a mismatch says nothing.
-		if same, err := s.holds(opened, g.proof()); !same {
-			discard(opened)
-			return err
-		}
+	// In another directory it may be another filesystem's inode of that number.
+	if err != nil || opened.reborn(g) || !same && filepath.Dir(path) != g.dir() {
+		discard(opened)
+		return err
 	}
 	s.handles.attach(g, opened.File)
+	g.unnamed = false
+	if !same {
+		return s.cut(g, sighting{path, opened.status}, g.aged && opened.born == g.born)
+	}
 	if !g.recognisable() && path != g.real {
 		g.origin = ""
 	}
 	if err := s.rename(g, path); err != nil {
 		return err
 	}
-	proven := g.aged && opened.born == g.born
-	g.settled, g.unnamed = false, false
-	if err := s.verify(g, opened.status, proven); err != nil {
-		return err
-	}
-	if g.located && g.born != opened.born {
+	if g.born != opened.born {
 		g.born, g.aged = opened.born, false
 		s.touch(g)
 	}
+	s.refresh(g, opened.status)
 	return nil
 }
 
 // verify makes sure that g's open file still holds what was read from it.
-// sameFile says that it is beyond doubt the file that it was read from.
-func (s *Source) verify(g *generation, status identity.Status, sameFile bool) error {
+func (s *Source) verify(g *generation, status identity.Status) error {
 	if g.settled && status.LooksLike(g.status) {
 		s.claim(g, status)
 		return nil
 	}
-	same, err := s.holds(g.file, g.proof())
-	if err != nil {
+	switch same, err := s.holds(g, g.file); {
+	case err != nil:
 		return err
-	}
-	if !same {
-		return s.cut(g, status, sameFile)
-	}
-	if same, err = s.sample.Matches(g.file, g.surveyed); err != nil {
-		return err
-	} else if !same {
-		g.surveyed = identity.Fingerprint{}
+	case !same:
+		return s.cut(g, sighting{g.real, status}, true)
 	}
 	s.refresh(g, status)
 	return nil
 }
 
-// holds asks twice before it says no. NFS can show NULs for a moment, and to
-// believe them would be to ship the whole file again.
-func (s *Source) holds(file afero.File, want identity.Fingerprint) (bool, error) {
-	same, err := s.sample.Matches(file, want)
+// holds reports whether the file holds what was read from g.
+func (s *Source) holds(g *generation, file afero.File) (bool, error) {
+	if same, err := s.sample.Matches(file, g.surveyed); err != nil {
+		return false, err
+	} else if !same {
+		g.surveyed = identity.Fingerprint{}
+	}
+	same, err := s.sample.Matches(file, g.proof())
 	if same || err != nil {
 		return same, err
 	}
-	return s.sample.Matches(file, want)
+	// NFS can show NULs for a moment, and to believe them at the first asking
+	// would be to ship the whole file again.
+	return s.sample.Matches(file, g.proof())
 }
 
 // refresh claims a file whose content has just been verified and may be new.
 func (s *Source) refresh(g *generation, status identity.Status) {
-	if !status.LooksLike(g.status) {
+	changed := !status.LooksLike(g.status)
+	if changed {
 		g.changedAt = s.now
 	}
-	g.settled, g.due, g.vetted = s.waited(g.changedAt, settleTime), true, false
+	// A deleted file gets one last reading. Were it read until it settled, a half
+	// line at its end would keep it open.
+	g.due = g.due || changed || !g.deleted()
+	g.settled, g.vetted = s.waited(g.changedAt, settleTime), false
 	s.claim(g, status)
 }
 
@@ -176,27 +177,35 @@ func (s *Source) doubt(g *generation, key identity.Key, err error) {
 	s.fail("checking", g.real, err)
 }
 
-// cut parts g from an inode that now holds something else. If it is still the
-// same file, that is followed from its start, whatever it is called by now.
-func (s *Source) cut(g *generation, status identity.Status, sameFile bool) error {
+// cut parts g from an inode that now holds something else. If it is beyond
+// doubt the same file, that is followed from its start, whatever it is called by now.
+func (s *Source) cut(g *generation, now sighting, sameFile bool) error {
 	// If a power loss brought the old content back, it would pass for new.
-	if err := syncFile(g.file); err != nil {
-		return err
-	}
-	if err := s.syncDir(g.dir()); err != nil {
+	if err := s.syncParting(g, g.file); err != nil {
 		return err
 	}
 	s.counts.Truncations++
 	s.options.Logger.Info("file was truncated or replaced", "path", g.real, "offset", g.cursor.Offset)
 	if sameFile && !g.borrowed {
 		next := s.succeed(g)
+		next.real = now.path
 		s.handles.attach(next, s.handles.detach(g))
-		s.refresh(next, status)
+		s.refresh(next, now.status)
 		s.touch(next)
 	}
 	g.cutFrom = g.inode
 	s.part(g, cut)
 	return nil
+}
+
+// syncParting makes durable the change that parts g from its file.
+func (s *Source) syncParting(g *generation, file afero.File) error {
+	err := syncFile(file)
+	if err == nil {
+		err = s.syncDir(g.dir())
+	}
+	g.stuck = err != nil
+	return err
 }
 
 // part lets go of g's file, which leaves it to live on in a copy or to end.

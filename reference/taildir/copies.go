@@ -294,8 +294,8 @@ func (s *Source) adopt(g *generation, c *candidate) error {
 	if next.gzip, next.packed = c.gzip, c.packed; c.gzip {
 		next.print = c.print
 	}
-	if err = s.secure(opened, next.proof()); err == nil {
-		err = s.syncDir(g.dir())
+	if err = s.syncParting(g, opened); err == nil {
+		err = s.confirm(opened, next.proof())
 	}
 	if err != nil {
 		discard(opened)

@@ -40,6 +40,8 @@ type generation struct {
 	// What the latest scan found. A generation that is neither located nor in
 	// doubt is missing.
 	located, doubted, inGroup bool
+	// stuck is set when only a failed sync keeps it from going on in a copy.
+	stuck bool
 	// unnamed is set when the open file is no longer at real. Its name, or
 	// an orphan's copy, is not looked for again before searchAt.
 	unnamed  bool
@@ -58,11 +60,12 @@ type generation struct {
 	// due is set when there may be something to read. With retry, there may be
 	// at the next scan too, even if the file looks the same.
 	due, retry, queued bool
-	// waiting is set from waitingAt on, while the file's first read is put off.
-	waiting   bool
-	waitingAt time.Duration
-	// waitingIn is the scan in which a CRI file was first seen to hold something.
+	// undecided is set from undecidedAt on, while a likely original is out of reach.
+	undecided   bool
+	undecidedAt time.Duration
+	// waitingIn and waitingAt are when a CRI file began to wait for its predecessors.
 	waitingIn uint64
+	waitingAt time.Duration
 
 	// surveyed covers the gzip file as it was when it was last surveyed.
 	surveyed identity.Fingerprint
@@ -129,12 +132,4 @@ func (s *Source) remove(g *generation) {
 	s.dropStream(g)
 	g.removed, g.located = true, false
 	s.touch(g)
-}
-
-// putOff reports whether the first read of g may still wait, given the limit.
-func (s *Source) putOff(g *generation, limit time.Duration) bool {
-	if !g.waiting {
-		g.waiting, g.waitingAt = true, s.now
-	}
-	return !s.waited(g.waitingAt, limit)
 }

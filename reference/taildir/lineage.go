@@ -33,7 +33,7 @@ func (s *Source) awaitPredecessors(g *generation) (result outcome, wait bool) {
 	// The runtime was done with them when it wrote to g, but this scan may have
 	// taken their sizes before that.
 	if g.waitingIn == 0 {
-		g.waitingIn = s.view.scan
+		g.waitingIn, g.waitingAt = s.view.scan, s.now
 	}
 	wait = g.waitingIn == s.view.scan
 	for _, p := range earlier {
@@ -41,7 +41,7 @@ func (s *Source) awaitPredecessors(g *generation) (result outcome, wait bool) {
 			return passed, true
 		}
 		unsettled := !p.located && !p.ended && p.searches < confirmations
-		wait = wait || unsettled && s.putOff(g, s.options.CopyWait)
+		wait = wait || unsettled && !s.waited(g.waitingAt, s.options.CopyWait)
 	}
 	s.scan.again = s.scan.again || wait
 	return finished, wait

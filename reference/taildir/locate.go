@@ -133,7 +133,7 @@ func (s *Source) findFile(g *generation) {
 	}
 	switch {
 	case !g.missing():
-	case !whole:
+	case !whole, s.scan.partial && !g.recognisable():
 		g.doubted = true
 	default:
 		g.absences++

@@ -81,6 +81,7 @@ func (s *Source) setBack(g *generation, doing string, err error) {
 		err = errChanged
 	}
 	g.located, g.doubted, g.settled = false, true, false
+	g.cursor = g.cursor.ForgetNULs()
 	s.fail(doing, g.real, err)
 }
 
@@ -93,6 +94,7 @@ func (s *Source) turn(g *generation) (outcome, error) {
 	}
 	if g.size() > g.cursor.Offset {
 		if result, wait := s.awaitPredecessors(g); wait {
+			s.dropStream(g)
 			return result, nil
 		}
 		if result, err := s.read(g); result != finished || err != nil {

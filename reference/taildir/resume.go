@@ -45,13 +45,12 @@ func (s *Source) keepHandles(previous []*generation) {
 		}
 		if heir == nil && !old.borrowed {
 			heir = s.succeed(old)
-			heir.origin = old.origin
 		}
 		if heir == nil {
 			s.handles.close(old)
 			continue
 		}
-		heir.status = old.status
+		heir.status, heir.due = old.status, true
 		s.handles.attach(heir, s.handles.detach(old))
 	}
 }

@@ -15,7 +15,8 @@ type scan struct {
 	claims  map[identity.Key]*generation
 	matches []match
 	visited map[visit]bool
-	// partial is set when some of the groups' files could not be seen.
+	// partial is set when some of the groups' files could not be seen, so that a
+	// file that only a match vouches for may be among them.
 	partial bool
 
 	// These are made when first needed, which on a quiet scan is never.
@@ -35,7 +36,7 @@ type scan struct {
 // backlog takes linear time and yet hides no new file for long.
 func (s *Source) scanIsDue() bool {
 	return len(s.queue) == 0 || s.waited(s.scan.at, patience) ||
-		s.scan.turns > 8+2*(len(s.generations)+len(s.view.answers))
+		s.scan.turns > 8+2*(len(s.generations)+len(s.view.answers))+s.view.listed/8
 }
 
 // runScan settles who is who before anything is read. The order matters: a file

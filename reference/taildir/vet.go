@@ -63,13 +63,14 @@ func (s *Source) vet(g *generation) (err error) {
 
 // jump takes a new file straight to the line at which it is to be started.
 func (s *Source) jump(g *generation) error {
-	s.touch(g)
 	if g.gzip {
+		// How much there is to skip is known only once it has been surveyed.
 		g.skip = math.MaxInt64
 		return nil
 	}
 	if g.skip > g.status.Size {
 		g.skip = 0
+		s.touch(g)
 		return nil
 	}
 	cursor, err := s.lines.LineStart(g.file, g.skip)
@@ -82,6 +83,7 @@ func (s *Source) jump(g *generation) error {
 	}
 	if err == nil {
 		g.cursor, g.print, g.skip = cursor, skipped, 0
+		s.touch(g)
 	}
 	return err
 }
@@ -112,12 +114,18 @@ func (s *Source) compare(g *generation) error {
 		if same {
 			return s.holdBack(g, original, whole)
 		}
+		if original.stuck {
+			return errChanged
+		}
 		undecided = undecided || err != nil
 	}
-	if undecided && s.putOff(g, patience) {
+	if undecided && !g.undecided {
+		g.undecidedAt = s.now
+	}
+	if g.undecided = undecided; undecided && !s.waited(g.undecidedAt, patience) {
 		return errChanged
 	}
-	if g.waiting = g.waiting && undecided; g.shadow() {
+	if g.shadow() {
 		g.original, g.shared, g.due = 0, 0, true
 		s.touch(g)
 	}
@@ -136,7 +144,7 @@ func (s *Source) holdBack(g, original *generation, whole identity.Fingerprint) e
 	if !g.shadow() {
 		s.options.Logger.Debug("holding back a likely copy", "path", g.real, "of", original.real)
 	}
-	g.print, g.original, g.shared, g.waiting = whole, original.id, whole.End, false
+	g.print, g.original, g.shared, g.undecided = whole, original.id, whole.End, false
 	s.touch(g)
 	return nil
 }

@@ -25,6 +25,8 @@ type view struct {
 	now      time.Duration
 	answers  map[string]answer
 	listings map[string]*listing
+	// listed counts the names that this scan has read.
+	listed int
 }
 
 type answer struct {
@@ -52,7 +54,7 @@ func (v *view) begin(now time.Duration) {
 	}
 	clear(v.answers)
 	maps.DeleteFunc(v.listings, func(_ string, l *listing) bool { return l.usedIn != v.scan })
-	v.scan, v.now = v.scan+1, now
+	v.scan, v.now, v.listed = v.scan+1, now, 0
 }
 
 func (v *view) lstat(path string) (identity.Status, error) {
@@ -115,6 +117,7 @@ func (v *view) list(dir string, fresh bool) (*listing, error) {
 		}
 	}
 	l.readIn, l.readAt = v.scan, v.now
+	v.listed += len(names)
 	return l, nil
 }
 

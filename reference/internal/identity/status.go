@@ -33,7 +33,7 @@ func StatusOf(info fs.FileInfo, err error) (Status, error) {
 		return Status{}, err
 	}
 	stat, ok := info.Sys().(*syscall.Stat_t)
-	if !ok {
+	if !ok || stat.Ino == 0 {
 		return Status{}, ErrNoInodes
 	}
 	return Status{

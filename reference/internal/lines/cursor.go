@@ -77,6 +77,13 @@ func (c Cursor) tidy() Cursor {
 	return c
 }
 
+// ForgetNULs returns c without what it has seen of a hole ahead, for a file that
+// may have been written to there since.
+func (c Cursor) ForgetNULs() Cursor {
+	c.nuls = 0
+	return c
+}
+
 // HoldsGroup reports whether a multiline record waits for more lines or a Flush.
 func (c Cursor) HoldsGroup() bool { return c.held != nil && anyOpen(&c.held.groups) }
 

@@ -118,7 +118,8 @@ func (r *Reader) extendMessage(stream int, fragment []byte, end ending, offset i
 	message := &r.cursor.held.messages[stream]
 	joined, start := fragment, offset
 	if message.open {
-		joined, start = append(message.text, fragment...), message.offset
+		joined, start = message.text, message.offset
+		joined = append(joined, fragment...)
 	}
 	text := r.content(joined, end)
 	r.pieces = r.pieces[:0]
