@@ -12,16 +12,31 @@ type Judgement struct {
 	Breaks []Break
 	// Undecided, when set, says why the absence of a break proves nothing.
 	Undecided string
+
+	view func() []byte
+}
+
+// View is porcupine's HTML view of the calls that could not be linearized, or nil.
+func (j Judgement) View() []byte {
+	if j.view == nil {
+		return nil
+	}
+	return j.view()
 }
 
 // Check judges a history for delivery and for linearizability.
 func Check(history History, claims Claims) Judgement {
 	var j Judgement
-	if slices.ContainsFunc(history, func(e Event) bool { return e.Kind >= AppendCalled }) {
-		calls := readCalls(history)
-		calls.checkDelivery(&j)
-		calls.checkLinearizable(&j)
-	} else {
+	first := 0
+	for first < len(history) && !history[first].Kind.isCall() {
+		first++
+	}
+	switch {
+	case first < len(history) && history[first].Kind >= TakeCalled:
+		readCalls(history).checkQueues(&j)
+	case first < len(history):
+		readCalls(history).checkLogs(&j)
+	default:
 		ledger := NewLedger(claims)
 		for i := range history {
 			ledger.Apply(&history[i])

@@ -50,24 +50,43 @@ func (e Event) String() string {
 			return "deliver " + quote(e.Data)
 		}
 		return fmt.Sprintf("deliver %s as %.8s/%d", quote(e.Data), e.Stream, e.Offset)
-	case AppendCalled:
-		return fmt.Sprintf("client %d appends %s", e.Client, quoteAll(e.Records))
-	case ReadCalled:
-		return fmt.Sprintf("client %d reads from %d", e.Client, e.Offset)
-	case TrimCalled:
-		return fmt.Sprintf("client %d trims before %d", e.Client, e.Offset)
-	case Returned:
-		if len(e.Offsets) > 0 {
-			return fmt.Sprintf("client %d gets offsets %d to %d", e.Client, e.Offsets[0], e.Offsets[len(e.Offsets)-1])
-		}
-		return fmt.Sprintf("client %d is done, at offset %d", e.Client, e.Offset)
-	case Failed:
-		return fmt.Sprintf("client %d fails: %s", e.Client, e.Text)
 	default:
+		if e.Kind >= AppendCalled {
+			return strings.TrimSpace(fmt.Sprintf("client %d %s", e.Client, e.describeCall()))
+		}
 		if e.Text != "" {
 			return plainKinds[e.Kind] + ": " + e.Text
 		}
 		return plainKinds[e.Kind]
+	}
+}
+
+func (e Event) describeCall() string {
+	switch {
+	case e.Kind == AppendCalled:
+		return fmt.Sprintf("appends %s %s", quoteAll(e.Records), e.Stream)
+	case e.Kind == ReadCalled:
+		return fmt.Sprintf("reads from %d %s", e.Offset, e.Stream)
+	case e.Kind == TrimCalled:
+		return fmt.Sprintf("trims before %d %s", e.Offset, e.Stream)
+	case e.Kind == TakeCalled:
+		return "takes from " + e.Stream
+	case e.Kind == CommitCalled:
+		return "commits " + quoteAll(e.Records)
+	case e.Kind == RollbackCalled:
+		return "rolls back"
+	case e.Kind == ListCalled:
+		return "lists " + quoteAll(e.Records)
+	case e.Kind == Failed:
+		return "fails: " + e.Text
+	case len(e.Offsets) > 0:
+		return fmt.Sprintf("gets offsets %d to %d", e.Offsets[0], e.Offsets[len(e.Offsets)-1])
+	case len(e.Records) > 0:
+		return "gets " + quoteAll(e.Records)
+	case e.Offset > 0:
+		return fmt.Sprintf("is done, at offset %d", e.Offset)
+	default:
+		return "is done"
 	}
 }
 

@@ -8,17 +8,17 @@ import (
 	"github.com/anishathalye/porcupine"
 )
 
-// A queueCall puts a line on its generation's queue, or takes it off.
-type queueCall struct {
+// A fifoCall puts a line on its generation's queue, or takes it off.
+type fifoCall struct {
 	line    *line
 	dequeue bool
 }
 
-// queueModel is a first-in, first-out queue of lines. Its state is a []*line.
-var queueModel = porcupine.Model{
+// fifoModel is a first-in, first-out queue of lines. Its state is a []*line.
+var fifoModel = porcupine.Model{
 	Init: func() any { return []*line(nil) },
 	Step: func(state, input, _ any) (bool, any) {
-		queue, call := state.([]*line), input.(queueCall)
+		queue, call := state.([]*line), input.(fifoCall)
 		if !call.dequeue {
 			return true, append(slices.Clip(queue), call.line)
 		}
@@ -28,12 +28,20 @@ var queueModel = porcupine.Model{
 		return true, queue[1:]
 	},
 	Equal: func(a, b any) bool { return slices.Equal(a.([]*line), b.([]*line)) },
+	DescribeOperation: func(input, _ any) string {
+		call := input.(fifoCall)
+		if call.dequeue {
+			return markupFree("deliver " + call.line.name())
+		}
+		return markupFree("write " + call.line.name())
+	},
+	DescribeState: func(state any) string { return plural(len(state.([]*line)), "line") + " waiting" },
 }
 
-// queueWindow bounds one porcupine call, whose memory is quadratic. A queue is
+// fifoWindow bounds one porcupine call, whose memory is quadratic. A queue is
 // in order exactly when each neighbouring pair is, so windows that overlap by
 // one line decide the same as the whole.
-const queueWindow = 64
+const fifoWindow = 64
 
 // A passage is a line and the tick of its first arrival.
 type passage struct {
@@ -51,10 +59,13 @@ func (l *Ledger) checkOrder(j *Judgement) {
 			continue
 		}
 		passages := g.passages(rivals)
-		for start := 0; start < len(passages); start += queueWindow - 1 {
-			window := passages[start:min(start+queueWindow, len(passages))]
-			if !porcupine.CheckOperations(queueModel, queueOperations(window)) {
-				disorder.add(func() string { return overtaking(window) })
+		for start := 0; start < len(passages); start += fifoWindow - 1 {
+			part := passages[start:min(start+fifoWindow, len(passages))]
+			if operations := fifoOperations(part); !porcupine.CheckOperations(fifoModel, operations) {
+				if j.view == nil {
+					j.view = viewOf(fifoModel, operations)
+				}
+				disorder.add(func() string { return overtaking(part) })
 				break
 			}
 		}
@@ -64,24 +75,24 @@ func (l *Ledger) checkOrder(j *Judgement) {
 	}
 }
 
-func queueOperations(window []passage) []porcupine.Operation {
-	operations := make([]porcupine.Operation, 0, 2*len(window))
-	for _, p := range window {
+func fifoOperations(part []passage) []porcupine.Operation {
+	operations := make([]porcupine.Operation, 0, 2*len(part))
+	for _, p := range part {
 		written, arrived := int64(2*p.line.tick), int64(2*p.arrival)
 		operations = append(operations,
-			porcupine.Operation{Input: queueCall{line: p.line}, Call: written, Return: written + 1},
-			porcupine.Operation{ClientId: 1, Input: queueCall{line: p.line, dequeue: true}, Call: arrived, Return: arrived + 1})
+			porcupine.Operation{Input: fifoCall{line: p.line}, Call: written, Return: written + 1},
+			porcupine.Operation{ClientId: 1, Input: fifoCall{line: p.line, dequeue: true}, Call: arrived, Return: arrived + 1})
 	}
 	return operations
 }
 
-func overtaking(window []passage) string {
-	for i := 1; i < len(window); i++ {
-		if window[i].arrival < window[i-1].arrival {
-			return window[i].line.name() + " arrived before " + window[i-1].line.name()
+func overtaking(part []passage) string {
+	for i := 1; i < len(part); i++ {
+		if part[i].arrival < part[i-1].arrival {
+			return part[i].line.name() + " arrived before " + part[i-1].line.name()
 		}
 	}
-	return window[0].line.name() + " arrived before it was written"
+	return part[0].line.name() + " arrived before it was written"
 }
 
 // A rivalry says how many watched lines share a body, and whether each of them

@@ -12,7 +12,7 @@ type History []Event
 
 // A FileID names one file for good, whatever happens to its path and its inode
 // number.
-type FileID int
+type FileID int32
 
 // A Place says where a file lies, as a reader sees it.
 type Place uint8
@@ -38,14 +38,14 @@ type Event struct {
 	At   time.Duration
 	Kind Kind
 
-	File, Source FileID
-	Place        Place
-	Path         string
-	Data         []byte
+	Place Place
 	// Framed says that Data is not plain UTF-8 lines, and that Records holds the
 	// records which this write completes.
-	Framed  bool
-	Records [][]byte
+	Framed       bool
+	File, Source FileID
+	Path         string
+	Data         []byte
+	Records      [][]byte
 
 	// Offset is a position in a file, a count of lines, a sequence number or an
 	// offset in a log.
@@ -134,22 +134,36 @@ const (
 	AckLost
 )
 
-// What the clients of a log do. A client has one call open at a time, and no
-// two appended records are equal.
+// What the clients of a log, a broker or a set of queues do. A client has one call
+// open at a time. Each Started is recorded once the subject has opened.
 const (
-	// AppendCalled: Client appends Records as one batch.
+	// AppendCalled: Client appends Records, which are equal to no others, as one
+	// batch. In a broker, Stream names the partition here and in the next two, and
+	// the same Records again are the same batch, sent again.
 	AppendCalled Kind = iota + 70
 	// ReadCalled: Client reads from Offset to the end.
 	ReadCalled
-	// TrimCalled: Client lets the log drop what is before Offset.
+	// TrimCalled: the log may drop what is before Offset.
 	TrimCalled
+	// TakeCalled: Client's session takes an item from the queue Stream. An item is
+	// written as its queue, a slash and its bytes, and is equal to no other.
+	TakeCalled
+	// CommitCalled: Client's session removes all that it took, and adds Records.
+	CommitCalled
+	// RollbackCalled: Client's session gives back all that it took.
+	RollbackCalled
+	// ListCalled: with no session open, Client lists the queues that Records name.
+	// One follows each Started.
+	ListCalled
 	// Returned: the call of Client succeeded. An append is durable at Offset; a
-	// read gave Records at Offsets.
+	// read gave Records at Offsets; a take or a list gave Records.
 	Returned
 	// Failed: the call of Client gave the error Text, and its effect is unknown.
-	// A read may give the Records and Offsets that came before the error.
+	// A read or a list may give what came before the error.
 	Failed
 )
+
+func (k Kind) isCall() bool { return k >= AppendCalled && k <= ListCalled }
 
 // SHA256 identifies the history: any difference in any event changes it.
 func (h History) SHA256() [sha256.Size]byte {

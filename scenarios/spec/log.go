@@ -1,214 +1,156 @@
 package spec
 
 import (
-	"fmt"
+	"cmp"
 	"math"
+	"slices"
+	"sort"
 )
 
-// A logCall is one append, read or trim, from its call to its outcome.
-type logCall struct {
-	kind   Kind
-	client int
-	// called and returned index the history. A call of unknown outcome may take
-	// effect until the log has next been opened, and then no more.
-	called, returned int
-	succeeded        bool
-	// argument is where a read starts or a trim ends.
-	argument uint64
-	// records are those appended, or those read at offsets.
-	records [][]byte
-	offsets []uint64
-
-	// placed: the append is known to be at offset, by its return or by a read.
-	placed bool
-	offset uint64
+// A partition is the calls to one log. A broker has several, each judged alone.
+type partition struct {
+	*calls
+	own []*call
+	// stored are the appends that are known to have taken effect, by offset.
+	// firstCalled[i] is the earliest call among stored[i:].
+	stored      []*call
+	firstCalled []int32
+	// trims are in call order, and trimmed[i] is the furthest of trims[:i+1].
+	trims   []*call
+	trimmed []uint64
 }
 
-// logCalls are the calls of a log's history.
-type logCalls struct {
-	calls   []*logCall
-	appends map[string]appended
-	// damagedAt indexes the first damage to stored data.
-	damagedAt int
-	// stuck says why the log was of no use at the end, if it was not.
-	stuck string
+func (c *calls) partitions() []*partition {
+	var all []*partition
+	byName := map[string]*partition{}
+	for _, made := range c.all {
+		name := c.request(made).Stream
+		p := byName[name]
+		if p == nil {
+			p = &partition{calls: c}
+			byName[name], all = p, append(all, p)
+		}
+		p.own = append(p.own, made)
+	}
+	for _, p := range all {
+		p.placeUnknownAppends()
+		p.index()
+	}
+	return all
 }
 
-// appended is one record of an append.
-type appended struct {
-	call  *logCall
-	index int
-}
-
-func readCalls(history History) *logCalls {
-	c := &logCalls{appends: map[string]appended{}, damagedAt: math.MaxInt}
-	open := map[int]*logCall{}
-	var unknown []*logCall
-	var trouble string
-	wrote, read := false, false
-	for i := range history {
-		e := &history[i]
-		switch e.Kind {
-		case AppendCalled, ReadCalled, TrimCalled:
-			call := &logCall{kind: e.Kind, client: e.Client, called: i, returned: len(history), argument: e.Offset, records: e.Records}
-			for n, record := range e.Records {
-				c.appends[string(record)] = appended{call, n}
+func (c *calls) checkLogs(j *Judgement) {
+	var f findings
+	for _, p := range c.partitions() {
+		for _, made := range p.own {
+			switch records := len(c.request(made).Records); {
+			case made.kind == ReadCalled:
+				p.checkRead(made, &f)
+			case made.succeeded:
+				j.Owed += records
+			default:
+				j.Excused += records
 			}
-			c.calls, unknown, open[e.Client] = append(c.calls, call), append(unknown, call), call
-		case Returned, Failed:
-			call := open[e.Client]
-			if call == nil {
-				continue
-			}
-			delete(open, e.Client)
-			if call.kind == ReadCalled {
-				call.records, call.offsets = e.Records, e.Offsets
-			}
-			if e.Kind == Failed {
-				trouble = e.Text
-				continue
-			}
-			call.returned, call.succeeded = i, true
-			if call.kind == AppendCalled {
-				call.placed, call.offset, wrote = true, e.Offset, true
-			}
-			read = read || wrote && call.kind == ReadCalled
-		case Started:
-			for _, call := range unknown {
-				call.returned = min(call.returned, i)
-			}
-			unknown = unknown[:0]
-			clear(open)
-		case Reported:
-			trouble = e.Text
-		case Damaged:
-			c.damagedAt = min(c.damagedAt, i)
-		case Settling:
-			wrote, read, trouble = false, false, "no error was given"
-		default:
+		}
+		// For a log the proposal finds an order whenever there is one, so its failure
+		// is final: offsets fix the order of the appends, and no choice is left.
+		log := p.problem()
+		order := log.propose()
+		if view := log.verify(order); view != nil {
+			j.notLinearizable(log.firstIllegal(order), view)
 		}
 	}
-	if trouble != "" && !read && c.damagedAt == math.MaxInt && settled(history) {
-		c.stuck = trouble
-	}
-	c.placeUnknownAppends()
-	return c
+	c.report(&f, j)
 }
 
-func settled(history History) bool {
-	for i := len(history) - 1; i >= 0; i-- {
-		if history[i].Kind == Settling {
-			return true
-		}
-	}
-	return false
+// appendOf finds the append to this partition that holds a record.
+func (p *partition) appendOf(record []byte) (appended, bool) {
+	a, ok := p.appends[string(record)]
+	return a, ok && p.request(a.call).Stream == p.request(p.own[0]).Stream
 }
 
 // placeUnknownAppends resolves each append of unknown outcome from the first read
 // that shows it. One that no read shows is taken never to have happened, which
 // is always legal, since the model lets offsets have gaps.
-func (c *logCalls) placeUnknownAppends() {
-	for _, read := range c.calls {
-		for i, offset := range read.offsets {
-			if a, ok := c.appends[string(read.records[i])]; ok && !a.call.placed && offset >= uint64(a.index) {
+func (p *partition) placeUnknownAppends() {
+	if !slices.ContainsFunc(p.own, func(c *call) bool { return c.kind == AppendCalled && !c.placed }) {
+		return
+	}
+	for _, read := range p.own {
+		if read.kind != ReadCalled || !read.succeeded {
+			continue
+		}
+		got := p.answer(read)
+		for i, offset := range got.Offsets[:min(len(got.Offsets), len(got.Records))] {
+			if a, ok := p.appendOf(got.Records[i]); ok && !a.call.placed && offset >= uint64(a.index) {
 				a.call.placed, a.call.offset = true, offset-uint64(a.index)
 			}
 		}
 	}
 }
 
-// logFindings are the records that some read got wrong, each counted once.
-type logFindings struct {
-	seen                          map[finding]bool
-	lost, corrupt, repeated, torn examples
-	undetected                    examples
-}
-
-type finding struct {
-	list   *examples
-	record string
-}
-
-func (f *logFindings) add(list *examples, record []byte) {
-	if key := (finding{list, string(record)}); !f.seen[key] {
-		f.seen[key] = true
-		list.add(func() string { return quote(record) })
-	}
-}
-
-// checkDelivery holds every read to the appends before it.
-func (c *logCalls) checkDelivery(j *Judgement) {
-	f := logFindings{seen: map[finding]bool{}}
-	for _, call := range c.calls {
-		switch {
-		case call.kind == ReadCalled:
-			c.checkRead(call, &f)
-		case call.kind == AppendCalled && call.succeeded:
-			j.Owed += len(call.records)
-		case call.kind == AppendCalled:
-			j.Excused += len(call.records)
+func (p *partition) index() {
+	furthest := uint64(0)
+	for _, made := range p.own {
+		if made.placed {
+			p.stored = append(p.stored, made)
+		} else if made.kind == TrimCalled {
+			furthest = max(furthest, p.request(made).Offset)
+			p.trims, p.trimmed = append(p.trims, made), append(p.trimmed, furthest)
 		}
 	}
-	j.Lost, j.Corrupt, j.Repeated = f.lost.count, f.corrupt.count, f.repeated.count
-	report := func(clause Clause, list *examples, what string) {
-		if list.count > 0 {
-			j.broke(clause, true, fmt.Sprintf("%s: %s", what, list))
-		}
-	}
-	report(NoLoss, &f.lost, fmt.Sprintf("%d of %s missing from a later read", j.Lost, plural(j.Owed, "acknowledged record")))
-	report(Intact, &f.corrupt, "read back, and never appended")
-	report(NoRepeat, &f.repeated, "twice in one read")
-	report(Atomic, &f.torn, "missing from a batch that is partly there")
-	report(Detects, &f.undetected, "damaged, and skipped or returned with no error")
-	if c.stuck != "" {
-		j.broke(Live, true, "with every fault healed, it could not append and read a fresh record: "+c.stuck)
+	slices.SortStableFunc(p.stored, func(a, b *call) int { return cmp.Compare(a.offset, b.offset) })
+	p.firstCalled = make([]int32, len(p.stored))
+	earliest := int32(math.MaxInt32)
+	for i, stored := range slices.Backward(p.stored) {
+		earliest = min(earliest, stored.called)
+		p.firstCalled[i] = earliest
 	}
 }
 
-func (c *logCalls) checkRead(read *logCall, f *logFindings) {
-	damaged := read.called > c.damagedAt
-	got := make(map[appended]bool, len(read.records))
-	shown := map[*logCall]bool{}
-	for _, record := range read.records {
-		a, ok := c.appends[string(record)]
-		switch {
+// checkRead holds one read to the appends before it.
+func (p *partition) checkRead(read *call, f *findings) {
+	records := p.answer(read).Records
+	got := make(map[appended]bool, len(records))
+	for _, record := range records {
+		switch a, ok := p.appendOf(record); {
 		case !ok:
-			f.add(&f.corrupt, record)
-			if damaged {
-				f.add(&f.undetected, record)
-			}
+			p.mishandled(f, &f.corrupt, record, read)
+		case got[a] && a.call.resent:
+			f.add(&f.twice, record)
 		case got[a]:
 			f.add(&f.repeated, record)
 		default:
-			got[a], shown[a.call] = true, true
+			// The index -1 marks a batch of which something is shown.
+			got[a], got[appended{a.call, -1}] = true, true
 		}
 	}
 	if !read.succeeded {
 		return
 	}
-	from := read.argument
-	for _, trim := range c.calls {
-		if trim.kind == TrimCalled && trim.called < read.returned {
-			from = max(from, trim.argument)
-		}
+	from := p.request(read).Offset
+	if n := sort.Search(len(p.trims), func(i int) bool { return p.trims[i].called > read.returned }); n > 0 {
+		from = max(from, p.trimmed[n-1])
 	}
-	for _, call := range c.calls {
-		if call.kind != AppendCalled {
-			continue
-		}
-		for i, record := range call.records {
-			if got[appended{call, i}] || call.offset+uint64(i) < from {
+	i := max(0, sort.Search(len(p.stored), func(i int) bool { return p.stored[i].offset >= from })-1)
+	for ; i < len(p.stored) && p.firstCalled[i] < read.returned; i++ {
+		batch := p.stored[i]
+		for n, record := range p.request(batch).Records {
+			if batch.offset+uint64(n) < from || got[appended{batch, int32(n)}] {
 				continue
 			}
-			if shown[call] {
+			if got[appended{batch, -1}] {
 				f.add(&f.torn, record)
 			}
-			if call.succeeded && call.returned < read.called {
-				f.add(&f.lost, record)
-				if damaged {
-					f.add(&f.undetected, record)
-				}
+			if batch.succeeded && batch.returned < read.called {
+				p.mishandled(f, &f.lost, record, read)
 			}
 		}
 	}
+}
+
+func (p *partition) problem() problem[logState] {
+	// A trim only permits, so one of unknown outcome is taken to have happened.
+	effective := slices.DeleteFunc(slices.Clone(p.own), func(c *call) bool { return !c.succeeded && !c.placed && c.kind != TrimCalled })
+	return problem[logState]{model: logModel{p.calls}, calls: effective, history: p.history}
 }

@@ -3,58 +3,54 @@ package spec
 import (
 	"bytes"
 	"fmt"
-	"time"
-
-	"github.com/anishathalye/porcupine"
 )
 
-// logState is a log as its clients see it: a chain of appends from the newest
-// back, and the offset before which records may have been dropped.
+// logModel is an append-only log. Offsets rise, with gaps if the log likes. A
+// read returns every record from where it starts, or from the trim point if that
+// is later, to the end, and nothing else.
+type logModel struct{ *calls }
+
+// logState is a chain of appends from the newest back, and the offset before which
+// records may have been dropped.
 type logState struct {
 	newest  *logLink
 	trimmed uint64
 }
 
 type logLink struct {
-	call   *logCall
+	append *call
 	before *logLink
 }
 
-// logModel is an append-only log. Offsets rise, with gaps if the log likes. A
-// read returns every record from where it starts, or from the trim point if that
-// is later, to the end, and nothing else.
-var logModel = porcupine.Model{
-	Init: func() any { return logState{} },
-	Step: func(state, input, _ any) (bool, any) {
-		s, call := state.(logState), input.(*logCall)
-		switch call.kind {
-		case AppendCalled:
-			if s.newest != nil && call.offset < s.newest.call.offset+uint64(len(s.newest.call.records)) {
-				return false, s
-			}
-			s.newest = &logLink{call, s.newest}
-		case TrimCalled:
-			s.trimmed = max(s.trimmed, call.argument)
-		default:
-			return s.allows(call), s
+func (m logModel) step(s logState, c *call) (bool, logState) {
+	switch c.kind {
+	case AppendCalled:
+		if last := s.newest; last != nil && c.offset < last.append.offset+uint64(len(m.request(last.append).Records)) {
+			return false, s
 		}
-		return true, s
-	},
-	// Rising offsets leave one order for any set of appends, and porcupine compares
-	// states only when the same calls led to them.
-	Equal: func(a, b any) bool { return a.(logState).trimmed == b.(logState).trimmed },
+		s.newest = &logLink{c, s.newest}
+	case TrimCalled:
+		s.trimmed = max(s.trimmed, m.request(c).Offset)
+	default:
+		return m.allows(s, m.request(c).Offset, m.answer(c)), s
+	}
+	return true, s
 }
 
-func (s logState) allows(read *logCall) bool {
-	unmatched := len(read.records)
+func (m logModel) allows(s logState, from uint64, got *Event) bool {
+	unmatched := len(got.Records)
+	if len(got.Offsets) != unmatched {
+		return false
+	}
 	for link := s.newest; link != nil; link = link.before {
-		for i := len(link.call.records) - 1; i >= 0; i-- {
-			offset := link.call.offset + uint64(i)
+		records := m.request(link.append).Records
+		for i := len(records) - 1; i >= 0; i-- {
+			offset := link.append.offset + uint64(i)
 			if unmatched == 0 {
-				return offset < max(read.argument, s.trimmed)
+				return offset < max(from, s.trimmed)
 			}
 			unmatched--
-			if offset < read.argument || read.offsets[unmatched] != offset || !bytes.Equal(read.records[unmatched], link.call.records[i]) {
+			if offset < from || got.Offsets[unmatched] != offset || !bytes.Equal(got.Records[unmatched], records[i]) {
 				return false
 			}
 		}
@@ -62,24 +58,41 @@ func (s logState) allows(read *logCall) bool {
 	return unmatched == 0
 }
 
-// logPatience bounds porcupine's search, which can take exponential time.
-const logPatience = 30 * time.Second
+// equal can ignore the chain: rising offsets leave one order for any set of
+// appends, and porcupine compares states only when the same calls led to them.
+func (logModel) equal(a, b logState) bool { return a.trimmed == b.trimmed }
 
-func (c *logCalls) checkLinearizable(j *Judgement) {
-	operations := make([]porcupine.Operation, 0, len(c.calls))
-	for _, call := range c.calls {
-		// A trim only permits, so one of unknown outcome is taken to have happened.
-		if call.succeeded || call.placed || call.kind == TrimCalled {
-			operations = append(operations, porcupine.Operation{
-				ClientId: call.client, Input: call, Call: int64(call.called), Return: int64(call.returned),
-			})
+func (logModel) eager(c *call) bool { return c.kind != AppendCalled }
+
+// awaits gives the lowest pending append below an append, or shown by a read.
+func (m logModel) awaits(_ logState, c *call, pending []*call) (first *call) {
+	below := c.offset
+	if offsets := m.answer(c).Offsets; c.kind == ReadCalled && len(offsets) > 0 {
+		below = offsets[len(offsets)-1] + 1
+	}
+	for _, other := range pending {
+		if other.kind == AppendCalled && other.offset < below {
+			first, below = other, other.offset
 		}
 	}
-	switch porcupine.CheckOperationsTimeout(logModel, operations, logPatience) {
-	case porcupine.Illegal:
-		j.broke(Linearizable, true, fmt.Sprintf("no order of these %s explains what they returned", plural(len(operations), "call")))
-	case porcupine.Unknown:
-		j.Undecided = fmt.Sprintf("porcupine did not decide %s within %s", plural(len(operations), "call"), logPatience)
-	case porcupine.Ok:
+	return first
+}
+
+func (m logModel) describe(c *call) string {
+	request, got := m.request(c), m.answer(c)
+	where := ""
+	if request.Stream != "" {
+		where = " in " + request.Stream
+	}
+	switch {
+	case c.kind == AppendCalled:
+		return fmt.Sprintf("append of %s at offset %d%s", plural(len(request.Records), "record"), c.offset, where)
+	case c.kind == TrimCalled:
+		return fmt.Sprintf("trim before offset %d%s", request.Offset, where)
+	case len(got.Offsets) == 0:
+		return fmt.Sprintf("read from offset %d%s, which gave nothing", request.Offset, where)
+	default:
+		return fmt.Sprintf("read from offset %d%s, which gave %s from %d to %d",
+			request.Offset, where, plural(len(got.Offsets), "record"), got.Offsets[0], got.Offsets[len(got.Offsets)-1])
 	}
 }

@@ -1,6 +1,8 @@
 package spec
 
-// A Setup is how a scenario wants a shipper to be configured. The zero value of
+import "time"
+
+// A Setup is how a scenario wants its subject to be configured. The zero value of
 // each field asks for nothing special.
 type Setup struct {
 	// Glob selects the files to follow, relative to the log directory.
@@ -23,6 +25,15 @@ type Setup struct {
 	CRI bool
 	// SkipToEnd leaves out what the files hold at the very first start.
 	SkipToEnd bool
+
+	// Partitions is the number of a broker's partitions.
+	Partitions int
+	// RetainAge and RetainBytes let a broker drop the records of a partition that
+	// are older than that, or that have that many bytes after them.
+	RetainAge   time.Duration
+	RetainBytes int64
+	// Queues are the names of the queues that exist.
+	Queues []string
 }
 
 // A Feature is something beyond following plain UTF-8 lines. A scenario that

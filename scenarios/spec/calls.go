@@ -1,0 +1,201 @@
+package spec
+
+import (
+	"fmt"
+	"math"
+)
+
+// A call is one request of a client of a log, a broker or a set of queues. It
+// points into the history, to stay small when there are millions.
+type call struct {
+	// called and returned index the history. A call of unknown outcome may take
+	// effect until the subject has next started, and then no more.
+	called, returned int32
+	// outcome indexes its Returned or Failed event, and is 0 if there is none.
+	outcome int32
+	// rank is its place in the order that is proposed to porcupine, from 1.
+	rank      int32
+	kind      Kind
+	succeeded bool
+	// placed: the append is known to be at offset, by its return or by a read.
+	// resent: it was called more than once.
+	placed, resent bool
+	offset         uint64
+}
+
+// calls are those of a whole history.
+type calls struct {
+	history History
+	all     []*call
+	// appends finds the append of a record.
+	appends map[string]appended
+	// starts index the Started events.
+	starts []int32
+	// damagedAt indexes the first damage to stored data.
+	damagedAt int32
+	// stuck says why the subject was of no use at the end, if it was not.
+	stuck string
+}
+
+// appended is one record of an append.
+type appended struct {
+	call  *call
+	index int32
+}
+
+func (c *calls) request(of *call) *Event { return &c.history[of.called] }
+
+var noAnswer Event
+
+func (c *calls) answer(of *call) *Event {
+	if of.outcome == 0 {
+		return &noAnswer
+	}
+	return &c.history[of.outcome]
+}
+
+func readCalls(history History) *calls {
+	c := &calls{history: history, appends: map[string]appended{}, damagedAt: math.MaxInt32}
+	end := int32(len(history))
+	open := map[int]*call{}
+	// failed are the calls of unknown outcome that no client waits for any more.
+	var failed []*call
+	for i := range end {
+		switch e := &history[i]; {
+		case e.Kind.isCall():
+			if abandoned := open[e.Client]; abandoned != nil && abandoned.returned == end {
+				failed = append(failed, abandoned)
+			}
+			open[e.Client] = c.begin(e, i)
+		case (e.Kind == Returned || e.Kind == Failed) && open[e.Client] != nil:
+			ended := open[e.Client]
+			delete(open, e.Client)
+			if ended.succeeded {
+				continue
+			}
+			ended.outcome, ended.returned = i, i
+			if ended.succeeded = e.Kind == Returned; !ended.succeeded {
+				ended.returned, failed = end, append(failed, ended)
+			} else if ended.kind == AppendCalled {
+				ended.placed, ended.offset = true, e.Offset
+			}
+		case e.Kind == Started:
+			for _, interrupted := range open {
+				interrupted.returned = min(interrupted.returned, i)
+			}
+			for _, unknown := range failed {
+				unknown.returned = min(unknown.returned, i)
+			}
+			c.starts, failed = append(c.starts, i), failed[:0]
+		case e.Kind == Damaged:
+			c.damagedAt = min(c.damagedAt, i)
+		}
+	}
+	if c.damagedAt == math.MaxInt32 {
+		c.stuck = c.finalTrouble()
+	}
+	return c
+}
+
+// begin enters a call. An append that is sent again is the same call, still open.
+func (c *calls) begin(e *Event, i int32) *call {
+	end := int32(len(c.history))
+	if e.Kind == AppendCalled && len(e.Records) > 0 {
+		if first := c.appends[string(e.Records[0])].call; first != nil {
+			if first.resent = true; !first.succeeded {
+				first.returned = end
+			}
+			return first
+		}
+	}
+	begun := &call{kind: e.Kind, called: i, returned: end}
+	if c.all = append(c.all, begun); e.Kind == AppendCalled {
+		for n, record := range e.Records {
+			c.appends[string(record)] = appended{begun, int32(n)}
+		}
+	}
+	return begun
+}
+
+// finalTrouble looks at what followed the last Settling. The subject must have
+// started, stored something and given it back, with no error.
+func (c *calls) finalTrouble() string {
+	settled := len(c.history) - 1
+	for settled >= 0 && c.history[settled].Kind != Settling {
+		settled--
+	}
+	if settled < 0 {
+		return ""
+	}
+	trouble := ""
+	for i := settled; i < len(c.history); i++ {
+		switch e := &c.history[i]; e.Kind {
+		case Started:
+			trouble = ""
+		case Failed, Reported:
+			trouble = e.Text
+		default:
+		}
+	}
+	if trouble != "" {
+		return trouble
+	}
+	wrote := false
+	for _, made := range c.all {
+		if made.succeeded && int(made.returned) > settled {
+			if wrote && (made.kind == ReadCalled || made.kind == ListCalled) {
+				return ""
+			}
+			wrote = wrote || made.kind == AppendCalled || made.kind == CommitCalled
+		}
+	}
+	return "no error was given"
+}
+
+// findings are the records that some read got wrong, each counted once.
+type findings struct {
+	seen                        map[finding]bool
+	lost, corrupt, torn         examples
+	repeated, twice, undetected examples
+}
+
+type finding struct {
+	list   *examples
+	record string
+}
+
+func (f *findings) add(list *examples, record []byte) {
+	if f.seen == nil {
+		f.seen = map[finding]bool{}
+	}
+	if key := (finding{list, string(record)}); !f.seen[key] {
+		f.seen[key] = true
+		list.add(func() string { return quote(record) })
+	}
+}
+
+// mishandled adds a record that a successful read lacked or got wrong. After
+// damage that is also a failure to report it.
+func (c *calls) mishandled(f *findings, list *examples, record []byte, read *call) {
+	if f.add(list, record); read.called > c.damagedAt {
+		f.add(&f.undetected, record)
+	}
+}
+
+func (c *calls) report(f *findings, j *Judgement) {
+	j.Lost, j.Corrupt, j.Repeated = f.lost.count, f.corrupt.count, f.repeated.count+f.twice.count
+	report := func(clause Clause, list *examples, what string) {
+		if list.count > 0 {
+			j.broke(clause, true, fmt.Sprintf("%s: %s", what, list))
+		}
+	}
+	report(NoLoss, &f.lost, fmt.Sprintf("%d of %s missing from a later read", j.Lost, plural(j.Owed, "acknowledged record")))
+	report(Intact, &f.corrupt, "read back, and never stored there")
+	report(NoRepeat, &f.repeated, "twice in one read")
+	report(ExactlyOnce, &f.twice, "took effect twice")
+	report(Atomic, &f.torn, "part of a batch or transaction that only half happened")
+	report(Detects, &f.undetected, "damaged, and skipped or returned with no error")
+	if c.stuck != "" {
+		j.broke(Live, true, "with every fault healed, it could not store and return a fresh record: "+c.stuck)
+	}
+}

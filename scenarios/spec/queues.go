@@ -1,0 +1,262 @@
+package spec
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/anishathalye/porcupine"
+)
+
+// An item is something that a commit put on a queue. Every commit gives new names
+// to what it puts, so an item is added once and removed at most once.
+type item struct {
+	id      int
+	record  []byte
+	queue   string
+	addedBy *transaction
+	// firstTaken indexes the history, and is 0 if it never was.
+	firstTaken int32
+	// removals counts the commits that are known to have removed it.
+	removals  int
+	removedBy *transaction
+}
+
+// A transaction is the end of a session: a commit or a rollback.
+type transaction struct {
+	*call
+	taken, adds []*item
+}
+
+// queues is the calls to a set of transactional queues.
+type queues struct {
+	*calls
+	items        map[string]*item
+	byID         []*item
+	transactions map[*call]*transaction
+	// live are the items that the commits so far have added and not removed.
+	live map[int]*item
+	findings
+}
+
+func (c *calls) queues() *queues {
+	q := &queues{calls: c, items: map[string]*item{}, transactions: map[*call]*transaction{}, live: map[int]*item{}}
+	for _, made := range c.all {
+		if made.kind != CommitCalled && made.kind != RollbackCalled {
+			continue
+		}
+		t := &transaction{call: made}
+		q.transactions[made] = t
+		for _, record := range c.request(made).Records {
+			queue, _, _ := bytes.Cut(record, []byte("/"))
+			added := &item{id: len(q.byID), record: record, queue: string(queue), addedBy: t}
+			q.items[string(record)], q.byID, t.adds = added, append(q.byID, added), append(t.adds, added)
+		}
+	}
+	for _, life := range c.lives() {
+		held := map[int][]*item{}
+		for _, made := range life {
+			client := c.request(made).Client
+			if t := q.transactions[made]; t != nil {
+				t.taken, held[client] = held[client], nil
+			} else if taken := q.taken(made); taken != nil {
+				held[client], taken.firstTaken = append(held[client], taken), cmp.Or(taken.firstTaken, made.returned)
+			}
+		}
+	}
+	return q
+}
+
+// lives divides the calls at each start of the subject. No call outlasts its life.
+func (c *calls) lives() [][]*call {
+	var lives [][]*call
+	rest := c.all
+	for _, start := range c.starts {
+		n, _ := slices.BinarySearchFunc(rest, start, func(made *call, at int32) int { return cmp.Compare(made.called, at) })
+		lives, rest = append(lives, rest[:n]), rest[n:]
+	}
+	return append(lives, rest)
+}
+
+// taken is the known item that a take gave, if it gave one.
+func (q *queues) taken(take *call) *item {
+	if got := q.answer(take).Records; take.kind == TakeCalled && take.succeeded && len(got) > 0 {
+		return q.items[string(got[0])]
+	}
+	return nil
+}
+
+func (c *calls) checkQueues(j *Judgement) {
+	q := c.queues()
+	q.eachLife(func(life problem[queueState]) {
+		// The proposal can miss an order in which two sessions take one item in turn,
+		// so only porcupine's own search may accuse.
+		order := life.propose()
+		if life.verify(order) == nil {
+			return
+		}
+		switch result, view := life.search(searchPatience); result {
+		case porcupine.Illegal:
+			j.notLinearizable(life.firstIllegal(order), view)
+		case porcupine.Unknown:
+			j.Undecided = fmt.Sprintf("porcupine did not decide %s within %s", plural(len(life.calls), "call"), searchPatience)
+		case porcupine.Ok:
+		}
+	})
+	for _, t := range q.transactions {
+		if t.succeeded {
+			j.Owed += len(t.adds)
+		} else {
+			j.Excused += len(t.adds)
+		}
+	}
+	c.report(&q.findings, j)
+}
+
+// eachLife checks delivery, and hands over each life's calls with the items that
+// it began with.
+func (q *queues) eachLife(linearize func(problem[queueState])) {
+	var doubtful []*transaction
+	for _, life := range q.lives() {
+		if i := slices.IndexFunc(life, func(c *call) bool { return c.kind == ListCalled && c.succeeded }); i >= 0 {
+			for _, t := range doubtful {
+				q.resolve(t, life[i])
+			}
+			doubtful = nil
+		}
+		// Without a list, what a doubtful commit did to this life is unknown.
+		if len(doubtful) == 0 {
+			linearize(q.problem(life))
+		}
+		for _, made := range life {
+			switch t := q.transactions[made]; {
+			case t != nil && t.commits():
+				q.apply(t)
+			case made.kind == CommitCalled:
+				doubtful = append(doubtful, t)
+			case made.kind == ListCalled && len(doubtful) == 0:
+				q.checkList(made)
+			case made.kind == TakeCalled && made.succeeded && q.taken(made) == nil:
+				for _, record := range q.answer(made).Records {
+					q.mishandled(&q.findings, &q.corrupt, record, made)
+				}
+			}
+		}
+	}
+}
+
+// seenBefore reports whether something that the commit added had been taken.
+func (t *transaction) seenBefore(at int32) bool {
+	return slices.ContainsFunc(t.adds, func(added *item) bool { return added.firstTaken > 0 && added.firstTaken < at })
+}
+
+func (q *queues) apply(t *transaction) {
+	for _, added := range t.adds {
+		if added.removals == 0 {
+			q.live[added.id] = added
+		}
+	}
+	for _, removed := range t.taken {
+		delete(q.live, removed.id)
+		if removed.removals++; removed.removals > 1 {
+			q.add(&q.twice, removed.record)
+		}
+		removed.removedBy = t
+	}
+}
+
+// A listing is what one list showed.
+type listing struct {
+	queues map[string]bool
+	shown  map[*item]bool
+}
+
+func (q *queues) listing(list *call) listing {
+	l := listing{map[string]bool{}, map[*item]bool{}}
+	for _, queue := range q.request(list).Records {
+		l.queues[string(queue)] = true
+	}
+	for _, record := range q.answer(list).Records {
+		switch known := q.items[string(record)]; {
+		case known == nil:
+			q.mishandled(&q.findings, &q.corrupt, record, list)
+		case l.shown[known]:
+			q.add(&q.repeated, record)
+		default:
+			l.shown[known] = true
+		}
+	}
+	return l
+}
+
+// resolve decides from the first list after a restart whether a commit of unknown
+// outcome happened.
+func (q *queues) resolve(t *transaction, list *call) {
+	l := q.listing(list)
+	happened := t.seenBefore(list.called)
+	var undone []*item
+	for _, added := range t.adds {
+		if l.shown[added] {
+			happened = true
+		} else if l.queues[added.queue] && added.removals == 0 {
+			undone = append(undone, added)
+		}
+	}
+	for _, removed := range t.taken {
+		if l.shown[removed] {
+			undone = append(undone, removed)
+		} else if l.queues[removed.queue] && removed.removals == 0 && !q.contested(removed, t) {
+			happened = true
+		}
+	}
+	if !happened {
+		return
+	}
+	q.apply(t)
+	for _, half := range undone {
+		q.add(&q.torn, half.record)
+	}
+}
+
+// contested reports whether a later commit of unknown outcome could be the one
+// that removed an item, which came back when the first one failed.
+func (q *queues) contested(removed *item, by *transaction) bool {
+	if by.outcome == 0 {
+		return false
+	}
+	for _, t := range q.transactions {
+		if t != by && t.kind == CommitCalled && t.called > by.called && slices.Contains(t.taken, removed) && !t.succeeded {
+			return true
+		}
+	}
+	return false
+}
+
+// checkList holds a list, which no session overlaps, to the commits before it.
+func (q *queues) checkList(list *call) {
+	l := q.listing(list)
+	if !list.succeeded {
+		return
+	}
+	for _, id := range slices.Sorted(maps.Keys(q.live)) {
+		if owed := q.live[id]; l.queues[owed.queue] && !l.shown[owed] && owed.addedBy.succeeded {
+			q.mishandled(&q.findings, &q.lost, owed.record, list)
+		}
+	}
+	for _, record := range q.answer(list).Records {
+		back := q.items[string(record)]
+		if back == nil || back.removals == 0 {
+			continue
+		}
+		// If all that its remover added is gone too, that commit is simply lost.
+		adds := back.removedBy.adds
+		if slices.ContainsFunc(adds, func(added *item) bool { return l.shown[added] }) {
+			q.add(&q.torn, record)
+			q.add(&q.twice, record)
+		} else if len(adds) == 0 {
+			q.add(&q.twice, record)
+		}
+	}
+}
