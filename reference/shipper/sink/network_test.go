@@ -1,7 +1,6 @@
 package sink_test
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"io"
@@ -9,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -99,26 +99,42 @@ func listen(t *testing.T) net.Listener {
 	return listener
 }
 
-func TestTCPNoticesThatTheReceiverHasLeft(t *testing.T) {
+// deliverTo makes one delivery to a receiver that plays its part and then closes.
+func deliverTo(t *testing.T, receive func(net.Conn)) error {
+	t.Helper()
 	listener := listen(t)
-	out := parse(t, nil, "tcp://"+listener.Addr().String(), sink.Options{})
-	for _, body := range []string{"first", "second"} {
-		require.NoError(t, out.Deliver(t.Context(), delivery(0, body)))
-		require.NoError(t, out.Deliver(t.Context(), delivery(1, "more")))
-		require.NoError(t, listener.(*net.TCPListener).SetDeadline(time.Now().Add(time.Minute)))
-		conn, err := listener.Accept()
-		require.NoError(t, err)
-		lines := bufio.NewScanner(conn)
-		for _, want := range []string{body, "more"} {
-			require.True(t, lines.Scan())
-			assert.Equal(t, want, lines.Text())
+	var receiving sync.WaitGroup
+	defer receiving.Wait()
+	defer listener.Close()
+	receiving.Go(func() {
+		if conn, err := listener.Accept(); err == nil {
+			defer conn.Close()
+			receive(conn)
 		}
-		_, err = conn.Write([]byte("goodbye"))
-		require.NoError(t, err)
-		require.NoError(t, conn.Close())
-		// Nothing tells when the close has crossed the loopback interface.
-		time.Sleep(50 * time.Millisecond)
+	})
+	return parse(t, nil, "tcp://"+listener.Addr().String(), sink.Options{}).Deliver(t.Context(), delivery(0, "first", "second"))
+}
+
+func TestTCPTakesACleanCloseForAnAcknowledgement(t *testing.T) {
+	var got []byte
+	require.NoError(t, deliverTo(t, func(conn net.Conn) {
+		_, _ = conn.Write([]byte("a greeting, which is ignored"))
+		got, _ = io.ReadAll(conn)
+	}))
+	assert.Equal(t, "first\nsecond\n", string(got))
+}
+
+func TestTCPRepeatsWhatTheReceiverDidNotRead(t *testing.T) {
+	// The close races with the lines, and must be caught on either side of them.
+	for range 200 {
+		require.Error(t, deliverTo(t, func(net.Conn) {}))
 	}
+	require.Error(t, deliverTo(t, func(conn net.Conn) { _, _ = io.ReadFull(conn, make([]byte, len("first\n"))) }))
+}
+
+func TestTCPGivesUpOnAReceiverThatNeverCloses(t *testing.T) {
+	out := parse(t, nil, "tcp://"+listen(t).Addr().String(), sink.Options{Timeout: 50 * time.Millisecond})
+	require.ErrorIs(t, out.Deliver(t.Context(), delivery(0, "the kernel takes this")), context.DeadlineExceeded)
 }
 
 func TestAReceiverThatNeverReadsIsGivenUpOn(t *testing.T) {

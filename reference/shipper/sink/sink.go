@@ -3,8 +3,8 @@
 //   - File holds each record exactly once, across kills and power loss.
 //   - HTTP gives at-least-once delivery, and exactly-once to a receiver that
 //     drops the sequence numbers that it has seen.
-//   - TCP has no acknowledgements. It repeats records after a crash, and loses
-//     those in flight when a connection breaks.
+//   - TCP has the receiver read each record at least once, but cannot know that
+//     it was stored.
 //
 // All but the JSON form of HTTP end each record with an LF and carry no headers,
 // so a record that contains an LF looks like several. A sink is used by one

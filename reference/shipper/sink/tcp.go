@@ -3,8 +3,8 @@ package sink
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strconv"
 	"syscall"
@@ -13,18 +13,17 @@ import (
 	"github.com/shipwreck/shipwreck/reference/shipper"
 )
 
-// TCP writes lines to one connection, and reconnects when that ends.
+// TCP writes each delivery as lines on a connection of its own.
 //
-// A delivery counts as acknowledged once the local kernel has taken it, which
-// is all that plain TCP tells. So records are lost if the receiver or the
-// network fails before they are read, or if this machine loses power before
-// they are sent. A failed write can end the old connection in mid-line; the
-// whole delivery is then repeated on the next, and the receiver should drop
-// what has no LF.
+// Plain TCP has one acknowledgement: a receiver that closes with bytes unread
+// resets the connection. So TCP closes its own side, and counts a delivery as
+// taken only when the receiver has then closed cleanly. Each record is thus read
+// at least once by a receiver that closes at the end of its input, and not before.
+// What it has read and not stored when it dies is lost. A failed delivery can end
+// in mid-line and is repeated whole, so the receiver should drop what has no LF.
 type TCP struct {
 	address string
 	timeout time.Duration
-	conn    net.Conn
 	lines   []byte
 }
 
@@ -49,69 +48,54 @@ func validPort(port string) bool {
 func (t *TCP) Deliver(ctx context.Context, d shipper.Delivery) error {
 	ctx, cancel := context.WithTimeout(ctx, t.timeout)
 	defer cancel()
-	if t.conn != nil && hungUp(t.conn) {
-		_ = t.Close()
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", t.address)
+	if err != nil {
+		return fmt.Errorf("connect: %w", err)
 	}
-	if t.conn == nil {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", t.address)
-		if err != nil {
-			return fmt.Errorf("connect: %w", err)
-		}
-		t.conn = conn
-	}
-	conn := t.conn
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	t.lines = appendLines(t.lines[:0], d, 0)
-	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	_, err := conn.Write(t.lines)
-	if !stop() {
-		err = ctx.Err()
+	tcp := conn.(*net.TCPConn)
+	if _, err = tcp.Write(t.lines); err == nil {
+		err = tcp.CloseWrite()
 	}
 	if err != nil {
-		_ = t.Close()
-		return fmt.Errorf("send to %s: %w", t.address, err)
+		return fmt.Errorf("send to %s: %w", t.address, cmp.Or(ctx.Err(), err))
+	}
+	if _, err = io.Copy(io.Discard, conn); err == nil {
+		err = awaitDisconnection(tcp)
+	}
+	if err != nil {
+		return fmt.Errorf("wait for %s to read to the end and close: %w", t.address, cmp.Or(ctx.Err(), err))
 	}
 	return nil
 }
 
-// hungUp looks, without waiting, whether the receiver has left. The first write
-// to a connection that it has closed would succeed, and be lost.
-func hungUp(conn net.Conn) (gone bool) {
-	socket, ok := conn.(syscall.Conn)
-	if !ok {
-		return false
+// awaitDisconnection catches a receiver that closed before the lines reached it.
+// Its close looks clean, and the reset comes a round trip later.
+func awaitDisconnection(conn *net.TCPConn) error {
+	socket, err := conn.SyscallConn()
+	if err != nil {
+		return err
 	}
-	raw, err := socket.SyscallConn()
-	if err == nil {
-		err = raw.Read(func(descriptor uintptr) bool {
-			gone = atEnd(int(descriptor))
-			return true
-		})
-	}
-	return gone || err != nil
-}
-
-// atEnd discards what the receiver has sent, up to a limit, in search of the end.
-func atEnd(descriptor int) bool {
-	var discard [4096]byte
-	for range 1024 {
-		n, err := syscall.Read(descriptor, discard[:])
-		if errors.Is(err, syscall.EAGAIN) {
-			return false
-		} else if n <= 0 && !errors.Is(err, syscall.EINTR) {
-			return true
+	for rest := 100 * time.Microsecond; ; rest = min(2*rest, 50*time.Millisecond) {
+		var peerErr, readErr error
+		var failure int
+		if err := socket.Control(func(descriptor uintptr) {
+			_, peerErr = syscall.Getpeername(int(descriptor))
+			failure, readErr = syscall.GetsockoptInt(int(descriptor), syscall.SOL_SOCKET, syscall.SO_ERROR)
+		}); err != nil || readErr != nil {
+			return cmp.Or(err, readErr)
 		}
+		if failure != 0 {
+			return syscall.Errno(failure)
+		}
+		if peerErr != nil {
+			return nil //nolint:nilerr // Having no peer is what was awaited.
+		}
+		time.Sleep(rest)
 	}
-	return false
 }
 
-// Close ends the connection, if there is one.
-func (t *TCP) Close() error {
-	conn := t.conn
-	if conn == nil {
-		return nil
-	}
-	t.conn = nil
-	// Closing with unread input resets the connection, dropping unsent records.
-	hungUp(conn)
-	return conn.Close()
-}
+// Close does nothing, because nothing stays open between deliveries.
+func (*TCP) Close() error { return nil }
