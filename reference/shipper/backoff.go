@@ -2,30 +2,27 @@ package shipper
 
 import "time"
 
-const (
-	firstBackoff = 100 * time.Millisecond
-	maxBackoff   = 5 * time.Second
-)
+const firstBackoff = 100 * time.Millisecond
 
 // A backoff spaces out attempts at something that keeps failing. The first
 // retry is immediate, since one failure is often just a stale connection.
 type backoff struct {
 	failures int
+	delay    time.Duration
 	until    time.Time
 }
 
-func (b *backoff) fail(now time.Time) {
-	var delay time.Duration
+func (b *backoff) fail(now time.Time, longest time.Duration) {
 	if b.failures > 0 {
-		delay = min(firstBackoff<<min(b.failures-1, 16), maxBackoff)
+		b.delay = min(max(2*b.delay, firstBackoff), longest)
 	}
-	b.failures, b.until = b.failures+1, now.Add(delay)
+	b.failures, b.until = b.failures+1, now.Add(b.delay)
 }
 
 func (b *backoff) remaining(now time.Time) time.Duration {
 	left := b.until.Sub(now)
-	// A longer wait than the cap means that the clock was set back.
-	if left < 0 || left > maxBackoff {
+	// A longer wait than the delay means that the clock was set back.
+	if left < 0 || left > b.delay {
 		return 0
 	}
 	return left

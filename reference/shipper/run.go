@@ -26,6 +26,7 @@ func (s *Shipper) Run(ctx context.Context) error {
 	patient, release := withGrace(ctx)
 	defer release()
 	var sources, stalls complaint
+	poll := s.options.Poll
 	for ctx.Err() == nil {
 		r := s.step(patient)
 		if errors.Is(r.stallErr, ErrDamaged) && s.stuck() {
@@ -41,13 +42,16 @@ func (s *Shipper) Run(ctx context.Context) error {
 			s.options.Logger.Info("shipping has resumed")
 			stalls = complaint{}
 		}
-		if !r.busy {
-			rest := s.options.Poll
-			if wait := s.retryWait(); wait > 0 {
-				rest = min(rest, wait)
-			}
-			sleep(ctx, rest)
+		if r.busy {
+			poll = s.options.Poll
+			continue
 		}
+		rest := poll
+		if wait := s.retryWait(); wait > 0 {
+			rest = min(rest, wait)
+		}
+		sleep(ctx, rest)
+		poll = min(2*poll, s.options.MaxPoll)
 	}
 	return nil
 }

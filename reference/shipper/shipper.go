@@ -29,8 +29,9 @@ import (
 )
 
 const (
-	defaultMaxBuffer = 256 << 20
-	defaultPoll      = 100 * time.Millisecond
+	defaultMaxBuffer  = 256 << 20
+	defaultPoll       = 100 * time.Millisecond
+	defaultMaxBackoff = 5 * time.Second
 )
 
 // ErrClosed is returned by a Shipper that has been closed.
@@ -55,6 +56,12 @@ type Options struct {
 	MaxBuffer int64
 	// Poll is how long Run rests when there is nothing to do. Zero means 100 ms.
 	Poll time.Duration
+	// MaxPoll, if it is above Poll, lets the rest double up to it for as long as
+	// there is nothing to do.
+	MaxPoll time.Duration
+	// MaxBackoff is the longest wait before a failing sink or disk is tried
+	// again. Zero means 5 seconds.
+	MaxBackoff time.Duration
 	// Logger hears of cut writes, backpressure and Run's errors. Nil means silence.
 	Logger *slog.Logger
 }
@@ -126,8 +133,8 @@ func (o *Options) complete() error {
 		return errors.New("no state directory was given")
 	case o.Sink == nil:
 		return errors.New("no sink was given")
-	case o.SegmentBytes < 0 || o.MaxBuffer < 0 || o.Poll < 0:
-		return errors.New("the segment size, the buffer limit and the poll interval cannot be negative")
+	case o.SegmentBytes < 0 || o.MaxBuffer < 0 || min(o.Poll, o.MaxPoll, o.MaxBackoff) < 0:
+		return errors.New("the segment size, the buffer limit and the waits cannot be negative")
 	}
 	names := map[string]bool{}
 	for _, source := range o.Sources {
@@ -139,6 +146,8 @@ func (o *Options) complete() error {
 	o.SegmentBytes = cmp.Or(o.SegmentBytes, wal.DefaultSegmentBytes)
 	o.MaxBuffer = cmp.Or(o.MaxBuffer, defaultMaxBuffer)
 	o.Poll = cmp.Or(o.Poll, defaultPoll)
+	o.MaxPoll = max(o.MaxPoll, o.Poll)
+	o.MaxBackoff = cmp.Or(o.MaxBackoff, defaultMaxBackoff)
 	if o.Now == nil {
 		o.Now = time.Now
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -101,6 +102,42 @@ func TestRetriesBackOffByTheClock(t *testing.T) {
 	r.now = r.now.Add(-time.Hour)
 	_, err := r.Step(t.Context())
 	require.ErrorIs(t, err, errOutage, "a clock that is set back causes no stall")
+}
+
+// A pollClock notes the milliseconds at which a source was read.
+type pollClock struct {
+	counter
+	began time.Time
+	polls []int64
+}
+
+func (p *pollClock) Next() (shipper.Batch, bool, error) {
+	now := time.Since(p.began).Milliseconds()
+	if p.polls = append(p.polls, now); now >= 1000 {
+		p.lines = 1
+	}
+	return p.counter.Next()
+}
+
+func TestRunKeepsToItsLongestRests(t *testing.T) {
+	for _, c := range []struct {
+		options shipper.Options
+		polls   []int64
+	}{
+		{shipper.Options{MaxPoll: 400 * time.Millisecond, Sink: &receiver{}}, []int64{0, 100, 300, 700, 1100, 1200, 1400, 1800}},
+		{shipper.Options{Poll: time.Second, MaxBackoff: 300 * time.Millisecond, Sink: &receiver{down: true}}, []int64{0, 1000, 1100, 1300, 1600, 1900}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			source := &pollClock{counter: counter{name: "a"}, began: time.Now()}
+			c.options.StateDir, c.options.Sources = stateDir, []shipper.Source{source}
+			s, err := shipper.Open(afero.NewMemMapFs(), c.options)
+			require.NoError(t, err)
+			ctx, stop := context.WithTimeout(t.Context(), 1950*time.Millisecond)
+			defer stop()
+			require.NoError(t, s.Run(ctx))
+			assert.Equal(t, c.polls, slices.Compact(source.polls))
+		})
+	}
 }
 
 func TestAFailingSourceBlocksNoOther(t *testing.T) {

@@ -17,7 +17,7 @@ type round struct {
 // Step does one bounded round: it reads a batch from each source, stores them,
 // makes one delivery and trims the log. It never sleeps. busy means that another
 // Step would make progress at once. An error is a report, after which Step
-// should be called as usual; what failed is retried within 5 seconds by the clock.
+// should be called as usual; what failed is retried within MaxBackoff by the clock.
 func (s *Shipper) Step(ctx context.Context) (busy bool, err error) {
 	if err := s.usable(ctx); err != nil {
 		return false, err
@@ -37,7 +37,7 @@ func (s *Shipper) step(ctx context.Context) round {
 	var r round
 	if s.commitRetry.remaining(s.options.Now()) == 0 {
 		if err := s.ingest(&r); err != nil {
-			s.commitRetry.fail(s.options.Now())
+			s.commitRetry.fail(s.options.Now(), s.options.MaxBackoff)
 			s.storageFailed(&r, err)
 		}
 	}
@@ -128,7 +128,7 @@ func (s *Shipper) forward(ctx context.Context, r *round) {
 		r.stallErr = errors.Join(r.stallErr, err)
 	}
 	if err != nil || loadErr != nil {
-		f.retry.fail(s.options.Now())
+		f.retry.fail(s.options.Now(), s.options.MaxBackoff)
 	} else {
 		f.retry = backoff{}
 	}

@@ -36,6 +36,16 @@ var (
 	ErrDamaged = errors.New("the shipper's state is damaged")
 )
 
+// StateFiles returns one path for each kind of file that a shipper and its sink
+// keep in a state directory, so that a program can check that no source reads them.
+func StateFiles(stateDir string) []string {
+	names := []string{"lock", "wal/00000000000000000000.wal", fmt.Sprintf(bookmarkFormat, 0, 0, 0), "file-sink", "file-sink.tmp"}
+	for i, name := range names {
+		names[i] = filepath.Join(stateDir, name)
+	}
+	return names
+}
+
 // A store is an open state directory.
 type store struct {
 	ledger

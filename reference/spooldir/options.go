@@ -63,9 +63,9 @@ type Options struct {
 	// Recursive descends into directories, but not through symbolic links.
 	Recursive bool
 	Order     Order
-	// FileHeader and BasenameHeader, when set, name the headers that carry a
-	// record's path and base name.
-	FileHeader, BasenameHeader string
+	// FileHeader, BasenameHeader and OffsetHeader, when set, name the headers
+	// that carry a record's path, its base name and the offset where it starts.
+	FileHeader, BasenameHeader, OffsetHeader string
 	// BatchRecords is how many records end a batch. Zero means 4,096.
 	BatchRecords int
 	// MinAge is how long a file must be left alone before it counts as finished.
@@ -94,6 +94,8 @@ func (o *Options) complete() error {
 		return errors.New("the batch size and the minimum age cannot be negative")
 	case o.FileHeader != "" && o.FileHeader == o.BasenameHeader:
 		return fmt.Errorf("two headers are named %q", o.FileHeader)
+	case o.OffsetHeader != "" && (o.OffsetHeader == o.FileHeader || o.OffsetHeader == o.BasenameHeader):
+		return fmt.Errorf("two headers are named %q", o.OffsetHeader)
 	}
 	o.Dir = filepath.Clean(o.Dir)
 	o.Suffix = cmp.Or(o.Suffix, ".COMPLETED")

@@ -105,8 +105,9 @@ func (s *Source) take(f *openFile, result lines.Result) {
 	}
 	f.sum, f.cursor = crc32.Update(f.sum, castagnoli, result.Raw), result.Cursor
 	if len(result.Records) > 0 {
-		s.batch.Runs = append(s.batch.Runs, feed.Run{Headers: f.headers, Records: result.Records})
+		s.batch.Runs = append(s.batch.Runs, feed.Run{Headers: f.headers, OffsetHeader: s.options.OffsetHeader, Records: result.Records})
 		s.records += len(result.Records)
+		s.counts.records.Add(uint64(len(result.Records)))
 	}
 	s.store(f.entry)
 }

@@ -102,6 +102,7 @@ func (s *Source) retire() {
 		if e := s.entries[name]; err != nil {
 			e.fail(now)
 		} else {
+			s.counts.retired.Add(1)
 			s.options.Logger.Debug("retired a spooled file", "path", s.path(name))
 			s.drop(e)
 		}
@@ -126,7 +127,9 @@ func (s *Source) retireOne(e *entry) (gone bool, err error) {
 		return false, nil
 	case e.policy == Track:
 		err := s.createMarker(e.name)
-		e.resting = err == nil
+		if e.resting = err == nil; e.resting {
+			s.counts.retired.Add(1)
+		}
 		return false, err
 	}
 	if err := s.fs.Rename(s.path(e.name), s.path(e.targetName())); err != nil {

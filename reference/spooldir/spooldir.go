@@ -43,7 +43,13 @@ type Source struct {
 	fs      afero.Fs
 	options Options
 	lines   *lines.Reader
+	counts  counters
 
+	reading
+}
+
+// reading is all that Resume drops.
+type reading struct {
 	// entries holds the files that have been opened and not yet forgotten, by
 	// their names relative to the directory.
 	entries map[string]*entry
@@ -76,7 +82,7 @@ func New(fs afero.Fs, options Options) (*Source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("spool directory %s: %w", options.Dir, err)
 	}
-	return &Source{fs: fs, options: options, lines: reader, entries: map[string]*entry{}}, nil
+	return &Source{fs: fs, options: options, lines: reader, reading: reading{entries: map[string]*entry{}}}, nil
 }
 
 // Name is "spooldir:" and the directory.
@@ -89,7 +95,7 @@ func (s *Source) Resume(marks map[string][]byte) error {
 		return err
 	}
 	s.closeCurrent()
-	*s = Source{fs: s.fs, options: s.options, lines: s.lines, entries: make(map[string]*entry, len(entries))}
+	s.reading = reading{entries: make(map[string]*entry, len(entries))}
 	for _, e := range entries {
 		if s.entries[e.name] = e; e.done {
 			e.retiring, s.again = true, true
@@ -139,8 +145,12 @@ func (s *Source) Close() error {
 func (s *Source) path(name string) string { return filepath.Join(s.options.Dir, name) }
 
 func (s *Source) report(err error) {
+	if err == nil {
+		return
+	}
+	s.counts.errors.Add(1)
 	// A directory full of unreadable files needs no error of that size.
-	if err != nil && len(s.problems) < batchTurns {
+	if len(s.problems) < batchTurns {
 		s.problems = append(s.problems, err)
 	}
 }
@@ -152,6 +162,7 @@ func (s *Source) reportChange(e *entry, what string) {
 // reportLoss is for a file whose bytes are gone, in case some were unread.
 func (s *Source) reportLoss(e *entry, what string) {
 	if !e.done && e.marked {
+		s.counts.lost.Add(1)
 		s.options.Logger.Error("a spooled file "+what+" before it was read to its end", "path", s.path(e.name), "offset", e.cursor.Offset)
 		s.reportChange(e, what+" before it was read to its end")
 	}

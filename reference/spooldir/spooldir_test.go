@@ -97,6 +97,25 @@ func TestHeaders(t *testing.T) {
 	assert.Equal(t, [][]feed.Header{{{Name: "file", Value: "/spool/sub/a"}, {Name: "base", Value: "a"}}}, r.headers)
 }
 
+func TestTheOffsetHeaderIsNamed(t *testing.T) {
+	r := newRig(t, spooldir.Options{OffsetHeader: "at"})
+	r.write("a", "1\r\n2\n")
+	batch, _, err := r.source.Next()
+	require.NoError(t, err)
+	assert.Equal(t, []feed.Run{{OffsetHeader: "at", Records: []feed.Record{{Body: []byte("1")}, {Body: []byte("2"), Offset: 3}}}}, batch.Runs)
+}
+
+func TestCountersOutliveResume(t *testing.T) {
+	for name, policy := range policies {
+		r := newRig(t, spooldir.Options{Retire: policy, Format: spooldir.Format{Decode: "fail"}})
+		r.write("a", "1\n2\n")
+		r.write("b", "\xff\n")
+		r.drain()
+		require.NoError(t, r.source.Resume(r.marks))
+		assert.Equal(t, spooldir.Stats{Records: 2, RetiredFiles: 1, Errors: 1}, r.source.Stats(), name)
+	}
+}
+
 func TestAnInterruptedFileIsFinishedFirst(t *testing.T) {
 	r := newRig(t, spooldir.Options{BatchRecords: 1})
 	r.write("z", "z1\nz2\n")

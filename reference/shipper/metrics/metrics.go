@@ -1,9 +1,8 @@
 // Package metrics serves a shipper's counters in expvar's format.
 //
-// GET /debug/vars returns the process's expvar variables, and shipper.Stats
-// under the name "shipper". There is no authentication, so only loopback
-// addresses are accepted, and "cmdline" is left out because a sink's URL can
-// hold a password.
+// GET /debug/vars returns the process's expvar variables, and those given to
+// Serve. There is no authentication, so only loopback addresses are accepted,
+// and "cmdline" is left out because a sink's URL can hold a password.
 package metrics
 
 import (
@@ -13,9 +12,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
+	"strconv"
 	"time"
-
-	"github.com/shipwreck/shipwreck/reference/shipper"
 )
 
 // A Server answers requests until it is closed.
@@ -25,20 +24,35 @@ type Server struct {
 	done    chan error
 }
 
-// Serve listens on address, such as "127.0.0.1:9100"; port 0 picks a free one.
-// It calls stats from goroutines of its own.
-func Serve(address string, stats func() shipper.Stats) (*Server, error) {
-	host, port, err := net.SplitHostPort(address)
+// An Address is a port on a loopback interface. The zero value is not one.
+type Address struct{ endpoint netip.AddrPort }
+
+// ParseAddress reads one such as "127.0.0.1:9100". Port 0 stands for a free one.
+func ParseAddress(text string) (Address, error) {
+	host, port, err := net.SplitHostPort(text)
 	if err != nil {
-		return nil, fmt.Errorf("serve metrics: %w", err)
+		return Address{}, err
 	}
 	if host == "localhost" {
 		host = "127.0.0.1"
 	}
-	if !net.ParseIP(host).IsLoopback() {
-		return nil, fmt.Errorf("serve metrics: %q is not a loopback address, such as 127.0.0.1:%s", address, port)
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err != nil {
+		return Address{}, fmt.Errorf("the port %q is not from 0 to 65535", port)
 	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
+	ip, err := netip.ParseAddr(host)
+	if err != nil || !ip.IsLoopback() {
+		return Address{}, fmt.Errorf("%q is not a loopback address, such as 127.0.0.1:%s", text, port)
+	}
+	return Address{netip.AddrPortFrom(ip, uint16(number))}, nil
+}
+
+// Serve listens on address. It calls the counters from goroutines of its own.
+func Serve(address Address, counters map[string]expvar.Func) (*Server, error) {
+	if !address.endpoint.IsValid() {
+		return nil, errors.New("serve metrics: no address was given")
+	}
+	listener, err := net.Listen("tcp", address.endpoint.String())
 	if err != nil {
 		return nil, fmt.Errorf("serve metrics: %w", err)
 	}
@@ -46,14 +60,15 @@ func Serve(address string, stats func() shipper.Stats) (*Server, error) {
 	routes.HandleFunc("GET /debug/vars", func(w http.ResponseWriter, _ *http.Request) {
 		// The counters are not published globally, since a name can be published
 		// only once and a process may open many shippers.
-		variables := map[string]json.RawMessage{
-			"shipper": json.RawMessage(expvar.Func(func() any { return stats() }).String()),
-		}
+		variables := map[string]json.RawMessage{}
 		expvar.Do(func(variable expvar.KeyValue) {
-			if variable.Key != "cmdline" && variable.Key != "shipper" {
+			if variable.Key != "cmdline" {
 				variables[variable.Key] = json.RawMessage(variable.Value.String())
 			}
 		})
+		for name, counter := range counters {
+			variables[name] = json.RawMessage(counter.String())
+		}
 		w.Header().Set("Content-Type", "application/json")
 		// A client that has left needs no answer.
 		_ = json.NewEncoder(w).Encode(variables)

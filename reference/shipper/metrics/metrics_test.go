@@ -2,6 +2,7 @@ package metrics_test
 
 import (
 	"encoding/json"
+	"expvar"
 	"fmt"
 	"log"
 	"net/http"
@@ -14,8 +15,12 @@ import (
 )
 
 func Example() {
-	// A program passes its Shipper's Stats method.
-	server, err := metrics.Serve("localhost:0", func() shipper.Stats { return shipper.Stats{RecordsRead: 3} })
+	address, err := metrics.ParseAddress("localhost:0")
+	if err != nil {
+		log.Fatal(err)
+	}
+	// A program calls its Shipper's Stats method.
+	server, err := metrics.Serve(address, map[string]expvar.Func{"shipper": func() any { return shipper.Stats{RecordsRead: 3} }})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -34,8 +39,10 @@ func Example() {
 }
 
 func TestOnlyLoopbackIsAccepted(t *testing.T) {
-	for address, message := range map[string]string{":0": "loopback", "0.0.0.0:0": "loopback", "[::]:0": "loopback", "127.0.0.1": "missing port"} {
-		_, err := metrics.Serve(address, nil)
+	for address, message := range map[string]string{":0": "loopback", "0.0.0.0:0": "loopback", "[::]:0": "loopback", "127.0.0.1": "missing port", "[::1]:65536": "65535"} {
+		_, err := metrics.ParseAddress(address)
 		require.ErrorContains(t, err, message)
 	}
+	_, err := metrics.Serve(metrics.Address{}, nil)
+	require.ErrorContains(t, err, "no address")
 }

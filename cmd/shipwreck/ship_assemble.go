@@ -1,0 +1,154 @@
+package main
+
+import (
+	"errors"
+	"expvar"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/internal/suggest"
+	"github.com/shipwreck/shipwreck/reference/shipper"
+	"github.com/shipwreck/shipwreck/reference/shipper/sink"
+	"github.com/shipwreck/shipwreck/reference/spooldir"
+	"github.com/shipwreck/shipwreck/reference/taildir"
+	"github.com/shipwreck/shipwreck/reference/wal"
+)
+
+// taildirName is shared by all groups, so that a file keeps its position when
+// the globs change, and is shipped once when several match it.
+const taildirName = "taildir"
+
+// assemble writes nothing, so that bad usage leaves no trace.
+func (f *shipFlags) assemble() (*shipment, error) {
+	if err := f.makeAbsolute(); err != nil {
+		return nil, err
+	}
+	if err := f.checkFormat(); err != nil {
+		return nil, err
+	}
+	s := &shipment{metrics: f.metrics, once: f.once, counters: map[string]expvar.Func{}}
+	s.options = shipper.Options{
+		StateDir: f.state, Logger: f.logger(),
+		Poll: f.shipper.poll, MaxPoll: f.shipper.maxPoll, MaxBackoff: f.shipper.maxBackoff,
+		// The log takes a few segments beyond its bound, so a small bound needs small ones.
+		MaxBuffer: int64(f.shipper.maxBuffer), SegmentBytes: min(max(int64(f.shipper.maxBuffer)/8, 64<<10), wal.DefaultSegmentBytes),
+	}
+	for _, add := range []func(*shipment) error{f.addSink, f.addTaildir, f.addSpooldirs} {
+		if err := add(s); err != nil {
+			return nil, err
+		}
+	}
+	return s, f.refuseOverlap()
+}
+
+func (f *shipFlags) logger() *slog.Logger {
+	options := &slog.HandlerOptions{Level: f.logLevel}
+	if f.logJSON {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
+
+func (f *shipFlags) checkFormat() error {
+	if err := (taildir.Format{Encoding: f.format.Encoding}).Validate(); err != nil {
+		common := []string{
+			"utf-8", "utf-16", "utf-16le", "utf-16be", "utf-32", "utf-32le", "utf-32be", "iso-8859-1", "iso-8859-15",
+			"windows-1251", "windows-1252", "gbk", "gb18030", "big5", "shift_jis", "euc-jp", "euc-kr", "koi8-r", "us-ascii",
+		}
+		if strings.HasPrefix(err.Error(), "unknown encoding") {
+			return suggest.Unknown("encoding", f.format.Encoding, common)
+		}
+		return err
+	}
+	names := []string{f.headers.file, f.headers.basename, f.headers.offset}
+	for i, name := range names {
+		if name != "" && (slices.Contains(names[:i], name) || slices.ContainsFunc(f.groupHeaders, func(h groupHeader) bool { return h.name == name })) {
+			return fmt.Errorf("two headers are named %q", name)
+		}
+	}
+	return f.format.Validate()
+}
+
+func (f *shipFlags) addSink(s *shipment) (err error) {
+	schemes := []string{"file", "tcp", "http", "https", "http+json", "https+json"}
+	switch scheme := f.scheme(); {
+	case !strings.Contains(f.to, ":"):
+		return fmt.Errorf("--to %q names no kind of sink; did you mean %q?", f.to, "file:"+f.to)
+	case scheme == "broker":
+		return errors.New("--to: this build cannot ship to broker://; use file:, tcp:// or http://")
+	case !slices.Contains(schemes, scheme):
+		return suggest.Unknown("kind of sink", scheme, schemes)
+	case f.format.Multiline != nil && (scheme == "http" || scheme == "https"):
+		return fmt.Errorf("--multiline needs %s+json://, since a receiver of lines would miscount the records and drop new ones as repeats", scheme)
+	}
+	s.sink, err = sink.Parse(afero.NewOsFs(), f.to, sink.Options{StateDir: f.state, Timeout: f.shipper.timeout, Logger: s.options.Logger})
+	s.options.Sink = s.sink
+	return err
+}
+
+func (f *shipFlags) addTaildir(s *shipment) error {
+	options := f.tail
+	if len(options.Groups) == 0 {
+		return nil
+	}
+	options.Name, options.Format, options.BatchRecords, options.Logger = taildirName, f.format, f.batch, s.options.Logger
+	options.FileHeader, options.OffsetHeader = f.headers.file, f.headers.offset
+	err := f.attachHeaders(options.Groups)
+	if err != nil {
+		return err
+	}
+	if f.flumeImport != "" {
+		if options.FlumePositions, err = os.ReadFile(f.flumeImport); err != nil {
+			return fmt.Errorf("--flume-import: %w", err)
+		}
+	}
+	source, err := taildir.New(afero.NewOsFs(), options)
+	if err != nil {
+		return err
+	}
+	s.options.Sources = append(s.options.Sources, source)
+	s.counters[source.Name()] = func() any { return source.Stats() }
+	if f.format.Multiline != nil {
+		s.ripening = f.format.MultilineWait
+	}
+	return nil
+}
+
+func (f *shipFlags) attachHeaders(groups []taildir.Group) error {
+	var names []string
+	for _, group := range groups {
+		names = append(names, group.Name)
+	}
+	for _, header := range f.groupHeaders {
+		i := slices.Index(names, header.group)
+		if i < 0 {
+			return suggest.Unknown("group", header.group, slices.DeleteFunc(names, func(name string) bool { return !groupName.MatchString(name) }))
+		}
+		if groups[i].Headers == nil {
+			groups[i].Headers = map[string]string{}
+		}
+		groups[i].Headers[header.name] = header.value
+	}
+	return nil
+}
+
+func (f *shipFlags) addSpooldirs(s *shipment) error {
+	options := f.spool
+	options.Format, options.BatchRecords, options.Logger = f.format, f.batch, s.options.Logger
+	options.FileHeader, options.BasenameHeader, options.OffsetHeader = f.headers.file, f.headers.basename, f.headers.offset
+	for _, options.Dir = range f.spoolDirs {
+		source, err := spooldir.New(afero.NewOsFs(), options)
+		if err != nil {
+			return err
+		}
+		s.options.Sources = append(s.options.Sources, source)
+		s.counters[source.Name()] = func() any { return source.Stats() }
+		s.ripening = max(s.ripening, options.MinAge)
+	}
+	return nil
+}

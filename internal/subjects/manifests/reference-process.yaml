@@ -1,0 +1,28 @@
+name: reference-process
+summary: The reference shipper as a real program, `shipwreck ship`, with an HTTP sink.
+command:
+  - "{{.Shipwreck}}"
+  - ship
+  - "{{if .Setup.Spool}}--spooldir={{.Logs}}{{else}}--taildir={{.Glob}}{{end}}"
+  - "--state={{.State}}"
+  - "--to=http://{{.SinkHost}}:{{.SinkPort}}/"
+  - "{{with .Setup.Retire}}--spool-policy={{.}}{{end}}"
+  - "{{with .Setup.Encoding}}--encoding={{.}}{{end}}"
+  - "{{with .Setup.Decode}}--decode={{.}}{{end}}"
+  - "{{with .Setup.MaxLine}}--max-line={{.}}{{end}}"
+  - "{{if .Setup.CRI}}--cri{{end}}"
+  - "{{if .Setup.SkipToEnd}}--skip-to-end{{end}}"
+sink: http-lines
+# Multiline is left out: this sink would take one record for several.
+features: [spool, retire, encoding, decode, max-line, cri, skip-to-end, gzip, recursive]
+claims:
+  delivery: exactly-once
+  power_loss: true
+  ordered: true
+  # A rotated file is read for as long as it exists, but `releases` is not checked above 10s.
+  rotate_grace: 10s
+  finds_rotated: true
+  finds_copies: true
+  buffers: true
+  max_line: {bytes: 1048576, then: split}
+  normalises: [cr, bom, nul]
