@@ -4,6 +4,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"time"
+
+	"github.com/shipwreck/shipwreck/reference/internal/durable"
 )
 
 const (
@@ -33,7 +36,7 @@ func (l *Log) Append(records ...[]byte) (first uint64, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for len(l.queue) >= maxQueueBytes && l.failure == nil {
-		l.advance()
+		l.advance(l.commit)
 	}
 	switch {
 	case l.closed:
@@ -47,37 +50,56 @@ func (l *Log) Append(records ...[]byte) (first uint64, err error) {
 	return first, nil
 }
 
-// Wait returns nil once the record at offset is durable, and with it the rest
-// of its batch. One waiter writes and syncs all that has been appended, on
-// behalf of the others, so a single goroutine can play many clients. After an
-// error, only the next Open can tell whether the batch survived.
+// Wait returns nil once the record at offset, and with it the rest of its batch,
+// is as safe as the SyncPolicy promises: by default, durable. One waiter writes
+// all that has been appended, on behalf of the others, so a single goroutine can
+// play many clients. After an error, only the next Open can tell whether the
+// batch survived.
 func (l *Log) Wait(offset uint64) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if offset >= l.assigned {
 		return fmt.Errorf("wait for record %d: it has not been appended", offset)
 	}
-	if err := l.await(offset + 1); err != nil {
+	if err := l.await(&l.acknowledged, offset+1, l.commit); err != nil {
 		return fmt.Errorf("commit record %d: %w", offset, err)
 	}
 	return nil
 }
 
-// await needs mu, and returns when all records below next are durable.
-func (l *Log) await(next uint64) error {
-	for l.durableNext < next {
-		// A commit under way may yet succeed, even though a Trim has failed.
-		if l.failure != nil && !l.committing {
-			return l.failure
-		}
-		l.advance()
+// Sync makes every batch appended so far durable, and so visible to readers,
+// whatever the SyncPolicy.
+func (l *Log) Sync() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return ErrClosed
+	}
+	if err := l.await(&l.durableNext, l.assigned, l.commitAndSync); err != nil {
+		return fmt.Errorf("sync log: %w", err)
 	}
 	return nil
 }
 
-// advance commits the queue, or waits for the commit that is under way. It
-// needs mu, and lets go of it meanwhile.
-func (l *Log) advance() {
+// A turn is the work of the one goroutine that may touch the tail. It must write
+// the frames that were queued.
+type turn func(frames []byte) error
+
+// await needs mu, and takes turns until the counter has reached next.
+func (l *Log) await(counter *uint64, next uint64, work turn) error {
+	for *counter < next {
+		// A commit under way may yet succeed, even though a Trim has failed.
+		if l.failure != nil && !l.committing {
+			return l.failure
+		}
+		l.advance(work)
+	}
+	return nil
+}
+
+// advance takes a turn, or waits for the one that is under way. It needs mu, and
+// lets go of it meanwhile.
+func (l *Log) advance(work turn) {
 	if l.committing {
 		l.progress.Wait()
 		return
@@ -85,10 +107,12 @@ func (l *Log) advance() {
 	frames := l.queue
 	l.queue, l.spare, l.committing = l.spare[:0], nil, true
 	l.mu.Unlock()
-	err := l.commit(frames)
+	err := work(frames)
 	l.mu.Lock()
 	if err != nil {
 		l.failure = err
+	} else {
+		l.acknowledged = l.tail.offset
 	}
 	if cap(frames) <= keptBufferBytes {
 		l.spare = frames
@@ -97,42 +121,92 @@ func (l *Log) advance() {
 	l.progress.Broadcast()
 }
 
-func (l *Log) commit(frames []byte) (err error) {
+func (l *Log) commit(frames []byte) error { return l.commitAt(frames, l.options.now()) }
+
+func (l *Log) commitAndSync(frames []byte) error {
+	if err := l.commit(frames); err != nil {
+		return err
+	}
+	return l.syncTail()
+}
+
+// commitAt writes the frames, and syncs if the policy asks for it.
+func (l *Log) commitAt(frames []byte, now time.Time) (err error) {
+	written := l.options.date(now)
 	for len(frames) > 0 {
-		if l.tail.full(l.segmentBytes) {
+		if l.tail.full(l.options.SegmentBytes) || l.tail.outlived(l.options.SegmentAge, written) {
 			if err := l.roll(); err != nil {
 				return err
 			}
 		}
-		if frames, err = l.tail.fill(frames, l.segmentBytes); err != nil {
-			return err
+		if !l.tail.dirty() {
+			l.dirtySince = now
 		}
-		l.publish()
+		if frames, err = l.tail.fill(frames, written, &l.options); err != nil {
+			// The log stops here, so this is the last chance for what a lazy policy
+			// has acknowledged. No sync has failed, so this one can be believed.
+			return errors.Join(err, l.syncTail())
+		}
+	}
+	if l.options.Sync.due(l.tail.offset-l.durableNext, now.Sub(l.dirtySince)) {
+		return l.syncTail()
 	}
 	return nil
 }
 
-// roll relies on fill having synced the old segment.
-func (l *Log) roll() error {
-	next, err := createSegment(l.fs, l.dir, l.tail.offset, l.entropy)
-	if err != nil {
+// syncTail makes what has been written durable, and shows it to readers.
+func (l *Log) syncTail() error {
+	if !l.tail.dirty() {
+		return nil
+	}
+	if err := l.tail.sync(); err != nil {
 		return err
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.acknowledged, l.durableNext, l.durableSize = l.tail.offset, l.tail.offset, l.tail.synced
+	return nil
+}
+
+func (l *Log) roll() error {
 	old := l.tail
-	l.tail = next
+	if err := l.syncTail(); err != nil {
+		return err
+	}
+	if old.padded() {
+		if err := old.finish(); err != nil {
+			return err
+		}
+	}
+	next := &span{base: old.offset}
+	if err := l.startSegment(next, old.written); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	last := l.spans[len(l.spans)-1]
+	last.size, last.newest, last.measured = old.position, old.written, true
+	l.spans, l.durableSize = append(l.spans, next), l.tail.synced
+	l.mu.Unlock()
 	if err := old.file.Close(); err != nil {
 		return fmt.Errorf("close a full segment: %w", err)
 	}
 	return nil
 }
 
-// publish shows the tail's records to readers. Only now does a new segment let
-// Trim take its predecessor, which recovery needs if the new one is empty.
-func (l *Log) publish() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.bases[len(l.bases)-1] != l.tail.base {
-		l.bases = append(l.bases, l.tail.base)
+// startSegment makes a new tail. The marker names it before it takes a record,
+// so that the loss of the file cannot pass for a shorter log.
+func (l *Log) startSegment(at *span, written int64) error {
+	created, err := createSegment(l.fs, l.dir, at, written, l.options.Rand)
+	if err != nil {
+		return err
 	}
-	l.durableNext, l.durableSize = l.tail.offset, l.tail.synced
+	if err = l.moveMarker(marker{base: at.base, next: at.base}); err == nil {
+		err = durable.SyncDir(l.fs, l.dir)
+	}
+	if err != nil {
+		_ = created.file.Close()
+		return err
+	}
+	l.tail = created
+	return nil
 }

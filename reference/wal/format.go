@@ -10,7 +10,8 @@ package wal
 //	 1  magic    3 bytes  "WAL"
 //	 4  base     8 bytes  offset of the first record, as in the name
 //	12  salt     8 bytes  random
-//	20  check    4 bytes  of bytes 0 to 19; also the segment's seed
+//	20  time     8 bytes  of the last frame in the previous segment
+//	28  check    4 bytes  of bytes 0 to 27; also the segment's seed
 //
 // The header and the name are synced before anything follows. A bad header
 // with bytes after it is therefore damage, not a crash during creation.
@@ -20,11 +21,12 @@ package wal
 //	 0  length   4 bytes  of the body
 //	 4  count    4 bytes  of records
 //	 8  synced   8 bytes  how much of the segment was durable before this write
-//	16  chain    4 bytes  of bytes 0 to 15 and the body, continued from the
+//	16  time     8 bytes  of the write, and never less than the previous frame's
+//	24  chain    4 bytes  of bytes 0 to 23 and the body, continued from the
 //	                      previous frame's chain, or from the seed
-//	20  check    4 bytes  of bytes 0 to 19 and the frame's position as 8 bytes,
+//	28  check    4 bytes  of bytes 0 to 27 and the frame's position as 8 bytes,
 //	                      continued from the seed
-//	24  body              for each record, its length as a uvarint and its bytes
+//	32  body              for each record, its length as a uvarint and its bytes
 //
 // A power loss can fill unsynced space with a deleted segment's bytes. The seed
 // and the position keep those from passing, and the chain rejects a frame that
@@ -33,15 +35,23 @@ package wal
 // If any of those says that the bad one had been synced, it is damage.
 // Otherwise it is a torn tail: unsynced sectors reach the disk in any order.
 //
-// A frame with no records only vouches for those before it. Close writes one.
+// A frame with no records only vouches for those before it. Close writes one,
+// with the time of the frame before it.
+//
+// Times are signed Unix nanoseconds, or the lowest such number if the writer had
+// no clock. Retention goes by them, because a copy or a touch changes an mtime.
 //
 // A segment is synced before its successor is created, and it ends where the
-// successor's base is reached. Bytes after that mean nothing.
+// successor's base is reached. Bytes after that mean nothing. The last segment
+// may end in NULs that were written ahead of the frames.
+//
+// Beside the segments lies one empty file, described in marker.go.
 
 import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -50,11 +60,12 @@ import (
 const (
 	formatVersion     = 1
 	magic             = "WAL"
-	segmentHeaderSize = 24
-	frameHeaderSize   = 24
+	segmentHeaderSize = 32
+	frameHeaderSize   = 32
 	saltSize          = 8
 	segmentSuffix     = ".wal"
 	baseDigits        = 20
+	undated           = math.MinInt64
 )
 
 var (
@@ -75,38 +86,39 @@ func parseSegmentName(name string) (base uint64, ok bool) {
 	return base, err == nil
 }
 
-func encodeSegmentHeader(base uint64, salt [saltSize]byte) (header []byte, seed uint32) {
+func encodeSegmentHeader(base uint64, salt [saltSize]byte, written int64) (header []byte, first place) {
 	header = append(make([]byte, 0, segmentHeaderSize), formatVersion)
 	header = append(header, magic...)
 	header = order.AppendUint64(header, base)
 	header = append(header, salt[:]...)
-	seed = crc32.Checksum(header, castagnoli)
-	return order.AppendUint32(header, seed), seed
+	header = order.AppendUint64(header, uint64(written))
+	header = order.AppendUint32(header, crc32.Checksum(header, castagnoli))
+	return header, firstPlace(header)
 }
 
-// decodeSegmentHeader returns the seed, or what is wrong with the header.
-func decodeSegmentHeader(header []byte, base uint64) (seed uint32, flaw string) {
-	seed = order.Uint32(header[20:])
+// segmentHeaderFlaw says what is wrong with a header, if anything.
+func segmentHeaderFlaw(header []byte, base uint64) string {
 	switch {
 	case string(header[1:4]) != magic:
-		return 0, "not a segment header"
+		return "not a segment header"
 	case header[0] != formatVersion:
-		return 0, fmt.Sprintf("format version %d, but this release reads only version %d", header[0], formatVersion)
-	case seed != crc32.Checksum(header[:20], castagnoli):
-		return 0, "bad segment header checksum"
+		return fmt.Sprintf("format version %d, but this release reads only version %d", header[0], formatVersion)
+	case order.Uint32(header[28:]) != crc32.Checksum(header[:28], castagnoli):
+		return "bad segment header checksum"
 	case order.Uint64(header[4:]) != base:
-		return 0, fmt.Sprintf("the header belongs to the segment at offset %d", order.Uint64(header[4:]))
+		return fmt.Sprintf("the header belongs to the segment at offset %d", order.Uint64(header[4:]))
 	}
-	return seed, ""
+	return ""
 }
 
 // A frameHeader is the first frameHeaderSize bytes of a frame.
 type frameHeader []byte
 
-func (h frameHeader) size() int64   { return frameHeaderSize + int64(order.Uint32(h)) }
-func (h frameHeader) count() uint64 { return uint64(order.Uint32(h[4:])) }
-func (h frameHeader) synced() int64 { return int64(order.Uint64(h[8:])) }
-func (h frameHeader) chain() uint32 { return order.Uint32(h[16:]) }
+func (h frameHeader) size() int64    { return frameHeaderSize + int64(order.Uint32(h)) }
+func (h frameHeader) count() uint64  { return uint64(order.Uint32(h[4:])) }
+func (h frameHeader) synced() int64  { return int64(order.Uint64(h[8:])) }
+func (h frameHeader) written() int64 { return int64(order.Uint64(h[16:])) }
+func (h frameHeader) chain() uint32  { return order.Uint32(h[24:]) }
 
 // A place is a boundary between frames, with all that is needed to write or
 // verify the frame that comes next.
@@ -114,40 +126,46 @@ type place struct {
 	seed, chain uint32
 	position    int64
 	offset      uint64
+	// written is the time of the frame before this place.
+	written int64
 	// scratch is here because a slice passed to crc32 escapes to the heap.
 	scratch [8]byte
 }
 
-func firstPlace(base uint64, seed uint32) place {
-	return place{seed: seed, chain: seed, position: segmentHeaderSize, offset: base}
+func firstPlace(segmentHeader []byte) place {
+	seed := order.Uint32(segmentHeader[28:])
+	return place{
+		seed: seed, chain: seed, position: segmentHeaderSize,
+		offset: order.Uint64(segmentHeader[4:]), written: int64(order.Uint64(segmentHeader[20:])),
+	}
 }
 
 func (p *place) headerCheck(h frameHeader) uint32 {
 	order.PutUint64(p.scratch[:], uint64(p.position))
-	return crc32.Update(crc32.Update(p.seed, castagnoli, h[:20]), castagnoli, p.scratch[:])
+	return crc32.Update(crc32.Update(p.seed, castagnoli, h[:28]), castagnoli, p.scratch[:])
 }
 
 func (p *place) chainOf(frame []byte) uint32 {
-	return crc32.Update(crc32.Update(p.chain, castagnoli, frame[:16]), castagnoli, frame[frameHeaderSize:])
+	return crc32.Update(crc32.Update(p.chain, castagnoli, frame[:24]), castagnoli, frame[frameHeaderSize:])
 }
 
 // accepts reports whether h was written at this position of this segment.
 func (p *place) accepts(h frameHeader) bool {
-	return h.synced() >= segmentHeaderSize && h.synced() <= p.position && order.Uint32(h[20:]) == p.headerCheck(h)
+	return h.synced() >= segmentHeaderSize && h.synced() <= p.position && order.Uint32(h[28:]) == p.headerCheck(h)
 }
 
 func (p *place) pass(h frameHeader) {
-	p.chain = h.chain()
+	p.chain, p.written = h.chain(), h.written()
 	p.position += h.size()
 	p.offset += h.count()
 }
 
-// stamp ties a frame from appendFrame to this place, and moves past it.
-func (p *place) stamp(frame []byte, synced int64) {
+// stamp ties a frame from appendFrame to this place.
+func (p *place) stamp(frame []byte, synced, written int64) {
 	order.PutUint64(frame[8:], uint64(synced))
-	order.PutUint32(frame[16:], p.chainOf(frame))
-	order.PutUint32(frame[20:], p.headerCheck(frame))
-	p.pass(frame)
+	order.PutUint64(frame[16:], uint64(written))
+	order.PutUint32(frame[24:], p.chainOf(frame))
+	order.PutUint32(frame[28:], p.headerCheck(frame))
 }
 
 // appendFrame encodes a batch, leaving blank the fields that depend on its place.

@@ -1,11 +1,10 @@
 package wal
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
+	"sort"
 )
 
 // A Reader returns durable records in order. It is used by one goroutine at a
@@ -27,13 +26,17 @@ type Reader struct {
 
 // An extent is the durable part of one segment.
 type extent struct {
-	base, end uint64
-	// size is zero for a segment that is no longer the last.
-	size int64
+	*span
+	end uint64
+	// limit is zero for a segment that is no longer the last.
+	limit int64
 }
 
 // NewReader returns a Reader that starts at from. Whenever its position has
 // been trimmed it goes on from the oldest record, as the offsets will show.
+//
+// The log remembers where frames lie in every part of a segment that it has
+// written or read, so a Reader that starts there reads little that it skips.
 func (l *Log) NewReader(from uint64) *Reader {
 	return &Reader{log: l, next: from}
 }
@@ -79,14 +82,14 @@ func (r *Reader) locate() (extent, error) {
 	if r.closed || l.closed {
 		return extent{}, ErrClosed
 	}
-	if r.next = max(r.next, l.bases[0]); r.next >= l.durableNext {
+	if r.next = max(r.next, l.spans[0].base); r.next >= l.durableNext {
 		return extent{}, io.EOF
 	}
-	after, _ := slices.BinarySearch(l.bases, r.next+1)
-	if after == len(l.bases) {
-		return extent{base: l.bases[after-1], end: l.durableNext, size: l.durableSize}, nil
+	after := sort.Search(len(l.spans), func(i int) bool { return l.spans[i].base > r.next })
+	if after == len(l.spans) {
+		return extent{span: l.spans[after-1], end: l.durableNext, limit: l.durableSize}, nil
 	}
-	return extent{base: l.bases[after-1], end: l.bases[after]}, nil
+	return extent{span: l.spans[after-1], end: l.spans[after].base}, nil
 }
 
 // enter opens the segment that holds the wanted record.
@@ -100,13 +103,11 @@ func (r *Reader) enter() (extent, error) {
 		return extent{}, err
 	}
 	path := segmentPath(r.log.dir, within.base)
-	file, err := r.log.fs.Open(path)
-	if errors.Is(err, os.ErrNotExist) {
-		return extent{}, &DamageError{Segment: path, Offset: r.next, Reason: "the segment is missing"}
-	} else if err != nil {
-		return extent{}, fmt.Errorf("open segment: %w", err)
+	file, err := openSegment(r.log.fs, path, os.O_RDONLY, r.next)
+	if err != nil {
+		return extent{}, err
 	}
-	r.scanner = scanner{file: file, path: path, window: r.scanner.window[:0]}
+	r.scanner = scanner{place: within.index.seek(r.next), file: file, path: path, index: &within.index, window: r.scanner.window[:0]}
 	r.base, r.sealed = within.base, false
 	return within, nil
 }
@@ -127,8 +128,8 @@ func (r *Reader) leave() error {
 // passed by their headers alone.
 func (r *Reader) load(within extent) error {
 	s := &r.scanner
-	if within.size > 0 {
-		s.limit = within.size
+	if within.limit > 0 {
+		s.limit = within.limit
 	} else if !r.sealed {
 		if err := s.measure(); err != nil {
 			return err
@@ -141,18 +142,15 @@ func (r *Reader) load(within extent) error {
 		}
 	}
 	for {
-		header, err := s.header()
+		header, err := s.headerBelow(within.end)
 		if err != nil {
 			return err
 		}
-		switch end := s.offset + header.count(); {
-		case end > within.end:
-			return s.damage("the frame overlaps the next segment")
-		case end > r.next:
+		if s.offset+header.count() > r.next {
 			r.bodyOffset = s.offset
 			_, r.body, err = s.frame()
 			return err
 		}
-		s.pass(header)
+		s.index.pass(&s.place, header)
 	}
 }

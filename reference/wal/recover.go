@@ -1,7 +1,6 @@
 package wal
 
 import (
-	"errors"
 	"fmt"
 	"os"
 
@@ -9,8 +8,8 @@ import (
 )
 
 // A Cut is a tail that recovery removed. Normally it is a write that a crash
-// interrupted and that was never acknowledged. Damage to the last commit before
-// an unclean stop looks the same, so a caller should log it.
+// interrupted before it was synced. Damage to the last commit before an unclean
+// stop looks the same, so a caller should log it.
 type Cut struct {
 	// Segment is the path of the file that was cut.
 	Segment string
@@ -18,50 +17,40 @@ type Cut struct {
 	Position, Bytes int64
 }
 
-// A survey is what a scan of one of the last segments found. Its scanner rests
-// at the end of the last good frame.
-type survey struct {
-	scanner
-	base uint64
-	// confirmed is the position up to which a sync is known to have succeeded.
-	confirmed int64
-	vouched   bool
-}
-
 // recoverTail finds the end of the log and makes everything before it durable.
 // Each step leaves a state that this function accepts, so it may be interrupted.
 func (l *Log) recoverTail() error {
-	names, err := durable.Names(l.fs, l.dir)
+	found, err := list(l.fs, l.dir)
 	if err != nil {
 		return err
 	}
-	for _, name := range names {
-		if base, ok := parseSegmentName(name); ok {
-			l.bases = append(l.bases, base)
-		}
-	}
-	if len(l.bases) == 0 {
-		l.bases = []uint64{0}
-		l.tail, err = createSegment(l.fs, l.dir, 0, l.entropy)
+	if err := found.missingEnd(); err != nil {
 		return err
+	}
+	l.marker = found.marker
+	for _, base := range found.bases {
+		l.spans = append(l.spans, &span{base: base})
+	}
+	if len(l.spans) == 0 {
+		l.spans = []*span{{}}
+		return l.startSegment(l.spans[0], undated)
 	}
 
-	last, err := l.survey(l.bases[len(l.bases)-1])
+	last, err := l.findEnd(found)
 	if err != nil {
 		return err
 	}
-	if last.position < last.limit || last.position == 0 {
-		l.cut = &Cut{Segment: last.path, Position: last.position, Bytes: last.limit - last.position}
+	if !last.blank || !l.options.Preallocate {
+		l.cut = last.torn()
 	}
-	if last.offset == last.base && len(l.bases) > 1 {
-		if last, err = l.undoRoll(last); err != nil {
+	if last.offset == last.base && !last.established && len(l.spans) > 1 {
+		if last, err = l.undoRoll(found, last); err != nil {
 			return err
 		}
 	}
 	if last.position == 0 {
 		_ = last.file.Close()
-		l.tail, err = createSegment(l.fs, l.dir, last.base, l.entropy)
-		return err
+		return l.startSegment(l.spans[0], undated)
 	}
 	if err = last.confirm(); err == nil {
 		err = durable.SyncDir(l.fs, l.dir)
@@ -70,17 +59,36 @@ func (l *Log) recoverTail() error {
 		_ = last.file.Close()
 		return err
 	}
-	l.tail = &segment{place: last.place, file: last.file, base: last.base, synced: last.position, vouched: last.vouched}
+	l.tail = &segment{
+		place: last.place, file: last.file, base: last.base, index: last.index,
+		synced: last.position, oldest: last.oldest, vouched: last.vouched,
+	}
 	return nil
 }
 
-// undoRoll removes a last segment that never got a record, and returns the one
-// before it. Finishing the roll instead would need space, and a log must open
+func (l *Log) findEnd(found *listing) (*survey, error) {
+	last, err := found.survey(os.O_RDWR)
+	if err != nil {
+		return nil, err
+	}
+	last.index = &l.spans[len(l.spans)-1].index
+	if last.skip() {
+		return last, nil
+	}
+	if err := last.scan(); err != nil {
+		_ = last.file.Close()
+		return nil, err
+	}
+	return last, nil
+}
+
+// undoRoll removes a last segment whose creation was interrupted, and returns the
+// one before it. Finishing the roll instead would need space, and a log must open
 // on a full disk if it is ever to be trimmed.
-func (l *Log) undoRoll(empty *survey) (*survey, error) {
+func (l *Log) undoRoll(found *listing, empty *survey) (*survey, error) {
 	_ = empty.file.Close()
-	l.bases = l.bases[:len(l.bases)-1]
-	previous, err := l.survey(l.bases[len(l.bases)-1])
+	found.bases, l.spans = found.bases[:len(found.bases)-1], l.spans[:len(l.spans)-1]
+	previous, err := l.findEnd(found)
 	if err != nil {
 		return nil, err
 	}
@@ -96,56 +104,9 @@ func (l *Log) undoRoll(empty *survey) (*survey, error) {
 	return previous, nil
 }
 
-func (l *Log) survey(base uint64) (*survey, error) {
-	path := segmentPath(l.dir, base)
-	file, err := l.fs.OpenFile(path, os.O_RDWR, 0)
-	if err != nil {
-		return nil, fmt.Errorf("open segment: %w", err)
-	}
-	found := &survey{scanner: scanner{file: file, path: path}, base: base, vouched: true}
-	if err := found.scan(); err != nil {
-		_ = file.Close()
-		return nil, err
-	}
-	return found, nil
-}
-
-// scan stops without an error at a torn tail, and at position 0 if the tear is
-// in the segment's header.
-func (s *survey) scan() error {
-	if err := s.measure(); err != nil {
-		return err
-	}
-	if err := s.start(s.base); err != nil {
-		if isDamage(err) && s.limit <= segmentHeaderSize {
-			return nil
-		}
-		return err
-	}
-	for s.position < s.limit {
-		header, _, err := s.frame()
-		if err != nil {
-			return s.excuse(err)
-		}
-		s.confirmed, s.vouched = header.synced(), header.count() == 0
-	}
-	return nil
-}
-
-// excuse returns nil if a crash can explain the frame that could not be read.
-func (s *survey) excuse(cause error) error {
-	if !isDamage(cause) {
-		return cause
-	}
-	synced, err := s.vouchedFor()
-	if synced {
-		return cause
-	}
-	return err
-}
-
 // confirm cuts the torn tail and makes the good frames durable. They may be
-// readable only because the page cache outlived a kill or a failed sync.
+// readable only because the page cache outlived a kill or a failed sync. Even a
+// file that looks untouched is synced, as an earlier cut may still be pending.
 func (s *survey) confirm() error {
 	if s.position < s.limit {
 		if err := s.file.Truncate(s.position); err != nil {
@@ -159,9 +120,4 @@ func (s *survey) confirm() error {
 		return fmt.Errorf("sync the recovered tail: %w", err)
 	}
 	return nil
-}
-
-func isDamage(err error) bool {
-	_, ok := errors.AsType[*DamageError](err)
-	return ok
 }

@@ -1,16 +1,22 @@
 package wal
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
 )
 
-const readAhead = 256 << 10
+// Reads start small, for a fetch of a few records, and double for a replay.
+const (
+	minReadAhead = 16 << 10
+	maxReadAhead = 256 << 10
+)
 
 // A DamageError says that bytes which had been synced are now wrong or missing.
 type DamageError struct {
@@ -34,6 +40,8 @@ type scanner struct {
 	place
 	file afero.File
 	path string
+	// index learns the places that the scanner passes.
+	index *index
 	// limit is where reading stops. Bytes beyond it may still change, so they
 	// never enter the window.
 	limit int64
@@ -42,10 +50,29 @@ type scanner struct {
 	windowStart int64
 }
 
+// openSegment takes a missing file for damage to the record at wanted.
+func openSegment(fs afero.Fs, path string, flag int, wanted uint64) (afero.File, error) {
+	file, err := fs.OpenFile(path, flag, 0)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, missingSegment(path, wanted)
+	} else if err != nil {
+		return nil, fmt.Errorf("open segment: %w", err)
+	}
+	return file, nil
+}
+
+func missingSegment(path string, wanted uint64) error {
+	return &DamageError{Segment: path, Offset: wanted, Reason: "the segment is missing"}
+}
+
 func (s *scanner) damage(reason string) error {
 	// The next attempt should ask the disk again, in case the read was at fault.
 	s.window = s.window[:0]
 	return &DamageError{Segment: s.path, Position: s.position, Offset: s.offset, Reason: reason}
+}
+
+func (s *scanner) missing(end uint64) error {
+	return s.damage(fmt.Sprintf("records %d to %d are missing", s.offset, end-1))
 }
 
 // measure lets the scanner read to the end of the file.
@@ -66,6 +93,7 @@ func (s *scanner) peek(size int64) ([]byte, error) {
 	if start := s.position - s.windowStart; start >= 0 && start+size <= int64(len(s.window)) {
 		return s.window[start : start+size], nil
 	}
+	readAhead := min(max(2*int64(len(s.window)), minReadAhead), maxReadAhead)
 	fill := min(max(size, readAhead), s.limit-s.position)
 	if room := int64(cap(s.window)); room < fill || room > max(4*fill, keptBufferBytes) {
 		s.window = make([]byte, fill, fill+fill/4)
@@ -88,11 +116,10 @@ func (s *scanner) start(base uint64) error {
 	if err != nil {
 		return err
 	}
-	seed, flaw := decodeSegmentHeader(header, base)
-	if flaw != "" {
+	if flaw := segmentHeaderFlaw(header, base); flaw != "" {
 		return s.damage(flaw)
 	}
-	s.place = firstPlace(base, seed)
+	s.place = firstPlace(header)
 	return nil
 }
 
@@ -124,23 +151,51 @@ func (s *scanner) frame() (header frameHeader, body []byte, err error) {
 	if !holdsRecords(body, header.count()) {
 		return nil, nil, s.damage("the records do not fill their frame")
 	}
-	s.pass(header)
+	s.index.pass(&s.place, header)
 	return header, body, nil
 }
 
-// vouchedFor reports whether a later frame was written after the bytes at the
-// scanner's position had been synced.
-func (s *scanner) vouchedFor() (bool, error) {
+// headerBelow is header for a segment whose records are known to stop at end.
+func (s *scanner) headerBelow(end uint64) (frameHeader, error) {
+	if s.position == s.limit {
+		return nil, s.missing(end)
+	}
+	header, err := s.header()
+	if err == nil && s.offset+header.count() > end {
+		return nil, s.damage("the frame overlaps the next segment")
+	}
+	return header, err
+}
+
+// examineRest looks at all that follows the last good frame. It reports whether
+// some frame there was written after the bytes at the scanner's position had
+// been synced, and otherwise whether there is nothing but NULs.
+func (s *scanner) examineRest() (synced, blank bool, err error) {
 	bad := s.position
 	defer func() { s.position = bad }()
-	for s.position++; s.position+frameHeaderSize <= s.limit; s.position++ {
-		header, err := s.peek(frameHeaderSize)
+	for blank = true; ; {
+		start := s.position
+		chunk, err := s.peek(min(maxReadAhead, s.limit-start))
 		if err != nil {
-			return false, err
+			return false, false, err
 		}
-		if frameHeader(header).synced() > bad && s.accepts(header) {
-			return true, nil
+		if bytes.Count(chunk, []byte{0}) < len(chunk) {
+			blank = false
+			for ; s.position+frameHeaderSize <= start+int64(len(chunk)); s.position++ {
+				if header := frameHeader(chunk[s.position-start:]); header.synced() > bad && s.accepts(header) {
+					return true, false, nil
+				}
+			}
 		}
+		if start+int64(len(chunk)) == s.limit {
+			return false, blank, nil
+		}
+		// Chunks overlap, so that no header is missed for lying across two.
+		s.position = start + int64(len(chunk)) - frameHeaderSize + 1
 	}
-	return false, nil
+}
+
+func isDamage(err error) bool {
+	_, ok := errors.AsType[*DamageError](err)
+	return ok
 }

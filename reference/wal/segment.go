@@ -1,14 +1,28 @@
 package wal
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"syscall"
+	"time"
 
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
 )
+
+const (
+	// paddingBytes is how far preallocation runs ahead. The NULs are really
+	// written: space that is only reserved costs a journal commit at first use.
+	paddingBytes = 1 << 20
+	// maxPaddedWrite is the size from which writing every byte twice would cost
+	// more than growing the file.
+	maxPaddedWrite = 64 << 10
+)
+
+var nuls [64 << 10]byte
 
 // A segment is the file at the end of the log, open for writing. Its place is
 // where the next frame goes.
@@ -16,25 +30,32 @@ type segment struct {
 	place
 	file   afero.File
 	base   uint64
+	index  *index
 	synced int64
+	// allocated is no less than the size of a file that has padding.
+	allocated int64
+	// oldest is the time of the first frame.
+	oldest int64
 	// vouched is true when no frame with records lacks a later one that says it
 	// was synced.
 	vouched bool
 }
 
 // createSegment returns once the header and the name are durable.
-func createSegment(fs afero.Fs, dir string, base uint64, entropy io.Reader) (*segment, error) {
+func createSegment(fs afero.Fs, dir string, at *span, written int64, entropy io.Reader) (*segment, error) {
 	var salt [saltSize]byte
 	if _, err := io.ReadFull(entropy, salt[:]); err != nil {
 		return nil, fmt.Errorf("draw a segment's salt: %w", err)
 	}
-	file, err := fs.OpenFile(segmentPath(dir, base), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o640)
+	file, err := fs.OpenFile(segmentPath(dir, at.base), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o640)
 	if err != nil {
 		return nil, fmt.Errorf("create segment: %w", err)
 	}
-	header, seed := encodeSegmentHeader(base, salt)
-	created := &segment{place: firstPlace(base, seed), file: file, base: base, vouched: true}
-	if err = created.store(header); err == nil {
+	header, first := encodeSegmentHeader(at.base, salt, written)
+	created := &segment{place: first, file: file, base: at.base, index: &at.index, vouched: true}
+	if err = durable.WriteAt(file, header, 0); err != nil {
+		err = fmt.Errorf("write segment header: %w", err)
+	} else if err = created.sync(); err == nil {
 		err = durable.SyncDir(fs, dir)
 	}
 	if err != nil {
@@ -44,31 +65,95 @@ func createSegment(fs afero.Fs, dir string, base uint64, entropy io.Reader) (*se
 	return created, nil
 }
 
-// fill stamps and stores the frames that start before limit, and at least one
-// if the segment has no records. It returns the rest.
-func (s *segment) fill(frames []byte, limit int64) (rest []byte, err error) {
-	rest = frames
-	for len(rest) > 0 && !s.full(limit) {
-		header := frameHeader(rest)
-		s.vouched = header.count() == 0
-		s.stamp(rest[:header.size()], s.synced)
-		rest = rest[header.size():]
+func (s *segment) empty() bool  { return s.offset == s.base }
+func (s *segment) dirty() bool  { return s.synced < s.position }
+func (s *segment) padded() bool { return s.allocated > s.position }
+
+func (s *segment) full(limit int64) bool { return !s.empty() && s.position >= limit }
+
+func (s *segment) outlived(age time.Duration, now int64) bool {
+	return !s.empty() && age > 0 && time.Duration(now-s.oldest) >= age
+}
+
+// fill writes the frames that start before the size limit, and at least one if
+// the segment has no records. It returns the rest.
+func (s *segment) fill(frames []byte, written int64, options *Options) (rest []byte, err error) {
+	if written != undated {
+		// After the clock steps back, new records must not look older than old ones.
+		written = max(written, s.written)
 	}
-	return rest, s.store(frames[:len(frames)-len(rest)])
+	if s.empty() {
+		s.oldest = written
+	}
+	start := s.place
+	for rest = frames; len(rest) > 0 && !s.full(options.SegmentBytes); {
+		frame := rest[:frameHeader(rest).size()]
+		s.stamp(frame, s.synced, written)
+		s.index.pass(&s.place, frame)
+		rest = rest[len(frame):]
+	}
+	frames, s.vouched = frames[:len(frames)-len(rest)], false
+	err = durable.WriteAt(s.file, frames, start.position)
+	if err == nil && options.Preallocate && !s.padded() && len(frames) < maxPaddedWrite {
+		err = s.pad(min(s.position+paddingBytes, options.SegmentBytes))
+	}
+	if err != nil {
+		return nil, s.retract(start, err)
+	}
+	return rest, nil
 }
 
-func (s *segment) full(limit int64) bool {
-	return s.position >= limit && s.offset > s.base
+// retract removes whatever a failed write has left. Should that fail too, or be
+// undone by a power loss, recovery cuts the fragment, as nothing can follow it.
+func (s *segment) retract(to place, cause error) error {
+	s.place, s.allocated = to, 0
+	return fmt.Errorf("write segment: %w", errors.Join(cause, s.file.Truncate(to.position)))
 }
 
-// store writes and syncs the bytes between the synced position and the place.
-func (s *segment) store(data []byte) error {
-	if err := durable.WriteAt(s.file, data, s.synced); err != nil {
-		return fmt.Errorf("write segment: %w", err)
+func (s *segment) pad(size int64) error {
+	s.allocated = size
+	for position := s.position; position < size; position += int64(len(nuls)) {
+		err := durable.WriteAt(s.file, nuls[:min(size-position, int64(len(nuls)))], position)
+		if errors.Is(err, syscall.ENOSPC) {
+			// What space is left can still take records.
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *segment) sync() error {
+	if err := syncData(s.file); err != nil {
+		return fmt.Errorf("sync segment: %w", err)
+	}
+	s.synced = s.position
+	return nil
+}
+
+// seal writes a closing frame after frames that have all been synced.
+func (s *segment) seal() error {
+	start, frame := s.place, appendFrame(nil, nil)
+	s.stamp(frame, s.synced, s.written)
+	s.pass(frame)
+	if err := durable.WriteAt(s.file, frame, start.position); err != nil {
+		return s.retract(start, err)
+	}
+	s.vouched = true
+	return nil
+}
+
+// finish drops the padding and syncs the file with its mtime.
+func (s *segment) finish() error {
+	if s.padded() {
+		if err := s.file.Truncate(s.position); err != nil {
+			return fmt.Errorf("drop a segment's padding: %w", err)
+		}
 	}
 	if err := s.file.Sync(); err != nil {
 		return fmt.Errorf("sync segment: %w", err)
 	}
-	s.synced = s.position
+	s.synced, s.allocated = s.position, 0
 	return nil
 }

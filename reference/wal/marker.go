@@ -1,0 +1,114 @@
+package wal
+
+// The marker is an empty file whose name says how far the log is known to reach:
+//
+//	tail-BASE-NEXT-SIZE-MTIME-CHECK
+//
+// The segment at BASE has a durable header and holds the records below NEXT.
+// After Close, SIZE and MTIME describe its file; after a roll they are zero.
+// CHECK is the CRC-32C of the name up to it, in hexadecimal. A name is used
+// because a rename is atomic and needs no space.
+//
+// The marker moves only after the syncs that make it true, and then it stays
+// true, for a log never shrinks below what was synced. So nothing depends on
+// removing it, or on its surviving a crash: an old marker only knows less.
+//
+// Open skips the scan if the last segment still has that size and mtime and ends
+// in a closing frame. Any write since the close, torn or not, changes the size.
+
+import (
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/internal/durable"
+)
+
+const (
+	markerPrefix = "tail-"
+	markerFields = markerPrefix + "%d-%d-%d-%d-"
+)
+
+type marker struct {
+	base, next     uint64
+	size, modified int64
+}
+
+func (m marker) name() string {
+	name := fmt.Appendf(nil, markerFields, m.base, m.next, m.size, m.modified)
+	return string(fmt.Appendf(name, "%08x", crc32.Checksum(name, castagnoli)))
+}
+
+func parseMarkerName(name string) (m marker, ok bool) {
+	if !strings.HasPrefix(name, markerPrefix) {
+		return marker{}, false
+	}
+	_, err := fmt.Sscanf(name, markerFields, &m.base, &m.next, &m.size, &m.modified)
+	return m, err == nil && m.name() == name
+}
+
+// describes reports whether the file looks as it did when the log was closed.
+func (m marker) describes(info os.FileInfo) bool {
+	return m.size == info.Size() && m.modified == info.ModTime().UnixNano()
+}
+
+// moveMarker leaves the directory unsynced.
+func (l *Log) moveMarker(to marker) (err error) {
+	path := filepath.Join(l.dir, to.name())
+	switch {
+	case l.marker == nil:
+		var file afero.File
+		if file, err = l.fs.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o640); err == nil {
+			err = file.Close()
+		}
+	case *l.marker != to:
+		err = l.fs.Rename(filepath.Join(l.dir, l.marker.name()), path)
+	}
+	if err != nil {
+		return fmt.Errorf("mark the end of the log: %w", err)
+	}
+	l.marker = &to
+	return nil
+}
+
+// A listing is what the names in a log's directory say.
+type listing struct {
+	fs    afero.Fs
+	dir   string
+	bases []uint64
+	// marker is nil if there is none.
+	marker *marker
+}
+
+func list(fs afero.Fs, dir string) (*listing, error) {
+	names, err := durable.Names(fs, dir)
+	if err != nil {
+		return nil, err
+	}
+	found := &listing{fs: fs, dir: dir}
+	for _, name := range names {
+		if base, ok := parseSegmentName(name); ok {
+			found.bases = append(found.bases, base)
+		} else if m, ok := parseMarkerName(name); ok && !found.knowsMoreThan(m) {
+			found.marker = &m
+		}
+	}
+	return found, nil
+}
+
+// knowsMoreThan matters only if a copy over an older copy has left two markers.
+func (ls *listing) knowsMoreThan(m marker) bool {
+	return ls.marker != nil && (ls.marker.next > m.next || ls.marker.base > m.base)
+}
+
+// missingEnd returns damage if the marker names a segment beyond the last.
+func (ls *listing) missingEnd() error {
+	if ls.marker == nil || len(ls.bases) > 0 && ls.bases[len(ls.bases)-1] >= ls.marker.base {
+		return nil
+	}
+	return missingSegment(segmentPath(ls.dir, ls.marker.base), ls.marker.base)
+}
