@@ -97,7 +97,10 @@ func (f *shipFlags) addTaildir(s *shipment) error {
 		return nil
 	}
 	options.Name, options.Format, options.BatchRecords, options.Logger = taildirName, f.format, f.batch, s.options.Logger
-	options.FileHeader, options.OffsetHeader = f.headers.file, f.headers.offset
+	options.FileHeader, options.BasenameHeader, options.OffsetHeader = f.headers.file, f.headers.basename, f.headers.offset
+	if output := f.outputFile(); output != "" {
+		options.Output = realPath(output)
+	}
 	err := f.attachHeaders(options.Groups)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package taildir
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/shipwreck/shipwreck/reference/internal/varint"
@@ -49,8 +50,12 @@ func (s *Source) emit(g *generation, records []Record) {
 	if g.headers == nil && g.group != nil {
 		g.headers = g.group.headers
 	}
-	if name := s.options.FileHeader; name != "" && !slices.Contains(g.headers, Header{Name: name, Value: g.matched}) {
-		g.headers = append(slices.Clip(g.headers), Header{Name: name, Value: g.matched})
+	for _, header := range [...]Header{
+		{Name: s.options.FileHeader, Value: g.matched}, {Name: s.options.BasenameHeader, Value: filepath.Base(g.matched)},
+	} {
+		if header.Name != "" && !slices.Contains(g.headers, header) {
+			g.headers = append(slices.Clip(g.headers), header)
+		}
 	}
 	s.batch.runs = append(s.batch.runs, Run{Headers: g.headers, OffsetHeader: s.options.OffsetHeader, Records: records})
 	s.batch.records += len(records)

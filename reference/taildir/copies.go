@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -101,7 +102,7 @@ func (s *Source) findCopy(g *generation, orphans []*generation) {
 	certain := d.whole
 	var found []*candidate
 	for _, c := range slices.Concat(likely, d.copies.unknown) {
-		if !s.mayBeCopy(g, c) {
+		if !s.mayBeCopy(g, c) || s.isOutput(c.path, g) {
 			continue
 		}
 		err := c.err
@@ -199,6 +200,13 @@ func (s *Source) mayBeCopy(g *generation, c *candidate) bool {
 	}
 	successor := holder.origin != "" && holder.origin == g.origin && c.path != g.real
 	return holder.unread() && !successor
+}
+
+// isOutput reports whether path is named after the output rather than after g.
+func (s *Source) isOutput(path string, g *generation) bool {
+	output, name, own := s.options.Output, filepath.Base(path), filepath.Base(g.origin)
+	return output != "" && filepath.Dir(path) == filepath.Dir(output) && strings.HasPrefix(path, output) &&
+		(!strings.HasPrefix(name, own) || len(own) <= len(filepath.Base(output)))
 }
 
 // probe returns the lead of c's content.

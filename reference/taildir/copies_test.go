@@ -39,6 +39,22 @@ func TestTheRestIsReadFromACopy(t *testing.T) {
 	}
 }
 
+func TestTheOutputIsNeverACopy(t *testing.T) {
+	for _, output := range []string{"out", "app", "app.log.all"} {
+		r := newRig(t, "app.log")
+		r.options.Output = abs(output)
+		r.write("app.log", "one\n")
+		r.expect("one")
+		r.write("app.log", "two\n")
+		r.write(output, "one\ntwo\nof another log\n")
+		r.copy(output, output+".1")
+		r.copy("app.log", "app.log.1")
+		r.rewrite("app.log", "")
+		r.expect("two")
+		r.expectNoMore()
+	}
+}
+
 func TestACopyInTheGlobWaitsForItsOriginal(t *testing.T) {
 	for _, after := range []string{"", "the copy lacks this\n"} {
 		for _, restart := range []bool{false, true} {

@@ -55,9 +55,14 @@ type Options struct {
 	Format Format
 	// Name tells this source's marks from those of others. The default is "taildir".
 	Name string
-	// FileHeader and OffsetHeader, when set, name the headers that carry the
-	// path that was matched and the offset at which a record starts.
-	FileHeader, OffsetHeader string
+	// FileHeader, BasenameHeader and OffsetHeader, when set, name the headers
+	// that carry the path that was matched, its base name, and the offset at
+	// which a record starts.
+	FileHeader, BasenameHeader, OffsetHeader string
+	// Output is the file that the records are shipped to, if any, as a path with
+	// no symbolic links. It can start just as a log does, so it and its rotated
+	// names must be kept from passing for that log's copy.
+	Output string
 
 	// SkipToEnd passes over the lines that are there at the very first scan.
 	// Files that appear later, even while the source is stopped, are read whole.

@@ -20,7 +20,7 @@ import (
 )
 
 // A rig is a source on a simulated disk, with a store that never fails. Names
-// are relative to /logs, and the clock moves only between polls.
+// are relative to /logs, and the clock moves only between polls unless callTime is set.
 type rig struct {
 	t       *testing.T
 	now     time.Time
@@ -29,6 +29,8 @@ type rig struct {
 	options taildir.Options
 	// before, if set, runs before each of the source's syncs.
 	before func(faults.Call)
+	// callTime is how long each of the source's calls takes.
+	callTime time.Duration
 
 	reader *faults.FS
 	source *taildir.Source
@@ -81,7 +83,7 @@ func (r *rig) start() {
 		if r.before != nil {
 			r.before(call)
 		}
-	}})
+	}, BeforeAny: func(faults.Call) { r.now = r.now.Add(r.callTime) }})
 	r.source, err = taildir.New(r.reader, r.options)
 	r.must(err)
 	r.must(r.source.Resume(maps.Clone(r.marks)))

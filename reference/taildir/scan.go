@@ -8,9 +8,15 @@ import (
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
+// readingShare is how many times as long as a scan the reading of a backlog may
+// go on before the next. A scan's cost grows with the files, as the backlog's
+// does, so scanning at a fixed interval would take quadratic time.
+const readingShare = 10
+
 // A scan is one look at all the files, and what follows from it.
 type scan struct {
-	at time.Duration
+	// at is when it ended, and took how long it lasted.
+	at, took time.Duration
 	// claims says which generation each file belongs to, or may belong to.
 	claims  map[identity.Key]*generation
 	matches []match
@@ -35,7 +41,7 @@ type scan struct {
 // scanIsDue spreads the cost of scans over the reading between them, so that a
 // backlog takes linear time and yet hides no new file for long.
 func (s *Source) scanIsDue() bool {
-	return len(s.queue) == 0 || s.waited(s.scan.at, patience) ||
+	return len(s.queue) == 0 || s.waited(s.scan.at, max(patience, readingShare*s.scan.took)) ||
 		s.scan.turns > 8+2*(len(s.generations)+len(s.view.answers))+s.view.listed/8
 }
 
@@ -54,7 +60,7 @@ func (s *Source) runScan() {
 	s.enqueue()
 	// Where a scan takes longer than the interval, reading must still get its share.
 	s.tick()
-	s.scan.at = s.now
+	s.scan.at, s.scan.took = s.now, s.now-s.scan.at
 }
 
 func (s *Source) beginScan() {

@@ -38,7 +38,7 @@ const (
 	// Once a modification time has stood that long, a write would change it.
 	settleTime = 3 * time.Second
 	// patience is the longest that anything is put off in the hope of knowing
-	// better, and so bounds how late a new file is noticed.
+	// better, and so bounds how late a new file is noticed, unless scans are slow.
 	patience = 400 * time.Millisecond
 	// maxRescans bounds the scans in a row that ask for another and achieve nothing.
 	maxRescans = 5

@@ -56,7 +56,7 @@ func TestWhatGroupsMatch(t *testing.T) {
 
 func TestHeaders(t *testing.T) {
 	r := newRig(t, "")
-	r.options.FileHeader, r.options.OffsetHeader = "file", "byteoffset"
+	r.options.FileHeader, r.options.BasenameHeader, r.options.OffsetHeader = "file", "base", "byteoffset"
 	r.options.Groups = []taildir.Group{
 		{Glob: "/logs/a*", Headers: map[string]string{"team": "web", "env": "test"}},
 		{Glob: "/logs/*", Headers: map[string]string{"team": "other"}},
@@ -64,7 +64,7 @@ func TestHeaders(t *testing.T) {
 	r.write("app.log", "one\ntwo\n")
 	batch, _ := r.step()
 	assert.Equal(t, []taildir.Run{{
-		Headers:      []taildir.Header{{Name: "env", Value: "test"}, {Name: "team", Value: "web"}, {Name: "file", Value: "/logs/app.log"}},
+		Headers:      []taildir.Header{{Name: "env", Value: "test"}, {Name: "team", Value: "web"}, {Name: "file", Value: "/logs/app.log"}, {Name: "base", Value: "app.log"}},
 		OffsetHeader: "byteoffset",
 		Records:      []taildir.Record{{Body: []byte("one")}, {Body: []byte("two"), Offset: 4}},
 	}}, batch.Runs)
@@ -73,7 +73,24 @@ func TestHeaders(t *testing.T) {
 	r.write("old", "three\n")
 	batch, _ = r.step()
 	require.Len(t, batch.Runs, 1)
-	assert.Equal(t, []taildir.Header{{Name: "team", Value: "other"}, {Name: "file", Value: "/logs/old"}}, batch.Runs[0].Headers)
+	assert.Equal(t, []taildir.Header{{Name: "team", Value: "other"}, {Name: "file", Value: "/logs/old"}, {Name: "base", Value: "old"}}, batch.Runs[0].Headers)
+}
+
+func TestSlowScansDoNotCrowdOutABacklog(t *testing.T) {
+	scansFor := func(files int) uint64 {
+		r := newRig(t, "*")
+		r.options.BatchRecords = 1
+		r.callTime = time.Millisecond
+		for i := range files {
+			r.write(fmt.Sprint(i), fmt.Sprintln("line of", i))
+		}
+		for len(r.got) < files {
+			r.step()
+			r.now = r.now.Add(20 * time.Millisecond)
+		}
+		return r.source.Stats().Scans
+	}
+	assert.LessOrEqual(t, scansFor(1000), scansFor(100)+1)
 }
 
 func TestFilesTakeTurnsOldestFirst(t *testing.T) {

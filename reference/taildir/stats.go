@@ -4,20 +4,21 @@ package taildir
 // again, because a batch could not be stored, count again.
 type Stats struct {
 	// Files is how many are being followed now, and Open how many of them are open.
-	Files, Open int
+	Files int `json:"files"`
+	Open  int `json:"open"`
 
-	Scans   uint64
-	Records uint64
+	Scans   uint64 `json:"scans"`
+	Records uint64 `json:"records"`
 	// Bytes counts source bytes, after decompression.
-	Bytes uint64
+	Bytes uint64 `json:"bytes"`
 	// Truncations counts the inodes that no longer held what was read from them.
-	Truncations uint64
+	Truncations uint64 `json:"truncations"`
 	// Copies counts the files whose reading went on in a copy.
-	Copies    uint64
-	Forgotten uint64
+	Copies    uint64 `json:"copies"`
+	Forgotten uint64 `json:"forgotten"`
 	// LostBytes counts what was seen in a file and can no longer be shipped.
-	LostBytes uint64
-	Errors    uint64
+	LostBytes uint64 `json:"lost_bytes"`
+	Errors    uint64 `json:"errors"`
 }
 
 // Stats returns the counters as of the last Next. Any goroutine may call it.
