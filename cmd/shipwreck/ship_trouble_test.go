@@ -1,0 +1,121 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestShipRefusesASecondInstance(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.add("logs/a.log", "one\n")
+	first := s.start()
+	s.awaitOutput(first, "one\n")
+	assert.Contains(t, s.start("--once").exits(exitFailed), "in use by another process")
+	assert.Contains(t, s.launch("--state", "state", "--flume-export", "flume.json").exits(exitFailed), "in use by another process")
+
+	s.add("logs/a.log", "two\n")
+	s.awaitOutput(first, "one\ntwo\n")
+	first.kill()
+	s.add("logs/a.log", "three\n")
+	s.once()
+	assert.Equal(t, "one\ntwo\nthree\n", s.read("out"), "a kill leaves no stale lock")
+}
+
+func TestShipStopsCleanlyInMidBacklog(t *testing.T) {
+	t.Parallel()
+	backlog := numbered("line", 20_000)
+	for _, flags := range [][]string{{"--batch=1"}, {"--batch=1", "--once"}} {
+		s := newSite(t)
+		s.add("logs/a.log", backlog)
+		p := s.start(flags...)
+		p.await("the first line", func() bool { return s.read("out") != "" })
+		p.stop()
+		require.Less(t, len(s.read("out")), len(backlog))
+		assert.Empty(t, s.start("--once").exits(exitOK), "there is nothing to recover from")
+		assert.True(t, s.read("out") == backlog, "the output is the file")
+	}
+}
+
+// unprivileged makes permissions count. Root hands the site to another user, with
+// a copy of the binary, since the original is in a private directory.
+func (s *site) unprivileged() {
+	if os.Geteuid() != 0 {
+		return
+	}
+	const nobody = 65534
+	original, err := exec.LookPath("shipwreck")
+	require.NoError(s.t, err)
+	require.NoError(s.t, exec.Command("cp", original, s.path("shipwreck")).Run())
+	require.NoError(s.t, os.Chmod(filepath.Dir(s.dir), 0o755))
+	require.NoError(s.t, os.Chown(s.dir, nobody, nobody))
+	s.adjust = func(cmd *exec.Cmd) {
+		cmd.Path = s.path("shipwreck")
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	}
+}
+
+func TestShipReportsAnUnreadableFileAndReadsItLater(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.unprivileged()
+	s.add("logs/locked.log", "locked\n")
+	s.add("logs/open.log", "open\n")
+	require.NoError(t, os.Chmod(s.path("logs/locked.log"), 0))
+	assert.Contains(t, s.start("--once").exits(exitFailed), "locked.log: permission denied")
+	assert.Equal(t, "open\n", s.read("out"))
+
+	p := s.start()
+	p.awaitLog("locked.log: permission denied")
+	require.NoError(t, os.Chmod(s.path("logs/locked.log"), 0o644))
+	s.awaitOutput(p, "open\nlocked\n")
+	assert.Equal(t, 1, strings.Count(p.stop(), "level=WARN"), "a lasting fault is logged once")
+}
+
+func TestShipStopsAtADamagedStateUntilItIsRestored(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"state/wal/00000000000000000000.wal", "state/file-sink"} {
+		s := newSite(t)
+		old := numbered("old", 50)
+		s.add("logs/a.log", old)
+		s.once("--batch=10")
+		s.add("logs/a.log", "new\n")
+
+		sound := s.read(name)
+		damaged := []byte(sound)
+		damaged[len(damaged)/2] ^= 1
+		require.NoError(t, os.WriteFile(s.path(name), damaged, 0o640))
+		log := s.start().exits(exitFailed)
+		assert.Contains(t, log, "state is damaged")
+		assert.Contains(t, log, filepath.Base(name))
+		assert.Equal(t, old, s.read("out"))
+		assert.Equal(t, string(damaged), s.read(name), "the evidence is left alone")
+
+		require.NoError(t, os.WriteFile(s.path(name), []byte(sound), 0o640))
+		s.once()
+		assert.Equal(t, old+"new\n", s.read("out"))
+	}
+}
+
+// The output starts with the same lines as the log, just as a rotated copy would.
+func TestShipNeverTakesItsOutputForACopy(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	flags := []string{"--taildir", "*.log", "--state", "state", "--to", "file:out", "--once"}
+	want := ""
+	for _, name := range []string{"a.log", "b.log"} {
+		s.add(name, numbered(name, 5))
+		want += numbered(name, 5)
+		s.launch(flags...).exits(exitOK)
+	}
+	require.NoError(t, os.Truncate(s.path("a.log"), 0))
+	s.launch(flags...).exits(exitOK)
+	assert.Equal(t, want, s.read("out"))
+}
