@@ -1,0 +1,80 @@
+package broker
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/shipwreck/shipwreck/reference/wal"
+)
+
+var errOvertaken = errors.New("retention dropped the record")
+
+func (p *partition) fetch(from uint64, maxBytes int) (first uint64, records [][]byte, err error) {
+	for {
+		log, err := p.readable()
+		if err != nil {
+			return from, nil, err
+		}
+		first, next := log.Bounds()
+		if err := checkRange(from, first, next); err != nil {
+			return first, nil, err
+		}
+		records, err = readBodies(log, from, next, maxBytes)
+		// Retention or a reopening got in between, and the next round will show which.
+		if errors.Is(err, errOvertaken) || errors.Is(err, wal.ErrClosed) {
+			continue
+		}
+		p.store.counters.recordsFetched.Add(uint64(len(records)))
+		p.store.counters.bytesFetched.Add(uint64(totalBytes(records)))
+		return from, records, err
+	}
+}
+
+func checkRange(from, first, next uint64) error {
+	if from < first || from > next {
+		return fmt.Errorf("%w: %d is not from %d to %d", ErrOutOfRange, from, first, next)
+	}
+	return nil
+}
+
+func readBodies(log *wal.Log, from, next uint64, room int) (bodies [][]byte, err error) {
+	reader := log.NewReader(from)
+	defer reader.Close()
+	for offset := from; offset < next && (room > 0 || bodies == nil); offset++ {
+		_, body, err := readEntry(reader, offset)
+		if err != nil {
+			return bodies, err
+		}
+		size := max(len(body), 1)
+		if size > room && bodies != nil {
+			break
+		}
+		bodies, room = append(bodies, bytes.Clone(body)), max(room, size)-size
+	}
+	return bodies, nil
+}
+
+// readEntry reads the entry at offset, which the log has held durably. A reader
+// skips what retention drops, and that must not pass for the next record.
+func readEntry(reader *wal.Reader, offset uint64) (s stamp, body []byte, err error) {
+	found, entry, err := reader.Next()
+	switch {
+	case err == io.EOF, err == nil && found != offset: //nolint:errorlint // A failed read can wrap io.EOF too.
+		return stamp{}, nil, errOvertaken
+	case err != nil:
+		return stamp{}, nil, flagDamage(err)
+	}
+	if s, body, err = decodeEntry(entry); err != nil {
+		return stamp{}, nil, fmt.Errorf("record %d: %w", offset, err)
+	}
+	return s, body, nil
+}
+
+func flagDamage(err error) error {
+	if _, ok := errors.AsType[*wal.DamageError](err); ok {
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return err
+}

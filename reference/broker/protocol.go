@@ -1,0 +1,255 @@
+package broker
+
+// A client sends a request and reads its reply, and so on, over one connection.
+// Both are frames. Fixed-size integers are little-endian.
+//
+//	 0  version  1 byte   1
+//	 1  kind     1 byte
+//	 2  length   4 bytes  of the body
+//	 6  check    4 bytes  CRC-32C of bytes 0 to 5 and the body
+//	10  body
+//
+// In a body a number is a uvarint, text and records are a number and that many
+// bytes, and a list is a number and that many items.
+//
+//	'P' produce  topic, partition, producer ID, sequence number, list of records
+//	'F' fetch    topic, partition, offset, most bytes
+//	'O' offsets  topic, partition
+//	'T' topics   nothing
+//	'R' reply    status, error text, first offset, next offset, list of records,
+//	             list of topics, each a name and its number of partitions
+//
+// A reply leaves zero or empty what its request does not call for. The status is
+// 0 for success, 1 for trouble that may pass, 2 for an invalid request, 3 for an
+// offset out of range and 4 for damage. A frame that breaks these rules or is too
+// large gets status 2, and its connection is closed.
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"math"
+
+	"github.com/shipwreck/shipwreck/reference/internal/varint"
+)
+
+const (
+	protocolVersion = 1
+	frameHeaderSize = 10
+	frameCheckAt    = 6
+	// largestFrameBytes bounds ServerOptions.MaxFrameBytes, well inside what the log
+	// takes as one batch.
+	largestFrameBytes = 256 << 20
+)
+
+type frameKind byte
+
+const (
+	produceFrame frameKind = 'P'
+	fetchFrame   frameKind = 'F'
+	offsetsFrame frameKind = 'O'
+	topicsFrame  frameKind = 'T'
+	replyFrame   frameKind = 'R'
+)
+
+// errBadFrame tells a peer that breaks the protocol from a connection that breaks.
+var errBadFrame = errors.New("bad frame")
+
+func startFrame(kind frameKind, bodyBytes int) varint.Writer {
+	frame := make(varint.Writer, frameHeaderSize, frameHeaderSize+bodyBytes)
+	frame[0], frame[1] = protocolVersion, byte(kind)
+	return frame
+}
+
+func finishFrame(frame []byte) []byte {
+	body := frame[frameHeaderSize:]
+	binary.LittleEndian.PutUint32(frame[2:], uint32(len(body)))
+	binary.LittleEndian.PutUint32(frame[frameCheckAt:], frameCheck(frame, body))
+	return frame
+}
+
+func frameCheck(header, body []byte) uint32 {
+	return crc32.Update(crc32.Checksum(header[:frameCheckAt], castagnoli), castagnoli, body)
+}
+
+// readFrame returns io.EOF only if the input ends between frames.
+func readFrame(r io.Reader, limit int) (frameKind, *varint.Reader, error) {
+	var header [frameHeaderSize]byte
+	// A peer of another version may have a shorter header, and be waiting.
+	if _, err := io.ReadFull(r, header[:1]); err != nil {
+		return 0, nil, err
+	}
+	if header[0] != protocolVersion {
+		return 0, nil, fmt.Errorf("%w: protocol version %d, but this release speaks only version %d", errBadFrame, header[0], protocolVersion)
+	}
+	if _, err := io.ReadFull(r, header[1:]); err != nil {
+		return 0, nil, midFrame(err)
+	}
+	length := int64(binary.LittleEndian.Uint32(header[2:]))
+	if length > int64(limit) {
+		return 0, nil, fmt.Errorf("%w: %d bytes is over the limit of %d", errBadFrame, length, limit)
+	}
+	// Memory follows the bytes that arrive, not the length that is claimed.
+	body := bytes.NewBuffer(make([]byte, 0, min(length, 64<<10)+bytes.MinRead))
+	if _, err := io.CopyN(body, r, length); err != nil {
+		return 0, nil, midFrame(err)
+	}
+	if binary.LittleEndian.Uint32(header[frameCheckAt:]) != frameCheck(header[:], body.Bytes()) {
+		return 0, nil, fmt.Errorf("%w: wrong checksum", errBadFrame)
+	}
+	return frameKind(header[1]), varint.NewReader(body.Bytes()), nil
+}
+
+func midFrame(err error) error {
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+func endOfFrame(fields *varint.Reader) error {
+	if err := fields.Finish(); err != nil {
+		return fmt.Errorf("%w: %w", errBadFrame, err)
+	}
+	return nil
+}
+
+func writeRecords(w *varint.Writer, records [][]byte) {
+	w.Uint(uint64(len(records)))
+	for _, record := range records {
+		w.Bytes(record)
+	}
+}
+
+func readRecords(fields *varint.Reader, most int) (records [][]byte) {
+	for range fields.Below(most + 1) {
+		records = append(records, fields.Bytes())
+	}
+	return records
+}
+
+type request struct {
+	kind      frameKind
+	topic     string
+	partition int
+	from      Producer
+	records   [][]byte
+	offset    uint64
+	maxBytes  int
+}
+
+func (q request) encode() []byte {
+	w := startFrame(q.kind, 64+totalBytes(q.records)+2*len(q.records))
+	if q.kind != topicsFrame {
+		w.Bytes([]byte(q.topic))
+		w.Int(int64(q.partition))
+	}
+	switch q.kind {
+	case produceFrame:
+		w.Bytes([]byte(q.from.ID))
+		w.Uint(q.from.Sequence)
+		writeRecords(&w, q.records)
+	case fetchFrame:
+		w.Uint(q.offset)
+		w.Int(int64(q.maxBytes))
+	default:
+	}
+	return finishFrame(w)
+}
+
+func readRequest(r io.Reader, limit int) (request, error) {
+	kind, fields, err := readFrame(r, limit)
+	if err != nil {
+		return request{}, err
+	}
+	q := request{kind: kind}
+	if kind != topicsFrame {
+		q.topic, q.partition = string(fields.Bytes()), fields.Below(MaxPartitions)
+	}
+	switch kind {
+	case produceFrame:
+		q.from = Producer{ID: string(fields.Bytes()), Sequence: fields.Uint()}
+		q.records = readRecords(fields, MaxBatchRecords)
+	case fetchFrame:
+		q.offset, q.maxBytes = fields.Uint(), int(min(fields.Uint(), math.MaxInt32))
+	case offsetsFrame, topicsFrame:
+	default:
+		return request{}, fmt.Errorf("%w: unknown kind %q", errBadFrame, byte(kind))
+	}
+	return q, endOfFrame(fields)
+}
+
+type reply struct {
+	err         error
+	first, next uint64
+	records     [][]byte
+	topics      []Topic
+}
+
+const (
+	statusOK      = 0
+	statusTrouble = 1
+)
+
+// statusCauses is indexed by status.
+var statusCauses = [...]error{2: ErrInvalid, 3: ErrOutOfRange, 4: ErrDamaged}
+
+// A remoteError is a Broker's error as a Client sees it.
+type remoteError struct {
+	text  string
+	cause error
+}
+
+func (e *remoteError) Error() string { return e.text }
+func (e *remoteError) Unwrap() error { return e.cause }
+
+func (a reply) encode() []byte {
+	status, text := statusOK, ""
+	if a.err != nil {
+		status, text = statusTrouble, a.err.Error()
+		for candidate, cause := range statusCauses {
+			if errors.Is(a.err, cause) {
+				status = candidate
+			}
+		}
+	}
+	w := startFrame(replyFrame, 32+totalBytes(a.records)+2*len(a.records))
+	w.Int(int64(status))
+	w.Bytes([]byte(text))
+	w.Uint(a.first)
+	w.Uint(a.next)
+	writeRecords(&w, a.records)
+	w.Uint(uint64(len(a.topics)))
+	for _, t := range a.topics {
+		w.Bytes([]byte(t.Name))
+		w.Int(int64(t.Partitions))
+	}
+	return finishFrame(w)
+}
+
+func readReply(r io.Reader) (reply, error) {
+	// A reply can hold the largest record that a request could, and more fields.
+	kind, fields, err := readFrame(r, 2*largestFrameBytes)
+	if err != nil {
+		return reply{}, err
+	}
+	if kind != replyFrame {
+		return reply{}, fmt.Errorf("%w: kind %q is not a reply", errBadFrame, byte(kind))
+	}
+	var a reply
+	if status, text := fields.Below(len(statusCauses)), fields.Bytes(); status != statusOK {
+		a.err = &remoteError{string(text), statusCauses[status]}
+	}
+	a.first, a.next, a.records = fields.Uint(), fields.Uint(), readRecords(fields, MaxFetchBytes)
+	for range fields.Size() {
+		t := Topic{Name: string(fields.Bytes()), Partitions: fields.Below(MaxPartitions + 1)}
+		if t.Name == "" {
+			return reply{}, fmt.Errorf("%w: a topic has no name", errBadFrame)
+		}
+		a.topics = append(a.topics, t)
+	}
+	return a, endOfFrame(fields)
+}
