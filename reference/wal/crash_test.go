@@ -80,9 +80,14 @@ func readStory(fs afero.Fs) (first, next uint64, err error) {
 }
 
 func checkStory(fs afero.Fs, promises []string) error {
+	summary, verdict := wal.Verify(fs, dir)
 	first, next, err := readStory(fs)
 	if err != nil {
 		return err
+	}
+	// A crash can come before there is any segment to verify.
+	if next > 0 && (verdict != nil || summary.First != first || summary.Next != next) {
+		return errors.Join(fmt.Errorf("the log holds %d to %d, but Verify found %+v", first, next, summary), verdict)
 	}
 	lost := slices.ContainsFunc(promises, func(promise string) bool {
 		promised, _ := strconv.ParseUint(promise, 10, 64)
@@ -122,25 +127,35 @@ func TestAHostileDiskNeverYieldsWrongBytes(t *testing.T) {
 	})
 }
 
-func TestWhatIsReadAfterAFailedCallIsDurable(t *testing.T) {
-	for _, rule := range []faults.Rule{
+var (
+	syncsAndWrites = []faults.Rule{
 		{Op: faults.OpSync, FailedSync: faults.Keep},
 		{Op: faults.OpSync, FailedSync: faults.Revert},
 		{Op: faults.OpWrite, Short: true},
-		{Op: faults.OpSyncDir}, {Op: faults.OpCreate}, {Op: faults.OpRemove}, {Op: faults.OpClose},
-	} {
+	}
+	everyFailure = append([]faults.Rule{
+		{Op: faults.OpSyncDir}, {Op: faults.OpCreate}, {Op: faults.OpRename}, {Op: faults.OpRemove}, {Op: faults.OpClose},
+	}, syncsAndWrites...)
+)
+
+// failEachCall fails in turn every call that a rule matches. The workload is then
+// recovered and resumed, and the power is cut at every point of the whole.
+func failEachCall(t *testing.T, workload faults.Program, rules ...faults.Rule) {
+	t.Helper()
+	for _, rule := range rules {
 		for rule.Skip = 0; ; rule.Skip++ {
+			var resumed error
 			report, err := faults.Explore(faults.Experiment{
 				Workload: func(fs afero.Fs, promise func(string)) error {
-					if story(fs, promise) == nil {
-						return nil
+					if workload(fs, promise) != nil {
+						resumed = errors.Join(recoverStory(fs, promise), workload(fs, promise))
 					}
-					return errors.Join(recoverStory(fs, promise), story(fs, promise))
+					return nil
 				},
 				Check: checkStory, Rules: []faults.Rule{rule}, Limit: faults.Limit{States: 4},
 			})
-			require.NoError(t, err)
-			require.Nil(t, report.Failure, "%v", rule)
+			require.NoError(t, errors.Join(err, resumed), "%v", rule)
+			require.Nil(t, report.Failure, "%v: %v", rule, report)
 			if len(report.Unfired) > 0 {
 				assert.Positive(t, rule.Skip, "%v", rule)
 				break
@@ -148,6 +163,8 @@ func TestWhatIsReadAfterAFailedCallIsDurable(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatIsReadAfterAFailedCallIsDurable(t *testing.T) { failEachCall(t, story, everyFailure...) }
 
 func TestAFailedLogWritesNothingButCanBeReadAndTrimmed(t *testing.T) {
 	disk := faults.New(faults.Options{})

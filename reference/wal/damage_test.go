@@ -37,16 +37,20 @@ func markerPath(t *testing.T, fs afero.Fs) string {
 	return markers[0]
 }
 
-// damageIn returns the damage that opening or reading the log runs into.
+// damageIn returns the damage that opening or reading the log runs into. Verify
+// must agree on whether there is any.
 func damageIn(t *testing.T, fs afero.Fs) (before []string, damage *wal.DamageError) {
 	t.Helper()
+	_, verdict := wal.Verify(fs, dir)
 	log, err := wal.Open(fs, dir, wal.Options{})
 	if err == nil {
 		before, err = tryRead(log, 0)
 	}
 	damage, _ = errors.AsType[*wal.DamageError](err)
 	if damage == nil {
-		require.NoError(t, err)
+		require.NoError(t, errors.Join(err, verdict))
+	} else {
+		require.ErrorAs(t, verdict, new(*wal.DamageError))
 	}
 	return before, damage
 }

@@ -48,7 +48,8 @@ func (l *Log) recoverTail() error {
 			return err
 		}
 	}
-	if last.position == 0 {
+	if last.limit <= segmentHeaderSize && !last.established {
+		// The log's very first start was interrupted.
 		_ = last.file.Close()
 		return l.startSegment(l.spans[0], undated)
 	}

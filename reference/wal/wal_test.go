@@ -22,9 +22,7 @@ const dir = "/log"
 
 func open(t *testing.T, fs afero.Fs, segmentBytes int64) *wal.Log {
 	t.Helper()
-	log, err := wal.Open(fs, dir, wal.Options{SegmentBytes: segmentBytes})
-	require.NoError(t, err)
-	return log
+	return openWith(t, fs, wal.Options{SegmentBytes: segmentBytes})
 }
 
 func tryCommit(log *wal.Log, records ...string) (uint64, error) {
@@ -116,9 +114,14 @@ func TestTrimRemovesWholeSegmentsAndOvertakesReaders(t *testing.T) {
 
 func TestMisuseIsRefused(t *testing.T) {
 	fs := afero.NewMemMapFs()
-	_, err := wal.Open(fs, dir, wal.Options{SegmentBytes: -1})
-	require.ErrorContains(t, err, "negative")
-	_, err = wal.Open(fs, dir, wal.Options{Rand: strings.NewReader("")})
+	for _, options := range []wal.Options{
+		{SegmentBytes: -1}, {SegmentAge: -1}, {Sync: wal.SyncPolicy{Records: -1}}, {Sync: wal.SyncPolicy{Interval: -1}},
+		{Retention: wal.Retention{Age: -1}}, {Retention: wal.Retention{Bytes: -1}},
+	} {
+		_, err := wal.Open(fs, dir, options)
+		require.ErrorContains(t, err, "negative")
+	}
+	_, err := wal.Open(fs, dir, wal.Options{Rand: strings.NewReader("")})
 	require.ErrorContains(t, err, "salt")
 
 	log := open(t, fs, 0)
@@ -138,6 +141,8 @@ func TestMisuseIsRefused(t *testing.T) {
 	_, _, err = log.NewReader(0).Next()
 	require.ErrorIs(t, err, wal.ErrClosed)
 	require.ErrorIs(t, log.Trim(0), wal.ErrClosed)
+	require.ErrorIs(t, log.Sync(), wal.ErrClosed)
+	require.ErrorIs(t, log.Maintain(), wal.ErrClosed)
 	require.ErrorIs(t, log.Close(), wal.ErrClosed)
 }
 

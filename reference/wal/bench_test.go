@@ -1,0 +1,61 @@
+package wal
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/spf13/afero"
+	"github.com/stretchr/testify/require"
+)
+
+const benchRecordBytes = 200
+
+// BenchmarkSyncedAppend sets one writer beside the least that the disk allows.
+func BenchmarkSyncedAppend(b *testing.B) {
+	record := make([]byte, benchRecordBytes)
+	b.Run("bare", func(b *testing.B) {
+		file, err := os.Create(filepath.Join(b.TempDir(), "bare"))
+		require.NoError(b, err)
+		defer file.Close()
+		require.NoError(b, (&segment{file: file}).pad(paddingBytes))
+		require.NoError(b, file.Sync())
+		for position := int64(0); b.Loop(); position = (position + benchRecordBytes) % (paddingBytes - benchRecordBytes) {
+			_, err := file.WriteAt(record, position)
+			require.NoError(b, err)
+			require.NoError(b, syncData(file))
+		}
+	})
+	for _, name := range []string{"preallocated", "growing"} {
+		b.Run(name, func(b *testing.B) {
+			log, err := Open(afero.NewOsFs(), b.TempDir(), Options{Preallocate: name == "preallocated"})
+			require.NoError(b, err)
+			defer log.Close()
+			for b.Loop() {
+				offset, err := log.Append(record)
+				require.NoError(b, err)
+				require.NoError(b, log.Wait(offset))
+			}
+		})
+	}
+}
+
+// BenchmarkSeek fetches one record from anywhere in a segment of 64 MB.
+func BenchmarkSeek(b *testing.B) {
+	const records = 280_000
+	log, err := Open(afero.NewOsFs(), b.TempDir(), Options{SegmentBytes: 1 << 30})
+	require.NoError(b, err)
+	defer log.Close()
+	record := make([]byte, benchRecordBytes)
+	for range records {
+		_, err := log.Append(record)
+		require.NoError(b, err)
+	}
+	require.NoError(b, log.Sync())
+	for offset := uint64(0); b.Loop(); offset = (offset + 104_729) % records {
+		reader := log.NewReader(offset)
+		_, _, err := reader.Next()
+		require.NoError(b, err)
+		require.NoError(b, reader.Close())
+	}
+}
