@@ -91,7 +91,9 @@ type Shipper struct {
 	forwarder forwarder
 	// commitRetry spaces out attempts to write to a failing disk.
 	commitRetry backoff
-	closed      bool
+	// pressed is true if the last step left work to do.
+	pressed bool
+	closed  bool
 
 	// counts belongs to the stepping goroutine, and published to everyone.
 	counts    Stats
@@ -106,6 +108,9 @@ type input struct {
 	// unstored is true from when the source returns a batch until that is durable.
 	// If it is still true in the next round, the source must resume again.
 	unstored bool
+	// lull is how long, from idleAt, a source that had nothing may be passed over.
+	idleAt time.Time
+	lull   time.Duration
 }
 
 // Open locks and recovers the state directory. If it succeeds, the sources are

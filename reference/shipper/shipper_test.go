@@ -140,6 +140,34 @@ func TestRunKeepsToItsLongestRests(t *testing.T) {
 	}
 }
 
+// A slowCounter takes time to find out what it has.
+type slowCounter struct {
+	counter
+	clock *time.Time
+	asked int
+}
+
+func (c *slowCounter) Next() (shipper.Batch, bool, error) {
+	c.asked++
+	*c.clock = c.clock.Add(50 * time.Millisecond)
+	return c.counter.Next()
+}
+
+func TestAQuietSourceNeitherSlowsABacklogNorIsForgotten(t *testing.T) {
+	quiet, sink := &slowCounter{counter: counter{name: "quiet"}}, &receiver{}
+	r := open(t, afero.NewMemMapFs(), sink, quiet, &counter{name: "hot", lines: 200})
+	quiet.clock = &r.now
+	sink.notify = func(string) {
+		if r.now = r.now.Add(5 * time.Millisecond); len(sink.bodies) == 200 {
+			quiet.lines = 1
+		}
+	}
+	require.NoError(t, r.Drain(t.Context()))
+	assert.Equal(t, append(lines("hot", 200), line("quiet", 0)), sink.bodies)
+	// Three times in the backlog's hundred steps, and twice after it.
+	assert.InDelta(t, 5, quiet.asked, 1)
+}
+
 func TestAFailingSourceBlocksNoOther(t *testing.T) {
 	broken, sink := &counter{name: "broken", err: errors.New("unreadable")}, &receiver{}
 	r := open(t, afero.NewMemMapFs(), sink, broken, &counter{name: "a", lines: 9})

@@ -4,11 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
+)
+
+// Looking through thousands of quiet files before each delivery would make a
+// backlog take quadratic time. So while there is other work, a source that had
+// nothing is left alone for a multiple of the time that it took to say so.
+const (
+	lullFactor  = 10
+	longestLull = time.Second
 )
 
 // A round is the outcome of one step.
 type round struct {
 	busy bool
+	// passedOver is true if a source was in its lull.
+	passedOver bool
 	// sourceErr is trouble with files. stallErr is trouble with the state
 	// directory or the sink, which holds up every record.
 	sourceErr, stallErr error
@@ -52,6 +63,8 @@ func (s *Shipper) step(ctx context.Context) round {
 	}
 	s.storageFailed(&r, s.store.trim())
 	s.publish()
+	// No step may say that all is done without having asked every source.
+	s.pressed, r.busy = r.busy, r.busy || r.passedOver
 	return r
 }
 
@@ -102,8 +115,17 @@ func (s *Shipper) read(r *round) (more bool, err error) {
 		if !in.resumed || s.counts.Paused {
 			continue
 		}
+		asked := s.options.Now()
+		if s.pressed && asked.Sub(in.idleAt).Abs() < in.lull {
+			r.passedOver = true
+			continue
+		}
 		batch, again, err := in.Next()
 		s.sourceFailed(r, in, err)
+		if in.lull = 0; !again && batch.Empty() {
+			in.idleAt = s.options.Now()
+			in.lull = min(lullFactor*in.idleAt.Sub(asked), longestLull)
+		}
 		if more = more || again; batch.Empty() {
 			continue
 		}
