@@ -131,6 +131,9 @@ func (t Terminal) detail(out *strings.Builder, r spec.Result) {
 	if r.Replay != "" {
 		lines = append(lines, "replay: shipwreck replay "+shellWord(r.Replay))
 	}
+	if r.ViewFile != "" {
+		lines = append(lines, "porcupine's view: "+r.ViewFile)
+	}
 	for _, line := range lines {
 		out.WriteString("  " + usertext.Printable(line) + "\n")
 	}

@@ -31,6 +31,10 @@ type Options struct {
 	// Corpus, if not empty, gives the bodies of plain records. No line may hold a
 	// line feed.
 	Corpus [][]byte
+	// Goroutines runs the concurrent clients of a scenario as real goroutines, with
+	// crashes at random in place of a sweep. The subject must be safe for that, and
+	// a failure cannot be replayed.
+	Goroutines bool
 	// Choices, if set, makes every decision of a single run, in place of a sweep.
 	// The choice labelled "crash" goes on with 0, kills with 1 and cuts the power
 	// with 2.
@@ -45,6 +49,8 @@ type Outcome struct {
 	Saved []byte
 	// Transcript tells that run step by step.
 	Transcript []string
+	// View is porcupine's HTML view of that run, if it was not linearizable.
+	View []byte
 }
 
 // Run plays one scenario for one subject, which it must concern.

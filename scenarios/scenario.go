@@ -34,12 +34,18 @@ func (s *Scenario) Summary() string { return s.script.Summary }
 func (s *Scenario) Subject() string { return s.script.Subject }
 
 // Concerns reports whether the scenario is for the kind of thing that the subject
-// is: a shipper or a log.
+// is: a shipper, a log, a broker or a set of queues.
 func (s *Scenario) Concerns(subj *subject.Subject) bool {
-	if s.script.IsLog {
+	switch s.script.Kind {
+	case script.Log:
 		return subj.OpenLog != nil
+	case script.Broker:
+		return subj.OpenBroker != nil
+	case script.Queues:
+		return subj.OpenQueues != nil
+	default:
+		return subj.OpenShipper != nil || subj.Program != nil
 	}
-	return subj.OpenShipper != nil || subj.Program != nil
 }
 
 // Parse reads a scenario, and plays it once with no subject to find the steps

@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
+	"hash"
 	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
@@ -28,6 +30,9 @@ func (t *trial) simulate(ctx context.Context, options Options) error {
 	t.World, t.Profile = "sim", s.world.Profile.Name
 	if options.Choices != nil {
 		return s.once(options.Choices)
+	}
+	if options.Goroutines && s.world.Script.HasClients() {
+		return s.stress(ctx, options)
 	}
 	return s.sweep(ctx, options)
 }
@@ -65,35 +70,62 @@ func (s simulation) once(choices faults.Source) error {
 	return nil
 }
 
+// A survey keeps the worst of many runs. The first is the scenario as written.
+type survey struct {
+	simulation
+	histories hash.Hash
+	worst     *sim.Run
+	judgement spec.Judgement
+	reason    string
+}
+
+// visit reports whether more runs are worth playing.
+func (s *survey) visit(run *sim.Run) bool {
+	sum := run.History.SHA256()
+	s.histories.Write(sum[:])
+	s.HistorySHA256 = hex.EncodeToString(s.histories.Sum(nil))
+	j := s.judge(run)
+	if s.worst == nil {
+		// An added crash may rightly undo what a step set out to do, so only the
+		// scenario as written has to meet its aims.
+		s.worst, s.judgement, s.reason = run, j, doubt(j, &run.Run)
+	} else if j.Verdict() == spec.Fail || len(j.Breaks) > 0 && len(s.judgement.Breaks) == 0 {
+		s.worst, s.judgement = run, j
+	}
+	s.reason = cmp.Or(s.reason, j.Undecided)
+	return j.Verdict() != spec.Fail && j.Undecided == ""
+}
+
 func (s simulation) sweep(ctx context.Context, options Options) error {
-	var worst *sim.Run
-	var verdict spec.Judgement
-	var reason string
-	histories := sha256.New()
-	coverage, err := s.world.Sweep(ctx, options.Seed, options.States, func(run *sim.Run) bool {
-		sum := run.History.SHA256()
-		histories.Write(sum[:])
-		j := s.judge(run)
-		if worst == nil {
-			// A swept crash may rightly undo what a step set out to do, so only the
-			// scenario as written has to meet its aims.
-			worst, verdict, reason = run, j, doubt(j, &run.Run)
-		} else if j.Verdict() == spec.Fail || len(j.Breaks) > 0 && len(verdict.Breaks) == 0 {
-			worst, verdict = run, j
-		}
-		reason = cmp.Or(reason, j.Undecided)
-		return j.Verdict() != spec.Fail && j.Undecided == ""
-	})
+	all := &survey{simulation: s, histories: sha256.New()}
+	coverage, err := s.world.Sweep(ctx, options.Seed, options.States, all.visit)
 	if errors.Is(err, sim.ErrNotRepeatable) {
-		reason, coverage.Cut = err.Error(), true
+		all.reason, coverage.Cut = err.Error(), true
 	} else if err != nil {
 		return err
 	}
-	s.HistorySHA256 = hex.EncodeToString(histories.Sum(nil))
 	s.CrashStates, s.Coverage = coverage.First+coverage.Second, coverage.String()
 	s.Exhaustive = !coverage.Cut && coverage.Exhausted == coverage.Points
-	worst, verdict = s.shrink(ctx, worst, verdict)
-	s.conclude(verdict, worst, reason)
+	worst, j := s.shrink(ctx, all.worst, all.judgement)
+	s.conclude(j, worst, all.reason)
+	return nil
+}
+
+func (s simulation) stress(ctx context.Context, options Options) error {
+	const statesPerRun = 10
+	all := &survey{simulation: s, histories: sha256.New()}
+	runs, crashed := 0, map[[sha256.Size]byte]bool{}
+	if err := s.world.Stress(ctx, options.Seed, max(options.States/statesPerRun, 1), func(run *sim.Run) bool {
+		if runs++; len(run.Crashes) > 0 {
+			crashed[run.History.SHA256()] = true
+		}
+		return all.visit(run)
+	}); err != nil {
+		return err
+	}
+	s.CrashStates, s.Coverage = len(crashed), fmt.Sprintf("%d runs with goroutines, crashed at random", runs)
+	s.conclude(all.judgement, all.worst, all.reason)
+	s.Saved = nil
 	return nil
 }
 

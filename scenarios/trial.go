@@ -48,7 +48,7 @@ func (t *trial) decide(j spec.Judgement, run *script.Run, reason string, pins sc
 		t.Reason = nothingOwed
 	}
 	s := t.Scenario.script
-	t.Transcript = transcript(s, run)
+	t.Transcript, t.View = transcript(s, run), j.View()
 	if len(j.Breaks) == 0 {
 		return
 	}

@@ -22,6 +22,7 @@ type runFlags struct {
 	subjects, scenarios         []string
 	profile, corpus, shard, out string
 	seed                        uint64
+	goroutines                  bool
 	states                      int
 }
 
@@ -47,6 +48,7 @@ func newRun() *cobra.Command {
 	flags.Uint64Var(&f.seed, "seed", 1, "decides interleavings, short reads and samples")
 	flags.StringVar(&f.profile, "profile", faults.Posix.Name, "the simulated disk's crash `model`: "+strings.Join(profileNames(), ", "))
 	flags.IntVar(&f.states, "states", scenarios.DefaultStates, "the most crash states to check for one scenario")
+	flags.BoolVar(&f.goroutines, "goroutines", false, "run concurrent clients as real goroutines, with random crashes and no replay")
 	flags.StringVar(&f.corpus, "corpus", "", "take record bodies from this log `file`")
 	flags.StringVar(&f.shard, "shard", "0/1", "run part `I/N` of the cases, with I from 0")
 	flags.StringVar(&f.out, "out", "", "save results.json and each failure in this `directory`")
@@ -61,7 +63,7 @@ func profileNames() (names []string) {
 }
 
 func (f *runFlags) options(cmd *cobra.Command) (scenarios.Options, error) {
-	options := scenarios.Options{Seed: f.seed, States: f.states}
+	options := scenarios.Options{Seed: f.seed, States: f.states, Goroutines: f.goroutines}
 	i := slices.Index(profileNames(), f.profile)
 	if i < 0 {
 		return options, suggest.Unknown("profile", f.profile, profileNames())
@@ -95,7 +97,7 @@ func (f *runFlags) cases() ([]scenarios.Case, error) {
 	}
 	all := scenarios.Cases(subjects, selected)
 	if len(all) == 0 {
-		return nil, errors.New("the selection matches nothing: no selected scenario is for the kind of subject selected (a shipper or a log)")
+		return nil, errors.New("the selection matches nothing: no selected scenario is for the kind of subject selected (a shipper, a log, a broker or queues)")
 	}
 	var cases []scenarios.Case
 	for i, c := range all {

@@ -24,24 +24,28 @@ func prepareOut(dir string) error {
 	return errors.Join(trial.Close(), os.Remove(trial.Name()))
 }
 
-// save writes each saved run, notes its path in its result, and then writes the results.
+// save writes the evidence of each break, notes where in its result, and then writes the results.
 func save(dir string, outcomes []*scenarios.Outcome) error {
 	var errs []error
 	taken := map[string]bool{}
 	for _, outcome := range outcomes {
-		if outcome.Saved == nil {
-			continue
-		}
 		stem := filepath.Join(dir, "failures", localPath(outcome.Subject), localPath(outcome.Scenario))
 		for taken[stem] {
 			stem += "_"
 		}
 		taken[stem] = true
-		if err := writeAtomically(stem+".scenario", outcome.Saved); err != nil {
-			errs = append(errs, err)
-			continue
+		keep := func(extension string, data []byte, path *string) {
+			if data == nil {
+				return
+			}
+			if err := writeAtomically(stem+extension, data); err != nil {
+				errs = append(errs, err)
+			} else {
+				*path = stem + extension
+			}
 		}
-		outcome.Replay = stem + ".scenario"
+		keep(".scenario", outcome.Saved, &outcome.Replay)
+		keep(".html", outcome.View, &outcome.ViewFile)
 	}
 	var document bytes.Buffer
 	if err := reports.WriteJSON(&document, resultsOf(outcomes)); err != nil {

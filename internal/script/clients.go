@@ -1,167 +1,143 @@
 package script
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io/fs"
-	"strconv"
-
-	"github.com/spf13/afero"
+	"iter"
+	"runtime"
+	"sync"
+	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// The limits of a log scenario keep porcupine's search small.
+// The limits of a scenario for a log, a broker or queues.
 const (
-	maxClients     = 8
-	maxClientCalls = 200
-	maxLogCalls    = 5000
+	maxClients     = 64
+	maxClientCalls = 20_000
+	maxPartitions  = 16
 )
 
-// logClients is the state of the clients of a log.
-type logClients struct {
-	calls [maxClients]call
-	// acknowledged are the records whose appends succeeded, in that order.
+// storeState is what the clients of a store know between them.
+type storeState struct {
+	// mu guards this, the content and the outcome while clients are goroutines.
+	mu sync.Mutex
+	// acknowledged are the records and items that were stored, in that order.
 	acknowledged []stored
 	// lastBatch is where the newest batch starts among them.
 	lastBatch int
+	// failed: a call has failed since the store was opened.
+	failed    bool
+	producers map[producerKey]*producer
 }
 
-type stored struct {
-	offset uint64
-	body   []byte
+// A client makes one call at a time. Its code reads straight through, and pauses
+// wherever another client may move.
+type client struct {
+	*run
+	id    int
+	store *Store
+	yield func() bool
 }
 
-// A call moves one stage each time its client gets a turn, so that the calls of
-// different clients overlap.
-type call struct {
-	kind    spec.Kind
-	stage   int
-	offset  uint64
-	offsets []uint64
-	records [][]byte
-	err     error
-}
+// pause reports whether the store is still alive afterwards. If it is not, the
+// client's call stays open for ever, as its answer would never come.
+func (c *client) pause() bool { return c.store.Alive() && c.yield() && c.store.Alive() }
 
-func (c *logClients) dropClients() { c.calls = [maxClients]call{} }
-
-// openLog starts the log and reads all of it, which shows what became of the
-// calls that a crash interrupted.
-func (r *run) openLog() error {
-	if err := r.world.Start(r.setup); err != nil || r.sim.Log() == nil {
-		return err
+// call records a request, runs its stages with a pause around each, and records the
+// answer that they filled in.
+func (c *client) call(request spec.Event, answer *spec.Event, stages ...func() error) (succeeded bool) {
+	if !c.store.Alive() {
+		return false
 	}
-	r.record(spec.Started)
-	r.complete(call{kind: spec.ReadCalled})
-	return nil
-}
-
-func (r *run) begin(client int, c call) {
-	r.calls[client] = c
-	r.Recorder.Record(spec.Event{Kind: c.kind, Client: client, Offset: c.offset, Records: c.records})
-}
-
-// turn takes a client's call one stage further.
-func (r *run) turn(client int) {
-	c, log := &r.calls[client], r.sim.Log()
-	c.stage++
-	switch {
-	case c.kind == spec.AppendCalled && c.stage == 1:
-		c.offset, c.err = log.Append(c.records)
-	case c.kind == spec.AppendCalled && c.stage == 2 && c.err == nil:
-		c.err = log.Wait(c.offset)
-	case c.kind == spec.ReadCalled && c.stage == 1:
-		c.offsets, c.records, c.err = log.Read(c.offset)
-	case c.kind == spec.TrimCalled && c.stage == 1:
-		c.err = log.Trim(c.offset)
-	default:
-		r.end(client)
-	}
-}
-
-func (r *run) end(client int) {
-	c := r.calls[client]
-	r.calls[client] = call{}
-	e := spec.Event{Kind: spec.Returned, Client: client, Offset: c.offset}
-	if c.kind == spec.ReadCalled {
-		if len(c.offsets) != len(c.records) {
-			c.offsets, c.records, c.err = nil, nil, errors.New("the read gave more offsets than records, or fewer")
+	request.Client = c.id
+	c.Recorder.Record(request)
+	var err error
+	for _, stage := range stages {
+		if !c.pause() {
+			return false
 		}
-		e.Offsets, e.Records = c.offsets, c.records
+		if err = c.store.Guard(stage); err != nil {
+			break
+		}
 	}
-	if c.err != nil {
-		e.Kind, e.Text = spec.Failed, c.err.Error()
-	} else if c.kind == spec.AppendCalled {
+	if !c.pause() {
+		return false
+	}
+	if answer.Kind, answer.Client = spec.Returned, c.id; err != nil {
+		answer.Kind, answer.Text = spec.Failed, err.Error()
+		c.locked(func() {
+			c.failed = c.failed || request.Kind == spec.CommitCalled || request.Kind == spec.RollbackCalled
+		})
+	}
+	c.Recorder.Record(*answer)
+	return err == nil
+}
+
+func (r *run) locked(f func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f()
+}
+
+func (r *run) acknowledge(batch []stored) {
+	r.locked(func() {
 		r.lastBatch = len(r.acknowledged)
-		for i, body := range c.records {
-			r.acknowledged = append(r.acknowledged, stored{c.offset + uint64(i), body})
-		}
-	}
-	r.Recorder.Record(e)
+		r.acknowledged = append(r.acknowledged, batch...)
+	})
 }
 
-// complete runs a call of the first client to its end, or to a crash.
-func (r *run) complete(c call) {
-	if r.sim.Log() == nil {
-		return
-	}
-	for r.begin(0, c); r.calls[0].kind != 0 && r.sim.Log() != nil; {
-		r.turn(0)
+// solo does some work as one client, with nobody else about.
+func (r *run) solo(id int, work func(*client)) {
+	if store := r.sim.Store(); store != nil {
+		work(&client{run: r, id: id, store: store, yield: func() bool { return true }})
 	}
 }
 
-func (r *run) perform(c call) (crashed bool, err error) {
+// perform is solo for a step, and recovers from what happens to it.
+func (r *run) perform(work func(*client)) (crashed bool, err error) {
 	if !r.up {
 		return false, notRunning
 	}
-	r.complete(c)
-	return r.recoverFromCrashes()
+	r.solo(0, work)
+	return r.recoverStore()
 }
 
-func (r *run) batch(records, size int) call {
-	c := call{kind: spec.AppendCalled}
-	for range records {
-		r.serial++
-		var body []byte
-		if len(r.Corpus) > 0 && size == 0 {
-			body = append(append(body, r.fromCorpus()...), ' ')
-		}
-		body = strconv.AppendInt(append(body, "record "...), int64(r.serial), 10)
-		c.records = append(c.records, fill(append(body, '.'), size, r.serial, false))
+// recoverStore also reopens queues after a failed commit, as a supervisor would:
+// until then nobody can know whether it happened.
+func (r *run) recoverStore() (crashed bool, err error) {
+	if crashed, err = r.recoverFromCrashes(); crashed || err != nil || !r.failed {
+		return crashed, err
 	}
-	return c
+	if err := r.stop(nil); err != nil {
+		return false, err
+	}
+	return false, r.start(nil)
 }
 
-func (r *run) append(s *Step) error {
-	for left, each := s.count, max(s.batch, 1); left > 0; left -= each {
-		if _, err := r.perform(r.batch(min(left, each), s.size)); err != nil {
-			return err
-		}
+// openStore starts the store and reads all of it, which shows what became of the
+// calls that a crash interrupted. A broker's producers then send those again.
+func (r *run) openStore() error {
+	r.failed = false
+	if err := r.world.Start(r.setup); err != nil || r.sim.Store() == nil {
+		return err
 	}
+	r.record(spec.Started)
+	r.solo(0, (*client).readAll)
+	r.resendInterrupted()
 	return nil
 }
 
-// offsetAfter is the offset that follows the first n acknowledged records. After
-// a crash there may be fewer.
-func (c *logClients) offsetAfter(n int) uint64 {
-	if n = min(n, len(c.acknowledged)); n == 0 {
-		return 0
+func (c *client) readAll() {
+	if c.script.Kind == Queues {
+		c.list()
+		return
 	}
-	return c.acknowledged[n-1].offset + 1
+	for partition := range max(c.setup.Partitions, 1) {
+		c.read(partition, 0)
+	}
 }
 
-func (r *run) read(s *Step) error {
-	_, err := r.perform(call{kind: spec.ReadCalled, offset: r.offsetAfter(s.count)})
-	return err
-}
-
-func (r *run) trim(s *Step) error {
-	_, err := r.perform(call{kind: spec.TrimCalled, offset: r.offsetAfter(s.count)})
-	return err
-}
-
-// clients interleaves concurrent calls. The choice stream says who moves next.
+// clients runs concurrent calls. A crash ends those that are open, and the rest
+// are made after the restart.
 func (r *run) clients(s *Step) error {
 	if !r.up {
 		return notRunning
@@ -170,96 +146,102 @@ func (r *run) clients(s *Step) error {
 	if left == 0 {
 		left = 4 * s.count
 	}
-	for r.sim.Log() != nil {
-		var ready []int
-		for client := range s.count {
-			if left > 0 || r.calls[client].kind != 0 {
-				ready = append(ready, client)
+	work := func(c *client) {
+		for more := true; more && c.pause(); {
+			r.locked(func() {
+				if more = left > 0 && !r.failed; more {
+					left--
+				}
+			})
+			if more && r.script.Kind == Queues {
+				c.anySession(s.size)
+			} else if more {
+				c.anyLogCall(s.size)
 			}
 		}
-		if len(ready) == 0 {
-			break
-		}
-		if client := ready[r.Choices.Pick("client", len(ready))]; r.calls[client].kind == 0 {
-			left--
-			r.begin(client, r.pickCall(s.size))
+	}
+	for left > 0 && r.sim.Store() != nil {
+		if r.Goroutines {
+			r.inParallel(s.count, work)
 		} else {
-			r.turn(client)
+			r.interleaved(s.count, work)
 		}
-		if _, err := r.recoverFromCrashes(); err != nil {
+		if _, err := r.recoverStore(); err != nil {
 			return err
 		}
 	}
-	r.dropClients()
 	return nil
 }
 
-func (r *run) pickCall(size int) call {
-	const single, batch, readAll, readTail = 4, 6, 8, 9
-	switch n := r.Choices.Pick("call", 10); {
-	case n < single:
-		return r.batch(1, size)
-	case n < batch:
-		return r.batch(3, size)
-	case n < readAll:
-		return call{kind: spec.ReadCalled}
-	case n < readTail:
-		return call{kind: spec.ReadCalled, offset: r.offsetAfter(len(r.acknowledged) / 2)}
-	default:
-		return call{kind: spec.TrimCalled, offset: r.offsetAfter(len(r.acknowledged) / 3)}
+// interleaved runs the clients as coroutines. The choice stream says who moves next.
+func (r *run) interleaved(count int, work func(*client)) {
+	store := r.sim.Store()
+	var movers []func() (struct{}, bool)
+	for id := range count {
+		move, stop := iter.Pull(func(yield func(struct{}) bool) {
+			work(&client{run: r, id: id, store: store, yield: func() bool { return yield(struct{}{}) }})
+		})
+		defer stop()
+		movers = append(movers, move)
+	}
+	for len(movers) > 0 && store.Alive() {
+		i := r.Choices.Pick("client", len(movers))
+		if _, more := movers[i](); !more {
+			movers = append(movers[:i], movers[i+1:]...)
+		}
 	}
 }
 
-// settleLog reopens the log, since one may rightly refuse writes after an error,
-// and then asks it to store and return a fresh record.
-func (r *run) settleLog() error {
+func (r *run) inParallel(count int, work func(*client)) {
+	store := r.sim.Store()
+	var running sync.WaitGroup
+	for id := range count {
+		running.Go(func() {
+			work(&client{run: r, id: id, store: store, yield: func() bool {
+				runtime.Gosched()
+				return true
+			}})
+		})
+	}
+	running.Wait()
+}
+
+// waitStore lets time pass, and the store do its housekeeping.
+func (r *run) waitStore(d time.Duration) error {
+	for {
+		r.permitExpiry(d, 0)
+		if crashed, err := r.advance(Span{For: d}); !crashed || err != nil {
+			return err
+		}
+	}
+}
+
+// settleStore reopens the store, since one may rightly refuse writes after an
+// error, and then asks it to keep and return a fresh record.
+func (r *run) settleStore() error {
 	if r.up {
 		if err := r.stop(nil); err != nil {
 			return err
 		}
 	}
+	r.setup.Queues = r.script.Setup.Queues
 	r.record(spec.Settling)
 	if err := r.start(nil); err != nil {
 		return err
 	}
 	for {
-		crashed, err := r.perform(r.batch(1, 0))
-		if err == nil && !crashed {
-			crashed, err = r.perform(call{kind: spec.ReadCalled})
-		}
+		crashed, err := r.perform(func(c *client) {
+			if r.script.Kind == Queues {
+				c.session(session{put: 1, to: r.setup.Queues[:1]})
+			} else {
+				for partition := range max(r.setup.Partitions, 1) {
+					c.append(partition, 1, 0)
+				}
+			}
+			c.readAll()
+		})
 		if err != nil || !crashed {
 			return err
 		}
 	}
-}
-
-// rot flips a bit in the stored bytes of an acknowledged record, which it finds
-// by their content, knowing nothing of the format.
-func (r *run) rot(s *Step) error {
-	if r.up {
-		return misfit("the subject is running")
-	}
-	if s.count > r.lastBatch {
-		// Damage to the last batch cannot be told from a torn tail.
-		r.unmet(s, "no batch was acknowledged after that record's")
-		return nil
-	}
-	body, found := r.acknowledged[s.count-1].body, false
-	err := afero.Walk(r.world.Files(), r.sim.State(), func(path string, info fs.FileInfo, err error) error {
-		if err != nil || !info.Mode().IsRegular() {
-			return err
-		}
-		data, err := afero.ReadFile(r.world.Files(), path)
-		at := bytes.Index(data, body)
-		if err != nil || at < 0 {
-			return err
-		}
-		found = true
-		r.Recorder.Record(spec.Event{Kind: spec.Damaged, Text: fmt.Sprintf("a bit of byte %d of %s", at+len(body)/2, path)})
-		return r.sim.Disk().Rot(path, int64(at+len(body)/2), 0)
-	})
-	if err == nil && !found {
-		r.unmet(s, "the record's bytes are in no stored file")
-	}
-	return err
 }

@@ -47,6 +47,11 @@ func (s *Script) Powers() []Power {
 
 func (s *Step) is(name string) bool { return s.name == name }
 
+// HasClients reports whether the script has concurrent clients.
+func (s *Script) HasClients() bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.is("clients") })
+}
+
 // Features lists what the script needs of a shipper.
 func (s *Script) Features() []spec.Feature {
 	u := s.Setup

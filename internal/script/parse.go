@@ -214,64 +214,11 @@ func (p *parser) charge(s *Step) error {
 		return nil
 	}
 	const usualLine = 40
-	records := s.count*max(s.calls, 1) + strings.Count(s.text, "\n")
+	records := max(s.count, 3*s.calls) + strings.Count(s.text, "\n")
 	p.records += records * max(s.lines, 1)
 	p.bytes += records*max(s.lines, 1)*(max(s.size, usualLine)+s.prefix) + s.hole + len(s.text)
 	if p.records > maxRecords || p.bytes > maxBytes {
 		return fmt.Errorf("the scenario writes more than the limit of %d records or %d MiB", maxRecords, maxBytes>>20)
 	}
 	return nil
-}
-
-// checkWhole decides what kind of scenario it is, and refuses a mixture.
-func (p *parser) checkWhole() error {
-	s := p.script
-	if len(s.Steps) == 0 {
-		return p.errorAt(0, errors.New("the scenario has no steps"))
-	}
-	possible, decidedOn := anyKind, 0
-	for i, step := range s.Steps {
-		if step.is("race") && (i+step.count >= len(s.Steps) ||
-			slices.ContainsFunc(s.Steps[i+1:i+1+step.count], func(racer Step) bool { return !racer.verb.onFiles })) {
-			return p.errorAt(step.Line, errors.New("race must be followed by that many steps, which only change files"))
-		}
-		if step.limit > 0 && (s.Setup.MaxLine == 0 || step.limit < s.Setup.MaxLine) {
-			return p.errorAt(step.Line, errors.New("limit= can only raise a limit that max-line has set"))
-		}
-		if possible&step.verb.kinds == 0 {
-			return p.errorAt(step.Line, fmt.Errorf("this step cannot share a scenario with the one on line %d: a scenario is for followed files, a spool directory or a log", decidedOn))
-		}
-		if possible&step.verb.kinds != possible {
-			possible, decidedOn = possible&step.verb.kinds, step.Line
-		}
-	}
-	s.IsLog, s.Setup.Spool = possible == logKind, possible == spoolKind
-	for _, name := range slices.Sorted(maps.Keys(p.set)) {
-		if k := settings[name].kinds; k != 0 && k&s.kind() == 0 {
-			return p.errorAt(p.set[name], fmt.Errorf("%s does not apply to this kind of scenario", name))
-		}
-	}
-	return nil
-}
-
-// kinds is a set of kinds of scenario.
-type kinds uint8
-
-const (
-	tailKind kinds = 1 << iota
-	spoolKind
-	logKind
-	shipperKinds = tailKind | spoolKind
-	anyKind      = shipperKinds | logKind
-)
-
-func (s *Script) kind() kinds {
-	switch {
-	case s.IsLog:
-		return logKind
-	case s.Setup.Spool:
-		return spoolKind
-	default:
-		return tailKind
-	}
 }

@@ -1,6 +1,8 @@
 package script
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -18,6 +20,9 @@ func (r *run) start(s *Step) error {
 	if s != nil && s.limit > 0 {
 		r.setup.MaxLine = s.limit
 	}
+	if s != nil {
+		r.setup.Queues = slices.DeleteFunc(slices.Clone(r.script.Setup.Queues), func(queue string) bool { return queue == s.without })
+	}
 	r.up, r.everUp = true, true
 	if err := r.launch(); err != nil {
 		return err
@@ -27,8 +32,8 @@ func (r *run) start(s *Step) error {
 }
 
 func (r *run) launch() error {
-	if r.script.IsLog {
-		return r.openLog()
+	if r.script.IsStore() {
+		return r.openStore()
 	}
 	// Recorded first: time spent failing to start does not excuse a record.
 	r.record(spec.Started)
@@ -47,7 +52,6 @@ func (r *run) recoverFromCrashes() (crashed bool, err error) {
 	for crash := r.world.Crash(); crash != NoCrash; crash = r.world.Crash() {
 		crashed = true
 		r.crashes++
-		r.dropClients()
 		if crash == Kill {
 			r.record(spec.Killed)
 		} else {
@@ -139,10 +143,11 @@ func (r *run) setPaused(paused bool) {
 }
 
 func (r *run) wait(s *Step) error {
-	if s.duration == 0 {
-		return r.pass(r.world.Pace().Scan)
+	d := cmp.Or(s.duration, r.world.Pace().Scan)
+	if r.script.IsStore() {
+		return r.waitStore(d)
 	}
-	return r.pass(s.duration)
+	return r.pass(d)
 }
 
 // advance runs one span, and reports whether a crash cut it short.
@@ -219,8 +224,8 @@ func (r *run) settle(*Step) error {
 	r.setPaused(false)
 	r.setSink(false)
 	r.healDisk()
-	if r.script.IsLog {
-		return r.settleLog()
+	if r.script.IsStore() {
+		return r.settleStore()
 	}
 	if !r.up {
 		if err := r.start(nil); err != nil {

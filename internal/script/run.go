@@ -14,6 +14,8 @@ type Inputs struct {
 	Choices  *faults.Choices
 	// Corpus, if not empty, gives the bodies of plain records, in turn.
 	Corpus [][]byte
+	// Goroutines runs concurrent clients for real, in an order that no choice records.
+	Goroutines bool
 }
 
 // A Run is what came of playing a script.
@@ -50,7 +52,7 @@ type run struct {
 	tree
 	content
 	flooding *Step
-	logClients
+	storeState
 }
 
 // A promise is something that a step said would happen later.
@@ -73,7 +75,7 @@ func Play(s *Script, w World, in Inputs) (Run, error) {
 	r := &run{script: s, world: w, Inputs: in, setup: s.Setup, lenient: s.DropsSteps, careful: s.careful(), framed: s.framed()}
 	r.sim, _ = w.(Simulation)
 	r.outcome.Steps = make([]int, 0, len(s.Steps))
-	r.names = map[string]*file{}
+	r.names, r.producers = map[string]*file{}, map[producerKey]*producer{}
 	for len(r.outcome.Steps) < len(s.Steps) {
 		err := r.between()
 		if err == nil {
@@ -157,7 +159,7 @@ func (r *run) conclude() error {
 			return err
 		}
 	}
-	if !r.script.IsLog {
+	if !r.script.IsStore() {
 		if err := r.concludeShipper(); err != nil {
 			return err
 		}

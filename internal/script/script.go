@@ -21,15 +21,33 @@ type Script struct {
 	File string
 	// Summary is the first paragraph of its leading comment.
 	Summary string
-	// IsLog tells a scenario for a log from one for a shipper.
-	IsLog bool
-	Setup spec.Setup
-	Steps []Step
+	Kind    Kind
+	Setup   spec.Setup
+	Steps   []Step
 	Replay
 
 	// story is the file without the lines that Replay holds.
 	story string
 }
+
+// A Kind is what a scenario is for. Kinds are bits, so that a step can name several.
+type Kind uint8
+
+// The kinds.
+const (
+	Tail Kind = 1 << iota
+	Spool
+	Log
+	Broker
+	Queues
+
+	shipperKinds = Tail | Spool
+	storeKinds   = Log | Broker | Queues
+	anyKind      = shipperKinds | storeKinds
+)
+
+// IsStore tells a scenario for a log, a broker or queues from one for a shipper.
+func (s *Script) IsStore() bool { return s.Kind&storeKinds != 0 }
 
 // A Replay pins a script to one run.
 type Replay struct {
@@ -52,6 +70,7 @@ type Step struct {
 	verb   *verb
 
 	path, to string
+	queues   []string
 	word     string
 	count    int
 	duration time.Duration
@@ -64,11 +83,11 @@ type Step struct {
 
 // options are the named arguments of steps.
 type options struct {
-	size, prefix, hole, lines, batch, first, calls, limit    int
-	same, shared, emoji, crlf, bom, reuse, reserve, rejected bool
-	at                                                       string
-	yields                                                   [][]byte
-	declared                                                 bool
+	size, prefix, hole, lines, batch, first, calls, limit, partition           int
+	same, shared, emoji, crlf, bom, reuse, reserve, rejected, rewrite, content bool
+	at, without                                                                string
+	yields                                                                     [][]byte
+	declared                                                                   bool
 }
 
 // An Error is a mistake in a scenario file.

@@ -3,6 +3,7 @@ package script
 import (
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -14,7 +15,7 @@ import (
 type setting struct {
 	usage string
 	// kinds are those it applies to; none means all.
-	kinds kinds
+	kinds Kind
 	// pin marks the lines of a saved run, and many those that may repeat.
 	pin, many bool
 	read      func(*args, *Script)
@@ -29,7 +30,7 @@ var settings = map[string]setting{
 			a.fail(fmt.Errorf("format %d is from a newer shipwreck; this one reads format %d", version, format))
 		}
 	}},
-	"watch": {usage: "GLOB", kinds: tailKind, read: func(a *args, s *Script) {
+	"watch": {usage: "GLOB", kinds: Tail, read: func(a *args, s *Script) {
 		if s.Setup.Glob = a.path(); !doublestar.ValidatePattern(s.Setup.Glob) {
 			a.fail(fmt.Errorf("%q is not a valid glob", s.Setup.Glob))
 		}
@@ -50,10 +51,19 @@ var settings = map[string]setting{
 			s.Setup.Multiline = multilineStart
 		}
 	}},
-	"skip-to-end": {kinds: tailKind, read: func(_ *args, s *Script) { s.Setup.SkipToEnd = true }},
-	"retire": {usage: "rename|delete|track", kinds: spoolKind, read: func(a *args, s *Script) {
+	"skip-to-end": {kinds: Tail, read: func(_ *args, s *Script) { s.Setup.SkipToEnd = true }},
+	"retire": {usage: "rename|delete|track", kinds: Spool, read: func(a *args, s *Script) {
 		s.Setup.Retire = a.oneOf("policy", "rename", "delete", "track")
 	}},
+	"partitions": {usage: "COUNT", kinds: Broker, read: func(a *args, s *Script) { s.Setup.Partitions = a.count(1, maxPartitions) }},
+	"retain": {usage: "age DURATION | bytes COUNT", kinds: Broker, many: true, read: func(a *args, s *Script) {
+		if a.oneOf("measure", "age", "bytes") == "age" {
+			s.Setup.RetainAge = a.duration(time.Second)
+		} else {
+			s.Setup.RetainBytes = int64(a.count(1, math.MaxInt))
+		}
+	}},
+	"queues": {usage: "NAME,NAME", kinds: Queues, read: func(a *args, s *Script) { s.Setup.Queues = a.queues() }},
 
 	"scenario": {usage: "NAME", pin: true, read: func(a *args, s *Script) { s.Scenario = a.text() }},
 	"subject":  {usage: "NAME", pin: true, read: func(a *args, s *Script) { s.Subject = a.text() }},

@@ -232,7 +232,7 @@ func (r *run) createEmpty(name string, s *Step) error {
 
 // survey learns what a power loss left, and tells the history.
 func (r *run) survey() error {
-	if r.script.IsLog {
+	if r.script.IsStore() {
 		return nil
 	}
 	if !r.script.Setup.Spool {

@@ -17,7 +17,7 @@ import (
 type verb struct {
 	usage   string
 	options []string
-	kinds   kinds
+	kinds   Kind
 	// writes says that the step's count is a number of records.
 	writes bool
 	// onFiles says that the step only changes files, so it can run in a race.
@@ -47,43 +47,43 @@ func pathAndContent(a *args, s *Step) {
 
 var verbs = map[string]*verb{
 	"write":  {usage: `PATH COUNT|"TEXT"`, options: writeOptions, kinds: shipperKinds, writes: true, read: pathAndContent, onFiles: true, do: (*run).write},
-	"finish": {usage: "PATH", options: []string{"first"}, kinds: tailKind, read: onePath, onFiles: true, do: (*run).finish},
-	"cri": {usage: `PATH stdout|stderr P|F "TEXT"`, kinds: tailKind, writes: true, onFiles: true, do: (*run).writeCRI, read: func(a *args, s *Step) {
+	"finish": {usage: "PATH", options: []string{"first"}, kinds: Tail, read: onePath, onFiles: true, do: (*run).finish},
+	"cri": {usage: `PATH stdout|stderr P|F "TEXT"`, kinds: Tail, writes: true, onFiles: true, do: (*run).writeCRI, read: func(a *args, s *Step) {
 		s.path, s.to, s.word, s.text = a.path(), a.oneOf("stream", "stdout", "stderr"), a.oneOf("tag", "P", "F"), a.text()
 	}},
-	"flood": {usage: "PATH COUNT", kinds: tailKind, do: (*run).flood, read: func(a *args, s *Step) {
+	"flood": {usage: "PATH COUNT", kinds: Tail, do: (*run).flood, read: func(a *args, s *Step) {
 		s.path, s.count = a.path(), a.count(0, 100)
 	}},
-	"sync":     {usage: "PATH", kinds: tailKind, read: onePath, onFiles: true, do: (*run).sync},
-	"truncate": {usage: "PATH", kinds: tailKind, read: onePath, onFiles: true, do: (*run).truncate},
-	"remove":   {usage: "PATH", kinds: tailKind, read: onePath, onFiles: true, do: (*run).remove},
-	"rename":   {usage: "FROM TO", kinds: tailKind, read: twoPaths, onFiles: true, do: (*run).rename},
-	"copy":     {usage: "FROM TO", kinds: tailKind, read: twoPaths, onFiles: true, do: (*run).copy},
-	"gzip":     {usage: "FROM TO", kinds: tailKind, read: twoPaths, onFiles: true, do: (*run).gzip},
-	"link":     {usage: "FROM TO", kinds: tailKind, read: twoPaths, onFiles: true, do: (*run).link},
-	"symlink":  {usage: "TARGET LINK", kinds: tailKind, read: twoPaths, onFiles: true, do: (*run).symlink},
+	"sync":     {usage: "PATH", kinds: Tail, read: onePath, onFiles: true, do: (*run).sync},
+	"truncate": {usage: "PATH", kinds: Tail, read: onePath, onFiles: true, do: (*run).truncate},
+	"remove":   {usage: "PATH", kinds: Tail, read: onePath, onFiles: true, do: (*run).remove},
+	"rename":   {usage: "FROM TO", kinds: Tail, read: twoPaths, onFiles: true, do: (*run).rename},
+	"copy":     {usage: "FROM TO", kinds: Tail, read: twoPaths, onFiles: true, do: (*run).copy},
+	"gzip":     {usage: "FROM TO", kinds: Tail, read: twoPaths, onFiles: true, do: (*run).gzip},
+	"link":     {usage: "FROM TO", kinds: Tail, read: twoPaths, onFiles: true, do: (*run).link},
+	"symlink":  {usage: "TARGET LINK", kinds: Tail, read: twoPaths, onFiles: true, do: (*run).symlink},
 	"backdate": {usage: "PATH|. DURATION", kinds: shipperKinds, onFiles: true, do: (*run).backdate, read: func(a *args, s *Step) {
 		if s.path = a.text(); s.path != "." {
 			s.path = a.localPath(s.path)
 		}
 		s.duration = a.duration(0)
 	}},
-	"spool":         {usage: `NAME COUNT|"TEXT"`, options: spoolOptions, kinds: spoolKind, writes: true, read: pathAndContent, do: (*run).spool},
-	"await-retired": {usage: "NAME", kinds: spoolKind, read: onePath, do: (*run).awaitRetired},
+	"spool":         {usage: `NAME COUNT|"TEXT"`, options: spoolOptions, kinds: Spool, writes: true, read: pathAndContent, do: (*run).spool},
+	"await-retired": {usage: "NAME", kinds: Spool, read: onePath, do: (*run).awaitRetired},
 
-	"start":     {options: []string{"limit"}, kinds: anyKind, do: (*run).start},
+	"start":     {options: []string{"limit", "without"}, kinds: anyKind, do: (*run).start},
 	"stop":      {kinds: anyKind, do: (*run).stop},
 	"kill":      {options: []string{"at"}, kinds: anyKind, do: (*run).kill},
 	"powerloss": {options: []string{"at"}, kinds: anyKind, needs: PowerLosses, do: (*run).powerLoss},
 	"pause":     {kinds: shipperKinds, do: (*run).pause},
 	"resume":    {kinds: shipperKinds, do: (*run).resume},
-	"wait": {usage: "[DURATION]", kinds: shipperKinds, do: (*run).wait, read: func(a *args, s *Step) {
+	"wait": {usage: "[DURATION]", kinds: anyKind, do: (*run).wait, read: func(a *args, s *Step) {
 		if a.more() {
 			s.duration = a.duration(time.Millisecond)
 		}
 	}},
 	"await": {usage: "PATH#LINE", kinds: shipperKinds, read: readAwait, do: (*run).await},
-	"race": {usage: "CALLS STEPS", kinds: tailKind, needs: ExactTiming, do: (*run).race, read: func(a *args, s *Step) {
+	"race": {usage: "CALLS STEPS", kinds: Tail, needs: ExactTiming, do: (*run).race, read: func(a *args, s *Step) {
 		s.calls, s.count = a.count(0, maxSteps), a.count(1, maxSteps)
 	}},
 	"settle": {kinds: anyKind, do: (*run).settle},
@@ -98,19 +98,44 @@ var verbs = map[string]*verb{
 	"heal": {kinds: anyKind, needs: DiskFaults, do: (*run).heal},
 	"disk": {usage: "new-device | evict | coarse DURATION | descriptors COUNT", kinds: anyKind, needs: DiskFaults, read: readDisk, do: (*run).changeDisk},
 
-	"append": {usage: "COUNT", options: []string{"size", "batch"}, kinds: logKind, writes: true, do: (*run).append, read: func(a *args, s *Step) {
-		s.count = a.count(1, maxLogCalls)
-	}},
-	"read": {usage: "[FROM]", kinds: logKind, do: (*run).read, read: func(a *args, s *Step) {
+	"append": {usage: "COUNT", options: []string{"size", "batch", "partition"}, kinds: Log | Broker, writes: true, read: oneCount, do: (*run).append},
+	"read": {usage: "[COUNT]", options: []string{"partition"}, kinds: Log | Broker, do: (*run).read, read: func(a *args, s *Step) {
 		if a.more() {
-			s.count = a.count(0, maxRecords)
+			oneCount(a, s)
 		}
 	}},
-	"trim": {usage: "COUNT", kinds: logKind, do: (*run).trim, read: func(a *args, s *Step) { s.count = a.count(1, maxRecords) }},
-	"clients": {usage: "COUNT", options: []string{"calls", "size"}, kinds: logKind, writes: true, do: (*run).clients, read: func(a *args, s *Step) {
+	"trim":   {usage: "COUNT", kinds: Log, read: oneCount, do: (*run).trim},
+	"resend": {options: []string{"partition"}, kinds: Broker, do: (*run).resend},
+	"put": {usage: "QUEUE[,QUEUE] COUNT", options: []string{"size", "batch"}, kinds: Queues, writes: true, do: (*run).transact, read: func(a *args, s *Step) {
+		s.queues = a.queues()
+		oneCount(a, s)
+	}},
+	"move": {usage: "QUEUE QUEUE[,QUEUE] COUNT", options: []string{"size", "batch", "rewrite"}, kinds: Queues, writes: true, do: (*run).transact, read: func(a *args, s *Step) {
+		s.path, s.queues = a.text(), a.queues()
+		oneCount(a, s)
+	}},
+	"drop":  {usage: "QUEUE COUNT", options: []string{"batch"}, kinds: Queues, read: queueAndCount, do: (*run).transact},
+	"abort": {usage: "QUEUE COUNT", options: []string{"batch"}, kinds: Queues, read: queueAndCount, do: (*run).transact},
+	"list":  {kinds: Queues, do: (*run).list},
+	"clients": {usage: "COUNT", options: []string{"calls", "size"}, kinds: storeKinds, writes: true, do: (*run).clients, read: func(a *args, s *Step) {
 		s.count = a.count(1, maxClients)
 	}},
-	"rot": {usage: "RECORD", kinds: logKind, needs: DiskFaults, do: (*run).rot, read: func(a *args, s *Step) { s.count = a.count(1, maxRecords) }},
+	"tamper": {
+		usage: "RECORD flip|flip-before|erase|empty|nuls|garbage|backdate DURATION", options: []string{"content"},
+		kinds: storeKinds, needs: DiskFaults, do: (*run).tamper, read: func(a *args, s *Step) {
+			oneCount(a, s)
+			if s.word = a.oneOf("change", "flip", "flip-before", "erase", "empty", "nuls", "garbage", "backdate"); s.word == "backdate" {
+				s.duration = a.duration(0)
+			}
+		},
+	},
+}
+
+func oneCount(a *args, s *Step) { s.count = a.count(1, maxClientCalls) }
+
+func queueAndCount(a *args, s *Step) {
+	s.path = a.text()
+	oneCount(a, s)
 }
 
 func readAwait(a *args, s *Step) {
@@ -154,70 +179,5 @@ func readDisk(a *args, s *Step) {
 		s.duration = a.duration(time.Millisecond)
 	case "descriptors":
 		s.count = a.count(1, math.MaxInt32)
-	}
-}
-
-// crashMoments are the calls before which a crash can be set to happen.
-var crashMoments = []string{"create", "write", "sync", "syncdir", "truncate", "rename", "remove", "deliver", "ack"}
-
-var failedSyncs = map[string]faults.FailedSync{"keep": faults.Keep, "revert": faults.Revert, "late": faults.Late}
-
-func (a *args) readOptions(s *Step, known []string) {
-	if len(a.words) == 0 {
-		return
-	}
-	flags := map[string]*bool{
-		"same": &s.same, "shared": &s.shared, "emoji": &s.emoji, "crlf": &s.crlf, "bom": &s.bom, "reuse": &s.reuse,
-		"reserve": &s.reserve, "rejected": &s.rejected,
-	}
-	numbers := map[string]struct {
-		to          *int
-		least, most int
-	}{
-		"size": {&s.size, 1, maxBytes}, "prefix": {&s.prefix, 1, maxBytes}, "hole": {&s.hole, 1, maxBytes},
-		"first": {&s.first, -maxBytes, maxBytes}, "lines": {&s.lines, 1, 1000}, "limit": {&s.limit, 16, maxBytes},
-		"batch": {&s.batch, 1, maxLogCalls}, "calls": {&s.calls, 1, maxClientCalls},
-		"skip": {&s.rule.Skip, 0, math.MaxInt32}, "bytes": {&s.rule.Bytes, 1, maxBytes},
-	}
-	for _, w := range a.words {
-		name, valued := w.name, w.name != ""
-		if !valued {
-			name = w.text
-		}
-		if len(known) == 0 {
-			a.fail(fmt.Errorf("too many words; the form is: %s", a.usage))
-		}
-		if a.among("option", name, known); a.err != nil {
-			return
-		}
-		if isFlag := flags[name] != nil || name == "once"; isFlag && valued {
-			a.fail(fmt.Errorf("option %s takes no value", name))
-			return
-		} else if !isFlag && !valued {
-			a.fail(fmt.Errorf("option %s needs a value: %[1]s=…", name))
-			return
-		}
-		switch name {
-		case "once":
-			s.rule.UntilHealed = false
-		case "at":
-			s.at = a.among("moment", w.text, crashMoments)
-		case "cut":
-			s.rule.CutAt = int64(a.number(name, w.text, 1, maxBytes))
-		case "pages":
-			s.rule.FailedSync = failedSyncs[a.among("fate of pages", w.text, slices.Sorted(maps.Keys(failedSyncs)))]
-		case "yields":
-			if s.declared = true; w.quoted {
-				s.yields = append(s.yields, []byte(w.text))
-			} else {
-				a.among("value", w.text, []string{"nothing"})
-			}
-		default:
-			if n := numbers[name]; valued {
-				*n.to = a.number(name, w.text, n.least, n.most)
-			} else {
-				*flags[name] = true
-			}
-		}
 	}
 }

@@ -95,6 +95,19 @@ func (a *args) localPath(text string) string {
 	return path.Clean(text)
 }
 
+// queues reads names with commas between them.
+func (a *args) queues() []string {
+	const most = 16
+	names := strings.Split(a.next("a queue").text, ",")
+	for i, name := range names {
+		if name == "" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" || slices.Contains(names[:i], name) || i == most {
+			a.fail(fmt.Errorf("queues are up to %d different names of small letters, digits and dashes, with commas between", most))
+			break
+		}
+	}
+	return names
+}
+
 func (a *args) count(least, most int) int {
 	return a.number("the count", a.next("a number").text, least, most)
 }

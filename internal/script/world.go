@@ -56,8 +56,8 @@ type Simulation interface {
 	// Race runs act inside the subject's work, once it has made that many more
 	// calls to the disk.
 	Race(calls int, act func())
-	// Log is the open log, or nil.
-	Log() Log
+	// Store is the open log, broker or set of queues, or nil.
+	Store() *Store
 }
 
 // Files is a filesystem with links.
@@ -67,12 +67,37 @@ type Files interface {
 	Link(oldname, newname string) error
 }
 
-// A Log is what the clients of a log scenario call.
-type Log interface {
-	Append(records [][]byte) (offset uint64, err error)
-	Wait(offset uint64) error
-	Read(from uint64) (offsets []uint64, records [][]byte, err error)
-	Trim(before uint64) error
+// A Store is one life of a log, a broker or a set of queues. It has the fields of
+// its kind. Its functions may be called from several goroutines.
+type Store struct {
+	// Alive reports whether it has not crashed yet.
+	Alive func() bool
+	// Guard runs its code, and takes a panic for its death.
+	Guard func(func() error) error
+
+	// A log is a Broker of one partition that can Trim.
+	Broker Partitions
+	Trim   func(before uint64) error
+
+	Begin func() Transaction
+	List  func(queue string, visit func(label string, content []byte)) error
+}
+
+// Partitions is what the clients of a broker call.
+type Partitions interface {
+	Produce(partition int, producer string, sequence uint64, records [][]byte) (offset uint64, err error)
+	Wait(partition int, offset uint64) error
+	Fetch(partition int, from uint64) (offsets []uint64, records [][]byte, err error)
+}
+
+// A Transaction is one session with a set of queues.
+type Transaction interface {
+	Take(queue string) (label string, content []byte, ok bool, err error)
+	Forward(taken int, label string, content []byte, queues []string) error
+	Put(label string, content []byte, queues []string) error
+	Submit() error
+	Wait() error
+	Rollback() error
 }
 
 // Pace is how long a world's waits are.

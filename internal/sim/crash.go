@@ -92,11 +92,13 @@ func (w *world) beforeCall(call faults.Call) {
 }
 
 func (w *world) Between() {
-	w.recovering = w.recovering && !w.Script.IsLog
+	w.recovering = w.recovering && !w.Script.IsStore()
 	w.offerCrash("", func() string { return fmt.Sprintf("between two steps, after call %d", w.disk.Calls()) })
 }
 
 func (w *world) offerCrash(moment string, when func() string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if w.finished || w.pending != script.NoCrash {
 		return
 	}

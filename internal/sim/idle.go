@@ -15,6 +15,8 @@ func Idle() *subject.Subject {
 		Name: "idle", Features: spec.Features(),
 		Claims:      spec.Claims{Delivery: spec.AtLeastOnce, PowerLoss: true},
 		OpenShipper: func(subject.Env, spec.Setup, subject.Sink) (subject.Shipper, error) { return nil, idle },
+		OpenBroker:  func(subject.Env, spec.Setup) (subject.Broker, error) { return nil, idle },
+		OpenQueues:  func(subject.Env, spec.Setup) (subject.Queues, error) { return nil, idle },
 		OpenLog:     func(subject.Env) (subject.Log, error) { return nil, idle },
 	}
 }

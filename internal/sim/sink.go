@@ -65,11 +65,3 @@ func (s sink) Deliver(batch subject.Batch) error {
 	survives("", "just after an acknowledgement")
 	return nil
 }
-
-func cloneAll(records [][]byte) [][]byte {
-	clones := make([][]byte, len(records))
-	for i, record := range records {
-		clones[i] = bytes.Clone(record)
-	}
-	return clones
-}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults"
@@ -34,6 +35,8 @@ type Case struct {
 	Subject *subject.Subject
 	Profile faults.Profile
 	Corpus  [][]byte
+	// Goroutines runs concurrent clients for real. Such a run cannot be repeated.
+	Goroutines bool
 }
 
 // A Run is one playing of a case.
@@ -60,7 +63,7 @@ func (c Case) play(source faults.Source, observe bool) (*Run, error) {
 		return nil, fmt.Errorf("preparing the simulated disk: %w", err)
 	}
 	w.disk.Sync()
-	run, err := script.Play(c.Script, w, script.Inputs{Recorder: w.recorder, Choices: w.choices, Corpus: c.Corpus})
+	run, err := script.Play(c.Script, w, script.Inputs{Recorder: w.recorder, Choices: w.choices, Corpus: c.Corpus, Goroutines: c.Goroutines})
 	return &Run{Run: run, Choices: w.choices.Made(), Crashes: w.incidents, Calls: w.disk.Calls(), points: w.points}, err
 }
 
@@ -71,12 +74,14 @@ type world struct {
 	disk     *faults.Disk
 	files    *faults.FS
 	elapsed  time.Duration
+	// mu guards the crashing of a store whose clients are goroutines.
+	mu sync.Mutex
 
 	// process is nil while the subject is down. wanted is true from Start until it
 	// is brought down, so that a failed start is tried again.
 	process        *faults.FS
 	shipper        subject.Shipper
-	log            subject.Log
+	store          *store
 	wanted, paused bool
 	setup          spec.Setup
 	starts         uint64
@@ -114,13 +119,6 @@ func (w *world) Pace() script.Pace {
 	return script.Pace{Scan: scan, Patience: patience + 2*scan}
 }
 
-func (w *world) Log() script.Log {
-	if w.log == nil {
-		return nil
-	}
-	return guardedLog{w, w.log}
-}
-
 func (w *world) Held() []string {
 	if w.process == nil {
 		return nil
@@ -142,10 +140,10 @@ func (w *world) open() {
 	w.process = process
 	env := subject.Env{FS: process, Logs: logsDir, State: stateDir, Now: w.now, Rand: rand.NewChaCha8(seed)}
 	var shipper subject.Shipper
-	var log subject.Log
+	var opened *store
 	err := w.call(func() (err error) {
-		if w.Script.IsLog {
-			log, err = w.Subject.OpenLog(env)
+		if w.Script.IsStore() {
+			opened, err = w.openStore(env, process)
 		} else {
 			shipper, err = w.Subject.OpenShipper(env, w.setup, sink{w, process})
 		}
@@ -154,7 +152,7 @@ func (w *world) open() {
 	if w.report(err); err != nil {
 		w.exit()
 	} else if w.process != nil {
-		w.shipper, w.log = shipper, log
+		w.shipper, w.store = shipper, opened
 	}
 }
 
@@ -165,6 +163,8 @@ var errPanicked = errors.New("the subject panicked")
 func (w *world) call(code func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
+			w.mu.Lock()
+			defer w.mu.Unlock()
 			if err = errPanicked; w.process != nil {
 				w.die(fmt.Sprint("panic: ", cause))
 			}
@@ -184,7 +184,7 @@ func (w *world) report(err error) {
 	if err == nil || w.process == nil {
 		return
 	}
-	if text := err.Error(); text != w.lastReport || w.Script.IsLog {
+	if text := err.Error(); text != w.lastReport || w.Script.IsStore() {
 		w.lastReport = text
 		w.recorder.Record(spec.Event{Kind: spec.Reported, Text: text})
 	}
@@ -195,15 +195,15 @@ func (w *world) exit() {
 	if w.process != nil {
 		w.process.Kill()
 	}
-	w.process, w.shipper, w.log = nil, nil, nil
+	w.process, w.shipper, w.store = nil, nil, nil
 }
 
 func (w *world) Stop() {
 	switch {
 	case w.shipper != nil:
 		w.report(w.call(w.shipper.Close))
-	case w.log != nil:
-		w.report(w.call(w.log.Close))
+	case w.store != nil:
+		w.report(w.call(w.store.close))
 	}
 	w.wanted = false
 	w.exit()
@@ -243,6 +243,12 @@ func (w *world) step() (busy bool) {
 func (w *world) Advance(span script.Span) error {
 	// spinLimit keeps a subject that is always busy from stopping the clock.
 	const spinLimit = 1000
+	if w.Script.IsStore() {
+		if w.elapsed += span.For; w.store != nil {
+			w.report(w.call(w.store.maintain))
+		}
+		return nil
+	}
 	scan, end := w.Subject.Claims.Scan(), w.elapsed+span.For
 	quietSince, spins := w.elapsed, 0
 	for {
@@ -271,36 +277,4 @@ func (w *world) Advance(span script.Span) error {
 		}
 		w.elapsed, spins = min(end, w.elapsed+tick), 0
 	}
-}
-
-// A guardedLog keeps a log's panics from ending the harness.
-type guardedLog struct {
-	world *world
-	log   subject.Log
-}
-
-func (g guardedLog) Append(records [][]byte) (offset uint64, err error) {
-	// The log gets its own copy, so that it cannot rewrite the history.
-	own := cloneAll(records)
-	err = g.world.call(func() (err error) {
-		offset, err = g.log.Append(own)
-		return err
-	})
-	return offset, err
-}
-
-func (g guardedLog) Wait(offset uint64) error {
-	return g.world.call(func() error { return g.log.Wait(offset) })
-}
-
-func (g guardedLog) Read(from uint64) (offsets []uint64, records [][]byte, err error) {
-	err = g.world.call(func() (err error) {
-		offsets, records, err = g.log.Read(from)
-		return err
-	})
-	return append([]uint64(nil), offsets...), cloneAll(records), err
-}
-
-func (g guardedLog) Trim(before uint64) error {
-	return g.world.call(func() error { return g.log.Trim(before) })
 }

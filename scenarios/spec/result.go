@@ -102,4 +102,6 @@ type Result struct {
 	Cause []string `json:"cause,omitempty"`
 	// Replay is the saved scenario file that shows the breaks again.
 	Replay string `json:"replay,omitempty"`
+	// ViewFile is porcupine's saved HTML view of a history that is not linearizable.
+	ViewFile string `json:"view,omitempty"`
 }

@@ -1,5 +1,5 @@
-// Package subject holds the small interfaces through which a log shipper or a
-// write-ahead log is put to the test.
+// Package subject holds the small interfaces through which a log shipper, a
+// write-ahead log, a broker or a set of transactional queues is put to the test.
 //
 // A Go subject runs in the simulated world. It gets a filesystem, a clock and a
 // source of entropy, and must use no others. It starts no goroutines and never
@@ -19,9 +19,9 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// A Subject is something to test, with what it promises. It has a Program, or one
-// or both of OpenShipper and OpenLog. The functions may be called from several
-// goroutines, each time for a world of its own.
+// A Subject is something to test, with what it promises. It has a Program, or any
+// of the Open functions. They may be called from several goroutines, each time for
+// a world of its own.
 type Subject struct {
 	Name string
 	// Summary describes it in one line.
@@ -36,7 +36,11 @@ type Subject struct {
 	OpenShipper func(env Env, setup spec.Setup, sink Sink) (Shipper, error)
 	// OpenLog creates or recovers a log in env.State.
 	OpenLog func(env Env) (Log, error)
-	Program *Program
+	// OpenBroker creates or recovers a broker in env.State.
+	OpenBroker func(env Env, setup spec.Setup) (Broker, error)
+	// OpenQueues creates or recovers transactional queues in env.State.
+	OpenQueues func(env Env, setup spec.Setup) (Queues, error)
+	Program    *Program
 }
 
 // An Env is all that a subject may see of the world.
@@ -74,24 +78,6 @@ type Batch struct {
 	Stream   string
 	Sequence uint64
 	Records  [][]byte
-}
-
-// A Log is an append-only sequence of records. Offsets rise, and are consecutive
-// within a batch.
-//
-// An append is two calls, so that one goroutine can interleave many clients.
-type Log interface {
-	// Append adds an atomic batch, and returns the offset of its first record.
-	Append(records [][]byte) (offset uint64, err error)
-	// Wait returns once the batch at offset is durable. This is the acknowledgement.
-	Wait(offset uint64) error
-	// Read returns the durable records from an offset to the end. With an error it
-	// may return those that came before it.
-	Read(from uint64) (offsets []uint64, records [][]byte, err error)
-	// Trim lets the log drop records before an offset. It may keep some.
-	Trim(before uint64) error
-	// Close is a clean stop.
-	Close() error
 }
 
 // A Program is a shipper that runs as a child process. Command and Config are
