@@ -138,7 +138,7 @@ func withAdvice(err error) error {
 	case errors.Is(err, shipper.ErrLocked):
 		return fmt.Errorf("%w; stop that shipper, or give this one its own --state", err)
 	case errors.Is(err, shipper.ErrDamaged):
-		return fmt.Errorf("%w; restore the state directory, or move it away to ship every file again from its start", err)
+		return fmt.Errorf("%w; to start afresh, move the state directory away, which ships again all that is still in the files", err)
 	default:
 		return err
 	}

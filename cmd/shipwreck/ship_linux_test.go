@@ -39,6 +39,6 @@ func TestShipOutlastsAFullDisk(t *testing.T) {
 		s.awaitOutput(p, earlier+lines)
 		p.stop()
 		s.once()
-		assert.True(t, s.read("out") == earlier+lines, "a restart adds nothing")
+		s.expectOutput(earlier + lines)
 	}
 }

@@ -137,8 +137,17 @@ func (p *shipProcess) awaitLog(text string) {
 func (s *site) awaitOutput(p *shipProcess, want string) {
 	s.t.Helper()
 	p.await("the output", func() bool { return len(s.read("out")) >= len(want) })
-	got := s.read("out")
-	require.True(s.t, got == want, "want %d bytes, %.300q\ngot %d bytes, %.300q\n%s", len(want), want, len(got), got, p.log())
+	s.expectOutput(want)
+}
+
+// expectOutput shows only where the first difference is, as outputs can be long.
+func (s *site) expectOutput(want string) {
+	s.t.Helper()
+	got, same := s.read("out"), 0
+	for same < min(len(got), len(want)) && got[same] == want[same] {
+		same++
+	}
+	require.Equal(s.t, fmt.Sprintf("%.200q", want[same:]), fmt.Sprintf("%.200q", got[same:]), "the output from byte %d on", same)
 }
 
 func (p *shipProcess) wait() syscall.WaitStatus {

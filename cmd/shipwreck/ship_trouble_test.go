@@ -40,7 +40,7 @@ func TestShipStopsCleanlyInMidBacklog(t *testing.T) {
 		p.stop()
 		require.Less(t, len(s.read("out")), len(backlog))
 		assert.Empty(t, s.start("--once").exits(exitOK), "there is nothing to recover from")
-		assert.True(t, s.read("out") == backlog, "the output is the file")
+		s.expectOutput(backlog)
 	}
 }
 
@@ -79,7 +79,7 @@ func TestShipReportsAnUnreadableFileAndReadsItLater(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(p.stop(), "level=WARN"), "a lasting fault is logged once")
 }
 
-func TestShipStopsAtADamagedStateUntilItIsRestored(t *testing.T) {
+func TestShipStopsAtADamagedStateUntilItIsMended(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"state/wal/00000000000000000000.wal", "state/file-sink"} {
 		s := newSite(t)
