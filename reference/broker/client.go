@@ -29,7 +29,7 @@ func NewClient(address string) *Client { return &Client{address: address} }
 // not wrap ErrInvalid the batch may or may not be stored; with a producer's ID it
 // is safe to send again.
 func (c *Client) Produce(ctx context.Context, topic string, partition int, from Producer, records [][]byte) (first uint64, err error) {
-	if err := checkBatch(from, records, largestFrameBytes); err != nil {
+	if err := checkBatch(from, records, LargestFrameBytes); err != nil {
 		return 0, err
 	}
 	a := c.call(ctx, request{kind: produceFrame, topic: topic, partition: partition, from: from, records: records})

@@ -70,7 +70,7 @@ func checkStory(fs afero.Fs, promises []string) error {
 	if _, err := commit(b, 0, by("a", 0), want...); err != nil {
 		return err
 	}
-	first, got, err := readAll(b, 0)
+	first, got, err := readAll(b)
 	if err == nil && !slices.Equal(got, want[first:]) {
 		err = fmt.Errorf("from offset %d the partition holds %.3q", first, got)
 	}

@@ -40,10 +40,11 @@ const (
 	protocolVersion = 1
 	frameHeaderSize = 10
 	frameCheckAt    = 6
-	// largestFrameBytes bounds ServerOptions.MaxFrameBytes, well inside what the log
-	// takes as one batch.
-	largestFrameBytes = 256 << 20
 )
+
+// LargestFrameBytes bounds ServerOptions.MaxFrameBytes, well inside what the log
+// takes as one batch.
+const LargestFrameBytes = 256 << 20
 
 type frameKind byte
 
@@ -232,7 +233,7 @@ func (a reply) encode() []byte {
 
 func readReply(r io.Reader) (reply, error) {
 	// A reply can hold the largest record that a request could, and more fields.
-	kind, fields, err := readFrame(r, 2*largestFrameBytes)
+	kind, fields, err := readFrame(r, 2*LargestFrameBytes)
 	if err != nil {
 		return reply{}, err
 	}

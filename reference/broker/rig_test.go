@@ -92,7 +92,7 @@ func (r *rig) fill(start, end uint64) {
 
 func (r *rig) all() []string {
 	r.t.Helper()
-	_, records, err := readAll(r.Broker, 0)
+	_, records, err := readAll(r.Broker)
 	require.NoError(r.t, err)
 	return records
 }
@@ -139,8 +139,8 @@ func commit(b *broker.Broker, partition int, from broker.Producer, records ...st
 	return first, b.Wait(topic, partition, first)
 }
 
-func readAll(b *broker.Broker, partition int) (first uint64, records []string, err error) {
-	first, _, offsetsErr := b.Offsets(topic, partition)
-	_, fetched, err := b.Fetch(topic, partition, first, math.MaxInt)
+func readAll(b *broker.Broker) (first uint64, records []string, err error) {
+	first, _, offsetsErr := b.Offsets(topic, 0)
+	_, fetched, err := b.Fetch(topic, 0, first, math.MaxInt)
 	return first, texts(fetched), errors.Join(offsetsErr, err)
 }

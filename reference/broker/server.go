@@ -41,8 +41,8 @@ type ServerOptions struct {
 // Validate returns the error that NewServer would give for these options.
 func (o ServerOptions) Validate() error {
 	switch {
-	case o.MaxFrameBytes < 0 || o.MaxFrameBytes > largestFrameBytes:
-		return fmt.Errorf("a frame has up to %d MiB, not %d bytes", largestFrameBytes>>20, o.MaxFrameBytes)
+	case o.MaxFrameBytes < 0 || o.MaxFrameBytes > LargestFrameBytes:
+		return fmt.Errorf("a frame has up to %d MiB, not %d bytes", LargestFrameBytes>>20, o.MaxFrameBytes)
 	case o.MaxConnections < 0 || o.IdleTimeout < 0:
 		return errors.New("the number of connections and the idle time cannot be negative")
 	}
@@ -110,7 +110,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 			running.Go(func() { s.converse(ctx, conn) })
 		case err == nil:
 		case ctx.Err() != nil:
-			return nil //nolint:nilerr // The listener was closed on purpose.
+			return nil
 		case errors.Is(err, net.ErrClosed):
 			return fmt.Errorf("accept connections: %w", err)
 		default:

@@ -1,0 +1,92 @@
+package broker
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"io"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// These frames are version 1 of the protocol, and must never change.
+var (
+	goldenRequests = map[string]request{
+		"01500c000000db66cca20174010170ac020202686900": {kind: produceFrame, topic: "t", partition: 1, from: Producer{"p", 300}, records: [][]byte{[]byte("hi"), {}}},
+		"014606000000623277dc01740105e807":             {kind: fetchFrame, topic: "t", partition: 1, offset: 5, maxBytes: 1000},
+		"014f030000007a262e01017400":                   {kind: offsetsFrame, topic: "t"},
+		"0154000000005ea22ce0":                         {kind: topicsFrame},
+	}
+	goldenReplies = map[string]reply{
+		"01520c00000018b1027b000001020102686901017403": {first: 1, next: 2, records: [][]byte{[]byte("hi")}, topics: []Topic{{"t", 3}}},
+		"01520800000005a2c52103026e6f09000000":         {err: &remoteError{"no", ErrOutOfRange}, first: 9},
+		"0152080000001591bc9801026e6f00000000":         {err: &remoteError{"no", nil}},
+	}
+)
+
+func TestVersion1OfTheProtocol(t *testing.T) {
+	for text, q := range goldenRequests {
+		assert.Equal(t, text, hex.EncodeToString(q.encode()))
+		got, err := readRequest(bytes.NewReader(q.encode()), 100)
+		require.NoError(t, err)
+		assert.Equal(t, q, got)
+	}
+	for text, a := range goldenReplies {
+		assert.Equal(t, text, hex.EncodeToString(a.encode()))
+		got, err := readReply(bytes.NewReader(a.encode()))
+		require.NoError(t, err)
+		assert.Equal(t, a, got)
+	}
+}
+
+func TestNoFlippedBitOrCutPassesForARequest(t *testing.T) {
+	for _, q := range goldenRequests {
+		for bit := range 8 * len(q.encode()) {
+			frame := q.encode()
+			_, err := readRequest(bytes.NewReader(frame[:max(bit/8, 1)]), 100)
+			require.ErrorIs(t, err, io.ErrUnexpectedEOF)
+			frame[bit/8] ^= 1 << (bit % 8)
+			_, err = readRequest(bytes.NewReader(frame), 100)
+			require.Error(t, err)
+		}
+	}
+}
+
+// FuzzFrame checks that whatever parses survives being sent on. Each input is also
+// tried with its length and checksum mended, or few would reach the fields.
+func FuzzFrame(f *testing.F) {
+	for _, q := range goldenRequests {
+		f.Add(q.encode())
+	}
+	for _, a := range goldenReplies {
+		f.Add(a.encode())
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		checkFrame(t, data)
+		if len(data) >= frameHeaderSize {
+			checkFrame(t, finishFrame(slices.Clone(data)))
+		}
+	})
+}
+
+func checkFrame(t *testing.T, frame []byte) {
+	t.Helper()
+	q, requestErr := readRequest(bytes.NewReader(frame), 1<<16)
+	if requestErr == nil {
+		again, err := readRequest(bytes.NewReader(q.encode()), 1<<16)
+		require.NoError(t, err)
+		require.Equal(t, q, again)
+	}
+	a, replyErr := readReply(bytes.NewReader(frame))
+	if replyErr == nil {
+		again, err := readReply(bytes.NewReader(a.encode()))
+		require.NoError(t, err)
+		require.Equal(t, a, again)
+	}
+	for _, err := range []error{requestErr, replyErr} {
+		require.True(t, err == nil || errors.Is(err, errBadFrame) || errors.Is(midFrame(err), io.ErrUnexpectedEOF), err)
+	}
+}

@@ -1,0 +1,175 @@
+package broker_test
+
+import (
+	"context"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/reference/broker"
+	"github.com/shipwreck/shipwreck/reference/wal"
+)
+
+// patience is only ever used up by a failure.
+const patience = 30 * time.Second
+
+type service struct {
+	*broker.Server
+	t       *testing.T
+	address string
+	stop    func()
+}
+
+func (r *rig) serve(options broker.ServerOptions) *service {
+	r.t.Helper()
+	server, err := broker.NewServer(r.Broker, options)
+	require.NoError(r.t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(r.t, err)
+	ctx, cancel := context.WithCancel(r.t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { assert.NoError(r.t, server.Serve(ctx, listener)) })
+	r.t.Cleanup(running.Wait)
+	return &service{server, r.t, listener.Addr().String(), func() { cancel(); running.Wait() }}
+}
+
+func (s *service) client() *broker.Client {
+	client := broker.NewClient(s.address)
+	s.t.Cleanup(func() { assert.NoError(s.t, client.Close()) })
+	return client
+}
+
+func (s *service) dial(text string) net.Conn {
+	s.t.Helper()
+	conn, err := net.Dial("tcp", s.address)
+	require.NoError(s.t, err)
+	s.t.Cleanup(func() { _ = conn.Close() })
+	require.NoError(s.t, conn.SetDeadline(time.Now().Add(patience)))
+	_, err = io.WriteString(conn, text)
+	require.NoError(s.t, err)
+	return conn
+}
+
+// lastWords returns what the server says before it closes the connection.
+func (s *service) lastWords(conn net.Conn) string {
+	s.t.Helper()
+	data, err := io.ReadAll(conn)
+	require.NoError(s.t, err)
+	return string(data)
+}
+
+func (s *service) awaitConnections(count int64) {
+	s.t.Helper()
+	require.Eventually(s.t, func() bool { return s.Stats().Connections == count }, patience, time.Millisecond)
+}
+
+func TestAClientGetsTheBrokersAnswersAndErrors(t *testing.T) {
+	r, ctx := newRig(t, broker.TopicOptions{Partitions: 2}), t.Context()
+	r.fill(0, 3)
+	r.rot(1)
+	client := r.serve(broker.ServerOptions{}).client()
+	for range 2 {
+		first, err := client.Produce(ctx, topic, 0, by("b", 0), bodies("x", ""))
+		require.NoError(t, err)
+		assert.Equal(t, uint64(3), first)
+	}
+	first, records, err := client.Fetch(ctx, topic, 0, 3, 100)
+	require.NoError(t, err)
+	assert.Equal(t, uint64(3), first)
+	assert.Equal(t, []string{"x", ""}, texts(records))
+	first, next, err := client.Offsets(ctx, topic, 0)
+	require.NoError(t, err)
+	assert.Equal(t, [2]uint64{0, 5}, [2]uint64{first, next})
+	topics, err := client.Topics(ctx)
+	require.NoError(t, err)
+	assert.Equal(t, r.Topics(), topics)
+
+	_, records, err = client.Fetch(ctx, topic, 0, 0, 1000)
+	require.ErrorIs(t, err, broker.ErrDamaged)
+	assert.Equal(t, []string{padded(0)}, texts(records))
+	_, _, err = client.Fetch(ctx, topic, 1, 1, 1000)
+	require.ErrorIs(t, err, broker.ErrOutOfRange)
+	_, err = client.Produce(ctx, "../up", 0, nobody, bodies("x"))
+	require.ErrorIs(t, err, broker.ErrInvalid)
+	_, _, err = client.Offsets(ctx, topic, -1)
+	require.ErrorIs(t, err, broker.ErrInvalid)
+}
+
+func TestABadFrameClosesOnlyItsOwnConnection(t *testing.T) {
+	s := newRig(t, broker.TopicOptions{}).serve(broker.ServerOptions{MaxFrameBytes: 100})
+	good := s.client()
+	for frame, want := range map[string]string{
+		"GET / HTTP/1.1\r\n\r\n":                "protocol version 71",
+		"\x02":                                  "protocol version 2",
+		"\x01P\xff\xff\xff\xff\x00\x00\x00\x00": "over the limit of 100",
+		"\x01T\x00\x00\x00\x00\x00\x00\x00\x00": "wrong checksum",
+	} {
+		// A producer with no ID is not tried again, so this would show a broken connection.
+		_, err := good.Produce(t.Context(), topic, 0, nobody, bodies("x"))
+		require.NoError(t, err)
+		assert.Contains(t, s.lastWords(s.dial(frame)), want)
+	}
+	_, err := good.Produce(t.Context(), topic, 0, nobody, bodies(strings.Repeat("x", 1<<18)))
+	require.ErrorIs(t, err, broker.ErrInvalid)
+	first, err := good.Produce(t.Context(), topic, 0, nobody, bodies("x"))
+	require.NoError(t, err)
+	assert.Equal(t, uint64(4), first)
+	assert.Equal(t, uint64(5), s.Stats().BadFrames)
+}
+
+func TestConnectionsAreBounded(t *testing.T) {
+	s := newRig(t, broker.TopicOptions{}).serve(broker.ServerOptions{MaxConnections: 1})
+	first := s.dial("")
+	s.awaitConnections(1)
+	assert.Contains(t, s.lastWords(s.dial("")), "limit of 1 connections")
+	require.NoError(t, first.Close())
+	s.awaitConnections(0)
+	_, err := s.client().Topics(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, uint64(1), s.Stats().ConnectionsRefused)
+}
+
+func TestIdleConnectionsAreClosedAndClientsReconnect(t *testing.T) {
+	s := newRig(t, broker.TopicOptions{}).serve(broker.ServerOptions{IdleTimeout: 500 * time.Millisecond})
+	client := s.client()
+	_, err := client.Topics(t.Context())
+	require.NoError(t, err)
+	assert.Empty(t, s.lastWords(s.dial("\x01P")), "half a frame is idleness too")
+	s.awaitConnections(0)
+	_, err = client.Produce(t.Context(), topic, 0, by("a", 0), bodies("x"))
+	require.NoError(t, err)
+}
+
+func TestStoppingEndsOpenConnections(t *testing.T) {
+	s := newRig(t, broker.TopicOptions{}).serve(broker.ServerOptions{})
+	conn := s.dial("")
+	s.awaitConnections(1)
+	s.stop()
+	assert.Empty(t, s.lastWords(conn))
+}
+
+func TestTheServerFlushesByInterval(t *testing.T) {
+	r := newRig(t, broker.TopicOptions{Sync: wal.SyncPolicy{Interval: 20 * time.Millisecond}})
+	r.options.Now = nil
+	r.kill()
+	r.send(nobody, "x")
+	require.Empty(t, r.all())
+	r.serve(broker.ServerOptions{})
+	require.Eventually(t, func() bool { return len(r.all()) == 1 }, patience, time.Millisecond)
+}
+
+func TestACallEndsWithItsContext(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer silent.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	_, err = broker.NewClient(silent.Addr().String()).Topics(ctx)
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+}
