@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"expvar"
+	"fmt"
+	"net"
+
+	"github.com/spf13/afero"
+	"github.com/spf13/cobra"
+
+	"github.com/shipwreck/shipwreck/reference/broker"
+	"github.com/shipwreck/shipwreck/reference/shipper/metrics"
+)
+
+func newBroker() *cobra.Command {
+	var f brokerFlags
+	cmd := &cobra.Command{
+		Use:   "broker --dir DIR [--listen HOST:PORT]",
+		Short: "Serve topics and partitions with the reference broker",
+		Long: `Serve topics and partitions with the reference broker.
+
+A topic is created when it is first produced to. By default a batch is synced
+before it is acknowledged, and is kept for good. There is no authentication.
+
+Exit status: 0 after SIGTERM; 1 it could not go on; 2 bad usage.`,
+		Example: `  shipwreck broker --dir data
+  shipwreck broker --dir data --retention-age 168h --topic clicks:partitions=8,flush-records=500`,
+		DisableFlagsInUseLine: true,
+		Args:                  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := f.complete(); err != nil {
+				return err
+			}
+			return failure(f.serve(cmd.Context()))
+		},
+	}
+	f.define(cmd.Flags())
+	return cmd
+}
+
+func (f *brokerFlags) serve(ctx context.Context) (err error) {
+	logger := f.store.Logger
+	// Clients that come during recovery wait, and a port that is taken leaves no directory.
+	listener, err := net.Listen("tcp", f.listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	b, err := broker.Open(afero.NewOsFs(), f.store)
+	if errors.Is(err, broker.ErrLocked) {
+		return fmt.Errorf("%w; stop that broker, or give this one its own --dir", err)
+	} else if err != nil {
+		return err
+	}
+	defer func() {
+		if err = errors.Join(err, b.Close()); err == nil {
+			logger.Info("stopped", "produced", b.Stats().RecordsProduced, "fetched", b.Stats().RecordsFetched)
+		}
+	}()
+	server, err := broker.NewServer(b, f.server)
+	if err != nil {
+		return err
+	}
+	if f.metrics != nil {
+		counters, serveErr := metrics.Serve(*f.metrics, map[string]expvar.Func{
+			"broker": func() any { return b.Stats() },
+			"server": func() any { return server.Stats() },
+		})
+		if serveErr != nil {
+			return serveErr
+		}
+		defer func() { err = errors.Join(err, counters.Close()) }()
+		logger.Info("serving counters", "url", "http://"+counters.Addr().String()+"/debug/vars")
+	}
+	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		logger.Warn("the address is not loopback, and anyone who can reach it can read and write every topic")
+	}
+	logger.Info("listening", "address", listener.Addr().String(), "topics", len(b.Topics()))
+	return server.Serve(ctx, listener)
+}
