@@ -30,6 +30,8 @@ Sinks:
   http://HOST/PATH      POSTs of lines, numbered so that repeats can be dropped
   http+json://HOST/PATH the same as JSON, with headers; https works for both
   tcp://HOST:PORT       lines, one connection for each delivery
+  broker://HOST:PORT/TOPIC[/PARTITION]
+                        records for "shipwreck broker", exactly once
 
 Exit status: 0 after SIGTERM or --once; 1 it could not go on; 2 bad usage.`,
 		Example: `  shipwreck ship --taildir '/var/log/app/*.log' --state state --to file:all.log

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"expvar"
 	"fmt"
 	"log/slog"
@@ -75,12 +74,10 @@ func (f *shipFlags) checkFormat() error {
 }
 
 func (f *shipFlags) addSink(s *shipment) (err error) {
-	schemes := []string{"file", "tcp", "http", "https", "http+json", "https+json"}
+	schemes := []string{"file", "tcp", "http", "https", "http+json", "https+json", "broker"}
 	switch scheme := f.scheme(); {
 	case !strings.Contains(f.to, ":"):
 		return fmt.Errorf("--to %q names no kind of sink; did you mean %q?", f.to, "file:"+f.to)
-	case scheme == "broker":
-		return errors.New("--to: this build cannot ship to broker://; use file:, tcp:// or http://")
 	case !slices.Contains(schemes, scheme):
 		return suggest.Unknown("kind of sink", scheme, schemes)
 	case f.format.Multiline != nil && (scheme == "http" || scheme == "https"):

@@ -205,7 +205,7 @@ func (f *shipFlags) check(flags *pflag.FlagSet) error {
 	case f.state == "":
 		return errors.New("--state DIR is needed, to keep positions across restarts")
 	case f.to == "":
-		return errors.New("--to SINK is needed: file:PATH, tcp://HOST:PORT, http://URL or http+json://URL")
+		return errors.New("--to SINK is needed: file:PATH, tcp://HOST:PORT, http://URL, http+json://URL or broker://HOST:PORT/TOPIC")
 	case f.spool.Suffix == "":
 		return errors.New("--spool-suffix is empty")
 	case f.shipper.maxPoll != 0 && f.shipper.maxPoll < f.shipper.poll:

@@ -1,14 +1,15 @@
 // Package sink has the places that a shipper can deliver to.
 //
 //   - File holds each record exactly once, across kills and power loss.
+//   - Broker does too, in a topic of the reference broker.
 //   - HTTP gives at-least-once delivery, and exactly-once to a receiver that
 //     drops the sequence numbers that it has seen.
 //   - TCP has the receiver read each record at least once, but cannot know that
 //     it was stored.
 //
-// All but the JSON form of HTTP end each record with an LF and carry no headers,
-// so a record that contains an LF looks like several. A sink is used by one
-// goroutine at a time, and touches nothing before its first delivery.
+// Only the JSON form of HTTP carries headers. All but it and Broker end each
+// record with an LF, so a record that contains an LF looks like several. A sink
+// is used by one goroutine at a time, and touches nothing before its first delivery.
 package sink
 
 import (
@@ -47,6 +48,7 @@ type Options struct {
 //
 //	file:PATH
 //	tcp://HOST:PORT
+//	broker://HOST:PORT/TOPIC       with /PARTITION if that is not 0
 //	http://HOST[:PORT]/PATH        or https://, as lines
 //	http+json://HOST[:PORT]/PATH   or https+json://, as JSON
 func Parse(fs afero.Fs, address string, options Options) (Sink, error) {
@@ -63,6 +65,12 @@ func Parse(fs afero.Fs, address string, options Options) (Sink, error) {
 			return nil, fmt.Errorf("sink %q: write tcp://HOST:PORT", address)
 		}
 		return orNil(NewTCP(strings.TrimSuffix(hostPort, "/"), options))
+	case "broker":
+		place, ok := strings.CutPrefix(rest, "//")
+		if !ok {
+			return nil, fmt.Errorf("sink %q: write broker://HOST:PORT/TOPIC", address)
+		}
+		return orNil(NewBroker(place, options))
 	case "http", "https":
 		return orNil(NewHTTP(address, Lines, options))
 	case "http+json", "https+json":
@@ -70,7 +78,7 @@ func Parse(fs afero.Fs, address string, options Options) (Sink, error) {
 	case "":
 		return nil, errors.New("no sink was given")
 	default:
-		return nil, fmt.Errorf("unknown kind of sink %q: write file:PATH, tcp://HOST:PORT, http://URL or http+json://URL", scheme)
+		return nil, fmt.Errorf("unknown kind of sink %q: write file:PATH, tcp://HOST:PORT, http://URL, http+json://URL or broker://HOST:PORT/TOPIC", scheme)
 	}
 }
 

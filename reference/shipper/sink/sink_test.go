@@ -34,7 +34,8 @@ func TestParse(t *testing.T) {
 	for address, kind := range map[string]sink.Sink{
 		"file:out.log": &sink.File{}, "file:///out.log": &sink.File{},
 		"tcp://127.0.0.1:514": &sink.TCP{}, "TCP://[::1]:514/": &sink.TCP{},
-		"http://127.0.0.1": &sink.HTTP{}, "https+json://localhost:8443/in?x=1": &sink.HTTP{},
+		"broker://127.0.0.1:7420/logs": &sink.Broker{},
+		"http://127.0.0.1":             &sink.HTTP{}, "https+json://localhost:8443/in?x=1": &sink.HTTP{},
 	} {
 		assert.IsType(t, kind, parse(t, fs, address, sink.Options{}), address)
 	}
