@@ -39,6 +39,13 @@ var (
 		"sync app.log", "sync app.log.1", "sync b.log", "await app.log#2", "await app.log#4", "await b.log#2",
 	})
 
+	storing = slices.Concat(restarts, []string{
+		"fault EIO sync @state once pages=keep", "fault EIO sync @state once pages=revert", "fault EIO syncdir @state once",
+		"fault ENOSPC write @state once bytes=30", "heal", "heal", "disk evict", "powerloss at=syncdir", "kill at=syncdir", "kill at=remove",
+	})
+
+	appending = times(2, "append 1", "append 2 size=700", "append 4 batch=4 size=200", "clients 3 calls=6 size=200", "read", "read 2")
+
 	vocabularies = []vocabulary{
 		{"taildir", "write app.log 2\nstart", rotating},
 		{"taildir-rotated-in-glob", "watch *.log*\nwrite app.log 2\nstart", rotating},
@@ -46,11 +53,11 @@ var (
 			"spool a.log 6", "spool b.log 9 size=200", "spool b.log 2 same", "spool c.log 0", `spool c.log "上海👃\n你好"`,
 			"await-retired a.log", "await-retired b.log", "await-retired c.log", "await b.log#2",
 		))},
-		{"wal", "start\nappend 1", slices.Concat(restarts, times(2,
-			"append 1", "append 2 size=700", "append 4 batch=4 size=200", "clients 3 calls=6 size=200", "read", "read 2", "trim 2", "trim 99",
-		), []string{
-			"fault EIO sync @state once pages=keep", "fault EIO sync @state once pages=revert", "fault EIO syncdir @state once",
-			"fault ENOSPC write @state once bytes=30", "heal", "disk evict", "powerloss at=syncdir", "kill at=syncdir", "kill at=remove",
-		})},
+		{"wal", "start\nappend 1", slices.Concat(storing, appending, times(2, "trim 2", "trim 99"))},
+		{"broker", "partitions 2\nstart\nappend 1", slices.Concat(storing, appending, times(2, "append 2 partition=1", "resend", "wait 1m"))},
+		{"flow", "queues a,b\nstart\nput a 2", slices.Concat(storing, []string{"start without=b", "fault EIO rename @state once"}, times(2,
+			"put a 1", "put a,b 8 batch=4 size=200", "move a b 4 batch=2", "move b a,b 2 rewrite size=600", "drop a 5 batch=5", "drop b 1",
+			"abort a 2 batch=2", "clients 3 calls=6", "list", "wait 1m",
+		))},
 	}
 )

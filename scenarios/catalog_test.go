@@ -36,6 +36,14 @@ func named(t *testing.T, name string) *scenarios.Scenario {
 	return all[i]
 }
 
+func mutantNamed(t *testing.T, name string) *subject.Subject {
+	t.Helper()
+	all := subjects.Mutants()
+	i := slices.IndexFunc(all, func(s *subject.Subject) bool { return s.Name == "mutant/"+name })
+	require.GreaterOrEqual(t, i, 0, name)
+	return all[i]
+}
+
 // events is a transcript without the lines that number its steps.
 func events(o *scenarios.Outcome) []string {
 	return slices.DeleteFunc(slices.Clone(o.Transcript), func(line string) bool { return strings.HasPrefix(line, "line ") })
@@ -74,8 +82,8 @@ func TestReferenceStaysIntactOnAHostileDisk(t *testing.T) {
 
 func TestAnIdleSubjectPassesNothing(t *testing.T) {
 	for _, o := range runCatalog(t, sim.Idle(), scenarios.Options{}) {
-		if strings.HasPrefix(o.Scenario, "wal/") {
-			// A log that never opens has acknowledged nothing.
+		if family, _, _ := strings.Cut(o.Scenario, "/"); slices.Contains([]string{"wal", "broker", "flow"}, family) {
+			// A store that never opens has acknowledged nothing.
 			assert.Equal(t, spec.Inconclusive, o.Verdict, o.Scenario)
 			assert.Contains(t, o.Cause, "its last error: this subject does nothing")
 		} else {
@@ -101,7 +109,7 @@ func TestOneSeedGivesOneHistory(t *testing.T) {
 }
 
 func TestDroppedSyncsAreCaughtAndReplayed(t *testing.T) {
-	for _, mutant := range subjects.Mutants() {
+	for _, mutant := range []*subject.Subject{mutantNamed(t, "no-dir-sync"), mutantNamed(t, "no-file-sync")} {
 		for _, name := range []string{"rotation/rename", "spool/files", "wal/segment-roll"} {
 			t.Run(mutant.Name+"/"+name, func(t *testing.T) {
 				found, err := scenarios.Run(t.Context(), mutant, named(t, name), scenarios.Options{})
@@ -121,4 +129,43 @@ func TestDroppedSyncsAreCaughtAndReplayed(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestPlantedStoreBugsBreakTheRightClause(t *testing.T) {
+	for _, c := range []struct {
+		mutant, scenario string
+		// Whatever else a store gets wrong also leaves its calls in no legal order.
+		besides []spec.Clause
+	}{
+		{"stale-reads", "wal/append-and-reopen", nil},
+		{"stale-reads", "broker/topics-and-partitions", nil},
+		{"stale-reads", "flow/move-between-queues", nil},
+		{"early-ack", "wal/kill", []spec.Clause{spec.NoLoss}},
+		{"early-ack", "broker/topics-and-partitions", []spec.Clause{spec.NoLoss}},
+		{"early-ack", "flow/content-outlasts-power-loss", []spec.Clause{spec.NoLoss}},
+		{"half-commits", "wal/torn-batch", []spec.Clause{spec.Atomic}},
+		{"half-commits", "flow/move-between-queues", []spec.Clause{spec.Atomic}},
+		{"forgetful-broker", "broker/batch-sent-again", []spec.Clause{spec.ExactlyOnce}},
+	} {
+		found, err := scenarios.Run(t.Context(), mutantNamed(t, c.mutant), named(t, c.scenario), scenarios.Options{})
+		require.NoError(t, err)
+		assert.Equal(t, spec.Fail, found.Verdict, c)
+		assert.ElementsMatch(t, append(c.besides, spec.Linearizable), found.Broken, c)
+		assert.Contains(t, string(found.View), "<html", c)
+	}
+}
+
+func TestReferenceWithClientsAsGoroutines(t *testing.T) {
+	for _, name := range []string{
+		"wal/concurrent-clients", "wal/sixty-four-clients", "broker/concurrent-clients", "broker/sixty-four-clients",
+		"flow/concurrent-sessions", "flow/sixty-four-sessions",
+	} {
+		o, err := scenarios.Run(t.Context(), subjects.Reference(), named(t, name), scenarios.Options{Goroutines: true, States: 100})
+		require.NoError(t, err)
+		assert.Equal(t, spec.Pass, o.Verdict, "%s: %s %+v", name, o.Reason, o.Breaks)
+		assert.Contains(t, o.Coverage, "10 runs with goroutines")
+	}
+	o, err := scenarios.Run(t.Context(), mutantNamed(t, "early-ack"), named(t, "wal/sixty-four-clients"), scenarios.Options{Goroutines: true})
+	require.NoError(t, err)
+	assert.Contains(t, o.Broken, spec.NoLoss)
 }

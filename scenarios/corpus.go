@@ -16,6 +16,8 @@ import (
 // corpusBytes is as much of a log as is read. It is far more than scenarios use.
 const corpusBytes = 8 << 20
 
+const gzipMagic = "\x1f\x8b"
+
 // LoadCorpus reads record bodies from a real log: the lines of its first 8 MiB
 // that are not blank. The file may be compressed with gzip, in UTF-16 or have CRLF
 // line ends; any other bytes stay as they are.
@@ -27,7 +29,7 @@ func LoadCorpus(path string) ([][]byte, error) {
 	defer f.Close()
 	buffered := bufio.NewReader(f)
 	var text io.Reader = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+	if magic, _ := buffered.Peek(2); string(magic) == gzipMagic {
 		if text, err = gzip.NewReader(buffered); err != nil {
 			return nil, fmt.Errorf("reading the corpus %s: %w", path, err)
 		}
@@ -40,7 +42,10 @@ func LoadCorpus(path string) ([][]byte, error) {
 	if len(data) == corpusBytes {
 		lines = lines[:len(lines)-1]
 	}
-	lines = slices.DeleteFunc(lines, func(line []byte) bool { return len(bytes.TrimSpace(line)) == 0 })
+	lines = slices.DeleteFunc(lines, func(line []byte) bool {
+		// A file that began with such a line would rightly be taken for gzip.
+		return len(bytes.TrimSpace(line)) == 0 || bytes.HasPrefix(line, []byte(gzipMagic))
+	})
 	if len(lines) == 0 {
 		return nil, fmt.Errorf("the corpus %s has no line of text in its first %d MiB", path, corpusBytes>>20)
 	}

@@ -25,8 +25,10 @@ func (t *trial) execute(ctx context.Context) error {
 	j, sum := t.check(&run.Run), run.History.SHA256()
 	t.HistorySHA256, t.Coverage = hex.EncodeToString(sum[:]), "one run"
 	for i := range run.History {
-		if run.History[i].Kind == spec.Killed {
+		if e := &run.History[i]; e.Kind == spec.Killed {
 			t.CrashStates++
+		} else if e.Kind == spec.Delivered && t.firstDelivery == 0 {
+			t.firstDelivery = e.At
 		}
 	}
 	t.decide(j, &run.Run, doubt(j, &run.Run), script.Replay{})
@@ -43,19 +45,29 @@ await app.log#3
 write app.log 2
 `
 
-// control runs a program with nothing going wrong, and says why it is unfit to be
-// judged if it is.
-func control(ctx context.Context, subj *subject.Subject) (unfit string, err error) {
+// A checkup is what a control run showed of a program.
+type checkup struct {
+	// subject allows for the time that it took to start.
+	subject *subject.Subject
+	// unfit says why it cannot be judged, if it cannot.
+	unfit string
+}
+
+// control runs a program with nothing going wrong.
+func control(ctx context.Context, subj *subject.Subject) (checkup, error) {
 	scenario, err := Parse("control", []byte(controlScript))
 	if err != nil {
-		return "", err
+		return checkup{}, err
 	}
 	t := &trial{Case: Case{subj, scenario}}
 	if err := t.execute(ctx); err != nil {
-		return "", err
+		return checkup{}, err
 	}
 	if t.Verdict == spec.Pass || t.Verdict == spec.Limit {
-		return "", nil
+		// Twice the measured time leaves room for cases that run side by side.
+		allowed := *subj
+		allowed.Claims.Startup = max(subj.Claims.Startup, 2*t.firstDelivery)
+		return checkup{subject: &allowed}, nil
 	}
 	// A death explains the other breaks, and loss here is never called loss.
 	why := t.Reason
@@ -67,5 +79,5 @@ func control(ctx context.Context, subj *subject.Subject) (unfit string, err erro
 			why = b.Detail
 		}
 	}
-	return "the control run, with no faults, failed: " + strings.Join(append([]string{why}, t.Cause...), "; "), nil
+	return checkup{unfit: "the control run, with no faults, failed: " + strings.Join(append([]string{why}, t.Cause...), "; ")}, nil
 }

@@ -92,9 +92,9 @@ func Cases(subjects []*subject.Subject, scenarios []*Scenario) []Case {
 // cases are inconclusive: nothing is known of a shipper that is set up wrongly.
 func RunAll(ctx context.Context, cases []Case, options Options, finished func(*Outcome)) ([]*Outcome, error) {
 	outcomes := make([]*Outcome, len(cases))
-	controls := map[*subject.Subject]func() (string, error){}
+	controls := map[*subject.Subject]func() (checkup, error){}
 	for _, c := range cases {
-		controls[c.Subject] = sync.OnceValues(func() (string, error) { return control(ctx, c.Subject) })
+		controls[c.Subject] = sync.OnceValues(func() (checkup, error) { return control(ctx, c.Subject) })
 	}
 	var mu sync.Mutex
 	// Simulations fill the cores, which would make programs miss their deadlines,
@@ -129,7 +129,7 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 	return slices.DeleteFunc(outcomes, func(o *Outcome) bool { return o == nil }), err
 }
 
-func (c Case) run(ctx context.Context, options Options, control func() (string, error)) (*Outcome, error) {
+func (c Case) run(ctx context.Context, options Options, control func() (checkup, error)) (*Outcome, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -146,11 +146,18 @@ func (c Case) run(ctx context.Context, options Options, control func() (string, 
 		options.States = cmp.Or(options.States, DefaultStates)
 		return &t.Outcome, t.simulate(ctx, options)
 	}
-	var err error
-	if t.Reason, err = control(); t.Reason != "" || err != nil {
+	checked, err := control()
+	if t.Reason = checked.unfit; t.Reason != "" || err != nil {
 		return &t.Outcome, err
 	}
-	return &t.Outcome, t.execute(ctx)
+	t.Subject = checked.subject
+	// On a real filesystem a precondition can miss by bad luck.
+	const attempts = 3
+	for attempt, fresh := 1, *t; ; attempt, *t = attempt+1, fresh {
+		if err := t.execute(ctx); err != nil || t.Verdict != spec.Inconclusive || attempt == attempts {
+			return &t.Outcome, err
+		}
+	}
 }
 
 // unsupported says what the case needs that its subject or its world lacks.
@@ -163,6 +170,9 @@ func (c Case) unsupported() string {
 	}
 	if subj.RotatedOutside && s.RotatesInsideGlob() {
 		return "keeps rotated files in the glob"
+	}
+	if subj.Program != nil && s.Setup.Multiline != "" {
+		return "needs a sink that frames records"
 	}
 	for _, power := range s.Powers() {
 		if subj.Program != nil && !proc.Has(subj.Program, power) {

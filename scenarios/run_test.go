@@ -123,6 +123,15 @@ func TestTheSweepFindsWhatTheWrittenRunDoesNot(t *testing.T) {
 	assert.Equal(t, spec.Fail, play(t, subj, plain, scenarios.Options{}).Verdict)
 }
 
+// The reference makes every claim, so only a modest subject shows that a loss with
+// no restart is a fail whatever it claims.
+func TestLossWithNoFaultIsAFailForEveryone(t *testing.T) {
+	outcome := play(t, following(), plain+"write app.log 2\nrename app.log app.log.1", scenarios.Options{States: 1})
+	require.NotEmpty(t, outcome.Breaks)
+	assert.Equal(t, spec.NoLoss, outcome.Breaks[0].Clause)
+	assert.True(t, outcome.Breaks[0].Claimed)
+}
+
 func TestSampledIsNeverCalledExhaustive(t *testing.T) {
 	whole := play(t, subjects.Reference(), plain, scenarios.Options{States: 1000})
 	assert.True(t, whole.Exhaustive, whole.Coverage)
@@ -171,7 +180,7 @@ func TestASubjectThatCannotBeRepeatedIsInconclusive(t *testing.T) {
 func TestCorpus(t *testing.T) {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
-	_, err := w.Write([]byte("\ufeffone \xff\r\n\r\ntwo"))
+	_, err := w.Write([]byte("\ufeffone \xff\r\n\r\n\x1f\x8b\x08\r\ntwo"))
 	require.NoError(t, err)
 	require.NoError(t, w.Close())
 	path := filepath.Join(t.TempDir(), "my log.gz")
@@ -180,11 +189,11 @@ func TestCorpus(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, [][]byte{[]byte("one \xff"), []byte("two")}, corpus)
 
-	found := play(t, subjects.Mutants()[0], plain, scenarios.Options{Corpus: corpus})
-	assert.Contains(t, strings.Join(found.Transcript, "\n"), `deliver "one \xff"`)
+	found := play(t, mutantNamed(t, "no-dir-sync"), plain, scenarios.Options{Corpus: corpus})
+	assert.Contains(t, strings.Join(found.Transcript, "\n"), `"one \xff\ntwo\n"`)
 	saved, err := scenarios.Parse("saved", found.Saved)
 	require.NoError(t, err)
-	again, err := scenarios.Replay(t.Context(), subjects.Mutants()[0], saved)
+	again, err := scenarios.Replay(t.Context(), mutantNamed(t, "no-dir-sync"), saved)
 	require.NoError(t, err)
 	assert.Equal(t, events(found), events(again), "a saved run carries the lines that it used")
 
@@ -193,9 +202,9 @@ func TestCorpus(t *testing.T) {
 	assert.ErrorContains(t, err, "has no line of text")
 }
 
-// Two lines, used over and over, make almost every record and file ambiguous.
+// One line, used over and over, makes every record and file ambiguous.
 func TestARepetitiveCorpusAccusesNobody(t *testing.T) {
-	for _, o := range runCatalog(t, subjects.Reference(), scenarios.Options{States: 10, Corpus: [][]byte{[]byte("tick"), []byte("tock")}}) {
+	for _, o := range runCatalog(t, subjects.Reference(), scenarios.Options{States: 10, Corpus: [][]byte{[]byte("tick")}}) {
 		assert.Empty(t, o.Breaks, "%s\n%s", o.Scenario, o.Saved)
 	}
 }

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"context"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -56,7 +57,7 @@ func Parse(file string, text []byte) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := (sim.Case{Script: parsed, Subject: sim.Idle()}).Play(faults.Benign()); err != nil {
+	if _, err := (sim.Case{Script: parsed, Subject: sim.Idle()}).Play(context.Background(), faults.Benign()); err != nil {
 		return nil, err
 	}
 	name := parsed.Scenario

@@ -29,7 +29,7 @@ func (t *trial) simulate(ctx context.Context, options Options) error {
 	}
 	t.World, t.Profile = "sim", s.world.Profile.Name
 	if options.Choices != nil {
-		return s.once(options.Choices)
+		return s.once(ctx, options.Choices)
 	}
 	if options.Goroutines && s.world.Script.HasClients() {
 		return s.stress(ctx, options)
@@ -49,8 +49,8 @@ func (s simulation) judge(run *sim.Run) spec.Judgement {
 	return j
 }
 
-func (s simulation) once(choices faults.Source) error {
-	run, err := s.world.Play(choices)
+func (s simulation) once(ctx context.Context, choices faults.Source) error {
+	run, err := s.world.Play(ctx, choices)
 	if err != nil {
 		return err
 	}
@@ -73,10 +73,11 @@ func (s simulation) once(choices faults.Source) error {
 // A survey keeps the worst of many runs. The first is the scenario as written.
 type survey struct {
 	simulation
-	histories hash.Hash
-	worst     *sim.Run
-	judgement spec.Judgement
-	reason    string
+	histories    hash.Hash
+	worst        *sim.Run
+	judgement    spec.Judgement
+	reason       string
+	sinceFailure int
 }
 
 // visit reports whether more runs are worth playing.
@@ -89,11 +90,38 @@ func (s *survey) visit(run *sim.Run) bool {
 		// An added crash may rightly undo what a step set out to do, so only the
 		// scenario as written has to meet its aims.
 		s.worst, s.judgement, s.reason = run, j, doubt(j, &run.Run)
-	} else if j.Verdict() == spec.Fail || len(j.Breaks) > 0 && len(s.judgement.Breaks) == 0 {
+	} else if gravity(j) > gravity(s.judgement) {
 		s.worst, s.judgement = run, j
 	}
 	s.reason = cmp.Or(s.reason, j.Undecided)
-	return j.Verdict() != spec.Fail && j.Undecided == ""
+	// A subject that will not start may also lose data, which is the worse news.
+	const furtherRuns = 300
+	if gravity(s.judgement) == failing {
+		s.sinceFailure++
+	}
+	return gravity(s.judgement) < losing && s.sinceFailure <= furtherRuns && j.Undecided == ""
+}
+
+// How bad a judgement is.
+const (
+	harmless = iota
+	limited
+	failing
+	losing
+)
+
+func gravity(j spec.Judgement) (worst int) {
+	for _, b := range j.Breaks {
+		switch {
+		case !b.Claimed:
+			worst = max(worst, limited)
+		case b.Clause == spec.Live:
+			worst = max(worst, failing)
+		default:
+			return losing
+		}
+	}
+	return worst
 }
 
 func (s simulation) sweep(ctx context.Context, options Options) error {
@@ -138,7 +166,7 @@ func (s simulation) shrink(ctx context.Context, run *sim.Run, j spec.Judgement) 
 		progress = false
 		for i := len(run.Choices) - 1; i >= 0 && left > 0 && ctx.Err() == nil; i = min(i, len(run.Choices)) - 1 {
 			left--
-			milder, err := s.world.Play(faults.Saved(slices.Delete(slices.Clone(run.Choices), i, i+1), nil))
+			milder, err := s.world.Play(ctx, faults.Saved(slices.Delete(slices.Clone(run.Choices), i, i+1), nil))
 			if err != nil {
 				continue
 			}

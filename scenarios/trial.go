@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shipwreck/shipwreck/internal/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -15,6 +16,8 @@ type trial struct {
 	Case
 	Outcome
 	corpus [][]byte
+	// firstDelivery is how long a program took to deliver anything.
+	firstDelivery time.Duration
 }
 
 func (t *trial) check(run *script.Run) spec.Judgement {

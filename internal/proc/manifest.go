@@ -27,7 +27,7 @@ const MaxManifestBytes = 1 << 20
 // manifestFormat is the newest version. A manifest that names none is version 1.
 const manifestFormat = 1
 
-var subjectName = regexp.MustCompile(`^[\pL\pN][\pL\pN._+/ -]{0,79}$`)
+var subjectName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._+/ -]{0,79}$`)
 
 // ParseManifest reads the description of a shipper. Its errors start with the
 // file and the line.
@@ -89,14 +89,16 @@ func (m *manifest) claims(n *yaml.Node, c *spec.Claims) {
 		"delivery": func(n *yaml.Node) {
 			c.Delivery = oneOf(m, n, "delivery", []spec.Delivery{spec.BestEffort, spec.AtLeastOnce, spec.ExactlyOnceDelivery})
 		},
-		"max_repeats":   func(n *yaml.Node) { c.MaxRepeats = new(m.number(n, 0)) },
-		"power_loss":    func(n *yaml.Node) { c.PowerLoss = m.flag(n) },
-		"ordered":       func(n *yaml.Node) { c.Ordered = m.flag(n) },
-		"scan_interval": func(n *yaml.Node) { c.ScanInterval = m.duration(n, time.Millisecond, 5*time.Minute) },
-		"rotate_grace":  func(n *yaml.Node) { c.RotateGrace = m.duration(n, 0, 1000*time.Hour) },
-		"finds_rotated": func(n *yaml.Node) { c.FindsRotated = m.flag(n) },
-		"finds_copies":  func(n *yaml.Node) { c.FindsCopies = m.flag(n) },
-		"buffers":       func(n *yaml.Node) { c.Buffers = m.flag(n) },
+		"max_repeats":    func(n *yaml.Node) { c.MaxRepeats = new(m.number(n, 0)) },
+		"power_loss":     func(n *yaml.Node) { c.PowerLoss = m.flag(n) },
+		"ordered":        func(n *yaml.Node) { c.Ordered = m.flag(n) },
+		"scan_interval":  func(n *yaml.Node) { c.ScanInterval = m.duration(n, time.Millisecond, 5*time.Minute) },
+		"startup":        func(n *yaml.Node) { c.Startup = m.duration(n, 0, 5*time.Minute) },
+		"retry_interval": func(n *yaml.Node) { c.RetryInterval = m.duration(n, time.Millisecond, time.Hour) },
+		"rotate_grace":   func(n *yaml.Node) { c.RotateGrace = m.duration(n, 0, 1000*time.Hour) },
+		"finds_rotated":  func(n *yaml.Node) { c.FindsRotated = m.flag(n) },
+		"finds_copies":   func(n *yaml.Node) { c.FindsCopies = m.flag(n) },
+		"buffers":        func(n *yaml.Node) { c.Buffers = m.flag(n) },
 		"max_line": func(n *yaml.Node) {
 			m.mapping(n, []string{"bytes", "then"}, fields{
 				"bytes": func(n *yaml.Node) { c.MaxLine.Bytes = m.number(n, 16) },

@@ -69,6 +69,9 @@ type world struct {
 
 	child   *child
 	pending script.Crash
+	readyAt time.Time
+	// sinkFailed: the program may be backing off.
+	sinkFailed bool
 }
 
 func (w *world) prepare(dir string, s *script.Script) error {
@@ -136,14 +139,19 @@ const longestGrace = 10 * time.Second
 // Pace leaves room for a busy machine: a real process is late now and then, and
 // that is not loss.
 func (w *world) Pace() script.Pace {
-	scan := w.claims.Scan()
+	scan, starting := w.claims.Scan(), max(0, time.Until(w.readyAt))
+	patience := 5*time.Second + 2*scan + starting
+	if w.sinkFailed {
+		patience += w.claims.Retry()
+	}
 	return script.Pace{
-		Scan:     scan + max(scan/2, 300*time.Millisecond),
-		Patience: 5*time.Second + 2*scan + min(w.claims.RotateGrace, longestGrace),
+		Scan:     scan + max(scan/2, 300*time.Millisecond) + starting,
+		Patience: patience, Release: patience + min(w.claims.RotateGrace, longestGrace),
 	}
 }
 
 func (w *world) Start(setup spec.Setup) error {
+	w.readyAt = time.Now().Add(w.claims.Startup)
 	command, err := w.configure(setup)
 	if err != nil {
 		return &StartError{err}
@@ -239,5 +247,10 @@ func (w *world) Held() []string {
 	return deletedAndOpen(w.child.pid, w.vars.Logs)
 }
 
-func (w *world) SinkDown(down bool)   { w.sink.(sink.Refuser).Down(down) }
-func (w *world) LoseAck() func() bool { return w.sink.(sink.Refuser).LoseAck() }
+func (w *world) SinkDown(down bool)   { w.failingSink().Down(down) }
+func (w *world) LoseAck() func() bool { return w.failingSink().LoseAck() }
+
+func (w *world) failingSink() sink.Refuser {
+	w.sinkFailed = true
+	return w.sink.(sink.Refuser)
+}

@@ -23,6 +23,8 @@ const (
 	maxNesting   = 4
 	maxRecords   = 1_000_000
 	maxBytes     = 256 << 20
+	// maxFlood ends a flood, however long the scenario waits.
+	maxFlood = 30_000
 )
 
 type sourceLine struct {
@@ -102,7 +104,10 @@ func (p *parser) readLines(text string) ([]sourceLine, error) {
 	return lines, nil
 }
 
-var errTooManySteps = fmt.Errorf("more than the limit of %d steps", maxSteps)
+var (
+	errTooManySteps = fmt.Errorf("more than the limit of %d steps", maxSteps)
+	errTooMuchData  = fmt.Errorf("the scenario writes more than the limit of %d records or %d MiB", maxRecords, maxBytes>>20)
+)
 
 func (p *parser) apply(name string, s setting, line int, words []word) error {
 	if earlier, twice := p.set[name]; twice && !s.many {
@@ -218,7 +223,7 @@ func (p *parser) charge(s *Step) error {
 	p.records += records * max(s.lines, 1)
 	p.bytes += records*max(s.lines, 1)*(max(s.size, usualLine)+s.prefix) + s.hole + len(s.text)
 	if p.records > maxRecords || p.bytes > maxBytes {
-		return fmt.Errorf("the scenario writes more than the limit of %d records or %d MiB", maxRecords, maxBytes>>20)
+		return errTooMuchData
 	}
 	return nil
 }

@@ -153,7 +153,12 @@ func (r *run) wait(s *Step) error {
 // advance runs one span, and reports whether a crash cut it short.
 func (r *run) advance(span Span) (crashed bool, err error) {
 	if s := r.flooding; s != nil {
-		span.Meanwhile = func() error { return r.write(s) }
+		span.Meanwhile = func() error {
+			if r.flooded += s.count; r.flooded > maxFlood {
+				return nil
+			}
+			return r.write(s)
+		}
 	}
 	if err := r.world.Advance(span); err != nil {
 		return false, err
@@ -171,10 +176,10 @@ func (r *run) pass(d time.Duration) error {
 	}
 }
 
-// until waits for a condition, for as long as the world has patience.
-func (r *run) until(done func() bool) error {
+// until waits for a condition, but no longer than patience.
+func (r *run) until(patience time.Duration, done func() bool) error {
 	for !done() {
-		if crashed, err := r.advance(Span{For: r.world.Pace().Patience, Until: done}); !crashed || err != nil {
+		if crashed, err := r.advance(Span{For: patience, Until: done}); !crashed || err != nil {
 			return err
 		}
 	}
@@ -210,7 +215,7 @@ func (r *run) waitFor(wait spec.Event) error {
 			return err
 		}
 		if !crashed && r.Recorder.outstanding() == left {
-			r.Recorder.Record(spec.Event{Kind: spec.Overdue, Text: patience.String()})
+			r.Recorder.Record(spec.Event{Kind: spec.Overdue, Text: patience.Round(time.Second).String()})
 			return nil
 		}
 	}

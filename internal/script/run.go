@@ -3,6 +3,9 @@ package script
 import (
 	"errors"
 	"fmt"
+	"slices"
+
+	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -52,6 +55,8 @@ type run struct {
 	tree
 	content
 	flooding *Step
+	// flooded counts the lines of floods, and bytes all that went into files.
+	flooded, bytes int
 	storeState
 }
 
@@ -76,6 +81,14 @@ func Play(s *Script, w World, in Inputs) (Run, error) {
 	r.sim, _ = w.(Simulation)
 	r.outcome.Steps = make([]int, 0, len(s.Steps))
 	r.names, r.producers = map[string]*file{}, map[producerKey]*producer{}
+	if r.sim == nil && slices.ContainsFunc(s.Steps, func(step Step) bool { return step.reuse }) {
+		r.kept = map[uint64]afero.File{}
+		defer func() {
+			for inode := range r.kept {
+				r.letGo(inode)
+			}
+		}()
+	}
 	for len(r.outcome.Steps) < len(s.Steps) {
 		err := r.between()
 		if err == nil {
@@ -127,7 +140,7 @@ func (r *run) race(s *Step) error {
 			failure = r.next()
 		}
 	})
-	err := r.until(func() bool { return raced })
+	err := r.until(r.world.Pace().Patience, func() bool { return raced })
 	if r.sim.Race(0, nil); !raced {
 		r.unmet(s, "the subject did not make that many calls")
 	}
@@ -180,7 +193,7 @@ func (r *run) concludeShipper() error {
 	if err := r.waitFor(spec.Event{Kind: spec.Settling}); err != nil {
 		return err
 	}
-	if err := r.until(func() bool { return len(r.world.Held())+len(r.unretired()) == 0 }); err != nil {
+	if err := r.until(r.world.Pace().Release, func() bool { return len(r.world.Held())+len(r.unretired()) == 0 }); err != nil {
 		return err
 	}
 	for _, path := range r.world.Held() {

@@ -2,7 +2,6 @@ package script
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -23,6 +22,10 @@ type tree struct {
 	dirs  map[string]bool
 	// freed is the inode number of the file that last lost its last name.
 	freed uint64
+	// kept are handles that hold inode numbers back until a step wants to reuse one.
+	// A real filesystem gives a number to whoever comes first, and may avoid it
+	// altogether once it has been free for a second.
+	kept map[uint64]afero.File
 }
 
 type symlink struct{ name, target string }
@@ -172,6 +175,9 @@ func (r *run) adopt(name, known string) (*file, error) {
 	if f.inode, err = r.inodeOf(name); err == nil && r.sim != nil {
 		f.identity, err = r.sim.Disk().Identity(r.abs(name))
 	}
+	if err == nil && r.kept != nil {
+		r.kept[f.inode], err = r.world.Files().Open(r.abs(name))
+	}
 	r.files, r.names[known] = append(r.files, f), f
 	return f, err
 }
@@ -206,6 +212,7 @@ func (r *run) createEmpty(name string, s *Step) error {
 		return misfit("no file has been removed, so there is no inode to reuse")
 	}
 	const attempts = 32
+	r.letGo(r.freed)
 	var spares []string
 	for reused := false; !reused; {
 		spare := path.Join(path.Dir(name), fmt.Sprintf(".spare-%d-%d", len(r.outcome.Steps), len(spares)))
@@ -230,49 +237,9 @@ func (r *run) createEmpty(name string, s *Step) error {
 	return files.Rename(r.abs(spares[len(spares)-1]), r.abs(name))
 }
 
-// survey learns what a power loss left, and tells the history.
-func (r *run) survey() error {
-	if r.script.IsStore() {
-		return nil
+func (t *tree) letGo(inode uint64) {
+	if handle := t.kept[inode]; handle != nil {
+		handle.Close()
+		delete(t.kept, inode)
 	}
-	if !r.script.Setup.Spool {
-		if err := r.relist(); err != nil {
-			return fmt.Errorf("listing the files after a power loss: %w", err)
-		}
-	}
-	for _, f := range r.files {
-		name := r.locate(f)
-		if f.place == spec.Gone {
-			continue
-		}
-		data := f.plain
-		if !f.compressed && f.place != spec.Spool {
-			var err error
-			if data, err = afero.ReadFile(r.world.Files(), r.abs(name)); err != nil {
-				return fmt.Errorf("reading a file after a power loss: %w", err)
-			}
-			f.size, f.reserved = int64(len(data)), false
-		}
-		r.Recorder.Record(spec.Event{Kind: spec.Found, File: f.id, Path: name, Place: f.place, Data: data})
-	}
-	return nil
-}
-
-func (r *run) relist() error {
-	known := make(map[uint64]*file, len(r.files))
-	for _, f := range r.files {
-		known[f.identity], f.names = f, nil
-	}
-	clear(r.names)
-	return afero.Walk(r.world.Files(), r.world.Logs(), func(full string, info fs.FileInfo, err error) error {
-		if err != nil || !info.Mode().IsRegular() {
-			return err
-		}
-		identity, err := r.sim.Disk().Identity(full)
-		if f := known[identity]; f != nil && err == nil {
-			name := strings.TrimPrefix(full, r.world.Logs()+"/")
-			f.names, r.names[name] = append(f.names, name), f
-		}
-		return err
-	})
 }

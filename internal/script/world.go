@@ -106,6 +106,8 @@ type Pace struct {
 	Scan time.Duration
 	// Patience is how long a wait goes on after its last progress.
 	Patience time.Duration
+	// Release is how long the subject gets to let go of files at the end.
+	Release time.Duration
 }
 
 // A Span is a stretch of the subject's running.

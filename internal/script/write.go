@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -115,6 +114,10 @@ func (r *run) release(kind spec.Kind, f *file, name string, s *Step) error {
 // put appends to a file. A hole is what a writer without O_APPEND leaves when its
 // file is truncated under it.
 func (r *run) put(f *file, name string, data []byte, hole int) error {
+	// Copies are not counted when the scenario is read, so here is the last guard.
+	if r.bytes += len(data) + hole; r.bytes > maxBytes+maxBytes/8 {
+		return &Error{File: r.script.File, Line: r.script.Steps[len(r.outcome.Steps)-1].Line, Err: errTooMuchData}
+	}
 	flags, appends := os.O_WRONLY, hole == 0 && !f.reserved
 	if f.reserved = f.reserved && len(f.held.data) > 0; appends {
 		flags |= os.O_APPEND
@@ -153,93 +156,6 @@ func (r *run) flood(s *Step) error {
 	}
 	r.flooding = s
 	return nil
-}
-
-// spool delivers a file as a producer should: complete and durable before it gets
-// its name.
-func (r *run) spool(s *Step) error { return r.spoolAs(spec.Wrote, s) }
-
-func (r *run) spoolAs(kind spec.Kind, s *Step) error {
-	old := r.names[s.path]
-	if old != nil && !old.retiring {
-		return misfitf("%s is in use; await-retired comes first", s.path)
-	}
-	if old != nil && r.script.Setup.Retire != "track" && r.present(old) {
-		return nil // It was never retired, which the history will show.
-	}
-	if err := r.makeRoom(s.path); err != nil {
-		return err
-	}
-	draft := path.Join(path.Dir(s.path), ".draft")
-	if err := r.createEmpty(draft, s); err != nil {
-		return err
-	}
-	if old != nil {
-		old.names = nil
-		r.announce(old, s.path)
-	}
-	f, err := r.adopt(draft, s.path)
-	if err != nil {
-		return err
-	}
-	whole, err := r.compose(f, s)
-	if err != nil {
-		return err
-	}
-	if len(f.begun) > 0 {
-		whole.add(nil, f.begun)
-	}
-	data, records := whole.take(len(whole.data))
-	f.plain, f.begun, f.rejected = data, nil, s.rejected
-	if err := r.put(f, draft, data, 0); err != nil {
-		return err
-	}
-	if err := r.syncPath(draft); err != nil {
-		return err
-	}
-	r.announce(f, s.path)
-	r.Recorder.Record(spec.Event{Kind: kind, File: f.id, Path: s.path, Data: data, Framed: r.framed, Records: records})
-	if err := r.world.Files().Rename(r.abs(draft), r.abs(s.path)); err != nil {
-		return err
-	}
-	r.Recorder.Record(spec.Event{Kind: spec.Synced, File: f.id, Path: s.path})
-	return r.syncPath(path.Dir(s.path))
-}
-
-func (r *run) present(f *file) bool {
-	_, err := r.world.Files().Stat(r.abs(f.names[0]))
-	return err == nil
-}
-
-// unretired lists the spooled files that still have their names. A subject that
-// tracks them elsewhere leaves nothing to see.
-func (r *run) unretired() []*file {
-	if !r.script.Setup.Spool || r.script.Setup.Retire == "track" {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(r.files), func(f *file) bool { return len(f.names) == 0 || f.rejected || !r.present(f) })
-}
-
-func (r *run) awaitRetired(s *Step) error {
-	f, _, err := r.existing(s.path, false)
-	if err != nil {
-		return err
-	}
-	if !r.up || r.paused {
-		return notRunning
-	}
-	f.retiring, r.freed = true, f.inode
-	if r.script.Setup.Retire == "track" {
-		return r.pass(r.world.Pace().Scan)
-	}
-	crashes := r.crashes
-	if err := r.until(func() bool { return !r.present(f) }); err != nil || r.crashes > crashes {
-		return err
-	}
-	// The subject may finish tidying up. If it crashes instead, the next steps
-	// find it half done, which is when a reused name is dangerous.
-	_, err = r.advance(Span{})
-	return err
 }
 
 // probe writes the fresh record that shows the subject alive: to the newest

@@ -30,7 +30,7 @@ func (c Case) Stress(ctx context.Context, seed uint64, runs int, visit func(*Run
 	c.Goroutines = true
 	var source faults.Source = calm{faults.Seeded(seed)}
 	for i := range uint64(runs) {
-		run, err := c.Play(source)
+		run, err := c.Play(ctx, source)
 		if err != nil || !visit(run) || ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
 		}

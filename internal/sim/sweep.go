@@ -87,7 +87,7 @@ type sweep struct {
 // scenario; a large one gets proportionally fewer.
 func (c Case) Sweep(ctx context.Context, seed uint64, budget int, visit func(*Run) bool) (Coverage, error) {
 	s := &sweep{Case: c, seed: seed, rng: rand.New(rand.NewPCG(seed, 0)), seen: map[stateKey]bool{}, visit: visit}
-	base, err := c.play(calm{faults.Seeded(seed)}, true)
+	base, err := c.play(ctx, calm{faults.Seeded(seed)}, true)
 	if err != nil {
 		return s.coverage, err
 	}
@@ -152,7 +152,7 @@ func (s *sweep) follow(ctx context.Context, b branch, observe bool, count *int) 
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	run, err := s.play(faults.Saved(b.choices, calm{faults.Seeded(s.seed)}), observe)
+	run, err := s.play(ctx, faults.Saved(b.choices, calm{faults.Seeded(s.seed)}), observe)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@
 package sim
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -52,10 +53,12 @@ type Run struct {
 }
 
 // Play runs the case once, with decisions from source.
-func (c Case) Play(source faults.Source) (*Run, error) { return c.play(source, false) }
+func (c Case) Play(ctx context.Context, source faults.Source) (*Run, error) {
+	return c.play(ctx, source, false)
+}
 
-func (c Case) play(source faults.Source, observe bool) (*Run, error) {
-	w := &world{Case: c, choices: faults.NewChoices(source), crashes: crashes{observing: observe}}
+func (c Case) play(ctx context.Context, source faults.Source, observe bool) (*Run, error) {
+	w := &world{ctx: ctx, Case: c, choices: faults.NewChoices(source), crashes: crashes{observing: observe}}
 	w.recorder = script.NewRecorder(c.Script.Claims(c.Subject.Claims), func() time.Duration { return w.elapsed })
 	w.disk = faults.New(faults.Options{Profile: c.Profile, Choices: w.choices, Now: w.now})
 	w.files = w.disk.Process(faults.ProcessOptions{Exempt: true})
@@ -68,6 +71,7 @@ func (c Case) play(source faults.Source, observe bool) (*Run, error) {
 }
 
 type world struct {
+	ctx context.Context
 	Case
 	choices  *faults.Choices
 	recorder *script.Recorder
@@ -115,8 +119,9 @@ func (w *world) State() string       { return stateDir }
 func (w *world) Disk() *faults.Disk  { return w.disk }
 func (w *world) Pause(paused bool)   { w.paused = paused }
 func (w *world) Pace() script.Pace {
-	scan := w.Subject.Claims.Scan()
-	return script.Pace{Scan: scan, Patience: patience + 2*scan}
+	c := &w.Subject.Claims
+	longest := patience + 2*c.Scan() + c.Startup + c.RetryInterval
+	return script.Pace{Scan: c.Scan() + c.Startup, Patience: longest, Release: longest + c.RotateGrace}
 }
 
 func (w *world) Held() []string {
@@ -252,6 +257,9 @@ func (w *world) Advance(span script.Span) error {
 	scan, end := w.Subject.Claims.Scan(), w.elapsed+span.For
 	quietSince, spins := w.elapsed, 0
 	for {
+		if err := w.ctx.Err(); err != nil {
+			return err
+		}
 		if span.Meanwhile != nil {
 			if err := span.Meanwhile(); err != nil {
 				return err

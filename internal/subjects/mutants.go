@@ -17,6 +17,7 @@ func Mutants() []*subject.Subject {
 			func(disk afero.Fs) afero.Fs { return deafDisk{disk, true} }),
 		onDisk("no-file-sync", "The reference, on a disk that silently drops every sync of a file.",
 			func(disk afero.Fs) afero.Fs { return deafDisk{disk, false} }),
+		earlyAck(), forgetfulBroker(), halfCommits(), staleReads(),
 	}
 }
 
@@ -24,13 +25,19 @@ func Mutants() []*subject.Subject {
 func onDisk(name, summary string, wrap func(afero.Fs) afero.Fs) *subject.Subject {
 	s := Reference()
 	s.Name, s.Summary = "mutant/"+name, summary
-	s.OpenShipper = func(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.Shipper, error) {
+	wrapped := func(env subject.Env) subject.Env {
 		env.FS = wrap(env.FS)
-		return openShipper(env, setup, sink)
+		return env
 	}
-	s.OpenLog = func(env subject.Env) (subject.Log, error) {
-		env.FS = wrap(env.FS)
-		return openLog(env)
+	s.OpenShipper = func(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.Shipper, error) {
+		return openShipper(wrapped(env), setup, sink)
+	}
+	s.OpenLog = func(env subject.Env) (subject.Log, error) { return openLog(wrapped(env)) }
+	s.OpenBroker = func(env subject.Env, setup spec.Setup) (subject.Broker, error) {
+		return openBroker(wrapped(env), setup)
+	}
+	s.OpenQueues = func(env subject.Env, setup spec.Setup) (subject.Queues, error) {
+		return openQueues(wrapped(env), setup)
 	}
 	return s
 }

@@ -2,17 +2,13 @@ package subjects
 
 import (
 	"context"
-	"errors"
-	"io"
 	"path"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/spooldir"
 	"github.com/shipwreck/shipwreck/reference/taildir"
-	"github.com/shipwreck/shipwreck/reference/wal"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -23,11 +19,12 @@ const (
 	batchRecords = 4
 )
 
-// Reference returns the reference shipper and log, which make every claim.
+// Reference returns the reference shipper, log, broker and flow repository, which
+// make every claim.
 func Reference() *subject.Subject {
 	return &subject.Subject{
 		Name:    "reference",
-		Summary: "The reference shipper and write-ahead log, on the simulated disk.",
+		Summary: "The reference shipper, write-ahead log, broker and flow repository, on the simulated disk.",
 		Claims: spec.Claims{
 			Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, Ordered: true,
 			RotateGrace: 24 * time.Hour, FindsRotated: true, FindsCopies: true, Buffers: true,
@@ -37,6 +34,8 @@ func Reference() *subject.Subject {
 		Features:    spec.Features(),
 		OpenShipper: openShipper,
 		OpenLog:     openLog,
+		OpenBroker:  openBroker,
+		OpenQueues:  openQueues,
 	}
 }
 
@@ -87,26 +86,4 @@ func (s sinkAdapter) Deliver(_ context.Context, d shipper.Delivery) error {
 		}
 	}
 	return s.sink.Deliver(batch)
-}
-
-func openLog(env subject.Env) (subject.Log, error) {
-	log, err := wal.Open(env.FS, env.State, wal.Options{SegmentBytes: segmentBytes, Rand: env.Rand})
-	return logAdapter{log}, err
-}
-
-type logAdapter struct{ *wal.Log }
-
-func (l logAdapter) Append(records [][]byte) (uint64, error) { return l.Log.Append(records...) }
-
-func (l logAdapter) Read(from uint64) (offsets []uint64, records [][]byte, err error) {
-	reader := l.NewReader(from)
-	for {
-		offset, record, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return offsets, records, reader.Close()
-		} else if err != nil {
-			return offsets, records, errors.Join(err, reader.Close())
-		}
-		offsets, records = append(offsets, offset), append(records, slices.Clone(record))
-	}
 }

@@ -31,8 +31,12 @@ type calls struct {
 	appends map[string]appended
 	// starts index the Started events.
 	starts []int32
-	// damagedAt indexes the first damage to stored data.
-	damagedAt int32
+	// damagedAt indexes the first damage to stored data, and confessedAt the first
+	// error after it. From there on a subject may have cut the damage out, so it is
+	// held only to returning nothing wrong.
+	damagedAt, confessedAt int32
+	// groundless are the errors that no fault explains.
+	groundless examples
 	// stuck says why the subject was of no use at the end, if it was not.
 	stuck string
 }
@@ -55,7 +59,8 @@ func (c *calls) answer(of *call) *Event {
 }
 
 func readCalls(history History) *calls {
-	c := &calls{history: history, appends: map[string]appended{}, damagedAt: math.MaxInt32}
+	c := &calls{history: history, appends: map[string]appended{}, damagedAt: math.MaxInt32, confessedAt: math.MaxInt32}
+	c.weighErrors()
 	end := int32(len(history))
 	open := map[int]*call{}
 	// failed are the calls of unknown outcome that no client waits for any more.
@@ -87,14 +92,44 @@ func readCalls(history History) *calls {
 				unknown.returned = min(unknown.returned, i)
 			}
 			c.starts, failed = append(c.starts, i), failed[:0]
-		case e.Kind == Damaged:
-			c.damagedAt = min(c.damagedAt, i)
 		}
 	}
 	if c.damagedAt == math.MaxInt32 {
 		c.stuck = c.finalTrouble()
 	}
 	return c
+}
+
+// weighErrors finds what each error is owed to. A fault explains those up to the
+// next clean start, since a subject may rightly refuse to go on until then. A crash
+// explains those of the calls that it may have met.
+func (c *calls) weighErrors() {
+	faulty, tainted, down := false, false, false
+	crashes, crashesAtCall := 0, map[int]int{}
+	for i := range int32(len(c.history)) {
+		switch e := &c.history[i]; e.Kind {
+		case Impaired, Healed:
+			faulty, tainted = e.Kind == Impaired, true
+		case Started:
+			tainted, down = faulty, false
+		case Killed, PowerLost, Died:
+			crashes, down = crashes+1, true
+		case Damaged:
+			c.damagedAt = min(c.damagedAt, i)
+		case Failed, Reported:
+			if i > c.damagedAt {
+				c.confessedAt = min(c.confessedAt, i)
+			} else if !tainted && (e.Kind == Reported || crashesAtCall[e.Client] == crashes) {
+				c.groundless.add(func() string { return e.Text })
+			}
+		default:
+			if e.Kind.isCall() {
+				if crashesAtCall[e.Client] = crashes; down {
+					crashesAtCall[e.Client]--
+				}
+			}
+		}
+	}
 }
 
 // begin enters a call. An append that is sent again is the same call, still open.
@@ -197,5 +232,7 @@ func (c *calls) report(f *findings, j *Judgement) {
 	report(Detects, &f.undetected, "damaged, and skipped or returned with no error")
 	if c.stuck != "" {
 		j.broke(Live, true, "with every fault healed, it could not store and return a fresh record: "+c.stuck)
+	} else {
+		report(Live, &c.groundless, "an error with no fault to explain it")
 	}
 }

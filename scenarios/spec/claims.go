@@ -18,6 +18,10 @@ type Claims struct {
 	Ordered bool
 	// ScanInterval is how long a file or a line may go unnoticed. Zero means 1s.
 	ScanInterval time.Duration
+	// Startup is how long after a start it may take to begin scanning.
+	Startup time.Duration
+	// RetryInterval is how long it may take to try a sink again. Zero means 30s.
+	RetryInterval time.Duration
 	// RotateGrace is how long, at least, a file that left the glob is still read.
 	RotateGrace time.Duration
 	// FindsRotated promises to find files that left the glob while it was down.
@@ -35,6 +39,9 @@ type Claims struct {
 
 // Scan is ScanInterval with its default applied.
 func (c Claims) Scan() time.Duration { return cmp.Or(c.ScanInterval, time.Second) }
+
+// Retry is RetryInterval with its default applied.
+func (c Claims) Retry() time.Duration { return cmp.Or(c.RetryInterval, 30*time.Second) }
 
 func (c Claims) normalises(n Normalisation) bool { return slices.Contains(c.Normalises, n) }
 

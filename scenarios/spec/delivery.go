@@ -67,7 +67,9 @@ func (l *Ledger) checkDelivery(j *Judgement) {
 	}
 	for _, ln := range l.lines {
 		record := ln.record()
-		t.debts[record] = max(t.debts[record], l.debtOf(ln))
+		if d := l.debtOf(ln); d > notOwed {
+			t.debts[record] = max(t.debts[record], d, record.firm)
+		}
 	}
 	for _, b := range l.arrivals.bodies {
 		l.match(b, &t)
@@ -155,7 +157,8 @@ func (l *Ledger) account(ln *line, t *tally, j *Judgement) {
 	d := t.debts[ln]
 	arrival, arrived := t.matched[ln]
 	switch {
-	case ln.probe:
+	case ln.probe && (arrived || d != unclaimedDebt):
+		// A probe that a crash may take is lost like any line, and proves no stall.
 		if d > notOwed && !arrived {
 			t.probes.add(func() string { return ln.name() + within(ln) })
 		}

@@ -30,6 +30,10 @@ func TestWhatIsOwed(t *testing.T) {
 			want: "pass", counts: spec.Counts{Owed: 2, Excused: 1},
 		},
 		{name: "removed after a scan", story: shipped().write(a, "3\n").scan().place(a, spec.Gone).settle(), want: "fail no-loss"},
+		{
+			name: "removed while the subject may still be starting", claims: spec.Claims{Startup: 2 * time.Second}, want: "pass",
+			story: shipped().write(a, "3\n").scan().place(a, spec.Gone).create(b, "4\n").deliver("4").settle(),
+		},
 		{name: "an excused line may arrive", story: shipped().write(a, "3\n").place(a, spec.Gone).deliver("3").settle(), want: "pass"},
 		{name: "but not twice", story: shipped().write(a, "3\n").place(a, spec.Gone).deliver("3", "3").settle(), want: "fail no-repeat"},
 		{
@@ -60,6 +64,7 @@ func TestIntact(t *testing.T) {
 		{name: "cut at an emoji", story: one("上海👃你好\n", "上海"), want: mangled, counts: spec.Counts{Owed: 1, Lost: 1, Corrupt: 1}},
 		{name: "a fragment sent early", story: shipped().write(a, "ab").deliver("ab").write(a, "c\n").deliver("abc").settle(), want: "fail intact"},
 		{name: "a file outside the glob", story: shipped().place(b, spec.Elsewhere).write(b, "x\n").deliver("x").settle(), want: "fail intact"},
+		{name: "one that could be a copy", story: shipped().place(b, spec.Elsewhere).write(b, "1\n2\nx\n").deliver("x").settle(), want: "pass"},
 		{name: "a skipped line", story: begin().create(a, "1\n").then(spec.Skipped).start().write(a, "2\n").deliver("1", "2").settle(), want: "fail intact"},
 		{name: "an invented empty record", story: one("x\n", "x", ""), want: "fail intact"},
 		{name: "a repaired byte", story: one("a\xe1b\n", "a\ufffdb"), want: mangled},
@@ -126,6 +131,11 @@ func TestClaimsDecideBetweenFailAndLimit(t *testing.T) {
 		{name: "across a restart, claimed", story: restart, claims: atLeastOnce, want: "fail no-loss"},
 		{name: "long after a restart", story: shipped().then(spec.Killed).start().scan().write(a, "3\n").settle(), want: "fail no-loss"},
 		{name: "unread at the rename", story: shipped().write(a, "3\n").place(a, spec.Beside).settle(), want: "fail no-loss"},
+		{name: "a last stop hides nothing", story: late(0).then(spec.Stopped), claims: grace, want: "fail no-loss"},
+		{
+			name: "a restart after the wait softens nothing", want: "fail no-loss",
+			story: shipped().write(a, "3\n").place(a, spec.Beside).then(spec.Settling, spec.Overdue, spec.Killed).start(),
+		},
 		{name: "late", story: late(0), want: "limit no-loss"},
 		{name: "late, within the grace", story: late(time.Second), claims: grace, want: "fail no-loss"},
 		{name: "late, beyond the grace", story: late(time.Second + 1), claims: grace, want: "limit no-loss"},
@@ -214,6 +224,7 @@ func TestLiveRetiresReleases(t *testing.T) {
 	judge(t, []ruling{
 		{name: "the probe arrives", story: probed().deliver("probe").settle(), want: "pass", counts: spec.Counts{Owed: 2}},
 		{name: "the probe does not", story: probed().then(spec.Settling, spec.Overdue), want: "fail live"},
+		{name: "a kill takes the probe", story: probed().then(spec.Killed).start().then(spec.Settling, spec.Overdue), want: "limit no-loss"},
 		{name: "the subject dies", story: shipped().settle().then(spec.Died), want: "fail live"},
 		{name: "a line waits for a later write", story: shipped().write(a, "3\n").then(spec.Settling, spec.Overdue).deliver("3").settle(), want: "fail live"},
 		{name: "retired when done", story: spooled().deliver("1", "2").settle(), want: "pass"},

@@ -32,7 +32,7 @@ type generation struct {
 	noticed bool
 	// met: it has been noticed since the subject last started, so it may be open.
 	met bool
-	// hidden: it was out of the glob while the subject was down.
+	// hidden: it was out of the glob when the subject came up.
 	hidden bool
 	// ended: it was truncated or removed. endedInOutage: while the sink was down.
 	ended, endedInOutage bool
@@ -40,6 +40,7 @@ type generation struct {
 	holed   bool
 	spooled bool
 
+	// leftGlob is negative if it never did.
 	reachSince, leftGlob time.Duration
 
 	// regrown: it follows a truncation. replaces is the generation before that,
@@ -112,7 +113,7 @@ func (l *Ledger) file(id FileID) *file {
 }
 
 func (l *Ledger) newGeneration(id FileID) *generation {
-	g := &generation{file: id, reachSince: l.now}
+	g := &generation{file: id, reachSince: l.now, leftGlob: -1}
 	l.generations = append(l.generations, g)
 	return g
 }
@@ -135,8 +136,11 @@ func (l *Ledger) move(g *generation, to Place) {
 	if to == Watched || to == Spool {
 		g.watched, g.exposed, g.spooled = true, true, to == Spool
 	}
-	if !l.up || !g.met && to != Watched {
+	if !l.up {
 		g.loseReader()
+	} else if !g.met && to != Watched {
+		g.loseReader()
+		g.hide()
 	}
 	if !wasInReach {
 		g.reachSince = l.now
@@ -203,7 +207,7 @@ func (l *Ledger) write(e *Event) {
 		ln.optional = ln.optional || tampered
 		// Nobody but the subject takes a spooled file away, so time plays no part.
 		ln.owed = g.spooled && !ln.optional
-		ln.late, ln.lateBy = g.exposed && (g.place == Beside || g.place == Elsewhere), l.now-g.leftGlob
+		ln.late, ln.lateBy = g.leftGlob >= 0 && (g.place == Beside || g.place == Elsewhere), l.now-g.leftGlob
 		l.byPath[e.Path] = append(l.byPath[e.Path], ln)
 		ln.number = len(l.byPath[e.Path])
 		l.findTwin(ln)
@@ -274,6 +278,7 @@ func (l *Ledger) findTwin(ln *line) {
 	}
 	ln.prefix = first
 	if first.generation.file != g.file && !g.regrown && !first.skipped {
-		ln.twin = first
+		// What could be a copy of a watched file may be shipped as one.
+		ln.twin, g.exposed = first, g.exposed || first.generation.exposed
 	}
 }

@@ -17,9 +17,9 @@ type Ledger struct {
 	byPath      map[string][]*line
 	prefixes    map[prefixStep]*line
 
-	up, paused, impaired bool
-	everUp               bool
-	readingSince         time.Duration
+	up, paused, impaired  bool
+	everUp                bool
+	readyAt, readingSince time.Duration
 	// restarted is when the subject last came back, or its sink did.
 	restarted   time.Duration
 	interrupted bool
@@ -111,9 +111,13 @@ func (l *Ledger) changeReader(kind Kind) {
 	wasReading := l.reading()
 	switch kind {
 	case Started:
+		l.readyAt = l.now + l.claims.Startup
 		if l.everUp {
-			l.restarted, l.interrupted = l.now, true
+			l.restarted, l.interrupted = l.readyAt, true
 			l.hiccups = append(l.hiccups, l.tick)
+		}
+		for _, g := range l.generations {
+			g.hide()
 		}
 		l.up, l.everUp = true, true
 	case Paused, Resumed:
@@ -125,7 +129,7 @@ func (l *Ledger) changeReader(kind Kind) {
 		l.goDown(kind)
 	}
 	if !wasReading {
-		l.readingSince = l.now
+		l.readingSince = max(l.now, l.readyAt)
 	}
 }
 

@@ -76,10 +76,8 @@ func (p problem[S]) propose() []*call {
 			drain()
 		}
 	}
-	byReturn := slices.Clone(p.calls)
-	slices.SortStableFunc(byReturn, func(a, b *call) int { return cmp.Compare(a.returned, b.returned) })
 	uncalled := p.calls
-	for _, returning := range byReturn {
+	for _, returning := range byReturn(p.calls) {
 		for ; len(uncalled) > 0 && uncalled[0].called <= returning.returned; uncalled = uncalled[1:] {
 			if pending = append(pending, uncalled[0]); try(uncalled[0]) {
 				drain()
@@ -88,6 +86,12 @@ func (p problem[S]) propose() []*call {
 		force(returning)
 	}
 	return order
+}
+
+func byReturn(calls []*call) []*call {
+	sorted := slices.Clone(calls)
+	slices.SortStableFunc(sorted, func(a, b *call) int { return cmp.Compare(a.returned, b.returned) })
+	return sorted
 }
 
 // window bounds the calls that porcupine sees at once.

@@ -18,6 +18,32 @@ type partition struct {
 	// trims are in call order, and trimmed[i] is the furthest of trims[:i+1].
 	trims   []*call
 	trimmed []uint64
+	missed  []miss
+}
+
+// A miss is an acknowledged record that a later read lacked.
+type miss struct {
+	read   *call
+	record []byte
+}
+
+// blameMisses calls a record lost unless it shows again. Then the read was only
+// stale, which is for the model to find.
+func (p *partition) blameMisses(f *findings) {
+	if len(p.missed) == 0 {
+		return
+	}
+	lastShown := map[string]int32{}
+	for _, read := range p.own {
+		for _, record := range p.answer(read).Records {
+			lastShown[string(record)] = read.called
+		}
+	}
+	for _, m := range p.missed {
+		if lastShown[string(m.record)] < m.read.called {
+			p.mishandled(f, &f.lost, m.record, m.read)
+		}
+	}
 }
 
 func (c *calls) partitions() []*partition {
@@ -52,6 +78,7 @@ func (c *calls) checkLogs(j *Judgement) {
 				j.Excused += records
 			}
 		}
+		p.blameMisses(&f)
 		// For a log the proposal finds an order whenever there is one, so its failure
 		// is final: offsets fix the order of the appends, and no choice is left.
 		log := p.problem()
@@ -125,7 +152,7 @@ func (p *partition) checkRead(read *call, f *findings) {
 			got[a], got[appended{a.call, -1}] = true, true
 		}
 	}
-	if !read.succeeded {
+	if !read.succeeded || read.returned > p.confessedAt {
 		return
 	}
 	from := p.request(read).Offset
@@ -143,7 +170,7 @@ func (p *partition) checkRead(read *call, f *findings) {
 				f.add(&f.torn, record)
 			}
 			if batch.succeeded && batch.returned < read.called {
-				p.mishandled(f, &f.lost, record, read)
+				p.missed = append(p.missed, miss{read, record})
 			}
 		}
 	}
@@ -151,6 +178,8 @@ func (p *partition) checkRead(read *call, f *findings) {
 
 func (p *partition) problem() problem[logState] {
 	// A trim only permits, so one of unknown outcome is taken to have happened.
-	effective := slices.DeleteFunc(slices.Clone(p.own), func(c *call) bool { return !c.succeeded && !c.placed && c.kind != TrimCalled })
+	effective := slices.DeleteFunc(slices.Clone(p.own), func(c *call) bool {
+		return !c.succeeded && !c.placed && c.kind != TrimCalled || c.called > p.confessedAt || c.kind == ReadCalled && c.returned > p.confessedAt
+	})
 	return problem[logState]{model: logModel{p.calls}, calls: effective, history: p.history}
 }

@@ -14,6 +14,10 @@ func (s *story) ack(client int, offset uint64) *story {
 	return s.add(spec.Event{Kind: spec.Returned, Client: client, Offset: offset})
 }
 
+func (s *story) fail(client int) *story {
+	return s.add(spec.Event{Kind: spec.Failed, Client: client, Text: "no"})
+}
+
 func (s *story) append(offset uint64, records ...string) *story {
 	return s.call(0, records...).ack(0, offset)
 }
@@ -51,7 +55,13 @@ func TestLog(t *testing.T) {
 		{name: "an open append kept", story: log().call(1, "b").crash().read(0, "a", "b"), want: "pass"},
 		{name: "an open append shown, then lost", story: log().call(1, "b").crash().read(0, "a", "b").crash().read(0, "a"), want: "fail linearizable"},
 		{name: "an open append gone, then back", story: log().call(1, "b").crash().read(0, "a").crash().read(0, "a", "b"), want: "fail linearizable"},
-		{name: "a failed append kept", story: log().call(1, "b").add(spec.Event{Kind: spec.Failed, Client: 1}).crash().read(0, "a", "b"), want: "pass"},
+		{name: "a failed append kept", story: log().then(spec.Impaired).call(1, "b").fail(1).crash().read(0, "a", "b"), want: "pass"},
+		{name: "an error for no reason", story: log().call(1, "b", "c").fail(1).read(0, "a"), want: "fail live"},
+		{name: "an error from a crash", story: log().call(1, "b").crash().fail(1).read(0, "a"), want: "pass"},
+		{name: "an error after the fault healed and a restart", story: log().then(spec.Impaired, spec.Healed).crash().call(1, "b").fail(1), want: "fail live"},
+		{name: "a stale read", story: two().read(0, "a").read(0, "a", "b"), want: "fail linearizable"},
+		{name: "damage reported, then cut out", story: two().then(spec.Damaged, spec.Reported).start().read(0, "a").append(1, "c"), want: "pass"},
+		{name: "damage reported, then returned", story: two().then(spec.Damaged, spec.Reported).start().read(0, "`"), want: "fail intact detects"},
 		{name: "half a batch", story: log().call(1, "b", "c").crash().read(0, "a", "b"), want: "fail linearizable atomic"},
 		{name: "an invented record", story: log().read(0, "a", "?"), want: "fail intact linearizable"},
 		{name: "a record twice", story: log().read(0, "a", "a"), want: "fail no-repeat linearizable"},

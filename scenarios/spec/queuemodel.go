@@ -12,7 +12,12 @@ import (
 // of its queue, and comes back empty only if there is none. A commit removes what
 // its session leased and adds its items, all at once. A rollback frees the leases.
 // A list shows every item, leased or not. The order within a queue is free.
-type queuesModel struct{ *queues }
+type queuesModel struct {
+	*queues
+	// turnAfter gives, for a take, the one before it of the same item. A session
+	// ends after its take returns, so turns go in the order of those returns.
+	turnAfter map[*call]*call
+}
 
 type standing uint8
 
@@ -73,14 +78,20 @@ func (q *queues) problem(life []*call) problem[queueState] {
 			judged = append(judged, made)
 		}
 	}
+	m, lastTake := queuesModel{q, map[*call]*call{}}, map[*item]*call{}
+	for _, made := range byReturn(judged) {
+		if taken := q.taken(made); taken != nil {
+			m.turnAfter[made], lastTake[taken] = lastTake[taken], made
+		}
+	}
 	return problem[queueState]{
-		model: queuesModel{q}, initial: initial.with(available, slices.Collect(maps.Values(q.live))...), calls: judged, history: q.history,
+		model: m, initial: initial.with(available, slices.Collect(maps.Values(q.live))...), calls: judged, history: q.history,
 	}
 }
 
 // commits reports whether a commit is known to have happened within its life.
 func (t *transaction) commits() bool {
-	return t.kind == CommitCalled && (t.succeeded || t.seenBefore(t.returned))
+	return t.kind == CommitCalled && (t.succeeded || t.confirmed || t.seenBefore(t.returned))
 }
 
 func (m queuesModel) step(s queueState, c *call) (bool, queueState) {
@@ -137,10 +148,12 @@ func (queuesModel) equal(a, b queueState) bool {
 	return slices.Equal(aIDs, bIDs) && slices.Equal(aStandings, bStandings)
 }
 
-// eager are the calls that make nothing available.
+// eager are the calls that make nothing available, and take nothing out of turn.
 func (m queuesModel) eager(c *call) bool {
-	t := m.transactions[c]
-	return t == nil || !t.succeeded && !t.commits()
+	if t := m.transactions[c]; t != nil {
+		return !t.succeeded && !t.commits()
+	}
+	return m.turnAfter[c] == nil || m.turnAfter[c].rank > 0
 }
 
 // awaits gives the pending commit or rollback that would make a taken item available.

@@ -28,6 +28,8 @@ type item struct {
 type transaction struct {
 	*call
 	taken, adds []*item
+	// confirmed: a crash interrupted the commit, and a later list shows that it happened.
+	confirmed bool
 }
 
 // queues is the calls to a set of transactional queues.
@@ -90,12 +92,12 @@ func (q *queues) taken(take *call) *item {
 
 func (c *calls) checkQueues(j *Judgement) {
 	q := c.queues()
-	q.eachLife(func(life problem[queueState]) {
-		// The proposal can miss an order in which two sessions take one item in turn,
-		// so only porcupine's own search may accuse.
+	for _, life := range q.checkLives() {
+		// Nothing forces the order of commits as offsets force that of appends, so
+		// only porcupine's own search may accuse.
 		order := life.propose()
 		if life.verify(order) == nil {
-			return
+			continue
 		}
 		switch result, view := life.search(searchPatience); result {
 		case porcupine.Illegal:
@@ -104,7 +106,7 @@ func (c *calls) checkQueues(j *Judgement) {
 			j.Undecided = fmt.Sprintf("porcupine did not decide %s within %s", plural(len(life.calls), "call"), searchPatience)
 		case porcupine.Ok:
 		}
-	})
+	}
 	for _, t := range q.transactions {
 		if t.succeeded {
 			j.Owed += len(t.adds)
@@ -115,11 +117,17 @@ func (c *calls) checkQueues(j *Judgement) {
 	c.report(&q.findings, j)
 }
 
-// eachLife checks delivery, and hands over each life's calls with the items that
-// it began with.
-func (q *queues) eachLife(linearize func(problem[queueState])) {
+// checkLives checks delivery, and returns each life's calls with the items that it
+// began with.
+func (q *queues) checkLives() (lives []problem[queueState]) {
 	var doubtful []*transaction
 	for _, life := range q.lives() {
+		if late := slices.IndexFunc(life, func(c *call) bool { return c.called > q.confessedAt }); late >= 0 {
+			for _, made := range life[late:] {
+				q.listing(made)
+			}
+			life = life[:late]
+		}
 		if i := slices.IndexFunc(life, func(c *call) bool { return c.kind == ListCalled && c.succeeded }); i >= 0 {
 			for _, t := range doubtful {
 				q.resolve(t, life[i])
@@ -128,7 +136,7 @@ func (q *queues) eachLife(linearize func(problem[queueState])) {
 		}
 		// Without a list, what a doubtful commit did to this life is unknown.
 		if len(doubtful) == 0 {
-			linearize(q.problem(life))
+			lives = append(lives, q.problem(life))
 		}
 		for _, made := range life {
 			switch t := q.transactions[made]; {
@@ -138,13 +146,12 @@ func (q *queues) eachLife(linearize func(problem[queueState])) {
 				doubtful = append(doubtful, t)
 			case made.kind == ListCalled && len(doubtful) == 0:
 				q.checkList(made)
-			case made.kind == TakeCalled && made.succeeded && q.taken(made) == nil:
-				for _, record := range q.answer(made).Records {
-					q.mishandled(&q.findings, &q.corrupt, record, made)
-				}
+			case made.kind == TakeCalled && q.taken(made) == nil:
+				q.listing(made)
 			}
 		}
 	}
+	return lives
 }
 
 // seenBefore reports whether something that the commit added had been taken.
@@ -173,6 +180,7 @@ type listing struct {
 	shown  map[*item]bool
 }
 
+// listing also finds what a list, or a take, made up or showed twice.
 func (q *queues) listing(list *call) listing {
 	l := listing{map[string]bool{}, map[*item]bool{}}
 	for _, queue := range q.request(list).Records {
@@ -215,6 +223,8 @@ func (q *queues) resolve(t *transaction, list *call) {
 		return
 	}
 	q.apply(t)
+	// A commit that failed may have given its items back meanwhile. This one cannot.
+	t.confirmed = t.outcome == 0
 	for _, half := range undone {
 		q.add(&q.torn, half.record)
 	}

@@ -35,9 +35,11 @@ func (g *generation) loseReader() {
 	if g.read == 0 || g.place == Elsewhere {
 		g.noticed = false
 	}
-	if g.place == Beside || g.place == Elsewhere {
-		g.hidden = g.hidden || g.exposed
-	}
+}
+
+// hide notes that a subject which is coming up has to look for the generation.
+func (g *generation) hide() {
+	g.hidden = g.hidden || (g.watched || g.original != nil) && (g.place == Beside || g.place == Elsewhere)
 }
 
 // accrue makes those lines owed that have been in reach for a scan interval. It

@@ -17,6 +17,8 @@ type awaited struct {
 	// overdue is the tick at which a wait for it was given up, after patience.
 	overdue  int
 	patience string
+	// firm is its debt at that moment, which no later fault can soften.
+	firm debt
 }
 
 func (l *Ledger) await(path string, number int) {
@@ -84,7 +86,7 @@ func (l *Ledger) endWait(e *Event) {
 	for _, ln := range l.wait.lines {
 		ln.owed = true
 		if record := ln.record(); record.expected && e.Kind == Overdue {
-			record.overdue, record.patience = l.tick, e.Text
+			record.overdue, record.patience, record.firm = l.tick, e.Text, max(record.firm, l.debtOf(ln))
 		}
 	}
 	// The arrival of a line proves that its file was read only if no other line
