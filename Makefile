@@ -24,7 +24,7 @@ fuzz: ## Run each fuzz target for FUZZTIME
 	done
 
 bench: ## Run the benchmarks
-	go test ./bench ./faults -run '^$$' -bench . -benchtime 1s -timeout 30m
+	go test ./bench ./faults ./scenarios/spec ./reference/... -run '^$$' -bench . -benchtime 1s -timeout 30m
 	cd bench/peers && go test -run '^$$' -bench .
 
 calibrate: ## Check the disk model against real ext4 and xfs (needs root)

@@ -17,7 +17,7 @@ import (
 )
 
 // DefaultStates is the budget of a sweep whose [Options] name none.
-const DefaultStates = 1500
+const DefaultStates = 1200
 
 // Options adjust a run. The zero value is ready to use.
 type Options struct {

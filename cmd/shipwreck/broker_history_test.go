@@ -50,7 +50,7 @@ func trafficStream(partition int) string { return fmt.Sprintf("%s/%d", trafficTo
 // each attempt in the history, and the others keep one call open.
 func (c *trafficClient) append(ctx context.Context, partition, count int) {
 	from := broker.Producer{ID: fmt.Sprint("client-", c.id), Sequence: c.sent[partition]}
-	call := spec.Event{Kind: spec.AppendCalled, Client: c.id, Stream: trafficStream(partition)}
+	call := spec.Event{Kind: spec.AppendCalled, Client: c.id, Name: trafficStream(partition)}
 	for range count {
 		call.Records = append(call.Records, fmt.Appendf(nil, "%d/%d/%d", c.id, partition, c.sent[partition]))
 		c.sent[partition]++
@@ -77,7 +77,7 @@ func (c *trafficClient) append(ctx context.Context, partition, count int) {
 // read reaches the end in one fetch, because a run writes far less than a fetch holds.
 func (c *trafficClient) read(ctx context.Context, partition int) (count int, err error) {
 	from := c.seen[partition]
-	c.record(spec.Event{Kind: spec.ReadCalled, Client: c.id, Stream: trafficStream(partition), Offset: from})
+	c.record(spec.Event{Kind: spec.ReadCalled, Client: c.id, Name: trafficStream(partition), Offset: from})
 	first, records, err := c.client.Fetch(ctx, trafficTopic, partition, from, broker.MaxFetchBytes)
 	if err != nil {
 		c.record(spec.Event{Kind: spec.Failed, Client: c.id, Text: err.Error()})

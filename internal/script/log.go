@@ -83,7 +83,7 @@ func (c *client) send(partition int, p *producer) bool {
 	var answer spec.Event
 	// The store gets its own copy, so that it cannot rewrite the history.
 	records := cloneAll(p.last)
-	if !c.call(spec.Event{Kind: spec.AppendCalled, Stream: c.partitionName(partition), Records: p.last}, &answer,
+	if !c.call(spec.Event{Kind: spec.AppendCalled, Name: c.partitionName(partition), Records: p.last}, &answer,
 		func() (err error) {
 			answer.Offset, err = c.store.Broker.Produce(partition, fmt.Sprint("client-", c.id), p.sequence, records)
 			return err
@@ -127,7 +127,7 @@ func (r *run) resendInterrupted() {
 
 func (c *client) read(partition int, from uint64) {
 	var answer spec.Event
-	c.call(spec.Event{Kind: spec.ReadCalled, Stream: c.partitionName(partition), Offset: from}, &answer, func() error {
+	c.call(spec.Event{Kind: spec.ReadCalled, Name: c.partitionName(partition), Offset: from}, &answer, func() error {
 		offsets, records, err := c.store.Broker.Fetch(partition, from)
 		if len(offsets) != len(records) {
 			return errors.New("the read gave more offsets than records, or fewer")
@@ -217,7 +217,7 @@ func (r *run) permitExpiry(later time.Duration, coming int) {
 			}
 			// A broker counts its own framing too, which may be as much again.
 			if age > 0 && s.at+age <= r.Recorder.now()+later || limit > 0 && 2*after >= limit {
-				r.Recorder.Record(spec.Event{Kind: spec.TrimCalled, Client: maxClients, Stream: r.partitionName(partition), Offset: s.offset + 1})
+				r.Recorder.Record(spec.Event{Kind: spec.TrimCalled, Client: maxClients, Name: r.partitionName(partition), Offset: s.offset + 1})
 				r.Recorder.Record(spec.Event{Kind: spec.Returned, Client: maxClients})
 				break
 			}

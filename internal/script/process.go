@@ -195,7 +195,7 @@ func (r *run) await(s *Step) error {
 	case r.sinkDown:
 		return misfit("the sink is down")
 	}
-	return r.waitFor(spec.Event{Kind: spec.Awaiting, Path: s.path, Offset: uint64(s.count)})
+	return r.waitFor(spec.Event{Kind: spec.Awaiting, Name: s.path, Offset: uint64(s.count)})
 }
 
 // waitFor waits until the records that the event asks for have arrived, or none

@@ -87,7 +87,7 @@ func (c *client) session(plan session) {
 func (c *client) take(tx Transaction, plan session) (changes []change, sound bool) {
 	for taken := range plan.take {
 		var answer spec.Event
-		if !c.call(spec.Event{Kind: spec.TakeCalled, Stream: plan.from}, &answer, func() error {
+		if !c.call(spec.Event{Kind: spec.TakeCalled, Name: plan.from}, &answer, func() error {
 			label, content, ok, err := tx.Take(plan.from)
 			if ok && err == nil {
 				answer.Records = [][]byte{itemRecord(plan.from, label, content)}

@@ -32,7 +32,7 @@ func (r *run) makeDurable(f *file) error {
 			return err
 		}
 	}
-	r.Recorder.Record(spec.Event{Kind: spec.Synced, File: f.id, Path: f.names[0]})
+	r.Recorder.Record(spec.Event{Kind: spec.Synced, File: f.id, Name: f.names[0]})
 	return nil
 }
 
@@ -57,7 +57,7 @@ func (r *run) truncate(s *Step) error {
 	if err != nil {
 		return err
 	}
-	r.Recorder.Record(spec.Event{Kind: spec.Truncated, File: f.id, Path: s.path})
+	r.Recorder.Record(spec.Event{Kind: spec.Truncated, File: f.id, Name: s.path})
 	*f = file{id: f.id, names: f.names, place: f.place, home: f.home, inode: f.inode, identity: f.identity, style: r.nextStyle()}
 	emptied, err := r.world.Files().OpenFile(r.abs(name), os.O_WRONLY|os.O_TRUNC, 0)
 	if err != nil {
@@ -163,7 +163,7 @@ func (r *run) duplicate(s *Step, compress bool) error {
 	}
 	f.home, f.begun = original.home, slices.Clip(original.begun)
 	r.announce(f, to)
-	r.Recorder.Record(spec.Event{Kind: spec.Copied, File: f.id, Source: original.id, Path: to})
+	r.Recorder.Record(spec.Event{Kind: spec.Copied, File: f.id, Source: original.id, Name: to})
 	if compress {
 		f.plain, f.compressed = data, true
 		if data, err = gzipped(data); err != nil {

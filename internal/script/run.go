@@ -197,10 +197,10 @@ func (r *run) concludeShipper() error {
 		return err
 	}
 	for _, path := range r.world.Held() {
-		r.Recorder.Record(spec.Event{Kind: spec.Held, Path: path})
+		r.Recorder.Record(spec.Event{Kind: spec.Held, Name: path})
 	}
 	for _, f := range r.unretired() {
-		r.Recorder.Record(spec.Event{Kind: spec.Leftover, File: f.id, Path: f.names[0]})
+		r.Recorder.Record(spec.Event{Kind: spec.Leftover, File: f.id, Name: f.names[0]})
 	}
 	return nil
 }

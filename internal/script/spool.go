@@ -50,11 +50,11 @@ func (r *run) spoolAs(kind spec.Kind, s *Step) error {
 		return err
 	}
 	r.announce(f, s.path)
-	r.Recorder.Record(spec.Event{Kind: kind, File: f.id, Path: s.path, Data: data, Framed: r.framed, Records: records})
+	r.Recorder.Record(spec.Event{Kind: kind, File: f.id, Name: s.path, Data: data, Framed: r.framed, Records: records})
 	if err := r.world.Files().Rename(r.abs(draft), r.abs(s.path)); err != nil {
 		return err
 	}
-	r.Recorder.Record(spec.Event{Kind: spec.Synced, File: f.id, Path: s.path})
+	r.Recorder.Record(spec.Event{Kind: spec.Synced, File: f.id, Name: s.path})
 	return r.syncPath(path.Dir(s.path))
 }
 

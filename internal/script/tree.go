@@ -115,7 +115,7 @@ func (r *run) announce(f *file, lastName string) {
 	if f.place == spec.Gone {
 		name, r.freed = lastName, f.inode
 	}
-	r.Recorder.Record(spec.Event{Kind: spec.Placed, File: f.id, Path: name, Place: f.place})
+	r.Recorder.Record(spec.Event{Kind: spec.Placed, File: f.id, Name: name, Place: f.place})
 }
 
 func (r *run) existing(name string, deep bool) (*file, string, error) {

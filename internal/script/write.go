@@ -93,7 +93,7 @@ func (r *run) release(kind spec.Kind, f *file, name string, s *Step) error {
 	data, records := f.held.take(n)
 	if len(data) > 0 {
 		r.Recorder.Record(spec.Event{
-			Kind: kind, File: f.id, Path: s.path, Offset: uint64(f.size) + uint64(s.hole),
+			Kind: kind, File: f.id, Name: s.path, Offset: uint64(f.size) + uint64(s.hole),
 			Data: data, Framed: r.framed, Records: records,
 		})
 		if f.place == spec.Spool {

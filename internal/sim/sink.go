@@ -50,7 +50,7 @@ func (s sink) Deliver(batch subject.Batch) error {
 		return faults.ErrKilled
 	}
 	for i, record := range batch.Records {
-		w.recorder.Record(spec.Event{Kind: spec.Delivered, Data: bytes.Clone(record), Stream: batch.Stream, Offset: batch.Sequence + uint64(i)})
+		w.recorder.Record(spec.Event{Kind: spec.Delivered, Data: bytes.Clone(record), Name: batch.Stream, Offset: batch.Sequence + uint64(i)})
 		w.deliveries++
 	}
 	if !survives("ack", "between a delivery and its acknowledgement") {

@@ -94,7 +94,7 @@ func (h *httpLines) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	// The end of the request ends the last record as well as a line feed does.
 	for line := range bytes.Lines(body) {
-		if !h.record(spec.Event{Kind: spec.Delivered, Data: bytes.TrimSuffix(line, []byte("\n")), Stream: stream, Offset: sequence}) {
+		if !h.record(spec.Event{Kind: spec.Delivered, Data: bytes.TrimSuffix(line, []byte("\n")), Name: stream, Offset: sequence}) {
 			break
 		}
 		sequence++

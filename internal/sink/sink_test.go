@@ -35,7 +35,7 @@ func open(t *testing.T, name string) (Receiver, func() []spec.Event) {
 }
 
 func delivered(data, stream string, sequence uint64) spec.Event {
-	return spec.Event{Kind: spec.Delivered, Data: []byte(data), Stream: stream, Offset: sequence}
+	return spec.Event{Kind: spec.Delivered, Data: []byte(data), Name: stream, Offset: sequence}
 }
 
 func TestStdoutKeepsBytesAndDropsAnUnfinishedRecord(t *testing.T) {

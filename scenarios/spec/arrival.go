@@ -32,11 +32,11 @@ type key struct {
 func (l *Ledger) deliver(e *Event) {
 	a := &l.arrivals
 	b := a.forms[string(e.Data)]
-	if e.Stream != "" {
+	if e.Name != "" {
 		if a.keys == nil {
 			a.keys = map[key]bool{}
 		}
-		k := key{e.Stream, e.Offset}
+		k := key{e.Name, e.Offset}
 		if a.keys[k] {
 			if b != nil {
 				b.echoes = append(b.echoes, l.tick)

@@ -45,8 +45,6 @@ func BenchmarkCheck(b *testing.B) {
 	}
 	for name, store := range stores {
 		b.Run(name+"/million", func(b *testing.B) {
-			// Left alone, the collector lets garbage grow as large as the history.
-			defer debug.SetMemoryLimit(debug.SetMemoryLimit(490e6))
 			for b.Loop() {
 				tenth, _ := check(store.traffic(1, clients), 100_000)
 				whole, peak := check(store.traffic(1, clients), 1_000_000)
@@ -56,6 +54,17 @@ func BenchmarkCheck(b *testing.B) {
 			}
 		})
 	}
+	b.Run("log/memory", func(b *testing.B) {
+		// Left alone, the collector lets garbage grow as large as the history.
+		defer debug.SetGCPercent(debug.SetGCPercent(10))
+		for b.Loop() {
+			history := logTraffic(1, clients).run(1_000_000, crashEvery)
+			_, before := measure(func() {})
+			_, peak := measure(func() { require.Equal(b, Pass, Check(history, Claims{}).Verdict()) })
+			b.ReportMetric(before, "history-MB")
+			b.ReportMetric(peak, "peak-MB")
+		}
+	})
 	b.Run("log/against-unsplit-porcupine", func(b *testing.B) {
 		for b.Loop() {
 			ours, _ := check(logTraffic(1, clients), 100_000)

@@ -46,7 +46,7 @@ func TestWhatIsOwed(t *testing.T) {
 		},
 		{
 			name: "waiting for a line makes it owed", want: "fail no-loss",
-			story: shipped().write(a, "3\n").add(spec.Event{Kind: spec.Awaiting, Path: "a", Offset: 3}).then(spec.Overdue).place(a, spec.Gone).settle(),
+			story: shipped().write(a, "3\n").add(spec.Event{Kind: spec.Awaiting, Name: "a", Offset: 3}).then(spec.Overdue).place(a, spec.Gone).settle(),
 		},
 		{name: "an unterminated line is not owed", story: shipped().write(a, "3").settle(), want: "pass"},
 		{name: "a spooled one is", story: begin().place(a, spec.Spool).write(a, "1\n2").start().deliver("1").settle(), want: "fail no-loss retires"},

@@ -26,30 +26,30 @@ var plainKinds = map[Kind]string{
 func (e Event) String() string {
 	switch e.Kind {
 	case Placed:
-		return fmt.Sprintf("file %d at %s is %s", e.File, e.Path, placeNames[e.Place])
+		return fmt.Sprintf("file %d at %s is %s", e.File, e.Name, placeNames[e.Place])
 	case Wrote:
-		return fmt.Sprintf("write %s at byte %d: %s", e.Path, e.Offset, quote(e.Data))
+		return fmt.Sprintf("write %s at byte %d: %s", e.Name, e.Offset, quote(e.Data))
 	case Probed:
-		return fmt.Sprintf("probe %s: %s", e.Path, quote(e.Data))
+		return fmt.Sprintf("probe %s: %s", e.Name, quote(e.Data))
 	case Truncated:
-		return "truncate " + e.Path
+		return "truncate " + e.Name
 	case Copied:
-		return fmt.Sprintf("copy file %d to %s", e.Source, e.Path)
+		return fmt.Sprintf("copy file %d to %s", e.Source, e.Name)
 	case Synced:
-		return "sync " + e.Path
+		return "sync " + e.Name
 	case Found:
-		return fmt.Sprintf("file %d survives at %s with %d bytes", e.File, e.Path, len(e.Data))
+		return fmt.Sprintf("file %d survives at %s with %d bytes", e.File, e.Name, len(e.Data))
 	case Awaiting:
-		return fmt.Sprintf("wait for %s#%d", e.Path, e.Offset)
+		return fmt.Sprintf("wait for %s#%d", e.Name, e.Offset)
 	case Leftover:
-		return e.Path + " is not retired"
+		return e.Name + " is not retired"
 	case Held:
-		return e.Path + " is deleted and still open"
+		return e.Name + " is deleted and still open"
 	case Delivered:
-		if e.Stream == "" {
+		if e.Name == "" {
 			return "deliver " + quote(e.Data)
 		}
-		return fmt.Sprintf("deliver %s as %.8s/%d", quote(e.Data), e.Stream, e.Offset)
+		return fmt.Sprintf("deliver %s as %.8s/%d", quote(e.Data), e.Name, e.Offset)
 	default:
 		if e.Kind >= AppendCalled {
 			return strings.TrimSpace(fmt.Sprintf("client %d %s", e.Client, e.describeCall()))
@@ -64,13 +64,13 @@ func (e Event) String() string {
 func (e Event) describeCall() string {
 	switch {
 	case e.Kind == AppendCalled:
-		return fmt.Sprintf("appends %s %s", quoteAll(e.Records), e.Stream)
+		return fmt.Sprintf("appends %s %s", quoteAll(e.Records), e.Name)
 	case e.Kind == ReadCalled:
-		return fmt.Sprintf("reads from %d %s", e.Offset, e.Stream)
+		return fmt.Sprintf("reads from %d %s", e.Offset, e.Name)
 	case e.Kind == TrimCalled:
-		return fmt.Sprintf("trims before %d %s", e.Offset, e.Stream)
+		return fmt.Sprintf("trims before %d %s", e.Offset, e.Name)
 	case e.Kind == TakeCalled:
-		return "takes from " + e.Stream
+		return "takes from " + e.Name
 	case e.Kind == CommitCalled:
 		return "commits " + quoteAll(e.Records)
 	case e.Kind == RollbackCalled:

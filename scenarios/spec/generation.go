@@ -203,13 +203,13 @@ func (l *Ledger) write(e *Event) {
 
 	complete := func(text []byte, start, end int) {
 		ln := l.addLine(g, l.bodyOf(text, start == 0, g.holed), start, end)
-		ln.path, ln.probe = e.Path, e.Kind == Probed
+		ln.path, ln.probe = e.Name, e.Kind == Probed
 		ln.optional = ln.optional || tampered
 		// Nobody but the subject takes a spooled file away, so time plays no part.
 		ln.owed = g.spooled && !ln.optional
 		ln.late, ln.lateBy = g.leftGlob >= 0 && (g.place == Beside || g.place == Elsewhere), l.now-g.leftGlob
-		l.byPath[e.Path] = append(l.byPath[e.Path], ln)
-		ln.number = len(l.byPath[e.Path])
+		l.byPath[e.Name] = append(l.byPath[e.Name], ln)
+		ln.number = len(l.byPath[e.Name])
 		l.findTwin(ln)
 	}
 	if e.Framed {

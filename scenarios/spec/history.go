@@ -43,16 +43,16 @@ type Event struct {
 	// records which this write completes.
 	Framed       bool
 	File, Source FileID
-	Path         string
-	Data         []byte
-	Records      [][]byte
+	// Name is the path of a file, or the name of a stream, a partition or a queue.
+	Name    string
+	Data    []byte
+	Records [][]byte
 
 	// Offset is a position in a file, a count of lines, a sequence number or an
 	// offset in a log.
 	Offset  uint64
 	Offsets []uint64
 	Client  int
-	Stream  string
 	Text    string
 }
 
@@ -61,9 +61,9 @@ type Kind uint8
 
 // What the workload does to files.
 const (
-	// Placed: File was created, or its names changed; it is now at Path and Place.
+	// Placed: File was created, or its names changed; it is now at Name and Place.
 	Placed Kind = iota + 1
-	// Wrote: Data went into File through Path at Offset, which is at or past its end.
+	// Wrote: Data went into File through Name at Offset, which is at or past its end.
 	Wrote
 	// Probed is like Wrote, for the fresh record that tests liveness.
 	Probed
@@ -73,7 +73,7 @@ const (
 	Copied
 	// Synced: the content and the name of File are durable.
 	Synced
-	// Found: after a power loss File holds Data at Path and Place. One follows
+	// Found: after a power loss File holds Data at Name and Place. One follows
 	// each power loss for every file that still has a name.
 	Found
 	// Skipped: the subject is told to leave out all that is written so far.
@@ -82,7 +82,7 @@ const (
 
 // What the workload waits for, and what it then observes.
 const (
-	// Awaiting: the workload waits for line Offset of Path, counted from 1, and
+	// Awaiting: the workload waits for line Offset of Name, counted from 1, and
 	// for the lines before it in its generation.
 	Awaiting Kind = iota + 20
 	// Settling: the workload waits for every record that is owed or within reach.
@@ -91,9 +91,9 @@ const (
 	Waited
 	// Overdue: the wait was given up, after the time that Text states.
 	Overdue
-	// Leftover: the spooled File at Path was not retired.
+	// Leftover: the spooled File at Name was not retired.
 	Leftover
-	// Held: the subject still has the deleted file Path open.
+	// Held: the subject still has the deleted file Name open.
 	Held
 )
 
@@ -125,7 +125,7 @@ const (
 	SinkDown
 	// SinkUp ends SinkDown.
 	SinkUp
-	// Delivered: the sink got the record Data. A Stream that is not empty makes,
+	// Delivered: the sink got the record Data. A stream Name that is not empty makes,
 	// with Offset, the subject's key, and a key takes effect only once.
 	Delivered
 	// Acknowledged: the subject learnt that the last delivery was taken.
@@ -138,14 +138,14 @@ const (
 // open at a time. Each Started is recorded once the subject has opened.
 const (
 	// AppendCalled: Client appends Records, which are equal to no others, as one
-	// batch. In a broker, Stream names the partition here and in the next two, and
+	// batch. In a broker, Name is the partition here and in the next two, and
 	// the same Records again are the same batch, sent again.
 	AppendCalled Kind = iota + 70
 	// ReadCalled: Client reads from Offset to the end.
 	ReadCalled
 	// TrimCalled: the log may drop what is before Offset.
 	TrimCalled
-	// TakeCalled: Client's session takes an item from the queue Stream. An item is
+	// TakeCalled: Client's session takes an item from the queue Name. An item is
 	// written as its queue, a slash and its bytes, and is equal to no other.
 	TakeCalled
 	// CommitCalled: Client's session removes all that it took, and adds Records.
@@ -194,7 +194,7 @@ func (e *Event) appendTo(buf []byte) []byte {
 	for _, record := range e.Records {
 		buf = appendSized(buf, record)
 	}
-	return appendSized(appendSized(appendSized(appendSized(buf, e.Data), e.Path), e.Stream), e.Text)
+	return appendSized(appendSized(appendSized(buf, e.Data), e.Name), e.Text)
 }
 
 func appendSized[T string | []byte](buf []byte, text T) []byte {

@@ -76,15 +76,15 @@ func (l *Ledger) Apply(e *Event) {
 			ln.skipped, ln.optional = true, true
 		}
 	case Awaiting:
-		l.await(e.Path, int(e.Offset))
+		l.await(e.Name, int(e.Offset))
 	case Settling:
 		l.settle()
 	case Waited, Overdue:
 		l.endWait(e)
 	case Leftover:
-		l.leftover[e.File] = e.Path
+		l.leftover[e.File] = e.Name
 	case Held:
-		l.held.add(func() string { return e.Path })
+		l.held.add(func() string { return e.Name })
 	case Delivered:
 		l.deliver(e)
 	case AckLost:

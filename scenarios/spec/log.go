@@ -50,7 +50,7 @@ func (c *calls) partitions() []*partition {
 	var all []*partition
 	byName := map[string]*partition{}
 	for _, made := range c.all {
-		name := c.request(made).Stream
+		name := c.request(made).Name
 		p := byName[name]
 		if p == nil {
 			p = &partition{calls: c}
@@ -93,7 +93,7 @@ func (c *calls) checkLogs(j *Judgement) {
 // appendOf finds the append to this partition that holds a record.
 func (p *partition) appendOf(record []byte) (appended, bool) {
 	a, ok := p.appends[string(record)]
-	return a, ok && p.request(a.call).Stream == p.request(p.own[0]).Stream
+	return a, ok && p.request(a.call).Name == p.request(p.own[0]).Name
 }
 
 // placeUnknownAppends resolves each append of unknown outcome from the first read

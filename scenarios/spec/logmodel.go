@@ -81,8 +81,8 @@ func (m logModel) awaits(_ logState, c *call, pending []*call) (first *call) {
 func (m logModel) describe(c *call) string {
 	request, got := m.request(c), m.answer(c)
 	where := ""
-	if request.Stream != "" {
-		where = " in " + request.Stream
+	if request.Name != "" {
+		where = " in " + request.Name
 	}
 	switch {
 	case c.kind == AppendCalled:

@@ -67,12 +67,12 @@ func (q *queues) problem(life []*call) problem[queueState] {
 	doubtSince := map[string]int32{}
 	var judged []*call
 	for _, made := range life {
-		if queue := q.request(made).Stream; !made.succeeded && made.kind != ListCalled && doubtSince[queue] == 0 {
+		if queue := q.request(made).Name; !made.succeeded && made.kind != ListCalled && doubtSince[queue] == 0 {
 			doubtSince[queue] = made.called
 		}
 	}
 	for _, made := range life {
-		since := doubtSince[q.request(made).Stream]
+		since := doubtSince[q.request(made).Name]
 		blind := since > 0 && since < made.returned && (made.kind == ListCalled || len(q.answer(made).Records) == 0)
 		if q.transactions[made] != nil || made.succeeded && !blind {
 			judged = append(judged, made)
@@ -99,10 +99,10 @@ func (m queuesModel) step(s queueState, c *call) (bool, queueState) {
 	case c.kind == ListCalled:
 		return m.shows(s, c), s
 	case t == nil && len(m.answer(c).Records) == 0:
-		return s.ready[m.request(c).Stream] == 0, s
+		return s.ready[m.request(c).Name] == 0, s
 	case t == nil:
 		taken := m.taken(c)
-		if taken == nil || taken.queue != m.request(c).Stream {
+		if taken == nil || taken.queue != m.request(c).Name {
 			return false, s
 		}
 		if was, _ := s.items.Get(taken.id); was != available && was != adrift {
@@ -176,7 +176,7 @@ func (m queuesModel) describe(c *call) string {
 	case c.kind == ListCalled:
 		return "list of " + plural(len(got), "item")
 	case len(got) == 0:
-		return "take from " + m.request(c).Stream + ", which found it empty"
+		return "take from " + m.request(c).Name + ", which found it empty"
 	default:
 		return "take of " + quote(got[0])
 	}

@@ -11,7 +11,7 @@ func (s *story) give(client int, items ...string) *story {
 }
 
 func (s *story) take(client int, items ...string) *story {
-	return s.add(spec.Event{Kind: spec.TakeCalled, Client: client, Stream: "in"}).give(client, items...)
+	return s.add(spec.Event{Kind: spec.TakeCalled, Client: client, Name: "in"}).give(client, items...)
 }
 
 func (s *story) submit(client int, items ...string) *story {
@@ -61,7 +61,7 @@ func TestQueues(t *testing.T) {
 func TestBroker(t *testing.T) {
 	// in moves the latest call to a partition.
 	in := func(partition string, s *story) *story {
-		s.history[len(s.history)-2].Stream = partition
+		s.history[len(s.history)-2].Name = partition
 		return s
 	}
 	two := func() *story { return in("q", in("p", begin().start().append(0, "a")).append(0, "b")) }

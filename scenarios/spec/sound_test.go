@@ -148,16 +148,16 @@ var plainQueuesModel = plainModel(plainQueues{}, func(q plainQueues, request, an
 		slices.Sort(shown)
 		return only(slices.Equal(shown, slices.Sorted(maps.Keys(q))))
 	case request.Kind == TakeCalled && answer == nil:
-		q[request.Stream] = unanswered
+		q[request.Name] = unanswered
 	case request.Kind == TakeCalled && len(answer.Records) == 0:
-		return only(q[request.Stream] == unanswered || !slices.ContainsFunc(slices.Collect(maps.Keys(q)), func(record string) bool {
-			return q[record] == nobody && queueOf(record) == request.Stream
+		return only(q[request.Name] == unanswered || !slices.ContainsFunc(slices.Collect(maps.Keys(q)), func(record string) bool {
+			return q[record] == nobody && queueOf(record) == request.Name
 		}))
 	case request.Kind == TakeCalled:
 		record := string(answer.Records[0])
 		holder := q[record]
 		q[record] = request.Client
-		return only((holder == nobody || holder == anybody) && queueOf(record) == request.Stream)
+		return only((holder == nobody || holder == anybody) && queueOf(record) == request.Name)
 	case request.Kind == RollbackCalled && answer == nil:
 		q = q.handOver(request.Client, anybody)
 	case request.Kind == RollbackCalled:
@@ -247,7 +247,7 @@ func TestRealTimeHoldsBetweenWindows(t *testing.T) {
 
 func TestViewKeepsRecordsAsText(t *testing.T) {
 	page := string(Check(History{
-		{Kind: Started}, {Kind: TakeCalled, Stream: "q"}, {Kind: Returned, Records: [][]byte{[]byte("q/<img src=x>")}},
+		{Kind: Started}, {Kind: TakeCalled, Name: "q"}, {Kind: Returned, Records: [][]byte{[]byte("q/<img src=x>")}},
 	}, Claims{}).View())
 	assert.Contains(t, page, "q/·img src=x·")
 }

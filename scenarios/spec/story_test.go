@@ -44,7 +44,7 @@ func (s *story) scan() *story                 { return s.after(time.Second) }
 func (s *story) start() *story                { return s.then(spec.Started) }
 
 func (s *story) place(file spec.FileID, place spec.Place) *story {
-	return s.add(spec.Event{Kind: spec.Placed, File: file, Path: pathOf(file), Place: place})
+	return s.add(spec.Event{Kind: spec.Placed, File: file, Name: pathOf(file), Place: place})
 }
 
 // create makes a watched file.
@@ -55,7 +55,7 @@ func (s *story) create(file spec.FileID, text string) *story {
 func (s *story) write(file spec.FileID, text string) *story { return s.put(spec.Wrote, file, text) }
 
 func (s *story) put(kind spec.Kind, file spec.FileID, text string) *story {
-	s.add(spec.Event{Kind: kind, File: file, Path: pathOf(file), Offset: uint64(s.sizes[file]), Data: []byte(text)})
+	s.add(spec.Event{Kind: kind, File: file, Name: pathOf(file), Offset: uint64(s.sizes[file]), Data: []byte(text)})
 	s.sizes[file] += len(text)
 	return s
 }
@@ -67,7 +67,7 @@ func (s *story) on(kind spec.Kind) *story {
 	if kind == spec.Truncated {
 		s.sizes[a] = 0
 	}
-	return s.add(spec.Event{Kind: kind, File: a, Path: pathOf(a)})
+	return s.add(spec.Event{Kind: kind, File: a, Name: pathOf(a)})
 }
 
 // copy makes file b a copy of file a.
@@ -86,7 +86,7 @@ func (s *story) deliver(records ...string) *story { return s.keyed("", 0, record
 
 func (s *story) keyed(stream string, sequence uint64, records ...string) *story {
 	for i, record := range records {
-		s.add(spec.Event{Kind: spec.Delivered, Data: []byte(record), Stream: stream, Offset: sequence + uint64(i)})
+		s.add(spec.Event{Kind: spec.Delivered, Data: []byte(record), Name: stream, Offset: sequence + uint64(i)})
 	}
 	return s
 }

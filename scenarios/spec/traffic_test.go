@@ -16,6 +16,7 @@ type traffic struct {
 	history History
 	clients []trafficClient
 	serial  int
+	reserve func(calls int)
 	// begin makes a client's next request, and a function that gives it effect.
 	begin func(client int) (request Event, effect func() (answer Event))
 	// restart forgets what a crash does, and gives the read that follows it.
@@ -34,7 +35,10 @@ func (t *traffic) name(prefix string) []byte {
 
 // run makes that many calls, with a crash after one move in crashEvery.
 func (t *traffic) run(calls, crashEvery int) History {
-	t.history = append(make(History, 0, 2*calls+8*calls/crashEvery+64), Event{Kind: Started})
+	if t.reserve != nil {
+		t.reserve(calls)
+	}
+	t.history = append(make(History, 0, 2*calls+16*calls/crashEvery+64), Event{Kind: Started})
 	for calls > 0 {
 		id := t.rng.IntN(len(t.clients))
 		switch c := &t.clients[id]; {
@@ -70,6 +74,8 @@ func logTraffic(seed uint64, clients int) *traffic {
 	t := &traffic{rng: rand.New(rand.NewPCG(seed, 0)), clients: make([]trafficClient, clients)}
 	var log [][]byte
 	var offsets []uint64
+	// Answers point into these, so growing them would keep every old copy alive.
+	t.reserve = func(calls int) { log, offsets = make([][]byte, 0, calls*3/5), make([]uint64, 0, calls*3/5) }
 	first := 0
 	recent := func(n int) int { return max(0, len(log)-n) }
 	read := func(from int) Event {
@@ -121,7 +127,7 @@ func queueTraffic(seed uint64, clients int) *traffic {
 		queue := fmt.Sprint("q", t.rng.IntN(2))
 		switch n := t.rng.IntN(10); {
 		case n < 5:
-			return Event{Kind: TakeCalled, Stream: queue}, func() Event {
+			return Event{Kind: TakeCalled, Name: queue}, func() Event {
 				i := slices.IndexFunc(free, func(record string) bool { return queueOf(record) == queue })
 				if i < 0 {
 					return Event{}
