@@ -184,6 +184,9 @@ func (s *sweep) firstCrashes(base *Run, budget int) []branch {
 	}
 	var branches []branch
 	for _, limit := range []int{1024, 256, 64, 24, 8, 3} {
+		if limit > max(4*budget, 3) {
+			continue
+		}
 		seen := map[stateKey]bool{}
 		branches, s.coverage.Exhausted = branches[:0], 0
 		for _, p := range points {

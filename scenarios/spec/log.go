@@ -58,6 +58,9 @@ func (c *calls) partitions() []*partition {
 		}
 		p.own = append(p.own, made)
 	}
+	if len(all) == 1 {
+		all[0].own = c.all
+	}
 	for _, p := range all {
 		p.placeUnknownAppends()
 		p.index()
@@ -67,7 +70,8 @@ func (c *calls) partitions() []*partition {
 
 func (c *calls) checkLogs(j *Judgement) {
 	var f findings
-	for _, p := range c.partitions() {
+	partitions := c.partitions()
+	for _, p := range partitions {
 		for _, made := range p.own {
 			switch records := len(c.request(made).Records); {
 			case made.kind == ReadCalled:
@@ -79,6 +83,10 @@ func (c *calls) checkLogs(j *Judgement) {
 			}
 		}
 		p.blameMisses(&f)
+	}
+	// It is the largest thing here, and the model has no use for it.
+	c.appends = nil
+	for _, p := range partitions {
 		// For a log the proposal finds an order whenever there is one, so its failure
 		// is final: offsets fix the order of the appends, and no choice is left.
 		log := p.problem()
