@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/reference/internal/feed"
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 	"github.com/shipwreck/shipwreck/reference/internal/varint"
 )
@@ -51,7 +52,7 @@ type entry struct {
 	// checked is when the stamp was last compared with the file's bytes, and
 	// listed is what a listing showed then.
 	checked time.Time
-	listed  outline
+	listed  identity.Status
 	// scan is the last one that saw the name.
 	scan uint64
 

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
 const (
@@ -114,8 +115,8 @@ func (s *Source) consider(name string, found *listing) error {
 // undisturbed reports whether a resting file is as it was. It looks at the bytes
 // only while the file's times could hide a change.
 func (s *Source) undisturbed(e *entry, info os.FileInfo, now time.Time) bool {
-	listed := outlineOf(info)
-	if listed == e.listed && e.checked.Sub(time.Unix(0, listed.changed)).Abs() > coarsestTime {
+	listed := identity.Describe(info)
+	if listed == e.listed && e.checked.Sub(time.Unix(0, listed.Changed)).Abs() > coarsestTime {
 		return true
 	}
 	likeness, err := s.compare(e.name, e.stamp)

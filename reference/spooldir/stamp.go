@@ -4,12 +4,11 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"os"
 
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
-	"github.com/shipwreck/shipwreck/reference/internal/inode"
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
 	"github.com/shipwreck/shipwreck/reference/internal/varint"
 )
 
@@ -49,7 +48,7 @@ func inspect(file afero.File, was stamp) (stamp, likeness, error) {
 	if err != nil {
 		return stamp{}, missing, err
 	}
-	now := stamp{inode: inode.Number(info), born: inode.Born(file, info), modified: info.ModTime().UnixNano(), size: info.Size()}
+	now := stamp{inode: identity.Describe(info).Inode, born: identity.Born(file, info), modified: info.ModTime().UnixNano(), size: info.Size()}
 	if now.ends, err = sumEnds(file, now.size); err != nil {
 		return stamp{}, missing, err
 	}
@@ -115,15 +114,4 @@ func (s stamp) encode(w *varint.Writer) {
 
 func (s *stamp) decode(r *varint.Reader) {
 	*s = stamp{inode: r.Uint(), born: r.Int(), modified: r.Int(), size: r.Size(), ends: uint32(r.Uint())}
-}
-
-// An outline is what a listing shows of a file. Unlike the modification time,
-// the change time cannot be set back.
-type outline struct {
-	inode                   uint64
-	size, modified, changed int64
-}
-
-func outlineOf(info os.FileInfo) outline {
-	return outline{inode: inode.Number(info), size: info.Size(), modified: info.ModTime().UnixNano(), changed: inode.Changed(info)}
 }

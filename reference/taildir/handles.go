@@ -11,7 +11,6 @@ import (
 
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
-	"github.com/shipwreck/shipwreck/reference/internal/inode"
 )
 
 // errChanged says that a file is not as the scan found it. That is rotation at
@@ -143,7 +142,7 @@ func (s *Source) open(path string, number uint64) (opening, error) {
 		discard(file)
 		return opening{}, err
 	}
-	return opening{File: file, status: status, born: inode.Born(file, info)}, nil
+	return opening{File: file, status: status, born: identity.Born(file, info)}, nil
 }
 
 // reborn reports whether birth times prove that the file is not g's.

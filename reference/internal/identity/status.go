@@ -4,6 +4,9 @@ import (
 	"errors"
 	"io/fs"
 	"syscall"
+	"time"
+
+	"github.com/spf13/afero"
 )
 
 // A Key is the same for all the names and handles of one file. It holds only
@@ -20,29 +23,44 @@ type Status struct {
 	// Links is zero for a file that is open and has been deleted.
 	Links uint64
 	Size  int64
-	// Modified is in nanoseconds since the Unix epoch.
-	Modified int64
+	// Modified and Changed are in nanoseconds since the Unix epoch. Changed is
+	// the inode's own time, which cannot be set back.
+	Modified, Changed int64
 }
 
 // ErrNoInodes is the error for a filesystem that cannot tell its files apart.
 var ErrNoInodes = errors.New("the filesystem reports no inode numbers")
+
+// Describe is for callers that can do without inode numbers. Where the
+// filesystem has none, Key and Links are zero and Changed is Modified.
+func Describe(info fs.FileInfo) Status {
+	modified := info.ModTime().UnixNano()
+	status := Status{Mode: info.Mode(), Size: info.Size(), Modified: modified, Changed: modified}
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		status.Key = Key{Device: widen(stat.Dev), Inode: stat.Ino}
+		status.Links, status.Changed = widen(stat.Nlink), changed(stat)
+	}
+	return status
+}
 
 // StatusOf takes the results of a stat call, and passes its error on.
 func StatusOf(info fs.FileInfo, err error) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	if !ok || stat.Ino == 0 {
-		return Status{}, ErrNoInodes
+	if status := Describe(info); status.Inode != 0 {
+		return status, nil
 	}
-	return Status{
-		Key:      Key{Device: widen(stat.Dev), Inode: stat.Ino},
-		Mode:     info.Mode(),
-		Links:    widen(stat.Nlink),
-		Size:     info.Size(),
-		Modified: info.ModTime().UnixNano(),
-	}, nil
+	return Status{}, ErrNoInodes
+}
+
+// Born returns when the open file, which info describes, was created. It is in
+// nanoseconds since the Unix epoch, and zero where the filesystem does not tell.
+func Born(file afero.File, info fs.FileInfo) int64 {
+	if dated, ok := info.(interface{ BirthTime() time.Time }); ok {
+		return dated.BirthTime().UnixNano()
+	}
+	return born(file, info)
 }
 
 // LooksLike reports whether the inode number, size and modification time are

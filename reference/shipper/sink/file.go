@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
-	"github.com/shipwreck/shipwreck/reference/internal/inode"
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 )
 
@@ -143,7 +143,7 @@ func (f *File) survey(file afero.File) (r receipt, preceding []byte, err error) 
 	if err != nil {
 		return receipt{}, nil, err
 	}
-	r = receipt{inode: inode.Number(info), born: inode.Born(file, info), start: info.Size()}
+	r = receipt{inode: identity.Describe(info).Inode, born: identity.Born(file, info), start: info.Size()}
 	if preceding, err = readBefore(file, r.start); err != nil {
 		return receipt{}, nil, err
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
-	"github.com/shipwreck/shipwreck/reference/internal/inode"
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
 // settle finds out what became of the last receipt's write, and leaves it either
@@ -75,14 +75,14 @@ func (f *File) findOutput() (file afero.File, size int64, err error) {
 		if err != nil && !beyondUs(err) {
 			return nil, 0, err
 		}
-		if err != nil || !info.Mode().IsRegular() || inode.Number(info) != f.last.inode || info.Size() < f.last.start {
+		if err != nil || !info.Mode().IsRegular() || identity.Describe(info).Inode != f.last.inode || info.Size() < f.last.start {
 			continue
 		}
 		if file, err = f.fs.OpenFile(path, os.O_RDWR, 0); err != nil {
 			return nil, 0, err
 		}
 		preceding, err := readBefore(file, f.last.start)
-		if err == nil && inode.Born(file, info) == f.last.born && crc32.Checksum(preceding, castagnoli) == f.last.before {
+		if err == nil && identity.Born(file, info) == f.last.born && crc32.Checksum(preceding, castagnoli) == f.last.before {
 			return file, info.Size(), nil
 		}
 		if err = errors.Join(err, file.Close()); err != nil || f.last.inode == 0 {
