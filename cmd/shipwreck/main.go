@@ -65,19 +65,13 @@ Exit status: 0 nothing failed; 1 something failed; 2 bad usage or input;
 3 nothing failed, but something was inconclusive or nothing was exercised.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		// Words after a wrong command are not worth an error of their own.
-		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
-		Args:               cobra.ArbitraryArgs,
+		Args:          cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				cmd.SetOut(cmd.ErrOrStderr())
 				return exitError{exitUsage, cmd.Help()}
 			}
-			var names []string
-			for _, sub := range cmd.Commands() {
-				names = append(names, sub.Name())
-			}
-			return suggest.Unknown("command", args[0], names)
+			return unknownCommand(cmd, args[0])
 		},
 	}
 	root.SetFlagErrorFunc(explainFlag)
@@ -85,7 +79,19 @@ Exit status: 0 nothing failed; 1 something failed; 2 bad usage or input;
 	return root
 }
 
+func unknownCommand(root *cobra.Command, word string) error {
+	var names []string
+	for _, sub := range root.Commands() {
+		names = append(names, sub.Name())
+	}
+	return suggest.Unknown("command", word, names)
+}
+
 func explainFlag(cmd *cobra.Command, err error) error {
+	if !cmd.HasParent() && cmd.Flags().NArg() > 0 {
+		// The flag is wrong only because the command before it is.
+		return unknownCommand(cmd, cmd.Flags().Arg(0))
+	}
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
 		return err
