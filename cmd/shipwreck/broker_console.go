@@ -91,6 +91,12 @@ func (c *console) offsets(ctx context.Context, topic string, partition int) (fir
 	return first, next, err
 }
 
+func (c *console) offsetsOnce(ctx context.Context, topic string, partition int) (first, next uint64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	return c.client.Offsets(ctx, topic, partition)
+}
+
 func newTopics() *cobra.Command {
 	var c console
 	cmd := &cobra.Command{
@@ -113,10 +119,11 @@ func (c *console) list(ctx context.Context) error {
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	var troubles []error
+	ask := c.offsets
 	for _, topic := range topics {
 		// Asking a topic that is listed with no partitions brings out what is wrong.
 		for partition := range max(topic.Partitions, 1) {
-			first, next, err := c.offsets(ctx, topic.Name, partition)
+			first, next, err := ask(ctx, topic.Name, partition)
 			if err == nil {
 				fmt.Fprintf(table, "%s\t%d\t%d\t%d\n", topic.Name, partition, first, next)
 				continue
@@ -125,7 +132,8 @@ func (c *console) list(ctx context.Context) error {
 			if _, gone := c.topics(ctx); gone != nil {
 				return errors.Join(gone, table.Flush())
 			}
-			troubles = append(troubles, err)
+			// A full disk fails them all, and waiting out each would take hours.
+			troubles, ask = append(troubles, err), c.offsetsOnce
 		}
 	}
 	return errors.Join(append(troubles, table.Flush())...)
