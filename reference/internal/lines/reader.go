@@ -164,6 +164,11 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 	if start > req.Size {
 		return res, fmt.Errorf("resuming at offset %d of %d bytes: %w", start, req.Size, io.ErrUnexpectedEOF)
 	}
+	if r.cursor.nuls > 0 {
+		hole := holeAt(src, start, req.Size)
+		hole -= hole % int64(r.charset.unit)
+		start, r.cursor.nuls = start+hole, r.cursor.nuls+hole
+	}
 	if _, err := src.Seek(start, io.SeekStart); err != nil {
 		return res, fmt.Errorf("seeking to offset %d: %w", start, err)
 	}
