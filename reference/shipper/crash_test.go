@@ -160,6 +160,10 @@ func TestDamagedStateIsRefused(t *testing.T) {
 		"a lost middle segment": func(_ *faults.Disk, fs afero.Fs, segments []string) error {
 			return fs.Remove(segments[1])
 		},
+		"a lost log": func(_ *faults.Disk, fs afero.Fs, _ []string) error { return fs.RemoveAll(stateDir + "/wal") },
+		"an emptied log": func(_ *faults.Disk, fs afero.Fs, _ []string) error {
+			return errors.Join(fs.RemoveAll(stateDir+"/wal"), fs.Mkdir(stateDir+"/wal", 0o750))
+		},
 		"a bookmark beyond the log": func(_ *faults.Disk, fs afero.Fs, _ []string) error {
 			return fs.Rename(stateDir+"/acked-0-0-0", stateDir+"/acked-900-900-90000")
 		},

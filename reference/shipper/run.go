@@ -35,7 +35,8 @@ func (s *Shipper) Run(ctx context.Context) error {
 		if sources.fresh(r.sourceErr, s.options.Now()) {
 			s.options.Logger.Warn("trouble with a source", "error", r.sourceErr)
 		}
-		if stalls.fresh(r.stallErr, s.options.Now()) {
+		// A delivery that the stop cut short is no fault, and the next run makes it.
+		if patient.Err() == nil && stalls.fresh(r.stallErr, s.options.Now()) {
 			s.options.Logger.Error("shipping is held up and will be retried", "error", r.stallErr)
 		}
 		if stalls.text != "" && r.stallErr == nil && s.failures() == 0 {

@@ -9,6 +9,7 @@ package shipper
 // Nothing is trimmed until the acknowledgement is durable, or a restart could
 // not tell trimmed segments from lost ones. Normally the log itself records it.
 // When the log cannot be written the bookmark is renamed, which needs no space.
+// The bookmark is made after the log, so it also proves that there has been one.
 
 import (
 	"crypto/rand"
@@ -82,13 +83,21 @@ func openStore(fs afero.Fs, dir string, options wal.Options, logger *slog.Logger
 	return s, nil
 }
 
-func (s *store) load() (err error) {
-	if _, s.acked, err = s.bookmark(); err != nil {
+func (s *store) load() error {
+	bookmark, acked, err := s.findBookmark()
+	if err == nil && bookmark != "" {
+		err = s.expectLog()
+	}
+	if err == nil {
+		err = s.openLog()
+	}
+	if err == nil && bookmark == "" {
+		_, err = s.createBookmark()
+	}
+	if err != nil {
 		return err
 	}
-	if err := s.openLog(); err != nil {
-		return err
-	}
+	s.acked = acked
 	first, next := s.log.Bounds()
 	s.head.offset = first
 	if err := s.catchUp(); err != nil {
@@ -103,6 +112,16 @@ func (s *store) load() (err error) {
 		return fmt.Errorf("%w: the log ends at entry %d, but %d were acknowledged", ErrDamaged, next, s.acked.offset)
 	}
 	return nil
+}
+
+// expectLog keeps a log that has been removed from passing for a first start.
+func (s *store) expectLog() error {
+	dir := filepath.Join(s.dir, "wal")
+	names, err := durable.Names(s.fs, dir)
+	if errors.Is(err, os.ErrNotExist) || err == nil && len(names) == 0 {
+		return fmt.Errorf("%w: the log in %s is missing", ErrDamaged, dir)
+	}
+	return err
 }
 
 // openLog keeps a failed log until it has a new one, because that can still be
@@ -196,12 +215,9 @@ func (s *store) commit(d *draft, acked cursor) error {
 	return nil
 }
 
-// bookmark returns the bookmark's path and cursor, and creates it if need be.
-func (s *store) bookmark() (path string, position cursor, err error) {
+// findBookmark returns an empty path if there is no bookmark.
+func (s *store) findBookmark() (path string, position cursor, err error) {
 	names, err := durable.Names(s.fs, s.dir)
-	if err != nil {
-		return "", cursor{}, err
-	}
 	for _, name := range names {
 		var named cursor
 		_, err := fmt.Sscanf(name, bookmarkFormat, &named.offset, &named.sequence, &named.volume)
@@ -209,18 +225,19 @@ func (s *store) bookmark() (path string, position cursor, err error) {
 			path, position = filepath.Join(s.dir, name), named
 		}
 	}
-	if path != "" {
-		return path, position, nil
-	}
+	return path, position, err
+}
+
+func (s *store) createBookmark() (path string, err error) {
 	path = s.bookmarkPath(cursor{})
 	file, err := s.fs.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o640)
 	if err == nil {
-		err = file.Close()
+		err = errors.Join(file.Close(), durable.SyncDir(s.fs, s.dir))
 	}
 	if err != nil {
-		return "", cursor{}, fmt.Errorf("create the bookmark: %w", err)
+		return "", fmt.Errorf("create the bookmark: %w", err)
 	}
-	return path, cursor{}, nil
+	return path, nil
 }
 
 func (s *store) bookmarkPath(position cursor) string {
@@ -229,7 +246,10 @@ func (s *store) bookmarkPath(position cursor) string {
 
 // moveBookmark stores the acknowledged position without writing to the log.
 func (s *store) moveBookmark(acked cursor) error {
-	path, named, err := s.bookmark()
+	path, named, err := s.findBookmark()
+	if err == nil && path == "" {
+		path, err = s.createBookmark()
+	}
 	if err == nil && named != acked {
 		err = s.fs.Rename(path, s.bookmarkPath(acked))
 	}
