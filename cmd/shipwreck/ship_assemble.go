@@ -107,6 +107,11 @@ func (f *shipFlags) addTaildir(s *shipment) error {
 			return fmt.Errorf("--flume-import: %w", err)
 		}
 	}
+	for _, group := range options.Groups {
+		if info, err := os.Stat(group.Glob); err == nil && info.IsDir() {
+			s.options.Logger.Warn("the glob names a directory, so it matches no file; add /* to it", "glob", group.Glob)
+		}
+	}
 	source, err := taildir.New(afero.NewOsFs(), options)
 	if err != nil {
 		return err

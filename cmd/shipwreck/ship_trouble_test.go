@@ -119,3 +119,18 @@ func TestShipNeverTakesItsOutputForACopy(t *testing.T) {
 	s.launch(flags...).exits(exitOK)
 	assert.Equal(t, want, s.read("out"))
 }
+
+func TestShipPassesOverWhatIsNotAFile(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	for _, dir := range []string{"logs", "spool"} {
+		s.add(dir+"/a.log", dir+"\n")
+		require.NoError(t, os.Symlink("loop.log", s.path(dir+"/loop.log")))
+		require.NoError(t, os.Symlink("nothing", s.path(dir+"/dangling.log")))
+		require.NoError(t, syscall.Mkfifo(s.path(dir+"/pipe.log"), 0o644))
+		require.NoError(t, os.Mkdir(s.path(dir+"/directory.log"), 0o755))
+	}
+	assert.Empty(t, s.start("--once", "--spooldir", "spool", "--taildir", "logs/**").exits(exitOK))
+	s.expectOutput("logs\nspool\n")
+	assert.Contains(t, s.start("--once", "--taildir", "logs").exits(exitOK), "names a directory")
+}

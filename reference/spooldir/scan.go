@@ -96,7 +96,10 @@ func (s *Source) consider(name string, found *listing) error {
 	case !included:
 		return nil
 	case info.Mode()&os.ModeSymlink != 0:
-		info, err = s.fs.Stat(path)
+		// A link that loops leads to no file, as one that dangles does.
+		if info, err = s.fs.Stat(path); errors.Is(err, syscall.ELOOP) {
+			return nil
+		}
 	}
 	if err != nil || !info.Mode().IsRegular() {
 		return err

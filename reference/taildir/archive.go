@@ -65,6 +65,10 @@ func (s *Source) surveyStep(g *generation) (outcome, error) {
 	}
 	if g.surveyed = v.start; errors.Is(verdict, errDamaged) {
 		s.options.Logger.Warn("cannot ship the rest of a gzip file", "path", g.real, "offset", v.packedEnd, "error", verdict)
+		// Padding after the last member holds no lines, but a damaged member does.
+		if v.inside {
+			s.fail("reading", g.real, verdict)
+		}
 	}
 	if packed.End > g.packed.End {
 		g.packed, g.print, g.due, g.vetted = packed, v.print, true, false

@@ -153,6 +153,16 @@ func TestATwinThatNeverDiffersIsReadInTheEnd(t *testing.T) {
 	r.expectNoMore()
 }
 
+func TestAFileThatOnlyStartsLikeAGzipFileIsReadInTheEnd(t *testing.T) {
+	r := newRig(t, "*")
+	r.write("old.gz", gzipped("started\nstopped\n"))
+	r.expect("started", "stopped")
+	r.write("new.log", "started\n")
+	r.wait(30 * time.Second)
+	r.expect("started")
+	r.expectNoMore()
+}
+
 func TestANewGenerationWithTheSameHeaderIsNotHeldBack(t *testing.T) {
 	r := newRig(t, "app.log*")
 	r.write("app.log", "header\none\n")
@@ -185,9 +195,18 @@ func TestDamagedGzipIsReportedAndNotShipped(t *testing.T) {
 	r.write("archive", string(packed))
 	r.expect()
 	assert.Contains(t, r.log.String(), "invalid checksum")
+	require.Len(t, r.errs, 1)
+	require.ErrorContains(t, r.errs[0], "/logs/archive")
 	r.rewrite("archive", gzipped(text))
 	r.poll()
 	assert.Len(t, r.got, 100)
+}
+
+func TestPaddingAfterAGzipFileIsNoError(t *testing.T) {
+	r := newRig(t, "*")
+	r.write("archive", gzipped("one\n")+string(make([]byte, 512)))
+	r.expect("one")
+	assert.Empty(t, r.errs)
 }
 
 func TestAHalfWrittenGzipCopyIsWaitedFor(t *testing.T) {

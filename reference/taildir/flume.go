@@ -2,12 +2,18 @@ package taildir
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
 // A flumeEntry is one element of Flume's position file. Java has no unsigned
@@ -22,6 +28,10 @@ type flumeEntry struct {
 type flumeFile struct {
 	inode uint64
 	path  string
+}
+
+func (f flumeFile) compare(other flumeFile) int {
+	return cmp.Or(strings.Compare(f.path, other.path), cmp.Compare(f.inode, other.inode))
 }
 
 // parseFlume takes the entries before a tear, since Flume rewrites the file in
@@ -53,6 +63,61 @@ func parseFlume(data []byte, logger *slog.Logger) (map[flumeFile]int64, error) {
 	return positions, err
 }
 
+// importFlume applies Flume's positions to the files that are known, if that is
+// still to be done, and returns those of the files that are new.
+func (s *Source) importFlume() map[identity.Key]int64 {
+	if !s.start.importing {
+		return nil
+	}
+	known, truncated := make(map[uint64]bool), make(map[uint64]bool)
+	for _, g := range s.generations {
+		if known[g.inode] = true; g.fate == cut {
+			truncated[g.cutFrom] = true
+		}
+	}
+	offsets := make(map[identity.Key]int64)
+	for _, file := range slices.SortedFunc(maps.Keys(s.start.flume), flumeFile.compare) {
+		offset := s.start.flume[file]
+		// Asking the filesystem lets Flume's path differ from the group's by a link.
+		status, err := s.view.stat(file.path)
+		there := err == nil && status.Inode == file.inode
+		matched := slices.ContainsFunc(s.matchesWith(file.inode), func(m match) bool { return m.status.Key == status.Key })
+		switch g := s.scan.claims[status.Key]; {
+		case truncated[file.inode]:
+			// The offset may be one in the old content. A repeat is better than a loss.
+		case there && g != nil:
+			s.catchUp(g, offset, status.Size)
+		case there && matched:
+			offsets[status.Key] = offset
+		case known[file.inode]:
+		case s.scan.partial && s.groupOf(file.path) != nil && (there || err != nil && !absent(err)):
+			// The import happens once, so the position has to wait for the fault to end.
+			g = s.add(position{real: file.path, inode: file.inode, skip: offset})
+			g.doubted = true
+			s.touch(g)
+		default:
+			s.options.Logger.Warn("one of Flume's positions fits no followed file; lines of that file may be repeated or missed",
+				"path", file.path, "inode", file.inode, "offset", offset)
+		}
+	}
+	return offsets
+}
+
+// catchUp passes over what Flume has shipped since it was handed g's position.
+func (s *Source) catchUp(g *generation, offset, size int64) {
+	if g.gzip || offset == 0 || offset < g.cursor.Offset || offset > size {
+		return
+	}
+	_, g.cursor = s.lines.Flush(g.cursor)
+	if offset > g.cursor.Offset {
+		g.skip, g.original, g.shared, g.due = offset, 0, 0, true
+	}
+	s.touch(g)
+}
+
+// flumeEscapes are those that Flume makes and encoding/json does not.
+var flumeEscapes = strings.NewReplacer("=", `\u003d`, "'", `\u0027`)
+
 // ExportFlume turns a source's stored marks into a position file for Flume's
 // TaildirSource. A record that is still being joined is left for Flume to read.
 // gzip files and copies outside the groups are left out, as Flume reads neither.
@@ -65,8 +130,9 @@ func ExportFlume(marks map[string][]byte) ([]byte, error) {
 	for _, g := range generations {
 		if g.fate == present && !g.gzip && !g.borrowed {
 			offset := max(g.cursor.Delivered(), g.skip)
-			entries = append(entries, flumeEntry{Inode: new(int64(g.inode)), Pos: &offset, File: &g.matched})
+			entries = append(entries, flumeEntry{Inode: new(int64(g.inode)), Pos: &offset, File: new(cmp.Or(g.matched, g.real))})
 		}
 	}
-	return json.Marshal(entries)
+	data, err := json.Marshal(entries)
+	return []byte(flumeEscapes.Replace(string(data))), err
 }

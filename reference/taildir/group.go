@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -145,7 +146,8 @@ func (s *Source) walk(g *group, dir string, level int) {
 func (s *Source) step(g *group, path string, level int) {
 	status, err := s.view.stat(path)
 	switch {
-	case absent(err):
+	case absent(err), errors.Is(err, syscall.ELOOP):
+		// A link that loops leads to no file, as one that dangles does.
 	case err != nil:
 		s.scan.partial = true
 		s.fail("looking at", path, err)

@@ -75,6 +75,7 @@ func (s *Source) beginScan() {
 
 // admit gives each matched file a generation, and each generation its group.
 func (s *Source) admit() {
+	imported := s.importFlume()
 	for _, m := range s.scan.matches {
 		g := s.scan.claims[m.status.Key]
 		if g == nil {
@@ -84,7 +85,11 @@ func (s *Source) admit() {
 				continue
 			}
 			g = s.add(position{real: resolved, inode: m.status.Inode})
-			g.skip = s.start.offsetFor(m)
+			if offset, ok := imported[m.status.Key]; ok {
+				g.skip = offset
+			} else if s.start.skipping {
+				g.skip = m.status.Size
+			}
 			s.try(g, resolved, m.status)
 		}
 		// A doubted file may not be this generation's at all, unless it is new.

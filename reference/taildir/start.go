@@ -50,17 +50,6 @@ func (st *start) resume(marks map[string][]byte) error {
 	return nil
 }
 
-// offsetFor returns how much of a file that has no mark is to be skipped.
-func (st *start) offsetFor(m match) int64 {
-	if offset, ok := st.flume[flumeFile{m.status.Inode, m.path}]; ok && st.importing {
-		return offset
-	}
-	if st.skipping {
-		return m.status.Size
-	}
-	return 0
-}
-
 // finish returns the mark to store with those of the first scan.
 func (st *start) finish() (mark Mark, changed bool) {
 	if !st.skipping && !st.importing {

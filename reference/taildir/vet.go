@@ -2,7 +2,9 @@ package taildir
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"log/slog"
 	"math"
 	"slices"
 	"strings"
@@ -142,7 +144,12 @@ func (s *Source) holdBack(g, original *generation, whole identity.Fingerprint) e
 		}
 	}
 	if !g.shadow() {
-		s.options.Logger.Debug("holding back a likely copy", "path", g.real, "of", original.real)
+		level := slog.LevelDebug
+		if g.gzip || original.gzip {
+			// This one may never be shipped, which someone has to be able to find out.
+			level = slog.LevelInfo
+		}
+		s.options.Logger.Log(context.Background(), level, "holding back a likely copy", "path", g.real, "of", original.real)
 	}
 	g.print, g.original, g.shared, g.undecided = whole, original.id, whole.End, false
 	s.touch(g)
@@ -151,13 +158,14 @@ func (s *Source) holdBack(g, original *generation, whole identity.Fingerprint) e
 
 // heldLongEnough reports whether g is to be taken for a file in its own right,
 // though it repeats the original. Two programs may well log the same line, but
-// neither of them would compress it.
+// neither of them would compress it. A plain copy of a gzip file holds all of it.
 func (s *Source) heldLongEnough(g, original *generation) bool {
 	if original == nil {
 		return true
 	}
 	age := max(s.now-g.changedAt, s.wall.Sub(time.Unix(0, g.status.Modified)))
-	return g.inGroup && !g.gzip && !original.gzip && original.located && age >= s.options.CopyWait
+	unpacked := original.gzip && g.size() >= original.size()
+	return g.inGroup && !g.gzip && !unpacked && original.located && age >= s.options.CopyWait
 }
 
 func (s *Source) likelyOriginals(g *generation, lead uint64) []*generation {
