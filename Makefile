@@ -18,9 +18,11 @@ lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint on all code, tests includ
 	cd bench/peers && go vet ./... && "$(GOLANGCI_LINT)" run ./...
 
 fuzz: ## Run each fuzz target for FUZZTIME
-	@set -e; for target in $$(go test ./fuzz -list '^Fuzz' | grep '^Fuzz'); do \
-		echo "$$target"; \
-		go test ./fuzz -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s; \
+	@set -e; for package in $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n1 dirname | sort -u); do \
+		for target in $$(go test "$$package" -list '^Fuzz' | grep '^Fuzz'); do \
+			echo "$$package $$target"; \
+			go test "$$package" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s; \
+		done; \
 	done
 
 bench: ## Run the benchmarks

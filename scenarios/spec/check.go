@@ -33,7 +33,7 @@ func Check(history History, claims Claims) Judgement {
 	}
 	switch {
 	case first < len(history) && history[first].Kind >= TakeCalled:
-		readCalls(history).checkQueues(&j)
+		readCalls(history).checkQueues(&j, searchPatience)
 	case first < len(history):
 		readCalls(history).checkLogs(&j)
 	default:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/anishathalye/porcupine"
 )
@@ -90,7 +91,7 @@ func (q *queues) taken(take *call) *item {
 	return nil
 }
 
-func (c *calls) checkQueues(j *Judgement) {
+func (c *calls) checkQueues(j *Judgement, patience time.Duration) {
 	q := c.queues()
 	for _, life := range q.checkLives() {
 		// Nothing forces the order of commits as offsets force that of appends, so
@@ -99,11 +100,11 @@ func (c *calls) checkQueues(j *Judgement) {
 		if life.verify(order) == nil {
 			continue
 		}
-		switch result, view := life.search(searchPatience); result {
+		switch result, view := life.search(patience); result {
 		case porcupine.Illegal:
 			j.notLinearizable(life.firstIllegal(order), view)
 		case porcupine.Unknown:
-			j.Undecided = fmt.Sprintf("porcupine did not decide %s within %s", plural(len(life.calls), "call"), searchPatience)
+			j.Undecided = fmt.Sprintf("porcupine did not decide %s within %s", plural(len(life.calls), "call"), patience)
 		case porcupine.Ok:
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/anishathalye/porcupine"
 	"github.com/leanovate/gopter"
@@ -243,6 +244,21 @@ func TestRealTimeHoldsBetweenWindows(t *testing.T) {
 	}
 	assert.NotNil(t, log.verify(p.stored), "the order of the offsets goes against real time")
 	assert.False(t, linearizable(t, history))
+}
+
+// Before it can reject the last take, porcupine has 2^40 sets of commits to try.
+func TestASearchThatTimesOutIsInconclusive(t *testing.T) {
+	history := History{{Kind: Started}}
+	for _, kind := range []Kind{CommitCalled, Returned} {
+		for client := range 40 {
+			history = append(history, Event{Kind: kind, Client: client, Records: [][]byte{{'q', '/', byte(client)}}})
+		}
+	}
+	history = append(history, Event{Kind: TakeCalled, Name: "q"}, Event{Kind: Returned})
+	var j Judgement
+	readCalls(history).checkQueues(&j, time.Millisecond)
+	assert.Equal(t, Inconclusive, j.Verdict())
+	assert.Contains(t, j.Undecided, "porcupine did not decide")
 }
 
 func TestViewKeepsRecordsAsText(t *testing.T) {
