@@ -82,13 +82,7 @@ func TestReferenceStaysIntactOnAHostileDisk(t *testing.T) {
 
 func TestAnIdleSubjectPassesNothing(t *testing.T) {
 	for _, o := range runCatalog(t, sim.Idle(), scenarios.Options{}) {
-		if family, _, _ := strings.Cut(o.Scenario, "/"); slices.Contains([]string{"wal", "broker", "flow"}, family) {
-			// A store that never opens has acknowledged nothing.
-			assert.Equal(t, spec.Inconclusive, o.Verdict, o.Scenario)
-			assert.Contains(t, o.Cause, "its last error: this subject does nothing")
-		} else {
-			assert.Equal(t, spec.Fail, o.Verdict, o.Scenario)
-		}
+		assert.Equal(t, spec.Fail, o.Verdict, o.Scenario)
 	}
 }
 
@@ -168,4 +162,28 @@ func TestReferenceWithClientsAsGoroutines(t *testing.T) {
 	o, err := scenarios.Run(t.Context(), mutantNamed(t, "early-ack"), named(t, "wal/sixty-four-clients"), scenarios.Options{Goroutines: true})
 	require.NoError(t, err)
 	assert.Contains(t, o.Broken, spec.NoLoss)
+}
+
+func TestRetentionAndTamperingAskNothingImpossible(t *testing.T) {
+	for _, text := range []string{
+		"retain bytes 2000\nstart\nappend 60\nwait 1m\nread",
+		"queues in\nstart\nput in 2\nwait 1m\nkill\ntamper 2 garbage\nstart",
+		"start\nclients 8 calls=8\nkill\ntamper 3 flip\nstart",
+	} {
+		for seed := range uint64(4) {
+			assert.Empty(t, play(t, subjects.Reference(), text, scenarios.Options{Seed: seed, States: 20}).Breaks, text)
+		}
+	}
+}
+
+func TestRetentionThatNeverDropsBreaksReleases(t *testing.T) {
+	subj := subjects.Reference()
+	open := subj.OpenBroker
+	subj.OpenBroker = func(env subject.Env, setup spec.Setup) (subject.Broker, error) {
+		setup.RetainBytes = 0
+		return open(env, setup)
+	}
+	found, err := scenarios.Run(t.Context(), subj, named(t, "broker/retention-by-size"), scenarios.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, []spec.Clause{spec.Releases}, found.Broken)
 }

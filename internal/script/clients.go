@@ -22,8 +22,9 @@ type storeState struct {
 	mu sync.Mutex
 	// acknowledged are the records and items that were stored, in that order.
 	acknowledged []stored
-	// lastBatch is where the newest batch starts among them.
-	lastBatch int
+	// covered counts, for each partition, those that came before a batch that has
+	// since been acknowledged too. Damage to the others looks like a torn tail.
+	covered [maxPartitions]int
 	// failed: a call has failed since the store was opened.
 	failed    bool
 	producers map[producerKey]*producer
@@ -78,10 +79,16 @@ func (r *run) locked(f func()) {
 	f()
 }
 
-func (r *run) acknowledge(batch []stored) {
+func (r *run) acknowledgedSoFar() (n int) {
+	r.locked(func() { n = len(r.acknowledged) })
+	return n
+}
+
+// acknowledge enters a batch that was begun when that many records had been entered.
+func (r *run) acknowledge(batch []stored, begunAfter int) {
 	r.locked(func() {
-		r.lastBatch = len(r.acknowledged)
-		r.acknowledged = append(r.acknowledged, batch...)
+		covered := &r.covered[batch[0].partition]
+		*covered, r.acknowledged = max(*covered, begunAfter), append(r.acknowledged, batch...)
 	})
 }
 
@@ -117,6 +124,7 @@ func (r *run) recoverStore() (crashed bool, err error) {
 // calls that a crash interrupted. A broker's producers then send those again.
 func (r *run) openStore() error {
 	r.failed = false
+	r.record(spec.Opening)
 	if err := r.world.Start(r.setup); err != nil || r.sim.Store() == nil {
 		return err
 	}

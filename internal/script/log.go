@@ -25,10 +25,11 @@ type producerKey struct{ client, partition int }
 // A producer numbers one client's records in one partition of a broker.
 type producer struct {
 	// last is the newest batch, which starts at sequence.
-	last     [][]byte
-	sequence uint64
-	at       time.Duration
-	acked    bool
+	last       [][]byte
+	sequence   uint64
+	at         time.Duration
+	begunAfter int
+	acked      bool
 }
 
 // uniqueBody makes up a record that is like no other.
@@ -59,11 +60,11 @@ func (c *client) append(partition, records, size int) {
 			return
 		}
 	}
-	*p = producer{sequence: p.sequence + uint64(len(p.last)), at: c.Recorder.now()}
+	*p = producer{sequence: p.sequence + uint64(len(p.last)), at: c.Recorder.now(), begunAfter: c.acknowledgedSoFar()}
 	for range records {
 		p.last = append(p.last, c.uniqueBody(size))
 	}
-	c.permitExpiry(0, len(p.last)*len(p.last[0]))
+	c.permitExpiry(0, len(p.last)*(len(p.last[0])+framing))
 	c.send(partition, p)
 }
 
@@ -97,7 +98,7 @@ func (c *client) send(partition int, p *producer) bool {
 		for i, body := range p.last {
 			batch[i] = stored{partition: partition, offset: answer.Offset + uint64(i), label: body, body: body, at: p.at}
 		}
-		c.acknowledge(batch)
+		c.acknowledge(batch, p.begunAfter)
 	}
 	p.acked = true
 	return true
@@ -125,7 +126,7 @@ func (r *run) resendInterrupted() {
 	}
 }
 
-func (c *client) read(partition int, from uint64) {
+func (c *client) read(partition int, from uint64) [][]byte {
 	var answer spec.Event
 	c.call(spec.Event{Kind: spec.ReadCalled, Name: c.partitionName(partition), Offset: from}, &answer, func() error {
 		offsets, records, err := c.store.Broker.Fetch(partition, from)
@@ -135,6 +136,7 @@ func (c *client) read(partition int, from uint64) {
 		answer.Offsets, answer.Records = slices.Clone(offsets), cloneAll(records)
 		return err
 	})
+	return answer.Records
 }
 
 func (c *client) trim(before uint64) {
@@ -202,6 +204,27 @@ func (r *run) resend(s *Step) error {
 	return err
 }
 
+// framing is what a broker may add to each record when it counts bytes.
+const framing = 128
+
+// expired checks that retention has dropped a record.
+func (r *run) expired(s *Step) error {
+	if !r.up {
+		return notRunning
+	}
+	if s.count > len(r.acknowledged) {
+		r.unmet(s, "too few records were acknowledged")
+		return nil
+	}
+	old := r.acknowledged[s.count-1]
+	_, err := r.perform(func(c *client) {
+		if slices.ContainsFunc(c.read(old.partition, 0), func(record []byte) bool { return bytes.Equal(record, old.body) }) {
+			r.Recorder.Record(spec.Event{Kind: spec.Held, Name: fmt.Sprint("record ", s.count)})
+		}
+	})
+	return err
+}
+
 // permitExpiry records what a broker's retention may drop, once some more time has
 // passed and some more bytes have come. It is a trim that the clock calls.
 func (r *run) permitExpiry(later time.Duration, coming int) {
@@ -215,13 +238,12 @@ func (r *run) permitExpiry(later time.Duration, coming int) {
 			if s.partition != partition {
 				continue
 			}
-			// A broker counts its own framing too, which may be as much again.
-			if age > 0 && s.at+age <= r.Recorder.now()+later || limit > 0 && 2*after >= limit {
+			if age > 0 && s.at+age <= r.Recorder.now()+later || limit > 0 && after >= limit {
 				r.Recorder.Record(spec.Event{Kind: spec.TrimCalled, Client: maxClients, Name: r.partitionName(partition), Offset: s.offset + 1})
 				r.Recorder.Record(spec.Event{Kind: spec.Returned, Client: maxClients})
 				break
 			}
-			after += int64(len(s.body))
+			after += int64(len(s.body) + framing)
 		}
 	}
 }

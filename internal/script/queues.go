@@ -36,6 +36,7 @@ func (c *client) session(plan session) {
 	if !c.store.Alive() || c.store.Guard(func() error { tx = c.store.Begin(); return nil }) != nil {
 		return
 	}
+	begunAfter := c.acknowledgedSoFar()
 	changes, sound := c.take(tx, plan)
 	for range plan.put {
 		changes = append(changes, change{content: c.uniqueBody(plan.size), taken: -1})
@@ -61,11 +62,12 @@ func (c *client) session(plan session) {
 		for _, ch := range changes {
 			content := slices.Clone(ch.content)
 			var err error
-			if ch.taken < 0 {
+			switch {
+			case ch.taken < 0:
 				err = tx.Put(ch.label, content, plan.to)
-			} else if plan.rewrite {
+			case plan.rewrite:
 				err = tx.Forward(ch.taken, ch.label, content, plan.to)
-			} else {
+			default:
 				err = tx.Forward(ch.taken, ch.label, nil, plan.to)
 			}
 			if err != nil {
@@ -80,7 +82,7 @@ func (c *client) session(plan session) {
 	case plan.abort:
 		c.call(spec.Event{Kind: spec.RollbackCalled}, &spec.Event{}, edit, tx.Rollback)
 	case c.call(spec.Event{Kind: spec.CommitCalled, Records: records}, &spec.Event{}, edit, tx.Submit, tx.Wait) && len(records) > 0:
-		c.acknowledge(adds)
+		c.acknowledge(adds, begunAfter)
 	}
 }
 

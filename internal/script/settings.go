@@ -57,7 +57,8 @@ var settings = map[string]setting{
 	}},
 	"partitions": {usage: "COUNT", kinds: Broker, read: func(a *args, s *Script) { s.Setup.Partitions = a.count(1, maxPartitions) }},
 	"retain": {usage: "age DURATION | bytes COUNT", kinds: Broker, many: true, read: func(a *args, s *Script) {
-		if a.oneOf("measure", "age", "bytes") == "age" {
+		const smallSegment = 1 << 10
+		if s.Setup.SegmentBytes = smallSegment; a.oneOf("measure", "age", "bytes") == "age" {
 			s.Setup.RetainAge = a.duration(time.Second)
 		} else {
 			s.Setup.RetainBytes = int64(a.count(1, math.MaxInt))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/spf13/afero"
 
@@ -18,15 +19,22 @@ func (r *run) tamper(s *Step) error {
 	if r.up && s.word != "backdate" {
 		return misfit("the subject is running")
 	}
-	n, damages := s.count, s.word != "backdate" && s.word != "nuls" && s.word != "garbage"
-	if n > len(r.acknowledged) || damages && n > r.lastBatch {
-		// Damage to the last batch cannot be told from a torn tail.
-		r.unmet(s, "too few records were acknowledged")
+	n, pads := s.count, s.word == "nuls" || s.word == "garbage"
+	damages := !pads && s.word != "backdate"
+	if n > len(r.acknowledged) || damages && n > r.covered[r.acknowledged[n-1].partition] {
+		r.unmet(s, "too few records were acknowledged after that one")
 		return nil
 	}
-	wanted, newest := r.acknowledged[n-1].label, r.acknowledged[r.lastBatch].label
+	target := r.acknowledged[n-1]
+	wanted := target.label
 	if s.content {
-		wanted = r.acknowledged[n-1].body
+		wanted = target.body
+	}
+	// spared are the files in which the change would be one that nobody could tell
+	// from a torn tail, or that no crash could make.
+	spared := func(path string, data []byte) bool {
+		return pads && r.sim.Replaced(path) || (s.word == "erase" || s.word == "empty") &&
+			slices.ContainsFunc(r.acknowledged[r.covered[target.partition]:], func(last stored) bool { return bytes.Contains(data, last.label) })
 	}
 	files, found := r.world.Files(), false
 	err := afero.Walk(files, r.sim.State(), func(path string, info fs.FileInfo, err error) error {
@@ -35,7 +43,7 @@ func (r *run) tamper(s *Step) error {
 		}
 		data, err := afero.ReadFile(files, path)
 		at := bytes.Index(data, wanted)
-		if err != nil || at < 0 || (s.word == "erase" || s.word == "empty") && bytes.Contains(data, newest) {
+		if err != nil || at < 0 || spared(path, data) {
 			return err
 		}
 		if found = true; damages {
@@ -45,7 +53,10 @@ func (r *run) tamper(s *Step) error {
 		case "flip":
 			return r.sim.Disk().Rot(path, int64(at+len(wanted)/2), 0)
 		case "flip-before":
-			return r.sim.Disk().Rot(path, int64(max(at-2, 0)), 0)
+			// The label differs from run to run, so that a sweep meets every byte.
+			const reach = 12
+			back := 1 + r.Choices.Pick(fmt.Sprint("byte to flip after call ", r.sim.Disk().Calls()), reach)
+			return r.sim.Disk().Rot(path, int64(max(at-back, 0)), 0)
 		case "erase":
 			return files.Remove(path)
 		case "empty":

@@ -104,8 +104,9 @@ var verbs = map[string]*verb{
 			oneCount(a, s)
 		}
 	}},
-	"trim":   {usage: "COUNT", kinds: Log, read: oneCount, do: (*run).trim},
-	"resend": {options: []string{"partition"}, kinds: Broker, do: (*run).resend},
+	"trim":    {usage: "COUNT", kinds: Log, read: oneCount, do: (*run).trim},
+	"expired": {usage: "RECORD", kinds: Broker, read: oneCount, do: (*run).expired},
+	"resend":  {options: []string{"partition"}, kinds: Broker, do: (*run).resend},
 	"put": {usage: "QUEUE[,QUEUE] COUNT", options: []string{"size", "batch"}, kinds: Queues, writes: true, do: (*run).transact, read: func(a *args, s *Step) {
 		s.queues = a.queues()
 		oneCount(a, s)

@@ -65,6 +65,8 @@ func (s *Script) checkStep(i int) error {
 		return fmt.Errorf("there is no partition %d; they count from 0, and the line `partitions COUNT` makes them", step.partition)
 	case step.is("clients") && (setup.RetainAge > 0 || setup.RetainBytes > 0):
 		return errors.New("clients cannot share a scenario with retain")
+	case step.is("expired") && (setup.SegmentBytes == 0 || i == 0 || !s.Steps[i-1].is("wait")):
+		return errors.New("expired needs a retain setting, and a wait just before it")
 	case step.without != "" && !slices.Contains(setup.Queues, step.without):
 		return suggest.Unknown("queue", step.without, setup.Queues)
 	case step.without != "" && len(setup.Queues) == 1:

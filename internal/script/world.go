@@ -56,6 +56,8 @@ type Simulation interface {
 	// Race runs act inside the subject's work, once it has made that many more
 	// calls to the disk.
 	Race(calls int, act func())
+	// Replaced reports whether the subject has ever renamed a file to this path.
+	Replaced(path string) bool
 	// Store is the open log, broker or set of queues, or nil.
 	Store() *Store
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/internal/script"
@@ -87,7 +88,14 @@ func (w *world) observe(nth int) {
 	}
 }
 
+func (w *world) Replaced(path string) bool { return slices.Contains(w.replaced, path) }
+
 func (w *world) beforeCall(call faults.Call) {
+	if call.Op == faults.OpRename {
+		w.mu.Lock()
+		w.replaced = append(w.replaced, call.NewPath)
+		w.mu.Unlock()
+	}
 	w.offerCrash(call.Op.String(), func() string { return fmt.Sprintf("before call %d (%s)", w.disk.Calls()+1, call) })
 }
 

@@ -90,6 +90,8 @@ type world struct {
 	setup          spec.Setup
 	starts         uint64
 	lastReport     string
+	// replaced are the targets of its renames.
+	replaced []string
 
 	// racer is to run once the subject has made raceAfter more calls.
 	racer     func()

@@ -1,6 +1,7 @@
 package subjects
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 
@@ -21,7 +22,7 @@ func openBroker(env subject.Env, setup spec.Setup) (subject.Broker, error) {
 	b, err := broker.Open(env.FS, broker.Options{
 		Dir: env.State, Now: env.Now, Rand: env.Rand,
 		Defaults: broker.TopicOptions{
-			Partitions: min(setup.Partitions, partitionsPerTopic), SegmentBytes: segmentBytes,
+			Partitions: min(setup.Partitions, partitionsPerTopic), SegmentBytes: cmp.Or(setup.SegmentBytes, segmentBytes),
 			Retention: wal.Retention{Age: setup.RetainAge, Bytes: setup.RetainBytes},
 		},
 	})

@@ -37,6 +37,9 @@ type calls struct {
 	damagedAt, confessedAt int32
 	// groundless are the errors that no fault explains.
 	groundless examples
+	// moved are the batches that were acknowledged at two offsets, and kept the
+	// records that outstayed their retention.
+	moved, kept examples
 	// stuck says why the subject was of no use at the end, if it was not.
 	stuck string
 }
@@ -76,6 +79,9 @@ func readCalls(history History) *calls {
 			ended := open[e.Client]
 			delete(open, e.Client)
 			if ended.succeeded {
+				if e.Kind == Returned && e.Offset != ended.offset && i < c.confessedAt {
+					c.moved.add(func() string { return quoteAll(c.request(ended).Records) })
+				}
 				continue
 			}
 			ended.outcome, ended.returned = i, i
@@ -84,6 +90,8 @@ func readCalls(history History) *calls {
 			} else if ended.kind == AppendCalled {
 				ended.placed, ended.offset = true, e.Offset
 			}
+		case e.Kind == Held:
+			c.kept.add(func() string { return e.Name })
 		case e.Kind == Started:
 			for _, interrupted := range open {
 				interrupted.returned = min(interrupted.returned, i)
@@ -228,6 +236,8 @@ func (c *calls) report(f *findings, j *Judgement) {
 	report(Intact, &f.corrupt, "read back, and never stored there")
 	report(NoRepeat, &f.repeated, "twice in one read")
 	report(ExactlyOnce, &f.twice, "took effect twice")
+	report(ExactlyOnce, &c.moved, "sent again, and acknowledged at another offset")
+	report(Releases, &c.kept, "kept long past its retention")
 	report(Atomic, &f.torn, "part of a batch or transaction that only half happened")
 	report(Detects, &f.undetected, "damaged, and skipped or returned with no error")
 	if c.stuck != "" {

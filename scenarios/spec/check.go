@@ -34,7 +34,7 @@ func Check(history History, claims Claims) Judgement {
 	switch {
 	case first < len(history) && history[first].Kind >= TakeCalled:
 		readCalls(history).checkQueues(&j, searchPatience)
-	case first < len(history):
+	case first < len(history) || slices.ContainsFunc(history, func(e Event) bool { return e.Kind == Opening }):
 		readCalls(history).checkLogs(&j)
 	default:
 		ledger := NewLedger(claims)

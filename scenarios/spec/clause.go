@@ -32,7 +32,7 @@ var meanings = map[Clause]string{
 	Live:         "Once faults heal, the subject starts and moves a fresh record.",
 	Detects:      "Damage to acknowledged data is reported, never returned and never silently skipped.",
 	Retires:      "A spooled file is marked done only once its records are safe, and then it is.",
-	Releases:     "Descriptors of drained, deleted files are let go.",
+	Releases:     "Descriptors of drained, deleted files are let go, and so are records past their retention.",
 }
 
 // Meaning says in one sentence when the clause holds.

@@ -18,7 +18,7 @@ var plainKinds = map[Kind]string{
 	Healed: "disk faults healed", SinkDown: "sink down", SinkUp: "sink up",
 	Acknowledged: "acknowledged", AckLost: "acknowledgement lost",
 	Died: "subject died", Reported: "subject reported", Impaired: "disk fault",
-	Damaged: "stored data damaged", Overdue: "gave up waiting",
+	Opening: "subject opening", Damaged: "stored data damaged", Overdue: "gave up waiting",
 }
 
 // String describes the event in one line of a transcript. Long data is
@@ -44,14 +44,14 @@ func (e Event) String() string {
 	case Leftover:
 		return e.Name + " is not retired"
 	case Held:
-		return e.Name + " is deleted and still open"
+		return e.Name + " has not been let go"
 	case Delivered:
 		if e.Name == "" {
 			return "deliver " + quote(e.Data)
 		}
 		return fmt.Sprintf("deliver %s as %.8s/%d", quote(e.Data), e.Name, e.Offset)
 	default:
-		if e.Kind >= AppendCalled {
+		if e.Kind >= AppendCalled && e.Kind != Opening {
 			return strings.TrimSpace(fmt.Sprintf("client %d %s", e.Client, e.describeCall()))
 		}
 		if e.Text != "" {

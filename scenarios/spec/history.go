@@ -93,7 +93,8 @@ const (
 	Overdue
 	// Leftover: the spooled File at Name was not retired.
 	Leftover
-	// Held: the subject still has the deleted file Name open.
+	// Held: the subject still has the deleted file Name open, or still keeps the
+	// expired record Name.
 	Held
 )
 
@@ -162,6 +163,9 @@ const (
 	// Unless a crash, a fault or damage explains it, that breaks [Live].
 	// A read or a list may give what came before the error.
 	Failed
+	// Opening: the subject is about to be opened. It tells the history of one that
+	// never does from a shipper's.
+	Opening
 )
 
 func (k Kind) isCall() bool { return k >= AppendCalled && k <= ListCalled }

@@ -221,7 +221,8 @@ func (p problem[S]) firstIllegal(order []*call) string {
 }
 
 func (j *Judgement) notLinearizable(detail string, view func() []byte) {
-	if j.broke(Linearizable, true, detail); j.view == nil {
+	if j.view == nil {
+		j.broke(Linearizable, true, detail)
 		j.view = view
 	}
 }

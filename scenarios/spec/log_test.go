@@ -78,6 +78,7 @@ func TestLog(t *testing.T) {
 		{name: "damage taken for the end", story: two().then(spec.Damaged).read(0), want: "fail no-loss linearizable detects"},
 		{name: "damage returned", story: two().then(spec.Damaged).read(0, "`", "b"), want: "fail no-loss intact linearizable detects"},
 		{name: "it will not open again", story: two().then(spec.Killed, spec.Settling, spec.Reported), want: "fail live"},
+		{name: "it never opens at all", story: begin().then(spec.Opening, spec.Killed, spec.Settling, spec.Opening, spec.Reported), want: "fail live"},
 		{name: "it opens and works", story: log().then(spec.Killed, spec.Settling, spec.Started).append(1, "b").read(0, "a", "b"), want: "pass"},
 	})
 }

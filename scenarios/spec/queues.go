@@ -23,6 +23,8 @@ type item struct {
 	// removals counts the commits that are known to have removed it.
 	removals  int
 	removedBy *transaction
+	// holders are the transactions that took it, in order.
+	holders []*transaction
 }
 
 // A transaction is the end of a session: a commit or a rollback.
@@ -64,6 +66,9 @@ func (c *calls) queues() *queues {
 			client := c.request(made).Client
 			if t := q.transactions[made]; t != nil {
 				t.taken, held[client] = held[client], nil
+				for _, taken := range t.taken {
+					taken.holders = append(taken.holders, t)
+				}
 			} else if taken := q.taken(made); taken != nil {
 				held[client], taken.firstTaken = append(held[client], taken), cmp.Or(taken.firstTaken, made.returned)
 			}
@@ -130,8 +135,9 @@ func (q *queues) checkLives() (lives []problem[queueState]) {
 			life = life[:late]
 		}
 		if i := slices.IndexFunc(life, func(c *call) bool { return c.kind == ListCalled && c.succeeded }); i >= 0 {
+			shown := q.listing(life[i])
 			for _, t := range doubtful {
-				q.resolve(t, life[i])
+				q.resolve(t, shown, life[i].called)
 			}
 			doubtful = nil
 		}
@@ -202,47 +208,38 @@ func (q *queues) listing(list *call) listing {
 
 // resolve decides from the first list after a restart whether a commit of unknown
 // outcome happened.
-func (q *queues) resolve(t *transaction, list *call) {
-	l := q.listing(list)
-	happened := t.seenBefore(list.called)
-	var undone []*item
-	for _, added := range t.adds {
-		if l.shown[added] {
-			happened = true
-		} else if l.queues[added.queue] && added.removals == 0 {
-			undone = append(undone, added)
-		}
+func (q *queues) resolve(t *transaction, l listing, listedAt int32) {
+	// An item that a commit gave back by failing may have been removed by a later one.
+	removedByIt := func(gone *item) bool {
+		return l.queues[gone.queue] && !l.shown[gone] && gone.removals == 0 && !slices.ContainsFunc(gone.holders, func(later *transaction) bool {
+			return later.kind == CommitCalled && later.called > t.called && len(l.undone(later)) == 0
+		})
 	}
-	for _, removed := range t.taken {
-		if l.shown[removed] {
-			undone = append(undone, removed)
-		} else if l.queues[removed.queue] && removed.removals == 0 && !q.contested(removed, t) {
-			happened = true
-		}
-	}
-	if !happened {
+	if !t.seenBefore(listedAt) && !slices.ContainsFunc(t.adds, func(added *item) bool { return l.shown[added] }) &&
+		!slices.ContainsFunc(t.taken, removedByIt) {
 		return
+	}
+	for _, half := range l.undone(t) {
+		q.add(&q.torn, half.record)
 	}
 	q.apply(t)
 	// A commit that failed may have given its items back meanwhile. This one cannot.
 	t.confirmed = t.outcome == 0
-	for _, half := range undone {
-		q.add(&q.torn, half.record)
-	}
 }
 
-// contested reports whether a later commit of unknown outcome could be the one
-// that removed an item, which came back when the first one failed.
-func (q *queues) contested(removed *item, by *transaction) bool {
-	if by.outcome == 0 {
-		return false
-	}
-	for _, t := range q.transactions {
-		if t != by && t.kind == CommitCalled && t.called > by.called && slices.Contains(t.taken, removed) && !t.succeeded {
-			return true
+// undone are the items which show that a commit did not wholly happen.
+func (l listing) undone(t *transaction) (items []*item) {
+	for _, added := range t.adds {
+		if l.queues[added.queue] && !l.shown[added] && len(added.holders) == 0 {
+			items = append(items, added)
 		}
 	}
-	return false
+	for _, removed := range t.taken {
+		if l.shown[removed] {
+			items = append(items, removed)
+		}
+	}
+	return items
 }
 
 // checkList holds a list, which no session overlaps, to the commits before it.

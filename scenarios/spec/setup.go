@@ -32,6 +32,8 @@ type Setup struct {
 	// are older than that, or that have that many bytes after them.
 	RetainAge   time.Duration
 	RetainBytes int64
+	// SegmentBytes, with retention, is about the most that is to be dropped as one.
+	SegmentBytes int64
 	// Queues are the names of the queues that exist.
 	Queues []string
 }

@@ -185,10 +185,10 @@ func (t *traffic) falsify() {
 	}
 	alike := answers[all[t.rng.IntN(len(all))]]
 	e, other := alike[t.rng.IntN(len(alike))], alike[t.rng.IntN(len(alike))]
-	switch n := len(e.Records); {
-	case n > 0 && t.rng.IntN(3) == 0:
+	switch n, lie := len(e.Records), t.rng.IntN(4); {
+	case n > 0 && lie == 0:
 		e.Records, e.Offsets = e.Records[:n-1], e.Offsets[:min(len(e.Offsets), n-1)]
-	case n > 0 && t.rng.IntN(3) == 0:
+	case n > 0 && lie == 1:
 		e.Records, e.Offsets = e.Records[1:], e.Offsets[min(len(e.Offsets), 1):]
 	default:
 		e.Offset, e.Offsets, e.Records = other.Offset, other.Offsets, other.Records
