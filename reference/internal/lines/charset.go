@@ -33,23 +33,27 @@ type charset struct {
 var utf8Charset = &charset{name: "UTF-8", unit: 1, lf: []byte("\n"), cr: []byte("\r"), bom: []byte("\uFEFF")}
 
 // lookupCharset returns the default byte order of an encoding, and the one that
-// a byte order mark can switch to. For most encodings they are the same.
+// a byte order mark can switch to. For most encodings they are the same. The mark
+// wins over a name such as UTF-16BE, or a file in the other order would never show
+// a line feed.
 func lookupCharset(name string) ([2]*charset, error) {
 	var first, second encoding.Encoding
 	upper := strings.ToUpper(name)
 	switch upper {
 	case "", "UTF-8", "UTF8", "CSUTF8":
 		return [2]*charset{utf8Charset, utf8Charset}, nil
-	case "UTF-16", "CSUTF16":
+	case "UTF-16LE", "CSUTF16LE":
+		first = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+		second = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	case "UTF-16", "CSUTF16", "UTF-16BE", "CSUTF16BE":
 		first = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 		second = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case "UTF-32", "CSUTF32":
+	case "UTF-32", "CSUTF32", "UTF-32BE", "CSUTF32BE":
 		first = utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
 		second = utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-	case "UTF-32BE", "CSUTF32BE":
-		first = utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
 	case "UTF-32LE", "CSUTF32LE":
 		first = utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
+		second = utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
 	case "SHIFT-JIS":
 		first = japanese.ShiftJIS
 	case "LATIN-1":
