@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -122,10 +122,10 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 			return err
 		}
 	}
-	if os.Getenv("GOGC") == "" {
-		// A sweep keeps little and discards much, so the default collects far too often.
-		debug.SetGCPercent(800)
-	}
+	// A sweep keeps little and discards much, so the collector would run far too
+	// often. Memory that is never touched costs nothing and spaces it out, without
+	// multiplying the heap of a large scenario as a higher GOGC would.
+	defer runtime.KeepAlive(make([]byte, 192<<20))
 	bar := startProgress(os.Stderr, len(cases))
 	outcomes, runErr := scenarios.RunAll(cmd.Context(), cases, options, bar.finished)
 	bar.stop()

@@ -24,7 +24,9 @@ type crashes struct {
 	recovering bool
 
 	observing bool
-	points    []point
+	// points are those of the observed that are kept: one in 1<<thinned.
+	points            []point
+	observed, thinned int
 }
 
 type armedCrash struct {
@@ -79,12 +81,25 @@ type point struct {
 
 const written = -1
 
+// mostPoints bounds the points that a long run keeps, since each holds a disk.
+const mostPoints = 1 << 14
+
 func (w *world) observe(nth int) {
-	if w.observing {
-		w.points = append(w.points, point{
-			nth: nth, events: len(w.recorder.History()), crashes: len(w.incidents),
-			alive: w.process != nil, recovering: w.recovering, disk: w.disk.Digest(), crash: w.disk.Crash(),
-		})
+	if !w.observing {
+		return
+	}
+	w.observed++
+	skipped := func(nth int) bool { return nth != written && nth%(1<<w.thinned) != 0 }
+	if skipped(nth) {
+		return
+	}
+	w.points = append(w.points, point{
+		nth: nth, events: len(w.recorder.History()), crashes: len(w.incidents),
+		alive: w.process != nil, recovering: w.recovering, disk: w.disk.Digest(), crash: w.disk.Crash(),
+	})
+	if len(w.points) == mostPoints {
+		w.thinned++
+		w.points = slices.DeleteFunc(w.points, func(p point) bool { return skipped(p.nth) })
 	}
 }
 

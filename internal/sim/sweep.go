@@ -91,7 +91,7 @@ func (c Case) Sweep(ctx context.Context, seed uint64, budget int, visit func(*Ru
 	if err != nil {
 		return s.coverage, err
 	}
-	s.coverage.Points = len(base.points)
+	s.coverage.Points = base.observed
 	s.enter(base)
 	if s.coverage.Cut = !visit(base); s.coverage.Cut {
 		return s.coverage, nil

@@ -48,8 +48,10 @@ type Run struct {
 	// Crashes are in order.
 	Crashes []Incident
 	// Calls counts the mutating calls to the disk.
-	Calls  int
-	points []point
+	Calls int
+	// points are some or all of the observed crash points.
+	points   []point
+	observed int
 }
 
 // Play runs the case once, with decisions from source.
@@ -67,7 +69,7 @@ func (c Case) play(ctx context.Context, source faults.Source, observe bool) (*Ru
 	}
 	w.disk.Sync()
 	run, err := script.Play(c.Script, w, script.Inputs{Recorder: w.recorder, Choices: w.choices, Corpus: c.Corpus, Goroutines: c.Goroutines})
-	return &Run{Run: run, Choices: w.choices.Made(), Crashes: w.incidents, Calls: w.disk.Calls(), points: w.points}, err
+	return &Run{Run: run, Choices: w.choices.Made(), Crashes: w.incidents, Calls: w.disk.Calls(), points: w.points, observed: w.observed}, err
 }
 
 type world struct {
