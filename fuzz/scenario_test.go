@@ -57,7 +57,7 @@ func (v vocabulary) check(t *testing.T, subj *subject.Subject, lists int) (resul
 func TestReferenceOnGeneratedScenarios(t *testing.T) {
 	lists := 150
 	if testing.Short() {
-		lists = 15
+		lists = 60
 	}
 	for _, v := range vocabularies {
 		t.Run(v.name, func(t *testing.T) {
