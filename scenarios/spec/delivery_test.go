@@ -182,6 +182,11 @@ func TestCopiesAndTruncation(t *testing.T) {
 		},
 		{name: "regrown with other bytes", story: regrown("1\n8\n9\n").deliver("8", "9").settle(), want: "fail no-loss"},
 		{name: "regrown with other bytes, all read", story: regrown("1\n8\n9\n").deliver("1", "8", "9").settle(), claims: everything, want: "pass"},
+		{
+			name: "regrown unread, with another file's header", want: "pass",
+			story: begin().create(a, "0\n").create(b, "h\n").on(spec.Truncated).write(a, "h\n1\n").start().deliver("h", "1").settle(),
+		},
+		{name: "regrown after a read, with another file's header", story: shipped().create(b, "h\n").on(spec.Truncated).write(a, "h\n").deliver("h").settle(), want: "fail no-loss"},
 		{name: "regrown with the same bytes", story: regrown("1\n2\n3\n").deliver("3").settle(), want: "pass"},
 		{name: "regrown with the same bytes, read again", story: regrown("1\n2\n3\n").deliver("1", "2", "3").settle(), want: "pass"},
 		{name: "seen short, then the same bytes", story: regrown("1\n").scan().write(a, "2\n3\n").deliver("3").settle(), want: "fail no-loss"},

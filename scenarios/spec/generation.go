@@ -43,8 +43,9 @@ type generation struct {
 	// leftGlob is negative if it never did.
 	reachSince, leftGlob time.Duration
 
-	// regrown: it follows a truncation. replaces is the generation before that,
-	// for as long as a reader could mistake the one for the other.
+	// regrown: it follows a truncation of something that had been read, so it is no
+	// copy of another file. replaces is the generation before the truncation, for
+	// as long as a reader could mistake the one for the other.
 	regrown  bool
 	replaces *generation
 	// original is the generation that this one can stand in for, as its copy.
@@ -161,7 +162,7 @@ func (l *Ledger) truncate(f *file) {
 	l.accrue(old)
 	l.end(old)
 	g := l.newGeneration(f.id)
-	g.regrown, g.replaces, g.exposed, g.leftGlob = true, old, old.exposed, old.leftGlob
+	g.regrown, g.replaces, g.exposed, g.leftGlob = old.read > 0 || old.regrown, old, old.exposed, old.leftGlob
 	l.move(g, old.place)
 	old.place = Gone
 	f.current, f.undoable = g, append(f.undoable, old)
