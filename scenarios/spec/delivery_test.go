@@ -186,7 +186,12 @@ func TestCopiesAndTruncation(t *testing.T) {
 			name: "regrown unread, with another file's header", want: "pass",
 			story: begin().create(a, "0\n").create(b, "h\n").on(spec.Truncated).write(a, "h\n1\n").start().deliver("h", "1").settle(),
 		},
-		{name: "regrown after a read, with another file's header", story: shipped().create(b, "h\n").on(spec.Truncated).write(a, "h\n").deliver("h").settle(), want: "fail no-loss"},
+		{name: "regrown as a copy of another file", story: shipped().create(b, "h\n").on(spec.Truncated).write(a, "h\n").deliver("h").settle(), want: "pass"},
+		{
+			name: "regrown with its own header, which another file had first", want: "fail no-loss",
+			story: begin().create(b, "h\n").create(a, "h\n1\n").start().deliver("h", "1").scan().on(spec.Truncated).write(a, "h\n2\n").deliver("2").settle(),
+		},
+		{name: "truncated twice, and the same bytes", story: regrown("").on(spec.Truncated).write(a, "1\n2\n").settle(), want: "pass"},
 		{name: "regrown with the same bytes", story: regrown("1\n2\n3\n").deliver("3").settle(), want: "pass"},
 		{name: "regrown with the same bytes, read again", story: regrown("1\n2\n3\n").deliver("1", "2", "3").settle(), want: "pass"},
 		{name: "seen short, then the same bytes", story: regrown("1\n").scan().write(a, "2\n3\n").deliver("3").settle(), want: "fail no-loss"},

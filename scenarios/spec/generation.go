@@ -3,6 +3,7 @@ package spec
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -11,6 +12,8 @@ type file struct {
 	current *generation
 	// undoable are the generations whose truncation a power loss could undo.
 	undoable []*generation
+	// twinned are the prefixes of other files that it has begun with.
+	twinned map[*line]bool
 }
 
 // A generation is the content of a file between two truncations.
@@ -43,11 +46,10 @@ type generation struct {
 	// leftGlob is negative if it never did.
 	reachSince, leftGlob time.Duration
 
-	// regrown: it follows a truncation of something that had been read, so it is no
-	// copy of another file. replaces is the generation before the truncation, for
-	// as long as a reader could mistake the one for the other.
+	// regrown: it follows a truncation of something that had been read. replaces
+	// are the generations before it that a reader could still mistake it for.
 	regrown  bool
-	replaces *generation
+	replaces []*generation
 	// original is the generation that this one can stand in for, as its copy.
 	original *generation
 	copies   []*generation
@@ -79,7 +81,8 @@ type line struct {
 	optional, skipped bool
 	// debris is a line that only a power loss wrote. lapsed is one that it took.
 	debris, lapsed bool
-	fromCopy       bool
+	// fromCopy: it was copied from a file that the subject knew.
+	fromCopy bool
 
 	awaited
 }
@@ -162,7 +165,13 @@ func (l *Ledger) truncate(f *file) {
 	l.accrue(old)
 	l.end(old)
 	g := l.newGeneration(f.id)
-	g.regrown, g.replaces, g.exposed, g.leftGlob = old.read > 0 || old.regrown, old, old.exposed, old.leftGlob
+	g.regrown, g.exposed, g.leftGlob = old.read > 0 || old.regrown, old.exposed, old.leftGlob
+	if old.read == 0 {
+		// A reader may have missed that generation, and still be at the one before.
+		const remembered = 8
+		g.replaces = slices.Clone(old.replaces[max(0, len(old.replaces)-remembered):])
+	}
+	g.replaces = append(g.replaces, old)
 	l.move(g, old.place)
 	old.place = Gone
 	f.current, f.undoable = g, append(f.undoable, old)
@@ -187,7 +196,7 @@ func (l *Ledger) copy(from, to *generation) {
 	for _, original := range from.lines {
 		ln := l.addLine(to, original.body, original.start, original.end)
 		ln.path, ln.number, ln.twin, ln.prefix = original.path, original.number, original, original.prefix
-		ln.optional, ln.debris, ln.fromCopy = original.optional, original.debris, true
+		ln.optional, ln.debris, ln.fromCopy = original.optional, original.debris, from.noticed || original.fromCopy
 	}
 }
 
@@ -278,8 +287,14 @@ func (l *Ledger) findTwin(ln *line) {
 		l.prefixes[step] = ln
 	}
 	ln.prefix = first
-	if first.generation.file != g.file && !g.regrown && !first.skipped {
-		// What could be a copy of a watched file may be shipped as one.
-		ln.twin, g.exposed = first, g.exposed || first.generation.exposed
+	f := l.files[g.file]
+	// A header that comes again after a truncation is new, whoever else has it.
+	if first.generation.file == g.file || first.skipped || g.regrown && f.twinned[first] {
+		return
 	}
+	if f.twinned == nil {
+		f.twinned = map[*line]bool{}
+	}
+	// What could be a copy of a watched file may be shipped as one.
+	f.twinned[first], ln.twin, g.exposed = true, first, g.exposed || first.generation.exposed
 }

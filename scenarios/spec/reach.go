@@ -1,5 +1,7 @@
 package spec
 
+import "slices"
+
 // inReach reports whether a conforming subject that is running can get at the
 // generation.
 func (g *generation) inReach() bool {
@@ -51,10 +53,8 @@ func (l *Ledger) accrue(g *generation) {
 	}
 	g.noticed = g.noticed || g.place == Watched
 	g.met = g.noticed
-	if g.replaces != nil && len(g.data) < g.replaces.read {
-		// It has been too short for a whole scan, so the truncation was there to see.
-		g.replaces = nil
-	}
+	// Where it has been too short for a whole scan, the truncation was there to see.
+	g.replaces = slices.DeleteFunc(g.replaces, func(old *generation) bool { return len(g.data) < old.read })
 	for ; g.due < len(g.lines) && l.now-g.lines[g.due].at >= scan && g.lines[g.due].inReach(); g.due++ {
 		ln := g.lines[g.due]
 		g.resolveRegrowth(ln)
@@ -69,25 +69,20 @@ func (l *Ledger) accrue(g *generation) {
 // the same bytes at least as far as the reader had come. Such lines are twins of
 // the old ones. After any other truncation the whole file is new.
 func (g *generation) resolveRegrowth(ln *line) {
-	old := g.replaces
-	if old == nil {
-		return
-	}
-	g.replaces = nil
-	same := 0
-	for same < len(g.data) && same < len(old.data) && g.data[same] == old.data[same] {
-		same++
-	}
-	if same < old.read {
-		return
-	}
-	for i, later := range g.lines {
-		if i < len(old.lines) && later.end <= same && later.tick >= ln.tick && later.body == old.lines[i].body {
-			later.twin = old.lines[i]
+	g.replaces = slices.DeleteFunc(g.replaces, func(old *generation) bool {
+		same := 0
+		for same < len(g.data) && same < len(old.data) && g.data[same] == old.data[same] {
+			same++
 		}
-	}
-	if same == len(g.data) && same < len(old.data) {
-		// The two may go on being alike, so the next line must ask again.
-		g.replaces = old
-	}
+		if same < old.read {
+			return true
+		}
+		for i, later := range g.lines[:min(len(g.lines), len(old.lines))] {
+			if later.end <= same && later.tick >= ln.tick && later.body == old.lines[i].body {
+				later.twin = old.lines[i]
+			}
+		}
+		// If the two may go on being alike, the next line must ask again.
+		return same < len(g.data) || same == len(old.data)
+	})
 }
