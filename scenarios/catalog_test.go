@@ -161,7 +161,9 @@ func TestReferenceWithClientsAsGoroutines(t *testing.T) {
 	}
 	o, err := scenarios.Run(t.Context(), mutantNamed(t, "early-ack"), named(t, "wal/sixty-four-clients"), scenarios.Options{Goroutines: true})
 	require.NoError(t, err)
-	assert.Contains(t, o.Broken, spec.NoLoss)
+	// Whether a record is lost, or only its offset given twice, is up to the scheduler.
+	assert.Equal(t, spec.Fail, o.Verdict)
+	assert.Contains(t, o.Broken, spec.Linearizable)
 }
 
 func TestRetentionAndTamperingAskNothingImpossible(t *testing.T) {
