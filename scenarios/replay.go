@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/internal/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -13,12 +14,9 @@ import (
 // subject that has not changed, the history is the same byte for byte. A scenario
 // with no saved choices is played as it is written.
 func Replay(ctx context.Context, subj *subject.Subject, saved *Scenario) (*Outcome, error) {
-	options := Options{Choices: faults.Saved(saved.script.Choices, nil)}
-	for _, profile := range faults.Profiles() {
-		if profile.Name == saved.script.Profile {
-			options.Profile = profile
-		}
-	}
+	// The parser has checked the name, and none at all means the default.
+	profile, _ := script.ProfileNamed(saved.script.Profile)
+	options := Options{Profile: profile, Choices: faults.Saved(saved.script.Choices, nil)}
 	return Run(ctx, subj, saved, options)
 }
 

@@ -171,11 +171,14 @@ func (c Case) unsupported() string {
 	if subj.RotatedOutside && s.RotatesInsideGlob() {
 		return "keeps rotated files in the glob"
 	}
-	if subj.Program != nil && s.Setup.Multiline != "" {
+	if subj.Program == nil {
+		return ""
+	}
+	if s.Setup.Multiline != "" {
 		return "needs a sink that frames records"
 	}
 	for _, power := range s.Powers() {
-		if subj.Program != nil && !proc.Has(subj.Program, power) {
+		if !proc.Has(subj.Program, power) {
 			return "needs " + string(power)
 		}
 	}

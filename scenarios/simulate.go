@@ -84,7 +84,6 @@ type survey struct {
 func (s *survey) visit(run *sim.Run) bool {
 	sum := run.History.SHA256()
 	s.histories.Write(sum[:])
-	s.HistorySHA256 = hex.EncodeToString(s.histories.Sum(nil))
 	j := s.judge(run)
 	if s.worst == nil {
 		// An added crash may rightly undo what a step set out to do, so only the
@@ -101,6 +100,8 @@ func (s *survey) visit(run *sim.Run) bool {
 	}
 	return gravity(s.judgement) < losing && s.sinceFailure <= furtherRuns && j.Undecided == ""
 }
+
+func (s *survey) digest() string { return hex.EncodeToString(s.histories.Sum(nil)) }
 
 // How bad a judgement is.
 const (
@@ -132,7 +133,7 @@ func (s simulation) sweep(ctx context.Context, options Options) error {
 	} else if err != nil {
 		return err
 	}
-	s.CrashStates, s.Coverage = coverage.First+coverage.Second, coverage.String()
+	s.HistorySHA256, s.CrashStates, s.Coverage = all.digest(), coverage.First+coverage.Second, coverage.String()
 	s.Exhaustive = !coverage.Cut && coverage.Exhausted == coverage.Points
 	worst, j := s.shrink(ctx, all.worst, all.judgement)
 	s.conclude(j, worst, all.reason)
@@ -151,7 +152,7 @@ func (s simulation) stress(ctx context.Context, options Options) error {
 	}); err != nil {
 		return err
 	}
-	s.CrashStates, s.Coverage = len(crashed), fmt.Sprintf("%d runs with goroutines, crashed at random", runs)
+	s.HistorySHA256, s.CrashStates, s.Coverage = all.digest(), len(crashed), fmt.Sprintf("%d runs with goroutines, crashed at random", runs)
 	s.conclude(all.judgement, all.worst, all.reason)
 	s.Saved = nil
 	return nil

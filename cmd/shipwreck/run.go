@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/internal/suggest"
+	"github.com/shipwreck/shipwreck/internal/script"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
@@ -46,7 +46,7 @@ func newRun() *cobra.Command {
 	flags.StringArrayVar(&f.subjects, "subject", []string{"reference"}, "a `name`, a glob over names, or a manifest file; may be repeated")
 	flags.StringArrayVar(&f.scenarios, "scenario", []string{"*"}, "a `glob` over names, or a .scenario file; may be repeated")
 	flags.Uint64Var(&f.seed, "seed", 1, "decides interleavings, short reads and samples")
-	flags.StringVar(&f.profile, "profile", faults.Posix.Name, "the simulated disk's crash `model`: "+strings.Join(profileNames(), ", "))
+	flags.StringVar(&f.profile, "profile", faults.Posix.Name, "the simulated disk's crash `model`: "+strings.Join(script.ProfileNames(), ", "))
 	flags.IntVar(&f.states, "states", scenarios.DefaultStates, "the most crash states to check for one scenario")
 	flags.BoolVar(&f.goroutines, "goroutines", false, "run concurrent clients as real goroutines, with random crashes and no replay")
 	flags.StringVar(&f.corpus, "corpus", "", "take record bodies from this log `file`")
@@ -55,25 +55,16 @@ func newRun() *cobra.Command {
 	return cmd
 }
 
-func profileNames() (names []string) {
-	for _, profile := range faults.Profiles() {
-		names = append(names, profile.Name)
-	}
-	return names
-}
-
 func (f *runFlags) options(cmd *cobra.Command) (scenarios.Options, error) {
 	options := scenarios.Options{Seed: f.seed, States: f.states, Goroutines: f.goroutines}
-	i := slices.Index(profileNames(), f.profile)
-	if i < 0 {
-		return options, suggest.Unknown("profile", f.profile, profileNames())
+	var err error
+	if options.Profile, err = script.ProfileNamed(f.profile); err != nil {
+		return options, err
 	}
-	options.Profile = faults.Profiles()[i]
 	const mostStates = 10_000_000
 	if f.states < 1 || f.states > mostStates {
 		return options, fmt.Errorf("--states must be from 1 to %d", mostStates)
 	}
-	var err error
 	if cmd.Flags().Changed("corpus") {
 		options.Corpus, err = scenarios.LoadCorpus(f.corpus)
 	}

@@ -17,10 +17,8 @@ func (r *run) start(s *Step) error {
 	if !r.everUp && r.script.Setup.SkipToEnd {
 		r.record(spec.Skipped)
 	}
-	if s != nil && s.limit > 0 {
-		r.setup.MaxLine = s.limit
-	}
 	if s != nil {
+		r.setup.MaxLine = cmp.Or(s.limit, r.setup.MaxLine)
 		r.setup.Queues = slices.DeleteFunc(slices.Clone(r.script.Setup.Queues), func(queue string) bool { return queue == s.without })
 	}
 	r.up, r.everUp = true, true

@@ -69,11 +69,7 @@ var settings = map[string]setting{
 	"scenario": {usage: "NAME", pin: true, read: func(a *args, s *Script) { s.Scenario = a.text() }},
 	"subject":  {usage: "NAME", pin: true, read: func(a *args, s *Script) { s.Subject = a.text() }},
 	"profile": {usage: "NAME", pin: true, read: func(a *args, s *Script) {
-		var names []string
-		for _, profile := range faults.Profiles() {
-			names = append(names, profile.Name)
-		}
-		s.Profile = a.oneOf("profile", names...)
+		s.Profile = a.oneOf("profile", ProfileNames()...)
 	}},
 	"generated": {pin: true, read: func(_ *args, s *Script) { s.DropsSteps = true }},
 	"broke": {usage: "CLAUSE", pin: true, many: true, read: func(a *args, s *Script) {

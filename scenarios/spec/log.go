@@ -59,6 +59,7 @@ func (c *calls) partitions() []*partition {
 		p.own = append(p.own, made)
 	}
 	if len(all) == 1 {
+		// The same calls: a long history need not keep them twice.
 		all[0].own = c.all
 	}
 	for _, p := range all {
