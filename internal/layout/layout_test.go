@@ -23,6 +23,7 @@ var (
 
 	mayImport = map[string][]string{
 		"faults":                  nil,
+		"faults/mount/":           {"faults", "faults/mount/"},
 		"internal/suggest":        nil,
 		"internal/usertext":       nil,
 		"internal/layout":         nil,
@@ -39,15 +40,17 @@ var (
 		"internal/script":         slices.Concat(text, []string{"faults", "scenarios/spec"}),
 		"internal/sim":            worlds,
 		"internal/sink":           worlds,
-		"internal/proc":           slices.Concat(worlds, []string{"internal/sink"}),
-		"scenarios":               slices.Concat(worlds, []string{"internal/sim", "internal/proc"}),
+		"internal/machine":        slices.Concat(worlds, []string{"faults/mount"}),
+		"internal/logwire":        text,
+		"internal/proc":           slices.Concat(worlds, []string{"faults/mount", "internal/machine", "internal/logwire", "internal/sink"}),
+		"scenarios":               slices.Concat(worlds, []string{"internal/sim", "internal/proc", "internal/machine"}),
 		"internal/subjects":       slices.Concat(worlds, []string{"reference/", "internal/proc", "internal/subjects/classic/"}),
-		"reports":                 slices.Concat(text, []string{"scenarios/spec"}),
+		"reports/":                slices.Concat(text, []string{"scenarios/spec", "reports/"}),
 		"scenarios/scenariotest/": slices.Concat(worlds, []string{"scenarios", "reports"}),
 		"fuzz/":                   slices.Concat(above, []string{"fuzz/internal/"}),
 		"internal/mutants/":       slices.Concat(above, []string{"internal/mutants/"}),
-		"bench":                   above,
-		"cmd/":                    slices.Concat(above, []string{"internal/", "reports", "fuzz", "bench"}),
+		"bench/":                  slices.Concat(above, []string{"internal/proc", "internal/sink", "bench/"}),
+		"cmd/":                    slices.Concat(above, []string{"internal/", "faults/mount", "reports", "fuzz", "bench/"}),
 
 		"internal/subjects/classic/": {"scenarios/spec", "scenarios/subject"},
 	}
