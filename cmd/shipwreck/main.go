@@ -55,6 +55,9 @@ func main() {
 	os.Exit(status)
 }
 
+// moreCommands are those that add themselves from their own files.
+var moreCommands []func() *cobra.Command
+
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "shipwreck",
@@ -76,6 +79,9 @@ Exit status: 0 nothing failed; 1 something failed; 2 bad usage or input;
 	}
 	root.SetFlagErrorFunc(explainFlag)
 	root.AddCommand(newRun(), newExplore(), newList(), newDoctor(), newReplay(), newWAL(), newShip(), newBroker(), newProduce(), newConsume(), newTopics())
+	for _, newCommand := range moreCommands {
+		root.AddCommand(newCommand())
+	}
 	return root
 }
 
