@@ -86,6 +86,10 @@ const ResultsFormat = 1
 type Results struct {
 	Format  int      `json:"format"`
 	Results []Result `json:"results"`
+	// Figures, Ratios and Machine are those of a run of the benchmarks.
+	Figures []Figure `json:"figures,omitempty"`
+	Ratios  []Ratio  `json:"ratios,omitempty"`
+	Machine *Machine `json:"machine,omitempty"`
 }
 
 // A Result is the outcome of one scenario for one subject.
