@@ -1,0 +1,56 @@
+package measure
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// WriteBenchstat writes every sample in Go's benchmark format, under names such as
+// BenchmarkShip/backlog-200/subject=rsyslog. `benchstat -col /subject` then compares
+// the subjects of one run, and plain benchstat compares two runs.
+func WriteBenchstat(w io.Writer, results spec.Results) error {
+	var text strings.Builder
+	if m := results.Machine; m != nil {
+		system, architecture, _ := strings.Cut(m.OS, "/")
+		fmt.Fprintf(&text, "goos: %s\ngoarch: %s\ncpu: %s\n", system, architecture, m.CPU)
+	}
+	declared := map[string]bool{}
+	for _, f := range results.Figures {
+		if len(f.Measures) == 0 {
+			continue
+		}
+		for _, m := range f.Measures {
+			if unit := BenchstatUnit(m.Name, m.Unit); !declared[unit] {
+				declared[unit] = true
+				fmt.Fprintf(&text, "Unit %s better=%s\n", unit, map[bool]string{true: "higher", false: "lower"}[m.HigherIsBetter])
+			}
+		}
+		name := strings.ToUpper(f.Benchmark[:1]) + f.Benchmark[1:] + "/subject=" + strings.ReplaceAll(oneWord(f.Subject), "/", "_")
+		for round := range f.Measures[0].Samples {
+			fmt.Fprintf(&text, "Benchmark%s 1", name)
+			for _, m := range f.Measures {
+				fmt.Fprintf(&text, " %g %s", m.Samples[round], BenchstatUnit(m.Name, m.Unit))
+			}
+			text.WriteString("\n")
+		}
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+// BenchstatUnit is one word for a measure, since the format tells them apart by unit alone.
+func BenchstatUnit(name, unit string) string {
+	if name == unit {
+		return oneWord(unit)
+	}
+	return oneWord(name + "-" + unit)
+}
+
+func oneWord(text string) string {
+	return strings.Join(strings.FieldsFunc(usertext.Printable(text), unicode.IsSpace), "-")
+}
