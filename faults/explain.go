@@ -39,7 +39,8 @@ const (
 	LostUnlink       Kind = "lost unlink"
 	BothNames        Kind = "both names"
 	NeitherName      Kind = "neither name"
-	ReorderedNames   Kind = "reordered names" // A name outlived an earlier one.
+	ReorderedNames   Kind = "reordered names"         // A name outlived an earlier one.
+	LostBeforeSync   Kind = "name lost before a sync" // A later sync of something else did not save it.
 	LostAttributes   Kind = "lost attributes"
 	LostToFailedSync Kind = "lost to failed sync"
 )
@@ -49,7 +50,7 @@ func Kinds() []Kind {
 	return []Kind{
 		LostAppend, TornAppend, NULTail, Hole, Garbage, StaleBytes, LostOverwrite, TornOverwrite, LostTruncate,
 		DamagedSector, EmptyAfterRename, LostCreate, LostRename, LostUnlink, BothNames, NeitherName,
-		ReorderedNames, LostAttributes, LostToFailedSync,
+		ReorderedNames, LostBeforeSync, LostAttributes, LostToFailedSync,
 	}
 }
 
@@ -128,6 +129,9 @@ func (e *explanation) explainName(i int) {
 		return
 	}
 	e.shown[e.kindOfLostName(i)] = true
+	if c.seq <= e.lastSynced {
+		e.shown[LostBeforeSync] = true
+	}
 	var why string
 	switch blocker := e.blocker(i, e.lost); {
 	case blocker != nil && blocker.call != c.call:

@@ -77,7 +77,7 @@ func TestSamplesFollowTheSeed(t *testing.T) {
 }
 
 func TestKindsOfLitmusStates(t *testing.T) {
-	shown := map[faults.Kind]bool{}
+	shown := map[faults.Kind]bool{faults.LostBeforeSync: true} // It has a test of its own.
 	for _, test := range []struct {
 		litmus, state string
 		want          []faults.Kind

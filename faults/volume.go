@@ -38,6 +38,8 @@ type counters struct {
 	calls, powerLosses int
 	// lastChange orders pending changes; a call may make several.
 	lastChange int
+	// lastSynced is what lastChange was at the latest sync that had anything to write.
+	lastSynced int
 	lastID     identity
 }
 
@@ -70,8 +72,10 @@ func (v *volume) sync(id identity) {
 	covers := func(c *nameChange) bool {
 		return c.inDirectory(id) || c.node == id && (c.kind == setAttributes || v.profile.SyncSavesName)
 	}
-	if v.profile.Order == OrderAll && (v.dirty.get(id) != nil || slices.ContainsFunc(v.names, covers)) {
-		v.syncAll()
+	if v.dirty.get(id) != nil || slices.ContainsFunc(v.names, covers) {
+		if v.lastSynced = v.lastChange; v.profile.Order == OrderAll {
+			v.syncAll()
+		}
 	}
 	v.commitData(id)
 	v.commitNames(covers)

@@ -40,7 +40,7 @@ var (
 		"internal/script":         slices.Concat(text, []string{"faults", "scenarios/spec"}),
 		"internal/sim":            worlds,
 		"internal/sink":           worlds,
-		"internal/machine":        slices.Concat(worlds, []string{"faults/mount"}),
+		"internal/machine":        slices.Concat(worlds, []string{"faults/mount", "internal/calibrate/seen"}),
 		"internal/logwire":        text,
 		"internal/proc":           slices.Concat(worlds, []string{"faults/mount", "internal/machine", "internal/logwire", "internal/sink"}),
 		"scenarios":               slices.Concat(worlds, []string{"internal/sim", "internal/proc", "internal/machine"}),

@@ -103,7 +103,7 @@ func (r *run) acknowledge(batch []stored, begunAfter int) {
 
 // solo does some work as one client, with nobody else about.
 func (r *run) solo(id int, work func(*client)) {
-	if store := r.sim.Store(); store != nil {
+	if store := r.host.Store(); store != nil {
 		work(&client{run: r, id: id, store: store, yield: func() bool { return true }})
 	}
 }
@@ -134,7 +134,7 @@ func (r *run) recoverStore() (crashed bool, err error) {
 func (r *run) openStore() error {
 	r.failed = false
 	r.record(spec.Opening)
-	if err := r.world.Start(r.setup); err != nil || r.sim.Store() == nil {
+	if err := r.world.Start(r.setup); err != nil || r.host.Store() == nil {
 		return err
 	}
 	r.record(spec.Started)
@@ -177,7 +177,7 @@ func (r *run) clients(s *Step) error {
 			}
 		}
 	}
-	for left > 0 && r.sim.Store() != nil {
+	for left > 0 && r.host.Store() != nil {
 		if r.Goroutines {
 			r.inParallel(s.count, work)
 		} else {
@@ -193,7 +193,7 @@ func (r *run) clients(s *Step) error {
 // interleaved runs the clients as coroutines. The choice stream says who moves next.
 // With maintain, one more lets time pass, as a store's background timer would.
 func (r *run) interleaved(count int, work func(*client), maintain bool) {
-	store := r.sim.Store()
+	store := r.host.Store()
 	works := slices.Repeat([]func(*client){work}, count)
 	if maintain {
 		works = append(works, (*client).keepHouse)
@@ -222,7 +222,7 @@ func (c *client) keepHouse() {
 }
 
 func (r *run) inParallel(count int, work func(*client)) {
-	store := r.sim.Store()
+	store := r.host.Store()
 	var running sync.WaitGroup
 	for id := range count {
 		running.Go(func() {

@@ -20,6 +20,7 @@ const (
 	PowerLosses Power = "power loss"
 	DiskFaults  Power = "disk faults"
 	SinkFaults  Power = "a sink that can refuse"
+	DiskCalls   Power = "a crash at a call to the disk"
 	ExactTiming Power = "to act at an exact call of the subject"
 	LongWaits   Power = "a virtual clock for its long wait"
 )
@@ -35,10 +36,10 @@ func (s *Script) Powers() []Power {
 		if step.verb.needs != "" {
 			powers = append(powers, step.verb.needs)
 		}
-		if step.at == "deliver" || step.at == "ack" {
+		if step.atDelivery() {
 			powers = append(powers, SinkFaults)
 		} else if step.at != "" {
-			powers = append(powers, ExactTiming)
+			powers = append(powers, DiskCalls)
 		}
 		if step.is("wait") && step.duration > longWait {
 			powers = append(powers, LongWaits)
@@ -49,6 +50,22 @@ func (s *Script) Powers() []Power {
 }
 
 func (s *Step) is(name string) bool { return s.name == name }
+
+func (s *Step) atDelivery() bool { return s.at == "deliver" || s.at == "ack" }
+
+// waitsForACall reports whether the step takes effect only at some call to the disk.
+func (s *Step) waitsForACall() bool { return s.is("fault") || s.at != "" && !s.atDelivery() }
+
+// OfTheDisk reports whether only a simulated disk has the power.
+func (p Power) OfTheDisk() bool { return p == PowerLosses || p == DiskFaults || p == DiskCalls }
+
+// NeedsDisk reports whether the script can run only on a simulated disk.
+func (s *Script) NeedsDisk() bool { return slices.ContainsFunc(s.Powers(), Power.OfTheDisk) }
+
+// ReusesInodes reports whether a step asks for a freed inode number.
+func (s *Script) ReusesInodes() bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.reuse })
+}
 
 // HasClients reports whether the script has concurrent clients.
 func (s *Script) HasClients() bool {

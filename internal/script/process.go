@@ -90,11 +90,11 @@ func (r *run) stop(s *Step) error {
 
 func (r *run) kill(s *Step) error {
 	switch {
-	case s.at != "" && r.real != nil:
+	case s.atDelivery() && r.real != nil:
 		r.promises = append(r.promises, promise{s, r.real.KillAt(s.at)})
 		return nil
 	case s.at != "":
-		r.promises = append(r.promises, promise{s, r.sim.Arm(Kill, s.at)})
+		r.promises = append(r.promises, promise{s, r.machine.Arm(Kill, s.at)})
 		return nil
 	case !r.up:
 		return notRunning
@@ -109,10 +109,10 @@ func (r *run) kill(s *Step) error {
 
 func (r *run) powerLoss(s *Step) error {
 	if s.at != "" {
-		r.promises = append(r.promises, promise{s, r.sim.Arm(PowerLoss, s.at)})
+		r.promises = append(r.promises, promise{s, r.machine.Arm(PowerLoss, s.at)})
 		return nil
 	}
-	return r.bringDown(r.sim.PowerLoss)
+	return r.bringDown(r.machine.PowerLoss)
 }
 
 func (r *run) bringDown(crash func()) error {
@@ -252,7 +252,9 @@ func (r *run) settle(*Step) error {
 	if err := r.endOutage(); err != nil {
 		return err
 	}
-	r.healDisk()
+	if err := r.healDisk(); err != nil {
+		return err
+	}
 	if r.script.IsStore() {
 		return r.settleStore()
 	}

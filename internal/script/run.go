@@ -3,7 +3,6 @@ package script
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/afero"
 
@@ -42,23 +41,26 @@ type Run struct {
 type run struct {
 	script *Script
 	world  World
-	// sim is the world, if it has every power.
-	sim Simulation
-	// real is the world, if its subject runs by itself.
-	real Realtime
+	// Each of these is the world, if it is of that sort.
+	machine Machine
+	mounted Mounted
+	sim     Simulation
+	host    StoreHost
+	real    Realtime
 	Inputs
 	outcome Run
 	setup   spec.Setup
 
-	up, paused, sinkDown, impaired bool
-	crashes                        int
-	everUp                         bool
+	up, paused, sinkDown bool
+	crashes              int
+	everUp               bool
 	// lenient is set once steps may fail to apply through no mistake of the author.
-	lenient  bool
-	careful  bool
-	framed   bool
-	rules    []*faults.Fault
-	promises []promise
+	lenient bool
+	careful bool
+	framed  bool
+	// rules are the active faults, and errors those of them that fail a call.
+	rules, errors []*faults.Fault
+	promises      []promise
 
 	outage
 	// backlog is the path whose lines the next step is to interrupt.
@@ -90,11 +92,14 @@ func misfitf(format, path string) error { return misfit(fmt.Sprintf(format, path
 // changed the files.
 func Play(s *Script, w World, in Inputs) (Run, error) {
 	r := &run{script: s, world: w, Inputs: in, setup: s.Setup, lenient: s.DropsSteps, careful: s.careful(), framed: s.framed()}
+	r.machine, _ = w.(Machine)
+	r.mounted, _ = w.(Mounted)
 	r.sim, _ = w.(Simulation)
+	r.host, _ = w.(StoreHost)
 	r.real, _ = w.(Realtime)
 	r.outcome.Steps = make([]int, 0, len(s.Steps))
 	r.names, r.producers = map[string]*file{}, map[producerKey]*producer{}
-	if r.sim == nil && slices.ContainsFunc(s.Steps, func(step Step) bool { return step.reuse }) {
+	if r.machine == nil && s.ReusesInodes() {
 		r.kept = map[uint64]afero.File{}
 		defer func() {
 			for inode := range r.kept {
@@ -114,13 +119,22 @@ func Play(s *Script, w World, in Inputs) (Run, error) {
 	if err := r.conclude(); err != nil {
 		return r.outcome, fmt.Errorf("%s: concluding: %w", s.File, err)
 	}
-	for _, p := range r.promises {
-		if !p.happened() {
-			r.unmet(p.step, "it never happened")
-		}
-	}
+	r.checkPromises()
 	r.outcome.History = r.Recorder.History()
 	return r.outcome, nil
+}
+
+func (r *run) checkPromises() {
+	for _, p := range r.promises {
+		if p.happened() {
+			continue
+		}
+		r.unmet(p.step, "it never happened")
+		if r.mounted != nil && p.step.waitsForACall() {
+			// Programs differ: one that never syncs has no sync to fail.
+			r.outcome.Moot = "it makes no call that this step applies to: " + p.step.Source
+		}
+	}
 }
 
 // next does the first step that has not begun.
@@ -168,10 +182,10 @@ func (r *run) unmet(s *Step, why string) {
 func (r *run) record(kind spec.Kind) { r.Recorder.Record(spec.Event{Kind: kind}) }
 
 func (r *run) between() error {
-	if r.sim == nil {
+	if r.machine == nil {
 		return nil
 	}
-	r.sim.Between()
+	r.machine.Between()
 	_, err := r.recoverFromCrashes()
 	return err
 }

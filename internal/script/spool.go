@@ -91,7 +91,7 @@ func (r *run) awaitRetired(s *Step) error {
 		return notRunning
 	}
 	tracked := r.script.Setup.Retire == "track"
-	if tracked && (r.sinkDown || r.impaired) {
+	if tracked && (r.sinkDown || len(r.errors) > 0) {
 		return misfit("a fault is active, and a tracked file shows no sign of being done")
 	}
 	f.retiring, r.freed = true, f.inode

@@ -53,7 +53,7 @@ func (r *run) relist() error {
 		if err != nil || !info.Mode().IsRegular() {
 			return err
 		}
-		identity, err := r.sim.Disk().Identity(full)
+		identity, err := r.machine.Disk().Identity(r.onDisk(full))
 		if f := known[identity]; f != nil && err == nil {
 			name := strings.TrimPrefix(full, r.world.Logs()+"/")
 			f.names, r.names[name] = append(f.names, name), f

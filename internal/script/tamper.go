@@ -37,11 +37,11 @@ func (r *run) tamper(s *Step) error {
 	// spared are the files in which the change would be one that nobody could tell
 	// from a torn tail, or that no crash could make.
 	spared := func(path string, data []byte) bool {
-		return pads && r.sim.Replaced(path) || (s.word == "erase" || s.word == "empty") &&
+		return pads && r.host.Replaced(path) || (s.word == "erase" || s.word == "empty") &&
 			slices.ContainsFunc(r.acknowledged[r.covered[target.partition]:], func(last stored) bool { return bytes.Contains(data, last.label) })
 	}
 	files, found := r.world.Files(), false
-	err := afero.Walk(files, r.sim.State(), func(path string, info fs.FileInfo, err error) error {
+	err := afero.Walk(files, r.machine.State(), func(path string, info fs.FileInfo, err error) error {
 		if err != nil || !info.Mode().IsRegular() {
 			return err
 		}
@@ -55,12 +55,12 @@ func (r *run) tamper(s *Step) error {
 		}
 		switch s.word {
 		case "flip":
-			return r.sim.Disk().Rot(path, int64(at+len(wanted)/2), 0)
+			return r.machine.Disk().Rot(r.onDisk(path), int64(at+len(wanted)/2), 0)
 		case "flip-before":
 			// The label differs from run to run, so that a sweep meets every byte.
 			const reach = 12
-			back := 1 + r.Choices.Pick(fmt.Sprint("byte to flip after call ", r.sim.Disk().Calls()), reach)
-			return r.sim.Disk().Rot(path, int64(max(at-back, 0)), 0)
+			back := 1 + r.Choices.Pick(fmt.Sprint("byte to flip after call ", r.machine.Disk().Calls()), reach)
+			return r.machine.Disk().Rot(r.onDisk(path), int64(max(at-back, 0)), 0)
 		case "erase":
 			return files.Remove(path)
 		case "empty":
@@ -75,7 +75,7 @@ func (r *run) tamper(s *Step) error {
 		r.unmet(s, "no file that may be changed holds that record")
 	}
 	if found && s.word != "backdate" {
-		r.sim.Disk().Sync()
+		r.machine.Disk().Sync()
 	}
 	return err
 }
@@ -92,7 +92,7 @@ func (r *run) hollow(s *Step) error {
 		return slices.ContainsFunc(records, func(record stored) bool { return bytes.Contains(data, record.label) })
 	}
 	var spent []string
-	err := afero.Walk(r.world.Files(), r.sim.State(), func(path string, info fs.FileInfo, err error) error {
+	err := afero.Walk(r.world.Files(), r.machine.State(), func(path string, info fs.FileInfo, err error) error {
 		if err != nil || !info.Mode().IsRegular() {
 			return err
 		}
@@ -120,7 +120,7 @@ func (r *run) hollow(s *Step) error {
 			return err
 		}
 	}
-	r.sim.Disk().Sync()
+	r.machine.Disk().Sync()
 	return nil
 }
 

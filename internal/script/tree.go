@@ -177,8 +177,8 @@ func (r *run) syncPath(name string) error {
 func (r *run) adopt(name, known string) (*file, error) {
 	f := &file{id: spec.FileID(len(r.files) + 1), names: []string{known}, style: r.nextStyle()}
 	var err error
-	if f.inode, err = r.inodeOf(name); err == nil && r.sim != nil {
-		f.identity, err = r.sim.Disk().Identity(r.abs(name))
+	if f.inode, err = r.inodeOf(name); err == nil && r.machine != nil {
+		f.identity, err = r.machine.Disk().Identity(r.onDisk(r.abs(name)))
 	}
 	if err == nil && r.kept != nil {
 		r.kept[f.inode], err = r.world.Files().Open(r.abs(name))
@@ -231,7 +231,7 @@ func (r *run) createEmpty(name string, s *Step) error {
 		spares, reused = append(spares, spare), inode == r.freed
 		if !reused && len(spares) == attempts {
 			r.unmet(s, "the inode was not reused: the subject holds the old file open, or the filesystem gave out other numbers")
-			if r.sim != nil && len(r.world.Held()) > 0 {
+			if r.machine != nil && len(r.world.Held()) > 0 {
 				r.outcome.Moot = "it keeps the old file open, so its inode cannot be reused"
 			}
 			break

@@ -67,8 +67,8 @@ type Realtime interface {
 	Refusals() int
 }
 
-// A Simulation is a world with every [Power].
-type Simulation interface {
+// A Machine is a world whose files are on a simulated disk.
+type Machine interface {
 	World
 	Disk() *faults.Disk
 	// State is the absolute path of the subject's state directory.
@@ -79,9 +79,34 @@ type Simulation interface {
 	// Arm sets a crash to happen before the subject's next call of one kind, and
 	// returns a function that tells whether it has.
 	Arm(crash Crash, moment string) (happened func() bool)
+}
+
+// A Mounted machine serves its disk to a program, below a real directory.
+type Mounted interface {
+	Machine
+	// OnDisk gives the disk's own name for a path of the world.
+	OnDisk(path string) string
+	// NewDevice gives the disk another device number. The subject is down.
+	NewDevice() error
+	// Troubles tells of a step that injects a fault, heals or changes the disk. From
+	// then on, failing reports whether an error has reached the program. If it exits
+	// after one, that is a crash and not its death, and it stays down.
+	Troubles(step string, failing func() bool)
+	// Fell reports whether the program is down for that reason.
+	Fell() bool
+}
+
+// A Simulation is a machine whose subject is stepped.
+type Simulation interface {
+	Machine
 	// Race runs act inside the subject's work, once it has made that many more
 	// calls to the disk.
 	Race(calls int, act func())
+}
+
+// A StoreHost is a machine on which a log, a broker or a set of queues can run.
+type StoreHost interface {
+	Machine
 	// Replaced reports whether the subject has ever renamed a file to this path.
 	Replaced(path string) bool
 	// Store is the open log, broker or set of queues, or nil.

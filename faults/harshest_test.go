@@ -1,0 +1,42 @@
+package faults_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/faults"
+)
+
+func TestHarshestStatesComeFirst(t *testing.T) {
+	r := newRig(t, faults.Options{Profile: faults.Ext4})
+	r.given("log=a", "position=1")
+	r.append("log", "b")
+	r.append("tmp", "2")
+	r.ok(r.fs.Rename("tmp", "position"))
+	crash := r.disk.Crash()
+	all, coverage := crash.States(faults.Limit{})
+	require.True(t, coverage.Exhaustive)
+
+	harshest := sketches(crash.Harshest(faults.Limit{}))
+	assert.Equal(t, []string{"log=a position=1", "log=a position=", "log=a0 position=0", "log=ab position=", "log=a position=2"}, harshest[:5])
+	assert.ElementsMatch(t, sketches(all), append(harshest, "log=ab position=2"))
+	assert.Equal(t, harshest[:2], sketches(crash.Harshest(faults.Limit{States: 2})))
+
+	r.disk.Sync()
+	assert.Empty(t, r.disk.Crash().Harshest(faults.Limit{}))
+}
+
+func TestANameLostInSpiteOfALaterSyncIsAKindOfItsOwn(t *testing.T) {
+	r := newRig(t, faults.Options{Profile: faults.Ext4})
+	r.given("other=a")
+	r.append("early", "e")
+	r.append("other", "b")
+	r.sync("other")
+	r.append("late", "l")
+	states := r.disk.Crash().Harshest(faults.Limit{States: 2})
+	assert.Equal(t, []string{"other=ab", "early= other=ab"}, sketches(states))
+	assert.Contains(t, states[0].Kinds(), faults.LostBeforeSync)
+	assert.Equal(t, []faults.Kind{faults.LostAppend, faults.LostCreate}, states[1].Kinds())
+}
