@@ -1,0 +1,113 @@
+// Logbench measures the reference's log beside pebble's record, etcd's wal, tidwall/wal,
+// hashicorp/raft-wal and a bare file, with their repeats interleaved in one run.
+//
+//	go run ./logbench -out DIR
+//
+// It prints Markdown tables. With -out it also writes results.json and, for benchstat,
+// bench.txt. It exits with 1 if a subject got no figure, and 2 for any other trouble.
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"runtime/debug"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/bench/internal/measure"
+	"github.com/shipwreck/shipwreck/bench/internal/stores"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+var peers = []stores.Subject{pebbleRecord, pebbleGrouped, etcd, tidwall, raftWAL}
+
+var errUnverified = errors.New("a subject got no figure")
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, os.Args[1:], os.Stdout)
+	stop()
+	if err == nil {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "logbench:", err)
+	if errors.Is(err, errUnverified) {
+		os.Exit(1)
+	}
+	os.Exit(2)
+}
+
+func run(ctx context.Context, args []string, tables io.Writer) error {
+	options, flags := stores.Options{Peers: peers}, flag.NewFlagSet("logbench", flag.ExitOnError)
+	flags.StringVar(&options.Dir, "dir", os.TempDir(), "`directory` on the disk to measure")
+	flags.Float64Var(&options.Scale, "scale", 1, "`factor` on the size of each workload")
+	repeats := flags.Int("repeats", 5, "`number` of runs of each subject in each benchmark")
+	only := flags.String("workload", "^log/", "`regexp` for the benchmarks to run; . adds the broker's and the flow repository's")
+	out := flags.String("out", "", "`directory` for results.json and bench.txt")
+	_ = flags.Parse(args) // It exits on an error.
+	wanted, err := regexp.Compile(*only)
+	switch {
+	case err != nil:
+		return fmt.Errorf("-workload: %w", err)
+	case flags.NArg() > 0:
+		return fmt.Errorf("%q is not a flag", flags.Arg(0))
+	case !(options.Scale > 0 && options.Scale <= 1000):
+		return errors.New("-scale must be above 0, and at most 1000")
+	}
+	benchmarks := slices.DeleteFunc(stores.Benchmarks(options), func(b measure.Benchmark) bool { return !wanted.MatchString(b.Name) })
+	if len(benchmarks) == 0 {
+		return fmt.Errorf("no benchmark matches %q", *only)
+	}
+	if *out != "" {
+		if err := os.MkdirAll(*out, 0o750); err != nil {
+			return err
+		}
+	}
+
+	results, err := measure.Run(ctx, benchmarks, *repeats, nil)
+	if len(results.Figures) == 0 {
+		return err
+	}
+	results.Machine = measure.Machine(options.Dir)
+	err = errors.Join(err, measure.WriteTables(tables, results))
+	if *out != "" {
+		err = errors.Join(err, save(*out, results))
+	}
+	if slices.ContainsFunc(results.Figures, func(f spec.Figure) bool { return f.Verdict != spec.Pass }) {
+		return cmp.Or(err, errUnverified)
+	}
+	return err
+}
+
+func save(dir string, results spec.Results) error {
+	var samples bytes.Buffer
+	encoded, err := json.MarshalIndent(results, "", "  ")
+	if err = errors.Join(err, measure.WriteBenchstat(&samples, results)); err != nil {
+		return fmt.Errorf("encode the results: %w", err)
+	}
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, "results.json"), append(encoded, '\n'), 0o644),
+		os.WriteFile(filepath.Join(dir, "bench.txt"), samples.Bytes(), 0o644),
+	)
+}
+
+// version is that of a module in this program.
+func version(module string) string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, dependency := range build.Deps {
+			if dependency.Path == module {
+				return dependency.Version
+			}
+		}
+	}
+	return ""
+}
