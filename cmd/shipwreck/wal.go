@@ -24,13 +24,13 @@ Exit status: 0 the log is sound, though it may have a torn tail; 1 it is damaged
 func newWAL() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wal",
-		Short: "Check or print a write-ahead log of the reference",
+		Short: "Check, print or serve a write-ahead log of the reference",
 		Args:  cobra.ArbitraryArgs,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return errors.New("wal takes a command: verify DIR or dump DIR")
+				return errors.New("wal takes a command: verify DIR, dump DIR or serve DIR")
 			}
-			return suggest.Unknown("wal command", args[0], []string{"verify", "dump"})
+			return suggest.Unknown("wal command", args[0], []string{"verify", "dump", "serve"})
 		},
 	}
 	cmd.AddCommand(&cobra.Command{
@@ -54,7 +54,7 @@ tabs: the offset, the offset at which its batch starts, the time of the write or
 		Example: "  shipwreck wal dump state/wal",
 		Args:    oneLogDirectory,
 		RunE:    dumpWAL,
-	})
+	}, newWALServe())
 	return cmd
 }
 
