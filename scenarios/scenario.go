@@ -37,6 +37,9 @@ func (s *Scenario) Subject() string { return s.script.Subject }
 // Concerns reports whether the scenario is for the kind of thing that the subject
 // is: a shipper, a log, a broker or a set of queues.
 func (s *Scenario) Concerns(subj *subject.Subject) bool {
+	if subj.Program != nil && subj.Program.Log {
+		return s.script.Kind == script.Log
+	}
 	switch s.script.Kind {
 	case script.Log:
 		return subj.OpenLog != nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/url"
 	"path"
 	"regexp"
@@ -36,8 +37,8 @@ var (
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
 
-// ParseManifest reads the description of a shipper. Its errors start with the
-// file and the line.
+// ParseManifest reads the description of a shipper or a log. Its errors start with
+// the file and the line.
 func ParseManifest(file string, data []byte) (*subject.Subject, error) {
 	var document, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(usertext.Clean(data)))
@@ -47,12 +48,40 @@ func ParseManifest(file string, data []byte) (*subject.Subject, error) {
 		return nil, syntaxError(file, err)
 	}
 	if decoder.Decode(&second) == nil && second.Content[0].Tag != "!!null" {
-		return nil, fmt.Errorf("%s:%d: a manifest describes one shipper, in one document", file, second.Line)
+		return nil, fmt.Errorf("%s:%d: a manifest describes one shipper or log, in one document", file, second.Line)
 	}
 	s := &subject.Subject{Program: &subject.Program{}}
 	m := manifest{file: file}
-	var pattern, field *yaml.Node
-	m.mapping(document.Content[0], []string{"name", "command", "sink"}, fields{
+	root := document.Content[0]
+	if m.kind(root) == logKind {
+		m.log(root, s)
+	} else {
+		m.shipper(root, s)
+	}
+	return s, m.err
+}
+
+// The kinds of program that a manifest can describe.
+const (
+	shipperKind = "shipper"
+	logKind     = "log"
+)
+
+// kind is read first, since it decides which other keys there are.
+func (m *manifest) kind(root *yaml.Node) string {
+	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
+		if value := unalias(root.Content[i+1]); root.Content[i].Value == "kind" && value.Tag != "!!null" {
+			return oneOf(m, value, "kind", []string{shipperKind, logKind})
+		}
+	}
+	return shipperKind
+}
+
+// program reads the keys that every manifest has, and those of its kind.
+func (m *manifest) program(root *yaml.Node, s *subject.Subject, required []string, own fields) {
+	var pattern *yaml.Node
+	maps.Copy(own, fields{
+		"kind": func(*yaml.Node) {},
 		"format": func(n *yaml.Node) {
 			if version := m.number(n, 1); version > manifestFormat {
 				m.fail(n, fmt.Errorf("format %d is from a newer shipwreck; this one reads format %d", version, manifestFormat))
@@ -73,6 +102,7 @@ func ParseManifest(file string, data []byte) (*subject.Subject, error) {
 			}
 		},
 		"install": func(n *yaml.Node) { s.Program.Install = m.line(n) },
+		"syncs":   func(n *yaml.Node) { s.Program.Syncs = m.line(n) },
 		"env":     func(n *yaml.Node) { s.Program.Env = m.environment(n) },
 		"config":  func(n *yaml.Node) { s.Program.Config = m.template(n) },
 		"config_name": func(n *yaml.Node) {
@@ -80,13 +110,37 @@ func ParseManifest(file string, data []byte) (*subject.Subject, error) {
 				m.fail(n, errors.New("config_name is a plain file name, such as shipper.yaml"))
 			}
 		},
-		"sink":       func(n *yaml.Node) { s.Program.Sink = oneOf(&m, n, "sink", sink.Names()) },
-		"sink_field": func(n *yaml.Node) { s.Program.SinkField, field = m.line(n), n },
 		"limits": func(n *yaml.Node) {
 			m.list(n, func(n *yaml.Node) { s.Limits = append(s.Limits, m.limit(n)) })
 		},
+	})
+	m.mapping(root, append([]string{"name", "command"}, required...), own)
+	if pattern != nil && s.Program.Version == nil {
+		m.fail(pattern, errors.New("version_pattern needs a version command"))
+	}
+}
+
+func (m *manifest) log(root *yaml.Node, s *subject.Subject) {
+	s.Program.Log = true
+	m.program(root, s, nil, fields{
+		"trims": func(n *yaml.Node) { s.Program.NoTrim = !m.flag(n) },
+		"claims": func(n *yaml.Node) {
+			m.mapping(n, nil, fields{
+				"power_loss":     func(n *yaml.Node) { s.Claims.PowerLoss = m.flag(n) },
+				"splits_batches": func(n *yaml.Node) { s.Claims.SplitsBatches = m.flag(n) },
+				"startup":        func(n *yaml.Node) { s.Claims.Startup = m.duration(n, 0, 5*time.Minute) },
+			})
+		},
+	})
+}
+
+func (m *manifest) shipper(root *yaml.Node, s *subject.Subject) {
+	var field *yaml.Node
+	m.program(root, s, []string{"sink"}, fields{
+		"sink":       func(n *yaml.Node) { s.Program.Sink = oneOf(m, n, "sink", sink.Names()) },
+		"sink_field": func(n *yaml.Node) { s.Program.SinkField, field = m.line(n), n },
 		"features": func(n *yaml.Node) {
-			m.list(n, func(n *yaml.Node) { s.Features = append(s.Features, oneOf(&m, n, "feature", spec.Features())) })
+			m.list(n, func(n *yaml.Node) { s.Features = append(s.Features, oneOf(m, n, "feature", spec.Features())) })
 		},
 		"encodings": func(n *yaml.Node) {
 			m.list(n, func(n *yaml.Node) {
@@ -99,24 +153,20 @@ func ParseManifest(file string, data []byte) (*subject.Subject, error) {
 		},
 		"decode": func(n *yaml.Node) {
 			m.list(n, func(n *yaml.Node) {
-				s.Decodes = append(s.Decodes, oneOf(&m, n, "policy", []string{"replace", "ignore", "fail"}))
+				s.Decodes = append(s.Decodes, oneOf(m, n, "policy", []string{"replace", "ignore", "fail"}))
 				s.Features = append(s.Features, spec.FeatureDecode)
 			})
 		},
 		"rotated_files": func(n *yaml.Node) {
-			s.Rotated = oneOf(&m, n, "place", []subject.Rotated{subject.Anywhere, subject.Outside, subject.Inside})
+			s.Rotated = oneOf(m, n, "place", []subject.Rotated{subject.Anywhere, subject.Outside, subject.Inside})
 		},
 		"claims": func(n *yaml.Node) { m.claims(n, &s.Claims) },
 	})
-	if pattern != nil && s.Program.Version == nil {
-		m.fail(pattern, errors.New("version_pattern needs a version command"))
-	}
 	if field != nil && !sink.Structured(s.Program.Sink) {
 		m.fail(field, fmt.Errorf("the sink %s takes whole lines, and has no fields", s.Program.Sink))
 	}
 	slices.Sort(s.Features)
 	s.Features = slices.Compact(s.Features)
-	return s, m.err
 }
 
 func (m *manifest) command(n *yaml.Node) (args []string) {

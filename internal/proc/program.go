@@ -80,6 +80,8 @@ type Launch struct {
 	Args, Env []string
 	Dir       string
 	Config    string
+	// input, if set, is its standard input.
+	input *os.File
 }
 
 // A MissingError means that a program is not installed.

@@ -37,6 +37,8 @@ type variables struct {
 	// ProgramDir is the directory in which the command's program was found.
 	ProgramDir string
 	Setup      spec.Setup
+	// Bench is true in `shipwreck bench`, for settings that matter only to speed.
+	Bench bool
 }
 
 // watch sets the variables that say what to follow, from names relative to Logs.

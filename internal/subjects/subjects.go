@@ -1,5 +1,5 @@
 // Package subjects holds the built-in subjects: the reference, its mutants, and
-// the manifests of other shippers.
+// the manifests of other shippers and logs.
 package subjects
 
 import (

@@ -7,7 +7,7 @@
 // announced: from that instant every filesystem and sink call fails, and once the
 // subject returns it is dropped without being closed.
 //
-// Any other shipper is a [Program], which runs as a child process on real files.
+// Any other shipper or log is a [Program], which runs as a child process.
 package subject
 
 import (
@@ -99,10 +99,13 @@ type Batch struct {
 	Records  [][]byte
 }
 
-// A Program is a shipper that runs as a child process. Command, Version, Config and
-// the values of Env are text/template templates, described in
-// docs/testing-a-shipper.md.
+// A Program is a shipper, or the driver of a log, that runs as a child process.
+// Command, Version, Config and the values of Env are text/template templates,
+// described in docs/testing-a-shipper.md.
 type Program struct {
+	// Log makes it the driver of a log, which speaks the protocol of
+	// docs/testing-a-log.md and has no Sink. NoTrim says that the log cannot trim.
+	Log, NoTrim bool
 	// Command is the argument list. It never passes through a shell.
 	Command []string
 	// Env adds to the small environment that every program gets.
@@ -118,6 +121,9 @@ type Program struct {
 	VersionPattern string
 	// Install says in one line how to get the program.
 	Install string
+	// Syncs says in one line what the configuration makes durable, and when. It is
+	// shown beside benchmark figures.
+	Syncs string
 	// Manifest is the file that it was read from, if any.
 	Manifest string
 }
