@@ -1,0 +1,36 @@
+// Command raft-wal is a driver for github.com/hashicorp/raft-wal. It calls the
+// LogStore as hashicorp/raft does, with default options but for the size of a segment.
+package main
+
+import (
+	"github.com/hashicorp/raft"
+	wal "github.com/hashicorp/raft-wal"
+
+	"github.com/shipwreck/shipwreck/bench/peers/drivers/internal/driver"
+	"github.com/shipwreck/shipwreck/internal/logwire"
+)
+
+func main() {
+	driver.Main("github.com/hashicorp/raft-wal", func(dir string) (logwire.Log, error) {
+		log, err := wal.Open(dir, wal.WithSegmentSize(driver.SegmentBytes))
+		return &driver.Indexed{Entries: entries{log}}, err
+	})
+}
+
+type entries struct{ *wal.WAL }
+
+func (e entries) Get(index uint64) ([]byte, error) {
+	var entry raft.Log
+	err := e.GetLog(index, &entry)
+	return entry.Data, err
+}
+
+func (e entries) Drop(first, end uint64) error { return e.DeleteRange(first, end-1) }
+
+func (e entries) Store(first uint64, records [][]byte) error {
+	batch := make([]*raft.Log, len(records))
+	for i, record := range records {
+		batch[i] = &raft.Log{Index: first + uint64(i), Term: 1, Type: raft.LogCommand, Data: record}
+	}
+	return e.StoreLogs(batch)
+}

@@ -1,0 +1,32 @@
+// Command tidwall-wal is a driver for github.com/tidwall/wal, with its default
+// options but for the size of a segment.
+package main
+
+import (
+	"github.com/tidwall/wal"
+
+	"github.com/shipwreck/shipwreck/bench/peers/drivers/internal/driver"
+	"github.com/shipwreck/shipwreck/internal/logwire"
+)
+
+func main() {
+	driver.Main("github.com/tidwall/wal", func(dir string) (logwire.Log, error) {
+		options := *wal.DefaultOptions
+		options.SegmentSize = driver.SegmentBytes
+		log, err := wal.Open(dir, &options)
+		return &driver.Indexed{Entries: entries{log}}, err
+	})
+}
+
+type entries struct{ *wal.Log }
+
+func (e entries) Get(index uint64) ([]byte, error) { return e.Read(index) }
+func (e entries) Drop(_, end uint64) error         { return e.TruncateFront(end) }
+
+func (e entries) Store(first uint64, records [][]byte) error {
+	var batch wal.Batch
+	for i, record := range records {
+		batch.Write(first+uint64(i), record)
+	}
+	return e.WriteBatch(&batch)
+}
