@@ -1,5 +1,6 @@
 // Command matrix prints results.json files as the Markdown tables of
-// docs/comparison.md. With -into, it replaces those tables in a page.
+// docs/comparison.md and docs/testing-a-log.md. With -into, it replaces the tables of
+// shippers in a page, or with -logs too those of logs.
 package main
 
 import (
@@ -21,16 +22,23 @@ const (
 
 func main() {
 	page := flag.String("into", "", "the Markdown `file` whose tables to replace")
+	onlyLogs := flag.Bool("logs", false, "take only the results of logs")
 	flag.Parse()
-	if err := run(*page, flag.Args()); err != nil {
+	kinds := []string{shippers, logs}
+	if *onlyLogs {
+		kinds = []string{logs}
+	} else if *page != "" {
+		kinds = []string{shippers}
+	}
+	if err := run(*page, kinds, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "matrix:", err)
 		os.Exit(2)
 	}
 }
 
-func run(page string, files []string) error {
+func run(page string, kinds, files []string) error {
 	if len(files) == 0 {
-		return errors.New("usage: matrix [-into PAGE] RESULTS.JSON [MORE]")
+		return errors.New("usage: matrix [-logs] [-into PAGE] RESULTS.JSON [MORE]")
 	}
 	var results []spec.Result
 	for _, file := range files {
@@ -40,12 +48,12 @@ func run(page string, files []string) error {
 		}
 		results = append(results, more...)
 	}
-	m, err := newMatrix(results)
+	markdown, err := tables(results, kinds)
 	if err != nil {
 		return err
 	}
 	if page == "" {
-		_, err := fmt.Print(m.markdown())
+		_, err := fmt.Print(markdown)
 		return err
 	}
 	text, err := os.ReadFile(page)
@@ -57,7 +65,7 @@ func run(page string, files []string) error {
 	if !found {
 		return fmt.Errorf("%s needs the line %q, and later %q", page, beginMark, endMark)
 	}
-	return os.WriteFile(page, []byte(before+beginMark+m.markdown()+endMark+after), 0o644)
+	return os.WriteFile(page, []byte(before+beginMark+markdown+endMark+after), 0o644)
 }
 
 func read(file string) ([]spec.Result, error) {

@@ -13,16 +13,22 @@ import (
 // stockSuffix ends the name of a shipper's stock configuration.
 const stockSuffix = "-defaults"
 
-// A matrix has a column for each shipper, shared by its two configurations.
+// The kinds of subject.
+const (
+	shippers = "shippers"
+	logs     = "logs"
+)
+
+// A matrix has a column for each program, shared by its two configurations.
 type matrix struct {
 	// results holds each subject's results by scenario.
 	results             map[string]map[string]spec.Result
-	shippers, scenarios []string
+	programs, scenarios []string
 }
 
 func newMatrix(results []spec.Result) (*matrix, error) {
 	m := &matrix{results: map[string]map[string]spec.Result{}}
-	shippers, scenarios := map[string]bool{}, map[string]bool{}
+	programs, scenarios := map[string]bool{}, map[string]bool{}
 	for _, r := range results {
 		if m.results[r.Subject] == nil {
 			m.results[r.Subject] = map[string]spec.Result{}
@@ -31,15 +37,38 @@ func newMatrix(results []spec.Result) (*matrix, error) {
 			return nil, fmt.Errorf("%s has two results for %s", r.Subject, r.Scenario)
 		}
 		m.results[r.Subject][r.Scenario] = r
-		shippers[strings.TrimSuffix(r.Subject, stockSuffix)], scenarios[r.Scenario] = true, true
+		programs[strings.TrimSuffix(r.Subject, stockSuffix)], scenarios[r.Scenario] = true, true
 	}
-	m.shippers, m.scenarios = slices.Sorted(maps.Keys(shippers)), slices.Sorted(maps.Keys(scenarios))
+	m.programs, m.scenarios = slices.Sorted(maps.Keys(programs)), slices.Sorted(maps.Keys(scenarios))
 	return m, nil
 }
 
-// subjects are the configurations of a shipper that were run, the reliable one first.
-func (m *matrix) subjects(shipper string) []string {
-	return slices.DeleteFunc([]string{shipper, shipper + stockSuffix}, func(name string) bool { return m.results[name] == nil })
+// subjects are the configurations of a program that were run, the reliable one first.
+func (m *matrix) subjects(program string) []string {
+	return slices.DeleteFunc([]string{program, program + stockSuffix}, func(name string) bool { return m.results[name] == nil })
+}
+
+// isLog tells the result of a log from that of a shipper, whose scenarios are others.
+func isLog(r spec.Result) bool { return strings.HasPrefix(r.Scenario, "wal/") }
+
+// tables renders a matrix for each of the kinds of subject that has results.
+func tables(results []spec.Result, kinds []string) (string, error) {
+	var parts []string
+	for _, kind := range kinds {
+		own := slices.DeleteFunc(slices.Clone(results), func(r spec.Result) bool { return isLog(r) != (kind == logs) })
+		if len(own) == 0 {
+			continue
+		}
+		m, err := newMatrix(own)
+		if err != nil {
+			return "", err
+		}
+		parts = append(parts, m.markdown())
+	}
+	if len(parts) == 0 {
+		return "", fmt.Errorf("there are no results for %s", strings.Join(kinds, " or "))
+	}
+	return strings.Join(parts, "\n"), nil
 }
 
 func (m *matrix) markdown() string {
@@ -56,8 +85,8 @@ func (m *matrix) writeTotals(out *strings.Builder) {
 		titles = append(titles, verdict.String())
 	}
 	writeHeader(out, titles)
-	for _, shipper := range m.shippers {
-		for _, subject := range m.subjects(shipper) {
+	for _, program := range m.programs {
+		for _, subject := range m.subjects(program) {
 			counts, version := map[spec.Verdict]int{}, ""
 			for _, scenario := range m.scenarios {
 				if r, ran := m.results[subject][scenario]; ran {
@@ -76,17 +105,17 @@ func (m *matrix) writeTotals(out *strings.Builder) {
 
 func (m *matrix) writeScenarios(out *strings.Builder) {
 	titles := []string{"Scenario"}
-	for _, shipper := range m.shippers {
-		titles = append(titles, escape(shipper))
+	for _, program := range m.programs {
+		titles = append(titles, escape(program))
 	}
 	out.WriteString("\n")
 	writeHeader(out, titles)
 	var agreed []string
 	for _, scenario := range m.scenarios {
 		row, passes, others := []string{escape(scenario)}, 0, 0
-		for _, shipper := range m.shippers {
+		for _, program := range m.programs {
 			var cells []string
-			for _, subject := range m.subjects(shipper) {
+			for _, subject := range m.subjects(program) {
 				r, ran := m.results[subject][scenario]
 				switch {
 				case !ran:
@@ -115,9 +144,10 @@ func (m *matrix) writeScenarios(out *strings.Builder) {
 	}
 }
 
-// letters keep a cell narrow. docs/comparison.md has the key.
+// letters keep a cell narrow. Each page has the key.
 var letters = map[spec.Clause]string{
 	"no-loss": "L", "intact": "M", "no-repeat": "R", "exactly-once": "R", "linearizable": "O", "live": "S", "releases": "D",
+	"atomic": "A", "detects": "U",
 }
 
 func cell(r spec.Result) string {
