@@ -26,7 +26,10 @@ type Source interface {
 type Choices struct {
 	mu     sync.Mutex
 	source Source
+	// asked counts the decisions under each label. A run asks one label far more
+	// often than any other, so the count of the latest is kept in streak instead.
 	asked  map[string]int
+	streak occurrence
 	made   []Choice
 }
 
@@ -44,11 +47,15 @@ func NewChoices(source Source) *Choices {
 func (c *Choices) Pick(label string, n int) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.asked == nil {
-		c.asked = map[string]int{}
+	if label != c.streak.label {
+		if c.asked == nil {
+			c.asked = map[string]int{}
+		}
+		c.asked[c.streak.label] = c.streak.nth
+		c.streak = occurrence{label, c.asked[label]}
 	}
-	nth := c.asked[label]
-	c.asked[label] = nth + 1
+	nth := c.streak.nth
+	c.streak.nth++
 	if n <= 1 {
 		return 0
 	}
@@ -116,11 +123,15 @@ func Saved(list []Choice, rest Source) Source {
 	if len(list) == 0 {
 		return rest
 	}
-	values := make(map[occurrence]int, len(list))
-	for _, c := range list {
-		values[occurrence{c.Label, c.Nth}] = c.Value
+	const short = 16
+	if len(list) <= short {
+		return &saved{few: slices.Clone(list), rest: rest}
 	}
-	return &saved{values: values, rest: rest}
+	many := make(map[occurrence]int, len(list))
+	for _, c := range list {
+		many[occurrence{c.Label, c.Nth}] = c.Value
+	}
+	return &saved{many: many, rest: rest}
 }
 
 type occurrence struct {
@@ -128,13 +139,27 @@ type occurrence struct {
 	nth   int
 }
 
+// saved searches a short list, which is quicker than hashing a label.
 type saved struct {
-	values map[occurrence]int
-	rest   Source
+	few  []Choice
+	many map[occurrence]int
+	rest Source
+}
+
+func (s *saved) find(label string, nth int) (value int, ok bool) {
+	if s.many != nil {
+		value, ok = s.many[occurrence{label, nth}]
+	}
+	for i := range s.few {
+		if c := &s.few[i]; c.Nth == nth && c.Label == label {
+			value, ok = c.Value, true
+		}
+	}
+	return value, ok
 }
 
 func (s *saved) Choose(label string, nth, of int) int {
-	value, ok := s.values[occurrence{label, nth}]
+	value, ok := s.find(label, nth)
 	switch {
 	case !ok:
 		return s.rest.Choose(label, nth, of)

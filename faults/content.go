@@ -35,6 +35,9 @@ func newPage(index int64, data []byte) *page {
 
 func trimNULs(data []byte) []byte {
 	end := len(data)
+	for end >= 64 && [64]byte(data[end-64:end]) == [64]byte{} {
+		end -= 64
+	}
 	for end >= 8 && [8]byte(data[end-8:end]) == [8]byte{} {
 		end -= 8
 	}
@@ -46,13 +49,23 @@ func trimNULs(data []byte) []byte {
 
 // patched returns p's bytes with data laid over them at offset at.
 func (p *page) patched(at int, data []byte) []byte {
+	// A page keeps no trailing NULs, and logs write many to reserve their space.
+	if inside := len(p.data) - at; inside < len(data) {
+		if data = data[:max(inside, len(trimNULs(data)))]; len(data) == 0 {
+			return slices.Clip(p.data)
+		}
+	}
 	end := at + len(data)
 	var next []byte
 	if at >= len(p.data) && end <= cap(p.data) && p.extended.CompareAndSwap(false, true) {
 		next = p.data[:end]
 	} else {
 		length := max(end, len(p.data))
-		next = make([]byte, length, min(2*length, pageSize))
+		room := length
+		if end == length {
+			room = min(2*length, pageSize)
+		}
+		next = make([]byte, length, room)
 		copy(next, p.data)
 	}
 	copy(next[at:], data)

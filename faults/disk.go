@@ -58,8 +58,8 @@ func New(opts Options) *Disk {
 		id: rootID, number: 1, parent: rootID, links: 1, born: now, edited: now,
 		attributes: attributes{fs.ModeDir | 0o755, ownUID, ownGID},
 	}
-	d.live.put(root)
-	d.durable.put(root)
+	d.live.add(root)
+	d.durable.add(root)
 	return d
 }
 
@@ -172,8 +172,8 @@ func (p *FS) create(by Call, at entry, mode fs.FileMode, data content) *inode {
 		id: d.lastID, number: d.takeNumber(uint64(p.opts.FirstInode)), attributes: attributes{mode, ownUID, ownGID},
 		born: now, edited: now, data: data,
 	}
-	d.live.put(n)
-	d.durable.put(n)
+	d.live.add(n)
+	d.durable.add(n)
 	d.addName(by, at, n)
 	return n
 }

@@ -47,22 +47,29 @@ func idOf(n *inode) identity {
 	return n.id
 }
 
-func (c *nameChange) anyEdit(test func(edit) bool) bool { return slices.ContainsFunc(c.edits, test) }
+func (c *nameChange) anyEdit(test func(*edit) bool) bool {
+	for i := range c.edits {
+		if test(&c.edits[i]) {
+			return true
+		}
+	}
+	return false
+}
 
 func (c *nameChange) inDirectory(dir identity) bool {
-	return c.anyEdit(func(e edit) bool { return e.dir == dir })
+	return c.anyEdit(func(e *edit) bool { return e.dir == dir })
 }
 
 func (c *nameChange) touches(at entry) bool {
-	return c.anyEdit(func(e edit) bool { return e.entry == at })
+	return c.anyEdit(func(e *edit) bool { return e.entry == at })
 }
 
 func (c *nameChange) names(id identity) bool {
-	return c.anyEdit(func(e edit) bool { return idOf(e.now) == id })
+	return c.anyEdit(func(e *edit) bool { return idOf(e.now) == id })
 }
 
 func (c *nameChange) involves(id identity) bool {
-	return c.node == id || c.anyEdit(func(e edit) bool { return e.dir == id || idOf(e.was) == id })
+	return c.node == id || c.anyEdit(func(e *edit) bool { return e.dir == id || idOf(e.was) == id })
 }
 
 // eachInode visits the inodes whose names or attributes c changes.
@@ -85,9 +92,7 @@ func (c *nameChange) digest() uint64 {
 
 func (c *nameChange) apply(t *tree, editedAt func(identity) time.Time) {
 	if c.kind == setAttributes {
-		n := t.get(c.node).clone()
-		n.attributes = c.attributes
-		t.put(n)
+		t.setAttributes(c.node, c.attributes)
 	}
 	for _, e := range c.edits {
 		t.point(e.entry, idOf(e.now), editedAt(e.dir))
@@ -205,12 +210,13 @@ func (v *volume) commitNames(covers func(*nameChange) bool) {
 		return
 	}
 	all := v.names
-	forced := make([]bool, len(all))
+	forced, left := make([]bool, len(all)), len(all)
 	for i, c := range slices.Backward(all) {
 		if !forced[i] && !covers(c) {
 			continue
 		}
 		forced[i] = true
+		left--
 		if v.profile.Order != OrderNone && i > 0 {
 			forced[i-1] = true
 		}
@@ -220,7 +226,7 @@ func (v *volume) commitNames(covers func(*nameChange) bool) {
 			}
 		}
 	}
-	v.names = nil
+	v.names = make([]*nameChange, 0, left+2)
 	for i, c := range all {
 		if forced[i] {
 			c.apply(&v.durable, v.editedAt)

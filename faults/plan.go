@@ -87,7 +87,6 @@ func (c *Crash) makePlan() {
 	p := &c.plan
 	p.prefix = "power-loss-" + strconv.Itoa(c.powerLosses+1) + " "
 	used := labelSet{}
-	p.files = make([]filePlan, 0, c.dirty.len())
 	for id, newest := range c.dirty.all {
 		f := filePlan{id: id, durable: c.durable.get(id).data, changes: newest.oldestFirst(), name: used.unique(newest.path)}
 		if c.profile.Order != OrderAll {

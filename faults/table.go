@@ -48,13 +48,6 @@ func (t table[K, V]) len() int {
 	return t.m.Len()
 }
 
-// all yields every pair in key order.
-func (t table[K, V]) all(yield func(K, V) bool) {
-	if t.m != nil {
-		t.m.Scan(yield)
-	}
-}
-
 // from yields the pairs whose key is first or later, in order.
 func (t table[K, V]) from(first K, yield func(K, V) bool) {
 	if t.m != nil {

@@ -15,7 +15,7 @@ type attributes struct {
 	uid, gid uint32
 }
 
-// An inode is immutable once it is in a tree: a change puts a changed copy.
+// An inode changes only through [tree.edit], which copies one that is shared.
 type inode struct {
 	id identity
 	// number is what stat shows. Unlike id, it is reused.
@@ -25,24 +25,20 @@ type inode struct {
 	links int32
 	// synced only words explanations: it tells "never" from "not again".
 	synced       bool
+	subdirs      int32
 	born, edited time.Time
 	// data is a file's bytes or a symbolic link's target.
 	data content
 
-	entries    table[string, identity]
+	entries    entries
 	entriesSum uint64
-	subdirs    int32
 	parent     identity
+	owner      owner
 }
 
 func (n *inode) isDir() bool     { return n.mode.IsDir() }
 func (n *inode) isSymlink() bool { return n.mode&fs.ModeSymlink != 0 }
 func (n *inode) target() string  { return string(n.data.bytes(0, n.data.size)) }
-
-func (n *inode) clone() *inode {
-	next := *n
-	return &next
-}
 
 // digest leaves out times, or no two runs' states would ever merge.
 func (n *inode) digest() uint64 {
@@ -62,10 +58,13 @@ type entry struct {
 
 // A tree is a whole filesystem. It is owned and forked as its table is.
 type tree struct {
-	inodes table[identity, *inode]
+	inodes idTable[inode]
 	// sum and used are totals over the inodes, kept up as they change.
 	sum  uint64
 	used int64
+	// shown is set if programs see the tree. They keep its inodes, in each
+	// [FileInfo], so it never changes one in place.
+	shown bool
 }
 
 func (t tree) fork() tree {
@@ -73,50 +72,82 @@ func (t tree) fork() tree {
 	return t
 }
 
+// forkShown returns a fork for programs to see.
+func (t tree) forkShown() tree {
+	t.shown = true
+	return t.fork()
+}
+
 func (t *tree) get(id identity) *inode { return t.inodes.get(id) }
 
-func (t *tree) put(n *inode) {
-	t.discount(t.inodes.set(n.id, n))
+// add enters a new inode, which other trees may share.
+func (t *tree) add(n *inode) {
+	t.inodes.set(n.id, n)
+	t.count(n)
+}
+
+func (t *tree) remove(id identity) {
+	if old := t.inodes.remove(id); old != nil {
+		t.discount(old)
+	}
+}
+
+func (t *tree) count(n *inode) {
 	t.sum += n.digest()
 	t.used += n.data.size
 }
 
-func (t *tree) remove(id identity) { t.discount(t.inodes.remove(id)) }
+func (t *tree) discount(n *inode) {
+	t.sum -= n.digest()
+	t.used -= n.data.size
+}
 
-func (t *tree) discount(old *inode) {
-	if old != nil {
-		t.sum -= old.digest()
-		t.used -= old.data.size
+// edit returns an inode that may be changed, entries and all. A change to its
+// digest goes between discount and count.
+func (t *tree) edit(id identity) *inode {
+	n := t.get(id)
+	if n.owner == t.inodes.owner && !t.shown {
+		return n
 	}
+	own := *n
+	if own.owner = t.inodes.owner; own.isDir() {
+		own.entries = own.entries.fork()
+	}
+	t.inodes.set(id, &own)
+	return &own
 }
 
 func (t *tree) setData(id identity, data content, edited time.Time) {
-	n := t.get(id).clone()
+	n := t.edit(id)
+	t.discount(n)
 	n.data, n.edited = data, edited
-	t.put(n)
+	t.count(n)
+}
+
+func (t *tree) setAttributes(id identity, to attributes) {
+	n := t.edit(id)
+	t.discount(n)
+	n.attributes = to
+	t.count(n)
 }
 
 // point makes an entry lead to an inode, or removes it if to is zero.
 func (t *tree) point(at entry, to identity, edited time.Time) {
-	dir := t.get(at.dir).clone()
-	dir.entries, dir.edited = dir.entries.fork(), edited
-	var was identity
-	if to == 0 {
-		was = dir.entries.remove(at.name)
-	} else {
-		was = dir.entries.set(at.name, to)
-	}
-	t.relink(dir, at.name, was, -1)
+	dir := t.edit(at.dir)
+	t.discount(dir)
+	dir.edited = edited
+	t.relink(dir, at.name, dir.entries.set(at.name, to), -1)
 	t.relink(dir, at.name, to, +1)
-	t.put(dir)
+	t.count(dir)
 }
 
-// relink accounts for child gaining or losing a name in dir.
+// relink accounts for child gaining or losing a name in dir. Neither links nor
+// parent is in the digest.
 func (t *tree) relink(dir *inode, name string, child identity, change int32) {
 	if child == 0 {
 		return
 	}
-	n := t.get(child).clone()
+	n := t.edit(child)
 	n.links += change
 	dir.entriesSum ^= mix(hashText(name), uint64(child))
 	if n.isDir() {
@@ -125,7 +156,6 @@ func (t *tree) relink(dir *inode, name string, child identity, change int32) {
 			n.parent = dir.id
 		}
 	}
-	t.inodes.set(child, n) // Neither links nor parent is in the digest.
 }
 
 // prune removes an inode that has no name, and all that only it led to.
@@ -135,11 +165,9 @@ func (t *tree) prune(id identity) {
 		return
 	}
 	t.remove(id)
-	for _, childID := range n.entries.all {
-		child := t.get(childID).clone()
-		child.links--
-		t.inodes.set(childID, child)
-		t.prune(childID)
+	for _, child := range n.entries.all {
+		t.edit(child).links--
+		t.prune(child)
 	}
 }
 

@@ -17,7 +17,7 @@ type volume struct {
 	// names holds the pending changes to entries and attributes, oldest first.
 	names []*nameChange
 	// dirty holds each file's newest pending change to its data.
-	dirty table[identity, *dataChange]
+	dirty idTable[dataChange]
 	// orphans are open but have no name.
 	orphans []identity
 	// failures are syncs whose damage or error may still be hidden.
@@ -54,7 +54,7 @@ func (v *volume) nextStamp() stamp {
 // fork returns a volume that can be changed without disturbing v.
 func (v *volume) fork() volume {
 	next := *v
-	next.live, next.durable, next.dirty = v.live.fork(), v.durable.fork(), v.dirty.fork()
+	next.live, next.durable, next.dirty = v.live.forkShown(), v.durable.fork(), v.dirty.fork()
 	next.names = slices.Clip(v.names)
 	return next
 }
@@ -62,7 +62,7 @@ func (v *volume) fork() volume {
 // rebooted returns v as it comes back from a power loss that left image.
 func (v *volume) rebooted(image tree) volume {
 	next := volume{settings: v.settings, counters: v.counters, freed: v.freed}
-	next.live, next.durable, next.dirty = image.fork(), image.fork(), next.dirty.fork()
+	next.live, next.durable, next.dirty = image.forkShown(), image.fork(), next.dirty.fork()
 	next.powerLosses++
 	return next
 }
@@ -79,10 +79,8 @@ func (v *volume) sync(id identity) {
 	}
 	v.commitData(id)
 	v.commitNames(covers)
-	if n := v.durable.get(id); !n.synced {
-		n = n.clone()
-		n.synced = true
-		v.durable.put(n)
+	if !v.durable.get(id).synced {
+		v.durable.edit(id).synced = true
 	}
 }
 

@@ -86,7 +86,7 @@ func (w *walker) locate(name string, last follow) (place, syscall.Errno) {
 		return place{}, errno
 	}
 	w.symlinks = 0
-	return w.walk(w.tree.get(rootID), name, last)
+	return w.walk(nil, name, last)
 }
 
 // hasNUL reports a name that Go refuses before the kernel sees any argument.
@@ -104,16 +104,21 @@ func checkPath(name string) syscall.Errno {
 	return 0
 }
 
+// walk starts from dir, or from the root if that is nil.
 func (w *walker) walk(dir *inode, rest string, last follow) (place, syscall.Errno) {
-	if rest[0] == '/' {
-		dir, rest = w.tree.get(rootID), strings.TrimLeft(rest, "/")
+	if dir == nil || rest[0] == '/' {
+		dir, rest = w.tree.get(rootID), skipSlashes(rest)
 		if rest == "" {
 			return place{dir: dir, node: dir}, 0
 		}
 	}
 	for {
-		name, after, slash := strings.Cut(rest, "/")
-		if rest = strings.TrimLeft(after, "/"); rest == "" {
+		end := 0
+		for end < len(rest) && rest[end] != '/' {
+			end++
+		}
+		name, slash := rest[:end], end < len(rest)
+		if rest = skipSlashes(rest[end:]); rest == "" {
 			return w.step(dir, name, slash, last)
 		}
 		at, errno := w.step(dir, name, true, followAlways)
@@ -124,6 +129,13 @@ func (w *walker) walk(dir *inode, rest string, last follow) (place, syscall.Errn
 			return place{}, errno
 		}
 	}
+}
+
+func skipSlashes(name string) string {
+	for name != "" && name[0] == '/' {
+		name = name[1:]
+	}
+	return name
 }
 
 func (w *walker) step(dir *inode, name string, slash bool, mode follow) (place, syscall.Errno) {
@@ -159,5 +171,19 @@ func absolute(name string) string {
 	if !strings.HasPrefix(name, "/") {
 		name = "/" + name
 	}
+	if plain(name) {
+		return name
+	}
 	return path.Clean(name)
+}
+
+// plain reports, much faster than cleaning it, that an absolute path is sure to be
+// clean already.
+func plain(name string) bool {
+	for i := 1; i < len(name); i++ {
+		if name[i-1] == '/' && (name[i] == '/' || name[i] == '.') {
+			return false
+		}
+	}
+	return name[len(name)-1] != '/'
 }
