@@ -87,13 +87,25 @@ type survey struct {
 	sinceFailure int
 	// mostRepeats is the most that an added crash caused within the subject's claims.
 	mostRepeats int
+	// flawless holds the digests of the histories that broke nothing. Many crash states
+	// are recovered alike, and a judgement depends on nothing but the history.
+	flawless map[[sha256.Size]byte]bool
+}
+
+func (s simulation) newSurvey() *survey {
+	return &survey{simulation: s, histories: sha256.New(), flawless: map[[sha256.Size]byte]bool{}}
 }
 
 // visit reports whether more runs are worth playing.
 func (s *survey) visit(run *sim.Run) bool {
 	sum := run.History.SHA256()
 	s.histories.Write(sum[:])
-	j := s.judge(run)
+	var j spec.Judgement
+	if !s.flawless[sum] {
+		if j = s.judge(run); len(j.Breaks) == 0 && j.Undecided == "" {
+			s.flawless[sum] = true
+		}
+	}
 	switch {
 	case s.worst == nil:
 		// An added crash may rightly undo what a step set out to do, so only the
@@ -105,7 +117,9 @@ func (s *survey) visit(run *sim.Run) bool {
 		// Those repeats are held to the claimed bound, and no more.
 		s.mostRepeats = max(s.mostRepeats, j.Repeated)
 	case gravity(j) > gravity(s.judgement):
-		s.worst, s.judgement = run, j
+		// A judgement points into its history, so the copy needs its own.
+		s.worst = run.Keep()
+		s.judgement = s.judge(s.worst)
 	}
 	s.reason = cmp.Or(s.reason, j.Undecided)
 	// A subject that will not start may also lose data, which is the worse news.
@@ -144,7 +158,7 @@ func gravity(j spec.Judgement) (worst int) {
 }
 
 func (s simulation) sweep(ctx context.Context, options Options) error {
-	all := &survey{simulation: s, histories: sha256.New()}
+	all := s.newSurvey()
 	coverage, err := s.world.Sweep(ctx, options.Seed, options.States, all.visit)
 	if errors.Is(err, sim.ErrNotRepeatable) {
 		all.reason, coverage.Cut = err.Error(), true
@@ -172,7 +186,7 @@ func (s simulation) sweep(ctx context.Context, options Options) error {
 
 func (s simulation) stress(ctx context.Context, options Options) error {
 	const statesPerRun = 10
-	all := &survey{simulation: s, histories: sha256.New()}
+	all := s.newSurvey()
 	runs, crashed := 0, map[[sha256.Size]byte]bool{}
 	if err := s.world.Stress(ctx, options.Seed, max(options.States/statesPerRun, 1), func(run *sim.Run) bool {
 		if runs++; len(run.Crashes) > 0 {

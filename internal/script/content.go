@@ -2,6 +2,7 @@ package script
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -91,16 +92,19 @@ func (r *run) compose(f *file, s *Step) (payload, error) {
 	if s.crlf {
 		terminator = "\r\n"
 	}
+	if !r.framed {
+		p.data = slices.Grow(p.data, s.count*(cmp.Or(s.size, usualSize(f, s)+2)+len(terminator)))
+	}
 	for i := range s.count {
-		body := r.body(f, s, i)
 		switch {
 		case setup.CRI:
-			r.appendCRI(&p, s.path, "stdout", "F", body)
+			r.appendCRI(&p, s.path, "stdout", "F", r.appendBody(nil, f, s, i))
 		case r.framed:
+			body := r.appendBody(nil, f, s, i)
 			p.add(emit(append(slices.Clip(body), terminator...)), append(f.begun, body...))
 			f.begun = nil
 		default:
-			p.data = append(append(p.data, body...), terminator...)
+			p.data = append(r.appendBody(p.data, f, s, i), terminator...)
 		}
 	}
 	return p, err
@@ -120,31 +124,31 @@ func (c *content) appendCRI(p *payload, path, stream, tag string, text []byte) {
 	delete(c.partials, key)
 }
 
-// body makes up the step's ith record.
-func (r *run) body(f *file, s *Step, i int) []byte {
+// usualSize is the least size of a record whose step gives none.
+func usualSize(f *file, s *Step) int { return s.prefix + 24 + f.style }
+
+// appendBody makes up the step's ith record.
+func (r *run) appendBody(to []byte, f *file, s *Step, i int) []byte {
 	r.serial++
-	var body []byte
-	size, variety := s.size, r.serial
+	start, size, variety := len(to), s.size, r.serial
 	switch {
 	case s.same:
-		body, variety = []byte("heartbeat"), 0
+		to, variety = append(to, "heartbeat"...), 0
 	case s.shared:
-		body, variety = fmt.Appendf(nil, "header line %d", i+1), i
+		to, variety = fmt.Appendf(to, "header line %d", i+1), i
 	// A cut that is counted from the end must fall in the last line, however short a corpus's are.
 	case len(r.Corpus) > 0 && !r.framed && s.size == 0 && s.prefix == 0 && !s.emoji && (s.first >= 0 || s.count == 1):
-		return r.fromCorpus()
+		return append(to, r.fromCorpus()...)
 	default:
-		body = fill(nil, s.prefix, 0, false)
-		body = strconv.AppendInt(append(body, "record "...), int64(r.serial), 10)
-		if size == 0 {
-			size = s.prefix + 24 + f.style + r.serial%3
-		}
+		size = cmp.Or(size, usualSize(f, s)+r.serial%3)
+		to = fillFrom(slices.Grow(to, size), start, s.prefix, 0, false)
+		to = strconv.AppendInt(append(to, "record "...), int64(r.serial), 10)
 	}
-	body = fill(body, size, variety, s.emoji)
+	to = fillFrom(to, start, size, variety, s.emoji)
 	for frame := 1; frame < s.lines; frame++ {
-		body = fmt.Appendf(body, "\n    at frame %d of record %d", frame, r.serial)
+		to = fmt.Appendf(to, "\n    at frame %d of record %d", frame, r.serial)
 	}
-	return body
+	return to
 }
 
 func (r *run) fromCorpus() []byte {
@@ -155,20 +159,32 @@ func (r *run) fromCorpus() []byte {
 // fill pads a body to size with text that has no period, so that no part of one
 // record can pass for a part of another.
 func fill(body []byte, size, variety int, emoji bool) []byte {
-	if len(body) > 0 && len(body) < size-1 {
-		body = append(body, ' ')
+	return fillFrom(body, 0, size, variety, emoji)
+}
+
+// fillFrom is fill for the body that is to[start:].
+func fillFrom(to []byte, start, size, variety int, emoji bool) []byte {
+	end := start + size
+	if len(to) >= end {
+		return to
+	}
+	if to = slices.Grow(to, end-len(to)); len(to) > start && len(to) < end-1 {
+		to = append(to, ' ')
 	}
 	state := uint64(variety)
-	for len(body) < size {
+	next := func() uint32 {
 		state = state*6364136223846793005 + 1442695040888963407
-		const faces, firstFace = 64, 0x1F600
-		if n := rune(state >> 40); emoji && size-len(body) >= utf8.UTFMax {
-			body = utf8.AppendRune(body, firstFace+n%faces)
-		} else {
-			body = append(body, byte('a'+n%26))
-		}
+		return uint32(state >> 40)
 	}
-	return body
+	const faces, firstFace = 64, 0x1F600
+	for emoji && end-len(to) >= utf8.UTFMax {
+		to = utf8.AppendRune(to, rune(firstFace+next()%faces))
+	}
+	letters := to[len(to):end]
+	for i := range letters {
+		letters[i] = byte('a' + next()%26)
+	}
+	return to[:end]
 }
 
 // encodingNamed returns nil for a name that it does not know. Where a name leaves

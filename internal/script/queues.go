@@ -1,8 +1,8 @@
 package script
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
@@ -20,7 +20,10 @@ type session struct {
 }
 
 func itemRecord(queue, label string, content []byte) []byte {
-	return fmt.Appendf(nil, "%s/%s %s", queue, label, content)
+	record := make([]byte, 0, len(queue)+len(label)+len(content)+2)
+	record = append(append(record, queue...), '/')
+	record = append(append(record, label...), ' ')
+	return append(record, content...)
 }
 
 // A change is what a session does with one item.
@@ -51,7 +54,7 @@ func (c *client) session(plan session) {
 		// A new label at every commit makes each stay in a queue an item of its own.
 		c.locked(func() {
 			c.serial++
-			ch.label = fmt.Sprintf("item %d.", c.serial)
+			ch.label = "item " + strconv.Itoa(c.serial) + "."
 		})
 		for _, queue := range plan.to {
 			records = append(records, itemRecord(queue, ch.label, ch.content))

@@ -25,8 +25,11 @@ const RecordWeight = 64
 
 // NewRecorder returns a recorder that stamps events with now.
 func NewRecorder(claims spec.Claims, now func() time.Duration) *Recorder {
-	return &Recorder{now: now, history: make(spec.History, 0, 64), claims: claims, ledger: spec.NewLedger(claims)}
+	return &Recorder{now: now, claims: claims, ledger: spec.NewLedger(claims)}
 }
+
+// Use has an empty recorder overwrite room, which saves it from growing a history.
+func (r *Recorder) Use(room spec.History) { r.history = room[:0] }
 
 // Record adds an event, whose data must not change afterwards.
 func (r *Recorder) Record(e spec.Event) {

@@ -23,7 +23,10 @@ type crashes struct {
 	// recovering lasts from a crash until the subject is next idle.
 	recovering bool
 
-	observing bool
+	// observing keeps the crash points, and the disk of each that comes after at least
+	// observeAfter crashes.
+	observing    bool
+	observeAfter int
 	// points are those of the observed that are kept: one in 1<<thinned.
 	points            []point
 	observed, thinned int
@@ -93,10 +96,11 @@ func (w *world) observe(nth int) {
 	if skipped(nth) {
 		return
 	}
-	w.points = append(w.points, point{
-		nth: nth, events: len(w.recorder.History()), crashes: len(w.incidents),
-		alive: w.process != nil, recovering: w.recovering, disk: w.disk.Digest(), crash: w.disk.Crash(),
-	})
+	p := point{nth: nth, events: len(w.recorder.History()), crashes: len(w.incidents), alive: w.process != nil, recovering: w.recovering}
+	if p.crashes >= w.observeAfter {
+		p.disk, p.crash = w.disk.Digest(), w.disk.Crash()
+	}
+	w.points = append(w.points, p)
 	if len(w.points) == mostPoints {
 		w.thinned++
 		w.points = slices.DeleteFunc(w.points, func(p point) bool { return skipped(p.nth) })

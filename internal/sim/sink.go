@@ -3,6 +3,7 @@ package sim
 import (
 	"bytes"
 	"errors"
+	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -61,8 +62,12 @@ func (w *world) DropDelivery() func() bool {
 }
 
 func (w *world) take(batch subject.Batch) {
+	// The subject may reuse its records, so the history gets a copy.
+	copied := slices.Concat(batch.Records...)
 	for i, record := range batch.Records {
-		w.recorder.Record(spec.Event{Kind: spec.Delivered, Data: bytes.Clone(record), Name: batch.Stream, Offset: batch.Sequence + uint64(i)})
+		data := copied[:len(record):len(record)]
+		copied = copied[len(record):]
+		w.recorder.Record(spec.Event{Kind: spec.Delivered, Data: data, Name: batch.Stream, Offset: batch.Sequence + uint64(i)})
 		w.deliveries++
 	}
 }

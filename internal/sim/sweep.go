@@ -87,16 +87,20 @@ type sweep struct {
 	seen     map[stateKey]bool
 	coverage Coverage
 	visit    func(*Run) bool
+	// room is the history of the last run, which the next one overwrites.
+	room spec.History
 }
 
 // Sweep plays the case as it is written, and then once for each distinct state of
 // each crash point, until visit returns false. What is left of the budget goes to
 // second crashes, most of them during recovery. A budget counts runs of a small
 // scenario; a large one gets proportionally fewer.
+//
+// But for the first, a run's history is overwritten by the next: see [Run.Keep].
 func (c Case) Sweep(ctx context.Context, seed uint64, budget int, visit func(*Run) bool) (Coverage, error) {
 	s := &sweep{Case: c, seed: seed, rng: rand.New(rand.NewPCG(seed, 0)), seen: map[stateKey]bool{}, visit: visit}
 	s.coverage.KillsOnly = !c.Subject.Claims.PowerLoss
-	base, err := c.play(ctx, Calm(seed), true)
+	base, err := c.play(ctx, Calm(seed), crashes{observing: true}, nil)
 	if err != nil {
 		return s.coverage, err
 	}
@@ -161,11 +165,11 @@ func (s *sweep) follow(ctx context.Context, b branch, observe bool, count *int) 
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	run, err := s.play(ctx, faults.Saved(b.choices, Calm(s.seed)), observe)
+	run, err := s.play(ctx, faults.Saved(b.choices, Calm(s.seed)), crashes{observing: observe, observeAfter: b.incident + 1}, s.room)
 	if err != nil {
 		return nil, err
 	}
-	if !b.reachedBy(run) {
+	if s.room = run.History; !b.reachedBy(run) {
 		return nil, fmt.Errorf("%w: a second run with the same choices did not come to the same crash", ErrNotRepeatable)
 	}
 	*count++

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -54,14 +55,23 @@ type Run struct {
 	observed int
 }
 
-// Play runs the case once, with decisions from source.
-func (c Case) Play(ctx context.Context, source faults.Source) (*Run, error) {
-	return c.play(ctx, source, false)
+// Keep returns a run that outlasts its turn in a sweep.
+func (r *Run) Keep() *Run {
+	kept := *r
+	kept.History = slices.Clone(r.History)
+	return &kept
 }
 
-func (c Case) play(ctx context.Context, source faults.Source, observe bool) (*Run, error) {
-	w := &world{ctx: ctx, Case: c, choices: faults.NewChoices(source), crashes: crashes{observing: observe}}
+// Play runs the case once, with decisions from source.
+func (c Case) Play(ctx context.Context, source faults.Source) (*Run, error) {
+	return c.play(ctx, source, crashes{}, nil)
+}
+
+// play records the history in room, if it fits.
+func (c Case) play(ctx context.Context, source faults.Source, watch crashes, room spec.History) (*Run, error) {
+	w := &world{ctx: ctx, Case: c, choices: faults.NewChoices(source), crashes: watch}
 	w.recorder = script.NewRecorder(c.Script.Claims(c.Subject.Claims), func() time.Duration { return w.elapsed })
+	w.recorder.Use(room)
 	w.disk = faults.New(faults.Options{Profile: c.Profile, Choices: w.choices, Now: w.now})
 	w.files = w.disk.Process(faults.ProcessOptions{Exempt: true})
 	if err := errors.Join(w.files.Mkdir(logsDir, 0o755), w.files.Mkdir(stateDir, 0o755)); err != nil {

@@ -9,9 +9,9 @@ import (
 
 // arrivals is what the sink has seen.
 type arrivals struct {
-	forms  map[string]*body
-	bodies []*body
-	keys   map[key]bool
+	forms   map[string]*body
+	bodies  []*body
+	streams map[string]*keySet
 	// corrupt are the deliveries that are no record.
 	corrupt examples
 	// inquest is nil unless the records behind the counts are wanted.
@@ -26,20 +26,38 @@ type arrivals struct {
 	repeatedPieces []int
 }
 
-type key struct {
-	stream   string
-	sequence uint64
+// A keySet is the sequence numbers that the sink has seen in one stream: a run of
+// them from the first, which is nearly always all, and any others.
+type keySet struct {
+	first, run uint64
+	others     map[uint64]bool
+}
+
+// add reports whether the number is new.
+func (k *keySet) add(sequence uint64) bool {
+	switch {
+	case sequence-k.first < k.run || k.others[sequence]:
+		return false
+	case sequence-k.first == k.run:
+		k.run++
+	case k.others == nil:
+		k.others = map[uint64]bool{sequence: true}
+	default:
+		k.others[sequence] = true
+	}
+	return true
 }
 
 func (l *Ledger) deliver(e *Event) {
 	a := &l.arrivals
 	b := a.forms[string(e.Data)]
 	if e.Name != "" {
-		if a.keys == nil {
-			a.keys = map[key]bool{}
+		keys := a.streams[e.Name]
+		if keys == nil {
+			keys = &keySet{first: e.Offset}
+			a.streams[e.Name] = keys
 		}
-		k := key{e.Name, e.Offset}
-		if a.keys[k] {
+		if !keys.add(e.Offset) {
 			if b != nil {
 				b.echoes = append(b.echoes, l.tick)
 			} else if l.claims.MaxLine.Bytes == 0 || !a.pieces[string(e.Data)] {
@@ -47,10 +65,9 @@ func (l *Ledger) deliver(e *Event) {
 			}
 			return
 		}
-		a.keys[k] = true
 	}
 	switch {
-	case l.continuePiece(string(e.Data)):
+	case len(a.unfinished) > 0 && l.continuePiece(string(e.Data)):
 	case b != nil:
 		l.arrive(b)
 	case l.firstPiece(string(e.Data)):

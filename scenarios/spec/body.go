@@ -21,6 +21,11 @@ type body struct {
 
 	expected  []*line
 	unclaimed []int
+
+	// Nearly every body has one line, one form and one arrival, and these hold them.
+	oneForm    [1]string
+	oneLine    [1]*line
+	oneArrival [1]int
 }
 
 const byteOrderMark = "\xef\xbb\xbf"
@@ -28,13 +33,14 @@ const byteOrderMark = "\xef\xbb\xbf"
 // bodyOf finds the body of a line. The NULs of a hole are not the writer's, so
 // any subject may drop them.
 func (l *Ledger) bodyOf(raw []byte, startsFile, holed bool) *body {
-	forms := l.claims.forms(string(raw), startsFile, holed)
+	forms := l.forms(append(make([]string, 0, 4), string(raw)), startsFile, holed)
 	text := forms[len(forms)-1]
 	b := l.arrivals.forms[text]
 	if b == nil {
 		limit := l.claims.MaxLine
 		long := limit.Bytes > 0 && len(raw) >= limit.Bytes
 		b = &body{text: text, optional: text == "" && l.claims.normalises(DropsEmpty) || long && limit.Then == Skip}
+		b.forms, b.lines, b.arrivals = b.oneForm[:0], b.oneLine[:0], b.oneArrival[:0]
 		l.arrivals.bodies = append(l.arrivals.bodies, b)
 		if long && limit.Then != Skip {
 			l.arrivals.long = append(l.arrivals.long, b)
@@ -54,10 +60,10 @@ func (l *Ledger) bodyOf(raw []byte, startsFile, holed bool) *body {
 	return b
 }
 
-// forms lists a line under every subset of the permitted changes. The last has
-// them all.
-func (c Claims) forms(raw string, startsFile, holed bool) []string {
-	forms := []string{raw}
+// forms extends a list of just a line, as it was written, with that line under every
+// subset of the permitted changes. The last has them all.
+func (l *Ledger) forms(forms []string, startsFile, holed bool) []string {
+	c, raw := &l.claims, forms[0]
 	permit := func(change func(string) string) {
 		last := change(forms[len(forms)-1])
 		for _, form := range forms {

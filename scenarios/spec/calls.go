@@ -243,7 +243,9 @@ func (c *calls) report(f *findings, j *Judgement, claims Claims) {
 			j.broke(clause, !unclaimed, fmt.Sprintf("%s: %s", what, list))
 		}
 	}
-	report(NoLoss, &f.lost, fmt.Sprintf("%d of %s missing from a later read", j.Lost, plural(j.Owed, "acknowledged record")))
+	if j.Lost > 0 {
+		report(NoLoss, &f.lost, fmt.Sprintf("%d of %s missing from a later read", j.Lost, plural(j.Owed, "acknowledged record")))
+	}
 	report(Intact, &f.corrupt, "read back, and never stored there")
 	report(NoRepeat, &f.repeated, "twice in one read")
 	report(ExactlyOnce, &f.twice, "took effect twice")

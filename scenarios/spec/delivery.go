@@ -50,6 +50,8 @@ type tally struct {
 	debts map[*line]debt
 	// matched is the tick of the arrival that each line was given.
 	matched map[*line]int
+	// scratch saves the usual body, which has one line, an allocation.
+	scratch [1]*line
 
 	lost, stalled         [claimedDebt + 1]examples
 	lastLoss              int
@@ -97,6 +99,7 @@ func (l *Ledger) checkDelivery(j *Judgement) {
 // some reading of its output would.
 func (l *Ledger) match(b *body, t *tally) {
 	var open [claimedDebt + 1][]*line
+	open[claimedDebt] = t.scratch[:0]
 	var first *line
 	rest := b.lines
 	for _, tick := range b.arrivals {

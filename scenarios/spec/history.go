@@ -175,13 +175,17 @@ func (k Kind) isCall() bool { return k >= AppendCalled && k <= ListCalled }
 
 // SHA256 identifies the history: any difference in any event changes it.
 func (h History) SHA256() [sha256.Size]byte {
-	hash := sha256.New()
-	buf := make([]byte, 0, 512)
+	// The hash is quickest when it gets many blocks at once.
+	const flushAt = 2 << 10
+	hash, buf := sha256.New(), make([]byte, 0, 2*flushAt)
 	for i := range h {
-		buf = h[i].appendTo(buf[:0])
-		hash.Write(buf)
+		if buf = h[i].appendTo(buf); len(buf) >= flushAt {
+			hash.Write(buf)
+			buf = buf[:0]
+		}
 	}
-	return [sha256.Size]byte(hash.Sum(nil))
+	hash.Write(buf)
+	return [sha256.Size]byte(hash.Sum(buf[:0]))
 }
 
 func (e *Event) appendTo(buf []byte) []byte {

@@ -46,7 +46,7 @@ func NewLedger(claims Claims) *Ledger {
 		byPath:   map[string][]*line{},
 		prefixes: map[prefixStep]*line{},
 		leftover: map[FileID]string{},
-		arrivals: arrivals{forms: map[string]*body{}},
+		arrivals: arrivals{forms: map[string]*body{}, streams: map[string]*keySet{}},
 	}
 }
 

@@ -85,7 +85,7 @@ func (l *Ledger) resplit(g *generation, data []byte) {
 // alsoAs lets a line that begins with a power loss's debris arrive as its writer
 // wrote it, which is what a subject sees that had already passed the debris.
 func (l *Ledger) alsoAs(joined *body, written []byte) *body {
-	forms := l.claims.forms(string(written), false, false)
+	forms := l.forms([]string{string(written)}, false, false)
 	if known := l.arrivals.forms[forms[len(forms)-1]]; known != nil && len(joined.lines) == 0 && !slices.Contains(l.arrivals.long, joined) {
 		// Other lines have that text, so it is the joined line that is theirs too.
 		for _, form := range joined.forms {
