@@ -51,24 +51,7 @@ type Incident struct {
 }
 
 // Explain says what happened and, line by line, what did not survive it.
-func (i Incident) Explain() []string {
-	if i.State == nil {
-		return []string{"the subject was killed " + i.When}
-	}
-	lost := i.State.Lost()
-	if len(lost) == 0 {
-		return []string{"power was lost " + i.When + ", and every change survived"}
-	}
-	const shown = 8
-	lines := []string{"power was lost " + i.When + ", and this did not survive:"}
-	for _, loss := range lost[:min(len(lost), shown)] {
-		lines = append(lines, "  "+loss.String())
-	}
-	if len(lost) > shown {
-		lines = append(lines, fmt.Sprintf("  and %d more changes", len(lost)-shown))
-	}
-	return lines
-}
+func (i Incident) Explain() []string { return script.ExplainCrash(i.When, i.State) }
 
 // A point is a moment of an observed run at which a sweep can crash another.
 type point struct {
@@ -172,10 +155,8 @@ func (w *world) strike(crash script.Crash, when string) {
 	w.incidents = append(w.incidents, incident)
 }
 
-const asOrdered = "where the scenario says"
-
-func (w *world) Kill()      { w.crashAsWritten(script.Kill, asOrdered) }
-func (w *world) PowerLoss() { w.crashAsWritten(script.PowerLoss, asOrdered) }
+func (w *world) Kill()      { w.crashAsWritten(script.Kill, script.AsOrdered) }
+func (w *world) PowerLoss() { w.crashAsWritten(script.PowerLoss, script.AsOrdered) }
 
 func (w *world) Arm(crash script.Crash, moment string) func() bool {
 	a := &armedCrash{crash: crash, moment: moment}
