@@ -91,10 +91,7 @@ func (f *File) drop() {
 	if d.locks[f.id] == f {
 		delete(d.locks, f.id)
 	}
-	if d.opens[f.id]--; d.opens[f.id] == 0 {
-		delete(d.opens, f.id)
-		d.collect(f.id)
-	}
+	d.letGo(f.id)
 }
 
 // Stat returns a [*FileInfo].

@@ -24,9 +24,14 @@ func (p *FS) Mkdir(name string, perm fs.FileMode) error {
 // vacancy returns the entry for a name that is about to be made.
 func (p *FS) vacancy(name string, forDir bool) (entry, syscall.Errno) {
 	at, errno := p.locate(name, followNever)
-	switch {
-	case errno != 0:
+	if errno != 0 {
 		return entry{}, errno
+	}
+	return p.vacant(at, forDir)
+}
+
+func (p *FS) vacant(at place, forDir bool) (entry, syscall.Errno) {
+	switch {
 	case at.node != nil:
 		return entry{}, syscall.EEXIST
 	case at.slash && !forDir:
@@ -65,17 +70,21 @@ func (p *FS) Remove(name string) error {
 	call := Call{Op: OpRemove, Path: absolute(name)}
 	return pathError("remove", name, p.runByName(call, func() syscall.Errno {
 		at, errno := p.locate(name, followNever)
-		if errno == 0 {
-			errno = p.checkRemove(at)
-		}
 		if errno != 0 {
 			return errno
 		}
-		edits := []edit{{entry: at.entry(), was: at.node}}
-		p.disk.changeNames(&nameChange{kind: dropName, by: call, node: at.node.id, edits: edits}, p.disk.now())
-		p.disk.collect(at.node.id)
-		return 0
+		return p.remove(call, at)
 	}))
+}
+
+func (p *FS) remove(call Call, at place) syscall.Errno {
+	if errno := p.checkRemove(at); errno != 0 {
+		return errno
+	}
+	edits := []edit{{entry: at.entry(), was: at.node}}
+	p.disk.changeNames(&nameChange{kind: dropName, by: call, node: at.node.id, edits: edits}, p.disk.now())
+	p.disk.collect(at.node.id)
+	return 0
 }
 
 func (p *FS) checkRemove(at place) syscall.Errno {
@@ -147,21 +156,25 @@ func (p *FS) Rename(oldname, newname string) error {
 		if errno != 0 || from.node == to.node {
 			return errno
 		}
-		if errno := p.checkMove(from, to); errno != 0 {
-			return errno
-		}
-		d := p.disk
-		d.rename(call, from.entry(), to.entry(), from.node, to.node, d.now())
-		if to.node != nil {
-			d.collect(to.node.id)
-		}
-		for _, other := range d.processes {
-			for _, f := range other.files {
-				f.moved(call.Path, call.NewPath, from.node)
-			}
-		}
-		return 0
+		return p.move(call, from, to)
 	}))
+}
+
+func (p *FS) move(call Call, from, to place) syscall.Errno {
+	if errno := p.checkMove(from, to); errno != 0 {
+		return errno
+	}
+	d := p.disk
+	d.rename(call, from.entry(), to.entry(), from.node, to.node, d.now())
+	if to.node != nil {
+		d.collect(to.node.id)
+	}
+	for _, other := range d.processes {
+		for _, f := range other.files {
+			f.moved(call.Path, call.NewPath, from.node)
+		}
+	}
+	return 0
 }
 
 // locateMove finds both ends of a rename, failing in the order that Linux does.
@@ -204,8 +217,10 @@ func (p *FS) checkMove(from, to place) syscall.Errno {
 		return syscall.EACCES
 	case !from.node.isDir():
 		return 0
-	case to.node != nil:
+	case to.node != nil && !to.node.isDir():
 		return syscall.ENOTDIR
+	case to.node != nil && to.node.entries.len() > 0:
+		return syscall.ENOTEMPTY
 	case from.dir.id != to.dir.id && !p.allows(from.node, mayWrite):
 		return syscall.EACCES // Its ".." entry has to change.
 	}

@@ -19,6 +19,15 @@ func (p *FS) Open(name string) (afero.File, error) { return p.OpenFile(name, os.
 // OpenFile implements [afero.Fs]. The result is a [*File]. Besides the os
 // package's flags it honours O_DSYNC, O_DIRECTORY and O_NOFOLLOW.
 func (p *FS) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, error) {
+	f, err := p.open(name, flag, func(call Call) (*inode, syscall.Errno) { return p.openInode(call, name, flag, perm) })
+	if err != nil {
+		return nil, pathError("open", name, err)
+	}
+	return f, nil
+}
+
+// open makes a handle on the inode that find returns.
+func (p *FS) open(name string, flag int, find func(Call) (*inode, syscall.Errno)) (*File, error) {
 	call := Call{Op: OpOpen, Path: absolute(name)}
 	switch {
 	case flag&os.O_CREATE != 0:
@@ -35,22 +44,31 @@ func (p *FS) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, erro
 		if !p.exempt && d.descriptors > 0 && len(p.files) >= d.descriptors {
 			return syscall.EMFILE
 		}
-		n, errno := p.openInode(call, name, flag, perm)
+		n, errno := find(call)
 		if errno != 0 {
 			return errno
 		}
 		f = &File{process: p, id: n.id, name: name, openedAs: call.Path, flag: flag, isDir: n.isDir()}
 		p.files = append(p.files, f)
-		if d.opens == nil {
-			d.opens = map[identity]int{}
-		}
-		d.opens[n.id]++
+		d.hold(n.id)
 		return nil
 	})
-	if err != nil {
-		return nil, pathError("open", name, err)
+	return f, err
+}
+
+// hold keeps an inode in being, even without a name, until letGo.
+func (d *Disk) hold(id identity) {
+	if d.opens == nil {
+		d.opens = map[identity]int{}
 	}
-	return f, nil
+	d.opens[id]++
+}
+
+func (d *Disk) letGo(id identity) {
+	if d.opens[id]--; d.opens[id] == 0 {
+		delete(d.opens, id)
+		d.collect(id)
+	}
 }
 
 func (p *FS) openInode(call Call, name string, flag int, perm fs.FileMode) (*inode, syscall.Errno) {
@@ -73,9 +91,14 @@ func (p *FS) openInode(call Call, name string, flag int, perm fs.FileMode) (*ino
 		return nil, syscall.EEXIST
 	}
 	n, errno := at.existing()
-	if errno == 0 {
-		errno = p.checkOpen(n, flag)
+	if errno != 0 {
+		return nil, errno
 	}
+	return p.openExisting(call, n, flag)
+}
+
+func (p *FS) openExisting(call Call, n *inode, flag int) (*inode, syscall.Errno) {
+	errno := p.checkOpen(n, flag)
 	if errno == 0 && flag&os.O_TRUNC != 0 {
 		p.disk.resize(n, call.Path, 0, p.disk.now())
 	}

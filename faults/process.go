@@ -8,6 +8,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/faults/internal/vfs"
 )
 
 // ErrKilled is wrapped by the error of every call that a dead process makes.
@@ -38,6 +40,8 @@ type FS struct {
 	disk *Disk
 	opts ProcessOptions
 	dead atomic.Bool
+	// mounted is set only for a process that stands for a kernel's callers.
+	mounted vfs.Options
 	// The disk's lock guards the rest.
 	walker
 	files []*File
@@ -94,6 +98,12 @@ func (p *FS) OpenDeleted() (names []string) {
 	return names
 }
 
+func (p *FS) privileged() bool { return p.exempt || p.mounted.Root }
+
+func (p *FS) allows(n *inode, access fs.FileMode) bool {
+	return p.privileged() || p.walker.allows(n, access)
+}
+
 // run makes one call: it offers the crash point, and then runs body under the
 // disk's lock if the process is still alive.
 func (p *FS) run(call Call, body func() error) error {
@@ -103,6 +113,9 @@ func (p *FS) run(call Call, body func() error) error {
 	}
 	if mutates && p.opts.Before != nil && !p.Dead() {
 		p.opts.Before(call)
+	}
+	if p.mounted.Withdrawn != nil && p.mounted.Withdrawn() {
+		return vfs.ErrWithdrawn
 	}
 	p.disk.mu.Lock()
 	defer p.disk.mu.Unlock()

@@ -14,7 +14,7 @@ const (
 )
 
 // Read implements [io.Reader].
-func (f *File) Read(into []byte) (int, error) { return f.read(into, atCursor) }
+func (f *File) Read(into []byte) (int, error) { return f.read(into, atCursor, false) }
 
 // ReadAt implements [io.ReaderAt]. Like [os.File.ReadAt], it reads again after a
 // short read.
@@ -24,13 +24,13 @@ func (f *File) ReadAt(into []byte, offset int64) (total int, err error) {
 	}
 	for err == nil && total < len(into) {
 		var n int
-		n, err = f.read(into[total:], offset+int64(total))
+		n, err = f.read(into[total:], offset+int64(total), false)
 		total += n
 	}
 	return total, err
 }
 
-func (f *File) read(into []byte, offset int64) (n int, err error) {
+func (f *File) read(into []byte, offset int64, whole bool) (n int, err error) {
 	err = f.run(OpRead, func(r request) error {
 		switch {
 		case len(into) == 0:
@@ -44,7 +44,7 @@ func (f *File) read(into []byte, offset int64) (n int, err error) {
 			r.offset = f.offset
 		}
 		data := f.inode().data
-		r.length = data.available(r.offset, len(into))
+		r.length, r.whole = data.available(r.offset, len(into)), whole
 		var errno syscall.Errno
 		if n, errno = f.process.limitRead(r); errno != 0 {
 			return errno
@@ -111,7 +111,7 @@ func (f *File) write(data []byte, offset int64) (n int, err error) {
 func (f *File) store(r request, data []byte) (int, syscall.Errno) {
 	d, node := f.process.disk, f.inode()
 	n, shift, errno := f.process.limitWrite(r)
-	if limit, cause := f.sizeLimit(node); int64(n) > limit-r.offset {
+	if limit, cause := f.process.sizeLimit(node); int64(n) > limit-r.offset {
 		n, errno = int(max(0, limit-r.offset)), cause
 	}
 	if n == 0 {
@@ -128,8 +128,8 @@ func (f *File) store(r request, data []byte) (int, syscall.Errno) {
 }
 
 // sizeLimit returns how large the file may grow, and the error beyond that.
-func (f *File) sizeLimit(node *inode) (int64, syscall.Errno) {
-	if d := f.process.disk; d.capacity > 0 && !f.process.exempt {
+func (p *FS) sizeLimit(node *inode) (int64, syscall.Errno) {
+	if d := p.disk; d.capacity > 0 && !p.exempt {
 		return min(maxFileSize, node.data.size+max(0, d.capacity-d.live.used)), syscall.ENOSPC
 	}
 	return maxFileSize, syscall.EFBIG
@@ -141,11 +141,14 @@ func (f *File) Truncate(size int64) error {
 		if size < 0 || accessOf(f.flag)&mayWrite == 0 {
 			return syscall.EINVAL
 		}
-		if limit, errno := f.sizeLimit(n); size > limit {
-			return errno
-		}
-		d := f.process.disk
-		d.resize(n, f.path(), size, d.now())
-		return 0
+		return f.process.truncate(n, f.path(), size)
 	}))
+}
+
+func (p *FS) truncate(n *inode, path string, size int64) syscall.Errno {
+	if limit, errno := p.sizeLimit(n); size > limit {
+		return errno
+	}
+	p.disk.resize(n, path, size, p.disk.now())
+	return 0
 }

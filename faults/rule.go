@@ -136,6 +136,9 @@ type request struct {
 	// offset and length are the bytes that a read or write would move.
 	offset int64
 	length int
+	// whole marks a read that fills mapped pages. A kernel takes a short one for
+	// the end of the file.
+	whole bool
 }
 
 func (r *Rule) matches(q request) bool {
@@ -146,6 +149,8 @@ func (r *Rule) matches(q request) bool {
 
 func (r *Rule) canChange(q request) bool {
 	switch {
+	case q.whole && r.errno() == 0:
+		return false
 	case r.CutAt != 0:
 		return q.Op == OpRead && q.offset < r.CutAt && r.CutAt < q.offset+int64(q.length)
 	case r.Misdirect != 0:

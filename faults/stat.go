@@ -41,11 +41,15 @@ func (p *FS) stat(op, name string, last follow) (info fs.FileInfo, err error) {
 func (p *FS) Chmod(name string, mode fs.FileMode) error {
 	call := Call{Op: OpChmod, Path: absolute(name)}
 	return pathError("chmod", name, p.onInode(call, name, followAlways, func(n *inode) syscall.Errno {
-		next := n.attributes
-		next.mode = next.mode&^settableMode | mode&settableMode
-		p.disk.setAttributes(call, n, next)
+		p.disk.setMode(call, n, mode)
 		return 0
 	}))
+}
+
+func (d *Disk) setMode(by Call, n *inode, mode fs.FileMode) {
+	next := n.attributes
+	next.mode = next.mode&^settableMode | mode&settableMode
+	d.setAttributes(by, n, next)
 }
 
 // Chown implements [afero.Fs]. Only an exempt process may change an owner, and
@@ -53,19 +57,23 @@ func (p *FS) Chmod(name string, mode fs.FileMode) error {
 func (p *FS) Chown(name string, uid, gid int) error {
 	call := Call{Op: OpChown, Path: absolute(name)}
 	return pathError("chown", name, p.onInode(call, name, followAlways, func(n *inode) syscall.Errno {
-		next := n.attributes
-		if uid != -1 {
-			next.uid = uint32(uid)
-		}
-		if gid != -1 {
-			next.gid = uint32(gid)
-		}
-		if next != n.attributes && !p.exempt {
-			return syscall.EPERM
-		}
-		p.disk.setAttributes(call, n, next)
-		return 0
+		return p.setOwner(call, n, uid, gid)
 	}))
+}
+
+func (p *FS) setOwner(by Call, n *inode, uid, gid int) syscall.Errno {
+	next := n.attributes
+	if uid != -1 {
+		next.uid = uint32(uid)
+	}
+	if gid != -1 {
+		next.gid = uint32(gid)
+	}
+	if next != n.attributes && !p.privileged() {
+		return syscall.EPERM
+	}
+	p.disk.setAttributes(by, n, next)
+	return 0
 }
 
 func (d *Disk) setAttributes(by Call, n *inode, next attributes) {
@@ -79,13 +87,17 @@ func (d *Disk) setAttributes(by Call, n *inode, next attributes) {
 func (p *FS) Chtimes(name string, _, mtime time.Time) error {
 	call := Call{Op: OpChtimes, Path: absolute(name)}
 	return pathError("chtimes", name, p.onInode(call, name, followAlways, func(n *inode) syscall.Errno {
-		if d := p.disk; !mtime.IsZero() {
-			edited := mtime.Truncate(d.granularity)
-			d.live.setData(n.id, n.data, edited)
-			d.durable.setData(n.id, d.durable.get(n.id).data, edited)
+		if !mtime.IsZero() {
+			p.disk.setEdited(n, mtime)
 		}
 		return 0
 	}))
+}
+
+func (d *Disk) setEdited(n *inode, edited time.Time) {
+	edited = edited.Truncate(d.granularity)
+	d.live.setData(n.id, n.data, edited)
+	d.durable.setData(n.id, d.durable.get(n.id).data, edited)
 }
 
 // FileInfo is the [fs.FileInfo] of a simulated file. It never changes.
@@ -127,35 +139,65 @@ func (i *FileInfo) Sys() any {
 	n := i.node
 	st := &syscall.Stat_t{Ino: n.number, Size: i.Size(), Uid: n.uid, Gid: n.gid, Blksize: pageSize}
 	st.Blocks = (st.Size + pageSize - 1) / pageSize * (pageSize / 512)
-	links := n.links
-	if n.isDir() && links > 0 {
-		links = 2 + n.subdirs
-	}
 	store(&st.Dev, i.device)
-	store(&st.Nlink, uint64(links))
+	store(&st.Nlink, uint64(n.linkCount()))
 	store(&st.Mode, unixMode(n.mode))
 	storeTimes(st, n)
 	return st
 }
 
+// linkCount counts "." and each ".." too, as stat does.
+func (n *inode) linkCount() int32 {
+	if n.isDir() && n.links > 0 {
+		return 2 + n.subdirs
+	}
+	return n.links
+}
+
 // store sets a field whose width differs between platforms.
 func store[T int32 | uint16 | uint32 | uint64](field *T, value uint64) { *field = T(value) }
 
+type modeBit struct {
+	mode fs.FileMode
+	unix uint64
+}
+
+var (
+	// Only a mount makes pipes and sockets, and the kernel runs them.
+	kindBits = [...]modeBit{
+		{0, syscall.S_IFREG}, {fs.ModeDir, syscall.S_IFDIR}, {fs.ModeSymlink, syscall.S_IFLNK},
+		{fs.ModeNamedPipe, syscall.S_IFIFO}, {fs.ModeSocket, syscall.S_IFSOCK},
+	}
+	flagBits = [...]modeBit{{fs.ModeSetuid, syscall.S_ISUID}, {fs.ModeSetgid, syscall.S_ISGID}, {fs.ModeSticky, syscall.S_ISVTX}}
+)
+
 func unixMode(mode fs.FileMode) uint64 {
 	bits := uint64(mode.Perm())
-	if mode.IsRegular() {
-		bits |= syscall.S_IFREG
+	for _, kind := range kindBits {
+		if mode.Type() == kind.mode {
+			bits |= kind.unix
+		}
 	}
-	for _, flag := range [...]struct {
-		mode fs.FileMode
-		unix uint64
-	}{
-		{fs.ModeDir, syscall.S_IFDIR}, {fs.ModeSymlink, syscall.S_IFLNK},
-		{fs.ModeSetuid, syscall.S_ISUID}, {fs.ModeSetgid, syscall.S_ISGID}, {fs.ModeSticky, syscall.S_ISVTX},
-	} {
+	for _, flag := range flagBits {
 		if mode&flag.mode != 0 {
 			bits |= flag.unix
 		}
 	}
 	return bits
+}
+
+// fileMode undoes unixMode. A kind that the disk cannot hold is irregular.
+func fileMode(bits uint32) fs.FileMode {
+	mode := fs.ModeIrregular
+	for _, kind := range kindBits {
+		if uint64(bits)&syscall.S_IFMT == kind.unix {
+			mode = kind.mode
+		}
+	}
+	for _, flag := range flagBits {
+		if uint64(bits)&flag.unix != 0 {
+			mode |= flag.mode
+		}
+	}
+	return mode | fs.FileMode(bits).Perm()
 }

@@ -1,0 +1,134 @@
+// Package vfs is the simulated disk as a kernel sees it: by inode, not by path.
+// Package faults implements it and package mount uses it, and it stands here so
+// that neither has to export it.
+//
+// A method that names an op is a call: hooks and rules see it. The others are
+// bookkeeping, which nothing sees. The kernel has already applied the umask,
+// followed symbolic links and checked the kinds of the files involved.
+package vfs
+
+import (
+	"errors"
+	"syscall"
+	"time"
+
+	"github.com/spf13/afero"
+)
+
+// Attach turns a new process of a simulated disk into a Process. Package faults
+// sets it.
+var Attach func(process afero.Fs, opts Options) Process
+
+// Options adapt a process to its callers.
+type Options struct {
+	// Root frees the process from permission bits, but not from rules.
+	Root bool
+	// Withdrawn is asked after a call's hooks have run. If it says yes, the call
+	// does nothing and fails with [ErrWithdrawn].
+	Withdrawn func() bool
+}
+
+// ErrWithdrawn is the error of a call that never happened.
+var ErrWithdrawn = errors.New("call was withdrawn")
+
+// An ID names one inode of a disk for ever.
+type ID uint64
+
+// RootID is the root directory.
+const RootID ID = 1
+
+// A Node is a held inode, with the path by which hooks and rules know it.
+type Node struct {
+	ID   ID
+	Path string
+}
+
+// An Entry is a name in a held directory.
+type Entry struct {
+	Dir  Node
+	Name string
+}
+
+// Attr describes an inode.
+type Attr struct {
+	ID     ID
+	Number uint64
+	// Mode is as in st_mode.
+	Mode, Links, UID, GID uint32
+	Size                  int64
+	Born, Edited          time.Time
+}
+
+// A Listed is one line of a directory.
+type Listed struct {
+	Name   string
+	Number uint64
+	Mode   uint32
+}
+
+// A Process makes calls on inodes.
+type Process interface {
+	// Each Attr that comes back for an Entry is a hold, which keeps the inode and
+	// its number in being, named or not. Drop ends one hold, whoever took it.
+	Drop(ID)
+	Lookup(Entry) (Attr, error)
+	Peek(ID) (Attr, error)
+	// Space returns a capacity of zero if there is no bound.
+	Space() (used, capacity int64)
+	// Kill closes the process's files and fails its later calls.
+	Kill()
+
+	// Stat and Access are OpStat. The mask is that of access(2).
+	Stat(Node) (Attr, error)
+	Access(n Node, mask uint32) error
+	// Each of these is the op of its name. An owner of -1 stays, and the zero time
+	// is now.
+	Readlink(Node) (string, error)
+	Chmod(n Node, mode uint32) error
+	Chown(n Node, uid, gid int) error
+	Chtimes(n Node, edited time.Time) error
+	Truncate(n Node, size int64) error
+	Symlink(at Entry, target string) (Attr, error)
+	Link(n Node, at Entry) (Attr, error)
+	Remove(Entry) error
+	// Rename returns the inode that moved.
+	Rename(from, to Entry, replace bool) (ID, error)
+	// Make is OpMkdir for a directory, and OpCreate for a file, a pipe or a socket.
+	Make(at Entry, mode uint32) (Attr, error)
+	// Create is OpCreate. Open is OpOpen or, with O_TRUNC, OpTruncate.
+	Create(at Entry, flag int, mode uint32) (File, Attr, error)
+	Open(n Node, flag int) (File, error)
+}
+
+// AtEnd is the offset of a write that appends.
+const AtEnd = -2
+
+// A File is an open file or directory.
+type File interface {
+	// Read is OpRead, and returns no error at the end of the file. Rules cannot cut
+	// a whole read short.
+	Read(into []byte, offset int64, whole bool) (int, error)
+	// Write is OpWrite. It does not sync, whatever the file's flags.
+	Write(data []byte, offset int64) (int, error)
+	// Sync is OpSync or OpSyncDir.
+	Sync() error
+	// Truncate and Allocate are OpTruncate. Allocate checks that the file could
+	// have that size, and gives it that size if grow is set and it is smaller.
+	Truncate(size int64) error
+	Allocate(size int64, grow bool) error
+	// List is OpReadDir. It includes "." and "..". A listing stands until a later
+	// call asks for a fresh one.
+	List(fresh bool) ([]Listed, error)
+	// Flush is OpClose, but the file stays open until Release, since a descriptor
+	// may have copies.
+	Flush() error
+	Release()
+}
+
+// Errno returns the number that a kernel would report for err, which is zero for nil.
+func Errno(err error) syscall.Errno {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok || err == nil {
+		return errno
+	}
+	return syscall.EIO
+}

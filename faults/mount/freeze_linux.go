@@ -1,0 +1,167 @@
+package mount
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/shipwreck/shipwreck/faults"
+)
+
+// A freezer is what a server keeps between a freeze and the kill or power loss
+// that ends it.
+type freezer struct {
+	frozen, killing bool
+	// held are calls that will never happen. Their callers cannot even die until
+	// they have an answer, so somebody is watching them.
+	held     []*request
+	watching bool
+	// stores are mapped pages that the kernel has written back since the freeze.
+	// They outlive a kill but not a power loss.
+	stores []store
+}
+
+func (s *server) freeze() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.frozen = true
+	for _, r := range s.withdraw() {
+		s.hold(r)
+	}
+}
+
+func (s *server) hold(r *request) {
+	if r.writesBack() {
+		// To say that it is done promises nothing: the sync that would is held.
+		in := argument[fuse.WriteIn](r.message)
+		if kept, ok := s.handler.keep(in, r.message[unsafe.Sizeof(*in):]); ok {
+			s.stores = append(s.stores, kept)
+		}
+		written := binary.NativeEndian.AppendUint32(nil, in.Size)
+		r.send(r.reply(0, append(written, 0, 0, 0, 0)))
+		return
+	}
+	s.held = append(s.held, r)
+	if !s.watching {
+		s.watching = true
+		go s.watch()
+	}
+}
+
+// dismiss answers the held calls that it may. After any error but EINTR the kernel
+// would take a name that was being looked up for deleted.
+func (s *server) dismiss(may func(*request) bool) {
+	s.held = slices.DeleteFunc(s.held, func(r *request) bool {
+		if !may(r) {
+			return false
+		}
+		r.send(r.failure(syscall.EINTR))
+		return true
+	})
+}
+
+// watch lets killed callers die. The kernel tells of a caller's first signal only,
+// and does not say which it was.
+func (s *server) watch() {
+	for watching := true; watching; {
+		s.mu.Lock()
+		s.dismiss(func(r *request) bool {
+			dying, err := isDying(r.Pid)
+			return dying || err != nil && s.killing
+		})
+		pause := 5 * time.Millisecond
+		if s.killing {
+			pause = time.Millisecond
+		}
+		s.watching = len(s.held) > 0
+		watching = s.watching
+		s.mu.Unlock()
+		time.Sleep(pause)
+	}
+}
+
+// isDying reports whether a thread will never run its program again.
+func isDying(thread uint32) (bool, error) {
+	// Unlike stat, status can be read whatever the thread is doing.
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", thread))
+	if err != nil {
+		return false, err
+	}
+	if !bytes.Contains(status, []byte("\nVmSize:")) {
+		return true, nil // It has given up its memory.
+	}
+	_, rest, _ := bytes.Cut(status, []byte("\nSigPnd:\t"))
+	mask, _, _ := bytes.Cut(rest, []byte("\n"))
+	pending, err := strconv.ParseUint(string(mask[max(0, len(mask)-8):]), 16, 32)
+	return pending&(1<<(syscall.SIGKILL-1)) != 0, err
+}
+
+// park makes the held calls give up the kernel's locks, for which the workload may
+// be waiting. Each caller stops on its way out of the kernel, before it can see
+// the error.
+func (s *server) park() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dismiss(func(r *request) bool {
+		// The id cannot have passed to a stranger: its thread waits for this answer.
+		_, _, errno := unix.RawSyscall(unix.SYS_TKILL, uintptr(r.Pid), uintptr(unix.SIGSTOP), 0)
+		return errno == 0
+	})
+}
+
+func (s *server) endPrograms(kill func()) {
+	s.freeze()
+	s.mu.Lock()
+	s.killing = true
+	s.mu.Unlock()
+	kill()
+}
+
+// abandon ends a freeze, and fails the calls of any program that is still alive.
+func (s *server) abandon() {
+	for _, r := range slices.Concat(s.held, s.withdraw()) {
+		r.send(r.failure(syscall.EIO))
+	}
+	s.freezer = freezer{watching: s.watching}
+	clear(s.retries)
+}
+
+func (s *server) resume() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return errClosed
+	}
+	for _, kept := range s.stores {
+		err = errors.Join(err, s.handler.apply(kept))
+	}
+	s.abandon()
+	return err
+}
+
+func (s *server) crash() *faults.Crash {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.disk.Crash()
+}
+
+func (s *server) reboot(disk *faults.Disk) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return errClosed
+	}
+	s.abandon()
+	s.attach(disk)
+	return nil
+}

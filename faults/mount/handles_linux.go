@@ -1,0 +1,203 @@
+package mount
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/shipwreck/shipwreck/faults/internal/vfs"
+)
+
+// A handle is an open file or directory.
+type handle struct {
+	vfs.File
+	// rest is what a short write left over.
+	rest remainder
+}
+
+// A remainder is the part of a write that failed. write(2) returns a count or an
+// error but never both, so the error waits for the attempt to write the rest.
+type remainder struct {
+	offset uint64
+	length int
+	err    error
+}
+
+func (h *handler) opened(f vfs.File, out *fuse.OpenOut, flags uint32) {
+	h.lastHandle++
+	h.handles[h.lastHandle] = &handle{File: f}
+	*out = fuse.OpenOut{Fh: h.lastHandle, OpenFlags: flags}
+}
+
+// withFile fails for a handle from before a power loss.
+func (h *handler) withFile(number uint64, do func(*handle) error) error {
+	if f := h.handles[number]; f != nil {
+		return do(f)
+	}
+	return syscall.EIO
+}
+
+func (h *handler) open(in *fuse.OpenIn, out *fuse.OpenOut, flags uint32) fuse.Status {
+	return h.on(&in.InHeader, func(p vfs.Process, n *node) error {
+		f, err := p.Open(n.ref(), int(in.Flags))
+		if err == nil {
+			h.opened(f, out, flags)
+		}
+		return err
+	})
+}
+
+func (h *handler) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	return h.open(in, out, fuse.FOPEN_DIRECT_IO)
+}
+
+func (h *handler) OpenDir(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	return h.open(in, out, 0)
+}
+
+func (h *handler) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
+	return h.introduce(&in.InHeader, name, &out.EntryOut, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
+		f, attr, err := p.Create(at, int(in.Flags), in.Mode)
+		if err == nil {
+			h.opened(f, &out.OpenOut, fuse.FOPEN_DIRECT_IO)
+		}
+		return attr, err
+	})
+}
+
+func (h *handler) Read(_ <-chan struct{}, in *fuse.ReadIn, into []byte) (fuse.ReadResult, fuse.Status) {
+	var n int
+	err := h.withFile(in.Fh, func(f *handle) (err error) {
+		// Only a read for the page cache comes without an owner.
+		n, err = f.Read(into[:in.Size], int64(in.Offset), in.ReadFlags&fuse.READ_LOCKOWNER == 0)
+		return err
+	})
+	if err != nil {
+		return nil, statusOf(err)
+	}
+	return fuse.ReadResultData(into[:n]), fuse.OK
+}
+
+func (h *handler) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
+	var n int
+	err := h.withFile(in.Fh, func(f *handle) (err error) {
+		if in.WriteFlags&fuse.WRITE_CACHE != 0 {
+			// The kernel would take a short count for success.
+			n, err = f.Write(data, int64(in.Offset))
+		} else {
+			n, err = f.write(in, data)
+		}
+		return err
+	})
+	return uint32(n), statusOf(err)
+}
+
+func (f *handle) write(in *fuse.WriteIn, data []byte) (int, error) {
+	rest := f.rest
+	if f.rest = (remainder{}); rest.err != nil && rest.offset == in.Offset && rest.length == len(data) {
+		return 0, rest.err
+	}
+	// The request's flags count, and not the open's: fcntl and pwritev2 change them.
+	offset := int64(in.Offset)
+	if in.Flags&unix.O_APPEND != 0 {
+		offset = vfs.AtEnd
+	}
+	n, err := f.Write(data, offset)
+	if err != nil {
+		if n == 0 || n == len(data) {
+			return 0, err
+		}
+		f.rest = remainder{in.Offset + uint64(n), len(data) - n, err}
+	}
+	// The kernel sends no sync of its own after an uncached write.
+	if in.Flags&unix.O_DSYNC != 0 {
+		return n, f.Sync()
+	}
+	return n, nil
+}
+
+func (h *handler) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+	return statusOf(h.withFile(in.Fh, (*handle).Sync))
+}
+
+func (h *handler) FsyncDir(cancel <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+	return h.Fsync(cancel, in)
+}
+
+func (h *handler) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status {
+	if in.Mode&^unix.FALLOC_FL_KEEP_SIZE != 0 {
+		return fuse.ENOTSUP
+	}
+	return statusOf(h.withFile(in.Fh, func(f *handle) error { return f.Allocate(int64(in.Offset+in.Length), in.Mode == 0) }))
+}
+
+// Ioctl fails as it does on a filesystem that lacks the command.
+func (h *handler) Ioctl(<-chan struct{}, *fuse.IoctlIn, []byte, *fuse.IoctlOut, []byte) fuse.Status {
+	return fuse.Status(syscall.ENOTTY)
+}
+
+func (h *handler) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
+	return statusOf(h.withFile(in.Fh, func(f *handle) error {
+		listing, err := f.List(in.Offset == 0)
+		if err != nil {
+			return err
+		}
+		for _, e := range listing[min(in.Offset, uint64(len(listing))):] {
+			if !out.AddDirEntry(fuse.DirEntry{Name: e.Name, Ino: e.Number, Mode: e.Mode}) {
+				break
+			}
+		}
+		return nil
+	}))
+}
+
+// Flush lets a dead handle be closed.
+func (h *handler) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
+	if f := h.handles[in.Fh]; f != nil {
+		return statusOf(f.Flush())
+	}
+	return fuse.OK
+}
+
+func (h *handler) Release(_ <-chan struct{}, in *fuse.ReleaseIn) { h.ReleaseDir(in) }
+
+func (h *handler) ReleaseDir(in *fuse.ReleaseIn) {
+	if f := h.handles[in.Fh]; f != nil {
+		f.Release()
+		delete(h.handles, in.Fh)
+	}
+}
+
+// A store is a run of mapped pages on its way to the disk.
+type store struct {
+	number uint64
+	offset int64
+	data   []byte
+}
+
+// keep holds the pages' inode until they are applied, unless it is already stale.
+func (h *handler) keep(in *fuse.WriteIn, data []byte) (store, bool) {
+	n := h.nodes[in.NodeId]
+	if n != nil {
+		n.lookups++
+	}
+	return store{in.NodeId, int64(in.Offset), data}, n != nil
+}
+
+// apply writes pages whose program is dead, so no hook or rule sees them.
+func (h *handler) apply(s store) error {
+	defer h.Forget(s.number, 1)
+	n := h.nodes[s.number].ref()
+	f, err := h.workload.Open(n, os.O_WRONLY)
+	if err == nil {
+		defer f.Release()
+		_, err = f.Write(s.data, s.offset)
+	}
+	if err != nil {
+		return fmt.Errorf("keeping the mapped pages of %s: %w", n.Path, err)
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+package mount
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/shipwreck/shipwreck/faults"
+)
+
+// A Mount is a disk being served. Its methods are safe for concurrent use.
+type Mount struct {
+	dir       string
+	server    *server
+	companion *companion
+	// changing lets one kill, power loss or change of device happen at a time.
+	changing sync.Mutex
+	closing  func() error
+}
+
+var errClosed = errors.New("the mount is closed")
+
+func serve(disk *faults.Disk, dir string, opts Options) (*Mount, error) {
+	c, err := startCompanion()
+	if err != nil {
+		return nil, err
+	}
+	m := &Mount{dir: dir, companion: c, server: newServer(disk, opts.Programs, c.pid())}
+	c.stuck = m.server.park
+	m.closing = sync.OnceValue(func() error {
+		// With the device closed, no caller can be waiting for an answer.
+		m.server.close()
+		return c.stop()
+	})
+	if err := m.connect(); err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	return m, nil
+}
+
+// connect mounts the directory, in place of any earlier mount of its own.
+func (m *Mount) connect() error {
+	device, err := m.companion.mount(m.dir)
+	if err != nil {
+		return err
+	}
+	return m.server.connect(device)
+}
+
+// Files returns the workload's view of the mount.
+func (m *Mount) Files() Files { return files{m.companion} }
+
+// Freeze holds the programs' calls until [Mount.Kill] or [Mount.PowerLoss]: from
+// now on none reaches the disk, and none but close returns while its program
+// lives. A hook may call it, and then the hook's own call never happens.
+//
+// The workload goes on. If it needs a directory or file that the kernel has
+// locked for a held call, the held callers are stopped with SIGSTOP to free it.
+func (m *Mount) Freeze() { m.server.freeze() }
+
+// Kill freezes the mount, calls kill, and then serves the same disk again. kill
+// must send SIGKILL to all the programs, and then wait until they are gone.
+//
+// Held calls never happen, and pending changes stay pending. Stores to shared
+// mappings survive, as they do in a real page cache.
+func (m *Mount) Kill(kill func()) error {
+	return m.change(func() error {
+		m.server.endPrograms(kill)
+		return m.server.resume()
+	})
+}
+
+// PowerLoss freezes the mount, calls kill as [Mount.Kill] does, and then serves
+// the disk that boot returns, on the same device and inode numbers. boot must not
+// use the mount.
+//
+// The crash holds what the programs did before the freeze, and all that the
+// workload has done. Whatever was open before it stays dead: if kill spares a
+// program, that program's descriptors and working directory give errors.
+func (m *Mount) PowerLoss(kill func(), boot func(*faults.Crash) *faults.Disk) error {
+	return m.change(func() error {
+		m.server.endPrograms(kill)
+		// No call of the workload may fall between the two disks.
+		return m.companion.idle(func() error {
+			disk := boot(m.server.crash())
+			if disk == nil {
+				return errors.New("power loss: boot returned no disk")
+			}
+			return m.server.reboot(disk)
+		})
+	})
+}
+
+// NewDevice mounts the disk again, under a device number that it has not had.
+// No program may be running. The workload's open files carry over, unless they
+// have been deleted.
+func (m *Mount) NewDevice() error {
+	return m.change(func() error {
+		if err := m.connect(); err != nil {
+			return fmt.Errorf("mounting again: %w", err)
+		}
+		_, err := m.companion.ask(order{Verb: reopen})
+		return err
+	})
+}
+
+func (m *Mount) change(do func() error) error {
+	m.changing.Lock()
+	defer m.changing.Unlock()
+	return do()
+}
+
+// Close unmounts the disk and ends the companion process. Programs that still
+// use the mount get errors. The disk itself stays usable.
+func (m *Mount) Close() error { return m.closing() }

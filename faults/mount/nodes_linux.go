@@ -1,0 +1,200 @@
+package mount
+
+import (
+	"path"
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"github.com/shipwreck/shipwreck/faults/internal/vfs"
+)
+
+// A handler turns the kernel's requests into calls on the disk. It tells the
+// kernel to cache nothing, so each call of a program comes here. The server's
+// lock guards it.
+type handler struct {
+	fuse.RawFileSystem
+	workloadThread     uint32
+	programs, workload vfs.Process
+	// life counts power losses and new devices. It is part of each node's number, so
+	// after one the kernel meets only new inodes, with no pages and no locks.
+	life       uint64
+	nodes      map[uint64]*node
+	handles    map[uint64]*handle
+	lastHandle uint64
+}
+
+const lifeShift = 40
+
+// A node is an inode that the kernel knows. It is held on the disk until the
+// kernel forgets it, which is when a real filesystem would free it.
+type node struct {
+	id vfs.ID
+	// parent and name are how it was last reached.
+	parent  *node
+	name    string
+	lookups uint64
+}
+
+// maxDepth ends a walk up through names that changes behind the kernel's back have
+// made into a circle.
+const maxDepth = 4096
+
+func (n *node) ref() vfs.Node {
+	name := ""
+	for at, depth := n, 0; at.parent != nil && depth < maxDepth; at, depth = at.parent, depth+1 {
+		name = "/" + at.name + name
+	}
+	return vfs.Node{ID: n.id, Path: path.Join("/", name)}
+}
+
+func (n *node) entry(name string) vfs.Entry { return vfs.Entry{Dir: n.ref(), Name: name} }
+
+func (h *handler) begin(programs, workload vfs.Process) {
+	h.programs, h.workload = programs, workload
+	h.life++
+	h.nodes = map[uint64]*node{fuse.FUSE_ROOT_ID: {id: vfs.RootID}}
+	h.handles = map[uint64]*handle{}
+}
+
+// end leaves the disk as if the mount had never held anything.
+func (h *handler) end() {
+	if h.nodes == nil {
+		return
+	}
+	for _, n := range h.nodes {
+		if n.id != vfs.RootID {
+			h.workload.Drop(n.id)
+		}
+	}
+	h.programs.Kill()
+	h.workload.Kill()
+	h.nodes, h.handles = nil, nil
+}
+
+func (h *handler) knows(number uint64) bool { return h.nodes[number] != nil }
+
+func (h *handler) numberOf(id vfs.ID) uint64 { return h.life<<lifeShift | uint64(id) }
+
+func statusOf(err error) fuse.Status {
+	errno := vfs.Errno(err)
+	if errno == syscall.ENOSYS {
+		// The kernel would take it to mean that syncs succeed, for good.
+		errno = syscall.EOPNOTSUPP
+	}
+	return fuse.Status(errno)
+}
+
+// on runs a request about a node. One from an earlier life is stale.
+func (h *handler) on(in *fuse.InHeader, do func(vfs.Process, *node) error) fuse.Status {
+	n := h.nodes[in.NodeId]
+	switch {
+	case n == nil:
+		return fuse.Status(syscall.ESTALE)
+	case in.Pid == h.workloadThread:
+		return statusOf(do(h.workload, n))
+	}
+	return statusOf(do(h.programs, n))
+}
+
+// introduce runs a request that tells the kernel of the inode with that name.
+func (h *handler) introduce(in *fuse.InHeader, name string, out *fuse.EntryOut, find func(vfs.Process, vfs.Entry) (vfs.Attr, error)) fuse.Status {
+	return h.on(in, func(p vfs.Process, dir *node) error {
+		attr, err := find(p, dir.entry(name))
+		if err != nil {
+			return err
+		}
+		number := h.numberOf(attr.ID)
+		n := h.nodes[number]
+		if n == nil {
+			n = &node{id: attr.ID}
+			h.nodes[number] = n
+		} else {
+			p.Drop(attr.ID) // One hold is enough.
+		}
+		n.parent, n.name = dir, name
+		n.lookups++
+		*out = fuse.EntryOut{NodeId: number, Generation: uint64(attr.ID), Attr: kernelAttr(attr)}
+		return nil
+	})
+}
+
+func (h *handler) Forget(number, lookups uint64) {
+	n := h.nodes[number]
+	if n == nil || n.id == vfs.RootID {
+		return
+	}
+	if n.lookups -= min(lookups, n.lookups); n.lookups == 0 {
+		delete(h.nodes, number)
+		h.workload.Drop(n.id)
+	}
+}
+
+// Lookup is no call: it may be a step in the path of any, and the kernel hides its
+// errors by asking again.
+func (h *handler) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+	return h.introduce(in, name, out, vfs.Process.Lookup)
+}
+
+func (h *handler) Mknod(_ <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
+	return h.introduce(&in.InHeader, name, out, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
+		return p.Make(at, in.Mode)
+	})
+}
+
+func (h *handler) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
+	return h.introduce(&in.InHeader, name, out, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
+		return p.Make(at, in.Mode&^syscall.S_IFMT|syscall.S_IFDIR)
+	})
+}
+
+func (h *handler) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
+	return h.introduce(in, name, out, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
+		return p.Symlink(at, target)
+	})
+}
+
+func (h *handler) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
+	return h.introduce(&in.InHeader, name, out, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
+		if old := h.nodes[in.Oldnodeid]; old != nil {
+			return p.Link(old.ref(), at)
+		}
+		return vfs.Attr{}, syscall.ESTALE
+	})
+}
+
+func (h *handler) Unlink(_ <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
+	return h.on(in, func(p vfs.Process, dir *node) error { return p.Remove(dir.entry(name)) })
+}
+
+func (h *handler) Rmdir(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
+	return h.Unlink(cancel, in, name)
+}
+
+const renameNoReplace = 1
+
+func (h *handler) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newName string) fuse.Status {
+	return h.on(&in.InHeader, func(p vfs.Process, from *node) error {
+		to := h.nodes[in.Newdir]
+		switch {
+		case to == nil:
+			return syscall.ESTALE
+		case in.Flags&^renameNoReplace != 0:
+			return syscall.EINVAL
+		}
+		moved, err := p.Rename(from.entry(oldName), to.entry(newName), in.Flags == 0)
+		if n := h.nodes[h.numberOf(moved)]; err == nil && n != nil {
+			n.parent, n.name = to, newName
+		}
+		return err
+	})
+}
+
+func (h *handler) Readlink(_ <-chan struct{}, in *fuse.InHeader) (target []byte, status fuse.Status) {
+	status = h.on(in, func(p vfs.Process, n *node) error {
+		text, err := p.Readlink(n.ref())
+		target = []byte(text)
+		return err
+	})
+	return target, status
+}

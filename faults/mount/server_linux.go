@@ -1,0 +1,202 @@
+package mount
+
+import (
+	"errors"
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/faults/internal/vfs"
+)
+
+// A server decides when each request of the kernel is answered. The goroutine
+// that reads them answers the workload's at once. A program's may run a hook, so
+// it goes through a queue to a second goroutine.
+type server struct {
+	programs       faults.ProcessOptions
+	self, workload int
+	reading        sync.WaitGroup
+
+	// mu guards the rest. It is held from the start of a request to its reply,
+	// except while a hook runs.
+	mu      sync.Mutex
+	device  *device
+	closed  bool
+	disk    *faults.Disk
+	handler handler
+	retries retries
+	// space is for the replies of the goroutine that reads.
+	space []byte
+
+	queue   []*request
+	current *request
+	queued  sync.Cond
+	freezer
+}
+
+func newServer(disk *faults.Disk, programs faults.ProcessOptions, workload int) *server {
+	s := &server{programs: programs, self: os.Getpid(), workload: workload, retries: retries{}}
+	s.queued.L = &s.mu
+	s.handler = handler{RawFileSystem: fuse.NewDefaultRawFileSystem(), workloadThread: uint32(workload)}
+	s.attach(disk)
+	if s.hooked() {
+		go s.work()
+	}
+	return s
+}
+
+func (s *server) hooked() bool { return s.programs.Before != nil || s.programs.BeforeAny != nil }
+
+// attach starts a new life of the mount, in which nothing that the kernel
+// remembers from an earlier one means anything.
+func (s *server) attach(disk *faults.Disk) {
+	s.handler.end()
+	opts := s.programs
+	opts.Before, opts.BeforeAny = s.unlocked(opts.Before), s.unlocked(opts.BeforeAny)
+	var withdrawn func() bool
+	if s.hooked() {
+		withdrawn = func() bool { return s.current.withdrawn }
+	}
+	s.disk = disk
+	s.handler.begin(
+		// The kernel admits only the user who mounted, so all callers are root or none is.
+		vfs.Attach(disk.Process(opts), vfs.Options{Root: os.Geteuid() == 0, Withdrawn: withdrawn}),
+		vfs.Attach(disk.Process(faults.ProcessOptions{Exempt: true}), vfs.Options{}),
+	)
+}
+
+// unlocked lets a hook freeze the mount and use the workload's files.
+func (s *server) unlocked(hook func(faults.Call)) func(faults.Call) {
+	if hook == nil {
+		return nil
+	}
+	return func(call faults.Call) {
+		if !s.current.withdrawn {
+			s.mu.Unlock()
+			defer s.mu.Lock()
+			hook(call)
+		}
+	}
+}
+
+// connect serves a newly mounted device in place of any earlier one, and returns
+// once the kernel has introduced itself.
+func (s *server) connect(fd int) error {
+	d, ready := newDevice(fd, &s.handler), make(chan error, 2)
+	s.mu.Lock()
+	old, closed := s.device, s.closed
+	if !closed {
+		if s.device = d; old != nil {
+			s.abandon()
+			s.attach(s.disk)
+		}
+		s.reading.Go(func() {
+			ready <- d.receive(func(r *request) {
+				if s.take(r); r.Opcode == opInit {
+					ready <- checkKernel(argument[fuse.InitIn](r.message))
+				}
+			})
+			// Callers must get errors, and not wait, if nobody reads.
+			d.file.Close()
+		})
+	}
+	s.mu.Unlock()
+	if closed {
+		return errors.Join(errClosed, d.file.Close())
+	}
+	if old != nil {
+		old.file.Close()
+	}
+	return <-ready
+}
+
+func checkKernel(in *fuse.InitIn) error {
+	if in.Flags&fuse.CAP_INIT_EXT == 0 || in.Flags64()&fuse.CAP_DIRECT_IO_ALLOW_MMAP == 0 {
+		return errors.New("this kernel's FUSE cannot map uncached files; use Linux 6.6 or later")
+	}
+	return nil
+}
+
+func (s *server) take(r *request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.closed || r.device != s.device:
+	case r.Opcode == opInterrupt || r.Opcode == opPoll:
+		// The kernel then asks no more. Calls on a real disk are not interrupted either.
+		r.send(r.failure(syscall.ENOSYS))
+	case r.Opcode == opInit || r.letsGo() || int(r.Pid) == s.workload && !r.writesBack():
+		r.send(r.answer(&s.space))
+	case r.Pid != 0 && !r.writesBack() && unix.Tgkill(s.self, int(r.Pid), 0) == nil:
+		r.send(r.failure(syscall.EDEADLK))
+	case s.frozen && r.Opcode == opFlush:
+		// An exec closes files while it locks the process's entry in /proc, so holding
+		// this would hang whoever looks there for the processes to kill.
+		r.send(r.failure(0))
+	case s.frozen:
+		s.hold(r)
+	case s.hooked() && r.Opcode != opLookup:
+		s.queue = append(s.queue, r)
+		s.queued.Signal()
+	default:
+		s.serveProgram(r, &s.space)
+	}
+}
+
+func (s *server) work() {
+	var space []byte
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for !s.closed {
+		if len(s.queue) == 0 {
+			s.queued.Wait()
+			continue
+		}
+		s.current, s.queue = s.queue[0], s.queue[1:]
+		s.serveProgram(s.current, &space)
+		s.current = nil
+	}
+}
+
+func (s *server) serveProgram(r *request, space *[]byte) {
+	if s.retries.expected(r) {
+		r.send(r.failure(syscall.ESTALE))
+		return
+	}
+	if reply := r.answer(space); !r.withdrawn {
+		s.retries.note(r, errnoOf(reply) == syscall.ESTALE && s.handler.knows(r.NodeId))
+		r.send(reply)
+	}
+}
+
+// withdraw returns the programs' requests that have not been answered. None of
+// them will go any further.
+func (s *server) withdraw() []*request {
+	all := s.queue
+	if s.current != nil && !s.current.withdrawn {
+		all = append([]*request{s.current}, all...)
+	}
+	for _, r := range all {
+		r.withdrawn = true
+	}
+	s.queue = nil
+	return all
+}
+
+func (s *server) close() {
+	s.mu.Lock()
+	s.closed = true
+	s.abandon()
+	s.handler.end()
+	s.queued.Signal()
+	d := s.device
+	s.mu.Unlock()
+	if d != nil {
+		d.file.Close()
+	}
+	s.reading.Wait()
+}
