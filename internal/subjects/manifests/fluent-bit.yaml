@@ -28,7 +28,11 @@ config: |
         # The default is 60 s.
         refresh_interval: 1
         # By default, a line over 32 KB ends the reading of its file.
-        buffer_max_size: 128k
+        buffer_max_size: {{if .Bench}}1m{{else}}128k{{end}}
+        {{- if .Bench}}
+        # https://docs.fluentbit.io/manual/administration/performance
+        buffer_chunk_size: 1m
+        {{- end}}
         skip_long_lines: true
         {{- if .Setup.CRI}}
         multiline.parser: cri
@@ -61,6 +65,7 @@ config: |
   {{- end}}
 sink: http-msgpack
 sink_field: log
+syncs: its offsets for each read, and each chunk of about 2 MB
 features: [multiline, cri, skip-to-end]
 encodings: [utf-16le, utf-16be, shift_jis, gb18030]
 # All from https://docs.fluentbit.io/manual/data-pipeline/inputs/tail, which says that

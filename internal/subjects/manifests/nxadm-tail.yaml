@@ -7,6 +7,7 @@ version_pattern: 'v(\d\S+)'
 # the file that it holds open was deleted or replaced.
 command: [nxadm-tail, -complete-lines, -poll, "{{.Files}}"]
 sink: stdout
+syncs: nothing; it keeps no state
 # It follows names, as tail -F does.
 rotated_files: outside
 # https://pkg.go.dev/github.com/nxadm/tail

@@ -14,8 +14,13 @@ config: |
       include: [{{quote .Glob}}]
       start_at: {{if .Setup.SkipToEnd}}end{{else}}beginning{{end}}
       storage: file_storage
+      {{- if .Bench}}
+      initial_buffer_size: 256KiB
+      include_file_name: false
+      {{- else}}
       # Files with the same first 1,000 bytes are one file by default.
       fingerprint_size: 128KiB
+      {{- end}}
       # By default a file that shrinks, and starts as it did, is not read until it has grown back.
       on_truncate: read_whole_file
       compression: auto
@@ -43,6 +48,9 @@ config: |
   exporters:
     otlp_http:
       endpoint: http://{{.SinkHost}}:{{.SinkPort}}
+      {{- if .Bench}}
+      compression: none
+      {{- end}}
       # By default the queue is in memory, and ten senders reorder its batches.
       sending_queue: {storage: file_storage, num_consumers: 1, block_on_overflow: true}
       # By default a batch is dropped after five minutes.
@@ -54,6 +62,7 @@ config: |
     pipelines:
       logs: {receivers: [file_log], exporters: [otlp_http]}
 sink: otlp-http
+syncs: only when a database grows; its queue and offsets outlive a kill
 features: [multiline, cri, skip-to-end, gzip, recursive]
 # The others are "best-effort" in its README.
 encodings: [utf-16le, utf-16be]

@@ -13,6 +13,7 @@ command:
   - "{{if .Setup.CRI}}--cri{{end}}"
   - "{{if .Setup.SkipToEnd}}--skip-to-end{{end}}"
 sink: http-lines
+syncs: the source and its log for each batch, and each acknowledgement before the next delivery
 # Multiline is left out: this sink would take one record for several.
 features: [spool, retire, encoding, decode, max-line, cri, skip-to-end, gzip, recursive]
 claims:

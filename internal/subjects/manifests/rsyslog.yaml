@@ -16,10 +16,13 @@ config: |
   # With these settings, its manual says that a queue can lose nothing. A power loss
   # would need queue.syncQueueFiles too, which costs several syncs for each line.
   ruleset(name="ship" queue.type="Disk" queue.filename="ship" queue.checkpointInterval="1"
+    {{- if .Bench}}
+    queue.dequeueBatchSize="4096" queue.maxFileSize="64m"
+    {{- end}}
     # By default a stop waits 1.5 s for the queue to drain, and then loses the batch in hand.
     queue.timeoutShutdown="6000") {
     # By default a message is dropped at its first failure, and retries are 30 s apart.
-    action(type="omrelp" target="{{.SinkHost}}" port="{{.SinkPort}}" template="line"
+    action(type="omrelp" target="{{.SinkHost}}" port="{{.SinkPort}}" template="line"{{if .Bench}} windowSize="4096"{{end}}
       action.resumeRetryCount="-1" action.resumeInterval="1" action.resumeIntervalMax="1")
   }
   input(type="imfile" file={{quote .Glob}} tag="app" ruleset="ship"
@@ -28,6 +31,7 @@ config: |
     {{if .Setup.SkipToEnd}}freshStartTail="on"{{end}}
     {{with .Setup.Multiline}}startmsg.regex={{quote .}} escapeLF="off" readTimeout="2"{{end}})
 sink: relp
+syncs: nothing; its disk queue and positions outlive a kill
 features: [multiline, skip-to-end]
 claims:
   # Its promises end at the queue: RELP may lose messages at a shutdown, and so may a worker that is cancelled.

@@ -28,11 +28,16 @@ config: |
       monitor-method("poll") follow-freq(0.1)
       # By default it follows only 100 files.
       max-files(1000)
+      {{- if .Bench}}
+      # The window is shared out among max-files, and each share must hold a batch.
+      log-fetch-limit(4096) log-iw-size(10000000)
+      {{- end}}
     );
   };
   destination sink {
     http(
-      url("http://{{.SinkHost}}:{{.SinkPort}}/") body("${MESSAGE}\n")
+      url("http://{{.SinkHost}}:{{.SinkPort}}/")
+      {{if .Bench}}body("${MESSAGE}") body-suffix("\n") batch-lines(4096) batch-timeout(10){{else}}body("${MESSAGE}\n"){{end}}
       # Without it, reading stops when the sink does.
       disk-buffer(reliable(yes) dir({{quote .State}}) disk-buf-size(104857600))
     );
@@ -40,6 +45,7 @@ config: |
   # Without flow control, a full queue drops messages.
   log { source(files); destination(sink); flags(flow-control); };
 sink: http-lines
+syncs: nothing; its disk buffer and positions outlive a kill
 # Multiline is left out: this sink would take one record for several.
 features: [encoding, recursive]
 claims:

@@ -5,6 +5,7 @@ version: [tail, --version]
 version_pattern: 'coreutils\) (\S+)'
 command: [tail, -F, --quiet, --lines=+1, "{{.Files}}"]
 sink: stdout
+syncs: nothing; it keeps no state
 # It follows names, so a file under two of them is two files.
 rotated_files: outside
 claims:

@@ -10,6 +10,10 @@ config: |
     # Shorter timers: both are 10 s by default.
     interval = "200ms"
     flush_interval = "200ms"
+    {{- if .Bench}}
+    metric_batch_size = 5000
+    metric_buffer_limit = 40000
+    {{- end}}
     # By default, offsets are only in memory. The experimental disk buffer is left
     # off: it discards this input's records at a restart, and can panic after a kill.
     statefile = {{quote (print .State "/state.json")}}
@@ -19,6 +23,9 @@ config: |
     character_encoding = {{quote .Setup.Encoding}}
     # With inotify, it never notices that the file that it holds open was replaced.
     watch_method = "poll"
+    {{- if .Bench}}
+    max_undelivered_lines = 20000
+    {{- end}}
     data_format = "value"
     data_type = "string"
   [[outputs.http]]
@@ -26,6 +33,7 @@ config: |
     data_format = "template"
     batch_template = '{{`{{range .}}{{.Field "value"}}{{"\n"}}{{end}}`}}'
 sink: http-lines
+syncs: nothing; it has no queue on disk, and stores offsets at a stop
 # Multiline is left out: this sink would take one record for several.
 features: [skip-to-end, recursive]
 encodings: [utf-16le, utf-16be]
