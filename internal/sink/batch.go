@@ -17,6 +17,8 @@ var errTooManyRecords = fmt.Errorf("a delivery holds more than %d records", most
 type batch struct {
 	bodies []byte
 	ends   []uint32
+	// text stands in for both in a delivery of lines that is only to be lent.
+	text []byte
 	// stream and sequence are the sender's key for the first record, if it gave one.
 	stream   string
 	sequence uint64
@@ -46,16 +48,40 @@ func (b *batch) addLines(text []byte) error {
 	return nil
 }
 
-func (b *batch) empty() bool { return len(b.ends) == 0 }
+func (b *batch) empty() bool { return len(b.ends) == 0 && len(b.text) == 0 }
 
 func (b *batch) reset() { *b = batch{bodies: emptied(b.bodies), ends: emptied(b.ends)} }
 
-// emptied keeps a buffer for reuse, unless a rare large message has swollen it.
+// emptied keeps a buffer for reuse, unless a rare large message has swollen it. One
+// that was well filled is likely to be needed again.
 func emptied[T byte | uint32](buffer []T) []T {
-	if cap(buffer) > 1<<20 {
+	const small, large = 1 << 20, 8 << 20
+	if cap(buffer) > large || cap(buffer) > small && len(buffer) < cap(buffer)/8 {
 		return nil
 	}
 	return buffer[:0]
+}
+
+// all yields each body.
+func (b *batch) all(yield func([]byte) bool) {
+	start := uint32(0)
+	for _, end := range b.ends {
+		if !yield(b.bodies[start:end]) {
+			return
+		}
+		start = end
+	}
+	for text := b.text; len(text) > 0; {
+		end := bytes.IndexByte(text, '\n')
+		if end < 0 {
+			yield(text)
+			return
+		}
+		if !yield(text[:end]) {
+			return
+		}
+		text = text[end+1:]
+	}
 }
 
 // recordTo reports whether the history had room for all of it.

@@ -160,7 +160,7 @@ func (f *follower) readFrom(file io.ReaderAt, line int, size int64) error {
 	}
 	r := io.NewSectionReader(file, offset, size-offset)
 	var stopped error
-	err := readLines(r, &f.options, func(e spec.Event) bool {
+	record := func(e spec.Event) bool {
 		offset += int64(len(e.Data)) + 1
 		sum := maphash.Bytes(f.seed, e.Data)
 		if rest := f.recorded[f.present:]; len(rest) > 0 && (rest[0].end != offset || rest[0].sum != sum) {
@@ -176,6 +176,7 @@ func (f *follower) readFrom(file io.ReaderAt, line int, size int64) error {
 			f.recorded, f.shut = append(f.recorded, mark{offset, sum, e.Offset}), !f.options.Record(e)
 		}
 		return !f.shut
-	})
+	}
+	err := readLines(r, &f.options, func(b *batch) bool { return b.recordTo(record) })
 	return errors.Join(stopped, err)
 }

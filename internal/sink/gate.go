@@ -2,6 +2,7 @@ package sink
 
 import (
 	"errors"
+	"iter"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,6 +24,10 @@ var (
 // that its sender has left finish before another delivers.
 type gate struct {
 	record Record
+	lend   func(iter.Seq[[]byte])
+	// lending is held from before an answer until its delivery has been lent, so that
+	// the sender's next one cannot overtake it on another connection.
+	lending sync.Mutex
 
 	mu sync.Mutex
 	// unstalled is signalled when stalled is cleared or shut is set.
@@ -95,6 +100,11 @@ func (g *gate) deliver(c *conn, ack []byte) error {
 		f.happened.Store(true)
 		return errCut
 	}
+	if g.lend != nil && !c.batch.empty() {
+		g.lending.Lock()
+		defer g.lending.Unlock()
+		defer g.lend(c.batch.all)
+	}
 	if len(ack) == 0 {
 		return nil
 	}
@@ -119,7 +129,7 @@ func (g *gate) deliver(c *conn, ack []byte) error {
 func (g *gate) take(c *conn) (*fault, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if err := g.awaitTurn(c); err != nil || c.batch.empty() {
+	if err := g.awaitTurn(c); err != nil || c.batch.empty() || g.lend != nil {
 		return nil, err
 	}
 	var f *fault

@@ -169,5 +169,9 @@ func (c *conn) gunzip(zipped []byte) ([]byte, error) {
 }
 
 func takeLines(c *conn, _ *http.Request, body []byte) (answer, error) {
+	if c.server.lend != nil {
+		c.batch.text = body
+		return accepted, nil
+	}
 	return accepted, c.batch.addLines(body)
 }

@@ -52,13 +52,21 @@ func (*stdout) Flush() {}
 
 func (s *stdout) Output(r io.Reader) {
 	// A pipe fails only by being closed, which is how the world ends the reading.
-	if err := readLines(r, &s.options, s.options.Record); errors.Is(err, errTooLarge) || errors.Is(err, errFlood) {
+	if err := readLines(r, &s.options, s.take); errors.Is(err, errTooLarge) || errors.Is(err, errFlood) {
 		s.complain(err)
 	}
 }
 
-// readLines records lines until the input ends or record returns false.
-func readLines(r io.Reader, limits *Options, record Record) error {
+func (s *stdout) take(b *batch) bool {
+	if s.options.Lend == nil {
+		return b.recordTo(s.options.Record)
+	}
+	s.options.Lend(b.all)
+	return true
+}
+
+// readLines passes on lines until the input ends or take returns false.
+func readLines(r io.Reader, limits *Options, take func(*batch) bool) error {
 	var lines splitter
 	var b batch
 	piece := make([]byte, readSize)
@@ -68,7 +76,7 @@ func readLines(r io.Reader, limits *Options, record Record) error {
 		}
 		n, err := r.Read(piece)
 		b.reset()
-		if lines.split(piece[:n], &b); !b.recordTo(record) || errors.Is(err, io.EOF) {
+		if lines.split(piece[:n], &b); !take(&b) || errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

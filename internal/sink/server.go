@@ -34,7 +34,7 @@ type server struct {
 }
 
 func newServer(serve protocol, o Options) *server {
-	s := &server{gate: gate{record: o.Record}, options: o, serve: serve, field: newField(o.Field)}
+	s := &server{gate: gate{record: o.Record, lend: o.Lend}, options: o, serve: serve, field: newField(o.Field)}
 	s.unstalled.L = &s.mu
 	return s
 }

@@ -9,6 +9,7 @@ package sink
 import (
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -82,6 +83,11 @@ type Record func(spec.Event) bool
 // Options configure a receiver.
 type Options struct {
 	Record Record
+	// Lend, if set, gets the bodies of each delivery in place of Record, and must not
+	// keep them. A benchmark needs no history, so they are not copied, and the sender
+	// has its answer while they are looked at. Calls do not overlap, and no fault may be
+	// armed. The file sink does not lend.
+	Lend func(bodies iter.Seq[[]byte])
 	// Room, if set, says how many more bytes the history can take. One unfinished
 	// message of more is a flood: it is read no further, and Flooded is called.
 	Room    func() int

@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"iter"
 	"net"
 	"os"
 	"path/filepath"
@@ -125,5 +126,20 @@ func TestAMessageThatOutgrowsTheHistoryIsAFlood(t *testing.T) {
 		}
 		assert.Empty(t, r.history(), s.sink)
 		assert.True(t, flooded.Load(), s.sink)
+	}
+}
+
+func TestALendingSinkAnswersAndKeepsNoHistory(t *testing.T) {
+	for name := range dialects {
+		var lent []string
+		r := open(t, name, Options{Lend: func(bodies iter.Seq[[]byte]) {
+			for body := range bodies {
+				lent = append(lent, string(body))
+			}
+		}})
+		r.connect().ship("a", "", "b").ship("c")
+		require.NoError(t, r.Close())
+		assert.Equal(t, []string{"a", "", "b", "c"}, lent, name)
+		assert.NotContains(t, r.history(), "a", name)
 	}
 }
