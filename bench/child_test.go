@@ -1,4 +1,4 @@
-package bench
+package bench_test
 
 import (
 	"bytes"
@@ -73,7 +73,7 @@ func (r *receiver) ServeHTTP(_ http.ResponseWriter, request *http.Request) {
 func (r *receiver) progress() (owed int, latest time.Time, flaw error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.audit.owed(), r.latest, r.flaw
+	return r.audit.Owed(), r.latest, r.flaw
 }
 
 // ship runs the program with its defaults until the audit is satisfied. It tells

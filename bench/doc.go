@@ -1,13 +1,15 @@
-// Package bench measures the reference shipper on a real disk.
+// Package bench measures shippers, and the reference's log, broker and flow
+// repository, on a real disk. It is `shipwreck bench` as a library.
 //
-// Every record that arrives is compared with the one that is due, and a run that
-// loses, repeats, reorders or mangles one fails without a figure. Files go in the
-// temporary directory, which must not be in memory and needs 6 GB free. They are
-// synced before the clock starts, but stay in the page cache.
+// Every record that arrives or is read back is compared with what was written, and a
+// subject that loses, repeats or mangles one gets no figure. Repeats are interleaved,
+// and the machine's own limits are measured among them, so compare figures only within
+// one run. docs/performance.md has the workloads and the methods.
 //
-//	go test ./bench -run '^$' -bench Lines
+// The package's Go benchmarks run the reference shipper on the same workloads in one
+// process, for profiles and benchstat. The Scale benchmarks build the command, and need
+// 6 GB in the temporary directory.
+//
+//	go test ./bench -run '^$' -bench Ship -count 6
 //	go test ./bench -run '^$' -bench Scale -benchtime 1x -timeout 30m
-//
-// Lines runs the shipper in this process. The Scale benchmarks build the
-// shipwreck command and run it as a child, with a receiver on loopback.
 package bench

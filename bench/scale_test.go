@@ -1,32 +1,46 @@
-package bench
+package bench_test
 
 import (
 	"os"
-	"slices"
+	"path/filepath"
 	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/bench/internal/measure"
+	"github.com/shipwreck/shipwreck/bench/internal/traffic"
 )
 
 const gigabyte = 1_000_000_000
 
+func files(count int) traffic.Backlog {
+	return traffic.Backlog{Text: traffic.Plain(200), Files: count, LinesEach: 100}
+}
+
+func backlogOf(size int64) traffic.Backlog { return traffic.NewBacklog(traffic.Plain(200), 1, size) }
+
+func (p program) shipBacklog(b *testing.B, logs string, backlog traffic.Backlog) cost {
+	b.Helper()
+	return p.ship(b, filepath.Join(logs, "*.log"), lineAudit{backlog.Audit(true)}, nil)
+}
+
 func BenchmarkScaleTenThousandFiles(b *testing.B) {
-	measure(b, workload{files: 10_000, linesEach: 100})
+	alone(b, files(10_000))
 }
 
 func BenchmarkScaleBacklogOf5GB(b *testing.B) {
-	measure(b, workload{files: 5, linesEach: gigabyte / lineBytes})
+	alone(b, backlogOf(5*gigabyte))
 }
 
-func measure(b *testing.B, w workload) {
+func alone(b *testing.B, backlog traffic.Backlog) {
 	b.Helper()
 	p := build(b)
-	glob, size := w.write(b)
-	b.SetBytes(size)
+	logs := write(b, backlog)
+	b.SetBytes(backlog.Bytes())
 	var costs []cost
 	for b.Loop() {
-		costs = append(costs, p.ship(b, glob, w.audit(), nil))
+		costs = append(costs, p.shipBacklog(b, logs, backlog))
 	}
 	reportPeaks(b, costs)
 }
@@ -70,30 +84,29 @@ func BenchmarkScaleLineOf1GB(b *testing.B) {
 }
 
 func BenchmarkScaleTenTimesTheFiles(b *testing.B) {
-	compare(b, workload{files: 1_000, linesEach: 100}, workload{files: 10_000, linesEach: 100})
+	compare(b, files(1_000), files(10_000))
 }
 
 func BenchmarkScaleTenTimesTheBytes(b *testing.B) {
-	compare(b, workload{files: 1, linesEach: gigabyte / 10 / lineBytes}, workload{files: 1, linesEach: gigabyte / lineBytes})
+	compare(b, backlogOf(gigabyte/10), backlogOf(gigabyte))
 }
 
 // compare runs the two in turn, so that both meet the same machine, and reports
 // the median ratios. Linear is 10.
-func compare(b *testing.B, small, large workload) {
+func compare(b *testing.B, small, large traffic.Backlog) {
 	b.Helper()
 	const rounds = 3
 	p := build(b)
-	smallGlob, _ := small.write(b)
-	largeGlob, _ := large.write(b)
+	smallLogs, largeLogs := write(b, small), write(b, large)
 	var elapsed, cpu []float64
 	for b.Loop() {
 		for range rounds {
-			one, ten := p.ship(b, smallGlob, small.audit(), nil), p.ship(b, largeGlob, large.audit(), nil)
+			one, ten := p.shipBacklog(b, smallLogs, small), p.shipBacklog(b, largeLogs, large)
 			elapsed, cpu = append(elapsed, ten.elapsed.Seconds()/one.elapsed.Seconds()), append(cpu, ten.cpu.Seconds()/one.cpu.Seconds())
 		}
 	}
 	for unit, ratios := range map[string][]float64{"x-time": elapsed, "x-cpu": cpu} {
-		slices.Sort(ratios)
-		b.ReportMetric(ratios[len(ratios)/2], unit)
+		median, _, _ := measure.Spread(ratios)
+		b.ReportMetric(median, unit)
 	}
 }

@@ -90,17 +90,25 @@ func countFlag(flags *pflag.FlagSet, target *int, name string, initial int, usag
 }
 
 func sizeFlag(flags *pflag.FlagSet, target *int, name, initial, usage string) {
-	units := map[string]int{"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
-	parsedFlag(flags, target, name, initial, "bytes", usage, func(text string) (int, error) {
+	parsedFlag(flags, target, name, initial, "bytes", usage, parseSize(nil))
+}
+
+// parseSize takes the binary units, and any others that it is given.
+func parseSize(others map[string]int) func(string) (int, error) {
+	units := map[string]int{"KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
+	maps.Copy(units, others)
+	names := slices.Sorted(maps.Keys(units))
+	units[""] = 1
+	return func(text string) (int, error) {
 		suffix := strings.TrimLeft(text, "0123456789")
 		number, err := strconv.Atoi(strings.TrimSuffix(text, suffix))
 		unit, known := units[suffix]
 		switch {
 		case err == nil && !known:
-			return 0, suggest.Unknown("unit", suffix, []string{"KiB", "MiB", "GiB"})
+			return 0, suggest.Unknown("unit", suffix, names)
 		case err != nil || number < 1 || number > math.MaxInt/unit:
 			return 0, errors.New("write a number of bytes above zero, such as 65536 or 64KiB")
 		}
 		return number * unit, nil
-	})
+	}
 }

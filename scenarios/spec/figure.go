@@ -21,7 +21,8 @@ type Figure struct {
 	// Unverified says why there are no measures.
 	Unverified string `json:"unverified,omitempty"`
 	// Verdict is Pass if every repeat was verified, Fail if one lost, repeated or mangled
-	// a record, Unsupported if the subject cannot do the workload, and else Inconclusive.
+	// a record, Limit if the subject's claims allow that, Unsupported if it cannot do the
+	// workload, and else Inconclusive.
 	Verdict Verdict `json:"verdict"`
 }
 

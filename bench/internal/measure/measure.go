@@ -33,13 +33,16 @@ type Contender struct {
 	Limit                        bool
 	// Run does the workload once from a fresh start, checks the outcome, and removes
 	// what it wrote. Every run gives the same measures in the same order, the main one
-	// first. An error that wraps [ErrWrong] is a fail, one that wraps
-	// [errors.ErrUnsupported] is unsupported, and any other is inconclusive.
+	// first. An error that wraps [ErrWrong] is a fail, [ErrUnclaimed] a limit, and
+	// [errors.ErrUnsupported] unsupported. Any other is inconclusive.
 	Run func(ctx context.Context) ([]Value, error)
 }
 
 // ErrWrong marks a run in which a record was lost, repeated or mangled.
 var ErrWrong = errors.New("wrong delivery")
+
+// ErrUnclaimed marks one in which that happened where the subject promises nothing else.
+var ErrUnclaimed = errors.New("it does not claim otherwise")
 
 // A Value is one sample of a measure.
 type Value struct {
@@ -143,6 +146,8 @@ func disqualify(f *spec.Figure, err error) {
 	switch {
 	case errors.Is(err, ErrWrong):
 		f.Verdict = spec.Fail
+	case errors.Is(err, ErrUnclaimed):
+		f.Verdict = spec.Limit
 	case errors.Is(err, errors.ErrUnsupported):
 		f.Verdict = spec.Unsupported
 	default:

@@ -61,6 +61,7 @@ func TestRoundsInterleaveAndRatiosAreTakenWithinThem(t *testing.T) {
 func TestOneBadRepeatLeavesNoFigure(t *testing.T) {
 	for want, contender := range map[spec.Verdict][]measure.Contender{
 		spec.Fail:         {playing("lossy", measure.ErrWrong, 1)},
+		spec.Limit:        {playing("forgetful", measure.ErrUnclaimed, 1)},
 		spec.Unsupported:  {playing("unable", errors.ErrUnsupported)},
 		spec.Inconclusive: {playing("stuck", errors.New("stuck"), 1), playing("instant", nil, 1, math.Inf(1))},
 	} {

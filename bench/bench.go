@@ -1,0 +1,139 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/shipwreck/shipwreck/bench/internal/measure"
+	"github.com/shipwreck/shipwreck/bench/internal/shipping"
+	"github.com/shipwreck/shipwreck/bench/internal/stores"
+	"github.com/shipwreck/shipwreck/bench/internal/traffic"
+	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+// Options say what to measure. A field that is zero has the default given.
+type Options struct {
+	// Workloads are names from [Workloads]: all of them.
+	Workloads []string
+	// Dir holds the files, and should be on the disk of interest: the temporary directory.
+	Dir string
+	// Repeats: 3.
+	Repeats int
+	// Size is the bytes in a shipper's backlog: 100 MB.
+	Size int64
+	// Corpus is the lines of a real log, for the workload ship/corpus: none.
+	Corpus [][]byte
+	// Rate is the lines a second in the live stream: 5,000. It lasts for Duration: 5 s.
+	Rate     int
+	Duration time.Duration
+	// Patience is how long a shipper may deliver nothing new: 30 s. Timeout is how long one
+	// run may take: 3 minutes.
+	Patience, Timeout time.Duration
+	// Progress is told of each run before it starts. Repeats count from 1.
+	Progress func(workload, subject string, repeat int)
+}
+
+// ErrOptions marks an error that was found before anything was measured.
+var ErrOptions = errors.New("cannot measure")
+
+// mostLiveLines bounds the memory for latencies, and the stream's files.
+const mostLiveLines = 10_000_000
+
+// Workloads lists those that the options allow, in the order in which they run.
+func Workloads(o Options) (names []string) {
+	for _, b := range o.benchmarks(nil, true) {
+		names = append(names, b.Name)
+	}
+	return names
+}
+
+// Run measures subjects, each of which must be a shipper with a Program. The one named
+// "reference" is the one for which ratios are given, and brings the workloads of the
+// reference's log, broker and flow repository with it.
+//
+// A subject that cannot be measured gets a figure that says why. With an error, the
+// results still hold the workloads that were finished.
+func Run(ctx context.Context, subjects []*subject.Subject, o Options) (spec.Results, error) {
+	o.Dir, o.Repeats = cmp.Or(o.Dir, os.TempDir()), cmp.Or(o.Repeats, 3)
+	machine := measure.Machine(o.Dir)
+	if err := o.check(subjects, machine); err != nil {
+		return spec.Results{}, fmt.Errorf("%w: %w", ErrOptions, err)
+	}
+	var shippers []shipping.Shipper
+	for _, s := range subjects {
+		found, err := proc.Find(ctx, s.Program)
+		shippers = append(shippers, shipping.Shipper{Subject: s, Version: found.Version, Missing: err})
+	}
+	reference := slices.ContainsFunc(subjects, func(s *subject.Subject) bool { return s.Name == shipping.Reference })
+	selected := slices.DeleteFunc(o.benchmarks(shippers, reference), func(b measure.Benchmark) bool {
+		return len(o.Workloads) > 0 && !slices.Contains(o.Workloads, b.Name)
+	})
+	if len(selected) == 0 {
+		return spec.Results{}, fmt.Errorf("%w: only the reference has the workloads that were selected", ErrOptions)
+	}
+	results, err := measure.Run(ctx, selected, o.Repeats, o.Progress)
+	results.Machine = machine
+	return results, err
+}
+
+func (o Options) shipping() shipping.Options {
+	return shipping.Options{
+		Dir: o.Dir, Size: cmp.Or(o.Size, 100e6), Corpus: o.Corpus, Rate: cmp.Or(o.Rate, 5000), Duration: cmp.Or(o.Duration, 5*time.Second),
+		Patience: cmp.Or(o.Patience, 30*time.Second), Timeout: cmp.Or(o.Timeout, 3*time.Minute),
+	}
+}
+
+// benchmarks has the stores first, since they measure this process's memory.
+func (o Options) benchmarks(shippers []shipping.Shipper, withStores bool) (all []measure.Benchmark) {
+	if withStores {
+		all = stores.Benchmarks(stores.Options{Dir: o.Dir})
+	}
+	return append(all, shipping.Benchmarks(shippers, o.shipping())...)
+}
+
+func (o Options) check(subjects []*subject.Subject, machine *spec.Machine) error {
+	for _, s := range subjects {
+		if s.Program == nil || s.Program.Log {
+			return fmt.Errorf("%s is not a shipper that runs as a program", s.Name)
+		}
+	}
+	for _, name := range o.Workloads {
+		if !slices.Contains(Workloads(o), name) {
+			return fmt.Errorf("there is no workload %q", name)
+		}
+	}
+	sized := o.shipping()
+	switch info, err := os.Stat(o.Dir); {
+	case len(subjects) == 0:
+		return errors.New("there is no subject")
+	case err != nil:
+		return err
+	case !info.IsDir():
+		return fmt.Errorf("%s is not a directory", o.Dir)
+	case machine.Filesystem == "fuse":
+		return fmt.Errorf("%s is on a FUSE mount, whose own cost would be all that was measured", o.Dir)
+	case o.Repeats < 0 || o.Size < 0 || o.Rate < 0 || min(o.Duration, o.Patience, o.Timeout) < 0:
+		return errors.New("no count, size or time may be negative")
+	case o.Size > traffic.MostBytes:
+		return fmt.Errorf("a backlog may have at most %d GB", traffic.MostBytes/1_000_000_000)
+	case float64(sized.Rate)*sized.Duration.Seconds() > mostLiveLines:
+		return fmt.Errorf("the live stream may have at most %d lines", mostLiveLines)
+	}
+	return nil
+}
+
+// WriteTables writes figures as tables that suit both a terminal and Markdown.
+func WriteTables(w io.Writer, results spec.Results) error { return measure.WriteTables(w, results) }
+
+// WriteBenchstat writes every sample in the format of Go's benchmarks.
+func WriteBenchstat(w io.Writer, results spec.Results) error {
+	return measure.WriteBenchstat(w, results)
+}

@@ -1,0 +1,120 @@
+package shipping
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/shipwreck/shipwreck/bench/internal/measure"
+	"github.com/shipwreck/shipwreck/internal/sink"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+const (
+	copyName = "synced copy"
+	sinkName = "verifying sink"
+	// pieceBytes is what both limits read at a time.
+	pieceBytes = 1 << 20
+)
+
+// syncedCopy is the least that a shipper with a queue on this disk has to do.
+func (y *yard) syncedCopy() measure.Contender {
+	return measure.Contender{Subject: copyName, Limit: true, Sync: "once, at the end", Run: func(ctx context.Context) (values []measure.Value, err error) {
+		if err := y.stock(ctx); err != nil {
+			return nil, err
+		}
+		out, err := os.Create(filepath.Join(y.dir, "copy"))
+		if err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, out.Close(), os.Remove(out.Name())) }()
+		began, cpu := time.Now(), ownCPU()
+		// The bytes are really written: copy_file_range may only share them.
+		err = y.eachPiece(ctx, func(piece []byte) error {
+			_, err := out.Write(piece)
+			return err
+		})
+		if err = errors.Join(err, out.Sync()); err != nil {
+			return nil, err
+		}
+		return append(y.speed(time.Since(began)), measure.Cost("CPU time", "s", (ownCPU()-cpu).Seconds())), nil
+	}}
+}
+
+// eachPiece reads the backlog in pieces that end at the end of a line.
+func (y *yard) eachPiece(ctx context.Context, take func(piece []byte) error) error {
+	buffer := make([]byte, pieceBytes+y.backlog.Text.Longest())
+	for _, name := range y.backlog.Names() {
+		file, err := os.Open(filepath.Join(y.logs(), name))
+		for offset := int64(0); err == nil; {
+			n, readErr := file.ReadAt(buffer, offset)
+			piece := buffer[:bytes.LastIndexByte(buffer[:n], '\n')+1]
+			if err = errors.Join(take(piece), ctx.Err()); err == nil {
+				offset, err = offset+int64(len(piece)), readErr
+			}
+		}
+		file.Close()
+		if !errors.Is(err, io.EOF) {
+			return err
+		}
+	}
+	return nil
+}
+
+// bareSink is the most that the harness could credit a shipper with. Its sender only
+// reads and posts, one request at a time.
+func (y *yard) bareSink() measure.Contender {
+	const kind = "http-lines"
+	return measure.Contender{Subject: sinkName, Limit: true, Sink: kind, Sync: "nothing", Run: func(ctx context.Context) ([]measure.Value, error) {
+		if err := y.stock(ctx); err != nil {
+			return nil, err
+		}
+		tally := newTally(y.backlog.Audit(true))
+		receiver, err := sink.Open(kind, sink.Options{Lend: tally.take, Record: func(spec.Event) bool { return true }})
+		if err != nil {
+			return nil, err
+		}
+		began := time.Now()
+		err = y.post(ctx, receiver.Port())
+		receiver.Flush()
+		if err = errors.Join(err, receiver.Close()); err != nil {
+			return nil, err
+		}
+		end := tally.standing()
+		if end.flaw != nil || end.owed > 0 {
+			return nil, fmt.Errorf("%w: %d lines are missing (%v)", measure.ErrWrong, end.owed, end.flaw)
+		}
+		return y.speed(end.latest.Sub(began)), nil
+	}}
+}
+
+func (y *yard) post(ctx context.Context, port int) error {
+	conn, err := net.DialTCP("tcp4", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	answers := bufio.NewReader(conn)
+	return y.eachPiece(ctx, func(piece []byte) error {
+		request := net.Buffers{fmt.Appendf(nil, "POST / HTTP/1.1\r\nHost: sink\r\nContent-Length: %d\r\n\r\n", len(piece)), piece}
+		if _, err := request.WriteTo(conn); err != nil {
+			return err
+		}
+		answer, err := http.ReadResponse(answers, nil)
+		if err != nil {
+			return err
+		}
+		if err := answer.Body.Close(); err != nil || answer.StatusCode == http.StatusOK {
+			return err
+		}
+		return fmt.Errorf("the sink answered %s", answer.Status)
+	})
+}

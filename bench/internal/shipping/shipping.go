@@ -1,0 +1,172 @@
+// Package shipping has the benchmarks of shippers that run as programs.
+//
+// Each run starts the program afresh on files that are synced and in the page cache,
+// and audits every record that reaches its sink. docs/performance.md has the methods.
+package shipping
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/shipwreck/shipwreck/bench/internal/measure"
+	"github.com/shipwreck/shipwreck/bench/internal/traffic"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+// Reference is the name of the subject for which ratios are taken.
+const Reference = "reference"
+
+// Options size the workloads. Only Corpus may be left out.
+type Options struct {
+	// Dir holds each benchmark's files while it runs.
+	Dir string
+	// Size is the bytes in a backlog.
+	Size int64
+	// Corpus is the lines of a user's log, for one more backlog.
+	Corpus [][]byte
+	// Rate is the lines a second in the live stream, which lasts for Duration.
+	Rate     int
+	Duration time.Duration
+	// Patience is how long a program may deliver nothing new, and Timeout how long it may
+	// take in all.
+	Patience, Timeout time.Duration
+}
+
+// A Shipper is a subject that has a Program.
+type Shipper struct {
+	*subject.Subject
+	Version string
+	// Missing, if set, is why it cannot be run.
+	Missing error
+}
+
+// A workload is one way of timing a shipper on a backlog.
+type workload struct {
+	name, summary string
+	// backlog is a function because a text takes a moment to make.
+	backlog func() traffic.Backlog
+	spool   bool
+	play    func(*run, context.Context) ([]measure.Value, error)
+	// main is the measure of which ratios are taken.
+	main string
+}
+
+// The names of measures that have ratios.
+const (
+	linesPerSecond    = "lines/s"
+	linesPerCPUSecond = "lines/CPU-s"
+	medianLatency     = "p50 latency"
+	restartTime       = "restart time"
+)
+
+const headline = "ship/backlog-200"
+
+func (o Options) workloads() []workload {
+	size := fmt.Sprintf("%g MB", float64(o.Size)/1e6)
+	backlog := func(name, what string, files int, text func() *traffic.Text) workload {
+		return workload{
+			name: name, summary: size + " of " + what, play: (*run).drain, main: linesPerSecond,
+			backlog: func() traffic.Backlog { return traffic.NewBacklog(text(), files, o.Size) },
+		}
+	}
+	plain := func(size int) func() *traffic.Text { return func() *traffic.Text { return traffic.Plain(size) } }
+	spool := backlog("ship/spool", "200-byte lines in a spool directory of 100 files", 100, plain(200))
+	spool.spool = true
+	all := []workload{
+		backlog(headline, "200-byte lines in one file", 1, plain(200)),
+		backlog("ship/backlog-100", "100-byte lines in one file", 1, plain(100)),
+		backlog("ship/backlog-4k", "4 KiB lines in one file", 1, plain(4096)),
+		backlog("ship/emoji", "200-byte lines that are dense with emoji", 1, func() *traffic.Text { return traffic.Emoji(200) }),
+		backlog("ship/files-1000", "200-byte lines in 1,000 files", 1000, plain(200)),
+		spool,
+		{
+			name: "ship/live", play: (*run).follow, main: medianLatency,
+			summary: fmt.Sprintf("%d lines of 200 bytes a second for %s, with a rotation about every second", o.Rate, o.Duration),
+			backlog: func() traffic.Backlog { return traffic.Backlog{Text: traffic.Plain(200), Files: 1, LinesEach: 1} },
+		},
+		{
+			name: "ship/restart", play: (*run).restart, main: restartTime,
+			summary: "from a start to the first new line, after 100 files of 100 lines and a clean stop",
+			backlog: func() traffic.Backlog { return traffic.Backlog{Text: traffic.Plain(200), Files: 100, LinesEach: 100} },
+		},
+	}
+	if len(o.Corpus) > 0 {
+		all = append(all, backlog("ship/corpus", "the corpus in one file", 1, func() *traffic.Text { return traffic.Corpus(o.Corpus) }))
+	}
+	return all
+}
+
+// Benchmarks touches no disk. Each benchmark writes its files when it is prepared.
+func Benchmarks(shippers []Shipper, o Options) []measure.Benchmark {
+	var all []measure.Benchmark
+	for _, w := range o.workloads() {
+		y := &yard{workload: w, options: o}
+		b := measure.Benchmark{Name: w.name, Workload: w.summary, Prepare: y.prepare, Targets: targets(w, shippers)}
+		for _, s := range shippers {
+			b.Contenders = append(b.Contenders, measure.Contender{
+				Subject: s.Name, Version: s.Version, Sync: s.Program.Syncs, Sink: s.Program.Sink,
+				Run: func(ctx context.Context) ([]measure.Value, error) { return y.time(ctx, s) },
+			})
+		}
+		if w.main == linesPerSecond {
+			b.Contenders = append(b.Contenders, y.syncedCopy())
+		}
+		if w.name == headline {
+			b.Contenders = append(b.Contenders, y.bareSink())
+		}
+		all = append(all, b)
+	}
+	return all
+}
+
+// targets are the project's own for the headline. Elsewhere, the reference is shown
+// against the best of those that have their records acknowledged, as it does.
+func targets(w workload, shippers []Shipper) []measure.Target {
+	var acknowledged, thirdParties []string
+	for _, s := range shippers {
+		if s.Name != Reference && acknowledges(s) {
+			acknowledged = append(acknowledged, s.Name)
+		}
+		if s.Name != Reference && s.Name != "tail" {
+			thirdParties = append(thirdParties, s.Name)
+		}
+	}
+	all := []measure.Target{{Measure: w.main, Subject: Reference, Against: acknowledged}}
+	if w.name == headline {
+		daemons := []string{"rsyslog", "syslog-ng", "otelcol"}
+		all = []measure.Target{
+			{Measure: linesPerSecond, Subject: Reference, Against: daemons, AtLeast: 5},
+			{Measure: linesPerCPUSecond, Subject: Reference, Against: daemons, AtLeast: 5},
+			{Measure: linesPerSecond, Subject: Reference, Against: []string{"fluent-bit"}, AtLeast: 4},
+			{Measure: linesPerSecond, Subject: Reference, Against: slices.DeleteFunc(acknowledged, func(name string) bool {
+				return name == "fluent-bit" || slices.Contains(daemons, name)
+			})},
+			{Measure: linesPerSecond, Subject: Reference, Against: []string{copyName}, AtLeast: 0.6},
+			{Measure: linesPerSecond, Subject: sinkName, Against: thirdParties, AtLeast: 10},
+		}
+	}
+	// With no names, a target would be against everyone.
+	return slices.DeleteFunc(all, func(t measure.Target) bool { return len(t.Against) == 0 })
+}
+
+// suits says why a shipper cannot be timed on a backlog, if it cannot.
+func (w workload) suits(s Shipper, backlog traffic.Backlog) error {
+	switch limit := s.Claims.MaxLine.Bytes; {
+	case s.Missing != nil:
+		return s.Missing
+	case w.spool && !slices.Contains(s.Features, spec.FeatureSpool):
+		return unsupported("it has no spool directories")
+	case limit > 0 && backlog.Text.Longest() > limit:
+		return unsupported(fmt.Sprintf("a line has %d bytes, and it takes %d", backlog.Text.Longest(), limit))
+	}
+	return nil
+}
+
+type unsupported string
+
+func (u unsupported) Error() string { return string(u) }
+func (unsupported) Unwrap() error   { return errors.ErrUnsupported }

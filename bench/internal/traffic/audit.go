@@ -1,0 +1,114 @@
+package traffic
+
+import (
+	"bytes"
+	"fmt"
+	"math/bits"
+)
+
+// An Audit judges records as they arrive. It keeps one bit for each line, and is used
+// by one goroutine at a time.
+type Audit struct {
+	text      *Text
+	linesEach int
+	ordered   bool
+
+	written, arrived int
+	seen             []uint64
+	// latest is the highest number that has arrived from each file.
+	latest []int
+	flaw   *Flaw
+}
+
+// A Flaw is the first record that should not have arrived, or a line that has not.
+type Flaw struct {
+	Kind FlawKind
+	// Number is that of the line, unless the record is Mangled.
+	Number int
+	Record []byte
+}
+
+// A FlawKind says what is wrong.
+type FlawKind int
+
+// The kinds of flaw.
+const (
+	Mangled FlawKind = iota
+	Repeated
+	Reordered
+	// Skipped lines are missing though later lines of their file have arrived.
+	Skipped
+)
+
+func (f *Flaw) Error() string {
+	switch f.Kind {
+	case Repeated:
+		return fmt.Sprintf("line %d arrived twice", f.Number)
+	case Reordered:
+		return fmt.Sprintf("line %d arrived after a later line of its file", f.Number)
+	case Skipped:
+		return fmt.Sprintf("line %d did not arrive, though later lines of its file did", f.Number)
+	default:
+		return fmt.Sprintf("a record arrived that is no line that was written: %.120q", f.Record)
+	}
+}
+
+// Owe adds lines to the end of the last file.
+func (a *Audit) Owe(lines int) {
+	a.written += lines
+	a.seen = append(a.seen, make([]uint64, (a.written+63)/64-len(a.seen))...)
+}
+
+// Owed counts the lines that have not arrived.
+func (a *Audit) Owed() int { return a.written - a.arrived }
+
+// Arrived counts the lines that have.
+func (a *Audit) Arrived() int { return a.arrived }
+
+// Take returns the number of a line that is whole and new.
+func (a *Audit) Take(record []byte) (number int, fresh bool) {
+	number, whole := a.text.identify(record)
+	if !whole || number >= a.written {
+		a.note(Mangled, 0, record)
+		return 0, false
+	}
+	word, bit := &a.seen[number/64], uint64(1)<<(number%64)
+	if *word&bit != 0 {
+		a.note(Repeated, number, nil)
+		return 0, false
+	}
+	*word |= bit
+	a.arrived++
+	if latest := &a.latest[a.fileOf(number)]; number > *latest {
+		*latest = number
+	} else if a.ordered {
+		a.note(Reordered, number, nil)
+	}
+	return number, true
+}
+
+func (a *Audit) fileOf(number int) int {
+	return min(int(uint32(number)/uint32(a.linesEach)), len(a.latest)-1)
+}
+
+func (a *Audit) note(kind FlawKind, number int, record []byte) {
+	if a.flaw == nil {
+		a.flaw = &Flaw{Kind: kind, Number: number, Record: bytes.Clone(record[:min(len(record), 400)])}
+	}
+}
+
+// Flaw is nil while every record that has arrived was due.
+func (a *Audit) Flaw() *Flaw { return a.flaw }
+
+// Gap finds a line that was skipped. It is nil if all that is owed lies at the ends of
+// files, which a slow shipper may only not have reached.
+func (a *Audit) Gap() *Flaw {
+	for i, word := range a.seen {
+		for missing := ^word; missing != 0; missing &= missing - 1 {
+			if number := 64*i + bits.TrailingZeros64(missing); number < a.latest[a.fileOf(number)] {
+				return &Flaw{Kind: Skipped, Number: number}
+			}
+		}
+	}
+	return nil
+}

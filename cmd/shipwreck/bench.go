@@ -1,0 +1,163 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shipwreck/shipwreck/bench"
+	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/internal/subjects"
+	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/scenarios"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+func init() { moreCommands = append(moreCommands, newBench) }
+
+type benchFlags struct {
+	options             bench.Options
+	subjects, workloads []string
+	corpus, out         string
+	size                int
+	peers, list         bool
+}
+
+func newBench() *cobra.Command {
+	var f benchFlags
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Measure throughput, latency, CPU and memory, and verify every record",
+		Long: `Measure throughput, latency, CPU and memory, and verify every record.
+
+The subject "reference" is "shipwreck ship", and the reference's log, broker and flow
+repository. A subject that loses, repeats or mangles a record gets no figure.
+
+Exit status: 0 all was verified; 1 a record was lost, repeated or mangled; 2 bad usage
+or input; 3 a subject was missing, stuck or too slow, or the run was cut short.`,
+		Example: `  shipwreck bench
+  shipwreck bench --peers --workload ship/backlog-200 --size 500MB --out out
+  shipwreck bench --subject reference --subject my-shipper.yaml --corpus /var/log/dpkg.log`,
+		Args: flagsOnly("use --subject or --workload, with quotes around a glob"),
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	flags, o := cmd.Flags(), &f.options
+	flags.StringArrayVar(&f.subjects, "subject", []string{"reference"}, "a `name`, a glob over names, or a manifest file; may be repeated")
+	flags.BoolVar(&f.peers, "peers", false, "add each bundled shipper that is installed, in its durable configuration")
+	flags.StringArrayVar(&f.workloads, "workload", []string{"*"}, "a `glob` over names; may be repeated")
+	flags.BoolVar(&f.list, "list", false, "print the names of the workloads, and measure nothing")
+	flags.StringVar(&f.corpus, "corpus", "", "add the workload ship/corpus, with lines from this log `file`")
+	flags.StringVar(&o.Dir, "dir", "", "a `directory` on the disk to measure (default: the temporary directory)")
+	flags.StringVar(&f.out, "out", "", "save the figures in this `directory`")
+	parsedFlag(flags, &f.size, "size", "100MB", "bytes", "the size of a shipper's backlog", parseSize(map[string]int{"kB": 1e3, "MB": 1e6, "GB": 1e9}))
+	countFlag(flags, &o.Repeats, "repeats", 3, "how often each subject does each workload")
+	countFlag(flags, &o.Rate, "rate", 5000, "lines a second in the live stream")
+	waitFlag(flags, &o.Duration, "duration", 5*time.Second, "how long the live stream lasts")
+	waitFlag(flags, &o.Patience, "patience", 30*time.Second, "how long a shipper may deliver nothing new")
+	waitFlag(flags, &o.Timeout, "timeout", 3*time.Minute, "how long one run of a shipper may take")
+	return cmd
+}
+
+func (f *benchFlags) run(cmd *cobra.Command) (err error) {
+	o := f.options
+	o.Size = int64(f.size)
+	if cmd.Flags().Changed("corpus") {
+		if o.Corpus, err = scenarios.LoadCorpus(f.corpus); err != nil {
+			return err
+		}
+	} else if slices.Contains(f.workloads, "ship/corpus") {
+		return errors.New("the workload ship/corpus needs --corpus")
+	}
+	workloads := shelf[string]{kind: "workload", builtIn: bench.Workloads(o), name: func(name string) string { return name }}
+	workloads.load = func(path string) (string, error) {
+		return "", fmt.Errorf("--workload takes a name, and %s is a file; put quotes around a glob", path)
+	}
+	if o.Workloads, err = workloads.pick(f.workloads); err != nil {
+		return err
+	}
+	if f.list {
+		_, err := fmt.Println(strings.Join(o.Workloads, "\n"))
+		return err
+	}
+	shippers, err := f.shippers(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if f.out != "" {
+		if err := prepareOut(f.out); err != nil {
+			return err
+		}
+	}
+	status := startStatus(os.Stderr)
+	o.Progress = func(workload, subject string, repeat int) {
+		status.show(func() string {
+			return fmt.Sprintf("%s, repeat %d of %d: %s", workload, repeat, o.Repeats, usertext.Printable(subject))
+		})
+	}
+	results, runErr := bench.Run(cmd.Context(), shippers, o)
+	if status.clear(); errors.Is(runErr, bench.ErrOptions) {
+		return runErr
+	}
+	if cmd.Context().Err() != nil && runErr != nil {
+		runErr = errors.New("interrupted; the workloads that were finished are shown")
+	}
+	return exitForFigures(results.Figures, cmp.Or(f.save(results), bench.WriteTables(os.Stdout, results), runErr))
+}
+
+// shippers has the reference's program stand for it, under its name.
+func (f *benchFlags) shippers(ctx context.Context) ([]*subject.Subject, error) {
+	const reference, process = "reference", "reference-process"
+	patterns := slices.Clone(f.subjects)
+	var ship subject.Subject
+	for _, s := range subjects.All() {
+		switch {
+		case s.Name == process:
+			ship = *s
+		case f.peers && s.Program != nil && !s.Program.Log && !strings.HasSuffix(s.Name, "-defaults"):
+			if _, err := proc.Find(ctx, s.Program); err == nil {
+				patterns = append(patterns, s.Name)
+			}
+		}
+	}
+	picked, err := selectSubjects(patterns)
+	for i, s := range picked {
+		if s.Name == reference && s.Program == nil {
+			ship.Name, picked[i] = reference, &ship
+		}
+	}
+	return picked, err
+}
+
+func (f *benchFlags) save(results spec.Results) error {
+	if f.out == "" {
+		return nil
+	}
+	var errs []error
+	for name, write := range map[string]func(io.Writer, spec.Results) error{"bench.md": bench.WriteTables, "bench.txt": bench.WriteBenchstat} {
+		var text bytes.Buffer
+		errs = append(errs, write(&text, results), writeAtomically(filepath.Join(f.out, name), text.Bytes()))
+	}
+	return errors.Join(errs...)
+}
+
+// exitForFigures judges as a run of scenarios does. The machine's limits exercise no subject.
+func exitForFigures(figures []spec.Figure, cause error) error {
+	var results []spec.Result
+	for _, figure := range figures {
+		if !figure.Limit || figure.Verdict != spec.Pass {
+			results = append(results, spec.Result{Verdict: figure.Verdict})
+		}
+	}
+	return exitFor(results, cause)
+}

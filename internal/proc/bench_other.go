@@ -1,0 +1,5 @@
+//go:build !linux
+
+package proc
+
+func (family) usage() (Usage, bool) { return Usage{}, false }
