@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shipwreck/shipwreck/internal/machine"
 	"github.com/shipwreck/shipwreck/internal/proc"
 	"github.com/shipwreck/shipwreck/internal/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -36,6 +37,38 @@ type checkup struct {
 	canary bool
 	// features runs the control for the features of a script, once for each set-up.
 	features func(*script.Script) (*unfitness, error)
+	// onMount runs the controls again on the mount, once.
+	onMount func() mountCheckup
+}
+
+// A mountCheckup is what the control runs on the mount showed. Its subject allows for
+// the time that the program takes to start there.
+type mountCheckup struct {
+	subject *subject.Subject
+	unfit   *unfitness
+	err     error
+}
+
+func (c *checkup) worksOnMount() bool {
+	return machine.Available() == nil && c.onMount().subject != nil
+}
+
+// examineOnMount keeps a program that cannot work on the mount from being blamed for
+// what it does at a fault there.
+func (c *checkup) examineOnMount(ctx context.Context) mountCheckup {
+	var running sync.WaitGroup
+	var restart examination
+	running.Go(func() {
+		restart = c.examine(ctx, "control-mount-restart", "on the mount with a clean restart", proc.Case{Script: mustParse(restartControl), Mounted: true}, restartTrouble)
+	})
+	plain := c.examine(ctx, "control-mount", "on the mount with no faults", proc.Case{Script: mustParse(plainControl), Mounted: true, Hasty: true}, trouble)
+	running.Wait()
+	if unfit, err := cmp.Or(plain.unfit, restart.unfit), cmp.Or(plain.err, restart.err); unfit != nil || err != nil {
+		return mountCheckup{unfit: unfit, err: err}
+	}
+	allowed := *c.subject
+	allowed.Claims.Startup = max(allowed.Claims.Startup, 2*firstDelivery(plain.run))
+	return mountCheckup{subject: &allowed}
 }
 
 // An unfitness is a failed control run. It is never a verdict on the program, since
@@ -82,6 +115,7 @@ func control(ctx context.Context, subj *subject.Subject) (*checkup, error) {
 		allowed.Claims.ScanInterval, c.scanMeasured = scan, true
 	}
 	c.subject, c.canary, c.features = &allowed, canary.unfit == nil && !canary.run.CanaryLost, c.featureControls(ctx)
+	c.onMount = sync.OnceValue(func() mountCheckup { return c.examineOnMount(ctx) })
 	return c, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/shipwreck/shipwreck/internal/machine"
 	"github.com/shipwreck/shipwreck/internal/proc"
 	"github.com/shipwreck/shipwreck/internal/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -49,12 +50,16 @@ func (t *trial) attempt(ctx context.Context, c proc.Case) (*attempt, error) {
 		return nil, err
 	}
 	a := &attempt{played: c, run: run, judgement: t.check(&run.Run), void: run.Void}
+	run.Machine.Excuse(a.judgement.Breaks)
 	missing := func(b spec.Break) bool { return b.Clause == spec.NoLoss || b.Clause == spec.Live }
 	if len(run.Complaints) > 0 && run.Death == nil && slices.ContainsFunc(a.judgement.Breaks, missing) {
 		a.void = "records are missing, but the sink could not understand all that it was sent: " + run.Complaints[0]
 	}
 	a.void = cmp.Or(a.void, a.flushedByAStall())
-	a.doubt = cmp.Or(a.void, doubt(a.judgement, &run.Run))
+	if a.doubt = cmp.Or(a.void, doubt(a.judgement, &run.Run)); run.Machine.Plan.AddsCrash() {
+		// An added crash may rightly undo what a step set out to do.
+		a.doubt = cmp.Or(a.void, a.judgement.Undecided)
+	}
 	return a, nil
 }
 
@@ -78,8 +83,8 @@ func (a *attempt) calm() bool {
 	return a.run.LongestStall < min(a.played.Subject.Claims.Scan()/2, 500*time.Millisecond)
 }
 
-// failsToRestart reports whether the program exited at a start that followed a kill,
-// before it had delivered anything. It is what the kill left behind that does that,
+// failsToRestart reports whether the program exited at a start that followed a crash,
+// before it had delivered anything. It is what the crash left behind that does that,
 // and no stall.
 func (a *attempt) failsToRestart() bool {
 	if a.run.Death == nil || !a.run.Death.Chosen() {
@@ -88,7 +93,7 @@ func (a *attempt) failsToRestart() bool {
 	afterKill := false
 	for i := range a.run.History {
 		switch a.run.History[i].Kind {
-		case spec.Killed:
+		case spec.Killed, spec.PowerLost:
 			afterKill = true
 		case spec.Delivered:
 			afterKill = false
@@ -105,7 +110,7 @@ var backlogs = []int{3_000, 40_000, 150_000}
 
 // firstAttempt plays a case until its preconditions hold. On a real machine one
 // can miss by bad luck.
-func (t *trial) firstAttempt(ctx context.Context, c proc.Case) (*attempt, error) {
+func (t *trial) firstAttempt(ctx context.Context, c proc.Case, fit *checkup) (*attempt, error) {
 	const misses = 3
 	longer := backlogs
 	for missed := 0; ; {
@@ -120,6 +125,9 @@ func (t *trial) firstAttempt(ctx context.Context, c proc.Case) (*attempt, error)
 			return a, nil
 		case a.run.ShortBacklog && len(longer) > 0:
 			c.Script, longer = t.Scenario.script.WithBacklog(longer[0]), longer[1:]
+		case !c.Mounted && c.Script.ReusesInodes() && len(a.run.Unmet) > 0 && fit.worksOnMount():
+			// The real filesystem chooses its own inode numbers.
+			c.Mounted, c.Subject = true, fit.onMount().subject
 		case missed+1 == misses:
 			return a, nil
 		default:
@@ -129,14 +137,32 @@ func (t *trial) firstAttempt(ctx context.Context, c proc.Case) (*attempt, error)
 }
 
 // execute judges a program, which has passed its control runs.
-func (t *trial) execute(ctx context.Context, fit *checkup) error {
+func (t *trial) execute(ctx context.Context, fit *checkup, options Options) error {
 	t.World = "proc"
-	first, err := t.firstAttempt(ctx, proc.Case{Script: t.Scenario.script, Subject: t.Subject, Corpus: t.corpus, Canary: fit.canary})
+	c := proc.Case{Script: t.Scenario.script, Subject: t.Subject, Corpus: t.corpus, Canary: fit.canary}
+	if c.Mounted = c.Script.NeedsDisk(); c.Mounted {
+		mount := fit.onMount()
+		if mount.unfit != nil || mount.err != nil {
+			t.refuse(mount.unfit)
+			return mount.err
+		}
+		if c.Subject, c.Plan = mount.subject, machine.Harsh(1); options.Choices != nil {
+			c.Plan = c.Script.Choices
+		}
+	}
+	first, err := t.firstAttempt(ctx, c, fit)
 	if cannot, ok := errors.AsType[*proc.UnplayableError](err); ok {
 		t.Reason = cannot.Error()
 		return nil
 	} else if err != nil {
 		return err
+	}
+	var searched *search
+	if first.counts() && options.Choices == nil && slices.Contains(c.Script.Powers(), script.PowerLosses) {
+		if searched, err = t.search(ctx, first, options.States); err != nil {
+			return err
+		}
+		first = searched.worst
 	}
 	all := series{first}
 	if len(first.judgement.Breaks) > 0 {
@@ -152,7 +178,10 @@ func (t *trial) execute(ctx context.Context, fit *checkup) error {
 		}
 		all = append(all, more...)
 	}
-	if t.conclude(all); fit.scanMeasured {
+	if t.conclude(all); searched != nil {
+		t.CrashStates, t.Coverage = len(searched.states), searched.String()+"; the one that decided: "+t.Coverage
+	}
+	if fit.scanMeasured {
 		t.Coverage += fmt.Sprintf("; scan_interval is taken as %s, from the control run", t.Subject.Claims.ScanInterval)
 	}
 	return nil
@@ -238,7 +267,7 @@ func (t *trial) conclude(all series) {
 		t.Coverage += "; releases is not checked"
 	}
 	for i := range run.History {
-		if run.History[i].Kind == spec.Killed {
+		if kind := run.History[i].Kind; kind == spec.Killed || kind == spec.PowerLost {
 			t.CrashStates++
 		}
 	}
@@ -249,11 +278,22 @@ func (t *trial) conclude(all series) {
 		t.BrokenRuns = all.count(func(other *attempt) bool { return len(other.judgement.Breaks) > 0 && other.accuses() == a.accuses() })
 	}
 	t.Scenario = &Scenario{name: t.Scenario.name, script: a.played.Script}
-	if t.decide(j, &run.Run, reason, script.Replay{}); reason != "" {
+	if a.played.Mounted {
+		t.Profile, t.Coverage = machine.Profile.Name, t.Coverage+"; on the mount"
+	}
+	if reason != "" && run.Moot != "" && a.void == "" && !a.accuses() {
+		t.Verdict, t.Reason, t.CrashStates = spec.Unsupported, run.Moot, 0
+		return
+	}
+	if t.decide(j, &run.Run, reason, script.Replay{Profile: t.Profile, Choices: run.Machine.Plan}); reason != "" {
 		t.Verdict, t.Reason = spec.Inconclusive, reason
 	}
 	if t.Verdict == spec.Pass {
 		return
+	}
+	t.Cause = run.Machine.Explain()
+	if run.Fell != "" {
+		t.Cause = append(t.Cause, fmt.Sprintf("it ended after an error of the disk (%s), and that counts as a crash", run.Fell))
 	}
 	if run.IgnoredStop {
 		t.Cause = append(t.Cause, fmt.Sprintf("it was killed %s after SIGTERM, and that counts as a crash", proc.StopPatience))

@@ -24,10 +24,12 @@ const DefaultStates = 1200
 type Options struct {
 	// Seed decides interleavings, short reads and samples.
 	Seed uint64
-	// Profile is the crash model of the simulated disk. The zero value is posix.
+	// Profile is the crash model of the simulated disk. The zero value is posix. A
+	// program is always judged under ext4.
 	Profile faults.Profile
 	// States is the most crash states to check for a small scenario. A large one
-	// gets proportionally fewer.
+	// gets proportionally fewer. A shipper that is a program gets one run for each
+	// hundred, in a scenario with a power loss.
 	States int
 	// Corpus, if not empty, gives the bodies of plain records. No line may hold a
 	// line feed.
@@ -41,7 +43,7 @@ type Options struct {
 	Jobs int
 	// Choices, if set, makes every decision of a single run, in place of a sweep.
 	// The choice labelled "crash" goes on with 0, kills with 1 and cuts the power
-	// with 2.
+	// with 2. A program follows the choices that are saved in the scenario instead.
 	Choices faults.Source
 }
 
@@ -138,7 +140,7 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 }
 
 // slowFirst orders the cases of each program so that those which may wait out a
-// retry interval do not hold up the end of the run.
+// retry interval, or are played many times, do not hold up the end of the run.
 func slowFirst(cases []Case) []int {
 	order, rank, first := make([]int, len(cases)), make([]int, len(cases)), map[*subject.Subject]int{}
 	for i, c := range cases {
@@ -146,7 +148,8 @@ func slowFirst(cases []Case) []int {
 			first[c.Subject] = i
 		}
 		order[i], rank[i] = i, 2*first[c.Subject]
-		if c.Subject.Program == nil || !slices.Contains(c.Scenario.script.Powers(), script.SinkFaults) {
+		slow := func(p script.Power) bool { return p == script.SinkFaults || p.OfTheDisk() }
+		if c.Subject.Program == nil || !slices.ContainsFunc(c.Scenario.script.Powers(), slow) {
 			rank[i]++
 		}
 	}
@@ -170,8 +173,7 @@ func (c Case) run(ctx context.Context, options Options, control func() (*checkup
 		t.Verdict = spec.Unsupported
 		return &t.Outcome, nil
 	}
-	if c.Subject.Program == nil {
-		options.States = cmp.Or(options.States, DefaultStates)
+	if options.States = cmp.Or(options.States, DefaultStates); c.Subject.Program == nil {
 		return &t.Outcome, t.simulate(ctx, options)
 	}
 	checked, err := control()
@@ -183,7 +185,7 @@ func (c Case) run(ctx context.Context, options Options, control func() (*checkup
 		t.refuse(checked.unfit)
 		return &t.Outcome, nil
 	}
-	return &t.Outcome, t.execute(ctx, checked)
+	return &t.Outcome, t.execute(ctx, checked, options)
 }
 
 // Unsupported says what the case needs that its subject or its world lacks. It is
@@ -217,8 +219,8 @@ func (c Case) Unsupported() string {
 		return "needs a sink that frames records"
 	}
 	for _, power := range s.Powers() {
-		if !proc.Has(subj.Program, power) {
-			return "needs " + string(power)
+		if why := proc.Lacks(subj.Program, power); why != "" {
+			return why
 		}
 	}
 	return ""

@@ -146,14 +146,14 @@ func (c *child) kill() {
 }
 
 // freeze stops every process, and reports whether they all came to a halt.
-func (c *child) freeze() (took bool) {
+func (c *child) freeze(needless func() bool) (took bool) {
 	const patience = 10 * time.Second
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
 		took = true
 		// The signal takes effect a moment after the call returns.
 		c.inspect(func(f family) {
 			f.signal(syscall.SIGSTOP)
-			took = f.stopped()
+			took = f.stopped() || needless()
 		})
 		if took {
 			break

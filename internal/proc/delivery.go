@@ -160,13 +160,14 @@ func (w *world) trap(at sink.Point, then func()) func() bool {
 	return happened
 }
 
+var deliveryMoments = map[string]sink.Point{"deliver": sink.BeforeDelivery, "ack": sink.BeforeAck}
+
 func (w *world) KillAt(moment string) func() bool {
-	at := sink.BeforeAck
-	if moment == "deliver" {
-		at = sink.BeforeDelivery
+	if w.machine != nil {
+		return mounted{w}.Arm(script.Kill, moment)
 	}
 	killed := make(chan struct{})
-	w.refuser().Trap(at, func() {
+	w.refuser().Trap(deliveryMoments[moment], func() {
 		w.mu.Lock()
 		c := w.child
 		// A delivery may outlive its sender, which then cannot be killed in it.

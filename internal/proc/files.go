@@ -8,12 +8,17 @@ import (
 	"time"
 
 	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/internal/script"
 )
 
-// journalledFiles is the real filesystem, with each change that the interpreter
-// makes written to the journal.
+type realFiles struct{ afero.OsFs }
+
+func (realFiles) Link(from, to string) error { return os.Link(from, to) }
+
+// journalledFiles writes each change that the interpreter makes to the journal.
 type journalledFiles struct {
-	afero.OsFs
+	script.Files
 	journal *journal
 }
 
@@ -23,14 +28,14 @@ func spare(path string) bool { return strings.HasPrefix(filepath.Base(path), ".s
 
 func (f journalledFiles) Mkdir(path string, mode os.FileMode) error {
 	f.journal.line("mkdir %s", f.journal.name(path))
-	return os.Mkdir(path, mode)
+	return f.Files.Mkdir(path, mode)
 }
 
 func (f journalledFiles) Remove(path string) error {
 	if !spare(path) {
 		f.journal.line("rm -f %s", f.journal.name(path))
 	}
-	return os.Remove(path)
+	return f.Files.Remove(path)
 }
 
 func (f journalledFiles) Rename(from, to string) error {
@@ -43,12 +48,12 @@ func (f journalledFiles) Rename(from, to string) error {
 	default:
 		j.line("mv -f %s %s", j.name(from), j.name(to))
 	}
-	return os.Rename(from, to)
+	return f.Files.Rename(from, to)
 }
 
 func (f journalledFiles) Link(from, to string) error {
 	f.journal.line("ln %s %s", f.journal.name(from), f.journal.name(to))
-	return os.Link(from, to)
+	return f.Files.Link(from, to)
 }
 
 func (f journalledFiles) SymlinkIfPossible(target, link string) error {
@@ -58,35 +63,36 @@ func (f journalledFiles) SymlinkIfPossible(target, link string) error {
 	}
 	j.links[link] = true
 	j.line(`ln -s "$PWD"%s %s`, shellQuote(strings.TrimPrefix(target, j.logs)), j.name(link))
-	return os.Symlink(target, link)
+	return f.Files.SymlinkIfPossible(target, link)
 }
 
 func (f journalledFiles) Chtimes(path string, accessed, modified time.Time) error {
 	f.journal.line("TZ=UTC0 touch -c -t %s %s", modified.UTC().Format("200601021504.05"), f.journal.name(path))
-	return os.Chtimes(path, accessed, modified)
+	return f.Files.Chtimes(path, accessed, modified)
 }
 
 func (f journalledFiles) Open(path string) (afero.File, error) {
-	file, err := f.OsFs.Open(path)
+	file, err := f.Files.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	return journalledFile{file, f.journal}, nil
+	return journalledFile{file, f.Files, f.journal}, nil
 }
 
 func (f journalledFiles) OpenFile(path string, flags int, mode os.FileMode) (afero.File, error) {
-	file, err := f.OsFs.OpenFile(path, flags, mode)
+	file, err := f.Files.OpenFile(path, flags, mode)
 	if err != nil {
 		return nil, err
 	}
 	if flags&(os.O_CREATE|os.O_TRUNC) != 0 && !spare(path) {
 		f.journal.line(": > %s", f.journal.name(path))
 	}
-	return journalledFile{file, f.journal}, nil
+	return journalledFile{file, f.Files, f.journal}, nil
 }
 
 type journalledFile struct {
 	afero.File
+	files   afero.Fs
 	journal *journal
 }
 
@@ -99,7 +105,7 @@ func (f journalledFile) Read(p []byte) (int, error) {
 func (f journalledFile) Write(data []byte) (int, error) {
 	j, copied := f.journal, false
 	if j.lastRead != "" && j.lastRead != f.Name() {
-		original, err := os.ReadFile(j.lastRead)
+		original, err := afero.ReadFile(f.files, j.lastRead)
 		copied = err == nil && bytes.Equal(original, data)
 	}
 	if copied {
@@ -114,6 +120,13 @@ func (f journalledFile) Write(data []byte) (int, error) {
 func (f journalledFile) WriteAt(data []byte, offset int64) (int, error) {
 	f.journal.write(f.Name(), data, offset)
 	return f.File.WriteAt(data, offset)
+}
+
+func (f journalledFile) Sync() error {
+	if f.journal.syncs {
+		f.journal.line("sync %s", f.journal.name(f.Name()))
+	}
+	return f.File.Sync()
 }
 
 func (f journalledFile) Truncate(size int64) error {

@@ -18,6 +18,8 @@ import (
 type journal struct {
 	logs string
 	body bytes.Buffer
+	// syncs says that it matters what is synced, since the power may be cut.
+	syncs bool
 	// waited is the time since the last line; awaited says that it was for the shipper.
 	waited  time.Duration
 	awaited bool

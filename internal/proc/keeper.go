@@ -90,10 +90,15 @@ func keep() error {
 			abandoned.Store(true)
 		}
 	}
-	if f.dismiss(); abandoned.Load() {
-		return removeTree(launch.Dir)
+	if f.dismiss(); !abandoned.Load() {
+		return nil
 	}
-	return nil
+	// A mount in the directory is being taken away at the same time.
+	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		if err := removeTree(launch.Dir); err == nil || time.Now().After(deadline) {
+			return err
+		}
+	}
 }
 
 func describe(status syscall.WaitStatus) string {

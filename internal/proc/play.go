@@ -1,5 +1,5 @@
-// Package proc is the real world: a temporary directory, the wall clock, a
-// shipper as a child process and a sink on loopback.
+// Package proc is the real world: a temporary directory or a mounted disk, the wall
+// clock, a shipper as a child process and a sink on loopback.
 //
 // Nothing here can be stepped, so nothing is taken on trust. Faults are timed by
 // what the sink sees, waits count only time that the program could use, and a run
@@ -10,19 +10,29 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"syscall"
 	"time"
 
+	"github.com/shipwreck/shipwreck/internal/machine"
 	"github.com/shipwreck/shipwreck/internal/script"
 	"github.com/shipwreck/shipwreck/internal/sink"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
-// Has reports whether the world has a power, with this program's sink.
-func Has(program *subject.Program, power script.Power) bool {
-	return power == script.SinkFaults && sink.Refuses(program.Sink)
+// Lacks says why the world does not have a power, on this machine and with this
+// program's sink. It is empty if it does.
+func Lacks(program *subject.Program, power script.Power) string {
+	if power.OfTheDisk() {
+		if err := machine.Available(); err != nil {
+			return fmt.Sprintf("needs %s, which takes FUSE: %v", power, err)
+		}
+	} else if power != script.SinkFaults || !sink.Refuses(program.Sink) {
+		return "needs " + string(power)
+	}
+	return ""
 }
 
 // ChecksRelease reports whether the subject's descriptors can show that it keeps a
@@ -38,6 +48,10 @@ type Case struct {
 	Corpus  [][]byte
 	// Canary lets the world write to a file of its own, to learn when the program is ready.
 	Canary bool
+	// Mounted puts the logs and the state on a simulated disk, whose crashes follow
+	// Plan. There is then no canary, since a crash or a fault could mangle it.
+	Mounted bool
+	Plan    machine.Plan
 	// Control ends a program that floods standard error. In any other run that is
 	// only its way of complaining about a fault.
 	Control bool
@@ -59,6 +73,10 @@ type Run struct {
 
 	// Death is the first time that it went down by itself, or nil.
 	Death *Death
+	// Fell is the status with which it last exited after an error of the disk, if it did.
+	Fell string
+	// Machine tells of the crashes on the mount.
+	Machine machine.Record
 	// IgnoredStop says that it had to be killed after SIGTERM.
 	IgnoredStop bool
 	// CanaryLost says that a canary never reached the sink.
@@ -130,8 +148,18 @@ func (c Case) Play(ctx context.Context) (run *Run, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, removeTree(f.dir)) }()
+	c.Canary = c.Canary && !c.Mounted
+	w := &world{ctx: ctx, Case: c, folder: f, news: make(chan struct{}, 1)}
+	var stage script.World = w
+	if c.Mounted {
+		if w.machine, err = f.mount(c.Plan, w.tell); err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, w.machine.Close()) }()
+		stage = mounted{w}
+	}
+	w.journal = &journal{logs: f.Logs, syncs: c.Mounted}
 	began := time.Now()
-	w := &world{ctx: ctx, Case: c, folder: f, journal: &journal{logs: f.Logs}, news: make(chan struct{}, 1)}
 	w.recorder = script.NewRecorder(c.Script.Claims(c.Subject.Claims), func() time.Duration { return time.Since(began) })
 	w.unfinished.from, w.unfinished.to = c.Script.Unfinished()
 	w.deliveriesLeft.Store(deliveriesPerLine*int64(c.Script.Bulk()) + spareDeliveries)
@@ -149,14 +177,17 @@ func (c Case) Play(ctx context.Context) (run *Run, err error) {
 	}
 	f.SinkPort = w.sink.Port()
 	f.watch(c.Script.Setup.Glob, files)
-	w.run.Run, err = script.Play(c.Script, w, script.Inputs{Recorder: w.recorder, Corpus: c.Corpus, Canary: c.Canary})
+	w.run.Run, err = script.Play(c.Script, stage, script.Inputs{Recorder: w.recorder, Corpus: c.Corpus, Canary: c.Canary})
 	if _, explained := errors.AsType[*UnplayableError](err); !explained && errors.Is(err, fs.ErrNotExist) {
 		err = &UnplayableError{"a log file is gone, though the program may not remove or rename one that it follows", err}
 	}
-	if err = cmp.Or(ctx.Err(), err); err != nil {
+	if err = cmp.Or(ctx.Err(), w.failure, err); err != nil {
 		return nil, err
 	}
 	result := w.run
+	if c.Mounted {
+		result.Machine = w.machine.Record()
+	}
 	if reviser, ok := w.sink.(sink.Reviser); ok {
 		withdraw(&result.Run, reviser.Withdrawn())
 	}

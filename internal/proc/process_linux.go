@@ -152,12 +152,19 @@ func (f family) deletedAndOpen(dir string) []string {
 	return slices.Compact(held)
 }
 
+// waitsForTheMount tells a thread that waits for the harness to answer a call. It
+// sleeps as an idle one does.
+func waitsForTheMount(thread string) bool {
+	where, _ := os.ReadFile(thread + "/wchan")
+	return string(where) == "request_wait_answer"
+}
+
 // schedule reads how each thread has fared with the scheduler.
-func (f family) schedule() map[string]scheduling {
+func (f family) schedule(mounted bool) map[string]scheduling {
 	all := map[string]scheduling{}
 	for _, thread := range f.threads() {
 		state, _ := status(thread)
-		s := scheduling{wanting: state == 'R' || state == 'D'}
+		s := scheduling{wanting: state == 'R' || state == 'D' || mounted && waitsForTheMount(thread)}
 		if n := numbers(thread + "/schedstat"); len(n) >= 2 {
 			s.ran, s.queued = time.Duration(n[0]), time.Duration(n[1])
 		}

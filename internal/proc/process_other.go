@@ -28,6 +28,6 @@ func (f family) signal(signal syscall.Signal) { _ = syscall.Kill(-f.leader, sign
 // dismiss ends what is left of the group, for which the keeper cannot wait.
 func (f family) dismiss() { f.signal(syscall.SIGKILL) }
 
-func (family) stopped() bool                   { return true }
-func (family) deletedAndOpen(string) []string  { return nil }
-func (family) schedule() map[string]scheduling { return nil }
+func (family) stopped() bool                       { return true }
+func (family) deletedAndOpen(string) []string      { return nil }
+func (family) schedule(bool) map[string]scheduling { return nil }

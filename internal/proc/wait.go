@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -47,8 +48,9 @@ func (w *world) Advance(span script.Span) error {
 			began, lastWrite = time.Now(), time.Now()
 		}
 		w.noticeDeath()
-		dead := w.child == nil && (span.Until != nil || w.run.Death != nil)
-		return w.pending != script.NoCrash || dead || span.Until != nil && span.Until(), nil
+		err := cmp.Or(w.failure, w.supervise())
+		dead := w.child == nil && !w.willRestart() && (span.Until != nil || w.run.Death != nil)
+		return w.pending != script.NoCrash || dead || span.Until != nil && span.Until(), err
 	})
 	w.journal.wait(time.Since(began), span.Until != nil)
 	if span.Until != nil {
@@ -137,7 +139,7 @@ func (w *world) await(d time.Duration, renewed bool, check func() (bool, error))
 func (w *world) readClock() {
 	var threads map[string]scheduling
 	if w.child != nil {
-		w.child.inspect(func(f family) { threads = f.schedule() })
+		w.child.inspect(func(f family) { threads = f.schedule(w.machine != nil) })
 	}
 	w.clock.tick(time.Now(), threads)
 }

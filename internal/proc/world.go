@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/shipwreck/shipwreck/internal/machine"
 	"github.com/shipwreck/shipwreck/internal/script"
 	"github.com/shipwreck/shipwreck/internal/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -32,8 +33,11 @@ const stderrFlood = 8 << 20
 type world struct {
 	ctx context.Context
 	Case
-	run      Run
-	folder   *folder
+	run    Run
+	folder *folder
+	// machine is nil unless the logs and the state are on a mount. failure is its first error.
+	machine  *machine.Machine
+	failure  error
 	recorder *script.Recorder
 	journal  *journal
 	sink     sink.Receiver
@@ -58,12 +62,19 @@ type world struct {
 	armed          []func() bool
 	canaries       atomic.Int64
 	unfinished     unfinished
+	supervision
 }
 
 var _ script.Realtime = (*world)(nil)
 
-func (w *world) Files() script.Files { return journalledFiles{journal: w.journal} }
-func (w *world) Logs() string        { return w.folder.Logs }
+func (w *world) Logs() string { return w.folder.Logs }
+
+func (w *world) Files() script.Files {
+	if w.machine != nil {
+		return journalledFiles{w.machine.Files(), w.journal}
+	}
+	return journalledFiles{realFiles{}, w.journal}
+}
 
 func (w *world) Announce(step string) {
 	w.journal.comment(step)
@@ -76,7 +87,7 @@ func (w *world) Start(setup spec.Setup) error {
 	if err != nil {
 		return cannotStart(err)
 	}
-	w.run.Launch = launch
+	w.run.Launch, w.fellAt, w.hurt = launch, time.Time{}, false
 	w.journal.ask("start the shipper")
 	w.sang.Store(false)
 	w.headway.restart()
@@ -99,14 +110,20 @@ func (w *world) Start(setup spec.Setup) error {
 func (w *world) Stop() {
 	if !w.terminate() {
 		// It had to be killed, so what follows is judged as a crash.
-		w.pending = script.Kill
+		w.pending = max(w.pending, script.Kill)
 	}
 }
 
-func (w *world) Finish() { w.terminate() }
+func (w *world) Finish() {
+	if w.machine != nil {
+		w.machine.Disarm()
+	}
+	w.terminate()
+}
 
 func (w *world) terminate() (obeyed bool) {
 	if w.noticeDeath(); w.child == nil {
+		w.fellAt = time.Time{}
 		return true
 	}
 	w.journal.ask("stop the shipper with SIGTERM")
@@ -114,7 +131,9 @@ func (w *world) terminate() (obeyed bool) {
 	c.signal(syscall.SIGTERM)
 	w.Thaw()
 	// An interruption is reported when the play ends.
-	obeyed, _ = w.await(StopPatience, true, func() (bool, error) { return closed(c.extinct) || w.flooding() != nil, nil })
+	obeyed, _ = w.await(StopPatience, true, func() (bool, error) {
+		return closed(c.extinct) || w.flooding() != nil || w.crashDue(), nil
+	})
 	w.run.IgnoredStop = w.run.IgnoredStop || !obeyed
 	if flood := w.flooding(); flood != nil {
 		w.die(*flood)
@@ -127,22 +146,29 @@ func (w *world) Kill() {
 	w.noticeDeath()
 	w.journal.ask("kill the shipper with SIGKILL")
 	w.bury()
-	w.pending = script.Kill
+	w.pending = max(w.pending, script.Kill)
 }
 
 // bury ends whatever is left of the program, and takes in all that it had sent.
 func (w *world) bury() {
-	if w.child == nil {
+	kill := func() {}
+	if w.fellAt = (time.Time{}); w.child != nil {
+		kill = w.child.kill
+	} else if !w.crashDue() {
 		return
 	}
-	w.child.kill()
+	if w.machine != nil {
+		w.strike(kill)
+	} else {
+		kill()
+	}
 	w.sink.Flush()
 	w.mu.Lock()
 	w.child, w.freezeWhen, w.frozen, w.paused = nil, nil, false, false
 	w.mu.Unlock()
 	if w.trapped.Swap(false) {
 		w.journal.ask("kill the shipper with SIGKILL, in the middle of a delivery")
-		w.pending = script.Kill
+		w.pending = max(w.pending, script.Kill)
 	}
 }
 
@@ -165,12 +191,14 @@ func (w *world) noticeDeath() {
 	// A trap is marked before it kills, so the exit has to be read first.
 	exit, exited := w.child.exited()
 	switch flood := w.flooding(); {
-	case w.trapped.Load():
+	case w.trapped.Load() || w.crashDue():
 		w.bury()
 	case flood != nil:
 		w.die(*flood)
 	case exited && exit.OK && exit.Survivors:
 		w.die(Death{Cause: Daemonised, Status: exit.Status})
+	case exited && w.excusesExit():
+		w.fall(exit.Status)
 	case exited:
 		w.die(Death{Cause: Exited, Status: exit.Status})
 	}
@@ -186,17 +214,19 @@ func (w *world) die(death Death) {
 }
 
 func (w *world) Pause(paused bool) {
-	if w.noticeDeath(); w.child == nil {
+	w.noticeDeath()
+	if w.paused = paused && (w.child != nil || !w.fellAt.IsZero()); w.child == nil {
 		return
 	}
-	if w.paused = paused; !paused {
+	if !paused {
 		w.journal.ask("let the shipper go on, with SIGCONT")
 		w.child.signal(syscall.SIGCONT)
 		w.clock.last = time.Now()
 		return
 	}
 	w.journal.ask("hold the shipper still, with SIGSTOP")
-	if !w.child.freeze() {
+	// A thread that waits for a frozen disk cannot halt, and is about to be killed.
+	if !w.child.freeze(w.crashDue) {
 		w.run.Void = "the program did not come to a halt after SIGSTOP"
 	}
 }

@@ -47,26 +47,22 @@ func (r *run) heal(*Step) error {
 	if len(r.rules) == 0 {
 		return misfit("no fault is active")
 	}
-	return r.healDisk()
+	r.healDisk()
+	return nil
 }
 
-// healDisk also starts a program that a fault brought down, as a supervisor would.
-func (r *run) healDisk() error {
+func (r *run) healDisk() {
 	if len(r.rules) == 0 {
-		return nil
+		return
 	}
 	for _, fault := range r.rules {
 		fault.Heal()
 	}
-	fell := r.mounted != nil && r.mounted.Fell()
 	if len(r.errors) > 0 {
 		r.record(spec.Healed)
 	}
 	r.rules, r.errors = nil, nil
-	if r.troubles("heal"); !fell || !r.up {
-		return nil
-	}
-	return r.launch()
+	r.troubles("heal")
 }
 
 func (r *run) changeDisk(s *Step) error {

@@ -252,9 +252,7 @@ func (r *run) settle(*Step) error {
 	if err := r.endOutage(); err != nil {
 		return err
 	}
-	if err := r.healDisk(); err != nil {
-		return err
-	}
+	r.healDisk()
 	if r.script.IsStore() {
 		return r.settleStore()
 	}

@@ -125,15 +125,18 @@ func Play(s *Script, w World, in Inputs) (Run, error) {
 }
 
 func (r *run) checkPromises() {
+	var uncalled []string
 	for _, p := range r.promises {
 		if p.happened() {
 			continue
 		}
-		r.unmet(p.step, "it never happened")
-		if r.mounted != nil && p.step.waitsForACall() {
-			// Programs differ: one that never syncs has no sync to fail.
-			r.outcome.Moot = "it makes no call that this step applies to: " + p.step.Source
+		if r.unmet(p.step, "it never happened"); r.mounted != nil && p.step.waitsForACall() {
+			uncalled = append(uncalled, p.step.Source)
 		}
+	}
+	if len(uncalled) > 0 && len(uncalled) == len(r.outcome.Unmet) {
+		// Programs differ: one that never syncs has no sync to fail.
+		r.outcome.Moot = "it made no call that this step applies to: " + uncalled[0]
 	}
 }
 

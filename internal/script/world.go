@@ -89,11 +89,8 @@ type Mounted interface {
 	// NewDevice gives the disk another device number. The subject is down.
 	NewDevice() error
 	// Troubles tells of a step that injects a fault, heals or changes the disk. From
-	// then on, failing reports whether an error has reached the program. If it exits
-	// after one, that is a crash and not its death, and it stays down.
+	// then on, failing reports whether an active fault has failed a call.
 	Troubles(step string, failing func() bool)
-	// Fell reports whether the program is down for that reason.
-	Fell() bool
 }
 
 // A Simulation is a machine whose subject is stepped.

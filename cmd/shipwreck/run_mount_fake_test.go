@@ -1,0 +1,90 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+)
+
+// The test binary is also a shipper of one file that keeps an offset:
+// checkpointer HABIT FILE STATE URL NOTES.
+func init() {
+	if len(os.Args) == 7 && os.Args[1] == "checkpointer" {
+		firstTime(filepath.Join(os.Args[6], "pid-"+strconv.Itoa(os.Getpid())))
+		err := checkpointer{habit: os.Args[2], file: os.Args[3], state: os.Args[4], url: os.Args[5]}.run()
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+// A checkpointer exits at any error, which is sound. Its habit may not be.
+type checkpointer struct{ habit, file, state, url string }
+
+func (c checkpointer) run() error {
+	if c.habit == "needs-a-real-disk" && filepath.Base(filepath.Dir(c.state)) == "disk" {
+		return errors.New("this filesystem is not supported")
+	}
+	offset, err := c.load()
+	for ; err == nil; time.Sleep(20 * time.Millisecond) {
+		offset, err = c.ship(offset)
+	}
+	return err
+}
+
+func (c checkpointer) load() (int, error) {
+	text, err := os.ReadFile(filepath.Join(c.state, "offset"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(string(text))
+}
+
+func (c checkpointer) ship(offset int) (int, error) {
+	data, err := os.ReadFile(c.file)
+	if err != nil {
+		return offset, err
+	}
+	end := bytes.LastIndexByte(data, '\n') + 1
+	if end <= offset {
+		return offset, nil
+	}
+	if c.habit == "skips-what-it-cannot-store" && c.store(end) != nil {
+		return end, nil
+	}
+	answer, err := http.Post(c.url, "text/plain", bytes.NewReader(data[offset:end]))
+	if err != nil {
+		return offset, err
+	}
+	answer.Body.Close()
+	return end, c.store(end)
+}
+
+func (c checkpointer) store(offset int) error {
+	next := filepath.Join(c.state, "offset.next")
+	file, err := os.Create(next)
+	if err != nil {
+		return err
+	}
+	if _, err = file.WriteString(strconv.Itoa(offset)); err == nil && c.habit != "no-fsync" {
+		err = file.Sync()
+	}
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(next, filepath.Join(c.state, "offset")); err != nil {
+		return err
+	}
+	dir, err := os.Open(c.state)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

@@ -1,0 +1,55 @@
+package machine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// A Record is what happened to a machine. The zero Record is that of a run with none.
+type Record struct {
+	// Plan is the part of its plan that was carried out.
+	Plan Plan
+	// Crashes are in order.
+	Crashes []Incident
+	// calls counts the calls before which a crash could have been added.
+	calls map[faults.Op]int
+}
+
+// Harm weighs the run's crashes: one for each, and one for each change that was lost.
+func (r Record) Harm() (harm int) {
+	for _, crash := range r.Crashes {
+		if harm++; crash.State != nil {
+			harm += len(crash.State.Lost())
+		}
+	}
+	return harm
+}
+
+// Explain tells each crash, and what did not survive it.
+func (r Record) Explain() (lines []string) {
+	for _, crash := range r.Crashes {
+		lines = append(lines, script.ExplainCrash(crash.When, crash.State)...)
+	}
+	return lines
+}
+
+// Excuse keeps breaks from being fails if a power loss left a kind of state that only
+// the model allows.
+func (r Record) Excuse(breaks []spec.Break) {
+	var kinds []faults.Kind
+	for _, crash := range r.Crashes {
+		if crash.State != nil {
+			kinds = slices.Concat(kinds, unseen(crash.State))
+		}
+	}
+	for i := range breaks {
+		if b := &breaks[i]; b.Claimed && len(kinds) > 0 {
+			b.Claimed = false
+			b.Detail += fmt.Sprintf("; it took a kind of state that has not been seen on a real ext4 (%s)", kinds[0])
+		}
+	}
+}

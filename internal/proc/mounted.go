@@ -1,0 +1,82 @@
+package proc
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/internal/machine"
+	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/internal/sink"
+)
+
+// mount moves the folder's logs and state onto a simulated disk. From then on this
+// process must reach them only through the machine's Files.
+func (f *folder) mount(plan machine.Plan, notify func()) (*machine.Machine, error) {
+	dir := filepath.Join(f.dir, "disk")
+	if err := errors.Join(os.Remove(f.Logs), os.Remove(f.State), os.Mkdir(dir, 0o755)); err != nil {
+		return nil, fmt.Errorf("preparing the mount point: %w", err)
+	}
+	f.Logs, f.State = filepath.Join(dir, "logs"), filepath.Join(dir, "state")
+	return machine.New(dir, plan, notify, f.Logs, f.State)
+}
+
+// A mounted world is one that has a machine.
+type mounted struct{ *world }
+
+var _ script.Mounted = mounted{}
+
+func (w mounted) Disk() *faults.Disk        { return w.machine.Disk() }
+func (w mounted) State() string             { return w.folder.State }
+func (w mounted) OnDisk(path string) string { return w.machine.OnDisk(path) }
+func (w mounted) NewDevice() error          { return w.machine.NewDevice() }
+func (w mounted) Between()                  { w.noticeDeath() }
+
+func (w mounted) PowerLoss() {
+	w.noticeDeath()
+	w.machine.Trip(script.PowerLoss, script.AsOrdered)
+	w.bury()
+}
+
+func (w mounted) Arm(crash script.Crash, moment string) func() bool {
+	at, inDelivery := deliveryMoments[moment]
+	if !inDelivery {
+		return w.machine.Arm(crash, moment)
+	}
+	when := "before the sink took a delivery"
+	if at == sink.BeforeAck {
+		when = "before the sink acknowledged a delivery"
+	}
+	tripped := make(chan struct{})
+	w.refuser().Trap(at, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		// A delivery may outlive its sender. The kill keeps the program from seeing
+		// the connection go, and the rest of the crash is the interpreter's to notice.
+		if w.child != nil && !closed(w.child.gone) && w.machine.Trip(crash, when) {
+			w.child.signal(syscall.SIGKILL)
+			close(tripped)
+		}
+	})
+	return func() bool { return closed(tripped) }
+}
+
+// crashDue reports whether the program is frozen at the moment of a crash.
+func (w *world) crashDue() bool { return w.machine != nil && w.machine.Due() }
+
+// strike ends the program's life on the mount, with the crash that is due, if any.
+func (w *world) strike(kill func()) {
+	crash, err := w.machine.Strike(kill)
+	w.pending, w.failure = max(w.pending, crash), cmp.Or(w.failure, err)
+	switch crash {
+	case script.PowerLoss:
+		w.journal.ask("cut the power, and kill the shipper")
+	case script.Kill:
+		w.journal.ask("kill the shipper with SIGKILL, at that call to the disk")
+	case script.NoCrash:
+	}
+}

@@ -1,0 +1,158 @@
+package scenarios
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/shipwreck/shipwreck/internal/machine"
+	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// A shipper's run takes seconds, so it counts for this many states of a budget.
+const statesPerShipperRun = 100
+
+// runsAtOnce bounds the runs that one search plays side by side.
+const runsAtOnce = 4
+
+// A search plays a scenario with a power loss again and again, with other crash
+// points and states, and keeps the worst run.
+type search struct {
+	*trial
+	worst *attempt
+	// runs counts those that proved something, and added those of them with an added crash.
+	runs, added int
+	states      map[uint64]bool
+	// mostRepeats is the most that an added crash caused within the subject's claims.
+	mostRepeats int
+}
+
+// search starts from the run with the harshest state at each written power loss.
+func (t *trial) search(ctx context.Context, first *attempt, budget int) (*search, error) {
+	s := &search{trial: t, worst: first, states: map[uint64]bool{}}
+	s.visit(first)
+	plans := first.run.Machine.Variations(max(budget/statesPerShipperRun-1, 0), false)
+	if saved := t.Scenario.script.Choices; len(saved) > 0 {
+		plans = slices.Insert(plans, 0, machine.Plan(saved))
+	}
+	for wave := range slices.Chunk(plans, runsAtOnce) {
+		if s.settled() {
+			break
+		}
+		attempts, err := s.play(ctx, wave)
+		if err != nil {
+			return nil, err
+		}
+		for _, a := range attempts {
+			s.visit(a)
+		}
+	}
+	return s, s.blame(ctx)
+}
+
+// play runs the case once for each plan, and once more if a stall spoils that.
+func (s *search) play(ctx context.Context, plans []machine.Plan) (series, error) {
+	attempts := make(series, len(plans))
+	var group errgroup.Group
+	for i, plan := range plans {
+		c := s.worst.played
+		c.Plan = plan
+		group.Go(func() (err error) {
+			if attempts[i], err = s.attempt(ctx, c); err == nil && attempts[i].void != "" {
+				attempts[i], err = s.attempt(ctx, c)
+			}
+			if _, cannot := errors.AsType[*proc.UnplayableError](err); cannot {
+				return nil // The other runs stand.
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	return slices.DeleteFunc(attempts, func(a *attempt) bool { return a == nil }), err
+}
+
+func (s *search) visit(a *attempt) {
+	added := a.run.Machine.Plan.AddsCrash()
+	if a.counts() {
+		if s.runs++; added {
+			s.added++
+		}
+		for _, crash := range a.run.Machine.Crashes {
+			if crash.State != nil {
+				s.states[crash.State.Digest()] = true
+			}
+		}
+	}
+	switch {
+	case added && gravity(a.judgement) == repeating:
+		// As in a sweep, those repeats are held to the claimed bound, and no more.
+		s.mostRepeats = max(s.mostRepeats, a.judgement.Repeated)
+	case a.severity() > s.worst.severity():
+		s.worst = a
+	}
+}
+
+// damages reports whether records were lost, mangled or stalled.
+func damages(j spec.Judgement) bool {
+	return slices.ContainsFunc(j.Breaks, func(b spec.Break) bool {
+		return b.Clause == spec.NoLoss || b.Clause == spec.Intact || b.Clause == spec.Live
+	})
+}
+
+// severity orders runs by gravity, then by whether they prove it, then by damage.
+func (a *attempt) severity() int {
+	if len(a.judgement.Breaks) == 0 {
+		return 0
+	}
+	severity := 4 * gravity(a.judgement)
+	if a.counts() {
+		severity += 2
+	}
+	if damages(a.judgement) {
+		severity++
+	}
+	return severity
+}
+
+// settled reports whether no further run could change the verdict, or tell much more.
+func (s *search) settled() bool {
+	return s.worst.accuses() || !s.Subject.Claims.PowerLoss && s.worst.counts() && damages(s.worst.judgement)
+}
+
+// blame looks for a run that goes as wrong with less lost, so that what the report
+// lists is what did the harm.
+func (s *search) blame(ctx context.Context) error {
+	const rounds, tries = 2, 6
+	for range rounds {
+		if !s.worst.counts() || !s.worst.accuses() && !damages(s.worst.judgement) {
+			return nil
+		}
+		before := s.worst
+		attempts, err := s.play(ctx, before.run.Machine.Milder(tries))
+		if err != nil {
+			return err
+		}
+		for _, a := range attempts {
+			if a.counts() && breaksAll(a.judgement, before.judgement) && a.run.Machine.Harm() < s.worst.run.Machine.Harm() {
+				s.worst = a
+			}
+		}
+		// One round has tried all that there is to drop from a single crash.
+		if s.worst == before || len(before.run.Machine.Crashes) == 1 {
+			break
+		}
+	}
+	return nil
+}
+
+func (s *search) String() string {
+	text := fmt.Sprintf("power losses are sampled, harshest first: %d runs, %d with one added before a call", s.runs, s.added)
+	if s.mostRepeats > 0 {
+		text += fmt.Sprintf("; repeats after an added crash, within its claims: at most %d", s.mostRepeats)
+	}
+	return text
+}
