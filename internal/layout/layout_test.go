@@ -22,8 +22,9 @@ var (
 	above  = slices.Concat(worlds, []string{"reference/", "scenarios", "internal/subjects"})
 
 	mayImport = map[string][]string{
-		"faults":                  nil,
-		"faults/mount/":           {"faults", "faults/mount/"},
+		"faults":                  {"faults/internal/"},
+		"faults/internal/":        nil,
+		"faults/mount/":           {"faults", "faults/internal/", "faults/mount/"},
 		"internal/suggest":        nil,
 		"internal/usertext":       nil,
 		"internal/layout":         nil,
