@@ -14,6 +14,8 @@ type Judgement struct {
 	Undecided string
 
 	view func() []byte
+	// wrong are the records that a store's reads got wrong, if there are any.
+	wrong *findings
 }
 
 // View is porcupine's HTML view of the calls that could not be linearized, or nil.
