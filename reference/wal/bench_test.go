@@ -1,8 +1,10 @@
 package wal
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/spf13/afero"
@@ -57,5 +59,33 @@ func BenchmarkSeek(b *testing.B) {
 		_, _, err := reader.Next()
 		require.NoError(b, err)
 		require.NoError(b, reader.Close())
+	}
+}
+
+// BenchmarkReplay reads a cached log of 80 MB, in frames of so many records.
+func BenchmarkReplay(b *testing.B) {
+	const records = 400_000
+	for _, size := range []int{1, 5000} {
+		b.Run(fmt.Sprint("batch=", size), func(b *testing.B) {
+			log, err := Open(afero.NewOsFs(), b.TempDir(), Options{})
+			require.NoError(b, err)
+			defer log.Close()
+			batch := slices.Repeat([][]byte{make([]byte, benchRecordBytes)}, size)
+			for range records / size {
+				_, err := log.Append(batch...)
+				require.NoError(b, err)
+			}
+			require.NoError(b, log.Sync())
+			b.SetBytes(records * benchRecordBytes)
+			for b.Loop() {
+				reader := log.NewReader(0)
+				for want := range uint64(records) {
+					if offset, record, err := reader.Next(); err != nil || offset != want || len(record) != benchRecordBytes {
+						b.Fatalf("record %d: got %d bytes at offset %d: %v", want, len(record), offset, err)
+					}
+				}
+				require.NoError(b, reader.Close())
+			}
+		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
@@ -46,7 +47,7 @@ func (l *Log) Append(records ...[]byte) (first uint64, err error) {
 	}
 	first = l.assigned
 	l.assigned += uint64(len(records))
-	l.queue = appendFrame(l.queue, records)
+	l.queue = appendFrame(slices.Grow(l.queue, frameHeaderSize+int(size)), records)
 	return first, nil
 }
 
@@ -79,46 +80,6 @@ func (l *Log) Sync() error {
 		return fmt.Errorf("sync log: %w", err)
 	}
 	return nil
-}
-
-// A turn is the work of the one goroutine that may touch the tail. It must write
-// the frames that were queued.
-type turn func(frames []byte) error
-
-// await needs mu, and takes turns until the counter has reached next.
-func (l *Log) await(counter *uint64, next uint64, work turn) error {
-	for *counter < next {
-		// A commit under way may yet succeed, even though a Trim has failed.
-		if l.failure != nil && !l.committing {
-			return l.failure
-		}
-		l.advance(work)
-	}
-	return nil
-}
-
-// advance takes a turn, or waits for the one that is under way. It needs mu, and
-// lets go of it meanwhile.
-func (l *Log) advance(work turn) {
-	if l.committing {
-		l.progress.Wait()
-		return
-	}
-	frames := l.queue
-	l.queue, l.spare, l.committing = l.spare[:0], nil, true
-	l.mu.Unlock()
-	err := work(frames)
-	l.mu.Lock()
-	if err != nil {
-		l.failure = err
-	} else {
-		l.acknowledged = l.tail.offset
-	}
-	if cap(frames) <= keptBufferBytes {
-		l.spare = frames
-	}
-	l.committing = false
-	l.progress.Broadcast()
 }
 
 func (l *Log) commit(frames []byte) error { return l.commitAt(frames, l.options.now()) }

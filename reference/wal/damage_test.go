@@ -3,6 +3,7 @@ package wal_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -119,23 +120,25 @@ func TestAGoodFrameAfterABadOneIsDamageOnlyIfItWasWrittenLater(t *testing.T) {
 	}
 }
 
-func TestStaleFramesNeverPass(t *testing.T) {
-	write := func(salt string, records ...string) []byte {
-		fs := afero.NewMemMapFs()
-		log, err := wal.Open(fs, dir, wal.Options{Rand: strings.NewReader(salt)})
+// unclosed returns a segment in which one commit has written a frame for each record.
+func unclosed(t *testing.T, salt string, records ...string) []byte {
+	t.Helper()
+	fs := afero.NewMemMapFs()
+	log := openWith(t, fs, wal.Options{Rand: strings.NewReader(salt)})
+	for _, record := range records {
+		_, err := log.Append([]byte(record))
 		require.NoError(t, err)
-		for _, record := range records {
-			_, err := log.Append([]byte(record))
-			require.NoError(t, err)
-		}
-		require.NoError(t, log.Wait(0))
-		return contents(t, fs, segment(0))
 	}
-	ours := write("our salt", "a")
+	require.NoError(t, log.Wait(0))
+	return contents(t, fs, segment(0))
+}
+
+func TestStaleFramesNeverPass(t *testing.T) {
+	ours := unclosed(t, "our salt", "a")
 	for name, stale := range map[string][]byte{
-		"of another segment":  write("old salt", "a", "b")[len(ours):],
+		"of another segment":  unclosed(t, "old salt", "a", "b")[len(ours):],
 		"of another position": ours[headerSize:],
-		"of another history":  write("our salt", "z", "b")[len(ours):],
+		"of another history":  unclosed(t, "our salt", "z", "b")[len(ours):],
 	} {
 		fs := afero.NewMemMapFs()
 		replace(t, fs, segment(0), slices.Concat(ours, stale))
@@ -206,4 +209,37 @@ func TestTheHeadTellsLostSegmentsFromTrimmedOnes(t *testing.T) {
 	}
 	_, err := wal.Open(fs, dir, wal.Options{})
 	require.ErrorAs(t, err, new(*wal.DamageError), "only the head is left")
+}
+
+func TestAReaderGivesEveryRecordBeforeAFlippedByte(t *testing.T) {
+	const count, frameSize = 300, headerSize + 1 + 100
+	fs, records := afero.NewMemMapFs(), make([]string, count)
+	log := open(t, fs, 0)
+	for i := range records {
+		records[i] = fmt.Sprintf("%0100d", i)
+		commit(t, log, records[i])
+	}
+	sound := contents(t, fs, segment(0))
+	// The step comes to every part of a frame, and of the runs that a reader verifies at once.
+	for position := headerSize; position < len(sound); position += frameSize + 1 {
+		flipped := slices.Clone(sound)
+		flipped[position] ^= 0x01
+		replace(t, fs, segment(0), flipped)
+		before, err := tryRead(log, 0)
+		damage, ok := errors.AsType[*wal.DamageError](err)
+		require.True(t, ok, "byte %d: %v", position, err)
+		frame := (position - headerSize) / frameSize
+		require.EqualValues(t, frame, damage.Offset)
+		require.Equal(t, records[:frame], before)
+	}
+}
+
+// A power loss can bring back a sector of an earlier attempt to write the same record.
+func TestRecoveryCutsAStaleFrameThatDiffersOnlyInItsChain(t *testing.T) {
+	const frameSize = headerSize + 2
+	ours, stale := unclosed(t, "our salt", "a", "b", "c"), unclosed(t, "our salt", "z", "b")
+	copy(ours[headerSize+frameSize:], stale[headerSize+frameSize:])
+	fs := afero.NewMemMapFs()
+	replace(t, fs, segment(0), ours)
+	assert.Equal(t, []string{"a"}, read(t, open(t, fs, 0), 0))
 }

@@ -58,14 +58,15 @@ import (
 )
 
 const (
-	formatVersion     = 1
-	magic             = "WAL"
-	segmentHeaderSize = 32
-	frameHeaderSize   = 32
-	saltSize          = 8
-	segmentSuffix     = ".wal"
-	baseDigits        = 20
-	undated           = math.MinInt64
+	formatVersion      = 1
+	magic              = "WAL"
+	segmentHeaderSize  = 32
+	frameHeaderSize    = 32
+	chainedHeaderBytes = 24
+	saltSize           = 8
+	segmentSuffix      = ".wal"
+	baseDigits         = 20
+	undated            = math.MinInt64
 )
 
 var (
@@ -129,7 +130,7 @@ type place struct {
 	// written is the time of the frame before this place.
 	written int64
 	// scratch is here because a slice passed to crc32 escapes to the heap.
-	scratch [8]byte
+	scratch [36]byte
 }
 
 func firstPlace(segmentHeader []byte) place {
@@ -141,12 +142,13 @@ func firstPlace(segmentHeader []byte) place {
 }
 
 func (p *place) headerCheck(h frameHeader) uint32 {
-	order.PutUint64(p.scratch[:], uint64(p.position))
-	return crc32.Update(crc32.Update(p.seed, castagnoli, h[:28]), castagnoli, p.scratch[:])
+	*(*[28]byte)(p.scratch[:]) = [28]byte(h)
+	order.PutUint64(p.scratch[28:], uint64(p.position))
+	return crc32.Update(p.seed, castagnoli, p.scratch[:])
 }
 
 func (p *place) chainOf(frame []byte) uint32 {
-	return crc32.Update(crc32.Update(p.chain, castagnoli, frame[:24]), castagnoli, frame[frameHeaderSize:])
+	return crc32.Update(crc32.Update(p.chain, castagnoli, frame[:chainedHeaderBytes]), castagnoli, frame[frameHeaderSize:])
 }
 
 // accepts reports whether h was written at this position of this segment.
@@ -181,23 +183,21 @@ func appendFrame(buffer []byte, records [][]byte) []byte {
 	return buffer
 }
 
-func cutRecord(body []byte) (record, rest []byte, ok bool) {
+// cutRecord needs a body that holdsRecords has accepted.
+func cutRecord(body []byte) (record, rest []byte) {
 	length, n := binary.Uvarint(body)
-	if n <= 0 || length > uint64(len(body)-n) {
-		return nil, nil, false
-	}
 	end := n + int(length)
-	return body[n:end:end], body[end:], true
+	return body[n:end:end], body[end:]
 }
 
 // holdsRecords reports whether body is exactly count records.
 func holdsRecords(body []byte, count uint64) bool {
 	for range count {
-		_, rest, ok := cutRecord(body)
-		if !ok {
+		length, n := binary.Uvarint(body)
+		if n <= 0 || length > uint64(len(body)-n) {
 			return false
 		}
-		body = rest
+		body = body[n+int(length):]
 	}
 	return len(body) == 0
 }

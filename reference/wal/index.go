@@ -18,11 +18,16 @@ type index struct {
 	places []place
 }
 
-// pass moves p beyond the frame that starts with h. A nil index only does that.
+// pass moves p beyond the frame that starts with h, and notes the new place.
 func (x *index) pass(p *place, h frameHeader) {
-	stride := p.position / indexStride
+	from := p.position
 	p.pass(h)
-	if x == nil || p.position/indexStride == stride {
+	x.note(from, p)
+}
+
+// note keeps p if it is in a later stride than the position from. A nil index keeps nothing.
+func (x *index) note(from int64, p *place) {
+	if x == nil || p.position/indexStride == from/indexStride {
 		return
 	}
 	x.mu.Lock()

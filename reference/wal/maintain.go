@@ -35,13 +35,13 @@ func (l *Log) takeTurn(work turn) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for l.committing {
-		l.progress.Wait()
+		l.lobby.wait()
 	}
 	if l.closed {
 		return ErrClosed
 	}
 	if l.failure == nil {
-		l.advance(work)
+		l.lead(work)
 	}
 	return l.failure
 }
@@ -170,7 +170,11 @@ func (l *Log) removeBelow(before uint64) error {
 		err := l.syncRemoval()
 		l.mu.Lock()
 		l.spans = l.spans[1:]
-		l.failure = cmp.Or(l.failure, err)
+		l.readableFrom.Store(l.spans[0].base)
+		if l.failure = cmp.Or(l.failure, err); err != nil {
+			// Some may be waiting for a turn that nobody will now take.
+			l.lobby.release()
+		}
 		l.mu.Unlock()
 		if err != nil {
 			return err

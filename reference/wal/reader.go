@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"sort"
+	"sync"
 )
 
 // A Reader returns durable records in order. It is used by one goroutine at a
@@ -16,13 +17,20 @@ type Reader struct {
 	next uint64
 
 	scanner scanner
-	base    uint64
+	// within is what the scanner's file held when the log was last asked. It is zero
+	// if there is no file.
+	within extent
 	// sealed is true once the scanner's limit is that of a finished segment.
 	sealed bool
-	// body is the rest of the current frame, from the record at bodyOffset.
-	body       []byte
-	bodyOffset uint64
+	// body is the rest of the current frame, from the wanted record on, and ahead is the
+	// frames after it that the scanner has passed.
+	body  []byte
+	ahead run
 }
+
+// spareBuffers are those of closed readers. A server opens one for each fetch, and would
+// spend more on clearing and collecting their windows than on reading.
+var spareBuffers sync.Pool
 
 // An extent is the durable part of one segment.
 type extent struct {
@@ -38,40 +46,56 @@ type extent struct {
 // The log remembers where frames lie in every part of a segment that it has
 // written or read, so a Reader that starts there reads little that it skips.
 func (l *Log) NewReader(from uint64) *Reader {
-	return &Reader{log: l, next: from}
+	r := &Reader{log: l, next: from}
+	if spare, ok := spareBuffers.Get().(*buffers); ok {
+		r.scanner.buffers = *spare
+	}
+	return r
 }
 
-// Next returns the next record, which is valid until the next call. At the end
-// of the durable records it returns io.EOF. No error moves the Reader, so Next
-// may be called again.
+// Next returns the next record, which is valid until the next call of Next or Close.
+// At the end of the durable records it returns io.EOF. No error moves the Reader,
+// so Next may be called again.
 func (r *Reader) Next() (offset uint64, record []byte, err error) {
-	within, err := r.locate()
-	if err != nil {
-		return 0, nil, err
-	}
-	if r.scanner.file == nil || r.base != within.base {
-		if within, err = r.enter(); err != nil {
+	if r.next >= r.within.end || r.next < r.log.readableFrom.Load() {
+		if err := r.follow(); err != nil {
 			return 0, nil, err
 		}
 	}
-	if len(r.body) == 0 {
-		if err := r.load(within); err != nil {
+	for len(r.body) == 0 {
+		if len(r.ahead) > 0 {
+			r.body, r.ahead = r.ahead.cut()
+		} else if err := r.load(); err != nil {
 			// A descriptor can go bad for good, as on NFS.
 			_ = r.leave()
 			return 0, nil, err
 		}
 	}
-	for ; r.bodyOffset <= r.next; r.bodyOffset++ {
-		record, r.body, _ = cutRecord(r.body)
-	}
+	record, r.body = cutRecord(r.body)
 	r.next++
 	return r.next - 1, record, nil
 }
 
-// Close releases the Reader's descriptor.
+// Close releases the Reader's descriptor and memory.
 func (r *Reader) Close() error {
-	r.closed = true
+	if size := cap(r.scanner.window); size > 0 && size <= keptBufferBytes {
+		spareBuffers.Put(new(r.scanner.buffers))
+	}
+	r.closed, r.scanner.buffers = true, buffers{}
 	return r.leave()
+}
+
+// follow learns what the log has gained and lost, and moves to another segment if need be.
+func (r *Reader) follow() error {
+	within, err := r.locate()
+	switch {
+	case err != nil:
+		return err
+	case within.span != r.within.span:
+		return r.enter()
+	}
+	r.within = within
+	return nil
 }
 
 // locate finds the segment that holds the wanted record.
@@ -93,23 +117,24 @@ func (r *Reader) locate() (extent, error) {
 }
 
 // enter opens the segment that holds the wanted record.
-func (r *Reader) enter() (extent, error) {
+func (r *Reader) enter() error {
 	// Nothing was written through the old descriptor, so its error loses nothing.
 	_ = r.leave()
 	r.log.removal.Lock()
 	defer r.log.removal.Unlock()
 	within, err := r.locate()
 	if err != nil {
-		return extent{}, err
+		return err
 	}
 	path := segmentPath(r.log.dir, within.base)
 	file, err := openSegment(r.log.fs, path, os.O_RDONLY, r.next)
 	if err != nil {
-		return extent{}, err
+		return err
 	}
-	r.scanner = scanner{place: within.index.seek(r.next), file: file, path: path, index: &within.index, window: r.scanner.window[:0]}
-	r.base, r.sealed = within.base, false
-	return within, nil
+	r.scanner = scanner{place: within.index.seek(r.next), file: file, path: path, index: &within.index, buffers: r.scanner.buffers}
+	r.scanner.window = r.scanner.window[:0]
+	r.within, r.sealed = within, false
+	return nil
 }
 
 func (r *Reader) leave() error {
@@ -117,17 +142,17 @@ func (r *Reader) leave() error {
 	if file == nil {
 		return nil
 	}
-	r.scanner.file, r.body = nil, nil
+	r.scanner.file, r.body, r.ahead, r.within = nil, nil, nil, extent{}
 	if err := file.Close(); err != nil {
 		return fmt.Errorf("close segment: %w", err)
 	}
 	return nil
 }
 
-// load verifies the frame that holds the wanted record. Earlier frames are
-// passed by their headers alone.
-func (r *Reader) load(within extent) error {
-	s := &r.scanner
+// load verifies the frame that holds the wanted record, and perhaps some after it.
+// Earlier frames are passed by their headers alone.
+func (r *Reader) load() error {
+	s, within := &r.scanner, &r.within
 	if within.limit > 0 {
 		s.limit = within.limit
 	} else if !r.sealed {
@@ -146,11 +171,19 @@ func (r *Reader) load(within extent) error {
 		if err != nil {
 			return err
 		}
-		if s.offset+header.count() > r.next {
-			r.bodyOffset = s.offset
-			_, r.body, err = s.frame()
+		if s.offset+header.count() <= r.next {
+			s.index.pass(&s.place, header)
+			continue
+		}
+		unwanted := r.next - s.offset
+		if small := s.smallFrames(within.end); len(small) > 0 {
+			r.body, r.ahead = small.cut()
+		} else if _, r.body, err = s.frameOf(header); err != nil {
 			return err
 		}
-		s.index.pass(&s.place, header)
+		for range unwanted {
+			_, r.body = cutRecord(r.body)
+		}
+		return nil
 	}
 }

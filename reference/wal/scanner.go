@@ -46,8 +46,13 @@ type scanner struct {
 	// never enter the window.
 	limit int64
 
-	window      []byte
+	buffers
 	windowStart int64
+}
+
+type buffers struct {
+	// window holds the file from windowStart on. gathered is scratch space for smallFrames.
+	window, gathered []byte
 }
 
 // openSegment takes a missing file for damage to the record at wanted.
@@ -87,14 +92,24 @@ func (s *scanner) measure() error {
 
 // peek returns the next size bytes, which are valid until the next call.
 func (s *scanner) peek(size int64) ([]byte, error) {
+	if start := s.position - s.windowStart; start >= 0 && start+size <= int64(len(s.window)) && size <= s.limit-s.position {
+		return s.window[start : start+size], nil
+	}
+	return s.refill(size)
+}
+
+// refill is peek for bytes that are not all in the window.
+func (s *scanner) refill(size int64) ([]byte, error) {
 	if size > s.limit-s.position {
 		return nil, s.damage("the segment ends too early")
 	}
-	if start := s.position - s.windowStart; start >= 0 && start+size <= int64(len(s.window)) {
-		return s.window[start : start+size], nil
+	fill := min(max(2*int64(len(s.window)), minReadAhead), maxReadAhead)
+	if size >= minReadAhead {
+		// A large frame brings along only the next header. Reading further would fetch
+		// part of the next large frame, only to have it read again.
+		fill = size + frameHeaderSize
 	}
-	readAhead := min(max(2*int64(len(s.window)), minReadAhead), maxReadAhead)
-	fill := min(max(size, readAhead), s.limit-s.position)
+	fill = min(fill, s.limit-s.position)
 	if room := int64(cap(s.window)); room < fill || room > max(4*fill, keptBufferBytes) {
 		s.window = make([]byte, fill, fill+fill/4)
 	}
@@ -140,7 +155,12 @@ func (s *scanner) frame() (header frameHeader, body []byte, err error) {
 	if header, err = s.header(); err != nil {
 		return nil, nil, err
 	}
-	frame, err := s.peek(header.size())
+	return s.frameOf(header)
+}
+
+// frameOf is frame for a caller that has just had the header.
+func (s *scanner) frameOf(verified frameHeader) (header frameHeader, body []byte, err error) {
+	frame, err := s.peek(verified.size())
 	if err != nil {
 		return nil, nil, err
 	}

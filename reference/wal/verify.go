@@ -65,7 +65,7 @@ func visitRecords(first uint64, header frameHeader, body []byte, visit func(Reco
 		record.Written = time.Unix(0, header.written())
 	}
 	for ; len(body) > 0; record.Offset++ {
-		record.Data, body, _ = cutRecord(body)
+		record.Data, body = cutRecord(body)
 		if err := visit(record); err != nil {
 			return err
 		}
@@ -117,10 +117,11 @@ func (ls *listing) walkFinished(base, end uint64, visit frameVisitor) error {
 	}
 	for s.offset < end {
 		first := s.offset
-		if _, err := s.headerBelow(end); err != nil {
+		header, err := s.headerBelow(end)
+		if err != nil {
 			return err
 		}
-		header, body, err := s.frame()
+		header, body, err := s.frameOf(header)
 		if err != nil {
 			return err
 		}

@@ -24,7 +24,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/afero"
@@ -68,7 +70,7 @@ type Log struct {
 	dirtySince time.Time
 
 	mu         sync.Mutex
-	progress   sync.Cond
+	lobby      lobby
 	committing bool
 	closed     bool
 	failure    error
@@ -83,13 +85,16 @@ type Log struct {
 	spans       []*span
 	durableNext uint64
 	durableSize int64
+	// readableFrom rises with each trim, and past every offset at Close. It is set under
+	// mu, and spares a reader that lock for as long as its extent is still good.
+	readableFrom atomic.Uint64
 }
 
 // Open recovers the log in dir, or creates one. Every record that it finds is
 // durable by the time it returns.
 func Open(fs afero.Fs, dir string, options Options) (*Log, error) {
 	l := &Log{fs: fs, dir: dir, options: options}
-	l.progress.L = &l.mu
+	l.lobby.progress.L = &l.mu
 	err := l.options.complete()
 	if err == nil {
 		err = durable.MkdirAll(fs, dir)
@@ -146,9 +151,10 @@ func (l *Log) Close() error {
 		return ErrClosed
 	}
 	l.closed, l.removalPending = true, false
+	l.readableFrom.Store(math.MaxUint64)
 	err := l.await(&l.durableNext, l.assigned, l.commitAndSync)
 	for l.committing {
-		l.progress.Wait()
+		l.lobby.wait()
 	}
 	if err = cmp.Or(err, l.failure); err == nil {
 		err = l.markClean()

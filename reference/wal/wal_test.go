@@ -219,3 +219,13 @@ func TestTheLogBehavesLikeASlice(t *testing.T) {
 	}, gen.SliceOfN(30, gen.IntRange(0, 1200))))
 	properties.TestingRun(t)
 }
+
+func TestClosingTheLogStopsAReaderThatHasReadAhead(t *testing.T) {
+	log := open(t, afero.NewMemMapFs(), 0)
+	commit(t, log, "a", "b")
+	reader := log.NewReader(0)
+	_, _, err := reader.Next()
+	require.NoError(t, errors.Join(err, log.Close()))
+	_, _, err = reader.Next()
+	assert.ErrorIs(t, err, wal.ErrClosed)
+}

@@ -1,0 +1,57 @@
+package wal
+
+import (
+	"syscall"
+	"testing"
+	"testing/synctest"
+
+	"github.com/spf13/afero"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// A fickleDisk stops syncing directories once it has removed a file.
+type fickleDisk struct {
+	afero.Fs
+	removed bool
+}
+
+func (d *fickleDisk) Remove(name string) error {
+	d.removed = true
+	return d.Fs.Remove(name)
+}
+
+func (d *fickleDisk) Open(name string) (afero.File, error) {
+	if d.removed {
+		return nil, syscall.EIO
+	}
+	return d.Fs.Open(name)
+}
+
+func TestAFailedTrimReachesWritersThatWaitBetweenTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log, err := Open(&fickleDisk{Fs: afero.NewMemMapFs()}, "/log", Options{SegmentBytes: 1})
+		require.NoError(t, err)
+		commit := func() error {
+			offset, err := log.Append(nil)
+			if err != nil {
+				return err
+			}
+			return log.Wait(offset)
+		}
+		require.NoError(t, commit())
+		require.NoError(t, commit())
+
+		// This stands for a goroutine that the scheduler is slow to run.
+		log.lobby.stirring++
+		outcomes := make(chan error)
+		for range 3 {
+			go func() { outcomes <- commit() }()
+		}
+		synctest.Wait()
+		require.ErrorIs(t, log.Trim(1), syscall.EIO)
+		for range 3 {
+			assert.ErrorIs(t, <-outcomes, syscall.EIO)
+		}
+	})
+}
