@@ -148,6 +148,10 @@ func (b *Broker) Wait(topic string, partition int, offset uint64) (err error) {
 // first is from, except that with ErrOutOfRange it is the oldest offset. With any
 // other error, records holds those that came before the trouble.
 func (b *Broker) Fetch(topic string, partition int, from uint64, maxBytes int) (first uint64, records [][]byte, err error) {
+	return b.fetch(topic, partition, from, maxBytes, &basket{})
+}
+
+func (b *Broker) fetch(topic string, partition int, from uint64, maxBytes int, into *basket) (first uint64, records [][]byte, err error) {
 	defer annotate(&err, "fetch from", topic, partition)
 	p, err := b.find(topic, partition, false)
 	switch {
@@ -156,7 +160,7 @@ func (b *Broker) Fetch(topic string, partition int, from uint64, maxBytes int) (
 	case p == nil:
 		return 0, nil, checkRange(from, 0, 0)
 	}
-	return p.fetch(from, maxBytes)
+	return p.fetch(from, maxBytes, into)
 }
 
 // Offsets returns the offset of the oldest record and the one after the newest

@@ -75,6 +75,7 @@ func (c *Client) call(ctx context.Context, q request) reply {
 		return reply{err: err}
 	}
 	frame := q.encode()
+	defer recycleFrame(frame)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// The server closes idle connections, which should not show where trying again is harmless.

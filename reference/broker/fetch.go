@@ -1,17 +1,38 @@
 package broker
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
 var errOvertaken = errors.New("retention dropped the record")
 
-func (p *partition) fetch(from uint64, maxBytes int) (first uint64, records [][]byte, err error) {
+// A basket holds the records of one fetch, and can be used again once they are not needed.
+type basket struct {
+	records [][]byte
+	// block has the latest records. Each is twice the last, so a short fetch stays small.
+	block []byte
+}
+
+func (k *basket) empty() {
+	clear(k.records)
+	k.records, k.block = k.records[:0], k.block[:0]
+}
+
+func (k *basket) add(body []byte) {
+	if k.block == nil || len(body) > cap(k.block)-len(k.block) {
+		k.block = make([]byte, 0, max(len(body), min(2*cap(k.block), MaxFetchBytes)))
+	}
+	start := len(k.block)
+	k.block = append(k.block, body...)
+	k.records = append(k.records, slices.Clip(k.block[start:]))
+}
+
+func (p *partition) fetch(from uint64, maxBytes int, into *basket) (first uint64, records [][]byte, err error) {
 	for {
 		log, err := p.readable()
 		if err != nil {
@@ -21,11 +42,12 @@ func (p *partition) fetch(from uint64, maxBytes int) (first uint64, records [][]
 		if err := checkRange(from, first, next); err != nil {
 			return first, nil, err
 		}
-		records, err = readBodies(log, from, next, maxBytes)
+		err = into.fill(log, from, next, maxBytes)
 		// Retention or a reopening got in between, and the next round will show which.
 		if errors.Is(err, errOvertaken) || errors.Is(err, wal.ErrClosed) {
 			continue
 		}
+		records = into.records
 		p.store.counters.recordsFetched.Add(uint64(len(records)))
 		p.store.counters.bytesFetched.Add(uint64(totalBytes(records)))
 		return from, records, err
@@ -39,21 +61,23 @@ func checkRange(from, first, next uint64) error {
 	return nil
 }
 
-func readBodies(log *wal.Log, from, next uint64, room int) (bodies [][]byte, err error) {
+func (k *basket) fill(log *wal.Log, from, next uint64, room int) error {
+	k.empty()
 	reader := log.NewReader(from)
 	defer reader.Close()
-	for offset := from; offset < next && (room > 0 || bodies == nil); offset++ {
+	for offset := from; offset < next && (room > 0 || offset == from); offset++ {
 		_, body, err := readEntry(reader, offset)
 		if err != nil {
-			return bodies, err
+			return err
 		}
 		size := max(len(body), 1)
-		if size > room && bodies != nil {
+		if size > room && offset > from {
 			break
 		}
-		bodies, room = append(bodies, bytes.Clone(body)), max(room, size)-size
+		k.add(body)
+		room = max(room, size) - size
 	}
-	return bodies, nil
+	return nil
 }
 
 // readEntry reads the entry at offset, which the log has held durably. A reader

@@ -25,13 +25,14 @@ package broker
 // large gets status 2, and its connection is closed.
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/shipwreck/shipwreck/reference/internal/varint"
 )
@@ -59,10 +60,28 @@ const (
 // errBadFrame tells a peer that breaks the protocol from a connection that breaks.
 var errBadFrame = errors.New("bad frame")
 
+// largeFrames holds the memory of frames that have been sent. Small ones are not worth it.
+var largeFrames sync.Pool
+
+const largeFrameBytes = 32 << 10
+
 func startFrame(kind frameKind, bodyBytes int) varint.Writer {
-	frame := make(varint.Writer, frameHeaderSize, frameHeaderSize+bodyBytes)
+	var frame []byte
+	if bodyBytes >= largeFrameBytes {
+		if spare, ok := largeFrames.Get().(*[]byte); ok {
+			frame = (*spare)[:0]
+		}
+	}
+	frame = slices.Grow(frame, frameHeaderSize+bodyBytes)[:frameHeaderSize]
 	frame[0], frame[1] = protocolVersion, byte(kind)
 	return frame
+}
+
+// recycleFrame takes a frame that nothing refers to any more.
+func recycleFrame(frame []byte) {
+	if len(frame) >= largeFrameBytes && cap(frame) <= DefaultMaxFrameBytes {
+		largeFrames.Put(new(frame))
+	}
 }
 
 func finishFrame(frame []byte) []byte {
@@ -93,15 +112,28 @@ func readFrame(r io.Reader, limit int) (frameKind, *varint.Reader, error) {
 	if length > int64(limit) {
 		return 0, nil, fmt.Errorf("%w: %d bytes is over the limit of %d", errBadFrame, length, limit)
 	}
-	// Memory follows the bytes that arrive, not the length that is claimed.
-	body := bytes.NewBuffer(make([]byte, 0, min(length, 64<<10)+bytes.MinRead))
-	if _, err := io.CopyN(body, r, length); err != nil {
+	body, err := readBody(r, int(length))
+	if err != nil {
 		return 0, nil, midFrame(err)
 	}
-	if binary.LittleEndian.Uint32(header[frameCheckAt:]) != frameCheck(header[:], body.Bytes()) {
+	if binary.LittleEndian.Uint32(header[frameCheckAt:]) != frameCheck(header[:], body) {
 		return 0, nil, fmt.Errorf("%w: wrong checksum", errBadFrame)
 	}
-	return frameKind(header[1]), varint.NewReader(body.Bytes()), nil
+	return frameKind(header[1]), varint.NewReader(body), nil
+}
+
+// readBody takes a body's length on trust only once an eighth of it has come, so that
+// memory follows the bytes that arrive, and little is copied twice.
+func readBody(r io.Reader, length int) (_ []byte, err error) {
+	var start []byte
+	if length > 64<<10 {
+		if start, err = readBody(r, length/8); err != nil {
+			return nil, err
+		}
+	}
+	body := make([]byte, length)
+	_, err = io.ReadFull(r, body[copy(body, start):])
+	return body, err
 }
 
 func midFrame(err error) error {
@@ -126,7 +158,9 @@ func writeRecords(w *varint.Writer, records [][]byte) {
 }
 
 func readRecords(fields *varint.Reader, most int) (records [][]byte) {
-	for range fields.Below(most + 1) {
+	count := fields.Below(most + 1)
+	records = slices.Grow(records, count)
+	for range count {
 		records = append(records, fields.Bytes())
 	}
 	return records

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"io"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -51,4 +52,18 @@ func TestNoFlippedBitOrCutPassesForARequest(t *testing.T) {
 			require.Error(t, err)
 		}
 	}
+}
+
+func TestABodysMemoryFollowsTheBytesThatArrive(t *testing.T) {
+	sent := bytes.Repeat([]byte("0123456789"), 100_000)
+	body, err := readBody(bytes.NewReader(sent), len(sent))
+	require.NoError(t, err)
+	assert.True(t, bytes.Equal(sent, body))
+
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err = readBody(bytes.NewReader(sent), LargestFrameBytes)
+	runtime.ReadMemStats(&after)
+	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(10*len(sent)))
 }

@@ -156,16 +156,14 @@ func (s *Server) converse(ctx context.Context, conn net.Conn) {
 		if err != nil {
 			return
 		}
-		a := s.answer(q)
-		if s.requests.Add(1); a.err != nil {
-			s.failed.Add(1)
-		}
+		frame := s.respond(q)
 		if _ = conn.SetWriteDeadline(time.Now().Add(s.options.IdleTimeout)); ctx.Err() != nil {
 			_ = conn.SetWriteDeadline(time.Now().Add(farewell))
 		}
-		if _, err := conn.Write(a.encode()); err != nil {
+		if _, err := conn.Write(frame); err != nil {
 			return
 		}
+		recycleFrame(frame)
 	}
 }
 
@@ -181,14 +179,28 @@ func (s *Server) dismiss(conn net.Conn, cause error) {
 	}
 }
 
-func (s *Server) answer(q request) (a reply) {
+// baskets spare the collector a megabyte a fetch, without idle connections keeping any.
+var baskets = sync.Pool{New: func() any { return &basket{} }}
+
+// respond returns the frame of the reply.
+func (s *Server) respond(q request) []byte {
+	fetched, _ := baskets.Get().(*basket)
+	defer baskets.Put(fetched)
+	a := s.answer(q, fetched)
+	if s.requests.Add(1); a.err != nil {
+		s.failed.Add(1)
+	}
+	return a.encode()
+}
+
+func (s *Server) answer(q request, fetched *basket) (a reply) {
 	switch b := s.broker; q.kind {
 	case produceFrame:
 		if a.first, a.err = b.Produce(q.topic, q.partition, q.from, q.records); a.err == nil {
 			a.err = b.Wait(q.topic, q.partition, a.first)
 		}
 	case fetchFrame:
-		a.first, a.records, a.err = b.Fetch(q.topic, q.partition, q.offset, min(q.maxBytes, MaxFetchBytes))
+		a.first, a.records, a.err = b.fetch(q.topic, q.partition, q.offset, min(q.maxBytes, MaxFetchBytes), fetched)
 	case offsetsFrame:
 		a.first, a.next, a.err = b.Offsets(q.topic, q.partition)
 	default:

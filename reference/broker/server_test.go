@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -172,4 +173,42 @@ func TestACallEndsWithItsContext(t *testing.T) {
 	defer cancel()
 	_, err = broker.NewClient(silent.Addr().String()).Topics(ctx)
 	require.ErrorIs(t, err, context.DeadlineExceeded)
+}
+
+func TestLargeFramesOfSeveralClientsStayApart(t *testing.T) {
+	const clients, count = 4, 600
+	s := newRig(t, broker.TopicOptions{Partitions: clients}).serve(broker.ServerOptions{})
+	var running sync.WaitGroup
+	for partition := range clients {
+		client, sent := s.client(), make([]string, count)
+		for i := range sent {
+			sent[i] = strings.Repeat(string(rune('a'+partition)), i*(partition+1))
+		}
+		running.Go(func() {
+			_, err := client.Produce(t.Context(), topic, partition, broker.Producer{}, bodies(sent...))
+			// What was fetched earlier must outlast the later fetches.
+			var fetched, records [][]byte
+			for err == nil && len(fetched) < count {
+				_, records, err = client.Fetch(t.Context(), topic, partition, uint64(len(fetched)), 100_000)
+				fetched = append(fetched, records...)
+			}
+			assert.NoError(t, err)
+			assert.True(t, slices.Equal(sent, texts(fetched)), "partition %d", partition)
+		})
+	}
+	running.Wait()
+}
+
+func TestProducingAndFetchingAllocateNothingForARecord(t *testing.T) {
+	const count = 5000
+	client := newRig(t, broker.TopicOptions{}).serve(broker.ServerOptions{}).client()
+	batch := slices.Repeat(bodies("ten bytes."), count)
+	allocations := testing.AllocsPerRun(3, func() {
+		first, err := client.Produce(t.Context(), topic, 0, broker.Producer{}, batch)
+		require.NoError(t, err)
+		_, records, err := client.Fetch(t.Context(), topic, 0, first, broker.MaxFetchBytes)
+		require.NoError(t, err)
+		require.Len(t, records, count)
+	})
+	assert.Less(t, allocations, 0.1*count)
 }
