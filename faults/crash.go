@@ -20,9 +20,9 @@ func (d *Disk) Crash() *Crash {
 	defer d.mu.Unlock()
 	c := &Crash{volume: d.volume}
 	d.volume = c.fork()
-	// The disk keeps the right to append to the shared list; c never looks past
-	// its own length.
-	d.names = c.names
+	// The disk keeps the right to append to the shared list, and its index; c never
+	// looks past its own length.
+	d.names, d.index, c.index = c.names, c.index, nameIndex{}
 	return c
 }
 

@@ -107,29 +107,30 @@ func (v *volume) changeNames(c *nameChange, now time.Time) {
 	}
 	c.apply(&v.live, func(identity) time.Time { return now })
 	v.names = append(v.names, c)
+	v.index.add(c)
 }
 
 // findNeeds records the least that keeps every image a sound filesystem.
 func (v *volume) findNeeds(c *nameChange) {
 	for _, e := range c.edits {
-		v.needLatest(c, func(p *nameChange) bool { return p.touches(e.entry) })
+		c.needLatest(v.concerning(concern{at: e.entry}), func(p *nameChange) bool { return p.touches(e.entry) })
 		if e.now != nil {
 			v.needNumberFreed(c, e.now)
 		}
 	}
 	switch c.kind {
 	case setAttributes:
-		v.needLatest(c, func(p *nameChange) bool { return p.kind == setAttributes && p.node == c.node })
+		c.needLatest(v.concerning(concern{inode: c.node}), func(p *nameChange) bool { return p.kind == setAttributes && p.node == c.node })
 	case moveDirectory:
 		// Out of order, two moves could make a directory its own ancestor.
-		v.needLatest(c, func(p *nameChange) bool { return p.kind == moveDirectory })
+		c.needLatest(v.names, func(p *nameChange) bool { return p.kind == moveDirectory })
 		v.needReachable(c, c.edits[0].dir)
 	case dropName:
 		if !c.edits[0].was.isDir() {
 			break
 		}
 		// A directory goes only once it is empty.
-		for _, p := range v.names {
+		for _, p := range v.concerning(concern{inode: c.node}) {
 			if p.inDirectory(c.node) {
 				c.needs = append(c.needs, p.seq)
 			}
@@ -138,8 +139,8 @@ func (v *volume) findNeeds(c *nameChange) {
 	}
 }
 
-func (v *volume) needLatest(c *nameChange, test func(*nameChange) bool) {
-	for _, p := range slices.Backward(v.names) {
+func (c *nameChange) needLatest(among []*nameChange, test func(*nameChange) bool) {
+	for _, p := range slices.Backward(among) {
 		if test(p) {
 			c.needs = append(c.needs, p.seq)
 			return
@@ -150,7 +151,7 @@ func (v *volume) needLatest(c *nameChange, test func(*nameChange) bool) {
 // needNumberFreed keeps two inodes with one number out of the same image.
 func (v *volume) needNumberFreed(c *nameChange, n *inode) {
 	rival := func(other *inode) bool { return other != nil && other.number == n.number && other.id != n.id }
-	for _, p := range slices.Backward(v.names) {
+	for _, p := range slices.Backward(v.concerning(concern{number: n.number})) {
 		for _, e := range p.edits {
 			if rival(e.was) {
 				c.needs = append(c.needs, p.seq)
@@ -166,7 +167,7 @@ func (v *volume) needNumberFreed(c *nameChange, n *inode) {
 // is then lost.
 func (v *volume) needReachable(c *nameChange, dir identity) {
 	for ; dir != rootID; dir = v.live.get(dir).parent {
-		v.needLatest(c, func(p *nameChange) bool { return p.names(dir) })
+		c.needLatest(v.concerning(concern{number: v.live.get(dir).number}), func(p *nameChange) bool { return p.names(dir) })
 	}
 }
 
@@ -226,7 +227,7 @@ func (v *volume) commitNames(covers func(*nameChange) bool) {
 			}
 		}
 	}
-	v.names = make([]*nameChange, 0, left+2)
+	v.names, v.index = make([]*nameChange, 0, left+2), nameIndex{}
 	for i, c := range all {
 		if forced[i] {
 			c.apply(&v.durable, v.editedAt)

@@ -1,12 +1,15 @@
 package faults
 
 import (
+	"errors"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strconv"
 	"testing"
 
+	"github.com/spf13/afero"
 	"github.com/stretchr/testify/require"
 )
 
@@ -75,5 +78,53 @@ func TestEntriesAreAMapWhoseForksStandStillHoweverMany(t *testing.T) {
 			require.Equal(t, names[i:], rest)
 			require.Equal(t, s.want[first], s.entries.get(first))
 		}
+	}
+}
+
+func TestTheIndexOfPendingNamesChangesNothing(t *testing.T) {
+	play := func(seed uint64, indexed bool) (needs [][]int, digest uint64, hadIndex bool) {
+		random, disk := rand.New(rand.NewPCG(seed, 0)), New(Options{})
+		fs := disk.Process(ProcessOptions{})
+		name := func() string {
+			return []string{"/", "/0/", "/1/", "/0/1/"}[random.IntN(4)] + strconv.Itoa(random.IntN(6))
+		}
+		for range 600 {
+			if !indexed {
+				disk.index = nameIndex{}
+			}
+			// Many of these fail, which is as good a test.
+			switch n := random.IntN(100); {
+			case n < 25:
+				_ = afero.WriteFile(fs, name(), []byte("x"), 0o644)
+			case n < 40:
+				_ = fs.Mkdir(name(), 0o755)
+			case n < 60:
+				_ = fs.Remove(name())
+			case n < 80:
+				_ = fs.Rename(name(), name())
+			case n < 85:
+				_ = fs.Link(name(), name())
+			case n < 92:
+				_ = fs.Chmod(name(), 0o700|os.FileMode(random.IntN(8)))
+			case n < 96:
+				disk.Crash()
+			default:
+				if file, err := fs.Open(name()); err == nil {
+					require.NoError(t, errors.Join(file.Sync(), file.Close()))
+				}
+			}
+			if last := len(disk.names) - 1; last >= 0 {
+				needs = append(needs, disk.names[last].needs)
+			}
+			digest, hadIndex = mix(digest, disk.Digest()), hadIndex || disk.index.changes != nil
+		}
+		return needs, digest, hadIndex
+	}
+	for seed := range uint64(20) {
+		wantNeeds, wantDigest, _ := play(seed, false)
+		needs, digest, hadIndex := play(seed, true)
+		require.True(t, hadIndex)
+		require.Equal(t, wantNeeds, needs)
+		require.Equal(t, wantDigest, digest)
 	}
 }

@@ -16,6 +16,7 @@ type volume struct {
 	live, durable tree
 	// names holds the pending changes to entries and attributes, oldest first.
 	names []*nameChange
+	index nameIndex
 	// dirty holds each file's newest pending change to its data.
 	dirty idTable[dataChange]
 	// orphans are open but have no name.
@@ -55,7 +56,7 @@ func (v *volume) nextStamp() stamp {
 func (v *volume) fork() volume {
 	next := *v
 	next.live, next.durable, next.dirty = v.live.forkShown(), v.durable.fork(), v.dirty.fork()
-	next.names = slices.Clip(v.names)
+	next.names, next.index = slices.Clip(v.names), nameIndex{}
 	return next
 }
 
@@ -72,13 +73,16 @@ func (v *volume) sync(id identity) {
 	covers := func(c *nameChange) bool {
 		return c.inDirectory(id) || c.node == id && (c.kind == setAttributes || v.profile.SyncSavesName)
 	}
-	if v.dirty.get(id) != nil || slices.ContainsFunc(v.names, covers) {
+	hasNames := slices.ContainsFunc(v.concerning(concern{inode: id}), covers)
+	if v.dirty.get(id) != nil || hasNames {
 		if v.lastSynced = v.lastChange; v.profile.Order == OrderAll {
 			v.syncAll()
 		}
 	}
 	v.commitData(id)
-	v.commitNames(covers)
+	if hasNames {
+		v.commitNames(covers)
+	}
 	if !v.durable.get(id).synced {
 		v.durable.edit(id).synced = true
 	}
@@ -120,7 +124,7 @@ func (v *volume) forget(id identity) {
 	if n == nil || n.links > 0 || v.live.get(id) != nil {
 		return
 	}
-	if !slices.ContainsFunc(v.names, func(c *nameChange) bool { return c.involves(id) }) {
+	if !slices.ContainsFunc(v.concerning(concern{inode: id}), func(c *nameChange) bool { return c.involves(id) }) {
 		v.durable.remove(id)
 		v.dirty.remove(id)
 	}
