@@ -6,8 +6,7 @@ import (
 	"os"
 	"path"
 	"slices"
-
-	"github.com/spf13/afero"
+	"sync"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
@@ -150,7 +149,7 @@ func (r *run) duplicate(s *Step, compress bool) error {
 	if original.compressed || original.reserved {
 		return misfitf("%s is compressed, or has bytes still to be filled in", s.path)
 	}
-	data, err := afero.ReadFile(r.world.Files(), r.abs(from))
+	data, err := r.readFile(from)
 	if err != nil {
 		return err
 	}
@@ -176,18 +175,22 @@ func (r *run) duplicate(s *Step, compress bool) error {
 	return r.changed(f, "")
 }
 
-// gzipped uses Huffman coding alone, whose writer is cheap to set up, since a
-// sweep compresses the same few lines thousands of times.
+// A sweep compresses the same few lines thousands of times, and a writer takes half a
+// megabyte. So they are reused, and use Huffman coding alone, which is cheap to reset.
+var gzipWriters = sync.Pool{New: func() any {
+	w, _ := gzip.NewWriterLevel(nil, gzip.HuffmanOnly) // The level is valid.
+	return w
+}}
+
 func gzipped(data []byte) ([]byte, error) {
 	var out bytes.Buffer
-	w, err := gzip.NewWriterLevel(&out, gzip.HuffmanOnly)
-	if err != nil {
-		return nil, err
-	}
+	w := gzipWriters.Get().(*gzip.Writer)
+	defer gzipWriters.Put(w)
+	w.Reset(&out)
 	if _, err := w.Write(data); err != nil {
 		return nil, err
 	}
-	err = w.Close()
+	err := w.Close()
 	return out.Bytes(), err
 }
 

@@ -28,7 +28,7 @@ func (r *run) survey() error {
 		data := f.plain
 		if !f.compressed && f.place != spec.Spool {
 			var err error
-			if data, err = afero.ReadFile(r.world.Files(), r.abs(name)); err != nil {
+			if data, err = r.readFile(name); err != nil {
 				return fmt.Errorf("reading a file after a power loss: %w", err)
 			}
 			if r.careful && f.reserved {

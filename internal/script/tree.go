@@ -2,6 +2,7 @@ package script
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"slices"
@@ -67,7 +68,7 @@ type file struct {
 	spooledAs          string
 }
 
-func (r *run) abs(name string) string { return path.Join(r.world.Logs(), name) }
+func (r *run) abs(name string) string { return path.Clean(r.world.Logs() + "/" + name) }
 
 // resolve follows the links in a path. The last element is followed only if deep.
 func (t *tree) resolve(name string, deep bool) string {
@@ -171,6 +172,22 @@ func (r *run) syncPath(name string) error {
 	}
 	defer f.Close()
 	return f.Sync()
+}
+
+// readFile reads a log, which nobody but the workload changes.
+func (r *run) readFile(name string) ([]byte, error) {
+	f, err := r.world.Files().Open(r.abs(name))
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, info.Size())
+	_, err = io.ReadFull(f, data)
+	return data, err
 }
 
 // adopt enters a file that has just been made at name, and will be known as known.

@@ -47,9 +47,10 @@ func (l *Ledger) debtOf(ln *line) debt {
 
 // A tally sorts the findings of the delivery check.
 type tally struct {
-	debts map[*line]debt
-	// matched is the tick of the arrival that each line was given.
-	matched map[*line]int
+	// debts and matched are by the index of a line. The latter is the tick of the arrival
+	// that it was given, or zero.
+	debts   []debt
+	matched []int
 	// scratch saves the usual body, which has one line, an allocation.
 	scratch [1]*line
 
@@ -63,14 +64,14 @@ type tally struct {
 }
 
 func (l *Ledger) checkDelivery(j *Judgement) {
-	t := tally{debts: make(map[*line]debt, len(l.lines)), matched: make(map[*line]int, len(l.lines))}
+	t := tally{debts: make([]debt, len(l.lines)), matched: make([]int, len(l.lines))}
 	for _, g := range l.generations {
 		l.accrue(g)
 	}
 	for _, ln := range l.lines {
 		record := ln.record()
 		if d := l.debtOf(ln); d > notOwed {
-			t.debts[record] = max(t.debts[record], d, record.firm)
+			t.debts[record.index] = max(t.debts[record.index], d, record.firm)
 		}
 	}
 	for _, b := range l.arrivals.bodies {
@@ -105,7 +106,7 @@ func (l *Ledger) match(b *body, t *tally) {
 	for _, tick := range b.arrivals {
 		for ; len(rest) > 0 && rest[0].tick < tick; rest = rest[1:] {
 			ln := rest[0]
-			if d := t.debts[ln]; d > notOwed || ln.generation.exposed && !ln.skipped {
+			if d := t.debts[ln.index]; d > notOwed || ln.generation.exposed && !ln.skipped {
 				open[d] = append(open[d], ln)
 				for range ln.returns {
 					open[notOwed] = append(open[notOwed], ln)
@@ -121,7 +122,7 @@ func (l *Ledger) match(b *body, t *tally) {
 		}
 		switch {
 		case len(open[d]) > 0:
-			t.matched[open[d][0]], open[d] = tick, open[d][1:]
+			t.matched[open[d][0].index], open[d] = tick, open[d][1:]
 		case first != nil:
 			l.repeat(t, first.tick, tick, first)
 		default:
@@ -166,8 +167,9 @@ func (l *Ledger) repeat(t *tally, written, tick int, ln *line) {
 }
 
 func (l *Ledger) account(ln *line, t *tally, j *Judgement) {
-	d := t.debts[ln]
-	arrival, arrived := t.matched[ln]
+	d := t.debts[ln.index]
+	arrival := t.matched[ln.index]
+	arrived := arrival > 0
 	switch {
 	case ln.probe && (arrived || d != unclaimedDebt):
 		// A probe that a crash may take is lost like any line, and proves no stall.
@@ -222,7 +224,7 @@ func (l *Ledger) circumstances(t *tally) string {
 	var patience string
 	later := "no later record arrived"
 	for _, ln := range l.lines {
-		if _, arrived := t.matched[ln]; arrived && ln.tick > t.lastLoss {
+		if arrived := t.matched[ln.index] > 0; arrived && ln.tick > t.lastLoss {
 			later = "later records did arrive"
 		} else if !arrived && ln.patience != "" {
 			patience = "not delivered" + within(ln) + "; "

@@ -30,6 +30,8 @@ type generation struct {
 	lines, written []*line
 	// due counts the leading lines that time has already made owed.
 	due int
+	// waitedFor counts leading lines that are past waiting.
+	waitedFor int
 	// read is how far every conforming subject has read.
 	read int
 
@@ -69,6 +71,8 @@ type generation struct {
 
 // A line is one record in one generation.
 type line struct {
+	// index is its place among all lines.
+	index      int
 	path       string
 	number     int
 	generation *generation
@@ -307,9 +311,9 @@ func splitLines(data []byte, start, searched int) func(func(int, int) bool) {
 
 func (l *Ledger) addLine(g *generation, b *body, start, end int) *line {
 	l.tick++
-	ln := &line{generation: g, body: b, start: start, end: end, tick: l.tick, at: l.now, optional: b.optional}
+	ln := &line{index: len(l.lines), generation: g, body: b, start: start, end: end, tick: l.tick, at: l.now, optional: b.optional}
 	g.lines, g.written = append(g.lines, ln), append(g.written, ln)
-	b.lines, l.lines = append(b.lines, ln), append(l.lines, ln)
+	b.lines, l.lines, l.unsettled = append(b.lines, ln), append(l.lines, ln), append(l.unsettled, ln)
 	return ln
 }
 

@@ -16,6 +16,8 @@ type Ledger struct {
 	lines       []*line
 	byPath      map[string][]*line
 	prefixes    map[prefixStep]*line
+	// unsettled are the lines, less some that are past waiting.
+	unsettled []*line
 
 	up, paused, impaired  bool
 	everUp                bool

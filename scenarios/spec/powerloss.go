@@ -58,7 +58,7 @@ func (l *Ledger) resplit(g *generation, data []byte) {
 	before, old := g.data, g.lines
 	g.holed = g.holed || !bytes.HasPrefix(before, data)
 	g.data, g.lines, g.severed = bytes.Clone(data), nil, true
-	g.due, g.read, g.tornAt = 0, 0, 0
+	g.due, g.waitedFor, g.read, g.tornAt = 0, 0, 0, 0
 	clean := true
 	for start, end := range splitLines(g.data, 0, 0) {
 		for len(old) > 0 && old[0].start < start {

@@ -1,5 +1,7 @@
 package spec
 
+import "slices"
+
 // A wait is the workload standing still until some records have arrived. It is
 // as good as a scan interval: a subject that ignores them is waited out.
 type wait struct {
@@ -32,9 +34,16 @@ func (l *Ledger) await(path string, number int) {
 		return
 	}
 	l.wait.last = last
-	for _, ln := range last.generation.lines {
+	g := last.generation
+	for g.waitedFor < len(g.lines) && g.lines[g.waitedFor].pastWaiting() {
+		g.waitedFor++
+	}
+	for _, ln := range g.lines[g.waitedFor:] {
 		if ln.tick <= last.tick {
 			l.expect(ln)
+		} else if !g.severed {
+			// Only a power loss puts later lines before earlier ones.
+			break
 		}
 	}
 }
@@ -44,11 +53,18 @@ func (l *Ledger) settle() {
 	for _, g := range l.generations {
 		l.accrue(g)
 	}
-	for _, ln := range l.lines {
+	l.unsettled = slices.DeleteFunc(l.unsettled, (*line).pastWaiting)
+	for _, ln := range l.unsettled {
 		if !ln.lapsed && (ln.owed || ln.inReach()) {
 			l.expect(ln)
 		}
 	}
+}
+
+// pastWaiting reports whether no wait can ever change anything about the line. Waits
+// pass over such lines, so that each costs what it waits for and not the whole history.
+func (ln *line) pastWaiting() bool {
+	return len(ln.generation.replaces) == 0 && (ln.optional || ln.twin == nil && ln.owed && ln.arrived)
 }
 
 func (l *Ledger) expect(ln *line) {
