@@ -1,0 +1,5 @@
+// Package gate keeps the reference from getting slower unnoticed. Counts that do not
+// depend on the machine are held to a committed baseline. Time is compared only between
+// two builds that run in turn, against the noise of that same run.
+// docs/performance-gate.md gives the method.
+package gate

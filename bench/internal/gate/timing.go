@@ -1,0 +1,86 @@
+package gate
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/bench/internal/measure"
+)
+
+const (
+	// FewestRounds is what it takes for any outcome to be rarer than falseAlarm.
+	FewestRounds = 7
+	// falseAlarm bounds the chance that one measure of two equal builds is called slower.
+	falseAlarm = 0.001
+	// leastSlowdown is about what moving code around in memory can do, which a second
+	// run of one binary does not show.
+	leastSlowdown = 0.05
+	// mostNoise is the floor above which finding no slowdown says too little.
+	mostNoise = 0.25
+)
+
+// A Finding is what the rounds say of one measure.
+type Finding string
+
+// The findings.
+const (
+	Level  Finding = "ok"
+	Slower Finding = "SLOWER"
+	// Unclear means that the run was too noisy to tell.
+	Unclear Finding = "unclear"
+)
+
+// A Timing compares two builds in one measure of one workload.
+type Timing struct {
+	Workload, Measure string
+	// Ratio is the new build's time over the old one's, in the median round.
+	Ratio float64
+	// Floor is the share by which two runs of the old build differ, at most, in three
+	// rounds of four.
+	Floor float64
+	// Slowest counts the Rounds in which the new build was behind both of those.
+	Slowest, Rounds int
+	Finding         Finding
+}
+
+// judge takes the times of each round: two of the old build, and one of the new.
+func judge(old, again, changed []float64) Timing {
+	t := Timing{Rounds: len(changed)}
+	ratios, noise := make([]float64, t.Rounds), make([]float64, t.Rounds)
+	for i := range changed {
+		ratios[i] = changed[i] / math.Sqrt(old[i]*again[i])
+		noise[i] = max(old[i]/again[i], again[i]/old[i]) - 1
+		if changed[i] > max(old[i], again[i]) {
+			t.Slowest++
+		}
+	}
+	slices.Sort(noise)
+	t.Floor = noise[(3*t.Rounds-1)/4]
+	t.Ratio, _, _ = measure.Spread(ratios)
+	switch above := t.Ratio > 1+max(t.Floor, leastSlowdown); {
+	case above && chanceOfSlowest(t.Slowest, t.Rounds) < falseAlarm:
+		t.Finding = Slower
+	case above || t.Floor > mostNoise:
+		t.Finding = Unclear
+	default:
+		t.Finding = Level
+	}
+	return t
+}
+
+// chanceOfSlowest is how often one of three equal builds is last in at least so many
+// rounds. It holds whatever the shape of the noise.
+func chanceOfSlowest(times, rounds int) (chance float64) {
+	exactly := math.Pow(1.0/3, float64(rounds))
+	for k := rounds; k >= times; k-- {
+		chance += exactly
+		exactly *= 2 * float64(k) / float64(rounds-k+1)
+	}
+	return chance
+}
+
+func (t Timing) String() string {
+	return fmt.Sprintf("%-8s %-16s %-8s %5.2f times   noise floor %4.1f%%   slowest in %d of %d rounds",
+		t.Finding, t.Workload, t.Measure, t.Ratio, 100*t.Floor, t.Slowest, t.Rounds)
+}

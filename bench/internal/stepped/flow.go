@@ -1,0 +1,85 @@
+package stepped
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/shipwreck/shipwreck/reference/flow"
+)
+
+const waiting, done = "waiting", "done"
+
+func (s *Site) withFlow(work func(*flow.Repository) error) error {
+	r, err := flow.Open(s.FS, flow.Options{Dir: s.path("flow"), Queues: []string{waiting, done}, Now: s.Now, Rand: entropy()})
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(r), r.Close())
+}
+
+// transact sends the flow file that process gives for each record to a queue, ten to a commit.
+func (s *Site) transact(records int, queue string, process func(session *flow.Session, number int) (*flow.File, error)) error {
+	const eachCommit = 10
+	return s.withFlow(func(r *flow.Repository) error {
+		for first := 0; first < records; first += eachCommit {
+			session := r.Begin()
+			for number := first; number < min(first+eachCommit, records); number++ {
+				file, err := process(session, number)
+				if err == nil {
+					err = session.Transfer(file, queue)
+				}
+				if err != nil {
+					return errors.Join(err, session.Rollback())
+				}
+			}
+			if err := errors.Join(session.Commit(), r.Maintain()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Site) fillQueue(records int) error {
+	var content bytes.Reader
+	record := make([]byte, 0, recordBytes)
+	return s.transact(records, waiting, func(session *flow.Session, number int) (*flow.File, error) {
+		content.Reset(appendRecord(record, number))
+		file := session.Create()
+		return file, session.Write(file, &content)
+	})
+}
+
+// auditQueue leaves the order free, as a queue does.
+func (s *Site) auditQueue(records int, queue string) error {
+	a := newAudit(records, 1)
+	var record bytes.Buffer
+	return a.finish(s.withFlow(func(r *flow.Repository) error {
+		return r.Each(queue, func(_ flow.File, content io.Reader) error {
+			record.Reset()
+			_, err := record.ReadFrom(content)
+			a.take(record.Bytes())
+			return err
+		})
+	}))
+}
+
+func createFlowFiles(s *Site, records int) error {
+	if err := s.measured(func() error { return s.fillQueue(records) }); err != nil {
+		return err
+	}
+	return s.auditQueue(records, waiting)
+}
+
+func transferFlowFiles(s *Site, records int) error {
+	if err := s.fillQueue(records); err != nil {
+		return err
+	}
+	if err := s.measured(func() error {
+		return s.transact(records, done, func(session *flow.Session, _ int) (*flow.File, error) { return session.Get(waiting) })
+	}); err != nil {
+		return err
+	}
+	return errors.Join(s.auditQueue(records, done), s.auditQueue(0, waiting))
+}

@@ -1,0 +1,76 @@
+// Package stepped holds workloads for the reference that do the same work every time:
+// one goroutine, a virtual clock, seeded entropy and the default options. They run on
+// any filesystem and at any size, and each checks every record.
+package stepped
+
+import (
+	"io"
+	"math/rand/v2"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/afero"
+)
+
+// A Workload takes records of 200 bytes through one part of the reference.
+type Workload struct {
+	// Name is part/name.
+	Name string
+	// Records is its usual size, which takes a few hundredths of a second.
+	Records int
+	// Run leaves its files behind. It fails if a record was lost, repeated or mangled.
+	Run func(site *Site, records int) error
+}
+
+// All returns the workloads.
+func All() []Workload {
+	return []Workload{
+		{"ship/backlog", 100_000, shipBacklog},
+		{"ship/to-file", 50_000, shipToFile},
+		{"ship/files", 2_000, shipFiles},
+		{"ship/live", 1_000, shipLive},
+		{"ship/spool", 5_000, shipSpool},
+		{"wal/append", 500, appendEach(1, 1)},
+		{"wal/append-64", 12_800, appendEach(64, 1)},
+		{"wal/bulk", 100_000, appendEach(1, 5_000)},
+		{"wal/replay", 100_000, replayLog},
+		{"broker/produce", 5_000, produce},
+		{"broker/fetch", 50_000, fetch},
+		{"flow/create", 2_000, createFlowFiles},
+		{"flow/transfer", 2_000, transferFlowFiles},
+	}
+}
+
+// A Site is where a workload runs, and what it is measured by.
+type Site struct {
+	FS afero.Fs
+	// Dir exists and is empty.
+	Dir string
+	// Meter is turned on for the work that is to be measured, and off for making the
+	// input and reading the output back. It starts and ends off.
+	Meter func(on bool)
+
+	elapsed time.Duration
+}
+
+// Now is the virtual clock. A simulated disk should date its files by it.
+func (s *Site) Now() time.Time {
+	return time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC).Add(s.elapsed)
+}
+
+func (s *Site) path(name string) string { return filepath.Join(s.Dir, name) }
+
+func (s *Site) measured(work func() error) error {
+	s.Meter(true)
+	defer s.Meter(false)
+	return work()
+}
+
+// aside does, in the middle of measured work, what is no part of it.
+func (s *Site) aside(work func() error) error {
+	s.Meter(false)
+	defer s.Meter(true)
+	return work()
+}
+
+func entropy() io.Reader { return rand.NewChaCha8([32]byte{}) }

@@ -1,0 +1,65 @@
+package stepped
+
+import (
+	"errors"
+	"io"
+
+	"github.com/shipwreck/shipwreck/reference/wal"
+)
+
+func (s *Site) withLog(work func(*wal.Log) error) error {
+	log, err := wal.Open(s.FS, s.path("log"), wal.Options{Preallocate: true, Rand: entropy()})
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(log), log.Close())
+}
+
+// fillLog has so many writers append before they wait, as goroutines would.
+func (s *Site) fillLog(records, writers int, b batch) error {
+	return s.withLog(func(log *wal.Log) error {
+		for first, appends := 0, 1; first < records; first, appends = first+len(b), appends+1 {
+			offset, err := log.Append(b.from(first, records)...)
+			if err == nil && (appends%writers == 0 || first+len(b) >= records) {
+				err = log.Wait(offset)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Site) readLog(a *audit) error {
+	return a.finish(s.withLog(func(log *wal.Log) error {
+		reader := log.NewReader(0)
+		for {
+			_, record, err := reader.Next()
+			if errors.Is(err, io.EOF) {
+				return reader.Close()
+			} else if err != nil {
+				return errors.Join(err, reader.Close())
+			}
+			a.take(record)
+		}
+	}))
+}
+
+func appendEach(writers, size int) func(*Site, int) error {
+	return func(s *Site, records int) error {
+		b := newBatch(size)
+		if err := s.measured(func() error { return s.fillLog(records, writers, b) }); err != nil {
+			return err
+		}
+		return s.readLog(newAudit(records, records))
+	}
+}
+
+func replayLog(s *Site, records int) error {
+	if err := s.fillLog(records, 5_000, newBatch(1)); err != nil {
+		return err
+	}
+	a := newAudit(records, records)
+	return s.measured(func() error { return s.readLog(a) })
+}
