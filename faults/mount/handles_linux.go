@@ -14,6 +14,7 @@ import (
 // A handle is an open file or directory.
 type handle struct {
 	vfs.File
+	node uint64
 	// rest is what a short write left over.
 	rest remainder
 }
@@ -26,10 +27,19 @@ type remainder struct {
 	err    error
 }
 
-func (h *handler) opened(f vfs.File, out *fuse.OpenOut, flags uint32) {
+func (h *handler) opened(f vfs.File, node uint64, out *fuse.OpenOut, flags uint32) {
 	h.lastHandle++
-	h.handles[h.lastHandle] = &handle{File: f}
+	h.handles[h.lastHandle] = &handle{File: f, node: node}
 	*out = fuse.OpenOut{Fh: h.lastHandle, OpenFlags: flags}
+}
+
+func (h *handler) isOpen(node uint64) bool {
+	for _, f := range h.handles {
+		if f.node == node {
+			return true
+		}
+	}
+	return false
 }
 
 // withFile fails for a handle from before a power loss.
@@ -44,7 +54,7 @@ func (h *handler) open(in *fuse.OpenIn, out *fuse.OpenOut, flags uint32) fuse.St
 	return h.on(&in.InHeader, func(p vfs.Process, n *node) error {
 		f, err := p.Open(n.ref(), int(in.Flags))
 		if err == nil {
-			h.opened(f, out, flags)
+			h.opened(f, in.NodeId, out, flags)
 		}
 		return err
 	})
@@ -62,17 +72,19 @@ func (h *handler) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out 
 	return h.introduce(&in.InHeader, name, &out.EntryOut, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
 		f, attr, err := p.Create(at, int(in.Flags), in.Mode)
 		if err == nil {
-			h.opened(f, &out.OpenOut, fuse.FOPEN_DIRECT_IO)
+			h.opened(f, h.numberOf(attr.ID), &out.OpenOut, fuse.FOPEN_DIRECT_IO)
 		}
 		return attr, err
 	})
 }
 
+// fillsPages reports a read for a mapping. No other comes without an owner.
+func fillsPages(in *fuse.ReadIn) bool { return in.ReadFlags&fuse.READ_LOCKOWNER == 0 }
+
 func (h *handler) Read(_ <-chan struct{}, in *fuse.ReadIn, into []byte) (fuse.ReadResult, fuse.Status) {
 	var n int
 	err := h.withFile(in.Fh, func(f *handle) (err error) {
-		// Only a read for the page cache comes without an owner.
-		n, err = f.Read(into[:in.Size], int64(in.Offset), in.ReadFlags&fuse.READ_LOCKOWNER == 0)
+		n, err = f.Read(into[:in.Size], int64(in.Offset), fillsPages(in))
 		return err
 	})
 	if err != nil {

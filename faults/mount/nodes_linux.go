@@ -2,6 +2,7 @@ package mount
 
 import (
 	"path"
+	"slices"
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -30,10 +31,15 @@ const lifeShift = 40
 // kernel forgets it, which is when a real filesystem would free it.
 type node struct {
 	id vfs.ID
-	// parent and name are how it was last reached.
-	parent  *node
-	name    string
+	// routes are the names that it has been reached by, the latest last. The root
+	// has none, and a deleted file keeps one.
+	routes  []route
 	lookups uint64
+}
+
+type route struct {
+	parent *node
+	name   string
 }
 
 // maxDepth ends a walk up through names that changes behind the kernel's back have
@@ -42,13 +48,34 @@ const maxDepth = 4096
 
 func (n *node) ref() vfs.Node {
 	name := ""
-	for at, depth := n, 0; at.parent != nil && depth < maxDepth; at, depth = at.parent, depth+1 {
-		name = "/" + at.name + name
+	for at, depth := n, 0; len(at.routes) > 0 && depth < maxDepth; depth++ {
+		latest := at.routes[len(at.routes)-1]
+		at, name = latest.parent, "/"+latest.name+name
 	}
 	return vfs.Node{ID: n.id, Path: path.Join("/", name)}
 }
 
 func (n *node) entry(name string) vfs.Entry { return vfs.Entry{Dir: n.ref(), Name: name} }
+
+func (h *handler) reached(n *node, by route) {
+	const most = 8 // Each costs a lookup in every later call.
+	n.routes = slices.DeleteFunc(n.routes, func(r route) bool { return r == by })
+	n.routes = append(n.routes[max(0, len(n.routes)-most):], by)
+	h.dropDeadRoutes(n)
+}
+
+// dropDeadRoutes keeps fstat of a file from going by a hard link that is gone.
+func (h *handler) dropDeadRoutes(n *node) {
+	for i := len(n.routes) - 1; i >= 0 && len(n.routes) > 1; i-- {
+		attr, err := h.workload.Lookup(n.routes[i].parent.entry(n.routes[i].name))
+		if err == nil {
+			h.workload.Drop(attr.ID)
+		}
+		if attr.ID != n.id {
+			n.routes = slices.Delete(n.routes, i, i+1)
+		}
+	}
+}
 
 func (h *handler) begin(programs, workload vfs.Process) {
 	h.programs, h.workload = programs, workload
@@ -72,8 +99,6 @@ func (h *handler) end() {
 	h.nodes, h.handles = nil, nil
 }
 
-func (h *handler) knows(number uint64) bool { return h.nodes[number] != nil }
-
 func (h *handler) numberOf(id vfs.ID) uint64 { return h.life<<lifeShift | uint64(id) }
 
 func statusOf(err error) fuse.Status {
@@ -88,10 +113,10 @@ func statusOf(err error) fuse.Status {
 // on runs a request about a node. One from an earlier life is stale.
 func (h *handler) on(in *fuse.InHeader, do func(vfs.Process, *node) error) fuse.Status {
 	n := h.nodes[in.NodeId]
-	switch {
-	case n == nil:
+	if n == nil {
 		return fuse.Status(syscall.ESTALE)
-	case in.Pid == h.workloadThread:
+	}
+	if h.dropDeadRoutes(n); in.Pid == h.workloadThread {
 		return statusOf(do(h.workload, n))
 	}
 	return statusOf(do(h.programs, n))
@@ -112,7 +137,7 @@ func (h *handler) introduce(in *fuse.InHeader, name string, out *fuse.EntryOut, 
 		} else {
 			p.Drop(attr.ID) // One hold is enough.
 		}
-		n.parent, n.name = dir, name
+		h.reached(n, route{dir, name})
 		n.lookups++
 		*out = fuse.EntryOut{NodeId: number, Generation: uint64(attr.ID), Attr: kernelAttr(attr)}
 		return nil
@@ -184,7 +209,7 @@ func (h *handler) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newName 
 		}
 		moved, err := p.Rename(from.entry(oldName), to.entry(newName), in.Flags == 0)
 		if n := h.nodes[h.numberOf(moved)]; err == nil && n != nil {
-			n.parent, n.name = to, newName
+			h.reached(n, route{to, newName})
 		}
 		return err
 	})

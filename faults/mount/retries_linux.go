@@ -1,35 +1,56 @@
 package mount
 
-// retries makes an injected ESTALE reach the program. When a call by path fails
-// with that error, the kernel walks the path again and repeats the call once, so
-// the repeat must fail too, and must not count as a second call.
+import (
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+)
+
+// retries makes an injected error reach the program where the kernel would hide it
+// by trying once more: after ESTALE from a call by path, and after any error in
+// reading a mapped page. The second try fails too, and is not a second call.
 //
-// It holds an entry for each thread that is in the middle of a call by path.
+// It holds an entry for each thread that is walking a path or owed an error.
 type retries map[uint32]retry
 
 type retry struct {
-	// opcode is the request that will come again, or zero.
-	opcode uint32
-	node   uint64
+	attempt
+	// errno is zero during a walk that follows no error.
+	errno syscall.Errno
 }
 
-// A walk that ends in an error leaves its entry behind, and threads come and go.
+type attempt struct {
+	opcode       uint32
+	node, offset uint64
+}
+
+// A walk that no request follows leaves its entry behind, and threads come and go.
 const maxRetries = 4096
 
-func (t retries) expected(r *request) bool {
-	if t[r.Pid] != (retry{r.Opcode, r.NodeId}) {
-		return false
+func attemptOf(r *request) attempt {
+	a := attempt{opcode: r.Opcode, node: r.NodeId}
+	if r.Opcode == opRead {
+		a.offset = argument[fuse.ReadIn](r.message).Offset
 	}
-	delete(t, r.Pid)
-	return true
+	return a
 }
 
-func (t retries) note(r *request, stale bool) {
+// owed returns the error of the request that r repeats, or zero.
+func (t retries) owed(r *request) syscall.Errno {
+	last := t[r.Pid]
+	if last.attempt != attemptOf(r) {
+		return 0
+	}
+	delete(t, r.Pid)
+	return last.errno
+}
+
+func (t retries) note(r *request, errno syscall.Errno, isOpen func(node uint64) bool) {
 	last, walked := t[r.Pid]
 	switch {
-	case stale && repeated(r.Opcode, walked):
-		t[r.Pid] = retry{r.Opcode, r.NodeId}
-	case r.Opcode != opLookup && r.Opcode != opReadlink:
+	case errno != 0 && r.Opcode != opLookup && repeated(r, errno, walked || !isOpen(r.NodeId)):
+		t[r.Pid] = retry{attemptOf(r), errno}
+	case r.Opcode != opLookup && r.Opcode != opReadlink, errno != 0 && last.errno == 0:
 		delete(t, r.Pid)
 	default:
 		if len(t) >= maxRetries {
@@ -41,20 +62,22 @@ func (t retries) note(r *request, stale bool) {
 
 func (t retries) forgetWalks() {
 	for thread, last := range t {
-		if last.opcode == 0 {
+		if last.errno == 0 {
 			delete(t, thread)
 		}
 	}
 }
 
-// repeated reports whether the kernel repeats a request. Only the walk before it
-// tells stat from fstat, or chmod from fchmod.
-func repeated(opcode uint32, walked bool) bool {
-	switch opcode {
+// repeated reports whether the kernel repeats a failed request. It does not say
+// whether a call was stat or fstat, chmod or fchmod, so byPath is inferred.
+func repeated(r *request, errno syscall.Errno, byPath bool) bool {
+	switch r.Opcode {
+	case opRead:
+		return fillsPages(argument[fuse.ReadIn](r.message))
 	case opOpen, opOpendir, opCreate, opMknod, opMkdir, opSymlink, opLink, opUnlink, opRmdir, opRename, opRename2, opAccess, opReadlink:
-		return true
+		return errno == syscall.ESTALE
 	case opGetattr, opStatx, opSetattr:
-		return walked
+		return errno == syscall.ESTALE && byPath
 	}
 	return false
 }

@@ -163,12 +163,12 @@ func (s *server) work() {
 }
 
 func (s *server) serveProgram(r *request, space *[]byte) {
-	if s.retries.expected(r) {
-		r.send(r.failure(syscall.ESTALE))
+	if errno := s.retries.owed(r); errno != 0 {
+		r.send(r.failure(errno))
 		return
 	}
 	if reply := r.answer(space); !r.withdrawn {
-		s.retries.note(r, errnoOf(reply) == syscall.ESTALE && s.handler.knows(r.NodeId))
+		s.retries.note(r, errnoOf(reply), s.handler.isOpen)
 		r.send(reply)
 	}
 }

@@ -1,0 +1,140 @@
+package mount_test
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/faults/mount"
+)
+
+// companionOf returns the process that made the mount on dir, or zero if there is
+// no mount. Its id ends the mount's name.
+func companionOf(t *testing.T, dir string) int {
+	t.Helper()
+	table, err := os.ReadFile("/proc/self/mounts")
+	require.NoError(t, err)
+	for line := range strings.Lines(string(table)) {
+		if source, _, found := strings.Cut(line, " "+strings.ReplaceAll(dir, " ", `\040`)+" "); found {
+			return int(number(source[strings.LastIndexByte(source, '-')+1:]))
+		}
+	}
+	return 0
+}
+
+func ended(pid int) bool {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	return err != nil || strings.Contains(string(status), "(zombie)")
+}
+
+func TestNothingOutlivesTheServingProcess(t *testing.T) {
+	need(t, mount.Available())
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT} {
+		dir := t.TempDir()
+		server, caller := puppetIn(t, "/"), puppetIn(t, "/")
+		server.expect("serve " + dir + " frozen")
+		companion := companionOf(t, dir)
+		require.NotZero(t, companion)
+		caller.send("mkdir " + dir + "/d")
+		time.Sleep(20 * time.Millisecond) // The call is usually held by then, and must fail in either case.
+		require.NoError(t, syscall.Kill(-server.cmd.Process.Pid, signal))
+		require.Eventually(t, func() bool { return ended(companion) }, time.Minute, time.Millisecond)
+		assert.Zero(t, companionOf(t, dir))
+		answer, err := caller.out.ReadString('\n')
+		require.NoError(t, err)
+		assert.NotEmpty(t, answer)
+	}
+}
+
+func TestCloseEndsHeldCallsAndLeavesTheDiskFree(t *testing.T) {
+	r, await := freezingAt(t, "write /f")
+	r.given("f", "old")
+	p, companion := r.puppet(), companionOf(t, r.dir)
+	p.expect("open f f w\nunlink f")
+	p.send("write f new")
+	await()
+	require.NoError(t, r.Close())
+	assert.True(t, ended(companion))
+	assert.Zero(t, companionOf(t, r.dir))
+	assert.Zero(t, r.disk.Used())
+	answer, _ := p.out.ReadString('\n')
+	assert.Equal(t, "EIO\n", answer)
+
+	_, err := r.Files().Stat(r.dir)
+	require.ErrorContains(t, err, "closed")
+	require.ErrorContains(t, r.Kill(p.kill), "closed")
+	require.ErrorContains(t, r.NewDevice(), "closed")
+}
+
+func TestCloseUnmountsForAKilledCompanion(t *testing.T) {
+	r := newRig(t, faults.ProcessOptions{})
+	require.NoError(t, syscall.Kill(companionOf(t, r.dir), syscall.SIGKILL))
+	_, err := r.Files().Stat(r.dir)
+	require.ErrorContains(t, err, "companion process is gone")
+	require.NoError(t, r.Close())
+	assert.Zero(t, companionOf(t, r.dir))
+}
+
+func TestManyMountsAtOnceLeakNoDescriptor(t *testing.T) {
+	need(t, mount.Available())
+	parent := t.TempDir()
+	var all sync.WaitGroup
+	for i := range 32 {
+		all.Go(func() {
+			dir := filepath.Join(parent, "with space "+strconv.Itoa(i))
+			assert.NoError(t, os.Mkdir(dir, 0o755))
+			m, err := mount.Serve(faults.New(faults.Options{}), dir, mount.Options{})
+			if !assert.NoError(t, err) {
+				return
+			}
+			t.Cleanup(func() { assert.NoError(t, m.Close()) })
+			for _, process := range []string{"self", strconv.Itoa(companionOf(t, dir))} {
+				open, err := exec.Command("ls", "-l", "/proc/"+process+"/fd/").Output()
+				assert.NoError(t, err)
+				assert.NotContains(t, string(open), "/dev/fuse")
+			}
+		})
+	}
+	all.Wait()
+}
+
+func TestTheServingProcessIsKeptOut(t *testing.T) {
+	r := newRig(t, faults.ProcessOptions{})
+	_, err := os.Stat(r.path("f"))
+	require.ErrorIs(t, err, syscall.EDEADLK)
+	_, err = mount.Serve(r.disk, r.dir, mount.Options{})
+	require.ErrorContains(t, err, "already serves")
+}
+
+func TestServeNamesWhatIsWrongWithItsDirectory(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "file"), nil, 0o644))
+	for name, want := range map[string]string{"missing": "no such file", "file": "not a directory", ".": `not empty: it holds "file"`} {
+		_, err := mount.Serve(faults.New(faults.Options{}), filepath.Join(dir, name), mount.Options{})
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestTheWorkloadsErrorsAreThoseOfPackageOS(t *testing.T) {
+	r := newRig(t, faults.ProcessOptions{})
+	_, err := r.Files().Open(r.path("missing"))
+	assert.Equal(t, &fs.PathError{Op: "open", Path: r.path("missing"), Err: syscall.ENOENT}, err)
+	assert.Equal(t, &os.LinkError{Op: "link", Old: r.path("a"), New: r.path("b"), Err: syscall.ENOENT}, r.Files().Link(r.path("a"), r.path("b")))
+	require.ErrorContains(t, r.Files().Mkdir("relative", 0o755), "absolute")
+	f, err := r.Files().Create(r.path("f"))
+	require.NoError(t, err)
+	require.NoError(t, f.Close())
+	require.ErrorIs(t, f.Close(), fs.ErrClosed)
+}

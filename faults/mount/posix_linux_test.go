@@ -1,0 +1,212 @@
+package mount_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/faults"
+)
+
+var seeds = flag.Int("seeds", 3, "how many runs of random calls to compare with a real directory")
+
+// randomCall keeps to a few names, so that calls often meet.
+func randomCall(random *rand.Rand) string {
+	pick := func(words string) string {
+		all := strings.Fields(words)
+		return all[random.IntN(len(all))]
+	}
+	name := func() string { return pick("a b c d e d/a d/b d/e e/a e/d d/e/a") }
+	size := func() string { return pick("0 1 7 511 4096 4097 9000") }
+	file, dir := pick("f g h"), pick("i j")
+	forms := [][]string{
+		{"open", file, name(), pick("r w rw rw") + "," + pick("create create create,excl create,trunc trunc - - nofollow") + "," + pick("- - append sync dsync")},
+		{"open", file, pick("a b d/a"), "rw,create"},
+		{"open", dir, pick(". d e d/e"), "dir"},
+		{"reopen", file, pick("f g h"), "rw"},
+		{"close", pick("f g h i j")},
+		{"write", file, pick("x yz 0123456789"), pick("1 3 700")},
+		{"pwrite", file, pick("P QR"), size()},
+		{"read", file, size()},
+		{"seek", file, size(), pick("0 0 1 2")},
+		{"ftruncate", file, size()},
+		{"fallocate", file, size(), pick("0 1")},
+		{"fstat", pick("f g h i")},
+		{"fchmod", file, pick("0600 0644")},
+		{"flock", pick("f g h i j")},
+		{pick("fsync fdatasync"), pick("f g h i j")},
+		{"list", dir},
+		{pick("stat lstat readlink"), name()},
+		{pick("mkdir mkdir rmdir"), pick("d e d/e e/d")},
+		{"unlink", name()},
+		{"rename", name(), name(), pick("0 0 1")},
+		{"link", name(), name()},
+		{"symlink", pick("a d nowhere"), pick("b c d/b")},
+		{"truncate", name(), size()},
+		{"chmod", name(), pick("0700 0755 0750")},
+		{"access", name(), pick("0 1 2 4")},
+	}
+	return strings.Join(forms[random.IntN(len(forms))], " ")
+}
+
+func TestRandomCallsAgreeWithARealDirectory(t *testing.T) {
+	for seed := range *seeds {
+		t.Run(strconv.Itoa(seed), func(t *testing.T) {
+			var programs faults.ProcessOptions
+			if seed%2 == 1 {
+				programs.BeforeAny = func(faults.Call) {} // Calls then take the other way through the server.
+			}
+			r, dir := newRig(t, programs), t.TempDir()
+			require.NoError(t, os.Chmod(dir, 0o755))
+			mounted, plain := r.puppet(), puppetIn(t, dir)
+			random := rand.New(rand.NewPCG(uint64(seed), 0))
+			var calls []string
+			for range 1000 {
+				call := randomCall(random)
+				calls = append(calls, call)
+				if want, got := plain.ask(call), mounted.ask(call); want != got {
+					require.Equal(t, want, got, "after:\n%s", strings.Join(calls, "\n"))
+				}
+			}
+			require.NoError(t, r.Kill(mounted.kill))
+			r.puppet().expect("stat . => 40755")
+			var size int64
+			seen := map[uint64]bool{}
+			require.NoError(t, r.walk(func(info os.FileInfo, inode uint64) {
+				if !info.IsDir() && !seen[inode] {
+					seen[inode], size = true, size+info.Size()
+				}
+			}))
+			assert.Equal(t, size, r.disk.Used(), "no deleted file is still held")
+		})
+	}
+}
+
+func TestADeletedFileLivesUntilItIsClosed(t *testing.T) {
+	r := newRig(t, faults.ProcessOptions{})
+	r.given("log", "old")
+	first := r.stat("log").Ino
+	p := r.puppet()
+	p.expect("open a log\nopen held log path")
+	require.NoError(t, r.Files().Remove(r.path("log")))
+	r.given("log", "newer")
+	assert.NotEqual(t, first, r.stat("log").Ino)
+	p.expect(`
+		name a => ` + r.path("log") + ` (deleted)
+		fstat a => 100644 links=0 size=3
+		read a 9 => "old"
+		close a
+		reopen held b
+		read b 9 => "old"
+		close b
+		close held`)
+	r.given("other", "")
+	assert.Equal(t, first, r.stat("other").Ino)
+}
+
+func TestAFreedNumberIsReusedAtOnceForANewFile(t *testing.T) {
+	r := newRig(t, faults.ProcessOptions{FirstInode: 1000})
+	r.given("log", "first")
+	number, p := fmt.Sprint(r.stat("log").Ino), r.puppet()
+	for i := range 200 {
+		born := p.ask("born log")
+		p.expect("open a log")
+		require.NoError(t, r.Files().Remove(r.path("log")))
+		p.expect("close a")
+		r.given("log", strconv.Itoa(i))
+		p.expect(fmt.Sprintf("inode log => %s\nopen a log\nread a 9 => \"%d\"\nclose a", number, i))
+		require.NotEqual(t, born, p.ask("born log"))
+	}
+	p.expect("mkdir state\ninode state => 1000")
+}
+
+func TestInotifySeesTheWorkload(t *testing.T) {
+	r := newRig(t, faults.ProcessOptions{})
+	r.given("logs/app.log", "")
+	p := r.puppet()
+	p.expect("watch dir logs\nwatch file logs/app.log")
+	log, err := r.Files().OpenFile(r.path("logs/app.log"), os.O_WRONLY|os.O_APPEND, 0)
+	require.NoError(t, err)
+	_, err = log.WriteString("line")
+	require.NoError(t, err)
+	require.NoError(t, log.Close())
+	require.NoError(t, r.Files().Rename(r.path("logs/app.log"), r.path("logs/app.log.1")))
+	require.NoError(t, r.Files().Link(r.path("logs/app.log.1"), r.path("logs/app.log")))
+	require.NoError(t, r.Files().RemoveAll(r.path("logs/app.log.1")))
+	require.NoError(t, r.Files().Remove(r.path("logs/app.log")))
+	p.expect("events dir => modify:app.log from:app.log to:app.log.1 create:app.log delete:app.log.1 delete:app.log")
+	p.expect("events file => modify: gone: ignored:")
+}
+
+func TestAMappingAgreesWithReadsAndWrites(t *testing.T) {
+	r := newRig(t, faults.ProcessOptions{})
+	r.given("f", "aaaa")
+	p, q := r.puppet(), r.puppet()
+	q.expect("open m f rw\nmmap m 4")
+	p.expect(`
+		open m f rw
+		mmap m 8192
+		poke m 0 b
+		pwrite m c 1 => 1
+		poke m 2 d
+		read m 9 => "bcda"
+		peek m 4096 1 => SIGBUS`)
+	q.expect(`peek m 0 4 => "bcda"`)
+}
+
+func TestLocksExcludeOtherProcessesUntilTheirOwnerDies(t *testing.T) {
+	r := newRig(t, faults.ProcessOptions{})
+	r.given("f", "")
+	p, q := r.puppet(), r.puppet()
+	p.expect("open a f rw\nflock a\nlockf a 0")
+	q.expect("open a f rw\nflock a => EAGAIN\nlockf a 0 => EAGAIN\nlockf a 1")
+	p.kill()
+	q.expect("flock a\nlockf a 0")
+}
+
+func TestTimesOwnersAndSpecialFiles(t *testing.T) {
+	r := newRig(t, faults.ProcessOptions{})
+	before := time.Now()
+	r.given("f", "")
+	p := r.puppet()
+	born := p.ask("born f")
+	assert.WithinRange(t, time.Unix(0, number(born)), before, time.Now())
+	p.expect(`
+		touch f 1234567890123456789
+		edited f => 1234567890123456789
+		born f => ` + born + `
+		rename f f2 2 => ENOENT
+		mkfifo pipe
+		open a pipe rw
+		write a x => 1
+		read a 9 => "x"
+		bind socket
+		stat socket => 140775 links=1 size=0
+		rename f pipe 2 => EINVAL
+		chmod f 0`)
+	if os.Geteuid() == 0 {
+		p.expect("open a f rw\nchown f 7 8")
+		assert.Equal(t, []uint32{7, 8}, []uint32{r.stat("f").Uid, r.stat("f").Gid})
+	} else {
+		p.expect("open a f => EACCES\naccess f 4 => EACCES\nchown f 7 8 => EPERM")
+	}
+	assert.Empty(t, r.text("f"), "the workload is exempt")
+}
+
+func TestALongDirectoryIsListedWhole(t *testing.T) {
+	r := newRig(t, faults.ProcessOptions{})
+	p, names := r.puppet(), []string{".", ".."}
+	for i := range 100 {
+		names = append(names, fmt.Sprintf("%0100d", i))
+		p.expect("mkdir " + names[len(names)-1])
+	}
+	p.expect("open d . dir\nlist d => " + strings.Join(names, " ") + "\nmkdir " + strings.Repeat("x", 256) + " => ENAMETOOLONG")
+}
