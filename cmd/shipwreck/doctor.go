@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/shipwreck/shipwreck/faults/mount"
 	"github.com/shipwreck/shipwreck/internal/proc"
 	"github.com/shipwreck/shipwreck/internal/subjects"
 	"github.com/shipwreck/shipwreck/internal/usertext"
@@ -53,7 +53,7 @@ Shippers are looked for on PATH. The exit status is 0 whatever is missing.`,
 				return writePresent(out, shippers)
 			}
 			machine := []finding{
-				checkProc("/proc"), checkInotify("/proc/sys/fs/inotify"), checkInodeReuse(os.TempDir()), checkFUSE("/dev/fuse"), checkLoopback(),
+				checkProc("/proc"), checkInotify("/proc/sys/fs/inotify"), checkInodeReuse(os.TempDir()), checkFUSE(mount.Available()), checkLoopback(),
 			}
 			return cmp.Or(writeFindings(out, "Shippers", shippers), writeFindings(out, "\nThis machine", machine))
 		},
@@ -175,22 +175,12 @@ func reusesInodes(parent string) (reused bool, err error) {
 	return false, nil
 }
 
-func checkFUSE(device string) finding {
+func checkFUSE(unavailable error) finding {
 	const name = "FUSE"
-	file, err := os.OpenFile(device, os.O_RDWR, 0)
-	if err != nil {
-		return finding{name, stateMissing, fmt.Sprintf("%v; as root: modprobe fuse, or give the container that device", err)}
+	if unavailable != nil {
+		return finding{name, stateMissing, "programs cannot meet power losses or disk faults: " + unavailable.Error()}
 	}
-	file.Close()
-	if os.Geteuid() == 0 {
-		return finding{name, stateOK, device + " opens, as root"}
-	}
-	for _, program := range []string{"fusermount3", "fusermount"} {
-		if path, err := exec.LookPath(program); err == nil {
-			return finding{name, stateOK, device + " opens, and " + path + " is there"}
-		}
-	}
-	return finding{name, stateMissing, "mounting needs root or fusermount3; install the package fuse3"}
+	return finding{name, stateOK, "the simulated disk mounts, so programs can meet power losses and disk faults"}
 }
 
 func checkLoopback() finding {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -30,7 +31,9 @@ func TestDoctorNamesTheInotifyLimitsToRaise(t *testing.T) {
 func TestDoctorSaysWhatIsNotThere(t *testing.T) {
 	nowhere := filepath.Join(t.TempDir(), "nowhere")
 	assert.Equal(t, stateMissing, checkProc(nowhere).state)
-	assert.Equal(t, stateMissing, checkFUSE(nowhere).state)
+	noFUSE := checkFUSE(errors.New("install the package fuse3"))
+	assert.Equal(t, stateMissing, noFUSE.state)
+	assert.Contains(t, noFUSE.detail, "fuse3")
 	unwritable := checkInodeReuse(nowhere)
 	assert.Equal(t, stateBroken, unwritable.state)
 	assert.Contains(t, unwritable.detail, "TMPDIR")

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/faults/mount"
+	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/internal/usertext"
+)
+
+func init() { moreCommands = append(moreCommands, newMount) }
+
+func newMount() *cobra.Command {
+	var profile string
+	var seed uint64
+	cmd := &cobra.Command{
+		Use:   "mount DIR [ORDER]",
+		Short: "Mount a simulated disk, and inject faults or cut its power from another shell",
+		Long: `Mount a simulated disk, and inject faults or cut its power from another shell.
+
+With only DIR, which must be empty, it serves a blank disk there until Ctrl-C. The
+disk is in memory, and is gone afterwards. With an order, it controls that disk:
+
+  status                    show the faults, the space and what is not yet durable
+  fault ERROR CALL PATTERN  fail calls, in the words of a scenario's fault step;
+                            the pattern starts at DIR
+  heal                      end all faults
+  evict                     drop the cache, to show what a failed sync really left
+  capacity SIZE|off         bound the total size of the files
+  sync                      make everything durable
+  powerloss [STATE]         cut the power, and show what did not survive; STATE is
+                            harshest (the default), N for the Nth harshest, random,
+                            or mild, in which everything survives
+
+A power loss ends the faults, but no process. Files that were open give errors from
+then on, so kill your program after the cut and start it again.`,
+		Example: `  shipwreck mount /tmp/disk
+  shipwreck mount /tmp/disk fault EIO sync '*.wal' once
+  shipwreck mount /tmp/disk powerloss`,
+		Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 || args[0] == "" {
+				return errors.New("mount takes a directory: shipwreck mount DIR")
+			}
+			if len(args) > 1 {
+				if cmd.Flags().Changed("profile") || cmd.Flags().Changed("seed") {
+					return errors.New("--profile and --seed are for mounting a disk, not for an order to one")
+				}
+				return orderMount(cmd.Context(), cmd.OutOrStdout(), args[0], args[1:])
+			}
+			model, err := script.ProfileNamed(profile)
+			if err != nil {
+				return err
+			}
+			options := faults.Options{Profile: model, Choices: faults.NewChoices(faults.Seeded(seed)), Now: time.Now}
+			return serveMount(cmd.Context(), cmd.OutOrStdout(), args[0], options)
+		},
+	}
+	cmd.Flags().StringVar(&profile, "profile", faults.Ext4.Name, "the disk's crash `model`: "+strings.Join(script.ProfileNames(), ", "))
+	cmd.Flags().Uint64Var(&seed, "seed", 1, "the `number` that decides random power losses and the length of short reads")
+	return cmd
+}
+
+func serveMount(ctx context.Context, out io.Writer, dir string, options faults.Options) error {
+	listener, err := listenForOrders(dir)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	c := &mountedDisk{options: options, disk: faults.New(options)}
+	if c.mount, err = mount.Serve(c.disk, dir, mount.Options{}); err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "serving a blank %s disk on %s until Ctrl-C\n", options.Profile, usertext.Printable(dir))
+	defer context.AfterFunc(ctx, func() { listener.Close() })()
+	if err = takeOrders(listener, c.obey); ctx.Err() != nil {
+		err = nil
+	}
+	return errors.Join(err, c.mount.Close())
+}
