@@ -10,7 +10,9 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -28,14 +30,20 @@ const MaxManifestBytes = 1 << 20
 // manifestFormat is the newest version. A manifest that names none is version 1.
 const manifestFormat = 1
 
-// longestName is kept out of the patterns, where a count costs megabytes at every start.
 const longestName = 80
 
-var (
-	subjectName  = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._+/ -]*$`)
-	fileName     = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._+-]*$`)
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-)
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// isName reports whether text starts with a letter or a digit, and goes on with those
+// and the punctuation. As a pattern, this would add milliseconds to the start of every keeper.
+func isName(text, punctuation string) bool {
+	for i, r := range text {
+		if !unicode.In(r, unicode.L, unicode.N) && (i == 0 || !unicode.IsMark(r) && !strings.ContainsRune(punctuation, r)) {
+			return false
+		}
+	}
+	return text != ""
+}
 
 // ParseManifest reads the description of a shipper or a log. Its errors start with
 // the file and the line.
@@ -88,7 +96,7 @@ func (m *manifest) program(root *yaml.Node, s *subject.Subject, required []strin
 			}
 		},
 		"name": func(n *yaml.Node) {
-			if s.Name = m.text(n); !subjectName.MatchString(s.Name) || utf8.RuneCountInString(s.Name) > longestName {
+			if s.Name = m.text(n); !isName(s.Name, "._+/ -") || utf8.RuneCountInString(s.Name) > longestName {
 				m.fail(n, errors.New("a name is up to 80 letters, digits, spaces and . _ + / -, and starts with a letter or digit"))
 			}
 		},
@@ -106,7 +114,7 @@ func (m *manifest) program(root *yaml.Node, s *subject.Subject, required []strin
 		"env":     func(n *yaml.Node) { s.Program.Env = m.environment(n) },
 		"config":  func(n *yaml.Node) { s.Program.Config = m.template(n) },
 		"config_name": func(n *yaml.Node) {
-			if s.Program.ConfigName = m.text(n); !fileName.MatchString(s.Program.ConfigName) || len(s.Program.ConfigName) > longestName {
+			if s.Program.ConfigName = m.text(n); !isName(s.Program.ConfigName, "._+-") || len(s.Program.ConfigName) > longestName {
 				m.fail(n, errors.New("config_name is a plain file name, such as shipper.yaml"))
 			}
 		},
