@@ -93,7 +93,9 @@ func control(ctx context.Context, subj *subject.Subject) (*checkup, error) {
 		c.unfit = &unfitness{reason: err.Error()}
 		return c, ctx.Err()
 	}
-	c.version = found.Version
+	if c.version = found.Version; subj.Program.Log {
+		return c, c.examineLog(ctx)
+	}
 	plain := c.examine(ctx, "control", "with no faults", proc.Case{Script: mustParse(plainControl), Hasty: true}, trouble)
 	if c.unfit = plain.unfit; c.unfit != nil || plain.err != nil {
 		return c, plain.err

@@ -185,6 +185,9 @@ func (c Case) run(ctx context.Context, options Options, control func() (*checkup
 		t.refuse(checked.unfit)
 		return &t.Outcome, nil
 	}
+	if t.Subject.Program.Log {
+		return &t.Outcome, t.executeLog(ctx, options)
+	}
 	return &t.Outcome, t.execute(ctx, checked, options)
 }
 
@@ -214,6 +217,9 @@ func (c Case) Unsupported() string {
 	}
 	if subj.Program == nil {
 		return ""
+	}
+	if subj.Program.Log {
+		return c.logLacks()
 	}
 	if s.Setup.Multiline != "" && !proc.Frames(subj.Program) {
 		return "needs a sink that frames records"

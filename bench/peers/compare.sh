@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Gets other shippers into a cache folder, and runs those that are present.
+# Gets other shippers and logs into a cache folder, and runs those that are present.
 #
-#   compare.sh install [NAME]...   rsyslog, syslog-ng, nxadm-tail, otelcol; all by default
+#   compare.sh install [NAME]...   rsyslog, syslog-ng, nxadm-tail, otelcol, tidwall-wal,
+#                                  raft-wal, etcd-wal, pebble-record; all by default
 #   compare.sh run                 run them, and write OUT/results.json and OUT/matrix.md
 #
 #   PEERS_CACHE   the cache folder; .cache/peers by default
-#   SUBJECTS      names, separated by spaces; by default every shipper that is present
+#   SUBJECTS      names, separated by spaces; by default every program that is present
 #   SCENARIOS     globs, separated by spaces; by default all
 #   OUT           the folder for results; out/compare by default
 #
@@ -16,6 +17,8 @@ set -f # SCENARIOS holds globs that are not the shell's.
 repo=$(cd "$(dirname "$0")/../.." && pwd)
 mkdir -p "${PEERS_CACHE:=$repo/.cache/peers}/bin"
 cache=$(cd "$PEERS_CACHE" && pwd)
+
+choices=(rsyslog syslog-ng nxadm-tail otelcol tidwall-wal raft-wal etcd-wal pebble-record)
 
 die() {
 	echo "compare: $1" >&2
@@ -71,7 +74,10 @@ install() {
 		echo "building the OpenTelemetry collector, which takes minutes the first time"
 		go build -C "$repo/bench/peers/otelcol" -o "$cache/bin/otelcol-contrib" .
 		;;
-	*) die "cannot install $1; the choices are rsyslog, syslog-ng, nxadm-tail and otelcol" ;;
+	tidwall-wal | raft-wal | etcd-wal | pebble-record)
+		go build -C "$repo/bench/peers" -o "$cache/bin/$1-driver" "./drivers/$1"
+		;;
+	*) die "cannot install $1; the choices are: ${choices[*]}" ;;
 	esac
 }
 
@@ -85,7 +91,7 @@ run() {
 	for word in ${SUBJECTS:-$("$scratch/shipwreck" doctor --present)}; do flags+=(--subject "$word"); done
 	for word in ${SCENARIOS:-}; do flags+=(--scenario "$word"); done
 	"$scratch/shipwreck" run "${flags[@]}" --out "$out" || status=$?
-	# A `fail` of another shipper is a finding, and not an error of this script.
+	# A `fail` of another program is a finding, and not an error of this script.
 	((status == 0 || status == 1 || status == 3)) || exit "$status"
 	go run -C "$repo/bench/peers" ./matrix "$(cd "$out" && pwd)/results.json" >"$out/matrix.md"
 	echo "the matrix is in $out/matrix.md"
@@ -95,7 +101,7 @@ run() {
 case ${1:-} in
 install)
 	shift
-	(($#)) || set -- rsyslog syslog-ng nxadm-tail otelcol
+	(($#)) || set -- "${choices[@]}"
 	for name; do install "$name"; done
 	;;
 run) run ;;

@@ -42,6 +42,9 @@ func spawn(launch Launch, readOutput func(io.Reader), stderr io.Writer) (*child,
 		Path: self, Args: []string{keeperName}, Env: append(os.Environ(), "GOMAXPROCS=1"), Stdout: outputEnd, Stderr: stderr,
 		ExtraFiles: []*os.File{ordersEnd, newsEnd}, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}, WaitDelay: time.Second,
 	}
+	if launch.input != nil {
+		keeper.Stdin = launch.input
+	}
 	if err = cmp.Or(err1, err2, err3); err == nil {
 		err = keeper.Start()
 	}

@@ -143,6 +143,9 @@ func cannotStart(err error) error { return &UnplayableError{"cannot start the pr
 // Play acts the scenario out. No process or file outlives it.
 func (c Case) Play(ctx context.Context) (run *Run, err error) {
 	program := c.Subject.Program
+	if program.Log {
+		return c.playLog(ctx)
+	}
 	f, err := newFolder(program)
 	if err != nil {
 		return nil, err

@@ -153,6 +153,11 @@ func (c *client) readAll() {
 	}
 }
 
+// Overlaps reports whether a step has two clients or more, and as many calls.
+func (s *Script) Overlaps() bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.is("clients") && step.count > 1 && step.calls != 1 })
+}
+
 // clients runs concurrent calls. A crash ends those that are open, and the rest
 // are made after the restart.
 func (r *run) clients(s *Step) error {

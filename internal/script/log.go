@@ -71,6 +71,11 @@ func (s *Script) Resends() bool {
 	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.is("resend") || step.impatient })
 }
 
+// Trims reports whether a step is a trim of a log.
+func (s *Script) Trims() bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.is("trim") || step.is("hollow") })
+}
+
 func (c *client) append(partition, records, size int) {
 	p := &producer{}
 	if c.idempotent() {

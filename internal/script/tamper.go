@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -19,7 +20,7 @@ func (r *run) tamper(s *Step) error {
 	if r.up && s.word != "backdate" {
 		return misfit("the subject is running")
 	}
-	n, pads := s.count, s.word == "nuls" || s.word == "garbage"
+	n, pads := s.count, s.pads()
 	damages := !pads && s.word != "backdate"
 	if n > len(r.acknowledged) || damages && n > r.covered[r.acknowledged[n-1].partition] {
 		r.unmet(s, "too few records were acknowledged after that one")
@@ -72,13 +73,35 @@ func (r *run) tamper(s *Step) error {
 		}
 	})
 	if err == nil && !found {
-		r.unmet(s, "no file that may be changed holds that record")
+		r.misses(s, "no file that may be changed holds that record")
 	}
 	if found && s.word != "backdate" {
 		r.machine.Disk().Sync()
 	}
 	return err
 }
+
+// misses notes that a step found no file to change. Logs differ: one that keeps a
+// single file, or encodes its records, never has such a file.
+func (r *run) misses(s *Step, why string) {
+	if r.unmet(s, why); r.mounted != nil {
+		r.outcome.Moot = why + ": " + s.Source
+	}
+}
+
+// Staged is a step that puts files in a state which ext4 has not been seen to leave
+// by itself, and which is not called damage. It is empty if there is none.
+func (s *Script) Staged() string {
+	for i := range s.Steps {
+		step := &s.Steps[i]
+		if step.pads() || step.is("hollow") || step.is("fault") && step.rule.FailedSync != faults.Keep {
+			return step.Source
+		}
+	}
+	return ""
+}
+
+func (s *Step) pads() bool { return s.is("tamper") && (s.word == "nuls" || s.word == "garbage") }
 
 // hollow trims the log and stops it, and then leaves empty each file that held only
 // trimmed records, whether the log kept or removed it. That is no damage, since
@@ -112,7 +135,7 @@ func (r *run) hollow(s *Step) error {
 	// told of, and the trim may not have happened.
 	failed := slices.ContainsFunc(r.Recorder.History(), func(e spec.Event) bool { return e.Kind == spec.Failed })
 	if len(spent) == 0 || trimmed == len(r.acknowledged) || r.crashes > 0 || failed {
-		r.unmet(s, "no file is known to hold only trimmed records, with later ones in another")
+		r.misses(s, "no file is known to hold only trimmed records, with later ones in another")
 		return nil
 	}
 	for _, path := range spent {

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"bufio"
+	"encoding/hex"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// The test binary is also the driver of a log of one file: fake-log HABIT STATE NOTES.
+// It shares no code with the harness, and ends at any error, which is sound.
+func init() {
+	if len(os.Args) == 5 && os.Args[1] == "fake-log" {
+		firstTime(filepath.Join(os.Args[4], "pid-"+strconv.Itoa(os.Getpid())))
+		log := &fakeLog{habit: os.Args[2], path: filepath.Join(os.Args[3], "log")}
+		if log.habit != "never-greets" {
+			fmt.Println("shipwreck-log 1")
+		}
+		requests := bufio.NewScanner(os.Stdin)
+		for requests.Buffer(nil, 1<<20); requests.Scan(); {
+			log.answer(strings.Fields(requests.Text()))
+		}
+		os.Exit(0)
+	}
+}
+
+// A fakeLog keeps each batch as a line of quoted records that ends in its checksum.
+type fakeLog struct {
+	habit, path string
+	file        *os.File
+	records     []string
+}
+
+func (l *fakeLog) must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func sealed(batch string) string {
+	return fmt.Sprintf("%s %08x\n", batch, crc32.ChecksumIEEE([]byte(batch)))
+}
+
+func (l *fakeLog) answer(words []string) {
+	switch id, verb, arguments := words[0], words[1], words[2:]; verb {
+	case "open":
+		l.open()
+	case "append":
+		l.append(id, arguments)
+		return
+	case "read":
+		from, _ := strconv.Atoi(arguments[0])
+		for i := from; i < len(l.records); i++ {
+			record, _ := strconv.Unquote(l.records[i])
+			fmt.Printf("%s record %d x%x\n", id, i, record)
+		}
+	}
+	fmt.Println(words[0], "ok")
+}
+
+func (l *fakeLog) open() {
+	data, _ := os.ReadFile(l.path)
+	whole := 0
+	for line := range strings.Lines(string(data)) {
+		batch := line[:max(0, strings.LastIndexByte(line, ' '))]
+		if line != sealed(batch) {
+			break
+		}
+		l.records, whole = append(l.records, strings.Split(batch, "\t")...), whole+len(line)
+	}
+	switch torn := whole < len(data); {
+	case torn && l.habit == "panics-at-a-torn-tail":
+		panic("the tail is torn")
+	case torn && l.habit == "prints-at-a-torn-tail":
+		fmt.Println("cutting a torn tail")
+	}
+	var err error
+	l.file, err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	l.must(err)
+	l.must(l.file.Truncate(int64(whole)))
+	l.must(l.file.Sync())
+}
+
+func (l *fakeLog) append(id string, records []string) {
+	offset := len(l.records)
+	if l.habit == "reuses-an-offset" && offset == 9 {
+		offset--
+	}
+	for i, word := range records {
+		record, err := hex.DecodeString(word[1:])
+		l.must(err)
+		records[i] = strconv.Quote(string(record))
+	}
+	_, err := l.file.WriteString(sealed(strings.Join(records, "\t")))
+	l.must(err)
+	if l.records = append(l.records, records...); l.habit == "answers-before-its-sync" {
+		fmt.Println(id, "ok", offset)
+		l.must(l.file.Sync())
+		return
+	}
+	if l.habit != "never-syncs" {
+		l.must(l.file.Sync())
+	}
+	fmt.Println(id, "ok", offset)
+}

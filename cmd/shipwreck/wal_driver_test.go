@@ -1,0 +1,79 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// judgeFakeLog takes a fake log through one scenario, as it is written unless args say otherwise.
+func judgeFakeLog(t *testing.T, status int, habit, manifest, scenario string, args ...string) (*fakeRun, spec.Result) {
+	t.Helper()
+	r := &fakeRun{t: t, out: t.TempDir(), notes: t.TempDir(), tmp: t.TempDir()}
+	path := filepath.Join(t.TempDir(), "fake.yaml")
+	manifest += fmt.Sprintf("\nname: fake\nkind: log\ncommand: ['{{.Shipwreck}}', fake-log, %s, '{{.State}}', %q]", habit, r.notes)
+	require.NoError(t, os.WriteFile(path, []byte(manifest), 0o644))
+	r.cmd = exec.CommandContext(t.Context(), "shipwreck", append([]string{"run", "--subject", path, "--scenario", scenario, "--out", r.out, "--states=0"}, args...)...)
+	r.cmd.Env = append(os.Environ(), "TMPDIR="+r.tmp)
+	r.cmd.Stdout, r.cmd.Stderr = &r.output, &r.output
+	require.NoError(t, r.cmd.Start())
+	result := r.finish(status)[0]
+	assert.Zero(t, r.mounts())
+	return r, result
+}
+
+const survivesPowerLoss = "claims: {power_loss: true}"
+
+func TestVerdictsOnALogsDriver(t *testing.T) {
+	needFUSE(t)
+	const fewRuns = "--states=240"
+	tests := map[string]func(*testing.T){}
+	for name, c := range map[string]struct {
+		habit, manifest, scenario, states string
+		verdict                           spec.Verdict
+		// says is somewhere in the result.
+		says string
+	}{
+		"a sound log passes added crashes":        {"sound", survivesPowerLoss, "wal/torn-tail", fewRuns, spec.Pass, "sampled, harshest first: 8 runs"},
+		"clients overlap":                         {"sound", survivesPowerLoss, "wal/concurrent-clients", "", spec.Pass, "calls at once"},
+		"porcupine sees their offsets":            {"reuses-an-offset", survivesPowerLoss, "wal/concurrent-clients", "", spec.Fail, "linearizable"},
+		"an exit at a disk error is no death":     {"sound", survivesPowerLoss, "wal/full-disk", "", spec.Pass, ""},
+		"a missing sync is blamed":                {"never-syncs", survivesPowerLoss, "wal/segment-roll", "", spec.Fail, "write /state/log"},
+		"unless power loss is not claimed":        {"never-syncs", "", "wal/segment-roll", "", spec.Limit, "no-loss"},
+		"an early answer counts":                  {"answers-before-its-sync", survivesPowerLoss, "wal/append-and-reopen", fewRuns, spec.Fail, "no-loss"},
+		"a panic in recovery breaks live":         {"panics-at-a-torn-tail", survivesPowerLoss, "wal/torn-tail", fewRuns, spec.Fail, "panic: the tail is torn"},
+		"but not on a staged state":               {"panics-at-a-torn-tail", survivesPowerLoss, "wal/cut-then-reopen", "", spec.Limit, "tamper 4 garbage"},
+		"a breach of the protocol accuses nobody": {"prints-at-a-torn-tail", survivesPowerLoss, "wal/torn-tail", fewRuns, spec.Inconclusive, "belongs on standard error"},
+		"a bad driver fails its control":          {"never-greets", "", "wal/kill", "", spec.Inconclusive, `the control run, with no faults, failed: the driver began with "1 ok"`},
+		"a call that it never makes":              {"sound", "", "wal/power-loss-during-roll", "", spec.Unsupported, "powerloss at=syncdir"},
+		"a file that it never has":                {"sound", "", "wal/first-segment-missing", "", spec.Unsupported, "tamper 1 erase"},
+	} {
+		tests[name] = func(t *testing.T) {
+			t.Helper()
+			status := map[spec.Verdict]int{spec.Fail: exitFailed, spec.Inconclusive: exitInconclusive, spec.Unsupported: exitInconclusive}[c.verdict]
+			_, result := judgeFakeLog(t, status, c.habit, c.manifest, c.scenario, strings.Fields(c.states)...)
+			assert.Equal(t, c.verdict.String(), result.Verdict.String())
+			assert.Contains(t, fmt.Sprint(result.Coverage, result.Reason, result.Breaks, result.Cause), c.says)
+			if c.verdict == spec.Inconclusive {
+				assert.Empty(t, result.Broken)
+			}
+		}
+	}
+	tests["a saved run fails again"] = func(t *testing.T) {
+		t.Helper()
+		r, result := judgeFakeLog(t, exitFailed, "never-syncs", survivesPowerLoss, "wal/append-and-reopen", fewRuns)
+		assert.Contains(t, string(r.read(result.EvidenceDir, spec.TranscriptFile)), "line 3: append 4")
+		output, err := exec.CommandContext(t.Context(), "shipwreck", "replay", result.Replay).CombinedOutput()
+		require.Error(t, err)
+		assert.Contains(t, string(output), result.Breaks[0].Detail)
+	}
+	sideBySide(t, tests)
+}

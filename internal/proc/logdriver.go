@@ -1,0 +1,161 @@
+package proc
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/shipwreck/shipwreck/internal/logwire"
+	"github.com/shipwreck/shipwreck/internal/script"
+)
+
+// answerPatience is how long a driver may leave every call unanswered, besides the
+// startup that it claims.
+const answerPatience = 20 * time.Second
+
+// A driver is one life of a log's driver.
+type driver struct {
+	world    *logWorld
+	child    *child
+	client   *logwire.Client
+	requests *os.File
+	stderr   excerpt
+	// dismissed: it has answered close, or failed to open, and so may exit.
+	dismissed bool
+
+	ending  sync.Once
+	killing atomic.Bool
+	// ended is closed once it is gone, and all its answers have been heard.
+	ended chan struct{}
+	// missed is set by the first call that its end leaves unanswered.
+	missed atomic.Bool
+}
+
+func (w *logWorld) startDriver(launch Launch) (*driver, error) {
+	input, requests, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer input.Close()
+	d := &driver{world: w, requests: requests, ended: make(chan struct{})}
+	d.client, launch.input = logwire.NewClient(requests, &w.room, answerPatience+w.Subject.Claims.Startup), input
+	if d.child, err = spawn(launch, d.client.Listen, io.MultiWriter(&w.stderr, &d.stderr)); err != nil {
+		requests.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *driver) buried() bool { return closed(d.ended) }
+
+// alive outlasts the process until a call is left unanswered. The disk was frozen
+// before the kill, so whatever the driver managed to say, it said with the power on,
+// and an acknowledgement that was ahead of its sync must count.
+func (d *driver) alive() bool { return !d.missed.Load() }
+
+// end may be called by several clients at once, and returns to each when it is done.
+func (d *driver) end() {
+	d.ending.Do(func() {
+		w := d.world
+		w.run.Void = cmp.Or(w.run.Void, d.misconduct())
+		d.killing.Store(true)
+		w.strike(d.child.kill)
+		d.requests.Close()
+		close(d.ended)
+	})
+}
+
+// misconduct is what keeps a run from saying anything about the log.
+func (d *driver) misconduct() string {
+	if v := d.client.Violation(); v != nil {
+		return v.Error()
+	}
+	switch exit, exited := d.child.exited(); {
+	case exited && exit.OK && !d.dismissed:
+		return "the driver exited with status 0 before it had answered close"
+	case exited && !(Death{Cause: Exited, Status: exit.Status}).Chosen():
+		return "the driver was killed from outside (" + exit.Status + "), as by a machine that is short of memory"
+	default:
+		return ""
+	}
+}
+
+// guard makes a call, and meanwhile finishes a crash that the call has run into.
+func (d *driver) guard(call func() error) error {
+	answer := make(chan error, 1)
+	go func() { answer <- call() }()
+	for w := d.world; ; {
+		select {
+		case err := <-answer:
+			return d.explain(err)
+		case <-w.tripped:
+			if w.Due() {
+				d.end()
+			}
+		case <-w.ctx.Done():
+			d.end()
+			return d.explain(<-answer)
+		}
+	}
+}
+
+// explain sorts out a call that got no answer. A driver that exits by itself fails
+// each call until its next start, so the oracle weighs that like any other error: a
+// fault or damage explains it, and otherwise it breaks `live`.
+func (d *driver) explain(err error) error {
+	_, violated := errors.AsType[*logwire.Violation](err)
+	if !violated && !errors.Is(err, logwire.ErrEnded) {
+		return err
+	}
+	if !violated && !d.killing.Load() {
+		<-d.child.extinct // Its output ends with its keeper.
+		if exit := d.child.exit; d.misconduct() == "" {
+			return fmt.Errorf("the driver ended (%s)%s", exit.Status, lastComplaint(d.stderr.String()))
+		}
+	}
+	d.end()
+	d.missed.Store(true)
+	return err
+}
+
+// lastComplaint picks the line of standard error that best says why a program ended.
+func lastComplaint(stderr string) string {
+	lines := strings.Split(strings.TrimSpace(stderr), "\n")
+	at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "panic: ") })
+	if at < 0 {
+		at = len(lines) - 1
+	}
+	if lines[at] == "" {
+		return ""
+	}
+	return fmt.Sprintf(": %.300s", lines[at])
+}
+
+func (d *driver) store(noTrim bool) *script.Store {
+	s := &script.Store{Alive: d.alive, Guard: d.guard, Broker: onePartition{d.client}, Trim: d.client.Trim}
+	if noTrim {
+		// A trim only permits, so concurrent clients may still call for one.
+		s.Trim = func(uint64) error { return nil }
+	}
+	return s
+}
+
+// onePartition is a driver as a broker. Its answer to an append is the acknowledgement.
+type onePartition struct{ client *logwire.Client }
+
+func (p onePartition) Produce(_ int, _ string, _ uint64, records [][]byte) (uint64, error) {
+	return p.client.Append(records)
+}
+
+func (p onePartition) Wait(int, uint64) error { return nil }
+
+func (p onePartition) Fetch(_ int, from uint64) ([]uint64, [][]byte, error) {
+	return p.client.Read(from)
+}

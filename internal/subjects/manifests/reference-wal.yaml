@@ -1,0 +1,6 @@
+name: reference-wal
+kind: log
+summary: The reference write-ahead log as a real program, `shipwreck wal serve`. It is the control for other logs.
+command: ["{{.Shipwreck}}", wal, serve, "{{.State}}"]
+claims:
+  power_loss: true

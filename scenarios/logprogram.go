@@ -1,0 +1,211 @@
+package scenarios
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/internal/machine"
+	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// logControl has no faults, and uses every request of the protocol.
+const logControl = "start\nappend 3\nappend 2 batch=2\nread 1\ntrim 1\nstop\nstart\nappend 1\n"
+
+// A log's run takes a fraction of a second, so it counts for this many states of a budget.
+const statesPerLogRun = 30
+
+// logLacks is [Case.Unsupported] for the driver of a log.
+func (c Case) logLacks() string {
+	s, program := c.Scenario.script, c.Subject.Program
+	switch err := machine.Available(); {
+	case program.NoTrim && s.Trims():
+		return "needs a log that trims"
+	case slices.Contains(s.Powers(), script.LongWaits):
+		return "needs " + string(script.LongWaits)
+	case err != nil:
+		return fmt.Sprintf("a log's driver runs on the mount, which takes FUSE: %v", err)
+	default:
+		return ""
+	}
+}
+
+// examineLog is the control run of a driver.
+func (c *checkup) examineLog(ctx context.Context) error {
+	control := c.examine(ctx, "control", "with no faults", proc.Case{Script: mustParse(logControl)}, func(a *attempt) string {
+		if a.void != "" || len(a.judgement.Breaks) == 0 {
+			return a.doubt
+		}
+		return a.judgement.Breaks[0].Detail
+	})
+	c.unfit = control.unfit
+	return control.err
+}
+
+// excuseStaged keeps a program from failing on a state that only a step has made.
+func excuseStaged(s *script.Script, breaks []spec.Break) {
+	step := s.Staged()
+	for i := range breaks {
+		if b := &breaks[i]; b.Claimed && step != "" {
+			b.Claimed = false
+			b.Detail += fmt.Sprintf("; the scenario stages a state that has not been seen on a real ext4 (%s)", step)
+		}
+	}
+}
+
+// A logSearch is a search that adds kills too, in every scenario.
+type logSearch struct {
+	search
+	// void is the first run that proved nothing. The search ends there.
+	void *attempt
+	// overlap is the most calls that were in flight at once.
+	overlap int
+}
+
+// executeLog judges a driver, which has passed its control run.
+func (t *trial) executeLog(ctx context.Context, options Options) error {
+	t.World, t.Profile = "proc", machine.Profile.Name
+	c := proc.Case{Script: t.Scenario.script, Subject: t.Subject, Corpus: t.corpus, Plan: machine.Harsh(1)}
+	if options.Choices != nil {
+		c.Plan = c.Script.Choices
+	}
+	first, err := t.firstAttempt(ctx, c, nil)
+	if cannot, ok := errors.AsType[*proc.UnplayableError](err); ok {
+		t.Reason = cannot.Error()
+		return nil
+	} else if err != nil {
+		return err
+	}
+	s := &logSearch{search: search{trial: t, worst: first, states: map[uint64]bool{}}}
+	if first.run.Moot != "" && first.void == "" && !first.accuses() {
+		t.Verdict, t.Reason = spec.Unsupported, first.run.Moot
+		return nil
+	}
+	if s.take(first); options.Choices == nil && options.States != AsWritten && !c.Script.Unswept {
+		t.AsWritten = first.judgement.Verdict()
+		if err := s.vary(ctx, first, options.States/statesPerLogRun); err != nil {
+			return err
+		}
+	}
+	return s.conclude(ctx, first)
+}
+
+func (s *logSearch) take(a *attempt) {
+	if a.void != "" {
+		s.void = cmp.Or(s.void, a)
+		return
+	}
+	s.visit(a)
+	s.overlap = max(s.overlap, overlap(a.run.History))
+}
+
+// overlap counts the calls that were open together, at the most.
+func overlap(history spec.History) (most int) {
+	open := map[int]bool{}
+	for i := range history {
+		switch e := &history[i]; e.Kind {
+		case spec.AppendCalled, spec.ReadCalled, spec.TrimCalled:
+			open[e.Client] = true
+		case spec.Returned, spec.Failed:
+			delete(open, e.Client)
+		case spec.Started:
+			clear(open)
+		default:
+		}
+		most = max(most, len(open))
+	}
+	return most
+}
+
+func (s *logSearch) vary(ctx context.Context, first *attempt, runs int) error {
+	plans := first.run.Machine.Variations(max(runs-1, 0), true)
+	if saved := s.Scenario.script.Choices; len(saved) > 0 {
+		plans = slices.Insert(plans, 0, machine.Plan(saved))
+	}
+	for wave := range slices.Chunk(plans, runsAtOnce) {
+		if s.void != nil || s.worst.accuses() {
+			break
+		}
+		attempts, err := s.play(ctx, wave)
+		if err != nil {
+			return err
+		}
+		for _, a := range attempts {
+			s.take(a)
+		}
+	}
+	return s.blame(ctx)
+}
+
+// decisive is the run that gives the verdict, with the reason if that cannot be a
+// pass or a limit. No break of a log rests on time, so one run is proof of a fail.
+func (s *logSearch) decisive(first *attempt) (a *attempt, reason string) {
+	switch {
+	case s.worst.accuses():
+		return s.worst, ""
+	case s.void != nil:
+		return s.void, s.void.void
+	case len(s.worst.judgement.Breaks) > 0 && s.worst.counts():
+		return s.worst, ""
+	case s.overlap < 2 && s.Scenario.script.Overlaps():
+		return first, "no two calls of its clients overlapped"
+	default:
+		return first, first.doubt
+	}
+}
+
+func (s *logSearch) conclude(ctx context.Context, first *attempt) error {
+	t := s.trial
+	a, reason := s.decisive(first)
+	j, run := a.judgement, a.run
+	sum := run.History.SHA256()
+	t.HistorySHA256, t.Coverage, t.CrashStates = hex.EncodeToString(sum[:]), s.coverage(), len(s.states)
+	if a.void != "" {
+		// What a driver says once it has broken the protocol is no finding.
+		j = spec.Judgement{}
+	}
+	if t.decide(j, &run.Run, reason, script.Replay{Profile: t.Profile, Choices: run.Machine.Plan}); t.Verdict == spec.Pass {
+		return nil
+	}
+	t.Cause, t.Evidence = append(run.Machine.Explain(), lastError(run.History)...), t.evidence(run)
+	if reason != "" {
+		return nil
+	}
+	// Its threads and its clients race, so the same plan need not go wrong again.
+	again, err := s.play(ctx, []machine.Plan{run.Machine.Plan, run.Machine.Plan})
+	all := slices.DeleteFunc(append(again, a), func(other *attempt) bool { return !other.counts() })
+	breaking := func(breaks ...spec.Break) int {
+		return all.count(func(other *attempt) bool { return breaksAll(other.judgement, spec.Judgement{Breaks: breaks}) })
+	}
+	t.Runs, t.BrokenRuns = len(all), breaking(t.Breaks...)
+	for i, b := range t.Breaks {
+		t.Breaks[i].Runs = breaking(b)
+	}
+	return err
+}
+
+func (s *logSearch) coverage() string {
+	text := "one run on the mount"
+	if s.runs > 1 {
+		text = fmt.Sprintf("sampled, harshest first: %d runs on the mount, %d with a kill or a power loss added before a call", s.runs, s.added)
+	}
+	if s.overlap > 1 {
+		text += fmt.Sprintf("; up to %d calls at once", s.overlap)
+	}
+	return text
+}
+
+// lastError is the last that a subject gave outside a call.
+func lastError(history spec.History) []string {
+	for _, e := range slices.Backward(history) {
+		if e.Kind == spec.Reported {
+			return []string{"its last error: " + e.Text}
+		}
+	}
+	return nil
+}
