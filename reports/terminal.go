@@ -1,6 +1,3 @@
-// Package reports turns results into something to read or to keep. It needs
-// nothing but the results. Names, log lines and error messages stay text: control
-// characters and invalid bytes are escaped.
 package reports
 
 import (
@@ -8,7 +5,6 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -49,35 +45,14 @@ func (t Terminal) Write(results []spec.Result) error {
 		}
 		rest = rest[n:]
 	}
-	for _, verdict := range []spec.Verdict{spec.Inconclusive, spec.Limit, spec.Fail} {
-		// A failed control gives one reason for all the cases that it held back.
-		heldBack := map[[2]string]int{}
-		for _, r := range results {
-			if r.ControlFailed {
-				heldBack[[2]string{r.Subject, r.Reason}]++
-			}
-		}
-		for _, r := range results {
-			if key := [2]string{r.Subject, r.Reason}; r.ControlFailed {
-				if heldBack[key] == 0 {
-					continue
-				} else if heldBack[key] > 1 {
-					r.Scenario = fmt.Sprintf("%d cases", heldBack[key])
-				}
-				delete(heldBack, key)
-			}
-			if r.Verdict == verdict {
-				t.detail(&out, r)
-				out.WriteString("\n")
-			}
-		}
+	for _, r := range troubles(results, spec.Inconclusive, spec.Limit, spec.Fail) {
+		t.detail(&out, r)
+		out.WriteString("\n")
 	}
 	t.totals(&out, results)
 	_, err := io.WriteString(t.Out, out.String())
 	return err
 }
-
-func wasPlayed(r spec.Result) bool { return r.HistorySHA256 != "" }
 
 // WriteOne shows a single result in full.
 func (t Terminal) WriteOne(result spec.Result) error {
@@ -115,69 +90,18 @@ func (t Terminal) table(out *strings.Builder, results []spec.Result) {
 	out.WriteString("\n")
 }
 
-func note(r spec.Result) string {
-	switch {
-	case len(r.Broken) > 0:
-		names := make([]string, len(r.Broken))
-		for i, clause := range r.Broken {
-			names[i] = usertext.Printable(string(clause))
-		}
-		if r.AsWritten == spec.Pass {
-			return strings.Join(names, ", ") + ", after an added crash"
-		}
-		if r.Runs > 1 {
-			return fmt.Sprintf("%d of %d runs: %s", r.BrokenRuns, r.Runs, strings.Join(names, ", "))
-		}
-		return strings.Join(names, ", ")
-	case r.ControlFailed:
-		return "a control run failed"
-	case r.Verdict == spec.Unsupported:
-		return usertext.Printable(r.Reason)
-	case r.Verdict != spec.Pass || r.World != "sim":
-		return ""
-	case r.Exhaustive:
-		return "exhaustive"
-	case strings.HasPrefix(r.Coverage, "kills only"):
-		return "kills only"
-	case r.Coverage == "one run":
-		return "as written"
-	default:
-		return "sampled"
-	}
-}
-
 func (t Terminal) detail(out *strings.Builder, r spec.Result) {
 	title := usertext.Printable(strings.TrimSpace(r.Scenario + "  " + r.Subject + "  " + r.Profile))
 	fmt.Fprintf(out, "%s %s\n", t.paint(r.Verdict, strings.ToUpper(r.Verdict.String())), title)
-	var lines []string
-	if r.Reason != "" {
-		lines = append(lines, r.Reason)
-	}
-	for _, b := range r.Breaks {
-		label := string(b.Clause)
-		if !b.Claimed {
-			label += " (not claimed)"
-		}
-		if r.Runs > 1 {
-			label += fmt.Sprintf(", in %d of %d runs", b.Runs, r.Runs)
-		}
-		lines = append(lines, label+": "+b.Detail)
-		if c := b.Disclaimed; c != nil {
-			lines = append(lines, "  its documentation says so: "+c.Why+" <"+c.Source+">")
-		}
-	}
-	if d := r.Damage; d != (spec.Damage{}) {
-		lines = append(lines, fmt.Sprintf("of the corrupt deliveries, %d split, %d cut, %d mangled and %d stray", d.Split, d.Cut, d.Mangled, d.Stray))
-	}
-	lines = append(lines, r.Cause...)
+	lines := explanation(r)
 	if r.EvidenceDir != "" {
 		lines = append(lines, "evidence: "+filepath.Join(t.Saved, r.EvidenceDir))
 	}
 	if r.Replay != "" {
-		lines = append(lines, "replay: shipwreck replay "+shellWord(r.Replay))
+		lines = append(lines, "replay: "+replayCommand(filepath.Join(t.Saved, r.Replay)))
 	}
 	if r.ViewFile != "" {
-		lines = append(lines, "porcupine's view: "+r.ViewFile)
+		lines = append(lines, "porcupine's view: "+filepath.Join(t.Saved, r.ViewFile))
 	}
 	for _, line := range lines {
 		out.WriteString("  " + usertext.Printable(line) + "\n")
@@ -185,45 +109,27 @@ func (t Terminal) detail(out *strings.Builder, r spec.Result) {
 }
 
 func (t Terminal) totals(out *strings.Builder, results []spec.Result) {
-	verdicts, states, swept := map[spec.Verdict]int{}, 0, false
-	for _, r := range results {
-		verdicts[r.Verdict]++
-		states += r.CrashStates
-		swept = swept || r.Verdict == spec.Pass && r.World == "sim"
-	}
-	var parts []string
-	for _, verdict := range []spec.Verdict{spec.Pass, spec.Fail, spec.Limit, spec.Inconclusive, spec.Unsupported} {
-		if n := verdicts[verdict]; n > 0 {
-			parts = append(parts, t.paint(verdict, fmt.Sprintf("%d %s", n, verdict)))
-		}
-	}
-	if len(parts) == 0 {
-		parts = []string{"no results"}
-	}
-	fmt.Fprintf(out, "%s; crash states checked: %s\n", strings.Join(parts, ", "), grouped(states))
-	if swept {
+	counted := count(results)
+	fmt.Fprintf(out, "%s; crash states checked: %s\n", counted.words(t.paint), grouped(counted.CrashStates))
+	if slices.ContainsFunc(results, func(r spec.Result) bool { return r.Verdict == spec.Pass && r.World == "sim" }) {
 		out.WriteString("exhaustive: every state that one crash can leave was checked. Second crashes are always sampled.\n")
 	}
 }
 
-func grouped(n int) string {
-	digits := strconv.Itoa(n)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
+// WriteTotals sums up saved results in a line or two, and says what they lack.
+func (t Terminal) WriteTotals(saved *Saved) error {
+	var out strings.Builder
+	for _, line := range totals(saved.Results, t.paint) {
+		out.WriteString(line + "\n")
 	}
-	return digits
+	_, gaps := saved.Verdict()
+	t.gaps(&out, gaps)
+	_, err := io.WriteString(t.Out, out.String())
+	return err
 }
 
-// shellWord quotes a path, so that a command that shows it can be pasted.
-func shellWord(path string) string {
-	if strings.HasPrefix(path, "-") {
-		path = "./" + path
+func (t Terminal) gaps(out *strings.Builder, gaps []string) {
+	for _, gap := range gaps {
+		fmt.Fprintf(out, "%s %s\n", t.paint(spec.Inconclusive, "INCOMPLETE"), gap)
 	}
-	plain := func(r rune) bool {
-		return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || strings.ContainsRune("._/-+", r)
-	}
-	if !strings.ContainsFunc(path, func(r rune) bool { return !plain(r) }) {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

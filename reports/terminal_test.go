@@ -1,7 +1,6 @@
 package reports_test
 
 import (
-	"encoding/json"
 	"os"
 	"strings"
 	"testing"
@@ -55,20 +54,4 @@ func TestTextCannotDriveTheTerminal(t *testing.T) {
 		assert.NotContains(t, out.String(), raw)
 	}
 	assert.Contains(t, out.String(), `\x1b[2J\r\nPASS\xff\u009b\u202e`)
-}
-
-func TestJSONHasTheFixedFields(t *testing.T) {
-	result := spec.Result{
-		Subject: "reference", Scenario: "rotation/rename", Verdict: spec.Pass, Broken: []spec.Clause{},
-		Counts: spec.Counts{Owed: 6}, CrashStates: 412, HistorySHA256: "ab",
-	}
-	var out strings.Builder
-	require.NoError(t, reports.WriteJSON(&out, []spec.Result{result}))
-	assert.JSONEq(t, `{"format": 1, "results": [{"subject": "reference", "scenario": "rotation/rename", "verdict": "pass",
-		"broken": [], "owed": 6, "excused": 0, "lost": 0, "repeated": 0, "corrupt": 0,
-		"split": 0, "cut": 0, "mangled": 0, "stray": 0,
-		"crash_states": 412, "history_sha256": "ab", "seed": 0, "exhaustive": false}]}`, out.String())
-	var back spec.Results
-	require.NoError(t, json.Unmarshal([]byte(out.String()), &back))
-	assert.Equal(t, []spec.Result{result}, back.Results)
 }

@@ -4,16 +4,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/internal/script"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// Evidence is what is kept of one run of a program. The cases that a failed control
-// run kept from being judged share one.
+// Evidence is what is kept of the run that decided a verdict. The cases that a failed
+// control run kept from being judged share one.
 type Evidence struct {
 	// Scenario names the run: the case's scenario, or a control.
 	Scenario string
@@ -27,8 +29,40 @@ const (
 	transcriptLines = 2000
 )
 
-// evidence follows decide, which leaves the transcript and the findings.
+// evidence is that of a program. It follows decide, which leaves the transcript and the findings.
 func (t *trial) evidence(run *proc.Run) *Evidence {
+	var stderr strings.Builder
+	for line := range strings.Lines(run.Stderr) {
+		stderr.WriteString(usertext.Printable(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    ")) + "\n")
+	}
+	return t.bundle(&run.Run, spec.Evidence{
+		Command: run.Launch.Args, Env: run.Launch.Env, Sink: t.Subject.Program.Sink, Complaints: run.Complaints,
+		StarvedMS: run.Starved.Milliseconds(), LongestStallMS: run.LongestStall.Milliseconds(),
+	}, map[string][]byte{spec.ScriptFile: run.Script, spec.StderrFile: []byte(stderr.String()), spec.ConfigFile: []byte(run.Launch.Config)})
+}
+
+// simulatedEvidence is that of a Go subject, which has no configuration but what it
+// claims and what the scenario sets.
+func (t *trial) simulatedEvidence(run *script.Run) *Evidence {
+	s := t.Scenario.script
+	var config strings.Builder
+	describe := func(heading string, settings reflect.Value) {
+		config.WriteString(heading + ":\n")
+		for field, value := range settings.Fields() {
+			if !value.IsZero() {
+				config.WriteString(usertext.Printable(fmt.Sprintf("  %s: %+v", field.Name, reflect.Indirect(value))) + "\n")
+			}
+		}
+	}
+	describe("spec.Claims", reflect.ValueOf(s.Claims(t.Subject.Claims)))
+	if setup := reflect.ValueOf(s.Setup); !setup.IsZero() {
+		describe("spec.Setup", setup)
+	}
+	return t.bundle(run, spec.Evidence{}, map[string][]byte{spec.ConfigFile: []byte(config.String())})
+}
+
+// bundle adds what every world has to an index and its files.
+func (t *trial) bundle(run *script.Run, index spec.Evidence, files map[string][]byte) *Evidence {
 	lines := t.Transcript
 	if len(lines) > transcriptLines {
 		lines = slices.Concat(lines[:transcriptLines/2], []string{"… the middle is left out"}, lines[len(lines)-transcriptLines/2:])
@@ -37,21 +71,14 @@ func (t *trial) evidence(run *proc.Run) *Evidence {
 	for _, line := range lines {
 		fmt.Fprintf(&transcript, "%.1000s\n", usertext.Printable(line))
 	}
-	var stderr strings.Builder
-	for line := range strings.Lines(run.Stderr) {
-		stderr.WriteString(usertext.Printable(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    ")) + "\n")
+	files[spec.HistoryFile], files[spec.TranscriptFile] = run.History.Saved(historyBytes), []byte(transcript.String())
+	index.Format, index.Subject, index.Scenario = spec.EvidenceFormat, t.Result.Subject, t.Result.Scenario
+	index.Version, index.HistorySHA256, index.Files = t.Version, t.HistorySHA256, slices.Sorted(maps.Keys(files))
+	index.Findings = append([]spec.Finding{}, t.findings...)
+	for _, list := range []*[]string{&index.Command, &index.Env, &index.Complaints} {
+		*list = append([]string{}, *list...)
 	}
-	files := map[string][]byte{
-		spec.HistoryFile: run.History.Saved(historyBytes), spec.TranscriptFile: []byte(transcript.String()),
-		spec.ScriptFile: run.Script, spec.StderrFile: []byte(stderr.String()), spec.ConfigFile: []byte(run.Launch.Config),
-	}
-	// It holds only strings and numbers.
-	index, _ := json.MarshalIndent(spec.Evidence{
-		Format: spec.EvidenceFormat, Subject: t.Result.Subject, Scenario: t.Result.Scenario, Version: t.Version,
-		Command: run.Launch.Args, Env: run.Launch.Env, Sink: t.Subject.Program.Sink,
-		Complaints: append([]string{}, run.Complaints...), Findings: append([]spec.Finding{}, t.findings...),
-		StarvedMS: run.Starved.Milliseconds(), LongestStallMS: run.LongestStall.Milliseconds(), Files: slices.Sorted(maps.Keys(files)),
-	}, "", "  ")
-	files[spec.EvidenceFile] = append(index, '\n')
+	text, _ := json.MarshalIndent(index, "", "  ") // It holds only strings and numbers.
+	files[spec.EvidenceFile] = append(text, '\n')
 	return &Evidence{Scenario: t.Result.Scenario, Files: files}
 }

@@ -53,11 +53,18 @@ func (t *trial) decide(j spec.Judgement, run *script.Run, reason string, pins sc
 	if t.Verdict == spec.Inconclusive && t.Reason == "" {
 		t.Reason = nothingOwed
 	}
-	s := t.Scenario.script
-	t.Transcript, t.View = transcript(s, run), j.View()
-	if len(j.Breaks) == 0 {
-		return
+	t.Transcript, t.View = transcript(t.Scenario.script, run), j.View()
+	if len(j.Breaks) > 0 {
+		t.pin(run, pins)
 	}
+	if t.Subject.Program == nil && t.Verdict != spec.Pass && t.Verdict != spec.Unsupported {
+		t.Evidence = t.simulatedEvidence(run)
+	}
+}
+
+// pin finds the records behind a run's breaks, and saves the run for a replay.
+func (t *trial) pin(run *script.Run, pins script.Replay) {
+	s := t.Scenario.script
 	if !s.IsStore() {
 		t.Damage, t.findings = spec.Examine(run.History, s.Claims(t.Subject.Claims))
 	}

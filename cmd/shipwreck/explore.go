@@ -17,6 +17,7 @@ import (
 	"github.com/shipwreck/shipwreck/internal/script"
 	"github.com/shipwreck/shipwreck/internal/suggest"
 	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
@@ -48,7 +49,7 @@ func newExplore() *cobra.Command {
 	flags.StringArrayVar(&f.kinds, "kind", nil, "generate only this `kind`: taildir, spooldir, wal, broker or flow; may be repeated")
 	flags.StringVar(&f.profile, "profile", faults.Posix.Name, "the simulated disk's crash `model`: "+strings.Join(script.ProfileNames(), ", "))
 	flags.StringVar(&f.shard, "shard", "0/1", "play part `I/N` of the scenarios, with I from 0")
-	flags.StringVar(&f.out, "out", "", "save each failure, results.json and explore.json in this `directory`")
+	flags.StringVar(&f.out, "out", "", "save each failure, the reports and explore.json in this `directory`")
 	return cmd
 }
 
@@ -69,11 +70,23 @@ func (f *exploreFlags) campaign(cmd *cobra.Command, subj *subject.Subject) (c fu
 			return c, fmt.Errorf("for %s: %w", subj.Name, suggest.Unknown("kind", kind, playable))
 		}
 	}
-	if c.Shard, c.Shards, err = parseShard(f.shard); err != nil {
-		return c, err
-	}
 	c.Profile, err = script.ProfileNamed(f.profile)
 	return c, err
+}
+
+func (f *exploreFlags) part(subj *subject.Subject, c fuzz.Campaign) (spec.Part, error) {
+	p := newPlan("explore", []string{f.subject})
+	p.set("subject %s, seed %d, profile %s", subj.Name, f.seed, f.profile)
+	if c.Scenarios > 0 {
+		p.set("scenarios %d", c.Scenarios)
+	}
+	if c.Duration > 0 {
+		p.set("duration %s", c.Duration)
+	}
+	for _, kind := range f.kinds {
+		p.set("kind %s", kind)
+	}
+	return p.part(f.shard)
 }
 
 func (f *exploreFlags) explore(cmd *cobra.Command) error {
@@ -88,14 +101,19 @@ func (f *exploreFlags) explore(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if f.out != "" {
-		if err := prepareOut(f.out); err != nil {
-			return err
-		}
+	part, err := f.part(found[0], campaign)
+	if err != nil {
+		return err
 	}
+	campaign.Shard, campaign.Shards = part.Shard, part.Shards
+	out, err := openOut(f.out, part)
+	if err != nil {
+		return err
+	}
+	defer out.close()
 	// As in run, this spaces out the collector.
 	defer runtime.KeepAlive(make([]byte, 192<<20))
-	log := &campaignLog{flags: f, subject: found[0].Name, began: time.Now(), status: startStatus(os.Stderr)}
+	log := &campaignLog{flags: f, out: out, subject: found[0].Name, began: time.Now(), status: startStatus(os.Stderr)}
 	campaign.Progress, campaign.Found = log.progress, log.found
 	totals, err := fuzz.Explore(cmd.Context(), found[0], campaign)
 	log.status.clear()
@@ -103,10 +121,11 @@ func (f *exploreFlags) explore(cmd *cobra.Command) error {
 		err = errors.New("interrupted")
 	}
 	log.totals = totals
-	err = cmp.Or(log.err, log.save(), err)
+	err = cmp.Or(log.err, log.save(err), err)
 	fmt.Println(usertext.Printable(fmt.Sprintf("%s, seed %d: %s", log.subject, f.seed, log.summary())))
+	out.announce()
 	switch {
-	case len(totals.Findings) > 0:
+	case totals.Failures > 0:
 		return exitError{exitFailed, err}
 	case err != nil:
 		return exitError{exitInconclusive, err}

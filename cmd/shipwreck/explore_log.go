@@ -11,7 +11,6 @@ import (
 
 	"github.com/shipwreck/shipwreck/fuzz"
 	"github.com/shipwreck/shipwreck/internal/usertext"
-	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -19,6 +18,7 @@ import (
 // that a campaign that is killed loses none.
 type campaignLog struct {
 	flags   *exploreFlags
+	out     *outDir
 	subject string
 	began   time.Time
 	status  *statusLine
@@ -41,7 +41,8 @@ func (l *campaignLog) found(f *fuzz.Finding) {
 	l.totals.Findings = append(slices.Clip(l.totals.Findings), f)
 	f.Cause = append(f.Cause, fmt.Sprintf("shrunk from %d steps to %d", f.Generated, f.Steps))
 	l.status.clear()
-	l.err = cmp.Or(l.err, l.save(), terminal().WriteOne(f.Result))
+	l.out.keep(f.Outcome)
+	l.err = cmp.Or(l.err, l.save(errUnfinished), l.out.terminal().WriteOne(f.Result))
 	if l.flags.out == "" {
 		fmt.Println()
 		for line := range strings.Lines(string(f.Saved)) {
@@ -74,16 +75,13 @@ type findingRecord struct {
 	File       string        `json:"file"`
 }
 
-func (l *campaignLog) save() error {
+func (l *campaignLog) save(cutShort error) error {
 	if l.flags.out == "" {
 		return nil
 	}
 	t := &l.totals
-	var outcomes []*scenarios.Outcome
-	for _, f := range t.Findings {
-		outcomes = append(outcomes, f.Outcome)
-	}
-	if err := save(l.flags.out, outcomes); err != nil {
+	l.out.part.Campaign = &spec.Campaign{Subject: l.subject, Scenarios: t.Scenarios, Conclusive: t.Conclusive, CrashStates: t.CrashStates, Failures: t.Failures}
+	if err := l.out.save(spec.Results{Results: l.out.kept}, cutShort); err != nil {
 		return err
 	}
 	record := campaignRecord{
@@ -91,7 +89,7 @@ func (l *campaignLog) save() error {
 		Scenarios: t.Scenarios, Conclusive: t.Conclusive, CrashStates: t.CrashStates, Failures: t.Failures, Findings: []findingRecord{},
 	}
 	for _, f := range t.Findings {
-		record.Findings = append(record.Findings, findingRecord{l.subject, f.Kind, f.Broken, f.Steps, f.After.Seconds(), f.Replay})
+		record.Findings = append(record.Findings, findingRecord{l.subject, f.Kind, f.Broken, f.Steps, f.After.Seconds(), filepath.Join(l.flags.out, f.Replay)})
 	}
 	document, err := json.MarshalIndent(record, "", "  ")
 	if err != nil {

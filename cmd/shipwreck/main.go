@@ -66,6 +66,9 @@ func newRoot() *cobra.Command {
 
 Exit status: 0 nothing failed; 1 something failed; 2 bad usage or input;
 3 nothing failed, but something was inconclusive or nothing was exercised.`,
+		Example: `  shipwreck run --out out
+  shipwreck gate --baseline shipwreck.baseline out`,
+		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Args:          cobra.ArbitraryArgs,
@@ -77,8 +80,9 @@ Exit status: 0 nothing failed; 1 something failed; 2 bad usage or input;
 			return unknownCommand(cmd, args[0])
 		},
 	}
+	root.SetVersionTemplate(versionLine)
 	root.SetFlagErrorFunc(explainFlag)
-	root.AddCommand(newRun(), newExplore(), newList(), newDoctor(), newReplay(), newWAL(), newShip(), newBroker(), newProduce(), newConsume(), newTopics())
+	root.AddCommand(newRun(), newExplore(), newReport(), newGate(), newList(), newDoctor(), newReplay(), newWAL(), newShip(), newBroker(), newProduce(), newConsume(), newTopics())
 	for _, newCommand := range moreCommands {
 		root.AddCommand(newCommand())
 	}
@@ -141,5 +145,17 @@ func exitFor(results []spec.Result, cause error) error {
 		return exitError{exitInconclusive, errors.New("nothing was exercised")}
 	default:
 		return nil
+	}
+}
+
+// exitAs gives the status of a verdict on many results, when the output has said it all.
+func exitAs(verdict spec.Verdict) error {
+	switch verdict {
+	case spec.Pass:
+		return nil
+	case spec.Fail:
+		return exitError{status: exitFailed}
+	default:
+		return exitError{status: exitInconclusive}
 	}
 }

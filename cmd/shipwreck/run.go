@@ -46,7 +46,7 @@ func newRun() *cobra.Command {
 	flags.BoolVar(&f.goroutines, "goroutines", false, "run concurrent clients as real goroutines, with random crashes and no replay")
 	flags.StringVar(&f.corpus, "corpus", "", "take record bodies from this log `file`")
 	flags.StringVar(&f.shard, "shard", "0/1", "run part `I/N` of the cases, with I from 0")
-	flags.StringVar(&f.out, "out", "", "save results.json and each failure in this `directory`")
+	flags.StringVar(&f.out, "out", "", "save the results, the reports and each failure in this `directory`")
 	return cmd
 }
 
@@ -71,11 +71,8 @@ func (f *runFlags) options(cmd *cobra.Command) (scenarios.Options, error) {
 	return options, err
 }
 
+// cases are those of the whole run, over all its shards.
 func (f *runFlags) cases() ([]scenarios.Case, error) {
-	shard, shards, err := parseShard(f.shard)
-	if err != nil {
-		return nil, err
-	}
 	subjects, err := selectSubjects(f.subjects)
 	if err != nil {
 		return nil, err
@@ -88,13 +85,27 @@ func (f *runFlags) cases() ([]scenarios.Case, error) {
 	if len(all) == 0 {
 		return nil, errors.New("the selection matches nothing: no selected scenario is for the kind of subject selected (a shipper, a log, a broker or queues)")
 	}
-	var cases []scenarios.Case
-	for i, c := range all {
-		if i%shards == shard {
-			cases = append(cases, c)
-		}
+	return all, nil
+}
+
+// deal gives this shard its cases. They go round and round, so that slow families are spread out.
+func (f *runFlags) deal(all []scenarios.Case) (cases []scenarios.Case, part spec.Part, err error) {
+	p := newPlan("run", f.subjects, f.scenarios, []string{f.corpus})
+	p.set("seed %d, profile %s, states %d", f.seed, f.profile, f.states)
+	if f.goroutines {
+		p.set("goroutines")
 	}
-	return cases, nil
+	p.set("cases %d", len(all))
+	for _, c := range all {
+		p.add(c.Subject.Name, c.Scenario.Name())
+	}
+	if part, err = p.part(f.shard); err != nil {
+		return nil, part, err
+	}
+	for i := part.Shard; i < len(all); i += part.Shards {
+		cases = append(cases, all[i])
+	}
+	return cases, part, nil
 }
 
 func (f *runFlags) run(cmd *cobra.Command) error {
@@ -102,41 +113,40 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	cases, err := f.cases()
+	all, err := f.cases()
 	if err != nil {
 		return err
 	}
-	if f.out != "" {
-		if err := prepareOut(f.out); err != nil {
-			return err
-		}
+	cases, part, err := f.deal(all)
+	if err != nil {
+		return err
 	}
+	out, err := openOut(f.out, part)
+	if err != nil {
+		return err
+	}
+	defer out.close()
 	// A sweep keeps little and discards much, so the collector would run far too
 	// often. Memory that is never touched costs nothing and spaces it out, without
 	// multiplying the heap of a large scenario as a higher GOGC would.
 	if slices.ContainsFunc(cases, func(c scenarios.Case) bool { return c.Subject.Program == nil }) {
 		defer runtime.KeepAlive(make([]byte, 192<<20))
 	}
-	bar, out := startProgress(os.Stderr, len(cases)), newArchive(f.out)
+	bar := startProgress(os.Stderr, len(cases))
 	outcomes, runErr := scenarios.RunAll(cmd.Context(), cases, options, func(outcome *scenarios.Outcome) {
 		// Evidence can take megabytes for each case, so none waits for the end.
-		if f.out != "" {
-			out.keepEvidence(outcome)
-		}
-		outcome.Evidence, outcome.Transcript = nil, nil
+		out.keep(outcome)
+		outcome.Evidence, outcome.Transcript, outcome.Saved, outcome.View = nil, nil, nil, nil
 		bar.finished(outcome)
 	})
 	bar.stop()
 	if cmd.Context().Err() != nil && runErr != nil {
 		runErr = fmt.Errorf("interrupted after %d of %d cases", len(outcomes), len(cases))
 	}
-	if f.out != "" {
-		runErr = cmp.Or(out.finish(outcomes), runErr)
-	}
 	results := resultsOf(outcomes)
-	screen := terminal()
-	screen.Saved = f.out
-	runErr = cmp.Or(runErr, screen.Write(results))
+	runErr = cmp.Or(out.save(spec.Results{Results: results}, runErr), runErr)
+	runErr = cmp.Or(runErr, out.terminal().Write(results))
+	out.announce()
 	if f.out == "" && slices.ContainsFunc(results, func(r spec.Result) bool { return r.Verdict == spec.Fail }) {
 		fmt.Println("Add --out DIR to save each failure for `shipwreck replay`, with its evidence.")
 	}

@@ -1,142 +1,100 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"time"
 
+	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/reports"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// prepareOut finds an unusable directory before the run, and not after it.
-func prepareOut(dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return fmt.Errorf("--out: %w", err)
+// An outDir is the directory of --out. Without that flag it saves nothing.
+type outDir struct {
+	path    string
+	archive *reports.Archive
+	part    spec.Part
+	// kept are the results so far, and checkpointed is when they were last written.
+	kept         []spec.Result
+	checkpointed time.Time
+}
+
+// openOut finds an unusable directory before the run, and not after it.
+func openOut(path string, part spec.Part) (*outDir, error) {
+	part.Shipwreck, part.Shards = buildVersion(), max(part.Shards, 1)
+	o := &outDir{path: path, part: part, checkpointed: time.Now()}
+	if path == "" {
+		return o, nil
 	}
-	trial, err := os.CreateTemp(dir, ".draft-")
-	if err != nil {
-		return fmt.Errorf("--out: %w", err)
+	var err error
+	if o.archive, err = reports.Create(path, part); err != nil {
+		return nil, fmt.Errorf("--out: %w", err)
 	}
-	return errors.Join(trial.Close(), os.Remove(trial.Name()))
+	return o, nil
 }
 
-// save writes the evidence of each break, notes where in its result, and then writes the results.
-func save(dir string, outcomes []*scenarios.Outcome) error {
-	a := newArchive(dir)
-	for _, outcome := range outcomes {
-		a.keepEvidence(outcome)
+func (o *outDir) close() {
+	if o.archive != nil {
+		_ = o.archive.Close() // It writes nothing.
 	}
-	return a.finish(outcomes)
 }
 
-// An archive is the directory of --out. It notes in each result where it has put things.
-type archive struct {
-	dir   string
-	errs  []error
-	taken map[string]bool
-	stems map[*scenarios.Outcome]string
-	// controls has the folder of each failed control run, which its cases share.
-	controls map[*scenarios.Evidence]string
-}
-
-func newArchive(dir string) *archive {
-	return &archive{dir: dir, taken: map[string]bool{}, stems: map[*scenarios.Outcome]string{}, controls: map[*scenarios.Evidence]string{}}
-}
-
-func (a *archive) claim(subject, scenario string) string {
-	stem := filepath.Join("failures", localPath(subject), localPath(scenario))
-	for a.taken[stem] {
-		stem += "_"
-	}
-	a.taken[stem] = true
-	return stem
-}
-
-func (a *archive) stem(outcome *scenarios.Outcome) string {
-	if a.stems[outcome] == "" {
-		a.stems[outcome] = a.claim(outcome.Subject, outcome.Scenario)
-	}
-	return a.stems[outcome]
-}
-
-func (a *archive) keepEvidence(outcome *scenarios.Outcome) {
-	if outcome.Evidence == nil {
+// keep saves the files of a case that has ended. Now and then it saves the results
+// too, so that a long run which is killed outright loses few.
+func (o *outDir) keep(outcome *scenarios.Outcome) {
+	if o.archive == nil {
 		return
 	}
-	write := func(local string) string {
-		if err := saveEvidence(filepath.Join(a.dir, local), outcome.Evidence); err != nil {
-			a.errs = append(a.errs, err)
-			return ""
-		}
-		return filepath.ToSlash(local)
+	files := reports.Files{Replay: outcome.Saved, View: outcome.View}
+	if e := outcome.Evidence; e != nil {
+		files.Evidence, files.Control = e.Files, e.Scenario
 	}
-	if !outcome.ControlFailed {
-		outcome.EvidenceDir = write(a.stem(outcome))
-		return
+	o.archive.Keep(&outcome.Result, files)
+	const every = 10 * time.Second
+	if o.kept = append(o.kept, outcome.Result); time.Since(o.checkpointed) >= every {
+		// What fails here fails again at the end, and is reported then.
+		_ = o.archive.Checkpoint(o.document(spec.Results{Results: o.kept}, errUnfinished))
+		o.checkpointed = time.Now()
 	}
-	if _, saved := a.controls[outcome.Evidence]; !saved {
-		a.controls[outcome.Evidence] = write(a.claim(outcome.Subject, outcome.Evidence.Scenario))
-	}
-	outcome.EvidenceDir = a.controls[outcome.Evidence]
 }
 
-// finish writes the saved run and the view of each break, and then the results.
-func (a *archive) finish(outcomes []*scenarios.Outcome) error {
-	for _, outcome := range outcomes {
-		stem := filepath.Join(a.dir, a.stem(outcome))
-		keep := func(extension string, data []byte, path *string) {
-			if data == nil {
-				return
-			}
-			if err := writeAtomically(stem+extension, data); err != nil {
-				a.errs = append(a.errs, err)
-			} else {
-				*path = stem + extension
-			}
-		}
-		keep(".scenario", outcome.Saved, &outcome.Replay)
-		keep(".html", outcome.View, &outcome.ViewFile)
+var errUnfinished = errors.New("it was killed, or is still running")
+
+func (o *outDir) document(document spec.Results, cutShort error) spec.Results {
+	part := o.part
+	if part.Results = len(document.Results); cutShort != nil {
+		part.CutShort = usertext.Printable(cutShort.Error())
 	}
-	var document bytes.Buffer
-	if err := reports.WriteJSON(&document, resultsOf(outcomes)); err != nil {
-		return err
-	}
-	return errors.Join(append(a.errs, writeAtomically(filepath.Join(a.dir, "results.json"), document.Bytes()))...)
+	document.Parts = []spec.Part{part}
+	return document
 }
 
-// saveEvidence takes the index away first and writes it last, so that a folder which
-// has one is whole, and all of one run.
-func saveEvidence(folder string, evidence *scenarios.Evidence) error {
-	index := filepath.Join(folder, spec.EvidenceFile)
-	if err := os.Remove(index); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("replacing evidence: %w", err)
+// save writes the results and the reports. cutShort is nil if the run came to its end.
+func (o *outDir) save(document spec.Results, cutShort error) error {
+	if o.archive == nil {
+		return nil
 	}
-	for name, data := range evidence.Files {
-		if name == spec.EvidenceFile {
-			continue
-		}
-		if err := writeAtomically(filepath.Join(folder, name), data); err != nil {
-			return err
-		}
-	}
-	return writeAtomically(index, evidence.Files[spec.EvidenceFile])
+	return o.archive.Save(o.document(document, cutShort))
 }
 
-// localPath keeps a name, which a user's file may give, below the directory.
-func localPath(name string) string {
-	parts := strings.Split(strings.ReplaceAll(name, "\x00", "_"), "/")
-	for i, part := range parts {
-		if strings.Trim(part, ".") == "" {
-			parts[i] = "_"
-		}
+func (o *outDir) terminal() reports.Terminal {
+	screen := terminal()
+	screen.Saved = o.path
+	return screen
+}
+
+func (o *outDir) announce() {
+	if o.archive != nil {
+		announceReport(o.path)
 	}
-	return filepath.Join(parts...)
+}
+
+func announceReport(dir string) {
+	fmt.Println("report:", usertext.Printable(filepath.Join(dir, "report.html")))
 }
 
 func writeAtomically(path string, data []byte) error {
@@ -153,4 +111,16 @@ func writeAtomically(path string, data []byte) error {
 		return fmt.Errorf("saving %s: %w", path, err)
 	}
 	return nil
+}
+
+// prepareOut finds an unusable directory before the run, and not after it.
+func prepareOut(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	trial, err := os.CreateTemp(dir, ".draft-")
+	if err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	return errors.Join(trial.Close(), os.Remove(trial.Name()))
 }

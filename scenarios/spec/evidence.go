@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 )
 
 // EvidenceFormat is the version of [Evidence], and of the history beside it.
@@ -21,13 +22,15 @@ const (
 	ScriptFile     = "reproduce.sh"
 )
 
-// Evidence describes the run of a program that decided a verdict.
+// Evidence describes the run that decided a verdict.
 type Evidence struct {
 	Format   int    `json:"format"`
 	Subject  string `json:"subject"`
 	Scenario string `json:"scenario"`
 	Version  string `json:"version"`
-	// Command and Env are those of its last start.
+	// HistorySHA256 is that of the result, and tells its evidence from another run's.
+	HistorySHA256 string `json:"history_sha256"`
+	// Command and Env are those of a program's last start.
 	Command []string `json:"command"`
 	Env     []string `json:"env"`
 	Sink    string   `json:"sink"`
@@ -62,7 +65,9 @@ var kindNames = map[Kind]string{
 	Leftover: "leftover", Held: "held", Started: "started", Stopped: "stopped", Killed: "killed", PowerLost: "power-lost",
 	Died: "died", Reported: "reported", Paused: "paused", Resumed: "resumed", Impaired: "impaired", Healed: "healed",
 	Damaged: "damaged", SinkDown: "sink-down", SinkUp: "sink-up", Delivered: "delivered", Acknowledged: "acknowledged",
-	AckLost: "ack-lost",
+	AckLost: "ack-lost", Undisturbed: "undisturbed", Opening: "opening", AppendCalled: "append", ReadCalled: "read",
+	TrimCalled: "trim", TakeCalled: "take", CommitCalled: "commit", RollbackCalled: "rollback", ListCalled: "list",
+	Returned: "returned", Failed: "failed",
 }
 
 // A SavedEvent is a line of a saved history after the first, which has only the
@@ -79,10 +84,14 @@ type SavedEvent struct {
 	Offset  uint64   `json:"offset,omitempty"`
 	Data    string   `json:"data,omitempty"`
 	Records []string `json:"records,omitempty"`
+	Offsets []uint64 `json:"offsets,omitempty"`
+	Client  int      `json:"client,omitempty"`
 	Text    string   `json:"text,omitempty"`
+	// Says is the event as a transcript tells it.
+	Says string `json:"says"`
 }
 
-// Saved gives a shipper's history as lines of JSON. If they come to more than about
+// Saved gives a history as lines of JSON. If they come to more than about
 // most bytes, those in the middle are left out.
 func (h History) Saved(most int) []byte {
 	head := fmt.Appendf(nil, `{"format":%d,"events":%d}`+"\n", EvidenceFormat, len(h))
@@ -104,6 +113,12 @@ func (e *Event) saved(n int) []byte {
 	s := SavedEvent{
 		N: n, AtUS: e.At.Microseconds(), Kind: kindNames[e.Kind], File: e.File, Source: e.Source,
 		Name: e.Name, Offset: e.Offset, Data: Visible(e.Data, dataBytes), Text: e.Text,
+		Offsets: e.Offsets[:min(len(e.Offsets), findingsPerFate)], Client: e.Client, Says: e.String(),
+	}
+	for _, text := range []*string{&s.Name, &s.Text, &s.Says} {
+		if !utf8.ValidString(*text) {
+			*text = Visible(*text, dataBytes)
+		}
 	}
 	if e.Kind == Placed || e.Kind == Found {
 		s.Place = [...]string{Gone: "gone", Watched: "watched", Beside: "beside", Elsewhere: "elsewhere", Spool: "spool"}[e.Place]

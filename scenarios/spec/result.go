@@ -84,7 +84,9 @@ const ResultsFormat = 1
 
 // Results is the document saved as results.json.
 type Results struct {
-	Format  int      `json:"format"`
+	Format int `json:"format"`
+	// Parts are the runs that gave the results, in the results' order.
+	Parts   []Part   `json:"parts,omitempty"`
 	Results []Result `json:"results"`
 	// Figures, Ratios and Machine are those of a run of the benchmarks.
 	Figures []Figure `json:"figures,omitempty"`
@@ -133,9 +135,10 @@ type Result struct {
 	Breaks []Break `json:"breaks,omitempty"`
 	// Cause tells the crashes behind the breaks, and what they destroyed.
 	Cause []string `json:"cause,omitempty"`
-	// Replay is the saved scenario file that shows the breaks again.
+	// Replay is the saved scenario file that shows the breaks again. This path and the
+	// next two have slashes, and lie below the folder of results.json.
 	Replay string `json:"replay,omitempty"`
-	// EvidenceDir is the folder of a program's [Evidence], relative to results.json.
+	// EvidenceDir is the folder of the [Evidence].
 	EvidenceDir string `json:"evidence,omitempty"`
 	// ViewFile is porcupine's saved HTML view of a history that is not linearizable.
 	ViewFile string `json:"view,omitempty"`

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/reports"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+type gateFlags struct {
+	baseline string
+	update   bool
+}
+
+func newGate() *cobra.Command {
+	var f gateFlags
+	cmd := &cobra.Command{
+		Use:   "gate --baseline FILE [--update] DIR...",
+		Short: "Compare saved results with a committed baseline of known failures",
+		Long: `Compare saved results with a committed baseline of known failures.
+
+The exit status is 1 for a new failure, a newly broken clause, a case that vanished or
+turned inconclusive or unsupported, and a known failure that now passes. It is 3 if
+nothing of that is seen, but the results are incomplete or a new case is inconclusive.`,
+		Example: `  shipwreck gate --baseline shipwreck.baseline --update out
+  shipwreck gate --baseline shipwreck.baseline out`,
+		RunE: func(_ *cobra.Command, dirs []string) error {
+			if len(dirs) == 0 || f.baseline == "" {
+				return errors.New("gate takes --baseline FILE, and the folder that `run --out` has written")
+			}
+			return f.gate(dirs)
+		},
+	}
+	cmd.Flags().StringVar(&f.baseline, "baseline", "", "the `file` that says what each case is known to give")
+	cmd.Flags().BoolVar(&f.update, "update", false, "write the baseline from these results, keeping its comments and flaky marks")
+	return cmd
+}
+
+func (f *gateFlags) gate(dirs []string) error {
+	baseline, err := reports.ReadBaseline(f.baseline)
+	if errors.Is(err, fs.ErrNotExist) {
+		baseline, err = &reports.Baseline{}, nil
+	}
+	if err != nil {
+		return err
+	}
+	if baseline.Len() == 0 && !f.update {
+		return fmt.Errorf("%s is missing or has no cases; add --update to write it from these results", f.baseline)
+	}
+	saved, err := reports.Load(dirs...)
+	if err != nil {
+		return err
+	}
+	comparison := baseline.Compare(saved)
+	if err := terminal().WriteChanges(comparison); err != nil {
+		return err
+	}
+	if f.update {
+		return f.rewrite(comparison, saved)
+	}
+	verdict := comparison.Verdict()
+	fmt.Printf("the gate is %s: %s\n", map[spec.Verdict]string{spec.Pass: "green", spec.Fail: "red", spec.Inconclusive: "undecided"}[verdict], comparison)
+	if comparison.Outdated() {
+		fmt.Println("If these changes are meant, add --update and commit the baseline.")
+	}
+	return exitAs(verdict)
+}
+
+// rewrite ends with the status that the gate will give from now on.
+func (f *gateFlags) rewrite(comparison *reports.Comparison, saved *reports.Saved) error {
+	updated, err := comparison.Updated()
+	if err != nil {
+		return exitError{exitInconclusive, fmt.Errorf("%s is left as it was: %w", f.baseline, err)}
+	}
+	done := "needs no change"
+	if comparison.Outdated() {
+		if err := updated.Write(f.baseline); err != nil {
+			return err
+		}
+		done = "is written"
+	}
+	fmt.Println(usertext.Printable(fmt.Sprintf("%s %s: %s", f.baseline, done, comparison)))
+	if updated.Compare(saved).Verdict() != spec.Pass {
+		return exitError{exitInconclusive, errors.New("what was inconclusive is not recorded; run it again, or allow it with a line that ends in `inconclusive flaky`")}
+	}
+	return nil
+}

@@ -1,0 +1,182 @@
+package reports
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// A dossier is a case's evidence as the page shows it: printable, and abridged. It is
+// parsed only when its cell is opened.
+type dossier struct {
+	Findings     []spec.Finding  `json:"findings,omitempty"`
+	MoreFindings int             `json:"moreFindings,omitempty"`
+	Timeline     []mark          `json:"timeline,omitempty"`
+	Replay       string          `json:"replay,omitempty"`
+	Texts        []excerpt       `json:"texts,omitempty"`
+	View         json.RawMessage `json:"view,omitempty"`
+	Links        [][2]string     `json:"links,omitempty"`
+	// Missing says what could not be shown.
+	Missing []string `json:"missing,omitempty"`
+}
+
+type excerpt struct {
+	Title string `json:"title"`
+	Text  string `json:"text"`
+}
+
+// The bounds that keep a page quick, however much went wrong.
+const (
+	allDossiersBytes = 24 << 20
+	excerptBytes     = 12 << 10
+	findingsOfAFate  = 20
+)
+
+// dossiers gives a line of JSON for each result that has files, and its number. If they
+// do not all fit, failures come first. drawn says that one has porcupine's view.
+func dossiers(results []spec.Result, from folder) (lines []byte, numbers []int, drawn bool) {
+	numbers = make([]int, len(results))
+	known, written := map[[3]string]int{}, 0
+	for _, verdict := range []spec.Verdict{spec.Fail, spec.Inconclusive, spec.Limit, spec.Pass, spec.Unsupported} {
+		for i, r := range results {
+			files := [3]string{r.EvidenceDir, r.Replay, r.ViewFile}
+			if r.Verdict != verdict || files == [3]string{} {
+				continue
+			}
+			// Only the cases of a failed control may share evidence; any other is checked.
+			if known[files] == 0 || !r.ControlFailed {
+				d := outline(r)
+				if len(lines) < allDossiersBytes {
+					d.fill(r, from)
+				} else {
+					d.Missing = []string{"This page has no room for more evidence. It is in the files below."}
+				}
+				line, _ := json.Marshal(d) // It holds only strings, numbers and JSON that was checked.
+				lines, drawn = append(append(lines, line...), '\n'), drawn || d.View != nil
+				written++
+				known[files] = written
+			}
+			numbers[i] = known[files]
+		}
+	}
+	return lines, numbers, drawn
+}
+
+// outline is the part of a dossier that needs no file to be read.
+func outline(r spec.Result) *dossier {
+	d := &dossier{}
+	if r.Replay != "" {
+		d.Replay = replayCommand(r.Replay)
+	}
+	for _, name := range []string{r.Replay, r.ViewFile, r.EvidenceDir} {
+		if name != "" {
+			d.Links = append(d.Links, [2]string{clipped(name), linkTo(name)})
+		}
+	}
+	return d
+}
+
+// linkTo escapes every element, since a browser takes a backslash for a slash and %2e for a dot.
+func linkTo(name string) string {
+	link := "."
+	for element := range strings.SplitSeq(name, "/") {
+		link += "/" + url.PathEscape(element)
+	}
+	return link
+}
+
+func (d *dossier) miss(err error) { d.Missing = append(d.Missing, clipped("Not shown: "+err.Error())) }
+
+func (d *dossier) fill(r spec.Result, from folder) {
+	read := func(name string) []byte {
+		if name == "" {
+			return nil
+		}
+		data, err := from.read(name, maxFileBytes)
+		if err != nil {
+			d.miss(err)
+		}
+		return data
+	}
+	d.quote("Scenario", read(r.Replay))
+	if view := read(r.ViewFile); view != nil {
+		var err error
+		if d.View, err = viewData(view); err != nil {
+			d.miss(err)
+		}
+	}
+	if r.EvidenceDir == "" {
+		return
+	}
+	evidence, _, err := from.index(r)
+	if err != nil {
+		d.miss(err)
+		return
+	}
+	file := func(name string) []byte {
+		if !slices.Contains(evidence.Files, name) {
+			return nil
+		}
+		return read(path.Join(r.EvidenceDir, name))
+	}
+	d.addFindings(evidence.Findings)
+	d.Timeline = timeline(file(spec.HistoryFile))
+	d.quote("Configuration", slices.Concat(launch(evidence), file(spec.ConfigFile)))
+	d.quote("Standard error", file(spec.StderrFile))
+	d.quote("The sink's complaints", []byte(strings.Join(printable(evidence.Complaints), "\n")))
+	d.quote("Transcript", file(spec.TranscriptFile))
+}
+
+func launch(evidence spec.Evidence) []byte {
+	if len(evidence.Command) == 0 {
+		return nil
+	}
+	var words []string
+	for _, word := range evidence.Command {
+		words = append(words, shellWord(word))
+	}
+	lines := []string{"command: " + strings.Join(words, " "), "sink: " + cmp.Or(evidence.Sink, "none"), "environment:"}
+	for _, variable := range evidence.Env {
+		lines = append(lines, "  "+variable)
+	}
+	return []byte(strings.Join(printable(lines), "\n") + "\n\n")
+}
+
+// quote keeps both ends of a long text.
+func (d *dossier) quote(title string, text []byte) {
+	if text = bytes.Trim(text, "\n"); len(text) == 0 {
+		return
+	}
+	if len(text) > excerptBytes {
+		head, tail := text[:excerptBytes/2], text[len(text)-excerptBytes/2:]
+		if end := bytes.LastIndexByte(head, '\n'); end > 0 {
+			head = head[:end]
+		}
+		tail = tail[bytes.IndexByte(tail, '\n')+1:]
+		text = fmt.Appendf(nil, "%s\n… %s are left out here …\n%s", head, plural(len(text)-len(head)-len(tail), "byte"), tail)
+	}
+	lines := strings.Split(strings.ReplaceAll(string(text), "\t", "    "), "\n")
+	d.Texts = append(d.Texts, excerpt{title, strings.Join(printable(lines), "\n")})
+}
+
+func (d *dossier) addFindings(findings []spec.Finding) {
+	const mostPieces = 20
+	shown := map[spec.Fate]int{}
+	for _, f := range findings {
+		if shown[f.Fate]++; shown[f.Fate] > findingsOfAFate || len(d.Findings) >= 8*findingsOfAFate {
+			d.MoreFindings++
+			continue
+		}
+		d.Findings = append(d.Findings, spec.Finding{
+			Fate: spec.Fate(clipped(string(f.Fate))), Line: clipped(f.Line), Written: clipped(f.Written),
+			Arrived: printable(f.Arrived[:min(len(f.Arrived), mostPieces)]),
+		})
+	}
+}

@@ -1,0 +1,318 @@
+package reports
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// A Comparison is how results differ from a baseline.
+type Comparison struct {
+	baseline *Baseline
+	saved    *Saved
+	changes  []change
+	gaps     []string
+	// known counts the cases of each verdict that are as the baseline says.
+	known map[spec.Verdict]int
+}
+
+type change struct {
+	// weight is Fail for a regression, Inconclusive for a doubt and Pass for a remark.
+	weight spec.Verdict
+	title  string
+	name   caseName
+	// lines are not yet printable.
+	lines []string
+}
+
+// Compare holds results to the baseline.
+func (b *Baseline) Compare(saved *Saved) *Comparison {
+	c := &Comparison{baseline: b, saved: saved, known: map[spec.Verdict]int{}}
+	_, c.gaps = saved.Verdict()
+	for _, r := range saved.Results.Results {
+		changes := compareCase(b.cases[nameOf(r)], r)
+		if len(changes) == 0 {
+			c.known[r.Verdict]++
+		} else if last := &changes[len(changes)-1]; r.Replay != "" && r.Verdict != spec.Inconclusive {
+			last.lines = append(last.lines, "replay: "+replayCommand(filepath.Join(saved.folders[nameOf(r)], r.Replay)))
+		}
+		c.changes = append(c.changes, changes...)
+	}
+	for _, name := range b.names() {
+		if _, ran := saved.folders[name]; !ran {
+			c.changes = append(c.changes, change{spec.Fail, "vanished", name, nil})
+		}
+	}
+	// No baseline makes an unverified figure known.
+	for _, r := range troubles(figureResults(saved.Figures), spec.Fail, spec.Inconclusive) {
+		c.changes = append(c.changes, change{r.Verdict, "unverified benchmark", nameOf(r), []string{r.Reason}})
+	}
+	return c
+}
+
+// isSetUpError tells a case that was never judged from one that was tried and showed nothing.
+func isSetUpError(r spec.Result) bool {
+	return r.ControlFailed || r.Verdict == spec.Inconclusive && !wasPlayed(r)
+}
+
+// observe gives the lines that would say what a conclusive result shows. If its verdict
+// and its breaks disagree, the worse counts.
+func observe(r spec.Result) (seen []expectation) {
+	if r.Verdict == spec.Unsupported {
+		return []expectation{{verdict: spec.Unsupported}}
+	}
+	anyClaimed := slices.ContainsFunc(r.Breaks, func(b spec.Break) bool { return b.Claimed && slices.Contains(r.Broken, b.Clause) })
+	for _, clause := range spec.Clauses() {
+		if !slices.Contains(r.Broken, clause) {
+			continue
+		}
+		e := expectation{verdict: spec.Limit, clause: clause}
+		if r.Verdict == spec.Fail && !anyClaimed {
+			e.verdict = spec.Fail
+		}
+		mostRuns := 0
+		for _, b := range r.Breaks {
+			if b.Clause == clause && b.Claimed {
+				e.verdict = spec.Fail
+			}
+			if b.Clause == clause {
+				mostRuns = max(mostRuns, b.Runs)
+			}
+		}
+		e.flaky = mostRuns > 0 && mostRuns < r.Runs
+		seen = append(seen, e)
+	}
+	if len(seen) == 0 {
+		return []expectation{{verdict: spec.Pass}}
+	}
+	return seen
+}
+
+// isNameless holds for a break that no line of a baseline could name.
+func isNameless(r spec.Result) bool {
+	return (r.Verdict == spec.Fail || r.Verdict == spec.Limit) && len(r.Broken) == 0 ||
+		slices.ContainsFunc(r.Broken, func(c spec.Clause) bool { return !slices.Contains(spec.Clauses(), c) })
+}
+
+func find(lines []expectation, like expectation) (expectation, bool) {
+	if i := slices.IndexFunc(lines, like.sameAs); i >= 0 {
+		return lines[i], true
+	}
+	return expectation{}, false
+}
+
+func compareCase(known []expectation, r spec.Result) []change {
+	one := func(weight spec.Verdict, title string, lines ...string) []change {
+		return []change{{weight, title, nameOf(r), lines}}
+	}
+	_, allowed := find(known, expectation{verdict: r.Verdict})
+	switch isNew := len(known) == 0; {
+	case isSetUpError(r) && isNew:
+		return one(spec.Inconclusive, "set-up error", r.Reason)
+	case isSetUpError(r):
+		return one(spec.Fail, "set-up error", r.Reason)
+	case isNameless(r):
+		return one(spec.Fail, "new failure", "it names no clause that this shipwreck knows")
+	case r.Verdict != spec.Inconclusive && r.Verdict != spec.Unsupported:
+		return compareClauses(known, r)
+	case allowed:
+		return nil
+	case r.Verdict == spec.Unsupported && isNew:
+		return one(spec.Pass, "new case")
+	case r.Verdict == spec.Unsupported:
+		return one(spec.Fail, "became unsupported", r.Reason)
+	case isNew:
+		return one(spec.Inconclusive, "inconclusive", r.Reason, fmt.Sprintf("to allow that, add the line: %s inconclusive flaky", nameOf(r)))
+	default:
+		return one(spec.Fail, "turned inconclusive", r.Reason)
+	}
+}
+
+func compareClauses(known []expectation, r spec.Result) (changes []change) {
+	add := func(weight spec.Verdict, title string, lines ...string) {
+		changes = append(changes, change{weight, title, nameOf(r), lines})
+	}
+	seen := observe(r)
+	brokeBefore := slices.ContainsFunc(known, func(e expectation) bool { return e.clause != "" })
+	for _, e := range seen {
+		switch was, ok := find(known, e); {
+		case e.clause == "":
+		case !ok && brokeBefore:
+			add(spec.Fail, "newly broken clause", details(r, e)...)
+		case !ok && e.verdict == spec.Fail:
+			add(spec.Fail, "new failure", details(r, e)...)
+		case !ok:
+			add(spec.Fail, "new limit", details(r, e)...)
+		case was.verdict == spec.Limit && e.verdict == spec.Fail:
+			add(spec.Fail, "limit became a fail", details(r, e)...)
+		case was.verdict == spec.Fail && e.verdict == spec.Limit && !was.flaky:
+			// Left as a fail, the line would hide its return.
+			add(spec.Fail, "fail became a limit", details(r, e)...)
+		}
+	}
+	for _, was := range known {
+		switch _, still := find(seen, was); {
+		case still || was.flaky || was.verdict == spec.Pass:
+		case was.verdict == spec.Unsupported:
+			add(spec.Pass, "now supported")
+		case seen[0].verdict == spec.Pass:
+			add(spec.Fail, "now passes", fmt.Sprintf("%s is a known %s, and did not break", was.clause, was.verdict))
+		default:
+			add(spec.Fail, "clause now holds", fmt.Sprintf("%s is a known %s, and did not break", was.clause, was.verdict))
+		}
+	}
+	if len(known) == 0 && len(changes) == 0 {
+		add(spec.Pass, "new case")
+	}
+	return changes
+}
+
+func details(r spec.Result, e expectation) (lines []string) {
+	for _, b := range r.Breaks {
+		if b.Clause == e.clause {
+			lines = append(lines, fmt.Sprintf("%s: %s", b.Clause, b.Detail))
+		}
+	}
+	if len(lines) == 0 {
+		return []string{string(e.clause)}
+	}
+	return lines
+}
+
+func (c *Comparison) count(weight spec.Verdict) (n int) {
+	for _, change := range c.changes {
+		if change.weight == weight {
+			n++
+		}
+	}
+	return n
+}
+
+// Verdict is Fail for a regression or a baseline that is out of date, Inconclusive if
+// the results cannot show that there is none, and otherwise Pass.
+func (c *Comparison) Verdict() spec.Verdict {
+	switch {
+	case c.count(spec.Fail) > 0:
+		return spec.Fail
+	case c.count(spec.Inconclusive) > 0 || len(c.gaps) > 0:
+		return spec.Inconclusive
+	default:
+		return spec.Pass
+	}
+}
+
+// Outdated reports whether [Comparison.Updated] gives another baseline than the one compared.
+func (c *Comparison) Outdated() bool {
+	updated, err := c.Updated()
+	return err == nil && !bytes.Equal(updated.text(), c.baseline.text())
+}
+
+// Updated is the baseline that the results call for, with the old one's comments and
+// flaky marks. An inconclusive case keeps its lines. It is an error if the results
+// are incomplete, or hold something that can never be known.
+func (c *Comparison) Updated() (*Baseline, error) {
+	if len(c.gaps) > 0 {
+		return nil, errors.New(c.gaps[0])
+	}
+	if slices.ContainsFunc(c.saved.Parts, func(p spec.Part) bool { return p.Campaign != nil }) || len(c.saved.Results.Results) == 0 {
+		return nil, errors.New("only `run` gives the same cases each time, and these results are of another command")
+	}
+	b := &Baseline{head: c.baseline.head, tail: c.baseline.tail, cases: map[caseName][]expectation{}}
+	for _, r := range c.saved.Results.Results {
+		switch {
+		case isSetUpError(r):
+			return nil, fmt.Errorf("a set-up error never counts as known, and %.200s has one: %.400s", r.Subject, r.Reason)
+		case isNameless(r):
+			return nil, fmt.Errorf("%s names no clause that this shipwreck knows", nameOf(r))
+		}
+		if lines := update(c.baseline.cases[nameOf(r)], r); len(lines) > 0 {
+			b.cases[nameOf(r)] = lines
+		}
+	}
+	return b, nil
+}
+
+func update(known []expectation, r spec.Result) (lines []expectation) {
+	if r.Verdict == spec.Inconclusive || len(compareCase(known, r)) == 0 {
+		return known
+	}
+	for _, e := range observe(r) {
+		if was, ok := find(known, e); ok {
+			if !was.flaky || e.verdict == spec.Fail {
+				was.verdict = e.verdict
+			}
+			e = was
+		}
+		lines = append(lines, e)
+	}
+	var orphaned []string
+	for _, was := range known {
+		if _, kept := find(lines, was); !kept && was.flaky {
+			lines = append(lines, was)
+		} else if !kept {
+			orphaned = append(orphaned, was.above...)
+		}
+	}
+	// A comment above a line may be about all that follow, so it outlives that line.
+	lines[0].above = append(orphaned, lines[0].above...)
+	slices.SortStableFunc(lines, func(a, b expectation) int {
+		return cmp.Compare(slices.Index(spec.Clauses(), a.clause), slices.Index(spec.Clauses(), b.clause))
+	})
+	return lines
+}
+
+// WriteChanges says exactly what changed, the worst last.
+func (t Terminal) WriteChanges(c *Comparison) error {
+	var out strings.Builder
+	for _, weight := range []spec.Verdict{spec.Pass, spec.Inconclusive, spec.Fail} {
+		changes := slices.DeleteFunc(slices.Clone(c.changes), func(ch change) bool { return ch.weight != weight })
+		for _, alike := range groupBy(changes, func(ch change) string { return ch.title }) {
+			t.changes(&out, alike)
+		}
+	}
+	t.gaps(&out, c.gaps)
+	_, err := io.WriteString(t.Out, out.String())
+	return err
+}
+
+func (t Terminal) changes(out *strings.Builder, alike []change) {
+	const mostRemarks = 10
+	for i, ch := range alike {
+		title := t.paint(ch.weight, strings.ToUpper(ch.title))
+		if ch.weight == spec.Pass && i == mostRemarks {
+			fmt.Fprintf(out, "%s and %s more\n", title, grouped(len(alike)-i))
+			break
+		}
+		fmt.Fprintf(out, "%s %s  %s\n", title, clipped(ch.name.scenario), clipped(ch.name.subject))
+		// The cases that one failed control held back have one reason.
+		if i+1 < len(alike) && ch.title == "set-up error" && slices.Equal(ch.lines, alike[i+1].lines) {
+			continue
+		}
+		for _, line := range printable(ch.lines) {
+			out.WriteString("  " + line + "\n")
+		}
+	}
+}
+
+// String sums the comparison up in a line.
+func (c *Comparison) String() string {
+	same := 0
+	for _, n := range c.known {
+		same += n
+	}
+	text := plural(same, "case") + " as in the baseline"
+	if same > 0 {
+		text += " (" + tally{Of: c.known}.words(plain) + ")"
+	}
+	if n := len(c.changes); n > 0 {
+		text = plural(n, "change") + "; " + text
+	}
+	return text
+}

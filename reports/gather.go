@@ -1,0 +1,100 @@
+package reports
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// Save writes the merged results to a folder as [Archive.Save] does, with a copy of
+// their evidence. It may be one of the folders that they came from. Evidence that
+// cannot be read is left out, and returned in printable words.
+func (s *Saved) Save(dir string) (unread []string, err error) {
+	inPlace := map[string]bool{}
+	target, _ := os.Stat(dir) // One that is not there yet is the same as no other.
+	for _, from := range s.sources {
+		if source, _ := os.Stat(from); os.SameFile(source, target) {
+			inPlace[from] = true
+		}
+	}
+	var a *Archive
+	if len(inPlace) > 0 {
+		a, err = openArchive(dir)
+	} else {
+		a, err = Create(dir, spec.Part{Command: "report", Shards: 1})
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer a.Close()
+	merged := s.Results
+	merged.Results = slices.Clone(merged.Results)
+	for _, r := range merged.Results {
+		if inPlace[s.folders[nameOf(r)]] {
+			a.reserve(r)
+		}
+	}
+	for i := range merged.Results {
+		r := &merged.Results[i]
+		if from := s.folders[nameOf(*r)]; !inPlace[from] && r.Replay+r.ViewFile+r.EvidenceDir != "" {
+			files, err := gather(from, *r)
+			if a.Keep(r, files); err != nil {
+				unread = append(unread, fmt.Sprintf("%s for %s, in %s: %v", r.Scenario, r.Subject, from, err))
+			}
+		}
+	}
+	return printable(unread), a.save(merged, weigh(merged, false))
+}
+
+// reserve keeps the files that a result already has from being written over.
+func (a *Archive) reserve(r spec.Result) {
+	for _, stem := range []string{r.EvidenceDir, strings.TrimSuffix(r.Replay, ".scenario"), strings.TrimSuffix(r.ViewFile, ".html")} {
+		a.taken[strings.ToLower(stem)] = 1
+	}
+}
+
+// gather reads what it can of a result's files, and gives the first error.
+func gather(dir string, r spec.Result) (files Files, first error) {
+	from, err := openFolder(dir)
+	if err != nil {
+		return files, err
+	}
+	defer from.Close()
+	read := func(name string) []byte {
+		if name == "" {
+			return nil
+		}
+		data, err := from.read(name, maxFileBytes)
+		first = cmp.Or(first, err)
+		return data
+	}
+	if r.EvidenceDir != "" {
+		files.Control, files.Evidence, first = gatherEvidence(from, r)
+	}
+	files.Replay, files.View = read(r.Replay), read(r.ViewFile)
+	return files, first
+}
+
+func gatherEvidence(from folder, r spec.Result) (run string, files map[string][]byte, err error) {
+	evidence, index, err := from.index(r)
+	if err != nil {
+		return "", nil, err
+	}
+	files, left := map[string][]byte{spec.EvidenceFile: index}, int64(maxFileBytes)
+	for _, name := range evidence.Files {
+		if name != path.Base(localPath(name)) {
+			return "", nil, errors.New("its evidence names a file outside its own folder")
+		}
+		if files[name], err = from.read(path.Join(r.EvidenceDir, name), left); err != nil {
+			return "", nil, err
+		}
+		left -= int64(len(files[name]))
+	}
+	return evidence.Scenario, files, nil
+}

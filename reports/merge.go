@@ -1,0 +1,202 @@
+package reports
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// Saved is the results of one or more folders, merged.
+type Saved struct {
+	spec.Results
+	// sources are the folders that were read, and folders has the one of each case.
+	sources []string
+	folders map[caseName]string
+}
+
+type caseName struct{ subject, scenario string }
+
+func nameOf(r spec.Result) caseName { return caseName{r.Subject, r.Scenario} }
+
+func (n caseName) compare(other caseName) int {
+	return cmp.Or(cmp.Compare(n.subject, other.subject), cmp.Compare(n.scenario, other.scenario))
+}
+
+// A share is a part with the results that it gave.
+type share struct {
+	spec.Part
+	results []spec.Result
+	file    string
+}
+
+// Load reads folders, or their results.json files, and merges them. All the shards of
+// a run, in any order, give what one run would have. Results that overlap or contradict
+// each other are an error; those that are merely incomplete are told by [Saved.Verdict].
+func Load(paths ...string) (*Saved, error) {
+	saved := &Saved{Results: spec.Results{Format: spec.ResultsFormat}, folders: map[caseName]string{}}
+	var runs [][]share
+	runOf, cases := map[string]int{}, 0
+	for _, path := range paths {
+		file, err := findResults(path)
+		if err != nil {
+			return nil, err
+		}
+		document, err := readResults(file)
+		if err != nil {
+			return nil, err
+		}
+		saved.sources = append(saved.sources, filepath.Dir(file))
+		if cases += len(document.Results); cases > maxCases {
+			return nil, fmt.Errorf("%s: with it there are more results than the limit of %s", file, grouped(maxCases))
+		}
+		if err := saved.addFigures(document); err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+		for _, s := range divide(document, file) {
+			if at, known := runOf[s.Plan]; known && s.Plan != "" {
+				runs[at] = append(runs[at], s)
+			} else {
+				runOf[s.Plan], runs = len(runs), append(runs, []share{s})
+			}
+		}
+	}
+	for _, shards := range runs {
+		if err := saved.addRun(shards); err != nil {
+			return nil, err
+		}
+	}
+	return saved, nil
+}
+
+func findResults(path string) (string, error) {
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() {
+		folder := path
+		path = filepath.Join(folder, resultsFile)
+		if info, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return "", fmt.Errorf("%s has no %s; name a folder that --out has written", folder, resultsFile)
+		}
+	}
+	if err == nil && !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a regular file", path)
+	}
+	return path, err
+}
+
+// divide gives each part its results. Those that no part accounts for, as in a
+// document that another tool wrote, get a part of their own.
+func divide(document spec.Results, file string) (shares []share) {
+	rest := document.Results
+	for _, part := range document.Parts {
+		n := min(part.Results, len(rest))
+		if n < part.Results {
+			part.CutShort = cmp.Or(part.CutShort, fmt.Sprintf("it gave %s, of which the file has %d", plural(part.Results, "result"), n))
+			part.Results = n
+		}
+		shares, rest = append(shares, share{part, rest[:n], file}), rest[n:]
+	}
+	if len(rest) > 0 {
+		shares = append(shares, share{spec.Part{Command: "run", Shards: 1, Results: len(rest)}, rest, file})
+	}
+	return shares
+}
+
+func (s *Saved) addRun(shards []share) error {
+	slices.SortStableFunc(shards, func(a, b share) int { return cmp.Compare(a.Shard, b.Shard) })
+	if err := agree(shards); err != nil {
+		return err
+	}
+	for _, shard := range shards {
+		for _, r := range shard.results {
+			if earlier, twice := s.folders[nameOf(r)]; twice {
+				return fmt.Errorf("%.200s for %.200s has two results, in %s and in %s; a case may have only one",
+					r.Scenario, r.Subject, earlier, filepath.Dir(shard.file))
+			}
+			s.folders[nameOf(r)] = filepath.Dir(shard.file)
+		}
+	}
+	if len(shards) == shards[0].Shards && !slices.ContainsFunc(shards, func(s share) bool { return s.CutShort != "" }) {
+		shards = []share{join(shards)}
+	}
+	for _, shard := range shards {
+		s.Parts, s.Results.Results = append(s.Parts, shard.Part), append(s.Results.Results, shard.results...)
+	}
+	return nil
+}
+
+// agree checks the shards of one plan, which are in order.
+func agree(shards []share) error {
+	type sighting struct{ version, file string }
+	seen := map[string]sighting{}
+	for i, s := range shards {
+		switch before := shards[max(i-1, 0)]; {
+		case s.Shards != before.Shards:
+			return fmt.Errorf("the shards do not fit together: %s has shard %d/%d of a run, and %s has shard %d/%d",
+				before.file, before.Shard, before.Shards, s.file, s.Shard, s.Shards)
+		case i > 0 && s.Shards == 1:
+			return fmt.Errorf("the same run is given twice, in %s and in %s", before.file, s.file)
+		case i > 0 && s.Shard == before.Shard:
+			return fmt.Errorf("shard %d/%d is given twice, in %s and in %s", s.Shard, s.Shards, before.file, s.file)
+		}
+		for _, r := range s.results {
+			if first, ok := seen[r.Subject]; !ok && r.Version != "" {
+				seen[r.Subject] = sighting{r.Version, s.file}
+			} else if r.Version != "" && r.Version != first.version {
+				return fmt.Errorf("the shards do not fit together: %.200s is %.200q in %s, and %.200q in %s", r.Subject, first.version, first.file, r.Version, s.file)
+			}
+		}
+	}
+	return nil
+}
+
+// join undoes the dealing of cases to shards, which goes round and round.
+func join(shards []share) share {
+	whole := share{Part: shards[0].Part}
+	whole.Shard, whole.Shards, whole.Campaign = 0, 1, nil
+	for _, s := range shards {
+		if c := s.Campaign; c != nil {
+			sum := *cmp.Or(whole.Campaign, &spec.Campaign{})
+			whole.Campaign = &spec.Campaign{
+				Subject: c.Subject, Scenarios: sum.Scenarios + c.Scenarios, Conclusive: sum.Conclusive + c.Conclusive,
+				CrashStates: sum.CrashStates + c.CrashStates, Failures: sum.Failures + c.Failures,
+			}
+		}
+	}
+	left := slices.Clone(shards)
+	for round := 0; len(left) > 0; round++ {
+		left = slices.DeleteFunc(left, func(s share) bool { return len(s.results) <= round })
+		for _, s := range left {
+			whole.results = append(whole.results, s.results[round])
+		}
+	}
+	whole.Results = len(whole.results)
+	return whole
+}
+
+// addFigures keeps apart what must not be compared: figures of one benchmark are
+// comparable only because one run interleaved them.
+func (s *Saved) addFigures(document spec.Results) error {
+	if len(document.Figures) == 0 {
+		return nil
+	}
+	if len(s.Figures) > 0 && *cmp.Or(s.Machine, &spec.Machine{}) != *cmp.Or(document.Machine, &spec.Machine{}) {
+		return errors.New("its benchmarks ran on another machine than those before it, so they need a report of their own")
+	}
+	measured := map[string]bool{}
+	for _, f := range s.Figures {
+		measured[f.Benchmark] = true
+	}
+	for _, f := range document.Figures {
+		if measured[f.Benchmark] {
+			return fmt.Errorf("an earlier folder has the benchmark %.200s too, and figures compare only within one run", f.Benchmark)
+		}
+	}
+	s.Figures, s.Ratios, s.Machine = append(s.Figures, document.Figures...), append(s.Ratios, document.Ratios...), document.Machine
+	return nil
+}

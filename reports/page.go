@@ -1,0 +1,174 @@
+package reports
+
+import (
+	"bytes"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"slices"
+	"sync"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+var (
+	//go:embed page/page.html
+	pageMarkup string
+	//go:embed page/page.css
+	pageStyle string
+	//go:embed page/page.js
+	pageScript string
+)
+
+var pageTemplate = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("page").Funcs(template.FuncMap{
+		"text": clipped, "grouped": grouped, "amount": amount, "glyph": func(v spec.Verdict) string { return glyphs[v] },
+	}).Parse(pageMarkup))
+})
+
+// Each verdict has a shape as well as a word, so that none needs its colour.
+var glyphs = map[spec.Verdict]string{spec.Pass: "✓", spec.Fail: "✗", spec.Limit: "△", spec.Inconclusive: "?", spec.Unsupported: "–"}
+
+// pageData is what the template shows. The matrix and the evidence are drawn by the
+// script, from JSON, and only ever as text nodes.
+type pageData struct {
+	Verdict          spec.Verdict
+	Headline         string
+	Gaps, Totals     []string
+	Runs             []string
+	Verdicts         []spec.Verdict
+	All              tally
+	Subjects         []subjectRow
+	Troubles         []spec.Result
+	Machine          *spec.Machine
+	Benchmarks       []benchmark
+	Policy           string
+	Style            template.CSS
+	Script           template.JS
+	Matrix, Dossiers template.JS
+}
+
+type subjectRow struct {
+	Name, Version string
+	tally
+}
+
+// matrix is the JSON that the script reads first.
+type matrix struct {
+	Cells    []cell                  `json:"cells"`
+	Glyphs   map[spec.Verdict]string `json:"glyphs"`
+	Meanings map[spec.Clause]string  `json:"meanings"`
+	// Porcupine is the page of its view, before and after the data.
+	Porcupine []string `json:"porcupine,omitempty"`
+}
+
+// A cell is a result in printable words.
+type cell struct {
+	Subject  string       `json:"subject"`
+	Scenario string       `json:"scenario"`
+	Verdict  spec.Verdict `json:"verdict"`
+	Broken   []string     `json:"broken,omitempty"`
+	Reason   string       `json:"reason,omitempty"`
+	Breaks   []cellBreak  `json:"breaks,omitempty"`
+	Cause    []string     `json:"cause,omitempty"`
+	Counts   *spec.Counts `json:"counts,omitempty"`
+	Facts    [][2]string  `json:"facts,omitempty"`
+	// Dossier is a line of the page's second JSON, counted from 1.
+	Dossier int `json:"dossier,omitempty"`
+}
+
+type cellBreak struct {
+	Clause  string `json:"clause"`
+	Claimed bool   `json:"claimed"`
+	Detail  string `json:"detail"`
+	Runs    string `json:"runs,omitempty"`
+	Cited   string `json:"cited,omitempty"`
+}
+
+func page(document spec.Results, s standing, from folder) ([]byte, error) {
+	data := pageData{
+		Verdict: s.verdict, Headline: s.headline(), Gaps: s.gaps, Totals: totals(document, plain), Verdicts: verdicts,
+		All: count(document.Results), Troubles: troubles(document.Results, spec.Fail, spec.Inconclusive, spec.Limit),
+		Machine: document.Machine, Benchmarks: benchmarks(document), Style: template.CSS(pageStyle), Script: template.JS(pageScript),
+	}
+	for _, p := range document.Parts {
+		data.Runs = append(data.Runs, describe(p)+", by shipwreck "+p.Shipwreck)
+	}
+	for _, own := range bySubject(document.Results) {
+		versioned := own[max(0, slices.IndexFunc(own, func(r spec.Result) bool { return r.Version != "" }))]
+		data.Subjects = append(data.Subjects, subjectRow{versioned.Subject, versioned.Version, count(own)})
+	}
+	m := matrix{Cells: make([]cell, len(document.Results)), Glyphs: glyphs, Meanings: map[spec.Clause]string{}}
+	for _, clause := range spec.Clauses() {
+		m.Meanings[clause] = clause.Meaning()
+	}
+	lines, numbers, drawn := dossiers(document.Results, from)
+	for i, r := range document.Results {
+		m.Cells[i] = cellOf(r)
+		m.Cells[i].Dossier = numbers[i]
+	}
+	scripts := scriptSource(pageScript)
+	if drawn {
+		frame := porcupineFrame()
+		m.Porcupine, scripts = []string{frame.before, frame.after}, scripts+" "+scriptSource(frame.script)
+	}
+	// Should markup ever get in, it could neither run nor fetch anything.
+	data.Policy = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'; script-src " + scripts
+	// The encoder escapes < and >, so no text can end the element that holds it.
+	cells, err := json.Marshal(m)
+	data.Matrix, data.Dossiers = template.JS(cells), template.JS(lines)
+	var out bytes.Buffer
+	if err == nil {
+		err = pageTemplate().Execute(&out, data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("making report.html: %w", err)
+	}
+	return out.Bytes(), nil
+}
+
+func scriptSource(script string) string {
+	sum := sha256.Sum256([]byte(script))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
+func cellOf(r spec.Result) cell {
+	c := cell{Subject: clipped(r.Subject), Scenario: clipped(r.Scenario), Verdict: r.Verdict, Reason: clipped(r.Reason), Cause: printable(r.Cause)}
+	for _, clause := range r.Broken {
+		c.Broken = append(c.Broken, clipped(string(clause)))
+	}
+	for _, b := range r.Breaks {
+		shown := cellBreak{Clause: clipped(string(b.Clause)), Claimed: b.Claimed, Detail: clipped(b.Detail)}
+		if r.Runs > 1 {
+			shown.Runs = fmt.Sprintf("in %d of %d runs", b.Runs, r.Runs)
+		}
+		if cited := b.Disclaimed; cited != nil {
+			shown.Cited = clipped(cited.Why + " <" + cited.Source + ">")
+		}
+		c.Breaks = append(c.Breaks, shown)
+	}
+	fact := func(name, value string) {
+		if value != "" {
+			c.Facts = append(c.Facts, [2]string{name, clipped(value)})
+		}
+	}
+	fact("Version", r.Version)
+	fact("World", r.World)
+	fact("Disk profile", r.Profile)
+	if wasPlayed(r) {
+		c.Counts = &r.Counts
+		fact("Seed", fmt.Sprint(r.Seed))
+		fact("Crash states", grouped(r.CrashStates))
+		fact("Coverage", r.Coverage)
+	}
+	if r.AsWritten == spec.Pass && r.Verdict != spec.Pass {
+		fact("As written", "it passes; the break needs an added crash")
+	}
+	if r.Damage != (spec.Damage{}) {
+		fact("Corrupt deliveries", fmt.Sprintf("%d split, %d cut, %d mangled and %d stray", r.Split, r.Cut, r.Mangled, r.Stray))
+	}
+	return c
+}

@@ -1,0 +1,60 @@
+package reports
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/anishathalye/porcupine"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A saved view is a page with a script, from a folder that may be anybody's. So only its
+// data is taken, and the script that draws it is this build's own, once for all cases.
+
+// dataMark precedes the data in porcupine's page.
+const dataMark = "const data = "
+
+// A frame is porcupine's page around the place for its data.
+type frame struct{ before, after, script string }
+
+var porcupineFrame = sync.OnceValue(func() frame {
+	var empty bytes.Buffer
+	unused := porcupine.Model{Step: func(state, _, _ any) (bool, any) { return false, state }}
+	_ = porcupine.Visualize(unused, porcupine.LinearizationInfo{}, &empty) // It only writes to memory.
+	head, script, _ := strings.Cut(empty.String(), "<script>")
+	script, _, _ = strings.Cut(script, dataMark)
+	script += `render(JSON.parse(document.getElementById("data").textContent))`
+	return frame{head + `<script id="data" type="application/json">`, "</script><script>" + script + "</script>", script}
+})
+
+// viewData takes the JSON from a saved view, and the markup from its strings: porcupine
+// sets some of them as HTML.
+func viewData(view []byte) ([]byte, error) {
+	const mostBytes = 256 << 10
+	_, data, found := bytes.Cut(view, []byte(dataMark))
+	if data, _, _ = bytes.Cut(data, []byte("\n")); len(data) > mostBytes {
+		return nil, errors.New("porcupine's view is too large for this page; open its own file")
+	}
+	if _, err := survey(data); err != nil || !found {
+		return nil, errors.New("the file of porcupine's view is not one")
+	}
+	markup := strings.NewReplacer("<", "‹", ">", "›", "&", "＆")
+	var out bytes.Buffer
+	in, encoder := jsontext.NewDecoder(bytes.NewBuffer(data)), jsontext.NewEncoder(&out)
+	for begun := false; !begun || in.StackDepth() > 0; begun = true {
+		token, err := in.ReadToken()
+		if token.Kind() == '"' {
+			token = jsontext.String(markup.Replace(clipped(token.String())))
+		}
+		if err == nil {
+			err = encoder.WriteToken(token)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading porcupine's view: %w", err)
+		}
+	}
+	return out.Bytes(), nil
+}

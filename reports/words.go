@@ -1,0 +1,169 @@
+package reports
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+func wasPlayed(r spec.Result) bool { return r.HistorySHA256 != "" }
+
+// note says in a few printable words what stands behind a verdict.
+func note(r spec.Result) string {
+	switch {
+	case len(r.Broken) > 0:
+		names := make([]string, len(r.Broken))
+		for i, clause := range r.Broken {
+			names[i] = usertext.Printable(string(clause))
+		}
+		if r.AsWritten == spec.Pass {
+			return strings.Join(names, ", ") + ", after an added crash"
+		}
+		if r.Runs > 1 {
+			return fmt.Sprintf("%d of %d runs: %s", r.BrokenRuns, r.Runs, strings.Join(names, ", "))
+		}
+		return strings.Join(names, ", ")
+	case r.ControlFailed:
+		return "a control run failed"
+	case r.Verdict == spec.Unsupported:
+		return usertext.Printable(r.Reason)
+	case r.Verdict != spec.Pass || r.World != "sim":
+		return ""
+	case r.Exhaustive:
+		return "exhaustive"
+	case strings.HasPrefix(r.Coverage, "kills only"):
+		return "kills only"
+	case r.Coverage == "one run":
+		return "as written"
+	default:
+		return "sampled"
+	}
+}
+
+// troubles are the results with the given verdicts, in that order. A failed control
+// gives one for all the cases that it held back.
+func troubles(results []spec.Result, verdicts ...spec.Verdict) (found []spec.Result) {
+	heldBack := map[[2]string]int{}
+	for _, r := range results {
+		if r.ControlFailed {
+			heldBack[[2]string{r.Subject, r.Reason}]++
+		}
+	}
+	for _, verdict := range verdicts {
+		for _, r := range results {
+			if r.Verdict != verdict {
+				continue
+			}
+			if key := [2]string{r.Subject, r.Reason}; r.ControlFailed {
+				if heldBack[key] == 0 {
+					continue
+				} else if heldBack[key] > 1 {
+					r.Scenario = plural(heldBack[key], "case")
+				}
+				delete(heldBack, key)
+			}
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+// explanation gives the reason, the breaks and their cause, as text that is not yet printable.
+func explanation(r spec.Result) (lines []string) {
+	if r.Reason != "" {
+		lines = append(lines, r.Reason)
+	}
+	for _, b := range r.Breaks {
+		label := string(b.Clause)
+		if !b.Claimed {
+			label += " (not claimed)"
+		}
+		if r.Runs > 1 {
+			label += fmt.Sprintf(", in %d of %d runs", b.Runs, r.Runs)
+		}
+		lines = append(lines, label+": "+b.Detail)
+		if c := b.Disclaimed; c != nil {
+			lines = append(lines, "  its documentation says so: "+c.Why+" <"+c.Source+">")
+		}
+	}
+	if d := r.Damage; d != (spec.Damage{}) {
+		lines = append(lines, fmt.Sprintf("of the corrupt deliveries, %d split, %d cut, %d mangled and %d stray", d.Split, d.Cut, d.Mangled, d.Stray))
+	}
+	return append(lines, r.Cause...)
+}
+
+// story is the explanation with the way to see more, printable, for a file that lies
+// beside results.json.
+func story(r spec.Result) []string {
+	lines := explanation(r)
+	if r.Replay != "" {
+		lines = append(lines, "replay: "+replayCommand(r.Replay))
+	}
+	return printable(lines)
+}
+
+func printable(lines []string) []string {
+	shown := make([]string, len(lines))
+	for i, line := range lines {
+		shown[i] = clipped(line)
+	}
+	return shown
+}
+
+// clipped is printable, and short enough that no one line can swamp a report.
+func clipped(text string) string {
+	const longest = 2000
+	if kept := fmt.Sprintf("%.*s", longest, text); len(kept) < len(text) {
+		return usertext.Printable(kept) + "…"
+	}
+	return usertext.Printable(text)
+}
+
+func grouped(n int) string {
+	digits := strconv.Itoa(n)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return grouped(n) + " " + noun
+}
+
+func replayCommand(path string) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	return "shipwreck replay " + shellWord(path)
+}
+
+// shellWord quotes a word in printable characters, so that a command that shows it
+// can be pasted.
+func shellWord(word string) string {
+	special := func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("._/-+:,", r)
+	}
+	switch {
+	case word != "" && !strings.ContainsFunc(word, special):
+		return word
+	case usertext.Printable(word) == word:
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	// A shell without $'…' takes this for a dollar and a quoted word, which is wrong but harmless.
+	var quoted strings.Builder
+	for _, b := range []byte(word) {
+		if special(rune(b)) {
+			fmt.Fprintf(&quoted, `\%03o`, b)
+		} else {
+			quoted.WriteByte(b)
+		}
+	}
+	return "$'" + quoted.String() + "'"
+}

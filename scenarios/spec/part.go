@@ -1,0 +1,34 @@
+package spec
+
+// A Part is one run, or one shard of a run, in a [Results] document. It tells results
+// that are whole from those that only look it.
+type Part struct {
+	// Command is "run", "explore" or "bench".
+	Command string `json:"command"`
+	// Shipwreck is the version that ran it.
+	Shipwreck string `json:"shipwreck,omitempty"`
+	// Settings are the flags that bear on its verdicts, in words.
+	Settings string `json:"settings,omitempty"`
+	// Plan is a digest of all that the shards of one run must have in common.
+	Plan string `json:"plan,omitempty"`
+	// Shard counts from 0. Once all of a run's shards are merged, they are shard 0 of 1.
+	Shard  int `json:"shard"`
+	Shards int `json:"shards"`
+	// Results is how many of the document's results it gave.
+	Results int `json:"results"`
+	// CutShort says why it did not finish, and is empty if it did.
+	CutShort string    `json:"cut_short,omitempty"`
+	Campaign *Campaign `json:"campaign,omitempty"`
+}
+
+// MaxShards is the most shards that a run may have.
+const MaxShards = 10_000
+
+// A Campaign counts what `explore` played. Only its findings are among the results.
+type Campaign struct {
+	Subject     string `json:"subject"`
+	Scenarios   int    `json:"scenarios"`
+	Conclusive  int    `json:"conclusive"`
+	CrashStates int    `json:"crash_states"`
+	Failures    int    `json:"failures"`
+}
