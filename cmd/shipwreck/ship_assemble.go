@@ -93,7 +93,8 @@ func (f *shipFlags) addTaildir(s *shipment) error {
 	if len(options.Groups) == 0 {
 		return nil
 	}
-	options.Name, options.Format, options.BatchRecords, options.Logger = taildirName, f.format, f.batch, s.options.Logger
+	options.Name, options.Format, options.Logger = taildirName, f.format, s.options.Logger
+	options.BatchRecords, options.BatchBytes = f.batch, f.batchBytes
 	options.FileHeader, options.BasenameHeader, options.OffsetHeader = f.headers.file, f.headers.basename, f.headers.offset
 	if output := f.outputFile(); output != "" {
 		options.Output = realPath(output)
@@ -144,7 +145,7 @@ func (f *shipFlags) attachHeaders(groups []taildir.Group) error {
 
 func (f *shipFlags) addSpooldirs(s *shipment) error {
 	options := f.spool
-	options.Format, options.BatchRecords, options.Logger = f.format, f.batch, s.options.Logger
+	options.Format, options.BatchRecords, options.BatchBytes, options.Logger = f.format, f.batch, f.batchBytes, s.options.Logger
 	options.FileHeader, options.BasenameHeader, options.OffsetHeader = f.headers.file, f.headers.basename, f.headers.offset
 	for _, options.Dir = range f.spoolDirs {
 		source, err := spooldir.New(afero.NewOsFs(), options)

@@ -17,12 +17,12 @@ import (
 )
 
 type shipFlags struct {
-	state, to string
-	once      bool
-	shipper   shipperFlags
-	format    taildir.Format
-	batch     int
-	headers   struct{ file, basename, offset string }
+	state, to         string
+	once              bool
+	shipper           shipperFlags
+	format            taildir.Format
+	batch, batchBytes int
+	headers           struct{ file, basename, offset string }
 
 	tail                     taildir.Options
 	groupHeaders             []groupHeader
@@ -86,7 +86,8 @@ func (f *shipFlags) definePace(flags *pflag.FlagSet) {
 	waitFlag(flags, &s.maxPoll, "max-poll", 0, "let the rest double up to this while there is nothing to do")
 	waitFlag(flags, &s.maxBackoff, "max-backoff", 5*time.Second, "the longest wait before a failing sink or disk is tried again")
 	waitFlag(flags, &s.timeout, "timeout", 30*time.Second, "how long one delivery over the network may take")
-	countFlag(flags, &f.batch, "batch", 4096, "how many `records` end a batch, as 1 MiB does too")
+	countFlag(flags, &f.batch, "batch", 4096, "how many `records` end a batch")
+	sizeFlag(flags, &f.batchBytes, "batch-bytes", "1MiB", "how much reading ends a batch")
 	sizeFlag(flags, &s.maxBuffer, "max-buffer", "256MiB", "stop reading while this many `bytes` await the sink")
 }
 

@@ -1,6 +1,7 @@
 package shipper_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -85,8 +86,14 @@ func TestAnyOneFailedCallHealsWithoutARepeat(t *testing.T) {
 			disk := faults.New(faults.Options{})
 			fs, sink := disk.Process(faults.ProcessOptions{}), &receiver{}
 			r := open(t, fs, sink, &counter{name: "a", lines: 20})
+			if rule.Op == faults.OpRead || rule.Op == faults.OpOpen || rule.Op == faults.OpClose {
+				// The log is read only once the sink has fallen behind.
+				sink.refusals = 1
+				_, err := r.Step(t.Context())
+				require.ErrorIs(t, err, errOutage)
+			}
 			fault := disk.Inject(rule)
-			reports := r.settle()
+			reports := errors.Join(r.settle(), r.settle())
 			if fault.Heal(); fault.Fired() == 0 {
 				require.NoError(t, reports)
 				assert.Positive(t, rule.Skip, "%v", rule)
@@ -180,5 +187,29 @@ func TestDamagedStateIsRefused(t *testing.T) {
 		_, err = tryOpen(fs, shipper.Options{Sink: sink}, 0)
 		require.ErrorIs(t, err, shipper.ErrDamaged, name)
 		assert.Zero(t, fs.OpenHandles(), name)
+	}
+}
+
+func TestTheLogIsNotReadWhileTheSinkKeepsUp(t *testing.T) {
+	disk, sink := faults.New(faults.Options{}), &receiver{}
+	r := open(t, disk.Process(faults.ProcessOptions{}), sink, &counter{name: "a", lines: 40})
+	disk.Inject(faults.Rule{Op: faults.OpRead, UntilHealed: true})
+	require.NoError(t, r.settle())
+	require.Equal(t, lines("a", 40), sink.bodies)
+}
+
+func TestARefusedDeliveryOutlivesTheCommitsAfterIt(t *testing.T) {
+	// The first few commits grow their buffer, and only later ones overwrite it.
+	for refused := 1; refused <= 8; refused++ {
+		sink, attempts := &receiver{}, 0
+		flaky := sinkFunc(func(ctx context.Context, d shipper.Delivery) error {
+			if attempts++; attempts == refused {
+				return errOutage
+			}
+			return sink.Deliver(ctx, d)
+		})
+		r := open(t, faults.New(faults.Options{}).Process(faults.ProcessOptions{}), flaky, &counter{name: "a", lines: 40})
+		require.ErrorIs(t, r.settle(), errOutage)
+		require.Equal(t, lines("a", 40), sink.bodies)
 	}
 }

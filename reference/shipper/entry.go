@@ -19,6 +19,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 const entryVersion = 1
@@ -37,9 +38,20 @@ type draft struct {
 	buffer  []byte
 	starts  []int
 	entries [][]byte
+	// stored is set once the entries are durable, from the offset first on.
+	stored bool
+	first  uint64
 }
 
-func (d *draft) reset()      { d.buffer, d.starts = d.buffer[:0], d.starts[:0] }
+// holds returns the log's entry at an offset, if that is one of these.
+func (d *draft) holds(offset uint64) (entry []byte, ok bool) {
+	if !d.stored || offset < d.first || offset-d.first >= uint64(len(d.entries)) {
+		return nil, false
+	}
+	return d.entries[offset-d.first], true
+}
+
+func (d *draft) reset()      { d.buffer, d.starts, d.stored = d.buffer[:0], d.starts[:0], false }
 func (d *draft) empty() bool { return len(d.starts) == 0 }
 
 func (d *draft) begin(kind entryKind) {
@@ -119,10 +131,23 @@ func (d *draft) run(run Run) {
 	}
 	d.text(run.OffsetHeader)
 	d.length(len(run.Records))
+	// This loop and its counterpart run for every line, so they keep to local variables.
+	buffer := slices.Grow(d.buffer, roomFor(run.Records))
 	for _, record := range run.Records {
-		d.number(uint64(record.Offset))
-		d.bytes(record.Body)
+		buffer = binary.AppendUvarint(buffer, uint64(record.Offset))
+		buffer = append(binary.AppendUvarint(buffer, uint64(len(record.Body))), record.Body...)
 	}
+	d.buffer = buffer
+}
+
+// roomFor lets a buffer grow once, where appending would leave several times its size
+// as garbage. It need not be enough.
+func roomFor(records []Record) (size int) {
+	const usualLengths = 8
+	for i := range records {
+		size += len(records[i].Body) + usualLengths
+	}
+	return size
 }
 
 // fields takes an entry apart. After a flaw every field reads as zero, so that
@@ -139,8 +164,10 @@ func openEntry(entry []byte) (entryKind, fields, error) {
 	case entry[0] != entryVersion:
 		return 0, fields{}, fmt.Errorf("it has version %d, but this release reads only version %d", entry[0], entryVersion)
 	}
-	return entryKind(entry[1]), fields{rest: entry[2:]}, nil
+	return kindOf(entry), fields{rest: entry[2:]}, nil
 }
+
+func kindOf(entry []byte) entryKind { return entryKind(entry[1]) }
 
 func (f *fields) close() error {
 	if f.flawed || len(f.rest) > 0 {
@@ -196,9 +223,20 @@ func (f *fields) run(pool []Record) (Run, []Record) {
 	}
 	run.OffsetHeader = f.text()
 	start := len(pool)
-	for range f.length() {
-		pool = append(pool, Record{Offset: int64(f.number()), Body: f.bytes()})
+	count := f.length()
+	rest := f.rest
+	pool = slices.Grow(pool, min(count, deliveryRecords))
+	for range count {
+		offset, n := binary.Uvarint(rest)
+		size, m := binary.Uvarint(rest[max(n, 0):])
+		if n <= 0 || m <= 0 || size > uint64(len(rest)-n-m) {
+			*f = fields{flawed: true}
+			return run, pool
+		}
+		end := n + m + int(size)
+		pool, rest = append(pool, Record{Offset: int64(offset), Body: rest[n+m : end : end]}), rest[end:]
 	}
+	f.rest = rest
 	run.Records = pool[start:len(pool):len(pool)]
 	return run, pool
 }

@@ -63,7 +63,9 @@ func (c *counter) Next() (shipper.Batch, bool, error) {
 
 // A receiver is a sink that keeps all that it is given, repeats included.
 type receiver struct {
-	down     bool
+	down bool
+	// refusals is how many attempts fail before the first succeeds.
+	refusals int
 	attempts int
 	bodies   []string
 	// notify hears of each record, with the stream and the sequence number.
@@ -71,7 +73,7 @@ type receiver struct {
 }
 
 func (r *receiver) Deliver(_ context.Context, d shipper.Delivery) error {
-	if r.attempts++; r.down {
+	if r.attempts++; r.down || r.attempts <= r.refusals {
 		return errOutage
 	}
 	for _, run := range d.Runs {

@@ -142,7 +142,7 @@ func (s *Shipper) forward(ctx context.Context, r *round) {
 	f := &s.forwarder
 	before := f.acked
 	// What was loaded before a bad entry is sound, and is delivered all the same.
-	loadErr := f.load(s.store)
+	loadErr := f.load(s.store, &s.draft)
 	s.storageFailed(r, loadErr)
 	count, err := f.deliver(ctx, s.store.stream)
 	if err != nil {

@@ -212,6 +212,7 @@ func (s *store) commit(d *draft, acked cursor) error {
 			return badEntry(s.head.offset, err)
 		}
 	}
+	d.stored, d.first = true, first
 	return nil
 }
 

@@ -66,8 +66,9 @@ type Options struct {
 	// FileHeader, BasenameHeader and OffsetHeader, when set, name the headers
 	// that carry a record's path, its base name and the offset where it starts.
 	FileHeader, BasenameHeader, OffsetHeader string
-	// BatchRecords is how many records end a batch. Zero means 4,096.
-	BatchRecords int
+	// BatchRecords is how many records end a batch, as about BatchBytes do too. Zero
+	// means 4,096 and 1 MiB.
+	BatchRecords, BatchBytes int
 	// MinAge is how long a file must be left alone before it counts as finished.
 	// It protects producers that write in place; whole lines do not wait for it.
 	MinAge time.Duration
@@ -90,7 +91,7 @@ func (o *Options) complete() error {
 		return fmt.Errorf("unknown order %d", o.Order)
 	case strings.ContainsAny(o.Suffix, "/\x00"):
 		return fmt.Errorf("the suffix %q cannot be part of a file name", o.Suffix)
-	case o.BatchRecords < 0 || o.MinAge < 0:
+	case o.BatchRecords < 0 || o.BatchBytes < 0 || o.MinAge < 0:
 		return errors.New("the batch size and the minimum age cannot be negative")
 	case o.FileHeader != "" && o.FileHeader == o.BasenameHeader:
 		return fmt.Errorf("two headers are named %q", o.FileHeader)
@@ -104,6 +105,7 @@ func (o *Options) complete() error {
 	}
 	o.Include, o.Ignore = longest(o.Include), longest(o.Ignore)
 	o.BatchRecords = cmp.Or(o.BatchRecords, 4096)
+	o.BatchBytes = cmp.Or(o.BatchBytes, 1<<20)
 	if o.Now == nil {
 		o.Now = time.Now
 	}

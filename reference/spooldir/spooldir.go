@@ -27,11 +27,8 @@ import (
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
 
-// Besides Options.BatchRecords, these end a batch.
-const (
-	batchBytes = 1 << 20
-	batchTurns = 128
-)
+// batchTurns ends a batch that neither its records nor its bytes have.
+const batchTurns = 128
 
 // ErrChanged reports a file that was changed, replaced or removed before it had
 // been retired.
@@ -115,7 +112,7 @@ func (s *Source) Next() (batch feed.Batch, more bool, err error) {
 		s.scan()
 	}
 	for range batchTurns {
-		if s.records >= s.options.BatchRecords || s.lines.Buffered() >= batchBytes {
+		if s.records >= s.options.BatchRecords || s.lines.Buffered() >= s.options.BatchBytes {
 			break
 		}
 		if s.current != nil {

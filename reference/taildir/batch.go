@@ -63,7 +63,7 @@ func (s *Source) emit(g *generation, records []Record) {
 }
 
 func (s *Source) batchIsFull() bool {
-	return s.batch.records >= s.options.BatchRecords || s.lines.Buffered() >= batchBytes
+	return s.batch.records >= s.options.BatchRecords || s.lines.Buffered() >= s.options.BatchBytes
 }
 
 func (s *Source) finishBatch() Batch {

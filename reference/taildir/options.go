@@ -71,9 +71,9 @@ type Options struct {
 	// It is applied once, to files that have no mark yet, and overrides SkipToEnd.
 	FlumePositions []byte
 
-	// BatchRecords is how many records end a batch, as about 1 MiB does too.
-	// The default is 4096.
-	BatchRecords int
+	// BatchRecords is how many records end a batch, as about BatchBytes do too.
+	// The defaults are 4096 and 1 MiB.
+	BatchRecords, BatchBytes int
 	// MaxOpen is how many files are held open. The default is 512. A scan
 	// briefly needs two descriptors more.
 	MaxOpen int
@@ -97,8 +97,8 @@ func (o Options) withDefaults() (Options, error) {
 	switch {
 	case len(o.Groups) == 0:
 		return o, errors.New("no file groups are given")
-	case o.BatchRecords < 0:
-		return o, fmt.Errorf("the batch size %d is negative", o.BatchRecords)
+	case min(o.BatchRecords, o.BatchBytes) < 0:
+		return o, fmt.Errorf("the batch size %d is negative", min(o.BatchRecords, o.BatchBytes))
 	case o.MaxOpen < 0:
 		return o, fmt.Errorf("the limit of %d open files is negative", o.MaxOpen)
 	case min(o.IdleClose, o.CopyWait, o.ForgetAfter) < 0:
@@ -106,6 +106,7 @@ func (o Options) withDefaults() (Options, error) {
 	}
 	o.Name = cmp.Or(o.Name, "taildir")
 	o.BatchRecords = cmp.Or(o.BatchRecords, 4096)
+	o.BatchBytes = cmp.Or(o.BatchBytes, 1<<20)
 	o.MaxOpen = cmp.Or(o.MaxOpen, 512)
 	o.IdleClose = cmp.Or(o.IdleClose, 2*time.Minute)
 	o.CopyWait = cmp.Or(o.CopyWait, 30*time.Second)

@@ -128,6 +128,10 @@ func (s *Source) read(g *generation) (outcome, error) {
 		content = g.inflater
 	}
 	request := lines.Request{Size: g.size(), Records: s.options.BatchRecords - s.batch.records}
+	if len(s.queue) == 0 && !g.gzip {
+		// Each read costs a sync, so a file that keeps no other waiting fills the batch in one.
+		request.Bytes = s.options.BatchBytes
+	}
 	if g.skip > 0 {
 		request = lines.Request{Size: min(g.size(), g.skip)}
 	}

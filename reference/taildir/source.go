@@ -43,7 +43,6 @@ const (
 	// maxRescans bounds the scans in a row that ask for another and achieve nothing.
 	maxRescans = 5
 
-	batchBytes = 1 << 20
 	batchTurns = 1024
 	maxErrors  = 8
 )

@@ -3,6 +3,7 @@ package lines_test
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -146,5 +147,26 @@ func TestRecordsDoNotDependOnWhereTheBytesAreCut(t *testing.T) {
 			}, tokensOf(characters, characters, characters, prefixes, noise), gen.IntRange(4, 20), gen.IntRange(1, 5),
 				gen.OneConstOf(lines.DecodePolicy(""), lines.Fail, lines.Replace, lines.Ignore), gen.Bool(), gen.Bool()))
 		})
+	}
+}
+
+func TestRecordsDoNotDependOnHowManyChunksOneReadTakes(t *testing.T) {
+	const batch = 1 << 20
+	parts := []string{
+		strings.Repeat("an ordinary line\r\n\n", 20_000), strings.Repeat("🚢", 100_000), strings.Repeat("\x00", 700_000), "\x00\x00", "half", "\n",
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for round := range 12 {
+		var file strings.Builder
+		for range 8 {
+			file.WriteString(parts[random.IntN(len(parts))])
+		}
+		format := lines.Format{MaxLine: []int{0, 1000}[round%2], Decode: []lines.DecodePolicy{lines.Keep, lines.Replace}[round/2%2]}
+		one, many := newTail(t, format), newTail(t, format)
+		require.NoError(t, one.read(file.String(), false))
+		require.NoError(t, many.drain(strings.NewReader(file.String()), lines.Request{Size: int64(file.Len()), Bytes: batch}))
+		require.True(t, slices.Equal(one.bodies, many.bodies) && slices.Equal(one.offsets, many.offsets), "round %d", round)
+		require.Equal(t, one.cursor.Offset, many.cursor.Offset)
+		require.LessOrEqual(t, many.peak, one.peak+2*batch)
 	}
 }

@@ -71,6 +71,8 @@ type Request struct {
 	// Records is how many to stop at, or 0 for as many as a chunk of the file
 	// holds. Splitting or flushing a joined record can give a few more.
 	Records int
+	// Bytes lets the Read go on from chunk to chunk until [Reader.Buffered] is this much.
+	Bytes int
 	// Finished says that the file will not grow. Its last line then needs no LF,
 	// a last half character is invalid, and joined records end with the file.
 	Finished bool
@@ -173,9 +175,13 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 		return res, fmt.Errorf("seeking to offset %d: %w", start, err)
 	}
 	first, consumed := len(r.raw), 0
+	// Growing chunk by chunk would leave several times the batch as garbage.
+	if left := req.Size - start; req.Bytes > 0 && left > chunkSize {
+		r.raw = slices.Grow(r.raw, int(min(left, int64(req.Bytes)+2*leastRead, r.expected())))
+	}
 	for {
 		have := len(r.raw) - first
-		if err := r.fill(src, r.nextRead(have, consumed, req.Size-start)); err != nil {
+		if err := r.fill(src, r.nextRead(have, consumed, req.Size-start, req.Bytes)); err != nil {
 			return res, fmt.Errorf("reading at offset %d: %w", start+int64(have), err)
 		}
 		data := r.raw[first:]
@@ -201,7 +207,7 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 			consumed = r.passBOM(data)
 		}
 		res.Raw = data[:consumed:consumed]
-		switch {
+		switch waiting := len(data) - consumed; {
 		case err != nil:
 			return res, err
 		case len(r.records) >= r.enough:
@@ -210,7 +216,7 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 		case atEnd:
 			res.Unsure = len(rest)-len(visible) >= r.charset.unit
 			return res, nil
-		case consumed > 0 && len(data) >= chunkSize:
+		case consumed > 0 && len(data) >= chunkSize && (waiting >= chunkSize || r.Buffered()-waiting >= req.Bytes):
 			res.More = true
 			return res, nil
 		}
@@ -219,10 +225,14 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 
 // nextRead sizes a read for the records still wanted. While no record ends it
 // doubles what is waiting, so that searching a long line again stays linear.
-func (r *Reader) nextRead(have, consumed int, size int64) int {
-	wanted := int64(min(r.enough-len(r.records), chunkSize)) * int64(r.recordSize)
-	wanted = min(wanted, int64(chunkSize-have))
+func (r *Reader) nextRead(have, consumed int, size int64, most int) int {
+	wanted := min(r.expected(), chunkSize, int64(max(chunkSize-have, most-r.Buffered())))
 	return int(min(max(wanted, int64(have-consumed), leastRead), size-int64(have)))
+}
+
+// expected is how many bytes the records that are still wanted are likely to take.
+func (r *Reader) expected() int64 {
+	return int64(min(r.enough-len(r.records), chunkSize)) * int64(r.recordSize)
 }
 
 func (r *Reader) fill(src io.Reader, n int) error {

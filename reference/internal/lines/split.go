@@ -35,6 +35,11 @@ func (r *Reader) split(data []byte, final bool) (consumed int, err error) {
 		at = len(r.charset.bom)
 	}
 	for len(r.records) < r.enough {
+		if n := r.splitOrdinary(data[at:], base+int64(at)); n > 0 {
+			at += n
+			consumed = at
+			continue
+		}
 		if !r.cursor.midLine {
 			at += r.charset.leadingNULs(data[at:])
 		}
@@ -63,6 +68,28 @@ func (r *Reader) split(data []byte, final bool) (consumed int, err error) {
 		consumed = at
 	}
 	return consumed, nil
+}
+
+// splitOrdinary is a short cut through lines that are records just as they are, which
+// nearly all are. It stops at the first that is not, and returns how far it got.
+func (r *Reader) splitOrdinary(data []byte, offset int64) (used int) {
+	if r.format.Decode != Keep || r.format.CRI || r.format.Multiline != nil || r.cursor.midLine {
+		return 0
+	}
+	for len(r.records) < r.enough {
+		rest := data[used:]
+		size := bytes.IndexByte(rest, '\n')
+		if size < 1 || size > r.format.MaxLine || rest[0] == 0 {
+			break
+		}
+		end := size
+		if rest[end-1] == '\r' {
+			end--
+		}
+		r.deliver(plain, rest[:end:end], offset+int64(used), false)
+		used += size + 1
+	}
+	return used
 }
 
 // closeLastGroup ends a read before the line that closes its last multiline record.

@@ -49,8 +49,8 @@ type HTTP struct {
 	target *url.URL
 	form   Form
 	client *http.Client
-	// size is that of the last body, and the best guess at the next.
-	size int
+	// json is used again for each request.
+	json []byte
 }
 
 // NewHTTP returns a sink for an http or https URL.
@@ -69,7 +69,7 @@ func NewHTTP(address string, form Form, options Options) (*HTTP, error) {
 		return nil, fmt.Errorf("HTTP sink: unknown form %d", form)
 	}
 	return &HTTP{target: target, form: form, client: &http.Client{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute},
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dialWide, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute},
 		Timeout:       cmp.Or(options.Timeout, defaultTimeout),
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
@@ -77,18 +77,18 @@ func NewHTTP(address string, form Form, options Options) (*HTTP, error) {
 
 // Deliver implements shipper.Sink.
 func (h *HTTP) Deliver(ctx context.Context, d shipper.Delivery) error {
-	// The transport may still read a body after Do returns, so none is reused.
-	body, contentType := make([]byte, 0, h.size+h.size/8), "text/plain; charset=utf-8"
+	body, contentType := &loan{runs: d.Runs, ending: "\n"}, "text/plain; charset=utf-8"
 	if h.form == JSON {
-		body, contentType = appendJSON(body, d), "application/json"
-	} else {
-		body = appendLines(body, d, 0)
+		h.json = appendJSON(h.json[:0], d)
+		body, contentType = &loan{runs: []shipper.Run{{Records: []shipper.Record{{Body: h.json}}}}}, "application/json"
 	}
-	h.size = len(body)
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.target.String(), bytes.NewReader(body))
+	defer body.recall()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.target.String(), body.reader())
 	if err != nil {
 		return fmt.Errorf("prepare a request: %w", err)
 	}
+	request.ContentLength = body.size()
+	request.GetBody = func() (io.ReadCloser, error) { return body.reader(), nil }
 	request.Header.Set("Content-Type", contentType)
 	request.Header.Set(StreamHeader, d.Stream)
 	request.Header.Set(SequenceHeader, strconv.FormatUint(d.Sequence, 10))

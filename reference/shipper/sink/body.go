@@ -1,0 +1,95 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"sync"
+
+	"github.com/shipwreck/shipwreck/reference/shipper"
+)
+
+// A loan is records that the HTTP transport reads, each with an ending, as a request's
+// body. The transport may go on reading after a request has returned, as when the
+// answer came early. By then their memory holds others, so after the recall it cannot.
+type loan struct {
+	runs []shipper.Run
+	// ending is one byte, or none.
+	ending string
+
+	mu       sync.Mutex
+	recalled bool
+}
+
+var errRecalled = errors.New("the request is over")
+
+func (l *loan) size() (bytes int64) {
+	for _, run := range l.runs {
+		for i := range run.Records {
+			bytes += int64(len(run.Records[i].Body) + len(l.ending))
+		}
+	}
+	return bytes
+}
+
+func (l *loan) recall() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.recalled = true
+}
+
+func (l *loan) reader() io.ReadCloser { return &loanReader{loan: l} }
+
+// A loanReader stands at a byte of a record of a run.
+type loanReader struct {
+	*loan
+	run, record, at int
+}
+
+func (r *loanReader) Read(p []byte) (n int, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for ; r.run < len(r.runs); r.run, r.record = r.run+1, 0 {
+		if r.recalled {
+			return 0, errRecalled
+		}
+		for records := r.runs[r.run].Records; r.record < len(records); r.record, r.at = r.record+1, 0 {
+			rest := records[r.record].Body[r.at:]
+			copied := copy(p[n:], rest)
+			if n, r.at = n+copied, r.at+copied; copied < len(rest) || n+len(r.ending) > len(p) {
+				return n, nil
+			}
+			if r.ending != "" {
+				p[n] = r.ending[0]
+				n++
+			}
+		}
+	}
+	return n, io.EOF
+}
+
+func (*loanReader) Close() error { return nil }
+
+// A wideConn takes a body in pieces of 256 KiB. Left to itself the transport writes
+// 32 KiB at a time, and each write wakes the receiver.
+type wideConn struct {
+	net.Conn
+	piece []byte
+}
+
+func dialWide(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return &wideConn{Conn: conn}, nil
+}
+
+func (c *wideConn) ReadFrom(body io.Reader) (int64, error) {
+	if c.piece == nil {
+		c.piece = make([]byte, 256<<10)
+	}
+	// The wrapping hides the ReadFrom that would ignore the buffer.
+	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, c.piece)
+}

@@ -1,0 +1,29 @@
+package sink
+
+import (
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/reference/shipper"
+)
+
+func TestALoanReadsAsItsLinesUntilItIsRecalled(t *testing.T) {
+	long := strings.Repeat("x", 1000)
+	runs := []shipper.Run{{Records: []shipper.Record{{Body: []byte("ab")}, {}, {Body: []byte(long)}}}, {}, {Records: []shipper.Record{{Body: []byte("c")}}}}
+	for ending, want := range map[string]string{"\n": "ab\n\n" + long + "\nc\n", "": "ab" + long + "c"} {
+		body := &loan{runs: runs, ending: ending}
+		require.EqualValues(t, len(want), body.size())
+		require.NoError(t, iotest.TestReader(body.reader(), []byte(want)))
+		reader := body.reader()
+		_, err := reader.Read(make([]byte, 2))
+		require.NoError(t, err)
+		body.recall()
+		rest, err := io.ReadAll(reader)
+		require.ErrorIs(t, err, errRecalled)
+		require.Empty(t, rest)
+	}
+}
