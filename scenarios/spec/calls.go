@@ -238,8 +238,7 @@ func (c *calls) mishandled(f *findings, list *examples, record []byte, read *cal
 func (c *calls) report(f *findings, j *Judgement, claims Claims) {
 	j.Lost, j.Corrupt, j.Repeated = f.lost.count, f.corrupt.count, f.repeated.count+f.twice.count
 	if len(f.seen) > 0 {
-		kept := *f
-		j.wrong = &kept
+		j.wrong = f
 	}
 	report := func(clause Clause, list *examples, what string) {
 		if list.count > 0 {
