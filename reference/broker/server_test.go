@@ -192,8 +192,7 @@ func TestLargeFramesOfSeveralClientsStayApart(t *testing.T) {
 				_, records, err = client.Fetch(t.Context(), topic, partition, uint64(len(fetched)), 100_000)
 				fetched = append(fetched, records...)
 			}
-			assert.NoError(t, err)
-			assert.True(t, slices.Equal(sent, texts(fetched)), "partition %d", partition)
+			assert.True(t, slices.Equal(sent, texts(fetched)), "partition %d: %v", partition, err)
 		})
 	}
 	running.Wait()

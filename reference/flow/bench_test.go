@@ -138,6 +138,8 @@ func BenchmarkLongQueue(b *testing.B) {
 
 func liveMegabytes() float64 {
 	var stats runtime.MemStats
+	// It takes two collections to empty a sync.Pool.
+	runtime.GC()
 	runtime.GC()
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc) / 1e6

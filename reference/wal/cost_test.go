@@ -3,11 +3,9 @@ package wal_test
 // These tests count work, which does not depend on the machine as time does.
 
 import (
-	"os"
 	"runtime"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -59,34 +57,13 @@ func TestAReplayReadsEachByteAboutOnce(t *testing.T) {
 	}
 }
 
-// On a slowDisk a sync takes a second, which under synctest lasts until all else is blocked.
-type slowDisk struct {
-	afero.Fs
-	syncs atomic.Int64
-}
-
-func (d *slowDisk) OpenFile(name string, flag int, mode os.FileMode) (afero.File, error) {
-	file, err := d.Fs.OpenFile(name, flag, mode)
-	return slowFile{file, d}, err
-}
-
-type slowFile struct {
-	afero.File
-	disk *slowDisk
-}
-
-func (f slowFile) Sync() error {
-	f.disk.syncs.Add(1)
-	time.Sleep(time.Second)
-	return f.File.Sync()
-}
-
 func TestBusyWritersAllShareEachSync(t *testing.T) {
 	// With more processors, a few writers can be on their way back when a sync starts.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	synctest.Test(t, func(t *testing.T) {
 		const writers, rounds = 16, 100
-		disk := &slowDisk{Fs: afero.NewMemMapFs()}
+		// Under synctest, a sync lasts until all else is blocked.
+		disk := &meter{Fs: afero.NewMemMapFs(), syncTime: time.Second}
 		log := open(t, disk, 0)
 		var group errgroup.Group
 		for range writers {

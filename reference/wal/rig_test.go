@@ -47,10 +47,11 @@ func resize(t *testing.T, fs afero.Fs, path string, to int64) {
 	require.NoError(t, errors.Join(file.Truncate(to), file.Close()))
 }
 
-// A meter counts the bytes that are read through it.
+// A meter counts the bytes that are read through it, and the syncs of files.
 type meter struct {
 	afero.Fs
-	bytes atomic.Int64
+	bytes, syncs atomic.Int64
+	syncTime     time.Duration
 }
 
 func (m *meter) OpenFile(name string, flag int, mode os.FileMode) (afero.File, error) {
@@ -67,4 +68,10 @@ func (f meteredFile) ReadAt(into []byte, position int64) (int, error) {
 	n, err := f.File.ReadAt(into, position)
 	f.meter.bytes.Add(int64(n))
 	return n, err
+}
+
+func (f meteredFile) Sync() error {
+	f.meter.syncs.Add(1)
+	time.Sleep(f.meter.syncTime)
+	return f.File.Sync()
 }
