@@ -1,11 +1,17 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(CURDIR)/.cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 FUZZTIME ?= 30s
+BASE ?= HEAD
+BENCH_FLAGS ?= --workload 'ship/*' --size 20MB
+BENCH_OUT ?= $(CURDIR)/out/bench
+PEERS_CACHE ?= $(CURDIR)/.cache/peers
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 # Linters that need types would compile the whole collector, which takes minutes.
 COLLECTOR_LINT_FLAGS ?= --fast-only
 
 .DEFAULT_GOAL := help
-.PHONY: help test lint fuzz bench compare sinkcheck calibrate mutants
+.PHONY: help test lint fuzz bench gobench gate compare sinkcheck calibrate mutants dist
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' Makefile
@@ -30,9 +36,23 @@ fuzz: ## Run each fuzz target for FUZZTIME, and list the results
 	done; \
 	echo; printf '%-4s %s %s\n' $$results; exit $$status
 
-bench: ## Run the benchmarks
-	go test ./bench ./faults ./scenarios/spec ./reference/... -run '^$$' -bench . -benchtime 1s -timeout 30m
-	cd bench/peers && go test -run '^$$' -bench .
+# What another shipper loses is a finding, so only bad usage and the reference's own runs fail the target.
+bench: ## Measure the reference beside the installed shippers and four other logs (BENCH_FLAGS, BENCH_OUT)
+	go build -o .cache/shipwreck ./cmd/shipwreck
+	PATH="$(PEERS_CACHE)/bin:$$PATH" .cache/shipwreck bench --peers $(BENCH_FLAGS) --out "$(BENCH_OUT)/shippers"; [ $$? -ne 2 ]
+	! grep '^- reference has no figure' "$(BENCH_OUT)/shippers/bench.md"
+	.cache/shipwreck bench --workload 'broker/*' --workload 'flow/*' --out "$(BENCH_OUT)/stores"
+	cd bench/peers && go run ./logbench -out "$(abspath $(BENCH_OUT))/logs"
+
+gobench: ## Run the Go benchmarks, for benchstat (GOBENCH_FLAGS)
+	go test ./bench -run '^$$' -bench Ship $(GOBENCH_FLAGS)
+	go test ./faults ./scenarios/spec ./internal/sink ./reference/... -run '^$$' -bench . -timeout 30m $(GOBENCH_FLAGS)
+	go test ./bench/scaling -run '^$$' -bench . -benchtime 1x -timeout 30m $(GOBENCH_FLAGS)
+	cd bench/peers && go test -run '^$$' -bench . $(GOBENCH_FLAGS)
+
+gate: ## Hold the reference's counts to their baseline, and time it against a revision (BASE, GATE_FLAGS)
+	go run ./bench/cmd/gate counts
+	go run ./bench/cmd/gate time $(GATE_FLAGS) "$(BASE)"
 
 compare: ## Get other shippers (PEERS) and run those present (SUBJECTS, SCENARIOS, OUT, PEERS_CACHE)
 	bench/peers/compare.sh install $(PEERS)
@@ -47,6 +67,17 @@ mutants: ## Plant bugs in the reference, and show which scenario catches each
 calibrate: ## Check the disk model against real ext4 and xfs (needs root)
 	@command -v mkfs.xfs >/dev/null && command -v mkfs.ext4 >/dev/null || { apt-get update && apt-get install -y xfsprogs e2fsprogs; }
 	go run ./internal/calibrate/cmd/calibrate $(CALIBRATE_FLAGS)
+
+dist: ## Build an archive in dist/ for each of PLATFORMS, with their checksums
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name="shipwreck-$(VERSION)-$${platform%/*}-$${platform#*/}"; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o "dist/$$name/shipwreck" ./cmd/shipwreck; \
+		cp -R LICENSE README.md docs "dist/$$name/"; \
+		tar -C dist -czf "dist/$$name.tar.gz" "$$name"; \
+		rm -r "dist/$$name"; \
+	done
+	cd dist && shasum -a 256 *.tar.gz >SHA256SUMS
 
 # The linter is built on its own, so that its many dependencies stay out of go.mod.
 $(GOLANGCI_LINT):

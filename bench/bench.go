@@ -41,9 +41,6 @@ type Options struct {
 	Progress func(workload, subject string, repeat int)
 }
 
-// ErrOptions marks an error that was found before anything was measured.
-var ErrOptions = errors.New("cannot measure")
-
 // mostLiveLines bounds the memory for latencies, and the stream's files.
 const mostLiveLines = 10_000_000
 
@@ -55,17 +52,21 @@ func Workloads(o Options) (names []string) {
 	return names
 }
 
-// Run measures subjects, each of which must be a shipper with a Program. The one named
-// "reference" is the one for which ratios are given, and brings the workloads of the
-// reference's log, broker and flow repository with it.
-//
-// A subject that cannot be measured gets a figure that says why. With an error, the
-// results still hold the workloads that were finished.
-func Run(ctx context.Context, subjects []*subject.Subject, o Options) (spec.Results, error) {
+// A Plan is subjects and options that are fit to be measured.
+type Plan struct {
+	options    Options
+	machine    *spec.Machine
+	benchmarks []measure.Benchmark
+}
+
+// NewPlan takes shippers that have a Program, and asks each for its version. The one
+// named "reference" is the one for which ratios are given, and brings the workloads of
+// the reference's log, broker and flow repository with it.
+func NewPlan(ctx context.Context, subjects []*subject.Subject, o Options) (*Plan, error) {
 	o.Dir, o.Repeats = cmp.Or(o.Dir, os.TempDir()), cmp.Or(o.Repeats, 3)
-	machine := measure.Machine(o.Dir)
-	if err := o.check(subjects, machine); err != nil {
-		return spec.Results{}, fmt.Errorf("%w: %w", ErrOptions, err)
+	p := &Plan{options: o, machine: measure.Machine(o.Dir)}
+	if err := o.check(subjects, p.machine); err != nil {
+		return nil, err
 	}
 	var shippers []shipping.Shipper
 	for _, s := range subjects {
@@ -73,14 +74,20 @@ func Run(ctx context.Context, subjects []*subject.Subject, o Options) (spec.Resu
 		shippers = append(shippers, shipping.Shipper{Subject: s, Version: found.Version, Missing: err})
 	}
 	reference := slices.ContainsFunc(subjects, func(s *subject.Subject) bool { return s.Name == shipping.Reference })
-	selected := slices.DeleteFunc(o.benchmarks(shippers, reference), func(b measure.Benchmark) bool {
+	p.benchmarks = slices.DeleteFunc(o.benchmarks(shippers, reference), func(b measure.Benchmark) bool {
 		return len(o.Workloads) > 0 && !slices.Contains(o.Workloads, b.Name)
 	})
-	if len(selected) == 0 {
-		return spec.Results{}, fmt.Errorf("%w: only the reference has the workloads that were selected", ErrOptions)
+	if len(p.benchmarks) == 0 {
+		return nil, errors.New("only the reference has the workloads that were selected")
 	}
-	results, err := measure.Run(ctx, selected, o.Repeats, o.Progress)
-	results.Machine = machine
+	return p, nil
+}
+
+// Run gives a subject that cannot be measured a figure that says why. With an error,
+// the results still hold the workloads that were finished.
+func (p *Plan) Run(ctx context.Context) (spec.Results, error) {
+	results, err := measure.Run(ctx, p.benchmarks, p.options.Repeats, p.options.Progress)
+	results.Machine = p.machine
 	return results, err
 }
 

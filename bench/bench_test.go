@@ -31,7 +31,9 @@ func fake(script string) *subject.Subject {
 func measured(t *testing.T, o bench.Options, workload string, subjects ...*subject.Subject) []spec.Figure {
 	t.Helper()
 	o.Dir, o.Workloads, o.Size, o.Repeats = t.TempDir(), []string{workload}, 20_000, 1
-	results, err := bench.Run(t.Context(), subjects, o)
+	plan, err := bench.NewPlan(t.Context(), subjects, o)
+	require.NoError(t, err)
+	results, err := plan.Run(t.Context())
 	require.NoError(t, err)
 	left, err := os.ReadDir(o.Dir)
 	require.NoError(t, err)
@@ -67,7 +69,7 @@ func TestOnlyAFaithfulShipperGetsAFigure(t *testing.T) {
 			assert.Equal(t, c.verdict, figures[0].Verdict, figures[0].Unverified)
 			assert.Contains(t, figures[0].Unverified, c.reason)
 			assert.Equal(t, c.verdict == spec.Pass, len(figures[0].Measures) > 0)
-			require.Len(t, figures, 3)
+			require.Len(t, figures, 4)
 			for _, limit := range figures[1:] {
 				assert.True(t, limit.Limit && limit.Verdict == spec.Pass, limit)
 			}
@@ -139,7 +141,9 @@ func TestAnInterruptLeavesNoProcessAndNoFile(t *testing.T) {
 		}
 	}()
 	stubborn := fake(`trap '' TERM; sleep 600 & echo $! >` + strconv.Quote(note))
-	_, err := bench.Run(ctx, []*subject.Subject{stubborn}, bench.Options{Dir: dir, Size: 1000})
+	plan, err := bench.NewPlan(ctx, []*subject.Subject{stubborn}, bench.Options{Dir: dir, Size: 1000})
+	require.NoError(t, err)
+	_, err = plan.Run(ctx)
 	require.ErrorIs(t, err, context.Canceled)
 	require.ErrorIs(t, syscall.Kill(pid, 0), syscall.ESRCH)
 	left, err := os.ReadDir(dir)

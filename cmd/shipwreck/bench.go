@@ -59,7 +59,7 @@ or input; 3 a subject was missing, stuck or too slow, or the run was cut short.`
 	flags.BoolVar(&f.list, "list", false, "print the names of the workloads, and measure nothing")
 	flags.StringVar(&f.corpus, "corpus", "", "add the workload ship/corpus, with lines from this log `file`")
 	flags.StringVar(&o.Dir, "dir", "", "a `directory` on the disk to measure (default: the temporary directory)")
-	flags.StringVar(&f.out, "out", "", "save the figures in this `directory`")
+	flags.StringVar(&f.out, "out", "", "save results.json, the reports, the tables (bench.md) and benchstat's input (bench.txt) in this `directory`")
 	parsedFlag(flags, &f.size, "size", "100MB", "bytes", "the size of a shipper's backlog", parseSize(map[string]int{"kB": 1e3, "MB": 1e6, "GB": 1e9}))
 	countFlag(flags, &o.Repeats, "repeats", 3, "how often each subject does each workload")
 	countFlag(flags, &o.Rate, "rate", 5000, "lines a second in the live stream")
@@ -94,25 +94,28 @@ func (f *benchFlags) run(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	if f.out != "" {
-		if err := prepareOut(f.out); err != nil {
-			return err
-		}
-	}
 	status := startStatus(os.Stderr)
 	o.Progress = func(workload, subject string, repeat int) {
 		status.show(func() string {
 			return fmt.Sprintf("%s, repeat %d of %d: %s", workload, repeat, o.Repeats, usertext.Printable(subject))
 		})
 	}
-	results, runErr := bench.Run(cmd.Context(), shippers, o)
-	if status.clear(); errors.Is(runErr, bench.ErrOptions) {
-		return runErr
+	plan, err := bench.NewPlan(cmd.Context(), shippers, o)
+	if err != nil {
+		return err
 	}
-	if cmd.Context().Err() != nil && runErr != nil {
-		runErr = errors.New("interrupted; the workloads that were finished are shown")
+	out, err := openOut(f.out, spec.Part{Command: "bench"})
+	if err != nil {
+		return err
 	}
-	return exitForFigures(results.Figures, cmp.Or(f.save(results), bench.WriteTables(os.Stdout, results), runErr))
+	defer out.close()
+	results, runErr := plan.Run(cmd.Context())
+	if status.clear(); cmd.Context().Err() != nil && runErr != nil {
+		runErr = errors.New("interrupted; only the workloads that were finished have figures")
+	}
+	runErr = cmp.Or(f.saveTexts(results), out.save(results, runErr), bench.WriteTables(os.Stdout, results), runErr)
+	out.announce()
+	return exitForFigures(results.Figures, runErr)
 }
 
 // shippers has the reference's program stand for it, under its name.
@@ -139,7 +142,7 @@ func (f *benchFlags) shippers(ctx context.Context) ([]*subject.Subject, error) {
 	return picked, err
 }
 
-func (f *benchFlags) save(results spec.Results) error {
+func (f *benchFlags) saveTexts(results spec.Results) error {
 	if f.out == "" {
 		return nil
 	}

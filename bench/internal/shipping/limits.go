@@ -19,34 +19,51 @@ import (
 )
 
 const (
-	copyName = "synced copy"
-	sinkName = "verifying sink"
-	// pieceBytes is what both limits read at a time.
+	copyName       = "synced copy"
+	secondCopyName = "second synced copy"
+	sinkName       = "verifying sink"
+	// pieceBytes is what the limits read at a time.
 	pieceBytes = 1 << 20
 )
 
 // syncedCopy is the least that a shipper with a queue on this disk has to do.
 func (y *yard) syncedCopy() measure.Contender {
-	return measure.Contender{Subject: copyName, Limit: true, Sync: "once, at the end", Run: func(ctx context.Context) (values []measure.Value, err error) {
-		if err := y.stock(ctx); err != nil {
+	return measure.Contender{Subject: copyName, Limit: true, Sync: "once, at the end", Run: y.copy}
+}
+
+// secondCopy times a copy that follows another at once. On a virtual machine, memory
+// that has lain free for a while must first be got back from the host, and that can
+// make the first several times slower than the disk.
+func (y *yard) secondCopy() measure.Contender {
+	c := y.syncedCopy()
+	c.Subject, c.Run = secondCopyName, func(ctx context.Context) ([]measure.Value, error) {
+		if _, err := y.copy(ctx); err != nil {
 			return nil, err
 		}
-		out, err := os.Create(filepath.Join(y.dir, "copy"))
-		if err != nil {
-			return nil, err
-		}
-		defer func() { err = errors.Join(err, out.Close(), os.Remove(out.Name())) }()
-		began, cpu := time.Now(), ownCPU()
-		// The bytes are really written: copy_file_range may only share them.
-		err = y.eachPiece(ctx, func(piece []byte) error {
-			_, err := out.Write(piece)
-			return err
-		})
-		if err = errors.Join(err, out.Sync()); err != nil {
-			return nil, err
-		}
-		return append(y.speed(time.Since(began)), measure.Cost("CPU time", "s", (ownCPU()-cpu).Seconds())), nil
-	}}
+		return y.copy(ctx)
+	}
+	return c
+}
+
+func (y *yard) copy(ctx context.Context) (values []measure.Value, err error) {
+	if err := y.stock(ctx); err != nil {
+		return nil, err
+	}
+	out, err := os.Create(filepath.Join(y.dir, "copy"))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, out.Close(), os.Remove(out.Name())) }()
+	began, cpu := time.Now(), ownCPU()
+	// The bytes are really written: copy_file_range may only share them.
+	err = y.eachPiece(ctx, func(piece []byte) error {
+		_, err := out.Write(piece)
+		return err
+	})
+	if err = errors.Join(err, out.Sync()); err != nil {
+		return nil, err
+	}
+	return append(y.speed(time.Since(began)), measure.Cost("CPU time", "s", (ownCPU()-cpu).Seconds())), nil
 }
 
 // eachPiece reads the backlog in pieces that end at the end of a line.

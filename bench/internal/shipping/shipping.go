@@ -116,7 +116,7 @@ func Benchmarks(shippers []Shipper, o Options) []measure.Benchmark {
 			b.Contenders = append(b.Contenders, y.syncedCopy())
 		}
 		if w.name == headline {
-			b.Contenders = append(b.Contenders, y.bareSink())
+			b.Contenders = append(b.Contenders, y.secondCopy(), y.bareSink())
 		}
 		all = append(all, b)
 	}
@@ -146,6 +146,7 @@ func targets(w workload, shippers []Shipper) []measure.Target {
 				return name == "fluent-bit" || slices.Contains(daemons, name)
 			})},
 			{Measure: linesPerSecond, Subject: Reference, Against: []string{copyName}, AtLeast: 0.6},
+			{Measure: linesPerSecond, Subject: Reference, Against: []string{secondCopyName}},
 			{Measure: linesPerSecond, Subject: sinkName, Against: thirdParties, AtLeast: 10},
 		}
 	}
