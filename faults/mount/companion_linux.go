@@ -6,8 +6,6 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"net"
 	"os"
 	"os/exec"
@@ -45,108 +43,6 @@ const (
 	lifelineFD    = 4
 	patience      = 50 * time.Millisecond
 )
-
-type verb uint8
-
-const (
-	mountDir verb = iota
-	reopen
-
-	openPath
-	mkdir
-	mkdirAll
-	remove
-	removeAll
-	rename
-	link
-	symlink
-	readlink
-	stat
-	lstat
-	chmod
-	chown
-	chtimes
-
-	// The rest are about an open file.
-	closeFile
-	read
-	readAt
-	write
-	writeAt
-	seek
-	readdir
-	readdirnames
-	statFile
-	syncFile
-	truncate
-)
-
-// An order is one call of package os. Each verb uses the fields that it needs.
-type order struct {
-	Verb            verb
-	Path, NewPath   string
-	File            int
-	Flag, Count     int
-	UID, GID        int
-	Mode            fs.FileMode
-	Offset          int64
-	Data            []byte
-	Accessed, Wrote time.Time
-}
-
-type result struct {
-	N       int64
-	Data    []byte
-	Names   []string
-	Infos   []fileInfo
-	Failure *failure
-}
-
-// A failure is an error in a form that can travel.
-type failure struct {
-	Op, Path, NewPath string
-	Errno             syscall.Errno
-	Text              string
-}
-
-func failureOf(err error) *failure {
-	if err == nil {
-		return nil
-	}
-	f := &failure{}
-	switch e := err.(type) { //nolint:errorlint // Only the outermost error is taken apart.
-	case *fs.PathError:
-		f.Op, f.Path, err = e.Op, e.Path, e.Err
-	case *os.LinkError:
-		f.Op, f.Path, f.NewPath, err = e.Op, e.Old, e.New, e.Err
-	}
-	f.Errno, _ = err.(syscall.Errno) //nolint:errorlint // A wrapped one travels as text, to keep its advice.
-	f.Text = err.Error()
-	return f
-}
-
-func (f *failure) err() error {
-	var cause error
-	switch {
-	case f == nil:
-		return nil
-	case f.Errno != 0:
-		cause = f.Errno
-	case f.Text == io.EOF.Error():
-		cause = io.EOF
-	case f.Text == fs.ErrClosed.Error():
-		cause = fs.ErrClosed
-	default:
-		cause = errors.New(f.Text)
-	}
-	switch {
-	case f.NewPath != "":
-		return &os.LinkError{Op: f.Op, Old: f.Path, New: f.NewPath, Err: cause}
-	case f.Op != "":
-		return &fs.PathError{Op: f.Op, Path: f.Path, Err: cause}
-	}
-	return cause
-}
 
 // socketPair returns an end to use and an end to give to a child.
 func socketPair() (*net.UnixConn, *os.File, error) {
@@ -212,6 +108,11 @@ func (c *companion) pid() int { return c.cmd.Process.Pid }
 func (c *companion) ask(o order) (result, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	return c.exchange(o)
+}
+
+// exchange is ask for a caller that has the companion to itself.
+func (c *companion) exchange(o order) (result, error) {
 	done := make(chan struct{})
 	defer close(done)
 	defer time.AfterFunc(patience, func() {
@@ -239,16 +140,17 @@ func (c *companion) ask(o order) (result, error) {
 	return r, r.Failure.err()
 }
 
-// idle runs do between two orders.
+// idle runs do with the companion to itself.
 func (c *companion) idle(do func() error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return do()
 }
 
-// mount returns the descriptor that serves a new mount on dir.
+// mount returns the descriptor that serves a new mount on dir. Its caller has the
+// companion to itself.
 func (c *companion) mount(dir string) (int, error) {
-	if _, err := c.ask(order{Verb: mountDir, Path: dir}); err != nil {
+	if _, err := c.exchange(order{Verb: mountDir, Path: dir}); err != nil {
 		return 0, err
 	}
 	fd, err := receiveDescriptor(c.lifeline)

@@ -32,6 +32,7 @@ const (
 	opOpen        = 14
 	opRead        = 15
 	opWrite       = 16
+	opStatfs      = 17
 	opRelease     = 18
 	opFlush       = 25
 	opInit        = 26

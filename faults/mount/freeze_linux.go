@@ -113,6 +113,10 @@ func (s *server) park() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.dismiss(func(r *request) bool {
+		switch r.Opcode {
+		case opGetattr, opStatx, opStatfs, opAccess, opOpendir, opReadlink:
+			return false // It holds no lock, and may be a bystander such as df.
+		}
 		// The id cannot have passed to a stranger: its thread waits for this answer.
 		_, _, errno := unix.RawSyscall(unix.SYS_TKILL, uintptr(r.Pid), uintptr(unix.SIGSTOP), 0)
 		return errno == 0

@@ -96,11 +96,12 @@ func (m *Mount) PowerLoss(kill func(), boot func(*faults.Crash) *faults.Disk) er
 // have been deleted.
 func (m *Mount) NewDevice() error {
 	return m.change(func() error {
-		if err := m.connect(); err != nil {
-			return fmt.Errorf("mounting again: %w", err)
-		}
-		_, err := m.companion.ask(order{Verb: reopen})
-		return err
+		return m.companion.idle(func() error {
+			if err := m.connect(); err != nil {
+				return fmt.Errorf("mounting again: %w", err)
+			}
+			return failed(m.companion.exchange(order{Verb: reopen}))
+		})
 	})
 }
 

@@ -36,7 +36,8 @@ func randomCall(random *rand.Rand) string {
 		{"write", file, pick("x yz 0123456789"), pick("1 3 700")},
 		{"pwrite", file, pick("P QR"), size()},
 		{"read", file, size()},
-		{"seek", file, size(), pick("0 0 1 2")},
+		// Filesystems do not agree on where a directory ends.
+		{"seek", file, size(), pick("0 0 1")},
 		{"ftruncate", file, size()},
 		{"fallocate", file, size(), pick("0 1")},
 		{"fstat", pick("f g h i")},

@@ -2,15 +2,21 @@ package mount_test
 
 import (
 	"io/fs"
+	"math/rand/v2"
 	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/spf13/afero"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/faults/mount"
 )
 
 // freezingAt returns a rig that freezes at the first such call, and a function
@@ -135,15 +141,10 @@ func TestStoppedAndBlockedCallersCanBeKilled(t *testing.T) {
 	behind.send("mkdir e")
 	require.NoError(t, held.cmd.Process.Signal(syscall.SIGSTOP))
 	all := []*child{behind, held, stopped}
-	r.cut(func() {
-		for _, p := range all {
-			require.NoError(t, p.cmd.Process.Kill())
-		}
-		for _, p := range all {
-			p.kill()
-			assert.Empty(t, p.lastWords())
-		}
-	})
+	r.cut(func() { killAll(all) })
+	for _, p := range all {
+		assert.Empty(t, p.lastWords())
+	}
 	r.puppet().expect("open d . dir\nlist d => . .. f")
 	assert.Equal(t, "old", r.text("f"))
 }
@@ -227,4 +228,59 @@ func TestANewDeviceKeepsAllButItsNumber(t *testing.T) {
 	}
 	require.NoError(t, log.Close())
 	assert.Equal(t, "xxx", r.text("d/log.1"))
+}
+
+// With an output comment, the example could not be skipped where there is no FUSE.
+func TestTheExample(t *testing.T) {
+	need(t, mount.Available())
+	p := puppetIn(t, "/")
+	p.expect("example => lost: write /tmp, 3 bytes at 0")
+	require.NoError(t, p.in.Close())
+	assert.Equal(t, "position holds \"\"\nok\n", p.lastWords())
+}
+
+// Busy programs and a busy workload share one directory, so that freezes fall on
+// every kind of call, and on callers that wait for each other.
+func TestKillsAndCutsUnderLoad(t *testing.T) {
+	var fuse atomic.Int64
+	var r *rig
+	frozen := make(chan struct{}, 1)
+	r = newRig(t, faults.ProcessOptions{BeforeAny: func(faults.Call) {
+		if fuse.Add(-1) == 0 {
+			r.Freeze()
+			frozen <- struct{}{}
+		}
+	}})
+	var stop atomic.Bool
+	var workload sync.WaitGroup
+	defer workload.Wait()
+	defer stop.Store(true)
+	workload.Go(func() {
+		for !stop.Load() {
+			// A cut may fall between its calls, so errors are expected.
+			_ = afero.WriteFile(r.Files(), r.path("w"), []byte("w"), 0o644)
+			_ = r.Files().Rename(r.path("w"), r.path("a"))
+		}
+	})
+	random := rand.New(rand.NewPCG(1, 0))
+	for round := range *cuts {
+		fuse.Store(0)
+		all := []*child{r.puppet(), r.puppet(), r.puppet()}
+		fuse.Store(1 + random.Int64N(60))
+		for _, p := range all {
+			calls := []string{"open m mapped rw,create", "ftruncate m 9", "mmap m 9", "poke m 0 x"}
+			for range 300 {
+				calls = append(calls, randomCall(random), "stat .")
+			}
+			p.send(strings.Join(calls, "\n"))
+		}
+		<-frozen
+		if kill := func() { killAll(all) }; round%2 == 0 {
+			require.NoError(t, r.Kill(kill))
+		} else {
+			r.cut(kill)
+		}
+	}
+	r.given("last", "still works")
+	assert.Equal(t, "still works", r.text("last"))
 }

@@ -163,6 +163,9 @@ func (p puppet) call(verb string, a []string) (string, error) {
 		return "", unix.Msync(p.maps[a[0]], unix.MS_SYNC)
 	case "munmap":
 		return "", unix.Munmap(p.maps[a[0]])
+	case "example":
+		Example()
+		return "", nil
 	case "serve":
 		m, err := mount.Serve(faults.New(faults.Options{}), a[0], mount.Options{})
 		if err == nil && a[1] == "frozen" {

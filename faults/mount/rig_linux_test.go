@@ -112,6 +112,16 @@ func (c *child) kill() {
 	_ = c.cmd.Wait()
 }
 
+// killAll signals all before it waits for any, since one may be waiting for another.
+func killAll(all []*child) {
+	for _, c := range all {
+		_ = c.cmd.Process.Kill() // It fails only if the child has ended already.
+	}
+	for _, c := range all {
+		c.kill()
+	}
+}
+
 func (c *child) send(line string) {
 	c.t.Helper()
 	_, err := io.WriteString(c.in, line+"\n")

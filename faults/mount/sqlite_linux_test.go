@@ -19,7 +19,7 @@ import (
 	"github.com/shipwreck/shipwreck/faults/mount"
 )
 
-var cuts = flag.Int("cuts", 6, "how many times to cut the power under SQLite")
+var cuts = flag.Int("cuts", 6, "how many times to cut the power in the tests that repeat it")
 
 // A database is SQLite on a disk that loses its power again and again. SQLite is
 // known to be right, so a lost row would be the mount's invention.
