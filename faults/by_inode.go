@@ -26,7 +26,7 @@ type byInode struct{ p *FS }
 func attrOf(n *inode) vfs.Attr {
 	return vfs.Attr{
 		ID: vfs.ID(n.id), Number: n.number, Mode: uint32(unixMode(n.mode)), Links: uint32(n.linkCount()),
-		UID: n.uid, GID: n.gid, Size: (&FileInfo{node: n}).Size(), Born: n.born, Edited: n.edited,
+		UID: n.uid, GID: n.gid, Size: n.shownSize(), Born: n.born, Edited: n.edited,
 	}
 }
 

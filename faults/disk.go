@@ -41,8 +41,8 @@ type Disk struct {
 	clock     func() time.Time
 	faults    []*Fault
 	processes []*FS
-	// opens counts the handles on each inode.
-	opens map[identity]int
+	// opens counts the handles on each inode, by its identity.
+	opens []int32
 	locks map[identity]*File
 	// numbers has a bit set for each inode number in use. It is built on first
 	// need, so that booting a state does not cost a walk of its inodes.
@@ -54,7 +54,7 @@ func New(opts Options) *Disk {
 	blank := volume{settings: settings{profile: Posix, device: firstDevice}, counters: counters{lastID: rootID}}
 	d := newDisk(blank.fork(), opts)
 	now := d.now()
-	root := &inode{
+	root := inode{
 		id: rootID, number: 1, parent: rootID, links: 1, born: now, edited: now,
 		attributes: attributes{fs.ModeDir | 0o755, ownUID, ownGID},
 	}
@@ -168,12 +168,12 @@ func (p *FS) create(by Call, at entry, mode fs.FileMode, data content) *inode {
 	d := p.disk
 	d.lastID++
 	now := d.now()
-	n := &inode{
+	born := inode{
 		id: d.lastID, number: d.takeNumber(uint64(p.opts.FirstInode)), attributes: attributes{mode, ownUID, ownGID},
 		born: now, edited: now, data: data,
 	}
-	d.live.add(n)
-	d.durable.add(n)
+	d.durable.add(born)
+	n := d.live.add(born)
 	d.addName(by, at, n)
 	return n
 }
@@ -203,10 +203,17 @@ func (d *Disk) takeNumber(first uint64) uint64 {
 }
 
 func (d *Disk) markNumber(number uint64) {
-	for uint64(len(d.numbers)) <= number/64 {
-		d.numbers = append(d.numbers, 0)
-	}
+	d.numbers = reaching(d.numbers, int(number/64))
 	d.numbers[number/64] |= 1 << (number % 64)
+}
+
+// reaching extends a slice with zeros, so that it has an element at index.
+func reaching[T any](items []T, index int) []T {
+	const spare = 16
+	if index < len(items) {
+		return items
+	}
+	return append(items, make([]T, index+spare-len(items))...)
 }
 
 // collect frees an inode if it has just lost its last name or handle.
@@ -214,7 +221,7 @@ func (d *Disk) collect(id identity) {
 	n := d.live.get(id)
 	switch {
 	case n.links > 0:
-	case d.opens[id] == 0:
+	case int(id) >= len(d.opens) || d.opens[id] == 0:
 		if d.numbers != nil {
 			d.numbers[n.number/64] &^= 1 << (n.number % 64)
 		}

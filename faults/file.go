@@ -86,7 +86,11 @@ func (f *File) Close() error {
 func (f *File) drop() {
 	p, d := f.process, f.process.disk
 	f.closed = true
-	i := slices.Index(p.files, f)
+	// The newest handle is the likeliest to be closed.
+	i := len(p.files) - 1
+	for p.files[i] != f {
+		i--
+	}
 	p.files = slices.Delete(p.files, i, i+1)
 	if d.locks[f.id] == f {
 		delete(d.locks, f.id)
@@ -97,7 +101,7 @@ func (f *File) drop() {
 // Stat returns a [*FileInfo].
 func (f *File) Stat() (info fs.FileInfo, err error) {
 	err = f.runPlain(OpStat, func(n *inode) syscall.Errno {
-		info = &FileInfo{name: path.Base(f.name), node: n, device: f.process.disk.device}
+		info = f.process.disk.describe(path.Base(f.name), n)
 		return 0
 	})
 	return info, pathError("stat", f.name, err)
@@ -168,7 +172,7 @@ func (f *File) Seek(offset int64, whence int) (int64, error) {
 func (f *File) Readdir(count int) ([]fs.FileInfo, error) {
 	d := f.process.disk
 	return list(f, count, true, func(name string, id identity) fs.FileInfo {
-		return &FileInfo{name: name, node: d.live.get(id), device: d.device}
+		return d.describe(name, d.live.get(id))
 	})
 }
 

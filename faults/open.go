@@ -58,15 +58,12 @@ func (p *FS) open(name string, flag int, find func(Call) (*inode, syscall.Errno)
 
 // hold keeps an inode in being, even without a name, until letGo.
 func (d *Disk) hold(id identity) {
-	if d.opens == nil {
-		d.opens = map[identity]int{}
-	}
+	d.opens = reaching(d.opens, int(id))
 	d.opens[id]++
 }
 
 func (d *Disk) letGo(id identity) {
 	if d.opens[id]--; d.opens[id] == 0 {
-		delete(d.opens, id)
 		d.collect(id)
 	}
 }

@@ -31,7 +31,7 @@ func (p *FS) LstatIfPossible(name string) (fs.FileInfo, bool, error) {
 
 func (p *FS) stat(op, name string, last follow) (info fs.FileInfo, err error) {
 	err = p.onInode(Call{Op: OpStat, Path: absolute(name)}, name, last, func(n *inode) syscall.Errno {
-		info = &FileInfo{name: path.Base(name), node: n, device: p.disk.device}
+		info = p.disk.describe(path.Base(name), n)
 		return 0
 	})
 	return info, pathError(op, name, err)
@@ -102,48 +102,55 @@ func (d *Disk) setEdited(n *inode, edited time.Time) {
 
 // FileInfo is the [fs.FileInfo] of a simulated file. It never changes.
 type FileInfo struct {
-	name   string
-	node   *inode
-	device uint64
+	name         string
+	id           identity
+	mode         fs.FileMode
+	born, edited time.Time
+	stat         syscall.Stat_t
+}
+
+func (d *Disk) describe(name string, n *inode) *FileInfo {
+	i := &FileInfo{name: name, id: n.id, mode: n.mode, born: n.born, edited: n.edited}
+	st := &i.stat
+	st.Ino, st.Size, st.Uid, st.Gid, st.Blksize = n.number, n.shownSize(), n.uid, n.gid, pageSize
+	st.Blocks = (st.Size + pageSize - 1) / pageSize * (pageSize / 512)
+	store(&st.Dev, d.device)
+	store(&st.Nlink, uint64(n.linkCount()))
+	store(&st.Mode, unixMode(n.mode))
+	storeTimes(st, n)
+	return i
 }
 
 // Name implements [fs.FileInfo].
 func (i *FileInfo) Name() string { return i.name }
 
 // Size implements [fs.FileInfo].
-func (i *FileInfo) Size() int64 {
-	if i.node.isDir() {
-		return pageSize
-	}
-	return i.node.data.size
-}
+func (i *FileInfo) Size() int64 { return i.stat.Size }
 
 // Mode implements [fs.FileInfo].
-func (i *FileInfo) Mode() fs.FileMode { return i.node.mode }
+func (i *FileInfo) Mode() fs.FileMode { return i.mode }
 
 // ModTime implements [fs.FileInfo].
-func (i *FileInfo) ModTime() time.Time { return i.node.edited }
+func (i *FileInfo) ModTime() time.Time { return i.edited }
 
 // IsDir implements [fs.FileInfo].
-func (i *FileInfo) IsDir() bool { return i.node.isDir() }
+func (i *FileInfo) IsDir() bool { return i.mode.IsDir() }
 
 // BirthTime returns when the inode was made.
-func (i *FileInfo) BirthTime() time.Time { return i.node.born }
+func (i *FileInfo) BirthTime() time.Time { return i.born }
 
 // Identity returns what [Disk.Identity] does, and works for a deleted file too.
-func (i *FileInfo) Identity() uint64 { return uint64(i.node.id) }
+func (i *FileInfo) Identity() uint64 { return uint64(i.id) }
 
 // Sys returns a [*syscall.Stat_t]. Its access and change times repeat the
 // modification time.
-func (i *FileInfo) Sys() any {
-	n := i.node
-	st := &syscall.Stat_t{Ino: n.number, Size: i.Size(), Uid: n.uid, Gid: n.gid, Blksize: pageSize}
-	st.Blocks = (st.Size + pageSize - 1) / pageSize * (pageSize / 512)
-	store(&st.Dev, i.device)
-	store(&st.Nlink, uint64(n.linkCount()))
-	store(&st.Mode, unixMode(n.mode))
-	storeTimes(st, n)
-	return st
+func (i *FileInfo) Sys() any { return &i.stat }
+
+func (n *inode) shownSize() int64 {
+	if n.isDir() {
+		return pageSize
+	}
+	return n.data.size
 }
 
 // linkCount counts "." and each ".." too, as stat does.

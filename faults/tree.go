@@ -15,7 +15,8 @@ type attributes struct {
 	uid, gid uint32
 }
 
-// An inode changes only through [tree.edit], which copies one that is shared.
+// An inode changes only through [tree.edit], which copies one that a fork shares. Any
+// other may change under whoever holds it, but for its id, its number and its kind.
 type inode struct {
 	id identity
 	// number is what stat shows. Unlike id, it is reused.
@@ -62,9 +63,6 @@ type tree struct {
 	// sum and used are totals over the inodes, kept up as they change.
 	sum  uint64
 	used int64
-	// shown is set if programs see the tree. They keep its inodes, in each
-	// [FileInfo], so it never changes one in place.
-	shown bool
 }
 
 func (t tree) fork() tree {
@@ -72,18 +70,14 @@ func (t tree) fork() tree {
 	return t
 }
 
-// forkShown returns a fork for programs to see.
-func (t tree) forkShown() tree {
-	t.shown = true
-	return t.fork()
-}
-
 func (t *tree) get(id identity) *inode { return t.inodes.get(id) }
 
-// add enters a new inode, which other trees may share.
-func (t *tree) add(n *inode) {
-	t.inodes.set(n.id, n)
-	t.count(n)
+// add enters a new inode.
+func (t *tree) add(n inode) *inode {
+	n.owner = t.inodes.owner
+	t.inodes.set(n.id, &n)
+	t.count(&n)
+	return &n
 }
 
 func (t *tree) remove(id identity) {
@@ -106,7 +100,7 @@ func (t *tree) discount(n *inode) {
 // digest goes between discount and count.
 func (t *tree) edit(id identity) *inode {
 	n := t.get(id)
-	if n.owner == t.inodes.owner && !t.shown {
+	if n.owner == t.inodes.owner {
 		return n
 	}
 	own := *n

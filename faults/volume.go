@@ -55,7 +55,7 @@ func (v *volume) nextStamp() stamp {
 // fork returns a volume that can be changed without disturbing v.
 func (v *volume) fork() volume {
 	next := *v
-	next.live, next.durable, next.dirty = v.live.forkShown(), v.durable.fork(), v.dirty.fork()
+	next.live, next.durable, next.dirty = v.live.fork(), v.durable.fork(), v.dirty.fork()
 	next.names, next.index = slices.Clip(v.names), nameIndex{}
 	return next
 }
@@ -63,7 +63,7 @@ func (v *volume) fork() volume {
 // rebooted returns v as it comes back from a power loss that left image.
 func (v *volume) rebooted(image tree) volume {
 	next := volume{settings: v.settings, counters: v.counters, freed: v.freed}
-	next.live, next.durable, next.dirty = image.forkShown(), image.fork(), next.dirty.fork()
+	next.live, next.durable, next.dirty = image.fork(), image.fork(), next.dirty.fork()
 	next.powerLosses++
 	return next
 }
