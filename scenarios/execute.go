@@ -216,7 +216,7 @@ type series []*attempt
 // the program did not come back from a kill, or a run of another round failed too.
 func (s series) proof() *attempt {
 	accusers := slices.DeleteFunc(slices.Clone(s), func(a *attempt) bool { return !a.accuses() })
-	if i := slices.IndexFunc(accusers, func(a *attempt) bool { return a.calm() || a.failsToRestart() }); i >= 0 {
+	if i := slices.IndexFunc(accusers, (*attempt).sure); i >= 0 {
 		return accusers[i]
 	}
 	if len(accusers) > 0 && accusers[0].round != accusers[len(accusers)-1].round {

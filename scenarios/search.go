@@ -103,41 +103,48 @@ func damages(j spec.Judgement) bool {
 	})
 }
 
-// severity orders runs by gravity, then by whether they prove it, then by damage.
+// sure reports whether no stall of the machine can explain what went wrong.
+func (a *attempt) sure() bool { return a.calm() || a.failsToRestart() }
+
+// severity orders runs by gravity, then by whether they count, then by damage, and
+// then by whether a stall could explain it.
 func (a *attempt) severity() int {
-	if len(a.judgement.Breaks) == 0 {
+	severity := gravity(a.judgement)
+	if severity == harmless {
 		return 0
 	}
-	severity := 4 * gravity(a.judgement)
-	if a.counts() {
-		severity += 2
-	}
-	if damages(a.judgement) {
-		severity++
+	for _, worse := range []bool{a.counts(), damages(a.judgement), a.sure()} {
+		if severity *= 2; worse {
+			severity++
+		}
 	}
 	return severity
 }
 
 // settled reports whether no further run could change the verdict, or tell much more.
 func (s *search) settled() bool {
-	return s.worst.accuses() || !s.Subject.Claims.PowerLoss && s.worst.counts() && damages(s.worst.judgement)
+	a := s.worst
+	return a.counts() && a.sure() && (a.accuses() || !s.Subject.Claims.PowerLoss && damages(a.judgement))
 }
 
 // blame looks for a run that goes as wrong with less lost, so that what the report
 // lists is what did the harm.
 func (s *search) blame(ctx context.Context) error {
-	const rounds, tries = 2, 6
+	if !s.worst.counts() || len(s.worst.judgement.Breaks) == 0 {
+		return nil
+	}
+	rounds, tries := 2, 2*runsAtOnce
+	if !s.worst.accuses() && !damages(s.worst.judgement) {
+		rounds, tries = 1, runsAtOnce/2
+	}
 	for range rounds {
-		if !s.worst.counts() || !s.worst.accuses() && !damages(s.worst.judgement) {
-			return nil
-		}
 		before := s.worst
 		attempts, err := s.play(ctx, before.run.Machine.Milder(tries))
 		if err != nil {
 			return err
 		}
 		for _, a := range attempts {
-			if a.counts() && breaksAll(a.judgement, before.judgement) && a.run.Machine.Harm() < s.worst.run.Machine.Harm() {
+			if a.severity() >= before.severity() && breaksAll(a.judgement, gravest(before.judgement)) && a.run.Machine.Harm() < s.worst.run.Machine.Harm() {
 				s.worst = a
 			}
 		}
@@ -147,6 +154,15 @@ func (s *search) blame(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// gravest leaves out the breaks that only come along with a worse one.
+func gravest(j spec.Judgement) spec.Judgement {
+	worst := gravity(j)
+	j.Breaks = slices.DeleteFunc(slices.Clone(j.Breaks), func(b spec.Break) bool {
+		return gravity(spec.Judgement{Breaks: []spec.Break{b}}) < worst
+	})
+	return j
 }
 
 func (s *search) String() string {

@@ -166,14 +166,14 @@ func (m *Machine) Strike(kill func()) (script.Crash, error) {
 	incident, disarmed := m.due, m.disarmed
 	m.disarmed = true
 	m.mu.Unlock()
-	var err error
-	if incident != nil && incident.Crash == script.PowerLoss {
-		err = m.PowerLoss(kill, func(*faults.Crash) *faults.Disk {
+	// The kill comes first even at a power loss. It hands the disk what the program had
+	// stored in mapped files, as unsynced writes that the cut may keep, tear or drop.
+	err := m.Kill(kill)
+	if err == nil && incident != nil && incident.Crash == script.PowerLoss {
+		err = m.PowerLoss(func() {}, func(*faults.Crash) *faults.Disk {
 			m.cutPower(incident)
 			return m.disk
 		})
-	} else {
-		err = m.Kill(kill)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

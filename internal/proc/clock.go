@@ -8,6 +8,8 @@ type scheduling struct {
 	ran, queued time.Duration
 	// wanting: it is runnable, or waits for the disk.
 	wanting bool
+	// served: it waits for the mount to answer a call.
+	served bool
 }
 
 // A fairClock counts only the time that a program could use. It stands still while
@@ -34,8 +36,9 @@ func (c *fairClock) tick(at time.Time, threads map[string]scheduling) {
 	lost := max(0, elapsed-clockTick*3/2)
 	for id, is := range threads {
 		was := c.threads[id]
-		if is.wanting && was.wanting && is.ran == was.ran {
-			// The kernel adds up a wait only once it is over.
+		// The kernel adds up a wait only once it is over, and those for the mount not at
+		// all. A tick that meets one of those stands for all that fall between ticks.
+		if is.served || is.wanting && was.wanting && is.ran == was.ran {
 			lost = elapsed
 		}
 		lost = max(lost, is.queued-was.queued)

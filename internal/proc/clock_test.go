@@ -20,6 +20,9 @@ func TestFairClock(t *testing.T) {
 		"sharing a core": {100 * ms, func(n time.Duration) scheduling {
 			return scheduling{ran: n * 60 * ms, queued: n * 40 * ms, wanting: true}
 		}, 600 * ms, 0},
+		"often on the mount": {100 * ms, func(n time.Duration) scheduling {
+			return scheduling{ran: n * ms, served: n%2 == 1}
+		}, 500 * ms, 100 * ms},
 		"never scheduled":  {100 * ms, func(time.Duration) scheduling { return scheduling{ran: ms, wanting: true} }, 0, 1000 * ms},
 		"the harness late": {2150 * ms, func(time.Duration) scheduling { return scheduling{} }, 1500 * ms, 20_000 * ms},
 	} {

@@ -164,7 +164,7 @@ func (f family) schedule(mounted bool) map[string]scheduling {
 	all := map[string]scheduling{}
 	for _, thread := range f.threads() {
 		state, _ := status(thread)
-		s := scheduling{wanting: state == 'R' || state == 'D' || mounted && waitsForTheMount(thread)}
+		s := scheduling{wanting: state == 'R' || state == 'D', served: mounted && waitsForTheMount(thread)}
 		if n := numbers(thread + "/schedstat"); len(n) >= 2 {
 			s.ran, s.queued = time.Duration(n[0]), time.Duration(n[1])
 		}

@@ -8,7 +8,8 @@ command: [otelcol-contrib, "--config=file:{{.Config}}", --feature-gates=stanza.s
 config_name: otelcol.yaml
 config: |
   extensions:
-    file_storage: {directory: {{quote .State}}}
+    # Without fsync, a power loss can leave its databases unreadable.
+    file_storage: {directory: {{quote .State}}{{if not .Bench}}, fsync: true{{end}}}
   receivers:
     file_log:
       include: [{{quote .Glob}}]
