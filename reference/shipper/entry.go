@@ -38,24 +38,30 @@ type draft struct {
 	buffer  []byte
 	starts  []int
 	entries [][]byte
+	// runs has what each records entry was made from, in memory that is its source's.
+	runs [][]Run
 	// stored is set once the entries are durable, from the offset first on.
 	stored bool
 	first  uint64
 }
 
-// holds returns the log's entry at an offset, if that is one of these.
-func (d *draft) holds(offset uint64) (entry []byte, ok bool) {
+// holds returns the log's entry at an offset and its runs, if it is one of these.
+func (d *draft) holds(offset uint64) (entry []byte, runs []Run, ok bool) {
 	if !d.stored || offset < d.first || offset-d.first >= uint64(len(d.entries)) {
-		return nil, false
+		return nil, nil, false
 	}
-	return d.entries[offset-d.first], true
+	return d.entries[offset-d.first], d.runs[offset-d.first], true
 }
 
-func (d *draft) reset()      { d.buffer, d.starts, d.stored = d.buffer[:0], d.starts[:0], false }
+func (d *draft) reset() {
+	clear(d.runs)
+	d.buffer, d.starts, d.runs, d.stored = d.buffer[:0], d.starts[:0], d.runs[:0], false
+}
+
 func (d *draft) empty() bool { return len(d.starts) == 0 }
 
 func (d *draft) begin(kind entryKind) {
-	d.starts = append(d.starts, len(d.buffer))
+	d.starts, d.runs = append(d.starts, len(d.buffer)), append(d.runs, nil)
 	d.buffer = append(d.buffer, entryVersion, byte(kind))
 }
 
@@ -105,6 +111,7 @@ func (d *draft) addBatch(source string, sequence uint64, batch Batch) uint64 {
 	count := uint64(countRecords(batch.Runs))
 	if count > 0 {
 		d.begin(recordsEntry)
+		d.runs[len(d.runs)-1] = batch.Runs
 		d.number(sequence)
 		d.number(count)
 		d.length(len(batch.Runs))
@@ -164,10 +171,8 @@ func openEntry(entry []byte) (entryKind, fields, error) {
 	case entry[0] != entryVersion:
 		return 0, fields{}, fmt.Errorf("it has version %d, but this release reads only version %d", entry[0], entryVersion)
 	}
-	return kindOf(entry), fields{rest: entry[2:]}, nil
+	return entryKind(entry[1]), fields{rest: entry[2:]}, nil
 }
-
-func kindOf(entry []byte) entryKind { return entryKind(entry[1]) }
 
 func (f *fields) close() error {
 	if f.flawed || len(f.rest) > 0 {

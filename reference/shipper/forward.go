@@ -28,39 +28,52 @@ type forwarder struct {
 	log    *wal.Log
 	reader *wal.Reader
 
-	runs    []Run
-	records []Record
-	// Records point into bodies or, if borrowed is set, some into the last commit.
+	// runs point into records and bodies but for the last few, which are borrowed
+	// from the sources' batches.
+	runs     []Run
+	borrowed int
+	records  []Record
 	bodies   []byte
-	borrowed bool
 }
+
+func (f *forwarder) count() int { return int(f.loaded.sequence - f.acked.sequence) }
 
 // load gathers the next delivery, out of the entries that the ledger has seen. While
 // the sink keeps up they are all in the last commit, and the log is never read.
 func (f *forwarder) load(s *store, committed *draft) error {
 	for !f.offered && f.loaded.offset < s.head.offset {
-		full := f.loaded.volume-f.acked.volume >= deliveryBytes || len(f.records) >= deliveryRecords
-		entry, held := committed.holds(f.loaded.offset)
-		var err error
-		switch {
+		full := f.loaded.volume-f.acked.volume >= deliveryBytes || f.count() >= deliveryRecords
+		entry, runs, held := committed.holds(f.loaded.offset)
 		// Entries with no records go with a full delivery, or the next would start in the log.
-		case full && (!held || kindOf(entry) == recordsEntry):
+		if full && (!held || runs != nil) {
 			return nil
-		case held:
-			f.release()
-			f.borrowed = true
-		default:
-			if entry, err = f.read(s.log); err != nil {
-				return err
-			}
 		}
-		if err := f.add(entry, held); err != nil {
+		if held {
+			f.borrow(entry, runs)
+			continue
+		}
+		entry, err := f.read(s.log)
+		if err != nil {
+			return err
+		}
+		if err := f.add(entry); err != nil {
 			// The reader has moved on, and the entry must not be skipped.
 			f.release()
 			return badEntry(f.loaded.offset, err)
 		}
 	}
 	return nil
+}
+
+func (f *forwarder) borrow(entry []byte, runs []Run) {
+	// The reader is left behind.
+	f.release()
+	for _, run := range runs {
+		if len(run.Records) > 0 {
+			f.runs, f.borrowed = append(f.runs, run), f.borrowed+1
+		}
+	}
+	f.loaded.pass(entry, uint64(countRecords(runs)))
 }
 
 func (f *forwarder) read(log *wal.Log) ([]byte, error) {
@@ -79,7 +92,7 @@ func (f *forwarder) read(log *wal.Log) ([]byte, error) {
 	return entry, nil
 }
 
-func (f *forwarder) add(entry []byte, borrowed bool) error {
+func (f *forwarder) add(entry []byte) error {
 	kind, fields, err := openEntry(entry)
 	if err != nil {
 		return err
@@ -89,10 +102,8 @@ func (f *forwarder) add(entry []byte, borrowed bool) error {
 		return nil
 	}
 	start := len(f.bodies)
-	if !borrowed {
-		// The reader will reuse the entry's memory.
-		fields.rest = f.keep(fields.rest)
-	}
+	// The reader will reuse the entry's memory.
+	fields.rest = f.keep(fields.rest)
 
 	sequence, count := fields.number(), fields.number()
 	runs, records := f.runs, f.records
@@ -120,22 +131,20 @@ func (f *forwarder) keep(data []byte) []byte {
 	return slices.Clip(f.bodies[start:])
 }
 
-// detach lets a refused delivery outlive the commit that it came from.
+// detach lets a refused delivery outlive the batches that it came from.
 func (f *forwarder) detach() {
-	if !f.borrowed {
-		return
-	}
-	f.borrowed = false
-	for _, run := range f.runs {
-		for i := range run.Records {
-			run.Records[i].Body = f.keep(run.Records[i].Body)
+	for ; f.borrowed > 0; f.borrowed-- {
+		run, start := &f.runs[len(f.runs)-f.borrowed], len(f.records)
+		for _, record := range run.Records {
+			f.records = append(f.records, Record{Body: f.keep(record.Body), Offset: record.Offset})
 		}
+		run.Headers, run.Records = slices.Clone(run.Headers), slices.Clip(f.records[start:])
 	}
 }
 
 // deliver offers what has been loaded, and returns how many records the sink took.
 func (f *forwarder) deliver(ctx context.Context, stream string) (int, error) {
-	count := len(f.records)
+	count := f.count()
 	if count > 0 {
 		f.offered = true
 		if err := f.sink.Deliver(ctx, Delivery{Stream: stream, Sequence: f.acked.sequence, Runs: f.runs}); err != nil {
@@ -143,7 +152,8 @@ func (f *forwarder) deliver(ctx context.Context, stream string) (int, error) {
 			return 0, fmt.Errorf("deliver records %d to %d: %w", f.acked.sequence, f.loaded.sequence-1, err)
 		}
 	}
-	f.acked, f.offered, f.borrowed = f.loaded, false, false
+	f.acked, f.offered, f.borrowed = f.loaded, false, 0
+	clear(f.runs)
 	f.runs, f.records, f.bodies = f.runs[:0], f.records[:0], f.bodies[:0]
 	return count, nil
 }

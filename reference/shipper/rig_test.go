@@ -27,6 +27,8 @@ type counter struct {
 	committed       int
 	err             error
 	closed          bool
+	// last is spoilt when the next is read, as the memory of a real source is.
+	last shipper.Run
 }
 
 func line(source string, n int) string {
@@ -50,6 +52,10 @@ func (c *counter) Resume(marks map[string][]byte) error {
 }
 
 func (c *counter) Next() (shipper.Batch, bool, error) {
+	for _, record := range c.last.Records {
+		clear(record.Body)
+	}
+	clear(c.last.Records)
 	if c.err != nil || c.position == c.lines {
 		return shipper.Batch{}, false, c.err
 	}
@@ -57,6 +63,7 @@ func (c *counter) Next() (shipper.Batch, bool, error) {
 	for ; len(run.Records) < 2 && c.position < c.lines; c.position++ {
 		run.Records = append(run.Records, shipper.Record{Body: []byte(line(c.name, c.position))})
 	}
+	c.last = run
 	mark := shipper.Mark{Key: "position", Value: []byte(strconv.Itoa(c.position))}
 	return shipper.Batch{Runs: []shipper.Run{run}, Marks: []shipper.Mark{mark}}, c.position < c.lines, nil
 }

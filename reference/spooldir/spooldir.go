@@ -103,7 +103,7 @@ func (s *Source) Resume(marks map[string][]byte) error {
 }
 
 // Next reads one batch, which may span files. The batch is valid until the next
-// call, and is to be stored even if there is an error.
+// Next, Resume or Close, and is to be stored even if there is an error.
 func (s *Source) Next() (batch feed.Batch, more bool, err error) {
 	s.lines.Reset()
 	s.batch, s.records = feed.Batch{Runs: s.batch.Runs[:0], Marks: s.batch.Marks[:0]}, 0

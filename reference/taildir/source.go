@@ -118,10 +118,10 @@ func (s *Source) configure(options Options) (err error) {
 // Name returns [Options.Name].
 func (s *Source) Name() string { return s.options.Name }
 
-// Next does a bounded amount of reading. The batch is valid until the next call,
-// and is to be stored even when the error is not nil: a file in trouble is tried
-// again later and holds back no other. more is true when calling again at once,
-// after Commit, would make progress.
+// Next does a bounded amount of reading. The batch is valid until the next Next,
+// Resume or Close, and is to be stored even when the error is not nil: a file in
+// trouble is tried again later and holds back no other. more is true when calling
+// again at once, after Commit, would make progress.
 func (s *Source) Next() (batch Batch, more bool, err error) {
 	s.tick()
 	s.batches++

@@ -50,9 +50,9 @@ type Source interface {
 	// before the first Next, and again whenever a batch could not be stored.
 	Resume(marks map[string][]byte) error
 	// Next does a bounded amount of reading. The batch is valid until the next
-	// call, and is to be stored even when the error is not nil: trouble with one
-	// file must not hold back the others. more is true when calling again at
-	// once would make progress.
+	// Next, Resume or Close, and is to be stored even when the error is not nil:
+	// trouble with one file must not hold back the others. more is true when
+	// calling again at once would make progress.
 	Next() (batch Batch, more bool, err error)
 	// Commit says that every batch so far is durable.
 	Commit() error
