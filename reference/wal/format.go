@@ -63,6 +63,7 @@ const (
 	segmentHeaderSize  = 32
 	frameHeaderSize    = 32
 	chainedHeaderBytes = 24
+	checkedBytes       = 36
 	saltSize           = 8
 	segmentSuffix      = ".wal"
 	baseDigits         = 20
@@ -120,6 +121,19 @@ func (h frameHeader) count() uint64  { return uint64(order.Uint32(h[4:])) }
 func (h frameHeader) synced() int64  { return int64(order.Uint64(h[8:])) }
 func (h frameHeader) written() int64 { return int64(order.Uint64(h[16:])) }
 func (h frameHeader) chain() uint32  { return order.Uint32(h[24:]) }
+func (h frameHeader) check() uint32  { return order.Uint32(h[28:]) }
+
+// fits reports whether h could have been written at position.
+func (h frameHeader) fits(position int64) bool {
+	return h.synced() >= segmentHeaderSize && h.synced() <= position
+}
+
+// placeIn lays out the bytes that the header's check covers, with fold XORed into the first four.
+func (h frameHeader) placeIn(checked *[checkedBytes]byte, position int64, fold uint32) {
+	*(*[28]byte)(checked[:]) = [28]byte(h)
+	order.PutUint32(checked[:], order.Uint32(h)^fold)
+	order.PutUint64(checked[28:], uint64(position))
+}
 
 // A place is a boundary between frames, with all that is needed to write or
 // verify the frame that comes next.
@@ -130,7 +144,7 @@ type place struct {
 	// written is the time of the frame before this place.
 	written int64
 	// scratch is here because a slice passed to crc32 escapes to the heap.
-	scratch [36]byte
+	scratch [checkedBytes]byte
 }
 
 func firstPlace(segmentHeader []byte) place {
@@ -142,8 +156,7 @@ func firstPlace(segmentHeader []byte) place {
 }
 
 func (p *place) headerCheck(h frameHeader) uint32 {
-	*(*[28]byte)(p.scratch[:]) = [28]byte(h)
-	order.PutUint64(p.scratch[28:], uint64(p.position))
+	h.placeIn(&p.scratch, p.position, 0)
 	return crc32.Update(p.seed, castagnoli, p.scratch[:])
 }
 
@@ -153,7 +166,7 @@ func (p *place) chainOf(frame []byte) uint32 {
 
 // accepts reports whether h was written at this position of this segment.
 func (p *place) accepts(h frameHeader) bool {
-	return h.synced() >= segmentHeaderSize && h.synced() <= p.position && order.Uint32(h[28:]) == p.headerCheck(h)
+	return h.fits(p.position) && h.check() == p.headerCheck(h)
 }
 
 func (p *place) pass(h frameHeader) {
