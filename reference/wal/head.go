@@ -11,26 +11,27 @@ package wal
 
 import (
 	"fmt"
-	"hash/crc32"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/internal/durable"
 )
 
 const headPrefix = "head-"
 
 func headName(base uint64) string {
-	name := fmt.Appendf(nil, headPrefix+"%d-", base)
-	return string(fmt.Appendf(name, "%08x", crc32.Checksum(name, castagnoli)))
+	return checkedName(strconv.AppendUint(append(make([]byte, 0, 40), headPrefix...), base, 10))
 }
 
 func parseHeadName(name string) (base uint64, ok bool) {
 	if !strings.HasPrefix(name, headPrefix) {
 		return 0, false
 	}
-	_, err := fmt.Sscanf(name, headPrefix+"%d-", &base)
-	return base, err == nil && headName(base) == name
+	_, ok = durable.CutNumbers(name[len(headPrefix):], &base)
+	return base, ok && headName(base) == name
 }
 
 // plantHead leaves the directory unsynced. A log must open on a full disk, so if

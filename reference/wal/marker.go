@@ -17,11 +17,14 @@ package wal
 // in a closing frame. Any write since the close, torn or not, changes the size.
 
 import (
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"hash/crc32"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/afero"
@@ -29,10 +32,7 @@ import (
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
 )
 
-const (
-	markerPrefix = "tail-"
-	markerFields = markerPrefix + "%d-%d-%d-%d-"
-)
+const markerPrefix = "tail-"
 
 type marker struct {
 	base, next     uint64
@@ -40,16 +40,30 @@ type marker struct {
 }
 
 func (m marker) name() string {
-	name := fmt.Appendf(nil, markerFields, m.base, m.next, m.size, m.modified)
-	return string(fmt.Appendf(name, "%08x", crc32.Checksum(name, castagnoli)))
+	name := strconv.AppendUint(append(make([]byte, 0, 64), markerPrefix...), m.base, 10)
+	name = strconv.AppendUint(append(name, '-'), m.next, 10)
+	name = strconv.AppendInt(append(name, '-'), m.size, 10)
+	return checkedName(strconv.AppendInt(append(name, '-'), m.modified, 10))
+}
+
+// checkedName ends a name with a dash and its CHECK.
+func checkedName(name []byte) string {
+	var check [4]byte
+	name = append(name, '-')
+	binary.BigEndian.PutUint32(check[:], crc32.Checksum(name, castagnoli))
+	return string(hex.AppendEncode(name, check[:]))
 }
 
 func parseMarkerName(name string) (m marker, ok bool) {
 	if !strings.HasPrefix(name, markerPrefix) {
 		return marker{}, false
 	}
-	_, err := fmt.Sscanf(name, markerFields, &m.base, &m.next, &m.size, &m.modified)
-	return m, err == nil && m.name() == name
+	var size uint64
+	rest, ok := durable.CutNumbers(name[len(markerPrefix):], &m.base, &m.next, &size)
+	// MTIME may be negative. One that is no number does not give the same name again.
+	m.size = int64(size)
+	m.modified, _ = strconv.ParseInt(rest[:max(0, strings.LastIndexByte(rest, '-'))], 10, 64)
+	return m, ok && m.name() == name
 }
 
 // describes reports whether the file looks as it did when the log was closed.

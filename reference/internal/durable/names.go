@@ -4,9 +4,25 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/afero"
 )
+
+// CutNumbers reads decimal numbers with a dash after each, or after all but the last,
+// from a name. The caller checks the rest by making the name again.
+func CutNumbers(text string, into ...*uint64) (rest string, ok bool) {
+	for _, number := range into {
+		var digits string
+		var err error
+		digits, text, _ = strings.Cut(text, "-")
+		if *number, err = strconv.ParseUint(digits, 10, 64); err != nil {
+			return "", false
+		}
+	}
+	return text, true
+}
 
 // Names lists dir in sorted order, so that what is done to the entries does not
 // depend on the filesystem's whim.
