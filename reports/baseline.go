@@ -94,7 +94,7 @@ func (b *Baseline) add(line string) error {
 	case len(words) == 0:
 		b.tail = append(b.tail, comment)
 		return nil
-	case slices.Contains([]string{"<<<<<<<", "=======", ">>>>>>>"}, words[0]):
+	case strings.HasPrefix(line, "<<<<<<<"), strings.HasPrefix(line, "======="), strings.HasPrefix(line, ">>>>>>>"):
 		return errors.New("a merge conflict is left here")
 	case b.head == nil && strings.Join(words, " ") == baselineFormat:
 		b.head, b.tail = append(b.tail, strings.TrimSpace(baselineFormat+" "+comment)), nil

@@ -26,7 +26,9 @@ var porcupineFrame = sync.OnceValue(func() frame {
 	_ = porcupine.Visualize(unused, porcupine.LinearizationInfo{}, &empty) // It only writes to memory.
 	head, script, _ := strings.Cut(empty.String(), "<script>")
 	script, _, _ = strings.Cut(script, dataMark)
-	script += `render(JSON.parse(document.getElementById("data").textContent))`
+	// It measures its text, which has no size until the frame has been laid out.
+	script += `const draw = () => document.querySelector("text").getBBox().width
+		? render(JSON.parse(document.getElementById("data").textContent)) : setTimeout(draw, 50); draw()`
 	return frame{head + `<script id="data" type="application/json">`, "</script><script>" + script + "</script>", script}
 })
 

@@ -107,6 +107,8 @@ type standing struct {
 	verdict spec.Verdict
 	// gaps are printable reasons why the results are not all that was asked for.
 	gaps []string
+	// failed counts the results and figures that did.
+	failed int
 }
 
 // weigh takes missing shards for a gap unless the document is a shard's own.
@@ -128,7 +130,7 @@ func weigh(document spec.Results, ownShard bool) standing {
 	if exercised == 0 {
 		gaps = append(gaps, "nothing was exercised")
 	}
-	s := standing{spec.Pass, printable(gaps)}
+	s := standing{spec.Pass, printable(gaps), t.Of[spec.Fail]}
 	if failures > 0 {
 		s.verdict = spec.Fail
 	} else if len(gaps) > 0 || t.Of[spec.Inconclusive] > 0 {
@@ -166,8 +168,10 @@ func missingShards(parts []spec.Part) (gaps []string) {
 
 func (s standing) headline() string {
 	switch {
+	case s.failed > 0:
+		return plural(s.failed, "case") + " failed"
 	case s.verdict == spec.Fail:
-		return "Something failed"
+		return "A generated scenario failed"
 	case len(s.gaps) > 0:
 		return "The results are incomplete"
 	case s.verdict == spec.Inconclusive:

@@ -55,7 +55,7 @@ func (t *trial) decide(j spec.Judgement, run *script.Run, reason string, pins sc
 	}
 	t.Transcript, t.View = transcript(t.Scenario.script, run), j.View()
 	if len(j.Breaks) > 0 {
-		t.pin(run, pins)
+		t.pin(j, run, pins)
 	}
 	if t.Subject.Program == nil && t.Verdict != spec.Pass && t.Verdict != spec.Unsupported {
 		t.Evidence = t.simulatedEvidence(run)
@@ -63,9 +63,11 @@ func (t *trial) decide(j spec.Judgement, run *script.Run, reason string, pins sc
 }
 
 // pin finds the records behind a run's breaks, and saves the run for a replay.
-func (t *trial) pin(run *script.Run, pins script.Replay) {
+func (t *trial) pin(j spec.Judgement, run *script.Run, pins script.Replay) {
 	s := t.Scenario.script
-	if !s.IsStore() {
+	if s.IsStore() {
+		t.findings = j.Findings()
+	} else {
 		t.Damage, t.findings = spec.Examine(run.History, s.Claims(t.Subject.Claims))
 	}
 	pins.Scenario, pins.Subject, pins.Broke, pins.DropsSteps = t.Result.Scenario, t.Result.Subject, t.Broken, s.DropsSteps

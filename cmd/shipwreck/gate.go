@@ -29,6 +29,7 @@ turned inconclusive or unsupported, and a known failure that now passes. It is 3
 nothing of that is seen, but the results are incomplete or a new case is inconclusive.`,
 		Example: `  shipwreck gate --baseline shipwreck.baseline --update out
   shipwreck gate --baseline shipwreck.baseline out`,
+		ValidArgsFunction: directories,
 		RunE: func(_ *cobra.Command, dirs []string) error {
 			if len(dirs) == 0 || f.baseline == "" {
 				return errors.New("gate takes --baseline FILE, and the folder that `run --out` has written")

@@ -86,6 +86,7 @@ Exit status: 0 nothing failed; 1 something failed; 2 bad usage or input;
 	for _, newCommand := range moreCommands {
 		root.AddCommand(newCommand())
 	}
+	addCompletion(root)
 	return root
 }
 

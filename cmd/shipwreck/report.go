@@ -21,6 +21,7 @@ The exit status is what one run with these results would have had. A shard that 
 missing or cut short makes it 3, unless something failed.`,
 		Example: `  shipwreck report shards/* --out out
   shipwreck report out --out out`,
+		ValidArgsFunction: directories,
 		RunE: func(_ *cobra.Command, dirs []string) error {
 			if len(dirs) == 0 || out == "" {
 				return errors.New("report takes one or more folders that --out has written, and an --out of its own")

@@ -215,12 +215,15 @@ func TestNothingOutlivesAnInterruptedRun(t *testing.T) {
 					_, alive := r.processes()
 					return alive == 0 && len(r.leftovers()) == 0
 				}, time.Minute, 50*time.Millisecond)
+				assert.Contains(t, string(r.read("results.json")), `"cut_short": "it was killed`)
 				return
 			}
 			results := r.finish(exitInconclusive)
 			require.Len(t, results, 1)
 			assert.Equal(t, spec.Pass, results[0].Verdict)
 			assert.Contains(t, r.output.String(), "interrupted after 1 of 2 cases")
+			assert.Contains(t, string(r.read("results.json")), `"cut_short": "interrupted after 1 of 2 cases"`)
+			assert.Contains(t, string(r.read("report.html")), "The results are incomplete")
 		}
 	}
 	sideBySide(t, tests)

@@ -112,15 +112,3 @@ func writeAtomically(path string, data []byte) error {
 	}
 	return nil
 }
-
-// prepareOut finds an unusable directory before the run, and not after it.
-func prepareOut(dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return fmt.Errorf("--out: %w", err)
-	}
-	trial, err := os.CreateTemp(dir, ".draft-")
-	if err != nil {
-		return fmt.Errorf("--out: %w", err)
-	}
-	return errors.Join(trial.Close(), os.Remove(trial.Name()))
-}

@@ -114,7 +114,7 @@ function breakView(b) {
     "div",
     { class: `break ${b.claimed ? "fail" : "limit"}` },
     h("p", {}, h("strong", {}, b.clause), " ", aside(b.claimed ? "is claimed, and broke" : "is not claimed, and broke", b.runs && " " + b.runs)),
-    Object.hasOwn(meanings, b.clause) && h("p", { class: "aside" }, "It holds when: ", meanings[b.clause]),
+    Object.hasOwn(meanings, b.clause) && h("p", { class: "aside" }, "The promise: ", meanings[b.clause]),
     h("p", {}, h("code", {}, b.detail)),
     b.cited && h("p", {}, "Its documentation says so: ", b.cited),
   );
@@ -174,8 +174,10 @@ function lanesView(marks, choose) {
 }
 
 function timelineView(marks) {
+  // A simulated store's clock may never move.
+  const time = (mark) => marks.at(-1).at > 0 && h("td", { class: "number aside" }, `${mark.at.toFixed(3)} s`);
   const rows = marks.map((mark) =>
-    h("tr", { class: mark.shape }, h("td", { class: "number aside" }, `${mark.at.toFixed(3)} s`), h("td", {}, sign(mark.shape)), h("td", {}, h("code", {}, mark.text))),
+    h("tr", { class: mark.shape }, time(mark), h("td", {}, sign(mark.shape)), h("td", {}, h("code", {}, mark.text))),
   );
   const choose = (chosen) => {
     rows.forEach((row, i) => row.classList.toggle("chosen", i === chosen));
@@ -249,6 +251,7 @@ function choose(cell) {
 function followAddress() {
   const wanted = new URLSearchParams(location.hash.slice(1));
   show(cells.find((cell) => cell.subject === wanted.get("subject") && cell.scenario === wanted.get("scenario")) ?? null);
+  buttonOf(current)?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 byId("theme").hidden = false;

@@ -45,6 +45,30 @@ type Evidence struct {
 	Files []string `json:"files"`
 }
 
+// Findings are the records that a log, a broker or a set of queues lost, repeated or made
+// up: a hundred at most of each fate, in the order of their bytes. [Examine] gives a shipper's.
+func (j Judgement) Findings() (found []Finding) {
+	if j.wrong == nil {
+		return nil
+	}
+	fates := map[*examples]Fate{&j.wrong.lost: FateLost, &j.wrong.repeated: FateRepeated, &j.wrong.twice: FateRepeated, &j.wrong.corrupt: FateMangled}
+	records := map[Fate][]string{}
+	for wrong := range j.wrong.seen {
+		records[fates[wrong.list]] = append(records[fates[wrong.list]], wrong.record)
+	}
+	for _, fate := range []Fate{FateLost, FateRepeated, FateMangled} {
+		slices.Sort(records[fate])
+		for _, record := range records[fate][:min(len(records[fate]), findingsPerFate)] {
+			if shown := Visible(record, findingBytes); fate == FateMangled {
+				found = append(found, Finding{Fate: fate, Arrived: []string{shown}})
+			} else {
+				found = append(found, Finding{Fate: fate, Written: shown})
+			}
+		}
+	}
+	return found
+}
+
 // Visible shows bytes with Go's escapes for all that is not printable. Of more than
 // most, it shows both ends and, between them, how many it leaves out.
 func Visible[T string | []byte](data T, most int) string {
