@@ -54,10 +54,12 @@ func NewRig(program *subject.Program, dir string, setup spec.Setup, files []stri
 		r.sink, err = sink.Open(program.Sink, sink.Options{
 			File: f.SinkFile, Field: program.SinkField, Lend: take,
 			Record: func(e spec.Event) bool {
-				if e.Kind == spec.Delivered {
+				switch e.Kind {
+				case spec.Delivered:
 					take(slices.Values([][]byte{e.Data}))
-				} else if e.Kind == spec.AckLost {
+				case spec.AckLost:
 					r.ackLost.Store(true)
+				default:
 				}
 				return true
 			},

@@ -106,8 +106,11 @@ func (y *yard) bareSink() measure.Contender {
 			return nil, err
 		}
 		end := tally.standing()
-		if end.flaw != nil || end.owed > 0 {
-			return nil, fmt.Errorf("%w: %d lines are missing (%v)", measure.ErrWrong, end.owed, end.flaw)
+		switch {
+		case end.flaw != nil:
+			return nil, fmt.Errorf("%w: %w", measure.ErrWrong, end.flaw)
+		case end.owed > 0:
+			return nil, fmt.Errorf("%w: %d lines are missing", measure.ErrWrong, end.owed)
 		}
 		return y.speed(end.latest.Sub(began)), nil
 	}}
