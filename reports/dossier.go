@@ -52,7 +52,7 @@ func dossiers(results []spec.Result, from folder) (lines []byte, numbers []int, 
 			}
 			// Only the cases of a failed control may share evidence; any other is checked.
 			if known[files] == 0 || !r.ControlFailed {
-				d := outline(r)
+				d := outline(r, from)
 				if len(lines) < allDossiersBytes {
 					d.fill(r, from)
 				} else {
@@ -70,14 +70,15 @@ func dossiers(results []spec.Result, from folder) (lines []byte, numbers []int, 
 }
 
 // outline is the part of a dossier that needs no file to be read.
-func outline(r spec.Result) *dossier {
+func outline(r spec.Result, from folder) *dossier {
 	d := &dossier{}
-	if r.Replay != "" {
-		d.Replay = replayCommand(r.Replay)
-	}
 	for _, name := range []string{r.Replay, r.ViewFile, r.EvidenceDir} {
-		if name != "" {
-			d.Links = append(d.Links, [2]string{clipped(name), linkTo(name)})
+		// A browser or a shell would follow a link that leads out of the folder.
+		if _, err := from.Stat(name); err != nil {
+			continue
+		}
+		if d.Links = append(d.Links, [2]string{clipped(name), linkTo(name)}); name == r.Replay {
+			d.Replay = replayCommand(name)
 		}
 	}
 	return d

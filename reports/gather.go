@@ -40,14 +40,26 @@ func (s *Saved) Save(dir string) (unread []string, err error) {
 			a.reserve(r)
 		}
 	}
+	copied := map[[2]string]string{}
 	for i := range merged.Results {
 		r := &merged.Results[i]
-		if from := s.folders[nameOf(*r)]; !inPlace[from] && r.Replay+r.ViewFile+r.EvidenceDir != "" {
-			files, err := gather(from, *r)
-			if a.Keep(r, files); err != nil {
-				unread = append(unread, fmt.Sprintf("%s for %s, in %s: %v", r.Scenario, r.Subject, from, err))
-			}
+		from := s.folders[nameOf(*r)]
+		if inPlace[from] || r.Replay+r.ViewFile+r.EvidenceDir == "" {
+			continue
 		}
+		source := [2]string{from, r.EvidenceDir}
+		if to, shared := copied[source]; shared && r.ControlFailed {
+			r.Replay, r.ViewFile, r.EvidenceDir = "", "", to
+			continue
+		}
+		files, err := gather(from, *r)
+		if err != nil {
+			unread = append(unread, fmt.Sprintf("%s for %s, in %s: %v", r.Scenario, r.Subject, from, err))
+		}
+		// Each shard has run its own controls.
+		clear(a.controls)
+		a.Keep(r, files)
+		copied[source] = r.EvidenceDir
 	}
 	return printable(unread), a.save(merged, weigh(merged, false))
 }

@@ -25,6 +25,7 @@ const (
 	maxCases        = 100_000
 	maxValues       = 8_000_000
 	maxDepth        = 16
+	maxClauses      = 100
 )
 
 func encodeResults(document spec.Results) ([]byte, error) {
@@ -132,14 +133,23 @@ func validate(document spec.Results) error {
 			return fmt.Errorf("part %d cannot be shard %d/%d with %d results", i+1, p.Shard, p.Shards, p.Results)
 		}
 	}
+	named := map[string]bool{}
 	for i, r := range document.Results {
 		if r.Subject == "" || r.Scenario == "" {
 			return fmt.Errorf("result %d lacks a subject or a scenario", i+1)
 		}
+		if len(r.Broken) > maxClauses {
+			return fmt.Errorf("result %d has more broken clauses than the limit of %d", i+1, maxClauses)
+		}
 		for _, path := range []string{r.Replay, r.EvidenceDir, r.ViewFile} {
-			if path != "" && (!fs.ValidPath(path) || path == "." || strings.Contains(path, "\x00")) {
+			switch {
+			case path == "":
+			case !fs.ValidPath(path) || path == "." || strings.Contains(path, "\x00"):
 				return fmt.Errorf("result %d names %.200q, which is not a path below its folder", i+1, path)
+			case named[path] && (!r.ControlFailed || path != r.EvidenceDir):
+				return fmt.Errorf("result %d names %.200q, which belongs to an earlier one", i+1, path)
 			}
+			named[path] = true
 		}
 	}
 	return nil

@@ -44,6 +44,17 @@ func TestShardsMergeIntoOneRunInAnyOrderAndInStages(t *testing.T) {
 	}
 }
 
+func TestEachShardKeepsTheEvidenceOfItsOwnControl(t *testing.T) {
+	out := merged(t,
+		archive(t, t.TempDir(), shard("p", 0, 2, "a control", "c control"), evidenceWith("first")),
+		archive(t, t.TempDir(), shard("p", 1, 2, "b control"), evidenceWith("second")))
+	var got []string
+	for _, r := range load(t, out).Results.Results {
+		got = append(got, r.EvidenceDir+" "+read(t, out, r.EvidenceDir, spec.StderrFile))
+	}
+	assert.Equal(t, []string{"failures/s/control first", "failures/s/control+2 second", "failures/s/control first"}, got)
+}
+
 func TestResultsThatDoNotGoTogether(t *testing.T) {
 	versioned := func(document spec.Results, version string) spec.Results {
 		document.Results[0].Version = version
@@ -87,6 +98,7 @@ func TestADocumentThatIsNotResults(t *testing.T) {
 		one(`"replay": "../x.scenario"`):                              "not a path below its folder",
 		one(`"evidence": "/etc"`):                                     "not a path below its folder",
 		one(`"view": "failures/../../x"`):                             "not a path below its folder",
+		one(`"view": "x", "replay": "x"`):                             "belongs to an earlier one",
 		strings.Repeat("[", 1<<20):                                    "nested deeper than the limit",
 		`{"format": 1, "results": [` + strings.Repeat("{},", 100_001): "longer than the limit of 100,000",
 	} {
@@ -129,6 +141,7 @@ func TestEvidenceOfAnotherPlaceOrRunIsLeftOut(t *testing.T) {
 	_, err = load(t, dir).Save(dir)
 	require.NoError(t, err)
 	assert.NotContains(t, read(t, dir, "report.html"), "not for the report")
+	assert.NotContains(t, read(t, dir, "report.html"), "replay failures/s/a.scenario")
 	assert.Contains(t, read(t, dir, "report.html"), "Not shown: failures/s/c is of another run")
 }
 

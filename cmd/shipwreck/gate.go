@@ -85,7 +85,7 @@ func (f *gateFlags) rewrite(comparison *reports.Comparison, saved *reports.Saved
 		}
 		done = "is written"
 	}
-	fmt.Println(usertext.Printable(fmt.Sprintf("%s %s: %s", f.baseline, done, comparison)))
+	fmt.Println(usertext.Printable(fmt.Sprintf("%s %s, with %d cases", f.baseline, done, updated.Len())))
 	if updated.Compare(saved).Verdict() != spec.Pass {
 		return exitError{exitInconclusive, errors.New("what was inconclusive is not recorded; run it again, or allow it with a line that ends in `inconclusive flaky`")}
 	}
