@@ -54,7 +54,7 @@ func TestEvidenceIsBounded(t *testing.T) {
 	assert.JSONEq(t, `{"format": 1, "events": 1007}`, string(lines[0]))
 	var last spec.SavedEvent
 	require.NoError(t, json.Unmarshal(lines[len(lines)-1], &last))
-	assert.Equal(t, spec.SavedEvent{N: 1006, Kind: "overdue", Text: "7s"}, last)
+	assert.Equal(t, spec.SavedEvent{N: 1006, Kind: "overdue", Text: "7s", Says: "gave up waiting: 7s"}, last)
 }
 
 func TestAKeptLineFeedMustBeDeclared(t *testing.T) {
