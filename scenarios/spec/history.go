@@ -175,20 +175,32 @@ func (k Kind) isCall() bool { return k >= AppendCalled && k <= ListCalled }
 
 // SHA256 identifies the history: any difference in any event changes it.
 func (h History) SHA256() [sha256.Size]byte {
-	// The hash is quickest when it gets many blocks at once.
+	// Small fields are gathered, since each write to the hash has a price.
 	const flushAt = 2 << 10
 	hash, buf := sha256.New(), make([]byte, 0, 2*flushAt)
-	for i := range h {
-		if buf = h[i].appendTo(buf); len(buf) >= flushAt {
-			hash.Write(buf)
-			buf = buf[:0]
+	add := func(data []byte) {
+		if buf = binary.AppendUvarint(buf, uint64(len(data))); len(buf)+len(data) < flushAt {
+			buf = append(buf, data...)
+			return
 		}
+		hash.Write(buf)
+		hash.Write(data)
+		buf = buf[:0]
+	}
+	for i := range h {
+		e := &h[i]
+		buf = e.appendNumbers(buf)
+		for _, record := range e.Records {
+			add(record)
+		}
+		add(e.Data)
+		buf = appendSized(appendSized(buf, e.Name), e.Text)
 	}
 	hash.Write(buf)
 	return [sha256.Size]byte(hash.Sum(buf[:0]))
 }
 
-func (e *Event) appendTo(buf []byte) []byte {
+func (e *Event) appendNumbers(buf []byte) []byte {
 	buf = append(buf, byte(e.Kind), byte(e.Place))
 	if e.Framed {
 		buf[len(buf)-1] |= 0x80
@@ -202,12 +214,9 @@ func (e *Event) appendTo(buf []byte) []byte {
 	for _, n := range e.Offsets {
 		buf = binary.AppendUvarint(buf, n)
 	}
-	for _, record := range e.Records {
-		buf = appendSized(buf, record)
-	}
-	return appendSized(appendSized(appendSized(buf, e.Data), e.Name), e.Text)
+	return buf
 }
 
-func appendSized[T string | []byte](buf []byte, text T) []byte {
+func appendSized(buf []byte, text string) []byte {
 	return append(binary.AppendUvarint(buf, uint64(len(text))), text...)
 }
