@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strings"
 	"time"
 
@@ -80,8 +81,14 @@ func serveMount(ctx context.Context, out io.Writer, dir string, options faults.O
 		return err
 	}
 	fmt.Fprintf(out, "serving a blank %s disk on %s until Ctrl-C\n", options.Profile, usertext.Printable(dir))
-	defer context.AfterFunc(ctx, func() { listener.Close() })()
-	if err = takeOrders(listener, c.obey); ctx.Err() != nil {
+	go func() {
+		select {
+		case <-ctx.Done():
+		case <-c.mount.Done():
+		}
+		listener.Close()
+	}()
+	if err = takeOrders(listener, c.obey); errors.Is(err, net.ErrClosed) {
 		err = nil
 	}
 	return errors.Join(err, c.mount.Close())

@@ -8,13 +8,13 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/mount"
@@ -87,27 +87,39 @@ func TestCloseUnmountsForAKilledCompanion(t *testing.T) {
 	assert.Zero(t, companionOf(t, r.dir))
 }
 
+func TestAnUnmountFromOutsideIsNoticed(t *testing.T) {
+	r := newRig(t, faults.ProcessOptions{})
+	if os.Geteuid() == 0 {
+		require.NoError(t, syscall.Unmount(r.dir, syscall.MNT_FORCE|syscall.MNT_DETACH))
+	} else {
+		require.NoError(t, exec.Command("fusermount3", "-u", r.dir).Run())
+	}
+	select {
+	case <-r.Done():
+	case <-time.After(time.Minute):
+		assert.Fail(t, "the mount still counts as served")
+	}
+}
+
 func TestManyMountsAtOnceLeakNoDescriptor(t *testing.T) {
 	need(t, mount.Available())
 	parent := t.TempDir()
-	var all sync.WaitGroup
+	var all errgroup.Group
 	for i := range 32 {
-		all.Go(func() {
-			dir := filepath.Join(parent, "with space "+strconv.Itoa(i))
-			assert.NoError(t, os.Mkdir(dir, 0o755))
+		dir := filepath.Join(parent, "with space "+strconv.Itoa(i))
+		require.NoError(t, os.Mkdir(dir, 0o755))
+		all.Go(func() error {
 			m, err := mount.Serve(faults.New(faults.Options{}), dir, mount.Options{})
-			if !assert.NoError(t, err) {
-				return
+			if err != nil {
+				return err
 			}
 			t.Cleanup(func() { assert.NoError(t, m.Close()) })
-			for _, process := range []string{"self", strconv.Itoa(companionOf(t, dir))} {
-				open, err := exec.Command("ls", "-l", "/proc/"+process+"/fd/").Output()
-				assert.NoError(t, err)
-				assert.NotContains(t, string(open), "/dev/fuse")
-			}
+			open, err := exec.Command("ls", "-l", "/proc/self/fd/", fmt.Sprintf("/proc/%d/fd/", companionOf(t, dir))).Output()
+			assert.NotContains(t, string(open), "/dev/fuse")
+			return err
 		})
 	}
-	all.Wait()
+	require.NoError(t, all.Wait())
 }
 
 func TestTheServingProcessIsKeptOut(t *testing.T) {

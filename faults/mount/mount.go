@@ -54,11 +54,11 @@ var available = sync.OnceValue(func() error {
 
 // Serve mounts disk on dir, which must exist and be empty.
 func Serve(disk *faults.Disk, dir string, opts Options) (*Mount, error) {
-	real, err := emptyDir(dir)
+	resolved, err := emptyDir(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot mount on %s: %w", dir, err)
 	}
-	return serve(disk, real, opts)
+	return serve(disk, resolved, opts)
 }
 
 // emptyDir returns dir as the kernel spells it.

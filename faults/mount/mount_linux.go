@@ -97,6 +97,7 @@ func (m *Mount) PowerLoss(kill func(), boot func(*faults.Crash) *faults.Disk) er
 func (m *Mount) NewDevice() error {
 	return m.change(func() error {
 		return m.companion.idle(func() error {
+			m.server.expectReplacement()
 			if err := m.connect(); err != nil {
 				return fmt.Errorf("mounting again: %w", err)
 			}
@@ -110,6 +111,10 @@ func (m *Mount) change(do func() error) error {
 	defer m.changing.Unlock()
 	return do()
 }
+
+// Done is closed once the disk is no longer served: by [Mount.Close], or because
+// somebody has unmounted it. Close must be called in either case.
+func (m *Mount) Done() <-chan struct{} { return m.server.done }
 
 // Close unmounts the disk and ends the companion process. Programs that still
 // use the mount get errors. The disk itself stays usable.

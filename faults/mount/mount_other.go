@@ -30,5 +30,8 @@ func (*Mount) PowerLoss(func(), func(*faults.Crash) *faults.Disk) error { return
 // NewDevice needs Linux.
 func (*Mount) NewDevice() error { return errNotLinux }
 
+// Done needs Linux.
+func (*Mount) Done() <-chan struct{} { return nil }
+
 // Close needs Linux.
 func (*Mount) Close() error { return errNotLinux }

@@ -92,6 +92,7 @@ func TestAPowerLossKeepsWhatEachKindOfSyncCovered(t *testing.T) {
 		flock a
 		open n mapped rw
 		mmap n 3
+		syncfs a
 		poke n 0 new
 		mkdir lost`)
 	r.cut(p.kill)
@@ -128,6 +129,31 @@ func TestStoresToAMappingOutliveAKill(t *testing.T) {
 		r.cut(func() {})
 		assert.Equal(t, "old", r.text("f"), "the store was never synced")
 	}
+}
+
+func TestAProgramMayDieDuringTheFreeze(t *testing.T) {
+	r := newRig(t, faults.ProcessOptions{})
+	r.given("f", "old")
+	dieFrozen := func(text string) {
+		p := r.puppet()
+		p.expect("open m f rw\nmmap m 3\npoke m 0 " + text)
+		r.Freeze()
+		p.kill()
+	}
+	// This disk has benign choices, so whatever reaches it survives.
+	sameDisk := func(*faults.Crash) *faults.Disk {
+		r.disk.PowerLoss()
+		return r.disk
+	}
+	fault := r.disk.Inject(faults.Rule{Op: faults.OpWrite})
+	dieFrozen("one")
+	require.NoError(t, r.PowerLoss(func() {}, sameDisk))
+	assert.Equal(t, "old", r.text("f"))
+	dieFrozen("two")
+	require.NoError(t, r.Kill(func() {}))
+	assert.Equal(t, "two", r.text("f"))
+	assert.Zero(t, fault.Fired())
+	r.puppet().expect("open a f w\nwrite a x => EIO")
 }
 
 func TestStoppedAndBlockedCallersCanBeKilled(t *testing.T) {
@@ -225,6 +251,11 @@ func TestANewDeviceKeepsAllButItsNumber(t *testing.T) {
 		require.NoError(t, err)
 		p.expect("events w => modify:log.1")
 		p.kill()
+	}
+	select {
+	case <-r.Done():
+		assert.Fail(t, "the mount has not ended")
+	default:
 	}
 	require.NoError(t, log.Close())
 	assert.Equal(t, "xxx", r.text("d/log.1"))

@@ -19,11 +19,11 @@ import (
 	"github.com/shipwreck/shipwreck/faults/mount"
 )
 
-func need(t *testing.T, err error) {
-	t.Helper()
+func need(tb testing.TB, err error) {
+	tb.Helper()
 	if err != nil {
-		require.Empty(t, os.Getenv("SHIPWRECK_NO_SKIP"), "cannot skip: %v", err)
-		t.Skip(err)
+		require.Empty(tb, os.Getenv("SHIPWRECK_NO_SKIP"), "cannot skip: %v", err)
+		tb.Skip(err)
 	}
 }
 

@@ -20,15 +20,19 @@ type server struct {
 	programs       faults.ProcessOptions
 	self, workload int
 	reading        sync.WaitGroup
+	done           chan struct{}
+	finish         func()
 
 	// mu guards the rest. It is held from the start of a request to its reply,
 	// except while a hook runs.
-	mu      sync.Mutex
-	device  *device
-	closed  bool
-	disk    *faults.Disk
-	handler handler
-	retries retries
+	mu     sync.Mutex
+	device *device
+	closed bool
+	// replacing says that the end of the device is not the end of the mount.
+	replacing bool
+	disk      *faults.Disk
+	handler   handler
+	retries   retries
 	// space is for the replies of the goroutine that reads.
 	space []byte
 
@@ -40,6 +44,8 @@ type server struct {
 
 func newServer(disk *faults.Disk, programs faults.ProcessOptions, workload int) *server {
 	s := &server{programs: programs, self: os.Getpid(), workload: workload, retries: retries{}}
+	s.done = make(chan struct{})
+	s.finish = sync.OnceFunc(func() { close(s.done) })
 	s.queued.L = &s.mu
 	s.handler = handler{RawFileSystem: fuse.NewDefaultRawFileSystem(), workloadThread: uint32(workload)}
 	s.attach(disk)
@@ -90,7 +96,7 @@ func (s *server) connect(fd int) error {
 	s.mu.Lock()
 	old, closed := s.device, s.closed
 	if !closed {
-		if s.device = d; old != nil {
+		if s.device, s.replacing = d, false; old != nil {
 			s.abandon()
 			s.attach(s.disk)
 		}
@@ -100,8 +106,7 @@ func (s *server) connect(fd int) error {
 					ready <- checkKernel(argument[fuse.InitIn](r.message))
 				}
 			})
-			// Callers must get errors, and not wait, if nobody reads.
-			d.file.Close()
+			s.lost(d)
 		})
 	}
 	s.mu.Unlock()
@@ -112,6 +117,22 @@ func (s *server) connect(fd int) error {
 		old.file.Close()
 	}
 	return <-ready
+}
+
+func (s *server) expectReplacement() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.replacing = true
+}
+
+func (s *server) lost(d *device) {
+	// Callers must get errors, and not wait, if nobody reads.
+	d.file.Close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if d == s.device && !s.replacing {
+		s.finish()
+	}
 }
 
 func checkKernel(in *fuse.InitIn) error {
@@ -199,4 +220,5 @@ func (s *server) close() {
 		d.file.Close()
 	}
 	s.reading.Wait()
+	s.finish()
 }
