@@ -36,8 +36,8 @@ type Timing struct {
 	Workload, Measure string
 	// Ratio is the new build's time over the old one's, in the median round.
 	Ratio float64
-	// Floor is the share by which two runs of the old build differ, at most, in three
-	// rounds of four.
+	// Floor is how far above 1 noise alone could put the Ratio, going by how the two runs
+	// of the old build differ.
 	Floor float64
 	// Slowest counts the Rounds in which the new build was behind both of those.
 	Slowest, Rounds int
@@ -50,13 +50,15 @@ func judge(old, again, changed []float64) Timing {
 	ratios, noise := make([]float64, t.Rounds), make([]float64, t.Rounds)
 	for i := range changed {
 		ratios[i] = changed[i] / math.Sqrt(old[i]*again[i])
-		noise[i] = max(old[i]/again[i], again[i]/old[i]) - 1
+		noise[i] = math.Abs(math.Log(old[i] / again[i]))
 		if changed[i] > max(old[i], again[i]) {
 			t.Slowest++
 		}
 	}
 	slices.Sort(noise)
-	t.Floor = noise[(3*t.Rounds-1)/4]
+	// For normal noise this is a little over three standard errors of the median. The
+	// upper quartile is not moved by a few stalls, as a standard deviation would be.
+	t.Floor = math.Expm1(3 * noise[(3*t.Rounds-1)/4] / math.Sqrt(float64(t.Rounds)))
 	t.Ratio, _, _ = measure.Spread(ratios)
 	switch above := t.Ratio > 1+max(t.Floor, leastSlowdown); {
 	case above && chanceOfSlowest(t.Slowest, t.Rounds) < falseAlarm:
