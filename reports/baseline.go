@@ -97,7 +97,7 @@ func (b *Baseline) add(line string) error {
 	case strings.HasPrefix(line, "<<<<<<<"), strings.HasPrefix(line, "======="), strings.HasPrefix(line, ">>>>>>>"):
 		return errors.New("a merge conflict is left here")
 	case b.head == nil && strings.Join(words, " ") == baselineFormat:
-		b.head, b.tail = append(b.tail, strings.TrimSpace(baselineFormat+" "+comment)), nil
+		b.head, b.tail = slices.Concat(b.tail, []string{strings.TrimSpace(baselineFormat + " " + comment)}), nil
 		return nil
 	case b.head == nil && len(words) == 2 && words[0] == "format":
 		return fmt.Errorf("it has format %.20s, and this shipwreck reads only %s", words[1], baselineFormat)

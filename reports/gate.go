@@ -1,14 +1,9 @@
 package reports
 
 import (
-	"bytes"
-	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
@@ -56,6 +51,8 @@ func (b *Baseline) Compare(saved *Saved) *Comparison {
 	}
 	return c
 }
+
+const setUpError = "set-up error"
 
 // isSetUpError tells a case that was never judged from one that was tried and showed nothing.
 func isSetUpError(r spec.Result) bool {
@@ -115,9 +112,9 @@ func compareCase(known []expectation, r spec.Result) []change {
 	_, allowed := find(known, expectation{verdict: r.Verdict})
 	switch isNew := len(known) == 0; {
 	case isSetUpError(r) && isNew:
-		return one(spec.Inconclusive, "set-up error", r.Reason)
+		return one(spec.Inconclusive, setUpError, r.Reason)
 	case isSetUpError(r):
-		return one(spec.Fail, "set-up error", r.Reason)
+		return one(spec.Fail, setUpError, r.Reason)
 	case isNameless(r):
 		return one(spec.Fail, "new failure", "it names no clause that this shipwreck knows")
 	case r.Verdict != spec.Inconclusive && r.Verdict != spec.Unsupported:
@@ -206,113 +203,4 @@ func (c *Comparison) Verdict() spec.Verdict {
 	default:
 		return spec.Pass
 	}
-}
-
-// Outdated reports whether [Comparison.Updated] gives another baseline than the one compared.
-func (c *Comparison) Outdated() bool {
-	updated, err := c.Updated()
-	return err == nil && !bytes.Equal(updated.text(), c.baseline.text())
-}
-
-// Updated is the baseline that the results call for, with the old one's comments and
-// flaky marks. An inconclusive case keeps its lines. It is an error if the results
-// are incomplete, or hold something that can never be known.
-func (c *Comparison) Updated() (*Baseline, error) {
-	if len(c.gaps) > 0 {
-		return nil, errors.New(c.gaps[0])
-	}
-	if slices.ContainsFunc(c.saved.Parts, func(p spec.Part) bool { return p.Campaign != nil }) || len(c.saved.Results.Results) == 0 {
-		return nil, errors.New("only `run` gives the same cases each time, and these results are of another command")
-	}
-	b := &Baseline{head: c.baseline.head, tail: c.baseline.tail, cases: map[caseName][]expectation{}}
-	for _, r := range c.saved.Results.Results {
-		switch {
-		case isSetUpError(r):
-			return nil, fmt.Errorf("a set-up error never counts as known, and %.200s has one: %.400s", r.Subject, r.Reason)
-		case isNameless(r):
-			return nil, fmt.Errorf("%s names no clause that this shipwreck knows", nameOf(r))
-		}
-		if lines := update(c.baseline.cases[nameOf(r)], r); len(lines) > 0 {
-			b.cases[nameOf(r)] = lines
-		}
-	}
-	return b, nil
-}
-
-func update(known []expectation, r spec.Result) (lines []expectation) {
-	if r.Verdict == spec.Inconclusive || len(compareCase(known, r)) == 0 {
-		return known
-	}
-	for _, e := range observe(r) {
-		if was, ok := find(known, e); ok {
-			if !was.flaky || e.verdict == spec.Fail {
-				was.verdict = e.verdict
-			}
-			e = was
-		}
-		lines = append(lines, e)
-	}
-	var orphaned []string
-	for _, was := range known {
-		if _, kept := find(lines, was); !kept && was.flaky {
-			lines = append(lines, was)
-		} else if !kept {
-			orphaned = append(orphaned, was.above...)
-		}
-	}
-	// A comment above a line may be about all that follow, so it outlives that line.
-	lines[0].above = append(orphaned, lines[0].above...)
-	slices.SortStableFunc(lines, func(a, b expectation) int {
-		return cmp.Compare(slices.Index(spec.Clauses(), a.clause), slices.Index(spec.Clauses(), b.clause))
-	})
-	return lines
-}
-
-// WriteChanges says exactly what changed, the worst last.
-func (t Terminal) WriteChanges(c *Comparison) error {
-	var out strings.Builder
-	for _, weight := range []spec.Verdict{spec.Pass, spec.Inconclusive, spec.Fail} {
-		changes := slices.DeleteFunc(slices.Clone(c.changes), func(ch change) bool { return ch.weight != weight })
-		for _, alike := range groupBy(changes, func(ch change) string { return ch.title }) {
-			t.changes(&out, alike)
-		}
-	}
-	t.gaps(&out, c.gaps)
-	_, err := io.WriteString(t.Out, out.String())
-	return err
-}
-
-func (t Terminal) changes(out *strings.Builder, alike []change) {
-	const mostRemarks = 10
-	for i, ch := range alike {
-		title := t.paint(ch.weight, strings.ToUpper(ch.title))
-		if ch.weight == spec.Pass && i == mostRemarks {
-			fmt.Fprintf(out, "%s and %s more\n", title, grouped(len(alike)-i))
-			break
-		}
-		fmt.Fprintf(out, "%s %s  %s\n", title, clipped(ch.name.scenario), clipped(ch.name.subject))
-		// The cases that one failed control held back have one reason.
-		if i+1 < len(alike) && ch.title == "set-up error" && slices.Equal(ch.lines, alike[i+1].lines) {
-			continue
-		}
-		for _, line := range printable(ch.lines) {
-			out.WriteString("  " + line + "\n")
-		}
-	}
-}
-
-// String sums the comparison up in a line.
-func (c *Comparison) String() string {
-	same := 0
-	for _, n := range c.known {
-		same += n
-	}
-	text := plural(same, "case") + " as in the baseline"
-	if same > 0 {
-		text += " (" + tally{Of: c.known}.words(plain) + ")"
-	}
-	if n := len(c.changes); n > 0 {
-		text = plural(n, "change") + "; " + text
-	}
-	return text
 }

@@ -80,6 +80,16 @@ func TestResultsThatDoNotGoTogether(t *testing.T) {
 	}
 }
 
+func TestOnlyASubjectsVerifiedFiguresPass(t *testing.T) {
+	bare := spec.Figure{Subject: "bare file", Limit: true, Verdict: spec.Pass}
+	for verdict, want := range map[spec.Verdict]spec.Verdict{spec.Pass: spec.Pass, spec.Fail: spec.Fail, spec.Unsupported: spec.Inconclusive} {
+		document := whole()
+		document.Figures = []spec.Figure{bare, {Subject: "s", Verdict: verdict}}
+		got, _ := load(t, folders(t, document)...).Verdict()
+		assert.Equal(t, want, got)
+	}
+}
+
 func TestADocumentThatIsNotResults(t *testing.T) {
 	one := func(fields string) string {
 		return `{"format": 1, "results": [` + "\n" + `{"subject": "s", "scenario": "a", ` + fields + `}]}`
@@ -103,7 +113,7 @@ func TestADocumentThatIsNotResults(t *testing.T) {
 		`{"format": 1, "results": [` + strings.Repeat("{},", 100_001): "longer than the limit of 100,000",
 	} {
 		_, err := reports.Load(file(t, "results.json", text))
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 	verdict, _ := load(t, file(t, "results.json", one(`"owed": 1`))).Verdict()
 	assert.Equal(t, spec.Inconclusive, verdict, "no verdict is no pass")

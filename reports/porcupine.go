@@ -17,6 +17,15 @@ import (
 // dataMark precedes the data in porcupine's page.
 const dataMark = "const data = "
 
+// drawView waits for the frame to be laid out, since porcupine measures its text, and
+// then scrolls to the call that no order explains.
+const drawView = `(function draw() {
+	if (!document.querySelector("text").getBBox().width) return setTimeout(draw, 50)
+	render(JSON.parse(document.getElementById("data").textContent))
+	const error = document.querySelector(":not(.hidden) > .linearization-invalid.linearization-point")
+	if (error) scrollTo(error.getBoundingClientRect().x - innerWidth / 4, 0)
+})()`
+
 // A frame is porcupine's page around the place for its data.
 type frame struct{ before, after, script string }
 
@@ -26,9 +35,7 @@ var porcupineFrame = sync.OnceValue(func() frame {
 	_ = porcupine.Visualize(unused, porcupine.LinearizationInfo{}, &empty) // It only writes to memory.
 	head, script, _ := strings.Cut(empty.String(), "<script>")
 	script, _, _ = strings.Cut(script, dataMark)
-	// It measures its text, which has no size until the frame has been laid out.
-	script += `const draw = () => document.querySelector("text").getBBox().width
-		? render(JSON.parse(document.getElementById("data").textContent)) : setTimeout(draw, 50); draw()`
+	script += drawView
 	return frame{head + `<script id="data" type="application/json">`, "</script><script>" + script + "</script>", script}
 })
 

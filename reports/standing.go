@@ -35,7 +35,7 @@ func (t tally) words(paint painter) string {
 	var parts []string
 	for _, verdict := range verdicts {
 		if n := t.Of[verdict]; n > 0 {
-			parts = append(parts, paint(verdict, fmt.Sprintf("%d %s", n, verdict)))
+			parts = append(parts, paint(verdict, grouped(n)+" "+verdict.String()))
 		}
 	}
 	if len(parts) == 0 {
@@ -65,7 +65,10 @@ func bySubject(results []spec.Result) [][]spec.Result {
 // figureResults lets the benchmarks be counted and explained as the cases are.
 func figureResults(figures []spec.Figure) (results []spec.Result) {
 	for _, f := range figures {
-		results = append(results, spec.Result{Subject: f.Subject, Scenario: "bench/" + f.Benchmark, Verdict: f.Verdict, Reason: f.Unverified})
+		// What the bare machine can do exercises no subject.
+		if !f.Limit || f.Verdict != spec.Pass {
+			results = append(results, spec.Result{Subject: f.Subject, Scenario: "bench/" + f.Benchmark, Verdict: f.Verdict, Reason: f.Unverified})
+		}
 	}
 	return results
 }

@@ -71,7 +71,7 @@ func (t Terminal) table(out *strings.Builder, results []spec.Result) {
 		case "sim":
 			heading = fmt.Sprintf("%s, on a simulated disk (%s, seed %d)", usertext.Printable(r.Subject), usertext.Printable(r.Profile), r.Seed)
 		case "proc":
-			heading = usertext.Printable(r.Subject) + ", as a process on real files"
+			heading = usertext.Printable(r.Subject) + ", as a process"
 			if r.Version != "" {
 				heading += " (" + usertext.Printable(r.Version) + ")"
 			}

@@ -100,8 +100,9 @@ func (c *console) offsetsOnce(ctx context.Context, topic string, partition int) 
 func newTopics() *cobra.Command {
 	var c console
 	cmd := &cobra.Command{
-		Use:   "topics",
-		Short: "List a broker's partitions and their offsets",
+		Use:     "topics",
+		Short:   "List a broker's partitions and their offsets",
+		Example: "  shipwreck topics",
 		Long: `List a broker's partitions, one a line: the topic, the partition, the oldest
 offset, and the offset after the newest durable record.
 

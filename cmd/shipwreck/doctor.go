@@ -38,8 +38,9 @@ const (
 func newDoctor() *cobra.Command {
 	var namesOnly bool
 	cmd := &cobra.Command{
-		Use:   "doctor",
-		Short: "Show which shippers and kernel features are here, and how to get the rest",
+		Use:     "doctor",
+		Short:   "Show which shippers and kernel features are here, and how to get the rest",
+		Example: "  shipwreck doctor",
 		Long: `Show which shippers and kernel features are here, and how to get the rest.
 
 Shippers are looked for on PATH. The exit status is 0 whatever is missing.`,

@@ -95,6 +95,9 @@ func (f *runFlags) deal(all []scenarios.Case) (cases []scenarios.Case, part spec
 	if f.goroutines {
 		p.set("goroutines")
 	}
+	if f.corpus != "" {
+		p.set("a corpus")
+	}
 	p.set("cases %d", len(all))
 	for _, c := range all {
 		p.add(c.Subject.Name, c.Scenario.Name())

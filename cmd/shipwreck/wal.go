@@ -23,9 +23,10 @@ Exit status: 0 the log is sound, though it may have a torn tail; 1 it is damaged
 
 func newWAL() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "wal",
-		Short: "Check, print or serve a write-ahead log of the reference",
-		Args:  cobra.ArbitraryArgs,
+		Use:     "wal",
+		Short:   "Check, print or serve a write-ahead log of the reference",
+		Example: "  shipwreck wal verify state/wal",
+		Args:    cobra.ArbitraryArgs,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("wal takes a command: verify DIR, dump DIR or serve DIR")

@@ -125,9 +125,9 @@ function countsView(counts) {
   return h("div", { class: "counts" }, Object.keys(counts).map((name) => h("div", { class: isWrong(name) ? "wrong" : "" }, h("strong", {}, number(counts[name])), name)));
 }
 
-// The text has Go's escapes. Those stand out, as do spaces at either end.
+// The text has Go's escapes. Those stand out, as do U+FFFD and spaces at either end.
 function bytesView(caption, text) {
-  const pieces = text.split(/(\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8}|\[\d+ bytes\]|.)|^ +| +$)/);
+  const pieces = text.split(/(\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8}|\[\d+ bytes\]|.)|\ufffd|^ +| +$)/);
   const shown = pieces.map((piece, i) => (i % 2 && !/^\\["\\]$/.test(piece) ? h("mark", {}, piece.startsWith(" ") ? "␣".repeat(piece.length) : piece) : piece));
   return h("code", { class: "bytes" }, caption && aside(caption), text ? shown : aside("(empty)"));
 }

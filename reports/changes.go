@@ -1,0 +1,59 @@
+package reports
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// WriteChanges says exactly what changed, the worst last.
+func (t Terminal) WriteChanges(c *Comparison) error {
+	var out strings.Builder
+	for _, weight := range []spec.Verdict{spec.Pass, spec.Inconclusive, spec.Fail} {
+		changes := slices.DeleteFunc(slices.Clone(c.changes), func(ch change) bool { return ch.weight != weight })
+		for _, alike := range groupBy(changes, func(ch change) string { return ch.title }) {
+			t.changes(&out, alike)
+		}
+	}
+	t.gaps(&out, c.gaps)
+	_, err := io.WriteString(t.Out, out.String())
+	return err
+}
+
+func (t Terminal) changes(out *strings.Builder, alike []change) {
+	const mostRemarks = 10
+	for i, ch := range alike {
+		title := t.paint(ch.weight, strings.ToUpper(ch.title))
+		if ch.weight == spec.Pass && i == mostRemarks {
+			fmt.Fprintf(out, "%s and %s more\n", title, grouped(len(alike)-i))
+			break
+		}
+		fmt.Fprintf(out, "%s %s  %s\n", title, clipped(ch.name.scenario), clipped(ch.name.subject))
+		// The cases that one failed control held back have one reason.
+		if i+1 < len(alike) && ch.title == setUpError && slices.Equal(ch.lines, alike[i+1].lines) {
+			continue
+		}
+		for _, line := range printable(ch.lines) {
+			out.WriteString("  " + line + "\n")
+		}
+	}
+}
+
+// String sums the comparison up in a line.
+func (c *Comparison) String() string {
+	same := 0
+	for _, n := range c.known {
+		same += n
+	}
+	text := plural(same, "case") + " as in the baseline"
+	if same > 0 {
+		text += " (" + tally{Of: c.known}.words(plain) + ")"
+	}
+	if n := len(c.changes); n > 0 {
+		text = plural(n, "change") + "; " + text
+	}
+	return text
+}

@@ -1,0 +1,71 @@
+package reports
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// Outdated reports whether [Comparison.Updated] gives another baseline than the one compared.
+func (c *Comparison) Outdated() bool {
+	updated, err := c.Updated()
+	return err == nil && !bytes.Equal(updated.text(), c.baseline.text())
+}
+
+// Updated is the baseline that the results call for, with the old one's comments and
+// flaky marks. An inconclusive case keeps its lines. It is an error if the results
+// are incomplete, or hold something that can never be known.
+func (c *Comparison) Updated() (*Baseline, error) {
+	if len(c.gaps) > 0 {
+		return nil, errors.New(c.gaps[0])
+	}
+	if slices.ContainsFunc(c.saved.Parts, func(p spec.Part) bool { return p.Campaign != nil }) || len(c.saved.Results.Results) == 0 {
+		return nil, errors.New("only `run` gives the same cases each time, and these results are of another command")
+	}
+	b := &Baseline{head: c.baseline.head, tail: c.baseline.tail, cases: map[caseName][]expectation{}}
+	for _, r := range c.saved.Results.Results {
+		switch {
+		case isSetUpError(r):
+			return nil, fmt.Errorf("a set-up error never counts as known, and %.200s has one: %.400s", r.Subject, r.Reason)
+		case isNameless(r):
+			return nil, fmt.Errorf("%s names no clause that this shipwreck knows", nameOf(r))
+		}
+		if lines := update(c.baseline.cases[nameOf(r)], r); len(lines) > 0 {
+			b.cases[nameOf(r)] = lines
+		}
+	}
+	return b, nil
+}
+
+func update(known []expectation, r spec.Result) (lines []expectation) {
+	if r.Verdict == spec.Inconclusive || len(compareCase(known, r)) == 0 {
+		return known
+	}
+	for _, e := range observe(r) {
+		if was, ok := find(known, e); ok {
+			if !was.flaky || e.verdict == spec.Fail {
+				was.verdict = e.verdict
+			}
+			e = was
+		}
+		lines = append(lines, e)
+	}
+	var orphaned []string
+	for _, was := range known {
+		if _, kept := find(lines, was); !kept && was.flaky {
+			lines = append(lines, was)
+		} else if !kept {
+			orphaned = append(orphaned, was.above...)
+		}
+	}
+	// A comment above a line may be about all that follow, so it outlives that line.
+	lines[0].above = append(orphaned, lines[0].above...)
+	slices.SortStableFunc(lines, func(a, b expectation) int {
+		return cmp.Compare(slices.Index(spec.Clauses(), a.clause), slices.Index(spec.Clauses(), b.clause))
+	})
+	return lines
+}
