@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -56,7 +57,7 @@ func (c checkpointer) ship(offset int) (int, error) {
 	if end <= offset {
 		return offset, nil
 	}
-	if c.habit == "skips-what-it-cannot-store" && c.store(end) != nil {
+	if stored := c.habit != "skips-what-it-cannot-store" || c.store(end) == nil; !stored {
 		return end, nil
 	}
 	answer, err := http.Post(c.url, "text/plain", bytes.NewReader(data[offset:end]))
@@ -67,14 +68,27 @@ func (c checkpointer) ship(offset int) (int, error) {
 	return end, c.store(end)
 }
 
+func (c checkpointer) sync(file *os.File) error {
+	switch c.habit {
+	case "no-fsync":
+		return nil
+	case "sync":
+		return exec.Command("sync").Run()
+	case "syncfs":
+		return exec.Command("sync", "-f", file.Name()).Run()
+	default:
+		return file.Sync()
+	}
+}
+
 func (c checkpointer) store(offset int) error {
 	next := filepath.Join(c.state, "offset.next")
 	file, err := os.Create(next)
 	if err != nil {
 		return err
 	}
-	if _, err = file.WriteString(strconv.Itoa(offset)); err == nil && c.habit != "no-fsync" {
-		err = file.Sync()
+	if _, err = file.WriteString(strconv.Itoa(offset)); err == nil {
+		err = c.sync(file)
 	}
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err

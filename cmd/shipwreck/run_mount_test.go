@@ -62,6 +62,12 @@ func (r *fakeRun) mounts() int {
 
 func TestVerdictsOnTheMount(t *testing.T) {
 	needFUSE(t)
+	passesWith := func(habit string) func(*testing.T) {
+		return func(t *testing.T) {
+			t.Helper()
+			assert.Equal(t, spec.Pass, startCheckpointer(t, habit, claimsAll, cutThePower, "--states", "0").finish(exitOK)[0].Verdict)
+		}
+	}
 	sideBySide(t, map[string]func(*testing.T){
 		"a checkpoint that is replaced without fsync is caught, with the write to blame": func(t *testing.T) {
 			t.Helper()
@@ -86,6 +92,8 @@ func TestVerdictsOnTheMount(t *testing.T) {
 			assert.Regexp(t, `9 runs, [1-9] with one added`, result.Coverage)
 			assert.Greater(t, result.CrashStates, 1)
 		},
+		"sync will do for the fsync":   passesWith("sync"),
+		"syncfs will do for the fsync": passesWith("syncfs"),
 		"without the claim it is a limit": func(t *testing.T) {
 			t.Helper()
 			result := startCheckpointer(t, "no-fsync", claimsNoMore, cutThePower).finish(exitOK)[0]

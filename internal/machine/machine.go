@@ -40,13 +40,14 @@ type Machine struct {
 	outcome outcome
 	notify  func()
 
-	mu        sync.Mutex
-	armed     []*armedCrash
-	due       *Incident
-	disarmed  bool
-	calls     map[faults.Op]int
-	incidents []Incident
-	replaced  map[string]bool
+	mu          sync.Mutex
+	armed       []*armedCrash
+	due         *Incident
+	disarmed    bool
+	missesSyncs bool
+	calls       map[faults.Op]int
+	incidents   []Incident
+	replaced    map[string]bool
 }
 
 type armedCrash struct {
@@ -151,6 +152,26 @@ func (m *Machine) trip(crash script.Crash, when string) {
 	m.notify()
 }
 
+// Sync is the program's call of sync or syncfs. It does nothing, and must never return
+// to the program, if the disk is frozen.
+func (m *Machine) Sync() (done bool) {
+	// A crash may be set for this very call.
+	m.beforeCall(faults.Call{Op: faults.OpSync, Path: "/"})
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.due == nil {
+		m.disk.Sync()
+	}
+	return m.due == nil
+}
+
+// MissesSyncs notes that nobody can call Sync for the program.
+func (m *Machine) MissesSyncs() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.missesSyncs = true
+}
+
 // Due reports whether a crash has tripped, and waits for Strike.
 func (m *Machine) Due() bool {
 	m.mu.Lock()
@@ -188,5 +209,5 @@ func (m *Machine) Strike(kill func()) (script.Crash, error) {
 func (m *Machine) Record() Record {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return Record{Plan: m.choices.Made(), Crashes: slices.Clone(m.incidents), calls: maps.Clone(m.calls)}
+	return Record{Plan: m.choices.Made(), Crashes: slices.Clone(m.incidents), calls: maps.Clone(m.calls), missesSyncs: m.missesSyncs}
 }

@@ -16,7 +16,8 @@ type Record struct {
 	// Crashes are in order.
 	Crashes []Incident
 	// calls counts the calls before which a crash could have been added.
-	calls map[faults.Op]int
+	calls       map[faults.Op]int
+	missesSyncs bool
 }
 
 // Harm weighs the run's crashes: one for each, and one for each change that was lost.
@@ -33,6 +34,9 @@ func (r Record) Harm() (harm int) {
 func (r Record) Explain() (lines []string) {
 	for _, crash := range r.Crashes {
 		lines = append(lines, script.ExplainCrash(crash.When, crash.State)...)
+	}
+	if r.missesSyncs && len(lines) > 0 {
+		lines = append(lines, "this system does not let its calls of sync and syncfs be seen, so they saved nothing")
 	}
 	return lines
 }

@@ -45,7 +45,13 @@ func spawn(launch Launch, readOutput func(io.Reader), stderr io.Writer) (*child,
 	if launch.input != nil {
 		keeper.Stdin = launch.input
 	}
-	if err = cmp.Or(err1, err2, err3); err == nil {
+	if err = cmp.Or(err1, err2, err3); err == nil && launch.machine != nil {
+		var syncs *os.File
+		syncs, err = serveSyncs(launch.machine)
+		defer syncs.Close()
+		keeper.ExtraFiles = append(keeper.ExtraFiles, syncs)
+	}
+	if err == nil {
 		err = keeper.Start()
 	}
 	closeAll(outputEnd, newsEnd, ordersEnd)
@@ -63,6 +69,9 @@ func spawn(launch Launch, readOutput func(io.Reader), stderr io.Writer) (*child,
 		closeAll(output, news, orders)
 		_ = keeper.Wait() // What it had to say is on standard error.
 		return nil, cmp.Or(err, errors.New(born.Err))
+	}
+	if born.BlindToSyncs {
+		launch.machine.MissesSyncs()
 	}
 	c := &child{
 		family: family{keeper: keeper.Process.Pid, leader: born.PID}, orders: orders, output: output,

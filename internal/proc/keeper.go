@@ -25,6 +25,8 @@ const (
 	keeperName = "shipwreck-keeper"
 	ordersFD   = 3
 	newsFD     = 4
+	// syncsFD is a socket on which it asks for the mounted disk to be synced.
+	syncsFD = 5
 )
 
 // Any binary that can play a scenario must be able to be a keeper, a user's test
@@ -42,6 +44,8 @@ func init() {
 type birth struct {
 	PID int
 	Err string
+	// BlindToSyncs says that calls of sync and syncfs will go unseen.
+	BlindToSyncs bool
 }
 
 // An exit is how a program's first process ended.
@@ -64,6 +68,11 @@ func keep() error {
 	if err := errors.Join(adoptOrphans(), gob.NewDecoder(orders).Decode(&launch)); err != nil {
 		return err
 	}
+	blind := false
+	if launch.Disk != "" {
+		syscall.CloseOnExec(syncsFD)
+		blind = relaySyncs(launch.Disk, os.NewFile(syncsFD, "syncs")) != nil
+	}
 	pid, err := syscall.ForkExec(launch.Path, launch.Args, &syscall.ProcAttr{
 		Dir: launch.Dir, Env: launch.Env, Files: []uintptr{0, 1, 2}, Sys: processAttributes(),
 	})
@@ -71,7 +80,7 @@ func keep() error {
 		return news.Encode(birth{Err: fmt.Sprintf("%s: %v", launch.Path, err)})
 	}
 	// News that cannot be sent means that the harness is gone, which the orders show too.
-	_ = news.Encode(birth{PID: pid})
+	_ = news.Encode(birth{PID: pid, BlindToSyncs: blind})
 	f := family{keeper: os.Getpid(), leader: pid}
 	var abandoned atomic.Bool
 	go func() {

@@ -16,13 +16,41 @@ import (
 
 // mount moves the folder's logs and state onto a simulated disk. From then on this
 // process must reach them only through the machine's Files.
-func (f *folder) mount(plan machine.Plan, notify func()) (*machine.Machine, error) {
+func (f *folder) mount(plan machine.Plan, notify func()) (_ *machine.Machine, err error) {
 	dir := filepath.Join(f.dir, "disk")
 	if err := errors.Join(os.Remove(f.Logs), os.Remove(f.State), os.Mkdir(dir, 0o755)); err != nil {
 		return nil, fmt.Errorf("preparing the mount point: %w", err)
 	}
 	f.Logs, f.State = filepath.Join(dir, "logs"), filepath.Join(dir, "state")
-	return machine.New(dir, plan, notify, f.Logs, f.State)
+	f.disk = dir
+	f.machine, err = machine.New(dir, plan, notify, f.Logs, f.State)
+	return f.machine, err
+}
+
+// serveSyncs returns a keeper's end of the socket on which it asks for the disk to be
+// synced. The service ends with the keeper.
+func serveSyncs(m *machine.Machine) (*os.File, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, fmt.Errorf("making a socket for syncs: %w", err)
+	}
+	syscall.CloseOnExec(ends[0])
+	syscall.CloseOnExec(ends[1])
+	ours := os.NewFile(uintptr(ends[0]), "syncs")
+	go func() {
+		defer ours.Close()
+		for word := []byte{0}; ; {
+			if _, err := ours.Read(word); err != nil {
+				return
+			}
+			if m.Sync() {
+				_, _ = ours.Write(word) // The next read shows that the keeper is gone.
+			}
+		}
+	}()
+	return os.NewFile(uintptr(ends[1]), "syncs"), nil
 }
 
 // A mounted world is one that has a machine.

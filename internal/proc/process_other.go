@@ -3,6 +3,8 @@
 package proc
 
 import (
+	"errors"
+	"io"
 	"os"
 	"syscall"
 )
@@ -12,6 +14,7 @@ import (
 const seesProcesses = false
 
 func ownBinary() (string, error)              { return os.Executable() }
+func relaySyncs(string, io.ReadWriter) error  { return errors.ErrUnsupported }
 func adoptOrphans() error                     { return nil }
 func processAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shipwreck/shipwreck/internal/machine"
 	"github.com/shipwreck/shipwreck/internal/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -26,6 +27,9 @@ func Frames(program *subject.Program) bool { return sink.Frames(program.Sink) }
 // A folder is the temporary directory of one run, and the variables that describe it.
 type folder struct {
 	dir string
+	// disk is the mount point, once there is a machine.
+	disk    string
+	machine *machine.Machine
 	variables
 }
 
@@ -80,6 +84,9 @@ type Launch struct {
 	Args, Env []string
 	Dir       string
 	Config    string
+	// Disk is the mount point of its simulated disk, if it has one.
+	Disk    string
+	machine *machine.Machine
 	// input, if set, is its standard input.
 	input *os.File
 }
@@ -127,7 +134,7 @@ func (f *folder) locate(program *subject.Program, command []string) (string, err
 
 // prepare renders one of a program's commands, and writes its configuration.
 func (f *folder) prepare(program *subject.Program, command []string, setup spec.Setup) (l Launch, err error) {
-	f.Setup, l.Dir = setup, f.dir
+	f.Setup, l.Dir, l.Disk, l.machine = setup, f.dir, f.disk, f.machine
 	main, err := f.locate(program, program.Command)
 	if err != nil {
 		return l, err
