@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/fuzz"
 	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/internal/sim"
 	"github.com/shipwreck/shipwreck/internal/suggest"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -111,8 +111,7 @@ func (f *exploreFlags) explore(cmd *cobra.Command) error {
 		return err
 	}
 	defer out.close()
-	// As in run, this spaces out the collector.
-	defer runtime.KeepAlive(make([]byte, 192<<20))
+	defer sim.SpaceOutCollections()()
 	log := &campaignLog{flags: f, out: out, subject: found[0].Name, began: time.Now(), status: startStatus(os.Stderr)}
 	campaign.Progress, campaign.Found = log.progress, log.found
 	totals, err := fuzz.Explore(cmd.Context(), found[0], campaign)

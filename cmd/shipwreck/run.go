@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/internal/sim"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
@@ -129,11 +129,8 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer out.close()
-	// A sweep keeps little and discards much, so the collector would run far too
-	// often. Memory that is never touched costs nothing and spaces it out, without
-	// multiplying the heap of a large scenario as a higher GOGC would.
 	if slices.ContainsFunc(cases, func(c scenarios.Case) bool { return c.Subject.Program == nil }) {
-		defer runtime.KeepAlive(make([]byte, 192<<20))
+		defer sim.SpaceOutCollections()()
 	}
 	bar := startProgress(os.Stderr, len(cases))
 	outcomes, runErr := scenarios.RunAll(cmd.Context(), cases, options, func(outcome *scenarios.Outcome) {
