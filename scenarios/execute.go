@@ -51,7 +51,7 @@ func (t *trial) attempt(ctx context.Context, c proc.Case) (*attempt, error) {
 	}
 	a := &attempt{played: c, run: run, judgement: t.check(&run.Run), void: run.Void}
 	run.Machine.Excuse(a.judgement.Breaks)
-	excuseStaged(c.Script, a.judgement.Breaks)
+	excuseStaged(c.Script, run.Machine, a.judgement.Breaks)
 	missing := func(b spec.Break) bool { return b.Clause == spec.NoLoss || b.Clause == spec.Live }
 	if len(run.Complaints) > 0 && run.Death == nil && slices.ContainsFunc(a.judgement.Breaks, missing) {
 		a.void = "records are missing, but the sink could not understand all that it was sent: " + run.Complaints[0]

@@ -48,8 +48,12 @@ func (c *checkup) examineLog(ctx context.Context) error {
 }
 
 // excuseStaged keeps a program from failing on a state that only a step has made.
-func excuseStaged(s *script.Script, breaks []spec.Break) {
+func excuseStaged(s *script.Script, crashes machine.Record, breaks []spec.Break) {
 	step := s.Staged()
+	if lostData := crashes.Harm() > len(crashes.Crashes); step == "" && lostData && s.IsStore() {
+		// Once a page is written again, its loss no longer shows that a failed sync was the cause.
+		step = s.FailsASync()
+	}
 	for i := range breaks {
 		if b := &breaks[i]; b.Claimed && step != "" {
 			b.Claimed = false

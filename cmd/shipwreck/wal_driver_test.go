@@ -14,13 +14,18 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// judgeFakeLog takes a fake log through one scenario, as it is written unless args say otherwise.
+// judgeFakeLog takes a fake log through one scenario, which is a name or its text.
+// It is played as it is written, unless args say otherwise.
 func judgeFakeLog(t *testing.T, status int, habit, manifest, scenario string, args ...string) (*fakeRun, spec.Result) {
 	t.Helper()
 	r := &fakeRun{t: t, out: t.TempDir(), notes: t.TempDir(), tmp: t.TempDir()}
 	path := filepath.Join(t.TempDir(), "fake.yaml")
 	manifest += fmt.Sprintf("\nname: fake\nkind: log\ncommand: ['{{.Shipwreck}}', fake-log, %s, '{{.State}}', %q]", habit, r.notes)
 	require.NoError(t, os.WriteFile(path, []byte(manifest), 0o644))
+	if text := scenario; strings.Contains(text, "\n") {
+		scenario = filepath.Join(t.TempDir(), "case.scenario")
+		require.NoError(t, os.WriteFile(scenario, []byte(text), 0o644))
+	}
 	r.cmd = exec.CommandContext(t.Context(), "shipwreck", append([]string{"run", "--subject", path, "--scenario", scenario, "--out", r.out, "--states=0"}, args...)...)
 	r.cmd.Env = append(os.Environ(), "TMPDIR="+r.tmp)
 	r.cmd.Stdout, r.cmd.Stderr = &r.output, &r.output
@@ -30,7 +35,11 @@ func judgeFakeLog(t *testing.T, status int, habit, manifest, scenario string, ar
 	return r, result
 }
 
-const survivesPowerLoss = "claims: {power_loss: true}"
+const (
+	survivesPowerLoss = "claims: {power_loss: true}"
+	// Recovery shows the second record, though no later sync can put it on the disk.
+	cutAfterFailedSync = "start\nappend 1\nfault EIO sync @state once\nappend 1\nkill\nheal\nstart\npowerloss at=sync\nappend 1\n"
+)
 
 func TestVerdictsOnALogsDriver(t *testing.T) {
 	needFUSE(t)
@@ -48,9 +57,9 @@ func TestVerdictsOnALogsDriver(t *testing.T) {
 		"an exit at a disk error is no death":     {"sound", survivesPowerLoss, "wal/full-disk", "", spec.Pass, ""},
 		"a missing sync is blamed":                {"never-syncs", survivesPowerLoss, "wal/segment-roll", "", spec.Fail, "write /state/log"},
 		"unless power loss is not claimed":        {"never-syncs", "", "wal/segment-roll", "", spec.Limit, "no-loss"},
-		"an early answer counts":                  {"answers-before-its-sync", survivesPowerLoss, "wal/append-and-reopen", fewRuns, spec.Fail, "no-loss"},
 		"a panic in recovery breaks live":         {"panics-at-a-torn-tail", survivesPowerLoss, "wal/torn-tail", fewRuns, spec.Fail, "panic: the tail is torn"},
 		"but not on a staged state":               {"panics-at-a-torn-tail", survivesPowerLoss, "wal/cut-then-reopen", "", spec.Limit, "tamper 4 garbage"},
+		"nor on what a failed sync left":          {"sound", survivesPowerLoss, cutAfterFailedSync, "", spec.Limit, "real ext4 (fault EIO sync"},
 		"a breach of the protocol accuses nobody": {"prints-at-a-torn-tail", survivesPowerLoss, "wal/torn-tail", fewRuns, spec.Inconclusive, "belongs on standard error"},
 		"a bad driver fails its control":          {"never-greets", "", "wal/kill", "", spec.Inconclusive, `the control run, with no faults, failed: the driver began with "1 ok"`},
 		"a call that it never makes":              {"sound", "", "wal/power-loss-during-roll", "", spec.Unsupported, "powerloss at=syncdir"},
@@ -67,11 +76,11 @@ func TestVerdictsOnALogsDriver(t *testing.T) {
 			}
 		}
 	}
-	tests["a saved run fails again"] = func(t *testing.T) {
+	tests["an answer ahead of its sync counts, and the saved run fails again"] = func(t *testing.T) {
 		t.Helper()
-		r, result := judgeFakeLog(t, exitFailed, "never-syncs", survivesPowerLoss, "wal/append-and-reopen", fewRuns)
+		r, result := judgeFakeLog(t, exitFailed, "answers-before-its-sync", survivesPowerLoss, "wal/append-and-reopen", fewRuns)
 		assert.Contains(t, string(r.read(result.EvidenceDir, spec.TranscriptFile)), "line 3: append 4")
-		output, err := exec.CommandContext(t.Context(), "shipwreck", "replay", result.Replay).CombinedOutput()
+		output, err := exec.CommandContext(t.Context(), "shipwreck", "replay", filepath.Join(r.out, result.Replay)).CombinedOutput()
 		require.Error(t, err)
 		assert.Contains(t, string(output), result.Breaks[0].Detail)
 	}

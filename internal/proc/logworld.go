@@ -90,7 +90,10 @@ func (w *logWorld) Logs() string        { return w.folder.Logs }
 func (w *logWorld) State() string       { return w.folder.State }
 
 func (w *logWorld) Start(setup spec.Setup) error {
-	if w.run.Void != "" || w.failure != nil || w.ctx.Err() != nil {
+	if err := cmp.Or(w.ctx.Err(), w.failure); err != nil {
+		return err
+	}
+	if w.run.Void != "" {
 		// Nothing more can be learnt, so the remaining steps find no log.
 		return nil
 	}

@@ -92,11 +92,19 @@ func (r *run) misses(s *Step, why string) {
 // Staged is a step that puts files in a state which ext4 has not been seen to leave
 // by itself, and which is not called damage. It is empty if there is none.
 func (s *Script) Staged() string {
-	for i := range s.Steps {
-		step := &s.Steps[i]
-		if step.pads() || step.is("hollow") || step.is("fault") && step.rule.FailedSync != faults.Keep {
-			return step.Source
-		}
+	return s.firstStep(func(step Step) bool {
+		return step.pads() || step.is("hollow") || step.is("fault") && step.rule.FailedSync != faults.Keep
+	})
+}
+
+// FailsASync is a step that makes the sync of a file fail. It is empty if there is none.
+func (s *Script) FailsASync() string {
+	return s.firstStep(func(step Step) bool { return step.is("fault") && step.rule.Op == faults.OpSync })
+}
+
+func (s *Script) firstStep(is func(Step) bool) string {
+	if i := slices.IndexFunc(s.Steps, is); i >= 0 {
+		return s.Steps[i].Source
 	}
 	return ""
 }
