@@ -118,7 +118,15 @@ func (f *benchFlags) run(cmd *cobra.Command) (err error) {
 	return exitForFigures(results.Figures, runErr)
 }
 
-// shippers has the reference's program stand for it, under its name.
+// tuned is `ship` under the reference's name, with larger batches as the other shippers
+// have. The subject reference-process keeps its defaults.
+func tuned(ship subject.Subject, name string) *subject.Subject {
+	program := *ship.Program
+	program.Command = slices.Concat(program.Command, []string{"--batch=32768", "--batch-bytes=2MiB"})
+	ship.Name, ship.Program = name, &program
+	return &ship
+}
+
 func (f *benchFlags) shippers(ctx context.Context) ([]*subject.Subject, error) {
 	const reference, process = "reference", "reference-process"
 	patterns := slices.Clone(f.subjects)
@@ -136,7 +144,7 @@ func (f *benchFlags) shippers(ctx context.Context) ([]*subject.Subject, error) {
 	picked, err := selectSubjects(patterns)
 	for i, s := range picked {
 		if s.Name == reference && s.Program == nil {
-			ship.Name, picked[i] = reference, &ship
+			picked[i] = tuned(ship, reference)
 		}
 	}
 	return picked, err

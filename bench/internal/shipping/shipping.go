@@ -128,10 +128,13 @@ func Benchmarks(shippers []Shipper, o Options) []measure.Benchmark {
 func targets(w workload, shippers []Shipper) []measure.Target {
 	var acknowledged, thirdParties []string
 	for _, s := range shippers {
-		if s.Name != Reference && acknowledges(s) {
+		if s.Name == Reference || s.Name == Reference+"-process" {
+			continue
+		}
+		if acknowledges(s) {
 			acknowledged = append(acknowledged, s.Name)
 		}
-		if s.Name != Reference && s.Name != "tail" {
+		if s.Name != "tail" {
 			thirdParties = append(thirdParties, s.Name)
 		}
 	}
