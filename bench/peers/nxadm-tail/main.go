@@ -8,6 +8,7 @@ import (
 	"log"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/nxadm/tail"
 )
@@ -29,8 +30,10 @@ func main() {
 	var followers sync.WaitGroup
 	for _, name := range flag.Args() {
 		followers.Go(func() {
-			if err := follow(name, config); err != nil {
+			// The library hands an error to its caller, and to give up then would be our fault.
+			for err := follow(name, config); err != nil; err = follow(name, config) {
 				log.Printf("following %s: %v", name, err)
+				time.Sleep(time.Second)
 			}
 		})
 	}
