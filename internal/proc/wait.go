@@ -14,6 +14,7 @@ func (w *world) Pace() script.Pace {
 	claims := &w.Subject.Claims
 	scan, starting := claims.Scan(), max(0, time.Until(w.readyAt))
 	patience := 5*time.Second + 2*scan + starting
+	w.unpaced = 0
 	if w.troubled.Swap(false) || slices.ContainsFunc(w.armed, func(happened func() bool) bool { return !happened() }) {
 		w.backoff = claims.Retry()
 		w.headway.restart()
@@ -114,14 +115,19 @@ func (w *world) await(d time.Duration, renewed bool, check func() (bool, error))
 	defer ticker.Stop()
 	for progress := w.headway.count(); ; {
 		if now := w.headway.count(); renewed && now > progress {
-			progress, began, deadline = now, time.Now(), w.clock.now+clockTick+d
+			progress, began, deadline = now, time.Now(), max(deadline, w.clock.now+clockTick+d)
 		}
 		if unread := time.Since(w.clock.last); unread >= clockTick || w.clock.now+unread >= deadline {
 			w.readClock()
 		}
 		// The clock is read first, so that a harness that was held up looks once more.
-		if done, err = check(); done || err != nil || w.clock.now >= deadline {
+		if done, err = check(); done || err != nil {
 			return done, err
+		}
+		// A wait that was measured out before a crash must also last for the start after it.
+		deadline, limit, w.unpaced = deadline+w.unpaced, limit+5*w.unpaced, 0
+		if w.clock.now >= deadline {
+			return false, nil
 		}
 		if time.Since(began) > limit {
 			w.run.Void = fmt.Sprintf("the machine was too busy: in %s the program got less than %s", limit.Round(time.Second), d.Round(time.Millisecond))

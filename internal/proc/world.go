@@ -55,6 +55,9 @@ type world struct {
 	deliveriesLeft                   atomic.Int64
 	news                             chan struct{}
 
+	// unpaced is the startup of a start that no wait has allowed for yet.
+	unpaced time.Duration
+
 	pending        script.Crash
 	paused, gaveUp bool
 	readyAt        time.Time
@@ -103,7 +106,7 @@ func (w *world) Start(setup spec.Setup) error {
 		return cannotStart(err)
 	}
 	w.clock.last = time.Now()
-	w.readyAt = w.clock.last.Add(w.Subject.Claims.Startup)
+	w.readyAt, w.unpaced = w.clock.last.Add(w.Subject.Claims.Startup), w.Subject.Claims.Startup
 	return nil
 }
 
