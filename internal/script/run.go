@@ -209,6 +209,18 @@ func (r *run) conclude() error {
 		}
 	}
 	r.world.Finish()
+	if r.real != nil {
+		// A program saves its position just as the last wait ends. A crash that fell there
+		// has tested nothing until the program has come back from it.
+		crashed, err := r.recoverFromCrashes()
+		if crashed && err == nil {
+			err = r.concludeShipper()
+			r.world.Finish()
+		}
+		if err != nil {
+			return err
+		}
+	}
 	r.record(spec.Stopped)
 	return nil
 }
