@@ -53,6 +53,7 @@ func (t *trial) attempt(ctx context.Context, c proc.Case) (*attempt, error) {
 	run.Machine.Excuse(a.judgement.Breaks)
 	excuseStaged(c.Script, run.Machine, a.judgement.Breaks)
 	missing := func(b spec.Break) bool { return b.Clause == spec.NoLoss || b.Clause == spec.Live }
+	a.judgement.Breaks = t.withEarlierBreaks(run.History, a.judgement.Breaks)
 	if len(run.Complaints) > 0 && run.Death == nil && slices.ContainsFunc(a.judgement.Breaks, missing) {
 		a.void = "records are missing, but the sink could not understand all that it was sent: " + run.Complaints[0]
 	}
@@ -61,7 +62,34 @@ func (t *trial) attempt(ctx context.Context, c proc.Case) (*attempt, error) {
 		// An added crash may rightly undo what a step set out to do.
 		a.doubt = cmp.Or(a.void, a.judgement.Undecided)
 	}
+	a.doubt = cmp.Or(a.doubt, a.sheltered())
 	return a, nil
+}
+
+// sheltered explains a clean run of a program whose files were out of harm's way.
+func (a *attempt) sheltered() string {
+	switch run := a.run; {
+	case len(a.judgement.Breaks) > 0 || !run.Machine.Unused():
+		return ""
+	case a.played.Subject.Program.Log:
+		return "it stored nothing in {{.State}}, and no crash or fault reaches any other place"
+	case run.Machine.LostPower() && len(run.OffTheMount) > 0:
+		return "it stored nothing in {{.State}}, and no power loss reaches its file " + run.OffTheMount[0]
+	default:
+		return ""
+	}
+}
+
+// firstPlan is that of a case's first run on the mount.
+func firstPlan(s *script.Script, options Options) machine.Plan {
+	switch {
+	case options.Choices == nil:
+		return machine.Harsh(1)
+	case len(s.Choices) > 0:
+		return s.Choices
+	default:
+		return machine.PlanFrom(options.Choices)
+	}
 }
 
 // flushedByAStall explains a piece of a record that a busy machine may have drawn out
@@ -147,9 +175,7 @@ func (t *trial) execute(ctx context.Context, fit *checkup, options Options) erro
 			t.refuse(mount.unfit)
 			return mount.err
 		}
-		if c.Subject, c.Plan = mount.subject, machine.Harsh(1); options.Choices != nil {
-			c.Plan = c.Script.Choices
-		}
+		c.Subject, c.Plan = mount.subject, firstPlan(c.Script, options)
 	}
 	first, err := t.firstAttempt(ctx, c, fit)
 	if cannot, ok := errors.AsType[*proc.UnplayableError](err); ok {
@@ -181,6 +207,9 @@ func (t *trial) execute(ctx context.Context, fit *checkup, options Options) erro
 	}
 	if t.conclude(all); searched != nil {
 		t.CrashStates, t.Coverage = len(searched.states), searched.String()+"; the one that decided: "+t.Coverage
+		if why := searched.doubt(); why != "" && (t.Verdict == spec.Pass || t.Verdict == spec.Limit) {
+			t.Verdict, t.Reason = spec.Inconclusive, why
+		}
 	}
 	if fit.scanMeasured {
 		t.Coverage += fmt.Sprintf("; scan_interval is taken as %s, from the control run", t.Subject.Claims.ScanInterval)
@@ -281,6 +310,9 @@ func (t *trial) conclude(all series) {
 	t.Scenario = &Scenario{name: t.Scenario.name, script: a.played.Script}
 	if a.played.Mounted {
 		t.Profile, t.Coverage = machine.Profile.Name, t.Coverage+"; on the mount"
+	}
+	if len(run.OffTheMount) > 0 {
+		t.Coverage += ", which does not hold " + strings.Join(run.OffTheMount, ", ")
 	}
 	if reason != "" && run.Moot != "" && a.void == "" && !a.accuses() {
 		t.Verdict, t.Reason, t.CrashStates = spec.Unsupported, run.Moot, 0

@@ -43,7 +43,8 @@ type Options struct {
 	Jobs int
 	// Choices, if set, makes every decision of a single run, in place of a sweep.
 	// The choice labelled "crash" goes on with 0, kills with 1 and cuts the power
-	// with 2. A program follows the choices that are saved in the scenario instead.
+	// with 2. A program follows the choices that are saved in the scenario, if it has
+	// any, and otherwise gets one added crash at most.
 	Choices faults.Source
 }
 

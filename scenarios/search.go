@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,10 @@ type search struct {
 	// runs counts those that proved something, and added those of them with an added crash.
 	runs, added int
 	states      map[uint64]bool
+	// spoiled has the reason of each run that proved nothing, and unplayable that of
+	// the first which the program kept from being played.
+	spoiled    []string
+	unplayable string
 	// mostRepeats is the most that an added crash caused within the subject's claims.
 	mostRepeats int
 }
@@ -57,6 +62,7 @@ func (t *trial) search(ctx context.Context, first *attempt, budget int) (*search
 // play runs the case once for each plan, and once more if a stall spoils that.
 func (s *search) play(ctx context.Context, plans []machine.Plan) (series, error) {
 	attempts := make(series, len(plans))
+	refusals := make([]string, len(plans))
 	var group errgroup.Group
 	for i, plan := range plans {
 		c := s.worst.played
@@ -65,13 +71,15 @@ func (s *search) play(ctx context.Context, plans []machine.Plan) (series, error)
 			if attempts[i], err = s.attempt(ctx, c); err == nil && attempts[i].void != "" {
 				attempts[i], err = s.attempt(ctx, c)
 			}
-			if _, cannot := errors.AsType[*proc.UnplayableError](err); cannot {
-				return nil // The other runs stand.
+			if cannot, ok := errors.AsType[*proc.UnplayableError](err); ok {
+				refusals[i] = cannot.Error()
+				return nil // A fail in another run stands.
 			}
 			return err
 		})
 	}
 	err := group.Wait()
+	s.unplayable = cmp.Or(s.unplayable, cmp.Or(refusals...))
 	return slices.DeleteFunc(attempts, func(a *attempt) bool { return a == nil }), err
 }
 
@@ -86,6 +94,8 @@ func (s *search) visit(a *attempt) {
 				s.states[crash.State.Digest()] = true
 			}
 		}
+	} else {
+		s.spoiled = append(s.spoiled, a.doubt)
 	}
 	switch {
 	case added && gravity(a.judgement) == repeating:
@@ -93,6 +103,18 @@ func (s *search) visit(a *attempt) {
 		s.mostRepeats = max(s.mostRepeats, a.judgement.Repeated)
 	case a.severity() > s.worst.severity():
 		s.worst = a
+	}
+}
+
+// doubt says why the absence of a fail proves too little.
+func (s *search) doubt() string {
+	switch {
+	case s.unplayable != "":
+		return "in a run with another crash: " + s.unplayable
+	case len(s.spoiled) > s.runs:
+		return fmt.Sprintf("%d of %d runs proved nothing: %s", len(s.spoiled), len(s.spoiled)+s.runs, s.spoiled[0])
+	default:
+		return ""
 	}
 }
 
@@ -106,17 +128,27 @@ func damages(j spec.Judgement) bool {
 // sure reports whether no stall of the machine can explain what went wrong.
 func (a *attempt) sure() bool { return a.calm() || a.failsToRestart() }
 
-// severity orders runs by gravity, then by whether they count, then by damage, and
-// then by whether a stall could explain it.
-func (a *attempt) severity() int {
-	severity := gravity(a.judgement)
-	if severity == harmless {
+// outcome orders runs by what they show: a fail, then one that is void and so keeps the
+// case from passing, then a limit. Equals go by gravity, and then by damage.
+func (a *attempt) outcome() int {
+	outcome := gravity(a.judgement)
+	switch {
+	case outcome == harmless || outcome < failing && !a.counts():
 		return 0
+	case a.accuses():
+		outcome += losing
 	}
-	for _, worse := range []bool{a.counts(), damages(a.judgement), a.sure()} {
-		if severity *= 2; worse {
-			severity++
-		}
+	if outcome *= 2; damages(a.judgement) {
+		outcome++
+	}
+	return outcome
+}
+
+// severity orders runs by outcome, and then by whether a stall could explain it.
+func (a *attempt) severity() int {
+	severity := 2 * a.outcome()
+	if severity > 0 && a.sure() {
+		severity++
 	}
 	return severity
 }
@@ -144,9 +176,10 @@ func (s *search) blame(ctx context.Context) error {
 			return err
 		}
 		for _, a := range attempts {
-			if a.severity() >= before.severity() && breaksAll(a.judgement, gravest(before.judgement)) && a.run.Machine.Harm() < s.worst.run.Machine.Harm() {
-				s.worst = a
-			}
+			s.narrow(a)
+		}
+		if s.worst.outcome() > before.outcome() {
+			return s.blame(ctx)
 		}
 		// One round has tried all that there is to drop from a single crash.
 		if s.worst == before || len(before.run.Machine.Crashes) == 1 {
@@ -154,6 +187,16 @@ func (s *search) blame(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// narrow takes a milder run that went as wrong, or worse: to lose less may do more
+// harm, or leave a state that no longer excuses the break.
+func (s *search) narrow(a *attempt) {
+	worst := s.worst
+	asWrong := a.severity() >= worst.severity() && breaksAll(a.judgement, gravest(worst.judgement))
+	if a.counts() && (a.outcome() > worst.outcome() || asWrong && a.run.Machine.Harm() < worst.run.Machine.Harm()) {
+		s.worst = a
+	}
 }
 
 // gravest leaves out the breaks that only come along with a worse one.
@@ -167,6 +210,9 @@ func gravest(j spec.Judgement) spec.Judgement {
 
 func (s *search) String() string {
 	text := fmt.Sprintf("power losses are sampled, harshest first: %d runs, %d with one added before a call", s.runs, s.added)
+	if len(s.spoiled) > 0 {
+		text += fmt.Sprintf(", and %d more that proved nothing", len(s.spoiled))
+	}
 	if s.mostRepeats > 0 {
 		text += fmt.Sprintf("; repeats after an added crash, within its claims: at most %d", s.mostRepeats)
 	}

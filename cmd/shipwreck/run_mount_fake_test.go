@@ -31,6 +31,9 @@ func (c checkpointer) run() error {
 	if c.habit == "needs-a-real-disk" && filepath.Base(filepath.Dir(c.state)) == "disk" {
 		return errors.New("this filesystem is not supported")
 	}
+	if c.habit == "stays-at-home" {
+		c.state = os.Getenv("HOME")
+	}
 	offset, err := c.load()
 	for ; err == nil; time.Sleep(20 * time.Millisecond) {
 		offset, err = c.ship(offset)
@@ -70,7 +73,7 @@ func (c checkpointer) ship(offset int) (int, error) {
 
 func (c checkpointer) sync(file *os.File) error {
 	switch c.habit {
-	case "no-fsync":
+	case "no-fsync", "stays-at-home":
 		return nil
 	case "sync":
 		return exec.Command("sync").Run()

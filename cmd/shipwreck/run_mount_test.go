@@ -37,6 +37,13 @@ func needFUSE(t *testing.T) {
 // startCheckpointer runs a checkpointer through one scenario.
 func startCheckpointer(t *testing.T, habit, claims, scenario string, args ...string) *fakeRun {
 	t.Helper()
+	r := prepareCheckpointer(t, habit, claims, scenario, args...)
+	require.NoError(t, r.cmd.Start())
+	return r
+}
+
+func prepareCheckpointer(t *testing.T, habit, claims, scenario string, args ...string) *fakeRun {
+	t.Helper()
 	r := &fakeRun{t: t, out: t.TempDir(), notes: t.TempDir(), tmp: t.TempDir()}
 	dir := t.TempDir()
 	manifest := fmt.Sprintf(`name: checkpointer
@@ -50,7 +57,6 @@ claims: {scan_interval: 200ms, %s}
 	r.cmd = exec.CommandContext(t.Context(), "shipwreck", args...)
 	r.cmd.Env = append(os.Environ(), "TMPDIR="+r.tmp)
 	r.cmd.Stdout, r.cmd.Stderr = &r.output, &r.output
-	require.NoError(t, r.cmd.Start())
 	return r
 }
 
@@ -87,16 +93,16 @@ func TestVerdictsOnTheMount(t *testing.T) {
 		},
 		"with the fsync it passes": func(t *testing.T) {
 			t.Helper()
-			result := startCheckpointer(t, "careful", claimsAll, cutThePower, "--states", "900").finish(exitOK)[0]
+			result := startCheckpointer(t, "careful", claimsAll, cutThePower, "--states", "500").finish(exitOK)[0]
 			assert.Equal(t, spec.Pass, result.Verdict)
-			assert.Regexp(t, `9 runs, [1-9] with one added`, result.Coverage)
+			assert.Regexp(t, `[3-5] runs, [1-9] with one added`, result.Coverage)
 			assert.Greater(t, result.CrashStates, 1)
 		},
 		"sync will do for the fsync":   passesWith("sync"),
 		"syncfs will do for the fsync": passesWith("syncfs"),
 		"without the claim it is a limit": func(t *testing.T) {
 			t.Helper()
-			result := startCheckpointer(t, "no-fsync", claimsNoMore, cutThePower).finish(exitOK)[0]
+			result := startCheckpointer(t, "no-fsync", claimsNoMore, cutThePower, "--states", "0").finish(exitOK)[0]
 			assert.Equal(t, spec.Limit, result.Verdict)
 			assert.Contains(t, result.Broken, spec.Live)
 		},
@@ -110,6 +116,11 @@ func TestVerdictsOnTheMount(t *testing.T) {
 			t.Helper()
 			result := startCheckpointer(t, "skips-what-it-cannot-store", claimsAll, fillTheDisk).finish(exitFailed)[0]
 			assert.Equal(t, 2, result.Lost)
+		},
+		"a position that no power loss can reach is not a pass": func(t *testing.T) {
+			t.Helper()
+			result := startCheckpointer(t, "stays-at-home", claimsAll, cutThePower).finish(exitInconclusive)[0]
+			assert.Contains(t, result.Reason, "no power loss reaches its file home/offset")
 		},
 		"a fault that meets no call is not a pass": func(t *testing.T) {
 			t.Helper()

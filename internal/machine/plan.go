@@ -29,6 +29,30 @@ func Harsh(rank int) Plan {
 	return plan
 }
 
+// PlanFrom asks a source for the rank of each power loss, and takes the first crash
+// that it adds. A source that is random would let no run get past its first calls.
+func PlanFrom(source faults.Source) (plan Plan) {
+	const mostCalls = 10_000
+	ask := func(label string, nth, of int) bool {
+		value := source.Choose(label, nth, of)
+		if value > 0 {
+			plan = append(plan, faults.Choice{Label: label, Nth: nth, Value: value})
+		}
+		return value > 0
+	}
+	for nth := range mostCuts {
+		ask(stateLabel, nth, mostStates+1)
+	}
+	for _, op := range crashCalls {
+		for label, nth := crashLabel(op), 0; nth < mostCalls; nth++ {
+			if ask(label, nth, int(script.PowerLoss)+1) {
+				return plan
+			}
+		}
+	}
+	return plan
+}
+
 // AddsCrash reports whether the run has a crash that its scenario does not order.
 func (p Plan) AddsCrash() bool {
 	return slices.ContainsFunc(p, func(c faults.Choice) bool { return c.Label != stateLabel })

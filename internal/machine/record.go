@@ -30,6 +30,16 @@ func (r Record) Harm() (harm int) {
 	return harm
 }
 
+// LostPower reports whether any crash was a power loss.
+func (r Record) LostPower() bool {
+	return slices.ContainsFunc(r.Crashes, func(i Incident) bool { return i.State != nil })
+}
+
+// Unused reports whether the program never tried to store anything on the disk.
+func (r Record) Unused() bool {
+	return r.calls[faults.OpCreate]+r.calls[faults.OpWrite]+r.calls[faults.OpRename] == 0
+}
+
 // Explain tells each crash, and what did not survive it.
 func (r Record) Explain() (lines []string) {
 	for _, crash := range r.Crashes {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/shipwreck/shipwreck/faults"
@@ -25,6 +27,25 @@ func (f *folder) mount(plan machine.Plan, notify func()) (_ *machine.Machine, er
 	f.disk = dir
 	f.machine, err = machine.New(dir, plan, notify, f.Logs, f.State)
 	return f.machine, err
+}
+
+// offTheMount lists the first few files with data that the program has left beside the mount.
+func (f *folder) offTheMount() (names []string) {
+	const few = 3
+	_ = filepath.WalkDir(f.dir, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case len(names) == few:
+			return fs.SkipAll
+		case path == f.disk:
+			return fs.SkipDir
+		case err == nil && entry.Type().IsRegular() && path != f.Config && !strings.HasPrefix(path, f.SinkFile):
+			if info, err := entry.Info(); err == nil && info.Size() > 0 {
+				names = append(names, strings.TrimPrefix(path, f.dir+"/"))
+			}
+		}
+		return nil // What cannot be read is left out.
+	})
+	return names
 }
 
 // serveSyncs returns a keeper's end of the socket on which it asks for the disk to be

@@ -77,6 +77,9 @@ type Run struct {
 	Fell string
 	// Machine tells of the crashes on the mount.
 	Machine machine.Record
+	// OffTheMount names files that it left in its working, home or temporary directory,
+	// if there was a mount. No crash or fault touches those.
+	OffTheMount []string
 	// IgnoredStop says that it had to be killed after SIGTERM.
 	IgnoredStop bool
 	// CanaryLost says that a canary never reached the sink.
@@ -189,7 +192,7 @@ func (c Case) Play(ctx context.Context) (run *Run, err error) {
 	}
 	result := w.run
 	if c.Mounted {
-		result.Machine = w.machine.Record()
+		result.Machine, result.OffTheMount = w.machine.Record(), f.offTheMount()
 	}
 	if reviser, ok := w.sink.(sink.Reviser); ok {
 		withdraw(&result.Run, reviser.Withdrawn())

@@ -1,0 +1,108 @@
+package scenarios
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/internal/machine"
+	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+func judged(breaks ...spec.Break) *attempt {
+	return &attempt{
+		played: proc.Case{Subject: &subject.Subject{}}, run: &proc.Run{},
+		judgement: spec.Judgement{Counts: spec.Counts{Owed: 1}, Breaks: breaks},
+	}
+}
+
+func voided(breaks ...spec.Break) *attempt {
+	a := judged(breaks...)
+	a.void, a.doubt = "too busy", "too busy"
+	return a
+}
+
+func searchOf(runs ...*attempt) *search {
+	s := &search{worst: runs[0]}
+	for _, a := range runs {
+		s.visit(a)
+	}
+	return s
+}
+
+func TestASearchKeepsTheRunThatShowsMost(t *testing.T) {
+	lost, died := spec.Break{Clause: spec.NoLoss, Claimed: true}, spec.Break{Clause: spec.Live, Claimed: true}
+	excused, repeated := spec.Break{Clause: spec.NoLoss}, spec.Break{Clause: spec.ExactlyOnce}
+	for name, runs := range map[string]struct{ lesser, greater *attempt }{
+		"a fail over a graver one that is void": {voided(lost), judged(died)},
+		"a void fail over a limit":              {judged(excused), voided(died)},
+		"a limit over a graver one in doubt":    {voided(excused), judged(repeated)},
+	} {
+		assert.Same(t, runs.greater, searchOf(judged(), runs.lesser, runs.greater).worst, name)
+		assert.Same(t, runs.greater, searchOf(judged(), runs.greater, runs.lesser).worst, name)
+	}
+	for name, runs := range map[string]struct{ harsh, mild *attempt }{
+		"the milder state is no excuse": {judged(excused), judged(lost)},
+		"the milder state loses lines":  {judged(repeated), judged(excused)},
+	} {
+		s := searchOf(runs.harsh)
+		s.narrow(runs.mild)
+		s.narrow(runs.harsh)
+		assert.Same(t, runs.mild, s.worst, name)
+	}
+}
+
+func TestASearchOwnsUpToRunsThatProvedNothing(t *testing.T) {
+	s := searchOf(judged(), voided())
+	assert.Contains(t, s.String(), "1 more that proved nothing")
+	assert.Empty(t, s.doubt())
+	s.visit(voided())
+	assert.Equal(t, "2 of 3 runs proved nothing: too busy", s.doubt())
+}
+
+func TestAProgramFollowsChoicesThatItsScenarioDoesNotHold(t *testing.T) {
+	s := mustParse("write app.log 1\nstart\npowerloss\n")
+	plan := append(machine.Harsh(3), faults.Choice{Label: "crash before rename", Nth: 7, Value: int(script.PowerLoss)})
+	assert.Equal(t, plan, firstPlan(s, Options{Choices: faults.Saved(plan, nil)}))
+	assert.Empty(t, firstPlan(s, Options{Choices: faults.Benign()}))
+}
+
+func TestAPowerLossExcusesNothingThatCameBeforeIt(t *testing.T) {
+	const line = "one line\n"
+	start := spec.History{{Kind: spec.Placed, File: 1, Name: "app.log", Place: spec.Watched}, {Kind: spec.Started}, {Kind: spec.Wrote, File: 1, Name: "app.log", Data: []byte(line)}, {Kind: spec.Synced, File: 1}}
+	cut := spec.History{{Kind: spec.PowerLost}, {Kind: spec.Found, File: 1, Name: "app.log", Place: spec.Watched, Data: []byte(line)}, {Kind: spec.Started}}
+	gaveUp := spec.History{{Kind: spec.Settling}, {Kind: spec.Overdue, Text: "5s"}}
+	arrived, mangled := spec.History{{Kind: spec.Delivered, Data: []byte("one line")}}, spec.History{{Kind: spec.Delivered, Data: []byte("on")}}
+	died := spec.History{{Kind: spec.Died}}
+	for name, c := range map[string]struct {
+		rest    spec.History
+		claimed []spec.Clause
+	}{
+		"lost before":    {slices.Concat(gaveUp, cut), []spec.Clause{spec.NoLoss}},
+		"stalled before": {slices.Concat(gaveUp, cut, arrived), []spec.Clause{spec.Live}},
+		"mangled before": {slices.Concat(arrived, mangled, cut), []spec.Clause{spec.Intact}},
+		"died before":    {slices.Concat(died, cut, arrived), []spec.Clause{spec.Live}},
+		"lost after":     {slices.Concat(cut, gaveUp), nil},
+		"mangled after":  {slices.Concat(arrived, cut, mangled), nil},
+		"only late":      {slices.Concat(spec.History{{Kind: spec.Paused}}, cut, arrived), nil},
+	} {
+		history := slices.Concat(start, c.rest)
+		for i := range history {
+			history[i].At = time.Duration(i) * time.Minute
+		}
+		trial := &trial{Case: Case{&subject.Subject{}, &Scenario{script: mustParse(plainControl)}}}
+		var claimed []spec.Clause
+		for _, b := range trial.withEarlierBreaks(history, trial.check(&script.Run{History: history}).Breaks) {
+			if b.Claimed {
+				claimed = append(claimed, b.Clause)
+			}
+		}
+		assert.Equal(t, c.claimed, claimed, name)
+	}
+}
