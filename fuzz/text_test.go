@@ -142,6 +142,10 @@ func checkManifest(t *testing.T, text []byte) {
 	}
 	require.Equal(t, subj, variant, "the way it was saved mattered")
 
+	if bytes.ContainsAny(usertext.Clean(text), "\t`\u00a0\u2007\u202f") {
+		// It may have been mended, and then no other reader takes it.
+		return
+	}
 	// What was accepted must mean what it does to any other reader of YAML.
 	var plain struct {
 		Name, Sink string

@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -48,12 +47,32 @@ func isName(text, punctuation string) bool {
 // ParseManifest reads the description of a shipper or a log. Its errors start with
 // the file and the line.
 func ParseManifest(file string, data []byte) (*subject.Subject, error) {
+	text := string(usertext.Clean(data))
+	s, err := parseManifest(file, text)
+	if err == nil {
+		// Only a manifest that is refused gets mended, so a good one means what YAML says.
+		return s, nil
+	}
+	lines := newPasted(text)
+	if err := lines.mend(file); err != nil {
+		return nil, err
+	}
+	if mended := lines.String(); mended != text {
+		s, err = parseManifest(file, mended)
+	}
+	if syntax, ok := errors.AsType[syntaxError](err); ok {
+		return nil, lines.explain(file, syntax)
+	}
+	return s, err
+}
+
+func parseManifest(file, text string) (*subject.Subject, error) {
 	var document, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(usertext.Clean(data)))
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: the manifest is empty; it needs name, command and sink", file)
 	} else if err != nil {
-		return nil, syntaxError(file, err)
+		return nil, syntaxError{err}
 	}
 	if decoder.Decode(&second) == nil && second.Content[0].Tag != "!!null" {
 		return nil, fmt.Errorf("%s:%d: a manifest describes one shipper or log, in one document", file, second.Line)
@@ -224,15 +243,6 @@ func (m *manifest) limit(n *yaml.Node) (d spec.Disclaimer) {
 		m.fail(n, errors.New("a limit needs at least one scenario and one clause"))
 	}
 	return d
-}
-
-var yamlLine = regexp.MustCompile(`^yaml: line (\d+): `)
-
-func syntaxError(file string, err error) error {
-	if at := yamlLine.FindStringSubmatch(err.Error()); at != nil {
-		return fmt.Errorf("%s:%s: not valid YAML: %s", file, at[1], err.Error()[len(at[0]):])
-	}
-	return fmt.Errorf("%s: not valid YAML: %w", file, err)
 }
 
 func (m *manifest) claims(n *yaml.Node, c *spec.Claims) {

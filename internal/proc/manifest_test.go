@@ -102,7 +102,7 @@ func TestManifestMistakes(t *testing.T) {
 		good + "claims:\n  orderd: true":                `m:5: unknown key "orderd"; did you mean "ordered"?`,
 		good + "claims:\n  ordered: maybe":              `m:5: "maybe" is neither true nor false`,
 		good + "claims:\n  scan_interval: 1":            `m:5: "1" is not a duration`,
-		good + "claims:\n\tordered: true":               `m:5: not valid YAML`,
+		good + "claims: ordered: true":                  `m:4: not valid YAML`,
 		good + "claims: {max_line: {bytes: 99}}":        `m:4: key "then" is missing`,
 		good + "version_pattern: x":                     `m:4: version_pattern needs a version command`,
 		good + "version: [x]\nversion_pattern: (":       `m:5: error parsing regexp`,

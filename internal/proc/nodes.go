@@ -79,6 +79,9 @@ func (m *manifest) text(n *yaml.Node) string {
 	if n.Kind != yaml.ScalarNode {
 		m.fail(n, errors.New(`expected text; a value that starts with {{ needs quotes around it`))
 	}
+	if n.Style == 0 && strings.Trim(n.Value, noBreak) != n.Value {
+		m.fail(n, fmt.Errorf("%.40q starts or ends with a no-break space; type a plain space, or put quotes around it", n.Value))
+	}
 	if m.read += len(n.Value) + 1; m.read > 4*MaxManifestBytes {
 		m.fail(n, fmt.Errorf("with its aliases written out, the manifest has more than %d MiB", 4*MaxManifestBytes>>20))
 		return ""
