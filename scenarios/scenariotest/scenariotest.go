@@ -10,7 +10,7 @@
 // the stack. The flags -run and -skip select scenarios by name, and -short checks
 // a tenth of the crash states.
 //
-// The directory example holds a tailer and a log with their tests.
+// The directory internal/example holds a tailer and a log with their tests.
 package scenariotest
 
 import (

@@ -13,7 +13,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/scenariotest"
-	"github.com/shipwreck/shipwreck/scenarios/scenariotest/example"
+	"github.com/shipwreck/shipwreck/scenarios/scenariotest/internal/example"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
