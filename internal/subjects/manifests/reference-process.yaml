@@ -12,6 +12,8 @@ command:
   - "{{with .Setup.MaxLine}}--max-line={{.}}{{end}}"
   - "{{if .Setup.CRI}}--cri{{end}}"
   - "{{if .Setup.SkipToEnd}}--skip-to-end{{end}}"
+version: ["{{.Shipwreck}}", --version]
+version_pattern: '^shipwreck (\S+)'
 sink: http-lines
 syncs: the source and its log for each batch, and each acknowledgement before the next delivery
 # Multiline is left out: this sink would take one record for several.
