@@ -55,7 +55,8 @@ func (f folder) index(r spec.Result) (evidence spec.Evidence, data []byte, err e
 		err = json.Unmarshal(data, &evidence)
 	}
 	switch {
-	case err != nil:
+	// A later format may not fit the type, and is to be named all the same.
+	case err != nil && evidence.Format <= spec.EvidenceFormat:
 		err = fmt.Errorf("%s: %w", path.Join(r.EvidenceDir, spec.EvidenceFile), err)
 	case evidence.Format != spec.EvidenceFormat:
 		err = fmt.Errorf("%s has format %d, and not %d", r.EvidenceDir, evidence.Format, spec.EvidenceFormat)
