@@ -82,12 +82,23 @@ Exit status: 0 nothing failed; 1 something failed; 2 bad usage or input;
 	}
 	root.SetVersionTemplate(versionLine)
 	root.SetFlagErrorFunc(explainFlag)
-	root.AddCommand(newRun(), newExplore(), newReport(), newGate(), newList(), newDoctor(), newReplay(), newWAL(), newShip(), newBroker(), newProduce(), newConsume(), newTopics())
-	for _, newCommand := range moreCommands {
-		root.AddCommand(newCommand())
-	}
+	addGroup(root, "Test a subject:", newRun(), newReplay(), newExplore(), newBench(), newMount())
+	addGroup(root, "Use saved results:", newReport(), newGate())
+	addGroup(root, "See what is here:", newList(), newDoctor())
+	addGroup(root, "Run the reference:", newShip(), newWAL(), newBroker(), newProduce(), newConsume(), newTopics())
 	addCompletion(root)
 	return root
+}
+
+// Help lists commands in the order in which a newcomer needs them.
+func init() { cobra.EnableCommandSorting = false }
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
 }
 
 // flagsOnly refuses arguments, with advice on what was probably meant.

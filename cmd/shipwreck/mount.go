@@ -17,8 +17,6 @@ import (
 	"github.com/shipwreck/shipwreck/internal/usertext"
 )
 
-func init() { moreCommands = append(moreCommands, newMount) }
-
 func newMount() *cobra.Command {
 	var profile string
 	var seed uint64
