@@ -28,6 +28,8 @@ var (
 		"internal/suggest":        nil,
 		"internal/usertext":       nil,
 		"internal/layout":         nil,
+		"internal/frozen":         nil,
+		"internal/notices":        nil,
 		"internal/calibrate/":     {"faults", "internal/calibrate/"},
 		"reference/internal/":     {"reference/internal/"},
 		"reference/wal":           {"reference/internal/"},
