@@ -322,6 +322,9 @@ func (t *trial) conclude(all series) {
 		t.Verdict, t.Reason = spec.Inconclusive, reason
 	}
 	if t.Verdict == spec.Pass {
+		if run.Fell != "" {
+			t.Coverage += fmt.Sprintf("; it ended after an error of the disk (%s), and was started again", run.Fell)
+		}
 		return
 	}
 	t.Cause = run.Machine.Explain()

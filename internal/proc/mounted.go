@@ -114,6 +114,12 @@ func (w mounted) Arm(crash script.Crash, moment string) func() bool {
 	return func() bool { return closed(tripped) }
 }
 
+// noteTrip runs on the goroutine that has frozen the disk.
+func (w *world) noteTrip() {
+	w.watch.stop()
+	w.tell()
+}
+
 // crashDue reports whether the program is frozen at the moment of a crash.
 func (w *world) crashDue() bool { return w.machine != nil && w.machine.Due() }
 

@@ -158,15 +158,15 @@ func (c Case) Play(ctx context.Context) (run *Run, err error) {
 	w := &world{ctx: ctx, Case: c, folder: f, news: make(chan struct{}, 1)}
 	var stage script.World = w
 	if c.Mounted {
-		if w.machine, err = f.mount(c.Plan, w.tell); err != nil {
+		if w.machine, err = f.mount(c.Plan, w.noteTrip); err != nil {
 			return nil, err
 		}
 		defer func() { err = errors.Join(err, w.machine.Close()) }()
 		stage = mounted{w}
 	}
 	w.journal = &journal{logs: f.Logs, syncs: c.Mounted}
-	began := time.Now()
-	w.recorder = script.NewRecorder(c.Script.Claims(c.Subject.Claims), func() time.Duration { return time.Since(began) })
+	w.watch.run()
+	w.recorder = script.NewRecorder(c.Script.Claims(c.Subject.Claims), w.watch.read)
 	w.unfinished.from, w.unfinished.to = c.Script.Unfinished()
 	w.deliveriesLeft.Store(deliveriesPerLine*int64(c.Script.Bulk()) + spareDeliveries)
 	w.sink, err = sink.Open(program.Sink, sink.Options{

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -29,4 +30,19 @@ func TestAWaitLastsForAStartThatItWasNotMeasuredFor(t *testing.T) {
 	require.NoError(t, err)
 	assert.False(t, done)
 	assert.Less(t, w.clock.now, time.Minute, "a pace has that startup in it already")
+}
+
+func TestNoTimePassesInTheHistoryOnceTheDiskHasFrozen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := &world{}
+		w.watch.run()
+		time.Sleep(time.Second)
+		w.noteTrip()
+		time.Sleep(time.Minute)
+		assert.Equal(t, time.Second, w.watch.read())
+		w.watch.stop()
+		w.watch.run()
+		time.Sleep(time.Second)
+		assert.Equal(t, 2*time.Second, w.watch.read())
+	})
 }

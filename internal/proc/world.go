@@ -43,6 +43,7 @@ type world struct {
 	sink     sink.Receiver
 	stderr   excerpt
 	clock    fairClock
+	watch    stopwatch
 	headway  headway
 
 	// mu is held to change child, and by the sink to read it and to freeze it.
@@ -160,6 +161,8 @@ func (w *world) bury() {
 	} else if !w.crashDue() {
 		return
 	}
+	w.watch.stop()
+	defer w.watch.run()
 	if w.machine != nil {
 		w.strike(kill)
 	} else {
