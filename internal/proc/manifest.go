@@ -116,7 +116,7 @@ func (m *manifest) program(root *yaml.Node, s *subject.Subject, required []strin
 		},
 		"name": func(n *yaml.Node) {
 			if s.Name = m.text(n); !isName(s.Name, "._+/ -") || utf8.RuneCountInString(s.Name) > longestName {
-				m.fail(n, errors.New("a name is up to 80 letters, digits, spaces and . _ + / -, and starts with a letter or digit"))
+				m.fail(n, fmt.Errorf("a name is up to 80 letters, digits, plain spaces and . _ + / -, and starts with a letter or digit; this is %.100q", s.Name))
 			}
 		},
 		"summary": func(n *yaml.Node) { s.Summary = m.text(n) },

@@ -41,11 +41,12 @@ func TestWhatCannotBeMendedIsNamedWithItsLine(t *testing.T) {
 		good + "config: |\n\u00a0 a":                         "m:5: the line has a no-break space",
 		"name:\u00a0x\ncommand: [x,\u00a0'y']\nsink: stdout": "m:2: the line has a no-break space",
 		"name: x\ncommand: [x,\u00a0-y]\nsink: stdout":       `m:2: "\u00a0-y" starts or ends with a no-break space`,
-		"```yaml\n" + good:                                   "m:1: ``` belongs to Markdown",
-		"Try this:\n\n```yaml\n" + good + "```":              "m:3: ``` belongs to Markdown",
-		"```yaml\n" + good + "claims:\n\torderd: true\n```":  `m:6: unknown key "orderd"`,
-		good + "summary: caf\xe9":                            "m:4: the line is not valid UTF-8",
-		good + "summary: \x1b[2J":                            "m:4: the line has a control character",
+		"name: a\u00a0b":                                    `this is "a\u00a0b"`,
+		"```yaml\n" + good:                                  "m:1: ``` belongs to Markdown",
+		"Try this:\n\n```yaml\n" + good + "```":             "m:3: ``` belongs to Markdown",
+		"```yaml\n" + good + "claims:\n\torderd: true\n```": `m:6: unknown key "orderd"`,
+		good + "summary: caf\xe9":                           "m:4: the line is not valid UTF-8",
+		good + "summary: \x1b[2J":                           "m:4: the line has a control character",
 	} {
 		_, err := ParseManifest("m", []byte(text))
 		assert.ErrorContains(t, err, want, text)
