@@ -91,7 +91,7 @@ func (f *failStop) Read(from uint64) ([]uint64, [][]byte, error) {
 }
 
 func (f *failStop) Close() error {
-	if f.stopped() != nil {
+	if f.failure.Load() != nil {
 		return nil
 	}
 	return f.log.Close()
