@@ -74,10 +74,7 @@ type logSearch struct {
 // executeLog judges a driver, which has passed its control run.
 func (t *trial) executeLog(ctx context.Context, options Options) error {
 	t.World, t.Profile = "proc", machine.Profile.Name
-	c := proc.Case{Script: t.Scenario.script, Subject: t.Subject, Corpus: t.corpus, Plan: machine.Harsh(1)}
-	if options.Choices != nil {
-		c.Plan = c.Script.Choices
-	}
+	c := proc.Case{Script: t.Scenario.script, Subject: t.Subject, Corpus: t.corpus, Plan: firstPlan(t.Scenario.script, options)}
 	first, err := t.firstAttempt(ctx, c, nil)
 	if cannot, ok := errors.AsType[*proc.UnplayableError](err); ok {
 		t.Reason = cannot.Error()
