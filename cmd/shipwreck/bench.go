@@ -24,8 +24,6 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
-func init() { moreCommands = append(moreCommands, newBench) }
-
 type benchFlags struct {
 	options             bench.Options
 	subjects, workloads []string

@@ -55,9 +55,6 @@ func main() {
 	os.Exit(status)
 }
 
-// moreCommands are those that add themselves from their own files.
-var moreCommands []func() *cobra.Command
-
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "shipwreck",
