@@ -15,6 +15,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/bench/internal/traffic"
 	receivers "github.com/shipwreck/shipwreck/internal/sink"
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
 	"github.com/shipwreck/shipwreck/reference/spooldir"
@@ -45,7 +46,7 @@ type route struct{ spool, http bool }
 
 func (r route) open(tb testing.TB, logs, state string, to shipper.Sink) *shipper.Shipper {
 	tb.Helper()
-	var source shipper.Source
+	var source feed.Source
 	var err error
 	if r.spool {
 		source, err = spooldir.New(afero.NewOsFs(), spooldir.Options{Dir: logs})
@@ -53,7 +54,7 @@ func (r route) open(tb testing.TB, logs, state string, to shipper.Sink) *shipper
 		source, err = taildir.New(afero.NewOsFs(), taildir.Options{Groups: []taildir.Group{{Glob: filepath.Join(logs, "*.log")}}})
 	}
 	require.NoError(tb, err)
-	s, err := shipper.Open(afero.NewOsFs(), shipper.Options{StateDir: state, Sources: []shipper.Source{source}, Sink: to})
+	s, err := shipper.Open(afero.NewOsFs(), shipper.Options{StateDir: state, Sources: []feed.Source{source}, Sink: to})
 	require.NoError(tb, err)
 	return s
 }

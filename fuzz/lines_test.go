@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/reference/shipper"
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/spooldir"
 	"github.com/shipwreck/shipwreck/reference/taildir"
 )
@@ -208,7 +208,7 @@ type sourceRig struct {
 	disk   *faults.Disk
 	fs     *faults.FS
 	now    time.Time
-	source shipper.Source
+	source feed.Source
 	marks  map[string][]byte
 
 	bodies      []string

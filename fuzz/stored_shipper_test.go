@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/afero"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
 )
@@ -128,7 +129,9 @@ func checkEntries(t *testing.T, input []byte) {
 	owed := slices.Concat(want.records[min(want.acked, uint64(len(entries))):]...)
 	require.True(t, len(got.bodies) <= len(owed) && slices.Equal(owed[:len(got.bodies)], got.bodies), "delivered %q", got.bodies)
 	if err != nil {
-		require.ErrorIs(t, err, shipper.ErrDamaged)
+		if !errors.Is(err, shipper.ErrDamaged) {
+			require.ErrorContains(t, err, "is from a later release")
+		}
 		return
 	}
 	require.True(t, want.sound, "accepted a malformed entry")
@@ -170,11 +173,11 @@ func deliver(fs afero.Fs, sequence uint64, bodies ...string) error {
 	if err != nil {
 		return err
 	}
-	var run shipper.Run
+	var run feed.Run
 	for _, body := range bodies {
-		run.Records = append(run.Records, shipper.Record{Body: []byte(body)})
+		run.Records = append(run.Records, feed.Record{Body: []byte(body)})
 	}
-	return file.Deliver(context.Background(), shipper.Delivery{Stream: "s", Sequence: sequence, Runs: []shipper.Run{run}})
+	return file.Deliver(context.Background(), shipper.Delivery{Stream: "s", Sequence: sequence, Runs: []feed.Run{run}})
 }
 
 func twoDeliveries(tb testing.TB) afero.Fs {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/reports"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
@@ -97,7 +98,7 @@ func evidenceWith(text string) func(spec.Result) reports.Files {
 		index, _ := json.Marshal(spec.Evidence{
 			Format: 1, Subject: r.Subject, Scenario: "control", HistorySHA256: r.HistorySHA256, Sink: text,
 			Command: []string{text}, Env: []string{text}, Complaints: []string{text},
-			Findings: []spec.Finding{{Fate: spec.FateCut, Line: text, Written: spec.Visible(text, 400), Arrived: []string{text}}},
+			Findings: []spec.Finding{{Fate: spec.FateCut, Line: text, Written: usertext.Printable(text), Arrived: []string{text}}},
 			Files:    []string{spec.ConfigFile, spec.HistoryFile, spec.StderrFile, spec.TranscriptFile},
 		})
 		history := spec.History{

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/spooldir"
 	"github.com/shipwreck/shipwreck/reference/taildir"
@@ -47,9 +48,9 @@ func openShipper(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.
 	return shipFrom(env, source, sink)
 }
 
-func shipFrom(env subject.Env, source shipper.Source, sink subject.Sink) (subject.Shipper, error) {
+func shipFrom(env subject.Env, source feed.Source, sink subject.Sink) (subject.Shipper, error) {
 	s, err := shipper.Open(env.FS, shipper.Options{
-		StateDir: env.State, Sources: []shipper.Source{source}, Sink: sinkAdapter{sink},
+		StateDir: env.State, Sources: []feed.Source{source}, Sink: sinkAdapter{sink},
 		Now: env.Now, Rand: env.Rand, SegmentBytes: segmentBytes,
 	})
 	return shipperAdapter{s}, err
@@ -57,7 +58,7 @@ func shipFrom(env subject.Env, source shipper.Source, sink subject.Sink) (subjec
 
 var retirements = map[string]spooldir.Policy{"delete": spooldir.Delete, "track": spooldir.Track}
 
-func openSource(env subject.Env, setup spec.Setup) (shipper.Source, error) {
+func openSource(env subject.Env, setup spec.Setup) (feed.Source, error) {
 	format := taildir.Format{Encoding: setup.Encoding, Decode: taildir.DecodePolicy(setup.Decode), MaxLine: setup.MaxLine, CRI: setup.CRI}
 	if setup.Multiline != "" {
 		var err error

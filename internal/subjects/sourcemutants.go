@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/shipwreck/shipwreck/reference/shipper"
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -13,26 +13,26 @@ import (
 func sourceMutants() []*subject.Subject {
 	return []*subject.Subject{
 		onSource("position-first", "The shipper, storing a position one commit before the records that it passes.",
-			func(s shipper.Source) shipper.Source { return &splitSource{Source: s, marksFirst: true} }),
+			func(s feed.Source) feed.Source { return &splitSource{Source: s, marksFirst: true} }),
 		onSource("position-last", "The shipper, storing a position one commit after the records that it passes.",
-			func(s shipper.Source) shipper.Source { return &splitSource{Source: s} }),
+			func(s feed.Source) feed.Source { return &splitSource{Source: s} }),
 		onSource("retires-at-eof", "The shipper, retiring a spooled file as soon as it has been read.",
-			func(s shipper.Source) shipper.Source { return hastySource{s} }),
+			func(s feed.Source) feed.Source { return hastySource{s} }),
 		onSource("stops-at-first-error", "The shipper, whose reading ends for good at its first error.",
-			func(s shipper.Source) shipper.Source { return &brittleSource{Source: s} }),
+			func(s feed.Source) feed.Source { return &brittleSource{Source: s} }),
 		onRecords("equal-lines-merged", "The shipper, taking a line that equals the one before for a repeat.",
-			func(records []shipper.Record) []shipper.Record {
-				return slices.CompactFunc(records, func(a, b shipper.Record) bool { return bytes.Equal(a.Body, b.Body) })
+			func(records []feed.Record) []feed.Record {
+				return slices.CompactFunc(records, func(a, b feed.Record) bool { return bytes.Equal(a.Body, b.Body) })
 			}),
 		onRecords("blank-lines-dropped", "The shipper, taking an empty line for no record at all.",
-			func(records []shipper.Record) []shipper.Record {
-				return slices.DeleteFunc(records, func(r shipper.Record) bool { return len(r.Body) == 0 })
+			func(records []feed.Record) []feed.Record {
+				return slices.DeleteFunc(records, func(r feed.Record) bool { return len(r.Body) == 0 })
 			}),
 	}
 }
 
 // onSource is the reference shipper behind a wrapper around its source.
-func onSource(name, summary string, wrap func(shipper.Source) shipper.Source) *subject.Subject {
+func onSource(name, summary string, wrap func(feed.Source) feed.Source) *subject.Subject {
 	s := mutantShipper(name, summary)
 	s.OpenShipper = func(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.Shipper, error) {
 		source, err := openSource(env, setup)
@@ -44,16 +44,16 @@ func onSource(name, summary string, wrap func(shipper.Source) shipper.Source) *s
 	return s
 }
 
-func onRecords(name, summary string, filter func([]shipper.Record) []shipper.Record) *subject.Subject {
-	return onSource(name, summary, func(s shipper.Source) shipper.Source { return filteredSource{s, filter} })
+func onRecords(name, summary string, filter func([]feed.Record) []feed.Record) *subject.Subject {
+	return onSource(name, summary, func(s feed.Source) feed.Source { return filteredSource{s, filter} })
 }
 
 type filteredSource struct {
-	shipper.Source
-	filter func([]shipper.Record) []shipper.Record
+	feed.Source
+	filter func([]feed.Record) []feed.Record
 }
 
-func (s filteredSource) Next() (shipper.Batch, bool, error) {
+func (s filteredSource) Next() (feed.Batch, bool, error) {
 	batch, more, err := s.Source.Next()
 	for i := range batch.Runs {
 		batch.Runs[i].Records = s.filter(batch.Runs[i].Records)
@@ -63,26 +63,26 @@ func (s filteredSource) Next() (shipper.Batch, bool, error) {
 
 // A splitSource hands over a batch's records and its marks in separate calls.
 type splitSource struct {
-	shipper.Source
+	feed.Source
 	marksFirst bool
-	rest       shipper.Batch
+	rest       feed.Batch
 }
 
 func (s *splitSource) Resume(marks map[string][]byte) error {
-	s.rest = shipper.Batch{}
+	s.rest = feed.Batch{}
 	return s.Source.Resume(marks)
 }
 
-func (s *splitSource) Next() (shipper.Batch, bool, error) {
+func (s *splitSource) Next() (feed.Batch, bool, error) {
 	if rest := s.rest; !rest.Empty() {
-		s.rest = shipper.Batch{}
+		s.rest = feed.Batch{}
 		return rest, true, nil
 	}
 	batch, more, err := s.Source.Next()
 	if len(batch.Runs) == 0 || len(batch.Marks) == 0 {
 		return batch, more, err
 	}
-	first, second := shipper.Batch{Runs: batch.Runs}, shipper.Batch{Marks: batch.Marks}
+	first, second := feed.Batch{Runs: batch.Runs}, feed.Batch{Marks: batch.Marks}
 	if s.marksFirst {
 		first, second = second, first
 	}
@@ -97,19 +97,19 @@ func (s *splitSource) Commit() error {
 	return s.Source.Commit()
 }
 
-type hastySource struct{ shipper.Source }
+type hastySource struct{ feed.Source }
 
-func (s hastySource) Next() (shipper.Batch, bool, error) {
+func (s hastySource) Next() (feed.Batch, bool, error) {
 	batch, more, err := s.Source.Next()
 	return batch, more, errors.Join(err, s.Commit())
 }
 
 type brittleSource struct {
-	shipper.Source
+	feed.Source
 	broken bool
 }
 
-func (s *brittleSource) Next() (batch shipper.Batch, more bool, err error) {
+func (s *brittleSource) Next() (batch feed.Batch, more bool, err error) {
 	if !s.broken {
 		batch, more, err = s.Source.Next()
 		s.broken = err != nil

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 )
 
@@ -23,7 +24,7 @@ const storyLines = 6
 // life to the next, so reading a line again would give it another number.
 func ship(life byte) faults.Program {
 	return func(fs afero.Fs, delivered func(string)) error {
-		sources := []shipper.Source{&counter{name: "a", lines: storyLines}, &counter{name: "b", lines: storyLines}}
+		sources := []feed.Source{&counter{name: "a", lines: storyLines}, &counter{name: "b", lines: storyLines}}
 		if life%2 == 1 {
 			slices.Reverse(sources)
 		}

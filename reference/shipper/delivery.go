@@ -3,22 +3,7 @@ package shipper
 import (
 	"context"
 
-	"github.com/shipwreck/shipwreck/reference/internal/feed"
-)
-
-type (
-	// A Source turns files into batches. See packages taildir and spooldir.
-	Source = feed.Source
-	// A Batch is what a Source read in one call, and how that moved its positions.
-	Batch = feed.Batch
-	// A Mark is one change to a Source's stored positions.
-	Mark = feed.Mark
-	// A Run is consecutive records of one file, which share their headers.
-	Run = feed.Run
-	// A Header is a name and a value that travel with records.
-	Header = feed.Header
-	// A Record is one line, or one group of lines, without its terminator.
-	Record = feed.Record
+	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
 // A Delivery is consecutive records of one stream. A stream and a sequence
@@ -31,13 +16,13 @@ type Delivery struct {
 	// Sequence numbers the first record. The others follow densely, from run to
 	// run. A stream starts at 0.
 	Sequence uint64
-	Runs     []Run
+	Runs     []feed.Run
 }
 
 // Len returns the number of records.
 func (d Delivery) Len() int { return countRecords(d.Runs) }
 
-func countRecords(runs []Run) (count int) {
+func countRecords(runs []feed.Run) (count int) {
 	for _, run := range runs {
 		count += len(run.Records)
 	}

@@ -20,6 +20,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
 const entryVersion = 1
@@ -39,14 +41,14 @@ type draft struct {
 	starts  []int
 	entries [][]byte
 	// runs has what each records entry was made from, in memory that is its source's.
-	runs [][]Run
+	runs [][]feed.Run
 	// stored is set once the entries are durable, from the offset first on.
 	stored bool
 	first  uint64
 }
 
 // holds returns the log's entry at an offset and its runs, if it is one of these.
-func (d *draft) holds(offset uint64) (entry []byte, runs []Run, ok bool) {
+func (d *draft) holds(offset uint64) (entry []byte, runs []feed.Run, ok bool) {
 	if !d.stored || offset < d.first || offset-d.first >= uint64(len(d.entries)) {
 		return nil, nil, false
 	}
@@ -96,7 +98,7 @@ func (d *draft) cursor(c cursor) {
 	d.number(c.volume)
 }
 
-func (d *draft) mark(mark Mark) {
+func (d *draft) mark(mark feed.Mark) {
 	d.text(mark.Key)
 	if mark.Value == nil {
 		d.number(0)
@@ -107,7 +109,7 @@ func (d *draft) mark(mark Mark) {
 }
 
 // addBatch returns how many sequence numbers the batch took.
-func (d *draft) addBatch(source string, sequence uint64, batch Batch) uint64 {
+func (d *draft) addBatch(source string, sequence uint64, batch feed.Batch) uint64 {
 	count := uint64(countRecords(batch.Runs))
 	if count > 0 {
 		d.begin(recordsEntry)
@@ -130,7 +132,7 @@ func (d *draft) addBatch(source string, sequence uint64, batch Batch) uint64 {
 	return count
 }
 
-func (d *draft) run(run Run) {
+func (d *draft) run(run feed.Run) {
 	d.length(len(run.Headers))
 	for _, header := range run.Headers {
 		d.text(header.Name)
@@ -149,7 +151,7 @@ func (d *draft) run(run Run) {
 
 // roomFor lets a buffer grow once, where appending would leave several times its size
 // as garbage. It need not be enough.
-func roomFor(records []Record) (size int) {
+func roomFor(records []feed.Record) (size int) {
 	const usualLengths = 8
 	for i := range records {
 		size += len(records[i].Body) + usualLengths
@@ -169,9 +171,15 @@ func openEntry(entry []byte) (entryKind, fields, error) {
 	case len(entry) < 2:
 		return 0, fields{}, errors.New("it is too short")
 	case entry[0] != entryVersion:
-		return 0, fields{}, fmt.Errorf("it has version %d, but this release reads only version %d", entry[0], entryVersion)
+		return 0, fields{}, versionError(entry[0])
 	}
 	return entryKind(entry[1]), fields{rest: entry[2:]}, nil
+}
+
+type versionError byte
+
+func (v versionError) Error() string {
+	return fmt.Sprintf("it has version %d, but this release reads only version %d", byte(v), entryVersion)
 }
 
 func (f *fields) close() error {
@@ -221,10 +229,10 @@ func (f *fields) cursor() cursor {
 }
 
 // run decodes one run, taking room for its records from the end of pool.
-func (f *fields) run(pool []Record) (Run, []Record) {
-	var run Run
+func (f *fields) run(pool []feed.Record) (feed.Run, []feed.Record) {
+	var run feed.Run
 	for range f.length() {
-		run.Headers = append(run.Headers, Header{Name: f.text(), Value: f.text()})
+		run.Headers = append(run.Headers, feed.Header{Name: f.text(), Value: f.text()})
 	}
 	run.OffsetHeader = f.text()
 	start := len(pool)
@@ -239,7 +247,7 @@ func (f *fields) run(pool []Record) (Run, []Record) {
 			return run, pool
 		}
 		end := n + m + int(size)
-		pool, rest = append(pool, Record{Offset: int64(offset), Body: rest[n+m : end : end]}), rest[end:]
+		pool, rest = append(pool, feed.Record{Offset: int64(offset), Body: rest[n+m : end : end]}), rest[end:]
 	}
 	f.rest = rest
 	run.Records = pool[start:len(pool):len(pool)]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/spooldir"
 )
@@ -34,7 +35,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	s, err := shipper.Open(fs, shipper.Options{StateDir: "/state", Sources: []shipper.Source{source}, Sink: printer{}})
+	s, err := shipper.Open(fs, shipper.Options{StateDir: "/state", Sources: []feed.Source{source}, Sink: printer{}})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
@@ -30,9 +31,9 @@ type forwarder struct {
 
 	// runs point into records and bodies but for the last few, which are borrowed
 	// from the sources' batches.
-	runs     []Run
+	runs     []feed.Run
 	borrowed int
-	records  []Record
+	records  []feed.Record
 	bodies   []byte
 }
 
@@ -65,7 +66,7 @@ func (f *forwarder) load(s *store, committed *draft) error {
 	return nil
 }
 
-func (f *forwarder) borrow(entry []byte, runs []Run) {
+func (f *forwarder) borrow(entry []byte, runs []feed.Run) {
 	// The reader is left behind.
 	f.release()
 	for _, run := range runs {
@@ -108,7 +109,7 @@ func (f *forwarder) add(entry []byte) error {
 	sequence, count := fields.number(), fields.number()
 	runs, records := f.runs, f.records
 	for range fields.length() {
-		var run Run
+		var run feed.Run
 		if run, records = fields.run(records); len(run.Records) > 0 {
 			runs = append(runs, run)
 		}
@@ -136,7 +137,7 @@ func (f *forwarder) detach() {
 	for ; f.borrowed > 0; f.borrowed-- {
 		run, start := &f.runs[len(f.runs)-f.borrowed], len(f.records)
 		for _, record := range run.Records {
-			f.records = append(f.records, Record{Body: f.keep(record.Body), Offset: record.Offset})
+			f.records = append(f.records, feed.Record{Body: f.keep(record.Body), Offset: record.Offset})
 		}
 		run.Headers, run.Records = slices.Clone(run.Headers), slices.Clip(f.records[start:])
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
 	"github.com/shipwreck/shipwreck/reference/spooldir"
@@ -20,7 +21,7 @@ import (
 
 // goldenSources reads /logs of root, and a spool directory that is in memory
 // because no checkout keeps a file's inode number and times.
-func goldenSources(t *testing.T, root afero.Fs) []shipper.Source {
+func goldenSources(t *testing.T, root afero.Fs) []feed.Source {
 	t.Helper()
 	format := taildir.Format{Multiline: regexp.MustCompile(`^\S`), MultilineWait: time.Hour}
 	tail, err := taildir.New(root, taildir.Options{Groups: []taildir.Group{{Glob: "/logs/*"}}, Format: format, FileHeader: "file"})
@@ -30,7 +31,7 @@ func goldenSources(t *testing.T, root afero.Fs) []shipper.Source {
 	require.NoError(t, memory.Chtimes("/spool/batch", written, written))
 	spool, err := spooldir.New(memory, spooldir.Options{Dir: "/spool", BatchRecords: 1})
 	require.NoError(t, err)
-	return []shipper.Source{tail, spool}
+	return []feed.Source{tail, spool}
 }
 
 // testdata/v1 must never change: every later release has to open it. Of three

@@ -44,6 +44,7 @@ func TestStateOfALaterVersionIsRefusedByName(t *testing.T) {
 				_, err = s.Step(t.Context())
 			}
 			require.ErrorContains(t, err, "version 9, but this release reads only version")
+			require.NotErrorIs(t, err, shipper.ErrDamaged)
 		})
 	}
 	t.Run("position", func(t *testing.T) {

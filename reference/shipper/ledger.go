@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
 // A cursor is a boundary between entries, counted three ways from the start of
@@ -129,7 +131,7 @@ func (l *ledger) addSnapshot(d *draft, stream string) {
 		d.text(source)
 		d.length(len(marks))
 		for _, key := range slices.Sorted(maps.Keys(marks)) {
-			d.mark(Mark{Key: key, Value: marks[key]})
+			d.mark(feed.Mark{Key: key, Value: marks[key]})
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/afero"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 )
 
@@ -28,7 +29,7 @@ type counter struct {
 	err             error
 	closed          bool
 	// last is spoilt when the next is read, as the memory of a real source is.
-	last shipper.Run
+	last feed.Run
 }
 
 func line(source string, n int) string {
@@ -51,21 +52,21 @@ func (c *counter) Resume(marks map[string][]byte) error {
 	return nil
 }
 
-func (c *counter) Next() (shipper.Batch, bool, error) {
+func (c *counter) Next() (feed.Batch, bool, error) {
 	for _, record := range c.last.Records {
 		clear(record.Body)
 	}
 	clear(c.last.Records)
 	if c.err != nil || c.position == c.lines {
-		return shipper.Batch{}, false, c.err
+		return feed.Batch{}, false, c.err
 	}
-	var run shipper.Run
+	var run feed.Run
 	for ; len(run.Records) < 2 && c.position < c.lines; c.position++ {
-		run.Records = append(run.Records, shipper.Record{Body: []byte(line(c.name, c.position))})
+		run.Records = append(run.Records, feed.Record{Body: []byte(line(c.name, c.position))})
 	}
 	c.last = run
-	mark := shipper.Mark{Key: "position", Value: []byte(strconv.Itoa(c.position))}
-	return shipper.Batch{Runs: []shipper.Run{run}, Marks: []shipper.Mark{mark}}, c.position < c.lines, nil
+	mark := feed.Mark{Key: "position", Value: []byte(strconv.Itoa(c.position))}
+	return feed.Batch{Runs: []feed.Run{run}, Marks: []feed.Mark{mark}}, c.position < c.lines, nil
 }
 
 // A receiver is a sink that keeps all that it is given, repeats included.
@@ -113,7 +114,7 @@ func tryOpen(fs afero.Fs, options shipper.Options, seed byte) (r *rig, err error
 	return r, err
 }
 
-func open(t *testing.T, fs afero.Fs, sink shipper.Sink, sources ...shipper.Source) *rig {
+func open(t *testing.T, fs afero.Fs, sink shipper.Sink, sources ...feed.Source) *rig {
 	t.Helper()
 	r, err := tryOpen(fs, shipper.Options{Sink: sink, Sources: sources}, 0)
 	require.NoError(t, err)

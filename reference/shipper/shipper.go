@@ -25,6 +25,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
@@ -42,7 +43,7 @@ type Options struct {
 	// StateDir holds the log. It is created if need be.
 	StateDir string
 	// Sources need distinct names. With none, only the backlog is shipped.
-	Sources []Source
+	Sources []feed.Source
 	// Sink stays the caller's to close.
 	Sink Sink
 	// Now times the retries. Nil means time.Now.
@@ -103,7 +104,7 @@ type Shipper struct {
 
 // An input is a source and where it stands with the store.
 type input struct {
-	Source
+	feed.Source
 	resumed bool
 	// unstored is true from when the source returns a batch until that is durable.
 	// If it is still true in the next round, the source must resume again.

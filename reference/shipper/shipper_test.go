@@ -19,31 +19,32 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 )
 
 // A script is a source that hands out the batches it is told to.
 type script struct {
 	counter
-	next    func() shipper.Batch
+	next    func() feed.Batch
 	batches int
 }
 
-func (s *script) Next() (shipper.Batch, bool, error) {
+func (s *script) Next() (feed.Batch, bool, error) {
 	if s.batches == 0 {
-		return shipper.Batch{}, false, nil
+		return feed.Batch{}, false, nil
 	}
 	s.batches--
 	return s.next(), s.batches > 0, nil
 }
 
 func TestRunsArriveAsTheyWereRead(t *testing.T) {
-	runs := []shipper.Run{
-		{Headers: []shipper.Header{{Name: "file", Value: "/a"}, {Name: "x"}}, OffsetHeader: "at",
-			Records: []shipper.Record{{Body: []byte("\xff\n"), Offset: 1 << 40}, {Body: []byte{}}}},
-		{Records: []shipper.Record{{Body: []byte("b")}}},
+	runs := []feed.Run{
+		{Headers: []feed.Header{{Name: "file", Value: "/a"}, {Name: "x"}}, OffsetHeader: "at",
+			Records: []feed.Record{{Body: []byte("\xff\n"), Offset: 1 << 40}, {Body: []byte{}}}},
+		{Records: []feed.Record{{Body: []byte("b")}}},
 	}
-	source := &script{batches: 1, next: func() shipper.Batch { return shipper.Batch{Runs: runs} }}
+	source := &script{batches: 1, next: func() feed.Batch { return feed.Batch{Runs: runs} }}
 	r := open(t, afero.NewMemMapFs(), sinkFunc(func(_ context.Context, d shipper.Delivery) error {
 		assert.Equal(t, runs, d.Runs)
 		assert.Len(t, d.Stream, 32)
@@ -71,7 +72,7 @@ func TestReadingGoesOnThroughAnOutageUntilTheBufferIsFull(t *testing.T) {
 	var log bytes.Buffer
 	source, sink := &counter{name: "a", lines: 100}, &receiver{down: true}
 	r, err := tryOpen(afero.NewMemMapFs(), shipper.Options{
-		Sources: []shipper.Source{source}, Sink: sink, MaxBuffer: 1000, Logger: slog.New(slog.NewTextHandler(&log, nil)),
+		Sources: []feed.Source{source}, Sink: sink, MaxBuffer: 1000, Logger: slog.New(slog.NewTextHandler(&log, nil)),
 	}, 0)
 	require.NoError(t, err)
 	require.ErrorIs(t, r.settle(), errOutage)
@@ -111,7 +112,7 @@ type pollClock struct {
 	polls []int64
 }
 
-func (p *pollClock) Next() (shipper.Batch, bool, error) {
+func (p *pollClock) Next() (feed.Batch, bool, error) {
 	now := time.Since(p.began).Milliseconds()
 	if p.polls = append(p.polls, now); now >= 1000 {
 		p.lines = 1
@@ -129,7 +130,7 @@ func TestRunKeepsToItsLongestRests(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			source := &pollClock{counter: counter{name: "a"}, began: time.Now()}
-			c.options.StateDir, c.options.Sources = stateDir, []shipper.Source{source}
+			c.options.StateDir, c.options.Sources = stateDir, []feed.Source{source}
 			s, err := shipper.Open(afero.NewMemMapFs(), c.options)
 			require.NoError(t, err)
 			ctx, stop := context.WithTimeout(t.Context(), 1950*time.Millisecond)
@@ -147,7 +148,7 @@ type slowCounter struct {
 	asked int
 }
 
-func (c *slowCounter) Next() (shipper.Batch, bool, error) {
+func (c *slowCounter) Next() (feed.Batch, bool, error) {
 	c.asked++
 	*c.clock = c.clock.Add(50 * time.Millisecond)
 	return c.counter.Next()
@@ -213,7 +214,7 @@ func TestRunLogsALastingFaultOnceAndLetsTheLastDeliveryFinish(t *testing.T) {
 	attempts := 0
 	s, err := shipper.Open(afero.NewMemMapFs(), shipper.Options{
 		StateDir: stateDir, Poll: time.Millisecond, Logger: slog.New(slog.NewTextHandler(&log, nil)),
-		Sources: []shipper.Source{&counter{name: "a", lines: 1}},
+		Sources: []feed.Source{&counter{name: "a", lines: 1}},
 		Sink: sinkFunc(func(ctx context.Context, _ shipper.Delivery) error {
 			if attempts++; attempts < 3 {
 				return errOutage
@@ -247,7 +248,7 @@ func TestRunStopsAtDamageInTheBacklog(t *testing.T) {
 
 func TestOpenRefusesBadOptionsAndASecondInstance(t *testing.T) {
 	fs, sink, dir := afero.NewOsFs(), &receiver{}, t.TempDir()
-	twins := []shipper.Source{&counter{name: "a"}, &counter{name: "a"}}
+	twins := []feed.Source{&counter{name: "a"}, &counter{name: "a"}}
 	first, err := shipper.Open(fs, shipper.Options{StateDir: dir, Sink: sink})
 	require.NoError(t, err)
 	for message, options := range map[string]shipper.Options{
@@ -275,16 +276,16 @@ func TestMarksOutliveTrimmingAndTheirSourcesAbsence(t *testing.T) {
 		disk := faults.New(faults.Options{})
 		fs, model := disk.Process(faults.ProcessOptions{}), map[string][]byte{}
 		source := &script{counter: counter{name: "marker"}, batches: len(changes)}
-		source.next = func() shipper.Batch {
+		source.next = func() feed.Batch {
 			change := changes[source.batches]
-			mark := shipper.Mark{Key: fmt.Sprint(change % 7), Value: make([]byte, change/7)}
+			mark := feed.Mark{Key: fmt.Sprint(change % 7), Value: make([]byte, change/7)}
 			if model[mark.Key] = mark.Value; change%3 == 1 {
 				mark.Value = nil
 				delete(model, mark.Key)
 			}
-			return shipper.Batch{Marks: []shipper.Mark{mark}}
+			return feed.Batch{Marks: []feed.Mark{mark}}
 		}
-		for _, source := range []shipper.Source{source, &counter{name: "other", lines: 60}} {
+		for _, source := range []feed.Source{source, &counter{name: "other", lines: 60}} {
 			r := open(t, fs, &receiver{}, source)
 			require.NoError(t, errors.Join(r.settle(), r.Close()))
 		}
@@ -298,10 +299,10 @@ func TestStoringMarksCostsLinearSpace(t *testing.T) {
 	const files, markBytes = 2000, 100
 	disk := faults.New(faults.Options{})
 	source := &script{batches: files / 10}
-	source.next = func() shipper.Batch {
-		batch := shipper.Batch{Runs: []shipper.Run{{Records: make([]shipper.Record, 1)}}}
+	source.next = func() feed.Batch {
+		batch := feed.Batch{Runs: []feed.Run{{Records: make([]feed.Record, 1)}}}
 		for i := range 10 {
-			batch.Marks = append(batch.Marks, shipper.Mark{Key: fmt.Sprint(source.batches, i), Value: make([]byte, markBytes)})
+			batch.Marks = append(batch.Marks, feed.Mark{Key: fmt.Sprint(source.batches, i), Value: make([]byte, markBytes)})
 		}
 		return batch
 	}
@@ -311,10 +312,10 @@ func TestStoringMarksCostsLinearSpace(t *testing.T) {
 }
 
 func TestAStepAllocatesNothingPerLine(t *testing.T) {
-	batch := shipper.Batch{Runs: []shipper.Run{{Records: make([]shipper.Record, 4000)}}}
+	batch := feed.Batch{Runs: []feed.Run{{Records: make([]feed.Record, 4000)}}}
 	s, err := shipper.Open(afero.NewOsFs(), shipper.Options{
 		StateDir: t.TempDir(),
-		Sources:  []shipper.Source{&script{batches: 99, next: func() shipper.Batch { return batch }}},
+		Sources:  []feed.Source{&script{batches: 99, next: func() feed.Batch { return batch }}},
 		Sink:     sinkFunc(func(context.Context, shipper.Delivery) error { return nil }),
 	})
 	require.NoError(t, err)

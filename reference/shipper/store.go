@@ -286,6 +286,11 @@ func flagDamage(err error) error {
 }
 
 func badEntry(offset uint64, flaw error) error {
+	// The log's checksum held, so a later release wrote it. Whoever is told of damage
+	// may well delete the state.
+	if version, ok := errors.AsType[versionError](flaw); ok && version > entryVersion {
+		return fmt.Errorf("entry %d is from a later release: %w", offset, flaw)
+	}
 	return fmt.Errorf("%w: entry %d cannot be used: %w", ErrDamaged, offset, flaw)
 }
 

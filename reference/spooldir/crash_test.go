@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/spooldir"
 )
@@ -40,7 +41,7 @@ func ship(policy spooldir.Policy) faults.Program {
 		if err != nil {
 			return err
 		}
-		s, err := shipper.Open(fs, shipper.Options{StateDir: "/state", Sources: []shipper.Source{source}, Sink: witness(delivered), Rand: entropy})
+		s, err := shipper.Open(fs, shipper.Options{StateDir: "/state", Sources: []feed.Source{source}, Sink: witness(delivered), Rand: entropy})
 		if err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/shipwreck/shipwreck/reference/internal/feed"
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 	"github.com/shipwreck/shipwreck/reference/internal/varint"

@@ -15,8 +15,13 @@ import (
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
 
-// A Format describes how a file holds its records. The zero value is UTF-8 lines.
-type Format = lines.Format
+// These are the same types as in package taildir, which describes them.
+type (
+	// A Format describes how a file holds its records. The zero value is UTF-8 lines.
+	Format = lines.Format
+	// A DecodeError reports invalid bytes under the decode policy "fail".
+	DecodeError = lines.DecodeError
+)
 
 // A Policy says what becomes of a file once all of its records are durable.
 type Policy int

@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/shipwreck/shipwreck/reference/internal/feed"
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
 
@@ -28,7 +28,7 @@ func (s *Source) readCurrent() {
 			err = errOvertaken
 		}
 	}
-	_, undecodable := errors.AsType[*lines.DecodeError](err)
+	_, undecodable := errors.AsType[*DecodeError](err)
 	switch {
 	case err == nil:
 		f.failed = false

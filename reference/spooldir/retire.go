@@ -21,7 +21,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/shipwreck/shipwreck/reference/internal/feed"
+	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
 const (

@@ -23,7 +23,7 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/shipwreck/shipwreck/reference/internal/feed"
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
 
@@ -34,7 +34,7 @@ const batchTurns = 128
 // been retired.
 var ErrChanged = errors.New("a spooled file must not change")
 
-// A Source is a spool directory, as a shipper.Source. It holds at most one file
+// A Source is a spool directory, as a feed.Source. It holds at most one file
 // open between calls.
 type Source struct {
 	fs      afero.Fs

@@ -6,16 +6,17 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/internal/varint"
 )
 
 // A draft is the batch that the current call of Next is putting together.
 type draft struct {
-	runs    []Run
+	runs    []feed.Run
 	records int
 	// changed holds the generations whose marks are out of date.
 	changed []*generation
-	marks   []Mark
+	marks   []feed.Mark
 	values  varint.Writer
 
 	errs     []error
@@ -43,21 +44,21 @@ func (s *Source) touch(g *generation) {
 	}
 }
 
-func (s *Source) emit(g *generation, records []Record) {
+func (s *Source) emit(g *generation, records []feed.Record) {
 	if len(records) == 0 {
 		return
 	}
 	if g.headers == nil && g.group != nil {
 		g.headers = g.group.headers
 	}
-	for _, header := range [...]Header{
+	for _, header := range [...]feed.Header{
 		{Name: s.options.FileHeader, Value: g.matched}, {Name: s.options.BasenameHeader, Value: filepath.Base(g.matched)},
 	} {
 		if header.Name != "" && !slices.Contains(g.headers, header) {
 			g.headers = append(slices.Clip(g.headers), header)
 		}
 	}
-	s.batch.runs = append(s.batch.runs, Run{Headers: g.headers, OffsetHeader: s.options.OffsetHeader, Records: records})
+	s.batch.runs = append(s.batch.runs, feed.Run{Headers: g.headers, OffsetHeader: s.options.OffsetHeader, Records: records})
 	s.batch.records += len(records)
 	s.counts.Records += uint64(len(records))
 }
@@ -66,18 +67,18 @@ func (s *Source) batchIsFull() bool {
 	return s.batch.records >= s.options.BatchRecords || s.lines.Buffered() >= s.options.BatchBytes
 }
 
-func (s *Source) finishBatch() Batch {
+func (s *Source) finishBatch() feed.Batch {
 	d := &s.batch
 	for _, g := range d.changed {
 		switch {
 		case g.removed && g.stored:
-			d.marks = append(d.marks, Mark{Key: markKey(g.id)})
+			d.marks = append(d.marks, feed.Mark{Key: markKey(g.id)})
 		case !g.removed && (g.stored || g.worthStoring()):
 			from := len(d.values)
 			g.write(&d.values)
 			g.stored = true
-			d.marks = append(d.marks, Mark{Key: markKey(g.id), Value: slices.Clip(d.values[from:])})
+			d.marks = append(d.marks, feed.Mark{Key: markKey(g.id), Value: slices.Clip(d.values[from:])})
 		}
 	}
-	return Batch{Runs: d.runs, Marks: d.marks}
+	return feed.Batch{Runs: d.runs, Marks: d.marks}
 }

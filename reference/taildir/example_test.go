@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/taildir"
 )
 
@@ -29,7 +30,7 @@ func Example() {
 	defer source.Close()
 	poll := func() {
 		for more := true; more; {
-			var batch taildir.Batch
+			var batch feed.Batch
 			batch, more, err = source.Next()
 			// A shipper stores batch.Runs and batch.Marks here, in one atomic step.
 			for _, run := range batch.Runs {

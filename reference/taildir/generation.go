@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
@@ -24,7 +25,7 @@ type generation struct {
 	// group is nil when no group covers the file any more. It is then kept track
 	// of but not read, so that restoring the group ships nothing twice.
 	group   *group
-	headers []Header
+	headers []feed.Header
 	file    afero.File
 	slot    *list.Element
 	pinned  bool

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
@@ -27,7 +28,7 @@ type group struct {
 	base    string
 	parts   []string
 	pattern *regexp.Regexp
-	headers []Header
+	headers []feed.Header
 }
 
 // A match is a path at which a group found a regular file.
@@ -40,7 +41,7 @@ type match struct {
 func compileGroup(given Group) (*group, error) {
 	g := new(group)
 	for _, name := range slices.Sorted(maps.Keys(given.Headers)) {
-		g.headers = append(g.headers, Header{Name: name, Value: given.Headers[name]})
+		g.headers = append(g.headers, feed.Header{Name: name, Value: given.Headers[name]})
 	}
 	switch {
 	case given.Glob != "" && given.Dir == "" && given.Pattern == nil:

@@ -8,28 +8,25 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/shipwreck/shipwreck/reference/internal/feed"
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
 
 type (
 	// A Format describes how a file holds its records. The zero value is UTF-8 lines.
+	// Its method Validate reports the first of these fields that cannot work:
+	//
+	//	Encoding      string         an IANA name in any letter case
+	//	Decode        DecodePolicy
+	//	MaxLine       int            the most bytes in one record; 1 MiB by default
+	//	Multiline     *regexp.Regexp matches the first line of a record
+	//	MultilineWait time.Duration  after which the last such record is whole; 2 s by default
+	//	CRI           bool           for a container runtime's log
 	Format = lines.Format
 	// A DecodePolicy says what becomes of bytes that are not valid in the
 	// encoding: "keep", "fail", "replace" or "ignore".
 	DecodePolicy = lines.DecodePolicy
 	// A DecodeError reports invalid bytes under the policy "fail".
 	DecodeError = lines.DecodeError
-	// A Batch is what one call of Next read, and how that moved the marks.
-	Batch = feed.Batch
-	// A Run is consecutive records of one file, which share their headers.
-	Run = feed.Run
-	// A Record is one line, or one group of lines, without its terminator.
-	Record = feed.Record
-	// A Header is a name and a value that travel with records.
-	Header = feed.Header
-	// A Mark is one change to the stored positions. A nil Value forgets the key.
-	Mark = feed.Mark
 )
 
 // A Group is a set of files, given either by Glob or by Dir and Pattern.

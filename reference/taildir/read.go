@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
@@ -109,7 +110,7 @@ func (s *Source) turn(g *generation) (outcome, error) {
 
 func (s *Source) flush(g *generation) {
 	if g.cursor.HoldsGroup() {
-		var records []Record
+		var records []feed.Record
 		records, g.cursor = s.lines.Flush(g.cursor)
 		s.emit(g, records)
 		s.touch(g)

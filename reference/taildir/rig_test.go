@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/taildir"
 )
 
@@ -90,7 +91,7 @@ func (r *rig) start() {
 }
 
 // step stores one batch.
-func (r *rig) step() (batch taildir.Batch, more bool) {
+func (r *rig) step() (batch feed.Batch, more bool) {
 	r.t.Helper()
 	r.start()
 	batch, more, err := r.source.Next()

@@ -28,7 +28,7 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/shipwreck/shipwreck/reference/internal/feed"
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
@@ -122,7 +122,7 @@ func (s *Source) Name() string { return s.options.Name }
 // Resume or Close, and is to be stored even when the error is not nil: a file in
 // trouble is tried again later and holds back no other. more is true when calling
 // again at once, after Commit, would make progress.
-func (s *Source) Next() (batch Batch, more bool, err error) {
+func (s *Source) Next() (batch feed.Batch, more bool, err error) {
 	s.tick()
 	s.batches++
 	s.lines.Reset()

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/taildir"
 )
 
@@ -63,17 +64,17 @@ func TestHeaders(t *testing.T) {
 	}
 	r.write("app.log", "one\ntwo\n")
 	batch, _ := r.step()
-	assert.Equal(t, []taildir.Run{{
-		Headers:      []taildir.Header{{Name: "env", Value: "test"}, {Name: "team", Value: "web"}, {Name: "file", Value: "/logs/app.log"}, {Name: "base", Value: "app.log"}},
+	assert.Equal(t, []feed.Run{{
+		Headers:      []feed.Header{{Name: "env", Value: "test"}, {Name: "team", Value: "web"}, {Name: "file", Value: "/logs/app.log"}, {Name: "base", Value: "app.log"}},
 		OffsetHeader: "byteoffset",
-		Records:      []taildir.Record{{Body: []byte("one")}, {Body: []byte("two"), Offset: 4}},
+		Records:      []feed.Record{{Body: []byte("one")}, {Body: []byte("two"), Offset: 4}},
 	}}, batch.Runs)
 
 	r.rename("app.log", "old")
 	r.write("old", "three\n")
 	batch, _ = r.step()
 	require.Len(t, batch.Runs, 1)
-	assert.Equal(t, []taildir.Header{{Name: "team", Value: "other"}, {Name: "file", Value: "/logs/old"}, {Name: "base", Value: "old"}}, batch.Runs[0].Headers)
+	assert.Equal(t, []feed.Header{{Name: "team", Value: "other"}, {Name: "file", Value: "/logs/old"}, {Name: "base", Value: "old"}}, batch.Runs[0].Headers)
 }
 
 func TestSlowScansDoNotCrowdOutABacklog(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/fnv"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/internal/varint"
 )
 
@@ -51,7 +52,7 @@ func (st *start) resume(marks map[string][]byte) error {
 }
 
 // finish returns the mark to store with those of the first scan.
-func (st *start) finish() (mark Mark, changed bool) {
+func (st *start) finish() (mark feed.Mark, changed bool) {
 	if !st.skipping && !st.importing {
 		return mark, false
 	}
@@ -59,5 +60,5 @@ func (st *start) finish() (mark Mark, changed bool) {
 	var value varint.Writer
 	value.Uint(markVersion)
 	value.Uint(st.digest)
-	return Mark{Key: startKey, Value: value}, true
+	return feed.Mark{Key: startKey, Value: value}, true
 }

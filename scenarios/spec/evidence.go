@@ -59,7 +59,7 @@ func (j Judgement) Findings() (found []Finding) {
 	for _, fate := range []Fate{FateLost, FateRepeated, FateMangled} {
 		slices.Sort(records[fate])
 		for _, record := range records[fate][:min(len(records[fate]), findingsPerFate)] {
-			if shown := Visible(record, findingBytes); fate == FateMangled {
+			if shown := visible(record, findingBytes); fate == FateMangled {
 				found = append(found, Finding{Fate: fate, Arrived: []string{shown}})
 			} else {
 				found = append(found, Finding{Fate: fate, Written: shown})
@@ -69,9 +69,9 @@ func (j Judgement) Findings() (found []Finding) {
 	return found
 }
 
-// Visible shows bytes with Go's escapes for all that is not printable. Of more than
+// visible shows bytes with Go's escapes for all that is not printable. Of more than
 // most, it shows both ends and, between them, how many it leaves out.
-func Visible[T string | []byte](data T, most int) string {
+func visible[T string | []byte](data T, most int) string {
 	escape := func(part T) string {
 		quoted := strconv.Quote(string(part))
 		return quoted[1 : len(quoted)-1]
@@ -95,7 +95,8 @@ var kindNames = map[Kind]string{
 }
 
 // A SavedEvent is a line of a saved history after the first, which has only the
-// format and the number of events. Data and Records are shown by [Visible].
+// format and the number of events. Data and Records are escaped as in Go, and
+// abridged in the middle if they are long.
 type SavedEvent struct {
 	// N counts from 0. A gap shows where a long history was abridged.
 	N       int      `json:"n"`
@@ -136,19 +137,19 @@ func (e *Event) saved(n int) []byte {
 	const dataBytes = 64 << 10
 	s := SavedEvent{
 		N: n, AtUS: e.At.Microseconds(), Kind: kindNames[e.Kind], File: e.File, Source: e.Source,
-		Name: e.Name, Offset: e.Offset, Data: Visible(e.Data, dataBytes), Text: e.Text,
+		Name: e.Name, Offset: e.Offset, Data: visible(e.Data, dataBytes), Text: e.Text,
 		Offsets: e.Offsets[:min(len(e.Offsets), findingsPerFate)], Client: e.Client, Says: e.String(),
 	}
 	for _, text := range []*string{&s.Name, &s.Text, &s.Says} {
 		if !utf8.ValidString(*text) {
-			*text = Visible(*text, dataBytes)
+			*text = visible(*text, dataBytes)
 		}
 	}
 	if e.Kind == Placed || e.Kind == Found {
 		s.Place = [...]string{Gone: "gone", Watched: "watched", Beside: "beside", Elsewhere: "elsewhere", Spool: "spool"}[e.Place]
 	}
 	for _, record := range e.Records[:min(len(e.Records), findingsPerFate)] {
-		s.Records = append(s.Records, Visible(record, findingBytes))
+		s.Records = append(s.Records, visible(record, findingBytes))
 	}
 	line, _ := json.Marshal(s) // It holds only strings and numbers.
 	return append(line, '\n')

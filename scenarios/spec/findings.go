@@ -21,7 +21,8 @@ const (
 	FateStray    Fate = "stray"
 )
 
-// A Finding is one record that went wrong. Its bytes are shown by [Visible].
+// A Finding is one record that went wrong. Its bytes are escaped as in Go, and
+// abridged in the middle if they are long.
 type Finding struct {
 	Fate Fate `json:"fate"`
 	// Line names the line, such as app.log#4, and Written is its text. A mangled
@@ -63,10 +64,10 @@ func (q *inquest) note(fate Fate, ln *line, arrived ...string) {
 	}
 	f := Finding{Fate: fate}
 	if ln != nil {
-		f.Line, f.Written = ln.name(), Visible(ln.body.raw(), findingBytes)
+		f.Line, f.Written = ln.name(), visible(ln.body.raw(), findingBytes)
 	}
 	for _, piece := range arrived[:min(len(arrived), piecesShown)] {
-		f.Arrived = append(f.Arrived, Visible(piece, findingBytes))
+		f.Arrived = append(f.Arrived, visible(piece, findingBytes))
 	}
 	q.findings = append(q.findings, f)
 }

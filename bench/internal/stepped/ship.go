@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
 	"github.com/shipwreck/shipwreck/reference/spooldir"
@@ -49,23 +50,23 @@ func (s *Site) writeLogs(records, each int) error {
 	return nil
 }
 
-func (s *Site) tail() (shipper.Source, error) {
+func (s *Site) tail() (feed.Source, error) {
 	return taildir.New(s.FS, taildir.Options{Groups: []taildir.Group{{Name: "logs", Glob: s.path("logs/*.log")}}, Now: s.Now})
 }
 
-func (s *Site) spool() (shipper.Source, error) {
+func (s *Site) spool() (feed.Source, error) {
 	return spooldir.New(s.FS, spooldir.Options{Dir: s.path("logs"), Now: s.Now, Rand: entropy()})
 }
 
 // ship measures a shipper from its opening to its closing.
-func (s *Site) ship(open func() (shipper.Source, error), to shipper.Sink, work func(*shipper.Shipper) error) error {
+func (s *Site) ship(open func() (feed.Source, error), to shipper.Sink, work func(*shipper.Shipper) error) error {
 	return s.measured(func() error {
 		source, err := open()
 		if err != nil {
 			return err
 		}
 		opened, err := shipper.Open(s.FS, shipper.Options{
-			StateDir: s.path("state"), Sources: []shipper.Source{source}, Sink: to, Now: s.Now, Rand: entropy(),
+			StateDir: s.path("state"), Sources: []feed.Source{source}, Sink: to, Now: s.Now, Rand: entropy(),
 		})
 		if err != nil {
 			return errors.Join(err, source.Close())
@@ -82,7 +83,7 @@ func untilIdle(s *shipper.Shipper) error {
 	}
 }
 
-func (s *Site) shipLogs(open func() (shipper.Source, error), records, each int) error {
+func (s *Site) shipLogs(open func() (feed.Source, error), records, each int) error {
 	if err := s.writeLogs(records, each); err != nil {
 		return err
 	}

@@ -3,7 +3,7 @@ package lines
 import (
 	"bytes"
 
-	"github.com/shipwreck/shipwreck/reference/internal/feed"
+	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
 // deliver takes a decoded line, or with continues set a later piece of one.

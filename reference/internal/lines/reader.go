@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/shipwreck/shipwreck/reference/internal/feed"
+	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
 const (

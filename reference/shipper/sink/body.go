@@ -7,14 +7,14 @@ import (
 	"net"
 	"sync"
 
-	"github.com/shipwreck/shipwreck/reference/shipper"
+	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
 // A loan is records that the HTTP transport reads, each with an ending, as a request's
 // body. The transport may go on reading after a request has returned, as when the
 // answer came early. By then their memory holds others, so after the recall it cannot.
 type loan struct {
-	runs []shipper.Run
+	runs []feed.Run
 	// ending is one byte, or none.
 	ending string
 

@@ -8,12 +8,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/shipwreck/shipwreck/reference/shipper"
+	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
 func TestALoanReadsAsItsLinesUntilItIsRecalled(t *testing.T) {
 	long := strings.Repeat("x", 1000)
-	runs := []shipper.Run{{Records: []shipper.Record{{Body: []byte("ab")}, {}, {Body: []byte(long)}}}, {}, {Records: []shipper.Record{{Body: []byte("c")}}}}
+	runs := []feed.Run{{Records: []feed.Record{{Body: []byte("ab")}, {}, {Body: []byte(long)}}}, {}, {Records: []feed.Record{{Body: []byte("c")}}}}
 	for ending, want := range map[string]string{"\n": "ab\n\n" + long + "\nc\n", "": "ab" + long + "c"} {
 		body := &loan{runs: runs, ending: ending}
 		require.EqualValues(t, len(want), body.size())

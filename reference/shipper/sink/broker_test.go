@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/reference/broker"
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
 )
@@ -37,7 +38,7 @@ func TestBrokerStoresRegroupedRecordsOnceAndStopsAtOneTooLarge(t *testing.T) {
 	deliver := func(start, end int) error {
 		d := shipper.Delivery{Stream: "s", Sequence: uint64(start)}
 		for _, body := range bodies[start:end] {
-			d.Runs = append(d.Runs, shipper.Run{Records: []shipper.Record{{Body: body}}})
+			d.Runs = append(d.Runs, feed.Run{Records: []feed.Record{{Body: body}}})
 		}
 		return to.Deliver(t.Context(), d)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
 )
@@ -14,7 +15,7 @@ import (
 // The file sink drops a delivery that a restarted shipper repeats.
 func Example() {
 	fs := afero.NewMemMapFs()
-	delivery := shipper.Delivery{Stream: "s", Runs: []shipper.Run{{Records: []shipper.Record{{Body: []byte("once")}}}}}
+	delivery := shipper.Delivery{Stream: "s", Runs: []feed.Run{{Records: []feed.Record{{Body: []byte("once")}}}}}
 	for range 2 {
 		out, err := sink.Parse(fs, "file:/out.log", sink.Options{StateDir: "/state"})
 		if err != nil {

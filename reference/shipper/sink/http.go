@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 )
 
@@ -80,7 +81,7 @@ func (h *HTTP) Deliver(ctx context.Context, d shipper.Delivery) error {
 	body, contentType := &loan{runs: d.Runs, ending: "\n"}, "text/plain; charset=utf-8"
 	if h.form == JSON {
 		h.json = appendJSON(h.json[:0], d)
-		body, contentType = &loan{runs: []shipper.Run{{Records: []shipper.Record{{Body: h.json}}}}}, "application/json"
+		body, contentType = &loan{runs: []feed.Run{{Records: []feed.Record{{Body: h.json}}}}}, "application/json"
 	}
 	defer body.recall()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.target.String(), body.reader())

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 )
 
@@ -39,7 +40,7 @@ func appendJSON(buffer []byte, d shipper.Delivery) []byte {
 
 // appendOpening appends what all of a run's records start with, up to the value
 // of the offset header if there is one.
-func appendOpening(buffer []byte, run shipper.Run) []byte {
+func appendOpening(buffer []byte, run feed.Run) []byte {
 	buffer = append(buffer, `{"headers":{`...)
 	separator := ""
 	for _, header := range run.Headers {

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/shipwreck/shipwreck/reference/shipper"
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
 )
 
@@ -64,7 +64,7 @@ func TestHTTPTakesNothingButSuccessForAnAcknowledgement(t *testing.T) {
 func TestJSONCarriesHeaders(t *testing.T) {
 	address, requests := serve(t, http.StatusOK)
 	d := delivery(3, "two\nlines", "\xff")
-	d.Runs[0].Headers, d.Runs[0].OffsetHeader = []shipper.Header{{Name: "file", Value: "/\"a\xff"}, {Name: "k"}}, "at"
+	d.Runs[0].Headers, d.Runs[0].OffsetHeader = []feed.Header{{Name: "file", Value: "/\"a\xff"}, {Name: "k"}}, "at"
 	d.Runs[0].Records[0].Offset = 12
 	require.NoError(t, parse(t, nil, "http+json://"+address, sink.Options{}).Deliver(t.Context(), d))
 	assert.JSONEq(t, `{"stream": "stream", "sequence": 3, "records": [

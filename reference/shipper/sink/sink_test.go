@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
 )
@@ -15,7 +16,7 @@ import (
 func delivery(sequence uint64, bodies ...string) shipper.Delivery {
 	d := shipper.Delivery{Stream: "stream", Sequence: sequence}
 	for _, body := range bodies {
-		d.Runs = append(d.Runs, shipper.Run{Records: []shipper.Record{{Body: []byte(body)}}})
+		d.Runs = append(d.Runs, feed.Run{Records: []feed.Record{{Body: []byte(body)}}})
 	}
 	return d
 }

@@ -3,6 +3,9 @@
 // A source hands over records together with the positions that follow them.
 // The shipper stores both in one atomic append, so a crash can never separate
 // a record from the knowledge that it was read.
+//
+// Packages taildir and spooldir are sources. One of your own needs no storage, but
+// must be able to resume from any marks that it has handed over.
 package feed
 
 // A Record is one line, or one group of lines, without its terminator.
