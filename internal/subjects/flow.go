@@ -44,7 +44,7 @@ func readContent(content io.Reader, size int64) ([]byte, error) {
 	data := make([]byte, 0, min(max(size, 0), mostTrusted)+1)
 	for {
 		n, err := content.Read(data[len(data):cap(data)])
-		if data = data[:len(data)+n]; err == io.EOF { //nolint:errorlint // A wrapped EOF is an error, as it is to io.ReadAll.
+		if data = data[:len(data)+n]; err == io.EOF { // A wrapped EOF is an error, as it is to io.ReadAll.
 			return data, nil
 		} else if err != nil {
 			return data, err
