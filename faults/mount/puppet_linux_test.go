@@ -41,7 +41,9 @@ func TestMain(m *testing.M) {
 
 func puppetIn(t *testing.T, dir string) *child {
 	t.Helper()
-	c := start(t, &exec.Cmd{Path: "/proc/self/exe", Args: []string{puppetName}, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}})
+	// A signal makes the kernel begin a page fault afresh, and so outlast an error that fires once.
+	env := append(os.Environ(), "GODEBUG=asyncpreemptoff=1")
+	c := start(t, &exec.Cmd{Path: "/proc/self/exe", Args: []string{puppetName}, Env: env, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}})
 	c.expect("chdir " + dir)
 	return c
 }
