@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -27,8 +29,10 @@ func init() {
 // A checkpointer exits at any error, which is sound. Its habit may not be.
 type checkpointer struct{ habit, file, state, url string }
 
+func (c checkpointer) onTheMount() bool { return filepath.Base(filepath.Dir(c.state)) == "disk" }
+
 func (c checkpointer) run() error {
-	if c.habit == "needs-a-real-disk" && filepath.Base(filepath.Dir(c.state)) == "disk" {
+	if c.habit == "needs-a-real-disk" && c.onTheMount() {
 		return errors.New("this filesystem is not supported")
 	}
 	if c.habit == "stays-at-home" {
@@ -71,12 +75,31 @@ func (c checkpointer) ship(offset int) (int, error) {
 	return end, c.store(end)
 }
 
+func (c checkpointer) write(file *os.File, text string) error {
+	if c.habit != "sync" {
+		_, err := file.WriteString(text)
+		return err
+	}
+	// The mapping stays, so that only the sync can save the store.
+	mapped, err := syscall.Mmap(int(file.Fd()), 0, len(text), syscall.PROT_WRITE, syscall.MAP_SHARED)
+	if err = cmp.Or(err, file.Truncate(int64(len(text)))); err == nil {
+		copy(mapped, text)
+	}
+	return err
+}
+
 func (c checkpointer) sync(file *os.File) error {
+	if !c.onTheMount() {
+		// No control run needs it, and a sync of a busy machine's real disks takes long.
+		return nil
+	}
 	switch c.habit {
 	case "no-fsync", "stays-at-home":
 		return nil
 	case "sync":
-		return exec.Command("sync").Run()
+		// Not by a child, whose exec would close the file and so write the store back.
+		syscall.Sync()
+		return nil
 	case "syncfs":
 		return exec.Command("sync", "-f", file.Name()).Run()
 	default:
@@ -90,7 +113,7 @@ func (c checkpointer) store(offset int) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.WriteString(strconv.Itoa(offset)); err == nil {
+	if err = c.write(file, strconv.Itoa(offset)); err == nil {
 		err = c.sync(file)
 	}
 	if err := errors.Join(err, file.Close()); err != nil {

@@ -98,7 +98,7 @@ func TestVerdictsOnTheMount(t *testing.T) {
 			assert.Regexp(t, `[3-5] runs, [1-9] with one added`, result.Coverage)
 			assert.Greater(t, result.CrashStates, 1)
 		},
-		"sync will do for the fsync":   passesWith("sync"),
+		"sync will do for an msync":    passesWith("sync"),
 		"syncfs will do for the fsync": passesWith("syncfs"),
 		"without the claim it is a limit": func(t *testing.T) {
 			t.Helper()

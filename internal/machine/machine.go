@@ -10,12 +10,15 @@ package machine
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/mount"
@@ -35,6 +38,7 @@ func Available() error { return mount.Available() }
 type Machine struct {
 	*mount.Mount
 	dir     string
+	state   string
 	disk    *faults.Disk
 	choices *faults.Choices
 	outcome outcome
@@ -56,18 +60,18 @@ type armedCrash struct {
 	happened bool
 }
 
-// New mounts a disk on an empty directory, with these directories on it. The plan
-// says where crashes are added and which states they leave. notify is called when
-// a crash has become due, and must not block.
-func New(dir string, plan Plan, notify func(), directories ...string) (*Machine, error) {
+// New mounts a disk on an empty directory, with the directories of the logs and the
+// program's state on it. The plan says where crashes are added and which states they
+// leave. notify is called when a crash has become due, and must not block.
+func New(dir string, plan Plan, notify func(), logs, state string) (*Machine, error) {
 	m := &Machine{
-		dir: dir, choices: faults.NewChoices(faults.Saved(plan, nil)), notify: notify,
+		dir: dir, state: state, choices: faults.NewChoices(faults.Saved(plan, nil)), notify: notify,
 		calls: map[faults.Op]int{}, replaced: map[string]bool{},
 	}
 	m.disk = faults.New(faults.Options{Profile: Profile, Choices: faults.NewChoices(&m.outcome), Now: time.Now})
 	var err error
 	files := m.disk.Process(faults.ProcessOptions{Exempt: true})
-	for _, name := range directories {
+	for _, name := range []string{logs, state} {
 		err = errors.Join(err, files.Mkdir(m.OnDisk(name), 0o755))
 	}
 	if m.disk.Sync(); err == nil {
@@ -83,13 +87,13 @@ func New(dir string, plan Plan, notify func(), directories ...string) (*Machine,
 func (m *Machine) Disk() *faults.Disk { return m.disk }
 
 // OnDisk gives the disk's own name for a path below the mount point.
-func (m *Machine) OnDisk(real string) string { return path.Join("/", strings.TrimPrefix(real, m.dir)) }
+func (m *Machine) OnDisk(name string) string { return path.Join("/", strings.TrimPrefix(name, m.dir)) }
 
 // Replaced reports whether the program has ever renamed a file to this path.
-func (m *Machine) Replaced(real string) bool {
+func (m *Machine) Replaced(name string) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.replaced[m.OnDisk(real)]
+	return m.replaced[m.OnDisk(name)]
 }
 
 // Arm sets a crash to trip before the program's next call of one kind.
@@ -155,14 +159,31 @@ func (m *Machine) trip(crash script.Crash, when string) {
 // Sync is the program's call of sync or syncfs. It does nothing, and must never return
 // to the program, if the disk is frozen.
 func (m *Machine) Sync() (done bool) {
+	crashes := len(m.Record().Crashes)
 	// A crash may be set for this very call.
 	m.beforeCall(faults.Call{Op: faults.OpSync, Path: "/"})
+	m.writeBackMappings()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.due == nil {
+	if done = m.due == nil && len(m.incidents) == crashes; done {
 		m.disk.Sync()
 	}
-	return m.due == nil
+	return done
+}
+
+// writeBackMappings has the kernel hand over what the program has stored in mapped
+// files, which it does whenever anyone closes them.
+func (m *Machine) writeBackMappings() {
+	files := m.Files()
+	// The program may remove a file meanwhile, and then has no use for its data.
+	_ = afero.Walk(files, m.state, func(name string, info fs.FileInfo, err error) error {
+		if err == nil && info.Mode().IsRegular() {
+			if file, err := files.Open(name); err == nil {
+				file.Close()
+			}
+		}
+		return nil
+	})
 }
 
 // MissesSyncs notes that nobody can call Sync for the program.

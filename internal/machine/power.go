@@ -26,15 +26,15 @@ type Incident struct {
 // Ranked returns a power loss's harmful states, harshest first, with those that a
 // real ext4 has been seen to leave ahead of the rest.
 func Ranked(crash *faults.Crash) []*faults.State {
-	var real, modelled []*faults.State
+	var observed, modelled []*faults.State
 	for _, state := range crash.Harshest(faults.Limit{States: mostStates}) {
 		if len(unseen(state)) == 0 {
-			real = append(real, state)
+			observed = append(observed, state)
 		} else {
 			modelled = append(modelled, state)
 		}
 	}
-	return append(real, modelled...)
+	return append(observed, modelled...)
 }
 
 func unseen(state *faults.State) []faults.Kind { return slices.DeleteFunc(state.Kinds(), seen.OnExt4) }

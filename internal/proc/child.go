@@ -47,9 +47,10 @@ func spawn(launch Launch, readOutput func(io.Reader), stderr io.Writer) (*child,
 	}
 	if err = cmp.Or(err1, err2, err3); err == nil && launch.machine != nil {
 		var syncs *os.File
-		syncs, err = serveSyncs(launch.machine)
-		defer syncs.Close()
-		keeper.ExtraFiles = append(keeper.ExtraFiles, syncs)
+		if syncs, err = serveSyncs(launch.machine); err == nil {
+			defer syncs.Close()
+			keeper.ExtraFiles = append(keeper.ExtraFiles, syncs)
+		}
 	}
 	if err == nil {
 		err = keeper.Start()
