@@ -231,10 +231,5 @@ func (s simulation) conclude(j spec.Judgement, run *sim.Run, reason string) {
 	for _, incident := range run.Crashes {
 		s.Cause = append(s.Cause, incident.Explain()...)
 	}
-	for _, e := range slices.Backward(run.History) {
-		if e.Kind == spec.Reported {
-			s.Cause = append(s.Cause, "its last error: "+e.Text)
-			break
-		}
-	}
+	s.Cause = append(s.Cause, lastError(run.History)...)
 }
