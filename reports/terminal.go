@@ -111,8 +111,14 @@ func (t Terminal) detail(out *strings.Builder, r spec.Result) {
 func (t Terminal) totals(out *strings.Builder, results []spec.Result) {
 	counted := count(results)
 	fmt.Fprintf(out, "%s; crash states checked: %s\n", counted.words(t.paint), grouped(counted.CrashStates))
-	if slices.ContainsFunc(results, func(r spec.Result) bool { return r.Verdict == spec.Pass && r.World == "sim" }) {
-		out.WriteString("exhaustive: every state that one crash can leave was checked. Second crashes are always sampled.\n")
+	exhaustive := 0
+	for _, r := range results {
+		if r.Verdict == spec.Pass && r.Exhaustive {
+			exhaustive++
+		}
+	}
+	if exhaustive > 0 {
+		fmt.Fprintf(out, "exhaustive in %s: every state that one crash can leave was checked. Second crashes are always sampled.\n", plural(exhaustive, "case"))
 	}
 }
 

@@ -40,7 +40,14 @@ func ExampleTerminal_Write() {
 	//   replay: shipwreck replay 'my out/two.scenario'
 	//
 	// 1 pass, 1 fail, 1 unsupported; crash states checked: 1,443
-	// exhaustive: every state that one crash can leave was checked. Second crashes are always sampled.
+	// exhaustive in 1 case: every state that one crash can leave was checked. Second crashes are always sampled.
+}
+
+func TestASampleIsNotCalledExhaustive(t *testing.T) {
+	var out strings.Builder
+	require.NoError(t, reports.Terminal{Out: &out}.Write([]spec.Result{{Subject: "mine", Scenario: "basic/one", Verdict: spec.Pass, World: "sim"}}))
+	assert.Contains(t, out.String(), "1 pass")
+	assert.NotContains(t, out.String(), "exhaustive")
 }
 
 func TestTextCannotDriveTheTerminal(t *testing.T) {
