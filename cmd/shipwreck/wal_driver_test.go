@@ -82,7 +82,8 @@ func TestVerdictsOnALogsDriver(t *testing.T) {
 		assert.Contains(t, string(r.read(result.EvidenceDir, spec.TranscriptFile)), "line 3: append 4")
 		output, err := exec.CommandContext(t.Context(), "shipwreck", "replay", filepath.Join(r.out, result.Replay)).CombinedOutput()
 		require.Error(t, err)
-		assert.Contains(t, string(output), result.Breaks[0].Detail)
+		// How many more answers come before the kill is a race.
+		assert.Regexp(t, `no-loss, .* acknowledged records? missing from a later read`, string(output))
 	}
 	sideBySide(t, tests)
 }
