@@ -37,12 +37,8 @@ func Create(dir string, part spec.Part) (*Archive, error) {
 	_, unused := a.folder.Lstat(resultsFile)
 	part.CutShort = "it was killed, or is still running"
 	err = a.Save(spec.Results{Parts: []spec.Part{part}})
-	for _, name := range []string{failuresDir, "explore.json"} {
-		if info, absent := a.folder.Lstat(name); err == nil && unused == nil && absent == nil && info.Mode()&os.ModeSymlink == 0 {
-			if err = a.folder.move(name, earlierDir); err != nil {
-				err = fmt.Errorf("moving an earlier run's %s aside: %w", name, err)
-			}
-		}
+	if err == nil && unused == nil {
+		err = a.folder.setAside(failuresDir, "explore.json")
 	}
 	if err != nil {
 		return nil, errors.Join(err, a.Close())

@@ -68,6 +68,11 @@ or input; 3 a subject was missing, stuck or too slow, or the run was cut short.`
 }
 
 func (f *benchFlags) run(cmd *cobra.Command) (err error) {
+	if !f.list {
+		if err := withdrawOut(cmd, f.out); err != nil {
+			return err
+		}
+	}
 	o := f.options
 	o.Size = int64(f.size)
 	if cmd.Flags().Changed("corpus") {

@@ -90,6 +90,9 @@ func (f *exploreFlags) part(subj *subject.Subject, c fuzz.Campaign) (spec.Part, 
 }
 
 func (f *exploreFlags) explore(cmd *cobra.Command) error {
+	if err := withdrawOut(cmd, f.out); err != nil {
+		return err
+	}
 	found, err := selectSubjects([]string{f.subject})
 	if err != nil {
 		return err

@@ -22,9 +22,12 @@ missing or cut short makes it 3, unless something failed.`,
 		Example: `  shipwreck report shards/* --out out
   shipwreck report out --out out`,
 		ValidArgsFunction: directories,
-		RunE: func(_ *cobra.Command, dirs []string) error {
+		RunE: func(cmd *cobra.Command, dirs []string) error {
 			if len(dirs) == 0 || out == "" {
 				return errors.New("report takes one or more folders that --out has written, and an --out of its own")
+			}
+			if err := withdrawOut(cmd, out, dirs...); err != nil {
+				return err
 			}
 			return report(dirs, out)
 		},

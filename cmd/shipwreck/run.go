@@ -112,6 +112,9 @@ func (f *runFlags) deal(all []scenarios.Case) (cases []scenarios.Case, part spec
 }
 
 func (f *runFlags) run(cmd *cobra.Command) error {
+	if err := withdrawOut(cmd, f.out); err != nil {
+		return err
+	}
 	options, err := f.options(cmd)
 	if err != nil {
 		return err

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/reports"
 	"github.com/shipwreck/shipwreck/scenarios"
@@ -21,6 +23,18 @@ type outDir struct {
 	// kept are the results so far, and checkpointed is when they were last written.
 	kept         []spec.Result
 	checkpointed time.Time
+}
+
+// withdrawOut comes before anything that could refuse a command or take time, or the
+// gate would judge what an earlier run left in its directory.
+func withdrawOut(cmd *cobra.Command, path string, inputs ...string) error {
+	if path == "" {
+		return nil
+	}
+	if err := reports.Withdraw(path, cmd.Name(), inputs...); err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	return nil
 }
 
 // openOut finds an unusable directory before the run, and not after it.
