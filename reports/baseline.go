@@ -24,12 +24,15 @@ import (
 //	tail rotation/truncate-and-regrow fail no-loss
 //	tail rotation/late-writer limit no-loss flaky # It depends on the poll.
 //
-// Cases that pass are there too, or nobody would notice one vanish. The zero value
-// knows no case.
+// Cases that pass are there too, or nobody would notice one vanish. Before them it may
+// say how hard each subject was searched, as in `search tail --states 300`. The zero
+// value knows no case.
 type Baseline struct {
 	// head ends with the format line and the comments that stand apart below it.
 	head, tail []string
 	cases      map[caseName][]expectation
+	// searches are by subject.
+	searches map[string][]searchLine
 }
 
 // An expectation is one line of a baseline.
@@ -67,7 +70,7 @@ func ReadBaseline(path string) (*Baseline, error) {
 	if text := string(data); strings.Count(text, "\n") > maxBaselineLines {
 		return nil, fmt.Errorf("%s: longer than the limit of %s lines", path, grouped(maxBaselineLines))
 	}
-	b, number := &Baseline{cases: map[caseName][]expectation{}}, 0
+	b, number := &Baseline{cases: map[caseName][]expectation{}, searches: map[string][]searchLine{}}, 0
 	for line := range strings.Lines(string(data)) {
 		number++
 		if err := b.add(strings.TrimFunc(line, isBlank)); err != nil {
@@ -87,7 +90,7 @@ func (b *Baseline) add(line string) error {
 	case err != nil:
 		return err
 	case line == "":
-		if b.head != nil && len(b.cases) == 0 && len(b.tail) > 0 {
+		if b.head != nil && len(b.cases)+len(b.searches) == 0 && len(b.tail) > 0 {
 			b.head, b.tail = append(append(b.head, b.tail...), ""), nil
 		}
 		return nil
@@ -103,6 +106,8 @@ func (b *Baseline) add(line string) error {
 		return fmt.Errorf("it has format %.20s, and this shipwreck reads only %s", words[1], baselineFormat)
 	case b.head == nil:
 		return fmt.Errorf("not a baseline, which starts with the line %q", baselineFormat)
+	case isSearchLine(words):
+		return b.addSearch(words[1], words[2:], comment)
 	}
 	e, err := parseExpectation(words)
 	if err != nil {
@@ -121,7 +126,7 @@ func (b *Baseline) add(line string) error {
 
 // splitLine takes a word in double quotes with Go's escapes.
 func splitLine(line string) (words []string, comment string, err error) {
-	const mostWords = 5
+	const mostWords = 7
 	for line != "" && line[0] != '#' && len(words) <= mostWords {
 		word := line
 		if end := strings.IndexFunc(line, isBlank); end >= 0 {
@@ -214,6 +219,11 @@ func (b *Baseline) text() []byte {
 	lines := slices.Clone(b.head)
 	if lines == nil {
 		lines = slices.Clone(usualHead)
+	}
+	for _, subject := range slices.Sorted(maps.Keys(b.searches)) {
+		for _, s := range b.searches[subject] {
+			lines = append(append(lines, s.above...), strings.TrimSpace(fmt.Sprintf("search %s %s %s", baselineWord(subject), s, s.beside)))
+		}
 	}
 	for _, name := range b.names() {
 		for _, e := range b.cases[name] {

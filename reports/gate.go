@@ -45,6 +45,7 @@ func (b *Baseline) Compare(saved *Saved) *Comparison {
 			c.changes = append(c.changes, change{spec.Fail, "vanished", name, nil})
 		}
 	}
+	c.changes = append(c.changes, compareSearches(b.searches, saved.searches())...)
 	// No baseline makes an unverified figure known.
 	for _, r := range troubles(figureResults(saved.Figures), spec.Fail, spec.Inconclusive) {
 		c.changes = append(c.changes, change{r.Verdict, "unverified benchmark", nameOf(r), []string{r.Reason}})

@@ -26,7 +26,10 @@ func (c *Comparison) Updated() (*Baseline, error) {
 	if slices.ContainsFunc(c.saved.Parts, func(p spec.Part) bool { return p.Campaign != nil }) || len(c.saved.Results.Results) == 0 {
 		return nil, errors.New("only `run` gives the same cases each time, and these results are of another command")
 	}
-	b := &Baseline{head: c.baseline.head, tail: c.baseline.tail, cases: map[caseName][]expectation{}}
+	b := &Baseline{head: c.baseline.head, tail: c.baseline.tail, cases: map[caseName][]expectation{}, searches: map[string][]searchLine{}}
+	for subject, made := range c.saved.searches() {
+		b.searches[subject] = updateSearches(c.baseline.searches[subject], made)
+	}
 	for _, r := range c.saved.Results.Results {
 		switch {
 		case isSetUpError(r):

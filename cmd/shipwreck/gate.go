@@ -26,7 +26,8 @@ func newGate() *cobra.Command {
 
 The exit status is 1 for a new failure, a newly broken clause, a case that vanished or
 turned inconclusive or unsupported, and a known failure that now passes. It is 3 if
-nothing of that is seen, but the results are incomplete or a new case is inconclusive.`,
+nothing of that is seen, but the results are incomplete, a new case is inconclusive, or
+the run had fewer --states or another --profile than the baseline's.`,
 		Example: `  shipwreck gate --baseline shipwreck.baseline --update out
   shipwreck gate --baseline shipwreck.baseline out`,
 		ValidArgsFunction: directories,

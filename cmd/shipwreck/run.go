@@ -91,6 +91,7 @@ func (f *runFlags) cases() ([]scenarios.Case, error) {
 // deal gives this shard its cases. They go round and round, so that slow families are spread out.
 func (f *runFlags) deal(all []scenarios.Case) (cases []scenarios.Case, part spec.Part, err error) {
 	p := newPlan("run", f.subjects, f.scenarios, []string{f.corpus})
+	// The gate reads the profile, the states and "goroutines" from these words.
 	p.set("seed %d, profile %s, states %d", f.seed, f.profile, f.states)
 	if f.goroutines {
 		p.set("goroutines")
