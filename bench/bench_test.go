@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -77,6 +78,15 @@ func TestOnlyAFaithfulShipperGetsAFigure(t *testing.T) {
 	}
 }
 
+func TestAShipperThatRepeatsAtItsNextScanGetsNoFigure(t *testing.T) {
+	t.Parallel()
+	s := fake(`cat "$1"; sleep 0.3; cat "$1"`)
+	s.Claims.ScanInterval = 2 * time.Second
+	figure := measured(t, bench.Options{}, "ship/emoji", s)[0]
+	assert.Equal(t, spec.Fail, figure.Verdict)
+	assert.Contains(t, figure.Unverified, "line 0 arrived twice")
+}
+
 func TestASlowShipperIsCutShortAndNotBlamed(t *testing.T) {
 	t.Parallel()
 	figure := measured(t, bench.Options{Timeout: 200 * time.Millisecond}, "ship/emoji", fake(`sed 2d "$1"`))[0]
@@ -100,6 +110,33 @@ func TestWhatAShipperDoesNotClaimIsNoFailure(t *testing.T) {
 	assert.Equal(t, spec.Fail, figures[1].Verdict, figures[1].Unverified)
 	assert.Equal(t, spec.Unsupported, measured(t, bench.Options{}, "ship/backlog-4k", narrow)[0].Verdict)
 	assert.Equal(t, spec.Unsupported, measured(t, bench.Options{}, "ship/spool", forgetful)[0].Verdict)
+}
+
+func TestRepeatsAfterARestartAreJudgedAsInAScenario(t *testing.T) {
+	// At its second start it sends three old lines again, and then the new one.
+	const again = `for last; do :; done; if [ "$(wc -l <"$last")" -eq 100 ]; then cat "$@"; else head -n 3 "$1"; sleep 0.2; tail -n 1 "$last"%s; fi`
+	for name, c := range map[string]struct {
+		filter  string
+		bound   *int
+		verdict spec.Verdict
+	}{
+		"with no bound":     {"", nil, spec.Limit},
+		"within its bound":  {"", new(3), spec.Limit},
+		"beyond its bound":  {"", new(2), spec.Fail},
+		"beyond, and dying": {" >/dev/null; exit 7", new(2), spec.Fail},
+		"and then mangling": {" | tr 0 O", nil, spec.Fail},
+	} {
+		for _, delivery := range []spec.Delivery{spec.BestEffort, spec.AtLeastOnce} {
+			t.Run(string(delivery)+" "+name, func(t *testing.T) {
+				t.Parallel()
+				s := fake(fmt.Sprintf(again, c.filter))
+				s.Claims.Delivery, s.Claims.MaxRepeats = delivery, c.bound
+				figure := measured(t, bench.Options{}, "ship/restart", s)[0]
+				assert.Equal(t, c.verdict, figure.Verdict, figure.Unverified)
+				assert.Empty(t, figure.Measures)
+			})
+		}
+	}
 }
 
 func TestLatencyRunsFromTheWriteToTheArrival(t *testing.T) {

@@ -125,7 +125,7 @@ func (r *run) restart(ctx context.Context) ([]measure.Value, error) {
 	if err == nil {
 		err = errors.Join(s.append(1, func() {}), s.file.Close())
 	}
-	if r.restarted = true; err == nil {
+	if r.tally.with(r.tally.audit.CountRepeats); err == nil {
 		err = r.start()
 	}
 	if err != nil {
@@ -133,6 +133,10 @@ func (r *run) restart(ctx context.Context) ([]measure.Value, error) {
 	}
 	done, err := r.await(ctx)
 	if err != nil {
+		// Repeats beyond the claims are wrong, whether or not the new line ever comes.
+		if wrong := r.judgeRepeats(); errors.Is(wrong, measure.ErrWrong) && r.misunderstanding() == nil {
+			return nil, wrong
+		}
 		return nil, err
 	}
 	return append([]measure.Value{measure.Cost(restartTime, "ms", milliseconds(done.Sub(r.began)))}, r.costs()...), nil

@@ -21,6 +21,8 @@ const (
 	glance = 100 * time.Millisecond
 	// grace lets a program read its last answer, and shows a repeat that follows at once.
 	grace = 100 * time.Millisecond
+	// longestLinger bounds the wait for a program's next scan.
+	longestLinger = 2 * time.Second
 )
 
 func acknowledges(s Shipper) bool { return sink.Refuses(s.Program.Sink) }
@@ -37,7 +39,6 @@ type run struct {
 	ownCPU    time.Duration
 	usage     proc.Usage
 	seesUsage bool
-	restarted bool
 	// overtime adds to the timeout.
 	overtime time.Duration
 }
@@ -67,8 +68,24 @@ func (y *yard) time(ctx context.Context, s Shipper) (values []measure.Value, err
 	if values, err = y.play(r, ctx); err != nil {
 		return nil, err
 	}
-	_, err = r.stop(ctx)
-	return values, err
+	r.linger(ctx)
+	if _, err := r.stop(ctx); err != nil {
+		return nil, err
+	}
+	return values, r.judgeRepeats()
+}
+
+// linger waits for one more scan, at which a shipper that does not keep its place sends
+// its lines again. That shows in any run, so only the first pays for it.
+func (r *run) linger(ctx context.Context) {
+	if slices.Contains(r.lingered, r.shipper.Subject) {
+		return
+	}
+	r.lingered = append(r.lingered, r.shipper.Subject)
+	select {
+	case <-time.After(min(r.shipper.Claims.Scan(), longestLinger)):
+	case <-ctx.Done():
+	}
 }
 
 func (r *run) start() (err error) {
@@ -135,16 +152,32 @@ func (r *run) stalled(progress string) error {
 
 // blame holds a flaw against the shipper as far as the spec would.
 func (r *run) blame(flaw *traffic.Flaw, detail string) error {
-	repeat, delivery := flaw.Kind == traffic.Repeated, r.shipper.Claims.Delivery
 	switch err := r.misunderstanding(); {
 	case err != nil:
 		return err
-	case repeat && r.rig.AckLost():
-		return fmt.Errorf("%w, after an answer that the shipper did not wait for", flaw)
-	case repeat && r.restarted && delivery != spec.AtLeastOnce && delivery != spec.ExactlyOnceDelivery:
-		return fmt.Errorf("%w after a restart, and %w", flaw, measure.ErrUnclaimed)
+	case flaw.Kind == traffic.Repeated && r.rig.AckLost():
+		return fmt.Errorf("%w, %s", flaw, afterLostAck)
 	default:
 		return fmt.Errorf("%w: %w%s", measure.ErrWrong, flaw, detail)
+	}
+}
+
+const afterLostAck = "after an answer that the shipper did not wait for"
+
+// judgeRepeats holds those that followed a restart to the claims, as a scenario does.
+func (r *run) judgeRepeats() error {
+	var repeats int
+	r.tally.with(func() { repeats = r.tally.audit.Repeats() })
+	claims, text := r.shipper.Claims, fmt.Sprintf("%d of its lines arrived again after a restart", repeats)
+	switch {
+	case repeats == 0:
+		return nil
+	case claims.Delivery != spec.ExactlyOnceDelivery && (claims.MaxRepeats == nil || repeats <= *claims.MaxRepeats):
+		return fmt.Errorf("%s, and %w", text, measure.ErrUnclaimed)
+	case r.rig.AckLost():
+		return fmt.Errorf("%s, %s", text, afterLostAck)
+	default:
+		return fmt.Errorf("%w: %s", measure.ErrWrong, text)
 	}
 }
 

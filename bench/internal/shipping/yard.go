@@ -11,6 +11,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/bench/internal/traffic"
 	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
 // A yard is the directory of one benchmark, with the backlog that its runs share.
@@ -21,6 +22,8 @@ type yard struct {
 	backlog traffic.Backlog
 	// stocked is the files as they were written.
 	stocked []os.FileInfo
+	// lingered are the shippers that have been watched for a scan after their last line.
+	lingered []*subject.Subject
 }
 
 func (y *yard) prepare(ctx context.Context) (cleanUp func() error, err error) {

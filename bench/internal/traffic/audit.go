@@ -18,6 +18,9 @@ type Audit struct {
 	// latest is the highest number that has arrived from each file.
 	latest []int
 	flaw   *Flaw
+	// While countsRepeats, a line that arrives again adds to repeats, and is no flaw.
+	countsRepeats bool
+	repeats       int
 }
 
 // A Flaw is the first record that should not have arrived, or a line that has not.
@@ -65,6 +68,12 @@ func (a *Audit) Owed() int { return a.written - a.arrived }
 // Arrived counts the lines that have.
 func (a *Audit) Arrived() int { return a.arrived }
 
+// CountRepeats leaves it to the caller to judge lines that arrive again from now on.
+func (a *Audit) CountRepeats() { a.countsRepeats = true }
+
+// Repeats counts the records that were lines which had already arrived.
+func (a *Audit) Repeats() int { return a.repeats }
+
 // Take returns the number of a line that is whole and new.
 func (a *Audit) Take(record []byte) (number int, fresh bool) {
 	number, whole := a.text.identify(record)
@@ -74,7 +83,9 @@ func (a *Audit) Take(record []byte) (number int, fresh bool) {
 	}
 	word, bit := &a.seen[number/64], uint64(1)<<(number%64)
 	if *word&bit != 0 {
-		a.note(Repeated, number, nil)
+		if a.repeats++; !a.countsRepeats {
+			a.note(Repeated, number, nil)
+		}
 		return 0, false
 	}
 	*word |= bit
