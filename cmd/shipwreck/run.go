@@ -89,8 +89,8 @@ func (f *runFlags) cases() ([]scenarios.Case, error) {
 }
 
 // deal gives this shard its cases. They go round and round, so that slow families are spread out.
-func (f *runFlags) deal(all []scenarios.Case) (cases []scenarios.Case, part spec.Part, err error) {
-	p := newPlan("run", f.subjects, f.scenarios, []string{f.corpus})
+func (f *runFlags) deal(all []scenarios.Case, corpus [][]byte) (cases []scenarios.Case, part spec.Part, err error) {
+	p := newPlan("run", f.subjects, f.scenarios)
 	// The gate reads the profile, the states and "goroutines" from these words.
 	p.set("seed %d, profile %s, states %d", f.seed, f.profile, f.states)
 	if f.goroutines {
@@ -98,6 +98,10 @@ func (f *runFlags) deal(all []scenarios.Case) (cases []scenarios.Case, part spec
 	}
 	if f.corpus != "" {
 		p.set("a corpus")
+	}
+	// The corpus may have come through a pipe, which cannot be read again.
+	for _, line := range corpus {
+		p.add(string(line))
 	}
 	p.set("cases %d", len(all))
 	for _, c := range all {
@@ -124,7 +128,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	cases, part, err := f.deal(all)
+	cases, part, err := f.deal(all, options.Corpus)
 	if err != nil {
 		return err
 	}
