@@ -149,6 +149,15 @@ func TestIncompleteResultsAreNeverGreenNorRecorded(t *testing.T) {
 	}
 }
 
+func TestAFailedBenchmarkIsNeverRecorded(t *testing.T) {
+	document := whole("a pass")
+	document.Figures = []spec.Figure{{Benchmark: "ship/live", Subject: "s", Verdict: spec.Fail, Unverified: "line 1 arrived twice"}}
+	c := baseline(t, "format 1\ns a pass").Compare(load(t, folders(t, document)...))
+	assert.Equal(t, spec.Fail, c.Verdict())
+	_, err := c.Updated()
+	assert.ErrorContains(t, err, "line 1 arrived twice")
+}
+
 func TestAnUpdateKeepsWhatPeopleWrote(t *testing.T) {
 	const before = `# Ours.
 format 1

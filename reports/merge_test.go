@@ -90,6 +90,22 @@ func TestOnlyASubjectsVerifiedFiguresPass(t *testing.T) {
 	}
 }
 
+func TestACampaignThatTestedNothingIsNotHiddenByAnother(t *testing.T) {
+	campaign := func(plan string, i, n, conclusive int) spec.Results {
+		document := shard(plan, i, n)
+		document.Parts[0].Command, document.Parts[0].Campaign = "explore", &spec.Campaign{Subject: plan, Scenarios: 9, Conclusive: conclusive}
+		return document
+	}
+	dirs := folders(t, campaign("idle", 0, 1, 0), campaign("busy", 0, 1, 9))
+	verdict, gaps := load(t, dirs...).Verdict()
+	assert.Equal(t, spec.Inconclusive, verdict)
+	assert.Equal(t, []string{"explore exercised nothing"}, gaps)
+	assert.Contains(t, read(t, merged(t, dirs...), "junit.xml"), "<error")
+
+	verdict, _ = load(t, folders(t, campaign("p", 0, 2, 0), campaign("p", 1, 2, 9))...).Verdict()
+	assert.Equal(t, spec.Pass, verdict, "its shards are one campaign")
+}
+
 func TestADocumentThatIsNotResults(t *testing.T) {
 	one := func(fields string) string {
 		return `{"format": 1, "results": [` + "\n" + `{"subject": "s", "scenario": "a", ` + fields + `}]}`

@@ -132,6 +132,8 @@ func weigh(document spec.Results, ownShard bool) standing {
 	}
 	if exercised == 0 {
 		gaps = append(gaps, "nothing was exercised")
+	} else {
+		gaps = append(gaps, idleCampaigns(document.Parts)...)
 	}
 	s := standing{spec.Pass, printable(gaps), t.Of[spec.Fail]}
 	if failures > 0 {
@@ -140,6 +142,16 @@ func weigh(document spec.Results, ownShard bool) standing {
 		s.verdict = spec.Inconclusive
 	}
 	return s
+}
+
+// idleCampaigns have no result to speak for them among those of other runs.
+func idleCampaigns(parts []spec.Part) (gaps []string) {
+	for _, p := range parts {
+		if p.Campaign != nil && p.Campaign.Conclusive == 0 && p.Shards == 1 && p.CutShort == "" {
+			gaps = append(gaps, describe(p)+" exercised nothing")
+		}
+	}
+	return gaps
 }
 
 func missingShards(parts []spec.Part) (gaps []string) {

@@ -26,6 +26,9 @@ func (c *Comparison) Updated() (*Baseline, error) {
 	if slices.ContainsFunc(c.saved.Parts, func(p spec.Part) bool { return p.Campaign != nil }) || len(c.saved.Results.Results) == 0 {
 		return nil, errors.New("only `run` gives the same cases each time, and these results are of another command")
 	}
+	if wrong := troubles(figureResults(c.saved.Figures), spec.Fail, spec.Inconclusive); len(wrong) > 0 {
+		return nil, fmt.Errorf("an unverified benchmark never counts as known, and %.200s has one: %.400s", wrong[0].Subject, wrong[0].Reason)
+	}
 	b := &Baseline{head: c.baseline.head, tail: c.baseline.tail, cases: map[caseName][]expectation{}, searches: map[string][]searchLine{}}
 	for subject, made := range c.saved.searches() {
 		b.searches[subject] = updateSearches(c.baseline.searches[subject], made)
