@@ -29,7 +29,7 @@ func (j Judgement) View() []byte {
 // Check judges a history for delivery and for linearizability.
 func Check(history History, claims Claims) Judgement {
 	var j Judgement
-	first := 0
+	first, isStore := 0, true
 	for first < len(history) && !history[first].Kind.isCall() {
 		first++
 	}
@@ -39,6 +39,7 @@ func Check(history History, claims Claims) Judgement {
 	case first < len(history) || slices.ContainsFunc(history, func(e Event) bool { return e.Kind == Opening }):
 		readCalls(history).checkLogs(&j, claims)
 	default:
+		isStore = false
 		ledger := NewLedger(claims)
 		for i := range history {
 			ledger.Apply(&history[i])
@@ -46,19 +47,22 @@ func Check(history History, claims Claims) Judgement {
 		ledger.checkDelivery(&j)
 		ledger.checkOrder(&j)
 	}
-	powerLost := false
+	firstCut := len(history)
 	for i := range history {
 		switch history[i].Kind {
 		case Died:
 			j.broke(Live, true, "the subject died: "+history[i].Text)
 		case PowerLost:
-			powerLost = true
+			firstCut = min(firstCut, i)
 		default:
 		}
 	}
-	if powerLost && !claims.PowerLoss {
+	if firstCut < len(history) && !claims.PowerLoss && len(j.Breaks) > 0 {
 		for i := range j.Breaks {
 			j.Breaks[i].Claimed = false
+		}
+		if isStore {
+			j.claimEarlierBreaks(history[:firstCut], claims)
 		}
 	}
 	if len(j.Breaks) > 1 {

@@ -5,6 +5,24 @@ import (
 	"slices"
 )
 
+// claimEarlierBreaks holds a store to what it had answered before the first power
+// loss, which cannot have caused that.
+func (j *Judgement) claimEarlierBreaks(before History, claims Claims) {
+	// The power loss may have cut the test of liveness short.
+	before = slices.DeleteFunc(slices.Clone(before), func(e Event) bool { return e.Kind == Settling })
+	broken := j.Broken()
+	var earlier []Break
+	for _, b := range Check(before, claims).Breaks {
+		// Only the whole history tells a lost record from a stale read.
+		if b.Claimed && slices.Contains(broken, b.Clause) {
+			j.Breaks = slices.DeleteFunc(j.Breaks, func(same Break) bool { return same.Clause == b.Clause && same.Detail == b.Detail })
+			b.Detail = "before any power loss, " + b.Detail
+			earlier = append(earlier, b)
+		}
+	}
+	j.Breaks = append(earlier, j.Breaks...)
+}
+
 // losePower assumes the worst: every file is gone, with each line that the
 // workload did not sync. The Found events that follow give back what survived.
 func (l *Ledger) losePower() {

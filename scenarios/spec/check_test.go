@@ -1,0 +1,19 @@
+package spec
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// A power loss may fall anywhere, and what came before it is judged alone.
+func TestNoStartOfAnHonestHistoryBreaksAClause(t *testing.T) {
+	for name, store := range stores {
+		for seed := range uint64(20) {
+			history := store.traffic(seed, 4).run(40, 40)
+			for end := range history {
+				require.Empty(t, Check(history[:end], Claims{}).Breaks, "%s, seed %d, %d events", name, seed, end)
+			}
+		}
+	}
+}
