@@ -14,6 +14,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/internal/logwire"
 	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // answerPatience is how long a driver may leave every call unanswered, besides the
@@ -36,6 +37,8 @@ type driver struct {
 	ended chan struct{}
 	// missed is set by the first call that its end leaves unanswered.
 	missed atomic.Bool
+	// exitTold is set once a call has failed for its exit.
+	exitTold atomic.Bool
 }
 
 func (w *logWorld) startDriver(launch Launch) (*driver, error) {
@@ -64,9 +67,19 @@ func (d *driver) alive() bool { return !d.missed.Load() }
 func (d *driver) end() {
 	d.ending.Do(func() {
 		w := d.world
+		// The exit is read first, so that misconduct has seen it too.
+		_, exited := d.child.exited()
 		w.run.Void = cmp.Or(w.run.Void, d.misconduct())
+		if exited && w.run.Void == "" && !d.dismissed && !d.exitTold.Load() {
+			// It ended between calls, and the crash that follows must not cover that up.
+			w.recorder.Record(spec.Event{Kind: spec.Reported, Text: d.exitError().Error()})
+		}
 		d.killing.Store(true)
 		w.strike(d.child.kill)
+		if v := d.client.Violation(); v != nil {
+			// Only now has all that it wrote been heard.
+			w.run.Void = cmp.Or(w.run.Void, v.Error())
+		}
 		d.requests.Close()
 		close(d.ended)
 	})
@@ -116,13 +129,18 @@ func (d *driver) explain(err error) error {
 	}
 	if !violated && !d.killing.Load() {
 		<-d.child.extinct // Its output ends with its keeper.
-		if exit := d.child.exit; d.misconduct() == "" {
-			return fmt.Errorf("the driver ended (%s)%s", exit.Status, lastComplaint(d.stderr.String()))
+		if d.misconduct() == "" {
+			d.exitTold.Store(true)
+			return d.exitError()
 		}
 	}
 	d.end()
 	d.missed.Store(true)
 	return err
+}
+
+func (d *driver) exitError() error {
+	return fmt.Errorf("the driver ended (%s)%s", d.child.exit.Status, lastComplaint(d.stderr.String()))
 }
 
 // lastComplaint picks the line of standard error that best says why a program ended.
@@ -141,7 +159,7 @@ func lastComplaint(stderr string) string {
 func (d *driver) store(noTrim bool) *script.Store {
 	s := &script.Store{Alive: d.alive, Guard: d.guard, Broker: onePartition{d.client}, Trim: d.client.Trim}
 	if noTrim {
-		// A trim only permits, so concurrent clients may still call for one.
+		// Concurrent clients call for trims at random.
 		s.Trim = func(uint64) error { return nil }
 	}
 	return s

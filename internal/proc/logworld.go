@@ -47,8 +47,20 @@ func (c Case) playLog(ctx context.Context) (run *Run, err error) {
 		return nil, err
 	}
 	result := w.run
+	if c.Subject.Program.NoTrim {
+		permitNoTrim(result.History)
+	}
 	result.Stderr, result.Machine = w.stderr.String(), w.Record()
 	return &result, nil
+}
+
+// permitNoTrim keeps the trims that a driver was never sent from excusing a loss.
+func permitNoTrim(history spec.History) {
+	for i := range history {
+		if history[i].Kind == spec.TrimCalled {
+			history[i].Offset = 0
+		}
+	}
 }
 
 // A logWorld is a machine with a driver on it, and no sink and no clock to wait for.
