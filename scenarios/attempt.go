@@ -46,10 +46,8 @@ func (t *trial) attempt(ctx context.Context, c proc.Case) (*attempt, error) {
 		return nil, err
 	}
 	a := &attempt{played: c, run: run, judgement: t.check(&run.Run), void: run.Void}
-	run.Machine.Excuse(a.judgement.Breaks)
-	excuseStaged(c.Script, run.Machine, a.judgement.Breaks)
+	a.judgement.Breaks = t.excuse(run, a.judgement.Breaks)
 	missing := func(b spec.Break) bool { return b.Clause == spec.NoLoss || b.Clause == spec.Live }
-	a.judgement.Breaks = t.withEarlierBreaks(run.History, a.judgement.Breaks)
 	if len(run.Complaints) > 0 && run.Death == nil && slices.ContainsFunc(a.judgement.Breaks, missing) {
 		a.void = "records are missing, but the sink could not understand all that it was sent: " + run.Complaints[0]
 	}
@@ -58,8 +56,16 @@ func (t *trial) attempt(ctx context.Context, c proc.Case) (*attempt, error) {
 		// An added crash may rightly undo what a step set out to do.
 		a.doubt = cmp.Or(a.void, a.judgement.Undecided)
 	}
-	a.doubt = cmp.Or(a.doubt, a.sheltered())
+	a.doubt = cmp.Or(a.doubt, a.sheltered(), a.missedSavedCrash())
 	return a, nil
+}
+
+// missedSavedCrash explains a replay that is not the run which was saved.
+func (a *attempt) missedSavedCrash() string {
+	if plan := a.played.Plan; plan.AddsCrash() && slices.Equal(plan, a.played.Script.Choices) && !a.run.Machine.Plan.AddsCrash() {
+		return "the run ended before the saved crash point: the program makes other calls now"
+	}
+	return ""
 }
 
 // sheltered explains a clean run of a program whose files were out of harm's way.
@@ -102,6 +108,20 @@ func (a *attempt) accuses() bool { return a.void == "" && a.judgement.Verdict() 
 
 // counts reports whether the run tested what the scenario is about, or failed all the same.
 func (a *attempt) counts() bool { return a.doubt == "" || a.accuses() }
+
+// moot reports whether the run failed nothing, and what its scenario is about cannot
+// happen to this program.
+func (a *attempt) moot() bool { return a.run.Moot != "" && a.void == "" && !a.counts() }
+
+// breached reports whether a log's driver broke the protocol or hung. That is not the
+// machine's doing, so no other run may take this one's place.
+func (a *attempt) breached() bool { return a.void != "" && a.played.Subject.Program.Log }
+
+// killedFromOutside reports whether the program may be the victim of a machine that is
+// short of memory.
+func (a *attempt) killedFromOutside() bool {
+	return a.run.Death != nil && a.run.Death.Cause == proc.Exited && !a.run.Death.Chosen()
+}
 
 // calm reports whether the machine never stalled for long enough to cost a scan.
 func (a *attempt) calm() bool {

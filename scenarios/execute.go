@@ -17,29 +17,36 @@ import (
 var backlogs = []int{3_000, 40_000, 150_000}
 
 // firstAttempt plays a case until its preconditions hold. On a real machine one
-// can miss by bad luck.
+// can miss by bad luck. If they never can, it returns the run that broke most.
 func (t *trial) firstAttempt(ctx context.Context, c proc.Case, fit *checkup) (*attempt, error) {
 	const misses = 3
 	longer := backlogs
+	var worstMoot *attempt
 	for missed := 0; ; {
 		a, err := t.attempt(ctx, c)
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
+		}
+		if a.moot() && !a.run.CanaryLost && (worstMoot == nil || gravity(a.judgement) > gravity(worstMoot.judgement)) {
+			worstMoot = a
+		}
+		switch {
 		case a.run.CanaryLost:
 			// Whatever became of it must not count against the program.
 			c.Canary = false
-		case a.counts():
+		case a.counts() || a.breached():
 			return a, nil
 		case a.run.ShortBacklog && len(longer) > 0:
 			c.Script, longer = t.Scenario.script.WithBacklog(longer[0]), longer[1:]
 		case !c.Mounted && c.Script.ReusesInodes() && len(a.run.Unmet) > 0 && fit.worksOnMount():
 			// The real filesystem chooses its own inode numbers.
 			c.Mounted, c.Subject = true, fit.onMount().subject
-		case missed+1 == misses:
-			return a, nil
-		default:
+		case missed+1 < misses:
 			missed++
+		case a.moot():
+			return worstMoot, nil
+		default:
+			return a, nil
 		}
 	}
 }

@@ -68,6 +68,28 @@ func TestNoStallExplainsAnExitAfterAKill(t *testing.T) {
 	}
 }
 
+func TestOneKillFromOutsideCannotBecomeAFail(t *testing.T) {
+	killed := func(round int) *attempt {
+		a := judged(spec.Break{Clause: spec.Live, Claimed: true})
+		a.run.Death, a.round = &proc.Death{Cause: proc.Exited, Status: "signal: killed"}, round
+		return a
+	}
+	_, reason := series{killed(0), judged(), judged()}.decisive()
+	assert.Contains(t, reason, "killed from outside (signal: killed)")
+	assert.NotNil(t, series{killed(0), killed(1)}.proof(), "it brings that on itself")
+}
+
+func TestAShippersUnsupportedCaseTellsItsLimits(t *testing.T) {
+	a := judged(spec.Break{Clause: spec.NoLoss, Detail: "a line is gone"})
+	a.played.Subject.Program, a.played.Script = &subject.Program{}, mustParse(plainControl)
+	a.run.Moot, a.doubt = "it never syncs", "it never happened"
+	trial := &trial{Case: Case{a.played.Subject, &Scenario{}}}
+	trial.conclude(series{a})
+	assert.Equal(t, spec.Unsupported, trial.Verdict)
+	assert.Equal(t, "it never syncs; the other steps showed a limit: no-loss", trial.Reason)
+	assert.Equal(t, a.judgement.Breaks, trial.Breaks)
+}
+
 func TestAControlRefusesRepeatsThatUnreadAnswersWouldExcuse(t *testing.T) {
 	a := &attempt{run: &proc.Run{}}
 	a.run.History = spec.History{{Kind: spec.Delivered}, {Kind: spec.AckLost}}

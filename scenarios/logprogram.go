@@ -47,21 +47,6 @@ func (c *checkup) examineLog(ctx context.Context) error {
 	return control.err
 }
 
-// excuseStaged keeps a program from failing on a state that only a step has made.
-func excuseStaged(s *script.Script, crashes machine.Record, breaks []spec.Break) {
-	step := s.Staged()
-	if lostData := crashes.Harm() > len(crashes.Crashes); step == "" && lostData && s.IsStore() {
-		// Once a page is written again, its loss no longer shows that a failed sync was the cause.
-		step = s.FailsASync()
-	}
-	for i := range breaks {
-		if b := &breaks[i]; b.Claimed && step != "" {
-			b.Claimed = false
-			b.Detail += fmt.Sprintf("; the scenario stages a state that has not been seen on a real ext4 (%s)", step)
-		}
-	}
-}
-
 // A logSearch is a search that adds kills too, in every scenario.
 type logSearch struct {
 	search
@@ -82,13 +67,15 @@ func (t *trial) executeLog(ctx context.Context, options Options) error {
 	} else if err != nil {
 		return err
 	}
-	s := &logSearch{search: search{trial: t, worst: first, states: map[uint64]bool{}}}
-	if first.run.Moot != "" && first.void == "" && !first.accuses() {
-		t.Verdict, t.Reason = spec.Unsupported, first.run.Moot
+	if first.moot() {
+		t.concludeMoot(first)
 		return nil
 	}
+	s := &logSearch{search: search{trial: t, worst: first, states: map[uint64]bool{}}}
 	if s.take(first); options.Choices == nil && options.States != AsWritten && !c.Script.Unswept {
-		t.AsWritten = first.judgement.Verdict()
+		if first.counts() {
+			t.AsWritten = first.judgement.Verdict()
+		}
 		if err := s.vary(ctx, first, options.States/statesPerLogRun); err != nil {
 			return err
 		}
@@ -151,18 +138,30 @@ func (s *logSearch) decisive(first *attempt) (a *attempt, reason string) {
 		return s.worst, ""
 	case s.void != nil:
 		return s.void, s.void.void
-	case len(s.worst.judgement.Breaks) > 0 && s.worst.counts():
-		return s.worst, ""
+	case first.doubt != "":
+		// A limit after an added crash does not make up for what the scenario missed.
+		return s.worst, first.doubt
 	case s.overlap < 2 && s.Scenario.script.Overlaps():
-		return first, "no two calls of its clients overlapped"
+		return s.worst, "no two calls of its clients overlapped"
 	default:
-		return first, first.doubt
+		return s.worst, s.doubt()
 	}
 }
 
 func (s *logSearch) conclude(ctx context.Context, first *attempt) error {
 	t := s.trial
 	a, reason := s.decisive(first)
+	var again series
+	if reason == "" && len(a.judgement.Breaks) > 0 {
+		// Its threads and its clients race, so the same plan may go better, or worse.
+		var err error
+		if again, err = s.play(ctx, []machine.Plan{a.run.Machine.Plan, a.run.Machine.Plan}); err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(again, (*attempt).accuses); i >= 0 && !a.accuses() {
+			a, again[i] = again[i], a
+		}
+	}
 	j, run := a.judgement, a.run
 	sum := run.History.SHA256()
 	t.HistorySHA256, t.Coverage, t.CrashStates = hex.EncodeToString(sum[:]), s.coverage(), len(s.states)
@@ -177,8 +176,6 @@ func (s *logSearch) conclude(ctx context.Context, first *attempt) error {
 	if reason != "" {
 		return nil
 	}
-	// Its threads and its clients race, so the same plan need not go wrong again.
-	again, err := s.play(ctx, []machine.Plan{run.Machine.Plan, run.Machine.Plan})
 	all := slices.DeleteFunc(append(again, a), func(other *attempt) bool { return !other.counts() })
 	breaking := func(breaks ...spec.Break) int {
 		return all.count(func(other *attempt) bool { return breaksAll(other.judgement, spec.Judgement{Breaks: breaks}) })
@@ -187,7 +184,7 @@ func (s *logSearch) conclude(ctx context.Context, first *attempt) error {
 	for i, b := range t.Breaks {
 		t.Breaks[i].Runs = breaking(b)
 	}
-	return err
+	return nil
 }
 
 func (s *logSearch) coverage() string {

@@ -68,7 +68,7 @@ func (s *search) play(ctx context.Context, plans []machine.Plan) (series, error)
 		c := s.worst.played
 		c.Plan = plan
 		group.Go(func() (err error) {
-			if attempts[i], err = s.attempt(ctx, c); err == nil && attempts[i].void != "" {
+			if attempts[i], err = s.attempt(ctx, c); err == nil && attempts[i].void != "" && !attempts[i].breached() {
 				attempts[i], err = s.attempt(ctx, c)
 			}
 			if cannot, ok := errors.AsType[*proc.UnplayableError](err); ok {
@@ -125,8 +125,8 @@ func damages(j spec.Judgement) bool {
 	})
 }
 
-// sure reports whether no stall of the machine can explain what went wrong.
-func (a *attempt) sure() bool { return a.calm() || a.failsToRestart() }
+// sure reports whether no trouble of the machine can explain what went wrong.
+func (a *attempt) sure() bool { return a.calm() && !a.killedFromOutside() || a.failsToRestart() }
 
 // outcome orders runs by what they show: a fail, then one that is void and so keeps the
 // case from passing, then a limit. Equals go by gravity, and then by damage.

@@ -51,10 +51,14 @@ func (s series) decisive() (a *attempt, reason string) {
 	if a = s.proof(); a != nil {
 		return a, ""
 	}
-	if i := slices.IndexFunc(s, (*attempt).accuses); i >= 0 {
+	switch i := slices.IndexFunc(s, (*attempt).accuses); {
+	case i < 0:
+		return s[0], s[0].doubt
+	case s[i].killedFromOutside():
+		return s[i], fmt.Sprintf("it failed only when it was killed from outside (%s), as by a machine that is short of memory", s[i].run.Death)
+	default:
 		return s[i], fmt.Sprintf("it failed only while the machine stalled, for %s on end", s[i].run.LongestStall.Round(time.Millisecond))
 	}
-	return s[0], s[0].doubt
 }
 
 func (t *trial) conclude(all series) {
@@ -89,8 +93,8 @@ func (t *trial) conclude(all series) {
 	if len(run.OffTheMount) > 0 {
 		t.Coverage += ", which does not hold " + strings.Join(run.OffTheMount, ", ")
 	}
-	if reason != "" && run.Moot != "" && a.void == "" && !a.accuses() {
-		t.Verdict, t.Reason, t.CrashStates = spec.Unsupported, run.Moot, 0
+	if a.moot() {
+		t.concludeMoot(a)
 		return
 	}
 	if t.decide(j, &run.Run, reason, script.Replay{Profile: t.Profile, Choices: run.Machine.Plan}); reason != "" {
@@ -114,6 +118,24 @@ func (t *trial) conclude(all series) {
 	}
 	t.Cause = append(t.Cause, lastWords(run)...)
 	t.Evidence = t.evidence(run)
+}
+
+// concludeMoot is no limit, since that would say that the program had met the scenario's
+// fault and broken no claim. What it did break is still told, with the evidence.
+func (t *trial) concludeMoot(a *attempt) {
+	run, reason := a.run, a.run.Moot
+	if len(a.judgement.Breaks) > 0 {
+		t.decide(a.judgement, &run.Run, reason, script.Replay{Profile: t.Profile, Choices: run.Machine.Plan})
+		var clauses []string
+		for _, clause := range t.Broken {
+			clauses = append(clauses, string(clause))
+		}
+		reason += "; the other steps showed a limit: " + strings.Join(clauses, ", ")
+		sum := run.History.SHA256()
+		t.HistorySHA256, t.Cause = hex.EncodeToString(sum[:]), run.Machine.Explain()
+		t.Evidence = t.evidence(run)
+	}
+	t.Verdict, t.Reason, t.Broken, t.CrashStates = spec.Unsupported, reason, []spec.Clause{}, 0
 }
 
 // leavesAnswersUnread holds for a run that has no kill and no sink fault.

@@ -52,12 +52,13 @@ func (r Record) Explain() (lines []string) {
 }
 
 // Excuse keeps breaks from being fails if a power loss left a kind of state that only
-// the model allows.
-func (r Record) Excuse(breaks []spec.Break) {
+// the model allows. It returns, for each power loss in turn, whether it left one.
+func (r Record) Excuse(breaks []spec.Break) (modelled []bool) {
 	var kinds []faults.Kind
 	for _, crash := range r.Crashes {
 		if crash.State != nil {
-			kinds = slices.Concat(kinds, unseen(crash.State))
+			left := unseen(crash.State)
+			kinds, modelled = slices.Concat(kinds, left), append(modelled, len(left) > 0)
 		}
 	}
 	for i := range breaks {
@@ -66,4 +67,5 @@ func (r Record) Excuse(breaks []spec.Break) {
 			b.Detail += fmt.Sprintf("; it took a kind of state that has not been seen on a real ext4 (%s)", kinds[0])
 		}
 	}
+	return modelled
 }
