@@ -94,6 +94,15 @@ func TestIntact(t *testing.T) {
 			name: "a piece before the line is finished", claims: limit(spec.Split), want: "pass",
 			story: begin().create(a, "abcdefghi").start().deliver("abcdefgh").write(a, "j\n").deliver("ij").settle(),
 		},
+		{name: "a first piece that equals a later line", story: one("abcdefghij\nabcdefgh\n", "abcdefgh", "ij", "abcdefgh"), claims: limit(spec.Split), want: "pass"},
+		{name: "does not stand for that line", story: one("abcdefghij\nabcdefgh\n", "abcdefgh", "ij"), claims: limit(spec.Split), want: "fail no-loss"},
+		{
+			name: "a first piece that equals a line whose LF was lost", claims: limit(spec.Split), want: "pass",
+			story: begin().create(a, "abcdefgh\n").reboot("abcdefgh\x00").write(a, "j\n").deliver("abcdefgh", "\x00j").settle(),
+		},
+		{name: "a cut that equals another line", story: one("abcdefgh\nabcdefghij\n", "abcdefgh", "abcdefgh"), claims: limit(spec.Cut), want: "pass"},
+		{name: "one arrival for both", story: one("abcdefgh\nabcdefghij\n", "abcdefgh"), claims: limit(spec.Cut), want: "fail no-loss"},
+		{name: "three for both", story: one("abcdefgh\nabcdefghij\n", "abcdefgh", "abcdefgh", "abcdefgh"), claims: limit(spec.Cut), want: "fail no-repeat"},
 		{name: "a cut, declared", story: one("abcdefghij\n", "abcdefgh"), claims: limit(spec.Cut), want: "pass"},
 		{name: "a skip, declared", story: one("abcdefghij\nx\n", "x"), claims: limit(spec.Skip), want: "pass"},
 	})
@@ -166,6 +175,28 @@ func TestClaimsDecideBetweenFailAndLimit(t *testing.T) {
 	})
 }
 
+func TestACopyThatComesBack(t *testing.T) {
+	copied := func() *story { return shipped().write(a, "3\n").copy(spec.Beside) }
+	emptied := func(s *story) *story {
+		return s.on(spec.Truncated).on(spec.Synced).add(spec.Event{Kind: spec.Truncated, File: b}).scan().then(spec.PowerLost).
+			add(spec.Event{Kind: spec.Found, File: a, Place: spec.Watched}).
+			add(spec.Event{Kind: spec.Found, File: b, Place: spec.Beside, Data: []byte("1\n2\n3\n")}).
+			start().write(a, "4\n").deliver("4").settle()
+	}
+	judge(t, []ruling{
+		{name: "from a truncation that the reader saw", story: emptied(copied()), claims: everything, want: "pass"},
+		{name: "from one while the reader was down", story: emptied(copied().then(spec.Stopped)), claims: everything, want: "fail no-loss"},
+		{
+			name: "from another directory, too late", claims: everything, want: "pass",
+			story: copied().place(b, spec.Elsewhere).on(spec.Truncated).scan().place(b, spec.Beside).settle(),
+		},
+		{
+			name: "from another directory, in time", claims: everything, want: "fail no-loss",
+			story: copied().place(b, spec.Elsewhere).place(b, spec.Beside).on(spec.Truncated).settle(),
+		},
+	})
+}
+
 func TestCopiesAndTruncation(t *testing.T) {
 	twins := func() *story { return begin().create(a, "h\n1\n").create(b, "h\n2\n").start() }
 	regrown := func(text string) *story { return shipped().on(spec.Truncated).write(a, text) }
@@ -231,6 +262,16 @@ func TestPowerLoss(t *testing.T) {
 		{name: "back, and read twice more", story: shipped().place(a, spec.Elsewhere).place(a, spec.Watched).deliver("1", "1").settle(), claims: everything, want: "fail no-repeat"},
 		{name: "back from beside", story: shipped().place(a, spec.Beside).place(a, spec.Watched).deliver("1").settle(), claims: everything, want: "fail no-repeat"},
 		{name: "moved away while idle", story: shipped().after(2*time.Minute).place(a, spec.Elsewhere).write(a, "3\n").settle(), claims: everything, want: "pass"},
+		{name: "woken, and moved away at once", story: shipped().after(2*time.Minute).write(a, "3\n").place(a, spec.Elsewhere).settle(), claims: everything, want: "pass"},
+		{
+			name: "woken, and moved away a scan later", claims: everything, want: "fail no-loss",
+			story: shipped().after(2*time.Minute).write(a, "3\n").scan().deliver("3").write(a, "4\n").place(a, spec.Elsewhere).settle(),
+		},
+		{
+			name: "woken, seen to be read, and moved away", claims: everything, want: "fail no-loss",
+			story: shipped().after(2*time.Minute).write(a, "3\n").add(spec.Event{Kind: spec.Awaiting, Name: "a", Offset: 3}).deliver("3").then(spec.Waited).
+				write(a, "4\n").place(a, spec.Elsewhere).settle(),
+		},
 		{name: "moved away while busy", story: shipped().place(a, spec.Elsewhere).write(a, "3\n").settle(), claims: everything, want: "fail no-loss"},
 		{name: "the next line skipped", story: unread().reboot("1\n2\nth").write(a, "4\n").settle(), claims: everything, want: "fail no-loss"},
 		{name: "garbage passed on", story: unread().reboot("1\n2\n\x07\n\x00e\n").deliver("\x07", "\x00e").settle(), claims: everything, want: "pass"},

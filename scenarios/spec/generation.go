@@ -55,6 +55,10 @@ type generation struct {
 	reachSince, leftGlob time.Duration
 	// grew is when it was made or last written to.
 	grew time.Duration
+	// woke is when it was last written to after lying idle. It may be shut until a
+	// reader has had the time to see that.
+	woke time.Duration
+	shut bool
 
 	// regrown: it follows a truncation of something that had been read. replaces
 	// are the generations before it that a reader could still mistake it for.
@@ -67,6 +71,8 @@ type generation struct {
 	copies   []*generation
 	// severed: a power loss has changed it, so its copies no longer match.
 	severed bool
+	// missed: it was not there when a reader may have looked for its original's copy.
+	missed bool
 }
 
 // A line is one record in one generation.
@@ -171,7 +177,7 @@ func (l *Ledger) move(g *generation, to Place) {
 			ln.returns++
 		}
 	}
-	if to == Elsewhere && from != Elsewhere && l.now-g.grew > heldOpen {
+	if to == Elsewhere && from != Elsewhere && (g.shut || l.now-g.grew > heldOpen) {
 		g.loseReader()
 	}
 	if to == Watched || to == Spool {
@@ -252,6 +258,9 @@ func (l *Ledger) write(e *Event) {
 		g.data, g.holed = append(g.data, make([]byte, gap)...), true
 	}
 	searched := len(g.data)
+	if l.now-g.grew > heldOpen && g.place != Elsewhere {
+		g.woke, g.shut = l.now, true
+	}
 	g.grew = l.now
 	g.data = append(g.data, e.Data...)
 

@@ -135,10 +135,16 @@ func (q *queues) checkLives() (lives []problem[queueState]) {
 			}
 			life = life[:late]
 		}
+		// A commit whose queues are all absent from this life stays in doubt for the next.
+		var absent []*transaction
 		if i := slices.IndexFunc(life, func(c *call) bool { return c.kind == ListCalled && c.succeeded }); i >= 0 {
 			shown := q.listing(life[i])
 			for _, t := range doubtful {
-				q.resolve(t, shown, life[i].called)
+				if shown.covers(t) {
+					q.resolve(t, shown, life[i].called)
+				} else {
+					absent = append(absent, t)
+				}
 			}
 			doubtful = nil
 		}
@@ -158,6 +164,7 @@ func (q *queues) checkLives() (lives []problem[queueState]) {
 				q.listing(made)
 			}
 		}
+		doubtful = append(absent, doubtful...)
 	}
 	return lives
 }
@@ -205,6 +212,12 @@ func (q *queues) listing(list *call) listing {
 		}
 	}
 	return l
+}
+
+// covers reports whether the list has a queue that the commit would have changed.
+func (l listing) covers(t *transaction) bool {
+	listed := func(changed *item) bool { return l.queues[changed.queue] }
+	return slices.ContainsFunc(t.adds, listed) || slices.ContainsFunc(t.taken, listed) || len(t.adds)+len(t.taken) == 0
 }
 
 // resolve decides from the first list after a restart whether a commit of unknown

@@ -29,6 +29,9 @@ func (s *story) list(items ...string) *story {
 func TestQueues(t *testing.T) {
 	filled := func() *story { return begin().start().list().commit(0, "in/a") }
 	moving := func() *story { return filled().take(0, "in/a").submit(0, "out/b") }
+	withoutIn := func(s *story) *story {
+		return s.crash().add(spec.Event{Kind: spec.ListCalled, Records: byteSlices([]string{"out"})}).give(0).crash()
+	}
 	judge(t, []ruling{
 		{name: "a move", story: moving().give(0).crash().list("out/b"), want: "pass", counts: spec.Counts{Owed: 2}},
 		{name: "an acknowledged move undone", story: moving().give(0).crash().list("in/a"), want: "fail no-loss linearizable"},
@@ -54,8 +57,13 @@ func TestQueues(t *testing.T) {
 		},
 		{
 			name: "a queue left out of a list", want: "pass",
-			story: filled().crash().add(spec.Event{Kind: spec.ListCalled, Records: byteSlices([]string{"out"})}).give(0).crash().list("in/a"),
+			story: withoutIn(filled()).list("in/a"),
 		},
+		{name: "an open commit to a queue that is left out, kept", story: withoutIn(filled().submit(0, "in/b")).list("in/a", "in/b"), want: "pass"},
+		{name: "the same, undone", story: withoutIn(filled().submit(0, "in/b")).list("in/a"), want: "pass"},
+		{name: "an open drop from a queue that is left out", story: withoutIn(filled().take(0, "in/a").submit(0)).list(), want: "pass"},
+		{name: "half of an open commit to a queue that is left out", story: withoutIn(filled().take(0, "in/a").submit(0, "in/b")).list(), want: "fail linearizable atomic"},
+		{name: "a loss beside a queue that is left out", story: withoutIn(filled().commit(0, "out/c").submit(0, "in/b")).list("in/a", "out/c"), want: "fail no-loss linearizable"},
 		{name: "damage skipped", story: filled().then(spec.Damaged).crash().list(), want: "fail no-loss linearizable detects"},
 	})
 }

@@ -29,7 +29,7 @@ func (ln *line) inReach() bool {
 
 // standsIn reports whether the generation is a copy whose original is destroyed.
 func (g *generation) standsIn() bool {
-	return g.original != nil && g.original.ended && !g.original.severed && !g.severed && !g.original.seemsIntact()
+	return g.original != nil && g.original.ended && !g.original.severed && !g.severed && !g.missed && !g.original.seemsIntact()
 }
 
 // seemsIntact reports whether a truncated generation has grown back with all that
@@ -60,12 +60,16 @@ func (g *generation) hide() {
 // accrue makes those lines owed that have been in reach for a scan interval. It
 // runs before anything changes the generation or the reader.
 func (l *Ledger) accrue(g *generation) {
+	if away := g.place == Gone || g.place == Elsewhere; away && l.up && g.original != nil && g.original.ended {
+		g.missed = true
+	}
 	scan := l.claims.Scan()
 	if !l.reading() || !g.inReach() || l.now-max(l.readingSince, g.reachSince) < scan {
 		return
 	}
 	g.noticed = g.noticed || g.place == Watched
 	g.met = g.noticed
+	g.shut = g.shut && l.now-g.woke < scan
 	// Where it has been too short for a whole scan, the truncation was there to see.
 	g.replaces = slices.DeleteFunc(g.replaces, func(old *generation) bool { return len(g.data) < old.read })
 	for ; g.due < len(g.lines) && l.now-g.lines[g.due].at >= scan && g.lines[g.due].inReach(); g.due++ {

@@ -109,6 +109,7 @@ func (l *Ledger) endWait(e *Event) {
 	if last := l.wait.last; last != nil && !last.optional && len(last.body.lines) == 1 {
 		g := last.generation
 		g.noticed, g.read = true, max(g.read, last.end)
+		g.shut = g.shut && last.at < g.woke
 		g.met = g.met || between(l.hiccups, last.tick, l.tick) < 0
 	}
 	l.outage = l.sinkDown
