@@ -71,7 +71,11 @@ func (a *attempt) missedSavedCrash() string {
 // sheltered explains a clean run of a program whose files were out of harm's way.
 func (a *attempt) sheltered() string {
 	switch run := a.run; {
-	case len(a.judgement.Breaks) > 0 || !run.Machine.Unused():
+	case len(a.judgement.Breaks) > 0:
+		return ""
+	case len(powerLosses(run.History)) > machine.MostCuts:
+		return fmt.Sprintf("only the first %d power losses of a program's run can lose anything", machine.MostCuts)
+	case !run.Machine.Unused():
 		return ""
 	case a.played.Subject.Program.Log:
 		return "it stored nothing in {{.State}}, and no crash or fault reaches any other place"

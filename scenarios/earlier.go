@@ -44,7 +44,9 @@ func (t *trial) plainBreaks(history spec.History) []spec.Break {
 		breaks := spec.Check(history, t.Scenario.script.Claims(t.Subject.Claims)).Breaks
 		return slices.DeleteFunc(breaks, func(b spec.Break) bool { return !keep(b.Clause) })
 	}
-	breaks := check(history, func(c spec.Clause) bool { return c == spec.Intact || c == spec.NoRepeat || c == spec.ExactlyOnce })
+	breaks := check(history, func(c spec.Clause) bool {
+		return c == spec.Intact || c == spec.NoRepeat || c == spec.ExactlyOnce || c == spec.Linearizable
+	})
 	for i, e := range slices.Backward(history) {
 		if e.Kind == spec.Overdue || e.Kind == spec.Died {
 			return append(breaks, check(history[:i+1], func(c spec.Clause) bool {

@@ -111,15 +111,14 @@ func (t *trial) repeat(ctx context.Context, c proc.Case, round int) (series, err
 		group.Go(func() (err error) {
 			if pair[i], err = t.attempt(ctx, c); err == nil {
 				pair[i].round = round
+			} else if _, cannot := errors.AsType[*proc.UnplayableError](err); cannot {
+				return nil // The other runs stand.
 			}
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
-		if _, cannot := errors.AsType[*proc.UnplayableError](err); cannot {
-			return nil, nil // The runs so far stand.
-		}
 		return nil, err
 	}
-	return slices.DeleteFunc(pair, func(a *attempt) bool { return !a.counts() || a.run.CanaryLost }), nil
+	return slices.DeleteFunc(pair, func(a *attempt) bool { return a == nil || !a.counts() || a.run.CanaryLost }), nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/internal/machine"
 	"github.com/shipwreck/shipwreck/internal/proc"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -184,4 +185,13 @@ func TestEveryFeatureHasAControl(t *testing.T) {
 			assert.Equal(t, features, s.script.Control().Features(), s.name)
 		}
 	}
+}
+
+func TestPowerLossesThatCouldLoseNothingAreNoPass(t *testing.T) {
+	a := judged()
+	a.played.Subject.Program = &subject.Program{}
+	a.run.History = slices.Repeat(spec.History{{Kind: spec.PowerLost}, {Kind: spec.Started}}, machine.MostCuts)
+	assert.Empty(t, a.sheltered())
+	a.run.History = append(a.run.History, spec.Event{Kind: spec.PowerLost})
+	assert.Contains(t, a.sheltered(), "only the first 64 power losses")
 }

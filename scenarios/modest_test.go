@@ -1,11 +1,13 @@
 package scenarios_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/internal/subjects"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -77,4 +79,32 @@ func TestATrackedFileIsNotReplacedBeforeItCanBeRead(t *testing.T) {
 	const text = "retire track\nstart\nfault EIO write @state\nspool a.log 1\nawait-retired a.log\nspool a.log 2\n"
 	_, err := scenarios.Parse("tracked", []byte(text))
 	require.ErrorContains(t, err, "tracked:5: cannot await-retired: a fault is active")
+}
+
+type reversingSink struct{ subject.Sink }
+
+func (s reversingSink) Deliver(batch subject.Batch) error {
+	records := slices.Clone(batch.Records)
+	slices.Reverse(records)
+	return s.Sink.Deliver(subject.Batch{Records: records})
+}
+
+func TestALaterPowerLossDoesNotExcuseAGoShipper(t *testing.T) {
+	reversing := &subject.Subject{Name: "reversing", Claims: spec.Claims{Delivery: spec.AtLeastOnce, Ordered: true}}
+	reversing.OpenShipper = func(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.Shipper, error) {
+		return subjects.Reference().OpenShipper(env, setup, reversingSink{sink})
+	}
+	for text, want := range map[string]spec.Verdict{
+		"write app.log 2\nstart\nwait\npowerloss\nstart\n": spec.Fail,
+		"start\nwait\npowerloss\nwrite app.log 2\nstart\n": spec.Limit,
+	} {
+		scenario, err := scenarios.Parse("reversed", []byte(text))
+		require.NoError(t, err)
+		for _, profile := range []faults.Profile{faults.Posix, faults.Hostile} {
+			outcome, err := scenarios.Run(t.Context(), reversing, scenario, scenarios.Options{States: scenarios.AsWritten, Profile: profile})
+			require.NoError(t, err)
+			assert.Equal(t, want, outcome.Verdict, "%s under %s", text, profile.Name)
+			assert.Contains(t, outcome.Broken, spec.Linearizable)
+		}
+	}
 }

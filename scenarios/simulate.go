@@ -45,13 +45,19 @@ func (t *trial) simulate(ctx context.Context, options Options) error {
 
 func (s simulation) judge(run *sim.Run) spec.Judgement {
 	j := s.check(&run.Run)
-	powerLost := slices.ContainsFunc(run.Crashes, func(i sim.Incident) bool { return i.Crash == script.PowerLoss })
-	if powerLost && s.world.Profile.UnsafeSectors {
+	if len(j.Breaks) == 0 {
+		return j
+	}
+	if cuts := powerLosses(run.History); len(cuts) > 0 && s.world.Profile.UnsafeSectors {
 		// A disk that destroys synced data leaves one promise that can be kept.
 		for i := range j.Breaks {
 			j.Breaks[i].Claimed = j.Breaks[i].Claimed && j.Breaks[i].Clause == spec.Intact
 		}
+		if s.world.Script.IsStore() {
+			j.Breaks = s.withBreaksOfLog(run.History[:cuts[0]], j.Breaks)
+		}
 	}
+	j.Breaks = s.withEarlierBreaks(run.History, j.Breaks)
 	return j
 }
 

@@ -17,12 +17,12 @@ const stateLabel = "rank of the state"
 
 func crashLabel(op faults.Op) string { return "crash before " + op.String() }
 
-// mostCuts is how many of a run's power losses a plan gives a rank.
-const mostCuts = 64
+// MostCuts is how many of a run's power losses a plan gives a rank.
+const MostCuts = 64
 
 // Harsh adds no crash, and has each power loss leave the state of this rank.
 func Harsh(rank int) Plan {
-	plan := make(Plan, mostCuts)
+	plan := make(Plan, MostCuts)
 	for i := range plan {
 		plan[i] = faults.Choice{Label: stateLabel, Nth: i, Value: rank}
 	}
@@ -40,7 +40,7 @@ func PlanFrom(source faults.Source) (plan Plan) {
 		}
 		return value > 0
 	}
-	for nth := range mostCuts {
+	for nth := range MostCuts {
 		ask(stateLabel, nth, mostStates+1)
 	}
 	for _, op := range crashCalls {
