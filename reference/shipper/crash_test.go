@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/spf13/afero"
@@ -44,8 +43,16 @@ func exactlyOnce(maxRepeats int) func(afero.Fs, []string) error {
 			return err
 		}
 		named, taken := map[string]string{}, map[string][]string{}
+		latest := 0
 		for _, record := range delivered {
-			key, body, _ := strings.Cut(record, " ")
+			var key, body string
+			var first int
+			if _, err := fmt.Sscan(record, &key, &body, &first); err != nil {
+				return err
+			} else if first < latest {
+				return fmt.Errorf("a delivery from %d repeats more than the one from %d", first, latest)
+			}
+			latest = first
 			if earlier, seen := named[key]; !seen {
 				named[key], taken[body[:1]] = body, append(taken[body[:1]], body)
 			} else if earlier != body {
@@ -63,11 +70,12 @@ func exactlyOnce(maxRepeats int) func(afero.Fs, []string) error {
 }
 
 func TestEachRecordKeepsOneNumberThroughAnyCrash(t *testing.T) {
-	// After a restart, the first delivery holds the repeats and a fresh round.
+	// After a restart, the first delivery holds the repeats, the round that was stored
+	// while they were under way, and a fresh one.
 	const oneDelivery = 4
 	for name, experiment := range map[string]faults.Experiment{
 		"one crash":   {Check: exactlyOnce(oneDelivery), Limit: faults.Limit{States: 30}},
-		"two crashes": {Check: exactlyOnce(oneDelivery + 2*oneDelivery), Recover: ship(1), Kills: true, CrashRecovery: true, Limit: faults.Limit{States: 3}},
+		"two crashes": {Check: exactlyOnce(oneDelivery + 3*oneDelivery), Recover: ship(1), Kills: true, CrashRecovery: true, Limit: faults.Limit{States: 3}},
 	} {
 		experiment.Workload = ship(0)
 		report, err := faults.Explore(experiment)
@@ -91,6 +99,8 @@ func TestAnyOneFailedCallHealsWithoutARepeat(t *testing.T) {
 				// The log is read only once the sink has fallen behind.
 				sink.refusals = 1
 				_, err := r.Step(t.Context())
+				require.NoError(t, err)
+				_, err = r.Step(t.Context())
 				require.ErrorIs(t, err, errOutage)
 			}
 			fault := disk.Inject(rule)

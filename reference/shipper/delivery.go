@@ -29,7 +29,8 @@ func countRecords(runs []feed.Run) (count int) {
 	return count
 }
 
-// A Sink takes deliveries, one at a time and in order.
+// A Sink takes deliveries, one at a time and in order. Under Run and Drain it may be
+// called on another goroutine, while the sources are read and the log is written.
 type Sink interface {
 	// Deliver acknowledges all of d by returning nil. After an error d is offered
 	// again. Deliver must neither change d's slices nor keep them.

@@ -35,21 +35,26 @@ const (
 	snapshotEntry entryKind = 'S'
 )
 
-// A draft is the entries of one atomic append, in a buffer that is reused.
+// A draft is consecutive entries, in a buffer that is reused. Each commit appends
+// those that are new.
 type draft struct {
 	buffer  []byte
 	starts  []int
 	entries [][]byte
-	// runs has what each records entry was made from, in memory that is its source's.
-	runs [][]feed.Run
-	// stored is set once the entries are durable, from the offset first on.
-	stored bool
+	// runs has the runs of each records entry. They point into buffer and the pools,
+	// so they can be delivered while their source reads on.
+	runs       [][]feed.Run
+	runPool    []feed.Run
+	recordPool []feed.Record
+	headerPool []feed.Header
+	// stored counts the entries that are durable, from the offset first on.
+	stored int
 	first  uint64
 }
 
 // holds returns the log's entry at an offset and its runs, if it is one of these.
 func (d *draft) holds(offset uint64) (entry []byte, runs []feed.Run, ok bool) {
-	if !d.stored || offset < d.first || offset-d.first >= uint64(len(d.entries)) {
+	if offset < d.first || offset-d.first >= uint64(d.stored) {
 		return nil, nil, false
 	}
 	return d.entries[offset-d.first], d.runs[offset-d.first], true
@@ -57,7 +62,8 @@ func (d *draft) holds(offset uint64) (entry []byte, runs []feed.Run, ok bool) {
 
 func (d *draft) reset() {
 	clear(d.runs)
-	d.buffer, d.starts, d.runs, d.stored = d.buffer[:0], d.starts[:0], d.runs[:0], false
+	d.buffer, d.starts, d.runs, d.stored = d.buffer[:0], d.starts[:0], d.runs[:0], 0
+	d.runPool, d.recordPool, d.headerPool = d.runPool[:0], d.recordPool[:0], d.headerPool[:0]
 }
 
 func (d *draft) empty() bool { return len(d.starts) == 0 }
@@ -67,6 +73,7 @@ func (d *draft) begin(kind entryKind) {
 	d.buffer = append(d.buffer, entryVersion, byte(kind))
 }
 
+// finish returns the entries that have yet to be stored.
 func (d *draft) finish() [][]byte {
 	d.entries = d.entries[:0]
 	for i, start := range d.starts {
@@ -76,7 +83,7 @@ func (d *draft) finish() [][]byte {
 		}
 		d.entries = append(d.entries, d.buffer[start:end])
 	}
-	return d.entries
+	return d.entries[d.stored:]
 }
 
 func (d *draft) number(n uint64) { d.buffer = binary.AppendUvarint(d.buffer, n) }
@@ -113,13 +120,15 @@ func (d *draft) addBatch(source string, sequence uint64, batch feed.Batch) uint6
 	count := uint64(countRecords(batch.Runs))
 	if count > 0 {
 		d.begin(recordsEntry)
-		d.runs[len(d.runs)-1] = batch.Runs
 		d.number(sequence)
 		d.number(count)
 		d.length(len(batch.Runs))
+		d.buffer, d.recordPool = slices.Grow(d.buffer, roomFor(batch.Runs)), slices.Grow(d.recordPool, int(count))
+		start := len(d.runPool)
 		for _, run := range batch.Runs {
-			d.run(run)
+			d.runPool = append(d.runPool, d.run(run))
 		}
+		d.runs[len(d.runs)-1] = slices.Clip(d.runPool[start:])
 	}
 	if len(batch.Marks) > 0 {
 		d.begin(marksEntry)
@@ -132,7 +141,8 @@ func (d *draft) addBatch(source string, sequence uint64, batch feed.Batch) uint6
 	return count
 }
 
-func (d *draft) run(run feed.Run) {
+// run encodes a run, and returns it in the draft's own memory.
+func (d *draft) run(run feed.Run) feed.Run {
 	d.length(len(run.Headers))
 	for _, header := range run.Headers {
 		d.text(header.Name)
@@ -141,20 +151,30 @@ func (d *draft) run(run feed.Run) {
 	d.text(run.OffsetHeader)
 	d.length(len(run.Records))
 	// This loop and its counterpart run for every line, so they keep to local variables.
-	buffer := slices.Grow(d.buffer, roomFor(run.Records))
+	buffer, records := d.buffer, d.recordPool
 	for _, record := range run.Records {
 		buffer = binary.AppendUvarint(buffer, uint64(record.Offset))
 		buffer = append(binary.AppendUvarint(buffer, uint64(len(record.Body))), record.Body...)
+		records = append(records, feed.Record{Body: slices.Clip(buffer[len(buffer)-len(record.Body):]), Offset: record.Offset})
 	}
-	d.buffer = buffer
+	run.Records, d.buffer, d.recordPool = slices.Clip(records[len(d.recordPool):]), buffer, records
+	if start := len(d.headerPool); len(run.Headers) > 0 {
+		d.headerPool = append(d.headerPool, run.Headers...)
+		run.Headers = slices.Clip(d.headerPool[start:])
+	} else {
+		run.Headers = nil
+	}
+	return run
 }
 
 // roomFor lets a buffer grow once, where appending would leave several times its size
 // as garbage. It need not be enough.
-func roomFor(records []feed.Record) (size int) {
+func roomFor(runs []feed.Run) (size int) {
 	const usualLengths = 8
-	for i := range records {
-		size += len(records[i].Body) + usualLengths
+	for _, run := range runs {
+		for i := range run.Records {
+			size += len(run.Records[i].Body) + usualLengths
+		}
 	}
 	return size
 }

@@ -25,12 +25,15 @@ type forwarder struct {
 	acked, loaded cursor
 	// offered is true once the sink has seen runs, which must then stay as they are.
 	offered bool
+	// underway is true from an offer until its answer has been collected.
+	underway bool
+	answer   chan error
 
 	log    *wal.Log
 	reader *wal.Reader
 
 	// runs point into records and bodies but for the last few, which are borrowed
-	// from the sources' batches.
+	// from a draft.
 	runs     []feed.Run
 	borrowed int
 	records  []feed.Record
@@ -132,7 +135,7 @@ func (f *forwarder) keep(data []byte) []byte {
 	return slices.Clip(f.bodies[start:])
 }
 
-// detach lets a refused delivery outlive the batches that it came from.
+// detach lets a refused delivery outlive the draft that it came from.
 func (f *forwarder) detach() {
 	for ; f.borrowed > 0; f.borrowed-- {
 		run, start := &f.runs[len(f.runs)-f.borrowed], len(f.records)
@@ -143,12 +146,29 @@ func (f *forwarder) detach() {
 	}
 }
 
-// deliver offers what has been loaded, and returns how many records the sink took.
-func (f *forwarder) deliver(ctx context.Context, stream string) (int, error) {
+// offer hands what has been loaded to the sink, on a goroutine if aside is set.
+// Nothing that it points into may change before collect.
+func (f *forwarder) offer(ctx context.Context, stream string, aside bool) {
+	if f.count() == 0 {
+		return
+	}
+	f.offered = true
+	if delivery := (Delivery{Stream: stream, Sequence: f.acked.sequence, Runs: f.runs}); aside {
+		go f.deliver(ctx, delivery)
+	} else {
+		f.deliver(ctx, delivery)
+	}
+	f.underway = true
+}
+
+func (f *forwarder) deliver(ctx context.Context, d Delivery) { f.answer <- f.sink.Deliver(ctx, d) }
+
+// collect waits for the answer to an offer, and returns how many records the sink took.
+func (f *forwarder) collect() (int, error) {
 	count := f.count()
-	if count > 0 {
-		f.offered = true
-		if err := f.sink.Deliver(ctx, Delivery{Stream: stream, Sequence: f.acked.sequence, Runs: f.runs}); err != nil {
+	if f.underway {
+		f.underway = false
+		if err := <-f.answer; err != nil {
 			f.detach()
 			return 0, fmt.Errorf("deliver records %d to %d: %w", f.acked.sequence, f.loaded.sequence-1, err)
 		}

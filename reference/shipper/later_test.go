@@ -41,7 +41,9 @@ func TestStateOfALaterVersionIsRefusedByName(t *testing.T) {
 			s, err := shipper.Open(root, shipper.Options{StateDir: stateDir, Sink: output, Sources: goldenSources(t, root)})
 			if err == nil {
 				defer s.Close()
-				_, err = s.Step(t.Context())
+				for busy := true; busy && err == nil; {
+					busy, err = s.Step(t.Context())
+				}
 			}
 			require.ErrorContains(t, err, "version 9, but this release reads only version")
 			require.NotErrorIs(t, err, shipper.ErrDamaged)

@@ -76,7 +76,7 @@ type receiver struct {
 	refusals int
 	attempts int
 	bodies   []string
-	// notify hears of each record, with the stream and the sequence number.
+	// notify hears of each record, with the stream, its sequence number and the delivery's.
 	notify func(string)
 }
 
@@ -84,11 +84,12 @@ func (r *receiver) Deliver(_ context.Context, d shipper.Delivery) error {
 	if r.attempts++; r.down || r.attempts <= r.refusals {
 		return errOutage
 	}
+	first := d.Sequence
 	for _, run := range d.Runs {
 		for _, record := range run.Records {
 			r.bodies = append(r.bodies, string(record.Body))
 			if r.notify != nil {
-				r.notify(fmt.Sprintf("%s/%d %s", d.Stream, d.Sequence, record.Body))
+				r.notify(fmt.Sprintf("%s/%d %s %d", d.Stream, d.Sequence, record.Body, first))
 			}
 			d.Sequence++
 		}

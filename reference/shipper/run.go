@@ -25,10 +25,11 @@ func (s *Shipper) Run(ctx context.Context) error {
 	}
 	patient, release := withGrace(ctx)
 	defer release()
+	defer s.land()
 	var sources, stalls complaint
 	poll := s.options.Poll
 	for ctx.Err() == nil {
-		r := s.step(patient)
+		r := s.step(patient, pace{concurrent: true, stop: ctx})
 		if errors.Is(r.stallErr, ErrDamaged) && s.stuck() {
 			return r.stallErr
 		}
@@ -63,12 +64,13 @@ func (s *Shipper) Run(ctx context.Context) error {
 func (s *Shipper) Drain(ctx context.Context) error {
 	patient, release := withGrace(ctx)
 	defer release()
+	defer s.land()
 	var sourceErr, stallErr error
 	for {
 		if err := s.usable(ctx); err != nil {
 			return errors.Join(sourceErr, stallErr, err)
 		}
-		r := s.step(patient)
+		r := s.step(patient, pace{concurrent: true, stop: ctx})
 		if sourceErr == nil {
 			sourceErr = r.sourceErr
 		}

@@ -88,8 +88,9 @@ type Shipper struct {
 	options   Options
 	store     *store
 	inputs    []input
-	draft     draft
 	forwarder forwarder
+	// draft is the latest. lent is the one before, which a delivery may still be using.
+	draft, lent draft
 	// commitRetry spaces out attempts to write to a failing disk.
 	commitRetry backoff
 	// pressed is true if the last step left work to do.
@@ -125,7 +126,7 @@ func Open(fs afero.Fs, options Options) (*Shipper, error) {
 		return nil, fmt.Errorf("open state directory %s: %w", options.StateDir, err)
 	}
 	s := &Shipper{options: options, store: store}
-	s.forwarder = forwarder{sink: options.Sink, acked: store.acked, loaded: store.acked}
+	s.forwarder = forwarder{sink: options.Sink, acked: store.acked, loaded: store.acked, answer: make(chan error, 1)}
 	for _, source := range options.Sources {
 		s.inputs = append(s.inputs, input{Source: source})
 	}
@@ -186,6 +187,7 @@ func (s *Shipper) Close() error {
 	if s.closed {
 		return ErrClosed
 	}
+	s.land()
 	s.closed = true
 	var errs []error
 	if s.ackUnstored() && s.store.writable() {

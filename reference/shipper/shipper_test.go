@@ -145,21 +145,23 @@ func TestRunKeepsToItsLongestRests(t *testing.T) {
 type slowCounter struct {
 	counter
 	clock *time.Time
+	takes time.Duration
 	asked int
 }
 
 func (c *slowCounter) Next() (feed.Batch, bool, error) {
 	c.asked++
-	*c.clock = c.clock.Add(50 * time.Millisecond)
+	*c.clock = c.clock.Add(c.takes)
 	return c.counter.Next()
 }
 
 func TestAQuietSourceNeitherSlowsABacklogNorIsForgotten(t *testing.T) {
-	quiet, sink := &slowCounter{counter: counter{name: "quiet"}}, &receiver{}
-	r := open(t, afero.NewMemMapFs(), sink, quiet, &counter{name: "hot", lines: 200})
-	quiet.clock = &r.now
+	quiet, sink := &slowCounter{counter: counter{name: "quiet"}, takes: 50 * time.Millisecond}, &receiver{}
+	hot := &slowCounter{counter: counter{name: "hot", lines: 200}, takes: 10 * time.Millisecond}
+	r := open(t, afero.NewMemMapFs(), sink, quiet, hot)
+	quiet.clock, hot.clock = &r.now, &r.now
 	sink.notify = func(string) {
-		if r.now = r.now.Add(5 * time.Millisecond); len(sink.bodies) == 200 {
+		if len(sink.bodies) == 200 {
 			quiet.lines = 1
 		}
 	}

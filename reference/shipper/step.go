@@ -18,6 +18,8 @@ const (
 // A round is the outcome of one step.
 type round struct {
 	busy bool
+	// more is true if a source has more to give at once.
+	more bool
 	// passedOver is true if a source was in its lull.
 	passedOver bool
 	// sourceErr is trouble with files. stallErr is trouble with the state
@@ -25,15 +27,24 @@ type round struct {
 	sourceErr, stallErr error
 }
 
+// A pace is what differs between Step and the loops of Run and Drain.
+type pace struct {
+	// concurrent lets a delivery run on another goroutine.
+	concurrent bool
+	// stop ends when no further delivery is to begin.
+	stop context.Context
+}
+
 // Step does one bounded round: it reads a batch from each source, stores them,
 // makes one delivery and trims the log. It never sleeps. busy means that another
 // Step would make progress at once. An error is a report, after which Step
 // should be called as usual; what failed is retried within MaxBackoff by the clock.
+// While a source has more, a delivery's outcome is reported by the next Step.
 func (s *Shipper) Step(ctx context.Context) (busy bool, err error) {
 	if err := s.usable(ctx); err != nil {
 		return false, err
 	}
-	r := s.step(ctx)
+	r := s.step(ctx, pace{stop: ctx})
 	return r.busy, errors.Join(r.sourceErr, r.stallErr)
 }
 
@@ -44,22 +55,30 @@ func (s *Shipper) usable(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (s *Shipper) step(ctx context.Context) round {
+// step leaves a delivery's answer for the next step while the sources have more, so that
+// the sink and the disk can work at once. They really do only at a concurrent pace. The
+// writes to the log are the same either way, so a simulation of one holds for the other.
+func (s *Shipper) step(ctx context.Context, p pace) round {
 	var r round
-	if s.commitRetry.remaining(s.options.Now()) == 0 {
-		if err := s.ingest(&r); err != nil {
-			s.commitRetry.fail(s.options.Now(), s.options.MaxBackoff)
-			s.storageFailed(&r, err)
+	stored := s.commitRetry.remaining(s.options.Now()) == 0 && s.committed(&r, s.ingest(&r))
+	if s.forwarder.underway {
+		if s.collect(&r, nil); stored && s.ackUnstored() {
+			s.committed(&r, s.commit())
 		}
 	}
 	if s.ackUnstored() {
 		// The log could not take it, and trimming may be what will free the disk.
 		s.storageFailed(&r, s.store.moveBookmark(s.forwarder.acked))
 	}
-	// Delivering on while no acknowledgement can be stored would let a crash
-	// repeat any number of records.
-	if !s.ackUnstored() && s.forwarder.retry.remaining(s.options.Now()) == 0 {
-		s.forward(ctx, &r)
+	switch {
+	case s.ackUnstored():
+		// Delivering on would let a crash repeat any number of records.
+		r.busy = false
+	case p.stop.Err() != nil:
+		// One begun now might not get its answer in time, and would be repeated.
+		r.busy = true
+	case s.forwarder.retry.remaining(s.options.Now()) == 0:
+		s.forward(ctx, &r, p.concurrent)
 	}
 	s.storageFailed(&r, s.store.trim())
 	s.publish()
@@ -75,22 +94,20 @@ func (s *Shipper) ingest(r *round) error {
 			return err
 		}
 	}
+	if s.forwarder.underway {
+		s.draft, s.lent = s.lent, s.draft
+	}
 	s.draft.reset()
 	more, err := s.read(r)
 	if err != nil {
 		return err
 	}
 	if !s.draft.empty() || s.ackUnstored() {
-		if err := s.store.begin(&s.draft); err != nil {
+		if err := s.commit(); err != nil {
 			return err
 		}
-		before := s.store.head.sequence
-		if err := s.store.commit(&s.draft, s.forwarder.acked); err != nil {
-			return fmt.Errorf("store a batch: %w", err)
-		}
-		s.counts.RecordsRead += s.store.head.sequence - before
 	}
-	s.commitRetry, r.busy = backoff{}, more
+	s.commitRetry, r.busy, r.more = backoff{}, more, more
 	for i := range s.inputs {
 		if in := &s.inputs[i]; in.resumed {
 			// A commit can give a source something to do, such as forgetting a file.
@@ -99,6 +116,27 @@ func (s *Shipper) ingest(r *round) error {
 		}
 	}
 	return nil
+}
+
+func (s *Shipper) commit() error {
+	if err := s.store.begin(&s.draft); err != nil {
+		return err
+	}
+	before := s.store.head.sequence
+	if err := s.store.commit(&s.draft, s.forwarder.acked); err != nil {
+		return fmt.Errorf("store a batch: %w", err)
+	}
+	s.counts.RecordsRead += s.store.head.sequence - before
+	return nil
+}
+
+// committed reports whether err is nil, and otherwise gives the disk a rest.
+func (s *Shipper) committed(r *round, err error) bool {
+	if err != nil {
+		s.commitRetry.fail(s.options.Now(), s.options.MaxBackoff)
+		s.storageFailed(r, err)
+	}
+	return err == nil
 }
 
 // read drafts a batch from each source, unless the backlog is at its limit.
@@ -138,13 +176,30 @@ func (s *Shipper) read(r *round) (more bool, err error) {
 	return more, nil
 }
 
-func (s *Shipper) forward(ctx context.Context, r *round) {
+func (s *Shipper) forward(ctx context.Context, r *round, concurrent bool) {
 	f := &s.forwarder
-	before := f.acked
 	// What was loaded before a bad entry is sound, and is delivered all the same.
 	loadErr := f.load(s.store, &s.draft)
 	s.storageFailed(r, loadErr)
-	count, err := f.deliver(ctx, s.store.stream)
+	overlap := r.more && loadErr == nil && f.count() > 0
+	if f.offer(ctx, s.store.stream, overlap && concurrent); !overlap {
+		s.collect(r, loadErr)
+	}
+}
+
+// land collects the answer to a delivery that the last step left under way. If that is a
+// refusal, the records are offered again as usual.
+func (s *Shipper) land() {
+	if s.forwarder.underway {
+		s.collect(&round{}, nil)
+		s.publish()
+	}
+}
+
+func (s *Shipper) collect(r *round, loadErr error) {
+	f := &s.forwarder
+	before := f.acked
+	count, err := f.collect()
 	if err != nil {
 		s.counts.SinkErrors++
 		r.stallErr = errors.Join(r.stallErr, err)

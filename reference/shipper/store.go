@@ -192,7 +192,7 @@ func (s *store) begin(d *draft) error {
 	return nil
 }
 
-// commit stores the draft and the acknowledged position in one atomic append.
+// commit stores what is new in the draft, and the acknowledged position in one atomic append.
 func (s *store) commit(d *draft, acked cursor) error {
 	if acked != s.acked {
 		d.begin(ackedEntry)
@@ -212,7 +212,7 @@ func (s *store) commit(d *draft, acked cursor) error {
 			return badEntry(s.head.offset, err)
 		}
 	}
-	d.stored, d.first = true, first
+	d.first, d.stored = first-uint64(d.stored), d.stored+len(entries)
 	return nil
 }
 

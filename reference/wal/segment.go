@@ -93,7 +93,7 @@ func (s *segment) fill(frames []byte, written int64, options *Options) (rest []b
 		rest = rest[len(frame):]
 	}
 	frames, s.vouched = frames[:len(frames)-len(rest)], false
-	err = durable.WriteAt(s.file, frames, start.position)
+	err = writeData(s.file, frames, start.position)
 	if err == nil && options.Preallocate && !s.padded() && len(frames) < maxPaddedWrite {
 		err = s.pad(min(s.position+paddingBytes, options.SegmentBytes))
 	}

@@ -1,0 +1,52 @@
+package wal
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/afero"
+	"golang.org/x/sys/unix"
+
+	"github.com/shipwreck/shipwreck/reference/internal/durable"
+)
+
+// writeBackBytes is enough for a disk to write at full speed.
+const writeBackBytes = 256 << 10
+
+// bare returns nil for any wrapper that may have more to do than call the system.
+func bare(file afero.File) *os.File {
+	if based, ok := file.(*afero.BasePathFile); ok {
+		return bare(based.File)
+	}
+	descriptor, _ := file.(*os.File)
+	return descriptor
+}
+
+// writeData sets the disk to work on the start of a large write while the rest is still
+// being copied, which leaves the sync less to wait for.
+func writeData(file afero.File, data []byte, position int64) error {
+	for descriptor := bare(file); descriptor != nil && len(data) > writeBackBytes; {
+		size := writeBackBytes - position%writeBackBytes
+		if err := durable.WriteAt(file, data[:size], position); err != nil {
+			return err
+		}
+		// This promises nothing. As it does not wait, it leaves any error for the sync to report.
+		_ = unix.SyncFileRange(int(descriptor.Fd()), position, size, unix.SYNC_FILE_RANGE_WRITE)
+		data, position = data[size:], position+size
+	}
+	return durable.WriteAt(file, data, position)
+}
+
+// syncData makes a file's bytes and size durable. Leaving out the mtime is what
+// spares a preallocated file the filesystem's journal.
+func syncData(file afero.File) error {
+	descriptor := bare(file)
+	if descriptor == nil {
+		return file.Sync()
+	}
+	for {
+		if err := unix.Fdatasync(int(descriptor.Fd())); !errors.Is(err, unix.EINTR) {
+			return os.NewSyscallError("fdatasync", err)
+		}
+	}
+}

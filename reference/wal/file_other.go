@@ -1,0 +1,16 @@
+//go:build !linux
+
+package wal
+
+import (
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/internal/durable"
+)
+
+func writeData(file afero.File, data []byte, position int64) error {
+	return durable.WriteAt(file, data, position)
+}
+
+// syncData is a full sync: on macOS nothing less empties the drive's cache.
+func syncData(file afero.File) error { return file.Sync() }
