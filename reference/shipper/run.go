@@ -65,6 +65,8 @@ func (s *Shipper) Drain(ctx context.Context) error {
 	patient, release := withGrace(ctx)
 	defer release()
 	defer s.land()
+	// Earlier failures must not use up this call's attempts.
+	s.commitRetry, s.forwarder.retry = backoff{}, backoff{}
 	var sourceErr, stallErr error
 	for {
 		if err := s.usable(ctx); err != nil {

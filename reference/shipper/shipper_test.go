@@ -210,6 +210,19 @@ func TestDrainGivesUpOnADeadSinkAndKeepsTheBacklog(t *testing.T) {
 	})
 }
 
+func TestEachDrainHasItsOwnSevenAttempts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sink := &receiver{down: true}
+		r := open(t, afero.NewMemMapFs(), sink, &counter{name: "a", lines: 6})
+		require.ErrorIs(t, r.Drain(t.Context()), errOutage)
+		require.ErrorIs(t, r.Drain(t.Context()), errOutage)
+		assert.Equal(t, 14, sink.attempts)
+		sink.down = false
+		require.NoError(t, r.Drain(t.Context()))
+		assert.Equal(t, lines("a", 6), sink.bodies)
+	})
+}
+
 func TestRunLogsALastingFaultOnceAndLetsTheLastDeliveryFinish(t *testing.T) {
 	var log bytes.Buffer
 	ctx, stop := context.WithCancel(t.Context())
