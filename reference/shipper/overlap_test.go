@@ -99,3 +99,15 @@ func TestCloseStoresTheAnswerThatAStepLeft(t *testing.T) {
 	require.NoError(t, open(t, fs, sink, &counter{name: "a", lines: 6}).settle())
 	assert.Equal(t, lines("a", 6), sink.bodies)
 }
+
+func TestAStoppedDrainReportsTheRefusalThatItWaitedFor(t *testing.T) {
+	r := open(t, faults.New(faults.Options{}).Process(faults.ProcessOptions{}), &receiver{down: true}, &counter{name: "a", lines: 6})
+	// This leaves a delivery under way, as a step of Drain's own does just before a stop.
+	_, err := r.Step(t.Context())
+	require.NoError(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	stop()
+	err = r.Drain(ctx)
+	require.ErrorIs(t, err, context.Canceled)
+	require.ErrorIs(t, err, errOutage)
+}

@@ -1,6 +1,7 @@
 package shipper
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,7 +71,7 @@ func (s *Shipper) Drain(ctx context.Context) error {
 	var sourceErr, stallErr error
 	for {
 		if err := s.usable(ctx); err != nil {
-			return errors.Join(sourceErr, stallErr, err)
+			return errors.Join(sourceErr, cmp.Or(s.land().stallErr, stallErr), err)
 		}
 		r := s.step(patient, pace{concurrent: true, stop: ctx})
 		if sourceErr == nil {

@@ -189,11 +189,13 @@ func (s *Shipper) forward(ctx context.Context, r *round, concurrent bool) {
 
 // land collects the answer to a delivery that the last step left under way. If that is a
 // refusal, the records are offered again as usual.
-func (s *Shipper) land() {
+func (s *Shipper) land() round {
+	var r round
 	if s.forwarder.underway {
-		s.collect(&round{}, nil)
+		s.collect(&r, nil)
 		s.publish()
 	}
+	return r
 }
 
 func (s *Shipper) collect(r *round, loadErr error) {
