@@ -88,6 +88,7 @@ func TestAnyMixOfStepRunAndDrainShipsEachRecordOnce(t *testing.T) {
 }
 
 func shipAtRandom(t *testing.T, seed uint64) {
+	t.Helper()
 	random, disk := rand.New(rand.NewPCG(seed, 0)), faults.New(faults.Options{})
 	sink := &auditor{t: t, random: rand.New(rand.NewPCG(seed, 1)), taken: map[string][]string{}}
 	names, written := []string{"a", "b", "c"}[:1+random.IntN(3)], 0
