@@ -204,10 +204,14 @@ func TestNothingOutlivesAnInterruptedRun(t *testing.T) {
 			slow := filepath.Join(t.TempDir(), "slow.scenario")
 			require.NoError(t, os.WriteFile(slow, []byte("write slow.log 1\nstart\nawait slow.log#1\nwrite up.txt 1\nwait 30s\n"), 0o644))
 			r := startFake(t, "spawns", "", "--jobs", "1", "--scenario", "basic/existing-lines", "--scenario", slow)
-			require.Eventually(t, func() bool {
+			if !assert.Eventually(t, func() bool {
 				found, _ := filepath.Glob(filepath.Join(r.tmp, "*/logs/up.txt"))
 				return len(found) > 0
-			}, 2*time.Minute, 50*time.Millisecond)
+			}, 2*time.Minute, 50*time.Millisecond) {
+				_ = r.cmd.Process.Signal(syscall.SIGQUIT)
+				_ = r.cmd.Wait()
+				t.Fatalf("the second case never got going:\n%s", &r.output)
+			}
 			require.NoError(t, r.cmd.Process.Signal(signal))
 			if signal == syscall.SIGKILL {
 				_ = r.cmd.Wait()

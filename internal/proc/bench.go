@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/shipwreck/shipwreck/internal/sink"
@@ -112,7 +111,7 @@ func (r *Rig) Usage() (u Usage, known bool) {
 // Stop asks the program to end, kills it if it has not within [StopPatience], and
 // returns once all that it sent has been taken.
 func (r *Rig) Stop(ctx context.Context) (obeyed bool) {
-	r.child.signal(syscall.SIGTERM)
+	r.child.askToStop()
 	select {
 	case <-r.child.extinct:
 		obeyed = true

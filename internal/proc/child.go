@@ -115,6 +115,27 @@ func (c *child) inspect(look func(family)) {
 
 func (c *child) signal(signal syscall.Signal) { c.inspect(func(f family) { f.signal(signal) }) }
 
+// strayGrace is how long a process may outlive the program's first without being asked to stop.
+const strayGrace = time.Second
+
+// askToStop sends each process SIGTERM, once. One that is born or orphaned just then is
+// missed, and must not count as disobedient, so it is asked after the first has exited.
+// No sooner, since the program may start a helper in order to stop cleanly.
+func (c *child) askToStop() {
+	asked := map[int]bool{}
+	c.inspect(func(f family) { f.askRest(asked) })
+	go func() {
+		for <-c.gone; ; {
+			select {
+			case <-c.extinct:
+				return
+			case <-time.After(strayGrace):
+				c.inspect(func(f family) { f.askRest(asked) })
+			}
+		}
+	}()
+}
+
 func (c *child) exited() (exit, bool) {
 	if !closed(c.gone) {
 		return exit{}, false

@@ -3,6 +3,7 @@ package proc
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -104,7 +105,26 @@ func (f family) members() []int {
 
 func (f family) signal(signal syscall.Signal) {
 	members := f.members()
+	f.signalAmong(members, members, signal)
+}
+
+// askRest sends SIGTERM to the members that are not in asked, and adds them. It spares
+// those below a member that was asked before, which may have started them to help it stop.
+func (f family) askRest(asked map[int]bool) {
+	members, spared := f.members(), maps.Clone(asked)
+	var rest []int
 	for _, pid := range members {
+		if spared[pid] = spared[pid] || spared[parentOf(pid)]; !spared[pid] {
+			rest = append(rest, pid)
+		}
+	}
+	for _, pid := range f.signalAmong(members, rest, syscall.SIGTERM) {
+		asked[pid] = true
+	}
+}
+
+func (f family) signalAmong(members, chosen []int, signal syscall.Signal) (reached []int) {
+	for _, pid := range chosen {
 		// The handle names one process for good, so the id cannot pass to a stranger
 		// between the check and the signal.
 		process, err := os.FindProcess(pid)
@@ -113,9 +133,11 @@ func (f family) signal(signal syscall.Signal) {
 		}
 		if parent := parentOf(pid); parent == f.keeper || slices.Contains(members, parent) {
 			_ = process.Signal(signal) // It fails only if the process is gone.
+			reached = append(reached, pid)
 		}
 		_ = process.Release()
 	}
+	return reached
 }
 
 // dismiss has nothing to do where the keeper outlives all its descendants.

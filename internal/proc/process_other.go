@@ -28,6 +28,14 @@ func (f family) members() []int {
 // signal fails only if the group is gone.
 func (f family) signal(signal syscall.Signal) { _ = syscall.Kill(-f.leader, signal) }
 
+// askRest misses nobody the first time, as the whole group is signalled at once.
+func (f family) askRest(asked map[int]bool) {
+	if !asked[f.leader] {
+		asked[f.leader] = true
+		f.signal(syscall.SIGTERM)
+	}
+}
+
 // dismiss ends what is left of the group, for which the keeper cannot wait.
 func (f family) dismiss() { f.signal(syscall.SIGKILL) }
 

@@ -132,7 +132,7 @@ func (w *world) terminate() (obeyed bool) {
 	}
 	w.journal.ask("stop the shipper with SIGTERM")
 	c := w.child
-	c.signal(syscall.SIGTERM)
+	c.askToStop()
 	w.Thaw()
 	// An interruption is reported when the play ends.
 	obeyed, _ = w.await(StopPatience, true, func() (bool, error) {
