@@ -25,8 +25,8 @@ type byInode struct{ p *FS }
 
 func attrOf(n *inode) vfs.Attr {
 	return vfs.Attr{
-		ID: vfs.ID(n.id), Number: n.number, Mode: uint32(unixMode(n.mode)), Links: uint32(n.linkCount()),
-		UID: n.uid, GID: n.gid, Size: n.shownSize(), Born: n.born, Edited: n.edited,
+		ID: vfs.ID(n.id), Number: n.number, Generation: n.generation(), Mode: uint32(unixMode(n.mode)), Links: uint32(n.linkCount()),
+		UID: n.uid, GID: n.gid, Size: n.shownSize(), Born: n.born, Edited: n.edited, Changed: n.changed,
 	}
 }
 

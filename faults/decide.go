@@ -128,7 +128,7 @@ func (d *decider) derive(answer answerer) tree {
 	image := d.durable.fork()
 	for i, change := range d.names {
 		if !d.lost[i] {
-			change.apply(&image, d.editedAt)
+			change.apply(&image, d.timesOf)
 		}
 	}
 	for _, change := range d.names {
@@ -146,7 +146,7 @@ func (d *decider) derive(answer answerer) tree {
 		outcome := &d.files[len(d.files)-1]
 		d.decideFile(outcome)
 		if data := d.render(outcome); !data.same(f.durable) {
-			image.setData(f.id, data, d.editedAt(f.id))
+			image.setData(f.id, data, d.timesOf(f.id))
 		}
 	}
 	return image

@@ -55,7 +55,7 @@ func New(opts Options) *Disk {
 	d := newDisk(blank.fork(), opts)
 	now := d.now()
 	root := inode{
-		id: rootID, number: 1, parent: rootID, links: 1, born: now, edited: now,
+		id: rootID, number: 1, parent: rootID, links: 1, born: now, times: times{now, now},
 		attributes: attributes{fs.ModeDir | 0o755, ownUID, ownGID},
 	}
 	d.live.add(root)
@@ -170,7 +170,7 @@ func (p *FS) create(by Call, at entry, mode fs.FileMode, data content) *inode {
 	now := d.now()
 	born := inode{
 		id: d.lastID, number: d.takeNumber(uint64(p.opts.FirstInode)), attributes: attributes{mode, ownUID, ownGID},
-		born: now, edited: now, data: data,
+		born: now, times: times{now, now}, data: data,
 	}
 	d.durable.add(born)
 	n := d.live.add(born)

@@ -151,7 +151,7 @@ func (m *matcher) settle(t tree, next int) bool {
 	}
 	if m.blocker(next, m.dropped) == nil {
 		kept := t.fork()
-		m.names[next].apply(&kept, m.editedAt)
+		m.names[next].apply(&kept, m.timesOf)
 		if m.dropped[next] = false; m.settle(kept, next+1) {
 			return true
 		}

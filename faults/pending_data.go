@@ -68,14 +68,14 @@ func (v *volume) write(n *inode, path string, offset int64, data []byte, now tim
 		c.after = onDisk.written(c.from, cached.bytes(c.from, c.to))
 	}
 	v.push(n.id, c)
-	v.live.setData(n.id, cached, now)
+	v.live.setData(n.id, cached, times{now, now})
 }
 
 func (v *volume) resize(n *inode, path string, size int64, now time.Time) {
 	if size != n.data.size {
 		v.push(n.id, dataChange{stamp: v.nextStamp(), path: path, after: v.flushed(n.id).resized(size)})
 	}
-	v.live.setData(n.id, n.data.resized(size), now)
+	v.live.setData(n.id, n.data.resized(size), times{now, now})
 }
 
 // noteRename marks a dirty file as renamed by the latest change.
@@ -89,7 +89,7 @@ func (v *volume) noteRename(id identity) {
 
 func (v *volume) commitData(id identity) {
 	if newest := v.dirty.remove(id); newest != nil {
-		v.durable.setData(id, newest.after, v.editedAt(id))
+		v.durable.setData(id, newest.after, v.timesOf(id))
 	}
 }
 
@@ -122,7 +122,7 @@ func (v *volume) failSync(id identity, path string, mode FailedSync, cause sysca
 	chain := v.dirty.remove(id).oldestFirst()
 	onDisk := v.durable.get(id).data
 	if mode == Revert {
-		v.live.setData(id, onDisk, v.editedAt(id))
+		v.live.setData(id, onDisk, v.timesOf(id))
 		return cause
 	}
 	// The size travels with the inode and not with the pages, so it stays pending.
@@ -154,7 +154,7 @@ func (v *volume) lateError(id identity) syscall.Errno {
 func (v *volume) evict() {
 	for _, f := range v.failures {
 		if n := v.live.get(f.id); n != nil {
-			v.live.setData(f.id, v.flushed(f.id), n.edited)
+			v.live.setData(f.id, v.flushed(f.id), n.times)
 		}
 	}
 }
@@ -163,7 +163,7 @@ func (v *volume) evict() {
 func (v *volume) rot(id identity, offset int64, bit uint) {
 	for _, t := range []*tree{&v.live, &v.durable} {
 		n := t.get(id)
-		t.setData(id, n.data.flipped(offset, bit), n.edited)
+		t.setData(id, n.data.flipped(offset, bit), n.times)
 	}
 	for _, c := range v.dirty.remove(id).oldestFirst() {
 		rotten := *c

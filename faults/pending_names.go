@@ -90,13 +90,18 @@ func (c *nameChange) digest() uint64 {
 	return sum
 }
 
-func (c *nameChange) apply(t *tree, editedAt func(identity) time.Time) {
+func (c *nameChange) apply(t *tree, timesOf func(identity) times) {
 	if c.kind == setAttributes {
 		t.setAttributes(c.node, c.attributes)
 	}
 	for _, e := range c.edits {
-		t.point(e.entry, idOf(e.now), editedAt(e.dir))
+		t.point(e.entry, idOf(e.now), timesOf(e.dir))
 	}
+	c.eachInode(func(id identity) {
+		if t.get(id) != nil {
+			t.edit(id).changed = timesOf(id).changed
+		}
+	})
 }
 
 // changeNames shows c to programs and leaves it pending.
@@ -105,7 +110,7 @@ func (v *volume) changeNames(c *nameChange, now time.Time) {
 	if v.profile.Order == OrderNone {
 		v.findNeeds(c)
 	}
-	c.apply(&v.live, func(identity) time.Time { return now })
+	c.apply(&v.live, func(identity) times { return times{now, now} })
 	v.names = append(v.names, c)
 	v.index.add(c)
 }
@@ -230,7 +235,7 @@ func (v *volume) commitNames(covers func(*nameChange) bool) {
 	v.names, v.index = make([]*nameChange, 0, left+2), nameIndex{}
 	for i, c := range all {
 		if forced[i] {
-			c.apply(&v.durable, v.editedAt)
+			c.apply(&v.durable, v.timesOf)
 		} else {
 			v.names = append(v.names, c)
 		}

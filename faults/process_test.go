@@ -85,6 +85,7 @@ func TestInodeNumbersAreReusedOnceFree(t *testing.T) {
 	late := r.stat("late")
 	assert.Equal(t, sys(old).Ino, sys(late).Ino)
 	assert.NotEqual(t, old.Identity(), late.Identity())
+	assert.NotEqual(t, old.Generation(), late.Generation())
 	assert.True(t, late.BirthTime().After(old.BirthTime()))
 
 	r.disk.PowerLoss()

@@ -77,27 +77,31 @@ func (p *FS) setOwner(by Call, n *inode, uid, gid int) syscall.Errno {
 }
 
 func (d *Disk) setAttributes(by Call, n *inode, next attributes) {
-	if next != n.attributes {
-		d.changeNames(&nameChange{kind: setAttributes, by: by, node: n.id, attributes: next}, d.now())
+	if next == n.attributes {
+		d.live.edit(n.id).changed = d.now()
+		return
 	}
+	d.changeNames(&nameChange{kind: setAttributes, by: by, node: n.id, attributes: next}, d.now())
 }
 
 // Chtimes implements [afero.Fs]. The new modification time, which may lie in the
 // past, is durable at once. Access times are not kept.
-func (p *FS) Chtimes(name string, _, mtime time.Time) error {
+func (p *FS) Chtimes(name string, atime, mtime time.Time) error {
 	call := Call{Op: OpChtimes, Path: absolute(name)}
 	return pathError("chtimes", name, p.onInode(call, name, followAlways, func(n *inode) syscall.Errno {
-		if !mtime.IsZero() {
+		switch {
+		case !mtime.IsZero():
 			p.disk.setEdited(n, mtime)
+		case !atime.IsZero():
+			p.disk.setEdited(n, n.edited)
 		}
 		return 0
 	}))
 }
 
 func (d *Disk) setEdited(n *inode, edited time.Time) {
-	edited = edited.Truncate(d.granularity)
-	d.live.setData(n.id, n.data, edited)
-	d.durable.setData(n.id, d.durable.get(n.id).data, edited)
+	at := times{edited.Truncate(d.granularity), d.now()}
+	d.live.edit(n.id).times, d.durable.edit(n.id).times = at, at
 }
 
 // FileInfo is the [fs.FileInfo] of a simulated file. It never changes.
@@ -105,12 +109,13 @@ type FileInfo struct {
 	name         string
 	id           identity
 	mode         fs.FileMode
+	generation   uint32
 	born, edited time.Time
 	stat         syscall.Stat_t
 }
 
 func (d *Disk) describe(name string, n *inode) *FileInfo {
-	i := &FileInfo{name: name, id: n.id, mode: n.mode, born: n.born, edited: n.edited}
+	i := &FileInfo{name: name, id: n.id, mode: n.mode, generation: n.generation(), born: n.born, edited: n.edited}
 	st := &i.stat
 	st.Ino, st.Size, st.Uid, st.Gid, st.Blksize = n.number, n.shownSize(), n.uid, n.gid, pageSize
 	st.Blocks = (st.Size + pageSize - 1) / pageSize * (pageSize / 512)
@@ -139,11 +144,14 @@ func (i *FileInfo) IsDir() bool { return i.mode.IsDir() }
 // BirthTime returns when the inode was made.
 func (i *FileInfo) BirthTime() time.Time { return i.born }
 
+// Generation returns what the ioctl FS_IOC_GETVERSION does: a number, never zero,
+// that differs between files which have had the same inode number.
+func (i *FileInfo) Generation() uint32 { return i.generation }
+
 // Identity returns what [Disk.Identity] does, and works for a deleted file too.
 func (i *FileInfo) Identity() uint64 { return uint64(i.id) }
 
-// Sys returns a [*syscall.Stat_t]. Its access and change times repeat the
-// modification time.
+// Sys returns a [*syscall.Stat_t]. Its access time repeats the modification time.
 func (i *FileInfo) Sys() any { return &i.stat }
 
 func (n *inode) shownSize() int64 {

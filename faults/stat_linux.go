@@ -4,5 +4,5 @@ import "syscall"
 
 func storeTimes(st *syscall.Stat_t, n *inode) {
 	edited := syscall.NsecToTimespec(n.edited.UnixNano())
-	st.Atim, st.Mtim, st.Ctim = edited, edited, edited
+	st.Atim, st.Mtim, st.Ctim = edited, edited, syscall.NsecToTimespec(n.changed.UnixNano())
 }

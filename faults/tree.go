@@ -15,6 +15,10 @@ type attributes struct {
 	uid, gid uint32
 }
 
+// times are an inode's modification time, which a program can set, and its change
+// time, which no program can.
+type times struct{ edited, changed time.Time }
+
 // An inode changes only through [tree.edit], which copies one that a fork shares. Any
 // other may change under whoever holds it, but for its id, its number and its kind.
 type inode struct {
@@ -25,9 +29,10 @@ type inode struct {
 	// links counts the directory entries that lead here.
 	links int32
 	// synced only words explanations: it tells "never" from "not again".
-	synced       bool
-	subdirs      int32
-	born, edited time.Time
+	synced  bool
+	subdirs int32
+	born    time.Time
+	times
 	// data is a file's bytes or a symbolic link's target.
 	data content
 
@@ -40,6 +45,10 @@ type inode struct {
 func (n *inode) isDir() bool     { return n.mode.IsDir() }
 func (n *inode) isSymlink() bool { return n.mode&fs.ModeSymlink != 0 }
 func (n *inode) target() string  { return string(n.data.bytes(0, n.data.size)) }
+
+// generation tells apart the inodes that have had one number. Like ext4's it looks
+// random, and an odd factor keeps it from repeating.
+func (n *inode) generation() uint32 { return uint32(n.id) * 0x9e3779b1 }
 
 // digest leaves out times, or no two runs' states would ever merge.
 func (n *inode) digest() uint64 {
@@ -111,10 +120,10 @@ func (t *tree) edit(id identity) *inode {
 	return &own
 }
 
-func (t *tree) setData(id identity, data content, edited time.Time) {
+func (t *tree) setData(id identity, data content, at times) {
 	n := t.edit(id)
 	t.discount(n)
-	n.data, n.edited = data, edited
+	n.data, n.times = data, at
 	t.count(n)
 }
 
@@ -126,10 +135,10 @@ func (t *tree) setAttributes(id identity, to attributes) {
 }
 
 // point makes an entry lead to an inode, or removes it if to is zero.
-func (t *tree) point(at entry, to identity, edited time.Time) {
+func (t *tree) point(at entry, to identity, when times) {
 	dir := t.edit(at.dir)
 	t.discount(dir)
-	dir.edited = edited
+	dir.times = when
 	t.relink(dir, at.name, dir.entries.set(at.name, to), -1)
 	t.relink(dir, at.name, to, +1)
 	t.count(dir)

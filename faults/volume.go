@@ -97,13 +97,13 @@ func (v *volume) syncAll() {
 	v.commitNames(func(*nameChange) bool { return true })
 }
 
-// editedAt returns the time that an inode shows once a pending change to it has
+// timesOf returns the times that an inode shows once a pending change to it has
 // reached the disk.
-func (v *volume) editedAt(id identity) time.Time {
+func (v *volume) timesOf(id identity) times {
 	if n := v.live.get(id); n != nil {
-		return n.edited
+		return n.times
 	}
-	return v.durable.get(id).edited
+	return v.durable.get(id).times
 }
 
 // release frees a live inode that has neither names nor handles.

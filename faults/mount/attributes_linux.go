@@ -2,6 +2,7 @@ package mount
 
 import (
 	"cmp"
+	"encoding/binary"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -14,15 +15,23 @@ const (
 	blockSize = 4096
 	// roomy is the free space of a disk without a capacity.
 	roomy = 1 << 40
+	// inodeBase is added to the disk's inode numbers, to put them where those of a
+	// real filesystem lie. rsyslog takes a small one for a descriptor.
+	inodeBase = 10_000_000
 )
 
 func kernelAttr(a vfs.Attr) fuse.Attr {
 	seconds, nanoseconds := uint64(a.Edited.Unix()), uint32(a.Edited.Nanosecond())
 	return fuse.Attr{
-		Ino: a.Number, Mode: a.Mode, Nlink: a.Links, Owner: fuse.Owner{Uid: a.UID, Gid: a.GID},
+		Ino: inodeBase + a.Number, Mode: a.Mode, Nlink: a.Links, Owner: fuse.Owner{Uid: a.UID, Gid: a.GID},
 		Size: uint64(a.Size), Blocks: blocks(a.Size) * (blockSize / 512), Blksize: blockSize,
-		Atime: seconds, Mtime: seconds, Ctime: seconds, Atimensec: nanoseconds, Mtimensec: nanoseconds, Ctimensec: nanoseconds,
+		Atime: seconds, Mtime: seconds, Atimensec: nanoseconds, Mtimensec: nanoseconds,
+		Ctime: uint64(a.Changed.Unix()), Ctimensec: uint32(a.Changed.Nanosecond()),
 	}
+}
+
+func statxTime(t time.Time) fuse.SxTime {
+	return fuse.SxTime{Sec: uint64(t.Unix()), Nsec: uint32(t.Nanosecond())}
 }
 
 func blocks(size int64) uint64 { return (uint64(size) + blockSize - 1) / blockSize }
@@ -50,11 +59,10 @@ func (h *handler) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrO
 func (h *handler) Statx(_ <-chan struct{}, in *fuse.StatxIn, out *fuse.StatxOut) fuse.Status {
 	attr, status := h.stat(&in.InHeader, in.GetattrFlags)
 	a := kernelAttr(attr)
-	edited := fuse.SxTime{Sec: a.Mtime, Nsec: a.Mtimensec}
 	out.Statx = fuse.Statx{
 		Mask: unix.STATX_BASIC_STATS | unix.STATX_BTIME,
 		Ino:  a.Ino, Mode: uint16(a.Mode), Nlink: a.Nlink, Uid: a.Uid, Gid: a.Gid, Size: a.Size, Blocks: a.Blocks, Blksize: a.Blksize,
-		Atime: edited, Mtime: edited, Ctime: edited, Btime: fuse.SxTime{Sec: uint64(attr.Born.Unix()), Nsec: uint32(attr.Born.Nanosecond())},
+		Atime: statxTime(attr.Edited), Mtime: statxTime(attr.Edited), Ctime: statxTime(attr.Changed), Btime: statxTime(attr.Born),
 	}
 	return status
 }
@@ -94,7 +102,32 @@ func (h *handler) set(p vfs.Process, n vfs.Node, in *fuse.SetAttrIn) error {
 	case has(fuse.FATTR_MTIME):
 		return p.Chtimes(n, time.Unix(int64(in.Mtime), int64(in.Mtimensec)))
 	}
-	return nil
+	// What is left sets the access time or no owner, and so moves only the change time.
+	attr, err := p.Peek(n.ID)
+	if err != nil {
+		return err
+	}
+	return p.Chtimes(n, attr.Edited)
+}
+
+// The commands that ask for an inode's generation: FS_IOC_GETVERSION and ext4's own,
+// by their type and number.
+const getVersion, ext4GetVersion = 'v'<<8 | 1, 'f'<<8 | 3
+
+// generationSize is that of an int, which is all that ext4 stores, although the
+// commands are declared with a long. Callers pass either.
+const generationSize = 4
+
+// Ioctl fails any other command as a filesystem that lacks it does.
+func (h *handler) Ioctl(_ <-chan struct{}, in *fuse.IoctlIn, _ []byte, _ *fuse.IoctlOut, out []byte) fuse.Status {
+	if command := uint16(in.Cmd); command != getVersion && command != ext4GetVersion || len(out) != generationSize {
+		return fuse.Status(unix.ENOTTY)
+	}
+	return h.on(&in.InHeader, func(p vfs.Process, n *node) error {
+		attr, err := p.Peek(n.id)
+		binary.NativeEndian.PutUint32(out, attr.Generation)
+		return err
+	})
 }
 
 func (h *handler) StatFs(_ <-chan struct{}, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {

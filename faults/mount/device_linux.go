@@ -42,6 +42,7 @@ const (
 	opAccess      = 34
 	opCreate      = 35
 	opInterrupt   = 36
+	opIoctl       = 39
 	opPoll        = 40
 	opBatchForget = 42
 	opRename2     = 45
@@ -74,7 +75,7 @@ type request struct {
 }
 
 // argument returns the fixed part of a request whose opcode is known.
-func argument[T fuse.InHeader | fuse.InitIn | fuse.ReadIn | fuse.WriteIn](message []byte) *T {
+func argument[T fuse.InHeader | fuse.InitIn | fuse.IoctlIn | fuse.ReadIn | fuse.WriteIn](message []byte) *T {
 	return (*T)(unsafe.Pointer(unsafe.SliceData(message)))
 }
 
@@ -147,8 +148,13 @@ func (d *device) receive(each func(*request)) error {
 // next use of space.
 func (r *request) answer(space *[]byte) []byte {
 	size := slack
-	if r.Opcode == opRead || r.Opcode == opReaddir {
+	switch r.Opcode {
+	case opRead, opReaddir:
 		size += int(argument[fuse.ReadIn](r.message).Size)
+	case opIoctl:
+		// go-fuse replies with as many bytes as the kernel has room for.
+		in := argument[fuse.IoctlIn](r.message)
+		in.OutSize = min(in.OutSize, generationSize)
 	}
 	if len(*space) < size {
 		*space = make([]byte, size)

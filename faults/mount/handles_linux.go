@@ -146,11 +146,6 @@ func (h *handler) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status
 	return statusOf(h.withFile(in.Fh, func(f *handle) error { return f.Allocate(int64(in.Offset+in.Length), in.Mode == 0) }))
 }
 
-// Ioctl fails as it does on a filesystem that lacks the command.
-func (h *handler) Ioctl(<-chan struct{}, *fuse.IoctlIn, []byte, *fuse.IoctlOut, []byte) fuse.Status {
-	return fuse.Status(syscall.ENOTTY)
-}
-
 func (h *handler) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 	return statusOf(h.withFile(in.Fh, func(f *handle) error {
 		listing, err := f.List(in.Offset == 0)
@@ -158,7 +153,7 @@ func (h *handler) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntry
 			return err
 		}
 		for _, e := range listing[min(in.Offset, uint64(len(listing))):] {
-			if !out.AddDirEntry(fuse.DirEntry{Name: e.Name, Ino: e.Number, Mode: e.Mode}) {
+			if !out.AddDirEntry(fuse.DirEntry{Name: e.Name, Ino: inodeBase + e.Number, Mode: e.Mode}) {
 				break
 			}
 		}

@@ -139,7 +139,7 @@ func (h *handler) introduce(in *fuse.InHeader, name string, out *fuse.EntryOut, 
 		}
 		h.reached(n, route{dir, name})
 		n.lookups++
-		*out = fuse.EntryOut{NodeId: number, Generation: uint64(attr.ID), Attr: kernelAttr(attr)}
+		*out = fuse.EntryOut{NodeId: number, Generation: uint64(attr.Generation), Attr: kernelAttr(attr)}
 		return nil
 	})
 }

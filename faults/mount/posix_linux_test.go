@@ -120,13 +120,44 @@ func TestAFreedNumberIsReusedAtOnceForANewFile(t *testing.T) {
 	for i := range 200 {
 		born := p.ask("born log")
 		p.expect("open a log")
+		generation := p.ask("generation a")
 		require.NoError(t, r.Files().Remove(r.path("log")))
 		p.expect("close a")
 		r.given("log", strconv.Itoa(i))
-		p.expect(fmt.Sprintf("inode log => %s\nopen a log\nread a 9 => \"%d\"\nclose a", number, i))
+		p.expect(fmt.Sprintf("inode log => %s\nopen a log\nread a 9 => \"%d\"", number, i))
+		require.Regexp(t, `^\d+$`, generation)
+		require.NotEqual(t, generation, p.ask("generation a"))
+		p.expect("close a")
 		require.NotEqual(t, born, p.ask("born log"))
 	}
-	p.expect("mkdir state\ninode state => 1000")
+	p.expect("mkdir state\ninode state => 10001000")
+}
+
+func TestAFileKeepsItsLargeNumberAndItsGeneration(t *testing.T) {
+	r := newRig(t, faults.ProcessOptions{})
+	r.given("d/f", "a")
+	assert.Greater(t, r.stat("d/f").Ino, uint64(1<<20), "no descriptor is that large")
+	info, err := r.disk.Process(faults.ProcessOptions{}).Stat("/d/f")
+	require.NoError(t, err)
+	script := fmt.Sprint("open f d/f\ngeneration f => ", info.(*faults.FileInfo).Generation())
+	p := r.puppet()
+	p.expect(script + "\nopen d d dir")
+	assert.Regexp(t, `^\d+$`, p.ask("generation d"))
+	r.cut(p.kill)
+	r.puppet().expect(script)
+}
+
+func TestTheChangeTimeMovesWithoutTheModificationTime(t *testing.T) {
+	r := newRig(t, faults.ProcessOptions{})
+	r.given("f", "a")
+	p := r.puppet()
+	p.expect("touch f 5")
+	for _, call := range []string{"touch f 5", "chmod f 0600", "chown f -1 -1", "link f g", "rename g h", "unlink h"} {
+		before := time.Now()
+		p.expect(call + "\nedited f => 5")
+		assert.WithinRange(t, time.Unix(0, number(p.ask("changed f"))), before, time.Now(), call)
+		assert.Equal(t, number(p.ask("changed f")), r.stat("f").Ctim.Nano())
+	}
 }
 
 func TestInotifySeesTheWorkload(t *testing.T) {

@@ -142,11 +142,12 @@ func (p puppet) call(verb string, a []string) (string, error) {
 	case "lstat":
 		err := unix.Lstat(a[0], &st)
 		return summary(&st), err
-	case "inode", "born", "edited":
+	case "inode", "born", "edited", "changed":
 		var x unix.Statx_t
 		err := unix.Statx(unix.AT_FDCWD, a[0], 0, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &x)
 		return fmt.Sprint(map[string]int64{
 			"inode": int64(x.Ino), "born": x.Btime.Sec*1e9 + int64(x.Btime.Nsec), "edited": x.Mtime.Sec*1e9 + int64(x.Mtime.Nsec),
+			"changed": x.Ctime.Sec*1e9 + int64(x.Ctime.Nsec),
 		}[verb]), err
 	case "free":
 		var space unix.Statfs_t
@@ -213,6 +214,15 @@ func (p puppet) callOn(fd int, verb string, a []string) (string, error) {
 		return "", unix.Fsync(fd)
 	case "fdatasync":
 		return "", unix.Fdatasync(fd)
+	case "generation":
+		const getVersion = unix.FS_IOC_GETFLAGS&^0xffff | 'v'<<8 | 1
+		words := [2]uint32{0, 7}
+		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), getVersion, uintptr(unsafe.Pointer(&words))); errno != 0 {
+			return "", errno
+		} else if words[1] != 7 {
+			return "", errors.New("it stored more than an int")
+		}
+		return fmt.Sprint(words[0]), nil
 	case "syncfs":
 		return "", unix.Syncfs(fd)
 	case "flock":

@@ -53,10 +53,12 @@ type Entry struct {
 type Attr struct {
 	ID     ID
 	Number uint64
+	// Generation differs between inodes that have had one number.
+	Generation uint32
 	// Mode is as in st_mode.
 	Mode, Links, UID, GID uint32
 	Size                  int64
-	Born, Edited          time.Time
+	Born, Edited, Changed time.Time
 }
 
 // A Listed is one line of a directory.
