@@ -243,7 +243,7 @@ func (c *calls) report(f *findings, j *Judgement, claims Claims) {
 	report := func(clause Clause, list *examples, what string) {
 		if list.count > 0 {
 			unclaimed := clause == Atomic && claims.SplitsBatches || clause == Releases && claims.KeepsExpired
-			j.broke(clause, !unclaimed, fmt.Sprintf("%s: %s", what, list))
+			j.brokeFor(list.count, clause, !unclaimed, fmt.Sprintf("%s: %s", what, list))
 		}
 	}
 	if j.Lost > 0 {

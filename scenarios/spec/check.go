@@ -75,7 +75,12 @@ func Check(history History, claims Claims) Judgement {
 }
 
 func (j *Judgement) broke(clause Clause, claimed bool, detail string) {
-	if b := (Break{Clause: clause, Claimed: claimed, Detail: detail}); !slices.Contains(j.Breaks, b) {
+	j.brokeFor(1, clause, claimed, detail)
+}
+
+// brokeFor is for a break that can be larger or smaller, so that the gate sees it grow.
+func (j *Judgement) brokeFor(count int, clause Clause, claimed bool, detail string) {
+	if b := (Break{Clause: clause, Claimed: claimed, Detail: detail, Count: count}); !slices.Contains(j.Breaks, b) {
 		j.Breaks = append(j.Breaks, b)
 	}
 }

@@ -90,7 +90,7 @@ func (l *Ledger) checkDelivery(j *Judgement) {
 	l.reportLoss(&t, j)
 	l.reportRepeats(&t, j)
 	if j.Corrupt > 0 {
-		j.broke(Intact, true, fmt.Sprintf("%s arrived that no watched file held: %s", plural(j.Corrupt, "record"), &l.arrivals.corrupt))
+		j.brokeFor(j.Corrupt, Intact, true, fmt.Sprintf("%s arrived that no watched file held: %s", plural(j.Corrupt, "record"), &l.arrivals.corrupt))
 	}
 	l.reportLeftovers(&t, j)
 }
@@ -207,11 +207,11 @@ func within(ln *line) string {
 func (l *Ledger) reportLoss(t *tally, j *Judgement) {
 	for _, d := range []debt{claimedDebt, unclaimedDebt} {
 		if lost := &t.lost[d]; lost.count > 0 {
-			j.broke(NoLoss, d == claimedDebt, fmt.Sprintf("%d of %s never arrived: %s%s",
+			j.brokeFor(lost.count, NoLoss, d == claimedDebt, fmt.Sprintf("%d of %s never arrived: %s%s",
 				lost.count, plural(j.Owed, "owed record"), lost, l.circumstances(t)))
 		}
 		if stalled := &t.stalled[d]; stalled.count > 0 {
-			j.broke(Live, d == claimedDebt, fmt.Sprintf("it stalled until a later step: it did not deliver %s", stalled))
+			j.brokeFor(stalled.count, Live, d == claimedDebt, fmt.Sprintf("it stalled until a later step: it did not deliver %s", stalled))
 		}
 	}
 	if t.probes.count > 0 {
@@ -237,23 +237,23 @@ func (l *Ledger) reportRepeats(t *tally, j *Judgement) {
 	once, bound := l.claims.Delivery == ExactlyOnceDelivery, l.claims.MaxRepeats
 	exceeds := func(n int) bool { return once || bound != nil && n > *bound }
 	if n := t.repeats.count; n > 0 {
-		j.broke(NoRepeat, true, fmt.Sprintf("%s with no fault to explain it: %s", plural(n, "repeat"), &t.repeats))
+		j.brokeFor(n, NoRepeat, true, fmt.Sprintf("%s with no fault to explain it: %s", plural(n, "repeat"), &t.repeats))
 	}
 	if n := t.afterRestart.count; n > 0 {
-		j.broke(NoRepeat, exceeds(n), fmt.Sprintf("%s after a clean restart or a refusal: %s", plural(n, "repeat"), &t.afterRestart))
+		j.brokeFor(n, NoRepeat, exceeds(n), fmt.Sprintf("%s after a clean restart or a refusal: %s", plural(n, "repeat"), &t.afterRestart))
 	}
 	if n := t.afterCrash.count; n > 0 {
 		worst := 0
 		for _, count := range t.perCrash {
 			worst = max(worst, count)
 		}
-		j.broke(ExactlyOnce, exceeds(worst), fmt.Sprintf("%s took effect after a crash or fault: %s", plural(n, "repeat"), &t.afterCrash))
+		j.brokeFor(n, ExactlyOnce, exceeds(worst), fmt.Sprintf("%s took effect after a crash or fault: %s", plural(n, "repeat"), &t.afterCrash))
 	}
 }
 
 func (l *Ledger) reportLeftovers(t *tally, j *Judgement) {
 	if t.retiredEarly.count > 0 {
-		j.broke(Retires, true, fmt.Sprintf("a file was retired without %s", &t.retiredEarly))
+		j.brokeFor(t.retiredEarly.count, Retires, true, fmt.Sprintf("a file was retired without %s", &t.retiredEarly))
 	}
 	if len(l.leftover) > 0 {
 		paths := make([]string, 0, len(l.leftover))
@@ -265,9 +265,9 @@ func (l *Ledger) reportLeftovers(t *tally, j *Judgement) {
 		for _, path := range paths {
 			left.add(func() string { return path })
 		}
-		j.broke(Retires, true, fmt.Sprintf("never retired: %s", &left))
+		j.brokeFor(left.count, Retires, true, fmt.Sprintf("never retired: %s", &left))
 	}
 	if l.held.count > 0 {
-		j.broke(Releases, true, fmt.Sprintf("deleted and still open: %s", &l.held))
+		j.brokeFor(l.held.count, Releases, true, fmt.Sprintf("deleted and still open: %s", &l.held))
 	}
 }

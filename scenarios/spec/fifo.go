@@ -71,7 +71,7 @@ func (l *Ledger) checkOrder(j *Judgement) {
 		}
 	}
 	if disorder.count > 0 {
-		j.broke(Linearizable, l.claims.Ordered, fmt.Sprintf("a file is no first-in, first-out queue: %s", &disorder))
+		j.brokeFor(disorder.count, Linearizable, l.claims.Ordered, fmt.Sprintf("a file is no first-in, first-out queue: %s", &disorder))
 	}
 }
 

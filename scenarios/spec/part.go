@@ -21,6 +21,13 @@ type Part struct {
 	Campaign *Campaign `json:"campaign,omitempty"`
 }
 
+// A FileDigest stands for the content of one of a program's files. Name has no
+// directory, since that may differ from machine to machine.
+type FileDigest struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest"`
+}
+
 // MaxShards is the most shards that a run may have.
 const MaxShards = 10_000
 

@@ -51,10 +51,21 @@ type Break struct {
 	// Claimed tells a fail from a limit.
 	Claimed bool   `json:"claimed"`
 	Detail  string `json:"detail"`
+	// Count is how many records, files or calls it concerns, or 1 if it has no size.
+	Count int `json:"count,omitempty"`
 	// Runs is in how many of the result's runs the clause broke.
 	Runs int `json:"runs,omitempty"`
 	// Disclaimed is set if only the subject's documentation keeps it from being claimed.
 	Disclaimed *Citation `json:"disclaimed,omitempty"`
+}
+
+// An Extent is the size of a clause's breaks, as the sum of their counts, in the runs
+// that broke it. Least and Most differ only for a program whose runs do.
+type Extent struct {
+	Clause  Clause `json:"clause"`
+	Claimed bool   `json:"claimed"`
+	Least   int    `json:"least"`
+	Most    int    `json:"most"`
 }
 
 // Counts tally the records of one history. The probe that tests liveness is in
@@ -88,6 +99,9 @@ type Results struct {
 	// Parts are the runs that gave the results, in the results' order.
 	Parts   []Part   `json:"parts,omitempty"`
 	Results []Result `json:"results"`
+	// Programs has, for each subject, the files that it was made of. Results of one
+	// subject merge only if those agree.
+	Programs map[string][]FileDigest `json:"programs,omitempty"`
 	// Figures, Ratios and Machine are those of a run of the benchmarks.
 	Figures []Figure `json:"figures,omitempty"`
 	Ratios  []Ratio  `json:"ratios,omitempty"`
@@ -133,6 +147,12 @@ type Result struct {
 	// Reason explains an inconclusive or unsupported verdict.
 	Reason string  `json:"reason,omitempty"`
 	Breaks []Break `json:"breaks,omitempty"`
+	// Extents say how far each clause broke over all the runs, and not only in the one
+	// that decided the verdict.
+	Extents []Extent `json:"extents,omitempty"`
+	// Conditions are all that decided how hard the test was: the options of the run, the
+	// subject's claims and a digest of the scenario. One that is off or empty is left out.
+	Conditions map[string]string `json:"conditions,omitempty"`
 	// Cause tells the crashes behind the breaks, and what they destroyed.
 	Cause []string `json:"cause,omitempty"`
 	// Replay is the saved scenario file that shows the breaks again. This path and the
