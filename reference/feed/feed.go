@@ -62,3 +62,23 @@ type Source interface {
 	// Close releases the source's descriptors.
 	Close() error
 }
+
+// A Watcher is a Source whose files can vanish while they wait to be read.
+type Watcher interface {
+	// Watch is called in place of Next while the shipper has no room for more
+	// records. It notes what happens to the files, and keeps hold of them.
+	Watch() (batch Batch, err error)
+}
+
+// A Leftover is something in a file that a source has seen and not handed over.
+type Leftover struct {
+	Path string
+	// Bytes is how much is left, and Reason says why, in words for the user.
+	Bytes  int64
+	Reason string
+}
+
+// A Reporter is a Source that can name what it would leave if it stopped now.
+type Reporter interface {
+	Leftovers() []Leftover
+}
