@@ -15,7 +15,6 @@ type junitCounts struct {
 	Tests    int    `xml:"tests,attr"`
 	Failures int    `xml:"failures,attr"`
 	Errors   int    `xml:"errors,attr"`
-	Skipped  int    `xml:"skipped,attr"`
 }
 
 type junitSuites struct {
@@ -26,7 +25,9 @@ type junitSuites struct {
 
 type junitSuite struct {
 	junitCounts
-	Cases []junitCase `xml:"testcase"`
+	// Jenkins's schema allows this count on a suite, and not on the root.
+	Skipped int         `xml:"skipped,attr"`
+	Cases   []junitCase `xml:"testcase"`
 }
 
 type junitCase struct {
@@ -59,9 +60,10 @@ func junit(document spec.Results, s standing) ([]byte, error) {
 	for i, gap := range s.gaps {
 		results = append(results, spec.Result{Subject: "shipwreck", Scenario: fmt.Sprint("incomplete/", i+1), Reason: gap})
 	}
-	all := junitSuites{junitCounts: junitCount("shipwreck", results)}
+	all := junitSuites{junitCounts: junitCount("shipwreck", count(results))}
 	for _, own := range bySubject(results) {
-		suite := junitSuite{junitCounts: junitCount(own[0].Subject, own)}
+		t := count(own)
+		suite := junitSuite{junitCounts: junitCount(own[0].Subject, t), Skipped: t.Of[spec.Limit] + t.Of[spec.Unsupported]}
 		for _, r := range own {
 			suite.Cases = append(suite.Cases, junitCaseOf(r))
 		}
@@ -74,9 +76,8 @@ func junit(document spec.Results, s standing) ([]byte, error) {
 	return slices.Concat([]byte(xml.Header), data, []byte("\n")), nil
 }
 
-func junitCount(name string, results []spec.Result) junitCounts {
-	t := count(results)
-	return junitCounts{clipped(name), t.Cases, t.Of[spec.Fail], t.Of[spec.Inconclusive], t.Of[spec.Limit] + t.Of[spec.Unsupported]}
+func junitCount(name string, t tally) junitCounts {
+	return junitCounts{clipped(name), t.Cases, t.Of[spec.Fail], t.Of[spec.Inconclusive]}
 }
 
 func junitCaseOf(r spec.Result) junitCase {

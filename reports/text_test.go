@@ -47,7 +47,6 @@ type junitFile struct {
 	Tests    int `xml:"tests,attr"`
 	Failures int `xml:"failures,attr"`
 	Errors   int `xml:"errors,attr"`
-	Skipped  int `xml:"skipped,attr"`
 	Cases    []struct {
 		Name    string  `xml:"name,attr"`
 		Failure *string `xml:"failure"`
@@ -64,7 +63,7 @@ func readJUnit(t *testing.T, dir string) (parsed junitFile) {
 
 func TestJUnitPassesOnlyAPass(t *testing.T) {
 	got := readJUnit(t, merged(t, folders(t, shard("p", 0, 2, "a pass", "b fail live", "c limit ~intact", "d inconclusive", "e unsupported"))...))
-	assert.Equal(t, []int{6, 1, 2, 2}, []int{got.Tests, got.Failures, got.Errors, got.Skipped})
+	assert.Equal(t, []int{6, 1, 2}, []int{got.Tests, got.Failures, got.Errors})
 	var outcomes []string
 	for _, c := range got.Cases {
 		outcomes = append(outcomes, fmt.Sprint(c.Name, " ", c.Failure != nil, c.Error != nil, c.Skipped != nil))
@@ -72,6 +71,13 @@ func TestJUnitPassesOnlyAPass(t *testing.T) {
 	assert.Equal(t, []string{
 		"a false false false", "b true false false", "c false false true", "d false true false", "e false false true", "incomplete/1 false true false",
 	}, outcomes)
+}
+
+// Jenkins's xUnit plugin refuses a file with an attribute that its schema lacks.
+func TestJUnitHasOnlyTheAttributesThatJenkinsKnows(t *testing.T) {
+	text := read(t, merged(t, folders(t, whole("a pass", "b fail live", "c limit ~intact", "d inconclusive"))...), "junit.xml")
+	assert.Contains(t, text, `<testsuites name="shipwreck" tests="4" failures="1" errors="1">`)
+	assert.Contains(t, text, `<testsuite name="s" tests="4" failures="1" errors="1" skipped="1">`)
 }
 
 func TestHostileTextStaysText(t *testing.T) {

@@ -3,6 +3,9 @@ package measure
 import (
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -30,7 +33,7 @@ func WriteBenchstat(w io.Writer, results spec.Results) error {
 				fmt.Fprintf(&text, "Unit %s better=%s\n", unit, map[bool]string{true: "higher", false: "lower"}[m.HigherIsBetter])
 			}
 		}
-		name := strings.ToUpper(f.Benchmark[:1]) + f.Benchmark[1:] + "/subject=" + strings.ReplaceAll(oneWord(f.Subject), "/", "_")
+		name := strings.ToUpper(f.Benchmark[:1]) + f.Benchmark[1:] + "/subject=" + subjectWord(f.Subject, results.Figures)
 		for round := range f.Measures[0].Samples {
 			fmt.Fprintf(&text, "Benchmark%s 1", name)
 			for _, m := range f.Measures {
@@ -41,6 +44,21 @@ func WriteBenchstat(w io.Writer, results spec.Results) error {
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
+}
+
+// coreCount is how a benchmark's name ends if it ran on several cores.
+var coreCount = regexp.MustCompile(`-\d+$`)
+
+// subjectWord is a subject's name as the value of a key. It is in quotes if benchstat would
+// otherwise cut its end off, or take it for another of the subjects.
+func subjectWord(subject string, figures []spec.Figure) string {
+	plain := func(name string) string { return strings.ReplaceAll(oneWord(name), "/", "_") }
+	word := plain(subject)
+	shared := slices.ContainsFunc(figures, func(f spec.Figure) bool { return f.Subject != subject && plain(f.Subject) == word })
+	if !coreCount.MatchString(word) && (!shared || word == subject) {
+		return word
+	}
+	return strings.NewReplacer(" ", `\x20`, "/", `\x2f`).Replace(strconv.Quote(subject))
 }
 
 // BenchstatUnit is one word for a measure, since the format tells them apart by unit alone.

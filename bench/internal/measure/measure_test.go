@@ -90,6 +90,22 @@ func TestAnInterruptKeepsFinishedBenchmarksAndCleansUp(t *testing.T) {
 	assert.True(t, cleaned)
 }
 
+func TestBenchstatCanTellAnySubjectsApart(t *testing.T) {
+	words := map[string]string{
+		"mine": "mine", "mine-1": `"mine-1"`, "mine-2": `"mine-2"`, "mine 2": `"mine\x202"`,
+		"a_b": "a_b", "a/b": `"a\x2fb"`, "c/d": "c_d", "e f": "e-f",
+	}
+	var results spec.Results
+	for subject := range words {
+		results.Figures = append(results.Figures, spec.Figure{Benchmark: "b", Subject: subject, Measures: []spec.Measure{{Name: "s", Unit: "s", Samples: []float64{1}}}})
+	}
+	var samples strings.Builder
+	require.NoError(t, measure.WriteBenchstat(&samples, results))
+	for _, word := range words {
+		assert.Contains(t, samples.String(), "BenchmarkB/subject="+word+" 1 1 s\n")
+	}
+}
+
 func TestTablesAndBenchstat(t *testing.T) {
 	results, _ := race(t)
 	results.Machine = &spec.Machine{OS: "linux/amd64", Cores: 2, Filesystem: "tmpfs", InMemory: true}
