@@ -2,10 +2,9 @@ package reports
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -16,49 +15,51 @@ const (
 	earlierDir  = "earlier"
 )
 
-// An Archive is a folder into which results are being written.
+// An Archive is a folder into which results are being written. It removes and replaces
+// only what shipwreck has written there, and has the folder to itself until it is closed.
 type Archive struct {
-	folder folder
+	folder *ownedFolder
+	// marks are those that were there before it, and so are not about its results.
+	marks []string
 	// taken has the stems in use, in lower case, since macOS tells no other apart.
-	taken map[string]int
+	taken map[string]bool
 	// controls has the evidence of each failed control run, which its cases share.
 	controls map[caseName]string
 	errs     []error
 }
 
 // Create begins a folder for a part that is about to run. What an earlier run left
-// there cannot pass for this one's, even if this one is killed: its evidence moves to
-// the folder "earlier", and its results give way to a note that the part has not ended.
+// there cannot pass for this one's, even if this one is killed: it moves to the folder
+// "earlier", and its results give way to a note that the part has not ended.
+//
+// It is an error if somebody else's file is in the way, or another archive is open there.
+// [Load] then takes the results in that folder as cut short.
 func Create(dir string, part spec.Part) (*Archive, error) {
-	a, err := openArchive(dir)
-	if err != nil {
-		return nil, err
-	}
-	_, unused := a.folder.Lstat(resultsFile)
 	part.CutShort = "it was killed, or is still running"
-	err = a.Save(spec.Results{Parts: []spec.Part{part}})
-	if err == nil && unused == nil {
-		err = a.folder.setAside(failuresDir, "explore.json")
-	}
-	if err != nil {
-		return nil, errors.Join(err, a.Close())
-	}
-	return a, nil
+	return begin(dir, part, failuresDir)
 }
 
-func openArchive(dir string) (*Archive, error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
-	}
-	f, err := openFolder(dir)
+func openArchive(dir, command string) (*Archive, error) {
+	f, err := ownFolder(dir)
 	if err != nil {
 		return nil, err
 	}
-	return &Archive{folder: f, taken: map[string]int{}, controls: map[caseName]string{}}, nil
+	err = f.checkDir(failuresDir)
+	for _, name := range slices.Concat(everyRunsFiles, filesOfCommand[command]) {
+		err = cmp.Or(err, f.checkFree(name))
+	}
+	if err != nil {
+		_ = f.Close() // It can only have the same trouble.
+		return nil, err
+	}
+	return &Archive{folder: f, taken: map[string]bool{}, controls: map[caseName]string{}}, nil
 }
 
-// Close lets go of the folder. It saves nothing.
+// Close lets go of the folder. It saves no results.
 func (a *Archive) Close() error { return a.folder.Close() }
+
+// SaveFile writes a file of the command's own, such as bench.txt, beside the results.
+func (a *Archive) SaveFile(name string, data []byte) error { return a.folder.write(name, data, synced) }
 
 // Files are what is kept of one case. Any may be missing.
 type Files struct {
@@ -91,15 +92,31 @@ func (a *Archive) Keep(r *spec.Result, files Files) {
 	}
 }
 
+// claim finds a stem for a case's files that neither another case nor the user has taken.
 func (a *Archive) claim(name caseName) string {
-	stem := fileEndings.Replace(path.Join(failuresDir, localPath(name.subject), localPath(name.scenario)))
-	for {
-		key := strings.ToLower(stem)
-		if a.taken[key]++; a.taken[key] == 1 {
-			return stem
-		}
-		stem = fmt.Sprintf("%s+%d", stem, a.taken[key])
+	usual := fileEndings.Replace(path.Join(localPath(name.subject), localPath(name.scenario)))
+	parents, last := path.Split(usual)
+	dir := failuresDir
+	for parent := range strings.SplitSeq(path.Clean(parents), "/") {
+		dir = numbered(path.Join(dir, parent), func(dir string) bool {
+			info, err := a.folder.Lstat(dir)
+			return err == nil && !info.IsDir()
+		})
 	}
+	stem := numbered(path.Join(dir, last), func(stem string) bool {
+		return a.taken[strings.ToLower(stem)] || a.folder.has(stem) || a.folder.has(stem+".scenario") || a.folder.has(stem+".html")
+	})
+	a.taken[strings.ToLower(stem)] = true
+	return stem
+}
+
+// numbered is the first of name, name+2, name+3 and so on that is not taken.
+func numbered(name string, taken func(string) bool) string {
+	free := name
+	for n := 2; taken(free); n++ {
+		free = fmt.Sprintf("%s+%d", name, n)
+	}
+	return free
 }
 
 // fileEndings keeps a case's folder from taking the name of another case's file.
@@ -139,11 +156,17 @@ func (a *Archive) Checkpoint(document spec.Results) error {
 	return a.folder.write(resultsFile, data, synced)
 }
 
-// Save writes results.json, report.html, junit.xml and summary.md, each at one stroke.
-func (a *Archive) Save(document spec.Results) error { return a.save(document, weigh(document, true)) }
+// Save writes results.json, report.html, junit.xml and summary.md, each at one stroke. If
+// another command has wanted the folder meanwhile, it saves them as cut short, with an error.
+func (a *Archive) Save(document spec.Results) error { return a.save(document, true) }
 
-func (a *Archive) save(document spec.Results, s standing) error {
-	errs := []error{a.Checkpoint(document), a.folder.write("summary.md", markdown(document, s), synced)}
+func (a *Archive) save(document spec.Results, ownShard bool) error {
+	var overlap error
+	if slices.ContainsFunc(marksIn(a.folder.Name()), func(name string) bool { return !slices.Contains(a.marks, name) }) {
+		document, overlap = cutShort(document, whyMarked), fmt.Errorf("the results in %s do not count: %s", a.folder.Name(), whyMarked)
+	}
+	s := weigh(document, ownShard)
+	errs := []error{a.Checkpoint(document), a.folder.write("summary.md", markdown(document, s), synced), overlap}
 	write := func(name string, data []byte, err error) {
 		if err == nil {
 			err = a.folder.write(name, data, synced)
@@ -152,7 +175,7 @@ func (a *Archive) save(document spec.Results, s standing) error {
 	}
 	data, err := junit(document, s)
 	write("junit.xml", data, err)
-	data, err = page(document, s, a.folder)
+	data, err = page(document, s, a.folder.folder)
 	write("report.html", data, err)
 	// One is enough: a full disk fails every write alike.
 	return cmp.Or(append(errs, a.errs...)...)

@@ -3,6 +3,7 @@ package reports
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -53,6 +54,8 @@ const (
 	maxBaselineLines = 500_000
 )
 
+var errNoBaseline = errors.New(`not a baseline, which starts with a line such as "format 1"`)
+
 var usualHead = []string{
 	baselineFormat,
 	"# What each case is known to give: subject, scenario, verdict and broken clause.",
@@ -76,6 +79,9 @@ func ReadBaseline(path string) (*Baseline, error) {
 		if err := b.add(strings.TrimFunc(line, isBlank)); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, number, err)
 		}
+	}
+	if b.head == nil && len(b.tail) > 0 {
+		return nil, fmt.Errorf("%s: %w", path, errNoBaseline)
 	}
 	return b, nil
 }
@@ -105,7 +111,7 @@ func (b *Baseline) add(line string) error {
 	case b.head == nil && len(words) == 2 && words[0] == "format":
 		return fmt.Errorf("it has format %.20s, and this shipwreck reads only %s", words[1], baselineFormat)
 	case b.head == nil:
-		return fmt.Errorf("not a baseline, which starts with the line %q", baselineFormat)
+		return errNoBaseline
 	case isSearchLine(words):
 		return b.addSearch(words[1], words[2:], comment)
 	}
@@ -233,8 +239,12 @@ func (b *Baseline) text() []byte {
 	return []byte(strings.Join(append(lines, b.tail...), "\n") + "\n")
 }
 
-// Write replaces the file at one stroke, or the one that it is a link to.
+// Write replaces the file at one stroke, or the one that it is a link to. It is an error
+// if that holds anything but a baseline.
 func (b *Baseline) Write(path string) error {
+	if err := checkReplaceable(path); err != nil {
+		return err
+	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -246,5 +256,16 @@ func (b *Baseline) Write(path string) error {
 		return fmt.Errorf("saving %s: %w", path, err)
 	}
 	defer f.Close()
-	return f.write(filepath.Base(path), b.text(), synced)
+	return f.replace(filepath.Base(path), b.text(), synced)
+}
+
+func checkReplaceable(path string) error {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is neither a regular file nor a link to one, so no baseline is written there", path)
+	}
+	_, err := ReadBaseline(path)
+	return err
 }

@@ -1,12 +1,12 @@
 package reports
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"strings"
@@ -74,17 +74,24 @@ const (
 	synced durability = true
 )
 
-// write replaces a file at one stroke.
-func (f folder) write(name string, data []byte, how durability) error {
-	draft := path.Join(path.Dir(name), fmt.Sprintf(".%d.draft", os.Getpid()))
+func (f folder) has(name string) bool {
+	_, err := f.Lstat(name)
+	return err == nil
+}
+
+// replace writes a file at one stroke, whatever is there, and keeps its permissions.
+func (f folder) replace(name string, data []byte, how durability) error {
+	draft := path.Join(path.Dir(name), "."+rand.Text()+".draft")
 	err := func() error {
 		if err := f.MkdirAll(path.Dir(name), 0o755); err != nil {
 			return err
 		}
-		_ = f.Remove(draft) // A killed process with the same id may have left one.
 		file, err := f.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if err != nil {
 			return err
+		}
+		if old, err := f.Lstat(name); err == nil {
+			_ = file.Chmod(old.Mode().Perm()) // Not every filesystem has permissions.
 		}
 		if _, err = file.Write(data); err == nil && how == synced {
 			err = file.Sync()
@@ -99,27 +106,6 @@ func (f folder) write(name string, data []byte, how durability) error {
 		return fmt.Errorf("saving %s: %w", path.Join(f.Name(), name), err)
 	}
 	return nil
-}
-
-// move puts a file or a tree below another folder, in place of the files of the same names.
-func (f folder) move(name, below string) error {
-	err := fs.WalkDir(f.FS(), name, func(from string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		to := path.Join(below, from)
-		if _, err := f.Lstat(to); err == nil && entry.IsDir() {
-			return nil
-		}
-		if err := errors.Join(f.MkdirAll(path.Dir(to), 0o755), f.Rename(from, to)); err != nil || !entry.IsDir() {
-			return err
-		}
-		return fs.SkipDir
-	})
-	if err != nil {
-		return err
-	}
-	return f.RemoveAll(name) // Only empty directories are left.
 }
 
 // localPath turns a name, which a user's file may give, into a path that stays below

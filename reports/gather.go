@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,19 +17,7 @@ import (
 // their evidence. It may be one of the folders that they came from. Evidence that
 // cannot be read is left out, and returned in printable words.
 func (s *Saved) Save(dir string) (unread []string, err error) {
-	inPlace := map[string]bool{}
-	target, _ := os.Stat(dir) // One that is not there yet is the same as no other.
-	for _, from := range s.sources {
-		if source, _ := os.Stat(from); os.SameFile(source, target) {
-			inPlace[from] = true
-		}
-	}
-	var a *Archive
-	if len(inPlace) > 0 {
-		a, err = openArchive(dir)
-	} else {
-		a, err = Create(dir, spec.Part{Command: "report", Shards: 1})
-	}
+	a, inPlace, err := s.open(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -61,13 +50,38 @@ func (s *Saved) Save(dir string) (unread []string, err error) {
 		a.Keep(r, files)
 		copied[source] = r.EvidenceDir
 	}
-	return printable(unread), a.save(merged, weigh(merged, false))
+	return printable(unread), a.save(merged, false)
+}
+
+// open takes the folder that the results are to be saved in, and says which sources it is.
+func (s *Saved) open(dir string) (a *Archive, inPlace map[string]bool, err error) {
+	inPlace = map[string]bool{}
+	for file := range s.sources {
+		if isIn(file, dir) {
+			inPlace[filepath.Dir(file)] = true
+		}
+	}
+	if len(inPlace) == 0 {
+		a, err = Create(dir, spec.Part{Command: "report", Shards: 1})
+		return a, inPlace, err
+	}
+	marks := marksIn(dir)
+	if a, err = openArchive(dir, "report"); err != nil {
+		return nil, nil, err
+	}
+	a.marks = marks
+	for file, read := range s.sources {
+		if now, _ := os.Stat(file); inPlace[filepath.Dir(file)] && (!os.SameFile(read, now) || !read.ModTime().Equal(now.ModTime())) {
+			return nil, nil, errors.Join(fmt.Errorf("%s has been replaced since it was read", file), a.Close())
+		}
+	}
+	return a, inPlace, nil
 }
 
 // reserve keeps the files that a result already has from being written over.
 func (a *Archive) reserve(r spec.Result) {
 	for _, stem := range []string{r.EvidenceDir, strings.TrimSuffix(r.Replay, ".scenario"), strings.TrimSuffix(r.ViewFile, ".html")} {
-		a.taken[strings.ToLower(stem)] = 1
+		a.taken[strings.ToLower(stem)] = true
 	}
 }
 

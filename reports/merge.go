@@ -15,8 +15,8 @@ import (
 // Saved is the results of one or more folders, merged.
 type Saved struct {
 	spec.Results
-	// sources are the folders that were read, and folders has the one of each case.
-	sources []string
+	// sources are the files that were read, as they were then. folders has the one of each case.
+	sources map[string]fs.FileInfo
 	folders map[caseName]string
 }
 
@@ -39,7 +39,7 @@ type share struct {
 // a run, in any order, give what one run would have. Results that overlap or contradict
 // each other are an error; those that are merely incomplete are told by [Saved.Verdict].
 func Load(paths ...string) (*Saved, error) {
-	saved := &Saved{Results: spec.Results{Format: spec.ResultsFormat}, folders: map[caseName]string{}}
+	saved := &Saved{Results: spec.Results{Format: spec.ResultsFormat}, sources: map[string]fs.FileInfo{}, folders: map[caseName]string{}}
 	var runs [][]share
 	runOf, cases := map[string]int{}, 0
 	for _, path := range paths {
@@ -47,11 +47,10 @@ func Load(paths ...string) (*Saved, error) {
 		if err != nil {
 			return nil, err
 		}
-		document, err := readResults(file)
+		document, err := saved.read(file)
 		if err != nil {
 			return nil, err
 		}
-		saved.sources = append(saved.sources, filepath.Dir(file))
 		if cases += len(document.Results); cases > maxCases {
 			return nil, fmt.Errorf("%s: with it there are more results than the limit of %s", file, grouped(maxCases))
 		}
@@ -72,6 +71,17 @@ func Load(paths ...string) (*Saved, error) {
 		}
 	}
 	return saved, nil
+}
+
+func (s *Saved) read(file string) (spec.Results, error) {
+	// A run that starts meanwhile takes the mark away.
+	marked := isMarked(filepath.Dir(file))
+	s.sources[file], _ = os.Stat(file) // Reading it reports any trouble.
+	document, err := readResults(file)
+	if err == nil && marked {
+		document = cutShort(document, whyMarked)
+	}
+	return document, err
 }
 
 func findResults(path string) (string, error) {

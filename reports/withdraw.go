@@ -1,23 +1,30 @@
 package reports
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// summaries are the files that speak of a run as a whole. The gate reads the first.
-var summaries = []string{resultsFile, "junit.xml", "summary.md", "report.html", "explore.json", "bench.md", "bench.txt"}
+// The files that speak of a run as a whole. The gate reads the first.
+var (
+	everyRunsFiles = []string{resultsFile, "junit.xml", "summary.md", "report.html"}
+	filesOfCommand = map[string][]string{"explore": {"explore.json"}, "bench": {"bench.md", "bench.txt"}}
+	summaries      = slices.Concat(everyRunsFiles, filesOfCommand["explore"], filesOfCommand["bench"])
+)
 
 // Withdraw keeps a folder's results from passing for those of a command that has yet to
 // read its input, and may be refused or killed before [Create]. They move to the folder
 // "earlier" with their reports, and a note takes their place. The evidence stays, since a
-// saved failure may be among that input.
+// saved failure may be among that input. If that cannot be done, it returns an error, and
+// [Load] takes the results as cut short.
 //
 // A folder with no results is left alone, and so is one that the command is about to
 // read: inputs are what it will give to [Load].
@@ -28,17 +35,107 @@ func Withdraw(dir, command string, inputs ...string) error {
 	if slices.ContainsFunc(inputs, func(input string) bool { return isIn(input, dir) || isIn(input, filepath.Join(dir, earlierDir)) }) {
 		return nil
 	}
-	a, err := openArchive(dir)
+	a, err := begin(dir, spec.Part{Command: command, Shards: 1, CutShort: "it was refused, was killed, or is still starting"})
 	if err != nil {
 		return err
 	}
-	if !a.folder.hasOnlyANote() {
-		err = a.folder.setAside(summaries...)
-	}
+	return a.Close()
+}
+
+// begin takes a folder, and puts a note with the part in place of its results. Those move to
+// "earlier", and then so do the other names.
+func begin(dir string, part spec.Part, others ...string) (*Archive, error) {
+	// A mark that is made from here on is about this run too, and stays.
+	marks := marksIn(dir)
+	a, err := openArchive(dir, part.Command)
 	if err == nil {
-		err = a.Save(spec.Results{Parts: []spec.Part{{Command: command, Shards: 1, CutShort: "it was refused, was killed, or is still starting"}}})
+		if a.marks = marks; !a.folder.hasOnlyANote() {
+			err = a.folder.setAside(summaries...)
+		}
+		if err == nil {
+			err = a.Save(spec.Results{Parts: []spec.Part{part}})
+		}
+		if err == nil {
+			err = a.folder.setAside(others...)
+		}
+		if err != nil {
+			err = errors.Join(err, a.Close())
+		}
 	}
-	return errors.Join(err, a.Close())
+	if err != nil {
+		if errors.Is(err, errBusy) || holdsResults(dir) {
+			err = errors.Join(err, leaveMark(dir))
+		}
+		return nil, err
+	}
+	for _, name := range marks {
+		_ = a.folder.Remove(name) // One that stays only keeps the gate from being green, and says so.
+	}
+	return a, nil
+}
+
+// A mark is a file that withdraws the results beside it. A command leaves one if it is kept
+// from replacing them, and so it needs neither the lock nor the right to change them.
+var markName = regexp.MustCompile(`^withdrawn-[A-Z2-7]{26}\.txt$`)
+
+const (
+	whyMarked = "another command was to write its results to the same folder, and could not"
+	markText  = "The results here are withdrawn: " + whyMarked + ".\nThe next run in this folder removes this file.\n"
+)
+
+func marksIn(dir string) (names []string) {
+	entries, _ := os.ReadDir(dir) // Whoever needs the folder reports it.
+	for _, entry := range entries {
+		if markName.MatchString(entry.Name()) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+func leaveMark(dir string) error {
+	name := filepath.Join(dir, "withdrawn-"+rand.Text()[:26]+".txt")
+	// On a full disk the name alone does.
+	if _ = os.WriteFile(name, []byte(markText), 0o666); slices.Contains(marksIn(dir), filepath.Base(name)) {
+		return nil
+	}
+	file, err := os.OpenFile(outsideMark(dir), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err == nil {
+		return file.Close()
+	} else if errors.Is(err, os.ErrExist) {
+		return nil
+	}
+	return fmt.Errorf("the results in %s are not this command's, and could not be marked so: %w", dir, err)
+}
+
+// outsideMark is where the mark goes for a folder that cannot be written at all. It holds
+// only for the results.json that is there now.
+func outsideMark(dir string) string {
+	file, _ := filepath.Abs(filepath.Join(dir, resultsFile)) // Any name will do for what is not there.
+	file, _ = filepath.EvalSymlinks(file)
+	if info, err := os.Stat(file); err == nil {
+		file += fmt.Sprint(" ", info.ModTime().UnixNano())
+	}
+	return filepath.Join(os.TempDir(), "shipwreck-withdrawn-"+digestOf([]byte(file))[:32])
+}
+
+func isMarked(dir string) bool {
+	_, err := os.Lstat(outsideMark(dir))
+	return err == nil || len(marksIn(dir)) > 0
+}
+
+// cutShort returns a document none of whose parts is whole.
+func cutShort(document spec.Results, why string) spec.Results {
+	shares := divide(document, "")
+	if len(shares) == 0 {
+		shares = []share{{Part: spec.Part{Command: "bench", Shards: 1}}}
+	}
+	document.Parts = nil
+	for _, s := range shares {
+		s.CutShort = why
+		document.Parts = append(document.Parts, s.Part)
+	}
+	return document
 }
 
 // isIn reports whether an input of [Load] is a folder, or a file in it.
@@ -62,17 +159,4 @@ func (f folder) hasOnlyANote() bool {
 	}
 	part := document.Parts[0]
 	return part.CutShort != "" && part.Campaign == nil && len(document.Results)+len(document.Figures) == 0
-}
-
-// setAside moves those of the names that are there, and are no links, to "earlier".
-func (f folder) setAside(names ...string) error {
-	for _, name := range names {
-		if info, err := f.Lstat(name); err != nil || info.Mode()&os.ModeSymlink != 0 {
-			continue
-		}
-		if err := f.move(name, earlierDir); err != nil {
-			return fmt.Errorf("moving an earlier run's %s aside: %w", name, err)
-		}
-	}
-	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -116,7 +115,7 @@ func (f *benchFlags) run(cmd *cobra.Command) (err error) {
 	if status.clear(); cmd.Context().Err() != nil && runErr != nil {
 		runErr = errors.New("interrupted; only the workloads that were finished have figures")
 	}
-	runErr = cmp.Or(f.saveTexts(results), out.save(results, runErr), bench.WriteTables(os.Stdout, results), runErr)
+	runErr = cmp.Or(out.saveTexts(results), out.save(results, runErr), bench.WriteTables(os.Stdout, results), runErr)
 	out.announce()
 	return exitForFigures(results.Figures, runErr)
 }
@@ -153,14 +152,14 @@ func (f *benchFlags) shippers(ctx context.Context) ([]*subject.Subject, error) {
 	return picked, err
 }
 
-func (f *benchFlags) saveTexts(results spec.Results) error {
-	if f.out == "" {
+func (o *outDir) saveTexts(results spec.Results) error {
+	if o.archive == nil {
 		return nil
 	}
 	var errs []error
 	for name, write := range map[string]func(io.Writer, spec.Results) error{"bench.md": bench.WriteTables, "bench.txt": bench.WriteBenchstat} {
 		var text bytes.Buffer
-		errs = append(errs, write(&text, results), writeAtomically(filepath.Join(f.out, name), text.Bytes()))
+		errs = append(errs, write(&text, results), o.archive.SaveFile(name, text.Bytes()))
 	}
 	return errors.Join(errs...)
 }

@@ -95,5 +95,5 @@ func (l *campaignLog) save(cutShort error) error {
 	if err != nil {
 		return fmt.Errorf("encoding explore.json: %w", err)
 	}
-	return writeAtomically(filepath.Join(l.flags.out, "explore.json"), append(document, '\n'))
+	return l.out.archive.SaveFile("explore.json", append(document, '\n'))
 }

@@ -42,7 +42,14 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// A second signal ends the program at once.
 	context.AfterFunc(ctx, stop)
-	err := newRoot().ExecuteContext(ctx)
+	root, began := newRoot(), false
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) { began = cmd.HasParent() }
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !began {
+		if failure := withdrawUnparsed(cmd, os.Args[1:]); failure != nil {
+			err = fmt.Errorf("%w; %w", err, failure)
+		}
+	}
 	status := exitOK
 	if exit, ok := errors.AsType[exitError](err); ok {
 		status, err = exit.status, exit.cause

@@ -23,11 +23,11 @@ missing or cut short makes it 3, unless something failed.`,
   shipwreck report out --out out`,
 		ValidArgsFunction: directories,
 		RunE: func(cmd *cobra.Command, dirs []string) error {
-			if len(dirs) == 0 || out == "" {
-				return errors.New("report takes one or more folders that --out has written, and an --out of its own")
-			}
 			if err := withdrawOut(cmd, out, dirs...); err != nil {
 				return err
+			}
+			if len(dirs) == 0 || out == "" {
+				return errors.New("report takes one or more folders that --out has written, and an --out of its own")
 			}
 			return report(dirs, out)
 		},

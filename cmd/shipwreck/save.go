@@ -3,11 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/reports"
@@ -37,6 +38,24 @@ func withdrawOut(cmd *cobra.Command, path string, inputs ...string) error {
 	return nil
 }
 
+// withdrawUnparsed does the same for a command line that was refused before its command
+// began, as far as an --out can be made out in it.
+func withdrawUnparsed(cmd *cobra.Command, args []string) error {
+	if cmd.HasParent() && cmd.Flags().Lookup("out") == nil {
+		return nil
+	}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	path := flags.String("out", "", "")
+	_ = flags.Parse(args) // It keeps what came before an error.
+	var inputs []string
+	if cmd.Name() == "report" {
+		inputs = flags.Args()
+	}
+	return withdrawOut(cmd, *path, inputs...)
+}
+
 // openOut finds an unusable directory before the run, and not after it.
 func openOut(path string, part spec.Part) (*outDir, error) {
 	part.Shipwreck, part.Shards = buildVersion(), max(part.Shards, 1)
@@ -53,7 +72,7 @@ func openOut(path string, part spec.Part) (*outDir, error) {
 
 func (o *outDir) close() {
 	if o.archive != nil {
-		_ = o.archive.Close() // It writes nothing.
+		_ = o.archive.Close() // The list of files is right without its last tidying.
 	}
 }
 
@@ -109,20 +128,4 @@ func (o *outDir) announce() {
 
 func announceReport(dir string) {
 	fmt.Println("report:", usertext.Printable(filepath.Join(dir, "report.html")))
-}
-
-func writeAtomically(path string, data []byte) error {
-	draft := fmt.Sprintf("%s.%d.draft", path, os.Getpid())
-	err := os.MkdirAll(filepath.Dir(path), 0o755)
-	if err == nil {
-		err = os.WriteFile(draft, data, 0o644)
-	}
-	if err == nil {
-		err = os.Rename(draft, path)
-	}
-	if err != nil {
-		os.Remove(draft)
-		return fmt.Errorf("saving %s: %w", path, err)
-	}
-	return nil
 }

@@ -162,5 +162,5 @@ func exportFlume(state, path string) error {
 		_, err = os.Stdout.Write(positions)
 		return err
 	}
-	return writeAtomically(path, positions)
+	return savePositions(path, positions)
 }
