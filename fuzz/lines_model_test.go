@@ -2,6 +2,7 @@ package fuzz_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -65,11 +66,42 @@ func characters(text string) (chars []string) {
 	return chars
 }
 
+// orderOf returns the encoding that the file's byte order mark asks for.
 func (c charset) orderOf(file []byte) encoding.Encoding {
-	if c.other != nil && bytes.HasPrefix(file, spell(c.other, "\uFEFF")) {
-		return c.other
+	marked := []encoding.Encoding{utf32LE, utf32BE, utf16LE, utf16BE, unicode.UTF8}
+	// The mark of UTF-32LE is also that of UTF-16LE and a NUL.
+	unit := len(spell(c.usual, "\n"))
+	if len(file) >= 8 && unit == 1 {
+		if first := binary.LittleEndian.Uint32(file[4:]); first == 0 || first > utf8.MaxRune {
+			unit = 2
+		}
+	}
+	if unit == 2 {
+		marked = marked[1:]
+	}
+	for _, enc := range marked {
+		if bytes.HasPrefix(file, spell(enc, "\uFEFF")) {
+			return enc
+		}
 	}
 	return c.usual
+}
+
+// withoutHoles drops each run of NUL characters that has 512 bytes or more.
+func withoutHoles(text, nul string) string {
+	var kept strings.Builder
+	for text != "" {
+		n := 0
+		for strings.HasPrefix(text[n:], nul) {
+			n += len(nul)
+		}
+		if n < 512 {
+			n = min(n+len(nul), len(text))
+			kept.WriteString(text[:n])
+		}
+		text = text[n:]
+	}
+	return kept.String()
 }
 
 // A lineModel cuts a whole, finished file into records, the slow and obvious way.
@@ -90,7 +122,7 @@ var criPrefix = regexp.MustCompile(`^[0-9][^ ]* (stdout|stderr) ([PF])(?::[^ ]*)
 func cutLines(format taildir.Format, enc encoding.Encoding, file []byte) *lineModel {
 	m := &lineModel{Format: format, enc: enc, valid: -1, messages: map[string]string{}, groups: map[string]string{}}
 	lf, nul := string(spell(enc, "\n")), string(spell(enc, "\x00"))
-	text := string(bytes.TrimPrefix(file, spell(enc, "\uFEFF")))
+	text := withoutHoles(string(bytes.TrimPrefix(file, spell(enc, "\uFEFF"))), nul)
 	start := 0
 	for at := 0; at < len(text); at += len(lf) {
 		switch {
@@ -156,7 +188,7 @@ func (m *lineModel) closeGroup(stream string) {
 // except in UTF-8.
 func (m *lineModel) decode(raw string) string {
 	const replacement = "\uFFFD"
-	instead := map[taildir.DecodePolicy]string{"ignore": "", "replace": replacement, "fail": replacement}[m.Decode]
+	instead := map[taildir.DecodePolicy]string{"ignore": "", "keep": replacement, "replace": replacement, "fail": replacement}[m.Decode]
 	var text string
 	var invalid bool
 	switch {

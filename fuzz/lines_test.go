@@ -107,6 +107,7 @@ func newLineCase(settings dice, text []byte) *lineCase {
 	text = append(spell(order, mark), text...)
 	if c.enc, c.file = set.orderOf(text), text; !c.spool {
 		// A followed file is never finished, so its last line and messages need an end.
+		unit = len(spell(c.enc, "\n"))
 		c.file = append(c.file, make([]byte, (unit-len(text)%unit)%unit)...)
 		c.enc = set.orderOf(c.file)
 		if c.file = append(c.file, spell(c.enc, "\n")...); c.format.CRI {

@@ -32,51 +32,40 @@ type charset struct {
 
 var utf8Charset = &charset{name: "UTF-8", unit: 1, lf: []byte("\n"), cr: []byte("\r"), bom: []byte("\uFEFF")}
 
-// lookupCharset returns the default byte order of an encoding, and the one that
-// a byte order mark can switch to. For most encodings they are the same. The mark
-// wins over a name such as UTF-16BE, or a file in the other order would never show
-// a line feed.
-func lookupCharset(name string) ([2]*charset, error) {
-	var first, second encoding.Encoding
+// lookupCharset returns the encoding of the files that have no byte order mark.
+func lookupCharset(name string) (*charset, error) {
+	var enc encoding.Encoding
 	upper := strings.ToUpper(name)
 	switch upper {
 	case "", "UTF-8", "UTF8", "CSUTF8":
-		return [2]*charset{utf8Charset, utf8Charset}, nil
+		return utf8Charset, nil
 	case "UTF-16LE", "CSUTF16LE":
-		first = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-		second = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+		enc = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 	case "UTF-16", "CSUTF16", "UTF-16BE", "CSUTF16BE":
-		first = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-		second = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+		enc = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	case "UTF-32", "CSUTF32", "UTF-32BE", "CSUTF32BE":
-		first = utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
-		second = utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
+		enc = utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
 	case "UTF-32LE", "CSUTF32LE":
-		first = utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-		second = utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
+		enc = utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
 	case "SHIFT-JIS":
-		first = japanese.ShiftJIS
+		enc = japanese.ShiftJIS
 	case "LATIN-1":
 		return lookupCharset("ISO-8859-1")
 	default:
 		var err error
-		if first, err = ianaindex.IANA.Encoding(name); err != nil {
-			return [2]*charset{}, fmt.Errorf("unknown encoding %q: want an IANA name such as UTF-8, UTF-16LE or GB18030", name)
+		if enc, err = ianaindex.IANA.Encoding(name); err != nil {
+			return nil, fmt.Errorf("unknown encoding %q: want an IANA name such as UTF-8, UTF-16LE or GB18030", name)
 		}
 	}
-	switch first {
+	switch enc {
 	case nil:
-		return [2]*charset{}, fmt.Errorf("encoding %q is not supported", name)
+		return nil, fmt.Errorf("encoding %q is not supported", name)
 	case unicode.UTF8:
-		return lookupCharset("")
+		return utf8Charset, nil
 	case japanese.ISO2022JP, simplifiedchinese.HZGB2312:
-		return [2]*charset{}, fmt.Errorf("encoding %q has shift states, so reading could not resume inside a file", name)
+		return nil, fmt.Errorf("encoding %q has shift states, so reading could not resume inside a file", name)
 	}
-	usual := newCharset(upper, first)
-	if second == nil {
-		return [2]*charset{usual, usual}, nil
-	}
-	return [2]*charset{usual, newCharset(upper, second)}, nil
+	return newCharset(upper, enc), nil
 }
 
 func newCharset(name string, enc encoding.Encoding) *charset {
@@ -124,8 +113,6 @@ func (c *charset) lastLF(data []byte) int {
 		data = data[:i+c.unit-1]
 	}
 }
-
-var zeroBlock [256]byte
 
 // leadingNULs counts the bytes of the NUL characters that data starts with.
 func (c *charset) leadingNULs(data []byte) int {

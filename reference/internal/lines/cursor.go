@@ -15,9 +15,8 @@ type Cursor struct {
 	// Offset counts the source bytes that have been consumed.
 	Offset int64
 
-	// order picks the byte order that the file's byte order mark asked for.
-	order int
-	// midLine is set when the start of the current line has been consumed.
+	mark mark
+	// midLine is set when the start of the current line has been passed on.
 	midLine bool
 	// nuls counts the bytes after Offset that were seen to be NUL. It lets a
 	// hole be crossed in several reads without being consumed, and is not stored.
@@ -41,6 +40,9 @@ type held struct {
 	line     prefix
 	messages [streams]partial
 	groups   [streams]partial
+	// stem is source bytes of the current line that were consumed to get past a
+	// hole, or on request. They go before the bytes at the cursor.
+	stem partial
 }
 
 // A partial is the start of a record: a CRI message in source bytes, or a group
@@ -58,9 +60,8 @@ func (h *held) clone() *held {
 	if h != nil {
 		*c = *h
 	}
-	for i := range streams {
-		c.messages[i].text = bytes.Clone(c.messages[i].text)
-		c.groups[i].text = bytes.Clone(c.groups[i].text)
+	for _, p := range c.partials() {
+		p.text = bytes.Clone(p.text)
 	}
 	return c
 }
@@ -71,11 +72,16 @@ func anyOpen(partials *[streams]partial) bool {
 
 // tidy lets go of held when there is nothing in it.
 func (c Cursor) tidy() Cursor {
-	if !c.HoldsGroup() && !c.HoldsFragments() {
+	if !c.HoldsGroup() && !c.HoldsFragments() && !c.holdsStem() {
 		c.held = nil
 	}
 	return c
 }
+
+func (c Cursor) holdsStem() bool { return c.held != nil && c.held.stem.open }
+
+// inLine reports whether some of the current line has been consumed.
+func (c Cursor) inLine() bool { return c.midLine || c.holdsStem() }
 
 // ForgetNULs returns c without what it has seen of a hole ahead, for a file that
 // may have been written to there since.
@@ -106,11 +112,9 @@ func (c Cursor) Delivered() int64 {
 	if c.held == nil {
 		return offset
 	}
-	for i := range streams {
-		for _, p := range [...]partial{c.held.messages[i], c.held.groups[i]} {
-			if p.open {
-				offset = min(offset, p.offset)
-			}
+	for _, p := range c.held.partials() {
+		if p.open {
+			offset = min(offset, p.offset)
 		}
 	}
 	return offset
@@ -133,14 +137,15 @@ func HandOver(from, to Cursor) (rotated, successor Cursor) {
 	return from.tidy(), to
 }
 
-const cursorVersion = 1
+// cursorVersion is that of the stored form. Version 1 has no stem.
+const cursorVersion = 2
 
 // AppendBinary appends the cursor's stored form: a version byte, then its fields
 // as varints, then each partial record if there is any. It never fails.
 func (c Cursor) AppendBinary(b []byte) ([]byte, error) {
 	w := varint.Writer(append(b, cursorVersion))
 	w.Int(c.Offset)
-	w.Int(int64(c.order))
+	w.Int(int64(c.mark))
 	w.Bool(c.midLine)
 	w.Bool(c.held != nil)
 	if c.held == nil {
@@ -159,14 +164,17 @@ func (c Cursor) AppendBinary(b []byte) ([]byte, error) {
 
 // UnmarshalBinary reads what AppendBinary wrote. It keeps no reference to data.
 func (c *Cursor) UnmarshalBinary(data []byte) error {
-	if len(data) == 0 || data[0] != cursorVersion {
+	if len(data) == 0 || data[0] < 1 || data[0] > cursorVersion {
 		return errors.New("reading a cursor: unknown version")
 	}
 	r := varint.NewReader(data[1:])
-	read := Cursor{Offset: r.Size(), order: r.Below(2), midLine: r.Bool()}
+	read := Cursor{Offset: r.Size(), mark: mark(r.Below(int(marks))), midLine: r.Bool()}
 	if r.Bool() {
 		read.held = &held{line: prefix{stream: r.Below(streams), partial: r.Bool()}}
 		for _, p := range read.held.partials() {
+			if data[0] == 1 && p == &read.held.stem {
+				break
+			}
 			*p = partial{open: r.Bool(), split: r.Bool(), offset: r.Size(), text: bytes.Clone(r.Bytes())}
 		}
 	}
@@ -177,9 +185,10 @@ func (c *Cursor) UnmarshalBinary(data []byte) error {
 	return nil
 }
 
-func (h *held) partials() (all [2 * streams]*partial) {
+func (h *held) partials() (all [2*streams + 1]*partial) {
 	for i := range streams {
 		all[i], all[streams+i] = &h.messages[i], &h.groups[i]
 	}
+	all[2*streams] = &h.stem
 	return all
 }

@@ -29,16 +29,16 @@ func (r *Reader) sourceLimit() int { return utf8.UTFMax*r.format.MaxLine + 4096 
 func (r *Reader) cut(text []byte, complete bool, offset int64) (piece, error) {
 	limit := r.format.MaxLine
 	switch {
-	case r.format.Decode == Keep && len(text) > limit:
+	case r.policy == Keep && len(text) > limit:
 		n := cutUTF8(text, limit)
 		return piece{text[:n:n], n}, nil
-	case r.format.Decode == Keep && !complete, !complete && len(text)*maxGrowth <= limit:
+	case r.policy == Keep && !complete, !complete && len(text)*maxGrowth <= limit:
 		return piece{}, nil
 	case r.charset.decoder != nil:
 		if p, ok := r.cutAtOnce(text, complete); ok {
 			return p, nil
 		}
-	case r.format.Decode == Keep, complete && len(text) <= limit && utf8.Valid(text):
+	case r.policy == Keep, complete && len(text) <= limit && utf8.Valid(text):
 		return piece{slices.Clip(text), len(text)}, nil
 	}
 	return r.cutByCharacter(text, complete, offset)
@@ -54,7 +54,7 @@ func (r *Reader) cutAtOnce(text []byte, complete bool) (p piece, ok bool) {
 	body = body[:written:written]
 	full := errors.Is(err, transform.ErrShortDst)
 	switch {
-	case r.format.Decode != Replace && (full || bytes.Contains(body, []byte(replacement))):
+	case r.policy != Replace && (full || bytes.Contains(body, []byte(replacement))):
 		return piece{}, false
 	case !full && !complete:
 		return piece{}, true
@@ -73,7 +73,7 @@ func (r *Reader) cutByCharacter(text []byte, complete bool, offset int64) (piece
 			break
 		}
 		if !valid {
-			switch r.format.Decode {
+			switch r.policy {
 			case Fail:
 				r.decoded = r.decoded[:start]
 				return piece{}, &DecodeError{Encoding: r.charset.name, Offset: offset}

@@ -4,16 +4,15 @@
 // all that a [Reader] knows about a file is in a [Cursor], which can be stored.
 //
 // A line ends at LF, and one CR before the LF is dropped. So are a byte order
-// mark at the start of the file and the NULs that lead a line, which is how a
-// hole reads. An empty line is a record. A line with no LF waits, and so do NULs
-// at the end of the file, unless the file is finished. A record over the limit
-// is split between characters.
+// mark at the start of the file, which chooses the encoding, the NULs that lead a
+// line, and holes: 512 or more NUL bytes in a row. An empty line is a record. A
+// line with no LF waits, and so do NULs at the end of the file, unless the file is
+// finished. A record over the limit is split between characters.
 //
-// Memory is bounded by a small multiple of the limit. Two things give way to
-// keep it so: NULs in the middle of a line stop waiting once they outnumber four
-// times the limit by half a MiB, and a line that is mostly ignored bytes may be
-// split before it reaches the limit. Encodings with shift states, such as
-// ISO-2022-JP, are refused, since reading could not resume inside such a file.
+// Memory is bounded by a small multiple of the limit. To keep it so, a line that
+// is mostly ignored bytes may be split before it reaches the limit. Encodings with
+// shift states, such as ISO-2022-JP, are refused, since reading could not resume
+// inside such a file.
 package lines
 
 import (
@@ -30,7 +29,8 @@ type DecodePolicy string
 
 // The decode policies.
 const (
-	// Keep passes the bytes on as they are. It is only for UTF-8.
+	// Keep passes the bytes on as they are. It is only for UTF-8, and means
+	// Replace in a file whose byte order mark asks for another encoding.
 	Keep DecodePolicy = "keep"
 	// Fail stops before the record that holds them, with a [DecodeError].
 	Fail DecodePolicy = "fail"
@@ -49,7 +49,7 @@ const (
 // A Format describes how a file holds its records. The zero value is UTF-8 lines.
 type Format struct {
 	// Encoding is an IANA name in any letter case; the default is UTF-8.
-	// Records always come out in UTF-8.
+	// A file's byte order mark wins over it. Records always come out in UTF-8.
 	Encoding string
 	Decode   DecodePolicy
 	// MaxLine is the most bytes of output in one record; the default is 1 MiB.
@@ -73,12 +73,12 @@ func (f Format) Validate() error {
 }
 
 // resolve fills in the defaults and finds the encoding.
-func (f Format) resolve() (Format, [2]*charset, error) {
-	orders, err := lookupCharset(f.Encoding)
+func (f Format) resolve() (Format, *charset, error) {
+	named, err := lookupCharset(f.Encoding)
 	if err != nil {
-		return f, orders, err
+		return f, named, err
 	}
-	isUTF8 := orders[0].decoder == nil
+	isUTF8 := named.decoder == nil
 	switch f.Decode {
 	case "":
 		f.Decode = Replace
@@ -87,11 +87,11 @@ func (f Format) resolve() (Format, [2]*charset, error) {
 		}
 	case Keep:
 		if !isUTF8 {
-			return f, orders, fmt.Errorf("decode policy %q needs UTF-8, not %s", Keep, f.Encoding)
+			return f, named, fmt.Errorf("decode policy %q needs UTF-8, not %s", Keep, f.Encoding)
 		}
 	case Fail, Replace, Ignore:
 	default:
-		return f, orders, fmt.Errorf("unknown decode policy %q: want keep, fail, replace or ignore", f.Decode)
+		return f, named, fmt.Errorf("unknown decode policy %q: want keep, fail, replace or ignore", f.Decode)
 	}
 	f.MaxLine = cmp.Or(f.MaxLine, defaultMaxLine)
 	f.MultilineWait = cmp.Or(f.MultilineWait, defaultMultilineWait)
@@ -102,10 +102,10 @@ func (f Format) resolve() (Format, [2]*charset, error) {
 		err = fmt.Errorf("line limit %d is above %d bytes", f.MaxLine, largestMaxLine)
 	case f.MultilineWait < 0:
 		err = fmt.Errorf("multiline wait %v is negative", f.MultilineWait)
-	case f.CRI && orders[0].unit > 1:
+	case f.CRI && named.unit > 1:
 		err = fmt.Errorf("a CRI log cannot be in %s, since its prefixes are ASCII", f.Encoding)
 	}
-	return f, orders, err
+	return f, named, err
 }
 
 // A DecodeError reports invalid bytes under the Fail policy.

@@ -1,18 +1,46 @@
 package lines
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
+	"sort"
 
 	"golang.org/x/sys/unix"
 )
 
-// holeAt returns how many of the bytes from offset up to size the filesystem
+// minHole is how many NUL bytes in a row are a hole and not text: a disk sector,
+// the least that a crash or a sparse file leaves unwritten. The bytes decide and
+// not the filesystem, so a copy of a file gives the same records as the file.
+const minHole = 512
+
+var zeroBlock [minHole]byte
+
+// A Span is a stretch of a file.
+type Span struct {
+	Offset, Size int64
+}
+
+// indexHole finds the first hole in text, which starts on a code unit.
+func (c *charset) indexHole(text []byte) int {
+	for from := 0; len(text)-from >= minHole; {
+		i := bytes.Index(text[from:], zeroBlock[:])
+		if i < 0 {
+			break
+		}
+		if from = c.whole(from + i + c.unit - 1); bytes.HasPrefix(text[from:], zeroBlock[:]) {
+			return from
+		}
+	}
+	return -1
+}
+
+// HoleAt returns how many of the bytes from offset up to size the filesystem
 // knows to be NULs. A writer without O_APPEND leaves a hole as long as all that it
 // has ever written, and reading that after each truncation could take minutes.
-// It moves the offset of src.
-func holeAt(src io.Seeker, offset, size int64) int64 {
+// Only an [os.File] is asked, and its offset is moved.
+func HoleAt(src io.Seeker, offset, size int64) int64 {
 	file, ok := src.(*os.File)
 	if !ok {
 		return 0
@@ -26,4 +54,14 @@ func holeAt(src io.Seeker, offset, size int64) int64 {
 		return 0
 	}
 	return max(0, min(data, size)-offset)
+}
+
+// holeBefore is HoleAt for the bytes that end at offset, in whole blocks of
+// leastRead. No call looks backwards, so it bisects.
+func holeBefore(src io.Seeker, offset int64) int64 {
+	blocks := sort.Search(int(offset/leastRead), func(i int) bool {
+		size := int64(i+1) * leastRead
+		return HoleAt(src, offset-size, offset) < size
+	})
+	return int64(blocks) * leastRead
 }

@@ -114,7 +114,7 @@ func readInSteps(t *testing.T, format lines.Format, file []byte, step int) (*tai
 	f := newTail(t, format)
 	for size := 0; size < len(file); size += step {
 		// A bad record stops every read until the last, which reports it.
-		_ = f.drain(trickle{bytes.NewReader(file[:size]), step%3 + 1}, lines.Request{Size: int64(size), Records: step % 3})
+		_ = f.drain(trickle{bytes.NewReader(file[:size]), step%3 + 1}, lines.Request{Size: int64(size), Records: step % 3, Hold: step%2 == 0})
 		stored, err := f.cursor.AppendBinary(nil)
 		require.NoError(t, err)
 		f.cursor = lines.Cursor{}
@@ -146,6 +146,37 @@ func TestRecordsDoNotDependOnWhereTheBytesAreCut(t *testing.T) {
 				return ""
 			}, tokensOf(characters, characters, characters, prefixes, noise), gen.IntRange(4, 20), gen.IntRange(1, 5),
 				gen.OneConstOf(lines.DecodePolicy(""), lines.Fail, lines.Replace, lines.Ignore), gen.Bool(), gen.Bool()))
+		})
+	}
+}
+
+func TestHolesChangeNoRecord(t *testing.T) {
+	for _, enc := range encodings {
+		t.Run(enc.name, func(t *testing.T) {
+			text := slices.DeleteFunc(slices.Clone(characters), func(char string) bool { return char == "\x00" })
+			check(t, prop.ForAll(func(tokens []string, limit, step int, policy lines.DecodePolicy, cri, multiline bool) string {
+				format := lines.Format{Encoding: enc.name, Decode: policy, MaxLine: limit, CRI: cri}
+				if format.Validate() != nil {
+					format.CRI = false
+				}
+				if multiline {
+					format.Multiline = dated
+				}
+				holed, _ := spell(enc, tokens)
+				solid, _ := spell(enc, slices.DeleteFunc(slices.Clone(tokens), func(token string) bool { return token == hole }))
+				want := newTail(t, format)
+				require.NoError(t, want.read(string(solid), true))
+				got, err := readInSteps(t, format, holed, step)
+				skipped := 0
+				for _, span := range got.skipped {
+					skipped += int(span.Size)
+				}
+				if err != nil || !slices.Equal(want.bodies, got.bodies) || skipped != len(holed)-len(solid) {
+					return fmt.Sprintf("%q gave %q, %v, %v, not %q", solid, got.bodies, got.skipped, err, want.bodies)
+				}
+				return ""
+			}, tokensOf(text, prefixes, []string{hole, hole}), gen.IntRange(4, 20), gen.IntRange(200, 900),
+				gen.OneConstOf(lines.DecodePolicy(""), lines.Fail, lines.Replace), gen.Bool(), gen.Bool()))
 		})
 	}
 }

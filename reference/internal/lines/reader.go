@@ -23,8 +23,8 @@ const (
 // nothing of a file between calls, only buffers, which grow as they are needed.
 // It is used by one goroutine at a time.
 type Reader struct {
-	format Format
-	orders [2]*charset
+	format   Format
+	charsets [marks]*charset
 	// recordSize is the mean in source bytes when last measured. It sizes reads,
 	// because what is read and not consumed has to be read again.
 	recordSize int
@@ -33,22 +33,24 @@ type Reader struct {
 	raw, decoded []byte
 	records      []feed.Record
 	pieces       [][]byte
-	scratch      [8]byte
+	holes        []Span
+	scratch      [markBytes]byte
 
 	// The state of the current call.
 	cursor  Cursor
 	charset *charset
+	policy  DecodePolicy
 	// enough is the length of records at which to stop.
 	enough int
 }
 
 // NewReader returns a Reader, or the error that Validate would.
 func NewReader(f Format) (*Reader, error) {
-	f, orders, err := f.resolve()
+	f, named, err := f.resolve()
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{format: f, orders: orders, recordSize: 64}, nil
+	return &Reader{format: f, charsets: charsetsByMark(named), recordSize: 64}, nil
 }
 
 // MultilineWait returns the format's wait, with its default filled in.
@@ -76,6 +78,9 @@ type Request struct {
 	// Finished says that the file will not grow. Its last line then needs no LF,
 	// a last half character is invalid, and joined records end with the file.
 	Finished bool
+	// Hold moves a last line that has no LF into the cursor, from where [Reader.End]
+	// can give it even if the file is gone.
+	Hold bool
 }
 
 // A Result is what one Read found. Its slices are valid until Reset.
@@ -89,6 +94,8 @@ type Result struct {
 	// The source bytes that were consumed are Hole NULs and then Raw.
 	Hole int64
 	Raw  []byte
+	// Skipped lists the holes among them, which are in no record.
+	Skipped []Span
 	// Unsure is set when the file ends in NULs, which may turn into data
 	// without a change of size.
 	Unsure bool
@@ -102,7 +109,13 @@ func (r *Reader) Read(src io.ReadSeeker, from Cursor, req Request) (Result, erro
 	firstRecord, firstByte := len(r.records), len(r.raw)
 	r.begin(from, req.Records)
 	var res Result
-	err := r.closeUnwanted()
+	var err error
+	if from.mark < unmarked && from.Offset > 0 {
+		err = r.examine(src, req.Size)
+	}
+	if err == nil {
+		err = r.closeUnwanted()
+	}
 	if err == nil {
 		res, err = r.readChunk(src, req)
 	}
@@ -117,6 +130,7 @@ func (r *Reader) Read(src io.ReadSeeker, from Cursor, req Request) (Result, erro
 	}
 	r.raw = r.raw[:firstByte+len(res.Raw)]
 	res.Records, res.Cursor = slices.Clip(r.records[firstRecord:]), r.cursor.tidy()
+	res.Skipped = r.holes
 	if n := len(res.Records); n > 0 {
 		r.recordSize = len(res.Raw)/n + 1
 	}
@@ -134,11 +148,19 @@ func (r *Reader) Flush(c Cursor) ([]feed.Record, Cursor) {
 	return slices.Clip(r.records[first:]), r.cursor.tidy()
 }
 
+// End returns all that c holds as records, for a file of which no more can be read.
+func (r *Reader) End(c Cursor) ([]feed.Record, error) {
+	c.mark, c.nuls = max(c.mark, unmarked), 0
+	res, err := r.Read(bytes.NewReader(nil), c, Request{Size: c.Offset, Finished: true})
+	return res.Records, err
+}
+
 func (r *Reader) begin(c Cursor, records int) {
 	if c.held != nil || r.format.CRI || r.format.Multiline != nil {
 		c.held = c.held.clone()
 	}
-	r.cursor, r.charset, r.enough = c, r.orders[c.order], math.MaxInt
+	r.cursor, r.holes, r.enough = c, nil, math.MaxInt
+	r.use(c.mark)
 	if records > 0 {
 		r.enough = len(r.records) + min(records, chunkSize)
 	}
@@ -167,7 +189,7 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 		return res, fmt.Errorf("resuming at offset %d of %d bytes: %w", start, req.Size, io.ErrUnexpectedEOF)
 	}
 	if r.cursor.nuls > 0 {
-		hole := holeAt(src, start, req.Size)
+		hole := HoleAt(src, start, req.Size)
 		hole -= hole % int64(r.charset.unit)
 		start, r.cursor.nuls = start+hole, r.cursor.nuls+hole
 	}
@@ -187,21 +209,35 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 		data := r.raw[first:]
 		atEnd := start+int64(len(data)) == req.Size
 		final := atEnd && req.Finished
-		if start == 0 {
-			r.chooseOrder(data)
+		if start == 0 && consumed == 0 {
+			found, sure := r.findMark(data)
+			if r.use(found); !sure && atEnd && !final {
+				return Result{Unsure: len(data) > 0 && data[len(data)-1] == 0}, nil
+			}
 		}
-		if consumed == 0 && !final && !r.cursor.midLine && len(r.charset.trimNULs(data)) == 0 {
+		if consumed == 0 && !final && len(r.charset.trimNULs(data)) == 0 && r.aligned() {
 			if atEnd || len(data) >= chunkSize {
 				return r.passNULs(len(data), atEnd), nil
 			}
 			continue
 		}
-		res.Hole += r.cursor.nuls
-		r.cursor.Offset, r.cursor.nuls = r.cursor.Offset+r.cursor.nuls, 0
+		if r.cursor.nuls > 0 {
+			res.Hole, consumed = r.cursor.nuls, r.charset.leadingNULs(data)
+			r.holes = append(r.holes, Span{r.cursor.Offset, res.Hole + int64(consumed)})
+			r.cursor.Offset, r.cursor.nuls = start+int64(consumed), 0
+		}
+		for ; !r.aligned() && consumed < len(data); consumed++ {
+			r.cursor.Offset++
+		}
 
 		rest := data[consumed:]
-		visible := r.visible(rest, final)
-		used, err := r.split(visible, final)
+		visible, last := r.visible(rest, final), open
+		if final {
+			last = unterminated
+		} else if atEnd && req.Hold {
+			last = interrupted
+		}
+		used, err := r.split(visible, last)
 		consumed += used
 		if consumed == 0 && len(data) >= chunkSize && err == nil {
 			consumed = r.passBOM(data)
@@ -211,10 +247,10 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 		case err != nil:
 			return res, err
 		case len(r.records) >= r.enough:
-			res.More = r.cursor.Offset < req.Size
+			res.More = r.cursor.Offset < req.Size || req.Finished && r.cursor.holdsStem()
 			return res, nil
 		case atEnd:
-			res.Unsure = len(rest)-len(visible) >= r.charset.unit
+			res.Unsure = !final && len(rest)-len(r.charset.trimNULs(rest)) >= r.charset.unit
 			return res, nil
 		case consumed > 0 && len(data) >= chunkSize && (waiting >= chunkSize || r.Buffered()-waiting >= req.Bytes):
 			res.More = true
@@ -222,6 +258,10 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 		}
 	}
 }
+
+// aligned reports whether the cursor is on a code unit. It need not be where a
+// file was begun in another encoding, or ended in half a character and then grew.
+func (r *Reader) aligned() bool { return r.cursor.Offset%int64(r.charset.unit) == 0 }
 
 // nextRead sizes a read for the records still wanted. While no record ends it
 // doubles what is waiting, so that searching a long line again stays linear.
@@ -238,22 +278,28 @@ func (r *Reader) expected() int64 {
 func (r *Reader) fill(src io.Reader, n int) error {
 	have := len(r.raw)
 	r.raw = slices.Grow(r.raw, n)[:have+n]
-	_, err := io.ReadFull(src, r.raw[have:])
+	return readFull(src, r.raw[have:])
+}
+
+func readFull(src io.Reader, into []byte) error {
+	_, err := io.ReadFull(src, into)
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
 	return err
 }
 
-// visible hides the NULs at the end of data for as long as memory allows.
+// visible hides the NULs at the end of data, which may yet turn into text. So many
+// that they had better be crossed than kept are shown, and interrupt their line.
 func (r *Reader) visible(data []byte, final bool) []byte {
-	switch {
-	case final:
+	if final {
 		return data
-	case len(data) > r.sourceLimit()+2*chunkSize:
+	}
+	text := r.charset.trimNULs(data)
+	if len(data)-len(text) >= chunkSize {
 		return data[:r.charset.whole(len(data))]
 	}
-	return r.charset.trimNULs(data)
+	return text
 }
 
 // passNULs notes n bytes that hold nothing but NULs. They are a hole only if
@@ -276,46 +322,4 @@ func (r *Reader) passBOM(data []byte) int {
 	}
 	r.cursor.Offset = int64(len(r.charset.bom))
 	return len(r.charset.bom)
-}
-
-func (r *Reader) chooseOrder(head []byte) {
-	r.cursor.order = 0
-	if other := r.orders[1]; other != r.orders[0] && bytes.HasPrefix(head, other.bom) {
-		r.cursor.order = 1
-	}
-	r.charset = r.orders[r.cursor.order]
-}
-
-// LineStart returns a cursor at the start of the line that offset falls in,
-// without reading the lines before it.
-func (r *Reader) LineStart(src io.ReadSeeker, offset int64) (Cursor, error) {
-	first := len(r.raw)
-	defer func() { r.raw = r.raw[:first] }()
-	load := func(from, to int64) ([]byte, error) {
-		r.raw = r.raw[:first]
-		_, err := src.Seek(from, io.SeekStart)
-		if err == nil {
-			err = r.fill(src, int(to-from))
-		}
-		if err != nil {
-			return nil, fmt.Errorf("looking for the start of the line at offset %d: %w", offset, err)
-		}
-		return r.raw[first:], nil
-	}
-	head, err := load(0, min(offset, int64(len(r.orders[1].bom))))
-	if err != nil {
-		return Cursor{}, err
-	}
-	r.chooseOrder(head)
-	for to := offset - offset%int64(r.charset.unit); to > 0; to -= leastRead {
-		from := max(0, to-leastRead)
-		data, err := load(from, to)
-		if err != nil {
-			return Cursor{}, err
-		}
-		if i := r.charset.lastLF(data); i >= 0 {
-			return Cursor{Offset: from + int64(i+r.charset.unit), order: r.cursor.order}, nil
-		}
-	}
-	return Cursor{}, nil
 }

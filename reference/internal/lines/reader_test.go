@@ -9,6 +9,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
@@ -19,6 +22,7 @@ type tail struct {
 	cursor  lines.Cursor
 	bodies  []string
 	offsets []int64
+	skipped []lines.Span
 	// peak is the most that the reader has had buffered.
 	peak int
 	last lines.Result
@@ -36,6 +40,7 @@ func (f *tail) drain(src io.ReadSeeker, request lines.Request) (err error) {
 		f.reader.Reset()
 		f.last, err = f.reader.Read(src, f.cursor, request)
 		f.cursor, f.peak = f.last.Cursor, max(f.peak, f.reader.Buffered())
+		f.skipped = append(f.skipped, f.last.Skipped...)
 		for _, record := range f.last.Records {
 			f.bodies, f.offsets = append(f.bodies, string(record.Body)), append(f.offsets, record.Offset)
 		}
@@ -47,6 +52,8 @@ func (f *tail) read(text string, finished bool) error {
 	return f.drain(strings.NewReader(text), lines.Request{Size: int64(len(text)), Finished: finished})
 }
 
+var hole = strings.Repeat("\x00", 512)
+
 var dated = regexp.MustCompile(`^\d`)
 
 func TestRecords(t *testing.T) {
@@ -57,29 +64,39 @@ func TestRecords(t *testing.T) {
 		// growing is what a growing file gives, and rest what finishing it adds.
 		growing, rest []string
 	}{
-		"empty lines":            {format{}, "a\n\n\r\nb", []string{"a", "", ""}, []string{"b"}},
-		"one CR is dropped":      {format{}, "a\r\r\nb\rc\nd\r", []string{"a\r", "b\rc"}, []string{"d\r"}},
-		"only a leading BOM":     {format{}, "\uFEFFa\n\uFEFFb\n", []string{"a", "\uFEFFb"}, nil},
-		"a BOM alone":            {format{}, "\uFEFF", nil, nil},
-		"NULs":                   {format{}, "\x00\x00a\x00b\x00\n\x00\n\x00\x00", []string{"a\x00b\x00", ""}, nil},
-		"exactly at the limit":   {format{MaxLine: 4}, "abcd\nefgh\r\nijkl", []string{"abcd", "efgh"}, []string{"ijkl"}},
-		"twice the limit":        {format{MaxLine: 4}, "abcdefgh\n", []string{"abcd", "efgh"}, nil},
-		"limit inside an emoji":  {format{MaxLine: 4}, "abc👃z\n", []string{"abc", "👃", "z"}, nil},
-		"NULs after a split":     {format{MaxLine: 4}, "abcd\x00\x00e\nf\x00\x00\x00\x00", []string{"abcd", "\x00\x00e"}, []string{"f\x00\x00\x00", "\x00"}},
-		"keep":                   {format{}, "a\xe1b\n\xf0\x9f", []string{"a\xe1b"}, []string{"\xf0\x9f"}},
-		"replace":                {format{Decode: lines.Replace}, "a\xe1b\n\xf0\x9f", []string{"a\uFFFDb"}, []string{"\uFFFD"}},
-		"ignore":                 {format{Decode: lines.Ignore}, "a\xe1\uFFFD\n\xff\nb\xf0", []string{"a\uFFFD", ""}, []string{"b"}},
-		"ignored past a limit":   {format{Decode: lines.Ignore, MaxLine: 4}, "abcd\xff\xff\n", []string{"abcd"}, nil},
-		"UTF-16 by its BOM":      {format{Encoding: "utf-16"}, "\xff\xfea\x00\r\x00\n\x00b", []string{"a"}, []string{"\uFFFD"}},
-		"a BOM against the name": {format{Encoding: "utf-16be"}, "\xff\xfea\x00\n\x00", []string{"a"}, nil},
-		"the same in UTF-32":     {format{Encoding: "utf-32le"}, "\x00\x00\xfe\xff\x00\x00\x00a\x00\x00\x00\n", []string{"a"}, nil},
-		"UTF-16 without one":     {format{Encoding: "UTF-16"}, "\x00a\x00\n", []string{"a"}, nil},
-		"an LF across units":     {format{Encoding: "utf-16le"}, "A\x0a\x00\x4e\n\x00", []string{"\u0a41一"}, nil},
-		"a lone surrogate":       {format{Encoding: "utf-16be", Decode: lines.Ignore}, "\xd8\x3d\xff\xfd\x00\n", []string{"\uFFFD"}, nil},
-		"UTF-32 by its BOM":      {format{Encoding: "utf-32"}, "\xff\xfe\x00\x00C\xf4\x01\x00\n\x00\x00\x00", []string{"👃"}, nil},
-		"Latin-1 grows":          {format{Encoding: "latin1", MaxLine: 4}, "\xe9\xe9\xe9\n", []string{"éé", "é"}, nil},
-		"multiline":              {format{Multiline: dated}, "x\n y\n1\n a\n\n2\n b\n", []string{"x\n y", "1\n a\n"}, []string{"2\n b"}},
-		"multiline is limited":   {format{Multiline: dated, MaxLine: 4}, "1ab\n2abc3\nd\n4\n", []string{"1ab", "2abc", "3\nd"}, []string{"4"}},
+		"empty lines":             {format{}, "a\n\n\r\nb", []string{"a", "", ""}, []string{"b"}},
+		"one CR is dropped":       {format{}, "a\r\r\nb\rc\nd\r", []string{"a\r", "b\rc"}, []string{"d\r"}},
+		"only a leading BOM":      {format{}, "\uFEFFa\n\uFEFFb\n", []string{"a", "\uFEFFb"}, nil},
+		"a BOM alone":             {format{}, "\uFEFF", nil, nil},
+		"NULs":                    {format{}, "\x00\x00a\x00b\x00\n\x00\n\x00\x00", []string{"a\x00b\x00", ""}, nil},
+		"exactly at the limit":    {format{MaxLine: 4}, "abcd\nefgh\r\nijkl", []string{"abcd", "efgh"}, []string{"ijkl"}},
+		"twice the limit":         {format{MaxLine: 4}, "abcdefgh\n", []string{"abcd", "efgh"}, nil},
+		"limit inside an emoji":   {format{MaxLine: 4}, "abc👃z\n", []string{"abc", "👃", "z"}, nil},
+		"NULs after a split":      {format{MaxLine: 4}, "abcd\x00\x00e\nf\x00\x00\x00\x00", []string{"abcd", "\x00\x00e"}, []string{"f\x00\x00\x00", "\x00"}},
+		"keep":                    {format{}, "a\xe1b\n\xf0\x9f", []string{"a\xe1b"}, []string{"\xf0\x9f"}},
+		"replace":                 {format{Decode: lines.Replace}, "a\xe1b\n\xf0\x9f", []string{"a\uFFFDb"}, []string{"\uFFFD"}},
+		"ignore":                  {format{Decode: lines.Ignore}, "a\xe1\uFFFD\n\xff\nb\xf0", []string{"a\uFFFD", ""}, []string{"b"}},
+		"ignored past a limit":    {format{Decode: lines.Ignore, MaxLine: 4}, "abcd\xff\xff\n", []string{"abcd"}, nil},
+		"UTF-16 by its BOM":       {format{Encoding: "utf-16"}, "\xff\xfea\x00\r\x00\n\x00b", []string{"a"}, []string{"\uFFFD"}},
+		"a BOM against the name":  {format{Encoding: "utf-16be"}, "\xff\xfea\x00\n\x00", []string{"a"}, nil},
+		"the same in UTF-32":      {format{Encoding: "utf-32le"}, "\x00\x00\xfe\xff\x00\x00\x00a\x00\x00\x00\n", []string{"a"}, nil},
+		"UTF-16 without one":      {format{Encoding: "UTF-16"}, "\x00a\x00\n", []string{"a"}, nil},
+		"an LF across units":      {format{Encoding: "utf-16le"}, "A\x0a\x00\x4e\n\x00", []string{"\u0a41一"}, nil},
+		"a lone surrogate":        {format{Encoding: "utf-16be", Decode: lines.Ignore}, "\xd8\x3d\xff\xfd\x00\n", []string{"\uFFFD"}, nil},
+		"UTF-32 by its BOM":       {format{Encoding: "utf-32"}, "\xff\xfe\x00\x00C\xf4\x01\x00\n\x00\x00\x00", []string{"👃"}, nil},
+		"a mark by default":       {format{}, "\xff\xfea\x00\r\x00\n\x00\x00\xd8", []string{"a"}, []string{"\uFFFD"}},
+		"a big-endian mark":       {format{}, "\xfe\xff\x00a\x00\n", []string{"a"}, nil},
+		"a UTF-32 mark":           {format{}, "\xff\xfe\x00\x00a\x00\x00\x00\n\x00\x00\x00", []string{"a"}, nil},
+		"a mark against GBK":      {format{Encoding: "GBK"}, "\uFEFF上\n", []string{"上"}, nil},
+		"a mark and a hole":       {format{}, "\xff\xfe" + hole + "a\x00\n\x00", []string{"a"}, nil},
+		"half a mark":             {format{}, "\xff", nil, []string{"\xff"}},
+		"holes in a line":         {format{}, "a" + hole + "b" + hole + "\nc" + hole, []string{"ab"}, []string{"c"}},
+		"too few NULs for a hole": {format{}, "a" + hole[1:] + "b\n", []string{"a" + hole[1:] + "b"}, nil},
+		"a hole in a character":   {format{Decode: lines.Fail, MaxLine: 4}, "abc\xe4" + hole + "\xb8\x8a\n", []string{"abc", "上"}, nil},
+		"a hole in a CRI prefix":  {format{CRI: true}, "1 std" + hole + "out F a" + hole + "b\n", []string{"ab"}, nil},
+		"Latin-1 grows":           {format{Encoding: "latin1", MaxLine: 4}, "\xe9\xe9\xe9\n", []string{"éé", "é"}, nil},
+		"multiline":               {format{Multiline: dated}, "x\n y\n1\n a\n\n2\n b\n", []string{"x\n y", "1\n a\n"}, []string{"2\n b"}},
+		"multiline is limited":    {format{Multiline: dated, MaxLine: 4}, "1ab\n2abc3\nd\n4\n", []string{"1ab", "2abc", "3\nd"}, []string{"4"}},
 		"CRI streams": {
 			format{CRI: true}, "1 stdout P a\n2 stderr F x\n3 stdout P:t  b\n4 stdout F c\r\n5 stdout F\nplain\n6 stderr P y\n",
 			[]string{"x", "a bc", "", "plain"}, []string{"y"},
@@ -182,7 +199,7 @@ func TestLongRunsTakeBoundedMemory(t *testing.T) {
 	}{
 		"a hole":             {lines.Format{}, run{"a\n", 0, count, "b\n"}, 2},
 		"a hole after a BOM": {lines.Format{}, run{"\uFEFF", 0, count, "b\n"}, 1},
-		"NULs in a line":     {lines.Format{}, run{"a", 0, count, "b\n"}, count + 2},
+		"a hole in a line":   {lines.Format{}, run{"a", 0, count, "b\n"}, 2},
 		"a long line":        {lines.Format{}, run{"", 'x', count, "\n"}, count},
 		"a long CRI line":    {lines.Format{CRI: true}, run{"1 stdout F ", 'x', count, "\n"}, count},
 		"ignored bytes":      {lines.Format{Decode: lines.Ignore}, run{"a", 0xff, count / 4, "b\n"}, 2},
@@ -265,6 +282,67 @@ func TestLineStart(t *testing.T) {
 	}
 	require.NoError(t, f.read(file+"b\x00\n\x00", false))
 	assert.Equal(t, []string{"b"}, f.bodies, "the byte order is known")
+}
+
+func TestAMarkIsFoundHoweverItArrives(t *testing.T) {
+	const text = "上海\n\n👃 two\n"
+	for _, enc := range []encoding.Encoding{
+		unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+		utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), utf32.UTF32(utf32.BigEndian, utf32.UseBOM), unicode.UTF8BOM,
+	} {
+		for _, text := range []string{text, "\n" + text} {
+			file, err := enc.NewEncoder().Bytes([]byte(text))
+			require.NoError(t, err)
+			f, err := readInSteps(t, lines.Format{}, file, 1)
+			require.NoError(t, err)
+			assert.Equal(t, text, strings.Join(f.bodies, "\n")+"\n", "%q", file)
+		}
+	}
+}
+
+func TestAVersion1CursorGoesOnInTheMarkedEncoding(t *testing.T) {
+	const file = "\xff\xfea\x00\n\x00b\x00\n\x00"
+	for name, c := range map[string]struct {
+		format lines.Format
+		stored string
+		want   []string
+	}{
+		"read as UTF-8, so inside a code unit": {lines.Format{}, "\x01\x05\x00\x00\x00", []string{"b"}},
+		"the opposite byte order":              {lines.Format{Encoding: "UTF-16"}, "\x01\x06\x01\x00\x00", []string{"b"}},
+		"with a multiline record": {
+			lines.Format{Encoding: "UTF-16", Multiline: dated},
+			"\x01\x06\x01\x00\x01\x00\x00" + strings.Repeat("\x00", 12) + "\x01\x00\x02\x01a" + strings.Repeat("\x00", 8), []string{"a\nb"},
+		},
+	} {
+		f := newTail(t, c.format)
+		require.NoError(t, f.cursor.UnmarshalBinary([]byte(c.stored)), name)
+		require.NoError(t, f.read(file, true), name)
+		assert.Equal(t, c.want, f.bodies, name)
+	}
+}
+
+func TestEndGivesAllThatIsHeld(t *testing.T) {
+	const file = "1 stdout F 1\n2 stdout P  a\n3 stdout P b"
+	f := newTail(t, lines.Format{CRI: true, Multiline: dated})
+	require.NoError(t, f.drain(strings.NewReader(file), lines.Request{Size: int64(len(file)), Hold: true}))
+	require.Empty(t, f.bodies)
+
+	records, err := f.reader.End(f.cursor)
+	require.NoError(t, err)
+	require.Len(t, records, 1)
+	assert.Equal(t, "1\n ab", string(records[0].Body))
+}
+
+func TestContinueAfterALastLineWithNoLF(t *testing.T) {
+	for more, want := range map[string][]string{"\nc\n": {"c"}, "\r\nc\n": {"c"}, "c\n": {"bc"}} {
+		f, file := newTail(t, lines.Format{}), "a\nb"+more
+		require.NoError(t, f.read("a\nb", true))
+		cursor, err := f.reader.Continue(strings.NewReader(file), f.cursor, int64(len(file)))
+		require.NoError(t, err)
+		f.cursor, f.bodies = cursor, nil
+		require.NoError(t, f.read(file, true))
+		assert.Equal(t, want, f.bodies, "%q", more)
+	}
 }
 
 func TestADamagedCursorIsRefused(t *testing.T) {

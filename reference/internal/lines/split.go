@@ -12,6 +12,9 @@ const (
 	terminated
 	// unterminated lines were followed by the end of a finished file.
 	unterminated
+	// interrupted lines go on after a hole, or after the end of what was read. They
+	// are open, but consumed all the same.
+	interrupted
 )
 
 // content drops a last CR that is, or may turn out to be, part of a terminator.
@@ -23,10 +26,15 @@ func (r *Reader) content(line []byte, end ending) []byte {
 }
 
 // split consumes whole records from data, which starts at the cursor, and returns
-// how many bytes they took. final is set when data ends a finished file.
-func (r *Reader) split(data []byte, final bool) (consumed int, err error) {
+// how many bytes they took. last is the ending of a line that ends with data.
+func (r *Reader) split(data []byte, last ending) (consumed int, err error) {
 	base := r.cursor.Offset
-	defer func() { r.cursor.Offset = base + int64(consumed) }()
+	defer func() {
+		r.cursor.Offset = base + int64(consumed)
+		for n := len(r.holes); n > 0 && r.holes[n-1].Offset >= r.cursor.Offset; n-- {
+			r.holes = r.holes[:n-1]
+		}
+	}()
 
 	// A byte order mark or a short hole is consumed only with the line that it
 	// leads. Alone it would give a file a position but nothing to be known by.
@@ -40,23 +48,25 @@ func (r *Reader) split(data []byte, final bool) (consumed int, err error) {
 			consumed = at
 			continue
 		}
-		if !r.cursor.midLine {
-			at += r.charset.leadingNULs(data[at:])
+		if n := r.charset.leadingNULs(data[at:]); n >= minHole {
+			r.holes = append(r.holes, Span{base + int64(at), int64(n)})
+			at += n
+		} else if !r.cursor.inLine() {
+			at += n
 		}
-		line, end := data[at:], open
-		if i := r.charset.indexLF(line); i >= 0 {
-			line, end = line[:i], terminated
-		} else if final && len(line) == 0 {
+		line, end := r.nextLine(data[at:], last)
+		if len(line) == 0 && end == unterminated && !r.cursor.holdsStem() {
 			return at, nil
-		} else if final {
-			end = unterminated
-		}
-		if end != open && r.closeLastGroup(line, end) {
+		} else if len(line) == 0 && end == interrupted {
 			break
 		}
-		used, whole, err := r.take(line, end, base+int64(at))
+		used, whole, err := r.takeAfterStem(line, end, base+int64(at))
 		if used > 0 {
 			consumed = at + used
+		}
+		if end == interrupted && used == len(line) && err == nil {
+			at = consumed
+			continue
 		}
 		if err != nil || !whole {
 			return consumed, err
@@ -70,16 +80,71 @@ func (r *Reader) split(data []byte, final bool) (consumed int, err error) {
 	return consumed, nil
 }
 
+// nextLine returns data up to its first LF or hole.
+func (r *Reader) nextLine(data []byte, last ending) (line []byte, end ending) {
+	line, end = data, last
+	if i := r.charset.indexLF(line); i >= 0 {
+		line, end = line[:i], terminated
+	}
+	if i := r.charset.indexHole(line); i >= 0 {
+		line, end = line[:i], interrupted
+	}
+	return line, end
+}
+
+// takeAfterStem is take for the stem and then line. used counts bytes of line.
+func (r *Reader) takeAfterStem(line []byte, end ending, offset int64) (used int, whole bool, err error) {
+	if end != interrupted && !r.cursor.holdsStem() {
+		return r.take(line, end, place{start: offset})
+	}
+	if r.cursor.held == nil {
+		r.cursor.held = new(held)
+	}
+	stem := &r.cursor.held.stem
+	at := place{start: offset}
+	if stem.open {
+		at = place{start: stem.offset, stem: len(stem.text), gap: offset - stem.offset - int64(len(stem.text))}
+	}
+	// Records point into text, so its bytes are never written over.
+	text, kept := append(stem.text, line...), at.stem //nolint:gocritic // The stem is cut from text below.
+	if end == interrupted {
+		if used, _, err = r.take(text, open, at); err == nil && len(r.records) < r.enough {
+			kept = len(text)
+		}
+	} else {
+		used, whole, err = r.take(text, end, at)
+	}
+	*stem = partial{}
+	if !whole && used < kept {
+		*stem = partial{open: true, offset: at.offset(used), text: text[used:kept]}
+	}
+	return max(used, kept) - at.stem, whole, err
+}
+
+// A place says where a line is in its file: its first stem bytes at start, and the
+// rest a gap further on.
+type place struct {
+	start, gap int64
+	stem       int
+}
+
+func (p place) offset(index int) int64 {
+	if index < p.stem {
+		return p.start + int64(index)
+	}
+	return p.start + p.gap + int64(index)
+}
+
 // splitOrdinary is a short cut through lines that are records just as they are, which
 // nearly all are. It stops at the first that is not, and returns how far it got.
 func (r *Reader) splitOrdinary(data []byte, offset int64) (used int) {
-	if r.format.Decode != Keep || r.format.CRI || r.format.Multiline != nil || r.cursor.midLine {
+	if r.policy != Keep || r.format.CRI || r.format.Multiline != nil || r.cursor.inLine() {
 		return 0
 	}
 	for len(r.records) < r.enough {
 		rest := data[used:]
 		size := bytes.IndexByte(rest, '\n')
-		if size < 1 || size > r.format.MaxLine || rest[0] == 0 {
+		if size < 1 || size > r.format.MaxLine || rest[0] == 0 || size > minHole && bytes.IndexByte(rest[:size], 0) >= 0 {
 			break
 		}
 		end := size
@@ -113,18 +178,21 @@ func (r *Reader) closeLastGroup(line []byte, end ending) bool {
 }
 
 // take consumes what it can of one line. whole is set when the line is done with.
-func (r *Reader) take(line []byte, end ending, offset int64) (used int, whole bool, err error) {
+func (r *Reader) take(line []byte, end ending, at place) (used int, whole bool, err error) {
+	if end != open && r.closeLastGroup(line, end) {
+		return 0, false, nil
+	}
 	if r.format.CRI {
-		used, err = r.takeCRI(line, end, offset)
+		used, err = r.takeCRI(line, end, at.start)
 		return used, err == nil && end != open, err
 	}
 	text := r.content(line, end)
 	for len(r.records) < r.enough {
-		p, err := r.cut(text[used:], end != open, offset+int64(used))
+		p, err := r.cut(text[used:], end != open, at.offset(used))
 		if err != nil || p.used == 0 && end == open {
 			return used, false, err
 		}
-		r.deliver(plain, p.body, offset+int64(used), r.cursor.midLine)
+		r.deliver(plain, p.body, at.offset(used), r.cursor.midLine)
 		r.cursor.midLine = true
 		if used += p.used; used == len(text) {
 			return used, end != open, nil

@@ -1,0 +1,97 @@
+package lines
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+)
+
+// A mark is the byte order mark that a file starts with. The values are stored.
+type mark int
+
+const (
+	// unexamined has the start of the file looked at by the next Read. So has 1,
+	// which older cursors hold for the byte order opposite to the format's.
+	unexamined mark = 0
+	unmarked   mark = iota + 1
+	markUTF8
+	markUTF16LE
+	markUTF16BE
+	markUTF32LE
+	markUTF32BE
+	marks
+)
+
+// markBytes is how much of a file can be needed to tell its mark.
+const markBytes = 8
+
+// charsetsByMark gives the encoding of a file with each mark. A mark wins over the
+// format's encoding, in which the file might never show a line feed.
+func charsetsByMark(named *charset) [marks]*charset {
+	return [marks]*charset{
+		unmarked:    named,
+		markUTF8:    utf8Charset,
+		markUTF16LE: newCharset("UTF-16LE", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
+		markUTF16BE: newCharset("UTF-16BE", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
+		markUTF32LE: newCharset("UTF-32LE", utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)),
+		markUTF32BE: newCharset("UTF-32BE", utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)),
+	}
+}
+
+// findMark returns the mark that head starts with. sure is false if more bytes
+// could change the answer.
+func (r *Reader) findMark(head []byte) (found mark, sure bool) {
+	found, sure = unmarked, true
+	for m := unmarked; m < marks; m++ {
+		if bom := r.charsets[m].bom; bytes.HasPrefix(head, bom) {
+			found = m
+		} else if bytes.HasPrefix(bom, head) {
+			sure = false
+		}
+	}
+	// The mark of UTF-32LE is also that of UTF-16LE and a NUL, which may be the
+	// start of a hole. The format decides, or else the character that follows.
+	switch unit := r.charsets[unmarked].unit; {
+	case found != markUTF32LE || unit == 4:
+		return found, sure
+	case unit == 2:
+		return markUTF16LE, true
+	case len(head) < markBytes:
+		return found, false
+	}
+	if first := binary.LittleEndian.Uint32(head[4:]); first == 0 || first > utf8.MaxRune {
+		return markUTF16LE, true
+	}
+	return found, true
+}
+
+// use sets the encoding for the current call.
+func (r *Reader) use(m mark) {
+	r.cursor.mark, r.charset, r.policy = m, r.charsets[max(m, unmarked)], r.format.Decode
+	if r.policy == Keep && r.charset.decoder != nil {
+		r.policy = Replace
+	}
+}
+
+// examine reads the mark of a file for a cursor that is past it.
+func (r *Reader) examine(src io.ReadSeeker, size int64) error {
+	head := r.scratch[:min(size, markBytes)]
+	_, err := src.Seek(0, io.SeekStart)
+	if err == nil {
+		err = readFull(src, head)
+	}
+	if err != nil {
+		return fmt.Errorf("looking for a byte order mark: %w", err)
+	}
+	found, _ := r.findMark(head)
+	r.use(found)
+	return nil
+}
+
+// Wide reports whether the file has the byte order mark of UTF-16 or UTF-32.
+func (c Cursor) Wide() bool { return c.mark > markUTF8 }
