@@ -19,6 +19,13 @@ func (b *backoff) fail(now time.Time, longest time.Duration) {
 	b.failures, b.until = b.failures+1, now.Add(b.delay)
 }
 
+// extend makes the present wait at least as long as the other side asked for.
+func (b *backoff) extend(now time.Time, wait time.Duration) {
+	if wait > b.delay {
+		b.delay, b.until = wait, now.Add(wait)
+	}
+}
+
 func (b *backoff) remaining(now time.Time) time.Duration {
 	left := b.until.Sub(now)
 	// A longer wait than the delay means that the clock was set back.

@@ -2,158 +2,102 @@ package shipper
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/shipwreck/shipwreck/reference/feed"
-	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
-// A delivery takes no further source batch once it has reached either size.
-// That bounds memory, and the repeats after a crash.
-const (
-	deliveryBytes   = 1 << 20
-	deliveryRecords = 4096
-)
+const lateSuffix = "-late"
 
 // A forwarder carries records from the log to the sink.
 type forwarder struct {
+	// window starts at what the sink has; the store learns of that with the next commit.
+	window
+	// ahead holds a probe that lies beyond the window.
+	ahead  window
+	size   sizer
+	search search
+
 	sink  Sink
 	retry backoff
-	// acked is what the sink has; the store learns of it with the next commit.
-	// The entries from there to loaded are in runs.
-	acked, loaded cursor
-	// offered is true once the sink has seen runs, which must then stay as they are.
-	offered bool
+	// failure is why the first record of the backlog was last not taken.
+	failure error
+	// splitLog keeps a receiver's fixed limit from filling the log.
+	splitLog complaint
+
+	attempt attempt
 	// underway is true from an offer until its answer has been collected.
 	underway bool
 	answer   chan error
-
-	log    *wal.Log
-	reader *wal.Reader
-
-	// runs point into records and bodies but for the last few, which are borrowed
-	// from a draft.
-	runs     []feed.Run
-	borrowed int
-	records  []feed.Record
-	bodies   []byte
 }
 
-func (f *forwarder) count() int { return int(f.loaded.sequence - f.acked.sequence) }
-
-// load gathers the next delivery, out of the entries that the ledger has seen. While
-// the sink keeps up they are all in the last commit, and the log is never read.
-func (f *forwarder) load(s *store, committed *draft) error {
-	for !f.offered && f.loaded.offset < s.head.offset {
-		full := f.loaded.volume-f.acked.volume >= deliveryBytes || f.count() >= deliveryRecords
-		entry, runs, held := committed.holds(f.loaded.offset)
-		// Entries with no records go with a full delivery, or the next would start in the log.
-		if full && (!held || runs != nil) {
-			return nil
-		}
-		if held {
-			f.borrow(entry, runs)
-			continue
-		}
-		entry, err := f.read(s.log)
-		if err != nil {
-			return err
-		}
-		if err := f.add(entry); err != nil {
-			// The reader has moved on, and the entry must not be skipped.
-			f.release()
-			return badEntry(f.loaded.offset, err)
-		}
-	}
-	return nil
+// An attempt is the records of one delivery.
+type attempt struct {
+	span
+	runs                 []feed.Run
+	limited, late, probe bool
 }
 
-func (f *forwarder) borrow(entry []byte, runs []feed.Run) {
-	// The reader is left behind.
-	f.release()
-	for _, run := range runs {
-		if len(run.Records) > 0 {
-			f.runs, f.borrowed = append(f.runs, run), f.borrowed+1
-		}
-	}
-	f.loaded.pass(entry, uint64(countRecords(runs)))
-}
-
-func (f *forwarder) read(log *wal.Log) ([]byte, error) {
-	if f.log != log {
-		f.release()
-		f.log, f.reader = log, log.NewReader(f.loaded.offset)
-	}
-	offset, entry, err := f.reader.Next()
-	if err != nil {
-		return nil, fmt.Errorf("read the log: %w", flagDamage(err))
-	}
-	if offset != f.loaded.offset {
-		f.release()
-		return nil, badEntry(f.loaded.offset, fmt.Errorf("the log goes on at entry %d", offset))
-	}
-	return entry, nil
-}
-
-func (f *forwarder) add(entry []byte) error {
-	kind, fields, err := openEntry(entry)
-	if err != nil {
-		return err
-	}
-	if kind != recordsEntry {
-		f.loaded.pass(entry, 0)
-		return nil
-	}
-	start := len(f.bodies)
-	// The reader will reuse the entry's memory.
-	fields.rest = f.keep(fields.rest)
-
-	sequence, count := fields.number(), fields.number()
-	runs, records := f.runs, f.records
-	for range fields.length() {
-		var run feed.Run
-		if run, records = fields.run(records); len(run.Records) > 0 {
-			runs = append(runs, run)
-		}
-	}
-	if err = fields.close(); err == nil && (sequence != f.loaded.sequence || count != uint64(len(records)-len(f.records))) {
-		err = fmt.Errorf("it does not hold %d records from sequence %d", count, f.loaded.sequence)
-	}
-	if err != nil {
-		f.bodies = f.bodies[:start]
-		return err
-	}
-	f.runs, f.records = runs, records
-	f.loaded.pass(entry, count)
-	return nil
-}
-
-func (f *forwarder) keep(data []byte) []byte {
-	start := len(f.bodies)
-	f.bodies = append(f.bodies, data...)
-	return slices.Clip(f.bodies[start:])
-}
-
-// detach lets a refused delivery outlive the draft that it came from.
-func (f *forwarder) detach() {
-	for ; f.borrowed > 0; f.borrowed-- {
-		run, start := &f.runs[len(f.runs)-f.borrowed], len(f.records)
-		for _, record := range run.Records {
-			f.records = append(f.records, feed.Record{Body: f.keep(record.Body), Offset: record.Offset})
-		}
-		run.Headers, run.Records = slices.Clone(run.Headers), slices.Clip(f.records[start:])
-	}
-}
-
-// offer hands what has been loaded to the sink, on a goroutine if aside is set.
-// Nothing that it points into may change before collect.
-func (f *forwarder) offer(ctx context.Context, stream string, aside bool) {
-	if f.count() == 0 {
+func (s *Shipper) forward(ctx context.Context, r *round, concurrent bool) {
+	f := &s.forwarder
+	before := f.acked
+	// What was loaded before a bad entry is sound, and is delivered all the same.
+	loadErr := errors.Join(f.load(s.store, &s.draft), s.choose())
+	s.storageFailed(r, loadErr)
+	if f.attempt.count() == 0 {
+		f.advance(0)
+		r.busy = r.busy || f.acked != before && (s.backlog() > 0 || s.counts.Paused)
+		s.recheck(ctx, r, loadErr)
 		return
 	}
-	f.offered = true
-	if delivery := (Delivery{Stream: stream, Sequence: f.acked.sequence, Runs: f.runs}); aside {
+	overlap := r.more && loadErr == nil
+	if f.offer(ctx, s.store.stream, overlap && concurrent); !overlap {
+		s.collect(r, loadErr)
+	}
+}
+
+// choose sets the next attempt. After an error that is still one that can be made.
+func (s *Shipper) choose() (err error) {
+	f := &s.forwarder
+	if f.search.left > 0 {
+		if err = s.chooseProbe(); err == nil {
+			return nil
+		}
+		f.search.probed(s.unacked(), s.options.Now(), false, Unavailable)
+	}
+	for f.attempt = (attempt{}); f.count() > 0; f.advance(1) {
+		if most, late := f.search.inOrder(f.acked.sequence, f.count()); most > 0 {
+			runs, limited := f.size.cut(f.runs, most)
+			records := span{f.acked.sequence, f.acked.sequence + uint64(countRecords(runs))}
+			f.attempt = attempt{span: records, runs: runs, limited: limited, late: late}
+			break
+		}
+	}
+	return err
+}
+
+func (s *Shipper) chooseProbe() error {
+	f := &s.forwarder
+	sequence, holder := f.search.nextProbe(s.unacked()), &f.window
+	if sequence >= f.loaded.sequence {
+		holder = &f.ahead
+		if err := holder.seek(s.store.log, f.loaded, sequence); err != nil {
+			return err
+		}
+	}
+	f.attempt = attempt{span: span{sequence, sequence + 1}, runs: holder.record(sequence), probe: true}
+	// After a crash, what the probe may have overtaken must be known to be late.
+	return f.search.save(s.store)
+}
+
+// offer hands the attempt to the sink, on a goroutine if concurrent is set. Nothing
+// that it points into may change before collect.
+func (f *forwarder) offer(ctx context.Context, stream string, concurrent bool) {
+	if f.offered = true; f.attempt.late {
+		stream += lateSuffix
+	}
+	if delivery := (Delivery{Stream: stream, Sequence: f.attempt.start, Runs: f.attempt.runs}); concurrent {
 		go f.deliver(ctx, delivery)
 	} else {
 		f.deliver(ctx, delivery)
@@ -163,26 +107,122 @@ func (f *forwarder) offer(ctx context.Context, stream string, aside bool) {
 
 func (f *forwarder) deliver(ctx context.Context, d Delivery) { f.answer <- f.sink.Deliver(ctx, d) }
 
-// collect waits for the answer to an offer, and returns how many records the sink took.
-func (f *forwarder) collect() (int, error) {
-	count := f.count()
-	if f.underway {
-		f.underway = false
-		if err := <-f.answer; err != nil {
-			f.detach()
-			return 0, fmt.Errorf("deliver records %d to %d: %w", f.acked.sequence, f.loaded.sequence-1, err)
-		}
+// land collects the answer to a delivery that the last step left under way. If that is a
+// refusal, the records are offered again as usual.
+func (s *Shipper) land() round {
+	var r round
+	if s.forwarder.underway {
+		s.collect(&r, nil)
+		s.publish()
 	}
-	f.acked, f.offered, f.borrowed = f.loaded, false, 0
-	clear(f.runs)
-	f.runs, f.records, f.bodies = f.runs[:0], f.records[:0], f.bodies[:0]
-	return count, nil
+	return r
 }
 
-func (f *forwarder) release() {
-	if f.reader != nil {
-		// Closing a descriptor that was only read from loses nothing.
-		_ = f.reader.Close()
+// collect waits for the answer to an offer, and decides what follows.
+func (s *Shipper) collect(r *round, loadErr error) {
+	f := &s.forwarder
+	err := <-f.answer
+	f.underway = false
+	failure, explained := errors.AsType[*DeliveryError](err)
+	if !explained {
+		failure = &noExplanation
 	}
-	f.log, f.reader = nil, nil
+	if err != nil {
+		s.counts.SinkErrors++
+	} else {
+		s.counts.Deliveries++
+		s.counts.RecordsDelivered += uint64(f.attempt.count())
+		f.retry = backoff{}
+	}
+	next, searched := retryNow, f.attempt.probe || f.search.failures > 0
+	switch {
+	case f.attempt.probe:
+		next = f.search.probed(s.unacked(), s.options.Now(), err == nil, failure.Cause)
+	case err != nil:
+		f.failure = fmt.Errorf("deliver the records from %d on: %w", f.attempt.start, err)
+		next = s.failed(failure.Cause, err)
+	default:
+		f.size.pass(f.attempt)
+		f.search.notePass()
+		f.advance(f.attempt.count())
+		f.ahead.release()
+	}
+	f.detach()
+	if next == setAside {
+		next = s.setAside(r, err)
+	}
+	// Within a burst, the next probe's own save does for this one.
+	if searched && f.search.left == 0 {
+		s.storageFailed(r, f.search.save(s.store))
+	}
+	waits := next == retryLater || failure.RetryAfter > 0
+	if waits {
+		r.stallErr = errors.Join(r.stallErr, f.failure)
+	}
+	if waits || loadErr != nil {
+		f.retry.fail(s.options.Now(), s.options.MaxBackoff)
+		f.retry.extend(s.options.Now(), failure.RetryAfter)
+	}
+	r.busy = r.busy || !waits
+}
+
+var noExplanation = DeliveryError{Cause: Unavailable}
+
+// failed follows a failure of the backlog's first records.
+func (s *Shipper) failed(cause Cause, err error) move {
+	f := &s.forwarder
+	f.search.noteFailure(f.attempt, cause)
+	halved := f.size.fail(f.attempt, cause)
+	switch {
+	case f.attempt.count() == 1:
+		return f.search.judge(s.unacked(), s.options.Now())
+	case !halved:
+		return retryLater
+	}
+	if s.counts.Splits++; cause == Unavailable {
+		return retryLater
+	}
+	if f.splitLog.fresh(errSplit, s.options.Now()) {
+		s.options.Logger.Info("a delivery failed, so smaller ones are tried", "records", f.attempt.count(), "bytes", sizeOf(f.attempt.runs), "error", err)
+	}
+	// Halving ends within a few requests, and waiting would hold up the good records.
+	return retryNow
+}
+
+var errSplit = errors.New("a delivery was halved")
+
+func (s *Shipper) setAside(r *round, reason error) move {
+	f := &s.forwarder
+	path, err := s.store.keepRefused(f.attempt.start, f.runs[0])
+	if err != nil {
+		s.storageFailed(r, err)
+		f.search.undecided = false
+		return retryLater
+	}
+	s.counts.RecordsSetAside++
+	s.options.Logger.Warn("set aside a record that the sink refuses while it takes others",
+		"path", path, "sequence", f.attempt.start, "bytes", len(f.runs[0].Records[0].Body), "error", reason)
+	f.advance(1)
+	f.size.explain()
+	f.search.noteAside(s.options.Now())
+	f.retry = backoff{}
+	return retryNow
+}
+
+// recheck is what a step does with the sink when there is nothing to deliver.
+func (s *Shipper) recheck(ctx context.Context, r *round, loadErr error) {
+	f := &s.forwarder
+	var err error
+	if sink, ok := f.sink.(Rechecker); ok {
+		err = sink.Recheck(ctx)
+	}
+	if err != nil {
+		s.counts.SinkErrors++
+		r.stallErr = errors.Join(r.stallErr, err)
+	}
+	if err != nil || loadErr != nil {
+		f.retry.fail(s.options.Now(), s.options.MaxBackoff)
+	} else {
+		f.retry = backoff{}
+	}
 }

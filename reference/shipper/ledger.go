@@ -11,7 +11,8 @@ import (
 )
 
 // A cursor is a boundary between entries, counted three ways from the start of
-// the stream: in entries, in records and in bytes of entries.
+// the stream: in entries, in records and in bytes of entries. Only an acknowledged
+// position can have a sequence beyond its boundary, after a delivery in parts.
 type cursor struct {
 	offset, sequence, volume uint64
 }
@@ -78,7 +79,7 @@ func (l *ledger) apply(entry []byte) error {
 }
 
 func (l *ledger) acknowledge(position cursor) {
-	if position.offset > l.acked.offset {
+	if position.offset > l.acked.offset || position.offset == l.acked.offset && position.sequence > l.acked.sequence {
 		l.acked = position
 	}
 }

@@ -4,14 +4,14 @@
 // follow it, so no crash makes a source skip a record or read one twice. Records
 // leave the log in order, numbered, and stay until the sink acknowledges them.
 // A clean restart repeats nothing. A kill or a power loss repeats at most one
-// Delivery, under the same numbers. A delivery is whole source batches, and
-// takes no further one once it has 4,096 records or 1 MiB.
+// Delivery, under the same numbers. A delivery takes no further source batch once
+// it has 4,096 records or 1 MiB, and is halved for as long as it keeps failing.
 //
 // Errors are reports: the shipper keeps what it has and tries again on later
-// steps. It never drops a record, so one that the sink always refuses blocks
-// those behind it. Damaged state is ErrDamaged, within the limits given by
-// package wal. Beyond MaxBuffer, the state directory needs room for about three
-// segments and three copies of the sources' positions.
+// steps. It never drops a record. One that the sink refuses while it takes others
+// is set aside, as a file in RefusedDir. Damaged state is ErrDamaged, within the
+// limits given by package wal. Beyond MaxBuffer, the state directory needs room for
+// about three segments and three copies of the sources' positions.
 package shipper
 
 import (
@@ -63,7 +63,8 @@ type Options struct {
 	// MaxBackoff is the longest wait before a failing sink or disk is tried
 	// again. Zero means 5 seconds.
 	MaxBackoff time.Duration
-	// Logger hears of cut writes, backpressure and Run's errors. Nil means silence.
+	// Logger hears of cut writes, backpressure, records that are set aside and Run's
+	// errors. Nil means silence.
 	Logger *slog.Logger
 }
 
@@ -77,6 +78,10 @@ type Stats struct {
 	SourceErrors     uint64 `json:"source_errors"`
 	SinkErrors       uint64 `json:"sink_errors"`
 	StorageErrors    uint64 `json:"storage_errors"`
+	// RecordsSetAside counts the records that were put in RefusedDir.
+	RecordsSetAside uint64 `json:"records_set_aside"`
+	// Splits counts the times that a failing delivery was halved.
+	Splits uint64 `json:"splits"`
 	// CutBytes counts what recovery removed from the end of the log. See wal.Cut.
 	CutBytes uint64 `json:"cut_bytes"`
 	// Paused is true while the backlog keeps the sources from being read.
@@ -126,7 +131,13 @@ func Open(fs afero.Fs, options Options) (*Shipper, error) {
 		return nil, fmt.Errorf("open state directory %s: %w", options.StateDir, err)
 	}
 	s := &Shipper{options: options, store: store}
-	s.forwarder = forwarder{sink: options.Sink, acked: store.acked, loaded: store.acked, answer: make(chan error, 1)}
+	s.forwarder = forwarder{sink: options.Sink, answer: make(chan error, 1)}
+	s.forwarder.restart(store.acked)
+	if err := s.forwarder.search.load(store); err != nil {
+		// The first error says why; closing has nothing to add.
+		_ = store.close()
+		return nil, fmt.Errorf("open state directory %s: %w", options.StateDir, err)
+	}
 	for _, source := range options.Sources {
 		s.inputs = append(s.inputs, input{Source: source})
 	}
@@ -172,7 +183,7 @@ func (s *Shipper) Stats() Stats {
 }
 
 func (s *Shipper) publish() {
-	s.counts.BacklogRecords = s.store.head.sequence - s.forwarder.acked.sequence
+	s.counts.BacklogRecords = s.forwarder.search.undelivered(s.unacked())
 	s.counts.BacklogBytes = s.backlog()
 	s.counts.CutBytes = s.store.cutBytes
 	s.mu.Lock()
@@ -201,6 +212,7 @@ func (s *Shipper) Close() error {
 		errs = append(errs, in.Close())
 	}
 	s.forwarder.release()
+	s.forwarder.ahead.release()
 	if err := errors.Join(append(errs, s.store.close())...); err != nil {
 		return fmt.Errorf("close shipper: %w", err)
 	}

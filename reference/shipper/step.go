@@ -141,7 +141,7 @@ func (s *Shipper) committed(r *round, err error) bool {
 
 // read drafts a batch from each source, unless the backlog is at its limit.
 func (s *Shipper) read(r *round) (more bool, err error) {
-	s.setPaused(s.backlog() >= uint64(s.options.MaxBuffer))
+	s.setPaused(s.backlog() >= uint64(s.options.MaxBuffer) && !s.forwarder.search.needsRecords(s.unacked()))
 	sequence := s.store.head.sequence
 	for i := range s.inputs {
 		in := &s.inputs[i]
@@ -176,51 +176,9 @@ func (s *Shipper) read(r *round) (more bool, err error) {
 	return more, nil
 }
 
-func (s *Shipper) forward(ctx context.Context, r *round, concurrent bool) {
-	f := &s.forwarder
-	// What was loaded before a bad entry is sound, and is delivered all the same.
-	loadErr := f.load(s.store, &s.draft)
-	s.storageFailed(r, loadErr)
-	overlap := r.more && loadErr == nil && f.count() > 0
-	if f.offer(ctx, s.store.stream, overlap && concurrent); !overlap {
-		s.collect(r, loadErr)
-	}
-}
-
-// land collects the answer to a delivery that the last step left under way. If that is a
-// refusal, the records are offered again as usual.
-func (s *Shipper) land() round {
-	var r round
-	if s.forwarder.underway {
-		s.collect(&r, nil)
-		s.publish()
-	}
-	return r
-}
-
-func (s *Shipper) collect(r *round, loadErr error) {
-	f := &s.forwarder
-	before := f.acked
-	count, err := f.collect()
-	if err != nil {
-		s.counts.SinkErrors++
-		r.stallErr = errors.Join(r.stallErr, err)
-	}
-	if err != nil || loadErr != nil {
-		f.retry.fail(s.options.Now(), s.options.MaxBackoff)
-	} else {
-		f.retry = backoff{}
-	}
-	if count > 0 {
-		s.counts.Deliveries++
-		s.counts.RecordsDelivered += uint64(count)
-	}
-	if f.acked != before && (count > 0 || s.backlog() > 0 || s.counts.Paused) {
-		r.busy = true
-	}
-}
-
 func (s *Shipper) backlog() uint64 { return s.store.head.volume - s.forwarder.acked.volume }
+
+func (s *Shipper) unacked() span { return span{s.forwarder.acked.sequence, s.store.head.sequence} }
 
 // ackUnstored reports whether a crash now would repeat records.
 func (s *Shipper) ackUnstored() bool { return s.forwarder.acked.sequence > s.store.acked.sequence }

@@ -5,6 +5,8 @@ package shipper
 //	lock         locked while a shipper runs
 //	wal/         the log of entries
 //	acked-O-S-V  an empty file, the bookmark, whose name is a cursor
+//	probes       the records that were sent ahead of a failing one; see search.go
+//	refused/     the records that were set aside; see aside.go
 //
 // Nothing is trimmed until the acknowledgement is durable, or a restart could
 // not tell trimmed segments from lost ones. Normally the log itself records it.
@@ -41,6 +43,7 @@ var (
 // keep in a state directory, so that a program can check that no source reads them.
 func StateFiles(stateDir string) []string {
 	names := []string{"lock", "wal/00000000000000000000.wal", fmt.Sprintf(bookmarkFormat, 0, 0, 0), "file-sink", "file-sink.tmp"}
+	names = append(names, probesFile, probesFile+".tmp", refusedDir+"/"+refusedName("00000000", 0), "tcp-sink", "tcp-sink.tmp")
 	for i, name := range names {
 		names[i] = filepath.Join(stateDir, name)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"strconv"
 	"strings"
 	"time"
@@ -22,8 +21,7 @@ const brokerBatchBytes = 1 << 20
 // broker drops the sequence numbers that it has stored.
 //
 // That needs a topic that syncs before it acknowledges, as topics do by default.
-// A record over the topic's size limit holds up those after it until the limit is
-// raised. Headers are not sent.
+// A request or a record over the broker's limits is shipper.Refused. Headers are not sent.
 type Broker struct {
 	client    *broker.Client
 	topic     string
@@ -36,15 +34,15 @@ type Broker struct {
 func NewBroker(address string, options Options) (*Broker, error) {
 	hostPort, path, _ := strings.Cut(address, "/")
 	topic, number, numbered := strings.Cut(path, "/")
-	if host, port, err := net.SplitHostPort(hostPort); err != nil || host == "" || !validPort(port) || topic == "" {
-		return nil, fmt.Errorf("broker sink %q: write broker://HOST:PORT/TOPIC, with a port from 1 to 65535", address)
+	if topic == "" || strings.ContainsAny(address, "@?") || checkHostPort(hostPort) != nil {
+		return nil, errors.New("broker sink: write broker://HOST:PORT/TOPIC, with a port from 1 to 65535")
 	}
 	if err := broker.CheckTopic(topic); err != nil {
 		return nil, fmt.Errorf("broker sink: %w", err)
 	}
 	partition, err := strconv.Atoi(number)
 	if numbered && (err != nil || partition < 0 || partition >= broker.MaxPartitions) {
-		return nil, fmt.Errorf("broker sink %q: the partition is not from 0 to %d", address, broker.MaxPartitions-1)
+		return nil, fmt.Errorf("broker sink: the partition is not from 0 to %d", broker.MaxPartitions-1)
 	}
 	return &Broker{
 		client: broker.NewClient(hostPort), topic: topic, partition: partition,
@@ -63,18 +61,15 @@ func (b *Broker) Deliver(ctx context.Context, d shipper.Delivery) error {
 		}
 	}
 	from := broker.Producer{ID: d.Stream, Sequence: d.Sequence}
-	for most := broker.MaxBatchRecords; len(bodies) > 0; {
-		count := fitting(bodies[:min(most, len(bodies))])
+	for len(bodies) > 0 {
+		count := fitting(bodies[:min(broker.MaxBatchRecords, len(bodies))])
 		_, err := b.client.Produce(ctx, b.topic, b.partition, from, bodies[:count])
-		switch {
-		case err == nil:
-			bodies, from.Sequence = bodies[count:], from.Sequence+uint64(count)
-		case errors.Is(err, broker.ErrInvalid) && count > 1:
-			// The broker may have a small frame limit, or object to one record only.
-			most = count / 2
-		default:
+		if errors.Is(err, broker.ErrInvalid) {
+			return &shipper.DeliveryError{Err: err, Cause: shipper.Refused}
+		} else if err != nil {
 			return err
 		}
+		bodies, from.Sequence = bodies[count:], from.Sequence+uint64(count)
 	}
 	return nil
 }

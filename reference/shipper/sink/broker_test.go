@@ -16,7 +16,7 @@ import (
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
 )
 
-func TestBrokerStoresRegroupedRecordsOnceAndStopsAtOneTooLarge(t *testing.T) {
+func TestBrokerStoresRegroupedRecordsOnceAndRefusesWhatIsTooLarge(t *testing.T) {
 	store, err := broker.Open(afero.NewMemMapFs(), broker.Options{Dir: "data", Defaults: broker.TopicOptions{Partitions: 2, MaxRecordBytes: 30}})
 	require.NoError(t, err)
 	// A frame takes only two of the records.
@@ -34,7 +34,7 @@ func TestBrokerStoresRegroupedRecordsOnceAndStopsAtOneTooLarge(t *testing.T) {
 	for _, letter := range "abcdefg" {
 		bodies = append(bodies, []byte(strings.Repeat(string(letter), 20)+"\n"))
 	}
-	bodies = append(bodies, make([]byte, 31), []byte("held up"))
+	bodies = append(bodies, make([]byte, 31), []byte("next"))
 	deliver := func(start, end int) error {
 		d := shipper.Delivery{Stream: "s", Sequence: uint64(start)}
 		for _, body := range bodies[start:end] {
@@ -42,14 +42,21 @@ func TestBrokerStoresRegroupedRecordsOnceAndStopsAtOneTooLarge(t *testing.T) {
 		}
 		return to.Deliver(t.Context(), d)
 	}
-	require.NoError(t, deliver(0, 3))
-	require.NoError(t, deliver(2, 6))
-	require.ErrorContains(t, deliver(1, len(bodies)), "a record of 31 bytes")
+	for start := range 6 {
+		require.NoError(t, deliver(start, start+2))
+	}
+	for _, end := range []int{8, 9} {
+		require.ErrorContains(t, deliver(7, end), "a record of 31 bytes")
+	}
+	for _, err := range []error{deliver(0, 3), deliver(7, 8)} {
+		assert.Equal(t, shipper.Refused, failure(t, err).Cause)
+	}
+	require.NoError(t, deliver(8, 9))
 	require.NoError(t, to.Close())
 
 	_, stored, err := store.Fetch("logs", 1, 0, 1000)
 	require.NoError(t, err)
-	assert.Equal(t, bodies[:7], stored)
+	assert.Equal(t, append(bodies[:7], bodies[8]), stored)
 }
 
 func TestBrokerRefusesBadAddresses(t *testing.T) {

@@ -47,11 +47,7 @@ func NewFile(fs afero.Fs, path string, options Options) (*File, error) {
 	if path == "" || options.StateDir == "" {
 		return nil, errors.New("file sink: it needs a path and a state directory")
 	}
-	f := &File{fs: fs, path: filepath.Clean(path), receiptPath: filepath.Join(options.StateDir, "file-sink"), logger: options.Logger}
-	if f.logger == nil {
-		f.logger = slog.New(slog.DiscardHandler)
-	}
-	return f, nil
+	return &File{fs: fs, path: filepath.Clean(path), receiptPath: filepath.Join(options.StateDir, "file-sink"), logger: options.logger()}, nil
 }
 
 // Deliver implements shipper.Sink.

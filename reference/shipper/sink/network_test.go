@@ -4,17 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/leanovate/gopter"
 	"github.com/leanovate/gopter/gen"
 	"github.com/leanovate/gopter/prop"
+	"github.com/spf13/afero"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -52,7 +51,7 @@ func TestHTTPSendsNumberedLines(t *testing.T) {
 }
 
 func TestHTTPTakesNothingButSuccessForAnAcknowledgement(t *testing.T) {
-	for _, status := range []int{http.StatusFound, http.StatusTemporaryRedirect, http.StatusBadRequest, http.StatusServiceUnavailable} {
+	for _, status := range []int{http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusBadRequest, http.StatusServiceUnavailable} {
 		address, requests := serve(t, status)
 		err := parse(t, nil, "http://me:secret@"+address, sink.Options{}).Deliver(t.Context(), delivery(0, "a"))
 		require.ErrorContains(t, err, http.StatusText(status)+`: "because"`)
@@ -91,57 +90,11 @@ func TestJSONKeepsEveryBodyIntact(t *testing.T) {
 	properties.TestingRun(t)
 }
 
-func listen(t *testing.T) net.Listener {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	return listener
-}
-
-// deliverTo makes one delivery to a receiver that plays its part and then closes.
-func deliverTo(t *testing.T, receive func(net.Conn)) error {
-	t.Helper()
-	listener := listen(t)
-	var receiving sync.WaitGroup
-	defer receiving.Wait()
-	defer listener.Close()
-	receiving.Go(func() {
-		if conn, err := listener.Accept(); err == nil {
-			defer conn.Close()
-			receive(conn)
-		}
-	})
-	return parse(t, nil, "tcp://"+listener.Addr().String(), sink.Options{}).Deliver(t.Context(), delivery(0, "first", "second"))
-}
-
-func TestTCPTakesACleanCloseForAnAcknowledgement(t *testing.T) {
-	var got []byte
-	require.NoError(t, deliverTo(t, func(conn net.Conn) {
-		_, _ = conn.Write([]byte("a greeting, which is ignored"))
-		got, _ = io.ReadAll(conn)
-	}))
-	assert.Equal(t, "first\nsecond\n", string(got))
-}
-
-func TestTCPRepeatsWhatTheReceiverDidNotRead(t *testing.T) {
-	// The close races with the lines, and must be caught on either side of them.
-	for range 200 {
-		require.Error(t, deliverTo(t, func(net.Conn) {}))
-	}
-	require.Error(t, deliverTo(t, func(conn net.Conn) { _, _ = io.ReadFull(conn, make([]byte, len("first\n"))) }))
-}
-
-func TestTCPGivesUpOnAReceiverThatNeverCloses(t *testing.T) {
-	out := parse(t, nil, "tcp://"+listen(t).Addr().String(), sink.Options{Timeout: 50 * time.Millisecond})
-	require.ErrorIs(t, out.Deliver(t.Context(), delivery(0, "the kernel takes this")), context.DeadlineExceeded)
-}
-
 func TestAReceiverThatNeverReadsIsGivenUpOn(t *testing.T) {
 	// This is more than the kernel will buffer.
 	d := delivery(0, strings.Repeat("x", 32<<20))
 	for _, scheme := range []string{"tcp://", "http://"} {
-		out := parse(t, nil, scheme+listen(t).Addr().String(), sink.Options{Timeout: 50 * time.Millisecond})
+		out := parse(t, afero.NewMemMapFs(), scheme+listen(t).Addr().String(), sink.Options{Timeout: 50 * time.Millisecond})
 		require.ErrorIs(t, out.Deliver(t.Context(), d), context.DeadlineExceeded, scheme)
 	}
 }

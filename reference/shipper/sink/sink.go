@@ -13,12 +13,14 @@
 package sink
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"path/filepath"
-	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -37,13 +39,16 @@ type Sink interface {
 
 // Options are what the sinks need beyond an address.
 type Options struct {
-	// StateDir is the shipper's state directory. File needs it for its receipt.
+	// StateDir is the shipper's state directory. File needs it for its receipt, and
+	// TCP keeps there the lines that it must send again.
 	StateDir string
 	// Timeout bounds one delivery over the network. Zero means 30 seconds.
 	Timeout time.Duration
-	// Logger hears when File cannot rule out a repeat. Nil means silence.
+	// Logger hears when a sink cannot rule out a repeat or a loss. Nil means silence.
 	Logger *slog.Logger
 }
+
+func (o Options) logger() *slog.Logger { return cmp.Or(o.Logger, slog.New(slog.DiscardHandler)) }
 
 // Parse returns the sink that address names:
 //
@@ -53,40 +58,25 @@ type Options struct {
 //	http://HOST[:PORT]/PATH        or https://, as lines
 //	http+json://HOST[:PORT]/PATH   or https+json://, as JSON
 //
-// Its errors leave out a password in the address.
+// Its errors do not quote the address, any part of which can be a secret.
 func Parse(fs afero.Fs, address string, options Options) (Sink, error) {
-	sink, err := parse(fs, address, options)
-	redacted := password.ReplaceAllString(address, "${1}xxxxx@")
-	if err == nil || redacted == address {
-		return sink, err
-	}
-	if _, err := parse(fs, redacted, options); err != nil {
-		return nil, err
-	}
-	return nil, fmt.Errorf("sink %q: the password has characters that must be percent-encoded", redacted)
-}
-
-// password reaches to the last @, since in a bad address it can hold anything.
-var password = regexp.MustCompile(`(?s)^(.*?//[^:/\[]*:).*@`)
-
-func parse(fs afero.Fs, address string, options Options) (Sink, error) {
 	scheme, rest, _ := strings.Cut(address, ":")
 	switch scheme = strings.ToLower(scheme); scheme {
 	case "file":
 		if path, isURL := strings.CutPrefix(rest, "//"); isURL && !filepath.IsAbs(path) {
-			return nil, fmt.Errorf("sink %q: write file:PATH or file:///PATH", address)
+			return nil, errors.New("file sink: write file:PATH or file:///PATH")
 		}
 		return orNil(NewFile(fs, rest, options))
 	case "tcp":
 		hostPort, ok := strings.CutPrefix(rest, "//")
 		if !ok {
-			return nil, fmt.Errorf("sink %q: write tcp://HOST:PORT", address)
+			return nil, errors.New("TCP sink: write tcp://HOST:PORT")
 		}
-		return orNil(NewTCP(strings.TrimSuffix(hostPort, "/"), options))
+		return orNil(newTCP(fs, strings.TrimSuffix(hostPort, "/"), options))
 	case "broker":
 		place, ok := strings.CutPrefix(rest, "//")
 		if !ok {
-			return nil, fmt.Errorf("sink %q: write broker://HOST:PORT/TOPIC", address)
+			return nil, errors.New("broker sink: write broker://HOST:PORT/TOPIC")
 		}
 		return orNil(NewBroker(place, options))
 	case "http", "https":
@@ -96,7 +86,7 @@ func parse(fs afero.Fs, address string, options Options) (Sink, error) {
 	case "":
 		return nil, errors.New("no sink was given")
 	default:
-		return nil, fmt.Errorf("unknown kind of sink %q: write file:PATH, tcp://HOST:PORT, http://URL, http+json://URL or broker://HOST:PORT/TOPIC", scheme)
+		return nil, errors.New("unknown kind of sink: write file:PATH, tcp://HOST:PORT, http://URL, http+json://URL or broker://HOST:PORT/TOPIC")
 	}
 }
 
@@ -106,6 +96,25 @@ func orNil(sink Sink, err error) (Sink, error) {
 		return nil, err
 	}
 	return sink, nil
+}
+
+// checkHostPort does not quote the address either.
+func checkHostPort(address string) error {
+	host, port, err := net.SplitHostPort(address)
+	switch flaw, malformed := errors.AsType[*net.AddrError](err); {
+	case strings.ContainsAny(address, "@?"):
+		return errors.New("it takes no user, password or query")
+	case malformed:
+		return fmt.Errorf("write HOST:PORT: %s", flaw.Err)
+	case host == "" || !validPort(port):
+		return errors.New("it needs a host, and a port from 1 to 65535")
+	}
+	return nil
+}
+
+func validPort(port string) bool {
+	number, err := strconv.ParseUint(port, 10, 16)
+	return err == nil && number > 0
 }
 
 // appendLines appends all but the first skip records, each with an LF.

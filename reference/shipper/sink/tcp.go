@@ -1,101 +1,204 @@
 package sink
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
-	"net"
-	"strconv"
-	"syscall"
+	"log/slog"
+	"os"
+	"path/filepath"
 	"time"
 
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/internal/durable"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 )
 
-// TCP writes each delivery as lines on a connection of its own.
+const (
+	// A new connection is watched for an early close before it is sent anything. Right
+	// after a delivery has passed, the shorter wait keeps a backlog moving.
+	earlyCloseWait      = 200 * time.Millisecond
+	shortEarlyCloseWait = 25 * time.Millisecond
+	// closeWait is how long a receiver has to close. It fits in the grace of a stop.
+	closeWait = 3 * time.Second
+)
+
+// TCP writes lines to a plain TCP receiver.
 //
-// Plain TCP has one acknowledgement: a receiver that closes with bytes unread
-// resets the connection. So TCP closes its own side, and counts a delivery as
-// taken only when the receiver has then closed cleanly. Each record is thus read
-// at least once by a receiver that closes at the end of its input, and not before.
-// What it has read and not stored when it dies is lost. A failed delivery can end
+// Plain TCP has one acknowledgement: a receiver that closes with bytes unread resets
+// the connection. So each delivery has a connection of its own, and is taken when the
+// sink has closed its side and the receiver has then closed cleanly. A receiver that
+// closes first, as a proxy with no backend does, has taken nothing.
+//
+// Some receivers never close. After three seconds, lines that the receiver's host has
+// acknowledged count as taken, and later ones share a connection that stays open. The
+// sink remembers the last of them, and sends them again if their connection is reset.
+// Until that works they are in the file "tcp-sink" of the state directory, as lines.
+//
+// What a receiver has read and not stored when it dies is lost. A failed delivery can end
 // in mid-line and is repeated whole, so the receiver should drop what has no LF.
 type TCP struct {
-	address string
-	timeout time.Duration
-	lines   []byte
+	fs                afero.Fs
+	address, owedPath string
+	timeout           time.Duration
+	logger            *slog.Logger
+
+	// unclosed is the connection that the receiver has not closed in its turn. While
+	// there is one, deliveries go on shared.
+	unclosed, shared *connection
+	passedAt         time.Time
+	// owed is the lines to send again, and stored how many of their bytes are on disk.
+	owed   []byte
+	stored int
+	loaded bool
+	lines  []byte
 }
 
 // NewTCP returns a sink for address, which is HOST:PORT.
 func NewTCP(address string, options Options) (*TCP, error) {
-	host, port, err := net.SplitHostPort(address)
-	if err != nil {
-		return nil, fmt.Errorf("TCP sink: %w", err)
-	}
-	if host == "" || !validPort(port) {
-		return nil, fmt.Errorf("TCP sink %q: it needs a host, and a port from 1 to 65535", address)
-	}
-	return &TCP{address: address, timeout: cmp.Or(options.Timeout, defaultTimeout)}, nil
+	return newTCP(afero.NewOsFs(), address, options)
 }
 
-func validPort(port string) bool {
-	number, err := strconv.ParseUint(port, 10, 16)
-	return err == nil && number > 0
+func newTCP(fs afero.Fs, address string, options Options) (*TCP, error) {
+	if err := checkHostPort(address); err != nil {
+		return nil, fmt.Errorf("TCP sink: %w", err)
+	}
+	t := &TCP{fs: fs, address: address, timeout: cmp.Or(options.Timeout, defaultTimeout), logger: options.logger()}
+	if options.StateDir != "" {
+		t.owedPath = filepath.Join(options.StateDir, "tcp-sink")
+	}
+	return t, nil
 }
 
 // Deliver implements shipper.Sink.
 func (t *TCP) Deliver(ctx context.Context, d shipper.Delivery) error {
+	if err := t.Recheck(ctx); err != nil {
+		return err
+	}
+	t.lines = appendLines(t.lines[:0], d, 0)
+	sent, err := t.send(ctx, t.lines)
+	if err != nil && sent && ctx.Err() == nil {
+		return &shipper.DeliveryError{Err: err, Cause: shipper.Unexplained}
+	}
+	return err
+}
+
+// Recheck implements shipper.Rechecker.
+func (t *TCP) Recheck(ctx context.Context) error {
+	if err := t.loadOwed(); err != nil {
+		return err
+	}
+	if t.unclosed != nil && t.unclosed.hasEnded() {
+		t.retire(&t.unclosed)
+	}
+	if t.shared != nil && t.shared.hasEnded() {
+		t.retire(&t.shared)
+	}
+	if len(t.owed) == 0 && (t.shared == nil || t.unclosed != nil) {
+		return nil
+	}
+	// A full disk must not keep the lines from being sent.
+	storeErr := t.storeOwed()
+	// With nothing owed, this closes the shared connection of a receiver that was only slow.
+	for first := true; first || len(t.owed) > 0; first = false {
+		part := wholeLines(t.owed, resendBytes)
+		if _, err := t.send(ctx, part); err != nil {
+			return errors.Join(fmt.Errorf("repeat lines that may not have been read: %w", err), storeErr)
+		}
+		t.owed = t.owed[len(part):]
+	}
+	return t.storeOwed()
+}
+
+// send reports whether the receiver can have seen any of the lines.
+func (t *TCP) send(ctx context.Context, lines []byte) (sent bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, t.timeout)
 	defer cancel()
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", t.address)
-	if err != nil {
-		return fmt.Errorf("connect: %w", err)
+	if t.shared == nil {
+		wait := earlyCloseWait
+		if time.Since(t.passedAt) < shortEarlyCloseWait {
+			wait = shortEarlyCloseWait
+		}
+		if t.shared, err = connect(ctx, t.address, min(wait, t.timeout/4)); err != nil {
+			return false, fmt.Errorf("connect to %s: %w", t.address, err)
+		}
 	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	t.lines = appendLines(t.lines[:0], d, 0)
-	tcp := conn.(*net.TCPConn)
-	if _, err = tcp.Write(t.lines); err == nil {
-		err = tcp.CloseWrite()
-	}
-	if err != nil {
-		return fmt.Errorf("send to %s: %w", t.address, cmp.Or(ctx.Err(), err))
-	}
-	if _, err = io.Copy(io.Discard, conn); err == nil {
-		err = awaitDisconnection(tcp)
+	closed := false
+	if t.unclosed != nil {
+		err = t.shared.write(ctx, lines)
+	} else {
+		closed, err = t.shared.writeAndClose(ctx, lines, min(closeWait, t.timeout/2))
 	}
 	if err != nil {
-		return fmt.Errorf("wait for %s to read to the end and close: %w", t.address, cmp.Or(ctx.Err(), err))
+		t.retire(&t.shared)
+		return true, fmt.Errorf("send to %s: %w", t.address, err)
 	}
+	if t.shared.remember(lines); closed {
+		t.retire(&t.shared)
+	} else if t.unclosed == nil {
+		t.unclosed, t.shared = t.shared, nil
+		t.logger.Info("the receiver does not close, so lines count as delivered once its host has them", "address", t.address)
+	}
+	t.passedAt = time.Now()
+	return true, nil
+}
+
+// retire ends a connection. Only a clean close shows that its lines were read.
+func (t *TCP) retire(place **connection) {
+	c := *place
+	if *place = nil; !c.abandon() && len(c.unconfirmed) > 0 {
+		t.owed = append(t.owed, c.unconfirmed...)
+		t.logger.Warn("a connection broke with lines that may not have been read, so they are repeated",
+			"address", t.address, "lines", bytes.Count(c.unconfirmed, []byte{'\n'}))
+	}
+}
+
+func (t *TCP) loadOwed() error {
+	if t.loaded || t.owedPath == "" {
+		return nil
+	}
+	owed, err := afero.ReadFile(t.fs, t.owedPath)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("read the lines to repeat: %w", err)
+	}
+	t.owed, t.stored, t.loaded = owed, len(owed), true
 	return nil
 }
 
-// awaitDisconnection catches a receiver that closed before the lines reached it.
-// Its close looks clean, and the reset comes a round trip later.
-func awaitDisconnection(conn *net.TCPConn) error {
-	socket, err := conn.SyscallConn()
+func (t *TCP) storeOwed() (err error) {
+	switch {
+	case t.stored == len(t.owed) || t.owedPath == "":
+		return nil
+	case len(t.owed) > 0:
+		err = durable.WriteFile(t.fs, t.owedPath, t.owed)
+	default:
+		if err = t.fs.Remove(t.owedPath); err == nil || errors.Is(err, os.ErrNotExist) {
+			err = durable.SyncDir(t.fs, filepath.Dir(t.owedPath))
+		}
+	}
 	if err != nil {
-		return err
+		return fmt.Errorf("store the lines to repeat: %w", err)
 	}
-	for rest := 100 * time.Microsecond; ; rest = min(2*rest, 50*time.Millisecond) {
-		var peerErr, readErr error
-		var failure int
-		if err := socket.Control(func(descriptor uintptr) {
-			_, peerErr = syscall.Getpeername(int(descriptor))
-			failure, readErr = syscall.GetsockoptInt(int(descriptor), syscall.SOL_SOCKET, syscall.SO_ERROR)
-		}); err != nil || readErr != nil {
-			return cmp.Or(err, readErr)
-		}
-		if failure != 0 {
-			return syscall.Errno(failure)
-		}
-		if peerErr != nil {
-			return nil //nolint:nilerr // Having no peer is what was awaited.
-		}
-		time.Sleep(rest)
-	}
+	t.stored = len(t.owed)
+	return nil
 }
 
-// Close does nothing, because nothing stays open between deliveries.
-func (*TCP) Close() error { return nil }
+// Close ends the connections. Lines that are known to need repeating wait for the next start.
+func (t *TCP) Close() error {
+	for _, place := range []**connection{&t.unclosed, &t.shared} {
+		if c := *place; c != nil && c.hasEnded() {
+			t.retire(place)
+		} else if c != nil {
+			// The receiver's host has every line, so there is nothing that this could report.
+			_ = c.Close()
+			*place = nil
+		}
+	}
+	if len(t.owed) > 0 && t.owedPath == "" {
+		return fmt.Errorf("%d lines may not have been read by %s", bytes.Count(t.owed, []byte{'\n'}), t.address)
+	}
+	return t.storeOwed()
+}
