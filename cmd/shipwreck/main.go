@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -135,6 +136,8 @@ func explainFlag(cmd *cobra.Command, err error) error {
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
 	if letters := unknown.GetSpecifiedShortnames(); letters != "" {
+		// What follows is a value, which can be a secret.
+		letters, _, _ = strings.Cut(letters, "=")
 		return suggest.Unknown("flag", "-"+letters, names)
 	}
 	return suggest.Unknown("flag", "--"+unknown.GetSpecifiedName(), names)

@@ -7,11 +7,15 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/spf13/afero"
 	"github.com/spf13/cobra"
 
+	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/shipper/metrics"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
@@ -29,22 +33,33 @@ Sinks:
   file:PATH             each record and an LF, exactly once
   http://HOST/PATH      POSTs of lines, numbered so that repeats can be dropped
   http+json://HOST/PATH the same as JSON, with headers; https works for both
-  tcp://HOST:PORT       lines, one connection for each delivery
+  tcp://HOST:PORT       lines, for a receiver such as nc -lk or rsyslog
   broker://HOST:PORT/TOPIC[/PARTITION]
                         records for "shipwreck broker", exactly once
 
-Exit status: 0 after SIGTERM or --once; 1 it could not go on; 2 bad usage.`,
+A record that the sink refuses while it takes others is kept in STATE/refused.
+SIGHUP is ignored: files are reopened without it.
+
+Exit status: 0 after SIGTERM or --once; 1 it could not go on, or --once could not
+deliver a record; 2 bad usage.`,
 		Example: `  shipwreck ship --taildir '/var/log/app/*.log' --state state --to file:all.log
   shipwreck ship --spooldir incoming --state state --to http://127.0.0.1:8080/ --once
   shipwreck ship --state state --flume-export taildir_position.json`,
 		DisableFlagsInUseLine: true,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("ship takes flags only, not %q; put quotes around a glob", args[0])
+			if len(args) == 0 {
+				return nil
 			}
-			return nil
+			if _, err := os.Lstat(args[0]); err != nil {
+				// It may be a URL, or the second word of a header's value.
+				return errors.New("ship takes flags only; put --to before a sink, and quotes around a value with spaces")
+			}
+			return fmt.Errorf("ship takes flags only, not %q; put quotes around a glob", args[0])
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			// A postrotate script sends one of the first three to have files reopened, which
+			// needs no signal here. SIGPIPE comes when the reader of the log goes away.
+			signal.Ignore(syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGPIPE)
 			if err := f.check(cmd.Flags()); err != nil {
 				return err
 			}
@@ -90,7 +105,7 @@ func (s *shipment) run(ctx context.Context) (err error) {
 	defer func() {
 		if err = errors.Join(withAdvice(err), running.Close(), s.sink.Close()); err == nil {
 			stats := running.Stats()
-			logger.Log(ctx, s.routine(), "stopped", "delivered", stats.RecordsDelivered, "backlog", stats.BacklogRecords)
+			logger.Log(ctx, s.routine(), "stopped", "delivered", stats.RecordsDelivered, "set_aside", stats.RecordsSetAside, "backlog", stats.BacklogRecords)
 		}
 	}()
 	if s.metrics != nil {
@@ -103,13 +118,40 @@ func (s *shipment) run(ctx context.Context) (err error) {
 		logger.Info("serving counters", "url", "http://"+server.Addr().String()+"/debug/vars")
 	}
 	logger.Log(ctx, s.routine(), "started", "state", s.options.StateDir, "backlog", running.Stats().BacklogRecords)
+	refused := shipper.RefusedDir(s.options.StateDir)
+	if kept, _ := filepath.Glob(filepath.Join(quoteGlob(refused), "*.record")); len(kept) > 0 {
+		logger.Log(ctx, s.routine(), "records that were set aside earlier are still kept", "path", refused, "records", len(kept))
+	}
 	if !s.once {
 		return running.Run(ctx)
 	}
-	if err := s.drain(ctx, running); ctx.Err() == nil {
-		return err
+	err = s.drain(ctx, running)
+	stats := running.Stats()
+	if s.nameLeftovers(stats); ctx.Err() != nil {
+		return nil
 	}
-	return nil
+	if stats.RecordsSetAside > 0 {
+		err = errors.Join(err, fmt.Errorf("the sink refused %d of the records, which are kept in %s", stats.RecordsSetAside, refused))
+	}
+	return err
+}
+
+// nameLeftovers logs what --once has seen and not delivered.
+func (s *shipment) nameLeftovers(stats shipper.Stats) {
+	logger := s.options.Logger
+	if stats.BacklogRecords > 0 {
+		logger.Warn("records are left in the backlog for the next run", "state", s.options.StateDir, "records", stats.BacklogRecords)
+	}
+	if stats.Paused {
+		logger.Warn("the buffer is full, so the files may not have been read to their ends")
+	}
+	for _, source := range s.options.Sources {
+		if reporter, ok := source.(feed.Reporter); ok {
+			for _, left := range reporter.Leftovers() {
+				logger.Warn("left for the next run", "path", left.Path, "bytes", left.Bytes, "reason", left.Reason)
+			}
+		}
+	}
 }
 
 // routine keeps --once silent when all is well, as cron expects.

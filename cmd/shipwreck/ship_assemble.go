@@ -1,10 +1,12 @@
 package main
 
 import (
+	"errors"
 	"expvar"
 	"fmt"
 	"log/slog"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -73,9 +75,17 @@ func (f *shipFlags) checkFormat() error {
 	return f.format.Validate()
 }
 
+// plainWord is what an error may repeat of --to. Anything else could be a URL that lacks
+// its scheme, with a secret in it.
+var plainWord = regexp.MustCompile(`^[\w+.-]{1,16}$`)
+
+const sinkForms = "file:PATH, tcp://HOST:PORT, http://URL, http+json://URL or broker://HOST:PORT/TOPIC"
+
 func (f *shipFlags) addSink(s *shipment) (err error) {
 	schemes := []string{"file", "tcp", "http", "https", "http+json", "https+json", "broker"}
 	switch scheme := f.scheme(); {
+	case !slices.Contains(schemes, scheme) && !plainWord.MatchString(scheme):
+		return fmt.Errorf("--to names no kind of sink; write %s", sinkForms)
 	case !strings.Contains(f.to, ":"):
 		return fmt.Errorf("--to %q names no kind of sink; did you mean %q?", f.to, "file:"+f.to)
 	case !slices.Contains(schemes, scheme):
@@ -113,7 +123,7 @@ func (f *shipFlags) addTaildir(s *shipment) error {
 			s.options.Logger.Warn("the glob names a directory, so it matches no file; add /* to it", "glob", group.Glob)
 		}
 	}
-	source, err := taildir.New(afero.NewOsFs(), options)
+	source, err := taildir.New(f.sourceFs(noSpool), options)
 	if err != nil {
 		return err
 	}
@@ -131,6 +141,9 @@ func (f *shipFlags) attachHeaders(groups []taildir.Group) error {
 		names = append(names, group.Name)
 	}
 	for _, header := range f.groupHeaders {
+		if header.name == "" {
+			return errors.New("--group-header: write NAME.HEADER=VALUE, with the name of a group")
+		}
 		i := slices.Index(names, header.group)
 		if i < 0 {
 			return suggest.Unknown("group", header.group, slices.DeleteFunc(names, func(name string) bool { return !groupName.MatchString(name) }))
@@ -147,8 +160,9 @@ func (f *shipFlags) addSpooldirs(s *shipment) error {
 	options := f.spool
 	options.Format, options.BatchRecords, options.BatchBytes, options.Logger = f.format, f.batch, f.batchBytes, s.options.Logger
 	options.FileHeader, options.BasenameHeader, options.OffsetHeader = f.headers.file, f.headers.basename, f.headers.offset
-	for _, options.Dir = range f.spoolDirs {
-		source, err := spooldir.New(afero.NewOsFs(), options)
+	for i, dir := range f.spoolDirs {
+		options.Dir = dir
+		source, err := spooldir.New(f.sourceFs(i), options)
 		if err != nil {
 			return err
 		}

@@ -178,11 +178,12 @@ func (f *shipFlags) addGroup(group taildir.Group) error {
 	return nil
 }
 
+// addGroupHeader leaves a malformed one without a name, since an error here would quote its value.
 func (f *shipFlags) addGroupHeader(text string) error {
 	key, value, found := strings.Cut(text, "=")
 	group, name, _ := strings.Cut(key, ".")
-	if !found || group == "" || name == "" {
-		return errors.New("write NAME.HEADER=VALUE, with the name of a group")
+	if !found || group == "" {
+		name = ""
 	}
 	f.groupHeaders = append(f.groupHeaders, groupHeader{group, name, value})
 	return nil
@@ -206,7 +207,7 @@ func (f *shipFlags) check(flags *pflag.FlagSet) error {
 	case f.state == "":
 		return errors.New("--state DIR is needed, to keep positions across restarts")
 	case f.to == "":
-		return errors.New("--to SINK is needed: file:PATH, tcp://HOST:PORT, http://URL, http+json://URL or broker://HOST:PORT/TOPIC")
+		return errors.New("--to SINK is needed: " + sinkForms)
 	case f.spool.Suffix == "":
 		return errors.New("--spool-suffix is empty")
 	case f.shipper.maxPoll != 0 && f.shipper.maxPoll < f.shipper.poll:

@@ -116,6 +116,11 @@ func (f *shipFlags) refuseOverlap() error {
 				return fmt.Errorf("%s is in the spool directory %s, so the shipper would feed on itself", describe(path), dir)
 			}
 		}
+		for _, group := range f.tail.Groups {
+			if f.sharesFiles(group, dir) {
+				return fmt.Errorf("the spool directory %s holds files of %q, which would be shipped twice; give each a directory of its own, or keep them apart with --spool-ignore", dir, group.Name)
+			}
+		}
 		for j, other := range f.spoolDirs {
 			if i != j && within(dir, other) && (f.spool.Recursive || within(other, dir)) {
 				return fmt.Errorf("the spool directory %s is already covered by %s", other, dir)
@@ -126,6 +131,24 @@ func (f *shipFlags) refuseOverlap() error {
 		return errors.New("several spool directories cannot share one --spool-tracker; give a path below each")
 	}
 	return nil
+}
+
+// sharesFiles reports whether a group looks in a spool directory that takes every name.
+// With a filter the two may be meant for different files, and sourceFs keeps them apart.
+func (f *shipFlags) sharesFiles(group taildir.Group, dir string) bool {
+	if f.spool.Include != nil || f.spool.Ignore != nil {
+		return false
+	}
+	anyName := taildir.Group{Glob: filepath.Join(quoteGlob(group.Dir), "*")}
+	if group.Glob != "" {
+		anyName.Glob = filepath.Join(filepath.Dir(group.Glob), "*")
+		if filepath.Base(group.Glob) == "**" {
+			anyName.Glob = group.Glob
+		}
+	}
+	base, _ := doublestar.SplitPattern(anyName.Glob)
+	_, found := firstFollowed(anyName, []string{filepath.Join(dir, "file")})
+	return found || f.spool.Recursive && f.spools(realPath(dir), filepath.Join(realPath(base), "file"))
 }
 
 // firstFollowed returns the first of the paths that the group would read, under

@@ -339,3 +339,27 @@ func TestAStepAllocatesNothingPerLine(t *testing.T) {
 	assert.Less(t, allocations, 10.0)
 	assert.EqualValues(t, 11*4000, s.Stats().RecordsDelivered)
 }
+
+// A watchedCounter has one mark to store while it may not be read.
+type watchedCounter struct {
+	counter
+	watches int
+}
+
+func (c *watchedCounter) Watch() (batch feed.Batch, err error) {
+	if c.watches++; c.watches == 1 {
+		batch.Marks = []feed.Mark{{Key: "seen", Value: []byte("new file")}}
+	}
+	return batch, nil
+}
+
+func TestASourceKeepsWatchWhileTheBufferIsFull(t *testing.T) {
+	fs, source := afero.NewMemMapFs(), &watchedCounter{counter: counter{name: "a", lines: 100}}
+	r, err := tryOpen(fs, shipper.Options{Sources: []feed.Source{source}, Sink: &receiver{down: true}, MaxBuffer: 1}, 0)
+	require.NoError(t, err)
+	require.ErrorIs(t, r.settle(), errOutage)
+	require.NoError(t, r.Close())
+	marks, _, err := shipper.StoredMarks(fs, stateDir, "a")
+	require.NoError(t, err)
+	assert.Equal(t, map[string][]byte{"position": []byte("2"), "seen": []byte("new file")}, marks)
+}

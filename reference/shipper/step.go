@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
 // Looking through thousands of quiet files before each delivery would make a
@@ -150,7 +152,7 @@ func (s *Shipper) read(r *round) (more bool, err error) {
 			in.resumed, in.unstored = err == nil, false
 			s.sourceFailed(r, in, err)
 		}
-		if !in.resumed || s.counts.Paused {
+		if !in.resumed {
 			continue
 		}
 		asked := s.options.Now()
@@ -158,7 +160,7 @@ func (s *Shipper) read(r *round) (more bool, err error) {
 			r.passedOver = true
 			continue
 		}
-		batch, again, err := in.Next()
+		batch, again, err := in.next(s.counts.Paused)
 		s.sourceFailed(r, in, err)
 		if in.lull = 0; !again && batch.Empty() {
 			in.idleAt = s.options.Now()
@@ -174,6 +176,17 @@ func (s *Shipper) read(r *round) (more bool, err error) {
 		sequence += s.draft.addBatch(in.Name(), sequence, batch)
 	}
 	return more, nil
+}
+
+// next lets a source that may not be read still keep hold of its files.
+func (in *input) next(paused bool) (batch feed.Batch, more bool, err error) {
+	if !paused {
+		return in.Next()
+	}
+	if watcher, ok := in.Source.(feed.Watcher); ok {
+		batch, err = watcher.Watch()
+	}
+	return batch, false, err
 }
 
 func (s *Shipper) backlog() uint64 { return s.store.head.volume - s.forwarder.acked.volume }

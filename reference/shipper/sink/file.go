@@ -20,6 +20,8 @@ import (
 // contextBytes is how much of the output before a write helps to recognise it.
 const contextBytes = 512
 
+var errRotated = errors.New("it was rotated just before the write")
+
 // File appends lines to a regular file, each exactly once across kills, power
 // loss and failed writes. It must be the file's only writer.
 //
@@ -54,7 +56,9 @@ func NewFile(fs afero.Fs, path string, options Options) (*File, error) {
 func (f *File) Deliver(_ context.Context, d shipper.Delivery) error {
 	skip, err := f.held(d)
 	if err == nil && skip < uint64(d.Len()) {
-		err = f.write(d, skip)
+		if err = f.write(d, skip); errors.Is(err, errRotated) {
+			err = f.write(d, skip)
+		}
 	}
 	if err != nil {
 		// Only the disk knows how far it got.
@@ -120,10 +124,17 @@ func (f *File) write(d shipper.Delivery, skip uint64) (err error) {
 	if err := r.save(f.fs, f.receiptPath); err != nil {
 		return err
 	}
+	// The receipt took two syncs, in which a rotation can have compressed the file.
+	if named, err := f.fs.Stat(f.path); errors.Is(err, os.ErrNotExist) || err == nil && identity.Describe(named).Inode != r.inode {
+		return errRotated
+	}
 	if n, err := file.Write(f.lines); err != nil {
 		return err
 	} else if n < len(f.lines) {
 		return io.ErrShortWrite
+	}
+	if info, err := file.Stat(); err == nil && r.inode != 0 && identity.Describe(info).Links == 0 {
+		return errors.New("it was removed during the write")
 	}
 	if err := file.Sync(); err != nil {
 		return err

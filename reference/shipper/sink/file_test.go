@@ -162,3 +162,35 @@ func TestFileTellsStreamsApartAndRefusesWhatItCannotTrust(t *testing.T) {
 	require.NoError(t, disk.Rot("/state/file-sink", 9, 0))
 	require.ErrorIs(t, parse(t, fs, "file:"+output, sink.Options{}).Deliver(t.Context(), other), shipper.ErrDamaged)
 }
+
+// A rotatingFs compresses the output away, as it were, at one moment of a delivery.
+type rotatingFs struct {
+	afero.Fs
+	// beforeStat counts down the looks at the output. The second is just before the write.
+	beforeStat, afterStat int
+}
+
+func (fs *rotatingFs) Stat(name string) (os.FileInfo, error) {
+	rotateAt := func(countdown *int) {
+		if name == output {
+			if *countdown--; *countdown == 0 {
+				_ = fs.Remove(output)
+			}
+		}
+	}
+	rotateAt(&fs.beforeStat)
+	defer rotateAt(&fs.afterStat)
+	return fs.Fs.Stat(name)
+}
+
+func TestFileLosesNothingToARotationInMidDelivery(t *testing.T) {
+	for _, fs := range []*rotatingFs{{beforeStat: 2}, {afterStat: 2}} {
+		fs.Fs = afero.NewBasePathFs(afero.NewOsFs(), t.TempDir())
+		out, tooLate := parse(t, fs, "file:"+output, sink.Options{}), fs.afterStat > 0
+		if tooLate {
+			require.ErrorContains(t, out.Deliver(t.Context(), delivery(0, "a")), "removed during the write")
+		}
+		require.NoError(t, out.Deliver(t.Context(), delivery(0, "a")))
+		assert.Equal(t, "a\n", contents(t, fs))
+	}
+}

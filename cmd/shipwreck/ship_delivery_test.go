@@ -1,0 +1,140 @@
+package main
+
+import (
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/reference/feed"
+	"github.com/shipwreck/shipwreck/reference/shipper"
+)
+
+// receive appends to the file out what status lets pass, and returns its URL.
+func (s *site) receive(status func(body string) int) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		assert.NoError(s.t, err)
+		code := status(string(body))
+		if code == http.StatusOK {
+			s.add("out", string(body))
+		}
+		w.WriteHeader(code)
+	}))
+	s.t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestShipGetsAnOldBacklogPastASizeLimit(t *testing.T) {
+	t.Parallel()
+	s, lines := newSite(t), numbered(strings.Repeat("x", 250), 5000)
+	s.add("logs/a.log", lines)
+	log := s.start("--once", "--to", s.receive(func(string) int { return http.StatusForbidden })).exits(exitFailed)
+	assert.Regexp(t, `left in the backlog.* records=5000`, log)
+	assert.NoDirExists(t, s.path("state/refused"))
+	s.once("--to", s.receive(func(body string) int {
+		if len(body) > 1<<20 {
+			return http.StatusRequestEntityTooLarge
+		}
+		return http.StatusOK
+	}))
+	s.expectOutput(lines)
+}
+
+func TestShipSetsARefusedLineAsideInAFormThatCanBeSentAgain(t *testing.T) {
+	t.Parallel()
+	s, before, after := newSite(t), numbered("before", 70), numbered("after", 80)
+	s.add("logs/a.log", before+"poison\n"+after)
+	log := s.start("--once", "--to", s.receive(func(body string) int {
+		if strings.Contains(body, "poison") {
+			return http.StatusBadRequest
+		}
+		return http.StatusOK
+	})).exits(exitFailed)
+	s.expectOutput(before + after)
+	kept, err := filepath.Glob(s.path("state/refused/*"))
+	require.NoError(t, err)
+	require.Len(t, kept, 1)
+	assert.Contains(t, log, kept[0])
+	assert.Contains(t, log, "400 Bad Request")
+
+	s.launch("--spooldir", "state/refused", "--spool-policy", "delete", "--state", "again", "--to", "file:out", "--once").exits(exitOK)
+	s.expectOutput(before + after + "poison\n")
+	assert.NoFileExists(t, kept[0])
+}
+
+func TestShipOutlivesThePostrotateSignalsAndItsLogsReader(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	defer writer.Close()
+	require.NoError(t, reader.Close())
+	s.adjust = func(cmd *exec.Cmd) { cmd.Stderr = writer }
+	s.add("logs/a.log", "first\n")
+	p := s.start()
+	s.awaitOutput(p, "first\n")
+	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGPIPE, syscall.SIGHUP} {
+		require.NoError(t, os.Rename(s.path("out"), s.path("out.1")))
+		require.NoError(t, p.cmd.Process.Signal(signal))
+		s.add("logs/a.log", signal.String()+"\n")
+		s.awaitOutput(p, signal.String()+"\n")
+	}
+	p.stop()
+}
+
+func TestShipSendsAFileOnceThatTwoSourcesCanReach(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.add("logs/a.log", "followed\n")
+	s.add("logs/job.log", "spooled\n")
+	s.add("spool/job-b", "linked\n")
+	require.NoError(t, os.Symlink("../spool/job-b", s.path("logs/b.log")))
+	flags := []string{"--taildir", "logs/*", "--spooldir", "logs", "--spooldir", "spool", "--spool-include", "job.*", "--once"}
+	for range 2 {
+		assert.Empty(t, s.start(flags...).exits(exitOK))
+	}
+	require.NoError(t, os.Symlink("../logs/a.log", s.path("spool/job-c")))
+	assert.Contains(t, s.start(flags...).exits(exitFailed), "shipped as a followed file")
+	assert.ElementsMatch(t, []string{"followed", "spooled", "linked"}, strings.Fields(s.read("out")))
+}
+
+func TestShipDoesNotFeedOnItselfThroughALaterName(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.add("logs/a.log", "one\n")
+	p := s.start("--taildir", "*.1")
+	s.awaitOutput(p, "one\n")
+	for link, target := range map[string]string{"logs/out.log": "out", "logs/wal.log": "state/wal/00000000000000000000.wal"} {
+		require.NoError(t, os.Symlink(s.path(target), s.path(link)))
+		p.awaitLog(target + ", which the shipper writes")
+	}
+	require.NoError(t, os.Rename(s.path("out"), s.path("out.1")))
+	s.add("logs/a.log", "two\n")
+	s.awaitOutput(p, "two\n")
+	p.stop()
+	assert.Equal(t, "one\ntwo\n", s.read("out.1")+s.read("out"))
+}
+
+type unfinishedSource struct{ feed.Source }
+
+func (unfinishedSource) Leftovers() []feed.Leftover {
+	return []feed.Leftover{{Path: "/logs/a.log", Bytes: 4, Reason: "unfinished"}}
+}
+
+func TestShipNamesWhatASourceLeaves(t *testing.T) {
+	t.Parallel()
+	var log strings.Builder
+	s := shipment{options: shipper.Options{Sources: []feed.Source{unfinishedSource{}}, Logger: slog.New(slog.NewTextHandler(&log, nil))}}
+	s.nameLeftovers(shipper.Stats{})
+	assert.Regexp(t, `^[^\n]*level=WARN .* path=/logs/a.log bytes=4 reason=unfinished\n$`, log.String())
+}
