@@ -18,20 +18,21 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// A Baseline is what each case is known to give. Its file starts with `format 1`, and
+// A Baseline is what each case is known to give. Its file starts with `format 2`, and
 // has a line for each case or, if any break, for each of its broken clauses:
 //
 //	tail basic/existing-lines pass
 //	tail rotation/truncate-and-regrow fail no-loss
 //	tail rotation/late-writer limit no-loss flaky # It depends on the poll.
 //
-// Cases that pass are there too, or nobody would notice one vanish. Before them it may
-// say how hard each subject was searched, as in `search tail --states 300`. The zero
-// value knows no case.
+// Cases that pass are there too, or nobody would notice one vanish. Other lines give the
+// conditions under which the cases were tested, and the size of each break. A file with none
+// of those is in format 1. The zero value knows no case.
 type Baseline struct {
 	// head ends with the format line and the comments that stand apart below it.
-	head, tail []string
-	cases      map[caseName][]expectation
+	head, tail        []string
+	cases             map[caseName][]expectation
+	conditions, sizes facts
 	// searches are by subject.
 	searches map[string][]searchLine
 }
@@ -49,7 +50,9 @@ type expectation struct {
 }
 
 const (
-	baselineFormat   = "format 1"
+	// firstFormat has no facts. The head of a baseline has it whichever the file has.
+	firstFormat      = "format 1"
+	newestFormat     = "format 2"
 	maxBaselineBytes = 32 << 20
 	maxBaselineLines = 500_000
 )
@@ -57,11 +60,15 @@ const (
 var errNoBaseline = errors.New(`not a baseline, which starts with a line such as "format 1"`)
 
 var usualHead = []string{
-	baselineFormat,
+	firstFormat,
 	"# What each case is known to give: subject, scenario, verdict and broken clause.",
 	"# `shipwreck gate --update` rewrites this file, and keeps comments and flaky marks.",
 	"# Add the word flaky to the end of a line whose clause breaks only sometimes.",
 	"",
+}
+
+func newBaseline() *Baseline {
+	return &Baseline{cases: map[caseName][]expectation{}, conditions: facts{}, sizes: facts{}, searches: map[string][]searchLine{}}
 }
 
 // ReadBaseline reads a file as people save it. An error names the file and the line.
@@ -73,7 +80,7 @@ func ReadBaseline(path string) (*Baseline, error) {
 	if text := string(data); strings.Count(text, "\n") > maxBaselineLines {
 		return nil, fmt.Errorf("%s: longer than the limit of %s lines", path, grouped(maxBaselineLines))
 	}
-	b, number := &Baseline{cases: map[caseName][]expectation{}, searches: map[string][]searchLine{}}, 0
+	b, number := newBaseline(), 0
 	for line := range strings.Lines(string(data)) {
 		number++
 		if err := b.add(strings.TrimFunc(line, isBlank)); err != nil {
@@ -96,7 +103,7 @@ func (b *Baseline) add(line string) error {
 	case err != nil:
 		return err
 	case line == "":
-		if b.head != nil && len(b.cases)+len(b.searches) == 0 && len(b.tail) > 0 {
+		if b.head != nil && len(b.cases)+len(b.searches)+len(b.conditions)+len(b.sizes) == 0 && len(b.tail) > 0 {
 			b.head, b.tail = append(append(b.head, b.tail...), ""), nil
 		}
 		return nil
@@ -105,13 +112,15 @@ func (b *Baseline) add(line string) error {
 		return nil
 	case strings.HasPrefix(line, "<<<<<<<"), strings.HasPrefix(line, "======="), strings.HasPrefix(line, ">>>>>>>"):
 		return errors.New("a merge conflict is left here")
-	case b.head == nil && strings.Join(words, " ") == baselineFormat:
-		b.head, b.tail = slices.Concat(b.tail, []string{strings.TrimSpace(baselineFormat + " " + comment)}), nil
+	case b.head == nil && slices.Contains([]string{firstFormat, newestFormat}, strings.Join(words, " ")):
+		b.head, b.tail = slices.Concat(b.tail, []string{strings.TrimSpace(firstFormat + " " + comment)}), nil
 		return nil
 	case b.head == nil && len(words) == 2 && words[0] == "format":
-		return fmt.Errorf("it has format %.20s, and this shipwreck reads only %s", words[1], baselineFormat)
+		return fmt.Errorf("it has format %.20s, and this shipwreck reads only up to %s", words[1], newestFormat)
 	case b.head == nil:
 		return errNoBaseline
+	case isFact(words):
+		return b.addFact(words, comment)
 	case isSearchLine(words):
 		return b.addSearch(words[1], words[2:], comment)
 	}
@@ -226,6 +235,13 @@ func (b *Baseline) text() []byte {
 	if lines == nil {
 		lines = slices.Clone(usualHead)
 	}
+	if len(b.conditions)+len(b.sizes) > 0 {
+		i := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, firstFormat) })
+		lines[i] = newestFormat + strings.TrimPrefix(lines[i], firstFormat)
+	}
+	for _, cases := range b.conditions.cases() {
+		lines = append(lines, b.conditions.lines(conditionWord, cases)...)
+	}
 	for _, subject := range slices.Sorted(maps.Keys(b.searches)) {
 		for _, s := range b.searches[subject] {
 			lines = append(append(lines, s.above...), strings.TrimSpace(fmt.Sprintf("search %s %s %s", baselineWord(subject), s, s.beside)))
@@ -235,6 +251,7 @@ func (b *Baseline) text() []byte {
 		for _, e := range b.cases[name] {
 			lines = append(append(lines, e.above...), strings.TrimSpace(fmt.Sprintf("%s %s %s", name, e, e.beside)))
 		}
+		lines = append(lines, b.sizes.lines(sizeWord, name)...)
 	}
 	return []byte(strings.Join(append(lines, b.tail...), "\n") + "\n")
 }

@@ -25,9 +25,15 @@ func TestABaselineAsPeopleSaveIt(t *testing.T) {
 
 func TestMistakesInABaseline(t *testing.T) {
 	for text, want := range map[string]string{
-		"s a pass":                                           `:1: not a baseline`,
-		`{"format": 1}`:                                      `:1: not a baseline`,
-		"format 2":                                           `:1: it has format 2`,
+		"s a pass":                           `:1: not a baseline`,
+		`{"format": 1}`:                      `:1: not a baseline`,
+		"format 3":                           `:1: it has format 3`,
+		"format 2\nwith s * seed=":           `:2: this line is written as`,
+		"format 2\nwith s * seed=1 states=2": `:2: this line is written as`,
+		"format 2\nwith s * seed=1\nwith s * seed=2":         `:3: this is given twice`,
+		"format 2\nsize s a no-loss=4..1":                    `:2: a size is a count`,
+		"format 2\nsize s a no-loss=many":                    `:2: a size is a count`,
+		"format 2\nsize s a no-los=1":                        `:2: unknown clause "no-los"`,
 		"format 1\n\n<<<<<<< HEAD":                           `:3: a merge conflict`,
 		"format 1\ns a":                                      `:2: a line needs`,
 		"format 1\ns a fial live":                            `:2: unknown verdict "fial"; did you mean "fail"?`,

@@ -33,6 +33,9 @@ func (b *Baseline) Compare(saved *Saved) *Comparison {
 	_, c.gaps = saved.Verdict()
 	for _, r := range saved.Results.Results {
 		changes := compareCase(b.cases[nameOf(r)], r)
+		if !slices.ContainsFunc(changes, func(ch change) bool { return ch.weight != spec.Pass }) && r.Verdict != spec.Inconclusive && r.Verdict != spec.Unsupported {
+			changes = append(changes, b.sizing(r, b.isRanged(r)).changes()...)
+		}
 		if len(changes) == 0 {
 			c.known[r.Verdict]++
 		} else if last := &changes[len(changes)-1]; r.Replay != "" && r.Verdict != spec.Inconclusive {
@@ -45,12 +48,17 @@ func (b *Baseline) Compare(saved *Saved) *Comparison {
 			c.changes = append(c.changes, change{spec.Fail, "vanished", name, nil})
 		}
 	}
-	c.changes = append(c.changes, compareSearches(b.searches, saved.searches())...)
+	c.changes = append(c.changes, b.compareConditions(saved)...)
 	// No baseline makes an unverified figure known.
 	for _, r := range troubles(figureResults(saved.Figures), spec.Fail, spec.Inconclusive) {
 		c.changes = append(c.changes, change{r.Verdict, "unverified benchmark", nameOf(r), []string{r.Reason}})
 	}
 	return c
+}
+
+// isRanged holds if both the baseline and a result have sizes over all of the case's runs.
+func (b *Baseline) isRanged(r spec.Result) bool {
+	return conditions(r.Conditions).isComplete() && conditions(b.conditions.of(nameOf(r))).isComplete()
 }
 
 const setUpError = "set-up error"

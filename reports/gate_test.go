@@ -36,7 +36,7 @@ func changes(t *testing.T, c *reports.Comparison) string {
 }
 
 func TestTheGateOnOneCase(t *testing.T) {
-	const green, red, undecided, refused = spec.Pass, spec.Fail, spec.Inconclusive, "refused"
+	const refused = "refused"
 	// known and updated are a case's lines, with a semicolon between them.
 	for _, test := range []struct {
 		known, now string

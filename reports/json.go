@@ -23,7 +23,8 @@ const resultsFile = "results.json"
 const (
 	maxResultsBytes = 128 << 20
 	maxCases        = 100_000
-	maxValues       = 8_000_000
+	maxValues       = 12_000_000
+	maxObjects      = 1_500_000
 	maxDepth        = 16
 	maxClauses      = 100
 )
@@ -110,8 +111,8 @@ func survey(data []byte) (offset int64, err error) {
 			err = fmt.Errorf("nested deeper than the limit of %d", maxDepth)
 		case length > maxCases:
 			err = fmt.Errorf("a list is longer than the limit of %s", grouped(maxCases))
-		case values > maxValues || objects > maxValues/8:
-			err = fmt.Errorf("more than the limit of %s values or %s objects", grouped(maxValues), grouped(maxValues/8))
+		case values > maxValues || objects > maxObjects:
+			err = fmt.Errorf("more than the limit of %s values or %s objects", grouped(maxValues), grouped(maxObjects))
 		case decoder.StackDepth() == 0:
 			if len(bytes.TrimSpace(data[decoder.InputOffset():])) == 0 {
 				return 0, nil

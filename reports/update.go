@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -29,10 +30,8 @@ func (c *Comparison) Updated() (*Baseline, error) {
 	if wrong := troubles(figureResults(c.saved.Figures), spec.Fail, spec.Inconclusive); len(wrong) > 0 {
 		return nil, fmt.Errorf("an unverified benchmark never counts as known, and %.200s has one: %.400s", wrong[0].Subject, wrong[0].Reason)
 	}
-	b := &Baseline{head: c.baseline.head, tail: c.baseline.tail, cases: map[caseName][]expectation{}, searches: map[string][]searchLine{}}
-	for subject, made := range c.saved.searches() {
-		b.searches[subject] = updateSearches(c.baseline.searches[subject], made)
-	}
+	b := newBaseline()
+	b.head, b.tail = c.baseline.head, c.baseline.tail
 	for _, r := range c.saved.Results.Results {
 		switch {
 		case isSetUpError(r):
@@ -42,9 +41,33 @@ func (c *Comparison) Updated() (*Baseline, error) {
 		}
 		if lines := update(c.baseline.cases[nameOf(r)], r); len(lines) > 0 {
 			b.cases[nameOf(r)] = lines
+			for name, s := range c.baseline.updatedSizes(r, lines) {
+				b.sizes.set(nameOf(r), name, fact{value: s.String()})
+			}
 		}
 	}
+	b.conditions = c.baseline.updatedConditions(c.saved, b.names())
+	orphaned := slices.Concat(b.conditions.keepComments(c.baseline.conditions), b.sizes.keepComments(c.baseline.sizes))
+	for _, subject := range slices.Sorted(maps.Keys(c.baseline.searches)) {
+		for _, line := range c.baseline.searches[subject] {
+			orphaned = append(orphaned, line.above...)
+		}
+	}
+	b.tail = slices.Concat(b.conditions.comment(orphaned), b.tail)
 	return b, nil
+}
+
+func (b *Baseline) updatedSizes(r spec.Result, lines []expectation) map[string]size {
+	s := b.sizing(r, conditions(r.Conditions).isComplete())
+	if r.Verdict == spec.Inconclusive || r.Verdict == spec.Unsupported {
+		s.now = map[string]size{}
+		if slices.EqualFunc(lines, s.known, expectation.sameAs) {
+			return s.was
+		}
+	} else if s.ranged != conditions(b.conditions.of(nameOf(r))).isComplete() {
+		s.was = nil // They were measured in another way.
+	}
+	return s.updated(lines)
 }
 
 func update(known []expectation, r spec.Result) (lines []expectation) {

@@ -180,7 +180,7 @@ func (s *logSearch) conclude(ctx context.Context, first *attempt) error {
 	breaking := func(breaks ...spec.Break) int {
 		return all.count(func(other *attempt) bool { return breaksAll(other.judgement, spec.Judgement{Breaks: breaks}) })
 	}
-	t.Runs, t.BrokenRuns = len(all), breaking(t.Breaks...)
+	t.Runs, t.BrokenRuns, t.Extents = len(all), breaking(t.Breaks...), all.extents(j)
 	for i, b := range t.Breaks {
 		t.Breaks[i].Runs = breaking(b)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -31,6 +32,9 @@ type Options struct {
 	// gets proportionally fewer. A shipper that is a program gets one run for each
 	// hundred, in a scenario with a power loss.
 	States int
+	// Thorough makes the sweep of a Go subject go on after a fail, so that its extents
+	// show what that fail would hide. The verdict and its evidence stay the same.
+	Thorough bool
 	// Corpus, if not empty, gives the bodies of plain records. No line may hold a
 	// line feed.
 	Corpus [][]byte
@@ -103,8 +107,12 @@ func Cases(subjects []*subject.Subject, scenarios []*Scenario) []Case {
 func RunAll(ctx context.Context, cases []Case, options Options, finished func(*Outcome)) ([]*Outcome, error) {
 	outcomes := make([]*Outcome, len(cases))
 	controls := map[*subject.Subject]func() (*checkup, error){}
+	conditions := map[*subject.Subject]map[string]string{}
 	for _, c := range cases {
-		controls[c.Subject] = sync.OnceValues(func() (*checkup, error) { return control(ctx, c.Subject) })
+		if controls[c.Subject] == nil {
+			controls[c.Subject] = sync.OnceValues(func() (*checkup, error) { return control(ctx, c.Subject) })
+			conditions[c.Subject] = conditionsOf(c.Subject, options)
+		}
 	}
 	var mu sync.Mutex
 	// Simulations fill the cores, which would make programs miss their deadlines,
@@ -122,6 +130,8 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 				if err != nil {
 					return fmt.Errorf("running %s for %s: %w", c.Scenario.name, c.Subject.Name, err)
 				}
+				outcome.Conditions = maps.Clone(conditions[c.Subject])
+				outcome.Conditions["steps"] = c.Scenario.script.Digest()
 				mu.Lock()
 				defer mu.Unlock()
 				if outcomes[i] = outcome; finished != nil {

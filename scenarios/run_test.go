@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -208,4 +209,19 @@ func TestARepetitiveCorpusAccusesNobody(t *testing.T) {
 	for _, o := range runCatalog(t, subjects.Reference(), scenarios.Options{States: 10, Corpus: [][]byte{[]byte("tick")}}) {
 		assert.Empty(t, o.Breaks, "%s\n%s", o.Scenario, o.Saved)
 	}
+}
+
+func TestAThoroughSweepSeesPastTheFirstFailAndDecidesAlike(t *testing.T) {
+	all := subjects.All()
+	lossy := all[slices.IndexFunc(all, func(s *subject.Subject) bool { return s.Name == "mutant/early-ack" })]
+	scenario, err := scenarios.Parse("three.scenario", []byte("start\nappend 1\nappend 3 batch=3\n"))
+	require.NoError(t, err)
+	quick, err := scenarios.Run(t.Context(), lossy, scenario, scenarios.Options{States: 60})
+	require.NoError(t, err)
+	thorough, err := scenarios.Run(t.Context(), lossy, scenario, scenarios.Options{States: 60, Thorough: true})
+	require.NoError(t, err)
+	assert.Equal(t, quick.Breaks, thorough.Breaks)
+	assert.Equal(t, quick.Saved, thorough.Saved)
+	assert.Equal(t, spec.Extent{Clause: spec.NoLoss, Claimed: true, Least: 1, Most: 1}, quick.Extents[0])
+	assert.Equal(t, spec.Extent{Clause: spec.NoLoss, Claimed: true, Least: 4, Most: 4}, thorough.Extents[0])
 }

@@ -83,7 +83,7 @@ func (t *trial) conclude(all series) {
 	for i, b := range j.Breaks {
 		j.Breaks[i].Runs = all.count(func(other *attempt) bool { return breaksAll(other.judgement, spec.Judgement{Breaks: []spec.Break{b}}) })
 	}
-	if len(j.Breaks) > 0 {
+	if t.Extents = all.extents(j); len(j.Breaks) > 0 {
 		t.BrokenRuns = all.count(func(other *attempt) bool { return len(other.judgement.Breaks) > 0 && other.accuses() == a.accuses() })
 	}
 	t.Scenario = &Scenario{name: t.Scenario.name, script: a.played.Script}

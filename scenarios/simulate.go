@@ -91,6 +91,8 @@ type survey struct {
 	judgement    spec.Judgement
 	reason       string
 	sinceFailure int
+	// thorough goes on once the verdict is settled, for the extents alone.
+	thorough, settled bool
 	// mostRepeats is the most that an added crash caused within the subject's claims.
 	mostRepeats int
 	// flawless holds the digests of the histories that broke nothing. Many crash states
@@ -112,7 +114,12 @@ func (s *survey) visit(run *sim.Run) bool {
 			s.flawless[sum] = true
 		}
 	}
+	if s.worst == nil || gravity(j) > repeating {
+		s.Extents = widen(s.Extents, j.Breaks)
+	}
 	switch {
+	case s.settled:
+		return j.Undecided == ""
 	case s.worst == nil:
 		// An added crash may rightly undo what a step set out to do, so only the
 		// scenario as written has to meet its aims.
@@ -133,7 +140,8 @@ func (s *survey) visit(run *sim.Run) bool {
 	if gravity(s.judgement) == failing {
 		s.sinceFailure++
 	}
-	return gravity(s.judgement) < losing && s.sinceFailure <= furtherRuns && j.Undecided == ""
+	s.settled = gravity(s.judgement) == losing || s.sinceFailure > furtherRuns
+	return (s.thorough || !s.settled) && j.Undecided == ""
 }
 
 func (s *survey) digest() string { return hex.EncodeToString(s.histories.Sum(nil)) }
@@ -165,6 +173,7 @@ func gravity(j spec.Judgement) (worst int) {
 
 func (s simulation) sweep(ctx context.Context, options Options) error {
 	all := s.newSurvey()
+	all.thorough = options.Thorough
 	coverage, err := s.world.Sweep(ctx, options.Seed, options.States, all.visit)
 	if errors.Is(err, sim.ErrNotRepeatable) {
 		all.reason, coverage.Cut = err.Error(), true
@@ -230,6 +239,7 @@ func (s simulation) shrink(ctx context.Context, run *sim.Run, j spec.Judgement) 
 }
 
 func (s simulation) conclude(j spec.Judgement, run *sim.Run, reason string) {
+	s.Extents = widen(s.Extents, j.Breaks)
 	s.decide(j, &run.Run, reason, script.Replay{Profile: s.Profile, Choices: run.Choices})
 	if s.Verdict == spec.Pass {
 		return

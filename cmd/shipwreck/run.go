@@ -51,7 +51,7 @@ func newRun() *cobra.Command {
 }
 
 func (f *runFlags) options(cmd *cobra.Command) (scenarios.Options, error) {
-	options := scenarios.Options{Seed: f.seed, States: f.states, Goroutines: f.goroutines, Jobs: f.jobs}
+	options := scenarios.Options{Seed: f.seed, States: f.states, Goroutines: f.goroutines, Jobs: f.jobs, Thorough: true}
 	var err error
 	if options.Profile, err = script.ProfileNamed(f.profile); err != nil {
 		return options, err

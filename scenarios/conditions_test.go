@@ -1,0 +1,54 @@
+package scenarios
+
+import (
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+func TestConditionsHaveEveryClaimAndExcuse(t *testing.T) {
+	subj := &subject.Subject{
+		Name: "mine", Features: []spec.Feature{spec.FeatureDecode}, Rotated: subject.Outside,
+		Claims: spec.Claims{
+			MaxRepeats: new(0), PowerLoss: true, RotateGrace: time.Minute, MaxLine: spec.MaxLine{Bytes: 16, Then: spec.Cut},
+			Normalises: []spec.Normalisation{spec.Trims, spec.DropsCR},
+		},
+		Limits:  []spec.Disclaimer{{Scenarios: []string{"a/*"}, Clauses: []spec.Clause{spec.NoLoss, spec.Intact}}},
+		Program: &subject.Program{Command: []string{"x"}, Sink: "stdout"},
+	}
+	assert.Equal(t, map[string]string{
+		"world": "proc", "sink": "stdout", "states": "0", "rotated": "outside", "limits": "a/*:intact,a/*:no-loss",
+		"delivery": "best-effort", "max_repeats": "0", "power_loss": "true", "rotate_grace": "1m0s", "max_line": "16:cut",
+		"normalises": "cr,trim", "scan_interval": "1s", "retry_interval": "30s",
+	}, conditionsOf(subj, Options{States: AsWritten, Seed: 7, Profile: faults.Hostile}))
+}
+
+func TestEveryOptionButJobsIsACondition(t *testing.T) {
+	altered := faults.Posix
+	altered.UnsafeSectors = true
+	each := map[string]Options{
+		"Seed": {Seed: 1}, "Profile": {Profile: altered}, "States": {States: 1}, "Thorough": {Thorough: true},
+		"Corpus": {Corpus: [][]byte{{'a'}}}, "Goroutines": {Goroutines: true}, "Choices": {Choices: faults.Benign()},
+	}
+	usual := conditionsOf(&subject.Subject{}, Options{})
+	for field := range reflect.TypeFor[Options]().Fields() {
+		if field.Name != "Jobs" {
+			assert.NotEqual(t, usual, conditionsOf(&subject.Subject{}, each[field.Name]), field.Name)
+		}
+	}
+}
+
+func TestExtentsOfAProgramSpanTheRunsThatBroke(t *testing.T) {
+	run := func(breaks ...spec.Break) *attempt { return &attempt{judgement: spec.Judgement{Breaks: breaks}} }
+	lost := func(n int, claimed bool) spec.Break {
+		return spec.Break{Clause: spec.NoLoss, Claimed: claimed, Count: n}
+	}
+	all := series{run(lost(3, true), lost(1, false)), run(), run(lost(2, true), spec.Break{Clause: spec.Intact, Count: 1})}
+	assert.Equal(t, []spec.Extent{{Clause: spec.NoLoss, Claimed: true, Least: 2, Most: 4}}, all.extents(all[0].judgement))
+}

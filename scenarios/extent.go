@@ -1,0 +1,47 @@
+package scenarios
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// widen takes the breaks of one more simulated run into the extents. Each is the largest
+// of any run, and a claimed break is kept apart from one that is not.
+func widen(extents []spec.Extent, breaks []spec.Break) []spec.Extent {
+	for _, b := range breaks {
+		size := sizeOf(breaks, func(other spec.Break) bool { return other.Clause == b.Clause && other.Claimed == b.Claimed })
+		i := slices.IndexFunc(extents, func(e spec.Extent) bool { return e.Clause == b.Clause && e.Claimed == b.Claimed })
+		if i < 0 {
+			i, extents = len(extents), append(extents, spec.Extent{Clause: b.Clause, Claimed: b.Claimed})
+		}
+		extents[i].Most = max(extents[i].Most, size)
+		extents[i].Least = extents[i].Most
+	}
+	return extents
+}
+
+func sizeOf(breaks []spec.Break, counts func(spec.Break) bool) (size int) {
+	for _, b := range breaks {
+		if counts(b) {
+			size += b.Count
+		}
+	}
+	return size
+}
+
+// extents are those of the clauses that the deciding run of a program broke, over the runs
+// that broke each. Whether a record is claimed depends on timing, so all count alike.
+func (s series) extents(decided spec.Judgement) (extents []spec.Extent) {
+	for _, clause := range decided.Broken() {
+		e := spec.Extent{Clause: clause, Claimed: slices.ContainsFunc(decided.Breaks, func(b spec.Break) bool { return b.Clause == clause && b.Claimed })}
+		for _, a := range s {
+			if size := sizeOf(a.judgement.Breaks, func(b spec.Break) bool { return b.Clause == clause }); size > 0 {
+				e.Least, e.Most = min(cmp.Or(e.Least, size), size), max(e.Most, size)
+			}
+		}
+		extents = append(extents, e)
+	}
+	return extents
+}
