@@ -41,7 +41,7 @@ type share struct {
 func Load(paths ...string) (*Saved, error) {
 	saved := &Saved{Results: spec.Results{Format: spec.ResultsFormat}, sources: map[string]fs.FileInfo{}, folders: map[caseName]string{}}
 	var runs [][]share
-	runOf, cases := map[string]int{}, 0
+	runOf, cases, programs := map[string]int{}, 0, programFiles{}
 	for _, path := range paths {
 		file, err := findResults(path)
 		if err != nil {
@@ -57,6 +57,9 @@ func Load(paths ...string) (*Saved, error) {
 		if err := saved.addFigures(document); err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
+		if err := programs.add(document.Programs, file); err != nil {
+			return nil, err
+		}
 		for _, s := range divide(document, file) {
 			if at, known := runOf[s.Plan]; known && s.Plan != "" {
 				runs[at] = append(runs[at], s)
@@ -65,6 +68,7 @@ func Load(paths ...string) (*Saved, error) {
 			}
 		}
 	}
+	saved.Programs = programs.merged()
 	for _, shards := range runs {
 		if err := saved.addRun(shards); err != nil {
 			return nil, err
@@ -142,8 +146,8 @@ func (s *Saved) addRun(shards []share) error {
 
 // agree checks the shards of one plan, which are in order.
 func agree(shards []share) error {
-	type sighting struct{ version, file string }
-	seen := map[string]sighting{}
+	type versioned struct{ version, file string }
+	seen := map[string]versioned{}
 	for i, s := range shards {
 		switch before := shards[max(i-1, 0)]; {
 		case s.Shards != before.Shards:
@@ -156,7 +160,7 @@ func agree(shards []share) error {
 		}
 		for _, r := range s.results {
 			if first, ok := seen[r.Subject]; !ok && r.Version != "" {
-				seen[r.Subject] = sighting{r.Version, s.file}
+				seen[r.Subject] = versioned{r.Version, s.file}
 			} else if r.Version != "" && r.Version != first.version {
 				return fmt.Errorf("the shards do not fit together: %.200s is %.200q in %s, and %.200q in %s", r.Subject, first.version, first.file, r.Version, s.file)
 			}

@@ -55,6 +55,23 @@ func TestEachShardKeepsTheEvidenceOfItsOwnControl(t *testing.T) {
 	assert.Equal(t, []string{"failures/s/control first", "failures/s/control+2 second", "failures/s/control first"}, got)
 }
 
+// built gives the subject s files, each as "NAME DIGEST".
+func built(document spec.Results, files ...string) spec.Results {
+	document.Programs = map[string][]spec.FileDigest{}
+	for _, file := range files {
+		name, digest, _ := strings.Cut(file, " ")
+		document.Programs["s"] = append(document.Programs["s"], spec.FileDigest{Name: name, Digest: digest})
+	}
+	return document
+}
+
+func TestAFileThatOnlyOneShardSawCountsInLaterMerges(t *testing.T) {
+	dirs := folders(t,
+		built(shard("p", 0, 3, "a pass"), "program 1"), built(shard("p", 1, 3, "b pass"), "child 1", "program 1"), built(shard("p", 2, 3, "c pass"), "child 2"))
+	_, err := reports.Load(merged(t, dirs[0], dirs[1]), dirs[2])
+	assert.ErrorContains(t, err, `"child" is not the same`)
+}
+
 func TestResultsThatDoNotGoTogether(t *testing.T) {
 	versioned := func(document spec.Results, version string) spec.Results {
 		document.Results[0].Version = version
@@ -64,16 +81,18 @@ func TestResultsThatDoNotGoTogether(t *testing.T) {
 		return spec.Results{Format: 1, Results: []spec.Result{}, Figures: []spec.Figure{{Benchmark: benchmark}}, Machine: &spec.Machine{CPU: cpu}}
 	}
 	for want, documents := range map[string][]spec.Results{
-		"the same run is given twice":     {whole("a pass"), whole("a pass")},
-		"shard 1/2 is given twice":        {shard("p", 1, 2), shard("p", 0, 2, "a pass"), shard("p", 1, 2)},
-		"has shard 0/2 of a run":          {shard("p", 0, 2, "a pass"), shard("p", 1, 3, "b pass")},
-		`s is "1.0" in`:                   {versioned(shard("p", 0, 2, "a pass"), "1.0"), versioned(shard("p", 1, 2, "b pass"), "1.1")},
-		"a for s has two results":         {shard("p", 0, 1, "a fail live"), shard("q", 0, 1, "a pass")},
-		"b for s has two results":         {whole("b fail live", "b pass")},
-		"ran on another machine":          {measured("a", "x"), measured("b", "y")},
-		"compare only within one run":     {measured("a", "x"), measured("a", "x")},
-		"cannot be shard 2/2":             {shard("p", 2, 2)},
-		"cannot be shard 0/1000000000000": {shard("p", 0, 1e12)},
+		`for s, "program" is not the same`: {built(shard("p", 0, 2, "a pass"), "program 1"), built(shard("p", 1, 2, "b pass"), "program 2")},
+		`for s, "lib.py" is not the same`:  {built(shard("p", 0, 1, "a pass"), "lib.py 1", "lib.py 2"), built(shard("q", 0, 1, "b pass"), "lib.py 1", "lib.py 3")},
+		"the same run is given twice":      {whole("a pass"), whole("a pass")},
+		"shard 1/2 is given twice":         {shard("p", 1, 2), shard("p", 0, 2, "a pass"), shard("p", 1, 2)},
+		"has shard 0/2 of a run":           {shard("p", 0, 2, "a pass"), shard("p", 1, 3, "b pass")},
+		`s is "1.0" in`:                    {versioned(shard("p", 0, 2, "a pass"), "1.0"), versioned(shard("p", 1, 2, "b pass"), "1.1")},
+		"a for s has two results":          {shard("p", 0, 1, "a fail live"), shard("q", 0, 1, "a pass")},
+		"b for s has two results":          {whole("b fail live", "b pass")},
+		"ran on another machine":           {measured("a", "x"), measured("b", "y")},
+		"compare only within one run":      {measured("a", "x"), measured("a", "x")},
+		"cannot be shard 2/2":              {shard("p", 2, 2)},
+		"cannot be shard 0/1000000000000":  {shard("p", 0, 1e12)},
 	} {
 		_, err := reports.Load(folders(t, documents...)...)
 		assert.ErrorContains(t, err, want)

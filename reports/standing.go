@@ -176,7 +176,7 @@ func missingShards(parts []spec.Part) (gaps []string) {
 		}
 	}
 	if len(gaps) > 1 {
-		gaps = append(gaps, "those shards are of different runs; the shards of one have the same flags, files and version of shipwreck")
+		gaps = append(gaps, "those shards are of different runs; the shards of one have the same flags, scenarios, corpus and version of shipwreck")
 	}
 	return gaps
 }

@@ -31,6 +31,8 @@ type checkup struct {
 	subject      *subject.Subject
 	scanMeasured bool
 	version      string
+	// loaded are the files that it was seen to run.
+	loaded []string
 	// unfit is nil if it can be judged.
 	unfit *unfitness
 	// canary says that a line in a second file shows when it is ready.
@@ -100,6 +102,7 @@ func control(ctx context.Context, subj *subject.Subject) (*checkup, error) {
 	if c.unfit = plain.unfit; c.unfit != nil || plain.err != nil {
 		return c, plain.err
 	}
+	c.loaded = plain.run.Loaded
 	var running sync.WaitGroup
 	var canary examination
 	running.Go(func() {

@@ -43,7 +43,9 @@ func (c *checkup) examineLog(ctx context.Context) error {
 		}
 		return a.judgement.Breaks[0].Detail
 	})
-	c.unfit = control.unfit
+	if c.unfit = control.unfit; control.run != nil {
+		c.loaded = control.run.Loaded
+	}
 	return control.err
 }
 

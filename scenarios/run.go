@@ -64,6 +64,8 @@ type Outcome struct {
 	View []byte
 	// Evidence is that run, if the subject is a program and did not pass.
 	Evidence *Evidence
+	// Loaded are the paths of the files that a program was seen to run.
+	Loaded []string
 }
 
 // Run plays one scenario for one subject, which it must concern.
@@ -103,17 +105,22 @@ func Cases(subjects []*subject.Subject, scenarios []*Scenario) []Case {
 //
 // A program first gets control runs with no faults. If it does not pass those, its
 // cases are inconclusive: nothing is known of a shipper that is set up wrongly. A
-// case in which it breaks a clause is repeated.
+// case in which it breaks a clause is repeated. What its templates take from the
+// environment is secret, and is in no outcome.
 func RunAll(ctx context.Context, cases []Case, options Options, finished func(*Outcome)) ([]*Outcome, error) {
 	outcomes := make([]*Outcome, len(cases))
 	controls := map[*subject.Subject]func() (*checkup, error){}
 	conditions := map[*subject.Subject]map[string]string{}
+	var programs []*subject.Program
 	for _, c := range cases {
 		if controls[c.Subject] == nil {
 			controls[c.Subject] = sync.OnceValues(func() (*checkup, error) { return control(ctx, c.Subject) })
 			conditions[c.Subject] = conditionsOf(c.Subject, options)
+			programs = append(programs, c.Subject.Program)
 		}
 	}
+	secrets := proc.Secrets(programs...)
+	options.Corpus = hideInCorpus(options.Corpus, secrets)
 	var mu sync.Mutex
 	// Simulations fill the cores, which would make programs miss their deadlines,
 	// so the two take turns. Programs mostly wait, and many can share a core.
@@ -130,8 +137,11 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 				if err != nil {
 					return fmt.Errorf("running %s for %s: %w", c.Scenario.name, c.Subject.Name, err)
 				}
+				if c.Subject.Program != nil {
+					hideInWords(&outcome.Result, secrets)
+				}
 				outcome.Conditions = maps.Clone(conditions[c.Subject])
-				outcome.Conditions["steps"] = c.Scenario.script.Digest()
+				outcome.Conditions["steps"] = c.Scenario.Digest()
 				mu.Lock()
 				defer mu.Unlock()
 				if outcomes[i] = outcome; finished != nil {
@@ -191,7 +201,7 @@ func (c Case) run(ctx context.Context, options Options, control func() (*checkup
 	if err != nil {
 		return nil, err
 	}
-	t.Subject, t.Version = checked.subject, checked.version
+	t.Subject, t.Version, t.Loaded = checked.subject, checked.version, checked.loaded
 	if checked.unfit != nil {
 		t.refuse(checked.unfit)
 		return &t.Outcome, nil

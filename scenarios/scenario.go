@@ -31,6 +31,9 @@ func (s *Scenario) Name() string { return s.name }
 // Summary is the comment at the top of its file.
 func (s *Scenario) Summary() string { return s.script.Summary }
 
+// Digest changes with the scenario's settings, steps and saved choices, and not with its comments.
+func (s *Scenario) Digest() string { return s.script.Digest() }
+
 // Subject names the subject of a saved run, and is empty for any other scenario.
 func (s *Scenario) Subject() string { return s.script.Subject }
 

@@ -75,7 +75,7 @@ func (f *exploreFlags) campaign(cmd *cobra.Command, subj *subject.Subject) (c fu
 }
 
 func (f *exploreFlags) part(subj *subject.Subject, c fuzz.Campaign) (spec.Part, error) {
-	p := newPlan("explore", []string{f.subject})
+	p := newPlan("explore")
 	p.set("subject %s, seed %d, profile %s", subj.Name, f.seed, f.profile)
 	if c.Scenarios > 0 {
 		p.set("scenarios %d", c.Scenarios)
@@ -114,6 +114,7 @@ func (f *exploreFlags) explore(cmd *cobra.Command) error {
 		return err
 	}
 	defer out.close()
+	out.takeInventory(found[0])
 	defer sim.SpaceOutCollections()()
 	log := &campaignLog{flags: f, out: out, subject: found[0].Name, began: time.Now(), status: startStatus(os.Stderr)}
 	campaign.Progress, campaign.Found = log.progress, log.found

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"encoding/base64"
 	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,6 +28,7 @@ func TestCommandLine(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status,
 			"needs":  needs,
+			"hidden": hidden,
 		},
 	})
 }
@@ -43,6 +47,28 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exit status %d, want %s", got, args[0])
+	}
+}
+
+// hidden DIR fails if a piece of $API_TOKEN is in the last command's output, or in a file there.
+func hidden(ts *testscript.TestScript, _ bool, args []string) {
+	texts := map[string]string{"stdout": ts.ReadFile("stdout"), "stderr": ts.ReadFile("stderr")}
+	ts.Check(filepath.WalkDir(ts.MkAbs(args[0]), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			texts[path] = ts.ReadFile(path)
+		}
+		return err
+	}))
+	const piece = 8
+	token := ts.Getenv("API_TOKEN")
+	for _, form := range []string{token, base64.StdEncoding.EncodeToString([]byte("user:" + token))[piece:]} {
+		for name, text := range texts {
+			for i := 0; i+piece <= len(form); i++ {
+				if strings.Contains(text, form[i:i+piece]) {
+					ts.Fatalf("%s has %q", name, form[i:i+piece])
+				}
+			}
+		}
 	}
 }
 

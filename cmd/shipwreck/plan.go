@@ -4,45 +4,25 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"hash"
-	"io"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// A plan is all that the shards of one run must have in common. It holds the content of
-// files and not their paths, which may differ from machine to machine.
+// A plan is what was asked of the shards of one run. What they ran it with is in their inventories.
 type plan struct {
 	command  string
 	settings []string
 	digest   hash.Hash
 }
 
-// newPlan takes the values of the flags that may name a file.
-func newPlan(command string, values ...[]string) *plan {
+func newPlan(command string) *plan {
 	p := &plan{command: command, digest: sha256.New()}
 	p.add(command, buildVersion())
-	for _, value := range slices.Concat(values...) {
-		p.addFile(value)
-	}
 	return p
 }
 
 func (p *plan) add(words ...string) { fmt.Fprintf(p.digest, "%q\n", words) }
-
-// addFile passes over a name that is no file. One that cannot be read has been refused already.
-func (p *plan) addFile(path string) {
-	const most = 64 << 20
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return
-	}
-	if f, err := os.Open(path); err == nil {
-		defer f.Close()
-		_, _ = io.CopyN(p.digest, f, most)
-	}
-}
 
 // set adds a setting, which reports also show.
 func (p *plan) set(format string, values ...any) {

@@ -90,8 +90,7 @@ func (f *runFlags) cases() ([]scenarios.Case, error) {
 
 // deal gives this shard its cases. They go round and round, so that slow families are spread out.
 func (f *runFlags) deal(all []scenarios.Case, corpus [][]byte) (cases []scenarios.Case, part spec.Part, err error) {
-	p := newPlan("run", f.subjects, f.scenarios)
-	// The gate reads the profile, the states and "goroutines" from these words.
+	p := newPlan("run")
 	p.set("seed %d, profile %s, states %d", f.seed, f.profile, f.states)
 	if f.goroutines {
 		p.set("goroutines")
@@ -105,7 +104,7 @@ func (f *runFlags) deal(all []scenarios.Case, corpus [][]byte) (cases []scenario
 	}
 	p.set("cases %d", len(all))
 	for _, c := range all {
-		p.add(c.Subject.Name, c.Scenario.Name())
+		p.add(c.Subject.Name, c.Scenario.Name(), c.Scenario.Digest())
 	}
 	if part, err = p.part(f.shard); err != nil {
 		return nil, part, err
@@ -137,6 +136,9 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer out.close()
+	for _, c := range cases {
+		out.takeInventory(c.Subject)
+	}
 	if slices.ContainsFunc(cases, func(c scenarios.Case) bool { return c.Subject.Program == nil }) {
 		defer sim.SpaceOutCollections()()
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,10 +11,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/shipwreck/shipwreck/internal/proc"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/reports"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
 // An outDir is the directory of --out. Without that flag it saves nothing.
@@ -21,6 +24,9 @@ type outDir struct {
 	path    string
 	archive *reports.Archive
 	part    spec.Part
+	// inventories are by subject. own is the one that all Go subjects share.
+	inventories map[string]*proc.Inventory
+	own         *proc.Inventory
 	// kept are the results so far, and checkpointed is when they were last written.
 	kept         []spec.Result
 	checkpointed time.Time
@@ -59,7 +65,7 @@ func withdrawUnparsed(cmd *cobra.Command, args []string) error {
 // openOut finds an unusable directory before the run, and not after it.
 func openOut(path string, part spec.Part) (*outDir, error) {
 	part.Shipwreck, part.Shards = buildVersion(), max(part.Shards, 1)
-	o := &outDir{path: path, part: part, checkpointed: time.Now()}
+	o := &outDir{path: path, part: part, inventories: map[string]*proc.Inventory{}, checkpointed: time.Now()}
 	if path == "" {
 		return o, nil
 	}
@@ -76,11 +82,28 @@ func (o *outDir) close() {
 	}
 }
 
+// takeInventory notes what a subject is made of, before it is run.
+func (o *outDir) takeInventory(subj *subject.Subject) {
+	switch {
+	case o.archive == nil || o.inventories[subj.Name] != nil:
+	case subj.Program != nil:
+		o.inventories[subj.Name] = proc.TakeInventory(subj)
+	default:
+		if o.own == nil {
+			o.own = proc.TakeInventory(subj)
+		}
+		o.inventories[subj.Name] = o.own
+	}
+}
+
 // keep saves the files of a case that has ended. Now and then it saves the results
 // too, so that a long run which is killed outright loses few.
 func (o *outDir) keep(outcome *scenarios.Outcome) {
 	if o.archive == nil {
 		return
+	}
+	if inventory := o.inventories[outcome.Subject]; inventory != nil {
+		inventory.AddLoaded(outcome.Loaded)
 	}
 	files := reports.Files{Replay: outcome.Saved, View: outcome.View}
 	if e := outcome.Evidence; e != nil {
@@ -90,20 +113,27 @@ func (o *outDir) keep(outcome *scenarios.Outcome) {
 	const every = 10 * time.Second
 	if o.kept = append(o.kept, outcome.Result); time.Since(o.checkpointed) >= every {
 		// What fails here fails again at the end, and is reported then.
-		_ = o.archive.Checkpoint(o.document(spec.Results{Results: o.kept}, errUnfinished))
+		document, _ := o.document(spec.Results{Results: o.kept}, errUnfinished)
+		_ = o.archive.Checkpoint(document)
 		o.checkpointed = time.Now()
 	}
 }
 
 var errUnfinished = errors.New("it was killed, or is still running")
 
-func (o *outDir) document(document spec.Results, cutShort error) spec.Results {
-	part := o.part
+// document also returns an error if a program has been replaced meanwhile.
+func (o *outDir) document(document spec.Results, cutShort error) (_ spec.Results, replaced error) {
+	document.Programs = map[string][]spec.FileDigest{}
+	for name, inventory := range o.inventories {
+		files, err := inventory.Digests()
+		document.Programs[name], replaced = files, cmp.Or(replaced, err)
+	}
+	part, cutShort := o.part, cmp.Or(cutShort, replaced)
 	if part.Results = len(document.Results); cutShort != nil {
 		part.CutShort = usertext.Printable(cutShort.Error())
 	}
 	document.Parts = []spec.Part{part}
-	return document
+	return document, replaced
 }
 
 // save writes the results and the reports. cutShort is nil if the run came to its end.
@@ -111,7 +141,8 @@ func (o *outDir) save(document spec.Results, cutShort error) error {
 	if o.archive == nil {
 		return nil
 	}
-	return o.archive.Save(o.document(document, cutShort))
+	document, replaced := o.document(document, cutShort)
+	return cmp.Or(o.archive.Save(document), replaced)
 }
 
 func (o *outDir) terminal() reports.Terminal {

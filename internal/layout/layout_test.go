@@ -17,7 +17,7 @@ const module = "github.com/shipwreck/shipwreck/"
 
 // A name that ends in a slash stands for a package and all below it.
 var (
-	text   = []string{"internal/suggest", "internal/usertext"}
+	text   = []string{"internal/secret", "internal/suggest", "internal/usertext"}
 	worlds = slices.Concat(text, []string{"faults", "scenarios/spec", "scenarios/subject", "internal/script"})
 	above  = slices.Concat(worlds, []string{"reference/", "scenarios", "internal/subjects"})
 
@@ -25,6 +25,7 @@ var (
 		"faults":                  {"faults/internal/"},
 		"faults/internal/":        nil,
 		"faults/mount/":           {"faults", "faults/internal/", "faults/mount/"},
+		"internal/secret":         nil,
 		"internal/suggest":        nil,
 		"internal/usertext":       nil,
 		"internal/layout":         nil,

@@ -8,6 +8,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -111,6 +114,12 @@ func (c *child) inspect(look func(family)) {
 	if !c.reaped {
 		look(c.family)
 	}
+}
+
+// loaded lists the files that the child's processes run, but for those in the case's directory.
+func (c *child) loaded(dir string) (paths []string) {
+	c.inspect(func(f family) { paths = f.loaded() })
+	return slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) || strings.HasPrefix(path, dir+"/") })
 }
 
 func (c *child) signal(signal syscall.Signal) { c.inspect(func(f family) { f.signal(signal) }) }

@@ -31,7 +31,7 @@ func (c Case) playLog(ctx context.Context) (run *Run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, removeTree(f.dir)) }()
+	defer func() { err = f.secrets.HideError(errors.Join(err, removeTree(f.dir))) }()
 	w := &logWorld{ctx: ctx, Case: c, folder: f, tripped: make(chan struct{}, 1)}
 	if w.Machine, err = f.mount(c.Plan, w.noteTrip); err != nil {
 		return nil, err
@@ -51,6 +51,7 @@ func (c Case) playLog(ctx context.Context) (run *Run, err error) {
 		permitNoTrim(result.History)
 	}
 	result.Stderr, result.Machine = w.stderr.String(), w.Record()
+	f.hide(&result)
 	return &result, nil
 }
 
@@ -112,7 +113,7 @@ func (w *logWorld) Start(setup spec.Setup) error {
 	program := w.Subject.Program
 	launch, err := w.folder.prepare(program, program.Command, setup)
 	if err == nil {
-		w.run.Launch = launch
+		w.run.Launch = *launch.shown
 		w.driver, err = w.startDriver(launch)
 	}
 	if err != nil {
@@ -142,6 +143,9 @@ func (w *logWorld) Store() *script.Store {
 
 func (w *logWorld) Stop() {
 	if w.Store() != nil {
+		if w.Control {
+			w.run.Loaded = w.driver.child.loaded(w.folder.dir)
+		}
 		w.dismiss(w.driver.guard(w.driver.client.Close))
 	}
 }

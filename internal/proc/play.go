@@ -62,8 +62,10 @@ type Case struct {
 // A Run is one playing of a scenario.
 type Run struct {
 	script.Run
-	// Launch is the program's last start.
+	// Launch is the program's last start. No secret is in it, or in any other text of a run.
 	Launch Launch
+	// Loaded are the files that its processes were running at the end of a control run.
+	Loaded []string
 	// Stderr is both ends of what it wrote there, and to standard output unless that is the sink.
 	Stderr string
 	// Complaints are what the sink could not understand.
@@ -153,7 +155,7 @@ func (c Case) Play(ctx context.Context) (run *Run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, removeTree(f.dir)) }()
+	defer func() { err = f.secrets.HideError(errors.Join(err, removeTree(f.dir))) }()
 	c.Canary = c.Canary && !c.Mounted
 	w := &world{ctx: ctx, Case: c, folder: f, news: make(chan struct{}, 1)}
 	var stage script.World = w
@@ -200,5 +202,6 @@ func (c Case) Play(ctx context.Context) (run *Run, err error) {
 	result.Stderr, result.Complaints = w.stderr.String(), w.sink.Complaints()
 	result.Starved, result.LongestStall = w.clock.withheld, w.clock.longestStall
 	result.Script = w.journal.script(c.Script.Summary, c.Script.Setup.Glob)
+	f.hide(&result)
 	return &result, nil
 }

@@ -174,6 +174,23 @@ func (f family) deletedAndOpen(dir string) []string {
 	return slices.Compact(held)
 }
 
+// loaded gives each process's executable and libraries, and its arguments, of which one
+// may be its script.
+func (f family) loaded() (words []string) {
+	for _, pid := range f.members() {
+		// A process that has just ended has neither.
+		arguments, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+		mappings, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))
+		words = append(words, strings.Split(string(arguments), "\x00")...)
+		for line := range strings.Lines(string(mappings)) {
+			if fields, path, ok := strings.Cut(line, " /"); ok && strings.Contains(fields, "xp ") {
+				words = append(words, "/"+strings.TrimSuffix(path, "\n"))
+			}
+		}
+	}
+	return words
+}
+
 // waitsForTheMount tells a thread that waits for the harness to answer a call. It
 // sleeps as an idle one does.
 func waitsForTheMount(thread string) bool {

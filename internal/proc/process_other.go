@@ -39,6 +39,7 @@ func (f family) askRest(asked map[int]bool) {
 // dismiss ends what is left of the group, for which the keeper cannot wait.
 func (f family) dismiss() { f.signal(syscall.SIGKILL) }
 
+func (family) loaded() []string                    { return nil }
 func (family) stopped() bool                       { return true }
 func (family) deletedAndOpen(string) []string      { return nil }
 func (family) schedule(bool) map[string]scheduling { return nil }

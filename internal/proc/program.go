@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/internal/machine"
+	"github.com/shipwreck/shipwreck/internal/secret"
 	"github.com/shipwreck/shipwreck/internal/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -46,7 +47,7 @@ func newFolder(program *subject.Program) (*folder, error) {
 	in := func(name string) string { return filepath.Join(f.dir, name) }
 	f.variables = variables{
 		Logs: in("logs"), State: in("state"), SinkHost: "127.0.0.1", SinkFile: in("sink"),
-		Config: in("etc/" + cmp.Or(program.ConfigName, "config")),
+		Config: in("etc/" + cmp.Or(program.ConfigName, "config")), secrets: Secrets(program),
 	}
 	f.watch("*.log", []string{"app.log"})
 	if err == nil {
@@ -89,6 +90,8 @@ type Launch struct {
 	machine *machine.Machine
 	// input, if set, is its standard input.
 	input *os.File
+	// shown is what may be recorded of it.
+	shown *Launch
 }
 
 // A MissingError means that a program is not installed.
@@ -127,22 +130,46 @@ func (f *folder) locate(program *subject.Program, command []string) (string, err
 	}
 	path, err := exec.LookPath(name)
 	if err != nil {
-		return "", &MissingError{Name: name, Install: program.Install, Err: errors.Unwrap(err)}
+		return "", &MissingError{Name: f.secrets.Hide(name), Install: program.Install, Err: f.secrets.HideError(errors.Unwrap(err))}
 	}
 	return path, nil
 }
 
 // prepare renders one of a program's commands, and writes its configuration.
 func (f *folder) prepare(program *subject.Program, command []string, setup spec.Setup) (l Launch, err error) {
-	f.Setup, l.Dir, l.Disk, l.machine = setup, f.dir, f.disk, f.machine
+	f.Setup = setup
 	main, err := f.locate(program, program.Command)
 	if err != nil {
 		return l, err
 	}
 	f.ProgramDir = filepath.Dir(main)
-	if l.Path, err = f.locate(program, command); err != nil {
+	path, err := f.locate(program, command)
+	if err != nil {
 		return l, err
 	}
+	if l, err = f.launch(program, command, path); err != nil {
+		return l, err
+	}
+	l.shown = f.shownLaunch(program, command, path)
+	return l, os.WriteFile(f.Config, []byte(l.Config), 0o644)
+}
+
+// shownLaunch is rendered anew with masks, which hides even a value too short to be searched for.
+func (f *folder) shownLaunch(program *subject.Program, command []string, path string) *Launch {
+	masked := *f
+	masked.masked = true
+	l, _ := masked.launch(program, command, path) // It has just been rendered without them.
+	l.Path, l.Config = f.secrets.Hide(l.Path), f.secrets.Hide(l.Config)
+	for _, texts := range [][]string{l.Args, l.Env} {
+		for i, text := range texts {
+			texts[i] = f.secrets.Hide(text)
+		}
+	}
+	return &l
+}
+
+func (f *folder) launch(program *subject.Program, command []string, path string) (l Launch, err error) {
+	l = Launch{Path: path, Dir: f.dir, Disk: f.disk, machine: f.machine}
 	if l.Args, err = f.arguments(command); err != nil {
 		return l, err
 	}
@@ -165,7 +192,7 @@ func (f *folder) prepare(program *subject.Program, command []string, setup spec.
 	if l.Config, err = f.render(program.Config); err != nil {
 		return l, fmt.Errorf("rendering the configuration: %w", err)
 	}
-	return l, os.WriteFile(f.Config, []byte(l.Config), 0o644)
+	return l, nil
 }
 
 // An Installation is a program as this machine has it.
@@ -192,15 +219,15 @@ func Find(ctx context.Context, program *subject.Program) (found Installation, er
 	}
 	launch, err := f.prepare(program, program.Version, spec.Setup{})
 	if err == nil {
-		found.Version, err = askVersion(ctx, launch, program.VersionPattern)
+		found.Version, err = askVersion(ctx, launch, program.VersionPattern, f.secrets)
 	}
 	if err != nil {
-		return found, fmt.Errorf("the version command failed: %w", err)
+		return found, fmt.Errorf("the version command failed: %w", f.secrets.HideError(err))
 	}
 	return found, nil
 }
 
-func askVersion(ctx context.Context, launch Launch, pattern string) (string, error) {
+func askVersion(ctx context.Context, launch Launch, pattern string, secrets *secret.Set) (string, error) {
 	const patience, longest = 20 * time.Second, 200
 	var stdout, stderr excerpt
 	c, err := spawn(launch, func(r io.Reader) { _, _ = io.Copy(&stdout, r) }, &stderr)
@@ -216,6 +243,7 @@ func askVersion(ctx context.Context, launch Launch, pattern string) (string, err
 	c.kill()
 	output := stdout.String() + "\n" + stderr.String()
 	first, _, _ := strings.Cut(strings.TrimSpace(output), "\n")
+	first = secrets.Hide(first)
 	version := strings.TrimSpace(first)
 	switch {
 	case !exited:
@@ -230,7 +258,7 @@ func askVersion(ctx context.Context, launch Launch, pattern string) (string, err
 		if match == nil {
 			return "", fmt.Errorf("%s, and version_pattern matches nothing in its output, which begins %.200q", exit.Status, first)
 		}
-		version = match[min(1, len(match)-1)]
+		version = secrets.Hide(match[min(1, len(match)-1)])
 	case !exit.OK || version == "":
 		return "", fmt.Errorf("%s, with the output %.200q", exit.Status, first)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/shipwreck/shipwreck/internal/secret"
 	"github.com/shipwreck/shipwreck/internal/suggest"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
@@ -39,6 +39,10 @@ type variables struct {
 	Setup      spec.Setup
 	// Bench is true in `shipwreck bench`, for settings that matter only to speed.
 	Bench bool
+
+	// secrets gains what a rendering takes from the environment. masked renders a mask in its place.
+	secrets *secret.Set
+	masked  bool
 }
 
 // watch sets the variables that say what to follow, from names relative to Logs.
@@ -55,7 +59,8 @@ func (v *variables) watch(glob string, files []string) {
 var filesArgument = regexp.MustCompile(`^\{\{\s*\.Files\s*\}\}$`)
 
 func (v *variables) render(text string) (string, error) {
-	t, err := template.New("").Funcs(functions).Parse(text)
+	tainted := &taint{secrets: cmp.Or(v.secrets, &secret.Set{}), variables: map[string]bool{}}
+	t, err := template.New("").Funcs(template.FuncMap{"quote": quote, "list": quoteList, "env": tainted.env}).Parse(text)
 	if err != nil {
 		return "", err
 	}
@@ -65,9 +70,24 @@ func (v *variables) render(text string) (string, error) {
 	if err := checkLoops(t.Root, false); err != nil {
 		return "", err
 	}
+	tainted.guard(t.Root, false)
+	t.Funcs(template.FuncMap{guardFunction: func(value reflect.Value) string {
+		text := fmt.Sprint(value)
+		if !tainted.found || text == "" {
+			return text
+		}
+		// A short text may be no more than the default of a variable that is not set.
+		if len(text) >= secret.Stretch {
+			tainted.secrets.Add(text)
+		}
+		if v.masked {
+			return secret.Mask
+		}
+		return text
+	}})
 	var out rendering
 	err = t.Execute(&out, v)
-	return out.text.String(), err
+	return out.text.String(), tainted.secrets.HideError(err)
 }
 
 var errEndless = errors.New("the only loop allowed is one range over .Files, and no template may define or call another")
@@ -78,26 +98,33 @@ func checkLoops(list *parse.ListNode, inLoop bool) error {
 		return nil
 	}
 	for _, node := range list.Nodes {
-		var branch *parse.BranchNode
-		switch n := node.(type) {
-		case *parse.TemplateNode:
+		branch := branchOf(node)
+		switch {
+		case node.Type() == parse.NodeTemplate:
 			return errEndless
-		case *parse.IfNode:
-			branch = &n.BranchNode
-		case *parse.WithNode:
-			branch = &n.BranchNode
-		case *parse.RangeNode:
-			if branch = &n.BranchNode; inLoop || len(n.Pipe.Cmds) != 1 || strings.TrimPrefix(n.Pipe.Cmds[0].String(), "$") != ".Files" {
-				return errEndless
-			}
-		default:
+		case branch == nil:
 			continue
+		case node.Type() == parse.NodeRange && (inLoop || len(branch.Pipe.Cmds) != 1 || strings.TrimPrefix(branch.Pipe.Cmds[0].String(), "$") != ".Files"):
+			return errEndless
 		}
 		if err := cmp.Or(checkLoops(branch.List, inLoop || branch.NodeType == parse.NodeRange), checkLoops(branch.ElseList, inLoop)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func branchOf(node parse.Node) *parse.BranchNode {
+	switch n := node.(type) {
+	case *parse.IfNode:
+		return &n.BranchNode
+	case *parse.WithNode:
+		return &n.BranchNode
+	case *parse.RangeNode:
+		return &n.BranchNode
+	default:
+		return nil
+	}
 }
 
 // A rendering refuses to grow without end, as a template with a loop may make it.
@@ -110,8 +137,6 @@ func (r *rendering) Write(p []byte) (int, error) {
 	}
 	return r.text.Write(p)
 }
-
-var functions = template.FuncMap{"quote": quote, "list": quoteList, "env": os.Getenv}
 
 // quote uses only the escapes that JSON, YAML and TOML share.
 func quote(text string) (string, error) {
@@ -179,7 +204,9 @@ func checkTemplate(text string) error {
 	}
 	var names []string
 	for field := range holder.Fields() {
-		names = append(names, "."+field.Name)
+		if field.IsExported() {
+			names = append(names, "."+field.Name)
+		}
 	}
 	return suggest.Unknown("variable", "."+found[1], names)
 }

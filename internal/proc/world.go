@@ -91,7 +91,7 @@ func (w *world) Start(setup spec.Setup) error {
 	if err != nil {
 		return cannotStart(err)
 	}
-	w.run.Launch, w.fellAt, w.hurt = launch, time.Time{}, false
+	w.run.Launch, w.fellAt, w.hurt = *launch.shown, time.Time{}, false
 	w.journal.ask("start the shipper")
 	w.sang.Store(false)
 	w.headway.restart()
@@ -132,6 +132,9 @@ func (w *world) terminate() (obeyed bool) {
 	}
 	w.journal.ask("stop the shipper with SIGTERM")
 	c := w.child
+	if w.Control {
+		w.run.Loaded = c.loaded(w.folder.dir)
+	}
 	c.askToStop()
 	w.Thaw()
 	// An interruption is reported when the play ends.

@@ -61,7 +61,7 @@ func (y *yard) time(ctx context.Context, s Shipper) (values []measure.Value, err
 	if r.rig, err = proc.NewRig(s.Program, y.dir, setup, y.backlog.Names(), r.tally.take); err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, r.rig.Close()) }()
+	defer func() { err = r.rig.Hide(errors.Join(err, r.rig.Close())) }()
 	if err := r.start(); err != nil {
 		return nil, err
 	}
