@@ -37,7 +37,35 @@ Exit status: 0 after SIGTERM; 1 it could not go on; 2 bad usage.`,
 		},
 	}
 	f.define(cmd.Flags())
+	cmd.AddCommand(newBrokerSalvage())
 	return cmd
+}
+
+func newBrokerSalvage() *cobra.Command {
+	return &cobra.Command{
+		Use:   "salvage DIR",
+		Short: "Make a stopped broker's damaged topics usable again, with all that is sound",
+		Long: `Make a stopped broker's damaged topics usable again, with all that is sound.
+
+Records keep their offsets, and those that cannot be read become gaps, which
+consumers are told of. Copies of the damaged files go to DIR/damaged.
+
+` + salvageStatuses,
+		Example: "  shipwreck broker salvage data",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 || args[0] == "" {
+				return errors.New("broker salvage takes one directory, the broker's --dir")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			repairs, err := broker.Salvage(afero.NewOsFs(), args[0])
+			if errors.Is(err, broker.ErrLocked) {
+				err = fmt.Errorf("%w; stop the broker first", err)
+			}
+			return concludeSalvage(cmd.OutOrStdout(), repairs, err)
+		},
+	}
 }
 
 func (f *brokerFlags) serve(ctx context.Context) (err error) {

@@ -32,8 +32,10 @@ func newConsume() *cobra.Command {
 		Short: "Print a broker's records",
 		Long: `Print the records of one partition, each followed by an LF.
 
-Exit status: 0 at the end, or after SIGTERM with --follow; 1 it could not go on;
-2 bad usage.`,
+Records that were lost to damage are named on standard error, and passed over.
+
+Exit status: 0 at the end, or after SIGTERM with --follow; 1 it could not go on,
+or records were lost; 2 bad usage.`,
 		Example: `  shipwreck consume numbers
   shipwreck consume --from end --follow --offsets numbers`,
 	}
@@ -72,6 +74,7 @@ func (c *consumer) consume(ctx context.Context) error {
 		return err
 	}
 	out := bufio.NewWriter(os.Stdout)
+	var lost error
 	for offset := c.start(first, end); ; {
 		var records [][]byte
 		err := c.persist(ctx, func(ctx context.Context) (err error) {
@@ -85,9 +88,14 @@ func (c *consumer) consume(ctx context.Context) error {
 			fmt.Fprintf(out, "%s\n", record)
 			offset++
 		}
+		err = cmp.Or(out.Flush(), err)
+		if gap, ok := errors.AsType[*broker.GapError](err); ok {
+			fmt.Fprintf(os.Stderr, "shipwreck: passing over offsets %v, whose records were lost to damage\n", gap.Range)
+			offset, err, lost = gap.Next, nil, errors.New("some records were lost to damage")
+		}
 		// The end as it was at the start, or a busy producer could keep this going for good.
-		if err = cmp.Or(out.Flush(), err); err != nil || offset >= end && !c.follow {
-			return err
+		if err != nil || offset >= end && !c.follow {
+			return cmp.Or(err, lost)
 		}
 		if len(records) == 0 {
 			restUnlessDone(ctx)

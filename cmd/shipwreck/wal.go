@@ -21,17 +21,19 @@ under way can look like damage.
 Exit status: 0 the log is sound, though it may have a torn tail; 1 it is damaged;
 2 bad usage, or no log that can be read.`
 
+const walRemedy = `"shipwreck wal salvage" keeps all that is sound; a broker has "shipwreck broker salvage", and ship salvages by itself`
+
 func newWAL() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "wal",
-		Short:   "Check, print or serve a write-ahead log of the reference",
+		Short:   "Check, print, salvage or serve a write-ahead log of the reference",
 		Example: "  shipwreck wal verify state/wal",
 		Args:    cobra.ArbitraryArgs,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return errors.New("wal takes a command: verify DIR, dump DIR or serve DIR")
+				return errors.New("wal takes a command: verify DIR, dump DIR, salvage DIR or serve DIR")
 			}
-			return suggest.Unknown("wal command", args[0], []string{"verify", "dump", "serve"})
+			return suggest.Unknown("wal command", args[0], []string{"verify", "dump", "salvage", "serve"})
 		},
 	}
 	cmd.AddCommand(&cobra.Command{
@@ -55,7 +57,7 @@ tabs: the offset, the offset at which its batch starts, the time of the write or
 		Example: "  shipwreck wal dump state/wal",
 		Args:    oneLogDirectory,
 		RunE:    dumpWAL,
-	}, newWALServe())
+	}, newWALSalvage(), newWALServe())
 	return cmd
 }
 
@@ -89,18 +91,21 @@ func dumpWAL(cmd *cobra.Command, args []string) error {
 // concludeWAL prints the summary of a sound log, or turns cause into the exit.
 func concludeWAL(out io.Writer, summary wal.Summary, cause error) error {
 	if damage, ok := errors.AsType[*wal.DamageError](cause); ok {
-		return exitError{exitFailed, damage}
+		return exitError{exitFailed, fmt.Errorf("%w; %s", damage, walRemedy)}
 	} else if cause != nil {
 		return cause
 	}
 	records, stop := "none", "unclean, or still open"
 	if summary.Next > summary.First {
-		records = fmt.Sprintf("%d, from offset %d to %d", summary.Next-summary.First, summary.First, summary.Next-1)
+		records = fmt.Sprintf("%d, from offset %d to %d", summary.Next-summary.First-summary.Lost, summary.First, summary.Next-1)
 	}
 	if summary.Clean {
 		stop = "clean"
 	}
 	report := fmt.Sprintf("sound\nsegments: %d\nrecords: %s\nstop: %s\n", summary.Segments, records, stop)
+	if summary.Lost > 0 {
+		report += fmt.Sprintf("gaps: %d offsets, whose records a salvage found destroyed\n", summary.Lost)
+	}
 	if torn := summary.Torn; torn != nil {
 		kind := "torn tail"
 		if summary.Blank {

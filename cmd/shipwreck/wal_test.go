@@ -85,3 +85,16 @@ func runWAL(t *testing.T, args ...string) (status int, stdout, stderr string) {
 	require.NoError(t, err)
 	return exitOK, out.String(), complaints.String()
 }
+
+func TestWALSalvageLeavesAGapThatVerifyCounts(t *testing.T) {
+	dir := copyGoldenLog(t)
+	require.NoError(t, os.Truncate(filepath.Join(dir, "00000000000000000000.wal"), 80))
+	for _, says := range []string{"  lost: offsets 2\n  kept as it was: ", "nothing is damaged\n"} {
+		status, stdout, _ := runWAL(t, "salvage", dir)
+		assert.Equal(t, exitOK, status)
+		assert.Contains(t, stdout, says)
+	}
+	status, stdout, _ := runWAL(t, "verify", dir)
+	assert.Equal(t, exitOK, status)
+	assert.Contains(t, stdout, "records: 4, from offset 0 to 4\nstop: clean\ngaps: 1 ")
+}

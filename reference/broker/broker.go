@@ -146,7 +146,8 @@ func (b *Broker) Wait(topic string, partition int, offset uint64) (err error) {
 // A topic that does not exist yet reads as an empty one.
 //
 // first is from, except that with ErrOutOfRange it is the oldest offset. With any
-// other error, records holds those that came before the trouble.
+// other error, records holds those that came before the trouble, and a *GapError
+// says where they go on.
 func (b *Broker) Fetch(topic string, partition int, from uint64, maxBytes int) (first uint64, records [][]byte, err error) {
 	return b.fetch(topic, partition, from, maxBytes, &basket{})
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"net"
 	"sync"
+
+	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
 // A Client talks to a Server over one TCP connection, which it makes when needed
@@ -39,6 +41,9 @@ func (c *Client) Produce(ctx context.Context, topic string, partition int, from 
 // Fetch is Broker.Fetch, with maxBytes capped at MaxFetchBytes.
 func (c *Client) Fetch(ctx context.Context, topic string, partition int, from uint64, maxBytes int) (first uint64, records [][]byte, err error) {
 	a := c.call(ctx, request{kind: fetchFrame, topic: topic, partition: partition, offset: from, maxBytes: max(maxBytes, 0)})
+	if remote, ok := errors.AsType[*remoteError](a.err); ok && a.next > 0 {
+		remote.cause = &GapError{wal.Range{First: a.first + uint64(len(a.records)), Next: a.next}}
+	}
 	return a.first, a.records, a.err
 }
 

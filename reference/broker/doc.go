@@ -7,10 +7,11 @@
 //
 // # Contract
 //
-// Offsets count the records of a partition from 0, without gaps. A batch is
+// Offsets count the records of a partition from 0. A batch is
 // stored whole or not at all. Once acknowledged it survives any kill or power
 // loss, unless its topic has a sync policy that acknowledges sooner. Consumers
 // see only durable records, and damage is an error that affects one partition.
+// [Salvage] then keeps all that is sound, and leaves the only gaps that offsets have.
 //
 // A [Producer] with an ID may send a record any number of times, in any grouping
 // and across any crash, and it is stored once.

@@ -50,7 +50,7 @@ func (p *partition) fetch(from uint64, maxBytes int, into *basket) (first uint64
 		records = into.records
 		p.store.counters.recordsFetched.Add(uint64(len(records)))
 		p.store.counters.bytesFetched.Add(uint64(totalBytes(records)))
-		return from, records, err
+		return from, records, p.store.withRemedy(err)
 	}
 }
 
@@ -97,8 +97,12 @@ func readEntry(reader *wal.Reader, offset uint64) (s stamp, body []byte, err err
 }
 
 func flagDamage(err error) error {
-	if _, ok := errors.AsType[*wal.DamageError](err); ok {
+	switch damage, ok := errors.AsType[*wal.DamageError](err); {
+	case !ok:
+		return err
+	case damage.Resume > 0:
+		return &GapError{wal.Range{First: damage.Offset, Next: damage.Resume}}
+	default:
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	return err
 }

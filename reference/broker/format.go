@@ -6,6 +6,7 @@ package broker
 //	topics/NAME/manifest     the number of partitions
 //	topics/NAME/N/           partition N's log, as package wal lays it out
 //	topics/NAME/N/producers  a snapshot of what its producers have sent
+//	damaged/NAME/            copies of the files that Salvage has replaced
 //
 // Numbers are uvarints. Text is a number and that many bytes.
 //
@@ -53,6 +54,7 @@ import (
 const (
 	lockName     = "lock"
 	topicsName   = "topics"
+	damagedName  = "damaged"
 	manifestName = "manifest"
 	snapshotName = "producers"
 

@@ -22,7 +22,8 @@ package broker
 // A reply leaves zero or empty what its request does not call for. The status is
 // 0 for success, 1 for trouble that may pass, 2 for an invalid request, 3 for an
 // offset out of range and 4 for damage. A frame that breaks these rules or is too
-// large gets status 2, and its connection is closed.
+// large gets status 2, and its connection is closed. A fetch that stops at a gap gets
+// status 4, with the offset after the gap as the next one.
 
 import (
 	"encoding/binary"

@@ -28,6 +28,7 @@ func (p *partition) heal() error {
 		p.dropDurable()
 	}
 	if p.log, p.openErr = p.open(); p.openErr != nil {
+		p.openErr = p.store.withRemedy(p.openErr)
 		return p.openErr
 	}
 	if p.dropDurable(); len(p.pending) == 0 {
@@ -44,7 +45,7 @@ func (p *partition) heal() error {
 func (p *partition) open() (*wal.Log, error) {
 	s := p.store
 	if _, err := s.fs.Stat(p.dir); errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("%w: %s is missing; create it to start the partition afresh", ErrDamaged, p.dir)
+		return nil, fmt.Errorf("%w: %s is missing", ErrDamaged, p.dir)
 	} else if err != nil {
 		return nil, err
 	}
@@ -87,7 +88,7 @@ func (p *partition) recall(log *wal.Log) error {
 	})
 	switch {
 	case errors.Is(err, ErrDamaged) && first > 0:
-		p.amnesia = fmt.Errorf("%w; remove it and restart to accept that a retried batch may be stored twice", err)
+		p.amnesia = p.store.withRemedy(fmt.Errorf("%w, so a retried batch could be stored twice", err))
 		p.producers, p.next = producerTable{}, next
 		p.store.Logger.Error("a partition is read-only", "error", p.amnesia)
 		return nil
@@ -97,7 +98,7 @@ func (p *partition) recall(log *wal.Log) error {
 	case err != nil:
 		return fmt.Errorf("read the snapshot: %w", err)
 	case saved > next:
-		return fmt.Errorf("%w: the log ends at record %d, but had reached %d; remove %s to accept the loss", ErrDamaged, next, saved, path)
+		return fmt.Errorf("%w: the log in %s ends at record %d, but had reached %d", ErrDamaged, p.dir, next, saved)
 	case saved < first:
 		p.store.Logger.Warn("some producers are forgotten, since their records are gone", "dir", p.dir, "from", saved, "to", first)
 	case saved > 0:
@@ -108,8 +109,11 @@ func (p *partition) recall(log *wal.Log) error {
 	}
 	p.volume = 0
 	for offset := max(saved, first); offset < next; {
-		if offset, err = p.replay(log, table, offset, next); errors.Is(err, ErrDamaged) {
-			p.store.Logger.Error("some records cannot be read, and will be stored again if they are sent again", "error", err)
+		offset, err = p.replay(log, table, offset, next)
+		if gap, ok := errors.AsType[*GapError](err); ok {
+			offset = gap.Next
+		} else if errors.Is(err, ErrDamaged) {
+			p.store.Logger.Error("some records cannot be read, and will be stored again if they are sent again", "error", p.store.withRemedy(err))
 			offset = firstReadable(log, offset+1, next)
 		} else if err != nil {
 			return err

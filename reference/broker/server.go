@@ -201,6 +201,9 @@ func (s *Server) answer(q request, fetched *basket) (a reply) {
 		}
 	case fetchFrame:
 		a.first, a.records, a.err = b.fetch(q.topic, q.partition, q.offset, min(q.maxBytes, MaxFetchBytes), fetched)
+		if gap, ok := errors.AsType[*GapError](a.err); ok {
+			a.next = gap.Next
+		}
 	case offsetsFrame:
 		a.first, a.next, a.err = b.Offsets(q.topic, q.partition)
 	default:

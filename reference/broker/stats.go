@@ -8,8 +8,7 @@ type Stats struct {
 	// sent before and were not stored again.
 	RecordsProduced, BytesProduced, RecordsRepeated uint64
 	RecordsFetched, BytesFetched                    uint64
-	// TailsCut counts the torn tails that recovery removed. Damage to the last
-	// commit before an unclean stop looks like one.
+	// TailsCut counts the torn tails that recovery removed. See wal.Cut.
 	TailsCut uint64
 	// RecordsReplayed counts the records read to learn what producers had sent.
 	RecordsReplayed uint64

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/spf13/afero"
+
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
 	"github.com/shipwreck/shipwreck/reference/internal/varint"
 )
@@ -63,14 +65,10 @@ func (t *topic) open() ([]*partition, error) {
 
 // establish returns the number of partitions, each of which has a directory.
 func (t *topic) establish() (int, error) {
-	var stored int
-	path := filepath.Join(t.dir, manifestName)
-	err := readSealed(t.store.fs, path, manifestKind, func(fields *varint.Reader) { stored = fields.Below(MaxPartitions + 1) })
+	stored, err := readManifest(t.store.fs, t.dir)
 	switch {
-	case errors.Is(err, ErrDamaged):
-		return 0, fmt.Errorf("%w; remove it to have the partitions counted again", err)
 	case err != nil:
-		return 0, fmt.Errorf("read the manifest: %w", err)
+		return 0, t.store.withRemedy(fmt.Errorf("read the manifest: %w", err))
 	case stored >= t.options.Partitions:
 		return stored, nil
 	}
@@ -83,6 +81,12 @@ func (t *topic) establish() (int, error) {
 		return 0, fmt.Errorf("create the topic: %w", err)
 	}
 	return count, nil
+}
+
+// readManifest returns zero if there is none.
+func readManifest(fs afero.Fs, dir string) (partitions int, err error) {
+	err = readSealed(fs, filepath.Join(dir, manifestName), manifestKind, func(fields *varint.Reader) { partitions = fields.Below(MaxPartitions + 1) })
+	return partitions, err
 }
 
 func (t *topic) grow(stored int) (count int, err error) {

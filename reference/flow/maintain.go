@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 )
 
 // Litter is a file that may be removed once the journal is durable below after.
@@ -14,7 +15,8 @@ type litter struct {
 
 // Maintain takes a checkpoint if one is due by the clock, and frees the content
 // and swap files that nothing needs. It also retries, and reports, the swap-outs
-// and checkpoints that failed during commits. Call it every second or so.
+// and checkpoints that failed during commits, and marks how far the journal has been
+// synced. Call it every second or so.
 func (r *Repository) Maintain() error {
 	if err := r.enter(); err != nil {
 		return fmt.Errorf("maintain: %w", err)
@@ -24,7 +26,7 @@ func (r *Repository) Maintain() error {
 	defer r.checkpointing.Unlock()
 
 	// Freeing comes first, since the rest may be waiting for space.
-	failures := []error{r.free()}
+	failures := []error{r.free(), r.markJournal()}
 	r.mu.Lock()
 	queues := r.ledger.sorted()
 	r.mu.Unlock()
@@ -38,6 +40,18 @@ func (r *Repository) Maintain() error {
 		failures = append(failures, r.checkpoint())
 	}
 	return errors.Join(failures...)
+}
+
+// markJournal needs checkpointing. A caller that maintains after every commit should not
+// pay for a rename each time.
+func (r *Repository) markJournal() error {
+	const interval = 500 * time.Millisecond
+	now := r.options.Now()
+	if now.Sub(r.marked).Abs() < interval {
+		return nil
+	}
+	r.marked = now
+	return r.journal.Maintain()
 }
 
 // tidy keeps memory and the journal bounded after a commit that crowded some

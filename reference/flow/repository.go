@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/spf13/afero"
 
@@ -29,8 +30,10 @@ type Repository struct {
 
 	// busy counts the calls that may change the disk, which Close waits for.
 	busy sync.WaitGroup
-	// checkpointing is taken before mu.
+	// checkpointing is taken before mu. It guards marked, the time at which the journal
+	// was last maintained.
 	checkpointing sync.Mutex
+	marked        time.Time
 
 	// mu guards the rest, and keeps the journal in the ledger's order.
 	mu     sync.Mutex
@@ -64,7 +67,7 @@ func open(fs afero.Fs, options Options) (*Repository, error) {
 	}
 	r := &Repository{
 		fs: fs, options: options, ledger: newLedger(options.Queues),
-		submitted: map[uint64][]byte{}, schedule: schedule{at: options.Now()},
+		submitted: map[uint64][]byte{}, schedule: schedule{at: options.Now()}, marked: options.Now(),
 	}
 	r.swaps = shelf{fs, r.path("swap")}
 	r.store = &store{shelf: shelf{fs, r.path("content")}, limit: options.SegmentBytes, containers: map[uint64]*container{}}

@@ -83,6 +83,9 @@ func (s *Shipper) step(ctx context.Context, p pace) round {
 		s.forward(ctx, &r, p.concurrent)
 	}
 	s.storageFailed(&r, s.store.trim())
+	if !r.busy {
+		s.storageFailed(&r, s.store.rest())
+	}
 	s.publish()
 	// No step may say that all is done without having asked every source.
 	s.pressed, r.busy = r.busy, r.busy || r.passedOver

@@ -42,7 +42,7 @@ var (
 // StateFiles returns one path for each kind of file that a shipper and its sink
 // keep in a state directory, so that a program can check that no source reads them.
 func StateFiles(stateDir string) []string {
-	names := []string{"lock", "wal/00000000000000000000.wal", fmt.Sprintf(bookmarkFormat, 0, 0, 0), "file-sink", "file-sink.tmp"}
+	names := []string{"lock", "wal/00000000000000000000.wal", "wal/synced", fmt.Sprintf(bookmarkFormat, 0, 0, 0), "file-sink", "file-sink.tmp"}
 	names = append(names, probesFile, probesFile+".tmp", refusedDir+"/"+refusedName("00000000", 0), "tcp-sink", "tcp-sink.tmp")
 	for i, name := range names {
 		names[i] = filepath.Join(stateDir, name)
@@ -63,6 +63,8 @@ type store struct {
 	// behind is true while the log may hold entries that the ledger has not seen.
 	behind   bool
 	cutBytes uint64
+	// restedAt is the end of the log at the last rest.
+	restedAt uint64
 }
 
 func openStore(fs afero.Fs, dir string, options wal.Options, logger *slog.Logger) (*store, error) {
@@ -269,6 +271,16 @@ func (s *store) moveBookmark(acked cursor) error {
 
 func (s *store) trim() error {
 	return s.log.Trim(min(s.acked.offset, s.snapshot.offset))
+}
+
+// rest is called whenever the shipper has nothing to do. A log that has taken nothing since
+// the last call marks its end, which a shipper that finds lines at every poll never pays for.
+func (s *store) rest() error {
+	quiet := s.restedAt == s.head.offset
+	if s.restedAt = s.head.offset; !quiet || !s.writable() {
+		return nil
+	}
+	return s.log.Maintain()
 }
 
 func (s *store) close() (err error) {

@@ -123,6 +123,7 @@ func (l *Log) syncTail() error {
 	if err := l.tail.sync(); err != nil {
 		return err
 	}
+	l.witness.note(l.fs, l.dir, l.tail)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.acknowledged, l.durableNext, l.durableSize = l.tail.offset, l.tail.offset, l.tail.synced

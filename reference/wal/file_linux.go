@@ -13,15 +13,6 @@ import (
 // writeBackBytes is enough for a disk to write at full speed.
 const writeBackBytes = 256 << 10
 
-// bare returns nil for any wrapper that may have more to do than call the system.
-func bare(file afero.File) *os.File {
-	if based, ok := file.(*afero.BasePathFile); ok {
-		return bare(based.File)
-	}
-	descriptor, _ := file.(*os.File)
-	return descriptor
-}
-
 // writeData sets the disk to work on the start of a large write while the rest is still
 // being copied, which leaves the sync less to wait for.
 func writeData(file afero.File, data []byte, position int64) error {

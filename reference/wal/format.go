@@ -6,14 +6,15 @@ package wal
 //
 // A segment starts with a header:
 //
-//	 0  version  1 byte   1
+//	 0  version  1 byte   1, or 2 if Salvage wrote the segment
 //	 1  magic    3 bytes  "WAL"
 //	 4  base     8 bytes  offset of the first record, as in the name
 //	12  salt     8 bytes  random
 //	20  time     8 bytes  of the last frame in the previous segment
 //	28  check    4 bytes  of bytes 0 to 27; also the segment's seed
 //
-// The header and the name are synced before anything follows. A bad header
+// Every version keeps the magic and this check, so that a later format is told from
+// damage. The header and the name are synced before anything follows. A bad header
 // with bytes after it is therefore damage, not a crash during creation.
 //
 // Frames follow, one for each batch:
@@ -38,6 +39,9 @@ package wal
 // A frame with no records only vouches for those before it. Close writes one,
 // with the time of the frame before it.
 //
+// A frame with a count and no body is a gap, whose records Salvage has given up. Only a
+// segment of version 2 has any.
+//
 // Times are signed Unix nanoseconds, or the lowest such number if the writer had
 // no clock. Retention goes by them, because a copy or a touch changes an mtime.
 //
@@ -45,7 +49,7 @@ package wal
 // successor's base is reached. Bytes after that mean nothing. The last segment
 // may end in NULs that were written ahead of the frames.
 //
-// Beside the segments lie two empty files, described in head.go and marker.go.
+// The files beside the segments are described in head.go, marker.go and witness.go.
 
 import (
 	"encoding/binary"
@@ -59,6 +63,7 @@ import (
 
 const (
 	formatVersion      = 1
+	gapsVersion        = 2
 	magic              = "WAL"
 	segmentHeaderSize  = 32
 	frameHeaderSize    = 32
@@ -88,8 +93,8 @@ func parseSegmentName(name string) (base uint64, ok bool) {
 	return base, err == nil
 }
 
-func encodeSegmentHeader(base uint64, salt [saltSize]byte, written int64) (header []byte, first place) {
-	header = append(make([]byte, 0, segmentHeaderSize), formatVersion)
+func encodeSegmentHeader(version byte, base uint64, salt [saltSize]byte, written int64) (header []byte, first place) {
+	header = append(make([]byte, 0, segmentHeaderSize), version)
 	header = append(header, magic...)
 	header = order.AppendUint64(header, base)
 	header = append(header, salt[:]...)
@@ -98,14 +103,16 @@ func encodeSegmentHeader(base uint64, salt [saltSize]byte, written int64) (heade
 	return header, firstPlace(header)
 }
 
+func checksumHolds(header []byte) bool {
+	return order.Uint32(header[28:]) == crc32.Checksum(header[:28], castagnoli)
+}
+
 // segmentHeaderFlaw says what is wrong with a header, if anything.
 func segmentHeaderFlaw(header []byte, base uint64) string {
 	switch {
 	case string(header[1:4]) != magic:
 		return "not a segment header"
-	case header[0] != formatVersion:
-		return fmt.Sprintf("format version %d, but this release reads only version %d", header[0], formatVersion)
-	case order.Uint32(header[28:]) != crc32.Checksum(header[:28], castagnoli):
+	case !checksumHolds(header):
 		return "bad segment header checksum"
 	case order.Uint64(header[4:]) != base:
 		return fmt.Sprintf("the header belongs to the segment at offset %d", order.Uint64(header[4:]))
@@ -122,6 +129,8 @@ func (h frameHeader) synced() int64  { return int64(order.Uint64(h[8:])) }
 func (h frameHeader) written() int64 { return int64(order.Uint64(h[16:])) }
 func (h frameHeader) chain() uint32  { return order.Uint32(h[24:]) }
 func (h frameHeader) check() uint32  { return order.Uint32(h[28:]) }
+
+func (h frameHeader) gap() bool { return h.size() == frameHeaderSize && h.count() > 0 }
 
 // fits reports whether h could have been written at position.
 func (h frameHeader) fits(position int64) bool {

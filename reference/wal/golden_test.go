@@ -1,6 +1,8 @@
 package wal_test
 
 import (
+	"encoding/binary"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"strings"
@@ -65,11 +67,16 @@ func TestVersionOneIsStillWrittenByteForByte(t *testing.T) {
 	}
 }
 
-func TestALaterFormatIsRefusedByName(t *testing.T) {
-	fs := loadGolden(t, "v1/closed")
-	later := contents(t, fs, segment(3))
-	later[0] = 2
-	replace(t, fs, segment(3), later)
-	_, err := wal.Open(fs, dir, wal.Options{})
-	require.ErrorContains(t, err, "format version 2")
+func TestALaterFormatIsRefusedByNameAndIsNoDamage(t *testing.T) {
+	fs := stocked(t, (*wal.Log).Close)
+	edit(t, fs, 24, func(b []byte) {
+		b[0] = 3
+		binary.LittleEndian.PutUint32(b[28:], crc32.Checksum(b[:28], crc32.MakeTable(crc32.Castagnoli)))
+	})
+	_, openErr := wal.Open(fs, dir, wal.Options{})
+	_, salvageErr := wal.Salvage(afero.NewReadOnlyFs(fs), dir, wal.SalvageOptions{})
+	for _, err := range []error{openErr, salvageErr} {
+		require.ErrorContains(t, err, "format version 3")
+		assert.NotErrorAs(t, err, new(*wal.DamageError))
+	}
 }

@@ -13,7 +13,10 @@ import (
 
 // Maintain does what time has made due: it syncs under SyncPolicy.Interval, rolls
 // under SegmentAge and applies Retention, rolling first if every record may go.
-// The owner calls it periodically. With nothing due it writes nothing.
+// It also marks how far the log has been synced, so that damage to the last commit
+// cannot pass for a torn tail. That mark survives a kill, and after a further call that
+// finds no new commit, a power loss. The owner calls it periodically. With nothing due it
+// writes nothing.
 //
 // On a failed log it still removes what it can, and returns the failure.
 func (l *Log) Maintain() error {
@@ -21,11 +24,19 @@ func (l *Log) Maintain() error {
 	if l.options.Keep != nil {
 		keep = l.options.Keep()
 	}
-	err := l.takeTurn(func(frames []byte) error { return l.tend(frames, keep) })
+	// A marker that is behind only knows less, so this error does not stop the log.
+	var unmarked error
+	err := l.takeTurn(func(frames []byte) error {
+		if err := l.tend(frames, keep); err != nil {
+			return err
+		}
+		unmarked = l.advanceMarker()
+		return nil
+	})
 	if errors.Is(err, ErrClosed) {
 		return err
 	}
-	if err = errors.Join(err, l.retain(keep)); err != nil {
+	if err = errors.Join(err, unmarked, l.retain(keep)); err != nil {
 		return fmt.Errorf("maintain log: %w", err)
 	}
 	return nil

@@ -5,7 +5,8 @@ package wal
 //	tail-BASE-NEXT-SIZE-MTIME-CHECK
 //
 // The segment at BASE has a durable header and holds the records below NEXT.
-// After Close, SIZE and MTIME describe its file; after a roll they are zero.
+// After Close, SIZE and MTIME describe its file. After Maintain, SIZE is where those
+// records end and MTIME is zero. After a roll both are zero.
 // CHECK is the CRC-32C of the name up to it, in hexadecimal. A name is used
 // because a rename is atomic and needs no space.
 //
@@ -19,6 +20,7 @@ package wal
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"os"
@@ -72,22 +74,40 @@ func (m marker) describes(info os.FileInfo) bool {
 }
 
 // moveMarker leaves the directory unsynced.
-func (l *Log) moveMarker(to marker) (err error) {
-	path := filepath.Join(l.dir, to.name())
-	switch {
-	case l.marker == nil:
+func (l *Log) moveMarker(to marker) error {
+	if l.marker != nil && *l.marker == to {
+		return nil
+	}
+	path, err := filepath.Join(l.dir, to.name()), os.ErrNotExist
+	if l.marker != nil {
+		err = l.fs.Rename(filepath.Join(l.dir, l.marker.name()), path)
+	}
+	if errors.Is(err, os.ErrNotExist) {
 		var file afero.File
 		if file, err = l.fs.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o640); err == nil {
 			err = file.Close()
 		}
-	case *l.marker != to:
-		err = l.fs.Rename(filepath.Join(l.dir, l.marker.name()), path)
 	}
 	if err != nil {
 		return fmt.Errorf("mark the end of the log: %w", err)
 	}
 	l.marker = &to
 	return nil
+}
+
+// advanceMarker needs the turn. It syncs the marker only once a call finds nothing new,
+// since in a busy log each commit vouches for the one before.
+func (l *Log) advanceMarker() error {
+	if l.marker == nil || l.marker.next < l.durableNext {
+		l.markerPending = true
+		return l.moveMarker(marker{base: l.tail.base, next: l.durableNext, size: l.tail.synced})
+	}
+	if !l.markerPending {
+		return nil
+	}
+	err := durable.SyncDir(l.fs, l.dir)
+	l.markerPending = err != nil
+	return err
 }
 
 // A listing is what the names in a log's directory say.
@@ -97,6 +117,8 @@ type listing struct {
 	bases []uint64
 	// marker is nil if there is none.
 	marker *marker
+	// witness is nil if there is none that passes its check.
+	witness *testimony
 	// head is nil if there is none.
 	head *uint64
 	// trimmed are the segments below the head, which a crash has left or brought back.
@@ -116,6 +138,8 @@ func list(fs afero.Fs, dir string) (*listing, error) {
 			found.marker = &m
 		} else if base, ok := parseHeadName(name); ok && (found.head == nil || *found.head < base) {
 			found.head = &base
+		} else if name == witnessName {
+			found.witness = readWitness(fs, dir)
 		}
 	}
 	for found.head != nil && len(found.bases) > 1 && found.bases[0] < *found.head {
@@ -131,6 +155,18 @@ func list(fs afero.Fs, dir string) (*listing, error) {
 // knowsMoreThan matters only if a copy over an older copy has left two markers.
 func (ls *listing) knowsMoreThan(m marker) bool {
 	return ls.marker != nil && (ls.marker.next > m.next || ls.marker.base > m.base)
+}
+
+// reach returns how far the segment with this base and seed is known to have been synced.
+func (ls *listing) reach(base uint64, seed uint32) marker {
+	known := marker{base: base, next: base}
+	if ls.marker != nil && ls.marker.base == base {
+		known = *ls.marker
+	}
+	if w := ls.witness; w != nil && w.base == base && w.seed == seed && w.next > known.next {
+		known = w.marker
+	}
+	return known
 }
 
 // missingEnd returns damage if the head or the marker names a segment beyond the last.

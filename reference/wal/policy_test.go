@@ -135,6 +135,7 @@ func TestALazyLogShowsRecordsOnlyOnceTheyAreSynced(t *testing.T) {
 		require.NoError(t, step.do(), step.name)
 		assert.Len(t, read(t, log, 0), step.visible, step.name)
 	}
+	require.NoError(t, log.Maintain(), "this syncs the marker")
 	calls := disk.Calls()
 	require.NoError(t, errors.Join(log.Sync(), log.Maintain()))
 	assert.Equal(t, calls, disk.Calls(), "an idle log leaves the disk alone")

@@ -175,6 +175,13 @@ func (r *Reader) load() error {
 			s.index.pass(&s.place, header)
 			continue
 		}
+		if header.gap() {
+			lost := Range{r.next, s.offset + header.count()}
+			return &DamageError{
+				Segment: s.path, Position: s.position, Offset: lost.First, Resume: lost.Next,
+				Reason: fmt.Sprintf("damage has destroyed the records at offsets %d to %d", lost.First, lost.Next-1),
+			}
+		}
 		unwanted := r.next - s.offset
 		if small := s.smallFrames(within.end); len(small) > 0 {
 			r.body, r.ahead = small.cut()

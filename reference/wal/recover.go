@@ -8,8 +8,8 @@ import (
 )
 
 // A Cut is a tail that recovery removed. Normally it is a write that a crash
-// interrupted before it was synced. Damage to the last commit before an unclean
-// stop looks the same, so a caller should log it.
+// interrupted before it was synced. Damage to a commit that was not yet known to be
+// synced looks the same, so a caller should log it.
 type Cut struct {
 	// Segment is the path of the file that was cut.
 	Segment string

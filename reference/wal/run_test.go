@@ -10,7 +10,7 @@ import (
 
 // A reader would hide a run that never passes, by going frame by frame.
 func TestARunPassesWholeAndNoFlippedBitPassesInIt(t *testing.T) {
-	segment, first := encodeSegmentHeader(7, [saltSize]byte{1}, 0)
+	segment, first := encodeSegmentHeader(formatVersion, 7, [saltSize]byte{1}, 0)
 	end := first
 	for i, batch := range [][][]byte{{[]byte("a")}, {nil, make([]byte, 130)}, nil, {[]byte("d")}} {
 		frame := appendFrame(nil, batch)

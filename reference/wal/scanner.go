@@ -28,9 +28,15 @@ type DamageError struct {
 	Offset uint64
 	// Reason says which check failed.
 	Reason string
+	// Resume is zero unless Salvage has given the records up. Then it is the offset
+	// after them, from which a new Reader goes on.
+	Resume uint64
 }
 
 func (e *DamageError) Error() string {
+	if e.Resume > 0 {
+		return fmt.Sprintf("%s has a gap: %s", e.Segment, e.Reason)
+	}
 	return fmt.Sprintf("%s is damaged at byte %d (record %d): %s", e.Segment, e.Position, e.Offset, e.Reason)
 }
 
@@ -134,6 +140,10 @@ func (s *scanner) start(base uint64) error {
 	if flaw := segmentHeaderFlaw(header, base); flaw != "" {
 		return s.damage(flaw)
 	}
+	if header[0] > gapsVersion {
+		// This is no damage, or a salvage would destroy what a later release wrote.
+		return fmt.Errorf("%s has format version %d, but this release reads only up to version %d", s.path, header[0], gapsVersion)
+	}
 	s.place = firstPlace(header)
 	return nil
 }
@@ -168,7 +178,7 @@ func (s *scanner) frameOf(verified frameHeader) (header frameHeader, body []byte
 	if s.chainOf(frame) != header.chain() {
 		return nil, nil, s.damage("bad frame checksum")
 	}
-	if !holdsRecords(body, header.count()) {
+	if !header.gap() && !holdsRecords(body, header.count()) {
 		return nil, nil, s.damage("the records do not fill their frame")
 	}
 	s.index.pass(&s.place, header)

@@ -51,7 +51,7 @@ func createSegment(fs afero.Fs, dir string, at *span, written int64, entropy io.
 	if err != nil {
 		return nil, fmt.Errorf("create segment: %w", err)
 	}
-	header, first := encodeSegmentHeader(at.base, salt, written)
+	header, first := encodeSegmentHeader(formatVersion, at.base, salt, written)
 	created := &segment{place: first, file: file, base: at.base, index: &at.index, vouched: true}
 	if err = durable.WriteAt(file, header, 0); err != nil {
 		err = fmt.Errorf("write segment header: %w", err)

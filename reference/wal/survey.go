@@ -9,7 +9,8 @@ import (
 // scanner rests behind the last good frame, or at 0 if the header is torn.
 type survey struct {
 	scanner
-	base uint64
+	listing *listing
+	base    uint64
 	// marker is nil unless it names this segment.
 	marker *marker
 	// established is true if the header is known to have been durable.
@@ -40,7 +41,7 @@ func (ls *listing) survey(flag int) (*survey, error) {
 		_ = file.Close()
 		return nil, fmt.Errorf("measure segment: %w", err)
 	}
-	s := &survey{scanner: scanner{file: file, path: path, limit: info.Size()}, base: base, vouched: true}
+	s := &survey{scanner: scanner{file: file, path: path, limit: info.Size()}, listing: ls, base: base, vouched: true}
 	if ls.marker != nil && ls.marker.base == base {
 		s.marker, s.unchanged = ls.marker, ls.marker.describes(info)
 	}
@@ -95,13 +96,13 @@ func (s *survey) scan() error {
 		}
 	}
 	if s.short() {
-		return s.missing(s.marker.next)
+		return s.missing(s.listing.reach(s.base, s.seed).next)
 	}
 	return nil
 }
 
-// short reports whether the marker knows of records that the scan has not found.
-func (s *survey) short() bool { return s.marker != nil && s.offset < s.marker.next }
+// short reports whether the marker or the witness knows of records that the scan has not found.
+func (s *survey) short() bool { return s.offset < s.listing.reach(s.base, s.seed).next }
 
 // excuse returns nil if a crash can explain the frame that could not be read.
 func (s *survey) excuse(cause error) error {

@@ -15,6 +15,8 @@ type Summary struct {
 	Segments int
 	// First and Next are the bounds that Open would find.
 	First, Next uint64
+	// Lost counts the offsets between them whose records Salvage has given up.
+	Lost uint64
 	// Clean is true if the log is as Close left it.
 	Clean bool
 	// Torn is the tail that Open would cut, or nil.
@@ -45,14 +47,19 @@ func Verify(fs afero.Fs, dir string) (Summary, error) {
 func Dump(fs afero.Fs, dir string, visit func(Record) error) (Summary, error) {
 	found, err := list(fs, dir)
 	var summary Summary
+	var lost uint64
 	if err == nil {
 		summary, err = found.walk(func(first uint64, header frameHeader, body []byte) error {
+			if header.gap() {
+				lost += header.count()
+			}
 			return visitRecords(first, header, body, visit)
 		})
 	}
 	if err != nil {
 		return Summary{}, fmt.Errorf("read log %s: %w", dir, err)
 	}
+	summary.Lost = lost
 	return summary, nil
 }
 
@@ -97,7 +104,7 @@ func (ls *listing) walk(visit frameVisitor) (Summary, error) {
 	return Summary{
 		Segments: len(ls.bases), First: ls.bases[0], Next: last.offset, Torn: last.torn(), Blank: last.blank,
 		// The mtime is left out, so that a copy of a closed log is still clean.
-		Clean: last.marker != nil && last.marker.size == last.limit && last.position == last.limit,
+		Clean: last.marker != nil && last.marker.size == last.limit && last.position == last.limit && last.vouched,
 	}, ls.missingEnd()
 }
 

@@ -10,10 +10,11 @@
 //
 // Open verifies the last segment, unless it is as Close left it. Readers verify
 // all that they return, and Verify checks a whole directory. Damage to synced
-// bytes is a *DamageError, with these limits: after an unclean stop, damage to
-// what the last sync covered may be cut off as a torn tail (see Log.Cut) and
-// whole frames lost from the end of the last segment go unnoticed; and segments
-// missing from the start look trimmed.
+// bytes is a *DamageError, and Salvage gives up what it has destroyed and keeps the
+// rest. Only the last commit can be in doubt. It is known to have been synced once
+// Maintain has run, and on a real filesystem also as soon as it is acknowledged,
+// unless the power fails. Before that, damage to it is cut off as a torn tail (see
+// Log.Cut).
 //
 // The package starts no goroutines, so what depends on time happens in Maintain.
 // It takes no lock on the directory: the caller must ensure that only one Log
@@ -67,7 +68,10 @@ type Log struct {
 	// These belong to whoever has set committing.
 	tail       *segment
 	marker     *marker
+	witness    witness
 	dirtySince time.Time
+	// markerPending is true while a move of the marker by Maintain has not been synced.
+	markerPending bool
 
 	mu         sync.Mutex
 	lobby      lobby
@@ -159,6 +163,7 @@ func (l *Log) Close() error {
 	if err = cmp.Or(err, l.failure); err == nil {
 		err = l.markClean()
 	}
+	l.witness.release()
 	if err = errors.Join(err, l.tail.file.Close()); err != nil {
 		return fmt.Errorf("close log %s: %w", l.dir, err)
 	}
