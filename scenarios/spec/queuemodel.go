@@ -66,15 +66,17 @@ func (q *queues) problem(life []*call) problem[queueState] {
 	// outcome a list may show either side of it.
 	doubtSince := map[string]int32{}
 	var judged []*call
+	// What a call answers after damage was reported may rest on calls that life leaves out.
+	answered := func(made *call) bool { return made.succeeded && made.returned < q.confessedAt }
 	for _, made := range life {
-		if queue := q.request(made).Name; !made.succeeded && made.kind != ListCalled && doubtSince[queue] == 0 {
+		if queue := q.request(made).Name; !answered(made) && made.kind != ListCalled && doubtSince[queue] == 0 {
 			doubtSince[queue] = made.called
 		}
 	}
 	for _, made := range life {
 		since := doubtSince[q.request(made).Name]
 		blind := since > 0 && since < made.returned && (made.kind == ListCalled || len(q.answer(made).Records) == 0)
-		if q.transactions[made] != nil || made.succeeded && !blind {
+		if q.transactions[made] != nil || answered(made) && !blind {
 			judged = append(judged, made)
 		}
 	}

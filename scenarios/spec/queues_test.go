@@ -64,6 +64,15 @@ func TestQueues(t *testing.T) {
 		{name: "an open drop from a queue that is left out", story: withoutIn(filled().take(0, "in/a").submit(0)).list(), want: "pass"},
 		{name: "half of an open commit to a queue that is left out", story: withoutIn(filled().take(0, "in/a").submit(0, "in/b")).list(), want: "fail linearizable atomic"},
 		{name: "a loss beside a queue that is left out", story: withoutIn(filled().commit(0, "out/c").submit(0, "in/b")).list("in/a", "out/c"), want: "fail no-loss linearizable"},
+		{
+			name: "a take under way when damage is reported, of an item given back after that", want: "pass",
+			story: filled().then(spec.Damaged).take(0, "in/a").add(spec.Event{Kind: spec.TakeCalled, Client: 1, Name: "in"}).
+				then(spec.Reported).add(spec.Event{Kind: spec.RollbackCalled}).give(0).give(1, "in/a"),
+		},
+		{
+			name: "two sessions hold one item before damage is reported", want: "fail linearizable",
+			story: filled().then(spec.Damaged).take(0, "in/a").take(1, "in/a").then(spec.Reported),
+		},
 		{name: "damage skipped", story: filled().then(spec.Damaged).crash().list(), want: "fail no-loss linearizable detects"},
 	})
 }
