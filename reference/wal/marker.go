@@ -5,8 +5,8 @@ package wal
 //	tail-BASE-NEXT-SIZE-MTIME-CHECK
 //
 // The segment at BASE has a durable header and holds the records below NEXT.
-// After Close, SIZE and MTIME describe its file. After Maintain, SIZE is where those
-// records end and MTIME is zero. After a roll both are zero.
+// After Close, SIZE and MTIME describe its file. After Open or Maintain, SIZE is where
+// those records end and MTIME is zero. After a roll both are zero.
 // CHECK is the CRC-32C of the name up to it, in hexadecimal. A name is used
 // because a rename is atomic and needs no space.
 //

@@ -57,6 +57,10 @@ func (l *Log) recoverTail() error {
 		return l.startSegment(l.spans[0], undated)
 	}
 	if err = last.confirm(); err == nil {
+		if l.marker != nil && l.marker.next < last.offset {
+			// Readers are about to see these records. Maintain tries again, and reports.
+			_ = l.moveMarker(marker{base: last.base, next: last.offset, size: last.position})
+		}
 		err = durable.SyncDir(l.fs, l.dir)
 	}
 	if err != nil {
