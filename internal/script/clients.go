@@ -30,6 +30,8 @@ type storeState struct {
 	// covered counts, for each partition, those that came before a batch that has
 	// since been acknowledged too. Damage to the others looks like a torn tail.
 	covered [maxPartitions]int
+	// waits counts the running store's waits since the last acknowledgement.
+	waits int
 	// failed: a call has failed since the store was opened.
 	failed    bool
 	producers map[producerKey]*producer
@@ -98,6 +100,7 @@ func (r *run) acknowledge(batch []stored, begunAfter int) {
 	r.locked(func() {
 		covered := &r.covered[batch[0].partition]
 		*covered, r.acknowledged = max(*covered, begunAfter), append(r.acknowledged, batch...)
+		r.waits = 0
 	})
 }
 
@@ -242,6 +245,9 @@ func (r *run) inParallel(count int, work func(*client)) {
 
 // waitStore lets time pass, and the store do its housekeeping.
 func (r *run) waitStore(d time.Duration) error {
+	if r.up && d >= time.Second {
+		r.waits++
+	}
 	for {
 		r.permitExpiry(d, 0)
 		if crashed, err := r.advance(Span{For: d}); !crashed || err != nil {

@@ -80,7 +80,8 @@ func (s *Script) Features() []spec.Feature {
 		spec.FeatureEncoding: u.Encoding != "", spec.FeatureDecode: u.Decode != "",
 		spec.FeatureMaxLine: u.MaxLine > 0, spec.FeatureMultiline: u.Multiline != "", spec.FeatureCRI: u.CRI,
 		spec.FeatureSkipToEnd: u.SkipToEnd, spec.FeatureRecursive: strings.Contains(u.Glob, "**"),
-		spec.FeatureGzip: s.readsGzip(),
+		spec.FeatureGzip:       s.readsGzip(),
+		spec.FeatureLastCommit: slices.ContainsFunc(s.Steps, func(step Step) bool { return step.last }),
 	}
 	return slices.DeleteFunc(spec.Features(), func(f spec.Feature) bool { return !needed[f] })
 }

@@ -21,7 +21,7 @@ func (a *args) readOptions(s *Step, known []string) {
 	flags := map[string]*bool{
 		"same": &s.same, "shared": &s.shared, "emoji": &s.emoji, "crlf": &s.crlf, "bom": &s.bom, "reuse": &s.reuse,
 		"reserve": &s.reserve, "rejected": &s.rejected, "rewrite": &s.rewrite, "content": &s.content,
-		"impatient": &s.impatient, "maintain": &s.maintain, "binary": &s.binary, "empty": &s.empty,
+		"impatient": &s.impatient, "maintain": &s.maintain, "binary": &s.binary, "empty": &s.empty, "last": &s.last,
 	}
 	numbers := map[string]struct {
 		to          *int

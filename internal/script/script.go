@@ -92,7 +92,7 @@ type Step struct {
 type options struct {
 	size, prefix, hole, lines, batch, first, calls, limit, partition           int
 	same, shared, emoji, crlf, bom, reuse, reserve, rejected, rewrite, content bool
-	impatient, maintain, binary, empty                                         bool
+	impatient, maintain, binary, empty, last                                   bool
 	at, without                                                                string
 	yields                                                                     [][]byte
 	declared                                                                   bool

@@ -22,7 +22,11 @@ func (r *run) tamper(s *Step) error {
 	}
 	n, pads := s.count, s.pads()
 	damages := !pads && s.word != "backdate"
-	if n > len(r.acknowledged) || damages && n > r.covered[r.acknowledged[n-1].partition] {
+	if s.last && (r.waits < 2 || slices.ContainsFunc(r.script.Steps, func(step Step) bool { return step.is("fault") })) {
+		r.unmet(s, "the subject has not had two waits, with no fault, to note its last commit")
+		return nil
+	}
+	if n > len(r.acknowledged) || damages && !s.last && n > r.covered[r.acknowledged[n-1].partition] {
 		r.unmet(s, "too few records were acknowledged after that one")
 		return nil
 	}
@@ -38,7 +42,7 @@ func (r *run) tamper(s *Step) error {
 	// spared are the files in which the change would be one that nobody could tell
 	// from a torn tail, or that no crash could make.
 	spared := func(path string, data []byte) bool {
-		return pads && r.host.Replaced(path) || (s.word == "erase" || s.word == "empty") &&
+		return pads && r.host.Replaced(path) || (s.word == "erase" || s.word == "empty") && !s.last &&
 			slices.ContainsFunc(r.acknowledged[r.covered[target.partition]:], func(last stored) bool { return bytes.Contains(data, last.label) })
 	}
 	files, found := r.world.Files(), false

@@ -129,7 +129,7 @@ var verbs = map[string]*verb{
 		s.count = a.count(1, maxClients)
 	}},
 	"tamper": {
-		usage: "RECORD flip|flip-before|erase|empty|nuls|garbage|backdate DURATION", options: []string{"content"},
+		usage: "RECORD flip|flip-before|erase|empty|nuls|garbage|backdate DURATION", options: []string{"content", "last"},
 		kinds: storeKinds, needs: DiskFaults, do: (*run).tamper, read: func(a *args, s *Step) {
 			oneCount(a, s)
 			if s.word = a.oneOf("change", "flip", "flip-before", "erase", "empty", "nuls", "garbage", "backdate"); s.word == "backdate" {

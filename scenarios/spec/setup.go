@@ -55,12 +55,15 @@ const (
 	FeatureGzip      Feature = "gzip"
 	// FeatureRecursive is a glob with ** in it.
 	FeatureRecursive Feature = "recursive"
+	// FeatureLastCommit is a store that, once it has been idle, tells damage to its
+	// last commit from a torn tail.
+	FeatureLastCommit Feature = "last-commit"
 )
 
 // Features lists every feature.
 func Features() []Feature {
 	return []Feature{
 		FeatureSpool, FeatureRetire, FeatureEncoding, FeatureDecode, FeatureMaxLine,
-		FeatureMultiline, FeatureCRI, FeatureSkipToEnd, FeatureGzip, FeatureRecursive,
+		FeatureMultiline, FeatureCRI, FeatureSkipToEnd, FeatureGzip, FeatureRecursive, FeatureLastCommit,
 	}
 }
