@@ -11,20 +11,19 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"regexp"
 	"runtime/debug"
 	"slices"
 
 	"github.com/shipwreck/shipwreck/bench/internal/measure"
 	"github.com/shipwreck/shipwreck/bench/internal/stores"
+	"github.com/shipwreck/shipwreck/reports"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -52,7 +51,7 @@ func run(ctx context.Context, args []string, tables io.Writer) error {
 	flags.Float64Var(&options.Scale, "scale", 1, "`factor` on the size of each workload")
 	repeats := flags.Int("repeats", 5, "`number` of runs of each subject in each benchmark")
 	only := flags.String("workload", "^log/", "`regexp` for the benchmarks to run; . adds the broker's and the flow repository's")
-	out := flags.String("out", "", "`directory` for results.json and bench.txt")
+	out := flags.String("out", "", "`directory` for results.json, the reports and bench.txt")
 	_ = flags.Parse(args) // It exits on an error.
 	wanted, err := regexp.Compile(*only)
 	switch {
@@ -67,10 +66,12 @@ func run(ctx context.Context, args []string, tables io.Writer) error {
 	if len(benchmarks) == 0 {
 		return fmt.Errorf("no benchmark matches %q", *only)
 	}
+	var archive *reports.Archive
 	if *out != "" {
-		if err := os.MkdirAll(*out, 0o750); err != nil {
-			return err
+		if archive, err = reports.Create(*out, part); err != nil {
+			return fmt.Errorf("-out: %w", err)
 		}
+		defer archive.Close()
 	}
 
 	results, err := measure.Run(ctx, benchmarks, *repeats, nil)
@@ -79,8 +80,8 @@ func run(ctx context.Context, args []string, tables io.Writer) error {
 	}
 	results.Machine = measure.Machine(options.Dir)
 	err = errors.Join(err, measure.WriteTables(tables, results))
-	if *out != "" {
-		err = errors.Join(err, save(*out, results))
+	if archive != nil {
+		err = errors.Join(err, save(archive, results, err))
 	}
 	if slices.ContainsFunc(results.Figures, func(f spec.Figure) bool { return f.Verdict != spec.Pass }) {
 		return cmp.Or(err, errUnverified)
@@ -88,16 +89,14 @@ func run(ctx context.Context, args []string, tables io.Writer) error {
 	return err
 }
 
-func save(dir string, results spec.Results) error {
-	var samples bytes.Buffer
-	encoded, err := json.MarshalIndent(results, "", "  ")
-	if err = errors.Join(err, measure.WriteBenchstat(&samples, results)); err != nil {
-		return fmt.Errorf("encode the results: %w", err)
+var part = spec.Part{Command: "bench", Shards: 1}
+
+func save(archive *reports.Archive, results spec.Results, cutShort error) error {
+	if results.Parts = []spec.Part{part}; cutShort != nil {
+		results.Parts[0].CutShort = cutShort.Error()
 	}
-	return errors.Join(
-		os.WriteFile(filepath.Join(dir, "results.json"), append(encoded, '\n'), 0o644),
-		os.WriteFile(filepath.Join(dir, "bench.txt"), samples.Bytes(), 0o644),
-	)
+	var samples bytes.Buffer
+	return errors.Join(measure.WriteBenchstat(&samples, results), archive.SaveFile("bench.txt", samples.Bytes()), archive.Save(results))
 }
 
 // version is that of a module in this program.
