@@ -26,7 +26,7 @@ type byInode struct{ p *FS }
 func attrOf(n *inode) vfs.Attr {
 	return vfs.Attr{
 		ID: vfs.ID(n.id), Number: n.number, Generation: n.generation(), Mode: uint32(unixMode(n.mode)), Links: uint32(n.linkCount()),
-		UID: n.uid, GID: n.gid, Size: n.shownSize(), Born: n.born, Edited: n.edited, Changed: n.changed,
+		UID: n.uid, GID: n.gid, Size: n.shownSize(), Blocks: n.blocks(), Born: n.born, Edited: n.edited, Changed: n.changed,
 	}
 }
 
@@ -223,7 +223,7 @@ func (b byInode) Remove(at vfs.Entry) error {
 	})
 }
 
-func (b byInode) Rename(old, next vfs.Entry, replace bool) (moved vfs.ID, err error) {
+func (b byInode) Rename(old, next vfs.Entry, how vfs.Renaming) (moved, displaced vfs.ID, err error) {
 	call := Call{Op: OpRename, Path: pathOf(old), NewPath: pathOf(next)}
 	err = b.p.runByName(call, func() syscall.Errno {
 		from, errno := b.locate(old)
@@ -233,17 +233,20 @@ func (b byInode) Rename(old, next vfs.Entry, replace bool) (moved vfs.ID, err er
 			return errno
 		case toErrno != 0:
 			return toErrno
-		case from.node == nil:
+		case from.node == nil, to.node == nil && how == vfs.Exchange:
 			return syscall.ENOENT
-		case to.node != nil && !replace:
+		case to.node != nil && how == vfs.NoReplace:
 			return syscall.EEXIST
 		}
-		if moved = vfs.ID(from.node.id); from.node == to.node {
+		switch moved, displaced = vfs.ID(from.node.id), vfs.ID(idOf(to.node)); {
+		case moved == displaced:
 			return 0
+		case how == vfs.Exchange:
+			return b.p.swap(call, from, to)
 		}
 		return b.p.move(call, from, to)
 	})
-	return moved, err
+	return moved, displaced, err
 }
 
 func (b byInode) Create(at vfs.Entry, flag int, bits uint32) (vfs.File, vfs.Attr, error) {
@@ -265,6 +268,24 @@ func (b byInode) Create(at vfs.Entry, flag int, bits uint32) (vfs.File, vfs.Attr
 			attr = b.found(n.id)
 		}
 		return n, errno
+	})
+	return &mountedFile{File: f}, attr, err
+}
+
+func (b byInode) CreateUnnamed(at vfs.Entry, flag int, bits uint32) (vfs.File, vfs.Attr, error) {
+	var attr vfs.Attr
+	f, err := b.p.open(pathOf(at), flag|os.O_CREATE, func(Call) (*inode, syscall.Errno) {
+		found, errno := b.locate(at)
+		switch {
+		case errno != 0:
+			return nil, errno
+		case !b.p.allows(found.dir, mayWrite):
+			return nil, syscall.EACCES
+		}
+		n := b.p.newInode(fileMode(bits)&settableMode, content{})
+		attr = b.found(n.id)
+		b.p.disk.collect(n.id)
+		return n, 0
 	})
 	return &mountedFile{File: f}, attr, err
 }

@@ -1,8 +1,11 @@
 package faults
 
 import (
+	"cmp"
 	"errors"
+	"hash/crc32"
 	"io"
+	"slices"
 	"syscall"
 
 	"github.com/shipwreck/shipwreck/faults/internal/vfs"
@@ -14,36 +17,37 @@ type mountedFile struct {
 	listing []vfs.Listed
 }
 
-func (f *mountedFile) Read(into []byte, offset int64, whole bool) (int, error) {
-	n, err := f.read(into, offset, whole)
+func (f *mountedFile) Read(into []byte, offset int64, way vfs.Way) (int, error) {
+	n, err := f.read(into, offset, way)
 	if errors.Is(err, io.EOF) {
 		return 0, nil
 	}
 	return n, err
 }
 
-func (f *mountedFile) Write(data []byte, offset int64) (n int, err error) {
+func (f *mountedFile) Write(data []byte, offset int64, way vfs.Way) (start int64, n int, err error) {
 	err = f.run(OpWrite, func(r request) error {
-		if r.offset, r.length = offset, len(data); offset == vfs.AtEnd {
-			r.offset = f.inode().data.size
+		if start = offset; offset == vfs.AtEnd {
+			start = f.inode().data.size
 		}
+		r.offset, r.length, r.way = start, len(data), way
 		var errno syscall.Errno
 		n, errno = f.store(r, data)
 		return asError(errno)
 	})
-	return n, err
+	return start, n, err
 }
 
-func (f *mountedFile) Allocate(size int64, grow bool) error {
-	return f.runPlain(OpTruncate, func(n *inode) syscall.Errno {
-		if limit, errno := f.process.sizeLimit(n); size > limit {
-			return errno
-		}
-		if !grow || size <= n.data.size {
-			return 0
-		}
-		return f.process.truncate(n, f.path(), size)
+func (f *mountedFile) SyncWritten(start int64, n, flag int) error {
+	return f.syncWritten(span{start, start + int64(n)}, flag)
+}
+
+func (f *mountedFile) Find(offset int64, whence int) (found int64, err error) {
+	err = byInode{f.process}.unseen(func(*Disk) (errno syscall.Errno) {
+		found, errno = f.inode().data.seek(offset, whence)
+		return errno
 	})
+	return found, err
 }
 
 func (f *mountedFile) List(fresh bool) ([]vfs.Listed, error) {
@@ -63,10 +67,14 @@ func (f *mountedFile) List(fresh bool) ([]vfs.Listed, error) {
 		add(".", dir.id)
 		add("..", dir.parent)
 		dir.entries.all(add)
+		// Like ext4's, the order follows a hash, so a program that forgets to sort is found out.
+		slices.SortStableFunc(f.listing[2:], func(a, b vfs.Listed) int { return cmp.Compare(nameHash(a.Name), nameHash(b.Name)) })
 		return 0
 	})
 	return f.listing, err
 }
+
+func nameHash(name string) uint64 { return scramble(uint64(crc32.ChecksumIEEE([]byte(name)))) }
 
 func (f *mountedFile) Flush() error {
 	return f.runPlain(OpClose, func(*inode) syscall.Errno { return 0 })

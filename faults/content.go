@@ -80,7 +80,8 @@ type content struct {
 	pages table[int64, *page]
 	// hot is the page last written. It shadows pages, so that small files and
 	// runs of appends never touch the table.
-	hot *page
+	hot    *page
+	layout *layout
 }
 
 func (c content) digest() uint64 { return mix(c.sum, uint64(c.size)) }
@@ -141,13 +142,15 @@ func (c content) storedPages(offset int64) []int64 {
 }
 
 func (c content) written(offset int64, data []byte) content {
-	d := draft{content: c}
+	if len(data) == 0 {
+		return c
+	}
+	d := draft{content: c.occupying(span{offset, offset + int64(len(data))})}
 	for len(data) > 0 {
 		index, at := offset/pageSize, int(offset%pageSize)
 		n := min(len(data), pageSize-at)
 		d.put(newPage(index, d.page(index).patched(at, data[:n])))
 		data, offset = data[n:], offset+int64(n)
-		d.size = max(d.size, offset)
 	}
 	return d.content
 }
@@ -159,8 +162,9 @@ func (c content) resized(size int64) content {
 	d := draft{content: c}
 	d.size = size
 	if size >= c.size {
-		return d.content
+		return d.laidOut(c.holes().with(span{endOfPage(c.size), endOfPage(size)}), c.reserved())
 	}
+	d.content = d.releasing(span{size, maxFileSize})
 	last := (size - 1) / pageSize
 	for _, index := range c.storedPages((last + 1) * pageSize) {
 		d.drop(index)
@@ -170,6 +174,15 @@ func (c content) resized(size int64) content {
 		d.put(newPage(last, slices.Clip(trimNULs(data[:keep]))))
 	}
 	return d.content
+}
+
+// punched returns c with holes for the pages that s touches.
+func (c content) punched(s span) content {
+	d := draft{content: c}
+	for at := s.from; at < s.to; at += pageSize {
+		d.drop(at / pageSize)
+	}
+	return d.laidOut(c.holes().with(s.pages()), c.reserved())
 }
 
 // flipped returns c with one bit inverted, if it reaches that far.

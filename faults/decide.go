@@ -209,7 +209,7 @@ func (d *decider) decideFile(f *fileOutcome) {
 			break
 		}
 		image := sectorImage{start: s.start, length: min(d.profile.Sector, f.length-s.start)}
-		if firstGap < 0 || d.profile.Holes {
+		if firstGap < 0 || d.profile.Holes || s.saved {
 			image = d.decideSector(f, s)
 		}
 		if firstGap < 0 && image.hasGap() {
@@ -294,7 +294,7 @@ func (d *decider) decideSector(f *fileOutcome, s *sectorPlan) sectorImage {
 	latest, oldest := images[0], images[len(images)-1]
 	q := question{topic: askSector, label: s.label, options: len(images), file: f, images: images}
 	var from, to int
-	if d.profile.UnsafeSectors {
+	if d.profile.UnsafeSectors && (!s.saved || len(s.versions) > 1) {
 		q.options += int(wrecked)
 		if from, to = difference(latest.data, oldest.data); to-from > 1 {
 			q.options += int(newTail - wrecked)

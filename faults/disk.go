@@ -103,8 +103,8 @@ func (d *Disk) Digest() (sum uint64) {
 	return sum
 }
 
-// Used returns the total size of all files, deleted but open ones included.
-// Holes count.
+// Used returns the total size of all files, deleted but open ones included, less
+// their holes and plus the space that [File.Fallocate] has reserved.
 func (d *Disk) Used() (bytes int64) {
 	d.locked(func() { bytes = d.live.used })
 	return bytes
@@ -165,6 +165,12 @@ func (d *Disk) Rot(path string, offset int64, bit uint) error {
 
 // create makes an inode and gives it its first name.
 func (p *FS) create(by Call, at entry, mode fs.FileMode, data content) *inode {
+	n := p.newInode(mode, data)
+	p.disk.addName(by, at, n)
+	return n
+}
+
+func (p *FS) newInode(mode fs.FileMode, data content) *inode {
 	d := p.disk
 	d.lastID++
 	now := d.now()
@@ -173,12 +179,11 @@ func (p *FS) create(by Call, at entry, mode fs.FileMode, data content) *inode {
 		born: now, times: times{now, now}, data: data,
 	}
 	d.durable.add(born)
-	n := d.live.add(born)
-	d.addName(by, at, n)
-	return n
+	return d.live.add(born)
 }
 
 func (d *Disk) addName(by Call, at entry, n *inode) {
+	d.dropOrphan(n.id)
 	d.changeNames(&nameChange{kind: addName, by: by, node: n.id, edits: []edit{{entry: at, now: n}}}, d.now())
 }
 

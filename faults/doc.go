@@ -14,10 +14,11 @@
 // umask of 022, errors included. Relative paths start at the root.
 //
 // Every change is visible at once but stays pending until a sync covers it. A
-// file sync covers that file's bytes, size and mode; a directory sync covers
-// that directory's entries; Close covers nothing. A kill drops a process's
-// handles and leaves pending changes pending. A power loss keeps a subset of
-// them, and the [Profile] says which subsets are legal.
+// file sync covers that file's bytes, size and mode; a data sync leaves out the
+// mode; a write with O_SYNC or O_DSYNC covers only the pages that it touched; a
+// directory sync covers that directory's entries; Close covers nothing. A kill
+// drops a process's handles and leaves pending changes pending. A power loss
+// keeps a subset of them, and the [Profile] says which subsets are legal.
 //
 // Each decision that could go more than one way is a [Choices.Pick], and zero
 // is always the mildest answer. The same calls and the same choices give the
@@ -28,8 +29,8 @@
 //
 // # Limits
 //
-// There is no memory mapping, no direct I/O, no extended attributes and no
-// special files. Only the owner's permission bits count. Nothing is written
+// There is no memory mapping, no extended attributes and no special
+// files. Only the owner's permission bits count. Nothing is written
 // back in the background, so a change stays pending for as long as nobody syncs
 // it. Timestamps are not part of a state's identity: they follow the data.
 // Directories list in name order.

@@ -43,6 +43,11 @@ const (
 	LostBeforeSync   Kind = "name lost before a sync" // A later sync of something else did not save it.
 	LostAttributes   Kind = "lost attributes"
 	LostToFailedSync Kind = "lost to failed sync"
+	// TruncateLostBeforeSync is [LostBeforeSync] for a truncation or a punched hole.
+	TruncateLostBeforeSync Kind = "truncate lost before a sync"
+	// ReorderedSize is a new size that outlived an earlier name or truncation, or a name
+	// that outlived an earlier truncation.
+	ReorderedSize Kind = "reordered size"
 )
 
 // Kinds returns every kind of state.
@@ -50,7 +55,7 @@ func Kinds() []Kind {
 	return []Kind{
 		LostAppend, TornAppend, NULTail, Hole, Garbage, StaleBytes, LostOverwrite, TornOverwrite, LostTruncate,
 		DamagedSector, EmptyAfterRename, LostCreate, LostRename, LostUnlink, BothNames, NeitherName,
-		ReorderedNames, LostBeforeSync, LostAttributes, LostToFailedSync,
+		ReorderedNames, LostBeforeSync, LostAttributes, LostToFailedSync, TruncateLostBeforeSync, ReorderedSize,
 	}
 }
 
@@ -73,11 +78,18 @@ type explanation struct {
 	*decider
 	losses []Loss
 	shown  map[Kind]bool
+	// lastName and lastSize are the seqs of the latest name and size that survived.
+	lastName, lastSize int
 }
 
 func (s *State) explain() *explanation {
 	e := &explanation{decider: s.crash.newDecider(), shown: map[Kind]bool{}}
 	e.derive(replay(s.choices))
+	for i := range e.files {
+		if f := &e.files[i]; f.base > 0 {
+			e.lastSize = max(e.lastSize, f.changes[f.base-1].seq)
+		}
+	}
 	for i := range e.names {
 		e.explainName(i)
 	}
@@ -107,7 +119,10 @@ func (c *nameChange) String() string {
 }
 
 func (c *dataChange) String() string {
-	if c.isWrite() {
+	switch {
+	case c.punches:
+		return fmt.Sprintf("punch a hole in %s, %s at %d", c.path, plural(int(c.to-c.from), "byte"), c.from)
+	case c.isWrite():
 		return fmt.Sprintf("write %s, %s at %d", c.path, plural(int(c.to-c.from), "byte"), c.from)
 	}
 	return fmt.Sprintf("truncate %s to %s", c.path, plural(int(c.after.size), "byte"))
@@ -123,14 +138,17 @@ func (e *explanation) unsynced(id identity, name string) string {
 func (e *explanation) explainName(i int) {
 	c := e.names[i]
 	if !e.lost[i] {
-		if i > 0 && e.lost[i-1] {
+		if e.lastName = c.seq; i > 0 && e.lost[i-1] {
 			e.shown[ReorderedNames] = true
 		}
 		return
 	}
 	e.shown[e.kindOfLostName(i)] = true
-	if c.seq <= e.lastSynced {
+	if c.seq <= e.lastCommit {
 		e.shown[LostBeforeSync] = true
+	}
+	if c.seq < e.lastSize {
+		e.shown[ReorderedSize] = true
 	}
 	var why string
 	switch blocker := e.blocker(i, e.lost); {
@@ -184,6 +202,10 @@ func (e *explanation) explainFile(f *fileOutcome) {
 		} else if e.lostResize(f, i+1) {
 			e.shown[LostTruncate] = true
 			effect = c.String()
+		}
+		if effect != "" && c.isJournalled() {
+			e.shown[TruncateLostBeforeSync] = e.shown[TruncateLostBeforeSync] || c.seq <= e.lastCommit
+			e.shown[ReorderedSize] = e.shown[ReorderedSize] || c.seq < max(e.lastName, e.lastSize)
 		}
 		if effect == "" && e.leftNoise(f, i+1) {
 			effect = c.String() + ", leaving noise where it exposed or cut bytes"

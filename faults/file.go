@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/afero"
+	"golang.org/x/sys/unix"
 )
 
 // A File is an open file or directory. It follows its inode through renames and
@@ -29,6 +30,8 @@ type File struct {
 	offset int64
 	// listed is the last name that a directory listing returned.
 	listed string
+	// knownFailure is the call of the last failed sync that is no news to this handle.
+	knownFailure int
 }
 
 var _ afero.File = (*File)(nil)
@@ -44,12 +47,13 @@ func (f *File) path() string {
 }
 
 // moved keeps the path in step with a rename of the file or a directory above it.
-func (f *File) moved(from, to string, node *inode) {
+func (f *File) moved(from, to string, node *inode) bool {
 	below, ok := strings.CutPrefix(f.path(), from)
-	if ok && (below == "" && f.id == node.id || strings.HasPrefix(below, "/") && node.isDir()) {
+	if ok = ok && (below == "" && f.id == node.id || strings.HasPrefix(below, "/") && node.isDir()); ok {
 		renamed := to + below
 		f.renamedTo.Store(&renamed)
 	}
+	return ok
 }
 
 func (f *File) inode() *inode { return f.process.disk.live.get(f.id) }
@@ -107,25 +111,6 @@ func (f *File) Stat() (info fs.FileInfo, err error) {
 	return info, pathError("stat", f.name, err)
 }
 
-// Sync makes durable a file's bytes and size, or a directory's entries.
-func (f *File) Sync() error {
-	op := OpSync
-	if f.isDir {
-		op = OpSyncDir
-	}
-	return pathError("sync", f.name, f.run(op, func(r request) error {
-		d := f.process.disk
-		if errno := d.lateError(f.id); errno != 0 {
-			return errno
-		}
-		if rule := f.process.fire(r); rule != nil {
-			return asError(d.failSync(f.id, r.Path, rule.FailedSync, rule.errno()))
-		}
-		d.sync(f.id)
-		return nil
-	}))
-}
-
 // TryLock takes an exclusive advisory lock as flock(2) does with LOCK_NB. It
 // fails with EWOULDBLOCK while any other handle holds the lock, which lasts
 // until that handle is closed or its process dies.
@@ -143,7 +128,8 @@ func (f *File) TryLock() error {
 	}))
 }
 
-// Seek implements [io.Seeker]. On a directory it restarts the listing.
+// Seek implements [io.Seeker], and takes SEEK_DATA and SEEK_HOLE too. On a directory
+// it restarts the listing.
 func (f *File) Seek(offset int64, whence int) (int64, error) {
 	// No rule is consulted: seeking never reaches a device.
 	err := f.run(OpRead, func(request) error {
@@ -153,6 +139,11 @@ func (f *File) Seek(offset int64, whence int) (int64, error) {
 			offset += f.offset
 		case io.SeekEnd:
 			offset += f.inode().data.size
+		case unix.SEEK_DATA, unix.SEEK_HOLE:
+			var errno syscall.Errno
+			if offset, errno = f.inode().data.seek(offset, whence); errno != 0 {
+				return errno
+			}
 		default:
 			return syscall.EINVAL
 		}

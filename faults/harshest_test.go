@@ -40,3 +40,50 @@ func TestANameLostInSpiteOfALaterSyncIsAKindOfItsOwn(t *testing.T) {
 	assert.Contains(t, states[0].Kinds(), faults.LostBeforeSync)
 	assert.Equal(t, []faults.Kind{faults.LostAppend, faults.LostCreate}, states[1].Kinds())
 }
+
+func TestAJournalKeepsTruncationsInOrderWithNames(t *testing.T) {
+	truncate := func(r *rig) { r.truncate("f", 0) }
+	for name, test := range map[string]struct {
+		run   func(*rig)
+		state string
+		want  []faults.Kind
+	}{
+		"nothing follows": {truncate, "f=a g=b", []faults.Kind{faults.LostTruncate}},
+		"another file is synced": {
+			func(r *rig) { truncate(r); r.overwrite("g", 0, "c"); r.sync("g") },
+			"f=a g=c", []faults.Kind{faults.LostTruncate, faults.TruncateLostBeforeSync},
+		},
+		"a directory is synced": {
+			func(r *rig) { truncate(r); r.sync("/") },
+			"f=a g=b", []faults.Kind{faults.LostTruncate, faults.TruncateLostBeforeSync},
+		},
+		"an overwrite's data is synced": {
+			func(r *rig) { truncate(r); r.overwrite("g", 0, "c"); r.syncData("g") },
+			"f=a g=c", []faults.Kind{faults.LostTruncate},
+		},
+		"an append's data is synced": {
+			func(r *rig) { truncate(r); r.append("g", "c"); r.syncData("g") },
+			"f=a g=bc", []faults.Kind{faults.LostTruncate, faults.TruncateLostBeforeSync},
+		},
+		"a hole is punched before a sync": {
+			func(r *rig) { r.fallocate("f", punchHole, 0, 4096); r.sync("/") },
+			"f=a g=b", []faults.Kind{faults.LostOverwrite, faults.TruncateLostBeforeSync},
+		},
+		"a later name survives": {
+			func(r *rig) { truncate(r); r.append("h", "") },
+			"f=a g=b h=", []faults.Kind{faults.LostTruncate, faults.ReorderedSize},
+		},
+		"it outlives an earlier name": {
+			func(r *rig) { r.append("h", ""); truncate(r) },
+			"f= g=b", []faults.Kind{faults.LostCreate, faults.ReorderedSize},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, faults.Options{Profile: faults.Ext4})
+			r.given("f=a", "g=b")
+			test.run(r)
+			require.Contains(t, r.states(), test.state)
+			assert.Equal(t, test.want, r.states()[test.state].Kinds())
+		})
+	}
+}

@@ -317,7 +317,7 @@ var nameLitmus = []litmus{
 }
 
 func TestLitmus(t *testing.T) {
-	for _, test := range slices.Concat(dataLitmus, nameLitmus) {
+	for _, test := range slices.Concat(dataLitmus, nameLitmus, syncLitmus) {
 		var want []string
 		for i, added := range [][]string{test.journal, test.ext4, test.posix, test.hostile} {
 			want = append(want, added...)
@@ -359,6 +359,10 @@ func TestExt4AllowsMeasuredStates(t *testing.T) {
 		"write past the end": {
 			func(r *rig) { r.given("f=" + strings.Repeat("a", 3290)); r.overwrite("f", 4608, "b") },
 			[]string{"f=a*3290,0*806"},
+		},
+		"zero part of an append": {
+			func(r *rig) { appending(0, 4095)(r); r.fallocate("f", zeroRange, 512, 248) },
+			[]string{"f=0*760"},
 		},
 		"create":                 {func(r *rig) { r.append("f", "new") }, []string{"", "f="}},
 		"replace":                {replacing, []string{"f=old", "f=new", "f="}},

@@ -177,6 +177,26 @@ func (p *FS) move(call Call, from, to place) syscall.Errno {
 	return 0
 }
 
+// swap exchanges two names, wholly or not at all under every profile.
+func (p *FS) swap(call Call, a, b place) syscall.Errno {
+	if !p.allows(a.dir, mayWrite) || !p.allows(b.dir, mayWrite) {
+		return syscall.EACCES
+	}
+	d := p.disk
+	edits := []edit{{b.entry(), b.node, a.node}, {a.entry(), a.node, b.node}}
+	d.changeNames(&nameChange{kind: swapNames, by: call, node: a.node.id, edits: edits}, d.now())
+	d.noteRename(a.node.id)
+	d.noteRename(b.node.id)
+	for _, other := range d.processes {
+		for _, f := range other.files {
+			if !f.moved(call.Path, call.NewPath, a.node) {
+				f.moved(call.NewPath, call.Path, b.node)
+			}
+		}
+	}
+	return 0
+}
+
 // locateMove finds both ends of a rename, failing in the order that Linux does.
 func (p *FS) locateMove(oldname, newname string) (from, to place, errno syscall.Errno) {
 	if target, _ := p.find(newname, followIfSlash); target != nil && target.isDir() {

@@ -17,7 +17,7 @@ func (p *FS) Create(name string) (afero.File, error) {
 func (p *FS) Open(name string) (afero.File, error) { return p.OpenFile(name, os.O_RDONLY, 0) }
 
 // OpenFile implements [afero.Fs]. The result is a [*File]. Besides the os
-// package's flags it honours O_DSYNC, O_DIRECTORY and O_NOFOLLOW.
+// package's flags it honours O_DSYNC, O_DIRECT, O_DIRECTORY and O_NOFOLLOW.
 func (p *FS) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, error) {
 	f, err := p.open(name, flag, func(call Call) (*inode, syscall.Errno) { return p.openInode(call, name, flag, perm) })
 	if err != nil {
@@ -49,6 +49,9 @@ func (p *FS) open(name string, flag int, find func(Call) (*inode, syscall.Errno)
 			return errno
 		}
 		f = &File{process: p, id: n.id, name: name, openedAs: call.Path, flag: flag, isDir: n.isDir()}
+		if failure := d.failureOf(n.id); failure.reported {
+			f.knownFailure = failure.call
+		}
 		p.files = append(p.files, f)
 		d.hold(n.id)
 		return nil

@@ -2,7 +2,6 @@ package faults
 
 import (
 	"slices"
-	"syscall"
 	"time"
 )
 
@@ -14,6 +13,14 @@ type dataChange struct {
 	path     string
 	// A write dirtied [from, to). A change of size alone has an empty range.
 	from, to int64
+	// allocates marks a write that grew the file or filled a hole, and punches one
+	// that makes a hole.
+	allocates, punches bool
+	// rangeEnds are those of the calls of fallocate before the next change.
+	rangeEnds []int64
+	// saved is what synchronous writes have made durable as it was after this change,
+	// along with every truncation so far.
+	saved spans
 	// after is what the disk holds if the chain lands up to here. It differs from
 	// what programs see only once a failed sync has marked pages clean.
 	after content
@@ -25,6 +32,19 @@ type dataChange struct {
 }
 
 func (c *dataChange) isWrite() bool { return c.to > c.from }
+
+// isJournalled reports a change that ext4 enters in its journal at once, in order with
+// the changes to names. A write gets there only when its pages are written back.
+func (c *dataChange) isJournalled() bool { return !c.isWrite() || c.punches }
+
+// dirtied returns the bytes that the change leaves to be written back. A truncation
+// zeroes the rest of its last page.
+func (c *dataChange) dirtied() span {
+	if c.isWrite() {
+		return span{c.from, c.to}
+	}
+	return span{c.after.size, endOfPage(c.after.size)}
+}
 
 // oldestFirst lists the chain that ends at c.
 func (c *dataChange) oldestFirst() []*dataChange {
@@ -54,12 +74,19 @@ func (v *volume) push(id identity, c dataChange) {
 		c.sum, c.renamed = c.previous.sum, max(c.renamed, c.previous.renamed)
 	}
 	c.sum = mix(mix(c.sum, uint64(c.from)<<32^uint64(c.to)), c.after.digest())
+	for _, end := range c.rangeEnds {
+		c.sum = mix(c.sum, uint64(end))
+	}
+	for _, s := range c.saved {
+		c.sum = mix(c.sum, uint64(s.from)<<32^uint64(s.to))
+	}
 	v.dirty.set(id, &c)
 }
 
 func (v *volume) write(n *inode, path string, offset int64, data []byte, now time.Time) {
 	cached := n.data.written(offset, data)
 	c := dataChange{stamp: v.nextStamp(), path: path, from: offset, to: offset + int64(len(data)), after: cached}
+	c.allocates = c.to > n.data.size || len(n.data.holes().within(span{c.from, c.to})) > 0
 	if onDisk := v.flushed(n.id); !onDisk.same(n.data) {
 		// The cache writes whole pages, so this write also carries whatever a
 		// failed sync left behind in the pages that it dirties.
@@ -74,8 +101,49 @@ func (v *volume) write(n *inode, path string, offset int64, data []byte, now tim
 func (v *volume) resize(n *inode, path string, size int64, now time.Time) {
 	if size != n.data.size {
 		v.push(n.id, dataChange{stamp: v.nextStamp(), path: path, after: v.flushed(n.id).resized(size)})
+	} else if n.data.layout != nil {
+		v.layOut(n.id, func(c content) content { return c.releasing(span{size, maxFileSize}) })
+		n = v.live.get(n.id)
 	}
 	v.live.setData(n.id, n.data.resized(size), times{now, now})
+}
+
+// zero makes s read as NULs. Its whole pages become holes, and its edges are written.
+func (v *volume) zero(id identity, path string, s span, now time.Time) {
+	inner := spans{}.with(s.innerPages())
+	filled := v.live.get(id).data.filled()
+	for _, edge := range (spans{s}).without(inner...) {
+		for _, part := range filled.within(edge) {
+			v.write(v.live.get(id), path, part.from, make([]byte, part.to-part.from), now)
+		}
+	}
+	cached := v.live.get(id).data
+	for _, part := range filled.within(s.innerPages()) {
+		v.push(id, dataChange{stamp: v.nextStamp(), path: path, from: part.from, to: part.to, punches: true, after: v.flushed(id).punched(part)})
+		cached = cached.punched(part)
+	}
+	v.live.setData(id, cached, times{now, now})
+}
+
+// noteRangeEnd records where the range of an fallocate ended. ext4 at once grows the
+// file on the disk that far, though the data is still pending.
+func (v *volume) noteRangeEnd(id identity, end int64) {
+	if v.dirty.get(id) != nil {
+		v.amend(id, func(newest *dataChange) { newest.rangeEnds = append(slices.Clip(newest.rangeEnds), end) })
+	}
+}
+
+// layOut changes a file's reserved space. No read can tell whether that survived, so it
+// is no pending change of its own.
+func (v *volume) layOut(id identity, change func(content) content) {
+	n := v.live.get(id)
+	v.live.setData(id, change(n.data), n.times)
+	if v.dirty.get(id) != nil {
+		v.amend(id, func(newest *dataChange) { newest.after = change(newest.after) })
+		return
+	}
+	n = v.durable.get(id)
+	v.durable.setData(id, change(n.data), n.times)
 }
 
 // noteRename marks a dirty file as renamed by the latest change.
@@ -87,76 +155,14 @@ func (v *volume) noteRename(id identity) {
 	}
 }
 
-func (v *volume) commitData(id identity) {
-	if newest := v.dirty.remove(id); newest != nil {
-		v.durable.setData(id, newest.after, v.timesOf(id))
+// amend replaces a dirty file's newest change with an edited copy.
+func (v *volume) amend(id identity, edit func(*dataChange)) {
+	c := *v.dirty.remove(id)
+	if c.previous != nil {
+		v.dirty.set(id, c.previous)
 	}
-}
-
-// A syncFailure is the latest failed sync of one inode.
-type syncFailure struct {
-	id   identity
-	call int
-	path string
-	// unreported is the error that the next sync owes.
-	unreported syscall.Errno
-}
-
-func (v *volume) failureOf(id identity) (syncFailure, bool) {
-	i := slices.IndexFunc(v.failures, func(f syncFailure) bool { return f.id == id })
-	if i < 0 {
-		return syncFailure{}, false
-	}
-	return v.failures[i], true
-}
-
-func (v *volume) setFailure(f syncFailure) {
-	v.failures = slices.DeleteFunc(slices.Clone(v.failures), func(old syncFailure) bool {
-		return old.id == f.id || v.durable.get(old.id) == nil
-	})
-	v.failures = append(v.failures, f)
-}
-
-// failSync loses a file's dirty pages, and returns what the caller is told.
-func (v *volume) failSync(id identity, path string, mode FailedSync, cause syscall.Errno) syscall.Errno {
-	chain := v.dirty.remove(id).oldestFirst()
-	onDisk := v.durable.get(id).data
-	if mode == Revert {
-		v.live.setData(id, onDisk, v.timesOf(id))
-		return cause
-	}
-	// The size travels with the inode and not with the pages, so it stays pending.
-	for _, c := range chain {
-		if c.after.size != onDisk.size {
-			onDisk = onDisk.resized(c.after.size)
-			v.push(id, dataChange{stamp: c.stamp, path: c.path, after: onDisk, renamed: c.renamed})
-		}
-	}
-	failure := syncFailure{id: id, call: v.calls, path: path}
-	if mode == Late {
-		failure.unreported, cause = cause, 0
-	}
-	v.setFailure(failure)
-	return cause
-}
-
-// lateError returns, once, the error that an earlier sync held back.
-func (v *volume) lateError(id identity) syscall.Errno {
-	failure, _ := v.failureOf(id)
-	errno := failure.unreported
-	if errno != 0 {
-		failure.unreported = 0
-		v.setFailure(failure)
-	}
-	return errno
-}
-
-func (v *volume) evict() {
-	for _, f := range v.failures {
-		if n := v.live.get(f.id); n != nil {
-			v.live.setData(f.id, v.flushed(f.id), n.times)
-		}
-	}
+	edit(&c)
+	v.push(id, c)
 }
 
 // rot flips a bit in every version of a file, so no crash or eviction heals it.

@@ -17,6 +17,7 @@ const (
 	addNewName
 	dropOldName
 	setAttributes
+	swapNames
 )
 
 // A nameChange is an immutable pending change to directory entries or to an
@@ -55,6 +56,8 @@ func (c *nameChange) anyEdit(test func(*edit) bool) bool {
 	}
 	return false
 }
+
+func (c *nameChange) creates() bool { return c.kind == addName && c.by.Op != OpLink }
 
 func (c *nameChange) inDirectory(dir identity) bool {
 	return c.anyEdit(func(e *edit) bool { return e.dir == dir })
@@ -126,10 +129,14 @@ func (v *volume) findNeeds(c *nameChange) {
 	switch c.kind {
 	case setAttributes:
 		c.needLatest(v.concerning(concern{inode: c.node}), func(p *nameChange) bool { return p.kind == setAttributes && p.node == c.node })
-	case moveDirectory:
+	case moveDirectory, swapNames:
 		// Out of order, two moves could make a directory its own ancestor.
-		c.needLatest(v.names, func(p *nameChange) bool { return p.kind == moveDirectory })
-		v.needReachable(c, c.edits[0].dir)
+		c.needLatest(v.names, func(p *nameChange) bool { return p.kind == moveDirectory || p.kind == swapNames })
+		for _, e := range c.edits {
+			if e.now != nil {
+				v.needReachable(c, e.dir)
+			}
+		}
 	case dropName:
 		if !c.edits[0].was.isDir() {
 			break
@@ -161,7 +168,7 @@ func (v *volume) needNumberFreed(c *nameChange, n *inode) {
 			if rival(e.was) {
 				c.needs = append(c.needs, p.seq)
 			}
-			if p.kind == addName && p.by.Op != OpLink && rival(e.now) {
+			if p.creates() && rival(e.now) {
 				return // The rival's birth waits for still older holders.
 			}
 		}

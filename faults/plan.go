@@ -52,6 +52,8 @@ type sectorPlan struct {
 	start    int64
 	label    string
 	versions []int
+	// saved says that a synchronous write has made the first of them durable.
+	saved bool
 }
 
 func (f *filePlan) version(i int) content {
@@ -92,6 +94,7 @@ func (c *Crash) makePlan() {
 		if c.profile.Order != OrderAll {
 			f.sizeLabel = p.prefix + "size of " + f.name
 			f.planSizes(c.profile)
+			f.dropSizesBelowSaved()
 			f.planSectors(c.profile.Sector, p.prefix)
 		}
 		p.files = append(p.files, f)
@@ -132,13 +135,15 @@ func (c *Crash) planCuts() {
 
 func (f *filePlan) planSizes(profile Profile) {
 	f.sizes = make([]sizeOption, 0, len(f.changes)+1+int(f.dirtyBytes()/profile.Sector))
+	var rangeEnds []int64
 	for version := len(f.changes); version > 0; version-- {
 		change, before, after := f.changes[version-1], f.size(version-1), f.size(version)
-		if after == before {
+		if rangeEnds = append(rangeEnds, change.rangeEnds...); after == before {
 			continue
 		}
 		f.sizes = append(f.sizes, sizeOption{version: version, size: after})
 		if !change.isWrite() {
+			rangeEnds = nil
 			continue
 		}
 		lowest := max(before+1, change.from)
@@ -153,12 +158,36 @@ func (f *filePlan) planSizes(profile Profile) {
 		if padded := endOfPage(before); before < padded && padded < lowest {
 			f.sizes = append(f.sizes, sizeOption{version: version, size: padded})
 		}
+		for _, end := range rangeEnds {
+			if before < end && end < after {
+				f.sizes = append(f.sizes, sizeOption{version: version, size: end})
+			}
+		}
 	}
 	f.sizes = append(f.sizes, sizeOption{size: f.durable.size})
 }
 
-// endOfPage rounds a size up to whole pages.
-func endOfPage(size int64) int64 { return (size + pageSize - 1) / pageSize * pageSize }
+// dropSizesBelowSaved leaves only the sizes that synchronous writes still allow.
+func (f *filePlan) dropSizesBelowSaved() {
+	// Sizes come latest first, so one walk back through the changes serves them all.
+	version, least := len(f.changes), int64(0)
+	allowed := f.sizes[:0]
+	for _, option := range f.sizes {
+		for ; version > 0 && version >= option.version; version-- {
+			if saved := f.changes[version-1].saved; saved != nil {
+				least = max(least, saved[len(saved)-1].to)
+			}
+		}
+		if option.size >= least {
+			option.spread = int(min(int64(option.spread), option.size-least+1))
+			allowed = append(allowed, option)
+		}
+		if least > 0 && option.version > 0 && !f.changes[option.version-1].isWrite() {
+			break // This truncation has been saved.
+		}
+	}
+	f.sizes = allowed
+}
 
 func (f *filePlan) dirtyBytes() (total int64) {
 	for _, change := range f.changes {
@@ -211,6 +240,12 @@ func (f *filePlan) planSectors(sector int64, prefix string) {
 		i, _ := slices.BinarySearch(starts, from-from%sector)
 		for ; i < len(starts) && starts[i] < to; i++ {
 			f.sectors[i].versions = append(f.sectors[i].versions, version)
+		}
+		for _, saved := range f.changes[version-1].saved {
+			for i, _ := slices.BinarySearch(starts, saved.from); i < len(starts) && starts[i] < saved.to; i++ {
+				s := &f.sectors[i]
+				s.versions, s.saved = s.versions[len(s.versions)-1:], true
+			}
 		}
 	}
 }

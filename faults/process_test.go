@@ -135,7 +135,7 @@ func TestOnlyOrdinaryProcessesMeetLimits(t *testing.T) {
 	for errno, attempt := range map[syscall.Errno]func(*rig) error{
 		syscall.EACCES: func(r *rig) error { r.ok(r.fs.Chmod("d", 0o600)); return second(r.fs.Stat("d/f")) },
 		syscall.EPERM:  func(r *rig) error { return r.fs.Chown("d/f", os.Getuid()+1, -1) },
-		syscall.ENOSPC: func(r *rig) error { r.disk.SetCapacity(2); return r.open("d/f", os.O_RDWR).Truncate(3) },
+		syscall.ENOSPC: func(r *rig) error { r.disk.SetCapacity(2); return r.open("d/f", os.O_RDWR).Fallocate(0, 0, 3) },
 		syscall.EMFILE: func(r *rig) error {
 			r.disk.SetDescriptorLimit(1)
 			r.open("d", os.O_RDONLY)
@@ -183,7 +183,10 @@ func TestAHugeSparseFileIsCheap(t *testing.T) {
 	require.True(t, coverage.Exhaustive)
 	sizes := map[int64]bool{}
 	for _, s := range states {
-		sizes[s.Boot(faults.Options{}).Used()] = true
+		r.disk = s.Boot(faults.Options{})
+		r.restart()
+		sizes[r.stat("f").Size()] = true
+		assert.LessOrEqual(t, r.disk.Used(), int64(2*4096))
 	}
 	assert.Equal(t, map[int64]bool{0: true, 1: true, 4096: true, 1 << 40: true, 1<<40 + 1: true, 1 << 41: true}, sizes)
 	require.ErrorIs(t, second(r.open("f", os.O_RDWR).WriteAt([]byte("c"), 1<<63-1)), syscall.EFBIG)

@@ -19,7 +19,9 @@ type Profile struct {
 	// Garbage lets bytes that the size covers, but that were never written,
 	// read as noise or as a deleted file's bytes instead of NULs.
 	Garbage bool
-	// SyncSavesName makes the sync of a file cover its names too.
+	// SyncSavesName makes the sync of a file cover its names too. A sync of its data
+	// alone then covers its creation, and whatever came before a change to its size or
+	// its blocks.
 	SyncSavesName bool
 	// Rename says how the rename of a file can come apart. The rename of a
 	// directory never does.

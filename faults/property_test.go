@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/leanovate/gopter"
@@ -32,7 +33,7 @@ var (
 
 const (
 	failingSync = 17
-	stepKinds   = 18
+	stepKinds   = 23
 )
 
 func (w workload) run(opts faults.Options) *faults.Disk {
@@ -88,6 +89,16 @@ func step(disk *faults.Disk, p *faults.FS, code uint32, letter byte) {
 		_, _ = p.Open(from(workloadFiles))
 	case 16:
 		_ = p.Chmod(from(workloadFiles), 0o600|fs.FileMode(take(8)))
+	case 18:
+		with(from(workloadFiles), os.O_RDONLY, func(f afero.File) { _ = f.(*faults.File).SyncData() })
+	case 19:
+		with(from(workloadFiles), os.O_WRONLY|os.O_APPEND|syscall.O_DSYNC, func(f afero.File) { _, _ = f.Write(text()) })
+	case 20, 21:
+		with(from(workloadFiles), os.O_WRONLY|[]int{os.O_SYNC, syscall.O_DSYNC}[take(2)], func(f afero.File) { _, _ = f.WriteAt(text(), int64(size())) })
+	case 22:
+		with(from(workloadFiles), os.O_WRONLY, func(f afero.File) {
+			_ = f.(*faults.File).Fallocate([]uint32{0, keepSize, punchHole, zeroRange}[take(4)], int64(size()), int64(size()))
+		})
 	case failingSync:
 		fault := disk.Inject(faults.Rule{Op: faults.OpSync, FailedSync: faults.FailedSync(take(2))})
 		with(from(workloadFiles), os.O_RDONLY, sync)
@@ -200,7 +211,6 @@ func TestEveryStateIsASoundFilesystem(t *testing.T) {
 		p := disk.Process(faults.ProcessOptions{Exempt: true})
 		owners, names := map[uint64]uint64{}, map[uint64]uint64{}
 		var files []*faults.FileInfo
-		var used int64
 		for name := range state.List() {
 			stat, err := p.Stat(name)
 			if err != nil {
@@ -212,7 +222,7 @@ func TestEveryStateIsASoundFilesystem(t *testing.T) {
 			}
 			owners[sys(info).Ino] = info.Identity()
 			if names[info.Identity()]++; !info.IsDir() && names[info.Identity()] == 1 {
-				files, used = append(files, info), used+info.Size()
+				files = append(files, info)
 			}
 		}
 		for _, info := range files {
@@ -220,8 +230,13 @@ func TestEveryStateIsASoundFilesystem(t *testing.T) {
 				return fmt.Errorf("%s has the wrong link count", info.Name())
 			}
 		}
-		if disk.Used() != used {
-			return fmt.Errorf("%d bytes are used, but files hold %d", disk.Used(), used)
+		for name := range state.List() {
+			if err := p.RemoveAll(name); err != nil {
+				return err
+			}
+		}
+		if disk.Used() != 0 {
+			return fmt.Errorf("%d bytes are used with no file left", disk.Used())
 		}
 		return nil
 	})
@@ -274,6 +289,33 @@ func TestExhaustiveMeansThatNoStateIsMissing(t *testing.T) {
 			// The kill frees open deleted files, which changes what stale bytes hold.
 			if !digests[state.Digest()] && !slices.Contains(state.Kinds(), faults.StaleBytes) {
 				return fmt.Errorf("%s is missing", sketch(state.List()))
+			}
+		}
+		return nil
+	})
+}
+
+// Whatever is pending around it, a synchronous write is there after every power loss.
+func TestASynchronousWriteSurvives(t *testing.T) {
+	forWorkloads(t, 150, func(w workload, profile faults.Profile) error {
+		disk := w.run(faults.Options{Profile: profile})
+		p, at := disk.Process(faults.ProcessOptions{}), int64(len(w)%3*4000)
+		f, err := p.OpenFile("/a", os.O_WRONLY|os.O_CREATE|syscall.O_DSYNC, 0o644)
+		if err != nil {
+			return err
+		}
+		root, _ := p.Open("/")
+		if err := errors.Join(root.Sync(), second(f.WriteAt([]byte("SAVED"), at))); err != nil {
+			return err
+		}
+		if len(w)%2 == 1 {
+			disk.Inject(faults.Rule{Op: faults.OpSync, FailedSync: faults.FailedSync(len(w) / 2 % 2)})
+			_ = f.Sync() // It fails, and loses only what was not saved.
+		}
+		states, _ := disk.Crash().States(faults.Limit{States: 20})
+		for _, state := range states {
+			if data := state.List()["/a"].Data; !strings.HasPrefix(data[min(int(at), len(data)):], "SAVED") {
+				return fmt.Errorf("it is missing at %d from %s", at, sketch(state.List()))
 			}
 		}
 		return nil

@@ -4,6 +4,8 @@ import (
 	"io"
 	"os"
 	"syscall"
+
+	"github.com/shipwreck/shipwreck/faults/internal/vfs"
 )
 
 const (
@@ -11,10 +13,23 @@ const (
 	maxFileSize = 1<<44 - pageSize
 	// atCursor stands for the handle's own offset.
 	atCursor = -1
+	// directUnit is what the offset and length of direct I/O must be multiples of.
+	directUnit = 512
 )
 
+func (f *File) way() vfs.Way {
+	if f.flag&openDirect != 0 {
+		return vfs.Direct
+	}
+	return vfs.Cached
+}
+
+func (r request) misaligned(length int) bool {
+	return r.way == vfs.Direct && (r.offset|int64(length))%directUnit != 0
+}
+
 // Read implements [io.Reader].
-func (f *File) Read(into []byte) (int, error) { return f.read(into, atCursor, false) }
+func (f *File) Read(into []byte) (int, error) { return f.read(into, atCursor, f.way()) }
 
 // ReadAt implements [io.ReaderAt]. Like [os.File.ReadAt], it reads again after a
 // short read.
@@ -24,13 +39,13 @@ func (f *File) ReadAt(into []byte, offset int64) (total int, err error) {
 	}
 	for err == nil && total < len(into) {
 		var n int
-		n, err = f.read(into[total:], offset+int64(total), false)
+		n, err = f.read(into[total:], offset+int64(total), f.way())
 		total += n
 	}
 	return total, err
 }
 
-func (f *File) read(into []byte, offset int64, whole bool) (n int, err error) {
+func (f *File) read(into []byte, offset int64, way vfs.Way) (n int, err error) {
 	err = f.run(OpRead, func(r request) error {
 		switch {
 		case len(into) == 0:
@@ -44,7 +59,9 @@ func (f *File) read(into []byte, offset int64, whole bool) (n int, err error) {
 			r.offset = f.offset
 		}
 		data := f.inode().data
-		r.length, r.whole = data.available(r.offset, len(into)), whole
+		if r.length, r.way = data.available(r.offset, len(into)), way; r.length > 0 && r.misaligned(len(into)) {
+			return syscall.EINVAL
+		}
 		var errno syscall.Errno
 		if n, errno = f.process.limitRead(r); errno != 0 {
 			return errno
@@ -61,8 +78,8 @@ func (f *File) read(into []byte, offset int64, whole bool) (n int, err error) {
 	return n, pathError("read", f.name, err)
 }
 
-// Write implements [io.Writer]. Under O_SYNC it is a write and then a sync: two
-// calls, so that power can fail between them.
+// Write implements [io.Writer]. Under O_SYNC or O_DSYNC it is a write and then a sync
+// of the pages that it touched: two calls, so that power can fail between them.
 func (f *File) Write(data []byte) (int, error) { return f.write(data, atCursor) }
 
 // WriteString implements [io.StringWriter].
@@ -81,6 +98,7 @@ func (f *File) WriteAt(data []byte, offset int64) (int, error) {
 }
 
 func (f *File) write(data []byte, offset int64) (n int, err error) {
+	var start int64
 	err = f.run(OpWrite, func(r request) error {
 		switch {
 		case accessOf(f.flag)&mayWrite == 0:
@@ -94,15 +112,15 @@ func (f *File) write(data []byte, offset int64) (n int, err error) {
 		default:
 			r.offset = offset
 		}
-		r.length = len(data)
+		start, r.length, r.way = r.offset, len(data), f.way()
 		var errno syscall.Errno
 		if n, errno = f.store(r, data); n > 0 && offset == atCursor {
 			f.offset = r.offset + int64(n)
 		}
 		return asError(errno)
 	})
-	if err == nil && n > 0 && f.flag&(os.O_SYNC|syscall.O_DSYNC) != 0 {
-		return n, f.Sync()
+	if err == nil && n > 0 {
+		return n, f.syncWritten(span{start, start + int64(n)}, f.flag)
 	}
 	return n, pathError("write", f.name, err)
 }
@@ -110,9 +128,22 @@ func (f *File) write(data []byte, offset int64) (n int, err error) {
 // store writes as much of data as the rules and the free space allow.
 func (f *File) store(r request, data []byte) (int, syscall.Errno) {
 	d, node := f.process.disk, f.inode()
+	if r.misaligned(len(data)) {
+		return 0, syscall.EINVAL
+	}
 	n, shift, errno := f.process.limitWrite(r)
-	if limit, cause := f.process.sizeLimit(node); int64(n) > limit-r.offset {
-		n, errno = int(max(0, limit-r.offset)), cause
+	if int64(n) > maxFileSize-r.offset {
+		n, errno = int(max(0, maxFileSize-r.offset)), syscall.EFBIG
+	}
+	// A real disk finds the space for a mapped page when it is stored to, so it never
+	// drops one at writeback.
+	if free, bounded := f.process.free(); bounded && r.way != vfs.Mapped {
+		if fit := node.data.fitting(r.offset, n, free); fit < n {
+			n, errno = fit, syscall.ENOSPC
+		}
+	}
+	if r.way == vfs.Direct {
+		n -= n % directUnit
 	}
 	if n == 0 {
 		return 0, errno
@@ -127,12 +158,10 @@ func (f *File) store(r request, data []byte) (int, syscall.Errno) {
 	return n, errno
 }
 
-// sizeLimit returns how large the file may grow, and the error beyond that.
-func (p *FS) sizeLimit(node *inode) (int64, syscall.Errno) {
-	if d := p.disk; d.capacity > 0 && !p.exempt {
-		return min(maxFileSize, node.data.size+max(0, d.capacity-d.live.used)), syscall.ENOSPC
-	}
-	return maxFileSize, syscall.EFBIG
+// free returns the space that is left, if the process is bound by a capacity.
+func (p *FS) free() (bytes int64, bounded bool) {
+	d := p.disk
+	return max(0, d.capacity-d.live.used), d.capacity > 0 && !p.exempt
 }
 
 // Truncate is [os.File.Truncate].
@@ -146,8 +175,8 @@ func (f *File) Truncate(size int64) error {
 }
 
 func (p *FS) truncate(n *inode, path string, size int64) syscall.Errno {
-	if limit, errno := p.sizeLimit(n); size > limit {
-		return errno
+	if size > maxFileSize {
+		return syscall.EFBIG
 	}
 	p.disk.resize(n, path, size, p.disk.now())
 	return 0

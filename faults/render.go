@@ -13,6 +13,7 @@ func (c *Crash) render(f *fileOutcome) content {
 	index := int64(-1)
 	flush := func() {
 		if data != nil {
+			d.content = d.occupying(span{index * pageSize, index*pageSize + int64(len(data))})
 			d.put(newPage(index, data))
 		}
 	}

@@ -82,6 +82,25 @@ func (r *rig) sync(name string) {
 	r.with(name, os.O_RDONLY, (*faults.File).Sync)
 }
 
+func (r *rig) syncData(name string) {
+	r.t.Helper()
+	r.with(name, os.O_RDONLY, (*faults.File).SyncData)
+}
+
+// writeSynced writes with O_SYNC or O_DSYNC.
+func (r *rig) writeSynced(name string, flag int, offset int64, text string) {
+	r.t.Helper()
+	r.with(name, os.O_WRONLY|flag, func(f *faults.File) error { return second(f.WriteAt([]byte(text), offset)) })
+}
+
+// The modes of fallocate.
+const keepSize, punchHole, zeroRange = 0x01, 0x03, 0x10
+
+func (r *rig) fallocate(name string, mode uint32, offset, length int64) {
+	r.t.Helper()
+	r.with(name, os.O_WRONLY, func(f *faults.File) error { return f.Fallocate(mode, offset, length) })
+}
+
 // given makes durable files, or directories if the name ends in a slash, from
 // "name=text" pairs.
 func (r *rig) given(pairs ...string) {

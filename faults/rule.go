@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/shipwreck/shipwreck/faults/internal/vfs"
 )
 
 // FailedSync is what becomes of a file's dirty pages when its sync fails. None
@@ -136,9 +138,7 @@ type request struct {
 	// offset and length are the bytes that a read or write would move.
 	offset int64
 	length int
-	// whole marks a read that fills mapped pages. A kernel takes a short one for
-	// the end of the file.
-	whole bool
+	way    vfs.Way
 }
 
 func (r *Rule) matches(q request) bool {
@@ -149,7 +149,8 @@ func (r *Rule) matches(q request) bool {
 
 func (r *Rule) canChange(q request) bool {
 	switch {
-	case q.whole && r.errno() == 0:
+	case q.Op == OpRead && q.way != vfs.Cached && r.errno() == 0:
+		// Whoever reads whole blocks takes a short read for the end of the file.
 		return false
 	case r.CutAt != 0:
 		return q.Op == OpRead && q.offset < r.CutAt && r.CutAt < q.offset+int64(q.length)

@@ -118,7 +118,7 @@ func (d *Disk) describe(name string, n *inode) *FileInfo {
 	i := &FileInfo{name: name, id: n.id, mode: n.mode, generation: n.generation(), born: n.born, edited: n.edited}
 	st := &i.stat
 	st.Ino, st.Size, st.Uid, st.Gid, st.Blksize = n.number, n.shownSize(), n.uid, n.gid, pageSize
-	st.Blocks = (st.Size + pageSize - 1) / pageSize * (pageSize / 512)
+	st.Blocks = n.blocks()
 	store(&st.Dev, d.device)
 	store(&st.Nlink, uint64(n.linkCount()))
 	store(&st.Mode, unixMode(n.mode))
@@ -159,6 +159,13 @@ func (n *inode) shownSize() int64 {
 		return pageSize
 	}
 	return n.data.size
+}
+
+func (n *inode) blocks() int64 {
+	if n.isDir() {
+		return pageSize / 512
+	}
+	return n.data.blocks()
 }
 
 // linkCount counts "." and each ".." too, as stat does.

@@ -200,7 +200,10 @@ func (c *Crash) keeping(keeps func(seq int) bool) answerer {
 				}
 			}
 		case askSize:
-			return slices.IndexFunc(q.file.sizes, func(o sizeOption) bool { return kept(o.version) })
+			if i := slices.IndexFunc(q.file.sizes, func(o sizeOption) bool { return kept(o.version) }); i >= 0 {
+				return i
+			}
+			return len(q.file.sizes) - 1
 		case askSector:
 			if i := slices.IndexFunc(q.images, func(s sectorImage) bool { return kept(s.version) }); i >= 0 {
 				return i

@@ -77,7 +77,7 @@ func TestSamplesFollowTheSeed(t *testing.T) {
 }
 
 func TestKindsOfLitmusStates(t *testing.T) {
-	shown := map[faults.Kind]bool{faults.LostBeforeSync: true} // It has a test of its own.
+	shown := map[faults.Kind]bool{faults.LostBeforeSync: true, faults.TruncateLostBeforeSync: true, faults.ReorderedSize: true} // These have tests of their own.
 	for _, test := range []struct {
 		litmus, state string
 		want          []faults.Kind

@@ -97,12 +97,12 @@ func (t *tree) remove(id identity) {
 
 func (t *tree) count(n *inode) {
 	t.sum += n.digest()
-	t.used += n.data.size
+	t.used += n.data.used()
 }
 
 func (t *tree) discount(n *inode) {
 	t.sum -= n.digest()
-	t.used -= n.data.size
+	t.used -= n.data.used()
 }
 
 // edit returns an inode that may be changed, entries and all. A change to its

@@ -39,8 +39,9 @@ type counters struct {
 	calls, powerLosses int
 	// lastChange orders pending changes; a call may make several.
 	lastChange int
-	// lastSynced is what lastChange was at the latest sync that had anything to write.
-	lastSynced int
+	// lastCommit is what lastChange was at the latest sync at which ext4 would have
+	// committed its journal. Nothing promises that, so it only ranks and labels states.
+	lastCommit int
 	lastID     identity
 }
 
@@ -68,35 +69,6 @@ func (v *volume) rebooted(image tree) volume {
 	return next
 }
 
-// sync makes durable what a successful sync of one inode covers.
-func (v *volume) sync(id identity) {
-	covers := func(c *nameChange) bool {
-		return c.inDirectory(id) || c.node == id && (c.kind == setAttributes || v.profile.SyncSavesName)
-	}
-	hasNames := slices.ContainsFunc(v.concerning(concern{inode: id}), covers)
-	if v.dirty.get(id) != nil || hasNames {
-		if v.lastSynced = v.lastChange; v.profile.Order == OrderAll {
-			v.syncAll()
-		}
-	}
-	v.commitData(id)
-	if hasNames {
-		v.commitNames(covers)
-	}
-	if !v.durable.get(id).synced {
-		v.durable.edit(id).synced = true
-	}
-}
-
-func (v *volume) syncAll() {
-	dirty := v.dirty
-	v.dirty = dirty.fork()
-	for id := range dirty.all {
-		v.commitData(id)
-	}
-	v.commitNames(func(*nameChange) bool { return true })
-}
-
 // timesOf returns the times that an inode shows once a pending change to it has
 // reached the disk.
 func (v *volume) timesOf(id identity) times {
@@ -112,10 +84,14 @@ func (v *volume) release(id identity) {
 		v.freed = n.data
 	}
 	v.live.remove(id)
+	v.dropOrphan(id)
+	v.forget(id)
+}
+
+func (v *volume) dropOrphan(id identity) {
 	if i := slices.Index(v.orphans, id); i >= 0 {
 		v.orphans = slices.Concat(v.orphans[:i], v.orphans[i+1:])
 	}
-	v.forget(id)
 }
 
 // forget drops an inode that neither a program nor a power loss can bring back.
@@ -147,8 +123,8 @@ func (v *volume) digest() uint64 {
 		}
 	}
 	for _, f := range v.failures {
-		if f.unreported != 0 {
-			sum = mix(mix(sum, uint64(f.id)), uint64(f.unreported))
+		if !f.reported {
+			sum = mix(mix(sum, uint64(f.id)), uint64(f.errno))
 		}
 	}
 	return sum

@@ -24,7 +24,7 @@ func kernelAttr(a vfs.Attr) fuse.Attr {
 	seconds, nanoseconds := uint64(a.Edited.Unix()), uint32(a.Edited.Nanosecond())
 	return fuse.Attr{
 		Ino: inodeBase + a.Number, Mode: a.Mode, Nlink: a.Links, Owner: fuse.Owner{Uid: a.UID, Gid: a.GID},
-		Size: uint64(a.Size), Blocks: blocks(a.Size) * (blockSize / 512), Blksize: blockSize,
+		Size: uint64(a.Size), Blocks: uint64(a.Blocks), Blksize: blockSize,
 		Atime: seconds, Mtime: seconds, Atimensec: nanoseconds, Mtimensec: nanoseconds,
 		Ctime: uint64(a.Changed.Unix()), Ctimensec: uint32(a.Changed.Nanosecond()),
 	}

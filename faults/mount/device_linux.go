@@ -46,6 +46,7 @@ const (
 	opPoll        = 40
 	opBatchForget = 42
 	opRename2     = 45
+	opTmpfile     = 51
 	opStatx       = 52
 )
 

@@ -123,6 +123,20 @@ func TestRulesOnReadsWritesAndSyncs(t *testing.T) {
 			fsync f => EIO
 			fsync f
 			read f 9 => "xbcdef"`, 1},
+		"a failed sync is told to each open descriptor": {faults.Rule{Op: faults.OpSync}, `
+			open g f
+			pwrite f x 0 => 1
+			fsync f => EIO
+			open h f
+			fsync h
+			fdatasync g => EIO
+			fsync g`, 1},
+		"direct I/O is short by whole sectors": {faults.Rule{Op: faults.OpWrite, Short: true, Bytes: 700}, `
+			open d f w,direct
+			pwritev2 d 100 0 => EINVAL
+			pwritev2 d 1024 0 => 512
+			pwritev2 d 512 512 => ENOSPC
+			pwritev2 d 512 512 => 512`, 1},
 		"a failed sync reverts": {faults.Rule{Op: faults.OpSync, FailedSync: faults.Revert}, `
 			open a f w,append
 			write a x => 1

@@ -69,8 +69,21 @@ func (h *handler) OpenDir(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut)
 }
 
 func (h *handler) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
+	return h.create(in, name, out, vfs.Process.Create)
+}
+
+// unnamed is what hooks and rules call a file that was made with O_TMPFILE.
+const unnamed = "#unnamed"
+
+func (h *handler) Tmpfile(_ <-chan struct{}, in *fuse.CreateIn, out *fuse.CreateOut) fuse.Status {
+	return h.create(in, unnamed, out, vfs.Process.CreateUnnamed)
+}
+
+type creator func(p vfs.Process, at vfs.Entry, flag int, mode uint32) (vfs.File, vfs.Attr, error)
+
+func (h *handler) create(in *fuse.CreateIn, name string, out *fuse.CreateOut, create creator) fuse.Status {
 	return h.introduce(&in.InHeader, name, &out.EntryOut, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
-		f, attr, err := p.Create(at, int(in.Flags), in.Mode)
+		f, attr, err := create(p, at, int(in.Flags), in.Mode)
 		if err == nil {
 			h.opened(f, h.numberOf(attr.ID), &out.OpenOut, fuse.FOPEN_DIRECT_IO)
 		}
@@ -81,10 +94,21 @@ func (h *handler) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out 
 // fillsPages reports a read for a mapping. No other comes without an owner.
 func fillsPages(in *fuse.ReadIn) bool { return in.ReadFlags&fuse.READ_LOCKOWNER == 0 }
 
+// wayOf goes by a request's flags, and not the open's: fcntl and pwritev2 change them.
+func wayOf(flags uint32, mapped bool) vfs.Way {
+	switch {
+	case mapped:
+		return vfs.Mapped
+	case flags&unix.O_DIRECT != 0:
+		return vfs.Direct
+	}
+	return vfs.Cached
+}
+
 func (h *handler) Read(_ <-chan struct{}, in *fuse.ReadIn, into []byte) (fuse.ReadResult, fuse.Status) {
 	var n int
 	err := h.withFile(in.Fh, func(f *handle) (err error) {
-		n, err = f.Read(into[:in.Size], int64(in.Offset), fillsPages(in))
+		n, err = f.Read(into[:in.Size], int64(in.Offset), wayOf(in.Flags, fillsPages(in)))
 		return err
 	})
 	if err != nil {
@@ -98,7 +122,7 @@ func (h *handler) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint3
 	err := h.withFile(in.Fh, func(f *handle) (err error) {
 		if in.WriteFlags&fuse.WRITE_CACHE != 0 {
 			// The kernel would take a short count for success.
-			n, err = f.Write(data, int64(in.Offset))
+			_, n, err = f.Write(data, int64(in.Offset), vfs.Mapped)
 		} else {
 			n, err = f.write(in, data)
 		}
@@ -112,12 +136,11 @@ func (f *handle) write(in *fuse.WriteIn, data []byte) (int, error) {
 	if f.rest = (remainder{}); rest.err != nil && rest.offset == in.Offset && rest.length == len(data) {
 		return 0, rest.err
 	}
-	// The request's flags count, and not the open's: fcntl and pwritev2 change them.
 	offset := int64(in.Offset)
 	if in.Flags&unix.O_APPEND != 0 {
 		offset = vfs.AtEnd
 	}
-	n, err := f.Write(data, offset)
+	start, n, err := f.Write(data, offset, wayOf(in.Flags, false))
 	if err != nil {
 		if n == 0 || n == len(data) {
 			return 0, err
@@ -125,13 +148,16 @@ func (f *handle) write(in *fuse.WriteIn, data []byte) (int, error) {
 		f.rest = remainder{in.Offset + uint64(n), len(data) - n, err}
 	}
 	// The kernel sends no sync of its own after an uncached write.
-	if in.Flags&unix.O_DSYNC != 0 {
-		return n, f.Sync()
-	}
-	return n, nil
+	return n, f.SyncWritten(start, n, int(in.Flags))
 }
 
+// fsyncDataOnly is FUSE_FSYNC_FDATASYNC. msync sets it too, and does not pass on its range.
+const fsyncDataOnly = 1
+
 func (h *handler) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+	if in.FsyncFlags&fsyncDataOnly != 0 {
+		return statusOf(h.withFile(in.Fh, (*handle).SyncData))
+	}
 	return statusOf(h.withFile(in.Fh, (*handle).Sync))
 }
 
@@ -140,10 +166,16 @@ func (h *handler) FsyncDir(cancel <-chan struct{}, in *fuse.FsyncIn) fuse.Status
 }
 
 func (h *handler) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status {
-	if in.Mode&^unix.FALLOC_FL_KEEP_SIZE != 0 {
-		return fuse.ENOTSUP
-	}
-	return statusOf(h.withFile(in.Fh, func(f *handle) error { return f.Allocate(int64(in.Offset+in.Length), in.Mode == 0) }))
+	return statusOf(h.withFile(in.Fh, func(f *handle) error { return f.Fallocate(in.Mode, int64(in.Offset), int64(in.Length)) }))
+}
+
+// Lseek is asked only for data and holes. The kernel keeps the offset.
+func (h *handler) Lseek(_ <-chan struct{}, in *fuse.LseekIn, out *fuse.LseekOut) fuse.Status {
+	return statusOf(h.withFile(in.Fh, func(f *handle) error {
+		found, err := f.Find(int64(in.Offset), int(in.Whence))
+		out.Offset = uint64(found)
+		return err
+	}))
 }
 
 func (h *handler) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
@@ -201,7 +233,7 @@ func (h *handler) apply(s store) error {
 	f, err := h.workload.Open(n, os.O_WRONLY)
 	if err == nil {
 		defer f.Release()
-		_, err = f.Write(s.data, s.offset)
+		_, _, err = f.Write(s.data, s.offset, vfs.Mapped)
 	}
 	if err != nil {
 		return fmt.Errorf("keeping the mapped pages of %s: %w", n.Path, err)

@@ -196,20 +196,21 @@ func (h *handler) Rmdir(cancel <-chan struct{}, in *fuse.InHeader, name string) 
 	return h.Unlink(cancel, in, name)
 }
 
-const renameNoReplace = 1
-
 func (h *handler) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newName string) fuse.Status {
 	return h.on(&in.InHeader, func(p vfs.Process, from *node) error {
-		to := h.nodes[in.Newdir]
+		to, how := h.nodes[in.Newdir], vfs.Renaming(in.Flags)
 		switch {
 		case to == nil:
 			return syscall.ESTALE
-		case in.Flags&^renameNoReplace != 0:
+		case how > vfs.Exchange:
 			return syscall.EINVAL
 		}
-		moved, err := p.Rename(from.entry(oldName), to.entry(newName), in.Flags == 0)
+		moved, displaced, err := p.Rename(from.entry(oldName), to.entry(newName), how)
 		if n := h.nodes[h.numberOf(moved)]; err == nil && n != nil {
 			h.reached(n, route{to, newName})
+		}
+		if n := h.nodes[h.numberOf(displaced)]; err == nil && n != nil && how == vfs.Exchange {
+			h.reached(n, route{from, oldName})
 		}
 		return err
 	})

@@ -18,12 +18,16 @@ import (
 
 var seeds = flag.Int("seeds", 3, "how many runs of random calls to compare with a real directory")
 
-// randomCall keeps to a few names, so that calls often meet.
-func randomCall(random *rand.Rand) string {
-	pick := func(words string) string {
+func picker(random *rand.Rand) func(words string) string {
+	return func(words string) string {
 		all := strings.Fields(words)
 		return all[random.IntN(len(all))]
 	}
+}
+
+// randomCall keeps to a few names, so that calls often meet.
+func randomCall(random *rand.Rand) string {
+	pick := picker(random)
 	name := func() string { return pick("a b c d e d/a d/b d/e e/a e/d d/e/a") }
 	size := func() string { return pick("0 1 7 511 4096 4097 9000") }
 	file, dir := pick("f g h"), pick("i j")
@@ -48,7 +52,7 @@ func randomCall(random *rand.Rand) string {
 		{pick("stat lstat readlink"), name()},
 		{pick("mkdir mkdir rmdir"), pick("d e d/e e/d")},
 		{"unlink", name()},
-		{"rename", name(), name(), pick("0 0 1")},
+		{"rename", name(), name(), pick("0 0 1 2")},
 		{"link", name(), name()},
 		{"symlink", pick("a d nowhere"), pick("b c d/b")},
 		{"truncate", name(), size()},
@@ -56,6 +60,20 @@ func randomCall(random *rand.Rand) string {
 		{"access", name(), pick("0 1 2 4")},
 	}
 	return strings.Join(forms[random.IntN(len(forms))], " ")
+}
+
+// agree makes the same calls in two places. A line may hold several, between semicolons.
+func agree(t *testing.T, plain, mounted *child, lines int, next func() string) {
+	t.Helper()
+	var calls []string
+	for range lines {
+		for call := range strings.SplitSeq(next(), ";") {
+			calls = append(calls, call)
+			if want, got := plain.ask(call), mounted.ask(call); want != got {
+				require.Equal(t, want, got, "after:\n%s", strings.Join(calls, "\n"))
+			}
+		}
+	}
 }
 
 func TestRandomCallsAgreeWithARealDirectory(t *testing.T) {
@@ -69,24 +87,13 @@ func TestRandomCallsAgreeWithARealDirectory(t *testing.T) {
 			require.NoError(t, os.Chmod(dir, 0o755))
 			mounted, plain := r.puppet(), puppetIn(t, dir)
 			random := rand.New(rand.NewPCG(uint64(seed), 0))
-			var calls []string
-			for range 1000 {
-				call := randomCall(random)
-				calls = append(calls, call)
-				if want, got := plain.ask(call), mounted.ask(call); want != got {
-					require.Equal(t, want, got, "after:\n%s", strings.Join(calls, "\n"))
-				}
-			}
+			agree(t, plain, mounted, 1000, func() string { return randomCall(random) })
 			require.NoError(t, r.Kill(mounted.kill))
+			for _, name := range strings.Fields("a b c d e nowhere") {
+				require.NoError(t, r.Files().RemoveAll(r.path(name)))
+			}
 			r.puppet().expect("stat . => 40755")
-			var size int64
-			seen := map[uint64]bool{}
-			require.NoError(t, r.walk(func(info os.FileInfo, inode uint64) {
-				if !info.IsDir() && !seen[inode] {
-					seen[inode], size = true, size+info.Size()
-				}
-			}))
-			assert.Equal(t, size, r.disk.Used(), "no deleted file is still held")
+			assert.Zero(t, r.disk.Used(), "no deleted file is still held")
 		})
 	}
 }
@@ -222,7 +229,7 @@ func TestTimesOwnersAndSpecialFiles(t *testing.T) {
 		read a 9 => "x"
 		bind socket
 		stat socket => 140775 links=1 size=0
-		rename f pipe 2 => EINVAL
+		rename f pipe 4 => EINVAL
 		chmod f 0`)
 	if os.Geteuid() == 0 {
 		p.expect("open a f rw\nchown f 7 8")

@@ -113,6 +113,32 @@ func TestAPowerLossKeepsWhatEachKindOfSyncCovered(t *testing.T) {
 		peek n 0 3 => "old"`)
 }
 
+func TestEachKindOfSyncSavesOnlyWhatItDoesOnExt4(t *testing.T) {
+	for name, test := range map[string]struct {
+		calls                  string
+		savesName, savesOthers bool
+	}{
+		"fsync":     {"fsync a", true, true},
+		"fdatasync": {"fdatasync a", false, true},
+		"msync":     {"mmap a 8192\nmsync a", false, true},
+		"O_SYNC":    {"open s g w,sync\npwrite s v 4096 => 1", true, false},
+		"O_DSYNC":   {"open s g w,dsync\npwrite s v 4096 => 1", false, false},
+		"RWF_SYNC":  {"pwritev2 a 1 4096 sync => 1", true, false},
+		"RWF_DSYNC": {"pwritev2 a 1 4096 dsync => 1", false, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, faults.ProcessOptions{})
+			r.given("f", strings.Repeat("a", 4097))
+			p := r.puppet()
+			p.expect("rename f g\nopen a g rw\npwrite a b 0 => 1\npwrite a v 4096 => 1\n" + test.calls)
+			r.cut(p.kill)
+			text := r.text(map[bool]string{false: "f", true: "g"}[test.savesName])
+			assert.Equal(t, test.savesOthers, text[0] == 'b')
+			assert.Equal(t, "v", text[4096:])
+		})
+	}
+}
+
 func TestStoresToAMappingOutliveAKill(t *testing.T) {
 	for _, held := range []bool{false, true} {
 		r, await := freezingAt(t, "write /f")

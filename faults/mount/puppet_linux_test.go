@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"os/exec"
 	"runtime"
@@ -86,7 +87,7 @@ func openFlags(words string) (flags int) {
 		flags |= map[string]int{
 			"w": unix.O_WRONLY, "rw": unix.O_RDWR, "create": unix.O_CREAT, "excl": unix.O_EXCL, "trunc": unix.O_TRUNC,
 			"append": unix.O_APPEND, "sync": unix.O_SYNC, "dsync": unix.O_DSYNC, "dir": unix.O_DIRECTORY,
-			"nofollow": unix.O_NOFOLLOW, "path": unix.O_PATH, "direct": unix.O_DIRECT,
+			"nofollow": unix.O_NOFOLLOW, "path": unix.O_PATH, "direct": unix.O_DIRECT, "tmpfile": unix.O_TMPFILE,
 		}[word]
 	}
 	return flags
@@ -209,7 +210,39 @@ func (p puppet) callOn(fd int, verb string, a []string) (string, error) {
 	case "ftruncate":
 		return "", unix.Ftruncate(fd, number(a[1]))
 	case "fallocate":
-		return "", unix.Fallocate(fd, uint32(number(a[2])), 0, number(a[1]))
+		return "", unix.Fallocate(fd, uint32(number(a[2])), number(a[3]), number(a[1]))
+	case "pread", "pwritev2":
+		// Direct I/O needs memory that starts at a page.
+		aligned, err := unix.Mmap(-1, 0, len(into), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+		if err != nil {
+			return "", err
+		}
+		defer func() { _ = unix.Munmap(aligned) }() // It fails only for a bad address.
+		data := aligned[:number(a[1])]
+		if verb == "pread" {
+			n, err := unix.Pread(fd, data, number(a[2]))
+			return fmt.Sprintf("%d %x", n, crc32.ChecksumIEEE(data)), err
+		}
+		copy(data, strings.Repeat("v", len(data)))
+		return count(unix.Pwritev2(fd, [][]byte{data}, number(a[2]), map[string]int{"dsync": unix.RWF_DSYNC, "sync": unix.RWF_SYNC, "append": unix.RWF_APPEND}[a[3]]))
+	case "copy":
+		from, to := number(a[2]), number(a[3])
+		return count(unix.CopyFileRange(fd, &from, p.fds[a[1]], &to, 700, 0))
+	case "blocks":
+		var st unix.Stat_t
+		err := unix.Fstat(fd, &st)
+		return fmt.Sprint(st.Blocks), err
+	case "flink":
+		return "", unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", fd), unix.AT_FDCWD, a[1], unix.AT_SYMLINK_FOLLOW)
+	case "order":
+		again, err := unix.Dup(fd)
+		if err != nil {
+			return "", err
+		}
+		dir := os.NewFile(uintptr(again), a[0])
+		defer dir.Close()
+		names, err := dir.Readdirnames(-1)
+		return strings.Join(names, " "), err
 	case "fsync":
 		return "", unix.Fsync(fd)
 	case "fdatasync":

@@ -74,7 +74,7 @@ func repeated(r *request, errno syscall.Errno, byPath bool) bool {
 	switch r.Opcode {
 	case opRead:
 		return fillsPages(argument[fuse.ReadIn](r.message))
-	case opOpen, opOpendir, opCreate, opMknod, opMkdir, opSymlink, opLink, opUnlink, opRmdir, opRename, opRename2, opAccess, opReadlink:
+	case opOpen, opOpendir, opCreate, opTmpfile, opMknod, opMkdir, opSymlink, opLink, opUnlink, opRmdir, opRename, opRename2, opAccess, opReadlink:
 		return errno == syscall.ESTALE
 	case opGetattr, opStatx, opSetattr:
 		return errno == syscall.ESTALE && byPath

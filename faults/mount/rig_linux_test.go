@@ -155,12 +155,3 @@ func (c *child) expect(script string) {
 		require.Equal(c.t, want, c.ask(call), call)
 	}
 }
-
-func (r *rig) walk(visit func(info os.FileInfo, inode uint64)) error {
-	return afero.Walk(r.Files(), r.dir, func(_ string, info os.FileInfo, err error) error {
-		if err == nil {
-			visit(info, info.Sys().(*syscall.Stat_t).Ino)
-		}
-		return err
-	})
-}

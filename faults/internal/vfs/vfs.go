@@ -57,7 +57,8 @@ type Attr struct {
 	Generation uint32
 	// Mode is as in st_mode.
 	Mode, Links, UID, GID uint32
-	Size                  int64
+	// Blocks is as in st_blocks.
+	Size, Blocks          int64
 	Born, Edited, Changed time.Time
 }
 
@@ -67,6 +68,16 @@ type Listed struct {
 	Number uint64
 	Mode   uint32
 }
+
+// A Renaming says what becomes of a file that already has the new name.
+type Renaming uint32
+
+// These have the values of the flags of renameat2(2).
+const (
+	Replace Renaming = iota
+	NoReplace
+	Exchange
+)
 
 // A Process makes calls on inodes.
 type Process interface {
@@ -93,31 +104,50 @@ type Process interface {
 	Symlink(at Entry, target string) (Attr, error)
 	Link(n Node, at Entry) (Attr, error)
 	Remove(Entry) error
-	// Rename returns the inode that moved.
-	Rename(from, to Entry, replace bool) (ID, error)
+	// Rename returns the inode that moved, and any that had the new name.
+	Rename(from, to Entry, how Renaming) (moved, displaced ID, err error)
 	// Make is OpMkdir for a directory, and OpCreate for a file, a pipe or a socket.
 	Make(at Entry, mode uint32) (Attr, error)
 	// Create is OpCreate. Open is OpOpen or, with O_TRUNC, OpTruncate.
 	Create(at Entry, flag int, mode uint32) (File, Attr, error)
 	Open(n Node, flag int) (File, error)
+	// CreateUnnamed is Create for O_TMPFILE. Only hooks and rules see the entry's name.
+	CreateUnnamed(at Entry, flag int, mode uint32) (File, Attr, error)
 }
 
 // AtEnd is the offset of a write that appends.
 const AtEnd = -2
 
+// A Way is how a read or write reaches the disk.
+type Way uint8
+
+const (
+	// Cached is an ordinary read or write.
+	Cached Way = iota
+	// Direct is one with O_DIRECT, which moves whole sectors.
+	Direct
+	// Mapped fills the pages of a mapping, or writes them back.
+	Mapped
+)
+
 // A File is an open file or directory.
 type File interface {
-	// Read is OpRead, and returns no error at the end of the file. Rules cannot cut
-	// a whole read short.
-	Read(into []byte, offset int64, whole bool) (int, error)
-	// Write is OpWrite. It does not sync, whatever the file's flags.
-	Write(data []byte, offset int64) (int, error)
-	// Sync is OpSync or OpSyncDir.
+	// Read is OpRead, and returns no error at the end of the file. Rules can cut only
+	// a cached read short.
+	Read(into []byte, offset int64, way Way) (int, error)
+	// Write is OpWrite, and returns where it began. It does not sync, whatever the
+	// file's flags.
+	Write(data []byte, offset int64, way Way) (start int64, n int, err error)
+	// Sync and SyncData are OpSync or OpSyncDir. SyncWritten is OpSync if the flags of a
+	// write ask for one, and otherwise nothing.
 	Sync() error
-	// Truncate and Allocate are OpTruncate. Allocate checks that the file could
-	// have that size, and gives it that size if grow is set and it is smaller.
+	SyncData() error
+	SyncWritten(start int64, n, flag int) error
+	// Truncate and Fallocate are OpTruncate.
 	Truncate(size int64) error
-	Allocate(size int64, grow bool) error
+	Fallocate(mode uint32, offset, length int64) error
+	// Find is lseek(2) with SEEK_DATA or SEEK_HOLE.
+	Find(offset int64, whence int) (int64, error)
 	// List is OpReadDir. It includes "." and "..". A listing stands until a later
 	// call asks for a fresh one.
 	List(fresh bool) ([]Listed, error)
