@@ -2,7 +2,9 @@ package calibrate
 
 import (
 	"fmt"
+	"os"
 	"slices"
+	"syscall"
 
 	"github.com/leanovate/gopter"
 	"github.com/leanovate/gopter/gen"
@@ -43,18 +45,28 @@ func anyStep() gopter.Gen {
 		gen.OneConstOf(int64(512), int64(block-1), int64(block), int64(block+1), int64(2*block)),
 	)
 	position := gen.OneGenOf(gen.Const(int64(0)), size, size)
+	flag := gen.OneConstOf(0, 0, 0, 0, 0, syscall.O_DSYNC, syscall.O_DSYNC, os.O_SYNC)
 	shaped := func(weight int, v verb, path, to, offset, size gopter.Gen) []gopter.Gen {
-		return slices.Repeat([]gopter.Gen{gopter.CombineGens(path, to, offset, size).Map(func(f []any) step {
-			return step{verb: v, path: f[0].(string), to: f[1].(string), offset: f[2].(int64), size: f[3].(int64)}
+		return slices.Repeat([]gopter.Gen{gopter.CombineGens(path, to, offset, size, flag).Map(func(f []any) step {
+			s := step{verb: v, path: f[0].(string), to: f[1].(string), offset: f[2].(int64), size: f[3].(int64)}
+			if s.writes() {
+				s.flag = f[4].(int)
+			}
+			return s
 		})}, weight)
 	}
 	none, zero := gen.Const(""), gen.Const(int64(0))
 	return gen.OneGenOf(slices.Concat(
 		shaped(6, verbAppend, file, none, zero, size),
 		shaped(1, verbRewrite, file, none, zero, size),
-		shaped(4, verbOverwrite, file, none, position, size),
-		shaped(3, verbTruncate, file, none, zero, position),
-		shaped(3, verbSync, file, none, zero, zero),
+		shaped(6, verbOverwrite, file, none, position, size),
+		shaped(4, verbTruncate, file, none, zero, position),
+		shaped(1, verbAllocate, file, none, position, size),
+		shaped(1, verbPunch, file, none, position, size),
+		shaped(1, verbZero, file, none, position, size),
+		shaped(2, verbSync, file, none, zero, zero),
+		shaped(3, verbSyncData, file, none, zero, zero),
+		shaped(1, verbLink, file, file, zero, zero),
 		shaped(1, verbSync, gen.OneConstOf("/", "/a", "/b"), none, zero, zero),
 		shaped(5, verbRename, file, file, zero, zero),
 		shaped(1, verbRename, dir, dir, zero, zero),

@@ -1,12 +1,19 @@
 package calibrate
 
-import "slices"
+import (
+	"os"
+	"slices"
+	"syscall"
+)
 
 // litmus returns the workloads that each ask one question of a filesystem.
 func litmus() []workload {
 	file := func(size int64) []step { return []step{appendTo("/f", size)} }
 	twoDirs := []step{mkdir("/a"), mkdir("/b"), appendTo("/a/f", 200)}
 	temp := appendTo("/tmp", 300)
+	// Written block by block, so that the cache does not hold the file as one large page.
+	blocks := slices.Repeat(file(block), 3)
+	moved := rename("/f", "/g")
 	return []workload{
 		{name: "append", setup: file(200), steps: []step{appendTo("/f", 200)}},
 		{name: "append/across-a-block", setup: file(4000), steps: []step{appendTo("/f", 200)}},
@@ -36,6 +43,33 @@ func litmus() []workload {
 		{name: "truncate", setup: file(6000), steps: []step{truncate("/f", 100)}},
 		{name: "truncate/then-append", setup: file(6000), steps: []step{truncate("/f", 0), appendTo("/f", 300)}, keepOpen: true},
 		{name: "truncate/partly-then-append", setup: file(6000), steps: []step{truncate("/f", 1000), appendTo("/f", 4000)}},
+		{name: "truncate/larger", setup: file(200), steps: []step{truncate("/f", 6000)}},
+		{name: "truncate/then-create", setup: file(6000), steps: []step{truncate("/f", 0), appendTo("/g", 200)}},
+		{name: "truncate/directory-synced", setup: file(6000), steps: []step{truncate("/f", 0), fsync("/")}},
+		{name: "truncate/data-synced", setup: file(6000), steps: []step{truncate("/f", 100), fdatasync("/f")}},
+
+		{name: "fdatasync/append", setup: file(200), steps: []step{appendTo("/f", 6000), fdatasync("/f")}},
+		{name: "fdatasync/create", steps: []step{appendTo("/f", 0), fdatasync("/f")}},
+		{name: "fdatasync/rename", setup: file(200), steps: []step{moved, fdatasync("/g")}},
+		{name: "fdatasync/link", setup: file(200), steps: []step{link("/f", "/g"), fdatasync("/g")}},
+		{name: "fdatasync/rename-then-overwrite", setup: file(200), steps: []step{moved, overwrite("/g", 0, 100), fdatasync("/g")}},
+		{name: "fdatasync/rename-then-append", setup: file(200), steps: []step{moved, appendTo("/g", 100), fdatasync("/g")}},
+		{name: "fdatasync/rename-then-fill", setup: []step{appendTo("/f", 0), fallocate(verbAllocate, "/f", 0, 2*block)}, steps: []step{
+			moved, overwrite("/g", 0, 100), fdatasync("/g"),
+		}},
+		{name: "fdatasync/directory", setup: file(200), steps: []step{moved, fdatasync("/")}},
+
+		{name: "dsync/elsewhere", setup: blocks, steps: []step{overwrite("/f", 0, 100), overwrite("/f", 2*block, 100).with(syscall.O_DSYNC)}},
+		{name: "dsync/same-block", setup: blocks, steps: []step{overwrite("/f", 0, 100), overwrite("/f", 3000, 100).with(syscall.O_DSYNC)}},
+		{name: "dsync/after-an-append", setup: file(200), steps: []step{appendTo("/f", 2*block), appendTo("/f", 100).with(syscall.O_DSYNC)}},
+		{name: "dsync/before-an-append", setup: blocks, steps: []step{appendTo("/f", block), overwrite("/f", 0, 100).with(syscall.O_DSYNC)}},
+		{name: "dsync/after-a-truncate", setup: blocks, steps: []step{truncate("/f", 5000), overwrite("/f", 0, 100).with(syscall.O_DSYNC)}},
+		{name: "dsync/after-a-rename", setup: blocks, steps: []step{moved, overwrite("/g", 0, 100).with(syscall.O_DSYNC)}},
+		{name: "osync/elsewhere", setup: blocks, steps: []step{overwrite("/f", 0, 100), overwrite("/f", 2*block, 100).with(os.O_SYNC)}},
+		{name: "osync/after-a-rename", setup: blocks, steps: []step{moved, overwrite("/g", 0, 100).with(os.O_SYNC)}},
+
+		{name: "fallocate/punch", setup: blocks, steps: []step{fallocate(verbPunch, "/f", 100, 2*block)}},
+		{name: "fallocate/zero", setup: blocks, steps: []step{fallocate(verbZero, "/f", block, 3*block)}},
 
 		{name: "overwrite", setup: file(2 * block), steps: []step{overwrite("/f", 100, 200)}},
 		{name: "overwrite/across-a-block", setup: file(2 * block), steps: []step{overwrite("/f", block-512, 1024)}},

@@ -19,7 +19,7 @@ func TestGeneratedWorkloadsFollowTheSeedAndUseEveryVerb(t *testing.T) {
 			verbs[s.verb] = true
 		}
 	}
-	assert.Len(t, verbs, 8)
+	assert.Len(t, verbs, 13)
 }
 
 func TestEveryTrialPlaysOnTheModel(t *testing.T) {

@@ -27,7 +27,7 @@ func realMachine(volume *loop.Volume) machine {
 			return nil, fmt.Errorf("starting a trial: %w", err)
 		}
 		err := t.playOn(stage{
-			fsys:      afero.NewBasePathFs(afero.NewOsFs(), root),
+			fsys:      realTree{afero.NewBasePathFs(afero.NewOsFs(), root), root},
 			sync:      volume.Sync,
 			writeBack: func(w writeBack) error { return writeBackAll(root, w) },
 			cutPower:  volume.CutPower,
@@ -40,6 +40,24 @@ func realMachine(volume *loop.Volume) machine {
 		}
 		return faults.List(afero.NewOsFs(), root)
 	}
+}
+
+// A realTree is a directory of a real filesystem.
+type realTree struct {
+	afero.Fs
+	root string
+}
+
+func (t realTree) Link(oldname, newname string) error {
+	return os.Link(filepath.Join(t.root, oldname), filepath.Join(t.root, newname))
+}
+
+func (t realTree) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, error) {
+	f, err := os.OpenFile(filepath.Join(t.root, name), flag, perm)
+	if err != nil {
+		return nil, err
+	}
+	return loop.File{File: f}, nil
 }
 
 func writeBackAll(root string, w writeBack) error {

@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/spf13/afero"
+	"time"
 
 	"github.com/shipwreck/shipwreck/faults"
 )
@@ -76,7 +75,7 @@ type trial struct {
 
 // A stage is where a trial is played: a real filesystem or the model.
 type stage struct {
-	fsys      afero.Fs
+	fsys      fileSystem
 	sync      func() error
 	writeBack func(writeBack) error
 	cutPower  func() error
@@ -110,7 +109,9 @@ func (t trial) playOn(s stage) error {
 
 // model returns what the cut could do under a profile.
 func (t trial) model(profile faults.Profile) (crash *faults.Crash, err error) {
-	disk := faults.New(faults.Options{Profile: profile})
+	// A trial can fit in one tick of the kernel's clock. An overwrite then leaves the
+	// inode as it was, and its sync commits no journal.
+	disk := faults.New(faults.Options{Profile: profile, Now: func() time.Time { return time.Time{} }})
 	err = t.playOn(stage{
 		fsys:      disk.Process(faults.ProcessOptions{}),
 		sync:      func() error { disk.Sync(); return nil },

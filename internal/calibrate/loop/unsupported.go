@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 )
 
@@ -37,6 +38,9 @@ func (*Volume) Sync() error { return errNotLinux }
 
 // WriteBack fails on this system.
 func WriteBack(string, int64, int64, bool) error { return errNotLinux }
+
+// A File has no further calls on this system.
+type File struct{ *os.File }
 
 // CutPower fails on this system.
 func (*Volume) CutPower() error { return errNotLinux }

@@ -144,3 +144,14 @@ func WriteBack(path string, offset, length int64, wait bool) error {
 	}
 	return os.NewSyscallError("sync_file_range "+path, unix.SyncFileRange(int(file.Fd()), offset, length, flags))
 }
+
+// A File adds to package os the calls that only Linux has.
+type File struct{ *os.File }
+
+// SyncData is fdatasync(2).
+func (f File) SyncData() error { return os.NewSyscallError("fdatasync", unix.Fdatasync(int(f.Fd()))) }
+
+// Fallocate is fallocate(2).
+func (f File) Fallocate(mode uint32, offset, length int64) error {
+	return os.NewSyscallError("fallocate", unix.Fallocate(int(f.Fd()), mode, offset, length))
+}
