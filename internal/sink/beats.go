@@ -2,132 +2,176 @@ package sink
 
 import (
 	"bytes"
-	"compress/zlib"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
-// A beatsWindow is one delivery in Lumberjack version 2. Each frame is '2', a
-// letter, and big-endian 32-bit numbers:
+// A beatsSession speaks Lumberjack. Each frame is a version, '1' or '2', a letter,
+// and big-endian 32-bit numbers:
 //
-//	W count                  so many events follow before an answer is awaited
+//	W count                  from here on, an answer is awaited after at most so many events
 //	J sequence length JSON   an event
+//	D sequence count pairs   an event, whose keys and values each follow their length
 //	C length zlib            frames, compressed
 //	A sequence               the answer: all events up to this one are taken
 //
+// A window is only a bound, so a delivery also ends at the next W, at the end of the
+// input, and when the sender pauses between two frames.
+//
 // go-lumber's server is not used: it allocates whatever length a frame declares,
 // and does not let its caller cut a connection or learn that an answer failed.
-type beatsWindow struct {
+type beatsSession struct {
 	*conn
-	awaited, sequence uint32
-	number            [4]byte
-	zlib              io.ReadCloser
+	version          byte
+	window, sequence uint32
+	number           [4]byte
 }
+
+// deepestBeats bounds compressed frames within one another, which could go on for ever.
+const deepestBeats = 8
 
 func serveBeats(c *conn) error {
 	if err := c.greet(); err != nil {
 		return err
 	}
-	w := &beatsWindow{conn: c}
+	s := &beatsSession{conn: c}
 	for {
-		if err := w.take(); err != nil {
+		err := s.frame(s.in, 0)
+		if errors.Is(err, errEnded) {
+			return errors.Join(err, s.acknowledge())
+		}
+		if err == nil && (s.full() || !s.batch.empty() && s.pauses()) {
+			err = s.acknowledge()
+		}
+		if err != nil {
 			return fmt.Errorf("reading Lumberjack: %w", err)
 		}
 	}
 }
 
-func (w *beatsWindow) take() error {
-	kind, count, err := w.header(w.in)
-	switch {
-	case err != nil:
-		return err
-	case kind != 'W':
-		return fmt.Errorf("a frame of type %q comes where a window's size must", kind)
-	case count > mostRecords:
-		return errTooManyRecords
-	case count == 0:
-		w.nextMessage()
+func (s *beatsSession) full() bool { return len(s.batch.ends) >= int(s.window) }
+
+// acknowledge delivers the events in hand, if there are any.
+func (s *beatsSession) acknowledge() error {
+	if s.batch.empty() {
+		s.nextMessage()
 		return nil
 	}
-	for w.awaited = count; w.awaited > 0; {
-		if err := w.frame(w.in, true); err != nil {
+	return s.deliver(binary.BigEndian.AppendUint32([]byte{s.version, 'A'}, s.sequence))
+}
+
+func (s *beatsSession) readNumber(r io.Reader) (uint32, error) {
+	_, err := io.ReadFull(r, s.number[:])
+	return binary.BigEndian.Uint32(s.number[:]), err
+}
+
+// readSized reads a length, and that many bytes into the connection's message.
+func (s *beatsSession) readSized(r io.Reader) error {
+	size, err := s.readNumber(r)
+	if err == nil {
+		s.message, err = appendNext(s.message[:0], r, uint64(size))
+	}
+	return err
+}
+
+func (s *beatsSession) frame(r io.Reader, depth int) error {
+	if _, err := io.ReadFull(r, s.number[:2]); err != nil {
+		return err
+	}
+	version, kind := s.number[0], s.number[1]
+	if version != '1' && version != '2' {
+		return fmt.Errorf("a frame of version 1 or 2 cannot begin with %q", s.number[:2])
+	}
+	s.version = version
+	switch kind {
+	case 'W':
+		return s.nextWindow(r)
+	case 'J':
+		return s.event(r, s.addJSON)
+	case 'D':
+		return s.event(r, s.addPairs)
+	case 'C':
+		return s.compressed(r, depth)
+	}
+	return fmt.Errorf("a frame has the unknown type %q", kind)
+}
+
+func (s *beatsSession) nextWindow(r io.Reader) (err error) {
+	if !s.batch.empty() {
+		if err := s.acknowledge(); err != nil {
 			return err
 		}
 	}
-	return w.deliver(binary.BigEndian.AppendUint32([]byte("2A"), w.sequence))
+	s.window, err = s.readNumber(r)
+	return err
 }
 
-// header reads a frame's type and its first number.
-func (w *beatsWindow) header(r io.Reader) (kind byte, number uint32, err error) {
-	if _, err := io.ReadFull(r, w.number[:2]); err != nil {
-		return 0, 0, err
+func (s *beatsSession) event(r io.Reader, add func(io.Reader) error) error {
+	sequence, err := s.readNumber(r)
+	if err != nil {
+		return err
 	}
-	if w.number[0] != '2' {
-		return 0, 0, fmt.Errorf("a frame of version 2 cannot begin with %q", w.number[:2])
+	if err := add(r); err != nil {
+		return fmt.Errorf("event %d: %w", sequence, err)
 	}
-	kind = w.number[1]
-	number, err = w.readNumber(r)
-	return kind, number, err
+	s.sequence = sequence
+	return nil
 }
 
-func (w *beatsWindow) readNumber(r io.Reader) (uint32, error) {
-	_, err := io.ReadFull(r, w.number[:])
-	return binary.BigEndian.Uint32(w.number[:]), err
+func (s *beatsSession) addJSON(r io.Reader) error {
+	if err := s.readSized(r); err != nil {
+		return err
+	}
+	if err := s.json.over(s.message).addRecord(s.message, s.server.field, &s.batch, false); err != nil {
+		return err
+	}
+	return s.json.atEnd()
 }
 
-func (w *beatsWindow) frame(r io.Reader, mayCompress bool) error {
-	kind, number, err := w.header(r)
+func (s *beatsSession) addPairs(r io.Reader) error {
+	var keys []string
+	var body []byte
+	f := s.server.field
+	best := len(f)
+	pairs, err := s.readNumber(r)
+	for ; pairs > 0 && err == nil; pairs-- {
+		if err = s.readSized(r); err != nil {
+			break
+		}
+		rank := slices.Index(f, string(s.message))
+		keys = noteKey(keys, s.message)
+		if err = s.readSized(r); rank >= 0 && rank < best {
+			body, best = append(body[:0], s.message...), rank
+		}
+	}
 	switch {
 	case err != nil:
 		return err
-	case kind == 'J' && w.awaited > 0:
-		w.awaited, w.sequence = w.awaited-1, number
-		return w.event(r)
-	case kind == 'J':
-		return errors.New("a window holds more events than it declares")
-	case kind == 'C' && mayCompress:
-		return w.compressed(number)
+	case best == len(f):
+		return f.missing(keys)
 	}
-	return fmt.Errorf("a frame of type %q comes where an event must", kind)
+	return s.batch.add(body)
 }
 
-func (w *beatsWindow) event(r io.Reader) error {
-	size, err := w.readNumber(r)
+func (s *beatsSession) compressed(r io.Reader, depth int) error {
+	if depth == deepestBeats {
+		return fmt.Errorf("compressed frames lie more than %d deep", deepestBeats)
+	}
+	if err := s.readSized(r); err != nil {
+		return err
+	}
+	inflated, err := s.inflate("zlib", s.message)
 	if err != nil {
 		return err
 	}
-	if w.message, err = appendNext(w.message[:0], r, uint64(size)); err != nil {
-		return err
-	}
-	if err := w.json.over(w.message).addRecord(w.message, w.server.field, &w.batch, false); err != nil {
-		return fmt.Errorf("event %d: %w", w.sequence, err)
-	}
-	return w.json.atEnd()
-}
-
-func (w *beatsWindow) compressed(size uint32) (err error) {
-	if w.message, err = appendNext(w.message[:0], w.in, uint64(size)); err != nil {
-		return err
-	}
-	if w.zlib == nil {
-		w.zlib, err = zlib.NewReader(bytes.NewReader(w.message))
-	} else {
-		err = w.zlib.(zlib.Resetter).Reset(bytes.NewReader(w.message), nil)
-	}
-	if err == nil {
-		w.inflated, err = appendAll(w.inflated[:0], w.inflating(w.zlib))
-	}
-	if err != nil {
-		return fmt.Errorf("inflating a frame: %w", err)
-	}
-	if size > 1<<20 {
-		// It would keep the frame alive.
-		w.zlib = nil
-	}
-	for frames := bytes.NewReader(w.inflated); frames.Len() > 0; {
-		if err := w.frame(frames, false); err != nil {
+	// The frames within must not use the buffer that they lie in.
+	s.inflated = nil
+	defer func() { s.inflated = inflated }()
+	for frames := bytes.NewReader(inflated); frames.Len() > 0; {
+		if err := s.frame(frames, depth+1); err != nil {
 			return err
 		}
 	}

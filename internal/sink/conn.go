@@ -2,7 +2,7 @@ package sink
 
 import (
 	"bufio"
-	"compress/gzip"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -44,8 +44,8 @@ type conn struct {
 	batch batch
 	// message and inflated are buffers that are used again for the next message.
 	message, inflated []byte
-	gzip              *gzip.Reader
 	json              jsonReader
+	decompressors
 	// arrivedBytes and inflatedBytes weigh the present message.
 	arrivedBytes, inflatedBytes int
 
@@ -83,16 +83,13 @@ func (c *conn) greet() error {
 func (c *conn) nextMessage() {
 	if c.arrivedBytes+c.inflatedBytes > 1<<20 {
 		// They point into the message, and would keep it alive.
-		c.json, c.gzip = jsonReader{}, nil
+		c.json, c.decompressors = jsonReader{}, decompressors{}
 	}
 	c.batch.reset()
 	c.message, c.inflated = emptied(c.message), emptied(c.inflated)
 	c.server.undelivered.Add(-int64(c.arrivedBytes + c.inflatedBytes))
 	c.arrivedBytes, c.inflatedBytes = 0, 0
 }
-
-// inflating holds what a decompressor gives to the limits on a message.
-func (c *conn) inflating(r io.Reader) io.Reader { return meter{c, &c.inflatedBytes, r} }
 
 // A meter counts what is read towards the limits.
 type meter struct {
@@ -175,12 +172,21 @@ func (s socket) Read(p []byte) (n int, err error) {
 // idle looks in this order so that bytes cannot slip between the two.
 func (c *conn) idle() bool { return c.poll(unix.POLLIN) == 0 && c.waiting.Load() }
 
+// pauses reports whether the sender has no more to say for now. The connection is not
+// idle meanwhile, so Flush waits for what is in hand.
+func (c *conn) pauses() bool {
+	return c.in.Buffered() == 0 && c.pollFor(unix.POLLIN, c.server.pause) == 0
+}
+
 // poll returns which of the events hold now.
-func (c *conn) poll(events int16) (holding int16) {
+func (c *conn) poll(events int16) (holding int16) { return c.pollFor(events, 0) }
+
+func (c *conn) pollFor(events int16, wait time.Duration) (holding int16) {
+	end := time.Now().Add(wait)
 	_ = c.raw.Control(func(fd uintptr) { // A closed connection has no events.
 		fds := []unix.PollFd{{Fd: int32(fd), Events: events}}
-		for _, err := unix.Poll(fds, 0); errors.Is(err, unix.EINTR); {
-			_, err = unix.Poll(fds, 0)
+		for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
+			_, err = unix.Poll(fds, int(max(0, time.Until(end).Milliseconds())))
 		}
 		holding = fds[0].Revents & events
 	})
@@ -200,14 +206,26 @@ func (c *conn) send(answer []byte) bool {
 // hangUp ends the connection so that the answers already sent can still be read,
 // and reports whether they were: a socket that is closed with bytes unread resets
 // its peer. If the sink has cut a sender off, silence leaves that in doubt.
-func (c *conn) hangUp(cut bool) (answersRead bool) {
+// What still arrives goes to rest.
+func (c *conn) hangUp(cut bool, rest io.Writer) (answersRead bool) {
 	const linger = time.Second
+	_, _ = io.CopyN(rest, c.in, int64(c.in.Buffered())) // It is in memory.
 	if !c.answered || c.reset || c.poll(unix.POLLERR) != 0 {
 		return !c.answered
 	}
 	if errors.Join(c.tcp.CloseWrite(), c.tcp.SetReadDeadline(time.Now().Add(linger))) != nil {
 		return false
 	}
-	_, err := io.Copy(io.Discard, c.tcp)
+	_, err := io.Copy(rest, c.tcp)
 	return err == nil || !cut && errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+// A surplus complains of what a sender says after its last message, which nothing takes.
+type surplus struct{ *complaints }
+
+func (s surplus) Write(p []byte) (int, error) {
+	if len(bytes.Trim(p, "\r\n")) > 0 {
+		s.complain(errors.New("more bytes follow the message that ends a connection; its length may be missing or too small"))
+	}
+	return len(p), nil
 }

@@ -33,9 +33,17 @@ var understood = []sample{
 	{name: "chunks", sink: "http-lines", wire: chunk + "\r\n", records: ab},
 	{name: "chunks cut short", sink: "http-lines", wire: chunk + "\r"},
 	{name: "two gzip members", sink: "http-lines", wire: post(gzipped("a\n")+gzipped("b\n"), gzipCoding), records: ab},
+	{name: "empty lines around requests", sink: "http-lines", wire: "\r\n" + post("a") + "\r\n\n" + post("b", "Connection: close") + "\r\n", records: ab},
+	{name: "health checks", sink: "otlp-http", records: ab,
+		wire: "GET /health HTTP/1.1\r\n\r\nHEAD / HTTP/1.1\r\n\r\nOPTIONS * HTTP/1.1\r\n\r\n" + post(otlpRequest(1, ab...), protobufType)},
+	{name: "PATCH", sink: "http-lines", wire: "PATCH" + strings.TrimPrefix(post("a\nb"), "POST"), records: ab},
+	{name: "two zstd frames", sink: "http-lines", wire: post(zstdPacked("a\n")+zstdPacked("b\n"), "Content-Encoding: zstd"), records: ab},
+	{name: "one coding upon another", sink: "http-lines", records: ab,
+		wire: post(zstdPacked(gzipped(snappyBlock("a\nb"))), "Content-Encoding: identity, Snappy,gzip", "Content-Encoding: zstd")},
 	{name: "keys", sink: "http-lines", wire: post("a\nb\n", streamHeader+": s", sequenceHeader+": 7"), records: []string{"a as s/7", "b as s/8"}},
 
 	{name: "array", sink: "http-json", wire: post(` [ {"log":"a"} , {"line":"b"} ] `), records: ab},
+	{name: "byte order mark", sink: "http-json", wire: post("\ufeff{\"log\":\"\ufeffa\"}"), records: []string{"\ufeffa"}},
 	{name: "run together in gzip", sink: "http-json", wire: post(gzipped(`{"log":"a"}{"body":"b"}[]`), gzipCoding), records: ab},
 	{name: "best default", sink: "http-json", wire: post(`{"line":"x","log":"a","message":"x"}{"body":"x","m\u0065ssage":"b"}`), records: ab},
 	{name: "Telegraf", sink: "http-json", field: "fields.value", records: ab,
@@ -56,7 +64,13 @@ var understood = []sample{
 	{name: "no body", sink: "otlp-http", wire: post(protobuf(1, protobuf(2, protobuf(2, ""))), protobufType), records: []string{""}},
 	{name: "JSON", sink: "otlp-http", records: []string{"a\xff\n", "\xff\xff", "\xff\xff", ""},
 		wire: otlpJSON(`{"timeUnixNano":"1","body":{"stringValue":"a` + "\xff" + `\n"}},{"body":{"bytesValue":"\/\/8="}},{"body":{"bytesValue":"__8"}},{}`)},
+	{name: "unknown members", sink: "otlp-http", records: []string{"a", "b", ""}, wire: otlpJSON(
+		`{"new":[1],"body":{"new":{"stringValue":"x"},"stringValue":"a","newer":1}},{"body":{"intValue":null,"stringValue":"b"}},{"body":{"stringValueStrindex":3}}`)},
+	{name: "unknown fields", sink: "otlp-http", records: ab, wire: post(protobuf(1, protobuf(2,
+		protobuf(2, protobuf(5, protobuf(1, "a")+protobuf(99, "x")+"\x40\x03"))+protobuf(2, protobuf(5, "\x18\x01"+protobuf(1, "b"))))), protobufType)},
+	{name: "empty requests", sink: "otlp-http", wire: post("", jsonType) + post("", protobufType) + otlpJSON(`{"body":{"stringValue":"a"}}`), records: []string{"a"}},
 
+	{name: "hints", sink: "relp", wire: relpHello + "2 syslog 1 a\n0 newHint 1 x\n3 syslog 1 b\n0 abort 0\n", records: ab},
 	{name: "goodbye", sink: "relp", wire: relpHello + "2 syslog 1 a\n3 syslog 1 b\n4 close 0\n", records: ab},
 	{name: "last frame cut short", sink: "relp", wire: relpHello + "2 syslog 1 a\n3 syslog 1 b\n4 syslog 1 c", records: ab},
 
@@ -65,7 +79,17 @@ var understood = []sample{
 	{name: "PackedForward as str", sink: "forward", wire: packArray(tag, str(entries("a", "b"))), records: ab},
 	{name: "CompressedPackedForward", sink: "forward", records: ab,
 		wire: packArray(tag, bin(gzipped(entries("a"))+gzipped(entries("b"))), packMap("compressed", str("gzip")))},
+	{name: "zstd", sink: "forward", wire: packArray(tag, bin(zstdPacked(entries("a", "b"))), packMap("compressed", str("zstd"))), records: ab},
 
+	{name: "short window at the end", sink: "beats", wire: "2W" + be32(1<<30) + beatsEvents("a", "b"), records: ab},
+	{name: "short window before another", sink: "beats", wire: "2W" + be32(5) + beatsEvents("a") + "2W" + be32(1) + beatsEvents("b"), records: ab},
+	{name: "last frame cut short", sink: "beats", wire: "2W" + be32(3) + beatsEvents("a", "b") + beatsEvents("c")[:12], records: ab},
+	{name: "one size for all windows", sink: "beats", wire: "2W" + be32(1) + beatsEvents("a", "b"), records: ab},
+	{name: "no size", sink: "beats", wire: beatsEvents("a", "b"), records: ab},
+	{name: "windows and compression within compression", sink: "beats", records: ab,
+		wire: beatsCompressed("2W" + be32(1) + beatsCompressed(beatsEvents("a")) + "2W" + be32(1) + beatsCompressed(beatsEvents("b")))},
+	{name: "version 1", sink: "beats", records: []string{"a\xff", ""},
+		wire: "1W" + be32(2) + beatsPairs(1, "line", "x", "message", "a\xff", "body", "x") + beatsPairs(2, "file", "f", "line", "")},
 	{name: "compressed", sink: "beats", wire: "2W" + be32(0) + "2W" + be32(2) + beatsCompressed(beatsEvents("a", "b")), records: ab},
 	{name: "partly compressed", sink: "beats", wire: "2W" + be32(2) + beatsCompressed(beatsEvents("a")) + beatsEvents("b"), records: ab},
 	{name: "log is an object", sink: "beats", wire: "2W" + be32(1) + beatsEvent(1, `{"log":{"offset":0},"message":"a"}`), records: []string{"a"}},
@@ -73,10 +97,12 @@ var understood = []sample{
 }
 
 var misunderstood = []sample{
-	{sink: "http-lines", wire: "GET / HTTP/1.1\r\n\r\n", complaint: `with POST or PUT, not "GET"`},
+	{sink: "http-lines", wire: "GET /?line=a HTTP/1.1\r\n\r\n", complaint: `with POST, PUT or PATCH, not "GET"`},
+	{sink: "http-lines", wire: "GET / HTTP/1.1\r\nContent-Length: 1\r\n\r\na", complaint: `not "GET"`},
 	{sink: "http-lines", wire: "\x16\x03\x01", complaint: "not plain HTTP"},
 	{sink: "http-lines", wire: "A bare line\n", complaint: "not plain HTTP"},
-	{sink: "http-lines", wire: post("a", "Content-Encoding: zstd"), complaint: `gzip, not "zstd"`},
+	{sink: "http-lines", wire: post("a", "Content-Encoding: br"), complaint: `"br" is none of deflate, gzip,`},
+	{sink: "http-lines", wire: post("\xff\xff\xff\x0f", "Content-Encoding: snappy"), complaint: "inflating snappy"},
 	{sink: "http-lines", wire: post(gzipped("a\n")[:15], gzipCoding), complaint: "inflating gzip"},
 	{sink: "http-lines", wire: post("a", streamHeader+": s"), complaint: "is not a number"},
 	{sink: "http-lines", wire: post("a", "X: "+strings.Repeat("x", readSize)), complaint: "head of a request is larger"},
@@ -99,6 +125,8 @@ var misunderstood = []sample{
 	{sink: "otlp-http", wire: post(otlpRequest(1, "abc")[:9], protobufType), complaint: "unexpected EOF"},
 	{sink: "otlp-http", wire: otlpJSON(`{"body":{"intValue":"1"}}`), complaint: "neither a string nor bytes"},
 	{sink: "otlp-http", wire: post(`{"resource_logs":[]}`, jsonType), complaint: `must be spelt "resourceLogs"`},
+	{sink: "otlp-http", wire: otlpJSON(`{"body":{"string_value":"a"}}`), complaint: `must be spelt "stringValue"`},
+	{sink: "otlp-http", wire: otlpJSON(`{"Body":{"stringValue":"a"}}`), complaint: `must be spelt "body"`},
 	{sink: "otlp-http", wire: post(`{}{}`, jsonType), complaint: "something follows"},
 	{sink: "relp", wire: "<13>plain syslog\n", complaint: "not a RELP frame"},
 	{sink: "relp", wire: "1 syslog 1 a\n", complaint: "out of turn"},
@@ -107,16 +135,22 @@ var misunderstood = []sample{
 	{sink: "relp", wire: relpHello + "2 syslog 9999999999 a", complaint: "not a RELP frame"},
 	{sink: "forward", wire: `["tag",1,{}]`, complaint: "must be a msgpack array"},
 	{sink: "forward", wire: packArray(tag), complaint: "not [tag, events, options]"},
-	{sink: "forward", wire: packArray(tag, bin(""), packMap("compressed", str("zstd"))), complaint: `gzip, not "zstd"`},
+	{sink: "forward", wire: packArray(tag, bin(""), packMap("compressed", str("lz4"))), complaint: `"lz4" is none of`},
 	{sink: "forward", wire: packArray(tag, bin(entries("a")+"\x01")), complaint: "not [time, record]"},
 	{sink: "forward", wire: strings.Repeat("\x91", 2000), complaint: "recursion"},
-	{sink: "beats", wire: "1W" + be32(1), complaint: "version 2"},
-	{sink: "beats", wire: beatsEvents("a"), complaint: "window's size"},
-	{sink: "beats", wire: "2W" + be32(1<<30), complaint: "more than 4194304 records"},
+	{sink: "beats", wire: "3W" + be32(1), complaint: "version 1 or 2"},
+	{sink: "beats", wire: "2A" + be32(1), complaint: "unknown type 'A'"},
+	{sink: "beats", wire: beatsPairs(1, "text", "a"), complaint: `its keys are ["text"]`},
 	{sink: "beats", wire: "2W" + be32(1) + "2J" + be32(1) + be32(1<<30), complaint: "larger than 257 MiB"},
-	{sink: "beats", wire: "2W" + be32(1) + beatsCompressed(beatsEvents("a", "b")), complaint: "more events than it declares"},
 	{sink: "beats", wire: "2W" + be32(1) + beatsCompressed(beatsEvents("a")[:12]), complaint: "unexpected EOF"},
-	{sink: "beats", wire: "2W" + be32(1) + beatsCompressed(beatsCompressed(beatsEvents("a"))), complaint: "where an event must"},
+	{sink: "beats", wire: compressedTimes(deepestBeats+1, beatsEvents("a")), complaint: "more than 8 deep"},
+}
+
+func compressedTimes(times int, frames string) string {
+	for range times {
+		frames = beatsCompressed(frames)
+	}
+	return frames
 }
 
 func TestWhatEachSinkUnderstands(t *testing.T) {
@@ -163,4 +197,40 @@ func TestForwardWithNoChunkIsNotCalledAcknowledged(t *testing.T) {
 	r := open(t, "forward", Options{})
 	assert.Empty(t, r.exchange(packArray(tag, eventTime, logA)))
 	assert.Equal(t, []string{"a"}, r.history())
+}
+
+func TestEachCompressionKeepsBytesAndShowsDamage(t *testing.T) {
+	lines := []string{"a\xff\x00\r", "", strings.Repeat("long", 50_000)}
+	for _, c := range []struct {
+		name string
+		pack func(string) string
+	}{
+		{"gzip", gzipped}, {"x-gzip", gzipped}, {"zlib", zlibbed}, {"deflate", zlibbed}, {"deflate", deflated},
+		{"snappy", snappyBlock}, {"snappy", snappyFrames}, {"x-snappy-framed", snappyFrames}, {"zstd", zstdPacked},
+	} {
+		packed, header := c.pack(strings.Join(lines, "\n")), "Content-Encoding: "+c.name
+		r := open(t, "http-lines", Options{})
+		r.exchange(post(packed, header) + post("", header) + post(packed, header))
+		assert.Equal(t, slices.Concat(lines, []string{acked}, lines, []string{acked}), r.history(), c.name)
+		assert.Empty(t, r.Complaints(), c.name)
+		for _, damaged := range []string{packed[:len(packed)-1], packed + "more"} {
+			assert.Contains(t, r.exchange(post(damaged, header)), "400 Bad Request", c.name)
+			assert.Empty(t, r.history(), c.name)
+		}
+	}
+}
+
+func TestABodyThatNoLengthCoversIsAComplaint(t *testing.T) {
+	r := open(t, "http-lines", Options{})
+	r.exchange("POST / HTTP/1.0\r\n\r\na\n")
+	assert.Empty(t, r.history())
+	assert.Contains(t, strings.Join(r.Complaints(), "\n"), "its length may be missing")
+}
+
+func TestBeatsAnswersASenderThatWaitsInsideItsWindow(t *testing.T) {
+	r := open(t, "beats", Options{})
+	c := r.dial().write("2W" + be32(10) + beatsEvents("a", "b")).expect("2A" + be32(2))
+	c.write(beatsPairs(3, "line", "c")).expect("1A" + be32(3))
+	assert.Equal(t, []string{"a", "b", acked, "c", acked}, r.history())
+	assert.Empty(t, r.Complaints())
 }

@@ -12,7 +12,7 @@ import (
 //
 //	[tag, time, record, options?]      Message
 //	[tag, [entry…], options?]          Forward
-//	[tag, entries as bytes, options?]  PackedForward, in gzip if options say so
+//	[tag, entries as bytes, options?]  PackedForward, compressed if options say so
 //
 // If the options name a chunk, the answer is {"ack": chunk}.
 func serveForward(c *conn) error {
@@ -112,10 +112,8 @@ func addUnpacked(c *conn, events, rest []byte) ([]byte, error) {
 }
 
 func addPacked(c *conn, entries []byte, compression string) (err error) {
-	if compression == "gzip" {
-		entries, err = c.gunzip(entries)
-	} else if compression != "" && compression != "text" {
-		return fmt.Errorf("the only compression taken is gzip, not %.20q", compression)
+	if compression != "" && compression != "text" {
+		entries, err = c.inflate(compression, entries)
 	}
 	for len(entries) > 0 && err == nil {
 		entries, err = c.addEntry(entries)

@@ -2,10 +2,10 @@ package sink
 
 import (
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -81,6 +81,9 @@ func serveHTTP(take format) protocol {
 // readRequest first waits for the whole head, which must fit the read buffer. That
 // bounds it, and tells a head that a death cut short from a malformed one.
 func readRequest(c *conn) (*http.Request, error) {
+	if err := skipEmptyLines(c); err != nil {
+		return nil, err
+	}
 	for seen := 0; ; {
 		if _, err := c.in.Peek(seen + 1); seen == readSize {
 			return nil, fmt.Errorf("the head of a request is larger than %d KiB", readSize>>10)
@@ -105,13 +108,33 @@ func readRequest(c *conn) (*http.Request, error) {
 	return r, nil
 }
 
+// skipEmptyLines passes over what RFC 9112 lets a client put before a request.
+func skipEmptyLines(c *conn) error {
+	for {
+		if first, err := c.in.ReadByte(); err != nil {
+			return err
+		} else if first != '\r' && first != '\n' {
+			return c.in.UnreadByte()
+		}
+	}
+}
+
 // startsRequest catches TLS and bare lines, whose senders would never end a head.
 func startsRequest(head []byte) bool {
 	line, _, whole := bytes.Cut(head, []byte("\n"))
 	return head[0] >= 'A' && head[0] <= 'Z' && (!whole || bytes.Contains(line, []byte(" HTTP/1.")))
 }
 
+// checksHealth tells a request that only asks whether the sink is there. One with a
+// body or a query may hold records, which to answer with success would be to drop.
+func checksHealth(r *http.Request) bool {
+	return slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, r.Method) && r.ContentLength == 0 && r.URL.RawQuery == ""
+}
+
 func takeRequest(c *conn, r *http.Request, take format) error {
+	if checksHealth(r) {
+		return c.deliver(accepted.encode(r.Close))
+	}
 	body, err := readBody(c, r)
 	if err != nil {
 		return err
@@ -129,16 +152,15 @@ func takeRequest(c *conn, r *http.Request, take format) error {
 }
 
 func readBody(c *conn, r *http.Request) (body []byte, err error) {
-	coding := strings.ToLower(r.Header.Get("Content-Encoding"))
-	zipped := coding == "gzip" || coding == "x-gzip"
+	codings, err := contentCodings(r)
 	switch {
-	case r.Method != http.MethodPost && r.Method != http.MethodPut:
-		return nil, statusError{http.StatusMethodNotAllowed, fmt.Errorf("records are sent with POST or PUT, not %.20q", r.Method)}
-	case !zipped && coding != "" && coding != "identity":
-		return nil, statusError{http.StatusUnsupportedMediaType, fmt.Errorf("the only compression taken is gzip, not %.20q", coding)}
+	case r.Method != http.MethodPost && r.Method != http.MethodPut && r.Method != http.MethodPatch:
+		return nil, statusError{http.StatusMethodNotAllowed, fmt.Errorf("records are sent with POST, PUT or PATCH, not %.20q", r.Method)}
+	case err != nil:
+		return nil, err
 	case r.ContentLength > largestMessage:
 		return nil, errTooLarge
-	case strings.EqualFold(r.Header.Get("Expect"), "100-continue"):
+	case strings.EqualFold(r.Header.Get("Expect"), "100-continue") && r.ProtoAtLeast(1, 1):
 		c.send([]byte("HTTP/1.1 100 Continue\r\n\r\n"))
 	}
 	if c.message, err = appendAll(c.message, r.Body); err != nil && c.ended {
@@ -147,25 +169,30 @@ func readBody(c *conn, r *http.Request) (body []byte, err error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the body of a request: %w", err)
 	}
-	if zipped && len(c.message) > 0 {
-		return c.gunzip(c.message)
+	body = c.message
+	for i, coding := range slices.Backward(codings) {
+		if body, err = c.inflate(coding, body); err != nil {
+			return nil, err
+		} else if i > 0 {
+			// The next coding reads from this buffer.
+			c.inflated = nil
+		}
 	}
-	return c.message, nil
+	return body, nil
 }
 
-// gunzip inflates one or more gzip members.
-func (c *conn) gunzip(zipped []byte) ([]byte, error) {
-	if c.gzip == nil {
-		c.gzip = new(gzip.Reader)
+// contentCodings lists the compressions of a request's body, in the order of applying.
+func contentCodings(r *http.Request) (codings []string, err error) {
+	for coding := range strings.SplitSeq(strings.ToLower(strings.Join(r.Header.Values("Content-Encoding"), ",")), ",") {
+		if coding = strings.TrimSpace(coding); coding == "" || coding == "identity" {
+			continue
+		}
+		if err := checkCompression(coding); err != nil {
+			return nil, statusError{http.StatusUnsupportedMediaType, err}
+		}
+		codings = append(codings, coding)
 	}
-	err := c.gzip.Reset(bytes.NewReader(zipped))
-	if err == nil {
-		c.inflated, err = appendAll(c.inflated[:0], c.inflating(c.gzip))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("inflating gzip: %w", err)
-	}
-	return c.inflated, nil
+	return codings, nil
 }
 
 func takeLines(c *conn, _ *http.Request, body []byte) (answer, error) {

@@ -121,6 +121,7 @@ func (j *jsonReader) addRecord(text []byte, f field, b *batch, mayWrap bool) err
 
 // takeJSON takes objects and arrays of objects, with or without space between.
 func takeJSON(c *conn, _ *http.Request, body []byte) (answer, error) {
+	body = withoutMark(body)
 	j := c.json.over(body)
 	record := func() error { return j.addRecord(body, c.server.field, &c.batch, true) }
 	for {
@@ -135,6 +136,9 @@ func takeJSON(c *conn, _ *http.Request, body []byte) (answer, error) {
 		}
 	}
 }
+
+// withoutMark drops a byte order mark before a JSON text, where it is part of no record.
+func withoutMark(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
 
 // atEnd fails if anything follows the value that has been read.
 func (j *jsonReader) atEnd() error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -25,6 +26,10 @@ const (
 	otlpBytes  = 7
 )
 
+// otlpKinds names the fields of an AnyValue, which are numbered from 1. The protocol
+// has a receiver ignore any other.
+var otlpKinds = []string{"stringValue", "boolValue", "intValue", "doubleValue", "arrayValue", "kvlistValue", "bytesValue"}
+
 const otlpPath = "/v1/logs"
 
 var errOTLPBody = errors.New("the body of a log record is neither a string nor bytes")
@@ -40,7 +45,10 @@ func takeOTLP(c *conn, r *http.Request, body []byte) (answer, error) {
 		err = addProtobufLogs(&c.batch, body, 0)
 	case "application/json":
 		ack.body = "{}"
-		if err = addJSONLogs(&c.batch, c.json.over(body), 0); err == nil {
+		if len(body) == 0 {
+			break
+		}
+		if err = addJSONLogs(&c.batch, c.json.over(withoutMark(body)), 0); err == nil {
 			err = c.json.atEnd()
 		}
 	default:
@@ -95,6 +103,7 @@ func addProtobufLogs(b *batch, message []byte, depth int) error {
 // addProtobufRecord takes a record with no body for an empty line.
 func addProtobufRecord(b *batch, record []byte) error {
 	var body []byte
+	isText := true
 	err := protobufFields(record, func(number protowire.Number, anyValue []byte) error {
 		switch {
 		case number != otlpBody:
@@ -103,14 +112,18 @@ func addProtobufRecord(b *batch, record []byte) error {
 			return errOTLPBody
 		}
 		return protobufFields(anyValue, func(kind protowire.Number, value []byte) error {
-			if body = value; value == nil || kind != otlpString && kind != otlpBytes {
-				return errOTLPBody
+			// Of several kinds, the last counts.
+			if int(kind) <= len(otlpKinds) {
+				body, isText = value, value != nil && (kind == otlpString || kind == otlpBytes)
 			}
 			return nil
 		})
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case !isText:
+		return errOTLPBody
 	}
 	return b.add(body)
 }
@@ -119,33 +132,39 @@ func addJSONLogs(b *batch, j *jsonReader, depth int) error {
 	if depth == len(otlpLists) {
 		return addJSONRecord(b, j)
 	}
-	name := otlpLists[depth].name
+	return otlpMembers(j, []string{otlpLists[depth].name}, func(string) error {
+		return j.elements(func() error { return addJSONLogs(b, j, depth+1) })
+	})
+}
+
+// otlpMembers calls read with the members that have one of the names and are not null,
+// and skips the others.
+func otlpMembers(j *jsonReader, names []string, read func(name string) error) error {
 	return j.members(func(key []byte) error {
+		plain := bytes.ReplaceAll(key, []byte("_"), nil)
+		i := slices.IndexFunc(names, func(name string) bool { return bytes.EqualFold(plain, []byte(name)) })
 		switch {
-		case string(key) == name:
-			return j.elements(func() error { return addJSONLogs(b, j, depth+1) })
-		case bytes.EqualFold(bytes.ReplaceAll(key, []byte("_"), nil), []byte(name)):
+		case i < 0 || j.PeekKind() == 'n':
+			return j.SkipValue()
+		case string(key) != names[i]:
 			// To skip it as unknown would be to acknowledge records and drop them.
-			return fmt.Errorf("the key %q must be spelt %q", key, name)
+			return fmt.Errorf("the key %q must be spelt %q", key, names[i])
 		}
-		return j.SkipValue()
+		return read(names[i])
 	})
 }
 
 func addJSONRecord(b *batch, j *jsonReader) error {
 	start := len(b.bodies)
-	err := j.members(func(key []byte) error {
-		if string(key) != "body" {
-			return j.SkipValue()
-		}
-		return j.members(func(kind []byte) error {
+	err := otlpMembers(j, []string{"body"}, func(string) error {
+		return otlpMembers(j, otlpKinds, func(kind string) error {
 			value, err := j.ReadValue()
 			switch {
 			case err != nil:
 				return err
-			case value.Kind() == '"' && string(kind) == "stringValue":
+			case value.Kind() == '"' && kind == otlpKinds[otlpString-1]:
 				b.bodies = appendUnquoted(b.bodies[:start], value)
-			case value.Kind() == '"' && string(kind) == "bytesValue":
+			case value.Kind() == '"' && kind == otlpKinds[otlpBytes-1]:
 				b.bodies, err = appendBase64(b.bodies[:start], appendUnquoted(nil, value))
 			default:
 				return errOTLPBody

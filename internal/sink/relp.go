@@ -13,7 +13,10 @@ import (
 //
 // with numbers of up to nine digits and a command of up to 32 letters. A client
 // sends open, then a window of syslog commands, then close, and each is answered
-// by an rsp with the same number. librelp is C, and Go has no kept equivalent.
+// by an rsp with the same number. A frame with the number 0 is a hint, such as abort,
+// which has no answer and which a peer need not know.
+//
+// librelp is C, and Go has no kept equivalent.
 type relpHeader struct {
 	number, size uint64
 	command      []byte
@@ -24,10 +27,10 @@ type relpHeader struct {
 var errRELPUnfinished = errors.New("the header is unfinished")
 
 func parseRELPHeader(text []byte) (h relpHeader, err error) {
-	// word takes a run of bytes in a range, and the space after it.
-	word := func(low, high byte, longest int, last bool) []byte {
+	// word takes a run of bytes of one kind, and the space after it.
+	word := func(fits func(byte) bool, longest int, last bool) []byte {
 		start, end := h.length, h.length
-		for end < len(text) && end-start < longest && low <= text[end] && text[end] <= high {
+		for end < len(text) && end-start < longest && fits(text[end]) {
 			end++
 		}
 		switch {
@@ -43,11 +46,14 @@ func parseRELPHeader(text []byte) (h relpHeader, err error) {
 		}
 		return text[start:end]
 	}
-	h.number = decimal(word('0', '9', 9, false))
-	h.command = word('a', 'z', 32, false)
-	h.size = decimal(word('0', '9', 9, true))
+	h.number = decimal(word(isDigit, 9, false))
+	h.command = word(isLetter, 32, false)
+	h.size = decimal(word(isDigit, 9, true))
 	return h, err
 }
+
+func isDigit(b byte) bool  { return '0' <= b && b <= '9' }
+func isLetter(b byte) bool { return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' }
 
 func decimal(digits []byte) (n uint64) {
 	for _, digit := range digits {
@@ -88,6 +94,8 @@ func serveRELP(c *conn) error {
 			err = s.syslog(h)
 		case command == "close" && s.opened:
 			return s.close(h)
+		case h.number == 0 && command != "syslog":
+			_, err = s.appendData(nil, h)
 		default:
 			return fmt.Errorf("the RELP command %q is unknown or out of turn", h.command)
 		}

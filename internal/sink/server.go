@@ -29,6 +29,8 @@ type server struct {
 	field    field
 	listener *net.TCPListener
 	running  sync.WaitGroup
+	// pause is how long a sender must be silent for a delivery with no marked end to be over.
+	pause time.Duration
 	// undelivered is how many bytes of unfinished messages all connections hold.
 	undelivered atomic.Int64
 }
@@ -45,7 +47,7 @@ func listen(serve protocol, o Options) (*server, error) {
 		return nil, err
 	}
 	s := newServer(serve, o)
-	s.listener = listener
+	s.listener, s.pause = listener, 50*time.Millisecond
 	s.running.Go(s.accept)
 	return s, nil
 }
@@ -89,7 +91,11 @@ func (s *server) attend(c *conn) {
 		s.complain(err)
 	}
 	c.nextMessage()
-	s.leave(c, c.hangUp(cut))
+	rest := io.Discard
+	if err == nil {
+		rest = surplus{&s.complaints}
+	}
+	s.leave(c, c.hangUp(cut, rest))
 }
 
 func (s *server) Flush() {

@@ -70,6 +70,9 @@ func TestFloodsAndBombsMeetTheLimitOnMemory(t *testing.T) {
 	for _, s := range []sample{
 		{sink: "http-lines", wire: post(zeros)},
 		{sink: "http-json", wire: post(gzipped(zeros), gzipCoding)},
+		{sink: "http-lines", wire: post(zstdPacked(zeros), "Content-Encoding: zstd")},
+		{sink: "http-lines", wire: post(snappyBlock(zeros), "Content-Encoding: snappy")},
+		{sink: "http-lines", wire: post(snappyFrames(zeros), "Content-Encoding: snappy")},
 		{sink: "relp", wire: relpHello + "2 syslog 99999999 " + zeros},
 		{sink: "forward", wire: "\xdd\xff\xff\xff\xff" + zeros},
 		{sink: "forward", wire: packArray(tag, bin(gzipped(zeros)), packMap("compressed", str("gzip")))},
@@ -96,7 +99,7 @@ func TestDeliveredMessagesDoNotCountTowardsTheLimit(t *testing.T) {
 
 func TestOneMessageIsLimitedInBytesAndInRecords(t *testing.T) {
 	c := &conn{server: newServer(nil, Options{}), inflatedBytes: largestMessage - 100}
-	_, err := c.gunzip([]byte(gzipped(strings.Repeat("x", 10_000))))
+	_, err := c.inflate("gzip", []byte(gzipped(strings.Repeat("x", 10_000))))
 	require.ErrorIs(t, err, errTooLarge)
 	require.ErrorIs(t, c.batch.addLines([]byte(strings.Repeat("\n", mostRecords+1))), errTooManyRecords)
 }

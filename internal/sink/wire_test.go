@@ -2,6 +2,7 @@ package sink
 
 import (
 	"bytes"
+	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
 	"encoding/binary"
@@ -9,6 +10,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/zstd"
 	"github.com/tinylib/msgp/msgp"
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -137,11 +140,33 @@ func beatsEvents(bodies ...string) string {
 }
 
 func beatsCompressed(frames string) string {
-	deflated := compress(zlib.NewWriter, frames)
-	return "2C" + be32(len(deflated)) + deflated
+	packed := zlibbed(frames)
+	return "2C" + be32(len(packed)) + packed
 }
 
-func gzipped(text string) string { return compress(gzip.NewWriter, text) }
+// beatsPairs is an event of version 1, from keys and values in turn.
+func beatsPairs(sequence int, pairs ...string) string {
+	return "1D" + be32(sequence) + be32(len(pairs)/2) + joined(pairs, func(_ int, text string) string { return be32(len(text)) + text })
+}
+
+func gzipped(text string) string      { return compress(gzip.NewWriter, text) }
+func zlibbed(text string) string      { return compress(zlib.NewWriter, text) }
+func snappyBlock(text string) string  { return string(snappy.Encode(nil, []byte(text))) }
+func snappyFrames(text string) string { return compress(snappy.NewBufferedWriter, text) }
+
+func deflated(text string) string {
+	return compress(func(w io.Writer) *flate.Writer {
+		packer, _ := flate.NewWriter(w, flate.BestSpeed) // The level is valid.
+		return packer
+	}, text)
+}
+
+func zstdPacked(text string) string {
+	return compress(func(w io.Writer) *zstd.Encoder {
+		packer, _ := zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest)) // The level is valid.
+		return packer
+	}, text)
+}
 
 func compress[W io.WriteCloser](newWriter func(io.Writer) W, text string) string {
 	var out bytes.Buffer
