@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Gets other shippers and logs into a cache folder, and runs those that are present.
 #
-#   compare.sh install [NAME]...   rsyslog, syslog-ng, nxadm-tail, otelcol, tidwall-wal,
-#                                  raft-wal, etcd-wal, pebble-record; all by default
+#   compare.sh install [NAME]...   rsyslog, syslog-ng, nxadm-tail, otelcol, telegraf,
+#                                  tidwall-wal, raft-wal, etcd-wal, pebble-record;
+#                                  all by default
 #   compare.sh run                 run them, and write OUT/results.json and OUT/matrix.md
 #
 #   PEERS_CACHE   the cache folder; .cache/peers by default
@@ -18,7 +19,7 @@ repo=$(cd "$(dirname "$0")/../.." && pwd)
 mkdir -p "${PEERS_CACHE:=$repo/.cache/peers}/bin"
 cache=$(cd "$PEERS_CACHE" && pwd)
 
-choices=(rsyslog syslog-ng nxadm-tail otelcol tidwall-wal raft-wal etcd-wal pebble-record)
+choices=(rsyslog syslog-ng nxadm-tail otelcol telegraf tidwall-wal raft-wal etcd-wal pebble-record)
 
 die() {
 	echo "compare: $1" >&2
@@ -74,6 +75,12 @@ install() {
 		echo "building the OpenTelemetry collector, which takes minutes the first time"
 		go build -C "$repo/bench/peers/otelcol" -o "$cache/bin/otelcol-contrib" .
 		;;
+	telegraf)
+		echo "building Telegraf, which takes minutes the first time"
+		local version=1.39.3 module=github.com/influxdata/telegraf
+		GOBIN=$cache/bin go install -ldflags "-X $module/internal.Version=$version" \
+			-tags custom,inputs.tail,outputs.http,parsers.value,serializers.template,serializers.json "$module/cmd/telegraf@v$version"
+		;;
 	tidwall-wal | raft-wal | etcd-wal | pebble-record)
 		go build -C "$repo/bench/peers" -o "$cache/bin/$1-driver" "./drivers/$1"
 		;;
@@ -93,7 +100,8 @@ run() {
 	"$scratch/shipwreck" run "${flags[@]}" --out "$out" || status=$?
 	# A `fail` of another program is a finding, and not an error of this script.
 	((status == 0 || status == 1 || status == 3)) || exit "$status"
-	go run -C "$repo/bench/peers" ./matrix "$(cd "$out" && pwd)/results.json" >"$out/matrix.md"
+	go run -C "$repo/bench/peers" ./matrix -commit "$(git -C "$repo" rev-parse --short HEAD 2>/dev/null || true)" \
+		"$(cd "$out" && pwd)/results.json" >"$out/matrix.md"
 	echo "the matrix is in $out/matrix.md"
 	((status == 1)) || exit "$status"
 }

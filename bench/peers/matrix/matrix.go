@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,85 +20,66 @@ const (
 
 // A matrix has a column for each program, shared by its two configurations.
 type matrix struct {
-	// results holds each subject's results by scenario.
-	results             map[string]map[string]spec.Result
-	programs, scenarios []string
+	cells
+	subjects, programs, scenarios []string
 }
 
-func newMatrix(results []spec.Result) (*matrix, error) {
-	m := &matrix{results: map[string]map[string]spec.Result{}}
-	programs, scenarios := map[string]bool{}, map[string]bool{}
-	for _, r := range results {
-		if m.results[r.Subject] == nil {
-			m.results[r.Subject] = map[string]spec.Result{}
+// tables renders the cells of one kind of subject, or nothing if there are none.
+func tables(all cells, kind string) string {
+	subjects, programs, scenarios := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for k := range all {
+		// The scenarios of a log are not those of a shipper.
+		if strings.HasPrefix(k.scenario, "wal/") == (kind == logs) {
+			subjects[k.subject], programs[strings.TrimSuffix(k.subject, stockSuffix)], scenarios[k.scenario] = true, true, true
 		}
-		if _, twice := m.results[r.Subject][r.Scenario]; twice {
-			return nil, fmt.Errorf("%s has two results for %s", r.Subject, r.Scenario)
-		}
-		m.results[r.Subject][r.Scenario] = r
-		programs[strings.TrimSuffix(r.Subject, stockSuffix)], scenarios[r.Scenario] = true, true
 	}
-	m.programs, m.scenarios = slices.Sorted(maps.Keys(programs)), slices.Sorted(maps.Keys(scenarios))
-	return m, nil
-}
-
-// subjects are the configurations of a program that were run, the reliable one first.
-func (m *matrix) subjects(program string) []string {
-	return slices.DeleteFunc([]string{program, program + stockSuffix}, func(name string) bool { return m.results[name] == nil })
-}
-
-// isLog tells the result of a log from that of a shipper, whose scenarios are others.
-func isLog(r spec.Result) bool { return strings.HasPrefix(r.Scenario, "wal/") }
-
-// tables renders a matrix for each of the kinds of subject that has results.
-func tables(results []spec.Result, kinds []string) (string, error) {
-	var parts []string
-	for _, kind := range kinds {
-		own := slices.DeleteFunc(slices.Clone(results), func(r spec.Result) bool { return isLog(r) != (kind == logs) })
-		if len(own) == 0 {
-			continue
-		}
-		m, err := newMatrix(own)
-		if err != nil {
-			return "", err
-		}
-		parts = append(parts, m.markdown())
+	if len(subjects) == 0 {
+		return ""
 	}
-	if len(parts) == 0 {
-		return "", fmt.Errorf("there are no results for %s", strings.Join(kinds, " or "))
-	}
-	return strings.Join(parts, "\n"), nil
-}
-
-func (m *matrix) markdown() string {
+	m := &matrix{all, sorted(subjects), sorted(programs), sorted(scenarios)}
 	var out strings.Builder
 	m.writeTotals(&out)
 	m.writeScenarios(&out)
 	return out.String()
 }
 
+func sorted[V bool | int](set map[string]V) []string { return slices.Sorted(maps.Keys(set)) }
+
+// configurations are the subjects of a program that were run, the reliable one first.
+func (m *matrix) configurations(program string) []string {
+	return slices.DeleteFunc([]string{program, program + stockSuffix}, func(name string) bool { return !slices.Contains(m.subjects, name) })
+}
+
 func (m *matrix) writeTotals(out *strings.Builder) {
-	verdicts := []spec.Verdict{spec.Pass, spec.Fail, spec.Limit, spec.Inconclusive, spec.Unsupported}
 	titles := []string{"Subject", "Version"}
 	for _, verdict := range verdicts {
 		titles = append(titles, verdict.String())
 	}
-	writeHeader(out, titles)
-	for _, program := range m.programs {
-		for _, subject := range m.subjects(program) {
-			counts, version := map[spec.Verdict]int{}, ""
-			for _, scenario := range m.scenarios {
-				if r, ran := m.results[subject][scenario]; ran {
-					counts[r.Verdict]++
-					version = cmp.Or(version, r.Version)
-				}
+	writeHeader(out, append(titles, "not run", "Played by shipwreck at"))
+	for _, subject := range m.subjects {
+		counts, versions, commits, missing := map[spec.Verdict]int{}, map[string]bool{}, map[string]int{}, 0
+		for _, scenario := range m.scenarios {
+			c, ran := m.cells[key{subject, scenario}]
+			if !ran {
+				missing++
+				continue
 			}
-			row := []string{escape(subject), escape(version)}
-			for _, verdict := range verdicts {
-				row = append(row, fmt.Sprint(counts[verdict]))
+			if counts[c.verdict]++; c.verdict != spec.Unsupported {
+				versions[c.version] = true
+				commits[c.commit]++
 			}
-			writeRow(out, row)
 		}
+		delete(versions, "")
+		delete(commits, "")
+		row := []string{escape(subject), escape(strings.Join(sorted(versions), ", "))}
+		for _, verdict := range verdicts {
+			row = append(row, fmt.Sprint(counts[verdict]))
+		}
+		var played []string
+		for _, commit := range sorted(commits) {
+			played = append(played, fmt.Sprintf("%s (%d)", escape(commit), commits[commit]))
+		}
+		writeRow(out, append(row, fmt.Sprint(missing), strings.Join(played, ", ")))
 	}
 }
 
@@ -112,58 +92,47 @@ func (m *matrix) writeScenarios(out *strings.Builder) {
 	writeHeader(out, titles)
 	var agreed []string
 	for _, scenario := range m.scenarios {
-		row, passes, others := []string{escape(scenario)}, 0, 0
+		row, passes, others, missing := []string{escape(scenario)}, 0, 0, 0
 		for _, program := range m.programs {
-			var cells []string
-			for _, subject := range m.subjects(program) {
-				r, ran := m.results[subject][scenario]
+			var texts []string
+			for _, subject := range m.configurations(program) {
+				c, ran := m.cells[key{subject, scenario}]
 				switch {
 				case !ran:
-					cells = append(cells, "not run")
+					missing++
+					texts = append(texts, "not run")
 					continue
-				case r.Verdict == spec.Unsupported:
-					cells = append(cells, "–")
-					continue
-				case r.Verdict == spec.Pass:
+				case c.verdict == spec.Pass:
 					passes++
-				default:
+				case c.verdict != spec.Unsupported:
 					others++
 				}
-				cells = append(cells, cell(r))
+				texts = append(texts, c.markdown())
 			}
-			row = append(row, strings.Join(slices.Compact(cells), " / "))
+			row = append(row, strings.Join(slices.Compact(texts), " / "))
 		}
-		if others > 0 {
+		switch {
+		case others > 0 || passes > 0 && missing > 0:
 			writeRow(out, row)
-		} else if passes > 0 {
+		case passes > 0:
 			agreed = append(agreed, escape(scenario))
 		}
 	}
 	if len(agreed) > 0 {
-		fmt.Fprintf(out, "\nPassed by every subject that ran them: %s.\n", strings.Join(agreed, ", "))
+		fmt.Fprintf(out, "\nPassed by every subject that supports them: %s.\n", strings.Join(agreed, ", "))
 	}
 }
 
-// letters keep a cell narrow. Each page has the key.
-var letters = map[spec.Clause]string{
-	"no-loss": "L", "intact": "M", "no-repeat": "R", "exactly-once": "R", "linearizable": "O", "live": "S", "releases": "D",
-	"atomic": "A", "detects": "U",
-}
-
-func cell(r spec.Result) string {
-	var broken []string
-	for _, clause := range r.Broken {
-		if letter := cmp.Or(letters[clause], escape(string(clause))); !slices.Contains(broken, letter) {
-			broken = append(broken, letter)
-		}
-	}
-	switch text := strings.Join(broken, ""); r.Verdict {
+func (c cell) markdown() string {
+	switch c.verdict {
 	case spec.Pass:
 		return "ok"
 	case spec.Fail:
-		return "**" + text + "**"
+		return "**" + escape(c.broken) + "**"
 	case spec.Limit:
-		return "(" + text + ")"
+		return "(" + escape(c.broken) + ")"
+	case spec.Unsupported:
+		return "–"
 	default:
 		return "?"
 	}

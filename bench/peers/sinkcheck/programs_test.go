@@ -130,15 +130,24 @@ func TestTelegraf(t *testing.T) {
 }
 
 func TestTheCollectorsJSON(t *testing.T) {
-	t.Parallel()
-	r := open(t, "otlp-http", "")
-	r.throughFaults(r.tailing(`
+	for _, compression := range []string{"gzip", "deflate", "snappy", "x-snappy-framed", "zstd"} {
+		t.Run(compression, func(t *testing.T) {
+			t.Parallel()
+			r := open(t, "otlp-http", "")
+			r.throughFaults(r.tailing(`
 receivers:
   filelog: {include: [DIR/in.log], start_at: beginning, poll_interval: 50ms}
 exporters:
-  otlphttp: {endpoint: "http://127.0.0.1:PORT", encoding: json, timeout: 1s, retry_on_failure: {initial_interval: 100ms, max_interval: 1s}}
+  otlphttp:
+    endpoint: "http://127.0.0.1:PORT"
+    encoding: json
+    compression: `+compression+`
+    timeout: 1s
+    retry_on_failure: {initial_interval: 100ms, max_interval: 1s}
 service:
   telemetry: {metrics: {level: none}}
   pipelines: {logs: {receivers: [filelog], exporters: [otlphttp]}}
 `, "otelcol-contrib", "--config", "DIR/config"), awkwardLines[:2]...)
+		})
+	}
 }

@@ -11,3 +11,8 @@ rotated_files: outside
 claims:
   delivery: best-effort
   ordered: true
+limits:
+  - scenarios: [framing/crlf, framing/*half-written-line*, framing/line-in-many-pieces]
+    clauses: [no-loss, intact]
+    why: It returns only complete lines if CompleteLines is set, which by default it is not.
+    source: https://pkg.go.dev/github.com/nxadm/tail#Config

@@ -21,6 +21,9 @@ config: |
       {{- else}}
       # Files with the same first 1,000 bytes are one file by default.
       fingerprint_size: 128KiB
+      # By default a file is forgotten once three polls have missed it, and then read again.
+      # Each poll goes through the whole archive with a sync for each entry, so it is short.
+      polls_to_archive: 50
       {{- end}}
       # By default a file that shrinks, and starts as it did, is not read until it has grown back.
       on_truncate: read_whole_file

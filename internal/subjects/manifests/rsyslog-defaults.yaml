@@ -25,3 +25,12 @@ claims:
   max_line: {bytes: 8096, then: cut}
   # https://www.rsyslog.com/doc/configuration/modules/imfile.html
   normalises: [empty]
+limits:
+  - scenarios: [framing/nul-inside-a-line, rotation/writer-without-append]
+    clauses: [no-loss, intact]
+    why: imfile is meant for files of printable characters.
+    source: https://www.rsyslog.com/doc/configuration/modules/imfile.html
+  - scenarios: [identity/link-beside-its-target]
+    clauses: [no-repeat]
+    why: Its known bugs include that a symbolic link may not be processed properly.
+    source: https://www.rsyslog.com/doc/configuration/modules/imfile.html

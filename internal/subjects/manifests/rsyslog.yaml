@@ -8,16 +8,19 @@ config: |
   # Its own messages go to standard error, and not to the system's log socket.
   # The default message size is 8 KiB.
   global(workDirectory={{quote .State}} processInternalMessages="on" maxMessageSize="128k")
+  # Its manual advises inotify. Polling gets past a failed read, and repeats more renamed files.
   # With inotify, readTimeout comes seconds late, and later still on a busy machine.
   module(load="imfile"{{if .Setup.Multiline}} mode="polling" pollingInterval="1"{{end}})
   module(load="omrelp")
   action(type="omfile" file="/dev/stderr")
   template(name="line" type="string" string="%rawmsg%")
-  # With these settings, its manual says that a queue can lose nothing. A power loss
-  # would need queue.syncQueueFiles too, which costs several syncs for each line.
+  # These are its manual's settings for a queue that outlives a crash.
   ruleset(name="ship" queue.type="Disk" queue.filename="ship" queue.checkpointInterval="1"
     {{- if .Bench}}
     queue.dequeueBatchSize="4096" queue.maxFileSize="64m"
+    {{- else}}
+    # Without it, a power loss takes the queue. It costs several syncs for each line.
+    queue.syncQueueFiles="on"
     {{- end}}
     # By default a stop waits 1.5 s for the queue to drain, and then loses the batch in hand.
     queue.timeoutShutdown="6000") {
@@ -48,4 +51,12 @@ limits:
   - scenarios: [crash/skip-to-end-after-restart]
     clauses: [no-loss]
     why: With freshStartTail, what is written between a shutdown and a restart may be skipped.
+    source: https://www.rsyslog.com/doc/configuration/modules/imfile.html
+  - scenarios: [framing/nul-inside-a-line, rotation/writer-without-append]
+    clauses: [no-loss, intact]
+    why: imfile is meant for files of printable characters.
+    source: https://www.rsyslog.com/doc/configuration/modules/imfile.html
+  - scenarios: [identity/link-beside-its-target]
+    clauses: [no-repeat]
+    why: Its known bugs include that a symbolic link may not be processed properly.
     source: https://www.rsyslog.com/doc/configuration/modules/imfile.html

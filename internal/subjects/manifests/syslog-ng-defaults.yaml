@@ -25,6 +25,8 @@ config: |
   destination sink { http(url("http://{{.SinkHost}}:{{.SinkPort}}/") body("${MESSAGE}\n")); };
   log { source(files); destination(sink); };
 sink: http-lines
+# It keeps a position for each name, as tail -F does.
+rotated_files: outside
 claims:
   # Without flow control, a full queue drops messages.
   # https://syslog-ng.github.io/admin-guide/180_Troubleshooting_syslog-ng/000_Possible_causes_of_losing_log_messages

@@ -38,8 +38,9 @@ config: |
     http(
       url("http://{{.SinkHost}}:{{.SinkPort}}/")
       {{if .Bench}}body("${MESSAGE}") body-suffix("\n") batch-lines(4096) batch-timeout(10){{else}}body("${MESSAGE}\n"){{end}}
-      # Without it, reading stops when the sink does.
-      disk-buffer(reliable(yes) dir({{quote .State}}) disk-buf-size(104857600))
+      # Without it, reading stops when the sink does. Flow control begins where only
+      # mem-buf-size is left, 163,840,000 bytes by default, so the buffer must be larger.
+      disk-buffer(reliable(yes) dir({{quote .State}}) disk-buf-size(1073741824))
     );
   };
   # Without flow control, a full queue drops messages.
@@ -48,6 +49,8 @@ sink: http-lines
 syncs: nothing; its disk buffer and positions outlive a kill
 # Multiline is left out: this sink would take one record for several.
 features: [encoding, recursive]
+# It keeps a position for each name, as tail -F does.
+rotated_files: outside
 claims:
   # https://syslog-ng.github.io/admin-guide/080_Log/020_Buffering/002_Enabling_reliable_diskbuffer
   delivery: at-least-once

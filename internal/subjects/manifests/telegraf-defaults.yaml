@@ -1,6 +1,6 @@
 name: telegraf-defaults
 summary: Telegraf's tail input to HTTP, with its default settings but for shorter timers.
-install: put telegraf on PATH, from https://docs.influxdata.com/telegraf/v1/install/
+install: make compare, or telegraf from https://docs.influxdata.com/telegraf/v1/install/
 version: [telegraf, --version]
 version_pattern: 'Telegraf (\S+)'
 command: [telegraf, --config, "{{.Config}}"]
@@ -21,6 +21,8 @@ config: |
     batch_template = '{{`{{range .}}{{.Field "value"}}{{"\n"}}{{end}}`}}'
 sink: http-lines
 features: [recursive]
+# It follows names, and its README likens it to tail.
+rotated_files: outside
 claims:
   # Offsets and undelivered records are only in memory.
   delivery: best-effort

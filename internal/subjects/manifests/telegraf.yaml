@@ -1,6 +1,6 @@
 name: telegraf
 summary: Telegraf's tail input, with a state file, to HTTP.
-install: put telegraf on PATH, from https://docs.influxdata.com/telegraf/v1/install/
+install: make compare, or telegraf from https://docs.influxdata.com/telegraf/v1/install/
 version: [telegraf, --version]
 version_pattern: 'Telegraf (\S+)'
 command: [telegraf, --config, "{{.Config}}"]
@@ -37,6 +37,8 @@ syncs: nothing; it has no queue on disk, and stores offsets at a stop
 # Multiline is left out: this sink would take one record for several.
 features: [skip-to-end, recursive]
 encodings: [utf-16le, utf-16be]
+# It follows names, and its README likens it to tail.
+rotated_files: outside
 claims:
   # The input tracks its metrics, but only inputs from brokers are said to read again what was not delivered.
   # https://github.com/influxdata/telegraf/blob/master/plugins/inputs/tail/README.md

@@ -1,6 +1,7 @@
 // Command etcd-wal is a driver for etcd's wal package. It follows etcd's server: the
-// log is opened at its last valid snapshot and repaired once if its tail is torn,
-// entries are then served from memory, and a trim is a snapshot and a purge.
+// log is opened at its last valid snapshot and repaired once if its tail is torn, the
+// member elects itself, entries are then served from memory, and a trim is a snapshot
+// and a purge.
 package main
 
 import (
@@ -19,22 +20,29 @@ import (
 	"github.com/shipwreck/shipwreck/internal/logwire"
 )
 
-// term never changes: there is one member, and no election.
-const term uint64 = 1
+// member is the id of the cluster's only member.
+const member uint64 = 1
 
-var quiet = zap.NewNop()
+var (
+	quiet  = zap.NewNop()
+	voters = &raftpb.ConfState{Voters: []uint64{member}}
+)
 
 func main() {
 	wal.SegmentSizeBytes = driver.SegmentBytes
 	driver.Main("go.etcd.io/etcd/server/v3", func(dir string) (logwire.Log, error) {
 		e := &entries{dir: filepath.Join(dir, "wal")}
-		return &driver.Indexed{Entries: e}, e.open()
+		if err := e.open(); err != nil {
+			return nil, err
+		}
+		return &driver.Indexed{Entries: e}, e.elect()
 	})
 }
 
 type entries struct {
 	*wal.WAL
-	dir string
+	dir  string
+	term uint64
 	// held are the entries that follow the index snapshot.
 	snapshot uint64
 	held     []*raftpb.Entry
@@ -64,10 +72,19 @@ func (e *entries) replay(from *walpb.Snapshot) (err error) {
 		return err
 	}
 	e.snapshot = from.GetIndex()
-	if _, _, e.held, err = e.ReadAll(); err != nil {
+	_, state, held, err := e.ReadAll()
+	if err != nil {
 		return errors.Join(err, e.Close())
 	}
+	e.term, e.held = state.GetTerm(), held
 	return nil
+}
+
+// elect stores the vote that a lone member gives itself at each start, before it serves
+// anything. A new term is always synced, and with it whatever was replayed from the cache.
+func (e *entries) elect() error {
+	e.term++
+	return e.Save(e.committed(e.snapshot), nil)
 }
 
 func (e *entries) FirstIndex() (uint64, error) { return e.snapshot + 1, nil }
@@ -75,16 +92,16 @@ func (e *entries) LastIndex() (uint64, error)  { return e.snapshot + uint64(len(
 
 func (e *entries) Get(index uint64) ([]byte, error) { return e.held[index-e.snapshot-1].GetData(), nil }
 
-func committed(index uint64) *raftpb.HardState {
-	return &raftpb.HardState{Term: new(term), Commit: &index}
+func (e *entries) committed(index uint64) *raftpb.HardState {
+	return &raftpb.HardState{Term: new(e.term), Vote: new(member), Commit: &index}
 }
 
 func (e *entries) Store(first uint64, records [][]byte) error {
 	batch := make([]*raftpb.Entry, len(records))
 	for i, record := range records {
-		batch[i] = &raftpb.Entry{Index: new(first + uint64(i)), Term: new(term), Data: record}
+		batch[i] = &raftpb.Entry{Index: new(first + uint64(i)), Term: new(e.term), Data: record}
 	}
-	if err := e.Save(committed(first-1), batch); err != nil {
+	if err := e.Save(e.committed(first-1), batch); err != nil {
 		return err
 	}
 	e.held = append(e.held, batch...)
@@ -94,10 +111,10 @@ func (e *entries) Store(first uint64, records [][]byte) error {
 func (e *entries) Drop(_, end uint64) error {
 	index := end - 1
 	// A snapshot counts only if the hard state has committed its index. The snapshot's sync covers both.
-	if err := e.Save(committed(e.snapshot+uint64(len(e.held))), nil); err != nil {
+	if err := e.Save(e.committed(e.snapshot+uint64(len(e.held))), nil); err != nil {
 		return err
 	}
-	if err := e.SaveSnapshot(&walpb.Snapshot{Index: &index, Term: new(term), ConfState: &raftpb.ConfState{Voters: []uint64{1}}}); err != nil {
+	if err := e.SaveSnapshot(&walpb.Snapshot{Index: &index, Term: new(e.held[index-e.snapshot-1].GetTerm()), ConfState: voters}); err != nil {
 		return err
 	}
 	e.snapshot, e.held = index, e.held[index-e.snapshot:]

@@ -13,15 +13,32 @@ import (
 func main() {
 	driver.Main("github.com/hashicorp/raft-wal", func(dir string) (logwire.Log, error) {
 		log, err := wal.Open(dir, wal.WithSegmentSize(driver.SegmentBytes))
-		return &driver.Indexed{Entries: entries{log}}, err
+		if err != nil {
+			return nil, err
+		}
+		e := entries{log}
+		return &driver.Indexed{Entries: e}, e.lead()
 	})
 }
 
 type entries struct{ *wal.WAL }
 
+// lead stores the empty entry with which a leader begins, before it applies any other.
+// Its sync covers whatever recovery read from the cache.
+func (e entries) lead() error {
+	last, err := e.LastIndex()
+	if err != nil {
+		return err
+	}
+	return e.StoreLogs([]*raft.Log{{Index: last + 1, Term: 1, Type: raft.LogNoop}})
+}
+
 func (e entries) Get(index uint64) ([]byte, error) {
 	var entry raft.Log
 	err := e.GetLog(index, &entry)
+	if err == nil && entry.Type == raft.LogNoop {
+		return nil, driver.ErrNoRecord
+	}
 	return entry.Data, err
 }
 

@@ -14,7 +14,11 @@ func main() {
 		options := *wal.DefaultOptions
 		options.SegmentSize = driver.SegmentBytes
 		log, err := wal.Open(dir, &options)
-		return &driver.Indexed{Entries: entries{log}}, err
+		if err != nil {
+			return nil, err
+		}
+		// Open may have read entries that were never synced, and leaves that to its caller.
+		return &driver.Indexed{Entries: entries{log}}, log.Sync()
 	})
 }
 

@@ -1,6 +1,12 @@
 package driver
 
-import "sync"
+import (
+	"errors"
+	"sync"
+)
+
+// ErrNoRecord is what [Entries.Get] says of an entry that the library's caller writes for itself.
+var ErrNoRecord = errors.New("the entry holds no record")
 
 // Entries is a library whose caller numbers the entries, from 1 and without gaps.
 type Entries interface {
@@ -49,6 +55,8 @@ func (l *Indexed) Read(from uint64) (offsets []uint64, records [][]byte, err err
 		var record []byte
 		if record, err = l.Get(index); err == nil {
 			offsets, records = append(offsets, index), append(records, record)
+		} else if errors.Is(err, ErrNoRecord) {
+			err = nil
 		}
 	}
 	return offsets, records, err

@@ -1,0 +1,136 @@
+package peers
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/internal/subjects"
+	"github.com/shipwreck/shipwreck/scenarios"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+// Each test here plays a case that a poorer manifest or driver makes a sound program break.
+
+// bundled returns a copy of a bundled subject, to change at will.
+func bundled(t *testing.T, name string) *subject.Subject {
+	t.Helper()
+	all := subjects.All()
+	i := slices.IndexFunc(all, func(s *subject.Subject) bool { return s.Name == name })
+	require.GreaterOrEqual(t, i, 0, name)
+	s := *all[i]
+	s.Program = new(*s.Program)
+	s.Program.Command, s.Program.Version = slices.Clone(s.Program.Command), slices.Clone(s.Program.Version)
+	return &s
+}
+
+// built returns a subject whose program is built from this module.
+func built(t *testing.T, name, pkg string) *subject.Subject {
+	t.Helper()
+	s, program := bundled(t, name), filepath.Join(t.TempDir(), "program")
+	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, pkg).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	s.Program.Command[0], s.Program.Version[0] = program, program
+	return s
+}
+
+func installed(t *testing.T, name string) *subject.Subject {
+	t.Helper()
+	s := bundled(t, name)
+	if _, err := exec.LookPath(s.Program.Command[0]); err != nil {
+		skip(t, err.Error())
+	}
+	return s
+}
+
+func skip(t *testing.T, why string) {
+	t.Helper()
+	require.Empty(t, os.Getenv("SHIPWRECK_NO_SKIP"), "cannot skip: %s", why)
+	t.Skip(why)
+}
+
+func catalogued(t *testing.T, name string) *scenarios.Scenario {
+	t.Helper()
+	all := scenarios.Catalog()
+	i := slices.IndexFunc(all, func(s *scenarios.Scenario) bool { return s.Name() == name })
+	require.GreaterOrEqual(t, i, 0, name)
+	return all[i]
+}
+
+// holds plays a scenario with no added crash. Nothing may break but what is tolerated.
+func holds(t *testing.T, s *subject.Subject, scenario *scenarios.Scenario, tolerated ...spec.Clause) {
+	t.Helper()
+	if why := (scenarios.Case{Subject: s, Scenario: scenario}).Unsupported(); why != "" {
+		skip(t, why)
+	}
+	outcome, err := scenarios.Run(t.Context(), s, scenario, scenarios.Options{Seed: 1, States: 1})
+	require.NoError(t, err)
+	r := outcome.Result
+	assert.Contains(t, []spec.Verdict{spec.Pass, spec.Limit}, r.Verdict, "%s: %s %v", r.Verdict, r.Reason, r.Breaks)
+	assert.Subset(t, tolerated, r.Broken, "%v", r.Breaks)
+}
+
+func TestDriversSyncWhatTheyRecoverBeforeTheyShowIt(t *testing.T) {
+	for _, name := range []string{"etcd-wal", "raft-wal", "tidwall-wal"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			holds(t, built(t, name, "./drivers/"+name), catalogued(t, "wal/kill-then-power-loss"))
+		})
+	}
+}
+
+func TestNxadmTailResumesAfterAnError(t *testing.T) {
+	t.Parallel()
+	holds(t, built(t, "nxadm-tail-defaults", "./nxadm-tail"), catalogued(t, "io/read-error"))
+}
+
+func TestRsyslogSyncsItsQueue(t *testing.T) {
+	t.Parallel()
+	holds(t, installed(t, "rsyslog"), catalogued(t, "crash/power-loss-with-only-copy-buffered"), spec.ExactlyOnce)
+}
+
+func TestRsyslogGetsPastAFailedReadIfItPolls(t *testing.T) {
+	t.Parallel()
+	s := installed(t, "rsyslog")
+	s.Program.Config = strings.Replace(s.Program.Config, `load="imfile"`, `load="imfile" mode="polling" pollingInterval="1"`, 1)
+	holds(t, s, catalogued(t, "io/read-error"), spec.ExactlyOnce)
+}
+
+func TestSyslogNGBuffersMoreThanItsWindow(t *testing.T) {
+	t.Parallel()
+	outage, err := scenarios.Parse("outage.scenario", []byte(`
+write app.log 1
+start
+await app.log#1
+sink down
+write app.log 5000 size=14
+wait 5s
+truncate app.log
+wait
+sink up
+settle
+`))
+	require.NoError(t, err)
+	holds(t, installed(t, "syslog-ng"), outage, spec.ExactlyOnce)
+}
+
+func TestTheCollectorRemembersAFileThatItCannotList(t *testing.T) {
+	t.Parallel()
+	holds(t, installed(t, "otelcol"), catalogued(t, "io/listing-error"))
+}
+
+func TestShippersThatFollowNamesAreNotGivenAFileUnderTwo(t *testing.T) {
+	for _, name := range []string{"tail", "nxadm-tail", "telegraf", "telegraf-defaults", "syslog-ng", "syslog-ng-defaults"} {
+		for _, scenario := range []string{"rotation/rename-inside-glob", "identity/hard-links"} {
+			c := scenarios.Case{Subject: bundled(t, name), Scenario: catalogued(t, scenario)}
+			assert.NotEmpty(t, c.Unsupported(), "%s, %s", name, scenario)
+		}
+	}
+}
