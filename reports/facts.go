@@ -15,7 +15,7 @@ import (
 // A fact is a line of a baseline that gives a named value to cases:
 //
 //	with tail * states=1200
-//	size tail rotation/late-writer no-loss=1..4/11
+//	size tail rotation/late-writer no-loss=1..4
 type fact struct {
 	value  string
 	above  []string

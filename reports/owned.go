@@ -211,9 +211,7 @@ func (o *ownedFolder) move(from, to, digest string) error {
 	o.digests[to] = []string{digest}
 	delete(o.digests, from)
 	for dir := path.Dir(from); dir != "."; dir = path.Dir(dir) {
-		if o.Remove(dir) != nil {
-			break // It is not empty.
-		}
+		_ = o.Remove(dir) // It goes only if it is empty.
 	}
 	return nil
 }

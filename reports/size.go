@@ -14,26 +14,22 @@ import (
 )
 
 // A size is how many records, files or calls a clause's breaks concerned, over a case's runs.
-type size struct {
-	least, most int
-	// owed is set for a program, whose backlog is lengthened on a machine that is fast.
-	owed int
-}
+type size struct{ least, most int }
 
 // unclaimed starts the name of a size that a sweep found only as a limit.
 const unclaimed = "limit:"
 
-var sizeForm = regexp.MustCompile(`^(\d{1,9})(?:\.\.(\d{1,9}))?(?:/(\d{1,9}))?$`)
+var sizeForm = regexp.MustCompile(`^(\d{1,9})(?:\.\.(\d{1,9}))?$`)
 
 func parseSize(text string) (s size, err error) {
 	parts := sizeForm.FindStringSubmatch(text)
-	for i, n := range []*int{&s.least, &s.most, &s.owed} {
+	for i, n := range []*int{&s.least, &s.most} {
 		if parts != nil {
 			*n, _ = strconv.Atoi(parts[i+1]) // One that is left out is 0.
 		}
 	}
 	if parts == nil || parts[2] != "" && s.most < s.least {
-		return s, errors.New("a size is a count such as 4, or a range such as 1..4, and may end with the records owed, as in 1..4/11")
+		return s, errors.New("a size is a count such as 4, or a range such as 1..4")
 	}
 	s.most = max(s.most, s.least)
 	return s, nil
@@ -62,9 +58,6 @@ func (s size) String() string {
 	if !s.isSteady() {
 		text += fmt.Sprint("..", s.most)
 	}
-	if s.owed > 0 {
-		text += fmt.Sprint("/", s.owed)
-	}
 	return text
 }
 
@@ -74,14 +67,11 @@ func isRepeatable(r spec.Result) bool { return r.World == "sim" && r.Conditions[
 // sizesOf goes by the extents. Without those, or for a baseline that was made without, it
 // has only the counts of the run that decided.
 func sizesOf(r spec.Result, byExtents bool) map[string]size {
-	sizes, owed := map[string]size{}, 0
-	if r.World != "sim" {
-		owed = r.Owed
-	}
+	sizes := map[string]size{}
 	add := func(name string, least, most int) {
 		const largest = 999_999_999
-		if 0 < least && least <= most && max(most, owed) <= largest && checkSizeName(name) == nil {
-			sizes[name] = size{max(least, sizes[name].least), max(most, sizes[name].most), max(owed, 0)}
+		if 0 < least && least <= most && most <= largest && checkSizeName(name) == nil {
+			sizes[name] = size{max(least, sizes[name].least), max(most, sizes[name].most)}
 		}
 	}
 	if !byExtents {
@@ -127,22 +117,23 @@ func (s sizing) isFlaky(name string) bool {
 }
 
 // allowed is the size that the smallest of the runs may have. A few runs say little of a race,
-// so it leaves the more room the less the runs agree, and none if they all do.
+// so it leaves the more room the more is left to chance, and none if nothing seems to be.
 func (s sizing) allowed(name string) int {
+	const backlog = 1000
 	now, was := s.now[name], s.was[name]
-	most := was.most
-	if was.owed > 0 && now.owed >= 2*was.owed {
-		most = most * now.owed / was.owed
-	}
+	interrupted := slices.ContainsFunc(s.Extents, func(e spec.Extent) bool { return e.Interrupted })
 	switch {
 	case isRepeatable(s.Result):
-		return most
+		return was.most
+	case (interrupted || !s.ranged) && s.Owed >= backlog:
+		// A fault catches one buffer of a backlog or many, and three runs on one machine often agree by chance.
+		return 100*was.most + 100
 	case s.isFlaky(name) || !s.ranged || s.Runs < 2:
-		return 10*most + 100
-	case !now.isSteady() || !was.isSteady() || most != was.most:
-		return 3*most + 10
+		return 10*was.most + 100
+	case interrupted || !now.isSteady() || !was.isSteady():
+		return 3*was.most + 10
 	default:
-		return most
+		return was.most
 	}
 }
 
@@ -187,7 +178,7 @@ func (s sizing) updated(lines []expectation) map[string]size {
 			sizes[name] = was
 		case !broke || now.least > s.allowed(name) || s.shrank(name):
 		case was.isSteady() && !now.isSteady():
-			sizes[name] = size{min(now.least, was.least), max(now.most, was.most), was.owed}
+			sizes[name] = size{min(now.least, was.least), max(now.most, was.most)}
 		default:
 			sizes[name] = was
 		}

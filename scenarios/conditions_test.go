@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/internal/proc"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -45,10 +46,14 @@ func TestEveryOptionButJobsIsACondition(t *testing.T) {
 }
 
 func TestExtentsOfAProgramSpanTheRunsThatBroke(t *testing.T) {
-	run := func(breaks ...spec.Break) *attempt { return &attempt{judgement: spec.Judgement{Breaks: breaks}} }
+	run := func(breaks ...spec.Break) *attempt {
+		return &attempt{run: &proc.Run{}, judgement: spec.Judgement{Breaks: breaks}}
+	}
 	lost := func(n int, claimed bool) spec.Break {
 		return spec.Break{Clause: spec.NoLoss, Claimed: claimed, Count: n}
 	}
 	all := series{run(lost(3, true), lost(1, false)), run(), run(lost(2, true), spec.Break{Clause: spec.Intact, Count: 1})}
 	assert.Equal(t, []spec.Extent{{Clause: spec.NoLoss, Claimed: true, Least: 2, Most: 4}}, all.extents(all[0].judgement))
+	all[1].run.History = spec.History{{Kind: spec.Started}, {Kind: spec.Stopped}, {Kind: spec.Started}}
+	assert.True(t, all.extents(all[0].judgement)[0].Interrupted)
 }

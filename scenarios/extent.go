@@ -37,6 +37,7 @@ func (s series) extents(decided spec.Judgement) (extents []spec.Extent) {
 	for _, clause := range decided.Broken() {
 		e := spec.Extent{Clause: clause, Claimed: slices.ContainsFunc(decided.Breaks, func(b spec.Break) bool { return b.Clause == clause && b.Claimed })}
 		for _, a := range s {
+			e.Interrupted = e.Interrupted || interrupts(a.run.History)
 			if size := sizeOf(a.judgement.Breaks, func(b spec.Break) bool { return b.Clause == clause }); size > 0 {
 				e.Least, e.Most = min(cmp.Or(e.Least, size), size), max(e.Most, size)
 			}
@@ -44,4 +45,18 @@ func (s series) extents(decided spec.Judgement) (extents []spec.Extent) {
 		extents = append(extents, e)
 	}
 	return extents
+}
+
+func interrupts(history spec.History) bool {
+	starts := 0
+	for i := range history {
+		switch history[i].Kind {
+		case spec.Killed, spec.PowerLost, spec.AckLost, spec.SinkDown, spec.Impaired, spec.Paused:
+			return true
+		case spec.Started:
+			starts++
+		default:
+		}
+	}
+	return starts > 1
 }

@@ -87,7 +87,7 @@ func TestAnInventoryChangesWithAnyPartOfTheProgramAndNothingElse(t *testing.T) {
 		irrelevant := edited == "ci/NOTES" || edited == "token" || edited == "src/test_nothing.py"
 		assert.Equal(t, irrelevant, assert.ObjectsAreEqual(usual, now), edited)
 	}
-	assert.Equal(t, usual, digestsOf(t, inventoryOf(t, t.TempDir(), func(name, text string) string {
+	assert.Equal(t, usual, digestsOf(t, inventoryOf(t, t.TempDir(), func(_, text string) string {
 		return strings.Replace(text, "name: mine", "# A comment.\nname:   mine\nsummary: Mine.", 1)
 	})))
 }

@@ -127,8 +127,8 @@ func (inv *Inventory) addNamedBy(program *subject.Program) {
 
 // addNamedIn takes in the files that a script or a configuration file names.
 func (inv *Inventory) addNamedIn(file, text string, depth int) {
-	if real, err := filepath.EvalSymlinks(file); err == nil && filepath.Dir(real) != filepath.Dir(file) {
-		defer inv.addNamedIn(real, text, depth)
+	if target, err := filepath.EvalSymlinks(file); err == nil && filepath.Dir(target) != filepath.Dir(file) {
+		defer inv.addNamedIn(target, text, depth)
 	}
 	dir := filepath.Dir(file)
 	for _, word := range inv.wordsIn(text) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template/parse"
@@ -14,7 +15,7 @@ import (
 )
 
 // Secrets are the values that the programs' templates take from the environment, and those
-// that their manifests give to a variable with the name of a credential. A nil program has none.
+// that their manifests spell out under the name of a credential. A nil program has none.
 func Secrets(programs ...*subject.Program) *secret.Set {
 	v := variables{secrets: &secret.Set{}}
 	for _, program := range programs {
@@ -25,6 +26,9 @@ func Secrets(programs ...*subject.Program) *secret.Set {
 			if strings.Contains(text, "env") {
 				_, _ = v.render(text) // It notes them before it can fail.
 			}
+			for _, found := range spelledOut.FindAllStringSubmatch(text, -1) {
+				v.secrets.Add(found[1] + found[2])
+			}
 		}
 		for name, text := range program.Env {
 			if secret.IsCredential(name) && !strings.Contains(text, "{{") {
@@ -34,6 +38,9 @@ func Secrets(programs ...*subject.Program) *secret.Set {
 	}
 	return v.secrets
 }
+
+// spelledOut finds a long word after a name such as --token, and the password in an address.
+var spelledOut = regexp.MustCompile(`(?i)(?:token|secret|passw(?:or)?d|api[-_]?key|bearer)["']?[ \t]*[=: ][ \t]*["']?([^\s"'{/][^\s"'{]{7,})|://[^\s/:@]*:([^\s/@{]+)@`)
 
 func templatesOf(program *subject.Program) []string {
 	return slices.Concat(program.Command, program.Version, []string{program.Config}, slices.Sorted(maps.Values(program.Env)))

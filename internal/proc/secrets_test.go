@@ -42,6 +42,8 @@ func TestSecretsAreKnownFromEveryBranchAndFromNames(t *testing.T) {
 	t.Setenv("A", "hunter2")
 	s := Secrets(nil, &subject.Program{Config: `{{if .Setup.CRI}}{{env "A"}}{{end}}`, Env: map[string]string{"API_KEY": "typed-in", "LEVEL": "debug"}})
 	assert.Equal(t, "[secret] [secret] debug", s.Hide("hunter2 typed-in debug"))
+	s = Secrets(&subject.Program{Command: []string{"--token=0123abcd", "https://me:pin7@host"}, Config: "password: 'wxyzwxyz'\ntoken_file /run/a-file\nsecret: false"})
+	assert.Equal(t, "[secret] [secret] [secret] /run/a-file false", s.Hide("0123abcd pin7 wxyzwxyz /run/a-file false"))
 }
 
 func TestHidingChangesNoSoundRecord(t *testing.T) {

@@ -66,6 +66,9 @@ type Extent struct {
 	Claimed bool   `json:"claimed"`
 	Least   int    `json:"least"`
 	Most    int    `json:"most"`
+	// Interrupted says that a crash, a restart or a fault met a program at work, so that
+	// the size depends on how far it had got.
+	Interrupted bool `json:"interrupted,omitempty"`
 }
 
 // Counts tally the records of one history. The probe that tests liveness is in
