@@ -90,6 +90,9 @@ install() {
 
 run() {
 	local out=${OUT:-$repo/out/compare} flags=() status=0 word
+	if [[ -s $out/matrix.md && $(head -n 1 "$out/matrix.md") != '| Subject | Version | pass | fail |'* ]]; then
+		die "$out/matrix.md is not from an earlier comparison, and would be replaced; move it, or choose another OUT"
+	fi
 	export PATH=$cache/bin:$PATH
 	scratch=$(mktemp -d)
 	trap 'rm -rf "$scratch"' EXIT
