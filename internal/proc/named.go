@@ -130,7 +130,10 @@ func (inv *Inventory) addNamedIn(file, text string, depth int) {
 	if target, err := filepath.EvalSymlinks(file); err == nil && filepath.Dir(target) != filepath.Dir(file) {
 		defer inv.addNamedIn(target, text, depth)
 	}
-	dir := filepath.Dir(file)
+	dir, extension := filepath.Dir(file), filepath.Ext(file)
+	if first, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "#!") && strings.Contains(first, "python") {
+		extension = ".py"
+	}
 	for _, word := range inv.wordsIn(text) {
 		if filepath.IsAbs(word) && !isSystem(word) {
 			inv.addPath(word, depth)
@@ -141,7 +144,7 @@ func (inv *Inventory) addNamedIn(file, text string, depth int) {
 		}
 		if beside := filepath.Join(dir, word); !isSystem(beside) && strings.Trim(word, "*?/.") != "" {
 			inv.addPath(beside, depth)
-			inv.addModule(dir, word, filepath.Ext(file), depth)
+			inv.addModule(dir, word, extension, depth)
 		}
 	}
 	for _, command := range execInText.FindAllStringSubmatch(comment.ReplaceAllString(text, ""), -1) {
@@ -166,10 +169,13 @@ func (inv *Inventory) addCommand(name string, depth int) {
 	}
 }
 
+// importing are the extensions of languages in which a bare word may name a file.
+var importing = []string{".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".lua", ".pl", ".php"}
+
 // addModule takes in what an import may mean: a file, or a folder of files, in the importer's language.
 func (inv *Inventory) addModule(dir, word, extension string, depth int) {
 	name, _, _ := strings.Cut(strings.TrimLeft(word, "./"), ".")
-	if name != "" && extension != "" && !filepath.IsAbs(word) {
+	if name != "" && slices.Contains(importing, extension) && !filepath.IsAbs(word) {
 		inv.addPath(filepath.Join(dir, name+extension), depth)
 		inv.addTree(filepath.Join(dir, name), extension, depth)
 	}
