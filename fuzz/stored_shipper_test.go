@@ -26,6 +26,7 @@ var entrySeeds = []string{
 	counted("\x01R\x00\x02\x01\x01\x01k\x01v\x01o\x02\x00\x03one\x04\x03two") + counted("\x01M\x03src\x02\x01a\x01\x01x\x01b\x00") +
 		counted("\x01A\x01\x00\x0b") + counted("\x01R\x02\x01\x01\x00\x00\x01\x08\x05three"),
 	counted("\x01S\x01s\x01\x00\x0b\x00\x00\x00\x01\x03src\x01\x01a\x01\x01y"),
+	counted("\x01R\x00\x02\x01\x00\x00\x02\x00\x03one\x04\x03two") + counted("\x01A\x01\x01\x0b"),
 	counted("\x01R\x00\x01" + hugeNumber),
 	counted("\x01M\x03src\x01\x01a\x02\x01x"),
 	counted("\x01S\x00\x01\x00\x0b\x00\x00\x00\x00") + counted("\x01S\x01s\x02\x00\x0b\x00\x00\x00\x00"),
@@ -35,9 +36,12 @@ var entrySeeds = []string{
 type shipperLog struct {
 	// records holds those of each entry.
 	records [][]string
-	acked   uint64
-	marks   map[string]string
-	sound   bool
+	// starts holds the number of each entry's first record.
+	starts []uint64
+	// The records before the entry acked are delivered, as are those numbered below delivered.
+	acked, delivered uint64
+	marks            map[string]string
+	sound            bool
 }
 
 func readEntries(entries []string) shipperLog {
@@ -49,6 +53,12 @@ func readEntries(entries []string) shipperLog {
 			offset, _, _ := f.number(), f.number(), f.number()
 			return offset
 		}
+		acknowledge := func() {
+			offset, sequence, _ := f.number(), f.number(), f.number()
+			if offset > l.acked || offset == l.acked && sequence > l.delivered {
+				l.acked, l.delivered = offset, sequence
+			}
+		}
 		marks := func() {
 			source := f.text()
 			f.each(func() {
@@ -59,9 +69,11 @@ func readEntries(entries []string) shipperLog {
 			})
 		}
 		var records []string
+		var start uint64
 		switch f.number() {
 		case 'R':
-			_, count := f.number(), f.number()
+			start = f.number()
+			count := f.number()
 			f.each(func() {
 				f.each(func() { f.text(); f.text() })
 				f.text()
@@ -71,11 +83,11 @@ func readEntries(entries []string) shipperLog {
 		case 'M':
 			marks()
 		case 'A':
-			l.acked = max(l.acked, cursor())
+			acknowledge()
 		case 'S':
 			clear(l.marks)
 			f.require(f.text() != "" && cursor() == uint64(len(l.records)))
-			l.acked = max(l.acked, cursor())
+			acknowledge()
 			f.each(marks)
 		default:
 			f.require(false)
@@ -86,9 +98,20 @@ func readEntries(entries []string) shipperLog {
 		if !f.sound() {
 			records = []string{unreadable}
 		}
-		l.records = append(l.records, records)
+		l.records, l.starts = append(l.records, records), append(l.starts, start)
 	}
 	return l
+}
+
+func (l shipperLog) owed() (bodies []string) {
+	for i := min(l.acked, uint64(len(l.records))); i < uint64(len(l.records)); i++ {
+		for j, body := range l.records[i] {
+			if len(bodies) > 0 || body == unreadable || l.starts[i]+uint64(j) >= l.delivered {
+				bodies = append(bodies, body)
+			}
+		}
+	}
+	return bodies
 }
 
 // unreadable stands for the records of a bad entry, which are looked at only if
@@ -126,7 +149,7 @@ func checkEntries(t *testing.T, input []byte) {
 	appendTo(t, fs, dir+"/wal", entries...)
 	want, got := readEntries(entries), &collector{}
 	err := ship(t, fs, dir, got)
-	owed := slices.Concat(want.records[min(want.acked, uint64(len(entries))):]...)
+	owed := want.owed()
 	require.True(t, len(got.bodies) <= len(owed) && slices.Equal(owed[:len(got.bodies)], got.bodies), "delivered %q", got.bodies)
 	if err != nil {
 		if !errors.Is(err, shipper.ErrDamaged) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"io"
 	"log/slog"
 	"net/http"
@@ -137,4 +138,16 @@ func TestShipNamesWhatASourceLeaves(t *testing.T) {
 	s := shipment{options: shipper.Options{Sources: []feed.Source{unfinishedSource{}}, Logger: slog.New(slog.NewTextHandler(&log, nil))}}
 	s.nameLeftovers(shipper.Stats{})
 	assert.Regexp(t, `^[^\n]*level=WARN .* path=/logs/a.log bytes=4 reason=unfinished\n$`, log.String())
+}
+
+func TestShipSetsAsideWhatIsOverABrokersLimit(t *testing.T) {
+	t.Parallel()
+	s := newBrokerSite(t, "--max-record", "200", "--max-frame", "4KiB")
+	s.up()
+	before, large, after := numbered("before", 200), strings.Repeat("x", 201)+"\n", numbered("after", 200)
+	s.add("logs/a.log", before+large+large+after)
+	assert.Contains(t, s.start("--once", "--to", "broker://"+s.address+"/lines").exits(exitFailed), "refused 2 of the records")
+	_, records, err := s.client().Fetch(t.Context(), "lines", 0, 0, 1<<20)
+	require.NoError(t, err)
+	assert.Equal(t, before+after, string(bytes.Join(records, []byte("\n")))+"\n")
 }

@@ -182,6 +182,9 @@ func TestDamagedStateIsRefused(t *testing.T) {
 		"an emptied log": func(_ *faults.Disk, fs afero.Fs, _ []string) error {
 			return errors.Join(fs.RemoveAll(stateDir+"/wal"), fs.Mkdir(stateDir+"/wal", 0o750))
 		},
+		"a bookmark beyond the records": func(_ *faults.Disk, fs afero.Fs, _ []string) error {
+			return fs.Rename(stateDir+"/acked-0-0-0", stateDir+"/acked-1-31-40")
+		},
 		"a bookmark beyond the log": func(_ *faults.Disk, fs afero.Fs, _ []string) error {
 			return fs.Rename(stateDir+"/acked-0-0-0", stateDir+"/acked-900-900-90000")
 		},

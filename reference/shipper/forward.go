@@ -155,6 +155,9 @@ func (s *Shipper) collect(r *round, loadErr error) {
 	if searched && f.search.left == 0 {
 		s.storageFailed(r, f.search.save(s.store))
 	}
+	if failure.RetryAfter > s.options.MaxBackoff {
+		s.options.Logger.Info("the sink asks for a pause", "wait", failure.RetryAfter)
+	}
 	waits := next == retryLater || failure.RetryAfter > 0
 	if waits {
 		r.stallErr = errors.Join(r.stallErr, f.failure)

@@ -113,6 +113,8 @@ func (s *store) load() error {
 		return fmt.Errorf("%w: the segment with the sources' positions is missing", ErrDamaged)
 	case s.acked.offset < first:
 		return fmt.Errorf("%w: entries %d to %d are missing and were not acknowledged", ErrDamaged, s.acked.offset, first-1)
+	case s.acked.sequence > s.head.sequence:
+		return fmt.Errorf("%w: the log has had %d records, but %d were acknowledged", ErrDamaged, s.head.sequence, s.acked.sequence)
 	case s.acked.offset > next:
 		return fmt.Errorf("%w: the log ends at entry %d, but %d were acknowledged", ErrDamaged, next, s.acked.offset)
 	}
