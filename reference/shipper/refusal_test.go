@@ -188,6 +188,14 @@ func TestAGoodRecordIsFoundBehindManyBadOnes(t *testing.T) {
 	assert.ElementsMatch(t, good, sink.bodies)
 	assert.Equal(t, bad, setAside(fs))
 
+	all, good, bad = mixed(0, 200, 1, 200)
+	fs, sink = afero.NewMemMapFs(), &picky{cause: shipper.Refused}
+	stats, err := drain(t, fs, shipper.Options{Sink: sink}, all)
+	require.ErrorIs(t, err, errBad)
+	assert.Equal(t, good, sink.bodies, "no leap meets this one")
+	assert.Equal(t, bad[:200], setAside(fs))
+	assert.EqualValues(t, 200, stats.BacklogRecords, "the rest look like a receiver that has begun to refuse everything")
+
 	all, good, bad = mixed(0, 150, 10)
 	fs, sink = afero.NewMemMapFs(), &picky{cause: shipper.Unexplained}
 	_, err = drain(t, fs, shipper.Options{Sink: sink}, all)
@@ -223,7 +231,7 @@ func TestAReceiverThatRefusesEverythingDrainsNothing(t *testing.T) {
 			stats, err := drain(t, fs, shipper.Options{Sink: sink}, all)
 			require.ErrorIs(t, err, errBad)
 			assert.EqualValues(t, 9000-100*takesFirst, stats.BacklogRecords)
-			assert.Less(t, sink.attempts, 110)
+			assert.Less(t, sink.attempts, 400)
 
 			sink.fails = nil
 			_, err = drain(t, fs, shipper.Options{Sink: sink}, all)

@@ -43,19 +43,19 @@ const (
 	streak = time.Minute
 )
 
-// bursts has the probes in each round of a search. Later rounds have as many as the first.
-var bursts = [...]int{4, 16, 64}
-
-// evidence is what it takes to set a record aside.
+// evidence is what it takes to set a record aside, and how hard that is sought.
 var evidence = map[Cause]struct {
 	// probeAfter failures start the search. The record goes after failures in all, if
 	// the receiver has taken so many probes meanwhile.
 	probeAfter, failures int
 	witnesses            uint64
+	// bursts has the probes in the first rounds of a search, and later those in any other.
+	bursts []int
+	later  int
 }{
-	Refused: {probeAfter: 4, failures: 7, witnesses: 1},
+	Refused: {probeAfter: 4, failures: 7, witnesses: 1, bursts: []int{4, 16, 64, 256}, later: 16},
 	// An overloaded receiver fails at random, and must not get a good record blamed.
-	Unexplained: {probeAfter: 7, failures: 14, witnesses: 3},
+	Unexplained: {probeAfter: 7, failures: 14, witnesses: 3, bursts: []int{4, 16, 64}, later: 4},
 }
 
 // A move is what follows a failure.
@@ -155,12 +155,13 @@ func (h *search) beginBurst(backlog span, now time.Time) move {
 		// The receiver may have been mended since those records were probed.
 		h.near, h.steps, h.far = h.candidate(0), 0, 0
 	}
-	resting := h.rounds >= len(bursts) && now.Sub(h.ended).Abs() < burstRest*h.ended.Sub(h.began)
+	pace := evidence[h.cause]
+	resting := h.rounds >= len(pace.bursts) && now.Sub(h.ended).Abs() < burstRest*h.ended.Sub(h.began)
 	if h.near >= backlog.end || resting {
 		return retryLater
 	}
-	if h.left = bursts[0]; h.rounds < len(bursts) {
-		h.left = bursts[h.rounds]
+	if h.left = pace.later; h.rounds < len(pace.bursts) {
+		h.left = pace.bursts[h.rounds]
 	}
 	h.rounds, h.began = h.rounds+1, now
 	return retryNow
@@ -201,7 +202,7 @@ func (h *search) probed(backlog span, now time.Time, taken bool, cause Cause) mo
 	if h.left > 0 && cause != Unavailable && h.near < backlog.end && now.Sub(h.began).Abs() < longestBurst {
 		return retryNow
 	}
-	h.left, h.undecided = 0, h.rounds < len(bursts) && cause != Unavailable
+	h.left, h.undecided = 0, h.rounds < len(evidence[h.cause].bursts) && cause != Unavailable
 	return retryLater
 }
 
