@@ -91,8 +91,8 @@ func (r *Repository) checkpoint() error {
 	return nil
 }
 
-// restore loads the bytes of a checkpoint into an empty repository.
-func (r *Repository) restore(data []byte) error {
+// restore passes each change in the bytes of a checkpoint to redo.
+func (r *Repository) restore(data []byte, redo func(path string, encoded []byte) error) error {
 	path := r.path(checkpointName)
 	body, err := unseal(path, checkpointMagic, data)
 	if err != nil {
@@ -105,7 +105,7 @@ func (r *Repository) restore(data []byte) error {
 		return damaged(path, err)
 	}
 	for _, encoded := range changes {
-		if err := r.redo(path, encoded); err != nil {
+		if err := redo(path, encoded); err != nil {
 			return err
 		}
 	}

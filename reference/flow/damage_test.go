@@ -150,19 +150,28 @@ func TestEachVerifiesContentThatIsNotRead(t *testing.T) {
 	require.ErrorIs(t, r.Each("a", func(flow.File, io.Reader) error { return nil }), flow.ErrDamaged)
 }
 
-func TestDamageToTheLastCommitBeforeAKillIsReportedAsACut(t *testing.T) {
-	r := newRig(t)
-	r.put("a", "first")
-	r.put("a", "last")
-	path := r.files("journal/0*")[0]
-	data, err := afero.ReadFile(r.fs, path)
-	require.NoError(t, err)
-	require.NoError(t, r.disk.Rot(path, int64(bytes.Index(data, []byte("last"))), 0))
-	r.restart()
-	cut, ok := r.Cut()
-	assert.True(t, ok)
-	assert.Equal(t, path, cut.Segment)
-	assert.Equal(t, []string{"first"}, r.names("a"))
+func TestDamageToTheLastCommitIsACutOnlyUntilMaintainHasRun(t *testing.T) {
+	for _, maintained := range []bool{false, true} {
+		r := newRig(t)
+		r.put("a", "first")
+		r.put("a", "last")
+		if r.now = r.now.Add(time.Second); maintained {
+			require.NoError(t, r.Maintain())
+		}
+		path := r.files("journal/0*")[0]
+		data, err := afero.ReadFile(r.fs, path)
+		require.NoError(t, err)
+		require.NoError(t, r.disk.Rot(path, int64(bytes.Index(data, []byte("last"))), 0))
+		r.fs.Kill()
+		if maintained {
+			require.ErrorIs(t, r.open(), flow.ErrDamaged)
+			continue
+		}
+		require.NoError(t, r.open())
+		cut, _ := r.Cut()
+		assert.Equal(t, path, cut.Segment)
+		assert.Equal(t, []string{"first"}, r.names("a"))
+	}
 }
 
 func TestANewerFormatIsNotCalledDamage(t *testing.T) {

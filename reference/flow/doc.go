@@ -16,7 +16,6 @@
 // sessions whose content it held.
 //
 // Damage to acknowledged data is an error that matches [ErrDamaged], from the
-// call that needs the data. There is no repair. Damage to the last commit before
-// an unclean stop is cut off as a torn write (see [Repository.Cut]), and whole
-// commits missing from the journal's end, after the checkpoint, go unnoticed.
+// call that needs the data, within the limits given by package wal. [Salvage] then
+// keeps every flow file that is sound.
 package flow

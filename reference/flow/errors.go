@@ -12,7 +12,7 @@ import (
 
 var (
 	// ErrDamaged means that data which had been made durable is wrong or missing.
-	ErrDamaged = errors.New("stored data is damaged")
+	ErrDamaged = errors.New("stored data is damaged (flow.Salvage keeps what is sound)")
 	// ErrLocked means that another Repository has the directory open.
 	ErrLocked = durable.ErrLocked
 	// ErrClosed means that the Repository has been closed.

@@ -7,6 +7,7 @@ package flow
 //	journal/                  a wal.Log with one change in each record
 //	swap/<number>.swap        flow files from the middle of one queue
 //	content/<number>.content  the content of many flow files
+//	damaged/                  copies of what Salvage could not use
 //
 // The checkpoint and the journal alone say which swap and content files count.
 // Such a file is durable before a change names it, and is removed only after

@@ -15,13 +15,7 @@ import (
 // recover rebuilds the queues. Each step leaves a state that it accepts, so it
 // may be interrupted anywhere, and it removes nothing until replay has succeeded.
 func (r *Repository) recover() error {
-	for _, dir := range []string{r.path(journalName), r.swaps.dir, r.store.dir} {
-		if err := r.fs.MkdirAll(dir, 0o750); err != nil {
-			return fmt.Errorf("create directory: %w", err)
-		}
-	}
-	// This also covers a checkpoint that a killed process had only just renamed.
-	if err := durable.SyncDir(r.fs, r.options.Dir); err != nil {
+	if err := r.makeDirs(); err != nil {
 		return err
 	}
 	data, err := afero.ReadFile(r.fs, r.path(checkpointName))
@@ -47,6 +41,16 @@ func (r *Repository) recover() error {
 	return nil
 }
 
+func (r *Repository) makeDirs() error {
+	for _, dir := range []string{r.path(journalName), r.swaps.dir, r.store.dir} {
+		if err := r.fs.MkdirAll(dir, 0o750); err != nil {
+			return fmt.Errorf("create directory: %w", err)
+		}
+	}
+	// This also covers a checkpoint that a killed process had only just renamed.
+	return durable.SyncDir(r.fs, r.options.Dir)
+}
+
 // create makes the journal and then the first checkpoint, before any commit. From
 // then on, either of them without the other is damage.
 func (r *Repository) create() error {
@@ -68,7 +72,7 @@ func (r *Repository) create() error {
 }
 
 func (r *Repository) resume(checkpoint []byte) error {
-	if err := r.restore(checkpoint); err != nil {
+	if err := r.restore(checkpoint, r.redo); err != nil {
 		return err
 	}
 	names, err := durable.Names(r.fs, r.path(journalName))

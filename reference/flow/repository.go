@@ -61,6 +61,20 @@ func Open(fs afero.Fs, options Options) (*Repository, error) {
 }
 
 func open(fs afero.Fs, options Options) (*Repository, error) {
+	r, err := lock(fs, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.recover(); err != nil {
+		// The first error says why; closing has nothing to add.
+		_ = r.release()
+		return nil, err
+	}
+	return r, nil
+}
+
+// lock returns a Repository that has yet to read anything.
+func lock(fs afero.Fs, options Options) (*Repository, error) {
 	options, err := options.withDefaults()
 	if err != nil {
 		return nil, err
@@ -77,19 +91,19 @@ func open(fs afero.Fs, options Options) (*Repository, error) {
 	if r.lock, err = durable.Lock(fs, r.path("lock")); err != nil {
 		return nil, err
 	}
-	if err := r.recover(); err != nil {
-		if r.journal != nil {
-			_ = r.journal.Close()
-		}
-		_ = r.lock.Close()
-		return nil, err
-	}
 	return r, nil
 }
 
+func (r *Repository) release() (err error) {
+	if r.journal != nil {
+		err = r.journal.Close()
+	}
+	return errors.Join(err, r.lock.Close())
+}
+
 // Cut returns what Open removed from the end of the journal, if anything.
-// Normally that is a commit that a crash interrupted. Damage to the last commit
-// before an unclean stop looks the same, so a caller should log it.
+// Normally that is a commit that a crash interrupted. See wal.Cut for why a caller
+// should log it.
 func (r *Repository) Cut() (wal.Cut, bool) { return r.journal.Cut() }
 
 // Close waits for the calls under way, makes submitted commits durable and
@@ -105,7 +119,7 @@ func (r *Repository) Close() error {
 	}
 	r.busy.Wait()
 	r.store.close()
-	if err := errors.Join(r.journal.Close(), r.lock.Close()); err != nil {
+	if err := r.release(); err != nil {
 		return fmt.Errorf("close flow repository %q: %w", r.options.Dir, err)
 	}
 	return nil

@@ -99,25 +99,29 @@ func (r *Repository) writeSwap(number uint64, records []*record) (*swap, error) 
 }
 
 func (r *Repository) readSwap(s *swap) ([]*record, error) {
-	path := r.swaps.path(s.number)
+	records, checksum, err := r.readSwapFile(s.number)
+	if err == nil && (checksum != s.checksum || !s.describes(records)) {
+		return nil, damaged(r.swaps.path(s.number), errors.New("it is not the file that was swapped out"))
+	}
+	return records, err
+}
+
+func (r *Repository) readSwapFile(number uint64) (records []*record, checksum uint64, err error) {
+	path := r.swaps.path(number)
 	data, err := afero.ReadFile(r.fs, path)
 	if err != nil {
-		return nil, readFailure(path, err)
+		return nil, 0, readFailure(path, err)
 	}
 	body, err := unseal(path, swapMagic, data)
 	if err != nil {
-		return nil, err
-	}
-	if uint64(trailer(data)) != s.checksum {
-		return nil, damaged(path, errors.New("it is not the file that was swapped out"))
+		return nil, 0, err
 	}
 	d := newDecoder(body)
-	records := decodeList(d, decodeRecord)
-	d.Require(s.describes(records))
+	records = decodeList(d, decodeRecord)
 	if err := d.Finish(); err != nil {
-		return nil, damaged(path, err)
+		return nil, 0, damaged(path, err)
 	}
-	return records, nil
+	return records, uint64(trailer(data)), nil
 }
 
 // describes reports whether these are the records that were swapped out as s.

@@ -10,21 +10,25 @@ import (
 	"github.com/spf13/afero"
 )
 
-// KeepFile copies a damaged file into dir, and returns the path of the copy, or "" if the
-// file is missing or empty. The copy's name ends in a digest of its bytes, so a second
-// attempt makes no second copy, and later damage to the same file replaces no earlier one.
+// Keep stores data in dir, and returns its path. That is name and a digest of the data,
+// so a second attempt makes no second file, and nothing kept earlier is replaced.
+func Keep(fs afero.Fs, dir, name string, data []byte) (path string, err error) {
+	digest := sha256.Sum256(data)
+	path = filepath.Join(dir, fmt.Sprintf("%s.%x", name, digest[:4]))
+	if err = MkdirAll(fs, dir); err == nil {
+		err = WriteFile(fs, path, data)
+	}
+	return path, err
+}
+
+// KeepFile is Keep for a copy of a damaged file. It returns "" if that is missing or empty.
 func KeepFile(fs afero.Fs, dir, path string) (kept string, err error) {
 	data, err := afero.ReadFile(fs, path)
 	if errors.Is(err, os.ErrNotExist) || err == nil && len(data) == 0 {
 		return "", nil
 	}
-	digest := sha256.Sum256(data)
-	kept = filepath.Join(dir, fmt.Sprintf("%s.%x", filepath.Base(path), digest[:4]))
 	if err == nil {
-		err = MkdirAll(fs, dir)
-	}
-	if err == nil {
-		err = WriteFile(fs, kept, data)
+		kept, err = Keep(fs, dir, filepath.Base(path), data)
 	}
 	if err != nil {
 		return "", fmt.Errorf("keep a copy of %s: %w", path, err)
