@@ -66,11 +66,7 @@ deliver a record; 2 bad usage.`,
 			if f.flumeExport != "" {
 				return failure(exportFlume(f.state, f.flumeExport))
 			}
-			s, err := f.assemble()
-			if err != nil {
-				return err
-			}
-			return failure(s.run(cmd.Context()))
+			return f.ship(cmd.Context())
 		},
 	}
 	f.define(cmd.Flags())
@@ -178,19 +174,17 @@ func (s *shipment) drain(ctx context.Context, running *shipper.Shipper) error {
 }
 
 func withAdvice(err error) error {
-	switch {
-	case errors.Is(err, shipper.ErrLocked):
+	if errors.Is(err, shipper.ErrLocked) {
 		return fmt.Errorf("%w; stop that shipper, or give this one its own --state", err)
-	case errors.Is(err, shipper.ErrDamaged):
-		return fmt.Errorf("%w; to start afresh, move the state directory away, which ships again all that is still in the files", err)
-	default:
-		return err
 	}
+	return err
 }
 
 func exportFlume(state, path string) error {
 	marks, undelivered, err := shipper.StoredMarks(afero.NewOsFs(), state, taildirName)
-	if err != nil {
+	if errors.Is(err, shipper.ErrDamaged) {
+		return fmt.Errorf("%w; ship with --once first, which salvages it", err)
+	} else if err != nil {
 		return err
 	}
 	if undelivered > 0 {

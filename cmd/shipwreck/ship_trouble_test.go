@@ -79,31 +79,6 @@ func TestShipReportsAnUnreadableFileAndReadsItLater(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(p.stop(), "level=WARN"), "a lasting fault is logged once")
 }
 
-func TestShipStopsAtADamagedStateUntilItIsMended(t *testing.T) {
-	t.Parallel()
-	for _, name := range []string{"state/wal/00000000000000000000.wal", "state/file-sink"} {
-		s := newSite(t)
-		old := numbered("old", 50)
-		s.add("logs/a.log", old)
-		s.once("--batch=10")
-		s.add("logs/a.log", "new\n")
-
-		sound := s.read(name)
-		damaged := []byte(sound)
-		damaged[len(damaged)/2] ^= 1
-		require.NoError(t, os.WriteFile(s.path(name), damaged, 0o640))
-		log := s.start().exits(exitFailed)
-		assert.Contains(t, log, "state is damaged")
-		assert.Contains(t, log, filepath.Base(name))
-		assert.Equal(t, old, s.read("out"))
-		assert.Equal(t, string(damaged), s.read(name), "the evidence is left alone")
-
-		require.NoError(t, os.WriteFile(s.path(name), []byte(sound), 0o640))
-		s.once()
-		assert.Equal(t, old+"new\n", s.read("out"))
-	}
-}
-
 // The output starts with the same lines as the log, just as a rotated copy would.
 func TestShipNeverTakesItsOutputForACopy(t *testing.T) {
 	t.Parallel()

@@ -12,7 +12,7 @@ import (
 // dropping the numbers that it has seen. It must do so record by record: after
 // a failure or a crash, the same records may be grouped differently.
 type Delivery struct {
-	// Stream is random, and lasts as long as the state directory. It has the suffix
+	// Stream is random, and lasts as long as the state directory, unless a Salvage finds records gone. It has the suffix
 	// "-late" for records that a later one has overtaken, so that a sink which keeps
 	// only the highest number of a stream does not take them for repeats.
 	Stream string

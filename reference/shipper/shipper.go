@@ -10,8 +10,9 @@
 // Errors are reports: the shipper keeps what it has and tries again on later
 // steps. It never drops a record. One that the sink refuses while it takes others
 // is set aside, as a file in RefusedDir. Damaged state is ErrDamaged, within the
-// limits given by package wal. Beyond MaxBuffer, the state directory needs room for
-// about three segments and three copies of the sources' positions.
+// limits given by package wal, and Salvage keeps what is sound. Beyond MaxBuffer, the
+// state directory needs room for about three segments and three copies of the sources'
+// positions.
 package shipper
 
 import (

@@ -5,6 +5,7 @@ package shipper
 //	lock         locked while a shipper runs
 //	wal/         the log of entries
 //	acked-O-S-V  an empty file, the bookmark, whose name is a cursor
+//	damaged/     copies of damaged files; see salvage.go
 //	probes       the records that were sent ahead of a failing one; see search.go
 //	refused/     the records that were set aside; see aside.go
 //
@@ -22,6 +23,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/afero"
 
@@ -29,13 +31,16 @@ import (
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
-const bookmarkFormat = "acked-%d-%d-%d"
+const (
+	logName        = "wal"
+	bookmarkFormat = "acked-%d-%d-%d"
+)
 
 var (
 	// ErrLocked means that another shipper is using the state directory.
 	ErrLocked = durable.ErrLocked
 	// ErrDamaged means that the state directory has lost or changed bytes that
-	// were durable. Going on could skip records, so the shipper does not.
+	// were durable. Going on could skip records, so that takes a Salvage.
 	ErrDamaged = errors.New("the shipper's state is damaged")
 )
 
@@ -44,6 +49,7 @@ var (
 func StateFiles(stateDir string) []string {
 	names := []string{"lock", "wal/00000000000000000000.wal", "wal/synced", fmt.Sprintf(bookmarkFormat, 0, 0, 0), "file-sink", "file-sink.tmp"}
 	names = append(names, probesFile, probesFile+".tmp", refusedDir+"/"+refusedName("00000000", 0), "tcp-sink", "tcp-sink.tmp")
+	names = append(names, damagedDir+"/00000000000000000000.wal.00000000", draftLogName+"/00000000000000000000.wal", newLogName+"/00000000000000000000.wal")
 	for i, name := range names {
 		names[i] = filepath.Join(stateDir, name)
 	}
@@ -68,6 +74,19 @@ type store struct {
 }
 
 func openStore(fs afero.Fs, dir string, options wal.Options, logger *slog.Logger) (*store, error) {
+	s, err := lockStore(fs, dir, options, logger)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.load(); err != nil {
+		// The first error says why; closing has nothing to add.
+		_ = s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func lockStore(fs afero.Fs, dir string, options wal.Options, logger *slog.Logger) (*store, error) {
 	if options.Rand == nil {
 		options.Rand = rand.Reader
 	}
@@ -79,17 +98,26 @@ func openStore(fs afero.Fs, dir string, options wal.Options, logger *slog.Logger
 	if err != nil {
 		return nil, err
 	}
-	s := &store{fs: fs, dir: dir, options: options, logger: logger, lock: lock}
-	if err := s.load(); err != nil {
-		// The first error says why; closing has nothing to add.
-		_ = s.close()
-		return nil, err
+	return &store{fs: fs, dir: dir, options: options, logger: logger, lock: lock}, nil
+}
+
+func (s *store) path(name string) string { return filepath.Join(s.dir, name) }
+
+// prepare finishes a salvage that was interrupted, and then is findBookmark.
+func (s *store) prepare() (bookmark string, acked cursor, err error) {
+	names, err := durable.Names(s.fs, s.dir)
+	if !slices.Contains(names, newLogName) {
+		bookmark, acked = s.bookmarkAmong(names)
+		return bookmark, acked, err
 	}
-	return s, nil
+	if err := s.replaceLog(); err != nil {
+		return "", cursor{}, err
+	}
+	return s.findBookmark()
 }
 
 func (s *store) load() error {
-	bookmark, acked, err := s.findBookmark()
+	bookmark, acked, err := s.prepare()
 	if err == nil && bookmark != "" {
 		err = s.expectLog()
 	}
@@ -123,7 +151,7 @@ func (s *store) load() error {
 
 // expectLog keeps a log that has been removed from passing for a first start.
 func (s *store) expectLog() error {
-	dir := filepath.Join(s.dir, "wal")
+	dir := s.path(logName)
 	names, err := durable.Names(s.fs, dir)
 	if errors.Is(err, os.ErrNotExist) || err == nil && len(names) == 0 {
 		return fmt.Errorf("%w: the log in %s is missing", ErrDamaged, dir)
@@ -134,7 +162,7 @@ func (s *store) expectLog() error {
 // openLog keeps a failed log until it has a new one, because that can still be
 // forwarded and trimmed.
 func (s *store) openLog() error {
-	log, err := wal.Open(s.fs, filepath.Join(s.dir, "wal"), s.options)
+	log, err := wal.Open(s.fs, s.path(logName), s.options)
 	if err != nil {
 		return flagDamage(err)
 	}
@@ -188,15 +216,23 @@ func (s *store) begin(d *draft) error {
 	switch {
 	case !d.empty():
 	case s.stream == "":
-		var id [16]byte
-		if _, err := io.ReadFull(s.options.Rand, id[:]); err != nil {
-			return fmt.Errorf("draw a stream id: %w", err)
+		stream, err := s.drawStream()
+		if err != nil {
+			return err
 		}
-		s.addSnapshot(d, hex.EncodeToString(id[:]))
+		s.addSnapshot(d, stream)
 	case s.snapshotDue(uint64(s.options.SegmentBytes)):
 		s.addSnapshot(d, s.stream)
 	}
 	return nil
+}
+
+func (s *store) drawStream() (string, error) {
+	var id [16]byte
+	if _, err := io.ReadFull(s.options.Rand, id[:]); err != nil {
+		return "", fmt.Errorf("draw a stream id: %w", err)
+	}
+	return hex.EncodeToString(id[:]), nil
 }
 
 // commit stores what is new in the draft, and the acknowledged position in one atomic append.
@@ -226,6 +262,11 @@ func (s *store) commit(d *draft, acked cursor) error {
 // findBookmark returns an empty path if there is no bookmark.
 func (s *store) findBookmark() (path string, position cursor, err error) {
 	names, err := durable.Names(s.fs, s.dir)
+	path, position = s.bookmarkAmong(names)
+	return path, position, err
+}
+
+func (s *store) bookmarkAmong(names []string) (path string, position cursor) {
 	for _, name := range names {
 		var named cursor
 		_, err := fmt.Sscanf(name, bookmarkFormat, &named.offset, &named.sequence, &named.volume)
@@ -233,7 +274,7 @@ func (s *store) findBookmark() (path string, position cursor, err error) {
 			path, position = filepath.Join(s.dir, name), named
 		}
 	}
-	return path, position, err
+	return path, position
 }
 
 func (s *store) createBookmark() (path string, err error) {
@@ -317,7 +358,7 @@ func badEntry(offset uint64, flaw error) error {
 // nothing, and fails with ErrLocked while a shipper runs.
 func StoredMarks(fs afero.Fs, stateDir, source string) (marks map[string][]byte, undelivered uint64, err error) {
 	// A mistyped path must not pass for a source that has read nothing.
-	if _, err := fs.Stat(filepath.Join(stateDir, "wal")); err != nil {
+	if _, err := fs.Stat(filepath.Join(stateDir, logName)); err != nil {
 		return nil, 0, fmt.Errorf("%s is not a state directory: %w", stateDir, err)
 	}
 	s, err := openStore(fs, stateDir, wal.Options{}, slog.New(slog.DiscardHandler))

@@ -80,10 +80,22 @@ func (f *File) held(d shipper.Delivery) (count uint64, err error) {
 		if err := durable.MkdirAll(f.fs, filepath.Dir(f.path)); err != nil {
 			return 0, err
 		}
-		if f.last, err = loadReceipt(f.fs, f.receiptPath); err != nil {
+		if f.last, err = loadReceipt(f.fs, f.receiptPath); errors.Is(err, shipper.ErrDamaged) {
+			var kept string
+			if kept, err = durable.KeepFile(f.fs, shipper.DamagedDir(filepath.Dir(f.receiptPath)), f.receiptPath); err == nil {
+				f.logger.Warn("the record of the last write to the output is damaged, so one delivery may be repeated", "path", f.receiptPath, "kept", kept)
+			}
+		}
+		if err != nil {
 			return 0, err
 		}
 		f.loaded = true
+	}
+	if d.Stream != f.last.stream && f.last.stream != "" && !f.last.complete {
+		// After a salvage the records come again under another stream, and half a line must not stay.
+		if _, err := f.settle(); err != nil {
+			return 0, err
+		}
 	}
 	if d.Stream != f.last.stream || d.Sequence >= f.last.next {
 		return 0, nil

@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
 )
 
@@ -150,7 +149,7 @@ func TestFileWarnsOfARepeatRatherThanCutSomeoneElsesBytes(t *testing.T) {
 	}
 }
 
-func TestFileTellsStreamsApartAndRefusesWhatItCannotTrust(t *testing.T) {
+func TestFileTellsStreamsApartAndOutlivesItsReceipt(t *testing.T) {
 	disk := faults.New(faults.Options{})
 	fs := disk.Process(faults.ProcessOptions{})
 	out, other := parse(t, fs, "file:"+output, sink.Options{}), delivery(0, "b")
@@ -160,7 +159,20 @@ func TestFileTellsStreamsApartAndRefusesWhatItCannotTrust(t *testing.T) {
 	require.ErrorContains(t, parse(t, fs, "file:/out", sink.Options{}).Deliver(t.Context(), delivery(0, "a")), "not a regular file")
 
 	require.NoError(t, disk.Rot("/state/file-sink", 9, 0))
-	require.ErrorIs(t, parse(t, fs, "file:"+output, sink.Options{}).Deliver(t.Context(), other), shipper.ErrDamaged)
+	require.NoError(t, parse(t, fs, "file:"+output, sink.Options{}).Deliver(t.Context(), other))
+	assert.Equal(t, "a\nb\nb\n", contents(t, fs), "a damaged receipt costs a repeat")
+}
+
+func TestFileCutsAnInterruptedWriteOfAnotherStream(t *testing.T) {
+	disk := faults.New(faults.Options{})
+	fs := disk.Process(faults.ProcessOptions{})
+	disk.Inject(faults.Rule{Op: faults.OpWrite, Path: output, Short: true})
+	again := delivery(0, "a long line")
+	require.Error(t, parse(t, fs, "file:"+output, sink.Options{}).Deliver(t.Context(), again))
+	require.NotEmpty(t, contents(t, fs))
+	again.Stream = "salvaged"
+	require.NoError(t, parse(t, fs, "file:"+output, sink.Options{}).Deliver(t.Context(), again))
+	assert.Equal(t, "a long line\n", contents(t, fs))
 }
 
 // A rotatingFs compresses the output away, as it were, at one moment of a delivery.

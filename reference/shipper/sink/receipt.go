@@ -85,5 +85,5 @@ func loadReceipt(fs afero.Fs, path string) (r receipt, err error) {
 			return r, nil
 		}
 	}
-	return receipt{}, fmt.Errorf("%w: %s is unreadable; removing it may repeat one delivery", shipper.ErrDamaged, path)
+	return receipt{}, fmt.Errorf("%w: %s is unreadable", shipper.ErrDamaged, path)
 }

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/shipper"
+)
+
+// ship runs the shipper, and whenever it meets damage, salvages the state and starts again.
+func (f *shipFlags) ship(ctx context.Context) error {
+	var total shipper.Salvaged
+	var loss error
+	for {
+		afterDamage := *f
+		if _, err := os.Stat(shipper.DamagedDir(f.state)); err == nil {
+			// A state that has lost all its positions must not pass for a first start.
+			afterDamage.tail.SkipToEnd = false
+		}
+		s, err := afterDamage.assemble()
+		if err != nil {
+			return err
+		}
+		counted := total
+		s.counters["salvage"] = func() any { return counted }
+		if err = s.run(ctx); !errors.Is(err, shipper.ErrDamaged) || ctx.Err() != nil {
+			return failure(errors.Join(err, loss))
+		}
+		found, salvageErr := f.salvage(s.options.Logger)
+		if salvageErr != nil || found.Repairs == 0 {
+			return failure(errors.Join(err, salvageErr, errors.New(
+				"the state could not be salvaged; to start afresh, move its directory away, which ships again all that is still in the files")))
+		}
+		total.Repairs += found.Repairs
+		total.RecordsLost += found.RecordsLost
+		total.RecordsReadAgain += found.RecordsReadAgain
+		total.EndLost = total.EndLost || found.EndLost
+		if f.once && (found.RecordsLost > found.RecordsReadAgain || found.EndLost) {
+			loss = fmt.Errorf("the state was damaged: all that was sound has been shipped, but records may be lost; see %s", shipper.DamagedDir(f.state))
+		}
+	}
+}
+
+func (f *shipFlags) salvage(logger *slog.Logger) (shipper.Salvaged, error) {
+	// Sources that are taken back in time would warn of files that they have long finished.
+	quiet := *f
+	quiet.logLevel = slog.LevelError + 1
+	s, err := quiet.assemble()
+	if err != nil {
+		return shipper.Salvaged{}, err
+	}
+	s.options.Logger = logger
+	found, err := shipper.Salvage(afero.NewOsFs(), s.options)
+	for _, source := range s.options.Sources {
+		err = errors.Join(err, source.Close())
+	}
+	return found, errors.Join(err, s.sink.Close())
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const firstSegment = "state/wal/00000000000000000000.wal"
+
+// backlogged leaves the lines of logs/a.log in the backlog of a killed shipper, ten to a commit.
+func backlogged(t *testing.T, lines string, flags ...string) *site {
+	t.Helper()
+	s := newSite(t)
+	s.add("logs/a.log", "")
+	s.once(flags...)
+	s.add("logs/a.log", lines)
+	// A directory refuses every delivery.
+	require.NoError(t, os.Mkdir(s.path("out"), 0o755))
+	p := s.start(append(flags, "--batch=10")...)
+	all := strings.Split(strings.TrimSpace(lines), "\n")
+	p.await("the backlog", func() bool { return strings.Contains(s.read(firstSegment), all[len(all)-1]) })
+	p.kill()
+	require.NoError(t, os.Remove(s.path("out")))
+	return s
+}
+
+func (s *site) flip(name, text string) (damaged string) {
+	s.t.Helper()
+	data := []byte(s.read(name))
+	at := strings.Index(string(data), text)
+	require.GreaterOrEqual(s.t, at, 0)
+	data[at] ^= 1
+	require.NoError(s.t, os.WriteFile(s.path(name), data, 0o640))
+	return string(data)
+}
+
+func TestShipReadsDamagedRecordsAgainFromTheirFile(t *testing.T) {
+	t.Parallel()
+	lines := numbered("old", 50)
+	s := backlogged(t, lines)
+	damaged := s.flip(firstSegment, strings.Split(lines, "\n")[25])
+	s.add("logs/a.log", "new\n")
+	log := s.start("--once").exits(exitOK)
+	assert.Contains(t, log, "first=20 records=10")
+	s.expectOutput(lines + "new\n")
+
+	kept, err := filepath.Glob(s.path("state/damaged/*"))
+	require.NoError(t, err)
+	require.Len(t, kept, 1)
+	assert.Equal(t, damaged, s.read("state/damaged/"+filepath.Base(kept[0])))
+	assert.Empty(t, s.start("--once").exits(exitOK))
+}
+
+func TestShipNamesDamagedRecordsThatNoFileHas(t *testing.T) {
+	t.Parallel()
+	lines := strings.SplitAfter(numbered("old", 50), "\n")
+	s := backlogged(t, strings.Join(lines, ""))
+	s.flip(firstSegment, lines[25][:len(lines[25])-1])
+	require.NoError(t, os.Remove(s.path("logs/a.log")))
+	assert.Contains(t, s.start("--once").exits(exitFailed), `msg="records are lost, since the files no longer give them" records=10`)
+	s.expectOutput(strings.Join(append(lines[:20], lines[30:]...), ""))
+}
+
+func TestShipDoesNotSkipToTheEndWhenItsPositionsAreDestroyed(t *testing.T) {
+	t.Parallel()
+	lines := numbered("old", 20)
+	s := backlogged(t, lines, "--skip-to-end")
+	require.NoError(t, os.RemoveAll(s.path("state/wal")))
+	p := s.start("--skip-to-end")
+	s.awaitOutput(p, lines)
+	assert.Contains(t, p.log(), "the end of the backlog is destroyed")
+}
+
+func TestShipGoesOnWithADamagedReceipt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.add("logs/a.log", "old\n")
+	s.once()
+	s.flip("state/file-sink", "\x01")
+	s.add("logs/a.log", "new\n")
+	assert.Contains(t, s.start("--once").exits(exitOK), "one delivery may be repeated")
+	s.expectOutput("old\nnew\n")
+}

@@ -1,0 +1,202 @@
+package shipper
+
+// A log with gaps cannot be used as it is, since its entries count on one another. So a
+// salvage writes a new one: a snapshot, and the sound records that await the sink. That
+// is built as wal.draft, and takes effect when it is renamed to wal.new, which every start
+// puts in the place of wal. A crash before then leaves the gaps, and the next salvage finds
+// the same losses again.
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/feed"
+	"github.com/shipwreck/shipwreck/reference/internal/durable"
+	"github.com/shipwreck/shipwreck/reference/wal"
+)
+
+const (
+	damagedDir   = "damaged"
+	draftLogName = "wal.draft"
+	newLogName   = "wal.new"
+)
+
+// DamagedDir returns the directory that holds copies of the damaged files. It exists once
+// there has been a salvage, and its files can be moved or removed at any time.
+func DamagedDir(stateDir string) string { return filepath.Join(stateDir, damagedDir) }
+
+// Salvaged says what a salvage found.
+type Salvaged struct {
+	// Repairs counts the damaged files. It is zero if nothing was damaged.
+	Repairs int `json:"repairs"`
+	// RecordsLost counts the undelivered records that are known to have been destroyed in
+	// the backlog, and RecordsReadAgain those that the sources gave in their place.
+	RecordsLost      uint64 `json:"records_lost"`
+	RecordsReadAgain uint64 `json:"records_read_again"`
+	// EndLost is true if the end of the log is gone, with an unknown number of records.
+	// The sources read them again, if they still have them.
+	EndLost bool `json:"end_lost"`
+}
+
+// Salvage makes a state directory that gives ErrDamaged usable again, and tells
+// options.Logger what it found. Every sound record of the backlog stays, in order. The
+// sources keep their last sound positions, and are asked once more for the records that
+// were destroyed. They stay the caller's to close.
+//
+// Records can be repeated: those whose acknowledgement or position was destroyed, and a
+// delivery that was under way. If records are gone, the rest get a new stream, so that a
+// sink cannot take one for another that it has seen. If all positions are gone, the sources
+// resume as at a first start, and must not be set to skip what their files hold.
+//
+// It needs room for a copy of the backlog, and can be run again after a crash or an error.
+func Salvage(fs afero.Fs, options Options) (found Salvaged, err error) {
+	if err := options.complete(); err != nil {
+		return Salvaged{}, fmt.Errorf("salvage: %w", err)
+	}
+	s, err := lockStore(fs, options.StateDir, wal.Options{SegmentBytes: options.SegmentBytes, Rand: options.Rand}, options.Logger)
+	if err == nil {
+		found, err = s.salvage(options)
+		err = errors.Join(err, s.close())
+	}
+	if err != nil {
+		err = fmt.Errorf("salvage state directory %s: %w", options.StateDir, err)
+	}
+	return found, err
+}
+
+func (s *store) salvage(options Options) (found Salvaged, err error) {
+	if _, _, err := s.prepare(); err != nil {
+		return found, err
+	}
+	repairs, err := wal.Salvage(s.fs, s.path(logName), wal.SalvageOptions{KeepDir: DamagedDir(s.dir), Renumber: true, Rand: s.options.Rand})
+	for _, repair := range repairs {
+		s.logger.Warn("salvaged a damaged file", "damage", repair.Damage, "kept", repair.Kept)
+	}
+	if found.Repairs = len(repairs); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return found, err
+	}
+	damage := s.load()
+	if !errors.Is(damage, ErrDamaged) {
+		return found, damage
+	}
+	if found.Repairs == 0 {
+		found.Repairs++
+		s.logger.Warn("salvaging the state", "damage", damage)
+	}
+	if s.log == nil && !errors.Is(s.expectLog(), ErrDamaged) {
+		return found, damage
+	}
+	left, err := s.survey()
+	if err != nil {
+		return found, err
+	}
+	again, err := s.readAgain(left, options)
+	if err != nil {
+		return found, err
+	}
+	found.RecordsLost, found.EndLost = left.lost(), left.endLost()
+	for _, batch := range again {
+		found.RecordsReadAgain += uint64(countRecords(batch.Runs))
+	}
+	s.announce(left, found)
+	if err := s.rebuild(left, again); err != nil {
+		return found, fmt.Errorf("write a new log: %w", err)
+	}
+	return found, s.replaceLog()
+}
+
+// announce comes before the new log takes effect, so that a crash cannot keep a loss from being told.
+func (s *store) announce(left *remains, found Salvaged) {
+	for _, g := range left.gaps {
+		if lost := g.undelivered(left.acked); lost > 0 {
+			s.logger.Error("records in the backlog are destroyed", "stream", left.stream, "first", g.after-lost, "records", lost)
+		}
+	}
+	if found.EndLost {
+		s.logger.Error("the end of the backlog is destroyed; the files are read on from the last sound positions, and what they no longer hold is lost")
+	}
+	if found.RecordsReadAgain > 0 {
+		s.logger.Warn("read records from the files again, in the place of destroyed ones", "records", found.RecordsReadAgain)
+	}
+	if found.RecordsLost > found.RecordsReadAgain {
+		s.logger.Error("records are lost, since the files no longer give them", "records", found.RecordsLost-found.RecordsReadAgain, "kept", DamagedDir(s.dir))
+	}
+	s.logger.Warn("going on with the sound records; some may be repeated")
+}
+
+func (s *store) rebuild(left *remains, again []feed.Batch) (err error) {
+	dir := s.path(draftLogName)
+	if err := errors.Join(s.fs.RemoveAll(dir), durable.MkdirAll(s.fs, DamagedDir(s.dir))); err != nil {
+		return err
+	}
+	fresh := ledger{marks: left.marks}
+	if left.stream != "" && left.lost() == 0 && !left.endLost() {
+		fresh.stream, fresh.head.sequence, fresh.acked.sequence = left.stream, left.acked, left.acked
+	} else if fresh.stream, err = s.drawStream(); err != nil {
+		return err
+	}
+	log, err := wal.Open(s.fs, dir, s.options)
+	if err != nil {
+		return err
+	}
+	var d draft
+	sequence := fresh.head.sequence
+	add := func(batches ...feed.Batch) (err error) {
+		for _, batch := range batches {
+			sequence += d.addBatch("", sequence, batch)
+			if !d.empty() && err == nil {
+				_, err = log.Append(d.finish()...)
+			}
+			d.reset()
+		}
+		return err
+	}
+	fresh.addSnapshot(&d, fresh.stream)
+	if err = add(feed.Batch{}); err == nil {
+		err = s.walk(func(offset uint64, e *walked) error {
+			if e.gap && offset == left.firstLoss {
+				return add(again...)
+			}
+			return add(feed.Batch{Runs: e.runsFrom(left.acked)})
+		})
+	}
+	if err = errors.Join(err, log.Close()); err == nil {
+		err = s.fs.Rename(dir, s.path(newLogName))
+	}
+	if err != nil {
+		// It may be what fills the disk.
+		_ = s.fs.RemoveAll(dir)
+	}
+	return err
+}
+
+// replaceLog puts the log that a salvage has written in the place of the old one.
+func (s *store) replaceLog() error {
+	if s.log != nil {
+		// It is about to be removed.
+		_ = s.log.Close()
+		s.log = nil
+	}
+	// The new log must have its name before the old one goes.
+	err := durable.SyncDir(s.fs, s.dir)
+	if err == nil {
+		err = s.fs.RemoveAll(s.path(logName))
+	}
+	if err == nil {
+		err = s.moveBookmark(cursor{})
+	}
+	if err == nil {
+		err = s.fs.Rename(s.path(newLogName), s.path(logName))
+	}
+	if err == nil {
+		err = durable.SyncDir(s.fs, s.dir)
+	}
+	if err != nil {
+		return fmt.Errorf("put the salvaged log in place: %w", err)
+	}
+	return nil
+}
