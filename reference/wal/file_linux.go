@@ -31,6 +31,10 @@ func writeData(file afero.File, data []byte, position int64) error {
 // syncData makes a file's bytes and size durable. Leaving out the mtime is what
 // spares a preallocated file the filesystem's journal.
 func syncData(file afero.File) error {
+	// A simulated file then gives no more than Linux does.
+	if simulated, ok := file.(interface{ SyncData() error }); ok {
+		return simulated.SyncData()
+	}
 	descriptor := bare(file)
 	if descriptor == nil {
 		return file.Sync()
