@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"time"
 
 	"github.com/spf13/afero"
 
@@ -16,7 +17,10 @@ import (
 func (f *shipFlags) ship(ctx context.Context) error {
 	var total shipper.Salvaged
 	var loss error
-	for {
+	// A disk that spoils whatever is written must not be filled with copies.
+	const mostInARow, calm = 3, time.Minute
+	for inARow := 0; ; inARow++ {
+		began := time.Now()
 		afterDamage := *f
 		if _, err := os.Stat(shipper.DamagedDir(f.state)); err == nil {
 			// A state that has lost all its positions must not pass for a first start.
@@ -30,6 +34,11 @@ func (f *shipFlags) ship(ctx context.Context) error {
 		s.counters["salvage"] = func() any { return counted }
 		if err = s.run(ctx); !errors.Is(err, shipper.ErrDamaged) || ctx.Err() != nil {
 			return failure(errors.Join(err, loss))
+		}
+		if time.Since(began) > calm {
+			inARow = 0
+		} else if inARow == mostInARow {
+			return failure(fmt.Errorf("%w; it keeps being damaged, so check its disk", err))
 		}
 		found, salvageErr := f.salvage(s.options.Logger)
 		if salvageErr != nil || found.Repairs == 0 {
