@@ -115,6 +115,11 @@ func (m meteredFile) Sync() error {
 	return m.File.Sync()
 }
 
+func (m meteredFile) SyncData() error {
+	defer m.meter.inDisk().outOfDisk()
+	return m.File.SyncData()
+}
+
 func (m meteredFile) Close() error {
 	defer m.meter.inDisk().outOfDisk()
 	return m.File.Close()
