@@ -229,12 +229,15 @@ func checkReceipt(t *testing.T, receipt []byte) {
 
 	err := deliver(fs, 1, "one", "two", "three")
 	after := string(readFile(t, fs, output))
-	require.Equal(t, f.sound(), err == nil, "%v", err)
+	require.Equal(t, len(receipt) > 0 && receipt[0] != 1, err != nil, "only another version is refused: %v", err)
 	switch {
 	case err != nil:
 		require.Equal(t, before, after)
 		return
-	case stream != "s" || next <= 1:
+	case f.sound() && stream != "s":
+		require.True(t, strings.HasPrefix(after, before[:min(start, uint64(len(before)))]), "bytes before the receipt's were changed: %q", after)
+		require.True(t, strings.HasSuffix(after, "one\ntwo\nthree\n"), "a record is missing: %q", after)
+	case !f.sound() || next <= 1:
 		require.Equal(t, before+"one\ntwo\nthree\n", after)
 	default:
 		require.True(t, strings.HasPrefix(after, before[:min(start, uint64(len(before)))]), "bytes before the receipt's were changed: %q", after)
