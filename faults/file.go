@@ -128,6 +128,20 @@ func (f *File) TryLock() error {
 	}))
 }
 
+// HasWriters reports whether any process has the file open for writing, which Linux
+// tells by refusing a read lease.
+func (f *File) HasWriters() (found bool) {
+	d := f.process.disk
+	d.locked(func() {
+		for _, p := range d.processes {
+			found = found || slices.ContainsFunc(p.files, func(other *File) bool {
+				return other.id == f.id && other.flag&syscall.O_ACCMODE != syscall.O_RDONLY
+			})
+		}
+	})
+	return found
+}
+
 // Seek implements [io.Seeker], and takes SEEK_DATA and SEEK_HOLE too. On a directory
 // it restarts the listing.
 func (f *File) Seek(offset int64, whence int) (int64, error) {

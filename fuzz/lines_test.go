@@ -44,7 +44,7 @@ func FuzzLines(f *testing.F) {
 	f.Fuzz(func(t *testing.T, settings, text, cuts []byte) {
 		const mostCuts = 64
 		c := newLineCase(settings, atMost(longestInput/2, text))
-		if c.format.Validate() != nil || bytes.HasPrefix(c.file, []byte("\x1f\x8b")) {
+		if c.format.Validate() != nil || looksCompressed(c.file) {
 			return
 		}
 		t.Logf("spool %t, gzip %t, %+v\n%q", c.spool, c.gzip, c.format, c.file[max(0, len(c.file)-longestInput):])
@@ -56,6 +56,13 @@ func FuzzLines(f *testing.F) {
 			c.compareWithModel(t, whole)
 		})
 	})
+}
+
+// looksCompressed knows the signatures that are short enough for a fuzzer to find.
+func looksCompressed(file []byte) bool {
+	signatures := []string{"\x1f\x8b", "\x1f\x9d", "]\x00\x00", "(\xb5", "P*M", "\x04\"M", "\x02!L", "PK\x03", "LZIP", "LPKS", "Rar!", "7z", "\xfd7z", "\x89LZO"}
+	return bytes.Contains(file, []byte("ustar")) ||
+		slices.ContainsFunc(signatures, func(signature string) bool { return bytes.HasPrefix(file, []byte(signature)) })
 }
 
 type lineCase struct {

@@ -19,6 +19,7 @@ import (
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/shipper/metrics"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
+	"github.com/shipwreck/shipwreck/reference/spooldir"
 	"github.com/shipwreck/shipwreck/reference/taildir"
 )
 
@@ -90,6 +91,7 @@ type shipment struct {
 	once     bool
 	// ripening is how long the sources hold back the end of a still file.
 	ripening time.Duration
+	spools   []*spooldir.Source
 }
 
 func (s *shipment) run(ctx context.Context) (err error) {
@@ -160,6 +162,9 @@ func (s *shipment) routine() slog.Level {
 
 func (s *shipment) drain(ctx context.Context, running *shipper.Shipper) error {
 	first := running.Drain(ctx)
+	for _, spool := range s.spools {
+		s.ripening = max(s.ripening, spool.Settling())
+	}
 	if s.ripening == 0 || running.Stats().BacklogRecords > 0 {
 		return first
 	}

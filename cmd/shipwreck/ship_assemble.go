@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"expvar"
 	"fmt"
@@ -158,6 +159,8 @@ func (f *shipFlags) attachHeaders(groups []taildir.Group) error {
 
 func (f *shipFlags) addSpooldirs(s *shipment) error {
 	options := f.spool
+	// The flags spell "no wait" as 0, and the options as less.
+	options.MaxPause, options.Linger = cmp.Or(options.MaxPause, -1), cmp.Or(options.Linger, -1)
 	options.Format, options.BatchRecords, options.BatchBytes, options.Logger = f.format, f.batch, f.batchBytes, s.options.Logger
 	options.FileHeader, options.BasenameHeader, options.OffsetHeader = f.headers.file, f.headers.basename, f.headers.offset
 	for i, dir := range f.spoolDirs {
@@ -168,7 +171,7 @@ func (f *shipFlags) addSpooldirs(s *shipment) error {
 		}
 		s.options.Sources = append(s.options.Sources, source)
 		s.counters[source.Name()] = func() any { return source.Stats() }
-		s.ripening = max(s.ripening, options.MinAge)
+		s.spools = append(s.spools, source)
 	}
 	return nil
 }

@@ -126,7 +126,9 @@ func (f *shipFlags) defineSpool(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.Recursive, "spool-recursive", false, "read subdirectories too")
 	wordFlag(flags, &s.Order, "spool-order", "oldest", "which file goes first",
 		map[string]spooldir.Order{"oldest": spooldir.Oldest, "youngest": spooldir.Youngest, "random": spooldir.Random})
-	flags.DurationVar(&s.MinAge, "spool-min-age", 0, "how long a file must be still to count as finished")
+	flags.DurationVar(&s.MinAge, "spool-min-age", 0, "the least time for which any file must be still to count as finished")
+	flags.DurationVar(&s.MaxPause, "spool-max-pause", 2*time.Minute, "how long a producer may pause inside a line; 0 if all rename finished files into place")
+	flags.DurationVar(&s.Linger, "spool-linger", time.Hour, "how long delete keeps a still file, hidden, if the kernel cannot say that it has no writer")
 }
 
 func (f *shipFlags) addGlob(glob string) error {

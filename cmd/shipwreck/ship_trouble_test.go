@@ -105,7 +105,7 @@ func TestShipPassesOverWhatIsNotAFile(t *testing.T) {
 		require.NoError(t, syscall.Mkfifo(s.path(dir+"/pipe.log"), 0o644))
 		require.NoError(t, os.Mkdir(s.path(dir+"/directory.log"), 0o755))
 	}
-	assert.Empty(t, s.start("--once", "--spooldir", "spool", "--taildir", "logs/**").exits(exitOK))
+	assert.Regexp(t, `^[^\n]*not a regular file" path=\S*/spool/pipe.log\n$`, s.start("--once", "--spooldir", "spool", "--taildir", "logs/**").exits(exitOK))
 	s.expectOutput("logs\nspool\n")
 	assert.Contains(t, s.start("--once", "--taildir", "logs").exits(exitOK), "names a directory")
 }

@@ -1,8 +1,6 @@
 package spooldir_test
 
 import (
-	"bytes"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -22,7 +20,7 @@ func TestAReusedNameOverwritesNothing(t *testing.T) {
 	for _, number := range []string{"", ".1", ".2", ".3", ".4", ".5"} {
 		want["a"+number+".COMPLETED"] = "v" + number
 		r.write("a", "v"+number)
-		r.drain()
+		r.settle()
 	}
 	assert.Equal(t, want, r.files())
 }
@@ -32,7 +30,7 @@ func TestTwoFilesNeverShareATarget(t *testing.T) {
 	r.write("a.COMPLETED", "old")
 	r.write("a", "x")
 	r.write("a.1", "y")
-	r.drain()
+	r.settle()
 	assert.Equal(t, "x y", r.text())
 	assert.Equal(t, map[string]string{"a.COMPLETED": "old", "a.1.COMPLETED": "x", "a.1.1.COMPLETED": "y"}, r.files())
 }
@@ -82,14 +80,14 @@ func TestAGrowingFileLosesNothingAndBlocksNoOther(t *testing.T) {
 	r.write("a", "a1\na2\nhal")
 	r.write("b", "b1\n")
 	r.step()
-	r.extendA("f")
+	r.extend("a", "f")
 	r.drain()
-	assert.Equal(t, "a1 b1 a2", r.text())
-	require.ErrorIs(t, r.reports, spooldir.ErrChanged)
+	assert.ElementsMatch(t, []string{"a1", "a2", "b1"}, r.records)
 
-	r.extendA("-line\nend")
+	r.extend("a", "-line\nend")
 	r.settle()
-	assert.Equal(t, "a1 b1 a2 half-line end", r.text())
+	assert.Equal(t, []string{"half-line", "end"}, r.records[3:])
+	require.NoError(t, r.reports)
 	assert.Contains(t, r.files(), "a.COMPLETED")
 }
 
@@ -98,11 +96,11 @@ func TestAFileThatGrowsJustBeforeItIsRetiredIsKept(t *testing.T) {
 		r := newRig(t, spooldir.Options{Retire: policy})
 		r.write("a", "1\n")
 		r.next()
-		r.extendA("2\n")
+		r.extend("a", "2\n")
 		r.step()
 		r.settle()
 		assert.Equal(t, "1 2", r.text(), name)
-		require.ErrorIs(t, r.reports, spooldir.ErrChanged)
+		require.NoError(t, r.reports)
 	}
 }
 
@@ -143,8 +141,7 @@ func TestARewrittenFileIsReadAgain(t *testing.T) {
 
 func TestARemovedFileIsDrainedIfOpenAndReportedIfNot(t *testing.T) {
 	for stopped, want := range map[bool]string{false: "1 2", true: "1"} {
-		var log bytes.Buffer
-		r := newRig(t, spooldir.Options{BatchRecords: 1, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+		r := newRig(t, spooldir.Options{BatchRecords: 1})
 		r.write("a", "1\n2\n")
 		r.step()
 		if stopped {
@@ -154,24 +151,21 @@ func TestARemovedFileIsDrainedIfOpenAndReportedIfNot(t *testing.T) {
 		r.settle()
 		assert.Equal(t, want, r.text())
 		assert.Equal(t, stopped, r.reports != nil)
-		assert.Equal(t, stopped, strings.Contains(log.String(), "was removed"))
+		assert.Equal(t, stopped, strings.Contains(r.log.String(), "was removed"))
 		assert.Empty(t, r.marks)
 		assert.Zero(t, r.process.OpenHandles())
 	}
 }
 
-func TestMinAgeWaitsForAProducerThatWritesInPlace(t *testing.T) {
-	r := newRig(t, spooldir.Options{MinAge: 2 * time.Second})
-	r.write("a", "")
-	for _, piece := range []string{"on", "e\ntw", "o"} {
-		r.drain()
-		r.now = r.now.Add(time.Second)
-		r.extendA(piece)
-	}
-	assert.Equal(t, "one", r.text())
-	r.settle()
-	assert.Equal(t, map[string]string{"a.COMPLETED": "one\ntwo"}, r.files())
-	assert.Equal(t, "one two", r.text())
+func TestMinAgeHoldsBackEveryFile(t *testing.T) {
+	r := newRig(t, spooldir.Options{MinAge: 10 * time.Second})
+	r.write("a", "1\n")
+	r.pass(8 * time.Second)
+	assert.Equal(t, "1", r.text())
+	assert.Contains(t, r.files(), "a")
+	assert.Equal(t, 2*time.Second, r.source.Settling())
+	r.pass(2 * time.Second)
+	assert.Contains(t, r.files(), "a.COMPLETED")
 }
 
 func TestTrackHonoursFlumesMarkersAndTidiesItsOwn(t *testing.T) {

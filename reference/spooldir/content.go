@@ -1,58 +1,90 @@
 package spooldir
 
 import (
+	"bufio"
 	"bytes"
-	"compress/flate"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/afero"
 
+	"github.com/shipwreck/shipwreck/reference/internal/compressed"
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
+	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
 
-// measureBytes is how much of an archive one turn inflates.
-const measureBytes = 128 << 10
+const (
+	// stepBytes is how much one step inflates or checks.
+	stepBytes = 128 << 10
+	// headBytes is how much of a file shows whether it is text.
+	headBytes = 4 << 10
+)
 
 var (
-	gzipMagic     = []byte{0x1f, 0x8b, 0x08}
-	errBadArchive = errors.New("it is not a whole gzip file")
+	errBadArchive = errors.New("it is damaged or cut short")
+	errNotText    = errors.New("it is not text")
 )
 
-// content is the bytes that a file's records are made of. Seek takes only
-// io.SeekStart.
-type content interface {
-	io.ReadSeeker
-	// measure does a bounded share of finding the length.
-	measure() (size int64, known bool, err error)
+func readHead(file afero.File, size int64) ([]byte, error) {
+	head := make([]byte, min(size, headBytes))
+	return head, durable.ReadAt(file, head, 0)
 }
 
-func openContent(file afero.File, size int64) (content, error) {
-	head := make([]byte, min(size, int64(len(gzipMagic))))
-	if err := durable.ReadAt(file, head, 0); err != nil {
-		return nil, err
+// checkText refuses the content that starts with head unless it is text. A user who
+// names another encoding or a decode policy has said that it is, short of a signature.
+func (s *Source) checkText(name string, head []byte) error {
+	if format := compressed.Detect(name, head); format != compressed.Plain {
+		return fmt.Errorf("%w but %s data", errNotText, format)
 	}
-	section := io.NewSectionReader(file, 0, size)
-	if bytes.Equal(head, gzipMagic) {
-		return &archive{compressed: section}, nil
+	format := s.options.Format
+	if (format.Encoding == "" || strings.EqualFold(format.Encoding, "utf-8")) && format.Decode == "" && looksBinary(head) {
+		return errNotText
 	}
-	return plain{section}, nil
+	return nil
 }
 
-type plain struct{ *io.SectionReader }
+// looksBinary has to let through logs in any ASCII-based encoding, and those with
+// colours, with a few control characters as separators, or with a stray NUL. Binary
+// data has many kinds of control character, or many more NULs than lines.
+func looksBinary(head []byte) bool {
+	if lines.HasMark(head) {
+		return false
+	}
+	var seen [' ']bool
+	var controls, kinds, nuls, nulRuns int
+	for i, b := range head {
+		switch {
+		case b == 0:
+			if nuls++; i == 0 || head[i-1] != 0 {
+				nulRuns++
+			}
+		case b < ' ' && (b < '\a' || b > '\x0f' && b != '\x1b'):
+			if controls++; !seen[b] {
+				seen[b] = true
+				kinds++
+			}
+		}
+	}
+	mixed := kinds >= 8 || kinds >= 4 && (nuls > 0 || !utf8.Valid(head))
+	return mixed && controls*40 >= len(head)-nuls ||
+		nulRuns >= 8 && nulRuns > 2*bytes.Count(head, []byte("\n")) ||
+		bytes.HasPrefix(head, []byte("%PDF-"))
+}
 
-func (p plain) measure() (int64, bool, error) { return p.Size(), true, nil }
-
-// An archive is inflated twice. The first pass finds its length and verifies
-// its checksum, so that no record is taken from a damaged or unfinished one.
+// An archive is the content of a compressed file. It is inflated twice. The first
+// pass finds its length and verifies its checksum, so that no record is taken from
+// a damaged or unfinished one.
 type archive struct {
-	compressed *io.SectionReader
-	inflater   *gzip.Reader
-	size       int64
-	measured   bool
+	format   compressed.Format
+	packed   packed
+	inflater io.Reader
+	size     int64
+	head     []byte
+	measured bool
 
 	// kept holds what has been inflated from start on, because the next read
 	// begins at the first line that the last one left unfinished.
@@ -60,33 +92,62 @@ type archive struct {
 	start, position int64
 }
 
+// packed remembers a failed read, which a decompressor reports like damage.
+type packed struct {
+	*io.SectionReader
+	failure error
+}
+
+func (p *packed) Read(into []byte) (int, error) {
+	n, err := p.SectionReader.Read(into)
+	if err != nil && !errors.Is(err, io.EOF) {
+		p.failure = err
+	}
+	return n, err
+}
+
 func (a *archive) rewind() (err error) {
 	a.kept, a.start, a.position = a.kept[:0], 0, 0
-	a.inflater, err = gzip.NewReader(io.NewSectionReader(a.compressed, 0, a.compressed.Size()))
+	if _, err = a.packed.Seek(0, io.SeekStart); err == nil {
+		a.inflater, err = a.format.NewReader(bufio.NewReader(&a.packed))
+	}
 	return err
 }
 
-func (a *archive) measure() (size int64, known bool, err error) {
-	if a.measured {
-		return a.size, true, nil
-	}
+// measure does one step of the first pass.
+func (a *archive) measure() (err error) {
+	var head bytes.Buffer
+	into := io.Discard
 	if a.inflater == nil {
-		err = a.rewind()
+		into, err = &head, a.rewind()
 	}
 	if err == nil {
-		size, err = io.CopyN(io.Discard, a.inflater, measureBytes)
-		a.size += size
+		var size int64
+		size, err = io.Copy(into, io.LimitReader(a.inflater, stepBytes))
+		a.size, a.measured = a.size+size, err == nil && size < stepBytes
+		a.head = append(a.head, head.Bytes()[:min(head.Len(), headBytes)]...)
 	}
-	_, corrupt := errors.AsType[flate.CorruptInputError](err)
 	switch {
-	case errors.Is(err, io.EOF):
-		a.measured, err = true, a.rewind()
-	case corrupt, errors.Is(err, gzip.ErrChecksum), errors.Is(err, gzip.ErrHeader), errors.Is(err, io.ErrUnexpectedEOF):
-		err = fmt.Errorf("%w: %w", errBadArchive, err)
+	case a.packed.failure != nil:
+		return a.packed.failure
+	case err != nil:
+		return fmt.Errorf("%w: %s: %w", errBadArchive, a.format, err)
+	case a.measured:
+		return a.rewind()
 	}
-	return a.size, a.measured, err
+	return nil
 }
 
+// approach inflates one step towards offset, and reports whether that is near.
+func (a *archive) approach(offset int64) (near bool, err error) {
+	next := a.start + int64(len(a.kept)) + stepBytes
+	if offset > next {
+		_, err = a.Seek(next, io.SeekStart)
+	}
+	return offset <= next, err
+}
+
+// Seek takes only io.SeekStart.
 func (a *archive) Seek(offset int64, _ int) (int64, error) {
 	if offset < a.start {
 		if err := a.rewind(); err != nil {

@@ -119,8 +119,7 @@ func TestAnyOneFailedCallHeals(t *testing.T) {
 			r.write("a", "1\n2\n3")
 			r.disk.Sync()
 			fault := r.disk.Inject(rule)
-			r.drain()
-			r.drain()
+			r.settle()
 			if fault.Heal(); fault.Fired() == 0 {
 				assert.Greater(t, rule.Skip, 10)
 				break

@@ -1,7 +1,8 @@
 package spooldir
 
 // A mark's key is a file's name relative to the directory. Its value is a version
-// (1) and then the fields of progress in order, as varints and counted strings.
+// (2) and then the fields of progress in order, as varints and counted strings.
+// Version 1 ends after target.
 
 import (
 	"errors"
@@ -9,17 +10,21 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/shipwreck/shipwreck/reference/feed"
+	"github.com/shipwreck/shipwreck/reference/internal/compressed"
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 	"github.com/shipwreck/shipwreck/reference/internal/varint"
 )
 
 const (
-	markVersion = 1
+	markVersion = 2
 	retryDelay  = time.Second
+	// plainOrGzip is the format in a mark of version 1, whose writer knew no others.
+	plainOrGzip compressed.Format = "?"
 )
 
 // progress is what a mark stores about one file.
@@ -28,13 +33,37 @@ type progress struct {
 	cursor lines.Cursor
 	// sum is the checksum of all that lies before the cursor.
 	sum uint32
-	// disturbed is true if the file has changed since it was first opened.
+	// disturbed is true if the file has changed since sum was last verified.
 	disturbed bool
 	// done is true once the last record has been handed over. The file is then
 	// to be retired by policy, under the base name target unless that is Track.
 	done   bool
 	policy Policy
 	target string
+
+	// origin is the name that the file had, once it has been moved to its target.
+	origin string
+	format compressed.Format
+	// dir is the inode number of the spool directory that held the file.
+	dir uint64
+	// unsummed is true if sum is not known.
+	unsummed bool
+	// ended is true if the end of the file was taken for the end of its last line.
+	ended bool
+	// paused is true if no writer was known when reading last stopped. resumed is
+	// true if the file has grown even so.
+	paused, resumed bool
+}
+
+func (p *progress) moved() bool { return p.origin != "" }
+
+// restart has the file read from its first byte.
+func (p *progress) restart() {
+	*p = progress{stamp: p.stamp, policy: p.policy, origin: p.origin, format: p.format, dir: p.dir}
+}
+
+func (p *progress) flags() []*bool {
+	return []*bool{&p.stamp.padded, &p.unsummed, &p.ended, &p.paused, &p.resumed}
 }
 
 // An entry is a file that has been opened.
@@ -44,8 +73,21 @@ type entry struct {
 	marked   bool
 	retiring bool
 	// resting is true when there is nothing to do until the file changes: it is
-	// tracked, or it cannot be decoded.
+	// retired, or set aside for the reason in aside.
 	resting bool
+	aside   string
+	// unfinished is why the file waits for its producer. Unless it changes, it is
+	// looked at again at until, as a moved file is.
+	unfinished string
+	until      time.Time
+	// unprovable is true if the kernel would not say that a moved file has no writer.
+	unprovable bool
+	// warned and holed are true once a lingering writer or a hole has been logged.
+	warned, holed bool
+	// parked is the open file between two of its turns. crowdedOut is true if it
+	// needs to be parked, and there was no room.
+	parked     *openFile
+	crowdedOut bool
 
 	// stillSince is when the file last changed, as far as is known.
 	stillSince time.Time
@@ -60,6 +102,8 @@ type entry struct {
 	notBefore time.Time
 }
 
+func byName(a, b *entry) int { return strings.Compare(a.name, b.name) }
+
 // fail allows one retry at once, and then one a second.
 func (e *entry) fail(now time.Time) {
 	if e.failed {
@@ -68,10 +112,10 @@ func (e *entry) fail(now time.Time) {
 	e.failed = true
 }
 
-// waiting ignores a longer wait than any that is set, so that setting the clock
+// waiting ignores a wait that is longer than it can have been set, so that setting the clock
 // back causes no stall.
-func waiting(until, now time.Time) bool {
-	return now.Before(until) && until.Sub(now) <= retryDelay
+func waiting(until, now time.Time, longest time.Duration) bool {
+	return now.Before(until) && until.Sub(now) <= longest
 }
 
 func (e *entry) mark() feed.Mark {
@@ -85,6 +129,12 @@ func (e *entry) mark() feed.Mark {
 	value.Bool(e.done)
 	value.Int(int64(e.policy))
 	value.Bytes([]byte(e.target))
+	value.Bytes([]byte(e.origin))
+	value.Bytes([]byte(e.format))
+	value.Uint(e.dir)
+	for _, flag := range e.flags() {
+		value.Bool(*flag)
+	}
 	return feed.Mark{Key: e.name, Value: value}
 }
 
@@ -103,18 +153,25 @@ func decodeMarks(marks map[string][]byte) ([]*entry, error) {
 
 func (e *entry) decode(mark []byte) error {
 	value := varint.NewReader(mark)
-	if version := value.Uint(); version != markVersion {
-		return fmt.Errorf("it has version %d, but this release reads only version %d", version, markVersion)
+	version := value.Uint()
+	if version < 1 || version > markVersion {
+		return fmt.Errorf("it has version %d, but this release reads only up to version %d", version, markVersion)
 	}
 	e.stamp.decode(value)
 	cursor := value.Bytes()
 	e.sum = value.Uint32()
 	e.disturbed, e.done = value.Bool(), value.Bool()
 	e.policy, e.target = Policy(value.Below(int(Track)+1)), string(value.Bytes())
+	if e.format, e.ended = plainOrGzip, e.done; version > 1 {
+		e.origin, e.format, e.dir = string(value.Bytes()), compressed.Format(value.Bytes()), value.Uint()
+		for _, flag := range e.flags() {
+			*flag = value.Bool()
+		}
+	}
 	if err := value.Finish(); err != nil {
 		return err
 	}
-	if !filepath.IsLocal(e.name) || e.done && e.policy != Track && !filepath.IsLocal(e.target) {
+	if !filepath.IsLocal(e.name) || e.done && e.policy != Track && !e.moved() && !filepath.IsLocal(e.target) {
 		return errors.New("it names a file outside the directory")
 	}
 	return e.cursor.UnmarshalBinary(cursor)

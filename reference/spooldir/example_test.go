@@ -12,7 +12,7 @@ import (
 // A shipper makes these calls, and stores each batch before Commit.
 func Example() {
 	fs := afero.NewMemMapFs()
-	if err := afero.WriteFile(fs, "/spool/a.log", []byte("one\r\ntwo"), 0o644); err != nil {
+	if err := afero.WriteFile(fs, "/spool/a.log", []byte("one\r\ntwo\n"), 0o644); err != nil {
 		log.Fatal(err)
 	}
 	source, err := spooldir.New(fs, spooldir.Options{Dir: "/spool"})

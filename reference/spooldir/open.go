@@ -1,22 +1,59 @@
 package spooldir
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io"
+	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/reference/feed"
+	"github.com/shipwreck/shipwreck/reference/internal/compressed"
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
+	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
 
-// An openFile is the file that is being read. While it is open, its entry's
-// stamp describes bytes that have been synced.
+const (
+	// turnBytes is how much of one file is read before the others have their turn.
+	turnBytes = 8 << 20
+	// maxParked bounds the files that stay open between their turns.
+	maxParked = 4
+)
+
+// An openFile is a file that is being read. While it is open, its entry's stamp
+// describes bytes that have been synced.
 type openFile struct {
 	*entry
 	file    afero.File
-	content content
 	headers []feed.Header
+	// content is the file or its archive, and size is the length of that.
+	content io.ReadSeeker
+	archive *archive
+	size    int64
+	// head is the start of the content, until that has been found to be text.
+	head []byte
+	// placed is true if the file was renamed or given its attributes after its last
+	// write, which is how a producer hands one over.
+	placed bool
+	// final is true once the file counts as finished, and check once it is verified.
+	final bool
+	check *checksum
+	// spent is the work of this turn, in bytes.
+	spent int64
+}
+
+// open does not block, even on a named pipe that has just taken the name.
+func (s *Source) open(name string) (afero.File, error) {
+	if s.dir == 0 {
+		// A filesystem with no inodes has no pipes, and afero's in memory takes any flag for a write.
+		return s.fs.Open(s.path(name))
+	}
+	return s.fs.OpenFile(s.path(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
 func (s *Source) openNext() {
@@ -27,18 +64,39 @@ func (s *Source) openNext() {
 		e = &entry{name: name, scan: s.scans}
 		s.entries[name] = e
 	}
-	file, err := s.fs.Open(s.path(name))
+	if e.parked != nil {
+		s.current, e.parked = e.parked, nil
+		delete(s.parked, e)
+		return
+	}
+	file, err := s.open(name)
 	if err == nil {
-		s.current = &openFile{entry: e, file: file, headers: s.headers(name)}
+		s.current = &openFile{entry: e, file: file, headers: s.headers(e)}
 		err = s.prepare(s.current)
 	}
-	if err != nil && !absent(err) {
+	if err != nil && !absent(err) && !errors.Is(err, errOvertaken) {
 		s.report(fmt.Errorf("open %s: %w", s.path(name), err))
 	}
 	if err != nil {
 		e.fail(s.options.Now())
 	}
 	if err != nil || e.resting {
+		s.closeCurrent()
+	}
+}
+
+// endTurn lets the other files go before the rest of a large one. An archive that
+// cannot stay open has to be inflated from its start again, so it waits until it can.
+func (s *Source) endTurn() {
+	f := s.current
+	f.spent = 0
+	switch {
+	case len(s.parked) < maxParked:
+		f.parked, s.parked[f.entry], s.current = f, true, nil
+	case f.archive != nil:
+		f.crowdedOut = true
+		s.closeCurrent()
+	case f.check == nil:
 		s.closeCurrent()
 	}
 }
@@ -51,7 +109,17 @@ func (s *Source) closeCurrent() {
 	}
 }
 
-func (s *Source) headers(name string) (headers []feed.Header) {
+func (s *Source) closeAll() {
+	s.closeCurrent()
+	for _, e := range s.parkedEntries() {
+		s.current, e.parked = e.parked, nil
+		s.closeCurrent()
+	}
+	clear(s.parked)
+}
+
+func (s *Source) headers(e *entry) (headers []feed.Header) {
+	name := cmp.Or(e.origin, e.name)
 	if key := s.options.FileHeader; key != "" {
 		headers = append(headers, feed.Header{Name: key, Value: s.path(name)})
 	}
@@ -64,53 +132,83 @@ func (s *Source) headers(name string) (headers []feed.Header) {
 // prepare decides where reading starts, and makes sure that a power loss cannot
 // take back the bytes or the name that a mark will describe.
 func (s *Source) prepare(f *openFile) error {
-	now, likeness, err := inspect(f.file, f.stamp)
-	if err != nil {
-		return err
+	info, err := f.file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return cmp.Or(err, errOvertaken)
 	}
-	if f.resting && likeness == identical {
+	now, likeness, err := inspect(f.file, info, f.stamp, f.moved())
+	switch {
+	case err != nil || f.resting && likeness == identical:
+		return err
+	case f.moved() && likeness == replaced:
+		// Someone else's file has a name that is not for reading.
+		s.abandon(f.entry, "was replaced")
+		s.drop(f.entry)
+		s.forget()
+		f.resting = true
 		return nil
 	}
-	if err := f.file.Sync(); err != nil && !cannotSync(err) {
+	if f.unfinished == "" || likeness != identical {
+		if err := f.file.Sync(); err != nil && !cannotSync(err) {
+			return err
+		}
+	}
+	if f.unfinished == "" || likeness < touched {
+		if err := s.syncDirs(f.name); err != nil {
+			return err
+		}
+	}
+	if f.head, err = readHead(f.file, now.size); err != nil {
 		return err
 	}
-	if err := s.syncDirs(f.name); err != nil {
-		return err
+	format := compressed.Detect(f.name, f.head)
+	if f.content, f.size = f.file, now.size; format.Readable() {
+		f.archive = &archive{format: format, packed: packed{SectionReader: io.NewSectionReader(f.file, 0, now.size)}}
+		f.content = f.archive
 	}
-	if f.content, err = openContent(f.file, now.size); err != nil {
-		return err
-	}
-	if f.stamp == (stamp{}) {
-		return s.begin(f.entry, now)
-	}
-	if f.done && likeness != identical {
+	if f.done && likeness != identical && !f.moved() {
 		if err := s.removeMarkers(f.name); err != nil {
 			return err
 		}
 	}
+	f.listed, f.unfinished, f.crowdedOut, f.dir = identity.Describe(info), "", false, s.dir
+	f.checked = s.options.Now()
+	f.placed = f.listed.Changed > f.listed.Modified && !f.moved()
+	if f.stamp == (stamp{}) {
+		f.format = format
+		return s.begin(f, now)
+	}
 	s.reconcile(f.entry, now, likeness)
+	if f.format != format && (f.format != plainOrGzip || format != compressed.Plain && format != compressed.Gzip) {
+		// What was read is the start of a signature, or all of it was taken for text.
+		f.restart()
+	}
+	f.format = format
 	return nil
 }
 
 // begin takes on a file that has no mark. Under Track, Flume may have read it.
-func (s *Source) begin(e *entry, now stamp) error {
+func (s *Source) begin(f *openFile, now stamp) error {
 	if s.options.Retire == Track {
-		marker, err := s.fs.Stat(s.markerPath(e.name))
+		marker, err := s.fs.Stat(s.markerPath(f.name))
 		switch {
 		case absent(err):
 		case err != nil:
 			return err
 		case marker.ModTime().UnixNano() >= now.modified:
-			e.stamp, e.done, e.policy, e.resting = now, true, Track, true
-			s.store(e)
+			f.stamp, f.done, f.policy, f.resting = now, true, Track, true
+			if f.archive == nil {
+				f.cursor, f.unsummed, f.ended, f.paused = lines.Cursor{Offset: now.size}, true, true, true
+			}
+			s.store(f.entry)
 			return nil
 		default:
-			if err := s.removeMarkers(e.name); err != nil {
+			if err := s.removeMarkers(f.name); err != nil {
 				return err
 			}
 		}
 	}
-	e.stamp, e.stillSince = now, s.lastChange(now)
+	f.stamp, f.stillSince = now, s.lastChange(now)
 	return nil
 }
 
@@ -124,19 +222,46 @@ func (s *Source) reconcile(e *entry, now stamp, likeness likeness) {
 	}
 	switch likeness {
 	case replaced:
-		s.reportLoss(e, "was replaced")
-		e.progress = progress{}
+		s.abandon(e, "was replaced")
+		e.restart()
 	case rewritten:
-		s.reportLoss(e, "was rewritten")
-		e.progress = progress{disturbed: !e.done}
+		s.abandon(e, "was rewritten")
+		e.restart()
 	case touched:
-		if !e.disturbed {
-			s.reportChange(e, "changed after it was opened")
-		}
-		e.disturbed = true
+		s.noteWrite(e, now)
 	default:
+		now.padded = now.padded || e.stamp.padded
 	}
 	e.stamp, e.done, e.resting = now, false, false
+}
+
+func (s *Source) noteWrite(e *entry, now stamp) {
+	grown := now.size > e.stamp.size || e.stamp.padded
+	switch {
+	case grown && e.done:
+		s.counts.lateWrites.Add(1)
+		s.options.Logger.Info("a spooled file grew after it counted as finished, and the rest is shipped", "path", s.path(e.name))
+	case !grown && (e.done || e.paused) && !e.moved():
+		s.counts.doubts.Add(1)
+		s.options.Logger.Warn("a spooled file was touched or written again; it is shipped again only if its bytes differ", "path", s.path(e.name))
+	}
+	e.disturbed, e.resumed, e.cursor = true, e.resumed || grown && e.paused, e.cursor.ForgetNULs()
+}
+
+// abandon gives up on a file whose bytes are gone. What was read of it goes out.
+func (s *Source) abandon(e *entry, what string) {
+	if e.done || !e.marked {
+		return
+	}
+	records, err := s.lines.End(e.cursor)
+	s.emit(s.headers(e), records)
+	if err == nil && e.format == compressed.Plain && e.cursor.Offset >= e.stamp.size {
+		s.options.Logger.Warn("a spooled file "+what+" before it was finished; all that it was seen to hold is shipped", "path", s.path(e.name))
+		return
+	}
+	s.counts.lost.Add(1)
+	s.options.Logger.Error("a spooled file "+what+" before it was read to its end", "path", s.path(e.name), "offset", e.cursor.Offset)
+	s.reportChange(e, what+" before it was read to its end")
 }
 
 func (s *Source) lastChange(file stamp) time.Time {

@@ -50,6 +50,11 @@ const (
 	Random
 )
 
+const (
+	defaultMaxPause = 2 * time.Minute
+	defaultLinger   = time.Hour
+)
+
 // Options configure a Source. Only Dir is required.
 type Options struct {
 	// Dir is the spool directory. It names the source, so it must be spelled the
@@ -74,15 +79,23 @@ type Options struct {
 	// BatchRecords is how many records end a batch, as about BatchBytes do too. Zero
 	// means 4,096 and 1 MiB.
 	BatchRecords, BatchBytes int
-	// MinAge is how long a file must be left alone before it counts as finished.
-	// It protects producers that write in place; whole lines do not wait for it.
+	// MinAge is the least time for which any file must be still to count as
+	// finished. Whole lines do not wait for it.
 	MinAge time.Duration
+	// MaxPause is how long a producer may pause in the middle of a record, where the
+	// kernel does not show that it has the file open. Zero means two minutes. Less
+	// than zero means no wait, for producers that rename finished files into place.
+	MaxPause time.Duration
+	// Linger is how long a retired file must be still before it is deleted without
+	// the kernel's word that it has no writer, or, under Rename, forgotten with it.
+	// Zero means an hour, and less than zero means no wait.
+	Linger time.Duration
 	// Now times the waits and retries. Nil means time.Now.
 	Now func() time.Time
 	// Rand is used by Random and Delete. Nil means crypto/rand.
 	Rand io.Reader
-	// Logger hears of known loss, and at debug level of each retired file. Nil
-	// means silence.
+	// Logger hears of what is lost, skipped or set aside, and at debug level of each
+	// retired file. Nil means silence.
 	Logger *slog.Logger
 }
 
@@ -111,6 +124,7 @@ func (o *Options) complete() error {
 	o.Include, o.Ignore = longest(o.Include), longest(o.Ignore)
 	o.BatchRecords = cmp.Or(o.BatchRecords, 4096)
 	o.BatchBytes = cmp.Or(o.BatchBytes, 1<<20)
+	o.MaxPause, o.Linger = max(0, cmp.Or(o.MaxPause, defaultMaxPause)), max(0, cmp.Or(o.Linger, defaultLinger))
 	if o.Now == nil {
 		o.Now = time.Now
 	}

@@ -3,17 +3,10 @@ package spooldir
 import (
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io"
-	"time"
 
 	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
-
-// settleTime is how long a file that has been seen to change must then be still
-// before it counts as finished.
-const settleTime = time.Second
 
 // errOvertaken says that the open file is no longer as its stamp describes it.
 // Opening it again will find out what happened.
@@ -21,10 +14,10 @@ var errOvertaken = errors.New("the file changed while it was open")
 
 func (s *Source) readCurrent() {
 	f := s.current
-	more, err := s.readChunk(f)
+	more, err := s.step(f)
 	if err != nil && !errors.Is(err, errOvertaken) {
 		// A read that ran into a truncation is not a fault of the disk.
-		if _, likeness, _ := inspect(f.file, f.stamp); likeness == touched || likeness == rewritten {
+		if _, likeness, _ := f.inspect(f.file); likeness == touched || likeness == rewritten {
 			err = errOvertaken
 		}
 	}
@@ -35,81 +28,163 @@ func (s *Source) readCurrent() {
 	case errors.Is(err, errOvertaken):
 		s.again = true
 	case undecodable || errors.Is(err, errBadArchive):
-		f.resting = true
+		s.setAside(f.entry, err)
 		s.report(fmt.Errorf("%s is set aside until it changes: %w", s.path(f.name), err))
+	case errors.Is(err, errNotText):
+		if s.setAside(f.entry, err) {
+			s.options.Logger.Warn("a spooled file is set aside until it changes", "path", s.path(f.name), "reason", err)
+		}
 	default:
 		f.fail(s.options.Now())
 		s.report(fmt.Errorf("read %s: %w", s.path(f.name), err))
 	}
 	if err != nil || !more {
 		s.closeCurrent()
+	} else if f.spent >= turnBytes {
+		s.endTurn()
 	}
+}
+
+// setAside reports whether this is news, which it is not at each look at a binary
+// file that is being written.
+func (s *Source) setAside(e *entry, why error) (news bool) {
+	if news = e.aside == ""; news {
+		s.counts.setAside.Add(1)
+	}
+	e.resting, e.aside = true, why.Error()
+	return news
+}
+
+// step does a bounded share of the work on a file.
+func (s *Source) step(f *openFile) (more bool, err error) {
+	switch {
+	case f.check != nil:
+		return s.verify(f)
+	case f.archive != nil && !f.archive.measured:
+		return s.measure(f)
+	case f.head != nil:
+		if err := s.checkText(f.name, f.head); err != nil {
+			return false, err
+		}
+		f.head = nil
+	}
+	if f.archive != nil {
+		if near, err := f.archive.approach(f.cursor.Offset); !near {
+			f.spent += stepBytes
+			return true, err
+		}
+	}
+	if f.ended && f.size > f.cursor.Offset {
+		if err := s.reopenLine(f); err != nil {
+			return false, err
+		}
+	}
+	return s.readChunk(f)
+}
+
+// measure waits for an archive to be finished, since half of one cannot be verified.
+func (s *Source) measure(f *openFile) (more bool, err error) {
+	if f.archive.inflater == nil && !s.finished(f, false) {
+		return false, nil
+	}
+	f.final, f.spent = false, f.spent+stepBytes
+	if err = f.archive.measure(); errors.Is(err, errBadArchive) && !s.finished(f, true) {
+		return false, nil
+	}
+	f.size, f.head = f.archive.size, f.archive.head
+	// The last bytes of a stream are proof enough that its writer got to the end.
+	f.final = f.archive.measured
+	return true, err
+}
+
+// reopenLine goes on in a file whose end was taken for the end of its last line.
+func (s *Source) reopenLine(f *openFile) error {
+	cursor, err := s.lines.Continue(f.content, f.cursor, f.size)
+	if err != nil {
+		return err
+	}
+	if cursor.Offset < f.cursor.Offset {
+		f.unsummed = true
+		s.counts.splitLines.Add(1)
+		s.options.Logger.Warn("the last line of a spooled file was shipped too early, and is shipped again whole",
+			"path", s.path(f.name), "offset", cursor.Offset)
+	}
+	f.cursor, f.ended = cursor, false
+	return nil
 }
 
 func (s *Source) readChunk(f *openFile) (more bool, err error) {
-	if err := f.expect(false); err != nil {
-		return false, err
-	}
-	size, known, err := f.content.measure()
-	if err != nil || !known {
-		return true, err
-	}
-	wait := s.untilFinished(f.entry)
 	result, readErr := s.lines.Read(f.content, f.cursor, lines.Request{
-		Size: size, Records: s.options.BatchRecords - s.records, Finished: wait <= 0,
+		Size: f.size, Records: s.options.BatchRecords - s.records, Finished: f.final, Hold: true,
 	})
-	// Growth spoils a read only if that took the end for the end of a line.
-	if err := f.expect(wait > 0); err != nil {
+	if len(result.Raw) == 0 {
+		f.spent += stepBytes
+	}
+	// A producer that writes out of order fills its holes later.
+	if len(result.Skipped) > 0 && !s.finished(f, true) {
+		if !f.stamp.padded {
+			f.stamp.padded = true
+			s.store(f.entry)
+		}
+		return false, nil
+	}
+	grown, err := f.expect()
+	if err != nil {
 		return false, err
 	}
-	progressed := result.More || result.Hole > 0 || len(result.Raw) > 0 || len(result.Records) > 0
-	if progressed {
+	if result.More || len(result.Records) > 0 || result.Cursor.Offset > f.cursor.Offset || result.Cursor.Delivered() > f.cursor.Delivered() {
 		s.take(f, result)
 	}
+	partial := f.cursor.Delivered() < f.size
 	switch {
 	case readErr != nil || result.More:
 		return result.More, readErr
-	case wait > 0:
-		f.notBefore = s.options.Now().Add(min(wait, retryDelay))
+	case grown:
+		return false, errOvertaken
+	// What is appended to the name of a retired file would lack its byte order mark.
+	case !s.finished(f, partial || f.cursor.Wide()):
 		return false, nil
-	default:
-		return false, s.finish(f)
+	case partial:
+		return true, nil
+	case f.disturbed && !f.unsummed:
+		f.check = new(checksum)
+		return true, nil
 	}
+	return false, s.finish(f)
 }
 
-func (f *openFile) expect(growth bool) error {
-	now, likeness, err := inspect(f.file, f.stamp)
-	if err != nil || likeness == identical || growth && likeness == touched && now.size > f.stamp.size {
-		return err
+// expect fails unless the file is as its stamp says. Growth spoils a read only if
+// that took the end for the end of a line.
+func (f *openFile) expect() (grown bool, err error) {
+	now, likeness, err := f.inspect(f.file)
+	if grown = likeness == touched && now.size > f.stamp.size; err != nil || likeness == identical || grown && !f.final {
+		return grown, err
 	}
-	return errOvertaken
+	return false, errOvertaken
 }
-
-func (s *Source) untilFinished(e *entry) time.Duration {
-	wait := s.options.MinAge
-	if e.disturbed {
-		wait = max(wait, settleTime)
-	}
-	now := s.options.Now()
-	if now.Before(e.stillSince) {
-		e.stillSince = now
-	}
-	return wait - now.Sub(e.stillSince)
-}
-
-var zeros [32 << 10]byte
 
 func (s *Source) take(f *openFile, result lines.Result) {
-	for hole := result.Hole; hole > 0; hole -= int64(len(zeros)) {
-		f.sum = crc32.Update(f.sum, castagnoli, zeros[:min(hole, int64(len(zeros)))])
+	f.sum, f.cursor = update(f.sum, result.Hole, result.Raw), result.Cursor
+	f.spent, f.aside = f.spent+int64(len(result.Raw)), ""
+	f.ended = f.final && f.cursor.Delivered() == f.size
+	for _, hole := range result.Skipped {
+		s.counts.holeBytes.Add(uint64(hole.Size))
 	}
-	f.sum, f.cursor = crc32.Update(f.sum, castagnoli, result.Raw), result.Cursor
-	if len(result.Records) > 0 {
-		s.batch.Runs = append(s.batch.Runs, feed.Run{Headers: f.headers, OffsetHeader: s.options.OffsetHeader, Records: result.Records})
-		s.records += len(result.Records)
-		s.counts.records.Add(uint64(len(result.Records)))
+	if len(result.Skipped) > 0 && !f.holed {
+		f.holed = true
+		s.options.Logger.Warn("a spooled file has a hole of NUL bytes; this one and any later are not shipped",
+			"path", s.path(f.name), "offset", result.Skipped[0].Offset, "bytes", result.Skipped[0].Size)
 	}
+	s.emit(f.headers, result.Records)
 	s.store(f.entry)
+}
+
+func (s *Source) emit(headers []feed.Header, records []feed.Record) {
+	if len(records) > 0 {
+		s.batch.Runs = append(s.batch.Runs, feed.Run{Headers: headers, OffsetHeader: s.options.OffsetHeader, Records: records})
+		s.records += len(records)
+		s.counts.records.Add(uint64(len(records)))
+	}
 }
 
 // store puts the entry's mark in the batch, in place of its last if that is there.
@@ -120,38 +195,31 @@ func (s *Source) store(e *entry) {
 	s.batch.Marks, e.marked = append(s.batch.Marks, e.mark()), true
 }
 
-// finish marks a file as done, unless what was read is not what it now holds.
-func (s *Source) finish(f *openFile) (err error) {
-	if f.disturbed {
-		sum, err := checksum(f.content, f.cursor.Offset)
-		if err != nil {
-			return err
-		}
-		if sum != f.sum {
-			s.reportChange(f.entry, "was changed in the part already read, and is read again")
-			f.progress = progress{stamp: f.stamp}
-			s.store(f.entry)
-			return nil
-		}
+// verify finishes a file that has changed, if what was read is what it now holds.
+func (s *Source) verify(f *openFile) (more bool, err error) {
+	f.spent += stepBytes
+	if err := f.check.extend(f.content, f.cursor.Offset); err != nil || f.check.size < f.cursor.Offset {
+		return true, err
 	}
-	if f.target, err = s.chooseTarget(f.name); err != nil {
-		return err
+	if f.check.sum == f.sum {
+		return false, s.finish(f)
 	}
-	f.done, f.policy, f.retiring = true, s.options.Retire, true
-	s.retiring = append(s.retiring, f.entry)
+	s.reportChange(f.entry, "was changed in the part already read, and is read again")
+	f.restart()
 	s.store(f.entry)
-	return nil
+	return false, nil
 }
 
-// checksum seeks before each read, which tells an archive what it need not keep.
-func checksum(content content, size int64) (sum uint32, err error) {
-	buffer := make([]byte, min(size, 256<<10))
-	for offset := int64(0); offset < size && err == nil; offset += int64(len(buffer)) {
-		buffer = buffer[:min(size-offset, int64(len(buffer)))]
-		if _, err = content.Seek(offset, io.SeekStart); err == nil {
-			_, err = io.ReadFull(content, buffer)
+// finish marks a file as done.
+func (s *Source) finish(f *openFile) (err error) {
+	if !f.moved() {
+		if f.target, err = s.chooseTarget(f.name); err != nil {
+			return err
 		}
-		sum = crc32.Update(sum, castagnoli, buffer)
+		f.policy = s.options.Retire
 	}
-	return sum, err
+	f.done, f.paused, f.disturbed = true, true, false
+	s.enlist(f.entry)
+	s.store(f.entry)
+	return nil
 }

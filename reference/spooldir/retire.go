@@ -4,10 +4,11 @@ package spooldir
 //
 //  1. Its mark says "done", and names a target that does not exist yet.
 //  2. After Commit, it is renamed to the target, and the directory is synced.
-//  3. Its mark is forgotten.
-//  4. Under Delete the target is a hidden tombstone, removed after the next Commit.
+//  3. Its mark moves to the target's name, under which the file is followed.
+//  4. After a later Commit, when nothing more can be written to it, its mark is
+//     forgotten. Under Delete the target is a hidden tombstone, and is removed first.
 //
-// While the mark lasts, the target shows whether step 2 has happened, and it
+// While the first mark lasts, the target shows whether step 2 has happened, and it
 // keeps the inode number from being reused. Were the file deleted outright, a
 // successor with the same name, inode and bytes could be deleted unread.
 
@@ -21,16 +22,19 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/shipwreck/shipwreck/reference/feed"
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
 const (
 	tombstonePrefix = ".spooldir-retired-"
 	tombstoneBytes  = 8
+	// followed ends the name of a tombstone that keeps its mark until it is removed.
+	// Those that a mark of version 1 names lack it, and outlived their marks.
+	followed = ".followed"
 )
 
 func isTombstone(base string) bool {
-	return strings.HasPrefix(base, tombstonePrefix) && len(base) == len(tombstonePrefix)+2*tombstoneBytes
+	return strings.HasPrefix(base, tombstonePrefix) && len(strings.TrimSuffix(base, followed)) == len(tombstonePrefix)+2*tombstoneBytes
 }
 
 func (e *entry) targetName() string { return filepath.Join(filepath.Dir(e.name), e.target) }
@@ -45,7 +49,7 @@ func (s *Source) chooseTarget(name string) (string, error) {
 		if _, err := io.ReadFull(s.options.Rand, nonce[:]); err != nil {
 			return "", fmt.Errorf("draw a tombstone's name: %w", err)
 		}
-		return tombstonePrefix + hex.EncodeToString(nonce[:]), nil
+		return tombstonePrefix + hex.EncodeToString(nonce[:]) + followed, nil
 	default:
 		return "", nil
 	}
@@ -63,9 +67,9 @@ func (s *Source) freeName(name, suffix string) (string, error) {
 	taken, free := -1, -1
 	for probe := 0; free != taken+1; {
 		switch _, err := lstat(s.fs, s.path(numbered(probe))); {
-		case absent(err):
+		case absent(err) && (suffix == "" || s.entries[numbered(probe)] == nil):
 			free = probe
-		case err != nil:
+		case err != nil && !absent(err):
 			return "", err
 		default:
 			taken = probe
@@ -77,53 +81,71 @@ func (s *Source) freeName(name, suffix string) (string, error) {
 	return numbered(free), nil
 }
 
+// enlist has the next Commit take a finished file one step on.
+func (s *Source) enlist(e *entry) {
+	e.retiring, s.again = true, true
+	s.retiring = append(s.retiring, e)
+}
+
 func (s *Source) retire() {
-	var moved []string
+	var left []string
 	now := s.options.Now()
 	for _, e := range s.retiring {
-		if waiting(e.notBefore, now) {
+		if waiting(e.notBefore, now, retryDelay) {
 			continue
 		}
-		gone, err := s.retireOne(e)
+		advance := s.retireOne
+		if e.moved() {
+			advance = s.release
+		}
+		gone, err := advance(e)
 		switch {
 		case err != nil:
 			e.fail(now)
 			s.report(fmt.Errorf("retire %s: %w", s.path(e.name), err))
 		case gone:
-			moved = append(moved, e.name)
+			left = append(left, e.name)
 		default:
 			e.retiring = false
 		}
 	}
-	// A power loss must not bring back a file whose mark is gone.
-	err := s.syncDirs(moved...)
+	// A power loss must not bring back a name whose mark is gone.
+	err := s.syncDirs(left...)
 	s.report(err)
-	for _, name := range moved {
+	for _, name := range left {
 		if e := s.entries[name]; err != nil {
 			e.fail(now)
-		} else {
-			s.counts.retired.Add(1)
-			s.options.Logger.Debug("retired a spooled file", "path", s.path(name))
-			s.drop(e)
+		} else if s.drop(e); !e.moved() {
+			s.follow(e)
 		}
 	}
 	s.retiring = slices.DeleteFunc(s.retiring, func(e *entry) bool { return !e.retiring })
 }
 
-// retireOne reports whether the file has left its name. If it has not, it is
-// either tracked or left for the next scan to look at again.
+// follow makes an entry for a file that has been moved to its target.
+func (s *Source) follow(e *entry) {
+	s.counts.retired.Add(1)
+	s.options.Logger.Debug("retired a spooled file", "path", s.path(e.name))
+	moved := &entry{name: e.targetName(), progress: e.progress, resting: true, retiring: true}
+	moved.origin, moved.target = e.name, ""
+	s.entries[moved.name], s.moving = moved, append(s.moving, moved)
+}
+
+// retireOne reports whether the file is at its target. If it is not, it is either
+// tracked or left for the next scan to look at again.
 func (s *Source) retireOne(e *entry) (gone bool, err error) {
+	here, err := s.compare(e.name, e)
+	if err != nil {
+		return false, err
+	}
 	if e.policy != Track {
-		if gone, settled, err := s.checkTarget(e, false); settled || err != nil {
+		if gone, settled, err := s.checkTarget(e, here < rewritten); settled || err != nil {
 			return gone, err
 		}
 	}
-	switch likeness, err := s.compare(e.name, e.stamp); {
-	case err != nil:
-		return false, err
-	case likeness == missing && e.policy != Track:
-		return true, nil
-	case likeness != identical || e.policy != s.options.Retire:
+	switch {
+	case here != identical || e.policy != s.options.Retire:
+		s.again = true
 		return false, nil
 	case e.policy == Track:
 		err := s.createMarker(e.name)
@@ -139,18 +161,18 @@ func (s *Source) retireOne(e *entry) (gone bool, err error) {
 	return gone || !settled, err
 }
 
-// checkTarget settles the matter if the target exists. A producer can slip in
-// between the last look at a file and its renaming, so whatever arrived at the
-// target unread is given back.
-func (s *Source) checkTarget(e *entry, justRenamed bool) (gone, settled bool, err error) {
-	likeness, err := s.compare(e.targetName(), e.stamp)
+// checkTarget settles the matter if the target exists. A producer can slip another
+// file in between the last look and the renaming, so once the file has left its
+// name, a stranger at the target is given back.
+func (s *Source) checkTarget(e *entry, left bool) (gone, settled bool, err error) {
+	likeness, err := s.compare(e.targetName(), e)
 	switch {
 	case err != nil || likeness == missing:
 		return false, false, err
-	case likeness == identical:
+	case likeness != replaced:
 		return true, true, nil
-	case likeness == replaced && e.policy == Rename && !justRenamed:
-		// Someone took the name. Finishing the file again will choose another.
+	case !left:
+		// Someone took the target. Finishing the file again will choose another.
 		return false, true, nil
 	}
 	free, err := s.freeName(e.name, "")
@@ -160,51 +182,56 @@ func (s *Source) checkTarget(e *entry, justRenamed bool) (gone, settled bool, er
 	return false, true, err
 }
 
-// drop lets go of an entry. Its mark goes with the next batch.
-func (s *Source) drop(e *entry) {
-	delete(s.entries, e.name)
-	if e.retiring = false; e.marked {
-		s.forgetting = append(s.forgetting, e)
+// release reports whether a moved file needs following no longer, and under Delete
+// removes it if so. No producer knows its name, so one that does not have it open
+// now never will, unless through a link.
+func (s *Source) release(e *entry) (gone bool, err error) {
+	file, err := s.open(e.name)
+	if absent(err) {
+		return true, nil
+	} else if err != nil {
+		return false, err
 	}
+	defer file.Close()
+	// What the last writer wrote shows in a look that is taken after it has gone.
+	writers := writersOf(file)
+	_, likeness, err := e.inspect(file)
+	if e.resting = likeness == identical; err != nil || !e.resting {
+		return false, err
+	}
+	info, err := lstat(s.fs, s.path(e.name))
+	if err != nil {
+		return false, err
+	}
+	now, status := s.options.Now(), identity.Describe(info)
+	due := stillFor(status, now) >= s.options.Linger
+	linked := e.policy == Rename && (status.Links > 1 || !info.Mode().IsRegular())
+	switch e.unprovable = writers == identity.WritersUnknown || linked; {
+	case writers == identity.SomeWriters:
+		e.until = now.Add(retryDelay)
+		return false, nil
+	case e.policy == Rename:
+		return due && !e.unprovable, nil
+	case e.unprovable && !due:
+		return false, nil
+	}
+	return true, s.fs.Remove(s.path(e.name))
 }
 
-func (s *Source) forget() {
-	for _, e := range s.forgetting {
-		s.batch.Marks = append(s.batch.Marks, feed.Mark{Key: e.name})
-		if e.done && e.policy == Delete {
-			s.tombstones = append(s.tombstones, e.targetName())
-		}
+// considerOrphan takes on a tombstone that no mark describes. If it should have
+// one, the marks were lost, and it may hold lines that were never shipped.
+func (s *Source) considerOrphan(name string, found *listing) error {
+	if slices.ContainsFunc(s.retiring, func(e *entry) bool { return e.targetName() == name }) {
+		return nil
 	}
-	s.forgetting = nil
-}
-
-// collectOrphans takes on the tombstones that no mark needs. A crash or a failed
-// removal leaves such.
-func (s *Source) collectOrphans(found []string) {
-	if len(found) == 0 {
-		return
+	if !strings.HasSuffix(name, followed) {
+		return s.fs.Remove(s.path(name))
 	}
-	accounted := map[string]bool{}
-	for _, name := range s.tombstones {
-		accounted[name] = true
+	info, err := s.fs.Stat(s.path(name))
+	if err == nil && info.Mode().IsRegular() {
+		s.offer(name, info, found)
 	}
-	for _, e := range s.retiring {
-		accounted[e.targetName()] = true
-	}
-	for _, name := range found {
-		if !accounted[name] {
-			s.tombstones = append(s.tombstones, name)
-		}
-	}
-}
-
-func (s *Source) removeTombstones() {
-	for _, name := range s.tombstones {
-		if err := s.fs.Remove(s.path(name)); err != nil && !absent(err) {
-			s.report(fmt.Errorf("delete a retired file: %w", err))
-		}
-	}
-	s.tombstones = nil
+	return err
 }
 
 func (s *Source) markerPath(name string) string {

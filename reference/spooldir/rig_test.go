@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"log/slog"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -32,6 +33,9 @@ type rig struct {
 	process  *faults.FS
 	options  spooldir.Options
 	source   *spooldir.Source
+	// silent applies from the next restart.
+	silent bool
+	log    bytes.Buffer
 
 	marks   map[string][]byte
 	records []string
@@ -43,6 +47,7 @@ func newRig(t *testing.T, options spooldir.Options) *rig {
 	t.Helper()
 	r := &rig{t: t, now: time.Unix(1e9, 0), marks: map[string][]byte{}}
 	options.Dir, options.Now, options.Rand = "/spool", func() time.Time { return r.now }, rand.NewChaCha8([32]byte{})
+	options.Logger = slog.New(slog.NewTextHandler(&r.log, nil))
 	r.options, r.disk = options, faults.New(faults.Options{Now: options.Now})
 	r.producer = r.disk.Process(faults.ProcessOptions{Exempt: true})
 	require.NoError(t, r.producer.Mkdir("/spool", 0o755))
@@ -56,7 +61,11 @@ func (r *rig) restart() {
 		r.process.Kill()
 	}
 	r.process = r.disk.Process(faults.ProcessOptions{})
-	source, err := spooldir.New(r.process, r.options)
+	var fs afero.Fs = r.process
+	if r.silent {
+		fs = silentFS{r.process}
+	}
+	source, err := spooldir.New(fs, r.options)
 	require.NoError(r.t, err)
 	require.NoError(r.t, source.Resume(maps.Clone(r.marks)))
 	r.source = source
@@ -67,10 +76,20 @@ func (r *rig) write(name, text string) {
 	require.NoError(r.t, afero.WriteFile(r.producer, "/spool/"+name, []byte(text), 0o644))
 }
 
-func (r *rig) extendA(text string) {
-	file, err := r.producer.OpenFile("/spool/a", os.O_WRONLY|os.O_APPEND, 0)
+// open opens a file as the shell's >> does.
+func (r *rig) open(name string) afero.File {
+	file, err := r.producer.OpenFile("/spool/"+name, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	require.NoError(r.t, err)
-	_, err = file.WriteString(text)
+	return file
+}
+
+func (r *rig) rename(from, to string) {
+	require.NoError(r.t, r.producer.Rename("/spool/"+from, "/spool/"+to))
+}
+
+func (r *rig) extend(name, text string) {
+	file := r.open(name)
+	_, err := file.WriteString(text)
 	require.NoError(r.t, errors.Join(err, file.Close()))
 }
 
@@ -107,11 +126,31 @@ func (r *rig) drain() {
 	}
 }
 
+// settle outlasts every wait for a producer.
 func (r *rig) settle() {
+	for _, seconds := range []time.Duration{1, 1, 1, 1, 1, 120, 5} {
+		r.drain()
+		r.now = r.now.Add(seconds * time.Second)
+	}
+	r.drain()
+}
+
+// pass lets time go by with the source at work.
+func (r *rig) pass(d time.Duration) {
 	for range 4 {
 		r.drain()
-		r.now = r.now.Add(time.Second)
+		r.now = r.now.Add(d / 4)
 	}
+	r.drain()
+}
+
+// A silentFS is one whose kernel does not say who has a file open, as for another
+// user's files.
+type silentFS struct{ *faults.FS }
+
+func (fs silentFS) OpenFile(name string, flag int, perm os.FileMode) (afero.File, error) {
+	file, err := fs.FS.OpenFile(name, flag, perm)
+	return struct{ afero.File }{file}, err
 }
 
 // files returns what the spool directory holds.

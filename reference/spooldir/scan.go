@@ -25,18 +25,23 @@ const (
 	coarsestTime = 2 * time.Second
 	// From this many names on, an idle listing is followed by a rest.
 	crowded = 1000
+	// longestLook is the most time between two looks at a moved file.
+	longestLook = 30 * time.Second
 )
 
 // A listing is the outcome of one scan.
 type listing struct {
-	at         time.Time
-	names      int
-	files      []candidate
-	tombstones []string
+	at    time.Time
+	names int
+	files []candidate
+	// displaced are the entries whose names lead to other files.
+	displaced []*entry
+	special   map[string]bool
 }
 
 type candidate struct {
 	name     string
+	inode    uint64
 	modified time.Time
 	begun    bool
 }
@@ -45,19 +50,25 @@ type candidate struct {
 // empty, so the time for a backlog is linear in its size.
 func (s *Source) scan() {
 	found := listing{at: s.options.Now()}
-	if waiting(s.nextScan, found.at) {
+	if waiting(s.nextScan, found.at, retryDelay) {
 		return
 	}
 	s.scans++
-	if err := s.list(".", &found); err != nil {
+	err := s.list(".", &found)
+	if err == nil && (s.dir == 0 || len(found.files) > 0 || found.names == 0 && len(s.entries) > 0) {
+		err = s.identifyDir()
+	}
+	if err != nil {
 		s.report(err)
 		return
 	}
-	s.forgetVanished()
-	s.collectOrphans(found.tombstones)
+	s.special = found.special
+	s.account(&found)
 	s.report(s.arrange(found.files))
 	for _, file := range found.files {
-		s.queue = append(s.queue, file.name)
+		if e := s.entries[file.name]; e == nil || e.parked == nil {
+			s.queue = append(s.queue, file.name)
+		}
 	}
 	if found.names >= crowded && len(s.queue) == 0 && !s.again {
 		now := s.options.Now()
@@ -65,18 +76,31 @@ func (s *Source) scan() {
 	}
 }
 
+func (s *Source) identifyDir() error {
+	info, err := s.fs.Stat(s.options.Dir)
+	if err == nil {
+		s.dir = identity.Describe(info).Inode
+	}
+	return err
+}
+
 func (s *Source) list(dir string, found *listing) error {
 	names, err := durable.Names(s.fs, s.path(dir))
 	found.names += len(names)
 	for _, base := range names {
-		switch {
+		var err error
+		name := filepath.Join(dir, base)
+		switch e := s.entries[name]; {
+		case e != nil && e.moved():
+			err = s.considerMoved(e, found)
 		case isTombstone(base):
-			found.tombstones = append(found.tombstones, filepath.Join(dir, base))
+			err = s.considerOrphan(name, found)
 		case strings.HasPrefix(base, "."), strings.HasSuffix(base, s.options.Suffix), matchesWhole(s.options.Ignore, base):
 		default:
-			if err := s.consider(filepath.Join(dir, base), found); !absent(err) {
-				s.report(err)
-			}
+			err = s.consider(name, found)
+		}
+		if !absent(err) {
+			s.report(err)
 		}
 	}
 	return err
@@ -101,28 +125,81 @@ func (s *Source) consider(name string, found *listing) error {
 			return nil
 		}
 	}
-	if err != nil || !info.Mode().IsRegular() {
-		return err
+	switch {
+	case err != nil || info.IsDir():
+	case info.Mode().IsRegular():
+		s.offer(name, info, found)
+	default:
+		s.noteSpecial(name, found)
 	}
-	e := s.entries[name]
+	return err
+}
+
+func (s *Source) noteSpecial(name string, found *listing) {
+	if found.special == nil {
+		found.special = map[string]bool{}
+	}
+	if found.special[name] = true; !s.special[name] {
+		s.counts.setAside.Add(1)
+		s.options.Logger.Warn("a name in the spool directory is passed over, because it is not a regular file", "path", s.path(name))
+	}
+}
+
+// offer adds a file to the listing, if there is anything to do with it.
+func (s *Source) offer(name string, info os.FileInfo, found *listing) {
+	e, status := s.entries[name], identity.Describe(info)
 	if e != nil {
 		e.scan = s.scans
-		if e.retiring || waiting(e.notBefore, found.at) || e.resting && s.undisturbed(e, info, found.at) {
-			return nil
+		switch {
+		case e.retiring, waiting(e.notBefore, found.at, retryDelay), e.crowdedOut && len(s.parked) == maxParked:
+			return
+		case e.stamp.inode != status.Inode:
+			found.displaced = append(found.displaced, e)
+		case e.resting && s.undisturbed(e, status, found.at):
+			return
+		case e.unfinished != "" && status == e.listed && waiting(e.until, found.at, max(s.options.MinAge, s.options.MaxPause, probeTime)):
+			return
 		}
 	}
-	found.files = append(found.files, candidate{name: name, modified: info.ModTime(), begun: e != nil && e.cursor.Offset > 0 && !e.done})
+	begun := e != nil && e.cursor.Offset > 0 && !e.done
+	found.files = append(found.files, candidate{name: name, inode: status.Inode, modified: info.ModTime(), begun: begun})
+}
+
+// considerMoved looks at a retired file, the more seldom the longer it has been still.
+func (s *Source) considerMoved(e *entry, found *listing) error {
+	if e.scan = s.scans; e.retiring || e.resting && e.done && waiting(e.until, found.at, longestLook) {
+		return nil
+	}
+	info, err := s.fs.Stat(s.path(e.name))
+	if err != nil || !info.Mode().IsRegular() {
+		e.scan = 0
+		return err
+	}
+	status := identity.Describe(info)
+	if !e.resting || !e.done || status.Size != e.stamp.size || status.Modified != e.stamp.modified {
+		s.offer(e.name, info, found)
+		return nil
+	}
+	still := stillFor(status, found.at)
+	e.until = found.at.Add(min(still/16, longestLook))
+	if due := still >= s.options.Linger; e.policy == Delete && (due || !e.unprovable) || due && !e.unprovable {
+		s.enlist(e)
+	}
 	return nil
+}
+
+// stillFor counts from the later of the last write and the move.
+func stillFor(status identity.Status, now time.Time) time.Duration {
+	return max(0, now.Sub(time.Unix(0, max(status.Modified, status.Changed))))
 }
 
 // undisturbed reports whether a resting file is as it was. It looks at the bytes
 // only while the file's times could hide a change.
-func (s *Source) undisturbed(e *entry, info os.FileInfo, now time.Time) bool {
-	listed := identity.Describe(info)
+func (s *Source) undisturbed(e *entry, listed identity.Status, now time.Time) bool {
 	if listed == e.listed && e.checked.Sub(time.Unix(0, listed.Changed)).Abs() > coarsestTime {
 		return true
 	}
-	likeness, err := s.compare(e.name, e.stamp)
+	likeness, err := s.compare(e.name, e)
 	if err != nil || likeness != identical {
 		return false
 	}
@@ -158,37 +235,6 @@ func (s *Source) arrange(files []candidate) (err error) {
 		}
 	})
 	return err
-}
-
-// forgetVanished drops the entries of files that someone else removed.
-func (s *Source) forgetVanished() {
-	var unseen []string
-	for name, e := range s.entries {
-		if e.scan != s.scans && !e.retiring {
-			unseen = append(unseen, name)
-		}
-	}
-	slices.Sort(unseen)
-	// A listing also misses what a filter hides and what an error kept from it.
-	vanished := slices.DeleteFunc(unseen, func(name string) bool {
-		_, err := s.fs.Stat(s.path(name))
-		return !absent(err)
-	})
-	// A power loss must not bring back a file whose mark is gone.
-	err := s.syncDirs(vanished...)
-	if err == nil {
-		err = s.removeMarkers(vanished...)
-	}
-	if err != nil {
-		s.report(err)
-		return
-	}
-	for _, name := range vanished {
-		e := s.entries[name]
-		s.reportLoss(e, "was removed")
-		s.drop(e)
-	}
-	s.forget()
 }
 
 // syncDirs makes names durable, or their absence, from the spool directory down.

@@ -4,21 +4,21 @@
 // A file is synced before its records are handed over, and retired only after
 // Commit has said that they are durable. Reading resumes in mid-file after any
 // crash. A file that takes the name of an earlier one is new, even with the same
-// inode and bytes. gzip files are recognised by their content. Names that start
-// with a dot are skipped, so a producer should write under such a name and then
-// rename.
+// inode and bytes. Compressed files are recognised by their content, and other
+// binary files are set aside. Names that start with a dot are skipped.
 //
-// Files are meant not to change once they appear. One that does is reported
-// with ErrChanged: if it grew, reading goes on, and otherwise it is read again
-// from its start. Bytes written after a file was retired are never seen, and a
-// file that is renamed before it is retired is read again under its new name.
+// A producer may write in place. Whole lines are read as they come, the file is
+// retired once it counts as finished, and even then it is followed in case it
+// grows. A file whose earlier bytes change is read again from its start.
 // One Source at a time may retire the files of a directory.
 package spooldir
 
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/afero"
@@ -30,11 +30,11 @@ import (
 // batchTurns ends a batch that neither its records nor its bytes have.
 const batchTurns = 128
 
-// ErrChanged reports a file that was changed, replaced or removed before it had
-// been retired.
+// ErrChanged reports a file that was rewritten, replaced or removed before it had
+// been read to its end.
 var ErrChanged = errors.New("a spooled file must not change")
 
-// A Source is a spool directory, as a feed.Source. It holds at most one file
+// A Source is a spool directory, as a feed.Source. It holds at most five files
 // open between calls.
 type Source struct {
 	fs      afero.Fs
@@ -55,11 +55,16 @@ type reading struct {
 	scans    uint64
 	nextScan time.Time
 	current  *openFile
+	parked   map[*entry]bool
+	// dir is the inode number of the directory, and special holds the names in it
+	// of pipes, sockets and devices.
+	dir     uint64
+	special map[string]bool
 
 	// A finished file moves through these lists, one Commit or Next at a time.
 	retiring   []*entry
-	forgetting []*entry
-	tombstones []string
+	moving     []*entry
+	forgetting []string
 
 	batch    feed.Batch
 	records  int
@@ -68,7 +73,12 @@ type reading struct {
 	again bool
 }
 
-var _ feed.Source = (*Source)(nil)
+var (
+	_ feed.Source   = (*Source)(nil)
+	_ feed.Reporter = (*Source)(nil)
+)
+
+func newReading() reading { return reading{entries: map[string]*entry{}, parked: map[*entry]bool{}} }
 
 // New checks the options. It does not touch the directory, which may appear later.
 func New(fs afero.Fs, options Options) (*Source, error) {
@@ -79,7 +89,7 @@ func New(fs afero.Fs, options Options) (*Source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("spool directory %s: %w", options.Dir, err)
 	}
-	return &Source{fs: fs, options: options, lines: reader, reading: reading{entries: map[string]*entry{}}}, nil
+	return &Source{fs: fs, options: options, lines: reader, reading: newReading()}, nil
 }
 
 // Name is "spooldir:" and the directory.
@@ -91,12 +101,13 @@ func (s *Source) Resume(marks map[string][]byte) error {
 	if err != nil {
 		return err
 	}
-	s.closeCurrent()
-	s.reading = reading{entries: make(map[string]*entry, len(entries))}
+	s.closeAll()
+	s.reading = newReading()
 	for _, e := range entries {
-		if s.entries[e.name] = e; e.done {
-			e.retiring, s.again = true, true
-			s.retiring = append(s.retiring, e)
+		if s.entries[e.name] = e; e.done && e.moved() {
+			e.resting = true
+		} else if e.done {
+			s.enlist(e)
 		}
 	}
 	return nil
@@ -110,6 +121,9 @@ func (s *Source) Next() (batch feed.Batch, more bool, err error) {
 	s.forget()
 	if s.current == nil && len(s.queue) == 0 {
 		s.scan()
+		for _, e := range s.parkedEntries() {
+			s.queue = append(s.queue, e.name)
+		}
 	}
 	for range batchTurns {
 		if s.records >= s.options.BatchRecords || s.lines.Buffered() >= s.options.BatchBytes {
@@ -121,23 +135,24 @@ func (s *Source) Next() (batch feed.Batch, more bool, err error) {
 			s.openNext()
 		}
 	}
-	more = s.again || s.current != nil || len(s.queue) > 0 || !s.batch.Empty()
+	more = s.again || s.current != nil || len(s.queue)+len(s.parked) > 0 || !s.batch.Empty()
 	s.again = false
 	return s.batch, more, s.takeProblems()
 }
 
 // Commit retires the files that have been read to their end.
 func (s *Source) Commit() error {
-	s.removeTombstones()
 	s.retire()
 	return s.takeProblems()
 }
 
-// Close releases the open file, if there is one.
+// Close releases the open files.
 func (s *Source) Close() error {
-	s.closeCurrent()
+	s.closeAll()
 	return nil
 }
+
+func (s *Source) parkedEntries() []*entry { return slices.SortedFunc(maps.Keys(s.parked), byName) }
 
 func (s *Source) path(name string) string { return filepath.Join(s.options.Dir, name) }
 
@@ -154,15 +169,6 @@ func (s *Source) report(err error) {
 
 func (s *Source) reportChange(e *entry, what string) {
 	s.report(fmt.Errorf("%s %s: %w", s.path(e.name), what, ErrChanged))
-}
-
-// reportLoss is for a file whose bytes are gone, in case some were unread.
-func (s *Source) reportLoss(e *entry, what string) {
-	if !e.done && e.marked {
-		s.counts.lost.Add(1)
-		s.options.Logger.Error("a spooled file "+what+" before it was read to its end", "path", s.path(e.name), "offset", e.cursor.Offset)
-		s.reportChange(e, what+" before it was read to its end")
-	}
 }
 
 func (s *Source) takeProblems() error {

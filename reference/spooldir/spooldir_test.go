@@ -31,7 +31,7 @@ func TestFilesAreRetiredOnlyAfterCommit(t *testing.T) {
 		spooldir.Delete: {},
 		spooldir.Track:  {"a": text, "empty": "", ".flumespool/a.COMPLETED": "", ".flumespool/empty.COMPLETED": ""},
 	} {
-		r := newRig(t, spooldir.Options{Retire: policy})
+		r := newRig(t, spooldir.Options{Retire: policy, MaxPause: -1})
 		r.write("a", text)
 		r.write("empty", "")
 		r.next()
@@ -43,6 +43,7 @@ func TestFilesAreRetiredOnlyAfterCommit(t *testing.T) {
 		r.restart()
 		r.settle()
 		assert.Equal(t, []string{"上海👃你好", "", "last"}, r.records)
+		r.pass(time.Hour)
 		assert.Equal(t, policy == spooldir.Track, len(r.marks) > 0)
 		assert.Zero(t, r.process.OpenHandles())
 		require.NoError(t, r.reports)
@@ -74,7 +75,7 @@ func TestSelection(t *testing.T) {
 
 func TestOrder(t *testing.T) {
 	read := func(order spooldir.Order) string {
-		r := newRig(t, spooldir.Options{Order: order})
+		r := newRig(t, spooldir.Options{Order: order, MaxPause: -1})
 		for _, names := range []string{"f", "b a", "e d c"} {
 			for _, name := range strings.Fields(names) {
 				r.write(name, name)
@@ -112,7 +113,7 @@ func TestCountersOutliveResume(t *testing.T) {
 		r.write("b", "\xff\n")
 		r.drain()
 		require.NoError(t, r.source.Resume(r.marks))
-		assert.Equal(t, spooldir.Stats{Records: 2, RetiredFiles: 1, Errors: 1}, r.source.Stats(), name)
+		assert.Equal(t, spooldir.Stats{Records: 2, RetiredFiles: 1, SetAsideFiles: 1, Errors: 1}, r.source.Stats(), name)
 	}
 }
 
@@ -273,7 +274,7 @@ func TestRestartsAndCompressionDoNotChangeTheRecords(t *testing.T) {
 		}
 		whole, cut := newRig(t, spooldir.Options{Format: format}), newRig(t, spooldir.Options{Format: format, BatchRecords: batch})
 		whole.write("a", text)
-		whole.drain()
+		whole.settle()
 		if compressed {
 			text = compress(t, text)
 		}
@@ -288,6 +289,7 @@ func TestRestartsAndCompressionDoNotChangeTheRecords(t *testing.T) {
 		}
 		cut.restart()
 		cut.settle()
+		cut.pass(2 * time.Hour)
 		return slices.Equal(whole.records, cut.records) && len(cut.marks) == 0
 	}, gen.SliceOfN(25, gen.IntRange(0, len(pieces)-1)), gen.IntRange(1, 4), gen.Bool()))
 	properties.TestingRun(t)

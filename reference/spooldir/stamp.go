@@ -1,9 +1,11 @@
 package spooldir
 
 import (
+	"bytes"
 	"errors"
 	"hash/crc32"
 	"io"
+	"os"
 
 	"github.com/spf13/afero"
 
@@ -15,8 +17,6 @@ import (
 // endBytes is how much of each end of a file its stamp covers.
 const endBytes = 2 << 10
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
 // A stamp describes a file well enough to know it again. The device number is
 // left out, since it can change at a reboot.
 type stamp struct {
@@ -25,6 +25,9 @@ type stamp struct {
 	born, modified int64
 	size           int64
 	ends           uint32
+	// padded is true if the file ends in more NULs than any character has, or
+	// has a hole. Its producer may have set its size first, and be filling it in.
+	padded bool
 }
 
 // A likeness is how a file compares with a stamp.
@@ -42,33 +45,33 @@ const (
 	identical
 )
 
-// inspect stamps an open file, and compares it with an earlier stamp.
-func inspect(file afero.File, was stamp) (stamp, likeness, error) {
-	info, err := file.Stat()
-	if err != nil {
-		return stamp{}, missing, err
-	}
-	now := stamp{inode: identity.Describe(info).Inode, born: identity.Born(file, info), modified: info.ModTime().UnixNano(), size: info.Size()}
-	if now.ends, err = sumEnds(file, now.size); err != nil {
+// inspect stamps an open file, and compares it with an earlier stamp. No producer
+// uses the name of a moved file, so there the bytes count for more than the inode
+// number, which a remount can change.
+func inspect(file afero.File, info os.FileInfo, was stamp, moved bool) (now stamp, _ likeness, err error) {
+	now = stamp{inode: identity.Describe(info).Inode, born: identity.Born(file, info), modified: info.ModTime().UnixNano(), size: info.Size()}
+	if now.ends, now.padded, err = sumEnds(file, now.size); err != nil {
 		return stamp{}, missing, err
 	}
 	datable, ends := now.born != 0 && was.born != 0, now.ends
-	if now.inode != was.inode || datable && now.born != was.born {
+	if now.inode != was.inode && !moved || datable && now.born != was.born {
 		return now, replaced, nil
 	}
 	if now.size > was.size {
-		if ends, err = sumEnds(file, was.size); err != nil {
+		if ends, _, err = sumEnds(file, was.size); err != nil {
 			return stamp{}, missing, err
 		}
 	}
-	switch {
-	case now.size < was.size || ends != was.ends:
-		return now, rewritten, nil
-	case now.size > was.size:
-		return now, touched, nil
-	case now.modified == was.modified:
+	switch same := now.size >= was.size && ends == was.ends; {
+	case same && now.size == was.size && now.modified == was.modified:
 		return now, identical, nil
-	case datable:
+	case !same && now.inode != was.inode:
+		return now, replaced, nil
+	case was.padded && now.size >= was.size:
+		return now, touched, nil
+	case !same:
+		return now, rewritten, nil
+	case now.size > was.size || datable || moved:
 		return now, touched, nil
 	default:
 		// It may be a new file on a reused inode. A repeat is better than a loss.
@@ -76,31 +79,34 @@ func inspect(file afero.File, was stamp) (stamp, likeness, error) {
 	}
 }
 
-func sumEnds(file io.ReaderAt, size int64) (uint32, error) {
-	ends := make([]byte, min(size, 2*endBytes))
-	head, tail := ends[:min(size, endBytes)], ends[min(size, endBytes):]
-	err := errors.Join(durable.ReadAt(file, head, 0), durable.ReadAt(file, tail, size-int64(len(tail))))
-	return crc32.Checksum(ends, castagnoli), err
+func (e *entry) inspect(file afero.File) (stamp, likeness, error) {
+	info, err := file.Stat()
+	switch {
+	case err != nil:
+		return stamp{}, missing, err
+	case !info.Mode().IsRegular():
+		return stamp{}, replaced, nil
+	}
+	return inspect(file, info, e.stamp, e.moved())
 }
 
-// compare is inspect for a file that is not open.
-func (s *Source) compare(name string, was stamp) (likeness, error) {
-	// Opening a named pipe would block.
-	info, err := s.fs.Stat(s.path(name))
-	if err == nil && !info.Mode().IsRegular() {
-		return replaced, nil
-	}
-	var file afero.File
-	if err == nil {
-		file, err = s.fs.Open(s.path(name))
-	}
+func sumEnds(file io.ReaderAt, size int64) (sum uint32, padded bool, err error) {
+	ends := make([]byte, min(size, 2*endBytes))
+	head, tail := ends[:min(size, endBytes)], ends[min(size, endBytes):]
+	err = errors.Join(durable.ReadAt(file, head, 0), durable.ReadAt(file, tail, size-int64(len(tail))))
+	return crc32.Checksum(ends, castagnoli), bytes.HasSuffix(ends, []byte{0, 0, 0, 0}), err
+}
+
+// compare tells how the file that has the given name compares with an entry's.
+func (s *Source) compare(name string, e *entry) (likeness, error) {
+	file, err := s.open(name)
 	if absent(err) {
 		return missing, nil
 	} else if err != nil {
 		return missing, err
 	}
 	defer file.Close()
-	_, likeness, err := inspect(file, was)
+	_, likeness, err := e.inspect(file)
 	return likeness, err
 }
 

@@ -15,6 +15,9 @@ import (
 // not the filesystem, so a copy of a file gives the same records as the file.
 const minHole = 512
 
+// maxReadahead is more than a kernel reads ahead in one file.
+const maxReadahead = 64 << 20
+
 var zeroBlock [minHole]byte
 
 // A Span is a stretch of a file.
@@ -45,15 +48,38 @@ func HoleAt(src io.Seeker, offset, size int64) int64 {
 	if !ok {
 		return 0
 	}
-	data, err := file.Seek(offset, unix.SEEK_DATA)
-	switch {
-	case errors.Is(err, unix.ENXIO):
-		return size - offset
-	case err != nil:
-		// Reading finds the same NULs, and reports a fault that lasts.
+	if data := seek(file, offset, unix.SEEK_DATA, size); data > offset {
+		return data - offset
+	}
+	// Space that was allocated and never written counts as data once it is cached, and
+	// readahead would keep that edge just ahead of us. So the hole is looked up first.
+	edge := seek(file, offset, unix.SEEK_HOLE, size)
+	if edge == offset || edge == size || edge-offset > maxReadahead {
 		return 0
 	}
-	return max(0, min(data, size)-offset)
+	data := seek(file, edge, unix.SEEK_DATA, size)
+	block := make([]byte, 16*leastRead)
+	for at := offset; at < edge; {
+		n, _ := file.ReadAt(block[:min(edge-at, int64(len(block)))], at)
+		nuls := utf8Charset.leadingNULs(block[:n])
+		if at += int64(nuls); n == 0 || nuls < n {
+			return at - offset
+		}
+	}
+	return data - offset
+}
+
+// seek returns where the next data or hole starts, up to size, or else offset.
+func seek(file *os.File, offset int64, whence int, size int64) int64 {
+	found, err := file.Seek(offset, whence)
+	switch {
+	case errors.Is(err, unix.ENXIO):
+		return size
+	case err != nil:
+		// Reading finds the same NULs, and reports a fault that lasts.
+		return offset
+	}
+	return max(offset, min(found, size))
 }
 
 // holeBefore is HoleAt for the bytes that end at offset, in whole blocks of

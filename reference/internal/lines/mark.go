@@ -30,17 +30,15 @@ const (
 // markBytes is how much of a file can be needed to tell its mark.
 const markBytes = 8
 
-// charsetsByMark gives the encoding of a file with each mark. A mark wins over the
-// format's encoding, in which the file might never show a line feed.
-func charsetsByMark(named *charset) [marks]*charset {
-	return [marks]*charset{
-		unmarked:    named,
-		markUTF8:    utf8Charset,
-		markUTF16LE: newCharset("UTF-16LE", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
-		markUTF16BE: newCharset("UTF-16BE", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
-		markUTF32LE: newCharset("UTF-32LE", utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)),
-		markUTF32BE: newCharset("UTF-32BE", utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)),
-	}
+// marked gives the encoding of a file with each mark. A mark wins over the format's
+// encoding, in which the file might never show a line feed. These decoders ignore
+// marks and so keep no state, which lets all Readers share them.
+var marked = [marks]*charset{
+	markUTF8:    utf8Charset,
+	markUTF16LE: newCharset("UTF-16LE", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
+	markUTF16BE: newCharset("UTF-16BE", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
+	markUTF32LE: newCharset("UTF-32LE", utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)),
+	markUTF32BE: newCharset("UTF-32BE", utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)),
 }
 
 // findMark returns the mark that head starts with. sure is false if more bytes
@@ -91,6 +89,11 @@ func (r *Reader) examine(src io.ReadSeeker, size int64) error {
 	found, _ := r.findMark(head)
 	r.use(found)
 	return nil
+}
+
+// HasMark reports whether head starts with the byte order mark of UTF-16 or UTF-32.
+func HasMark(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")) || bytes.HasPrefix(head, []byte("\x00\x00\xfe\xff"))
 }
 
 // Wide reports whether the file has the byte order mark of UTF-16 or UTF-32.

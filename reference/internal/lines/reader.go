@@ -50,7 +50,9 @@ func NewReader(f Format) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{format: f, charsets: charsetsByMark(named), recordSize: 64}, nil
+	r := &Reader{format: f, charsets: marked, recordSize: 64}
+	r.charsets[unmarked] = named
+	return r, nil
 }
 
 // MultilineWait returns the format's wait, with its default filled in.
