@@ -110,8 +110,8 @@ func (f *shipFlags) defineTail(flags *pflag.FlagSet) {
 	flags.BoolVar(&t.SkipToEnd, "skip-to-end", false, "leave out what the files hold at the very first start")
 	waitFlag(flags, &t.IdleClose, "idle-close", 2*time.Minute, "close a file that has been still for this long; it is still followed")
 	countFlag(flags, &t.MaxOpen, "max-open", 512, "the most `files` to hold open")
-	waitFlag(flags, &t.CopyWait, "copy-wait", 30*time.Second, "how long to hold back a new file that only repeats another; none with --once")
-	waitFlag(flags, &t.ForgetAfter, "forget-after", time.Second, "how long a file must be missing to be forgotten; none with --once")
+	waitFlag(flags, &t.CopyWait, "copy-wait", 30*time.Second, "how long to hold back a rotation that only repeats another file; none with --once")
+	waitFlag(flags, &t.ForgetAfter, "forget-after", 30*24*time.Hour, "how long to keep the position of a file that has vanished")
 	flags.StringVar(&f.flumeImport, "flume-import", "", "start where this position `file` of Flume's says")
 }
 
@@ -229,13 +229,9 @@ func (f *shipFlags) check(flags *pflag.FlagSet) error {
 			return fmt.Errorf("--%s needs a sink that carries headers: http+json:// or https+json://", name)
 		}
 	}
-	if f.once {
-		// Both waits start afresh with each run, so a short one would never see them end.
-		for name, wait := range map[string]*time.Duration{"copy-wait": &f.tail.CopyWait, "forget-after": &f.tail.ForgetAfter} {
-			if !flags.Changed(name) {
-				*wait = time.Nanosecond
-			}
-		}
+	if f.once && !flags.Changed("copy-wait") {
+		// A run that ends by itself would not see the wait out.
+		f.tail.CopyWait = time.Nanosecond
 	}
 	return nil
 }

@@ -4,14 +4,13 @@ import (
 	"errors"
 	"io"
 
-	"github.com/spf13/afero"
-
+	"github.com/shipwreck/shipwreck/reference/internal/compressed"
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
 
 const (
-	// maxStreams bounds the gzip files that are read side by side. Each holds a
+	// maxStreams bounds the compressed files that are read side by side. Each holds a
 	// decompressor, which could not be dropped without starting again.
 	maxStreams = 4
 	// stride is how much is inflated in a turn that ships nothing.
@@ -20,13 +19,16 @@ const (
 	smallArchive = 64 << 10
 )
 
-// wantsSurvey reports whether g is a gzip file with a part that is not yet known
+// wantsSurvey reports whether g is a compressed file with a part that is not yet known
 // to be whole. A survey cannot pick up where a half-written file ended, so a
 // growing one has to double or pause first, which keeps the total time linear.
 func (s *Source) wantsSurvey(g *generation) bool {
 	size := g.status.Size
-	if g.survey != nil || !g.gzip || size <= g.packed.End || size == g.surveyed.End {
-		return g.survey != nil
+	if g.survey != nil || g.resurvey {
+		return true
+	}
+	if !g.format.Readable() || size <= g.packed.End || size == g.surveyed.End {
+		return false
 	}
 	return size <= smallArchive || size >= 2*g.surveyed.End || g.deleted() || s.waited(g.changedAt, patience)
 }
@@ -42,8 +44,7 @@ func (s *Source) surveyStep(g *generation) (outcome, error) {
 		}
 		s.dropStream(g)
 		s.streams++
-		g.survey = newSurvey(g.file, start.End)
-		g.survey.start = start
+		g.survey = newSurvey(g, start)
 	}
 	v := g.survey
 	v.packed.file = g.file
@@ -63,46 +64,93 @@ func (s *Source) surveyStep(g *generation) (outcome, error) {
 	if err != nil {
 		return finished, err
 	}
-	if g.surveyed = v.start; errors.Is(verdict, errDamaged) {
-		s.options.Logger.Warn("cannot ship the rest of a gzip file", "path", g.real, "offset", v.packedEnd, "error", verdict)
+	if v.inner != compressed.Plain {
+		return finished, s.passOver(g, string(v.inner)+" in "+string(g.format))
+	}
+	g.surveyed, g.unfinished, s.scan.again = v.start, errors.Is(verdict, errHalfWritten), true
+	// An offset that was asked for while the survey ran takes another.
+	g.resurvey = false
+	for end := range g.starts {
+		if start, passed := v.starts[end]; passed {
+			g.starts[end] = start
+		} else {
+			delete(g.starts, end)
+		}
+	}
+	if errors.Is(verdict, errDamaged) && g.role == followed {
+		s.options.Logger.Warn("cannot ship the rest of a compressed file", "path", g.real, "offset", v.packedEnd, "error", verdict)
 		// Padding after the last member holds no lines, but a damaged member does.
-		if v.inside {
+		if v.member != nil {
 			s.fail("reading", g.real, verdict)
 		}
 	}
 	if packed.End > g.packed.End {
-		g.packed, g.print, g.due, g.vetted = packed, v.print, true, false
+		g.packed, g.due, g.vetted = packed, true, false
+		s.setPrint(g, v.print)
 		if g.skip >= g.print.End {
 			g.cursor, g.skip = lines.Cursor{Offset: g.print.End}, 0
 		}
-		s.touch(g)
-		s.scan.again = true
 	}
 	return finished, nil
 }
 
-// surveyWhole surveys a gzip file at one go. It fails unless the whole members
-// hold at least the given number of bytes, and none is still being written.
-func (s *Source) surveyWhole(file afero.File, size, least int64) (content, packed identity.Fingerprint, err error) {
-	v := newSurvey(file, size)
-	for err == nil {
-		err = v.step(stride)
+// passOver keeps a file that holds no lines which can be read from being shipped as text.
+func (s *Source) passOver(g *generation, format string) error {
+	raw, err := s.take(g.file, g.status.Size)
+	if err != nil {
+		return err
 	}
-	if v.print.End < least && errors.Is(err, io.EOF) {
-		err = errChanged
+	if g.role == followed {
+		s.counts.PassedOver++
+		s.options.Logger.Warn("passing over a file whose format cannot be read", "path", g.real, "format", format)
 	}
-	if v.print.End < least || !errors.Is(err, io.EOF) && !errors.Is(err, errDamaged) {
-		return content, packed, err
+	g.format, g.packed, g.skip, g.resurvey = compressed.Format(format), raw, 0, false
+	s.touch(g)
+	return nil
+}
+
+// archiveStartsWith is startsWith for a compressed file. It answers from surveys,
+// which take turns with the reading, so that a large file holds up no scan.
+func (s *Source) archiveStartsWith(g *generation, want identity.Fingerprint) (bool, error) {
+	switch {
+	case !g.format.Readable():
+		return false, nil
+	case s.wantsSurvey(g):
+		if g.survey == nil && want.End > stride {
+			g.ask(want.End)
+		}
+		return false, errSurveying
+	case g.print.End <= want.End && g.print != want && (g.unfinished || g.packed.End < g.status.Size && g.surveyed.End != g.status.Size):
+		return false, errHalfWritten
+	case g.print.End <= want.End || g.print.Lead != want.Lead && want.Lead != 0:
+		return g.print == want, nil
+	case want.End <= stride:
+		if err := s.reopen(g); err != nil {
+			return false, err
+		}
+		return s.sample.Matches(contentOf(g.file, g.format, g.packed.End), want)
 	}
-	packed, err = s.take(file, v.packedEnd)
-	return v.print, packed, err
+	if start := g.starts[want.End]; start.End != 0 {
+		return start == want, nil
+	}
+	g.ask(want.End)
+	g.resurvey = true
+	return false, errSurveying
+}
+
+// ask has the next survey of g note the fingerprint at an offset.
+func (g *generation) ask(end int64) {
+	if g.starts == nil {
+		g.starts = make(map[int64]identity.Fingerprint)
+	}
+	g.starts[end] = identity.Fingerprint{}
 }
 
 // inflateTo brings g's inflater towards the cursor, and reports when it is there.
 func (s *Source) inflateTo(g *generation) (ready bool, err error) {
 	if g.inflater == nil {
 		s.streams++
-		g.inflater = &inflater{packed: section{end: g.packed.End}}
+		g.inflater = &inflater{format: g.format, packed: section{end: g.packed.End}}
 	}
 	z := g.inflater
 	z.packed.file = g.file

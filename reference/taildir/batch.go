@@ -76,7 +76,7 @@ func (s *Source) finishBatch() feed.Batch {
 		case !g.removed && (g.stored || g.worthStoring()):
 			from := len(d.values)
 			g.write(&d.values)
-			g.stored = true
+			g.stored, g.storedSize = true, g.seen
 			d.marks = append(d.marks, feed.Mark{Key: markKey(g.id), Value: slices.Clip(d.values[from:])})
 		}
 	}

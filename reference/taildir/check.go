@@ -1,6 +1,7 @@
 package taildir
 
 import (
+	"errors"
 	"path/filepath"
 	"time"
 
@@ -14,7 +15,7 @@ func (s *Source) checkKnown() {
 	// Open files go first: opening another can close one, and by then it must be
 	// known which of them could not be opened again.
 	for _, g := range s.generations {
-		g.located, g.doubted, g.stuck = false, false, false
+		g.located, g.doubted, g.stuck, g.stirred = false, false, false, false
 		if g.file != nil {
 			s.checkOpen(g)
 		}
@@ -87,12 +88,14 @@ func (s *Source) openAndVerify(g *generation, path string) error {
 	if err != nil {
 		return err
 	}
-	same := false
-	if !opened.reborn(g) {
-		same, err = s.holds(g, opened)
+	same, ours := false, !opened.reborn(g) && opened.canBe(g, path)
+	if ours {
+		same, err = s.holds(g, opened, opened.status)
 	}
 	// In another directory it may be another filesystem's inode of that number.
-	if err != nil || opened.reborn(g) || !same && filepath.Dir(path) != g.dir() {
+	if near := filepath.Dir(path) == g.dir(); err != nil || !ours || !same && !near {
+		// So it may in the same directory, if another is mounted there.
+		g.superseded = g.superseded || !ours && opened.born > g.born && g.status.Key == opened.status.Key
 		discard(opened)
 		return err
 	}
@@ -107,12 +110,19 @@ func (s *Source) openAndVerify(g *generation, path string) error {
 	if err := s.rename(g, path); err != nil {
 		return err
 	}
-	if g.born != opened.born {
-		g.born, g.aged = opened.born, false
+	if g.born != opened.born || g.incarnation != opened.incarnation {
+		g.birth = opened.birth
 		s.touch(g)
 	}
 	s.refresh(g, opened.status)
 	return nil
+}
+
+// canBe reports whether more than an inode number and a header, which a later file may
+// have too, would speak for the file at path being g's.
+func (o opening) canBe(g *generation, path string) bool {
+	sameBirth := g.born != 0 && o.born != 0 || g.incarnation != 0 && o.incarnation != 0
+	return sameBirth || path == g.real || g.blank() || g.proof().End > shortContent || o.status.Modified == g.since || isRotation(path, g.home)
 }
 
 // verify makes sure that g's open file still holds what was read from it.
@@ -121,7 +131,7 @@ func (s *Source) verify(g *generation, status identity.Status) error {
 		s.claim(g, status)
 		return nil
 	}
-	switch same, err := s.holds(g, g.file); {
+	switch same, err := s.holds(g, g.file, status); {
 	case err != nil:
 		return err
 	case !same:
@@ -132,26 +142,38 @@ func (s *Source) verify(g *generation, status identity.Status) error {
 }
 
 // holds reports whether the file holds what was read from g.
-func (s *Source) holds(g *generation, file afero.File) (bool, error) {
+func (s *Source) holds(g *generation, file afero.File, status identity.Status) (bool, error) {
+	if g.blank() && status.Size < g.seen {
+		return false, nil
+	}
 	if same, err := s.sample.Matches(file, g.surveyed); err != nil {
 		return false, err
 	} else if !same {
 		g.surveyed = identity.Fingerprint{}
 	}
 	same, err := s.sample.Matches(file, g.proof())
-	if same || err != nil {
-		return same, err
+	if !same && err == nil {
+		// NFS can show NULs for a moment, and to believe them at the first asking
+		// would be to ship the whole file again.
+		same, err = s.sample.Matches(file, g.proof())
 	}
-	// NFS can show NULs for a moment, and to believe them at the first asking
-	// would be to ship the whole file again.
-	return s.sample.Matches(file, g.proof())
+	if !same {
+		return false, err
+	}
+	rewritten, err := s.rewritten(g, file, status)
+	return !rewritten, err
 }
 
 // refresh claims a file whose content has just been verified and may be new.
 func (s *Source) refresh(g *generation, status identity.Status) {
 	changed := !status.LooksLike(g.status)
 	if changed {
-		g.changedAt = s.now
+		g.changedAt, g.changedIn, g.stirred, g.failed = s.now, s.view.scan, true, false
+		s.events.queue.watch(g.dir())
+	}
+	if status.Size < g.seen && g.format == "" && g.readable() && g.group != nil && !g.unsure {
+		s.lose(g, g.seen-max(status.Size, g.cursor.Offset), "lost the end of a file that was truncated")
+		s.touch(g)
 	}
 	// A deleted file gets one last reading. Were it read until it settled, a half
 	// line at its end would keep it open.
@@ -162,8 +184,23 @@ func (s *Source) refresh(g *generation, status identity.Status) {
 
 func (s *Source) claim(g *generation, status identity.Status) {
 	s.scan.claims[status.Key] = g
-	g.status, g.located = status, true
-	g.absences, g.searches, g.lost, g.ended = 0, 0, false, false
+	switch {
+	case g.status.Inode == 0:
+		g.stillAt = s.now - max(0, s.wall.Sub(time.Unix(0, max(status.Modified, status.Changed))))
+	case !status.LooksLike(g.status) || status.Changed != g.status.Changed:
+		g.stillAt = s.now
+	}
+	if g.blank() && g.arrived == 0 {
+		g.arrived = status.Modified
+	}
+	if g.goneAt != 0 {
+		g.goneAt = 0
+		s.touch(g)
+	}
+	g.status, g.seen, g.located, g.absences, g.ended = status, status.Size, true, 0, false
+	if !g.deleted() {
+		g.searches, g.lost = 0, false
+	}
 	if !g.aged && g.born != 0 && s.wall.Sub(time.Unix(0, g.born)) >= settleTime {
 		g.aged = true
 		s.touch(g)
@@ -174,19 +211,28 @@ func (s *Source) claim(g *generation, status identity.Status) {
 func (s *Source) doubt(g *generation, key identity.Key, err error) {
 	s.scan.claims[key] = g
 	g.doubted, g.settled = true, false
-	s.fail("checking", g.real, err)
+	s.blame(g, "checking", err)
+}
+
+// blame reports trouble with g, unless nothing would be read from it anyway.
+func (s *Source) blame(g *generation, doing string, err error) {
+	if g.trouble = err; g.role == followed || errors.Is(err, errChanged) {
+		s.fail(doing, g.real, err)
+	}
 }
 
 // cut parts g from an inode that now holds something else. If it is beyond
-// doubt the same file, that is followed from its start, whatever it is called by now.
+// doubt the same file, that is followed from its start, if it is still the log or a rotation of it.
 func (s *Source) cut(g *generation, now sighting, sameFile bool) error {
 	// If a power loss brought the old content back, it would pass for new.
 	if err := s.syncParting(g, g.file); err != nil {
 		return err
 	}
-	s.counts.Truncations++
-	s.options.Logger.Info("file was truncated or replaced", "path", g.real, "offset", g.cursor.Offset)
-	if sameFile && !g.borrowed {
+	if g.role == followed {
+		s.counts.Truncations++
+		s.options.Logger.Info("file was truncated or replaced", "path", g.real, "offset", g.cursor.Offset)
+	}
+	if sameFile && !g.borrowed && (now.path == g.home && !g.unnamed || isRotation(now.path, g.home)) {
 		next := s.succeed(g)
 		next.real = now.path
 		s.handles.attach(next, s.handles.detach(g))
@@ -194,7 +240,7 @@ func (s *Source) cut(g *generation, now sighting, sameFile bool) error {
 		s.touch(next)
 	}
 	g.cutFrom = g.inode
-	s.part(g, cut)
+	s.part(g)
 	return nil
 }
 
@@ -209,10 +255,10 @@ func (s *Source) syncParting(g *generation, file afero.File) error {
 }
 
 // part lets go of g's file, which leaves it to live on in a copy or to end.
-func (s *Source) part(g *generation, why fate) {
+func (s *Source) part(g *generation) {
 	s.handles.close(g)
 	s.dropStream(g)
-	g.fate, g.inode, g.located, g.unnamed = why, 0, false, false
+	g.fate, g.inode, g.located, g.unnamed = cut, 0, false, false
 	s.touch(g)
 	s.scan.again = true
 }

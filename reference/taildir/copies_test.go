@@ -102,14 +102,14 @@ func TestTheFullestCopyOfTheRightGenerationIsChosen(t *testing.T) {
 	r.write("app.log", "header\n")
 	r.expect("header")
 	r.kill()
-	for _, name := range []string{"app.log.3", "app.log.2"} {
+	for _, name := range []string{"app.log.bak", "app.log.2"} {
 		r.write("app.log", name+"\n")
 		r.copy("app.log", name)
 	}
 	r.now = r.now.Add(time.Hour)
 	r.write("app.log.1", "header\nof a later generation that no scan saw\n")
 	r.remove("app.log")
-	r.expect("app.log.3", "app.log.2")
+	r.expect("app.log.bak", "app.log.2", "header", "of a later generation that no scan saw")
 }
 
 func TestTwinsFindTheirOwnCopies(t *testing.T) {
@@ -120,45 +120,35 @@ func TestTwinsFindTheirOwnCopies(t *testing.T) {
 	r.kill()
 	r.write("a.log", "a1\n")
 	r.write("b.log", "b2\n")
-	r.compress("a.log", "z.gz")
-	r.compress("b.log", "a.gz")
+	r.compress("a.log", "a.log.1.gz")
+	r.compress("b.log", "b.log.1.gz")
 	r.poll()
 	assert.ElementsMatch(t, []string{"a1", "b2"}, r.got)
 }
 
 func TestATwinIsReadOnceItDiffers(t *testing.T) {
 	header, text := numbered("header", 200)
-	inEachState(t, "*.log", func(r *rig, pause func()) {
+	inEachState(t, "a.log*", func(r *rig, pause func()) {
 		r.options.CopyWait = time.Hour
 		r.write("a.log", text+"a\n")
 		r.expect(append(slices.Clone(header), "a")...)
-		r.write("b.log", text)
+		r.write("a.log.1", text)
 		r.expect()
 		pause()
-		r.rename("b.log", "old")
+		r.rename("a.log.1", "old")
 		r.write("old", "b\n")
 		r.expect(append(slices.Clone(header), "b")...)
 	})
 }
 
 func TestATwinThatNeverDiffersIsReadInTheEnd(t *testing.T) {
-	r := newRig(t, "*.log")
+	r := newRig(t, "a.log*")
 	r.write("a.log", "started\n")
 	r.expect("started")
-	r.write("b.log", "started\n")
+	r.write("a.log.1", "started\n")
 	r.wait(29 * time.Second)
 	r.expect()
 	r.wait(time.Second)
-	r.expect("started")
-	r.expectNoMore()
-}
-
-func TestAFileThatOnlyStartsLikeAGzipFileIsReadInTheEnd(t *testing.T) {
-	r := newRig(t, "*")
-	r.write("old.gz", gzipped("started\nstopped\n"))
-	r.expect("started", "stopped")
-	r.write("new.log", "started\n")
-	r.wait(30 * time.Second)
 	r.expect("started")
 	r.expectNoMore()
 }
@@ -232,15 +222,15 @@ func TestGzipCopiesOfWhatWasShippedStayUnshipped(t *testing.T) {
 	r := newRig(t, "app.log*")
 	r.write("app.log", "one\n")
 	r.expect("one")
-	r.write("app.log.gz", gzipped("one\n"))
+	r.write("app.log.1.gz", gzipped("one\n"))
 	r.wait(time.Hour)
 	r.remove("app.log")
 	r.wait(time.Hour)
-	r.write("app.log.plain", "one\n")
+	r.write("app.log.1", "one\n")
 	r.wait(time.Hour)
-	r.remove("app.log.gz")
+	r.remove("app.log.1.gz")
 	r.expectNoMore()
-	assert.Len(t, r.marks, 1)
+	assert.Equal(t, 1, r.positions())
 }
 
 func TestLargeGzipFilesAreReadAFewTimesAtMost(t *testing.T) {

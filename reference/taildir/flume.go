@@ -92,7 +92,7 @@ func (s *Source) importFlume() map[identity.Key]int64 {
 		case known[file.inode]:
 		case s.scan.partial && s.groupOf(file.path) != nil && (there || err != nil && !absent(err)):
 			// The import happens once, so the position has to wait for the fault to end.
-			g = s.add(position{real: file.path, inode: file.inode, skip: offset})
+			g = s.add(position{real: file.path, home: file.path, inode: file.inode, skip: offset})
 			g.doubted = true
 			s.touch(g)
 		default:
@@ -105,7 +105,7 @@ func (s *Source) importFlume() map[identity.Key]int64 {
 
 // catchUp passes over what Flume has shipped since it was handed g's position.
 func (s *Source) catchUp(g *generation, offset, size int64) {
-	if g.gzip || offset == 0 || offset < g.cursor.Offset || offset > size {
+	if g.format != "" || offset == 0 || offset < g.cursor.Offset || offset > size {
 		return
 	}
 	_, g.cursor = s.lines.Flush(g.cursor)
@@ -120,7 +120,7 @@ var flumeEscapes = strings.NewReplacer("=", `\u003d`, "'", `\u0027`)
 
 // ExportFlume turns a source's stored marks into a position file for Flume's
 // TaildirSource. A record that is still being joined is left for Flume to read.
-// gzip files and copies outside the groups are left out, as Flume reads neither.
+// Compressed files and copies outside the groups are left out, as Flume reads neither.
 func ExportFlume(marks map[string][]byte) ([]byte, error) {
 	generations, err := readMarks(marks)
 	if err != nil {
@@ -128,7 +128,7 @@ func ExportFlume(marks map[string][]byte) ([]byte, error) {
 	}
 	entries := []flumeEntry{}
 	for _, g := range generations {
-		if g.fate == present && !g.gzip && !g.borrowed {
+		if g.fate == present && g.goneAt == 0 && g.format == "" && !g.borrowed {
 			offset := max(g.cursor.Delivered(), g.skip)
 			entries = append(entries, flumeEntry{Inode: new(int64(g.inode)), Pos: &offset, File: new(cmp.Or(g.matched, g.real))})
 		}

@@ -126,7 +126,11 @@ func (s *Source) discover() {
 
 func (s *Source) walk(g *group, dir string, level int) {
 	part := g.parts[level]
+	last, resumed := level == len(g.parts)-1, s.view.scan == s.resumedIn+1
 	if literal(part) {
+		if last && resumed {
+			s.noteLog(g, dir, part)
+		}
 		s.step(g, filepath.Join(dir, part), level+1)
 		return
 	}
@@ -148,7 +152,24 @@ func (s *Source) walk(g *group, dir string, level int) {
 	for i, name := range l.names {
 		if part == anyDepth || g.matchesName(level, name) {
 			s.step(g, l.paths[i], next)
+		} else if last && (resumed || l.namedIn == s.view.scan) {
+			for _, r := range readName(name) {
+				if r.naming.conventional() && g.matchesName(level, r.original) {
+					s.noteLog(g, dir, r.original)
+				}
+			}
 		}
+	}
+}
+
+// noteLog has a log searched that may have been rotated and not made again.
+func (s *Source) noteLog(g *group, dir, name string) {
+	path := filepath.Join(dir, name)
+	if _, err := s.view.lstat(path); !absent(err) {
+		return
+	}
+	if real, err := s.view.followLinks(dir); err == nil {
+		s.scan.logs = append(s.scan.logs, log{filepath.Join(real, name), path, g})
 	}
 }
 

@@ -3,6 +3,8 @@ package taildir
 import (
 	"container/list"
 	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
 	"syscall"
 	"time"
@@ -117,11 +119,22 @@ func (h *handles) shedIfStarved(now time.Duration) {
 	}
 }
 
+// closeIfIdle keeps a handle only for a file that has an unfinished line or a writer. If
+// that is deleted, nothing else can give the rest.
+func (s *Source) closeIfIdle(g *generation) {
+	if !s.waited(max(g.changedAt, g.keptAt), s.options.IdleClose) {
+		return
+	}
+	if g.keptAt = s.now; !g.readable() || g.size() <= g.cursor.Offset && identity.WritersOf(g.file) != identity.SomeWriters {
+		s.handles.close(g)
+	}
+}
+
 // An opening is a file that has just been opened, as its own handle describes it.
 type opening struct {
 	afero.File
 	status identity.Status
-	born   int64
+	birth
 }
 
 // open opens the file at path, provided that it has the given inode number.
@@ -142,11 +155,24 @@ func (s *Source) open(path string, number uint64) (opening, error) {
 		discard(file)
 		return opening{}, err
 	}
-	return opening{File: file, status: status, born: identity.Born(file, info)}, nil
+	incarnation := identity.Incarnation(file, info)
+	return opening{file, status, birth{born: identity.Born(file, info), incarnation: incarnation, aged: incarnation != 0}}, nil
 }
 
-// reborn reports whether birth times prove that the file is not g's.
-func (o opening) reborn(g *generation) bool { return g.born != 0 && o.born != 0 && g.born != o.born }
+// reborn reports whether births prove that the file is not g's.
+func (o opening) reborn(g *generation) bool {
+	return g.born != 0 && o.born != 0 && g.born != o.born || g.incarnation != 0 && o.incarnation != 0 && g.incarnation != o.incarnation
+}
+
+// currentPath returns the path of an open file, or nothing where the kernel does not tell.
+func currentPath(file afero.File) string {
+	handle, ok := file.(*os.File)
+	if !ok {
+		return ""
+	}
+	path, _ := os.Readlink(fmt.Sprintf("/proc/self/fd/%d", handle.Fd()))
+	return path
+}
 
 // reopen makes sure that g has a handle. Its content is still to be verified.
 func (s *Source) reopen(g *generation) error {

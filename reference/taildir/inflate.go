@@ -2,37 +2,37 @@ package taildir
 
 import (
 	"bufio"
-	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 
+	"github.com/shipwreck/shipwreck/reference/internal/compressed"
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
-// gzipMagic starts a gzip file that uses deflate, as all of them do.
-var gzipMagic = []byte{0x1f, 0x8b, 8}
+var (
+	// errDamaged says that a compressed file is wrong in a way that growing will not mend.
+	errDamaged = errors.New("the compressed file is damaged")
+	// errHalfWritten says that it is too short to tell what it is a copy of.
+	errHalfWritten = errors.New("the compressed file is not complete")
+	// errSurveying says that the answer will be known when it has been surveyed.
+	errSurveying = errors.New("the compressed file is still to be surveyed")
+)
 
-// errDamaged says that a gzip file is wrong in a way that growing will not mend.
-var errDamaged = errors.New("the gzip file is damaged")
-
-func isGzip(file io.ReadSeeker, size int64) (bool, error) {
-	head := make([]byte, len(gzipMagic))
-	n, err := io.ReadFull(&section{file: file, end: size}, head)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = nil
-	}
-	return bytes.Equal(head[:n], gzipMagic), err
+func formatOf(path string, file io.ReadSeeker, size int64) (compressed.Format, error) {
+	head, err := io.ReadAll(&section{file: file, end: min(size, compressed.HeadSize)})
+	return compressed.Detect(path, head), err
 }
 
 // contentOf returns what a file holds, looking through the first size bytes of
-// a gzip file.
-func contentOf(file io.ReadSeeker, compressed bool, size int64) io.ReadSeeker {
-	if !compressed {
+// a compressed one.
+func contentOf(file io.ReadSeeker, format compressed.Format, size int64) io.ReadSeeker {
+	if format == compressed.Plain {
 		return file
 	}
-	return &inflater{packed: section{file: file, end: size}}
+	return &inflater{format: format, packed: section{file: file, end: size}}
 }
 
 // A section reads the start of a file. It keeps its own offset, so that the
@@ -72,11 +72,12 @@ func (s *section) explain(err error) error {
 	return fmt.Errorf("%w: %w", errDamaged, err)
 }
 
-// An inflater reads the content of a gzip file. It can go back as far as the
+// An inflater reads the content of a compressed file. It can go back as far as the
 // latest Seek at no cost, which is as far as a reader of lines ever goes.
 type inflater struct {
+	format compressed.Format
 	packed section
-	stream *gzip.Reader
+	stream io.Reader
 	// window holds the content from start to where the stream has got.
 	window    []byte
 	start, at int64
@@ -112,7 +113,8 @@ func (z *inflater) Read(into []byte) (n int, err error) {
 // catchUp inflates as far as the latest Seek.
 func (z *inflater) catchUp() (err error) {
 	if z.stream == nil {
-		if z.stream, err = gzip.NewReader(z.packed.buffered()); err != nil {
+		if z.stream, err = z.format.NewReader(z.packed.buffered()); err != nil {
+			z.stream = nil
 			return z.packed.explain(err)
 		}
 	}
@@ -123,53 +125,72 @@ func (z *inflater) catchUp() (err error) {
 	return z.packed.explain(err)
 }
 
-// A survey inflates a gzip file without shipping it, to learn how much of it is
-// whole. Bytes that a power loss has spoilt inflate to plausible lines, and only
+// A survey inflates a compressed file without shipping it, to learn how much of it
+// is whole. Bytes that a power loss has spoilt inflate to plausible lines, and only
 // the checksum at the end of a member gives them away.
 type survey struct {
-	packed  section
-	input   *bufio.Reader
-	stream  gzip.Reader
-	inside  bool
+	format compressed.Format
+	packed section
+	input  *bufio.Reader
+	// member is nil between two members.
+	member  io.Reader
 	content identity.Sample
+	size    int64
+	// inner is the format of the content, which is not text if this is an archive.
+	inner compressed.Format
 	// start covers the file as it was when the survey began.
 	start identity.Fingerprint
+	// wanted are the offsets still ahead at which to note a fingerprint in starts.
+	wanted []int64
+	starts map[int64]identity.Fingerprint
 
 	// The whole members so far end at packedEnd, and print covers their content.
 	packedEnd int64
 	print     identity.Fingerprint
 }
 
-func newSurvey(file io.ReadSeeker, size int64) *survey {
-	v := &survey{packed: section{file: file, end: size}}
+func newSurvey(g *generation, start identity.Fingerprint) *survey {
+	v := &survey{
+		format: g.format, packed: section{end: start.End}, start: start,
+		wanted: slices.Sorted(maps.Keys(g.starts)), starts: make(map[int64]identity.Fingerprint),
+	}
 	v.input = v.packed.buffered()
 	return v
 }
 
 // Write takes the inflated content.
 func (v *survey) Write(content []byte) (int, error) {
-	v.content.Extend(content)
+	if v.size == 0 {
+		v.inner = compressed.Detect("", content)
+	}
+	rest := content
+	for ; len(v.wanted) > 0 && v.wanted[0]-v.size <= int64(len(rest)); v.wanted = v.wanted[1:] {
+		n := v.wanted[0] - v.size
+		v.content.Extend(rest[:n])
+		v.size, rest, v.starts[v.wanted[0]] = v.wanted[0], rest[n:], v.content.Fingerprint()
+	}
+	v.content.Extend(rest)
+	v.size += int64(len(rest))
 	return len(content), nil
 }
 
 // step inflates about budget bytes. It returns io.EOF at the end of a whole file.
 func (v *survey) step(budget int64) error {
 	for budget > 0 {
-		if !v.inside {
-			if err := v.stream.Reset(v.input); err != nil {
+		if v.member == nil {
+			member, err := v.format.NewMemberReader(v.input)
+			if err != nil {
 				return v.packed.explain(err)
 			}
-			v.stream.Multistream(false)
-			v.inside = true
+			v.member = member
 		}
-		n, err := io.CopyN(v, &v.stream, budget)
+		n, err := io.CopyN(v, v.member, budget)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return v.packed.explain(err)
 		}
 		// Members count for something even when they are empty.
 		if budget -= n + 1024; err != nil {
-			v.packedEnd, v.print = v.packed.at-int64(v.input.Buffered()), v.content.Fingerprint()
-			v.inside = false
+			v.packedEnd, v.print, v.member = v.packed.at-int64(v.input.Buffered()), v.content.Fingerprint(), nil
 		}
 	}
 	return nil

@@ -1,27 +1,46 @@
 package taildir
 
-import "github.com/shipwreck/shipwreck/reference/internal/lines"
+import (
+	"slices"
 
-// predecessors returns the earlier generations of g's path, if g is a CRI log
-// that is yet to be read. A runtime rotates between the fragments of a message
-// as readily as between messages.
-func (s *Source) predecessors(g *generation) []*generation {
-	if !s.options.Format.CRI || !g.unread() || g.origin == "" {
-		return nil
+	"github.com/shipwreck/shipwreck/reference/internal/lines"
+)
+
+// A container runtime rotates between the fragments of a message as readily as
+// between messages, so fragments pass from a generation to the next. They do not
+// pass from a file that was removed under its own name, since that is the end of
+// a container, and the next file there is another's.
+
+// precedes reports whether g was written before other, which is of its family.
+func (g *generation) precedes(other *generation) bool {
+	if g.atHome() != other.atHome() {
+		return other.atHome()
 	}
-	if s.scan.lineages == nil {
-		s.scan.lineages = make(map[string][]*generation)
-		for _, other := range s.generations {
-			s.scan.lineages[other.origin] = append(s.scan.lineages[other.origin], other)
+	return g.id < other.id
+}
+
+// handsOver reports whether g's writer is known to have gone on in another file.
+func (g *generation) handsOver() bool {
+	return g.real != g.home || g.unnamed || g.fate == cut && g.cutFrom != 0
+}
+
+// hasHeir reports whether a later generation is still to take g's fragments.
+func (s *Source) hasHeir(g *generation) bool {
+	return g.handsOver() && slices.ContainsFunc(s.families[g.home], func(other *generation) bool {
+		return other.unread() && other.readable() && !other.ended && g.precedes(other)
+	})
+}
+
+// predecessors returns the earlier generations of a CRI log that is yet to be read.
+func (s *Source) predecessors(g *generation) (earlier []*generation) {
+	if s.options.Format.CRI && g.unread() {
+		for _, other := range s.families[g.home] {
+			if other.readable() && other.precedes(g) {
+				earlier = append(earlier, other)
+			}
 		}
 	}
-	lineage := s.scan.lineages[g.origin]
-	for i, other := range lineage {
-		if other == g {
-			return lineage[:i]
-		}
-	}
-	return nil
+	return earlier
 }
 
 // awaitPredecessors reports whether g must wait for their last fragments.
@@ -40,31 +59,30 @@ func (s *Source) awaitPredecessors(g *generation) (result outcome, wait bool) {
 		if p.queued {
 			return passed, true
 		}
-		unsettled := !p.located && !p.ended && p.searches < confirmations
-		wait = wait || unsettled && !s.waited(g.waitingAt, s.options.CopyWait)
+		pending := p.unsettled() && p.searches < confirmations || p.awaitsVetting() || p.located && p.due && p.unread() && p.size() > 0
+		wait = wait || pending && !s.waited(g.waitingAt, stallTime)
 	}
 	s.scan.again = s.scan.again || wait
 	return finished, wait
 }
 
-// inherit returns g's cursor with the unfinished messages of its predecessors.
-func (s *Source) inherit(g *generation) (cursor lines.Cursor, inherited bool) {
+// inherit returns g's cursor with the unfinished messages of its predecessors, and
+// those that it would take them from.
+func (s *Source) inherit(g *generation) (cursor lines.Cursor, from []*generation) {
 	cursor = g.cursor
 	for _, p := range s.predecessors(g) {
-		if p.cursor.HoldsFragments() {
+		if p.handsOver() && p.cursor.HoldsFragments() {
 			_, cursor = lines.HandOver(p.cursor, cursor)
-			inherited = true
+			from = append(from, p)
 		}
 	}
-	return cursor, inherited
+	return cursor, from
 }
 
-// disinherit takes from the predecessors what g has taken over.
-func (s *Source) disinherit(g *generation) {
-	for _, p := range s.scan.lineages[g.origin] {
-		if p.id < g.id && p.cursor.HoldsFragments() {
-			p.cursor, _ = lines.HandOver(p.cursor, lines.Cursor{})
-			s.touch(p)
-		}
+// disinherit takes from the predecessors what their heir has taken over.
+func (s *Source) disinherit(predecessors []*generation) {
+	for _, p := range predecessors {
+		p.cursor, _ = lines.HandOver(p.cursor, lines.Cursor{})
+		s.touch(p)
 	}
 }

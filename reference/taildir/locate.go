@@ -12,12 +12,10 @@ const strayInterval = 10 * time.Second
 
 // A directory is every regular file in one real directory, under whatever name.
 type directory struct {
-	files   []sighting
 	byInode map[uint64][]sighting
+	subdirs []string
 	// whole is set when no name can have been missed through an error.
 	whole bool
-	// copies is made when a copy is first looked for.
-	copies *copies
 }
 
 type sighting struct {
@@ -48,8 +46,9 @@ func (s *Source) directory(dir string) *directory {
 		case err != nil:
 			d.whole = false
 			s.fail("looking at", path, err)
+		case status.Mode.IsDir():
+			d.subdirs = append(d.subdirs, path)
 		case status.Mode.IsRegular():
-			d.files = append(d.files, sighting{path, status})
 			d.byInode[status.Inode] = append(d.byInode[status.Inode], sighting{path, status})
 		}
 	}
@@ -96,6 +95,12 @@ func (s *Source) findName(g *generation) {
 				return
 			}
 		}
+		for _, found := range s.elsewhere(g) {
+			if found.status.Key == g.status.Key {
+				adoptName(found.path, nil)
+				return
+			}
+		}
 		if d.whole {
 			g.searchAt = s.now + strayInterval
 		}
@@ -108,17 +113,33 @@ func (s *Source) findName(g *generation) {
 	}
 }
 
-// findFile looks for a closed file by its inode number: in its own directory
-// under any name, and wherever the groups reach.
+// elsewhere returns the rotations of g's log that have g's inode number.
+func (s *Source) elsewhere(g *generation) (found []sighting) {
+	files, _ := s.rotationsOf(g.home, true) // The search for rotations reports what cannot be seen.
+	for _, file := range files {
+		if file.status.Inode == g.inode {
+			found = append(found, file.sighting)
+		}
+	}
+	// The kernel knows where an open file is, however far it went.
+	if path := currentPath(g.file); path != "" && isRotation(path, g.home) {
+		if status, err := s.view.lstat(path); err == nil {
+			found = append(found, sighting{path, status})
+		}
+	}
+	return found
+}
+
+// findFile looks for a closed file by its inode number: in its own directory under
+// any name, among its log's rotations, and wherever the groups reach.
 func (s *Source) findFile(g *generation) {
 	whole := true
 	if g.recognisable() {
 		d := s.directory(g.dir())
 		whole = d.whole
-		for _, found := range d.byInode[g.inode] {
-			if g.missing() {
-				s.try(g, found.path, found.status)
-			}
+		s.tryEach(g, d.byInode[g.inode])
+		if g.missing() {
+			s.tryEach(g, s.elsewhere(g))
 		}
 	}
 	for _, m := range s.matchesWith(g.inode) {
@@ -136,8 +157,22 @@ func (s *Source) findFile(g *generation) {
 	case !whole, s.scan.partial && !g.recognisable():
 		g.doubted = true
 	default:
+		if g.recognisable() {
+			if s.scan.missing == nil {
+				s.scan.missing = make(map[uint64][]*generation)
+			}
+			s.scan.missing[g.inode] = append(s.scan.missing[g.inode], g)
+		}
 		g.absences++
 		s.scan.again = s.scan.again || g.absences < confirmations
+	}
+}
+
+func (s *Source) tryEach(g *generation, files []sighting) {
+	for _, found := range files {
+		if g.missing() {
+			s.try(g, found.path, found.status)
+		}
 	}
 }
 
@@ -157,7 +192,8 @@ func (s *Source) rename(g *generation, path string) error {
 		}
 	}
 	s.options.Logger.Debug("file was renamed", "from", g.real, "to", path)
-	g.real, g.searchAt = path, 0
+	s.checkSequence(g, path)
+	g.real, g.searchAt, g.stirred = path, 0, true
 	s.touch(g)
 	return nil
 }

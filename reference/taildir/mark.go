@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 
+	"github.com/shipwreck/shipwreck/reference/internal/compressed"
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 	"github.com/shipwreck/shipwreck/reference/internal/varint"
@@ -15,46 +17,76 @@ import (
 
 // A mark's key is its generation's id in decimal, since nothing about a file is
 // both lasting and unique. Its value is a version byte and then the fields of
-// a position, as position.write lists them.
-const markVersion = 1
+// a position, as position.write lists them. Version 1 ends after the cursor.
+const markVersion = 2
 
 // A fate says whether a generation still lives in the file it was read from.
 type fate int
 
 const (
 	present fate = iota
-	// cut generations lost their inode to other content. A copy may hold more.
+	// cut generations have lost their file for good. A copy may hold more.
 	cut
-	// spent generations were deleted and then read to the end.
-	spent
-	fates
 )
+
+// A role says whether a generation's lines are to be shipped. All but the first
+// are for files outside the groups that are named as rotations.
+type role int
+
+const (
+	followed role = iota
+	// unproven generations were missed, if the log is rotated to such names at all.
+	unproven
+	// spare ones are read only as the copy of one that has lost its file.
+	spare
+	// strangers are never read, having been seen beside the log with other content.
+	stranger
+	roles
+)
+
+// A birth tells apart the files that have had one inode number. Either part is zero
+// where the filesystem does not tell.
+type birth struct {
+	born        int64
+	incarnation uint32
+	// aged is set once no later file can have the same birth: at once with an
+	// incarnation, or else when the file has outlived that tick of the clock.
+	aged bool
+}
 
 // A position is the part of a generation that outlives the process.
 type position struct {
 	// origin is the path by which a group first matched the file, and matched
-	// the latest. real is where the file was last seen, with no symbolic links.
-	origin, matched, real string
+	// the latest. real is where the file was last seen, and home where its log is
+	// written, both with no symbolic links.
+	origin, matched, real, home string
 
 	fate  fate
+	role  role
 	inode uint64
-	// cutFrom is the inode number that the generation had when it was last cut.
+	// cutFrom is the inode number that the generation had when it was last truncated.
 	cutFrom uint64
-	// born is the birth time, or zero. aged is set once the file has outlived
-	// that tick of the clock, so that no later file can have the same one.
-	born int64
-	aged bool
-	// borrowed is set while reading a copy that no group has ever matched.
+	birth
+	// borrowed is set while it lies in a file that no group has ever matched.
 	borrowed bool
+	// fresh is set from when it takes over a home until that has been searched for
+	// the generations that came between.
+	fresh bool
+	// closed is set when it has been read as a file that cannot grow.
+	closed bool
+	// arrived is its modification time when it was first seen, and seen its size when
+	// it was last. goneAt is when it was shelved, by the source's clock.
+	arrived, seen, goneAt int64
 
 	// print covers durable content, up to the cursor or beyond it.
-	print identity.Fingerprint
+	print  identity.Fingerprint
+	digest identity.Digest
 	// since is a modification time at which the file held no more than print
 	// covers. A copy that holds as much cannot be older.
 	since int64
-	// gzip files have a second fingerprint, packed, of their whole members as
-	// they lie on disk. print then covers all that those members hold.
-	gzip   bool
+	// Compressed files have a format, and a second fingerprint, packed, of their whole
+	// members as they lie on disk. print then covers all that those members hold.
+	format compressed.Format
 	packed identity.Fingerprint
 
 	// original is the generation that this one seems to be a copy of, and shared
@@ -68,22 +100,32 @@ type position struct {
 
 func markKey(id uint64) string { return strconv.FormatUint(id, 10) }
 
+// writePath saves space, since the paths of a position are usually one.
+func (p *position) writePath(w *varint.Writer, path string) {
+	if w.Bool(path != p.real); path != p.real {
+		w.Bytes([]byte(path))
+	}
+}
+
+func (p *position) readPath(r *varint.Reader) string {
+	if r.Bool() {
+		return string(r.Bytes())
+	}
+	return p.real
+}
+
 func (p *position) write(w *varint.Writer) {
 	w.Uint(markVersion)
 	w.Bytes([]byte(p.real))
-	// The three paths are usually one.
-	for _, path := range [...]string{p.origin, p.matched} {
-		if w.Bool(path != p.real); path != p.real {
-			w.Bytes([]byte(path))
-		}
-	}
+	p.writePath(w, p.origin)
+	p.writePath(w, p.matched)
 	for _, number := range [...]uint64{p.inode, p.cutFrom, p.original} {
 		w.Uint(number)
 	}
 	for _, number := range [...]int64{int64(p.fate), p.born, p.since, p.shared, p.skip} {
 		w.Int(number)
 	}
-	for _, flag := range [...]bool{p.aged, p.borrowed, p.gzip} {
+	for _, flag := range [...]bool{p.aged, p.borrowed, p.format != ""} {
 		w.Bool(flag)
 	}
 	for _, fingerprint := range [...]identity.Fingerprint{p.print, p.packed} {
@@ -93,26 +135,42 @@ func (p *position) write(w *varint.Writer) {
 	}
 	cursor, _ := p.cursor.AppendBinary(nil) // It never fails.
 	w.Bytes(cursor)
+
+	p.writePath(w, p.home)
+	w.Bytes([]byte(p.format))
+	w.Bool(p.fresh)
+	w.Bool(p.closed)
+	for _, number := range [...]int64{int64(p.role), int64(p.incarnation), p.arrived, p.seen, p.goneAt, p.digest.End, int64(p.digest.Sum)} {
+		w.Int(number)
+	}
 }
 
 func readPosition(value []byte) (p position, err error) {
 	r := varint.NewReader(value)
-	if version := r.Uint(); version != markVersion {
-		return p, fmt.Errorf("it has version %d, and this program reads version %d", version, markVersion)
+	version := r.Uint()
+	if version < 1 || version > markVersion {
+		return p, fmt.Errorf("it has version %d, and this program reads up to version %d", version, markVersion)
 	}
 	p.real = string(r.Bytes())
-	for _, path := range [...]*string{&p.origin, &p.matched} {
-		if *path = p.real; r.Bool() {
-			*path = string(r.Bytes())
-		}
-	}
+	p.origin, p.matched = p.readPath(r), p.readPath(r)
 	p.inode, p.cutFrom, p.original = r.Uint(), r.Uint(), r.Uint()
-	p.fate, p.born, p.since, p.shared, p.skip = fate(r.Below(int(fates))), r.Int(), r.Int(), r.Size(), r.Size()
-	p.aged, p.borrowed, p.gzip = r.Bool(), r.Bool(), r.Bool()
+	// Version 1 has a third fate, for a deleted file that was read to its end.
+	p.fate, p.born, p.since, p.shared, p.skip = min(cut, fate(r.Below(3))), r.Int(), r.Int(), r.Size(), r.Size()
+	p.aged, p.borrowed = r.Bool(), r.Bool()
+	if r.Bool() {
+		p.format = compressed.Gzip
+	}
 	for _, fingerprint := range [...]*identity.Fingerprint{&p.print, &p.packed} {
 		*fingerprint = identity.Fingerprint{End: r.Size(), Lead: r.Uint(), Sum: r.Uint()}
 	}
 	cursor := r.Bytes()
+	if version == 1 {
+		p.migrate()
+	} else {
+		p.home, p.format, p.fresh, p.closed = p.readPath(r), compressed.Format(r.Bytes()), r.Bool(), r.Bool()
+		p.role, p.incarnation, p.arrived, p.seen, p.goneAt = role(r.Below(int(roles))), r.Uint32(), r.Int(), r.Size(), r.Int()
+		p.digest = identity.Digest{End: r.Size(), Sum: r.Uint32()}
+	}
 	if err = r.Finish(); err == nil {
 		err = p.cursor.UnmarshalBinary(cursor)
 	}
@@ -120,6 +178,25 @@ func readPosition(value []byte) (p position, err error) {
 		err = errors.New("its offset lies beyond its fingerprint")
 	}
 	return p, err
+}
+
+// migrate fills in what a mark of version 1 lacks.
+func (p *position) migrate() {
+	p.home, p.seen = p.real, p.proof().End
+	for _, r := range readName(filepath.Base(p.real)) {
+		linked := p.real != p.matched && r.naming.conventional()
+		if r.original == filepath.Base(p.origin) || linked || r.naming == numbered {
+			p.home = filepath.Join(filepath.Dir(p.real), r.original)
+		}
+	}
+	switch {
+	case p.real == p.home && !p.borrowed:
+		// That version kept no marks for rotations that it was done with, so only
+		// what is newer than the live file's last read can have been missed.
+		p.arrived = cmp.Or(p.since, p.born)
+	case p.real == p.home:
+		p.role = stranger // It was taken for a copy, though it is not named as one.
+	}
 }
 
 // readMarks returns the generations that marks hold, in order of id.
@@ -137,7 +214,7 @@ func readMarks(marks map[string][]byte) ([]*generation, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading mark %s: %w", key, err)
 		}
-		generations = append(generations, &generation{id: id, position: p, stored: true})
+		generations = append(generations, &generation{id: id, position: p, stored: true, storedSize: p.seen})
 	}
 	slices.SortFunc(generations, func(a, b *generation) int { return cmp.Compare(a.id, b.id) })
 	return generations, nil

@@ -75,13 +75,14 @@ type Options struct {
 	// briefly needs two descriptors more.
 	MaxOpen int
 	// IdleClose is how long a file stays open without changing. The default is
-	// two minutes. A closed file is still followed.
+	// two minutes. A closed file is still followed. One that has a writer or an
+	// unfinished line stays open.
 	IdleClose time.Duration
-	// CopyWait is how long a new file that only repeats the start of another is
-	// held back as a likely copy. The default is 30 seconds.
+	// CopyWait is how long a new file is held back as a likely copy, if it is named as
+	// a rotation of another and only repeats its start. The default is 30 seconds.
 	CopyWait time.Duration
-	// ForgetAfter is how long a file must be missing to be forgotten. The default
-	// is one second. Raise it if the logs can be unmounted for a while.
+	// ForgetAfter is how long the position of a file that has vanished is kept, in
+	// case it comes back. The default is 30 days.
 	ForgetAfter time.Duration
 
 	// Now is the clock. The default is time.Now.
@@ -107,7 +108,7 @@ func (o Options) withDefaults() (Options, error) {
 	o.MaxOpen = cmp.Or(o.MaxOpen, 512)
 	o.IdleClose = cmp.Or(o.IdleClose, 2*time.Minute)
 	o.CopyWait = cmp.Or(o.CopyWait, 30*time.Second)
-	o.ForgetAfter = cmp.Or(o.ForgetAfter, time.Second)
+	o.ForgetAfter = cmp.Or(o.ForgetAfter, 30*24*time.Hour)
 	if o.Now == nil {
 		o.Now = time.Now
 	}

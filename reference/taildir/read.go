@@ -1,13 +1,13 @@
 package taildir
 
 import (
-	"bytes"
 	"errors"
 	"io"
 
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/reference/feed"
+	"github.com/shipwreck/shipwreck/reference/internal/compressed"
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
@@ -33,10 +33,10 @@ func (s *Source) wantsTurn(g *generation) bool {
 		return false
 	case s.wantsSurvey(g):
 		return true
-	case g.shadow() || g.cursor.Offset == 0 && !g.vetted:
+	case !g.readable() || g.awaitsVetting():
 		return false
 	}
-	return g.due && g.size() > g.cursor.Offset || s.groupIsWhole(g)
+	return g.final || g.due && g.size() > g.cursor.Offset || s.groupIsWhole(g)
 }
 
 // groupIsWhole reports whether the last multiline record has stopped growing.
@@ -83,17 +83,17 @@ func (s *Source) setBack(g *generation, doing string, err error) {
 	}
 	g.located, g.doubted, g.settled = false, true, false
 	g.cursor = g.cursor.ForgetNULs()
-	s.fail(doing, g.real, err)
+	s.blame(g, doing, err)
 }
 
 func (s *Source) turn(g *generation) (outcome, error) {
-	if g.gzip && g.survey == nil && g.inflater == nil && s.streams >= maxStreams {
+	if g.format != "" && g.survey == nil && g.inflater == nil && s.streams >= maxStreams {
 		return passed, nil
 	}
 	if s.wantsSurvey(g) {
 		return s.surveyStep(g)
 	}
-	if g.size() > g.cursor.Offset {
+	if g.final || g.size() > g.cursor.Offset {
 		if result, wait := s.awaitPredecessors(g); wait {
 			s.dropStream(g)
 			return result, nil
@@ -122,21 +122,29 @@ func (s *Source) read(g *generation) (outcome, error) {
 		return finished, err
 	}
 	var content io.ReadSeeker = g.file
-	if g.gzip {
+	if g.format != "" {
 		if ready, err := s.inflateTo(g); !ready {
 			return unfinished, err
 		}
 		content = g.inflater
 	}
-	request := lines.Request{Size: g.size(), Records: s.options.BatchRecords - s.batch.records}
-	if len(s.queue) == 0 && !g.gzip {
+	request := lines.Request{Size: g.size(), Records: s.options.BatchRecords - s.batch.records, Finished: g.final}
+	if len(s.queue) == 0 && g.format == "" {
 		// Each read costs a sync, so a file that keeps no other waiting fills the batch in one.
 		request.Bytes = s.options.BatchBytes
 	}
 	if g.skip > 0 {
 		request = lines.Request{Size: min(g.size(), g.skip)}
 	}
-	from, inherited := s.inherit(g)
+	if g.closed && g.format == "" && g.size() > g.cursor.Offset {
+		// It has grown after all, so the line that went out unfinished goes again, whole.
+		cursor, err := s.lines.Continue(content, g.cursor, g.size())
+		if err != nil {
+			return finished, err
+		}
+		g.cursor, g.closed = cursor, false
+	}
+	from, donors := s.inherit(g)
 	got, readErr := s.lines.Read(content, from, request)
 	_, undecodable := errors.AsType[*DecodeError](readErr)
 	if readErr != nil && !undecodable {
@@ -146,11 +154,11 @@ func (s *Source) read(g *generation) (outcome, error) {
 		if err := s.advance(g, got); err != nil {
 			return finished, err
 		}
-	} else if got.More || !inherited {
+	} else if got.More || len(donors) == 0 {
 		g.cursor = got.Cursor
 	}
-	if inherited && (g.cursor.Offset > 0 || got.More) {
-		s.disinherit(g)
+	if g.cursor.Offset > 0 || got.More {
+		s.disinherit(donors)
 	}
 
 	switch {
@@ -165,8 +173,17 @@ func (s *Source) read(g *generation) (outcome, error) {
 	case undecodable:
 		s.fail("reading", g.real, readErr)
 	}
-	g.due = false
-	g.retry = !g.deleted() && (undecodable || got.Unsure && !g.gzip && g.size()-g.cursor.Offset <= maxUnsure)
+	if g.size() > g.cursor.Offset && g.storedSize <= g.cursor.Offset {
+		// A later run can then name these bytes, if it finds them gone.
+		s.touch(g)
+	}
+	if g.final {
+		g.closed = true
+		s.touch(g)
+	}
+	// What even the end of the file makes no record of must not be read for ever.
+	g.due, g.final, g.unsure, g.failed = false, false, got.Unsure, g.final && s.unended(g)
+	g.retry = !g.deleted() && (undecodable || got.Unsure && g.format == "" && g.size()-g.cursor.Offset <= maxUnsure)
 	return finished, nil
 }
 
@@ -177,7 +194,7 @@ func (s *Source) advance(g *generation, got lines.Result) error {
 		return err
 	}
 	if covered := g.print.End - g.cursor.Offset; got.Cursor.Offset > g.print.End {
-		if g.blank() && bytes.HasPrefix(got.Raw, gzipMagic) {
+		if g.blank() && got.Hole == 0 && compressed.Detect(g.real, got.Raw) != compressed.Plain {
 			return errChanged
 		}
 		s.sample.ExtendHole(got.Hole - covered)
@@ -186,12 +203,15 @@ func (s *Source) advance(g *generation, got lines.Result) error {
 		if err := s.secure(g.file, extended); err != nil {
 			return err
 		}
-		if g.print = extended; extended.End == g.status.Size {
-			g.since = g.status.Modified
-		}
+		s.setPrint(g, extended)
 	}
+	g.digest = g.digest.Extend(g.cursor.Offset+got.Hole, got.Raw)
 	if g.skip == 0 {
 		s.emit(g, got.Records)
+		for _, hole := range got.Skipped {
+			s.counts.HoleBytes += uint64(hole.Size)
+			s.options.Logger.Warn("left out a run of NULs", "path", g.real, "offset", hole.Offset, "bytes", hole.Size)
+		}
 		s.counts.Bytes += uint64(got.Cursor.Offset - g.cursor.Offset)
 	}
 	g.cursor, g.readIn = got.Cursor, s.batches

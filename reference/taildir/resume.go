@@ -1,6 +1,10 @@
 package taildir
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
 
 // Resume sets the positions to the marks that were stored. Call it before the
 // first Next, and again whenever a batch could not be stored. Files that are
@@ -14,10 +18,23 @@ func (s *Source) Resume(marks map[string][]byte) error {
 		return fmt.Errorf("taildir: %w", err)
 	}
 	previous := s.generations
-	s.generations, s.queue, s.committed = stored, nil, s.batches
+	s.generations, s.queue, s.committed, s.resumedIn = nil, nil, s.batches, s.view.scan
+	clear(s.families)
+	clear(s.byLikelyLog)
+	s.absent = absentees{}
+	var absent []*generation
 	for _, g := range stored {
-		s.lastID = max(s.lastID, g.id)
-		g.changedAt, g.group = s.now, s.groupOf(g.matched)
+		s.lastID, s.start.horizon = max(s.lastID, g.id), max(s.start.horizon, g.since)
+		if g.changedAt, g.group = s.now, s.groupOf(g.matched); g.goneAt != 0 && g.fate == present {
+			absent = append(absent, g)
+		} else {
+			s.generations = append(s.generations, g)
+			s.enterFamily(g)
+		}
+	}
+	slices.SortStableFunc(absent, func(a, b *generation) int { return cmp.Compare(a.goneAt, b.goneAt) })
+	for _, g := range absent {
+		s.absent.add(g)
 	}
 	s.keepHandles(previous)
 	return nil
@@ -50,7 +67,7 @@ func (s *Source) keepHandles(previous []*generation) {
 			s.handles.close(old)
 			continue
 		}
-		heir.status, heir.due = old.status, true
+		heir.status, heir.stillAt, heir.due = old.status, old.stillAt, true
 		s.handles.attach(heir, s.handles.detach(old))
 	}
 }

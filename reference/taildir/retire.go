@@ -1,28 +1,31 @@
 package taildir
 
+import (
+	"slices"
+	"time"
+
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
+)
+
+// copyTime is how long after a file has gone its copy may still appear.
+const copyTime = time.Second
+
 // retire lets go of deleted files, and of generations that no file holds.
 func (s *Source) retire() {
 	var ended map[uint64]int64
 	for _, g := range s.generations {
-		var err error
-		switch {
-		case g.located && g.deleted():
-			err = s.release(g)
-		case g.orphan() && g.blank():
-			s.remove(g)
-		case g.orphan() && g.searches >= confirmations && (g.fate == spent || s.waited(g.lostAt, s.options.ForgetAfter)):
-			if err = s.end(g); err == nil {
-				if ended == nil {
-					ended = make(map[uint64]int64)
-				}
-				ended[g.id] = g.cursor.Offset
+		if s.orphan(g) && g.searches >= confirmations && s.isOver(g) {
+			if err := s.end(g); err != nil {
+				s.fail("letting go of", g.real, err)
+				continue
 			}
+			if ended == nil {
+				ended = make(map[uint64]int64)
+			}
+			ended[g.id] = g.cursor.Offset
 		}
-		if err != nil {
-			s.fail("letting go of", g.real, err)
-		}
-		if g.ended && !g.removed {
-			s.forget(g)
+		if g.ended && !g.removed && g.absence == nil && !(g.cursor.HoldsFragments() && s.hasHeir(g)) {
+			s.dismiss(g)
 		}
 	}
 	// What a shadow shares with an original that has ended has been shipped.
@@ -34,59 +37,79 @@ func (s *Source) retire() {
 	}
 }
 
-// release closes a deleted file once all that it holds is safely stored.
-func (s *Source) release(g *generation) error {
-	unvetted := g.group != nil && g.cursor.Offset == 0 && !g.vetted
-	if unvetted || g.retry || s.wantsTurn(g) || g.readIn > s.committed {
-		return nil
+// isOver reports whether nothing more will be read of an orphan that has no copy.
+func (s *Source) isOver(g *generation) bool {
+	if !g.located {
+		return g.blank() || s.waited(g.lostAt, min(copyTime, s.options.CopyWait))
 	}
-	if err := s.syncAbsence(g.dir()); err != nil {
-		return err
-	}
-	if s.part(g, spent); g.blank() {
-		s.reportLoss(g)
-		s.remove(g)
-	}
-	return nil
+	// Closing a file that a writer still has would free nothing, and lose what it writes.
+	return !g.readable() || g.group == nil || (g.failed || !s.unended(g)) && identity.WritersOf(g.file) != identity.SomeWriters
 }
 
-// end accepts that nothing more will be read of g.
 func (s *Source) end(g *generation) error {
 	if err := s.syncAbsence(g.dir()); err != nil {
 		return err
 	}
-	s.flush(g)
-	s.reportLoss(g)
+	if s.reportLoss(g); g.located {
+		s.part(g)
+	}
 	g.ended = true
 	return nil
 }
 
-// forget drops an ended generation, unless a successor may finish its CRI messages.
-func (s *Source) forget(g *generation) {
-	if g.cursor.HoldsFragments() {
-		if !s.waited(g.lostAt, s.options.IdleClose) {
-			return
-		}
-		s.options.Logger.Warn("lost a CRI message whose last fragment never came", "path", g.real)
-		s.counts.LostBytes += uint64(g.cursor.FragmentBytes())
+// dismiss ships the record that g was joining, and then drops g or shelves it.
+func (s *Source) dismiss(g *generation) {
+	// Nobody saw how that line went on, so what is known of it is no record.
+	var stem int
+	if g.cursor, stem = g.cursor.WithoutStem(); stem > 0 {
+		s.lose(g, int64(stem), "lost the start of an unfinished line")
 	}
+	if held := g.cursor.Offset - g.cursor.Delivered(); held > 0 || g.cursor.HoldsFragments() {
+		records, err := s.lines.End(g.cursor)
+		if s.emit(g, records); err != nil {
+			s.lose(g, held, "lost the last record of a file, which cannot be decoded")
+		}
+		g.cursor = g.cursor.WithoutHeld()
+	}
+	// Where the rest of its family is to be seen, the directory is not away.
+	alone := !slices.ContainsFunc(s.families[g.home], func(other *generation) bool { return other.located })
+	if g.fate == present && !g.blank() && !g.superseded && (alone || g.goneAt == 0 && g.real == g.home && s.families[g.home].occupant() == nil) {
+		s.shelve(g)
+	} else {
+		s.forget(g)
+	}
+}
+
+func (s *Source) forget(g *generation) {
 	s.counts.Forgotten++
 	s.remove(g)
 }
 
 func (s *Source) reportLoss(g *generation) {
-	unread := g.size() - max(g.cursor.Offset, g.shared, g.skip)
-	if g.gzip {
-		unread = max(0, unread) + max(0, g.status.Size-g.packed.End)
+	unread := g.seen - max(g.cursor.Offset, g.shared, g.skip)
+	if g.format != "" {
+		unread = max(0, g.size()-max(g.cursor.Offset, g.shared, g.skip)) + max(0, g.seen-g.packed.End)
 	}
+	// Nothing ties an unread generation to its copy, which is read as one that was missed.
+	copied := g.blank() && slices.ContainsFunc(s.families[g.home], func(other *generation) bool {
+		return other.real != other.home && other.role != spare && other.role != stranger && other.id > g.id
+	})
 	switch {
-	case g.group == nil:
-	case unread > 0:
-		s.counts.LostBytes += uint64(unread)
-		s.options.Logger.Warn("lost the end of a file that is gone", "path", g.real, "offset", g.cursor.Offset, "bytes", unread)
-	case g.fate != spent:
+	case g.group == nil, g.role != followed, g.passedOver(), g.goneAt != 0, copied:
+	case unread > 0 && !g.unsure:
+		s.lose(g, unread, "lost the end of a file that is gone")
+	case g.status.Inode == 0 && g.real == g.home && !g.blank():
+		s.counts.Missed++
+		s.options.Logger.Warn("a file went while the source was stopped, and no copy can be found: "+
+			"anything that was written to it meanwhile is lost unless it comes back", "path", g.real, "offset", g.cursor.Offset)
+	case !g.located && !g.blank():
 		s.options.Logger.Info("file is gone, with anything written since its last read", "path", g.real, "offset", g.cursor.Offset)
 	}
+}
+
+func (s *Source) lose(g *generation, bytes int64, message string) {
+	s.counts.LostBytes += uint64(bytes)
+	s.options.Logger.Warn(message, "path", g.real, "offset", g.cursor.Offset, "bytes", bytes)
 }
 
 // syncAbsence makes sure that a power loss cannot bring back a file that is about

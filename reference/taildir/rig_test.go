@@ -98,6 +98,11 @@ func (r *rig) step() (batch feed.Batch, more bool) {
 	if err != nil {
 		r.errs = append(r.errs, err)
 	}
+	r.store(batch)
+	return batch, more
+}
+
+func (r *rig) store(batch feed.Batch) {
 	for _, run := range batch.Runs {
 		for _, record := range run.Records {
 			r.got = append(r.got, string(record.Body))
@@ -109,7 +114,6 @@ func (r *rig) step() (batch feed.Batch, more bool) {
 		}
 	}
 	r.must(r.source.Commit())
-	return batch, more
 }
 
 func (r *rig) poll() {
@@ -139,6 +143,15 @@ func (r *rig) expect(want ...string) {
 	require.Equal(r.t, want, r.got)
 	r.got = nil
 }
+
+// positions counts the marks of files.
+func (r *rig) positions() int {
+	marks := maps.Clone(r.marks)
+	delete(marks, "start")
+	return len(marks)
+}
+
+func (r *rig) pass(d time.Duration) { r.now = r.now.Add(d) }
 
 // expectNoMore makes sure that neither time nor a restart brings anything.
 func (r *rig) expectNoMore() {

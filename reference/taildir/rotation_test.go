@@ -77,16 +77,18 @@ func TestATruncatedFileIsNewFromItsStart(t *testing.T) {
 	}
 }
 
-func TestATruncatedFileIsFollowedOutsideTheGlob(t *testing.T) {
-	inEachState(t, "app.log", func(r *rig, pause func()) {
-		r.write("app.log", "one\n")
-		r.wait(5 * time.Second)
-		r.expect("one")
-		pause()
-		r.rename("app.log", "old")
-		r.rewrite("old", "two\n")
-		r.expect("two")
-	})
+func TestATruncatedFileIsFollowedOutsideTheGlobOnlyAsARotation(t *testing.T) {
+	for name, want := range map[string][]string{"app.log.1": {"two"}, "private.csv": nil} {
+		inEachState(t, "app.log", func(r *rig, pause func()) {
+			r.write("app.log", "one\n")
+			r.wait(5 * time.Second)
+			r.expect("one")
+			pause()
+			r.rename("app.log", name)
+			r.rewrite(name, "two\n")
+			r.expect(want...)
+		})
+	}
 }
 
 func TestAWriterWithoutAppendLeavesAHole(t *testing.T) {
@@ -115,7 +117,6 @@ func TestAReusedInodeIsAnotherFile(t *testing.T) {
 		require.Equal(t, before, r.inode(name))
 		r.expect(want...)
 		r.expectNoMore()
-		assert.Len(t, r.marks, len(want))
 	}
 }
 
@@ -176,11 +177,10 @@ func TestADeletedFileIsDrainedAndLetGo(t *testing.T) {
 	r.expect("one")
 	r.write("app.log", "two\nthr")
 	r.remove("app.log")
-	r.expect("two")
+	r.expect("two", "thr")
 	assert.Zero(t, r.reader.OpenHandles())
-	assert.Empty(t, r.marks)
-	assert.EqualValues(t, 3, r.source.Stats().LostBytes)
-	assert.Contains(t, r.log.String(), `level=WARN msg="lost the end of a file that is gone" path=/logs/app.log offset=8 bytes=3`)
+	assert.Zero(t, r.positions())
+	assert.Zero(t, r.source.Stats().LostBytes)
 }
 
 func TestABatchThatWasNotStoredIsReadAgain(t *testing.T) {

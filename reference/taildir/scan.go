@@ -21,6 +21,10 @@ type scan struct {
 	claims  map[identity.Key]*generation
 	matches []match
 	visited map[visit]bool
+	// logs are those that a name in a directory points to, though they may not be there.
+	logs []log
+	// searched has the homes whose rotations were sought, and whether all were seen.
+	searched map[string]bool
 	// partial is set when some of the groups' files could not be seen, so that a
 	// file that only a match vouches for may be among them.
 	partial bool
@@ -28,9 +32,9 @@ type scan struct {
 	// These are made when first needed, which on a quiet scan is never.
 	matchesByInode map[uint64][]match
 	directories    map[string]*directory
-	originals      map[kin][]*generation
-	lineages       map[string][]*generation
 	synced         map[string]bool
+	// missing holds the generations that were not found, by inode number.
+	missing map[uint64][]*generation
 
 	// turns counts the reads since the scan, and fruitful is set when anything
 	// has been achieved since. again asks for another scan without delay.
@@ -51,12 +55,18 @@ func (s *Source) runScan() {
 	s.beginScan()
 	s.checkKnown()
 	s.discover()
+	s.recall()
 	s.locate()
 	s.admit()
+	s.admitRotations()
+	if mark, changed := s.start.finish(); changed {
+		s.batch.marks = append(s.batch.marks, mark)
+	}
+	s.classifyUnread()
 	s.findCopies()
 	s.vetUnread()
 	s.retire()
-	s.generations = slices.DeleteFunc(s.generations, func(g *generation) bool { return g.removed })
+	s.generations = slices.DeleteFunc(s.generations, func(g *generation) bool { return g.removed || g.absence != nil })
 	s.enqueue()
 	// Where a scan takes longer than the interval, reading must still get its share.
 	s.tick()
@@ -67,15 +77,19 @@ func (s *Source) beginScan() {
 	s.counts.Scans++
 	s.view.begin(s.now)
 	if s.scan.claims == nil {
-		s.scan.claims, s.scan.visited = make(map[identity.Key]*generation), make(map[visit]bool)
+		s.scan.claims, s.scan.visited, s.scan.searched = make(map[identity.Key]*generation), make(map[visit]bool), make(map[string]bool)
+		s.events = events{queue: openEventQueue(s.fs), accounts: make(map[string]account)}
 	}
+	s.events.collect(s.view.scan)
+	s.start.begin(s.wall.UnixNano())
 	clear(s.scan.claims)
-	s.scan = scan{at: s.now, claims: s.scan.claims, visited: s.scan.visited, matches: s.scan.matches[:0]}
+	clear(s.scan.searched)
+	s.scan = scan{at: s.now, claims: s.scan.claims, visited: s.scan.visited, searched: s.scan.searched, matches: s.scan.matches[:0]}
 }
 
 // admit gives each matched file a generation, and each generation its group.
 func (s *Source) admit() {
-	imported := s.importFlume()
+	imported, known := s.importFlume(), len(s.generations)
 	for _, m := range s.scan.matches {
 		g := s.scan.claims[m.status.Key]
 		if g == nil {
@@ -84,7 +98,7 @@ func (s *Source) admit() {
 				s.fail("resolving", m.path, err)
 				continue
 			}
-			g = s.add(position{real: resolved, inode: m.status.Inode})
+			g = s.add(position{real: resolved, home: resolved, inode: m.status.Inode, fresh: !s.start.first})
 			if offset, ok := imported[m.status.Key]; ok {
 				g.skip = offset
 			} else if s.start.skipping {
@@ -97,8 +111,12 @@ func (s *Source) admit() {
 			s.join(g, m.path, m.group)
 		}
 	}
-	if mark, changed := s.start.finish(); changed {
-		s.batch.marks = append(s.batch.marks, mark)
+	if len(s.generations) > known {
+		// These files may have come since the scan began.
+		s.events.collect(s.view.scan + 1)
+		for _, g := range s.generations[known:] {
+			g.arrival = s.events.of(g.real).arrival
+		}
 	}
 }
 
@@ -108,7 +126,8 @@ func (s *Source) join(g *generation, path string, to *group) {
 		return
 	}
 	g.origin, g.matched, g.group = cmp.Or(g.origin, path), path, to
-	g.borrowed, g.headers = false, nil
+	g.borrowed, g.role, g.headers = false, followed, nil
+	s.rehome(g)
 	s.touch(g)
 }
 
@@ -118,14 +137,15 @@ func (s *Source) enqueue() {
 	waiting := len(s.queue)
 	for _, g := range s.generations {
 		g.due, g.retry = g.due || g.retry, false
+		g.final = g.located && g.group != nil && g.readable() && !g.failed && s.unended(g) && s.cannotGrow(g)
 		s.handles.sort(g)
 		switch {
 		case g.queued:
 		case s.wantsTurn(g):
 			g.queued = true
 			s.queue = append(s.queue, g)
-		case g.located && !g.pinned && g.readIn <= s.committed && s.waited(g.changedAt, s.options.IdleClose):
-			s.handles.close(g)
+		case g.file != nil && g.located && !g.pinned && g.readIn <= s.committed:
+			s.closeIfIdle(g)
 		}
 	}
 	slices.SortStableFunc(s.queue[waiting:], func(a, b *generation) int {

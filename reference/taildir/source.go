@@ -6,14 +6,14 @@
 //
 // A file that has been read is followed under any name in the same real
 // directory, and anywhere while it is open. If it is truncated or removed, the
-// rest is read from a plain or gzip copy in that directory. A file is known by
-// its inode number together with its first KiB and the KiB before its position,
-// so the filesystem must report inode numbers.
+// rest is read from a plain or compressed copy that is named as its rotation, as
+// are the generations that came and went unseen. No other file outside the groups is
+// read. A file is known by its inode together with its first KiB and the KiB
+// before its position, so the filesystem must report inode numbers.
 //
 // What no reader can know is out of reach: lines that were destroyed before a
-// scan saw them, and a rewrite that leaves both of those KiB as they were. When
-// one file starts with all that was read from another, it may be a copy, and
-// the lines they share arrive once or twice.
+// scan saw them, and a file that is truncated and grows back with all that was read
+// of it between two scans.
 //
 // A Source starts no goroutines and never sleeps. Apart from Stats, it is used
 // by one goroutine at a time.
@@ -41,7 +41,7 @@ const (
 	// better, and so bounds how late a new file is noticed, unless scans are slow.
 	patience = 400 * time.Millisecond
 	// maxRescans bounds the scans in a row that ask for another and achieve nothing.
-	maxRescans = 5
+	maxRescans = 8
 
 	batchTurns = 1024
 	maxErrors  = 8
@@ -57,12 +57,16 @@ type Source struct {
 	handles handles
 	sample  identity.Sample
 	start   start
+	events  events
 
 	// generations is in order of id, which is the order of discovery.
 	generations []*generation
+	families    map[string]family
+	byLikelyLog map[string]family
+	absent      absentees
 	lastID      uint64
 	queue       []*generation
-	// streams counts the gzip files that hold a decompressor.
+	// streams counts the compressed files that hold a decompressor.
 	streams int
 
 	// wall is the clock as last read. now follows it, but never goes back.
@@ -72,6 +76,8 @@ type Source struct {
 	scan scan
 	// rescans counts the scans since anything was achieved.
 	rescans int
+	// resumedIn is the last scan before the marks were set.
+	resumedIn uint64
 
 	batch draft
 	// batches counts the calls of Next, and committed those known to be durable.
@@ -84,12 +90,16 @@ type Source struct {
 	}
 }
 
-var _ feed.Source = (*Source)(nil)
+var (
+	_ feed.Source   = (*Source)(nil)
+	_ feed.Watcher  = (*Source)(nil)
+	_ feed.Reporter = (*Source)(nil)
+)
 
 // New returns a Source with no marks. It does not touch the filesystem, so the
 // directories need not exist yet.
 func New(fs afero.Fs, options Options) (*Source, error) {
-	s := &Source{fs: fs, view: view{fs: fs}}
+	s := &Source{fs: fs, view: view{fs: fs}, families: make(map[string]family), byLikelyLog: make(map[string]family)}
 	if err := s.configure(options); err != nil {
 		return nil, fmt.Errorf("taildir: %w", err)
 	}
@@ -123,16 +133,7 @@ func (s *Source) Name() string { return s.options.Name }
 // trouble is tried again later and holds back no other. more is true when calling
 // again at once, after Commit, would make progress.
 func (s *Source) Next() (batch feed.Batch, more bool, err error) {
-	s.tick()
-	s.batches++
-	s.lines.Reset()
-	s.batch.reset()
-
-	scanning := s.scanIsDue()
-	if scanning {
-		s.rescans++
-		s.runScan()
-	}
+	scanning := s.beginBatch()
 	s.takeTurns()
 	s.handles.shedIfStarved(s.now)
 	batch = s.finishBatch()
@@ -147,6 +148,39 @@ func (s *Source) Next() (batch feed.Batch, more bool, err error) {
 	}
 	s.publish()
 	return batch, more, s.batch.err()
+}
+
+// Watch is Next without the reading. It keeps new files open and known by their
+// content, so that they can be read later though they are deleted or copied meanwhile.
+func (s *Source) Watch() (feed.Batch, error) {
+	if s.beginBatch() {
+		for _, g := range s.queue {
+			if g.blank() && g.format == "" && g.file != nil && s.wantsTurn(g) {
+				if err := s.identifyLines(g, g.status.Size); err != nil {
+					s.setBack(g, "examining", err)
+				}
+			}
+			if g.storedSize <= g.cursor.Offset || g.deleted() && g.storedSize < g.seen {
+				s.touch(g)
+			}
+		}
+	}
+	s.handles.shedIfStarved(s.now)
+	s.rescans = 0
+	s.publish()
+	return s.finishBatch(), s.batch.err()
+}
+
+func (s *Source) beginBatch() (scanned bool) {
+	s.tick()
+	s.batches++
+	s.lines.Reset()
+	s.batch.reset()
+	if scanned = s.scanIsDue(); scanned {
+		s.rescans++
+		s.runScan()
+	}
+	return scanned
 }
 
 // Commit says that every batch so far is durable. Only then is a deleted file
@@ -165,6 +199,8 @@ func (s *Source) Close() error {
 			errs = append(errs, file.Close())
 		}
 	}
+	s.events.queue.close()
+	s.events.queue = nil
 	s.publish()
 	if err := errors.Join(errs...); err != nil {
 		return fmt.Errorf("closing log files: %w", err)

@@ -131,13 +131,15 @@ func TestThousandsOfFilesTakeFewDescriptorsAndScans(t *testing.T) {
 
 	r.must(r.writer.RemoveAll("/logs"))
 	r.wait(2 * time.Second)
-	assert.Empty(t, r.marks)
+	assert.Zero(t, r.source.Stats().Files)
 	assert.Zero(t, r.reader.OpenHandles())
+	r.wait(31 * 24 * time.Hour)
+	assert.Zero(t, r.positions())
 }
 
 func TestAQuietFileIsClosedAndLeftAlone(t *testing.T) {
 	r := newRig(t, "*.log")
-	r.write("app.log", "one\ntw")
+	r.write("app.log", "one\n")
 	r.wait(2 * time.Minute)
 	r.expect("one")
 	assert.Zero(t, r.reader.OpenHandles())
@@ -146,7 +148,7 @@ func TestAQuietFileIsClosedAndLeftAlone(t *testing.T) {
 	r.expect()
 	assert.Zero(t, opens.Fired(), "neither the file nor its directory is read")
 	opens.Heal()
-	r.write("app.log", "o\n")
+	r.write("app.log", "two\n")
 	r.expect("two")
 }
 
@@ -210,7 +212,11 @@ func TestACRIMessageIsJoinedAcrossRotation(t *testing.T) {
 	for name, rotate := range map[string]func(*rig){
 		"rename":   func(r *rig) { r.rename("0.log", "0.log.1") },
 		"truncate": func(r *rig) { r.copy("0.log", "0.log.1"); r.rewrite("0.log", "") },
-		"remove":   func(r *rig) { r.poll(); r.remove("0.log"); r.wait(time.Minute) },
+		"compress": func(r *rig) { r.compress("0.log", "0.log.20260131-101500.gz") },
+		"twice": func(r *rig) {
+			r.rename("0.log", "0.log.2")
+			r.write("0.log.1", "4 stdout P \n")
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inEachState(t, "0.log", func(r *rig, pause func()) {
@@ -225,18 +231,6 @@ func TestACRIMessageIsJoinedAcrossRotation(t *testing.T) {
 			})
 		})
 	}
-}
-
-func TestAnUnfinishedCRIMessageIsGivenUpAloud(t *testing.T) {
-	r := newRig(t, "0.log")
-	r.options.Format.CRI = true
-	r.write("0.log", "1 stdout P abc\n")
-	r.expect()
-	r.remove("0.log")
-	r.wait(3 * time.Minute)
-	r.expect()
-	assert.Empty(t, r.marks)
-	assert.Contains(t, r.log.String(), "lost a CRI message")
 }
 
 func TestNewNamesWhatIsWrong(t *testing.T) {

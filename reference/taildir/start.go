@@ -8,19 +8,25 @@ import (
 	"github.com/shipwreck/shipwreck/reference/internal/varint"
 )
 
-// startKey is the key of the mark that says the first scan is over. Its value
-// is a version byte and a digest of the Flume positions that were applied.
+// startKey is the key of the mark that says the first scan is over. Its value is
+// a version byte, a digest of the Flume positions that were applied and, from
+// version 2, the time of that scan.
 const startKey = "start"
 
 // A start says where the files of the first scan begin. It has to be applied
 // only once, or it would skip the first lines of files that came later.
 type start struct {
-	skipToEnd bool
-	flume     map[flumeFile]int64
-	digest    uint64
+	skipToEnd       bool
+	flume           map[flumeFile]int64
+	digest, applied uint64
 
+	// first is set until the very first scan is over.
+	first bool
 	// skipping and importing are set until a scan has applied the above.
 	skipping, importing bool
+	// began is the time of the first scan. horizon is a later one by which the source
+	// was running: an older rotation of a log that it did not know is not its business.
+	began, horizon int64
 }
 
 func newStart(options Options) (start, error) {
@@ -38,27 +44,42 @@ func newStart(options Options) (start, error) {
 }
 
 func (st *start) resume(marks map[string][]byte) error {
-	var applied uint64
+	st.applied, st.began = 0, 0
 	if value, ok := marks[startKey]; ok {
 		r := varint.NewReader(value)
 		version := r.Uint()
-		if applied = r.Uint(); version != markVersion || r.Finish() != nil {
+		if st.applied = r.Uint(); version == markVersion {
+			st.began = r.Int()
+		}
+		if version < 1 || version > markVersion || r.Finish() != nil {
 			return fmt.Errorf("reading mark %s: it is damaged or of another version", startKey)
 		}
 	}
-	st.skipping = st.skipToEnd && len(marks) == 0
-	st.importing = st.flume != nil && st.digest != applied
+	st.first, st.horizon = len(marks) == 0, st.began
+	st.skipping = st.skipToEnd && st.first
+	st.importing = st.flume != nil && st.digest != st.applied
 	return nil
+}
+
+// begin settles the horizon for a scan at the given time.
+func (st *start) begin(now int64) {
+	if st.began == 0 || st.horizon > now {
+		st.horizon = now
+	}
 }
 
 // finish returns the mark to store with those of the first scan.
 func (st *start) finish() (mark feed.Mark, changed bool) {
-	if !st.skipping && !st.importing {
+	if st.began != 0 && !st.importing {
 		return mark, false
 	}
-	st.skipping, st.importing = false, false
+	if st.importing {
+		st.applied = st.digest
+	}
+	st.first, st.skipping, st.importing, st.began = false, false, false, st.horizon
 	var value varint.Writer
 	value.Uint(markVersion)
-	value.Uint(st.digest)
+	value.Uint(st.applied)
+	value.Int(st.began)
 	return feed.Mark{Key: startKey, Value: value}, true
 }

@@ -18,7 +18,17 @@ type Stats struct {
 	Forgotten uint64 `json:"forgotten"`
 	// LostBytes counts what was seen in a file and can no longer be shipped.
 	LostBytes uint64 `json:"lost_bytes"`
-	Errors    uint64 `json:"errors"`
+	// HoleBytes counts the NULs that were left out because they came in a long run.
+	HoleBytes uint64 `json:"hole_bytes"`
+	// Missed counts the generations that may have held lines and were not found, and the
+	// files that were left because nothing showed them to be rotations.
+	Missed uint64 `json:"missed"`
+	// PassedOver counts the files in a format that cannot be read.
+	PassedOver uint64 `json:"passed_over"`
+	// Doubts counts the files that may have been written again with the same text, and
+	// were not read again.
+	Doubts uint64 `json:"doubts"`
+	Errors uint64 `json:"errors"`
 }
 
 // Stats returns the counters as of the last Next. Any goroutine may call it.

@@ -28,7 +28,7 @@ func rotateAllWays(r *rig) (want []string) {
 	r.rename("a.log", "a.old")
 	r.copy("b.log", "b.1.log")
 	r.rewrite("b.log", "b3\n")
-	r.compress("c.log", "c.gz")
+	r.compress("c.log", "c.log.gz")
 	return []string{"a2", "b2", "b3", "c2"}
 }
 
@@ -81,7 +81,7 @@ func TestNothingMovesUntilTheFileIsSynced(t *testing.T) {
 	r.write("app.log", "one\n")
 	fault := r.disk.Inject(faults.Rule{Op: faults.OpSync, UntilHealed: true})
 	r.expect()
-	assert.Empty(t, r.marks)
+	r.kill()
 	fault.Heal()
 	r.disk.Inject(faults.Rule{Op: faults.OpSync, Err: syscall.EINVAL, UntilHealed: true})
 	r.expect("one")
@@ -106,7 +106,7 @@ func TestARewriteDuringTheReadShipsNoMixture(t *testing.T) {
 	r.write("app.log", "two\n")
 	r.before = func(faults.Call) {
 		r.before = nil
-		r.copy("app.log", "old")
+		r.copy("app.log", "app.log.old")
 		r.rewrite("app.log", "another text\n")
 	}
 	r.poll()

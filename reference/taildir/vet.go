@@ -7,22 +7,37 @@ import (
 	"log/slog"
 	"math"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
-// errUndecided says that a likely original is out of reach for the moment.
-var errUndecided = errors.New("the original cannot be compared yet")
+// errUndecided says that a file to compare with is out of reach for the moment.
+var errUndecided = errors.New("the file cannot be compared yet")
 
-// A kin is the generations in one directory that start with the same line.
-type kin struct {
-	dir  string
-	lead uint64
+func (g *generation) awaitsVetting() bool { return g.group != nil && g.cursor.Offset == 0 && !g.vetted }
+
+// classifyUnread finds out how the files that are new hold their content.
+func (s *Source) classifyUnread() {
+	for _, g := range s.generations {
+		if g.located && g.awaitsVetting() && g.blank() && g.status.Size > 0 {
+			if err := s.classify(g); err != nil {
+				s.setBack(g, "examining", err)
+			}
+		}
+	}
 }
 
-// vetUnread decides how the files that have not been read yet are to be read.
+func (s *Source) classify(g *generation) (err error) {
+	if err = s.reopen(g); err != nil {
+		return err
+	}
+	if g.format, err = formatOf(g.real, g.file, g.status.Size); err == nil && g.format != "" && !g.format.Readable() {
+		return s.passOver(g, string(g.format))
+	}
+	return err
+}
+
+// vetUnread decides whether the files that have not been read yet are to be read.
 func (s *Source) vetUnread() {
 	for _, g := range s.generations {
 		if !g.located || g.group == nil || g.cursor.Offset > 0 {
@@ -30,30 +45,23 @@ func (s *Source) vetUnread() {
 		}
 		if !g.vetted || g.shadow() && s.heldLongEnough(g, s.byID(g.original)) {
 			err := s.vet(g)
-			if g.vetted = err == nil; err != nil {
+			if g.vetted = err == nil; err != nil && !errors.Is(err, errUndecided) {
 				s.setBack(g, "examining", err)
 			}
 		}
 	}
 }
 
+func compareID(g *generation, id uint64) int { return cmp.Compare(g.id, id) }
+
 func (s *Source) byID(id uint64) *generation {
-	at, found := slices.BinarySearchFunc(s.generations, id, func(g *generation, id uint64) int { return cmp.Compare(g.id, id) })
-	if !found {
-		return nil
+	if at, found := slices.BinarySearchFunc(s.generations, id, compareID); found && !s.generations[at].removed {
+		return s.generations[at]
 	}
-	return s.generations[at]
+	return nil
 }
 
-func (s *Source) vet(g *generation) (err error) {
-	if g.blank() && g.status.Size > 0 {
-		if err = s.reopen(g); err != nil {
-			return err
-		}
-		if g.gzip, err = isGzip(g.file, g.status.Size); err != nil {
-			return err
-		}
-	}
+func (s *Source) vet(g *generation) error {
 	switch {
 	case g.skip > 0 && g.blank():
 		return s.jump(g)
@@ -65,7 +73,7 @@ func (s *Source) vet(g *generation) (err error) {
 
 // jump takes a new file straight to the line at which it is to be started.
 func (s *Source) jump(g *generation) error {
-	if g.gzip {
+	if g.format != "" {
 		// How much there is to skip is known only once it has been surveyed.
 		g.skip = math.MaxInt64
 		return nil
@@ -75,49 +83,107 @@ func (s *Source) jump(g *generation) error {
 		s.touch(g)
 		return nil
 	}
-	cursor, err := s.lines.LineStart(g.file, g.skip)
+	to, rest := g.skip, int64(0)
+	if s.options.Format.CRI {
+		// A message may have begun before that line, so its fragments are read, and not shipped.
+		to, rest = max(0, g.skip-2*stride), g.skip
+	}
+	if err := s.reopen(g); err != nil {
+		return err
+	}
+	cursor, err := s.lines.LineStart(g.file, to)
 	if err != nil {
 		return err
 	}
 	skipped, err := s.take(g.file, cursor.Offset)
+	if err != nil {
+		return err
+	}
+	// Were it rewritten since the line was found, the fingerprint would end in the middle of another.
+	if again, err := s.lines.LineStart(g.file, cursor.Offset); err != nil || again.Offset != cursor.Offset {
+		return cmp.Or(err, errChanged)
+	}
+	if err := s.secure(g.file, skipped); err != nil {
+		return err
+	}
+	g.cursor, g.skip = cursor, rest
+	s.setPrint(g, skipped)
+	return nil
+}
+
+// identifyLines makes a blank g known by the whole lines in its first size bytes.
+// What follows them may still change.
+func (s *Source) identifyLines(g *generation, size int64) error {
+	if err := s.reopen(g); err != nil {
+		return err
+	}
+	cursor, err := s.lines.LineStart(g.file, min(size, g.status.Size))
+	if err != nil || cursor.Offset == 0 {
+		return err
+	}
+	start, err := s.take(g.file, cursor.Offset)
 	if err == nil {
-		err = s.secure(g.file, skipped)
+		err = s.secure(g.file, start)
 	}
 	if err == nil {
-		g.cursor, g.print, g.skip = cursor, skipped, 0
-		s.touch(g)
+		s.setPrint(g, start)
 	}
 	return err
 }
 
-// compare makes g a shadow for as long as it only repeats the start of another
-// file. If it is a copy, its original will soon be truncated or removed, and go
-// on in it. If it is a twin, it will soon differ, and is then read from its start.
-func (s *Source) compare(g *generation) error {
-	whole := g.print
-	if !g.gzip {
-		if err := s.reopen(g); err != nil {
-			return err
-		}
-		var err error
-		if whole, err = s.take(g.file, g.status.Size); err != nil {
-			return err
-		}
+func (s *Source) setPrint(g *generation, print identity.Fingerprint) {
+	if g.print = print; print.End == g.size() {
+		g.since = g.status.Modified
 	}
+	s.touch(g)
+}
+
+// whole returns the fingerprint of all that g holds.
+func (s *Source) whole(g *generation) (identity.Fingerprint, error) {
+	if g.format != "" {
+		return g.print, nil
+	}
+	if err := s.reopen(g); err != nil {
+		return identity.Fingerprint{}, err
+	}
+	return s.take(g.file, g.status.Size)
+}
+
+// compare holds g back for as long as it only repeats the start of a relative. If
+// it is a copy, its original will soon be truncated or removed, and go on in it.
+// If it is a twin, it will soon differ, and is then read from its start.
+func (s *Source) compare(g *generation) error {
+	relatives := s.relatives(g)
+	if original := s.byID(g.original); original != nil {
+		relatives = slices.Insert(relatives, 0, original)
+	}
+	if len(relatives) == 0 && g.role == followed {
+		return s.release(g)
+	}
+	whole, err := s.whole(g)
+	if err != nil {
+		return err
+	}
+	if g.role != followed && g.format == "" && g.print != whole {
+		// Nothing rests on this but finding the file again, so it need not be durable.
+		s.setPrint(g, whole)
+	}
+	relatives = slices.DeleteFunc(relatives, func(other *generation) bool {
+		return other.print.Lead != 0 && whole.Lead != 0 && other.print.Lead != whole.Lead || s.heldLongEnough(g, other)
+	})
 	undecided := false
-	for _, original := range s.likelyOriginals(g, whole.Lead) {
-		if s.heldLongEnough(g, original) {
-			continue
+	for _, other := range relatives[:min(len(relatives), maxCompared)] {
+		if other.unsettled() {
+			// It may be about to go on in g.
+			if same, err := s.continues(g, other); same && !other.doubted || errors.Is(err, errSurveying) || other.stuck {
+				return errUndecided
+			} else if same || err != nil {
+				undecided = true
+			}
 		}
-		if original.id == g.original && g.shared == whole.End {
-			return nil
-		}
-		same, err := s.startsWith(original, whole)
+		same, err := s.repeats(g, other, whole)
 		if same {
-			return s.holdBack(g, original, whole)
-		}
-		if original.stuck {
-			return errChanged
+			return s.holdBack(g, other, whole)
 		}
 		undecided = undecided || err != nil
 	}
@@ -125,17 +191,58 @@ func (s *Source) compare(g *generation) error {
 		g.undecidedAt = s.now
 	}
 	if g.undecided = undecided; undecided && !s.waited(g.undecidedAt, patience) {
-		return errChanged
+		s.scan.again = true
+		return errUndecided
 	}
-	if g.shadow() {
-		g.original, g.shared, g.due = 0, 0, true
-		s.touch(g)
+	return s.release(g)
+}
+
+// repeats reports whether all of g is the start of original.
+func (s *Source) repeats(g, original *generation, whole identity.Fingerprint) (bool, error) {
+	switch {
+	case original.id == g.original && g.shared == whole.End:
+		return true, nil
+	case !original.readable(), original.blank() && original.skip > 0, whole.Lead == 0 && g.role == followed && !g.borrowed && !g.shadow():
+		return false, nil
+	case original.unread() && (original.format != "" || g.format == "" && original.real != original.home):
+		return false, nil // Nothing says which of the two is the copy.
+	case g.role != spare && original.real == original.home && original.size() == whole.End && latest(g.status.Modified) < original.status.Modified:
+		return false, nil // The log got this text after g did, so it has been truncated and written again.
+	case original.print == whole:
+		return true, nil
+	case !original.located && original.searches == 0:
+		return false, errUndecided
+	case !original.located:
+		return false, nil
+	case original.format != "":
+		// Only a decompressor makes the start of a compressed file, and it is not done yet.
+		return g.format == "" && whole.End < original.size(), nil
 	}
-	return nil
+	same, err := s.startsWith(original, whole)
+	if same || err != nil {
+		return same, err
+	}
+	// The original may have been truncated just now, with this as its copy.
+	return false, s.confirm(original.file, original.proof())
 }
 
 func (s *Source) holdBack(g, original *generation, whole identity.Fingerprint) error {
-	if !g.gzip {
+	if original.id == g.original && g.shared == whole.End {
+		return nil
+	}
+	if original.blank() {
+		if err := s.identifyLines(original, whole.End); err != nil {
+			return err
+		}
+	}
+	g.undecided = false
+	if g.role == spare || g.borrowed && original.real == original.home && !original.blank() {
+		// The user did not name it, and its lines are in the log that they did name.
+		g.role, g.original, g.shared = spare, 0, 0
+		s.setPrint(g, whole)
+		return nil
+	}
+	if g.format == "" {
 		if err := s.reopen(g); err != nil {
 			return err
 		}
@@ -145,85 +252,44 @@ func (s *Source) holdBack(g, original *generation, whole identity.Fingerprint) e
 	}
 	if !g.shadow() {
 		level := slog.LevelDebug
-		if g.gzip || original.gzip {
+		if g.format != original.format {
 			// This one may never be shipped, which someone has to be able to find out.
 			level = slog.LevelInfo
 		}
 		s.options.Logger.Log(context.Background(), level, "holding back a likely copy", "path", g.real, "of", original.real)
 	}
-	g.print, g.original, g.shared, g.undecided = whole, original.id, whole.End, false
-	s.touch(g)
+	g.original, g.shared = original.id, whole.End
+	s.setPrint(g, whole)
 	return nil
 }
 
+// release accepts that g is a copy of nothing.
+func (s *Source) release(g *generation) error {
+	if g.shadow() {
+		g.original, g.shared, g.due = 0, 0, true
+		s.touch(g)
+	}
+	if g.role == unproven && !s.prove(g) {
+		return errUndecided
+	}
+	switch {
+	case g.role == spare && !s.families[g.home].unsettled():
+		g.role = stranger
+		s.touch(g)
+	case g.role == followed && g.borrowed && !g.announced:
+		g.announced = true
+		s.options.Logger.Info("reading a generation that was rotated unseen", "path", g.real, "log", g.home)
+	}
+	return s.skipBackedUp(g)
+}
+
 // heldLongEnough reports whether g is to be taken for a file in its own right,
-// though it repeats the original. Two programs may well log the same line, but
-// neither of them would compress it. A plain copy of a gzip file holds all of it.
+// though it repeats the original. A program may well log the same lines in each
+// generation, but two names that differ only by compression are one file's.
 func (s *Source) heldLongEnough(g, original *generation) bool {
 	if original == nil {
 		return true
 	}
-	age := max(s.now-g.changedAt, s.wall.Sub(time.Unix(0, g.status.Modified)))
-	unpacked := original.gzip && g.size() >= original.size()
-	return g.inGroup && !g.gzip && !unpacked && original.located && age >= s.options.CopyWait
-}
-
-func (s *Source) likelyOriginals(g *generation, lead uint64) []*generation {
-	if s.scan.originals == nil {
-		s.indexOriginals()
-	}
-	var likely []*generation
-	if original := s.byID(g.original); original != nil {
-		likely = append(likely, original)
-	}
-	if lead == 0 {
-		return likely
-	}
-	realOf := func(g *generation) string { return g.real }
-	for _, key := range [...]kin{{g.dir(), lead}, {g.dir(), 0}} {
-		for _, other := range nearest(s.scan.originals[key], g.real, realOf) {
-			// A file that takes over another's path or inode is its successor.
-			successor := other.origin == g.origin && g.origin != "" || other.cutFrom == g.inode
-			if other.id != g.original && (g.gzip || !successor) {
-				likely = append(likely, other)
-			}
-		}
-	}
-	return likely
-}
-
-func (s *Source) indexOriginals() {
-	var read []*generation
-	for _, g := range s.generations {
-		if g.cursor.Offset > 0 && g.group != nil && !g.removed && !g.ended {
-			read = append(read, g)
-		}
-	}
-	slices.SortStableFunc(read, func(a, b *generation) int { return strings.Compare(a.real, b.real) })
-	s.scan.originals = make(map[kin][]*generation)
-	for _, g := range read {
-		key := kin{g.dir(), g.print.Lead}
-		s.scan.originals[key] = append(s.scan.originals[key], g)
-	}
-}
-
-// startsWith reports whether the original's content starts with what want covers.
-func (s *Source) startsWith(original *generation, want identity.Fingerprint) (bool, error) {
-	switch {
-	case original.print == want:
-		return true, nil
-	case !original.located && original.searches == 0:
-		return false, errUndecided
-	case !original.located, original.gzip && original.print.End <= want.End:
-		return false, nil
-	}
-	if err := s.reopen(original); err != nil {
-		return false, err
-	}
-	same, err := s.sample.Matches(contentOf(original.file, original.gzip, original.packed.End), want)
-	if same || err != nil {
-		return same, err
-	}
-	// The original may have been truncated just now, with this as its copy.
-	return false, s.confirm(original.file, original.proof())
+	copied := twins(g.real, original.real) || original.real == original.home && (g.borrowed || g.format != "")
+	return g.role != spare && !copied && !original.unsettled() && g.still(s.now) >= s.options.CopyWait
 }

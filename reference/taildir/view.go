@@ -41,7 +41,27 @@ type listing struct {
 	status       identity.Status
 	// changedAt is when status was first seen, and readAt when names was read.
 	changedAt, readAt time.Duration
-	readIn, usedIn    uint64
+	// namedIn is the scan that last found other names.
+	readIn, usedIn, namedIn uint64
+	byLog                   map[string][]namedRotation
+}
+
+type namedRotation struct {
+	path string
+	rotation
+}
+
+// rotations returns the names that could be rotations, by the name of their log.
+func (l *listing) rotations() map[string][]namedRotation {
+	if l.byLog == nil {
+		l.byLog = make(map[string][]namedRotation)
+		for i, name := range l.names {
+			for _, r := range readName(name) {
+				l.byLog[r.original] = append(l.byLog[r.original], namedRotation{l.paths[i], r})
+			}
+		}
+	}
+	return l.byLog
 }
 
 func absent(err error) bool {
@@ -111,7 +131,7 @@ func (v *view) list(dir string, fresh bool) (*listing, error) {
 		}
 	}
 	if !slices.Equal(names, l.names) {
-		l.names, l.paths = names, make([]string, len(names))
+		l.names, l.paths, l.byLog, l.namedIn = names, make([]string, len(names)), nil, v.scan
 		for i, name := range names {
 			l.paths[i] = filepath.Join(dir, name)
 		}

@@ -15,3 +15,5 @@ func born(_ afero.File, info os.FileInfo) int64 {
 	}
 	return 0
 }
+
+func incarnation(afero.File) uint32 { return 0 }

@@ -90,6 +90,23 @@ func (c Cursor) ForgetNULs() Cursor {
 	return c
 }
 
+// WithoutHeld returns c without the records that it is putting together.
+func (c Cursor) WithoutHeld() Cursor {
+	c.held = nil
+	return c
+}
+
+// WithoutStem returns c without the start of a line whose end has not been seen, and its size.
+func (c Cursor) WithoutStem() (Cursor, int) {
+	if !c.holdsStem() {
+		return c, 0
+	}
+	size := len(c.held.stem.text)
+	c.held = c.held.clone()
+	c.held.stem = partial{}
+	return c.tidy(), size
+}
+
 // HoldsGroup reports whether a multiline record waits for more lines or a Flush.
 func (c Cursor) HoldsGroup() bool { return c.held != nil && anyOpen(&c.held.groups) }
 

@@ -1,0 +1,83 @@
+package taildir
+
+import (
+	"path/filepath"
+	"time"
+
+	"github.com/shipwreck/shipwreck/reference/feed"
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
+)
+
+// lateWriterTime is how long a rotated file must be still to count as finished,
+// where the kernel does not say whether it has a writer.
+const lateWriterTime = 30 * time.Second
+
+// unended reports whether g has bytes that only the end of the file can make a record of.
+func (s *Source) unended(g *generation) bool {
+	return g.size() > g.cursor.Offset || g.cursor.HoldsFragments() && !s.hasHeir(g) ||
+		!g.cursor.HoldsFragments() && g.cursor.Delivered() < g.cursor.Offset
+}
+
+// cannotGrow reports whether nothing more will be written to g's file.
+func (s *Source) cannotGrow(g *generation) bool {
+	still := g.still(s.now)
+	switch {
+	case g.deleted():
+		// A copy may hold the rest of the line.
+		if g.searches < confirmations {
+			return false
+		}
+	case g.unfinished, still < min(settleTime, s.options.CopyWait), !g.rotated():
+		return false
+	}
+	if err := s.reopen(g); err != nil {
+		s.setBack(g, "examining", err)
+		return false
+	}
+	writers := identity.WritersOf(g.file)
+	if writers == identity.SomeWriters || writers == identity.WritersUnknown && !g.deleted() && still < lateWriterTime {
+		return false
+	}
+	// The last writer may have written once more since the scan began.
+	now, err := identity.StatusOf(g.file.Stat())
+	return err == nil && now.LooksLike(g.status)
+}
+
+// rotated reports whether g is no longer where its log is written.
+func (g *generation) rotated() bool {
+	return g.real != g.home || g.unnamed || !g.inGroup || unpacked(filepath.Base(g.real)) != filepath.Base(g.real) && g.format != ""
+}
+
+// Leftovers names what has been seen and not handed over. Call it once Next has
+// no more to give.
+func (s *Source) Leftovers() (left []feed.Leftover) {
+	for _, g := range s.generations {
+		if g.group == nil || g.role != followed || g.ended && !g.cursor.HoldsFragments() {
+			continue
+		}
+		add := func(bytes int64, reason string) {
+			if bytes > 0 {
+				left = append(left, feed.Leftover{Path: g.real, Bytes: bytes, Reason: reason})
+			}
+		}
+		unread := max(g.size(), g.seen) - max(g.cursor.Offset, g.skip)
+		if g.format != "" {
+			unread = g.size() - g.cursor.Offset
+			add(g.status.Size-g.packed.End, "the compressed data is unfinished or damaged")
+		}
+		switch {
+		case g.passedOver():
+			add(g.status.Size, "its format is not one that can be read")
+		case g.shadow():
+			add(unread, "it only repeats another file so far")
+		case !g.located || g.awaitsVetting():
+			add(unread, "the file could not be read just now")
+		case g.retry && !g.unsure:
+			add(unread, "it cannot be decoded")
+		default:
+			add(unread, "its last line has no line feed, and the file may still grow")
+		}
+		add(g.cursor.Offset-g.cursor.Delivered(), "a record waits for its next line or fragment")
+	}
+	return left
+}

@@ -1,0 +1,110 @@
+package taildir_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/spf13/afero"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/reference/taildir"
+)
+
+// newRealRig follows job.log on the real disk, where the kernel has hints to give.
+func newRealRig(t *testing.T) (r *rig, path string) {
+	r, path = newRig(t, ""), filepath.Join(t.TempDir(), "job.log")
+	r.now, r.options.Groups[0].Glob = time.Now(), path
+	var err error
+	r.source, err = taildir.New(afero.NewOsFs(), r.options)
+	r.must(err)
+	r.must(r.source.Resume(nil))
+	t.Cleanup(func() { assert.NoError(t, r.source.Close()) })
+	return r, path
+}
+
+// save writes the file until the disk's clock has given it a new time.
+func (r *rig) save(path, text string) {
+	before, err := os.Stat(path)
+	for {
+		r.must(os.WriteFile(path, []byte(text), 0o644))
+		if after, _ := os.Stat(path); err != nil || after.ModTime().After(before.ModTime()) {
+			return
+		}
+	}
+}
+
+func TestTheSameTextWrittenAgainIsNew(t *testing.T) {
+	for name, write := range map[string]func(r *rig, path string){
+		"in place":        func(r *rig, path string) { r.save(path, "done\n") },
+		"after a removal": func(r *rig, path string) { _ = os.Remove(path); r.save(path, "done\n") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, path := newRealRig(t)
+			for range 5 {
+				write(r, path)
+				r.wait(2 * time.Second)
+				r.expect("done")
+			}
+			assert.NotContains(t, r.log.String(), "WARN")
+		})
+	}
+}
+
+func TestATouchIsNoRewrite(t *testing.T) {
+	r, path := newRealRig(t)
+	r.save(path, "done\n")
+	r.expect("done")
+	later := time.Now().Add(time.Second)
+	r.must(os.Chtimes(path, later, later))
+	r.wait(5 * time.Second)
+	r.expect()
+	assert.NotContains(t, r.log.String(), "WARN")
+}
+
+func TestAWriterIsFollowedPastTheEndOfItsFilesName(t *testing.T) {
+	for name, end := range map[string]func(r *rig, path string){
+		"renamed": func(r *rig, path string) { r.must(os.Rename(path, path+".1")) },
+		"removed": func(r *rig, path string) { r.must(os.Remove(path)) },
+		"edited": func(r *rig, path string) {
+			r.save(path+"-sed", "one\n")
+			r.must(os.Rename(path+"-sed", path))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, path := newRealRig(t)
+			writer, err := os.Create(path)
+			r.must(err)
+			write := func(text string) {
+				_, err := writer.WriteString(text)
+				r.must(err)
+				r.wait(time.Hour)
+			}
+			write("one\n")
+			end(r, path)
+			write("tw")
+			r.expect("one")
+			write("o\nlast")
+			r.expect("two")
+			r.must(writer.Close())
+			r.wait(5 * time.Second)
+			r.expect("last")
+			r.wait(time.Hour)
+			require.Zero(t, r.source.Stats().Open)
+		})
+	}
+}
+
+func TestAnOpenFileShowsWhereItsLogIsRotatedTo(t *testing.T) {
+	r, path := newRealRig(t)
+	far := filepath.Join(t.TempDir(), "job.log")
+	r.save(path, "one\n")
+	r.expect("one")
+	r.must(os.Rename(path, far+".2"))
+	r.save(path, "two\n")
+	r.must(os.Rename(path, far+".1"))
+	r.wait(time.Second)
+	r.expect("two")
+}

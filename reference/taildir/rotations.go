@@ -1,0 +1,289 @@
+package taildir
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
+)
+
+// maxSubdirectories bounds the directories that are searched for one log's rotations.
+const maxSubdirectories = 256
+
+// oldDirs are the usual names of a directory for rotations, in or beside the log's own.
+var oldDirs = []string{"old", "archive", "archives", "archived", "rotated", "backup"}
+
+// A log is a home, with the path and the group by which it is followed.
+type log struct {
+	home, path string
+	group      *group
+}
+
+// A rotated file is one that is named as a rotation of some log.
+type rotatedFile struct {
+	sighting
+	rotation
+}
+
+// earliest and latest bound a file time, since some tools keep only its whole seconds.
+func earliest(modified int64) int64 { return modified - modified%int64(time.Second) }
+
+func latest(modified int64) int64 {
+	if modified == earliest(modified) {
+		return modified + int64(time.Second) - 1
+	}
+	return modified
+}
+
+// admitRotations gives a generation to each recent rotation of a followed log. It
+// is the only way in for a file outside the groups. A log is searched whenever it
+// has grown, and before that is read, so a copy of it is always met while there is
+// still an original to compare it with.
+func (s *Source) admitRotations() {
+	logs := s.scan.logs
+	for _, g := range s.generations {
+		if g.group != nil && !g.removed && (g.stirred || g.fresh || g.unsettled()) {
+			logs = append(logs, log{g.home, cmp.Or(g.origin, g.matched), g.group})
+		}
+	}
+	for _, l := range logs {
+		if _, done := s.scan.searched[l.home]; !done {
+			s.scan.searched[l.home] = s.search(l)
+		}
+	}
+}
+
+// search admits the rotations of one log, and reports whether it has seen them all.
+func (s *Source) search(l log) bool {
+	f := s.families[l.home]
+	occupant := f.occupant()
+	if slices.ContainsFunc(f, func(g *generation) bool { return g.doubted && g.real == l.home }) {
+		return false
+	}
+	// Whatever is older than the family was rotated before the log was followed.
+	after, oldest := s.start.horizon, s.start.horizon
+	for _, g := range f {
+		if after = min(after, cmp.Or(g.arrived, after)); g.unsettled() {
+			oldest = min(oldest, s.oldestCopy(g))
+		}
+	}
+	files, whole := s.rotationsOf(l.home, f.unsettled() || len(f) > 1 && occupant != nil && occupant.fresh)
+	for _, file := range files {
+		s.reunite(file.sighting)
+		if s.scan.claims[file.status.Key] != nil || file.status.Modified < earliest(min(after, oldest)) {
+			continue
+		}
+		missed, err := false, error(nil)
+		if !s.start.first && latest(file.status.Modified) >= after {
+			missed, err = s.mayHaveRotated(occupant, file.sighting)
+		}
+		if err != nil {
+			s.fail("looking for rotations of", l.home, err)
+			return false
+		}
+		s.admitRotation(l, file, missed)
+	}
+	for _, g := range f {
+		// A listing can miss a file that is being renamed, as they all are during a rotation.
+		if g.fresh && whole {
+			g.looks++
+			g.fresh = len(f) > 1 && g.looks < confirmations
+			s.scan.again = s.scan.again || g.fresh
+			s.touch(g)
+		}
+	}
+	return whole
+}
+
+// reunite gives a file to the missing generation that it is, of whichever log.
+func (s *Source) reunite(file sighting) {
+	for _, g := range s.scan.missing[file.status.Inode] {
+		s.tryEach(g, []sighting{file})
+	}
+}
+
+func (s *Source) admitRotation(l log, file rotatedFile, missed bool) {
+	g := s.add(position{
+		origin: l.path, matched: l.path, home: l.home, real: file.path, inode: file.status.Inode,
+		arrived: file.status.Modified, borrowed: true, role: spare,
+	})
+	dir := filepath.Dir(l.home)
+	usualPlace := g.dir() == dir || filepath.Dir(g.dir()) == dir && slices.Contains(oldDirs, filepath.Base(g.dir()))
+	if g.group = l.group; missed && file.naming.conventional() && usualPlace {
+		g.role = followed
+	} else if missed {
+		g.role = unproven
+	}
+	s.touch(g)
+	s.try(g, file.path, file.status)
+}
+
+// mayHaveRotated reports whether a generation can have left the log's home
+// unread, and be in the given file.
+func (s *Source) mayHaveRotated(occupant *generation, file sighting) (bool, error) {
+	if occupant == nil || occupant.fresh {
+		return true, nil
+	}
+	// The occupant was checked before the directory was listed, and may have gone since.
+	now, err := identity.StatusOf(s.fs.Stat(occupant.real))
+	if absent(err) || err == nil && now.Key != occupant.status.Key {
+		err = errChanged
+	}
+	if err == nil {
+		err = s.reopen(occupant)
+	}
+	if err == nil {
+		err = s.confirm(occupant.file, occupant.proof())
+	}
+	touchedSince := now.Modified >= file.status.Modified
+	if err != nil || occupant.blank() || !touchedSince {
+		return occupant.blank() && (touchedSince || now.Size > 0), err
+	}
+	// A truncation does not show if the log has grown back with all that was read of it.
+	opened, err := s.open(file.path, file.status.Inode)
+	if errors.Is(err, fs.ErrPermission) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer discard(opened)
+	format, err := formatOf(file.path, opened, opened.status.Size)
+	if err != nil || format != "" && (!format.Readable() || occupant.print.End > stride) {
+		return false, err
+	}
+	same, err := s.sample.Matches(contentOf(opened, format, opened.status.Size), occupant.print)
+	if errors.Is(err, errHalfWritten) || errors.Is(err, errDamaged) {
+		return false, nil
+	}
+	return same, err
+}
+
+// rotationsOf returns the files that are named as rotations of home, oldest first.
+// They are sought in its directory, in the usual ones below that, and wherever its earlier
+// generations lie. A wide search takes in other places where logrotate's olddir may point.
+func (s *Source) rotationsOf(home string, wide bool) (files []rotatedFile, whole bool) {
+	dir := filepath.Dir(home)
+	dirs, whole := []string{dir}, true
+	for _, g := range s.families[home] {
+		if !slices.Contains(dirs, g.dir()) {
+			dirs = append(dirs, g.dir())
+		}
+	}
+	if l, err := s.view.list(dir, wide); err == nil {
+		for _, name := range oldDirs {
+			if at, there := slices.BinarySearch(l.names, name); there && !slices.Contains(dirs, l.paths[at]) {
+				dirs = append(dirs, l.paths[at])
+			}
+		}
+	}
+	known := len(dirs)
+	if wide {
+		d := s.directory(dir)
+		whole, dirs = d.whole, append(dirs, d.subdirs[:min(len(d.subdirs), maxSubdirectories)]...)
+		for _, name := range oldDirs {
+			dirs = append(dirs, filepath.Join(filepath.Dir(dir), name))
+		}
+	}
+	for i, in := range dirs {
+		if slices.Contains(dirs[:min(i, known)], in) {
+			continue
+		}
+		found, err := s.rotationsIn(in, home, wide)
+		// A directory that may not be listed is no fault until something is missing from it.
+		if err != nil && (!errors.Is(err, fs.ErrPermission) || wide && i < known) {
+			whole = false
+			s.fail("looking for rotations in", in, err)
+		}
+		files = append(files, found...)
+	}
+	slices.SortStableFunc(files, func(a, b rotatedFile) int {
+		return cmp.Or(cmp.Compare(a.status.Modified, b.status.Modified), cmp.Compare(b.number, a.number))
+	})
+	return files, whole
+}
+
+func (s *Source) rotationsIn(dir, home string, fresh bool) (files []rotatedFile, err error) {
+	name := filepath.Base(home)
+	if dir != filepath.Dir(home) {
+		// A link leads somewhere that the user did not name.
+		if status, err := s.view.lstat(dir); err == nil && !status.Mode.IsDir() || absent(err) {
+			return nil, nil
+		}
+	}
+	l, err := s.view.list(dir, fresh)
+	if err != nil {
+		return nil, err
+	}
+	if _, namesake := slices.BinarySearch(l.names, name); namesake && dir != filepath.Dir(home) {
+		return nil, nil // These are the rotations of another log.
+	}
+	for _, named := range l.rotations()[name] {
+		status, err := s.view.lstat(named.path)
+		switch {
+		case absent(err):
+			return files, errChanged
+		case err != nil:
+			return files, err
+		case status.Mode.IsRegular() && !s.isOutput(named.path):
+			files = append(files, rotatedFile{sighting{named.path, status}, named.rotation})
+		}
+	}
+	return files, nil
+}
+
+func (s *Source) isOutput(path string) bool {
+	output := s.options.Output
+	return output != "" && filepath.Dir(path) == filepath.Dir(output) && (path == output || isRotation(path, output))
+}
+
+// prove settles an unproven generation. It is read if the log is known to be
+// rotated to such names, and in that directory.
+func (s *Source) prove(g *generation) (settled bool) {
+	f := s.families[g.home]
+	own, _ := asRotation(g.real, g.home)
+	precedent := slices.ContainsFunc(f, func(other *generation) bool {
+		r, rotated := asRotation(other.real, g.home)
+		return other.role == followed && other.located && rotated && other.dir() == g.dir() &&
+			(r.naming == own.naming || r.naming.conventional() && own.naming.conventional())
+	})
+	switch {
+	case precedent:
+		g.role = followed
+	case f.unsettled():
+		return false
+	default:
+		g.role = spare
+		s.counts.Missed++
+		s.options.Logger.Warn("not reading a file outside the groups, since nothing shows that it is a rotation of this log",
+			"path", g.real, "log", g.home)
+	}
+	s.touch(g)
+	return true
+}
+
+// checkSequence warns of generations that the numbers call for and that are not
+// there, now that g is found to have gone from its home straight to path.
+func (s *Source) checkSequence(g *generation, path string) {
+	own, _ := asRotation(path, g.home)
+	if g.real != g.home || own.number < 2 {
+		return
+	}
+	files, err := s.rotationsIn(filepath.Dir(path), g.home, true)
+	present := make(map[int]bool)
+	for _, file := range files {
+		if file.number > 0 && file.number < own.number {
+			if file.status.Modified < g.arrived {
+				return // The numbers count up from the oldest.
+			}
+			present[file.number] = true
+		}
+	}
+	if gone := own.number - 1 - len(present); gone > 0 && err == nil {
+		s.counts.Missed += uint64(gone)
+		s.options.Logger.Warn("some rotations that came after this one cannot be found", "path", path, "missing", gone)
+	}
+}
