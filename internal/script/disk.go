@@ -81,6 +81,7 @@ func (r *run) changeDisk(s *Step) error {
 	case "evict":
 		disk.Evict()
 	case "coarse":
+		r.record(spec.Retimed)
 		disk.SetTimeGranularity(s.duration)
 	case "descriptors":
 		disk.SetDescriptorLimit(s.count)

@@ -160,7 +160,7 @@ func (r *run) duplicate(s *Step, compress bool) error {
 	if err != nil {
 		return err
 	}
-	f.home, f.begun = original.home, slices.Clip(original.begun)
+	f.home, f.begun, original.copied = original.home, slices.Clip(original.begun), true
 	r.announce(f, to)
 	r.Recorder.Record(spec.Event{Kind: spec.Copied, File: f.id, Source: original.id, Name: to})
 	if compress {
@@ -244,6 +244,7 @@ func (r *run) backdate(s *Step) error {
 	} else if err != nil {
 		return err
 	}
+	r.record(spec.Retimed)
 	earlier := info.ModTime().Add(-s.duration)
 	if s.word == "fixed" {
 		if r.fixedTime.IsZero() {

@@ -58,6 +58,9 @@ type file struct {
 	// framed record that has no line feed yet.
 	held  payload
 	begun []byte
+	// fragmentsFrom is the path through which it was last given a fragment. copied: there is a copy of it.
+	fragmentsFrom string
+	copied        bool
 	// plain is the content of a compressed or spooled file.
 	plain      []byte
 	compressed bool
@@ -121,7 +124,20 @@ func (r *run) announce(f *file, lastName string) {
 	if f.place == spec.Gone {
 		name, r.freed = lastName, f.inode
 	}
-	r.Recorder.Record(spec.Event{Kind: spec.Placed, File: f.id, Name: name, Place: f.place})
+	r.abandon(f, name)
+	r.Recorder.Record(spec.Event{Kind: spec.Placed, File: f.id, Name: name, Place: f.place, Text: r.logOf(name)})
+}
+
+// logOf returns the watched path that a name is a rotation of, if there is one.
+func (r *run) logOf(name string) string {
+	log := spec.LogOf(name)
+	// logrotate's olddir is usually just below the log.
+	for _, log := range [...]string{log, path.Join(path.Dir(path.Dir(log)), path.Base(log))} {
+		if log != "" && log != "." && r.reached(log, min(len(r.links), maxLinkDepth)) {
+			return log
+		}
+	}
+	return ""
 }
 
 func (r *run) existing(name string, deep bool) (*file, string, error) {

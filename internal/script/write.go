@@ -151,8 +151,28 @@ func (r *run) writeCRI(s *Step) error {
 	if err != nil {
 		return err
 	}
+	f.fragmentsFrom = s.path
 	r.appendCRI(&f.held, s.path, s.to, s.word, []byte(s.text))
 	return r.release(spec.Wrote, f, name, s)
+}
+
+// abandon tells the history which messages a file that is moved or removed leaves
+// unfinished. One that is removed under its own name was its container's last, so
+// the next file there starts afresh.
+func (r *run) abandon(f *file, name string) {
+	var messages [][]byte
+	for _, stream := range [...]string{"stdout", "stderr"} {
+		key := [2]string{f.fragmentsFrom, stream}
+		if message, ok := r.partials[key]; ok {
+			messages = append(messages, slices.Clip(message))
+		}
+		if f.place == spec.Gone && !f.copied && name == r.resolve(f.fragmentsFrom, true) {
+			delete(r.partials, key)
+		}
+	}
+	if messages != nil {
+		r.Recorder.Record(spec.Event{Kind: spec.Unfinished, File: f.id, Name: name, Records: messages})
+	}
 }
 
 func (r *run) flood(s *Step) error {

@@ -28,7 +28,8 @@ func Reference() *subject.Subject {
 		Summary: "The reference shipper, write-ahead log, broker and flow repository, on the simulated disk.",
 		Claims: spec.Claims{
 			Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, Ordered: true,
-			RotateGrace: 24 * time.Hour, FindsRotated: true, FindsCopies: true, Buffers: true,
+			RotateGrace: 24 * time.Hour, FindsRotated: true, FindsCopies: true, FindsMissed: true, Buffers: true,
+			ShipsEqualFiles: true, ShipsLastLine: true,
 			MaxLine:    spec.MaxLine{Bytes: 1 << 20, Then: spec.Split},
 			Normalises: []spec.Normalisation{spec.DropsCR, spec.DropsBOM, spec.DropsNUL},
 		},

@@ -88,6 +88,9 @@ func (l *Ledger) retract(b *body, tick int) {
 }
 
 func (l *Ledger) corrupted(data []byte) {
+	if l.endsFramedFile(data) {
+		return
+	}
 	l.arrivals.inquest.reject(data)
 	l.arrivals.corrupt.add(func() string { return quote(data) + l.resembles(data) })
 }

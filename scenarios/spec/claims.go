@@ -27,8 +27,17 @@ type Claims struct {
 	// FindsRotated promises to find files that left the glob while it was down.
 	FindsRotated bool
 	// FindsCopies promises to finish a truncated or removed file from a plain or
-	// compressed copy that lies beside it, outside the glob.
+	// compressed copy that lies beside it, outside the glob, and is named as its rotation.
 	FindsCopies bool
+	// FindsMissed promises to ship a generation that came and was rotated out of the
+	// glob while it was down.
+	FindsMissed bool
+	// ShipsEqualFiles promises to ship all of a file that starts as another does, if
+	// neither is named as a rotation of the other.
+	ShipsEqualFiles bool
+	// ShipsLastLine promises to ship a last line with no line feed once its file has been
+	// rotated or removed, and the fragments that a removed container log ends in.
+	ShipsLastLine bool
 	// Buffers promises to keep reading while the sink is down.
 	Buffers bool
 	// MaxLine declares what happens to long lines. The zero value is no limit.

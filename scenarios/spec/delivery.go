@@ -32,6 +32,11 @@ func (l *Ledger) debtOf(ln *line) debt {
 	needs(g.hidden, c.FindsRotated)
 	needs(g.endedInOutage, c.Buffers)
 	needs(ln.fromCopy && g.place != Watched && g.read == 0, c.FindsCopies)
+	needs(g.everSought && !g.noticed && !ln.fromCopy, c.FindsMissed)
+	needs(ln.last, c.ShipsLastLine)
+	if ln.lookalike != nil && len(ln.body.arrivals) > 0 {
+		claimed = claimed && c.ShipsEqualFiles
+	}
 	if ln.late || g.place == Elsewhere {
 		claimed = claimed && c.RotateGrace > 0 && (!ln.late || ln.lateBy <= c.RotateGrace)
 	}
@@ -177,7 +182,7 @@ func (l *Ledger) account(ln *line, t *tally, j *Judgement) {
 			t.probes.add(func() string { return ln.name() + within(ln) })
 		}
 	case d == notOwed:
-		if ln.generation.exposed && !ln.debris && !ln.skipped {
+		if ln.generation.exposed && !ln.debris && !ln.skipped && !ln.last {
 			j.Excused++
 		}
 	case !arrived:

@@ -64,7 +64,9 @@ func TestIntact(t *testing.T) {
 		{name: "cut at an emoji", story: one("上海👃你好\n", "上海"), want: mangled, counts: spec.Counts{Owed: 1, Lost: 1, Corrupt: 1}},
 		{name: "a fragment sent early", story: shipped().write(a, "ab").deliver("ab").write(a, "c\n").deliver("abc").settle(), want: "fail intact"},
 		{name: "a file outside the glob", story: shipped().place(b, spec.Elsewhere).write(b, "x\n").deliver("x").settle(), want: "fail intact"},
-		{name: "one that could be a copy", story: shipped().place(b, spec.Elsewhere).write(b, "1\n2\nx\n").deliver("x").settle(), want: "pass"},
+		{name: "one that could be a copy", story: shipped().named(b, "old/a.1").place(b, spec.Elsewhere).write(b, "1\n2\nx\n").deliver("x").settle(), want: "pass"},
+		{name: "one that only starts the same", story: shipped().place(b, spec.Beside).write(b, "1\n2\nx\n").deliver("x").settle(), want: "fail intact"},
+		{name: "a copy under another name", story: shipped().named(b, "notes").copy(spec.Beside).write(b, "x\n").deliver("x").settle(), want: "fail intact"},
 		{name: "a skipped line", story: begin().create(a, "1\n").then(spec.Skipped).start().write(a, "2\n").deliver("1", "2").settle(), want: "fail intact"},
 		{name: "a skipped line, once its file is rotated", story: skipped().place(a, spec.Beside).deliver("1", "2").settle(), want: "fail intact"},
 		{name: "one whose file comes back", story: skipped().place(a, spec.Beside).place(a, spec.Watched).deliver("1", "2").settle(), want: "pass"},
@@ -201,7 +203,12 @@ func TestCopiesAndTruncation(t *testing.T) {
 	twins := func() *story { return begin().create(a, "h\n1\n").create(b, "h\n2\n").start() }
 	regrown := func(text string) *story { return shipped().on(spec.Truncated).write(a, text) }
 	judge(t, []ruling{
-		{name: "a shared header once", story: twins().deliver("h", "1", "2").settle(), want: "pass", counts: spec.Counts{Owed: 3}},
+		{name: "a shared header once", story: twins().deliver("h", "1", "2").settle(), want: "limit no-loss", counts: spec.Counts{Owed: 4, Lost: 1}},
+		{name: "once, from one that claims more", story: twins().deliver("h", "1", "2").settle(), claims: everything, want: "fail no-loss"},
+		{
+			name: "once, for a file and its rotation", claims: everything, want: "pass", counts: spec.Counts{Owed: 3},
+			story: begin().named(b, "a.1").create(a, "h\n1\n").create(b, "h\n2\n").start().deliver("h", "1", "2").settle(),
+		},
 		{name: "a shared header twice", story: twins().deliver("h", "2", "h", "1").settle(), claims: everything, want: "pass"},
 		{name: "a shared header three times", story: twins().deliver("h", "h", "h", "1", "2").settle(), want: "fail no-repeat"},
 		{name: "a shared header never", story: twins().deliver("1", "2").settle(), want: "fail no-loss"},

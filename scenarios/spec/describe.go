@@ -13,6 +13,7 @@ var placeNames = [...]string{
 
 var plainKinds = map[Kind]string{
 	Skipped: "the subject is to skip what is written so far", Settling: "wait for all that is owed",
+	Retimed: "file times changed", Unfinished: "a file leaves messages unfinished",
 	Waited: "the wait is over", Started: "subject started", Stopped: "subject stopped",
 	Killed: "subject killed", PowerLost: "power lost", Paused: "subject paused", Resumed: "subject resumed",
 	Healed: "disk faults healed", SinkDown: "sink down", SinkUp: "sink up",

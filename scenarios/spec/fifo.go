@@ -95,7 +95,7 @@ func overtaking(part []passage) string {
 	return part[0].line.name() + " arrived before it was written"
 }
 
-// A rivalry says how many watched lines share a body, and whether each of them
+// A rivalry says how many lines that may arrive share a body, and whether each of them
 // certainly has an arrival of its own.
 type rivalry struct {
 	lines   int
@@ -105,7 +105,7 @@ type rivalry struct {
 func rivalryOf(b *body) rivalry {
 	r := rivalry{certain: true}
 	for _, ln := range b.lines {
-		if ln.generation.watched {
+		if g := ln.generation; g.watched || g.exposed && g.copyOf == nil {
 			r.lines++
 			r.certain = r.certain && ln.owed && !ln.lapsed && ln.twin == nil
 		}

@@ -11,7 +11,8 @@ type file struct {
 	id      FileID
 	current *generation
 	// undoable are the generations whose truncation a power loss could undo.
-	undoable []*generation
+	undoable  []*generation
+	truncated bool
 	// twinned are the prefixes of other files that it has begun with.
 	twinned map[*line]bool
 	// undisturbed: it was spooled, and nothing says that it was retired.
@@ -20,10 +21,16 @@ type file struct {
 
 // A generation is the content of a file between two truncations.
 type generation struct {
-	file   FileID
-	place  Place
-	data   []byte
-	framed bool
+	file  FileID
+	place Place
+	// names are those that it has had. log is the one that the last is a rotation of, home
+	// the one that it was written under, and path the one that it was last written through.
+	names           []string
+	log, home, path string
+	ending          ending
+	data            []byte
+	// framed: its records are not its lines. joins: one of them took several writes.
+	framed, joins bool
 	// begun is the record that a framed write has left unfinished.
 	begun string
 	// lines are those in data now; written also has the ones that were lost from it.
@@ -45,6 +52,14 @@ type generation struct {
 	hidden bool
 	// ended: it was truncated or removed. endedInOutage: while the sink was down.
 	ended, endedInOutage bool
+	// removed: it has lost its last name.
+	removed bool
+	// besideLog: it is named as a rotation of a path that the glob matches. changedLate:
+	// it has been written to since the subject's first start.
+	besideLog, changedLate bool
+	// unseen: it has had lines only since the subject last went down. sought: it is kept
+	// as a rotation, where a subject that comes up can find it.
+	unseen, sought, everSought bool
 	// holed: it holds NULs that no writer put there.
 	holed   bool
 	spooled bool
@@ -53,8 +68,8 @@ type generation struct {
 
 	// leftGlob is negative if it never did.
 	reachSince, leftGlob time.Duration
-	// grew is when it was made or last written to.
-	grew time.Duration
+	// grew is when it was made or last written to, and renamed when it got its name.
+	grew, renamed time.Duration
 	// woke is when it was last written to after lying idle. It may be shut until a
 	// reader has had the time to see that.
 	woke time.Duration
@@ -69,6 +84,11 @@ type generation struct {
 	// original is the generation that this one can stand in for, as its copy.
 	original *generation
 	copies   []*generation
+	// copyOf is what it was copied from, and copied is set on that, whatever a reader
+	// knows of either. sources are all that it is a copy of or starts like.
+	copyOf  *generation
+	copied  bool
+	sources []*generation
 	// severed: a power loss has changed it, so its copies no longer match.
 	severed bool
 	// missed: it was not there when a reader may have looked for its original's copy.
@@ -90,8 +110,15 @@ type line struct {
 	// twin is the same record in a file that this one could be a copy of. The two
 	// are owed once between them, and may arrive once each.
 	twin *line
-	// prefix stands for this line and all before it, in any file.
-	prefix *line
+	// lookalike is the same record in a file that starts the same, and that no name
+	// ties to this one. Each is owed.
+	lookalike *line
+	// prefix stands for this line and all before it, in any file. A line that is its own
+	// prefix has the later ones in sharers.
+	prefix  *line
+	sharers []*line
+	// last is set on the record that the end of its file made.
+	last bool
 	// lateBy is how long after its file left the glob the line was written.
 	late   bool
 	lateBy time.Duration
@@ -140,7 +167,7 @@ func (l *Ledger) file(id FileID) *file {
 }
 
 func (l *Ledger) newGeneration(id FileID) *generation {
-	g := &generation{file: id, reachSince: l.now, grew: l.now, leftGlob: -1}
+	g := &generation{file: id, reachSince: l.now, grew: l.now, leftGlob: -1, unseen: !l.up && l.scanned, ending: ending{heldSince: -1}}
 	l.generations = append(l.generations, g)
 	return g
 }
@@ -148,7 +175,9 @@ func (l *Ledger) newGeneration(id FileID) *generation {
 func (l *Ledger) place(e *Event) {
 	g := l.file(e.File).current
 	l.accrue(g)
+	l.rename(g, e)
 	if e.Place == Gone {
+		l.remove(g)
 		l.end(g)
 	} else if l.skipping || g.place == Elsewhere || g.place != Watched && e.Place == Watched {
 		// It may have been away when the subject looked, and is then a new file. Merely
@@ -208,6 +237,7 @@ func (l *Ledger) truncate(f *file) {
 	l.accrue(old)
 	l.end(old)
 	g := l.newGeneration(f.id)
+	g.takeNames(old)
 	g.regrown, g.exposed, g.leftGlob = old.read > 0 || old.regrown, old.exposed, old.leftGlob
 	if old.read == 0 {
 		// A reader may have missed that generation, and still be at the one before.
@@ -217,7 +247,11 @@ func (l *Ledger) truncate(f *file) {
 	g.replaces = append(g.replaces, old)
 	l.move(g, old.place)
 	old.place, old.successor = Gone, g
-	f.current, f.undoable = g, append(f.undoable, old)
+	f.current, f.undoable, f.truncated = g, append(f.undoable, old), true
+}
+
+func (g *generation) takeNames(old *generation) {
+	g.names, g.log, g.home, g.besideLog = old.names, old.log, old.home, old.besideLog
 }
 
 func (f *file) sync() {
@@ -231,7 +265,14 @@ func (f *file) sync() {
 func (l *Ledger) copy(from, to *generation) {
 	l.accrue(from)
 	to.data, to.framed, to.holed = bytes.Clone(from.data), from.framed, from.holed
-	to.exposed = to.exposed || from.exposed
+	to.begun, to.path, to.unseen = from.begun, from.path, from.unseen && !l.up
+	to.copyOf, from.copied, to.sources = from, true, append(slices.Clip(from.sources), from)
+	if to.rotatesFrom(from) {
+		to.home = from.home
+	}
+	l.change(to)
+	l.doubtLookalikes(from)
+	defer l.noteEnding(to)
 	if !from.regrown && from.read == 0 && len(from.lines) > 0 {
 		// It may be destroyed unread, and its copy then looks like one of the generation before.
 		from.resolveRegrowth(from.lines[0])
@@ -261,8 +302,10 @@ func (l *Ledger) write(e *Event) {
 	if l.now-g.grew > heldOpen && g.place != Elsewhere {
 		g.woke, g.shut = l.now, true
 	}
-	g.grew = l.now
+	g.grew, g.path, g.unseen = l.now, e.Name, g.unseen && !l.up
 	g.data = append(g.data, e.Data...)
+	l.change(g)
+	defer l.noteEnding(g)
 
 	complete := func(text []byte, start, end int) {
 		b := l.bodyOf(text, start == 0, g.holed)
@@ -280,6 +323,8 @@ func (l *Ledger) write(e *Event) {
 		l.findTwin(ln)
 	}
 	if e.Framed {
+		// A record that takes more than one write can be read in part.
+		g.joins = g.joins || len(e.Records) == 0
 		g.framed, g.begun = true, e.Text
 		for _, record := range e.Records {
 			complete(record, searched, len(g.data))
@@ -319,9 +364,14 @@ func splitLines(data []byte, start, searched int) func(func(int, int) bool) {
 }
 
 func (l *Ledger) addLine(g *generation, b *body, start, end int) *line {
+	ln := l.newLine(g, b, start, end)
+	g.lines, g.written = append(g.lines, ln), append(g.written, ln)
+	return ln
+}
+
+func (l *Ledger) newLine(g *generation, b *body, start, end int) *line {
 	l.tick++
 	ln := &line{index: len(l.lines), generation: g, body: b, start: start, end: end, tick: l.tick, at: l.now, optional: b.optional}
-	g.lines, g.written = append(g.lines, ln), append(g.written, ln)
 	b.lines, l.lines, l.unsettled = append(b.lines, ln), append(l.lines, ln), append(l.unsettled, ln)
 	return ln
 }
@@ -344,6 +394,12 @@ func (l *Ledger) findTwin(ln *line) {
 		l.prefixes[step] = ln
 	}
 	ln.prefix = first
+	// Past that many files with one start, any might be named after this one.
+	const compared = 64
+	earlier := first.sharers
+	if len(earlier) <= compared {
+		first.sharers = append(first.sharers, ln)
+	}
 	f := l.files[g.file]
 	// A header that comes again after a truncation is new, whoever else has it.
 	if first.generation.file == g.file || first.skipped || g.regrown && f.twinned[first] {
@@ -352,6 +408,18 @@ func (l *Ledger) findTwin(ln *line) {
 	if f.twinned == nil {
 		f.twinned = map[*line]bool{}
 	}
-	// What could be a copy of a watched file may be shipped as one.
-	f.twinned[first], ln.twin, g.exposed = true, first, g.exposed || first.generation.exposed
+	f.twinned[first], ln.twin = true, first
+	if len(g.lines) == 1 {
+		for _, other := range earlier {
+			g.sources = append(g.sources, other.generation)
+		}
+		l.expose(g)
+	}
+	i := slices.IndexFunc(earlier, func(other *line) bool { return g.akinTo(other.generation) })
+	switch {
+	case i >= 0:
+		ln.twin = earlier[i]
+	case g.place == Watched && !f.truncated && len(earlier) <= compared:
+		ln.twin, ln.lookalike, l.lookalikes = nil, first, append(l.lookalikes, ln)
+	}
 }

@@ -62,6 +62,7 @@ type Kind uint8
 // What the workload does to files.
 const (
 	// Placed: File was created, or its names changed; it is now at Name and Place.
+	// If Name is that of a rotation of a path that the glob matches, Text is that path.
 	Placed Kind = iota + 1
 	// Wrote: Data went into File through Name at Offset, which is at or past its end.
 	Wrote
@@ -78,6 +79,10 @@ const (
 	Found
 	// Skipped: the subject is told to leave out all that is written so far.
 	Skipped
+	// Unfinished: File leaves the messages in Records without their last fragments.
+	Unfinished
+	// Retimed: a file time was set back, or times were made coarse.
+	Retimed
 )
 
 // What the workload waits for, and what it then observes.

@@ -18,12 +18,19 @@ type Ledger struct {
 	prefixes    map[prefixStep]*line
 	// unsettled are the lines, less some that are past waiting.
 	unsettled []*line
+	// lookalikes are the lines that have one and are not owed yet.
+	lookalikes []*line
+	// unended are the generations that hold more than their records.
+	unended []*generation
 
 	up, paused, impaired  bool
 	everUp                bool
 	readyAt, readingSince time.Duration
 	// skipping lasts until a subject that starts at the end has had a scan to find it.
-	skipping bool
+	skipping, skips bool
+	// scanned: it has had a whole scan. timesMoved: file times no longer say what came
+	// after that.
+	scanned, timesMoved bool
 	// restarted is when the subject last came back, or its sink did.
 	restarted   time.Duration
 	interrupted bool
@@ -61,9 +68,17 @@ func (l *Ledger) Outstanding() int { return l.wait.outstanding }
 // Apply takes in the next event.
 func (l *Ledger) Apply(e *Event) {
 	l.now = e.At
+	l.closeEndings()
 	l.tick++
 	l.skipping = l.skipping && (!l.reading() || l.now-l.readingSince < l.claims.Scan())
+	l.scanned = l.scanned || l.reading() && l.now-l.readingSince >= l.claims.Scan()
 	switch e.Kind {
+	case Retimed:
+		l.distrustTimes()
+	case Unfinished:
+		g := l.file(e.File).current
+		g.ending.fragments = e.Records
+		l.noteEnding(g)
 	case Placed:
 		l.place(e)
 	case Wrote:
@@ -119,7 +134,7 @@ func (l *Ledger) Apply(e *Event) {
 
 // skip forbids the lines that a subject which starts at the end is sure to find.
 func (l *Ledger) skip() {
-	l.skipping = true
+	l.skipping, l.skips = true, true
 	for _, ln := range l.lines {
 		ln.skipped, ln.optional = ln.generation.place == Watched, true
 	}
@@ -144,11 +159,13 @@ func (l *Ledger) changeReader(kind Kind) {
 		for _, g := range l.generations {
 			g.hide()
 		}
+		l.findMissed()
 		l.up, l.everUp = true, true
 	case Paused, Resumed:
 		l.paused = kind == Paused
 	case Impaired, Healed:
 		l.impaired = kind == Impaired
+		l.distrustTimes()
 		l.crashes = append(l.crashes, l.tick)
 	default:
 		l.goDown(kind)
@@ -165,8 +182,10 @@ func (l *Ledger) goDown(kind Kind) {
 	}
 	if kind == PowerLost {
 		l.losePower()
+		l.distrustTimes()
 	}
 	for _, g := range l.generations {
 		g.loseReader()
+		g.unseen = g.unseen || len(g.data) == 0 && l.scanned
 	}
 }

@@ -38,7 +38,7 @@ func (l *Ledger) losePower() {
 // found learns what a file really holds after a power loss.
 func (l *Ledger) found(e *Event) {
 	f := l.file(e.File)
-	g := f.current
+	g, last := f.current, f.current
 	if len(f.undoable) > 0 && !bytes.HasPrefix(g.data, e.Data) {
 		// The truncation was undone, wholly or in part.
 		i := slices.IndexFunc(f.undoable, func(old *generation) bool { return bytes.Equal(old.data, e.Data) })
@@ -57,6 +57,10 @@ func (l *Ledger) found(e *Event) {
 		// Whatever a power loss leaves is durable.
 		ln.lapsed, ln.synced = false, true
 	}
+	g.takeNames(last)
+	l.rename(g, e)
+	g.removed, g.renamed, g.ending.size = false, 0, 0
+	l.noteEnding(g)
 	l.move(g, e.Place)
 }
 

@@ -12,7 +12,7 @@ func (g *generation) inReach() bool {
 	case Watched, Spool:
 		return true
 	case Beside:
-		return g.noticed || g.standsIn()
+		return g.noticed || g.standsIn() || g.sought && g.rotatesFrom(g)
 	case Elsewhere:
 		return g.noticed
 	default:
@@ -24,12 +24,16 @@ func (g *generation) inReach() bool {
 // copied, and not for what is added to it.
 func (ln *line) inReach() bool {
 	g := ln.generation
-	return g.inReach() && (g.place != Beside || g.noticed || ln.fromCopy)
+	if ln.last {
+		return ln.ends()
+	}
+	return g.inReach() && (g.place != Beside || g.noticed || g.sought || ln.fromCopy)
 }
 
-// standsIn reports whether the generation is a copy whose original is destroyed.
+// standsIn reports whether the generation is a copy whose original is destroyed, and
+// is named as its rotation.
 func (g *generation) standsIn() bool {
-	return g.original != nil && g.original.ended && !g.original.severed && !g.severed && !g.missed && !g.original.seemsIntact()
+	return g.original != nil && g.rotatesFrom(g.original) && g.original.ended && !g.original.severed && !g.severed && !g.missed && !g.original.seemsIntact()
 }
 
 // seemsIntact reports whether a truncated generation has grown back with all that
@@ -67,7 +71,7 @@ func (l *Ledger) accrue(g *generation) {
 	if !l.reading() || !g.inReach() || l.now-max(l.readingSince, g.reachSince) < scan {
 		return
 	}
-	g.noticed = g.noticed || g.place == Watched
+	g.noticed, g.unseen = g.noticed || g.place == Watched, g.unseen && g.place != Watched
 	g.met = g.noticed
 	g.shut = g.shut && l.now-g.woke < scan
 	// Where it has been too short for a whole scan, the truncation was there to see.

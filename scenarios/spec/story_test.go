@@ -1,6 +1,7 @@
 package spec_test
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,8 @@ type story struct {
 	history spec.History
 	now     time.Duration
 	sizes   map[spec.FileID]int
+	// names has the files that are called otherwise.
+	names map[spec.FileID]string
 }
 
 const (
@@ -24,7 +27,7 @@ const (
 
 func pathOf(file spec.FileID) string { return string(rune('a' + file - 1)) }
 
-func begin() *story { return &story{sizes: map[spec.FileID]int{}} }
+func begin() *story { return &story{sizes: map[spec.FileID]int{}, names: map[spec.FileID]string{}} }
 
 func (s *story) add(e spec.Event) *story {
 	e.At = s.now
@@ -44,8 +47,11 @@ func (s *story) scan() *story                 { return s.after(time.Second) }
 func (s *story) start() *story                { return s.then(spec.Started) }
 
 func (s *story) place(file spec.FileID, place spec.Place) *story {
-	return s.add(spec.Event{Kind: spec.Placed, File: file, Name: pathOf(file), Place: place})
+	return s.add(spec.Event{Kind: spec.Placed, File: file, Name: cmp.Or(s.names[file], pathOf(file)), Place: place})
 }
+
+// named gives a file the name that it has when it is next placed.
+func (s *story) named(file spec.FileID, name string) *story { s.names[file] = name; return s }
 
 // create makes a watched file.
 func (s *story) create(file spec.FileID, text string) *story {
@@ -70,9 +76,9 @@ func (s *story) on(kind spec.Kind) *story {
 	return s.add(spec.Event{Kind: kind, File: a, Name: pathOf(a)})
 }
 
-// copy makes file b a copy of file a.
+// copy makes file b a copy of file a, named as its rotation unless it has a name.
 func (s *story) copy(place spec.Place) *story {
-	s.sizes[b] = s.sizes[a]
+	s.sizes[b], s.names[b] = s.sizes[a], cmp.Or(s.names[b], "a.1")
 	return s.place(b, place).add(spec.Event{Kind: spec.Copied, File: b, Source: a})
 }
 
@@ -133,7 +139,7 @@ var (
 	atLeastOnce = spec.Claims{Delivery: spec.AtLeastOnce}
 	everything  = spec.Claims{
 		Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, Ordered: true, RotateGrace: time.Hour,
-		FindsRotated: true, FindsCopies: true, Buffers: true,
+		FindsRotated: true, FindsCopies: true, FindsMissed: true, ShipsEqualFiles: true, ShipsLastLine: true, Buffers: true,
 	}
 )
 

@@ -28,6 +28,9 @@ claims:
   rotate_grace: 10s
   finds_rotated: true
   finds_copies: true
+  finds_missed: true
+  ships_equal_files: true
+  ships_last_line: true
   buffers: true
   max_line: {bytes: 1048576, then: split}
   normalises: [cr, bom, nul]
