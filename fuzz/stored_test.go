@@ -102,8 +102,9 @@ func halfRead(tb testing.TB, spool bool) (r *sourceRig, key string) {
 	writeFile(tb, r.fs, sourceFile, []byte("one\n1 stdout P frag\ntwo\n more\nthree\n2 stdout F ment\n"))
 	require.NoError(tb, r.restart())
 	r.step(tb)
-	require.Len(tb, r.marks, 1)
-	return r, slices.Collect(maps.Keys(r.marks))[0]
+	keys := slices.DeleteFunc(slices.Collect(maps.Keys(r.marks)), func(key string) bool { return key == "start" })
+	require.Len(tb, keys, 1)
+	return r, keys[0]
 }
 
 func markSeeds(f *testing.F, spool bool) []string {
