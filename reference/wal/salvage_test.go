@@ -153,6 +153,45 @@ func TestSalvageKeepsOffsetsWhateverIsDestroyed(t *testing.T) {
 	}
 }
 
+func TestNoMixOfDamageMakesAnOffsetNameAnotherRecord(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for round := range 300 {
+		fs, about := stocked(t, (*wal.Log).Maintain), fmt.Sprint("round ", round)
+		// The second salvage meets the gaps of the first.
+		for range 2 {
+			for range 1 + random.IntN(4) {
+				path := segment(12 * random.IntN(3))
+				data := contents(t, fs, path)
+				at := random.IntN(len(data) + 1)
+				switch stretch := data[at:min(at+random.IntN(120), len(data))]; random.IntN(6) {
+				case 0:
+					// A finished segment that is cut between two frames does not show it.
+					if inside := bytes.LastIndex(data[:at], []byte("record")); path == segment(24) {
+						data = data[:at]
+					} else if inside > 0 {
+						data = data[:inside]
+					}
+				case 1, 2:
+					clear(stretch)
+				default:
+					for i := range stretch {
+						stretch[i] = byte(random.Uint32())
+					}
+				}
+				replace(t, fs, path, data)
+			}
+			_, err := wal.Salvage(fs, dir, wal.SalvageOptions{})
+			require.NoError(t, err, about)
+			records, _, next, err := readAround(fs)
+			require.NoError(t, err, about)
+			require.EqualValues(t, stockedRecords, next, about)
+			for offset, record := range records {
+				require.Equal(t, numbered(offset), record, about)
+			}
+		}
+	}
+}
+
 func TestSalvageKeepsTheDamagedBytesAndReportsEachLossOnce(t *testing.T) {
 	fs := stocked(t, (*wal.Log).Close)
 	for _, frame := range []uint64{1, 4} {

@@ -110,6 +110,10 @@ func sift(data []byte, seed uint32) (pieces []piece, synced int64) {
 		pieces, synced = append(pieces, found), max(synced, h.synced())
 		p.pass(h)
 	}
+	if p.position > size {
+		// The file ends inside a frame, and any number more may have followed.
+		pieces = append(pieces, piece{position: size, stretch: true})
+	}
 	return pieces, synced
 }
 
@@ -163,6 +167,9 @@ func numberLast(pieces []piece, size, synced int64, reach marker, renumber bool)
 		within = len(pieces)
 	}
 	beyond := slices.Clone(pieces[within:])
+	if pieces = pieces[:within]; size < reach.size {
+		pieces = append(pieces, piece{position: size, stretch: true})
+	}
 	if within > 0 && len(beyond) > 0 && beyond[0].position > reach.size {
 		// The stretch before goes on past the reach.
 		beyond = slices.Insert(beyond, 0, piece{position: reach.size, stretch: true})
@@ -170,5 +177,5 @@ func numberLast(pieces []piece, size, synced int64, reach marker, renumber bool)
 	if torn := slices.IndexFunc(beyond, func(p piece) bool { return p.lost() && p.position >= synced }); torn >= 0 {
 		beyond, size = beyond[:torn], beyond[torn].position
 	}
-	return append(numberUpTo(pieces[:within], reach.next-reach.base, renumber), numberFreely(beyond, size)...)
+	return append(numberUpTo(pieces, reach.next-reach.base, renumber), numberFreely(beyond, size)...)
 }
