@@ -2,7 +2,9 @@ package broker_test
 
 import (
 	"errors"
+	"log/slog"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/spf13/afero"
@@ -100,7 +102,11 @@ func TestSalvageMendsEveryKindOfFile(t *testing.T) {
 
 func TestSalvageRestartsAPartitionThatIsGone(t *testing.T) {
 	r := newRig(t, broker.TopicOptions{Partitions: 2})
+	var logged strings.Builder
+	r.options.Logger = slog.New(slog.NewTextHandler(&logged, nil))
+	r.stopped(func(afero.Fs) error { return nil })
 	r.fill(0, 2)
+	require.Empty(t, logged.String())
 	r.stopped(func(fs afero.Fs) error {
 		require.NoError(t, fs.RemoveAll(partitionDir))
 		repairs, err := broker.Salvage(fs, "/data")
@@ -109,6 +115,7 @@ func TestSalvageRestartsAPartitionThatIsGone(t *testing.T) {
 		return err
 	})
 	assert.Zero(t, r.send(nobody, "x"))
+	assert.Equal(t, 1, strings.Count(logged.String(), "its offsets start from 0"))
 	_, err := broker.Salvage(r.process, "/typo")
 	require.ErrorContains(t, err, "not a broker's directory")
 }

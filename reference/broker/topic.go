@@ -48,39 +48,43 @@ func (t *topic) open() ([]*partition, error) {
 	if partitions := t.opened(); partitions != nil {
 		return partitions, nil
 	}
-	count, err := t.establish()
+	count, stored, err := t.establish()
 	if err != nil {
 		return nil, err
 	}
 	partitions := make([]*partition, count)
 	for i := range partitions {
 		partitions[i] = &partition{store: t.store, options: t.options, dir: t.partitionDir(i)}
-		if _, err := partitions[i].readable(); err != nil {
+		if log, err := partitions[i].readable(); err != nil {
 			t.store.Logger.Error("a partition is unavailable", "topic", t.name, "partition", i, "error", err)
+		} else if i < stored && log.Created() {
+			// A crash while the topic was being created leaves the same, so it is no error.
+			t.store.Logger.Warn("a partition's directory was empty, so its offsets start from 0", "topic", t.name, "partition", i)
 		}
 	}
 	t.partitions.Store(&partitions)
 	return partitions, nil
 }
 
-// establish returns the number of partitions, each of which has a directory.
-func (t *topic) establish() (int, error) {
-	stored, err := readManifest(t.store.fs, t.dir)
+// establish returns the number of partitions, each of which has a directory, and how many
+// of them the manifest already counted.
+func (t *topic) establish() (count, stored int, err error) {
+	stored, err = readManifest(t.store.fs, t.dir)
 	switch {
 	case err != nil:
-		return 0, t.store.withRemedy(fmt.Errorf("read the manifest: %w", err))
+		return 0, 0, t.store.withRemedy(fmt.Errorf("read the manifest: %w", err))
 	case stored >= t.options.Partitions:
-		return stored, nil
+		return stored, stored, nil
 	}
-	count, err := t.grow(stored)
+	count, err = t.grow(stored)
 	if err != nil && stored > 0 {
 		// A full disk must not keep the old partitions from being read and trimmed.
 		t.store.Logger.Error("a topic could not be given more partitions", "topic", t.name, "error", err)
-		return stored, nil
+		return stored, stored, nil
 	} else if err != nil {
-		return 0, fmt.Errorf("create the topic: %w", err)
+		return 0, 0, fmt.Errorf("create the topic: %w", err)
 	}
-	return count, nil
+	return count, stored, nil
 }
 
 // readManifest returns zero if there is none.

@@ -33,7 +33,7 @@ func (l *Log) recoverTail() error {
 	}
 	l.head = found.head
 	if len(l.spans) == 0 {
-		l.spans = []*span{{}}
+		l.spans, l.created = []*span{{}}, true
 		l.plantHead()
 		return l.startSegment(l.spans[0], undated)
 	}

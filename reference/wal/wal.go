@@ -54,6 +54,7 @@ type Log struct {
 	dir     string
 	options Options
 	cut     *Cut
+	created bool
 	// opened is a time after that of every record that Open found.
 	opened int64
 
@@ -126,6 +127,9 @@ func (l *Log) Cut() (Cut, bool) {
 	}
 	return *l.cut, true
 }
+
+// Created reports whether Open found no trace of a log, and so began a new one.
+func (l *Log) Created() bool { return l.created }
 
 // Bounds returns the offset of the oldest record, and the one after the newest
 // durable record. They are equal when there is none.
