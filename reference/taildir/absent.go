@@ -21,11 +21,9 @@ type absentees struct {
 }
 
 func (a *absentees) add(g *generation) {
-	if a.byInode == nil {
-		a.byInode, a.byPath = make(map[uint64][]*generation), make(map[string][]*generation)
-	}
 	g.absence = a.oldestFirst.PushBack(g)
-	a.byInode[g.inode], a.byPath[g.home] = append(a.byInode[g.inode], g), append(a.byPath[g.home], g)
+	put(&a.byInode, g.inode, append(a.byInode[g.inode], g))
+	put(&a.byPath, g.home, append(a.byPath[g.home], g))
 	if g.origin != g.home {
 		a.byPath[g.origin] = append(a.byPath[g.origin], g)
 	}

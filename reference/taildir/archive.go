@@ -139,12 +139,7 @@ func (s *Source) archiveStartsWith(g *generation, want identity.Fingerprint) (bo
 }
 
 // ask has the next survey of g note the fingerprint at an offset.
-func (g *generation) ask(end int64) {
-	if g.starts == nil {
-		g.starts = make(map[int64]identity.Fingerprint)
-	}
-	g.starts[end] = identity.Fingerprint{}
-}
+func (g *generation) ask(end int64) { put(&g.starts, end, identity.Fingerprint{}) }
 
 // inflateTo brings g's inflater towards the cursor, and reports when it is there.
 func (s *Source) inflateTo(g *generation) (ready bool, err error) {

@@ -88,17 +88,45 @@ func (s *Source) relatives(g *generation) []*generation {
 	}
 	var found []*generation
 	for _, home := range homes {
-		members := s.families[home]
+		k := s.kinOf(home)
+		members := slices.Concat(k.byName[unpacked(filepath.Base(g.real))], k.likeliest)
 		if g.format != "" {
-			members = slices.Concat(s.byLikelyLog[home], members)
+			members = append(members, s.byLikelyLog[home]...)
 		}
-		for _, other := range slices.Backward(members) {
-			if other != g && other.group != nil && !other.ended && s.mayBeCopy(g, other) {
+		for _, other := range members {
+			if other != g && other.group != nil && !other.ended && !other.removed && s.mayBeCopy(g, other) {
 				found = append(found, other)
 			}
 		}
 	}
 	return found
+}
+
+// kin is the members of a family that a new file is compared with. To take them all
+// would need quadratic time where thousands of rotations are kept.
+type kin struct {
+	// likeliest are any that is at home, the newest, and the newest that have lost their files.
+	likeliest []*generation
+	// byName has the others, by base name without compression.
+	byName map[string][]*generation
+}
+
+func (s *Source) kinOf(home string) kin {
+	k, known := s.scan.kin[home]
+	if known || s.families[home] == nil {
+		return k
+	}
+	k.byName = make(map[string][]*generation)
+	for _, g := range slices.Backward(s.families[home]) {
+		name, taken := unpacked(filepath.Base(g.real)), len(k.likeliest)
+		if taken < maxCompared || g.real == home || g.unsettled() && taken < 2*maxCompared {
+			k.likeliest = append(k.likeliest, g)
+		} else {
+			k.byName[name] = append(k.byName[name], g)
+		}
+	}
+	put(&s.scan.kin, home, k)
+	return k
 }
 
 // mayBeCopy reports whether names and times allow c to be a copy of g.

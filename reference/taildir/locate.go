@@ -2,6 +2,7 @@ package taildir
 
 import (
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
@@ -27,11 +28,8 @@ func (s *Source) directory(dir string) *directory {
 	if d := s.scan.directories[dir]; d != nil {
 		return d
 	}
-	if s.scan.directories == nil {
-		s.scan.directories = make(map[string]*directory)
-	}
 	d := &directory{byInode: make(map[uint64][]sighting)}
-	s.scan.directories[dir] = d
+	put(&s.scan.directories, dir, d)
 	l, err := s.view.list(dir, true)
 	if err != nil {
 		s.fail("listing", dir, err)
@@ -115,12 +113,16 @@ func (s *Source) findName(g *generation) {
 
 // elsewhere returns the rotations of g's log that have g's inode number.
 func (s *Source) elsewhere(g *generation) (found []sighting) {
-	files, _ := s.rotationsOf(g.home, true) // The search for rotations reports what cannot be seen.
-	for _, file := range files {
-		if file.status.Inode == g.inode {
-			found = append(found, file.sighting)
+	byInode, known := s.scan.rotationsByInode[g.home]
+	if !known {
+		byInode = make(map[uint64][]sighting)
+		files, _ := s.rotationsOf(g.home, true) // The search for rotations reports what cannot be seen.
+		for _, file := range files {
+			byInode[file.status.Inode] = append(byInode[file.status.Inode], file.sighting)
 		}
+		put(&s.scan.rotationsByInode, g.home, byInode)
 	}
+	found = slices.Clip(byInode[g.inode])
 	// The kernel knows where an open file is, however far it went.
 	if path := currentPath(g.file); path != "" && isRotation(path, g.home) {
 		if status, err := s.view.lstat(path); err == nil {
@@ -158,10 +160,7 @@ func (s *Source) findFile(g *generation) {
 		g.doubted = true
 	default:
 		if g.recognisable() {
-			if s.scan.missing == nil {
-				s.scan.missing = make(map[uint64][]*generation)
-			}
-			s.scan.missing[g.inode] = append(s.scan.missing[g.inode], g)
+			put(&s.scan.missing, g.inode, append(s.scan.missing[g.inode], g))
 		}
 		g.absences++
 		s.scan.again = s.scan.again || g.absences < confirmations

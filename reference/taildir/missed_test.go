@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
@@ -301,4 +302,25 @@ func TestSkippingToTheEndKeepsTheStartOfACRIMessage(t *testing.T) {
 	r.expect()
 	r.write("0.log", "3 stdout F and ended\n")
 	r.expect("begun and ended")
+}
+
+func TestManyRotationsAreNotAllComparedWithEachOther(t *testing.T) {
+	const rotations = 300
+	r := newRig(t, "app.log*")
+	r.write("app.log", "header\n")
+	for i := range rotations {
+		r.write(fmt.Sprint("app.log-", 2026010100+i), fmt.Sprintf("header\n%d\n", i))
+	}
+	r.poll()
+	require.Len(t, r.got, 2*rotations+1)
+	r.got = nil
+	r.kill()
+	reads := r.disk.Inject(faults.Rule{Op: faults.OpRead, Short: true, Bytes: 4096, UntilHealed: true})
+	for i := range rotations {
+		name := fmt.Sprint("app.log-", 2026010100+i)
+		r.compress(name, name+".gz")
+	}
+	r.wait(5 * time.Second)
+	r.expect()
+	assert.Less(t, reads.Fired(), 60*rotations)
 }

@@ -19,10 +19,7 @@ func (s *Source) retire() {
 				s.fail("letting go of", g.real, err)
 				continue
 			}
-			if ended == nil {
-				ended = make(map[uint64]int64)
-			}
-			ended[g.id] = g.cursor.Offset
+			put(&ended, g.id, g.cursor.Offset)
 		}
 		if g.ended && !g.removed && g.absence == nil && !(g.cursor.HoldsFragments() && s.hasHeir(g)) {
 			s.dismiss(g)
@@ -118,10 +115,7 @@ func (s *Source) syncAbsence(dir string) error {
 	if s.scan.synced[dir] {
 		return nil
 	}
-	if s.scan.synced == nil {
-		s.scan.synced = make(map[string]bool)
-	}
 	err := s.syncDir(dir)
-	s.scan.synced[dir] = err == nil
+	put(&s.scan.synced, dir, err == nil)
 	return err
 }

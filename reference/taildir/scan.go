@@ -33,6 +33,9 @@ type scan struct {
 	matchesByInode map[uint64][]match
 	directories    map[string]*directory
 	synced         map[string]bool
+	kin            map[string]kin
+	// rotationsByInode has, by home, the rotations of the logs that have lost a file.
+	rotationsByInode map[string]map[uint64][]sighting
 	// missing holds the generations that were not found, by inode number.
 	missing map[uint64][]*generation
 
@@ -40,6 +43,14 @@ type scan struct {
 	// has been achieved since. again asks for another scan without delay.
 	turns           int
 	fruitful, again bool
+}
+
+// put stores a value in a map that is made when first needed.
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = make(map[K]V)
+	}
+	(*m)[key] = value
 }
 
 // scanIsDue spreads the cost of scans over the reading between them, so that a

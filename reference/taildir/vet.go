@@ -169,7 +169,7 @@ func (s *Source) compare(g *generation) error {
 		s.setPrint(g, whole)
 	}
 	relatives = slices.DeleteFunc(relatives, func(other *generation) bool {
-		return other.print.Lead != 0 && whole.Lead != 0 && other.print.Lead != whole.Lead || s.heldLongEnough(g, other)
+		return !other.unsettled() && !g.canRepeat(other) || other.print.Lead != 0 && whole.Lead != 0 && other.print.Lead != whole.Lead || s.heldLongEnough(g, other)
 	})
 	undecided := false
 	for _, other := range relatives[:min(len(relatives), maxCompared)] {
@@ -197,15 +197,20 @@ func (s *Source) compare(g *generation) error {
 	return s.release(g)
 }
 
+// canRepeat reports whether other can stand as g's original. Of two unread files,
+// only a name or compression can say which is the copy.
+func (g *generation) canRepeat(other *generation) bool {
+	ordered := !other.unread() || other.format == "" && (g.format != "" || other.real == other.home)
+	return other.id == g.original || other.readable() && ordered && (!other.blank() || other.skip == 0)
+}
+
 // repeats reports whether all of g is the start of original.
 func (s *Source) repeats(g, original *generation, whole identity.Fingerprint) (bool, error) {
 	switch {
 	case original.id == g.original && g.shared == whole.End:
 		return true, nil
-	case !original.readable(), original.blank() && original.skip > 0, whole.Lead == 0 && g.role == followed && !g.borrowed && !g.shadow():
+	case !g.canRepeat(original):
 		return false, nil
-	case original.unread() && (original.format != "" || g.format == "" && original.real != original.home):
-		return false, nil // Nothing says which of the two is the copy.
 	case g.role != spare && original.real == original.home && original.size() == whole.End && latest(g.status.Modified) < original.status.Modified:
 		return false, nil // The log got this text after g did, so it has been truncated and written again.
 	case original.print == whole:
