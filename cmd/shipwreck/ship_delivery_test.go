@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,9 +14,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/shipwreck/shipwreck/reference/feed"
-	"github.com/shipwreck/shipwreck/reference/shipper"
 )
 
 // receive appends to the file out what status lets pass, and returns its URL.
@@ -109,6 +105,17 @@ func TestShipSendsAFileOnceThatTwoSourcesCanReach(t *testing.T) {
 	assert.ElementsMatch(t, []string{"followed", "spooled", "linked"}, strings.Fields(s.read("out")))
 }
 
+func TestShipDoesNotSpoolARotationOfAFollowedFile(t *testing.T) {
+	t.Parallel()
+	s, flags := newSite(t), []string{"--spooldir", "logs", "--spool-ignore", `.*\.log`, "--once"}
+	s.add("logs/a.log", "one\n")
+	s.once(flags...)
+	s.add("logs/a.log", "two\n")
+	require.NoError(t, os.Rename(s.path("logs/a.log"), s.path("logs/a.log.1")))
+	assert.Contains(t, s.start(flags...).exits(exitFailed), "a rotation of a followed file")
+	s.expectOutput("one\ntwo\n")
+}
+
 func TestShipDoesNotFeedOnItselfThroughALaterName(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
@@ -126,18 +133,12 @@ func TestShipDoesNotFeedOnItselfThroughALaterName(t *testing.T) {
 	assert.Equal(t, "one\ntwo\n", s.read("out.1")+s.read("out"))
 }
 
-type unfinishedSource struct{ feed.Source }
-
-func (unfinishedSource) Leftovers() []feed.Leftover {
-	return []feed.Leftover{{Path: "/logs/a.log", Bytes: 4, Reason: "unfinished"}}
-}
-
-func TestShipNamesWhatASourceLeaves(t *testing.T) {
+func TestShipNamesWhatOneRunLeaves(t *testing.T) {
 	t.Parallel()
-	var log strings.Builder
-	s := shipment{options: shipper.Options{Sources: []feed.Source{unfinishedSource{}}, Logger: slog.New(slog.NewTextHandler(&log, nil))}}
-	s.nameLeftovers(shipper.Stats{})
-	assert.Regexp(t, `^[^\n]*level=WARN .* path=/logs/a.log bytes=4 reason=unfinished\n$`, log.String())
+	s := newSite(t)
+	s.add("logs/a.log", "whole\nhalf")
+	assert.Regexp(t, `^[^\n]*level=WARN .*/logs/a.log bytes=4 reason=[^\n]*\n$`, s.start("--once").exits(exitOK))
+	s.expectOutput("whole\n")
 }
 
 func TestShipSetsAsideWhatIsOverABrokersLimit(t *testing.T) {

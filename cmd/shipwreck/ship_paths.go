@@ -136,7 +136,7 @@ func (f *shipFlags) refuseOverlap() error {
 // sharesFiles reports whether a group looks in a spool directory that takes every name.
 // With a filter the two may be meant for different files, and sourceFs keeps them apart.
 func (f *shipFlags) sharesFiles(group taildir.Group, dir string) bool {
-	if f.spool.Include != nil || f.spool.Ignore != nil {
+	if f.filtersSpools() {
 		return false
 	}
 	anyName := taildir.Group{Glob: filepath.Join(quoteGlob(group.Dir), "*")}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -75,6 +76,10 @@ func (fs *sourceFs) forbidden(name string, info os.FileInfo) error {
 	}
 	owner := slices.IndexFunc(fs.spoolDirs, func(dir string) bool { return fs.flags.spools(dir, path) })
 	switch {
+	case owner != noSpool && fs.isFollowedRotation(fs.spoolDirs[owner], path):
+		if fs.spool != noSpool {
+			return errors.New("it is a rotation of a followed file, and is shipped as that; leave it out with --spool-ignore")
+		}
 	case owner == fs.spool:
 	case fs.spool == noSpool:
 		return os.ErrNotExist
@@ -86,14 +91,23 @@ func (fs *sourceFs) forbidden(name string, info os.FileInfo) error {
 	return nil
 }
 
+// isFollowedRotation recognises a log that a rotation has renamed into a spool directory's
+// share of the names. Only a filter lets the two be in one directory.
+func (fs *sourceFs) isFollowedRotation(dir, path string) bool {
+	log := rotatedEnding.ReplaceAllString(path, "")
+	return fs.flags.filtersSpools() && log != path && !fs.flags.spools(dir, log) && fs.flags.follows(log)
+}
+
+func (f *shipFlags) filtersSpools() bool { return f.spool.Include != nil || f.spool.Ignore != nil }
+
 // rotatedEnding is what logrotate adds to a name, with or without dateext and compress.
-var rotatedEnding = regexp.MustCompile(`^(\.\d+|-\d{8}[\d-]*)(\.(gz|bz2|xz|zst|lz4))?$`)
+var rotatedEnding = regexp.MustCompile(`(\.\d+|-\d{8}[\d-]*)(\.(gz|bz2|xz|zst|lz4))?$`)
 
 func (fs *sourceFs) isOutput(path string, info os.FileInfo) bool {
 	if fs.output == "" {
 		return false
 	}
-	if ending, found := strings.CutPrefix(path, fs.output); found && rotatedEnding.MatchString(ending) {
+	if rotatedEnding.ReplaceAllString(path, "") == fs.output {
 		return true
 	}
 	output, err := os.Stat(fs.flags.outputFile())
