@@ -168,8 +168,8 @@ func (s *Source) noteLog(g *group, dir, name string) {
 	if _, err := s.view.lstat(path); !absent(err) {
 		return
 	}
-	if real, err := s.view.followLinks(dir); err == nil {
-		s.scan.logs = append(s.scan.logs, log{filepath.Join(real, name), path, g})
+	if resolved, err := s.view.followLinks(dir); err == nil {
+		s.scan.logs = append(s.scan.logs, log{filepath.Join(resolved, name), path, g})
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 
 // newRealRig follows job.log on the real disk, where the kernel has hints to give.
 func newRealRig(t *testing.T) (r *rig, path string) {
+	t.Helper()
 	r, path = newRig(t, ""), filepath.Join(t.TempDir(), "job.log")
 	r.now, r.options.Groups[0].Glob = time.Now(), path
 	var err error

@@ -21,7 +21,7 @@ func (s *Source) retire() {
 			}
 			put(&ended, g.id, g.cursor.Offset)
 		}
-		if g.ended && !g.removed && g.absence == nil && !(g.cursor.HoldsFragments() && s.hasHeir(g)) {
+		if g.ended && !g.removed && g.absence == nil && (!g.cursor.HoldsFragments() || !s.hasHeir(g)) {
 			s.dismiss(g)
 		}
 	}

@@ -131,8 +131,8 @@ func (s *Source) identifyLines(g *generation, size int64) error {
 	return err
 }
 
-func (s *Source) setPrint(g *generation, print identity.Fingerprint) {
-	if g.print = print; print.End == g.size() {
+func (s *Source) setPrint(g *generation, known identity.Fingerprint) {
+	if g.print = known; known.End == g.size() {
 		g.since = g.status.Modified
 	}
 	s.touch(g)

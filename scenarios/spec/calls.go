@@ -257,7 +257,7 @@ func (c *calls) report(f *findings, j *Judgement, claims Claims) {
 	report(Atomic, &f.torn, "part of a batch or transaction that only half happened")
 	report(Detects, &f.undetected, "damaged, and skipped or returned with no error")
 	if c.stuck != "" {
-		j.broke(Live, true, "with every fault healed, it could not store and return a fresh record: "+c.stuck)
+		j.broke(Live, "with every fault healed, it could not store and return a fresh record: "+c.stuck)
 	} else {
 		report(Live, &c.groundless, "an error with no fault to explain it")
 	}

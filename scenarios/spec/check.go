@@ -51,7 +51,7 @@ func Check(history History, claims Claims) Judgement {
 	for i := range history {
 		switch history[i].Kind {
 		case Died:
-			j.broke(Live, true, "the subject died: "+history[i].Text)
+			j.broke(Live, "the subject died: "+history[i].Text)
 		case PowerLost:
 			firstCut = min(firstCut, i)
 		default:
@@ -74,8 +74,9 @@ func Check(history History, claims Claims) Judgement {
 	return j
 }
 
-func (j *Judgement) broke(clause Clause, claimed bool, detail string) {
-	j.brokeFor(1, clause, claimed, detail)
+// broke is for a break that is a fail for everyone.
+func (j *Judgement) broke(clause Clause, detail string) {
+	j.brokeFor(1, clause, true, detail)
 }
 
 // brokeFor is for a break that can be larger or smaller, so that the gate sees it grow.

@@ -220,7 +220,7 @@ func (l *Ledger) reportLoss(t *tally, j *Judgement) {
 		}
 	}
 	if t.probes.count > 0 {
-		j.broke(Live, true, fmt.Sprintf("with every fault healed, it did not deliver the fresh record %s", &t.probes))
+		j.broke(Live, fmt.Sprintf("with every fault healed, it did not deliver the fresh record %s", &t.probes))
 	}
 }
 

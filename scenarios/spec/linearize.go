@@ -222,7 +222,7 @@ func (p problem[S]) firstIllegal(order []*call) string {
 
 func (j *Judgement) notLinearizable(detail string, view func() []byte) {
 	if j.view == nil {
-		j.broke(Linearizable, true, detail)
+		j.broke(Linearizable, detail)
 		j.view = view
 	}
 }

@@ -109,8 +109,9 @@ func (f Format) NewReader(src io.Reader) (io.Reader, error) {
 		return newXZReader(src)
 	case Zstd:
 		return zstd.NewReader(src, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true))
+	default:
+		return nil, fmt.Errorf("reading %s: %w", f, errors.ErrUnsupported)
 	}
-	return nil, fmt.Errorf("reading %s: %w", f, errors.ErrUnsupported)
 }
 
 // NewMemberReader is like NewReader, but ends after one member of a gzip file
