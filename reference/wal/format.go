@@ -152,6 +152,8 @@ type place struct {
 	offset      uint64
 	// written is the time of the frame before this place.
 	written int64
+	// gaps is true in a segment whose version allows them.
+	gaps bool
 	// scratch is here because a slice passed to crc32 escapes to the heap.
 	scratch [checkedBytes]byte
 }
@@ -159,7 +161,7 @@ type place struct {
 func firstPlace(segmentHeader []byte) place {
 	seed := order.Uint32(segmentHeader[28:])
 	return place{
-		seed: seed, chain: seed, position: segmentHeaderSize,
+		seed: seed, chain: seed, position: segmentHeaderSize, gaps: segmentHeader[0] == gapsVersion,
 		offset: order.Uint64(segmentHeader[4:]), written: int64(order.Uint64(segmentHeader[20:])),
 	}
 }

@@ -175,7 +175,7 @@ func (r *Reader) load() error {
 			s.index.pass(&s.place, header)
 			continue
 		}
-		if header.gap() {
+		if s.gaps && header.gap() {
 			lost := Range{r.next, s.offset + header.count()}
 			return &DamageError{
 				Segment: s.path, Position: s.position, Offset: lost.First, Resume: lost.Next,

@@ -178,7 +178,7 @@ func (s *scanner) frameOf(verified frameHeader) (header frameHeader, body []byte
 	if s.chainOf(frame) != header.chain() {
 		return nil, nil, s.damage("bad frame checksum")
 	}
-	if !header.gap() && !holdsRecords(body, header.count()) {
+	if gap := s.gaps && header.gap(); !gap && !holdsRecords(body, header.count()) {
 		return nil, nil, s.damage("the records do not fill their frame")
 	}
 	s.index.pass(&s.place, header)
