@@ -80,3 +80,11 @@ func TestALaterFormatIsRefusedByNameAndIsNoDamage(t *testing.T) {
 		assert.NotErrorAs(t, err, new(*wal.DamageError))
 	}
 }
+
+func TestASalvagedLogOfVersionTwoStillOpens(t *testing.T) {
+	records, gaps, next, err := readAround(loadGolden(t, "v2/salvaged"))
+	require.NoError(t, err)
+	assert.Equal(t, map[uint64]string{0: "hello", 1: "", 3: "上海", 4: strings.Repeat("x", 200)}, records)
+	assert.Equal(t, []wal.Range{{First: 2, Next: 3}}, gaps)
+	assert.EqualValues(t, 5, next)
+}
