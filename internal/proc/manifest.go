@@ -262,6 +262,8 @@ func (m *manifest) claims(n *yaml.Node, c *spec.Claims) {
 		"ships_equal_files": func(n *yaml.Node) { c.ShipsEqualFiles = m.flag(n) },
 		"ships_last_line":   func(n *yaml.Node) { c.ShipsLastLine = m.flag(n) },
 		"finds_copies":      func(n *yaml.Node) { c.FindsCopies = m.flag(n) },
+		"reads_in_place":    func(n *yaml.Node) { c.ReadsInPlace = m.flag(n) },
+		"skips_holes":       func(n *yaml.Node) { c.SkipsHoles = m.flag(n) },
 		"buffers":           func(n *yaml.Node) { c.Buffers = m.flag(n) },
 		"max_line": func(n *yaml.Node) {
 			m.mapping(n, []string{"bytes", "then"}, fields{

@@ -83,7 +83,7 @@ func (s *Script) Features() []spec.Feature {
 		spec.FeatureGzip:       s.readsGzip(),
 		spec.FeatureLastCommit: slices.ContainsFunc(s.Steps, func(step Step) bool { return step.last }),
 	}
-	return slices.DeleteFunc(spec.Features(), func(f spec.Feature) bool { return !needed[f] })
+	return slices.DeleteFunc(spec.Features(), func(f spec.Feature) bool { return !needed[f] && !slices.Contains(s.needs, f) })
 }
 
 func (s *Script) readsGzip() bool {

@@ -107,6 +107,7 @@ func Play(s *Script, w World, in Inputs) (Run, error) {
 			}
 		}()
 	}
+	defer r.dropWriters()
 	for len(r.outcome.Steps) < len(s.Steps) {
 		err := r.between()
 		if err == nil {

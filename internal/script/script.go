@@ -17,6 +17,9 @@ import (
 
 // A Script is a parsed scenario file.
 type Script struct {
+	// needs are the features that its raw bytes rely on.
+	needs []spec.Feature
+
 	// File names it in errors.
 	File string
 	// Summary is the first paragraph of its leading comment.

@@ -46,6 +46,9 @@ var settings = map[string]setting{
 			s.Setup.Multiline = multilineStart
 		}
 	}},
+	"needs": {usage: "byte-order-marks|archives", kinds: shipperKinds, many: true, read: func(a *args, s *Script) {
+		s.needs = append(s.needs, spec.Feature(a.oneOf("feature", string(spec.FeatureMarks), string(spec.FeatureArchives))))
+	}},
 	"skip-to-end": {kinds: Tail, read: func(_ *args, s *Script) { s.Setup.SkipToEnd = true }},
 	"retire": {usage: "rename|delete|track", kinds: Spool, read: func(a *args, s *Script) {
 		s.Setup.Retire = a.oneOf("policy", "rename", "delete", "track")

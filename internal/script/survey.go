@@ -40,7 +40,7 @@ func (r *run) survey() error {
 		}
 		r.Recorder.Record(spec.Event{Kind: spec.Found, File: f.id, Name: name, Place: f.place, Data: data, Text: r.logOf(name)})
 	}
-	return nil
+	return r.reviveWriters()
 }
 
 func (r *run) relist() error {

@@ -69,6 +69,8 @@ type file struct {
 	// retiring: the workload has waited for that. rejected: it need never be.
 	retiring, rejected bool
 	spooledAs          string
+	// writer is the descriptor through which a spool file is being written.
+	writer afero.File
 }
 
 func (r *run) abs(name string) string { return path.Clean(r.world.Logs() + "/" + name) }

@@ -47,7 +47,7 @@ func pathAndContent(a *args, s *Step) {
 
 var verbs = map[string]*verb{
 	"write":  {usage: `PATH COUNT|"TEXT"`, options: writeOptions, kinds: shipperKinds, writes: true, read: pathAndContent, onFiles: true, do: (*run).write},
-	"finish": {usage: "PATH", options: []string{"first"}, kinds: Tail, read: onePath, onFiles: true, do: (*run).finish},
+	"finish": {usage: "PATH", options: []string{"first"}, kinds: shipperKinds, read: onePath, onFiles: true, do: (*run).finish},
 	"cri": {usage: `PATH stdout|stderr P|F "TEXT"`, kinds: Tail, writes: true, onFiles: true, do: (*run).writeCRI, read: func(a *args, s *Step) {
 		s.path, s.to, s.word, s.text = a.path(), a.oneOf("stream", "stdout", "stderr"), a.oneOf("tag", "P", "F"), a.text()
 	}},
@@ -74,6 +74,8 @@ var verbs = map[string]*verb{
 		}
 	}},
 	"spool":         {usage: `NAME COUNT|"TEXT"`, options: spoolOptions, kinds: Spool, writes: true, read: pathAndContent, do: (*run).spool},
+	"create":        {usage: "NAME", kinds: Spool, read: onePath, do: (*run).create},
+	"close":         {usage: "NAME", kinds: Spool, read: onePath, do: (*run).close},
 	"await-retired": {usage: "NAME", kinds: Spool, read: onePath, do: (*run).awaitRetired},
 
 	"start":     {options: []string{"limit", "without"}, kinds: anyKind, do: (*run).start},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 
@@ -48,8 +47,8 @@ func (r *run) writeAs(kind spec.Kind, s *Step) error {
 	if len(f.held.data) > 0 {
 		return misfitf("a write to %s is not finished", s.path)
 	}
-	if f.place == spec.Spool && !r.present(f) {
-		return nil // The subject has retired it, which is its right.
+	if f.place == spec.Spool {
+		return r.writeSpooled(f, s)
 	}
 	if f.held, err = r.compose(f, s); err != nil {
 		return err
@@ -81,6 +80,9 @@ func (r *run) finish(s *Step) error {
 	if len(f.held.data) == 0 {
 		return misfitf("no write to %s was cut short with first=", s.path)
 	}
+	if f.place == spec.Spool && f.writer == nil {
+		return misfitf("%s is not open; create comes first", s.path)
+	}
 	return r.release(spec.Wrote, f, name, s)
 }
 
@@ -105,16 +107,14 @@ func (r *run) release(kind spec.Kind, f *file, name string, s *Step) error {
 		}
 		r.Recorder.Record(e)
 		if f.place == spec.Spool {
-			f.plain = append(slices.Clip(f.plain), data...)
+			return r.putSpooled(f, data, s.hole)
 		}
-		err := r.put(f, name, data, s.hole)
-		if err == nil {
-			err = r.changed(f, "")
+		if err := r.put(f, name, data, s.hole); err != nil {
+			return err
 		}
-		if f.place == spec.Spool && errors.Is(err, fs.ErrNotExist) {
-			return nil // The subject retired it just now.
-		}
-		return err
+	}
+	if f.place == spec.Spool {
+		return nil
 	}
 	return r.changed(f, "")
 }

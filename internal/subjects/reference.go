@@ -29,7 +29,7 @@ func Reference() *subject.Subject {
 		Claims: spec.Claims{
 			Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, Ordered: true,
 			RotateGrace: 24 * time.Hour, FindsRotated: true, FindsCopies: true, FindsMissed: true, Buffers: true,
-			ShipsEqualFiles: true, ShipsLastLine: true,
+			ShipsEqualFiles: true, ShipsLastLine: true, ReadsInPlace: true, SkipsHoles: true,
 			MaxLine:    spec.MaxLine{Bytes: 1 << 20, Then: spec.Split},
 			Normalises: []spec.Normalisation{spec.DropsCR, spec.DropsBOM, spec.DropsNUL},
 		},

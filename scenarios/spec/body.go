@@ -75,6 +75,9 @@ func (l *Ledger) forms(forms []string, startsFile, holed bool) []string {
 			forms = append(forms, last)
 		}
 	}
+	if holed && c.SkipsHoles {
+		forms[0] = withoutHoles(raw)
+	}
 	if startsFile && c.normalises(DropsBOM) {
 		permit(func(s string) string { return strings.TrimPrefix(s, byteOrderMark) })
 	}
@@ -82,6 +85,7 @@ func (l *Ledger) forms(forms []string, startsFile, holed bool) []string {
 		permit(func(s string) string { return strings.TrimSuffix(s, "\r") })
 	}
 	if (holed || c.normalises(DropsNUL)) && strings.IndexByte(raw, 0) >= 0 {
+		permit(withoutHoles)
 		permit(func(s string) string { return strings.TrimLeft(s, "\x00") })
 		permit(func(s string) string { return strings.ReplaceAll(s, "\x00", "") })
 	}
@@ -95,6 +99,20 @@ func (l *Ledger) forms(forms []string, startsFile, holed bool) []string {
 		permit(func(s string) string { return string([]rune(s)) })
 	}
 	return forms
+}
+
+// sector is the least that a disk leaves unwritten.
+var sector = strings.Repeat("\x00", 512)
+
+// withoutHoles drops each run of NULs that is as long as a sector.
+func withoutHoles(s string) string {
+	var kept strings.Builder
+	for found := true; found; s = strings.TrimLeft(s, "\x00") {
+		var before string
+		before, s, found = strings.Cut(s, sector)
+		kept.WriteString(before)
+	}
+	return kept.String()
 }
 
 // resembles names a line that the bytes are a part of, to help a reader of the

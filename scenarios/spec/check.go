@@ -29,7 +29,7 @@ func (j Judgement) View() []byte {
 // Check judges a history for delivery and for linearizability.
 func Check(history History, claims Claims) Judgement {
 	var j Judgement
-	first, isStore := 0, true
+	first, isStore, disclaimed := 0, true, false
 	for first < len(history) && !history[first].Kind.isCall() {
 		first++
 	}
@@ -46,6 +46,7 @@ func Check(history History, claims Claims) Judgement {
 		}
 		ledger.checkDelivery(&j)
 		ledger.checkOrder(&j)
+		disclaimed = ledger.writtenInPlace && !claims.ReadsInPlace
 	}
 	firstCut := len(history)
 	for i := range history {
@@ -56,6 +57,9 @@ func Check(history History, claims Claims) Judgement {
 			firstCut = min(firstCut, i)
 		default:
 		}
+	}
+	for i := range j.Breaks {
+		j.Breaks[i].Claimed = j.Breaks[i].Claimed && !disclaimed
 	}
 	if firstCut < len(history) && !claims.PowerLoss && len(j.Breaks) > 0 {
 		for i := range j.Breaks {

@@ -38,6 +38,11 @@ type Claims struct {
 	// ShipsLastLine promises to ship a last line with no line feed once its file has been
 	// rotated or removed, and the fragments that a removed container log ends in.
 	ShipsLastLine bool
+	// ReadsInPlace extends the other claims to spool files that are written under their
+	// final names, and promises the lines that are appended to a spooled file.
+	ReadsInPlace bool
+	// SkipsHoles promises not to deliver the NULs of a hole of 512 bytes or more.
+	SkipsHoles bool
 	// Buffers promises to keep reading while the sink is down.
 	Buffers bool
 	// MaxLine declares what happens to long lines. The zero value is no limit.

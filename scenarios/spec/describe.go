@@ -32,6 +32,10 @@ func (e Event) String() string {
 		return fmt.Sprintf("write %s at byte %d: %s", e.Name, e.Offset, quote(e.Data))
 	case Probed:
 		return fmt.Sprintf("probe %s: %s", e.Name, quote(e.Data))
+	case Created:
+		return "create " + e.Name + " and keep it open"
+	case Closed:
+		return "close " + e.Name
 	case Truncated:
 		return "truncate " + e.Name
 	case Copied:

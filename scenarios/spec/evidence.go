@@ -91,7 +91,7 @@ var kindNames = map[Kind]string{
 	Damaged: "damaged", SinkDown: "sink-down", SinkUp: "sink-up", Delivered: "delivered", Acknowledged: "acknowledged",
 	AckLost: "ack-lost", Undisturbed: "undisturbed", Opening: "opening", AppendCalled: "append", ReadCalled: "read",
 	TrimCalled: "trim", TakeCalled: "take", CommitCalled: "commit", RollbackCalled: "rollback", ListCalled: "list",
-	Unfinished: "unfinished", Retimed: "retimed", Returned: "returned", Failed: "failed",
+	Unfinished: "unfinished", Retimed: "retimed", Returned: "returned", Failed: "failed", Created: "created", Closed: "closed",
 }
 
 // A SavedEvent is a line of a saved history after the first, which has only the

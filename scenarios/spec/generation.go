@@ -63,6 +63,8 @@ type generation struct {
 	// holed: it holds NULs that no writer put there.
 	holed   bool
 	spooled bool
+	// open: it is spooled, and its producer has not closed it.
+	open bool
 	// tornAt is where an unfinished line ends that only a power loss wrote.
 	tornAt int
 
@@ -293,8 +295,7 @@ func (l *Ledger) copy(from, to *generation) {
 func (l *Ledger) write(e *Event) {
 	g := l.file(e.File).current
 	l.accrue(g)
-	// A spooled file is finished, so what is added to it may miss its reader.
-	tampered := g.spooled && len(g.data) > 0
+	tampered := l.mayMiss(g, e)
 	if gap := int(e.Offset) - len(g.data); gap > 0 {
 		g.data, g.holed = append(g.data, make([]byte, gap)...), true
 	}
@@ -316,7 +317,7 @@ func (l *Ledger) write(e *Event) {
 		ln.path, ln.probe = e.Name, e.Kind == Probed
 		ln.optional = ln.optional || tampered || l.skipping
 		// Nobody but the subject takes a spooled file away, so time plays no part.
-		ln.owed = g.spooled && !ln.optional
+		ln.owed = g.spooled && !g.open && !ln.optional
 		ln.late, ln.lateBy = g.leftGlob >= 0 && (g.place == Beside || g.place == Elsewhere), l.now-g.leftGlob
 		l.byPath[e.Name] = append(l.byPath[e.Name], ln)
 		ln.number = len(l.byPath[e.Name])
@@ -335,7 +336,7 @@ func (l *Ledger) write(e *Event) {
 	for start, end := range splitLines(g.data, start, searched) {
 		complete(g.data[start:end-1], start, end)
 	}
-	if start = g.unterminated(); g.spooled && start < len(g.data) {
+	if start = g.unterminated(); g.spooled && !g.open && start < len(g.data) {
 		complete(g.data[start:], start, len(g.data))
 	}
 }

@@ -28,7 +28,7 @@ const (
 	Beside
 	// Elsewhere is any other file outside the glob.
 	Elsewhere
-	// Spool is a finished, durable file in the spool directory.
+	// Spool is a durable file in the spool directory, which is finished unless it was [Created].
 	Spool
 )
 
@@ -83,6 +83,10 @@ const (
 	Unfinished
 	// Retimed: a file time was set back, or times were made coarse.
 	Retimed
+	// Created: the empty File is in the spool directory at Name, and open for writing.
+	Created
+	// Closed: the producer of the created File at Name has closed it.
+	Closed
 )
 
 // What the workload waits for, and what it then observes.

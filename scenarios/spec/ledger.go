@@ -23,6 +23,9 @@ type Ledger struct {
 	// unended are the generations that hold more than their records.
 	unended []*generation
 
+	// writtenInPlace: a producer has written a spool file under its final name.
+	writtenInPlace bool
+
 	up, paused, impaired  bool
 	everUp                bool
 	readyAt, readingSince time.Duration
@@ -79,6 +82,10 @@ func (l *Ledger) Apply(e *Event) {
 		g := l.file(e.File).current
 		g.ending.fragments = e.Records
 		l.noteEnding(g)
+	case Created:
+		l.create(e)
+	case Closed:
+		l.finishFile(e)
 	case Placed:
 		l.place(e)
 	case Wrote:

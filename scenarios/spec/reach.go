@@ -10,7 +10,7 @@ import (
 func (g *generation) inReach() bool {
 	switch g.place {
 	case Watched, Spool:
-		return true
+		return !g.open
 	case Beside:
 		return g.noticed || g.standsIn() || g.sought && g.rotatesFrom(g)
 	case Elsewhere:

@@ -55,6 +55,10 @@ const (
 	FeatureGzip      Feature = "gzip"
 	// FeatureRecursive is a glob with ** in it.
 	FeatureRecursive Feature = "recursive"
+	// FeatureMarks is to decode a file by its byte order mark, unasked.
+	FeatureMarks Feature = "byte-order-marks"
+	// FeatureArchives is to read gzip, bzip2, xz and zstd, and to deliver nothing of other archives.
+	FeatureArchives Feature = "archives"
 	// FeatureLastCommit is a store that, once it has been idle, tells damage to its
 	// last commit from a torn tail.
 	FeatureLastCommit Feature = "last-commit"
@@ -65,5 +69,6 @@ func Features() []Feature {
 	return []Feature{
 		FeatureSpool, FeatureRetire, FeatureEncoding, FeatureDecode, FeatureMaxLine,
 		FeatureMultiline, FeatureCRI, FeatureSkipToEnd, FeatureGzip, FeatureRecursive, FeatureLastCommit,
+		FeatureMarks, FeatureArchives,
 	}
 }

@@ -139,7 +139,7 @@ var (
 	atLeastOnce = spec.Claims{Delivery: spec.AtLeastOnce}
 	everything  = spec.Claims{
 		Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, Ordered: true, RotateGrace: time.Hour,
-		FindsRotated: true, FindsCopies: true, FindsMissed: true, ShipsEqualFiles: true, ShipsLastLine: true, Buffers: true,
+		FindsRotated: true, FindsCopies: true, FindsMissed: true, ShipsEqualFiles: true, ShipsLastLine: true, ReadsInPlace: true, Buffers: true,
 	}
 )
 

@@ -17,7 +17,7 @@ version_pattern: '^shipwreck (\S+)'
 sink: http-lines
 syncs: the source and its log for each batch, and each acknowledgement before the next delivery
 # Multiline is left out: this sink would take one record for several.
-features: [spool, retire, encoding, decode, max-line, cri, skip-to-end, gzip, recursive]
+features: [spool, retire, encoding, decode, max-line, cri, skip-to-end, gzip, recursive, byte-order-marks, archives]
 claims:
   delivery: exactly-once
   power_loss: true
@@ -31,6 +31,8 @@ claims:
   finds_missed: true
   ships_equal_files: true
   ships_last_line: true
+  reads_in_place: true
+  skips_holes: true
   buffers: true
   max_line: {bytes: 1048576, then: split}
   normalises: [cr, bom, nul]
