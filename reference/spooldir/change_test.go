@@ -57,7 +57,7 @@ func TestAFileThatTakesANameAndInodeIsNew(t *testing.T) {
 		for _, successor := range []struct {
 			text  string
 			later time.Duration
-		}{{"3\n4\n", 0}, {"1\n2\n", time.Second}} {
+		}{{"3\n4\n", 0}, {"1\n2\n", time.Second}, {"1\n2\n", 0}} {
 			r := newRig(t, spooldir.Options{Retire: policy})
 			r.write("a", "1\n2\n")
 			r.next()

@@ -1,8 +1,8 @@
 package spooldir
 
 // A mark's key is a file's name relative to the directory. Its value is a version
-// (2) and then the fields of progress in order, as varints and counted strings.
-// Version 1 ends after target.
+// (2) and then the fields of progress in the order of the method mark, as varints
+// and counted strings. Version 1 ends after target.
 
 import (
 	"errors"
@@ -132,6 +132,7 @@ func (e *entry) mark() feed.Mark {
 	value.Bytes([]byte(e.origin))
 	value.Bytes([]byte(e.format))
 	value.Uint(e.dir)
+	value.Uint(uint64(e.stamp.incarnation))
 	for _, flag := range e.flags() {
 		value.Bool(*flag)
 	}
@@ -164,6 +165,7 @@ func (e *entry) decode(mark []byte) error {
 	e.policy, e.target = Policy(value.Below(int(Track)+1)), string(value.Bytes())
 	if e.format, e.ended = plainOrGzip, e.done; version > 1 {
 		e.origin, e.format, e.dir = string(value.Bytes()), compressed.Format(value.Bytes()), value.Uint()
+		e.stamp.incarnation = value.Uint32()
 		for _, flag := range e.flags() {
 			*flag = value.Bool()
 		}

@@ -21,7 +21,9 @@ const endBytes = 2 << 10
 // left out, since it can change at a reboot.
 type stamp struct {
 	inode uint64
-	// born is zero where the filesystem does not tell. Times are in nanoseconds.
+	// incarnation and born are zero where the filesystem does not tell. Times are in
+	// nanoseconds.
+	incarnation    uint32
 	born, modified int64
 	size           int64
 	ends           uint32
@@ -49,12 +51,15 @@ const (
 // uses the name of a moved file, so there the bytes count for more than the inode
 // number, which a remount can change.
 func inspect(file afero.File, info os.FileInfo, was stamp, moved bool) (now stamp, _ likeness, err error) {
-	now = stamp{inode: identity.Describe(info).Inode, born: identity.Born(file, info), modified: info.ModTime().UnixNano(), size: info.Size()}
+	now = stamp{
+		inode: identity.Describe(info).Inode, incarnation: identity.Incarnation(file, info), born: identity.Born(file, info),
+		modified: info.ModTime().UnixNano(), size: info.Size(),
+	}
 	if now.ends, now.padded, err = sumEnds(file, now.size); err != nil {
 		return stamp{}, missing, err
 	}
-	datable, ends := now.born != 0 && was.born != 0, now.ends
-	if now.inode != was.inode && !moved || datable && now.born != was.born {
+	dated, numbered, ends := now.born != 0 && was.born != 0, now.incarnation != 0 && was.incarnation != 0, now.ends
+	if now.inode != was.inode && !moved || dated && now.born != was.born || numbered && now.incarnation != was.incarnation {
 		return now, replaced, nil
 	}
 	if now.size > was.size {
@@ -71,7 +76,7 @@ func inspect(file afero.File, info os.FileInfo, was stamp, moved bool) (now stam
 		return now, touched, nil
 	case !same:
 		return now, rewritten, nil
-	case now.size > was.size || datable || moved:
+	case now.size > was.size || dated || numbered || moved:
 		return now, touched, nil
 	default:
 		// It may be a new file on a reused inode. A repeat is better than a loss.
@@ -110,6 +115,10 @@ func (s *Source) compare(name string, e *entry) (likeness, error) {
 	return likeness, err
 }
 
+// showsReuse reports whether a new file on the same inode would be told from this one.
+func (s stamp) showsReuse() bool { return s.born != 0 || s.incarnation != 0 }
+
+// encode writes the fields that a mark of version 1 has.
 func (s stamp) encode(w *varint.Writer) {
 	w.Uint(s.inode)
 	w.Int(s.born)

@@ -87,8 +87,8 @@ func (s *Source) findRenamed(strays []*entry, files []candidate) map[*entry]stri
 		if e == nil || there != nil && (there.parked != nil || there.moved()) {
 			continue
 		}
-		// With no birth time, a longer file may be a new one on the same inode.
-		if likeness, err := s.compare(file.name, e); err == nil && (likeness == identical || likeness == touched && e.stamp.born != 0) {
+		// A longer file may be a new one on the same inode.
+		if likeness, err := s.compare(file.name, e); err == nil && (likeness == identical || likeness == touched && e.stamp.showsReuse()) {
 			renamed[e] = file.name
 			delete(byInode, file.inode)
 		}
