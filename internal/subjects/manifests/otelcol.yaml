@@ -22,8 +22,10 @@ config: |
       # Files with the same first 1,000 bytes are one file by default.
       fingerprint_size: 128KiB
       # By default a file is forgotten once three polls have missed it, and then read again.
-      # Each poll goes through the whole archive with a sync for each entry, so it is short.
-      polls_to_archive: 50
+      # Between knowing a file and reading it, each poll syncs once for each entry of the
+      # archive, and a truncation in that time goes unseen. So there are few polls.
+      polls_to_archive: 12
+      poll_interval: 500ms
       {{- end}}
       # By default a file that shrinks, and starts as it did, is not read until it has grown back.
       on_truncate: read_whole_file
