@@ -90,3 +90,15 @@ func TestALargeCompressedCopyHoldsUpNoOtherFile(t *testing.T) {
 	require.Equal(t, []string{"other"}, r.got)
 	r.expect("other", "unread")
 }
+
+func TestUTF16GoesOnWithoutAMarkAfterATruncation(t *testing.T) {
+	inEachState(t, "app.log", func(r *rig, pause func()) {
+		r.write("app.log", "\xff\xfea\x00\n\x00")
+		r.expect("a")
+		for _, text := range [][2]string{{"b\x00\n\x00", "b"}, {"c\x00\n\x00", "c"}, {"plain\n", "plain"}} {
+			pause()
+			r.rewrite("app.log", text[0])
+			r.expect(text[1])
+		}
+	})
+}

@@ -162,7 +162,7 @@ func (s *Source) add(p position) *generation {
 // succeed starts a blank generation in the file that old was in.
 func (s *Source) succeed(old *generation) *generation {
 	g := s.add(position{matched: old.matched, home: old.home, real: old.real, inode: old.inode, birth: old.birth, fresh: old.real == old.home})
-	g.group, g.unnamed = old.group, old.unnamed
+	g.group, g.unnamed, g.cursor = old.group, old.unnamed, old.cursor.AfterTruncation()
 	return g
 }
 

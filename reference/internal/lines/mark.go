@@ -98,3 +98,7 @@ func HasMark(head []byte) bool {
 
 // Wide reports whether the file has the byte order mark of UTF-16 or UTF-32.
 func (c Cursor) Wide() bool { return c.mark > markUTF8 }
+
+// AfterTruncation returns the cursor at which to start c's file again. A writer does
+// not know that its file was truncated, and goes on in its encoding with no new mark.
+func (c Cursor) AfterTruncation() Cursor { return Cursor{mark: c.mark} }

@@ -213,6 +213,10 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 		final := atEnd && req.Finished
 		if start == 0 && consumed == 0 {
 			found, sure := r.findMark(data)
+			// A line feed has a NUL beside it in UTF-16 and UTF-32.
+			if found == unmarked && r.cursor.Wide() && (bytes.IndexByte(data, 0) >= 0 || bytes.IndexByte(data, '\n') < 0) {
+				found = r.cursor.mark
+			}
 			if r.use(found); !sure && atEnd && !final {
 				return Result{Unsure: len(data) > 0 && data[len(data)-1] == 0}, nil
 			}
