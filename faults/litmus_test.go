@@ -360,6 +360,10 @@ func TestExt4AllowsMeasuredStates(t *testing.T) {
 			func(r *rig) { r.given("f=" + strings.Repeat("a", 3290)); r.overwrite("f", 4608, "b") },
 			[]string{"f=a*3290,0*806"},
 		},
+		"O_SYNC into the last block, behind a gap": {
+			func(r *rig) { r.given("f=a"); r.overwrite("f", 8192, "b"); r.writeSynced("f", os.O_SYNC, 1, "c") },
+			[]string{"f=a"},
+		},
 		"zero part of an append": {
 			func(r *rig) { appending(0, 4095)(r); r.fallocate("f", zeroRange, 512, 248) },
 			[]string{"f=0*760"},

@@ -178,8 +178,8 @@ func (f *filePlan) dropSizesBelowSaved() {
 				least = max(least, saved[len(saved)-1].to)
 			}
 		}
-		if option.size >= least {
-			option.spread = int(min(int64(option.spread), option.size-least+1))
+		if option.size >= least || endOfPage(option.size) >= least && f.skipsLastPage(option) {
+			option.spread = int(min(int64(option.spread), max(0, option.size-least+1)))
 			allowed = append(allowed, option)
 		}
 		if least > 0 && option.version > 0 && !f.changes[option.version-1].isWrite() {
@@ -187,6 +187,14 @@ func (f *filePlan) dropSizesBelowSaved() {
 		}
 	}
 	f.sizes = allowed
+}
+
+// skipsLastPage reports whether the file grew from this size by a write that began beyond
+// its last page. A later write into that page neither grows the file nor needs a block, so
+// ext4 does not save the size for it, even under O_SYNC.
+func (f *filePlan) skipsLastPage(option sizeOption) bool {
+	i := slices.IndexFunc(f.changes[option.version:], func(c *dataChange) bool { return c.after.size != option.size })
+	return option.size == f.size(option.version) && i >= 0 && f.changes[option.version+i].from >= endOfPage(option.size)
 }
 
 func (f *filePlan) dirtyBytes() (total int64) {

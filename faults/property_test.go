@@ -295,11 +295,12 @@ func TestExhaustiveMeansThatNoStateIsMissing(t *testing.T) {
 	})
 }
 
-// Whatever is pending around it, a synchronous write is there after every power loss.
+// Whatever is pending around it, a synchronous write across two pages is there after
+// every power loss.
 func TestASynchronousWriteSurvives(t *testing.T) {
 	forWorkloads(t, 150, func(w workload, profile faults.Profile) error {
 		disk := w.run(faults.Options{Profile: profile})
-		p, at := disk.Process(faults.ProcessOptions{}), int64(len(w)%3*4000)
+		p, at := disk.Process(faults.ProcessOptions{}), int64(4094+len(w)/4%2*4096)
 		f, err := p.OpenFile("/a", os.O_WRONLY|os.O_CREATE|syscall.O_DSYNC, 0o644)
 		if err != nil {
 			return err
