@@ -364,6 +364,10 @@ func TestExt4AllowsMeasuredStates(t *testing.T) {
 			func(r *rig) { r.given("f=a"); r.overwrite("f", 8192, "b"); r.writeSynced("f", os.O_SYNC, 1, "c") },
 			[]string{"f=a"},
 		},
+		"write into a gap": {
+			func(r *rig) { r.given("f="); r.overwrite("f", 12288, "a"); r.overwrite("f", 4096, "b") },
+			[]string{"f=0*4096,b0*4095"},
+		},
 		"zero part of an append": {
 			func(r *rig) { appending(0, 4095)(r); r.fallocate("f", zeroRange, 512, 248) },
 			[]string{"f=0*760"},

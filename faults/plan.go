@@ -34,7 +34,8 @@ type filePlan struct {
 	// name is unique among the plan's files.
 	name      string
 	sizeLabel string
-	// sizes lists, latest first, the sizes that the file may come back with.
+	// sizes lists the sizes that the file may come back with: latest first, and then
+	// those inside gaps.
 	sizes   []sizeOption
 	sectors []sectorPlan
 }
@@ -45,6 +46,8 @@ type sizeOption struct {
 	size    int64
 	// spread, if not zero, is how many sizes from size downwards this stands for.
 	spread int
+	// inGap marks the end of a page that the version skipped, and a later write filled.
+	inGap bool
 }
 
 // A sectorPlan lists, oldest first, the versions in which a dirty sector changed.
@@ -93,9 +96,10 @@ func (c *Crash) makePlan() {
 		f := filePlan{id: id, durable: c.durable.get(id).data, changes: newest.oldestFirst(), name: used.unique(newest.path)}
 		if c.profile.Order != OrderAll {
 			f.sizeLabel = p.prefix + "size of " + f.name
+			f.planSectors(c.profile.Sector, p.prefix)
 			f.planSizes(c.profile)
 			f.dropSizesBelowSaved()
-			f.planSectors(c.profile.Sector, p.prefix)
+			f.putGapSizesLast()
 		}
 		p.files = append(p.files, f)
 	}
@@ -158,6 +162,9 @@ func (f *filePlan) planSizes(profile Profile) {
 		if padded := endOfPage(before); before < padded && padded < lowest {
 			f.sizes = append(f.sizes, sizeOption{version: version, size: padded})
 		}
+		for _, end := range f.pagesWrittenAfter(version, span{endOfPage(before), change.from - 1}.innerPages()) {
+			f.sizes = append(f.sizes, sizeOption{version: version, size: end, inGap: true})
+		}
 		for _, end := range rangeEnds {
 			if before < end && end < after {
 				f.sizes = append(f.sizes, sizeOption{version: version, size: end})
@@ -165,6 +172,25 @@ func (f *filePlan) planSizes(profile Profile) {
 		}
 	}
 	f.sizes = append(f.sizes, sizeOption{size: f.durable.size})
+}
+
+// pagesWrittenAfter returns the ends of the pages in s that a later version wrote to.
+func (f *filePlan) pagesWrittenAfter(version int, s span) (ends []int64) {
+	i, _ := slices.BinarySearchFunc(f.sectors, s.from, func(sector sectorPlan, at int64) int { return cmp.Compare(sector.start, at) })
+	for ; i < len(f.sectors) && f.sectors[i].start < s.to; i++ {
+		if slices.ContainsFunc(f.sectors[i].versions, func(v int) bool { return v > version && f.changes[v-1].isWrite() }) {
+			ends = append(ends, endOfPage(f.sectors[i].start+1))
+		}
+	}
+	return slices.Compact(ends)
+}
+
+// putGapSizesLast keeps the other sizes at the indexes by which saved choices name them.
+func (f *filePlan) putGapSizesLast() {
+	if inGap := func(o sizeOption) bool { return o.inGap }; slices.ContainsFunc(f.sizes, inGap) {
+		gaps := slices.DeleteFunc(slices.Clone(f.sizes), func(o sizeOption) bool { return !o.inGap })
+		f.sizes = append(slices.DeleteFunc(f.sizes, inGap), gaps...)
+	}
 }
 
 // dropSizesBelowSaved leaves only the sizes that synchronous writes still allow.

@@ -203,7 +203,10 @@ func (c *Crash) keeping(keeps func(seq int) bool) answerer {
 			if i := slices.IndexFunc(q.file.sizes, func(o sizeOption) bool { return kept(o.version) }); i >= 0 {
 				return i
 			}
-			return len(q.file.sizes) - 1
+			// A synchronous write has ruled out the old size.
+			return slices.Index(q.file.sizes, slices.MinFunc(q.file.sizes, func(a, b sizeOption) int {
+				return cmp.Or(a.version-b.version, cmp.Compare(a.size, b.size))
+			}))
 		case askSector:
 			if i := slices.IndexFunc(q.images, func(s sectorImage) bool { return kept(s.version) }); i >= 0 {
 				return i

@@ -66,6 +66,7 @@ func litmus() []workload {
 		{name: "dsync/after-a-truncate", setup: blocks, steps: []step{truncate("/f", 5000), overwrite("/f", 0, 100).with(syscall.O_DSYNC)}},
 		{name: "dsync/after-a-rename", setup: blocks, steps: []step{moved, overwrite("/g", 0, 100).with(syscall.O_DSYNC)}},
 		{name: "dsync/behind-a-gap", setup: file(512), steps: []step{overwrite("/f", 2*block, 100), overwrite("/f", 512, 100).with(syscall.O_DSYNC)}},
+		{name: "dsync/into-a-gap", setup: file(0), steps: []step{overwrite("/f", 3*block, 100), overwrite("/f", block, 100).with(syscall.O_DSYNC)}},
 		{name: "osync/elsewhere", setup: blocks, steps: []step{overwrite("/f", 0, 100), overwrite("/f", 2*block, 100).with(os.O_SYNC)}},
 		{name: "osync/after-a-rename", setup: blocks, steps: []step{moved, overwrite("/g", 0, 100).with(os.O_SYNC)}},
 
