@@ -26,7 +26,7 @@ claims:
   # https://www.rsyslog.com/doc/configuration/modules/imfile.html
   normalises: [empty]
 limits:
-  - scenarios: [framing/nul-inside-a-line, rotation/writer-without-append]
+  - scenarios: [framing/nul-inside-a-line, encoding/hole-inside-a-line, rotation/writer-without-append]
     clauses: [no-loss, intact]
     why: imfile is meant for files of printable characters.
     source: https://www.rsyslog.com/doc/configuration/modules/imfile.html
