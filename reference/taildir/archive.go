@@ -85,7 +85,7 @@ func (s *Source) surveyStep(g *generation) (outcome, error) {
 		}
 	}
 	if packed.End > g.packed.End {
-		g.packed, g.due, g.vetted = packed, true, false
+		g.packed, g.due, g.vetted, g.exhausted = packed, true, false, false
 		s.setPrint(g, v.print)
 		if g.skip >= g.print.End {
 			g.cursor, g.skip = lines.Cursor{Offset: g.print.End}, 0

@@ -10,11 +10,17 @@ import (
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
+// blindTime is a gap between scans in which a log may well have been written and destroyed.
+const blindTime = 5 * time.Second
+
 // checkKnown looks for each generation where it was last seen.
 func (s *Source) checkKnown() {
 	// Open files go first: opening another can close one, and by then it must be
 	// known which of them could not be opened again.
 	for _, g := range s.generations {
+		if g.located || g.status.Inode == 0 {
+			g.unwatched, g.seenAt = g.status.Inode == 0 || s.waited(g.seenAt, blindTime), s.now
+		}
 		g.located, g.doubted, g.stuck, g.stirred = false, false, false, false
 		if g.file != nil {
 			s.checkOpen(g)
@@ -157,6 +163,14 @@ func (s *Source) holds(g *generation, file afero.File, status identity.Status) (
 		// would be to ship the whole file again.
 		same, err = s.sample.Matches(file, g.proof())
 	}
+	if !same && err == nil && g.format == "" && s.sample.PunchedOut(g.print.End, g.tail) {
+		// Space was freed by making a hole of lines that had been shipped.
+		if err = syncFile(file); err == nil {
+			g.print, g.digest = s.sample.Fingerprint(), identity.Digest{}
+			s.touch(g)
+		}
+		return err == nil, err
+	}
 	if !same {
 		return false, err
 	}
@@ -168,7 +182,7 @@ func (s *Source) holds(g *generation, file afero.File, status identity.Status) (
 func (s *Source) refresh(g *generation, status identity.Status) {
 	changed := !status.LooksLike(g.status)
 	if changed {
-		g.changedAt, g.changedIn, g.stirred, g.failed = s.now, s.view.scan, true, false
+		g.changedAt, g.changedIn, g.stirred, g.failed, g.exhausted = s.now, s.view.scan, true, false, false
 		s.events.queue.watch(g.dir())
 	}
 	if status.Size < g.seen && g.format == "" && g.readable() && g.group != nil && !g.unsure {
@@ -178,7 +192,7 @@ func (s *Source) refresh(g *generation, status identity.Status) {
 	// A deleted file gets one last reading. Were it read until it settled, a half
 	// line at its end would keep it open.
 	g.due = g.due || changed || !g.deleted()
-	g.settled, g.vetted = s.waited(g.changedAt, settleTime), false
+	g.settled, g.vetted = s.waited(g.changedAt, settleTime), g.vetted && !changed && g.deleted()
 	s.claim(g, status)
 }
 
@@ -191,7 +205,7 @@ func (s *Source) claim(g *generation, status identity.Status) {
 		g.stillAt = s.now
 	}
 	if g.blank() && g.arrived == 0 {
-		g.arrived = status.Modified
+		g.arrived = min(status.Modified, s.wall.UnixNano())
 	}
 	if g.goneAt != 0 {
 		g.goneAt = 0
@@ -216,7 +230,7 @@ func (s *Source) doubt(g *generation, key identity.Key, err error) {
 
 // blame reports trouble with g, unless nothing would be read from it anyway.
 func (s *Source) blame(g *generation, doing string, err error) {
-	if g.trouble = err; g.role == followed || errors.Is(err, errChanged) {
+	if g.trouble = err; g.role == followed || g.role == unproven || errors.Is(err, errChanged) {
 		s.fail(doing, g.real, err)
 	}
 }

@@ -45,7 +45,7 @@ func (s *Source) findCopies() {
 	}
 	candidates := make(map[*generation][]*generation)
 	for _, c := range s.generations {
-		if c.unread() && (c.located && !c.deleted() && c.status.Size > 0 || c.doubted) {
+		if c.unread() && (c.located && c.status.Size > 0 || c.doubted) {
 			for _, g := range s.relatives(c) {
 				candidates[g] = append(candidates[g], c)
 			}
@@ -56,6 +56,9 @@ func (s *Source) findCopies() {
 		return cmp.Or(compareFlags(!a.readable(), !b.readable()), cmp.Compare(b.print.End, a.print.End))
 	})
 	for _, g := range orphans {
+		if g.removed {
+			continue // Another has gone on in it.
+		}
 		if !g.lost {
 			g.lost, g.lostAt = true, s.now
 		}
@@ -81,21 +84,27 @@ func (s *Source) findCopy(g *generation, candidates []*generation) {
 	certain = certain || !searched
 	// The oldest come first, since later ones may be of later generations.
 	slices.SortStableFunc(candidates, func(a, b *generation) int { return cmp.Compare(a.status.Modified, b.status.Modified) })
-	var found []*generation
+	var found, surveying []*generation
 	for _, c := range candidates {
 		if c.removed || len(found) == maxCompared {
 			continue
 		}
 		same, err := s.continues(c, g)
 		if errors.Is(err, errSurveying) {
-			return
+			surveying = append(surveying, c)
+			continue
 		}
 		if same {
 			found = append(found, c)
 		}
 		certain = certain && (err == nil || !s.worthWaiting(g, c, err))
 	}
+	// No survey runs while the buffer is full, and a plain copy may not last until one does.
+	mayBeBetter := func(c *generation) bool {
+		return len(found) == 0 || c.status.Modified < found[0].status.Modified && c.role == spare && !twins(c.real, found[0].real)
+	}
 	switch {
+	case slices.ContainsFunc(surveying, mayBeBetter):
 	case len(found) > 0 && (certain || s.waited(g.lostAt, patience)):
 		if err := s.adopt(g, s.bestCopy(found)); err != nil {
 			s.fail("going on in a copy of", g.real, err)
@@ -108,7 +117,10 @@ func (s *Source) findCopy(g *generation, candidates []*generation) {
 
 // continues reports whether g could go on in c, which its name allows.
 func (s *Source) continues(c, g *generation) (bool, error) {
-	if g.print.End == 0 || c.located && c.borrowed && c.status.Modified < s.oldestCopy(g) {
+	// An old rotation may share a header. Times say no more than that, since logrotate
+	// dates a compressed copy from when it began, and lines may have been read since.
+	tooOld := c.borrowed && !g.borrowed && g.print.End <= shortContent && c.status.Modified < s.oldestCopy(g)
+	if g.print.End == 0 || c.located && tooOld {
 		return false, nil
 	}
 	if !c.located {
@@ -199,7 +211,7 @@ func (s *Source) adopt(g, c *generation) error {
 	}
 	s.counts.Copies++
 	s.options.Logger.Info("going on in a copy", "path", g.real, "copy", c.real, "offset", g.cursor.Offset)
-	if c.real == g.real && s.howReplaced(c, g) == byLikelyCopy {
+	if c.real == g.real && c.born <= c.status.Modified && (s.howReplaced(c, g) == byLikelyCopy || c.status.Size == g.seen) {
 		s.suspect(c.real, "a file was replaced by one that starts the same, and is taken for its copy")
 	}
 	s.checkSequence(g, c.real)
@@ -208,14 +220,15 @@ func (s *Source) adopt(g, c *generation) error {
 		next.since = c.status.Modified
 	}
 	next.real, next.inode, next.birth = c.real, c.inode, c.birth
-	next.fate, next.borrowed, next.goneAt = present, c.borrowed, 0
+	next.fate, next.borrowed, next.goneAt, next.seen = present, c.borrowed, 0, c.status.Size
 	g.position, g.surveyed, g.unfinished, g.unnamed = next, c.surveyed, c.unfinished, false
 	if !c.borrowed {
 		g.matched, g.group, g.inGroup, g.headers, g.role = c.matched, c.group, c.inGroup, nil, followed
 	}
 	s.handles.attach(g, s.handles.detach(c))
 	s.remove(c)
-	g.status, g.stillAt = c.status, c.stillAt
+	g.status, g.stillAt, g.exhausted, g.failed = c.status, c.stillAt, false, false
+	g.searches, g.lost, g.due = 0, false, true
 	s.refresh(g, c.status)
 	s.touch(g)
 	return nil

@@ -145,7 +145,7 @@ func TestATwinThatNeverDiffersIsReadInTheEnd(t *testing.T) {
 	r := newRig(t, "a.log*")
 	r.write("a.log", "started\n")
 	r.expect("started")
-	r.write("a.log.1", "started\n")
+	r.write("a.log_2", "started\n")
 	r.wait(29 * time.Second)
 	r.expect()
 	r.wait(time.Second)

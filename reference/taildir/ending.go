@@ -12,7 +12,7 @@ import (
 // where the kernel does not say whether it has a writer.
 const lateWriterTime = 30 * time.Second
 
-// unended reports whether g has bytes that only the end of the file can make a record of.
+// unended reports whether g has bytes that are in no record yet, and that no later file will take on.
 func (s *Source) unended(g *generation) bool {
 	return g.size() > g.cursor.Offset || g.cursor.HoldsFragments() && !s.hasHeir(g) ||
 		!g.cursor.HoldsFragments() && g.cursor.Delivered() < g.cursor.Offset
@@ -45,7 +45,8 @@ func (s *Source) cannotGrow(g *generation) bool {
 
 // rotated reports whether g is no longer where its log is written.
 func (g *generation) rotated() bool {
-	return g.real != g.home || g.unnamed || !g.inGroup || unpacked(filepath.Base(g.real)) != filepath.Base(g.real) && g.format != ""
+	// A link at home may point to each generation in turn.
+	return g.real != g.home && g.matched != g.home || g.borrowed || g.unnamed || !g.inGroup || unpacked(filepath.Base(g.real)) != filepath.Base(g.real) && g.format != ""
 }
 
 // Leftovers names what has been seen and not handed over. Call it once Next has
@@ -68,6 +69,7 @@ func (s *Source) Leftovers() (left []feed.Leftover) {
 		switch {
 		case g.passedOver():
 			add(g.status.Size, "its format is not one that can be read")
+		case g.copied && g.shadow():
 		case g.shadow():
 			add(unread, "it only repeats another file so far")
 		case !g.located || g.awaitsVetting():

@@ -65,7 +65,8 @@ func (s *Source) rehome(g *generation) {
 	for _, r := range readName(filepath.Base(g.real)) {
 		log := filepath.Join(g.dir(), r.original)
 		// Some programs write straight to dated names, and those files are logs of their own.
-		if r.naming == dated && s.families[log] != nil || r.naming == numbered && s.groupOf(log) != nil {
+		staged := filepath.Ext(g.real) == ".tmp"
+		if log == g.matched || (r.naming == dated || staged) && s.families[log] != nil || r.naming == numbered && s.groupOf(log) != nil {
 			home = log
 		}
 	}
@@ -134,13 +135,15 @@ func (s *Source) mayBeCopy(c, g *generation) bool {
 	switch {
 	case c.role == stranger, g.fate == cut && c.inode == g.cutFrom && c.format == "":
 		return false // What follows a truncation is new, however it starts.
-	case c.real == g.real:
+	case c.deleted() && c.id < g.id:
+		return false
+	case c.real == g.real && c.real == g.home, c.real == g.real && !c.deleted():
 		return s.howReplaced(c, g) != byNewFile
 	case c.real == g.home, !c.borrowed && c.origin == g.origin:
 		return false // It took over the log's name, so it is the next generation.
 	case twins(c.real, g.real):
 		return true
-	case g.format != "", latest(c.status.Modified) < g.arrived:
+	case g.format != "", !g.borrowed && latest(c.status.Modified) < g.arrived:
 		return false
 	}
 	if r, _ := asRotation(c.real, g.home); r.naming == infixed && c.born != 0 && c.born < earliest(g.since) {

@@ -70,6 +70,11 @@ type generation struct {
 	// among the absentees.
 	ended   bool
 	absence *list.Element
+	// dirModified is the time that its directory had at the last look.
+	dirModified int64
+	// unwatched is set when no scan had seen it for some while before the latest one, at seenAt.
+	unwatched bool
+	seenAt    time.Duration
 	// looks counts the searches for rotations since it came to be fresh.
 	looks int
 
@@ -81,6 +86,8 @@ type generation struct {
 	// final is set when the file cannot grow, unsure when it ends in NULs, and failed
 	// when it ends in what cannot be decoded.
 	final, unsure, failed bool
+	// exhausted is set when only the end of the file could make another record.
+	exhausted bool
 	// undecided is set from undecidedAt on, while a likely original is out of reach.
 	undecided   bool
 	undecidedAt time.Duration
@@ -122,6 +129,14 @@ func (g *generation) shadow() bool { return g.original != 0 }
 // readable reports whether g is read in its own right.
 func (g *generation) readable() bool { return g.role == followed && !g.shadow() && !g.passedOver() }
 
+// follow has g's lines shipped. What it was known by until now may not be durable.
+func (g *generation) follow() {
+	if g.role != followed && g.format == "" && !g.shadow() {
+		g.print, g.vetted = identity.Fingerprint{}, false
+	}
+	g.role, g.due = followed, true
+}
+
 // passedOver reports whether g is a compressed file from which no lines can be had.
 func (g *generation) passedOver() bool {
 	return g.packed.End > 0 && g.print.End == 0 && !g.format.Readable()
@@ -153,7 +168,7 @@ func (g *generation) needsHandle() bool {
 
 func (s *Source) add(p position) *generation {
 	s.lastID++
-	g := &generation{id: s.lastID, position: p, changedAt: s.now}
+	g := &generation{id: s.lastID, position: p, changedAt: s.now, seenAt: s.now}
 	s.generations = append(s.generations, g)
 	s.enterFamily(g)
 	return g

@@ -1,10 +1,15 @@
 package taildir
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
+
+// orderTime is how long a generation waits for earlier ones merely to keep a log in order.
+const orderTime = time.Second
 
 // A container runtime rotates between the fragments of a message as readily as
 // between messages, so fragments pass from a generation to the next. They do not
@@ -16,7 +21,7 @@ func (g *generation) precedes(other *generation) bool {
 	if g.atHome() != other.atHome() {
 		return other.atHome()
 	}
-	return g.id < other.id
+	return cmp.Or(cmp.Compare(g.arrived, other.arrived), cmp.Compare(g.id, other.id)) < 0
 }
 
 // handsOver reports whether g's writer is known to have gone on in another file.
@@ -24,18 +29,21 @@ func (g *generation) handsOver() bool {
 	return g.real != g.home || g.unnamed || g.fate == cut && g.cutFrom != 0
 }
 
+// wanted reports whether g is read in its own right, or may come to be.
+func (g *generation) wanted() bool { return g.readable() || g.role == unproven }
+
 // hasHeir reports whether a later generation is still to take g's fragments.
 func (s *Source) hasHeir(g *generation) bool {
 	return g.handsOver() && slices.ContainsFunc(s.families[g.home], func(other *generation) bool {
-		return other.unread() && other.readable() && !other.ended && g.precedes(other)
+		return other.unread() && other.wanted() && !other.ended && g.precedes(other)
 	})
 }
 
-// predecessors returns the earlier generations of a CRI log that is yet to be read.
+// predecessors returns the earlier generations of a log, for one that is yet to be read.
 func (s *Source) predecessors(g *generation) (earlier []*generation) {
-	if s.options.Format.CRI && g.unread() {
-		for _, other := range s.families[g.home] {
-			if other.readable() && other.precedes(g) {
+	if f := s.families[g.home]; g.unread() && (s.options.Format.CRI || len(f) <= 2*maxCompared) {
+		for _, other := range f {
+			if other != g && other.wanted() && other.precedes(g) {
 				earlier = append(earlier, other)
 			}
 		}
@@ -43,7 +51,7 @@ func (s *Source) predecessors(g *generation) (earlier []*generation) {
 	return earlier
 }
 
-// awaitPredecessors reports whether g must wait for their last fragments.
+// awaitPredecessors reports whether g must wait for their last lines or fragments.
 func (s *Source) awaitPredecessors(g *generation) (result outcome, wait bool) {
 	earlier := s.predecessors(g)
 	if len(earlier) == 0 {
@@ -54,13 +62,19 @@ func (s *Source) awaitPredecessors(g *generation) (result outcome, wait bool) {
 	if g.waitingIn == 0 {
 		g.waitingIn, g.waitingAt = s.view.scan, s.now
 	}
-	wait = g.waitingIn == s.view.scan
+	limit := stallTime
+	if wait = g.waitingIn == s.view.scan; !s.options.Format.CRI {
+		// Order alone is no reason to be late, or to let a run end with g unread.
+		if wait, limit = false, orderTime; s.waited(g.waitingAt, limit) || s.rescans >= maxRescans-1 {
+			return finished, false
+		}
+	}
 	for _, p := range earlier {
 		if p.queued {
 			return passed, true
 		}
 		pending := p.unsettled() && p.searches < confirmations || p.awaitsVetting() || p.located && p.due && p.unread() && p.size() > 0
-		wait = wait || pending && !s.waited(g.waitingAt, stallTime)
+		wait = wait || pending && !s.waited(g.waitingAt, limit)
 	}
 	s.scan.again = s.scan.again || wait
 	return finished, wait

@@ -143,6 +143,9 @@ func (s *Source) findFile(g *generation) {
 		if g.missing() {
 			s.tryEach(g, s.elsewhere(g))
 		}
+	} else if g.borrowed {
+		// It has never been opened, and a rotation's name vouches for it as a match would.
+		s.tryEach(g, s.elsewhere(g))
 	}
 	for _, m := range s.matchesWith(g.inode) {
 		if !g.missing() || s.scan.claims[m.status.Key] != nil {

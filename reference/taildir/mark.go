@@ -81,6 +81,8 @@ type position struct {
 	// print covers durable content, up to the cursor or beyond it.
 	print  identity.Fingerprint
 	digest identity.Digest
+	// tail sums only the last KiB that was read, for when the start is punched out.
+	tail uint32
 	// since is a modification time at which the file held no more than print
 	// covers. A copy that holds as much cannot be older.
 	since int64
@@ -93,6 +95,8 @@ type position struct {
 	// is how many bytes were found to be the same.
 	original uint64
 	shared   int64
+	// copied is set on a shadow that is held back for good.
+	copied bool
 	// skip is an offset up to which lines are not to be shipped.
 	skip   int64
 	cursor lines.Cursor
@@ -140,7 +144,8 @@ func (p *position) write(w *varint.Writer) {
 	w.Bytes([]byte(p.format))
 	w.Bool(p.fresh)
 	w.Bool(p.closed)
-	for _, number := range [...]int64{int64(p.role), int64(p.incarnation), p.arrived, p.seen, p.goneAt, p.digest.End, int64(p.digest.Sum)} {
+	w.Bool(p.copied)
+	for _, number := range [...]int64{int64(p.role), int64(p.incarnation), p.arrived, p.seen, p.goneAt, p.digest.End, int64(p.digest.Sum), int64(p.tail)} {
 		w.Int(number)
 	}
 }
@@ -167,9 +172,9 @@ func readPosition(value []byte) (p position, err error) {
 	if version == 1 {
 		p.migrate()
 	} else {
-		p.home, p.format, p.fresh, p.closed = p.readPath(r), compressed.Format(r.Bytes()), r.Bool(), r.Bool()
+		p.home, p.format, p.fresh, p.closed, p.copied = p.readPath(r), compressed.Format(r.Bytes()), r.Bool(), r.Bool(), r.Bool()
 		p.role, p.incarnation, p.arrived, p.seen, p.goneAt = role(r.Below(int(roles))), r.Uint32(), r.Int(), r.Size(), r.Int()
-		p.digest = identity.Digest{End: r.Size(), Sum: r.Uint32()}
+		p.digest, p.tail = identity.Digest{End: r.Size(), Sum: r.Uint32()}, r.Uint32()
 	}
 	if err = r.Finish(); err == nil {
 		err = p.cursor.UnmarshalBinary(cursor)

@@ -324,3 +324,133 @@ func TestManyRotationsAreNotAllComparedWithEachOther(t *testing.T) {
 	r.expect()
 	assert.Less(t, reads.Fired(), 60*rotations)
 }
+
+func TestAShortCopyThatIsCompressedIsNoMissedGeneration(t *testing.T) {
+	// Each bit of skipped leaves out one of the looks in a rotation.
+	for choice := range 16 {
+		full, skipped := choice&1 != 0, choice>>1
+		r := newRig(t, "app.log")
+		look := r.poll
+		if r.poll(); full {
+			look = r.watch
+		}
+		perhapsLook := func(bit int) {
+			if skipped&bit == 0 {
+				look()
+			}
+		}
+		var want []string
+		write := func() {
+			want = append(want, fmt.Sprint("line ", len(want)))
+			r.write("app.log", want[len(want)-1]+"\n")
+			look()
+		}
+		for i := range 3 {
+			write()
+			r.pass(time.Second)
+			if r.copy("app.log", "app.log.1"); !full {
+				write()
+			}
+			r.rewrite("app.log", "")
+			perhapsLook(1)
+			r.write("app.log.1.gz", gzipped(r.content("app.log.1")))
+			earlier := r.now.Add(-time.Millisecond)
+			r.must(r.writer.Chtimes(abs("app.log.1.gz"), earlier, earlier))
+			perhapsLook(2)
+			r.remove("app.log.1")
+			perhapsLook(4)
+			r.pass(time.Second)
+			r.rename("app.log.1.gz", fmt.Sprintf("app.log.%d.gz", 4-i))
+		}
+		r.wait(time.Minute)
+		assert.ElementsMatch(t, want, r.got, "choice %d\n%s", choice, &r.log)
+	}
+}
+
+func TestAnUnreadableRotationIsReportedUntilItCanBeRead(t *testing.T) {
+	r := newRig(t, "app.log")
+	r.write("app.log", "one\n")
+	r.expect("one")
+	r.kill()
+	r.rename("app.log", "app.log.2")
+	r.write("app.log.1", "two\n")
+	r.must(r.writer.Chmod(abs("app.log.1"), 0))
+	r.write("app.log", "three\n")
+	r.wait(time.Minute)
+	r.expect("three")
+	require.ErrorContains(t, r.errs[0], "/logs/app.log.1")
+	r.kill()
+	r.wait(time.Minute)
+	r.must(r.writer.Chmod(abs("app.log.1"), 0o644))
+	r.expect("two")
+}
+
+func TestFilesThatOnlyLookLikeMissedGenerationsAreLeft(t *testing.T) {
+	for _, name := range []string{"app.log.5", "app.log.8", "app.log.20260131"} {
+		inEachState(t, "app.log", func(r *rig, pause func()) {
+			r.write("app.log.8.gz", gzipped("long ago\n"))
+			r.write("app.log.7.gz", gzipped("long ago\n"))
+			r.pass(time.Hour)
+			r.write("app.log", "one\n")
+			r.expect("one")
+			pause()
+			r.write(name, "no rotation\n")
+			r.rename("app.log", "app.log.1")
+			r.write("app.log", "two\n")
+			r.expect("two")
+		})
+	}
+}
+
+func TestAMissedGenerationIsFoundWhereTheLastOneWent(t *testing.T) {
+	for _, names := range [][2]string{
+		{"app.log.2.old", "app.log.1.old"}, {"app.log1769850000", "app.log1769853600"}, {"app.log.30-Dec-2026", "app.log.31-Dec-2026"},
+		{"app.log.2.gz", "app.log.1.gz"},
+	} {
+		r := newRig(t, "app.log")
+		r.write("app.log", "one\n")
+		ahead := r.now.Add(time.Hour)
+		r.must(r.writer.Chtimes(abs("app.log"), ahead, ahead))
+		r.expect("one")
+		r.kill()
+		for i, name := range names {
+			r.pass(time.Second)
+			if r.write("app.log", fmt.Sprintln("in", i)); strings.HasSuffix(name, ".gz") {
+				r.compress("app.log", name)
+			} else {
+				r.rename("app.log", name)
+			}
+		}
+		r.pass(time.Second)
+		r.write("app.log", "last\n")
+		r.expect("in 0", "in 1", "last")
+	}
+}
+
+func TestAGenerationThatALinkPointedToUnseenIsShipped(t *testing.T) {
+	r := newRig(t, "app.log")
+	for day := range 3 {
+		name := fmt.Sprint("app.log.", 20260101+day)
+		r.write(name, fmt.Sprintln(day))
+		_ = r.writer.Remove(abs("app.log"))
+		if r.link(name, "app.log"); day == 0 {
+			r.expect("0")
+			r.kill()
+		}
+		r.pass(time.Hour)
+	}
+	r.write("app.log.20260103", "half")
+	r.wait(time.Hour)
+	r.expect("1", "2")
+}
+
+func TestACopyOfTheLiveLogInTheGlobIsNotShipped(t *testing.T) {
+	r := newRig(t, "app.log*")
+	r.write("app.log", "one\n")
+	r.expect("one")
+	r.copy("app.log", "app.log.1")
+	r.wait(time.Hour)
+	r.rename("app.log", "app.log.2")
+	r.expectNoMore()
+	assert.Empty(t, r.source.Leftovers())
+}

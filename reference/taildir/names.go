@@ -35,6 +35,7 @@ var (
 	packedSuffixes = []string{
 		".gz", ".bz2", ".xz", ".zst", ".zstd", ".lz4", ".lz", ".lzma", ".lzo", ".Z", ".z", ".zip", ".7z", ".br", ".sz", ".tgz", ".tar",
 	}
+	months         = []string{"Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"}
 	backupSuffixes = []string{".old", ".bak", ".backup", ".prev", ".orig", ".save", ".tmp", "~"}
 )
 
@@ -55,6 +56,9 @@ func readName(name string) (readings []rotation) {
 	for _, suffix := range backupSuffixes {
 		if original, ok := strings.CutSuffix(bare, suffix); ok {
 			readings = append(readings, rotation{original: original, naming: backup})
+			for _, r := range appendStamps(nil, original) {
+				readings = append(readings, rotation{r.original, backup, r.number})
+			}
 		}
 	}
 	readings = appendStamps(readings, bare)
@@ -83,8 +87,12 @@ func appendStamps(readings []rotation, name string) []rotation {
 		switch {
 		case isDigit(c):
 			digits++
+		case digits > 0 && at > 2 && slices.Contains(months, name[at-2:at+1]):
+			digits, at = digits+2, at-2
+		case digits >= dateDigits && isDigit(stamp[0]) && !strings.ContainsRune("._-TZ:+", rune(c)):
+			return append(readings, rotation{original: name[:at+1], naming: backup})
 		case c == 'T' || c == 'Z' || c == ':' || c == '+':
-		case c != '.' && c != '-' && c != '_', stamp == "", !isDigit(stamp[0]):
+		case c != '.' && c != '-' && c != '_', stamp == "", !isDigit(stamp[0]) && !slices.Contains(months, stamp[:min(3, len(stamp))]):
 			return readings
 		case digits >= dateDigits:
 			readings = append(readings, rotation{original: name[:at], naming: dated})

@@ -36,7 +36,7 @@ func (s *Source) wantsTurn(g *generation) bool {
 	case !g.readable() || g.awaitsVetting():
 		return false
 	}
-	return g.final || g.due && g.size() > g.cursor.Offset || s.groupIsWhole(g)
+	return g.final || g.due && (g.size() > g.cursor.Offset || !g.exhausted && s.unended(g)) || s.groupIsWhole(g)
 }
 
 // groupIsWhole reports whether the last multiline record has stopped growing.
@@ -93,7 +93,7 @@ func (s *Source) turn(g *generation) (outcome, error) {
 	if s.wantsSurvey(g) {
 		return s.surveyStep(g)
 	}
-	if g.final || g.size() > g.cursor.Offset {
+	if g.final || !g.exhausted || g.size() > g.cursor.Offset {
 		if result, wait := s.awaitPredecessors(g); wait {
 			s.dropStream(g)
 			return result, nil
@@ -181,6 +181,10 @@ func (s *Source) read(g *generation) (outcome, error) {
 		g.closed = true
 		s.touch(g)
 	}
+	if !g.exhausted && s.unended(g) && (g.deleted() || g.rotated()) {
+		s.scan.again = true
+	}
+	g.exhausted = true
 	// What even the end of the file makes no record of must not be read for ever.
 	g.due, g.final, g.unsure, g.failed = false, false, got.Unsure, g.final && s.unended(g)
 	g.retry = !g.deleted() && (undecodable || got.Unsure && g.format == "" && g.size()-g.cursor.Offset <= maxUnsure)
@@ -199,10 +203,11 @@ func (s *Source) advance(g *generation, got lines.Result) error {
 		}
 		s.sample.ExtendHole(got.Hole - covered)
 		s.sample.Extend(got.Raw[max(0, covered-got.Hole):])
-		extended := s.sample.Fingerprint()
+		extended, tail := s.sample.Fingerprint(), s.sample.Tail()
 		if err := s.secure(g.file, extended); err != nil {
 			return err
 		}
+		g.tail = tail
 		s.setPrint(g, extended)
 	}
 	g.digest = g.digest.Extend(g.cursor.Offset+got.Hole, got.Raw)

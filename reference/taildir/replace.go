@@ -33,9 +33,10 @@ const (
 // place. A program that starts its log again removes the old file first.
 func (s *Source) howReplaced(c, g *generation) replacement {
 	now := c.status
+	dir, _ := s.view.lstat(c.dir()) // Without it there is only less to go by.
 	switch {
-	case now.Modified == g.since && c.born > g.since:
-		return byCopy // Only a copy has a modification time from before its birth.
+	case now.Modified == g.since && c.born > g.since, dir.Modified != 0 && dir.Modified < c.born:
+		return byCopy // Only copying leaves a modification time from before the file's birth.
 	case g.goneAt != 0, c.inode == cmp.Or(g.inode, g.cutFrom), c.arrival == created:
 		return byNewFile
 	case c.arrival == movedIn, g.deleted() && c.born != 0 && c.born < g.status.Changed:
@@ -43,15 +44,10 @@ func (s *Source) howReplaced(c, g *generation) replacement {
 	case g.deleted() && c.born > g.status.Changed:
 		return byNewFile
 	}
-	dir, _ := s.view.lstat(c.dir()) // Without it there is only less to go by.
-	switch {
-	case c.born == 0:
-	case dir.Modified == c.born && now.Modified > c.born:
-		return byNewFile // Its name has not changed since it was made.
-	case c.born < dir.Modified && dir.Modified <= now.Changed:
-		return byLikelyCopy
-	}
-	if now.Size == g.seen || g.print.End > shortContent {
+	// A rename moves the times of the directory and of the inode, but not that of the content.
+	renamed := c.born != 0 && c.born < dir.Modified && dir.Modified <= now.Changed || now.Changed > now.Modified && now.Size == g.seen
+	inPlace := dir.Modified == c.born && now.Modified > c.born
+	if renamed || !inPlace && g.print.End > shortContent {
 		return byLikelyCopy
 	}
 	return byNewFile
@@ -109,7 +105,7 @@ func (s *Source) rewritten(g *generation, file afero.File, now identity.Status) 
 		}
 	}
 	switch {
-	case !sameSize || g.unsure || now.Size == 0:
+	case !sameSize || g.unsure || now.Size == 0 || !resumed && reallocated(before, now):
 		g.retouch = retouch{}
 	case g.retouch.scan != 0:
 		return s.judgeRetouch(g, now), nil
@@ -118,6 +114,12 @@ func (s *Source) rewritten(g *generation, file afero.File, now identity.Status) 
 		s.hear(g)
 	}
 	return false, nil
+}
+
+// reallocated reports whether space was reserved or freed, which also moves the time.
+func reallocated(before, now identity.Status) bool {
+	const block = 4 << 10
+	return now.Allocated > max(before.Allocated, now.Size+block) || now.Allocated < min(before.Allocated, now.Size)
 }
 
 func (s *Source) hear(g *generation) {

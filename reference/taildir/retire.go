@@ -95,9 +95,9 @@ func (s *Source) reportLoss(g *generation) {
 	case g.group == nil, g.role != followed, g.passedOver(), g.goneAt != 0, copied:
 	case unread > 0 && !g.unsure:
 		s.lose(g, unread, "lost the end of a file that is gone")
-	case g.status.Inode == 0 && g.real == g.home && !g.blank():
+	case g.unwatched && !g.located && g.real == g.home && !g.blank():
 		s.counts.Missed++
-		s.options.Logger.Warn("a file went while the source was stopped, and no copy can be found: "+
+		s.options.Logger.Warn("a file went while the source was not looking, and no copy can be found: "+
 			"anything that was written to it meanwhile is lost unless it comes back", "path", g.real, "offset", g.cursor.Offset)
 	case !g.located && !g.blank():
 		s.options.Logger.Info("file is gone, with anything written since its last read", "path", g.real, "offset", g.cursor.Offset)

@@ -203,3 +203,15 @@ func TestABatchThatWasNotStoredIsReadAgain(t *testing.T) {
 	assert.ElementsMatch(t, []string{"deleted", "truncated", "never stored"}, r.got)
 	assert.Equal(t, 1, r.reader.OpenHandles())
 }
+
+func TestFreeingTheShippedStartOfAFileRepeatsNothing(t *testing.T) {
+	lines, text := numbered("line", 500)
+	inEachState(t, "app.log", func(r *rig, pause func()) {
+		r.write("app.log", text)
+		r.expect(lines...)
+		pause()
+		r.put("app.log", 0, string(make([]byte, 4096)))
+		r.write("app.log", "more\n")
+		r.expect("more")
+	})
+}

@@ -42,11 +42,12 @@ func latest(modified int64) int64 {
 // admitRotations gives a generation to each recent rotation of a followed log. It
 // is the only way in for a file outside the groups. A log is searched whenever it
 // has grown, and before that is read, so a copy of it is always met while there is
-// still an original to compare it with.
+// still an original to compare it with. It is also searched when its directory changes,
+// so that a file which appears with no rotation is known for a stranger.
 func (s *Source) admitRotations() {
 	logs := s.scan.logs
 	for _, g := range s.generations {
-		if g.group != nil && !g.removed && (g.stirred || g.fresh || g.unsettled()) {
+		if g.group != nil && !g.removed && (g.stirred || g.fresh || g.unsettled() || g.real == g.home && s.newNamesBeside(g)) {
 			logs = append(logs, log{g.home, cmp.Or(g.origin, g.matched), g.group})
 		}
 	}
@@ -55,6 +56,13 @@ func (s *Source) admitRotations() {
 			s.scan.searched[l.home] = s.search(l)
 		}
 	}
+}
+
+func (s *Source) newNamesBeside(g *generation) bool {
+	dir, _ := s.view.lstat(g.dir()) // A search reports what cannot be seen.
+	changed := dir.Modified != g.dirModified
+	g.dirModified = dir.Modified
+	return changed
 }
 
 // search admits the rotations of one log, and reports whether it has seen them all.
@@ -72,13 +80,17 @@ func (s *Source) search(l log) bool {
 		}
 	}
 	files, whole := s.rotationsOf(l.home, f.unsettled() || len(f) > 1 && occupant != nil && occupant.fresh)
+	var unpackedFromOld map[string]bool
 	for _, file := range files {
+		if s.scan.claims[file.status.Key] == nil && latest(file.status.Modified) < after {
+			put(&unpackedFromOld, unpacked(file.path), true)
+		}
 		s.reunite(file.sighting)
 		if s.scan.claims[file.status.Key] != nil || file.status.Modified < earliest(min(after, oldest)) {
 			continue
 		}
 		missed, err := false, error(nil)
-		if !s.start.first && latest(file.status.Modified) >= after {
+		if !s.start.first && latest(file.status.Modified) >= after && !unpackedFromOld[unpacked(file.path)] {
 			missed, err = s.mayHaveRotated(occupant, file.sighting)
 		}
 		if err != nil {
@@ -111,11 +123,7 @@ func (s *Source) admitRotation(l log, file rotatedFile, missed bool) {
 		origin: l.path, matched: l.path, home: l.home, real: file.path, inode: file.status.Inode,
 		arrived: file.status.Modified, borrowed: true, role: spare,
 	})
-	dir := filepath.Dir(l.home)
-	usualPlace := g.dir() == dir || filepath.Dir(g.dir()) == dir && slices.Contains(oldDirs, filepath.Base(g.dir()))
-	if g.group = l.group; missed && file.naming.conventional() && usualPlace {
-		g.role = followed
-	} else if missed {
+	if g.group = l.group; missed {
 		g.role = unproven
 	}
 	s.touch(g)
@@ -240,20 +248,25 @@ func (s *Source) isOutput(path string) bool {
 	return output != "" && filepath.Dir(path) == filepath.Dir(output) && (path == output || isRotation(path, output))
 }
 
-// prove settles an unproven generation. It is read if the log is known to be
-// rotated to such names, and in that directory.
+// prove settles an unproven generation. It is read if its log is known to be rotated to
+// such names in that directory. With nothing to go by, the usual names and places will do.
 func (s *Source) prove(g *generation) (settled bool) {
 	f := s.families[g.home]
 	own, _ := asRotation(g.real, g.home)
-	precedent := slices.ContainsFunc(f, func(other *generation) bool {
-		r, rotated := asRotation(other.real, g.home)
-		return other.role == followed && other.located && rotated && other.dir() == g.dir() &&
-			(r.naming == own.naming || r.naming.conventional() && own.naming.conventional())
-	})
+	dir := filepath.Dir(g.home)
+	usual := own.naming.conventional() && (g.dir() == dir || filepath.Dir(g.dir()) == dir && slices.Contains(oldDirs, filepath.Base(g.dir())))
+	precedent, open := false, false
+	for _, other := range f {
+		open = open || other.role == followed && other.unsettled() && other.searches < confirmations
+		if r, rotated := asRotation(other.real, g.home); rotated && other.role == followed && other.located && !other.shadow() {
+			alike := other.dir() == g.dir() && r.naming == own.naming
+			precedent, usual = precedent || alike, usual && (alike || !r.naming.conventional())
+		}
+	}
 	switch {
-	case precedent:
-		g.role = followed
-	case f.unsettled():
+	case precedent && s.inSequence(g, own), usual && !open && s.inSequence(g, own):
+		g.follow()
+	case open:
 		return false
 	default:
 		g.role = spare
@@ -263,6 +276,14 @@ func (s *Source) prove(g *generation) (settled bool) {
 	}
 	s.touch(g)
 	return true
+}
+
+// inSequence reports whether a rotation's number is the first, or has a neighbour.
+func (s *Source) inSequence(g *generation, own rotation) bool {
+	l, err := s.view.list(g.dir(), false)
+	return own.number < 2 || err != nil || slices.ContainsFunc(l.rotations()[own.original], func(other namedRotation) bool {
+		return other.number == own.number-1 || other.number == own.number+1
+	})
 }
 
 // checkSequence warns of generations that the numbers call for and that are not

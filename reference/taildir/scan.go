@@ -137,7 +137,8 @@ func (s *Source) join(g *generation, path string, to *group) {
 		return
 	}
 	g.origin, g.matched, g.group = cmp.Or(g.origin, path), path, to
-	g.borrowed, g.role, g.headers = false, followed, nil
+	g.borrowed, g.headers = false, nil
+	g.follow()
 	s.rehome(g)
 	s.touch(g)
 }
@@ -148,7 +149,7 @@ func (s *Source) enqueue() {
 	waiting := len(s.queue)
 	for _, g := range s.generations {
 		g.due, g.retry = g.due || g.retry, false
-		g.final = g.located && g.group != nil && g.readable() && !g.failed && s.unended(g) && s.cannotGrow(g)
+		g.final = g.located && g.group != nil && g.readable() && g.exhausted && !g.failed && s.unended(g) && s.cannotGrow(g)
 		s.handles.sort(g)
 		switch {
 		case g.queued:

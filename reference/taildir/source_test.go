@@ -233,6 +233,19 @@ func TestACRIMessageIsJoinedAcrossRotation(t *testing.T) {
 	}
 }
 
+func TestACRIMessageIsJoinedThoughNoneOfItWasReadBeforeTheRotation(t *testing.T) {
+	r := newRig(t, "0.log")
+	r.options.Format.CRI = true
+	r.write("0.log", "1 stdout F x\n")
+	r.expect("x")
+	r.kill()
+	r.write("0.log", "2 stdout P a\n")
+	r.rename("0.log", "0.log.1")
+	r.write("0.log", "3 stdout F b\n")
+	r.pass(time.Hour)
+	r.expect("ab")
+}
+
 func TestNewNamesWhatIsWrong(t *testing.T) {
 	good := []taildir.Group{{Glob: "/logs/*"}}
 	for cause, options := range map[string]taildir.Options{

@@ -1,6 +1,7 @@
 package taildir
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 
@@ -64,7 +65,7 @@ func (st *start) resume(marks map[string][]byte) error {
 // begin settles the horizon for a scan at the given time.
 func (st *start) begin(now int64) {
 	if st.began == 0 || st.horizon > now {
-		st.horizon = now
+		st.horizon = min(cmp.Or(st.began, now), now)
 	}
 }
 

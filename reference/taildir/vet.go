@@ -201,7 +201,8 @@ func (s *Source) compare(g *generation) error {
 // only a name or compression can say which is the copy.
 func (g *generation) canRepeat(other *generation) bool {
 	ordered := !other.unread() || other.format == "" && (g.format != "" || other.real == other.home)
-	return other.id == g.original || other.readable() && ordered && (!other.blank() || other.skip == 0)
+	accounted := other.role != followed && other.role != unproven || other.shadow()
+	return other.id == g.original || ordered && (!accounted || g.format != "" && g.borrowed) && (!other.blank() || other.skip == 0)
 }
 
 // repeats reports whether all of g is the start of original.
@@ -241,8 +242,12 @@ func (s *Source) holdBack(g, original *generation, whole identity.Fingerprint) e
 		}
 	}
 	g.undecided = false
-	if g.role == spare || g.borrowed && original.real == original.home && !original.blank() {
+	ofTheLog := original.real == original.home && !original.blank()
+	if g.role == spare || g.borrowed && (ofTheLog || original.role == spare || original.role == stranger) {
 		// The user did not name it, and its lines are in the log that they did name.
+		if g.role != spare && ofTheLog && original.unwatched && whole.End <= shortContent {
+			s.suspect(original.real, "a file may have been copied, truncated and begun with the same lines, which are not read again")
+		}
 		g.role, g.original, g.shared = spare, 0, 0
 		s.setPrint(g, whole)
 		return nil
@@ -255,9 +260,10 @@ func (s *Source) holdBack(g, original *generation, whole identity.Fingerprint) e
 			return err
 		}
 	}
-	if !g.shadow() {
+	r, rotated := asRotation(g.real, original.home)
+	if g.copied = g.copied || ofTheLog && (g.format != "" || rotated && r.naming.conventional()); !g.shadow() {
 		level := slog.LevelDebug
-		if g.format != original.format {
+		if g.copied || g.format != original.format {
 			// This one may never be shipped, which someone has to be able to find out.
 			level = slog.LevelInfo
 		}
@@ -271,7 +277,7 @@ func (s *Source) holdBack(g, original *generation, whole identity.Fingerprint) e
 // release accepts that g is a copy of nothing.
 func (s *Source) release(g *generation) error {
 	if g.shadow() {
-		g.original, g.shared, g.due = 0, 0, true
+		g.original, g.shared, g.copied, g.due = 0, 0, false, true
 		s.touch(g)
 	}
 	if g.role == unproven && !s.prove(g) {
@@ -290,11 +296,14 @@ func (s *Source) release(g *generation) error {
 
 // heldLongEnough reports whether g is to be taken for a file in its own right,
 // though it repeats the original. A program may well log the same lines in each
-// generation, but two names that differ only by compression are one file's.
+// generation, but a rotation that repeats the live log is a copy of it, and two names
+// that differ only by compression are one file's.
 func (s *Source) heldLongEnough(g, original *generation) bool {
 	if original == nil {
 		return true
 	}
-	copied := twins(g.real, original.real) || original.real == original.home && (g.borrowed || g.format != "")
+	r, rotated := asRotation(g.real, original.home)
+	ofTheLog := original.real == original.home && (g.borrowed || g.format != "" || rotated && r.naming.conventional())
+	copied := g.copied || ofTheLog || twins(g.real, original.real) || original.role == spare
 	return g.role != spare && !copied && !original.unsettled() && g.still(s.now) >= s.options.CopyWait
 }

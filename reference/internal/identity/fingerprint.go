@@ -84,6 +84,7 @@ func (s *Sample) Take(src io.ReadSeeker, end int64) (Fingerprint, error) {
 		}
 	}
 	if err != nil {
+		s.end = 0
 		return Fingerprint{}, fmt.Errorf("sampling the first %d bytes: %w", end, err)
 	}
 	return s.Fingerprint(), nil
@@ -132,4 +133,12 @@ func readAt(src io.ReadSeeker, buffer []byte, offset, n int64) ([]byte, error) {
 		err = io.ErrUnexpectedEOF
 	}
 	return buffer[:n], err
+}
+
+// Tail sums the end of the sample alone.
+func (s *Sample) Tail() uint32 { return crc32.Checksum(s.tail, castagnoli) }
+
+// PunchedOut reports whether the sample has the given end and tail, and only NULs at its start.
+func (s *Sample) PunchedOut(end int64, tail uint32) bool {
+	return s.end == end && end > 2*Window && len(s.head) == Window && len(bytes.Trim(s.head, "\x00")) == 0 && s.Tail() == tail
 }

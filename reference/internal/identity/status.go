@@ -22,7 +22,8 @@ type Status struct {
 	Mode fs.FileMode
 	// Links is zero for a file that is open and has been deleted.
 	Links uint64
-	Size  int64
+	// Allocated is the space that it takes, which is not its size if it has holes or reserves.
+	Size, Allocated int64
 	// Modified and Changed are in nanoseconds since the Unix epoch. Changed is
 	// the inode's own time, which cannot be set back.
 	Modified, Changed int64
@@ -38,7 +39,7 @@ func Describe(info fs.FileInfo) Status {
 	status := Status{Mode: info.Mode(), Size: info.Size(), Modified: modified, Changed: modified}
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
 		status.Key = Key{Device: widen(stat.Dev), Inode: stat.Ino}
-		status.Links, status.Changed = widen(stat.Nlink), changed(stat)
+		status.Links, status.Changed, status.Allocated = widen(stat.Nlink), changed(stat), stat.Blocks*512
 	}
 	return status
 }
