@@ -122,7 +122,8 @@ func (g *generation) passages(rivals map[*body]rivalry) []passage {
 	previous := 0
 	for _, ln := range g.written {
 		arrivals := ln.body.arrivals
-		if ln.debris || len(arrivals) == 0 || arrivals[len(arrivals)-1] < ln.tick {
+		// What arrives of a line that is not owed may have come from a copy.
+		if ln.debris || !ln.owed && g.copied || len(arrivals) == 0 || arrivals[len(arrivals)-1] < ln.tick {
 			continue
 		}
 		r := rivalry{lines: 1}

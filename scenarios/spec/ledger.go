@@ -173,6 +173,11 @@ func (l *Ledger) changeReader(kind Kind) {
 	case Impaired, Healed:
 		l.impaired = kind == Impaired
 		l.distrustTimes()
+		for _, g := range l.generations {
+			// A fault may hide a log from the first scan, and its rotations are then new too.
+			g.changedLate = g.changedLate || !l.scanned
+			l.expose(g)
+		}
 		l.crashes = append(l.crashes, l.tick)
 	default:
 		l.goDown(kind)

@@ -63,7 +63,8 @@ func (l *Ledger) rename(g *generation, e *Event) {
 	if e.Place == Watched && !g.rotatesFrom(g) {
 		g.home = e.Name
 	}
-	g.besideLog = e.Text != ""
+	movedIn := e.Text != "" && !g.besideLog
+	g.besideLog, g.changedLate = e.Text != "", g.changedLate || movedIn && l.everUp
 	l.expose(g)
 }
 

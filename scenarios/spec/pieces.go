@@ -160,7 +160,7 @@ func (l *Ledger) startsLongLine(text string) (found *body, ok bool) {
 		}
 		if rest := g.data[g.unterminated():]; g.exposed && !g.framed && len(rest) >= len(text) {
 			rest = bytes.TrimPrefix(bytes.TrimLeft(rest, "\x00"), []byte(byteOrderMark))
-			if dividesAt(string(rest[:min(len(rest), len(text)+utf8.UTFMax)]), text) {
+			if dividesAt(string(rest[:min(len(rest), len(text)+utf8.UTFMax)]), text) || g.holed && dividesAt(withoutHoles(string(rest)), text) {
 				return nil, true
 			}
 		}

@@ -152,7 +152,7 @@ func (t *teller) flood() {
 }
 
 func (t *teller) rename(from, to string) {
-	if t.exists(from) && from != to {
+	if t.exists(from) && from != to && !t.fragments {
 		t.forget(from)
 		t.enter(to)
 		t.step("rename %s %s", from, to)
@@ -167,7 +167,7 @@ func (t *teller) remove(name string) {
 }
 
 func (t *teller) duplicate(how, from, to string) {
-	if t.exists(from) && !t.exists(to) {
+	if t.exists(from) && !t.exists(to) && !t.fragments {
 		t.enter(to)
 		t.step("%s %s %s", how, from, to)
 	}
@@ -186,7 +186,7 @@ func (t *teller) rotating() string {
 func (t *teller) rotate() {
 	name := t.rotating()
 	t.rename(name, name+".1")
-	if t.once(3) {
+	if t.once(3) && t.exists(name+".1") {
 		if t.once(2) {
 			t.step("wait")
 		}
