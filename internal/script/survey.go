@@ -38,7 +38,7 @@ func (r *run) survey() error {
 				f.size, f.reserved = int64(len(data)), false
 			}
 		}
-		r.Recorder.Record(spec.Event{Kind: spec.Found, File: f.id, Name: name, Place: f.place, Data: data, Text: r.logOf(name)})
+		r.Recorder.Record(spec.Event{Kind: spec.Found, File: f.id, Name: name, Place: f.place, Data: data, Text: r.logOf(f)})
 	}
 	return r.reviveWriters()
 }

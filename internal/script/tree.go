@@ -127,16 +127,18 @@ func (r *run) announce(f *file, lastName string) {
 		name, r.freed = lastName, f.inode
 	}
 	r.abandon(f, name)
-	r.Recorder.Record(spec.Event{Kind: spec.Placed, File: f.id, Name: name, Place: f.place, Text: r.logOf(name)})
+	r.Recorder.Record(spec.Event{Kind: spec.Placed, File: f.id, Name: name, Place: f.place, Text: r.logOf(f)})
 }
 
-// logOf returns the watched path that a name is a rotation of, if there is one.
-func (r *run) logOf(name string) string {
-	log := spec.LogOf(name)
-	// logrotate's olddir is usually just below the log.
-	for _, log := range [...]string{log, path.Join(path.Dir(path.Dir(log)), path.Base(log))} {
-		if log != "" && log != "." && r.reached(log, min(len(r.links), maxLinkDepth)) {
-			return log
+// logOf returns the watched path that one of a file's names is a rotation of, if there is one.
+func (r *run) logOf(f *file) string {
+	for _, name := range f.names {
+		log := spec.LogOf(name)
+		// logrotate's olddir is usually just below the log.
+		for _, candidate := range [...]string{log, path.Join(path.Dir(path.Dir(log)), path.Base(log))} {
+			if log != "" && r.reached(candidate, min(len(r.links), maxLinkDepth)) {
+				return candidate
+			}
 		}
 	}
 	return ""

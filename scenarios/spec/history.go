@@ -62,7 +62,7 @@ type Kind uint8
 // What the workload does to files.
 const (
 	// Placed: File was created, or its names changed; it is now at Name and Place.
-	// If Name is that of a rotation of a path that the glob matches, Text is that path.
+	// If it is named as a rotation of a path that the glob matches, Text is that path.
 	Placed Kind = iota + 1
 	// Wrote: Data went into File through Name at Offset, which is at or past its end.
 	Wrote
