@@ -74,7 +74,7 @@ dist: ## Build an archive in dist/ for each of PLATFORMS, with licence notices a
 		name="shipwreck-$(VERSION)-$${platform%/*}-$${platform#*/}"; \
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o "dist/$$name/shipwreck" ./cmd/shipwreck; \
 		go run ./internal/notices "$$platform" ./cmd/shipwreck >"dist/$$name/THIRD-PARTY-NOTICES"; \
-		cp -R LICENSE README.md docs "dist/$$name/"; \
+		cp -R LICENSE README.md CHANGELOG.md docs "dist/$$name/"; \
 		tar -C dist -czf "dist/$$name.tar.gz" "$$name"; \
 		rm -r "dist/$$name"; \
 	done

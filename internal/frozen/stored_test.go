@@ -110,6 +110,15 @@ func TestAVersion1BaselineOpensWhole(t *testing.T) {
 	assert.Equal(t, string(read(t, v1, "baseline")), string(read(t, again)))
 }
 
+func TestAVersion2BaselineOpensWhole(t *testing.T) {
+	v2 := filepath.Join("testdata", "v2")
+	baseline, err := reports.ReadBaseline(filepath.Join(v2, "baseline"))
+	require.NoError(t, err)
+	again := filepath.Join(t.TempDir(), "baseline")
+	require.NoError(t, baseline.Write(again))
+	assert.Equal(t, string(read(t, v2, "baseline")), string(read(t, again)))
+}
+
 func TestVersion1ScenariosOpen(t *testing.T) {
 	files := txtar.Parse(read(t, v1, "scenarios.txtar")).Files
 	require.NotEmpty(t, files)

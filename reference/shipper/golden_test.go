@@ -39,13 +39,19 @@ func goldenSources(t *testing.T, root afero.Fs) []feed.Source {
 // acknowledgement, and the third reached only the log. The followed file's last
 // record is half joined, and the spooled file is half read. /logs/app.1 is found as
 // a copy of /logs/app, which takes the stored fingerprint.
-func TestVersion1StillOpens(t *testing.T) {
+func TestVersion1StillOpens(t *testing.T) { shipGolden(t, "v1", 3) }
+
+// testdata/v2 has the same files, with positions of version 2. Its sink took nothing.
+func TestVersion2StillOpens(t *testing.T) { shipGolden(t, "v2", 4) }
+
+func shipGolden(t *testing.T, version string, backlog int) {
+	t.Helper()
 	dir := t.TempDir()
-	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join("testdata", "v1"))))
+	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join("testdata", version))))
 	root := afero.NewBasePathFs(afero.NewOsFs(), dir)
 	marks, undelivered, err := shipper.StoredMarks(root, stateDir, "taildir")
 	require.NoError(t, err)
-	assert.EqualValues(t, 3, undelivered)
+	assert.EqualValues(t, backlog, undelivered)
 	positions, err := taildir.ExportFlume(marks)
 	require.NoError(t, err)
 	assert.Contains(t, string(positions), `"pos":14,"file":"/logs/app"`)

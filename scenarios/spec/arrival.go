@@ -9,6 +9,9 @@ type arrivals struct {
 	streams map[string]*keySet
 	// corrupt are the deliveries that are no record.
 	corrupt examples
+	// early are the deliveries of a line that had no line feed yet. They are corrupt
+	// unless its file ends there.
+	early [][]byte
 	// inquest is nil unless the records behind the counts are wanted.
 	inquest *inquest
 
@@ -71,6 +74,8 @@ func (l *Ledger) deliver(e *Event) {
 	case l.continueRecord(string(e.Data)):
 	case a.pieces[string(e.Data)]:
 		a.repeatedPieces = append(a.repeatedPieces, l.tick)
+	case l.isUnended(e.Data):
+		a.early = append(a.early, e.Data)
 	default:
 		l.corrupted(e.Data)
 	}

@@ -73,6 +73,10 @@ func (l *Ledger) checkDelivery(j *Judgement) {
 	for _, g := range l.generations {
 		l.accrue(g)
 	}
+	for _, data := range l.arrivals.early {
+		l.corrupted(data)
+	}
+	l.arrivals.early = nil
 	for _, ln := range l.lines {
 		record := ln.record()
 		if d := l.debtOf(ln); d > notOwed {

@@ -70,14 +70,27 @@ func (l *Ledger) closeEnding(g *generation) {
 	e.lines, e.size, e.fragments = nil, len(g.data), nil
 	for _, text := range texts {
 		ln := l.newLine(g, l.bodyOf(text, len(g.lines) == 0, g.holed), g.unterminated(), len(g.data))
-		ln.path, ln.number, ln.last = g.path, l.Written(g.path)+1, true
+		ln.path, ln.last = g.path, true
 		ln.optional, ln.debris = ln.optional || g.holed || g.severed || l.skips, g.severed
 		// A copy ends as its original does.
 		if i := slices.IndexFunc(ln.body.lines, func(other *line) bool { return other.last }); ln.body.lines[i] != ln {
 			ln.twin = ln.body.lines[i]
 		}
 		e.lines = append(e.lines, ln)
+		l.arrivals.early = slices.DeleteFunc(l.arrivals.early, func(data []byte) bool {
+			whole := l.arrivals.forms[string(data)] == ln.body
+			if whole {
+				l.tick++
+				l.arrive(ln.body)
+			}
+			return whole
+		})
 	}
+}
+
+// isUnended reports whether data is all that some file holds after its last line feed.
+func (l *Ledger) isUnended(data []byte) bool {
+	return slices.ContainsFunc(l.unended, func(g *generation) bool { return !g.framed && len(data) > 0 && bytes.Equal(g.tail(), data) })
 }
 
 // remove notes that g has lost its last name. Its ending is owed if the subject had

@@ -18,6 +18,7 @@ func TestTheEndOfAFile(t *testing.T) {
 		{name: "half a line of a live file", story: half().after(time.Hour).deliver("3").settle(), want: "fail intact"},
 		{name: "just after a rotation", story: rotated().scan().deliver("3"), want: "fail intact"},
 		{name: "once the writer has had its time", story: rotated().scan().scan().deliver("3").settle(), claims: everything, want: "pass"},
+		{name: "early, and it proves to be the end", story: half().deliver("3").place(a, spec.Gone).scan().settle(), claims: everything, want: "pass"},
 		{name: "twice", story: rotated().scan().scan().deliver("3", "3").settle(), want: "fail no-repeat"},
 		{name: "never", story: rotated().scan().scan().settle(), claims: everything, want: "fail no-loss"},
 		{name: "never, and not claimed", story: rotated().scan().scan().settle(), want: "limit no-loss"},

@@ -143,6 +143,9 @@ func (ln *line) name() string {
 	if ln.debris {
 		return "a line left by the power loss"
 	}
+	if ln.last {
+		return "the end of " + ln.path
+	}
 	return fmt.Sprintf("%s#%d", ln.path, ln.number)
 }
 
