@@ -47,25 +47,34 @@ func main() {
 type follower struct {
 	name   string
 	config tail.Config
-	// read is the file that the last line came from, and next is where that line ended.
-	read os.FileInfo
-	next tail.SeekInfo
+	last   *tail.Line
+}
+
+// canResume reports whether the name still has the last line where it was. The library
+// does not say which file a line came from, and the name may have had another by then.
+func (f *follower) canResume() bool {
+	file, err := os.Open(f.name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	want := f.last.Text + "\n"
+	got := make([]byte, len(want))
+	_, err = file.ReadAt(got, f.last.SeekInfo.Offset-int64(len(want)))
+	return err == nil && string(got) == want
 }
 
 func (f *follower) follow() error {
 	config := f.config
-	if now, err := os.Stat(f.name); err == nil && os.SameFile(now, f.read) && now.Size() >= f.next.Offset {
-		config.Location = new(f.next)
+	if f.last != nil && f.canResume() {
+		config.Location = &f.last.SeekInfo
 	}
 	file, err := tail.TailFile(f.name, config)
 	if err != nil {
 		return err
 	}
 	for line := range file.Lines {
-		if f.next = line.SeekInfo; line.Num == 1 {
-			// The library has opened the name anew. If it is gone, there is nothing to resume.
-			f.read, _ = os.Stat(f.name)
-		}
+		f.last = line
 		// One write for each line, and writes to one file do not interleave.
 		if _, err := fmt.Println(line.Text); err != nil {
 			return err
