@@ -31,6 +31,7 @@ func diskMutants() []*subject.Subject {
 type lockableFile interface {
 	afero.File
 	TryLock() error
+	HasWriters() bool
 }
 
 // A fileBug wraps a file that has just been opened, or returns it as it is.
