@@ -119,13 +119,15 @@ func (s sizing) isFlaky(name string) bool {
 // allowed is the size that the smallest of the runs may have. A few runs say little of a race,
 // so it leaves the more room the more is left to chance, and none if nothing seems to be.
 func (s sizing) allowed(name string) int {
-	const backlog = 1000
+	const backlog, buffer = 1000, 100
 	now, was := s.now[name], s.was[name]
 	interrupted := slices.ContainsFunc(s.Extents, func(e spec.Extent) bool { return e.Interrupted })
+	// A few records, the same in every run, are no buffer that a fault happened to catch.
+	exact := s.ranged && s.Runs >= 2 && now.isSteady() && was.isSteady() && was.most < buffer
 	switch {
 	case isRepeatable(s.Result):
 		return was.most
-	case (interrupted || !s.ranged) && s.Owed >= backlog:
+	case (interrupted || !s.ranged) && s.Owed >= backlog && !exact:
 		// A fault catches one buffer of a backlog or many, and three runs on one machine often agree by chance.
 		return 100*was.most + 100
 	case s.isFlaky(name) || !s.ranged || s.Runs < 2:

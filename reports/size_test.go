@@ -64,6 +64,7 @@ func TestAKnownBreakThatGrowsIsRed(t *testing.T) {
 		"after a kill":                 {killed(losing(9, 1, 1, 1)), killed(losing(9, 5, 5, 5)), green, "", "no-loss=1"},
 		"a kill in a backlog":          {killed(losing(3000, 248, 248, 248)), killed(losing(40000, 2110, 2110, 2110)), green, "", "no-loss=248"},
 		"more than a backlog explains": {killed(losing(3000, 1, 1, 1)), killed(losing(3000, 201, 201, 201)), red, "BREAK GREW", "no-loss=201"},
+		"a few records, then dozens":   {killed(losing(3000, 1, 1, 1)), killed(losing(3000, 40, 40, 40)), red, "BREAK GREW", "no-loss=40"},
 		"results without sizes":        {old(losing(300, 1, 1, 1)), old(losing(300, 201, 201, 201)), red, "BREAK GREW", "no-loss=201"},
 		"a baseline from those":        {old(losing(300, 1)), losing(300, 2), red, "PARTIAL BASELINE;BREAK GREW", "no-loss=2"},
 	} {
