@@ -23,6 +23,7 @@ func newBroker() *cobra.Command {
 
 A topic is created when it is first produced to. By default a batch is synced
 before it is acknowledged, and is kept for good. There is no authentication.
+SIGHUP is ignored.
 
 Exit status: 0 after SIGTERM; 1 it could not go on; 2 bad usage.`,
 		Example: `  shipwreck broker --dir data
@@ -30,6 +31,7 @@ Exit status: 0 after SIGTERM; 1 it could not go on; 2 bad usage.`,
 		DisableFlagsInUseLine: true,
 		Args:                  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			ignoreReopenSignals()
 			if err := f.complete(); err != nil {
 				return err
 			}

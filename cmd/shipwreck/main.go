@@ -39,6 +39,12 @@ type exitError struct {
 
 func (e exitError) Error() string { return fmt.Sprint(e.cause) }
 
+// ignoreReopenSignals is for daemons. A postrotate script sends one of the first three to have
+// files reopened, which needs no signal here. SIGPIPE comes when the reader of the log goes away.
+func ignoreReopenSignals() {
+	signal.Ignore(syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGPIPE)
+}
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// A second signal ends the program at once.

@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/spf13/afero"
@@ -58,9 +56,7 @@ deliver a record; 2 bad usage.`,
 			return fmt.Errorf("ship takes flags only, not %q; put quotes around a glob", args[0])
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// A postrotate script sends one of the first three to have files reopened, which
-			// needs no signal here. SIGPIPE comes when the reader of the log goes away.
-			signal.Ignore(syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGPIPE)
+			ignoreReopenSignals()
 			if err := f.check(cmd.Flags()); err != nil {
 				return err
 			}
