@@ -86,3 +86,64 @@ func TestShipGoesOnWithADamagedReceipt(t *testing.T) {
 	assert.Contains(t, s.start("--once").exits(exitOK), "one delivery may be repeated")
 	s.expectOutput("old\nnew\n")
 }
+
+// threeFiles leaves three files of a directory in the backlog, each in a commit of its own.
+func threeFiles(t *testing.T, dir string, flags ...string) (s *site, lines string) {
+	t.Helper()
+	s = newSite(t)
+	require.NoError(t, os.MkdirAll(s.path(dir), 0o755))
+	require.NoError(t, os.Mkdir(s.path("out"), 0o755))
+	p := s.start(flags...)
+	for _, name := range []string{"a", "b", "c"} {
+		text := numbered("in-"+name, 10)
+		s.add(name, text)
+		require.NoError(t, os.Rename(s.path(name), s.path(dir+"/"+name+".log")))
+		p.await("the backlog", func() bool { return strings.Contains(s.read(firstSegment), "in-"+name) })
+		lines += text
+	}
+	p.stop()
+	require.NoError(t, os.Remove(s.path("out")))
+	return s, lines
+}
+
+func TestShipReportsNoLossWhenAFilesLastBatchIsDestroyed(t *testing.T) {
+	t.Parallel()
+	s, lines := threeFiles(t, "logs")
+	s.flip(firstSegment, "in-b")
+	s.add("logs/b.log", "new\n")
+	assert.NotContains(t, s.start("--once").exits(exitOK), "lost")
+	assert.ElementsMatch(t, strings.Split(lines+"new\n", "\n"), strings.Split(s.read("out"), "\n"))
+}
+
+func TestShipDoesNotTakeNewRecordsForDestroyedOnes(t *testing.T) {
+	t.Parallel()
+	s, _ := threeFiles(t, "logs")
+	s.flip(firstSegment, "in-b")
+	s.add("logs/d.log", numbered("in-f", 10))
+	require.NoError(t, os.Remove(s.path("logs/b.log")))
+	assert.Contains(t, s.start("--once").exits(exitFailed), `msg="records may be lost`)
+}
+
+func TestShipReadsDestroyedRecordsAgainFromRetiredFiles(t *testing.T) {
+	t.Parallel()
+	for _, policy := range []string{"rename", "track"} {
+		flags := []string{"--spooldir", "spool", "--spool-policy", policy}
+		s, lines := threeFiles(t, "spool", flags...)
+		s.flip(firstSegment, "in-b")
+		flags = append(flags, "--once")
+		assert.NotContains(t, s.start(flags...).exits(exitOK), "lost", policy)
+		assert.Empty(t, s.start(flags...).exits(exitOK), policy)
+		s.expectOutput(lines)
+	}
+}
+
+func TestShipNamesADeletedSpoolFileWhoseRecordsAreDestroyed(t *testing.T) {
+	t.Parallel()
+	flags := []string{"--spooldir", "spool", "--spool-policy", "rename"}
+	s, _ := threeFiles(t, "spool", flags...)
+	s.flip(firstSegment, "in-b")
+	require.NoError(t, os.Remove(s.path("spool/b.log.COMPLETED")))
+	log := s.start(append(flags, "--once")...).exits(exitFailed)
+	assert.Regexp(t, `put it back to ship it again" path=\S*spool/b.log\n`, log)
+	assert.NotContains(t, log, "c.log")
+}

@@ -70,6 +70,14 @@ type Watcher interface {
 	Watch() (batch Batch, err error)
 }
 
+// A Rewinder is a Source that would not read its finished files again from earlier marks alone.
+type Rewinder interface {
+	// Rewind is Resume for a salvage, which has lost records that came after the earlier marks.
+	// later are the marks that were set since, in order. No Commit follows it. gone names
+	// the files that were read since and are no longer there, in the order of their reading.
+	Rewind(earlier map[string][]byte, later []Mark) (gone []string, err error)
+}
+
 // A Leftover is something in a file that a source has seen and not handed over.
 type Leftover struct {
 	Path string

@@ -46,46 +46,74 @@ func (t tally) without(runs []feed.Run) (rest []feed.Run) {
 	return rest
 }
 
+// A rereading is what the sources have of the destroyed records.
+type rereading struct {
+	// batches are those that the sources have passed, and would not give again.
+	batches []feed.Batch
+	// unread counts the records beyond the last sound positions, and ahead the destroyed
+	// ones among them.
+	unread, ahead uint64
+	// gone names files that may have held some.
+	gone []string
+}
+
 // readAgain asks the sources for the records that were destroyed in the backlog. It takes
 // them back to their positions before the first loss, and keeps what is neither in the sound
 // entries after it nor still to be read. The positions that this reading reaches are thrown
 // away, so it can add a repeat but cannot make a source skip a record.
-func (s *store) readAgain(left *remains, options Options) (again []feed.Batch, err error) {
-	if left.lastMarks < left.firstLoss {
-		// No position has passed the loss, so the sources will come to it by themselves.
-		return nil, nil
+func (s *store) readAgain(left *remains, destroyed *debris, options Options) (again rereading, err error) {
+	if left.firstLoss == math.MaxUint64 {
+		return again, nil
 	}
 	known := tally{maphash.MakeSeed(), map[uint64]int32{}}
 	var earlier ledger
+	later := map[string][]feed.Mark{}
 	first, _ := s.log.Bounds()
 	whole := first == 0
 	err = s.walk(func(offset uint64, e *walked) error {
 		if offset < left.firstLoss {
 			whole = (whole || e.kind == snapshotEntry) && !e.gap
 			e.applyMarks(&earlier)
-		} else {
-			known.add(e.runsFrom(0))
+			return nil
+		}
+		known.add(e.runsFrom(0))
+		var set ledger
+		e.applyMarks(&set)
+		for source, marks := range set.marks {
+			for _, key := range slices.Sorted(maps.Keys(marks)) {
+				later[source] = append(later[source], feed.Mark{Key: key, Value: marks[key]})
+			}
 		}
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return again, err
 	}
 	latest := ledger{marks: left.marks}
+	var passed []feed.Source
 	for _, source := range options.Sources {
 		room := options.MaxBuffer
-		readFrom(source, latest.marksOf(source.Name()), func(runs []feed.Run) bool {
-			known.add(runs)
-			room -= int64(roomFor(runs))
-			return room > 0
-		})
+		if source.Resume(latest.marksOf(source.Name())) == nil {
+			readOn(source, func(runs []feed.Run) bool {
+				known.add(runs)
+				again.unread += uint64(countRecords(runs))
+				again.ahead += destroyed.count(runs)
+				room -= int64(roomFor(runs))
+				return room > 0
+			})
+		}
+		// If no position has passed the loss, a source comes to it by itself, but for the files
+		// that it has retired. Those can be told from the unread ones only if all were seen.
+		if _, retires := source.(feed.Rewinder); left.lastMarks >= left.firstLoss || retires && room > 0 {
+			passed = append(passed, source)
+		}
 	}
 	// Files that grow meanwhile give records that are no more known than the lost ones.
 	most := 2 * left.lost()
 	if left.endLost() {
 		most = math.MaxUint64
 	}
-	for _, source := range options.Sources {
+	for _, source := range passed {
 		marks := earlier.marksOf(source.Name())
 		if !whole {
 			// A file with no earlier position may have been read long ago.
@@ -93,24 +121,39 @@ func (s *store) readAgain(left *remains, options Options) (again []feed.Batch, e
 			marks = latest.marksOf(source.Name())
 			maps.Copy(marks, partial)
 		}
+		gone, err := rewind(source, marks, later[source.Name()])
+		if again.gone = append(again.gone, gone...); err != nil {
+			continue
+		}
 		room, count := options.MaxBuffer, uint64(0)
-		readFrom(source, marks, func(runs []feed.Run) bool {
+		readOn(source, func(runs []feed.Run) bool {
 			if runs = known.without(runs); len(runs) > 0 {
-				again = append(again, feed.Batch{Runs: runs})
+				again.batches = append(again.batches, feed.Batch{Runs: runs})
 			}
 			room, count = room-int64(roomFor(runs)), count+uint64(countRecords(runs))
 			return room > 0 && count < most
 		})
 	}
+	found := again.ahead
+	for _, batch := range again.batches {
+		found += uint64(countRecords(batch.Runs))
+	}
+	if found+1 == left.lost() && destroyed.holdsFlipped() {
+		again.ahead++
+	}
 	return again, nil
 }
 
-// readFrom passes on what a source has, for as long as take returns true. It drops the
-// source's errors: what cannot be read is not found, and is then reported as lost.
-func readFrom(source feed.Source, marks map[string][]byte, take func([]feed.Run) bool) {
-	if source.Resume(marks) != nil {
-		return
+func rewind(source feed.Source, earlier map[string][]byte, later []feed.Mark) (gone []string, err error) {
+	if rewinder, ok := source.(feed.Rewinder); ok {
+		return rewinder.Rewind(earlier, later)
 	}
+	return nil, source.Resume(earlier)
+}
+
+// readOn passes on what a source has, for as long as take returns true. It drops the
+// source's errors: what cannot be read is not found, and is then reported as lost.
+func readOn(source feed.Source, take func([]feed.Run) bool) {
 	for {
 		if batch, more, _ := source.Next(); !take(batch.Runs) || !more {
 			return

@@ -34,7 +34,8 @@ type Salvaged struct {
 	// Repairs counts the damaged files. It is zero if nothing was damaged.
 	Repairs int `json:"repairs"`
 	// RecordsLost counts the undelivered records that are known to have been destroyed in
-	// the backlog, and RecordsReadAgain those that the sources gave in their place.
+	// the backlog, and RecordsReadAgain those that the sources gave in their place,
+	// or were seen to hold beyond their last sound positions.
 	RecordsLost      uint64 `json:"records_lost"`
 	RecordsReadAgain uint64 `json:"records_read_again"`
 	// EndLost is true if the end of the log is gone, with an unknown number of records.
@@ -73,7 +74,9 @@ func (s *store) salvage(options Options) (found Salvaged, err error) {
 		return found, err
 	}
 	repairs, err := wal.Salvage(s.fs, s.path(logName), wal.SalvageOptions{KeepDir: DamagedDir(s.dir), Renumber: true, Rand: s.options.Rand})
+	var destroyed debris
 	for _, repair := range repairs {
+		destroyed.data = append(destroyed.data, repair.Debris...)
 		s.logger.Warn("salvaged a damaged file", "damage", repair.Damage, "kept", repair.Kept)
 	}
 	if found.Repairs = len(repairs); err != nil && !errors.Is(err, os.ErrNotExist) {
@@ -94,23 +97,24 @@ func (s *store) salvage(options Options) (found Salvaged, err error) {
 	if err != nil {
 		return found, err
 	}
-	again, err := s.readAgain(left, options)
+	again, err := s.readAgain(left, &destroyed, options)
 	if err != nil {
 		return found, err
 	}
 	found.RecordsLost, found.EndLost = left.lost(), left.endLost()
-	for _, batch := range again {
+	for _, batch := range again.batches {
 		found.RecordsReadAgain += uint64(countRecords(batch.Runs))
 	}
-	s.announce(left, found)
-	if err := s.rebuild(left, again); err != nil {
+	found.RecordsReadAgain += again.ahead
+	s.announce(left, again, found)
+	if err := s.rebuild(left, again.batches); err != nil {
 		return found, fmt.Errorf("write a new log: %w", err)
 	}
 	return found, s.replaceLog()
 }
 
 // announce comes before the new log takes effect, so that a crash cannot keep a loss from being told.
-func (s *store) announce(left *remains, found Salvaged) {
+func (s *store) announce(left *remains, again rereading, found Salvaged) {
 	for _, g := range left.gaps {
 		if lost := g.undelivered(left.acked); lost > 0 {
 			s.logger.Error("records in the backlog are destroyed", "stream", left.stream, "first", g.after-lost, "records", lost)
@@ -123,7 +127,16 @@ func (s *store) announce(left *remains, found Salvaged) {
 		s.logger.Warn("read records from the files again, in the place of destroyed ones", "records", found.RecordsReadAgain)
 	}
 	if found.RecordsLost > found.RecordsReadAgain {
-		s.logger.Error("records are lost, since the files no longer give them", "records", found.RecordsLost-found.RecordsReadAgain, "kept", DamagedDir(s.dir))
+		message := "records are lost, since the files no longer give them"
+		if again.unread > again.ahead {
+			message = "records may be lost, since they cannot be recognised among those that the files have yet to give"
+		}
+		s.logger.Error(message, "records", found.RecordsLost-found.RecordsReadAgain, "kept", DamagedDir(s.dir))
+	}
+	if found.RecordsLost > found.RecordsReadAgain || found.EndLost {
+		for _, path := range again.gone {
+			s.logger.Error("a file that may have held destroyed records is gone; put it back to ship it again", "path", path)
+		}
 	}
 	s.logger.Warn("going on with the sound records; some may be repeated")
 }

@@ -189,7 +189,7 @@ func (s *Source) prepare(f *openFile) error {
 
 // begin takes on a file that has no mark. Under Track, Flume may have read it.
 func (s *Source) begin(f *openFile, now stamp) error {
-	if s.options.Retire == Track {
+	if s.options.Retire == Track && !s.rewound {
 		marker, err := s.fs.Stat(s.markerPath(f.name))
 		switch {
 		case absent(err):

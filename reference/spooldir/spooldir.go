@@ -71,6 +71,8 @@ type reading struct {
 	problems []error
 	// again is true when there is work that the batch does not show.
 	again bool
+	// rewound is true after Rewind, when a marker does not show that its file's records are safe.
+	rewound bool
 }
 
 var (

@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -40,6 +41,8 @@ type Repair struct {
 	Lost []Range
 	// Moved are the offsets of sound records that may have had lower ones before.
 	Moved []Range
+	// Debris is the file without its sound batches. Nothing in it has been verified.
+	Debris []byte
 }
 
 // A Range is the offsets from First up to, but not including, Next.
@@ -162,6 +165,7 @@ func (ls *listing) replace(i int, options SalvageOptions) (repair Repair, err er
 	} else if ls.witness != nil {
 		seed = ls.witness.seed
 	}
+	repair.Debris = debris(data, pieces)
 	if i < len(ls.bases)-1 {
 		pieces = numberUpTo(pieces, ls.bases[i+1]-base, options.Renumber)
 	} else {
@@ -183,6 +187,15 @@ func (ls *listing) replace(i int, options SalvageOptions) (repair Repair, err er
 	}
 	repair.describe(base, pieces)
 	return repair, durable.WriteFile(ls.fs, path, encodeSalvaged(base, salt, written, pieces))
+}
+
+func debris(data []byte, pieces []piece) (rest []byte) {
+	for _, p := range pieces {
+		if before, after, sound := bytes.Cut(data, p.body); sound {
+			rest, data = append(rest, before...), after
+		}
+	}
+	return append(rest, data...)
 }
 
 func (r *Repair) describe(offset uint64, pieces []piece) {
