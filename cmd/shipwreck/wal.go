@@ -113,6 +113,9 @@ func concludeWAL(out io.Writer, summary wal.Summary, cause error) error {
 		}
 		report += fmt.Sprintf("%s: %d bytes from byte %d of %s, which the next start will cut\n",
 			kind, torn.Bytes, torn.Position, usertext.Printable(torn.Segment))
+		if torn.Suspect {
+			report += "warning: no kill leaves such a tail; unless the power failed, it is acknowledged records that were damaged\n"
+		}
 	}
 	_, err := io.WriteString(out, report)
 	return err

@@ -55,6 +55,7 @@ func (p *partition) open() (*wal.Log, error) {
 		Sync:         p.options.Sync,
 		Retention:    p.options.Retention,
 		Keep:         p.keep,
+		KeepDir:      filepath.Join(s.Dir, damagedName, filepath.Base(filepath.Dir(p.dir)), filepath.Base(p.dir)),
 		Now:          s.Now,
 		Rand:         s.Rand,
 	})
@@ -62,7 +63,13 @@ func (p *partition) open() (*wal.Log, error) {
 		return nil, flagDamage(err)
 	}
 	if cut, ok := log.Cut(); ok {
-		s.Logger.Warn("cut a torn tail", "segment", cut.Segment, "position", cut.Position, "bytes", cut.Bytes)
+		logger := s.Logger.With("segment", cut.Segment, "position", cut.Position, "bytes", cut.Bytes)
+		if _, next := log.Bounds(); cut.Suspect {
+			logger.Warn("cut a torn tail that no kill leaves; unless the power failed, acknowledged records were damaged, and their offsets will be given out again",
+				"offset", next, "kept", cut.Kept)
+		} else {
+			logger.Warn("cut a torn tail")
+		}
 		s.counters.tailsCut.Add(1)
 	}
 	if _, next := log.Bounds(); next < p.durable() {

@@ -150,7 +150,7 @@ func TestJunkAfterTheLastFrameIsATornTail(t *testing.T) {
 			}
 			sound := contents(t, fs, segment(0))
 			replace(t, fs, segment(0), slices.Concat(sound, []byte(junk)))
-			want := wal.Cut{Segment: segment(0), Position: int64(len(sound)), Bytes: int64(len(junk))}
+			want := wal.Cut{Segment: segment(0), Position: int64(len(sound)), Bytes: int64(len(junk)), Suspect: junk[0] != 0 && len(junk) >= 32}
 			summary, err := wal.Verify(fs, dir)
 			require.NoError(t, err)
 			assert.Equal(t, wal.Summary{Segments: 1, Next: 1, Torn: &want, Blank: junk[0] == 0}, summary)

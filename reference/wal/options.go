@@ -22,6 +22,8 @@ type Options struct {
 	// Preallocate keeps NULs written ahead of the last frame, so that most syncs
 	// have no change of size to record.
 	Preallocate bool
+	// KeepDir, if set, takes a copy of a suspect tail before Open cuts it. See Cut.
+	KeepDir string
 	// Sync says what Wait promises.
 	Sync SyncPolicy
 	// Retention says what Maintain removes.

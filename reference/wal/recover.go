@@ -3,6 +3,7 @@ package wal
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
 )
@@ -15,6 +16,12 @@ type Cut struct {
 	Segment string
 	// Position is where the removed bytes started, and Bytes is their number.
 	Position, Bytes int64
+	// Suspect is true if the bytes are not the start of a write, which is all that a kill
+	// leaves. Then the power failed, or they are a commit that was damaged afterwards.
+	Suspect bool
+	// Kept is the path of a copy of suspect bytes. It is empty without Options.KeepDir, or
+	// if the copy failed, since a log must open on a full disk.
+	Kept string
 }
 
 // recoverTail finds the end of the log and makes everything before it durable.
@@ -46,6 +53,9 @@ func (l *Log) recoverTail() error {
 	if !last.blank || !l.options.Preallocate {
 		l.cut = last.torn()
 	}
+	if l.cut != nil && l.cut.Suspect && l.options.KeepDir != "" {
+		l.cut.Kept = l.keepTail(last)
+	}
 	if last.offset == last.base && !last.established && len(l.spans) > 1 {
 		if last, err = l.undoRoll(found, last); err != nil {
 			return err
@@ -76,6 +86,17 @@ func (l *Log) recoverTail() error {
 		synced: last.position, oldest: last.oldest, vouched: last.vouched,
 	}
 	return nil
+}
+
+func (l *Log) keepTail(last *survey) (path string) {
+	tail, err := last.peek(last.limit - last.position)
+	if err == nil {
+		path, err = durable.Keep(l.fs, l.options.KeepDir, fmt.Sprintf("%s.from-%d", filepath.Base(last.path), last.position), tail)
+	}
+	if err != nil {
+		return ""
+	}
+	return path
 }
 
 func (l *Log) findEnd(found *listing) (*survey, error) {

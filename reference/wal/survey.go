@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 )
@@ -26,6 +27,8 @@ type survey struct {
 	vouched   bool
 	// blank is true if only NULs follow the last good frame.
 	blank bool
+	// suspect is true if no kill can have left what follows it.
+	suspect bool
 }
 
 // survey opens the last segment. The caller closes its file.
@@ -113,8 +116,30 @@ func (s *survey) excuse(cause error) error {
 	if synced {
 		return cause
 	}
-	s.blank = blank
+	if s.blank = blank; err == nil && !blank {
+		s.suspect, err = s.beyondAKill()
+	}
 	return err
+}
+
+// beyondAKill reports whether the tail is anything but the start of a frame, which
+// preallocated NULs may follow.
+func (s *survey) beyondAKill() (bool, error) {
+	bad, rest := s.position, s.limit-s.position
+	if rest < frameHeaderSize {
+		return false, nil
+	}
+	header, err := s.peek(frameHeaderSize)
+	if err != nil {
+		return false, err
+	}
+	if size := frameHeader(header).size(); s.accepts(header) && size >= rest {
+		return size == rest, nil
+	}
+	s.position = s.limit - frameHeaderSize
+	end, err := s.peek(frameHeaderSize)
+	s.position = bad
+	return bytes.Count(end, []byte{0}) < len(end), err
 }
 
 // torn returns what follows the last good frame, or nil.
@@ -122,5 +147,5 @@ func (s *survey) torn() *Cut {
 	if s.position == s.limit && s.position > 0 {
 		return nil
 	}
-	return &Cut{Segment: s.path, Position: s.position, Bytes: s.limit - s.position}
+	return &Cut{Segment: s.path, Position: s.position, Bytes: s.limit - s.position, Suspect: s.suspect}
 }
