@@ -140,10 +140,10 @@ func (s *Shipper) collect(r *round, loadErr error) {
 		next = f.search.probed(s.unacked(), s.options.Now(), err == nil, failure.Cause)
 	case err != nil:
 		f.failure = fmt.Errorf("deliver the records from %d on: %w", f.attempt.start, err)
-		next = s.failed(failure.Cause, err)
+		next = s.failed(failure, err)
 	default:
-		f.size.pass(f.attempt)
-		f.search.notePass()
+		f.size.pass(f.attempt, s.options.Now())
+		f.search.notePass(f.attempt, s.options.Now())
 		f.advance(f.attempt.count())
 		f.ahead.release()
 	}
@@ -172,23 +172,28 @@ func (s *Shipper) collect(r *round, loadErr error) {
 var noExplanation = DeliveryError{Cause: Unavailable}
 
 // failed follows a failure of the backlog's first records.
-func (s *Shipper) failed(cause Cause, err error) move {
+func (s *Shipper) failed(failure *DeliveryError, err error) move {
 	f := &s.forwarder
-	f.search.noteFailure(f.attempt, cause)
-	halved := f.size.fail(f.attempt, cause)
+	f.search.noteFailure(f.attempt, failure.Cause, s.options.Now())
+	cause := failure.Cause
+	if failure.RetryAfter > 0 {
+		// The receiver itself puts it down to the time.
+		cause = Unavailable
+	}
+	halved := f.size.fail(f.attempt, cause, s.options.Now())
 	switch {
 	case f.attempt.count() == 1:
+		f.search.timed = f.size.timed(cause)
 		return f.search.judge(s.unacked(), s.options.Now())
 	case !halved:
 		return retryLater
 	}
-	if s.counts.Splits++; cause == Unavailable {
-		return retryLater
-	}
-	if f.splitLog.fresh(errSplit, s.options.Now()) {
+	s.counts.Splits++
+	if cause != Unavailable && f.splitLog.fresh(errSplit, s.options.Now()) {
 		s.options.Logger.Info("a delivery failed, so smaller ones are tried", "records", f.attempt.count(), "bytes", sizeOf(f.attempt.runs), "error", err)
 	}
-	// Halving ends within a few requests, and waiting would hold up the good records.
+	// Halving ends within a few requests, and after a wait there would be no telling
+	// whether the size or the time had helped.
 	return retryNow
 }
 

@@ -313,7 +313,7 @@ func TestEachRecordIsDeliveredOrSetAsideThroughAnyCrash(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		for range 4 {
+		for range 8 {
 			_ = r.settle()
 		}
 		return errors.Join(r.settle(), r.Close())

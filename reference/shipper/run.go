@@ -61,7 +61,7 @@ func (s *Shipper) Run(ctx context.Context) error {
 
 // Drain ships what the sources have and returns when all is acknowledged. It
 // gives up on a sink or a disk that fails seven times in a row, or a few more while it
-// finds out whether one record is the cause. A source's error does not stop the others,
+// finds out whether the size or one record is the cause. A source's error does not stop the others,
 // but the first is returned in the end. A record that is set aside is no error.
 func (s *Shipper) Drain(ctx context.Context) error {
 	patient, release := withGrace(ctx)
@@ -85,7 +85,7 @@ func (s *Shipper) Drain(ctx context.Context) error {
 		case r.busy:
 		case s.failures() == 0:
 			return errors.Join(sourceErr, stallErr)
-		case s.commitRetry.failures >= drainAttempts, s.failures() >= drainAttempts && !s.forwarder.search.undecided:
+		case s.commitRetry.failures >= drainAttempts, s.failures() >= drainAttempts && !s.forwarder.search.undecided && !s.forwarder.size.retrying():
 			return errors.Join(sourceErr, fmt.Errorf("gave up after %d attempts: %w", s.failures(), stallErr))
 		default:
 			sleep(ctx, s.retryWait())

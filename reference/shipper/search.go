@@ -17,6 +17,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math/bits"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,23 +40,24 @@ const (
 	// took, or a receiver that recovers from timeouts would often meet a probe first.
 	longestBurst = 10 * time.Second
 	burstRest    = 10
-	// For a streak after a record was set aside, the next is judged without waiting.
+	// For a streak after a record was set aside, the next is probed for without waiting.
+	// That spares it none of the evidence.
 	streak = time.Minute
 )
 
 // evidence is what it takes to set a record aside, and how hard that is sought.
 var evidence = map[Cause]struct {
-	// probeAfter failures start the search. The record goes after failures in all, if
-	// the receiver has taken so many probes meanwhile.
-	probeAfter, failures int
-	witnesses            uint64
+	// probeAfter failures start the search. The record goes after failures in all, of which
+	// strikes came after a rest, if the receiver has taken so many probes meanwhile.
+	probeAfter, failures, strikes int
+	witnesses                     uint64
 	// bursts has the probes in the first rounds of a search, and later those in any other.
 	bursts []int
 	later  int
 }{
-	Refused: {probeAfter: 4, failures: 7, witnesses: 1, bursts: []int{4, 16, 64, 256}, later: 16},
+	Refused: {probeAfter: 4, failures: 8, strikes: 8, witnesses: 1, bursts: []int{4, 16, 64, 256}, later: 16},
 	// An overloaded receiver fails at random, and must not get a good record blamed.
-	Unexplained: {probeAfter: 7, failures: 14, witnesses: 3, bursts: []int{4, 16, 64}, later: 4},
+	Unexplained: {probeAfter: 7, failures: 14, strikes: 4, witnesses: 3, bursts: []int{4, 16, 64}, later: 4},
 }
 
 // A move is what follows a failure.
@@ -80,11 +82,21 @@ type progress struct {
 
 type search struct {
 	progress
+	history
 	stored []byte
 
 	// failures counts those of the first record on its own, and cause is that of the last.
 	failures int
 	cause    Cause
+	// strikes counts those that came after a rest, and doubts the probes sent against this
+	// record, each of which may have failed by chance.
+	strikes, doubts int
+	// fresh counts the probes taken since anything else was. secondOpinion is true once
+	// more have been sought than are needed.
+	fresh         uint64
+	secondOpinion bool
+	// timed is true if whole deliveries have failed like this and then passed.
+	timed bool
 	// undecided is true while a few more attempts could set the record aside.
 	undecided bool
 	lastAside time.Time
@@ -96,6 +108,8 @@ type search struct {
 	// far is the last record that the search leapt to, and before is what overtaken
 	// goes back to if the probe under way fails.
 	far, before uint64
+	// missedEnd is the end of the neighbours that failed as probes before any was taken.
+	missedEnd uint64
 
 	// failedEnd is the end of the furthest delivery that has failed, and passedEnd what
 	// that was when one last passed. So the records before passedEnd failed before the
@@ -104,17 +118,26 @@ type search struct {
 }
 
 // noteFailure and notePass hear of every delivery but the probes.
-func (h *search) noteFailure(a attempt, cause Cause) {
+func (h *search) noteFailure(a attempt, cause Cause, now time.Time) {
+	h.fail(now)
 	if h.cause, h.undecided = cause, false; cause != Unavailable {
 		h.failedEnd = max(h.failedEnd, a.end)
 	}
 }
 
-func (h *search) notePass() {
-	if h.failures > 0 {
+func (h *search) notePass(a attempt, now time.Time) {
+	flukes := h.failures
+	if a.late && a.start < h.missedEnd {
+		// It has failed as a probe.
+		flukes = max(flukes, 1)
+	}
+	if h.pass(now, flukes); flukes > 0 {
 		// It failed and then passed, so this receiver's failures prove nothing.
 		h.witnesses, h.failedEnd = 0, 0
 	}
+	h.longest = 0
+	// This may have used up a quota, so the probes before it say nothing of what follows.
+	h.fresh, h.secondOpinion, h.strikes, h.doubts = 0, false, 0, 0
 	h.failures, h.rounds, h.steps, h.far = 0, 0, 0, 0
 	h.passedEnd, h.undecided = h.failedEnd, false
 }
@@ -126,25 +149,42 @@ func (h *search) judge(backlog span, now time.Time) move {
 		return retryLater
 	}
 	if h.failures++; backlog.start >= h.overtaken {
-		h.witnesses = 0
+		h.witnesses, h.fresh, h.secondOpinion, h.longest = 0, 0, false, 0
 	}
 	if h.first != backlog.start {
 		h.first, h.near = backlog.start, 0
 	}
 	h.near = h.candidate(h.near)
-	othersPass := h.witnesses >= need.witnesses ||
-		h.near >= backlog.end && backlog.end <= h.passedEnd && backlog.count() <= nearProbes
+	witnessed, exhausted := h.fresh >= need.witnesses, h.near >= backlog.end
+	othersPass := witnessed ||
+		exhausted && (h.witnesses >= need.witnesses || backlog.end <= h.passedEnd && backlog.count() <= nearProbes)
+	rested := h.rested(now, witnessed)
+	if othersPass && rested {
+		h.strikes++
+	}
+	if h.cause == Refused {
+		// A refusal is quick, so more of them cost little.
+		need.strikes += strikesPerFluke * min(h.doubts, mostFlukes)
+	}
 	inStreak := !h.lastAside.IsZero() && now.Sub(h.lastAside).Abs() < streak
 	if inStreak && h.cause == Refused {
-		need.probeAfter, need.failures = 1, 1
+		need.probeAfter = 1
 	}
 	switch {
-	case othersPass && h.failures >= need.failures:
+	case othersPass && h.failures >= need.failures && h.strikes >= need.strikes+strikesPerFluke*h.flukes:
 		return setAside
-	case h.failures < need.probeAfter && !inStreak:
-		h.undecided = othersPass || h.candidate(0) < backlog.end
+	case othersPass && rested:
+		return retryNow
+	case witnessed && !h.secondOpinion && !exhausted:
+		// If another is taken at once, the receiver needs no rest.
+		h.secondOpinion = true
+	case othersPass:
+		h.undecided = true
 		return retryLater
-	case h.failures < need.probeAfter || othersPass:
+	case h.failures < need.probeAfter && !inStreak:
+		h.undecided = h.candidate(0) < backlog.end
+		return retryLater
+	case h.failures < need.probeAfter:
 		return retryNow
 	}
 	return h.beginBurst(backlog, now)
@@ -164,6 +204,12 @@ func (h *search) beginBurst(backlog span, now time.Time) move {
 		h.left = pace.bursts[h.rounds]
 	}
 	h.rounds, h.began = h.rounds+1, now
+	if (h.timed || h.flukes > 0 || h.fresh > 0) && h.rounds > len(pace.bursts) && bits.OnesCount(uint(h.rounds))%2 == 0 {
+		// Under a rate limit a bad record would use up every turn. So the probes go first
+		// after half of the waits, in a pattern that no period keeps step with.
+		h.began = time.Time{}
+		return retryLater
+	}
 	return retryNow
 }
 
@@ -182,6 +228,10 @@ func (h *search) nextProbe(backlog span) (sequence uint64) {
 	// A probe that fails unexplained may have been stored. After a leap, a receiver
 	// that keeps only the highest number would then drop all that was leapt over.
 	leap := min(2*max(h.far, h.near)-h.first, backlog.end-1)
+	if leap == backlog.end-1 && leap-1 > max(h.far, h.near) {
+		// This leaves the last for a second opinion.
+		leap--
+	}
 	if sequence = h.near; h.cause == Refused && h.steps >= nearProbes && leap > max(h.far, h.near) {
 		sequence, h.far = leap, leap
 	}
@@ -192,8 +242,16 @@ func (h *search) nextProbe(backlog span) (sequence uint64) {
 func (h *search) probed(backlog span, now time.Time, taken bool, cause Cause) move {
 	if h.overtaken == h.near {
 		h.near, h.steps = h.near+1, h.steps+1
+		if !taken && h.before <= h.first {
+			h.missedEnd = h.near
+		}
+	}
+	if h.doubts++; h.began.IsZero() {
+		h.began = now
 	}
 	if h.left--; taken {
+		h.pass(now, 0)
+		h.fresh, h.strikes = h.fresh+1, 0
 		h.taken, h.witnesses = append(h.taken, h.overtaken), h.witnesses+1
 		h.left, h.rounds = 0, 0
 		return retryNow
@@ -209,7 +267,8 @@ func (h *search) probed(backlog span, now time.Time, taken bool, cause Cause) mo
 // noteAside keeps what the search has learnt, since the next record may be bad too.
 func (h *search) noteAside(now time.Time) {
 	h.first, h.failures, h.rounds, h.lastAside = h.first+1, 0, 0, now
-	h.undecided = false
+	h.strikes, h.doubts, h.undecided = 0, 0, false
+	h.setAside(now)
 }
 
 // inOrder returns how many records from a number on can go in one delivery, and whether

@@ -2,12 +2,25 @@ package shipper
 
 import (
 	"slices"
+	"time"
 
 	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
 // rarestGrowth is how many deliveries at most pass before a larger one is tried again.
 const rarestGrowth = 255
+
+const (
+	// mostRetries bounds how often a delivery is retried whole. What a receiver has needed
+	// is forgotten after retriesMemory in which it needed none.
+	mostRetries   = 64
+	retriesMemory = time.Minute
+)
+
+// firstRetries is how often a delivery is retried whole while nothing is known of the
+// receiver. One unexplained failure is often just a stale connection, and a receiver that
+// is unavailable gets every wait that Drain has.
+var firstRetries = map[Cause]int{Refused: 0, Unexplained: 1, Unavailable: drainAttempts - 1}
 
 // A span is the sequence numbers from start up to, but not including, end.
 type span struct{ start, end uint64 }
@@ -16,12 +29,19 @@ func (s span) count() int { return int(s.end - s.start) }
 
 // A sizer finds how much the sink takes at once. It halves a delivery that keeps
 // failing, whatever the error, which also closes in on a record that causes one.
+// When the same delivery fails and then passes, as under a rate limit, time was the
+// matter. Later ones are then retried whole for longer than that took.
 type sizer struct {
 	// limit is in bytes. Zero means a whole window.
 	limit int
-	// failures counts those in a row. unchanged is true if the last left the limit alone.
-	failures  int
-	unchanged bool
+	// failures counts those in a row, and kept those of them that left the limit alone.
+	// unchanged is true if the last did, and cause is its cause.
+	failures, kept int
+	unchanged      bool
+	cause          Cause
+	// retries replaces firstRetries for the causes that have been seen to pass.
+	retries  map[Cause]int
+	learntAt time.Time
 	// failedEnd is the end of the last delivery that was halved. The limit does not grow
 	// before it, or a bad record would be met at full size again and again.
 	failedEnd uint64
@@ -56,27 +76,53 @@ func (z *sizer) cut(runs []feed.Run, most int) (part []feed.Run, limited bool) {
 	return runs, false
 }
 
-// fail reports whether the next delivery will be smaller. One failure that the sink
-// does not put down to the request is often just a stale connection.
-func (z *sizer) fail(a attempt, cause Cause) (halved bool) {
-	z.failures++
-	if z.unchanged = a.count() == 1 || cause != Refused && z.failures == 1; z.unchanged {
+// fail reports whether the next delivery will be smaller.
+func (z *sizer) fail(a attempt, cause Cause, now time.Time) (halved bool) {
+	if z.failures++; z.failures == 1 && now.Sub(z.learntAt).Abs() > retriesMemory {
+		z.retries = nil
+	}
+	retries, learnt := z.retries[cause]
+	if !learnt {
+		retries = firstRetries[cause]
+	}
+	if a.start < z.failedEnd && !z.timed(cause) {
+		// It is part of a delivery that has had its retries.
+		retries = min(retries, 1)
+	}
+	if z.cause, z.unchanged = cause, a.count() == 1 || z.kept < retries; z.unchanged {
+		z.kept++
 		return false
 	}
 	if z.grown {
 		z.patience = min(2*z.patience+1, rarestGrowth)
 	}
+	if z.timed(cause) {
+		// A refused request may use up a quota too, so each size gets its retries.
+		z.kept = 0
+	}
 	z.limit, z.failedEnd, z.passed, z.grown = sizeOf(a.runs)/2, a.end, 0, false
 	return true
 }
 
-func (z *sizer) pass(a attempt) {
-	if z.unchanged {
-		// What failed has now passed as it was, so its size was not the matter.
-		*z = sizer{}
-		return
+func (z *sizer) pass(a attempt, now time.Time) {
+	timed, retries := z.timed(z.cause), z.retries[z.cause]
+	switch {
+	case z.unchanged:
+		if timed && z.failures > z.kept {
+			// They may have run out too soon.
+			retries++
+		}
+		z.learn(min(max(retries, firstRetries[z.cause], z.kept+z.kept/4+1), mostRetries), now)
+		if z.unchanged = false; !timed || a.count() == 1 && z.failures > z.kept {
+			// What failed has now passed as it was, so its size was not the matter.
+			*z = sizer{retries: z.retries, learntAt: now}
+			return
+		}
+	case z.failures > 0:
+		// A smaller one has passed where a larger had just failed.
+		z.learn(min(firstRetries[z.cause], 1), now)
 	}
-	if z.failures = 0; !a.limited || a.end < z.failedEnd {
+	if z.failures, z.kept = 0, 0; !a.limited || a.end < z.failedEnd {
 		return
 	}
 	if z.grown {
@@ -86,6 +132,19 @@ func (z *sizer) pass(a attempt) {
 		z.limit, z.passed, z.grown = 2*max(z.limit, sizeOf(a.runs)), 0, true
 	}
 }
+
+// timed reports whether failures of this cause have been seen to pass with time.
+func (z *sizer) timed(cause Cause) bool { return z.retries[cause] > 1 }
+
+func (z *sizer) learn(retries int, now time.Time) {
+	if z.retries == nil {
+		z.retries = map[Cause]int{}
+	}
+	z.retries[z.cause], z.learntAt = retries, now
+}
+
+// retrying reports whether a delivery that has failed is yet to be tried smaller.
+func (z *sizer) retrying() bool { return z.unchanged && z.kept <= z.retries[z.cause] }
 
 // explain is called when one record has turned out to be the cause.
 func (z *sizer) explain() { *z = sizer{limit: z.limit} }
