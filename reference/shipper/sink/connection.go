@@ -15,6 +15,8 @@ const (
 	// unconfirmedBytes is above the 6 MiB that Linux lets a socket hold unread by default.
 	unconfirmedBytes = 8 << 20
 	resendBytes      = 1 << 20
+	// A close within promptClose and two round trips of ours is an answer to it.
+	promptClose = 10 * time.Millisecond
 )
 
 var errEarlyClose = errors.New("the receiver closed before the end of its input, as a proxy with no backend does; it must only read, as socat does with -u")
@@ -30,17 +32,24 @@ type connection struct {
 	broken bool
 	// unconfirmed is the last lines that were counted as taken.
 	unconfirmed []byte
+
+	// opened is when it was made, which took roundTrip. shut is when our side was closed,
+	// and endedAt, which ended guards, when the receiver's was.
+	opened, shut, endedAt time.Time
+	roundTrip             time.Duration
 }
 
 // connect returns a connection that the receiver has left open for a while.
 func connect(ctx context.Context, address string, watch time.Duration) (*connection, error) {
+	began := time.Now()
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{TCPConn: conn.(*net.TCPConn), ended: make(chan struct{})}
+	c := &connection{TCPConn: conn.(*net.TCPConn), ended: make(chan struct{}), opened: time.Now(), roundTrip: time.Since(began)}
 	go func() {
 		_, c.readErr = io.Copy(io.Discard, conn)
+		c.endedAt = time.Now()
 		close(c.ended)
 	}()
 	if ended, err := c.awaitEnd(ctx, watch); ended || err != nil {
@@ -110,7 +119,7 @@ func (c *connection) write(ctx context.Context, lines []byte) error {
 // writeAndClose reports whether the receiver closed in its turn. If not, its host has the lines.
 func (c *connection) writeAndClose(ctx context.Context, lines []byte, closeWait time.Duration) (closed bool, err error) {
 	if err = c.put(ctx, lines); err == nil {
-		err = c.note(c.CloseWrite())
+		c.shut, err = time.Now(), c.note(c.CloseWrite())
 	}
 	if err == nil {
 		// This also catches a close that crossed the lines. It looks clean, and the
@@ -129,6 +138,9 @@ func (c *connection) writeAndClose(ctx context.Context, lines []byte, closeWait 
 	}
 	return closed, err
 }
+
+// closedLate reports whether the receiver's close may have had nothing to do with ours.
+func (c *connection) closedLate() bool { return c.endedAt.Sub(c.shut) > promptClose+2*c.roundTrip }
 
 func (c *connection) remember(lines []byte) {
 	c.unconfirmed = append(c.unconfirmed, lines...)

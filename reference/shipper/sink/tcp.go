@@ -24,6 +24,9 @@ const (
 	shortEarlyCloseWait = 25 * time.Millisecond
 	// closeWait is how long a receiver has to close. It fits in the grace of a stop.
 	closeWait = 3 * time.Second
+	// longWatchFor is how long a receiver that closes unasked is watched for longer. That
+	// must end, since its successor may close idle connections.
+	longWatchFor = time.Minute
 )
 
 // TCP writes lines to a plain TCP receiver.
@@ -31,7 +34,9 @@ const (
 // Plain TCP has one acknowledgement: a receiver that closes with bytes unread resets
 // the connection. So each delivery has a connection of its own, and is taken when the
 // sink has closed its side and the receiver has then closed cleanly. A receiver that
-// closes first, as a proxy with no backend does, has taken nothing.
+// closes first, as a proxy with no backend does, has taken nothing. Once both sides have
+// closed there is no reset, so a late close counts only if the receiver then leaves
+// an empty connection open for longer.
 //
 // Some receivers never close. After three seconds, lines that the receiver's host has
 // acknowledged count as taken, and later ones share a connection that stays open. The
@@ -50,6 +55,9 @@ type TCP struct {
 	// there is one, deliveries go on shared.
 	unclosed, shared *connection
 	passedAt         time.Time
+	// longWatch outlasts the connections of a receiver that closed unasked at unaskedAt.
+	longWatch time.Duration
+	unaskedAt time.Time
 	// owed is the lines to send again, and stored how many of their bytes are on disk.
 	owed   []byte
 	stored int
@@ -113,14 +121,18 @@ func (t *TCP) Recheck(ctx context.Context) error {
 	return t.storeOwed()
 }
 
-// send reports whether the receiver can have seen any of the lines.
+// send reports whether the lines can be why it failed.
 func (t *TCP) send(ctx context.Context, lines []byte) (sent bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, t.timeout)
 	defer cancel()
-	if t.shared == nil {
+	fresh := t.shared == nil
+	if fresh {
 		wait := earlyCloseWait
 		if time.Since(t.passedAt) < shortEarlyCloseWait {
 			wait = shortEarlyCloseWait
+		}
+		if time.Since(t.unaskedAt) < longWatchFor {
+			wait = max(wait, t.longWatch)
 		}
 		if t.shared, err = connect(ctx, t.address, min(wait, t.timeout/4)); err != nil {
 			return false, fmt.Errorf("connect to %s: %w", t.address, err)
@@ -136,6 +148,12 @@ func (t *TCP) send(ctx context.Context, lines []byte) (sent bool, err error) {
 		t.retire(&t.shared)
 		return true, fmt.Errorf("send to %s: %w", t.address, err)
 	}
+	if closed && fresh && t.shared.closedLate() {
+		if err := t.checkClose(ctx, t.shared.endedAt.Sub(t.shared.opened)); err != nil {
+			t.retire(&t.shared)
+			return false, fmt.Errorf("send to %s: %w", t.address, err)
+		}
+	}
 	if t.shared.remember(lines); closed {
 		t.retire(&t.shared)
 	} else if t.unclosed == nil {
@@ -144,6 +162,25 @@ func (t *TCP) send(ctx context.Context, lines []byte) (sent bool, err error) {
 	}
 	t.passedAt = time.Now()
 	return true, nil
+}
+
+// checkClose tells a slow receiver from one that closes every connection after a time,
+// read or not, by whether an empty one outlasts the one that had the lines.
+func (t *TCP) checkClose(ctx context.Context, lasted time.Duration) error {
+	watch := lasted + lasted/4 + shortEarlyCloseWait
+	empty, err := connect(ctx, t.address, watch)
+	switch {
+	case err == nil:
+		// Nothing was written, so there is nothing that this could report.
+		_ = empty.Close()
+	case errors.Is(err, errEarlyClose):
+		t.longWatch, t.unaskedAt = watch, time.Now()
+		return err
+	case errors.Is(err, context.Canceled):
+		return err
+	}
+	// A receiver that has stopped listening may well have read its last connection.
+	return nil
 }
 
 // retire ends a connection. Only a clean close shows that its lines were read.

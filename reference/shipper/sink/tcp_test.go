@@ -77,6 +77,37 @@ func TestTCPTakesNoEarlyCloseForAnAcknowledgement(t *testing.T) {
 	}
 }
 
+func TestTCPTellsASlowReceiverFromOneThatClosesUnasked(t *testing.T) {
+	t.Parallel()
+	for name, unasked := range map[string]bool{"slow": false, "unasked": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			listener := listen(t)
+			go func() {
+				for first := true; ; first = false {
+					conn, err := listener.Accept()
+					if err != nil {
+						return
+					}
+					if first || !unasked {
+						_, _ = io.Copy(io.Discard, conn)
+					}
+					if first {
+						time.Sleep(300 * time.Millisecond)
+					}
+					_ = conn.Close()
+				}
+			}()
+			err := parse(t, afero.NewMemMapFs(), "tcp://"+listener.Addr().String(), sink.Options{}).Deliver(t.Context(), delivery(0, "a"))
+			if unasked {
+				require.ErrorContains(t, err, "closed before the end of its input")
+			} else {
+				require.NoError(t, err)
+			}
+		})
+	}
+}
+
 // A holder is a receiver that does nothing until the test tells it to.
 type holder struct {
 	t        *testing.T
@@ -106,9 +137,15 @@ func (h *holder) accept() net.Conn {
 func (h *holder) drain() chan string {
 	got := make(chan string, 1)
 	go func() {
-		if conn, err := h.listener.Accept(); err == nil {
-			text, _ := io.ReadAll(conn)
-			got <- string(text)
+		// A late close draws an empty connection.
+		for text := []byte(nil); len(text) == 0; {
+			conn, err := h.listener.Accept()
+			if err != nil {
+				return
+			}
+			if text, _ = io.ReadAll(conn); len(text) > 0 {
+				got <- string(text)
+			}
 			_ = conn.Close()
 		}
 	}()
