@@ -36,7 +36,8 @@ Sinks:
   broker://HOST:PORT/TOPIC[/PARTITION]
                         records for "shipwreck broker", exactly once
 
-A record that the sink refuses while it takes others is kept in STATE/refused.
+A record that the sink refuses while it takes others is kept in STATE/refused,
+and --resend sends it again.
 SIGHUP is ignored: files are reopened without it.
 
 Exit status: 0 after SIGTERM or --once; 1 it could not go on, or --once could not

@@ -40,7 +40,7 @@ func (f *shipFlags) assemble() (*shipment, error) {
 		// The log takes a few segments beyond its bound, so a small bound needs small ones.
 		MaxBuffer: int64(f.shipper.maxBuffer), SegmentBytes: min(max(int64(f.shipper.maxBuffer)/8, 64<<10), wal.DefaultSegmentBytes),
 	}
-	for _, add := range []func(*shipment) error{f.addSink, f.addTaildir, f.addSpooldirs} {
+	for _, add := range []func(*shipment) error{f.addSink, f.addTaildir, f.addSpooldirs, f.addResend} {
 		if err := add(s); err != nil {
 			return nil, err
 		}

@@ -64,9 +64,27 @@ func TestShipSetsARefusedLineAsideInAFormThatCanBeSentAgain(t *testing.T) {
 	assert.Contains(t, log, kept[0])
 	assert.Contains(t, log, "400 Bad Request")
 
-	s.launch("--spooldir", "state/refused", "--spool-policy", "delete", "--state", "again", "--to", "file:out", "--once").exits(exitOK)
+	s.launch("--resend", "state/refused", "--state", "again", "--to", "file:out", "--once").exits(exitOK)
 	s.expectOutput(before + after + "poison\n")
 	assert.NoFileExists(t, kept[0])
+}
+
+func TestShipResendsByteForByte(t *testing.T) {
+	t.Parallel()
+	s, want := newSite(t), ""
+	require.NoError(t, os.Mkdir(s.path("kept"), 0o750))
+	for i, body := range []string{"\xff\xfemark", "\xef\xbb\xbfmark", "\x1f\x8b\x08gzip", "\x00\x01\x02\x03\x04\x05\x06", "", "cr\r", "two\r\nlines"} {
+		s.add("kept/"+string(rune('a'+i))+".record", body+"\n")
+		want += body + "\n"
+	}
+	s.add("kept/.a.record.headers", `{"file":"/logs/a"}`)
+	s.launch("--resend", "kept", "--batch", "2", "--state", "again", "--to", "file:out", "--once").exits(exitOK)
+	got, err := os.ReadFile(s.path("out"))
+	require.NoError(t, err)
+	assert.Equal(t, want, string(got))
+	left, err := os.ReadDir(s.path("kept"))
+	require.NoError(t, err)
+	assert.Empty(t, left)
 }
 
 func TestShipOutlivesThePostrotateSignalsAndItsLogsReader(t *testing.T) {

@@ -30,13 +30,14 @@ type shipFlags struct {
 
 	spool     spooldir.Options
 	spoolDirs []string
+	resend    string
 
 	metrics  *metrics.Address
 	logLevel slog.Level
 	logJSON  bool
 
 	// The names of the flags that mean nothing without a source of one kind.
-	tailOnly, spoolOnly []string
+	tailOnly, spoolOnly, recordsOnly []string
 }
 
 type shipperFlags struct {
@@ -50,11 +51,12 @@ func (f *shipFlags) define(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.Func("taildir", "follow the files that match this `glob`, in which ** spans directories; may be repeated", f.addGlob)
 	flags.StringArrayVar(&f.spoolDirs, "spooldir", nil, "ship and retire each file that is put in this `directory`; may be repeated")
+	flags.StringVar(&f.resend, "resend", "", "ship byte for byte, and remove, the records that were set aside in this `directory`")
 	flags.StringVar(&f.state, "state", "", "keep positions and undelivered records in this `directory`")
 	flags.StringVar(&f.to, "to", "", "the `sink`")
 	flags.BoolVar(&f.once, "once", false, "ship what is there, and exit")
 	f.definePace(flags)
-	f.defineRecords(flags)
+	f.recordsOnly = definedBy(flags, f.defineRecords)
 	flags.Func("group", "like --taildir, with a name, as `NAME=GLOB`; may be repeated", f.addNamedGlob)
 	flags.Func("group-regex", "follow the files in DIR whose whole names match, as `NAME=DIR/REGEX`; may be repeated", f.addNamedRegex)
 	f.tailOnly = definedBy(flags, f.defineTail)
@@ -202,7 +204,9 @@ func (f *shipFlags) check(flags *pflag.FlagSet) error {
 		return nil
 	}
 	switch {
-	case len(f.tail.Groups)+len(f.spoolDirs) == 0:
+	case f.resend != "" && len(f.tail.Groups)+len(f.spoolDirs) > 0:
+		return errors.New("--resend goes with no other source")
+	case f.resend == "" && len(f.tail.Groups)+len(f.spoolDirs) == 0:
 		return errors.New("there is nothing to ship; give --taildir GLOB or --spooldir DIR")
 	case slices.Contains(f.spoolDirs, ""):
 		return errors.New("--spooldir is empty")
@@ -221,6 +225,8 @@ func (f *shipFlags) check(flags *pflag.FlagSet) error {
 			return fmt.Errorf("--%s needs --taildir, --group or --group-regex", name)
 		case len(f.spoolDirs) == 0 && slices.Contains(f.spoolOnly, name):
 			return fmt.Errorf("--%s needs --spooldir", name)
+		case f.resend != "" && slices.Contains(f.recordsOnly, name):
+			return fmt.Errorf("--resend sends records as they are, so --%s would have no effect", name)
 		case name == "spool-tracker" && f.spool.Retire != spooldir.Track:
 			return errors.New("--spool-tracker needs --spool-policy track")
 		case name == "multiline-wait" && f.format.Multiline == nil:

@@ -34,7 +34,9 @@ func (f *shipFlags) makeAbsolute() error {
 		}
 		return filepath.Join(base, path)
 	}
-	f.state = anchor(here, f.state)
+	if f.state = anchor(here, f.state); f.resend != "" {
+		f.resend = anchor(here, f.resend)
+	}
 	for i, dir := range f.spoolDirs {
 		f.spoolDirs[i] = anchor(here, dir)
 	}

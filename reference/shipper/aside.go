@@ -1,7 +1,7 @@
 package shipper
 
 // A record that is set aside is a file of its own, so that setting it aside again after
-// a crash changes nothing, and so that the directory can be shipped as a spool directory.
+// a crash changes nothing, and so that each can be mended or sent again by itself.
 //
 //	refused/STREAM-SEQUENCE.record    the record and an LF; STREAM is cut to 8 characters
 //	refused/.STREAM-SEQUENCE.record.headers    its headers as a JSON object, if it has any
@@ -46,7 +46,7 @@ func (s *store) keepRefused(sequence uint64, run feed.Run) (path string, err err
 		text, _ := json.Marshal(headers)
 		err = durable.WriteFile(s.fs, filepath.Join(dir, "."+name+".headers"), append(text, '\n'))
 	}
-	// A spool directory passes over a name with a dot, and so over a half-written draft.
+	// Whoever reads the records must not meet a half-written one.
 	draft := filepath.Join(dir, ".draft")
 	if err == nil {
 		err = durable.WriteFile(s.fs, draft, slices.Concat(record.Body, []byte{'\n'}))
