@@ -118,6 +118,17 @@ func TestHTTPSendsNothingToAnotherOriginAndEndsALoop(t *testing.T) {
 	}
 }
 
+func TestHTTPHidesASecretHoweverItIsEscaped(t *testing.T) {
+	for _, echo := range []string{
+		`SECRET\u0026\/\u00e9\ud83d\ude00`, `\u0053ECRET&/\u00E9😀`, `SECRET\\u0026\\\/é😀`, `SECRET%2526%252f%25c3%25a9😀`,
+		`SECRET\u0026amp;&#x2F;&eacute;😀`, `SECRET&/\xc3\xa9😀`, `SECRET&/\u00c3\u00a9\u00f0\u009f\u0098\u0080`,
+	} {
+		address := handle(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "bad "+echo+".", http.StatusUnauthorized) })
+		out := parse(t, nil, "http://me:SECRET%26%2F%C3%A9%F0%9F%98%80@"+address, sink.Options{})
+		assert.ErrorContains(t, out.Deliver(t.Context(), delivery(0, "a")), `"bad xxxxx."`, echo)
+	}
+}
+
 func TestHTTPErrorsHoldNoSecret(t *testing.T) {
 	var hangsUp atomic.Bool
 	address := handle(t, func(w http.ResponseWriter, r *http.Request) {
