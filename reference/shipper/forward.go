@@ -188,7 +188,10 @@ func (s *Shipper) failed(failure *DeliveryError, err error) move {
 	case !halved:
 		return retryLater
 	}
-	s.counts.Splits++
+	if s.counts.Splits++; f.size.timed(cause) {
+		// Each size gets the same waits, and not ever longer ones.
+		f.retry = backoff{}
+	}
 	if cause != Unavailable && f.splitLog.fresh(errSplit, s.options.Now()) {
 		s.options.Logger.Info("a delivery failed, so smaller ones are tried", "records", f.attempt.count(), "bytes", sizeOf(f.attempt.runs), "error", err)
 	}
