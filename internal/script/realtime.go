@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 func (r *run) announceStep(step string) {
@@ -150,9 +152,17 @@ func (s *Script) Control() *Script {
 	}
 	const lines = " 3 size=15\n"
 	glob, steps := "*.log", "write app.log"+lines+"start\n"
+	verb := "write"
+	if s.Setup.Spool {
+		glob, verb = s.Setup.Glob, "spool"
+	}
 	switch {
+	case slices.Contains(s.needs, spec.FeatureMarks):
+		steps = verb + ` a.log "\xff\xfeo\x00n\x00e\x00\n\x00" yields="one"` + "\n" + verb + " b.log" + lines + "start\n"
+	case slices.Contains(s.needs, spec.FeatureArchives):
+		steps = verb + ` a.log "(\xb5/\xfd \x05)\x00\x00zstd\n" yields="zstd"` + "\nstart\n"
 	case s.Setup.Spool:
-		glob, steps = s.Setup.Glob, "spool a.log"+lines+"start\n"
+		steps = "spool a.log"+lines+"start\n"
 	case s.Setup.SkipToEnd:
 		steps += "wait\nwrite app.log" + lines
 	case s.readsGzip():
@@ -166,7 +176,7 @@ func (s *Script) Control() *Script {
 	if err != nil {
 		panic(fmt.Sprintf("a built-in control is broken: %v", err))
 	}
-	control.Setup = s.Setup
+	control.Setup, control.needs = s.Setup, s.needs
 	control.Setup.Glob = glob
 	return control
 }

@@ -13,7 +13,7 @@ func Idle() *subject.Subject {
 	idle := errors.New("this subject does nothing")
 	return &subject.Subject{
 		Name: "idle", Features: spec.Features(),
-		Claims:      spec.Claims{Delivery: spec.ExactlyOnceDelivery, PowerLoss: true},
+		Claims:      spec.Claims{Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, ReadsInPlace: true},
 		OpenShipper: func(subject.Env, spec.Setup, subject.Sink) (subject.Shipper, error) { return nil, idle },
 		OpenBroker:  func(subject.Env, spec.Setup) (subject.Broker, error) { return nil, idle },
 		OpenQueues:  func(subject.Env, spec.Setup) (subject.Queues, error) { return nil, idle },
