@@ -162,7 +162,7 @@ func (s *Script) Control() *Script {
 	case slices.Contains(s.needs, spec.FeatureArchives):
 		steps = verb + ` a.log "(\xb5/\xfd \x05)\x00\x00zstd\n" yields="zstd"` + "\nstart\n"
 	case s.Setup.Spool:
-		steps = "spool a.log"+lines+"start\n"
+		steps = "spool a.log" + lines + "start\n"
 	case s.Setup.SkipToEnd:
 		steps += "wait\nwrite app.log" + lines
 	case s.readsGzip():

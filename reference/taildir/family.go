@@ -137,7 +137,7 @@ func (s *Source) mayBeCopy(c, g *generation) bool {
 		return false // What follows a truncation is new, however it starts.
 	case c.deleted() && c.id < g.id:
 		return false
-	case c.real == g.real && c.real == g.home, c.real == g.real && !c.deleted():
+	case c.real == g.real && (g.real == g.home || !c.deleted()):
 		return s.howReplaced(c, g) != byNewFile
 	case c.real == g.home, !c.borrowed && c.origin == g.origin:
 		return false // It took over the log's name, so it is the next generation.
