@@ -41,6 +41,7 @@ func TestAGenerationThatWasMissed(t *testing.T) {
 		{name: "not found", story: missed("b.1").start().settle(), claims: everything, want: "fail no-loss"},
 		{name: "not claimed", story: missed("b-20260131.gz").start().settle(), claims: atLeastOnce, want: "limit no-loss"},
 		{name: "not named as a rotation", story: missed("elsewhere").start().settle(), claims: everything, want: "pass"},
+		{name: "with a number out of sequence", story: missed("b.5").start().settle(), claims: everything, want: "pass"},
 		{name: "with times that mislead", story: missed("b.1").then(spec.Retimed).start().settle(), claims: everything, want: "pass"},
 		{
 			name: "before the first start", claims: everything, want: "pass",

@@ -105,7 +105,7 @@ type rivalry struct {
 func rivalryOf(b *body) rivalry {
 	r := rivalry{certain: true}
 	for _, ln := range b.lines {
-		if g := ln.generation; g.watched || g.exposed && g.copyOf == nil {
+		if g := ln.generation; g.watched || g.exposed && (g.copyOf == nil || ln.twin == nil) {
 			r.lines++
 			r.certain = r.certain && ln.owed && !ln.lapsed && ln.twin == nil
 		}

@@ -4,6 +4,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -98,9 +99,34 @@ func (l *Ledger) doubtLookalikes(g *generation) {
 func (l *Ledger) findMissed() {
 	for _, g := range l.generations {
 		g.sought = g.unseen && !l.timesMoved && g.place == Beside && g.rotatesFrom(g) &&
-			(g.watched || g.copyOf != nil && g.copyOf.ended)
+			(g.watched || g.copyOf != nil && g.copyOf.ended) && l.inSeries(g)
 		g.everSought = g.everSought || g.sought
 	}
+}
+
+// number returns a rotation's number, or -1 if it has a date or nothing in its place.
+func (g *generation) number() int {
+	digits, numbered := strings.CutPrefix(strings.TrimSuffix(strings.TrimPrefix(g.name(), g.log), ".gz"), ".")
+	if n, err := strconv.Atoi(digits); numbered && err == nil && len(digits) <= 3 {
+		return n
+	}
+	return -1
+}
+
+// inSeries reports whether g's name fits those of its log's other rotations. One that
+// does not may be anybody's file, which a subject is right to leave.
+func (l *Ledger) inSeries(g *generation) bool {
+	own := g.number()
+	follows := own < 2
+	for _, other := range l.generations {
+		if other.log == g.log && other.place != Gone {
+			if (other.number() < 0) != (own < 0) {
+				return false
+			}
+			follows = follows || other.number() == own-1 || other.number() == own+1
+		}
+	}
+	return follows
 }
 
 // distrustTimes gives up the missed generations, which only their times tell from
