@@ -49,3 +49,9 @@ func TestAGenerationThatWasMissed(t *testing.T) {
 		},
 	})
 }
+
+func TestAShortRecordAmongThePiecesOfALongLine(t *testing.T) {
+	split := spec.Claims{MaxLine: spec.MaxLine{Bytes: 8, Then: spec.Split}}
+	both := begin().create(a, "12345678x2345678end\n").create(b, "x\n").start()
+	judge(t, []ruling{{name: "it fits the line", story: both.deliver("12345678", "x", "x2345678", "end").settle(), claims: split, want: "pass"}})
+}

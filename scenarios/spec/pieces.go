@@ -123,6 +123,9 @@ func (l *Ledger) continuePiece(piece string) bool {
 		a.notePiece(piece)
 		return true
 	}
+	if a.forms[piece] != nil && !l.fillsPiece(len(piece)) {
+		return false // It is too short for the middle of a line, and is a record of another file.
+	}
 	for i, start := range a.unfinished {
 		if _, ok := l.startsLongLine(start + piece); ok {
 			a.unfinished[i] = start + piece
