@@ -10,15 +10,21 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestDamageToAKilledBrokersLastBatchIsReportedAndSalvaged(t *testing.T) {
-	t.Parallel()
-	const partition = "data/topics/events/0"
-	const segment = partition + "/00000000000000000000.wal"
+func killedAfterTwoBatches(t *testing.T) *brokerSite {
+	t.Helper()
 	s := newBrokerSite(t)
 	s.up()
 	s.console(strings.NewReader("first\n"), "produce", "events")
 	s.console(strings.NewReader("doomed\ntoo\n"), "produce", "events")
 	s.killBroker()
+	return s
+}
+
+func TestDamageToAKilledBrokersLastBatchIsReportedAndSalvaged(t *testing.T) {
+	t.Parallel()
+	const partition = "data/topics/events/0"
+	const segment = partition + "/00000000000000000000.wal"
+	s := killedAfterTwoBatches(t)
 	require.NoError(t, os.WriteFile(s.path(segment), []byte(strings.Replace(s.read(segment), "doomed", "doomee", 1)), 0o640))
 	assert.Contains(t, s.command(nil, "wal", "verify", partition).exits(exitFailed), "(record 1): bad frame checksum")
 
@@ -38,11 +44,7 @@ func TestADamagedLastBatchWithNoRecordOfItsSyncIsKeptAside(t *testing.T) {
 	t.Parallel()
 	const partition = "data/topics/events/0"
 	const segment = partition + "/00000000000000000000.wal"
-	s := newBrokerSite(t)
-	s.up()
-	s.console(strings.NewReader("first\n"), "produce", "events")
-	s.console(strings.NewReader("doomed\ntoo\n"), "produce", "events")
-	s.killBroker()
+	s := killedAfterTwoBatches(t)
 	// The first release left neither.
 	markers, err := filepath.Glob(s.path(partition + "/tail-*"))
 	require.NoError(t, err)

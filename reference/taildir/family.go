@@ -150,6 +150,5 @@ func (s *Source) mayBeCopy(c, g *generation) bool {
 		return false // It was there all along, so it is a log beside g.
 	}
 	// What has been rotated is renamed and compressed from then on, but not copied.
-	r, rotated := asRotation(g.real, g.home)
-	return c.format != "" || c.role == spare || !rotated || !r.naming.conventional()
+	return c.format != "" || c.role == spare || !isUsualRotation(g.real, g.home)
 }

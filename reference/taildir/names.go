@@ -123,5 +123,11 @@ func isRotation(path, home string) bool {
 	return ok
 }
 
+// isUsualRotation reports whether path has a name that hardly anything but a rotation of home has.
+func isUsualRotation(path, home string) bool {
+	r, ok := asRotation(path, home)
+	return ok && r.naming.conventional()
+}
+
 // twins reports whether two paths differ only in directory or compression.
 func twins(a, b string) bool { return unpacked(filepath.Base(a)) == unpacked(filepath.Base(b)) }

@@ -264,7 +264,7 @@ func (s *Source) prove(g *generation) (settled bool) {
 		}
 	}
 	switch {
-	case precedent && s.inSequence(g, own), usual && !open && s.inSequence(g, own):
+	case (precedent || usual && !open) && s.inSequence(g, own):
 		g.follow()
 	case open:
 		return false

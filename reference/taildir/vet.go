@@ -260,8 +260,7 @@ func (s *Source) holdBack(g, original *generation, whole identity.Fingerprint) e
 			return err
 		}
 	}
-	r, rotated := asRotation(g.real, original.home)
-	if g.copied = g.copied || ofTheLog && (g.format != "" || rotated && r.naming.conventional()); !g.shadow() {
+	if g.copied = g.copied || ofTheLog && (g.format != "" || isUsualRotation(g.real, original.home)); !g.shadow() {
 		level := slog.LevelDebug
 		if g.copied || g.format != original.format {
 			// This one may never be shipped, which someone has to be able to find out.
@@ -302,8 +301,7 @@ func (s *Source) heldLongEnough(g, original *generation) bool {
 	if original == nil {
 		return true
 	}
-	r, rotated := asRotation(g.real, original.home)
-	ofTheLog := original.real == original.home && (g.borrowed || g.format != "" || rotated && r.naming.conventional())
+	ofTheLog := original.real == original.home && (g.borrowed || g.format != "" || isUsualRotation(g.real, original.home))
 	copied := g.copied || ofTheLog || twins(g.real, original.real) || original.role == spare
 	return g.role != spare && !copied && !original.unsettled() && g.still(s.now) >= s.options.CopyWait
 }
