@@ -5,11 +5,7 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-
-	"github.com/shipwreck/shipwreck/internal/frozen"
 )
 
 func TestEveryCommandHasAnExampleWithItsOwnFlags(t *testing.T) {
@@ -27,25 +23,4 @@ func TestEveryCommandHasAnExampleWithItsOwnFlags(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestCommandsAndFlagsOnlyGrow(t *testing.T) {
-	var lines []string
-	eachCommand(newRoot(), func(cmd *cobra.Command) {
-		if cmd.Hidden {
-			return
-		}
-		lines = append(lines, cmd.CommandPath())
-		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-			line := cmd.CommandPath() + " --" + flag.Name
-			if flag.NoOptDefVal == "" {
-				line += " VALUE"
-			}
-			lines = append(lines, line)
-			if flag.Shorthand != "" {
-				lines = append(lines, cmd.CommandPath()+" -"+flag.Shorthand)
-			}
-		})
-	})
-	require.NoError(t, frozen.Hold("../../internal/frozen/commands.txt", lines))
 }

@@ -29,7 +29,6 @@ var (
 		"internal/suggest":        nil,
 		"internal/usertext":       nil,
 		"internal/layout":         nil,
-		"internal/frozen":         nil,
 		"internal/notices":        nil,
 		"internal/calibrate/":     {"faults", "internal/calibrate/"},
 		"reference/feed":          nil,

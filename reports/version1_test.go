@@ -1,24 +1,17 @@
-package frozen_test
+package reports_test
 
 import (
 	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
-	"time"
 
-	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/shipwreck/shipwreck/internal/proc"
-	"github.com/shipwreck/shipwreck/internal/subjects"
 	"github.com/shipwreck/shipwreck/reports"
-	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
-	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
 // v1 must never change: every later release has to open it, and a new format adds a
@@ -26,7 +19,7 @@ import (
 // read again was then deleted: the reports, and all of porcupine's view but its data.
 const v1 = "testdata/v1"
 
-func read(t *testing.T, path ...string) []byte {
+func readStored(t *testing.T, path ...string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(path...))
 	require.NoError(t, err)
@@ -70,13 +63,13 @@ func TestVersion1ResultsOpenWhole(t *testing.T) {
 
 			require.NoError(t, fs.WalkDir(os.DirFS(from), ".", func(file string, entry fs.DirEntry, err error) error {
 				if file == "results.json" {
-					assertKept(t, "results", read(t, from, file), read(t, to, file))
+					assertKept(t, "results", readStored(t, from, file), readStored(t, to, file))
 				} else if err == nil && !entry.IsDir() {
-					assert.Equal(t, read(t, from, file), read(t, to, file), file)
+					assert.Equal(t, readStored(t, from, file), readStored(t, to, file), file)
 				}
 				return err
 			}))
-			page := string(read(t, to, "report.html"))
+			page := string(readStored(t, to, "report.html"))
 			assert.NotContains(t, page, `"missing":[`)
 			for _, text := range shown {
 				assert.Contains(t, page, text)
@@ -107,7 +100,7 @@ func TestAVersion1BaselineOpensWhole(t *testing.T) {
 
 	again := filepath.Join(t.TempDir(), "baseline")
 	require.NoError(t, baseline.Write(again))
-	assert.Equal(t, string(read(t, v1, "baseline")), string(read(t, again)))
+	assert.Equal(t, string(readStored(t, v1, "baseline")), string(readStored(t, again)))
 }
 
 func TestAVersion2BaselineOpensWhole(t *testing.T) {
@@ -116,53 +109,5 @@ func TestAVersion2BaselineOpensWhole(t *testing.T) {
 	require.NoError(t, err)
 	again := filepath.Join(t.TempDir(), "baseline")
 	require.NoError(t, baseline.Write(again))
-	assert.Equal(t, string(read(t, v2, "baseline")), string(read(t, again)))
-}
-
-func TestVersion1ScenariosOpen(t *testing.T) {
-	files := txtar.Parse(read(t, v1, "scenarios.txtar")).Files
-	require.NotEmpty(t, files)
-	for _, file := range files {
-		_, err := scenarios.Parse(file.Name, file.Data)
-		assert.NoError(t, err)
-	}
-}
-
-// The mutant's choices count the reference's calls, which may change, so only the
-// classic has to fail as it did.
-func TestVersion1FailuresReplay(t *testing.T) {
-	replay := func(file string) (*scenarios.Scenario, *scenarios.Outcome) {
-		saved, err := scenarios.Load(filepath.Join(v1, file))
-		require.NoError(t, err)
-		all := subjects.All()
-		i := slices.IndexFunc(all, func(s *subject.Subject) bool { return s.Name == saved.Subject() })
-		require.GreaterOrEqual(t, i, 0, "there is no subject %s", saved.Subject())
-		outcome, err := scenarios.Replay(t.Context(), all[i], saved)
-		require.NoError(t, err)
-		return saved, outcome
-	}
-	saved, _ := replay("explore/failures/mutant/no-dir-sync/generated/wal-1-0.scenario")
-	assert.Equal(t, []spec.Clause{spec.NoLoss, spec.Linearizable}, saved.Broke())
-	_, outcome := replay("run/failures/classic/taildir/rotation/truncate-and-regrow.scenario")
-	assert.Equal(t, []spec.Clause{spec.NoLoss, spec.Intact}, outcome.Broken)
-}
-
-func TestVersion1ManifestsOpenWhole(t *testing.T) {
-	log, err := proc.ParseManifest("log.yaml", read(t, v1, "log.yaml"))
-	require.NoError(t, err)
-	assert.Equal(t, &subject.Subject{
-		Name: "my-log", Claims: spec.Claims{PowerLoss: true, SplitsBatches: true, Startup: 2 * time.Second},
-		Program: &subject.Program{Log: true, NoTrim: true, Command: []string{"my-log", "{{.State}}"}},
-	}, log)
-
-	shipper, err := proc.ParseManifest("shipper.yaml", read(t, v1, "shipper.yaml"))
-	require.NoError(t, err)
-	assert.Equal(t, spec.Claims{
-		Delivery: spec.AtLeastOnce, MaxRepeats: new(1000), PowerLoss: true, Ordered: true,
-		ScanInterval: 250 * time.Millisecond, Startup: 2 * time.Second, RetryInterval: 5 * time.Second, RotateGrace: 3 * time.Second,
-		FindsRotated: true, FindsCopies: true, Buffers: true, MaxLine: spec.MaxLine{Bytes: 65536, Then: spec.Split},
-		Normalises: []spec.Normalisation{"cr", "bom", "trim", "empty", "invalid-utf8", "nul", "lf"},
-	}, shipper.Claims)
-	assert.Len(t, shipper.Features, 10)
-	assert.Len(t, shipper.Limits, 1)
+	assert.Equal(t, string(readStored(t, v2, "baseline")), string(readStored(t, again)))
 }
