@@ -22,9 +22,9 @@ const statesPerLogRun = 30
 
 // logLacks is [Case.Unsupported] for the driver of a log.
 func (c Case) logLacks() string {
-	s, program := c.Scenario.script, c.Subject.Program
+	s, prog := c.Scenario.script, c.Subject.Program
 	switch err := machine.Available(); {
-	case program.NoTrim && s.Trims():
+	case prog.NoTrim && s.Trims():
 		return "needs a log that trims"
 	case slices.Contains(s.Powers(), script.LongWaits):
 		return "needs " + string(script.LongWaits)

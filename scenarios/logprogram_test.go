@@ -44,8 +44,8 @@ func judgeShellLog(t *testing.T, habit string, s *script.Script, options Options
 	} else if err != nil {
 		t.Skip(err)
 	}
-	program := &subject.Program{Log: true, NoTrim: true, Command: []string{"sh", "-c", shellLog, "sh", "{{.State}}", t.TempDir(), habit}}
-	outcomes, err := RunAll(t.Context(), []Case{{&subject.Subject{Name: "shell", Program: program}, &Scenario{script: s}}}, options, nil)
+	prog := &subject.Program{Log: true, NoTrim: true, Command: []string{"sh", "-c", shellLog, "sh", "{{.State}}", t.TempDir(), habit}}
+	outcomes, err := RunAll(t.Context(), []Case{{&subject.Subject{Name: "shell", Program: prog}, &Scenario{script: s}}}, options, nil)
 	require.NoError(t, err)
 	require.False(t, outcomes[0].ControlFailed, outcomes[0].Reason)
 	return outcomes[0]

@@ -71,8 +71,8 @@ func (t *trial) pin(j spec.Judgement, run *script.Run, pins script.Replay) {
 		t.Damage, t.findings = spec.Examine(run.History, s.Claims(t.Subject.Claims))
 	}
 	pins.Scenario, pins.Subject, pins.Broke, pins.DropsSteps = t.Result.Scenario, t.Result.Subject, t.Broken, s.DropsSteps
-	if program := t.Subject.Program; program != nil {
-		pins.Subject = cmp.Or(program.Manifest, pins.Subject)
+	if prog := t.Subject.Program; prog != nil {
+		pins.Subject = cmp.Or(prog.Manifest, pins.Subject)
 	}
 	pins.Bodies = t.corpus[:min(run.CorpusUsed, len(t.corpus))]
 	t.Saved = s.Pinned(pins)

@@ -123,9 +123,9 @@ func (f *benchFlags) run(cmd *cobra.Command) (err error) {
 // tuned is `ship` under the reference's name, with larger batches as the other shippers
 // have. The subject reference-process keeps its defaults.
 func tuned(ship subject.Subject, name string) *subject.Subject {
-	program := *ship.Program
-	program.Command = slices.Concat(program.Command, []string{"--batch=32768", "--batch-bytes=2MiB"})
-	ship.Name, ship.Program = name, &program
+	prog := *ship.Program
+	prog.Command = slices.Concat(prog.Command, []string{"--batch=32768", "--batch-bytes=2MiB"})
+	ship.Name, ship.Program = name, &prog
 	return &ship
 }
 

@@ -57,12 +57,12 @@ func inventoryOf(t *testing.T, dir string, edit func(name, text string) string) 
 	t.Setenv("PATH", filepath.Join(dir, "bin"))
 	t.Setenv("EXTRA", filepath.Join(dir, "extra.conf"))
 	t.Setenv("API_TOKEN", dir)
-	manifest := filepath.Join(dir, "ci/mine.yaml")
-	text, err := os.ReadFile(manifest)
+	file := filepath.Join(dir, "ci/mine.yaml")
+	text, err := os.ReadFile(file)
 	require.NoError(t, err)
-	subj, err := ParseManifest(manifest, text)
+	subj, err := ParseManifest(file, text)
 	require.NoError(t, err)
-	subj.Program.Manifest = manifest
+	subj.Program.Manifest = file
 	return TakeInventory(subj)
 }
 

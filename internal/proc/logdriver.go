@@ -21,8 +21,8 @@ import (
 // startup that it claims.
 const answerPatience = 20 * time.Second
 
-// A driver is one life of a log's driver.
-type driver struct {
+// A driverProcess is one life of a log's driver.
+type driverProcess struct {
 	world    *logWorld
 	child    *child
 	client   *logwire.Client
@@ -41,13 +41,13 @@ type driver struct {
 	exitTold atomic.Bool
 }
 
-func (w *logWorld) startDriver(launch Launch) (*driver, error) {
+func (w *logWorld) startDriver(launch Launch) (*driverProcess, error) {
 	input, requests, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer input.Close()
-	d := &driver{world: w, requests: requests, ended: make(chan struct{})}
+	d := &driverProcess{world: w, requests: requests, ended: make(chan struct{})}
 	d.client, launch.input = logwire.NewClient(requests, &w.room, answerPatience+w.Subject.Claims.Startup), input
 	if d.child, err = spawn(launch, d.client.Listen, io.MultiWriter(&w.stderr, &d.stderr)); err != nil {
 		requests.Close()
@@ -56,15 +56,15 @@ func (w *logWorld) startDriver(launch Launch) (*driver, error) {
 	return d, nil
 }
 
-func (d *driver) buried() bool { return closed(d.ended) }
+func (d *driverProcess) buried() bool { return closed(d.ended) }
 
 // alive outlasts the process until a call is left unanswered. The disk was frozen
 // before the kill, so whatever the driver managed to say, it said with the power on,
 // and an acknowledgement that was ahead of its sync must count.
-func (d *driver) alive() bool { return !d.missed.Load() }
+func (d *driverProcess) alive() bool { return !d.missed.Load() }
 
 // end may be called by several clients at once, and returns to each when it is done.
-func (d *driver) end() {
+func (d *driverProcess) end() {
 	d.ending.Do(func() {
 		w := d.world
 		// The exit is read first, so that misconduct has seen it too.
@@ -86,7 +86,7 @@ func (d *driver) end() {
 }
 
 // misconduct is what keeps a run from saying anything about the log.
-func (d *driver) misconduct() string {
+func (d *driverProcess) misconduct() string {
 	if v := d.client.Violation(); v != nil {
 		return v.Error()
 	}
@@ -101,7 +101,7 @@ func (d *driver) misconduct() string {
 }
 
 // guard makes a call, and meanwhile finishes a crash that the call has run into.
-func (d *driver) guard(call func() error) error {
+func (d *driverProcess) guard(call func() error) error {
 	answer := make(chan error, 1)
 	go func() { answer <- call() }()
 	for w := d.world; ; {
@@ -122,7 +122,7 @@ func (d *driver) guard(call func() error) error {
 // explain sorts out a call that got no answer. A driver that exits by itself fails
 // each call until its next start, so the oracle weighs that like any other error: a
 // fault or damage explains it, and otherwise it breaks `live`.
-func (d *driver) explain(err error) error {
+func (d *driverProcess) explain(err error) error {
 	_, violated := errors.AsType[*logwire.Violation](err)
 	if !violated && !errors.Is(err, logwire.ErrEnded) {
 		return err
@@ -139,7 +139,7 @@ func (d *driver) explain(err error) error {
 	return err
 }
 
-func (d *driver) exitError() error {
+func (d *driverProcess) exitError() error {
 	return fmt.Errorf("the driver ended (%s)%s", d.child.exit.Status, lastComplaint(d.stderr.String()))
 }
 
@@ -156,7 +156,7 @@ func lastComplaint(stderr string) string {
 	return fmt.Sprintf(": %.300s", lines[at])
 }
 
-func (d *driver) store(noTrim bool) *script.Store {
+func (d *driverProcess) store(noTrim bool) *script.Store {
 	s := &script.Store{Alive: d.alive, Guard: d.guard, Broker: onePartition{d.client}, Trim: d.client.Trim}
 	if noTrim {
 		// Concurrent clients call for trims at random.

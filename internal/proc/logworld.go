@@ -81,7 +81,7 @@ type logWorld struct {
 	tripped chan struct{}
 
 	// driver is the latest life of the driver, or nil before the first.
-	driver  *driver
+	driver  *driverProcess
 	pending script.Crash
 	failure error
 }
