@@ -46,7 +46,7 @@ bench: ## Measure the reference beside the installed shippers and four other log
 
 gobench: ## Run the Go benchmarks, for benchstat (GOBENCH_FLAGS)
 	go test ./bench -run '^$$' -bench Ship $(GOBENCH_FLAGS)
-	go test ./faults ./scenarios/spec ./internal/sink ./reference/... -run '^$$' -bench . -timeout 30m $(GOBENCH_FLAGS)
+	go test ./faults ./scenarios/spec ./scenarios/sink ./reference/... -run '^$$' -bench . -timeout 30m $(GOBENCH_FLAGS)
 	go test ./bench/scaling -run '^$$' -bench . -benchtime 1x -timeout 30m $(GOBENCH_FLAGS)
 	cd bench/peers && go test -run '^$$' -bench . $(GOBENCH_FLAGS)
 
@@ -62,11 +62,11 @@ sinkcheck: ## Check the sinks with real clients, and with the shippers on PATH
 	cd bench/peers && go test -parallel 8 ./sinkcheck
 
 mutants: ## Plant bugs in the reference, and show which scenario catches each
-	go run ./internal/mutants/cmd/mutants $(MUTANTS_FLAGS)
+	go run ./fuzz/mutants/cmd/mutants $(MUTANTS_FLAGS)
 
 calibrate: ## Check the disk model against real ext4 and xfs (needs root)
 	@command -v mkfs.xfs >/dev/null && command -v mkfs.ext4 >/dev/null || { apt-get update && apt-get install -y xfsprogs e2fsprogs; }
-	go run ./internal/calibrate/cmd/calibrate $(CALIBRATE_FLAGS)
+	go run ./faults/calibrate/cmd/calibrate $(CALIBRATE_FLAGS)
 
 dist: ## Build an archive in dist/ for each of PLATFORMS, with licence notices and checksums
 	rm -rf dist

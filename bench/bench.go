@@ -14,7 +14,7 @@ import (
 	"github.com/shipwreck/shipwreck/bench/internal/shipping"
 	"github.com/shipwreck/shipwreck/bench/internal/stores"
 	"github.com/shipwreck/shipwreck/bench/internal/traffic"
-	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -70,7 +70,7 @@ func NewPlan(ctx context.Context, subjects []*subject.Subject, o Options) (*Plan
 	}
 	var shippers []shipping.Shipper
 	for _, s := range subjects {
-		found, err := proc.Find(ctx, s.Program)
+		found, err := program.Find(ctx, s.Program)
 		shippers = append(shippers, shipping.Shipper{Subject: s, Version: found.Version, Missing: err})
 	}
 	reference := slices.ContainsFunc(subjects, func(s *subject.Subject) bool { return s.Name == shipping.Reference })

@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/bench/internal/traffic"
-	receivers "github.com/shipwreck/shipwreck/internal/sink"
 	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
 	"github.com/shipwreck/shipwreck/reference/spooldir"
 	"github.com/shipwreck/shipwreck/reference/taildir"
+	receivers "github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/fuzz"
-	"github.com/shipwreck/shipwreck/internal/subjects"
+	"github.com/shipwreck/shipwreck/scenarios/subjects"
 )
 
 func BenchmarkExplore(b *testing.B) {

@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/fuzz"
-	"github.com/shipwreck/shipwreck/internal/subjects"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+	"github.com/shipwreck/shipwreck/scenarios/subjects"
 )
 
 func TestAFindingIsShortReplaysAndCanJoinTheCatalogue(t *testing.T) {

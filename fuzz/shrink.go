@@ -9,8 +9,8 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/fuzz/internal/story"
-	"github.com/shipwreck/shipwreck/internal/script"
 	"github.com/shipwreck/shipwreck/scenarios"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 

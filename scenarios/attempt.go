@@ -9,16 +9,16 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/shipwreck/shipwreck/internal/machine"
-	"github.com/shipwreck/shipwreck/internal/proc"
-	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // An attempt is one judged run of a program.
 type attempt struct {
-	played    proc.Case
-	run       *proc.Run
+	played    program.Case
+	run       *program.Run
 	judgement spec.Judgement
 	// doubt says why it cannot be a pass or a limit; void, why not even a fail.
 	doubt, void string
@@ -34,7 +34,7 @@ const (
 
 var linesInPlay = semaphore.NewWeighted(linesAtOnce)
 
-func (t *trial) attempt(ctx context.Context, c proc.Case) (*attempt, error) {
+func (t *trial) attempt(ctx context.Context, c program.Case) (*attempt, error) {
 	if lines := int64(min(c.Script.Bulk(), linesAtOnce)); lines >= largeRun {
 		if err := linesInPlay.Acquire(ctx, lines); err != nil {
 			return nil, err
@@ -124,7 +124,7 @@ func (a *attempt) breached() bool { return a.void != "" && a.played.Subject.Prog
 // killedFromOutside reports whether the program may be the victim of a machine that is
 // short of memory.
 func (a *attempt) killedFromOutside() bool {
-	return a.run.Death != nil && a.run.Death.Cause == proc.Exited && !a.run.Death.Chosen()
+	return a.run.Death != nil && a.run.Death.Cause == program.Exited && !a.run.Death.Chosen()
 }
 
 // calm reports whether the machine never stalled for long enough to cost a scan.

@@ -12,7 +12,7 @@ import (
 	"unicode"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -50,7 +50,7 @@ func conditionsOf(subj *subject.Subject, options Options) map[string]string {
 	} else {
 		// Its command and configuration are what is tested, and no condition of the test.
 		all["world"], all["sink"], all["sink_field"] = "proc", p.Sink, p.SinkField
-		all["no_trim"], all["checks_releases"] = ifSet(p.NoTrim), ifSet(proc.ChecksRelease(subj))
+		all["no_trim"], all["checks_releases"] = ifSet(p.NoTrim), ifSet(program.ChecksRelease(subj))
 	}
 	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
 	return all

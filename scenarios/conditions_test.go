@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -47,7 +47,7 @@ func TestEveryOptionButJobsIsACondition(t *testing.T) {
 
 func TestExtentsOfAProgramSpanTheRunsThatBroke(t *testing.T) {
 	run := func(breaks ...spec.Break) *attempt {
-		return &attempt{run: &proc.Run{}, judgement: spec.Judgement{Breaks: breaks}}
+		return &attempt{run: &program.Run{}, judgement: spec.Judgement{Breaks: breaks}}
 	}
 	lost := func(n int, claimed bool) spec.Break {
 		return spec.Break{Clause: spec.NoLoss, Claimed: claimed, Count: n}

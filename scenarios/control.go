@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/shipwreck/shipwreck/internal/machine"
-	"github.com/shipwreck/shipwreck/internal/proc"
-	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -61,9 +61,9 @@ func (c *checkup) examineOnMount(ctx context.Context) mountCheckup {
 	var running sync.WaitGroup
 	var restart examination
 	running.Go(func() {
-		restart = c.examine(ctx, "control-mount-restart", "on the mount with a clean restart", proc.Case{Script: mustParse(restartControl), Mounted: true}, restartTrouble)
+		restart = c.examine(ctx, "control-mount-restart", "on the mount with a clean restart", program.Case{Script: mustParse(restartControl), Mounted: true}, restartTrouble)
 	})
-	plain := c.examine(ctx, "control-mount", "on the mount with no faults", proc.Case{Script: mustParse(plainControl), Mounted: true, Hasty: true}, trouble)
+	plain := c.examine(ctx, "control-mount", "on the mount with no faults", program.Case{Script: mustParse(plainControl), Mounted: true, Hasty: true}, trouble)
 	running.Wait()
 	if unfit, err := cmp.Or(plain.unfit, restart.unfit), cmp.Or(plain.err, restart.err); unfit != nil || err != nil {
 		return mountCheckup{unfit: unfit, err: err}
@@ -90,7 +90,7 @@ func (t *trial) refuse(u *unfitness) {
 // control finds a program, and runs it with nothing going wrong.
 func control(ctx context.Context, subj *subject.Subject) (*checkup, error) {
 	c := &checkup{subject: subj}
-	found, err := proc.Find(ctx, subj.Program)
+	found, err := program.Find(ctx, subj.Program)
 	if err != nil {
 		c.unfit = &unfitness{reason: err.Error()}
 		return c, ctx.Err()
@@ -98,7 +98,7 @@ func control(ctx context.Context, subj *subject.Subject) (*checkup, error) {
 	if c.version = found.Version; subj.Program.Log {
 		return c, c.examineLog(ctx)
 	}
-	plain := c.examine(ctx, "control", "with no faults", proc.Case{Script: mustParse(plainControl), Hasty: true}, trouble)
+	plain := c.examine(ctx, "control", "with no faults", program.Case{Script: mustParse(plainControl), Hasty: true}, trouble)
 	if c.unfit = plain.unfit; c.unfit != nil || plain.err != nil {
 		return c, plain.err
 	}
@@ -106,9 +106,9 @@ func control(ctx context.Context, subj *subject.Subject) (*checkup, error) {
 	var running sync.WaitGroup
 	var canary examination
 	running.Go(func() {
-		canary = c.examine(ctx, "control-canary", "with a canary", proc.Case{Script: mustParse(canaryControl), Canary: true, Hasty: true}, trouble)
+		canary = c.examine(ctx, "control-canary", "with a canary", program.Case{Script: mustParse(canaryControl), Canary: true, Hasty: true}, trouble)
 	})
-	restart := c.examine(ctx, "control-restart", "with a clean restart", proc.Case{Script: mustParse(restartControl)}, restartTrouble)
+	restart := c.examine(ctx, "control-restart", "with a clean restart", program.Case{Script: mustParse(restartControl)}, restartTrouble)
 	running.Wait()
 	if c.unfit = restart.unfit; c.unfit != nil || restart.err != nil || canary.err != nil {
 		return c, cmp.Or(restart.err, canary.err)
@@ -133,7 +133,7 @@ func mustParse(text string) *script.Script {
 }
 
 // firstDelivery leaves out the time for which the machine held the program up.
-func firstDelivery(run *proc.Run) time.Duration {
+func firstDelivery(run *program.Run) time.Duration {
 	at := func(kind spec.Kind) time.Duration {
 		return run.History[max(0, slices.IndexFunc(run.History, func(e spec.Event) bool { return e.Kind == kind }))].At
 	}
@@ -144,7 +144,7 @@ func firstDelivery(run *proc.Run) time.Duration {
 // slowScan is the scan interval of a program that claims none, and is plainly slower
 // than the default. Holding it to that would call a short manifest data loss. The
 // control's last write comes just after a delivery, so it waits a whole interval.
-func slowScan(run *proc.Run, claims spec.Claims) time.Duration {
+func slowScan(run *program.Run, claims spec.Claims) time.Duration {
 	var written, took time.Duration
 	for i := range run.History {
 		switch e := &run.History[i]; {
@@ -181,7 +181,7 @@ func (c *checkup) featureControls(ctx context.Context) func(*script.Script) (*un
 		mu.Lock()
 		if known[name] == nil {
 			known[name] = sync.OnceValue(func() examination {
-				return c.examine(ctx, name, "set up for "+strings.Join(words, ", "), proc.Case{Script: control, Canary: c.canary, Hasty: true}, trouble)
+				return c.examine(ctx, name, "set up for "+strings.Join(words, ", "), program.Case{Script: control, Canary: c.canary, Hasty: true}, trouble)
 			})
 		}
 		examined := known[name]
@@ -191,13 +191,13 @@ func (c *checkup) featureControls(ctx context.Context) func(*script.Script) (*un
 }
 
 type examination struct {
-	run   *proc.Run
+	run   *program.Run
 	unfit *unfitness
 	err   error
 }
 
 // examine plays one control, and once more if a stall may be why it failed.
-func (c *checkup) examine(ctx context.Context, name, how string, control proc.Case, trouble func(*attempt) string) examination {
+func (c *checkup) examine(ctx context.Context, name, how string, control program.Case, trouble func(*attempt) string) examination {
 	unlimited := *c.subject
 	unlimited.Limits = nil
 	control.Subject, control.Control = &unlimited, true
@@ -207,7 +207,7 @@ func (c *checkup) examine(ctx context.Context, name, how string, control proc.Ca
 	if err == nil && trouble(a) != "" && a.run.Death == nil && !a.calm() {
 		a, err = t.attempt(ctx, control)
 	}
-	if cannot, ok := errors.AsType[*proc.UnplayableError](err); ok {
+	if cannot, ok := errors.AsType[*program.UnplayableError](err); ok {
 		return examination{unfit: &unfitness{reason: cannot.Error()}}
 	} else if err != nil {
 		return examination{err: err}
@@ -223,11 +223,11 @@ func (c *checkup) examine(ctx context.Context, name, how string, control proc.Ca
 }
 
 // misconduct is what a program may not do in any control run.
-func misconduct(run *proc.Run) string {
+func misconduct(run *program.Run) string {
 	switch death := run.Death; {
-	case death != nil && death.Cause == proc.Daemonised:
+	case death != nil && death.Cause == program.Daemonised:
 		return "it went into the background; it must stay in the foreground"
-	case death != nil && death.Cause == proc.Exited:
+	case death != nil && death.Cause == program.Exited:
 		return "it ended by itself (" + death.Status + "); it must run until it is stopped"
 	case death != nil:
 		return death.String()
@@ -236,7 +236,7 @@ func misconduct(run *proc.Run) string {
 	}
 }
 
-var ignoredStop = fmt.Sprintf("it was still running %s after SIGTERM", proc.StopPatience)
+var ignoredStop = fmt.Sprintf("it was still running %s after SIGTERM", program.StopPatience)
 
 // trouble says what went wrong in a control run, and never calls it loss.
 func trouble(a *attempt) string {

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shipwreck/shipwreck/internal/proc"
-	"github.com/shipwreck/shipwreck/internal/script"
 	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -30,7 +30,7 @@ const (
 )
 
 // evidence is that of a program. It follows decide, which leaves the transcript and the findings.
-func (t *trial) evidence(run *proc.Run) *Evidence {
+func (t *trial) evidence(run *program.Run) *Evidence {
 	var stderr strings.Builder
 	for line := range strings.Lines(run.Stderr) {
 		stderr.WriteString(usertext.Printable(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    ")) + "\n")

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shipwreck/shipwreck/internal/proc"
-	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // excuse keeps a program from failing on a state that has not been seen on a real ext4.
 // What was plain before there was such a state stays a fail.
-func (t *trial) excuse(run *proc.Run, breaks []spec.Break) []spec.Break {
+func (t *trial) excuse(run *program.Run, breaks []spec.Break) []spec.Break {
 	history := run.History
 	fairUntil := firstModelledCut(history, run.Machine.Excuse(breaks))
 	if step, at := t.staging(run); at < len(history) {
@@ -77,7 +77,7 @@ func firstModelledCut(history spec.History, modelled []bool) int {
 
 // staging finds the step that first made a state which ext4 has not been seen to leave,
 // and the place in the history where it did. With none, that is the end.
-func (t *trial) staging(run *proc.Run) (source string, at int) {
+func (t *trial) staging(run *program.Run) (source string, at int) {
 	s, cuts := t.Scenario.script, powerLosses(run.History)
 	lostData := run.Machine.Harm() > len(run.Machine.Crashes)
 	at = len(run.History)

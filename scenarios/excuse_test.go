@@ -6,14 +6,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
 // excused judges a run whose steps each gave these events.
 func excused(scenario string, steps ...spec.History) spec.Verdict {
-	t, run := &trial{Case: Case{&subject.Subject{}, &Scenario{script: mustParse(scenario)}}}, &proc.Run{}
+	t, run := &trial{Case: Case{&subject.Subject{}, &Scenario{script: mustParse(scenario)}}}, &program.Run{}
 	for _, events := range steps {
 		run.Steps, run.History = append(run.Steps, len(run.History)), append(run.History, events...)
 	}

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/shipwreck/shipwreck/internal/proc"
-	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -18,7 +18,7 @@ var backlogs = []int{3_000, 40_000, 150_000}
 
 // firstAttempt plays a case until its preconditions hold. On a real machine one
 // can miss by bad luck. If they never can, it returns the run that broke most.
-func (t *trial) firstAttempt(ctx context.Context, c proc.Case, fit *checkup) (*attempt, error) {
+func (t *trial) firstAttempt(ctx context.Context, c program.Case, fit *checkup) (*attempt, error) {
 	const misses = 3
 	longer := backlogs
 	var worstMoot *attempt
@@ -54,7 +54,7 @@ func (t *trial) firstAttempt(ctx context.Context, c proc.Case, fit *checkup) (*a
 // execute judges a program, which has passed its control runs.
 func (t *trial) execute(ctx context.Context, fit *checkup, options Options) error {
 	t.World = "proc"
-	c := proc.Case{Script: t.Scenario.script, Subject: t.Subject, Corpus: t.corpus, Canary: fit.canary}
+	c := program.Case{Script: t.Scenario.script, Subject: t.Subject, Corpus: t.corpus, Canary: fit.canary}
 	if c.Mounted = c.Script.NeedsDisk(); c.Mounted {
 		mount := fit.onMount()
 		if mount.unfit != nil || mount.err != nil {
@@ -64,7 +64,7 @@ func (t *trial) execute(ctx context.Context, fit *checkup, options Options) erro
 		c.Subject, c.Plan = mount.subject, firstPlan(c.Script, options)
 	}
 	first, err := t.firstAttempt(ctx, c, fit)
-	if cannot, ok := errors.AsType[*proc.UnplayableError](err); ok {
+	if cannot, ok := errors.AsType[*program.UnplayableError](err); ok {
 		t.Reason = cannot.Error()
 		return nil
 	} else if err != nil {
@@ -104,14 +104,14 @@ func (t *trial) execute(ctx context.Context, fit *checkup, options Options) erro
 }
 
 // repeat plays a round of two runs, and returns those that count.
-func (t *trial) repeat(ctx context.Context, c proc.Case, round int) (series, error) {
+func (t *trial) repeat(ctx context.Context, c program.Case, round int) (series, error) {
 	pair := make(series, 2)
 	var group errgroup.Group
 	for i := range pair {
 		group.Go(func() (err error) {
 			if pair[i], err = t.attempt(ctx, c); err == nil {
 				pair[i].round = round
-			} else if _, cannot := errors.AsType[*proc.UnplayableError](err); cannot {
+			} else if _, cannot := errors.AsType[*program.UnplayableError](err); cannot {
 				return nil // The other runs stand.
 			}
 			return err

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/shipwreck/shipwreck/internal/machine"
-	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -19,7 +19,7 @@ func TestOneStallCannotBecomeAFail(t *testing.T) {
 	subj := &subject.Subject{Program: &subject.Program{}}
 	run := func(round int, stall time.Duration, breaks ...spec.Break) *attempt {
 		return &attempt{
-			played: proc.Case{Subject: subj, Script: mustParse(plainControl)}, run: &proc.Run{LongestStall: stall}, round: round,
+			played: program.Case{Subject: subj, Script: mustParse(plainControl)}, run: &program.Run{LongestStall: stall}, round: round,
 			judgement: spec.Judgement{Counts: spec.Counts{Owed: 1}, Breaks: breaks},
 		}
 	}
@@ -47,19 +47,19 @@ func TestOneStallCannotBecomeAFail(t *testing.T) {
 }
 
 func TestNoStallExplainsAnExitAfterAKill(t *testing.T) {
-	exited := proc.Death{Cause: proc.Exited, Status: "exit status 1"}
+	exited := program.Death{Cause: program.Exited, Status: "exit status 1"}
 	for name, c := range map[string]struct {
-		death  proc.Death
+		death  program.Death
 		before []spec.Kind
 		proves bool
 	}{
 		"at the restart":     {exited, []spec.Kind{spec.Delivered, spec.Killed, spec.Started}, true},
 		"after it came back": {exited, []spec.Kind{spec.Killed, spec.Started, spec.Delivered}, false},
 		"with no kill":       {exited, []spec.Kind{spec.Started}, false},
-		"out of memory":      {proc.Death{Cause: proc.Exited, Status: "signal: killed"}, []spec.Kind{spec.Killed, spec.Started}, false},
+		"out of memory":      {program.Death{Cause: program.Exited, Status: "signal: killed"}, []spec.Kind{spec.Killed, spec.Started}, false},
 	} {
 		a := &attempt{
-			played: proc.Case{Subject: &subject.Subject{}}, run: &proc.Run{Death: &c.death, LongestStall: time.Second},
+			played: program.Case{Subject: &subject.Subject{}}, run: &program.Run{Death: &c.death, LongestStall: time.Second},
 			judgement: spec.Judgement{Breaks: []spec.Break{{Clause: spec.Live, Claimed: true}}},
 		}
 		for _, kind := range append(c.before, spec.Died) {
@@ -72,7 +72,7 @@ func TestNoStallExplainsAnExitAfterAKill(t *testing.T) {
 func TestOneKillFromOutsideCannotBecomeAFail(t *testing.T) {
 	killed := func(round int) *attempt {
 		a := judged(spec.Break{Clause: spec.Live, Claimed: true})
-		a.run.Death, a.round = &proc.Death{Cause: proc.Exited, Status: "signal: killed"}, round
+		a.run.Death, a.round = &program.Death{Cause: program.Exited, Status: "signal: killed"}, round
 		return a
 	}
 	_, reason := series{killed(0), judged(), judged()}.decisive()
@@ -92,7 +92,7 @@ func TestAShippersUnsupportedCaseTellsItsLimits(t *testing.T) {
 }
 
 func TestAControlRefusesRepeatsThatUnreadAnswersWouldExcuse(t *testing.T) {
-	a := &attempt{run: &proc.Run{}}
+	a := &attempt{run: &program.Run{}}
 	a.run.History = spec.History{{Kind: spec.Delivered}, {Kind: spec.AckLost}}
 	assert.Empty(t, trouble(a))
 	a.judgement.Repeated = 1
@@ -100,8 +100,8 @@ func TestAControlRefusesRepeatsThatUnreadAnswersWouldExcuse(t *testing.T) {
 }
 
 func TestASlowProgramIsNotHeldToAScanIntervalThatItNeverClaimed(t *testing.T) {
-	control := func(took, starved time.Duration) *proc.Run {
-		run := &proc.Run{Starved: starved}
+	control := func(took, starved time.Duration) *program.Run {
+		run := &program.Run{Starved: starved}
 		run.History = spec.History{
 			{Kind: spec.Wrote}, {Kind: spec.Delivered, At: 9 * time.Second}, {Kind: spec.Wrote, At: 10 * time.Second},
 			{Kind: spec.Delivered, At: 10*time.Second + took}, {Kind: spec.Delivered, At: time.Minute},
@@ -116,7 +116,7 @@ func TestASlowProgramIsNotHeldToAScanIntervalThatItNeverClaimed(t *testing.T) {
 
 func TestAStretchedPauseInARecordAccusesNobody(t *testing.T) {
 	broke := func(clause spec.Clause, overstayed time.Duration) *attempt {
-		return &attempt{run: &proc.Run{Overstayed: overstayed}, judgement: spec.Judgement{Breaks: []spec.Break{{Clause: clause, Claimed: true}}}}
+		return &attempt{run: &program.Run{Overstayed: overstayed}, judgement: spec.Judgement{Breaks: []spec.Break{{Clause: clause, Claimed: true}}}}
 	}
 	assert.Contains(t, broke(spec.Intact, time.Second).flushedByAStall(), "half written for 1s longer")
 	assert.Empty(t, broke(spec.Intact, 0).flushedByAStall())
@@ -131,7 +131,7 @@ func TestALargeRunWaitsForRoom(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()
 	// With no subject, it could not be played.
-	_, err := new(trial).attempt(ctx, proc.Case{Script: backlog})
+	_, err := new(trial).attempt(ctx, program.Case{Script: backlog})
 	assert.ErrorIs(t, err, context.DeadlineExceeded)
 }
 

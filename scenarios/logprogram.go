@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/shipwreck/shipwreck/internal/machine"
-	"github.com/shipwreck/shipwreck/internal/proc"
-	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -37,7 +37,7 @@ func (c Case) logLacks() string {
 
 // examineLog is the control run of a driver.
 func (c *checkup) examineLog(ctx context.Context) error {
-	control := c.examine(ctx, "control", "with no faults", proc.Case{Script: mustParse(logControl)}, func(a *attempt) string {
+	control := c.examine(ctx, "control", "with no faults", program.Case{Script: mustParse(logControl)}, func(a *attempt) string {
 		if a.void != "" || len(a.judgement.Breaks) == 0 {
 			return a.doubt
 		}
@@ -61,9 +61,9 @@ type logSearch struct {
 // executeLog judges a driver, which has passed its control run.
 func (t *trial) executeLog(ctx context.Context, options Options) error {
 	t.World, t.Profile = "proc", machine.Profile.Name
-	c := proc.Case{Script: t.Scenario.script, Subject: t.Subject, Corpus: t.corpus, Plan: firstPlan(t.Scenario.script, options)}
+	c := program.Case{Script: t.Scenario.script, Subject: t.Subject, Corpus: t.corpus, Plan: firstPlan(t.Scenario.script, options)}
 	first, err := t.firstAttempt(ctx, c, nil)
-	if cannot, ok := errors.AsType[*proc.UnplayableError](err); ok {
+	if cannot, ok := errors.AsType[*program.UnplayableError](err); ok {
 		t.Reason = cannot.Error()
 		return nil
 	} else if err != nil {

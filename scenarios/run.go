@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/internal/proc"
-	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -119,7 +119,7 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 			programs = append(programs, c.Subject.Program)
 		}
 	}
-	secrets := proc.Secrets(programs...)
+	secrets := program.Secrets(programs...)
 	options.Corpus = hideInCorpus(options.Corpus, secrets)
 	var mu sync.Mutex
 	// Simulations fill the cores, which would make programs miss their deadlines,
@@ -242,11 +242,11 @@ func (c Case) Unsupported() string {
 	if subj.Program.Log {
 		return c.logLacks()
 	}
-	if s.Setup.Multiline != "" && !proc.Frames(subj.Program) {
+	if s.Setup.Multiline != "" && !program.Frames(subj.Program) {
 		return "needs a sink that frames records"
 	}
 	for _, power := range s.Powers() {
-		if why := proc.Lacks(subj.Program, power); why != "" {
+		if why := program.Lacks(subj.Program, power); why != "" {
 			return why
 		}
 	}

@@ -11,9 +11,9 @@ import (
 	"sync"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/internal/script"
-	"github.com/shipwreck/shipwreck/internal/sim"
 	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/shipwreck/shipwreck/internal/machine"
-	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -71,7 +71,7 @@ func (s *search) play(ctx context.Context, plans []machine.Plan) (series, error)
 			if attempts[i], err = s.attempt(ctx, c); err == nil && attempts[i].void != "" && !attempts[i].breached() {
 				attempts[i], err = s.attempt(ctx, c)
 			}
-			if cannot, ok := errors.AsType[*proc.UnplayableError](err); ok {
+			if cannot, ok := errors.AsType[*program.UnplayableError](err); ok {
 				refusals[i] = cannot.Error()
 				return nil // A fail in another run stands.
 			}

@@ -8,16 +8,16 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/internal/machine"
-	"github.com/shipwreck/shipwreck/internal/proc"
-	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
 func judged(breaks ...spec.Break) *attempt {
 	return &attempt{
-		played: proc.Case{Subject: &subject.Subject{}}, run: &proc.Run{},
+		played: program.Case{Subject: &subject.Subject{}}, run: &program.Run{},
 		judgement: spec.Judgement{Counts: spec.Counts{Owed: 1}, Breaks: breaks},
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shipwreck/shipwreck/internal/machine"
-	"github.com/shipwreck/shipwreck/internal/proc"
-	"github.com/shipwreck/shipwreck/internal/script"
+	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -72,7 +72,7 @@ func (t *trial) conclude(all series) {
 	if a.played.Script != t.Scenario.script {
 		t.Coverage += ", with a longer backlog"
 	}
-	if !proc.ChecksRelease(t.Subject) {
+	if !program.ChecksRelease(t.Subject) {
 		t.Coverage += "; releases is not checked"
 	}
 	for i := range run.History {
@@ -111,7 +111,7 @@ func (t *trial) conclude(all series) {
 		t.Cause = append(t.Cause, fmt.Sprintf("it ended after an error of the disk (%s), and that counts as a crash", run.Fell))
 	}
 	if run.IgnoredStop {
-		t.Cause = append(t.Cause, fmt.Sprintf("it was killed %s after SIGTERM, and that counts as a crash", proc.StopPatience))
+		t.Cause = append(t.Cause, fmt.Sprintf("it was killed %s after SIGTERM, and that counts as a crash", program.StopPatience))
 	}
 	if t.CrashStates == 0 && !slices.Contains(a.played.Script.Powers(), script.SinkFaults) && leavesAnswersUnread(run) {
 		t.Cause = append(t.Cause, "it closed a connection with an answer unread, and that counts as a lost acknowledgement")
@@ -139,12 +139,12 @@ func (t *trial) concludeMoot(a *attempt) {
 }
 
 // leavesAnswersUnread holds for a run that has no kill and no sink fault.
-func leavesAnswersUnread(run *proc.Run) bool {
+func leavesAnswersUnread(run *program.Run) bool {
 	return slices.ContainsFunc(run.History, func(e spec.Event) bool { return e.Kind == spec.AckLost })
 }
 
 // lastWords are what the sink and the program had to say.
-func lastWords(run *proc.Run) (lines []string) {
+func lastWords(run *program.Run) (lines []string) {
 	if len(run.Complaints) > 0 {
 		lines = append(lines, "the sink complained: "+run.Complaints[0])
 	}

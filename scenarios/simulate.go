@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/internal/script"
-	"github.com/shipwreck/shipwreck/internal/sim"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 

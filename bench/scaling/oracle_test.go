@@ -9,10 +9,10 @@ import (
 
 	"github.com/shipwreck/shipwreck/bench/internal/stepped"
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/internal/script"
-	"github.com/shipwreck/shipwreck/internal/sim"
-	"github.com/shipwreck/shipwreck/internal/subjects"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subjects"
 )
 
 // BenchmarkOracle judges what the reference did in a scenario that grows in one way.

@@ -5,10 +5,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/shipwreck/shipwreck/internal/sim"
-	"github.com/shipwreck/shipwreck/internal/subjects"
 	"github.com/shipwreck/shipwreck/scenarios"
+	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subjects"
 )
 
 // BenchmarkSweep does what `shipwreck run --shard 0/7` does: every seventh scenario of

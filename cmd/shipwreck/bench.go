@@ -15,12 +15,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shipwreck/shipwreck/bench"
-	"github.com/shipwreck/shipwreck/internal/proc"
-	"github.com/shipwreck/shipwreck/internal/subjects"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/scenarios"
+	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+	"github.com/shipwreck/shipwreck/scenarios/subjects"
 )
 
 type benchFlags struct {
@@ -138,7 +138,7 @@ func (f *benchFlags) shippers(ctx context.Context) ([]*subject.Subject, error) {
 		case s.Name == process:
 			ship = *s
 		case f.peers && s.Program != nil && !s.Program.Log && !strings.HasSuffix(s.Name, "-defaults"):
-			if _, err := proc.Find(ctx, s.Program); err == nil {
+			if _, err := program.Find(ctx, s.Program); err == nil {
 				patterns = append(patterns, s.Name)
 			}
 		}

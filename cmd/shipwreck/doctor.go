@@ -16,9 +16,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shipwreck/shipwreck/faults/mount"
-	"github.com/shipwreck/shipwreck/internal/proc"
-	"github.com/shipwreck/shipwreck/internal/subjects"
 	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/subjects"
 )
 
 // A finding is one line of the doctor's report.
@@ -89,8 +89,8 @@ func findShippers(ctx context.Context) (findings []finding) {
 		if s.Program == nil {
 			continue
 		}
-		found, err := proc.Find(ctx, s.Program)
-		_, missing := errors.AsType[*proc.MissingError](err)
+		found, err := program.Find(ctx, s.Program)
+		_, missing := errors.AsType[*program.MissingError](err)
 		switch {
 		case missing:
 			findings = append(findings, finding{s.Name, stateMissing, err.Error()})

@@ -13,10 +13,10 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/fuzz"
-	"github.com/shipwreck/shipwreck/internal/script"
-	"github.com/shipwreck/shipwreck/internal/sim"
 	"github.com/shipwreck/shipwreck/internal/suggest"
 	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )

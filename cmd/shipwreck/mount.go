@@ -13,8 +13,8 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/mount"
-	"github.com/shipwreck/shipwreck/internal/script"
 	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
 func newMount() *cobra.Command {

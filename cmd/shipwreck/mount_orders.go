@@ -9,9 +9,9 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/mount"
-	"github.com/shipwreck/shipwreck/internal/machine"
-	"github.com/shipwreck/shipwreck/internal/script"
 	"github.com/shipwreck/shipwreck/internal/suggest"
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
 // A mountedDisk takes one order at a time, and answers each with lines of text.

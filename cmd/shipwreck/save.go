@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/shipwreck/shipwreck/internal/proc"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/reports"
 	"github.com/shipwreck/shipwreck/scenarios"
+	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -25,8 +25,8 @@ type outDir struct {
 	archive *reports.Archive
 	part    spec.Part
 	// inventories are by subject. own is the one that all Go subjects share.
-	inventories map[string]*proc.Inventory
-	own         *proc.Inventory
+	inventories map[string]*program.Inventory
+	own         *program.Inventory
 	// kept are the results so far, and checkpointed is when they were last written.
 	kept         []spec.Result
 	checkpointed time.Time
@@ -65,7 +65,7 @@ func withdrawUnparsed(cmd *cobra.Command, args []string) error {
 // openOut finds an unusable directory before the run, and not after it.
 func openOut(path string, part spec.Part) (*outDir, error) {
 	part.Shipwreck, part.Shards = buildVersion(), max(part.Shards, 1)
-	o := &outDir{path: path, part: part, inventories: map[string]*proc.Inventory{}, checkpointed: time.Now()}
+	o := &outDir{path: path, part: part, inventories: map[string]*program.Inventory{}, checkpointed: time.Now()}
 	if path == "" {
 		return o, nil
 	}
@@ -87,10 +87,10 @@ func (o *outDir) takeInventory(subj *subject.Subject) {
 	switch {
 	case o.archive == nil || o.inventories[subj.Name] != nil:
 	case subj.Program != nil:
-		o.inventories[subj.Name] = proc.TakeInventory(subj)
+		o.inventories[subj.Name] = program.TakeInventory(subj)
 	default:
 		if o.own == nil {
-			o.own = proc.TakeInventory(subj)
+			o.own = program.TakeInventory(subj)
 		}
 		o.inventories[subj.Name] = o.own
 	}

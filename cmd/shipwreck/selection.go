@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/shipwreck/shipwreck/internal/subjects"
 	"github.com/shipwreck/shipwreck/internal/suggest"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+	"github.com/shipwreck/shipwreck/scenarios/subjects"
 )
 
 // A shelf is the built-in things of one kind, and the way to load one from a file.

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/afero"
 	"github.com/spf13/cobra"
 
-	"github.com/shipwreck/shipwreck/internal/logwire"
-	"github.com/shipwreck/shipwreck/internal/subjects"
+	"github.com/shipwreck/shipwreck/scenarios/driver"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+	"github.com/shipwreck/shipwreck/scenarios/subjects"
 )
 
 func newWALServe() *cobra.Command {
@@ -24,7 +24,7 @@ that a short scenario rolls and trims them.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			served := make(chan error, 1)
 			go func() {
-				served <- logwire.Serve(cmd.InOrStdin(), cmd.OutOrStdout(), func() (logwire.Log, error) {
+				served <- driver.Serve(cmd.InOrStdin(), cmd.OutOrStdout(), func() (driver.Log, error) {
 					log, err := subjects.Reference().OpenLog(subject.Env{FS: afero.NewOsFs(), State: args[0], Now: time.Now, Rand: rand.Reader})
 					return awaitedLog{log}, err
 				})

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/bench/internal/measure"
-	"github.com/shipwreck/shipwreck/internal/sink"
+	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/shipwreck/shipwreck/bench/internal/measure"
 	"github.com/shipwreck/shipwreck/bench/internal/traffic"
-	"github.com/shipwreck/shipwreck/internal/proc"
-	"github.com/shipwreck/shipwreck/internal/sink"
+	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -31,13 +31,13 @@ func acknowledges(s Shipper) bool { return sink.Refuses(s.Program.Sink) }
 type run struct {
 	*yard
 	shipper Shipper
-	rig     *proc.Rig
+	rig     *program.Rig
 	tally   *tally
 
 	// These are since the last start.
 	began     time.Time
 	ownCPU    time.Duration
-	usage     proc.Usage
+	usage     program.Usage
 	seesUsage bool
 	// overtime adds to the timeout.
 	overtime time.Duration
@@ -58,7 +58,7 @@ func (y *yard) time(ctx context.Context, s Shipper) (values []measure.Value, err
 	if s.Rotated == subject.Inside {
 		setup.Glob = "*.log*"
 	}
-	if r.rig, err = proc.NewRig(s.Program, y.dir, setup, y.backlog.Names(), r.tally.take); err != nil {
+	if r.rig, err = program.NewRig(s.Program, y.dir, setup, y.backlog.Names(), r.tally.take); err != nil {
 		return nil, err
 	}
 	defer func() { err = r.rig.Hide(errors.Join(err, r.rig.Close())) }()
@@ -89,7 +89,7 @@ func (r *run) linger(ctx context.Context) {
 }
 
 func (r *run) start() (err error) {
-	r.usage, r.ownCPU = proc.Usage{}, ownCPU()
+	r.usage, r.ownCPU = program.Usage{}, ownCPU()
 	r.began, err = r.rig.Start()
 	return err
 }
@@ -112,7 +112,7 @@ func (r *run) await(ctx context.Context) (time.Time, error) {
 		status, exited := r.rig.Exit()
 		// Looking each time catches the peak of a process that does not last.
 		if usage, known := r.rig.Usage(); known {
-			r.usage, r.seesUsage = proc.Usage{CPU: usage.CPU, PeakBytes: max(usage.PeakBytes, r.usage.PeakBytes)}, true
+			r.usage, r.seesUsage = program.Usage{CPU: usage.CPU, PeakBytes: max(usage.PeakBytes, r.usage.PeakBytes)}, true
 		}
 		now := r.tally.standing()
 		if now.arrived > arrived {

@@ -10,7 +10,7 @@ import (
 	"syscall"
 
 	"github.com/shipwreck/shipwreck/bench/internal/traffic"
-	"github.com/shipwreck/shipwreck/internal/proc"
+	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
@@ -61,7 +61,7 @@ func (y *yard) checkRoom() error {
 	return nil
 }
 
-func (y *yard) logs() string { return filepath.Join(y.dir, proc.RigLogs) }
+func (y *yard) logs() string { return filepath.Join(y.dir, program.RigLogs) }
 
 // stock writes the backlog, unless the last run has left it as it was.
 func (y *yard) stock(ctx context.Context) error {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/shipwreck/shipwreck/internal/sink"
+	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 

@@ -16,8 +16,8 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 	"go.uber.org/zap"
 
-	"github.com/shipwreck/shipwreck/bench/peers/drivers/internal/driver"
-	"github.com/shipwreck/shipwreck/internal/logwire"
+	"github.com/shipwreck/shipwreck/bench/peers/drivers/internal/serve"
+	"github.com/shipwreck/shipwreck/scenarios/driver"
 )
 
 // member is the id of the cluster's only member.
@@ -29,13 +29,13 @@ var (
 )
 
 func main() {
-	wal.SegmentSizeBytes = driver.SegmentBytes
-	driver.Main("go.etcd.io/etcd/server/v3", func(dir string) (logwire.Log, error) {
+	wal.SegmentSizeBytes = serve.SegmentBytes
+	serve.Main("go.etcd.io/etcd/server/v3", func(dir string) (driver.Log, error) {
 		e := &entries{dir: filepath.Join(dir, "wal")}
 		if err := e.open(); err != nil {
 			return nil, err
 		}
-		return &driver.Indexed{Entries: e}, e.elect()
+		return &serve.Indexed{Entries: e}, e.elect()
 	})
 }
 

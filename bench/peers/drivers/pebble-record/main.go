@@ -17,14 +17,14 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/record"
 
-	"github.com/shipwreck/shipwreck/bench/peers/drivers/internal/driver"
-	"github.com/shipwreck/shipwreck/internal/logwire"
+	"github.com/shipwreck/shipwreck/bench/peers/drivers/internal/serve"
+	"github.com/shipwreck/shipwreck/scenarios/driver"
 )
 
 // logNumber tells a recycled file's old chunks from new ones. No file is recycled here.
 const logNumber = 1
 
-func main() { driver.Main("github.com/cockroachdb/pebble/v2", open) }
+func main() { serve.Main("github.com/cockroachdb/pebble/v2", open) }
 
 type log struct {
 	mu     sync.Mutex
@@ -34,7 +34,7 @@ type log struct {
 	durable int
 }
 
-func open(dir string) (logwire.Log, error) {
+func open(dir string) (driver.Log, error) {
 	path := filepath.Join(dir, "log")
 	recovered, err := replay(path)
 	if err != nil {

@@ -6,18 +6,18 @@ import (
 	"github.com/hashicorp/raft"
 	wal "github.com/hashicorp/raft-wal"
 
-	"github.com/shipwreck/shipwreck/bench/peers/drivers/internal/driver"
-	"github.com/shipwreck/shipwreck/internal/logwire"
+	"github.com/shipwreck/shipwreck/bench/peers/drivers/internal/serve"
+	"github.com/shipwreck/shipwreck/scenarios/driver"
 )
 
 func main() {
-	driver.Main("github.com/hashicorp/raft-wal", func(dir string) (logwire.Log, error) {
-		log, err := wal.Open(dir, wal.WithSegmentSize(driver.SegmentBytes))
+	serve.Main("github.com/hashicorp/raft-wal", func(dir string) (driver.Log, error) {
+		log, err := wal.Open(dir, wal.WithSegmentSize(serve.SegmentBytes))
 		if err != nil {
 			return nil, err
 		}
 		e := entries{log}
-		return &driver.Indexed{Entries: e}, e.lead()
+		return &serve.Indexed{Entries: e}, e.lead()
 	})
 }
 
@@ -37,7 +37,7 @@ func (e entries) Get(index uint64) ([]byte, error) {
 	var entry raft.Log
 	err := e.GetLog(index, &entry)
 	if err == nil && entry.Type == raft.LogNoop {
-		return nil, driver.ErrNoRecord
+		return nil, serve.ErrNoRecord
 	}
 	return entry.Data, err
 }

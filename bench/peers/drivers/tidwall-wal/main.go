@@ -5,20 +5,20 @@ package main
 import (
 	"github.com/tidwall/wal"
 
-	"github.com/shipwreck/shipwreck/bench/peers/drivers/internal/driver"
-	"github.com/shipwreck/shipwreck/internal/logwire"
+	"github.com/shipwreck/shipwreck/bench/peers/drivers/internal/serve"
+	"github.com/shipwreck/shipwreck/scenarios/driver"
 )
 
 func main() {
-	driver.Main("github.com/tidwall/wal", func(dir string) (logwire.Log, error) {
+	serve.Main("github.com/tidwall/wal", func(dir string) (driver.Log, error) {
 		options := *wal.DefaultOptions
-		options.SegmentSize = driver.SegmentBytes
+		options.SegmentSize = serve.SegmentBytes
 		log, err := wal.Open(dir, &options)
 		if err != nil {
 			return nil, err
 		}
 		// Open may have read entries that were never synced, and leaves that to its caller.
-		return &driver.Indexed{Entries: entries{log}}, log.Sync()
+		return &serve.Indexed{Entries: entries{log}}, log.Sync()
 	})
 }
 

@@ -1,0 +1,158 @@
+package program
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/shipwreck/shipwreck/scenarios/sink"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+// A Rig runs a program for a benchmark: under a keeper and with its sink, as in a
+// scenario, but with no history and no faults. It is used by one goroutine.
+type Rig struct {
+	program *subject.Program
+	setup   spec.Setup
+	folder  *folder
+	sink    sink.Receiver
+	child   *child
+	stderr  excerpt
+	ackLost atomic.Bool
+}
+
+// RigLogs is the directory, in a rig's own, that holds the files to ship.
+const RigLogs = "logs"
+
+// NewRig takes over dir, whose path must be absolute and free of links. Its RigLogs is
+// the caller's to fill, and files are the names there that setup's glob matches. take
+// is lent each delivery, on the sink's goroutines.
+func NewRig(program *subject.Program, dir string, setup spec.Setup, files []string, take func(iter.Seq[[]byte])) (*Rig, error) {
+	in := func(name string) string { return filepath.Join(dir, name) }
+	r := &Rig{program: program, setup: setup, folder: &folder{dir: dir}}
+	f := r.folder
+	f.Logs, f.State, f.SinkFile, f.Config = in(RigLogs), in("state"), in("sink"), in("etc/"+cmp.Or(program.ConfigName, "config"))
+	f.SinkHost, f.Bench, f.secrets = "127.0.0.1", true, Secrets(program)
+	f.watch(setup.Glob, files)
+	var err error
+	f.Shipwreck, err = os.Executable()
+	for _, name := range []string{"state", "etc", "home", "tmp"} {
+		err = cmp.Or(err, os.Mkdir(in(name), 0o755))
+	}
+	if err == nil {
+		r.sink, err = sink.Open(program.Sink, sink.Options{
+			File: f.SinkFile, Field: program.SinkField, Lend: take,
+			Record: func(e spec.Event) bool {
+				switch e.Kind {
+				case spec.Delivered:
+					take(slices.Values([][]byte{e.Data}))
+				case spec.AckLost:
+					r.ackLost.Store(true)
+				default:
+				}
+				return true
+			},
+		})
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("preparing a run: %w", err), r.sweep())
+	}
+	f.SinkPort = r.sink.Port()
+	return r, nil
+}
+
+// Start returns a moment just before the program began. It takes in the few milliseconds
+// of the keeper's own start, since the program may be well under way before that reports.
+func (r *Rig) Start() (time.Time, error) {
+	launch, err := r.folder.prepare(r.program, r.program.Command, r.setup)
+	if err != nil {
+		return time.Time{}, err
+	}
+	readOutput := r.sink.Output
+	if r.program.Sink != "stdout" {
+		readOutput = func(output io.Reader) { _, _ = io.Copy(&r.stderr, output) }
+	}
+	before := time.Now()
+	if r.child, err = spawn(launch, readOutput, &r.stderr); err != nil {
+		return time.Time{}, fmt.Errorf("starting it: %w", err)
+	}
+	return before, nil
+}
+
+// Exit says how the program has ended, if it has.
+func (r *Rig) Exit() (status string, exited bool) {
+	exit, exited := r.child.exited()
+	return exit.Status, exited
+}
+
+// A Usage is what a program and all its descendants have taken since it started.
+type Usage struct {
+	CPU time.Duration
+	// PeakBytes adds up the greatest resident size of each process that is still there.
+	PeakBytes int64
+}
+
+// Usage is not known outside Linux, or once the program has ended.
+func (r *Rig) Usage() (u Usage, known bool) {
+	r.child.inspect(func(f family) { u, known = f.usage() })
+	return u, known
+}
+
+// Stop asks the program to end, kills it if it has not within [StopPatience], and
+// returns once all that it sent has been taken.
+func (r *Rig) Stop(ctx context.Context) (obeyed bool) {
+	r.child.askToStop()
+	select {
+	case <-r.child.extinct:
+		obeyed = true
+	case <-ctx.Done():
+	case <-time.After(StopPatience):
+	}
+	r.child.kill()
+	r.child = nil
+	r.sink.Flush()
+	return obeyed
+}
+
+// AckLost reports whether the program may have missed an answer, and so had to repeat itself.
+func (r *Rig) AckLost() bool { return r.ackLost.Load() }
+
+// Complaints are the sink's.
+func (r *Rig) Complaints() []string { return r.sink.Complaints() }
+
+// LastWords is the last line that the program wrote to standard error.
+func (r *Rig) LastWords() string {
+	text := strings.TrimSpace(r.folder.secrets.Hide(r.stderr.String()))
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}
+
+// Hide takes the program's secrets out of an error that may quote it.
+func (r *Rig) Hide(err error) error { return r.folder.secrets.HideError(err) }
+
+// Close kills the program, and leaves nothing in the rig's directory but RigLogs.
+func (r *Rig) Close() error {
+	if r.child != nil {
+		r.child.kill()
+	}
+	return errors.Join(r.sink.Close(), r.sweep())
+}
+
+func (r *Rig) sweep() error {
+	left, err := os.ReadDir(r.folder.dir)
+	for _, entry := range left {
+		if entry.Name() != RigLogs {
+			err = errors.Join(err, removeTree(filepath.Join(r.folder.dir, entry.Name())))
+		}
+	}
+	return err
+}

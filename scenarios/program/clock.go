@@ -1,0 +1,55 @@
+package program
+
+import "time"
+
+// scheduling is what the kernel says of one thread.
+type scheduling struct {
+	// ran and queued are its time on a processor, and waiting for one.
+	ran, queued time.Duration
+	// wanting: it is runnable, or waits for the disk.
+	wanting bool
+	// served: it waits for the mount to answer a call.
+	served bool
+}
+
+// A fairClock counts only the time that a program could use. It stands still while
+// the harness is late, and while a thread of the program waits for a processor or
+// the disk, so that a starved machine lengthens waits and does not end them.
+type fairClock struct {
+	// now is the fair time so far, and withheld the real time that did not count.
+	now, withheld time.Duration
+	// stall is the stretch in which it has now been all but still; longestStall,
+	// the longest of those.
+	stall, longestStall time.Duration
+
+	last    time.Time
+	threads map[string]scheduling
+}
+
+// clockTick is how often the clock is read during a wait.
+const clockTick = 100 * time.Millisecond
+
+// tick takes in the time since the last one.
+func (c *fairClock) tick(at time.Time, threads map[string]scheduling) {
+	elapsed := at.Sub(c.last)
+	// A reading comes a little late on any machine.
+	lost := max(0, elapsed-clockTick*3/2)
+	for id, is := range threads {
+		was := c.threads[id]
+		// The kernel adds up a wait only once it is over, and those for the mount not at
+		// all. A tick that meets one of those stands for all that fall between ticks.
+		if is.served || is.wanting && was.wanting && is.ran == was.ran {
+			lost = elapsed
+		}
+		lost = max(lost, is.queued-was.queued)
+	}
+	lost = min(lost, elapsed)
+	c.now, c.withheld = c.now+elapsed-lost, c.withheld+lost
+	if 2*lost > elapsed {
+		c.stall += lost
+	} else if elapsed >= clockTick/2 {
+		c.stall = 0
+	}
+	c.longestStall = max(c.longestStall, c.stall)
+	c.last, c.threads = at, threads
+}

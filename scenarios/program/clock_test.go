@@ -1,0 +1,45 @@
+package program
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestFairClock(t *testing.T) {
+	const ms = time.Millisecond
+	for name, c := range map[string]struct {
+		gap          time.Duration
+		thread       func(tick time.Duration) scheduling
+		fair, stalls time.Duration
+	}{
+		"asleep":   {100 * ms, func(time.Duration) scheduling { return scheduling{} }, 1000 * ms, 0},
+		"spinning": {100 * ms, func(n time.Duration) scheduling { return scheduling{ran: n * 100 * ms, wanting: true} }, 1000 * ms, 0},
+		"sharing a core": {100 * ms, func(n time.Duration) scheduling {
+			return scheduling{ran: n * 60 * ms, queued: n * 40 * ms, wanting: true}
+		}, 600 * ms, 0},
+		"often on the mount": {100 * ms, func(n time.Duration) scheduling {
+			return scheduling{ran: n * ms, served: n%2 == 1}
+		}, 500 * ms, 100 * ms},
+		"never scheduled":  {100 * ms, func(time.Duration) scheduling { return scheduling{ran: ms, wanting: true} }, 0, 1000 * ms},
+		"the harness late": {2150 * ms, func(time.Duration) scheduling { return scheduling{} }, 1500 * ms, 20_000 * ms},
+	} {
+		clock := fairClock{threads: map[string]scheduling{"1": c.thread(0)}}
+		for n := range time.Duration(10) {
+			clock.tick(clock.last.Add(c.gap), map[string]scheduling{"1": c.thread(n + 1)})
+		}
+		assert.Equal(t, c.fair, clock.now, name)
+		assert.Equal(t, c.stalls, clock.longestStall, name)
+		assert.Equal(t, 10*c.gap, clock.now+clock.withheld, name)
+	}
+}
+
+func TestExcerptKeepsBothEnds(t *testing.T) {
+	var e excerpt
+	for _, text := range []string{"first", strings.Repeat("x", 1<<20), strings.Repeat("y", 1<<20-9), "last"} {
+		_, _ = e.Write([]byte(text))
+	}
+	assert.Regexp(t, `^firstx+\n\[2031616 bytes left out\]\ny+last$`, e.String())
+}

@@ -1,0 +1,186 @@
+package program
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/sink"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// canaryMark starts a canary line, which is shorter than the least max-line.
+const canaryMark = "~canary~"
+
+// receive runs on the sink's goroutines.
+func (w *world) receive(e spec.Event) bool {
+	defer w.tell()
+	if w.overfull() {
+		return false
+	}
+	if e.Kind == spec.Delivered {
+		// Working through the canaries is work too.
+		w.headway.note(e.Data, sendings*(w.recorder.Written()+int(w.canaries.Load())*2*script.RecordWeight))
+	}
+	if e.Kind == spec.Delivered && w.Canary && bytes.Contains(e.Data, []byte(canaryMark)) {
+		w.sang.Store(true)
+		return true
+	}
+	if w.recorder.Record(e); e.Kind == spec.Delivered {
+		w.deliveriesLeft.Add(-1)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.freezeWhen != nil && w.child != nil && w.freezeWhen() {
+		w.freezeWhen, w.frozen = nil, true
+		w.child.signal(syscall.SIGSTOP)
+	}
+	return true
+}
+
+// overfull reports whether the history has grown out of all proportion to the
+// scenario. The recorder's own bound alone would let a backlog take gigabytes.
+func (w *world) overfull() bool { return w.deliveriesLeft.Load() < 0 || w.recorder.Flooded() }
+
+// withdraw takes out of a run the deliveries that its sink no longer holds.
+func withdraw(run *script.Run, deliveries []uint64) {
+	kept, step := run.History[:0], 0
+	for i, e := range run.History {
+		for ; step < len(run.Steps) && run.Steps[step] == i; step++ {
+			run.Steps[step] = len(kept)
+		}
+		if _, gone := slices.BinarySearch(deliveries, e.Offset); !gone || e.Kind != spec.Delivered {
+			kept = append(kept, e)
+		}
+	}
+	run.History = kept
+}
+
+func (w *world) tell() {
+	select {
+	case w.news <- struct{}{}:
+	default:
+	}
+}
+
+func (w *world) FreezeWhen(condition func() bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.freezeWhen = condition
+}
+
+func (w *world) Drain() {
+	w.sink.Flush()
+	// Standard output has no flush but its end, so it gets until it falls silent.
+	for seen := -1; w.child != nil && seen != w.headway.count(); time.Sleep(clockTick) {
+		seen = w.headway.count()
+	}
+}
+
+func (w *world) Thaw() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.frozen && w.child != nil {
+		w.child.signal(syscall.SIGCONT)
+	}
+	w.freezeWhen, w.frozen = nil, false
+}
+
+// AwaitCanary keeps adding lines, since a program may start at a file's end or wait
+// for a file to be long enough.
+func (w *world) AwaitCanary(path string, encode func(string, bool) []byte) error {
+	const gap = 50 * time.Millisecond
+	began := time.Now()
+	file, err := os.OpenFile(filepath.Join(w.folder.Logs, path), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+	if err != nil {
+		return err
+	}
+	var lastWrite time.Time
+	heard, err := w.await(w.Pace().Patience, false, func() (over bool, err error) {
+		if w.noticeDeath(); w.sang.Load() || w.child == nil {
+			return true, nil
+		}
+		if time.Since(lastWrite) >= gap {
+			nth := w.canaries.Add(1) - 1
+			_, err = file.Write(encode(fmt.Sprint(canaryMark, nth), nth == 0))
+			lastWrite = time.Now()
+		}
+		return false, err
+	})
+	w.run.CanaryLost = w.run.CanaryLost || !heard
+	w.journal.wait(time.Since(began), true)
+	return errors.Join(err, file.Close())
+}
+
+func (w *world) refuser() sink.Refuser { return w.sink.(sink.Refuser) }
+
+func (w *world) Refusals() int { return w.refuser().Refused() }
+
+func (w *world) SinkDown(down bool) {
+	w.noteOutage(down, "make the sink refuse everything")
+	w.refuser().Down(down)
+}
+
+func (w *world) SinkStall(stalled bool) {
+	w.noteOutage(stalled, "make the sink stop answering, with its connections open")
+	w.refuser().Stall(stalled)
+}
+
+func (w *world) noteOutage(begins bool, how string) {
+	if !begins {
+		how = "make the sink accept again"
+		w.troubled.Store(true)
+	}
+	w.journal.ask(how)
+}
+
+func (w *world) LoseAck() func() bool {
+	w.journal.ask("have the sink take the next delivery, and cut its connection without an answer")
+	return w.trap(sink.BeforeAck, func() { w.troubled.Store(true) })
+}
+
+func (w *world) DropDelivery() func() bool {
+	w.journal.ask("have the sink cut the connection of the next delivery, without taking it")
+	return w.trap(sink.BeforeDelivery, func() {
+		w.recorder.RecordDrop()
+		w.troubled.Store(true)
+	})
+}
+
+// trap sets a fault after which the program may back off.
+func (w *world) trap(at sink.Point, then func()) func() bool {
+	happened := w.refuser().Trap(at, then)
+	w.armed = append(w.armed, happened)
+	return happened
+}
+
+var deliveryMoments = map[string]sink.Point{"deliver": sink.BeforeDelivery, "ack": sink.BeforeAck}
+
+func (w *world) KillAt(moment string) func() bool {
+	if w.machine != nil {
+		return mounted{w}.Arm(script.Kill, moment)
+	}
+	killed := make(chan struct{})
+	w.refuser().Trap(deliveryMoments[moment], func() {
+		w.mu.Lock()
+		c := w.child
+		// A delivery may outlive its sender, which then cannot be killed in it.
+		alive := c != nil && !closed(c.gone)
+		if alive {
+			w.trapped.Store(true)
+			close(killed)
+		}
+		w.mu.Unlock()
+		if alive {
+			c.destroy()
+			w.tell()
+		}
+	})
+	return func() bool { return closed(killed) }
+}

@@ -1,0 +1,61 @@
+package program
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+func TestWithdrawnDeliveriesLeaveTheStepsInPlace(t *testing.T) {
+	delivery := func(n uint64) spec.Event { return spec.Event{Kind: spec.Delivered, Offset: n} }
+	await, killed := spec.Event{Kind: spec.Awaiting, Offset: 2}, spec.Event{Kind: spec.Killed}
+	run := script.Run{History: spec.History{await, delivery(1), delivery(2), killed, delivery(3)}, Steps: []int{0, 3, 4, 4}}
+	withdraw(&run, []uint64{2})
+	assert.Equal(t, spec.History{await, delivery(1), killed, delivery(3)}, run.History)
+	assert.Equal(t, []int{0, 2, 3, 3}, run.Steps)
+}
+
+func TestTooManyDeliveriesAreAFloodWhateverTheyWeigh(t *testing.T) {
+	w := &world{recorder: script.NewRecorder(spec.Claims{}, func() time.Duration { return 0 })}
+	w.deliveriesLeft.Store(1)
+	assert.True(t, w.receive(spec.Event{Kind: spec.Delivered}))
+	assert.Nil(t, w.flooding())
+	assert.True(t, w.receive(spec.Event{Kind: spec.Delivered}))
+	assert.False(t, w.receive(spec.Event{Kind: spec.Delivered}))
+	assert.Equal(t, &Death{Cause: FloodedSink}, w.flooding())
+}
+
+func TestOnlyAStallInsideARecordIsAnOverstay(t *testing.T) {
+	const cri, plain = "framing cri\nstart\ncri a.log stdout P \"a\"\nwait\ncri a.log stdout F \"b\"\nsettle\n", "start\nwrite a.log 1 first=3\nwait\nfinish a.log\nsettle\n"
+	for _, c := range []struct {
+		text        string
+		step        int
+		stall, want time.Duration
+	}{
+		{cri, 2, time.Second, time.Second},
+		{cri, 0, time.Minute, 0},
+		{cri, 4, time.Minute, 0},
+		{strings.TrimSuffix(plain, "settle\n"), 3, time.Minute, 0},
+		{plain, 2, time.Second, 0},
+		{plain, 2, time.Minute, time.Minute},
+		{"start\nwrite a.log 1\nwait\nwait\nsettle\n", 2, time.Minute, 0},
+	} {
+		s, err := script.Parse("test", []byte(c.text))
+		require.NoError(t, err)
+		w := &world{Case: Case{Script: s}}
+		w.unfinished.from, w.unfinished.to = s.Unfinished()
+		for step := range len(s.Steps) + 1 {
+			w.timeUnfinished()
+			if w.clock.now += time.Second; step == c.step {
+				w.clock.withheld += c.stall
+			}
+		}
+		assert.Equal(t, c.want, w.run.Overstayed, "%+v", c)
+	}
+}

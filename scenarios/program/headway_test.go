@@ -1,0 +1,30 @@
+package program
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestRepeatsAreHeadwayOnlyAFewTimesAfterEachStart(t *testing.T) {
+	var h headway
+	circle := func() {
+		for i := range 30 {
+			h.note(fmt.Append(nil, "line ", i%3), 1<<20)
+		}
+	}
+	circle()
+	assert.Equal(t, 9, h.count())
+	h.restart()
+	circle()
+	assert.Equal(t, 18, h.count())
+}
+
+func TestRecordsThatNobodyWroteStopBeingHeadway(t *testing.T) {
+	var h headway
+	for i := range 1000 {
+		h.note(fmt.Append(nil, "tick ", i), 500)
+	}
+	assert.InDelta(t, 8, h.count(), 1)
+}

@@ -1,0 +1,209 @@
+package program
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"debug/elf"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/shipwreck/shipwreck/internal/secret"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+// An Inventory is the files that a subject is made of, by their content. It tells two builds
+// or configurations apart, and not two places in which one is installed.
+type Inventory struct {
+	// own is the running binary of a Go subject, or a program's manifest.
+	own spec.FileDigest
+	// files are by their paths.
+	files map[string]inventoryFile
+	// home is the directory of the manifest, and programDir that of the program.
+	home, programDir string
+	secrets          *secret.Set
+}
+
+type inventoryFile struct {
+	spec.FileDigest
+	info fs.FileInfo
+}
+
+// TakeInventory passes over what it cannot read, since a run will say what is missing.
+func TakeInventory(subj *subject.Subject) *Inventory {
+	inv := &Inventory{files: map[string]inventoryFile{}, secrets: Secrets(subj.Program)}
+	if subj.Program == nil {
+		self, _ := ownBinary()
+		digest, _ := inv.digest(self)
+		inv.own = spec.FileDigest{Name: "shipwreck", Digest: digest}
+		return inv
+	}
+	described, program := *subj, *subj.Program
+	inv.home = filepath.Dir(program.Manifest)
+	inv.addNamedBy(&program)
+	// Comments, layout and advice for people do not change what runs.
+	described.Summary, program.Manifest, program.Install, program.Syncs = "", "", "", ""
+	program.Command, program.Version = slices.Clone(program.Command), slices.Clone(program.Version)
+	for _, texts := range [][]string{program.Command, program.Version} {
+		for i, text := range texts {
+			texts[i] = inv.portable(text)
+		}
+	}
+	program.Config, program.Env = inv.portable(program.Config), maps.Clone(program.Env)
+	for name, text := range program.Env {
+		if program.Env[name] = inv.portable(text); secret.IsCredential(name) {
+			program.Env[name] = ""
+		}
+	}
+	sum := sha256.New()
+	claims, _ := json.Marshal(described.Claims) // They are plain data, with a pointer that fmt would not follow.
+	described.Claims, described.Program = spec.Claims{}, nil
+	fmt.Fprintf(sum, "%#v\n%#v\n%s", described, program, claims)
+	inv.own = spec.FileDigest{Name: "manifest", Digest: fmt.Sprintf("%.8x", sum.Sum(nil))}
+	return inv
+}
+
+// AddLoaded takes in files that the program was seen to run.
+func (inv *Inventory) AddLoaded(paths []string) {
+	for _, path := range paths {
+		if !isSystem(path) {
+			inv.add(path, filepath.Base(path), 1)
+		}
+	}
+}
+
+// Digests leaves out each file that has changed since it was taken in, which is the program's
+// own output. If such a file is executable, the run has tested two builds, and that is an error.
+func (inv *Inventory) Digests() (digests []spec.FileDigest, err error) {
+	digests = append(digests, inv.own)
+	for _, path := range slices.Sorted(maps.Keys(inv.files)) {
+		was := inv.files[path]
+		now, _ := os.Stat(path) // One that is gone has changed.
+		untouched := os.SameFile(was.info, now) && now.Size() == was.info.Size() && now.ModTime().Equal(was.info.ModTime())
+		if !untouched && !isExecutable(was.info) {
+			continue
+		}
+		if digests = append(digests, was.FileDigest); !untouched {
+			if digest, _ := inv.digest(path); digest != was.Digest {
+				err = fmt.Errorf("%s changed during the run, so its cases tested different programs", inv.secrets.Hide(path))
+			}
+		}
+	}
+	slices.SortFunc(digests, func(a, b spec.FileDigest) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Digest, b.Digest))
+	})
+	return slices.Compact(digests), err
+}
+
+func isExecutable(info fs.FileInfo) bool { return info.Mode()&0o111 != 0 }
+
+// The bounds on an inventory.
+const (
+	mostFiles   = 2000
+	largestText = 1 << 20
+	// deepest is how many files may lie between the manifest and one that counts.
+	deepest = 5
+)
+
+func (inv *Inventory) add(path, name string, depth int) {
+	if _, known := inv.files[path]; known || len(inv.files) >= mostFiles {
+		return
+	}
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || !isExecutable(info) && (belongsToMachine(path) || secret.IsCredential(name)) {
+		return
+	}
+	digest, text := inv.digest(path)
+	if digest == "" {
+		return
+	}
+	inv.files[path] = inventoryFile{spec.FileDigest{Name: inv.secrets.Hide(name), Digest: digest}, info}
+	if depth < deepest {
+		inv.addNamedIn(path, text, depth+1)
+	}
+}
+
+// digest is empty for a file that cannot be read. A small text comes with it.
+func (inv *Inventory) digest(path string) (digest, text string) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", ""
+	}
+	defer f.Close()
+	sum := sha256.New()
+	content := codeOf(f)
+	if content == nil {
+		head, _ := io.ReadAll(io.LimitReader(f, largestText)) // An error comes again below.
+		if text = string(head); len(head) < largestText && !strings.Contains(text, "\x00") {
+			head = []byte(inv.portable(text))
+		} else {
+			text = ""
+		}
+		sum.Write(head)
+		content = f
+	}
+	if _, err := io.Copy(sum, content); err != nil {
+		return "", ""
+	}
+	return fmt.Sprintf("%.8x", sum.Sum(nil)), text
+}
+
+// These sections of an executable hold the paths of its sources. In one that Go has built,
+// others move with the length of those.
+var (
+	placeBound   = regexp.MustCompile(`^\.(note\.(go\.buildid|gnu\.build-id)|z?debug_.*|gnu_debuglink|symtab|(sh)?strtab|comment)$`)
+	placeBoundGo = regexp.MustCompile(`^\.(gopclntab|go\.|dynamic|rela|got)`)
+)
+
+// codeOf gives an executable's code and data, so that two builds of one source agree
+// wherever the compiler lets them. It is nil for any other file, and for one with more appended.
+func codeOf(f *os.File) io.Reader {
+	info, err := f.Stat()
+	if err != nil {
+		return nil
+	}
+	if version := releaseOf(info); version != "" {
+		return strings.NewReader(version)
+	}
+	binary, err := elf.NewFile(f)
+	if err != nil || binary.Section(".text") == nil {
+		return nil
+	}
+	// The table of sections may come after them, aligned to a word.
+	const headerBytes, alignment = 64, 8
+	var parts []io.Reader
+	end, isGo := uint64(0), binary.Section(".gopclntab") != nil
+	for _, s := range binary.Sections {
+		if s.Type == elf.SHT_NOBITS {
+			continue
+		}
+		end = max(end, s.Offset+s.FileSize)
+		if !placeBound.MatchString(s.Name) && (!isGo || !placeBoundGo.MatchString(s.Name)) {
+			parts = append(parts, s.Open())
+		}
+	}
+	if rest := uint64(info.Size()) - end; rest != 0 && (info.Size()%alignment != 0 || rest/headerBytes != uint64(len(binary.Sections)) || rest%headerBytes >= alignment) {
+		return nil
+	}
+	return io.MultiReader(parts...)
+}
+
+// releaseOf is the version of the running binary, if that is the file and was built from a commit.
+func releaseOf(file fs.FileInfo) string {
+	self, _ := ownBinary() // What is not there is the same as nothing else.
+	own, _ := os.Stat(self)
+	build, ok := debug.ReadBuildInfo()
+	if !ok || !os.SameFile(own, file) || !strings.HasPrefix(build.Main.Version, "v") || strings.HasSuffix(build.Main.Version, "+dirty") {
+		return ""
+	}
+	return build.Main.Version
+}

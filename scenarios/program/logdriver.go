@@ -1,0 +1,179 @@
+package program
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/shipwreck/shipwreck/scenarios/driver"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// answerPatience is how long a driver may leave every call unanswered, besides the
+// startup that it claims.
+const answerPatience = 20 * time.Second
+
+// A driverProcess is one life of a log's driver.
+type driverProcess struct {
+	world    *logWorld
+	child    *child
+	client   *driver.Client
+	requests *os.File
+	stderr   excerpt
+	// dismissed: it has answered close, or failed to open, and so may exit.
+	dismissed bool
+
+	ending  sync.Once
+	killing atomic.Bool
+	// ended is closed once it is gone, and all its answers have been heard.
+	ended chan struct{}
+	// missed is set by the first call that its end leaves unanswered.
+	missed atomic.Bool
+	// exitTold is set once a call has failed for its exit.
+	exitTold atomic.Bool
+}
+
+func (w *logWorld) startDriver(launch Launch) (*driverProcess, error) {
+	input, requests, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer input.Close()
+	d := &driverProcess{world: w, requests: requests, ended: make(chan struct{})}
+	d.client, launch.input = driver.NewClient(requests, &w.room, answerPatience+w.Subject.Claims.Startup), input
+	if d.child, err = spawn(launch, d.client.Listen, io.MultiWriter(&w.stderr, &d.stderr)); err != nil {
+		requests.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *driverProcess) buried() bool { return closed(d.ended) }
+
+// alive outlasts the process until a call is left unanswered. The disk was frozen
+// before the kill, so whatever the driver managed to say, it said with the power on,
+// and an acknowledgement that was ahead of its sync must count.
+func (d *driverProcess) alive() bool { return !d.missed.Load() }
+
+// end may be called by several clients at once, and returns to each when it is done.
+func (d *driverProcess) end() {
+	d.ending.Do(func() {
+		w := d.world
+		// The exit is read first, so that misconduct has seen it too.
+		_, exited := d.child.exited()
+		w.run.Void = cmp.Or(w.run.Void, d.misconduct())
+		if exited && w.run.Void == "" && !d.dismissed && !d.exitTold.Load() {
+			// It ended between calls, and the crash that follows must not cover that up.
+			w.recorder.Record(spec.Event{Kind: spec.Reported, Text: d.exitError().Error()})
+		}
+		d.killing.Store(true)
+		w.strike(d.child.kill)
+		if v := d.client.Violation(); v != nil {
+			// Only now has all that it wrote been heard.
+			w.run.Void = cmp.Or(w.run.Void, v.Error())
+		}
+		d.requests.Close()
+		close(d.ended)
+	})
+}
+
+// misconduct is what keeps a run from saying anything about the log.
+func (d *driverProcess) misconduct() string {
+	if v := d.client.Violation(); v != nil {
+		return v.Error()
+	}
+	switch exit, exited := d.child.exited(); {
+	case exited && exit.OK && !d.dismissed:
+		return "the driver exited with status 0 before it had answered close"
+	case exited && !(Death{Cause: Exited, Status: exit.Status}).Chosen():
+		return "the driver was killed from outside (" + exit.Status + "), as by a machine that is short of memory"
+	default:
+		return ""
+	}
+}
+
+// guard makes a call, and meanwhile finishes a crash that the call has run into.
+func (d *driverProcess) guard(call func() error) error {
+	answer := make(chan error, 1)
+	go func() { answer <- call() }()
+	for w := d.world; ; {
+		select {
+		case err := <-answer:
+			return d.explain(err)
+		case <-w.tripped:
+			if w.Due() {
+				d.end()
+			}
+		case <-w.ctx.Done():
+			d.end()
+			return d.explain(<-answer)
+		}
+	}
+}
+
+// explain sorts out a call that got no answer. A driver that exits by itself fails
+// each call until its next start, so the oracle weighs that like any other error: a
+// fault or damage explains it, and otherwise it breaks `live`.
+func (d *driverProcess) explain(err error) error {
+	_, violated := errors.AsType[*driver.Violation](err)
+	if !violated && !errors.Is(err, driver.ErrEnded) {
+		return err
+	}
+	if !violated && !d.killing.Load() {
+		<-d.child.extinct // Its output ends with its keeper.
+		if d.misconduct() == "" {
+			d.exitTold.Store(true)
+			return d.exitError()
+		}
+	}
+	d.end()
+	d.missed.Store(true)
+	return err
+}
+
+func (d *driverProcess) exitError() error {
+	return fmt.Errorf("the driver ended (%s)%s", d.child.exit.Status, lastComplaint(d.stderr.String()))
+}
+
+// lastComplaint picks the line of standard error that best says why a program ended.
+func lastComplaint(stderr string) string {
+	lines := strings.Split(strings.TrimSpace(stderr), "\n")
+	at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "panic: ") })
+	if at < 0 {
+		at = len(lines) - 1
+	}
+	if lines[at] == "" {
+		return ""
+	}
+	return fmt.Sprintf(": %.300s", lines[at])
+}
+
+func (d *driverProcess) store(noTrim bool) *script.Store {
+	s := &script.Store{Alive: d.alive, Guard: d.guard, Broker: onePartition{d.client}, Trim: d.client.Trim}
+	if noTrim {
+		// Concurrent clients call for trims at random.
+		s.Trim = func(uint64) error { return nil }
+	}
+	return s
+}
+
+// onePartition is a driver as a broker. Its answer to an append is the acknowledgement.
+type onePartition struct{ client *driver.Client }
+
+func (p onePartition) Produce(_ int, _ string, _ uint64, records [][]byte) (uint64, error) {
+	return p.client.Append(records)
+}
+
+func (p onePartition) Wait(int, uint64) error { return nil }
+
+func (p onePartition) Fetch(_ int, from uint64) ([]uint64, [][]byte, error) {
+	return p.client.Read(from)
+}

@@ -1,0 +1,234 @@
+// Package machine is the simulated disk of one run of a program: mounted, with a
+// power switch, and with crashes that can be set to fall before one of its calls.
+//
+// A program cannot be stepped, so a crash has two halves. [Machine.Trip] freezes the
+// disk at once, from whichever goroutine sees the moment come. The world notices,
+// and finishes the crash with [Machine.Strike]. In between the program merely waits
+// for its disk, which any program may have to.
+package machine
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/faults/mount"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+)
+
+// Profile is the only crash model under which a program is judged.
+var Profile = faults.Ext4
+
+// programInodes keeps the program's files off the numbers that a scenario reuses.
+const programInodes = 512
+
+// Available says why no machine can be had here, or returns nil.
+func Available() error { return mount.Available() }
+
+// A Machine is safe for concurrent use, but only one goroutine may Strike.
+type Machine struct {
+	*mount.Mount
+	dir     string
+	state   string
+	disk    *faults.Disk
+	choices *faults.Choices
+	outcome outcome
+	notify  func()
+
+	mu          sync.Mutex
+	armed       []*armedCrash
+	due         *Incident
+	disarmed    bool
+	missesSyncs bool
+	calls       map[faults.Op]int
+	incidents   []Incident
+	replaced    map[string]bool
+}
+
+type armedCrash struct {
+	crash    script.Crash
+	call     string
+	happened bool
+}
+
+// New mounts a disk on an empty directory, with the directories of the logs and the
+// program's state on it. The plan says where crashes are added and which states they
+// leave. notify is called when a crash has become due, and must not block.
+func New(dir string, plan Plan, notify func(), logs, state string) (*Machine, error) {
+	m := &Machine{
+		dir: dir, state: state, choices: faults.NewChoices(faults.Saved(plan, nil)), notify: notify,
+		calls: map[faults.Op]int{}, replaced: map[string]bool{},
+	}
+	m.disk = faults.New(faults.Options{Profile: Profile, Choices: faults.NewChoices(&m.outcome), Now: time.Now})
+	var err error
+	files := m.disk.Process(faults.ProcessOptions{Exempt: true})
+	for _, name := range []string{logs, state} {
+		err = errors.Join(err, files.Mkdir(m.OnDisk(name), 0o755))
+	}
+	if m.disk.Sync(); err == nil {
+		m.Mount, err = mount.Serve(m.disk, dir, mount.Options{Programs: faults.ProcessOptions{Before: m.beforeCall, FirstInode: programInodes}})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("mounting the simulated disk: %w", err)
+	}
+	return m, nil
+}
+
+// Disk stays the same across crashes, and so do the faults on it.
+func (m *Machine) Disk() *faults.Disk { return m.disk }
+
+// OnDisk gives the disk's own name for a path below the mount point.
+func (m *Machine) OnDisk(name string) string { return path.Join("/", strings.TrimPrefix(name, m.dir)) }
+
+// Replaced reports whether the program has ever renamed a file to this path.
+func (m *Machine) Replaced(name string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.replaced[m.OnDisk(name)]
+}
+
+// Arm sets a crash to trip before the program's next call of one kind.
+func (m *Machine) Arm(crash script.Crash, call string) (happened func() bool) {
+	a := &armedCrash{crash: crash, call: call}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.armed = append(m.armed, a)
+	return func() bool {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		return a.happened
+	}
+}
+
+// Disarm lets no further crash trip, for the program's last stop.
+func (m *Machine) Disarm() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.disarmed = true
+}
+
+func (m *Machine) beforeCall(call faults.Call) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if call.Op == faults.OpRename {
+		m.replaced[call.NewPath] = true
+	}
+	if m.disarmed || m.due != nil {
+		return
+	}
+	var crash script.Crash
+	if i := slices.IndexFunc(m.armed, func(a *armedCrash) bool { return !a.happened && a.call == call.Op.String() }); i >= 0 {
+		m.armed[i].happened, crash = true, m.armed[i].crash
+	} else {
+		m.calls[call.Op]++
+		crash = script.Crash(m.choices.Pick(crashLabel(call.Op), int(script.PowerLoss)+1))
+	}
+	if crash != script.NoCrash {
+		m.trip(crash, fmt.Sprintf("before call %d (%s)", m.disk.Calls()+1, call))
+	}
+}
+
+// Trip freezes the disk and makes a crash due, unless the program is being ended
+// already. A power loss takes the place of a kill that is due.
+func (m *Machine) Trip(crash script.Crash, when string) (tripped bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.disarmed {
+		m.trip(crash, when)
+	}
+	return !m.disarmed
+}
+
+func (m *Machine) trip(crash script.Crash, when string) {
+	if m.due == nil || crash > m.due.Crash {
+		m.due = &Incident{Crash: crash, When: when}
+	}
+	m.Freeze()
+	m.notify()
+}
+
+// Sync is the program's call of sync or syncfs. It does nothing, and must never return
+// to the program, if the disk is frozen.
+func (m *Machine) Sync() (done bool) {
+	crashes := len(m.Record().Crashes)
+	// A crash may be set for this very call.
+	m.beforeCall(faults.Call{Op: faults.OpSync, Path: "/"})
+	m.writeBackMappings()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if done = m.due == nil && len(m.incidents) == crashes; done {
+		m.disk.Sync()
+	}
+	return done
+}
+
+// writeBackMappings has the kernel hand over what the program has stored in mapped
+// files, which it does whenever anyone closes them.
+func (m *Machine) writeBackMappings() {
+	files := m.Files()
+	// The program may remove a file meanwhile, and then has no use for its data.
+	_ = afero.Walk(files, m.state, func(name string, info fs.FileInfo, err error) error {
+		if err == nil && info.Mode().IsRegular() {
+			if file, err := files.Open(name); err == nil {
+				file.Close()
+			}
+		}
+		return nil
+	})
+}
+
+// MissesSyncs notes that nobody can call Sync for the program.
+func (m *Machine) MissesSyncs() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.missesSyncs = true
+}
+
+// Due reports whether a crash has tripped, and waits for Strike.
+func (m *Machine) Due() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.due != nil
+}
+
+// Strike ends the program with kill, which must return once all its processes are
+// gone, and finishes the crash that is due. With none, it only frees what the program
+// held. Every life of a program ends here.
+func (m *Machine) Strike(kill func()) (script.Crash, error) {
+	m.mu.Lock()
+	incident, disarmed := m.due, m.disarmed
+	m.disarmed = true
+	m.mu.Unlock()
+	// The kill comes first even at a power loss. It hands the disk what the program had
+	// stored in mapped files, as unsynced writes that the cut may keep, tear or drop.
+	err := m.Kill(kill)
+	if err == nil && incident != nil && incident.Crash == script.PowerLoss {
+		err = m.PowerLoss(func() {}, func(*faults.Crash) *faults.Disk {
+			m.cutPower(incident)
+			return m.disk
+		})
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.due, m.disarmed = nil, disarmed; incident == nil {
+		return script.NoCrash, err
+	}
+	m.incidents = append(m.incidents, *incident)
+	return incident.Crash, err
+}
+
+// Record tells what has happened to the machine.
+func (m *Machine) Record() Record {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return Record{Plan: m.choices.Made(), Crashes: slices.Clone(m.incidents), calls: maps.Clone(m.calls), missesSyncs: m.missesSyncs}
+}

@@ -1,0 +1,73 @@
+package machine
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/faults/calibrate/seen"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+)
+
+// mostStates is how many states of a power loss are ranked.
+const mostStates = 32
+
+// An Incident is one crash of a run.
+type Incident struct {
+	Crash script.Crash
+	// When says where in the run it fell.
+	When string
+	// State is what a power loss left, and nil for a kill.
+	State *faults.State
+	// ranked are the states that it could have left, but for the one that loses nothing.
+	ranked []*faults.State
+}
+
+// Ranked returns a power loss's harmful states, harshest first, with those that a
+// real ext4 has been seen to leave ahead of the rest.
+func Ranked(crash *faults.Crash) []*faults.State {
+	var observed, modelled []*faults.State
+	for _, state := range crash.Harshest(faults.Limit{States: mostStates}) {
+		if len(unseen(state)) == 0 {
+			observed = append(observed, state)
+		} else {
+			modelled = append(modelled, state)
+		}
+	}
+	return append(observed, modelled...)
+}
+
+func unseen(state *faults.State) []faults.Kind { return slices.DeleteFunc(state.Kinds(), seen.OnExt4) }
+
+// cutPower leaves the frozen disk in the state that the plan asks for.
+func (m *Machine) cutPower(incident *Incident) {
+	incident.ranked = Ranked(m.disk.Crash())
+	// A program does not leave the same changes pending in every run, so a rank that
+	// is past the end counts on from the start.
+	if rank := m.choices.Pick(stateLabel, mostStates+1); rank > 0 && len(incident.ranked) > 0 {
+		m.outcome.set(incident.ranked[(rank-1)%len(incident.ranked)].Choices())
+	}
+	incident.State = m.disk.PowerLoss()
+	m.outcome.set(nil)
+}
+
+// An outcome answers the disk's questions with the choices of one state.
+type outcome struct {
+	mu      sync.Mutex
+	answers faults.Source
+}
+
+func (o *outcome) set(choices []faults.Choice) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.answers = faults.Saved(choices, nil)
+}
+
+func (o *outcome) Choose(label string, nth, of int) int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.answers == nil {
+		return 0
+	}
+	return o.answers.Choose(label, nth, of)
+}

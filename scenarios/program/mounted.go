@@ -1,0 +1,137 @@
+package program
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/sink"
+)
+
+// mount moves the folder's logs and state onto a simulated disk. From then on this
+// process must reach them only through the machine's Files.
+func (f *folder) mount(plan machine.Plan, notify func()) (_ *machine.Machine, err error) {
+	dir := filepath.Join(f.dir, "disk")
+	if err := errors.Join(os.Remove(f.Logs), os.Remove(f.State), os.Mkdir(dir, 0o755)); err != nil {
+		return nil, fmt.Errorf("preparing the mount point: %w", err)
+	}
+	f.Logs, f.State = filepath.Join(dir, "logs"), filepath.Join(dir, "state")
+	f.disk = dir
+	f.machine, err = machine.New(dir, plan, notify, f.Logs, f.State)
+	return f.machine, err
+}
+
+// offTheMount lists the first few files with data that the program has left beside the mount.
+func (f *folder) offTheMount() (names []string) {
+	const few = 3
+	_ = filepath.WalkDir(f.dir, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case len(names) == few:
+			return fs.SkipAll
+		case path == f.disk:
+			return fs.SkipDir
+		case err == nil && entry.Type().IsRegular() && path != f.Config && !strings.HasPrefix(path, f.SinkFile):
+			if info, err := entry.Info(); err == nil && info.Size() > 0 {
+				names = append(names, strings.TrimPrefix(path, f.dir+"/"))
+			}
+		}
+		return nil // What cannot be read is left out.
+	})
+	return names
+}
+
+// serveSyncs returns a keeper's end of the socket on which it asks for the disk to be
+// synced. The service ends with the keeper.
+func serveSyncs(m *machine.Machine) (*os.File, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, fmt.Errorf("making a socket for syncs: %w", err)
+	}
+	syscall.CloseOnExec(ends[0])
+	syscall.CloseOnExec(ends[1])
+	ours := os.NewFile(uintptr(ends[0]), "syncs")
+	go func() {
+		defer ours.Close()
+		for word := []byte{0}; ; {
+			if _, err := ours.Read(word); err != nil {
+				return
+			}
+			if m.Sync() {
+				_, _ = ours.Write(word) // The next read shows that the keeper is gone.
+			}
+		}
+	}()
+	return os.NewFile(uintptr(ends[1]), "syncs"), nil
+}
+
+// A mounted world is one that has a machine.
+type mounted struct{ *world }
+
+var _ script.Mounted = mounted{}
+
+func (w mounted) Disk() *faults.Disk        { return w.machine.Disk() }
+func (w mounted) State() string             { return w.folder.State }
+func (w mounted) OnDisk(path string) string { return w.machine.OnDisk(path) }
+func (w mounted) NewDevice() error          { return w.machine.NewDevice() }
+func (w mounted) Between()                  { w.noticeDeath() }
+
+func (w mounted) PowerLoss() {
+	w.noticeDeath()
+	w.machine.Trip(script.PowerLoss, script.AsOrdered)
+	w.bury()
+}
+
+func (w mounted) Arm(crash script.Crash, moment string) func() bool {
+	at, inDelivery := deliveryMoments[moment]
+	if !inDelivery {
+		return w.machine.Arm(crash, moment)
+	}
+	when := "before the sink took a delivery"
+	if at == sink.BeforeAck {
+		when = "before the sink acknowledged a delivery"
+	}
+	tripped := make(chan struct{})
+	w.refuser().Trap(at, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		// A delivery may outlive its sender. The kill keeps the program from seeing
+		// the connection go, and the rest of the crash is the interpreter's to notice.
+		if w.child != nil && !closed(w.child.gone) && w.machine.Trip(crash, when) {
+			w.child.signal(syscall.SIGKILL)
+			close(tripped)
+		}
+	})
+	return func() bool { return closed(tripped) }
+}
+
+// noteTrip runs on the goroutine that has frozen the disk.
+func (w *world) noteTrip() {
+	w.watch.stop()
+	w.tell()
+}
+
+// crashDue reports whether the program is frozen at the moment of a crash.
+func (w *world) crashDue() bool { return w.machine != nil && w.machine.Due() }
+
+// strike ends the program's life on the mount, with the crash that is due, if any.
+func (w *world) strike(kill func()) {
+	crash, err := w.machine.Strike(kill)
+	w.pending, w.failure = max(w.pending, crash), cmp.Or(w.failure, err)
+	switch crash {
+	case script.PowerLoss:
+		w.journal.ask("cut the power, and kill the shipper")
+	case script.Kill:
+		w.journal.ask("kill the shipper with SIGKILL, at that call to the disk")
+	case script.NoCrash:
+	}
+}

@@ -1,0 +1,266 @@
+package program
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shipwreck/shipwreck/internal/secret"
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
+	"github.com/shipwreck/shipwreck/scenarios/sink"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+// Frames reports whether the program's sink can take a record of several lines.
+func Frames(program *subject.Program) bool { return sink.Frames(program.Sink) }
+
+// A folder is the temporary directory of one run, and the variables that describe it.
+type folder struct {
+	dir string
+	// disk is the mount point, once there is a machine.
+	disk    string
+	machine *machine.Machine
+	variables
+}
+
+func newFolder(program *subject.Program) (*folder, error) {
+	made, err := os.MkdirTemp("", "shipwreck-")
+	if err != nil {
+		return nil, fmt.Errorf("making a directory for the case: %w", err)
+	}
+	// A descriptor's path is reported with links resolved, and the child runs elsewhere.
+	f := &folder{}
+	if f.dir, err = filepath.Abs(made); err == nil {
+		f.dir, err = filepath.EvalSymlinks(f.dir)
+	}
+	in := func(name string) string { return filepath.Join(f.dir, name) }
+	f.variables = variables{
+		Logs: in("logs"), State: in("state"), SinkHost: "127.0.0.1", SinkFile: in("sink"),
+		Config: in("etc/" + cmp.Or(program.ConfigName, "config")), secrets: Secrets(program),
+	}
+	f.watch("*.log", []string{"app.log"})
+	if err == nil {
+		f.Shipwreck, err = os.Executable()
+	}
+	for _, name := range []string{"logs", "state", "etc", "home", "tmp"} {
+		if err == nil {
+			err = os.Mkdir(in(name), 0o755)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("preparing the case's directory: %w", err), os.RemoveAll(made))
+	}
+	return f, nil
+}
+
+// removeTree also removes what a program has made read-only.
+func removeTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry os.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // The removal reports what is still in its way.
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
+// A Launch is a program's manifest, rendered for one start.
+type Launch struct {
+	// Path is the file that Args[0] names.
+	Path      string
+	Args, Env []string
+	Dir       string
+	Config    string
+	// Disk is the mount point of its simulated disk, if it has one.
+	Disk    string
+	machine *machine.Machine
+	// input, if set, is its standard input.
+	input *os.File
+	// shown is what may be recorded of it.
+	shown *Launch
+}
+
+// A MissingError means that a program is not installed.
+type MissingError struct {
+	Name string
+	// Install is the manifest's advice, if it has any.
+	Install string
+	Err     error
+}
+
+func (e *MissingError) Error() string {
+	text := fmt.Sprintf("cannot run %s: %v", e.Name, e.Err)
+	if e.Install != "" {
+		text += "; to get it: " + e.Install
+	}
+	return text
+}
+
+func (e *MissingError) Unwrap() error { return e.Err }
+
+// locate finds the file that the first word of a command names. The child runs
+// elsewhere, so a relative path is taken from the manifest's directory.
+func (f *folder) locate(program *subject.Program, command []string) (string, error) {
+	args, err := f.arguments(command)
+	if err != nil {
+		return "", err
+	}
+	if len(args) == 0 {
+		return "", errors.New("the command is empty")
+	}
+	name := args[0]
+	if filepath.Base(name) != name && !filepath.IsAbs(name) {
+		if name, err = filepath.Abs(filepath.Join(filepath.Dir(program.Manifest), name)); err != nil {
+			return "", fmt.Errorf("finding %s: %w", args[0], err)
+		}
+	}
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", &MissingError{Name: f.secrets.Hide(name), Install: program.Install, Err: f.secrets.HideError(errors.Unwrap(err))}
+	}
+	return path, nil
+}
+
+// prepare renders one of a program's commands, and writes its configuration.
+func (f *folder) prepare(program *subject.Program, command []string, setup spec.Setup) (l Launch, err error) {
+	f.Setup = setup
+	main, err := f.locate(program, program.Command)
+	if err != nil {
+		return l, err
+	}
+	f.ProgramDir = filepath.Dir(main)
+	path, err := f.locate(program, command)
+	if err != nil {
+		return l, err
+	}
+	if l, err = f.launch(program, command, path); err != nil {
+		return l, err
+	}
+	l.shown = f.shownLaunch(program, command, path)
+	return l, os.WriteFile(f.Config, []byte(l.Config), 0o644)
+}
+
+// shownLaunch is rendered anew with masks, which hides even a value too short to be searched for.
+func (f *folder) shownLaunch(program *subject.Program, command []string, path string) *Launch {
+	masked := *f
+	masked.masked = true
+	l, _ := masked.launch(program, command, path) // It has just been rendered without them.
+	l.Path, l.Config = f.secrets.Hide(l.Path), f.secrets.Hide(l.Config)
+	for _, texts := range [][]string{l.Args, l.Env} {
+		for i, text := range texts {
+			texts[i] = f.secrets.Hide(text)
+		}
+	}
+	return &l
+}
+
+func (f *folder) launch(program *subject.Program, command []string, path string) (l Launch, err error) {
+	l = Launch{Path: path, Dir: f.dir, Disk: f.disk, machine: f.machine}
+	if l.Args, err = f.arguments(command); err != nil {
+		return l, err
+	}
+	if filepath.Base(l.Args[0]) != l.Args[0] {
+		l.Args[0] = l.Path
+	}
+	// Nothing else is inherited: a proxy would take records off loopback, and a
+	// user's own settings would change the verdict.
+	env := map[string]string{
+		"PATH": os.Getenv("PATH"), "HOME": filepath.Join(f.dir, "home"), "TMPDIR": filepath.Join(f.dir, "tmp"), "LANG": "C.UTF-8", "TZ": "UTC",
+	}
+	for name, text := range program.Env {
+		if env[name], err = f.render(text); err != nil {
+			return l, fmt.Errorf("rendering the variable %s: %w", name, err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		l.Env = append(l.Env, name+"="+env[name])
+	}
+	if l.Config, err = f.render(program.Config); err != nil {
+		return l, fmt.Errorf("rendering the configuration: %w", err)
+	}
+	return l, nil
+}
+
+// An Installation is a program as this machine has it.
+type Installation struct {
+	Path string
+	// Version is empty if the manifest has no version command.
+	Version string
+}
+
+// Find looks for a program and asks for its version. If it is not there, the error
+// is a [*MissingError].
+func Find(ctx context.Context, program *subject.Program) (found Installation, err error) {
+	f, err := newFolder(program)
+	if err != nil {
+		return found, err
+	}
+	defer func() {
+		if failure := removeTree(f.dir); err == nil {
+			err = failure
+		}
+	}()
+	if found.Path, err = f.locate(program, program.Command); err != nil || len(program.Version) == 0 {
+		return found, err
+	}
+	launch, err := f.prepare(program, program.Version, spec.Setup{})
+	if err == nil {
+		found.Version, err = askVersion(ctx, launch, program.VersionPattern, f.secrets)
+	}
+	if err != nil {
+		return found, fmt.Errorf("the version command failed: %w", f.secrets.HideError(err))
+	}
+	return found, nil
+}
+
+func askVersion(ctx context.Context, launch Launch, pattern string, secrets *secret.Set) (string, error) {
+	const patience, longest = 20 * time.Second, 200
+	var stdout, stderr excerpt
+	c, err := spawn(launch, func(r io.Reader) { _, _ = io.Copy(&stdout, r) }, &stderr)
+	if err != nil {
+		return "", err
+	}
+	select {
+	case <-c.gone:
+	case <-ctx.Done():
+	case <-time.After(patience):
+	}
+	exit, exited := c.exited()
+	c.kill()
+	output := stdout.String() + "\n" + stderr.String()
+	first, _, _ := strings.Cut(strings.TrimSpace(output), "\n")
+	first = secrets.Hide(first)
+	version := strings.TrimSpace(first)
+	switch {
+	case !exited:
+		return "", cmp.Or(ctx.Err(), fmt.Errorf("it did not end within %s", patience))
+	case pattern != "":
+		// Some programs end with an error after printing their version, so a match is enough.
+		re, err := regexp.Compile(pattern)
+		if err != nil {
+			return "", err
+		}
+		match := re.FindStringSubmatch(output)
+		if match == nil {
+			return "", fmt.Errorf("%s, and version_pattern matches nothing in its output, which begins %.200q", exit.Status, first)
+		}
+		version = secrets.Hide(match[min(1, len(match)-1)])
+	case !exit.OK || version == "":
+		return "", fmt.Errorf("%s, with the output %.200q", exit.Status, first)
+	}
+	return strings.ToValidUTF8(version[:min(len(version), longest)], ""), nil
+}

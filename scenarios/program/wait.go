@@ -1,0 +1,151 @@
+package program
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/shipwreck/shipwreck/scenarios/script"
+)
+
+// Pace leaves room for a program that is late now and then, which is not loss.
+func (w *world) Pace() script.Pace {
+	claims := &w.Subject.Claims
+	scan, starting := claims.Scan(), max(0, time.Until(w.readyAt))
+	patience := 5*time.Second + 2*scan + starting
+	w.unpaced = 0
+	if w.troubled.Swap(false) || slices.ContainsFunc(w.armed, func(happened func() bool) bool { return !happened() }) {
+		w.backoff = claims.Retry()
+		w.headway.restart()
+	}
+	return script.Pace{
+		Scan:     scan + max(scan/2, 300*time.Millisecond) + starting,
+		Patience: patience + w.backoff, Release: patience + w.backoff + min(claims.RotateGrace, longestGrace),
+	}
+}
+
+func (w *world) Advance(span script.Span) error {
+	if w.gaveUp && w.Hasty {
+		return nil
+	}
+	began, fairBegan := time.Now(), w.clock.now
+	var lastWrite time.Time
+	// A program that is working through other files is slow, and not stalled. Under a
+	// flood there is always more, and the question is whether it is fair.
+	renewed := span.Until != nil && span.Meanwhile == nil
+	end := began.Add(span.For)
+	done, err := w.await(span.For, renewed, func() (bool, error) {
+		if span.Brief && time.Now().After(end) {
+			return true, nil
+		}
+		if span.Meanwhile != nil && time.Since(lastWrite) >= poll {
+			if !lastWrite.IsZero() {
+				w.journal.wait(time.Since(began), false)
+			}
+			if err := span.Meanwhile(); err != nil {
+				return false, err
+			}
+			began, lastWrite = time.Now(), time.Now()
+		}
+		w.noticeDeath()
+		err := cmp.Or(w.failure, w.supervise())
+		dead := w.child == nil && !w.willRestart() && (span.Until != nil || w.run.Death != nil)
+		return w.pending != script.NoCrash || dead || span.Until != nil && span.Until(), err
+	})
+	w.journal.wait(time.Since(began), span.Until != nil)
+	if span.Until != nil {
+		// A retry interval is waited out once for each fault, and not once for each wait.
+		w.backoff = max(0, w.backoff-(w.clock.now-fairBegan))
+		w.gaveUp = w.gaveUp || !done
+	}
+	return err
+}
+
+// unfinished follows the steps during which a record is half written.
+type unfinished struct {
+	from, to, step int
+	// The clock's readings as the first of them began.
+	fair, withheld time.Duration
+}
+
+// timeUnfinished runs as each step begins. The fair clock lengthens waits, but a
+// program's own flush timer runs on the wall clock.
+func (w *world) timeUnfinished() {
+	u := &w.unfinished
+	step := u.step
+	if u.step++; u.from == u.to || step != u.from && step != u.to {
+		return
+	}
+	if w.child != nil && !w.paused {
+		w.readClock()
+	}
+	if step == u.from {
+		u.fair, u.withheld = w.clock.now, w.clock.withheld
+		return
+	}
+	// A timer is the only way to end a framed record, so those are set close.
+	allowed := 500 * time.Millisecond
+	if setup := &w.Script.Setup; !setup.CRI && setup.Multiline == "" {
+		allowed = w.clock.now - u.fair + time.Second
+	}
+	if extra := w.clock.withheld - u.withheld; extra > allowed {
+		w.run.Overstayed = extra
+	}
+}
+
+// poll is how often a wait looks at what sends no news.
+const poll = 20 * time.Millisecond
+
+// await lets d pass on the fair clock, unless check ends the wait first. If renewed,
+// d starts again with each delivery that is headway.
+func (w *world) await(d time.Duration, renewed bool, check func() (bool, error)) (done bool, err error) {
+	// A machine may starve a program for good, and the wait must still end.
+	limit := 5*d + 30*time.Second
+	if w.child == nil || w.paused {
+		// Nothing was running that the harness could have kept waiting.
+		w.clock.last = time.Now()
+	}
+	began := time.Now()
+	if began.Sub(w.clock.last) >= clockTick {
+		w.readClock()
+	}
+	deadline := w.clock.now + time.Since(w.clock.last) + d
+	ticker := time.NewTicker(poll)
+	defer ticker.Stop()
+	for progress := w.headway.count(); ; {
+		if now := w.headway.count(); renewed && now > progress {
+			progress, began, deadline = now, time.Now(), max(deadline, w.clock.now+clockTick+d)
+		}
+		if unread := time.Since(w.clock.last); unread >= clockTick || w.clock.now+unread >= deadline {
+			w.readClock()
+		}
+		// The clock is read first, so that a harness that was held up looks once more.
+		if done, err = check(); done || err != nil {
+			return done, err
+		}
+		// A wait that was measured out before a crash must also last for the start after it.
+		deadline, limit, w.unpaced = deadline+w.unpaced, limit+5*w.unpaced, 0
+		if w.clock.now >= deadline {
+			return false, nil
+		}
+		if time.Since(began) > limit {
+			w.run.Void = fmt.Sprintf("the machine was too busy: in %s the program got less than %s", limit.Round(time.Second), d.Round(time.Millisecond))
+			return false, nil
+		}
+		select {
+		case <-w.ctx.Done():
+			return false, w.ctx.Err()
+		case <-w.news:
+		case <-ticker.C:
+		}
+	}
+}
+
+func (w *world) readClock() {
+	var threads map[string]scheduling
+	if w.child != nil {
+		w.child.inspect(func(f family) { threads = f.schedule(w.machine != nil) })
+	}
+	w.clock.tick(time.Now(), threads)
+}

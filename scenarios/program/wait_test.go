@@ -1,0 +1,48 @@
+package program
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+func TestAWaitLastsForAStartThatItWasNotMeasuredFor(t *testing.T) {
+	w := &world{ctx: t.Context(), Case: Case{Subject: &subject.Subject{}}}
+	looks := 0
+	startsSlowly := func() (bool, error) {
+		if looks++; looks == 1 {
+			w.unpaced = time.Minute
+		}
+		return looks == 3, nil
+	}
+	done, err := w.await(0, true, startsSlowly)
+	require.NoError(t, err)
+	assert.True(t, done)
+
+	w.unpaced = time.Minute
+	w.Pace()
+	done, err = w.await(0, true, func() (bool, error) { return false, nil })
+	require.NoError(t, err)
+	assert.False(t, done)
+	assert.Less(t, w.clock.now, time.Minute, "a pace has that startup in it already")
+}
+
+func TestNoTimePassesInTheHistoryOnceTheDiskHasFrozen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := &world{}
+		w.watch.run()
+		time.Sleep(time.Second)
+		w.noteTrip()
+		time.Sleep(time.Minute)
+		assert.Equal(t, time.Second, w.watch.read())
+		w.watch.stop()
+		w.watch.run()
+		time.Sleep(time.Second)
+		assert.Equal(t, 2*time.Second, w.watch.read())
+	})
+}

@@ -1,0 +1,254 @@
+package program
+
+import (
+	"context"
+	"io"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/sink"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// StopPatience is how long a program may take to obey SIGTERM.
+const StopPatience = 10 * time.Second
+
+// longestGrace is the most that a case waits for a rotated file to be let go.
+const longestGrace = 10 * time.Second
+
+// A program may deliver each line this many times over, and spareDeliveries more.
+const (
+	deliveriesPerLine = 8
+	spareDeliveries   = 500_000
+)
+
+// stderrFlood is more than any program has to say about a few lines.
+const stderrFlood = 8 << 20
+
+// A world belongs to the interpreter's goroutine, but for the fields that say otherwise.
+type world struct {
+	ctx context.Context
+	Case
+	run    Run
+	folder *folder
+	// machine is nil unless the logs and the state are on a mount. failure is its first error.
+	machine  *machine.Machine
+	failure  error
+	recorder *script.Recorder
+	journal  *journal
+	sink     sink.Receiver
+	stderr   excerpt
+	clock    fairClock
+	watch    stopwatch
+	headway  headway
+
+	// mu is held to change child, and by the sink to read it and to freeze it.
+	mu         sync.Mutex
+	child      *child
+	freezeWhen func() bool
+	frozen     bool
+	// The sink sets these, and then sends on news.
+	trapped, sang, troubled, endless atomic.Bool
+	deliveriesLeft                   atomic.Int64
+	news                             chan struct{}
+
+	// unpaced is the startup of a start that no wait has allowed for yet.
+	unpaced time.Duration
+
+	pending        script.Crash
+	paused, gaveUp bool
+	readyAt        time.Time
+	backoff        time.Duration
+	armed          []func() bool
+	canaries       atomic.Int64
+	unfinished     unfinished
+	supervision
+}
+
+var _ script.Realtime = (*world)(nil)
+
+func (w *world) Logs() string { return w.folder.Logs }
+
+func (w *world) Files() script.Files {
+	if w.machine != nil {
+		return journalledFiles{w.machine.Files(), w.journal}
+	}
+	return journalledFiles{realFiles{}, w.journal}
+}
+
+func (w *world) Announce(step string) {
+	w.journal.comment(step)
+	w.timeUnfinished()
+}
+
+func (w *world) Start(setup spec.Setup) error {
+	program := w.Subject.Program
+	launch, err := w.folder.prepare(program, program.Command, setup)
+	if err != nil {
+		return cannotStart(err)
+	}
+	w.run.Launch, w.fellAt, w.hurt = *launch.shown, time.Time{}, false
+	w.journal.ask("start the shipper")
+	w.sang.Store(false)
+	w.headway.restart()
+	// It may send everything again at each start.
+	w.deliveriesLeft.Add(int64(w.Script.Bulk()))
+	readOutput := w.sink.Output
+	if program.Sink != "stdout" {
+		readOutput = func(r io.Reader) { _, _ = io.Copy(&w.stderr, r) }
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.child, err = spawn(launch, readOutput, &w.stderr); err != nil {
+		return cannotStart(err)
+	}
+	w.clock.last = time.Now()
+	w.readyAt, w.unpaced = w.clock.last.Add(w.Subject.Claims.Startup), w.Subject.Claims.Startup
+	return nil
+}
+
+func (w *world) Stop() {
+	if !w.terminate() {
+		// It had to be killed, so what follows is judged as a crash.
+		w.pending = max(w.pending, script.Kill)
+	}
+}
+
+func (w *world) Finish() {
+	if w.machine != nil {
+		w.machine.Disarm()
+	}
+	w.terminate()
+}
+
+func (w *world) terminate() (obeyed bool) {
+	if w.noticeDeath(); w.child == nil {
+		w.fellAt = time.Time{}
+		return true
+	}
+	w.journal.ask("stop the shipper with SIGTERM")
+	c := w.child
+	if w.Control {
+		w.run.Loaded = c.loaded(w.folder.dir)
+	}
+	c.askToStop()
+	w.Thaw()
+	// An interruption is reported when the play ends.
+	obeyed, _ = w.await(StopPatience, true, func() (bool, error) {
+		return closed(c.extinct) || w.flooding() != nil || w.crashDue(), nil
+	})
+	w.run.IgnoredStop = w.run.IgnoredStop || !obeyed
+	if flood := w.flooding(); flood != nil {
+		w.die(*flood)
+	}
+	w.bury()
+	return obeyed
+}
+
+func (w *world) Kill() {
+	w.noticeDeath()
+	w.journal.ask("kill the shipper with SIGKILL")
+	w.bury()
+	w.pending = max(w.pending, script.Kill)
+}
+
+// bury ends whatever is left of the program, and takes in all that it had sent.
+func (w *world) bury() {
+	kill := func() {}
+	if w.fellAt = (time.Time{}); w.child != nil {
+		kill = w.child.kill
+	} else if !w.crashDue() {
+		return
+	}
+	w.watch.stop()
+	defer w.watch.run()
+	if w.machine != nil {
+		w.strike(kill)
+	} else {
+		kill()
+	}
+	w.sink.Flush()
+	w.mu.Lock()
+	w.child, w.freezeWhen, w.frozen, w.paused = nil, nil, false, false
+	w.mu.Unlock()
+	if w.trapped.Swap(false) {
+		w.journal.ask("kill the shipper with SIGKILL, in the middle of a delivery")
+		w.pending = max(w.pending, script.Kill)
+	}
+}
+
+func (w *world) flooding() *Death {
+	switch {
+	case w.overfull() || w.endless.Load():
+		return &Death{Cause: FloodedSink}
+	case w.Control && w.stderr.size() > stderrFlood:
+		return &Death{Cause: FloodedStderr}
+	default:
+		return nil
+	}
+}
+
+// noticeDeath records a child that has ended by itself, or ends one that floods.
+func (w *world) noticeDeath() {
+	if w.child == nil {
+		return
+	}
+	// A trap is marked before it kills, so the exit has to be read first.
+	exit, exited := w.child.exited()
+	switch flood := w.flooding(); {
+	case w.trapped.Load() || w.crashDue():
+		w.bury()
+	case flood != nil:
+		w.die(*flood)
+	case exited && exit.OK && exit.Survivors:
+		w.die(Death{Cause: Daemonised, Status: exit.Status})
+	case exited && w.excusesExit():
+		w.fall(exit.Status)
+	case exited:
+		w.die(Death{Cause: Exited, Status: exit.Status})
+	}
+}
+
+func (w *world) die(death Death) {
+	w.bury()
+	if w.run.Death == nil {
+		w.run.Death = &death
+	}
+	w.journal.comment("here the shipper died: " + death.String())
+	w.recorder.Record(spec.Event{Kind: spec.Died, Text: death.String()})
+}
+
+func (w *world) Pause(paused bool) {
+	w.noticeDeath()
+	if w.paused = paused && (w.child != nil || !w.fellAt.IsZero()); w.child == nil {
+		return
+	}
+	if !paused {
+		w.journal.ask("let the shipper go on, with SIGCONT")
+		w.child.signal(syscall.SIGCONT)
+		w.clock.last = time.Now()
+		return
+	}
+	w.journal.ask("hold the shipper still, with SIGSTOP")
+	// A thread that waits for a frozen disk cannot halt, and is about to be killed.
+	if !w.child.freeze(w.crashDue) {
+		w.run.Void = "the program did not come to a halt after SIGSTOP"
+	}
+}
+
+func (w *world) Crash() script.Crash {
+	crash := w.pending
+	w.pending = script.NoCrash
+	return crash
+}
+
+func (w *world) Held() (held []string) {
+	if w.child != nil && ChecksRelease(w.Subject) {
+		w.child.inspect(func(f family) { held = f.deletedAndOpen(w.folder.Logs) })
+	}
+	return held
+}

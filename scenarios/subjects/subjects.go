@@ -1,0 +1,53 @@
+// Package subjects holds the built-in subjects: the reference, its mutants, and
+// the manifests of other shippers and logs.
+package subjects
+
+import (
+	"embed"
+	"fmt"
+	"path/filepath"
+
+	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+	"github.com/shipwreck/shipwreck/scenarios/subjects/classic/jafka"
+	"github.com/shipwreck/shipwreck/scenarios/subjects/classic/nifi"
+	"github.com/shipwreck/shipwreck/scenarios/subjects/classic/spooldir"
+	"github.com/shipwreck/shipwreck/scenarios/subjects/classic/taildir"
+)
+
+//go:embed manifests
+var manifests embed.FS
+
+// All returns the built-in subjects, the reference first.
+func All() []*subject.Subject {
+	all := []*subject.Subject{Reference()}
+	entries, _ := manifests.ReadDir("manifests") // It is embedded.
+	for _, entry := range entries {
+		text, _ := manifests.ReadFile("manifests/" + entry.Name())
+		s, err := program.ParseManifest(entry.Name(), text)
+		if err != nil {
+			panic(fmt.Sprintf("an embedded manifest is broken: %v", err))
+		}
+		all = append(all, s)
+	}
+	all = append(all, taildir.Subject(), spooldir.Subject(), spooldir.Subject16())
+	all = append(all, jafka.Subject(), nifi.Subject())
+	return append(all, Mutants()...)
+}
+
+// Load reads a user's manifest.
+func Load(path string) (*subject.Subject, error) {
+	text, err := usertext.ReadFile(path, program.MaxManifestBytes)
+	if err != nil {
+		return nil, err
+	}
+	s, err := program.ParseManifest(path, text)
+	if err != nil {
+		return nil, err
+	}
+	if s.Program.Manifest, err = filepath.Abs(path); err != nil {
+		return nil, fmt.Errorf("finding %s: %w", path, err)
+	}
+	return s, nil
+}
