@@ -41,7 +41,7 @@ func (f *Finding) String() string {
 // failedClause is the first of the clauses that make an outcome a fail. A shrink
 // counts only if it still breaks.
 func failedClause(outcome *scenarios.Outcome) spec.Clause {
-	return outcome.Breaks[slices.IndexFunc(outcome.Breaks, func(b spec.Break) bool { return b.Claimed })].Clause
+	return outcome.Breaks[slices.IndexFunc(outcome.Breaks, func(b spec.Violation) bool { return b.Claimed })].Clause
 }
 
 // A shrinker holds the smallest failure so far.
@@ -88,7 +88,7 @@ func (s *shrinker) adopt(smaller story.Story, outcome *scenarios.Outcome, conclu
 
 // stillFails takes an error for a no: not every shorter list of steps parses.
 func (s *shrinker) stillFails(outcome *scenarios.Outcome, err error) bool {
-	return err == nil && slices.ContainsFunc(outcome.Breaks, func(b spec.Break) bool { return b.Claimed && b.Clause == s.clause })
+	return err == nil && slices.ContainsFunc(outcome.Breaks, func(b spec.Violation) bool { return b.Claimed && b.Clause == s.clause })
 }
 
 func (s *shrinker) proves(ctx context.Context, candidate story.Story) bool {

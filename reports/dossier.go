@@ -16,13 +16,13 @@ import (
 // A dossier is a case's evidence as the page shows it: printable, and abridged. It is
 // parsed only when its cell is opened.
 type dossier struct {
-	Findings     []spec.Finding  `json:"findings,omitempty"`
-	MoreFindings int             `json:"moreFindings,omitempty"`
-	Timeline     []mark          `json:"timeline,omitempty"`
-	Replay       string          `json:"replay,omitempty"`
-	Texts        []excerpt       `json:"texts,omitempty"`
-	View         json.RawMessage `json:"view,omitempty"`
-	Links        [][2]string     `json:"links,omitempty"`
+	Findings     []spec.BadRecord `json:"findings,omitempty"`
+	MoreFindings int              `json:"moreFindings,omitempty"`
+	Timeline     []mark           `json:"timeline,omitempty"`
+	Replay       string           `json:"replay,omitempty"`
+	Texts        []excerpt        `json:"texts,omitempty"`
+	View         json.RawMessage  `json:"view,omitempty"`
+	Links        [][2]string      `json:"links,omitempty"`
 	// Missing says what could not be shown.
 	Missing []string `json:"missing,omitempty"`
 }
@@ -167,16 +167,16 @@ func (d *dossier) quote(title string, text []byte) {
 	d.Texts = append(d.Texts, excerpt{title, strings.Join(printable(lines), "\n")})
 }
 
-func (d *dossier) addFindings(findings []spec.Finding) {
+func (d *dossier) addFindings(findings []spec.BadRecord) {
 	const mostPieces = 20
-	shown := map[spec.Fate]int{}
+	shown := map[spec.ErrorKind]int{}
 	for _, f := range findings {
 		if shown[f.Fate]++; shown[f.Fate] > findingsOfAFate || len(d.Findings) >= 8*findingsOfAFate {
 			d.MoreFindings++
 			continue
 		}
-		d.Findings = append(d.Findings, spec.Finding{
-			Fate: spec.Fate(clipped(string(f.Fate))), Line: clipped(f.Line), Written: clipped(f.Written),
+		d.Findings = append(d.Findings, spec.BadRecord{
+			Fate: spec.ErrorKind(clipped(string(f.Fate))), Line: clipped(f.Line), Written: clipped(f.Written),
 			Arrived: printable(f.Arrived[:min(len(f.Arrived), mostPieces)]),
 		})
 	}

@@ -74,7 +74,7 @@ func observe(r spec.Result) (seen []expectation) {
 	if r.Verdict == spec.Unsupported {
 		return []expectation{{verdict: spec.Unsupported}}
 	}
-	anyClaimed := slices.ContainsFunc(r.Breaks, func(b spec.Break) bool { return b.Claimed && slices.Contains(r.Broken, b.Clause) })
+	anyClaimed := slices.ContainsFunc(r.Breaks, func(b spec.Violation) bool { return b.Claimed && slices.Contains(r.Broken, b.Clause) })
 	for _, clause := range spec.Clauses() {
 		if !slices.Contains(r.Broken, clause) {
 			continue

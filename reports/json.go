@@ -46,7 +46,7 @@ func encodeResults(document spec.Results) ([]byte, error) {
 // withValidText escapes invalid bytes. JSON would turn them all into U+FFFD, which
 // hides what a subject sent and can give two cases one name.
 func withValidText(r spec.Result) spec.Result {
-	r.Broken, r.Breaks, r.Cause = append([]spec.Clause{}, r.Broken...), append([]spec.Break(nil), r.Breaks...), append([]string(nil), r.Cause...)
+	r.Broken, r.Breaks, r.Cause = append([]spec.Clause{}, r.Broken...), append([]spec.Violation(nil), r.Breaks...), append([]string(nil), r.Cause...)
 	texts := []*string{&r.Subject, &r.Scenario, &r.Version, &r.Reason}
 	for i := range r.Breaks {
 		texts = append(texts, &r.Breaks[i].Detail)

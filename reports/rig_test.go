@@ -26,7 +26,7 @@ func result(line string) spec.Result {
 		panic(err)
 	}
 	for _, word := range words[2:] {
-		b := spec.Break{Clause: spec.Clause(strings.Trim(word, "~?")), Claimed: word[0] != '~', Detail: "what broke", Runs: 3}
+		b := spec.Violation{Clause: spec.Clause(strings.Trim(word, "~?")), Claimed: word[0] != '~', Detail: "what broke", Runs: 3}
 		if strings.HasSuffix(word, "?") {
 			b.Runs = 1
 		}
@@ -98,7 +98,7 @@ func evidenceWith(text string) func(spec.Result) reports.Files {
 		index, _ := json.Marshal(spec.Evidence{
 			Format: 1, Subject: r.Subject, Scenario: "control", HistorySHA256: r.HistorySHA256, Sink: text,
 			Command: []string{text}, Env: []string{text}, Complaints: []string{text},
-			Findings: []spec.Finding{{Fate: spec.FateCut, Line: text, Written: usertext.Printable(text), Arrived: []string{text}}},
+			Findings: []spec.BadRecord{{Fate: spec.RecordCut, Line: text, Written: usertext.Printable(text), Arrived: []string{text}}},
 			Files:    []string{spec.ConfigFile, spec.HistoryFile, spec.StderrFile, spec.TranscriptFile},
 		})
 		history := spec.History{

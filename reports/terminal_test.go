@@ -21,7 +21,7 @@ func ExampleTerminal_Write() {
 		{
 			Subject: "mine", Scenario: "crash/two", Verdict: spec.Fail, World: "sim", Profile: "posix", Seed: 1,
 			Counts: spec.Counts{Owed: 6, Lost: 1}, CrashStates: 31, HistorySHA256: "…", Broken: []spec.Clause{spec.NoLoss},
-			Breaks: []spec.Break{{Clause: spec.NoLoss, Claimed: true, Detail: "app.log#4 never arrived"}}, Replay: "my out/two.scenario",
+			Breaks: []spec.Violation{{Clause: spec.NoLoss, Claimed: true, Detail: "app.log#4 never arrived"}}, Replay: "my out/two.scenario",
 		},
 		{Subject: "mine", Scenario: "spool/three", Verdict: spec.Unsupported, Reason: "needs a spool"},
 	}
@@ -55,7 +55,7 @@ func TestTextCannotDriveTheTerminal(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, reports.Terminal{Out: &out}.Write([]spec.Result{{
 		Subject: nasty, Scenario: nasty, Profile: nasty, World: "sim", Verdict: spec.Fail, Reason: nasty, Replay: nasty,
-		Broken: []spec.Clause{nasty}, Breaks: []spec.Break{{Clause: nasty, Detail: nasty}}, Cause: []string{nasty},
+		Broken: []spec.Clause{nasty}, Breaks: []spec.Violation{{Clause: nasty, Detail: nasty}}, Cause: []string{nasty},
 	}}))
 	for _, raw := range []string{"\x1b", "\r", "\nPASS", "\xff", "\u009b", "\u202e"} {
 		assert.NotContains(t, out.String(), raw)

@@ -32,7 +32,7 @@ func hostileResults() spec.Results {
 		Results: []spec.Result{{
 			Subject: hostile, Scenario: hostile, Verdict: spec.Fail, Version: hostile, World: hostile, Profile: hostile, Coverage: hostile,
 			HistorySHA256: hostile[:9], Reason: hostile, Cause: []string{hostile}, Broken: []spec.Clause{hostile},
-			Breaks: []spec.Break{{Clause: hostile, Detail: hostile, Disclaimed: &spec.Citation{Why: hostile, Source: "javascript:window.owned=1"}}},
+			Breaks: []spec.Violation{{Clause: hostile, Detail: hostile, Disclaimed: &spec.Citation{Why: hostile, Source: "javascript:window.owned=1"}}},
 		}},
 		Figures: []spec.Figure{
 			{Benchmark: hostile, Workload: hostile, Subject: hostile, Version: hostile, Sync: hostile, Sink: hostile, Verdict: spec.Pass, Measures: measures},

@@ -51,7 +51,7 @@ var shapes = func() map[string]mark {
 func timeline(history []byte) []mark {
 	const shownInARow, longestText = 6, 240
 	var marks []mark
-	kind, inARow, next, named := "", 0, 0, map[spec.FileID]string{}
+	kind, inARow, next, named := "", 0, 0, map[int32]string{}
 	for line := range bytes.Lines(history) {
 		var e spec.SavedEvent
 		if json.Unmarshal(line, &e) != nil || e.Kind == "" {

@@ -46,9 +46,9 @@ func (t *trial) attempt(ctx context.Context, c program.Case) (*attempt, error) {
 		return nil, err
 	}
 	a := &attempt{played: c, run: run, judgement: t.check(&run.Run), void: run.Void}
-	a.judgement.Breaks = t.excuse(run, a.judgement.Breaks)
-	missing := func(b spec.Break) bool { return b.Clause == spec.NoLoss || b.Clause == spec.Live }
-	if len(run.Complaints) > 0 && run.Death == nil && slices.ContainsFunc(a.judgement.Breaks, missing) {
+	a.judgement.Violations = t.excuse(run, a.judgement.Violations)
+	missing := func(b spec.Violation) bool { return b.Clause == spec.NoLoss || b.Clause == spec.Live }
+	if len(run.Complaints) > 0 && run.Death == nil && slices.ContainsFunc(a.judgement.Violations, missing) {
 		a.void = "records are missing, but the sink could not understand all that it was sent: " + run.Complaints[0]
 	}
 	a.void = cmp.Or(a.void, a.flushedByAStall())
@@ -71,7 +71,7 @@ func (a *attempt) missedSavedCrash() string {
 // sheltered explains a clean run of a program whose files were out of harm's way.
 func (a *attempt) sheltered() string {
 	switch run := a.run; {
-	case len(a.judgement.Breaks) > 0:
+	case len(a.judgement.Violations) > 0:
 		return ""
 	case len(powerLosses(run.History)) > machine.MostCuts:
 		return fmt.Sprintf("only the first %d power losses of a program's run can lose anything", machine.MostCuts)

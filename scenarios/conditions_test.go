@@ -46,13 +46,13 @@ func TestEveryOptionButJobsIsACondition(t *testing.T) {
 }
 
 func TestExtentsOfAProgramSpanTheRunsThatBroke(t *testing.T) {
-	run := func(breaks ...spec.Break) *attempt {
-		return &attempt{run: &program.Run{}, judgement: spec.Judgement{Breaks: breaks}}
+	run := func(breaks ...spec.Violation) *attempt {
+		return &attempt{run: &program.Run{}, judgement: spec.Judgement{Violations: breaks}}
 	}
-	lost := func(n int, claimed bool) spec.Break {
-		return spec.Break{Clause: spec.NoLoss, Claimed: claimed, Count: n}
+	lost := func(n int, claimed bool) spec.Violation {
+		return spec.Violation{Clause: spec.NoLoss, Claimed: claimed, Count: n}
 	}
-	all := series{run(lost(3, true), lost(1, false)), run(), run(lost(2, true), spec.Break{Clause: spec.Intact, Count: 1})}
+	all := series{run(lost(3, true), lost(1, false)), run(), run(lost(2, true), spec.Violation{Clause: spec.Intact, Count: 1})}
 	assert.Equal(t, []spec.Extent{{Clause: spec.NoLoss, Claimed: true, Least: 2, Most: 4}}, all.extents(all[0].judgement))
 	all[1].run.History = spec.History{{Kind: spec.Started}, {Kind: spec.Stopped}, {Kind: spec.Started}}
 	assert.True(t, all.extents(all[0].judgement)[0].Interrupted)

@@ -240,22 +240,22 @@ var ignoredStop = fmt.Sprintf("it was still running %s after SIGTERM", program.S
 
 // trouble says what went wrong in a control run, and never calls it loss.
 func trouble(a *attempt) string {
-	j, history := a.judgement, a.run.History
-	overdue := slices.IndexFunc(history, func(e spec.Event) bool { return e.Kind == spec.Overdue })
-	mangled := slices.IndexFunc(j.Breaks, func(b spec.Break) bool { return b.Clause == spec.Intact })
-	claimed := slices.IndexFunc(j.Breaks, func(b spec.Break) bool { return b.Claimed })
+	j, events := a.judgement, a.run.History
+	overdue := slices.IndexFunc(events, func(e spec.Event) bool { return e.Kind == spec.Overdue })
+	mangled := slices.IndexFunc(j.Violations, func(b spec.Violation) bool { return b.Clause == spec.Intact })
+	claimed := slices.IndexFunc(j.Violations, func(b spec.Violation) bool { return b.Claimed })
 	switch why := misconduct(a.run); {
 	case why != "":
 		return why
 	case mangled >= 0:
-		return "the sink got something other than the bare lines: " + j.Breaks[mangled].Detail
-	case overdue >= 0 && !slices.ContainsFunc(history, func(e spec.Event) bool { return e.Kind == spec.Delivered }):
-		return "nothing reached the sink within " + history[overdue].Text + "; check the command and the sink, or claim a longer startup"
+		return "the sink got something other than the bare lines: " + j.Violations[mangled].Detail
+	case overdue >= 0 && !slices.ContainsFunc(events, func(e spec.Event) bool { return e.Kind == spec.Delivered }):
+		return "nothing reached the sink within " + events[overdue].Text + "; check the command and the sink, or claim a longer startup"
 	case overdue >= 0:
-		return "some lines of a plain file did not reach the sink within " + history[overdue].Text +
+		return "some lines of a plain file did not reach the sink within " + events[overdue].Text +
 			"; check that it reads from the start and keeps following, or claim a longer scan_interval"
 	case claimed >= 0:
-		return j.Breaks[claimed].Detail
+		return j.Violations[claimed].Detail
 	case j.Repeated > 0 && leavesAnswersUnread(a.run):
 		// Every repeat of such a program would be excused, in every scenario.
 		return "it sent lines twice, and closed connections with the answer unread, so its repeats cannot be told from retries"

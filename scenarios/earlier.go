@@ -10,13 +10,13 @@ import (
 
 // withEarlierBreaks keeps a power loss from excusing what a shipper had done before it.
 // Where no break is claimed, it puts in those that were claimed and plain by then.
-func (t *trial) withEarlierBreaks(history spec.History, breaks []spec.Break) []spec.Break {
-	cut := slices.IndexFunc(history, func(e spec.Event) bool { return e.Kind == spec.PowerLost })
-	if cut < 0 || t.Scenario.script.IsStore() || gravity(spec.Judgement{Breaks: breaks}) >= failing {
+func (t *trial) withEarlierBreaks(events spec.History, breaks []spec.Violation) []spec.Violation {
+	cut := slices.IndexFunc(events, func(e spec.Event) bool { return e.Kind == spec.PowerLost })
+	if cut < 0 || t.Scenario.script.IsStore() || gravity(spec.Judgement{Violations: breaks}) >= failing {
 		return breaks
 	}
-	earlier := t.plainBreaks(history[:cut])
-	neverArrived := slices.ContainsFunc(breaks, func(b spec.Break) bool { return b.Clause == spec.NoLoss })
+	earlier := t.plainBreaks(events[:cut])
+	neverArrived := slices.ContainsFunc(breaks, func(b spec.Violation) bool { return b.Clause == spec.NoLoss })
 	for i := range earlier {
 		if b := &earlier[i]; b.Clause == spec.NoLoss && !neverArrived {
 			b.Clause, b.Detail = spec.Live, "it stalled: "+b.Detail
@@ -25,13 +25,15 @@ func (t *trial) withEarlierBreaks(history spec.History, breaks []spec.Break) []s
 	t.disclaim(earlier)
 	for _, b := range earlier {
 		if b.Claimed {
-			breaks = slices.DeleteFunc(breaks, func(same spec.Break) bool { return same.Clause == b.Clause && strings.HasPrefix(same.Detail, b.Detail) })
+			breaks = slices.DeleteFunc(breaks, func(same spec.Violation) bool {
+				return same.Clause == b.Clause && strings.HasPrefix(same.Detail, b.Detail)
+			})
 			b.Detail = "before any power loss, " + b.Detail
 			breaks = append(breaks, b)
 		}
 	}
 	order := spec.Clauses()
-	slices.SortStableFunc(breaks, func(a, b spec.Break) int {
+	slices.SortStableFunc(breaks, func(a, b spec.Violation) int {
 		return cmp.Compare(slices.Index(order, a.Clause), slices.Index(order, b.Clause))
 	})
 	return breaks
@@ -39,17 +41,17 @@ func (t *trial) withEarlierBreaks(history spec.History, breaks []spec.Break) []s
 
 // plainBreaks are those that no continuation of a history could mend. A record that is
 // missing may only be late, unless a wait for it was given up.
-func (t *trial) plainBreaks(history spec.History) []spec.Break {
-	check := func(history spec.History, keep func(spec.Clause) bool) []spec.Break {
-		breaks := spec.Check(history, t.Scenario.script.Claims(t.Subject.Claims)).Breaks
-		return slices.DeleteFunc(breaks, func(b spec.Break) bool { return !keep(b.Clause) })
+func (t *trial) plainBreaks(events spec.History) []spec.Violation {
+	only := func(events spec.History, keep func(spec.Clause) bool) []spec.Violation {
+		breaks := spec.Check(events, t.Scenario.script.Claims(t.Subject.Claims)).Violations
+		return slices.DeleteFunc(breaks, func(b spec.Violation) bool { return !keep(b.Clause) })
 	}
-	breaks := check(history, func(c spec.Clause) bool {
+	breaks := only(events, func(c spec.Clause) bool {
 		return c == spec.Intact || c == spec.NoRepeat || c == spec.ExactlyOnce || c == spec.Linearizable
 	})
-	for i, e := range slices.Backward(history) {
+	for i, e := range slices.Backward(events) {
 		if e.Kind == spec.Overdue || e.Kind == spec.Died {
-			return append(breaks, check(history[:i+1], func(c spec.Clause) bool {
+			return append(breaks, only(events[:i+1], func(c spec.Clause) bool {
 				return c == spec.Live || c == spec.NoLoss && e.Kind == spec.Overdue
 			})...)
 		}

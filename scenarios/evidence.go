@@ -74,7 +74,7 @@ func (t *trial) bundle(run *script.Run, index spec.Evidence, files map[string][]
 	files[spec.HistoryFile], files[spec.TranscriptFile] = run.History.Saved(historyBytes), []byte(transcript.String())
 	index.Format, index.Subject, index.Scenario = spec.EvidenceFormat, t.Result.Subject, t.Result.Scenario
 	index.Version, index.HistorySHA256, index.Files = t.Version, t.HistorySHA256, slices.Sorted(maps.Keys(files))
-	index.Findings = append([]spec.Finding{}, t.findings...)
+	index.Findings = append([]spec.BadRecord{}, t.findings...)
 	for _, list := range []*[]string{&index.Command, &index.Env, &index.Complaints} {
 		*list = append([]string{}, *list...)
 	}

@@ -12,10 +12,10 @@ import (
 
 // excuse keeps a program from failing on a state that has not been seen on a real ext4.
 // What was plain before there was such a state stays a fail.
-func (t *trial) excuse(run *program.Run, breaks []spec.Break) []spec.Break {
-	history := run.History
-	fairUntil := firstModelledCut(history, run.Machine.Excuse(breaks))
-	if step, at := t.staging(run); at < len(history) {
+func (t *trial) excuse(run *program.Run, breaks []spec.Violation) []spec.Violation {
+	events := run.History
+	fairUntil := firstModelledCut(events, run.Machine.Excuse(breaks))
+	if step, at := t.staging(run); at < len(events) {
 		fairUntil = min(fairUntil, at)
 		for i := range breaks {
 			if b := &breaks[i]; b.Claimed {
@@ -24,9 +24,9 @@ func (t *trial) excuse(run *program.Run, breaks []spec.Break) []spec.Break {
 			}
 		}
 	}
-	switch before := history[:fairUntil:fairUntil]; {
-	case fairUntil == len(history):
-		return t.withEarlierBreaks(history, breaks)
+	switch before := events[:fairUntil:fairUntil]; {
+	case fairUntil == len(events):
+		return t.withEarlierBreaks(events, breaks)
 	case t.Scenario.script.IsStore():
 		return t.withBreaksOfLog(before, breaks)
 	default:
@@ -37,14 +37,14 @@ func (t *trial) excuse(run *program.Run, breaks []spec.Break) []spec.Break {
 
 // withBreaksOfLog puts the claimed breaks of the start of a history in place of those
 // of the whole.
-func (t *trial) withBreaksOfLog(before spec.History, breaks []spec.Break) []spec.Break {
+func (t *trial) withBreaksOfLog(before spec.History, breaks []spec.Violation) []spec.Violation {
 	if len(breaks) == 0 {
 		return breaks
 	}
 	// The test of liveness may have been cut short.
 	before = slices.DeleteFunc(slices.Clone(before), func(e spec.Event) bool { return e.Kind == spec.Settling })
-	for _, b := range t.check(&script.Run{History: before}).Breaks {
-		if i := slices.IndexFunc(breaks, func(whole spec.Break) bool { return whole.Clause == b.Clause }); b.Claimed && i >= 0 {
+	for _, b := range t.check(&script.Run{History: before}).Violations {
+		if i := slices.IndexFunc(breaks, func(whole spec.Violation) bool { return whole.Clause == b.Clause }); b.Claimed && i >= 0 {
 			breaks[i] = b
 		}
 	}
@@ -52,9 +52,9 @@ func (t *trial) withBreaksOfLog(before spec.History, breaks []spec.Break) []spec
 }
 
 // powerLosses lists the places of the power losses in a history.
-func powerLosses(history spec.History) (places []int) {
-	for i := range history {
-		if history[i].Kind == spec.PowerLost {
+func powerLosses(events spec.History) (places []int) {
+	for i := range events {
+		if events[i].Kind == spec.PowerLost {
 			places = append(places, i)
 		}
 	}
@@ -63,10 +63,10 @@ func powerLosses(history spec.History) (places []int) {
 
 // firstModelledCut is the place of the first power loss whose state only the model
 // allows, or else the end of the history.
-func firstModelledCut(history spec.History, modelled []bool) int {
-	switch cuts, nth := powerLosses(history), slices.Index(modelled, true); {
+func firstModelledCut(events spec.History, modelled []bool) int {
+	switch cuts, nth := powerLosses(events), slices.Index(modelled, true); {
 	case nth < 0 || len(cuts) == 0:
-		return len(history)
+		return len(events)
 	case len(cuts) != len(modelled):
 		// Two in a row are one event, so any of them may be the one.
 		return cuts[0]

@@ -18,7 +18,7 @@ func excused(scenario string, steps ...spec.History) spec.Verdict {
 		run.Steps, run.History = append(run.Steps, len(run.History)), append(run.History, events...)
 	}
 	j := t.check(&run.Run)
-	j.Breaks = t.excuse(run, j.Breaks)
+	j.Violations = t.excuse(run, j.Violations)
 	return j.Verdict()
 }
 
@@ -38,8 +38,8 @@ func TestAStagedStateExcusesOnlyWhatFollowsIt(t *testing.T) {
 }
 
 func TestOnlyTheModelledPowerLossAndWhatFollowsAreExcused(t *testing.T) {
-	history := spec.History{{Kind: spec.Started}, {Kind: spec.PowerLost}, {Kind: spec.Started}, {Kind: spec.PowerLost}, {Kind: spec.Started}}
-	assert.Equal(t, len(history), firstModelledCut(history, []bool{false, false}))
-	assert.Equal(t, 3, firstModelledCut(history, []bool{false, true}))
-	assert.Equal(t, 1, firstModelledCut(history, []bool{false, true, false}), "the first event may stand for two")
+	events := spec.History{{Kind: spec.Started}, {Kind: spec.PowerLost}, {Kind: spec.Started}, {Kind: spec.PowerLost}, {Kind: spec.Started}}
+	assert.Equal(t, len(events), firstModelledCut(events, []bool{false, false}))
+	assert.Equal(t, 3, firstModelledCut(events, []bool{false, true}))
+	assert.Equal(t, 1, firstModelledCut(events, []bool{false, true, false}), "the first event may stand for two")
 }

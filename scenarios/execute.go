@@ -78,7 +78,7 @@ func (t *trial) execute(ctx context.Context, fit *checkup, options Options) erro
 		first = searched.worst
 	}
 	all := series{first}
-	if len(first.judgement.Breaks) > 0 {
+	if len(first.judgement.Violations) > 0 {
 		if unfit, err := fit.features(t.Scenario.script); unfit != nil || err != nil {
 			t.refuse(unfit)
 			return err

@@ -17,14 +17,14 @@ import (
 
 func TestOneStallCannotBecomeAFail(t *testing.T) {
 	subj := &subject.Subject{Program: &subject.Program{}}
-	run := func(round int, stall time.Duration, breaks ...spec.Break) *attempt {
+	run := func(round int, stall time.Duration, breaks ...spec.Violation) *attempt {
 		return &attempt{
 			played: program.Case{Subject: subj, Script: mustParse(plainControl)}, run: &program.Run{LongestStall: stall}, round: round,
-			judgement: spec.Judgement{Counts: spec.Counts{Owed: 1}, Breaks: breaks},
+			judgement: spec.Judgement{Counts: spec.Counts{Owed: 1}, Violations: breaks},
 		}
 	}
 	const stall = time.Second
-	loss, unclaimed := spec.Break{Clause: spec.NoLoss, Claimed: true}, spec.Break{Clause: spec.NoRepeat}
+	loss, unclaimed := spec.Violation{Clause: spec.NoLoss, Claimed: true}, spec.Violation{Clause: spec.NoRepeat}
 	for name, c := range map[string]struct {
 		runs      series
 		verdict   spec.Verdict
@@ -60,7 +60,7 @@ func TestNoStallExplainsAnExitAfterAKill(t *testing.T) {
 	} {
 		a := &attempt{
 			played: program.Case{Subject: &subject.Subject{}}, run: &program.Run{Death: &c.death, LongestStall: time.Second},
-			judgement: spec.Judgement{Breaks: []spec.Break{{Clause: spec.Live, Claimed: true}}},
+			judgement: spec.Judgement{Violations: []spec.Violation{{Clause: spec.Live, Claimed: true}}},
 		}
 		for _, kind := range append(c.before, spec.Died) {
 			a.run.History = append(a.run.History, spec.Event{Kind: kind})
@@ -71,7 +71,7 @@ func TestNoStallExplainsAnExitAfterAKill(t *testing.T) {
 
 func TestOneKillFromOutsideCannotBecomeAFail(t *testing.T) {
 	killed := func(round int) *attempt {
-		a := judged(spec.Break{Clause: spec.Live, Claimed: true})
+		a := judged(spec.Violation{Clause: spec.Live, Claimed: true})
 		a.run.Death, a.round = &program.Death{Cause: program.Exited, Status: "signal: killed"}, round
 		return a
 	}
@@ -81,14 +81,14 @@ func TestOneKillFromOutsideCannotBecomeAFail(t *testing.T) {
 }
 
 func TestAShippersUnsupportedCaseTellsItsLimits(t *testing.T) {
-	a := judged(spec.Break{Clause: spec.NoLoss, Detail: "a line is gone"})
+	a := judged(spec.Violation{Clause: spec.NoLoss, Detail: "a line is gone"})
 	a.played.Subject.Program, a.played.Script = &subject.Program{}, mustParse(plainControl)
 	a.run.Moot, a.doubt = "it never syncs", "it never happened"
 	trial := &trial{Case: Case{a.played.Subject, &Scenario{}}}
 	trial.conclude(series{a})
 	assert.Equal(t, spec.Unsupported, trial.Verdict)
 	assert.Equal(t, "it never syncs; the other steps showed a limit: no-loss", trial.Reason)
-	assert.Equal(t, a.judgement.Breaks, trial.Breaks)
+	assert.Equal(t, a.judgement.Violations, trial.Breaks)
 }
 
 func TestAControlRefusesRepeatsThatUnreadAnswersWouldExcuse(t *testing.T) {
@@ -116,7 +116,7 @@ func TestASlowProgramIsNotHeldToAScanIntervalThatItNeverClaimed(t *testing.T) {
 
 func TestAStretchedPauseInARecordAccusesNobody(t *testing.T) {
 	broke := func(clause spec.Clause, overstayed time.Duration) *attempt {
-		return &attempt{run: &program.Run{Overstayed: overstayed}, judgement: spec.Judgement{Breaks: []spec.Break{{Clause: clause, Claimed: true}}}}
+		return &attempt{run: &program.Run{Overstayed: overstayed}, judgement: spec.Judgement{Violations: []spec.Violation{{Clause: clause, Claimed: true}}}}
 	}
 	assert.Contains(t, broke(spec.Intact, time.Second).flushedByAStall(), "half written for 1s longer")
 	assert.Empty(t, broke(spec.Intact, 0).flushedByAStall())
@@ -162,13 +162,13 @@ func TestWhatALimitCannotExcuse(t *testing.T) {
 		"encoding/invalid-byte":               "",
 		"sink/outage-then-kill":               "",
 	} {
-		breaks := []spec.Break{{Clause: spec.NoLoss, Claimed: true}, {Clause: spec.Intact, Claimed: true}, {Clause: spec.Releases, Claimed: true}}
+		breaks := []spec.Violation{{Clause: spec.NoLoss, Claimed: true}, {Clause: spec.Intact, Claimed: true}, {Clause: spec.Releases, Claimed: true}}
 		Case{subj, builtIn(t, name)}.disclaim(breaks)
-		want := spec.Break{Clause: spec.NoLoss, Disclaimed: &cited}
+		want := spec.Violation{Clause: spec.NoLoss, Disclaimed: &cited}
 		if hazard != "" {
-			want = spec.Break{Clause: spec.NoLoss, Claimed: true, Detail: "; it declares this as a limit, but no limit excuses " + hazard}
+			want = spec.Violation{Clause: spec.NoLoss, Claimed: true, Detail: "; it declares this as a limit, but no limit excuses " + hazard}
 		}
-		assert.Equal(t, []spec.Break{want, {Clause: spec.Intact, Claimed: true}, {Clause: spec.Releases, Disclaimed: &cited}}, breaks, name)
+		assert.Equal(t, []spec.Violation{want, {Clause: spec.Intact, Claimed: true}, {Clause: spec.Releases, Disclaimed: &cited}}, breaks, name)
 	}
 }
 

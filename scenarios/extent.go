@@ -9,9 +9,9 @@ import (
 
 // widen takes the breaks of one more simulated run into the extents. Each is the largest
 // of any run, and a claimed break is kept apart from one that is not.
-func widen(extents []spec.Extent, breaks []spec.Break) []spec.Extent {
+func widen(extents []spec.Extent, breaks []spec.Violation) []spec.Extent {
 	for _, b := range breaks {
-		size := sizeOf(breaks, func(other spec.Break) bool { return other.Clause == b.Clause && other.Claimed == b.Claimed })
+		size := sizeOf(breaks, func(other spec.Violation) bool { return other.Clause == b.Clause && other.Claimed == b.Claimed })
 		i := slices.IndexFunc(extents, func(e spec.Extent) bool { return e.Clause == b.Clause && e.Claimed == b.Claimed })
 		if i < 0 {
 			i, extents = len(extents), append(extents, spec.Extent{Clause: b.Clause, Claimed: b.Claimed})
@@ -22,7 +22,7 @@ func widen(extents []spec.Extent, breaks []spec.Break) []spec.Extent {
 	return extents
 }
 
-func sizeOf(breaks []spec.Break, counts func(spec.Break) bool) (size int) {
+func sizeOf(breaks []spec.Violation, counts func(spec.Violation) bool) (size int) {
 	for _, b := range breaks {
 		if counts(b) {
 			size += b.Count
@@ -35,10 +35,10 @@ func sizeOf(breaks []spec.Break, counts func(spec.Break) bool) (size int) {
 // that broke each. Whether a record is claimed depends on timing, so all count alike.
 func (s series) extents(decided spec.Judgement) (extents []spec.Extent) {
 	for _, clause := range decided.Broken() {
-		e := spec.Extent{Clause: clause, Claimed: slices.ContainsFunc(decided.Breaks, func(b spec.Break) bool { return b.Clause == clause && b.Claimed })}
+		e := spec.Extent{Clause: clause, Claimed: slices.ContainsFunc(decided.Violations, func(b spec.Violation) bool { return b.Clause == clause && b.Claimed })}
 		for _, a := range s {
 			e.Interrupted = e.Interrupted || interrupts(a.run.History)
-			if size := sizeOf(a.judgement.Breaks, func(b spec.Break) bool { return b.Clause == clause }); size > 0 {
+			if size := sizeOf(a.judgement.Violations, func(b spec.Violation) bool { return b.Clause == clause }); size > 0 {
 				e.Least, e.Most = min(cmp.Or(e.Least, size), size), max(e.Most, size)
 			}
 		}
@@ -47,10 +47,10 @@ func (s series) extents(decided spec.Judgement) (extents []spec.Extent) {
 	return extents
 }
 
-func interrupts(history spec.History) bool {
+func interrupts(events spec.History) bool {
 	starts := 0
-	for i := range history {
-		switch history[i].Kind {
+	for i := range events {
+		switch events[i].Kind {
 		case spec.Killed, spec.PowerLost, spec.AckLost, spec.SinkDown, spec.Impaired, spec.Paused:
 			return true
 		case spec.Started:

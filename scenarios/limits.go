@@ -9,7 +9,7 @@ import (
 )
 
 // disclaim applies a subject's declared limits to its breaks.
-func (c Case) disclaim(breaks []spec.Break) {
+func (c Case) disclaim(breaks []spec.Violation) {
 	for i := range breaks {
 		b := &breaks[i]
 		at := slices.IndexFunc(c.Subject.Limits, func(d spec.Disclaimer) bool {

@@ -38,10 +38,10 @@ func (c Case) logLacks() string {
 // examineLog is the control run of a driver.
 func (c *checkup) examineLog(ctx context.Context) error {
 	control := c.examine(ctx, "control", "with no faults", program.Case{Script: mustParse(logControl)}, func(a *attempt) string {
-		if a.void != "" || len(a.judgement.Breaks) == 0 {
+		if a.void != "" || len(a.judgement.Violations) == 0 {
 			return a.doubt
 		}
-		return a.judgement.Breaks[0].Detail
+		return a.judgement.Violations[0].Detail
 	})
 	if c.unfit = control.unfit; control.run != nil {
 		c.loaded = control.run.Loaded
@@ -95,10 +95,10 @@ func (s *logSearch) take(a *attempt) {
 }
 
 // overlap counts the calls that were open together, at the most.
-func overlap(history spec.History) (most int) {
+func overlap(events spec.History) (most int) {
 	open := map[int]bool{}
-	for i := range history {
-		switch e := &history[i]; e.Kind {
+	for i := range events {
+		switch e := &events[i]; e.Kind {
 		case spec.AppendCalled, spec.ReadCalled, spec.TrimCalled:
 			open[e.Client] = true
 		case spec.Returned, spec.Failed:
@@ -154,7 +154,7 @@ func (s *logSearch) conclude(ctx context.Context, first *attempt) error {
 	t := s.trial
 	a, reason := s.decisive(first)
 	var again series
-	if reason == "" && len(a.judgement.Breaks) > 0 {
+	if reason == "" && len(a.judgement.Violations) > 0 {
 		// Its threads and its clients race, so the same plan may go better, or worse.
 		var err error
 		if again, err = s.play(ctx, []machine.Plan{a.run.Machine.Plan, a.run.Machine.Plan}); err != nil {
@@ -179,8 +179,8 @@ func (s *logSearch) conclude(ctx context.Context, first *attempt) error {
 		return nil
 	}
 	all := slices.DeleteFunc(append(again, a), func(other *attempt) bool { return !other.counts() })
-	breaking := func(breaks ...spec.Break) int {
-		return all.count(func(other *attempt) bool { return breaksAll(other.judgement, spec.Judgement{Breaks: breaks}) })
+	breaking := func(breaks ...spec.Violation) int {
+		return all.count(func(other *attempt) bool { return breaksAll(other.judgement, spec.Judgement{Violations: breaks}) })
 	}
 	t.Runs, t.BrokenRuns, t.Extents = len(all), breaking(t.Breaks...), all.extents(j)
 	for i, b := range t.Breaks {
@@ -201,8 +201,8 @@ func (s *logSearch) coverage() string {
 }
 
 // lastError is the last that a subject gave outside a call.
-func lastError(history spec.History) []string {
-	for _, e := range slices.Backward(history) {
+func lastError(events spec.History) []string {
+	for _, e := range slices.Backward(events) {
 		if e.Kind == spec.Reported {
 			return []string{"its last error: " + e.Text}
 		}

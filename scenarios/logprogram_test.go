@@ -108,7 +108,7 @@ func TestALogsLimitDoesNotSettleADoubt(t *testing.T) {
 		"no two calls":      {"start\nclients 2\n", "", judged()},
 		"cannot start":      {longAppend, "cannot start", judged()},
 	} {
-		s := &logSearch{search: *searchOf(c.first, judged(spec.Break{Clause: spec.NoLoss}))}
+		s := &logSearch{search: *searchOf(c.first, judged(spec.Violation{Clause: spec.NoLoss}))}
 		s.trial, s.unplayable = &trial{Case: Case{Scenario: &Scenario{script: mustParse(c.scenario)}}}, c.unplayable
 		_, reason := s.decisive(c.first)
 		assert.Contains(t, reason, want)

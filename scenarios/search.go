@@ -120,7 +120,7 @@ func (s *search) doubt() string {
 
 // damages reports whether records were lost, mangled or stalled.
 func damages(j spec.Judgement) bool {
-	return slices.ContainsFunc(j.Breaks, func(b spec.Break) bool {
+	return slices.ContainsFunc(j.Violations, func(b spec.Violation) bool {
 		return b.Clause == spec.NoLoss || b.Clause == spec.Intact || b.Clause == spec.Live
 	})
 }
@@ -162,7 +162,7 @@ func (s *search) settled() bool {
 // blame looks for a run that goes as wrong with less lost, so that what the report
 // lists is what did the harm.
 func (s *search) blame(ctx context.Context) error {
-	if !s.worst.counts() || len(s.worst.judgement.Breaks) == 0 {
+	if !s.worst.counts() || len(s.worst.judgement.Violations) == 0 {
 		return nil
 	}
 	rounds, tries := 2, 2*runsAtOnce
@@ -202,8 +202,8 @@ func (s *search) narrow(a *attempt) {
 // gravest leaves out the breaks that only come along with a worse one.
 func gravest(j spec.Judgement) spec.Judgement {
 	worst := gravity(j)
-	j.Breaks = slices.DeleteFunc(slices.Clone(j.Breaks), func(b spec.Break) bool {
-		return gravity(spec.Judgement{Breaks: []spec.Break{b}}) < worst
+	j.Violations = slices.DeleteFunc(slices.Clone(j.Violations), func(b spec.Violation) bool {
+		return gravity(spec.Judgement{Violations: []spec.Violation{b}}) < worst
 	})
 	return j
 }

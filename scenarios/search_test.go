@@ -15,14 +15,14 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
-func judged(breaks ...spec.Break) *attempt {
+func judged(breaks ...spec.Violation) *attempt {
 	return &attempt{
 		played: program.Case{Subject: &subject.Subject{}}, run: &program.Run{},
-		judgement: spec.Judgement{Counts: spec.Counts{Owed: 1}, Breaks: breaks},
+		judgement: spec.Judgement{Counts: spec.Counts{Owed: 1}, Violations: breaks},
 	}
 }
 
-func voided(breaks ...spec.Break) *attempt {
+func voided(breaks ...spec.Violation) *attempt {
 	a := judged(breaks...)
 	a.void, a.doubt = "too busy", "too busy"
 	return a
@@ -37,8 +37,8 @@ func searchOf(runs ...*attempt) *search {
 }
 
 func TestASearchKeepsTheRunThatShowsMost(t *testing.T) {
-	lost, died := spec.Break{Clause: spec.NoLoss, Claimed: true}, spec.Break{Clause: spec.Live, Claimed: true}
-	excused, repeated := spec.Break{Clause: spec.NoLoss}, spec.Break{Clause: spec.ExactlyOnce}
+	lost, died := spec.Violation{Clause: spec.NoLoss, Claimed: true}, spec.Violation{Clause: spec.Live, Claimed: true}
+	excused, repeated := spec.Violation{Clause: spec.NoLoss}, spec.Violation{Clause: spec.ExactlyOnce}
 	for name, runs := range map[string]struct{ lesser, greater *attempt }{
 		"a fail over a graver one that is void": {voided(lost), judged(died)},
 		"a void fail over a limit":              {judged(excused), voided(died)},
@@ -92,13 +92,13 @@ func TestAPowerLossExcusesNothingThatCameBeforeIt(t *testing.T) {
 		"mangled after":  {slices.Concat(arrived, cut, mangled), nil},
 		"only late":      {slices.Concat(spec.History{{Kind: spec.Paused}}, cut, arrived), nil},
 	} {
-		history := slices.Concat(start, c.rest)
-		for i := range history {
-			history[i].At = time.Duration(i) * time.Minute
+		events := slices.Concat(start, c.rest)
+		for i := range events {
+			events[i].At = time.Duration(i) * time.Minute
 		}
 		trial := &trial{Case: Case{&subject.Subject{}, &Scenario{script: mustParse(plainControl)}}}
 		var claimed []spec.Clause
-		for _, b := range trial.withEarlierBreaks(history, trial.check(&script.Run{History: history}).Breaks) {
+		for _, b := range trial.withEarlierBreaks(events, trial.check(&script.Run{History: events}).Violations) {
 			if b.Claimed {
 				claimed = append(claimed, b.Clause)
 			}

@@ -32,7 +32,7 @@ func (s series) proof() *attempt {
 // wantsRound repeats any break once, and once more while a fail lacks proof.
 func (s series) wantsRound(round int) bool {
 	if round == 1 {
-		return len(s[0].judgement.Breaks) > 0
+		return len(s[0].judgement.Violations) > 0
 	}
 	return round == 2 && s.proof() == nil && slices.ContainsFunc(s, (*attempt).accuses)
 }
@@ -80,11 +80,15 @@ func (t *trial) conclude(all series) {
 			t.CrashStates++
 		}
 	}
-	for i, b := range j.Breaks {
-		j.Breaks[i].Runs = all.count(func(other *attempt) bool { return breaksAll(other.judgement, spec.Judgement{Breaks: []spec.Break{b}}) })
+	for i, b := range j.Violations {
+		j.Violations[i].Runs = all.count(func(other *attempt) bool {
+			return breaksAll(other.judgement, spec.Judgement{Violations: []spec.Violation{b}})
+		})
 	}
-	if t.Extents = all.extents(j); len(j.Breaks) > 0 {
-		t.BrokenRuns = all.count(func(other *attempt) bool { return len(other.judgement.Breaks) > 0 && other.accuses() == a.accuses() })
+	if t.Extents = all.extents(j); len(j.Violations) > 0 {
+		t.BrokenRuns = all.count(func(other *attempt) bool {
+			return len(other.judgement.Violations) > 0 && other.accuses() == a.accuses()
+		})
 	}
 	t.Scenario = &Scenario{name: t.Scenario.name, script: a.played.Script}
 	if a.played.Mounted {
@@ -124,7 +128,7 @@ func (t *trial) conclude(all series) {
 // fault and broken no claim. What it did break is still told, with the evidence.
 func (t *trial) concludeMoot(a *attempt) {
 	run, reason := a.run, a.run.Moot
-	if len(a.judgement.Breaks) > 0 {
+	if len(a.judgement.Violations) > 0 {
 		t.decide(a.judgement, &run.Run, reason, script.Replay{Profile: t.Profile, Choices: run.Machine.Plan})
 		var clauses []string
 		for _, clause := range t.Broken {

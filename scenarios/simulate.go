@@ -45,19 +45,19 @@ func (t *trial) simulate(ctx context.Context, options Options) error {
 
 func (s simulation) judge(run *sim.Run) spec.Judgement {
 	j := s.check(&run.Run)
-	if len(j.Breaks) == 0 {
+	if len(j.Violations) == 0 {
 		return j
 	}
 	if cuts := powerLosses(run.History); len(cuts) > 0 && s.world.Profile.UnsafeSectors {
 		// A disk that destroys synced data leaves one promise that can be kept.
-		for i := range j.Breaks {
-			j.Breaks[i].Claimed = j.Breaks[i].Claimed && j.Breaks[i].Clause == spec.Intact
+		for i := range j.Violations {
+			j.Violations[i].Claimed = j.Violations[i].Claimed && j.Violations[i].Clause == spec.Intact
 		}
 		if s.world.Script.IsStore() {
-			j.Breaks = s.withBreaksOfLog(run.History[:cuts[0]], j.Breaks)
+			j.Violations = s.withBreaksOfLog(run.History[:cuts[0]], j.Violations)
 		}
 	}
-	j.Breaks = s.withEarlierBreaks(run.History, j.Breaks)
+	j.Violations = s.withEarlierBreaks(run.History, j.Violations)
 	return j
 }
 
@@ -110,12 +110,12 @@ func (s *survey) visit(run *sim.Run) bool {
 	s.histories.Write(sum[:])
 	var j spec.Judgement
 	if !s.flawless[sum] {
-		if j = s.judge(run); len(j.Breaks) == 0 && j.Undecided == "" {
+		if j = s.judge(run); len(j.Violations) == 0 && j.Undecided == "" {
 			s.flawless[sum] = true
 		}
 	}
 	if s.worst == nil || gravity(j) > repeating {
-		s.Extents = widen(s.Extents, j.Breaks)
+		s.Extents = widen(s.Extents, j.Violations)
 	}
 	switch {
 	case s.settled:
@@ -156,7 +156,7 @@ const (
 )
 
 func gravity(j spec.Judgement) (worst int) {
-	for _, b := range j.Breaks {
+	for _, b := range j.Violations {
 		switch {
 		case !b.Claimed && (b.Clause == spec.ExactlyOnce || b.Clause == spec.NoRepeat):
 			worst = max(worst, repeating)
@@ -222,7 +222,7 @@ func (s simulation) stress(ctx context.Context, options Options) error {
 func (s simulation) shrink(ctx context.Context, run *sim.Run, j spec.Judgement) (*sim.Run, spec.Judgement) {
 	const attempts = 300
 	left := attempts
-	for progress := len(j.Breaks) > 0; progress; {
+	for progress := len(j.Violations) > 0; progress; {
 		progress = false
 		for i := len(run.Choices) - 1; i >= 0 && left > 0 && ctx.Err() == nil; i = min(i, len(run.Choices)) - 1 {
 			left--
@@ -239,7 +239,7 @@ func (s simulation) shrink(ctx context.Context, run *sim.Run, j spec.Judgement) 
 }
 
 func (s simulation) conclude(j spec.Judgement, run *sim.Run, reason string) {
-	s.Extents = widen(s.Extents, j.Breaks)
+	s.Extents = widen(s.Extents, j.Violations)
 	s.decide(j, &run.Run, reason, script.Replay{Profile: s.Profile, Choices: run.Choices})
 	if s.Verdict == spec.Pass {
 		return

@@ -15,12 +15,12 @@ type trial struct {
 	Case
 	Outcome
 	corpus   [][]byte
-	findings []spec.Finding
+	findings []spec.BadRecord
 }
 
 func (t *trial) check(run *script.Run) spec.Judgement {
 	j := spec.Check(run.History, t.Scenario.script.Claims(t.Subject.Claims))
-	t.disclaim(j.Breaks)
+	t.disclaim(j.Violations)
 	return j
 }
 
@@ -33,7 +33,7 @@ func doubt(j spec.Judgement, run *script.Run) string {
 		return j.Undecided
 	case len(run.Unmet) > 0:
 		return strings.Join(run.Unmet, "; ")
-	case j.Owed == 0 && len(j.Breaks) == 0:
+	case j.Owed == 0 && len(j.Violations) == 0:
 		return nothingOwed
 	default:
 		return ""
@@ -43,18 +43,18 @@ func doubt(j spec.Judgement, run *script.Run) string {
 // decide makes one run the evidence for the verdict. A fail stands whatever else
 // is in doubt, since the history that shows it is real.
 func (t *trial) decide(j spec.Judgement, run *script.Run, reason string, pins script.Replay) {
-	t.Counts, t.Breaks, t.Broken = j.Counts, j.Breaks, j.Broken()
+	t.Counts, t.Breaks, t.Broken = j.Counts, j.Violations, j.Broken()
 	if t.Verdict = j.Verdict(); t.Verdict != spec.Fail && reason != "" {
 		t.Verdict, t.Reason = spec.Inconclusive, reason
 	}
-	if t.Verdict == spec.Inconclusive && run.Moot != "" && len(run.Unmet) == 1 && len(j.Breaks) == 0 && reason == run.Unmet[0] {
+	if t.Verdict == spec.Inconclusive && run.Moot != "" && len(run.Unmet) == 1 && len(j.Violations) == 0 && reason == run.Unmet[0] {
 		t.Verdict, t.Reason = spec.Unsupported, run.Moot
 	}
 	if t.Verdict == spec.Inconclusive && t.Reason == "" {
 		t.Reason = nothingOwed
 	}
 	t.Transcript, t.View = transcript(t.Scenario.script, run), j.View()
-	if len(j.Breaks) > 0 {
+	if len(j.Violations) > 0 {
 		t.pin(j, run, pins)
 	}
 	if t.Subject.Program == nil && t.Verdict != spec.Pass && t.Verdict != spec.Unsupported {
@@ -114,7 +114,7 @@ func transcript(s *script.Script, run *script.Run) []string {
 
 // breaksAll reports whether a judgement is as bad as another, in the same clauses.
 func breaksAll(j, other spec.Judgement) bool {
-	return !slices.ContainsFunc(other.Breaks, func(want spec.Break) bool {
-		return !slices.ContainsFunc(j.Breaks, func(got spec.Break) bool { return got.Clause == want.Clause && got.Claimed == want.Claimed })
+	return !slices.ContainsFunc(other.Violations, func(want spec.Violation) bool {
+		return !slices.ContainsFunc(j.Violations, func(got spec.Violation) bool { return got.Clause == want.Clause && got.Claimed == want.Claimed })
 	})
 }

@@ -46,8 +46,8 @@ func BenchmarkOracle(b *testing.B) {
 				})
 			}
 			tenfold(b, c.size, func(size int) stepped.Stopwatch {
-				history := histories[size]()
-				return timed(func() { require.Equal(b, spec.Pass, spec.Check(history, reference.Claims).Verdict()) })
+				events := histories[size]()
+				return timed(func() { require.Equal(b, spec.Pass, spec.Check(events, reference.Claims).Verdict()) })
 			})
 		})
 	}

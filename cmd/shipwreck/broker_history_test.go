@@ -160,5 +160,5 @@ func checkBrokerTraffic(t *testing.T, count int) {
 	s.process.stop()
 	assert.Positive(t, traffic.interrupted.Load(), "no kill interrupted an append")
 	judgement := spec.Check(traffic.history, spec.Claims{PowerLoss: true})
-	assert.Equal(t, spec.Pass, judgement.Verdict(), "%+v %s", judgement.Breaks, judgement.Undecided)
+	assert.Equal(t, spec.Pass, judgement.Verdict(), "%+v %s", judgement.Violations, judgement.Undecided)
 }

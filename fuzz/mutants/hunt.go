@@ -149,7 +149,7 @@ func (h *Hunt) chase(ctx context.Context, m Mutant, play player) (Finding, error
 		} else if sound.Verdict != spec.Pass {
 			return Finding{}, fmt.Errorf("the reference itself does not pass: %s", describe(sound))
 		}
-		if slices.ContainsFunc(result.Breaks, func(b spec.Break) bool { return b.Claimed && b.Clause == m.Clause }) {
+		if slices.ContainsFunc(result.Breaks, func(b spec.Violation) bool { return b.Claimed && b.Clause == m.Clause }) {
 			return Finding{Fate: Caught, Scenario: scenario}, nil
 		}
 		if finding.Fate == Survived {

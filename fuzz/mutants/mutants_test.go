@@ -81,7 +81,7 @@ func TestEveryWrapperIsCaughtByItsClause(t *testing.T) {
 	assert.ElementsMatch(t, wrappers, hunted)
 }
 
-func always(verdict spec.Verdict, breaks ...spec.Break) player {
+func always(verdict spec.Verdict, breaks ...spec.Violation) player {
 	return func(_ context.Context, scenario string) (spec.Result, error) {
 		return spec.Result{Scenario: scenario, Verdict: verdict, Breaks: breaks}, nil
 	}
@@ -115,7 +115,7 @@ func TestFates(t *testing.T) {
 }
 
 func TestOnlyAFailThatTheReferencePassesIsACatch(t *testing.T) {
-	m, loss := Mutant{Part: "wal", Clause: spec.NoLoss}, spec.Break{Clause: spec.NoLoss, Claimed: true}
+	m, loss := Mutant{Part: "wal", Clause: spec.NoLoss}, spec.Violation{Clause: spec.NoLoss, Claimed: true}
 	chase := func(unmutated, mutated player) (Finding, error) {
 		h := huntWith(t, "wal/kill")
 		h.unmutated = unmutated
@@ -133,7 +133,7 @@ func TestOnlyAFailThatTheReferencePassesIsACatch(t *testing.T) {
 		_, err = chase(always(verdict), always(spec.Fail, loss))
 		require.ErrorContains(t, err, "the reference itself does not pass")
 	}
-	finding, err := chase(always(spec.Pass), always(spec.Fail, spec.Break{Clause: spec.NoLoss}, spec.Break{Clause: spec.Live, Claimed: true}))
+	finding, err := chase(always(spec.Pass), always(spec.Fail, spec.Violation{Clause: spec.NoLoss}, spec.Violation{Clause: spec.Live, Claimed: true}))
 	require.NoError(t, err)
 	assert.Equal(t, WrongClause, finding.Fate, "the break of its clause was not claimed")
 }

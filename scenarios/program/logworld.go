@@ -56,10 +56,10 @@ func (c Case) playLog(ctx context.Context) (run *Run, err error) {
 }
 
 // permitNoTrim keeps the trims that a driver was never sent from excusing a loss.
-func permitNoTrim(history spec.History) {
-	for i := range history {
-		if history[i].Kind == spec.TrimCalled {
-			history[i].Offset = 0
+func permitNoTrim(events spec.History) {
+	for i := range events {
+		if events[i].Kind == spec.TrimCalled {
+			events[i].Offset = 0
 		}
 	}
 }

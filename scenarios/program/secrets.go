@@ -152,11 +152,11 @@ func (f *folder) hide(run *Run) {
 }
 
 // writtenIn tells whether a piece of text is among what the workload wrote.
-func writtenIn(history spec.History) func(piece string) bool {
+func writtenIn(events spec.History) func(piece string) bool {
 	files, known := map[spec.FileID][]byte{}, map[string]bool{}
 	var records [][]byte
-	for i := range history {
-		if e := &history[i]; e.Kind == spec.Wrote || e.Kind == spec.Probed || e.Kind == spec.Found || e.Kind == spec.AppendCalled {
+	for i := range events {
+		if e := &events[i]; e.Kind == spec.Wrote || e.Kind == spec.Probed || e.Kind == spec.Found || e.Kind == spec.AppendCalled {
 			// A line may have been written in parts.
 			files[e.File], records = append(files[e.File], e.Data...), append(records, e.Records...)
 		}

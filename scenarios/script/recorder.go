@@ -94,9 +94,9 @@ func (r *Recorder) linesWritten(path string) int {
 // undelivered reports whether a line of the path's last generation is still to
 // arrive. It asks a ledger of its own, since the question must leave no trace.
 func (r *Recorder) undelivered(path string) bool {
-	history, ledger := r.History(), spec.NewLedger(r.claims)
-	for i := range history {
-		ledger.Apply(&history[i])
+	events, ledger := r.History(), spec.NewLedger(r.claims)
+	for i := range events {
+		ledger.Apply(&events[i])
 	}
 	ledger.Apply(&spec.Event{Kind: spec.Awaiting, At: r.now(), Name: path, Offset: uint64(ledger.Written(path))})
 	return ledger.Outstanding() > 0

@@ -261,7 +261,7 @@ func (r *run) testLiveness() error {
 		if err := r.waitFor(spec.Event{Kind: spec.Settling}); err != nil || r.crashes == crashes {
 			return err
 		}
-		if history := r.Recorder.History(); history[len(history)-1].Kind != spec.Overdue {
+		if events := r.Recorder.History(); events[len(events)-1].Kind != spec.Overdue {
 			return nil
 		}
 	}

@@ -291,10 +291,10 @@ func (s *sweep) branchesAt(p point, before []faults.Choice, digests [][sha256.Si
 }
 
 // prefixDigests identifies each prefix of a history, the empty one first.
-func prefixDigests(history spec.History) [][sha256.Size]byte {
-	digests := make([][sha256.Size]byte, len(history)+1)
-	for i := range history {
-		event := history[i : i+1].SHA256()
+func prefixDigests(events spec.History) [][sha256.Size]byte {
+	digests := make([][sha256.Size]byte, len(events)+1)
+	for i := range events {
+		event := events[i : i+1].SHA256()
 		digests[i+1] = sha256.Sum256(append(digests[i][:], event[:]...))
 	}
 	return digests

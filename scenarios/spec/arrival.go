@@ -97,5 +97,5 @@ func (l *Ledger) corrupted(data []byte) {
 		return
 	}
 	l.arrivals.inquest.reject(data)
-	l.arrivals.corrupt.add(func() string { return quote(data) + l.resembles(data) })
+	l.arrivals.corrupt.add(func() string { return Quote(data) + l.resembles(data) })
 }

@@ -40,8 +40,8 @@ func measure(f func()) (took time.Duration, peakMB float64) {
 func BenchmarkCheck(b *testing.B) {
 	const clients, crashEvery = 8, 1000
 	check := func(made *traffic, calls int) (time.Duration, float64) {
-		history := made.run(calls, crashEvery)
-		return measure(func() { require.Equal(b, Pass, Check(history, Claims{}).Verdict()) })
+		events := made.run(calls, crashEvery)
+		return measure(func() { require.Equal(b, Pass, Check(events, Claims{}).Verdict()) })
 	}
 	for name, store := range stores {
 		b.Run(name+"/million", func(b *testing.B) {
@@ -58,9 +58,9 @@ func BenchmarkCheck(b *testing.B) {
 		// Left alone, the collector lets garbage grow as large as the history.
 		defer debug.SetGCPercent(debug.SetGCPercent(10))
 		for b.Loop() {
-			history := logTraffic(1, clients).run(1_000_000, crashEvery)
+			events := logTraffic(1, clients).run(1_000_000, crashEvery)
 			_, before := measure(func() {})
-			_, peak := measure(func() { require.Equal(b, Pass, Check(history, Claims{}).Verdict()) })
+			_, peak := measure(func() { require.Equal(b, Pass, Check(events, Claims{}).Verdict()) })
 			b.ReportMetric(before, "history-MB")
 			b.ReportMetric(peak, "peak-MB")
 		}

@@ -39,14 +39,14 @@ func (l *Ledger) bodyOf(raw []byte, startsFile, holed bool) *body {
 	if b == nil {
 		limit := l.claims.MaxLine
 		long := limit.Bytes > 0 && len(raw) >= limit.Bytes
-		b = &body{text: text, optional: text == "" && l.claims.normalises(DropsEmpty) || long && limit.Then == Skip}
+		b = &body{text: text, optional: text == "" && l.claims.Allows(DropsEmpty) || long && limit.Then == Skip}
 		b.forms, b.lines, b.arrivals = b.oneForm[:0], b.oneLine[:0], b.oneArrival[:0]
 		l.arrivals.bodies = append(l.arrivals.bodies, b)
 		if long && limit.Then != Skip {
 			l.arrivals.long = append(l.arrivals.long, b)
 		}
 	}
-	if l.claims.normalises(KeepsLF) {
+	if l.claims.Allows(KeepsLF) {
 		for _, form := range forms {
 			forms = append(forms, form+"\n")
 		}
@@ -78,22 +78,22 @@ func (l *Ledger) forms(forms []string, startsFile, holed bool) []string {
 	if holed && c.SkipsHoles {
 		forms[0] = withoutHoles(raw)
 	}
-	if startsFile && c.normalises(DropsBOM) {
+	if startsFile && c.Allows(DropsBOM) {
 		permit(func(s string) string { return strings.TrimPrefix(s, byteOrderMark) })
 	}
-	if c.normalises(DropsCR) {
+	if c.Allows(DropsCR) {
 		permit(func(s string) string { return strings.TrimSuffix(s, "\r") })
 	}
-	if (holed || c.normalises(DropsNUL)) && strings.IndexByte(raw, 0) >= 0 {
+	if (holed || c.Allows(DropsNUL)) && strings.IndexByte(raw, 0) >= 0 {
 		permit(withoutHoles)
 		permit(func(s string) string { return strings.TrimLeft(s, "\x00") })
 		permit(func(s string) string { return strings.ReplaceAll(s, "\x00", "") })
 	}
-	if c.normalises(Trims) {
+	if c.Allows(Trims) {
 		permit(func(s string) string { return strings.TrimRight(s, " \t\r\v\f") })
 		permit(strings.TrimSpace)
 	}
-	if c.normalises(RepairsUTF8) && !utf8.ValidString(raw) {
+	if c.Allows(RepairsUTF8) && !utf8.ValidString(raw) {
 		// Decoders differ on whether a run of bad bytes is one mistake or several.
 		permit(func(s string) string { return strings.ToValidUTF8(s, "\uFFFD") })
 		permit(func(s string) string { return string([]rune(s)) })

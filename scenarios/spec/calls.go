@@ -71,16 +71,16 @@ func (c *calls) answer(of *call) *Event {
 	return &c.history[of.outcome]
 }
 
-func readCalls(history History) *calls {
-	c := &calls{history: history, appends: map[string]appended{}, damagedAt: math.MaxInt32, confessedAt: math.MaxInt32}
+func readCalls(events History) *calls {
+	c := &calls{history: events, appends: map[string]appended{}, damagedAt: math.MaxInt32, confessedAt: math.MaxInt32}
 	c.weighErrors()
-	end := int32(len(history))
+	end := int32(len(events))
 	open := map[int]*call{}
 	// failed are the calls of unknown outcome that no client waits for any more.
 	var failed []*call
 	for i := range end {
-		switch e := &history[i]; {
-		case e.Kind.isCall():
+		switch e := &events[i]; {
+		case e.Kind.IsCall():
 			if abandoned := open[e.Client]; abandoned != nil && abandoned.returned == end {
 				failed = append(failed, abandoned)
 			}
@@ -90,7 +90,7 @@ func readCalls(history History) *calls {
 			delete(open, e.Client)
 			if ended.succeeded {
 				if e.Kind == Returned && e.Offset != ended.offset && i < c.confessedAt {
-					c.moved.add(func() string { return quoteAll(c.request(ended).Records) })
+					c.moved.add(func() string { return QuoteAll(c.request(ended).Records) })
 				}
 				continue
 			}
@@ -141,7 +141,7 @@ func (c *calls) weighErrors() {
 				c.groundless.add(func() string { return e.Text })
 			}
 		default:
-			if e.Kind.isCall() {
+			if e.Kind.IsCall() {
 				if crashesAtCall[e.Client] = crashes; down {
 					crashesAtCall[e.Client]--
 				}
@@ -223,7 +223,7 @@ func (f *findings) add(list *examples, record []byte) {
 	}
 	if key := (finding{list, string(record)}); !f.seen[key] {
 		f.seen[key] = true
-		list.add(func() string { return quote(record) })
+		list.add(func() string { return Quote(record) })
 	}
 }
 

@@ -8,8 +8,8 @@ import (
 // A Judgement is what the checkers make of one history.
 type Judgement struct {
 	Counts
-	// Breaks are in the order of [Clauses].
-	Breaks []Break
+	// Violations are in the order of [Clauses].
+	Violations []Violation
 	// Undecided, when set, says why the absence of a break proves nothing.
 	Undecided string
 
@@ -27,51 +27,51 @@ func (j Judgement) View() []byte {
 }
 
 // Check judges a history for delivery and for linearizability.
-func Check(history History, claims Claims) Judgement {
+func Check(events History, claims Claims) Judgement {
 	var j Judgement
 	first, isStore, disclaimed := 0, true, false
-	for first < len(history) && !history[first].Kind.isCall() {
+	for first < len(events) && !events[first].Kind.IsCall() {
 		first++
 	}
 	switch {
-	case first < len(history) && history[first].Kind >= TakeCalled:
-		readCalls(history).checkQueues(&j, searchPatience)
-	case first < len(history) || slices.ContainsFunc(history, func(e Event) bool { return e.Kind == Opening }):
-		readCalls(history).checkLogs(&j, claims)
+	case first < len(events) && events[first].Kind >= TakeCalled:
+		readCalls(events).checkQueues(&j, searchPatience)
+	case first < len(events) || slices.ContainsFunc(events, func(e Event) bool { return e.Kind == Opening }):
+		readCalls(events).checkLogs(&j, claims)
 	default:
 		isStore = false
 		ledger := NewLedger(claims)
-		for i := range history {
-			ledger.Apply(&history[i])
+		for i := range events {
+			ledger.Apply(&events[i])
 		}
 		ledger.checkDelivery(&j)
 		ledger.checkOrder(&j)
 		disclaimed = ledger.writtenInPlace && !claims.ReadsInPlace
 	}
-	firstCut := len(history)
-	for i := range history {
-		switch history[i].Kind {
+	firstCut := len(events)
+	for i := range events {
+		switch events[i].Kind {
 		case Died:
-			j.broke(Live, "the subject died: "+history[i].Text)
+			j.broke(Live, "the subject died: "+events[i].Text)
 		case PowerLost:
 			firstCut = min(firstCut, i)
 		default:
 		}
 	}
-	for i := range j.Breaks {
-		j.Breaks[i].Claimed = j.Breaks[i].Claimed && !disclaimed
+	for i := range j.Violations {
+		j.Violations[i].Claimed = j.Violations[i].Claimed && !disclaimed
 	}
-	if firstCut < len(history) && !claims.PowerLoss && len(j.Breaks) > 0 {
-		for i := range j.Breaks {
-			j.Breaks[i].Claimed = false
+	if firstCut < len(events) && !claims.PowerLoss && len(j.Violations) > 0 {
+		for i := range j.Violations {
+			j.Violations[i].Claimed = false
 		}
 		if isStore {
-			j.claimEarlierBreaks(history[:firstCut], claims)
+			j.claimEarlierBreaks(events[:firstCut], claims)
 		}
 	}
-	if len(j.Breaks) > 1 {
+	if len(j.Violations) > 1 {
 		order := Clauses()
-		slices.SortStableFunc(j.Breaks, func(a, b Break) int {
+		slices.SortStableFunc(j.Violations, func(a, b Violation) int {
 			return cmp.Compare(slices.Index(order, a.Clause), slices.Index(order, b.Clause))
 		})
 	}
@@ -85,19 +85,19 @@ func (j *Judgement) broke(clause Clause, detail string) {
 
 // brokeFor is for a break that can be larger or smaller, so that the gate sees it grow.
 func (j *Judgement) brokeFor(count int, clause Clause, claimed bool, detail string) {
-	if b := (Break{Clause: clause, Claimed: claimed, Detail: detail, Count: count}); !slices.Contains(j.Breaks, b) {
-		j.Breaks = append(j.Breaks, b)
+	if b := (Violation{Clause: clause, Claimed: claimed, Detail: detail, Count: count}); !slices.Contains(j.Violations, b) {
+		j.Violations = append(j.Violations, b)
 	}
 }
 
 // Verdict sums the judgement up. A history that owed nothing is no pass.
 func (j Judgement) Verdict() Verdict {
 	switch {
-	case slices.ContainsFunc(j.Breaks, func(b Break) bool { return b.Claimed }):
+	case slices.ContainsFunc(j.Violations, func(b Violation) bool { return b.Claimed }):
 		return Fail
 	case j.Undecided != "":
 		return Inconclusive
-	case len(j.Breaks) > 0:
+	case len(j.Violations) > 0:
 		return Limit
 	case j.Owed == 0:
 		return Inconclusive
@@ -108,8 +108,8 @@ func (j Judgement) Verdict() Verdict {
 
 // Broken lists the clauses that broke, each once. It is never nil.
 func (j Judgement) Broken() []Clause {
-	broken := make([]Clause, len(j.Breaks))
-	for i, b := range j.Breaks {
+	broken := make([]Clause, len(j.Violations))
+	for i, b := range j.Violations {
 		broken[i] = b.Clause
 	}
 	return slices.Compact(broken)

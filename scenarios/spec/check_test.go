@@ -10,9 +10,9 @@ import (
 func TestNoStartOfAnHonestHistoryBreaksAClause(t *testing.T) {
 	for name, store := range stores {
 		for seed := range uint64(20) {
-			history := store.traffic(seed, 4).run(40, 40)
-			for end := range history {
-				require.Empty(t, Check(history[:end], Claims{}).Breaks, "%s, seed %d, %d events", name, seed, end)
+			events := store.traffic(seed, 4).run(40, 40)
+			for end := range events {
+				require.Empty(t, Check(events[:end], Claims{}).Violations, "%s, seed %d, %d events", name, seed, end)
 			}
 		}
 	}

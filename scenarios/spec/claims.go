@@ -63,7 +63,8 @@ func (c Claims) Scan() time.Duration { return cmp.Or(c.ScanInterval, time.Second
 // Retry is RetryInterval with its default applied.
 func (c Claims) Retry() time.Duration { return cmp.Or(c.RetryInterval, 30*time.Second) }
 
-func (c Claims) normalises(n Normalisation) bool { return slices.Contains(c.Normalises, n) }
+// Allows reports whether the subject declares a normalisation.
+func (c Claims) Allows(n Normalisation) bool { return slices.Contains(c.Normalises, n) }
 
 // A Disclaimer is a shortcoming that a subject's own documentation admits. It
 // turns the breaks that it covers from a fail into a limit.
@@ -91,7 +92,8 @@ const (
 	ExactlyOnceDelivery Delivery = "exactly-once"
 )
 
-func (d Delivery) keepsRecords() bool { return d == AtLeastOnce || d == ExactlyOnceDelivery }
+// KeepsRecords reports whether the guarantee rules out loss.
+func (d Delivery) KeepsRecords() bool { return d == AtLeastOnce || d == ExactlyOnceDelivery }
 
 // MaxLine is a declared limit on the length of a record.
 type MaxLine struct {

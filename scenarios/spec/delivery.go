@@ -42,7 +42,7 @@ func (l *Ledger) debtOf(ln *line) debt {
 	}
 	// A subject that has just come back may need a scan to find its feet.
 	if !specific && l.interrupted && ln.at < l.restarted+c.Scan() {
-		claimed = claimed && c.Delivery.keepsRecords()
+		claimed = claimed && c.Delivery.KeepsRecords()
 	}
 	if claimed {
 		return claimedDebt
@@ -135,7 +135,7 @@ func (l *Ledger) match(b *body, t *tally) {
 		case first != nil:
 			l.repeat(t, first.tick, tick, first)
 		default:
-			l.arrivals.inquest.note(FateStray, b.lines[0])
+			l.arrivals.inquest.note(RecordStray, b.lines[0])
 			l.arrivals.corrupt.add(func() string { return b.lines[0].name() + " (not to be shipped)" })
 		}
 	}
@@ -160,7 +160,7 @@ func (l *Ledger) repeat(t *tally, written, tick int, ln *line) {
 	describe := func() string { return "a piece of a long line" }
 	if ln != nil {
 		describe = ln.name
-		l.arrivals.inquest.note(FateRepeated, ln)
+		l.arrivals.inquest.note(RecordRepeated, ln)
 	}
 	if crash := between(l.crashes, written, tick); crash >= 0 {
 		if t.perCrash == nil {
@@ -192,7 +192,7 @@ func (l *Ledger) account(ln *line, t *tally, j *Judgement) {
 	case !arrived:
 		j.Owed++
 		j.Lost++
-		l.arrivals.inquest.note(FateLost, ln)
+		l.arrivals.inquest.note(RecordLost, ln)
 		t.lost[d].add(ln.name)
 		t.lastLoss = max(t.lastLoss, ln.tick)
 		if _, left := l.leftover[ln.generation.file]; ln.generation.spooled && !left && !l.files[ln.generation.file].undisturbed {

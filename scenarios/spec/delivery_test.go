@@ -311,7 +311,7 @@ func TestLiveRetiresReleases(t *testing.T) {
 
 func TestLossIsToldFromSlowness(t *testing.T) {
 	s := begin().create(a, "1\n2\n3\n").start().deliver("1", "3").then(spec.Settling, spec.Overdue)
-	breaks := spec.Check(s.history, spec.Claims{}).Breaks
+	breaks := spec.Check(s.history, spec.Claims{}).Violations
 	require.Len(t, breaks, 1)
 	assert.Equal(t, "1 of 3 owed records never arrived: a#2 (not delivered within 5s; later records did arrive)", breaks[0].Detail)
 }

@@ -29,9 +29,9 @@ func (e Event) String() string {
 	case Placed:
 		return fmt.Sprintf("file %d at %s is %s", e.File, e.Name, placeNames[e.Place])
 	case Wrote:
-		return fmt.Sprintf("write %s at byte %d: %s", e.Name, e.Offset, quote(e.Data))
+		return fmt.Sprintf("write %s at byte %d: %s", e.Name, e.Offset, Quote(e.Data))
 	case Probed:
-		return fmt.Sprintf("probe %s: %s", e.Name, quote(e.Data))
+		return fmt.Sprintf("probe %s: %s", e.Name, Quote(e.Data))
 	case Created:
 		return "create " + e.Name + " and keep it open"
 	case Closed:
@@ -52,9 +52,9 @@ func (e Event) String() string {
 		return e.Name + " has not been let go"
 	case Delivered:
 		if e.Name == "" {
-			return "deliver " + quote(e.Data)
+			return "deliver " + Quote(e.Data)
 		}
-		return fmt.Sprintf("deliver %s as %.8s/%d", quote(e.Data), e.Name, e.Offset)
+		return fmt.Sprintf("deliver %s as %.8s/%d", Quote(e.Data), e.Name, e.Offset)
 	default:
 		if e.Kind >= AppendCalled && e.Kind != Opening {
 			return strings.TrimSpace(fmt.Sprintf("client %d %s", e.Client, e.describeCall()))
@@ -69,7 +69,7 @@ func (e Event) String() string {
 func (e Event) describeCall() string {
 	switch {
 	case e.Kind == AppendCalled:
-		return fmt.Sprintf("appends %s %s", quoteAll(e.Records), e.Name)
+		return fmt.Sprintf("appends %s %s", QuoteAll(e.Records), e.Name)
 	case e.Kind == ReadCalled:
 		return fmt.Sprintf("reads from %d %s", e.Offset, e.Name)
 	case e.Kind == TrimCalled:
@@ -77,17 +77,17 @@ func (e Event) describeCall() string {
 	case e.Kind == TakeCalled:
 		return "takes from " + e.Name
 	case e.Kind == CommitCalled:
-		return "commits " + quoteAll(e.Records)
+		return "commits " + QuoteAll(e.Records)
 	case e.Kind == RollbackCalled:
 		return "rolls back"
 	case e.Kind == ListCalled:
-		return "lists " + quoteAll(e.Records)
+		return "lists " + QuoteAll(e.Records)
 	case e.Kind == Failed:
 		return "fails: " + e.Text
 	case len(e.Offsets) > 0:
 		return fmt.Sprintf("gets offsets %d to %d", e.Offsets[0], e.Offsets[len(e.Offsets)-1])
 	case len(e.Records) > 0:
-		return "gets " + quoteAll(e.Records)
+		return "gets " + QuoteAll(e.Records)
 	case e.Offset > 0:
 		return fmt.Sprintf("is done, at offset %d", e.Offset)
 	default:
@@ -97,7 +97,8 @@ func (e Event) describeCall() string {
 
 const quotedBytes = 60
 
-func quote(data []byte) string {
+// Quote escapes data as Go does, and cuts it short if it is long.
+func Quote(data []byte) string {
 	if len(data) <= quotedBytes {
 		return strconv.Quote(string(data))
 	}
@@ -108,40 +109,16 @@ func quote(data []byte) string {
 	return fmt.Sprintf("%q… (%d bytes)", data[:end], len(data))
 }
 
-func quoteAll(records [][]byte) string {
-	var all examples
-	for _, record := range records {
-		all.add(func() string { return quote(record) })
+// QuoteAll quotes the first few records, and counts the rest.
+func QuoteAll(records [][]byte) string {
+	const shown = 4
+	var quoted []string
+	for _, record := range records[:min(len(records), shown)] {
+		quoted = append(quoted, Quote(record))
 	}
-	return all.String()
-}
-
-// examples counts findings and keeps the first few, so that a failure fits one
-// screen however much went wrong.
-type examples struct {
-	count int
-	first []string
-}
-
-const examplesShown = 4
-
-func (x *examples) add(describe func() string) {
-	if x.count++; len(x.first) < examplesShown {
-		x.first = append(x.first, describe())
-	}
-}
-
-func (x *examples) String() string {
-	text := strings.Join(x.first, ", ")
-	if more := x.count - len(x.first); more > 0 {
+	text := strings.Join(quoted, ", ")
+	if more := len(records) - shown; more > 0 {
 		text += fmt.Sprintf(" and %d more", more)
 	}
 	return text
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func ExampleCheck() {
-	history := spec.History{
+	events := spec.History{
 		{Kind: spec.Placed, File: 1, Name: "app.log", Place: spec.Watched},
 		{Kind: spec.Wrote, File: 1, Name: "app.log", Data: []byte("one\ntwo\n")},
 		{Kind: spec.Started},
@@ -17,7 +17,7 @@ func ExampleCheck() {
 		{Kind: spec.Acknowledged},
 		{Kind: spec.Overdue, At: time.Minute, Text: "1m"},
 	}
-	judgement := spec.Check(history, spec.Claims{Delivery: spec.AtLeastOnce})
+	judgement := spec.Check(events, spec.Claims{Delivery: spec.AtLeastOnce})
 	fmt.Println(judgement.Verdict(), judgement.Broken(), judgement.Lost, "of", judgement.Owed)
 	// Output: fail [no-loss] 1 of 2
 }

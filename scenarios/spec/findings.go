@@ -8,31 +8,6 @@ import (
 	"strings"
 )
 
-// A Fate is what went wrong with a record.
-type Fate string
-
-// The fates. [Damage] explains the last four.
-const (
-	FateLost     Fate = "lost"
-	FateRepeated Fate = "repeated"
-	FateSplit    Fate = "split"
-	FateCut      Fate = "cut"
-	FateMangled  Fate = "mangled"
-	FateStray    Fate = "stray"
-)
-
-// A Finding is one record that went wrong. Its bytes are escaped as in Go, and
-// abridged in the middle if they are long.
-type Finding struct {
-	Fate Fate `json:"fate"`
-	// Line names the line, such as app.log#4, and Written is its text. A mangled
-	// record has neither.
-	Line    string `json:"line,omitempty"`
-	Written string `json:"written,omitempty"`
-	// Arrived is what the sink got, where that differs.
-	Arrived []string `json:"arrived,omitempty"`
-}
-
 // Findings are bounded, however much went wrong.
 const (
 	findingsPerFate = 100
@@ -42,8 +17,8 @@ const (
 
 // An inquest gathers the records behind a judgement's counts. A nil one gathers nothing.
 type inquest struct {
-	findings []Finding
-	noted    map[Fate]int
+	findings []BadRecord
+	noted    map[ErrorKind]int
 	// rejects are the deliveries that were no record, in order.
 	rejects []string
 }
@@ -54,7 +29,7 @@ func (q *inquest) reject(data []byte) {
 	}
 }
 
-func (q *inquest) note(fate Fate, ln *line, arrived ...string) {
+func (q *inquest) note(fate ErrorKind, ln *line, arrived ...string) {
 	if q == nil {
 		return
 	}
@@ -62,12 +37,12 @@ func (q *inquest) note(fate Fate, ln *line, arrived ...string) {
 	if q.noted[fate] += max(1, len(arrived)); before >= findingsPerFate {
 		return
 	}
-	f := Finding{Fate: fate}
+	f := BadRecord{Fate: fate}
 	if ln != nil {
-		f.Line, f.Written = ln.name(), visible(ln.body.raw(), findingBytes)
+		f.Line, f.Written = ln.name(), Escape(ln.body.raw(), findingBytes)
 	}
 	for _, piece := range arrived[:min(len(arrived), piecesShown)] {
-		f.Arrived = append(f.Arrived, visible(piece, findingBytes))
+		f.Arrived = append(f.Arrived, Escape(piece, findingBytes))
 	}
 	q.findings = append(q.findings, f)
 }
@@ -81,19 +56,19 @@ func (b *body) raw() string {
 
 // Examine tells apart what went wrong in a shipper's history. It returns the first
 // hundred records of each fate, and counts that add up to the corrupt ones of [Check].
-func Examine(history History, claims Claims) (Damage, []Finding) {
-	l, q := NewLedger(claims), &inquest{noted: map[Fate]int{}}
+func Examine(events History, claims Claims) (Damage, []BadRecord) {
+	l, q := NewLedger(claims), &inquest{noted: map[ErrorKind]int{}}
 	l.arrivals.inquest = q
-	for i := range history {
-		l.Apply(&history[i])
+	for i := range events {
+		l.Apply(&events[i])
 	}
 	l.checkDelivery(&Judgement{})
 	if len(q.rejects) > 0 {
 		q.sortRejects(l.arrivals.bodies)
 	}
-	order := []Fate{FateLost, FateRepeated, FateSplit, FateCut, FateMangled, FateStray}
-	slices.SortStableFunc(q.findings, func(a, b Finding) int { return cmp.Compare(slices.Index(order, a.Fate), slices.Index(order, b.Fate)) })
-	return Damage{Split: q.noted[FateSplit], Cut: q.noted[FateCut], Mangled: q.noted[FateMangled], Stray: q.noted[FateStray]}, q.findings
+	order := []ErrorKind{RecordLost, RecordRepeated, RecordSplit, RecordCut, RecordMangled, RecordStray}
+	slices.SortStableFunc(q.findings, func(a, b BadRecord) int { return cmp.Compare(slices.Index(order, a.Fate), slices.Index(order, b.Fate)) })
+	return Damage{Split: q.noted[RecordSplit], Cut: q.noted[RecordCut], Mangled: q.noted[RecordMangled], Stray: q.noted[RecordStray]}, q.findings
 }
 
 // sortRejects looks each reject up in an index of all lines, so that its time does
@@ -112,7 +87,7 @@ func (q *inquest) sortRejects(bodies []*body) {
 		if taken[i] {
 			continue
 		}
-		fate, pieces := FateMangled, []string{piece}
+		fate, pieces := RecordMangled, []string{piece}
 		var origin *line
 		// Those that it could begin come first.
 		places := index.Lookup([]byte("\n"+piece), candidates)
@@ -125,13 +100,13 @@ func (q *inquest) sortRejects(bodies []*body) {
 				continue
 			}
 			if origin == nil {
-				fate, origin = FateCut, bodies[n].lines[0]
+				fate, origin = RecordCut, bodies[n].lines[0]
 			}
 			if at != starts[n] {
 				continue
 			}
 			if rest := q.complete(bodies[n].raw()[len(piece):], i, taken); len(rest) > 0 {
-				fate, origin, pieces = FateSplit, bodies[n].lines[0], append(pieces, rest...)
+				fate, origin, pieces = RecordSplit, bodies[n].lines[0], append(pieces, rest...)
 				break
 			}
 		}
@@ -157,4 +132,28 @@ func (q *inquest) complete(rest string, after int, taken []bool) (pieces []strin
 		taken[i], pieces = true, append(pieces, q.rejects[i])
 	}
 	return pieces
+}
+
+// Findings are the records that a log, a broker or a set of queues lost, repeated or made
+// up: a hundred at most of each fate, in the order of their bytes. [Examine] gives a shipper's.
+func (j Judgement) Findings() (found []BadRecord) {
+	if j.wrong == nil {
+		return nil
+	}
+	fates := map[*examples]ErrorKind{&j.wrong.lost: RecordLost, &j.wrong.repeated: RecordRepeated, &j.wrong.twice: RecordRepeated, &j.wrong.corrupt: RecordMangled}
+	records := map[ErrorKind][]string{}
+	for wrong := range j.wrong.seen {
+		records[fates[wrong.list]] = append(records[fates[wrong.list]], wrong.record)
+	}
+	for _, fate := range []ErrorKind{RecordLost, RecordRepeated, RecordMangled} {
+		slices.Sort(records[fate])
+		for _, record := range records[fate][:min(len(records[fate]), findingsPerFate)] {
+			if shown := Escape(record, findingBytes); fate == RecordMangled {
+				found = append(found, BadRecord{Fate: fate, Arrived: []string{shown}})
+			} else {
+				found = append(found, BadRecord{Fate: fate, Written: shown})
+			}
+		}
+	}
+	return found
 }

@@ -29,15 +29,15 @@ func TestExamineTellsFatesApart(t *testing.T) {
 	damage, findings := spec.Examine(h, spec.Claims{})
 	assert.Equal(t, spec.Damage{Split: 2, Cut: 1, Mangled: 1, Stray: 1}, damage)
 	assert.Equal(t, 5, spec.Check(h, spec.Claims{}).Corrupt)
-	assert.Equal(t, []spec.Finding{
-		{Fate: spec.FateLost, Line: "a.log#2", Written: `left\x00right`},
-		{Fate: spec.FateLost, Line: "a.log#3", Written: "cut short"},
-		{Fate: spec.FateLost, Line: "a.log#4", Written: `bad \xff`},
-		{Fate: spec.FateRepeated, Line: "a.log#1", Written: "twice"},
-		{Fate: spec.FateSplit, Line: "a.log#2", Written: `left\x00right`, Arrived: []string{"left", "right"}},
-		{Fate: spec.FateCut, Line: "a.log#3", Written: "cut short", Arrived: []string{"cut sh"}},
-		{Fate: spec.FateMangled, Arrived: []string{"bad \ufffd"}},
-		{Fate: spec.FateStray, Line: "x.txt#1", Written: "secret"},
+	assert.Equal(t, []spec.BadRecord{
+		{Fate: spec.RecordLost, Line: "a.log#2", Written: `left\x00right`},
+		{Fate: spec.RecordLost, Line: "a.log#3", Written: "cut short"},
+		{Fate: spec.RecordLost, Line: "a.log#4", Written: `bad \xff`},
+		{Fate: spec.RecordRepeated, Line: "a.log#1", Written: "twice"},
+		{Fate: spec.RecordSplit, Line: "a.log#2", Written: `left\x00right`, Arrived: []string{"left", "right"}},
+		{Fate: spec.RecordCut, Line: "a.log#3", Written: "cut short", Arrived: []string{"cut sh"}},
+		{Fate: spec.RecordMangled, Arrived: []string{"bad \ufffd"}},
+		{Fate: spec.RecordStray, Line: "x.txt#1", Written: "secret"},
 	}, findings)
 }
 

@@ -180,7 +180,8 @@ const (
 	Opening
 )
 
-func (k Kind) isCall() bool { return k >= AppendCalled && k <= ListCalled }
+// IsCall reports whether the event opens a client's call.
+func (k Kind) IsCall() bool { return k >= AppendCalled && k <= ListCalled }
 
 // SHA256 identifies the history: any difference in any event changes it.
 func (h History) SHA256() [sha256.Size]byte {

@@ -11,16 +11,16 @@ func (j *Judgement) claimEarlierBreaks(before History, claims Claims) {
 	// The power loss may have cut the test of liveness short.
 	before = slices.DeleteFunc(slices.Clone(before), func(e Event) bool { return e.Kind == Settling })
 	broken := j.Broken()
-	var earlier []Break
-	for _, b := range Check(before, claims).Breaks {
+	var earlier []Violation
+	for _, b := range Check(before, claims).Violations {
 		// Only the whole history tells a lost record from a stale read.
 		if b.Claimed && slices.Contains(broken, b.Clause) {
-			j.Breaks = slices.DeleteFunc(j.Breaks, func(same Break) bool { return same.Clause == b.Clause && same.Detail == b.Detail })
+			j.Violations = slices.DeleteFunc(j.Violations, func(same Violation) bool { return same.Clause == b.Clause && same.Detail == b.Detail })
 			b.Detail = "before any power loss, " + b.Detail
 			earlier = append(earlier, b)
 		}
 	}
-	j.Breaks = append(earlier, j.Breaks...)
+	j.Violations = append(earlier, j.Violations...)
 }
 
 // losePower assumes the worst: every file is gone, with each line that the

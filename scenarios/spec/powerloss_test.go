@@ -30,12 +30,12 @@ func TestAPowerLossExcusesNothingThatAStoreDidBeforeIt(t *testing.T) {
 	} {
 		j := spec.Check(c.story.history, spec.Claims{})
 		var claimed []spec.Clause
-		for _, b := range j.Breaks {
+		for _, b := range j.Violations {
 			if b.Claimed {
 				claimed = append(claimed, b.Clause)
 			}
 		}
-		assert.NotEmpty(t, j.Breaks, name)
+		assert.NotEmpty(t, j.Violations, name)
 		assert.Equal(t, c.claimed, claimed, name)
 	}
 }

@@ -180,6 +180,6 @@ func (m queuesModel) describe(c *call) string {
 	case len(got) == 0:
 		return "take from " + m.request(c).Name + ", which found it empty"
 	default:
-		return "take of " + quote(got[0])
+		return "take of " + Quote(got[0])
 	}
 }

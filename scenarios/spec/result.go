@@ -45,8 +45,8 @@ func (v *Verdict) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// A Break is the evidence that one clause did not hold.
-type Break struct {
+// A Violation is the evidence that one clause did not hold.
+type Violation struct {
 	Clause Clause `json:"clause"`
 	// Claimed tells a fail from a limit.
 	Claimed bool   `json:"claimed"`
@@ -148,8 +148,8 @@ type Result struct {
 	// was not judged.
 	ControlFailed bool `json:"control_failed,omitempty"`
 	// Reason explains an inconclusive or unsupported verdict.
-	Reason string  `json:"reason,omitempty"`
-	Breaks []Break `json:"breaks,omitempty"`
+	Reason string      `json:"reason,omitempty"`
+	Breaks []Violation `json:"breaks,omitempty"`
 	// Extents say how far each clause broke over all the runs, and not only in the one
 	// that decided the verdict.
 	Extents []Extent `json:"extents,omitempty"`

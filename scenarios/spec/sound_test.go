@@ -20,12 +20,12 @@ import (
 // models of its own in which an interrupted call may or may not happen.
 
 // rawOperations gives each call its answer, or nil and the time until the next start.
-func rawOperations(history History) []porcupine.Operation {
+func rawOperations(events History) []porcupine.Operation {
 	var operations []porcupine.Operation
 	open := map[int]int{}
-	for i := range history {
-		switch e, at := &history[i], int64(2*i); {
-		case e.Kind.isCall():
+	for i := range events {
+		switch e, at := &events[i], int64(2*i); {
+		case e.Kind.IsCall():
 			open[e.Client] = len(operations)
 			operations = append(operations, porcupine.Operation{Input: e, Output: (*Event)(nil), Call: at})
 		case e.Kind == Returned:
@@ -71,9 +71,9 @@ func (l plainLog) with(offset uint64, records [][]byte) plainLog {
 }
 
 // An interrupted append may take the next offset, or any that a read gives it.
-func plainLogModel(history History) porcupine.Model {
+func plainLogModel(events History) porcupine.Model {
 	claimed := map[string][]uint64{}
-	for _, e := range history {
+	for _, e := range events {
 		for i, offset := range e.Offsets {
 			claimed[string(e.Records[i])] = append(claimed[string(e.Records[i])], offset)
 		}
@@ -176,9 +176,9 @@ var plainQueuesModel = plainModel(plainQueues{}, func(q plainQueues, request, an
 	return only(true)
 })
 
-func linearizable(t *testing.T, history History) bool {
+func linearizable(t *testing.T, events History) bool {
 	t.Helper()
-	j := Check(history, Claims{})
+	j := Check(events, Claims{})
 	require.Empty(t, j.Undecided)
 	return !slices.Contains(j.Broken(), Linearizable)
 }
@@ -202,13 +202,13 @@ func TestVerdictsEqualPlainPorcupines(t *testing.T) {
 		properties := gopter.NewProperties(parameters)
 		properties.Property(name, prop.ForAllNoShrink(func(seed uint64, clients, lies int) bool {
 			made := store.traffic(seed, clients)
-			history := made.run(store.calls, 25)
+			events := made.run(store.calls, 25)
 			for range lies {
 				made.falsify()
 			}
-			want := porcupine.CheckOperations(store.plain(history), rawOperations(history))
+			want := porcupine.CheckOperations(store.plain(events), rawOperations(events))
 			legal[want]++
-			return linearizable(t, history) == want && (want || lies > 0)
+			return linearizable(t, events) == want && (want || lies > 0)
 		}, gen.UInt64(), gen.IntRange(2, 4), gen.IntRange(0, 2)))
 		properties.TestingRun(t)
 		assert.Greater(t, min(legal[true], legal[false]), parameters.MinSuccessfulTests/5, "%s: too few of one verdict", name)
@@ -226,10 +226,10 @@ func TestSixtyFourHonestClientsPassAcrossManyWindows(t *testing.T) {
 
 // Each window is in order by itself, and the lie lies between the first and the last.
 func TestRealTimeHoldsBetweenWindows(t *testing.T) {
-	history := History{{Kind: Started}}
+	events := History{{Kind: Started}}
 	add := func(offset int) {
 		record := [][]byte{{byte(offset), byte(offset >> 8)}}
-		history = append(history, Event{Kind: AppendCalled, Records: record}, Event{Kind: Returned, Offset: uint64(offset)})
+		events = append(events, Event{Kind: AppendCalled, Records: record}, Event{Kind: Returned, Offset: uint64(offset)})
 	}
 	for offset := range window {
 		add(window + offset)
@@ -237,26 +237,26 @@ func TestRealTimeHoldsBetweenWindows(t *testing.T) {
 	for offset := range window {
 		add(offset)
 	}
-	p := readCalls(history).partitions()[0]
+	p := readCalls(events).partitions()[0]
 	log := p.problem()
 	for i, c := range p.stored {
 		c.rank = int32(i + 1)
 	}
 	assert.NotNil(t, log.verify(p.stored), "the order of the offsets goes against real time")
-	assert.False(t, linearizable(t, history))
+	assert.False(t, linearizable(t, events))
 }
 
 // Before it can reject the last take, porcupine has 2^40 sets of commits to try.
 func TestASearchThatTimesOutIsInconclusive(t *testing.T) {
-	history := History{{Kind: Started}}
+	events := History{{Kind: Started}}
 	for _, kind := range []Kind{CommitCalled, Returned} {
 		for client := range 40 {
-			history = append(history, Event{Kind: kind, Client: client, Records: [][]byte{{'q', '/', byte(client)}}})
+			events = append(events, Event{Kind: kind, Client: client, Records: [][]byte{{'q', '/', byte(client)}}})
 		}
 	}
-	history = append(history, Event{Kind: TakeCalled, Name: "q"}, Event{Kind: Returned})
+	events = append(events, Event{Kind: TakeCalled, Name: "q"}, Event{Kind: Returned})
 	var j Judgement
-	readCalls(history).checkQueues(&j, time.Millisecond)
+	readCalls(events).checkQueues(&j, time.Millisecond)
 	assert.Equal(t, Inconclusive, j.Verdict())
 	assert.Contains(t, j.Undecided, "porcupine did not decide")
 }

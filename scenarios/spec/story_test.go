@@ -127,7 +127,7 @@ func judge(t *testing.T, rulings []ruling) {
 			for _, clause := range j.Broken() {
 				got = append(got, string(clause))
 			}
-			assert.Equal(t, r.want, strings.Join(got, " "), "%+v", j.Breaks)
+			assert.Equal(t, r.want, strings.Join(got, " "), "%+v", j.Violations)
 			if r.counts != (spec.Counts{}) {
 				assert.Equal(t, r.counts, j.Counts)
 			}

@@ -177,7 +177,7 @@ func (t *traffic) falsify() {
 	answers := map[Kind][]*Event{}
 	var all []Kind
 	for i := range t.history {
-		if e := &t.history[i]; e.Kind.isCall() {
+		if e := &t.history[i]; e.Kind.IsCall() {
 			asked[e.Client] = e.Kind
 		} else if kind := asked[e.Client]; e.Kind == Returned && slices.Contains([]Kind{AppendCalled, ReadCalled, TakeCalled, ListCalled}, kind) {
 			answers[kind], all = append(answers[kind], e), append(all, kind)

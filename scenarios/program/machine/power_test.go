@@ -17,7 +17,7 @@ import (
 
 // excused reports whether a break after this state would be only a limit.
 func excused(state *faults.State) bool {
-	return machine.Record{Crashes: []machine.Incident{{Crash: script.PowerLoss, State: state}}}.Excuse([]spec.Break{{Claimed: true}})[0]
+	return machine.Record{Crashes: []machine.Incident{{Crash: script.PowerLoss, State: state}}}.Excuse([]spec.Violation{{Claimed: true}})[0]
 }
 
 func TestATruncationThatAnotherSyncCommittedIsNotHeldAgainstAProgram(t *testing.T) {

@@ -53,7 +53,7 @@ func (r Record) Explain() (lines []string) {
 
 // Excuse keeps breaks from being fails if a power loss left a kind of state that only
 // the model allows. It returns, for each power loss in turn, whether it left one.
-func (r Record) Excuse(breaks []spec.Break) (modelled []bool) {
+func (r Record) Excuse(breaks []spec.Violation) (modelled []bool) {
 	var kinds []faults.Kind
 	for _, crash := range r.Crashes {
 		if crash.State != nil {
