@@ -19,8 +19,8 @@ import (
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
 	"github.com/shipwreck/shipwreck/reference/spooldir"
 	"github.com/shipwreck/shipwreck/reference/taildir"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	receivers "github.com/shipwreck/shipwreck/scenarios/sink"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // An auditSink keeps a flaw to itself, since an error would only be retried.
@@ -66,7 +66,7 @@ func (r route) ship(tb testing.TB, logs, state string, audit *traffic.Audit) {
 	var to shipper.Sink = auditSink{audit}
 	if r.http {
 		receiver, err := receivers.Open("http-lines", receivers.Options{
-			Record: func(spec.Event) bool { return true },
+			Record: func(history.Event) bool { return true },
 			Lend: func(records iter.Seq[[]byte]) {
 				for record := range records {
 					audit.Take(record)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/reports"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -109,16 +110,16 @@ func TestThePageInChromium(t *testing.T) {
 }
 
 func TestALongHistoryIsAbridgedAroundItsCrash(t *testing.T) {
-	var history spec.History
+	var events history.History
 	for i := range 2000 {
-		history = append(history, spec.Event{Kind: spec.Wrote, Name: "app.log"}, spec.Event{Kind: spec.Delivered})
+		events = append(events, history.Event{Kind: history.Wrote, Name: "app.log"}, history.Event{Kind: history.Delivered})
 		if i == 1000 {
-			history = append(history, spec.Event{Kind: spec.PowerLost})
+			events = append(events, history.Event{Kind: history.PowerLost})
 		}
 	}
 	dir := archive(t, t.TempDir(), whole("a fail live"), func(r spec.Result) reports.Files {
 		files := evidenceWith("text")(r)
-		files.Evidence[spec.HistoryFile], files.Evidence[spec.StderrFile] = history.Saved(1<<20), []byte("first\n"+strings.Repeat("noise\n", 1e5)+"last")
+		files.Evidence[spec.HistoryFile], files.Evidence[spec.StderrFile] = events.Saved(1<<20), []byte("first\n"+strings.Repeat("noise\n", 1e5)+"last")
 		return files
 	})
 	page := read(t, dir, "report.html")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/reports"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -101,9 +102,9 @@ func evidenceWith(text string) func(spec.Result) reports.Files {
 			Findings: []spec.BadRecord{{Fate: spec.RecordCut, Line: text, Written: usertext.Printable(text), Arrived: []string{text}}},
 			Files:    []string{spec.ConfigFile, spec.HistoryFile, spec.StderrFile, spec.TranscriptFile},
 		})
-		history := spec.History{
-			{Kind: spec.Placed, File: 1, Name: text, Place: spec.Watched}, {Kind: spec.Wrote, Name: text, Data: []byte(text)},
-			{Kind: spec.Placed, File: 1, Name: "app.log.1", Place: spec.Beside}, {Kind: spec.Died, Text: text}, {Kind: spec.Delivered, Data: []byte(text)},
+		history := history.History{
+			{Kind: history.Placed, File: 1, Name: text, Place: history.Watched}, {Kind: history.Wrote, Name: text, Data: []byte(text)},
+			{Kind: history.Placed, File: 1, Name: "app.log.1", Place: history.Beside}, {Kind: history.Died, Text: text}, {Kind: history.Delivered, Data: []byte(text)},
 		}
 		return reports.Files{Replay: []byte(text), Control: "control", Evidence: map[string][]byte{
 			spec.EvidenceFile: index, spec.HistoryFile: history.Saved(1 << 20),

@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
@@ -19,7 +21,7 @@ import (
 type attempt struct {
 	played    program.Case
 	run       *program.Run
-	judgement spec.Judgement
+	judgement check.Result
 	// doubt says why it cannot be a pass or a limit; void, why not even a fail.
 	doubt, void string
 	// round counts from 0. The runs of one round share any stall of the machine.
@@ -142,11 +144,11 @@ func (a *attempt) failsToRestart() bool {
 	afterKill := false
 	for i := range a.run.History {
 		switch a.run.History[i].Kind {
-		case spec.Killed, spec.PowerLost:
+		case history.Killed, history.PowerLost:
 			afterKill = true
-		case spec.Delivered:
+		case history.Delivered:
 			afterKill = false
-		case spec.Died:
+		case history.Died:
 			return afterKill
 		default:
 		}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
@@ -134,10 +135,10 @@ func mustParse(text string) *script.Script {
 
 // firstDelivery leaves out the time for which the machine held the program up.
 func firstDelivery(run *program.Run) time.Duration {
-	at := func(kind spec.Kind) time.Duration {
-		return run.History[max(0, slices.IndexFunc(run.History, func(e spec.Event) bool { return e.Kind == kind }))].At
+	at := func(kind history.Kind) time.Duration {
+		return run.History[max(0, slices.IndexFunc(run.History, func(e history.Event) bool { return e.Kind == kind }))].At
 	}
-	took := at(spec.Delivered) - at(spec.Started)
+	took := at(history.Delivered) - at(history.Started)
 	return max(took-run.Starved, took/2)
 }
 
@@ -148,9 +149,9 @@ func slowScan(run *program.Run, claims spec.Claims) time.Duration {
 	var written, took time.Duration
 	for i := range run.History {
 		switch e := &run.History[i]; {
-		case e.Kind == spec.Wrote:
+		case e.Kind == history.Wrote:
 			written, took = e.At, 0
-		case e.Kind == spec.Delivered && took == 0:
+		case e.Kind == history.Delivered && took == 0:
 			took = e.At - written
 		}
 	}
@@ -241,7 +242,7 @@ var ignoredStop = fmt.Sprintf("it was still running %s after SIGTERM", program.S
 // trouble says what went wrong in a control run, and never calls it loss.
 func trouble(a *attempt) string {
 	j, events := a.judgement, a.run.History
-	overdue := slices.IndexFunc(events, func(e spec.Event) bool { return e.Kind == spec.Overdue })
+	overdue := slices.IndexFunc(events, func(e history.Event) bool { return e.Kind == history.Overdue })
 	mangled := slices.IndexFunc(j.Violations, func(b spec.Violation) bool { return b.Clause == spec.Intact })
 	claimed := slices.IndexFunc(j.Violations, func(b spec.Violation) bool { return b.Claimed })
 	switch why := misconduct(a.run); {
@@ -249,7 +250,7 @@ func trouble(a *attempt) string {
 		return why
 	case mangled >= 0:
 		return "the sink got something other than the bare lines: " + j.Violations[mangled].Detail
-	case overdue >= 0 && !slices.ContainsFunc(events, func(e spec.Event) bool { return e.Kind == spec.Delivered }):
+	case overdue >= 0 && !slices.ContainsFunc(events, func(e history.Event) bool { return e.Kind == history.Delivered }):
 		return "nothing reached the sink within " + events[overdue].Text + "; check the command and the sink, or claim a longer startup"
 	case overdue >= 0:
 		return "some lines of a plain file did not reach the sink within " + events[overdue].Text +
@@ -274,7 +275,7 @@ func restartTrouble(a *attempt) string {
 		return why
 	case a.run.IgnoredStop:
 		return ignoredStop
-	case slices.ContainsFunc(a.run.History, func(e spec.Event) bool { return e.Kind == spec.Overdue }):
+	case slices.ContainsFunc(a.run.History, func(e history.Event) bool { return e.Kind == history.Overdue }):
 		return "after the restart, a fresh line did not reach the sink"
 	default:
 		return ""

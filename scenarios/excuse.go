@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -31,18 +32,18 @@ func (t *trial) excuse(run *program.Run, breaks []spec.Violation) []spec.Violati
 		return t.withBreaksOfLog(before, breaks)
 	default:
 		// A staged state ends what can be held against a shipper, as a power loss does.
-		return t.withEarlierBreaks(append(before, spec.Event{Kind: spec.PowerLost}), breaks)
+		return t.withEarlierBreaks(append(before, history.Event{Kind: history.PowerLost}), breaks)
 	}
 }
 
 // withBreaksOfLog puts the claimed breaks of the start of a history in place of those
 // of the whole.
-func (t *trial) withBreaksOfLog(before spec.History, breaks []spec.Violation) []spec.Violation {
+func (t *trial) withBreaksOfLog(before history.History, breaks []spec.Violation) []spec.Violation {
 	if len(breaks) == 0 {
 		return breaks
 	}
 	// The test of liveness may have been cut short.
-	before = slices.DeleteFunc(slices.Clone(before), func(e spec.Event) bool { return e.Kind == spec.Settling })
+	before = slices.DeleteFunc(slices.Clone(before), func(e history.Event) bool { return e.Kind == history.Settling })
 	for _, b := range t.check(&script.Run{History: before}).Violations {
 		if i := slices.IndexFunc(breaks, func(whole spec.Violation) bool { return whole.Clause == b.Clause }); b.Claimed && i >= 0 {
 			breaks[i] = b
@@ -52,9 +53,9 @@ func (t *trial) withBreaksOfLog(before spec.History, breaks []spec.Violation) []
 }
 
 // powerLosses lists the places of the power losses in a history.
-func powerLosses(events spec.History) (places []int) {
+func powerLosses(events history.History) (places []int) {
 	for i := range events {
-		if events[i].Kind == spec.PowerLost {
+		if events[i].Kind == history.PowerLost {
 			places = append(places, i)
 		}
 	}
@@ -63,7 +64,7 @@ func powerLosses(events spec.History) (places []int) {
 
 // firstModelledCut is the place of the first power loss whose state only the model
 // allows, or else the end of the history.
-func firstModelledCut(events spec.History, modelled []bool) int {
+func firstModelledCut(events history.History, modelled []bool) int {
 	switch cuts, nth := powerLosses(events), slices.Index(modelled, true); {
 	case nth < 0 || len(cuts) == 0:
 		return len(events)

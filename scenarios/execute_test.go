@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -20,7 +22,7 @@ func TestOneStallCannotBecomeAFail(t *testing.T) {
 	run := func(round int, stall time.Duration, breaks ...spec.Violation) *attempt {
 		return &attempt{
 			played: program.Case{Subject: subj, Script: mustParse(plainControl)}, run: &program.Run{LongestStall: stall}, round: round,
-			judgement: spec.Judgement{Counts: spec.Counts{Owed: 1}, Violations: breaks},
+			judgement: check.Result{Counts: spec.Counts{Owed: 1}, Violations: breaks},
 		}
 	}
 	const stall = time.Second
@@ -50,20 +52,20 @@ func TestNoStallExplainsAnExitAfterAKill(t *testing.T) {
 	exited := program.Death{Cause: program.Exited, Status: "exit status 1"}
 	for name, c := range map[string]struct {
 		death  program.Death
-		before []spec.Kind
+		before []history.Kind
 		proves bool
 	}{
-		"at the restart":     {exited, []spec.Kind{spec.Delivered, spec.Killed, spec.Started}, true},
-		"after it came back": {exited, []spec.Kind{spec.Killed, spec.Started, spec.Delivered}, false},
-		"with no kill":       {exited, []spec.Kind{spec.Started}, false},
-		"out of memory":      {program.Death{Cause: program.Exited, Status: "signal: killed"}, []spec.Kind{spec.Killed, spec.Started}, false},
+		"at the restart":     {exited, []history.Kind{history.Delivered, history.Killed, history.Started}, true},
+		"after it came back": {exited, []history.Kind{history.Killed, history.Started, history.Delivered}, false},
+		"with no kill":       {exited, []history.Kind{history.Started}, false},
+		"out of memory":      {program.Death{Cause: program.Exited, Status: "signal: killed"}, []history.Kind{history.Killed, history.Started}, false},
 	} {
 		a := &attempt{
 			played: program.Case{Subject: &subject.Subject{}}, run: &program.Run{Death: &c.death, LongestStall: time.Second},
-			judgement: spec.Judgement{Violations: []spec.Violation{{Clause: spec.Live, Claimed: true}}},
+			judgement: check.Result{Violations: []spec.Violation{{Clause: spec.Live, Claimed: true}}},
 		}
-		for _, kind := range append(c.before, spec.Died) {
-			a.run.History = append(a.run.History, spec.Event{Kind: kind})
+		for _, kind := range append(c.before, history.Died) {
+			a.run.History = append(a.run.History, history.Event{Kind: kind})
 		}
 		assert.Equal(t, c.proves, series{a}.proof() != nil, name)
 	}
@@ -93,7 +95,7 @@ func TestAShippersUnsupportedCaseTellsItsLimits(t *testing.T) {
 
 func TestAControlRefusesRepeatsThatUnreadAnswersWouldExcuse(t *testing.T) {
 	a := &attempt{run: &program.Run{}}
-	a.run.History = spec.History{{Kind: spec.Delivered}, {Kind: spec.AckLost}}
+	a.run.History = history.History{{Kind: history.Delivered}, {Kind: history.AckLost}}
 	assert.Empty(t, trouble(a))
 	a.judgement.Repeated = 1
 	assert.Contains(t, trouble(a), "it sent lines twice")
@@ -102,9 +104,9 @@ func TestAControlRefusesRepeatsThatUnreadAnswersWouldExcuse(t *testing.T) {
 func TestASlowProgramIsNotHeldToAScanIntervalThatItNeverClaimed(t *testing.T) {
 	control := func(took, starved time.Duration) *program.Run {
 		run := &program.Run{Starved: starved}
-		run.History = spec.History{
-			{Kind: spec.Wrote}, {Kind: spec.Delivered, At: 9 * time.Second}, {Kind: spec.Wrote, At: 10 * time.Second},
-			{Kind: spec.Delivered, At: 10*time.Second + took}, {Kind: spec.Delivered, At: time.Minute},
+		run.History = history.History{
+			{Kind: history.Wrote}, {Kind: history.Delivered, At: 9 * time.Second}, {Kind: history.Wrote, At: 10 * time.Second},
+			{Kind: history.Delivered, At: 10*time.Second + took}, {Kind: history.Delivered, At: time.Minute},
 		}
 		return run
 	}
@@ -116,7 +118,7 @@ func TestASlowProgramIsNotHeldToAScanIntervalThatItNeverClaimed(t *testing.T) {
 
 func TestAStretchedPauseInARecordAccusesNobody(t *testing.T) {
 	broke := func(clause spec.Clause, overstayed time.Duration) *attempt {
-		return &attempt{run: &program.Run{Overstayed: overstayed}, judgement: spec.Judgement{Violations: []spec.Violation{{Clause: clause, Claimed: true}}}}
+		return &attempt{run: &program.Run{Overstayed: overstayed}, judgement: check.Result{Violations: []spec.Violation{{Clause: clause, Claimed: true}}}}
 	}
 	assert.Contains(t, broke(spec.Intact, time.Second).flushedByAStall(), "half written for 1s longer")
 	assert.Empty(t, broke(spec.Intact, 0).flushedByAStall())
@@ -190,8 +192,8 @@ func TestEveryFeatureHasAControl(t *testing.T) {
 func TestPowerLossesThatCouldLoseNothingAreNoPass(t *testing.T) {
 	a := judged()
 	a.played.Subject.Program = &subject.Program{}
-	a.run.History = slices.Repeat(spec.History{{Kind: spec.PowerLost}, {Kind: spec.Started}}, machine.MostCuts)
+	a.run.History = slices.Repeat(history.History{{Kind: history.PowerLost}, {Kind: history.Started}}, machine.MostCuts)
 	assert.Empty(t, a.sheltered())
-	a.run.History = append(a.run.History, spec.Event{Kind: spec.PowerLost})
+	a.run.History = append(a.run.History, history.Event{Kind: history.PowerLost})
 	assert.Contains(t, a.sheltered(), "only the first 64 power losses")
 }

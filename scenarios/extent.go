@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -33,7 +35,7 @@ func sizeOf(breaks []spec.Violation, counts func(spec.Violation) bool) (size int
 
 // extents are those of the clauses that the deciding run of a program broke, over the runs
 // that broke each. Whether a record is claimed depends on timing, so all count alike.
-func (s series) extents(decided spec.Judgement) (extents []spec.Extent) {
+func (s series) extents(decided check.Result) (extents []spec.Extent) {
 	for _, clause := range decided.Broken() {
 		e := spec.Extent{Clause: clause, Claimed: slices.ContainsFunc(decided.Violations, func(b spec.Violation) bool { return b.Clause == clause && b.Claimed })}
 		for _, a := range s {
@@ -47,13 +49,13 @@ func (s series) extents(decided spec.Judgement) (extents []spec.Extent) {
 	return extents
 }
 
-func interrupts(events spec.History) bool {
+func interrupts(events history.History) bool {
 	starts := 0
 	for i := range events {
 		switch events[i].Kind {
-		case spec.Killed, spec.PowerLost, spec.AckLost, spec.SinkDown, spec.Impaired, spec.Paused:
+		case history.Killed, history.PowerLost, history.AckLost, history.SinkDown, history.Impaired, history.Paused:
 			return true
-		case spec.Started:
+		case history.Started:
 			starts++
 		default:
 		}

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
@@ -95,15 +97,15 @@ func (s *logSearch) take(a *attempt) {
 }
 
 // overlap counts the calls that were open together, at the most.
-func overlap(events spec.History) (most int) {
+func overlap(events history.History) (most int) {
 	open := map[int]bool{}
 	for i := range events {
 		switch e := &events[i]; e.Kind {
-		case spec.AppendCalled, spec.ReadCalled, spec.TrimCalled:
+		case history.AppendCalled, history.ReadCalled, history.TrimCalled:
 			open[e.Client] = true
-		case spec.Returned, spec.Failed:
+		case history.Returned, history.Failed:
 			delete(open, e.Client)
-		case spec.Started:
+		case history.Started:
 			clear(open)
 		default:
 		}
@@ -169,7 +171,7 @@ func (s *logSearch) conclude(ctx context.Context, first *attempt) error {
 	t.HistorySHA256, t.Coverage, t.CrashStates = hex.EncodeToString(sum[:]), s.coverage(), len(s.states)
 	if a.void != "" {
 		// What a driver says once it has broken the protocol is no finding.
-		j = spec.Judgement{}
+		j = check.Result{}
 	}
 	if t.decide(j, &run.Run, reason, script.Replay{Profile: t.Profile, Choices: run.Machine.Plan}); t.Verdict == spec.Pass {
 		return nil
@@ -180,7 +182,7 @@ func (s *logSearch) conclude(ctx context.Context, first *attempt) error {
 	}
 	all := slices.DeleteFunc(append(again, a), func(other *attempt) bool { return !other.counts() })
 	breaking := func(breaks ...spec.Violation) int {
-		return all.count(func(other *attempt) bool { return breaksAll(other.judgement, spec.Judgement{Violations: breaks}) })
+		return all.count(func(other *attempt) bool { return breaksAll(other.judgement, check.Result{Violations: breaks}) })
 	}
 	t.Runs, t.BrokenRuns, t.Extents = len(all), breaking(t.Breaks...), all.extents(j)
 	for i, b := range t.Breaks {
@@ -201,9 +203,9 @@ func (s *logSearch) coverage() string {
 }
 
 // lastError is the last that a subject gave outside a call.
-func lastError(events spec.History) []string {
+func lastError(events history.History) []string {
 	for _, e := range slices.Backward(events) {
-		if e.Kind == spec.Reported {
+		if e.Kind == history.Reported {
 			return []string{"its last error: " + e.Text}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/shipwreck/shipwreck/scenarios/check"
 	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -119,7 +120,7 @@ func (s *search) doubt() string {
 }
 
 // damages reports whether records were lost, mangled or stalled.
-func damages(j spec.Judgement) bool {
+func damages(j check.Result) bool {
 	return slices.ContainsFunc(j.Violations, func(b spec.Violation) bool {
 		return b.Clause == spec.NoLoss || b.Clause == spec.Intact || b.Clause == spec.Live
 	})
@@ -200,10 +201,10 @@ func (s *search) narrow(a *attempt) {
 }
 
 // gravest leaves out the breaks that only come along with a worse one.
-func gravest(j spec.Judgement) spec.Judgement {
+func gravest(j check.Result) check.Result {
 	worst := gravity(j)
 	j.Violations = slices.DeleteFunc(slices.Clone(j.Violations), func(b spec.Violation) bool {
-		return gravity(spec.Judgement{Violations: []spec.Violation{b}}) < worst
+		return gravity(check.Result{Violations: []spec.Violation{b}}) < worst
 	})
 	return j
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
@@ -18,7 +20,7 @@ import (
 func judged(breaks ...spec.Violation) *attempt {
 	return &attempt{
 		played: program.Case{Subject: &subject.Subject{}}, run: &program.Run{},
-		judgement: spec.Judgement{Counts: spec.Counts{Owed: 1}, Violations: breaks},
+		judgement: check.Result{Counts: spec.Counts{Owed: 1}, Violations: breaks},
 	}
 }
 
@@ -75,13 +77,13 @@ func TestAProgramFollowsChoicesThatItsScenarioDoesNotHold(t *testing.T) {
 
 func TestAPowerLossExcusesNothingThatCameBeforeIt(t *testing.T) {
 	const line = "one line\n"
-	start := spec.History{{Kind: spec.Placed, File: 1, Name: "app.log", Place: spec.Watched}, {Kind: spec.Started}, {Kind: spec.Wrote, File: 1, Name: "app.log", Data: []byte(line)}, {Kind: spec.Synced, File: 1}}
-	cut := spec.History{{Kind: spec.PowerLost}, {Kind: spec.Found, File: 1, Name: "app.log", Place: spec.Watched, Data: []byte(line)}, {Kind: spec.Started}}
-	gaveUp := spec.History{{Kind: spec.Settling}, {Kind: spec.Overdue, Text: "5s"}}
-	arrived, mangled := spec.History{{Kind: spec.Delivered, Data: []byte("one line")}}, spec.History{{Kind: spec.Delivered, Data: []byte("on")}}
-	died := spec.History{{Kind: spec.Died}}
+	start := history.History{{Kind: history.Placed, File: 1, Name: "app.log", Place: history.Watched}, {Kind: history.Started}, {Kind: history.Wrote, File: 1, Name: "app.log", Data: []byte(line)}, {Kind: history.Synced, File: 1}}
+	cut := history.History{{Kind: history.PowerLost}, {Kind: history.Found, File: 1, Name: "app.log", Place: history.Watched, Data: []byte(line)}, {Kind: history.Started}}
+	gaveUp := history.History{{Kind: history.Settling}, {Kind: history.Overdue, Text: "5s"}}
+	arrived, mangled := history.History{{Kind: history.Delivered, Data: []byte("one line")}}, history.History{{Kind: history.Delivered, Data: []byte("on")}}
+	died := history.History{{Kind: history.Died}}
 	for name, c := range map[string]struct {
-		rest    spec.History
+		rest    history.History
 		claimed []spec.Clause
 	}{
 		"lost before":    {slices.Concat(gaveUp, cut), []spec.Clause{spec.NoLoss}},
@@ -90,7 +92,7 @@ func TestAPowerLossExcusesNothingThatCameBeforeIt(t *testing.T) {
 		"died before":    {slices.Concat(died, cut, arrived), []spec.Clause{spec.Live}},
 		"lost after":     {slices.Concat(cut, gaveUp), nil},
 		"mangled after":  {slices.Concat(arrived, cut, mangled), nil},
-		"only late":      {slices.Concat(spec.History{{Kind: spec.Paused}}, cut, arrived), nil},
+		"only late":      {slices.Concat(history.History{{Kind: history.Paused}}, cut, arrived), nil},
 	} {
 		events := slices.Concat(start, c.rest)
 		for i := range events {

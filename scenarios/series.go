@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
@@ -76,13 +78,13 @@ func (t *trial) conclude(all series) {
 		t.Coverage += "; releases is not checked"
 	}
 	for i := range run.History {
-		if kind := run.History[i].Kind; kind == spec.Killed || kind == spec.PowerLost {
+		if kind := run.History[i].Kind; kind == history.Killed || kind == history.PowerLost {
 			t.CrashStates++
 		}
 	}
 	for i, b := range j.Violations {
 		j.Violations[i].Runs = all.count(func(other *attempt) bool {
-			return breaksAll(other.judgement, spec.Judgement{Violations: []spec.Violation{b}})
+			return breaksAll(other.judgement, check.Result{Violations: []spec.Violation{b}})
 		})
 	}
 	if t.Extents = all.extents(j); len(j.Violations) > 0 {
@@ -144,7 +146,7 @@ func (t *trial) concludeMoot(a *attempt) {
 
 // leavesAnswersUnread holds for a run that has no kill and no sink fault.
 func leavesAnswersUnread(run *program.Run) bool {
-	return slices.ContainsFunc(run.History, func(e spec.Event) bool { return e.Kind == spec.AckLost })
+	return slices.ContainsFunc(run.History, func(e history.Event) bool { return e.Kind == history.AckLost })
 }
 
 // lastWords are what the sink and the program had to say.

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/check"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -43,7 +44,7 @@ func (t *trial) simulate(ctx context.Context, options Options) error {
 	return s.sweep(ctx, options)
 }
 
-func (s simulation) judge(run *sim.Run) spec.Judgement {
+func (s simulation) judge(run *sim.Run) check.Result {
 	j := s.check(&run.Run)
 	if len(j.Violations) == 0 {
 		return j
@@ -88,7 +89,7 @@ type survey struct {
 	simulation
 	histories    hash.Hash
 	worst        *sim.Run
-	judgement    spec.Judgement
+	judgement    check.Result
 	reason       string
 	sinceFailure int
 	// thorough goes on once the verdict is settled, for the extents alone.
@@ -108,7 +109,7 @@ func (s simulation) newSurvey() *survey {
 func (s *survey) visit(run *sim.Run) bool {
 	sum := run.History.SHA256()
 	s.histories.Write(sum[:])
-	var j spec.Judgement
+	var j check.Result
 	if !s.flawless[sum] {
 		if j = s.judge(run); len(j.Violations) == 0 && j.Undecided == "" {
 			s.flawless[sum] = true
@@ -155,7 +156,7 @@ const (
 	losing
 )
 
-func gravity(j spec.Judgement) (worst int) {
+func gravity(j check.Result) (worst int) {
 	for _, b := range j.Violations {
 		switch {
 		case !b.Claimed && (b.Clause == spec.ExactlyOnce || b.Clause == spec.NoRepeat):
@@ -219,7 +220,7 @@ func (s simulation) stress(ctx context.Context, options Options) error {
 
 // shrink makes one choice after another benign, for as long as the same clauses
 // break. What remains is needed: each crash, and each change that was lost.
-func (s simulation) shrink(ctx context.Context, run *sim.Run, j spec.Judgement) (*sim.Run, spec.Judgement) {
+func (s simulation) shrink(ctx context.Context, run *sim.Run, j check.Result) (*sim.Run, check.Result) {
 	const attempts = 300
 	left := attempts
 	for progress := len(j.Violations) > 0; progress; {
@@ -238,7 +239,7 @@ func (s simulation) shrink(ctx context.Context, run *sim.Run, j spec.Judgement) 
 	return run, j
 }
 
-func (s simulation) conclude(j spec.Judgement, run *sim.Run, reason string) {
+func (s simulation) conclude(j check.Result, run *sim.Run, reason string) {
 	s.Extents = widen(s.Extents, j.Violations)
 	s.decide(j, &run.Run, reason, script.Replay{Profile: s.Profile, Choices: run.Choices})
 	if s.Verdict == spec.Pass {

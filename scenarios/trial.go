@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
@@ -18,8 +20,8 @@ type trial struct {
 	findings []spec.BadRecord
 }
 
-func (t *trial) check(run *script.Run) spec.Judgement {
-	j := spec.Check(run.History, t.Scenario.script.Claims(t.Subject.Claims))
+func (t *trial) check(run *script.Run) check.Result {
+	j := check.Check(run.History, t.Scenario.script.Claims(t.Subject.Claims))
 	t.disclaim(j.Violations)
 	return j
 }
@@ -27,7 +29,7 @@ func (t *trial) check(run *script.Run) spec.Judgement {
 const nothingOwed = "no record was owed, so nothing was tested"
 
 // doubt gives the reason why a run of the scenario as written proves nothing.
-func doubt(j spec.Judgement, run *script.Run) string {
+func doubt(j check.Result, run *script.Run) string {
 	switch {
 	case j.Undecided != "":
 		return j.Undecided
@@ -42,7 +44,7 @@ func doubt(j spec.Judgement, run *script.Run) string {
 
 // decide makes one run the evidence for the verdict. A fail stands whatever else
 // is in doubt, since the history that shows it is real.
-func (t *trial) decide(j spec.Judgement, run *script.Run, reason string, pins script.Replay) {
+func (t *trial) decide(j check.Result, run *script.Run, reason string, pins script.Replay) {
 	t.Counts, t.Breaks, t.Broken = j.Counts, j.Violations, j.Broken()
 	if t.Verdict = j.Verdict(); t.Verdict != spec.Fail && reason != "" {
 		t.Verdict, t.Reason = spec.Inconclusive, reason
@@ -63,12 +65,12 @@ func (t *trial) decide(j spec.Judgement, run *script.Run, reason string, pins sc
 }
 
 // pin finds the records behind a run's breaks, and saves the run for a replay.
-func (t *trial) pin(j spec.Judgement, run *script.Run, pins script.Replay) {
+func (t *trial) pin(j check.Result, run *script.Run, pins script.Replay) {
 	s := t.Scenario.script
 	if s.IsStore() {
 		t.findings = j.Findings()
 	} else {
-		t.Damage, t.findings = spec.Examine(run.History, s.Claims(t.Subject.Claims))
+		t.Damage, t.findings = check.Examine(run.History, s.Claims(t.Subject.Claims))
 	}
 	pins.Scenario, pins.Subject, pins.Broke, pins.DropsSteps = t.Result.Scenario, t.Result.Subject, t.Broken, s.DropsSteps
 	if prog := t.Subject.Program; prog != nil {
@@ -99,9 +101,9 @@ func transcript(s *script.Script, run *script.Run) []string {
 			break
 		}
 		e := run.History[i]
-		if e.Kind == spec.Delivered {
+		if e.Kind == history.Delivered {
 			inARow++
-		} else if e.Kind != spec.Acknowledged {
+		} else if e.Kind != history.Acknowledged {
 			abridge()
 		}
 		if inARow <= shownInARow {
@@ -113,7 +115,7 @@ func transcript(s *script.Script, run *script.Run) []string {
 }
 
 // breaksAll reports whether a judgement is as bad as another, in the same clauses.
-func breaksAll(j, other spec.Judgement) bool {
+func breaksAll(j, other check.Result) bool {
 	return !slices.ContainsFunc(other.Violations, func(want spec.Violation) bool {
 		return !slices.ContainsFunc(j.Violations, func(got spec.Violation) bool { return got.Clause == want.Clause && got.Claimed == want.Claimed })
 	})

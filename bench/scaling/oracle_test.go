@@ -9,6 +9,8 @@ import (
 
 	"github.com/shipwreck/shipwreck/bench/internal/stepped"
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -35,9 +37,9 @@ func BenchmarkOracle(b *testing.B) {
 		{"queues", 1_000, "queues a,b\nstart\nclients 8 calls=%d"},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			reference, histories := subjects.Reference(), map[int]func() spec.History{}
+			reference, histories := subjects.Reference(), map[int]func() history.History{}
 			for _, size := range []int{c.size, 10 * c.size} {
-				histories[size] = sync.OnceValue(func() spec.History {
+				histories[size] = sync.OnceValue(func() history.History {
 					parsed, err := script.Parse(c.name, fmt.Appendf(nil, c.scenario, size))
 					require.NoError(b, err)
 					run, err := sim.Case{Script: parsed, Subject: reference, Profile: faults.Posix}.Play(b.Context(), sim.Calm(1))
@@ -47,7 +49,7 @@ func BenchmarkOracle(b *testing.B) {
 			}
 			tenfold(b, c.size, func(size int) stepped.Stopwatch {
 				events := histories[size]()
-				return timed(func() { require.Equal(b, spec.Pass, spec.Check(events, reference.Claims).Verdict()) })
+				return timed(func() { require.Equal(b, spec.Pass, check.Check(events, reference.Claims).Verdict()) })
 			})
 		})
 	}

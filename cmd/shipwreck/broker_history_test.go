@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/reference/broker"
+	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -25,12 +27,12 @@ const (
 // brokerTraffic is what all the clients of one run have done.
 type brokerTraffic struct {
 	mu      sync.Mutex
-	history spec.History
+	history history.History
 
 	acknowledged, interrupted atomic.Int64
 }
 
-func (h *brokerTraffic) record(event spec.Event) {
+func (h *brokerTraffic) record(event history.Event) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.history = append(h.history, event)
@@ -50,7 +52,7 @@ func trafficStream(partition int) string { return fmt.Sprintf("%s/%d", trafficTo
 // each attempt in the history, and the others keep one call open.
 func (c *trafficClient) append(ctx context.Context, partition, count int) {
 	from := broker.Producer{ID: fmt.Sprint("client-", c.id), Sequence: c.sent[partition]}
-	call := spec.Event{Kind: spec.AppendCalled, Client: c.id, Name: trafficStream(partition)}
+	call := history.Event{Kind: history.AppendCalled, Client: c.id, Name: trafficStream(partition)}
 	for range count {
 		call.Records = append(call.Records, fmt.Appendf(nil, "%d/%d/%d", c.id, partition, c.sent[partition]))
 		c.sent[partition]++
@@ -59,14 +61,14 @@ func (c *trafficClient) append(ctx context.Context, partition, count int) {
 	for ctx.Err() == nil {
 		first, err := c.client.Produce(ctx, trafficTopic, partition, from, call.Records)
 		if err == nil {
-			c.record(spec.Event{Kind: spec.Returned, Client: c.id, Offset: first})
+			c.record(history.Event{Kind: history.Returned, Client: c.id, Offset: first})
 			c.acknowledged.Add(1)
 			c.seen[partition] = first
 			return
 		}
 		c.interrupted.Add(1)
 		if c.id%2 == 0 {
-			c.record(spec.Event{Kind: spec.Failed, Client: c.id, Text: err.Error()})
+			c.record(history.Event{Kind: history.Failed, Client: c.id, Text: err.Error()})
 		}
 		if time.Sleep(20 * time.Millisecond); c.id%2 == 0 {
 			c.record(call)
@@ -77,13 +79,13 @@ func (c *trafficClient) append(ctx context.Context, partition, count int) {
 // read reaches the end in one fetch, because a run writes far less than a fetch holds.
 func (c *trafficClient) read(ctx context.Context, partition int) (count int, err error) {
 	from := c.seen[partition]
-	c.record(spec.Event{Kind: spec.ReadCalled, Client: c.id, Name: trafficStream(partition), Offset: from})
+	c.record(history.Event{Kind: history.ReadCalled, Client: c.id, Name: trafficStream(partition), Offset: from})
 	first, records, err := c.client.Fetch(ctx, trafficTopic, partition, from, broker.MaxFetchBytes)
 	if err != nil {
-		c.record(spec.Event{Kind: spec.Failed, Client: c.id, Text: err.Error()})
+		c.record(history.Event{Kind: history.Failed, Client: c.id, Text: err.Error()})
 		return 0, err
 	}
-	result := spec.Event{Kind: spec.Returned, Client: c.id, Records: records}
+	result := history.Event{Kind: history.Returned, Client: c.id, Records: records}
 	for i := range records {
 		result.Offsets = append(result.Offsets, first+uint64(i))
 	}
@@ -124,7 +126,7 @@ func checkBrokerTraffic(t *testing.T, count int) {
 	var traffic brokerTraffic
 	s := newBrokerSite(t, "--partitions", fmt.Sprint(trafficPartitions), "--segment-bytes", "4KiB")
 	s.retargeted = func(up bool) {
-		traffic.record(spec.Event{Kind: map[bool]spec.Kind{true: spec.Started, false: spec.Killed}[up]})
+		traffic.record(history.Event{Kind: map[bool]history.Kind{true: history.Started, false: history.Killed}[up]})
 	}
 	s.up()
 
@@ -159,6 +161,6 @@ func checkBrokerTraffic(t *testing.T, count int) {
 	}
 	s.process.stop()
 	assert.Positive(t, traffic.interrupted.Load(), "no kill interrupted an append")
-	judgement := spec.Check(traffic.history, spec.Claims{PowerLoss: true})
+	judgement := check.Check(traffic.history, spec.Claims{PowerLoss: true})
 	assert.Equal(t, spec.Pass, judgement.Verdict(), "%+v %s", judgement.Violations, judgement.Undecided)
 }

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -52,11 +53,11 @@ func NewRig(program *subject.Program, dir string, setup spec.Setup, files []stri
 	if err == nil {
 		r.sink, err = sink.Open(program.Sink, sink.Options{
 			File: f.SinkFile, Field: program.SinkField, Lend: take,
-			Record: func(e spec.Event) bool {
+			Record: func(e history.Event) bool {
 				switch e.Kind {
-				case spec.Delivered:
+				case history.Delivered:
 					take(slices.Values([][]byte{e.Data}))
-				case spec.AckLost:
+				case history.AckLost:
 					r.ackLost.Store(true)
 				default:
 				}

@@ -10,29 +10,29 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // canaryMark starts a canary line, which is shorter than the least max-line.
 const canaryMark = "~canary~"
 
 // receive runs on the sink's goroutines.
-func (w *world) receive(e spec.Event) bool {
+func (w *world) receive(e history.Event) bool {
 	defer w.tell()
 	if w.overfull() {
 		return false
 	}
-	if e.Kind == spec.Delivered {
+	if e.Kind == history.Delivered {
 		// Working through the canaries is work too.
 		w.headway.note(e.Data, sendings*(w.recorder.Written()+int(w.canaries.Load())*2*script.RecordWeight))
 	}
-	if e.Kind == spec.Delivered && w.Canary && bytes.Contains(e.Data, []byte(canaryMark)) {
+	if e.Kind == history.Delivered && w.Canary && bytes.Contains(e.Data, []byte(canaryMark)) {
 		w.sang.Store(true)
 		return true
 	}
-	if w.recorder.Record(e); e.Kind == spec.Delivered {
+	if w.recorder.Record(e); e.Kind == history.Delivered {
 		w.deliveriesLeft.Add(-1)
 	}
 	w.mu.Lock()
@@ -55,7 +55,7 @@ func withdraw(run *script.Run, deliveries []uint64) {
 		for ; step < len(run.Steps) && run.Steps[step] == i; step++ {
 			run.Steps[step] = len(kept)
 		}
-		if _, gone := slices.BinarySearch(deliveries, e.Offset); !gone || e.Kind != spec.Delivered {
+		if _, gone := slices.BinarySearch(deliveries, e.Offset); !gone || e.Kind != history.Delivered {
 			kept = append(kept, e)
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/driver"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/script"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // answerPatience is how long a driver may leave every call unanswered, besides the
@@ -72,7 +72,7 @@ func (d *driverProcess) end() {
 		w.run.Void = cmp.Or(w.run.Void, d.misconduct())
 		if exited && w.run.Void == "" && !d.dismissed && !d.exitTold.Load() {
 			// It ended between calls, and the crash that follows must not cover that up.
-			w.recorder.Record(spec.Event{Kind: spec.Reported, Text: d.exitError().Error()})
+			w.recorder.Record(history.Event{Kind: history.Reported, Text: d.exitError().Error()})
 		}
 		d.killing.Store(true)
 		w.strike(d.child.kill)

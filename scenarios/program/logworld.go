@@ -12,6 +12,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/driver"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -56,9 +57,9 @@ func (c Case) playLog(ctx context.Context) (run *Run, err error) {
 }
 
 // permitNoTrim keeps the trims that a driver was never sent from excusing a loss.
-func permitNoTrim(events spec.History) {
+func permitNoTrim(events history.History) {
 	for i := range events {
-		if events[i].Kind == spec.TrimCalled {
+		if events[i].Kind == history.TrimCalled {
 			events[i].Offset = 0
 		}
 	}
@@ -128,7 +129,7 @@ func (w *logWorld) Start(setup spec.Setup) error {
 // dismiss ends the driver after its last call, which gave err.
 func (w *logWorld) dismiss(err error) {
 	if err != nil && w.driver.alive() {
-		w.recorder.Record(spec.Event{Kind: spec.Reported, Text: err.Error()})
+		w.recorder.Record(history.Event{Kind: history.Reported, Text: err.Error()})
 	}
 	w.driver.dismissed = true
 	w.bury()

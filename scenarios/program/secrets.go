@@ -10,7 +10,7 @@ import (
 	"text/template/parse"
 
 	"github.com/shipwreck/shipwreck/internal/secret"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
@@ -135,16 +135,16 @@ func (f *folder) hide(run *Run) {
 	run.History = slices.Clone(run.History)
 	for i := range run.History {
 		switch e := &run.History[i]; e.Kind {
-		case spec.Delivered:
+		case history.Delivered:
 			e.Data, e.Name = hideRecord(e.Data), s.Hide(e.Name)
-		case spec.Returned:
+		case history.Returned:
 			e.Records = slices.Clone(e.Records)
 			for k, record := range e.Records {
 				e.Records[k] = hideRecord(record)
 			}
-		case spec.Held:
+		case history.Held:
 			e.Name = s.Hide(e.Name)
-		case spec.Reported, spec.Failed:
+		case history.Reported, history.Failed:
 			e.Text = s.Hide(e.Text)
 		default:
 		}
@@ -152,11 +152,11 @@ func (f *folder) hide(run *Run) {
 }
 
 // writtenIn tells whether a piece of text is among what the workload wrote.
-func writtenIn(events spec.History) func(piece string) bool {
-	files, known := map[spec.FileID][]byte{}, map[string]bool{}
+func writtenIn(events history.History) func(piece string) bool {
+	files, known := map[history.FileID][]byte{}, map[string]bool{}
 	var records [][]byte
 	for i := range events {
-		if e := &events[i]; e.Kind == spec.Wrote || e.Kind == spec.Probed || e.Kind == spec.Found || e.Kind == spec.AppendCalled {
+		if e := &events[i]; e.Kind == history.Wrote || e.Kind == history.Probed || e.Kind == history.Found || e.Kind == history.AppendCalled {
 			// A line may have been written in parts.
 			files[e.File], records = append(files[e.File], e.Data...), append(records, e.Records...)
 		}

@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/script"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
@@ -50,10 +50,10 @@ func TestHidingChangesNoSoundRecord(t *testing.T) {
 	t.Setenv("A", "line")
 	t.Setenv("B", "hunter2")
 	f := &folder{variables: variables{secrets: Secrets(&subject.Program{Config: `{{env "A"}}{{env "B"}}`})}}
-	run := &Run{Run: script.Run{History: spec.History{
-		{Kind: spec.Wrote, Data: []byte("a li")}, {Kind: spec.Wrote, Data: []byte("ne\n")},
-		{Kind: spec.Delivered, Data: []byte("a line")}, {Kind: spec.Delivered, Data: []byte("hunter2 a line")},
-		{Kind: spec.Returned, Records: [][]byte{[]byte("hunter2")}}, {Kind: spec.Failed, Text: "bad hunter2"},
+	run := &Run{Run: script.Run{History: history.History{
+		{Kind: history.Wrote, Data: []byte("a li")}, {Kind: history.Wrote, Data: []byte("ne\n")},
+		{Kind: history.Delivered, Data: []byte("a line")}, {Kind: history.Delivered, Data: []byte("hunter2 a line")},
+		{Kind: history.Returned, Records: [][]byte{[]byte("hunter2")}}, {Kind: history.Failed, Text: "bad hunter2"},
 	}}}
 	f.hide(run)
 	h := run.History

@@ -3,7 +3,7 @@ package program
 import (
 	"time"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // To exit at an error of the disk is a sound way to keep data safe. So such an exit
@@ -39,13 +39,13 @@ func (w *world) fall(status string) {
 	w.bury()
 	w.fellAt, w.falls, w.run.Fell = time.Now(), w.falls+1, status
 	w.journal.comment("here the shipper exited after an error of the disk: " + status)
-	w.recorder.Record(spec.Event{Kind: spec.Killed, Text: "it exited after an error of the disk: " + status})
+	w.recorder.Record(history.Event{Kind: history.Killed, Text: "it exited after an error of the disk: " + status})
 }
 
 func (w *world) supervise() error {
 	if !w.willRestart() || w.paused || time.Since(w.fellAt) < restartDelay {
 		return nil
 	}
-	w.recorder.Record(spec.Event{Kind: spec.Started})
+	w.recorder.Record(history.Event{Kind: history.Started})
 	return w.Start(w.folder.Setup)
 }

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
@@ -219,7 +220,7 @@ func (w *world) die(death Death) {
 		w.run.Death = &death
 	}
 	w.journal.comment("here the shipper died: " + death.String())
-	w.recorder.Record(spec.Event{Kind: spec.Died, Text: death.String()})
+	w.recorder.Record(history.Event{Kind: history.Died, Text: death.String()})
 }
 
 func (w *world) Pause(paused bool) {

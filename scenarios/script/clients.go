@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // The limits of a scenario for a log, a broker or queues.
@@ -56,7 +56,7 @@ func (c *client) pause() bool { return c.store.Alive() && c.yield() && c.store.A
 
 // call records a request, runs its stages with a pause around each, and records the
 // answer that they filled in.
-func (c *client) call(request spec.Event, answer *spec.Event, stages ...func() error) (succeeded bool) {
+func (c *client) call(request history.Event, answer *history.Event, stages ...func() error) (succeeded bool) {
 	if !c.store.Alive() {
 		return false
 	}
@@ -74,10 +74,10 @@ func (c *client) call(request spec.Event, answer *spec.Event, stages ...func() e
 	if !c.pause() {
 		return false
 	}
-	if answer.Kind, answer.Client = spec.Returned, c.id; err != nil {
-		answer.Kind, answer.Text = spec.Failed, err.Error()
+	if answer.Kind, answer.Client = history.Returned, c.id; err != nil {
+		answer.Kind, answer.Text = history.Failed, err.Error()
 		c.locked(func() {
-			c.failed = c.failed || request.Kind == spec.CommitCalled || request.Kind == spec.RollbackCalled
+			c.failed = c.failed || request.Kind == history.CommitCalled || request.Kind == history.RollbackCalled
 		})
 	}
 	c.Recorder.Record(*answer)
@@ -136,11 +136,11 @@ func (r *run) recoverStore() (crashed bool, err error) {
 // calls that a crash interrupted. A broker's producers then send those again.
 func (r *run) openStore() error {
 	r.failed = false
-	r.record(spec.Opening)
+	r.record(history.Opening)
 	if err := r.world.Start(r.setup); err != nil || r.host.Store() == nil {
 		return err
 	}
-	r.record(spec.Started)
+	r.record(history.Started)
 	r.solo(0, (*client).readAll)
 	r.resendInterrupted()
 	return nil
@@ -265,7 +265,7 @@ func (r *run) settleStore() error {
 		}
 	}
 	r.setup.Queues = r.script.Setup.Queues
-	r.record(spec.Settling)
+	r.record(history.Settling)
 	if err := r.start(nil); err != nil {
 		return err
 	}

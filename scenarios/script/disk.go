@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // onDisk gives the disk's own name for a path of the world.
@@ -32,7 +32,7 @@ func (r *run) fault(s *Step) error {
 	}
 	if rule.Err != 0 {
 		// A short read is ordinary behaviour, and excuses nothing.
-		r.Recorder.Record(spec.Event{Kind: spec.Impaired, Text: s.Source})
+		r.Recorder.Record(history.Event{Kind: history.Impaired, Text: s.Source})
 	}
 	fault := r.machine.Disk().Inject(rule)
 	if r.rules = append(r.rules, fault); rule.Err != 0 {
@@ -59,7 +59,7 @@ func (r *run) healDisk() {
 		fault.Heal()
 	}
 	if len(r.errors) > 0 {
-		r.record(spec.Healed)
+		r.record(history.Healed)
 	}
 	r.rules, r.errors = nil, nil
 	r.troubles("heal")
@@ -81,7 +81,7 @@ func (r *run) changeDisk(s *Step) error {
 	case "evict":
 		disk.Evict()
 	case "coarse":
-		r.record(spec.Retimed)
+		r.record(history.Retimed)
 		disk.SetTimeGranularity(s.duration)
 	case "descriptors":
 		disk.SetDescriptorLimit(s.count)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -115,10 +116,10 @@ func (c *client) producerOf(partition int) (p *producer) {
 
 // send appends a producer's newest batch, for the first time or again.
 func (c *client) send(partition int, p *producer) bool {
-	var answer spec.Event
+	var answer history.Event
 	// The store gets its own copy, so that it cannot rewrite the history.
 	records := cloneAll(p.last)
-	if !c.call(spec.Event{Kind: spec.AppendCalled, Name: c.partitionName(partition), Records: p.last}, &answer,
+	if !c.call(history.Event{Kind: history.AppendCalled, Name: c.partitionName(partition), Records: p.last}, &answer,
 		func() (err error) {
 			answer.Offset, err = c.store.Broker.Produce(partition, fmt.Sprint("client-", c.id), p.sequence, records)
 			if err == nil && c.impatient && c.idempotent() {
@@ -164,8 +165,8 @@ func (r *run) resendInterrupted() {
 }
 
 func (c *client) read(partition int, from uint64) [][]byte {
-	var answer spec.Event
-	c.call(spec.Event{Kind: spec.ReadCalled, Name: c.partitionName(partition), Offset: from}, &answer, func() error {
+	var answer history.Event
+	c.call(history.Event{Kind: history.ReadCalled, Name: c.partitionName(partition), Offset: from}, &answer, func() error {
 		offsets, records, err := c.store.Broker.Fetch(partition, from)
 		if len(offsets) != len(records) {
 			return errors.New("the read gave more offsets than records, or fewer")
@@ -185,7 +186,7 @@ func (c *client) read(partition int, from uint64) [][]byte {
 }
 
 func (c *client) trim(before uint64) {
-	c.call(spec.Event{Kind: spec.TrimCalled, Offset: before}, &spec.Event{}, func() error { return c.store.Trim(before) })
+	c.call(history.Event{Kind: history.TrimCalled, Offset: before}, &history.Event{}, func() error { return c.store.Trim(before) })
 }
 
 // offsetAfter is the offset that follows the first n acknowledged records, as far
@@ -285,7 +286,7 @@ func (r *run) expired(s *Step) error {
 	old := r.acknowledged[s.count-1]
 	_, err := r.perform(func(c *client) {
 		if slices.ContainsFunc(c.read(old.partition, 0), func(record []byte) bool { return bytes.Equal(record, old.body) }) {
-			r.Recorder.Record(spec.Event{Kind: spec.Held, Name: fmt.Sprint("record ", s.count)})
+			r.Recorder.Record(history.Event{Kind: history.Held, Name: fmt.Sprint("record ", s.count)})
 		}
 	})
 	return err
@@ -308,8 +309,8 @@ func (r *run) permitExpiry(later time.Duration, coming int) {
 				continue
 			}
 			if age > 0 && s.at+age <= r.Recorder.now()+later || limit > 0 && after >= limit {
-				r.Recorder.Record(spec.Event{Kind: spec.TrimCalled, Client: maxClients, Name: r.partitionName(partition), Offset: s.offset + 1})
-				r.Recorder.Record(spec.Event{Kind: spec.Returned, Client: maxClients})
+				r.Recorder.Record(history.Event{Kind: history.TrimCalled, Client: maxClients, Name: r.partitionName(partition), Offset: s.offset + 1})
+				r.Recorder.Record(history.Event{Kind: history.Returned, Client: maxClients})
 				break
 			}
 			after += int64(len(s.body) + framing)

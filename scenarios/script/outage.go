@@ -1,6 +1,6 @@
 package script
 
-import "github.com/shipwreck/shipwreck/scenarios/spec"
+import "github.com/shipwreck/shipwreck/scenarios/history"
 
 // An outage is a time in which the sink takes nothing.
 type outage struct {
@@ -33,10 +33,10 @@ func (r *run) beginOutage(s *Step) {
 		r.refusals = r.real.Refusals()
 	}
 	if s.word == "stall" {
-		r.Recorder.Record(spec.Event{Kind: spec.SinkDown, Text: "it does not answer"})
+		r.Recorder.Record(history.Event{Kind: history.SinkDown, Text: "it does not answer"})
 		r.world.SinkStall(true)
 	} else {
-		r.record(spec.SinkDown)
+		r.record(history.SinkDown)
 		r.world.SinkDown(true)
 	}
 	if r.backlog != "" {
@@ -60,7 +60,7 @@ func (r *run) endOutage() error {
 	} else {
 		r.world.SinkDown(false)
 	}
-	r.record(spec.SinkUp)
+	r.record(history.SinkUp)
 	return nil
 }
 

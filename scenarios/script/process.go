@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 const notRunning = misfit("the subject is not running")
@@ -15,7 +15,7 @@ func (r *run) start(s *Step) error {
 		return misfit("the subject is running already")
 	}
 	if !r.everUp && r.script.Setup.SkipToEnd {
-		r.record(spec.Skipped)
+		r.record(history.Skipped)
 	}
 	if s != nil {
 		r.setup.MaxLine = cmp.Or(s.limit, r.setup.MaxLine)
@@ -36,7 +36,7 @@ func (r *run) launch() error {
 		return r.openStore()
 	}
 	// Recorded first: time spent failing to start does not excuse a record.
-	r.record(spec.Started)
+	r.record(history.Started)
 	if err := r.world.Start(r.setup); err != nil {
 		return err
 	}
@@ -53,9 +53,9 @@ func (r *run) recoverFromCrashes() (crashed bool, err error) {
 		crashed = true
 		r.crashes++
 		if crash == Kill {
-			r.record(spec.Killed)
+			r.record(history.Killed)
 		} else {
-			r.record(spec.PowerLost)
+			r.record(history.PowerLost)
 			r.lenient = true
 			if err := r.survey(); err != nil {
 				return true, err
@@ -83,7 +83,7 @@ func (r *run) stop(s *Step) error {
 	r.world.Stop()
 	crashed, err := r.recoverFromCrashes()
 	if !crashed {
-		r.record(spec.Stopped)
+		r.record(history.Stopped)
 	}
 	return err
 }
@@ -146,11 +146,11 @@ func (r *run) setPaused(paused bool) {
 		return
 	}
 	if r.paused = paused; paused {
-		r.record(spec.Paused)
+		r.record(history.Paused)
 		r.world.Pause(true)
 	} else {
 		r.world.Pause(false)
-		r.record(spec.Resumed)
+		r.record(history.Resumed)
 	}
 }
 
@@ -214,12 +214,12 @@ func (r *run) await(s *Step) error {
 	if r.real != nil && r.script.interruptsAfter(len(r.outcome.Steps)-1) && r.Recorder.linesWritten(s.path) > s.count {
 		r.backlog = s.path
 	}
-	return r.waitFor(spec.Event{Kind: spec.Awaiting, Name: s.path, Offset: uint64(s.count)})
+	return r.waitFor(history.Event{Kind: history.Awaiting, Name: s.path, Offset: uint64(s.count)})
 }
 
 // waitFor waits until the records that the event asks for have arrived, or none
 // has for the world's patience.
-func (r *run) waitFor(wait spec.Event) error {
+func (r *run) waitFor(wait history.Event) error {
 	r.Recorder.Record(wait)
 	if r.backlog != "" {
 		r.real.FreezeWhen(func() bool { return r.Recorder.outstanding() == 0 })
@@ -237,11 +237,11 @@ func (r *run) waitFor(wait spec.Event) error {
 			return err
 		}
 		if !crashed && r.Recorder.outstanding() == left {
-			r.Recorder.Record(spec.Event{Kind: spec.Overdue, Text: patience.Round(time.Second).String()})
+			r.Recorder.Record(history.Event{Kind: history.Overdue, Text: patience.Round(time.Second).String()})
 			return nil
 		}
 	}
-	r.record(spec.Waited)
+	r.record(history.Waited)
 	return nil
 }
 
@@ -261,5 +261,5 @@ func (r *run) settle(*Step) error {
 			return err
 		}
 	}
-	return r.waitFor(spec.Event{Kind: spec.Settling})
+	return r.waitFor(history.Event{Kind: history.Settling})
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // A session is the plan of one transaction.
@@ -81,18 +81,18 @@ func (c *client) session(plan session) {
 	}
 	switch {
 	case !sound:
-		c.call(spec.Event{Kind: spec.RollbackCalled}, &spec.Event{}, tx.Rollback)
+		c.call(history.Event{Kind: history.RollbackCalled}, &history.Event{}, tx.Rollback)
 	case plan.abort:
-		c.call(spec.Event{Kind: spec.RollbackCalled}, &spec.Event{}, edit, tx.Rollback)
-	case c.call(spec.Event{Kind: spec.CommitCalled, Records: records}, &spec.Event{}, edit, tx.Submit, tx.Wait) && len(records) > 0:
+		c.call(history.Event{Kind: history.RollbackCalled}, &history.Event{}, edit, tx.Rollback)
+	case c.call(history.Event{Kind: history.CommitCalled, Records: records}, &history.Event{}, edit, tx.Submit, tx.Wait) && len(records) > 0:
 		c.acknowledge(adds, begunAfter)
 	}
 }
 
 func (c *client) take(tx Transaction, plan session) (changes []change, sound bool) {
 	for taken := range plan.take {
-		var answer spec.Event
-		if !c.call(spec.Event{Kind: spec.TakeCalled, Name: plan.from}, &answer, func() error {
+		var answer history.Event
+		if !c.call(history.Event{Kind: history.TakeCalled, Name: plan.from}, &answer, func() error {
 			label, content, ok, err := tx.Take(plan.from)
 			if ok && err == nil {
 				answer.Records = [][]byte{itemRecord(plan.from, label, content)}
@@ -110,7 +110,7 @@ func (c *client) take(tx Transaction, plan session) (changes []change, sound boo
 }
 
 func (c *client) list() {
-	request, answer := spec.Event{Kind: spec.ListCalled}, spec.Event{}
+	request, answer := history.Event{Kind: history.ListCalled}, history.Event{}
 	for _, queue := range c.setup.Queues {
 		request.Records = append(request.Records, []byte(queue))
 	}

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -13,9 +15,9 @@ import (
 type Recorder struct {
 	now     func() time.Duration
 	mu      sync.Mutex
-	history spec.History
+	history history.History
 	claims  spec.Claims
-	ledger  *spec.Ledger
+	ledger  *check.Ledger
 	// written and delivered weigh the data that went in and came out.
 	written, delivered int
 }
@@ -25,21 +27,21 @@ const RecordWeight = 64
 
 // NewRecorder returns a recorder that stamps events with now.
 func NewRecorder(claims spec.Claims, now func() time.Duration) *Recorder {
-	return &Recorder{now: now, claims: claims, ledger: spec.NewLedger(claims)}
+	return &Recorder{now: now, claims: claims, ledger: check.NewLedger(claims)}
 }
 
 // Use has an empty recorder overwrite room, which saves it from growing a history.
-func (r *Recorder) Use(room spec.History) { r.history = room[:0] }
+func (r *Recorder) Use(room history.History) { r.history = room[:0] }
 
 // Record adds an event, whose data must not change afterwards.
-func (r *Recorder) Record(e spec.Event) {
+func (r *Recorder) Record(e history.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	e.At = r.now()
 	switch e.Kind {
-	case spec.Delivered:
+	case history.Delivered:
 		r.delivered += len(e.Data) + RecordWeight
-	case spec.Wrote, spec.Found:
+	case history.Wrote, history.Found:
 		r.written += len(e.Data) + RecordWeight*bytes.Count(e.Data, []byte("\n"))
 	default:
 	}
@@ -49,12 +51,12 @@ func (r *Recorder) Record(e spec.Event) {
 
 // RecordDrop adds the cutting of a connection, which is an outage of no length.
 func (r *Recorder) RecordDrop() {
-	r.Record(spec.Event{Kind: spec.SinkDown, Text: "it cuts a connection"})
-	r.Record(spec.Event{Kind: spec.SinkUp})
+	r.Record(history.Event{Kind: history.SinkDown, Text: "it cuts a connection"})
+	r.Record(history.Event{Kind: history.SinkUp})
 }
 
 // History is the events so far.
-func (r *Recorder) History() spec.History {
+func (r *Recorder) History() history.History {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.history
@@ -94,10 +96,10 @@ func (r *Recorder) linesWritten(path string) int {
 // undelivered reports whether a line of the path's last generation is still to
 // arrive. It asks a ledger of its own, since the question must leave no trace.
 func (r *Recorder) undelivered(path string) bool {
-	events, ledger := r.History(), spec.NewLedger(r.claims)
+	events, ledger := r.History(), check.NewLedger(r.claims)
 	for i := range events {
 		ledger.Apply(&events[i])
 	}
-	ledger.Apply(&spec.Event{Kind: spec.Awaiting, At: r.now(), Name: path, Offset: uint64(ledger.Written(path))})
+	ledger.Apply(&history.Event{Kind: history.Awaiting, At: r.now(), Name: path, Offset: uint64(ledger.Written(path))})
 	return ledger.Outstanding() > 0
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // Each step here records its event before it acts, so that in the real world no
@@ -31,7 +31,7 @@ func (r *run) makeDurable(f *file) error {
 			return err
 		}
 	}
-	r.Recorder.Record(spec.Event{Kind: spec.Synced, File: f.id, Name: f.names[0]})
+	r.Recorder.Record(history.Event{Kind: history.Synced, File: f.id, Name: f.names[0]})
 	return nil
 }
 
@@ -56,7 +56,7 @@ func (r *run) truncate(s *Step) error {
 	if err != nil {
 		return err
 	}
-	r.Recorder.Record(spec.Event{Kind: spec.Truncated, File: f.id, Name: s.path})
+	r.Recorder.Record(history.Event{Kind: history.Truncated, File: f.id, Name: s.path})
 	*f = file{id: f.id, names: f.names, place: f.place, home: f.home, inode: f.inode, identity: f.identity, style: r.nextStyle()}
 	emptied, err := r.world.Files().OpenFile(r.abs(name), os.O_WRONLY|os.O_TRUNC, 0)
 	if err != nil {
@@ -162,7 +162,7 @@ func (r *run) duplicate(s *Step, compress bool) error {
 	}
 	f.home, f.begun, original.copied = original.home, slices.Clip(original.begun), true
 	r.announce(f, to)
-	r.Recorder.Record(spec.Event{Kind: spec.Copied, File: f.id, Source: original.id, Name: to})
+	r.Recorder.Record(history.Event{Kind: history.Copied, File: f.id, Source: original.id, Name: to})
 	if compress {
 		f.plain, f.compressed = data, true
 		if data, err = gzipped(data); err != nil {
@@ -244,7 +244,7 @@ func (r *run) backdate(s *Step) error {
 	} else if err != nil {
 		return err
 	}
-	r.record(spec.Retimed)
+	r.record(history.Retimed)
 	earlier := info.ModTime().Add(-s.duration)
 	if s.word == "fixed" {
 		if r.fixedTime.IsZero() {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -24,7 +25,7 @@ type Inputs struct {
 
 // A Run is what came of playing a script.
 type Run struct {
-	History spec.History
+	History history.History
 	// Unmet lists what the scenario set out to do and did not happen: a fault that
 	// never fired, an inode that was not reused. Such a run proves nothing.
 	Unmet []string
@@ -183,7 +184,7 @@ func (r *run) unmet(s *Step, why string) {
 	r.outcome.Unmet = append(r.outcome.Unmet, fmt.Sprintf("line %d, %s: %s", s.Line, s.Source, why))
 }
 
-func (r *run) record(kind spec.Kind) { r.Recorder.Record(spec.Event{Kind: kind}) }
+func (r *run) record(kind history.Kind) { r.Recorder.Record(history.Event{Kind: kind}) }
 
 func (r *run) between() error {
 	if r.machine == nil {
@@ -222,7 +223,7 @@ func (r *run) conclude() error {
 			return err
 		}
 	}
-	r.record(spec.Stopped)
+	r.record(history.Stopped)
 	return nil
 }
 
@@ -239,13 +240,13 @@ func (r *run) concludeShipper() error {
 		return err
 	}
 	for _, path := range r.world.Held() {
-		r.Recorder.Record(spec.Event{Kind: spec.Held, Name: path})
+		r.Recorder.Record(history.Event{Kind: history.Held, Name: path})
 	}
 	for _, f := range r.unretired() {
-		r.Recorder.Record(spec.Event{Kind: spec.Leftover, File: f.id, Name: f.names[0]})
+		r.Recorder.Record(history.Event{Kind: history.Leftover, File: f.id, Name: f.names[0]})
 	}
 	for _, f := range r.undisturbed() {
-		r.Recorder.Record(spec.Event{Kind: spec.Undisturbed, File: f.id, Name: f.spooledAs})
+		r.Recorder.Record(history.Event{Kind: history.Undisturbed, File: f.id, Name: f.spooledAs})
 	}
 	return nil
 }
@@ -258,10 +259,10 @@ func (r *run) testLiveness() error {
 		if err := r.probe(); err != nil {
 			return err
 		}
-		if err := r.waitFor(spec.Event{Kind: spec.Settling}); err != nil || r.crashes == crashes {
+		if err := r.waitFor(history.Event{Kind: history.Settling}); err != nil || r.crashes == crashes {
 			return err
 		}
-		if events := r.Recorder.History(); events[len(events)-1].Kind != spec.Overdue {
+		if events := r.Recorder.History(); events[len(events)-1].Kind != history.Overdue {
 			return nil
 		}
 	}

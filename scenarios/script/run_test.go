@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -48,11 +49,11 @@ func TestAProgramMustComeBackFromACrashAfterTheLastWait(t *testing.T) {
 	require.NoError(t, err)
 	run, err := Play(s, &lateCrash{dir: t.TempDir()}, Inputs{Recorder: NewRecorder(spec.Claims{}, func() time.Duration { return 0 })})
 	require.NoError(t, err)
-	var kinds []spec.Kind
+	var kinds []history.Kind
 	for _, e := range run.History {
-		if slices.Contains([]spec.Kind{spec.Started, spec.Probed, spec.Killed, spec.Stopped}, e.Kind) {
+		if slices.Contains([]history.Kind{history.Started, history.Probed, history.Killed, history.Stopped}, e.Kind) {
 			kinds = append(kinds, e.Kind)
 		}
 	}
-	assert.Equal(t, []spec.Kind{spec.Started, spec.Probed, spec.Killed, spec.Started, spec.Probed, spec.Stopped}, kinds)
+	assert.Equal(t, []history.Kind{history.Started, history.Probed, history.Killed, history.Started, history.Probed, history.Stopped}, kinds)
 }

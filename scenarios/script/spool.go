@@ -7,12 +7,12 @@ import (
 	"path"
 	"slices"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // spool delivers a file as a producer should: complete and durable before it gets
 // its name.
-func (r *run) spool(s *Step) error { return r.spoolAs(spec.Wrote, s) }
+func (r *run) spool(s *Step) error { return r.spoolAs(history.Wrote, s) }
 
 // draft makes an empty, hidden file that is to get the step's name. It makes none if
 // the last of that name was never retired, which the history will show.
@@ -39,7 +39,7 @@ func (r *run) draft(s *Step) (f *file, draft string, err error) {
 	return f, draft, err
 }
 
-func (r *run) spoolAs(kind spec.Kind, s *Step) error {
+func (r *run) spoolAs(kind history.Kind, s *Step) error {
 	f, draft, err := r.draft(s)
 	if f == nil || err != nil {
 		return err
@@ -60,7 +60,7 @@ func (r *run) spoolAs(kind spec.Kind, s *Step) error {
 		return err
 	}
 	r.announce(f, s.path)
-	r.Recorder.Record(spec.Event{Kind: kind, File: f.id, Name: s.path, Data: data, Framed: r.framed, Records: records})
+	r.Recorder.Record(history.Event{Kind: kind, File: f.id, Name: s.path, Data: data, Framed: r.framed, Records: records})
 	return r.publish(f, draft)
 }
 
@@ -68,7 +68,7 @@ func (r *run) publish(f *file, draft string) error {
 	if err := r.world.Files().Rename(r.abs(draft), r.abs(f.spooledAs)); err != nil {
 		return err
 	}
-	r.Recorder.Record(spec.Event{Kind: spec.Synced, File: f.id, Name: f.spooledAs})
+	r.Recorder.Record(history.Event{Kind: history.Synced, File: f.id, Name: f.spooledAs})
 	return r.syncPath(path.Dir(f.spooledAs))
 }
 
@@ -86,7 +86,7 @@ func (r *run) create(s *Step) error {
 	}
 	f.spooledAs = s.path
 	r.announce(f, s.path)
-	r.Recorder.Record(spec.Event{Kind: spec.Created, File: f.id, Name: s.path})
+	r.Recorder.Record(history.Event{Kind: history.Created, File: f.id, Name: s.path})
 	return r.publish(f, draft)
 }
 
@@ -100,7 +100,7 @@ func (r *run) close(s *Step) error {
 	case len(f.held.data) > 0 || len(f.begun) > 0:
 		return misfitf("a write to %s is not finished", s.path)
 	}
-	r.Recorder.Record(spec.Event{Kind: spec.Closed, File: f.id, Name: s.path})
+	r.Recorder.Record(history.Event{Kind: history.Closed, File: f.id, Name: s.path})
 	return f.closeWriter()
 }
 
@@ -136,7 +136,7 @@ func (r *run) writeSpooled(f *file, s *Step) (err error) {
 	if f.held, err = r.compose(f, s); err != nil {
 		return err
 	}
-	return r.release(spec.Wrote, f, f.spooledAs, s)
+	return r.release(history.Wrote, f, f.spooledAs, s)
 }
 
 func (r *run) putSpooled(f *file, data []byte, hole int) error {
@@ -145,7 +145,7 @@ func (r *run) putSpooled(f *file, data []byte, hole int) error {
 		return err
 	}
 	f.size += int64(hole + len(data))
-	r.Recorder.Record(spec.Event{Kind: spec.Synced, File: f.id, Name: f.spooledAs})
+	r.Recorder.Record(history.Event{Kind: history.Synced, File: f.id, Name: f.spooledAs})
 	return f.writer.Sync()
 }
 
@@ -160,7 +160,7 @@ func (r *run) reviveWriters() error {
 			return err
 		}
 		if f.writer == nil {
-			r.Recorder.Record(spec.Event{Kind: spec.Closed, File: f.id, Name: f.spooledAs})
+			r.Recorder.Record(history.Event{Kind: history.Closed, File: f.id, Name: f.spooledAs})
 		}
 	}
 	return nil
@@ -216,7 +216,7 @@ func (r *run) awaitRetired(s *Step) error {
 	f.retiring, r.freed = true, f.inode
 	if tracked {
 		// With no sign to wait for, it is done a scan after its records have arrived.
-		if err := r.waitFor(spec.Event{Kind: spec.Settling}); err != nil {
+		if err := r.waitFor(history.Event{Kind: history.Settling}); err != nil {
 			return err
 		}
 		return r.pass(r.world.Pace().Scan)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // survey learns what a power loss left, and tells the history.
@@ -22,11 +22,11 @@ func (r *run) survey() error {
 	}
 	for _, f := range r.files {
 		name := r.locate(f)
-		if f.place == spec.Gone {
+		if f.place == history.Gone {
 			continue
 		}
 		data := f.plain
-		if !f.compressed && f.place != spec.Spool {
+		if !f.compressed && f.place != history.Spool {
 			var err error
 			if data, err = r.readFile(name); err != nil {
 				return fmt.Errorf("reading a file after a power loss: %w", err)
@@ -38,7 +38,7 @@ func (r *run) survey() error {
 				f.size, f.reserved = int64(len(data)), false
 			}
 		}
-		r.Recorder.Record(spec.Event{Kind: spec.Found, File: f.id, Name: name, Place: f.place, Data: data, Text: r.logOf(f)})
+		r.Recorder.Record(history.Event{Kind: history.Found, File: f.id, Name: name, Place: f.place, Data: data, Text: r.logOf(f)})
 	}
 	return r.reviveWriters()
 }

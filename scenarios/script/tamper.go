@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // tamper changes the files that hold an acknowledged record. It finds them by the
@@ -56,7 +56,7 @@ func (r *run) tamper(s *Step) error {
 			return err
 		}
 		if found = true; damages {
-			r.Recorder.Record(spec.Event{Kind: spec.Damaged, Text: fmt.Sprintf("%s, in %s", s.Source, path)})
+			r.Recorder.Record(history.Event{Kind: history.Damaged, Text: fmt.Sprintf("%s, in %s", s.Source, path)})
 		}
 		switch s.word {
 		case "flip":
@@ -145,7 +145,7 @@ func (r *run) hollow(s *Step) error {
 	}
 	// After a crash or a failed call, the files may hold records that nobody was
 	// told of, and the trim may not have happened.
-	failed := slices.ContainsFunc(r.Recorder.History(), func(e spec.Event) bool { return e.Kind == spec.Failed })
+	failed := slices.ContainsFunc(r.Recorder.History(), func(e history.Event) bool { return e.Kind == history.Failed })
 	if len(spent) == 0 || trimmed == len(r.acknowledged) || r.crashes > 0 || failed {
 		r.misses(s, "no file is known to hold only trimmed records, with later ones in another")
 		return nil

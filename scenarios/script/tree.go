@@ -12,7 +12,8 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // A tree is the workload's own account of the log directory. Paths are relative
@@ -42,9 +43,9 @@ func (l symlink) alias(name string) (string, bool) {
 }
 
 type file struct {
-	id    spec.FileID
+	id    history.FileID
 	names []string
-	place spec.Place
+	place history.Place
 	// home is the directory in which it, or its original, was last watched.
 	home  string
 	size  int64
@@ -100,20 +101,20 @@ func (r *run) reached(name string, hops int) bool {
 
 // locate works out where a file now lies, and a name that shows it.
 func (r *run) locate(f *file) string {
-	f.place = spec.Gone
+	f.place = history.Gone
 	shown := ""
 	for _, name := range f.names {
 		switch {
 		case r.script.Setup.Spool:
-			f.place = spec.Spool
+			f.place = history.Spool
 			return name
 		case r.reached(name, min(len(r.links), maxLinkDepth)):
-			f.place, f.home = spec.Watched, path.Dir(name)
+			f.place, f.home = history.Watched, path.Dir(name)
 			return name
 		case path.Dir(name) == f.home:
-			f.place, shown = spec.Beside, name
-		case f.place == spec.Gone:
-			f.place, shown = spec.Elsewhere, name
+			f.place, shown = history.Beside, name
+		case f.place == history.Gone:
+			f.place, shown = history.Elsewhere, name
 		}
 	}
 	return shown
@@ -123,17 +124,17 @@ const maxLinkDepth = 3
 
 func (r *run) announce(f *file, lastName string) {
 	name := r.locate(f)
-	if f.place == spec.Gone {
+	if f.place == history.Gone {
 		name, r.freed = lastName, f.inode
 	}
 	r.abandon(f, name)
-	r.Recorder.Record(spec.Event{Kind: spec.Placed, File: f.id, Name: name, Place: f.place, Text: r.logOf(f)})
+	r.Recorder.Record(history.Event{Kind: history.Placed, File: f.id, Name: name, Place: f.place, Text: r.logOf(f)})
 }
 
 // logOf returns the watched path that one of a file's names is a rotation of, if there is one.
 func (r *run) logOf(f *file) string {
 	for _, name := range f.names {
-		log := spec.LogOf(name)
+		log := check.LogOf(name)
 		// logrotate's olddir is usually just below the log.
 		for _, candidate := range [...]string{log, path.Join(path.Dir(path.Dir(log)), path.Base(log))} {
 			if log != "" && r.reached(candidate, min(len(r.links), maxLinkDepth)) {
@@ -212,7 +213,7 @@ func (r *run) readFile(name string) ([]byte, error) {
 
 // adopt enters a file that has just been made at name, and will be known as known.
 func (r *run) adopt(name, known string) (*file, error) {
-	f := &file{id: spec.FileID(len(r.files) + 1), names: []string{known}, style: r.nextStyle()}
+	f := &file{id: history.FileID(len(r.files) + 1), names: []string{known}, style: r.nextStyle()}
 	var err error
 	if f.inode, err = r.inodeOf(name); err == nil && r.machine != nil {
 		f.identity, err = r.machine.Disk().Identity(r.onDisk(r.abs(name)))

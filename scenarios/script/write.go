@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // writable finds the file at a path, or creates it.
@@ -37,9 +37,9 @@ func (r *run) writable(s *Step) (*file, string, error) {
 	return f, name, err
 }
 
-func (r *run) write(s *Step) error { return r.writeAs(spec.Wrote, s) }
+func (r *run) write(s *Step) error { return r.writeAs(history.Wrote, s) }
 
-func (r *run) writeAs(kind spec.Kind, s *Step) error {
+func (r *run) writeAs(kind history.Kind, s *Step) error {
 	f, name, err := r.writable(s)
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func (r *run) writeAs(kind spec.Kind, s *Step) error {
 	if len(f.held.data) > 0 {
 		return misfitf("a write to %s is not finished", s.path)
 	}
-	if f.place == spec.Spool {
+	if f.place == history.Spool {
 		return r.writeSpooled(f, s)
 	}
 	if f.held, err = r.compose(f, s); err != nil {
@@ -80,14 +80,14 @@ func (r *run) finish(s *Step) error {
 	if len(f.held.data) == 0 {
 		return misfitf("no write to %s was cut short with first=", s.path)
 	}
-	if f.place == spec.Spool && f.writer == nil {
+	if f.place == history.Spool && f.writer == nil {
 		return misfitf("%s is not open; create comes first", s.path)
 	}
-	return r.release(spec.Wrote, f, name, s)
+	return r.release(history.Wrote, f, name, s)
 }
 
 // release writes the bytes that a file holds back, or the first of them.
-func (r *run) release(kind spec.Kind, f *file, name string, s *Step) error {
+func (r *run) release(kind history.Kind, f *file, name string, s *Step) error {
 	n := len(f.held.data)
 	if s.first != 0 {
 		if n = s.first; n < 0 {
@@ -98,7 +98,7 @@ func (r *run) release(kind spec.Kind, f *file, name string, s *Step) error {
 	}
 	data, records := f.held.take(n)
 	if len(data) > 0 {
-		e := spec.Event{
+		e := history.Event{
 			Kind: kind, File: f.id, Name: s.path, Offset: uint64(f.size) + uint64(s.hole),
 			Data: data, Framed: r.framed, Records: records,
 		}
@@ -106,14 +106,14 @@ func (r *run) release(kind spec.Kind, f *file, name string, s *Step) error {
 			e.Text = string(f.held.records[0])
 		}
 		r.Recorder.Record(e)
-		if f.place == spec.Spool {
+		if f.place == history.Spool {
 			return r.putSpooled(f, data, s.hole)
 		}
 		if err := r.put(f, name, data, s.hole); err != nil {
 			return err
 		}
 	}
-	if f.place == spec.Spool {
+	if f.place == history.Spool {
 		return nil
 	}
 	return r.changed(f, "")
@@ -153,7 +153,7 @@ func (r *run) writeCRI(s *Step) error {
 	}
 	f.fragmentsFrom = s.path
 	r.appendCRI(&f.held, s.path, s.to, s.word, []byte(s.text))
-	return r.release(spec.Wrote, f, name, s)
+	return r.release(history.Wrote, f, name, s)
 }
 
 // abandon tells the history which messages a file that is moved or removed leaves
@@ -166,12 +166,12 @@ func (r *run) abandon(f *file, name string) {
 		if message, ok := r.partials[key]; ok {
 			messages = append(messages, slices.Clip(message))
 		}
-		if f.place == spec.Gone && !f.copied && name == r.resolve(f.fragmentsFrom, true) {
+		if f.place == history.Gone && !f.copied && name == r.resolve(f.fragmentsFrom, true) {
 			delete(r.partials, key)
 		}
 	}
 	if messages != nil {
-		r.Recorder.Record(spec.Event{Kind: spec.Unfinished, File: f.id, Name: name, Records: messages})
+		r.Recorder.Record(history.Event{Kind: history.Unfinished, File: f.id, Name: name, Records: messages})
 	}
 }
 
@@ -194,17 +194,17 @@ func (r *run) probe() error {
 	s := &Step{count: 1, options: options{size: min(usual, cmp.Or(r.script.Setup.MaxLine, usual+1)-1)}}
 	if r.script.Setup.Spool {
 		s.path = fmt.Sprintf("probe-%d.log", len(r.files))
-		return r.spoolAs(spec.Probed, s)
+		return r.spoolAs(history.Probed, s)
 	}
 	for _, f := range slices.Backward(r.files) {
-		if f.place == spec.Watched && !f.compressed && len(f.held.data) == 0 {
+		if f.place == history.Watched && !f.compressed && len(f.held.data) == 0 {
 			s.path = r.locate(f)
-			return r.writeAs(spec.Probed, s)
+			return r.writeAs(history.Probed, s)
 		}
 	}
 	var m misfit
 	for _, s.path = range slices.Concat(r.script.WatchedPaths(), []string{r.script.freshPath()}) {
-		if err := r.writeAs(spec.Probed, s); !errors.As(err, &m) {
+		if err := r.writeAs(history.Probed, s); !errors.As(err, &m) {
 			return err
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
@@ -34,7 +34,7 @@ func (w *world) SinkDown(down bool) { w.down = down }
 func (w *world) SinkStall(stalled bool) {
 	if w.stalled = stalled; !stalled && w.holder != nil && !w.holder.Dead() {
 		w.take(w.held)
-		w.recorder.Record(spec.Event{Kind: spec.AckLost})
+		w.recorder.Record(history.Event{Kind: history.AckLost})
 	}
 	w.holder = nil
 }
@@ -67,7 +67,7 @@ func (w *world) take(batch subject.Batch) {
 	for i, record := range batch.Records {
 		data := copied[:len(record):len(record)]
 		copied = copied[len(record):]
-		w.recorder.Record(spec.Event{Kind: spec.Delivered, Data: data, Name: batch.Stream, Offset: batch.Sequence + uint64(i)})
+		w.recorder.Record(history.Event{Kind: history.Delivered, Data: data, Name: batch.Stream, Offset: batch.Sequence + uint64(i)})
 		w.deliveries++
 	}
 }
@@ -107,10 +107,10 @@ func (s sink) Deliver(batch subject.Batch) error {
 	}
 	if w.acksLost < w.acksToLose {
 		w.acksLost++
-		w.recorder.Record(spec.Event{Kind: spec.AckLost})
+		w.recorder.Record(history.Event{Kind: history.AckLost})
 		return errAckLost
 	}
-	w.recorder.Record(spec.Event{Kind: spec.Acknowledged})
+	w.recorder.Record(history.Event{Kind: history.Acknowledged})
 	survives("", "just after an acknowledgement")
 	return nil
 }

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/script"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // ErrNotRepeatable means that a subject depends on something outside its world,
@@ -88,7 +88,7 @@ type sweep struct {
 	coverage Coverage
 	visit    func(*Run) bool
 	// room is the history of the last run, which the next one overwrites.
-	room spec.History
+	room history.History
 }
 
 // Sweep plays the case as it is written, and then once for each distinct state of
@@ -139,7 +139,7 @@ func scale(budget int, base *Run) int {
 	for i := range base.History {
 		e := &base.History[i]
 		work += len(e.Data)/bytesPerUnit + len(e.Records)/4
-		if e.Kind == spec.Wrote {
+		if e.Kind == history.Wrote {
 			longest = max(longest, int(e.Offset))
 		}
 	}
@@ -291,7 +291,7 @@ func (s *sweep) branchesAt(p point, before []faults.Choice, digests [][sha256.Si
 }
 
 // prefixDigests identifies each prefix of a history, the empty one first.
-func prefixDigests(events spec.History) [][sha256.Size]byte {
+func prefixDigests(events history.History) [][sha256.Size]byte {
 	digests := make([][sha256.Size]byte, len(events)+1)
 	for i := range events {
 		event := events[i : i+1].SHA256()

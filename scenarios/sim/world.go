@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -68,7 +69,7 @@ func (c Case) Play(ctx context.Context, source faults.Source) (*Run, error) {
 }
 
 // play records the history in room, if it fits.
-func (c Case) play(ctx context.Context, source faults.Source, watch crashes, room spec.History) (*Run, error) {
+func (c Case) play(ctx context.Context, source faults.Source, watch crashes, room history.History) (*Run, error) {
 	w := &world{ctx: ctx, Case: c, choices: faults.NewChoices(source), crashes: watch}
 	w.recorder = script.NewRecorder(c.Script.Claims(c.Subject.Claims), func() time.Duration { return w.elapsed })
 	w.recorder.Use(room)
@@ -193,7 +194,7 @@ func (w *world) call(code func() error) (err error) {
 }
 
 func (w *world) die(how string) {
-	w.recorder.Record(spec.Event{Kind: spec.Died, Text: how})
+	w.recorder.Record(history.Event{Kind: history.Died, Text: how})
 	w.wanted = false
 	w.exit()
 }
@@ -205,7 +206,7 @@ func (w *world) report(err error) {
 	}
 	if text := err.Error(); text != w.lastReport || w.Script.IsStore() {
 		w.lastReport = text
-		w.recorder.Record(spec.Event{Kind: spec.Reported, Text: text})
+		w.recorder.Record(history.Event{Kind: history.Reported, Text: text})
 	}
 }
 

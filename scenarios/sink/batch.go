@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // mostRecords bounds a delivery of records so short that its bytes do not.
@@ -88,7 +88,7 @@ func (b *batch) all(yield func([]byte) bool) {
 func (b *batch) recordTo(record Record) bool {
 	bodies, start := append([]byte{}, b.bodies...), uint32(0)
 	for i, end := range b.ends {
-		e := spec.Event{Kind: spec.Delivered, Data: bodies[start:end:end]}
+		e := history.Event{Kind: history.Delivered, Data: bodies[start:end:end]}
 		if b.stream != "" {
 			e.Name, e.Offset = b.stream, b.sequence+uint64(i)
 		}

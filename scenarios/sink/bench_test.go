@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // BenchmarkReceivers decodes, records and answers deliveries of 1,000 records of
@@ -26,7 +26,7 @@ func BenchmarkReceivers(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			tcp, in := discarding(b), bufio.NewReaderSize(nil, readSize)
 			wire, taken := d.hello+strings.Repeat(d.encode(bodies...), deliveries), 0
-			o := Options{Record: func(e spec.Event) bool { taken += len(e.Data); return true }}
+			o := Options{Record: func(e history.Event) bool { taken += len(e.Data); return true }}
 			b.SetBytes(records * size * deliveries)
 			b.ReportAllocs()
 			for b.Loop() {

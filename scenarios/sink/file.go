@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // A follower is the file sink. What counts is what the file holds in the end. So a
@@ -160,7 +160,7 @@ func (f *follower) readFrom(file io.ReaderAt, line int, size int64) error {
 	}
 	r := io.NewSectionReader(file, offset, size-offset)
 	var stopped error
-	record := func(e spec.Event) bool {
+	record := func(e history.Event) bool {
 		offset += int64(len(e.Data)) + 1
 		sum := maphash.Bytes(f.seed, e.Data)
 		if rest := f.recorded[f.present:]; len(rest) > 0 && (rest[0].end != offset || rest[0].sum != sum) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // discarding returns a connection whose other end throws answers away, so that one
@@ -66,8 +66,8 @@ func FuzzReceivers(f *testing.F) {
 	f.Fuzz(func(t *testing.T, which uint8, field, input string) {
 		name := names[int(which)%len(names)]
 		decode := func(field string, wire io.Reader) (records []string, objected bool) {
-			objected = play(tcp, name, Options{Field: field, Record: func(e spec.Event) bool {
-				if e.Kind == spec.Delivered {
+			objected = play(tcp, name, Options{Field: field, Record: func(e history.Event) bool {
+				if e.Kind == history.Delivered {
 					records = append(records, string(e.Data))
 				}
 				return true

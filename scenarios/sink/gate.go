@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // The gate's reasons for not taking a delivery. Neither is the sender's mistake.
@@ -116,7 +116,7 @@ func (g *gate) deliver(c *conn, ack []byte) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if c.unconfirmed = true; arrived {
-		g.record(spec.Event{Kind: spec.Acknowledged})
+		g.record(history.Event{Kind: history.Acknowledged})
 	} else {
 		// Reading goes on, since the rest of a dead sender's window has arrived too.
 		g.loseAck(c)
@@ -218,7 +218,7 @@ func (g *gate) behindAnother(c *conn) bool {
 func (g *gate) loseAck(c *conn) {
 	if !c.ackLost && !g.shut {
 		c.ackLost = true
-		g.record(spec.Event{Kind: spec.AckLost})
+		g.record(history.Event{Kind: history.AckLost})
 	}
 }
 

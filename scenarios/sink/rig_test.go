@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // In a history, a record is its body, and the other events are these.
@@ -47,13 +47,13 @@ func open(t *testing.T, name string, o Options) *rig {
 	return r
 }
 
-func (r *rig) record(e spec.Event) bool {
+func (r *rig) record(e history.Event) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
 	case r.slow != nil && !r.slow():
 		return false
-	case e.Kind != spec.Delivered:
+	case e.Kind != history.Delivered:
 		r.events = append(r.events, "<"+e.String()+">")
 	case e.Name != "":
 		r.events = append(r.events, fmt.Sprintf("%s as %s/%d", e.Data, e.Name, e.Offset))

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
 // A Receiver is one case's sink.
@@ -78,7 +78,7 @@ const (
 
 // Record takes an event into the history. It returns false once the history is
 // full, after which a receiver takes no more. It must not call the receiver.
-type Record func(spec.Event) bool
+type Record func(history.Event) bool
 
 // Options configure a receiver.
 type Options struct {

@@ -1,24 +1,7 @@
-// Package spec says what a log shipper and a write-ahead log owe their users,
-// and judges a recorded [History] against it.
+// Package spec has the words that all of shipwreck shares: the [Clause]s that a log
+// shipper or a log can violate, the [Claims] that say which of them a subject promises,
+// the [Setup] that a scenario asks for, and the five [Verdict]s. [Results] and
+// [Evidence] are the documents in which those are stored.
 //
-// Everything here is data or a pure function. The checkers see only what the
-// workload did and the raw bytes that came out. They share no code with any
-// subject and never open its state.
-//
-// # Terms
-//
-// A generation is the content of one file between two truncations. A record is
-// a complete line of a generation. From the workload alone, a record is
-//
-//   - owed, once it has been within a running reader's reach for the claimed
-//     scan interval, or the workload has waited for it;
-//   - excused, if it was destroyed before that, or a power loss took it from its
-//     file. It may arrive once, or not at all.
-//
-// Nothing else may arrive. What is owed never depends on what the subject chose
-// to read, or an idle subject would pass.
-//
-// [Check] sends every history through a delivery check and a linearizability
-// check, and the subject's [Claims] decide whether a broken [Clause] is a [Fail]
-// or a [Limit].
+// It holds no logic. Package check finds violations, and package verdict weighs them.
 package spec

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/bench/internal/measure"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 const (
@@ -95,7 +95,7 @@ func (y *yard) bareSink() measure.Contender {
 			return nil, err
 		}
 		tally := newTally(y.backlog.Audit(true))
-		receiver, err := sink.Open(kind, sink.Options{Lend: tally.take, Record: func(spec.Event) bool { return true }})
+		receiver, err := sink.Open(kind, sink.Options{Lend: tally.take, Record: func(history.Event) bool { return true }})
 		if err != nil {
 			return nil, err
 		}

@@ -1,0 +1,267 @@
+package check
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// A call is one request of a client of a log, a broker or a set of queues. It
+// points into the history, to stay small when there are millions.
+type call struct {
+	// called and returned index the history. A call of unknown outcome may take
+	// effect until the subject has next started, and then no more.
+	called, returned int32
+	// outcome indexes its Returned or Failed event, and is 0 if there is none.
+	outcome int32
+	// rank is its place in the order that is proposed to porcupine, from 1.
+	rank      int32
+	kind      history.Kind
+	succeeded bool
+	// placed: the append is known to be at offset, by its return or by a read.
+	// resent: it was called more than once.
+	placed, resent bool
+	// piece, counted from 1, narrows an append to that one of its records.
+	piece  int32
+	offset uint64
+}
+
+// calls are those of a whole history.
+type calls struct {
+	history history.History
+	all     []*call
+	// appends finds the append of a record.
+	appends map[string]appended
+	// starts index the Started events.
+	starts []int32
+	// damagedAt indexes the first damage to stored data, and confessedAt the first
+	// error after it. From there on a subject may have cut the damage out, so it is
+	// held only to returning nothing wrong.
+	damagedAt, confessedAt int32
+	// groundless are the errors that no fault explains.
+	groundless examples
+	// moved are the batches that were acknowledged at two offsets, and kept the
+	// records that outstayed their retention.
+	moved, kept examples
+	// stuck says why the subject was of no use at the end, if it was not.
+	stuck string
+}
+
+// appended is one record of an append.
+type appended struct {
+	call  *call
+	index int32
+}
+
+func (c *calls) request(of *call) *history.Event { return &c.history[of.called] }
+
+// records are those that an append stores.
+func (c *calls) records(of *call) [][]byte {
+	if of.piece > 0 {
+		return c.request(of).Records[of.piece-1 : of.piece]
+	}
+	return c.request(of).Records
+}
+
+var noAnswer history.Event
+
+func (c *calls) answer(of *call) *history.Event {
+	if of.outcome == 0 {
+		return &noAnswer
+	}
+	return &c.history[of.outcome]
+}
+
+func readCalls(events history.History) *calls {
+	c := &calls{history: events, appends: map[string]appended{}, damagedAt: math.MaxInt32, confessedAt: math.MaxInt32}
+	c.weighErrors()
+	end := int32(len(events))
+	open := map[int]*call{}
+	// failed are the calls of unknown outcome that no client waits for any more.
+	var failed []*call
+	for i := range end {
+		switch e := &events[i]; {
+		case e.Kind.IsCall():
+			if abandoned := open[e.Client]; abandoned != nil && abandoned.returned == end {
+				failed = append(failed, abandoned)
+			}
+			open[e.Client] = c.begin(e, i)
+		case (e.Kind == history.Returned || e.Kind == history.Failed) && open[e.Client] != nil:
+			ended := open[e.Client]
+			delete(open, e.Client)
+			if ended.succeeded {
+				if e.Kind == history.Returned && e.Offset != ended.offset && i < c.confessedAt {
+					c.moved.add(func() string { return history.QuoteAll(c.request(ended).Records) })
+				}
+				continue
+			}
+			ended.outcome, ended.returned = i, i
+			if ended.succeeded = e.Kind == history.Returned; !ended.succeeded {
+				ended.returned, failed = end, append(failed, ended)
+			} else if ended.kind == history.AppendCalled {
+				ended.placed, ended.offset = true, e.Offset
+			}
+		case e.Kind == history.Held:
+			c.kept.add(func() string { return e.Name })
+		case e.Kind == history.Started:
+			for _, interrupted := range open {
+				interrupted.returned = min(interrupted.returned, i)
+			}
+			for _, unknown := range failed {
+				unknown.returned = min(unknown.returned, i)
+			}
+			c.starts, failed = append(c.starts, i), failed[:0]
+		}
+	}
+	if c.damagedAt == math.MaxInt32 {
+		c.stuck = c.finalTrouble()
+	}
+	return c
+}
+
+// weighErrors finds what each error is owed to. A fault explains those up to the
+// next clean start, since a subject may rightly refuse to go on until then. A crash
+// explains those of the calls that it may have met.
+func (c *calls) weighErrors() {
+	faulty, tainted, down := false, false, false
+	crashes, crashesAtCall := 0, map[int]int{}
+	for i := range int32(len(c.history)) {
+		switch e := &c.history[i]; e.Kind {
+		case history.Impaired, history.Healed:
+			faulty, tainted = e.Kind == history.Impaired, true
+		case history.Started:
+			tainted, down = faulty, false
+		case history.Killed, history.PowerLost, history.Died:
+			crashes, down = crashes+1, true
+		case history.Damaged:
+			c.damagedAt = min(c.damagedAt, i)
+		case history.Failed, history.Reported:
+			if i > c.damagedAt {
+				c.confessedAt = min(c.confessedAt, i)
+			} else if !tainted && (e.Kind == history.Reported || crashesAtCall[e.Client] == crashes) {
+				c.groundless.add(func() string { return e.Text })
+			}
+		default:
+			if e.Kind.IsCall() {
+				if crashesAtCall[e.Client] = crashes; down {
+					crashesAtCall[e.Client]--
+				}
+			}
+		}
+	}
+}
+
+// begin enters a call. An append that is sent again is the same call, still open.
+func (c *calls) begin(e *history.Event, i int32) *call {
+	end := int32(len(c.history))
+	if e.Kind == history.AppendCalled && len(e.Records) > 0 {
+		if first := c.appends[string(e.Records[0])].call; first != nil {
+			if first.resent = true; !first.succeeded {
+				first.returned = end
+			}
+			return first
+		}
+	}
+	begun := &call{kind: e.Kind, called: i, returned: end}
+	if c.all = append(c.all, begun); e.Kind == history.AppendCalled {
+		for n, record := range e.Records {
+			c.appends[string(record)] = appended{begun, int32(n)}
+		}
+	}
+	return begun
+}
+
+// finalTrouble looks at what followed the last Settling. The subject must have
+// started, stored something and given it back, with no error.
+func (c *calls) finalTrouble() string {
+	settled := len(c.history) - 1
+	for settled >= 0 && c.history[settled].Kind != history.Settling {
+		settled--
+	}
+	if settled < 0 {
+		return ""
+	}
+	trouble := ""
+	for i := settled; i < len(c.history); i++ {
+		switch e := &c.history[i]; e.Kind {
+		case history.Started:
+			trouble = ""
+		case history.Failed, history.Reported:
+			trouble = e.Text
+		default:
+		}
+	}
+	if trouble != "" {
+		return trouble
+	}
+	wrote := false
+	for _, made := range c.all {
+		if made.succeeded && int(made.returned) > settled {
+			if wrote && (made.kind == history.ReadCalled || made.kind == history.ListCalled) {
+				return ""
+			}
+			wrote = wrote || made.kind == history.AppendCalled || made.kind == history.CommitCalled
+		}
+	}
+	return "no error was given"
+}
+
+// findings are the records that some read got wrong, each counted once.
+type findings struct {
+	seen                        map[finding]bool
+	lost, corrupt, torn         examples
+	repeated, twice, undetected examples
+}
+
+type finding struct {
+	list   *examples
+	record string
+}
+
+func (f *findings) add(list *examples, record []byte) {
+	if f.seen == nil {
+		f.seen = map[finding]bool{}
+	}
+	if key := (finding{list, string(record)}); !f.seen[key] {
+		f.seen[key] = true
+		list.add(func() string { return history.Quote(record) })
+	}
+}
+
+// mishandled adds a record that a successful read lacked or got wrong. After
+// damage that is also a failure to report it.
+func (c *calls) mishandled(f *findings, list *examples, record []byte, read *call) {
+	if f.add(list, record); read.called > c.damagedAt {
+		f.add(&f.undetected, record)
+	}
+}
+
+func (c *calls) report(f *findings, j *Result, claims spec.Claims) {
+	j.Lost, j.Corrupt, j.Repeated = f.lost.count, f.corrupt.count, f.repeated.count+f.twice.count
+	if len(f.seen) > 0 {
+		j.wrong = f
+	}
+	report := func(clause spec.Clause, list *examples, what string) {
+		if list.count > 0 {
+			unclaimed := clause == spec.Atomic && claims.SplitsBatches || clause == spec.Releases && claims.KeepsExpired
+			j.brokeFor(list.count, clause, !unclaimed, fmt.Sprintf("%s: %s", what, list))
+		}
+	}
+	if j.Lost > 0 {
+		report(spec.NoLoss, &f.lost, fmt.Sprintf("%d of %s missing from a later read", j.Lost, plural(j.Owed, "acknowledged record")))
+	}
+	report(spec.Intact, &f.corrupt, "read back, and never stored there")
+	report(spec.NoRepeat, &f.repeated, "twice in one read")
+	report(spec.ExactlyOnce, &f.twice, "took effect twice")
+	report(spec.ExactlyOnce, &c.moved, "sent again, and acknowledged at another offset")
+	report(spec.Releases, &c.kept, "kept long past its retention")
+	report(spec.Atomic, &f.torn, "part of a batch or transaction that only half happened")
+	report(spec.Detects, &f.undetected, "damaged, and skipped or returned with no error")
+	if c.stuck != "" {
+		j.broke(spec.Live, "with every fault healed, it could not store and return a fresh record: "+c.stuck)
+	} else {
+		report(spec.Live, &c.groundless, "an error with no fault to explain it")
+	}
+}

@@ -1,0 +1,285 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// A debt is how firmly a record is owed.
+type debt uint8
+
+const (
+	notOwed debt = iota
+	// unclaimedDebt is owed by the spec, in circumstances that the subject does
+	// not claim to handle.
+	unclaimedDebt
+	claimedDebt
+)
+
+// debtOf applies the claims to one line. The most specific circumstance decides.
+func (l *Ledger) debtOf(ln *line) debt {
+	if !ln.owed || ln.lapsed {
+		return notOwed
+	}
+	c, g := l.claims, ln.generation
+	claimed, specific := true, false
+	needs := func(applies, has bool) {
+		if applies {
+			claimed, specific = claimed && has, true
+		}
+	}
+	needs(g.hidden, c.FindsRotated)
+	needs(g.endedInOutage, c.Buffers)
+	needs(ln.fromCopy && g.place != history.Watched && g.read == 0, c.FindsCopies)
+	needs(g.everSought && !g.noticed && !ln.fromCopy, c.FindsMissed)
+	needs(ln.last, c.ShipsLastLine)
+	if ln.lookalike != nil && len(ln.body.arrivals) > 0 {
+		claimed = claimed && c.ShipsEqualFiles
+	}
+	if ln.late || g.place == history.Elsewhere {
+		claimed = claimed && c.RotateGrace > 0 && (!ln.late || ln.lateBy <= c.RotateGrace)
+	}
+	// A subject that has just come back may need a scan to find its feet.
+	if !specific && l.interrupted && ln.at < l.restarted+c.Scan() {
+		claimed = claimed && c.Delivery.KeepsRecords()
+	}
+	if claimed {
+		return claimedDebt
+	}
+	return unclaimedDebt
+}
+
+// A tally sorts the findings of the delivery check.
+type tally struct {
+	// debts and matched are by the index of a line. The latter is the tick of the arrival
+	// that it was given, or zero.
+	debts   []debt
+	matched []int
+	// scratch saves the usual body, which has one line, an allocation.
+	scratch [1]*line
+
+	lost, stalled         [claimedDebt + 1]examples
+	lastLoss              int
+	retiredEarly          examples
+	probes                examples
+	repeats, afterRestart examples
+	afterCrash            examples
+	perCrash              map[int]int
+}
+
+func (l *Ledger) checkDelivery(j *Result) {
+	t := tally{debts: make([]debt, len(l.lines)), matched: make([]int, len(l.lines))}
+	for _, g := range l.generations {
+		l.accrue(g)
+	}
+	for _, data := range l.arrivals.early {
+		l.corrupted(data)
+	}
+	l.arrivals.early = nil
+	for _, ln := range l.lines {
+		record := ln.record()
+		if d := l.debtOf(ln); d > notOwed {
+			t.debts[record.index] = max(t.debts[record.index], d, record.firm)
+		}
+	}
+	for _, b := range l.arrivals.bodies {
+		l.match(b, &t)
+	}
+	for _, tick := range l.arrivals.repeatedPieces {
+		l.repeat(&t, 0, tick, nil)
+	}
+	for _, ln := range l.lines {
+		if ln.twin == nil {
+			l.account(ln, &t, j)
+		}
+	}
+	j.Corrupt = l.arrivals.corrupt.count
+	j.Repeated = t.repeats.count + t.afterRestart.count + t.afterCrash.count
+	l.reportLoss(&t, j)
+	l.reportRepeats(&t, j)
+	if j.Corrupt > 0 {
+		j.brokeFor(j.Corrupt, spec.Intact, true, fmt.Sprintf("%s arrived that no watched file held: %s", plural(j.Corrupt, "record"), &l.arrivals.corrupt))
+	}
+	l.reportLeftovers(&t, j)
+}
+
+// match gives each arrival of a body to a line that was written before it. The
+// firmest debt goes first, so equal lines never make a subject look worse than
+// some reading of its output would.
+func (l *Ledger) match(b *body, t *tally) {
+	var open [claimedDebt + 1][]*line
+	open[claimedDebt] = t.scratch[:0]
+	var first *line
+	rest := b.lines
+	for _, tick := range b.arrivals {
+		for ; len(rest) > 0 && rest[0].tick < tick; rest = rest[1:] {
+			ln := rest[0]
+			if d := t.debts[ln.index]; d > notOwed || ln.generation.exposed && !ln.skipped {
+				open[d] = append(open[d], ln)
+				for range ln.returns {
+					open[notOwed] = append(open[notOwed], ln)
+				}
+				if first == nil {
+					first = ln
+				}
+			}
+		}
+		d := claimedDebt
+		for d > notOwed && len(open[d]) == 0 {
+			d--
+		}
+		switch {
+		case len(open[d]) > 0:
+			t.matched[open[d][0].index], open[d] = tick, open[d][1:]
+		case first != nil:
+			l.repeat(t, first.tick, tick, first)
+		default:
+			l.arrivals.inquest.note(spec.RecordStray, b.lines[0])
+			l.arrivals.corrupt.add(func() string { return b.lines[0].name() + " (not to be shipped)" })
+		}
+	}
+	for _, tick := range b.echoes {
+		// The sink dropped it, so it is a fault only where nothing called for it.
+		if between(l.crashes, 0, tick) < 0 {
+			l.repeat(t, b.lines[0].tick, tick, b.lines[0])
+		}
+	}
+}
+
+// between returns the last of the sorted ticks that lies in (from, to), or -1.
+func between(ticks []int, from, to int) int {
+	if i := sort.SearchInts(ticks, to); i > 0 && ticks[i-1] > from {
+		return ticks[i-1]
+	}
+	return -1
+}
+
+// repeat counts a repeat of a line or, if that is nil, of a piece of a long one.
+func (l *Ledger) repeat(t *tally, written, tick int, ln *line) {
+	describe := func() string { return "a piece of a long line" }
+	if ln != nil {
+		describe = ln.name
+		l.arrivals.inquest.note(spec.RecordRepeated, ln)
+	}
+	if crash := between(l.crashes, written, tick); crash >= 0 {
+		if t.perCrash == nil {
+			t.perCrash = map[int]int{}
+		}
+		t.perCrash[crash]++
+		t.afterCrash.add(describe)
+	} else if between(l.hiccups, written, tick) >= 0 {
+		t.afterRestart.add(describe)
+	} else {
+		t.repeats.add(describe)
+	}
+}
+
+func (l *Ledger) account(ln *line, t *tally, j *Result) {
+	d := t.debts[ln.index]
+	arrival := t.matched[ln.index]
+	arrived := arrival > 0
+	switch {
+	case ln.probe && (arrived || d != unclaimedDebt):
+		// A probe that a crash may take is lost like any line, and proves no stall.
+		if d > notOwed && !arrived {
+			t.probes.add(func() string { return ln.name() + within(ln) })
+		}
+	case d == notOwed:
+		if ln.generation.exposed && !ln.debris && !ln.skipped && !ln.last {
+			j.Excused++
+		}
+	case !arrived:
+		j.Owed++
+		j.Lost++
+		l.arrivals.inquest.note(spec.RecordLost, ln)
+		t.lost[d].add(ln.name)
+		t.lastLoss = max(t.lastLoss, ln.tick)
+		if _, left := l.leftover[ln.generation.file]; ln.generation.spooled && !left && !l.files[ln.generation.file].undisturbed {
+			t.retiredEarly.add(ln.name)
+		}
+	default:
+		j.Owed++
+		if ln.overdue > 0 && arrival > ln.overdue && len(ln.body.lines) == 1 {
+			t.stalled[d].add(func() string { return ln.name() + within(ln) })
+		}
+	}
+}
+
+func within(ln *line) string {
+	if ln.patience == "" {
+		return ""
+	}
+	return " within " + ln.patience
+}
+
+func (l *Ledger) reportLoss(t *tally, j *Result) {
+	for _, d := range []debt{claimedDebt, unclaimedDebt} {
+		if lost := &t.lost[d]; lost.count > 0 {
+			j.brokeFor(lost.count, spec.NoLoss, d == claimedDebt, fmt.Sprintf("%d of %s never arrived: %s%s",
+				lost.count, plural(j.Owed, "owed record"), lost, l.circumstances(t)))
+		}
+		if stalled := &t.stalled[d]; stalled.count > 0 {
+			j.brokeFor(stalled.count, spec.Live, d == claimedDebt, fmt.Sprintf("it stalled until a later step: it did not deliver %s", stalled))
+		}
+	}
+	if t.probes.count > 0 {
+		j.broke(spec.Live, fmt.Sprintf("with every fault healed, it did not deliver the fresh record %s", &t.probes))
+	}
+}
+
+// circumstances helps to tell a lossy subject from a slow one.
+func (l *Ledger) circumstances(t *tally) string {
+	var patience string
+	later := "no later record arrived"
+	for _, ln := range l.lines {
+		if arrived := t.matched[ln.index] > 0; arrived && ln.tick > t.lastLoss {
+			later = "later records did arrive"
+		} else if !arrived && ln.patience != "" {
+			patience = "not delivered" + within(ln) + "; "
+		}
+	}
+	return " (" + patience + later + ")"
+}
+
+func (l *Ledger) reportRepeats(t *tally, j *Result) {
+	once, bound := l.claims.Delivery == spec.ExactlyOnceDelivery, l.claims.MaxRepeats
+	exceeds := func(n int) bool { return once || bound != nil && n > *bound }
+	if n := t.repeats.count; n > 0 {
+		j.brokeFor(n, spec.NoRepeat, true, fmt.Sprintf("%s with no fault to explain it: %s", plural(n, "repeat"), &t.repeats))
+	}
+	if n := t.afterRestart.count; n > 0 {
+		j.brokeFor(n, spec.NoRepeat, exceeds(n), fmt.Sprintf("%s after a clean restart or a refusal: %s", plural(n, "repeat"), &t.afterRestart))
+	}
+	if n := t.afterCrash.count; n > 0 {
+		worst := 0
+		for _, count := range t.perCrash {
+			worst = max(worst, count)
+		}
+		j.brokeFor(n, spec.ExactlyOnce, exceeds(worst), fmt.Sprintf("%s took effect after a crash or fault: %s", plural(n, "repeat"), &t.afterCrash))
+	}
+}
+
+func (l *Ledger) reportLeftovers(t *tally, j *Result) {
+	if t.retiredEarly.count > 0 {
+		j.brokeFor(t.retiredEarly.count, spec.Retires, true, fmt.Sprintf("a file was retired without %s", &t.retiredEarly))
+	}
+	if len(l.leftover) > 0 {
+		paths := make([]string, 0, len(l.leftover))
+		for _, path := range l.leftover {
+			paths = append(paths, path)
+		}
+		slices.Sort(paths)
+		var left examples
+		for _, path := range paths {
+			left.add(func() string { return path })
+		}
+		j.brokeFor(left.count, spec.Retires, true, fmt.Sprintf("never retired: %s", &left))
+	}
+	if l.held.count > 0 {
+		j.brokeFor(l.held.count, spec.Releases, true, fmt.Sprintf("deleted and still open: %s", &l.held))
+	}
+}

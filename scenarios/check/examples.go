@@ -1,0 +1,36 @@
+package check
+
+import (
+	"fmt"
+	"strings"
+)
+
+// examples counts findings and keeps the first few, so that a failure fits one
+// screen however much went wrong.
+type examples struct {
+	count int
+	first []string
+}
+
+const examplesShown = 4
+
+func (x *examples) add(describe func() string) {
+	if x.count++; len(x.first) < examplesShown {
+		x.first = append(x.first, describe())
+	}
+}
+
+func (x *examples) String() string {
+	text := strings.Join(x.first, ", ")
+	if more := x.count - len(x.first); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,78 @@
+package check_test
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/leanovate/gopter"
+	"github.com/leanovate/gopter/gen"
+	"github.com/leanovate/gopter/prop"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+func TestOrder(t *testing.T) {
+	one := func(text string) *story { return begin().create(a, text).start() }
+	two := func() *story { return begin().create(a, "1\nx\n2\n").create(b, "8\nx\n9\n").start() }
+	judge(t, []ruling{
+		{name: "swapped", story: one("1\n2\n").deliver("2", "1").settle(), claims: everything, want: "fail linearizable"},
+		{name: "swapped, not claimed", story: one("1\n2\n").deliver("2", "1").settle(), want: "limit linearizable"},
+		{name: "a gap is only loss", story: one("1\n2\n3\n").deliver("1", "3").settle(), claims: everything, want: "fail no-loss"},
+		{
+			name: "a repeat is no disorder", story: one("1\n2\n").deliver("1", "2").then(history.Killed).start().deliver("1").settle(),
+			claims: spec.Claims{Ordered: true}, want: "limit exactly-once",
+		},
+		{name: "equal lines in order", story: one("x\ny\nx\n").deliver("x", "y", "x").settle(), claims: everything, want: "pass"},
+		{name: "equal lines out of order", story: one("x\ny\nx\n").deliver("x", "x", "y").settle(), claims: everything, want: "fail linearizable"},
+		{name: "the newer file first", story: two().deliver("8", "x", "9", "1", "x", "2").settle(), claims: everything, want: "pass"},
+		{name: "a shared line too late for both", story: two().deliver("8", "9", "1", "2", "x", "x").settle(), claims: everything, want: "fail linearizable"},
+		{
+			name: "generations are separate queues", claims: everything, want: "pass",
+			story: one("1\n").scan().on(history.Truncated).write(a, "22\n").deliver("22", "1").settle(),
+		},
+	})
+}
+
+// The check works in windows, and a swap must not hide at the edge of one.
+func TestEverySwapInALongFileIsFound(t *testing.T) {
+	records := make([]string, 200)
+	for i := range records {
+		records[i] = strconv.Itoa(i)
+	}
+	for i := 1; i < len(records); i++ {
+		swapped := slices.Clone(records)
+		swapped[i-1], swapped[i] = swapped[i], swapped[i-1]
+		s := begin().create(a, strings.Join(records, "\n")+"\n").start().deliver(swapped...).settle()
+		assert.Equal(t, []spec.Clause{spec.Linearizable}, check.Check(s.history, everything).Broken(), "swap at %d", i)
+	}
+}
+
+// Lines drawn from three bodies make nearly every arrival ambiguous.
+func TestAnyFairMergeOfTwoFilesPasses(t *testing.T) {
+	lines := gen.SliceOf(gen.OneConstOf("x", "y", "z"))
+	parameters := gopter.DefaultTestParametersWithSeed(1)
+	parameters.MinSuccessfulTests, parameters.MaxSize = 2000, 8
+	properties := gopter.NewProperties(parameters)
+	properties.Property("no false accusation", prop.ForAll(func(first, second []string, turns uint64) bool {
+		first = append(first, "end")
+		s := begin().create(a, strings.Join(first, "\n")+"\n").place(b, history.Watched)
+		for _, line := range second {
+			s.write(b, line+"\n")
+		}
+		for s.start(); len(first)+len(second) > 0; turns >>= 1 {
+			next := &first
+			if len(first) == 0 || turns&1 == 1 && len(second) > 0 {
+				next = &second
+			}
+			s.deliver((*next)[0])
+			*next = (*next)[1:]
+		}
+		return check.Check(s.settle().history, everything).Verdict() == spec.Pass
+	}, lines, lines, gen.UInt64()))
+	properties.TestingRun(t)
+}

@@ -1,0 +1,231 @@
+package check
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/anishathalye/porcupine"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// Left to itself, porcupine searches all orders of the overlapping calls, in
+// exponential time and quadratic memory. So an order is proposed here, and
+// porcupine is held to it, one window at a time. The proposal cannot make an
+// illegal history pass: porcupine still checks each call against the model, and
+// the order against real time.
+
+// A model is a sequential object with immutable states of type S.
+type model[S any] interface {
+	step(state S, c *call) (legal bool, next S)
+	equal(a, b S) bool
+	// eager calls never make another call illegal by coming sooner, and the others
+	// never by coming later.
+	eager(c *call) bool
+	// awaits returns a pending call that has to come before c, or nil.
+	awaits(state S, c *call, pending []*call) *call
+	describe(c *call) string
+}
+
+// A problem is calls to linearize, in the order in which they were made.
+type problem[S any] struct {
+	model   model[S]
+	initial S
+	calls   []*call
+	history history.History
+}
+
+// propose orders the calls: each eager one as soon as it is legal, and each other
+// one as late as it can be.
+func (p problem[S]) propose() []*call {
+	order := make([]*call, 0, len(p.calls))
+	state := p.initial
+	var pending []*call
+	take := func(c *call, next S) {
+		order, state = append(order, c), next
+		c.rank = int32(len(order))
+		pending = slices.DeleteFunc(pending, func(other *call) bool { return other == c })
+	}
+	try := func(c *call) bool {
+		if !p.model.eager(c) {
+			return false
+		}
+		legal, next := p.model.step(state, c)
+		if legal {
+			take(c, next)
+		}
+		return legal
+	}
+	drain := func() {
+		for progress := true; progress; {
+			progress = slices.ContainsFunc(pending, try)
+		}
+	}
+	var force func(c *call)
+	force = func(c *call) {
+		for c.rank == 0 {
+			if first := p.model.awaits(state, c, pending); first != nil {
+				force(first)
+				continue
+			}
+			_, next := p.model.step(state, c)
+			take(c, next)
+			drain()
+		}
+	}
+	uncalled := p.calls
+	for _, returning := range byReturn(p.calls) {
+		for ; len(uncalled) > 0 && uncalled[0].called <= returning.returned; uncalled = uncalled[1:] {
+			if pending = append(pending, uncalled[0]); try(uncalled[0]) {
+				drain()
+			}
+		}
+		force(returning)
+	}
+	return order
+}
+
+func byReturn(calls []*call) []*call {
+	sorted := slices.Clone(calls)
+	slices.SortStableFunc(sorted, func(a, b *call) int { return cmp.Compare(a.returned, b.returned) })
+	return sorted
+}
+
+// window bounds the calls that porcupine sees at once.
+const window = 256
+
+// ranked is a state, and the rank of the call that led to it.
+type ranked[S any] struct {
+	rank  int32
+	state S
+}
+
+// verify has porcupine check an order. If it is wrong, view shows where.
+func (p problem[S]) verify(order []*call) (view func() []byte) {
+	state, latestCall := p.initial, int32(-1)
+	operations := make([]porcupine.Operation, 0, min(len(order), window)+1)
+	for part := range slices.Chunk(order, window) {
+		// The opening call stands for all earlier windows: nothing in this one may
+		// have returned before the last of those was made.
+		opening := &call{called: latestCall, returned: latestCall, rank: part[0].rank - 1}
+		held := p.porcupineModel(ranked[S]{opening.rank - 1, state}, func(from ranked[S], c *call) (bool, ranked[S]) {
+			if c.rank != from.rank+1 || c == opening {
+				return c.rank == from.rank+1, ranked[S]{c.rank, from.state}
+			}
+			legal, next := p.model.step(from.state, c)
+			if legal {
+				state = next
+			}
+			return legal, ranked[S]{c.rank, next}
+		})
+		held.Equal = func(a, b any) bool { return a.(ranked[S]).rank == b.(ranked[S]).rank }
+		operations = append(operations[:0], porcupine.Operation{Input: opening, Call: int64(latestCall), Return: int64(latestCall)})
+		for _, c := range part {
+			operations, latestCall = append(operations, p.operation(c)), max(latestCall, c.called)
+		}
+		if !porcupine.CheckOperations(held, operations) {
+			return viewOf(held, operations)
+		}
+	}
+	return nil
+}
+
+// searchPatience bounds porcupine's own search.
+const searchPatience = 20 * time.Second
+
+// search is porcupine with no help.
+func (p problem[S]) search(patience time.Duration) (result porcupine.CheckResult, view func() []byte) {
+	free := p.porcupineModel(ranked[S]{state: p.initial}, func(from ranked[S], c *call) (bool, ranked[S]) {
+		legal, next := p.model.step(from.state, c)
+		return legal, ranked[S]{state: next}
+	})
+	free.Equal = func(a, b any) bool { return p.model.equal(a.(ranked[S]).state, b.(ranked[S]).state) }
+	operations := make([]porcupine.Operation, len(p.calls))
+	for i, c := range p.calls {
+		operations[i] = p.operation(c)
+	}
+	return porcupine.CheckOperationsTimeout(free, operations, patience), viewOf(free, operations)
+}
+
+func (p problem[S]) operation(c *call) porcupine.Operation {
+	return porcupine.Operation{ClientId: p.history[c.called].Client + 1, Input: c, Call: int64(c.called), Return: int64(c.returned)}
+}
+
+func (p problem[S]) porcupineModel(initial ranked[S], step func(ranked[S], *call) (bool, ranked[S])) porcupine.Model {
+	return porcupine.Model{
+		Init: func() any { return initial },
+		Step: func(state, input, _ any) (bool, any) {
+			legal, next := step(state.(ranked[S]), input.(*call))
+			if !legal {
+				return false, nil
+			}
+			return true, next
+		},
+		DescribeOperation: func(input, _ any) string {
+			if c := input.(*call); c.kind != 0 {
+				return markupFree(p.model.describe(c))
+			}
+			return "earlier calls"
+		},
+		DescribeState: func(any) string { return "" },
+	}
+}
+
+// viewOf returns a function that draws porcupine's HTML view, which costs another
+// search and is wanted for one history of many.
+func viewOf(m porcupine.Model, operations []porcupine.Operation) func() []byte {
+	return func() []byte {
+		// The view has a row for each number up to the highest.
+		rows := map[int]int{}
+		for i := range operations {
+			if _, known := rows[operations[i].ClientId]; !known {
+				rows[operations[i].ClientId] = len(rows)
+			}
+		}
+		drawn := slices.Clone(operations)
+		for i := range drawn {
+			drawn[i].ClientId = rows[drawn[i].ClientId]
+		}
+		_, info := porcupine.CheckOperationsVerbose(m, drawn, searchPatience)
+		var page bytes.Buffer
+		_ = porcupine.Visualize(m, info, &page) // It only encodes strings and numbers into memory.
+		return page.Bytes()
+	}
+}
+
+// markupFree keeps a record from being taken for HTML, since the view sets some
+// descriptions as markup and others as text.
+func markupFree(text string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune("<>&", r) || !unicode.IsGraphic(r) {
+			return '·'
+		}
+		return r
+	}, text)
+}
+
+// firstIllegal names the call at which a proposed order goes wrong.
+func (p problem[S]) firstIllegal(order []*call) string {
+	state := p.initial
+	for _, c := range order {
+		legal, next := p.model.step(state, c)
+		if !legal {
+			return fmt.Sprintf("no order of the calls explains client %d's %s", p.history[c.called].Client, p.model.describe(c))
+		}
+		state = next
+	}
+	return "no order of the calls agrees with real time"
+}
+
+func (j *Result) notLinearizable(detail string, view func() []byte) {
+	if j.view == nil {
+		j.broke(spec.Linearizable, detail)
+		j.view = view
+	}
+}

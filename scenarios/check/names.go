@@ -1,0 +1,139 @@
+package check
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+)
+
+var rotationSuffix = regexp.MustCompile(`(\.\d{1,3}|[-.]\d{8}(-?\d+)?)(\.gz)?$|\.gz$`)
+
+// LogOf returns the path of the log that a file is named as a rotation of, such as
+// app.log for app.log.1, app.log-20260131 or app.log.2.gz. It is empty for any other name.
+func LogOf(name string) string {
+	if at := rotationSuffix.FindStringIndex(name); at != nil {
+		return name[:at[0]]
+	}
+	return ""
+}
+
+// akin reports whether some scheme of rotation could make one name of the other.
+// It is generous, since it decides what a subject may do and not what it must.
+func akin(a, b string) bool {
+	stem := func(name string) string {
+		before, _, _ := strings.Cut(path.Base(name), ".")
+		return before
+	}
+	a, b = stem(a), stem(b)
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	rest, ok := strings.CutPrefix(b, a)
+	return ok && strings.Trim(rest, "-_0123456789") == ""
+}
+
+func (g *generation) akinTo(other *generation) bool {
+	return slices.ContainsFunc(g.names, func(name string) bool {
+		return slices.ContainsFunc(other.names, func(theirs string) bool { return akin(name, theirs) })
+	})
+}
+
+func (g *generation) name() string {
+	if len(g.names) == 0 {
+		return ""
+	}
+	return g.names[len(g.names)-1]
+}
+
+// rotatesFrom reports whether g is named as a rotation of the log that other was written as.
+func (g *generation) rotatesFrom(other *generation) bool { return g.log != "" && g.log == other.home }
+
+// rename takes note of where a Placed or a Found event shows g.
+func (l *Ledger) rename(g *generation, e *history.Event) {
+	if e.Place == history.Gone || e.Name == "" {
+		return
+	}
+	if e.Name != g.name() {
+		if len(g.names) > 0 {
+			l.doubtLookalikes(g)
+		}
+		g.names, g.renamed, g.log = append(slices.Clip(g.names), e.Name), l.now, LogOf(e.Name)
+	}
+	if e.Place == history.Watched && !g.rotatesFrom(g) {
+		g.home = e.Name
+	}
+	movedIn := e.Text != "" && !g.besideLog
+	g.besideLog, g.changedLate = e.Text != "", g.changedLate || movedIn && l.everUp
+	l.expose(g)
+}
+
+// expose lets the lines of a file outside the glob arrive, if it could be a true
+// rotation. Equal bytes alone do not make it one.
+func (l *Ledger) expose(g *generation) {
+	g.exposed = g.exposed || g.besideLog && g.changedLate ||
+		slices.ContainsFunc(g.sources, func(source *generation) bool { return source.exposed && g.akinTo(source) })
+}
+
+// change notes that g has content which was not there at the subject's first start.
+// Under a rotation's name, nothing tells that from a generation that was missed.
+func (l *Ledger) change(g *generation) {
+	g.changedLate = g.changedLate || l.everUp
+	l.expose(g)
+}
+
+// doubtLookalikes makes twins of the lines that g has in common with other files, since
+// under a new name either may turn out to be the other's copy.
+func (l *Ledger) doubtLookalikes(g *generation) {
+	l.lookalikes = slices.DeleteFunc(l.lookalikes, func(ln *line) bool {
+		if !ln.owed && !ln.expected && (ln.generation == g || ln.lookalike.generation == g) {
+			ln.twin, ln.lookalike = ln.lookalike, nil
+		}
+		return ln.owed || ln.lookalike == nil
+	})
+}
+
+// findMissed puts in reach the generations that came and went while the subject was
+// down, and are now kept as rotations of their log.
+func (l *Ledger) findMissed() {
+	for _, g := range l.generations {
+		g.sought = g.unseen && !l.timesMoved && g.place == history.Beside && g.rotatesFrom(g) &&
+			(g.watched || g.copyOf != nil && g.copyOf.ended) && l.inSeries(g)
+		g.everSought = g.everSought || g.sought
+	}
+}
+
+// number returns a rotation's number, or -1 if it has a date or nothing in its place.
+func (g *generation) number() int {
+	digits, numbered := strings.CutPrefix(strings.TrimSuffix(strings.TrimPrefix(g.name(), g.log), ".gz"), ".")
+	if n, err := strconv.Atoi(digits); numbered && err == nil && len(digits) <= 3 {
+		return n
+	}
+	return -1
+}
+
+// inSeries reports whether g's name fits those of its log's other rotations. One that
+// does not may be anybody's file, which a subject is right to leave.
+func (l *Ledger) inSeries(g *generation) bool {
+	own := g.number()
+	follows := own < 2
+	for _, other := range l.generations {
+		if other.log == g.log && other.place != history.Gone {
+			if (other.number() < 0) != (own < 0) {
+				return false
+			}
+			follows = follows || other.number() == own-1 || other.number() == own+1
+		}
+	}
+	return follows
+}
+
+// distrustTimes gives up the missed generations, which only their times tell from
+// the rotations that were there before the subject.
+func (l *Ledger) distrustTimes() {
+	l.timesMoved = true
+	l.findMissed()
+}

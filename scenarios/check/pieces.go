@@ -1,0 +1,188 @@
+package check
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// fillsPiece reports whether a delivery could be the start of a long line. It must be
+// as long as the limit allows, give or take one character.
+func (l *Ledger) fillsPiece(size int) bool {
+	limit := l.claims.MaxLine
+	return limit.Bytes > 0 && limit.Then != spec.Skip && size > limit.Bytes-utf8.UTFMax
+}
+
+// A fullRecord is an arrival that may yet prove to be the first piece of a longer line.
+type fullRecord struct {
+	body *body
+	text string
+	tick int
+}
+
+// arriveWhole takes a delivery that equals a record. A long line that starts with that
+// record looks the same once it is cut, or until its next piece comes.
+func (l *Ledger) arriveWhole(b *body, data []byte) {
+	const remembered = 64
+	switch a := &l.arrivals; {
+	case !l.fillsPiece(len(data)):
+	case l.claims.MaxLine.Then == spec.Split:
+		a.fullSized = append(a.fullSized[max(0, len(a.fullSized)+1-remembered):], fullRecord{b, string(data), l.tick})
+	case !b.lacksArrivals():
+		if i := slices.IndexFunc(a.long, func(long *body) bool { return long.lacksArrivals() && long.startsWith(string(data)) }); i >= 0 {
+			b = a.long[i]
+		}
+	}
+	l.arrive(b)
+}
+
+// lacksArrivals does not count the lines that a power loss took.
+func (b *body) lacksArrivals() bool {
+	left := len(b.arrivals)
+	return slices.ContainsFunc(b.lines, func(ln *line) bool {
+		if !ln.lapsed {
+			left--
+		}
+		return left < 0
+	})
+}
+
+func (b *body) startsWith(piece string) bool {
+	return slices.ContainsFunc(b.forms, func(form string) bool { return dividesAt(form, piece) })
+}
+
+// continueRecord takes back an arrival, if the piece shows that it began a longer line.
+func (l *Ledger) continueRecord(piece string) bool {
+	a := &l.arrivals
+	for i, full := range slices.Backward(a.fullSized) {
+		if _, starts := l.startsLongLine(full.text + piece); !starts || piece == "" || !dividesAt(full.text+piece, full.text) {
+			continue
+		}
+		a.fullSized = slices.Delete(a.fullSized, i, i+1)
+		l.retract(full.body, full.tick)
+		a.unfinished = append(a.unfinished, full.text)
+		a.notePiece(full.text)
+		return l.continuePiece(piece)
+	}
+	return false
+}
+
+// firstPiece takes the start of a line that is over the declared limit.
+func (l *Ledger) firstPiece(piece string) bool {
+	a, limit := &l.arrivals, l.claims.MaxLine
+	if !l.fillsPiece(len(piece)) {
+		return false
+	}
+	b, ok := l.startsLongLine(piece)
+	switch {
+	case !ok:
+		return false
+	case limit.Then == spec.Cut && b != nil:
+		l.arrive(b)
+	case a.begunEnough(piece):
+		a.repeatedPieces = append(a.repeatedPieces, l.tick)
+	default:
+		a.unfinished = append(a.unfinished, piece)
+	}
+	a.notePiece(piece)
+	return true
+}
+
+// begunEnough reports whether every line that starts with a piece, and has yet to
+// arrive, has got just that far. Equal lines of two files may be under way at once.
+func (a *arrivals) begunEnough(piece string) bool {
+	begun, awaited := 0, 0
+	for _, start := range a.unfinished {
+		if start == piece {
+			begun++
+		}
+	}
+	if begun == 0 {
+		return false
+	}
+	for _, b := range a.long {
+		if b.startsWith(piece) {
+			awaited += max(0, len(b.lines)-len(b.arrivals))
+		}
+	}
+	return begun >= awaited
+}
+
+// continuePiece joins a piece to the long line that it continues.
+func (l *Ledger) continuePiece(piece string) bool {
+	a := &l.arrivals
+	if piece == "" || l.claims.MaxLine.Then != spec.Split {
+		return false
+	}
+	// A last piece can be so short that it would fit another line too, so it ends
+	// a line if it can.
+	if i := slices.IndexFunc(a.unfinished, func(start string) bool { return a.forms[start+piece] != nil }); i >= 0 {
+		l.arrive(a.forms[a.unfinished[i]+piece])
+		a.unfinished = slices.Delete(a.unfinished, i, i+1)
+		a.notePiece(piece)
+		return true
+	}
+	if a.forms[piece] != nil && !l.fillsPiece(len(piece)) {
+		return false // It is too short for the middle of a line, and is a record of another file.
+	}
+	for i, start := range a.unfinished {
+		if _, ok := l.startsLongLine(start + piece); ok {
+			a.unfinished[i] = start + piece
+			a.notePiece(piece)
+			return true
+		}
+	}
+	return false
+}
+
+func (a *arrivals) notePiece(piece string) {
+	if a.pieces == nil {
+		a.pieces = map[string]bool{}
+	}
+	a.pieces[piece] = true
+}
+
+// startsLongLine reports whether a long line begins with text and can be divided
+// after it. The body is nil for a line that is still being written. Of several
+// candidates it prefers one that has not arrived as often as it was written.
+func (l *Ledger) startsLongLine(text string) (found *body, ok bool) {
+	for _, b := range l.arrivals.long {
+		if b.startsWith(text) {
+			if found = b; len(b.arrivals) < len(b.lines) {
+				break
+			}
+		}
+	}
+	if found != nil {
+		return found, true
+	}
+	for _, g := range l.generations {
+		if g.exposed && len(g.begun) >= len(text) && dividesAt(g.begun, text) {
+			return nil, true
+		}
+		if rest := g.data[g.unterminated():]; g.exposed && !g.framed && len(rest) >= len(text) {
+			rest = bytes.TrimPrefix(bytes.TrimLeft(rest, "\x00"), []byte(byteOrderMark))
+			if dividesAt(string(rest[:min(len(rest), len(text)+utf8.UTFMax)]), text) || g.holed && dividesAt(withoutHoles(string(rest)), text) {
+				return nil, true
+			}
+		}
+	}
+	return nil, false
+}
+
+// dividesAt reports whether whole begins with start, and no valid character
+// straddles the end of start.
+func dividesAt(whole, start string) bool {
+	if !strings.HasPrefix(whole, start) {
+		return false
+	}
+	for back := 1; back < utf8.UTFMax && back <= len(start); back++ {
+		if _, size := utf8.DecodeRuneInString(whole[len(start)-back:]); size > back {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,127 @@
+package check
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// claimEarlierBreaks holds a store to what it had answered before the first power
+// loss, which cannot have caused that.
+func (j *Result) claimEarlierBreaks(before history.History, claims spec.Claims) {
+	// The power loss may have cut the test of liveness short.
+	before = slices.DeleteFunc(slices.Clone(before), func(e history.Event) bool { return e.Kind == history.Settling })
+	broken := j.Broken()
+	var earlier []spec.Violation
+	for _, b := range Check(before, claims).Violations {
+		// Only the whole history tells a lost record from a stale read.
+		if b.Claimed && slices.Contains(broken, b.Clause) {
+			j.Violations = slices.DeleteFunc(j.Violations, func(same spec.Violation) bool { return same.Clause == b.Clause && same.Detail == b.Detail })
+			b.Detail = "before any power loss, " + b.Detail
+			earlier = append(earlier, b)
+		}
+	}
+	j.Violations = append(earlier, j.Violations...)
+}
+
+// losePower assumes the worst: every file is gone, with each line that the
+// workload did not sync. The Found events that follow give back what survived.
+func (l *Ledger) losePower() {
+	l.cancelWait()
+	for _, ln := range l.lines {
+		ln.lapsed = ln.lapsed || !ln.synced
+	}
+	for _, f := range l.files {
+		f.current.place = history.Gone
+	}
+}
+
+// found learns what a file really holds after a power loss.
+func (l *Ledger) found(e *history.Event) {
+	f := l.file(e.File)
+	g, last := f.current, f.current
+	if len(f.undoable) > 0 && !bytes.HasPrefix(g.data, e.Data) {
+		// The truncation was undone, wholly or in part.
+		i := slices.IndexFunc(f.undoable, func(old *generation) bool { return bytes.Equal(old.data, e.Data) })
+		if i >= 0 {
+			g = f.undoable[i]
+		} else {
+			g = l.blend(f)
+		}
+	}
+	f.current, f.undoable = g, nil
+	g.ended, g.successor = false, nil
+	if !bytes.Equal(g.data, e.Data) {
+		l.resplit(g, e.Data)
+	}
+	for _, ln := range g.lines {
+		// Whatever a power loss leaves is durable.
+		ln.lapsed, ln.synced = false, true
+	}
+	g.takeNames(last)
+	l.rename(g, e)
+	g.removed, g.renamed, g.ending.size = false, 0, 0
+	l.noteEnding(g)
+	l.move(g, e.Place)
+}
+
+// blend starts the generation of a file that holds parts of several. No reader
+// can tell which of its lines are new, so all of them may arrive and none must.
+func (l *Ledger) blend(f *file) *generation {
+	g := l.newGeneration(f.id)
+	g.regrown, g.exposed, g.leftGlob = true, f.current.exposed, f.current.leftGlob
+	for _, old := range f.undoable {
+		old.severed = true
+	}
+	return g
+}
+
+// resplit keeps the lines that are still whole and in their place.
+func (l *Ledger) resplit(g *generation, data []byte) {
+	before, old := g.data, g.lines
+	g.holed = g.holed || !bytes.HasPrefix(before, data)
+	g.data, g.lines, g.severed = bytes.Clone(data), nil, true
+	g.due, g.waitedFor, g.read, g.tornAt = 0, 0, 0, 0
+	clean := true
+	for start, end := range splitLines(g.data, 0, 0) {
+		for len(old) > 0 && old[0].start < start {
+			old = old[1:]
+		}
+		if len(old) == 0 || old[0].start != start || !bytes.Equal(before[start:old[0].end], data[start:end]) {
+			ln := l.addLine(g, l.bodyOf(g.data[start:end-1], start == 0, true), start, end)
+			ln.optional, ln.debris, clean = true, true, false
+			continue
+		}
+		g.lines = append(g.lines, old[0])
+		if !clean {
+			old[0].prefix = nil
+		}
+		if old[0].owed && g.noticed {
+			g.read = end
+		}
+	}
+	if start := g.unterminated(); !bytes.Equal(g.data[start:], before[min(start, len(before)):]) {
+		g.tornAt = len(g.data)
+	}
+}
+
+// alsoAs lets a line that begins with a power loss's debris arrive as its writer
+// wrote it, which is what a subject sees that had already passed the debris.
+func (l *Ledger) alsoAs(joined *body, written []byte) *body {
+	forms := l.forms([]string{string(written)}, false, false)
+	if known := l.arrivals.forms[forms[len(forms)-1]]; known != nil && len(joined.lines) == 0 && !slices.Contains(l.arrivals.long, joined) {
+		// Other lines have that text, so it is the joined line that is theirs too.
+		for _, form := range joined.forms {
+			l.arrivals.forms[form] = known
+		}
+		return known
+	}
+	for _, form := range forms {
+		if l.arrivals.forms[form] == nil {
+			l.arrivals.forms[form], joined.forms = joined, append(joined.forms, form)
+		}
+	}
+	return joined
+}

@@ -1,0 +1,111 @@
+package check
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+)
+
+// inReach reports whether a conforming subject that is running can get at the
+// generation.
+func (g *generation) inReach() bool {
+	switch g.place {
+	case history.Watched, history.Spool:
+		return !g.open
+	case history.Beside:
+		return g.noticed || g.standsIn() || g.sought && g.rotatesFrom(g)
+	case history.Elsewhere:
+		return g.noticed
+	default:
+		return false
+	}
+}
+
+// inReach reports the same of a line. A copy is found for the sake of what it
+// copied, and not for what is added to it.
+func (ln *line) inReach() bool {
+	g := ln.generation
+	if ln.last {
+		return ln.ends()
+	}
+	return g.inReach() && (g.place != history.Beside || g.noticed || g.sought || ln.fromCopy)
+}
+
+// standsIn reports whether the generation is a copy whose original is destroyed, and
+// is named as its rotation.
+func (g *generation) standsIn() bool {
+	return g.original != nil && g.rotatesFrom(g.original) && g.original.ended && !g.original.severed && !g.severed && !g.missed && !g.original.seemsIntact()
+}
+
+// seemsIntact reports whether a truncated generation has grown back with all that
+// was read of it, so that no reader has a reason to look for a copy.
+func (g *generation) seemsIntact() bool {
+	now := g
+	for now.successor != nil {
+		now = now.successor
+	}
+	return now != g && !now.ended && g.read > 0 && bytes.HasPrefix(now.data, g.data[:min(g.read, len(g.data))])
+}
+
+// loseReader applies what a subject forgets by going down. Without its open
+// descriptor it can find a file again only by content that it has read, and only
+// in the directory where it was.
+func (g *generation) loseReader() {
+	g.met = false
+	if g.read == 0 || g.place == history.Elsewhere {
+		g.noticed = false
+	}
+}
+
+// hide notes that a subject which is coming up has to look for the generation.
+func (g *generation) hide() {
+	g.hidden = g.hidden || (g.watched || g.original != nil) && (g.place == history.Beside || g.place == history.Elsewhere)
+}
+
+// accrue makes those lines owed that have been in reach for a scan interval. It
+// runs before anything changes the generation or the reader.
+func (l *Ledger) accrue(g *generation) {
+	if away := g.place == history.Gone || g.place == history.Elsewhere; away && l.up && g.original != nil && g.original.ended {
+		g.missed = true
+	}
+	scan := l.claims.Scan()
+	if !l.reading() || !g.inReach() || l.now-max(l.readingSince, g.reachSince) < scan {
+		return
+	}
+	g.noticed, g.unseen = g.noticed || g.place == history.Watched, g.unseen && g.place != history.Watched
+	g.met = g.noticed
+	g.shut = g.shut && l.now-g.woke < scan
+	// Where it has been too short for a whole scan, the truncation was there to see.
+	g.replaces = slices.DeleteFunc(g.replaces, func(old *generation) bool { return len(g.data) < old.read })
+	for ; g.due < len(g.lines) && l.now-g.lines[g.due].at >= scan && g.lines[g.due].inReach(); g.due++ {
+		ln := g.lines[g.due]
+		g.resolveRegrowth(ln)
+		if ln.owed = !ln.optional; ln.owed && g.noticed {
+			g.read = max(g.read, ln.end)
+		}
+	}
+}
+
+// resolveRegrowth decides, when a line after a truncation falls due, whether a
+// reader could have seen the truncation. It could not if the file grew back with
+// the same bytes at least as far as the reader had come. Such lines are twins of
+// the old ones. After any other truncation the whole file is new.
+func (g *generation) resolveRegrowth(ln *line) {
+	g.replaces = slices.DeleteFunc(g.replaces, func(old *generation) bool {
+		same := 0
+		for same < len(g.data) && same < len(old.data) && g.data[same] == old.data[same] {
+			same++
+		}
+		if same < old.read {
+			return true
+		}
+		for i, later := range g.lines[:min(len(g.lines), len(old.lines))] {
+			if later.end <= same && later.tick >= ln.tick && later.body == old.lines[i].body {
+				later.twin, later.optional = old.lines[i], later.optional || old.lines[i].optional
+			}
+		}
+		// If the two may go on being alike, the next line must ask again.
+		return same < len(g.data) || same == len(old.data)
+	})
+}

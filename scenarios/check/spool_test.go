@@ -1,0 +1,43 @@
+package check_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+func TestFilesThatAreWrittenInPlace(t *testing.T) {
+	writing := func() *story {
+		return begin().start().place(a, history.Spool).on(history.Created).write(a, "1\nhal").scan()
+	}
+	written := func() *story { return writing().write(a, "f\nend").on(history.Closed) }
+	appended := func() *story {
+		return begin().place(a, history.Spool).write(a, "1\n").start().deliver("1").write(a, "2\n")
+	}
+	claims := spec.Claims{ReadsInPlace: true}
+	judge(t, []ruling{
+		{name: "all arrives", story: written().deliver("1", "half", "end").settle(), claims: claims, want: "pass"},
+		{name: "a line arrives early", story: writing().deliver("1").write(a, "f\n").on(history.Closed).deliver("half").settle(), claims: claims, want: "pass"},
+		{name: "an open file waits", story: writing().scan().settle(), claims: claims, want: "inconclusive"},
+		{name: "the last line is left", story: written().deliver("1", "half").settle(), claims: claims, want: "fail no-loss retires"},
+		{name: "a line is split", story: writing().deliver("1", "hal").write(a, "f\n").on(history.Closed).deliver("f").settle(), claims: claims, want: "fail no-loss intact retires"},
+		{name: "retired early, with no claim", story: writing().deliver("1", "hal").write(a, "f\n").on(history.Closed).settle(), want: "limit no-loss intact retires"},
+		{name: "an appended line is missed", story: appended().settle(), claims: claims, want: "fail no-loss retires"},
+		{name: "the same with no claim", story: appended().settle(), want: "pass"},
+	})
+}
+
+func TestHolesInsideALine(t *testing.T) {
+	holed := func(size int) *story { return shipped().write(a, "a\x00b").hole(a, size).write(a, "c\n") }
+	raw := func(size int) string { return "a\x00b" + strings.Repeat("\x00", size) + "c" }
+	claims := spec.Claims{SkipsHoles: true}
+	judge(t, []ruling{
+		{name: "skipped", story: holed(512).deliver("a\x00bc").settle(), claims: claims, want: "pass"},
+		{name: "skipped with no claim", story: holed(512).deliver("a\x00bc").settle(), want: "pass"},
+		{name: "sent", story: holed(512).deliver(raw(512)).settle(), claims: claims, want: "fail no-loss intact"},
+		{name: "sent with no claim", story: holed(512).deliver(raw(512)).settle(), want: "pass"},
+		{name: "too short to count", story: holed(511).deliver(raw(511)).settle(), claims: claims, want: "pass"},
+	})
+}

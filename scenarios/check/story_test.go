@@ -1,0 +1,158 @@
+package check_test
+
+import (
+	"cmp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// A story builds a literal history. Files are numbered, and named by a letter.
+type story struct {
+	history history.History
+	now     time.Duration
+	sizes   map[history.FileID]int
+	// names has the files that are called otherwise.
+	names map[history.FileID]string
+}
+
+const (
+	a history.FileID = iota + 1
+	b
+)
+
+func pathOf(file history.FileID) string { return string(rune('a' + file - 1)) }
+
+func begin() *story {
+	return &story{sizes: map[history.FileID]int{}, names: map[history.FileID]string{}}
+}
+
+func (s *story) add(e history.Event) *story {
+	e.At = s.now
+	s.history = append(s.history, e)
+	return s
+}
+
+func (s *story) then(kinds ...history.Kind) *story {
+	for _, kind := range kinds {
+		s.add(history.Event{Kind: kind, Text: "5s"})
+	}
+	return s
+}
+
+func (s *story) after(d time.Duration) *story { s.now += d; return s }
+func (s *story) scan() *story                 { return s.after(time.Second) }
+func (s *story) start() *story                { return s.then(history.Started) }
+
+func (s *story) place(file history.FileID, place history.Place) *story {
+	return s.add(history.Event{Kind: history.Placed, File: file, Name: cmp.Or(s.names[file], pathOf(file)), Place: place})
+}
+
+// named gives a file the name that it has when it is next placed.
+func (s *story) named(file history.FileID, name string) *story { s.names[file] = name; return s }
+
+// create makes a watched file.
+func (s *story) create(file history.FileID, text string) *story {
+	return s.place(file, history.Watched).write(file, text)
+}
+
+func (s *story) write(file history.FileID, text string) *story {
+	return s.put(history.Wrote, file, text)
+}
+
+func (s *story) put(kind history.Kind, file history.FileID, text string) *story {
+	s.add(history.Event{Kind: kind, File: file, Name: pathOf(file), Offset: uint64(s.sizes[file]), Data: []byte(text)})
+	s.sizes[file] += len(text)
+	return s
+}
+
+func (s *story) hole(file history.FileID, size int) *story { s.sizes[file] += size; return s }
+
+// on is an event of file a.
+func (s *story) on(kind history.Kind) *story {
+	if kind == history.Truncated {
+		s.sizes[a] = 0
+	}
+	return s.add(history.Event{Kind: kind, File: a, Name: pathOf(a)})
+}
+
+// copy makes file b a copy of file a, named as its rotation unless it has a name.
+func (s *story) copy(place history.Place) *story {
+	s.sizes[b], s.names[b] = s.sizes[a], cmp.Or(s.names[b], "a.1")
+	return s.place(b, place).add(history.Event{Kind: history.Copied, File: b, Source: a})
+}
+
+// reboot cuts the power, and leaves file a with the text.
+func (s *story) reboot(text string) *story {
+	s.sizes[a] = len(text)
+	return s.then(history.PowerLost).add(history.Event{Kind: history.Found, File: a, Place: history.Watched, Data: []byte(text)}).start()
+}
+
+func (s *story) deliver(records ...string) *story { return s.keyed("", 0, records...) }
+
+func (s *story) keyed(stream string, sequence uint64, records ...string) *story {
+	for i, record := range records {
+		s.add(history.Event{Kind: history.Delivered, Data: []byte(record), Name: stream, Offset: sequence + uint64(i)})
+	}
+	return s
+}
+
+func (s *story) settle() *story { return s.then(history.Settling, history.Waited) }
+
+func byteSlices(records []string) [][]byte {
+	slices := make([][]byte, len(records))
+	for i, record := range records {
+		slices[i] = []byte(record)
+	}
+	return slices
+}
+
+// A ruling is what a history must be judged as.
+type ruling struct {
+	name   string
+	story  *story
+	claims spec.Claims
+	// want is the verdict and then the broken clauses.
+	want string
+	// counts is checked if it is not zero.
+	counts spec.Counts
+}
+
+func judge(t *testing.T, rulings []ruling) {
+	t.Helper()
+	for _, r := range rulings {
+		t.Run(r.name, func(t *testing.T) {
+			j := check.Check(r.story.history, r.claims)
+			got := []string{j.Verdict().String()}
+			for _, clause := range j.Broken() {
+				got = append(got, string(clause))
+			}
+			assert.Equal(t, r.want, strings.Join(got, " "), "%+v", j.Violations)
+			if r.counts != (spec.Counts{}) {
+				assert.Equal(t, r.counts, j.Counts)
+			}
+		})
+	}
+}
+
+var (
+	atLeastOnce = spec.Claims{Delivery: spec.AtLeastOnce}
+	everything  = spec.Claims{
+		Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, Ordered: true, RotateGrace: time.Hour,
+		FindsRotated: true, FindsCopies: true, FindsMissed: true, ShipsEqualFiles: true, ShipsLastLine: true, ReadsInPlace: true, Buffers: true,
+	}
+)
+
+// shipped is a running subject that has delivered the two lines of file a.
+func shipped() *story { return begin().create(a, "1\n2\n").start().deliver("1", "2").scan() }
+
+// skipped is a subject that started after the first line of file a, and is owed the second.
+func skipped() *story {
+	return begin().create(a, "1\n").then(history.Skipped).start().scan().write(a, "2\n").scan()
+}
