@@ -18,7 +18,7 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/scenarios"
-	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
@@ -133,8 +133,8 @@ var manifestSeeds = []string{
 func checkManifest(t *testing.T, text []byte) {
 	t.Helper()
 	const file = "fuzz.yaml"
-	subj, err := program.ParseManifest(file, text)
-	variant, variantErr := program.ParseManifest(file, someVariant(t, text))
+	subj, err := manifest.Parse(file, text)
+	variant, variantErr := manifest.Parse(file, someVariant(t, text))
 	require.Equal(t, err == nil, variantErr == nil, "the way it was saved mattered: %v", errors.Join(err, variantErr))
 	if err != nil {
 		require.True(t, strings.HasPrefix(err.Error(), file+":"), err)

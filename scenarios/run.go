@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -119,7 +120,7 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 			programs = append(programs, c.Subject.Program)
 		}
 	}
-	secrets := program.Secrets(programs...)
+	secrets := manifest.Secrets(programs...)
 	options.Corpus = hideInCorpus(options.Corpus, secrets)
 	var mu sync.Mutex
 	// Simulations fill the cores, which would make programs miss their deadlines,

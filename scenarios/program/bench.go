@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -43,8 +44,8 @@ func NewRig(program *subject.Program, dir string, setup spec.Setup, files []stri
 	r := &Rig{program: program, setup: setup, folder: &folder{dir: dir}}
 	f := r.folder
 	f.Logs, f.State, f.SinkFile, f.Config = in(RigLogs), in("state"), in("sink"), in("etc/"+cmp.Or(program.ConfigName, "config"))
-	f.SinkHost, f.Bench, f.secrets = "127.0.0.1", true, Secrets(program)
-	f.watch(setup.Glob, files)
+	f.SinkHost, f.Bench, f.Secrets = "127.0.0.1", true, manifest.Secrets(program)
+	f.Watch(setup.Glob, files)
 	var err error
 	f.Shipwreck, err = os.Executable()
 	for _, name := range []string{"state", "etc", "home", "tmp"} {
@@ -133,12 +134,12 @@ func (r *Rig) Complaints() []string { return r.sink.Complaints() }
 
 // LastWords is the last line that the program wrote to standard error.
 func (r *Rig) LastWords() string {
-	text := strings.TrimSpace(r.folder.secrets.Hide(r.stderr.String()))
+	text := strings.TrimSpace(r.folder.Secrets.Hide(r.stderr.String()))
 	return text[strings.LastIndexByte(text, '\n')+1:]
 }
 
 // Hide takes the program's secrets out of an error that may quote it.
-func (r *Rig) Hide(err error) error { return r.folder.secrets.HideError(err) }
+func (r *Rig) Hide(err error) error { return r.folder.Secrets.HideError(err) }
 
 // Close kills the program, and leaves nothing in the rig's directory but RigLogs.
 func (r *Rig) Close() error {

@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/shipwreck/shipwreck/internal/secret"
+	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -40,7 +41,7 @@ type inventoryFile struct {
 
 // TakeInventory passes over what it cannot read, since a run will say what is missing.
 func TakeInventory(subj *subject.Subject) *Inventory {
-	inv := &Inventory{files: map[string]inventoryFile{}, secrets: Secrets(subj.Program)}
+	inv := &Inventory{files: map[string]inventoryFile{}, secrets: manifest.Secrets(subj.Program)}
 	if subj.Program == nil {
 		self, _ := ownBinary()
 		digest, _ := inv.digest(self)

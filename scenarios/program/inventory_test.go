@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -60,7 +61,7 @@ func inventoryOf(t *testing.T, dir string, edit func(name, text string) string) 
 	file := filepath.Join(dir, "ci/mine.yaml")
 	text, err := os.ReadFile(file)
 	require.NoError(t, err)
-	subj, err := ParseManifest(file, text)
+	subj, err := manifest.Parse(file, text)
 	require.NoError(t, err)
 	subj.Program.Manifest = file
 	return TakeInventory(subj)

@@ -32,7 +32,7 @@ func (c Case) playLog(ctx context.Context) (run *Run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = f.secrets.HideError(errors.Join(err, removeTree(f.dir))) }()
+	defer func() { err = f.Secrets.HideError(errors.Join(err, removeTree(f.dir))) }()
 	w := &logWorld{ctx: ctx, Case: c, folder: f, tripped: make(chan struct{}, 1)}
 	if w.Machine, err = f.mount(c.Plan, w.noteTrip); err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
@@ -85,7 +86,7 @@ func (inv *Inventory) wordsIn(text string) (words []string) {
 // addNamedBy takes in the program, and the files in its command, environment and configuration.
 func (inv *Inventory) addNamedBy(program *subject.Program) {
 	const nowhere = "/dev/null/"
-	f := &folder{variables: variables{Logs: nowhere, State: nowhere, Config: nowhere, SinkFile: nowhere, secrets: inv.secrets}}
+	f := &folder{Renderer: manifest.Renderer{Variables: manifest.Variables{Logs: nowhere, State: nowhere, Config: nowhere, SinkFile: nowhere}, Secrets: inv.secrets}}
 	f.Shipwreck, _ = os.Executable() // Without it no run starts.
 	main, err := f.locate(program, program.Command)
 	if err != nil {
@@ -96,7 +97,7 @@ func (inv *Inventory) addNamedBy(program *subject.Program) {
 	named := func(templates ...string) (words []string) {
 		for _, text := range templates {
 			// The template itself has the branches that only some scenarios take.
-			rendered, _ := f.render(text)
+			rendered, _ := f.Render(text)
 			_, value, _ := strings.Cut(rendered, "=")
 			words = slices.Concat(words, []string{rendered, value}, inv.wordsIn(rendered+"\n"+programDir.ReplaceAllLiteralString(text, f.ProgramDir)))
 		}

@@ -155,7 +155,7 @@ func (c Case) Play(ctx context.Context) (run *Run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = f.secrets.HideError(errors.Join(err, removeTree(f.dir))) }()
+	defer func() { err = f.Secrets.HideError(errors.Join(err, removeTree(f.dir))) }()
 	c.Canary = c.Canary && !c.Mounted
 	w := &world{ctx: ctx, Case: c, folder: f, news: make(chan struct{}, 1)}
 	var stage script.World = w
@@ -184,7 +184,7 @@ func (c Case) Play(ctx context.Context) (run *Run, err error) {
 		files = append(slices.Clip(files), canary)
 	}
 	f.SinkPort = w.sink.Port()
-	f.watch(c.Script.Setup.Glob, files)
+	f.Watch(c.Script.Setup.Glob, files)
 	w.run.Run, err = script.Play(c.Script, stage, script.Inputs{Recorder: w.recorder, Corpus: c.Corpus, Canary: c.Canary})
 	if _, explained := errors.AsType[*UnplayableError](err); !explained && errors.Is(err, fs.ErrNotExist) {
 		err = &UnplayableError{"a log file is gone, though the program may not remove or rename one that it follows", err}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/internal/secret"
+	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -31,7 +32,7 @@ type folder struct {
 	// disk is the mount point, once there is a machine.
 	disk    string
 	machine *machine.Machine
-	variables
+	manifest.Renderer
 }
 
 func newFolder(program *subject.Program) (*folder, error) {
@@ -45,11 +46,12 @@ func newFolder(program *subject.Program) (*folder, error) {
 		f.dir, err = filepath.EvalSymlinks(f.dir)
 	}
 	in := func(name string) string { return filepath.Join(f.dir, name) }
-	f.variables = variables{
+	f.Variables = manifest.Variables{
 		Logs: in("logs"), State: in("state"), SinkHost: "127.0.0.1", SinkFile: in("sink"),
-		Config: in("etc/" + cmp.Or(program.ConfigName, "config")), secrets: Secrets(program),
+		Config: in("etc/" + cmp.Or(program.ConfigName, "config")),
 	}
-	f.watch("*.log", []string{"app.log"})
+	f.Secrets = manifest.Secrets(program)
+	f.Watch("*.log", []string{"app.log"})
 	if err == nil {
 		f.Shipwreck, err = os.Executable()
 	}
@@ -115,7 +117,7 @@ func (e *MissingError) Unwrap() error { return e.Err }
 // locate finds the file that the first word of a command names. The child runs
 // elsewhere, so a relative path is taken from the manifest's directory.
 func (f *folder) locate(program *subject.Program, command []string) (string, error) {
-	args, err := f.arguments(command)
+	args, err := f.Arguments(command)
 	if err != nil {
 		return "", err
 	}
@@ -130,7 +132,7 @@ func (f *folder) locate(program *subject.Program, command []string) (string, err
 	}
 	path, err := exec.LookPath(name)
 	if err != nil {
-		return "", &MissingError{Name: f.secrets.Hide(name), Install: program.Install, Err: f.secrets.HideError(errors.Unwrap(err))}
+		return "", &MissingError{Name: f.Secrets.Hide(name), Install: program.Install, Err: f.Secrets.HideError(errors.Unwrap(err))}
 	}
 	return path, nil
 }
@@ -157,12 +159,12 @@ func (f *folder) prepare(program *subject.Program, command []string, setup spec.
 // shownLaunch is rendered anew with masks, which hides even a value too short to be searched for.
 func (f *folder) shownLaunch(program *subject.Program, command []string, path string) *Launch {
 	masked := *f
-	masked.masked = true
+	masked.Masked = true
 	l, _ := masked.launch(program, command, path) // It has just been rendered without them.
-	l.Path, l.Config = f.secrets.Hide(l.Path), f.secrets.Hide(l.Config)
+	l.Path, l.Config = f.Secrets.Hide(l.Path), f.Secrets.Hide(l.Config)
 	for _, texts := range [][]string{l.Args, l.Env} {
 		for i, text := range texts {
-			texts[i] = f.secrets.Hide(text)
+			texts[i] = f.Secrets.Hide(text)
 		}
 	}
 	return &l
@@ -170,7 +172,7 @@ func (f *folder) shownLaunch(program *subject.Program, command []string, path st
 
 func (f *folder) launch(program *subject.Program, command []string, path string) (l Launch, err error) {
 	l = Launch{Path: path, Dir: f.dir, Disk: f.disk, machine: f.machine}
-	if l.Args, err = f.arguments(command); err != nil {
+	if l.Args, err = f.Arguments(command); err != nil {
 		return l, err
 	}
 	if filepath.Base(l.Args[0]) != l.Args[0] {
@@ -182,14 +184,14 @@ func (f *folder) launch(program *subject.Program, command []string, path string)
 		"PATH": os.Getenv("PATH"), "HOME": filepath.Join(f.dir, "home"), "TMPDIR": filepath.Join(f.dir, "tmp"), "LANG": "C.UTF-8", "TZ": "UTC",
 	}
 	for name, text := range program.Env {
-		if env[name], err = f.render(text); err != nil {
+		if env[name], err = f.Render(text); err != nil {
 			return l, fmt.Errorf("rendering the variable %s: %w", name, err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		l.Env = append(l.Env, name+"="+env[name])
 	}
-	if l.Config, err = f.render(program.Config); err != nil {
+	if l.Config, err = f.Render(program.Config); err != nil {
 		return l, fmt.Errorf("rendering the configuration: %w", err)
 	}
 	return l, nil
@@ -219,10 +221,10 @@ func Find(ctx context.Context, program *subject.Program) (found Installation, er
 	}
 	launch, err := f.prepare(program, program.Version, spec.Setup{})
 	if err == nil {
-		found.Version, err = askVersion(ctx, launch, program.VersionPattern, f.secrets)
+		found.Version, err = askVersion(ctx, launch, program.VersionPattern, f.Secrets)
 	}
 	if err != nil {
-		return found, fmt.Errorf("the version command failed: %w", f.secrets.HideError(err))
+		return found, fmt.Errorf("the version command failed: %w", f.Secrets.HideError(err))
 	}
 	return found, nil
 }

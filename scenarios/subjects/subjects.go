@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/shipwreck/shipwreck/internal/usertext"
-	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 	"github.com/shipwreck/shipwreck/scenarios/subjects/classic/jafka"
 	"github.com/shipwreck/shipwreck/scenarios/subjects/classic/nifi"
@@ -25,7 +25,7 @@ func All() []*subject.Subject {
 	entries, _ := manifests.ReadDir("manifests") // It is embedded.
 	for _, entry := range entries {
 		text, _ := manifests.ReadFile("manifests/" + entry.Name())
-		s, err := program.ParseManifest(entry.Name(), text)
+		s, err := manifest.Parse(entry.Name(), text)
 		if err != nil {
 			panic(fmt.Sprintf("an embedded manifest is broken: %v", err))
 		}
@@ -38,11 +38,11 @@ func All() []*subject.Subject {
 
 // Load reads a user's manifest.
 func Load(path string) (*subject.Subject, error) {
-	text, err := usertext.ReadFile(path, program.MaxManifestBytes)
+	text, err := usertext.ReadFile(path, manifest.MaxBytes)
 	if err != nil {
 		return nil, err
 	}
-	s, err := program.ParseManifest(path, text)
+	s, err := manifest.Parse(path, text)
 	if err != nil {
 		return nil, err
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // A rig is a sink, and what its history says.
@@ -38,16 +38,16 @@ func open(t *testing.T, name, field string) *rig {
 	return r
 }
 
-func (r *rig) record(e spec.Event) bool {
+func (r *rig) record(e history.Event) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if body := string(e.Data); e.Kind == spec.Delivered {
+	if body := string(e.Data); e.Kind == history.Delivered {
 		if r.sinceLoss[body] {
 			r.unexcused = append(r.unexcused, body)
 		}
 		r.arrivals[body]++
 		r.sinceLoss[body] = true
-	} else if e.Kind == spec.AckLost {
+	} else if e.Kind == history.AckLost {
 		r.acksLost++
 		clear(r.sinceLoss)
 	}

@@ -1,7 +1,6 @@
-package program
+package manifest
 
 import (
-	"bytes"
 	"maps"
 	"os"
 	"regexp"
@@ -10,33 +9,32 @@ import (
 	"text/template/parse"
 
 	"github.com/shipwreck/shipwreck/internal/secret"
-	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
 // Secrets are the values that the programs' templates take from the environment, and those
 // that their manifests spell out under the name of a credential. A nil program has none.
 func Secrets(programs ...*subject.Program) *secret.Set {
-	v := variables{secrets: &secret.Set{}}
+	v := Renderer{Secrets: &secret.Set{}}
 	for _, program := range programs {
 		if program == nil {
 			continue
 		}
 		for _, text := range templatesOf(program) {
 			if strings.Contains(text, "env") {
-				_, _ = v.render(text) // It notes them before it can fail.
+				_, _ = v.Render(text) // It notes them before it can fail.
 			}
 			for _, found := range spelledOut.FindAllStringSubmatch(text, -1) {
-				v.secrets.Add(found[1] + found[2])
+				v.Secrets.Add(found[1] + found[2])
 			}
 		}
 		for name, text := range program.Env {
 			if secret.IsCredential(name) && !strings.Contains(text, "{{") {
-				v.secrets.Add(text)
+				v.Secrets.Add(text)
 			}
 		}
 	}
-	return v.secrets
+	return v.Secrets
 }
 
 // spelledOut finds a long word after a name such as --token, and the password in an address.
@@ -110,63 +108,4 @@ func (t *taint) env(name string) string {
 	t.secrets.Add(value)
 	t.found = t.found || value != ""
 	return value
-}
-
-// hide takes the secrets out of all that the program had a hand in.
-func (f *folder) hide(run *Run) {
-	s := f.secrets
-	if s.IsEmpty() {
-		return
-	}
-	run.Stderr, run.Void = s.Hide(run.Stderr), s.Hide(run.Void)
-	for _, texts := range [][]string{run.Complaints, run.OffTheMount} {
-		for i := range texts {
-			texts[i] = s.Hide(texts[i])
-		}
-	}
-	// What the scenario itself wrote must stay, or a sound record would be taken for a mangled one.
-	wasWritten := writtenIn(run.History)
-	hideRecord := func(record []byte) []byte {
-		if hidden := s.HideUnless(string(record), wasWritten); hidden != string(record) {
-			return []byte(hidden)
-		}
-		return record
-	}
-	run.History = slices.Clone(run.History)
-	for i := range run.History {
-		switch e := &run.History[i]; e.Kind {
-		case history.Delivered:
-			e.Data, e.Name = hideRecord(e.Data), s.Hide(e.Name)
-		case history.Returned:
-			e.Records = slices.Clone(e.Records)
-			for k, record := range e.Records {
-				e.Records[k] = hideRecord(record)
-			}
-		case history.Held:
-			e.Name = s.Hide(e.Name)
-		case history.Reported, history.Failed:
-			e.Text = s.Hide(e.Text)
-		default:
-		}
-	}
-}
-
-// writtenIn tells whether a piece of text is among what the workload wrote.
-func writtenIn(events history.History) func(piece string) bool {
-	files, known := map[history.FileID][]byte{}, map[string]bool{}
-	var records [][]byte
-	for i := range events {
-		if e := &events[i]; e.Kind == history.Wrote || e.Kind == history.Probed || e.Kind == history.Found || e.Kind == history.AppendCalled {
-			// A line may have been written in parts.
-			files[e.File], records = append(files[e.File], e.Data...), append(records, e.Records...)
-		}
-	}
-	all := slices.AppendSeq(records, maps.Values(files))
-	return func(piece string) bool {
-		if _, asked := known[piece]; !asked {
-			wanted := []byte(piece)
-			known[piece] = slices.ContainsFunc(all, func(data []byte) bool { return bytes.Contains(data, wanted) })
-		}
-		return known[piece]
-	}
 }

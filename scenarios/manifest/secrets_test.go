@@ -1,4 +1,4 @@
-package program
+package manifest
 
 import (
 	"testing"
@@ -6,8 +6,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/shipwreck/shipwreck/scenarios/history"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
@@ -24,7 +22,7 @@ func TestWhateverATemplateMakesOfASecretIsMasked(t *testing.T) {
 		`{{or (env "NOT_SET_ANYWHERE") "usual"}}`:           {"usual", "usual"},
 	} {
 		for i, masked := range []bool{false, true} {
-			got, err := (&variables{State: "/s", Files: []string{"f"}, masked: masked}).render(text)
+			got, err := (&Renderer{Variables: Variables{State: "/s", Files: []string{"f"}}, Masked: masked}).Render(text)
 			require.NoError(t, err)
 			assert.Equal(t, want[i], got, text)
 		}
@@ -44,18 +42,4 @@ func TestSecretsAreKnownFromEveryBranchAndFromNames(t *testing.T) {
 	assert.Equal(t, "[secret] [secret] debug", s.Hide("hunter2 typed-in debug"))
 	s = Secrets(&subject.Program{Command: []string{"--token=0123abcd", "https://me:pin7@host"}, Config: "password: 'wxyzwxyz'\ntoken_file /run/a-file\nsecret: false"})
 	assert.Equal(t, "[secret] [secret] [secret] /run/a-file false", s.Hide("0123abcd pin7 wxyzwxyz /run/a-file false"))
-}
-
-func TestHidingChangesNoSoundRecord(t *testing.T) {
-	t.Setenv("A", "line")
-	t.Setenv("B", "hunter2")
-	f := &folder{variables: variables{secrets: Secrets(&subject.Program{Config: `{{env "A"}}{{env "B"}}`})}}
-	run := &Run{Run: script.Run{History: history.History{
-		{Kind: history.Wrote, Data: []byte("a li")}, {Kind: history.Wrote, Data: []byte("ne\n")},
-		{Kind: history.Delivered, Data: []byte("a line")}, {Kind: history.Delivered, Data: []byte("hunter2 a line")},
-		{Kind: history.Returned, Records: [][]byte{[]byte("hunter2")}}, {Kind: history.Failed, Text: "bad hunter2"},
-	}}}
-	f.hide(run)
-	h := run.History
-	assert.Equal(t, []string{"a line", "[secret] a line", "[secret]", "bad [secret]"}, []string{string(h[2].Data), string(h[3].Data), string(h[4].Records[0]), h[5].Text})
 }

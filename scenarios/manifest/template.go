@@ -1,4 +1,4 @@
-package program
+package manifest
 
 import (
 	"cmp"
@@ -20,8 +20,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// variables are what a manifest's templates may name.
-type variables struct {
+// Variables are what a manifest's templates may name.
+type Variables struct {
 	Logs, Glob, State, Config string
 	SinkHost                  string
 	SinkPort                  int
@@ -39,14 +39,18 @@ type variables struct {
 	Setup      spec.Setup
 	// Bench is true in `shipwreck bench`, for settings that matter only to speed.
 	Bench bool
-
-	// secrets gains what a rendering takes from the environment. masked renders a mask in its place.
-	secrets *secret.Set
-	masked  bool
 }
 
-// watch sets the variables that say what to follow, from names relative to Logs.
-func (v *variables) watch(glob string, files []string) {
+// A Renderer fills in a manifest's templates.
+type Renderer struct {
+	Variables
+	// Secrets gains what a rendering takes from the environment. masked renders a mask in its place.
+	Secrets *secret.Set
+	Masked  bool
+}
+
+// Watch sets the variables that say what to follow, from names relative to Logs.
+func (v *Renderer) Watch(glob string, files []string) {
 	dir, _ := doublestar.SplitPattern(glob)
 	v.Glob, v.GlobDir, v.GlobName = filepath.Join(v.Logs, glob), filepath.Join(v.Logs, dir), filepath.Base(glob)
 	v.Recursive, v.Files = strings.Contains(glob, "**"), nil
@@ -58,8 +62,8 @@ func (v *variables) watch(glob string, files []string) {
 // filesArgument, as a whole argument, becomes one argument for each file.
 var filesArgument = regexp.MustCompile(`^\{\{\s*\.Files\s*\}\}$`)
 
-func (v *variables) render(text string) (string, error) {
-	tainted := &taint{secrets: cmp.Or(v.secrets, &secret.Set{}), variables: map[string]bool{}}
+func (v *Renderer) Render(text string) (string, error) {
+	tainted := &taint{secrets: cmp.Or(v.Secrets, &secret.Set{}), variables: map[string]bool{}}
 	t, err := template.New("").Funcs(template.FuncMap{"quote": quote, "list": quoteList, "env": tainted.env}).Parse(text)
 	if err != nil {
 		return "", err
@@ -80,13 +84,13 @@ func (v *variables) render(text string) (string, error) {
 		if len(text) >= secret.Stretch {
 			tainted.secrets.Add(text)
 		}
-		if v.masked {
+		if v.Masked {
 			return secret.Mask
 		}
 		return text
 	}})
 	var out rendering
-	err = t.Execute(&out, v)
+	err = t.Execute(&out, &v.Variables)
 	return out.text.String(), tainted.secrets.HideError(err)
 }
 
@@ -131,7 +135,7 @@ func branchOf(node parse.Node) *parse.BranchNode {
 type rendering struct{ text strings.Builder }
 
 func (r *rendering) Write(p []byte) (int, error) {
-	const most = 4 * MaxManifestBytes
+	const most = 4 * MaxBytes
 	if r.text.Len()+len(p) > most {
 		return 0, fmt.Errorf("it renders to more than %d MiB", most>>20)
 	}
@@ -167,16 +171,16 @@ func quoteList(texts []string) (list string, err error) {
 	return "[" + strings.Join(quoted, ", ") + "]", nil
 }
 
-// arguments renders a command. An argument that a template leaves empty is
+// Arguments renders a command. An argument that a template leaves empty is
 // dropped, so that a flag can depend on the scenario.
-func (v *variables) arguments(command []string) ([]string, error) {
+func (v *Renderer) Arguments(command []string) ([]string, error) {
 	var args []string
 	for _, text := range command {
 		if filesArgument.MatchString(text) {
 			args = append(args, v.Files...)
 			continue
 		}
-		arg, err := v.render(text)
+		arg, err := v.Render(text)
 		if err != nil {
 			return nil, fmt.Errorf("rendering the argument %q: %w", text, err)
 		}
@@ -187,10 +191,10 @@ func (v *variables) arguments(command []string) ([]string, error) {
 	return args, nil
 }
 
-var unknownField = regexp.MustCompile(`can't evaluate field (\w+) in type \S*?(variables|Setup)`)
+var unknownField = regexp.MustCompile(`can't evaluate field (\w+) in type \S*?(Variables|Setup)`)
 
 func checkTemplate(text string) error {
-	_, err := (&variables{Files: []string{""}}).render(text)
+	_, err := (&Renderer{Variables: Variables{Files: []string{""}}}).Render(text)
 	if err == nil {
 		return nil
 	}
@@ -198,7 +202,7 @@ func checkTemplate(text string) error {
 	if found == nil {
 		return fmt.Errorf("bad template: %w", err)
 	}
-	holder := reflect.TypeFor[variables]()
+	holder := reflect.TypeFor[Variables]()
 	if found[2] == "Setup" {
 		holder = reflect.TypeFor[spec.Setup]()
 	}

@@ -1,4 +1,4 @@
-package program
+package manifest
 
 import (
 	"errors"
@@ -14,9 +14,9 @@ import (
 	"github.com/shipwreck/shipwreck/internal/suggest"
 )
 
-// manifest reads YAML nodes by hand, so that every error has a line. The first
+// decoder reads YAML nodes by hand, so that every error has a line. The first
 // error sticks.
-type manifest struct {
+type decoder struct {
 	file string
 	err  error
 	// read counts the bytes of text so far, once for each use of an alias.
@@ -25,7 +25,7 @@ type manifest struct {
 
 type fields map[string]func(*yaml.Node)
 
-func (m *manifest) fail(n *yaml.Node, err error) {
+func (m *decoder) fail(n *yaml.Node, err error) {
 	if m.err == nil {
 		m.err = fmt.Errorf("%s:%d: %w", m.file, n.Line, err)
 	}
@@ -38,7 +38,7 @@ func unalias(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-func (m *manifest) mapping(n *yaml.Node, required []string, known fields) {
+func (m *decoder) mapping(n *yaml.Node, required []string, known fields) {
 	if n.Kind != yaml.MappingNode {
 		m.fail(n, errors.New("expected lines of the form key: value"))
 		return
@@ -63,7 +63,7 @@ func (m *manifest) mapping(n *yaml.Node, required []string, known fields) {
 	}
 }
 
-func (m *manifest) list(n *yaml.Node, each func(*yaml.Node)) {
+func (m *decoder) list(n *yaml.Node, each func(*yaml.Node)) {
 	if n.Kind != yaml.SequenceNode {
 		m.fail(n, errors.New("expected a list, such as [a, b]; nothing is split into words or passed to a shell"))
 		return
@@ -75,22 +75,22 @@ func (m *manifest) list(n *yaml.Node, each func(*yaml.Node)) {
 	}
 }
 
-func (m *manifest) text(n *yaml.Node) string {
+func (m *decoder) text(n *yaml.Node) string {
 	if n.Kind != yaml.ScalarNode {
 		m.fail(n, errors.New(`expected text; a value that starts with {{ needs quotes around it`))
 	}
 	if n.Style == 0 && strings.Trim(n.Value, noBreak) != n.Value {
 		m.fail(n, fmt.Errorf("%.40q starts or ends with a no-break space; type a plain space, or put quotes around it", n.Value))
 	}
-	if m.read += len(n.Value) + 1; m.read > 4*MaxManifestBytes {
-		m.fail(n, fmt.Errorf("with its aliases written out, the manifest has more than %d MiB", 4*MaxManifestBytes>>20))
+	if m.read += len(n.Value) + 1; m.read > 4*MaxBytes {
+		m.fail(n, fmt.Errorf("with its aliases written out, the manifest has more than %d MiB", 4*MaxBytes>>20))
 		return ""
 	}
 	return n.Value
 }
 
 // line reads text that is not empty, and joins its lines into one.
-func (m *manifest) line(n *yaml.Node) string {
+func (m *decoder) line(n *yaml.Node) string {
 	const longest = 1000
 	text := strings.Join(strings.Fields(m.text(n)), " ")
 	if text == "" || len(text) > longest {
@@ -99,7 +99,7 @@ func (m *manifest) line(n *yaml.Node) string {
 	return text
 }
 
-func (m *manifest) template(n *yaml.Node) string {
+func (m *decoder) template(n *yaml.Node) string {
 	text := m.text(n)
 	if err := checkTemplate(text); err != nil {
 		m.fail(n, err)
@@ -107,7 +107,7 @@ func (m *manifest) template(n *yaml.Node) string {
 	return text
 }
 
-func oneOf[W ~string](m *manifest, n *yaml.Node, kind string, known []W) W {
+func oneOf[W ~string](m *decoder, n *yaml.Node, kind string, known []W) W {
 	word := m.text(n)
 	if !slices.Contains(known, W(word)) {
 		m.fail(n, suggest.Unknown(kind, word, known))
@@ -115,7 +115,7 @@ func oneOf[W ~string](m *manifest, n *yaml.Node, kind string, known []W) W {
 	return W(word)
 }
 
-func (m *manifest) number(n *yaml.Node, least int) int {
+func (m *decoder) number(n *yaml.Node, least int) int {
 	value, err := strconv.Atoi(strings.ReplaceAll(m.text(n), "_", ""))
 	if err != nil || value < least {
 		m.fail(n, fmt.Errorf("%.40q is not a whole number of at least %d", n.Value, least))
@@ -123,14 +123,14 @@ func (m *manifest) number(n *yaml.Node, least int) int {
 	return value
 }
 
-func (m *manifest) flag(n *yaml.Node) (value bool) {
+func (m *decoder) flag(n *yaml.Node) (value bool) {
 	if n.Decode(&value) != nil {
 		m.fail(n, fmt.Errorf("%.40q is neither true nor false", n.Value))
 	}
 	return value
 }
 
-func (m *manifest) duration(n *yaml.Node, least, most time.Duration) time.Duration {
+func (m *decoder) duration(n *yaml.Node, least, most time.Duration) time.Duration {
 	d, err := time.ParseDuration(m.text(n))
 	if err != nil || d < least || d > most {
 		m.fail(n, fmt.Errorf("%.40q is not a duration from %s to %s; write it like 250ms or 2s", n.Value, least, most))

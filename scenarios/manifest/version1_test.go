@@ -1,4 +1,4 @@
-package program_test
+package manifest_test
 
 import (
 	"os"
@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -19,7 +19,7 @@ func TestVersion1ManifestsOpenWhole(t *testing.T) {
 	stored := func(name string) *subject.Subject {
 		text, err := os.ReadFile(filepath.Join("testdata", "v1", name))
 		require.NoError(t, err)
-		subj, err := program.ParseManifest(name, text)
+		subj, err := manifest.Parse(name, text)
 		require.NoError(t, err)
 		return subj
 	}

@@ -1,4 +1,4 @@
-package program
+package manifest
 
 import (
 	"strings"
@@ -25,9 +25,9 @@ func TestAPastedManifestMeansWhatACleanOneDoes(t *testing.T) {
 		"\n```yaml\r\n" + clean + config + "```\n\n":                           clean + config,
 		"```\n" + strings.Replace(tabs, "claims:", "claims:\u00a0", 1) + "```": clean,
 	} {
-		want, err := ParseManifest("m", []byte(same))
+		want, err := Parse("m", []byte(same))
 		require.NoError(t, err)
-		got, err := ParseManifest("m", []byte(text))
+		got, err := Parse("m", []byte(text))
 		require.NoError(t, err, text)
 		assert.Equal(t, want, got, text)
 	}
@@ -48,7 +48,7 @@ func TestWhatCannotBeMendedIsNamedWithItsLine(t *testing.T) {
 		good + "summary: caf\xe9":                           "m:4: the line is not valid UTF-8",
 		good + "summary: \x1b[2J":                           "m:4: the line has a control character",
 	} {
-		_, err := ParseManifest("m", []byte(text))
+		_, err := Parse("m", []byte(text))
 		assert.ErrorContains(t, err, want, text)
 	}
 }

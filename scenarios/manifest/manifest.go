@@ -1,4 +1,8 @@
-package program
+// Package manifest reads the YAML file that describes a program, and renders its
+// templates. docs/testing-a-shipper.md is the manual of its keys.
+//
+// Its names may change from one release to the next.
+package manifest
 
 import (
 	"errors"
@@ -23,8 +27,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
-// MaxManifestBytes bounds a manifest.
-const MaxManifestBytes = 1 << 20
+// MaxBytes bounds a manifest.
+const MaxBytes = 1 << 20
 
 // manifestFormat is the newest version. A manifest that names none is version 1.
 const manifestFormat = 1
@@ -44,9 +48,9 @@ func isName(text, punctuation string) bool {
 	return text != ""
 }
 
-// ParseManifest reads the description of a shipper or a log. Its errors start with
+// Parse reads the description of a shipper or a log. Its errors start with
 // the file and the line.
-func ParseManifest(file string, data []byte) (*subject.Subject, error) {
+func Parse(file string, data []byte) (*subject.Subject, error) {
 	text := string(usertext.Clean(data))
 	s, err := parseManifest(file, text)
 	if err == nil {
@@ -68,17 +72,17 @@ func ParseManifest(file string, data []byte) (*subject.Subject, error) {
 
 func parseManifest(file, text string) (*subject.Subject, error) {
 	var document, second yaml.Node
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+	documents := yaml.NewDecoder(strings.NewReader(text))
+	if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: the manifest is empty; it needs name, command and sink", file)
 	} else if err != nil {
 		return nil, syntaxError{err}
 	}
-	if decoder.Decode(&second) == nil && second.Content[0].Tag != "!!null" {
+	if documents.Decode(&second) == nil && second.Content[0].Tag != "!!null" {
 		return nil, fmt.Errorf("%s:%d: a manifest describes one shipper or log, in one document", file, second.Line)
 	}
 	s := &subject.Subject{Program: &subject.Program{}}
-	m := manifest{file: file}
+	m := decoder{file: file}
 	root := document.Content[0]
 	if m.kind(root) == logKind {
 		m.log(root, s)
@@ -95,7 +99,7 @@ const (
 )
 
 // kind is read first, since it decides which other keys there are.
-func (m *manifest) kind(root *yaml.Node) string {
+func (m *decoder) kind(root *yaml.Node) string {
 	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
 		if value := unalias(root.Content[i+1]); root.Content[i].Value == "kind" && value.Tag != "!!null" {
 			return oneOf(m, value, "kind", []string{shipperKind, logKind})
@@ -105,7 +109,7 @@ func (m *manifest) kind(root *yaml.Node) string {
 }
 
 // program reads the keys that every manifest has, and those of its kind.
-func (m *manifest) program(root *yaml.Node, s *subject.Subject, required []string, own fields) {
+func (m *decoder) program(root *yaml.Node, s *subject.Subject, required []string, own fields) {
 	var pattern *yaml.Node
 	maps.Copy(own, fields{
 		"kind": func(*yaml.Node) {},
@@ -147,7 +151,7 @@ func (m *manifest) program(root *yaml.Node, s *subject.Subject, required []strin
 	}
 }
 
-func (m *manifest) log(root *yaml.Node, s *subject.Subject) {
+func (m *decoder) log(root *yaml.Node, s *subject.Subject) {
 	s.Program.Log = true
 	m.program(root, s, nil, fields{
 		"trims": func(n *yaml.Node) { s.Program.NoTrim = !m.flag(n) },
@@ -161,7 +165,7 @@ func (m *manifest) log(root *yaml.Node, s *subject.Subject) {
 	})
 }
 
-func (m *manifest) shipper(root *yaml.Node, s *subject.Subject) {
+func (m *decoder) shipper(root *yaml.Node, s *subject.Subject) {
 	var field *yaml.Node
 	m.program(root, s, []string{"sink"}, fields{
 		"sink":       func(n *yaml.Node) { s.Program.Sink = oneOf(m, n, "sink", sink.Names()) },
@@ -196,7 +200,7 @@ func (m *manifest) shipper(root *yaml.Node, s *subject.Subject) {
 	s.Features = slices.Compact(s.Features)
 }
 
-func (m *manifest) command(n *yaml.Node) (args []string) {
+func (m *decoder) command(n *yaml.Node) (args []string) {
 	m.list(n, func(arg *yaml.Node) { args = append(args, m.template(arg)) })
 	if len(args) == 0 || args[0] == "" {
 		m.fail(n, errors.New("the command is empty"))
@@ -204,7 +208,7 @@ func (m *manifest) command(n *yaml.Node) (args []string) {
 	return args
 }
 
-func (m *manifest) environment(n *yaml.Node) map[string]string {
+func (m *decoder) environment(n *yaml.Node) map[string]string {
 	env, names := map[string]string{}, fields{}
 	for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
 		name := n.Content[i].Value
@@ -217,7 +221,7 @@ func (m *manifest) environment(n *yaml.Node) map[string]string {
 	return env
 }
 
-func (m *manifest) limit(n *yaml.Node) (d spec.Disclaimer) {
+func (m *decoder) limit(n *yaml.Node) (d spec.Disclaimer) {
 	m.mapping(n, []string{"scenarios", "clauses", "why", "source"}, fields{
 		"scenarios": func(n *yaml.Node) {
 			m.list(n, func(n *yaml.Node) {
@@ -245,7 +249,7 @@ func (m *manifest) limit(n *yaml.Node) (d spec.Disclaimer) {
 	return d
 }
 
-func (m *manifest) claims(n *yaml.Node, c *spec.Claims) {
+func (m *decoder) claims(n *yaml.Node, c *spec.Claims) {
 	m.mapping(n, nil, fields{
 		"delivery": func(n *yaml.Node) {
 			c.Delivery = oneOf(m, n, "delivery", []spec.Delivery{spec.BestEffort, spec.AtLeastOnce, spec.ExactlyOnceDelivery})

@@ -1,4 +1,4 @@
-package program
+package manifest
 
 import (
 	"encoding/json"
@@ -15,7 +15,7 @@ import (
 )
 
 func TestManifest(t *testing.T) {
-	s, err := ParseManifest("m.yaml", []byte("\ufeff"+`name: my-shipper`+"\r"+`
+	s, err := Parse("m.yaml", []byte("\ufeff"+`name: my-shipper`+"\r"+`
 command: [my-shipper, --watch, "{{.Glob}}", --port, 80]
 config: ""
 sink: http-lines
@@ -44,7 +44,7 @@ claims:
 }
 
 func TestManifestOfARealShipper(t *testing.T) {
-	s, err := ParseManifest("m.yaml", []byte(`name: x
+	s, err := Parse("m.yaml", []byte(`name: x
 command: [x]
 version: [x, -V]
 version_pattern: 'v(\S+)'
@@ -76,8 +76,8 @@ limits:
 }
 
 func TestQuotedPathsSurviveJSONAndYAML(t *testing.T) {
-	v := variables{Files: []string{"/a \"b\" \\ #: 日志👃", "/\x7f\n\t\u2028\u0085'"}}
-	text, err := v.render("{{list .Files}}")
+	v := Renderer{Variables: Variables{Files: []string{"/a \"b\" \\ #: 日志👃", "/\x7f\n\t\u2028\u0085'"}}}
+	text, err := v.Render("{{list .Files}}")
 	require.NoError(t, err)
 	var fromJSON, fromYAML []string
 	require.NoError(t, json.Unmarshal([]byte(text), &fromJSON))
@@ -124,14 +124,14 @@ func TestManifestMistakes(t *testing.T) {
 		good + "format: 2":                                                                   `m:4: format 2 is from a newer shipwreck`,
 		good + "---\n" + good:                                                                `m:4: a manifest describes one shipper`,
 	} {
-		_, err := ParseManifest("m", []byte(text))
+		_, err := Parse("m", []byte(text))
 		assert.ErrorContains(t, err, want, text)
 	}
 }
 
 func TestArgumentsStayWhole(t *testing.T) {
-	v := variables{Glob: "/a b/$(x)/*.log", Files: []string{"/a b", "/c"}}
-	args, err := v.arguments([]string{"x", "{{.Glob}}", "{{ .Files }}", "{{if .Setup.CRI}}--cri{{end}}", ""})
+	v := Renderer{Variables: Variables{Glob: "/a b/$(x)/*.log", Files: []string{"/a b", "/c"}}}
+	args, err := v.Arguments([]string{"x", "{{.Glob}}", "{{ .Files }}", "{{if .Setup.CRI}}--cri{{end}}", ""})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"x", "/a b/$(x)/*.log", "/a b", "/c", ""}, args)
 }

@@ -1,4 +1,4 @@
-package program
+package manifest
 
 import (
 	"testing"
@@ -12,7 +12,7 @@ import (
 )
 
 func TestManifestOfALog(t *testing.T) {
-	s, err := ParseManifest("m.yaml", []byte(`name: x
+	s, err := Parse("m.yaml", []byte(`name: x
 command: [x, "{{.State}}"]
 trims: false
 claims: {power_loss: true, splits_batches: true, startup: 3s}
@@ -34,7 +34,7 @@ func TestManifestKeysFollowItsKind(t *testing.T) {
 		start + "kind: log\nclaims: {ordered: true}": `m:4: unknown key "ordered"`,
 		start + "sink: stdout\ntrims: false":         `m:4: unknown key "trims"`,
 	} {
-		_, err := ParseManifest("m", []byte(text))
+		_, err := Parse("m", []byte(text))
 		assert.ErrorContains(t, err, want, text)
 	}
 }
