@@ -229,7 +229,7 @@ func misconduct(run *program.Run) string {
 	case death != nil && death.Cause == program.Daemonised:
 		return "it went into the background; it must stay in the foreground"
 	case death != nil && death.Cause == program.Exited:
-		return "it ended by itself (" + death.Status + "); it must run until it is stopped"
+		return "it ended by itself (" + death.Exit.Status + "); it must run until it is stopped"
 	case death != nil:
 		return death.String()
 	default:

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/check"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program"
@@ -49,7 +50,7 @@ func TestOneStallCannotBecomeAFail(t *testing.T) {
 }
 
 func TestNoStallExplainsAnExitAfterAKill(t *testing.T) {
-	exited := program.Death{Cause: program.Exited, Status: "exit status 1"}
+	exited := program.Death{Cause: program.Exited}
 	for name, c := range map[string]struct {
 		death  program.Death
 		before []history.Kind
@@ -58,7 +59,7 @@ func TestNoStallExplainsAnExitAfterAKill(t *testing.T) {
 		"at the restart":     {exited, []history.Kind{history.Delivered, history.Killed, history.Started}, true},
 		"after it came back": {exited, []history.Kind{history.Killed, history.Started, history.Delivered}, false},
 		"with no kill":       {exited, []history.Kind{history.Started}, false},
-		"out of memory":      {program.Death{Cause: program.Exited, Status: "signal: killed"}, []history.Kind{history.Killed, history.Started}, false},
+		"out of memory":      {program.Death{Cause: program.Exited, Exit: process.Exit{Status: "signal: killed", Killed: true}}, []history.Kind{history.Killed, history.Started}, false},
 	} {
 		a := &attempt{
 			played: program.Case{Subject: &subject.Subject{}}, run: &program.Run{Death: &c.death, LongestStall: time.Second},
@@ -74,7 +75,7 @@ func TestNoStallExplainsAnExitAfterAKill(t *testing.T) {
 func TestOneKillFromOutsideCannotBecomeAFail(t *testing.T) {
 	killed := func(round int) *attempt {
 		a := judged(spec.Violation{Clause: spec.Live, Claimed: true})
-		a.run.Death, a.round = &program.Death{Cause: program.Exited, Status: "signal: killed"}, round
+		a.run.Death, a.round = &program.Death{Cause: program.Exited, Exit: process.Exit{Status: "signal: killed", Killed: true}}, round
 		return a
 	}
 	_, reason := series{killed(0), judged(), judged()}.decisive()

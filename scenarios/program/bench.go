@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
@@ -28,7 +29,7 @@ type Rig struct {
 	setup   spec.Setup
 	folder  *folder
 	sink    sink.Receiver
-	child   *child
+	child   *process.Process
 	stderr  excerpt
 	ackLost atomic.Bool
 }
@@ -85,7 +86,7 @@ func (r *Rig) Start() (time.Time, error) {
 		readOutput = func(output io.Reader) { _, _ = io.Copy(&r.stderr, output) }
 	}
 	before := time.Now()
-	if r.child, err = spawn(launch, readOutput, &r.stderr); err != nil {
+	if r.child, err = process.Start(launch.Command, process.Options{ReadStdout: readOutput, Stderr: &r.stderr}); err != nil {
 		return time.Time{}, fmt.Errorf("starting it: %w", err)
 	}
 	return before, nil
@@ -93,34 +94,24 @@ func (r *Rig) Start() (time.Time, error) {
 
 // Exit says how the program has ended, if it has.
 func (r *Rig) Exit() (status string, exited bool) {
-	exit, exited := r.child.exited()
+	exit, exited := r.child.Exited()
 	return exit.Status, exited
 }
 
-// A Usage is what a program and all its descendants have taken since it started.
-type Usage struct {
-	CPU time.Duration
-	// PeakBytes adds up the greatest resident size of each process that is still there.
-	PeakBytes int64
-}
-
 // Usage is not known outside Linux, or once the program has ended.
-func (r *Rig) Usage() (u Usage, known bool) {
-	r.child.inspect(func(f family) { u, known = f.usage() })
-	return u, known
-}
+func (r *Rig) Usage() (u process.Usage, known bool) { return r.child.Usage() }
 
 // Stop asks the program to end, kills it if it has not within [StopPatience], and
 // returns once all that it sent has been taken.
 func (r *Rig) Stop(ctx context.Context) (obeyed bool) {
-	r.child.askToStop()
+	r.child.Terminate()
 	select {
-	case <-r.child.extinct:
+	case <-r.child.Done():
 		obeyed = true
 	case <-ctx.Done():
 	case <-time.After(StopPatience):
 	}
-	r.child.kill()
+	r.child.Close()
 	r.child = nil
 	r.sink.Flush()
 	return obeyed
@@ -144,7 +135,7 @@ func (r *Rig) Hide(err error) error { return r.folder.Secrets.HideError(err) }
 // Close kills the program, and leaves nothing in the rig's directory but RigLogs.
 func (r *Rig) Close() error {
 	if r.child != nil {
-		r.child.kill()
+		r.child.Close()
 	}
 	return errors.Join(r.sink.Close(), r.sweep())
 }
@@ -153,7 +144,7 @@ func (r *Rig) sweep() error {
 	left, err := os.ReadDir(r.folder.dir)
 	for _, entry := range left {
 		if entry.Name() != RigLogs {
-			err = errors.Join(err, removeTree(filepath.Join(r.folder.dir, entry.Name())))
+			err = errors.Join(err, process.RemoveAll(filepath.Join(r.folder.dir, entry.Name())))
 		}
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
@@ -39,7 +40,7 @@ func (w *world) receive(e history.Event) bool {
 	defer w.mu.Unlock()
 	if w.freezeWhen != nil && w.child != nil && w.freezeWhen() {
 		w.freezeWhen, w.frozen = nil, true
-		w.child.signal(syscall.SIGSTOP)
+		w.child.Signal(syscall.SIGSTOP)
 	}
 	return true
 }
@@ -78,7 +79,7 @@ func (w *world) FreezeWhen(condition func() bool) {
 func (w *world) Drain() {
 	w.sink.Flush()
 	// Standard output has no flush but its end, so it gets until it falls silent.
-	for seen := -1; w.child != nil && seen != w.headway.count(); time.Sleep(clockTick) {
+	for seen := -1; w.child != nil && seen != w.headway.count(); time.Sleep(process.ClockTick) {
 		seen = w.headway.count()
 	}
 }
@@ -87,7 +88,7 @@ func (w *world) Thaw() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.frozen && w.child != nil {
-		w.child.signal(syscall.SIGCONT)
+		w.child.Signal(syscall.SIGCONT)
 	}
 	w.freezeWhen, w.frozen = nil, false
 }
@@ -171,14 +172,14 @@ func (w *world) KillAt(moment string) func() bool {
 		w.mu.Lock()
 		c := w.child
 		// A delivery may outlive its sender, which then cannot be killed in it.
-		alive := c != nil && !closed(c.gone)
+		alive := c != nil && !closed(c.Exiting())
 		if alive {
 			w.trapped.Store(true)
 			close(killed)
 		}
 		w.mu.Unlock()
 		if alive {
-			c.destroy()
+			c.KillAll()
 			w.tell()
 		}
 	})

@@ -53,8 +53,8 @@ func TestOnlyAStallInsideARecordIsAnOverstay(t *testing.T) {
 		w.unfinished.from, w.unfinished.to = s.Unfinished()
 		for step := range len(s.Steps) + 1 {
 			w.timeUnfinished()
-			if w.clock.now += time.Second; step == c.step {
-				w.clock.withheld += c.stall
+			if w.clock.Now += time.Second; step == c.step {
+				w.clock.Withheld += c.stall
 			}
 		}
 		assert.Equal(t, c.want, w.run.Overstayed, "%+v", c)

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/internal/secret"
 	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -43,7 +44,7 @@ type inventoryFile struct {
 func TakeInventory(subj *subject.Subject) *Inventory {
 	inv := &Inventory{files: map[string]inventoryFile{}, secrets: manifest.Secrets(subj.Program)}
 	if subj.Program == nil {
-		self, _ := ownBinary()
+		self, _ := process.OwnBinary()
 		digest, _ := inv.digest(self)
 		inv.own = spec.FileDigest{Name: "shipwreck", Digest: digest}
 		return inv
@@ -200,7 +201,7 @@ func codeOf(f *os.File) io.Reader {
 
 // releaseOf is the version of the running binary, if that is the file and was built from a commit.
 func releaseOf(file fs.FileInfo) string {
-	self, _ := ownBinary() // What is not there is the same as nothing else.
+	self, _ := process.OwnBinary() // What is not there is the same as nothing else.
 	own, _ := os.Stat(self)
 	build, ok := debug.ReadBuildInfo()
 	if !ok || !os.SameFile(own, file) || !strings.HasPrefix(build.Main.Version, "v") || strings.HasSuffix(build.Main.Version, "+dirty") {

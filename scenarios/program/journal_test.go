@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -89,7 +90,7 @@ backdate two/a 3h
 	subj := &subject.Subject{Program: &subject.Program{}}
 	f, err := newFolder(subj.Program)
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, removeTree(f.dir)) })
+	t.Cleanup(func() { assert.NoError(t, process.RemoveAll(f.dir)) })
 	w := &world{ctx: t.Context(), Case: Case{Subject: subj}, folder: f, journal: &journal{logs: f.Logs}}
 	w.recorder = script.NewRecorder(spec.Claims{}, func() time.Duration { return 0 })
 	_, err = script.Play(s, unmanned{w}, script.Inputs{Recorder: w.recorder})

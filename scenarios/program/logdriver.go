@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/driver"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/script"
@@ -24,7 +25,7 @@ const answerPatience = 20 * time.Second
 // A driverProcess is one life of a log's driver.
 type driverProcess struct {
 	world    *logWorld
-	child    *child
+	child    *process.Process
 	client   *driver.Client
 	requests *os.File
 	stderr   excerpt
@@ -48,8 +49,8 @@ func (w *logWorld) startDriver(launch Launch) (*driverProcess, error) {
 	}
 	defer input.Close()
 	d := &driverProcess{world: w, requests: requests, ended: make(chan struct{})}
-	d.client, launch.input = driver.NewClient(requests, &w.room, answerPatience+w.Subject.Claims.Startup), input
-	if d.child, err = spawn(launch, d.client.Listen, io.MultiWriter(&w.stderr, &d.stderr)); err != nil {
+	d.client = driver.NewClient(requests, &w.room, answerPatience+w.Subject.Claims.Startup)
+	if d.child, err = process.Start(launch.Command, process.Options{Stdin: input, ReadStdout: d.client.Listen, Stderr: io.MultiWriter(&w.stderr, &d.stderr), Disk: w.Machine}); err != nil {
 		requests.Close()
 		return nil, err
 	}
@@ -68,14 +69,14 @@ func (d *driverProcess) end() {
 	d.ending.Do(func() {
 		w := d.world
 		// The exit is read first, so that misconduct has seen it too.
-		_, exited := d.child.exited()
+		_, exited := d.child.Exited()
 		w.run.Void = cmp.Or(w.run.Void, d.misconduct())
 		if exited && w.run.Void == "" && !d.dismissed && !d.exitTold.Load() {
 			// It ended between calls, and the crash that follows must not cover that up.
 			w.recorder.Record(history.Event{Kind: history.Reported, Text: d.exitError().Error()})
 		}
 		d.killing.Store(true)
-		w.strike(d.child.kill)
+		w.strike(d.child.Close)
 		if v := d.client.Violation(); v != nil {
 			// Only now has all that it wrote been heard.
 			w.run.Void = cmp.Or(w.run.Void, v.Error())
@@ -90,10 +91,10 @@ func (d *driverProcess) misconduct() string {
 	if v := d.client.Violation(); v != nil {
 		return v.Error()
 	}
-	switch exit, exited := d.child.exited(); {
+	switch exit, exited := d.child.Exited(); {
 	case exited && exit.OK && !d.dismissed:
 		return "the driver exited with status 0 before it had answered close"
-	case exited && !(Death{Cause: Exited, Status: exit.Status}).Chosen():
+	case exited && exit.Killed:
 		return "the driver was killed from outside (" + exit.Status + "), as by a machine that is short of memory"
 	default:
 		return ""
@@ -128,7 +129,7 @@ func (d *driverProcess) explain(err error) error {
 		return err
 	}
 	if !violated && !d.killing.Load() {
-		<-d.child.extinct // Its output ends with its keeper.
+		<-d.child.Done() // Its output ends with its keeper.
 		if d.misconduct() == "" {
 			d.exitTold.Store(true)
 			return d.exitError()
@@ -140,7 +141,8 @@ func (d *driverProcess) explain(err error) error {
 }
 
 func (d *driverProcess) exitError() error {
-	return fmt.Errorf("the driver ended (%s)%s", d.child.exit.Status, lastComplaint(d.stderr.String()))
+	exit, _ := d.child.Exited()
+	return fmt.Errorf("the driver ended (%s)%s", exit.Status, lastComplaint(d.stderr.String()))
 }
 
 // lastComplaint picks the line of standard error that best says why a program ended.

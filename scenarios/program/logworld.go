@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/driver"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
@@ -32,7 +33,7 @@ func (c Case) playLog(ctx context.Context) (run *Run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = f.Secrets.HideError(errors.Join(err, removeTree(f.dir))) }()
+	defer func() { err = f.Secrets.HideError(errors.Join(err, process.RemoveAll(f.dir))) }()
 	w := &logWorld{ctx: ctx, Case: c, folder: f, tripped: make(chan struct{}, 1)}
 	if w.Machine, err = f.mount(c.Plan, w.noteTrip); err != nil {
 		return nil, err
@@ -145,7 +146,7 @@ func (w *logWorld) Store() *script.Store {
 func (w *logWorld) Stop() {
 	if w.Store() != nil {
 		if w.Control {
-			w.run.Loaded = w.driver.child.loaded(w.folder.dir)
+			w.run.Loaded = w.driver.child.Loaded(w.folder.dir)
 		}
 		w.dismiss(w.driver.guard(w.driver.client.Close))
 	}

@@ -48,32 +48,6 @@ func (f *folder) offTheMount() (names []string) {
 	return names
 }
 
-// serveSyncs returns a keeper's end of the socket on which it asks for the disk to be
-// synced. The service ends with the keeper.
-func serveSyncs(m *machine.Machine) (*os.File, error) {
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err != nil {
-		return nil, fmt.Errorf("making a socket for syncs: %w", err)
-	}
-	syscall.CloseOnExec(ends[0])
-	syscall.CloseOnExec(ends[1])
-	ours := os.NewFile(uintptr(ends[0]), "syncs")
-	go func() {
-		defer ours.Close()
-		for word := []byte{0}; ; {
-			if _, err := ours.Read(word); err != nil {
-				return
-			}
-			if m.Sync() {
-				_, _ = ours.Write(word) // The next read shows that the keeper is gone.
-			}
-		}
-	}()
-	return os.NewFile(uintptr(ends[1]), "syncs"), nil
-}
-
 // A mounted world is one that has a machine.
 type mounted struct{ *world }
 
@@ -106,8 +80,8 @@ func (w mounted) Arm(crash script.Crash, moment string) func() bool {
 		defer w.mu.Unlock()
 		// A delivery may outlive its sender. The kill keeps the program from seeing
 		// the connection go, and the rest of the crash is the interpreter's to notice.
-		if w.child != nil && !closed(w.child.gone) && w.machine.Trip(crash, when) {
-			w.child.signal(syscall.SIGKILL)
+		if w.child != nil && !closed(w.child.Exiting()) && w.machine.Trip(crash, when) {
+			w.child.Signal(syscall.SIGKILL)
 			close(tripped)
 		}
 	})

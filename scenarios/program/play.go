@@ -13,9 +13,9 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"syscall"
 	"time"
 
+	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
@@ -38,7 +38,7 @@ func Lacks(program *subject.Program, power script.Power) string {
 // ChecksRelease reports whether the subject's descriptors can show that it keeps a
 // deleted file for too long.
 func ChecksRelease(subj *subject.Subject) bool {
-	return seesProcesses && subj.Claims.RotateGrace <= longestGrace
+	return process.Inspectable && subj.Claims.RotateGrace <= longestGrace
 }
 
 // A Case is one scenario for one program.
@@ -98,14 +98,14 @@ type Run struct {
 // A Death is a program's ending by itself, or being ended for its conduct.
 type Death struct {
 	Cause Cause
-	// Status is that of its first process, if that exited.
-	Status string
+	// Exit is that of its first process, if that exited.
+	Exit process.Exit
 }
 
 // Chosen reports whether the program ended itself, as opposed to being ended by a
 // machine that is short of memory.
 func (d Death) Chosen() bool {
-	return d.Cause == Exited && d.Status != signalled(syscall.SIGKILL) && d.Status != keeperKilled
+	return d.Cause == Exited && !d.Exit.Killed
 }
 
 // A Cause is a kind of [Death].
@@ -129,7 +129,7 @@ func (d Death) String() string {
 	case FloodedStderr:
 		return "it flooded standard error"
 	default:
-		return d.Status
+		return d.Exit.Status
 	}
 }
 
@@ -155,7 +155,7 @@ func (c Case) Play(ctx context.Context) (run *Run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = f.Secrets.HideError(errors.Join(err, removeTree(f.dir))) }()
+	defer func() { err = f.Secrets.HideError(errors.Join(err, process.RemoveAll(f.dir))) }()
 	c.Canary = c.Canary && !c.Mounted
 	w := &world{ctx: ctx, Case: c, folder: f, news: make(chan struct{}, 1)}
 	var stage script.World = w
@@ -200,7 +200,7 @@ func (c Case) Play(ctx context.Context) (run *Run, err error) {
 		withdraw(&result.Run, reviser.Withdrawn())
 	}
 	result.Stderr, result.Complaints = w.stderr.String(), w.sink.Complaints()
-	result.Starved, result.LongestStall = w.clock.withheld, w.clock.longestStall
+	result.Starved, result.LongestStall = w.clock.Withheld, w.clock.LongestStall
 	result.Script = w.journal.script(c.Script.Summary, c.Script.Setup.Glob)
 	f.hide(&result)
 	return &result, nil

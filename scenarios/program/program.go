@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/internal/secret"
 	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
@@ -66,32 +67,10 @@ func newFolder(program *subject.Program) (*folder, error) {
 	return f, nil
 }
 
-// removeTree also removes what a program has made read-only.
-func removeTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry os.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // The removal reports what is still in its way.
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
-}
-
 // A Launch is a program's manifest, rendered for one start.
 type Launch struct {
-	// Path is the file that Args[0] names.
-	Path      string
-	Args, Env []string
-	Dir       string
-	Config    string
-	// Disk is the mount point of its simulated disk, if it has one.
-	Disk    string
-	machine *machine.Machine
-	// input, if set, is its standard input.
-	input *os.File
+	process.Command
+	Config string
 	// shown is what may be recorded of it.
 	shown *Launch
 }
@@ -171,7 +150,7 @@ func (f *folder) shownLaunch(program *subject.Program, command []string, path st
 }
 
 func (f *folder) launch(program *subject.Program, command []string, path string) (l Launch, err error) {
-	l = Launch{Path: path, Dir: f.dir, Disk: f.disk, machine: f.machine}
+	l = Launch{Command: process.Command{Path: path, Dir: f.dir, Mount: f.disk}}
 	if l.Args, err = f.Arguments(command); err != nil {
 		return l, err
 	}
@@ -212,7 +191,7 @@ func Find(ctx context.Context, program *subject.Program) (found Installation, er
 		return found, err
 	}
 	defer func() {
-		if failure := removeTree(f.dir); err == nil {
+		if failure := process.RemoveAll(f.dir); err == nil {
 			err = failure
 		}
 	}()
@@ -232,17 +211,17 @@ func Find(ctx context.Context, program *subject.Program) (found Installation, er
 func askVersion(ctx context.Context, launch Launch, pattern string, secrets *secret.Set) (string, error) {
 	const patience, longest = 20 * time.Second, 200
 	var stdout, stderr excerpt
-	c, err := spawn(launch, func(r io.Reader) { _, _ = io.Copy(&stdout, r) }, &stderr)
+	c, err := process.Start(launch.Command, process.Options{ReadStdout: func(r io.Reader) { _, _ = io.Copy(&stdout, r) }, Stderr: &stderr})
 	if err != nil {
 		return "", err
 	}
 	select {
-	case <-c.gone:
+	case <-c.Exiting():
 	case <-ctx.Done():
 	case <-time.After(patience):
 	}
-	exit, exited := c.exited()
-	c.kill()
+	exit, exited := c.Exited()
+	c.Close()
 	output := stdout.String() + "\n" + stderr.String()
 	first, _, _ := strings.Cut(strings.TrimSpace(output), "\n")
 	first = secrets.Hide(first)

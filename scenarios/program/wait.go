@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
@@ -29,7 +30,7 @@ func (w *world) Advance(span script.Span) error {
 	if w.gaveUp && w.Hasty {
 		return nil
 	}
-	began, fairBegan := time.Now(), w.clock.now
+	began, fairBegan := time.Now(), w.clock.Now
 	var lastWrite time.Time
 	// A program that is working through other files is slow, and not stalled. Under a
 	// flood there is always more, and the question is whether it is fair.
@@ -56,7 +57,7 @@ func (w *world) Advance(span script.Span) error {
 	w.journal.wait(time.Since(began), span.Until != nil)
 	if span.Until != nil {
 		// A retry interval is waited out once for each fault, and not once for each wait.
-		w.backoff = max(0, w.backoff-(w.clock.now-fairBegan))
+		w.backoff = max(0, w.backoff-(w.clock.Now-fairBegan))
 		w.gaveUp = w.gaveUp || !done
 	}
 	return err
@@ -81,15 +82,15 @@ func (w *world) timeUnfinished() {
 		w.readClock()
 	}
 	if step == u.from {
-		u.fair, u.withheld = w.clock.now, w.clock.withheld
+		u.fair, u.withheld = w.clock.Now, w.clock.Withheld
 		return
 	}
 	// A timer is the only way to end a framed record, so those are set close.
 	allowed := 500 * time.Millisecond
 	if setup := &w.Script.Setup; !setup.CRI && setup.Multiline == "" {
-		allowed = w.clock.now - u.fair + time.Second
+		allowed = w.clock.Now - u.fair + time.Second
 	}
-	if extra := w.clock.withheld - u.withheld; extra > allowed {
+	if extra := w.clock.Withheld - u.withheld; extra > allowed {
 		w.run.Overstayed = extra
 	}
 }
@@ -104,20 +105,20 @@ func (w *world) await(d time.Duration, renewed bool, check func() (bool, error))
 	limit := 5*d + 30*time.Second
 	if w.child == nil || w.paused {
 		// Nothing was running that the harness could have kept waiting.
-		w.clock.last = time.Now()
+		w.clock.LastRead = time.Now()
 	}
 	began := time.Now()
-	if began.Sub(w.clock.last) >= clockTick {
+	if began.Sub(w.clock.LastRead) >= process.ClockTick {
 		w.readClock()
 	}
-	deadline := w.clock.now + time.Since(w.clock.last) + d
+	deadline := w.clock.Now + time.Since(w.clock.LastRead) + d
 	ticker := time.NewTicker(poll)
 	defer ticker.Stop()
 	for progress := w.headway.count(); ; {
 		if now := w.headway.count(); renewed && now > progress {
-			progress, began, deadline = now, time.Now(), max(deadline, w.clock.now+clockTick+d)
+			progress, began, deadline = now, time.Now(), max(deadline, w.clock.Now+process.ClockTick+d)
 		}
-		if unread := time.Since(w.clock.last); unread >= clockTick || w.clock.now+unread >= deadline {
+		if unread := time.Since(w.clock.LastRead); unread >= process.ClockTick || w.clock.Now+unread >= deadline {
 			w.readClock()
 		}
 		// The clock is read first, so that a harness that was held up looks once more.
@@ -126,7 +127,7 @@ func (w *world) await(d time.Duration, renewed bool, check func() (bool, error))
 		}
 		// A wait that was measured out before a crash must also last for the start after it.
 		deadline, limit, w.unpaced = deadline+w.unpaced, limit+5*w.unpaced, 0
-		if w.clock.now >= deadline {
+		if w.clock.Now >= deadline {
 			return false, nil
 		}
 		if time.Since(began) > limit {
@@ -142,10 +143,4 @@ func (w *world) await(d time.Duration, renewed bool, check func() (bool, error))
 	}
 }
 
-func (w *world) readClock() {
-	var threads map[string]scheduling
-	if w.child != nil {
-		w.child.inspect(func(f family) { threads = f.schedule(w.machine != nil) })
-	}
-	w.clock.tick(time.Now(), threads)
-}
+func (w *world) readClock() { w.clock.Read(w.child) }

@@ -29,7 +29,7 @@ func TestAWaitLastsForAStartThatItWasNotMeasuredFor(t *testing.T) {
 	done, err = w.await(0, true, func() (bool, error) { return false, nil })
 	require.NoError(t, err)
 	assert.False(t, done)
-	assert.Less(t, w.clock.now, time.Minute, "a pace has that startup in it already")
+	assert.Less(t, w.clock.Now, time.Minute, "a pace has that startup in it already")
 }
 
 func TestNoTimePassesInTheHistoryOnceTheDiskHasFrozen(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
@@ -43,13 +44,13 @@ type world struct {
 	journal  *journal
 	sink     sink.Receiver
 	stderr   excerpt
-	clock    fairClock
+	clock    process.FairClock
 	watch    stopwatch
 	headway  headway
 
 	// mu is held to change child, and by the sink to read it and to freeze it.
 	mu         sync.Mutex
-	child      *child
+	child      *process.Process
 	freezeWhen func() bool
 	frozen     bool
 	// The sink sets these, and then sends on news.
@@ -104,11 +105,11 @@ func (w *world) Start(setup spec.Setup) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.child, err = spawn(launch, readOutput, &w.stderr); err != nil {
+	if w.child, err = process.Start(launch.Command, process.Options{ReadStdout: readOutput, Stderr: &w.stderr, Disk: w.machine}); err != nil {
 		return cannotStart(err)
 	}
-	w.clock.last = time.Now()
-	w.readyAt, w.unpaced = w.clock.last.Add(w.Subject.Claims.Startup), w.Subject.Claims.Startup
+	w.clock.LastRead = time.Now()
+	w.readyAt, w.unpaced = w.clock.LastRead.Add(w.Subject.Claims.Startup), w.Subject.Claims.Startup
 	return nil
 }
 
@@ -134,13 +135,13 @@ func (w *world) terminate() (obeyed bool) {
 	w.journal.ask("stop the shipper with SIGTERM")
 	c := w.child
 	if w.Control {
-		w.run.Loaded = c.loaded(w.folder.dir)
+		w.run.Loaded = c.Loaded(w.folder.dir)
 	}
-	c.askToStop()
+	c.Terminate()
 	w.Thaw()
 	// An interruption is reported when the play ends.
 	obeyed, _ = w.await(StopPatience, true, func() (bool, error) {
-		return closed(c.extinct) || w.flooding() != nil || w.crashDue(), nil
+		return closed(c.Done()) || w.flooding() != nil || w.crashDue(), nil
 	})
 	w.run.IgnoredStop = w.run.IgnoredStop || !obeyed
 	if flood := w.flooding(); flood != nil {
@@ -161,7 +162,7 @@ func (w *world) Kill() {
 func (w *world) bury() {
 	kill := func() {}
 	if w.fellAt = (time.Time{}); w.child != nil {
-		kill = w.child.kill
+		kill = w.child.Close
 	} else if !w.crashDue() {
 		return
 	}
@@ -199,18 +200,18 @@ func (w *world) noticeDeath() {
 		return
 	}
 	// A trap is marked before it kills, so the exit has to be read first.
-	exit, exited := w.child.exited()
+	exit, exited := w.child.Exited()
 	switch flood := w.flooding(); {
 	case w.trapped.Load() || w.crashDue():
 		w.bury()
 	case flood != nil:
 		w.die(*flood)
 	case exited && exit.OK && exit.Survivors:
-		w.die(Death{Cause: Daemonised, Status: exit.Status})
+		w.die(Death{Cause: Daemonised, Exit: exit})
 	case exited && w.excusesExit():
 		w.fall(exit.Status)
 	case exited:
-		w.die(Death{Cause: Exited, Status: exit.Status})
+		w.die(Death{Cause: Exited, Exit: exit})
 	}
 }
 
@@ -230,13 +231,13 @@ func (w *world) Pause(paused bool) {
 	}
 	if !paused {
 		w.journal.ask("let the shipper go on, with SIGCONT")
-		w.child.signal(syscall.SIGCONT)
-		w.clock.last = time.Now()
+		w.child.Signal(syscall.SIGCONT)
+		w.clock.LastRead = time.Now()
 		return
 	}
 	w.journal.ask("hold the shipper still, with SIGSTOP")
 	// A thread that waits for a frozen disk cannot halt, and is about to be killed.
-	if !w.child.freeze(w.crashDue) {
+	if !w.child.Pause(w.crashDue) {
 		w.run.Void = "the program did not come to a halt after SIGSTOP"
 	}
 }
@@ -247,9 +248,18 @@ func (w *world) Crash() script.Crash {
 	return crash
 }
 
-func (w *world) Held() (held []string) {
+func (w *world) Held() []string {
 	if w.child != nil && ChecksRelease(w.Subject) {
-		w.child.inspect(func(f family) { held = f.deletedAndOpen(w.folder.Logs) })
+		return w.child.DeletedAndOpen(w.folder.Logs)
 	}
-	return held
+	return nil
+}
+
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/bench/internal/measure"
 	"github.com/shipwreck/shipwreck/bench/internal/traffic"
+	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -37,7 +38,7 @@ type run struct {
 	// These are since the last start.
 	began     time.Time
 	ownCPU    time.Duration
-	usage     program.Usage
+	usage     process.Usage
 	seesUsage bool
 	// overtime adds to the timeout.
 	overtime time.Duration
@@ -89,7 +90,7 @@ func (r *run) linger(ctx context.Context) {
 }
 
 func (r *run) start() (err error) {
-	r.usage, r.ownCPU = program.Usage{}, ownCPU()
+	r.usage, r.ownCPU = process.Usage{}, ownCPU()
 	r.began, err = r.rig.Start()
 	return err
 }
@@ -112,7 +113,7 @@ func (r *run) await(ctx context.Context) (time.Time, error) {
 		status, exited := r.rig.Exit()
 		// Looking each time catches the peak of a process that does not last.
 		if usage, known := r.rig.Usage(); known {
-			r.usage, r.seesUsage = program.Usage{CPU: usage.CPU, PeakBytes: max(usage.PeakBytes, r.usage.PeakBytes)}, true
+			r.usage, r.seesUsage = process.Usage{CPU: usage.CPU, PeakBytes: max(usage.PeakBytes, r.usage.PeakBytes)}, true
 		}
 		now := r.tally.standing()
 		if now.arrived > arrived {

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package program
+package process
 
 import (
 	"errors"
@@ -11,9 +11,10 @@ import (
 
 // Without /proc there is no looking into a process. The family is its process
 // group, a pause is taken on trust, and descriptors and starvation go unseen.
-const seesProcesses = false
+// Inspectable says that this system shows the descriptors and threads of a process.
+const Inspectable = false
 
-func ownBinary() (string, error)              { return os.Executable() }
+func OwnBinary() (string, error)              { return os.Executable() }
 func relaySyncs(string, io.ReadWriter) error  { return errors.ErrUnsupported }
 func adoptOrphans() error                     { return nil }
 func processAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }

@@ -1,4 +1,4 @@
-package program
+package process
 
 import (
 	"bufio"
@@ -28,23 +28,23 @@ func TestAStopReachesStraysAndSparesHelpers(t *testing.T) {
 			t.Parallel()
 			ready := make(chan struct{})
 			var said []byte
-			c, err := spawn(Launch{
+			c, err := Start(Command{
 				Path: "/bin/sh", Args: []string{"sh", "-c", test.script}, Env: os.Environ(), Dir: t.TempDir(),
-			}, func(output io.Reader) {
+			}, Options{Stderr: io.Discard, ReadStdout: func(output io.Reader) {
 				lines := bufio.NewReader(output)
 				_, _ = lines.ReadString('\n')
 				close(ready)
 				said, _ = io.ReadAll(lines)
-			}, io.Discard)
+			}})
 			require.NoError(t, err)
 			<-ready
-			c.askToStop()
+			c.Terminate()
 			select {
 			case <-c.extinct:
 			case <-time.After(time.Minute):
 				t.Error("a process was never asked to stop")
 			}
-			c.kill()
+			c.Close()
 			assert.Equal(t, test.said, string(said))
 		})
 	}

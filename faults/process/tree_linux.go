@@ -1,4 +1,4 @@
-package program
+package process
 
 import (
 	"bytes"
@@ -15,11 +15,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// seesProcesses says that descriptors and scheduling can be looked into.
-const seesProcesses = true
+// Inspectable says that descriptors and scheduling can be looked into.
+// seesProcesses says that this system shows the descriptors and threads of a process.
+const Inspectable = true
 
-// ownBinary stays good when the file is replaced during a run.
-func ownBinary() (string, error) { return "/proc/self/exe", nil }
+// OwnBinary stays good when the file is replaced during a run.
+func OwnBinary() (string, error) { return "/proc/self/exe", nil }
 
 func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 

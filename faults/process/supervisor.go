@@ -1,4 +1,4 @@
-package program
+package process
 
 import (
 	"encoding/gob"
@@ -19,7 +19,7 @@ import (
 // and its proof that they are its own to end. If the harness dies, the keeper ends
 // them and removes the case's directory.
 //
-// It reads one [Launch] from the orders pipe and answers on the news pipe with a
+// It reads one [Command] from the orders pipe and answers on the news pipe with a
 // birth and, later, an exit. It ends once it has no descendant left.
 const (
 	keeperName = "shipwreck-keeper"
@@ -48,10 +48,12 @@ type birth struct {
 	BlindToSyncs bool
 }
 
-// An exit is how a program's first process ended.
-type exit struct {
+// An Exit is how a program's first process ended.
+type Exit struct {
 	Status string
 	OK     bool
+	// Killed says that SIGKILL ended it or its supervisor, as when a machine is short of memory.
+	Killed bool
 	// Survivors says that processes which it had started were still running.
 	Survivors bool
 }
@@ -64,14 +66,14 @@ func keep() error {
 	orders, news := os.NewFile(ordersFD, "orders"), gob.NewEncoder(os.NewFile(newsFD, "news"))
 	// Caught and not ignored, since the program would inherit the ignoring.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	var launch Launch
+	var launch Command
 	if err := errors.Join(adoptOrphans(), gob.NewDecoder(orders).Decode(&launch)); err != nil {
 		return err
 	}
 	blind := false
-	if launch.Disk != "" {
+	if launch.Mount != "" {
 		syscall.CloseOnExec(syncsFD)
-		blind = relaySyncs(launch.Disk, os.NewFile(syncsFD, "syncs")) != nil
+		blind = relaySyncs(launch.Mount, os.NewFile(syncsFD, "syncs")) != nil
 	}
 	pid, err := syscall.ForkExec(launch.Path, launch.Args, &syscall.ProcAttr{
 		Dir: launch.Dir, Env: launch.Env, Files: []uintptr{0, 1, 2}, Sys: processAttributes(),
@@ -95,7 +97,7 @@ func keep() error {
 		if errors.Is(err, syscall.ECHILD) {
 			break
 		}
-		if reaped == pid && news.Encode(exit{Status: describe(status), OK: status == 0, Survivors: len(f.members()) > 0}) != nil {
+		if reaped == pid && news.Encode(Exit{Status: describe(status), OK: status == 0, Killed: status.Signaled() && status.Signal() == syscall.SIGKILL, Survivors: len(f.members()) > 0}) != nil {
 			abandoned.Store(true)
 		}
 	}
@@ -104,7 +106,7 @@ func keep() error {
 	}
 	// A mount in the directory is being taken away at the same time.
 	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(20 * time.Millisecond) {
-		if err := removeTree(launch.Dir); err == nil || time.Now().After(deadline) {
+		if err := RemoveAll(launch.Dir); err == nil || time.Now().After(deadline) {
 			return err
 		}
 	}
@@ -112,12 +114,10 @@ func keep() error {
 
 func describe(status syscall.WaitStatus) string {
 	if status.Signaled() {
-		return signalled(status.Signal())
+		return "signal: " + status.Signal().String()
 	}
 	return fmt.Sprintf("exit status %d", status.ExitStatus())
 }
-
-func signalled(signal syscall.Signal) string { return "signal: " + signal.String() }
 
 // A family is a program's first process and all that descend from it.
 type family struct{ keeper, leader int }

@@ -1,5 +1,5 @@
 //go:build !linux
 
-package program
+package process
 
 func (family) usage() (Usage, bool) { return Usage{}, false }

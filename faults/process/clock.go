@@ -1,4 +1,4 @@
-package program
+package process
 
 import "time"
 
@@ -12,28 +12,38 @@ type scheduling struct {
 	served bool
 }
 
-// A fairClock counts only the time that a program could use. It stands still while
+// A FairClock counts only the time that a program could use. It stands still while
 // the harness is late, and while a thread of the program waits for a processor or
 // the disk, so that a starved machine lengthens waits and does not end them.
-type fairClock struct {
-	// now is the fair time so far, and withheld the real time that did not count.
-	now, withheld time.Duration
+type FairClock struct {
+	// Now is the fair time so far, and withheld the real time that did not count.
+	Now, Withheld time.Duration
 	// stall is the stretch in which it has now been all but still; longestStall,
 	// the longest of those.
-	stall, longestStall time.Duration
+	stall, LongestStall time.Duration
 
-	last    time.Time
-	threads map[string]scheduling
+	// LastRead is when it was last read. To set it leaves out the time before.
+	LastRead time.Time
+	threads  map[string]scheduling
 }
 
-// clockTick is how often the clock is read during a wait.
-const clockTick = 100 * time.Millisecond
+// ClockTick is how often the clock is read during a wait.
+const ClockTick = 100 * time.Millisecond
+
+// Read takes in the time since the last reading. The process may be nil.
+func (c *FairClock) Read(p *Process) {
+	var threads map[string]scheduling
+	if p != nil {
+		p.inspect(func(f family) { threads = f.schedule(p.mounted) })
+	}
+	c.tick(time.Now(), threads)
+}
 
 // tick takes in the time since the last one.
-func (c *fairClock) tick(at time.Time, threads map[string]scheduling) {
-	elapsed := at.Sub(c.last)
+func (c *FairClock) tick(at time.Time, threads map[string]scheduling) {
+	elapsed := at.Sub(c.LastRead)
 	// A reading comes a little late on any machine.
-	lost := max(0, elapsed-clockTick*3/2)
+	lost := max(0, elapsed-ClockTick*3/2)
 	for id, is := range threads {
 		was := c.threads[id]
 		// The kernel adds up a wait only once it is over, and those for the mount not at
@@ -44,12 +54,12 @@ func (c *fairClock) tick(at time.Time, threads map[string]scheduling) {
 		lost = max(lost, is.queued-was.queued)
 	}
 	lost = min(lost, elapsed)
-	c.now, c.withheld = c.now+elapsed-lost, c.withheld+lost
+	c.Now, c.Withheld = c.Now+elapsed-lost, c.Withheld+lost
 	if 2*lost > elapsed {
 		c.stall += lost
-	} else if elapsed >= clockTick/2 {
+	} else if elapsed >= ClockTick/2 {
 		c.stall = 0
 	}
-	c.longestStall = max(c.longestStall, c.stall)
-	c.last, c.threads = at, threads
+	c.LongestStall = max(c.LongestStall, c.stall)
+	c.LastRead, c.threads = at, threads
 }

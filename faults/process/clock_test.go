@@ -1,7 +1,6 @@
-package program
+package process
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -26,20 +25,12 @@ func TestFairClock(t *testing.T) {
 		"never scheduled":  {100 * ms, func(time.Duration) scheduling { return scheduling{ran: ms, wanting: true} }, 0, 1000 * ms},
 		"the harness late": {2150 * ms, func(time.Duration) scheduling { return scheduling{} }, 1500 * ms, 20_000 * ms},
 	} {
-		clock := fairClock{threads: map[string]scheduling{"1": c.thread(0)}}
+		clock := FairClock{threads: map[string]scheduling{"1": c.thread(0)}}
 		for n := range time.Duration(10) {
-			clock.tick(clock.last.Add(c.gap), map[string]scheduling{"1": c.thread(n + 1)})
+			clock.tick(clock.LastRead.Add(c.gap), map[string]scheduling{"1": c.thread(n + 1)})
 		}
-		assert.Equal(t, c.fair, clock.now, name)
-		assert.Equal(t, c.stalls, clock.longestStall, name)
-		assert.Equal(t, 10*c.gap, clock.now+clock.withheld, name)
+		assert.Equal(t, c.fair, clock.Now, name)
+		assert.Equal(t, c.stalls, clock.LongestStall, name)
+		assert.Equal(t, 10*c.gap, clock.Now+clock.Withheld, name)
 	}
-}
-
-func TestExcerptKeepsBothEnds(t *testing.T) {
-	var e excerpt
-	for _, text := range []string{"first", strings.Repeat("x", 1<<20), strings.Repeat("y", 1<<20-9), "last"} {
-		_, _ = e.Write([]byte(text))
-	}
-	assert.Regexp(t, `^firstx+\n\[2031616 bytes left out\]\ny+last$`, e.String())
 }
