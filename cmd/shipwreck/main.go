@@ -15,35 +15,28 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/refcmd"
 	"github.com/shipwreck/shipwreck/internal/suggest"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/reports"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// The exit statuses, which users script against.
+// The harness's commands use package cli under these names.
 const (
-	exitOK           = 0
-	exitFailed       = 1
-	exitUsage        = 2
-	exitInconclusive = 3
+	exitOK           = cli.ExitOK
+	exitFailed       = cli.ExitFailed
+	exitUsage        = cli.ExitUsage
+	exitInconclusive = cli.ExitInconclusive
 )
 
-// An exitError ends the program with a status other than exitUsage, which is what
-// any other error gives.
-type exitError struct {
-	status int
-	// cause is nil if the output has said it all.
-	cause error
-}
+var parsedFlag, countFlag, waitFlag, parseSize = cli.ParsedFlag[int], cli.CountFlag, cli.WaitFlag, cli.ParseSize
 
-func (e exitError) Error() string { return fmt.Sprint(e.cause) }
+type exitError cli.ExitError
 
-// ignoreReopenSignals is for daemons. A postrotate script sends one of the first three to have
-// files reopened, which needs no signal here. SIGPIPE comes when the reader of the log goes away.
-func ignoreReopenSignals() {
-	signal.Ignore(syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGPIPE)
-}
+func (e exitError) Error() string { return cli.ExitError(e).Error() }
+func (e exitError) Unwrap() error { return cli.ExitError(e) }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -58,8 +51,8 @@ func main() {
 		}
 	}
 	status := exitOK
-	if exit, ok := errors.AsType[exitError](err); ok {
-		status, err = exit.status, exit.cause
+	if exit, ok := errors.AsType[cli.ExitError](err); ok {
+		status, err = exit.Status, exit.Cause
 	} else if err != nil {
 		status = exitUsage
 	}
@@ -96,7 +89,7 @@ Exit status: 0 nothing failed; 1 something failed; 2 bad usage or input;
 	addGroup(root, "Test a subject:", newRun(), newReplay(), newExplore(), newBench(), newMount())
 	addGroup(root, "Use saved results:", newReport(), newGate())
 	addGroup(root, "See what is here:", newList(), newDoctor())
-	addGroup(root, "Run the reference:", newShip(), newWAL(), newBroker(), newProduce(), newConsume(), newTopics())
+	addGroup(root, "Run the reference:", refcmd.Commands()...)
 	addCompletion(root)
 	return root
 }
@@ -179,8 +172,8 @@ func exitAs(verdict spec.Verdict) error {
 	case spec.Pass:
 		return nil
 	case spec.Fail:
-		return exitError{status: exitFailed}
+		return exitError{Status: exitFailed}
 	default:
-		return exitError{status: exitInconclusive}
+		return exitError{Status: exitInconclusive}
 	}
 }

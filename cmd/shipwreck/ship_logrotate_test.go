@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -170,8 +171,9 @@ func (r *rotation) outputSize() int64 {
 func (r *rotation) survivors(rotations int) map[string]bool {
 	owed := map[string]bool{}
 	for _, l := range r.logs {
-		rotated, err := filepath.Glob(quoteGlob(r.current(l)) + ".*")
+		rotated, err := filepath.Glob(filepath.Join(filepath.Dir(r.current(l)), "*"))
 		require.NoError(r.t, err)
+		rotated = slices.DeleteFunc(rotated, func(path string) bool { return !strings.HasPrefix(path, r.current(l)+".") })
 		require.Len(r.t, rotated, rotations, l.name)
 		before := len(owed)
 		for _, path := range append(rotated, r.current(l)) {

@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/spf13/afero"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/faults"
 )
 
@@ -37,7 +39,7 @@ func TestWALCommandsJudgeALogWithoutChangingIt(t *testing.T) {
 			data, err := os.ReadFile(filepath.Join(dir, c.segment))
 			require.NoError(t, err)
 			require.NoError(t, os.WriteFile(filepath.Join(dir, c.segment), c.harm(data), 0o600))
-			before, err := faults.List(readOnlyDisk(), dir)
+			before, err := faults.List(afero.NewOsFs(), dir)
 			require.NoError(t, err)
 
 			status, stdout, stderr := runWAL(t, "verify", dir)
@@ -48,7 +50,7 @@ func TestWALCommandsJudgeALogWithoutChangingIt(t *testing.T) {
 			assert.Contains(t, stderr, c.says)
 			assert.Equal(t, c.records, bytes.Count([]byte(stdout), []byte("\n")))
 
-			after, err := faults.List(readOnlyDisk(), dir)
+			after, err := faults.List(afero.NewOsFs(), dir)
 			require.NoError(t, err)
 			assert.Equal(t, before, after)
 		})
@@ -79,8 +81,8 @@ func runWAL(t *testing.T, args ...string) (status int, stdout, stderr string) {
 	root.SetOut(&out)
 	root.SetErr(&complaints)
 	err := root.ExecuteContext(t.Context())
-	if exit, ok := errors.AsType[exitError](err); ok {
-		return exit.status, out.String(), complaints.String() + exit.Error()
+	if exit, ok := errors.AsType[cli.ExitError](err); ok {
+		return exit.Status, out.String(), complaints.String() + exit.Error()
 	}
 	require.NoError(t, err)
 	return exitOK, out.String(), complaints.String()

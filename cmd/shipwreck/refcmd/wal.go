@@ -1,4 +1,4 @@
-package main
+package refcmd
 
 import (
 	"bufio"
@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/afero"
 	"github.com/spf13/cobra"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/internal/suggest"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/reference/wal"
@@ -91,7 +92,7 @@ func dumpWAL(cmd *cobra.Command, args []string) error {
 // concludeWAL prints the summary of a sound log, or turns cause into the exit.
 func concludeWAL(out io.Writer, summary wal.Summary, cause error) error {
 	if damage, ok := errors.AsType[*wal.DamageError](cause); ok {
-		return exitError{exitFailed, fmt.Errorf("%w; %s", damage, walRemedy)}
+		return cli.ExitError{Status: cli.ExitFailed, Cause: fmt.Errorf("%w; %s", damage, walRemedy)}
 	} else if cause != nil {
 		return cause
 	}

@@ -1,4 +1,4 @@
-package main
+package refcmd
 
 import (
 	"errors"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/reference/shipper/metrics"
 	"github.com/shipwreck/shipwreck/reference/spooldir"
 	"github.com/shipwreck/shipwreck/reference/taildir"
@@ -67,10 +68,10 @@ func (f *shipFlags) define(flags *pflag.FlagSet) {
 		f.metrics = &address
 		return err
 	})
-	wordFlag(flags, &f.logLevel, "log-level", "info", "the least that is logged to standard error", map[string]slog.Level{
+	cli.WordFlag(flags, &f.logLevel, "log-level", "info", "the least that is logged to standard error", map[string]slog.Level{
 		"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError,
 	})
-	wordFlag(flags, &f.logJSON, "log-format", "text", "the layout of the log", map[string]bool{"text": false, "json": true})
+	cli.WordFlag(flags, &f.logJSON, "log-format", "text", "the layout of the log", map[string]bool{"text": false, "json": true})
 }
 
 func definedBy(flags *pflag.FlagSet, define func(*pflag.FlagSet)) (names []string) {
@@ -84,22 +85,22 @@ func definedBy(flags *pflag.FlagSet, define func(*pflag.FlagSet)) (names []strin
 
 func (f *shipFlags) definePace(flags *pflag.FlagSet) {
 	s := &f.shipper
-	waitFlag(flags, &s.poll, "poll", 100*time.Millisecond, "how long to rest when there is nothing to do")
-	waitFlag(flags, &s.maxPoll, "max-poll", 0, "let the rest double up to this while there is nothing to do")
-	waitFlag(flags, &s.maxBackoff, "max-backoff", 5*time.Second, "the longest wait before a failing sink or disk is tried again")
-	waitFlag(flags, &s.timeout, "timeout", 30*time.Second, "how long one delivery over the network may take")
-	countFlag(flags, &f.batch, "batch", 4096, "how many `records` end a batch")
-	sizeFlag(flags, &f.batchBytes, "batch-bytes", "1MiB", "how much reading ends a batch")
-	sizeFlag(flags, &s.maxBuffer, "max-buffer", "256MiB", "stop reading while this many `bytes` await the sink")
+	cli.WaitFlag(flags, &s.poll, "poll", 100*time.Millisecond, "how long to rest when there is nothing to do")
+	cli.WaitFlag(flags, &s.maxPoll, "max-poll", 0, "let the rest double up to this while there is nothing to do")
+	cli.WaitFlag(flags, &s.maxBackoff, "max-backoff", 5*time.Second, "the longest wait before a failing sink or disk is tried again")
+	cli.WaitFlag(flags, &s.timeout, "timeout", 30*time.Second, "how long one delivery over the network may take")
+	cli.CountFlag(flags, &f.batch, "batch", 4096, "how many `records` end a batch")
+	cli.SizeFlag(flags, &f.batchBytes, "batch-bytes", "1MiB", "how much reading ends a batch")
+	cli.SizeFlag(flags, &s.maxBuffer, "max-buffer", "256MiB", "stop reading while this many `bytes` await the sink")
 }
 
 func (f *shipFlags) defineRecords(flags *pflag.FlagSet) {
 	flags.StringVar(&f.format.Encoding, "encoding", "utf-8", "the files' encoding, by its IANA `name`")
-	wordFlag(flags, &f.format.Decode, "decode", "", "what to do with invalid bytes, by default keep for UTF-8 and otherwise replace",
+	cli.WordFlag(flags, &f.format.Decode, "decode", "", "what to do with invalid bytes, by default keep for UTF-8 and otherwise replace",
 		map[string]taildir.DecodePolicy{"keep": "keep", "replace": "replace", "ignore": "ignore", "fail": "fail"})
-	sizeFlag(flags, &f.format.MaxLine, "max-line", "1MiB", "split a record of more `bytes` between characters")
-	regexFlag(flags, &f.format.Multiline, "multiline", "join lines into records, each from a line that this `regex` matches")
-	waitFlag(flags, &f.format.MultilineWait, "multiline-wait", 2*time.Second, "how long a file must be still for its last record to be whole")
+	cli.SizeFlag(flags, &f.format.MaxLine, "max-line", "1MiB", "split a record of more `bytes` between characters")
+	cli.RegexFlag(flags, &f.format.Multiline, "multiline", "join lines into records, each from a line that this `regex` matches")
+	cli.WaitFlag(flags, &f.format.MultilineWait, "multiline-wait", 2*time.Second, "how long a file must be still for its last record to be whole")
 	flags.BoolVar(&f.format.CRI, "cri", false, "read container logs: drop the prefixes and join partial lines")
 	flags.StringVar(&f.headers.file, "file-header", "", "put each record's path in the header of this `name`")
 	flags.StringVar(&f.headers.basename, "basename-header", "", "put its file's base name in the header of this `name`")
@@ -110,23 +111,23 @@ func (f *shipFlags) defineTail(flags *pflag.FlagSet) {
 	t := &f.tail
 	flags.Func("group-header", "give a group's records a header, as `NAME.HEADER=VALUE`; may be repeated", f.addGroupHeader)
 	flags.BoolVar(&t.SkipToEnd, "skip-to-end", false, "leave out what the files hold at the very first start")
-	waitFlag(flags, &t.IdleClose, "idle-close", 2*time.Minute, "close a file that has been still for this long; it is still followed")
-	countFlag(flags, &t.MaxOpen, "max-open", 512, "the most `files` to hold open")
-	waitFlag(flags, &t.CopyWait, "copy-wait", 30*time.Second, "how long to hold back a rotation that only repeats another file; none with --once")
-	waitFlag(flags, &t.ForgetAfter, "forget-after", 30*24*time.Hour, "how long to keep the position of a file that has vanished")
+	cli.WaitFlag(flags, &t.IdleClose, "idle-close", 2*time.Minute, "close a file that has been still for this long; it is still followed")
+	cli.CountFlag(flags, &t.MaxOpen, "max-open", 512, "the most `files` to hold open")
+	cli.WaitFlag(flags, &t.CopyWait, "copy-wait", 30*time.Second, "how long to hold back a rotation that only repeats another file; none with --once")
+	cli.WaitFlag(flags, &t.ForgetAfter, "forget-after", 30*24*time.Hour, "how long to keep the position of a file that has vanished")
 	flags.StringVar(&f.flumeImport, "flume-import", "", "start where this position `file` of Flume's says")
 }
 
 func (f *shipFlags) defineSpool(flags *pflag.FlagSet) {
 	s := &f.spool
-	wordFlag(flags, &s.Retire, "spool-policy", "rename", "what becomes of a finished file",
+	cli.WordFlag(flags, &s.Retire, "spool-policy", "rename", "what becomes of a finished file",
 		map[string]spooldir.Policy{"rename": spooldir.Rename, "delete": spooldir.Delete, "track": spooldir.Track})
 	flags.StringVar(&s.Suffix, "spool-suffix", ".COMPLETED", "the `suffix` of a finished file")
 	flags.StringVar(&s.TrackerDir, "spool-tracker", ".flumespool", "the `directory` for the markers of track, relative to the spool directory")
-	regexFlag(flags, &s.Include, "spool-include", "read only the files whose whole names match this `regex`")
-	regexFlag(flags, &s.Ignore, "spool-ignore", "skip the files and directories whose whole names match this `regex`")
+	cli.RegexFlag(flags, &s.Include, "spool-include", "read only the files whose whole names match this `regex`")
+	cli.RegexFlag(flags, &s.Ignore, "spool-ignore", "skip the files and directories whose whole names match this `regex`")
 	flags.BoolVar(&s.Recursive, "spool-recursive", false, "read subdirectories too")
-	wordFlag(flags, &s.Order, "spool-order", "oldest", "which file goes first",
+	cli.WordFlag(flags, &s.Order, "spool-order", "oldest", "which file goes first",
 		map[string]spooldir.Order{"oldest": spooldir.Oldest, "youngest": spooldir.Youngest, "random": spooldir.Random})
 	flags.DurationVar(&s.MinAge, "spool-min-age", 0, "the least time for which any file must be still to count as finished")
 	flags.DurationVar(&s.MaxPause, "spool-max-pause", 2*time.Minute, "how long a producer may pause inside a line; 0 if all rename finished files into place")

@@ -1,4 +1,4 @@
-package main
+package refcmd
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/afero"
 	"github.com/spf13/cobra"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/shipper/metrics"
@@ -76,7 +77,7 @@ func failure(err error) error {
 	if err == nil {
 		return nil
 	}
-	return exitError{exitFailed, err}
+	return cli.ExitError{Status: cli.ExitFailed, Cause: err}
 }
 
 // A shipment is a shipper with sound settings that has not yet written anything.

@@ -1,4 +1,4 @@
-package main
+package refcmd
 
 import (
 	"bufio"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/reference/broker"
 )
 
@@ -29,7 +30,7 @@ Exit status: 0 every line was acknowledged; 1 some were not; 2 bad usage.`,
 	}
 	c.attach(cmd, func(ctx context.Context) error { return c.produce(ctx, min(batch, broker.MaxBatchRecords)) })
 	c.wantPartition(cmd)
-	countFlag(cmd.Flags(), &batch, "batch", 4096, "the most `lines` in one request")
+	cli.CountFlag(cmd.Flags(), &batch, "batch", 4096, "the most `lines` in one request")
 	return cmd
 }
 

@@ -1,4 +1,4 @@
-package main
+package refcmd
 
 import (
 	"bufio"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/internal/suggest"
 	"github.com/shipwreck/shipwreck/reference/broker"
 )
@@ -46,7 +47,7 @@ or records were lost; 2 bad usage.`,
 		return nil
 	})
 	c.wantPartition(cmd)
-	parsedFlag(cmd.Flags(), &c.start, "from", "oldest", "offset", "where to start: an `offset`, oldest or end", parseStartingPoint)
+	cli.ParsedFlag(cmd.Flags(), &c.start, "from", "oldest", "offset", "where to start: an `offset`, oldest or end", parseStartingPoint)
 	cmd.Flags().BoolVar(&c.follow, "follow", false, "wait for more records, and for the topic to be created")
 	cmd.Flags().BoolVar(&c.numbered, "offsets", false, "put each record's offset and a tab before it")
 	return cmd

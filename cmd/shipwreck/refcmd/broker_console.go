@@ -1,4 +1,4 @@
-package main
+package refcmd
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/reference/broker"
 )
 
@@ -29,7 +30,7 @@ type console struct {
 func (c *console) attach(cmd *cobra.Command, work func(context.Context) error) {
 	cmd.Flags().SortFlags = false
 	addressFlag(cmd.Flags(), &c.address, "broker", "the broker's `address`")
-	waitFlag(cmd.Flags(), &c.timeout, "timeout", 10*time.Second, "how long to keep trying a request")
+	cli.WaitFlag(cmd.Flags(), &c.timeout, "timeout", 10*time.Second, "how long to keep trying a request")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c.client = broker.NewClient(c.address)
 		defer c.client.Close()
@@ -39,7 +40,7 @@ func (c *console) attach(cmd *cobra.Command, work func(context.Context) error) {
 
 // wantPartition makes cmd take a topic and --partition.
 func (c *console) wantPartition(cmd *cobra.Command) {
-	parsedFlag(cmd.Flags(), &c.partition, "partition", "0", "number", "the topic's `partition`", numberFrom(0))
+	cli.ParsedFlag(cmd.Flags(), &c.partition, "partition", "0", "number", "the topic's `partition`", numberFrom(0))
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) != 1 {
 			return fmt.Errorf("%s takes one topic", cmd.Name())

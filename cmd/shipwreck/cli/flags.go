@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"errors"
@@ -32,8 +32,8 @@ func (v *parsedValue[T]) Set(text string) (err error) {
 	return err
 }
 
-// parsedFlag defines a flag. An empty initial text leaves the target as it is.
-func parsedFlag[T any](flags *pflag.FlagSet, target *T, name, initial, kind, usage string, parse func(string) (T, error)) {
+// ParsedFlag defines a flag. An empty initial text leaves the target as it is.
+func ParsedFlag[T any](flags *pflag.FlagSet, target *T, name, initial, kind, usage string, parse func(string) (T, error)) {
 	value := &parsedValue[T]{target: target, kind: kind, parse: parse}
 	if initial != "" {
 		if err := value.Set(initial); err != nil {
@@ -43,9 +43,9 @@ func parsedFlag[T any](flags *pflag.FlagSet, target *T, name, initial, kind, usa
 	flags.Var(value, name, usage)
 }
 
-func wordFlag[T any](flags *pflag.FlagSet, target *T, name, initial, usage string, meanings map[string]T) {
+func WordFlag[T any](flags *pflag.FlagSet, target *T, name, initial, usage string, meanings map[string]T) {
 	words := slices.Sorted(maps.Keys(meanings))
-	parsedFlag(flags, target, name, initial, "word", usage+": "+strings.Join(words, ", "), func(word string) (T, error) {
+	ParsedFlag(flags, target, name, initial, "word", usage+": "+strings.Join(words, ", "), func(word string) (T, error) {
 		meaning, known := meanings[strings.ToLower(word)]
 		if !known {
 			return meaning, suggest.Unknown("word", word, words)
@@ -54,8 +54,8 @@ func wordFlag[T any](flags *pflag.FlagSet, target *T, name, initial, usage strin
 	})
 }
 
-func regexFlag(flags *pflag.FlagSet, target **regexp.Regexp, name, usage string) {
-	parsedFlag(flags, target, name, "", "regex", usage, func(text string) (*regexp.Regexp, error) {
+func RegexFlag(flags *pflag.FlagSet, target **regexp.Regexp, name, usage string) {
+	ParsedFlag(flags, target, name, "", "regex", usage, func(text string) (*regexp.Regexp, error) {
 		if text == "" {
 			return nil, errors.New("the pattern is empty")
 		}
@@ -63,14 +63,14 @@ func regexFlag(flags *pflag.FlagSet, target **regexp.Regexp, name, usage string)
 	})
 }
 
-func waitFlag(flags *pflag.FlagSet, target *time.Duration, name string, initial time.Duration, usage string) {
+func WaitFlag(flags *pflag.FlagSet, target *time.Duration, name string, initial time.Duration, usage string) {
 	// The bound keeps a wait that doubles from overflowing.
 	const longest = 10_000 * time.Hour
 	text := ""
 	if initial > 0 {
 		text = initial.String()
 	}
-	parsedFlag(flags, target, name, text, "duration", usage, func(text string) (time.Duration, error) {
+	ParsedFlag(flags, target, name, text, "duration", usage, func(text string) (time.Duration, error) {
 		wait, err := time.ParseDuration(text)
 		if err != nil || wait <= 0 || wait > longest {
 			return 0, errors.New("write a duration above zero and up to 10000h, such as 250ms or 2s")
@@ -79,8 +79,8 @@ func waitFlag(flags *pflag.FlagSet, target *time.Duration, name string, initial 
 	})
 }
 
-func countFlag(flags *pflag.FlagSet, target *int, name string, initial int, usage string) {
-	parsedFlag(flags, target, name, strconv.Itoa(initial), "number", usage, func(text string) (int, error) {
+func CountFlag(flags *pflag.FlagSet, target *int, name string, initial int, usage string) {
+	ParsedFlag(flags, target, name, strconv.Itoa(initial), "number", usage, func(text string) (int, error) {
 		count, err := strconv.ParseInt(text, 10, 32)
 		if err != nil || count < 1 {
 			return 0, errors.New("write a whole number from 1 to 2147483647")
@@ -89,12 +89,12 @@ func countFlag(flags *pflag.FlagSet, target *int, name string, initial int, usag
 	})
 }
 
-func sizeFlag(flags *pflag.FlagSet, target *int, name, initial, usage string) {
-	parsedFlag(flags, target, name, initial, "bytes", usage, parseSize(nil))
+func SizeFlag(flags *pflag.FlagSet, target *int, name, initial, usage string) {
+	ParsedFlag(flags, target, name, initial, "bytes", usage, ParseSize(nil))
 }
 
-// parseSize takes the binary units, and any others that it is given.
-func parseSize(others map[string]int) func(string) (int, error) {
+// ParseSize takes the binary units, and any others that it is given.
+func ParseSize(others map[string]int) func(string) (int, error) {
 	units := map[string]int{"KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
 	maps.Copy(units, others)
 	names := slices.Sorted(maps.Keys(units))

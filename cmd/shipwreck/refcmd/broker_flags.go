@@ -1,4 +1,4 @@
-package main
+package refcmd
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/internal/suggest"
 	"github.com/shipwreck/shipwreck/reference/broker"
 	"github.com/shipwreck/shipwreck/reference/shipper/metrics"
@@ -53,10 +54,10 @@ func (f *brokerFlags) define(flags *pflag.FlagSet) {
 	f.usual.define(flags)
 	flags.StringArrayVar(&f.overrides, "topic", nil,
 		"set any of the flags from --partitions on for one topic, as `NAME:FLAG=VALUE,...`; may be repeated")
-	countFlag(flags, &f.store.MaxTopics, "max-topics", broker.DefaultMaxTopics, "the most `topics` to create")
-	sizeFlag(flags, &f.server.MaxFrameBytes, "max-frame", "", "refuse a request of more `bytes`; by default 8MiB, or what the largest record needs")
-	countFlag(flags, &f.server.MaxConnections, "max-connections", broker.DefaultMaxConnections, "the most `clients` at once")
-	waitFlag(flags, &f.server.IdleTimeout, "idle-timeout", broker.DefaultIdleTimeout, "close a connection that takes this long to send a request or take a reply")
+	cli.CountFlag(flags, &f.store.MaxTopics, "max-topics", broker.DefaultMaxTopics, "the most `topics` to create")
+	cli.SizeFlag(flags, &f.server.MaxFrameBytes, "max-frame", "", "refuse a request of more `bytes`; by default 8MiB, or what the largest record needs")
+	cli.CountFlag(flags, &f.server.MaxConnections, "max-connections", broker.DefaultMaxConnections, "the most `clients` at once")
+	cli.WaitFlag(flags, &f.server.IdleTimeout, "idle-timeout", broker.DefaultIdleTimeout, "close a connection that takes this long to send a request or take a reply")
 	flags.Func("metrics", "serve counters at /debug/vars on this loopback `address`", func(text string) error {
 		address, err := metrics.ParseAddress(text)
 		f.metrics = &address
@@ -66,15 +67,15 @@ func (f *brokerFlags) define(flags *pflag.FlagSet) {
 }
 
 func (t *topicFlags) define(flags *pflag.FlagSet) {
-	countFlag(flags, &t.partitions, "partitions", 1, "how many `partitions` a topic has at least")
-	sizeFlag(flags, &t.maxRecord, "max-record", "1MiB", "refuse a record of more `bytes`")
-	countFlag(flags, &t.maxProducers, "max-producers", broker.DefaultMaxProducers, "how many `producers` a partition remembers, to drop their repeats")
-	sizeFlag(flags, &t.segmentBytes, "segment-bytes", "16MiB", "start a new segment after this many `bytes`")
-	waitFlag(flags, &t.segmentAge, "segment-age", 0, "start a new segment after this long")
-	parsedFlag(flags, &t.flushRecords, "flush-records", "", "number", "acknowledge before syncing, and sync once this many `records` are unsynced", numberFrom(1))
-	waitFlag(flags, &t.flushInterval, "flush-interval", 0, "acknowledge before syncing, and sync after this long; 3s with --flush-records")
-	waitFlag(flags, &t.retentionAge, "retention-age", 0, "drop a segment whose newest record is this old")
-	sizeFlag(flags, &t.retentionBytes, "retention-bytes", "", "drop a segment if those after it hold this many `bytes`")
+	cli.CountFlag(flags, &t.partitions, "partitions", 1, "how many `partitions` a topic has at least")
+	cli.SizeFlag(flags, &t.maxRecord, "max-record", "1MiB", "refuse a record of more `bytes`")
+	cli.CountFlag(flags, &t.maxProducers, "max-producers", broker.DefaultMaxProducers, "how many `producers` a partition remembers, to drop their repeats")
+	cli.SizeFlag(flags, &t.segmentBytes, "segment-bytes", "16MiB", "start a new segment after this many `bytes`")
+	cli.WaitFlag(flags, &t.segmentAge, "segment-age", 0, "start a new segment after this long")
+	cli.ParsedFlag(flags, &t.flushRecords, "flush-records", "", "number", "acknowledge before syncing, and sync once this many `records` are unsynced", numberFrom(1))
+	cli.WaitFlag(flags, &t.flushInterval, "flush-interval", 0, "acknowledge before syncing, and sync after this long; 3s with --flush-records")
+	cli.WaitFlag(flags, &t.retentionAge, "retention-age", 0, "drop a segment whose newest record is this old")
+	cli.SizeFlag(flags, &t.retentionBytes, "retention-bytes", "", "drop a segment if those after it hold this many `bytes`")
 }
 
 // override applies a list of FLAG=VALUE, in which off undoes a flag that has no default.
@@ -148,7 +149,7 @@ func (f *brokerFlags) complete() error {
 
 // addressFlag wants a host, since an empty one would mean every interface.
 func addressFlag(flags *pflag.FlagSet, target *string, name, usage string) {
-	parsedFlag(flags, target, name, defaultBrokerAddress, "address", usage, func(text string) (string, error) {
+	cli.ParsedFlag(flags, target, name, defaultBrokerAddress, "address", usage, func(text string) (string, error) {
 		host, port, splitErr := net.SplitHostPort(text)
 		if _, err := strconv.ParseUint(port, 10, 16); splitErr != nil || err != nil || host == "" {
 			return "", errors.New("write HOST:PORT, such as " + defaultBrokerAddress)
