@@ -28,7 +28,8 @@ func (d *Disk) Crash() *Crash {
 
 // PowerLoss kills every process and leaves the disk in a legal state, which its
 // choices pick. Their labels start with "power-loss-N ", where N counts this
-// disk's power losses from one. With benign choices everything survives.
+// disk's power losses from one: see [IsPowerLossLabel]. With benign choices
+// everything survives.
 func (d *Disk) PowerLoss() *State {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -2,21 +2,9 @@ package faults
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 )
-
-// A Loss is a change that did not survive a power loss, or not wholly.
-type Loss struct {
-	// Call numbers the mutating call that made the change, from one.
-	Call int
-	// Effect is the change, and Why is what makes losing it legal.
-	Effect, Why string
-}
-
-// String returns text such as "27  create /state/2.wal   (/state was never synced)".
-func (l Loss) String() string { return fmt.Sprintf("%d  %s   (%s)", l.Call, l.Effect, l.Why) }
 
 // A Kind is a named way in which a state differs from what programs last saw.
 type Kind string
@@ -64,6 +52,9 @@ func Kinds() []Kind {
 func (s *State) Lost() []Loss {
 	losses := s.explain().losses
 	slices.SortStableFunc(losses, func(a, b Loss) int { return a.Call - b.Call })
+	for i, loss := range losses {
+		losses[i].Effect, losses[i].Why = loss.effect(), loss.why()
+	}
 	return losses
 }
 
@@ -99,40 +90,48 @@ func (s *State) explain() *explanation {
 	for _, f := range e.failures {
 		if n := e.live.get(f.id); n != nil && s.image.get(f.id) != nil && !n.data.same(e.flushed(f.id)) {
 			e.shown[LostToFailedSync] = true
-			e.losses = append(e.losses, Loss{f.call, "sync " + f.path, "it failed, and its pages were marked clean unwritten"})
+			e.losses = append(e.losses, Loss{Call: f.call, Change: Change{Call: Call{Op: OpSync, Path: f.path}}, Reason: SyncFailed})
 		}
 	}
 	return e
 }
 
-func (c *nameChange) String() string {
+func (c *nameChange) change() Change {
+	change := Change{Call: c.by}
 	switch c.kind {
 	case clearTarget:
-		return c.by.String() + ": removing the target"
+		change.Part = RemoveTarget
 	case addNewName:
-		return c.by.String() + ": adding the new name"
+		change.Part = AddNewName
 	case dropOldName:
-		return c.by.String() + ": removing the old name"
+		change.Part = RemoveOldName
 	default:
-		return c.by.String()
 	}
+	return change
 }
 
-func (c *dataChange) String() string {
-	switch {
-	case c.punches:
-		return fmt.Sprintf("punch a hole in %s, %s at %d", c.path, plural(int(c.to-c.from), "byte"), c.from)
-	case c.isWrite():
-		return fmt.Sprintf("write %s, %s at %d", c.path, plural(int(c.to-c.from), "byte"), c.from)
+func (c *dataChange) change() Change {
+	if !c.isWrite() {
+		return Change{Call: Call{Op: OpTruncate, Path: c.path}, Length: c.after.size}
 	}
-	return fmt.Sprintf("truncate %s to %s", c.path, plural(int(c.after.size), "byte"))
+	change := Change{Call: Call{Op: OpWrite, Path: c.path}, Offset: c.from, Length: c.to - c.from}
+	if c.punches {
+		change.Part = PunchHole
+	}
+	return change
 }
 
-func (e *explanation) unsynced(id identity, name string) string {
-	if e.durable.get(id).synced {
-		return name + " was not synced again"
+// unsynced returns the loss of a change that a sync of one inode would have saved.
+func (e *explanation) unsynced(call int, change Change, id identity, name string) Loss {
+	loss := Loss{Call: call, Change: change, Reason: NeverSynced, MissingSync: Call{Op: OpSync, Path: name}}
+	n := e.durable.get(id)
+	if n.synced {
+		loss.Reason = NotSyncedAgain
 	}
-	return name + " was never synced"
+	if n.isDir() {
+		loss.MissingSync.Op = OpSyncDir
+	}
+	return loss
 }
 
 func (e *explanation) explainName(i int) {
@@ -150,18 +149,19 @@ func (e *explanation) explainName(i int) {
 	if c.seq < e.lastSize {
 		e.shown[ReorderedSize] = true
 	}
-	var why string
-	switch blocker := e.blocker(i, e.lost); {
-	case blocker != nil && blocker.call != c.call:
-		why = fmt.Sprintf("it cannot outlive call %d", blocker.call)
-	case c.kind == setAttributes:
-		why = e.unsynced(c.node, c.by.Path)
-	case c.kind == dropOldName:
-		why = e.unsynced(c.edits[0].dir, path.Dir(c.by.Path))
+	var loss Loss
+	switch c.kind {
+	case setAttributes:
+		loss = e.unsynced(c.call, c.change(), c.node, c.by.Path)
+	case dropOldName:
+		loss = e.unsynced(c.call, c.change(), c.edits[0].dir, path.Dir(c.by.Path))
 	default:
-		why = e.unsynced(c.edits[0].dir, path.Dir(cmp.Or(c.by.NewPath, c.by.Path)))
+		loss = e.unsynced(c.call, c.change(), c.edits[0].dir, path.Dir(cmp.Or(c.by.NewPath, c.by.Path)))
 	}
-	e.losses = append(e.losses, Loss{c.call, c.String(), why})
+	if blocker := e.blocker(i, e.lost); blocker != nil && blocker.call != c.call {
+		loss.Reason, loss.WaitsFor = EarlierCallLost, blocker.call
+	}
+	e.losses = append(e.losses, loss)
 }
 
 func (e *explanation) kindOfLostName(i int) Kind {
@@ -196,22 +196,21 @@ func (e *explanation) survived(seq int) bool {
 func (e *explanation) explainFile(f *fileOutcome) {
 	ends := f.writeEnds()
 	for i, c := range f.changes {
-		var effect string
+		loss, lost := e.unsynced(c.call, c.change(), f.id, c.path), false
 		if c.isWrite() {
-			effect = e.explainWrite(f, i+1, ends[i])
-		} else if e.lostResize(f, i+1) {
+			lost = e.explainWrite(&loss, f, i+1, ends[i])
+		} else if lost = e.lostResize(f, i+1); lost {
 			e.shown[LostTruncate] = true
-			effect = c.String()
 		}
-		if effect != "" && c.isJournalled() {
+		if lost && c.isJournalled() {
 			e.shown[TruncateLostBeforeSync] = e.shown[TruncateLostBeforeSync] || c.seq <= e.lastCommit
 			e.shown[ReorderedSize] = e.shown[ReorderedSize] || c.seq < max(e.lastName, e.lastSize)
 		}
-		if effect == "" && e.leftNoise(f, i+1) {
-			effect = c.String() + ", leaving noise where it exposed or cut bytes"
+		if !lost && e.leftNoise(f, i+1) {
+			loss.Left, lost = LeftNoise, true
 		}
-		if effect != "" {
-			e.losses = append(e.losses, Loss{c.call, effect, e.unsynced(f.id, c.path)})
+		if lost {
+			e.losses = append(e.losses, loss)
 		}
 	}
 	if newest := f.changes[len(f.changes)-1]; f.length == 0 && newest.after.size > 0 && newest.renamed != 0 && e.survived(newest.renamed) {
@@ -280,9 +279,9 @@ func (f *fileOutcome) writeEnds() []int64 {
 	return ends
 }
 
-// explainWrite describes a write whose bytes up to end did not all survive, or
-// returns "".
-func (e *explanation) explainWrite(f *fileOutcome, version int, end int64) string {
+// explainWrite reports whether any of a write's bytes up to end were lost, and if so
+// says in loss what became of them.
+func (e *explanation) explainWrite(loss *Loss, f *fileOutcome, version int, end int64) bool {
 	c := f.changes[version-1]
 	appends := f.size(version) > f.size(version-1)
 	inside := min(end, f.length)
@@ -290,13 +289,13 @@ func (e *explanation) explainWrite(f *fileOutcome, version int, end int64) strin
 		inside = min(inside, f.size(version-1))
 	}
 	var missing int64
-	remains, damaged := "", false
+	left, damaged := LeftAsBefore, false
 	for _, s := range f.overlapping(c.from, max(c.from, inside), e.profile.Sector) {
 		damaged = damaged || s.damage != undamaged
 		if s.version < version || s.damage != undamaged {
 			missing += max(0, min(inside, s.start+s.length)-max(c.from, s.start))
 			if s.hasGap() {
-				remains = [...]string{", leaving NULs", ", leaving garbage", ", leaving a deleted file's bytes"}[f.fill]
+				left = [...]Remains{fillNULs: LeftNULs, fillGarbage: LeftGarbage, fillStale: LeftStaleBytes}[f.fill]
 			}
 		}
 	}
@@ -304,15 +303,16 @@ func (e *explanation) explainWrite(f *fileOutcome, version int, end int64) strin
 	if version > f.horizon {
 		survived = 0
 	}
-	effect := c.String()
 	switch {
 	case damaged:
-		return effect + ", damaging its sector"
+		loss.Left = LeftDamagedSector
+		return true
 	case survived >= end-c.from:
-		return ""
+		return false
 	case survived > 0:
-		effect = fmt.Sprintf("%d bytes of %s", end-c.from-survived, effect)
+		loss.PartLost = end - c.from - survived
 	}
+	loss.Left = left
 	switch {
 	case appends && (survived > 0 || c.from < inside && inside < end):
 		e.shown[TornAppend] = true
@@ -320,8 +320,8 @@ func (e *explanation) explainWrite(f *fileOutcome, version int, end int64) strin
 		e.shown[LostAppend] = true
 	case survived > 0:
 		e.shown[TornOverwrite] = true
-	case remains == "":
+	case left == LeftAsBefore:
 		e.shown[LostOverwrite] = true
 	}
-	return effect + remains
+	return true
 }

@@ -4,7 +4,15 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 )
+
+// powerLossLabel starts the label of each choice that a power loss makes.
+const powerLossLabel = "power-loss-"
+
+// IsPowerLossLabel reports whether a choice with this label decides what a power loss
+// leaves. Labels are saved with failures, so the answer does not change between releases.
+func IsPowerLossLabel(label string) bool { return strings.HasPrefix(label, powerLossLabel) }
 
 // A plan is a crash's pending changes, arranged so that each state is cheap to
 // derive.
@@ -90,7 +98,7 @@ func (used labelSet) unique(label string) string {
 
 func (c *Crash) makePlan() {
 	p := &c.plan
-	p.prefix = "power-loss-" + strconv.Itoa(c.powerLosses+1) + " "
+	p.prefix = powerLossLabel + strconv.Itoa(c.powerLosses+1) + " "
 	used := labelSet{}
 	for id, newest := range c.dirty.all {
 		f := filePlan{id: id, durable: c.durable.get(id).data, changes: newest.oldestFirst(), name: used.unique(newest.path)}
@@ -109,7 +117,7 @@ func (c *Crash) makePlan() {
 	}
 	p.nameLabels = make([]string, len(c.names))
 	for i, change := range c.names {
-		p.nameLabels[i] = used.unique(p.prefix + change.String())
+		p.nameLabels[i] = used.unique(p.prefix + change.change().String())
 	}
 }
 

@@ -137,6 +137,29 @@ func TestLossesSayWhatAndWhy(t *testing.T) {
 		{Label: "power-loss-1 create /state/1.tmp", Value: 1},
 		{Label: "power-loss-1 size of /log", Value: 1},
 	}, state.Choices())
+	for _, choice := range state.Choices() {
+		assert.True(t, faults.IsPowerLossLabel(choice.Label))
+	}
+	assert.False(t, faults.IsPowerLossLabel("short write /power-loss-1 "))
+
+	lost := state.Lost()
+	syncState := faults.Call{Op: faults.OpSyncDir, Path: "/state"}
+	assert.Equal(t, []faults.Loss{{
+		Call: 5, Change: faults.Change{Call: faults.Call{Op: faults.OpCreate, Path: "/state/1.tmp"}},
+		Reason: faults.NeverSynced, MissingSync: syncState,
+		Effect: "create /state/1.tmp", Why: "/state was never synced",
+	}, {
+		Call: 7, Change: faults.Change{Call: faults.Call{Op: faults.OpRename, Path: "/state/1.tmp", NewPath: "/state/1.wal"}},
+		Reason: faults.EarlierCallLost, WaitsFor: 5, MissingSync: syncState,
+		Effect: "rename /state/1.tmp to /state/1.wal", Why: "it cannot outlive call 5",
+	}, {
+		Call: 9, Change: faults.Change{Call: faults.Call{Op: faults.OpWrite, Path: "/log"}, Offset: 1, Length: 600}, PartLost: 89,
+		Reason: faults.NotSyncedAgain, MissingSync: faults.Call{Op: faults.OpSync, Path: "/log"},
+		Effect: "89 bytes of write /log, 600 bytes at 1", Why: "/log was not synced again",
+	}}, lost)
+
+	lost[2].Change.Path, lost[2].MissingSync.Path = "/N", "/N"
+	assert.Equal(t, "9  89 bytes of write /N, 600 bytes at 1   (/N was not synced again)", lost[2].String())
 }
 
 func TestLabelsCountPowerLosses(t *testing.T) {
