@@ -6,7 +6,8 @@
 // the check on every state that a power loss could leave at every point of the
 // workload. For more control, make a [Disk], give each simulated program its
 // own [FS], and call [FS.Kill], [Disk.PowerLoss], [Disk.Crash] and
-// [Disk.Inject] yourself.
+// [Disk.Inject] yourself. A [Recorder] keeps the disk at each crash point of one
+// run, for a search of your own.
 //
 // # Contract
 //

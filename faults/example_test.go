@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -76,6 +77,33 @@ func ExampleCrash_States() {
 	// "one,two" []
 	// "one,\x00\x00\x00" [NUL tail]
 	// "one," [lost append]
+}
+
+// A program says "saved" before it has synced the directory. One run is enough to
+// find the points at which a power loss breaks that promise.
+func ExampleRecorder() {
+	var recorder faults.Recorder
+	var output bytes.Buffer
+	disk := faults.New(faults.Options{})
+	fsys := disk.Process(faults.ProcessOptions{Before: recorder.Before})
+
+	recorder.Start(disk, output.Len)
+	_ = replace(fsys, "new", true)
+	output.WriteString("saved")
+	root, _ := fsys.Open("/")
+	_ = root.Sync()
+
+	for _, point := range recorder.Stop().Points {
+		states, _ := point.Crash.States(faults.Limit{})
+		for _, state := range states {
+			if output.String()[:point.Mark] == "saved" && state.List()["/config"].Data != "new" {
+				fmt.Printf("before %s: lost %s\n", point.Next, state.Lost()[0].Change)
+			}
+		}
+	}
+	// Output:
+	// before syncdir /: lost rename /config.tmp to /config
+	// before syncdir /: lost create /config.tmp
 }
 
 // A second sync succeeds after a failed one, and saves nothing.

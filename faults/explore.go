@@ -141,7 +141,8 @@ func Explore(e Experiment) (*Report, error) {
 	for _, rule := range e.Rules {
 		injected = append(injected, disk.Inject(rule))
 	}
-	points, err := record(disk, nil, func(fsys afero.Fs, r *recorder) error { return e.Workload(fsys, r.ack) })
+	promised := &promises{}
+	recording, err := record(disk, promised, e.Workload)
 	x := &explorer{Experiment: e, checked: map[[2]uint64]bool{}}
 	for _, f := range injected {
 		if f.Fired() == 0 {
@@ -151,7 +152,7 @@ func Explore(e Experiment) (*Report, error) {
 	if err != nil && len(x.report.Unfired) == len(injected) {
 		return nil, fmt.Errorf("running the workload with no fault: %w", err)
 	}
-	x.report.Failure = x.search(points)
+	x.report.Failure = x.search(recording, promised)
 	return &x.report, nil
 }
 
@@ -175,45 +176,39 @@ func (e Experiment) prepare() (*Disk, error) {
 	return disk, nil
 }
 
-// A point is a moment at which a program could have been stopped.
-type point struct {
-	crash *Crash
-	next  Call
+func (p Point) interruption(s *State) Interruption {
+	return Interruption{After: p.Crash.calls, Next: p.Next, State: s}
+}
+
+// promises are what a program has acknowledged, in order. A point's mark counts them.
+type promises struct {
+	mu    sync.Mutex
 	acked []string
 }
 
-func (p point) interruption(s *State) Interruption {
-	return Interruption{After: p.crash.calls, Next: p.next, State: s}
+func (p *promises) ack(promise string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.acked = append(p.acked, promise)
 }
 
-type recorder struct {
-	mu     sync.Mutex
-	disk   *Disk
-	acked  []string
-	points []point
+func (p *promises) count() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.acked)
 }
 
-func (r *recorder) ack(promise string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.acked = append(r.acked, promise)
-}
+// before is for a program that has ended. An append to its result makes a copy.
+func (p *promises) before(at Point) []string { return slices.Clip(p.acked[:at.Mark]) }
 
-// mark holds the lock so that no promise slips in after the snapshot.
-func (r *recorder) mark(next Call) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.points = append(r.points, point{crash: r.disk.Crash(), next: next, acked: slices.Clip(r.acked)})
-}
-
-// record runs a program as a new process, and returns its crash points.
-func record(disk *Disk, acked []string, run func(afero.Fs, *recorder) error) ([]point, error) {
-	r := &recorder{disk: disk, acked: acked}
-	p := disk.Process(ProcessOptions{Before: r.mark})
-	err := run(p, r)
-	r.mark(Call{})
-	p.Kill()
-	return r.points, err
+// record runs a program as a new process, and adds to promised what it acknowledges.
+func record(disk *Disk, promised *promises, program Program) (Recording, error) {
+	var r Recorder
+	p := disk.Process(ProcessOptions{Before: r.Before})
+	defer p.Kill()
+	r.Start(disk, promised.count)
+	err := program(p, promised.ack)
+	return r.Stop(), err
 }
 
 type explorer struct {
@@ -224,19 +219,19 @@ type explorer struct {
 	checked map[[2]uint64]bool
 }
 
-func (x *explorer) search(points []point) *Failure {
-	for _, p := range points {
-		if failure := x.cutPower(p, x.CrashRecovery); failure != nil {
+func (x *explorer) search(workload Recording, promised *promises) *Failure {
+	for _, p := range workload.Points {
+		if failure := x.cutPower(p, promised.before(p), x.CrashRecovery); failure != nil {
 			return failure
 		}
 		if !x.Kills {
 			continue
 		}
 		x.report.States++
-		later, err := x.restart(p.crash.AfterKill(Options{}), p.acked)
+		recovery, promisedLater, err := x.restart(p.Crash.AfterKill(Options{}), promised.before(p))
 		failure := &Failure{Err: err}
 		if err == nil {
-			failure = x.cutRecovery(later)
+			failure = x.cutRecovery(recovery, promisedLater)
 		}
 		if failure != nil {
 			return failure.after(p.interruption(nil))
@@ -250,20 +245,23 @@ func (f *Failure) after(earlier Interruption) *Failure {
 	return f
 }
 
-func (x *explorer) restart(disk *Disk, acked []string) ([]point, error) {
-	return record(disk, acked, func(fsys afero.Fs, r *recorder) error {
+// restart records Recover and Check on a crashed disk.
+func (x *explorer) restart(disk *Disk, acked []string) (Recording, *promises, error) {
+	promised := &promises{acked: acked}
+	recording, err := record(disk, promised, func(fsys afero.Fs, ack func(string)) error {
 		if x.Recover != nil {
-			if err := x.Recover(fsys, r.ack); err != nil {
+			if err := x.Recover(fsys, ack); err != nil {
 				return fmt.Errorf("recovering: %w", err)
 			}
 		}
-		return x.Check(fsys, slices.Clone(r.acked))
+		return x.Check(fsys, slices.Clone(promised.acked))
 	})
+	return recording, promised, err
 }
 
-func (x *explorer) cutRecovery(points []point) *Failure {
-	for _, p := range points {
-		if failure := x.cutPower(p, false); failure != nil {
+func (x *explorer) cutRecovery(recovery Recording, promised *promises) *Failure {
+	for _, p := range recovery.Points {
+		if failure := x.cutPower(p, promised.before(p), false); failure != nil {
 			return failure
 		}
 	}
@@ -271,18 +269,18 @@ func (x *explorer) cutRecovery(points []point) *Failure {
 }
 
 // cutPower checks the states of one point and, if again, of their recoveries.
-func (x *explorer) cutPower(p point, again bool) *Failure {
-	states, coverage := p.crash.States(x.Limit)
+func (x *explorer) cutPower(p Point, acked []string, again bool) *Failure {
+	states, coverage := p.Crash.States(x.Limit)
 	x.report.Points++
 	if !coverage.Exhaustive {
 		x.report.Incomplete++
 	}
-	var promises uint64
-	for _, promise := range p.acked {
-		promises = mix(promises, hashText(promise))
+	var ackedDigest uint64
+	for _, promise := range acked {
+		ackedDigest = mix(ackedDigest, hashText(promise))
 	}
 	for _, state := range states {
-		key := [2]uint64{state.Digest(), promises}
+		key := [2]uint64{state.Digest(), ackedDigest}
 		deeply, seen := x.checked[key]
 		if deeply || seen && !again {
 			continue
@@ -290,12 +288,12 @@ func (x *explorer) cutPower(p point, again bool) *Failure {
 		if x.checked[key] = again; !seen {
 			x.report.States++
 		}
-		later, err := x.restart(state.Boot(Options{}), p.acked)
+		recovery, promised, err := x.restart(state.Boot(Options{}), acked)
 		if err != nil {
-			return x.shrink(p, state, err)
+			return x.shrink(p, acked, state, err)
 		}
 		if again {
-			if failure := x.cutRecovery(later); failure != nil {
+			if failure := x.cutRecovery(recovery, promised); failure != nil {
 				return failure.after(p.interruption(state))
 			}
 		}
@@ -303,9 +301,9 @@ func (x *explorer) cutPower(p point, again bool) *Failure {
 	return nil
 }
 
-func (x *explorer) shrink(p point, state *State, cause error) *Failure {
+func (x *explorer) shrink(p Point, acked []string, state *State, cause error) *Failure {
 	state = state.Shrink(func(candidate *State) bool {
-		_, err := x.restart(candidate.Boot(Options{}), p.acked)
+		_, _, err := x.restart(candidate.Boot(Options{}), acked)
 		if err != nil {
 			cause = err // Shrink adopts every candidate that fails.
 		}
