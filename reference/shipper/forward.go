@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/shipwreck/shipwreck/reference/feed"
 )
@@ -23,8 +24,8 @@ type forwarder struct {
 	retry backoff
 	// failure is why the first record of the backlog was last not taken.
 	failure error
-	// splitLog keeps a receiver's fixed limit from filling the log.
-	splitLog complaint
+	// splitLoggedAt keeps a receiver's fixed limit from filling the log.
+	splitLoggedAt time.Time
 
 	attempt attempt
 	// underway is true from an offer until its answer has been collected.
@@ -192,15 +193,14 @@ func (s *Shipper) failed(failure *DeliveryError, err error) move {
 		// Each size gets the same waits, and not ever longer ones.
 		f.retry = backoff{}
 	}
-	if cause != Unavailable && f.splitLog.fresh(errSplit, s.options.Now()) {
+	if cause != Unavailable && s.options.Now().Sub(f.splitLoggedAt).Abs() >= repeatAfter {
+		f.splitLoggedAt = s.options.Now()
 		s.options.Logger.Info("a delivery failed, so smaller ones are tried", "records", f.attempt.count(), "bytes", sizeOf(f.attempt.runs), "error", err)
 	}
 	// Halving ends within a few requests, and after a wait there would be no telling
 	// whether the size or the time had helped.
 	return retryNow
 }
-
-var errSplit = errors.New("a delivery was halved")
 
 func (s *Shipper) setAside(r *round, reason error) move {
 	f := &s.forwarder

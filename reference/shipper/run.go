@@ -27,23 +27,23 @@ func (s *Shipper) Run(ctx context.Context) error {
 	patient, release := withGrace(ctx)
 	defer release()
 	defer s.land()
-	var sources, stalls complaint
+	var sources, stalls repeatFilter
 	poll := s.options.Poll
 	for ctx.Err() == nil {
 		r := s.step(patient, pace{concurrent: true, stop: ctx})
 		if errors.Is(r.stallErr, ErrDamaged) && s.stuck() {
 			return r.stallErr
 		}
-		if sources.fresh(r.sourceErr, s.options.Now()) {
+		if sources.admit(r.sourceErr, s.options.Now()) {
 			s.options.Logger.Warn("trouble with a source", "error", r.sourceErr)
 		}
 		// A delivery that the stop cut short is no fault, and the next run makes it.
-		if patient.Err() == nil && stalls.fresh(r.stallErr, s.options.Now()) {
+		if patient.Err() == nil && stalls.admit(r.stallErr, s.options.Now()) {
 			s.options.Logger.Error("shipping is held up and will be retried", "error", r.stallErr)
 		}
-		if stalls.text != "" && r.stallErr == nil && s.failures() == 0 && !s.forwarder.size.failing() {
+		if stalls.logged && r.stallErr == nil && s.failures() == 0 && !s.forwarder.size.failing() {
 			s.options.Logger.Info("shipping has resumed")
-			stalls = complaint{}
+			stalls = repeatFilter{}
 		}
 		if r.busy {
 			poll = s.options.Poll
@@ -106,18 +106,20 @@ func (s *Shipper) retryWait() time.Duration {
 	return max(s.commitRetry.remaining(now), s.forwarder.retry.remaining(now))
 }
 
-// A complaint is the last error that was logged.
-type complaint struct {
-	text string
-	at   time.Time
+// A repeatFilter keeps the log from showing the same line twice within repeatAfter. It
+// decides nothing else.
+type repeatFilter struct {
+	logged bool
+	line   string
+	at     time.Time
 }
 
-// fresh reports whether err is worth logging, and if so remembers it.
-func (c *complaint) fresh(err error, now time.Time) bool {
-	if err == nil || err.Error() == c.text && now.Sub(c.at).Abs() < repeatAfter {
+// admit reports whether err is worth logging, and if so remembers it.
+func (f *repeatFilter) admit(err error, now time.Time) bool {
+	if err == nil || f.logged && err.Error() == f.line && now.Sub(f.at).Abs() < repeatAfter {
 		return false
 	}
-	*c = complaint{text: err.Error(), at: now}
+	*f = repeatFilter{logged: true, line: err.Error(), at: now}
 	return true
 }
 

@@ -29,6 +29,9 @@ type (
 	DecodeError = lines.DecodeError
 )
 
+// ErrUnknownEncoding means that a Format's Encoding is the name of no encoding.
+var ErrUnknownEncoding = lines.ErrUnknownEncoding
+
 // A Group is a set of files, given either by Glob or by Dir and Pattern.
 type Group struct {
 	// Name identifies the group in errors.

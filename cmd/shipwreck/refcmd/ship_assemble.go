@@ -56,15 +56,16 @@ func (f *shipFlags) logger() *slog.Logger {
 	return slog.New(slog.NewTextHandler(os.Stderr, options))
 }
 
+// commonEncodings are suggested in place of a name that is no encoding's.
+var commonEncodings = []string{
+	"utf-8", "utf-16", "utf-16le", "utf-16be", "utf-32", "utf-32le", "utf-32be", "iso-8859-1", "iso-8859-15",
+	"windows-1251", "windows-1252", "gbk", "gb18030", "big5", "shift_jis", "euc-jp", "euc-kr", "koi8-r", "us-ascii",
+}
+
 func (f *shipFlags) checkFormat() error {
-	if err := (taildir.Format{Encoding: f.format.Encoding}).Validate(); err != nil {
-		common := []string{
-			"utf-8", "utf-16", "utf-16le", "utf-16be", "utf-32", "utf-32le", "utf-32be", "iso-8859-1", "iso-8859-15",
-			"windows-1251", "windows-1252", "gbk", "gb18030", "big5", "shift_jis", "euc-jp", "euc-kr", "koi8-r", "us-ascii",
-		}
-		if strings.HasPrefix(err.Error(), "unknown encoding") {
-			return suggest.Unknown("encoding", f.format.Encoding, common)
-		}
+	if err := (taildir.Format{Encoding: f.format.Encoding}).Validate(); errors.Is(err, taildir.ErrUnknownEncoding) {
+		return suggest.Unknown("encoding", f.format.Encoding, commonEncodings)
+	} else if err != nil {
 		return err
 	}
 	names := []string{f.headers.file, f.headers.basename, f.headers.offset}

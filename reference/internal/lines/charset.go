@@ -18,6 +18,9 @@ import (
 
 const replacement = string(utf8.RuneError)
 
+// ErrUnknownEncoding means that a Format's Encoding is the name of no encoding.
+var ErrUnknownEncoding = errors.New("unknown encoding")
+
 // A charset is an encoding in one byte order.
 type charset struct {
 	name string
@@ -54,7 +57,7 @@ func lookupCharset(name string) (*charset, error) {
 	default:
 		var err error
 		if enc, err = ianaindex.IANA.Encoding(name); err != nil {
-			return nil, fmt.Errorf("unknown encoding %q: want an IANA name such as UTF-8, UTF-16LE or GB18030", name)
+			return nil, fmt.Errorf("%w %q: want an IANA name such as UTF-8, UTF-16LE or GB18030", ErrUnknownEncoding, name)
 		}
 	}
 	switch enc {
