@@ -80,7 +80,7 @@ func encodeEntries(s stamp, records [][]byte) [][]byte {
 		start, stamped := len(buffer), i == 0 && s.id != ""
 		buffer = append(buffer, formatVersion)
 		if buffer.Bool(stamped); stamped {
-			buffer.Bytes([]byte(s.id))
+			buffer.Text(s.id)
 			s.write(&buffer)
 		}
 		buffer = append(buffer, record...)
@@ -97,7 +97,7 @@ func decodeEntry(entry []byte) (s stamp, body []byte, err error) {
 		return stamp{}, entry[prefixSize:], nil
 	}
 	fields := varint.NewReader(entry[prefixSize:])
-	s = stamp{id: string(fields.Bytes()), run: readRun(fields)}
+	s = stamp{id: fields.Text(), run: readRun(fields)}
 	// The body has no length of its own: it starts where the stamp's encoding ends.
 	head := encodeEntries(s, [][]byte{nil})[0]
 	if len(head) > len(entry) || string(head) != string(entry[:len(head)]) {
@@ -107,25 +107,24 @@ func decodeEntry(entry []byte) (s stamp, body []byte, err error) {
 }
 
 func seal(kind byte, fields varint.Writer) []byte {
-	data := append([]byte{formatVersion, kind}, fields...)
-	return binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
+	return varint.Seal(append([]byte{formatVersion, kind}, fields...))
 }
 
 // readSealed passes a file's fields to decode, unless there is no such file.
 func readSealed(fs afero.Fs, path string, kind byte, decode func(*varint.Reader)) error {
-	data, err := afero.ReadFile(fs, path)
-	end := len(data) - crc32.Size
+	sealed, err := afero.ReadFile(fs, path)
+	data, sound := varint.Unseal(sealed)
 	switch {
 	case errors.Is(err, os.ErrNotExist):
 		return nil
 	case err != nil:
 		return err
-	case end < prefixSize || binary.LittleEndian.Uint32(data[end:]) != crc32.Checksum(data[:end], castagnoli) || data[1] != kind:
+	case !sound || len(data) < prefixSize || data[1] != kind:
 		return fmt.Errorf("%w: %s fails its checksum", ErrDamaged, path)
 	case data[0] != formatVersion:
 		return fmt.Errorf("%s has format version %d, but this release reads only version %d", path, data[0], formatVersion)
 	}
-	fields := varint.NewReader(data[prefixSize:end])
+	fields := varint.NewReader(data[prefixSize:])
 	decode(fields)
 	if err := fields.Finish(); err != nil {
 		return fmt.Errorf("%w: %s: %w", ErrDamaged, path, err)

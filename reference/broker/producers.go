@@ -125,14 +125,14 @@ func (t producerTable) quietest() (id string) {
 }
 
 func (t producerTable) write(w *varint.Writer) {
-	w.Uint(uint64(len(t)))
+	w.Count(len(t))
 	for _, id := range slices.Sorted(maps.Keys(t)) {
-		w.Bytes([]byte(id))
-		w.Uint(uint64(len(t[id].runs)))
+		w.Text(id)
+		w.Count(len(t[id].runs))
 		for _, r := range t[id].runs {
 			r.write(w)
 		}
-		w.Uint(uint64(len(t[id].recent)))
+		w.Count(len(t[id].recent))
 		for _, batch := range t[id].recent {
 			batch.write(w)
 			w.Uint(batch.offset)
@@ -142,7 +142,7 @@ func (t producerTable) write(w *varint.Writer) {
 
 func (t producerTable) read(fields *varint.Reader) {
 	for range fields.Size() {
-		id, p := string(fields.Bytes()), &producerState{}
+		id, p := fields.Text(), &producerState{}
 		for range fields.Below(keptRuns + 1) {
 			p.runs = append(p.runs, readRun(fields))
 		}

@@ -152,7 +152,7 @@ func endOfFrame(fields *varint.Reader) error {
 }
 
 func writeRecords(w *varint.Writer, records [][]byte) {
-	w.Uint(uint64(len(records)))
+	w.Count(len(records))
 	for _, record := range records {
 		w.Bytes(record)
 	}
@@ -180,12 +180,12 @@ type request struct {
 func (q request) encode() []byte {
 	w := startFrame(q.kind, 64+totalBytes(q.records)+2*len(q.records))
 	if q.kind != topicsFrame {
-		w.Bytes([]byte(q.topic))
+		w.Text(q.topic)
 		w.Int(int64(q.partition))
 	}
 	switch q.kind {
 	case produceFrame:
-		w.Bytes([]byte(q.from.ID))
+		w.Text(q.from.ID)
 		w.Uint(q.from.Sequence)
 		writeRecords(&w, q.records)
 	case fetchFrame:
@@ -203,11 +203,11 @@ func readRequest(r io.Reader, limit int) (request, error) {
 	}
 	q := request{kind: kind}
 	if kind != topicsFrame {
-		q.topic, q.partition = string(fields.Bytes()), fields.Below(MaxPartitions)
+		q.topic, q.partition = fields.Text(), fields.Below(MaxPartitions)
 	}
 	switch kind {
 	case produceFrame:
-		q.from = Producer{ID: string(fields.Bytes()), Sequence: fields.Uint()}
+		q.from = Producer{ID: fields.Text(), Sequence: fields.Uint()}
 		q.records = readRecords(fields, MaxBatchRecords)
 	case fetchFrame:
 		q.offset, q.maxBytes = fields.Uint(), int(min(fields.Uint(), math.MaxInt32))
@@ -254,13 +254,13 @@ func (a reply) encode() []byte {
 	}
 	w := startFrame(replyFrame, 32+totalBytes(a.records)+2*len(a.records))
 	w.Int(int64(status))
-	w.Bytes([]byte(text))
+	w.Text(text)
 	w.Uint(a.first)
 	w.Uint(a.next)
 	writeRecords(&w, a.records)
-	w.Uint(uint64(len(a.topics)))
+	w.Count(len(a.topics))
 	for _, t := range a.topics {
-		w.Bytes([]byte(t.Name))
+		w.Text(t.Name)
 		w.Int(int64(t.Partitions))
 	}
 	return finishFrame(w)
@@ -281,7 +281,7 @@ func readReply(r io.Reader) (reply, error) {
 	}
 	a.first, a.next, a.records = fields.Uint(), fields.Uint(), readRecords(fields, MaxFetchBytes)
 	for range fields.Size() {
-		t := Topic{Name: string(fields.Bytes()), Partitions: fields.Below(MaxPartitions + 1)}
+		t := Topic{Name: fields.Text(), Partitions: fields.Below(MaxPartitions + 1)}
 		if t.Name == "" {
 			return reply{}, fmt.Errorf("%w: a topic has no name", errBadFrame)
 		}

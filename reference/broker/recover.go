@@ -8,7 +8,6 @@ import (
 	"sort"
 
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
-	"github.com/shipwreck/shipwreck/reference/internal/varint"
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
@@ -87,21 +86,15 @@ func (p *partition) open() (*wal.Log, error) {
 // recall rebuilds the producer table from the snapshot and the stamps after it.
 func (p *partition) recall(log *wal.Log) error {
 	first, next := log.Bounds()
-	path := filepath.Join(p.dir, snapshotName)
-	table, saved := producerTable{}, uint64(0)
-	err := readSealed(p.store.fs, path, snapshotKind, func(fields *varint.Reader) {
-		saved = fields.Uint()
-		table.read(fields)
-	})
+	table, saved, err := readSnapshot(p.store.fs, p.dir)
 	switch {
 	case errors.Is(err, ErrDamaged) && first > 0:
 		p.amnesia = p.store.withRemedy(fmt.Errorf("%w, so a retried batch could be stored twice", err))
-		p.producers, p.next = producerTable{}, next
+		p.producers, p.next = table, next
 		p.store.Logger.Error("a partition is read-only", "error", p.amnesia)
 		return nil
 	case errors.Is(err, ErrDamaged):
 		p.store.Logger.Warn("rebuilding a snapshot from the log", "error", err)
-		table, saved = producerTable{}, 0
 	case err != nil:
 		return fmt.Errorf("read the snapshot: %w", err)
 	case saved > next:

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
-	"github.com/shipwreck/shipwreck/reference/internal/varint"
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
@@ -104,13 +103,9 @@ func (s *salvager) partition(name string) error {
 		})
 		return nil
 	}
-	var saved uint64
-	err := readSealed(s.fs, filepath.Join(dir, snapshotName), snapshotKind, func(fields *varint.Reader) {
-		saved = fields.Uint()
-		producerTable{}.read(fields)
-	})
+	_, saved, err := readSnapshot(s.fs, dir)
 	if errors.Is(err, ErrDamaged) {
-		saved, err = 0, s.discard(filepath.Join(name, snapshotName), err)
+		err = s.discard(filepath.Join(name, snapshotName), err)
 	}
 	if err != nil {
 		return err

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/spf13/afero"
+
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
 	"github.com/shipwreck/shipwreck/reference/internal/varint"
 	"github.com/shipwreck/shipwreck/reference/wal"
@@ -26,6 +28,19 @@ type milestone struct {
 	volume int64
 	// at is zero if it is not known.
 	at time.Time
+}
+
+// readSnapshot returns an empty table at offset 0 if the partition in dir has none, or after an error.
+func readSnapshot(fs afero.Fs, dir string) (producerTable, uint64, error) {
+	table, offset := producerTable{}, uint64(0)
+	err := readSealed(fs, filepath.Join(dir, snapshotName), snapshotKind, func(fields *varint.Reader) {
+		offset = fields.Uint()
+		table.read(fields)
+	})
+	if err != nil {
+		return producerTable{}, 0, err
+	}
+	return table, offset, nil
 }
 
 // snapshotDue needs mu.

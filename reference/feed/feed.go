@@ -28,6 +28,16 @@ type Run struct {
 	Records      []Record
 }
 
+// Size returns the bytes in the runs' bodies, with overhead more for each record.
+func Size(runs []Run, overhead int) (size int) {
+	for _, run := range runs {
+		for i := range run.Records {
+			size += len(run.Records[i].Body) + overhead
+		}
+	}
+	return size
+}
+
 // A Mark is one change to a source's stored positions. Only the source knows
 // what a key or a value means. A nil Value forgets the key.
 type Mark struct {

@@ -87,11 +87,11 @@ func decodeChange(path string, data []byte) (*change, error) {
 }
 
 func (s slot) encode(w *varint.Writer) {
-	w.Bytes([]byte(s.queue))
+	w.Text(s.queue)
 	w.Uint(s.place)
 }
 
-func decodeSlot(d *decoder) slot { return slot{queue: d.text(), place: d.Uint()} }
+func decodeSlot(d *decoder) slot { return slot{queue: d.Text(), place: d.Uint()} }
 
 func (r *record) encode(w *varint.Writer) {
 	r.slot.encode(w)
@@ -123,7 +123,7 @@ func decodeAttributes(d *decoder) []byte {
 }
 
 func (s *swap) encode(w *varint.Writer) {
-	w.Bytes([]byte(s.queue))
+	w.Text(s.queue)
 	w.Uint(s.number)
 	w.Uint(s.checksum)
 	w.Int(s.files)
@@ -134,7 +134,7 @@ func (s *swap) encode(w *varint.Writer) {
 
 func decodeSwap(d *decoder) *swap {
 	return &swap{
-		queue: d.text(), number: d.Uint(), checksum: d.Uint(), files: d.Size(), first: d.Uint(), last: d.Uint(),
+		queue: d.Text(), number: d.Uint(), checksum: d.Uint(), files: d.Size(), first: d.Uint(), last: d.Uint(),
 		containers: decodeList(d, (*decoder).Uint),
 	}
 }
@@ -142,8 +142,8 @@ func decodeSwap(d *decoder) *swap {
 func encodeAttributes(attributes map[string]string) []byte {
 	var w varint.Writer
 	encodeList(&w, slices.Sorted(maps.Keys(attributes)), func(name string, w *varint.Writer) {
-		w.Bytes([]byte(name))
-		w.Bytes([]byte(attributes[name]))
+		w.Text(name)
+		w.Text(attributes[name])
 	})
 	return w
 }
@@ -153,8 +153,8 @@ func (r *record) file() File {
 	d := newDecoder(r.attributes)
 	attributes := map[string]string{}
 	for range d.Below(len(r.attributes)) {
-		name := d.text()
-		attributes[name] = d.text()
+		name := d.Text()
+		attributes[name] = d.Text()
 	}
 	return File{ID: r.id, Attributes: attributes, Size: r.claim.size}
 }

@@ -100,8 +100,6 @@ func newDecoder(data []byte) *decoder {
 	return &decoder{Reader: varint.NewReader(data), budget: len(data)}
 }
 
-func (d *decoder) text() string { return string(d.Bytes()) }
-
 func decodeList[T any](d *decoder, item func(*decoder) T) []T {
 	items := make([]T, d.Below(d.budget+1))
 	d.budget -= len(items)
@@ -112,7 +110,7 @@ func decodeList[T any](d *decoder, item func(*decoder) T) []T {
 }
 
 func encodeList[T any](w *varint.Writer, items []T, item func(T, *varint.Writer)) {
-	w.Uint(uint64(len(items)))
+	w.Count(len(items))
 	for _, each := range items {
 		item(each, w)
 	}

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -44,11 +45,7 @@ func (l *ledger) declared(name string) (*queue, error) {
 // sorted returns the queues by name, which keeps stored bytes and the order of
 // calls repeatable.
 func (l *ledger) sorted() []*queue {
-	queues := make([]*queue, 0, len(l.queues))
-	for _, name := range slices.Sorted(maps.Keys(l.queues)) {
-		queues = append(queues, l.queues[name])
-	}
-	return queues
+	return slices.SortedFunc(maps.Values(l.queues), func(a, b *queue) int { return cmp.Compare(a.name, b.name) })
 }
 
 // apply fails if c does not follow from the changes before it. Commits that

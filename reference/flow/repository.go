@@ -53,22 +53,15 @@ type Repository struct {
 // checkpoint and the journal after it. Swap files and content are verified when
 // they are read.
 func Open(fs afero.Fs, options Options) (*Repository, error) {
-	r, err := open(fs, options)
+	r, err := lock(fs, options)
+	if err == nil {
+		if err = r.recover(); err != nil {
+			// The first error says why; closing has nothing to add.
+			_ = r.release()
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("open flow repository %q: %w", options.Dir, err)
-	}
-	return r, nil
-}
-
-func open(fs afero.Fs, options Options) (*Repository, error) {
-	r, err := lock(fs, options)
-	if err != nil {
-		return nil, err
-	}
-	if err := r.recover(); err != nil {
-		// The first error says why; closing has nothing to add.
-		_ = r.release()
-		return nil, err
 	}
 	return r, nil
 }

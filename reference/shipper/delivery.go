@@ -25,6 +25,17 @@ type Delivery struct {
 // Len returns the number of records.
 func (d Delivery) Len() int { return countRecords(d.Runs) }
 
+// Bodies returns the body of each record, in order.
+func (d Delivery) Bodies() [][]byte {
+	bodies := make([][]byte, 0, d.Len())
+	for _, run := range d.Runs {
+		for _, record := range run.Records {
+			bodies = append(bodies, record.Body)
+		}
+	}
+	return bodies
+}
+
 func countRecords(runs []feed.Run) (count int) {
 	for _, run := range runs {
 		count += len(run.Records)

@@ -22,6 +22,7 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/reference/feed"
+	"github.com/shipwreck/shipwreck/reference/internal/varint"
 )
 
 const entryVersion = 1
@@ -38,7 +39,7 @@ const (
 // A draft is consecutive entries, in a buffer that is reused. Each commit appends
 // those that are new.
 type draft struct {
-	buffer  []byte
+	buffer  varint.Writer
 	starts  []int
 	entries [][]byte
 	// runs has the runs of each records entry. They point into buffer and the pools,
@@ -86,33 +87,17 @@ func (d *draft) finish() [][]byte {
 	return d.entries[d.stored:]
 }
 
-func (d *draft) number(n uint64) { d.buffer = binary.AppendUvarint(d.buffer, n) }
-func (d *draft) length(n int)    { d.number(uint64(n)) }
-
-func (d *draft) bytes(value []byte) {
-	d.length(len(value))
-	d.buffer = append(d.buffer, value...)
-}
-
-func (d *draft) text(value string) {
-	d.length(len(value))
-	d.buffer = append(d.buffer, value...)
-}
-
 func (d *draft) cursor(c cursor) {
-	d.number(c.offset)
-	d.number(c.sequence)
-	d.number(c.volume)
+	d.buffer.Uint(c.offset)
+	d.buffer.Uint(c.sequence)
+	d.buffer.Uint(c.volume)
 }
 
 func (d *draft) mark(mark feed.Mark) {
-	d.text(mark.Key)
-	if mark.Value == nil {
-		d.number(0)
-		return
+	d.buffer.Text(mark.Key)
+	if d.buffer.Bool(mark.Value != nil); mark.Value != nil {
+		d.buffer.Bytes(mark.Value)
 	}
-	d.number(1)
-	d.bytes(mark.Value)
 }
 
 // addBatch returns how many sequence numbers the batch took.
@@ -120,9 +105,9 @@ func (d *draft) addBatch(source string, sequence uint64, batch feed.Batch) uint6
 	count := uint64(countRecords(batch.Runs))
 	if count > 0 {
 		d.begin(recordsEntry)
-		d.number(sequence)
-		d.number(count)
-		d.length(len(batch.Runs))
+		d.buffer.Uint(sequence)
+		d.buffer.Uint(count)
+		d.buffer.Count(len(batch.Runs))
 		d.buffer, d.recordPool = slices.Grow(d.buffer, roomFor(batch.Runs)), slices.Grow(d.recordPool, int(count))
 		start := len(d.runPool)
 		for _, run := range batch.Runs {
@@ -132,8 +117,8 @@ func (d *draft) addBatch(source string, sequence uint64, batch feed.Batch) uint6
 	}
 	if len(batch.Marks) > 0 {
 		d.begin(marksEntry)
-		d.text(source)
-		d.length(len(batch.Marks))
+		d.buffer.Text(source)
+		d.buffer.Count(len(batch.Marks))
 		for _, mark := range batch.Marks {
 			d.mark(mark)
 		}
@@ -143,13 +128,13 @@ func (d *draft) addBatch(source string, sequence uint64, batch feed.Batch) uint6
 
 // run encodes a run, and returns it in the draft's own memory.
 func (d *draft) run(run feed.Run) feed.Run {
-	d.length(len(run.Headers))
+	d.buffer.Count(len(run.Headers))
 	for _, header := range run.Headers {
-		d.text(header.Name)
-		d.text(header.Value)
+		d.buffer.Text(header.Name)
+		d.buffer.Text(header.Value)
 	}
-	d.text(run.OffsetHeader)
-	d.length(len(run.Records))
+	d.buffer.Text(run.OffsetHeader)
+	d.buffer.Count(len(run.Records))
 	// This loop and its counterpart run for every line, so they keep to local variables.
 	buffer, records := d.buffer, d.recordPool
 	for _, record := range run.Records {
@@ -169,31 +154,45 @@ func (d *draft) run(run feed.Run) feed.Run {
 
 // roomFor lets a buffer grow once, where appending would leave several times its size
 // as garbage. It need not be enough.
-func roomFor(runs []feed.Run) (size int) {
+func roomFor(runs []feed.Run) int {
 	const usualLengths = 8
-	for _, run := range runs {
-		for i := range run.Records {
-			size += len(run.Records[i].Body) + usualLengths
-		}
-	}
-	return size
+	return feed.Size(runs, usualLengths)
 }
 
-// fields takes an entry apart. After a flaw every field reads as zero, so that
-// callers need check only once, with close.
-type fields struct {
-	rest   []byte
-	flawed bool
+// A parsedEntry has had its leading fields read, and fields has the others.
+type parsedEntry struct {
+	kind entryKind
+	// sequence is the number of the first record in or after the entry.
+	sequence, count uint64
+	// stream and own, its own cursor, are a snapshot's.
+	stream     string
+	own, acked cursor
+	fields     varint.Reader
 }
 
-func openEntry(entry []byte) (entryKind, fields, error) {
+var errFields = errors.New("its fields do not match its length")
+
+func parseEntry(entry []byte) (e parsedEntry, err error) {
 	switch {
 	case len(entry) < 2:
-		return 0, fields{}, errors.New("it is too short")
+		return e, errors.New("it is too short")
 	case entry[0] != entryVersion:
-		return 0, fields{}, versionError(entry[0])
+		return e, versionError(entry[0])
 	}
-	return entryKind(entry[1]), fields{rest: entry[2:]}, nil
+	e.kind, e.fields = entryKind(entry[1]), *varint.NewReader(entry[2:])
+	switch f := &e.fields; e.kind {
+	case recordsEntry:
+		e.sequence, e.count = f.Uint(), f.Uint()
+	case ackedEntry:
+		e.acked = readCursor(f)
+	case snapshotEntry:
+		e.stream, e.own, e.acked = f.Text(), readCursor(f), readCursor(f)
+		e.sequence = e.own.sequence
+	case marksEntry:
+	default:
+		return e, errors.New("its kind is unknown")
+	}
+	return e, nil
 }
 
 type versionError byte
@@ -202,74 +201,31 @@ func (v versionError) Error() string {
 	return fmt.Sprintf("it has version %d, but this release reads only version %d", byte(v), entryVersion)
 }
 
-func (f *fields) close() error {
-	if f.flawed || len(f.rest) > 0 {
-		return errors.New("its fields do not match its length")
-	}
-	return nil
+func readCursor(f *varint.Reader) cursor {
+	return cursor{offset: f.Uint(), sequence: f.Uint(), volume: f.Uint()}
 }
 
-func (f *fields) number() uint64 {
-	value, n := binary.Uvarint(f.rest)
-	if n <= 0 {
-		*f = fields{flawed: true}
-		return 0
-	}
-	f.rest = f.rest[n:]
-	return value
-}
-
-func (f *fields) flag() bool {
-	n := f.number()
-	f.flawed = f.flawed || n > 1
-	return n == 1
-}
-
-// length is safe to loop or slice by, because every item takes at least a byte.
-func (f *fields) length() int {
-	n := f.number()
-	if n > uint64(len(f.rest)) {
-		*f = fields{flawed: true}
-		return 0
-	}
-	return int(n)
-}
-
-func (f *fields) bytes() []byte {
-	n := f.length()
-	value := f.rest[:n:n]
-	f.rest = f.rest[n:]
-	return value
-}
-
-func (f *fields) text() string { return string(f.bytes()) }
-
-func (f *fields) cursor() cursor {
-	return cursor{offset: f.number(), sequence: f.number(), volume: f.number()}
-}
-
-// run decodes one run, taking room for its records from the end of pool.
-func (f *fields) run(pool []feed.Record) (feed.Run, []feed.Record) {
+// readRun decodes one run, taking room for its records from the end of pool.
+func readRun(f *varint.Reader, pool []feed.Record) (feed.Run, []feed.Record) {
 	var run feed.Run
-	for range f.length() {
-		run.Headers = append(run.Headers, feed.Header{Name: f.text(), Value: f.text()})
+	for range f.Count() {
+		run.Headers = append(run.Headers, feed.Header{Name: f.Text(), Value: f.Text()})
 	}
-	run.OffsetHeader = f.text()
-	start := len(pool)
-	count := f.length()
-	rest := f.rest
+	run.OffsetHeader = f.Text()
+	start, count := len(pool), f.Count()
+	rest := f.Rest()
 	pool = slices.Grow(pool, min(count, deliveryRecords))
 	for range count {
 		offset, n := binary.Uvarint(rest)
 		size, m := binary.Uvarint(rest[max(n, 0):])
 		if n <= 0 || m <= 0 || size > uint64(len(rest)-n-m) {
-			*f = fields{flawed: true}
+			f.Require(false)
 			return run, pool
 		}
 		end := n + m + int(size)
 		pool, rest = append(pool, feed.Record{Offset: int64(offset), Body: rest[n+m : end : end]}), rest[end:]
 	}
-	f.rest = rest
-	run.Records = pool[start:len(pool):len(pool)]
+	f.Skip(len(f.Rest()) - len(rest))
+	run.Records = slices.Clip(pool[start:])
 	return run, pool
 }

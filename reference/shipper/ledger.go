@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/reference/feed"
+	"github.com/shipwreck/shipwreck/reference/internal/varint"
 )
 
 // A cursor is a boundary between entries, counted three ways from the start of
@@ -38,43 +39,31 @@ type ledger struct {
 }
 
 func (l *ledger) apply(entry []byte) error {
-	kind, fields, err := openEntry(entry)
-	if err != nil {
+	e, err := parseEntry(entry)
+	switch {
+	case err != nil:
 		return err
-	}
-	var records uint64
-	switch kind {
-	case recordsEntry:
-		sequence := fields.number()
-		if records = fields.number(); l.stream != "" && sequence != l.head.sequence {
-			return fmt.Errorf("it starts at sequence %d, where %d was due", sequence, l.head.sequence)
+	case e.kind == recordsEntry:
+		if l.stream != "" && e.sequence != l.head.sequence {
+			return fmt.Errorf("it starts at sequence %d, where %d was due", e.sequence, l.head.sequence)
 		}
 		// The runs are the forwarder's business.
-		fields.rest = nil
-	case marksEntry:
-		l.applyMarks(&fields)
-	case ackedEntry:
-		l.acknowledge(fields.cursor())
-	case snapshotEntry:
-		l.stream, l.snapshot, l.snapshotSize = fields.text(), fields.cursor(), uint64(len(entry))
+		e.fields.Skip(len(e.fields.Rest()))
+	case e.kind == snapshotEntry:
+		l.stream, l.snapshot, l.snapshotSize = e.stream, e.own, uint64(len(entry))
 		if l.stream == "" {
 			return errors.New("it names no stream")
 		}
 		if l.snapshot.offset != l.head.offset {
 			return fmt.Errorf("it is the snapshot of entry %d", l.snapshot.offset)
 		}
-		l.head, l.marks = l.snapshot, nil
-		l.acknowledge(fields.cursor())
-		for range fields.length() {
-			l.applyMarks(&fields)
-		}
-	default:
-		return errors.New("its kind is unknown")
+		l.head = l.snapshot
 	}
-	if err := fields.close(); err != nil {
-		return err
+	l.acknowledge(e.acked)
+	if l.applyMarks(&e); e.fields.Finish() != nil {
+		return errFields
 	}
-	l.head.pass(entry, records)
+	l.head.pass(entry, e.count)
 	return nil
 }
 
@@ -84,8 +73,24 @@ func (l *ledger) acknowledge(position cursor) {
 	}
 }
 
-func (l *ledger) applyMarks(fields *fields) {
-	source := fields.text()
+// applyMarks reports whether the entry is one that has marks.
+func (l *ledger) applyMarks(e *parsedEntry) bool {
+	switch e.kind {
+	case marksEntry:
+		l.readMarks(&e.fields)
+	case snapshotEntry:
+		l.marks = nil
+		for range e.fields.Count() {
+			l.readMarks(&e.fields)
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+func (l *ledger) readMarks(fields *varint.Reader) {
+	source := fields.Text()
 	if l.marks == nil {
 		l.marks = map[string]map[string][]byte{}
 	}
@@ -94,11 +99,11 @@ func (l *ledger) applyMarks(fields *fields) {
 		marks = map[string][]byte{}
 		l.marks[source] = marks
 	}
-	for range fields.length() {
-		if key := fields.text(); !fields.flag() {
+	for range fields.Count() {
+		if key := fields.Text(); !fields.Bool() {
 			delete(marks, key)
 		} else {
-			marks[key] = bytes.Clone(fields.bytes())
+			marks[key] = bytes.Clone(fields.Bytes())
 		}
 	}
 }
@@ -123,14 +128,14 @@ func (l *ledger) snapshotDue(segmentBytes uint64) bool {
 // are no longer configured, which may well come back.
 func (l *ledger) addSnapshot(d *draft, stream string) {
 	d.begin(snapshotEntry)
-	d.text(stream)
+	d.buffer.Text(stream)
 	d.cursor(l.head)
 	d.cursor(l.acked)
-	d.length(len(l.marks))
+	d.buffer.Count(len(l.marks))
 	for _, source := range slices.Sorted(maps.Keys(l.marks)) {
 		marks := l.marks[source]
-		d.text(source)
-		d.length(len(marks))
+		d.buffer.Text(source)
+		d.buffer.Count(len(marks))
 		for _, key := range slices.Sorted(maps.Keys(marks)) {
 			d.mark(feed.Mark{Key: key, Value: marks[key]})
 		}

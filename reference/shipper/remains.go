@@ -82,7 +82,7 @@ func (s *store) survey() (*remains, error) {
 		case e.kind == ackedEntry && r.endLost() && e.acked.offset >= r.gaps[len(r.gaps)-1].resume:
 			reach(e.acked.sequence)
 		}
-		if r.acked = max(r.acked, e.acked.sequence); e.applyMarks(&positions) {
+		if r.acked = max(r.acked, e.acked.sequence); positions.applyMarks(&e.parsedEntry) {
 			r.lastMarks = offset
 		}
 		return nil
@@ -97,17 +97,11 @@ func (s *store) survey() (*remains, error) {
 	return r, err
 }
 
-// A walked entry has had its leading fields read.
+// A walked entry is a parsed one, or a gap after which the log goes on at resume.
 type walked struct {
+	parsedEntry
 	gap    bool
 	resume uint64
-
-	kind   entryKind
-	stream string
-	// sequence is the number of the first record in or after the entry.
-	sequence, count uint64
-	acked           cursor
-	fields          fields
 }
 
 // walk shows each entry and each gap of the log, in order.
@@ -128,50 +122,16 @@ func (s *store) walk(visit func(offset uint64, e *walked) error) error {
 			return nil
 		} else if err != nil {
 			return err
-		} else if err := e.open(entry); err != nil {
+		} else if e.parsedEntry, err = parseEntry(entry); err != nil {
 			return badEntry(offset, err)
 		}
 		if err := visit(offset, &e); err != nil {
 			return err
 		}
-		if e.fields.flawed {
-			return badEntry(offset, e.fields.close())
+		if e.fields.Damaged() {
+			return badEntry(offset, errFields)
 		}
 	}
-}
-
-func (e *walked) open(entry []byte) (err error) {
-	if e.kind, e.fields, err = openEntry(entry); err != nil {
-		return err
-	}
-	switch f := &e.fields; e.kind {
-	case recordsEntry:
-		e.sequence, e.count = f.number(), f.number()
-	case ackedEntry:
-		e.acked = f.cursor()
-	case snapshotEntry:
-		e.stream, e.sequence, e.acked = f.text(), f.cursor().sequence, f.cursor()
-	case marksEntry:
-	default:
-		return errors.New("its kind is unknown")
-	}
-	return nil
-}
-
-// applyMarks reports whether the entry is one that has marks.
-func (e *walked) applyMarks(to *ledger) bool {
-	switch e.kind {
-	case marksEntry:
-		to.applyMarks(&e.fields)
-	case snapshotEntry:
-		to.marks = nil
-		for range e.fields.length() {
-			to.applyMarks(&e.fields)
-		}
-	default:
-		return false
-	}
-	return true
 }
 
 // runsFrom returns the entry's records that have a given number or a higher one.
@@ -180,8 +140,8 @@ func (e *walked) runsFrom(sequence uint64) (runs []feed.Run) {
 		return nil
 	}
 	delivered := max(sequence, e.sequence) - e.sequence
-	for range e.fields.length() {
-		run, _ := e.fields.run(nil)
+	for range e.fields.Count() {
+		run, _ := readRun(&e.fields, nil)
 		skip := min(delivered, uint64(len(run.Records)))
 		if run.Records, delivered = run.Records[skip:], delivered-skip; len(run.Records) > 0 {
 			runs = append(runs, run)

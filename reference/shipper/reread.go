@@ -73,12 +73,12 @@ func (s *store) readAgain(left *remains, destroyed *debris, options Options) (ag
 	err = s.walk(func(offset uint64, e *walked) error {
 		if offset < left.firstLoss {
 			whole = (whole || e.kind == snapshotEntry) && !e.gap
-			e.applyMarks(&earlier)
+			earlier.applyMarks(&e.parsedEntry)
 			return nil
 		}
 		known.add(e.runsFrom(0))
 		var set ledger
-		e.applyMarks(&set)
+		set.applyMarks(&e.parsedEntry)
 		for source, marks := range set.marks {
 			for _, key := range slices.Sorted(maps.Keys(marks)) {
 				later[source] = append(later[source], feed.Mark{Key: key, Value: marks[key]})

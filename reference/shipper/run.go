@@ -137,10 +137,8 @@ func withGrace(ctx context.Context) (context.Context, func()) {
 }
 
 func sleep(ctx context.Context, duration time.Duration) {
-	timer := time.NewTimer(duration)
-	defer timer.Stop()
 	select {
-	case <-timer.C:
+	case <-time.After(duration):
 	case <-ctx.Done():
 	}
 }

@@ -13,10 +13,8 @@ package shipper
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"math/bits"
 	"os"
 	"path/filepath"
@@ -294,8 +292,6 @@ func (h *search) needsRecords(backlog span) bool {
 	return h.failures > 0 && h.cause != Unavailable && h.near >= backlog.end && backlog.count() <= nearProbes
 }
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
 // save writes the progress, unless that is stored already or no probe was ever sent.
 func (h *search) save(s *store) error {
 	if h.stored == nil && h.overtaken == 0 {
@@ -303,7 +299,7 @@ func (h *search) save(s *store) error {
 	}
 	h.taken = slices.DeleteFunc(h.taken, func(sequence uint64) bool { return sequence < s.acked.sequence })
 	data := varint.Writer{probesVersion}
-	data.Bytes([]byte(s.stream))
+	data.Text(s.stream)
 	for _, field := range append([]uint64{h.overtaken, h.witnesses, h.first, h.near, uint64(len(h.taken))}, h.taken...) {
 		data.Uint(field)
 	}
@@ -311,7 +307,7 @@ func (h *search) save(s *store) error {
 		return nil
 	}
 	h.stored = []byte{}
-	err := durable.WriteFile(s.fs, filepath.Join(s.dir, probesFile), binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli)))
+	err := durable.WriteFile(s.fs, filepath.Join(s.dir, probesFile), varint.Seal(data))
 	if err != nil {
 		return fmt.Errorf("store which records were sent ahead: %w", err)
 	}
@@ -327,18 +323,18 @@ func (h *search) load(s *store) error {
 	} else if err != nil {
 		return fmt.Errorf("read which records were sent ahead: %w", err)
 	}
-	length := len(data) - crc32.Size
-	if length <= 0 || binary.LittleEndian.Uint32(data[length:]) != crc32.Checksum(data[:length], castagnoli) {
+	data, sound := varint.Unseal(data)
+	if !sound {
 		s.logger.Warn("a state file is damaged, so the few records that were sent ahead of a failing one may be repeated", "path", path)
 		return nil
 	}
 	if data[0] != probesVersion {
 		return fmt.Errorf("%s has version %d, but this release reads only version %d", path, data[0], probesVersion)
 	}
-	fields := varint.NewReader(data[1:length])
-	stream := string(fields.Bytes())
+	fields := varint.NewReader(data[1:])
+	stream := fields.Text()
 	p := progress{overtaken: fields.Uint(), witnesses: fields.Uint(), first: fields.Uint(), near: fields.Uint()}
-	for range fields.Below(length) {
+	for range fields.Count() {
 		p.taken = append(p.taken, fields.Uint())
 	}
 	if err := fields.Finish(); err != nil {
@@ -348,6 +344,6 @@ func (h *search) load(s *store) error {
 	if stream == s.stream && p.overtaken < s.head.sequence {
 		h.progress = p
 	}
-	h.stored = data[:length]
+	h.stored = data
 	return nil
 }

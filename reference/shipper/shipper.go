@@ -167,11 +167,9 @@ func (o *Options) complete() error {
 	o.Poll = cmp.Or(o.Poll, defaultPoll)
 	o.MaxPoll = max(o.MaxPoll, o.Poll)
 	o.MaxBackoff = cmp.Or(o.MaxBackoff, defaultMaxBackoff)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if o.Now == nil {
 		o.Now = time.Now
-	}
-	if o.Logger == nil {
-		o.Logger = slog.New(slog.DiscardHandler)
 	}
 	return nil
 }

@@ -149,11 +149,5 @@ func (z *sizer) retrying() bool { return z.unchanged && z.kept <= z.retries[z.ca
 // explain is called when one record has turned out to be the cause.
 func (z *sizer) explain() { *z = sizer{limit: z.limit} }
 
-func sizeOf(runs []feed.Run) (size int) {
-	for _, run := range runs {
-		for _, record := range run.Records {
-			size += len(record.Body) + 1
-		}
-	}
-	return size
-}
+// sizeOf counts a terminator for each record.
+func sizeOf(runs []feed.Run) int { return feed.Size(runs, 1) }

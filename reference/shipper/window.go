@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/reference/feed"
+	"github.com/shipwreck/shipwreck/reference/internal/varint"
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
@@ -98,29 +99,29 @@ func (w *window) read(log *wal.Log) ([]byte, error) {
 }
 
 func (w *window) add(entry []byte) error {
-	kind, fields, err := openEntry(entry)
+	e, err := parseEntry(entry)
 	if err != nil {
 		return err
 	}
-	if kind != recordsEntry {
+	if e.kind != recordsEntry {
 		w.loaded.pass(entry, 0)
 		return nil
 	}
 	start := len(w.bodies)
 	// The reader will reuse the entry's memory.
-	fields.rest = w.keep(fields.rest)
-
-	sequence, count := fields.number(), fields.number()
+	fields, sequence, count := varint.NewReader(w.keep(e.fields.Rest())), e.sequence, e.count
 	runs, records := w.runs, w.records
-	for range fields.length() {
+	for range fields.Count() {
 		var run feed.Run
-		if run, records = fields.run(records); len(run.Records) > 0 {
+		if run, records = readRun(fields, records); len(run.Records) > 0 {
 			runs = append(runs, run)
 		}
 	}
 	// An earlier run may have stopped with some of these records acknowledged.
 	resumed := w.count() == 0 && sequence < w.loaded.sequence
-	if err = fields.close(); err == nil && (sequence != w.loaded.sequence && !resumed || count != uint64(len(records)-len(w.records))) {
+	if e.fields.Damaged() || fields.Finish() != nil {
+		err = errFields
+	} else if sequence != w.loaded.sequence && !resumed || count != uint64(len(records)-len(w.records)) {
 		err = fmt.Errorf("it does not hold %d records from sequence %d", count, w.loaded.sequence)
 	}
 	if err != nil {

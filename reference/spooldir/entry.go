@@ -128,9 +128,9 @@ func (e *entry) mark() feed.Mark {
 	value.Bool(e.disturbed)
 	value.Bool(e.done)
 	value.Int(int64(e.policy))
-	value.Bytes([]byte(e.target))
-	value.Bytes([]byte(e.origin))
-	value.Bytes([]byte(e.format))
+	value.Text(e.target)
+	value.Text(e.origin)
+	value.Text(string(e.format))
 	value.Uint(e.dir)
 	value.Uint(uint64(e.stamp.incarnation))
 	for _, flag := range e.flags() {
@@ -162,9 +162,9 @@ func (e *entry) decode(mark []byte) error {
 	cursor := value.Bytes()
 	e.sum = value.Uint32()
 	e.disturbed, e.done = value.Bool(), value.Bool()
-	e.policy, e.target = Policy(value.Below(int(Track)+1)), string(value.Bytes())
+	e.policy, e.target = Policy(value.Below(int(Track)+1)), value.Text()
 	if e.format, e.ended = plainOrGzip, e.done; version > 1 {
-		e.origin, e.format, e.dir = string(value.Bytes()), compressed.Format(value.Bytes()), value.Uint()
+		e.origin, e.format, e.dir = value.Text(), compressed.Format(value.Bytes()), value.Uint()
 		e.stamp.incarnation = value.Uint32()
 		for _, flag := range e.flags() {
 			*flag = value.Bool()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/internal/compressed"
+	"github.com/shipwreck/shipwreck/reference/internal/durable"
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
@@ -74,7 +75,7 @@ func (s *Source) openNext() {
 		s.current = &openFile{entry: e, file: file, headers: s.headers(e)}
 		err = s.prepare(s.current)
 	}
-	if err != nil && !absent(err) && !errors.Is(err, errOvertaken) {
+	if err != nil && !identity.Absent(err) && !errors.Is(err, errOvertaken) {
 		s.report(fmt.Errorf("open %s: %w", s.path(name), err))
 	}
 	if err != nil {
@@ -149,7 +150,7 @@ func (s *Source) prepare(f *openFile) error {
 		return nil
 	}
 	if f.unfinished == "" || likeness != identical {
-		if err := f.file.Sync(); err != nil && !cannotSync(err) {
+		if err := f.file.Sync(); err != nil && !durable.CannotSync(err) {
 			return err
 		}
 	}
@@ -192,7 +193,7 @@ func (s *Source) begin(f *openFile, now stamp) error {
 	if s.options.Retire == Track && !s.rewound {
 		marker, err := s.fs.Stat(s.markerPath(f.name))
 		switch {
-		case absent(err):
+		case identity.Absent(err):
 		case err != nil:
 			return err
 		case marker.ModTime().UnixNano() >= now.modified:

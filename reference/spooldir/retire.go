@@ -66,10 +66,10 @@ func (s *Source) freeName(name, suffix string) (string, error) {
 	}
 	taken, free := -1, -1
 	for probe := 0; free != taken+1; {
-		switch _, err := lstat(s.fs, s.path(numbered(probe))); {
-		case absent(err) && (suffix == "" || s.entries[numbered(probe)] == nil):
+		switch _, err := identity.Lstat(s.fs, s.path(numbered(probe))); {
+		case identity.Absent(err) && (suffix == "" || s.entries[numbered(probe)] == nil):
 			free = probe
-		case err != nil && !absent(err):
+		case err != nil && !identity.Absent(err):
 			return "", err
 		default:
 			taken = probe
@@ -187,7 +187,7 @@ func (s *Source) checkTarget(e *entry, left bool) (gone, settled bool, err error
 // now never will, unless through a link.
 func (s *Source) release(e *entry) (gone bool, err error) {
 	file, err := s.open(e.name)
-	if absent(err) {
+	if identity.Absent(err) {
 		return true, nil
 	} else if err != nil {
 		return false, err
@@ -199,7 +199,7 @@ func (s *Source) release(e *entry) (gone bool, err error) {
 	if e.resting = likeness == identical; err != nil || !e.resting {
 		return false, err
 	}
-	info, err := lstat(s.fs, s.path(e.name))
+	info, err := identity.Lstat(s.fs, s.path(e.name))
 	if err != nil {
 		return false, err
 	}
@@ -258,7 +258,7 @@ func (s *Source) removeMarkers(names ...string) error {
 		return nil
 	}
 	for _, name := range names {
-		if err := s.fs.Remove(s.markerPath(name)); err != nil && !absent(err) {
+		if err := s.fs.Remove(s.markerPath(name)); err != nil && !identity.Absent(err) {
 			return fmt.Errorf("remove a marker: %w", err)
 		}
 	}

@@ -99,7 +99,7 @@ func (s *Source) list(dir string, found *listing) error {
 		default:
 			err = s.consider(name, found)
 		}
-		if !absent(err) {
+		if !identity.Absent(err) {
 			s.report(err)
 		}
 	}
@@ -112,7 +112,7 @@ func (s *Source) consider(name string, found *listing) error {
 		return nil
 	}
 	path := s.path(name)
-	info, err := lstat(s.fs, path)
+	info, err := identity.Lstat(s.fs, path)
 	switch {
 	case err != nil:
 	case info.IsDir() && s.options.Recursive && path != s.options.TrackerDir:
@@ -245,28 +245,10 @@ func syncBelow(fs afero.Fs, root string, names []string) error {
 	for _, name := range names {
 		for dir := filepath.Dir(name); !synced[dir]; dir = filepath.Dir(dir) {
 			synced[dir] = true
-			if err := durable.SyncDir(fs, filepath.Join(root, dir)); err != nil && !absent(err) && !cannotSync(err) {
+			if err := durable.SyncDir(fs, filepath.Join(root, dir)); err != nil && !identity.Absent(err) && !durable.CannotSync(err) {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-// cannotSync recognises a filesystem that has nothing to sync, such as a
-// read-only image.
-func cannotSync(err error) bool {
-	return errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EROFS) || errors.Is(err, errors.ErrUnsupported)
-}
-
-func absent(err error) bool {
-	return errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
-func lstat(fs afero.Fs, path string) (os.FileInfo, error) {
-	if links, ok := fs.(afero.Lstater); ok {
-		info, _, err := links.LstatIfPossible(path)
-		return info, err
-	}
-	return fs.Stat(path)
 }

@@ -105,7 +105,7 @@ func sumEnds(file io.ReaderAt, size int64) (sum uint32, padded bool, err error) 
 // compare tells how the file that has the given name compares with an entry's.
 func (s *Source) compare(name string, e *entry) (likeness, error) {
 	file, err := s.open(name)
-	if absent(err) {
+	if identity.Absent(err) {
 		return missing, nil
 	} else if err != nil {
 		return missing, err

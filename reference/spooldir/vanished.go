@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/reference/feed"
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
 // account finds out what became of the files that a listing did not show under
@@ -29,7 +30,7 @@ func (s *Source) account(found *listing) {
 		}
 		// A listing also misses what a filter hides and what an error kept from it.
 		_, err := s.fs.Stat(s.path(e.name))
-		return !absent(err)
+		return !identity.Absent(err)
 	})
 	renamed := s.findRenamed(slices.Concat(vanished, found.displaced), found.files)
 	vanished = slices.DeleteFunc(vanished, func(e *entry) bool { return e.parked != nil || renamed[e] != "" })

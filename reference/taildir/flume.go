@@ -90,7 +90,7 @@ func (s *Source) importFlume() map[identity.Key]int64 {
 		case there && matched:
 			offsets[status.Key] = offset
 		case known[file.inode]:
-		case s.scan.partial && s.groupOf(file.path) != nil && (there || err != nil && !absent(err)):
+		case s.scan.partial && s.groupOf(file.path) != nil && (there || err != nil && !identity.Absent(err)):
 			// The import happens once, so the position has to wait for the fault to end.
 			g = s.add(position{real: file.path, home: file.path, inode: file.inode, skip: offset})
 			g.doubted = true

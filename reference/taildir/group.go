@@ -165,7 +165,7 @@ func (s *Source) walk(g *group, dir string, level int) {
 // noteLog has a log searched that may have been rotated and not made again.
 func (s *Source) noteLog(g *group, dir, name string) {
 	path := filepath.Join(dir, name)
-	if _, err := s.view.lstat(path); !absent(err) {
+	if _, err := s.view.lstat(path); !identity.Absent(err) {
 		return
 	}
 	if resolved, err := s.view.followLinks(dir); err == nil {
@@ -177,7 +177,7 @@ func (s *Source) noteLog(g *group, dir, name string) {
 func (s *Source) step(g *group, path string, level int) {
 	status, err := s.view.stat(path)
 	switch {
-	case absent(err), errors.Is(err, syscall.ELOOP):
+	case identity.Absent(err), errors.Is(err, syscall.ELOOP):
 		// A link that loops leads to no file, as one that dangles does.
 	case err != nil:
 		s.scan.partial = true

@@ -141,7 +141,7 @@ type opening struct {
 func (s *Source) open(path string, number uint64) (opening, error) {
 	// Without O_NONBLOCK, a FIFO that has taken the name would block for ever.
 	file, err := s.fs.OpenFile(path, syscall.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if absent(err) {
+	if identity.Absent(err) {
 		return opening{}, errChanged
 	} else if err != nil {
 		return opening{}, err
@@ -203,7 +203,7 @@ func (s *Source) syncDir(dir string) error {
 	for {
 		err := durable.SyncDir(s.fs, dir)
 		parent := filepath.Dir(dir)
-		if !absent(err) || parent == dir {
+		if !identity.Absent(err) || parent == dir {
 			return excuseUnsyncable(err)
 		}
 		dir = parent
@@ -212,7 +212,7 @@ func (s *Source) syncDir(dir string) error {
 
 // excuseUnsyncable lets logs be read from filesystems that have nothing to sync.
 func excuseUnsyncable(err error) error {
-	if errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EROFS) || errors.Is(err, errors.ErrUnsupported) {
+	if durable.CannotSync(err) {
 		return nil
 	}
 	return err

@@ -38,7 +38,7 @@ func (s *Source) directory(dir string) *directory {
 	d.whole = true
 	for _, path := range l.paths {
 		switch status, err := s.view.lstat(path); {
-		case absent(err):
+		case identity.Absent(err):
 			// It has been renamed since the listing, perhaps to a name not in it.
 			d.whole, s.scan.again = false, true
 		case err != nil:

@@ -107,20 +107,20 @@ func markKey(id uint64) string { return strconv.FormatUint(id, 10) }
 // writePath saves space, since the paths of a position are usually one.
 func (p *position) writePath(w *varint.Writer, path string) {
 	if w.Bool(path != p.real); path != p.real {
-		w.Bytes([]byte(path))
+		w.Text(path)
 	}
 }
 
 func (p *position) readPath(r *varint.Reader) string {
 	if r.Bool() {
-		return string(r.Bytes())
+		return r.Text()
 	}
 	return p.real
 }
 
 func (p *position) write(w *varint.Writer) {
 	w.Uint(markVersion)
-	w.Bytes([]byte(p.real))
+	w.Text(p.real)
 	p.writePath(w, p.origin)
 	p.writePath(w, p.matched)
 	for _, number := range [...]uint64{p.inode, p.cutFrom, p.original} {
@@ -141,7 +141,7 @@ func (p *position) write(w *varint.Writer) {
 	w.Bytes(cursor)
 
 	p.writePath(w, p.home)
-	w.Bytes([]byte(p.format))
+	w.Text(string(p.format))
 	w.Bool(p.fresh)
 	w.Bool(p.closed)
 	w.Bool(p.copied)
@@ -156,7 +156,7 @@ func readPosition(value []byte) (p position, err error) {
 	if version < 1 || version > markVersion {
 		return p, fmt.Errorf("it has version %d, and this program reads up to version %d", version, markVersion)
 	}
-	p.real = string(r.Bytes())
+	p.real = r.Text()
 	p.origin, p.matched = p.readPath(r), p.readPath(r)
 	p.inode, p.cutFrom, p.original = r.Uint(), r.Uint(), r.Uint()
 	// Version 1 has a third fate, for a deleted file that was read to its end.

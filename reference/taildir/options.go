@@ -112,11 +112,9 @@ func (o Options) withDefaults() (Options, error) {
 	o.IdleClose = cmp.Or(o.IdleClose, 2*time.Minute)
 	o.CopyWait = cmp.Or(o.CopyWait, 30*time.Second)
 	o.ForgetAfter = cmp.Or(o.ForgetAfter, 30*24*time.Hour)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if o.Now == nil {
 		o.Now = time.Now
-	}
-	if o.Logger == nil {
-		o.Logger = slog.New(slog.DiscardHandler)
 	}
 	return o, nil
 }

@@ -138,7 +138,7 @@ func (s *Source) mayHaveRotated(occupant *generation, file sighting) (bool, erro
 	}
 	// The occupant was checked before the directory was listed, and may have gone since.
 	now, err := identity.StatusOf(s.fs.Stat(occupant.real))
-	if absent(err) || err == nil && now.Key != occupant.status.Key {
+	if identity.Absent(err) || err == nil && now.Key != occupant.status.Key {
 		err = errChanged
 	}
 	if err == nil {
@@ -218,7 +218,7 @@ func (s *Source) rotationsIn(dir, home string, fresh bool) (files []rotatedFile,
 	name := filepath.Base(home)
 	if dir != filepath.Dir(home) {
 		// A link leads somewhere that the user did not name.
-		if status, err := s.view.lstat(dir); err == nil && !status.Mode.IsDir() || absent(err) {
+		if status, err := s.view.lstat(dir); err == nil && !status.Mode.IsDir() || identity.Absent(err) {
 			return nil, nil
 		}
 	}
@@ -232,7 +232,7 @@ func (s *Source) rotationsIn(dir, home string, fresh bool) (files []rotatedFile,
 	for _, named := range l.rotations()[name] {
 		status, err := s.view.lstat(named.path)
 		switch {
-		case absent(err):
+		case identity.Absent(err):
 			return files, errChanged
 		case err != nil:
 			return files, err

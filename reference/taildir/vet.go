@@ -181,6 +181,9 @@ func (s *Source) compare(g *generation) error {
 				undecided = true
 			}
 		}
+		if other.id == g.original && g.shared == whole.End {
+			return nil // It is held back for these very bytes already.
+		}
 		same, err := s.repeats(g, other, whole)
 		if same {
 			return s.holdBack(g, other, whole)
@@ -208,8 +211,6 @@ func (g *generation) canRepeat(other *generation) bool {
 // repeats reports whether all of g is the start of original.
 func (s *Source) repeats(g, original *generation, whole identity.Fingerprint) (bool, error) {
 	switch {
-	case original.id == g.original && g.shared == whole.End:
-		return true, nil
 	case !g.canRepeat(original):
 		return false, nil
 	case g.role != spare && original.real == original.home && original.size() == whole.End && latest(g.status.Modified) < original.status.Modified:
@@ -233,9 +234,6 @@ func (s *Source) repeats(g, original *generation, whole identity.Fingerprint) (b
 }
 
 func (s *Source) holdBack(g, original *generation, whole identity.Fingerprint) error {
-	if original.id == g.original && g.shared == whole.End {
-		return nil
-	}
 	if original.blank() {
 		if err := s.identifyLines(original, whole.End); err != nil {
 			return err
@@ -260,7 +258,7 @@ func (s *Source) holdBack(g, original *generation, whole identity.Fingerprint) e
 			return err
 		}
 	}
-	if g.copied = g.copied || ofTheLog && (g.format != "" || isUsualRotation(g.real, original.home)); !g.shadow() {
+	if g.copied = g.copied || !original.blank() && g.namedAsCopyOfLive(original); !g.shadow() {
 		level := slog.LevelDebug
 		if g.copied || g.format != original.format {
 			// This one may never be shipped, which someone has to be able to find out.
@@ -271,6 +269,12 @@ func (s *Source) holdBack(g, original *generation, whole identity.Fingerprint) e
 	g.original, g.shared = original.id, whole.End
 	s.setPrint(g, whole)
 	return nil
+}
+
+// namedAsCopyOfLive reports whether original is the live log, and g is compressed or has
+// a usual name of its rotations.
+func (g *generation) namedAsCopyOfLive(original *generation) bool {
+	return original.real == original.home && (g.format != "" || isUsualRotation(g.real, original.home))
 }
 
 // release accepts that g is a copy of nothing.
@@ -301,7 +305,7 @@ func (s *Source) heldLongEnough(g, original *generation) bool {
 	if original == nil {
 		return true
 	}
-	ofTheLog := original.real == original.home && (g.borrowed || g.format != "" || isUsualRotation(g.real, original.home))
+	ofTheLog := g.namedAsCopyOfLive(original) || g.borrowed && original.real == original.home
 	copied := g.copied || ofTheLog || twins(g.real, original.real) || original.role == spare
 	return g.role != spare && !copied && !original.unsettled() && g.still(s.now) >= s.options.CopyWait
 }

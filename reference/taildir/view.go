@@ -1,7 +1,6 @@
 package taildir
 
 import (
-	"errors"
 	"io/fs"
 	"maps"
 	"path/filepath"
@@ -64,10 +63,6 @@ func (l *listing) rotations() map[string][]namedRotation {
 	return l.byLog
 }
 
-func absent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
 func (v *view) begin(now time.Duration) {
 	if v.scan == 0 {
 		v.answers, v.listings = make(map[string]answer), make(map[string]*listing)
@@ -80,12 +75,7 @@ func (v *view) begin(now time.Duration) {
 func (v *view) lstat(path string) (identity.Status, error) {
 	a, known := v.answers[path]
 	if !known {
-		if lstater, ok := v.fs.(afero.Lstater); ok {
-			info, _, err := lstater.LstatIfPossible(path)
-			a.status, a.err = identity.StatusOf(info, err)
-		} else {
-			a.status, a.err = identity.StatusOf(v.fs.Stat(path))
-		}
+		a.status, a.err = identity.StatusOf(identity.Lstat(v.fs, path))
 		v.answers[path] = a
 	}
 	return a.status, a.err
@@ -113,7 +103,7 @@ func (v *view) list(dir string, fresh bool) (*listing, error) {
 	// The directory's time has to be newer than the sizes of the known files, so
 	// an answer from earlier in the scan will not do.
 	status, err := identity.StatusOf(v.fs.Stat(dir))
-	if err != nil && !absent(err) {
+	if err != nil && !identity.Absent(err) {
 		return nil, err
 	}
 	if !status.LooksLike(l.status) {
@@ -126,7 +116,7 @@ func (v *view) list(dir string, fresh bool) (*listing, error) {
 	}
 	var names []string
 	if status.Mode.IsDir() {
-		if names, err = v.readNames(dir); err != nil && !absent(err) {
+		if names, err = v.readNames(dir); err != nil && !identity.Absent(err) {
 			return nil, err
 		}
 	}
@@ -160,7 +150,7 @@ func (v *view) realPath(path string, key identity.Key) (string, error) {
 	if err == nil {
 		status, err = v.lstat(resolved)
 	}
-	if absent(err) || err == nil && status.Key != key {
+	if identity.Absent(err) || err == nil && status.Key != key {
 		return path, nil
 	}
 	return resolved, err

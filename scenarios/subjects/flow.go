@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/shipwreck/shipwreck/reference/flow"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -30,27 +29,12 @@ func (r flowAdapter) Begin() subject.Transaction {
 
 func (r flowAdapter) List(queue string, visit func(string, []byte)) error {
 	return r.Each(queue, func(file flow.File, content io.Reader) error {
-		data, err := readContent(content, file.Size)
+		data, err := io.ReadAll(content)
 		if err == nil {
 			visit(file.Attributes[labelAttribute], data)
 		}
 		return err
 	})
-}
-
-// readContent reads to the end, where the checksum is verified, whatever size says.
-func readContent(content io.Reader, size int64) ([]byte, error) {
-	const mostTrusted = 1 << 20
-	data := make([]byte, 0, min(max(size, 0), mostTrusted)+1)
-	for {
-		n, err := content.Read(data[len(data):cap(data)])
-		if data = data[:len(data)+n]; err == io.EOF { // A wrapped EOF is an error, as it is to io.ReadAll.
-			return data, nil
-		} else if err != nil {
-			return data, err
-		}
-		data = slices.Grow(data, 1)
-	}
 }
 
 type sessionAdapter struct {
@@ -68,7 +52,7 @@ func (s *sessionAdapter) Take(queue string) (label string, content []byte, ok bo
 	if err != nil {
 		return "", nil, false, err
 	}
-	content, err = readContent(reader, file.Size)
+	content, err = io.ReadAll(reader)
 	return file.Attributes[labelAttribute], content, true, errors.Join(err, reader.Close())
 }
 

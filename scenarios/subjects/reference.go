@@ -85,11 +85,5 @@ func (s shipperAdapter) Step() (bool, error) { return s.Shipper.Step(context.Bac
 type sinkAdapter struct{ sink subject.Sink }
 
 func (s sinkAdapter) Deliver(_ context.Context, d shipper.Delivery) error {
-	batch := subject.Batch{Stream: d.Stream, Sequence: d.Sequence, Records: make([][]byte, 0, d.Len())}
-	for _, run := range d.Runs {
-		for _, record := range run.Records {
-			batch.Records = append(batch.Records, record.Body)
-		}
-	}
-	return s.sink.Deliver(batch)
+	return s.sink.Deliver(subject.Batch{Stream: d.Stream, Sequence: d.Sequence, Records: d.Bodies()})
 }

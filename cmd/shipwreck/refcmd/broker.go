@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shipwreck/shipwreck/reference/broker"
-	"github.com/shipwreck/shipwreck/reference/shipper/metrics"
 )
 
 func newBroker() *cobra.Command {
@@ -93,17 +92,14 @@ func (f *brokerFlags) serve(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if f.metrics != nil {
-		counters, serveErr := metrics.Serve(*f.metrics, map[string]expvar.Func{
-			"broker": func() any { return b.Stats() },
-			"server": func() any { return server.Stats() },
-		})
-		if serveErr != nil {
-			return serveErr
-		}
-		defer func() { err = errors.Join(err, counters.Close()) }()
-		logger.Info("serving counters", "url", "http://"+counters.Addr().String()+"/debug/vars")
+	stopMetrics, err := f.metrics.serve(logger, map[string]expvar.Func{
+		"broker": func() any { return b.Stats() },
+		"server": func() any { return server.Stats() },
+	})
+	if err != nil {
+		return err
 	}
+	defer func() { err = errors.Join(err, stopMetrics()) }()
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		logger.Warn("the address is not loopback, and anyone who can reach it can read and write every topic")
 	}

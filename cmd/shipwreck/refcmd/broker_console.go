@@ -65,14 +65,7 @@ func (c *console) persist(ctx context.Context, request func(context.Context) err
 			return cmp.Or(last, err)
 		}
 		last = err
-		restUnlessDone(ctx)
-	}
-}
-
-func restUnlessDone(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(consoleRest):
+		sleep(ctx, consoleRest)
 	}
 }
 

@@ -99,7 +99,7 @@ func (c *consumer) consume(ctx context.Context) error {
 			return cmp.Or(err, lost)
 		}
 		if len(records) == 0 {
-			restUnlessDone(ctx)
+			sleep(ctx, consoleRest)
 		}
 	}
 }

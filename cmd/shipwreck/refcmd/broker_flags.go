@@ -17,7 +17,6 @@ import (
 	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/internal/suggest"
 	"github.com/shipwreck/shipwreck/reference/broker"
-	"github.com/shipwreck/shipwreck/reference/shipper/metrics"
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
@@ -36,7 +35,7 @@ type brokerFlags struct {
 	server    broker.ServerOptions
 	usual     topicFlags
 	overrides []string
-	metrics   *metrics.Address
+	metrics   metricsFlag
 	logLevel  slog.Level
 }
 
@@ -58,11 +57,7 @@ func (f *brokerFlags) define(flags *pflag.FlagSet) {
 	cli.SizeFlag(flags, &f.server.MaxFrameBytes, "max-frame", "", "refuse a request of more `bytes`; by default 8MiB, or what the largest record needs")
 	cli.CountFlag(flags, &f.server.MaxConnections, "max-connections", broker.DefaultMaxConnections, "the most `clients` at once")
 	cli.WaitFlag(flags, &f.server.IdleTimeout, "idle-timeout", broker.DefaultIdleTimeout, "close a connection that takes this long to send a request or take a reply")
-	flags.Func("metrics", "serve counters at /debug/vars on this loopback `address`", func(text string) error {
-		address, err := metrics.ParseAddress(text)
-		f.metrics = &address
-		return err
-	})
+	f.metrics.define(flags)
 	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the least `level` that is logged: debug, info, warn or error")
 }
 

@@ -6,8 +6,10 @@
 package refcmd
 
 import (
+	"context"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -21,4 +23,11 @@ func Commands() []*cobra.Command {
 // files reopened, which needs no signal here. SIGPIPE comes when the reader of the log goes away.
 func ignoreReopenSignals() {
 	signal.Ignore(syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGPIPE)
+}
+
+func sleep(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
 }

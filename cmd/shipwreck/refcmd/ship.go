@@ -16,7 +16,6 @@ import (
 	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
-	"github.com/shipwreck/shipwreck/reference/shipper/metrics"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
 	"github.com/shipwreck/shipwreck/reference/spooldir"
 	"github.com/shipwreck/shipwreck/reference/taildir"
@@ -84,7 +83,7 @@ func failure(err error) error {
 type shipment struct {
 	options  shipper.Options
 	sink     sink.Sink
-	metrics  *metrics.Address
+	metrics  metricsFlag
 	counters map[string]expvar.Func
 	once     bool
 	// ripening is how long the sources hold back the end of a still file.
@@ -104,15 +103,12 @@ func (s *shipment) run(ctx context.Context) (err error) {
 			logger.Log(ctx, s.routine(), "stopped", "delivered", stats.RecordsDelivered, "set_aside", stats.RecordsSetAside, "backlog", stats.BacklogRecords)
 		}
 	}()
-	if s.metrics != nil {
-		s.counters["shipper"] = func() any { return running.Stats() }
-		server, serveErr := metrics.Serve(*s.metrics, s.counters)
-		if serveErr != nil {
-			return serveErr
-		}
-		defer func() { err = errors.Join(err, server.Close()) }()
-		logger.Info("serving counters", "url", "http://"+server.Addr().String()+"/debug/vars")
+	s.counters["shipper"] = func() any { return running.Stats() }
+	stopMetrics, err := s.metrics.serve(logger, s.counters)
+	if err != nil {
+		return err
 	}
+	defer func() { err = errors.Join(err, stopMetrics()) }()
 	logger.Log(ctx, s.routine(), "started", "state", s.options.StateDir, "backlog", running.Stats().BacklogRecords)
 	refused := shipper.RefusedDir(s.options.StateDir)
 	if kept, _ := filepath.Glob(filepath.Join(quoteGlob(refused), "*.record")); len(kept) > 0 {
@@ -166,10 +162,7 @@ func (s *shipment) drain(ctx context.Context, running *shipper.Shipper) error {
 	if s.ripening == 0 || running.Stats().BacklogRecords > 0 {
 		return first
 	}
-	select {
-	case <-time.After(s.ripening):
-	case <-ctx.Done():
-	}
+	sleep(ctx, s.ripening)
 	if second := running.Drain(ctx); first == nil {
 		return second
 	}

@@ -108,9 +108,8 @@ func (f *shipFlags) addTaildir(s *shipment) error {
 	options.Name, options.Format, options.Logger = taildirName, f.format, s.options.Logger
 	options.BatchRecords, options.BatchBytes = f.batch, f.batchBytes
 	options.FileHeader, options.BasenameHeader, options.OffsetHeader = f.headers.file, f.headers.basename, f.headers.offset
-	if output := f.outputFile(); output != "" {
-		options.Output = realPath(output)
-	}
+	files := f.sourceFs(noSpool)
+	options.Output = files.output
 	err := f.attachHeaders(options.Groups)
 	if err != nil {
 		return err
@@ -125,7 +124,7 @@ func (f *shipFlags) addTaildir(s *shipment) error {
 			s.options.Logger.Warn("the glob names a directory, so it matches no file; add /* to it", "glob", group.Glob)
 		}
 	}
-	source, err := taildir.New(f.sourceFs(noSpool), options)
+	source, err := taildir.New(files, options)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
-	"github.com/shipwreck/shipwreck/reference/shipper/metrics"
 	"github.com/shipwreck/shipwreck/reference/spooldir"
 	"github.com/shipwreck/shipwreck/reference/taildir"
 )
@@ -33,7 +32,7 @@ type shipFlags struct {
 	spoolDirs []string
 	resend    string
 
-	metrics  *metrics.Address
+	metrics  metricsFlag
 	logLevel slog.Level
 	logJSON  bool
 
@@ -63,11 +62,7 @@ func (f *shipFlags) define(flags *pflag.FlagSet) {
 	f.tailOnly = definedBy(flags, f.defineTail)
 	f.spoolOnly = definedBy(flags, f.defineSpool)
 	flags.StringVar(&f.flumeExport, "flume-export", "", "ship nothing, and write the positions in --state to this `file` for Flume, or - for standard output")
-	flags.Func("metrics", "serve counters at /debug/vars on this loopback `address`", func(text string) error {
-		address, err := metrics.ParseAddress(text)
-		f.metrics = &address
-		return err
-	})
+	f.metrics.define(flags)
 	cli.WordFlag(flags, &f.logLevel, "log-level", "info", "the least that is logged to standard error", map[string]slog.Level{
 		"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError,
 	})

@@ -40,17 +40,16 @@ func MkdirAll(fs afero.Fs, dir string) error {
 		if parent == child {
 			return nil
 		}
-		if err := SyncDir(fs, parent); err != nil && !outOfReach(err) {
+		// We cannot have left a name pending in an ancestor that is not ours to change.
+		if err := SyncDir(fs, parent); err != nil && !errors.Is(err, os.ErrPermission) && !CannotSync(err) {
 			return err
 		}
 	}
 }
 
-// outOfReach recognises an ancestor that belongs to someone else or lies on a
-// read-only or synthetic filesystem, where we cannot have left a name pending.
-func outOfReach(err error) bool {
-	return errors.Is(err, os.ErrPermission) || errors.Is(err, syscall.EROFS) ||
-		errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported)
+// CannotSync recognises the error of a read-only or synthetic filesystem, which has nothing to sync.
+func CannotSync(err error) bool {
+	return errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EROFS) || errors.Is(err, errors.ErrUnsupported)
 }
 
 // WriteFile replaces path with data. After a crash the file holds either all of

@@ -55,6 +55,18 @@ func StatusOf(info fs.FileInfo, err error) (Status, error) {
 	return Status{}, ErrNoInodes
 }
 
+// Lstat describes a symbolic link itself, where the filesystem has links.
+func Lstat(files afero.Fs, path string) (fs.FileInfo, error) {
+	if links, ok := files.(afero.Lstater); ok {
+		info, _, err := links.LstatIfPossible(path)
+		return info, err
+	}
+	return files.Stat(path)
+}
+
+// Absent reports whether err says that a path leads to nothing.
+func Absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
+
 // Born returns when the open file, which info describes, was created. It is in
 // nanoseconds since the Unix epoch, and zero where the filesystem does not tell.
 func Born(file afero.File, info fs.FileInfo) int64 {

@@ -113,16 +113,6 @@ func (c Cursor) HoldsGroup() bool { return c.held != nil && anyOpen(&c.held.grou
 // HoldsFragments reports whether a CRI message waits for its last fragment.
 func (c Cursor) HoldsFragments() bool { return c.held != nil && anyOpen(&c.held.messages) }
 
-// FragmentBytes returns the size of the CRI messages that wait.
-func (c Cursor) FragmentBytes() (n int) {
-	if c.held != nil {
-		for _, message := range c.held.messages {
-			n += len(message.text)
-		}
-	}
-	return n
-}
-
 // Delivered returns the offset before which every byte has gone into a record.
 func (c Cursor) Delivered() int64 {
 	offset := c.Offset

@@ -261,7 +261,7 @@ func TestHeldRecordsSurviveAChangeOfFormat(t *testing.T) {
 func TestHandOverJoinsAcrossFiles(t *testing.T) {
 	old, next := newTail(t, lines.Format{CRI: true}), newTail(t, lines.Format{CRI: true})
 	require.NoError(t, old.read("1 stdout P ab\n", false))
-	assert.Equal(t, 2, old.cursor.FragmentBytes())
+	assert.True(t, old.cursor.HoldsFragments())
 
 	old.cursor, next.cursor = lines.HandOver(old.cursor, next.cursor)
 	require.NoError(t, next.read("2 stdout F c\n", false))

@@ -1,4 +1,4 @@
-// Package varint writes and reads the fields of a stored position.
+// Package varint writes and reads the fields of stored state and of the broker's frames.
 //
 // Fields carry no names or types: they are read in the order they were written.
 // A Reader never panics on damaged input. It returns zero values from the first
@@ -8,6 +8,7 @@ package varint
 import (
 	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"math"
 )
 
@@ -35,6 +36,31 @@ func (w *Writer) Bytes(v []byte) {
 	*w = append(*w, v...)
 }
 
+// Text is Bytes for a string.
+func (w *Writer) Text(v string) {
+	w.Count(len(v))
+	*w = append(*w, v...)
+}
+
+// Count appends the length of a list.
+func (w *Writer) Count(n int) { w.Uint(uint64(n)) }
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// Seal appends a little-endian CRC-32C of data.
+func Seal(data []byte) []byte {
+	return binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
+}
+
+// Unseal returns what was passed to Seal, if that is not empty and its checksum holds.
+func Unseal(sealed []byte) (data []byte, ok bool) {
+	end := len(sealed) - crc32.Size
+	if end <= 0 || binary.LittleEndian.Uint32(sealed[end:]) != crc32.Checksum(sealed[:end], castagnoli) {
+		return nil, false
+	}
+	return sealed[:end], true
+}
+
 // A Reader takes fields from the front of a byte slice.
 type Reader struct {
 	rest    []byte
@@ -47,7 +73,7 @@ func NewReader(data []byte) *Reader { return &Reader{rest: data} }
 // Uint reads an unsigned number.
 func (r *Reader) Uint() uint64 {
 	v, n := binary.Uvarint(r.rest)
-	if !r.check(n > 0) {
+	if !r.Require(n > 0) {
 		return 0
 	}
 	r.rest = r.rest[n:]
@@ -66,7 +92,7 @@ func (r *Reader) Int() int64 { return int64(r.Uint()) }
 
 // Size reads a number that must not be negative.
 func (r *Reader) Size() int64 {
-	if v := r.Int(); r.check(v >= 0) {
+	if v := r.Int(); r.Require(v >= 0) {
 		return v
 	}
 	return 0
@@ -74,7 +100,7 @@ func (r *Reader) Size() int64 {
 
 // Below reads a number that must be less than limit, and not negative.
 func (r *Reader) Below(limit int) int {
-	if v := r.Size(); r.check(v < int64(limit)) {
+	if v := r.Size(); r.Require(v < int64(limit)) {
 		return int(v)
 	}
 	return 0
@@ -85,8 +111,8 @@ func (r *Reader) Bool() bool { return r.Below(2) == 1 }
 
 // Bytes reads a length and that many bytes, which alias the input.
 func (r *Reader) Bytes() []byte {
-	n := r.Uint()
-	if !r.check(n <= uint64(len(r.rest))) {
+	n := r.Count()
+	if r.damaged {
 		return nil
 	}
 	v := r.rest[:n:n]
@@ -94,8 +120,32 @@ func (r *Reader) Bytes() []byte {
 	return v
 }
 
-// Require counts it as damage unless what has been read makes sense.
-func (r *Reader) Require(ok bool) { r.check(ok) }
+// Text is Bytes for a string.
+func (r *Reader) Text() string { return string(r.Bytes()) }
+
+// Count reads the length of a list. It is safe to loop by, because every item takes a byte or more.
+func (r *Reader) Count() int {
+	if n := r.Uint(); r.Require(n <= uint64(len(r.rest))) {
+		return int(n)
+	}
+	return 0
+}
+
+// Rest returns what has not been read.
+func (r *Reader) Rest() []byte { return r.rest }
+
+// Skip passes over n bytes of the Rest.
+func (r *Reader) Skip(n int) { r.rest = r.rest[n:] }
+
+// Require counts it as damage unless what has been read makes sense. It reports
+// whether there has been no damage so far.
+func (r *Reader) Require(ok bool) bool {
+	r.damaged = r.damaged || !ok
+	return !r.damaged
+}
+
+// Damaged reports whether a field could not be read.
+func (r *Reader) Damaged() bool { return r.damaged }
 
 // Finish reports a field that could not be read, or bytes that are left over.
 func (r *Reader) Finish() error {
@@ -106,9 +156,4 @@ func (r *Reader) Finish() error {
 		return errors.New("bytes follow the last field")
 	}
 	return nil
-}
-
-func (r *Reader) check(ok bool) bool {
-	r.damaged = r.damaged || !ok
-	return !r.damaged
 }

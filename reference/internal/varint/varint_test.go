@@ -2,6 +2,7 @@ package varint_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,10 +33,26 @@ func TestDamageIsReported(t *testing.T) {
 		"a negative size":    {negative, func(r *varint.Reader) { r.Size() }},
 		"a flag of two":      {[]byte{2}, func(r *varint.Reader) { r.Bool() }},
 		"an enormous length": {negative, func(r *varint.Reader) { r.Bytes() }},
+		"a list too long":    {[]byte{2, 0}, func(r *varint.Reader) { r.Count(); r.Uint() }},
 		"bytes left over":    {[]byte{1, 1}, func(r *varint.Reader) { r.Bool() }},
 	} {
 		r := varint.NewReader(c.data)
 		c.read(r)
 		assert.Error(t, r.Finish(), name)
+	}
+}
+
+func TestUnsealRefusesAnyFlippedBitOrCut(t *testing.T) {
+	sealed := varint.Seal([]byte("fields"))
+	data, ok := varint.Unseal(sealed)
+	assert.True(t, ok)
+	assert.Equal(t, "fields", string(data))
+	for i := range sealed {
+		flipped := slices.Clone(sealed)
+		flipped[i] ^= 1
+		_, ok = varint.Unseal(flipped)
+		assert.False(t, ok, "byte %d flipped", i)
+		_, ok = varint.Unseal(sealed[:i])
+		assert.False(t, ok, "cut at byte %d", i)
 	}
 }

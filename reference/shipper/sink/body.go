@@ -24,15 +24,6 @@ type loan struct {
 
 var errRecalled = errors.New("the request is over")
 
-func (l *loan) size() (bytes int64) {
-	for _, run := range l.runs {
-		for i := range run.Records {
-			bytes += int64(len(run.Records[i].Body) + len(l.ending))
-		}
-	}
-	return bytes
-}
-
 func (l *loan) recall() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

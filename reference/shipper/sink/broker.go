@@ -54,12 +54,7 @@ func NewBroker(address string, options Options) (*Broker, error) {
 func (b *Broker) Deliver(ctx context.Context, d shipper.Delivery) error {
 	ctx, cancel := context.WithTimeout(ctx, b.timeout)
 	defer cancel()
-	bodies := make([][]byte, 0, d.Len())
-	for _, run := range d.Runs {
-		for _, record := range run.Records {
-			bodies = append(bodies, record.Body)
-		}
-	}
+	bodies := d.Bodies()
 	from := broker.Producer{ID: d.Stream, Sequence: d.Sequence}
 	for len(bodies) > 0 {
 		count := fitting(bodies[:min(broker.MaxBatchRecords, len(bodies))])

@@ -131,7 +131,7 @@ func (h *HTTP) post(ctx context.Context, d shipper.Delivery) *shipper.DeliveryEr
 	if err != nil {
 		return h.unanswered(d, err, false)
 	}
-	request.ContentLength = body.size()
+	request.ContentLength = int64(feed.Size(body.runs, len(body.ending)))
 	request.GetBody = func() (io.ReadCloser, error) { return body.reader(), nil }
 	request.Header.Set("Content-Type", contentType)
 	request.Header.Set(StreamHeader, d.Stream)

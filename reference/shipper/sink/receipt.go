@@ -9,7 +9,6 @@ package sink
 // gone; its absence proves nothing, and sends recovery to the output itself.
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -43,13 +42,13 @@ type receipt struct {
 
 func (r receipt) save(fs afero.Fs, path string) error {
 	data := varint.Writer{receiptVersion}
-	data.Bytes([]byte(r.stream))
+	data.Text(r.stream)
 	for _, field := range []uint64{
 		r.first, r.next, r.inode, uint64(r.born), uint64(r.start), uint64(r.end), uint64(r.before), uint64(r.sum),
 	} {
 		data.Uint(field)
 	}
-	return durable.WriteFile(fs, path, binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli)))
+	return durable.WriteFile(fs, path, varint.Seal(data))
 }
 
 // markComplete may fail without harm, since the mark is only a short cut.
@@ -62,23 +61,23 @@ func markComplete(fs afero.Fs, path string) {
 
 // loadReceipt returns the zero receipt if there is none.
 func loadReceipt(fs afero.Fs, path string) (r receipt, err error) {
-	data, err := afero.ReadFile(fs, path)
+	sealed, err := afero.ReadFile(fs, path)
 	if errors.Is(err, os.ErrNotExist) {
 		return receipt{}, nil
 	} else if err != nil {
 		return receipt{}, fmt.Errorf("read the receipt: %w", err)
 	}
 	for extra := range 2 {
-		length := len(data) - crc32.Size - extra
-		if length <= 0 || binary.LittleEndian.Uint32(data[length:]) != crc32.Checksum(data[:length], castagnoli) {
+		data, sound := varint.Unseal(sealed[:max(len(sealed)-extra, 0)])
+		if !sound {
 			continue
 		}
 		if data[0] != receiptVersion {
 			return receipt{}, fmt.Errorf("%s has version %d, but this release reads only version %d", path, data[0], receiptVersion)
 		}
-		fields := varint.NewReader(data[1:length])
+		fields := varint.NewReader(data[1:])
 		r = receipt{
-			stream: string(fields.Bytes()), first: fields.Uint(), next: fields.Uint(), inode: fields.Uint(), born: fields.Int(),
+			stream: fields.Text(), first: fields.Uint(), next: fields.Uint(), inode: fields.Uint(), born: fields.Int(),
 			start: fields.Size(), end: fields.Size(), before: fields.Uint32(), sum: fields.Uint32(), complete: extra > 0,
 		}
 		if fields.Require(r.first <= r.next && r.start <= r.end); fields.Finish() == nil {

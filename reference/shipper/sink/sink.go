@@ -72,7 +72,7 @@ func Parse(fs afero.Fs, address string, options Options) (Sink, error) {
 		if !ok {
 			return nil, errors.New("TCP sink: write tcp://HOST:PORT")
 		}
-		return orNil(newTCP(fs, strings.TrimSuffix(hostPort, "/"), options))
+		return orNil(NewTCP(fs, strings.TrimSuffix(hostPort, "/"), options))
 	case "broker":
 		place, ok := strings.CutPrefix(rest, "//")
 		if !ok {

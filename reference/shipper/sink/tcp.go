@@ -66,11 +66,7 @@ type TCP struct {
 }
 
 // NewTCP returns a sink for address, which is HOST:PORT.
-func NewTCP(address string, options Options) (*TCP, error) {
-	return newTCP(afero.NewOsFs(), address, options)
-}
-
-func newTCP(fs afero.Fs, address string, options Options) (*TCP, error) {
+func NewTCP(fs afero.Fs, address string, options Options) (*TCP, error) {
 	if err := checkHostPort(address); err != nil {
 		return nil, fmt.Errorf("TCP sink: %w", err)
 	}
