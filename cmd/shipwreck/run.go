@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -142,14 +144,15 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if slices.ContainsFunc(cases, func(c scenarios.Case) bool { return c.Subject.Program == nil }) {
 		defer sim.SpaceOutCollections()()
 	}
-	bar := startProgress(os.Stderr, len(cases))
+	progress := &runProgress{began: time.Now(), cases: len(cases)}
+	stopStatus := startStatus(os.Stderr).refresh(progress.String)
 	outcomes, runErr := scenarios.RunAll(cmd.Context(), cases, options, func(outcome *scenarios.Outcome) {
 		// Evidence can take megabytes for each case, so none waits for the end.
 		out.keep(outcome)
 		outcome.Evidence, outcome.Transcript, outcome.Saved, outcome.View = nil, nil, nil, nil
-		bar.finished(outcome)
+		progress.add(outcome)
 	})
-	bar.stop()
+	stopStatus()
 	if cmd.Context().Err() != nil && runErr != nil {
 		runErr = fmt.Errorf("interrupted after %d of %d cases", len(outcomes), len(cases))
 	}
@@ -161,6 +164,29 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		fmt.Println("Add --out DIR to save each failure for `shipwreck replay`, with its evidence.")
 	}
 	return exitFor(results, runErr)
+}
+
+// runProgress counts the finished cases for the status line.
+type runProgress struct {
+	began                time.Time
+	cases                int
+	done, failed, states atomic.Int64
+}
+
+func (p *runProgress) add(outcome *scenarios.Outcome) {
+	p.done.Add(1)
+	p.states.Add(int64(outcome.CrashStates))
+	if outcome.Verdict == spec.Fail {
+		p.failed.Add(1)
+	}
+}
+
+func (p *runProgress) String() string {
+	const width = 20
+	done := int(p.done.Load())
+	full := width * done / max(p.cases, 1)
+	return fmt.Sprintf("[%s%s] %d/%d cases, %d failed, %d crash states, %s", strings.Repeat("#", full), strings.Repeat(".", width-full),
+		done, p.cases, p.failed.Load(), p.states.Load(), time.Since(p.began).Round(time.Second))
 }
 
 func resultsOf(outcomes []*scenarios.Outcome) []spec.Result {

@@ -8,25 +8,36 @@ import (
 	"golang.org/x/term"
 )
 
-// A statusLine is redrawn in place on a terminal. Anywhere else, such as the log of
-// a pipeline, it is printed now and then.
+const (
+	clearLine = "\r\x1b[K"
+	// How often a status line is redrawn on a terminal, and how often it is printed anywhere else.
+	redrawInterval = 100 * time.Millisecond
+	printInterval  = 30 * time.Second
+)
+
+// A statusLine shows how far a command has come. On a terminal it is redrawn in place.
+// Anywhere else, such as the log of a pipeline, it is printed now and then.
 type statusLine struct {
 	out      *os.File
 	terminal bool
 	shown    time.Time
 }
 
-const clearLine = "\r\x1b[K"
-
 func startStatus(out *os.File) *statusLine {
 	return &statusLine{out: out, terminal: isTerminal(out), shown: time.Now()}
 }
 
+// show may be called at any rate, since it asks for the text only when that is due.
 func (s *statusLine) show(text func() string) {
 	switch since := time.Since(s.shown); {
-	case s.terminal && since >= 100*time.Millisecond:
-		redraw(s.out, text())
-	case since >= 30*time.Second:
+	case s.terminal && since >= redrawInterval:
+		line := text()
+		// A line that wraps cannot be redrawn.
+		if width, _, err := term.GetSize(int(s.out.Fd())); err == nil && width > 0 {
+			line = line[:min(len(line), width-1)]
+		}
+		fmt.Fprint(s.out, clearLine+line)
+	case since >= printInterval:
 		fmt.Fprintln(s.out, text())
 	default:
 		return
@@ -34,16 +45,30 @@ func (s *statusLine) show(text func() string) {
 	s.shown = time.Now()
 }
 
+// refresh calls show from another goroutine until stop clears the line, so that a clock
+// in the text runs while nothing else changes. It prints nothing except on a terminal.
+func (s *statusLine) refresh(text func() string) (stop func()) {
+	stopped := make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-time.After(redrawInterval):
+				if s.terminal {
+					s.show(text)
+				}
+			case stopped <- struct{}{}:
+				return
+			}
+		}
+	}()
+	return func() {
+		<-stopped
+		s.clear()
+	}
+}
+
 func (s *statusLine) clear() {
 	if s.terminal {
 		fmt.Fprint(s.out, clearLine)
 	}
-}
-
-func redraw(out *os.File, line string) {
-	// A line that wraps cannot be redrawn.
-	if width, _, err := term.GetSize(int(out.Fd())); err == nil && width > 0 {
-		line = line[:min(len(line), width-1)]
-	}
-	fmt.Fprint(out, clearLine+line)
 }
