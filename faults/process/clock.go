@@ -2,45 +2,46 @@ package process
 
 import "time"
 
-// scheduling is what the kernel says of one thread.
-type scheduling struct {
+// threadStats is what the kernel says of one thread.
+type threadStats struct {
 	// ran and queued are its time on a processor, and waiting for one.
 	ran, queued time.Duration
-	// wanting: it is runnable, or waits for the disk.
-	wanting bool
-	// served: it waits for the mount to answer a call.
-	served bool
+	// runnable is also set while it waits for a real disk.
+	runnable bool
+	// onMount says that it waits for the mount to answer a call.
+	onMount bool
 }
 
 // A FairClock counts only the time that a program could use. It stands still while
-// the harness is late, and while a thread of the program waits for a processor or
+// its reader is late, and while a thread of the program waits for a processor or
 // the disk, so that a starved machine lengthens waits and does not end them.
 type FairClock struct {
-	// Now is the fair time so far, and withheld the real time that did not count.
+	// Now is the fair time so far, and Withheld the real time that did not count.
 	Now, Withheld time.Duration
-	// stall is the stretch in which it has now been all but still; longestStall,
-	// the longest of those.
-	stall, LongestStall time.Duration
-
-	// LastRead is when it was last read. To set it leaves out the time before.
+	// LongestStall is the longest stretch in which most of the time did not count.
+	LongestStall time.Duration
+	// LastRead is when it was last read. Set it to start the clock, or to skip a pause.
 	LastRead time.Time
-	threads  map[string]scheduling
+
+	// stall is the stretch that is going on now, if any.
+	stall   time.Duration
+	threads map[string]threadStats
 }
 
-// ClockTick is how often the clock is read during a wait.
+// ClockTick is how often a [FairClock] must be read. Time beyond that counts as its
+// reader's lateness.
 const ClockTick = 100 * time.Millisecond
 
-// Read takes in the time since the last reading. The process may be nil.
+// Read advances the clock by the time since the last reading that p could use. p may be nil.
 func (c *FairClock) Read(p *Process) {
-	var threads map[string]scheduling
+	var threads map[string]threadStats
 	if p != nil {
-		p.inspect(func(f family) { threads = f.schedule(p.mounted) })
+		p.inspect(func(t tree) { threads = t.threadStats(p.mounted) })
 	}
 	c.tick(time.Now(), threads)
 }
 
-// tick takes in the time since the last one.
-func (c *FairClock) tick(at time.Time, threads map[string]scheduling) {
+func (c *FairClock) tick(at time.Time, threads map[string]threadStats) {
 	elapsed := at.Sub(c.LastRead)
 	// A reading comes a little late on any machine.
 	lost := max(0, elapsed-ClockTick*3/2)
@@ -48,7 +49,7 @@ func (c *FairClock) tick(at time.Time, threads map[string]scheduling) {
 		was := c.threads[id]
 		// The kernel adds up a wait only once it is over, and those for the mount not at
 		// all. A tick that meets one of those stands for all that fall between ticks.
-		if is.served || is.wanting && was.wanting && is.ran == was.ran {
+		if is.onMount || is.runnable && was.runnable && is.ran == was.ran {
 			lost = elapsed
 		}
 		lost = max(lost, is.queued-was.queued)

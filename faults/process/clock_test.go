@@ -11,23 +11,23 @@ func TestFairClock(t *testing.T) {
 	const ms = time.Millisecond
 	for name, c := range map[string]struct {
 		gap          time.Duration
-		thread       func(tick time.Duration) scheduling
+		thread       func(tick time.Duration) threadStats
 		fair, stalls time.Duration
 	}{
-		"asleep":   {100 * ms, func(time.Duration) scheduling { return scheduling{} }, 1000 * ms, 0},
-		"spinning": {100 * ms, func(n time.Duration) scheduling { return scheduling{ran: n * 100 * ms, wanting: true} }, 1000 * ms, 0},
-		"sharing a core": {100 * ms, func(n time.Duration) scheduling {
-			return scheduling{ran: n * 60 * ms, queued: n * 40 * ms, wanting: true}
+		"asleep":   {100 * ms, func(time.Duration) threadStats { return threadStats{} }, 1000 * ms, 0},
+		"spinning": {100 * ms, func(n time.Duration) threadStats { return threadStats{ran: n * 100 * ms, runnable: true} }, 1000 * ms, 0},
+		"sharing a core": {100 * ms, func(n time.Duration) threadStats {
+			return threadStats{ran: n * 60 * ms, queued: n * 40 * ms, runnable: true}
 		}, 600 * ms, 0},
-		"often on the mount": {100 * ms, func(n time.Duration) scheduling {
-			return scheduling{ran: n * ms, served: n%2 == 1}
+		"often on the mount": {100 * ms, func(n time.Duration) threadStats {
+			return threadStats{ran: n * ms, onMount: n%2 == 1}
 		}, 500 * ms, 100 * ms},
-		"never scheduled":  {100 * ms, func(time.Duration) scheduling { return scheduling{ran: ms, wanting: true} }, 0, 1000 * ms},
-		"the harness late": {2150 * ms, func(time.Duration) scheduling { return scheduling{} }, 1500 * ms, 20_000 * ms},
+		"never scheduled": {100 * ms, func(time.Duration) threadStats { return threadStats{ran: ms, runnable: true} }, 0, 1000 * ms},
+		"the reader late": {2150 * ms, func(time.Duration) threadStats { return threadStats{} }, 1500 * ms, 20_000 * ms},
 	} {
-		clock := FairClock{threads: map[string]scheduling{"1": c.thread(0)}}
+		clock := FairClock{threads: map[string]threadStats{"1": c.thread(0)}}
 		for n := range time.Duration(10) {
-			clock.tick(clock.LastRead.Add(c.gap), map[string]scheduling{"1": c.thread(n + 1)})
+			clock.tick(clock.LastRead.Add(c.gap), map[string]threadStats{"1": c.thread(n + 1)})
 		}
 		assert.Equal(t, c.fair, clock.Now, name)
 		assert.Equal(t, c.stalls, clock.LongestStall, name)

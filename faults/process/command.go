@@ -10,7 +10,8 @@ import (
 // A Command is a program to start.
 type Command struct {
 	// Path is the file that Args[0] names.
-	Path      string
+	Path string
+	// Args and Env are as for [os/exec.Cmd], except that a nil Env is empty.
 	Args, Env []string
 	// Dir is its working directory, which is removed if this process dies before it.
 	Dir string
@@ -24,7 +25,8 @@ type Options struct {
 	Stdin *os.File
 	// ReadStdout is called once, on a goroutine of its own, and reads to the end.
 	ReadStdout func(io.Reader)
-	Stderr     io.Writer
+	// Stderr also gets the supervisor's own errors.
+	Stderr io.Writer
 	// Disk serves the calls of sync and syncfs, which FUSE does not pass on. A command
 	// with a Mount needs one.
 	Disk Syncer
@@ -32,7 +34,8 @@ type Options struct {
 
 // A Syncer is a simulated disk that can be synced as a whole.
 type Syncer interface {
-	// Sync reports false if the call must never return to the program.
+	// Sync makes every pending change durable. It reports false if
+	// the call must never return to the program.
 	Sync() (done bool)
 	// MissesSyncs is called if this system does not let such calls be seen.
 	MissesSyncs()
@@ -40,12 +43,13 @@ type Syncer interface {
 
 // A Usage is what a program and all its descendants have taken since it started.
 type Usage struct {
+	// CPU is the time in user code and in the kernel.
 	CPU time.Duration
 	// PeakBytes adds up the greatest resident size of each process that is still there.
 	PeakBytes int64
 }
 
-// RemoveAll also removes what a program has made read-only.
+// RemoveAll is [os.RemoveAll], but also removes what a program has made read-only.
 func RemoveAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil

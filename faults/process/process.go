@@ -16,88 +16,89 @@ import (
 	"time"
 )
 
-// A Process is a running program, with any processes that it starts.
+// A Process is a running program: its first process, the leader, with all that descend
+// from it. Its methods are safe for concurrent use.
 type Process struct {
-	family family
-	// gone is closed when its first process has exited, with exit set; extinct, when
-	// they all have; drained, when their output has been read to the end.
-	gone, extinct, drained chan struct{}
-	exit                   Exit
-	orders, output         *os.File
-	mounted                bool
+	tree tree
+	// leaderDone is closed when the leader has exited, with exit set; done, when every
+	// process has; outputRead, when their output has been read to the end.
+	leaderDone, done, outputRead chan struct{}
+	exit                         Exit
+	control, output              *os.File
+	mounted                      bool
 
-	// mu keeps the keeper from being reaped, and its id from passing to a stranger,
+	// mu keeps the supervisor from being reaped, and its id from passing to a stranger,
 	// while its descendants are looked up.
 	mu     sync.Mutex
 	reaped bool
 }
 
-// Start runs a command below a supervisor.
-func Start(launch Command, o Options) (*Process, error) {
+// Start runs a command below a supervisor. The caller must call [Process.Close].
+func Start(command Command, o Options) (*Process, error) {
 	self, err := OwnBinary()
 	if err != nil {
 		return nil, fmt.Errorf("finding this binary: %w", err)
 	}
 	output, outputEnd, err1 := os.Pipe()
-	news, newsEnd, err2 := os.Pipe()
-	ordersEnd, orders, err3 := os.Pipe()
-	keeper := &exec.Cmd{
-		Path: self, Args: []string{keeperName}, Env: append(os.Environ(), "GOMAXPROCS=1"), Stdout: outputEnd, Stderr: o.Stderr,
-		ExtraFiles: []*os.File{ordersEnd, newsEnd}, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}, WaitDelay: time.Second,
+	reports, reportsEnd, err2 := os.Pipe()
+	controlEnd, control, err3 := os.Pipe()
+	supervisor := &exec.Cmd{
+		Path: self, Args: []string{supervisorName}, Env: append(os.Environ(), "GOMAXPROCS=1"), Stdout: outputEnd, Stderr: o.Stderr,
+		ExtraFiles: []*os.File{controlEnd, reportsEnd}, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}, WaitDelay: time.Second,
 	}
 	if o.Stdin != nil {
-		keeper.Stdin = o.Stdin
+		supervisor.Stdin = o.Stdin
 	}
-	if err = cmp.Or(err1, err2, err3); err == nil && launch.Mount != "" {
+	if err = cmp.Or(err1, err2, err3); err == nil && command.Mount != "" {
 		var syncs *os.File
 		if syncs, err = serveSyncs(o.Disk); err == nil {
 			defer syncs.Close()
-			keeper.ExtraFiles = append(keeper.ExtraFiles, syncs)
+			supervisor.ExtraFiles = append(supervisor.ExtraFiles, syncs)
 		}
 	}
 	if err == nil {
-		err = keeper.Start()
+		err = supervisor.Start()
 	}
-	closeAll(outputEnd, newsEnd, ordersEnd)
+	closeAll(outputEnd, reportsEnd, controlEnd)
 	if err != nil {
-		closeAll(output, news, orders)
+		closeAll(output, reports, control)
 		return nil, err
 	}
-	var born birth
-	reports := gob.NewDecoder(news)
-	if err = gob.NewEncoder(orders).Encode(launch); err == nil {
-		err = reports.Decode(&born)
+	var started startReport
+	decoder := gob.NewDecoder(reports)
+	if err = gob.NewEncoder(control).Encode(command); err == nil {
+		err = decoder.Decode(&started)
 	}
-	if err != nil || born.Err != "" {
-		closeAll(output, news, orders)
-		_ = keeper.Wait() // What it had to say is on standard error.
-		return nil, cmp.Or(err, errors.New(born.Err))
+	if err != nil || started.Err != "" {
+		closeAll(output, reports, control)
+		_ = supervisor.Wait() // What it had to say is on standard error.
+		return nil, cmp.Or(err, errors.New(started.Err))
 	}
-	if born.BlindToSyncs {
+	if started.SyncsUnseen {
 		o.Disk.MissesSyncs()
 	}
-	c := &Process{
-		family: family{keeper: keeper.Process.Pid, leader: born.PID}, orders: orders, output: output, mounted: launch.Mount != "",
-		gone: make(chan struct{}), extinct: make(chan struct{}), drained: make(chan struct{}),
+	p := &Process{
+		tree: tree{supervisor: supervisor.Process.Pid, leader: started.PID}, control: control, output: output, mounted: command.Mount != "",
+		leaderDone: make(chan struct{}), done: make(chan struct{}), outputRead: make(chan struct{}),
 	}
 	go func() {
-		defer close(c.drained)
+		defer close(p.outputRead)
 		o.ReadStdout(output)
 	}()
 	go func() {
-		defer close(c.extinct)
-		if reports.Decode(&c.exit) != nil {
-			c.exit = Exit{Status: "its parent process was killed", Killed: true}
+		defer close(p.done)
+		if decoder.Decode(&p.exit) != nil {
+			p.exit = Exit{Status: "its parent process was killed", Killed: true}
 		}
-		close(c.gone)
-		_, _ = io.Copy(io.Discard, news) // It ends with the keeper.
-		c.mu.Lock()
-		c.reaped = true
-		c.mu.Unlock()
-		_ = keeper.Wait()
-		news.Close()
+		close(p.leaderDone)
+		_, _ = io.Copy(io.Discard, reports) // It ends with the supervisor.
+		p.mu.Lock()
+		p.reaped = true
+		p.mu.Unlock()
+		_ = supervisor.Wait()
+		reports.Close()
 	}()
-	return c, nil
+	return p, nil
 }
 
 func closeAll(files ...*os.File) {
@@ -106,69 +107,72 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-// inspect calls look with the child's processes, unless they are all gone.
-func (c *Process) inspect(look func(family)) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.reaped {
-		look(c.family)
+// inspect calls look with the process tree, unless it is all gone.
+func (p *Process) inspect(look func(tree)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.reaped {
+		look(p.tree)
 	}
 }
 
-// Loaded lists the files that the child's processes run, but for those in the case's directory.
-func (c *Process) Loaded(dir string) (paths []string) {
-	c.inspect(func(f family) { paths = f.loaded() })
+// Loaded lists the executables, libraries and absolute arguments of its processes, since an
+// argument may be a script. It leaves out those below dir.
+func (p *Process) Loaded(dir string) (paths []string) {
+	p.inspect(func(t tree) { paths = t.loadedFiles() })
 	return slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) || strings.HasPrefix(path, dir+"/") })
 }
 
 // DeletedAndOpen lists the deleted files below dir that any of its processes has open.
-func (c *Process) DeletedAndOpen(dir string) (held []string) {
-	c.inspect(func(f family) { held = f.deletedAndOpen(dir) })
+func (p *Process) DeletedAndOpen(dir string) (held []string) {
+	p.inspect(func(t tree) { held = t.openDeleted(dir) })
 	return held
 }
 
-// Usage is not known outside Linux, or once the program has ended.
-func (c *Process) Usage() (u Usage, known bool) {
-	c.inspect(func(f family) { u, known = f.usage() })
+// Usage says what the program has used so far. That is not known outside Linux, or once
+// it has ended.
+func (p *Process) Usage() (u Usage, known bool) {
+	p.inspect(func(t tree) { u, known = t.usage() })
 	return u, known
 }
 
-// Exiting is closed once its first process has exited.
-func (c *Process) Exiting() <-chan struct{} { return c.gone }
+// Exiting is closed once the leader has exited.
+func (p *Process) Exiting() <-chan struct{} { return p.leaderDone }
 
 // Done is closed once all its processes have exited.
-func (c *Process) Done() <-chan struct{} { return c.extinct }
+func (p *Process) Done() <-chan struct{} { return p.done }
 
-// Signal goes to each of its processes.
-func (c *Process) Signal(Signal syscall.Signal) { c.inspect(func(f family) { f.signal(Signal) }) }
+// Signal sends a signal to each of its processes.
+func (p *Process) Signal(signal syscall.Signal) { p.inspect(func(t tree) { t.signal(signal) }) }
 
-// strayGrace is how long a process may outlive the program's first without being asked to stop.
-const strayGrace = time.Second
+// orphanGrace is how long a process may outlive the leader without being asked to stop.
+const orphanGrace = time.Second
 
-// Terminate sends each process SIGTERM, once. One that is born or orphaned just then is
-// missed, and must not count as disobedient, so it is asked after the first has exited.
-// No sooner, since the program may start a helper in order to stop cleanly.
-func (c *Process) Terminate() {
-	asked := map[int]bool{}
-	c.inspect(func(f family) { f.askRest(asked) })
+// Terminate sends each process SIGTERM, once. It does not wait. A process that is started
+// or orphaned just then is missed, and must not be taken to have ignored the signal, so it
+// gets its own after the leader has exited. That is no sooner because the program may start
+// a helper in order to stop cleanly.
+func (p *Process) Terminate() {
+	signalled := map[int]bool{}
+	p.inspect(func(t tree) { t.terminateRest(signalled) })
 	go func() {
-		for <-c.gone; ; {
+		for <-p.leaderDone; ; {
 			select {
-			case <-c.extinct:
+			case <-p.done:
 				return
-			case <-time.After(strayGrace):
-				c.inspect(func(f family) { f.askRest(asked) })
+			case <-time.After(orphanGrace):
+				p.inspect(func(t tree) { t.terminateRest(signalled) })
 			}
 		}
 	}()
 }
 
-// Exited says how its first process ended, if it has.
-func (c *Process) Exited() (Exit, bool) {
-	if !isClosed(c.gone) {
+// Exited says how the leader ended, if it has.
+func (p *Process) Exited() (Exit, bool) {
+	if !isClosed(p.leaderDone) {
 		return Exit{}, false
 	}
-	return c.exit, true
+	return p.exit, true
 }
 
 func isClosed(c <-chan struct{}) bool {
@@ -180,46 +184,48 @@ func isClosed(c <-chan struct{}) bool {
 	}
 }
 
-// outlasting bounds the wait for what SIGKILL cannot end, such as a process that
+// killTimeout bounds the wait for what SIGKILL cannot end, such as a process that
 // is stuck in the kernel.
-const outlasting = 30 * time.Second
+const killTimeout = 30 * time.Second
 
-// KillAll returns once every process is dead.
-func (c *Process) KillAll() {
+// KillAll sends SIGKILL until every process is dead, or for 30 seconds.
+func (p *Process) KillAll() {
 	// A process may fork between being listed and being killed.
-	for deadline := time.Now().Add(outlasting); !isClosed(c.extinct) && time.Now().Before(deadline); {
-		c.Signal(syscall.SIGKILL)
+	for deadline := time.Now().Add(killTimeout); !isClosed(p.done) && time.Now().Before(deadline); {
+		p.Signal(syscall.SIGKILL)
 		select {
-		case <-c.extinct:
+		case <-p.done:
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
 }
 
-// Close returns once the program is gone and all that it wrote has been received.
-func (c *Process) Close() {
-	c.KillAll()
+// Close kills what is left of the program, and returns once all its output has been read.
+func (p *Process) Close() {
+	p.KillAll()
 	select {
-	case <-c.drained:
-	case <-time.After(outlasting):
+	case <-p.outputRead:
+	case <-time.After(killTimeout):
 	}
-	closeAll(c.output, c.orders)
-	<-c.drained
+	closeAll(p.output, p.control)
+	<-p.outputRead
 }
 
-// Pause stops every process, and reports whether they all came to a halt.
-func (c *Process) Pause(needless func() bool) (took bool) {
-	const patience = 10 * time.Second
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
-		took = true
+// Pause sends every process SIGSTOP, and reports whether they all stopped within ten
+// seconds. It also gives up the wait, and reports true, once needless does. Send SIGCONT
+// with [Process.Signal] to resume them.
+func (p *Process) Pause(needless func() bool) (paused bool) {
+	const timeout = 10 * time.Second
+	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+		paused = true
 		// The signal takes effect a moment after the call returns.
-		c.inspect(func(f family) {
-			f.signal(syscall.SIGSTOP)
-			took = f.stopped() || needless()
+		p.inspect(func(t tree) {
+			t.signal(syscall.SIGSTOP)
+			paused = t.stopped() || needless()
 		})
-		if took {
+		if paused {
 			break
 		}
 	}
-	return took
+	return paused
 }

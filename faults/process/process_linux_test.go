@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAStopReachesStraysAndSparesHelpers(t *testing.T) {
+func TestTerminateReachesOrphansAndSparesHelpers(t *testing.T) {
 	const idle = "echo ready; while :; do sleep 0.05 & wait; done"
 	for name, test := range map[string]struct{ script, said string }{
-		"a process born as the program ends": {
+		"a process started as the program ends": {
 			script: `trap 'sleep 600 & exit' TERM; ` + idle,
 		},
 		"a helper that the program waits for": {
@@ -40,9 +40,9 @@ func TestAStopReachesStraysAndSparesHelpers(t *testing.T) {
 			<-ready
 			c.Terminate()
 			select {
-			case <-c.extinct:
+			case <-c.done:
 			case <-time.After(time.Minute):
-				t.Error("a process was never asked to stop")
+				t.Error("a process was never signalled to stop")
 			}
 			c.Close()
 			assert.Equal(t, test.said, string(said))

@@ -6,8 +6,8 @@ import (
 	"syscall"
 )
 
-// serveSyncs returns a keeper's end of the socket on which it asks for the disk to be
-// synced. The service ends with the keeper.
+// serveSyncs returns a supervisor's end of the socket on which it asks for the disk to be
+// synced. The service ends with the supervisor.
 func serveSyncs(disk Syncer) (*os.File, error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
@@ -20,12 +20,12 @@ func serveSyncs(disk Syncer) (*os.File, error) {
 	ours := os.NewFile(uintptr(ends[0]), "syncs")
 	go func() {
 		defer ours.Close()
-		for word := []byte{0}; ; {
-			if _, err := ours.Read(word); err != nil {
+		for token := []byte{0}; ; {
+			if _, err := ours.Read(token); err != nil {
 				return
 			}
 			if disk.Sync() {
-				_, _ = ours.Write(word) // The next read shows that the keeper is gone.
+				_, _ = ours.Write(token) // The next read shows that the supervisor is gone.
 			}
 		}
 	}()

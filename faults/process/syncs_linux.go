@@ -13,8 +13,8 @@ import (
 )
 
 // FUSE never hears of sync(2) or syncfs(2), so a program that relies on them would be
-// accused of losing what it had made safe. The keeper has seccomp hand it those calls,
-// and the harness syncs the simulated disk before they return.
+// accused of losing what it had made safe. The supervisor has seccomp hand it those calls,
+// and the caller syncs the simulated disk before they return.
 
 var auditArchitectures = map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}
 
@@ -37,13 +37,13 @@ type (
 )
 
 // relaySyncs covers the processes that the calling thread goes on to start. For each
-// sync of the disk it sends the harness a byte, and waits for one.
-func relaySyncs(disk string, harness io.ReadWriter) error {
+// sync of the disk it sends the caller a byte, and waits for one.
+func relaySyncs(disk string, caller io.ReadWriter) error {
 	architecture, known := auditArchitectures[runtime.GOARCH]
 	if !known {
 		return errors.ErrUnsupported
 	}
-	const load, ifEqual, verdict = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
+	const load, ifEqual, action = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
 	const numberAt, architectureAt = 0, 4
 	filter := []unix.SockFilter{
 		{Code: load, K: architectureAt},
@@ -51,8 +51,8 @@ func relaySyncs(disk string, harness io.ReadWriter) error {
 		{Code: load, K: numberAt},
 		{Code: ifEqual, K: unix.SYS_SYNC, Jt: 2},
 		{Code: ifEqual, K: unix.SYS_SYNCFS, Jt: 1},
-		{Code: verdict, K: unix.SECCOMP_RET_ALLOW},
-		{Code: verdict, K: unix.SECCOMP_RET_USER_NOTIF},
+		{Code: action, K: unix.SECCOMP_RET_ALLOW},
+		{Code: action, K: unix.SECCOMP_RET_USER_NOTIF},
 	}
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err
@@ -63,16 +63,16 @@ func relaySyncs(disk string, harness io.ReadWriter) error {
 		return errno
 	}
 	go func() {
-		for relaySync(listener, disk, harness) {
+		for relaySync(listener, disk, caller) {
 		}
 	}()
 	return nil
 }
 
-func relaySync(listener uintptr, disk string, harness io.ReadWriter) (more bool) {
+func relaySync(listener uintptr, disk string, caller io.ReadWriter) (more bool) {
 	var call heldCall
 	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&call))); errno != 0 {
-		// A signal has come to this thread, or to the caller.
+		// A signal has come to this thread, or to the one that made the call.
 		return errno == unix.EINTR || errno == unix.ENOENT
 	}
 	answer := callAnswer{id: call.id}
@@ -83,15 +83,15 @@ func relaySync(listener uintptr, disk string, harness io.ReadWriter) (more bool)
 	}
 	target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", call.thread, int32(call.args[0])))
 	if call.number == unix.SYS_SYNC || strings.HasPrefix(target+"/", disk+"/") {
-		word := []byte{0}
-		if _, err := harness.Write(word); err != nil {
+		token := []byte{0}
+		if _, err := caller.Write(token); err != nil {
 			return false
 		}
-		if _, err := harness.Read(word); err != nil {
+		if _, err := caller.Read(token); err != nil {
 			return false
 		}
 	}
-	// It fails if the caller was killed, or is about to make the call again.
+	// It fails if the program was killed, or is about to make the call again.
 	_, _, _ = unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&answer)))
 	return true
 }

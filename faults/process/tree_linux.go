@@ -15,23 +15,23 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Inspectable says that descriptors and scheduling can be looked into.
-// seesProcesses says that this system shows the descriptors and threads of a process.
+// Inspectable says that this system shows the descriptors and threads of a process.
 const Inspectable = true
 
-// OwnBinary stays good when the file is replaced during a run.
+// OwnBinary returns a path to the running binary, which stays good when the file is
+// replaced during a run.
 func OwnBinary() (string, error) { return "/proc/self/exe", nil }
 
 func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 
-// processAttributes gives the program a process group, and ends it with its keeper.
+// processAttributes gives the program a process group, and ends it with its supervisor.
 func processAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
 // Anything under /proc may vanish while it is read, and then counts as gone.
 
-func entries(dir string) []string {
+func dirNames(dir string) []string {
 	d, err := os.Open(dir)
 	if err != nil {
 		return nil
@@ -43,14 +43,14 @@ func entries(dir string) []string {
 
 func threads(pid int) []string {
 	dir := fmt.Sprintf("/proc/%d/task/", pid)
-	names := entries(dir)
+	names := dirNames(dir)
 	for i := range names {
 		names[i] = dir + names[i]
 	}
 	return names
 }
 
-func numbers(path string) (all []int) {
+func readInts(path string) (all []int) {
 	text, _ := os.ReadFile(path)
 	for word := range strings.FieldsSeq(string(text)) {
 		n, _ := strconv.Atoi(word)
@@ -59,20 +59,20 @@ func numbers(path string) (all []int) {
 	return all
 }
 
-// status reads the state and the parent of a process or a thread.
-func status(dir string) (state byte, parent int) {
+// procState reads the state and the parent of a process or a thread.
+func procState(dir string) (state byte, parent int) {
 	stat, _ := os.ReadFile(dir + "/stat")
 	// They follow the name, which is in parentheses and may hold anything.
-	words := bytes.SplitN(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" "), 4)
-	if len(words) < 4 || len(words[1]) == 0 {
+	fields := bytes.SplitN(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" "), 4)
+	if len(fields) < 4 || len(fields[1]) == 0 {
 		return 'X', 0
 	}
-	parent, _ = strconv.Atoi(string(words[2]))
-	return words[1][0], parent
+	parent, _ = strconv.Atoi(string(fields[2]))
+	return fields[1][0], parent
 }
 
 func parentOf(pid int) int {
-	_, parent := status("/proc/" + strconv.Itoa(pid))
+	_, parent := procState("/proc/" + strconv.Itoa(pid))
 	return parent
 }
 
@@ -81,50 +81,50 @@ var listsChildren = sync.OnceValue(func() bool {
 	return err == nil
 })
 
-// members lists the keeper's descendants, parents first.
-func (f family) members() []int {
+// members lists the supervisor's descendants, parents first.
+func (t tree) members() []int {
 	children := map[int][]int{}
 	if !listsChildren() {
-		for _, name := range entries("/proc") {
+		for _, name := range dirNames("/proc") {
 			if pid, err := strconv.Atoi(name); err == nil {
 				parent := parentOf(pid)
 				children[parent] = append(children[parent], pid)
 			}
 		}
 	}
-	all := []int{f.keeper}
+	all := []int{t.supervisor}
 	for i := 0; i < len(all); i++ {
 		all = append(all, children[all[i]]...)
 		if listsChildren() {
 			for _, thread := range threads(all[i]) {
-				all = append(all, numbers(thread+"/children")...)
+				all = append(all, readInts(thread+"/children")...)
 			}
 		}
 	}
 	return all[1:]
 }
 
-func (f family) signal(signal syscall.Signal) {
-	members := f.members()
-	f.signalAmong(members, members, signal)
+func (t tree) signal(signal syscall.Signal) {
+	members := t.members()
+	t.signalAmong(members, members, signal)
 }
 
-// askRest sends SIGTERM to the members that are not in asked, and adds them. It spares
-// those below a member that was asked before, which may have started them to help it stop.
-func (f family) askRest(asked map[int]bool) {
-	members, spared := f.members(), maps.Clone(asked)
+// terminateRest sends SIGTERM to the members that are not in signalled, and adds them. It spares
+// those below a member that was signalled before, which may have started them to help it stop.
+func (t tree) terminateRest(signalled map[int]bool) {
+	members, spared := t.members(), maps.Clone(signalled)
 	var rest []int
 	for _, pid := range members {
 		if spared[pid] = spared[pid] || spared[parentOf(pid)]; !spared[pid] {
 			rest = append(rest, pid)
 		}
 	}
-	for _, pid := range f.signalAmong(members, rest, syscall.SIGTERM) {
-		asked[pid] = true
+	for _, pid := range t.signalAmong(members, rest, syscall.SIGTERM) {
+		signalled[pid] = true
 	}
 }
 
-func (f family) signalAmong(members, chosen []int, signal syscall.Signal) (reached []int) {
+func (t tree) signalAmong(members, chosen []int, signal syscall.Signal) (reached []int) {
 	for _, pid := range chosen {
 		// The handle names one process for good, so the id cannot pass to a stranger
 		// between the check and the signal.
@@ -132,7 +132,7 @@ func (f family) signalAmong(members, chosen []int, signal syscall.Signal) (reach
 		if err != nil {
 			continue
 		}
-		if parent := parentOf(pid); parent == f.keeper || slices.Contains(members, parent) {
+		if parent := parentOf(pid); parent == t.supervisor || slices.Contains(members, parent) {
 			_ = process.Signal(signal) // It fails only if the process is gone.
 			reached = append(reached, pid)
 		}
@@ -141,30 +141,30 @@ func (f family) signalAmong(members, chosen []int, signal syscall.Signal) (reach
 	return reached
 }
 
-// dismiss has nothing to do where the keeper outlives all its descendants.
-func (family) dismiss() {}
+// killLeftovers has nothing to do where the supervisor outlives all its descendants.
+func (tree) killLeftovers() {}
 
-func (f family) threads() (all []string) {
-	for _, pid := range f.members() {
+func (t tree) threads() (all []string) {
+	for _, pid := range t.members() {
 		all = append(all, threads(pid)...)
 	}
 	return all
 }
 
 // stopped reports whether every thread has stopped, or is gone.
-func (f family) stopped() bool {
-	return !slices.ContainsFunc(f.threads(), func(thread string) bool {
-		state, _ := status(thread)
+func (t tree) stopped() bool {
+	return !slices.ContainsFunc(t.threads(), func(thread string) bool {
+		state, _ := procState(thread)
 		return strings.IndexByte("TtZX", state) < 0
 	})
 }
 
-// deletedAndOpen lists the deleted files below dir that any member has open.
-func (f family) deletedAndOpen(dir string) []string {
+// openDeleted lists the deleted files below dir that any member has open.
+func (t tree) openDeleted(dir string) []string {
 	var held []string
-	for _, pid := range f.members() {
+	for _, pid := range t.members() {
 		descriptors := fmt.Sprintf("/proc/%d/fd/", pid)
-		for _, name := range entries(descriptors) {
+		for _, name := range dirNames(descriptors) {
 			target, _ := os.Readlink(descriptors + name)
 			if path, deleted := strings.CutSuffix(target, " (deleted)"); deleted && strings.HasPrefix(path, dir+"/") {
 				held = append(held, path[len(dir)+1:])
@@ -175,37 +175,37 @@ func (f family) deletedAndOpen(dir string) []string {
 	return slices.Compact(held)
 }
 
-// loaded gives each process's executable and libraries, and its arguments, of which one
+// loadedFiles gives each process's executable and libraries, and its arguments, of which one
 // may be its script.
-func (f family) loaded() (words []string) {
-	for _, pid := range f.members() {
+func (t tree) loadedFiles() (paths []string) {
+	for _, pid := range t.members() {
 		// A process that has just ended has neither.
 		arguments, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 		mappings, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))
-		words = append(words, strings.Split(string(arguments), "\x00")...)
+		paths = append(paths, strings.Split(string(arguments), "\x00")...)
 		for line := range strings.Lines(string(mappings)) {
 			if fields, path, ok := strings.Cut(line, " /"); ok && strings.Contains(fields, "xp ") {
-				words = append(words, "/"+strings.TrimSuffix(path, "\n"))
+				paths = append(paths, "/"+strings.TrimSuffix(path, "\n"))
 			}
 		}
 	}
-	return words
+	return paths
 }
 
-// waitsForTheMount tells a thread that waits for the harness to answer a call. It
+// waitsForTheMount tells a thread that waits for the mount to answer a call. It
 // sleeps as an idle one does.
 func waitsForTheMount(thread string) bool {
 	where, _ := os.ReadFile(thread + "/wchan")
 	return string(where) == "request_wait_answer"
 }
 
-// schedule reads how each thread has fared with the scheduler.
-func (f family) schedule(mounted bool) map[string]scheduling {
-	all := map[string]scheduling{}
-	for _, thread := range f.threads() {
-		state, _ := status(thread)
-		s := scheduling{wanting: state == 'R' || state == 'D', served: mounted && waitsForTheMount(thread)}
-		if n := numbers(thread + "/schedstat"); len(n) >= 2 {
+// threadStats reads how each thread has fared with the scheduler.
+func (t tree) threadStats(mounted bool) map[string]threadStats {
+	all := map[string]threadStats{}
+	for _, thread := range t.threads() {
+		state, _ := procState(thread)
+		s := threadStats{runnable: state == 'R' || state == 'D', onMount: mounted && waitsForTheMount(thread)}
+		if n := readInts(thread + "/schedstat"); len(n) >= 2 {
 			s.ran, s.queued = time.Duration(n[0]), time.Duration(n[1])
 		}
 		all[thread] = s

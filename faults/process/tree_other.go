@@ -9,38 +9,42 @@ import (
 	"syscall"
 )
 
-// Without /proc there is no looking into a process. The family is its process
+// Without /proc there is no looking into a process. The tree is the leader's process
 // group, a pause is taken on trust, and descriptors and starvation go unseen.
+
 // Inspectable says that this system shows the descriptors and threads of a process.
 const Inspectable = false
 
-func OwnBinary() (string, error)              { return os.Executable() }
+// OwnBinary returns a path to the running binary.
+func OwnBinary() (string, error) { return os.Executable() }
+
 func relaySyncs(string, io.ReadWriter) error  { return errors.ErrUnsupported }
 func adoptOrphans() error                     { return nil }
 func processAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
-func (f family) members() []int {
-	if syscall.Kill(-f.leader, 0) != nil {
+func (t tree) members() []int {
+	if syscall.Kill(-t.leader, 0) != nil {
 		return nil
 	}
-	return []int{f.leader}
+	return []int{t.leader}
 }
 
 // signal fails only if the group is gone.
-func (f family) signal(signal syscall.Signal) { _ = syscall.Kill(-f.leader, signal) }
+func (t tree) signal(signal syscall.Signal) { _ = syscall.Kill(-t.leader, signal) }
 
-// askRest misses nobody the first time, as the whole group is signalled at once.
-func (f family) askRest(asked map[int]bool) {
-	if !asked[f.leader] {
-		asked[f.leader] = true
-		f.signal(syscall.SIGTERM)
+// terminateRest misses nobody the first time, as the whole group is signalled at once.
+func (t tree) terminateRest(signalled map[int]bool) {
+	if !signalled[t.leader] {
+		signalled[t.leader] = true
+		t.signal(syscall.SIGTERM)
 	}
 }
 
-// dismiss ends what is left of the group, for which the keeper cannot wait.
-func (f family) dismiss() { f.signal(syscall.SIGKILL) }
+// killLeftovers ends what is left of the group, for which the supervisor cannot wait.
+func (t tree) killLeftovers() { t.signal(syscall.SIGKILL) }
 
-func (family) loaded() []string                    { return nil }
-func (family) stopped() bool                       { return true }
-func (family) deletedAndOpen(string) []string      { return nil }
-func (family) schedule(bool) map[string]scheduling { return nil }
+func (tree) loadedFiles() []string                   { return nil }
+func (tree) usage() (Usage, bool)                    { return Usage{}, false }
+func (tree) stopped() bool                           { return true }
+func (tree) openDeleted(string) []string             { return nil }
+func (tree) threadStats(bool) map[string]threadStats { return nil }

@@ -10,10 +10,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func (f family) usage() (u Usage, known bool) {
-	// The keeper's own time is no part of it, but that of the orphans that it reaped is.
-	u.CPU = reapedTime(f.keeper)
-	for _, pid := range f.members() {
+func (t tree) usage() (u Usage, known bool) {
+	// The supervisor's own time is no part of it, but that of the orphans that it reaped is.
+	u.CPU = reapedTime(t.supervisor)
+	for _, pid := range t.members() {
 		// This is clock_getcpuclockid. Unlike /proc, the clock counts finer than in ticks.
 		const scheduled = 2
 		var spent unix.Timespec

@@ -1,5 +1,0 @@
-//go:build !linux
-
-package process
-
-func (family) usage() (Usage, bool) { return Usage{}, false }
