@@ -26,14 +26,14 @@ type byInode struct{ p *FS }
 func attrOf(n *inode) vfs.Attr {
 	return vfs.Attr{
 		ID: vfs.ID(n.id), Number: n.number, Generation: n.generation(), Mode: uint32(unixMode(n.mode)), Links: uint32(n.linkCount()),
-		UID: n.uid, GID: n.gid, Size: n.shownSize(), Blocks: n.blocks(), Born: n.born, Edited: n.edited, Changed: n.changed,
+		UID: n.uid, GID: n.gid, Size: n.shownSize(), Blocks: n.blocks(), Born: n.born, Modified: n.modified, Changed: n.changed,
 	}
 }
 
 func pathOf(at vfs.Entry) string { return path.Join(at.Dir.Path, at.Name) }
 
-// unseen runs body as bookkeeping.
-func (b byInode) unseen(body func(*Disk) syscall.Errno) error {
+// bookkeep runs body without making a call, so no hook or rule sees it.
+func (b byInode) bookkeep(body func(*Disk) syscall.Errno) error {
 	d := b.p.disk
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -47,7 +47,7 @@ func (b byInode) get(id vfs.ID) *inode { return b.p.disk.live.get(identity(id)) 
 
 // Drop has nothing to do for a dead process, since holds end with the power.
 func (b byInode) Drop(id vfs.ID) {
-	_ = b.unseen(func(d *Disk) syscall.Errno { d.letGo(identity(id)); return 0 })
+	_ = b.bookkeep(func(d *Disk) syscall.Errno { d.dropHold(identity(id)); return 0 })
 }
 
 func (b byInode) Kill() { b.p.Kill() }
@@ -78,7 +78,7 @@ func (b byInode) found(id identity) vfs.Attr {
 }
 
 func (b byInode) Lookup(at vfs.Entry) (attr vfs.Attr, err error) {
-	err = b.unseen(func(*Disk) syscall.Errno {
+	err = b.bookkeep(func(*Disk) syscall.Errno {
 		found, errno := b.locate(at)
 		if errno == 0 {
 			_, errno = found.existing()
@@ -92,7 +92,7 @@ func (b byInode) Lookup(at vfs.Entry) (attr vfs.Attr, err error) {
 }
 
 func (b byInode) Peek(id vfs.ID) (attr vfs.Attr, err error) {
-	err = b.unseen(func(*Disk) syscall.Errno {
+	err = b.bookkeep(func(*Disk) syscall.Errno {
 		n := b.get(id)
 		if n == nil {
 			return syscall.ENOENT
@@ -151,12 +151,12 @@ func (b byInode) Chown(node vfs.Node, uid, gid int) error {
 	return b.onNode(OpChown, node, func(call Call, n *inode) syscall.Errno { return b.p.setOwner(call, n, uid, gid) })
 }
 
-func (b byInode) Chtimes(node vfs.Node, edited time.Time) error {
+func (b byInode) Chtimes(node vfs.Node, modified time.Time) error {
 	return b.onNode(OpChtimes, node, func(_ Call, n *inode) syscall.Errno {
-		if edited.IsZero() {
-			edited = b.p.disk.now()
+		if modified.IsZero() {
+			modified = b.p.disk.now()
 		}
-		b.p.disk.setEdited(n, edited)
+		b.p.disk.setModified(n, modified)
 		return 0
 	})
 }
@@ -223,7 +223,7 @@ func (b byInode) Remove(at vfs.Entry) error {
 	})
 }
 
-func (b byInode) Rename(old, next vfs.Entry, how vfs.Renaming) (moved, displaced vfs.ID, err error) {
+func (b byInode) Rename(old, next vfs.Entry, how vfs.RenameFlags) (moved, displaced vfs.ID, err error) {
 	call := Call{Op: OpRename, Path: pathOf(old), NewPath: pathOf(next)}
 	err = b.p.runByName(call, func() syscall.Errno {
 		from, errno := b.locate(old)

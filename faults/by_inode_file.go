@@ -14,23 +14,23 @@ import (
 // A mountedFile is a file as package mount drives it. [vfs.File] has its contract.
 type mountedFile struct {
 	*File
-	listing []vfs.Listed
+	listing []vfs.DirEntry
 }
 
-func (f *mountedFile) Read(into []byte, offset int64, way vfs.Way) (int, error) {
-	n, err := f.read(into, offset, way)
+func (f *mountedFile) Read(into []byte, offset int64, ioMode vfs.IOMode) (int, error) {
+	n, err := f.read(into, offset, ioMode)
 	if errors.Is(err, io.EOF) {
 		return 0, nil
 	}
 	return n, err
 }
 
-func (f *mountedFile) Write(data []byte, offset int64, way vfs.Way) (start int64, n int, err error) {
+func (f *mountedFile) Write(data []byte, offset int64, ioMode vfs.IOMode) (start int64, n int, err error) {
 	err = f.run(OpWrite, func(r request) error {
 		if start = offset; offset == vfs.AtEnd {
 			start = f.inode().data.size
 		}
-		r.offset, r.length, r.way = start, len(data), way
+		r.offset, r.length, r.ioMode = start, len(data), ioMode
 		var errno syscall.Errno
 		n, errno = f.store(r, data)
 		return asError(errno)
@@ -43,14 +43,14 @@ func (f *mountedFile) SyncWritten(start int64, n, flag int) error {
 }
 
 func (f *mountedFile) Find(offset int64, whence int) (found int64, err error) {
-	err = byInode{f.process}.unseen(func(*Disk) (errno syscall.Errno) {
+	err = byInode{f.process}.bookkeep(func(*Disk) (errno syscall.Errno) {
 		found, errno = f.inode().data.seek(offset, whence)
 		return errno
 	})
 	return found, err
 }
 
-func (f *mountedFile) List(fresh bool) ([]vfs.Listed, error) {
+func (f *mountedFile) List(fresh bool) ([]vfs.DirEntry, error) {
 	err := f.runPlain(OpReadDir, func(dir *inode) syscall.Errno {
 		switch {
 		case dir.links == 0:
@@ -58,17 +58,17 @@ func (f *mountedFile) List(fresh bool) ([]vfs.Listed, error) {
 		case f.listing != nil && !fresh:
 			return 0
 		}
-		f.listing = make([]vfs.Listed, 0, 2+dir.entries.len())
+		f.listing = make([]vfs.DirEntry, 0, 2+dir.entries.len())
 		add := func(name string, id identity) bool {
 			n := f.process.tree.get(id)
-			f.listing = append(f.listing, vfs.Listed{Name: name, Number: n.number, Mode: uint32(unixMode(n.mode))})
+			f.listing = append(f.listing, vfs.DirEntry{Name: name, Number: n.number, Mode: uint32(unixMode(n.mode))})
 			return true
 		}
 		add(".", dir.id)
 		add("..", dir.parent)
 		dir.entries.all(add)
 		// Like ext4's, the order follows a hash, so a program that forgets to sort is found out.
-		slices.SortStableFunc(f.listing[2:], func(a, b vfs.Listed) int { return cmp.Compare(nameHash(a.Name), nameHash(b.Name)) })
+		slices.SortStableFunc(f.listing[2:], func(a, b vfs.DirEntry) int { return cmp.Compare(nameHash(a.Name), nameHash(b.Name)) })
 		return 0
 	})
 	return f.listing, err

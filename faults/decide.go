@@ -55,8 +55,8 @@ type damage uint8
 
 const (
 	undamaged damage = iota
-	// wrecked is noise throughout, synced bytes included.
-	wrecked
+	// noisy is noise throughout, synced bytes included.
+	noisy
 	// newHead and newTail mix the latest and the oldest version at some byte.
 	newHead
 	newTail
@@ -295,9 +295,9 @@ func (d *decider) decideSector(f *fileOutcome, s *sectorPlan) sectorImage {
 	q := question{topic: askSector, label: s.label, options: len(images), file: f, images: images}
 	var from, to int
 	if d.profile.UnsafeSectors && (!s.saved || len(s.versions) > 1) {
-		q.options += int(wrecked)
+		q.options += int(noisy)
 		if from, to = difference(latest.data, oldest.data); to-from > 1 {
-			q.options += int(newTail - wrecked)
+			q.options += int(newTail - noisy)
 		}
 	}
 	value := d.ask(q)
@@ -305,8 +305,8 @@ func (d *decider) decideSector(f *fileOutcome, s *sectorPlan) sectorImage {
 		return images[value]
 	}
 	image := oldest
-	image.damage, image.valid, image.data = wrecked+damage(value-len(images)), image.length, make([]byte, image.length)
-	if image.damage == wrecked {
+	image.damage, image.valid, image.data = noisy+damage(value-len(images)), image.length, make([]byte, image.length)
+	if image.damage == noisy {
 		garbage(image.data, f.id, s.start)
 		return image
 	}

@@ -99,7 +99,7 @@ func (f *File) drop() {
 	if d.locks[f.id] == f {
 		delete(d.locks, f.id)
 	}
-	d.letGo(f.id)
+	d.dropHold(f.id)
 }
 
 // Stat returns a [*FileInfo].

@@ -35,13 +35,13 @@ func (c *Crash) Harshest(limit Limit) []*State {
 		return s.states[1:]
 	}
 	others, _ := c.States(Limit{States: 2 * room, Seed: limit.Seed})
-	var rest []weighed
+	var rest []ranked
 	for _, state := range others {
 		if !s.seen[state.Digest()] {
-			rest = append(rest, weigh(state))
+			rest = append(rest, rank(state))
 		}
 	}
-	slices.SortStableFunc(rest, func(a, b weighed) int { return b.compare(a) })
+	slices.SortStableFunc(rest, func(a, b ranked) int { return b.compare(a) })
 	for _, w := range rest[:min(len(rest), s.cap-len(s.states))] {
 		s.states = append(s.states, w.State)
 	}

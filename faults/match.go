@@ -212,7 +212,7 @@ func (m *matcher) fit(n *inode, want []byte) fit {
 			continue
 		}
 		f := &fileOutcome{filePlan: plan}
-		m.choices, m.images, m.answer = nil, m.images[:0], m.aimingAt(want, option)
+		m.choices, m.images, m.answer = nil, m.images[:0], m.answersFor(want, option)
 		m.decideFile(f)
 		if m.holds(f, want) {
 			return fit{ok: true, choices: slices.Clone(m.choices)}
@@ -221,8 +221,8 @@ func (m *matcher) fit(n *inode, want []byte) fit {
 	return fit{}
 }
 
-// aimingAt answers one file's questions so as to come closest to want.
-func (m *matcher) aimingAt(want []byte, sizeOption int) answerer {
+// answersFor answers one file's questions so as to come closest to want.
+func (m *matcher) answersFor(want []byte, sizeOption int) answerer {
 	return func(q question) int {
 		switch q.topic {
 		case askSize:
@@ -248,17 +248,17 @@ func (m *matcher) closest(q question, want []byte) int {
 		}
 	}
 	if best < 0 && q.options > len(q.images) {
-		return len(q.images) // A wrecked sector explains anything.
+		return len(q.images) // A noisy sector explains anything.
 	}
 	return max(0, best)
 }
 
 // fillOf returns the fill that gives want exactly, or else garbage.
 func (m *matcher) fillOf(q question, want []byte) fill {
-	trial := *q.file
-	for _, trial.fill = range []fill{fillNULs, fillStale} {
-		if int(trial.fill) < q.options && bytes.Equal(m.render(&trial).bytes(0, trial.length), want) {
-			return trial.fill
+	candidate := *q.file
+	for _, candidate.fill = range []fill{fillNULs, fillStale} {
+		if int(candidate.fill) < q.options && bytes.Equal(m.render(&candidate).bytes(0, candidate.length), want) {
+			return candidate.fill
 		}
 	}
 	return fillGarbage
@@ -269,7 +269,7 @@ func (m *matcher) holds(f *fileOutcome, want []byte) bool {
 	got := m.render(f).bytes(0, f.length)
 	for _, s := range f.images {
 		switch end := s.start + s.length; {
-		case s.damage == wrecked:
+		case s.damage == noisy:
 			copy(got[s.start:end], want[s.start:])
 		case f.fill == fillGarbage:
 			copy(got[s.start+s.valid:end], want[s.start+s.valid:])

@@ -59,13 +59,13 @@ func (p *FS) open(name string, flag int, find func(Call) (*inode, syscall.Errno)
 	return f, err
 }
 
-// hold keeps an inode in being, even without a name, until letGo.
+// hold keeps an inode in being, even without a name, until dropHold.
 func (d *Disk) hold(id identity) {
 	d.opens = reaching(d.opens, int(id))
 	d.opens[id]++
 }
 
-func (d *Disk) letGo(id identity) {
+func (d *Disk) dropHold(id identity) {
 	if d.opens[id]--; d.opens[id] == 0 {
 		d.collect(id)
 	}

@@ -5,9 +5,9 @@ package faults
 // rewritten. A long one that keeps being searched gets an index.
 const shortList, searchesToIndex = 32, 32
 
-// A concern is something that a pending change can bear on: an entry, an inode or an
+// An indexKey is something that a pending change can bear on: an entry, an inode or an
 // inode number. Only one of them is set.
-type concern struct {
+type indexKey struct {
 	at     entry
 	inode  identity
 	number uint64
@@ -16,18 +16,18 @@ type concern struct {
 // A nameIndex belongs to one volume, and lasts until a pending name is committed.
 type nameIndex struct {
 	searches int
-	changes  map[concern][]*nameChange
+	changes  map[indexKey][]*nameChange
 }
 
-// concerning returns, oldest first, the pending changes that bear on something, and
+// pendingFor returns, oldest first, the pending changes that bear on something, and
 // perhaps others.
-func (v *volume) concerning(about concern) []*nameChange {
+func (v *volume) pendingFor(about indexKey) []*nameChange {
 	x := &v.index
 	if x.changes == nil {
 		if x.searches++; len(v.names) <= shortList || x.searches <= searchesToIndex {
 			return v.names
 		}
-		x.changes = map[concern][]*nameChange{}
+		x.changes = map[indexKey][]*nameChange{}
 		for _, c := range v.names {
 			x.add(c)
 		}
@@ -39,19 +39,19 @@ func (x *nameIndex) add(c *nameChange) {
 	if x.changes == nil {
 		return
 	}
-	file := func(about concern) {
+	file := func(about indexKey) {
 		if list := x.changes[about]; len(list) == 0 || list[len(list)-1] != c {
 			x.changes[about] = append(list, c)
 		}
 	}
-	file(concern{inode: c.node})
+	file(indexKey{inode: c.node})
 	for _, e := range c.edits {
-		file(concern{at: e.entry})
-		file(concern{inode: e.dir})
+		file(indexKey{at: e.entry})
+		file(indexKey{inode: e.dir})
 		for _, n := range [...]*inode{e.was, e.now} {
 			if n != nil {
-				file(concern{inode: n.id})
-				file(concern{number: n.number})
+				file(indexKey{inode: n.id})
+				file(indexKey{number: n.number})
 			}
 		}
 	}

@@ -121,14 +121,14 @@ func (v *volume) changeNames(c *nameChange, now time.Time) {
 // findNeeds records the least that keeps every image a sound filesystem.
 func (v *volume) findNeeds(c *nameChange) {
 	for _, e := range c.edits {
-		c.needLatest(v.concerning(concern{at: e.entry}), func(p *nameChange) bool { return p.touches(e.entry) })
+		c.needLatest(v.pendingFor(indexKey{at: e.entry}), func(p *nameChange) bool { return p.touches(e.entry) })
 		if e.now != nil {
 			v.needNumberFreed(c, e.now)
 		}
 	}
 	switch c.kind {
 	case setAttributes:
-		c.needLatest(v.concerning(concern{inode: c.node}), func(p *nameChange) bool { return p.kind == setAttributes && p.node == c.node })
+		c.needLatest(v.pendingFor(indexKey{inode: c.node}), func(p *nameChange) bool { return p.kind == setAttributes && p.node == c.node })
 	case moveDirectory, swapNames:
 		// Out of order, two moves could make a directory its own ancestor.
 		c.needLatest(v.names, func(p *nameChange) bool { return p.kind == moveDirectory || p.kind == swapNames })
@@ -142,7 +142,7 @@ func (v *volume) findNeeds(c *nameChange) {
 			break
 		}
 		// A directory goes only once it is empty.
-		for _, p := range v.concerning(concern{inode: c.node}) {
+		for _, p := range v.pendingFor(indexKey{inode: c.node}) {
 			if p.inDirectory(c.node) {
 				c.needs = append(c.needs, p.seq)
 			}
@@ -162,14 +162,14 @@ func (c *nameChange) needLatest(among []*nameChange, test func(*nameChange) bool
 
 // needNumberFreed keeps two inodes with one number out of the same image.
 func (v *volume) needNumberFreed(c *nameChange, n *inode) {
-	rival := func(other *inode) bool { return other != nil && other.number == n.number && other.id != n.id }
-	for _, p := range slices.Backward(v.concerning(concern{number: n.number})) {
+	sameNumber := func(other *inode) bool { return other != nil && other.number == n.number && other.id != n.id }
+	for _, p := range slices.Backward(v.pendingFor(indexKey{number: n.number})) {
 		for _, e := range p.edits {
-			if rival(e.was) {
+			if sameNumber(e.was) {
 				c.needs = append(c.needs, p.seq)
 			}
-			if p.creates() && rival(e.now) {
-				return // The rival's birth waits for still older holders.
+			if p.creates() && sameNumber(e.now) {
+				return // That inode's creation waits for still older holders.
 			}
 		}
 	}
@@ -179,7 +179,7 @@ func (v *volume) needNumberFreed(c *nameChange, n *inode) {
 // is then lost.
 func (v *volume) needReachable(c *nameChange, dir identity) {
 	for ; dir != rootID; dir = v.live.get(dir).parent {
-		c.needLatest(v.concerning(concern{number: v.live.get(dir).number}), func(p *nameChange) bool { return p.names(dir) })
+		c.needLatest(v.pendingFor(indexKey{number: v.live.get(dir).number}), func(p *nameChange) bool { return p.names(dir) })
 	}
 }
 

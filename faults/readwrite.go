@@ -17,7 +17,7 @@ const (
 	directUnit = 512
 )
 
-func (f *File) way() vfs.Way {
+func (f *File) ioMode() vfs.IOMode {
 	if f.flag&openDirect != 0 {
 		return vfs.Direct
 	}
@@ -25,11 +25,11 @@ func (f *File) way() vfs.Way {
 }
 
 func (r request) misaligned(length int) bool {
-	return r.way == vfs.Direct && (r.offset|int64(length))%directUnit != 0
+	return r.ioMode == vfs.Direct && (r.offset|int64(length))%directUnit != 0
 }
 
 // Read implements [io.Reader].
-func (f *File) Read(into []byte) (int, error) { return f.read(into, atCursor, f.way()) }
+func (f *File) Read(into []byte) (int, error) { return f.read(into, atCursor, f.ioMode()) }
 
 // ReadAt implements [io.ReaderAt]. Like [os.File.ReadAt], it reads again after a
 // short read.
@@ -39,13 +39,13 @@ func (f *File) ReadAt(into []byte, offset int64) (total int, err error) {
 	}
 	for err == nil && total < len(into) {
 		var n int
-		n, err = f.read(into[total:], offset+int64(total), f.way())
+		n, err = f.read(into[total:], offset+int64(total), f.ioMode())
 		total += n
 	}
 	return total, err
 }
 
-func (f *File) read(into []byte, offset int64, way vfs.Way) (n int, err error) {
+func (f *File) read(into []byte, offset int64, ioMode vfs.IOMode) (n int, err error) {
 	err = f.run(OpRead, func(r request) error {
 		switch {
 		case len(into) == 0:
@@ -59,7 +59,7 @@ func (f *File) read(into []byte, offset int64, way vfs.Way) (n int, err error) {
 			r.offset = f.offset
 		}
 		data := f.inode().data
-		if r.length, r.way = data.available(r.offset, len(into)), way; r.length > 0 && r.misaligned(len(into)) {
+		if r.length, r.ioMode = data.available(r.offset, len(into)), ioMode; r.length > 0 && r.misaligned(len(into)) {
 			return syscall.EINVAL
 		}
 		var errno syscall.Errno
@@ -112,7 +112,7 @@ func (f *File) write(data []byte, offset int64) (n int, err error) {
 		default:
 			r.offset = offset
 		}
-		start, r.length, r.way = r.offset, len(data), f.way()
+		start, r.length, r.ioMode = r.offset, len(data), f.ioMode()
 		var errno syscall.Errno
 		if n, errno = f.store(r, data); n > 0 && offset == atCursor {
 			f.offset = r.offset + int64(n)
@@ -137,12 +137,12 @@ func (f *File) store(r request, data []byte) (int, syscall.Errno) {
 	}
 	// A real disk finds the space for a mapped page when it is stored to, so it never
 	// drops one at writeback.
-	if free, bounded := f.process.free(); bounded && r.way != vfs.Mapped {
+	if free, bounded := f.process.free(); bounded && r.ioMode != vfs.Mapped {
 		if fit := node.data.fitting(r.offset, n, free); fit < n {
 			n, errno = fit, syscall.ENOSPC
 		}
 	}
-	if r.way == vfs.Direct {
+	if r.ioMode == vfs.Direct {
 		n -= n % directUnit
 	}
 	if n == 0 {

@@ -138,7 +138,7 @@ type request struct {
 	// offset and length are the bytes that a read or write would move.
 	offset int64
 	length int
-	way    vfs.Way
+	ioMode vfs.IOMode
 }
 
 func (r *Rule) matches(q request) bool {
@@ -149,7 +149,7 @@ func (r *Rule) matches(q request) bool {
 
 func (r *Rule) canChange(q request) bool {
 	switch {
-	case q.Op == OpRead && q.way != vfs.Cached && r.errno() == 0:
+	case q.Op == OpRead && q.ioMode != vfs.Cached && r.errno() == 0:
 		// Whoever reads whole blocks takes a short read for the end of the file.
 		return false
 	case r.CutAt != 0:

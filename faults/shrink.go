@@ -14,14 +14,14 @@ const shrinkStates = 256
 // crash's states, least lost first, and then undoes the best one's choices one at
 // a time for as long as that loses less and still fails.
 func (s *State) Shrink(fails func(*State) bool) *State {
-	best := weigh(s)
+	best := rank(s)
 	passed := map[uint64]bool{}
 	improve := func(states []*State) bool {
-		candidates := make([]weighed, len(states))
+		candidates := make([]ranked, len(states))
 		for i, state := range states {
-			candidates[i] = weigh(state)
+			candidates[i] = rank(state)
 		}
-		slices.SortStableFunc(candidates, weighed.compare)
+		slices.SortStableFunc(candidates, ranked.compare)
 		for _, c := range candidates {
 			if c.compare(best) >= 0 {
 				break
@@ -42,21 +42,21 @@ func (s *State) Shrink(fails func(*State) bool) *State {
 	return best.State
 }
 
-// A weighed state knows how much there is to explain about it.
-type weighed struct {
+// A ranked state carries the counts by which states are put in order, mildest first.
+type ranked struct {
 	*State
 	losses, harshness int
 }
 
-func weigh(s *State) weighed {
-	w := weighed{State: s, losses: len(s.explain().losses)}
+func rank(s *State) ranked {
+	w := ranked{State: s, losses: len(s.explain().losses)}
 	for _, c := range s.choices {
 		w.harshness += c.Value
 	}
 	return w
 }
 
-func (w weighed) compare(other weighed) int {
+func (w ranked) compare(other ranked) int {
 	return cmp.Or(w.losses-other.losses, len(w.choices)-len(other.choices), w.harshness-other.harshness)
 }
 

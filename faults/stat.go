@@ -91,31 +91,31 @@ func (p *FS) Chtimes(name string, atime, mtime time.Time) error {
 	return pathError("chtimes", name, p.onInode(call, name, followAlways, func(n *inode) syscall.Errno {
 		switch {
 		case !mtime.IsZero():
-			p.disk.setEdited(n, mtime)
+			p.disk.setModified(n, mtime)
 		case !atime.IsZero():
-			p.disk.setEdited(n, n.edited)
+			p.disk.setModified(n, n.modified)
 		}
 		return 0
 	}))
 }
 
-func (d *Disk) setEdited(n *inode, edited time.Time) {
-	at := times{edited.Truncate(d.granularity), d.now()}
+func (d *Disk) setModified(n *inode, modified time.Time) {
+	at := times{modified.Truncate(d.granularity), d.now()}
 	d.live.edit(n.id).times, d.durable.edit(n.id).times = at, at
 }
 
 // FileInfo is the [fs.FileInfo] of a simulated file. It never changes.
 type FileInfo struct {
-	name         string
-	id           identity
-	mode         fs.FileMode
-	generation   uint32
-	born, edited time.Time
-	stat         syscall.Stat_t
+	name           string
+	id             identity
+	mode           fs.FileMode
+	generation     uint32
+	born, modified time.Time
+	stat           syscall.Stat_t
 }
 
 func (d *Disk) describe(name string, n *inode) *FileInfo {
-	i := &FileInfo{name: name, id: n.id, mode: n.mode, generation: n.generation(), born: n.born, edited: n.edited}
+	i := &FileInfo{name: name, id: n.id, mode: n.mode, generation: n.generation(), born: n.born, modified: n.modified}
 	st := &i.stat
 	st.Ino, st.Size, st.Uid, st.Gid, st.Blksize = n.number, n.shownSize(), n.uid, n.gid, pageSize
 	st.Blocks = n.blocks()
@@ -136,7 +136,7 @@ func (i *FileInfo) Size() int64 { return i.stat.Size }
 func (i *FileInfo) Mode() fs.FileMode { return i.mode }
 
 // ModTime implements [fs.FileInfo].
-func (i *FileInfo) ModTime() time.Time { return i.edited }
+func (i *FileInfo) ModTime() time.Time { return i.modified }
 
 // IsDir implements [fs.FileInfo].
 func (i *FileInfo) IsDir() bool { return i.mode.IsDir() }

@@ -139,8 +139,8 @@ func (s *search) sample(seed uint64) {
 	}
 }
 
-// A family is a numbered series of structured states.
-type family struct {
+// A series is a numbered list of structured states of one sort.
+type series struct {
 	size   int
 	member func(i int) answerer
 }
@@ -149,21 +149,21 @@ func (s *search) structured() {
 	s.try(s.keeping(func(int) bool { return false }))
 	s.try(func(question) int { return 0 })
 	seqs := s.pendingLatestFirst()
-	each := func(keeps func(seq, chosen int) bool) family {
-		return family{len(seqs), func(i int) answerer {
+	each := func(keeps func(seq, chosen int) bool) series {
+		return series{len(seqs), func(i int) answerer {
 			return s.keeping(func(seq int) bool { return keeps(seq, seqs[i]) })
 		}}
 	}
-	families := []family{
+	allSeries := []series{
 		s.withoutData(),
 		each(func(seq, chosen int) bool { return seq != chosen }),
 		s.singleTears(),
 		each(func(seq, chosen int) bool { return seq == chosen }),
 		each(func(seq, chosen int) bool { return seq < chosen }),
 	}
-	for i := 0; len(families) > 0 && !s.overflowed && i/sampleTries <= s.cap; i++ {
-		families = slices.DeleteFunc(families, func(f family) bool { return i >= f.size })
-		for _, f := range families {
+	for i := 0; len(allSeries) > 0 && !s.overflowed && i/sampleTries <= s.cap; i++ {
+		allSeries = slices.DeleteFunc(allSeries, func(f series) bool { return i >= f.size })
+		for _, f := range allSeries {
 			s.try(f.member(i))
 		}
 	}
@@ -220,9 +220,9 @@ func (c *Crash) keeping(keeps func(seq int) bool) answerer {
 
 // withoutData keeps every name and no data: first with the old sizes, and then
 // with the new sizes over each kind of fill.
-func (s *search) withoutData() family {
+func (s *search) withoutData() series {
 	nothing := s.keeping(func(int) bool { return false })
-	return family{2 + int(fillStale), func(i int) answerer {
+	return series{2 + int(fillStale), func(i int) answerer {
 		return func(q question) int {
 			switch {
 			case q.topic == askSector, q.topic == askSize && i == 0:
@@ -237,7 +237,7 @@ func (s *search) withoutData() family {
 
 // singleTears gives one question about data a non-zero answer, and leaves the
 // rest benign but for the fill, which varies.
-func (s *search) singleTears() family {
+func (s *search) singleTears() series {
 	var tears []Choice
 	open := slices.DeleteFunc(slices.Clone(s.benign), func(q question) bool { return q.topic == askName })
 	for value := 1; len(open) > 0 && len(tears)/sampleTries <= s.cap; value++ {
@@ -246,7 +246,7 @@ func (s *search) singleTears() family {
 		}
 		open = slices.DeleteFunc(open, func(q question) bool { return q.options <= value+1 })
 	}
-	return family{len(tears), func(i int) answerer {
+	return series{len(tears), func(i int) answerer {
 		return func(q question) int {
 			switch {
 			case q.label == tears[i].Label:

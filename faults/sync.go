@@ -79,7 +79,7 @@ func (v *volume) sync(id identity, scope syncScope) {
 		}
 		return c.kind == setAttributes || v.profile.SyncSavesName
 	}
-	hasNames := slices.ContainsFunc(v.concerning(concern{inode: id}), covers)
+	hasNames := slices.ContainsFunc(v.pendingFor(indexKey{inode: id}), covers)
 	// ext4 commits its journal at every sync of a directory. For an overwrite it does so
 	// only to save the file's times, if the clock has moved them.
 	live := v.live.get(id)

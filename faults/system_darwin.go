@@ -6,7 +6,7 @@ import "syscall"
 const openDirect = 0
 
 func storeTimes(st *syscall.Stat_t, n *inode) {
-	edited := syscall.NsecToTimespec(n.edited.UnixNano())
-	st.Atimespec, st.Mtimespec, st.Ctimespec = edited, edited, syscall.NsecToTimespec(n.changed.UnixNano())
+	modified := syscall.NsecToTimespec(n.modified.UnixNano())
+	st.Atimespec, st.Mtimespec, st.Ctimespec = modified, modified, syscall.NsecToTimespec(n.changed.UnixNano())
 	st.Birthtimespec = syscall.NsecToTimespec(n.born.UnixNano())
 }

@@ -5,6 +5,6 @@ import "syscall"
 const openDirect = syscall.O_DIRECT
 
 func storeTimes(st *syscall.Stat_t, n *inode) {
-	edited := syscall.NsecToTimespec(n.edited.UnixNano())
-	st.Atim, st.Mtim, st.Ctim = edited, edited, syscall.NsecToTimespec(n.changed.UnixNano())
+	modified := syscall.NsecToTimespec(n.modified.UnixNano())
+	st.Atim, st.Mtim, st.Ctim = modified, modified, syscall.NsecToTimespec(n.changed.UnixNano())
 }

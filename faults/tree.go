@@ -17,7 +17,7 @@ type attributes struct {
 
 // times are an inode's modification time, which a program can set, and its change
 // time, which no program can.
-type times struct{ edited, changed time.Time }
+type times struct{ modified, changed time.Time }
 
 // An inode changes only through [tree.edit], which copies one that a fork shares. Any
 // other may change under whoever holds it, but for its id, its number and its kind.

@@ -100,7 +100,7 @@ func (v *volume) forget(id identity) {
 	if n == nil || n.links > 0 || v.live.get(id) != nil {
 		return
 	}
-	if !slices.ContainsFunc(v.concerning(concern{inode: id}), func(c *nameChange) bool { return c.involves(id) }) {
+	if !slices.ContainsFunc(v.pendingFor(indexKey{inode: id}), func(c *nameChange) bool { return c.involves(id) }) {
 		v.durable.remove(id)
 		v.dirty.remove(id)
 	}

@@ -21,18 +21,21 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/subjects"
 )
 
-// A finding is one line of the doctor's report.
-type finding struct {
-	name, state string
+// A diagnosis is one line of the doctor's report.
+type diagnosis struct {
+	name  string
+	state featureState
 	// detail says what was found, or what is affected and how to put it right.
 	detail string
 }
 
+type featureState string
+
 const (
-	stateOK      = "ok"
-	stateMissing = "missing"
-	stateBroken  = "broken"
-	stateLow     = "low"
+	stateOK      featureState = "ok"
+	stateMissing featureState = "missing"
+	stateBroken  featureState = "broken"
+	stateLow     featureState = "low"
 )
 
 func newDoctor() *cobra.Command {
@@ -53,17 +56,17 @@ Shippers are looked for on PATH. The exit status is 0 whatever is missing.`,
 			if namesOnly {
 				return writePresent(out, shippers)
 			}
-			machine := []finding{
+			machine := []diagnosis{
 				checkProc("/proc"), checkInotify("/proc/sys/fs/inotify"), checkInodeReuse(os.TempDir()), checkFUSE(mount.Available()), checkLoopback(),
 			}
-			return cmp.Or(writeFindings(out, "Shippers", shippers), writeFindings(out, "\nThis machine", machine))
+			return cmp.Or(writeDiagnoses(out, "Shippers", shippers), writeDiagnoses(out, "\nThis machine", machine))
 		},
 	}
 	cmd.Flags().BoolVar(&namesOnly, "present", false, "print only the names of the shippers that can run, one a line")
 	return cmd
 }
 
-func writePresent(out io.Writer, shippers []finding) error {
+func writePresent(out io.Writer, shippers []diagnosis) error {
 	for _, f := range shippers {
 		if f.state != stateOK {
 			continue
@@ -75,16 +78,16 @@ func writePresent(out io.Writer, shippers []finding) error {
 	return nil
 }
 
-func writeFindings(out io.Writer, title string, findings []finding) error {
+func writeDiagnoses(out io.Writer, title string, diagnoses []diagnosis) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, title)
-	for _, f := range findings {
+	for _, f := range diagnoses {
 		fmt.Fprintf(table, "  %s\t%s\t%s\n", f.name, f.state, usertext.Printable(f.detail))
 	}
 	return table.Flush()
 }
 
-func findShippers(ctx context.Context) (findings []finding) {
+func findShippers(ctx context.Context) (diagnoses []diagnosis) {
 	for _, s := range subjects.All() {
 		if s.Program == nil {
 			continue
@@ -93,27 +96,27 @@ func findShippers(ctx context.Context) (findings []finding) {
 		_, missing := errors.AsType[*program.MissingError](err)
 		switch {
 		case missing:
-			findings = append(findings, finding{s.Name, stateMissing, err.Error()})
+			diagnoses = append(diagnoses, diagnosis{s.Name, stateMissing, err.Error()})
 		case err != nil:
-			findings = append(findings, finding{s.Name, stateBroken, strings.TrimPrefix(fmt.Sprintf("%s: %v", found.Path, err), ": ")})
+			diagnoses = append(diagnoses, diagnosis{s.Name, stateBroken, strings.TrimPrefix(fmt.Sprintf("%s: %v", found.Path, err), ": ")})
 		case found.Version == "":
-			findings = append(findings, finding{s.Name, stateOK, found.Path})
+			diagnoses = append(diagnoses, diagnosis{s.Name, stateOK, found.Path})
 		default:
-			findings = append(findings, finding{s.Name, stateOK, found.Version + " at " + found.Path})
+			diagnoses = append(diagnoses, diagnosis{s.Name, stateOK, found.Version + " at " + found.Path})
 		}
 	}
-	return findings
+	return diagnoses
 }
 
-func checkProc(root string) finding {
+func checkProc(root string) diagnosis {
 	const name = "/proc"
 	if _, err := os.ReadDir(filepath.Join(root, "self", "fd")); err != nil {
-		return finding{name, stateMissing, "`releases` is not checked for programs; that needs Linux, with /proc mounted"}
+		return diagnosis{name, stateMissing, "`releases` is not checked for programs; that needs Linux, with /proc mounted"}
 	}
-	return finding{name, stateOK, "a program's descriptors can be listed"}
+	return diagnosis{name, stateOK, "a program's descriptors can be listed"}
 }
 
-func checkInotify(dir string) finding {
+func checkInotify(dir string) diagnosis {
 	const name = "inotify"
 	var values, raise []string
 	// The kernel's smallest defaults. Each running case may take an instance or more.
@@ -124,7 +127,7 @@ func checkInotify(dir string) finding {
 		text, _ := os.ReadFile(filepath.Join(dir, limit.name)) // No text is no number.
 		value, err := strconv.Atoi(strings.TrimSpace(string(text)))
 		if err != nil {
-			return finding{name, stateMissing, "shippers watch files in some other way, so results may differ from those on Linux"}
+			return diagnosis{name, stateMissing, "shippers watch files in some other way, so results may differ from those on Linux"}
 		}
 		values = append(values, fmt.Sprintf("%s %d", limit.name, value))
 		if value < limit.least {
@@ -133,20 +136,20 @@ func checkInotify(dir string) finding {
 	}
 	detail := strings.Join(values, ", ")
 	if len(raise) > 0 {
-		return finding{name, stateLow, detail + "; lower --jobs, or as root: sysctl " + strings.Join(raise, " ")}
+		return diagnosis{name, stateLow, detail + "; lower --jobs, or as root: sysctl " + strings.Join(raise, " ")}
 	}
-	return finding{name, stateOK, detail}
+	return diagnosis{name, stateOK, detail}
 }
 
-func checkInodeReuse(parent string) finding {
+func checkInodeReuse(parent string) diagnosis {
 	const name = "inode reuse"
 	switch reused, err := reusesInodes(parent); {
 	case err != nil:
-		return finding{name, stateBroken, fmt.Sprintf("%v; set TMPDIR to a folder that can be written", err)}
+		return diagnosis{name, stateBroken, fmt.Sprintf("%v; set TMPDIR to a folder that can be written", err)}
 	case !reused:
-		return finding{name, stateMissing, "not seen in " + parent + ", so scenarios that need it are inconclusive for programs; set TMPDIR to a folder on ext4 or xfs"}
+		return diagnosis{name, stateMissing, "not seen in " + parent + ", so scenarios that need it are inconclusive for programs; set TMPDIR to a folder on ext4 or xfs"}
 	default:
-		return finding{name, stateOK, "seen in " + parent}
+		return diagnosis{name, stateOK, "seen in " + parent}
 	}
 }
 
@@ -176,15 +179,15 @@ func reusesInodes(parent string) (reused bool, err error) {
 	return false, nil
 }
 
-func checkFUSE(unavailable error) finding {
+func checkFUSE(unavailable error) diagnosis {
 	const name = "FUSE"
 	if unavailable != nil {
-		return finding{name, stateMissing, "programs cannot meet power losses or disk faults: " + unavailable.Error()}
+		return diagnosis{name, stateMissing, "programs cannot meet power losses or disk faults: " + unavailable.Error()}
 	}
-	return finding{name, stateOK, "the simulated disk mounts, so programs can meet power losses and disk faults"}
+	return diagnosis{name, stateOK, "the simulated disk mounts, so programs can meet power losses and disk faults"}
 }
 
-func checkLoopback() finding {
+func checkLoopback() diagnosis {
 	const name = "loopback"
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err == nil {
@@ -192,8 +195,8 @@ func checkLoopback() finding {
 		var conn net.Conn
 		if conn, err = net.Dial("tcp", listener.Addr().String()); err == nil {
 			conn.Close()
-			return finding{name, stateOK, "sinks can listen on 127.0.0.1"}
+			return diagnosis{name, stateOK, "sinks can listen on 127.0.0.1"}
 		}
 	}
-	return finding{name, stateMissing, fmt.Sprintf("%v; network sinks need it; as root: ip link set lo up", err)}
+	return diagnosis{name, stateMissing, fmt.Sprintf("%v; network sinks need it; as root: ip link set lo up", err)}
 }

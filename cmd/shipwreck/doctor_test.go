@@ -20,7 +20,7 @@ func TestDoctorNamesTheInotifyLimitsToRaise(t *testing.T) {
 	set("max_user_instances", "128")
 	set("max_user_watches", "100000")
 	set("max_queued_events", "16384")
-	assert.Equal(t, finding{"inotify", stateOK, "max_user_instances 128, max_user_watches 100000, max_queued_events 16384"}, checkInotify(dir))
+	assert.Equal(t, diagnosis{"inotify", stateOK, "max_user_instances 128, max_user_watches 100000, max_queued_events 16384"}, checkInotify(dir))
 
 	set("max_user_instances", "8")
 	low := checkInotify(dir)

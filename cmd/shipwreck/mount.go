@@ -21,12 +21,12 @@ func newMount() *cobra.Command {
 	var profile string
 	var seed uint64
 	cmd := &cobra.Command{
-		Use:   "mount DIR [ORDER]",
+		Use:   "mount DIR [ACTION]",
 		Short: "Mount a simulated disk, and inject faults or cut its power from another shell",
 		Long: `Mount a simulated disk, and inject faults or cut its power from another shell.
 
 With only DIR, which must be empty, it serves a blank disk there until Ctrl-C. The
-disk is in memory, and is gone afterwards. With an order, it controls that disk:
+disk is in memory, and is gone afterwards. With an action, it controls that disk:
 
   status                    show the faults, the space and what is not yet durable
   fault ERROR CALL PATTERN  fail calls, in the words of a scenario's fault step;
@@ -51,9 +51,9 @@ then on, so kill your program after the cut and start it again.`,
 			}
 			if len(args) > 1 {
 				if cmd.Flags().Changed("profile") || cmd.Flags().Changed("seed") {
-					return errors.New("--profile and --seed are for mounting a disk, not for an order to one")
+					return errors.New("--profile and --seed are for mounting a disk, not for an action to one")
 				}
-				return orderMount(cmd.Context(), cmd.OutOrStdout(), args[0], args[1:])
+				return sendMountAction(cmd.Context(), cmd.OutOrStdout(), args[0], args[1:])
 			}
 			model, err := script.ProfileNamed(profile)
 			if err != nil {
@@ -69,7 +69,7 @@ then on, so kill your program after the cut and start it again.`,
 }
 
 func serveMount(ctx context.Context, out io.Writer, dir string, options faults.Options) error {
-	listener, err := listenForOrders(dir)
+	listener, err := listenForActions(dir)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func serveMount(ctx context.Context, out io.Writer, dir string, options faults.O
 		}
 		listener.Close()
 	}()
-	if err = takeOrders(listener, c.obey); errors.Is(err, net.ErrClosed) {
+	if err = serveActions(listener, c.perform); errors.Is(err, net.ErrClosed) {
 		err = nil
 	}
 	return errors.Join(err, c.mount.Close())

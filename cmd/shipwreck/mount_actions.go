@@ -14,7 +14,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
-// A mountedDisk takes one order at a time, and answers each with lines of text.
+// A mountedDisk takes one action at a time, and answers each with lines of text.
 type mountedDisk struct {
 	options  faults.Options
 	mount    *mount.Mount
@@ -23,24 +23,24 @@ type mountedDisk struct {
 	capacity int
 }
 
-// mountOrders gives the most words that may follow each order but fault.
-var mountOrders = map[string]int{"status": 0, "heal": 0, "evict": 0, "sync": 0, "capacity": 1, "powerloss": 1}
+// mountActions gives the most words that may follow each action but fault.
+var mountActions = map[string]int{"status": 0, "heal": 0, "evict": 0, "sync": 0, "capacity": 1, "powerloss": 1}
 
-func checkMountOrder(words []string) error {
-	switch most, known := mountOrders[words[0]]; {
+func checkMountAction(words []string) error {
+	switch most, known := mountActions[words[0]]; {
 	case words[0] == "fault":
 		_, err := script.ParseRule(words[1:])
 		return err
 	case !known:
-		return suggest.Unknown("order", words[0], append(slices.Sorted(maps.Keys(mountOrders)), "fault"))
+		return suggest.Unknown("action", words[0], append(slices.Sorted(maps.Keys(mountActions)), "fault"))
 	case len(words) > 1+most:
 		return fmt.Errorf("too many words for %s: %q", words[0], words[1+most])
 	}
 	return nil
 }
 
-func (d *mountedDisk) obey(words []string) ([]string, error) {
-	if err := checkMountOrder(words); err != nil {
+func (d *mountedDisk) perform(words []string) ([]string, error) {
+	if err := checkMountAction(words); err != nil {
 		return nil, err
 	}
 	var argument string

@@ -17,7 +17,7 @@ import (
 	"github.com/shipwreck/shipwreck/internal/usertext"
 )
 
-// A mounted disk takes orders on a unix socket: one list of words for each
+// A mounted disk is controlled through a unix socket: one list of words for each
 // connection, and then one mountAnswer, both in gob. The socket's name holds the
 // version of this exchange.
 type mountAnswer struct {
@@ -25,9 +25,9 @@ type mountAnswer struct {
 	Err   string
 }
 
-// orderSocket returns the socket for a mount on dir, in a directory that only this
+// controlSocket returns the socket for a mount on dir, in a directory that only this
 // user can enter. TMPDIR is not used, since two shells may disagree about it.
-func orderSocket(dir string) (string, error) {
+func controlSocket(dir string) (string, error) {
 	private := fmt.Sprintf("/tmp/shipwreck-%d", os.Geteuid())
 	if err := os.Mkdir(private, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return "", fmt.Errorf("making a place for the mount's socket: %w", err)
@@ -65,8 +65,8 @@ func mountPoint(dir string) string {
 	return dir
 }
 
-func listenForOrders(dir string) (net.Listener, error) {
-	socket, err := orderSocket(dir)
+func listenForActions(dir string) (net.Listener, error) {
+	socket, err := controlSocket(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -78,34 +78,34 @@ func listenForOrders(dir string) (net.Listener, error) {
 	return net.Listen("unix", socket)
 }
 
-// takeOrders returns when the listener fails or is closed.
-func takeOrders(listener net.Listener, obey func([]string) ([]string, error)) error {
-	const patience, longest = 5 * time.Second, 1 << 20
+// serveActions returns when the listener fails or is closed.
+func serveActions(listener net.Listener, perform func([]string) ([]string, error)) error {
+	const timeout, longest = 5 * time.Second, 1 << 20
 	for {
 		conn, err := listener.Accept()
 		if err != nil {
-			return fmt.Errorf("waiting for orders: %w", err)
+			return fmt.Errorf("waiting for actions: %w", err)
 		}
 		// A client that stalls or goes away harms only itself.
-		_ = conn.SetReadDeadline(time.Now().Add(patience))
+		_ = conn.SetReadDeadline(time.Now().Add(timeout))
 		var words []string
 		if gob.NewDecoder(io.LimitReader(conn, longest)).Decode(&words) == nil && len(words) > 0 {
 			var answer mountAnswer
-			if answer.Lines, err = obey(words); err != nil {
+			if answer.Lines, err = perform(words); err != nil {
 				answer.Err = err.Error()
 			}
-			_ = conn.SetWriteDeadline(time.Now().Add(patience))
+			_ = conn.SetWriteDeadline(time.Now().Add(timeout))
 			_ = gob.NewEncoder(conn).Encode(answer)
 		}
 		conn.Close()
 	}
 }
 
-func orderMount(ctx context.Context, out io.Writer, dir string, words []string) error {
-	if err := checkMountOrder(words); err != nil {
+func sendMountAction(ctx context.Context, out io.Writer, dir string, words []string) error {
+	if err := checkMountAction(words); err != nil {
 		return err
 	}
-	socket, err := orderSocket(dir)
+	socket, err := controlSocket(dir)
 	if err != nil {
 		return err
 	}

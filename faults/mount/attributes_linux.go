@@ -13,15 +13,15 @@ import (
 
 const (
 	blockSize = 4096
-	// roomy is the free space of a disk without a capacity.
-	roomy = 1 << 40
+	// unboundedFree is the free space of a disk without a capacity.
+	unboundedFree = 1 << 40
 	// inodeBase is added to the disk's inode numbers, to put them where those of a
 	// real filesystem lie. rsyslog takes a small one for a descriptor.
 	inodeBase = 10_000_000
 )
 
 func kernelAttr(a vfs.Attr) fuse.Attr {
-	seconds, nanoseconds := uint64(a.Edited.Unix()), uint32(a.Edited.Nanosecond())
+	seconds, nanoseconds := uint64(a.Modified.Unix()), uint32(a.Modified.Nanosecond())
 	return fuse.Attr{
 		Ino: inodeBase + a.Number, Mode: a.Mode, Nlink: a.Links, Owner: fuse.Owner{Uid: a.UID, Gid: a.GID},
 		Size: uint64(a.Size), Blocks: uint64(a.Blocks), Blksize: blockSize,
@@ -62,7 +62,7 @@ func (h *handler) Statx(_ <-chan struct{}, in *fuse.StatxIn, out *fuse.StatxOut)
 	out.Statx = fuse.Statx{
 		Mask: unix.STATX_BASIC_STATS | unix.STATX_BTIME,
 		Ino:  a.Ino, Mode: uint16(a.Mode), Nlink: a.Nlink, Uid: a.Uid, Gid: a.Gid, Size: a.Size, Blocks: a.Blocks, Blksize: a.Blksize,
-		Atime: statxTime(attr.Edited), Mtime: statxTime(attr.Edited), Ctime: statxTime(attr.Changed), Btime: statxTime(attr.Born),
+		Atime: statxTime(attr.Modified), Mtime: statxTime(attr.Modified), Ctime: statxTime(attr.Changed), Btime: statxTime(attr.Born),
 	}
 	return status
 }
@@ -107,7 +107,7 @@ func (h *handler) set(p vfs.Process, n vfs.Node, in *fuse.SetAttrIn) error {
 	if err != nil {
 		return err
 	}
-	return p.Chtimes(n, attr.Edited)
+	return p.Chtimes(n, attr.Modified)
 }
 
 // The commands that ask for an inode's generation: FS_IOC_GETVERSION and ext4's own,
@@ -132,7 +132,7 @@ func (h *handler) Ioctl(_ <-chan struct{}, in *fuse.IoctlIn, _ []byte, _ *fuse.I
 
 func (h *handler) StatFs(_ <-chan struct{}, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
 	used, capacity := h.workload.Space()
-	capacity = cmp.Or(capacity, used+roomy)
+	capacity = cmp.Or(capacity, used+unboundedFree)
 	free := uint64(max(0, capacity-used)) / blockSize
 	*out = fuse.StatfsOut{
 		Blocks: blocks(capacity), Bfree: free, Bavail: free, Files: 1 << 32, Ffree: 1 << 31,

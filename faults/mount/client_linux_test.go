@@ -22,45 +22,45 @@ import (
 	"github.com/shipwreck/shipwreck/faults/mount"
 )
 
-// A puppet is a copy of the test binary that makes one system call for each line
+// A client is a copy of the test binary that makes one system call for each line
 // that it reads, and answers with the result, "ok" or the name of the error.
-const puppetName = "puppet"
+const clientName = "client"
 
 func TestMain(m *testing.M) {
-	if os.Args[0] != puppetName {
+	if os.Args[0] != clientName {
 		os.Exit(m.Run())
 	}
 	runtime.LockOSThread()
 	debug.SetPanicOnFault(true)
 	unix.Umask(0o002)
-	p := puppet{fds: map[string]int{}, maps: map[string][]byte{}}
+	p := client{fds: map[string]int{}, maps: map[string][]byte{}}
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		fmt.Println(p.answer(strings.Fields(lines.Text())))
 	}
 	syscall.Exit(0)
 }
 
-func puppetIn(t *testing.T, dir string) *child {
+func clientIn(t *testing.T, dir string) *child {
 	t.Helper()
 	// A signal makes the kernel begin a page fault afresh, and so outlast an error that fires once.
 	env := append(os.Environ(), "GODEBUG=asyncpreemptoff=1")
-	c := start(t, &exec.Cmd{Path: "/proc/self/exe", Args: []string{puppetName}, Env: env, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}})
+	c := start(t, &exec.Cmd{Path: "/proc/self/exe", Args: []string{clientName}, Env: env, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}})
 	c.expect("chdir " + dir)
 	return c
 }
 
-func (r *rig) puppet() *child {
+func (r *rig) client() *child {
 	r.t.Helper()
-	return puppetIn(r.t, r.dir)
+	return clientIn(r.t, r.dir)
 }
 
 // Descriptors and mappings go by names that the caller gives them.
-type puppet struct {
+type client struct {
 	fds  map[string]int
 	maps map[string][]byte
 }
 
-func (p puppet) answer(words []string) (answer string) {
+func (p client) answer(words []string) (answer string) {
 	defer func() {
 		if recover() != nil {
 			answer = "SIGBUS"
@@ -93,7 +93,7 @@ func openFlags(words string) (flags int) {
 	return flags
 }
 
-func (p puppet) call(verb string, a []string) (string, error) {
+func (p client) call(verb string, a []string) (string, error) {
 	var st unix.Stat_t
 	switch verb {
 	case "chdir":
@@ -184,7 +184,7 @@ func (p puppet) call(verb string, a []string) (string, error) {
 	return p.callOn(fd, verb, a)
 }
 
-func (p puppet) callOn(fd int, verb string, a []string) (string, error) {
+func (p client) callOn(fd int, verb string, a []string) (string, error) {
 	count := func(n int, err error) (string, error) { return strconv.Itoa(n), err }
 	into := make([]byte, 1<<16)
 	switch verb {

@@ -44,69 +44,72 @@ const (
 	truncate
 )
 
-// An order is one call of package os. Each verb uses the fields that it needs.
-type order struct {
-	Verb            verb
-	Path, NewPath   string
-	File            int
-	Flag, Count     int
-	UID, GID        int
-	Mode            fs.FileMode
-	Offset          int64
-	Data            []byte
-	Accessed, Wrote time.Time
+// A command is one call of package os. Each verb uses the fields that it needs.
+type command struct {
+	Verb               verb
+	Path, NewPath      string
+	File               int
+	Flag, Count        int
+	UID, GID           int
+	Mode               fs.FileMode
+	Offset             int64
+	Data               []byte
+	Accessed, Modified time.Time
 }
 
 type result struct {
-	N       int64
-	Data    []byte
-	Names   []string
-	Infos   []fileInfo
-	Failure *failure
+	N     int64
+	Data  []byte
+	Names []string
+	Infos []fileInfo
+	Err   *wireError
 }
 
-// A failure is an error in a form that can travel.
-type failure struct {
+// A wireError is an error in a form that gob can carry.
+type wireError struct {
 	Op, Path, NewPath string
-	Errno             syscall.Errno
-	Text              string
+	// The cause is the first of these that is set.
+	Errno       syscall.Errno
+	EOF, Closed bool
+	Text        string
 }
 
-func failureOf(err error) *failure {
+//nolint:errorlint // Only the outermost error is taken apart. A wrapped one travels as text, to keep its advice.
+func toWire(err error) *wireError {
 	if err == nil {
 		return nil
 	}
-	f := &failure{}
-	switch e := err.(type) { //nolint:errorlint // Only the outermost error is taken apart.
+	w := &wireError{}
+	switch e := err.(type) {
 	case *fs.PathError:
-		f.Op, f.Path, err = e.Op, e.Path, e.Err
+		w.Op, w.Path, err = e.Op, e.Path, e.Err
 	case *os.LinkError:
-		f.Op, f.Path, f.NewPath, err = e.Op, e.Old, e.New, e.Err
+		w.Op, w.Path, w.NewPath, err = e.Op, e.Old, e.New, e.Err
 	}
-	f.Errno, _ = err.(syscall.Errno) //nolint:errorlint // A wrapped one travels as text, to keep its advice.
-	f.Text = err.Error()
-	return f
+	w.Errno, _ = err.(syscall.Errno)
+	w.EOF, w.Closed, w.Text = err == io.EOF, err == fs.ErrClosed, err.Error()
+	return w
 }
 
-func (f *failure) err() error {
+func (w *wireError) err() error {
 	var cause error
 	switch {
-	case f == nil:
+	case w == nil:
 		return nil
-	case f.Errno != 0:
-		cause = f.Errno
-	case f.Text == io.EOF.Error():
+	case w.Errno != 0:
+		cause = w.Errno
+	case w.EOF:
 		cause = io.EOF
-	case f.Text == fs.ErrClosed.Error():
+	case w.Closed:
 		cause = fs.ErrClosed
 	default:
-		cause = errors.New(f.Text)
+		cause = errors.New(w.Text)
 	}
 	switch {
-	case f.NewPath != "":
-		return &os.LinkError{Op: f.Op, Old: f.Path, New: f.NewPath, Err: cause}
-	case f.Op != "":
-		return &fs.PathError{Op: f.Op, Path: f.Path, Err: cause}
+	case w.NewPath != "":
+		return &os.LinkError{Op: w.Op, Old: w.Path, New: w.NewPath, Err: cause}
+	case w.Op != "":
+		return &fs.PathError{Op: w.Op, Path: w.Path, Err: cause}
 	}
 	return cause
 }

@@ -53,8 +53,8 @@ const (
 const (
 	// maxTransfer is the kernel's usual limit. It splits a larger read or write.
 	maxTransfer = 1 << 20
-	// slack is room for the headers of any message, or for a symbolic link.
-	slack      = 8192
+	// headroom is room for the headers of any message, or for a symbolic link.
+	headroom   = 8192
 	headerSize = int(unsafe.Sizeof(fuse.OutHeader{}))
 )
 
@@ -105,7 +105,7 @@ func newDevice(fd int, handler fuse.RawFileSystem) *device {
 // finds the inode number and the space free, as it would on a real disk.
 func (d *device) receive(each func(*request)) error {
 	// Mapped, so that only the pages in use cost memory.
-	buffer, err := unix.Mmap(-1, 0, maxTransfer+slack, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	buffer, err := unix.Mmap(-1, 0, maxTransfer+headroom, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
 	if err != nil {
 		return fmt.Errorf("making a buffer for %s: %w", devicePath, err)
 	}
@@ -135,12 +135,12 @@ func (d *device) receive(each func(*request)) error {
 		if err := errors.Join(err, failure); err != nil {
 			return fmt.Errorf("reading %s: %w", devicePath, err)
 		}
-		first := slices.ContainsFunc(batch, (*request).letsGo)
+		first := slices.ContainsFunc(batch, (*request).releases)
 		batch = slices.DeleteFunc(batch, func(r *request) bool {
-			if r.letsGo() == first {
+			if r.releases() == first {
 				each(r)
 			}
-			return r.letsGo() == first
+			return r.releases() == first
 		})
 	}
 }
@@ -148,7 +148,7 @@ func (d *device) receive(each func(*request)) error {
 // answer runs the request's handler, and returns a reply that lasts until the
 // next use of space.
 func (r *request) answer(space *[]byte) []byte {
-	size := slack
+	size := headroom
 	switch r.Opcode {
 	case opRead, opReaddir:
 		size += int(argument[fuse.ReadIn](r.message).Size)
@@ -196,7 +196,7 @@ func (r *request) writesBack() bool {
 	return r.Opcode == opWrite && argument[fuse.WriteIn](r.message).WriteFlags&fuse.WRITE_CACHE != 0
 }
 
-// letsGo reports a request that only says that the kernel is done with something.
-func (r *request) letsGo() bool {
+// releases reports a request that only says that the kernel is done with something.
+func (r *request) releases() bool {
 	return r.Opcode == opForget || r.Opcode == opBatchForget || r.Opcode == opRelease || r.Opcode == opReleasedir
 }

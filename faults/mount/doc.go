@@ -15,7 +15,7 @@
 // waits for such a child where nothing can interrupt it. Let the child change
 // directory itself.
 //
-// Each mount has a companion process: a copy of the running binary, which this
+// Each mount has a helper process: a copy of the running binary, which this
 // package takes over before main. It makes the calls of [Mount.Files], and
 // unmounts when the serving process ends, however that happens.
 //

@@ -20,7 +20,7 @@ func ext4Dir(t *testing.T) string {
 	dir := t.TempDir()
 	var space unix.Statfs_t
 	require.NoError(t, unix.Statfs(dir, &space))
-	if space.Type != unix.EXT4_SUPER_MAGIC || space.Bsize != 4096 || puppetIn(t, dir).allSay("open f probe w,create,direct", "pwritev2 f 512 512") != "ok 512" {
+	if space.Type != unix.EXT4_SUPER_MAGIC || space.Bsize != 4096 || clientIn(t, dir).allSay("open f probe w,create,direct", "pwritev2 f 512 512") != "ok 512" {
 		t.Skip("the temporary directory is not on an ext4 with blocks of 4,096 bytes and sectors of 512")
 	}
 	return dir
@@ -64,7 +64,7 @@ func spaceCall(random *rand.Rand) string {
 func TestHolesAndDirectIOAgreeWithARealExt4(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
-			mounted, plain := newRig(t, faults.ProcessOptions{}).puppet(), puppetIn(t, ext4Dir(t))
+			mounted, plain := newRig(t, faults.ProcessOptions{}).client(), clientIn(t, ext4Dir(t))
 			for _, p := range []*child{mounted, plain} {
 				p.expect("open f f rw,create\nopen g g rw,create\nopen fdirect f rw,direct\nopen gdirect g rw,direct\nopen h h w,create,direct")
 			}
@@ -76,7 +76,7 @@ func TestHolesAndDirectIOAgreeWithARealExt4(t *testing.T) {
 
 func TestAnUnnamedFileLivesOnlyIfItIsLinked(t *testing.T) {
 	r := newRig(t, faults.ProcessOptions{})
-	p := r.puppet()
+	p := r.client()
 	p.expect(`
 		open kept . rw,tmpfile
 		open lost . rw,tmpfile
@@ -95,7 +95,7 @@ func TestAnExchangeSurvivesWhollyOrNotAtAll(t *testing.T) {
 	r := newRig(t, faults.ProcessOptions{})
 	r.given("a/f", "1")
 	r.given("b", "2")
-	p := r.puppet()
+	p := r.client()
 	p.expect("open b b\nrename a b 2")
 	states, _ := r.disk.Crash().States(faults.Limit{})
 	require.Len(t, states, 2)
@@ -105,7 +105,7 @@ func TestAnExchangeSurvivesWhollyOrNotAtAll(t *testing.T) {
 }
 
 func TestADirectoryIsNotListedInOrder(t *testing.T) {
-	p := newRig(t, faults.ProcessOptions{}).puppet()
+	p := newRig(t, faults.ProcessOptions{}).client()
 	p.expect("mkdir 1\nmkdir 2\nmkdir 3\nmkdir 4\nopen d . dir")
 	names := strings.Fields(p.ask("order d"))
 	assert.ElementsMatch(t, []string{"1", "2", "3", "4"}, names)

@@ -55,7 +55,7 @@ func TestHooksSeeEachCallOnceAndNothingElse(t *testing.T) {
 		seen = append(seen, c.String())
 	}})
 	r.given("d/f", "old")
-	p := r.puppet()
+	p := r.client()
 	want = append(want, "stat /") // Its chdir.
 	for _, each := range oneOfEach {
 		p.ask(each.call)
@@ -73,7 +73,7 @@ func TestAnErrorThatFiresOnceReachesTheProgramOnce(t *testing.T) {
 	for _, errno := range []syscall.Errno{syscall.EIO, syscall.ENOSPC, syscall.EMFILE, syscall.EACCES, syscall.ESTALE} {
 		r := newRig(t, faults.ProcessOptions{})
 		r.given("d/f", "old")
-		p, name := r.puppet(), unix.ErrnoName(errno)
+		p, name := r.client(), unix.ErrnoName(errno)
 		for _, each := range oneOfEach {
 			fault := r.disk.Inject(faults.Rule{Err: errno})
 			assert.Equal(t, name, p.ask(each.call), each.call)
@@ -158,7 +158,7 @@ func TestRulesOnReadsWritesAndSyncs(t *testing.T) {
 			r := newRig(t, faults.ProcessOptions{})
 			r.given("f", "abcdef")
 			fault := r.disk.Inject(test.rule)
-			r.puppet().expect("open f f rw" + test.script)
+			r.client().expect("open f f rw" + test.script)
 			assert.Equal(t, test.fired, fault.Fired())
 		})
 	}
@@ -167,7 +167,7 @@ func TestRulesOnReadsWritesAndSyncs(t *testing.T) {
 func TestTheCapacityBindsProgramsOnly(t *testing.T) {
 	r := newRig(t, faults.ProcessOptions{})
 	r.disk.SetCapacity(8192)
-	p := r.puppet()
+	p := r.client()
 	p.expect(`
 		open f f w,create
 		fallocate f 9000 => ENOSPC

@@ -11,25 +11,25 @@ import (
 	"github.com/spf13/afero"
 )
 
-// files is package os, run in the companion.
-type files struct{ companion *companion }
+// files is package os, run in the helper.
+type files struct{ helper *helper }
 
 var errRelative = errors.New("a mount's files take absolute paths")
 
-func (f files) ask(o order) (result, error) {
-	paths := []string{o.Path}
-	if o.Verb == rename || o.Verb == link {
-		paths = append(paths, o.NewPath)
+func (f files) ask(cmd command) (result, error) {
+	paths := []string{cmd.Path}
+	if cmd.Verb == rename || cmd.Verb == link {
+		paths = append(paths, cmd.NewPath)
 	}
 	for _, path := range paths {
 		if !filepath.IsAbs(path) {
 			return result{}, &fs.PathError{Op: "use", Path: path, Err: errRelative}
 		}
 	}
-	return f.companion.ask(o)
+	return f.helper.ask(cmd)
 }
 
-func failed(_ result, err error) error { return err }
+func errorOf(_ result, err error) error { return err }
 
 func infoOf(r result, err error) (fs.FileInfo, error) {
 	if err != nil {
@@ -47,39 +47,41 @@ func (f files) Create(name string) (afero.File, error) {
 func (f files) Open(name string) (afero.File, error) { return f.OpenFile(name, os.O_RDONLY, 0) }
 
 func (f files) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, error) {
-	r, err := f.ask(order{Verb: openPath, Path: name, Flag: flag, Mode: perm})
+	r, err := f.ask(command{Verb: openPath, Path: name, Flag: flag, Mode: perm})
 	if err != nil {
 		return nil, err
 	}
-	return &file{f.companion, int(r.N), name}, nil
+	return &file{f.helper, int(r.N), name}, nil
 }
 
 func (f files) Mkdir(name string, perm fs.FileMode) error {
-	return failed(f.ask(order{Verb: mkdir, Path: name, Mode: perm}))
+	return errorOf(f.ask(command{Verb: mkdir, Path: name, Mode: perm}))
 }
 
 func (f files) MkdirAll(name string, perm fs.FileMode) error {
-	return failed(f.ask(order{Verb: mkdirAll, Path: name, Mode: perm}))
+	return errorOf(f.ask(command{Verb: mkdirAll, Path: name, Mode: perm}))
 }
 
-func (f files) Remove(name string) error { return failed(f.ask(order{Verb: remove, Path: name})) }
+func (f files) Remove(name string) error { return errorOf(f.ask(command{Verb: remove, Path: name})) }
 
-func (f files) RemoveAll(name string) error { return failed(f.ask(order{Verb: removeAll, Path: name})) }
+func (f files) RemoveAll(name string) error {
+	return errorOf(f.ask(command{Verb: removeAll, Path: name}))
+}
 
 func (f files) Rename(oldname, newname string) error {
-	return failed(f.ask(order{Verb: rename, Path: oldname, NewPath: newname}))
+	return errorOf(f.ask(command{Verb: rename, Path: oldname, NewPath: newname}))
 }
 
 func (f files) Link(oldname, newname string) error {
-	return failed(f.ask(order{Verb: link, Path: oldname, NewPath: newname}))
+	return errorOf(f.ask(command{Verb: link, Path: oldname, NewPath: newname}))
 }
 
 func (f files) SymlinkIfPossible(target, name string) error {
-	return failed(f.ask(order{Verb: symlink, Path: name, NewPath: target}))
+	return errorOf(f.ask(command{Verb: symlink, Path: name, NewPath: target}))
 }
 
 func (f files) ReadlinkIfPossible(name string) (string, error) {
-	r, err := f.ask(order{Verb: readlink, Path: name})
+	r, err := f.ask(command{Verb: readlink, Path: name})
 	if err != nil {
 		return "", err
 	}
@@ -87,77 +89,79 @@ func (f files) ReadlinkIfPossible(name string) (string, error) {
 }
 
 func (f files) Stat(name string) (fs.FileInfo, error) {
-	return infoOf(f.ask(order{Verb: stat, Path: name}))
+	return infoOf(f.ask(command{Verb: stat, Path: name}))
 }
 
 func (f files) LstatIfPossible(name string) (fs.FileInfo, bool, error) {
-	info, err := infoOf(f.ask(order{Verb: lstat, Path: name}))
+	info, err := infoOf(f.ask(command{Verb: lstat, Path: name}))
 	return info, true, err
 }
 
 func (f files) Chmod(name string, mode fs.FileMode) error {
-	return failed(f.ask(order{Verb: chmod, Path: name, Mode: mode}))
+	return errorOf(f.ask(command{Verb: chmod, Path: name, Mode: mode}))
 }
 
 func (f files) Chown(name string, uid, gid int) error {
-	return failed(f.ask(order{Verb: chown, Path: name, UID: uid, GID: gid}))
+	return errorOf(f.ask(command{Verb: chown, Path: name, UID: uid, GID: gid}))
 }
 
 func (f files) Chtimes(name string, atime, mtime time.Time) error {
-	return failed(f.ask(order{Verb: chtimes, Path: name, Accessed: atime, Wrote: mtime}))
+	return errorOf(f.ask(command{Verb: chtimes, Path: name, Accessed: atime, Modified: mtime}))
 }
 
-// A file is open in the companion.
+// A file is open in the helper.
 type file struct {
-	companion *companion
-	number    int
-	name      string
+	helper *helper
+	number int
+	name   string
 }
 
-func (f *file) ask(o order) (result, error) {
-	o.File, o.Path = f.number, f.name
-	return f.companion.ask(o)
+func (f *file) ask(cmd command) (result, error) {
+	cmd.File, cmd.Path = f.number, f.name
+	return f.helper.ask(cmd)
 }
 
 func (f *file) Name() string { return f.name }
 
-func (f *file) Close() error { return failed(f.ask(order{Verb: closeFile})) }
+func (f *file) Close() error { return errorOf(f.ask(command{Verb: closeFile})) }
 
-func (f *file) Sync() error { return failed(f.ask(order{Verb: syncFile})) }
+func (f *file) Sync() error { return errorOf(f.ask(command{Verb: syncFile})) }
 
-func (f *file) Stat() (fs.FileInfo, error) { return infoOf(f.ask(order{Verb: statFile})) }
+func (f *file) Stat() (fs.FileInfo, error) { return infoOf(f.ask(command{Verb: statFile})) }
 
-func (f *file) Truncate(size int64) error { return failed(f.ask(order{Verb: truncate, Offset: size})) }
+func (f *file) Truncate(size int64) error {
+	return errorOf(f.ask(command{Verb: truncate, Offset: size}))
+}
 
 func (f *file) Read(into []byte) (int, error) {
-	r, err := f.ask(order{Verb: read, Count: len(into)})
+	r, err := f.ask(command{Verb: read, Count: len(into)})
 	return copy(into, r.Data), err
 }
 
 func (f *file) ReadAt(into []byte, offset int64) (int, error) {
-	r, err := f.ask(order{Verb: readAt, Count: len(into), Offset: offset})
+	r, err := f.ask(command{Verb: readAt, Count: len(into), Offset: offset})
 	return copy(into, r.Data), err
 }
 
 func (f *file) Write(data []byte) (int, error) {
-	r, err := f.ask(order{Verb: write, Data: data})
+	r, err := f.ask(command{Verb: write, Data: data})
 	return int(r.N), err
 }
 
 func (f *file) WriteString(text string) (int, error) { return f.Write([]byte(text)) }
 
 func (f *file) WriteAt(data []byte, offset int64) (int, error) {
-	r, err := f.ask(order{Verb: writeAt, Data: data, Offset: offset})
+	r, err := f.ask(command{Verb: writeAt, Data: data, Offset: offset})
 	return int(r.N), err
 }
 
 func (f *file) Seek(offset int64, whence int) (int64, error) {
-	r, err := f.ask(order{Verb: seek, Offset: offset, Flag: whence})
+	r, err := f.ask(command{Verb: seek, Offset: offset, Flag: whence})
 	return r.N, err
 }
 
 func (f *file) Readdir(count int) ([]fs.FileInfo, error) {
-	r, err := f.ask(order{Verb: readdir, Count: count})
+	r, err := f.ask(command{Verb: readdir, Count: count})
 	infos := make([]fs.FileInfo, len(r.Infos))
 	for i := range infos {
 		infos[i] = &r.Infos[i]
@@ -166,7 +170,7 @@ func (f *file) Readdir(count int) ([]fs.FileInfo, error) {
 }
 
 func (f *file) Readdirnames(count int) ([]string, error) {
-	r, err := f.ask(order{Verb: readdirnames, Count: count})
+	r, err := f.ask(command{Verb: readdirnames, Count: count})
 	return r.Names, err
 }
 

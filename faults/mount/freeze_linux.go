@@ -26,9 +26,9 @@ type freezer struct {
 	// they have an answer, so somebody is watching them.
 	held     []*request
 	watching bool
-	// stores are mapped pages that the kernel has written back since the freeze.
+	// mappedWrites are pages that the kernel has written back since the freeze.
 	// They outlive a kill but not a power loss.
-	stores []store
+	mappedWrites []mappedWrite
 }
 
 func (s *server) freeze() {
@@ -45,7 +45,7 @@ func (s *server) hold(r *request) {
 		// To say that it is done promises nothing: the sync that would is held.
 		in := argument[fuse.WriteIn](r.message)
 		if kept, ok := s.handler.keep(in, r.message[unsafe.Sizeof(*in):]); ok {
-			s.stores = append(s.stores, kept)
+			s.mappedWrites = append(s.mappedWrites, kept)
 		}
 		written := binary.NativeEndian.AppendUint32(nil, in.Size)
 		r.send(r.reply(0, append(written, 0, 0, 0, 0)))
@@ -58,11 +58,11 @@ func (s *server) hold(r *request) {
 	}
 }
 
-// dismiss answers the held calls that it may. After any error but EINTR the kernel
+// interruptHeld fails the held calls that pass a test. After any error but EINTR the kernel
 // would take a name that was being looked up for deleted.
-func (s *server) dismiss(may func(*request) bool) {
+func (s *server) interruptHeld(test func(*request) bool) {
 	s.held = slices.DeleteFunc(s.held, func(r *request) bool {
-		if !may(r) {
+		if !test(r) {
 			return false
 		}
 		r.send(r.failure(syscall.EINTR))
@@ -75,7 +75,7 @@ func (s *server) dismiss(may func(*request) bool) {
 func (s *server) watch() {
 	for watching := true; watching; {
 		s.mu.Lock()
-		s.dismiss(func(r *request) bool {
+		s.interruptHeld(func(r *request) bool {
 			dying, err := isDying(r.Pid)
 			return dying || err != nil && s.killing
 		})
@@ -106,13 +106,13 @@ func isDying(thread uint32) (bool, error) {
 	return pending&(1<<(syscall.SIGKILL-1)) != 0, err
 }
 
-// park makes the held calls give up the kernel's locks, for which the workload may
+// stopHeldCallers makes the held calls give up the kernel's locks, for which the workload may
 // be waiting. Each caller stops on its way out of the kernel, before it can see
 // the error.
-func (s *server) park() {
+func (s *server) stopHeldCallers() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.dismiss(func(r *request) bool {
+	s.interruptHeld(func(r *request) bool {
 		switch r.Opcode {
 		case opGetattr, opStatx, opStatfs, opAccess, opOpendir, opReadlink:
 			return false // It holds no lock, and may be a bystander such as df.
@@ -131,8 +131,8 @@ func (s *server) endPrograms(kill func()) {
 	kill()
 }
 
-// abandon ends a freeze, and fails the calls of any program that is still alive.
-func (s *server) abandon() {
+// endFreeze ends a freeze, and fails the calls of any program that is still alive.
+func (s *server) endFreeze() {
 	for _, r := range slices.Concat(s.held, s.withdraw()) {
 		r.send(r.failure(syscall.EIO))
 	}
@@ -146,10 +146,10 @@ func (s *server) resume() (err error) {
 	if s.closed {
 		return errClosed
 	}
-	for _, kept := range s.stores {
+	for _, kept := range s.mappedWrites {
 		err = errors.Join(err, s.handler.apply(kept))
 	}
-	s.abandon()
+	s.endFreeze()
 	return err
 }
 
@@ -165,7 +165,7 @@ func (s *server) reboot(disk *faults.Disk) error {
 	if s.closed {
 		return errClosed
 	}
-	s.abandon()
+	s.endFreeze()
 	s.attach(disk)
 	return nil
 }

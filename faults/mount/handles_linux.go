@@ -82,7 +82,7 @@ func (h *handler) Tmpfile(_ <-chan struct{}, in *fuse.CreateIn, out *fuse.Create
 type creator func(p vfs.Process, at vfs.Entry, flag int, mode uint32) (vfs.File, vfs.Attr, error)
 
 func (h *handler) create(in *fuse.CreateIn, name string, out *fuse.CreateOut, create creator) fuse.Status {
-	return h.introduce(&in.InHeader, name, &out.EntryOut, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
+	return h.replyWithEntry(&in.InHeader, name, &out.EntryOut, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
 		f, attr, err := create(p, at, int(in.Flags), in.Mode)
 		if err == nil {
 			h.opened(f, h.numberOf(attr.ID), &out.OpenOut, fuse.FOPEN_DIRECT_IO)
@@ -94,8 +94,8 @@ func (h *handler) create(in *fuse.CreateIn, name string, out *fuse.CreateOut, cr
 // fillsPages reports a read for a mapping. No other comes without an owner.
 func fillsPages(in *fuse.ReadIn) bool { return in.ReadFlags&fuse.READ_LOCKOWNER == 0 }
 
-// wayOf goes by a request's flags, and not the open's: fcntl and pwritev2 change them.
-func wayOf(flags uint32, mapped bool) vfs.Way {
+// modeOf goes by a request's flags, and not the open's: fcntl and pwritev2 change them.
+func modeOf(flags uint32, mapped bool) vfs.IOMode {
 	switch {
 	case mapped:
 		return vfs.Mapped
@@ -108,7 +108,7 @@ func wayOf(flags uint32, mapped bool) vfs.Way {
 func (h *handler) Read(_ <-chan struct{}, in *fuse.ReadIn, into []byte) (fuse.ReadResult, fuse.Status) {
 	var n int
 	err := h.withFile(in.Fh, func(f *handle) (err error) {
-		n, err = f.Read(into[:in.Size], int64(in.Offset), wayOf(in.Flags, fillsPages(in)))
+		n, err = f.Read(into[:in.Size], int64(in.Offset), modeOf(in.Flags, fillsPages(in)))
 		return err
 	})
 	if err != nil {
@@ -140,7 +140,7 @@ func (f *handle) write(in *fuse.WriteIn, data []byte) (int, error) {
 	if in.Flags&unix.O_APPEND != 0 {
 		offset = vfs.AtEnd
 	}
-	start, n, err := f.Write(data, offset, wayOf(in.Flags, false))
+	start, n, err := f.Write(data, offset, modeOf(in.Flags, false))
 	if err != nil {
 		if n == 0 || n == len(data) {
 			return 0, err
@@ -210,24 +210,24 @@ func (h *handler) ReleaseDir(in *fuse.ReleaseIn) {
 	}
 }
 
-// A store is a run of mapped pages on its way to the disk.
-type store struct {
+// A mappedWrite is a run of mapped pages on its way to the disk.
+type mappedWrite struct {
 	number uint64
 	offset int64
 	data   []byte
 }
 
 // keep holds the pages' inode until they are applied, unless it is already stale.
-func (h *handler) keep(in *fuse.WriteIn, data []byte) (store, bool) {
+func (h *handler) keep(in *fuse.WriteIn, data []byte) (mappedWrite, bool) {
 	n := h.nodes[in.NodeId]
 	if n != nil {
 		n.lookups++
 	}
-	return store{in.NodeId, int64(in.Offset), data}, n != nil
+	return mappedWrite{in.NodeId, int64(in.Offset), data}, n != nil
 }
 
 // apply writes pages whose program is dead, so no hook or rule sees them.
-func (h *handler) apply(s store) error {
+func (h *handler) apply(s mappedWrite) error {
 	defer h.Forget(s.number, 1)
 	n := h.nodes[s.number].ref()
 	f, err := h.workload.Open(n, os.O_WRONLY)

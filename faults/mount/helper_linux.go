@@ -17,31 +17,31 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A companion is a copy of the running binary that does all that the serving
+// A helper is a copy of the running binary that does all that the serving
 // process must not: it mounts, makes the workload's calls, and unmounts.
 //
-// It answers each order that it reads from one socket. On a second, the lifeline,
-// it sends the descriptor of each mount that it makes, keeping no copy. When the
-// lifeline ends, it unmounts and exits.
-type companion struct {
-	cmd        *exec.Cmd
-	complaints bytes.Buffer
-	lifeline   *net.UnixConn
-	line       *net.UnixConn
-	// stuck is called now and then for as long as an order has no result.
+// It answers each command that it reads from one socket. On a second, the control
+// socket, it sends the descriptor of each mount that it makes, keeping no copy. When
+// that socket is closed, it unmounts and exits.
+type helper struct {
+	process *exec.Cmd
+	stderr  bytes.Buffer
+	control *net.UnixConn
+	conn    *net.UnixConn
+	// stuck is called now and then for as long as a command has no result.
 	stuck func()
 
-	// mu lets one order be under way at a time.
-	mu      sync.Mutex
-	orders  *gob.Encoder
-	results *gob.Decoder
+	// mu lets one command be under way at a time.
+	mu       sync.Mutex
+	commands *gob.Encoder
+	results  *gob.Decoder
 }
 
 const (
-	companionName = "shipwreck-mount"
-	ordersFD      = 3
-	lifelineFD    = 4
-	patience      = 50 * time.Millisecond
+	helperName = "shipwreck-mount"
+	commandsFD = 3
+	controlFD  = 4
+	stuckAfter = 50 * time.Millisecond
 )
 
 // socketPair returns an end to use and an end to give to a child.
@@ -75,85 +75,85 @@ func receiveDescriptor(conn *net.UnixConn) (int, error) {
 	return 0, errors.New("no descriptor came")
 }
 
-func startCompanion() (_ *companion, err error) {
-	c := &companion{stuck: func() {}}
-	c.cmd = &exec.Cmd{
+func startHelper() (_ *helper, err error) {
+	h := &helper{stuck: func() {}}
+	h.process = &exec.Cmd{
 		// This name stays good when the binary is replaced during a run.
-		Path: "/proc/self/exe", Args: []string{companionName}, Dir: "/", Stderr: &c.complaints,
+		Path: "/proc/self/exe", Args: []string{helperName}, Dir: "/", Stderr: &h.stderr,
 		// In a session of its own, it is spared the signals that a terminal sends.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	for _, near := range []**net.UnixConn{&c.line, &c.lifeline} {
+	for _, near := range []**net.UnixConn{&h.conn, &h.control} {
 		var far *os.File
 		if *near, far, err = socketPair(); err != nil {
 			break
 		}
 		defer far.Close()
-		c.cmd.ExtraFiles = append(c.cmd.ExtraFiles, far)
+		h.process.ExtraFiles = append(h.process.ExtraFiles, far)
 	}
 	if err == nil {
-		err = c.cmd.Start()
+		err = h.process.Start()
 	}
 	if err != nil {
-		c.hangUp()
-		return nil, fmt.Errorf("starting the mount's companion process: %w", err)
+		h.closeSockets()
+		return nil, fmt.Errorf("starting the mount's helper process: %w", err)
 	}
-	c.orders, c.results = gob.NewEncoder(c.line), gob.NewDecoder(c.line)
-	return c, nil
+	h.commands, h.results = gob.NewEncoder(h.conn), gob.NewDecoder(h.conn)
+	return h, nil
 }
 
 // pid is also the id of the thread that makes the workload's calls.
-func (c *companion) pid() int { return c.cmd.Process.Pid }
+func (h *helper) pid() int { return h.process.Process.Pid }
 
-func (c *companion) ask(o order) (result, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.exchange(o)
+func (h *helper) ask(cmd command) (result, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.exchange(cmd)
 }
 
-// exchange is ask for a caller that has the companion to itself.
-func (c *companion) exchange(o order) (result, error) {
+// exchange is ask for a caller that has the helper to itself.
+func (h *helper) exchange(cmd command) (result, error) {
 	done := make(chan struct{})
 	defer close(done)
-	defer time.AfterFunc(patience, func() {
+	defer time.AfterFunc(stuckAfter, func() {
 		for {
 			select {
 			case <-done:
 				return
-			case <-time.After(patience):
-				c.stuck()
+			case <-time.After(stuckAfter):
+				h.stuck()
 			}
 		}
 	}).Stop()
 	var r result
-	err := c.orders.Encode(o)
+	err := h.commands.Encode(cmd)
 	if err == nil {
-		err = c.results.Decode(&r)
+		err = h.results.Decode(&r)
 	}
 	switch {
 	case errors.Is(err, net.ErrClosed):
 		return r, errClosed
 	case err != nil:
 		// Not wrapped, since an io.EOF here is not the end of any file.
-		return r, errors.New("the mount's companion process is gone: " + err.Error())
+		return r, errors.New("the mount's helper process is gone: " + err.Error())
 	}
-	return r, r.Failure.err()
+	return r, r.Err.err()
 }
 
-// idle runs do with the companion to itself.
-func (c *companion) idle(do func() error) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+// exclusively runs do with the helper to itself.
+func (h *helper) exclusively(do func() error) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	return do()
 }
 
 // mount returns the descriptor that serves a new mount on dir. Its caller has the
-// companion to itself.
-func (c *companion) mount(dir string) (int, error) {
-	if _, err := c.exchange(order{Verb: mountDir, Path: dir}); err != nil {
+// helper to itself.
+func (h *helper) mount(dir string) (int, error) {
+	if _, err := h.exchange(command{Verb: mountDir, Path: dir}); err != nil {
 		return 0, err
 	}
-	fd, err := receiveDescriptor(c.lifeline)
+	fd, err := receiveDescriptor(h.control)
 	if err == nil {
 		// This lets Go's poller wait for requests, in place of a thread.
 		if err = unix.SetNonblock(fd, true); err != nil {
@@ -166,24 +166,24 @@ func (c *companion) mount(dir string) (int, error) {
 	return fd, nil
 }
 
-func (c *companion) hangUp() {
-	for _, conn := range []*net.UnixConn{c.line, c.lifeline} {
+func (h *helper) closeSockets() {
+	for _, conn := range []*net.UnixConn{h.conn, h.control} {
 		if conn != nil {
 			conn.Close()
 		}
 	}
 }
 
-// stop waits for the companion to unmount. If somebody has killed it, this process
+// stop waits for the helper to unmount. If somebody has killed it, this process
 // can do that safely, since it no longer serves the mount.
-func (c *companion) stop() error {
-	c.hangUp()
-	err := c.cmd.Wait()
+func (h *helper) stop() error {
+	h.closeSockets()
+	err := h.process.Wait()
 	if err == nil {
 		return nil
 	}
-	if !c.cmd.ProcessState.Exited() {
-		return unmount(sourceOf(c.pid()))
+	if !h.process.ProcessState.Exited() {
+		return unmount(sourceOf(h.pid()))
 	}
-	return fmt.Errorf("unmounting: %s", cmp.Or(strings.TrimSpace(c.complaints.String()), err.Error()))
+	return fmt.Errorf("unmounting: %s", cmp.Or(strings.TrimSpace(h.stderr.String()), err.Error()))
 }

@@ -15,17 +15,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Any binary that can mount must be able to be a companion, a user's test
+// Any binary that can mount must be able to be a helper, a user's test
 // included, so this cannot wait for main. Initialisation also runs on the first
 // thread, whose id is the process's: that is how the server knows the workload.
 func init() {
-	if len(os.Args) == 1 && os.Args[0] == companionName {
-		accompany()
+	if len(os.Args) == 1 && os.Args[0] == helperName {
+		runHelper()
 	}
 }
 
-// A workload is the inside of a companion.
-type workload struct {
+// A helperState is what the helper process keeps between commands.
+type helperState struct {
 	source string
 	// mounting keeps the last unmount from overtaking a mount.
 	mounting sync.Mutex
@@ -41,37 +41,37 @@ type openFile struct {
 	path string
 }
 
-func accompany() {
+func runHelper() {
 	runtime.LockOSThread()
-	syscall.CloseOnExec(ordersFD)
-	syscall.CloseOnExec(lifelineFD)
+	syscall.CloseOnExec(commandsFD)
+	syscall.CloseOnExec(controlFD)
 	syscall.Umask(0o022)
 	// Caught and not ignored, since fusermount3 would inherit the ignoring.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
-	w := &workload{source: sourceOf(os.Getpid()), files: map[int]*openFile{}}
+	s := &helperState{source: sourceOf(os.Getpid()), files: map[int]*openFile{}}
 	go func() {
-		awaitAbandonment()
-		w.leave()
+		awaitServerExit()
+		s.exit()
 	}()
-	line := os.NewFile(ordersFD, "orders")
-	orders, results := gob.NewDecoder(line), gob.NewEncoder(line)
+	socket := os.NewFile(commandsFD, "commands")
+	commands, results := gob.NewDecoder(socket), gob.NewEncoder(socket)
 	for {
-		var o order
-		if orders.Decode(&o) != nil {
+		var cmd command
+		if commands.Decode(&cmd) != nil {
 			break
 		}
-		r, err := w.obey(o)
-		if r.Failure = failureOf(err); results.Encode(r) != nil {
+		r, err := s.execute(cmd)
+		if r.Err = toWire(err); results.Encode(r) != nil {
 			break
 		}
 	}
-	w.leave()
+	s.exit()
 }
 
-// awaitAbandonment watches the serving process as well as the lifeline, which a
-// child of that process keeps open for as long as it is stuck before its exec.
-func awaitAbandonment() {
-	watched := []unix.PollFd{{Fd: lifelineFD, Events: unix.POLLIN}}
+// awaitServerExit watches the serving process as well as the control socket, which
+// a child of that process keeps open for as long as it is stuck before its exec.
+func awaitServerExit() {
+	watched := []unix.PollFd{{Fd: controlFD, Events: unix.POLLIN}}
 	if parent, err := unix.PidfdOpen(os.Getppid(), 0); err == nil {
 		watched = append(watched, unix.PollFd{Fd: int32(parent), Events: unix.POLLIN})
 	}
@@ -82,19 +82,19 @@ func awaitAbandonment() {
 	}
 }
 
-// leave skips os.Exit, which can take a second in a binary built for tests.
-func (w *workload) leave() {
-	w.mounting.Lock()
-	if err := unmount(w.source); err != nil {
+// exit skips os.Exit, which can take a second in a binary built for tests.
+func (s *helperState) exit() {
+	s.mounting.Lock()
+	if err := unmount(s.source); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		syscall.Exit(1)
 	}
 	syscall.Exit(0)
 }
 
-func (w *workload) mount(dir string) error {
-	if w.mounted {
-		for _, f := range w.files {
+func (s *helperState) mount(dir string) error {
+	if s.mounted {
+		for _, f := range s.files {
 			f.path = currentPath(f.File)
 		}
 		// This descriptor is never closed, so that the old device number stays taken.
@@ -102,20 +102,20 @@ func (w *workload) mount(dir string) error {
 			return &fs.PathError{Op: "open", Path: dir, Err: err}
 		}
 	}
-	w.mounting.Lock()
-	defer w.mounting.Unlock()
-	if w.mounted {
-		if err := unmount(w.source); err != nil {
+	s.mounting.Lock()
+	defer s.mounting.Unlock()
+	if s.mounted {
+		if err := unmount(s.source); err != nil {
 			return err
 		}
 	}
-	fd, err := mountDevice(w.source, dir)
+	fd, err := mountDevice(s.source, dir)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
-	w.mounted = true
-	return os.NewSyscallError("sendmsg", unix.Sendmsg(lifelineFD, []byte{0}, unix.UnixRights(fd), nil, unix.MSG_NOSIGNAL))
+	s.mounted = true
+	return os.NewSyscallError("sendmsg", unix.Sendmsg(controlFD, []byte{0}, unix.UnixRights(fd), nil, unix.MSG_NOSIGNAL))
 }
 
 // currentPath returns "" for a file that is dead or deleted.
@@ -129,8 +129,8 @@ func currentPath(f *os.File) string {
 }
 
 // reopen moves the open files to the new device, under their old descriptors.
-func (w *workload) reopen() error {
-	for _, f := range w.files {
+func (s *helperState) reopen() error {
+	for _, f := range s.files {
 		if f.path == "" {
 			continue
 		}
@@ -149,90 +149,90 @@ func (w *workload) reopen() error {
 	return nil
 }
 
-func (w *workload) obey(o order) (r result, err error) {
-	switch o.Verb {
+func (s *helperState) execute(cmd command) (r result, err error) {
+	switch cmd.Verb {
 	case mountDir:
-		err = w.mount(o.Path)
+		err = s.mount(cmd.Path)
 	case reopen:
-		err = w.reopen()
+		err = s.reopen()
 	case openPath:
 		var f *os.File
-		if f, err = os.OpenFile(o.Path, o.Flag, o.Mode); err == nil {
-			w.lastFile++
-			w.files[w.lastFile], r.N = &openFile{File: f, flag: o.Flag}, int64(w.lastFile)
+		if f, err = os.OpenFile(cmd.Path, cmd.Flag, cmd.Mode); err == nil {
+			s.lastFile++
+			s.files[s.lastFile], r.N = &openFile{File: f, flag: cmd.Flag}, int64(s.lastFile)
 		}
 	case mkdir:
-		err = os.Mkdir(o.Path, o.Mode)
+		err = os.Mkdir(cmd.Path, cmd.Mode)
 	case mkdirAll:
-		err = os.MkdirAll(o.Path, o.Mode)
+		err = os.MkdirAll(cmd.Path, cmd.Mode)
 	case remove:
-		err = os.Remove(o.Path)
+		err = os.Remove(cmd.Path)
 	case removeAll:
-		err = os.RemoveAll(o.Path)
+		err = os.RemoveAll(cmd.Path)
 	case rename:
-		err = os.Rename(o.Path, o.NewPath)
+		err = os.Rename(cmd.Path, cmd.NewPath)
 	case link:
-		err = os.Link(o.Path, o.NewPath)
+		err = os.Link(cmd.Path, cmd.NewPath)
 	case symlink:
-		err = os.Symlink(o.NewPath, o.Path)
+		err = os.Symlink(cmd.NewPath, cmd.Path)
 	case readlink:
 		r.Names = []string{""}
-		r.Names[0], err = os.Readlink(o.Path)
+		r.Names[0], err = os.Readlink(cmd.Path)
 	case stat:
-		return described(os.Stat(o.Path))
+		return described(os.Stat(cmd.Path))
 	case lstat:
-		return described(os.Lstat(o.Path))
+		return described(os.Lstat(cmd.Path))
 	case chmod:
-		err = os.Chmod(o.Path, o.Mode)
+		err = os.Chmod(cmd.Path, cmd.Mode)
 	case chown:
-		err = os.Chown(o.Path, o.UID, o.GID)
+		err = os.Chown(cmd.Path, cmd.UID, cmd.GID)
 	case chtimes:
-		err = os.Chtimes(o.Path, o.Accessed, o.Wrote)
+		err = os.Chtimes(cmd.Path, cmd.Accessed, cmd.Modified)
 	default:
-		return w.obeyOnFile(o)
+		return s.executeOnFile(cmd)
 	}
 	return r, err
 }
 
-func (w *workload) obeyOnFile(o order) (r result, err error) {
-	f := w.files[o.File]
+func (s *helperState) executeOnFile(cmd command) (r result, err error) {
+	f := s.files[cmd.File]
 	if f == nil {
-		return r, &fs.PathError{Op: "use", Path: o.Path, Err: fs.ErrClosed}
+		return r, &fs.PathError{Op: "use", Path: cmd.Path, Err: fs.ErrClosed}
 	}
 	var n int
-	switch o.Verb {
+	switch cmd.Verb {
 	case closeFile:
-		delete(w.files, o.File)
+		delete(s.files, cmd.File)
 		err = f.Close()
 	case read:
-		r.Data = make([]byte, o.Count)
+		r.Data = make([]byte, cmd.Count)
 		n, err = f.Read(r.Data)
 	case readAt:
-		r.Data = make([]byte, o.Count)
-		n, err = f.ReadAt(r.Data, o.Offset)
+		r.Data = make([]byte, cmd.Count)
+		n, err = f.ReadAt(r.Data, cmd.Offset)
 	case write:
-		n, err = f.Write(o.Data)
+		n, err = f.Write(cmd.Data)
 	case writeAt:
-		n, err = f.WriteAt(o.Data, o.Offset)
+		n, err = f.WriteAt(cmd.Data, cmd.Offset)
 	case seek:
-		r.N, err = f.Seek(o.Offset, o.Flag)
+		r.N, err = f.Seek(cmd.Offset, cmd.Flag)
 		return r, err
 	case readdir:
 		var infos []fs.FileInfo
-		infos, err = f.Readdir(o.Count)
+		infos, err = f.Readdir(cmd.Count)
 		for _, info := range infos {
 			r.Infos = append(r.Infos, describe(info))
 		}
 	case readdirnames:
-		r.Names, err = f.Readdirnames(o.Count)
+		r.Names, err = f.Readdirnames(cmd.Count)
 	case statFile:
 		return described(f.Stat())
 	case syncFile:
 		err = f.Sync()
 	case truncate:
-		err = f.Truncate(o.Offset)
+		err = f.Truncate(cmd.Offset)
 	default:
-		err = fmt.Errorf("unknown order %d", o.Verb)
+		err = fmt.Errorf("unknown command %d", cmd.Verb)
 	}
 	r.N, r.Data = int64(n), r.Data[:min(n, len(r.Data))]
 	return r, err

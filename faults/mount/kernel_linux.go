@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -14,11 +13,11 @@ import (
 
 const devicePath = "/dev/fuse"
 
-// sourceOf names a companion's mount in the kernel's table.
-func sourceOf(companion int) string {
+// sourceOf names a helper's mount in the kernel's table.
+func sourceOf(helper int) string {
 	// Process ids repeat between namespaces that share their mounts.
 	namespace, _ := os.Readlink("/proc/self/ns/pid")
-	return fmt.Sprintf("shipwreck-%s-%d", strings.Trim(namespace, "pid:[]"), companion)
+	return fmt.Sprintf("shipwreck-%s-%d", strings.Trim(namespace, "pid:[]"), helper)
 }
 
 // mountDevice mounts dir, and returns the descriptor that serves it.
@@ -117,13 +116,5 @@ func findMount(table, source string) (dir string, err error) {
 	return unescape(ours.dir), nil
 }
 
-// unescape undoes the octal escapes of the mount table.
-func unescape(field string) string {
-	parts := strings.Split(field, `\`)
-	for i, part := range parts[1:] {
-		digits := min(3, len(part))
-		code, _ := strconv.ParseUint(part[:digits], 8, 8) // The kernel escapes each backslash too.
-		parts[i+1] = string([]byte{byte(code)}) + part[digits:]
-	}
-	return strings.Join(parts, "")
-}
+// unescape undoes the four escapes that the kernel makes in a mount point.
+var unescape = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace

@@ -20,9 +20,9 @@ import (
 	"github.com/shipwreck/shipwreck/faults/mount"
 )
 
-// companionOf returns the process that made the mount on dir, or zero if there is
+// helperOf returns the process that made the mount on dir, or zero if there is
 // no mount. Its id ends the mount's name.
-func companionOf(t *testing.T, dir string) int {
+func helperOf(t *testing.T, dir string) int {
 	t.Helper()
 	table, err := os.ReadFile("/proc/self/mounts")
 	require.NoError(t, err)
@@ -43,15 +43,15 @@ func TestNothingOutlivesTheServingProcess(t *testing.T) {
 	need(t, mount.Available())
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT} {
 		dir := t.TempDir()
-		server, caller := puppetIn(t, "/"), puppetIn(t, "/")
+		server, caller := clientIn(t, "/"), clientIn(t, "/")
 		server.expect("serve " + dir + " frozen")
-		companion := companionOf(t, dir)
-		require.NotZero(t, companion)
+		helper := helperOf(t, dir)
+		require.NotZero(t, helper)
 		caller.send("mkdir " + dir + "/d")
 		time.Sleep(20 * time.Millisecond) // The call is usually held by then, and must fail in either case.
 		require.NoError(t, syscall.Kill(-server.cmd.Process.Pid, signal))
-		require.Eventually(t, func() bool { return ended(companion) }, time.Minute, time.Millisecond)
-		assert.Zero(t, companionOf(t, dir))
+		require.Eventually(t, func() bool { return ended(helper) }, time.Minute, time.Millisecond)
+		assert.Zero(t, helperOf(t, dir))
 		answer, err := caller.out.ReadString('\n')
 		require.NoError(t, err)
 		assert.NotEmpty(t, answer)
@@ -61,13 +61,13 @@ func TestNothingOutlivesTheServingProcess(t *testing.T) {
 func TestCloseEndsHeldCallsAndLeavesTheDiskFree(t *testing.T) {
 	r, await := freezingAt(t, "write /f")
 	r.given("f", "old")
-	p, companion := r.puppet(), companionOf(t, r.dir)
+	p, helper := r.client(), helperOf(t, r.dir)
 	p.expect("open f f w\nunlink f")
 	p.send("write f new")
 	await()
 	require.NoError(t, r.Close())
-	assert.True(t, ended(companion))
-	assert.Zero(t, companionOf(t, r.dir))
+	assert.True(t, ended(helper))
+	assert.Zero(t, helperOf(t, r.dir))
 	assert.Zero(t, r.disk.Used())
 	answer, _ := p.out.ReadString('\n')
 	assert.Equal(t, "EIO\n", answer)
@@ -78,13 +78,13 @@ func TestCloseEndsHeldCallsAndLeavesTheDiskFree(t *testing.T) {
 	require.ErrorContains(t, r.NewDevice(), "closed")
 }
 
-func TestCloseUnmountsForAKilledCompanion(t *testing.T) {
+func TestCloseUnmountsForAKilledHelper(t *testing.T) {
 	r := newRig(t, faults.ProcessOptions{})
-	require.NoError(t, syscall.Kill(companionOf(t, r.dir), syscall.SIGKILL))
+	require.NoError(t, syscall.Kill(helperOf(t, r.dir), syscall.SIGKILL))
 	_, err := r.Files().Stat(r.dir)
-	require.ErrorContains(t, err, "companion process is gone")
+	require.ErrorContains(t, err, "helper process is gone")
 	require.NoError(t, r.Close())
-	assert.Zero(t, companionOf(t, r.dir))
+	assert.Zero(t, helperOf(t, r.dir))
 }
 
 func TestAnUnmountFromOutsideIsNoticed(t *testing.T) {
@@ -114,7 +114,7 @@ func TestManyMountsAtOnceLeakNoDescriptor(t *testing.T) {
 				return err
 			}
 			t.Cleanup(func() { assert.NoError(t, m.Close()) })
-			open, err := exec.Command("ls", "-l", "/proc/self/fd/", fmt.Sprintf("/proc/%d/fd/", companionOf(t, dir))).Output()
+			open, err := exec.Command("ls", "-l", "/proc/self/fd/", fmt.Sprintf("/proc/%d/fd/", helperOf(t, dir))).Output()
 			assert.NotContains(t, string(open), "/dev/fuse")
 			return err
 		})

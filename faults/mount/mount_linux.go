@@ -10,9 +10,9 @@ import (
 
 // A Mount is a disk being served. Its methods are safe for concurrent use.
 type Mount struct {
-	dir       string
-	server    *server
-	companion *companion
+	dir    string
+	server *server
+	helper *helper
 	// changing lets one kill, power loss or change of device happen at a time.
 	changing sync.Mutex
 	closing  func() error
@@ -21,16 +21,16 @@ type Mount struct {
 var errClosed = errors.New("the mount is closed")
 
 func serve(disk *faults.Disk, dir string, opts Options) (*Mount, error) {
-	c, err := startCompanion()
+	h, err := startHelper()
 	if err != nil {
 		return nil, err
 	}
-	m := &Mount{dir: dir, companion: c, server: newServer(disk, opts.Programs, c.pid())}
-	c.stuck = m.server.park
+	m := &Mount{dir: dir, helper: h, server: newServer(disk, opts.Programs, h.pid())}
+	h.stuck = m.server.stopHeldCallers
 	m.closing = sync.OnceValue(func() error {
 		// With the device closed, no caller can be waiting for an answer.
 		m.server.close()
-		return c.stop()
+		return h.stop()
 	})
 	if err := m.connect(); err != nil {
 		return nil, errors.Join(err, m.Close())
@@ -40,7 +40,7 @@ func serve(disk *faults.Disk, dir string, opts Options) (*Mount, error) {
 
 // connect mounts the directory, in place of any earlier mount of its own.
 func (m *Mount) connect() error {
-	device, err := m.companion.mount(m.dir)
+	device, err := m.helper.mount(m.dir)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (m *Mount) connect() error {
 }
 
 // Files returns the workload's view of the mount.
-func (m *Mount) Files() Files { return files{m.companion} }
+func (m *Mount) Files() Files { return files{m.helper} }
 
 // Freeze holds the programs' calls until [Mount.Kill] or [Mount.PowerLoss]: from
 // now on none reaches the disk, and none but close returns while its program
@@ -81,7 +81,7 @@ func (m *Mount) PowerLoss(kill func(), boot func(*faults.Crash) *faults.Disk) er
 	return m.change(func() error {
 		m.server.endPrograms(kill)
 		// No call of the workload may fall between the two disks.
-		return m.companion.idle(func() error {
+		return m.helper.exclusively(func() error {
 			disk := boot(m.server.crash())
 			if disk == nil {
 				return errors.New("power loss: boot returned no disk")
@@ -96,12 +96,12 @@ func (m *Mount) PowerLoss(kill func(), boot func(*faults.Crash) *faults.Disk) er
 // have been deleted.
 func (m *Mount) NewDevice() error {
 	return m.change(func() error {
-		return m.companion.idle(func() error {
+		return m.helper.exclusively(func() error {
 			m.server.expectReplacement()
 			if err := m.connect(); err != nil {
 				return fmt.Errorf("mounting again: %w", err)
 			}
-			return failed(m.companion.exchange(order{Verb: reopen}))
+			return errorOf(m.helper.exchange(command{Verb: reopen}))
 		})
 	})
 }
@@ -116,6 +116,6 @@ func (m *Mount) change(do func() error) error {
 // somebody has unmounted it. Close must be called in either case.
 func (m *Mount) Done() <-chan struct{} { return m.server.done }
 
-// Close unmounts the disk and ends the companion process. Programs that still
+// Close unmounts the disk and ends the helper process. Programs that still
 // use the mount get errors. The disk itself stays usable.
 func (m *Mount) Close() error { return m.closing() }

@@ -17,27 +17,27 @@ type handler struct {
 	fuse.RawFileSystem
 	workloadThread     uint32
 	programs, workload vfs.Process
-	// life counts power losses and new devices. It is part of each node's number, so
+	// epoch counts power losses and new devices. It is part of each node's number, so
 	// after one the kernel meets only new inodes, with no pages and no locks.
-	life       uint64
+	epoch      uint64
 	nodes      map[uint64]*node
 	handles    map[uint64]*handle
 	lastHandle uint64
 }
 
-const lifeShift = 40
+const epochShift = 40
 
 // A node is an inode that the kernel knows. It is held on the disk until the
 // kernel forgets it, which is when a real filesystem would free it.
 type node struct {
 	id vfs.ID
-	// routes are the names that it has been reached by, the latest last. The root
+	// dentries are the names that it has been reached by, the latest last. The root
 	// has none, and a deleted file keeps one.
-	routes  []route
-	lookups uint64
+	dentries []dentry
+	lookups  uint64
 }
 
-type route struct {
+type dentry struct {
 	parent *node
 	name   string
 }
@@ -48,8 +48,8 @@ const maxDepth = 4096
 
 func (n *node) ref() vfs.Node {
 	name := ""
-	for at, depth := n, 0; len(at.routes) > 0 && depth < maxDepth; depth++ {
-		latest := at.routes[len(at.routes)-1]
+	for at, depth := n, 0; len(at.dentries) > 0 && depth < maxDepth; depth++ {
+		latest := at.dentries[len(at.dentries)-1]
 		at, name = latest.parent, "/"+latest.name+name
 	}
 	return vfs.Node{ID: n.id, Path: path.Join("/", name)}
@@ -57,29 +57,29 @@ func (n *node) ref() vfs.Node {
 
 func (n *node) entry(name string) vfs.Entry { return vfs.Entry{Dir: n.ref(), Name: name} }
 
-func (h *handler) reached(n *node, by route) {
+func (h *handler) addDentry(n *node, by dentry) {
 	const most = 8 // Each costs a lookup in every later call.
-	n.routes = slices.DeleteFunc(n.routes, func(r route) bool { return r == by })
-	n.routes = append(n.routes[max(0, len(n.routes)-most):], by)
-	h.dropDeadRoutes(n)
+	n.dentries = slices.DeleteFunc(n.dentries, func(r dentry) bool { return r == by })
+	n.dentries = append(n.dentries[max(0, len(n.dentries)-most):], by)
+	h.dropStaleDentries(n)
 }
 
-// dropDeadRoutes keeps fstat of a file from going by a hard link that is gone.
-func (h *handler) dropDeadRoutes(n *node) {
-	for i := len(n.routes) - 1; i >= 0 && len(n.routes) > 1; i-- {
-		attr, err := h.workload.Lookup(n.routes[i].parent.entry(n.routes[i].name))
+// dropStaleDentries keeps fstat of a file from going by a hard link that is gone.
+func (h *handler) dropStaleDentries(n *node) {
+	for i := len(n.dentries) - 1; i >= 0 && len(n.dentries) > 1; i-- {
+		attr, err := h.workload.Lookup(n.dentries[i].parent.entry(n.dentries[i].name))
 		if err == nil {
 			h.workload.Drop(attr.ID)
 		}
 		if attr.ID != n.id {
-			n.routes = slices.Delete(n.routes, i, i+1)
+			n.dentries = slices.Delete(n.dentries, i, i+1)
 		}
 	}
 }
 
 func (h *handler) begin(programs, workload vfs.Process) {
 	h.programs, h.workload = programs, workload
-	h.life++
+	h.epoch++
 	h.nodes = map[uint64]*node{fuse.FUSE_ROOT_ID: {id: vfs.RootID}}
 	h.handles = map[uint64]*handle{}
 }
@@ -99,7 +99,7 @@ func (h *handler) end() {
 	h.nodes, h.handles = nil, nil
 }
 
-func (h *handler) numberOf(id vfs.ID) uint64 { return h.life<<lifeShift | uint64(id) }
+func (h *handler) numberOf(id vfs.ID) uint64 { return h.epoch<<epochShift | uint64(id) }
 
 func statusOf(err error) fuse.Status {
 	errno := vfs.Errno(err)
@@ -110,20 +110,20 @@ func statusOf(err error) fuse.Status {
 	return fuse.Status(errno)
 }
 
-// on runs a request about a node. One from an earlier life is stale.
+// on runs a request about a node. One from an earlier epoch is stale.
 func (h *handler) on(in *fuse.InHeader, do func(vfs.Process, *node) error) fuse.Status {
 	n := h.nodes[in.NodeId]
 	if n == nil {
 		return fuse.Status(syscall.ESTALE)
 	}
-	if h.dropDeadRoutes(n); in.Pid == h.workloadThread {
+	if h.dropStaleDentries(n); in.Pid == h.workloadThread {
 		return statusOf(do(h.workload, n))
 	}
 	return statusOf(do(h.programs, n))
 }
 
-// introduce runs a request that tells the kernel of the inode with that name.
-func (h *handler) introduce(in *fuse.InHeader, name string, out *fuse.EntryOut, find func(vfs.Process, vfs.Entry) (vfs.Attr, error)) fuse.Status {
+// replyWithEntry runs a request that tells the kernel of the inode with that name.
+func (h *handler) replyWithEntry(in *fuse.InHeader, name string, out *fuse.EntryOut, find func(vfs.Process, vfs.Entry) (vfs.Attr, error)) fuse.Status {
 	return h.on(in, func(p vfs.Process, dir *node) error {
 		attr, err := find(p, dir.entry(name))
 		if err != nil {
@@ -137,7 +137,7 @@ func (h *handler) introduce(in *fuse.InHeader, name string, out *fuse.EntryOut, 
 		} else {
 			p.Drop(attr.ID) // One hold is enough.
 		}
-		h.reached(n, route{dir, name})
+		h.addDentry(n, dentry{dir, name})
 		n.lookups++
 		*out = fuse.EntryOut{NodeId: number, Generation: uint64(attr.Generation), Attr: kernelAttr(attr)}
 		return nil
@@ -158,29 +158,29 @@ func (h *handler) Forget(number, lookups uint64) {
 // Lookup is no call: it may be a step in the path of any, and the kernel hides its
 // errors by asking again.
 func (h *handler) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
-	return h.introduce(in, name, out, vfs.Process.Lookup)
+	return h.replyWithEntry(in, name, out, vfs.Process.Lookup)
 }
 
 func (h *handler) Mknod(_ <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
-	return h.introduce(&in.InHeader, name, out, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
+	return h.replyWithEntry(&in.InHeader, name, out, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
 		return p.Make(at, in.Mode)
 	})
 }
 
 func (h *handler) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
-	return h.introduce(&in.InHeader, name, out, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
+	return h.replyWithEntry(&in.InHeader, name, out, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
 		return p.Make(at, in.Mode&^syscall.S_IFMT|syscall.S_IFDIR)
 	})
 }
 
 func (h *handler) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
-	return h.introduce(in, name, out, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
+	return h.replyWithEntry(in, name, out, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
 		return p.Symlink(at, target)
 	})
 }
 
 func (h *handler) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
-	return h.introduce(&in.InHeader, name, out, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
+	return h.replyWithEntry(&in.InHeader, name, out, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
 		if old := h.nodes[in.Oldnodeid]; old != nil {
 			return p.Link(old.ref(), at)
 		}
@@ -198,7 +198,7 @@ func (h *handler) Rmdir(cancel <-chan struct{}, in *fuse.InHeader, name string) 
 
 func (h *handler) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newName string) fuse.Status {
 	return h.on(&in.InHeader, func(p vfs.Process, from *node) error {
-		to, how := h.nodes[in.Newdir], vfs.Renaming(in.Flags)
+		to, how := h.nodes[in.Newdir], vfs.RenameFlags(in.Flags)
 		switch {
 		case to == nil:
 			return syscall.ESTALE
@@ -207,10 +207,10 @@ func (h *handler) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newName 
 		}
 		moved, displaced, err := p.Rename(from.entry(oldName), to.entry(newName), how)
 		if n := h.nodes[h.numberOf(moved)]; err == nil && n != nil {
-			h.reached(n, route{to, newName})
+			h.addDentry(n, dentry{to, newName})
 		}
 		if n := h.nodes[h.numberOf(displaced)]; err == nil && n != nil && how == vfs.Exchange {
-			h.reached(n, route{from, oldName})
+			h.addDentry(n, dentry{from, oldName})
 		}
 		return err
 	})

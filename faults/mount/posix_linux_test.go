@@ -85,14 +85,14 @@ func TestRandomCallsAgreeWithARealDirectory(t *testing.T) {
 			}
 			r, dir := newRig(t, programs), t.TempDir()
 			require.NoError(t, os.Chmod(dir, 0o755))
-			mounted, plain := r.puppet(), puppetIn(t, dir)
+			mounted, plain := r.client(), clientIn(t, dir)
 			random := rand.New(rand.NewPCG(uint64(seed), 0))
 			agree(t, plain, mounted, 1000, func() string { return randomCall(random) })
 			require.NoError(t, r.Kill(mounted.kill))
 			for _, name := range strings.Fields("a b c d e nowhere") {
 				require.NoError(t, r.Files().RemoveAll(r.path(name)))
 			}
-			r.puppet().expect("stat . => 40755")
+			r.client().expect("stat . => 40755")
 			assert.Zero(t, r.disk.Used(), "no deleted file is still held")
 		})
 	}
@@ -102,7 +102,7 @@ func TestADeletedFileLivesUntilItIsClosed(t *testing.T) {
 	r := newRig(t, faults.ProcessOptions{})
 	r.given("log", "old")
 	first := r.stat("log").Ino
-	p := r.puppet()
+	p := r.client()
 	p.expect("open a log\nopen held log path")
 	require.NoError(t, r.Files().Remove(r.path("log")))
 	r.given("log", "newer")
@@ -123,7 +123,7 @@ func TestADeletedFileLivesUntilItIsClosed(t *testing.T) {
 func TestAFreedNumberIsReusedAtOnceForANewFile(t *testing.T) {
 	r := newRig(t, faults.ProcessOptions{FirstInode: 1000})
 	r.given("log", "first")
-	number, p := fmt.Sprint(r.stat("log").Ino), r.puppet()
+	number, p := fmt.Sprint(r.stat("log").Ino), r.client()
 	for i := range 200 {
 		born := p.ask("born log")
 		p.expect("open a log")
@@ -147,17 +147,17 @@ func TestAFileKeepsItsLargeNumberAndItsGeneration(t *testing.T) {
 	info, err := r.disk.Process(faults.ProcessOptions{}).Stat("/d/f")
 	require.NoError(t, err)
 	script := fmt.Sprint("open f d/f\ngeneration f => ", info.(*faults.FileInfo).Generation())
-	p := r.puppet()
+	p := r.client()
 	p.expect(script + "\nopen d d dir")
 	assert.Regexp(t, `^\d+$`, p.ask("generation d"))
 	r.cut(p.kill)
-	r.puppet().expect(script)
+	r.client().expect(script)
 }
 
 func TestTheChangeTimeMovesWithoutTheModificationTime(t *testing.T) {
 	r := newRig(t, faults.ProcessOptions{})
 	r.given("f", "a")
-	p := r.puppet()
+	p := r.client()
 	p.expect("touch f 5")
 	for _, call := range []string{"touch f 5", "chmod f 0600", "chown f -1 -1", "link f g", "rename g h", "unlink h"} {
 		before := time.Now()
@@ -170,7 +170,7 @@ func TestTheChangeTimeMovesWithoutTheModificationTime(t *testing.T) {
 func TestInotifySeesTheWorkload(t *testing.T) {
 	r := newRig(t, faults.ProcessOptions{})
 	r.given("logs/app.log", "")
-	p := r.puppet()
+	p := r.client()
 	p.expect("watch dir logs\nwatch file logs/app.log")
 	log, err := r.Files().OpenFile(r.path("logs/app.log"), os.O_WRONLY|os.O_APPEND, 0)
 	require.NoError(t, err)
@@ -188,7 +188,7 @@ func TestInotifySeesTheWorkload(t *testing.T) {
 func TestAMappingAgreesWithReadsAndWrites(t *testing.T) {
 	r := newRig(t, faults.ProcessOptions{})
 	r.given("f", "aaaa")
-	p, q := r.puppet(), r.puppet()
+	p, q := r.client(), r.client()
 	q.expect("open m f rw\nmmap m 4")
 	p.expect(`
 		open m f rw
@@ -204,7 +204,7 @@ func TestAMappingAgreesWithReadsAndWrites(t *testing.T) {
 func TestLocksExcludeOtherProcessesUntilTheirOwnerDies(t *testing.T) {
 	r := newRig(t, faults.ProcessOptions{})
 	r.given("f", "")
-	p, q := r.puppet(), r.puppet()
+	p, q := r.client(), r.client()
 	p.expect("open a f rw\nflock a\nlockf a 0")
 	q.expect("open a f rw\nflock a => EAGAIN\nlockf a 0 => EAGAIN\nlockf a 1")
 	p.kill()
@@ -215,7 +215,7 @@ func TestTimesOwnersAndSpecialFiles(t *testing.T) {
 	r := newRig(t, faults.ProcessOptions{})
 	before := time.Now()
 	r.given("f", "")
-	p := r.puppet()
+	p := r.client()
 	born := p.ask("born f")
 	assert.WithinRange(t, time.Unix(0, number(born)), before, time.Now())
 	p.expect(`
@@ -242,7 +242,7 @@ func TestTimesOwnersAndSpecialFiles(t *testing.T) {
 
 func TestALongDirectoryIsListedWhole(t *testing.T) {
 	r := newRig(t, faults.ProcessOptions{})
-	p, names := r.puppet(), []string{".", ".."}
+	p, names := r.client(), []string{".", ".."}
 	for i := range 100 {
 		names = append(names, fmt.Sprintf("%0100d", i))
 		p.expect("mkdir " + names[len(names)-1])

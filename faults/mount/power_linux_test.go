@@ -44,7 +44,7 @@ func freezingAt(t *testing.T, call string) (r *rig, await func()) {
 func TestAKillKeepsWhatWasPendingAndDropsTheHeldCall(t *testing.T) {
 	r, await := freezingAt(t, "rename /tmp to /f")
 	r.given("f", "old")
-	p := r.puppet()
+	p := r.client()
 	p.expect("open a tmp w,create\nwrite a new => 3")
 	p.send("rename tmp f")
 	await()
@@ -52,11 +52,11 @@ func TestAKillKeepsWhatWasPendingAndDropsTheHeldCall(t *testing.T) {
 	require.NoError(t, p.cmd.Process.Signal(syscall.SIGURG))
 	time.Sleep(20 * time.Millisecond)
 	require.NoError(t, r.Kill(p.kill))
-	assert.Empty(t, p.lastWords())
+	assert.Empty(t, p.lastOutput())
 	assert.Equal(t, "old", r.text("f"))
 	assert.Equal(t, "new", r.text("tmp"))
 
-	r.puppet().expect("stat tmp => 100664 links=1 size=3")
+	r.client().expect("stat tmp => 100664 links=1 size=3")
 	r.cut(func() {})
 	_, err := r.Files().Stat(r.path("tmp"))
 	assert.ErrorIs(t, err, fs.ErrNotExist)
@@ -68,7 +68,7 @@ func TestAPowerLossKeepsWhatEachKindOfSyncCovered(t *testing.T) {
 		r.given(name, "old")
 	}
 	before := r.stat("plain")
-	p := r.puppet()
+	p := r.client()
 	p.expect(`
 		open a fsync w
 		write a new => 3
@@ -101,7 +101,7 @@ func TestAPowerLossKeepsWhatEachKindOfSyncCovered(t *testing.T) {
 	}
 	assert.Equal(t, before.Dev, r.stat("plain").Dev)
 	assert.Equal(t, before.Ino, r.stat("plain").Ino)
-	r.puppet().expect(`
+	r.client().expect(`
 		stat lost => ENOENT
 		stat d/old => ENOENT
 		stat d/new => 100644 links=1 size=3
@@ -129,7 +129,7 @@ func TestEachKindOfSyncSavesOnlyWhatItDoesOnExt4(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, faults.ProcessOptions{})
 			r.given("f", strings.Repeat("a", 4097))
-			p := r.puppet()
+			p := r.client()
 			p.expect("rename f g\nopen a g rw\npwrite a b 0 => 1\npwrite a v 4096 => 1\n" + test.calls)
 			r.cut(p.kill)
 			text := r.text(map[bool]string{false: "f", true: "g"}[test.savesName])
@@ -143,14 +143,14 @@ func TestStoresToAMappingOutliveAKill(t *testing.T) {
 	for _, held := range []bool{false, true} {
 		r, await := freezingAt(t, "write /f")
 		r.given("f", "old")
-		p := r.puppet()
+		p := r.client()
 		p.expect("open m f rw\nmmap m 3\npoke m 0 new")
 		if held {
 			p.send("msync m")
 			await()
 		}
 		require.NoError(t, r.Kill(p.kill))
-		assert.Empty(t, p.lastWords())
+		assert.Empty(t, p.lastOutput())
 		assert.Equal(t, "new", r.text("f"))
 		r.cut(func() {})
 		assert.Equal(t, "old", r.text("f"), "the store was never synced")
@@ -161,7 +161,7 @@ func TestAProgramMayDieDuringTheFreeze(t *testing.T) {
 	r := newRig(t, faults.ProcessOptions{})
 	r.given("f", "old")
 	dieFrozen := func(text string) {
-		p := r.puppet()
+		p := r.client()
 		p.expect("open m f rw\nmmap m 3\npoke m 0 " + text)
 		r.Freeze()
 		p.kill()
@@ -179,13 +179,13 @@ func TestAProgramMayDieDuringTheFreeze(t *testing.T) {
 	require.NoError(t, r.Kill(func() {}))
 	assert.Equal(t, "two", r.text("f"))
 	assert.Zero(t, fault.Fired())
-	r.puppet().expect("open a f w\nwrite a x => EIO")
+	r.client().expect("open a f w\nwrite a x => EIO")
 }
 
 func TestStoppedAndBlockedCallersCanBeKilled(t *testing.T) {
 	r, await := freezingAt(t, "mkdir /d")
 	r.given("f", "old")
-	held, behind, stopped := r.puppet(), r.puppet(), r.puppet()
+	held, behind, stopped := r.client(), r.client(), r.client()
 	stopped.expect("open m f rw\nmmap m 3\npoke m 0 new")
 	require.NoError(t, stopped.cmd.Process.Signal(syscall.SIGSTOP))
 	held.send("mkdir d")
@@ -195,21 +195,21 @@ func TestStoppedAndBlockedCallersCanBeKilled(t *testing.T) {
 	all := []*child{behind, held, stopped}
 	r.cut(func() { killAll(all) })
 	for _, p := range all {
-		assert.Empty(t, p.lastWords())
+		assert.Empty(t, p.lastOutput())
 	}
-	r.puppet().expect("open d . dir\nlist d => . .. f")
+	r.client().expect("open d . dir\nlist d => . .. f")
 	assert.Equal(t, "old", r.text("f"))
 }
 
 func TestTheWorkloadGetsPastAHeldCall(t *testing.T) {
 	r, await := freezingAt(t, "remove /spool/a")
 	r.given("spool/a", "a")
-	p := r.puppet()
+	p := r.client()
 	p.send("unlink spool/a")
 	await()
 	r.given("spool/b", "b")
 	r.cut(p.kill)
-	assert.Empty(t, p.lastWords())
+	assert.Empty(t, p.lastOutput())
 	assert.Equal(t, "ab", r.text("spool/a")+r.text("spool/b"))
 }
 
@@ -223,12 +223,12 @@ func TestAHookMayCutThePowerItself(t *testing.T) {
 		}
 	}})
 	r.given("f", "old")
-	p := r.puppet()
+	p := r.client()
 	victim <- p
 	p.expect("open a f w,append\nwrite a new => 3")
 	p.send("fsync a")
 	<-done
-	r.puppet().expect("stat f => 100644 links=1 size=3")
+	r.client().expect("stat f => 100644 links=1 size=3")
 }
 
 func TestWhatASurvivorHadOpenIsDead(t *testing.T) {
@@ -236,10 +236,10 @@ func TestWhatASurvivorHadOpenIsDead(t *testing.T) {
 	r.given("d/f", "old")
 	own, err := r.Files().OpenFile(r.path("d/f"), os.O_WRONLY, 0)
 	require.NoError(t, err)
-	p := r.puppet()
+	p := r.client()
 	p.expect("chdir d\nopen a f rw\nflock a\nopen m f rw\nmmap m 3\npoke m 0 new")
 	r.cut(func() {})
-	r.puppet().expect("open a d/f rw\nflock a\nmmap a 3\npeek a 0 3 => \"old\"")
+	r.client().expect("open a d/f rw\nflock a\nmmap a 3\npeek a 0 3 => \"old\"")
 	p.expect(`
 		msync m => EIO
 		munmap m
@@ -271,7 +271,7 @@ func TestANewDeviceKeepsAllButItsNumber(t *testing.T) {
 		assert.NotContains(t, devices, now.Dev)
 		devices = append(devices, now.Dev)
 
-		p := r.puppet()
+		p := r.client()
 		p.expect("watch w d")
 		_, err = log.WriteString("x")
 		require.NoError(t, err)
@@ -290,20 +290,20 @@ func TestANewDeviceKeepsAllButItsNumber(t *testing.T) {
 // With an output comment, the example could not be skipped where there is no FUSE.
 func TestTheExample(t *testing.T) {
 	need(t, mount.Available())
-	p := puppetIn(t, "/")
+	p := clientIn(t, "/")
 	p.expect("example => lost: write /tmp, 3 bytes at 0")
 	require.NoError(t, p.in.Close())
-	assert.Equal(t, "position holds \"\"\nok\n", p.lastWords())
+	assert.Equal(t, "position holds \"\"\nok\n", p.lastOutput())
 }
 
 // Busy programs and a busy workload share one directory, so that freezes fall on
 // every kind of call, and on callers that wait for each other.
 func TestKillsAndCutsUnderLoad(t *testing.T) {
-	var fuse atomic.Int64
+	var callsLeft atomic.Int64
 	var r *rig
 	frozen := make(chan struct{}, 1)
 	r = newRig(t, faults.ProcessOptions{BeforeAny: func(faults.Call) {
-		if fuse.Add(-1) == 0 {
+		if callsLeft.Add(-1) == 0 {
 			r.Freeze()
 			frozen <- struct{}{}
 		}
@@ -321,9 +321,9 @@ func TestKillsAndCutsUnderLoad(t *testing.T) {
 	})
 	random := rand.New(rand.NewPCG(1, 0))
 	for round := range *cuts {
-		fuse.Store(0)
-		all := []*child{r.puppet(), r.puppet(), r.puppet()}
-		fuse.Store(1 + random.Int64N(60))
+		callsLeft.Store(0)
+		all := []*child{r.client(), r.client(), r.client()}
+		callsLeft.Store(1 + random.Int64N(60))
 		for _, p := range all {
 			calls := []string{"open m mapped rw,create", "ftruncate m 9", "mmap m 9", "poke m 0 x"}
 			for range 300 {

@@ -35,8 +35,8 @@ func attemptOf(r *request) attempt {
 	return a
 }
 
-// owed returns the error of the request that r repeats, or zero.
-func (t retries) owed(r *request) syscall.Errno {
+// repeatedError returns the error of the request that r repeats, or zero.
+func (t retries) repeatedError(r *request) syscall.Errno {
 	last := t[r.Pid]
 	if last.attempt != attemptOf(r) {
 		return 0

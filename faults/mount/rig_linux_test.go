@@ -136,8 +136,8 @@ func (c *child) ask(line string) string {
 	return strings.TrimSuffix(answer, "\n")
 }
 
-// lastWords returns what a dead child said and nobody has read.
-func (c *child) lastWords() string {
+// lastOutput returns what a dead child said and nobody has read.
+func (c *child) lastOutput() string {
 	c.t.Helper()
 	rest, err := io.ReadAll(c.out)
 	require.NoError(c.t, err)

@@ -57,7 +57,7 @@ func newServer(disk *faults.Disk, programs faults.ProcessOptions, workload int) 
 
 func (s *server) hooked() bool { return s.programs.Before != nil || s.programs.BeforeAny != nil }
 
-// attach starts a new life of the mount, in which nothing that the kernel
+// attach starts a new epoch of the mount, in which nothing that the kernel
 // remembers from an earlier one means anything.
 func (s *server) attach(disk *faults.Disk) {
 	s.handler.end()
@@ -97,7 +97,7 @@ func (s *server) connect(fd int) error {
 	old, closed := s.device, s.closed
 	if !closed {
 		if s.device, s.replacing = d, false; old != nil {
-			s.abandon()
+			s.endFreeze()
 			s.attach(s.disk)
 		}
 		s.reading.Go(func() {
@@ -150,7 +150,7 @@ func (s *server) take(r *request) {
 	case r.Opcode == opInterrupt || r.Opcode == opPoll:
 		// The kernel then asks no more. Calls on a real disk are not interrupted either.
 		r.send(r.failure(syscall.ENOSYS))
-	case r.Opcode == opInit || r.letsGo() || int(r.Pid) == s.workload && !r.writesBack():
+	case r.Opcode == opInit || r.releases() || int(r.Pid) == s.workload && !r.writesBack():
 		r.send(r.answer(&s.space))
 	case r.Pid != 0 && !r.writesBack() && unix.Tgkill(s.self, int(r.Pid), 0) == nil:
 		r.send(r.failure(syscall.EDEADLK))
@@ -184,7 +184,7 @@ func (s *server) work() {
 }
 
 func (s *server) serveProgram(r *request, space *[]byte) {
-	if errno := s.retries.owed(r); errno != 0 {
+	if errno := s.retries.repeatedError(r); errno != 0 {
 		r.send(r.failure(errno))
 		return
 	}
@@ -211,7 +211,7 @@ func (s *server) withdraw() []*request {
 func (s *server) close() {
 	s.mu.Lock()
 	s.closed = true
-	s.abandon()
+	s.endFreeze()
 	s.handler.end()
 	s.queued.Signal()
 	d := s.device

@@ -26,11 +26,11 @@ var cuts = flag.Int("cuts", 6, "how many times to cut the power in the tests tha
 type database struct {
 	*rig
 	random *rand.Rand
-	// fuse counts the calls that are left before the next freeze.
-	fuse   atomic.Int64
-	frozen chan struct{}
-	// rows is how many the last check found, and harmed counts cuts that lost a change.
-	rows, harmed int
+	// callsLeft counts the calls that are left before the next freeze.
+	callsLeft atomic.Int64
+	frozen    chan struct{}
+	// rows is how many the last check found, and lossy counts cuts that lost a change.
+	rows, lossy int
 }
 
 func needSQLite(t *testing.T) {
@@ -44,7 +44,7 @@ func newDatabase(t *testing.T) *database {
 	needSQLite(t)
 	d := &database{random: rand.New(rand.NewPCG(1, 0)), frozen: make(chan struct{}, 1)}
 	d.rig = newRig(t, faults.ProcessOptions{Before: func(faults.Call) {
-		if d.fuse.Add(-1) == 0 {
+		if d.callsLeft.Add(-1) == 0 {
 			d.Freeze()
 			d.frozen <- struct{}{}
 		}
@@ -62,7 +62,7 @@ func (d *database) command(sql ...string) *exec.Cmd {
 // crash commits rows until the power fails, and returns the last that SQLite confirmed.
 func (d *database) crash(synchronous string) (committed int) {
 	const calls = 250
-	d.fuse.Store(1 + d.random.Int64N(calls))
+	d.callsLeft.Store(1 + d.random.Int64N(calls))
 	writer := start(d.t, d.command())
 	// Frequent checkpoints bring the database file into play.
 	sql := "PRAGMA synchronous=" + synchronous + "; PRAGMA wal_autocheckpoint=20;\n"
@@ -74,18 +74,18 @@ func (d *database) crash(synchronous string) (committed int) {
 	case <-d.frozen:
 	case <-time.After(time.Minute):
 		writer.kill()
-		require.FailNow(d.t, "SQLite stopped calling", writer.lastWords())
+		require.FailNow(d.t, "SQLite stopped calling", writer.lastOutput())
 	}
 	require.NoError(d.t, d.PowerLoss(writer.kill, func(crash *faults.Crash) *faults.Disk {
 		// Half of the cuts take the harshest state, and the rest any of the next ones.
 		if states := crash.Harshest(faults.Limit{States: 1 + 31*d.random.IntN(2)}); len(states) > 0 {
 			d.disk = states[d.random.IntN(len(states))].Boot(faults.Options{Now: time.Now})
-			d.harmed++
+			d.lossy++
 		}
 		return d.disk
 	}))
 	committed = d.rows
-	for line := range strings.Lines(writer.lastWords()) {
+	for line := range strings.Lines(writer.lastOutput()) {
 		if _, err := fmt.Sscanf(line, "row %d\n", &committed); err != nil {
 			require.Equal(d.t, "20\n", line)
 		}
@@ -113,8 +113,8 @@ func TestSQLiteWithFullSyncLosesNothing(t *testing.T) {
 		require.NoError(t, d.check(d.crash("FULL")), "cut %d", cut+1)
 	}
 	assert.Positive(t, d.rows)
-	assert.Positive(t, d.harmed)
-	t.Logf("%d cuts, %d of which lost changes; all %d rows are there", *cuts, d.harmed, d.rows)
+	assert.Positive(t, d.lossy)
+	t.Logf("%d cuts, %d of which lost changes; all %d rows are there", *cuts, d.lossy, d.rows)
 }
 
 func TestSQLiteWithoutSyncLosesRows(t *testing.T) {

@@ -58,23 +58,23 @@ type Attr struct {
 	// Mode is as in st_mode.
 	Mode, Links, UID, GID uint32
 	// Blocks is as in st_blocks.
-	Size, Blocks          int64
-	Born, Edited, Changed time.Time
+	Size, Blocks            int64
+	Born, Modified, Changed time.Time
 }
 
-// A Listed is one line of a directory.
-type Listed struct {
+// A DirEntry is one line of a directory.
+type DirEntry struct {
 	Name   string
 	Number uint64
 	Mode   uint32
 }
 
-// A Renaming says what becomes of a file that already has the new name.
-type Renaming uint32
+// RenameFlags say what becomes of a file that already has the new name.
+type RenameFlags uint32
 
 // These have the values of the flags of renameat2(2).
 const (
-	Replace Renaming = iota
+	Replace RenameFlags = iota
 	NoReplace
 	Exchange
 )
@@ -99,13 +99,13 @@ type Process interface {
 	Readlink(Node) (string, error)
 	Chmod(n Node, mode uint32) error
 	Chown(n Node, uid, gid int) error
-	Chtimes(n Node, edited time.Time) error
+	Chtimes(n Node, modified time.Time) error
 	Truncate(n Node, size int64) error
 	Symlink(at Entry, target string) (Attr, error)
 	Link(n Node, at Entry) (Attr, error)
 	Remove(Entry) error
 	// Rename returns the inode that moved, and any that had the new name.
-	Rename(from, to Entry, how Renaming) (moved, displaced ID, err error)
+	Rename(from, to Entry, how RenameFlags) (moved, displaced ID, err error)
 	// Make is OpMkdir for a directory, and OpCreate for a file, a pipe or a socket.
 	Make(at Entry, mode uint32) (Attr, error)
 	// Create is OpCreate. Open is OpOpen or, with O_TRUNC, OpTruncate.
@@ -118,12 +118,12 @@ type Process interface {
 // AtEnd is the offset of a write that appends.
 const AtEnd = -2
 
-// A Way is how a read or write reaches the disk.
-type Way uint8
+// An IOMode is how a read or write reaches the disk.
+type IOMode uint8
 
 const (
 	// Cached is an ordinary read or write.
-	Cached Way = iota
+	Cached IOMode = iota
 	// Direct is one with O_DIRECT, which moves whole sectors.
 	Direct
 	// Mapped fills the pages of a mapping, or writes them back.
@@ -134,10 +134,10 @@ const (
 type File interface {
 	// Read is OpRead, and returns no error at the end of the file. Rules can cut only
 	// a cached read short.
-	Read(into []byte, offset int64, way Way) (int, error)
+	Read(into []byte, offset int64, mode IOMode) (int, error)
 	// Write is OpWrite, and returns where it began. It does not sync, whatever the
 	// file's flags.
-	Write(data []byte, offset int64, way Way) (start int64, n int, err error)
+	Write(data []byte, offset int64, mode IOMode) (start int64, n int, err error)
 	// Sync and SyncData are OpSync or OpSyncDir. SyncWritten is OpSync if the flags of a
 	// write ask for one, and otherwise nothing.
 	Sync() error
@@ -150,7 +150,7 @@ type File interface {
 	Find(offset int64, whence int) (int64, error)
 	// List is OpReadDir. It includes "." and "..". A listing stands until a later
 	// call asks for a fresh one.
-	List(fresh bool) ([]Listed, error)
+	List(fresh bool) ([]DirEntry, error)
 	// Flush is OpClose, but the file stays open until Release, since a descriptor
 	// may have copies.
 	Flush() error
