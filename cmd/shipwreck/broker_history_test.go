@@ -124,7 +124,7 @@ func checkBrokerTraffic(t *testing.T, count int) {
 	t.Helper()
 	const kills = 8
 	var traffic brokerTraffic
-	s := newBrokerSite(t, "--partitions", fmt.Sprint(trafficPartitions), "--segment-bytes", "4KiB")
+	s := newBrokerDir(t, "--partitions", fmt.Sprint(trafficPartitions), "--segment-bytes", "4KiB")
 	s.retargeted = func(up bool) {
 		traffic.record(history.Event{Kind: map[bool]history.Kind{true: history.Started, false: history.Killed}[up]})
 	}

@@ -13,10 +13,10 @@ import (
 	"github.com/shipwreck/shipwreck/reference/broker"
 )
 
-// A brokerSite runs one broker after another on the same directory. Clients reach
+// A brokerDir runs one broker after another on the same directory. Clients reach
 // them through a relay, because a dead broker's port is free for anyone to take.
-type brokerSite struct {
-	*site
+type brokerDir struct {
+	*workDir
 	flags   []string
 	process *shipProcess
 	// address is the relay's.
@@ -29,11 +29,11 @@ type brokerSite struct {
 	retargeted func(up bool)
 }
 
-func newBrokerSite(t *testing.T, flags ...string) *brokerSite {
+func newBrokerDir(t *testing.T, flags ...string) *brokerDir {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	s := &brokerSite{site: newSite(t), flags: flags, address: listener.Addr().String()}
+	s := &brokerDir{workDir: newWorkDir(t), flags: flags, address: listener.Addr().String()}
 	var relays sync.WaitGroup
 	relays.Go(func() {
 		for {
@@ -52,7 +52,7 @@ func newBrokerSite(t *testing.T, flags ...string) *brokerSite {
 }
 
 // relay passes on a failure of either end by closing the other.
-func (s *brokerSite) relay(client net.Conn) {
+func (s *brokerDir) relay(client net.Conn) {
 	defer client.Close()
 	s.mu.Lock()
 	target := s.target
@@ -72,20 +72,20 @@ func (s *brokerSite) relay(client net.Conn) {
 }
 
 // command starts any command but ship.
-func (s *brokerSite) command(stdin io.Reader, name string, args ...string) *shipProcess {
+func (s *brokerDir) command(stdin io.Reader, name string, args ...string) *shipProcess {
 	s.t.Helper()
-	other := *s.site
+	other := *s.workDir
 	other.adjust = func(cmd *exec.Cmd) { cmd.Args[1], cmd.Stdin, cmd.Stdout = name, stdin, cmd.Stderr }
 	return other.launch(args...)
 }
 
-func (s *brokerSite) up() {
+func (s *brokerDir) up() {
 	s.t.Helper()
 	s.process = s.command(nil, "broker", append([]string{"--dir", "data", "--listen", "127.0.0.1:0"}, s.flags...)...)
 	s.retarget(s.logged(`msg=listening address=(\S+) `))
 }
 
-func (s *brokerSite) retarget(address string) {
+func (s *brokerDir) retarget(address string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.target = address; s.retargeted != nil {
@@ -93,27 +93,27 @@ func (s *brokerSite) retarget(address string) {
 	}
 }
 
-func (s *brokerSite) logged(pattern string) string {
+func (s *brokerDir) logged(pattern string) string {
 	s.t.Helper()
 	wanted := regexp.MustCompile(pattern)
 	s.process.await(pattern, func() bool { return wanted.MatchString(s.process.log()) })
 	return wanted.FindStringSubmatch(s.process.log())[1]
 }
 
-func (s *brokerSite) killBroker() {
+func (s *brokerDir) killBroker() {
 	s.t.Helper()
 	s.retarget("")
 	s.process.kill()
 }
 
-func (s *brokerSite) client() *broker.Client {
+func (s *brokerDir) client() *broker.Client {
 	client := broker.NewClient(s.address)
 	s.t.Cleanup(func() { _ = client.Close() })
 	return client
 }
 
 // console runs a command that must succeed, and returns its output.
-func (s *brokerSite) console(stdin io.Reader, name string, args ...string) string {
+func (s *brokerDir) console(stdin io.Reader, name string, args ...string) string {
 	s.t.Helper()
 	return s.command(stdin, name, append(args, "--broker", s.address, "--timeout", patience.String())...).exits(exitOK)
 }

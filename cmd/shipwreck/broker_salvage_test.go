@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func killedAfterTwoBatches(t *testing.T) *brokerSite {
+func killedAfterTwoBatches(t *testing.T) *brokerDir {
 	t.Helper()
-	s := newBrokerSite(t)
+	s := newBrokerDir(t)
 	s.up()
 	s.console(strings.NewReader("first\n"), "produce", "events")
 	s.console(strings.NewReader("doomed\ntoo\n"), "produce", "events")

@@ -13,7 +13,7 @@ import (
 func TestShipToBrokerIsExactlyOnceWithBothEndsKilled(t *testing.T) {
 	t.Parallel()
 	const rounds, linesPerRound = 18, 3000
-	s := newBrokerSite(t, "--segment-bytes", "256KiB", "--max-frame", "64KiB")
+	s := newBrokerDir(t, "--segment-bytes", "256KiB", "--max-frame", "64KiB")
 	s.up()
 	startShipper := func() *shipProcess { return s.start("--to", "broker://"+s.address+"/lines", "--batch", "200") }
 	shipper, client := startShipper(), s.client()

@@ -11,7 +11,7 @@ import (
 
 func TestBrokerOutlivesAHangup(t *testing.T) {
 	t.Parallel()
-	s := newBrokerSite(t)
+	s := newBrokerDir(t)
 	s.up()
 	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGPIPE, syscall.SIGHUP} {
 		require.NoError(t, s.process.cmd.Process.Signal(signal))

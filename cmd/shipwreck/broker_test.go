@@ -16,7 +16,7 @@ import (
 
 func TestBrokerConsole(t *testing.T) {
 	t.Parallel()
-	s := newBrokerSite(t, "--topic", "clicks:partitions=2,max-record=4", "--metrics", "127.0.0.1:0")
+	s := newBrokerDir(t, "--topic", "clicks:partitions=2,max-record=4", "--metrics", "127.0.0.1:0")
 	s.up()
 	long := strings.Repeat("x", 600<<10)
 	s.console(strings.NewReader("one\r\n\n"+long+"\nlast"), "produce", "notes", "--batch", "2")
@@ -57,7 +57,7 @@ func TestBrokerConsole(t *testing.T) {
 
 func TestBrokerConsoleOutlastsARestart(t *testing.T) {
 	t.Parallel()
-	s := newBrokerSite(t)
+	s := newBrokerDir(t)
 	s.up()
 	keyboard, typist, err := os.Pipe()
 	require.NoError(t, err)

@@ -17,7 +17,7 @@ import (
 func TestTopicsWaitsOutOnlyOneUnavailablePartition(t *testing.T) {
 	t.Parallel()
 	const unavailable = 8
-	s := newBrokerSite(t, "--partitions", strconv.Itoa(unavailable+1), "--metrics", "127.0.0.1:0")
+	s := newBrokerDir(t, "--partitions", strconv.Itoa(unavailable+1), "--metrics", "127.0.0.1:0")
 	s.up()
 	s.console(strings.NewReader("a\n"), "produce", "t", "--partition", strconv.Itoa(unavailable))
 	s.killBroker()

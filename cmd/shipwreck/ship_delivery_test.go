@@ -17,7 +17,7 @@ import (
 )
 
 // receive appends to the file out what status lets pass, and returns its URL.
-func (s *site) receive(status func(body string) int) string {
+func (s *workDir) receive(status func(body string) int) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		assert.NoError(s.t, err)
@@ -33,7 +33,7 @@ func (s *site) receive(status func(body string) int) string {
 
 func TestShipGetsAnOldBacklogPastASizeLimit(t *testing.T) {
 	t.Parallel()
-	s, lines := newSite(t), numbered(strings.Repeat("x", 250), 5000)
+	s, lines := newWorkDir(t), numbered(strings.Repeat("x", 250), 5000)
 	s.add("logs/a.log", lines)
 	log := s.start("--once", "--to", s.receive(func(string) int { return http.StatusForbidden })).exits(exitFailed)
 	assert.Regexp(t, `left in the backlog.* records=5000`, log)
@@ -49,7 +49,7 @@ func TestShipGetsAnOldBacklogPastASizeLimit(t *testing.T) {
 
 func TestShipSetsARefusedLineAsideInAFormThatCanBeSentAgain(t *testing.T) {
 	t.Parallel()
-	s, before, after := newSite(t), numbered("before", 70), numbered("after", 80)
+	s, before, after := newWorkDir(t), numbered("before", 70), numbered("after", 80)
 	s.add("logs/a.log", before+"poison\n"+after)
 	log := s.start("--once", "--to", s.receive(func(body string) int {
 		if strings.Contains(body, "poison") {
@@ -71,7 +71,7 @@ func TestShipSetsARefusedLineAsideInAFormThatCanBeSentAgain(t *testing.T) {
 
 func TestShipResendsByteForByte(t *testing.T) {
 	t.Parallel()
-	s, want := newSite(t), ""
+	s, want := newWorkDir(t), ""
 	require.NoError(t, os.Mkdir(s.path("kept"), 0o750))
 	for i, body := range []string{"\xff\xfemark", "\xef\xbb\xbfmark", "\x1f\x8b\x08gzip", "\x00\x01\x02\x03\x04\x05\x06", "", "cr\r", "two\r\nlines"} {
 		s.add("kept/"+string(rune('a'+i))+".record", body+"\n")
@@ -89,7 +89,7 @@ func TestShipResendsByteForByte(t *testing.T) {
 
 func TestShipOutlivesThePostrotateSignalsAndItsLogsReader(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newWorkDir(t)
 	reader, writer, err := os.Pipe()
 	require.NoError(t, err)
 	defer writer.Close()
@@ -109,7 +109,7 @@ func TestShipOutlivesThePostrotateSignalsAndItsLogsReader(t *testing.T) {
 
 func TestShipSendsAFileOnceThatTwoSourcesCanReach(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newWorkDir(t)
 	s.add("logs/a.log", "followed\n")
 	s.add("logs/job.log", "spooled\n")
 	s.add("spool/job-b", "linked\n")
@@ -125,7 +125,7 @@ func TestShipSendsAFileOnceThatTwoSourcesCanReach(t *testing.T) {
 
 func TestShipDoesNotSpoolARotationOfAFollowedFile(t *testing.T) {
 	t.Parallel()
-	s, flags := newSite(t), []string{"--spooldir", "logs", "--spool-ignore", `.*\.log`, "--once"}
+	s, flags := newWorkDir(t), []string{"--spooldir", "logs", "--spool-ignore", `.*\.log`, "--once"}
 	s.add("logs/a.log", "one\n")
 	s.once(flags...)
 	s.add("logs/a.log", "two\n")
@@ -136,7 +136,7 @@ func TestShipDoesNotSpoolARotationOfAFollowedFile(t *testing.T) {
 
 func TestShipDoesNotFeedOnItselfThroughALaterName(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newWorkDir(t)
 	s.add("logs/a.log", "one\n")
 	p := s.start("--taildir", "*.1")
 	s.awaitOutput(p, "one\n")
@@ -153,7 +153,7 @@ func TestShipDoesNotFeedOnItselfThroughALaterName(t *testing.T) {
 
 func TestShipNamesWhatOneRunLeaves(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newWorkDir(t)
 	s.add("logs/a.log", "whole\nhalf")
 	assert.Regexp(t, `^[^\n]*level=WARN .*/logs/a.log bytes=4 reason=[^\n]*\n$`, s.start("--once").exits(exitOK))
 	s.expectOutput("whole\n")
@@ -161,7 +161,7 @@ func TestShipNamesWhatOneRunLeaves(t *testing.T) {
 
 func TestShipSetsAsideWhatIsOverABrokersLimit(t *testing.T) {
 	t.Parallel()
-	s := newBrokerSite(t, "--max-record", "200", "--max-frame", "4KiB")
+	s := newBrokerDir(t, "--max-record", "200", "--max-frame", "4KiB")
 	s.up()
 	before, large, after := numbered("before", 200), strings.Repeat("x", 201)+"\n", numbered("after", 200)
 	s.add("logs/a.log", before+large+large+after)

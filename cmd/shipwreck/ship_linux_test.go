@@ -24,7 +24,7 @@ func TestShipOutlastsAFullDisk(t *testing.T) {
 		// The output starts out so long that it meets the limit and the state does not.
 		"out": numbered("earlier", 20_000),
 	} {
-		s := newSite(t)
+		s := newWorkDir(t)
 		s.add("out", earlier)
 		p := s.start()
 		p.awaitLog("started")

@@ -32,7 +32,7 @@ type rotatedLog struct {
 
 // A rotation is logs that a steady writer fills and logrotate turns over.
 type rotation struct {
-	*site
+	*workDir
 	logrotate string
 	logs      []*rotatedLog
 
@@ -54,7 +54,7 @@ func findLogrotate(t *testing.T) string {
 
 func newRotation(t *testing.T) *rotation {
 	t.Helper()
-	r := &rotation{logrotate: findLogrotate(t), site: newSite(t), logs: []*rotatedLog{
+	r := &rotation{logrotate: findLogrotate(t), workDir: newWorkDir(t), logs: []*rotatedLog{
 		{name: "create"}, {name: "create-compress", compressed: true},
 		{name: "copytruncate", copied: true}, {name: "copytruncate-compress", copied: true, compressed: true},
 	}}

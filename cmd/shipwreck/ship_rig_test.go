@@ -18,25 +18,25 @@ import (
 // patience is only ever used up by a failure, so it can allow for a busy machine.
 const patience = 30 * time.Second
 
-// A site is a directory in which a user runs the shipper.
-type site struct {
+// A workDir is a directory in which a user runs the shipper.
+type workDir struct {
 	t   *testing.T
 	dir string
 	// adjust, if set, sees each command before it starts.
 	adjust func(*exec.Cmd)
 }
 
-func newSite(t *testing.T) *site {
+func newWorkDir(t *testing.T) *workDir {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "logs"), 0o755))
-	return &site{t: t, dir: dir}
+	return &workDir{t: t, dir: dir}
 }
 
-func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
+func (s *workDir) path(name string) string { return filepath.Join(s.dir, name) }
 
-func (s *site) add(name, text string) {
+func (s *workDir) add(name, text string) {
 	s.t.Helper()
 	require.NoError(s.t, os.MkdirAll(filepath.Dir(s.path(name)), 0o755))
 	file, err := os.OpenFile(s.path(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
@@ -47,7 +47,7 @@ func (s *site) add(name, text string) {
 }
 
 // read takes a missing file for an empty one.
-func (s *site) read(name string) string {
+func (s *workDir) read(name string) string {
 	s.t.Helper()
 	data, err := os.ReadFile(s.path(name))
 	if !os.IsNotExist(err) {
@@ -75,12 +75,12 @@ type shipProcess struct {
 }
 
 // start follows logs/*.log into the file out, unless the flags say otherwise.
-func (s *site) start(flags ...string) *shipProcess {
+func (s *workDir) start(flags ...string) *shipProcess {
 	s.t.Helper()
 	return s.launch(append([]string{"--taildir", "logs/*.log", "--state", "state", "--to", "file:out", "--poll", "5ms", "--max-backoff", "50ms"}, flags...)...)
 }
 
-func (s *site) launch(flags ...string) *shipProcess {
+func (s *workDir) launch(flags ...string) *shipProcess {
 	s.t.Helper()
 	p := &shipProcess{t: s.t, gone: make(chan struct{})}
 	p.cmd = exec.CommandContext(s.t.Context(), "shipwreck", append([]string{"ship"}, flags...)...)
@@ -97,7 +97,7 @@ func (s *site) launch(flags ...string) *shipProcess {
 	return p
 }
 
-func (s *site) once(flags ...string) {
+func (s *workDir) once(flags ...string) {
 	s.t.Helper()
 	s.start(append(flags, "--once")...).exits(exitOK)
 }
@@ -134,14 +134,14 @@ func (p *shipProcess) awaitLog(text string) {
 }
 
 // awaitOutput fails as soon as there is enough output, if that is not what is wanted.
-func (s *site) awaitOutput(p *shipProcess, want string) {
+func (s *workDir) awaitOutput(p *shipProcess, want string) {
 	s.t.Helper()
 	p.await("the output", func() bool { return len(s.read("out")) >= len(want) })
 	s.expectOutput(want)
 }
 
 // expectOutput shows only where the first difference is, as outputs can be long.
-func (s *site) expectOutput(want string) {
+func (s *workDir) expectOutput(want string) {
 	s.t.Helper()
 	got, same := s.read("out"), 0
 	for same < min(len(got), len(want)) && got[same] == want[same] {

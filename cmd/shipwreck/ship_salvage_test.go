@@ -13,9 +13,9 @@ import (
 const firstSegment = "state/wal/00000000000000000000.wal"
 
 // backlogged leaves the lines of logs/a.log in the backlog of a killed shipper, ten to a commit.
-func backlogged(t *testing.T, lines string, flags ...string) *site {
+func backlogged(t *testing.T, lines string, flags ...string) *workDir {
 	t.Helper()
-	s := newSite(t)
+	s := newWorkDir(t)
 	s.add("logs/a.log", "")
 	s.once(flags...)
 	s.add("logs/a.log", lines)
@@ -29,7 +29,7 @@ func backlogged(t *testing.T, lines string, flags ...string) *site {
 	return s
 }
 
-func (s *site) flip(name, text string) (damaged string) {
+func (s *workDir) flip(name, text string) (damaged string) {
 	s.t.Helper()
 	data := []byte(s.read(name))
 	at := strings.Index(string(data), text)
@@ -78,7 +78,7 @@ func TestShipDoesNotSkipToTheEndWhenItsPositionsAreDestroyed(t *testing.T) {
 
 func TestShipGoesOnWithADamagedReceipt(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newWorkDir(t)
 	s.add("logs/a.log", "old\n")
 	s.once()
 	s.flip("state/file-sink", "\x01")
@@ -88,9 +88,9 @@ func TestShipGoesOnWithADamagedReceipt(t *testing.T) {
 }
 
 // threeFiles leaves three files of a directory in the backlog, each in a commit of its own.
-func threeFiles(t *testing.T, dir string, flags ...string) (s *site, lines string) {
+func threeFiles(t *testing.T, dir string, flags ...string) (s *workDir, lines string) {
 	t.Helper()
-	s = newSite(t)
+	s = newWorkDir(t)
 	require.NoError(t, os.MkdirAll(s.path(dir), 0o755))
 	require.NoError(t, os.Mkdir(s.path("out"), 0o755))
 	p := s.start(flags...)

@@ -14,7 +14,7 @@ func TestOnceLeavesAnOpenSpoolFileAndFinishesItLater(t *testing.T) {
 		t.Skip("only Linux tells whether a file is open for writing")
 	}
 	t.Parallel()
-	s := newSite(t)
+	s := newWorkDir(t)
 	flags := []string{"--once", "--spooldir", "spool", "--spool-policy", "delete", "--spool-max-pause", "500ms"}
 	s.add("spool/job.log", "one\nhal")
 	job, err := os.OpenFile(s.path("spool/job.log"), os.O_WRONLY|os.O_APPEND, 0)

@@ -34,12 +34,12 @@ func TestShipDecodes(t *testing.T) {
 		{"--max-line=5", "ab👃cd\n", "ab\n👃c\nd\n"},
 		{"--cri", "2026-01-01T00:00:00Z stdout P a\n2026-01-01T00:00:00Z stdout F b\n", "ab\n"},
 	} {
-		s := newSite(t)
+		s := newWorkDir(t)
 		s.add("logs/a.log", c.bytes)
 		s.once(c.flag)
 		assert.Equal(t, c.want, s.read("out"), c.flag)
 	}
-	s := newSite(t)
+	s := newWorkDir(t)
 	s.add("logs/a.log", "good\nb\xffd\n")
 	assert.Contains(t, s.start("--once", "--decode=fail").exits(exitFailed), "offset 5 is not valid UTF-8")
 	assert.Equal(t, "good\n", s.read("out"))
@@ -47,7 +47,7 @@ func TestShipDecodes(t *testing.T) {
 
 func TestShipTakesOverFromFlumeAndHandsBack(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newWorkDir(t)
 	s.add("logs/a.log", "by flume\nby ship\nhalf")
 	info, err := os.Stat(s.path("logs/a.log"))
 	require.NoError(t, err)
@@ -107,7 +107,7 @@ func (r *jsonReceiver) received() []jsonRecord {
 
 func TestShipSendsHeadersAndMultilineRecords(t *testing.T) {
 	t.Parallel()
-	s, r := newSite(t), newJSONReceiver(t)
+	s, r := newWorkDir(t), newJSONReceiver(t)
 	s.add("logs/web.log", "panic\n at main\nlast\n")
 	s.add("logs/db-7.log", "query\n")
 	s.add("logs/db-x.log", "unmatched\n")
@@ -127,7 +127,7 @@ func TestShipSendsHeadersAndMultilineRecords(t *testing.T) {
 func TestShipKeepsABoundedBacklogThroughAnOutage(t *testing.T) {
 	t.Parallel()
 	const lines = 2000
-	s, r := newSite(t), newJSONReceiver(t)
+	s, r := newWorkDir(t), newJSONReceiver(t)
 	r.down.Store(true)
 	s.add("logs/a.log", numbered("line", lines))
 	s.add("spool/job", "done\n")
@@ -163,7 +163,7 @@ func TestShipKeepsABoundedBacklogThroughAnOutage(t *testing.T) {
 
 func TestShipRepeatsWhatATCPReceiverDropped(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newWorkDir(t)
 	s.add("logs/a.log", "one\ntwo\n")
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(t, err)

@@ -14,7 +14,7 @@ import (
 
 func TestShipRefusesASecondInstance(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newWorkDir(t)
 	s.add("logs/a.log", "one\n")
 	first := s.start()
 	s.awaitOutput(first, "one\n")
@@ -33,7 +33,7 @@ func TestShipStopsCleanlyInMidBacklog(t *testing.T) {
 	t.Parallel()
 	backlog := numbered("line", 20_000)
 	for _, flags := range [][]string{{"--batch=1"}, {"--batch=1", "--once"}} {
-		s := newSite(t)
+		s := newWorkDir(t)
 		s.add("logs/a.log", backlog)
 		p := s.start(flags...)
 		p.await("the first line", func() bool { return s.read("out") != "" })
@@ -44,9 +44,9 @@ func TestShipStopsCleanlyInMidBacklog(t *testing.T) {
 	}
 }
 
-// unprivileged makes permissions count. Root hands the site to another user, with
+// unprivileged makes permissions count. Root hands the directory to another user, with
 // a copy of the binary, since the original is in a private directory.
-func (s *site) unprivileged() {
+func (s *workDir) unprivileged() {
 	if os.Geteuid() != 0 {
 		return
 	}
@@ -64,7 +64,7 @@ func (s *site) unprivileged() {
 
 func TestShipReportsAnUnreadableFileAndReadsItLater(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newWorkDir(t)
 	s.unprivileged()
 	s.add("logs/locked.log", "locked\n")
 	s.add("logs/open.log", "open\n")
@@ -82,7 +82,7 @@ func TestShipReportsAnUnreadableFileAndReadsItLater(t *testing.T) {
 // The output starts with the same lines as the log, just as a rotated copy would.
 func TestShipNeverTakesItsOutputForACopy(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newWorkDir(t)
 	flags := []string{"--taildir", "*.log", "--state", "state", "--to", "file:out", "--once"}
 	want := ""
 	for _, name := range []string{"a.log", "b.log"} {
@@ -97,7 +97,7 @@ func TestShipNeverTakesItsOutputForACopy(t *testing.T) {
 
 func TestShipPassesOverWhatIsNotAFile(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newWorkDir(t)
 	for _, dir := range []string{"logs", "spool"} {
 		s.add(dir+"/a.log", dir+"\n")
 		require.NoError(t, os.Symlink("loop.log", s.path(dir+"/loop.log")))

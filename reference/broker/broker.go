@@ -149,10 +149,10 @@ func (b *Broker) Wait(topic string, partition int, offset uint64) (err error) {
 // other error, records holds those that came before the trouble, and a *GapError
 // says where they go on.
 func (b *Broker) Fetch(topic string, partition int, from uint64, maxBytes int) (first uint64, records [][]byte, err error) {
-	return b.fetch(topic, partition, from, maxBytes, &basket{})
+	return b.fetch(topic, partition, from, maxBytes, &fetchBuffer{})
 }
 
-func (b *Broker) fetch(topic string, partition int, from uint64, maxBytes int, into *basket) (first uint64, records [][]byte, err error) {
+func (b *Broker) fetch(topic string, partition int, from uint64, maxBytes int, into *fetchBuffer) (first uint64, records [][]byte, err error) {
 	defer annotate(&err, "fetch from", topic, partition)
 	p, err := b.find(topic, partition, false)
 	switch {

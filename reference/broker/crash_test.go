@@ -19,10 +19,10 @@ import (
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
-// The story sends numbered records in pairs, so each one's offset must be its number.
-const storyRecords = 8
+// The workload sends numbered records in pairs, so each one's offset must be its number.
+const workloadRecords = 8
 
-func openStory(fs afero.Fs, seed byte) (*broker.Broker, error) {
+func openWorkload(fs afero.Fs, seed byte) (*broker.Broker, error) {
 	return broker.Open(fs, broker.Options{
 		Dir:      "/data",
 		Defaults: broker.TopicOptions{SegmentBytes: 400, Retention: wal.Retention{Bytes: 200}},
@@ -31,12 +31,12 @@ func openStory(fs afero.Fs, seed byte) (*broker.Broker, error) {
 	})
 }
 
-func story(fs afero.Fs, promise func(string)) error {
-	b, err := openStory(fs, 1)
+func workload(fs afero.Fs, promise func(string)) error {
+	b, err := openWorkload(fs, 1)
 	if err != nil {
 		return err
 	}
-	for next := uint64(0); next < storyRecords; next += 2 {
+	for next := uint64(0); next < workloadRecords; next += 2 {
 		send := func() error {
 			_, err := commit(b, 0, by("a", next), padded(next), padded(next+1))
 			return err
@@ -50,9 +50,9 @@ func story(fs afero.Fs, promise func(string)) error {
 	return errors.Join(err, b.Close())
 }
 
-// checkStory sends everything again with one record more, and may itself be crashed.
-func checkStory(fs afero.Fs, promises []string) error {
-	b, err := openStory(fs, 2)
+// checkWorkload sends everything again with one record more, and may itself be crashed.
+func checkWorkload(fs afero.Fs, promises []string) error {
+	b, err := openWorkload(fs, 2)
 	if err != nil {
 		return err
 	}
@@ -60,11 +60,11 @@ func checkStory(fs afero.Fs, promises []string) error {
 	if err != nil {
 		return err
 	}
-	if next%2 != 0 && next != storyRecords+1 || next/2 < uint64(len(promises)) {
+	if next%2 != 0 && next != workloadRecords+1 || next/2 < uint64(len(promises)) {
 		return fmt.Errorf("%d records are left of %d acknowledged pairs", next, len(promises))
 	}
 	var want []string
-	for number := range uint64(storyRecords + 1) {
+	for number := range uint64(workloadRecords + 1) {
 		want = append(want, padded(number))
 	}
 	if _, err := commit(b, 0, by("a", 0), want...); err != nil {
@@ -79,7 +79,7 @@ func checkStory(fs afero.Fs, promises []string) error {
 
 func explore(t *testing.T, e faults.Experiment) *faults.Report {
 	t.Helper()
-	e.Workload, e.Check = story, checkStory
+	e.Workload, e.Check = workload, checkWorkload
 	report, err := faults.Explore(e)
 	require.NoError(t, err)
 	require.NoError(t, report.Err())

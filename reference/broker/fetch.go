@@ -9,30 +9,30 @@ import (
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
-var errOvertaken = errors.New("retention dropped the record")
+var errDropped = errors.New("retention dropped the record")
 
-// A basket holds the records of one fetch, and can be used again once they are not needed.
-type basket struct {
+// A fetchBuffer holds the records of one fetch, and can be used again once they are not needed.
+type fetchBuffer struct {
 	records [][]byte
 	// block has the latest records. Each is twice the last, so a short fetch stays small.
 	block []byte
 }
 
-func (k *basket) empty() {
-	clear(k.records)
-	k.records, k.block = k.records[:0], k.block[:0]
+func (b *fetchBuffer) reset() {
+	clear(b.records)
+	b.records, b.block = b.records[:0], b.block[:0]
 }
 
-func (k *basket) add(body []byte) {
-	if k.block == nil || len(body) > cap(k.block)-len(k.block) {
-		k.block = make([]byte, 0, max(len(body), min(2*cap(k.block), MaxFetchBytes)))
+func (b *fetchBuffer) add(body []byte) {
+	if b.block == nil || len(body) > cap(b.block)-len(b.block) {
+		b.block = make([]byte, 0, max(len(body), min(2*cap(b.block), MaxFetchBytes)))
 	}
-	start := len(k.block)
-	k.block = append(k.block, body...)
-	k.records = append(k.records, slices.Clip(k.block[start:]))
+	start := len(b.block)
+	b.block = append(b.block, body...)
+	b.records = append(b.records, slices.Clip(b.block[start:]))
 }
 
-func (p *partition) fetch(from uint64, maxBytes int, into *basket) (first uint64, records [][]byte, err error) {
+func (p *partition) fetch(from uint64, maxBytes int, into *fetchBuffer) (first uint64, records [][]byte, err error) {
 	for {
 		log, err := p.readable()
 		if err != nil {
@@ -44,13 +44,13 @@ func (p *partition) fetch(from uint64, maxBytes int, into *basket) (first uint64
 		}
 		err = into.fill(log, from, next, maxBytes)
 		// Retention or a reopening got in between, and the next round will show which.
-		if errors.Is(err, errOvertaken) || errors.Is(err, wal.ErrClosed) {
+		if errors.Is(err, errDropped) || errors.Is(err, wal.ErrClosed) {
 			continue
 		}
 		records = into.records
 		p.store.counters.recordsFetched.Add(uint64(len(records)))
 		p.store.counters.bytesFetched.Add(uint64(totalBytes(records)))
-		return from, records, p.store.withRemedy(err)
+		return from, records, p.store.withAdvice(err)
 	}
 }
 
@@ -61,8 +61,8 @@ func checkRange(from, first, next uint64) error {
 	return nil
 }
 
-func (k *basket) fill(log *wal.Log, from, next uint64, room int) error {
-	k.empty()
+func (b *fetchBuffer) fill(log *wal.Log, from, next uint64, room int) error {
+	b.reset()
 	reader := log.NewReader(from)
 	defer reader.Close()
 	for offset := from; offset < next && (room > 0 || offset == from); offset++ {
@@ -74,7 +74,7 @@ func (k *basket) fill(log *wal.Log, from, next uint64, room int) error {
 		if size > room && offset > from {
 			break
 		}
-		k.add(body)
+		b.add(body)
 		room = max(room, size) - size
 	}
 	return nil
@@ -86,7 +86,7 @@ func readEntry(reader *wal.Reader, offset uint64) (s stamp, body []byte, err err
 	found, entry, err := reader.Next()
 	switch {
 	case err == io.EOF, err == nil && found != offset: //nolint:errorlint // A failed read can wrap io.EOF too.
-		return stamp{}, nil, errOvertaken
+		return stamp{}, nil, errDropped
 	case err != nil:
 		return stamp{}, nil, flagDamage(err)
 	}

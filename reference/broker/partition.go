@@ -25,17 +25,17 @@ type partition struct {
 	openErr error
 	// producers covers every batch below next. It is nil until the first recovery.
 	producers producerTable
-	// amnesia is why producers cannot be trusted, in which case nothing is written.
-	amnesia error
-	next    uint64
+	// producersErr is why producers cannot be trusted, in which case nothing is written.
+	producersErr error
+	next         uint64
 	// pending holds the batches that are not known to be durable. A log that is
 	// reopened gets them again, or it would hand their offsets to other batches
 	// and Wait would acknowledge the wrong one.
 	pending []batch
 	// repeatsBelow lies past every offset returned for a batch with a repeat in it.
 	repeatsBelow uint64
-	// saved is where the durable snapshot stands. volume is counted as in a milestone.
-	saved  milestone
+	// saved is where the durable snapshot stands. volume is counted as it is there.
+	saved  progress
 	volume int64
 }
 
@@ -47,14 +47,14 @@ type batch struct {
 func (p *partition) produce(from Producer, records [][]byte) (uint64, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := p.heal(); err != nil {
+	if err := p.reopenIfFailed(); err != nil {
 		return 0, err
 	}
-	if p.amnesia != nil {
-		return 0, p.amnesia
+	if p.producersErr != nil {
+		return 0, p.producersErr
 	}
 	s := stamp{from.ID, run{from.Sequence, from.Sequence + uint64(len(records))}}
-	fresh, offset := p.producers.sift(s, records)
+	fresh, offset := p.producers.dropRepeats(s, records)
 	if len(fresh) > 0 {
 		entries := encodeEntries(s, fresh)
 		var err error
@@ -99,7 +99,7 @@ func (p *partition) logFor(offset uint64) (log *wal.Log, mustSync bool, err erro
 	if p.dropDurable(); offset < p.durable() {
 		return nil, false, nil
 	}
-	if err := p.heal(); err != nil {
+	if err := p.reopenIfFailed(); err != nil {
 		return nil, false, err
 	}
 	if offset >= p.next {
@@ -136,7 +136,7 @@ func (p *partition) readable() (*wal.Log, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.log == nil {
-		if err := p.heal(); p.log == nil {
+		if err := p.reopenIfFailed(); p.log == nil {
 			return nil, err
 		}
 	}
@@ -147,10 +147,10 @@ func (p *partition) maintain() error {
 	p.saving.Lock()
 	defer p.saving.Unlock()
 	p.mu.Lock()
-	// Scanning a damaged log at every turn would cost much and mend nothing.
+	// Scanning a damaged log at every call would cost much and mend nothing.
 	err := p.openErr
 	if !errors.Is(err, ErrDamaged) {
-		err = p.heal()
+		err = p.reopenIfFailed()
 	}
 	log, due := p.log, p.snapshotDue() || p.holdsRetentionBack()
 	p.mu.Unlock()

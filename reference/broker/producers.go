@@ -37,8 +37,8 @@ func readRun(fields *varint.Reader) run {
 	return run{start, start + fields.Uint()}
 }
 
-// A receipt is the offset that Produce returned for a batch.
-type receipt struct {
+// A storedBatch is a batch's sequence numbers, and the offset that Produce returned for it.
+type storedBatch struct {
 	run
 	offset uint64
 }
@@ -49,7 +49,7 @@ type producerState struct {
 	// runs are in order, and neither overlap nor touch.
 	runs []run
 	// recent is never empty, and ends with the newest.
-	recent []receipt
+	recent []storedBatch
 }
 
 func (p *producerState) holds(sequence uint64) bool {
@@ -58,7 +58,7 @@ func (p *producerState) holds(sequence uint64) bool {
 
 func (p *producerState) newest() uint64 { return p.recent[len(p.recent)-1].offset }
 
-func (p *producerState) add(batch receipt) {
+func (p *producerState) add(batch storedBatch) {
 	p.recent = keepLast(append(p.recent, batch), keptBatches)
 	merged, from := batch.run, 0
 	for from < len(p.runs) && p.runs[from].end < merged.start {
@@ -79,9 +79,9 @@ func keepLast[T any](list []T, count int) []T {
 // recovery rebuilds it exactly.
 type producerTable map[string]*producerState
 
-// sift returns the records that are new. If there are none, offset is the one to
+// dropRepeats returns the records that are new. If there are none, offset is the one to
 // wait for.
-func (t producerTable) sift(s stamp, records [][]byte) (fresh [][]byte, offset uint64) {
+func (t producerTable) dropRepeats(s stamp, records [][]byte) (fresh [][]byte, offset uint64) {
 	p := t[s.id]
 	if p == nil || p.runs[len(p.runs)-1].end <= s.start {
 		return records, 0
@@ -106,15 +106,15 @@ func (t producerTable) note(s stamp, offset uint64, limit int) {
 	}
 	if t[s.id] == nil {
 		for len(t) >= limit {
-			delete(t, t.quietest())
+			delete(t, t.leastRecent())
 		}
 		t[s.id] = &producerState{}
 	}
-	t[s.id].add(receipt{s.run, offset})
+	t[s.id].add(storedBatch{s.run, offset})
 }
 
-// quietest does not depend on the map's order, since no two batches share an offset.
-func (t producerTable) quietest() (id string) {
+// leastRecent does not depend on the map's order, since no two batches share an offset.
+func (t producerTable) leastRecent() (id string) {
 	oldest := uint64(math.MaxUint64)
 	for candidate, p := range t {
 		if p.newest() <= oldest {
@@ -147,7 +147,7 @@ func (t producerTable) read(fields *varint.Reader) {
 			p.runs = append(p.runs, readRun(fields))
 		}
 		for range fields.Below(keptBatches + 1) {
-			p.recent = append(p.recent, receipt{readRun(fields), fields.Uint()})
+			p.recent = append(p.recent, storedBatch{readRun(fields), fields.Uint()})
 		}
 		if len(p.runs) == 0 || len(p.recent) == 0 {
 			fields.Require(false)

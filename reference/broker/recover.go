@@ -11,9 +11,9 @@ import (
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
-// heal needs mu. After a nil return the log takes writes and has every batch
+// reopenIfFailed needs mu. After a nil return the log takes writes and has every batch
 // below next. After an error it may still be there to be read and trimmed.
-func (p *partition) heal() error {
+func (p *partition) reopenIfFailed() error {
 	switch {
 	case p.closed:
 		return ErrClosed
@@ -27,7 +27,7 @@ func (p *partition) heal() error {
 		p.dropDurable()
 	}
 	if p.log, p.openErr = p.open(); p.openErr != nil {
-		p.openErr = p.store.withRemedy(p.openErr)
+		p.openErr = p.store.withAdvice(p.openErr)
 		return p.openErr
 	}
 	if p.dropDurable(); len(p.pending) == 0 {
@@ -74,7 +74,7 @@ func (p *partition) open() (*wal.Log, error) {
 	if _, next := log.Bounds(); next < p.durable() {
 		err = fmt.Errorf("%w: the log in %s ends at record %d, but had reached %d", ErrDamaged, p.dir, next, p.durable())
 	} else if p.producers == nil {
-		err = p.recall(log)
+		err = p.loadProducers(log)
 	}
 	if err != nil {
 		_ = log.Close()
@@ -83,15 +83,15 @@ func (p *partition) open() (*wal.Log, error) {
 	return log, nil
 }
 
-// recall rebuilds the producer table from the snapshot and the stamps after it.
-func (p *partition) recall(log *wal.Log) error {
+// loadProducers rebuilds the producer table from the snapshot and the stamps after it.
+func (p *partition) loadProducers(log *wal.Log) error {
 	first, next := log.Bounds()
 	table, saved, err := readSnapshot(p.store.fs, p.dir)
 	switch {
 	case errors.Is(err, ErrDamaged) && first > 0:
-		p.amnesia = p.store.withRemedy(fmt.Errorf("%w, so a retried batch could be stored twice", err))
+		p.producersErr = p.store.withAdvice(fmt.Errorf("%w, so a retried batch could be stored twice", err))
 		p.producers, p.next = table, next
-		p.store.Logger.Error("a partition is read-only", "error", p.amnesia)
+		p.store.Logger.Error("a partition is read-only", "error", p.producersErr)
 		return nil
 	case errors.Is(err, ErrDamaged):
 		p.store.Logger.Warn("rebuilding a snapshot from the log", "error", err)
@@ -113,13 +113,13 @@ func (p *partition) recall(log *wal.Log) error {
 		if gap, ok := errors.AsType[*GapError](err); ok {
 			offset = gap.Next
 		} else if errors.Is(err, ErrDamaged) {
-			p.store.Logger.Error("some records cannot be read, and will be stored again if they are sent again", "error", p.store.withRemedy(err))
+			p.store.Logger.Error("some records cannot be read, and will be stored again if they are sent again", "error", p.store.withAdvice(err))
 			offset = firstReadable(log, offset+1, next)
 		} else if err != nil {
 			return err
 		}
 	}
-	p.producers, p.next, p.saved = table, next, milestone{offset: saved}
+	p.producers, p.next, p.saved = table, next, progress{offset: saved}
 	if saved == next {
 		p.saved.at = p.store.Now()
 	}

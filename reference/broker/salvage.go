@@ -23,8 +23,8 @@ func (e *GapError) Error() string {
 
 func (e *GapError) Unwrap() error { return ErrDamaged }
 
-// withRemedy tells whoever meets damage what to do about it.
-func (s *store) withRemedy(err error) error {
+// withAdvice tells whoever meets damage what to do about it.
+func (s *store) withAdvice(err error) error {
 	if _, given := errors.AsType[*GapError](err); given || !errors.Is(err, ErrDamaged) {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
-const remedy = `run "shipwreck broker salvage" on /data`
+const advice = `run "shipwreck broker salvage" on /data`
 
 // salvage stops the broker for it, and returns the offsets that are lost.
 func (r *rig) salvage() (lost []wal.Range) {
@@ -60,7 +60,7 @@ func TestTheLastBatchOfAnIdleBrokerIsNotTakenForATornTail(t *testing.T) {
 	r.losePower()
 	_, err := commit(r.Broker, 0, nobody, "usurper")
 	require.ErrorIs(t, err, broker.ErrDamaged)
-	require.ErrorContains(t, err, remedy)
+	require.ErrorContains(t, err, advice)
 
 	assert.Equal(t, []wal.Range{{First: 2, Next: 3}}, r.salvage())
 	assert.EqualValues(t, 3, r.send(by("a", 3), padded(3)))
@@ -91,7 +91,7 @@ func TestSalvageMendsEveryKindOfFile(t *testing.T) {
 			r.stopped(func(fs afero.Fs) error { return c.harm(r, fs) })
 			_, _, readErr := readAll(r.Broker)
 			_, produceErr := commit(r.Broker, 0, by("a", 11), padded(11))
-			require.ErrorContains(t, errors.Join(readErr, produceErr), remedy)
+			require.ErrorContains(t, errors.Join(readErr, produceErr), advice)
 
 			assert.Equal(t, c.lost, r.salvage())
 			assert.EqualValues(t, 12, r.send(by("a", 12), padded(12)))

@@ -24,8 +24,8 @@ const (
 // record is larger.
 const MaxFetchBytes = 1 << 20
 
-// farewell is how long a connection that is being closed may take over its last reply.
-const farewell = time.Second
+// closeTimeout is how long a connection that is being closed may take over its last reply.
+const closeTimeout = time.Second
 
 // ServerOptions bound what clients can take. Zero fields have the defaults.
 type ServerOptions struct {
@@ -107,7 +107,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		conn, err := listener.Accept()
 		switch {
 		case err == nil && s.admit(conn):
-			running.Go(func() { s.converse(ctx, conn) })
+			running.Go(func() { s.serveConn(ctx, conn) })
 		case err == nil:
 		case ctx.Err() != nil:
 			return nil
@@ -128,20 +128,20 @@ func (s *Server) admit(conn net.Conn) bool {
 	}
 	s.refused.Add(1)
 	// The reason is a courtesy, and fits in an empty socket buffer.
-	_ = conn.SetDeadline(time.Now().Add(farewell))
+	_ = conn.SetDeadline(time.Now().Add(closeTimeout))
 	_, _ = conn.Write(reply{err: fmt.Errorf("the broker has its limit of %d connections", s.options.MaxConnections)}.encode())
 	_ = conn.Close()
 	return false
 }
 
-// converse drops the connection's own errors: its client sees them too, and
+// serveConn drops the connection's own errors: its client sees them too, and
 // decides what to do.
-func (s *Server) converse(ctx context.Context, conn net.Conn) {
+func (s *Server) serveConn(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
 	defer s.connections.Add(-1)
 	defer context.AfterFunc(ctx, func() {
 		_ = conn.SetReadDeadline(time.Now())
-		_ = conn.SetWriteDeadline(time.Now().Add(farewell))
+		_ = conn.SetWriteDeadline(time.Now().Add(closeTimeout))
 	})()
 	in := bufio.NewReader(conn)
 	for {
@@ -151,14 +151,14 @@ func (s *Server) converse(ctx context.Context, conn net.Conn) {
 		}
 		q, err := readRequest(in, s.options.MaxFrameBytes)
 		if errors.Is(err, errBadFrame) {
-			s.dismiss(conn, err)
+			s.rejectFrame(conn, err)
 		}
 		if err != nil {
 			return
 		}
 		frame := s.respond(q)
 		if _ = conn.SetWriteDeadline(time.Now().Add(s.options.IdleTimeout)); ctx.Err() != nil {
-			_ = conn.SetWriteDeadline(time.Now().Add(farewell))
+			_ = conn.SetWriteDeadline(time.Now().Add(closeTimeout))
 		}
 		if _, err := conn.Write(frame); err != nil {
 			return
@@ -167,25 +167,25 @@ func (s *Server) converse(ctx context.Context, conn net.Conn) {
 	}
 }
 
-// dismiss tells a client what was wrong with its frame. It reads on for a moment,
+// rejectFrame tells a client what was wrong with its frame. It reads on for a moment,
 // because closing with bytes unread resets the connection and loses the reply.
-func (s *Server) dismiss(conn net.Conn, cause error) {
+func (s *Server) rejectFrame(conn net.Conn, cause error) {
 	s.badFrames.Add(1)
 	s.broker.store.Logger.Debug("closing a connection", "client", conn.RemoteAddr(), "error", cause)
-	_ = conn.SetDeadline(time.Now().Add(farewell))
+	_ = conn.SetDeadline(time.Now().Add(closeTimeout))
 	_, _ = conn.Write(reply{err: fmt.Errorf("%w: %w", ErrInvalid, cause)}.encode())
 	if half, ok := conn.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
 		_, _ = io.Copy(io.Discard, conn)
 	}
 }
 
-// baskets spare the collector a megabyte a fetch, without idle connections keeping any.
-var baskets = sync.Pool{New: func() any { return &basket{} }}
+// fetchBuffers spare the collector a megabyte a fetch, without idle connections keeping any.
+var fetchBuffers = sync.Pool{New: func() any { return &fetchBuffer{} }}
 
 // respond returns the frame of the reply.
 func (s *Server) respond(q request) []byte {
-	fetched, _ := baskets.Get().(*basket)
-	defer baskets.Put(fetched)
+	fetched, _ := fetchBuffers.Get().(*fetchBuffer)
+	defer fetchBuffers.Put(fetched)
 	a := s.answer(q, fetched)
 	if s.requests.Add(1); a.err != nil {
 		s.failed.Add(1)
@@ -193,7 +193,7 @@ func (s *Server) respond(q request) []byte {
 	return a.encode()
 }
 
-func (s *Server) answer(q request, fetched *basket) (a reply) {
+func (s *Server) answer(q request, fetched *fetchBuffer) (a reply) {
 	switch b := s.broker; q.kind {
 	case produceFrame:
 		if a.first, a.err = b.Produce(q.topic, q.partition, q.from, q.records); a.err == nil {

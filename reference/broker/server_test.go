@@ -57,8 +57,8 @@ func (s *service) dial(text string) net.Conn {
 	return conn
 }
 
-// lastWords returns what the server says before it closes the connection.
-func (s *service) lastWords(conn net.Conn) string {
+// lastReply returns what the server says before it closes the connection.
+func (s *service) lastReply(conn net.Conn) string {
 	s.t.Helper()
 	data, err := io.ReadAll(conn)
 	require.NoError(s.t, err)
@@ -114,7 +114,7 @@ func TestABadFrameClosesOnlyItsOwnConnection(t *testing.T) {
 		// A producer with no ID is not tried again, so this would show a broken connection.
 		_, err := good.Produce(t.Context(), topic, 0, nobody, bodies("x"))
 		require.NoError(t, err)
-		assert.Contains(t, s.lastWords(s.dial(frame)), want)
+		assert.Contains(t, s.lastReply(s.dial(frame)), want)
 	}
 	_, err := good.Produce(t.Context(), topic, 0, nobody, bodies(strings.Repeat("x", 1<<18)))
 	require.ErrorIs(t, err, broker.ErrInvalid)
@@ -128,7 +128,7 @@ func TestConnectionsAreBounded(t *testing.T) {
 	s := newRig(t, broker.TopicOptions{}).serve(broker.ServerOptions{MaxConnections: 1})
 	first := s.dial("")
 	s.awaitConnections(1)
-	assert.Contains(t, s.lastWords(s.dial("")), "limit of 1 connections")
+	assert.Contains(t, s.lastReply(s.dial("")), "limit of 1 connections")
 	require.NoError(t, first.Close())
 	s.awaitConnections(0)
 	_, err := s.client().Topics(t.Context())
@@ -141,7 +141,7 @@ func TestIdleConnectionsAreClosedAndClientsReconnect(t *testing.T) {
 	client := s.client()
 	_, err := client.Topics(t.Context())
 	require.NoError(t, err)
-	assert.Empty(t, s.lastWords(s.dial("\x01P")), "half a frame is idleness too")
+	assert.Empty(t, s.lastReply(s.dial("\x01P")), "half a frame is idleness too")
 	s.awaitConnections(0)
 	_, err = client.Produce(t.Context(), topic, 0, by("a", 0), bodies("x"))
 	require.NoError(t, err)
@@ -152,7 +152,7 @@ func TestStoppingEndsOpenConnections(t *testing.T) {
 	conn := s.dial("")
 	s.awaitConnections(1)
 	s.stop()
-	assert.Empty(t, s.lastWords(conn))
+	assert.Empty(t, s.lastReply(conn))
 }
 
 func TestTheServerFlushesByInterval(t *testing.T) {

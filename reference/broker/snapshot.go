@@ -21,8 +21,8 @@ const (
 	framingBytes = 128
 )
 
-// A milestone is how far a partition had come at some moment.
-type milestone struct {
+// A progress is how far a partition had come at some moment.
+type progress struct {
 	offset uint64
 	// volume counts bytes of entries, from the snapshot that recovery found.
 	volume int64
@@ -95,16 +95,16 @@ func (p *partition) save() error {
 }
 
 // capture returns no log if there is nothing to save.
-func (p *partition) capture() (log *wal.Log, reached milestone, fields varint.Writer, err error) {
+func (p *partition) capture() (log *wal.Log, reached progress, fields varint.Writer, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := p.heal(); err != nil || p.amnesia != nil {
-		return nil, milestone{}, nil, err
+	if err := p.reopenIfFailed(); err != nil || p.producersErr != nil {
+		return nil, progress{}, nil, err
 	}
-	reached = milestone{p.next, p.volume, p.store.Now()}
+	reached = progress{p.next, p.volume, p.store.Now()}
 	if p.saved.offset == p.next {
 		p.saved = reached
-		return nil, milestone{}, nil, nil
+		return nil, progress{}, nil, nil
 	}
 	fields.Uint(p.next)
 	p.producers.write(&fields)

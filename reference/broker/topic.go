@@ -48,7 +48,7 @@ func (t *topic) open() ([]*partition, error) {
 	if partitions := t.opened(); partitions != nil {
 		return partitions, nil
 	}
-	count, stored, err := t.establish()
+	count, stored, err := t.ensurePartitions()
 	if err != nil {
 		return nil, err
 	}
@@ -66,13 +66,13 @@ func (t *topic) open() ([]*partition, error) {
 	return partitions, nil
 }
 
-// establish returns the number of partitions, each of which has a directory, and how many
+// ensurePartitions returns the number of partitions, each of which has a directory, and how many
 // of them the manifest already counted.
-func (t *topic) establish() (count, stored int, err error) {
+func (t *topic) ensurePartitions() (count, stored int, err error) {
 	stored, err = readManifest(t.store.fs, t.dir)
 	switch {
 	case err != nil:
-		return 0, 0, t.store.withRemedy(fmt.Errorf("read the manifest: %w", err))
+		return 0, 0, t.store.withAdvice(fmt.Errorf("read the manifest: %w", err))
 	case stored >= t.options.Partitions:
 		return stored, stored, nil
 	}

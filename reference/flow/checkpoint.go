@@ -27,16 +27,16 @@ type schedule struct {
 	size int64
 	// growth is the journal's bytes since then.
 	growth int64
-	// excused is the growth at the last attempt, if that failed. Commits let as
+	// growthAtFailure is the growth at the last attempt, if that failed. Commits let as
 	// much pass again before they retry.
-	excused int64
+	growthAtFailure int64
 }
 
-func (s schedule) outgrown(limit int64) bool { return s.growth-s.excused >= max(limit, s.size) }
+func (s schedule) outgrown(limit int64) bool { return s.growth-s.growthAtFailure >= max(limit, s.size) }
 
 func (s schedule) overdue(now time.Time, interval time.Duration) bool {
 	// A clock that was set back must not put checkpoints off.
-	return s.growth > 0 && (s.excused > 0 || now.Sub(s.at) >= interval || now.Before(s.at))
+	return s.growth > 0 && (s.growthAtFailure > 0 || now.Sub(s.at) >= interval || now.Before(s.at))
 }
 
 // Checkpoint saves the queues, so that Open need not replay the journal up to
@@ -58,13 +58,13 @@ func (r *Repository) Checkpoint() error {
 // checkpoint needs checkpointing.
 func (r *Repository) checkpoint() error {
 	r.mu.Lock()
-	offset, lastID, growth := r.journaled, r.ledger.lastID, r.schedule.growth
-	whole := r.ledger.snapshot()
+	offset, lastID, growth := r.journaled, r.state.lastID, r.schedule.growth
+	whole := r.state.snapshot()
 	changes := make([][]byte, 1, 1+len(r.submitted))
 	for _, at := range slices.Sorted(maps.Keys(r.submitted)) {
 		changes = append(changes, r.submitted[at])
 	}
-	r.schedule.excused = growth
+	r.schedule.growthAtFailure = growth
 	r.mu.Unlock()
 
 	changes[0] = whole.encode()
@@ -99,7 +99,7 @@ func (r *Repository) restore(data []byte, redo func(path string, encoded []byte)
 		return err
 	}
 	d := newDecoder(body)
-	r.journaled, r.ledger.lastID, r.schedule.size = d.Uint(), d.Uint(), int64(len(body))
+	r.journaled, r.state.lastID, r.schedule.size = d.Uint(), d.Uint(), int64(len(body))
 	changes := decodeList(d, (*decoder).Bytes)
 	if err := d.Finish(); err != nil {
 		return damaged(path, err)

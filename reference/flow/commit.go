@@ -24,24 +24,24 @@ func (s *Session) Commit() error {
 // journal, without waiting for the journal. Every flow file of the session must
 // have been transferred or removed. If Submit fails, it rolls the session back.
 func (s *Session) Submit() error {
-	if s.refusal != nil {
-		return fmt.Errorf("submit: %w", s.refusal)
+	if s.unusable != nil {
+		return fmt.Errorf("submit: %w", s.unusable)
 	}
-	submitted, err := s.repository.submit(s.drafts)
+	submitted, err := s.repository.submit(s.files)
 	if err != nil {
 		s.rollBack(false)
 		return fmt.Errorf("submit: %w", err)
 	}
-	s.submission, s.refusal = submitted, errSubmitted
+	s.submission, s.unusable = submitted, errSubmitted
 	return nil
 }
 
-func (r *Repository) submit(drafts []*draft) (*submission, error) {
+func (r *Repository) submit(drafts []*pendingFile) (*submission, error) {
 	if err := r.enter(); err != nil {
 		return nil, err
 	}
 	defer r.busy.Done()
-	if i := slices.IndexFunc(drafts, func(d *draft) bool { return !d.routed }); i >= 0 {
+	if i := slices.IndexFunc(drafts, func(d *pendingFile) bool { return !d.routed }); i >= 0 {
 		return nil, fmt.Errorf("flow file %d was neither transferred nor removed", drafts[i].id)
 	}
 	next := &submission{}
@@ -66,11 +66,11 @@ func (r *Repository) submit(drafts []*draft) (*submission, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, added := range next.added {
-		r.ledger.lastPlace++
-		added.place = r.ledger.lastPlace
+		r.state.lastPlace++
+		added.place = r.state.lastPlace
 		if added.id == 0 {
-			r.ledger.lastID++
-			added.id = r.ledger.lastID
+			r.state.lastID++
+			added.id = r.state.lastID
 		}
 	}
 	encoded := next.encode()
@@ -84,7 +84,7 @@ func (r *Repository) submit(drafts []*draft) (*submission, error) {
 
 // records returns a record for each destination. None has a place yet, and only
 // the first has an id.
-func (d *draft) records() []*record {
+func (d *pendingFile) records() []*record {
 	attributes := encodeAttributes(d.attributes)
 	records := make([]*record, len(d.destinations))
 	for i, name := range d.destinations {
@@ -107,39 +107,39 @@ func (s *Session) Wait() error {
 		s.end()
 		return nil
 	}
-	crowded, err := r.complete(submitted)
+	overflowing, err := r.complete(submitted)
 	if err != nil {
 		// The content stays pinned and the flow files held, as either outcome needs.
-		s.refusal = errEnded
+		s.unusable = errEnded
 		return fmt.Errorf("commit, with an unknown outcome: %w", err)
 	}
 	s.end()
-	r.tidy(crowded)
+	r.afterCommit(overflowing)
 	return nil
 }
 
 // complete applies a submission once it is durable, and returns the queues that
 // it has made long enough to swap.
-func (r *Repository) complete(submitted *submission) (crowded []*queue, err error) {
+func (r *Repository) complete(submitted *submission) (overflowing []*queue, err error) {
 	if err := r.journal.Wait(submitted.offset); err != nil {
 		return nil, err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.submitted, submitted.offset)
-	if err := r.ledger.apply(&submitted.change); err != nil {
+	if err := r.state.apply(&submitted.change); err != nil {
 		return nil, err
 	}
 	for _, added := range submitted.added {
-		q := r.ledger.queues[added.queue]
-		if q.respite = max(q.respite-1, 0); q.respite > 0 || slices.Contains(crowded, q) {
+		q := r.state.queues[added.queue]
+		if q.swapRetryAfter = max(q.swapRetryAfter-1, 0); q.swapRetryAfter > 0 || slices.Contains(overflowing, q) {
 			continue
 		}
 		if _, full := q.overflowStart(r.options.SwapThreshold, r.options.SwapSize); full {
-			crowded = append(crowded, q)
+			overflowing = append(overflowing, q)
 		}
 	}
-	return crowded, nil
+	return overflowing, nil
 }
 
 // Rollback returns the flow files that the session took to their places,
@@ -155,7 +155,7 @@ func (s *Session) abandon(penalise bool) error {
 	if s.submission != nil {
 		return fmt.Errorf("roll back: %w", errSubmitted)
 	}
-	if s.refusal == nil {
+	if s.unusable == nil {
 		s.rollBack(penalise)
 	}
 	return nil
@@ -166,11 +166,11 @@ func (s *Session) rollBack(penalise bool) {
 	r := s.repository
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, d := range s.drafts {
+	for _, d := range s.files {
 		if d.origin == nil {
 			continue
 		}
-		if q := r.ledger.queues[d.origin.queue]; penalise {
+		if q := r.state.queues[d.origin.queue]; penalise {
 			q.penalties = append(q.penalties, penalty{d.origin.place, r.options.Now().Add(r.options.Penalty)})
 		} else {
 			q.release(d.origin.place)
@@ -180,5 +180,5 @@ func (s *Session) rollBack(penalise bool) {
 
 func (s *Session) end() {
 	s.repository.store.unpin(s.pinned)
-	*s = Session{repository: s.repository, refusal: errEnded}
+	*s = Session{repository: s.repository, unusable: errEnded}
 }

@@ -59,7 +59,7 @@ type claimReader struct {
 }
 
 // openClaim opens the file at once, so that it may be freed under the reader.
-func openClaim(files shelf, c claim) (io.ReadCloser, error) {
+func openClaim(files numberedFiles, c claim) (io.ReadCloser, error) {
 	if c.container == noContainer {
 		return io.NopCloser(strings.NewReader("")), nil
 	}

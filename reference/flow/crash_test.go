@@ -16,13 +16,13 @@ import (
 	"github.com/shipwreck/shipwreck/reference/flow"
 )
 
-// story swaps out twice, checkpoints around commits that have not been waited
+// script swaps out twice, checkpoints around commits that have not been waited
 // for, swaps in, fans out, rolls back and frees. Each word is a client's number
 // and then its moves.
-const story = "0pppfsW 1pps 2msC 0ps 1W 2W 0WM 1xxs 0mr 2wsW 1WM 0xxysWC 1psW 2xxxyysM 0pppppsW 2WM 1xxxM 1sWM"
+const script = "0pppfsW 1pps 2msC 0ps 1W 2W 0WM 1xxs 0mr 2wsW 1WM 0xxysWC 1psW 2xxxyysM 0pppppsW 2WM 1xxxM 1sWM"
 
-// tell plays a story to its end, through any honest failures.
-func (d *driver) tell(fs afero.Fs, words string) error {
+// runScript plays a script to its end, through any honest failures.
+func (d *driver) runScript(fs afero.Fs, words string) error {
 	if err := d.open(fs); err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (d *driver) audit(fs afero.Fs, acked []string) (*flow.Repository, error) {
 			return r, nil
 		}
 		if subset == 0 {
-			return nil, fmt.Errorf("%w: found %v and %v after %q", errLie, a, b, acked)
+			return nil, fmt.Errorf("%w: found %v and %v after %q", errWrongState, a, b, acked)
 		}
 	}
 }
@@ -86,7 +86,7 @@ func explore(t *testing.T, experiment faults.Experiment) {
 
 func (d *driver) workload(fs afero.Fs, ack func(string)) error {
 	d.ack = ack
-	return d.tell(fs, story)
+	return d.runScript(fs, script)
 }
 
 func TestPowerLossAtEveryCallLosesAndLeaksNothing(t *testing.T) {
@@ -108,7 +108,7 @@ func TestRecoveryCanItselfBeCrashed(t *testing.T) {
 
 func TestACommitSurvivesAKillDuringTheFirstOpen(t *testing.T) {
 	explore(t, faults.Experiment{
-		Workload: func(fs afero.Fs, _ func(string)) error { return newDriver(nil).tell(fs, "") },
+		Workload: func(fs afero.Fs, _ func(string)) error { return newDriver(nil).runScript(fs, "") },
 		Recover: func(fs afero.Fs, ack func(string)) error {
 			d := newDriver(ack)
 			if err := d.open(fs); err != nil {
@@ -139,7 +139,7 @@ func dropOrphans(t *testing.T, stock string) {
 	t.Helper()
 	d, now := newDriver(func(string) {}), time.Unix(1e9, 0)
 	explore(t, faults.Experiment{
-		Setup: func(fs afero.Fs) error { return d.tell(fs, stock) },
+		Setup: func(fs afero.Fs) error { return d.runScript(fs, stock) },
 		Workload: func(fs afero.Fs, ack func(string)) error {
 			d.history = append(d.history, transaction{taken: d.expected("a")})
 			options := tiny(&now)
@@ -156,7 +156,7 @@ func dropOrphans(t *testing.T, stock string) {
 	})
 }
 
-func TestAnyCallCanFailWithoutALie(t *testing.T) {
+func TestAnyCallCanFailWithoutAFalseAnswer(t *testing.T) {
 	for name, rule := range map[string]faults.Rule{
 		"sync":           {Op: faults.OpSync},
 		"reverted sync":  {Op: faults.OpSync, FailedSync: faults.Revert},
@@ -176,18 +176,18 @@ func TestAnyCallCanFailWithoutALie(t *testing.T) {
 	}
 }
 
-// failOnce tells the story under a rule, and reports whether the rule fired.
+// failOnce tells the script under a rule, and reports whether the rule fired.
 func failOnce(t *testing.T, rule faults.Rule) bool {
 	t.Helper()
 	var acked []string
 	d, disk := newDriver(func(promise string) { acked = append(acked, promise) }), faults.New(faults.Options{})
 	fault, fs := disk.Inject(rule), disk.Process(faults.ProcessOptions{})
-	err := d.tell(fs, story)
+	err := d.runScript(fs, script)
 	if fault.Fired() == 0 {
 		require.NoError(t, err)
 		return false
 	}
-	require.NotErrorIs(t, err, errLie, rule)
+	require.NotErrorIs(t, err, errWrongState, rule)
 
 	// Power is lost either at once, or after a reopen that saw the page cache.
 	crashes := []*faults.Crash{disk.Crash()}
@@ -206,7 +206,7 @@ func failOnce(t *testing.T, rule faults.Rule) bool {
 func TestTheSameCallsStoreTheSameBytes(t *testing.T) {
 	run := func() (uint64, int) {
 		disk := faults.New(faults.Options{})
-		require.NoError(t, newDriver(func(string) {}).tell(disk.Process(faults.ProcessOptions{}), story))
+		require.NoError(t, newDriver(func(string) {}).runScript(disk.Process(faults.ProcessOptions{}), script))
 		return disk.Digest(), disk.Calls()
 	}
 	digest, calls := run()

@@ -24,9 +24,9 @@ const golden = "testdata/v1"
 
 var writeGolden = flag.Bool("write-golden", false, "write "+golden+", which must not exist")
 
-// stocked returns a closed repository with flow files in the checkpoint, in the
+// populated returns a closed repository with flow files in the checkpoint, in the
 // journal and in swap files, and with no content that is dead.
-func stocked(t *testing.T) *rig {
+func populated(t *testing.T) *rig {
 	t.Helper()
 	r := newRig(t)
 	r.put("a", "1", "2", "3", "4")
@@ -42,8 +42,8 @@ func stocked(t *testing.T) *rig {
 	return r
 }
 
-// readStock requires that whatever it can read of a stocked repository is right.
-func readStock(t *testing.T, fs afero.Fs) error {
+// readPopulated requires that whatever it can read of a populated repository is right.
+func readPopulated(t *testing.T, fs afero.Fs) error {
 	t.Helper()
 	now := time.Unix(1e9, 0)
 	r, err := flow.Open(fs, tiny(&now))
@@ -87,14 +87,14 @@ func (r *rig) sealedFiles() []string {
 }
 
 func TestAFlippedBitInAnyByteIsReported(t *testing.T) {
-	r := stocked(t)
+	r := populated(t)
 	flip := func(path string, judge func(error)) {
 		info, err := r.fs.Stat(path)
 		require.NoError(t, err)
 		for offset := range info.Size() {
 			disk, fs := r.copyOf()
 			require.NoError(t, disk.Rot(path, offset, uint(offset%8)))
-			judge(readStock(t, fs))
+			judge(readPopulated(t, fs))
 		}
 	}
 	for _, path := range r.sealedFiles() {
@@ -113,38 +113,38 @@ func TestAFlippedBitInAnyByteIsReported(t *testing.T) {
 }
 
 func TestALostFileIsReported(t *testing.T) {
-	r := stocked(t)
+	r := populated(t)
 	for _, path := range r.sealedFiles() {
 		_, fs := r.copyOf()
 		require.NoError(t, afero.WriteFile(fs, path, nil, 0o600))
-		require.ErrorIs(t, readStock(t, fs), flow.ErrDamaged, path)
+		require.ErrorIs(t, readPopulated(t, fs), flow.ErrDamaged, path)
 	}
 	for _, path := range append(r.sealedFiles(), "/flow/journal", r.files("journal/0*")[0]) {
 		_, fs := r.copyOf()
 		require.NoError(t, fs.RemoveAll(path))
-		require.ErrorIs(t, readStock(t, fs), flow.ErrDamaged, path)
+		require.ErrorIs(t, readPopulated(t, fs), flow.ErrDamaged, path)
 	}
 }
 
 func TestAMissingCheckpointCostsNoOtherFile(t *testing.T) {
-	r := stocked(t)
+	r := populated(t)
 	require.NoError(t, r.fs.Rename("/flow/checkpoint", "/aside"))
 	for range 2 {
 		require.ErrorIs(t, r.open(), flow.ErrDamaged)
 	}
 	require.NoError(t, r.fs.Rename("/aside", "/flow/checkpoint"))
-	require.NoError(t, readStock(t, r.fs))
+	require.NoError(t, readPopulated(t, r.fs))
 }
 
 func TestOneSwapFileCannotPassForAnother(t *testing.T) {
-	r := stocked(t)
+	r := populated(t)
 	swaps := r.files("swap/*")
 	require.NoError(t, r.fs.Rename(swaps[1], swaps[0]))
-	require.ErrorContains(t, readStock(t, r.fs), "not the file that was swapped out")
+	require.ErrorContains(t, readPopulated(t, r.fs), "not the file that was swapped out")
 }
 
 func TestEachVerifiesContentThatIsNotRead(t *testing.T) {
-	r := stocked(t)
+	r := populated(t)
 	require.NoError(t, r.disk.Rot(r.files("content/*")[0], 20, 0))
 	require.NoError(t, r.open())
 	require.ErrorIs(t, r.Each("a", func(flow.File, io.Reader) error { return nil }), flow.ErrDamaged)
@@ -175,7 +175,7 @@ func TestDamageToTheLastCommitIsACutOnlyUntilMaintainHasRun(t *testing.T) {
 }
 
 func TestANewerFormatIsNotCalledDamage(t *testing.T) {
-	r := stocked(t)
+	r := populated(t)
 	data, err := afero.ReadFile(r.fs, "/flow/checkpoint")
 	require.NoError(t, err)
 	data = data[:len(data)-4]
@@ -190,9 +190,9 @@ func TestANewerFormatIsNotCalledDamage(t *testing.T) {
 // The golden directory is never rewritten: a new format gets a new one.
 func TestVersionOneStillOpens(t *testing.T) {
 	if *writeGolden {
-		require.NoError(t, os.CopyFS(golden, afero.NewIOFS(afero.NewBasePathFs(stocked(t).fs, "/flow"))))
+		require.NoError(t, os.CopyFS(golden, afero.NewIOFS(afero.NewBasePathFs(populated(t).fs, "/flow"))))
 	}
 	root := t.TempDir()
 	require.NoError(t, os.CopyFS(filepath.Join(root, "flow"), os.DirFS(golden)))
-	require.NoError(t, readStock(t, afero.NewBasePathFs(afero.NewOsFs(), root)))
+	require.NoError(t, readPopulated(t, afero.NewBasePathFs(afero.NewOsFs(), root)))
 }

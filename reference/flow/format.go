@@ -116,19 +116,19 @@ func encodeList[T any](w *varint.Writer, items []T, item func(T, *varint.Writer)
 	}
 }
 
-// A shelf is a directory of numbered files, whose extension is its own name.
-type shelf struct {
+// numberedFiles is a directory of numbered files, whose extension is its own name.
+type numberedFiles struct {
 	fs  afero.Fs
 	dir string
 }
 
-func (s shelf) path(number uint64) string {
+func (s numberedFiles) path(number uint64) string {
 	return filepath.Join(s.dir, fmt.Sprintf("%020d.%s", number, filepath.Base(s.dir)))
 }
 
-// list returns the numbers of the shelf's files, and the paths of the drafts
+// list returns the numbers of the files, and the paths of the drafts
 // that a crash left. Names that we would not have made are left alone.
-func (s shelf) list() (numbers []uint64, drafts []string, err error) {
+func (s numberedFiles) list() (numbers []uint64, drafts []string, err error) {
 	names, err := durable.Names(s.fs, s.dir)
 	for _, name := range names {
 		digits, _, _ := strings.Cut(name, ".")

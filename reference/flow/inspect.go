@@ -21,7 +21,7 @@ func (r *Repository) Backlogs() []Backlog {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var backlogs []Backlog
-	for _, q := range r.ledger.sorted() {
+	for _, q := range r.state.sorted() {
 		b := Backlog{Queue: q.name, Held: int64(len(q.held)), Orphaned: !q.declared}
 		for _, s := range q.swaps {
 			b.Swapped += s.files
@@ -70,7 +70,7 @@ func (r *Repository) each(name string, visit func(File, io.Reader) error) error 
 		default:
 			next, resident = resident[0], resident[1:]
 		}
-		if err := r.show(next, visit); err != nil {
+		if err := r.visitFile(next, visit); err != nil {
 			return fmt.Errorf("flow file %d: %w", next.id, err)
 		}
 	}
@@ -83,7 +83,7 @@ func (r *Repository) startListing(name string) ([]*record, []*swap, error) {
 	if r.closed {
 		return nil, nil, ErrClosed
 	}
-	q := r.ledger.queues[name]
+	q := r.state.queues[name]
 	if q == nil || !q.declared && q.available.Len()+len(q.swaps) == 0 {
 		return nil, nil, ErrUnknownQueue
 	}
@@ -91,8 +91,8 @@ func (r *Repository) startListing(name string) ([]*record, []*swap, error) {
 	return q.resident(), slices.Clone(q.swaps), nil
 }
 
-func (r *Repository) show(committed *record, visit func(File, io.Reader) error) error {
-	content, err := openClaim(r.store.shelf, committed.claim)
+func (r *Repository) visitFile(committed *record, visit func(File, io.Reader) error) error {
+	content, err := openClaim(r.store.numberedFiles, committed.claim)
 	if err != nil {
 		return err
 	}

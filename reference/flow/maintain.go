@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Litter is a file that may be removed once the journal is durable below after.
-type litter struct {
+// An obsoleteFile is a file that may be removed once the journal is durable below after.
+type obsoleteFile struct {
 	path  string
 	after uint64
 }
@@ -28,7 +28,7 @@ func (r *Repository) Maintain() error {
 	// Freeing comes first, since the rest may be waiting for space.
 	failures := []error{r.free(), r.markJournal()}
 	r.mu.Lock()
-	queues := r.ledger.sorted()
+	queues := r.state.sorted()
 	r.mu.Unlock()
 	for _, q := range queues {
 		failures = append(failures, r.swapOut(q))
@@ -54,14 +54,14 @@ func (r *Repository) markJournal() error {
 	return r.journal.Maintain()
 }
 
-// tidy keeps memory and the journal bounded after a commit that crowded some
+// afterCommit keeps memory and the journal bounded after a commit that overfilled some
 // queues. That commit is already durable, so failures are left to Maintain.
-func (r *Repository) tidy(crowded []*queue) {
+func (r *Repository) afterCommit(overflowing []*queue) {
 	if r.enter() != nil {
 		return
 	}
 	defer r.busy.Done()
-	for _, q := range crowded {
+	for _, q := range overflowing {
 		_ = r.swapOut(q)
 	}
 	if !r.checkpointing.TryLock() {
@@ -77,8 +77,8 @@ func (r *Repository) tidy(crowded []*queue) {
 	}
 }
 
-// free removes what nothing needs. A commit reaches the ledger only when it is
-// durable, so content that the ledger does not use has no durable record either.
+// free removes what nothing needs. A commit reaches the state only when it is
+// durable, so content that the state does not use has no durable record either.
 // The removals are not synced, because Open would only repeat them.
 func (r *Repository) free() error {
 	r.mu.Lock()
@@ -86,15 +86,15 @@ func (r *Repository) free() error {
 		r.mu.Unlock()
 		return nil
 	}
-	doomed := r.litter
-	r.litter = nil
-	for _, path := range r.store.surrender(r.ledger.uses) {
-		doomed = append(doomed, litter{path: path})
+	obsolete := r.obsolete
+	r.obsolete = nil
+	for _, path := range r.store.dropUnused(r.state.uses) {
+		obsolete = append(obsolete, obsoleteFile{path: path})
 	}
 	r.mu.Unlock()
 
 	var failure error
-	for _, file := range doomed {
+	for _, file := range obsolete {
 		err := r.flush(file.after)
 		if err == nil {
 			if err = r.fs.Remove(file.path); err == nil || errors.Is(err, os.ErrNotExist) {
@@ -103,7 +103,7 @@ func (r *Repository) free() error {
 		}
 		failure = fmt.Errorf("free %s: %w", file.path, err)
 		r.mu.Lock()
-		r.litter = append(r.litter, file)
+		r.obsolete = append(r.obsolete, file)
 		r.mu.Unlock()
 	}
 	return failure

@@ -18,8 +18,8 @@ import (
 	"github.com/shipwreck/shipwreck/reference/flow"
 )
 
-// errLie is a wrong answer, as opposed to an honest failure.
-var errLie = errors.New("the repository and the model disagree")
+// errWrongState is a wrong answer, as opposed to an honest failure.
+var errWrongState = errors.New("the repository and the model disagree")
 
 type transaction struct{ taken, put []item }
 
@@ -130,7 +130,7 @@ func (d *driver) forward(c *client, queue string, rewrite bool, queues ...string
 		return err
 	}
 	if f == nil {
-		return fmt.Errorf("%w: got nothing from %v", errLie, free)
+		return fmt.Errorf("%w: got nothing from %v", errWrongState, free)
 	}
 	content, err := read(c.session, f)
 	if err != nil {
@@ -138,7 +138,7 @@ func (d *driver) forward(c *client, queue string, rewrite bool, queues ...string
 	}
 	got := item{queue, f.Attributes["name"], content}
 	if len(free) == 0 || got != free[0] {
-		return fmt.Errorf("%w: got %v from %v", errLie, got, free)
+		return fmt.Errorf("%w: got %v from %v", errWrongState, got, free)
 	}
 	c.taken = append(c.taken, got)
 	return d.send(c, f, content, rewrite, queues)
@@ -190,7 +190,7 @@ func (d *driver) compare() error {
 			return err
 		}
 		if want := d.expected(queue); !slices.Equal(got, want) {
-			return fmt.Errorf("%w: queue %s holds %v, not %v", errLie, queue, got, want)
+			return fmt.Errorf("%w: queue %s holds %v, not %v", errWrongState, queue, got, want)
 		}
 	}
 	return nil

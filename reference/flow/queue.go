@@ -23,9 +23,9 @@ type queue struct {
 	penalties []penalty
 	// swaps are oldest first, and their ranges of places do not overlap.
 	swaps []*swap
-	// respite is how many arrivals must pass before a commit retries a swap-out
+	// swapRetryAfter is how many arrivals must pass before a commit retries a swap-out
 	// that failed, so that a full disk does not make every commit slow.
-	respite int
+	swapRetryAfter int
 
 	// swapping is taken before Repository.mu, and held while a swap file is read
 	// or written, so that the repository need not be locked meanwhile.
@@ -71,8 +71,8 @@ func (q *queue) release(place uint64) {
 	q.available.Set(place, q.remove(place))
 }
 
-// pardon releases the records whose penalty has run out.
-func (q *queue) pardon(now func() time.Time) {
+// releasePenalised releases the records whose penalty has run out.
+func (q *queue) releasePenalised(now func() time.Time) {
 	for len(q.penalties) > 0 && !now().Before(q.penalties[0].until) {
 		q.release(q.penalties[0].place)
 		q.penalties = q.penalties[1:]

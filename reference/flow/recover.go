@@ -28,7 +28,7 @@ func (r *Repository) recover() error {
 		err = r.resume(data)
 	}
 	if err == nil {
-		err = r.takeStock()
+		err = r.listFiles()
 	}
 	if err == nil && r.options.DropOrphans {
 		err = r.dropOrphans()
@@ -58,7 +58,7 @@ func (r *Repository) create() error {
 		return err
 	}
 	_, used := r.journal.Bounds()
-	for _, files := range []shelf{r.swaps, r.store.shelf} {
+	for _, files := range []numberedFiles{r.swaps, r.store.numberedFiles} {
 		numbers, _, err := files.list()
 		if err != nil {
 			return err
@@ -125,30 +125,30 @@ func (r *Repository) redo(path string, encoded []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := r.ledger.apply(c); err != nil {
+	if err := r.state.apply(c); err != nil {
 		return damaged(path, err)
 	}
 	return nil
 }
 
-// takeStock finds the swap and content files, and lists as litter the swap files
+// listFiles finds the swap and content files, and lists as obsolete the swap files
 // that no queue has. New files are numbered above every file that exists or
 // should, so that none can take the place of one that has gone missing.
-func (r *Repository) takeStock() error {
+func (r *Repository) listFiles() error {
 	numbers, drafts, err := r.swaps.list()
 	if err != nil {
 		return err
 	}
 	attached := map[uint64]bool{}
-	for _, q := range r.ledger.queues {
+	for _, q := range r.state.queues {
 		for _, s := range q.swaps {
 			attached[s.number] = true
 		}
 	}
 	for _, number := range numbers {
-		r.ledger.lastSwap = max(r.ledger.lastSwap, number)
+		r.state.lastSwap = max(r.state.lastSwap, number)
 		if !attached[number] {
-			r.litter = append(r.litter, litter{path: r.swaps.path(number)})
+			r.obsolete = append(r.obsolete, obsoleteFile{path: r.swaps.path(number)})
 		}
 	}
 	for _, path := range drafts {
@@ -164,18 +164,18 @@ func (r *Repository) takeStock() error {
 		r.store.containers[number] = &container{number: number}
 		r.store.last = max(r.store.last, number)
 	}
-	for number := range r.ledger.uses {
+	for number := range r.state.uses {
 		r.store.last = max(r.store.last, number)
 	}
 	return nil
 }
 
 func (r *Repository) dropOrphans() error {
-	drop := r.ledger.orphans()
+	drop := r.state.orphans()
 	if drop.empty() {
 		return nil
 	}
-	err := r.enact(drop)
+	err := r.journalAndApply(drop)
 	if err == nil {
 		// Their content may be freed only when they cannot come back.
 		err = r.flush(r.journaled)

@@ -26,7 +26,7 @@ type Repository struct {
 	lock    io.Closer
 	journal *wal.Log
 	store   *store
-	swaps   shelf
+	swaps   numberedFiles
 
 	// busy counts the calls that may change the disk, which Close waits for.
 	busy sync.WaitGroup
@@ -35,16 +35,16 @@ type Repository struct {
 	checkpointing sync.Mutex
 	marked        time.Time
 
-	// mu guards the rest, and keeps the journal in the ledger's order.
+	// mu guards the rest, and keeps the journal in the state's order.
 	mu     sync.Mutex
 	closed bool
-	ledger *ledger
+	state  *state
 	// journaled is the offset after the last change appended, durable or not.
 	journaled uint64
-	// submitted has, by offset, the commits that are not yet in the ledger.
+	// submitted has, by offset, the commits that are not yet in the state.
 	submitted map[uint64][]byte
 	schedule  schedule
-	litter    []litter
+	obsolete  []obsoleteFile
 	// listings counts the calls of Each under way, during which nothing is freed.
 	listings int
 }
@@ -73,11 +73,11 @@ func lock(fs afero.Fs, options Options) (*Repository, error) {
 		return nil, err
 	}
 	r := &Repository{
-		fs: fs, options: options, ledger: newLedger(options.Queues),
+		fs: fs, options: options, state: newState(options.Queues),
 		submitted: map[uint64][]byte{}, schedule: schedule{at: options.Now()}, marked: options.Now(),
 	}
-	r.swaps = shelf{fs, r.path("swap")}
-	r.store = &store{shelf: shelf{fs, r.path("content")}, limit: options.SegmentBytes, containers: map[uint64]*container{}}
+	r.swaps = numberedFiles{fs, r.path("swap")}
+	r.store = &store{numberedFiles: numberedFiles{fs, r.path("content")}, limit: options.SegmentBytes, containers: map[uint64]*container{}}
 	if err := durable.MkdirAll(fs, options.Dir); err != nil {
 		return nil, err
 	}
@@ -142,17 +142,17 @@ func (r *Repository) append(encoded []byte) (uint64, error) {
 	return offset, nil
 }
 
-// enact journals c and applies it at once. It needs mu. A swap needs no sync of
+// journalAndApply journals c and applies it at once. It needs mu. A swap needs no sync of
 // its own: losing it loses no flow file, and the commits that rely on it come
 // later in the journal.
-func (r *Repository) enact(c *change) error {
+func (r *Repository) journalAndApply(c *change) error {
 	if _, err := r.append(c.encode()); err != nil {
 		return err
 	}
 	for _, s := range c.detached {
-		r.litter = append(r.litter, litter{path: r.swaps.path(s.number), after: r.journaled})
+		r.obsolete = append(r.obsolete, obsoleteFile{path: r.swaps.path(s.number), after: r.journaled})
 	}
-	return r.ledger.apply(c)
+	return r.state.apply(c)
 }
 
 // flush returns once the journal is durable below offset.

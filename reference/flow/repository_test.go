@@ -61,13 +61,13 @@ func TestAFailedSwapOutCostsOnlyMemory(t *testing.T) {
 	}
 }
 
-// meddler runs a function just before its first rename.
-type meddler struct {
+// interceptingFS runs a function just before its first rename.
+type interceptingFS struct {
 	afero.Fs
 	once func()
 }
 
-func (m *meddler) Rename(from, to string) error {
+func (m *interceptingFS) Rename(from, to string) error {
 	if once := m.once; once != nil {
 		m.once = nil
 		once()
@@ -78,7 +78,7 @@ func (m *meddler) Rename(from, to string) error {
 func TestSessionsGoOnWhileAFileIsWritten(t *testing.T) {
 	r := newRig(t)
 	require.NoError(t, r.Close())
-	fs := &meddler{Fs: r.fs}
+	fs := &interceptingFS{Fs: r.fs}
 	var err error
 	r.Repository, err = flow.Open(fs, r.options)
 	require.NoError(t, err)

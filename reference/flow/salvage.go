@@ -85,25 +85,25 @@ func (s *salvager) run() error {
 		return nil
 	}
 	whole := &change{added: s.sorted()}
-	if err := s.ledger.apply(whole); err != nil {
+	if err := s.state.apply(whole); err != nil {
 		return err
 	}
 	if s.found.CommitsLost || len(s.unread) > 0 {
 		// The IDs that are gone were counted up far more slowly than the clock runs.
-		s.ledger.lastID = max(s.ledger.lastID, uint64(max(s.options.Now().UnixMicro(), 0)))
+		s.state.lastID = max(s.state.lastID, uint64(max(s.options.Now().UnixMicro(), 0)))
 		if err := s.keepUnusedContent(); err != nil {
 			return err
 		}
 	}
-	if err := s.writeDown(); err != nil {
+	if err := s.saveLosses(); err != nil {
 		return fmt.Errorf("list the losses: %w", err)
 	}
 	_, s.journaled = s.journal.Bounds()
 	return s.checkpoint()
 }
 
-// writeDown comes before the checkpoint, after which nothing else knows of the losses.
-func (s *salvager) writeDown() error {
+// saveLosses comes before the checkpoint, after which nothing else knows of the losses.
+func (s *salvager) saveLosses() error {
 	if len(s.found.Lost) == 0 && !s.found.CommitsLost {
 		return nil
 	}
@@ -250,7 +250,7 @@ func (s *salvager) redo(path string, encoded []byte) error {
 
 func (s *salvager) add(records []*record) {
 	for _, each := range records {
-		s.files[each.slot], s.ledger.lastID = each, max(s.ledger.lastID, each.id)
+		s.files[each.slot], s.state.lastID = each, max(s.state.lastID, each.id)
 	}
 }
 
@@ -268,7 +268,7 @@ func (s *salvager) giveUpSwaps() error {
 }
 
 func (s *salvager) verifyContent() error {
-	verify := func(each *record) error { return s.show(each, func(File, io.Reader) error { return nil }) }
+	verify := func(each *record) error { return s.visitFile(each, func(File, io.Reader) error { return nil }) }
 	kept := map[uint64]bool{}
 	for _, each := range s.sorted() {
 		damage := verify(each)
@@ -277,7 +277,7 @@ func (s *salvager) verifyContent() error {
 			if err := s.keep(s.store.path(number), damage); err != nil {
 				return err
 			}
-			if err := s.mendHeader(number); err != nil {
+			if err := s.repairHeader(number); err != nil {
 				return err
 			}
 			damage = verify(each)
@@ -292,9 +292,9 @@ func (s *salvager) verifyContent() error {
 	return nil
 }
 
-// mendHeader keeps a content file's header from taking its chunks with it. Those are
+// repairHeader keeps a content file's header from taking its chunks with it. Those are
 // bound to the file's number by their own checksums.
-func (s *salvager) mendHeader(number uint64) error {
+func (s *salvager) repairHeader(number uint64) error {
 	file, err := s.fs.OpenFile(s.store.path(number), os.O_WRONLY, 0)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
@@ -312,7 +312,7 @@ func (s *salvager) mendHeader(number uint64) error {
 func (s *salvager) keepUnusedContent() error {
 	numbers, _, err := s.store.list()
 	for _, number := range numbers {
-		if err == nil && s.ledger.uses[number] == 0 {
+		if err == nil && s.state.uses[number] == 0 {
 			_, err = durable.KeepFile(s.fs, s.path(damagedName), s.store.path(number))
 		}
 	}

@@ -42,8 +42,8 @@ func survivors(t *testing.T, disk *faults.Disk) (a, b []string) {
 	return a[:len(a)-1], r.drain("b")
 }
 
-func TestSalvageKeepsWhatIsSoundAndOwnsUpToTheRest(t *testing.T) {
-	r := stocked(t)
+func TestSalvageKeepsWhatIsSoundAndReportsTheRest(t *testing.T) {
+	r := populated(t)
 	for _, path := range append(r.sealedFiles(), r.files("journal/0*")...) {
 		sound, err := afero.ReadFile(r.fs, path)
 		require.NoError(t, err)
@@ -84,7 +84,7 @@ func TestSalvageKeepsWhatIsSoundAndOwnsUpToTheRest(t *testing.T) {
 }
 
 func TestSalvageLosesNoMoreThanWasDestroyed(t *testing.T) {
-	r := stocked(t)
+	r := populated(t)
 	content, swaps := r.files("content/*")[0], r.files("swap/*")
 	for name, c := range map[string]struct {
 		path     string
@@ -134,7 +134,7 @@ func TestSalvageWithoutACheckpointFindsTheSwappedAndKeepsUnclaimedContent(t *tes
 }
 
 func TestSalvageOfALostJournalKeepsTheCheckpoint(t *testing.T) {
-	r := stocked(t)
+	r := populated(t)
 	require.NoError(t, r.fs.RemoveAll("/flow/journal"))
 	found, err := salvage(r.fs)
 	require.NoError(t, err)
@@ -145,7 +145,7 @@ func TestSalvageOfALostJournalKeepsTheCheckpoint(t *testing.T) {
 }
 
 func TestSalvageCanBeInterruptedAnywhere(t *testing.T) {
-	r := stocked(t)
+	r := populated(t)
 	journal := r.files("journal/0*")
 	run := func(fs afero.Fs, _ func(string)) error {
 		_, err := salvage(fs)

@@ -23,22 +23,22 @@ type File struct {
 // commit or a rollback, or the flow files that it took stay held.
 type Session struct {
 	repository *Repository
-	// refusal is nil until the session is submitted or ends.
-	refusal error
-	drafts  []*draft
-	byID    map[uint64]*draft
-	pinned  []*container
+	// unusable is nil until the session is submitted or ends.
+	unusable error
+	files    []*pendingFile
+	byID     map[uint64]*pendingFile
+	pinned   []*container
 	// submission is set between Submit and Wait.
 	submission *submission
 }
 
-// A draft is a flow file as its session has changed it.
-type draft struct {
+// A pendingFile is a flow file as its session has changed it.
+type pendingFile struct {
 	id uint64
 	// origin is nil if the session created the flow file.
 	origin     *record
 	attributes map[string]string
-	content    deposit
+	content    writtenContent
 	// routed is true after Transfer or Remove.
 	routed       bool
 	destinations []string
@@ -51,7 +51,7 @@ var (
 
 // Begin starts a session.
 func (r *Repository) Begin() *Session {
-	return &Session{repository: r, byID: map[uint64]*draft{}}
+	return &Session{repository: r, byID: map[uint64]*pendingFile{}}
 }
 
 // Get takes the oldest available flow file of a queue, swapping it in if need
@@ -59,7 +59,7 @@ func (r *Repository) Begin() *Session {
 // penalties hold.
 func (s *Session) Get(queue string) (*File, error) {
 	var taken *record
-	err := s.refusal
+	err := s.unusable
 	if err == nil {
 		taken, err = s.repository.take(queue)
 	}
@@ -69,7 +69,7 @@ func (s *Session) Get(queue string) (*File, error) {
 	if taken == nil {
 		return nil, nil
 	}
-	return s.adopt(&draft{id: taken.id, origin: taken, attributes: taken.file().Attributes, content: deposit{claim: taken.claim}}), nil
+	return s.adopt(&pendingFile{id: taken.id, origin: taken, attributes: taken.file().Attributes, content: writtenContent{claim: taken.claim}}), nil
 }
 
 func (r *Repository) take(name string) (*record, error) {
@@ -83,11 +83,11 @@ func (r *Repository) take(name string) (*record, error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	q, err := r.ledger.declared(name)
+	q, err := r.state.declared(name)
 	if err != nil {
 		return nil, err
 	}
-	q.pardon(r.options.Now)
+	q.releasePenalised(r.options.Now)
 	for q.nextSwap() != nil {
 		r.mu.Unlock()
 		err := r.swapIn(q)
@@ -101,22 +101,22 @@ func (r *Repository) take(name string) (*record, error) {
 
 // Create makes a flow file without attributes or content.
 func (s *Session) Create() *File {
-	return s.adopt(&draft{id: s.repository.newID(), attributes: map[string]string{}})
+	return s.adopt(&pendingFile{id: s.repository.newID(), attributes: map[string]string{}})
 }
 
 // Clone makes a flow file with the present attributes of f, sharing its stored
 // content. It needs a Transfer or Remove of its own.
 func (s *Session) Clone(f *File) (*File, error) {
-	d, err := s.draft("clone", f)
+	d, err := s.pendingFile("clone", f)
 	if err != nil {
 		return nil, err
 	}
-	return s.adopt(&draft{id: s.repository.newID(), attributes: maps.Clone(d.attributes), content: d.content}), nil
+	return s.adopt(&pendingFile{id: s.repository.newID(), attributes: maps.Clone(d.attributes), content: d.content}), nil
 }
 
 // Update sets an attribute of f.
 func (s *Session) Update(f *File, name, value string) error {
-	d, err := s.draft("update", f)
+	d, err := s.pendingFile("update", f)
 	if err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (s *Session) Update(f *File, name, value string) error {
 
 // Unset removes an attribute of f, if it has one of that name.
 func (s *Session) Unset(f *File, name string) error {
-	d, err := s.draft("update", f)
+	d, err := s.pendingFile("update", f)
 	if err != nil {
 		return err
 	}
@@ -142,14 +142,14 @@ func (s *Session) Unset(f *File, name string) error {
 // Read opens the present content of f. The reader returns only verified bytes,
 // and stays valid after a Write or the end of the session, until it is closed.
 func (s *Session) Read(f *File) (io.ReadCloser, error) {
-	d, err := s.draft("read", f)
+	d, err := s.pendingFile("read", f)
 	if err != nil {
 		return nil, err
 	}
 	var content io.ReadCloser
 	if err = s.repository.enter(); err == nil {
 		defer s.repository.busy.Done()
-		content, err = openClaim(s.repository.store.shelf, d.content.claim)
+		content, err = openClaim(s.repository.store.numberedFiles, d.content.claim)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read flow file %d: %w", d.id, err)
@@ -160,11 +160,11 @@ func (s *Session) Read(f *File) (io.ReadCloser, error) {
 // Write replaces the content of f with all of source. Clones keep theirs. After
 // an error f is unchanged, and the session can go on.
 func (s *Session) Write(f *File, source io.Reader) error {
-	d, err := s.draft("write", f)
+	d, err := s.pendingFile("write", f)
 	if err != nil {
 		return err
 	}
-	var written deposit
+	var written writtenContent
 	if err = s.repository.enter(); err == nil {
 		defer s.repository.busy.Done()
 		written, err = s.repository.store.write(source)
@@ -183,7 +183,7 @@ func (s *Session) Write(f *File, source io.Reader) error {
 // The first gets f itself and the others get clones. With no queues f is
 // auto-terminated, as by Remove. The last Transfer or Remove of f counts.
 func (s *Session) Transfer(f *File, queues ...string) error {
-	d, err := s.draft("transfer", f)
+	d, err := s.pendingFile("transfer", f)
 	if err != nil {
 		return err
 	}
@@ -191,7 +191,7 @@ func (s *Session) Transfer(f *File, queues ...string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, name := range queues {
-		if _, err := r.ledger.declared(name); err != nil {
+		if _, err := r.state.declared(name); err != nil {
 			return fmt.Errorf("transfer flow file %d: %w", d.id, err)
 		}
 	}
@@ -201,7 +201,7 @@ func (s *Session) Transfer(f *File, queues ...string) error {
 
 // Remove makes the commit end f.
 func (s *Session) Remove(f *File) error {
-	d, err := s.draft("remove", f)
+	d, err := s.pendingFile("remove", f)
 	if err != nil {
 		return err
 	}
@@ -209,20 +209,20 @@ func (s *Session) Remove(f *File) error {
 	return nil
 }
 
-func (s *Session) adopt(d *draft) *File {
+func (s *Session) adopt(d *pendingFile) *File {
 	// Create cannot fail, so in a session that is over the file's first use does.
-	if s.refusal == nil {
-		s.drafts, s.byID[d.id] = append(s.drafts, d), d
+	if s.unusable == nil {
+		s.files, s.byID[d.id] = append(s.files, d), d
 	}
 	return &File{ID: d.id, Attributes: maps.Clone(d.attributes), Size: d.content.claim.size}
 }
 
-func (s *Session) draft(doing string, f *File) (*draft, error) {
+func (s *Session) pendingFile(doing string, f *File) (*pendingFile, error) {
 	switch {
 	case f == nil:
 		return nil, fmt.Errorf("%s flow file: it is nil", doing)
-	case s.refusal != nil:
-		return nil, fmt.Errorf("%s flow file %d: %w", doing, f.ID, s.refusal)
+	case s.unusable != nil:
+		return nil, fmt.Errorf("%s flow file %d: %w", doing, f.ID, s.unusable)
 	case s.byID[f.ID] == nil:
 		return nil, fmt.Errorf("%s flow file %d: it does not belong to this session", doing, f.ID)
 	}
@@ -232,6 +232,6 @@ func (s *Session) draft(doing string, f *File) (*draft, error) {
 func (r *Repository) newID() uint64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.ledger.lastID++
-	return r.ledger.lastID
+	r.state.lastID++
+	return r.state.lastID
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 )
 
-// A ledger is the state that changes build, whether they are replayed or live.
+// A state is what changes build, whether they are replayed or live.
 // It does no I/O. Repository.mu guards it.
-type ledger struct {
+type state struct {
 	queues map[string]*queue
 	// uses counts, for each content file, the records in memory and the swap
 	// files that need it.
@@ -18,15 +18,15 @@ type ledger struct {
 	lastID, lastPlace, lastSwap uint64
 }
 
-func newLedger(declared []string) *ledger {
-	l := &ledger{queues: map[string]*queue{}, uses: map[uint64]int{}}
+func newState(declared []string) *state {
+	l := &state{queues: map[string]*queue{}, uses: map[uint64]int{}}
 	for _, name := range declared {
 		l.queue(name).declared = true
 	}
 	return l
 }
 
-func (l *ledger) queue(name string) *queue {
+func (l *state) queue(name string) *queue {
 	q := l.queues[name]
 	if q == nil {
 		q = &queue{name: name, held: map[uint64]*record{}}
@@ -35,7 +35,7 @@ func (l *ledger) queue(name string) *queue {
 	return q
 }
 
-func (l *ledger) declared(name string) (*queue, error) {
+func (l *state) declared(name string) (*queue, error) {
 	if q := l.queues[name]; q != nil && q.declared {
 		return q, nil
 	}
@@ -44,13 +44,13 @@ func (l *ledger) declared(name string) (*queue, error) {
 
 // sorted returns the queues by name, which keeps stored bytes and the order of
 // calls repeatable.
-func (l *ledger) sorted() []*queue {
+func (l *state) sorted() []*queue {
 	return slices.SortedFunc(maps.Values(l.queues), func(a, b *queue) int { return cmp.Compare(a.name, b.name) })
 }
 
 // apply fails if c does not follow from the changes before it. Commits that
 // overlap in time touch different slots, so they may be applied in any order.
-func (l *ledger) apply(c *change) error {
+func (l *state) apply(c *change) error {
 	for _, s := range c.removed {
 		gone := l.queue(s.queue).remove(s.place)
 		if gone == nil {
@@ -86,7 +86,7 @@ func (l *ledger) apply(c *change) error {
 	return nil
 }
 
-func (l *ledger) use(container uint64, delta int) {
+func (l *state) use(container uint64, delta int) {
 	if container == noContainer {
 		return
 	}
@@ -95,8 +95,8 @@ func (l *ledger) use(container uint64, delta int) {
 	}
 }
 
-// snapshot returns the change that builds this ledger from an empty one.
-func (l *ledger) snapshot() *change {
+// snapshot returns the change that builds this state from an empty one.
+func (l *state) snapshot() *change {
 	whole := &change{}
 	for _, q := range l.sorted() {
 		whole.added = append(whole.added, q.resident()...)
@@ -106,7 +106,7 @@ func (l *ledger) snapshot() *change {
 }
 
 // orphans returns the change that empties the queues that were not declared.
-func (l *ledger) orphans() *change {
+func (l *state) orphans() *change {
 	drop := &change{}
 	for _, q := range l.sorted() {
 		if !q.declared {

@@ -20,7 +20,7 @@ import (
 // while it runs, so a slow source holds up nobody. A container from an earlier
 // run is never appended to, which leaves recovery nothing to repair.
 type store struct {
-	shelf
+	numberedFiles
 	limit int64
 
 	// mu is taken after Repository.mu and container.syncing.
@@ -48,23 +48,23 @@ type container struct {
 	failure error
 }
 
-// A deposit is content that a session has written, and the container that it
+// A writtenContent is content that a session has written, and the container that it
 // pins. The zero value is empty content.
-type deposit struct {
+type writtenContent struct {
 	claim     claim
 	container *container
 	end       int64
 }
 
-// write stores all of source. The caller must unpin the deposit.
-func (s *store) write(source io.Reader) (deposit, error) {
+// write stores all of source. The caller must unpin the result.
+func (s *store) write(source io.Reader) (writtenContent, error) {
 	var chunk bytes.Buffer
 	if err := readChunk(&chunk, source); err != nil || chunk.Len() == 0 {
-		return deposit{}, err
+		return writtenContent{}, err
 	}
-	c, err := s.checkOut()
+	c, err := s.acquire()
 	if err != nil {
-		return deposit{}, err
+		return writtenContent{}, err
 	}
 	d, err := c.append(&chunk, source)
 	s.mu.Lock()
@@ -72,7 +72,7 @@ func (s *store) write(source io.Reader) (deposit, error) {
 	if err != nil {
 		c.retired = true
 		c.unpin()
-		return deposit{}, err
+		return writtenContent{}, err
 	}
 	c.end = d.end
 	if c.retired = c.retired || c.end >= s.limit; !c.retired {
@@ -90,12 +90,12 @@ func readChunk(chunk *bytes.Buffer, source io.Reader) error {
 }
 
 // append stores chunk and then the rest of source.
-func (c *container) append(chunk *bytes.Buffer, source io.Reader) (deposit, error) {
-	d := deposit{claim: claim{container: c.number, position: c.end}, container: c, end: c.end}
+func (c *container) append(chunk *bytes.Buffer, source io.Reader) (writtenContent, error) {
+	d := writtenContent{claim: claim{container: c.number, position: c.end}, container: c, end: c.end}
 	for size := chunk.Len(); size > 0; size = chunk.Len() {
 		stored := binary.BigEndian.AppendUint32(chunk.Bytes(), chunkChecksum(c.number, d.end, chunk.Bytes()))
 		if err := durable.WriteAt(c.file, stored, d.end); err != nil {
-			return deposit{}, err
+			return writtenContent{}, err
 		}
 		d.claim.size += int64(size)
 		d.end += int64(len(stored))
@@ -104,14 +104,14 @@ func (c *container) append(chunk *bytes.Buffer, source io.Reader) (deposit, erro
 			break
 		}
 		if err := readChunk(chunk, source); err != nil {
-			return deposit{}, err
+			return writtenContent{}, err
 		}
 	}
 	return d, nil
 }
 
-// checkOut returns a pinned container that nobody else will write to.
-func (s *store) checkOut() (*container, error) {
+// acquire returns a pinned container that nobody else will write to.
+func (s *store) acquire() (*container, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if n := len(s.idle); n > 0 {
@@ -136,7 +136,7 @@ func (s *store) checkOut() (*container, error) {
 }
 
 // sync makes d durable, along with all else that its container holds by now.
-func (s *store) sync(d deposit) error {
+func (s *store) sync(d writtenContent) error {
 	c := d.container
 	if c == nil {
 		return nil
@@ -195,9 +195,9 @@ func (c *container) close() {
 	}
 }
 
-// surrender forgets the containers that no session pins and that are not in
+// dropUnused forgets the containers that no session pins and that are not in
 // uses, and returns their paths.
-func (s *store) surrender(uses map[uint64]int) (paths []string) {
+func (s *store) dropUnused(uses map[uint64]int) (paths []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var unused []uint64

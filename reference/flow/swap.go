@@ -31,31 +31,31 @@ func (r *Repository) swapOut(q *queue) error {
 			r.mu.Unlock()
 			return nil
 		}
-		r.ledger.lastSwap++
-		number := r.ledger.lastSwap
+		r.state.lastSwap++
+		number := r.state.lastSwap
 		r.mu.Unlock()
 
-		if err := r.stow(q, number, records); err != nil {
+		if err := r.writeAndAttach(q, number, records); err != nil {
 			return fmt.Errorf("swap out from queue %q: %w", q.name, err)
 		}
 	}
 }
 
-func (r *Repository) stow(q *queue, number uint64, records []*record) error {
+func (r *Repository) writeAndAttach(q *queue, number uint64, records []*record) error {
 	written, err := r.writeSwap(number, records)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	// A session may have taken one of the records meanwhile.
 	if err == nil && q.allAvailable(records) {
-		if err = r.enact(&change{removed: slots(records), attached: []*swap{written}}); err == nil {
+		if err = r.journalAndApply(&change{removed: slots(records), attached: []*swap{written}}); err == nil {
 			return nil
 		}
 	}
 	if err != nil {
-		q.respite = r.options.SwapSize
+		q.swapRetryAfter = r.options.SwapSize
 	}
-	r.litter = append(r.litter, litter{path: r.swaps.path(number)})
+	r.obsolete = append(r.obsolete, obsoleteFile{path: r.swaps.path(number)})
 	return err
 }
 
@@ -75,7 +75,7 @@ func (r *Repository) swapIn(q *queue) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.enact(&change{added: records, detached: []*swap{oldest}})
+	return r.journalAndApply(&change{added: records, detached: []*swap{oldest}})
 }
 
 func (r *Repository) writeSwap(number uint64, records []*record) (*swap, error) {

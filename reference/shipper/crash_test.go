@@ -17,13 +17,13 @@ import (
 )
 
 // Enough lines to roll, take a snapshot and trim.
-const storyLines = 6
+const workloadLines = 6
 
 // ship returns a program that ships two sources. Their order differs from one
 // life to the next, so reading a line again would give it another number.
 func ship(life byte) faults.Program {
 	return func(fs afero.Fs, delivered func(string)) error {
-		sources := []feed.Source{&counter{name: "a", lines: storyLines}, &counter{name: "b", lines: storyLines}}
+		sources := []feed.Source{&counter{name: "a", lines: workloadLines}, &counter{name: "b", lines: workloadLines}}
 		if life%2 == 1 {
 			slices.Reverse(sources)
 		}
@@ -59,7 +59,7 @@ func exactlyOnce(maxRepeats int) func(afero.Fs, []string) error {
 				return fmt.Errorf("%s names both %s and %s", key, earlier, body)
 			}
 		}
-		if !slices.Equal(taken["a"], lines("a", storyLines)) || !slices.Equal(taken["b"], lines("b", storyLines)) {
+		if !slices.Equal(taken["a"], lines("a", workloadLines)) || !slices.Equal(taken["b"], lines("b", workloadLines)) {
 			return fmt.Errorf("the sink took %v", taken)
 		}
 		if repeats := len(delivered) - len(named); repeats > maxRepeats {

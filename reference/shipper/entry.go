@@ -36,9 +36,9 @@ const (
 	snapshotEntry entryKind = 'S'
 )
 
-// A draft is consecutive entries, in a buffer that is reused. Each commit appends
+// An entryBuffer is consecutive entries, in a buffer that is reused. Each commit appends
 // those that are new.
-type draft struct {
+type entryBuffer struct {
 	buffer  varint.Writer
 	starts  []int
 	entries [][]byte
@@ -54,28 +54,28 @@ type draft struct {
 }
 
 // holds returns the log's entry at an offset and its runs, if it is one of these.
-func (d *draft) holds(offset uint64) (entry []byte, runs []feed.Run, ok bool) {
+func (d *entryBuffer) holds(offset uint64) (entry []byte, runs []feed.Run, ok bool) {
 	if offset < d.first || offset-d.first >= uint64(d.stored) {
 		return nil, nil, false
 	}
 	return d.entries[offset-d.first], d.runs[offset-d.first], true
 }
 
-func (d *draft) reset() {
+func (d *entryBuffer) reset() {
 	clear(d.runs)
 	d.buffer, d.starts, d.runs, d.stored = d.buffer[:0], d.starts[:0], d.runs[:0], 0
 	d.runPool, d.recordPool, d.headerPool = d.runPool[:0], d.recordPool[:0], d.headerPool[:0]
 }
 
-func (d *draft) empty() bool { return len(d.starts) == 0 }
+func (d *entryBuffer) empty() bool { return len(d.starts) == 0 }
 
-func (d *draft) begin(kind entryKind) {
+func (d *entryBuffer) begin(kind entryKind) {
 	d.starts, d.runs = append(d.starts, len(d.buffer)), append(d.runs, nil)
 	d.buffer = append(d.buffer, entryVersion, byte(kind))
 }
 
 // finish returns the entries that have yet to be stored.
-func (d *draft) finish() [][]byte {
+func (d *entryBuffer) finish() [][]byte {
 	d.entries = d.entries[:0]
 	for i, start := range d.starts {
 		end := len(d.buffer)
@@ -87,13 +87,13 @@ func (d *draft) finish() [][]byte {
 	return d.entries[d.stored:]
 }
 
-func (d *draft) cursor(c cursor) {
+func (d *entryBuffer) cursor(c cursor) {
 	d.buffer.Uint(c.offset)
 	d.buffer.Uint(c.sequence)
 	d.buffer.Uint(c.volume)
 }
 
-func (d *draft) mark(mark feed.Mark) {
+func (d *entryBuffer) mark(mark feed.Mark) {
 	d.buffer.Text(mark.Key)
 	if d.buffer.Bool(mark.Value != nil); mark.Value != nil {
 		d.buffer.Bytes(mark.Value)
@@ -101,7 +101,7 @@ func (d *draft) mark(mark feed.Mark) {
 }
 
 // addBatch returns how many sequence numbers the batch took.
-func (d *draft) addBatch(source string, sequence uint64, batch feed.Batch) uint64 {
+func (d *entryBuffer) addBatch(source string, sequence uint64, batch feed.Batch) uint64 {
 	count := uint64(countRecords(batch.Runs))
 	if count > 0 {
 		d.begin(recordsEntry)
@@ -126,8 +126,8 @@ func (d *draft) addBatch(source string, sequence uint64, batch feed.Batch) uint6
 	return count
 }
 
-// run encodes a run, and returns it in the draft's own memory.
-func (d *draft) run(run feed.Run) feed.Run {
+// run encodes a run, and returns it in the entryBuffer's own memory.
+func (d *entryBuffer) run(run feed.Run) feed.Run {
 	d.buffer.Count(len(run.Headers))
 	for _, header := range run.Headers {
 		d.buffer.Text(header.Name)

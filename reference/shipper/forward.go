@@ -40,11 +40,11 @@ type attempt struct {
 	limited, late, probe bool
 }
 
-func (s *Shipper) forward(ctx context.Context, r *round, concurrent bool) {
+func (s *Shipper) forward(ctx context.Context, r *stepResult, concurrent bool) {
 	f := &s.forwarder
 	before := f.acked
 	// What was loaded before a bad entry is sound, and is delivered all the same.
-	loadErr := errors.Join(f.load(s.store, &s.draft), s.choose())
+	loadErr := errors.Join(f.load(s.store, &s.entries), s.choose())
 	s.storageFailed(r, loadErr)
 	if f.attempt.count() == 0 {
 		f.advance(0)
@@ -108,10 +108,10 @@ func (f *forwarder) offer(ctx context.Context, stream string, concurrent bool) {
 
 func (f *forwarder) deliver(ctx context.Context, d Delivery) { f.answer <- f.sink.Deliver(ctx, d) }
 
-// land collects the answer to a delivery that the last step left under way. If that is a
+// awaitDelivery collects the answer to a delivery that the last step left under way. If that is a
 // refusal, the records are offered again as usual.
-func (s *Shipper) land() round {
-	var r round
+func (s *Shipper) awaitDelivery() stepResult {
+	var r stepResult
 	if s.forwarder.underway {
 		s.collect(&r, nil)
 		s.publish()
@@ -120,7 +120,7 @@ func (s *Shipper) land() round {
 }
 
 // collect waits for the answer to an offer, and decides what follows.
-func (s *Shipper) collect(r *round, loadErr error) {
+func (s *Shipper) collect(r *stepResult, loadErr error) {
 	f := &s.forwarder
 	err := <-f.answer
 	f.underway = false
@@ -173,7 +173,7 @@ func (s *Shipper) collect(r *round, loadErr error) {
 var noExplanation = DeliveryError{Cause: Unavailable}
 
 // failed follows a failure of the backlog's first records.
-func (s *Shipper) failed(failure *DeliveryError, err error) move {
+func (s *Shipper) failed(failure *DeliveryError, err error) action {
 	f := &s.forwarder
 	f.search.noteFailure(f.attempt, failure.Cause, s.options.Now())
 	cause := failure.Cause
@@ -184,12 +184,12 @@ func (s *Shipper) failed(failure *DeliveryError, err error) move {
 	halved := f.size.fail(f.attempt, cause, s.options.Now())
 	switch {
 	case f.attempt.count() == 1:
-		f.search.timed = f.size.timed(cause)
-		return f.search.judge(s.unacked(), s.options.Now())
+		f.search.transient = f.size.transient(cause)
+		return f.search.decide(s.unacked(), s.options.Now())
 	case !halved:
 		return retryLater
 	}
-	if s.counts.Splits++; f.size.timed(cause) {
+	if s.counts.Splits++; f.size.transient(cause) {
 		// Each size gets the same waits, and not ever longer ones.
 		f.retry = backoff{}
 	}
@@ -202,7 +202,7 @@ func (s *Shipper) failed(failure *DeliveryError, err error) move {
 	return retryNow
 }
 
-func (s *Shipper) setAside(r *round, reason error) move {
+func (s *Shipper) setAside(r *stepResult, reason error) action {
 	f := &s.forwarder
 	path, err := s.store.keepRefused(f.attempt.start, f.runs[0])
 	if err != nil {
@@ -214,14 +214,14 @@ func (s *Shipper) setAside(r *round, reason error) move {
 	s.options.Logger.Warn("set aside a record that the sink refuses while it takes others",
 		"path", path, "sequence", f.attempt.start, "bytes", len(f.runs[0].Records[0].Body), "error", reason)
 	f.advance(1)
-	f.size.explain()
+	f.size.blameRecord()
 	f.search.noteAside(s.options.Now())
 	f.retry = backoff{}
 	return retryNow
 }
 
 // recheck is what a step does with the sink when there is nothing to deliver.
-func (s *Shipper) recheck(ctx context.Context, r *round, loadErr error) {
+func (s *Shipper) recheck(ctx context.Context, r *stepResult, loadErr error) {
 	f := &s.forwarder
 	var err error
 	if sink, ok := f.sink.(Rechecker); ok {

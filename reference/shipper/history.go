@@ -14,89 +14,89 @@ import (
 const (
 	// unknownRest is assumed before the first delivery of a run that is taken.
 	unknownRest = 3 * time.Second
-	// leastBlindRest holds where no probe can show that the receiver is taking records.
-	leastBlindRest = time.Second
-	longestRest    = time.Minute
+	// leastUnprobedRest holds where no probe can show that the receiver is taking records.
+	leastUnprobedRest = time.Second
+	longestRest       = time.Minute
 
 	// ownRests is how many records of a run get a rest each. Then the 8th does, the 16th, and so on.
 	ownRests = 4
 
-	// Each time that a good record was seen to fail in a row, up to mostFlukes, adds
-	// strikesPerFluke. That is forgotten after flukeMemory without another.
-	strikesPerFluke = 8
-	mostFlukes      = 32
-	flukeMemory     = 10 * time.Minute
+	// Each time that a good record was seen to fail in a row, up to mostTransients, adds
+	// strikesPerTransient. That is forgotten after transientMemory without another.
+	strikesPerTransient = 8
+	mostTransients      = 32
+	transientMemory     = 10 * time.Minute
 )
 
-// A history is what is known of when the receiver takes records.
-type history struct {
+// A receiverHistory is what is known of when the receiver takes records.
+type receiverHistory struct {
 	// since is when it last took any, or else first failed.
 	since time.Time
 	// rest is how long it had then gone without, the last time that a failure came between.
 	// longest is the most that it has been for the probes of this search.
 	rest, longest time.Duration
 	known, failed bool
-	// asides counts the records set aside since then.
-	asides uint
+	// setAsides counts the records set aside since then.
+	setAsides uint
 
-	// flukes is the most failures in a row of a record that was then taken, and flukeRest
+	// transientFailures is the most failures in a row of a record that was then taken, and transientRest
 	// the longest rest that such a record needed.
-	flukes    int
-	flukeRest time.Duration
-	flukeAt   time.Time
+	transientFailures int
+	transientRest     time.Duration
+	transientAt       time.Time
 	// recurring is true if there was more than one such record, so it was no mere outage.
 	recurring bool
 }
 
-func (y *history) fail(now time.Time) {
+func (y *receiverHistory) fail(now time.Time) {
 	if y.since.IsZero() {
 		y.since, y.rest = now, max(y.rest, unknownRest)
 	}
-	if (!y.failed || !y.recurring) && now.Sub(y.flukeAt).Abs() > flukeMemory {
-		y.flukes, y.flukeRest = 0, 0
+	if (!y.failed || !y.recurring) && now.Sub(y.transientAt).Abs() > transientMemory {
+		y.transientFailures, y.transientRest = 0, 0
 	}
 	y.failed = true
 }
 
 // pass hears of records that were taken after they had failed so many times on their own.
-func (y *history) pass(now time.Time, failures int) {
+func (y *receiverHistory) pass(now time.Time, failures int) {
 	switch rest := min(now.Sub(y.since).Abs(), longestRest); {
 	case !y.failed:
 	case !y.known:
 		y.rest = max(rest, unknownRest)
-	case y.asides > 0 && failures == 0:
-		// The wait for a verdict was ours, and must not lengthen the next.
+	case y.setAsides > 0 && failures == 0:
+		// The wait before setting it aside was ours, and must not lengthen the next.
 		y.rest = min(rest, y.rest)
 	default:
 		y.rest = rest
 	}
 	if y.longest = max(y.longest, y.rest); failures > 0 {
-		y.recurring = y.flukes > 0
-		y.flukes, y.flukeRest, y.flukeAt = min(max(y.flukes, failures), mostFlukes), max(y.flukeRest, y.rest), now
+		y.recurring = y.transientFailures > 0
+		y.transientFailures, y.transientRest, y.transientAt = min(max(y.transientFailures, failures), mostTransients), max(y.transientRest, y.rest), now
 	}
-	y.since, y.known, y.failed, y.asides = now, true, false, 0
+	y.since, y.known, y.failed, y.setAsides = now, true, false, 0
 }
 
 // setAside gives the next record a rest of its own, since the requests for this one may
-// have used up a quota. That is spared only in a long run, at a receiver with no flukes.
-func (y *history) setAside(now time.Time) {
-	if y.asides++; y.asides <= ownRests || bits.OnesCount(y.asides) == 1 || y.flukes > 0 {
+// have used up a quota. That is spared only in a long run, at a receiver with no transient failures.
+func (y *receiverHistory) setAside(now time.Time) {
+	if y.setAsides++; y.setAsides <= ownRests || bits.OnesCount(y.setAsides) == 1 || y.transientFailures > 0 {
 		y.since = now
 	}
 }
 
-// rested reports whether a failure is a strike. witnessed is true if the last
+// rested reports whether a failure is a strike. probesPassed is true if the last
 // deliveries that the receiver took were probes.
-func (y *history) rested(now time.Time, witnessed bool) bool {
+func (y *receiverHistory) rested(now time.Time, probesPassed bool) bool {
 	rest := y.rest
-	if y.asides > 0 {
+	if y.setAsides > 0 {
 		// This record was overtaken, perhaps by probes that used up a saved quota.
-		if rest = max(rest, y.flukeRest); y.asides < ownRests {
+		if rest = max(rest, y.transientRest); y.setAsides < ownRests {
 			rest = max(rest, y.longest)
 		}
 	}
-	if !witnessed {
-		rest = max(rest, y.flukeRest, leastBlindRest)
+	if !probesPassed {
+		rest = max(rest, y.transientRest, leastUnprobedRest)
 	}
 	return now.Sub(y.since).Abs() >= 2*rest
 }

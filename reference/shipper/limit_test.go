@@ -33,11 +33,11 @@ func bucket(period time.Duration, depth int) func(shipper.Delivery) bool {
 }
 
 // shipAll steps until every line is delivered or set aside, on a clock that takes no time.
-func shipAll(t *testing.T, sink *picky, bodies []string) (aside []string, stats shipper.Stats) {
+func shipAll(t *testing.T, sink *refusingSink, bodies []string) (aside []string, stats shipper.Stats) {
 	t.Helper()
 	fs := afero.NewMemMapFs()
 	synctest.Test(t, func(t *testing.T) {
-		s, err := shipper.Open(fs, shipper.Options{StateDir: stateDir, Sink: sink, Sources: []feed.Source{&pile{bodies: bodies}}})
+		s, err := shipper.Open(fs, shipper.Options{StateDir: stateDir, Sink: sink, Sources: []feed.Source{&backlogSource{bodies: bodies}}})
 		require.NoError(t, err)
 		for start := time.Now(); int(stats.RecordsDelivered+stats.RecordsSetAside) < len(bodies); stats = s.Stats() {
 			require.Less(t, time.Since(start), 3*time.Hour, "%d were delivered and %d set aside", stats.RecordsDelivered, stats.RecordsSetAside)
@@ -54,7 +54,7 @@ func TestARateLimitSetsNothingAsideAndKeepsDeliveriesLarge(t *testing.T) {
 	all, _, _ := mixed(30_000)
 	for _, cause := range append(suspicion, shipper.Unavailable) {
 		for _, period := range []time.Duration{300 * time.Millisecond, 2 * time.Second, 45 * time.Second} {
-			aside, stats := shipAll(t, &picky{cause: cause, fails: bucket(period, 1)}, all)
+			aside, stats := shipAll(t, &refusingSink{cause: cause, fails: bucket(period, 1)}, all)
 			assert.Empty(t, aside, "cause %d, period %v", cause, period)
 			assert.LessOrEqual(t, stats.Deliveries, uint64(13), "cause %d, period %v: nine would do", cause, period)
 		}
@@ -73,7 +73,7 @@ func TestOnlyBadRecordsAreSetAsideByAReceiverThatAlsoFailsGoodOnes(t *testing.T)
 			receivers[fmt.Sprint("seed ", seed)] = func(shipper.Delivery) bool { return random.Uint64N(3) <= seed%2 }
 		}
 		for name, fails := range receivers {
-			sink := &picky{cause: cause, fails: fails}
+			sink := &refusingSink{cause: cause, fails: fails}
 			aside, _ := shipAll(t, sink, all)
 			assert.Equal(t, bad, aside, "cause %d, %s", cause, name)
 			assert.True(t, slices.Equal(slices.Sorted(slices.Values(good)), slices.Sorted(slices.Values(sink.bodies))), name)
@@ -84,7 +84,7 @@ func TestOnlyBadRecordsAreSetAsideByAReceiverThatAlsoFailsGoodOnes(t *testing.T)
 func TestARunOfBadRecordsNeedsNoRestForEach(t *testing.T) {
 	all, _, bad := mixed(0, 1000, 10)
 	var first, last time.Time
-	sink := &picky{cause: shipper.Refused, fails: func(shipper.Delivery) bool {
+	sink := &refusingSink{cause: shipper.Refused, fails: func(shipper.Delivery) bool {
 		if last = time.Now(); first.IsZero() {
 			first = last
 		}

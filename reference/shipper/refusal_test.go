@@ -29,13 +29,13 @@ var (
 	suspicion = []shipper.Cause{shipper.Refused, shipper.Unexplained}
 )
 
-// A pile is a source of given lines, a hundred a batch.
-type pile struct {
+// A backlogSource is a source of given lines, a hundred a batch.
+type backlogSource struct {
 	counter
 	bodies []string
 }
 
-func (p *pile) Next() (feed.Batch, bool, error) {
+func (p *backlogSource) Next() (feed.Batch, bool, error) {
 	var run feed.Run
 	for ; len(run.Records) < 100 && p.position < len(p.bodies); p.position++ {
 		run.Records = append(run.Records, feed.Record{Body: []byte(p.bodies[p.position])})
@@ -63,9 +63,9 @@ func mixed(counts ...int) (all, good, bad []string) {
 	return all, good, bad
 }
 
-// A picky receiver fails any delivery with a bad line. It drops repeats first, by the
+// A refusingSink fails any delivery with a bad line. It drops repeats first, by the
 // highest number of each stream, which is the way that a wrong order harms most.
-type picky struct {
+type refusingSink struct {
 	cause shipper.Cause
 	// fails, if set, fails deliveries for other reasons.
 	fails             func(shipper.Delivery) bool
@@ -75,7 +75,7 @@ type picky struct {
 	notify            func(string)
 }
 
-func (p *picky) Deliver(_ context.Context, d shipper.Delivery) error {
+func (p *refusingSink) Deliver(_ context.Context, d shipper.Delivery) error {
 	p.attempts++
 	var bodies []string
 	for _, run := range d.Runs {
@@ -97,7 +97,7 @@ func (p *picky) Deliver(_ context.Context, d shipper.Delivery) error {
 	return nil
 }
 
-func (p *picky) take(stream string, sequence uint64, body string) {
+func (p *refusingSink) take(stream string, sequence uint64, body string) {
 	if p.next == nil {
 		p.next = map[string]uint64{}
 	}
@@ -121,7 +121,7 @@ func setAside(fs afero.Fs) (bodies []string) {
 func drain(t *testing.T, fs afero.Fs, options shipper.Options, bodies []string) (stats shipper.Stats, err error) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		options.StateDir, options.Sources = stateDir, []feed.Source{&pile{bodies: bodies}}
+		options.StateDir, options.Sources = stateDir, []feed.Source{&backlogSource{bodies: bodies}}
 		s, openErr := shipper.Open(fs, options)
 		require.NoError(t, openErr)
 		err, stats = s.Drain(t.Context()), s.Stats()
@@ -137,7 +137,7 @@ func TestADeliveryThatKeepsFailingIsMadeSmaller(t *testing.T) {
 		_, err := drain(t, fs, shipper.Options{Sink: &receiver{down: true}}, all)
 		require.ErrorIs(t, err, errOutage, "the backlog is from before a restart")
 
-		sink := &picky{cause: cause, fails: func(d shipper.Delivery) bool { return d.Len() > 300 }}
+		sink := &refusingSink{cause: cause, fails: func(d shipper.Delivery) bool { return d.Len() > 300 }}
 		stats, err := drain(t, fs, shipper.Options{Sink: sink}, all)
 		require.NoError(t, err)
 		assert.True(t, slices.Equal(all, sink.bodies))
@@ -150,7 +150,7 @@ func TestADeliveryThatKeepsFailingIsMadeSmaller(t *testing.T) {
 func TestDeliveriesGrowAgainWhenTheTroubleIsOver(t *testing.T) {
 	all, _, _ := mixed(40_000)
 	for _, failures := range []int{5, 15} {
-		sink := &picky{cause: shipper.Refused}
+		sink := &refusingSink{cause: shipper.Refused}
 		sink.fails = func(shipper.Delivery) bool { return sink.attempts <= failures }
 		stats, err := drain(t, afero.NewMemMapFs(), shipper.Options{Sink: sink}, all)
 		require.NoError(t, err)
@@ -168,7 +168,7 @@ func TestBadRecordsAreSetAsideAndTheRestGoOnInOrder(t *testing.T) {
 			name := fmt.Sprint(name, ", cause ", cause)
 			var log bytes.Buffer
 			all, good, bad := mixed(counts...)
-			fs, sink := afero.NewMemMapFs(), &picky{cause: cause}
+			fs, sink := afero.NewMemMapFs(), &refusingSink{cause: cause}
 			stats, err := drain(t, fs, shipper.Options{Sink: sink, Logger: slog.New(slog.NewTextHandler(&log, nil))}, all)
 			require.NoError(t, err, name)
 			assert.Equal(t, good, sink.bodies, name)
@@ -182,14 +182,14 @@ func TestBadRecordsAreSetAsideAndTheRestGoOnInOrder(t *testing.T) {
 
 func TestAGoodRecordIsFoundBehindManyBadOnes(t *testing.T) {
 	all, good, bad := mixed(0, 700, 10, 5, 1)
-	fs, sink := afero.NewMemMapFs(), &picky{cause: shipper.Refused}
+	fs, sink := afero.NewMemMapFs(), &refusingSink{cause: shipper.Refused}
 	_, err := drain(t, fs, shipper.Options{Sink: sink}, all)
 	require.NoError(t, err)
 	assert.ElementsMatch(t, good, sink.bodies)
 	assert.Equal(t, bad, setAside(fs))
 
 	all, good, bad = mixed(0, 200, 1, 200)
-	fs, sink = afero.NewMemMapFs(), &picky{cause: shipper.Refused}
+	fs, sink = afero.NewMemMapFs(), &refusingSink{cause: shipper.Refused}
 	stats, err := drain(t, fs, shipper.Options{Sink: sink}, all)
 	require.ErrorIs(t, err, errBad)
 	assert.Equal(t, good, sink.bodies, "no leap meets this one")
@@ -197,7 +197,7 @@ func TestAGoodRecordIsFoundBehindManyBadOnes(t *testing.T) {
 	assert.EqualValues(t, 200, stats.BacklogRecords, "the rest look like a receiver that has begun to refuse everything")
 
 	all, good, bad = mixed(0, 150, 10)
-	fs, sink = afero.NewMemMapFs(), &picky{cause: shipper.Unexplained}
+	fs, sink = afero.NewMemMapFs(), &refusingSink{cause: shipper.Unexplained}
 	_, err = drain(t, fs, shipper.Options{Sink: sink}, all)
 	require.ErrorIs(t, err, errBad)
 	_, err = drain(t, fs, shipper.Options{Sink: sink}, all)
@@ -209,7 +209,7 @@ func TestAGoodRecordIsFoundBehindManyBadOnes(t *testing.T) {
 func TestABadRecordOnItsOwnStaysUntilAnotherIsTaken(t *testing.T) {
 	for _, cause := range suspicion {
 		all, good, bad := mixed(0, 1, 3)
-		fs, sink := afero.NewMemMapFs(), &picky{cause: cause}
+		fs, sink := afero.NewMemMapFs(), &refusingSink{cause: cause}
 		stats, err := drain(t, fs, shipper.Options{Sink: sink}, all[:1])
 		require.ErrorIs(t, err, errBad)
 		assert.EqualValues(t, 1, stats.BacklogRecords)
@@ -226,7 +226,7 @@ func TestAReceiverThatRefusesEverythingDrainsNothing(t *testing.T) {
 	all, _, _ := mixed(9000)
 	for _, cause := range append(suspicion, shipper.Unavailable) {
 		for _, takesFirst := range []int{0, 1} {
-			fs, sink := afero.NewMemMapFs(), &picky{cause: cause}
+			fs, sink := afero.NewMemMapFs(), &refusingSink{cause: cause}
 			sink.fails = func(shipper.Delivery) bool { return sink.attempts > takesFirst }
 			stats, err := drain(t, fs, shipper.Options{Sink: sink}, all)
 			require.ErrorIs(t, err, errBad)
@@ -246,7 +246,7 @@ func TestAnOutageThatEndsAtAnyRequestLosesAndRepeatsNothing(t *testing.T) {
 	all, _, _ := mixed(250)
 	for _, cause := range suspicion {
 		for failures := range 70 {
-			fs, sink := afero.NewMemMapFs(), &picky{cause: cause}
+			fs, sink := afero.NewMemMapFs(), &refusingSink{cause: cause}
 			sink.fails = func(shipper.Delivery) bool { return sink.attempts <= failures }
 			_, err := drain(t, fs, shipper.Options{Sink: sink}, all)
 			require.NoError(t, err)
@@ -260,8 +260,8 @@ func TestAReceiverThatFailsAtRandomGetsEverything(t *testing.T) {
 	all, _, _ := mixed(3000)
 	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		sink := &picky{cause: shipper.Unexplained, fails: func(shipper.Delivery) bool { return random.IntN(2) == 0 }}
-		r := open(t, afero.NewMemMapFs(), sink, &pile{bodies: all})
+		sink := &refusingSink{cause: shipper.Unexplained, fails: func(shipper.Delivery) bool { return random.IntN(2) == 0 }}
+		r := open(t, afero.NewMemMapFs(), sink, &backlogSource{bodies: all})
 		for range 1000 {
 			if busy, _ := r.Step(t.Context()); !busy {
 				r.now = r.now.Add(time.Second)
@@ -290,8 +290,8 @@ func TestAStopBetweenAnyTwoStepsRepeatsNothing(t *testing.T) {
 	all, good, bad := mixed(5, 2, 9)
 	for _, cause := range suspicion {
 		for steps := range 45 {
-			fs, sink := afero.NewMemMapFs(), &picky{cause: cause}
-			r := open(t, fs, sink, &pile{bodies: all})
+			fs, sink := afero.NewMemMapFs(), &refusingSink{cause: cause}
+			r := open(t, fs, sink, &backlogSource{bodies: all})
 			for range steps {
 				_, _ = r.Step(t.Context())
 				r.now = r.now.Add(5 * time.Second)
@@ -308,8 +308,8 @@ func TestAStopBetweenAnyTwoStepsRepeatsNothing(t *testing.T) {
 
 func TestEachRecordIsDeliveredOrSetAsideThroughAnyCrash(t *testing.T) {
 	all, good, bad := mixed(1, 2, 2)
-	run := func(fs afero.Fs, sink *picky) error {
-		r, err := tryOpen(fs, shipper.Options{Sources: []feed.Source{&pile{bodies: all}}, Sink: sink}, 0)
+	run := func(fs afero.Fs, sink *refusingSink) error {
+		r, err := tryOpen(fs, shipper.Options{Sources: []feed.Source{&backlogSource{bodies: all}}, Sink: sink}, 0)
 		if err != nil {
 			return err
 		}
@@ -321,10 +321,10 @@ func TestEachRecordIsDeliveredOrSetAsideThroughAnyCrash(t *testing.T) {
 	report, err := faults.Explore(faults.Experiment{
 		Limit: faults.Limit{States: 10},
 		Workload: func(fs afero.Fs, delivered func(string)) error {
-			return run(fs, &picky{cause: shipper.Refused, notify: delivered})
+			return run(fs, &refusingSink{cause: shipper.Refused, notify: delivered})
 		},
 		Check: func(fs afero.Fs, delivered []string) error {
-			sink := &picky{cause: shipper.Refused}
+			sink := &refusingSink{cause: shipper.Refused}
 			for _, record := range delivered {
 				var stream, body string
 				var sequence uint64
@@ -349,7 +349,7 @@ func TestEachRecordIsDeliveredOrSetAsideThroughAnyCrash(t *testing.T) {
 
 func TestARecordThatCannotBeSetAsideStaysInTheBacklog(t *testing.T) {
 	all, good, bad := mixed(1, 1, 2)
-	fs, sink := faults.New(faults.Options{}).Process(faults.ProcessOptions{}), &picky{cause: shipper.Refused}
+	fs, sink := faults.New(faults.Options{}).Process(faults.ProcessOptions{}), &refusingSink{cause: shipper.Refused}
 	require.NoError(t, fs.MkdirAll(stateDir, 0o750))
 	require.NoError(t, afero.WriteFile(fs, shipper.RefusedDir(stateDir), nil, 0o640))
 	_, err := drain(t, fs, shipper.Options{Sink: sink}, all)
@@ -365,7 +365,7 @@ func TestARecordThatCannotBeSetAsideStaysInTheBacklog(t *testing.T) {
 func TestAVersion1BacklogCanBeSplitAndSetAside(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join("testdata", "v1"))))
-	fs, sink := afero.NewBasePathFs(afero.NewOsFs(), dir), &picky{cause: shipper.Refused}
+	fs, sink := afero.NewBasePathFs(afero.NewOsFs(), dir), &refusingSink{cause: shipper.Refused}
 	sink.fails = func(d shipper.Delivery) bool { return d.Len() > 1 || string(d.Runs[0].Records[0].Body) == "two" }
 	_, err := drain(t, fs, shipper.Options{Sink: sink}, nil)
 	require.NoError(t, err)

@@ -10,17 +10,17 @@ import (
 	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
-// A tally counts records by their offset and body.
-type tally struct {
+// recordCounts counts records by their offset and body.
+type recordCounts struct {
 	seed   maphash.Seed
 	counts map[uint64]int32
 }
 
-func (t tally) key(record feed.Record) uint64 {
+func (t recordCounts) key(record feed.Record) uint64 {
 	return maphash.Bytes(t.seed, record.Body) ^ maphash.Comparable(t.seed, record.Offset)
 }
 
-func (t tally) add(runs []feed.Run) {
+func (t recordCounts) add(runs []feed.Run) {
 	for _, run := range runs {
 		for _, record := range run.Records {
 			t.counts[t.key(record)]++
@@ -29,7 +29,7 @@ func (t tally) add(runs []feed.Run) {
 }
 
 // without returns copies of the records that are not counted, and counts off the others.
-func (t tally) without(runs []feed.Run) (rest []feed.Run) {
+func (t recordCounts) without(runs []feed.Run) (rest []feed.Run) {
 	for _, run := range runs {
 		kept := feed.Run{Headers: slices.Clone(run.Headers), OffsetHeader: run.OffsetHeader}
 		for _, record := range run.Records {
@@ -61,12 +61,12 @@ type rereading struct {
 // them back to their positions before the first loss, and keeps what is neither in the sound
 // entries after it nor still to be read. The positions that this reading reaches are thrown
 // away, so it can add a repeat but cannot make a source skip a record.
-func (s *store) readAgain(left *remains, destroyed *debris, options Options) (again rereading, err error) {
+func (s *store) readAgain(left *soundState, destroyed *debris, options Options) (again rereading, err error) {
 	if left.firstLoss == math.MaxUint64 {
 		return again, nil
 	}
-	known := tally{maphash.MakeSeed(), map[uint64]int32{}}
-	var earlier ledger
+	known := recordCounts{maphash.MakeSeed(), map[uint64]int32{}}
+	var earlier logState
 	later := map[string][]feed.Mark{}
 	first, _ := s.log.Bounds()
 	whole := first == 0
@@ -77,7 +77,7 @@ func (s *store) readAgain(left *remains, destroyed *debris, options Options) (ag
 			return nil
 		}
 		known.add(e.runsFrom(0))
-		var set ledger
+		var set logState
 		set.applyMarks(&e.parsedEntry)
 		for source, marks := range set.marks {
 			for _, key := range slices.Sorted(maps.Keys(marks)) {
@@ -89,7 +89,7 @@ func (s *store) readAgain(left *remains, destroyed *debris, options Options) (ag
 	if err != nil {
 		return again, err
 	}
-	latest := ledger{marks: left.marks}
+	latest := logState{marks: left.marks}
 	var passed []feed.Source
 	for _, source := range options.Sources {
 		room := options.MaxBuffer

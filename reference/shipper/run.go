@@ -24,13 +24,13 @@ func (s *Shipper) Run(ctx context.Context) error {
 	if s.closed {
 		return ErrClosed
 	}
-	patient, release := withGrace(ctx)
+	graceful, release := withGrace(ctx)
 	defer release()
-	defer s.land()
+	defer s.awaitDelivery()
 	var sources, stalls repeatFilter
 	poll := s.options.Poll
 	for ctx.Err() == nil {
-		r := s.step(patient, pace{concurrent: true, stop: ctx})
+		r := s.step(graceful, stepMode{concurrent: true, stop: ctx})
 		if errors.Is(r.stallErr, ErrDamaged) && s.stuck() {
 			return r.stallErr
 		}
@@ -38,7 +38,7 @@ func (s *Shipper) Run(ctx context.Context) error {
 			s.options.Logger.Warn("trouble with a source", "error", r.sourceErr)
 		}
 		// A delivery that the stop cut short is no fault, and the next run makes it.
-		if patient.Err() == nil && stalls.admit(r.stallErr, s.options.Now()) {
+		if graceful.Err() == nil && stalls.admit(r.stallErr, s.options.Now()) {
 			s.options.Logger.Error("shipping is held up and will be retried", "error", r.stallErr)
 		}
 		if stalls.logged && r.stallErr == nil && s.failures() == 0 && !s.forwarder.size.failing() {
@@ -64,17 +64,17 @@ func (s *Shipper) Run(ctx context.Context) error {
 // finds out whether the size or one record is the cause. A source's error does not stop the others,
 // but the first is returned in the end. A record that is set aside is no error.
 func (s *Shipper) Drain(ctx context.Context) error {
-	patient, release := withGrace(ctx)
+	graceful, release := withGrace(ctx)
 	defer release()
-	defer s.land()
+	defer s.awaitDelivery()
 	// Earlier failures must not use up this call's attempts.
 	s.commitRetry, s.forwarder.retry = backoff{}, backoff{}
 	var sourceErr, stallErr error
 	for {
 		if err := s.usable(ctx); err != nil {
-			return errors.Join(sourceErr, cmp.Or(s.land().stallErr, stallErr), err)
+			return errors.Join(sourceErr, cmp.Or(s.awaitDelivery().stallErr, stallErr), err)
 		}
-		r := s.step(patient, pace{concurrent: true, stop: ctx})
+		r := s.step(graceful, stepMode{concurrent: true, stop: ctx})
 		if sourceErr == nil {
 			sourceErr = r.sourceErr
 		}
@@ -125,12 +125,12 @@ func (f *repeatFilter) admit(err error, now time.Time) bool {
 
 // withGrace returns a context that ends stopGrace after ctx does.
 func withGrace(ctx context.Context) (context.Context, func()) {
-	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
-		sleep(patient, stopGrace)
+		sleep(graceful, stopGrace)
 		cancel()
 	})
-	return patient, func() {
+	return graceful, func() {
 		stop()
 		cancel()
 	}

@@ -93,7 +93,7 @@ func (s *store) salvage(options Options) (found Salvaged, err error) {
 	if s.log == nil && !errors.Is(s.expectLog(), ErrDamaged) {
 		return found, damage
 	}
-	left, err := s.survey()
+	left, err := s.scanSound()
 	if err != nil {
 		return found, err
 	}
@@ -106,15 +106,15 @@ func (s *store) salvage(options Options) (found Salvaged, err error) {
 		found.RecordsReadAgain += uint64(countRecords(batch.Runs))
 	}
 	found.RecordsReadAgain += again.ahead
-	s.announce(left, again, found)
+	s.logLosses(left, again, found)
 	if err := s.rebuild(left, again.batches); err != nil {
 		return found, fmt.Errorf("write a new log: %w", err)
 	}
 	return found, s.replaceLog()
 }
 
-// announce comes before the new log takes effect, so that a crash cannot keep a loss from being told.
-func (s *store) announce(left *remains, again rereading, found Salvaged) {
+// logLosses comes before the new log takes effect, so that a crash cannot keep a loss from being told.
+func (s *store) logLosses(left *soundState, again rereading, found Salvaged) {
 	for _, g := range left.gaps {
 		if lost := g.undelivered(left.acked); lost > 0 {
 			s.logger.Error("records in the backlog are destroyed", "stream", left.stream, "first", g.after-lost, "records", lost)
@@ -141,12 +141,12 @@ func (s *store) announce(left *remains, again rereading, found Salvaged) {
 	s.logger.Warn("going on with the sound records; some may be repeated")
 }
 
-func (s *store) rebuild(left *remains, again []feed.Batch) (err error) {
+func (s *store) rebuild(left *soundState, again []feed.Batch) (err error) {
 	dir := s.path(draftLogName)
 	if err := errors.Join(s.fs.RemoveAll(dir), durable.MkdirAll(s.fs, DamagedDir(s.dir))); err != nil {
 		return err
 	}
-	fresh := ledger{marks: left.marks}
+	fresh := logState{marks: left.marks}
 	if left.stream != "" && left.lost() == 0 && !left.endLost() {
 		fresh.stream, fresh.head.sequence, fresh.acked.sequence = left.stream, left.acked, left.acked
 	} else if fresh.stream, err = s.drawStream(); err != nil {
@@ -156,7 +156,7 @@ func (s *store) rebuild(left *remains, again []feed.Batch) (err error) {
 	if err != nil {
 		return err
 	}
-	var d draft
+	var d entryBuffer
 	sequence := fresh.head.sequence
 	add := func(batches ...feed.Batch) (err error) {
 		for _, batch := range batches {

@@ -43,8 +43,8 @@ const (
 	streak = time.Minute
 )
 
-// evidence is what it takes to set a record aside, and how hard that is sought.
-var evidence = map[Cause]struct {
+// thresholds is what it takes to set a record aside, and how hard that is sought.
+var thresholds = map[Cause]struct {
 	// probeAfter failures start the search. The record goes after failures in all, of which
 	// strikes came after a rest, if the receiver has taken so many probes meanwhile.
 	probeAfter, failures, strikes int
@@ -58,11 +58,11 @@ var evidence = map[Cause]struct {
 	Unexplained: {probeAfter: 7, failures: 14, strikes: 4, witnesses: 3, bursts: []int{4, 16, 64}, later: 4},
 }
 
-// A move is what follows a failure.
-type move int
+// An action is what follows a failure.
+type action int
 
 const (
-	retryLater move = iota
+	retryLater action = iota
 	retryNow
 	setAside
 )
@@ -70,8 +70,8 @@ const (
 // progress is the part of a search that outlives the process.
 type progress struct {
 	// overtaken is the highest probe that the receiver took or is being sent. The
-	// records below it are late, and witnesses counts the probes taken against them.
-	overtaken, witnesses uint64
+	// records below it are late, and probesTaken counts the probes taken against them.
+	overtaken, probesTaken uint64
 	// near is the next neighbour of the record first to probe.
 	first, near uint64
 	// taken lists the probes that are not to be delivered again, in order.
@@ -80,21 +80,21 @@ type progress struct {
 
 type search struct {
 	progress
-	history
+	receiverHistory
 	stored []byte
 
 	// failures counts those of the first record on its own, and cause is that of the last.
 	failures int
 	cause    Cause
-	// strikes counts those that came after a rest, and doubts the probes sent against this
+	// strikes counts those that came after a rest, and probesSent the probes sent against this
 	// record, each of which may have failed by chance.
-	strikes, doubts int
-	// fresh counts the probes taken since anything else was. secondOpinion is true once
+	strikes, probesSent int
+	// recentProbes counts the probes taken since anything else was. extraProbe is true once
 	// more have been sought than are needed.
-	fresh         uint64
-	secondOpinion bool
-	// timed is true if whole deliveries have failed like this and then passed.
-	timed bool
+	recentProbes uint64
+	extraProbe   bool
+	// transient is true if whole deliveries have failed like this and then passed.
+	transient bool
 	// undecided is true while a few more attempts could set the record aside.
 	undecided bool
 	lastAside time.Time
@@ -124,58 +124,58 @@ func (h *search) noteFailure(a attempt, cause Cause, now time.Time) {
 }
 
 func (h *search) notePass(a attempt, now time.Time) {
-	flukes := h.failures
+	transients := h.failures
 	if a.late && a.start < h.missedEnd {
 		// It has failed as a probe.
-		flukes = max(flukes, 1)
+		transients = max(transients, 1)
 	}
-	if h.pass(now, flukes); flukes > 0 {
+	if h.pass(now, transients); transients > 0 {
 		// It failed and then passed, so this receiver's failures prove nothing.
-		h.witnesses, h.failedEnd = 0, 0
+		h.probesTaken, h.failedEnd = 0, 0
 	}
 	h.longest = 0
 	// This may have used up a quota, so the probes before it say nothing of what follows.
-	h.fresh, h.secondOpinion, h.strikes, h.doubts = 0, false, 0, 0
+	h.recentProbes, h.extraProbe, h.strikes, h.probesSent = 0, false, 0, 0
 	h.failures, h.rounds, h.steps, h.far = 0, 0, 0, 0
 	h.passedEnd, h.undecided = h.failedEnd, false
 }
 
-// judge follows a failure of the backlog's first record on its own.
-func (h *search) judge(backlog span, now time.Time) move {
-	need, suspected := evidence[h.cause]
+// decide follows a failure of the backlog's first record on its own.
+func (h *search) decide(backlog span, now time.Time) action {
+	need, suspected := thresholds[h.cause]
 	if !suspected {
 		return retryLater
 	}
 	if h.failures++; backlog.start >= h.overtaken {
-		h.witnesses, h.fresh, h.secondOpinion, h.longest = 0, 0, false, 0
+		h.probesTaken, h.recentProbes, h.extraProbe, h.longest = 0, 0, false, 0
 	}
 	if h.first != backlog.start {
 		h.first, h.near = backlog.start, 0
 	}
 	h.near = h.candidate(h.near)
-	witnessed, exhausted := h.fresh >= need.witnesses, h.near >= backlog.end
-	othersPass := witnessed ||
-		exhausted && (h.witnesses >= need.witnesses || backlog.end <= h.passedEnd && backlog.count() <= nearProbes)
-	rested := h.rested(now, witnessed)
+	probesPassed, exhausted := h.recentProbes >= need.witnesses, h.near >= backlog.end
+	othersPass := probesPassed ||
+		exhausted && (h.probesTaken >= need.witnesses || backlog.end <= h.passedEnd && backlog.count() <= nearProbes)
+	rested := h.rested(now, probesPassed)
 	if othersPass && rested {
 		h.strikes++
 	}
 	if h.cause == Refused {
 		// A refusal is quick, so more of them cost little.
-		need.strikes += strikesPerFluke * min(h.doubts, mostFlukes)
+		need.strikes += strikesPerTransient * min(h.probesSent, mostTransients)
 	}
 	inStreak := !h.lastAside.IsZero() && now.Sub(h.lastAside).Abs() < streak
 	if inStreak && h.cause == Refused {
 		need.probeAfter = 1
 	}
 	switch {
-	case othersPass && h.failures >= need.failures && h.strikes >= need.strikes+strikesPerFluke*h.flukes:
+	case othersPass && h.failures >= need.failures && h.strikes >= need.strikes+strikesPerTransient*h.transientFailures:
 		return setAside
 	case othersPass && rested:
 		return retryNow
-	case witnessed && !h.secondOpinion && !exhausted:
+	case probesPassed && !h.extraProbe && !exhausted:
 		// If another is taken at once, the receiver needs no rest.
-		h.secondOpinion = true
+		h.extraProbe = true
 	case othersPass:
 		h.undecided = true
 		return retryLater
@@ -188,12 +188,12 @@ func (h *search) judge(backlog span, now time.Time) move {
 	return h.beginBurst(backlog, now)
 }
 
-func (h *search) beginBurst(backlog span, now time.Time) move {
+func (h *search) beginBurst(backlog span, now time.Time) action {
 	if h.near >= backlog.end {
 		// The receiver may have been mended since those records were probed.
 		h.near, h.steps, h.far = h.candidate(0), 0, 0
 	}
-	pace := evidence[h.cause]
+	pace := thresholds[h.cause]
 	resting := h.rounds >= len(pace.bursts) && now.Sub(h.ended).Abs() < burstRest*h.ended.Sub(h.began)
 	if h.near >= backlog.end || resting {
 		return retryLater
@@ -202,7 +202,7 @@ func (h *search) beginBurst(backlog span, now time.Time) move {
 		h.left = pace.bursts[h.rounds]
 	}
 	h.rounds, h.began = h.rounds+1, now
-	if (h.timed || h.flukes > 0 || h.fresh > 0) && h.rounds > len(pace.bursts) && bits.OnesCount(uint(h.rounds))%2 == 0 {
+	if (h.transient || h.transientFailures > 0 || h.recentProbes > 0) && h.rounds > len(pace.bursts) && bits.OnesCount(uint(h.rounds))%2 == 0 {
 		// Under a rate limit a bad record would use up every turn. So the probes go first
 		// after half of the waits, in a pattern that no period keeps step with.
 		h.began = time.Time{}
@@ -227,7 +227,7 @@ func (h *search) nextProbe(backlog span) (sequence uint64) {
 	// that keeps only the highest number would then drop all that was leapt over.
 	leap := min(2*max(h.far, h.near)-h.first, backlog.end-1)
 	if leap == backlog.end-1 && leap-1 > max(h.far, h.near) {
-		// This leaves the last for a second opinion.
+		// This leaves the last for an extra probe.
 		leap--
 	}
 	if sequence = h.near; h.cause == Refused && h.steps >= nearProbes && leap > max(h.far, h.near) {
@@ -237,20 +237,20 @@ func (h *search) nextProbe(backlog span) (sequence uint64) {
 	return sequence
 }
 
-func (h *search) probed(backlog span, now time.Time, taken bool, cause Cause) move {
+func (h *search) probed(backlog span, now time.Time, taken bool, cause Cause) action {
 	if h.overtaken == h.near {
 		h.near, h.steps = h.near+1, h.steps+1
 		if !taken && h.before <= h.first {
 			h.missedEnd = h.near
 		}
 	}
-	if h.doubts++; h.began.IsZero() {
+	if h.probesSent++; h.began.IsZero() {
 		h.began = now
 	}
 	if h.left--; taken {
 		h.pass(now, 0)
-		h.fresh, h.strikes = h.fresh+1, 0
-		h.taken, h.witnesses = append(h.taken, h.overtaken), h.witnesses+1
+		h.recentProbes, h.strikes = h.recentProbes+1, 0
+		h.taken, h.probesTaken = append(h.taken, h.overtaken), h.probesTaken+1
 		h.left, h.rounds = 0, 0
 		return retryNow
 	}
@@ -258,14 +258,14 @@ func (h *search) probed(backlog span, now time.Time, taken bool, cause Cause) mo
 	if h.left > 0 && cause != Unavailable && h.near < backlog.end && now.Sub(h.began).Abs() < longestBurst {
 		return retryNow
 	}
-	h.left, h.undecided = 0, h.rounds < len(evidence[h.cause].bursts) && cause != Unavailable
+	h.left, h.undecided = 0, h.rounds < len(thresholds[h.cause].bursts) && cause != Unavailable
 	return retryLater
 }
 
 // noteAside keeps what the search has learnt, since the next record may be bad too.
 func (h *search) noteAside(now time.Time) {
 	h.first, h.failures, h.rounds, h.lastAside = h.first+1, 0, 0, now
-	h.strikes, h.doubts, h.undecided = 0, 0, false
+	h.strikes, h.probesSent, h.undecided = 0, 0, false
 	h.setAside(now)
 }
 
@@ -300,7 +300,7 @@ func (h *search) save(s *store) error {
 	h.taken = slices.DeleteFunc(h.taken, func(sequence uint64) bool { return sequence < s.acked.sequence })
 	data := varint.Writer{probesVersion}
 	data.Text(s.stream)
-	for _, field := range append([]uint64{h.overtaken, h.witnesses, h.first, h.near, uint64(len(h.taken))}, h.taken...) {
+	for _, field := range append([]uint64{h.overtaken, h.probesTaken, h.first, h.near, uint64(len(h.taken))}, h.taken...) {
 		data.Uint(field)
 	}
 	if bytes.Equal(data, h.stored) {
@@ -333,7 +333,7 @@ func (h *search) load(s *store) error {
 	}
 	fields := varint.NewReader(data[1:])
 	stream := fields.Text()
-	p := progress{overtaken: fields.Uint(), witnesses: fields.Uint(), first: fields.Uint(), near: fields.Uint()}
+	p := progress{overtaken: fields.Uint(), probesTaken: fields.Uint(), first: fields.Uint(), near: fields.Uint()}
 	for range fields.Count() {
 		p.taken = append(p.taken, fields.Uint())
 	}

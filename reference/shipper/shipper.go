@@ -95,13 +95,13 @@ type Shipper struct {
 	store     *store
 	inputs    []input
 	forwarder forwarder
-	// draft is the latest. lent is the one before, which a delivery may still be using.
-	draft, lent draft
+	// entries is the latest buffer. inFlight is the one before, which a delivery may still be using.
+	entries, inFlight entryBuffer
 	// commitRetry spaces out attempts to write to a failing disk.
 	commitRetry backoff
-	// pressed is true if the last step left work to do.
-	pressed bool
-	closed  bool
+	// backlogged is true if the last step left work to do.
+	backlogged bool
+	closed     bool
 
 	// counts belongs to the stepping goroutine, and published to everyone.
 	counts    Stats
@@ -116,9 +116,9 @@ type input struct {
 	// unstored is true from when the source returns a batch until that is durable.
 	// If it is still true in the next round, the source must resume again.
 	unstored bool
-	// lull is how long, from idleAt, a source that had nothing may be passed over.
-	idleAt time.Time
-	lull   time.Duration
+	// idleBackoff is how long, from idleAt, a source that had nothing may be passed over.
+	idleAt      time.Time
+	idleBackoff time.Duration
 }
 
 // Open locks and recovers the state directory. If it succeeds, the sources are
@@ -197,12 +197,12 @@ func (s *Shipper) Close() error {
 	if s.closed {
 		return ErrClosed
 	}
-	s.land()
+	s.awaitDelivery()
 	s.closed = true
 	var errs []error
 	if s.ackUnstored() && s.store.writable() {
-		s.draft.reset()
-		errs = append(errs, s.store.commit(&s.draft, s.forwarder.acked))
+		s.entries.reset()
+		errs = append(errs, s.store.commit(&s.entries, s.forwarder.acked))
 	}
 	if s.ackUnstored() {
 		errs = append(errs, s.store.moveBookmark(s.forwarder.acked))

@@ -45,10 +45,10 @@ type sizer struct {
 	// failedEnd is the end of the last delivery that was halved. The limit does not grow
 	// before it, or a bad record would be met at full size again and again.
 	failedEnd uint64
-	// The limit doubles after more than patience deliveries have passed at it. Patience
+	// The limit doubles after more than growAfter deliveries have passed at it. growAfter
 	// rises whenever that fails, so a receiver's fixed limit costs few requests.
-	passed, patience int
-	grown            bool
+	passed, growAfter int
+	grown             bool
 }
 
 func (z *sizer) failing() bool { return z.failures > 0 }
@@ -85,7 +85,7 @@ func (z *sizer) fail(a attempt, cause Cause, now time.Time) (halved bool) {
 	if !learnt {
 		retries = firstRetries[cause]
 	}
-	if a.start < z.failedEnd && !z.timed(cause) {
+	if a.start < z.failedEnd && !z.transient(cause) {
 		// It is part of a delivery that has had its retries.
 		retries = min(retries, 1)
 	}
@@ -94,9 +94,9 @@ func (z *sizer) fail(a attempt, cause Cause, now time.Time) (halved bool) {
 		return false
 	}
 	if z.grown {
-		z.patience = min(2*z.patience+1, rarestGrowth)
+		z.growAfter = min(2*z.growAfter+1, rarestGrowth)
 	}
-	if z.timed(cause) {
+	if z.transient(cause) {
 		// A refused request may use up a quota too, so each size gets its retries.
 		z.kept = 0
 	}
@@ -105,15 +105,15 @@ func (z *sizer) fail(a attempt, cause Cause, now time.Time) (halved bool) {
 }
 
 func (z *sizer) pass(a attempt, now time.Time) {
-	timed, retries := z.timed(z.cause), z.retries[z.cause]
+	transient, retries := z.transient(z.cause), z.retries[z.cause]
 	switch {
 	case z.unchanged:
-		if timed && z.failures > z.kept {
+		if transient && z.failures > z.kept {
 			// They may have run out too soon.
 			retries++
 		}
 		z.learn(min(max(retries, firstRetries[z.cause], z.kept+z.kept/4+1), mostRetries), now)
-		if z.unchanged = false; !timed || a.count() == 1 && z.failures > z.kept {
+		if z.unchanged = false; !transient || a.count() == 1 && z.failures > z.kept {
 			// What failed has now passed as it was, so its size was not the matter.
 			*z = sizer{retries: z.retries, learntAt: now}
 			return
@@ -126,15 +126,15 @@ func (z *sizer) pass(a attempt, now time.Time) {
 		return
 	}
 	if z.grown {
-		z.patience, z.grown = 0, false
+		z.growAfter, z.grown = 0, false
 	}
-	if z.passed++; z.passed > z.patience {
+	if z.passed++; z.passed > z.growAfter {
 		z.limit, z.passed, z.grown = 2*max(z.limit, sizeOf(a.runs)), 0, true
 	}
 }
 
-// timed reports whether failures of this cause have been seen to pass with time.
-func (z *sizer) timed(cause Cause) bool { return z.retries[cause] > 1 }
+// transient reports whether failures of this cause have been seen to pass with time.
+func (z *sizer) transient(cause Cause) bool { return z.retries[cause] > 1 }
 
 func (z *sizer) learn(retries int, now time.Time) {
 	if z.retries == nil {
@@ -146,8 +146,8 @@ func (z *sizer) learn(retries int, now time.Time) {
 // retrying reports whether a delivery that has failed is yet to be tried smaller.
 func (z *sizer) retrying() bool { return z.unchanged && z.kept <= z.retries[z.cause] }
 
-// explain is called when one record has turned out to be the cause.
-func (z *sizer) explain() { *z = sizer{limit: z.limit} }
+// blameRecord is called when one record has turned out to be the cause.
+func (z *sizer) blameRecord() { *z = sizer{limit: z.limit} }
 
 // sizeOf counts a terminator for each record.
 func sizeOf(runs []feed.Run) int { return feed.Size(runs, 1) }

@@ -10,9 +10,9 @@ import (
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
-// remains are what the sound entries of a log with gaps add up to. They go by the
+// A soundState is what the sound entries of a log with gaps add up to. It goes by the
 // records' numbers, since a salvage can move entries to other offsets.
-type remains struct {
+type soundState struct {
 	stream string
 	// acked is the number of the first record that the sink is not known to have.
 	acked uint64
@@ -34,17 +34,17 @@ type gap struct {
 
 func (g gap) undelivered(acked uint64) uint64 { return g.after - min(g.after, max(g.before, acked)) }
 
-func (r *remains) lost() (count uint64) {
+func (r *soundState) lost() (count uint64) {
 	for _, g := range r.gaps {
 		count += g.undelivered(r.acked)
 	}
 	return count
 }
 
-func (r *remains) endLost() bool { return len(r.gaps) > 0 && r.gaps[len(r.gaps)-1].open }
+func (r *soundState) endLost() bool { return len(r.gaps) > 0 && r.gaps[len(r.gaps)-1].open }
 
-// survey needs the log, unless there is none.
-func (s *store) survey() (*remains, error) {
+// scanSound needs the log, unless there is none.
+func (s *store) scanSound() (*soundState, error) {
 	_, bookmarked, err := s.findBookmark()
 	if err != nil {
 		return nil, err
@@ -58,8 +58,8 @@ func (s *store) survey() (*remains, error) {
 		// The bookmark has no checksum, so it may be what is wrong.
 		bookmarked = cursor{}
 	}
-	r := &remains{acked: bookmarked.sequence, firstLoss: math.MaxUint64}
-	var positions ledger
+	r := &soundState{acked: bookmarked.sequence, firstLoss: math.MaxUint64}
+	var positions logState
 	var next uint64
 	reach := func(sequence uint64) {
 		if next = sequence; r.endLost() {

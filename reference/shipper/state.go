@@ -24,9 +24,9 @@ func (c *cursor) pass(entry []byte, records uint64) {
 	c.volume += uint64(len(entry))
 }
 
-// A ledger is what the durable entries add up to. Recovery and commits both go
+// A logState is what the durable entries add up to. Recovery and commits both go
 // through apply, so the two cannot come to disagree.
-type ledger struct {
+type logState struct {
 	// stream is empty until a snapshot has been seen.
 	stream string
 	head   cursor
@@ -38,7 +38,7 @@ type ledger struct {
 	snapshotSize uint64
 }
 
-func (l *ledger) apply(entry []byte) error {
+func (l *logState) apply(entry []byte) error {
 	e, err := parseEntry(entry)
 	switch {
 	case err != nil:
@@ -67,14 +67,14 @@ func (l *ledger) apply(entry []byte) error {
 	return nil
 }
 
-func (l *ledger) acknowledge(position cursor) {
+func (l *logState) acknowledge(position cursor) {
 	if position.offset > l.acked.offset || position.offset == l.acked.offset && position.sequence > l.acked.sequence {
 		l.acked = position
 	}
 }
 
 // applyMarks reports whether the entry is one that has marks.
-func (l *ledger) applyMarks(e *parsedEntry) bool {
+func (l *logState) applyMarks(e *parsedEntry) bool {
 	switch e.kind {
 	case marksEntry:
 		l.readMarks(&e.fields)
@@ -89,7 +89,7 @@ func (l *ledger) applyMarks(e *parsedEntry) bool {
 	return true
 }
 
-func (l *ledger) readMarks(fields *varint.Reader) {
+func (l *logState) readMarks(fields *varint.Reader) {
 	source := fields.Text()
 	if l.marks == nil {
 		l.marks = map[string]map[string][]byte{}
@@ -109,7 +109,7 @@ func (l *ledger) readMarks(fields *varint.Reader) {
 }
 
 // marksOf returns a copy that the source may keep and change.
-func (l *ledger) marksOf(source string) map[string][]byte {
+func (l *logState) marksOf(source string) map[string][]byte {
 	marks := make(map[string][]byte, len(l.marks[source]))
 	for key, value := range l.marks[source] {
 		marks[key] = bytes.Clone(value)
@@ -120,13 +120,13 @@ func (l *ledger) marksOf(source string) map[string][]byte {
 // snapshotDue spaces snapshots a segment apart, so that a segment can be trimmed
 // soon after it is acknowledged, and at least their own size apart, so that they
 // take at most half of the log however many files there are.
-func (l *ledger) snapshotDue(segmentBytes uint64) bool {
+func (l *logState) snapshotDue(segmentBytes uint64) bool {
 	return l.head.volume-l.snapshot.volume >= l.snapshotSize+max(segmentBytes, l.snapshotSize)
 }
 
-// addSnapshot must come first in the draft. It keeps the marks of sources that
+// addSnapshot must come first in the buffer. It keeps the marks of sources that
 // are no longer configured, which may well come back.
-func (l *ledger) addSnapshot(d *draft, stream string) {
+func (l *logState) addSnapshot(d *entryBuffer, stream string) {
 	d.begin(snapshotEntry)
 	d.buffer.Text(stream)
 	d.cursor(l.head)

@@ -13,24 +13,24 @@ import (
 // backlog take quadratic time. So while there is other work, a source that had
 // nothing is left alone for a multiple of the time that it took to say so.
 const (
-	lullFactor  = 10
-	longestLull = time.Second
+	idleBackoffFactor = 10
+	maxIdleBackoff    = time.Second
 )
 
-// A round is the outcome of one step.
-type round struct {
+// A stepResult is the outcome of one step.
+type stepResult struct {
 	busy bool
 	// more is true if a source has more to give at once.
 	more bool
-	// passedOver is true if a source was in its lull.
+	// passedOver is true if a source was in its idle backoff.
 	passedOver bool
 	// sourceErr is trouble with files. stallErr is trouble with the state
 	// directory or the sink, which holds up every record.
 	sourceErr, stallErr error
 }
 
-// A pace is what differs between Step and the loops of Run and Drain.
-type pace struct {
+// A stepMode is what differs between Step and the loops of Run and Drain.
+type stepMode struct {
 	// concurrent lets a delivery run on another goroutine.
 	concurrent bool
 	// stop ends when no further delivery is to begin.
@@ -46,7 +46,7 @@ func (s *Shipper) Step(ctx context.Context) (busy bool, err error) {
 	if err := s.usable(ctx); err != nil {
 		return false, err
 	}
-	r := s.step(ctx, pace{stop: ctx})
+	r := s.step(ctx, stepMode{stop: ctx})
 	return r.busy, errors.Join(r.sourceErr, r.stallErr)
 }
 
@@ -58,10 +58,10 @@ func (s *Shipper) usable(ctx context.Context) error {
 }
 
 // step leaves a delivery's answer for the next step while the sources have more, so that
-// the sink and the disk can work at once. They really do only at a concurrent pace. The
+// the sink and the disk can work at once. They really do only in the concurrent mode. The
 // writes to the log are the same either way, so a simulation of one holds for the other.
-func (s *Shipper) step(ctx context.Context, p pace) round {
-	var r round
+func (s *Shipper) step(ctx context.Context, p stepMode) stepResult {
+	var r stepResult
 	stored := s.commitRetry.remaining(s.options.Now()) == 0 && s.committed(&r, s.ingest(&r))
 	if s.forwarder.underway {
 		if s.collect(&r, nil); stored && s.ackUnstored() {
@@ -84,30 +84,30 @@ func (s *Shipper) step(ctx context.Context, p pace) round {
 	}
 	s.storageFailed(&r, s.store.trim())
 	if !r.busy {
-		s.storageFailed(&r, s.store.rest())
+		s.storageFailed(&r, s.store.markIfIdle())
 	}
 	s.publish()
 	// No step may say that all is done without having asked every source.
-	s.pressed, r.busy = r.busy, r.busy || r.passedOver
+	s.backlogged, r.busy = r.busy, r.busy || r.passedOver
 	return r
 }
 
 // ingest moves one batch from each source into the log.
-func (s *Shipper) ingest(r *round) error {
+func (s *Shipper) ingest(r *stepResult) error {
 	if !s.store.writable() {
-		if err := s.store.heal(); err != nil {
+		if err := s.store.reopen(); err != nil {
 			return err
 		}
 	}
 	if s.forwarder.underway {
-		s.draft, s.lent = s.lent, s.draft
+		s.entries, s.inFlight = s.inFlight, s.entries
 	}
-	s.draft.reset()
+	s.entries.reset()
 	more, err := s.read(r)
 	if err != nil {
 		return err
 	}
-	if !s.draft.empty() || s.ackUnstored() {
+	if !s.entries.empty() || s.ackUnstored() {
 		if err := s.commit(); err != nil {
 			return err
 		}
@@ -124,11 +124,11 @@ func (s *Shipper) ingest(r *round) error {
 }
 
 func (s *Shipper) commit() error {
-	if err := s.store.begin(&s.draft); err != nil {
+	if err := s.store.begin(&s.entries); err != nil {
 		return err
 	}
 	before := s.store.head.sequence
-	if err := s.store.commit(&s.draft, s.forwarder.acked); err != nil {
+	if err := s.store.commit(&s.entries, s.forwarder.acked); err != nil {
 		return fmt.Errorf("store a batch: %w", err)
 	}
 	s.counts.RecordsRead += s.store.head.sequence - before
@@ -136,7 +136,7 @@ func (s *Shipper) commit() error {
 }
 
 // committed reports whether err is nil, and otherwise gives the disk a rest.
-func (s *Shipper) committed(r *round, err error) bool {
+func (s *Shipper) committed(r *stepResult, err error) bool {
 	if err != nil {
 		s.commitRetry.fail(s.options.Now(), s.options.MaxBackoff)
 		s.storageFailed(r, err)
@@ -144,8 +144,8 @@ func (s *Shipper) committed(r *round, err error) bool {
 	return err == nil
 }
 
-// read drafts a batch from each source, unless the backlog is at its limit.
-func (s *Shipper) read(r *round) (more bool, err error) {
+// read buffers a batch from each source, unless the backlog is at its limit.
+func (s *Shipper) read(r *stepResult) (more bool, err error) {
 	s.setPaused(s.backlog() >= uint64(s.options.MaxBuffer) && !s.forwarder.search.needsRecords(s.unacked()))
 	sequence := s.store.head.sequence
 	for i := range s.inputs {
@@ -159,24 +159,24 @@ func (s *Shipper) read(r *round) (more bool, err error) {
 			continue
 		}
 		asked := s.options.Now()
-		if s.pressed && asked.Sub(in.idleAt).Abs() < in.lull {
+		if s.backlogged && asked.Sub(in.idleAt).Abs() < in.idleBackoff {
 			r.passedOver = true
 			continue
 		}
 		batch, again, err := in.next(s.counts.Paused)
 		s.sourceFailed(r, in, err)
-		if in.lull = 0; !again && batch.Empty() {
+		if in.idleBackoff = 0; !again && batch.Empty() {
 			in.idleAt = s.options.Now()
-			in.lull = min(lullFactor*in.idleAt.Sub(asked), longestLull)
+			in.idleBackoff = min(idleBackoffFactor*in.idleAt.Sub(asked), maxIdleBackoff)
 		}
 		if more = more || again; batch.Empty() {
 			continue
 		}
 		in.unstored = true
-		if err := s.store.begin(&s.draft); err != nil {
+		if err := s.store.begin(&s.entries); err != nil {
 			return false, err
 		}
-		sequence += s.draft.addBatch(in.Name(), sequence, batch)
+		sequence += s.entries.addBatch(in.Name(), sequence, batch)
 	}
 	return more, nil
 }
@@ -206,14 +206,14 @@ func (s *Shipper) setPaused(paused bool) {
 	s.counts.Paused = paused
 }
 
-func (s *Shipper) sourceFailed(r *round, in *input, err error) {
+func (s *Shipper) sourceFailed(r *stepResult, in *input, err error) {
 	if err != nil {
 		s.counts.SourceErrors++
 		r.sourceErr = errors.Join(r.sourceErr, fmt.Errorf("source %s: %w", in.Name(), err))
 	}
 }
 
-func (s *Shipper) storageFailed(r *round, err error) {
+func (s *Shipper) storageFailed(r *stepResult, err error) {
 	if err != nil {
 		s.counts.StorageErrors++
 		r.stallErr = errors.Join(r.stallErr, err)

@@ -58,7 +58,7 @@ func StateFiles(stateDir string) []string {
 
 // A store is an open state directory.
 type store struct {
-	ledger
+	logState
 	fs      afero.Fs
 	dir     string
 	options wal.Options
@@ -66,11 +66,11 @@ type store struct {
 
 	lock io.Closer
 	log  *wal.Log
-	// behind is true while the log may hold entries that the ledger has not seen.
+	// behind is true while the log may hold entries that the logState has not seen.
 	behind   bool
 	cutBytes uint64
-	// restedAt is the end of the log at the last rest.
-	restedAt uint64
+	// idleAt is the end of the log at the last markIfIdle.
+	idleAt uint64
 }
 
 func openStore(fs afero.Fs, dir string, options wal.Options, logger *slog.Logger) (*store, error) {
@@ -200,9 +200,9 @@ func (s *store) catchUp() error {
 
 func (s *store) writable() bool { return !s.behind && s.log.Err() == nil }
 
-// heal makes the store writable again. A commit that failed may turn out to
-// have survived, in which case the ledger now includes it.
-func (s *store) heal() error {
+// reopen makes the store writable again. A commit that failed may turn out to
+// have survived, in which case the logState now includes it.
+func (s *store) reopen() error {
 	if s.log.Err() != nil {
 		if err := s.openLog(); err != nil {
 			return err
@@ -211,8 +211,8 @@ func (s *store) heal() error {
 	return s.catchUp()
 }
 
-// begin puts a snapshot into an empty draft, if one is needed.
-func (s *store) begin(d *draft) error {
+// begin puts a snapshot into an empty buffer, if one is needed.
+func (s *store) begin(d *entryBuffer) error {
 	switch {
 	case !d.empty():
 	case s.stream == "":
@@ -235,8 +235,8 @@ func (s *store) drawStream() (string, error) {
 	return hex.EncodeToString(id[:]), nil
 }
 
-// commit stores what is new in the draft, and the acknowledged position in one atomic append.
-func (s *store) commit(d *draft, acked cursor) error {
+// commit stores what is new in the buffer, and the acknowledged position in one atomic append.
+func (s *store) commit(d *entryBuffer, acked cursor) error {
 	if acked != s.acked {
 		d.begin(ackedEntry)
 		d.cursor(acked)
@@ -316,11 +316,11 @@ func (s *store) trim() error {
 	return s.log.Trim(min(s.acked.offset, s.snapshot.offset))
 }
 
-// rest is called whenever the shipper has nothing to do. A log that has taken nothing since
+// markIfIdle is called whenever the shipper has nothing to do. A log that has taken nothing since
 // the last call marks its end, which a shipper that finds lines at every poll never pays for.
-func (s *store) rest() error {
-	quiet := s.restedAt == s.head.offset
-	if s.restedAt = s.head.offset; !quiet || !s.writable() {
+func (s *store) markIfIdle() error {
+	quiet := s.idleAt == s.head.offset
+	if s.idleAt = s.head.offset; !quiet || !s.writable() {
 		return nil
 	}
 	return s.log.Maintain()

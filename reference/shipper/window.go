@@ -28,7 +28,7 @@ type window struct {
 	reader *wal.Reader
 
 	// runs point into records and bodies but for the last few, which are borrowed
-	// from a draft.
+	// from an entryBuffer.
 	runs     []feed.Run
 	borrowed int
 	records  []feed.Record
@@ -37,9 +37,9 @@ type window struct {
 
 func (w *window) count() int { return int(w.loaded.sequence - w.acked.sequence) }
 
-// load gathers the next records, out of the entries that the ledger has seen. While
+// load gathers the next records, out of the entries that the logState has seen. While
 // the sink keeps up they are all in the last commit, and the log is never read.
-func (w *window) load(s *store, committed *draft) error {
+func (w *window) load(s *store, committed *entryBuffer) error {
 	for !w.offered && w.loaded.offset < s.head.offset {
 		full := w.loaded.volume-w.acked.volume >= deliveryBytes || w.count() >= deliveryRecords
 		entry, runs, held := committed.holds(w.loaded.offset)
@@ -140,7 +140,7 @@ func (w *window) keep(data []byte) []byte {
 	return slices.Clip(w.bodies[start:])
 }
 
-// detach lets the records outlive the draft that they came from.
+// detach lets the records outlive the entryBuffer that they came from.
 func (w *window) detach() {
 	for ; w.borrowed > 0; w.borrowed-- {
 		run, start := &w.runs[len(w.runs)-w.borrowed], len(w.records)

@@ -51,7 +51,7 @@ func (s *Source) checkText(name string, head []byte) error {
 // colours, with a few control characters as separators, or with a stray NUL. Binary
 // data has many kinds of control character, or many more NULs than lines.
 func looksBinary(head []byte) bool {
-	if lines.HasMark(head) {
+	if lines.HasBOM(head) {
 		return false
 	}
 	var seen [' ']bool

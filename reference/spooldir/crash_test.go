@@ -21,10 +21,10 @@ import (
 	"github.com/shipwreck/shipwreck/reference/spooldir"
 )
 
-// A witness is a sink that tells of each record and its number.
-type witness func(string)
+// A checkingSink is a sink that tells of each record and its number.
+type checkingSink func(string)
 
-func (w witness) Deliver(_ context.Context, d shipper.Delivery) error {
+func (w checkingSink) Deliver(_ context.Context, d shipper.Delivery) error {
 	for _, run := range d.Runs {
 		for _, record := range run.Records {
 			w(fmt.Sprintf("%s/%03d %s", d.Stream, d.Sequence, record.Body))
@@ -41,7 +41,7 @@ func ship(policy spooldir.Policy) faults.Program {
 		if err != nil {
 			return err
 		}
-		s, err := shipper.Open(fs, shipper.Options{StateDir: "/state", Sources: []feed.Source{source}, Sink: witness(delivered), Rand: entropy})
+		s, err := shipper.Open(fs, shipper.Options{StateDir: "/state", Sources: []feed.Source{source}, Sink: checkingSink(delivered), Rand: entropy})
 		if err != nil {
 			return err
 		}

@@ -33,8 +33,8 @@ type progress struct {
 	cursor lines.Cursor
 	// sum is the checksum of all that lies before the cursor.
 	sum uint32
-	// disturbed is true if the file has changed since sum was last verified.
-	disturbed bool
+	// needsVerify is true if the file has changed since sum was last verified.
+	needsVerify bool
 	// done is true once the last record has been handed over. The file is then
 	// to be retired by policy, under the base name target unless that is Track.
 	done   bool
@@ -46,8 +46,8 @@ type progress struct {
 	format compressed.Format
 	// dir is the inode number of the spool directory that held the file.
 	dir uint64
-	// unsummed is true if sum is not known.
-	unsummed bool
+	// sumUnknown is true if sum is not known.
+	sumUnknown bool
 	// ended is true if the end of the file was taken for the end of its last line.
 	ended bool
 	// paused is true if no writer was known when reading last stopped. resumed is
@@ -63,7 +63,7 @@ func (p *progress) restart() {
 }
 
 func (p *progress) flags() []*bool {
-	return []*bool{&p.stamp.padded, &p.unsummed, &p.ended, &p.paused, &p.resumed}
+	return []*bool{&p.stamp.padded, &p.sumUnknown, &p.ended, &p.paused, &p.resumed}
 }
 
 // An entry is a file that has been opened.
@@ -72,22 +72,22 @@ type entry struct {
 	progress
 	marked   bool
 	retiring bool
-	// resting is true when there is nothing to do until the file changes: it is
-	// retired, or set aside for the reason in aside.
-	resting bool
-	aside   string
+	// idle is true when there is nothing to do until the file changes: it is
+	// retired, or set aside for the reason in setAsideReason.
+	idle           bool
+	setAsideReason string
 	// unfinished is why the file waits for its producer. Unless it changes, it is
 	// looked at again at until, as a moved file is.
 	unfinished string
 	until      time.Time
-	// unprovable is true if the kernel would not say that a moved file has no writer.
-	unprovable bool
-	// warned and holed are true once a lingering writer or a hole has been logged.
-	warned, holed bool
-	// parked is the open file between two of its turns. crowdedOut is true if it
+	// writersUnknown is true if the kernel would not say that a moved file has no writer.
+	writersUnknown bool
+	// warned and holeLogged are true once a lingering writer or a hole has been logged.
+	warned, holeLogged bool
+	// parked is the open file between two of its turns. awaitsSlot is true if it
 	// needs to be parked, and there was no room.
 	parked     *openFile
-	crowdedOut bool
+	awaitsSlot bool
 
 	// stillSince is when the file last changed, as far as is known.
 	stillSince time.Time
@@ -125,14 +125,14 @@ func (e *entry) mark() feed.Mark {
 	cursor, _ := e.cursor.AppendBinary(nil)
 	value.Bytes(cursor)
 	value.Uint(uint64(e.sum))
-	value.Bool(e.disturbed)
+	value.Bool(e.needsVerify)
 	value.Bool(e.done)
 	value.Int(int64(e.policy))
 	value.Text(e.target)
 	value.Text(e.origin)
 	value.Text(string(e.format))
 	value.Uint(e.dir)
-	value.Uint(uint64(e.stamp.incarnation))
+	value.Uint(uint64(e.stamp.inodeGeneration))
 	for _, flag := range e.flags() {
 		value.Bool(*flag)
 	}
@@ -161,11 +161,11 @@ func (e *entry) decode(mark []byte) error {
 	e.stamp.decode(value)
 	cursor := value.Bytes()
 	e.sum = value.Uint32()
-	e.disturbed, e.done = value.Bool(), value.Bool()
+	e.needsVerify, e.done = value.Bool(), value.Bool()
 	e.policy, e.target = Policy(value.Below(int(Track)+1)), value.Text()
 	if e.format, e.ended = plainOrGzip, e.done; version > 1 {
 		e.origin, e.format, e.dir = value.Text(), compressed.Format(value.Bytes()), value.Uint()
-		e.stamp.incarnation = value.Uint32()
+		e.stamp.inodeGeneration = value.Uint32()
 		for _, flag := range e.flags() {
 			*flag = value.Bool()
 		}

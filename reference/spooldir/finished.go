@@ -37,16 +37,16 @@ func writersOf(file afero.File) identity.Writers {
 	}
 }
 
-// stillness is how long a file with no known writer must be still to count as
+// requiredStillTime is how long a file with no known writer must be still to count as
 // finished. partial says that it ends, or may end, inside a record.
-func (s *Source) stillness(f *openFile, writers identity.Writers, partial bool) time.Duration {
+func (s *Source) requiredStillTime(f *openFile, writers identity.Writers, partial bool) time.Duration {
 	unknown := writers == identity.WritersUnknown
 	partial = partial || unknown && f.stamp.size == 0
 	short, long := min(settleTime, s.options.MaxPause), s.options.MaxPause
 	switch {
 	case !partial && !f.resumed:
 		return 0
-	case f.placed:
+	case f.handedOver:
 		return short
 	case partial && (f.resumed || unknown || f.stamp.size%blockBytes == 0):
 		return long
@@ -68,7 +68,7 @@ func (s *Source) finished(f *openFile, partial bool) bool {
 		f.stillSince = now
 	}
 	still := now.Sub(f.stillSince)
-	wait := max(s.options.MinAge, s.stillness(f, writers, partial)) - still
+	wait := max(s.options.MinAge, s.requiredStillTime(f, writers, partial)) - still
 	why := "it may not be finished, and has not been still for long enough"
 	switch {
 	case writers == identity.SomeWriters:

@@ -38,9 +38,9 @@ type openFile struct {
 	size    int64
 	// head is the start of the content, until that has been found to be text.
 	head []byte
-	// placed is true if the file was renamed or given its attributes after its last
+	// handedOver is true if the file was renamed or given its attributes after its last
 	// write, which is how a producer hands one over.
-	placed bool
+	handedOver bool
 	// final is true once the file counts as finished, and check once it is verified.
 	final bool
 	check *checksum
@@ -75,13 +75,13 @@ func (s *Source) openNext() {
 		s.current = &openFile{entry: e, file: file, headers: s.headers(e)}
 		err = s.prepare(s.current)
 	}
-	if err != nil && !identity.Absent(err) && !errors.Is(err, errOvertaken) {
+	if err != nil && !identity.Absent(err) && !errors.Is(err, errChangedWhileOpen) {
 		s.report(fmt.Errorf("open %s: %w", s.path(name), err))
 	}
 	if err != nil {
 		e.fail(s.options.Now())
 	}
-	if err != nil || e.resting {
+	if err != nil || e.idle {
 		s.closeCurrent()
 	}
 }
@@ -95,7 +95,7 @@ func (s *Source) endTurn() {
 	case len(s.parked) < maxParked:
 		f.parked, s.parked[f.entry], s.current = f, true, nil
 	case f.archive != nil:
-		f.crowdedOut = true
+		f.awaitsSlot = true
 		s.closeCurrent()
 	case f.check == nil:
 		s.closeCurrent()
@@ -135,26 +135,26 @@ func (s *Source) headers(e *entry) (headers []feed.Header) {
 func (s *Source) prepare(f *openFile) error {
 	info, err := f.file.Stat()
 	if err != nil || !info.Mode().IsRegular() {
-		return cmp.Or(err, errOvertaken)
+		return cmp.Or(err, errChangedWhileOpen)
 	}
-	now, likeness, err := inspect(f.file, info, f.stamp, f.moved())
+	now, compared, err := inspect(f.file, info, f.stamp, f.moved())
 	switch {
-	case err != nil || f.resting && likeness == identical:
+	case err != nil || f.idle && compared == identical:
 		return err
-	case f.moved() && likeness == replaced:
+	case f.moved() && compared == replaced:
 		// Someone else's file has a name that is not for reading.
 		s.abandon(f.entry, "was replaced")
 		s.drop(f.entry)
 		s.forget()
-		f.resting = true
+		f.idle = true
 		return nil
 	}
-	if f.unfinished == "" || likeness != identical {
+	if f.unfinished == "" || compared != identical {
 		if err := f.file.Sync(); err != nil && !durable.CannotSync(err) {
 			return err
 		}
 	}
-	if f.unfinished == "" || likeness < touched {
+	if f.unfinished == "" || compared < touched {
 		if err := s.syncDirs(f.name); err != nil {
 			return err
 		}
@@ -167,19 +167,19 @@ func (s *Source) prepare(f *openFile) error {
 		f.archive = &archive{format: format, packed: packed{SectionReader: io.NewSectionReader(f.file, 0, now.size)}}
 		f.content = f.archive
 	}
-	if f.done && likeness != identical && !f.moved() {
+	if f.done && compared != identical && !f.moved() {
 		if err := s.removeMarkers(f.name); err != nil {
 			return err
 		}
 	}
-	f.listed, f.unfinished, f.crowdedOut, f.dir = identity.Describe(info), "", false, s.dir
+	f.listed, f.unfinished, f.awaitsSlot, f.dir = identity.Describe(info), "", false, s.dir
 	f.checked = s.options.Now()
-	f.placed = f.listed.Changed > f.listed.Modified && !f.moved()
+	f.handedOver = f.listed.Changed > f.listed.Modified && !f.moved()
 	if f.stamp == (stamp{}) {
 		f.format = format
 		return s.begin(f, now)
 	}
-	s.reconcile(f.entry, now, likeness)
+	s.reconcile(f.entry, now, compared)
 	if f.format != format && (f.format != plainOrGzip || format != compressed.Plain && format != compressed.Gzip) {
 		// What was read is the start of a signature, or all of it was taken for text.
 		f.restart()
@@ -197,9 +197,9 @@ func (s *Source) begin(f *openFile, now stamp) error {
 		case err != nil:
 			return err
 		case marker.ModTime().UnixNano() >= now.modified:
-			f.stamp, f.done, f.policy, f.resting = now, true, Track, true
+			f.stamp, f.done, f.policy, f.idle = now, true, Track, true
 			if f.archive == nil {
-				f.cursor, f.unsummed, f.ended, f.paused = lines.Cursor{Offset: now.size}, true, true, true
+				f.cursor, f.sumUnknown, f.ended, f.paused = lines.Cursor{Offset: now.size}, true, true, true
 			}
 			s.store(f.entry)
 			return nil
@@ -214,14 +214,14 @@ func (s *Source) begin(f *openFile, now stamp) error {
 }
 
 // reconcile brings an entry up to date with the file that has its name now.
-func (s *Source) reconcile(e *entry, now stamp, likeness likeness) {
-	if e.stillSince.IsZero() || likeness == replaced {
+func (s *Source) reconcile(e *entry, now stamp, compared comparison) {
+	if e.stillSince.IsZero() || compared == replaced {
 		e.stillSince = s.lastChange(now)
-	} else if likeness != identical {
+	} else if compared != identical {
 		// This change was seen to happen, whatever the file's clock says.
 		e.stillSince = s.options.Now()
 	}
-	switch likeness {
+	switch compared {
 	case replaced:
 		s.abandon(e, "was replaced")
 		e.restart()
@@ -233,7 +233,7 @@ func (s *Source) reconcile(e *entry, now stamp, likeness likeness) {
 	default:
 		now.padded = now.padded || e.stamp.padded
 	}
-	e.stamp, e.done, e.resting = now, false, false
+	e.stamp, e.done, e.idle = now, false, false
 }
 
 func (s *Source) noteWrite(e *entry, now stamp) {
@@ -246,7 +246,7 @@ func (s *Source) noteWrite(e *entry, now stamp) {
 		s.counts.doubts.Add(1)
 		s.options.Logger.Warn("a spooled file was touched or written again; it is shipped again only if its bytes differ", "path", s.path(e.name))
 	}
-	e.disturbed, e.resumed, e.cursor = true, e.resumed || grown && e.paused, e.cursor.ForgetNULs()
+	e.needsVerify, e.resumed, e.cursor = true, e.resumed || grown && e.paused, e.cursor.ForgetNULs()
 }
 
 // abandon gives up on a file whose bytes are gone. What was read of it goes out.

@@ -8,24 +8,24 @@ import (
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
 
-// errOvertaken says that the open file is no longer as its stamp describes it.
+// errChangedWhileOpen says that the open file is no longer as its stamp describes it.
 // Opening it again will find out what happened.
-var errOvertaken = errors.New("the file changed while it was open")
+var errChangedWhileOpen = errors.New("the file changed while it was open")
 
 func (s *Source) readCurrent() {
 	f := s.current
 	more, err := s.step(f)
-	if err != nil && !errors.Is(err, errOvertaken) {
+	if err != nil && !errors.Is(err, errChangedWhileOpen) {
 		// A read that ran into a truncation is not a fault of the disk.
-		if _, likeness, _ := f.inspect(f.file); likeness == touched || likeness == rewritten {
-			err = errOvertaken
+		if _, compared, _ := f.inspect(f.file); compared == touched || compared == rewritten {
+			err = errChangedWhileOpen
 		}
 	}
 	_, undecodable := errors.AsType[*DecodeError](err)
 	switch {
 	case err == nil:
 		f.failed = false
-	case errors.Is(err, errOvertaken):
+	case errors.Is(err, errChangedWhileOpen):
 		s.again = true
 	case undecodable || errors.Is(err, errBadArchive):
 		s.setAside(f.entry, err)
@@ -48,10 +48,10 @@ func (s *Source) readCurrent() {
 // setAside reports whether this is news, which it is not at each look at a binary
 // file that is being written.
 func (s *Source) setAside(e *entry, why error) (news bool) {
-	if news = e.aside == ""; news {
+	if news = e.setAsideReason == ""; news {
 		s.counts.setAside.Add(1)
 	}
-	e.resting, e.aside = true, why.Error()
+	e.idle, e.setAsideReason = true, why.Error()
 	return news
 }
 
@@ -104,7 +104,7 @@ func (s *Source) reopenLine(f *openFile) error {
 		return err
 	}
 	if cursor.Offset < f.cursor.Offset {
-		f.unsummed = true
+		f.sumUnknown = true
 		s.counts.splitLines.Add(1)
 		s.options.Logger.Warn("the last line of a spooled file was shipped too early, and is shipped again whole",
 			"path", s.path(f.name), "offset", cursor.Offset)
@@ -140,13 +140,13 @@ func (s *Source) readChunk(f *openFile) (more bool, err error) {
 	case readErr != nil || result.More:
 		return result.More, readErr
 	case grown:
-		return false, errOvertaken
+		return false, errChangedWhileOpen
 	// What is appended to the name of a retired file would lack its byte order mark.
 	case !s.finished(f, partial || f.cursor.Wide()):
 		return false, nil
 	case partial:
 		return true, nil
-	case f.disturbed && !f.unsummed:
+	case f.needsVerify && !f.sumUnknown:
 		f.check = new(checksum)
 		return true, nil
 	}
@@ -156,22 +156,22 @@ func (s *Source) readChunk(f *openFile) (more bool, err error) {
 // expect fails unless the file is as its stamp says. Growth spoils a read only if
 // that took the end for the end of a line.
 func (f *openFile) expect() (grown bool, err error) {
-	now, likeness, err := f.inspect(f.file)
-	if grown = likeness == touched && now.size > f.stamp.size; err != nil || likeness == identical || grown && !f.final {
+	now, compared, err := f.inspect(f.file)
+	if grown = compared == touched && now.size > f.stamp.size; err != nil || compared == identical || grown && !f.final {
 		return grown, err
 	}
-	return false, errOvertaken
+	return false, errChangedWhileOpen
 }
 
 func (s *Source) take(f *openFile, result lines.Result) {
 	f.sum, f.cursor = update(f.sum, result.Hole, result.Raw), result.Cursor
-	f.spent, f.aside = f.spent+int64(len(result.Raw)), ""
+	f.spent, f.setAsideReason = f.spent+int64(len(result.Raw)), ""
 	f.ended = f.final && f.cursor.Delivered() == f.size
 	for _, hole := range result.Skipped {
 		s.counts.holeBytes.Add(uint64(hole.Size))
 	}
-	if len(result.Skipped) > 0 && !f.holed {
-		f.holed = true
+	if len(result.Skipped) > 0 && !f.holeLogged {
+		f.holeLogged = true
 		s.options.Logger.Warn("a spooled file has a hole of NUL bytes; this one and any later are not shipped",
 			"path", s.path(f.name), "offset", result.Skipped[0].Offset, "bytes", result.Skipped[0].Size)
 	}
@@ -218,8 +218,8 @@ func (s *Source) finish(f *openFile) (err error) {
 		}
 		f.policy = s.options.Retire
 	}
-	f.done, f.paused, f.disturbed = true, true, false
-	s.enlist(f.entry)
+	f.done, f.paused, f.needsVerify = true, true, false
+	s.queueRetirement(f.entry)
 	s.store(f.entry)
 	return nil
 }

@@ -28,13 +28,13 @@ import (
 const (
 	tombstonePrefix = ".spooldir-retired-"
 	tombstoneBytes  = 8
-	// followed ends the name of a tombstone that keeps its mark until it is removed.
+	// followedSuffix ends the name of a tombstone that keeps its mark until it is removed.
 	// Those that a mark of version 1 names lack it, and outlived their marks.
-	followed = ".followed"
+	followedSuffix = ".followed"
 )
 
 func isTombstone(base string) bool {
-	return strings.HasPrefix(base, tombstonePrefix) && len(strings.TrimSuffix(base, followed)) == len(tombstonePrefix)+2*tombstoneBytes
+	return strings.HasPrefix(base, tombstonePrefix) && len(strings.TrimSuffix(base, followedSuffix)) == len(tombstonePrefix)+2*tombstoneBytes
 }
 
 func (e *entry) targetName() string { return filepath.Join(filepath.Dir(e.name), e.target) }
@@ -49,7 +49,7 @@ func (s *Source) chooseTarget(name string) (string, error) {
 		if _, err := io.ReadFull(s.options.Rand, nonce[:]); err != nil {
 			return "", fmt.Errorf("draw a tombstone's name: %w", err)
 		}
-		return tombstonePrefix + hex.EncodeToString(nonce[:]) + followed, nil
+		return tombstonePrefix + hex.EncodeToString(nonce[:]) + followedSuffix, nil
 	default:
 		return "", nil
 	}
@@ -81,8 +81,8 @@ func (s *Source) freeName(name, suffix string) (string, error) {
 	return numbered(free), nil
 }
 
-// enlist has the next Commit take a finished file one step on.
-func (s *Source) enlist(e *entry) {
+// queueRetirement has the next Commit take a finished file one step on.
+func (s *Source) queueRetirement(e *entry) {
 	e.retiring, s.again = true, true
 	s.retiring = append(s.retiring, e)
 }
@@ -126,7 +126,7 @@ func (s *Source) retire() {
 func (s *Source) follow(e *entry) {
 	s.counts.retired.Add(1)
 	s.options.Logger.Debug("retired a spooled file", "path", s.path(e.name))
-	moved := &entry{name: e.targetName(), progress: e.progress, resting: true, retiring: true}
+	moved := &entry{name: e.targetName(), progress: e.progress, idle: true, retiring: true}
 	moved.origin, moved.target = e.name, ""
 	s.entries[moved.name], s.moving = moved, append(s.moving, moved)
 }
@@ -149,7 +149,7 @@ func (s *Source) retireOne(e *entry) (gone bool, err error) {
 		return false, nil
 	case e.policy == Track:
 		err := s.createMarker(e.name)
-		if e.resting = err == nil; e.resting {
+		if e.idle = err == nil; e.idle {
 			s.counts.retired.Add(1)
 		}
 		return false, err
@@ -163,13 +163,13 @@ func (s *Source) retireOne(e *entry) (gone bool, err error) {
 
 // checkTarget settles the matter if the target exists. A producer can slip another
 // file in between the last look and the renaming, so once the file has left its
-// name, a stranger at the target is given back.
+// name, an unrelated file at the target is given back.
 func (s *Source) checkTarget(e *entry, left bool) (gone, settled bool, err error) {
-	likeness, err := s.compare(e.targetName(), e)
+	compared, err := s.compare(e.targetName(), e)
 	switch {
-	case err != nil || likeness == missing:
+	case err != nil || compared == missing:
 		return false, false, err
-	case likeness != replaced:
+	case compared != replaced:
 		return true, true, nil
 	case !left:
 		// Someone took the target. Finishing the file again will choose another.
@@ -195,8 +195,8 @@ func (s *Source) release(e *entry) (gone bool, err error) {
 	defer file.Close()
 	// What the last writer wrote shows in a look that is taken after it has gone.
 	writers := writersOf(file)
-	_, likeness, err := e.inspect(file)
-	if e.resting = likeness == identical; err != nil || !e.resting {
+	_, compared, err := e.inspect(file)
+	if e.idle = compared == identical; err != nil || !e.idle {
 		return false, err
 	}
 	info, err := identity.Lstat(s.fs, s.path(e.name))
@@ -206,13 +206,13 @@ func (s *Source) release(e *entry) (gone bool, err error) {
 	now, status := s.options.Now(), identity.Describe(info)
 	due := stillFor(status, now) >= s.options.Linger
 	linked := e.policy == Rename && (status.Links > 1 || !info.Mode().IsRegular())
-	switch e.unprovable = writers == identity.WritersUnknown || linked; {
+	switch e.writersUnknown = writers == identity.WritersUnknown || linked; {
 	case writers == identity.SomeWriters:
 		e.until = now.Add(retryDelay)
 		return false, nil
 	case e.policy == Rename:
-		return due && !e.unprovable, nil
-	case e.unprovable && !due:
+		return due && !e.writersUnknown, nil
+	case e.writersUnknown && !due:
 		return false, nil
 	}
 	return true, s.fs.Remove(s.path(e.name))
@@ -224,7 +224,7 @@ func (s *Source) considerOrphan(name string, found *listing) error {
 	if slices.ContainsFunc(s.retiring, func(e *entry) bool { return e.targetName() == name }) {
 		return nil
 	}
-	if !strings.HasSuffix(name, followed) {
+	if !strings.HasSuffix(name, followedSuffix) {
 		return s.fs.Remove(s.path(name))
 	}
 	info, err := s.fs.Stat(s.path(name))

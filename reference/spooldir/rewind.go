@@ -9,16 +9,16 @@ import (
 
 var _ feed.Rewinder = (*Source)(nil)
 
-// A lifetime is one file, under the name that it had before it was retired.
-type lifetime struct {
-	name        string
-	inode       uint64
-	born        int64
-	incarnation uint32
+// A fileKey is one file, under the name that it had before it was retired.
+type fileKey struct {
+	name            string
+	inode           uint64
+	born            int64
+	inodeGeneration uint32
 }
 
-func (e *entry) lifetime() lifetime {
-	return lifetime{cmp.Or(e.origin, e.name), e.stamp.inode, e.stamp.born, e.stamp.incarnation}
+func (e *entry) fileKey() fileKey {
+	return fileKey{cmp.Or(e.origin, e.name), e.stamp.inode, e.stamp.born, e.stamp.inodeGeneration}
 }
 
 // Rewind is Resume at earlier marks, and also reads the files that have been retired since.
@@ -28,23 +28,23 @@ func (s *Source) Rewind(earlier map[string][]byte, later []feed.Mark) (gone []st
 	if err != nil {
 		return nil, err
 	}
-	before := map[lifetime]*entry{}
+	before := map[fileKey]*entry{}
 	for _, e := range entries {
-		before[e.lifetime()] = e
+		before[e.fileKey()] = e
 	}
 	marks := map[string][]byte{}
 	maps.Copy(marks, earlier)
 	for _, e := range lastOfEach(later) {
 		if e.done && e.policy != Track && !e.moved() {
-			if likeness, _ := s.compare(e.targetName(), e); likeness > replaced {
+			if compared, _ := s.compare(e.targetName(), e); compared > replaced {
 				e.name, e.origin, e.target = e.targetName(), e.name, ""
 			}
 		}
-		was := before[e.lifetime()]
-		switch likeness, _ := s.compare(e.name, e); {
-		case likeness <= replaced:
+		was := before[e.fileKey()]
+		switch compared, _ := s.compare(e.name, e); {
+		case compared <= replaced:
 			if was == nil || !was.done {
-				gone = append(gone, s.path(e.lifetime().name))
+				gone = append(gone, s.path(e.fileKey().name))
 			}
 			continue
 		case !e.moved():
@@ -66,16 +66,16 @@ func (s *Source) Rewind(earlier map[string][]byte, later []feed.Mark) (gone []st
 
 // lastOfEach returns each file's last mark, in the order in which the files first appear.
 func lastOfEach(marks []feed.Mark) (entries []*entry) {
-	places := map[lifetime]int{}
+	places := map[fileKey]int{}
 	for _, mark := range marks {
 		e := &entry{name: mark.Key}
 		if e.decode(mark.Value) != nil {
 			continue
 		}
-		if i, seen := places[e.lifetime()]; seen {
+		if i, seen := places[e.fileKey()]; seen {
 			entries[i] = e
 		} else {
-			places[e.lifetime()], entries = len(entries), append(entries, e)
+			places[e.fileKey()], entries = len(entries), append(entries, e)
 		}
 	}
 	return entries

@@ -24,7 +24,7 @@ const (
 	// Within it, a file can change while its times do not.
 	coarsestTime = 2 * time.Second
 	// From this many names on, an idle listing is followed by a rest.
-	crowded = 1000
+	largeListing = 1000
 	// longestLook is the most time between two looks at a moved file.
 	longestLook = 30 * time.Second
 )
@@ -63,14 +63,14 @@ func (s *Source) scan() {
 		return
 	}
 	s.special = found.special
-	s.account(&found)
+	s.findVanished(&found)
 	s.report(s.arrange(found.files))
 	for _, file := range found.files {
 		if e := s.entries[file.name]; e == nil || e.parked == nil {
 			s.queue = append(s.queue, file.name)
 		}
 	}
-	if found.names >= crowded && len(s.queue) == 0 && !s.again {
+	if found.names >= largeListing && len(s.queue) == 0 && !s.again {
 		now := s.options.Now()
 		s.nextScan = now.Add(min(10*now.Sub(found.at), retryDelay))
 	}
@@ -151,11 +151,11 @@ func (s *Source) offer(name string, info os.FileInfo, found *listing) {
 	if e != nil {
 		e.scan = s.scans
 		switch {
-		case e.retiring, waiting(e.notBefore, found.at, retryDelay), e.crowdedOut && len(s.parked) == maxParked:
+		case e.retiring, waiting(e.notBefore, found.at, retryDelay), e.awaitsSlot && len(s.parked) == maxParked:
 			return
 		case e.stamp.inode != status.Inode:
 			found.displaced = append(found.displaced, e)
-		case e.resting && s.undisturbed(e, status, found.at):
+		case e.idle && s.unchanged(e, status, found.at):
 			return
 		case e.unfinished != "" && status == e.listed && waiting(e.until, found.at, max(s.options.MinAge, s.options.MaxPause, probeTime)):
 			return
@@ -167,7 +167,7 @@ func (s *Source) offer(name string, info os.FileInfo, found *listing) {
 
 // considerMoved looks at a retired file, the more seldom the longer it has been still.
 func (s *Source) considerMoved(e *entry, found *listing) error {
-	if e.scan = s.scans; e.retiring || e.resting && e.done && waiting(e.until, found.at, longestLook) {
+	if e.scan = s.scans; e.retiring || e.idle && e.done && waiting(e.until, found.at, longestLook) {
 		return nil
 	}
 	info, err := s.fs.Stat(s.path(e.name))
@@ -176,14 +176,14 @@ func (s *Source) considerMoved(e *entry, found *listing) error {
 		return err
 	}
 	status := identity.Describe(info)
-	if !e.resting || !e.done || status.Size != e.stamp.size || status.Modified != e.stamp.modified {
+	if !e.idle || !e.done || status.Size != e.stamp.size || status.Modified != e.stamp.modified {
 		s.offer(e.name, info, found)
 		return nil
 	}
 	still := stillFor(status, found.at)
 	e.until = found.at.Add(min(still/16, longestLook))
-	if due := still >= s.options.Linger; e.policy == Delete && (due || !e.unprovable) || due && !e.unprovable {
-		s.enlist(e)
+	if due := still >= s.options.Linger; e.policy == Delete && (due || !e.writersUnknown) || due && !e.writersUnknown {
+		s.queueRetirement(e)
 	}
 	return nil
 }
@@ -193,14 +193,14 @@ func stillFor(status identity.Status, now time.Time) time.Duration {
 	return max(0, now.Sub(time.Unix(0, max(status.Modified, status.Changed))))
 }
 
-// undisturbed reports whether a resting file is as it was. It looks at the bytes
+// unchanged reports whether an idle file is as it was. It looks at the bytes
 // only while the file's times could hide a change.
-func (s *Source) undisturbed(e *entry, listed identity.Status, now time.Time) bool {
+func (s *Source) unchanged(e *entry, listed identity.Status, now time.Time) bool {
 	if listed == e.listed && e.checked.Sub(time.Unix(0, listed.Changed)).Abs() > coarsestTime {
 		return true
 	}
-	likeness, err := s.compare(e.name, e)
-	if err != nil || likeness != identical {
+	compared, err := s.compare(e.name, e)
+	if err != nil || compared != identical {
 		return false
 	}
 	e.listed, e.checked = listed, now

@@ -107,9 +107,9 @@ func (s *Source) Resume(marks map[string][]byte) error {
 	s.reading = newReading()
 	for _, e := range entries {
 		if s.entries[e.name] = e; e.done && e.moved() {
-			e.resting = true
+			e.idle = true
 		} else if e.done {
-			s.enlist(e)
+			s.queueRetirement(e)
 		}
 	}
 	return nil

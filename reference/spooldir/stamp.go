@@ -21,22 +21,22 @@ const endBytes = 2 << 10
 // left out, since it can change at a reboot.
 type stamp struct {
 	inode uint64
-	// incarnation and born are zero where the filesystem does not tell. Times are in
+	// inodeGeneration and born are zero where the filesystem does not tell. Times are in
 	// nanoseconds.
-	incarnation    uint32
-	born, modified int64
-	size           int64
-	ends           uint32
+	inodeGeneration uint32
+	born, modified  int64
+	size            int64
+	ends            uint32
 	// padded is true if the file ends in more NULs than any character has, or
 	// has a hole. Its producer may have set its size first, and be filling it in.
 	padded bool
 }
 
-// A likeness is how a file compares with a stamp.
-type likeness int
+// A comparison is how a file compares with a stamp.
+type comparison int
 
 const (
-	missing likeness = iota
+	missing comparison = iota
 	// replaced is another file.
 	replaced
 	// rewritten is the same file, with other bytes.
@@ -50,16 +50,16 @@ const (
 // inspect stamps an open file, and compares it with an earlier stamp. No producer
 // uses the name of a moved file, so there the bytes count for more than the inode
 // number, which a remount can change.
-func inspect(file afero.File, info os.FileInfo, was stamp, moved bool) (now stamp, _ likeness, err error) {
+func inspect(file afero.File, info os.FileInfo, was stamp, moved bool) (now stamp, _ comparison, err error) {
 	now = stamp{
-		inode: identity.Describe(info).Inode, incarnation: identity.Incarnation(file, info), born: identity.Born(file, info),
+		inode: identity.Describe(info).Inode, inodeGeneration: identity.InodeGeneration(file, info), born: identity.Born(file, info),
 		modified: info.ModTime().UnixNano(), size: info.Size(),
 	}
 	if now.ends, now.padded, err = sumEnds(file, now.size); err != nil {
 		return stamp{}, missing, err
 	}
-	dated, numbered, ends := now.born != 0 && was.born != 0, now.incarnation != 0 && was.incarnation != 0, now.ends
-	if now.inode != was.inode && !moved || dated && now.born != was.born || numbered && now.incarnation != was.incarnation {
+	dated, numbered, ends := now.born != 0 && was.born != 0, now.inodeGeneration != 0 && was.inodeGeneration != 0, now.ends
+	if now.inode != was.inode && !moved || dated && now.born != was.born || numbered && now.inodeGeneration != was.inodeGeneration {
 		return now, replaced, nil
 	}
 	if now.size > was.size {
@@ -84,7 +84,7 @@ func inspect(file afero.File, info os.FileInfo, was stamp, moved bool) (now stam
 	}
 }
 
-func (e *entry) inspect(file afero.File) (stamp, likeness, error) {
+func (e *entry) inspect(file afero.File) (stamp, comparison, error) {
 	info, err := file.Stat()
 	switch {
 	case err != nil:
@@ -103,7 +103,7 @@ func sumEnds(file io.ReaderAt, size int64) (sum uint32, padded bool, err error) 
 }
 
 // compare tells how the file that has the given name compares with an entry's.
-func (s *Source) compare(name string, e *entry) (likeness, error) {
+func (s *Source) compare(name string, e *entry) (comparison, error) {
 	file, err := s.open(name)
 	if identity.Absent(err) {
 		return missing, nil
@@ -111,12 +111,12 @@ func (s *Source) compare(name string, e *entry) (likeness, error) {
 		return missing, err
 	}
 	defer file.Close()
-	_, likeness, err := e.inspect(file)
-	return likeness, err
+	_, compared, err := e.inspect(file)
+	return compared, err
 }
 
 // showsReuse reports whether a new file on the same inode would be told from this one.
-func (s stamp) showsReuse() bool { return s.born != 0 || s.incarnation != 0 }
+func (s stamp) showsReuse() bool { return s.born != 0 || s.inodeGeneration != 0 }
 
 // encode writes the fields that a mark of version 1 has.
 func (s stamp) encode(w *varint.Writer) {

@@ -49,7 +49,7 @@ func (s *Source) Stats() Stats {
 func (s *Source) Leftovers() (left []feed.Leftover) {
 	for _, name := range slices.Sorted(maps.Keys(s.entries)) {
 		e := s.entries[name]
-		if e.done || e.unfinished == "" && !e.resting {
+		if e.done || e.unfinished == "" && !e.idle {
 			continue
 		}
 		// An archive's cursor counts inflated bytes.
@@ -57,7 +57,7 @@ func (s *Source) Leftovers() (left []feed.Leftover) {
 		if !e.format.Readable() {
 			unread -= e.cursor.Delivered()
 		}
-		left = append(left, feed.Leftover{Path: s.path(name), Bytes: unread, Reason: cmp.Or(e.unfinished, e.aside)})
+		left = append(left, feed.Leftover{Path: s.path(name), Bytes: unread, Reason: cmp.Or(e.unfinished, e.setAsideReason)})
 	}
 	return left
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
-// account finds out what became of the files that a listing did not show under
+// findVanished finds out what became of the files that a listing did not show under
 // their names: each was renamed, or removed by someone else.
-func (s *Source) account(found *listing) {
+func (s *Source) findVanished(found *listing) {
 	var unseen []*entry
 	var unfinished uint64
 	for _, e := range s.entries {
@@ -65,19 +65,19 @@ func (s *Source) account(found *listing) {
 			s.abandon(overwritten, "was replaced")
 		}
 		// Reading it to its end once more retires it under the new name.
-		e.name, e.scan, e.done, e.resting = renamed[e], s.scans, false, false
+		e.name, e.scan, e.done, e.idle = renamed[e], s.scans, false, false
 		s.entries[e.name] = e
 		s.store(e)
 	}
 }
 
-// findRenamed returns the new names of those strays that are among the files.
-func (s *Source) findRenamed(strays []*entry, files []candidate) map[*entry]string {
-	if len(strays) == 0 {
+// findRenamed returns the new names of those unseen entries that are among the files.
+func (s *Source) findRenamed(unseen []*entry, files []candidate) map[*entry]string {
+	if len(unseen) == 0 {
 		return nil
 	}
 	renamed, byInode := map[*entry]string{}, map[uint64]*entry{}
-	for _, e := range strays {
+	for _, e := range unseen {
 		// To take the suffix off a retired file is to ask for it to be shipped again.
 		if e.marked && !e.moved() && e.stamp.inode != 0 {
 			byInode[e.stamp.inode] = e
@@ -89,7 +89,7 @@ func (s *Source) findRenamed(strays []*entry, files []candidate) map[*entry]stri
 			continue
 		}
 		// A longer file may be a new one on the same inode.
-		if likeness, err := s.compare(file.name, e); err == nil && (likeness == identical || likeness == touched && e.stamp.showsReuse()) {
+		if compared, err := s.compare(file.name, e); err == nil && (compared == identical || compared == touched && e.stamp.showsReuse()) {
 			renamed[e] = file.name
 			delete(byInode, file.inode)
 		}
@@ -113,7 +113,7 @@ func (s *Source) forget() {
 	for _, e := range s.moving {
 		s.store(e)
 		if e.retiring = false; e.policy == Delete {
-			s.enlist(e)
+			s.queueRetirement(e)
 		}
 	}
 	s.forgetting, s.moving = nil, nil

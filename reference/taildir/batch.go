@@ -10,8 +10,8 @@ import (
 	"github.com/shipwreck/shipwreck/reference/internal/varint"
 )
 
-// A draft is the batch that the current call of Next is putting together.
-type draft struct {
+// A pendingBatch is the batch that the current call of Next is putting together.
+type pendingBatch struct {
 	runs    []feed.Run
 	records int
 	// changed holds the generations whose marks are out of date.
@@ -23,23 +23,23 @@ type draft struct {
 	failures int
 }
 
-func (d *draft) reset() {
+func (d *pendingBatch) reset() {
 	clear(d.runs)
 	clear(d.changed)
-	*d = draft{runs: d.runs[:0], changed: d.changed[:0], marks: d.marks[:0], values: d.values[:0]}
+	*d = pendingBatch{runs: d.runs[:0], changed: d.changed[:0], marks: d.marks[:0], values: d.values[:0]}
 }
 
-func (d *draft) err() error {
+func (d *pendingBatch) err() error {
 	if hidden := d.failures - len(d.errs); hidden > 0 {
 		return errors.Join(append(d.errs, fmt.Errorf("and %d more errors", hidden))...)
 	}
 	return errors.Join(d.errs...)
 }
 
-// touch notes that g's mark has to be written again.
-func (s *Source) touch(g *generation) {
-	if g.touchedIn != s.batches {
-		g.touchedIn = s.batches
+// markDirty notes that g's mark has to be written again.
+func (s *Source) markDirty(g *generation) {
+	if g.dirtyIn != s.batches {
+		g.dirtyIn = s.batches
 		s.batch.changed = append(s.batch.changed, g)
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
-// blindTime is a gap between scans in which a log may well have been written and destroyed.
-const blindTime = 5 * time.Second
+// unwatchedTime is a gap between scans in which a log may well have been written and destroyed.
+const unwatchedTime = 5 * time.Second
 
 // checkKnown looks for each generation where it was last seen.
 func (s *Source) checkKnown() {
@@ -19,9 +19,9 @@ func (s *Source) checkKnown() {
 	// known which of them could not be opened again.
 	for _, g := range s.generations {
 		if g.located || g.status.Inode == 0 {
-			g.unwatched, g.seenAt = g.status.Inode == 0 || s.waited(g.seenAt, blindTime), s.now
+			g.unwatched, g.seenAt = g.status.Inode == 0 || s.waited(g.seenAt, unwatchedTime), s.now
 		}
-		g.located, g.doubted, g.stuck, g.stirred = false, false, false, false
+		g.located, g.uncertain, g.syncFailed, g.justChanged = false, false, false, false
 		if g.file != nil {
 			s.checkOpen(g)
 		}
@@ -36,10 +36,10 @@ func (s *Source) checkKnown() {
 	}
 }
 
-func (g *generation) missing() bool { return !g.located && !g.doubted && g.fate == present }
+func (g *generation) missing() bool { return !g.located && !g.uncertain && g.state == present }
 
 // recognisable reports whether more than an inode number is known of the file.
-func (g *generation) recognisable() bool { return !g.blank() || g.aged }
+func (g *generation) recognisable() bool { return !g.unidentified() || g.uniqueBirth }
 
 func (s *Source) checkOpen(g *generation) {
 	status, err := identity.StatusOf(g.file.Stat())
@@ -61,9 +61,9 @@ func (s *Source) checkOpen(g *generation) {
 		s.handles.close(g)
 		g.settled, g.unnamed = false, false
 	case err != nil && status.Inode == 0:
-		s.doubt(g, g.status.Key, err)
+		s.setUncertain(g, g.status.Key, err)
 	case err != nil:
-		s.doubt(g, status.Key, err)
+		s.setUncertain(g, status.Key, err)
 	}
 }
 
@@ -85,7 +85,7 @@ func (s *Source) try(g *generation, path string, status identity.Status) {
 	}
 	if err := s.openAndVerify(g, path); err != nil {
 		s.handles.close(g)
-		s.doubt(g, status.Key, err)
+		s.setUncertain(g, status.Key, err)
 	}
 }
 
@@ -94,7 +94,7 @@ func (s *Source) openAndVerify(g *generation, path string) error {
 	if err != nil {
 		return err
 	}
-	same, ours := false, !opened.reborn(g) && opened.canBe(g, path)
+	same, ours := false, !opened.reusesInode(g) && opened.canBe(g, path)
 	if ours {
 		same, err = s.holds(g, opened, opened.status)
 	}
@@ -108,7 +108,7 @@ func (s *Source) openAndVerify(g *generation, path string) error {
 	s.handles.attach(g, opened.File)
 	g.unnamed = false
 	if !same {
-		return s.cut(g, sighting{path, opened.status}, g.aged && opened.born == g.born)
+		return s.handleTruncation(g, foundFile{path, opened.status}, g.uniqueBirth && opened.born == g.born)
 	}
 	if !g.recognisable() && path != g.real {
 		g.origin = ""
@@ -116,9 +116,9 @@ func (s *Source) openAndVerify(g *generation, path string) error {
 	if err := s.rename(g, path); err != nil {
 		return err
 	}
-	if g.born != opened.born || g.incarnation != opened.incarnation {
+	if g.born != opened.born || g.inodeGeneration != opened.inodeGeneration {
 		g.birth = opened.birth
-		s.touch(g)
+		s.markDirty(g)
 	}
 	s.refresh(g, opened.status)
 	return nil
@@ -126,9 +126,9 @@ func (s *Source) openAndVerify(g *generation, path string) error {
 
 // canBe reports whether more than an inode number and a header, which a later file may
 // have too, would speak for the file at path being g's.
-func (o opening) canBe(g *generation, path string) bool {
-	sameBirth := g.born != 0 && o.born != 0 || g.incarnation != 0 && o.incarnation != 0
-	return sameBirth || path == g.real || g.blank() || g.proof().End > shortContent || o.status.Modified == g.since || isRotation(path, g.home)
+func (o openedFile) canBe(g *generation, path string) bool {
+	sameBirth := g.born != 0 && o.born != 0 || g.inodeGeneration != 0 && o.inodeGeneration != 0
+	return sameBirth || path == g.real || g.unidentified() || g.diskFingerprint().End > shortContent || o.status.Modified == g.since || isRotation(path, g.logPath)
 }
 
 // verify makes sure that g's open file still holds what was read from it.
@@ -141,7 +141,7 @@ func (s *Source) verify(g *generation, status identity.Status) error {
 	case err != nil:
 		return err
 	case !same:
-		return s.cut(g, sighting{g.real, status}, true)
+		return s.handleTruncation(g, foundFile{g.real, status}, true)
 	}
 	s.refresh(g, status)
 	return nil
@@ -149,25 +149,25 @@ func (s *Source) verify(g *generation, status identity.Status) error {
 
 // holds reports whether the file holds what was read from g.
 func (s *Source) holds(g *generation, file afero.File, status identity.Status) (bool, error) {
-	if g.blank() && status.Size < g.seen {
+	if g.unidentified() && status.Size < g.seen {
 		return false, nil
 	}
-	if same, err := s.sample.Matches(file, g.surveyed); err != nil {
+	if same, err := s.sample.Matches(file, g.checked); err != nil {
 		return false, err
 	} else if !same {
-		g.surveyed = identity.Fingerprint{}
+		g.checked = identity.Fingerprint{}
 	}
-	same, err := s.sample.Matches(file, g.proof())
+	same, err := s.sample.Matches(file, g.diskFingerprint())
 	if !same && err == nil {
 		// NFS can show NULs for a moment, and to believe them at the first asking
 		// would be to ship the whole file again.
-		same, err = s.sample.Matches(file, g.proof())
+		same, err = s.sample.Matches(file, g.diskFingerprint())
 	}
-	if !same && err == nil && g.format == "" && s.sample.PunchedOut(g.print.End, g.tail) {
+	if !same && err == nil && g.format == "" && s.sample.PunchedOut(g.fingerprint.End, g.tail) {
 		// Space was freed by making a hole of lines that had been shipped.
 		if err = syncFile(file); err == nil {
-			g.print, g.digest = s.sample.Fingerprint(), identity.Digest{}
-			s.touch(g)
+			g.fingerprint, g.digest = s.sample.Fingerprint(), identity.Digest{}
+			s.markDirty(g)
 		}
 		return err == nil, err
 	}
@@ -182,17 +182,17 @@ func (s *Source) holds(g *generation, file afero.File, status identity.Status) (
 func (s *Source) refresh(g *generation, status identity.Status) {
 	changed := !status.LooksLike(g.status)
 	if changed {
-		g.changedAt, g.changedIn, g.stirred, g.failed, g.exhausted = s.now, s.view.scan, true, false, false
+		g.changedAt, g.changedIn, g.justChanged, g.failed, g.exhausted = s.now, s.view.scan, true, false, false
 		s.events.queue.watch(g.dir())
 	}
-	if status.Size < g.seen && g.format == "" && g.readable() && g.group != nil && !g.unsure {
-		s.lose(g, g.seen-max(status.Size, g.cursor.Offset), "lost the end of a file that was truncated")
-		s.touch(g)
+	if status.Size < g.seen && g.format == "" && g.readable() && g.group != nil && !g.endsInNULs {
+		s.countLoss(g, g.seen-max(status.Size, g.cursor.Offset), "lost the end of a file that was truncated")
+		s.markDirty(g)
 	}
 	// A deleted file gets one last reading. Were it read until it settled, a half
 	// line at its end would keep it open.
 	g.due = g.due || changed || !g.deleted()
-	g.settled, g.vetted = s.waited(g.changedAt, settleTime), g.vetted && !changed && g.deleted()
+	g.settled, g.examined = s.waited(g.changedAt, settleTime), g.examined && !changed && g.deleted()
 	s.claim(g, status)
 }
 
@@ -204,75 +204,75 @@ func (s *Source) claim(g *generation, status identity.Status) {
 	case !status.LooksLike(g.status) || status.Changed != g.status.Changed:
 		g.stillAt = s.now
 	}
-	if g.blank() && g.arrived == 0 {
+	if g.unidentified() && g.arrived == 0 {
 		g.arrived = min(status.Modified, s.wall.UnixNano())
 	}
 	if g.goneAt != 0 {
 		g.goneAt = 0
-		s.touch(g)
+		s.markDirty(g)
 	}
-	g.status, g.seen, g.located, g.absences, g.ended = status, status.Size, true, 0, false
+	g.status, g.seen, g.located, g.missedScans, g.ended = status, status.Size, true, 0, false
 	if !g.deleted() {
 		g.searches, g.lost = 0, false
 	}
-	if !g.aged && g.born != 0 && s.wall.Sub(time.Unix(0, g.born)) >= settleTime {
-		g.aged = true
-		s.touch(g)
+	if !g.uniqueBirth && g.born != 0 && s.wall.Sub(time.Unix(0, g.born)) >= settleTime {
+		g.uniqueBirth = true
+		s.markDirty(g)
 	}
 }
 
-// doubt keeps both g and the file from being judged until a later scan.
-func (s *Source) doubt(g *generation, key identity.Key, err error) {
+// setUncertain puts off any decision on g and on the file until a later scan.
+func (s *Source) setUncertain(g *generation, key identity.Key, err error) {
 	s.scan.claims[key] = g
-	g.doubted, g.settled = true, false
-	s.blame(g, "checking", err)
+	g.uncertain, g.settled = true, false
+	s.reportError(g, "checking", err)
 }
 
-// blame reports trouble with g, unless nothing would be read from it anyway.
-func (s *Source) blame(g *generation, doing string, err error) {
-	if g.trouble = err; g.role == followed || g.role == unproven || errors.Is(err, errChanged) {
+// reportError reports trouble with g, unless nothing would be read from it anyway.
+func (s *Source) reportError(g *generation, doing string, err error) {
+	if g.lastErr = err; g.role == followed || g.role == unconfirmed || errors.Is(err, errChanged) {
 		s.fail(doing, g.real, err)
 	}
 }
 
-// cut parts g from an inode that now holds something else. If it is beyond
+// handleTruncation detaches g from an inode that now holds something else. If it is beyond
 // doubt the same file, that is followed from its start, if it is still the log or a rotation of it.
-func (s *Source) cut(g *generation, now sighting, sameFile bool) error {
+func (s *Source) handleTruncation(g *generation, now foundFile, sameFile bool) error {
 	// If a power loss brought the old content back, it would pass for new.
-	if err := s.syncParting(g, g.file); err != nil {
+	if err := s.syncDetach(g, g.file); err != nil {
 		return err
 	}
 	if g.role == followed {
 		s.counts.Truncations++
 		s.options.Logger.Info("file was truncated or replaced", "path", g.real, "offset", g.cursor.Offset)
 	}
-	if sameFile && !g.borrowed && (now.path == g.home && !g.unnamed || isRotation(now.path, g.home)) {
-		next := s.succeed(g)
+	if sameFile && !g.outsideGroups && (now.path == g.logPath && !g.unnamed || isRotation(now.path, g.logPath)) {
+		next := s.startSuccessor(g)
 		next.real = now.path
 		s.handles.attach(next, s.handles.detach(g))
 		s.refresh(next, now.status)
-		s.touch(next)
+		s.markDirty(next)
 	}
-	g.cutFrom = g.inode
-	s.part(g)
+	g.truncatedInode = g.inode
+	s.detach(g)
 	return nil
 }
 
-// syncParting makes durable the change that parts g from its file.
-func (s *Source) syncParting(g *generation, file afero.File) error {
+// syncDetach makes durable the change that detaches g from its file.
+func (s *Source) syncDetach(g *generation, file afero.File) error {
 	err := syncFile(file)
 	if err == nil {
 		err = s.syncDir(g.dir())
 	}
-	g.stuck = err != nil
+	g.syncFailed = err != nil
 	return err
 }
 
-// part lets go of g's file, which leaves it to live on in a copy or to end.
-func (s *Source) part(g *generation) {
+// detach lets go of g's file, which leaves it to live on in a copy or to end.
+func (s *Source) detach(g *generation) {
 	s.handles.close(g)
 	s.dropStream(g)
-	g.fate, g.inode, g.located, g.unnamed = cut, 0, false, false
-	s.touch(g)
+	g.state, g.inode, g.located, g.unnamed = detached, 0, false, false
+	s.markDirty(g)
 	s.scan.again = true
 }

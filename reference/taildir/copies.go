@@ -24,12 +24,12 @@ const (
 
 // orphan reports whether g has certainly lost its file, or has no more use for it.
 func (s *Source) orphan(g *generation) bool {
-	return !g.removed && !g.ended && (g.fate == cut || g.missing() && g.absences >= confirmations || s.drained(g))
+	return !g.removed && !g.ended && (g.state == detached || g.missing() && g.missedScans >= confirmations || s.drained(g))
 }
 
 // drained reports whether g is a deleted file whose whole lines are all safely stored.
 func (s *Source) drained(g *generation) bool {
-	return g.located && g.deleted() && !g.awaitsVetting() && !g.retry && !s.wantsTurn(g) && g.readIn <= s.committed
+	return g.located && g.deleted() && !g.unexamined() && !g.retry && !s.wantsTurn(g) && g.readIn <= s.committed
 }
 
 // findCopies moves each generation that has lost its file to a copy, if it can.
@@ -45,15 +45,15 @@ func (s *Source) findCopies() {
 	}
 	candidates := make(map[*generation][]*generation)
 	for _, c := range s.generations {
-		if c.unread() && (c.located && c.status.Size > 0 || c.doubted) {
-			for _, g := range s.relatives(c) {
+		if c.unread() && (c.located && c.status.Size > 0 || c.uncertain) {
+			for _, g := range s.possibleOriginals(c) {
 				candidates[g] = append(candidates[g], c)
 			}
 		}
 	}
-	// Twins share their start, so the one that knows the most chooses first.
+	// Generations can share their start, so the one that knows the most chooses first.
 	slices.SortStableFunc(orphans, func(a, b *generation) int {
-		return cmp.Or(compareFlags(!a.readable(), !b.readable()), cmp.Compare(b.print.End, a.print.End))
+		return cmp.Or(compareFlags(!a.readable(), !b.readable()), cmp.Compare(b.fingerprint.End, a.fingerprint.End))
 	})
 	for _, g := range orphans {
 		if g.removed {
@@ -62,8 +62,8 @@ func (s *Source) findCopies() {
 		if !g.lost {
 			g.lost, g.lostAt = true, s.now
 		}
-		rival := slices.ContainsFunc(s.families[g.home], func(other *generation) bool { return other.missing() && !s.orphan(other) && !other.ended })
-		if !rival {
+		otherMissing := slices.ContainsFunc(s.byLog[g.logPath], func(other *generation) bool { return other.missing() && !s.orphan(other) && !other.ended })
+		if !otherMissing {
 			s.findCopy(g, candidates[g])
 		}
 	}
@@ -80,18 +80,18 @@ func compareFlags(a, b bool) int {
 }
 
 func (s *Source) findCopy(g *generation, candidates []*generation) {
-	certain, searched := s.scan.searched[g.home]
+	certain, searched := s.scan.searched[g.logPath]
 	certain = certain || !searched
 	// The oldest come first, since later ones may be of later generations.
 	slices.SortStableFunc(candidates, func(a, b *generation) int { return cmp.Compare(a.status.Modified, b.status.Modified) })
-	var found, surveying []*generation
+	var found, unchecked []*generation
 	for _, c := range candidates {
 		if c.removed || len(found) == maxCompared {
 			continue
 		}
 		same, err := s.continues(c, g)
-		if errors.Is(err, errSurveying) {
-			surveying = append(surveying, c)
+		if errors.Is(err, errUnchecked) {
+			unchecked = append(unchecked, c)
 			continue
 		}
 		if same {
@@ -99,14 +99,14 @@ func (s *Source) findCopy(g *generation, candidates []*generation) {
 		}
 		certain = certain && (err == nil || !s.worthWaiting(g, c, err))
 	}
-	// No survey runs while the buffer is full, and a plain copy may not last until one does.
+	// No archive check runs while the buffer is full, and a plain copy may not last until one does.
 	mayBeBetter := func(c *generation) bool {
-		return len(found) == 0 || c.status.Modified < found[0].status.Modified && c.role == spare && !twins(c.real, found[0].real)
+		return len(found) == 0 || c.status.Modified < found[0].status.Modified && c.role == copyOnly && !sameBaseName(c.real, found[0].real)
 	}
 	switch {
-	case slices.ContainsFunc(surveying, mayBeBetter):
-	case len(found) > 0 && (certain || s.waited(g.lostAt, patience)):
-		if err := s.adopt(g, s.bestCopy(found)); err != nil {
+	case slices.ContainsFunc(unchecked, mayBeBetter):
+	case len(found) > 0 && (certain || s.waited(g.lostAt, maxDelay)):
+		if err := s.continueInCopy(g, s.bestCopy(found)); err != nil {
 			s.fail("going on in a copy of", g.real, err)
 		}
 	case certain && g.searches < confirmations:
@@ -119,20 +119,20 @@ func (s *Source) findCopy(g *generation, candidates []*generation) {
 func (s *Source) continues(c, g *generation) (bool, error) {
 	// An old rotation may share a header. Times say no more than that, since logrotate
 	// dates a compressed copy from when it began, and lines may have been read since.
-	tooOld := c.borrowed && !g.borrowed && g.print.End <= shortContent && c.status.Modified < s.oldestCopy(g)
-	if g.print.End == 0 || c.located && tooOld {
+	tooOld := c.outsideGroups && !g.outsideGroups && g.fingerprint.End <= shortContent && c.status.Modified < s.oldestCopy(g)
+	if g.fingerprint.End == 0 || c.located && tooOld {
 		return false, nil
 	}
 	if !c.located {
 		return false, errUndecided
 	}
-	same, err := s.startsWith(c, g.print)
+	same, err := s.startsWith(c, g.fingerprint)
 	switch {
 	case !same || err != nil:
 		return false, err
 	case g.role != followed:
 		// It is tracked only to account for its own content, and must not hide any more.
-		return c.size() == g.print.End, nil
+		return c.size() == g.fingerprint.End, nil
 	case c.format == "" && c.real == g.real:
 		return g.digest.Matches(c.file)
 	}
@@ -144,8 +144,8 @@ func (s *Source) worthWaiting(g, c *generation, err error) bool {
 	if errors.Is(err, errHalfWritten) {
 		return c.still(s.now) < stallTime
 	}
-	if c.trouble != nil && !c.located {
-		err = c.trouble
+	if c.lastErr != nil && !c.located {
+		err = c.lastErr
 	}
 	s.fail("looking for a copy in", c.real, err)
 	return !s.waited(g.lostAt, lockedOutTime)
@@ -174,14 +174,14 @@ func (s *Source) startsWith(g *generation, want identity.Fingerprint) (bool, err
 // would not be read in any case. Then it trades up to any that holds the same and
 // more, or the same and would otherwise be shipped again.
 func (s *Source) bestCopy(found []*generation) *generation {
-	slices.SortStableFunc(found, func(a, b *generation) int { return compareFlags(a.role != spare, b.role != spare) })
+	slices.SortStableFunc(found, func(a, b *generation) int { return compareFlags(a.role != copyOnly, b.role != copyOnly) })
 	best := found[0]
 	for _, c := range found[1:] {
-		if c.size() < best.size() || c.size() == best.size() && (best.role != spare || c.role == spare) {
+		if c.size() < best.size() || c.size() == best.size() && (best.role != copyOnly || c.role == copyOnly) {
 			continue
 		}
 		// A copy that cannot be compared just now is judged by itself later on.
-		if whole, err := s.whole(best); err == nil {
+		if whole, err := s.wholeFingerprint(best); err == nil {
 			if same, _ := s.startsWith(c, whole); same {
 				best = c
 			}
@@ -190,21 +190,21 @@ func (s *Source) bestCopy(found []*generation) *generation {
 	return best
 }
 
-// adopt makes g go on in its copy, which ends as a generation of its own.
-func (s *Source) adopt(g, c *generation) error {
+// continueInCopy makes g go on in its copy, which ends as a generation of its own.
+func (s *Source) continueInCopy(g, c *generation) error {
 	next := g.position
 	if next.format, next.packed = c.format, c.packed; c.format != "" {
-		next.print = c.print
+		next.fingerprint = c.fingerprint
 	}
 	err := s.reopen(c)
 	if err == nil {
-		err = s.syncParting(g, c.file)
+		err = s.syncDetach(g, c.file)
 	}
 	if err == nil && c.dir() != g.dir() {
 		err = s.syncDir(c.dir())
 	}
 	if err == nil {
-		err = s.confirm(c.file, next.proof())
+		err = s.confirm(c.file, next.diskFingerprint())
 	}
 	if err != nil {
 		return err
@@ -212,17 +212,17 @@ func (s *Source) adopt(g, c *generation) error {
 	s.counts.Copies++
 	s.options.Logger.Info("going on in a copy", "path", g.real, "copy", c.real, "offset", g.cursor.Offset)
 	if c.real == g.real && c.born <= c.status.Modified && (s.howReplaced(c, g) == byLikelyCopy || c.status.Size == g.seen) {
-		s.suspect(c.real, "a file was replaced by one that starts the same, and is taken for its copy")
+		s.warnAmbiguous(c.real, "a file was replaced by one that starts the same, and is taken for its copy")
 	}
 	s.checkSequence(g, c.real)
-	s.partFromWriter(g)
-	if c.size() == next.print.End {
+	s.closeUnlessWritten(g)
+	if c.size() == next.fingerprint.End {
 		next.since = c.status.Modified
 	}
 	next.real, next.inode, next.birth = c.real, c.inode, c.birth
-	next.fate, next.borrowed, next.goneAt, next.seen = present, c.borrowed, 0, c.status.Size
-	g.position, g.surveyed, g.unfinished, g.unnamed = next, c.surveyed, c.unfinished, false
-	if !c.borrowed {
+	next.state, next.outsideGroups, next.goneAt, next.seen = present, c.outsideGroups, 0, c.status.Size
+	g.position, g.checked, g.unfinished, g.unnamed = next, c.checked, c.unfinished, false
+	if !c.outsideGroups {
 		g.matched, g.group, g.inGroup, g.headers, g.role = c.matched, c.group, c.inGroup, nil, followed
 	}
 	s.handles.attach(g, s.handles.detach(c))
@@ -230,13 +230,13 @@ func (s *Source) adopt(g, c *generation) error {
 	g.status, g.stillAt, g.exhausted, g.failed = c.status, c.stillAt, false, false
 	g.searches, g.lost, g.due = 0, false, true
 	s.refresh(g, c.status)
-	s.touch(g)
+	s.markDirty(g)
 	return nil
 }
 
-// partFromWriter closes g's deleted file, unless a writer still has it, as one has
+// closeUnlessWritten closes g's deleted file, unless a writer still has it, as one has
 // after sed -i. What it goes on to write is then followed as another generation.
-func (s *Source) partFromWriter(g *generation) {
+func (s *Source) closeUnlessWritten(g *generation) {
 	if s.dropStream(g); g.file != nil && g.readable() && identity.WritersOf(g.file) == identity.SomeWriters {
 		rest := s.add(g.position)
 		rest.group, rest.searches = g.group, confirmations

@@ -14,14 +14,14 @@ import (
 // errUndecided says that a file to compare with is out of reach for the moment.
 var errUndecided = errors.New("the file cannot be compared yet")
 
-func (g *generation) awaitsVetting() bool { return g.group != nil && g.cursor.Offset == 0 && !g.vetted }
+func (g *generation) unexamined() bool { return g.group != nil && g.cursor.Offset == 0 && !g.examined }
 
 // classifyUnread finds out how the files that are new hold their content.
 func (s *Source) classifyUnread() {
 	for _, g := range s.generations {
-		if g.located && g.awaitsVetting() && g.blank() && g.status.Size > 0 {
+		if g.located && g.unexamined() && g.unidentified() && g.status.Size > 0 {
 			if err := s.classify(g); err != nil {
-				s.setBack(g, "examining", err)
+				s.retryNextScan(g, "examining", err)
 			}
 		}
 	}
@@ -37,16 +37,16 @@ func (s *Source) classify(g *generation) (err error) {
 	return err
 }
 
-// vetUnread decides whether the files that have not been read yet are to be read.
-func (s *Source) vetUnread() {
+// detectCopies decides whether the files that have not been read yet are to be read.
+func (s *Source) detectCopies() {
 	for _, g := range s.generations {
 		if !g.located || g.group == nil || g.cursor.Offset > 0 {
 			continue
 		}
-		if !g.vetted || g.shadow() && s.heldLongEnough(g, s.byID(g.original)) {
-			err := s.vet(g)
-			if g.vetted = err == nil; err != nil && !errors.Is(err, errUndecided) {
-				s.setBack(g, "examining", err)
+		if !g.examined || g.heldBack() && s.heldLongEnough(g, s.byID(g.original)) {
+			err := s.detectCopy(g)
+			if g.examined = err == nil; err != nil && !errors.Is(err, errUndecided) {
+				s.retryNextScan(g, "examining", err)
 			}
 		}
 	}
@@ -61,32 +61,32 @@ func (s *Source) byID(id uint64) *generation {
 	return nil
 }
 
-func (s *Source) vet(g *generation) error {
+func (s *Source) detectCopy(g *generation) error {
 	switch {
-	case g.skip > 0 && g.blank():
-		return s.jump(g)
+	case g.skip > 0 && g.unidentified():
+		return s.skipAhead(g)
 	case g.skip > 0 || g.size() == 0:
 		return nil
 	}
 	return s.compare(g)
 }
 
-// jump takes a new file straight to the line at which it is to be started.
-func (s *Source) jump(g *generation) error {
+// skipAhead takes a new file straight to the line at which it is to be started.
+func (s *Source) skipAhead(g *generation) error {
 	if g.format != "" {
-		// How much there is to skip is known only once it has been surveyed.
+		// How much there is to skip is known only once it has been checked.
 		g.skip = math.MaxInt64
 		return nil
 	}
 	if g.skip > g.status.Size {
 		g.skip = 0
-		s.touch(g)
+		s.markDirty(g)
 		return nil
 	}
 	to, rest := g.skip, int64(0)
 	if s.options.Format.CRI {
 		// A message may have begun before that line, so its fragments are read, and not shipped.
-		to, rest = max(0, g.skip-2*stride), g.skip
+		to, rest = max(0, g.skip-2*inflateStep), g.skip
 	}
 	if err := s.reopen(g); err != nil {
 		return err
@@ -95,7 +95,7 @@ func (s *Source) jump(g *generation) error {
 	if err != nil {
 		return err
 	}
-	skipped, err := s.take(g.file, cursor.Offset)
+	skipped, err := s.takeFingerprint(g.file, cursor.Offset)
 	if err != nil {
 		return err
 	}
@@ -103,15 +103,15 @@ func (s *Source) jump(g *generation) error {
 	if again, err := s.lines.LineStart(g.file, cursor.Offset); err != nil || again.Offset != cursor.Offset {
 		return cmp.Or(err, errChanged)
 	}
-	if err := s.secure(g.file, skipped); err != nil {
+	if err := s.syncAndConfirm(g.file, skipped); err != nil {
 		return err
 	}
 	g.cursor, g.skip = cursor, rest
-	s.setPrint(g, skipped)
+	s.setFingerprint(g, skipped)
 	return nil
 }
 
-// identifyLines makes a blank g known by the whole lines in its first size bytes.
+// identifyLines makes an unidentified g known by the whole lines in its first size bytes.
 // What follows them may still change.
 func (s *Source) identifyLines(g *generation, size int64) error {
 	if err := s.reopen(g); err != nil {
@@ -121,61 +121,61 @@ func (s *Source) identifyLines(g *generation, size int64) error {
 	if err != nil || cursor.Offset == 0 {
 		return err
 	}
-	start, err := s.take(g.file, cursor.Offset)
+	start, err := s.takeFingerprint(g.file, cursor.Offset)
 	if err == nil {
-		err = s.secure(g.file, start)
+		err = s.syncAndConfirm(g.file, start)
 	}
 	if err == nil {
-		s.setPrint(g, start)
+		s.setFingerprint(g, start)
 	}
 	return err
 }
 
-func (s *Source) setPrint(g *generation, known identity.Fingerprint) {
-	if g.print = known; known.End == g.size() {
+func (s *Source) setFingerprint(g *generation, known identity.Fingerprint) {
+	if g.fingerprint = known; known.End == g.size() {
 		g.since = g.status.Modified
 	}
-	s.touch(g)
+	s.markDirty(g)
 }
 
-// whole returns the fingerprint of all that g holds.
-func (s *Source) whole(g *generation) (identity.Fingerprint, error) {
+// wholeFingerprint returns the fingerprint of all that g holds.
+func (s *Source) wholeFingerprint(g *generation) (identity.Fingerprint, error) {
 	if g.format != "" {
-		return g.print, nil
+		return g.fingerprint, nil
 	}
 	if err := s.reopen(g); err != nil {
 		return identity.Fingerprint{}, err
 	}
-	return s.take(g.file, g.status.Size)
+	return s.takeFingerprint(g.file, g.status.Size)
 }
 
-// compare holds g back for as long as it only repeats the start of a relative. If
+// compare holds g back for as long as it only repeats the start of a possible original. If
 // it is a copy, its original will soon be truncated or removed, and go on in it.
-// If it is a twin, it will soon differ, and is then read from its start.
+// If it merely starts the same, it will soon differ, and is then read from its start.
 func (s *Source) compare(g *generation) error {
-	relatives := s.relatives(g)
+	originals := s.possibleOriginals(g)
 	if original := s.byID(g.original); original != nil {
-		relatives = slices.Insert(relatives, 0, original)
+		originals = slices.Insert(originals, 0, original)
 	}
-	if len(relatives) == 0 && g.role == followed {
+	if len(originals) == 0 && g.role == followed {
 		return s.release(g)
 	}
-	whole, err := s.whole(g)
+	whole, err := s.wholeFingerprint(g)
 	if err != nil {
 		return err
 	}
-	if g.role != followed && g.format == "" && g.print != whole {
+	if g.role != followed && g.format == "" && g.fingerprint != whole {
 		// Nothing rests on this but finding the file again, so it need not be durable.
-		s.setPrint(g, whole)
+		s.setFingerprint(g, whole)
 	}
-	relatives = slices.DeleteFunc(relatives, func(other *generation) bool {
-		return !other.unsettled() && !g.canRepeat(other) || other.print.Lead != 0 && whole.Lead != 0 && other.print.Lead != whole.Lead || s.heldLongEnough(g, other)
+	originals = slices.DeleteFunc(originals, func(other *generation) bool {
+		return !other.unresolved() && !g.canRepeat(other) || other.fingerprint.Lead != 0 && whole.Lead != 0 && other.fingerprint.Lead != whole.Lead || s.heldLongEnough(g, other)
 	})
 	undecided := false
-	for _, other := range relatives[:min(len(relatives), maxCompared)] {
-		if other.unsettled() {
+	for _, other := range originals[:min(len(originals), maxCompared)] {
+		if other.unresolved() {
 			// It may be about to go on in g.
-			if same, err := s.continues(g, other); same && !other.doubted || errors.Is(err, errSurveying) || other.stuck {
+			if same, err := s.continues(g, other); same && !other.uncertain || errors.Is(err, errUnchecked) || other.syncFailed {
 				return errUndecided
 			} else if same || err != nil {
 				undecided = true
@@ -193,7 +193,7 @@ func (s *Source) compare(g *generation) error {
 	if undecided && !g.undecided {
 		g.undecidedAt = s.now
 	}
-	if g.undecided = undecided; undecided && !s.waited(g.undecidedAt, patience) {
+	if g.undecided = undecided; undecided && !s.waited(g.undecidedAt, maxDelay) {
 		s.scan.again = true
 		return errUndecided
 	}
@@ -203,9 +203,9 @@ func (s *Source) compare(g *generation) error {
 // canRepeat reports whether other can stand as g's original. Of two unread files,
 // only a name or compression can say which is the copy.
 func (g *generation) canRepeat(other *generation) bool {
-	ordered := !other.unread() || other.format == "" && (g.format != "" || other.real == other.home)
-	accounted := other.role != followed && other.role != unproven || other.shadow()
-	return other.id == g.original || ordered && (!accounted || g.format != "" && g.borrowed) && (!other.blank() || other.skip == 0)
+	ordered := !other.unread() || other.format == "" && (g.format != "" || other.real == other.logPath)
+	accounted := other.role != followed && other.role != unconfirmed || other.heldBack()
+	return other.id == g.original || ordered && (!accounted || g.format != "" && g.outsideGroups) && (!other.unidentified() || other.skip == 0)
 }
 
 // repeats reports whether all of g is the start of original.
@@ -213,9 +213,9 @@ func (s *Source) repeats(g, original *generation, whole identity.Fingerprint) (b
 	switch {
 	case !g.canRepeat(original):
 		return false, nil
-	case g.role != spare && original.real == original.home && original.size() == whole.End && latest(g.status.Modified) < original.status.Modified:
+	case g.role != copyOnly && original.real == original.logPath && original.size() == whole.End && latest(g.status.Modified) < original.status.Modified:
 		return false, nil // The log got this text after g did, so it has been truncated and written again.
-	case original.print == whole:
+	case original.fingerprint == whole:
 		return true, nil
 	case !original.located && original.searches == 0:
 		return false, errUndecided
@@ -230,35 +230,35 @@ func (s *Source) repeats(g, original *generation, whole identity.Fingerprint) (b
 		return same, err
 	}
 	// The original may have been truncated just now, with this as its copy.
-	return false, s.confirm(original.file, original.proof())
+	return false, s.confirm(original.file, original.diskFingerprint())
 }
 
 func (s *Source) holdBack(g, original *generation, whole identity.Fingerprint) error {
-	if original.blank() {
+	if original.unidentified() {
 		if err := s.identifyLines(original, whole.End); err != nil {
 			return err
 		}
 	}
 	g.undecided = false
-	ofTheLog := original.real == original.home && !original.blank()
-	if g.role == spare || g.borrowed && (ofTheLog || original.role == spare || original.role == stranger) {
+	copyOfLive := original.real == original.logPath && !original.unidentified()
+	if g.role == copyOnly || g.outsideGroups && (copyOfLive || original.role == copyOnly || original.role == unrelated) {
 		// The user did not name it, and its lines are in the log that they did name.
-		if g.role != spare && ofTheLog && original.unwatched && whole.End <= shortContent {
-			s.suspect(original.real, "a file may have been copied, truncated and begun with the same lines, which are not read again")
+		if g.role != copyOnly && copyOfLive && original.unwatched && whole.End <= shortContent {
+			s.warnAmbiguous(original.real, "a file may have been copied, truncated and begun with the same lines, which are not read again")
 		}
-		g.role, g.original, g.shared = spare, 0, 0
-		s.setPrint(g, whole)
+		g.role, g.original, g.shared = copyOnly, 0, 0
+		s.setFingerprint(g, whole)
 		return nil
 	}
 	if g.format == "" {
 		if err := s.reopen(g); err != nil {
 			return err
 		}
-		if err := s.secure(g.file, whole); err != nil {
+		if err := s.syncAndConfirm(g.file, whole); err != nil {
 			return err
 		}
 	}
-	if g.copied = g.copied || !original.blank() && g.namedAsCopyOfLive(original); !g.shadow() {
+	if g.copied = g.copied || !original.unidentified() && g.namedAsCopyOfLive(original); !g.heldBack() {
 		level := slog.LevelDebug
 		if g.copied || g.format != original.format {
 			// This one may never be shipped, which someone has to be able to find out.
@@ -267,32 +267,32 @@ func (s *Source) holdBack(g, original *generation, whole identity.Fingerprint) e
 		s.options.Logger.Log(context.Background(), level, "holding back a likely copy", "path", g.real, "of", original.real)
 	}
 	g.original, g.shared = original.id, whole.End
-	s.setPrint(g, whole)
+	s.setFingerprint(g, whole)
 	return nil
 }
 
 // namedAsCopyOfLive reports whether original is the live log, and g is compressed or has
 // a usual name of its rotations.
 func (g *generation) namedAsCopyOfLive(original *generation) bool {
-	return original.real == original.home && (g.format != "" || isUsualRotation(g.real, original.home))
+	return original.real == original.logPath && (g.format != "" || isUsualRotation(g.real, original.logPath))
 }
 
 // release accepts that g is a copy of nothing.
 func (s *Source) release(g *generation) error {
-	if g.shadow() {
+	if g.heldBack() {
 		g.original, g.shared, g.copied, g.due = 0, 0, false, true
-		s.touch(g)
+		s.markDirty(g)
 	}
-	if g.role == unproven && !s.prove(g) {
+	if g.role == unconfirmed && !s.confirmRotation(g) {
 		return errUndecided
 	}
 	switch {
-	case g.role == spare && !s.families[g.home].unsettled():
-		g.role = stranger
-		s.touch(g)
-	case g.role == followed && g.borrowed && !g.announced:
+	case g.role == copyOnly && !s.byLog[g.logPath].unresolved():
+		g.role = unrelated
+		s.markDirty(g)
+	case g.role == followed && g.outsideGroups && !g.announced:
 		g.announced = true
-		s.options.Logger.Info("reading a generation that was rotated unseen", "path", g.real, "log", g.home)
+		s.options.Logger.Info("reading a generation that was rotated unseen", "path", g.real, "log", g.logPath)
 	}
 	return s.skipBackedUp(g)
 }
@@ -305,7 +305,7 @@ func (s *Source) heldLongEnough(g, original *generation) bool {
 	if original == nil {
 		return true
 	}
-	ofTheLog := g.namedAsCopyOfLive(original) || g.borrowed && original.real == original.home
-	copied := g.copied || ofTheLog || twins(g.real, original.real) || original.role == spare
-	return g.role != spare && !copied && !original.unsettled() && g.still(s.now) >= s.options.CopyWait
+	copyOfLive := g.namedAsCopyOfLive(original) || g.outsideGroups && original.real == original.logPath
+	copied := g.copied || copyOfLive || sameBaseName(g.real, original.real) || original.role == copyOnly
+	return g.role != copyOnly && !copied && !original.unresolved() && g.still(s.now) >= s.options.CopyWait
 }

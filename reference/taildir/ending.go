@@ -12,9 +12,9 @@ import (
 // where the kernel does not say whether it has a writer.
 const lateWriterTime = 30 * time.Second
 
-// unended reports whether g has bytes that are in no record yet, and that no later file will take on.
-func (s *Source) unended(g *generation) bool {
-	return g.size() > g.cursor.Offset || g.cursor.HoldsFragments() && !s.hasHeir(g) ||
+// hasPartialRecord reports whether g has bytes that are in no record yet, and that no later file will take on.
+func (s *Source) hasPartialRecord(g *generation) bool {
+	return g.size() > g.cursor.Offset || g.cursor.HoldsFragments() && !s.hasSuccessor(g) ||
 		!g.cursor.HoldsFragments() && g.cursor.Delivered() < g.cursor.Offset
 }
 
@@ -31,7 +31,7 @@ func (s *Source) cannotGrow(g *generation) bool {
 		return false
 	}
 	if err := s.reopen(g); err != nil {
-		s.setBack(g, "examining", err)
+		s.retryNextScan(g, "examining", err)
 		return false
 	}
 	writers := identity.WritersOf(g.file)
@@ -45,8 +45,8 @@ func (s *Source) cannotGrow(g *generation) bool {
 
 // rotated reports whether g is no longer where its log is written.
 func (g *generation) rotated() bool {
-	// A link at home may point to each generation in turn.
-	return g.real != g.home && g.matched != g.home || g.borrowed || g.unnamed || !g.inGroup || unpacked(filepath.Base(g.real)) != filepath.Base(g.real) && g.format != ""
+	// A link at the log's path may point to each generation in turn.
+	return g.real != g.logPath && g.matched != g.logPath || g.outsideGroups || g.unnamed || !g.inGroup || unpacked(filepath.Base(g.real)) != filepath.Base(g.real) && g.format != ""
 }
 
 // Leftovers names what has been seen and not handed over. Call it once Next has
@@ -69,12 +69,12 @@ func (s *Source) Leftovers() (left []feed.Leftover) {
 		switch {
 		case g.passedOver():
 			add(g.status.Size, "its format is not one that can be read")
-		case g.copied && g.shadow():
-		case g.shadow():
+		case g.copied && g.heldBack():
+		case g.heldBack():
 			add(unread, "it only repeats another file so far")
-		case !g.located || g.awaitsVetting():
+		case !g.located || g.unexamined():
 			add(unread, "the file could not be read just now")
-		case g.retry && !g.unsure:
+		case g.retry && !g.endsInNULs:
 			add(unread, "it cannot be decoded")
 		default:
 			add(unread, "its last line has no line feed, and the file may still grow")

@@ -6,45 +6,45 @@ import "maps"
 type arrival int
 
 const (
-	unheard arrival = iota
+	unreported arrival = iota
 	created
 	movedIn
 )
 
-// An account is what the kernel has lately reported of one path.
-type account struct {
+// pathEvents are what the kernel has lately reported of one path.
+type pathEvents struct {
 	arrival arrival
 	// These are the scans for which the latest reports came: of any kind, of a
 	// write, and of times or permissions being set.
-	heardIn, writtenIn, stampedIn uint64
+	reportedIn, writtenIn, attribIn uint64
 }
 
 // events holds the kernel's reports of changes in the logs' directories. They only
 // decide what the files leave open. Nothing is found by them, and a filesystem that
 // gives none, as a simulated or remote one does, is followed just the same.
 type events struct {
-	queue    *eventQueue
-	accounts map[string]account
+	queue  *eventQueue
+	byPath map[string]pathEvents
 }
 
-func (e *events) of(path string) account { return e.accounts[path] }
+func (e *events) of(path string) pathEvents { return e.byPath[path] }
 
 // collect takes in the reports that are waiting, as those of the given scan.
 func (e *events) collect(scan uint64) {
-	maps.DeleteFunc(e.accounts, func(_ string, a account) bool { return a.heardIn+confirmations < scan })
+	maps.DeleteFunc(e.byPath, func(_ string, a pathEvents) bool { return a.reportedIn+confirmations < scan })
 	e.queue.drain(func(path string, reported event) {
-		a := e.accounts[path]
-		switch a.heardIn = scan; reported {
+		a := e.byPath[path]
+		switch a.reportedIn = scan; reported {
 		case eventWritten:
 			a.writtenIn = scan
-		case eventStamped:
-			a.stampedIn = scan
+		case eventAttrib:
+			a.attribIn = scan
 		case eventCreated:
 			a.arrival = created
 		case eventMovedIn:
 			a.arrival = movedIn
 		}
-		e.accounts[path] = a
+		e.byPath[path] = a
 	})
 }
 
@@ -53,7 +53,7 @@ type event int
 
 const (
 	eventWritten event = iota
-	eventStamped
+	eventAttrib
 	eventCreated
 	eventMovedIn
 )

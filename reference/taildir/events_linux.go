@@ -70,7 +70,7 @@ func (q *eventQueue) decode(id int32, mask uint32, name []byte, report func(stri
 	case mask&unix.IN_MODIFY != 0:
 		report(path, eventWritten)
 	case mask&unix.IN_ATTRIB != 0:
-		report(path, eventStamped)
+		report(path, eventAttrib)
 	case mask&unix.IN_CREATE != 0:
 		report(path, eventCreated)
 	case mask&unix.IN_MOVED_TO != 0:

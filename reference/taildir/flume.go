@@ -71,8 +71,8 @@ func (s *Source) importFlume() map[identity.Key]int64 {
 	}
 	known, truncated := make(map[uint64]bool), make(map[uint64]bool)
 	for _, g := range s.generations {
-		if known[g.inode] = true; g.fate == cut {
-			truncated[g.cutFrom] = true
+		if known[g.inode] = true; g.state == detached {
+			truncated[g.truncatedInode] = true
 		}
 	}
 	offsets := make(map[identity.Key]int64)
@@ -92,9 +92,9 @@ func (s *Source) importFlume() map[identity.Key]int64 {
 		case known[file.inode]:
 		case s.scan.partial && s.groupOf(file.path) != nil && (there || err != nil && !identity.Absent(err)):
 			// The import happens once, so the position has to wait for the fault to end.
-			g = s.add(position{real: file.path, home: file.path, inode: file.inode, skip: offset})
-			g.doubted = true
-			s.touch(g)
+			g = s.add(position{real: file.path, logPath: file.path, inode: file.inode, skip: offset})
+			g.uncertain = true
+			s.markDirty(g)
 		default:
 			s.options.Logger.Warn("one of Flume's positions fits no followed file; lines of that file may be repeated or missed",
 				"path", file.path, "inode", file.inode, "offset", offset)
@@ -112,7 +112,7 @@ func (s *Source) catchUp(g *generation, offset, size int64) {
 	if offset > g.cursor.Offset {
 		g.skip, g.original, g.shared, g.due = offset, 0, 0, true
 	}
-	s.touch(g)
+	s.markDirty(g)
 }
 
 // flumeEscapes are those that Flume makes and encoding/json does not.
@@ -128,7 +128,7 @@ func ExportFlume(marks map[string][]byte) ([]byte, error) {
 	}
 	entries := []flumeEntry{}
 	for _, g := range generations {
-		if g.fate == present && g.goneAt == 0 && g.format == "" && !g.borrowed {
+		if g.state == present && g.goneAt == 0 && g.format == "" && !g.outsideGroups {
 			offset := max(g.cursor.Delivered(), g.skip)
 			entries = append(entries, flumeEntry{Inode: new(int64(g.inode)), Pos: &offset, File: new(cmp.Or(g.matched, g.real))})
 		}

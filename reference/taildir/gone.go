@@ -6,34 +6,34 @@ import (
 	"time"
 )
 
-// maxAbsent bounds the positions that are kept of files which are not there.
-const maxAbsent = 100_000
+// maxGone bounds the positions that are kept of files which are not there.
+const maxGone = 100_000
 
-// absentees holds the generations whose files went unseen. Those may have been
+// goneFiles holds the generations whose files went unseen. Those may have been
 // deleted, or their directory may be unmounted or moved for a while, and the files
 // alone do not tell which. They cost a scan nothing until something like them appears.
-type absentees struct {
+type goneFiles struct {
 	// oldestFirst holds them all.
 	oldestFirst list.List
 	byInode     map[uint64][]*generation
-	// byPath has each under its home and under the path that a group matched.
+	// byPath has each under its log's path and under the path that a group matched.
 	byPath map[string][]*generation
 }
 
-func (a *absentees) add(g *generation) {
-	g.absence = a.oldestFirst.PushBack(g)
+func (a *goneFiles) add(g *generation) {
+	g.goneSlot = a.oldestFirst.PushBack(g)
 	put(&a.byInode, g.inode, append(a.byInode[g.inode], g))
-	put(&a.byPath, g.home, append(a.byPath[g.home], g))
-	if g.origin != g.home {
+	put(&a.byPath, g.logPath, append(a.byPath[g.logPath], g))
+	if g.origin != g.logPath {
 		a.byPath[g.origin] = append(a.byPath[g.origin], g)
 	}
 }
 
-func (a *absentees) take(g *generation) {
-	a.oldestFirst.Remove(g.absence)
-	g.absence = nil
+func (a *goneFiles) take(g *generation) {
+	a.oldestFirst.Remove(g.goneSlot)
+	g.goneSlot = nil
 	dropFrom(a.byInode, g.inode, g)
-	dropFrom(a.byPath, g.home, g)
+	dropFrom(a.byPath, g.logPath, g)
 	dropFrom(a.byPath, g.origin, g)
 }
 
@@ -45,23 +45,23 @@ func dropFrom[K comparable, L ~[]*generation](index map[K]L, key K, g *generatio
 	}
 }
 
-// shelve takes g out of the scans, and keeps its mark.
-func (s *Source) shelve(g *generation) {
+// keepAsGone takes g out of the scans, and keeps its mark.
+func (s *Source) keepAsGone(g *generation) {
 	if g.goneAt == 0 {
 		g.goneAt = s.wall.UnixNano()
 	}
-	s.leaveFamily(g)
-	s.absent.add(g)
-	s.touch(g)
+	s.removeFromLog(g)
+	s.gone.add(g)
+	s.markDirty(g)
 }
 
-// recall puts back those absentees that a new file may be, or be a copy of, and
+// restoreGone puts back those gone generations that a new file may be, or be a copy of, and
 // forgets those that have been gone for too long.
-func (s *Source) recall() {
-	a := &s.absent
+func (s *Source) restoreGone() {
+	a := &s.gone
 	for a.oldestFirst.Len() > 0 {
 		g := a.oldestFirst.Front().Value.(*generation)
-		if a.oldestFirst.Len() <= maxAbsent && s.wall.Sub(time.Unix(0, g.goneAt)) < s.options.ForgetAfter {
+		if a.oldestFirst.Len() <= maxGone && s.wall.Sub(time.Unix(0, g.goneAt)) < s.options.ForgetAfter {
 			break
 		}
 		a.take(g)
@@ -73,13 +73,13 @@ func (s *Source) recall() {
 	known := len(s.generations)
 	for _, m := range s.scan.matches {
 		if s.scan.claims[m.status.Key] == nil {
-			s.recallFamilies(a.byInode[m.status.Inode])
-			s.recallFamilies(a.byPath[m.path])
+			s.restoreLogs(a.byInode[m.status.Inode])
+			s.restoreLogs(a.byPath[m.path])
 		}
 	}
 	for _, l := range s.scan.logs {
-		if files, _ := s.rotationsOf(l.home, false); len(files) > 0 {
-			s.recallFamilies(a.byPath[l.home])
+		if files, _ := s.rotationsOf(l.logPath, false); len(files) > 0 {
+			s.restoreLogs(a.byPath[l.logPath])
 		}
 	}
 	if len(s.generations) > known {
@@ -87,13 +87,13 @@ func (s *Source) recall() {
 	}
 }
 
-func (s *Source) recallFamilies(members []*generation) {
+func (s *Source) restoreLogs(members []*generation) {
 	for _, member := range members {
-		for _, g := range s.absent.byPath[member.home] {
-			s.absent.take(g)
-			g.ended, g.lost, g.absences, g.searches = false, false, 0, 0
+		for _, g := range s.gone.byPath[member.logPath] {
+			s.gone.take(g)
+			g.ended, g.lost, g.missedScans, g.searches = false, false, 0, 0
 			s.generations = append(s.generations, g)
-			s.enterFamily(g)
+			s.addToLog(g)
 		}
 	}
 }

@@ -19,8 +19,8 @@ import (
 // work and no fault, so it only asks for another scan.
 var errChanged = errors.New("the file changed since it was scanned")
 
-// rationTime is how long fewer files are held open after descriptors ran out.
-const rationTime = time.Minute
+// reducedLimitTime is how long fewer files are held open after descriptors ran out.
+const reducedLimitTime = time.Minute
 
 // handles keeps the number of open files within a limit.
 //
@@ -28,33 +28,33 @@ const rationTime = time.Minute
 // moves it to the front. A pass over thousands of quiet files therefore reuses
 // one descriptor, and leaves the busy ones open.
 type handles struct {
-	// pinned holds the generations that need their handles, spare the others.
-	spare, pinned list.List
-	most          int
+	// pinned holds the generations that need their handles, evictable the others.
+	evictable, pinned list.List
+	most              int
 
-	// ration, if not zero, is a lower limit that holds until rationEnds.
-	starved    bool
-	ration     int
-	rationEnds time.Duration
+	// reducedLimit, if not zero, is a lower limit that holds until reducedUntil.
+	ranOut       bool
+	reducedLimit int
+	reducedUntil time.Duration
 }
 
-func (h *handles) count() int { return h.spare.Len() + h.pinned.Len() }
+func (h *handles) count() int { return h.evictable.Len() + h.pinned.Len() }
 
 func (h *handles) listOf(g *generation) *list.List {
 	if g.pinned {
 		return &h.pinned
 	}
-	return &h.spare
+	return &h.evictable
 }
 
 func (h *handles) attach(g *generation, file afero.File) {
-	if h.ration > 0 && h.count() >= h.ration {
-		h.closeSpare()
+	if h.reducedLimit > 0 && h.count() >= h.reducedLimit {
+		h.evict()
 	}
-	if h.count() >= h.most && !h.closeSpare() {
+	if h.count() >= h.most && !h.evict() {
 		h.close(h.pinned.Back().Value.(*generation))
 	}
-	g.file, g.pinned, g.slot = file, false, h.spare.PushBack(g)
+	g.file, g.pinned, g.slot = file, false, h.evictable.PushBack(g)
 }
 
 func (h *handles) detach(g *generation) afero.File {
@@ -75,10 +75,10 @@ func (h *handles) close(g *generation) {
 // discard closes a file that was only read, where an error can lose nothing.
 func discard(file afero.File) { _ = file.Close() }
 
-func (h *handles) closeSpare() bool {
-	for h.spare.Len() > 0 {
-		g := h.spare.Back().Value.(*generation)
-		if h.sort(g); !g.pinned {
+func (h *handles) evict() bool {
+	for h.evictable.Len() > 0 {
+		g := h.evictable.Back().Value.(*generation)
+		if h.reclassify(g); !g.pinned {
 			h.close(g)
 			return true
 		}
@@ -86,36 +86,36 @@ func (h *handles) closeSpare() bool {
 	return false
 }
 
-// sort moves an open generation to the list that it now belongs in.
-func (h *handles) sort(g *generation) {
+// reclassify moves an open generation to the list that it now belongs in.
+func (h *handles) reclassify(g *generation) {
 	if g.file == nil || g.pinned == g.needsHandle() {
 		return
 	}
 	h.listOf(g).Remove(g.slot)
 	g.pinned = !g.pinned
-	if g.slot = h.listOf(g).PushBack(g); !g.blank() {
-		h.favour(g)
+	if g.slot = h.listOf(g).PushBack(g); !g.unidentified() {
+		h.markUsed(g)
 	}
 }
 
-func (h *handles) favour(g *generation) { h.listOf(g).MoveToFront(g.slot) }
+func (h *handles) markUsed(g *generation) { h.listOf(g).MoveToFront(g.slot) }
 
-// starve notes that descriptors ran out, and reports whether any can be spared.
-func (h *handles) starve() bool {
-	h.starved = true
-	return h.spare.Len() > 0
+// noteRanOut notes that descriptors ran out, and reports whether any can be spared.
+func (h *handles) noteRanOut() bool {
+	h.ranOut = true
+	return h.evictable.Len() > 0
 }
 
-// shedIfStarved gives up half of the descriptors, since the rest of the process
+// shedIfRanOut gives up half of the descriptors, since the rest of the process
 // is as short of them as the scan was.
-func (h *handles) shedIfStarved(now time.Duration) {
-	if h.starved {
-		h.starved, h.ration, h.rationEnds = false, max(1, h.count()/2), now+rationTime
-		for shed := h.count() - h.ration + 1; shed > 0 && h.closeSpare(); {
+func (h *handles) shedIfRanOut(now time.Duration) {
+	if h.ranOut {
+		h.ranOut, h.reducedLimit, h.reducedUntil = false, max(1, h.count()/2), now+reducedLimitTime
+		for shed := h.count() - h.reducedLimit + 1; shed > 0 && h.evict(); {
 			shed--
 		}
-	} else if now >= h.rationEnds {
-		h.ration = 0
+	} else if now >= h.reducedUntil {
+		h.reducedLimit = 0
 	}
 }
 
@@ -130,21 +130,21 @@ func (s *Source) closeIfIdle(g *generation) {
 	}
 }
 
-// An opening is a file that has just been opened, as its own handle describes it.
-type opening struct {
+// An openedFile is a file that has just been opened, as its own handle describes it.
+type openedFile struct {
 	afero.File
 	status identity.Status
 	birth
 }
 
 // open opens the file at path, provided that it has the given inode number.
-func (s *Source) open(path string, number uint64) (opening, error) {
+func (s *Source) open(path string, number uint64) (openedFile, error) {
 	// Without O_NONBLOCK, a FIFO that has taken the name would block for ever.
 	file, err := s.fs.OpenFile(path, syscall.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if identity.Absent(err) {
-		return opening{}, errChanged
+		return openedFile{}, errChanged
 	} else if err != nil {
-		return opening{}, err
+		return openedFile{}, err
 	}
 	info, err := file.Stat()
 	status, err := identity.StatusOf(info, err)
@@ -153,15 +153,15 @@ func (s *Source) open(path string, number uint64) (opening, error) {
 	}
 	if err != nil {
 		discard(file)
-		return opening{}, err
+		return openedFile{}, err
 	}
-	incarnation := identity.Incarnation(file, info)
-	return opening{file, status, birth{born: identity.Born(file, info), incarnation: incarnation, aged: incarnation != 0}}, nil
+	inodeGeneration := identity.InodeGeneration(file, info)
+	return openedFile{file, status, birth{born: identity.Born(file, info), inodeGeneration: inodeGeneration, uniqueBirth: inodeGeneration != 0}}, nil
 }
 
-// reborn reports whether births prove that the file is not g's.
-func (o opening) reborn(g *generation) bool {
-	return g.born != 0 && o.born != 0 && g.born != o.born || g.incarnation != 0 && o.incarnation != 0 && g.incarnation != o.incarnation
+// reusesInode reports whether births prove that the file is not g's.
+func (o openedFile) reusesInode(g *generation) bool {
+	return g.born != 0 && o.born != 0 && g.born != o.born || g.inodeGeneration != 0 && o.inodeGeneration != 0 && g.inodeGeneration != o.inodeGeneration
 }
 
 // currentPath returns the path of an open file, or nothing where the kernel does not tell.
@@ -183,7 +183,7 @@ func (s *Source) reopen(g *generation) error {
 	if err != nil {
 		return err
 	}
-	if opened.reborn(g) {
+	if opened.reusesInode(g) {
 		discard(opened)
 		return errChanged
 	}
@@ -196,7 +196,7 @@ func stale(err error) bool { return errors.Is(err, syscall.ESTALE) || errors.Is(
 
 // syncFile makes what has been read durable. Otherwise a power loss could take
 // back bytes that a stored position has passed, and others would be skipped.
-func syncFile(file afero.File) error { return excuseUnsyncable(file.Sync()) }
+func syncFile(file afero.File) error { return ignoreUnsyncable(file.Sync()) }
 
 // syncDir makes the names in dir durable, or its absence if it is gone.
 func (s *Source) syncDir(dir string) error {
@@ -204,14 +204,14 @@ func (s *Source) syncDir(dir string) error {
 		err := durable.SyncDir(s.fs, dir)
 		parent := filepath.Dir(dir)
 		if !identity.Absent(err) || parent == dir {
-			return excuseUnsyncable(err)
+			return ignoreUnsyncable(err)
 		}
 		dir = parent
 	}
 }
 
-// excuseUnsyncable lets logs be read from filesystems that have nothing to sync.
-func excuseUnsyncable(err error) error {
+// ignoreUnsyncable lets logs be read from filesystems that have nothing to sync.
+func ignoreUnsyncable(err error) error {
 	if durable.CannotSync(err) {
 		return nil
 	}

@@ -17,8 +17,8 @@ var (
 	errDamaged = errors.New("the compressed file is damaged")
 	// errHalfWritten says that it is too short to tell what it is a copy of.
 	errHalfWritten = errors.New("the compressed file is not complete")
-	// errSurveying says that the answer will be known when it has been surveyed.
-	errSurveying = errors.New("the compressed file is still to be surveyed")
+	// errUnchecked says that the answer will be known when it has been checked.
+	errUnchecked = errors.New("the compressed file is still to be surveyed")
 )
 
 func formatOf(path string, file io.ReadSeeker, size int64) (compressed.Format, error) {
@@ -125,10 +125,10 @@ func (z *inflater) catchUp() (err error) {
 	return z.packed.explain(err)
 }
 
-// A survey inflates a compressed file without shipping it, to learn how much of it
+// An archiveCheck inflates a compressed file without shipping it, to learn how much of it
 // is whole. Bytes that a power loss has spoilt inflate to plausible lines, and only
 // the checksum at the end of a member gives them away.
-type survey struct {
+type archiveCheck struct {
 	format compressed.Format
 	packed section
 	input  *bufio.Reader
@@ -138,19 +138,19 @@ type survey struct {
 	size    int64
 	// inner is the format of the content, which is not text if this is an archive.
 	inner compressed.Format
-	// start covers the file as it was when the survey began.
+	// start covers the file as it was when the check began.
 	start identity.Fingerprint
 	// wanted are the offsets still ahead at which to note a fingerprint in starts.
 	wanted []int64
 	starts map[int64]identity.Fingerprint
 
-	// The whole members so far end at packedEnd, and print covers their content.
-	packedEnd int64
-	print     identity.Fingerprint
+	// The whole members so far end at packedEnd, and fingerprint covers their content.
+	packedEnd   int64
+	fingerprint identity.Fingerprint
 }
 
-func newSurvey(g *generation, start identity.Fingerprint) *survey {
-	v := &survey{
+func newArchiveCheck(g *generation, start identity.Fingerprint) *archiveCheck {
+	v := &archiveCheck{
 		format: g.format, packed: section{end: start.End}, start: start,
 		wanted: slices.Sorted(maps.Keys(g.starts)), starts: make(map[int64]identity.Fingerprint),
 	}
@@ -159,7 +159,7 @@ func newSurvey(g *generation, start identity.Fingerprint) *survey {
 }
 
 // Write takes the inflated content.
-func (v *survey) Write(content []byte) (int, error) {
+func (v *archiveCheck) Write(content []byte) (int, error) {
 	if v.size == 0 {
 		v.inner = compressed.Detect("", content)
 	}
@@ -175,7 +175,7 @@ func (v *survey) Write(content []byte) (int, error) {
 }
 
 // step inflates about budget bytes. It returns io.EOF at the end of a whole file.
-func (v *survey) step(budget int64) error {
+func (v *archiveCheck) step(budget int64) error {
 	for budget > 0 {
 		if v.member == nil {
 			member, err := v.format.NewMemberReader(v.input)
@@ -190,7 +190,7 @@ func (v *survey) step(budget int64) error {
 		}
 		// Members count for something even when they are empty.
 		if budget -= n + 1024; err != nil {
-			v.packedEnd, v.print, v.member = v.packed.at-int64(v.input.Buffered()), v.content.Fingerprint(), nil
+			v.packedEnd, v.fingerprint, v.member = v.packed.at-int64(v.input.Buffered()), v.content.Fingerprint(), nil
 		}
 	}
 	return nil

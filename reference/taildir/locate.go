@@ -8,18 +8,18 @@ import (
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
-// strayInterval is how often a name is sought for a file that left its directory.
-const strayInterval = 10 * time.Second
+// nameSearchInterval is how often a name is sought for a file that left its directory.
+const nameSearchInterval = 10 * time.Second
 
 // A directory is every regular file in one real directory, under whatever name.
 type directory struct {
-	byInode map[uint64][]sighting
+	byInode map[uint64][]foundFile
 	subdirs []string
 	// whole is set when no name can have been missed through an error.
 	whole bool
 }
 
-type sighting struct {
+type foundFile struct {
 	path   string
 	status identity.Status
 }
@@ -28,7 +28,7 @@ func (s *Source) directory(dir string) *directory {
 	if d := s.scan.directories[dir]; d != nil {
 		return d
 	}
-	d := &directory{byInode: make(map[uint64][]sighting)}
+	d := &directory{byInode: make(map[uint64][]foundFile)}
 	put(&s.scan.directories, dir, d)
 	l, err := s.view.list(dir, true)
 	if err != nil {
@@ -47,7 +47,7 @@ func (s *Source) directory(dir string) *directory {
 		case status.Mode.IsDir():
 			d.subdirs = append(d.subdirs, path)
 		case status.Mode.IsRegular():
-			d.byInode[status.Inode] = append(d.byInode[status.Inode], sighting{path, status})
+			d.byInode[status.Inode] = append(d.byInode[status.Inode], foundFile{path, status})
 		}
 	}
 	return d
@@ -100,7 +100,7 @@ func (s *Source) findName(g *generation) {
 			}
 		}
 		if d.whole {
-			g.searchAt = s.now + strayInterval
+			g.searchAt = s.now + nameSearchInterval
 		}
 	}
 	for _, m := range s.matchesWith(g.inode) {
@@ -112,21 +112,21 @@ func (s *Source) findName(g *generation) {
 }
 
 // elsewhere returns the rotations of g's log that have g's inode number.
-func (s *Source) elsewhere(g *generation) (found []sighting) {
-	byInode, known := s.scan.rotationsByInode[g.home]
+func (s *Source) elsewhere(g *generation) (found []foundFile) {
+	byInode, known := s.scan.rotationsByInode[g.logPath]
 	if !known {
-		byInode = make(map[uint64][]sighting)
-		files, _ := s.rotationsOf(g.home, true) // The search for rotations reports what cannot be seen.
+		byInode = make(map[uint64][]foundFile)
+		files, _ := s.rotationsOf(g.logPath, true) // The search for rotations reports what cannot be seen.
 		for _, file := range files {
-			byInode[file.status.Inode] = append(byInode[file.status.Inode], file.sighting)
+			byInode[file.status.Inode] = append(byInode[file.status.Inode], file.foundFile)
 		}
-		put(&s.scan.rotationsByInode, g.home, byInode)
+		put(&s.scan.rotationsByInode, g.logPath, byInode)
 	}
 	found = slices.Clip(byInode[g.inode])
 	// The kernel knows where an open file is, however far it went.
-	if path := currentPath(g.file); path != "" && isRotation(path, g.home) {
+	if path := currentPath(g.file); path != "" && isRotation(path, g.logPath) {
 		if status, err := s.view.lstat(path); err == nil {
-			found = append(found, sighting{path, status})
+			found = append(found, foundFile{path, status})
 		}
 	}
 	return found
@@ -143,8 +143,8 @@ func (s *Source) findFile(g *generation) {
 		if g.missing() {
 			s.tryEach(g, s.elsewhere(g))
 		}
-	} else if g.borrowed {
-		// It has never been opened, and a rotation's name vouches for it as a match would.
+	} else if g.outsideGroups {
+		// It has never been opened, and a rotation's name identifies it as a match would.
 		s.tryEach(g, s.elsewhere(g))
 	}
 	for _, m := range s.matchesWith(g.inode) {
@@ -152,7 +152,7 @@ func (s *Source) findFile(g *generation) {
 			continue
 		}
 		if path, err := s.view.realPath(m.path, m.status.Key); err != nil {
-			s.doubt(g, m.status.Key, err)
+			s.setUncertain(g, m.status.Key, err)
 		} else {
 			s.try(g, path, m.status)
 		}
@@ -160,17 +160,17 @@ func (s *Source) findFile(g *generation) {
 	switch {
 	case !g.missing():
 	case !whole, s.scan.partial && !g.recognisable():
-		g.doubted = true
+		g.uncertain = true
 	default:
 		if g.recognisable() {
 			put(&s.scan.missing, g.inode, append(s.scan.missing[g.inode], g))
 		}
-		g.absences++
-		s.scan.again = s.scan.again || g.absences < confirmations
+		g.missedScans++
+		s.scan.again = s.scan.again || g.missedScans < confirmations
 	}
 }
 
-func (s *Source) tryEach(g *generation, files []sighting) {
+func (s *Source) tryEach(g *generation, files []foundFile) {
 	for _, found := range files {
 		if g.missing() {
 			s.try(g, found.path, found.status)
@@ -195,7 +195,7 @@ func (s *Source) rename(g *generation, path string) error {
 	}
 	s.options.Logger.Debug("file was renamed", "from", g.real, "to", path)
 	s.checkSequence(g, path)
-	g.real, g.searchAt, g.stirred = path, 0, true
-	s.touch(g)
+	g.real, g.searchAt, g.justChanged = path, 0, true
+	s.markDirty(g)
 	return nil
 }

@@ -20,13 +20,13 @@ import (
 // a position, as position.write lists them. Version 1 ends after the cursor.
 const markVersion = 2
 
-// A fate says whether a generation still lives in the file it was read from.
-type fate int
+// A fileState says whether a generation still lives in the file it was read from.
+type fileState int
 
 const (
-	present fate = iota
-	// cut generations have lost their file for good. A copy may hold more.
-	cut
+	present fileState = iota
+	// detached generations have lost their file for good. A copy may hold more.
+	detached
 )
 
 // A role says whether a generation's lines are to be shipped. All but the first
@@ -35,59 +35,59 @@ type role int
 
 const (
 	followed role = iota
-	// unproven generations were missed, if the log is rotated to such names at all.
-	unproven
-	// spare ones are read only as the copy of one that has lost its file.
-	spare
-	// strangers are never read, having been seen beside the log with other content.
-	stranger
+	// unconfirmed generations were missed, if the log is rotated to such names at all.
+	unconfirmed
+	// copyOnly ones are read only as the copy of one that has lost its file.
+	copyOnly
+	// unrelated ones are never read, having been seen beside the log with other content.
+	unrelated
 	roles
 )
 
 // A birth tells apart the files that have had one inode number. Either part is zero
 // where the filesystem does not tell.
 type birth struct {
-	born        int64
-	incarnation uint32
-	// aged is set once no later file can have the same birth: at once with an
-	// incarnation, or else when the file has outlived that tick of the clock.
-	aged bool
+	born            int64
+	inodeGeneration uint32
+	// uniqueBirth is set once no later file can have the same birth: at once with an
+	// inode generation number, or else when the file has outlived that tick of the clock.
+	uniqueBirth bool
 }
 
 // A position is the part of a generation that outlives the process.
 type position struct {
 	// origin is the path by which a group first matched the file, and matched
-	// the latest. real is where the file was last seen, and home where its log is
+	// the latest. real is where the file was last seen, and logPath where its log is
 	// written, both with no symbolic links.
-	origin, matched, real, home string
+	origin, matched, real, logPath string
 
-	fate  fate
+	state fileState
 	role  role
 	inode uint64
-	// cutFrom is the inode number that the generation had when it was last truncated.
-	cutFrom uint64
+	// truncatedInode is the inode number that the generation had when it was last truncated.
+	truncatedInode uint64
 	birth
-	// borrowed is set while it lies in a file that no group has ever matched.
-	borrowed bool
-	// fresh is set from when it takes over a home until that has been searched for
+	// outsideGroups is set while it lies in a file that no group has ever matched.
+	outsideGroups bool
+	// newlyLive is set from when it takes over a log's path until that has been searched for
 	// the generations that came between.
-	fresh bool
+	newlyLive bool
 	// closed is set when it has been read as a file that cannot grow.
 	closed bool
 	// arrived is its modification time when it was first seen, and seen its size when
-	// it was last. goneAt is when it was shelved, by the source's clock.
+	// it was last. goneAt is when it was found gone, by the source's clock.
 	arrived, seen, goneAt int64
 
-	// print covers durable content, up to the cursor or beyond it.
-	print  identity.Fingerprint
-	digest identity.Digest
+	// fingerprint covers durable content, up to the cursor or beyond it.
+	fingerprint identity.Fingerprint
+	digest      identity.Digest
 	// tail sums only the last KiB that was read, for when the start is punched out.
 	tail uint32
-	// since is a modification time at which the file held no more than print
+	// since is a modification time at which the file held no more than fingerprint
 	// covers. A copy that holds as much cannot be older.
 	since int64
 	// Compressed files have a format, and a second fingerprint, packed, of their whole
-	// members as they lie on disk. print then covers all that those members hold.
+	// members as they lie on disk. fingerprint then covers all that those members hold.
 	format compressed.Format
 	packed identity.Fingerprint
 
@@ -95,7 +95,7 @@ type position struct {
 	// is how many bytes were found to be the same.
 	original uint64
 	shared   int64
-	// copied is set on a shadow that is held back for good.
+	// copied is set on a copy that is held back for good.
 	copied bool
 	// skip is an offset up to which lines are not to be shipped.
 	skip   int64
@@ -123,16 +123,16 @@ func (p *position) write(w *varint.Writer) {
 	w.Text(p.real)
 	p.writePath(w, p.origin)
 	p.writePath(w, p.matched)
-	for _, number := range [...]uint64{p.inode, p.cutFrom, p.original} {
+	for _, number := range [...]uint64{p.inode, p.truncatedInode, p.original} {
 		w.Uint(number)
 	}
-	for _, number := range [...]int64{int64(p.fate), p.born, p.since, p.shared, p.skip} {
+	for _, number := range [...]int64{int64(p.state), p.born, p.since, p.shared, p.skip} {
 		w.Int(number)
 	}
-	for _, flag := range [...]bool{p.aged, p.borrowed, p.format != ""} {
+	for _, flag := range [...]bool{p.uniqueBirth, p.outsideGroups, p.format != ""} {
 		w.Bool(flag)
 	}
-	for _, fingerprint := range [...]identity.Fingerprint{p.print, p.packed} {
+	for _, fingerprint := range [...]identity.Fingerprint{p.fingerprint, p.packed} {
 		w.Int(fingerprint.End)
 		w.Uint(fingerprint.Lead)
 		w.Uint(fingerprint.Sum)
@@ -140,12 +140,12 @@ func (p *position) write(w *varint.Writer) {
 	cursor, _ := p.cursor.AppendBinary(nil) // It never fails.
 	w.Bytes(cursor)
 
-	p.writePath(w, p.home)
+	p.writePath(w, p.logPath)
 	w.Text(string(p.format))
-	w.Bool(p.fresh)
+	w.Bool(p.newlyLive)
 	w.Bool(p.closed)
 	w.Bool(p.copied)
-	for _, number := range [...]int64{int64(p.role), int64(p.incarnation), p.arrived, p.seen, p.goneAt, p.digest.End, int64(p.digest.Sum), int64(p.tail)} {
+	for _, number := range [...]int64{int64(p.role), int64(p.inodeGeneration), p.arrived, p.seen, p.goneAt, p.digest.End, int64(p.digest.Sum), int64(p.tail)} {
 		w.Int(number)
 	}
 }
@@ -158,28 +158,28 @@ func readPosition(value []byte) (p position, err error) {
 	}
 	p.real = r.Text()
 	p.origin, p.matched = p.readPath(r), p.readPath(r)
-	p.inode, p.cutFrom, p.original = r.Uint(), r.Uint(), r.Uint()
-	// Version 1 has a third fate, for a deleted file that was read to its end.
-	p.fate, p.born, p.since, p.shared, p.skip = min(cut, fate(r.Below(3))), r.Int(), r.Int(), r.Size(), r.Size()
-	p.aged, p.borrowed = r.Bool(), r.Bool()
+	p.inode, p.truncatedInode, p.original = r.Uint(), r.Uint(), r.Uint()
+	// Version 1 has a third fileState, for a deleted file that was read to its end.
+	p.state, p.born, p.since, p.shared, p.skip = min(detached, fileState(r.Below(3))), r.Int(), r.Int(), r.Size(), r.Size()
+	p.uniqueBirth, p.outsideGroups = r.Bool(), r.Bool()
 	if r.Bool() {
 		p.format = compressed.Gzip
 	}
-	for _, fingerprint := range [...]*identity.Fingerprint{&p.print, &p.packed} {
+	for _, fingerprint := range [...]*identity.Fingerprint{&p.fingerprint, &p.packed} {
 		*fingerprint = identity.Fingerprint{End: r.Size(), Lead: r.Uint(), Sum: r.Uint()}
 	}
 	cursor := r.Bytes()
 	if version == 1 {
 		p.migrate()
 	} else {
-		p.home, p.format, p.fresh, p.closed, p.copied = p.readPath(r), compressed.Format(r.Bytes()), r.Bool(), r.Bool(), r.Bool()
-		p.role, p.incarnation, p.arrived, p.seen, p.goneAt = role(r.Below(int(roles))), r.Uint32(), r.Int(), r.Size(), r.Int()
+		p.logPath, p.format, p.newlyLive, p.closed, p.copied = p.readPath(r), compressed.Format(r.Bytes()), r.Bool(), r.Bool(), r.Bool()
+		p.role, p.inodeGeneration, p.arrived, p.seen, p.goneAt = role(r.Below(int(roles))), r.Uint32(), r.Int(), r.Size(), r.Int()
 		p.digest, p.tail = identity.Digest{End: r.Size(), Sum: r.Uint32()}, r.Uint32()
 	}
 	if err = r.Finish(); err == nil {
 		err = p.cursor.UnmarshalBinary(cursor)
 	}
-	if err == nil && p.cursor.Offset > p.print.End {
+	if err == nil && p.cursor.Offset > p.fingerprint.End {
 		err = errors.New("its offset lies beyond its fingerprint")
 	}
 	return p, err
@@ -187,20 +187,20 @@ func readPosition(value []byte) (p position, err error) {
 
 // migrate fills in what a mark of version 1 lacks.
 func (p *position) migrate() {
-	p.home, p.seen = p.real, p.proof().End
+	p.logPath, p.seen = p.real, p.diskFingerprint().End
 	for _, r := range readName(filepath.Base(p.real)) {
 		linked := p.real != p.matched && r.naming.conventional()
 		if r.original == filepath.Base(p.origin) || linked || r.naming == numbered {
-			p.home = filepath.Join(filepath.Dir(p.real), r.original)
+			p.logPath = filepath.Join(filepath.Dir(p.real), r.original)
 		}
 	}
 	switch {
-	case p.real == p.home && !p.borrowed:
+	case p.real == p.logPath && !p.outsideGroups:
 		// That version kept no marks for rotations that it was done with, so only
 		// what is newer than the live file's last read can have been missed.
 		p.arrived = cmp.Or(p.since, p.born)
-	case p.real == p.home:
-		p.role = stranger // It was taken for a copy, though it is not named as one.
+	case p.real == p.logPath:
+		p.role = unrelated // It was taken for a copy, though it is not named as one.
 	}
 }
 

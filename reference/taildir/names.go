@@ -108,26 +108,26 @@ func appendStamps(readings []rotation, name string) []rotation {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-// asRotation reads the base name of path as a rotation of the log at home.
-func asRotation(path, home string) (rotation, bool) {
+// asRotation reads the base name of path as a rotation of the log at logPath.
+func asRotation(path, logPath string) (rotation, bool) {
 	for _, r := range readName(filepath.Base(path)) {
-		if r.original == filepath.Base(home) {
+		if r.original == filepath.Base(logPath) {
 			return r, true
 		}
 	}
 	return rotation{}, false
 }
 
-func isRotation(path, home string) bool {
-	_, ok := asRotation(path, home)
+func isRotation(path, logPath string) bool {
+	_, ok := asRotation(path, logPath)
 	return ok
 }
 
-// isUsualRotation reports whether path has a name that hardly anything but a rotation of home has.
-func isUsualRotation(path, home string) bool {
-	r, ok := asRotation(path, home)
+// isUsualRotation reports whether path has a name that hardly anything but a rotation of logPath has.
+func isUsualRotation(path, logPath string) bool {
+	r, ok := asRotation(path, logPath)
 	return ok && r.naming.conventional()
 }
 
-// twins reports whether two paths differ only in directory or compression.
-func twins(a, b string) bool { return unpacked(filepath.Base(a)) == unpacked(filepath.Base(b)) }
+// sameBaseName reports whether two paths differ only in directory or compression.
+func sameBaseName(a, b string) bool { return unpacked(filepath.Base(a)) == unpacked(filepath.Base(b)) }

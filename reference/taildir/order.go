@@ -16,32 +16,32 @@ const orderTime = time.Second
 // pass from a file that was removed under its own name, since that is the end of
 // a container, and the next file there is another's.
 
-// precedes reports whether g was written before other, which is of its family.
+// precedes reports whether g was written before other, which is of the same log.
 func (g *generation) precedes(other *generation) bool {
-	if g.atHome() != other.atHome() {
-		return other.atHome()
+	if g.isLive() != other.isLive() {
+		return other.isLive()
 	}
 	return cmp.Or(cmp.Compare(g.arrived, other.arrived), cmp.Compare(g.id, other.id)) < 0
 }
 
 // handsOver reports whether g's writer is known to have gone on in another file.
 func (g *generation) handsOver() bool {
-	return g.real != g.home || g.unnamed || g.fate == cut && g.cutFrom != 0
+	return g.real != g.logPath || g.unnamed || g.state == detached && g.truncatedInode != 0
 }
 
 // wanted reports whether g is read in its own right, or may come to be.
-func (g *generation) wanted() bool { return g.readable() || g.role == unproven }
+func (g *generation) wanted() bool { return g.readable() || g.role == unconfirmed }
 
-// hasHeir reports whether a later generation is still to take g's fragments.
-func (s *Source) hasHeir(g *generation) bool {
-	return g.handsOver() && slices.ContainsFunc(s.families[g.home], func(other *generation) bool {
+// hasSuccessor reports whether a later generation is still to take g's fragments.
+func (s *Source) hasSuccessor(g *generation) bool {
+	return g.handsOver() && slices.ContainsFunc(s.byLog[g.logPath], func(other *generation) bool {
 		return other.unread() && other.wanted() && !other.ended && g.precedes(other)
 	})
 }
 
 // predecessors returns the earlier generations of a log, for one that is yet to be read.
 func (s *Source) predecessors(g *generation) (earlier []*generation) {
-	if f := s.families[g.home]; g.unread() && (s.options.Format.CRI || len(f) <= 2*maxCompared) {
+	if f := s.byLog[g.logPath]; g.unread() && (s.options.Format.CRI || len(f) <= 2*maxCompared) {
 		for _, other := range f {
 			if other != g && other.wanted() && other.precedes(g) {
 				earlier = append(earlier, other)
@@ -71,18 +71,18 @@ func (s *Source) awaitPredecessors(g *generation) (result outcome, wait bool) {
 	}
 	for _, p := range earlier {
 		if p.queued {
-			return passed, true
+			return yielded, true
 		}
-		pending := p.unsettled() && p.searches < confirmations || p.awaitsVetting() || p.located && p.due && p.unread() && p.size() > 0
+		pending := p.unresolved() && p.searches < confirmations || p.unexamined() || p.located && p.due && p.unread() && p.size() > 0
 		wait = wait || pending && !s.waited(g.waitingAt, limit)
 	}
 	s.scan.again = s.scan.again || wait
 	return finished, wait
 }
 
-// inherit returns g's cursor with the unfinished messages of its predecessors, and
+// takeFragments returns g's cursor with the unfinished messages of its predecessors, and
 // those that it would take them from.
-func (s *Source) inherit(g *generation) (cursor lines.Cursor, from []*generation) {
+func (s *Source) takeFragments(g *generation) (cursor lines.Cursor, from []*generation) {
 	cursor = g.cursor
 	for _, p := range s.predecessors(g) {
 		if p.handsOver() && p.cursor.HoldsFragments() {
@@ -93,10 +93,10 @@ func (s *Source) inherit(g *generation) (cursor lines.Cursor, from []*generation
 	return cursor, from
 }
 
-// disinherit takes from the predecessors what their heir has taken over.
-func (s *Source) disinherit(predecessors []*generation) {
+// clearFragments takes from the predecessors what their successor has taken over.
+func (s *Source) clearFragments(predecessors []*generation) {
 	for _, p := range predecessors {
 		p.cursor, _ = lines.HandOver(p.cursor, lines.Cursor{})
-		s.touch(p)
+		s.markDirty(p)
 	}
 }

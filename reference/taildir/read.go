@@ -12,9 +12,9 @@ import (
 	"github.com/shipwreck/shipwreck/reference/internal/lines"
 )
 
-// maxUnsure is the most NULs at the end of a file that are read again at every
+// maxTrailingNULs is the most NULs at the end of a file that are read again at every
 // scan. A longer run is read again only when the file changes.
-const maxUnsure = 1 << 20
+const maxTrailingNULs = 1 << 20
 
 // An outcome is how a file's turn ended.
 type outcome int
@@ -23,20 +23,20 @@ const (
 	finished outcome = iota
 	// unfinished files go to the back of the queue, so none starves another.
 	unfinished
-	// passed files do too, having let another go first.
-	passed
+	// yielded files do too, having let another go first.
+	yielded
 )
 
 func (s *Source) wantsTurn(g *generation) bool {
 	switch {
 	case !g.located || g.group == nil:
 		return false
-	case s.wantsSurvey(g):
+	case s.needsArchiveCheck(g):
 		return true
-	case !g.readable() || g.awaitsVetting():
+	case !g.readable() || g.unexamined():
 		return false
 	}
-	return g.final || g.due && (g.size() > g.cursor.Offset || !g.exhausted && s.unended(g)) || s.groupIsWhole(g)
+	return g.final || g.due && (g.size() > g.cursor.Offset || !g.exhausted && s.hasPartialRecord(g)) || s.groupIsWhole(g)
 }
 
 // groupIsWhole reports whether the last multiline record has stopped growing.
@@ -54,7 +54,7 @@ func (s *Source) takeTurns() {
 		}
 		if err != nil {
 			result = finished
-			s.setBack(g, "reading", err)
+			s.retryNextScan(g, "reading", err)
 		}
 		switch result {
 		case finished:
@@ -66,14 +66,14 @@ func (s *Source) takeTurns() {
 			s.queue = append(s.queue, g)
 			// Work that leaves nothing in the batch has to end it all the same.
 			turns += batchTurns / 16
-		case passed:
+		case yielded:
 			s.queue = append(s.queue, g)
 		}
 	}
 }
 
-// setBack leaves g alone until the next scan has checked it afresh.
-func (s *Source) setBack(g *generation, doing string, err error) {
+// retryNextScan leaves g alone until the next scan has checked it afresh.
+func (s *Source) retryNextScan(g *generation, doing string, err error) {
 	if stale(err) {
 		s.handles.close(g)
 		s.scan.again = true
@@ -81,17 +81,17 @@ func (s *Source) setBack(g *generation, doing string, err error) {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errChanged
 	}
-	g.located, g.doubted, g.settled = false, true, false
+	g.located, g.uncertain, g.settled = false, true, false
 	g.cursor = g.cursor.ForgetNULs()
-	s.blame(g, doing, err)
+	s.reportError(g, doing, err)
 }
 
 func (s *Source) turn(g *generation) (outcome, error) {
-	if g.format != "" && g.survey == nil && g.inflater == nil && s.streams >= maxStreams {
-		return passed, nil
+	if g.format != "" && g.archiveCheck == nil && g.inflater == nil && s.streams >= maxStreams {
+		return yielded, nil
 	}
-	if s.wantsSurvey(g) {
-		return s.surveyStep(g)
+	if s.needsArchiveCheck(g) {
+		return s.checkArchiveStep(g)
 	}
 	if g.final || !g.exhausted || g.size() > g.cursor.Offset {
 		if result, wait := s.awaitPredecessors(g); wait {
@@ -113,7 +113,7 @@ func (s *Source) flush(g *generation) {
 		var records []feed.Record
 		records, g.cursor = s.lines.Flush(g.cursor)
 		s.emit(g, records)
-		s.touch(g)
+		s.markDirty(g)
 	}
 }
 
@@ -144,7 +144,7 @@ func (s *Source) read(g *generation) (outcome, error) {
 		}
 		g.cursor, g.closed = cursor, false
 	}
-	from, donors := s.inherit(g)
+	from, predecessors := s.takeFragments(g)
 	got, readErr := s.lines.Read(content, from, request)
 	_, undecodable := errors.AsType[*DecodeError](readErr)
 	if readErr != nil && !undecodable {
@@ -154,11 +154,11 @@ func (s *Source) read(g *generation) (outcome, error) {
 		if err := s.advance(g, got); err != nil {
 			return finished, err
 		}
-	} else if got.More || len(donors) == 0 {
+	} else if got.More || len(predecessors) == 0 {
 		g.cursor = got.Cursor
 	}
 	if g.cursor.Offset > 0 || got.More {
-		s.disinherit(donors)
+		s.clearFragments(predecessors)
 	}
 
 	switch {
@@ -168,47 +168,47 @@ func (s *Source) read(g *generation) (outcome, error) {
 		// The original has shipped the last multiline record too.
 		_, g.cursor = s.lines.Flush(g.cursor)
 		g.skip = 0
-		s.touch(g)
+		s.markDirty(g)
 		return unfinished, nil
 	case undecodable:
 		s.fail("reading", g.real, readErr)
 	}
 	if g.size() > g.cursor.Offset && g.storedSize <= g.cursor.Offset {
 		// A later run can then name these bytes, if it finds them gone.
-		s.touch(g)
+		s.markDirty(g)
 	}
 	if g.final {
 		g.closed = true
-		s.touch(g)
+		s.markDirty(g)
 	}
-	if !g.exhausted && s.unended(g) && (g.deleted() || g.rotated()) {
+	if !g.exhausted && s.hasPartialRecord(g) && (g.deleted() || g.rotated()) {
 		s.scan.again = true
 	}
 	g.exhausted = true
 	// What even the end of the file makes no record of must not be read for ever.
-	g.due, g.final, g.unsure, g.failed = false, false, got.Unsure, g.final && s.unended(g)
-	g.retry = !g.deleted() && (undecodable || got.Unsure && g.format == "" && g.size()-g.cursor.Offset <= maxUnsure)
+	g.due, g.final, g.endsInNULs, g.failed = false, false, got.EndsInNULs, g.final && s.hasPartialRecord(g)
+	g.retry = !g.deleted() && (undecodable || got.EndsInNULs && g.format == "" && g.size()-g.cursor.Offset <= maxTrailingNULs)
 	return finished, nil
 }
 
 // advance moves g over what was read, if the file is still the same and durable.
 func (s *Source) advance(g *generation, got lines.Result) error {
 	// Checking after the read, not before, catches a truncation during it.
-	if err := s.confirm(g.file, g.proof()); err != nil {
+	if err := s.confirm(g.file, g.diskFingerprint()); err != nil {
 		return err
 	}
-	if covered := g.print.End - g.cursor.Offset; got.Cursor.Offset > g.print.End {
-		if g.blank() && got.Hole == 0 && compressed.Detect(g.real, got.Raw) != compressed.Plain {
+	if covered := g.fingerprint.End - g.cursor.Offset; got.Cursor.Offset > g.fingerprint.End {
+		if g.unidentified() && got.Hole == 0 && compressed.Detect(g.real, got.Raw) != compressed.Plain {
 			return errChanged
 		}
 		s.sample.ExtendHole(got.Hole - covered)
 		s.sample.Extend(got.Raw[max(0, covered-got.Hole):])
 		extended, tail := s.sample.Fingerprint(), s.sample.Tail()
-		if err := s.secure(g.file, extended); err != nil {
+		if err := s.syncAndConfirm(g.file, extended); err != nil {
 			return err
 		}
 		g.tail = tail
-		s.setPrint(g, extended)
+		s.setFingerprint(g, extended)
 	}
 	g.digest = g.digest.Extend(g.cursor.Offset+got.Hole, got.Raw)
 	if g.skip == 0 {
@@ -221,13 +221,13 @@ func (s *Source) advance(g *generation, got lines.Result) error {
 	}
 	g.cursor, g.readIn = got.Cursor, s.batches
 	s.scan.turns++
-	s.handles.favour(g)
-	s.touch(g)
+	s.handles.markUsed(g)
+	s.markDirty(g)
 	return nil
 }
 
-// take fingerprints the first end bytes of a file that was seen to hold as many.
-func (s *Source) take(file afero.File, end int64) (identity.Fingerprint, error) {
+// takeFingerprint fingerprints the first end bytes of a file that was seen to hold as many.
+func (s *Source) takeFingerprint(file afero.File, end int64) (identity.Fingerprint, error) {
 	taken, err := s.sample.Take(file, end)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errChanged
@@ -244,8 +244,8 @@ func (s *Source) confirm(file afero.File, want identity.Fingerprint) error {
 	return err
 }
 
-// secure makes a fingerprint fit to be stored: true of the file, and durably so.
-func (s *Source) secure(file afero.File, want identity.Fingerprint) error {
+// syncAndConfirm makes a fingerprint fit to be stored: true of the file, and durably so.
+func (s *Source) syncAndConfirm(file afero.File, want identity.Fingerprint) error {
 	if err := syncFile(file); err != nil {
 		return err
 	}

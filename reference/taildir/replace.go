@@ -37,7 +37,7 @@ func (s *Source) howReplaced(c, g *generation) replacement {
 	switch {
 	case now.Modified == g.since && c.born > g.since, dir.Modified != 0 && dir.Modified < c.born:
 		return byCopy // Only copying leaves a modification time from before the file's birth.
-	case g.goneAt != 0, c.inode == cmp.Or(g.inode, g.cutFrom), c.arrival == created:
+	case g.goneAt != 0, c.inode == cmp.Or(g.inode, g.truncatedInode), c.arrival == created:
 		return byNewFile
 	case c.arrival == movedIn, g.deleted() && c.born != 0 && c.born < g.status.Changed:
 		return byCopy
@@ -47,25 +47,25 @@ func (s *Source) howReplaced(c, g *generation) replacement {
 	// A rename moves the times of the directory and of the inode, but not that of the content.
 	renamed := c.born != 0 && c.born < dir.Modified && dir.Modified <= now.Changed || now.Changed > now.Modified && now.Size == g.seen
 	inPlace := dir.Modified == c.born && now.Modified > c.born
-	if renamed || !inPlace && g.print.End > shortContent {
+	if renamed || !inPlace && g.fingerprint.End > shortContent {
 		return byLikelyCopy
 	}
 	return byNewFile
 }
 
-// skipBackedUp passes over what a new occupant has in common with the last one, if
+// skipBackedUp passes over what a new live file has in common with the last one, if
 // that was kept as a backup and this is its copy, as after sed -i.bak.
 func (s *Source) skipBackedUp(g *generation) error {
-	if !g.atHome() || !g.blank() || g.format != "" {
+	if !g.isLive() || !g.unidentified() || g.format != "" {
 		return nil
 	}
-	for _, old := range s.families[g.home] {
-		r, rotated := asRotation(old.real, old.home)
-		if !rotated || r.naming != backup || !old.located || old.borrowed || old.unread() || old.size() > g.size() ||
+	for _, old := range s.byLog[g.logPath] {
+		r, rotated := asRotation(old.real, old.logPath)
+		if !rotated || r.naming != backup || !old.located || old.outsideGroups || old.unread() || old.size() > g.size() ||
 			g.arrival != movedIn && (g.born == 0 || g.born >= old.status.Changed) {
 			continue
 		}
-		whole, err := s.whole(old)
+		whole, err := s.wholeFingerprint(old)
 		if err != nil {
 			return err
 		}
@@ -73,19 +73,19 @@ func (s *Source) skipBackedUp(g *generation) error {
 			return err
 		} else if same {
 			g.skip = whole.End
-			return s.jump(g)
+			return s.skipAhead(g)
 		}
 	}
 	return nil
 }
 
-// A retouch is a change of a file's modification time that left its size as it was.
-type retouch struct {
-	// scan is the one that saw it. With calm set, the one before saw no change.
-	scan uint64
-	calm bool
-	// written and stamped say what the kernel has reported since.
-	written, stamped bool
+// An mtimeChange is a change of a file's modification time that left its size as it was.
+type mtimeChange struct {
+	// scan is the one that saw it. With wasQuiet set, the one before saw no change.
+	scan     uint64
+	wasQuiet bool
+	// written and attrib say what the kernel has reported since.
+	written, attrib bool
 }
 
 // rewritten reports whether g's file, whose fingerprint still matches, has been
@@ -96,7 +96,7 @@ func (s *Source) rewritten(g *generation, file afero.File, now identity.Status) 
 	}
 	before, resumed := g.status, g.status.Inode == 0
 	if resumed {
-		before = identity.Status{Size: g.print.End, Modified: g.since}
+		before = identity.Status{Size: g.fingerprint.End, Modified: g.since}
 	}
 	sameSize, changed := now.Size == before.Size, now.Size != before.Size || now.Modified != before.Modified
 	if changed && (sameSize || resumed || g.settled && g.digest.End <= cheapDigest) {
@@ -105,13 +105,13 @@ func (s *Source) rewritten(g *generation, file afero.File, now identity.Status) 
 		}
 	}
 	switch {
-	case !sameSize || g.unsure || now.Size == 0 || !resumed && reallocated(before, now):
-		g.retouch = retouch{}
-	case g.retouch.scan != 0:
-		return s.judgeRetouch(g, now), nil
+	case !sameSize || g.endsInNULs || now.Size == 0 || !resumed && reallocated(before, now):
+		g.mtimeChange = mtimeChange{}
+	case g.mtimeChange.scan != 0:
+		return s.isRewrite(g, now), nil
 	case now.Modified > before.Modified:
-		g.retouch, s.scan.again = retouch{scan: s.view.scan, calm: g.changedIn+1 < s.view.scan}, true
-		s.hear(g)
+		g.mtimeChange, s.scan.again = mtimeChange{scan: s.view.scan, wasQuiet: g.changedIn+1 < s.view.scan}, true
+		s.noteEvents(g)
 	}
 	return false, nil
 }
@@ -122,37 +122,37 @@ func reallocated(before, now identity.Status) bool {
 	return now.Allocated > max(before.Allocated, now.Size+block) || now.Allocated < min(before.Allocated, now.Size)
 }
 
-func (s *Source) hear(g *generation) {
-	heard := s.events.of(g.real)
-	g.retouch.written = g.retouch.written || heard.writtenIn >= g.retouch.scan
-	g.retouch.stamped = g.retouch.stamped || heard.stampedIn >= g.retouch.scan
+func (s *Source) noteEvents(g *generation) {
+	reported := s.events.of(g.real)
+	g.mtimeChange.written = g.mtimeChange.written || reported.writtenIn >= g.mtimeChange.scan
+	g.mtimeChange.attrib = g.mtimeChange.attrib || reported.attribIn >= g.mtimeChange.scan
 }
 
-// judgeRetouch takes a retouch for a rewrite only on the kernel's word. The time
+// isRewrite takes an mtimeChange for a rewrite only on the kernel's word. The time
 // also moves at a write that fails on a full disk, when NFS writes back, and just
 // before an append shows in the size.
-func (s *Source) judgeRetouch(g *generation, now identity.Status) bool {
-	s.hear(g)
-	r := g.retouch
-	if r.written && !r.calm && g.still(s.now) < patience {
+func (s *Source) isRewrite(g *generation, now identity.Status) bool {
+	s.noteEvents(g)
+	r := g.mtimeChange
+	if r.written && !r.wasQuiet && g.still(s.now) < maxDelay {
 		return false // The report may be of an earlier append, with another under way.
 	}
 	// A large file is not written twice over between two scans.
-	if g.retouch = (retouch{}); r.written && now.Changed == now.Modified && now.Size <= identity.MaxDigest {
+	if g.mtimeChange = (mtimeChange{}); r.written && now.Changed == now.Modified && now.Size <= identity.MaxDigest {
 		return true
 	}
-	if r.written || !r.stamped {
-		s.suspect(g.real, "a file was touched, or written again with the same text, and is not read again")
+	if r.written || !r.attrib {
+		s.warnAmbiguous(g.real, "a file was touched, or written again with the same text, and is not read again")
 	}
-	if now.Size == g.print.End {
+	if now.Size == g.fingerprint.End {
 		g.since = now.Modified
-		s.touch(g)
+		s.markDirty(g)
 	}
 	return false
 }
 
-// suspect names a file whose lines may be new, and are taken for shipped.
-func (s *Source) suspect(path, why string) {
+// warnAmbiguous names a file whose lines may be new, and are taken for shipped.
+func (s *Source) warnAmbiguous(path, why string) {
 	s.counts.Doubts++
 	s.options.Logger.Warn(why, "path", path)
 }

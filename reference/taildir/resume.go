@@ -19,22 +19,22 @@ func (s *Source) Resume(marks map[string][]byte) error {
 	}
 	previous := s.generations
 	s.generations, s.queue, s.committed, s.resumedIn = nil, nil, s.batches, s.view.scan
-	clear(s.families)
+	clear(s.byLog)
 	clear(s.byLikelyLog)
-	s.absent = absentees{}
-	var absent []*generation
+	s.gone = goneFiles{}
+	var gone []*generation
 	for _, g := range stored {
-		s.lastID, s.start.horizon = max(s.lastID, g.id), max(s.start.horizon, g.since)
-		if g.changedAt, g.group = s.now, s.groupOf(g.matched); g.goneAt != 0 && g.fate == present {
-			absent = append(absent, g)
+		s.lastID, s.start.cutoff = max(s.lastID, g.id), max(s.start.cutoff, g.since)
+		if g.changedAt, g.group = s.now, s.groupOf(g.matched); g.goneAt != 0 && g.state == present {
+			gone = append(gone, g)
 		} else {
 			s.generations = append(s.generations, g)
-			s.enterFamily(g)
+			s.addToLog(g)
 		}
 	}
-	slices.SortStableFunc(absent, func(a, b *generation) int { return cmp.Compare(a.goneAt, b.goneAt) })
-	for _, g := range absent {
-		s.absent.add(g)
+	slices.SortStableFunc(gone, func(a, b *generation) int { return cmp.Compare(a.goneAt, b.goneAt) })
+	for _, g := range gone {
+		s.gone.add(g)
 	}
 	s.keepHandles(previous)
 	return nil
@@ -54,20 +54,20 @@ func (s *Source) keepHandles(previous []*generation) {
 		if old.file == nil {
 			continue
 		}
-		var heir *generation
+		var successor *generation
 		for _, g := range byInode[old.inode] {
-			if g.file == nil && g.fate == present && g.born == old.born && (g.id == old.id || g.dir() == old.dir()) {
-				heir = g
+			if g.file == nil && g.state == present && g.born == old.born && (g.id == old.id || g.dir() == old.dir()) {
+				successor = g
 			}
 		}
-		if heir == nil && !old.borrowed {
-			heir = s.succeed(old)
+		if successor == nil && !old.outsideGroups {
+			successor = s.startSuccessor(old)
 		}
-		if heir == nil {
+		if successor == nil {
 			s.handles.close(old)
 			continue
 		}
-		heir.status, heir.stillAt, heir.due = old.status, old.stillAt, true
-		s.handles.attach(heir, s.handles.detach(old))
+		successor.status, successor.stillAt, successor.due = old.status, old.stillAt, true
+		s.handles.attach(successor, s.handles.detach(old))
 	}
 }

@@ -21,15 +21,15 @@ func (s *Source) retire() {
 			}
 			put(&ended, g.id, g.cursor.Offset)
 		}
-		if g.ended && !g.removed && g.absence == nil && (!g.cursor.HoldsFragments() || !s.hasHeir(g)) {
-			s.dismiss(g)
+		if g.ended && !g.removed && g.goneSlot == nil && (!g.cursor.HoldsFragments() || !s.hasSuccessor(g)) {
+			s.dropEnded(g)
 		}
 	}
-	// What a shadow shares with an original that has ended has been shipped.
+	// What a held-back copy shares with an original that has ended has been shipped.
 	for _, g := range s.generations {
 		if shipped, ok := ended[g.original]; ok && !g.removed {
 			g.skip, g.original, g.shared, g.due = min(g.shared, shipped), 0, 0, true
-			s.touch(g)
+			s.markDirty(g)
 		}
 	}
 }
@@ -37,10 +37,10 @@ func (s *Source) retire() {
 // isOver reports whether nothing more will be read of an orphan that has no copy.
 func (s *Source) isOver(g *generation) bool {
 	if !g.located {
-		return g.blank() || s.waited(g.lostAt, min(copyTime, s.options.CopyWait))
+		return g.unidentified() || s.waited(g.lostAt, min(copyTime, s.options.CopyWait))
 	}
 	// Closing a file that a writer still has would free nothing, and lose what it writes.
-	return !g.readable() || g.group == nil || (g.failed || !s.unended(g)) && identity.WritersOf(g.file) != identity.SomeWriters
+	return !g.readable() || g.group == nil || (g.failed || !s.hasPartialRecord(g)) && identity.WritersOf(g.file) != identity.SomeWriters
 }
 
 func (s *Source) end(g *generation) error {
@@ -48,30 +48,30 @@ func (s *Source) end(g *generation) error {
 		return err
 	}
 	if s.reportLoss(g); g.located {
-		s.part(g)
+		s.detach(g)
 	}
 	g.ended = true
 	return nil
 }
 
-// dismiss ships the record that g was joining, and then drops g or shelves it.
-func (s *Source) dismiss(g *generation) {
+// dropEnded ships the record that g was joining, and then drops g or keeps it as gone.
+func (s *Source) dropEnded(g *generation) {
 	// Nobody saw how that line went on, so what is known of it is no record.
 	var stem int
-	if g.cursor, stem = g.cursor.WithoutStem(); stem > 0 {
-		s.lose(g, int64(stem), "lost the start of an unfinished line")
+	if g.cursor, stem = g.cursor.WithoutLineHead(); stem > 0 {
+		s.countLoss(g, int64(stem), "lost the start of an unfinished line")
 	}
 	if held := g.cursor.Offset - g.cursor.Delivered(); held > 0 || g.cursor.HoldsFragments() {
 		records, err := s.lines.End(g.cursor)
 		if s.emit(g, records); err != nil {
-			s.lose(g, held, "lost the last record of a file, which cannot be decoded")
+			s.countLoss(g, held, "lost the last record of a file, which cannot be decoded")
 		}
 		g.cursor = g.cursor.WithoutHeld()
 	}
-	// Where the rest of its family is to be seen, the directory is not away.
-	alone := !slices.ContainsFunc(s.families[g.home], func(other *generation) bool { return other.located })
-	if g.fate == present && !g.blank() && !g.superseded && (alone || g.goneAt == 0 && g.real == g.home && s.families[g.home].occupant() == nil) {
-		s.shelve(g)
+	// Where the rest of its log is to be seen, the directory is not away.
+	alone := !slices.ContainsFunc(s.byLog[g.logPath], func(other *generation) bool { return other.located })
+	if g.state == present && !g.unidentified() && !g.superseded && (alone || g.goneAt == 0 && g.real == g.logPath && s.byLog[g.logPath].live() == nil) {
+		s.keepAsGone(g)
 	} else {
 		s.forget(g)
 	}
@@ -88,23 +88,23 @@ func (s *Source) reportLoss(g *generation) {
 		unread = max(0, g.size()-max(g.cursor.Offset, g.shared, g.skip)) + max(0, g.seen-g.packed.End)
 	}
 	// Nothing ties an unread generation to its copy, which is read as one that was missed.
-	copied := g.blank() && slices.ContainsFunc(s.families[g.home], func(other *generation) bool {
-		return other.real != other.home && other.role != spare && other.role != stranger && other.id > g.id
+	copied := g.unidentified() && slices.ContainsFunc(s.byLog[g.logPath], func(other *generation) bool {
+		return other.real != other.logPath && other.role != copyOnly && other.role != unrelated && other.id > g.id
 	})
 	switch {
 	case g.group == nil, g.role != followed, g.passedOver(), g.goneAt != 0, copied:
-	case unread > 0 && !g.unsure:
-		s.lose(g, unread, "lost the end of a file that is gone")
-	case g.unwatched && !g.located && g.real == g.home && !g.blank():
+	case unread > 0 && !g.endsInNULs:
+		s.countLoss(g, unread, "lost the end of a file that is gone")
+	case g.unwatched && !g.located && g.real == g.logPath && !g.unidentified():
 		s.counts.Missed++
 		s.options.Logger.Warn("a file went while the source was not looking, and no copy can be found: "+
 			"anything that was written to it meanwhile is lost unless it comes back", "path", g.real, "offset", g.cursor.Offset)
-	case !g.located && !g.blank():
+	case !g.located && !g.unidentified():
 		s.options.Logger.Info("file is gone, with anything written since its last read", "path", g.real, "offset", g.cursor.Offset)
 	}
 }
 
-func (s *Source) lose(g *generation, bytes int64, message string) {
+func (s *Source) countLoss(g *generation, bytes int64, message string) {
 	s.counts.LostBytes += uint64(bytes)
 	s.options.Logger.Warn(message, "path", g.real, "offset", g.cursor.Offset, "bytes", bytes)
 }

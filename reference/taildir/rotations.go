@@ -17,15 +17,15 @@ const maxSubdirectories = 256
 // oldDirs are the usual names of a directory for rotations, in or beside the log's own.
 var oldDirs = []string{"old", "archive", "archives", "archived", "rotated", "backup"}
 
-// A log is a home, with the path and the group by which it is followed.
+// A log is the real path of a log, with the matched path and the group by which it is followed.
 type log struct {
-	home, path string
-	group      *group
+	logPath, matched string
+	group            *group
 }
 
 // A rotated file is one that is named as a rotation of some log.
 type rotatedFile struct {
-	sighting
+	foundFile
 	rotation
 }
 
@@ -43,17 +43,17 @@ func latest(modified int64) int64 {
 // is the only way in for a file outside the groups. A log is searched whenever it
 // has grown, and before that is read, so a copy of it is always met while there is
 // still an original to compare it with. It is also searched when its directory changes,
-// so that a file which appears with no rotation is known for a stranger.
+// so that a file which appears with no rotation is known to be unrelated.
 func (s *Source) admitRotations() {
 	logs := s.scan.logs
 	for _, g := range s.generations {
-		if g.group != nil && !g.removed && (g.stirred || g.fresh || g.unsettled() || g.real == g.home && s.newNamesBeside(g)) {
-			logs = append(logs, log{g.home, cmp.Or(g.origin, g.matched), g.group})
+		if g.group != nil && !g.removed && (g.justChanged || g.newlyLive || g.unresolved() || g.real == g.logPath && s.newNamesBeside(g)) {
+			logs = append(logs, log{g.logPath, cmp.Or(g.origin, g.matched), g.group})
 		}
 	}
 	for _, l := range logs {
-		if _, done := s.scan.searched[l.home]; !done {
-			s.scan.searched[l.home] = s.search(l)
+		if _, done := s.scan.searched[l.logPath]; !done {
+			s.scan.searched[l.logPath] = s.search(l)
 		}
 	}
 }
@@ -67,89 +67,89 @@ func (s *Source) newNamesBeside(g *generation) bool {
 
 // search admits the rotations of one log, and reports whether it has seen them all.
 func (s *Source) search(l log) bool {
-	f := s.families[l.home]
-	occupant := f.occupant()
-	if slices.ContainsFunc(f, func(g *generation) bool { return g.doubted && g.real == l.home }) {
+	f := s.byLog[l.logPath]
+	live := f.live()
+	if slices.ContainsFunc(f, func(g *generation) bool { return g.uncertain && g.real == l.logPath }) {
 		return false
 	}
-	// Whatever is older than the family was rotated before the log was followed.
-	after, oldest := s.start.horizon, s.start.horizon
+	// Whatever is older than the log's known generations was rotated before the log was followed.
+	after, oldest := s.start.cutoff, s.start.cutoff
 	for _, g := range f {
-		if after = min(after, cmp.Or(g.arrived, after)); g.unsettled() {
+		if after = min(after, cmp.Or(g.arrived, after)); g.unresolved() {
 			oldest = min(oldest, s.oldestCopy(g))
 		}
 	}
-	files, whole := s.rotationsOf(l.home, f.unsettled() || len(f) > 1 && occupant != nil && occupant.fresh)
+	files, whole := s.rotationsOf(l.logPath, f.unresolved() || len(f) > 1 && live != nil && live.newlyLive)
 	var unpackedFromOld map[string]bool
 	for _, file := range files {
 		if s.scan.claims[file.status.Key] == nil && latest(file.status.Modified) < after {
 			put(&unpackedFromOld, unpacked(file.path), true)
 		}
-		s.reunite(file.sighting)
+		s.matchMissing(file.foundFile)
 		if s.scan.claims[file.status.Key] != nil || file.status.Modified < earliest(min(after, oldest)) {
 			continue
 		}
 		missed, err := false, error(nil)
 		if !s.start.first && latest(file.status.Modified) >= after && !unpackedFromOld[unpacked(file.path)] {
-			missed, err = s.mayHaveRotated(occupant, file.sighting)
+			missed, err = s.mayHaveRotated(live, file.foundFile)
 		}
 		if err != nil {
-			s.fail("looking for rotations of", l.home, err)
+			s.fail("looking for rotations of", l.logPath, err)
 			return false
 		}
 		s.admitRotation(l, file, missed)
 	}
 	for _, g := range f {
 		// A listing can miss a file that is being renamed, as they all are during a rotation.
-		if g.fresh && whole {
-			g.looks++
-			g.fresh = len(f) > 1 && g.looks < confirmations
-			s.scan.again = s.scan.again || g.fresh
-			s.touch(g)
+		if g.newlyLive && whole {
+			g.rotationSearches++
+			g.newlyLive = len(f) > 1 && g.rotationSearches < confirmations
+			s.scan.again = s.scan.again || g.newlyLive
+			s.markDirty(g)
 		}
 	}
 	return whole
 }
 
-// reunite gives a file to the missing generation that it is, of whichever log.
-func (s *Source) reunite(file sighting) {
+// matchMissing gives a file to the missing generation that it is, of whichever log.
+func (s *Source) matchMissing(file foundFile) {
 	for _, g := range s.scan.missing[file.status.Inode] {
-		s.tryEach(g, []sighting{file})
+		s.tryEach(g, []foundFile{file})
 	}
 }
 
 func (s *Source) admitRotation(l log, file rotatedFile, missed bool) {
 	g := s.add(position{
-		origin: l.path, matched: l.path, home: l.home, real: file.path, inode: file.status.Inode,
-		arrived: file.status.Modified, borrowed: true, role: spare,
+		origin: l.matched, matched: l.matched, logPath: l.logPath, real: file.path, inode: file.status.Inode,
+		arrived: file.status.Modified, outsideGroups: true, role: copyOnly,
 	})
 	if g.group = l.group; missed {
-		g.role = unproven
+		g.role = unconfirmed
 	}
-	s.touch(g)
+	s.markDirty(g)
 	s.try(g, file.path, file.status)
 }
 
-// mayHaveRotated reports whether a generation can have left the log's home
+// mayHaveRotated reports whether a generation can have left the log's path
 // unread, and be in the given file.
-func (s *Source) mayHaveRotated(occupant *generation, file sighting) (bool, error) {
-	if occupant == nil || occupant.fresh {
+func (s *Source) mayHaveRotated(live *generation, file foundFile) (bool, error) {
+	if live == nil || live.newlyLive {
 		return true, nil
 	}
-	// The occupant was checked before the directory was listed, and may have gone since.
-	now, err := identity.StatusOf(s.fs.Stat(occupant.real))
-	if identity.Absent(err) || err == nil && now.Key != occupant.status.Key {
+	// The live file was checked before the directory was listed, and may have gone since.
+	now, err := identity.StatusOf(s.fs.Stat(live.real))
+	if identity.Absent(err) || err == nil && now.Key != live.status.Key {
 		err = errChanged
 	}
 	if err == nil {
-		err = s.reopen(occupant)
+		err = s.reopen(live)
 	}
 	if err == nil {
-		err = s.confirm(occupant.file, occupant.proof())
+		err = s.confirm(live.file, live.diskFingerprint())
 	}
 	touchedSince := now.Modified >= file.status.Modified
-	if err != nil || occupant.blank() || !touchedSince {
-		return occupant.blank() && (touchedSince || now.Size > 0), err
+	if err != nil || live.unidentified() || !touchedSince {
+		return live.unidentified() && (touchedSince || now.Size > 0), err
 	}
 	// A truncation does not show if the log has grown back with all that was read of it.
 	opened, err := s.open(file.path, file.status.Inode)
@@ -160,23 +160,23 @@ func (s *Source) mayHaveRotated(occupant *generation, file sighting) (bool, erro
 	}
 	defer discard(opened)
 	format, err := formatOf(file.path, opened, opened.status.Size)
-	if err != nil || format != "" && (!format.Readable() || occupant.print.End > stride) {
+	if err != nil || format != "" && (!format.Readable() || live.fingerprint.End > inflateStep) {
 		return false, err
 	}
-	same, err := s.sample.Matches(contentOf(opened, format, opened.status.Size), occupant.print)
+	same, err := s.sample.Matches(contentOf(opened, format, opened.status.Size), live.fingerprint)
 	if errors.Is(err, errHalfWritten) || errors.Is(err, errDamaged) {
 		return false, nil
 	}
 	return same, err
 }
 
-// rotationsOf returns the files that are named as rotations of home, oldest first.
+// rotationsOf returns the files that are named as rotations of logPath, oldest first.
 // They are sought in its directory, in the usual ones below that, and wherever its earlier
 // generations lie. A wide search takes in other places where logrotate's olddir may point.
-func (s *Source) rotationsOf(home string, wide bool) (files []rotatedFile, whole bool) {
-	dir := filepath.Dir(home)
+func (s *Source) rotationsOf(logPath string, wide bool) (files []rotatedFile, whole bool) {
+	dir := filepath.Dir(logPath)
 	dirs, whole := []string{dir}, true
-	for _, g := range s.families[home] {
+	for _, g := range s.byLog[logPath] {
 		if !slices.Contains(dirs, g.dir()) {
 			dirs = append(dirs, g.dir())
 		}
@@ -200,7 +200,7 @@ func (s *Source) rotationsOf(home string, wide bool) (files []rotatedFile, whole
 		if slices.Contains(dirs[:min(i, known)], in) {
 			continue
 		}
-		found, err := s.rotationsIn(in, home, wide)
+		found, err := s.rotationsIn(in, logPath, wide)
 		// A directory that may not be listed is no fault until something is missing from it.
 		if err != nil && (!errors.Is(err, fs.ErrPermission) || wide && i < known) {
 			whole = false
@@ -214,9 +214,9 @@ func (s *Source) rotationsOf(home string, wide bool) (files []rotatedFile, whole
 	return files, whole
 }
 
-func (s *Source) rotationsIn(dir, home string, fresh bool) (files []rotatedFile, err error) {
-	name := filepath.Base(home)
-	if dir != filepath.Dir(home) {
+func (s *Source) rotationsIn(dir, logPath string, fresh bool) (files []rotatedFile, err error) {
+	name := filepath.Base(logPath)
+	if dir != filepath.Dir(logPath) {
 		// A link leads somewhere that the user did not name.
 		if status, err := s.view.lstat(dir); err == nil && !status.Mode.IsDir() || identity.Absent(err) {
 			return nil, nil
@@ -226,7 +226,7 @@ func (s *Source) rotationsIn(dir, home string, fresh bool) (files []rotatedFile,
 	if err != nil {
 		return nil, err
 	}
-	if _, namesake := slices.BinarySearch(l.names, name); namesake && dir != filepath.Dir(home) {
+	if _, namesake := slices.BinarySearch(l.names, name); namesake && dir != filepath.Dir(logPath) {
 		return nil, nil // These are the rotations of another log.
 	}
 	for _, named := range l.rotations()[name] {
@@ -237,7 +237,7 @@ func (s *Source) rotationsIn(dir, home string, fresh bool) (files []rotatedFile,
 		case err != nil:
 			return files, err
 		case status.Mode.IsRegular() && !s.isOutput(named.path):
-			files = append(files, rotatedFile{sighting{named.path, status}, named.rotation})
+			files = append(files, rotatedFile{foundFile{named.path, status}, named.rotation})
 		}
 	}
 	return files, nil
@@ -248,17 +248,17 @@ func (s *Source) isOutput(path string) bool {
 	return output != "" && filepath.Dir(path) == filepath.Dir(output) && (path == output || isRotation(path, output))
 }
 
-// prove settles an unproven generation. It is read if its log is known to be rotated to
+// confirmRotation settles an unconfirmed generation. It is read if its log is known to be rotated to
 // such names in that directory. With nothing to go by, the usual names and places will do.
-func (s *Source) prove(g *generation) (settled bool) {
-	f := s.families[g.home]
-	own, _ := asRotation(g.real, g.home)
-	dir := filepath.Dir(g.home)
+func (s *Source) confirmRotation(g *generation) (settled bool) {
+	f := s.byLog[g.logPath]
+	own, _ := asRotation(g.real, g.logPath)
+	dir := filepath.Dir(g.logPath)
 	usual := own.naming.conventional() && (g.dir() == dir || filepath.Dir(g.dir()) == dir && slices.Contains(oldDirs, filepath.Base(g.dir())))
 	precedent, open := false, false
 	for _, other := range f {
-		open = open || other.role == followed && other.unsettled() && other.searches < confirmations
-		if r, rotated := asRotation(other.real, g.home); rotated && other.role == followed && other.located && !other.shadow() {
+		open = open || other.role == followed && other.unresolved() && other.searches < confirmations
+		if r, rotated := asRotation(other.real, g.logPath); rotated && other.role == followed && other.located && !other.heldBack() {
 			alike := other.dir() == g.dir() && r.naming == own.naming
 			precedent, usual = precedent || alike, usual && (alike || !r.naming.conventional())
 		}
@@ -269,12 +269,12 @@ func (s *Source) prove(g *generation) (settled bool) {
 	case open:
 		return false
 	default:
-		g.role = spare
+		g.role = copyOnly
 		s.counts.Missed++
 		s.options.Logger.Warn("not reading a file outside the groups, since nothing shows that it is a rotation of this log",
-			"path", g.real, "log", g.home)
+			"path", g.real, "log", g.logPath)
 	}
-	s.touch(g)
+	s.markDirty(g)
 	return true
 }
 
@@ -287,13 +287,13 @@ func (s *Source) inSequence(g *generation, own rotation) bool {
 }
 
 // checkSequence warns of generations that the numbers call for and that are not
-// there, now that g is found to have gone from its home straight to path.
+// there, now that g is found to have gone from the log's path straight to path.
 func (s *Source) checkSequence(g *generation, path string) {
-	own, _ := asRotation(path, g.home)
-	if g.real != g.home || own.number < 2 {
+	own, _ := asRotation(path, g.logPath)
+	if g.real != g.logPath || own.number < 2 {
 		return
 	}
-	files, err := s.rotationsIn(filepath.Dir(path), g.home, true)
+	files, err := s.rotationsIn(filepath.Dir(path), g.logPath, true)
 	present := make(map[int]bool)
 	for _, file := range files {
 		if file.number > 0 && file.number < own.number {

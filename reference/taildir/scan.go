@@ -23,26 +23,26 @@ type scan struct {
 	visited map[visit]bool
 	// logs are those that a name in a directory points to, though they may not be there.
 	logs []log
-	// searched has the homes whose rotations were sought, and whether all were seen.
+	// searched has the logs whose rotations were sought, and whether all were seen.
 	searched map[string]bool
 	// partial is set when some of the groups' files could not be seen, so that a
-	// file that only a match vouches for may be among them.
+	// file that only a match identifies may be among them.
 	partial bool
 
 	// These are made when first needed, which on a quiet scan is never.
 	matchesByInode map[uint64][]match
 	directories    map[string]*directory
 	synced         map[string]bool
-	kin            map[string]kin
-	// rotationsByInode has, by home, the rotations of the logs that have lost a file.
-	rotationsByInode map[string]map[uint64][]sighting
+	candidates     map[string]copyCandidates
+	// rotationsByInode has, by log path, the rotations of the logs that have lost a file.
+	rotationsByInode map[string]map[uint64][]foundFile
 	// missing holds the generations that were not found, by inode number.
 	missing map[uint64][]*generation
 
-	// turns counts the reads since the scan, and fruitful is set when anything
+	// turns counts the reads since the scan, and progressed is set when anything
 	// has been achieved since. again asks for another scan without delay.
-	turns           int
-	fruitful, again bool
+	turns             int
+	progressed, again bool
 }
 
 // put stores a value in a map that is made when first needed.
@@ -56,8 +56,8 @@ func put[K comparable, V any](m *map[K]V, key K, value V) {
 // scanIsDue spreads the cost of scans over the reading between them, so that a
 // backlog takes linear time and yet hides no new file for long.
 func (s *Source) scanIsDue() bool {
-	return len(s.queue) == 0 || s.waited(s.scan.at, max(patience, readingShare*s.scan.took)) ||
-		s.scan.turns > 8+2*(len(s.generations)+len(s.view.answers))+s.view.listed/8
+	return len(s.queue) == 0 || s.waited(s.scan.at, max(maxDelay, readingShare*s.scan.took)) ||
+		s.scan.turns > 8+2*(len(s.generations)+len(s.view.stats))+s.view.listed/8
 }
 
 // runScan settles who is who before anything is read. The order matters: a file
@@ -66,7 +66,7 @@ func (s *Source) runScan() {
 	s.beginScan()
 	s.checkKnown()
 	s.discover()
-	s.recall()
+	s.restoreGone()
 	s.locate()
 	s.admit()
 	s.admitRotations()
@@ -75,9 +75,9 @@ func (s *Source) runScan() {
 	}
 	s.classifyUnread()
 	s.findCopies()
-	s.vetUnread()
+	s.detectCopies()
 	s.retire()
-	s.generations = slices.DeleteFunc(s.generations, func(g *generation) bool { return g.removed || g.absence != nil })
+	s.generations = slices.DeleteFunc(s.generations, func(g *generation) bool { return g.removed || g.goneSlot != nil })
 	s.enqueue()
 	// Where a scan takes longer than the interval, reading must still get its share.
 	s.tick()
@@ -89,7 +89,7 @@ func (s *Source) beginScan() {
 	s.view.begin(s.now)
 	if s.scan.claims == nil {
 		s.scan.claims, s.scan.visited, s.scan.searched = make(map[identity.Key]*generation), make(map[visit]bool), make(map[string]bool)
-		s.events = events{queue: openEventQueue(s.fs), accounts: make(map[string]account)}
+		s.events = events{queue: openEventQueue(s.fs), byPath: make(map[string]pathEvents)}
 	}
 	s.events.collect(s.view.scan)
 	s.start.begin(s.wall.UnixNano())
@@ -109,7 +109,7 @@ func (s *Source) admit() {
 				s.fail("resolving", m.path, err)
 				continue
 			}
-			g = s.add(position{real: resolved, home: resolved, inode: m.status.Inode, fresh: !s.start.first})
+			g = s.add(position{real: resolved, logPath: resolved, inode: m.status.Inode, newlyLive: !s.start.first})
 			if offset, ok := imported[m.status.Key]; ok {
 				g.skip = offset
 			} else if s.start.skipping {
@@ -117,7 +117,7 @@ func (s *Source) admit() {
 			}
 			s.try(g, resolved, m.status)
 		}
-		// A doubted file may not be this generation's at all, unless it is new.
+		// An uncertain file may not be this generation's at all, unless it is new.
 		if !g.inGroup && (g.located || g.matched == "") {
 			s.join(g, m.path, m.group)
 		}
@@ -133,14 +133,14 @@ func (s *Source) admit() {
 
 func (s *Source) join(g *generation, path string, to *group) {
 	g.inGroup = true
-	if g.matched == path && g.group == to && g.origin != "" && !g.borrowed {
+	if g.matched == path && g.group == to && g.origin != "" && !g.outsideGroups {
 		return
 	}
 	g.origin, g.matched, g.group = cmp.Or(g.origin, path), path, to
-	g.borrowed, g.headers = false, nil
+	g.outsideGroups, g.headers = false, nil
 	g.follow()
-	s.rehome(g)
-	s.touch(g)
+	s.assignLog(g)
+	s.markDirty(g)
 }
 
 // enqueue lines up the files that have something to read, oldest first, behind
@@ -149,8 +149,8 @@ func (s *Source) enqueue() {
 	waiting := len(s.queue)
 	for _, g := range s.generations {
 		g.due, g.retry = g.due || g.retry, false
-		g.final = g.located && g.group != nil && g.readable() && g.exhausted && !g.failed && s.unended(g) && s.cannotGrow(g)
-		s.handles.sort(g)
+		g.final = g.located && g.group != nil && g.readable() && g.exhausted && !g.failed && s.hasPartialRecord(g) && s.cannotGrow(g)
+		s.handles.reclassify(g)
 		switch {
 		case g.queued:
 		case s.wantsTurn(g):

@@ -37,9 +37,9 @@ const (
 	// settleTime outlasts the coarsest file times in use, FAT's two seconds.
 	// Once a modification time has stood that long, a write would change it.
 	settleTime = 3 * time.Second
-	// patience is the longest that anything is put off in the hope of knowing
+	// maxDelay is the longest that anything is put off in the hope of knowing
 	// better, and so bounds how late a new file is noticed, unless scans are slow.
-	patience = 400 * time.Millisecond
+	maxDelay = 400 * time.Millisecond
 	// maxRescans bounds the scans in a row that ask for another and achieve nothing.
 	maxRescans = 8
 
@@ -61,9 +61,9 @@ type Source struct {
 
 	// generations is in order of id, which is the order of discovery.
 	generations []*generation
-	families    map[string]family
-	byLikelyLog map[string]family
-	absent      absentees
+	byLog       map[string]rotationSet
+	byLikelyLog map[string]rotationSet
+	gone        goneFiles
 	lastID      uint64
 	queue       []*generation
 	// streams counts the compressed files that hold a decompressor.
@@ -79,7 +79,7 @@ type Source struct {
 	// resumedIn is the last scan before the marks were set.
 	resumedIn uint64
 
-	batch draft
+	batch pendingBatch
 	// batches counts the calls of Next, and committed those known to be durable.
 	batches, committed uint64
 
@@ -99,7 +99,7 @@ var (
 // New returns a Source with no marks. It does not touch the filesystem, so the
 // directories need not exist yet.
 func New(fs afero.Fs, options Options) (*Source, error) {
-	s := &Source{fs: fs, view: view{fs: fs}, families: make(map[string]family), byLikelyLog: make(map[string]family)}
+	s := &Source{fs: fs, view: view{fs: fs}, byLog: make(map[string]rotationSet), byLikelyLog: make(map[string]rotationSet)}
 	if err := s.configure(options); err != nil {
 		return nil, fmt.Errorf("taildir: %w", err)
 	}
@@ -135,14 +135,14 @@ func (s *Source) Name() string { return s.options.Name }
 func (s *Source) Next() (batch feed.Batch, more bool, err error) {
 	scanning := s.beginBatch()
 	s.takeTurns()
-	s.handles.shedIfStarved(s.now)
+	s.handles.shedIfRanOut(s.now)
 	batch = s.finishBatch()
 	if !batch.Empty() {
-		s.achieve()
+		s.noteProgress()
 	}
 
 	// What was written while a scan's findings were being read takes another scan.
-	more = len(s.queue) > 0 || !scanning && s.scan.fruitful || s.scan.again && s.rescans < maxRescans
+	more = len(s.queue) > 0 || !scanning && s.scan.progressed || s.scan.again && s.rescans < maxRescans
 	if !more {
 		s.rescans = 0
 	}
@@ -155,17 +155,17 @@ func (s *Source) Next() (batch feed.Batch, more bool, err error) {
 func (s *Source) Watch() (feed.Batch, error) {
 	if s.beginBatch() {
 		for _, g := range s.queue {
-			if g.blank() && g.format == "" && g.file != nil && s.wantsTurn(g) {
+			if g.unidentified() && g.format == "" && g.file != nil && s.wantsTurn(g) {
 				if err := s.identifyLines(g, g.status.Size); err != nil {
-					s.setBack(g, "examining", err)
+					s.retryNextScan(g, "examining", err)
 				}
 			}
 			if g.storedSize <= g.cursor.Offset || g.deleted() && g.storedSize < g.seen {
-				s.touch(g)
+				s.markDirty(g)
 			}
 		}
 	}
-	s.handles.shedIfStarved(s.now)
+	s.handles.shedIfRanOut(s.now)
 	s.rescans = 0
 	s.publish()
 	return s.finishBatch(), s.batch.err()
@@ -219,7 +219,7 @@ func (s *Source) tick() {
 // waited reports whether d has passed since the given value of now.
 func (s *Source) waited(since, d time.Duration) bool { return s.now-since >= d }
 
-func (s *Source) achieve() { s.rescans, s.scan.fruitful = 0, true }
+func (s *Source) noteProgress() { s.rescans, s.scan.progressed = 0, true }
 
 // fail reports trouble with one path, which a later scan will try again.
 func (s *Source) fail(doing, path string, err error) {
@@ -227,7 +227,7 @@ func (s *Source) fail(doing, path string, err error) {
 		s.scan.again = true
 		return
 	}
-	if (errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)) && s.handles.starve() {
+	if (errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)) && s.handles.noteRanOut() {
 		s.scan.again = true
 	}
 	s.counts.Errors++

@@ -25,9 +25,9 @@ type start struct {
 	first bool
 	// skipping and importing are set until a scan has applied the above.
 	skipping, importing bool
-	// began is the time of the first scan. horizon is a later one by which the source
+	// began is the time of the first scan. cutoff is a later one by which the source
 	// was running: an older rotation of a log that it did not know is not its business.
-	began, horizon int64
+	began, cutoff int64
 }
 
 func newStart(options Options) (start, error) {
@@ -56,16 +56,16 @@ func (st *start) resume(marks map[string][]byte) error {
 			return fmt.Errorf("reading mark %s: it is damaged or of another version", startKey)
 		}
 	}
-	st.first, st.horizon = len(marks) == 0, st.began
+	st.first, st.cutoff = len(marks) == 0, st.began
 	st.skipping = st.skipToEnd && st.first
 	st.importing = st.flume != nil && st.digest != st.applied
 	return nil
 }
 
-// begin settles the horizon for a scan at the given time.
+// begin settles the cutoff for a scan at the given time.
 func (st *start) begin(now int64) {
-	if st.began == 0 || st.horizon > now {
-		st.horizon = min(cmp.Or(st.began, now), now)
+	if st.began == 0 || st.cutoff > now {
+		st.cutoff = min(cmp.Or(st.began, now), now)
 	}
 }
 
@@ -77,7 +77,7 @@ func (st *start) finish() (mark feed.Mark, changed bool) {
 	if st.importing {
 		st.applied = st.digest
 	}
-	st.first, st.skipping, st.importing, st.began = false, false, false, st.horizon
+	st.first, st.skipping, st.importing, st.began = false, false, false, st.cutoff
 	var value varint.Writer
 	value.Uint(markVersion)
 	value.Uint(st.applied)

@@ -22,13 +22,13 @@ type view struct {
 	fs       afero.Fs
 	scan     uint64
 	now      time.Duration
-	answers  map[string]answer
+	stats    map[string]statResult
 	listings map[string]*listing
 	// listed counts the names that this scan has read.
 	listed int
 }
 
-type answer struct {
+type statResult struct {
 	status identity.Status
 	err    error
 }
@@ -65,18 +65,18 @@ func (l *listing) rotations() map[string][]namedRotation {
 
 func (v *view) begin(now time.Duration) {
 	if v.scan == 0 {
-		v.answers, v.listings = make(map[string]answer), make(map[string]*listing)
+		v.stats, v.listings = make(map[string]statResult), make(map[string]*listing)
 	}
-	clear(v.answers)
+	clear(v.stats)
 	maps.DeleteFunc(v.listings, func(_ string, l *listing) bool { return l.usedIn != v.scan })
 	v.scan, v.now, v.listed = v.scan+1, now, 0
 }
 
 func (v *view) lstat(path string) (identity.Status, error) {
-	a, known := v.answers[path]
+	a, known := v.stats[path]
 	if !known {
 		a.status, a.err = identity.StatusOf(identity.Lstat(v.fs, path))
-		v.answers[path] = a
+		v.stats[path] = a
 	}
 	return a.status, a.err
 }
@@ -111,7 +111,7 @@ func (v *view) list(dir string, fresh bool) (*listing, error) {
 	}
 	// Some filesystems never move a directory's time, so even a settled listing
 	// is trusted only briefly.
-	if !fresh && l.readAt-l.changedAt >= settleTime && v.now-l.readAt < patience {
+	if !fresh && l.readAt-l.changedAt >= settleTime && v.now-l.readAt < maxDelay {
 		return l, nil
 	}
 	var names []string

@@ -95,7 +95,7 @@ func (l *Log) commitAndSync(frames []byte) error {
 func (l *Log) commitAt(frames []byte, now time.Time) (err error) {
 	written := l.options.date(now)
 	for len(frames) > 0 {
-		if l.tail.full(l.options.SegmentBytes) || l.tail.outlived(l.options.SegmentAge, written) {
+		if l.tail.full(l.options.SegmentBytes) || l.tail.olderThan(l.options.SegmentAge, written) {
 			if err := l.roll(); err != nil {
 				return err
 			}
@@ -123,7 +123,7 @@ func (l *Log) syncTail() error {
 	if err := l.tail.sync(); err != nil {
 		return err
 	}
-	l.witness.note(l.fs, l.dir, l.tail)
+	l.syncedFile.note(l.fs, l.dir, l.tail)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.acknowledged, l.durableNext, l.durableSize = l.tail.offset, l.tail.offset, l.tail.synced
@@ -140,14 +140,14 @@ func (l *Log) roll() error {
 			return err
 		}
 	}
-	next := &span{base: old.offset}
+	next := &segmentInfo{base: old.offset}
 	if err := l.startSegment(next, old.written); err != nil {
 		return err
 	}
 	l.mu.Lock()
-	last := l.spans[len(l.spans)-1]
+	last := l.segments[len(l.segments)-1]
 	last.size, last.newest, last.measured = old.position, old.written, true
-	l.spans, l.durableSize = append(l.spans, next), l.tail.synced
+	l.segments, l.durableSize = append(l.segments, next), l.tail.synced
 	l.mu.Unlock()
 	if err := old.file.Close(); err != nil {
 		return fmt.Errorf("close a full segment: %w", err)
@@ -157,7 +157,7 @@ func (l *Log) roll() error {
 
 // startSegment makes a new tail. The marker names it before it takes a record,
 // so that the loss of the file cannot pass for a shorter log.
-func (l *Log) startSegment(at *span, written int64) error {
+func (l *Log) startSegment(at *segmentInfo, written int64) error {
 	created, err := createSegment(l.fs, l.dir, at, written, l.options.Rand)
 	if err != nil {
 		return err

@@ -17,14 +17,14 @@ import (
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
-// The story commits batches of two records, two batches at a time. Each commit
-// crosses a sector, and the story rolls twice.
+// The workload commits batches of two records, two batches at a time. Each commit
+// crosses a sector, and the workload rolls twice.
 const (
 	storyRecords = 12
 	storyTrim    = 8
 )
 
-func storyRecord(offset uint64) string {
+func workloadRecord(offset uint64) string {
 	return strconv.FormatUint(offset, 10) + strings.Repeat("x", 140)
 }
 
@@ -32,14 +32,14 @@ func openSeeded(fs afero.Fs, seed byte) (*wal.Log, error) {
 	return wal.Open(fs, dir, wal.Options{SegmentBytes: 700, Rand: rand.NewChaCha8([32]byte{seed})})
 }
 
-// story goes on from wherever the log ends, and promises each durable offset.
-func story(fs afero.Fs, promise func(string)) error {
+// workload goes on from wherever the log ends, and promises each durable offset.
+func workload(fs afero.Fs, promise func(string)) error {
 	log, err := openSeeded(fs, 1)
 	if err != nil {
 		return err
 	}
 	for _, next := log.Bounds(); next < storyRecords && err == nil; next += 2 {
-		_, err = log.Append([]byte(storyRecord(next)), []byte(storyRecord(next+1)))
+		_, err = log.Append([]byte(workloadRecord(next)), []byte(workloadRecord(next+1)))
 		if err == nil && next%4 == 2 {
 			if err = log.Wait(next); err == nil {
 				promise(strconv.FormatUint(next+2, 10))
@@ -52,8 +52,8 @@ func story(fs afero.Fs, promise func(string)) error {
 	return errors.Join(err, log.Close())
 }
 
-// recoverStory promises what it reads, which must not vanish either.
-func recoverStory(fs afero.Fs, promise func(string)) error {
+// recoverWorkload promises what it reads, which must not vanish either.
+func recoverWorkload(fs afero.Fs, promise func(string)) error {
 	log, err := openSeeded(fs, 2)
 	if err != nil {
 		return err
@@ -63,8 +63,8 @@ func recoverStory(fs afero.Fs, promise func(string)) error {
 	return log.Close()
 }
 
-// readStory returns the log's bounds, if each record in it is the story's.
-func readStory(fs afero.Fs) (first, next uint64, err error) {
+// readWorkload returns the log's bounds, if each record in it is the workload's.
+func readWorkload(fs afero.Fs) (first, next uint64, err error) {
 	log, err := openSeeded(fs, 3)
 	if err != nil {
 		return 0, 0, err
@@ -72,16 +72,16 @@ func readStory(fs afero.Fs) (first, next uint64, err error) {
 	first, next = log.Bounds()
 	records, err := tryRead(log, 0)
 	for i, record := range records {
-		if record != storyRecord(first+uint64(i)) {
+		if record != workloadRecord(first+uint64(i)) {
 			return 0, 0, fmt.Errorf("record %d is %q", first+uint64(i), record)
 		}
 	}
 	return first, next, err
 }
 
-func checkStory(fs afero.Fs, promises []string) error {
+func checkWorkload(fs afero.Fs, promises []string) error {
 	summary, verdict := wal.Verify(fs, dir)
-	first, next, err := readStory(fs)
+	first, next, err := readWorkload(fs)
 	if err != nil {
 		return err
 	}
@@ -109,16 +109,16 @@ func explore(t *testing.T, experiment faults.Experiment) {
 
 func TestCommitsSurviveCrashesNestedInRecovery(t *testing.T) {
 	explore(t, faults.Experiment{
-		Workload: story, Recover: recoverStory, Check: checkStory,
+		Workload: workload, Recover: recoverWorkload, Check: checkWorkload,
 		Kills: true, CrashRecovery: true, Limit: faults.Limit{States: 40},
 	})
 }
 
 func TestAHostileDiskNeverYieldsWrongBytes(t *testing.T) {
 	explore(t, faults.Experiment{
-		Profile: faults.Hostile, Workload: story, Limit: faults.Limit{States: 100},
+		Profile: faults.Hostile, Workload: workload, Limit: faults.Limit{States: 100},
 		Check: func(fs afero.Fs, _ []string) error {
-			_, _, err := readStory(fs)
+			_, _, err := readWorkload(fs)
 			if _, refused := errors.AsType[*wal.DamageError](err); refused {
 				return nil
 			}
@@ -148,11 +148,11 @@ func failEachCall(t *testing.T, workload faults.Program, rules ...faults.Rule) {
 			report, err := faults.Explore(faults.Experiment{
 				Workload: func(fs afero.Fs, promise func(string)) error {
 					if workload(fs, promise) != nil {
-						resumed = errors.Join(recoverStory(fs, promise), workload(fs, promise))
+						resumed = errors.Join(recoverWorkload(fs, promise), workload(fs, promise))
 					}
 					return nil
 				},
-				Check: checkStory, Rules: []faults.Rule{rule}, Limit: faults.Limit{States: 4},
+				Check: checkWorkload, Rules: []faults.Rule{rule}, Limit: faults.Limit{States: 4},
 			})
 			require.NoError(t, errors.Join(err, resumed), "%v", rule)
 			require.Nil(t, report.Failure, "%v: %v", rule, report)
@@ -164,7 +164,9 @@ func failEachCall(t *testing.T, workload faults.Program, rules ...faults.Rule) {
 	}
 }
 
-func TestWhatIsReadAfterAFailedCallIsDurable(t *testing.T) { failEachCall(t, story, everyFailure...) }
+func TestWhatIsReadAfterAFailedCallIsDurable(t *testing.T) {
+	failEachCall(t, workload, everyFailure...)
+}
 
 func TestAFailedLogWritesNothingButCanBeReadAndTrimmed(t *testing.T) {
 	disk := faults.New(faults.Options{})

@@ -16,7 +16,7 @@ const writeBackBytes = 256 << 10
 // writeData sets the disk to work on the start of a large write while the rest is still
 // being copied, which leaves the sync less to wait for.
 func writeData(file afero.File, data []byte, position int64) error {
-	for descriptor := bare(file); descriptor != nil && len(data) > writeBackBytes; {
+	for descriptor := osFile(file); descriptor != nil && len(data) > writeBackBytes; {
 		size := writeBackBytes - position%writeBackBytes
 		if err := durable.WriteAt(file, data[:size], position); err != nil {
 			return err
@@ -35,7 +35,7 @@ func syncData(file afero.File) error {
 	if simulated, ok := file.(interface{ SyncData() error }); ok {
 		return simulated.SyncData()
 	}
-	descriptor := bare(file)
+	descriptor := osFile(file)
 	if descriptor == nil {
 		return file.Sync()
 	}

@@ -36,7 +36,7 @@ package wal
 // If any of those says that the bad one had been synced, it is damage.
 // Otherwise it is a torn tail: unsynced sectors reach the disk in any order.
 //
-// A frame with no records only vouches for those before it. Close writes one,
+// A frame with no records only says that those before it were synced. Close writes one,
 // with the time of the frame before it.
 //
 // A frame with a count and no body is a gap, whose records Salvage has given up. Only a
@@ -49,7 +49,7 @@ package wal
 // successor's base is reached. Bytes after that mean nothing. The last segment
 // may end in NULs that were written ahead of the frames.
 //
-// The files beside the segments are described in head.go, marker.go and witness.go.
+// The files beside the segments are described in head.go, marker.go and synced.go.
 
 import (
 	"encoding/binary"
@@ -93,14 +93,14 @@ func parseSegmentName(name string) (base uint64, ok bool) {
 	return base, err == nil
 }
 
-func encodeSegmentHeader(version byte, base uint64, salt [saltSize]byte, written int64) (header []byte, first place) {
+func encodeSegmentHeader(version byte, base uint64, salt [saltSize]byte, written int64) (header []byte, first boundary) {
 	header = append(make([]byte, 0, segmentHeaderSize), version)
 	header = append(header, magic...)
 	header = order.AppendUint64(header, base)
 	header = append(header, salt[:]...)
 	header = order.AppendUint64(header, uint64(written))
 	header = order.AppendUint32(header, crc32.Checksum(header, castagnoli))
-	return header, firstPlace(header)
+	return header, firstBoundary(header)
 }
 
 func checksumHolds(header []byte) bool {
@@ -137,20 +137,20 @@ func (h frameHeader) fits(position int64) bool {
 	return h.synced() >= segmentHeaderSize && h.synced() <= position
 }
 
-// placeIn lays out the bytes that the header's check covers, with fold XORed into the first four.
-func (h frameHeader) placeIn(checked *[checkedBytes]byte, position int64, fold uint32) {
+// layOutCheck lays out the bytes that the header's check covers, with fold XORed into the first four.
+func (h frameHeader) layOutCheck(checked *[checkedBytes]byte, position int64, fold uint32) {
 	*(*[28]byte)(checked[:]) = [28]byte(h)
 	order.PutUint32(checked[:], order.Uint32(h)^fold)
 	order.PutUint64(checked[28:], uint64(position))
 }
 
-// A place is a boundary between frames, with all that is needed to write or
+// A boundary is a position between frames, with all that is needed to write or
 // verify the frame that comes next.
-type place struct {
+type boundary struct {
 	seed, chain uint32
 	position    int64
 	offset      uint64
-	// written is the time of the frame before this place.
+	// written is the time of the frame before this boundary.
 	written int64
 	// gaps is true in a segment whose version allows them.
 	gaps bool
@@ -158,43 +158,43 @@ type place struct {
 	scratch [checkedBytes]byte
 }
 
-func firstPlace(segmentHeader []byte) place {
+func firstBoundary(segmentHeader []byte) boundary {
 	seed := order.Uint32(segmentHeader[28:])
-	return place{
+	return boundary{
 		seed: seed, chain: seed, position: segmentHeaderSize, gaps: segmentHeader[0] == gapsVersion,
 		offset: order.Uint64(segmentHeader[4:]), written: int64(order.Uint64(segmentHeader[20:])),
 	}
 }
 
-func (p *place) headerCheck(h frameHeader) uint32 {
-	h.placeIn(&p.scratch, p.position, 0)
+func (p *boundary) headerCheck(h frameHeader) uint32 {
+	h.layOutCheck(&p.scratch, p.position, 0)
 	return crc32.Update(p.seed, castagnoli, p.scratch[:])
 }
 
-func (p *place) chainOf(frame []byte) uint32 {
+func (p *boundary) chainOf(frame []byte) uint32 {
 	return crc32.Update(crc32.Update(p.chain, castagnoli, frame[:chainedHeaderBytes]), castagnoli, frame[frameHeaderSize:])
 }
 
 // accepts reports whether h was written at this position of this segment.
-func (p *place) accepts(h frameHeader) bool {
+func (p *boundary) accepts(h frameHeader) bool {
 	return h.fits(p.position) && h.check() == p.headerCheck(h)
 }
 
-func (p *place) pass(h frameHeader) {
+func (p *boundary) pass(h frameHeader) {
 	p.chain, p.written = h.chain(), h.written()
 	p.position += h.size()
 	p.offset += h.count()
 }
 
-// stamp ties a frame from appendFrame to this place.
-func (p *place) stamp(frame []byte, synced, written int64) {
+// stamp ties a frame from appendFrame to this boundary.
+func (p *boundary) stamp(frame []byte, synced, written int64) {
 	order.PutUint64(frame[8:], uint64(synced))
 	order.PutUint64(frame[16:], uint64(written))
 	order.PutUint32(frame[24:], p.chainOf(frame))
 	order.PutUint32(frame[28:], p.headerCheck(frame))
 }
 
-// appendFrame encodes a batch, leaving blank the fields that depend on its place.
+// appendFrame encodes a batch, leaving blank the fields that depend on its position.
 func appendFrame(buffer []byte, records [][]byte) []byte {
 	start := len(buffer)
 	buffer = append(buffer, make([]byte, frameHeaderSize)...)

@@ -68,7 +68,7 @@ func TestVersionOneIsStillWrittenByteForByte(t *testing.T) {
 }
 
 func TestALaterFormatIsRefusedByNameAndIsNoDamage(t *testing.T) {
-	fs := stocked(t, (*wal.Log).Close)
+	fs := populated(t, (*wal.Log).Close)
 	edit(t, fs, 24, func(b []byte) {
 		b[0] = 3
 		binary.LittleEndian.PutUint32(b[28:], crc32.Checksum(b[:28], crc32.MakeTable(crc32.Castagnoli)))

@@ -10,27 +10,27 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// A fickleDisk stops syncing directories once it has removed a file.
-type fickleDisk struct {
+// A failingDisk stops syncing directories once it has removed a file.
+type failingDisk struct {
 	afero.Fs
 	removed bool
 }
 
-func (d *fickleDisk) Remove(name string) error {
+func (d *failingDisk) Remove(name string) error {
 	d.removed = true
 	return d.Fs.Remove(name)
 }
 
-func (d *fickleDisk) Open(name string) (afero.File, error) {
+func (d *failingDisk) Open(name string) (afero.File, error) {
 	if d.removed {
 		return nil, syscall.EIO
 	}
 	return d.Fs.Open(name)
 }
 
-func TestAFailedTrimReachesWritersThatWaitBetweenTurns(t *testing.T) {
+func TestAFailedTrimReachesWritersThatWaitBetweenCommits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		log, err := Open(&fickleDisk{Fs: afero.NewMemMapFs()}, "/log", Options{SegmentBytes: 1})
+		log, err := Open(&failingDisk{Fs: afero.NewMemMapFs()}, "/log", Options{SegmentBytes: 1})
 		require.NoError(t, err)
 		commit := func() error {
 			offset, err := log.Append(nil)
@@ -43,7 +43,7 @@ func TestAFailedTrimReachesWritersThatWaitBetweenTurns(t *testing.T) {
 		require.NoError(t, commit())
 
 		// This stands for a goroutine that the scheduler is slow to run.
-		log.lobby.stirring++
+		log.waiters.waking++
 		outcomes := make(chan error)
 		for range 3 {
 			go func() { outcomes <- commit() }()

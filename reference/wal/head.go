@@ -34,13 +34,13 @@ func parseHeadName(name string) (base uint64, ok bool) {
 	return base, ok && headName(base) == name
 }
 
-// plantHead leaves the directory unsynced. A log must open on a full disk, so if
+// createHead leaves the directory unsynced. A log must open on a full disk, so if
 // the file cannot be made, that is left to a later Open.
-func (l *Log) plantHead() {
+func (l *Log) createHead() {
 	if l.head != nil {
 		return
 	}
-	base := l.spans[0].base
+	base := l.segments[0].base
 	path := filepath.Join(l.dir, headName(base))
 	if afero.WriteFile(l.fs, path, nil, 0o640) != nil {
 		// It may have been made all the same, and must then move with the trims.
@@ -53,12 +53,12 @@ func (l *Log) plantHead() {
 
 // moveHead durably gives up the segments below the last one that starts at or
 // before an offset. It needs the removal lock.
-func (l *Log) moveHead(spans []*span, before uint64) error {
-	if l.head == nil || *l.head >= spans[1].base {
+func (l *Log) moveHead(segments []*segmentInfo, before uint64) error {
+	if l.head == nil || *l.head >= segments[1].base {
 		return nil
 	}
-	base := spans[1].base
-	for _, s := range spans[2:] {
+	base := segments[1].base
+	for _, s := range segments[2:] {
 		if s.base <= before {
 			base = s.base
 		}

@@ -14,38 +14,38 @@ const indexStride = 64 << 10
 // It lives only in memory, so it cannot disagree with the file after a crash,
 // and is filled by whoever writes, recovers or reads the frames.
 type index struct {
-	mu     sync.Mutex
-	places []place
+	mu         sync.Mutex
+	boundaries []boundary
 }
 
-// pass moves p beyond the frame that starts with h, and notes the new place.
-func (x *index) pass(p *place, h frameHeader) {
+// pass moves p beyond the frame that starts with h, and notes the new boundary.
+func (x *index) pass(p *boundary, h frameHeader) {
 	from := p.position
 	p.pass(h)
 	x.note(from, p)
 }
 
 // note keeps p if it is in a later stride than the position from. A nil index keeps nothing.
-func (x *index) note(from int64, p *place) {
+func (x *index) note(from int64, p *boundary) {
 	if x == nil || p.position/indexStride == from/indexStride {
 		return
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	at := sort.Search(len(x.places), func(i int) bool { return x.places[i].position >= p.position })
-	if at == len(x.places) || x.places[at].position != p.position {
-		x.places = slices.Insert(x.places, at, *p)
+	at := sort.Search(len(x.boundaries), func(i int) bool { return x.boundaries[i].position >= p.position })
+	if at == len(x.boundaries) || x.boundaries[at].position != p.position {
+		x.boundaries = slices.Insert(x.boundaries, at, *p)
 	}
 }
 
-// seek returns the last known place that is not past the record at offset, or
-// the zero place.
-func (x *index) seek(offset uint64) place {
+// seek returns the last known boundary that is not past the record at offset, or
+// the zero boundary.
+func (x *index) seek(offset uint64) boundary {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	after := sort.Search(len(x.places), func(i int) bool { return x.places[i].offset > offset })
+	after := sort.Search(len(x.boundaries), func(i int) bool { return x.boundaries[i].offset > offset })
 	if after == 0 {
-		return place{}
+		return boundary{}
 	}
-	return x.places[after-1]
+	return x.boundaries[after-1]
 }

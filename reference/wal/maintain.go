@@ -26,8 +26,8 @@ func (l *Log) Maintain() error {
 	}
 	// A marker that is behind only knows less, so this error does not stop the log.
 	var unmarked error
-	err := l.takeTurn(func(frames []byte) error {
-		if err := l.tend(frames, keep); err != nil {
+	err := l.leadWhenFree(func(frames []byte) error {
+		if err := l.commitAndRoll(frames, keep); err != nil {
 			return err
 		}
 		unmarked = l.advanceMarker()
@@ -42,11 +42,11 @@ func (l *Log) Maintain() error {
 	return nil
 }
 
-func (l *Log) takeTurn(work turn) error {
+func (l *Log) leadWhenFree(work commitFunc) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for l.committing {
-		l.lobby.wait()
+		l.waiters.wait()
 	}
 	if l.closed {
 		return ErrClosed
@@ -57,14 +57,14 @@ func (l *Log) takeTurn(work turn) error {
 	return l.failure
 }
 
-func (l *Log) tend(frames []byte, keep uint64) error {
+func (l *Log) commitAndRoll(frames []byte, keep uint64) error {
 	now := l.options.now()
 	if err := l.commitAt(frames, now); err != nil {
 		return err
 	}
 	tail, date := l.tail, l.options.date(now)
 	expired := !tail.empty() && tail.offset <= keep && l.options.Retention.allows(l.age(tail.written, date), 0)
-	if expired || tail.outlived(l.options.SegmentAge, date) {
+	if expired || tail.olderThan(l.options.SegmentAge, date) {
 		return l.roll()
 	}
 	return nil
@@ -88,21 +88,21 @@ func (l *Log) retain(keep uint64) error {
 	l.removal.Lock()
 	defer l.removal.Unlock()
 	l.mu.Lock()
-	spans, left := l.spans, l.durableSize
+	segments, left := l.segments, l.durableSize
 	l.mu.Unlock()
-	finished := spans[:len(spans)-1]
+	finished := segments[:len(segments)-1]
 	for i, s := range finished {
-		if err := l.measure(s, spans[i+1].base); err != nil {
+		if err := l.measure(s, segments[i+1].base); err != nil {
 			return err
 		}
 		left += s.size
 	}
-	before := spans[0].base
+	before := segments[0].base
 	for i, s := range finished {
-		if left -= s.size; spans[i+1].base > keep || !retention.allows(l.age(s.newest, now), left) {
+		if left -= s.size; segments[i+1].base > keep || !retention.allows(l.age(s.newest, now), left) {
 			break
 		}
-		before = spans[i+1].base
+		before = segments[i+1].base
 	}
 	return l.removeBelow(before)
 }
@@ -110,7 +110,7 @@ func (l *Log) retain(keep uint64) error {
 // measure learns the size and age of a segment that was finished before Open.
 // Damage must not stop retention and fill the disk, so a missing file counts as
 // empty and a bad header as undated, both of which err towards keeping.
-func (l *Log) measure(s *span, successor uint64) error {
+func (l *Log) measure(s *segmentInfo, successor uint64) error {
 	if s.measured {
 		return nil
 	}
@@ -163,28 +163,28 @@ func (l *Log) removeBelow(before uint64) error {
 			return err
 		}
 		l.mu.Lock()
-		spans, closed := l.spans, l.closed
+		segments, closed := l.segments, l.closed
 		l.mu.Unlock()
 		if closed {
 			return ErrClosed
 		}
-		if len(spans) < 2 || spans[1].base > before {
+		if len(segments) < 2 || segments[1].base > before {
 			return nil
 		}
-		if err := l.moveHead(spans, before); err != nil {
+		if err := l.moveHead(segments, before); err != nil {
 			return err
 		}
-		if err := l.fs.Remove(segmentPath(l.dir, spans[0].base)); err != nil && !errors.Is(err, os.ErrNotExist) {
+		if err := l.fs.Remove(segmentPath(l.dir, segments[0].base)); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
 		l.removalPending = true
 		err := l.syncRemoval()
 		l.mu.Lock()
-		l.spans = l.spans[1:]
-		l.readableFrom.Store(l.spans[0].base)
+		l.segments = l.segments[1:]
+		l.readableFrom.Store(l.segments[0].base)
 		if l.failure = cmp.Or(l.failure, err); err != nil {
-			// Some may be waiting for a turn that nobody will now take.
-			l.lobby.release()
+			// Some may be waiting for a commit that nobody will now lead.
+			l.waiters.release()
 		}
 		l.mu.Unlock()
 		if err != nil {

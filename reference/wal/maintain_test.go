@@ -172,7 +172,7 @@ func TestRetentionNeverTakesAYoungRecord(t *testing.T) {
 	properties.TestingRun(t)
 }
 
-// expire lets the first records of the story expire, and then goes on.
+// expire lets the first records of the workload expire, and then goes on.
 func expire(fs afero.Fs, promise func(string)) error {
 	clock := newClock()
 	log, err := wal.Open(fs, dir, wal.Options{
@@ -183,7 +183,7 @@ func expire(fs afero.Fs, promise func(string)) error {
 		return err
 	}
 	for _, next := log.Bounds(); next < 8 && err == nil; next += 2 {
-		if _, err = tryCommit(log, storyRecord(next), storyRecord(next+1)); err != nil || next != 4 {
+		if _, err = tryCommit(log, workloadRecord(next), workloadRecord(next+1)); err != nil || next != 4 {
 			continue
 		}
 		clock.pass(time.Hour)
@@ -199,7 +199,7 @@ func expire(fs afero.Fs, promise func(string)) error {
 
 func TestRetentionCanBeInterruptedAnywhere(t *testing.T) {
 	explore(t, faults.Experiment{
-		Workload: expire, Recover: recoverStory, Check: checkStory,
+		Workload: expire, Recover: recoverWorkload, Check: checkWorkload,
 		Kills: true, CrashRecovery: true, Limit: faults.Limit{States: 12},
 	})
 	failEachCall(t, expire, everyFailure...)

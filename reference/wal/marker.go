@@ -95,8 +95,8 @@ func (l *Log) moveMarker(to marker) error {
 	return nil
 }
 
-// advanceMarker needs the turn. It syncs the marker only once a call finds nothing new,
-// since in a busy log each commit vouches for the one before.
+// advanceMarker is for a commit's leader. It syncs the marker only once a call finds
+// nothing new, since in a busy log each commit records the sync of the one before.
 func (l *Log) advanceMarker() error {
 	if l.marker == nil || l.marker.next < l.durableNext {
 		l.markerPending = true
@@ -117,8 +117,8 @@ type listing struct {
 	bases []uint64
 	// marker is nil if there is none.
 	marker *marker
-	// witness is nil if there is none that passes its check.
-	witness *testimony
+	// lastSync is nil if there is none that passes its check.
+	lastSync *syncRecord
 	// head is nil if there is none.
 	head *uint64
 	// trimmed are the segments below the head, which a crash has left or brought back.
@@ -138,8 +138,8 @@ func list(fs afero.Fs, dir string) (*listing, error) {
 			found.marker = &m
 		} else if base, ok := parseHeadName(name); ok && (found.head == nil || *found.head < base) {
 			found.head = &base
-		} else if name == witnessName {
-			found.witness = readWitness(fs, dir)
+		} else if name == syncedName {
+			found.lastSync = readSyncedFile(fs, dir)
 		}
 	}
 	for found.head != nil && len(found.bases) > 1 && found.bases[0] < *found.head {
@@ -157,13 +157,13 @@ func (ls *listing) knowsMoreThan(m marker) bool {
 	return ls.marker != nil && (ls.marker.next > m.next || ls.marker.base > m.base)
 }
 
-// reach returns how far the segment with this base and seed is known to have been synced.
-func (ls *listing) reach(base uint64, seed uint32) marker {
+// knownSynced returns how far the segment with this base and seed is known to have been synced.
+func (ls *listing) knownSynced(base uint64, seed uint32) marker {
 	known := marker{base: base, next: base}
 	if ls.marker != nil && ls.marker.base == base {
 		known = *ls.marker
 	}
-	if w := ls.witness; w != nil && w.base == base && w.seed == seed && w.next > known.next {
+	if w := ls.lastSync; w != nil && w.base == base && w.seed == seed && w.next > known.next {
 		known = w.marker
 	}
 	return known

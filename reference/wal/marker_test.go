@@ -71,7 +71,7 @@ func TestAReaderStartsNearItsOffset(t *testing.T) {
 	seekAll("a clean start and one pass")
 }
 
-func TestAFileChangedAfterTheCloseIsNotVouchedFor(t *testing.T) {
+func TestAFileChangedAfterTheCloseIsScanned(t *testing.T) {
 	for name, change := range map[string]func([]byte) []byte{
 		"overwritten":           func(b []byte) []byte { return bytes.Replace(b, []byte("first"), []byte("FIRST"), 1) },
 		"cut inside a frame":    func(b []byte) []byte { return b[:len(b)-headerSize-1] },
@@ -124,17 +124,17 @@ func TestAFailedCloseMarksNothing(t *testing.T) {
 }
 
 func TestAnOldMarkerIsHarmlessInAnyLaterCrash(t *testing.T) {
-	for _, b := range bargains()[:4] {
+	for _, b := range policyCases()[:4] {
 		explore(t, faults.Experiment{
 			Setup: func(fs afero.Fs) error {
 				log, err := openSeeded(fs, 5)
 				if err != nil {
 					return err
 				}
-				_, err = tryCommit(log, storyRecord(0), storyRecord(1))
+				_, err = tryCommit(log, workloadRecord(0), workloadRecord(1))
 				return errors.Join(err, log.Close())
 			},
-			Workload: b.play, Recover: recoverStory, Check: checkStory, Kills: true, Limit: faults.Limit{States: 12},
+			Workload: b.play, Recover: recoverWorkload, Check: checkWorkload, Kills: true, Limit: faults.Limit{States: 12},
 		})
 	}
 }

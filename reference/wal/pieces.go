@@ -27,16 +27,16 @@ func (p piece) lost() bool { return p.body == nil && !p.known }
 func findSeed(data []byte, base uint64) (seed uint32, ok bool) {
 	if len(data) >= segmentHeaderSize && checksumHolds(data[:segmentHeaderSize]) {
 		// The frames of another segment are sound too, and must not pass for ours.
-		return firstPlace(data).seed, firstPlace(data).offset == base
+		return firstBoundary(data).seed, firstBoundary(data).offset == base
 	}
-	var p place
+	var p boundary
 	for at := int64(segmentHeaderSize); at+frameHeaderSize <= int64(len(data)); at++ {
 		h := frameHeader(data[at:])
 		end := at + h.size()
 		if !h.fits(at) || end > int64(len(data)) {
 			continue
 		}
-		h.placeIn(&p.scratch, at, 0)
+		h.layOutCheck(&p.scratch, at, 0)
 		seed = unwind(h.check(), p.scratch[:])
 		p.seed, p.chain, p.position = seed, seed, end
 		if at == segmentHeaderSize && p.chainOf(data[at:end]) == h.chain() || p.acceptsIn(data) {
@@ -62,13 +62,13 @@ func unwind(sum uint32, data []byte) uint32 {
 	return ^sum
 }
 
-func (p *place) acceptsIn(data []byte) bool {
+func (p *boundary) acceptsIn(data []byte) bool {
 	return p.position+frameHeaderSize <= int64(len(data)) && p.accepts(frameHeader(data[p.position:]))
 }
 
-// mendHeader puts right a header that is wrong in one byte, so that a flipped bit does
+// repairHeader puts right a header that is wrong in one byte, so that a flipped bit does
 // not hide how many records its frame has. The frame's chain still has to hold.
-func (p *place) mendHeader(data []byte) bool {
+func (p *boundary) repairHeader(data []byte) bool {
 	if p.position+frameHeaderSize > int64(len(data)) {
 		return false
 	}
@@ -83,13 +83,13 @@ func (p *place) mendHeader(data []byte) bool {
 	return false
 }
 
-// sift divides a segment into pieces, and mends headers in data as it goes. synced is how
+// splitPieces divides a segment into pieces, and mends headers in data as it goes. synced is how
 // much of the segment its frames say was durable.
-func sift(data []byte, seed uint32) (pieces []piece, synced int64) {
+func splitPieces(data []byte, seed uint32) (pieces []piece, synced int64) {
 	size := int64(len(data))
-	p := place{seed: seed, chain: seed, position: segmentHeaderSize}
+	p := boundary{seed: seed, chain: seed, position: segmentHeaderSize}
 	for p.position < size {
-		if !p.acceptsIn(data) && !p.mendHeader(data) {
+		if !p.acceptsIn(data) && !p.repairHeader(data) {
 			pieces = append(pieces, piece{position: p.position, stretch: true})
 			if p.position+frameHeaderSize <= size {
 				// If this field has survived, the next frame can be verified.
@@ -161,21 +161,21 @@ func numberFreely(pieces []piece, size int64) []piece {
 }
 
 // numberLast numbers the pieces of the last segment, and drops a torn tail.
-func numberLast(pieces []piece, size, synced int64, reach marker, renumber bool) []piece {
-	within := slices.IndexFunc(pieces, func(p piece) bool { return p.position >= reach.size })
+func numberLast(pieces []piece, size, synced int64, known marker, renumber bool) []piece {
+	within := slices.IndexFunc(pieces, func(p piece) bool { return p.position >= known.size })
 	if within < 0 {
 		within = len(pieces)
 	}
 	beyond := slices.Clone(pieces[within:])
-	if pieces = pieces[:within]; size < reach.size {
+	if pieces = pieces[:within]; size < known.size {
 		pieces = append(pieces, piece{position: size, stretch: true})
 	}
-	if within > 0 && len(beyond) > 0 && beyond[0].position > reach.size {
-		// The stretch before goes on past the reach.
-		beyond = slices.Insert(beyond, 0, piece{position: reach.size, stretch: true})
+	if within > 0 && len(beyond) > 0 && beyond[0].position > known.size {
+		// The stretch before goes on past what is known to have been synced.
+		beyond = slices.Insert(beyond, 0, piece{position: known.size, stretch: true})
 	}
 	if torn := slices.IndexFunc(beyond, func(p piece) bool { return p.lost() && p.position >= synced }); torn >= 0 {
 		beyond, size = beyond[:torn], beyond[torn].position
 	}
-	return append(numberUpTo(pieces, reach.next-reach.base, renumber), numberFreely(beyond, size)...)
+	return append(numberUpTo(pieces, known.next-known.base, renumber), numberFreely(beyond, size)...)
 }

@@ -17,29 +17,29 @@ import (
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
-// A bargain is a log's options and the guarantee that it is held to.
-type bargain struct {
+// A policyCase is a log's options and the guarantee that it is held to.
+type policyCase struct {
 	options wal.Options
 	claim   wal.SyncPolicy
 }
 
-// bargains pairs each policy with its own guarantee, with and without padding.
-func bargains() (all []bargain) {
+// policyCases pairs each policy with its own guarantee, with and without padding.
+func policyCases() (all []policyCase) {
 	for _, policy := range []wal.SyncPolicy{{}, {Records: 5}, {Interval: 3 * time.Second}, {Records: 7, Interval: 3 * time.Second}} {
 		for _, preallocate := range []bool{false, true} {
-			all = append(all, bargain{wal.Options{SegmentBytes: 1200, Sync: policy, Preallocate: preallocate}, policy})
+			all = append(all, policyCase{wal.Options{SegmentBytes: 1200, Sync: policy, Preallocate: preallocate}, policy})
 		}
 	}
 	return all
 }
 
-func (b bargain) String() string {
+func (b policyCase) String() string {
 	return fmt.Sprintf("%d records, %v, preallocate %t", b.options.Sync.Records, b.options.Sync.Interval, b.options.Preallocate)
 }
 
-// play commits the story's records, a batch a second, and promises as many as
+// play commits the workload's records, a batch a second, and promises as many as
 // the claim says are safe from a power loss.
-func (b bargain) play(fs afero.Fs, promise func(string)) error {
+func (b policyCase) play(fs afero.Fs, promise func(string)) error {
 	clock, options := newClock(), b.options
 	options.Now, options.Rand = clock.Now, rand.NewChaCha8([32]byte{4})
 	log, err := wal.Open(fs, dir, options)
@@ -48,7 +48,7 @@ func (b bargain) play(fs afero.Fs, promise func(string)) error {
 	}
 	_, start := log.Bounds()
 	for next := int(start) + 2; next <= storyRecords && err == nil; next += 2 {
-		if _, err = tryCommit(log, storyRecord(uint64(next-2)), storyRecord(uint64(next-1))); err != nil {
+		if _, err = tryCommit(log, workloadRecord(uint64(next-2)), workloadRecord(uint64(next-1))); err != nil {
 			break
 		}
 		if b.claim.Records > 0 || b.claim.Interval == 0 {
@@ -67,13 +67,13 @@ func (b bargain) play(fs afero.Fs, promise func(string)) error {
 }
 
 func TestEachPolicyKeepsItsGuaranteeThroughNestedCrashes(t *testing.T) {
-	for _, b := range bargains() {
+	for _, b := range policyCases() {
 		t.Run(b.String(), func(t *testing.T) {
 			explore(t, faults.Experiment{
-				Workload: b.play, Recover: recoverStory, Check: checkStory,
+				Workload: b.play, Recover: recoverWorkload, Check: checkWorkload,
 				Kills: true, CrashRecovery: true, Limit: faults.Limit{States: 8},
 			})
-			explore(t, faults.Experiment{Workload: b.play, Check: checkStory, Limit: faults.Limit{States: 200}})
+			explore(t, faults.Experiment{Workload: b.play, Check: checkWorkload, Limit: faults.Limit{States: 200}})
 		})
 	}
 }
@@ -85,8 +85,8 @@ func TestATighterGuaranteeIsCaught(t *testing.T) {
 		{Interval: 3 * time.Second}: {Interval: 2 * time.Second},
 	} {
 		for _, preallocate := range []bool{false, true} {
-			b := bargain{wal.Options{SegmentBytes: 1200, Sync: policy, Preallocate: preallocate}, tighter}
-			report, err := faults.Explore(faults.Experiment{Workload: b.play, Check: checkStory, Limit: faults.Limit{States: 8}})
+			b := policyCase{wal.Options{SegmentBytes: 1200, Sync: policy, Preallocate: preallocate}, tighter}
+			report, err := faults.Explore(faults.Experiment{Workload: b.play, Check: checkWorkload, Limit: faults.Limit{States: 8}})
 			require.NoError(t, err)
 			require.ErrorContains(t, report.Err(), "after the promises", b)
 		}
@@ -94,20 +94,20 @@ func TestATighterGuaranteeIsCaught(t *testing.T) {
 }
 
 func TestEachPolicyKeepsItsGuaranteeThroughFailedCalls(t *testing.T) {
-	for _, b := range bargains()[1:6] {
+	for _, b := range policyCases()[1:6] {
 		t.Run(b.String(), func(t *testing.T) { failEachCall(t, b.play, syncsAndWrites...) })
 	}
 }
 
 func TestAKillTakesNothingThatWasAcknowledged(t *testing.T) {
-	for _, b := range bargains() {
+	for _, b := range policyCases() {
 		b.claim = wal.SyncPolicy{}
 		disk, kills := faults.New(faults.Options{}), 0
 		var promises []string
 		fs := disk.Process(faults.ProcessOptions{Before: func(next faults.Call) {
 			kills++
 			survivor := disk.Crash().AfterKill(faults.Options{}).Process(faults.ProcessOptions{})
-			assert.NoError(t, checkStory(survivor, promises), "%v, before %v", b, next)
+			assert.NoError(t, checkWorkload(survivor, promises), "%v, before %v", b, next)
 		}})
 		require.NoError(t, b.play(fs, func(promise string) { promises = append(promises, promise) }))
 		assert.Greater(t, kills, storyRecords)
@@ -147,7 +147,7 @@ func TestAFailedAppendLeavesNoFragmentAndSavesWhatWasAcknowledged(t *testing.T) 
 	commit(t, log, "acknowledged")
 	before := contents(t, fs, segment(0))
 	disk.Inject(faults.Rule{Op: faults.OpWrite, Short: true, Bytes: 40})
-	_, err := tryCommit(log, storyRecord(1))
+	_, err := tryCommit(log, workloadRecord(1))
 	require.ErrorIs(t, err, syscall.ENOSPC)
 	assert.Equal(t, before, contents(t, fs, segment(0)))
 	assert.Equal(t, []string{"acknowledged"}, read(t, log, 0))

@@ -25,7 +25,7 @@ type Reader struct {
 	// body is the rest of the current frame, from the wanted record on, and ahead is the
 	// frames after it that the scanner has passed.
 	body  []byte
-	ahead run
+	ahead frameRun
 }
 
 // spareBuffers are those of closed readers. A server opens one for each fetch, and would
@@ -34,7 +34,7 @@ var spareBuffers sync.Pool
 
 // An extent is the durable part of one segment.
 type extent struct {
-	*span
+	*segmentInfo
 	end uint64
 	// limit is zero for a segment that is no longer the last.
 	limit int64
@@ -91,7 +91,7 @@ func (r *Reader) follow() error {
 	switch {
 	case err != nil:
 		return err
-	case within.span != r.within.span:
+	case within.segmentInfo != r.within.segmentInfo:
 		return r.enter()
 	}
 	r.within = within
@@ -106,14 +106,14 @@ func (r *Reader) locate() (extent, error) {
 	if r.closed || l.closed {
 		return extent{}, ErrClosed
 	}
-	if r.next = max(r.next, l.spans[0].base); r.next >= l.durableNext {
+	if r.next = max(r.next, l.segments[0].base); r.next >= l.durableNext {
 		return extent{}, io.EOF
 	}
-	after := sort.Search(len(l.spans), func(i int) bool { return l.spans[i].base > r.next })
-	if after == len(l.spans) {
-		return extent{span: l.spans[after-1], end: l.durableNext, limit: l.durableSize}, nil
+	after := sort.Search(len(l.segments), func(i int) bool { return l.segments[i].base > r.next })
+	if after == len(l.segments) {
+		return extent{segmentInfo: l.segments[after-1], end: l.durableNext, limit: l.durableSize}, nil
 	}
-	return extent{span: l.spans[after-1], end: l.spans[after].base}, nil
+	return extent{segmentInfo: l.segments[after-1], end: l.segments[after].base}, nil
 }
 
 // enter opens the segment that holds the wanted record.
@@ -131,7 +131,7 @@ func (r *Reader) enter() error {
 	if err != nil {
 		return err
 	}
-	r.scanner = scanner{place: within.index.seek(r.next), file: file, path: path, index: &within.index, buffers: r.scanner.buffers}
+	r.scanner = scanner{boundary: within.index.seek(r.next), file: file, path: path, index: &within.index, buffers: r.scanner.buffers}
 	r.scanner.window = r.scanner.window[:0]
 	r.within, r.sealed = within, false
 	return nil
@@ -172,7 +172,7 @@ func (r *Reader) load() error {
 			return err
 		}
 		if s.offset+header.count() <= r.next {
-			s.index.pass(&s.place, header)
+			s.index.pass(&s.boundary, header)
 			continue
 		}
 		if s.gaps && header.gap() {

@@ -36,35 +36,35 @@ func (l *Log) recoverTail() error {
 	}
 	l.marker = found.marker
 	for _, base := range found.bases {
-		l.spans = append(l.spans, &span{base: base})
+		l.segments = append(l.segments, &segmentInfo{base: base})
 	}
 	l.head = found.head
-	if len(l.spans) == 0 {
-		l.spans, l.created = []*span{{}}, true
-		l.plantHead()
-		return l.startSegment(l.spans[0], undated)
+	if len(l.segments) == 0 {
+		l.segments, l.created = []*segmentInfo{{}}, true
+		l.createHead()
+		return l.startSegment(l.segments[0], undated)
 	}
 
 	last, err := l.findEnd(found)
 	if err != nil {
 		return err
 	}
-	l.plantHead()
+	l.createHead()
 	if !last.blank || !l.options.Preallocate {
 		l.cut = last.torn()
 	}
 	if l.cut != nil && l.cut.Suspect && l.options.KeepDir != "" {
 		l.cut.Kept = l.keepTail(last)
 	}
-	if last.offset == last.base && !last.established && len(l.spans) > 1 {
+	if last.offset == last.base && !last.headerDurable && len(l.segments) > 1 {
 		if last, err = l.undoRoll(found, last); err != nil {
 			return err
 		}
 	}
-	if last.limit <= segmentHeaderSize && !last.established {
+	if last.limit <= segmentHeaderSize && !last.headerDurable {
 		// The log's very first start was interrupted.
 		_ = last.file.Close()
-		return l.startSegment(l.spans[0], undated)
+		return l.startSegment(l.segments[0], undated)
 	}
 	if err = last.confirm(); err == nil {
 		if l.marker != nil && l.marker.next < last.offset {
@@ -82,13 +82,13 @@ func (l *Log) recoverTail() error {
 		_ = l.fs.Remove(segmentPath(l.dir, base))
 	}
 	l.tail = &segment{
-		place: last.place, file: last.file, base: last.base, index: last.index,
-		synced: last.position, oldest: last.oldest, vouched: last.vouched,
+		boundary: last.boundary, file: last.file, base: last.base, index: last.index,
+		synced: last.position, oldest: last.oldest, syncRecorded: last.syncRecorded,
 	}
 	return nil
 }
 
-func (l *Log) keepTail(last *survey) (path string) {
+func (l *Log) keepTail(last *tailScan) (path string) {
 	tail, err := last.peek(last.limit - last.position)
 	if err == nil {
 		path, err = durable.Keep(l.fs, l.options.KeepDir, fmt.Sprintf("%s.from-%d", filepath.Base(last.path), last.position), tail)
@@ -99,12 +99,12 @@ func (l *Log) keepTail(last *survey) (path string) {
 	return path
 }
 
-func (l *Log) findEnd(found *listing) (*survey, error) {
-	last, err := found.survey(os.O_RDWR)
+func (l *Log) findEnd(found *listing) (*tailScan, error) {
+	last, err := found.openTail(os.O_RDWR)
 	if err != nil {
 		return nil, err
 	}
-	last.index = &l.spans[len(l.spans)-1].index
+	last.index = &l.segments[len(l.segments)-1].index
 	if last.skip() {
 		return last, nil
 	}
@@ -118,9 +118,9 @@ func (l *Log) findEnd(found *listing) (*survey, error) {
 // undoRoll removes a last segment whose creation was interrupted, and returns the
 // one before it. Finishing the roll instead would need space, and a log must open
 // on a full disk if it is ever to be trimmed.
-func (l *Log) undoRoll(found *listing, empty *survey) (*survey, error) {
+func (l *Log) undoRoll(found *listing, empty *tailScan) (*tailScan, error) {
 	_ = empty.file.Close()
-	found.bases, l.spans = found.bases[:len(found.bases)-1], l.spans[:len(l.spans)-1]
+	found.bases, l.segments = found.bases[:len(found.bases)-1], l.segments[:len(l.segments)-1]
 	previous, err := l.findEnd(found)
 	if err != nil {
 		return nil, err
@@ -140,7 +140,7 @@ func (l *Log) undoRoll(found *listing, empty *survey) (*survey, error) {
 // confirm cuts the torn tail and makes the good frames durable. They may be
 // readable only because the page cache outlived a kill or a failed sync. Even a
 // file that looks untouched is synced, as an earlier cut may still be pending.
-func (s *survey) confirm() error {
+func (s *tailScan) confirm() error {
 	if s.position < s.limit {
 		if err := s.file.Truncate(s.position); err != nil {
 			return fmt.Errorf("cut the torn tail: %w", err)

@@ -12,10 +12,10 @@ const (
 	maxGathered = 16 << 10
 )
 
-// A run is whole frames that have been verified.
-type run []byte
+// A frameRun is whole frames that have been verified.
+type frameRun []byte
 
-func (r run) cut() (body []byte, rest run) {
+func (r frameRun) cut() (body []byte, rest frameRun) {
 	size := frameHeader(r).size()
 	return r[frameHeaderSize:size], r[size:]
 }
@@ -33,10 +33,10 @@ func (r run) cut() (body []byte, rest run) {
 // That covers every byte, but it would pass a stale frame that differs from the right one
 // only in its chain. So it is for readers: recovery, which decides what the log holds,
 // goes frame by frame.
-func (s *scanner) smallFrames(end uint64) run {
+func (s *scanner) smallFrames(end uint64) frameRun {
 	ready := s.window[s.position-s.windowStart:]
 	ready = ready[:min(int64(len(ready)), s.limit-s.position, maxGathered)]
-	// The index wants the first place in the next stride, so that ends the run.
+	// The index wants the first boundary in the next stride, so that ends the run.
 	nextStride := (s.position/indexStride + 1) * indexStride
 	s.gathered = slices.Grow(s.gathered[:0], len(ready)+len(ready)/frameHeaderSize*checkedBytes)
 	chained, checked := s.gathered[:0], s.gathered[len(ready):len(ready)]
@@ -52,7 +52,7 @@ func (s *scanner) smallFrames(end uint64) run {
 		}
 		chained = append(append(chained, header[:chainedHeaderBytes]...), rest[frameHeaderSize:size]...)
 		checked = checked[:len(checked)+checkedBytes]
-		header.placeIn((*[checkedBytes]byte)(checked[len(checked)-checkedBytes:]), position, check^s.seed)
+		header.layOutCheck((*[checkedBytes]byte)(checked[len(checked)-checkedBytes:]), position, check^s.seed)
 		last, position, offset, check = header, position+size, offset+header.count(), header.check()
 		rest = rest[size:]
 	}
@@ -61,6 +61,6 @@ func (s *scanner) smallFrames(end uint64) run {
 	}
 	from := s.position
 	s.position, s.offset, s.chain, s.written = position, offset, last.chain(), last.written()
-	s.index.note(from, &s.place)
+	s.index.note(from, &s.boundary)
 	return ready[:position-from]
 }

@@ -18,9 +18,9 @@ func TestARunPassesWholeAndNoFlippedBitPassesInIt(t *testing.T) {
 		end.pass(frame)
 		segment = append(segment, frame...)
 	}
-	scan := func(window []byte, below uint64) (run, place) {
-		s := scanner{place: first, limit: int64(len(window)), buffers: buffers{window: window}}
-		return s.smallFrames(below), s.place
+	scan := func(window []byte, below uint64) (frameRun, boundary) {
+		s := scanner{boundary: first, limit: int64(len(window)), buffers: buffers{window: window}}
+		return s.smallFrames(below), s.boundary
 	}
 	frames, reached := scan(segment, end.offset)
 	assert.EqualValues(t, segment[segmentHeaderSize:], frames)

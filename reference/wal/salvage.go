@@ -133,8 +133,8 @@ func (ls *listing) check(i int, reached uint64) (*DamageError, error) {
 	var err error
 	if i < len(ls.bases)-1 {
 		err = ls.walkFinished(ls.bases[i], ls.bases[i+1], func(uint64, frameHeader, []byte) error { return nil })
-	} else if last, surveyErr := ls.survey(os.O_RDONLY); surveyErr != nil {
-		err = surveyErr
+	} else if last, openErr := ls.openTail(os.O_RDONLY); openErr != nil {
+		err = openErr
 	} else {
 		defer last.file.Close()
 		if err = last.scan(); err == nil && last.offset < reached {
@@ -161,15 +161,15 @@ func (ls *listing) replace(i int, options SalvageOptions) (repair Repair, err er
 	var synced int64
 	seed, ok := findSeed(data, base)
 	if ok {
-		pieces, synced = sift(data, seed)
-	} else if ls.witness != nil {
-		seed = ls.witness.seed
+		pieces, synced = splitPieces(data, seed)
+	} else if ls.lastSync != nil {
+		seed = ls.lastSync.seed
 	}
 	repair.Debris = debris(data, pieces)
 	if i < len(ls.bases)-1 {
 		pieces = numberUpTo(pieces, ls.bases[i+1]-base, options.Renumber)
 	} else {
-		pieces = numberLast(pieces, int64(len(data)), synced, ls.reach(base, seed), options.Renumber)
+		pieces = numberLast(pieces, int64(len(data)), synced, ls.knownSynced(base, seed), options.Renumber)
 		next := base
 		for _, p := range pieces {
 			next += p.count
@@ -183,7 +183,7 @@ func (ls *listing) replace(i int, options SalvageOptions) (repair Repair, err er
 	// The time in the header dates the segment before, for retention.
 	written := int64(undated)
 	if ok && checksumHolds(data[:segmentHeaderSize]) {
-		written = firstPlace(data).written
+		written = firstBoundary(data).written
 	}
 	repair.describe(base, pieces)
 	return repair, durable.WriteFile(ls.fs, path, encodeSalvaged(base, salt, written, pieces))

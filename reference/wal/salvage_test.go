@@ -17,7 +17,7 @@ import (
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
-// A stocked log has batches of two records, and six batches in each of three segments.
+// A populated log has batches of two records, and six batches in each of three segments.
 const (
 	stockedRecords = 36
 	stockedFrame   = headerSize + 2*(1+9)
@@ -27,7 +27,7 @@ func numbered(offset uint64) string { return fmt.Sprintf("record %02d", offset) 
 
 func frameAt(n int) int { return headerSize + n*stockedFrame }
 
-func stock(fs afero.Fs) (*wal.Log, error) {
+func populate(fs afero.Fs) (*wal.Log, error) {
 	log, err := wal.Open(fs, dir, wal.Options{SegmentBytes: int64(frameAt(6)), Rand: rand.NewChaCha8([32]byte{})})
 	for offset := uint64(0); offset < stockedRecords && err == nil; offset += 2 {
 		_, err = tryCommit(log, numbered(offset), numbered(offset+1))
@@ -35,10 +35,10 @@ func stock(fs afero.Fs) (*wal.Log, error) {
 	return log, err
 }
 
-func stocked(t *testing.T, end func(*wal.Log) error) afero.Fs {
+func populated(t *testing.T, end func(*wal.Log) error) afero.Fs {
 	t.Helper()
 	fs := afero.NewMemMapFs()
-	log, err := stock(fs)
+	log, err := populate(fs)
 	require.NoError(t, err)
 	require.NoError(t, end(log))
 	return fs
@@ -102,7 +102,7 @@ func TestAChangedByteCostsAtMostItsOwnBatch(t *testing.T) {
 	for ending, end := range endings {
 		for _, base := range []int{0, 24} {
 			for position := range frameAt(6) {
-				fs := stocked(t, end)
+				fs := populated(t, end)
 				edit(t, fs, base, func(b []byte) { b[position] ^= byte(1 + position%255) })
 				var want []wal.Range
 				if frame := (position - headerSize) / stockedFrame; position-frameAt(frame) >= headerSize {
@@ -141,7 +141,7 @@ func TestSalvageKeepsOffsetsWhateverIsDestroyed(t *testing.T) {
 	} {
 		for ending, end := range endings {
 			for _, base := range []uint64{0, 12, 24} {
-				fs, about := stocked(t, end), fmt.Sprintf("%s, %s, segment %d", name, ending, base)
+				fs, about := populated(t, end), fmt.Sprintf("%s, %s, segment %d", name, ending, base)
 				c.harm(fs, int(base))
 				var want []wal.Range
 				if c.next > 0 {
@@ -156,7 +156,7 @@ func TestSalvageKeepsOffsetsWhateverIsDestroyed(t *testing.T) {
 func TestNoMixOfDamageMakesAnOffsetNameAnotherRecord(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range 300 {
-		fs, about := stocked(t, (*wal.Log).Maintain), fmt.Sprint("round ", round)
+		fs, about := populated(t, (*wal.Log).Maintain), fmt.Sprint("round ", round)
 		// The second salvage meets the gaps of the first.
 		for range 2 {
 			for range 1 + random.IntN(4) {
@@ -193,7 +193,7 @@ func TestNoMixOfDamageMakesAnOffsetNameAnotherRecord(t *testing.T) {
 }
 
 func TestSalvageKeepsTheDamagedBytesAndReportsEachLossOnce(t *testing.T) {
-	fs := stocked(t, (*wal.Log).Close)
+	fs := populated(t, (*wal.Log).Close)
 	for _, frame := range []uint64{1, 4} {
 		edit(t, fs, 12, func(b []byte) { b[bytes.Index(b, []byte(numbered(12+2*frame)))] ^= 1 })
 		damaged := contents(t, fs, segment(12))
@@ -213,7 +213,7 @@ func TestSalvageKeepsTheDamagedBytesAndReportsEachLossOnce(t *testing.T) {
 
 func TestRecordsWhoseOffsetsAreUnknownOnlyMoveUp(t *testing.T) {
 	// Nothing says how far the last segment of this log reaches.
-	fs := stocked(t, func(*wal.Log) error { return nil })
+	fs := populated(t, func(*wal.Log) error { return nil })
 	for _, frame := range []int{1, 4} {
 		edit(t, fs, 12, func(b []byte) { clear(b[frameAt(frame):][:24]) })
 	}
@@ -255,7 +255,7 @@ func TestSalvageCanBeInterruptedAnywhere(t *testing.T) {
 	}
 	explore(t, faults.Experiment{
 		Setup: func(fs afero.Fs) error {
-			log, err := stock(fs)
+			log, err := populate(fs)
 			require.NoError(t, errors.Join(err, log.Close(), fs.Remove(segment(12))))
 			edit(t, fs, 24, func(b []byte) { clear(b[frameAt(1):][:24]) })
 			return nil

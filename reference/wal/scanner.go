@@ -43,10 +43,10 @@ func (e *DamageError) Error() string {
 // A scanner walks the frames of one segment. What it cannot verify it returns
 // as a *DamageError, without moving.
 type scanner struct {
-	place
+	boundary
 	file afero.File
 	path string
-	// index learns the places that the scanner passes.
+	// index learns the boundaries that the scanner passes.
 	index *index
 	// limit is where reading stops. Bytes beyond it may still change, so they
 	// never enter the window.
@@ -132,7 +132,7 @@ func (s *scanner) refill(size int64) ([]byte, error) {
 
 // start verifies the segment header and moves to the first frame.
 func (s *scanner) start(base uint64) error {
-	s.place, s.window = place{offset: base}, s.window[:0]
+	s.boundary, s.window = boundary{offset: base}, s.window[:0]
 	header, err := s.peek(segmentHeaderSize)
 	if err != nil {
 		return err
@@ -144,7 +144,7 @@ func (s *scanner) start(base uint64) error {
 		// This is no damage, or a salvage would destroy what a later release wrote.
 		return fmt.Errorf("%s has format version %d, but this release reads only up to version %d", s.path, header[0], gapsVersion)
 	}
-	s.place = firstPlace(header)
+	s.boundary = firstBoundary(header)
 	return nil
 }
 
@@ -181,7 +181,7 @@ func (s *scanner) frameOf(verified frameHeader) (header frameHeader, body []byte
 	if gap := s.gaps && header.gap(); !gap && !holdsRecords(body, header.count()) {
 		return nil, nil, s.damage("the records do not fill their frame")
 	}
-	s.index.pass(&s.place, header)
+	s.index.pass(&s.boundary, header)
 	return header, body, nil
 }
 

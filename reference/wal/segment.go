@@ -24,10 +24,10 @@ const (
 
 var nuls [64 << 10]byte
 
-// A segment is the file at the end of the log, open for writing. Its place is
+// A segment is the file at the end of the log, open for writing. Its boundary is
 // where the next frame goes.
 type segment struct {
-	place
+	boundary
 	file   afero.File
 	base   uint64
 	index  *index
@@ -36,13 +36,13 @@ type segment struct {
 	allocated int64
 	// oldest is the time of the first frame.
 	oldest int64
-	// vouched is true when no frame with records lacks a later one that says it
+	// syncRecorded is true when no frame with records lacks a later one that says it
 	// was synced.
-	vouched bool
+	syncRecorded bool
 }
 
 // createSegment returns once the header and the name are durable.
-func createSegment(fs afero.Fs, dir string, at *span, written int64, entropy io.Reader) (*segment, error) {
+func createSegment(fs afero.Fs, dir string, at *segmentInfo, written int64, entropy io.Reader) (*segment, error) {
 	var salt [saltSize]byte
 	if _, err := io.ReadFull(entropy, salt[:]); err != nil {
 		return nil, fmt.Errorf("draw a segment's salt: %w", err)
@@ -52,7 +52,7 @@ func createSegment(fs afero.Fs, dir string, at *span, written int64, entropy io.
 		return nil, fmt.Errorf("create segment: %w", err)
 	}
 	header, first := encodeSegmentHeader(formatVersion, at.base, salt, written)
-	created := &segment{place: first, file: file, base: at.base, index: &at.index, vouched: true}
+	created := &segment{boundary: first, file: file, base: at.base, index: &at.index, syncRecorded: true}
 	if err = durable.WriteAt(file, header, 0); err != nil {
 		err = fmt.Errorf("write segment header: %w", err)
 	} else if err = created.sync(); err == nil {
@@ -71,7 +71,7 @@ func (s *segment) padded() bool { return s.allocated > s.position }
 
 func (s *segment) full(limit int64) bool { return !s.empty() && s.position >= limit }
 
-func (s *segment) outlived(age time.Duration, now int64) bool {
+func (s *segment) olderThan(age time.Duration, now int64) bool {
 	return !s.empty() && age > 0 && time.Duration(now-s.oldest) >= age
 }
 
@@ -85,28 +85,28 @@ func (s *segment) fill(frames []byte, written int64, options *Options) (rest []b
 	if s.empty() {
 		s.oldest = written
 	}
-	start := s.place
+	start := s.boundary
 	for rest = frames; len(rest) > 0 && !s.full(options.SegmentBytes); {
 		frame := rest[:frameHeader(rest).size()]
 		s.stamp(frame, s.synced, written)
-		s.index.pass(&s.place, frame)
+		s.index.pass(&s.boundary, frame)
 		rest = rest[len(frame):]
 	}
-	frames, s.vouched = frames[:len(frames)-len(rest)], false
+	frames, s.syncRecorded = frames[:len(frames)-len(rest)], false
 	err = writeData(s.file, frames, start.position)
 	if err == nil && options.Preallocate && !s.padded() && len(frames) < maxPaddedWrite {
 		err = s.pad(min(s.position+paddingBytes, options.SegmentBytes))
 	}
 	if err != nil {
-		return nil, s.retract(start, err)
+		return nil, s.undoWrite(start, err)
 	}
 	return rest, nil
 }
 
-// retract removes whatever a failed write has left. Should that fail too, or be
+// undoWrite removes whatever a failed write has left. Should that fail too, or be
 // undone by a power loss, recovery cuts the fragment, as nothing can follow it.
-func (s *segment) retract(to place, cause error) error {
-	s.place, s.allocated = to, 0
+func (s *segment) undoWrite(to boundary, cause error) error {
+	s.boundary, s.allocated = to, 0
 	return fmt.Errorf("write segment: %w", errors.Join(cause, s.file.Truncate(to.position)))
 }
 
@@ -134,13 +134,13 @@ func (s *segment) sync() error {
 
 // seal writes a closing frame after frames that have all been synced.
 func (s *segment) seal() error {
-	start, frame := s.place, appendFrame(nil, nil)
+	start, frame := s.boundary, appendFrame(nil, nil)
 	s.stamp(frame, s.synced, s.written)
 	s.pass(frame)
 	if err := durable.WriteAt(s.file, frame, start.position); err != nil {
-		return s.retract(start, err)
+		return s.undoWrite(start, err)
 	}
-	s.vouched = true
+	s.syncRecorded = true
 	return nil
 }
 

@@ -1,15 +1,15 @@
 package wal
 
-// The witness is the file "synced", which says how far the last sync reached:
+// The file "synced" says how far the last sync reached:
 //
 //	 0  base   8 bytes  of the last segment
 //	 8  next   8 bytes  the offset after its last synced record
 //	16  size   8 bytes  how much of it was synced
-//	24  seed   4 bytes  the segment's, so that no other log's witness can pass
+//	24  seed   4 bytes  the segment's, so that no other log's file can pass
 //	28  check  4 bytes  of bytes 0 to 27
 //
 // A frame cannot say that it was synced itself, since it is written first. Without
-// some later word, damage to the last commit would look like a torn write. The witness
+// some later word, damage to the last commit would look like a torn write. This file
 // gives that word between each sync and its acknowledgement. It is stored through a
 // shared mapping, which costs no system call and outlives a kill.
 //
@@ -28,37 +28,37 @@ import (
 )
 
 const (
-	witnessName = "synced"
-	witnessSize = 32
+	syncedName = "synced"
+	syncedSize = 32
 )
 
-// A testimony is what a witness says. Its marker has no mtime.
-type testimony struct {
+// A syncRecord is what the file "synced" says. Its marker has no mtime.
+type syncRecord struct {
 	marker
 	seed uint32
 }
 
-// readWitness returns nil unless the file can be read and passes its check.
-func readWitness(fs afero.Fs, dir string) *testimony {
-	data, err := afero.ReadFile(fs, filepath.Join(dir, witnessName))
-	if err != nil || len(data) < witnessSize || !checksumHolds(data) {
+// readSyncedFile returns nil unless the file can be read and passes its check.
+func readSyncedFile(fs afero.Fs, dir string) *syncRecord {
+	data, err := afero.ReadFile(fs, filepath.Join(dir, syncedName))
+	if err != nil || len(data) < syncedSize || !checksumHolds(data) {
 		return nil
 	}
-	return &testimony{marker{base: order.Uint64(data), next: order.Uint64(data[8:]), size: int64(order.Uint64(data[16:]))}, order.Uint32(data[24:])}
+	return &syncRecord{marker{base: order.Uint64(data), next: order.Uint64(data[8:]), size: int64(order.Uint64(data[16:]))}, order.Uint32(data[24:])}
 }
 
-// A witness is the mapped file. It is made at the first sync, so that a log which is
+// A syncedFile is the mapped file. It is made at the first sync, so that a log which is
 // only read stays as it is.
-type witness struct {
+type syncedFile struct {
 	mapping []byte
 	// tried is the segment for which the mapping was last attempted.
 	tried *segment
 }
 
 // note records that all of the tail has been synced.
-func (w *witness) note(fs afero.Fs, dir string, tail *segment) {
-	if w.mapping == nil && w.tried != tail && bare(tail.file) != nil {
-		w.tried, w.mapping = tail, mapWitness(fs, dir)
+func (w *syncedFile) note(fs afero.Fs, dir string, tail *segment) {
+	if w.mapping == nil && w.tried != tail && osFile(tail.file) != nil {
+		w.tried, w.mapping = tail, mapSyncedFile(fs, dir)
 	}
 	if w.mapping == nil {
 		return
@@ -77,22 +77,22 @@ func (w *witness) note(fs afero.Fs, dir string, tail *segment) {
 	order.PutUint32(w.mapping[28:], crc32.Checksum(w.mapping[:28], castagnoli))
 }
 
-func mapWitness(fs afero.Fs, dir string) []byte {
-	file, err := fs.OpenFile(filepath.Join(dir, witnessName), os.O_RDWR|os.O_CREATE, 0o640)
+func mapSyncedFile(fs afero.Fs, dir string) []byte {
+	file, err := fs.OpenFile(filepath.Join(dir, syncedName), os.O_RDWR|os.O_CREATE, 0o640)
 	if err != nil {
 		return nil
 	}
 	// The mapping does not need the descriptor.
 	defer file.Close()
-	descriptor := bare(file)
-	if descriptor == nil || file.Truncate(witnessSize) != nil {
+	descriptor := osFile(file)
+	if descriptor == nil || file.Truncate(syncedSize) != nil {
 		return nil
 	}
-	mapping, _ := syscall.Mmap(int(descriptor.Fd()), 0, witnessSize, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+	mapping, _ := syscall.Mmap(int(descriptor.Fd()), 0, syncedSize, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
 	return mapping
 }
 
-func (w *witness) release() {
+func (w *syncedFile) release() {
 	if w.mapping != nil {
 		// It fails only for what is not a mapping.
 		_ = syscall.Munmap(w.mapping)
@@ -100,10 +100,10 @@ func (w *witness) release() {
 	}
 }
 
-// bare returns nil for any wrapper that may have more to do than call the system.
-func bare(file afero.File) *os.File {
+// osFile returns nil for any wrapper that may have more to do than call the system.
+func osFile(file afero.File) *os.File {
 	if based, ok := file.(*afero.BasePathFile); ok {
-		return bare(based.File)
+		return osFile(based.File)
 	}
 	descriptor, _ := file.(*os.File)
 	return descriptor

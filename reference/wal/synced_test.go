@@ -16,7 +16,7 @@ import (
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
-const witnessPath = dir + "/synced"
+const syncedPath = dir + "/synced"
 
 func realDisk(t *testing.T) afero.Fs {
 	t.Helper()
@@ -84,32 +84,32 @@ func TestAMarkerThatCannotMoveDoesNotStopTheLog(t *testing.T) {
 	requireLastCommitGuarded(t, fs)
 }
 
-func TestAWitnessThatAPowerLossLeavesNeverAccusesATornTail(t *testing.T) {
+func TestASyncedFileThatAPowerLossLeavesNeverMakesATornTailDamage(t *testing.T) {
 	other := realDisk(t)
 	commit(t, open(t, other, 0), "a", "b", "c")
 	fs := realDisk(t)
 	log := open(t, fs, 0)
 	commit(t, log, "first")
-	old := contents(t, fs, witnessPath)
+	old := contents(t, fs, syncedPath)
 	commit(t, log, "last")
-	whole, torn := contents(t, fs, segment(0)), slices.Concat(contents(t, fs, witnessPath)[:16], old[16:])
+	whole, torn := contents(t, fs, segment(0)), slices.Concat(contents(t, fs, syncedPath)[:16], old[16:])
 	for name, witness := range map[string][]byte{
-		"old": old, "torn": torn, "empty": nil, "NULs": make([]byte, len(old)), "another log's": contents(t, other, witnessPath),
+		"old": old, "torn": torn, "empty": nil, "NULs": make([]byte, len(old)), "another log's": contents(t, other, syncedPath),
 	} {
 		replace(t, fs, segment(0), whole[:len(whole)-1])
-		replace(t, fs, witnessPath, witness)
+		replace(t, fs, syncedPath, witness)
 		assert.Equal(t, []string{"first"}, read(t, open(t, fs, 0), 0), name)
 	}
 }
 
-func TestALogGoesOnWithoutItsWitness(t *testing.T) {
+func TestALogGoesOnWithoutItsSyncedFile(t *testing.T) {
 	fs := realDisk(t)
 	log := open(t, fs, 0)
 	commit(t, log, "a")
 	// The next store to the mapping faults, as it would on a full disk.
-	resize(t, fs, witnessPath, 0)
+	resize(t, fs, syncedPath, 0)
 	commit(t, log, "b")
-	require.NoError(t, errors.Join(log.Close(), fs.Remove(witnessPath), fs.Mkdir(witnessPath, os.ModePerm)))
+	require.NoError(t, errors.Join(log.Close(), fs.Remove(syncedPath), fs.Mkdir(syncedPath, os.ModePerm)))
 	log = open(t, fs, 0)
 	commit(t, log, "c")
 	assert.Equal(t, []string{"a", "b", "c"}, read(t, log, 0))

@@ -6,33 +6,33 @@ import (
 	"os"
 )
 
-// A survey finds the end of the last segment without changing it. Afterwards its
+// A tailScan finds the end of the last segment without changing it. Afterwards its
 // scanner rests behind the last good frame, or at 0 if the header is torn.
-type survey struct {
+type tailScan struct {
 	scanner
 	listing *listing
 	base    uint64
 	// marker is nil unless it names this segment.
 	marker *marker
-	// established is true if the header is known to have been durable.
-	established bool
+	// headerDurable is true if the header is known to have been durable.
+	headerDurable bool
 	// visit, if set, is shown each good frame.
 	visit frameVisitor
 
 	// unchanged is true if the file looks as Close left it.
 	unchanged bool
 	// confirmed is the position up to which a sync is known to have succeeded.
-	confirmed int64
-	oldest    int64
-	vouched   bool
+	confirmed    int64
+	oldest       int64
+	syncRecorded bool
 	// blank is true if only NULs follow the last good frame.
 	blank bool
 	// suspect is true if no kill can have left what follows it.
 	suspect bool
 }
 
-// survey opens the last segment. The caller closes its file.
-func (ls *listing) survey(flag int) (*survey, error) {
+// openTail opens the last segment. The caller closes its file.
+func (ls *listing) openTail(flag int) (*tailScan, error) {
 	base := ls.bases[len(ls.bases)-1]
 	path := segmentPath(ls.dir, base)
 	file, err := openSegment(ls.fs, path, flag, base)
@@ -44,18 +44,18 @@ func (ls *listing) survey(flag int) (*survey, error) {
 		_ = file.Close()
 		return nil, fmt.Errorf("measure segment: %w", err)
 	}
-	s := &survey{scanner: scanner{file: file, path: path, limit: info.Size()}, listing: ls, base: base, vouched: true}
+	s := &tailScan{scanner: scanner{file: file, path: path, limit: info.Size()}, listing: ls, base: base, syncRecorded: true}
 	if ls.marker != nil && ls.marker.base == base {
 		s.marker, s.unchanged = ls.marker, ls.marker.describes(info)
 	}
 	// A segment's predecessor is not removed before its own header is durable.
-	s.established = s.marker != nil || base > 0 && len(ls.bases) == 1
+	s.headerDurable = s.marker != nil || base > 0 && len(ls.bases) == 1
 	return s, nil
 }
 
 // skip goes straight to the end of a segment that is as Close left it. On any
 // doubt it returns false, and scan then finds out what is wrong.
-func (s *survey) skip() bool {
+func (s *tailScan) skip() bool {
 	if !s.unchanged || s.start(s.base) != nil {
 		return false
 	}
@@ -75,9 +75,9 @@ func (s *survey) skip() bool {
 }
 
 // scan verifies every frame, and stops without an error at a torn tail.
-func (s *survey) scan() error {
+func (s *tailScan) scan() error {
 	if err := s.start(s.base); err != nil {
-		if isDamage(err) && s.limit <= segmentHeaderSize && !s.established {
+		if isDamage(err) && s.limit <= segmentHeaderSize && !s.headerDurable {
 			return nil
 		}
 		return err
@@ -86,12 +86,12 @@ func (s *survey) scan() error {
 		first := s.offset
 		header, body, err := s.frame()
 		if err != nil {
-			return s.excuse(err)
+			return s.acceptTornTail(err)
 		}
 		if first == s.base {
 			s.oldest = header.written()
 		}
-		s.confirmed, s.vouched = header.synced(), header.count() == 0
+		s.confirmed, s.syncRecorded = header.synced(), header.count() == 0
 		if s.visit != nil {
 			if err := s.visit(first, header, body); err != nil {
 				return err
@@ -99,16 +99,16 @@ func (s *survey) scan() error {
 		}
 	}
 	if s.short() {
-		return s.missing(s.listing.reach(s.base, s.seed).next)
+		return s.missing(s.listing.knownSynced(s.base, s.seed).next)
 	}
 	return nil
 }
 
-// short reports whether the marker or the witness knows of records that the scan has not found.
-func (s *survey) short() bool { return s.offset < s.listing.reach(s.base, s.seed).next }
+// short reports whether the marker or the file "synced" knows of records that the scan has not found.
+func (s *tailScan) short() bool { return s.offset < s.listing.knownSynced(s.base, s.seed).next }
 
-// excuse returns nil if a crash can explain the frame that could not be read.
-func (s *survey) excuse(cause error) error {
+// acceptTornTail returns nil if a crash can explain the frame that could not be read.
+func (s *tailScan) acceptTornTail(cause error) error {
 	if !isDamage(cause) || s.short() {
 		return cause
 	}
@@ -117,14 +117,14 @@ func (s *survey) excuse(cause error) error {
 		return cause
 	}
 	if s.blank = blank; err == nil && !blank {
-		s.suspect, err = s.beyondAKill()
+		s.suspect, err = s.impossibleAfterKill()
 	}
 	return err
 }
 
-// beyondAKill reports whether the tail is anything but the start of a frame, which
+// impossibleAfterKill reports whether the tail is anything but the start of a frame, which
 // preallocated NULs may follow.
-func (s *survey) beyondAKill() (bool, error) {
+func (s *tailScan) impossibleAfterKill() (bool, error) {
 	bad, rest := s.position, s.limit-s.position
 	if rest < frameHeaderSize {
 		return false, nil
@@ -143,7 +143,7 @@ func (s *survey) beyondAKill() (bool, error) {
 }
 
 // torn returns what follows the last good frame, or nil.
-func (s *survey) torn() *Cut {
+func (s *tailScan) torn() *Cut {
 	if s.position == s.limit && s.position > 0 {
 		return nil
 	}

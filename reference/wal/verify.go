@@ -92,7 +92,7 @@ func (ls *listing) walk(visit frameVisitor) (Summary, error) {
 			return Summary{}, err
 		}
 	}
-	last, err := ls.survey(os.O_RDONLY)
+	last, err := ls.openTail(os.O_RDONLY)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -104,7 +104,7 @@ func (ls *listing) walk(visit frameVisitor) (Summary, error) {
 	return Summary{
 		Segments: len(ls.bases), First: ls.bases[0], Next: last.offset, Torn: last.torn(), Blank: last.blank,
 		// The mtime is left out, so that a copy of a closed log is still clean.
-		Clean: last.marker != nil && last.marker.size == last.limit && last.position == last.limit && last.vouched,
+		Clean: last.marker != nil && last.marker.size == last.limit && last.position == last.limit && last.syncRecorded,
 	}, ls.missingEnd()
 }
 

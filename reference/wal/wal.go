@@ -38,8 +38,8 @@ import (
 // ErrClosed is returned by a Log or a Reader that has been closed.
 var ErrClosed = errors.New("the log is closed")
 
-// A span is what the log remembers of one segment.
-type span struct {
+// A segmentInfo is what the log remembers of one segment.
+type segmentInfo struct {
 	base  uint64
 	index index
 	// size and newest, the time of the last frame, are for retention. A roll sets
@@ -69,13 +69,13 @@ type Log struct {
 	// These belong to whoever has set committing.
 	tail       *segment
 	marker     *marker
-	witness    witness
+	syncedFile syncedFile
 	dirtySince time.Time
 	// markerPending is true while a move of the marker by Maintain has not been synced.
 	markerPending bool
 
 	mu         sync.Mutex
-	lobby      lobby
+	waiters    waiters
 	committing bool
 	closed     bool
 	failure    error
@@ -85,9 +85,9 @@ type Log struct {
 	// Offsets below assigned have been given out, and Wait accepts those below
 	// acknowledged.
 	assigned, acknowledged uint64
-	// spans, durableNext and durableSize describe what readers may see.
+	// segments, durableNext and durableSize describe what readers may see.
 	// durableSize is the synced length of the last segment.
-	spans       []*span
+	segments    []*segmentInfo
 	durableNext uint64
 	durableSize int64
 	// readableFrom rises with each trim, and past every offset at Close. It is set under
@@ -99,7 +99,7 @@ type Log struct {
 // durable by the time it returns.
 func Open(fs afero.Fs, dir string, options Options) (*Log, error) {
 	l := &Log{fs: fs, dir: dir, options: options}
-	l.lobby.progress.L = &l.mu
+	l.waiters.progress.L = &l.mu
 	err := l.options.complete()
 	if err == nil {
 		err = durable.MkdirAll(fs, dir)
@@ -136,7 +136,7 @@ func (l *Log) Created() bool { return l.created }
 func (l *Log) Bounds() (first, next uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.spans[0].base, l.durableNext
+	return l.segments[0].base, l.durableNext
 }
 
 // Err returns the failed write or sync after which the log refuses to write, or
@@ -162,12 +162,12 @@ func (l *Log) Close() error {
 	l.readableFrom.Store(math.MaxUint64)
 	err := l.await(&l.durableNext, l.assigned, l.commitAndSync)
 	for l.committing {
-		l.lobby.wait()
+		l.waiters.wait()
 	}
 	if err = cmp.Or(err, l.failure); err == nil {
 		err = l.markClean()
 	}
-	l.witness.release()
+	l.syncedFile.release()
 	if err = errors.Join(err, l.tail.file.Close()); err != nil {
 		return fmt.Errorf("close log %s: %w", l.dir, err)
 	}
@@ -177,7 +177,7 @@ func (l *Log) Close() error {
 // markClean does not sync the marker, whose loss would cost only a scan.
 func (l *Log) markClean() error {
 	tail := l.tail
-	if !tail.vouched {
+	if !tail.syncRecorded {
 		if err := tail.seal(); err != nil {
 			return err
 		}

@@ -12,12 +12,12 @@ import (
 
 func diskMutants() []*subject.Subject {
 	return []*subject.Subject{
-		onDisk("no-dir-sync", "The reference, on a disk that silently drops every sync of a directory.", deafTo(true)),
-		onDisk("no-file-sync", "The reference, on a disk that silently drops every sync of a file.", deafTo(false)),
+		onDisk("no-dir-sync", "The reference, on a disk that silently drops every sync of a directory.", dropSyncs(true)),
+		onDisk("no-file-sync", "The reference, on a disk that silently drops every sync of a file.", dropSyncs(false)),
 		onDisk("sync-retried", "The reference, trying a failed sync again and believing the second answer.",
 			func(_ subject.Env, f lockableFile) lockableFile { return retryingFile{f} }),
 		onDisk("short-write-ignored", "The reference, taking a write that stored some bytes for one that stored all.",
-			func(_ subject.Env, f lockableFile) lockableFile { return optimisticFile{f} }),
+			func(_ subject.Env, f lockableFile) lockableFile { return shortWriteFile{f} }),
 		onDisk("descriptor-leak", "The reference, never closing a log file that it has read from.",
 			func(env subject.Env, f lockableFile) lockableFile {
 				if strings.HasPrefix(f.Name(), env.Logs+"/") {
@@ -85,19 +85,19 @@ func (d buggyDisk) wrap(f afero.File, err error) (afero.File, error) {
 	return d.bug(d.env, f.(lockableFile)), nil
 }
 
-// deafTo drops the syncs of either directories or files.
-func deafTo(dirs bool) fileBug {
+// dropSyncs drops the syncs of either directories or files.
+func dropSyncs(dirs bool) fileBug {
 	return func(_ subject.Env, f lockableFile) lockableFile {
 		if info, err := f.Stat(); err == nil && info.IsDir() == dirs {
-			return deafFile{f}
+			return noSyncFile{f}
 		}
 		return f
 	}
 }
 
-type deafFile struct{ lockableFile }
+type noSyncFile struct{ lockableFile }
 
-func (deafFile) Sync() error { return nil }
+func (noSyncFile) Sync() error { return nil }
 
 type retryingFile struct{ lockableFile }
 
@@ -108,9 +108,9 @@ func (f retryingFile) Sync() error {
 	return f.lockableFile.Sync()
 }
 
-type optimisticFile struct{ lockableFile }
+type shortWriteFile struct{ lockableFile }
 
-func (f optimisticFile) WriteAt(data []byte, position int64) (int, error) {
+func (f shortWriteFile) WriteAt(data []byte, position int64) (int, error) {
 	if n, err := f.lockableFile.WriteAt(data, position); n == 0 {
 		return 0, err
 	}

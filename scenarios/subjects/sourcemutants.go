@@ -17,9 +17,9 @@ func sourceMutants() []*subject.Subject {
 		onSource("position-last", "The shipper, storing a position one commit after the records that it passes.",
 			func(s feed.Source) feed.Source { return &splitSource{Source: s} }),
 		onSource("retires-at-eof", "The shipper, retiring a spooled file as soon as it has been read.",
-			func(s feed.Source) feed.Source { return hastySource{s} }),
+			func(s feed.Source) feed.Source { return earlyCommitSource{s} }),
 		onSource("stops-at-first-error", "The shipper, whose reading ends for good at its first error.",
-			func(s feed.Source) feed.Source { return &brittleSource{Source: s} }),
+			func(s feed.Source) feed.Source { return &stopOnErrorSource{Source: s} }),
 		onRecords("equal-lines-merged", "The shipper, taking a line that equals the one before for a repeat.",
 			func(records []feed.Record) []feed.Record {
 				return slices.CompactFunc(records, func(a, b feed.Record) bool { return bytes.Equal(a.Body, b.Body) })
@@ -97,19 +97,19 @@ func (s *splitSource) Commit() error {
 	return s.Source.Commit()
 }
 
-type hastySource struct{ feed.Source }
+type earlyCommitSource struct{ feed.Source }
 
-func (s hastySource) Next() (feed.Batch, bool, error) {
+func (s earlyCommitSource) Next() (feed.Batch, bool, error) {
 	batch, more, err := s.Source.Next()
 	return batch, more, errors.Join(err, s.Commit())
 }
 
-type brittleSource struct {
+type stopOnErrorSource struct {
 	feed.Source
 	broken bool
 }
 
-func (s *brittleSource) Next() (batch feed.Batch, more bool, err error) {
+func (s *stopOnErrorSource) Next() (batch feed.Batch, more bool, err error) {
 	if !s.broken {
 		batch, more, err = s.Source.Next()
 		s.broken = err != nil

@@ -10,7 +10,7 @@ import (
 )
 
 func storeMutants() []*subject.Subject {
-	return []*subject.Subject{earlyAck(), forgetfulBroker(), halfCommits(), staleReads(), quietReads(), narrowRetention(), stickyLeases()}
+	return []*subject.Subject{earlyAck(), forgetfulBroker(), halfCommits(), staleReads(), hiddenReadErrors(), narrowRetention(), keptLeases()}
 }
 
 // wrappers plant one kind of bug in each kind of store that can have it.
@@ -45,26 +45,26 @@ func (w wrappers) mutant(name, summary string) *subject.Subject {
 
 func earlyAck() *subject.Subject {
 	return wrappers{
-		log:    func(log subject.Log) subject.Log { return &hastyLog{Log: log} },
-		broker: func(broker subject.Broker) subject.Broker { return &hastyBroker{Broker: broker} },
-		queues: func(queues subject.Queues) subject.Queues { return &hastyQueues{Queues: queues} },
+		log:    func(log subject.Log) subject.Log { return &earlyAckLog{Log: log} },
+		broker: func(broker subject.Broker) subject.Broker { return &earlyAckBroker{Broker: broker} },
+		queues: func(queues subject.Queues) subject.Queues { return &earlyAckQueues{Queues: queues} },
 	}.mutant("early-ack", "The log, broker and queues, acknowledging at once and syncing only when something is read.")
 }
 
-// arrears are waits that have been put off.
-type arrears struct {
+// deferredWaits are waits that have been put off.
+type deferredWaits struct {
 	mu    sync.Mutex
 	waits []func() error
 }
 
-func (a *arrears) postpone(wait func() error) error {
+func (a *deferredWaits) postpone(wait func() error) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.waits = append(a.waits, wait)
 	return nil
 }
 
-func (a *arrears) catchUp() (err error) {
+func (a *deferredWaits) catchUp() (err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, wait := range a.waits {
@@ -74,58 +74,58 @@ func (a *arrears) catchUp() (err error) {
 	return err
 }
 
-type hastyLog struct {
+type earlyAckLog struct {
 	subject.Log
-	arrears
+	deferredWaits
 }
 
-func (l *hastyLog) Wait(offset uint64) error {
+func (l *earlyAckLog) Wait(offset uint64) error {
 	return l.postpone(func() error { return l.Log.Wait(offset) })
 }
 
-func (l *hastyLog) Read(from uint64) ([]uint64, [][]byte, error) {
+func (l *earlyAckLog) Read(from uint64) ([]uint64, [][]byte, error) {
 	if err := l.catchUp(); err != nil {
 		return nil, nil, err
 	}
 	return l.Log.Read(from)
 }
 
-type hastyBroker struct {
+type earlyAckBroker struct {
 	subject.Broker
-	arrears
+	deferredWaits
 }
 
-func (b *hastyBroker) Wait(partition int, offset uint64) error {
+func (b *earlyAckBroker) Wait(partition int, offset uint64) error {
 	return b.postpone(func() error { return b.Broker.Wait(partition, offset) })
 }
 
-func (b *hastyBroker) Fetch(partition int, from uint64) ([]uint64, [][]byte, error) {
+func (b *earlyAckBroker) Fetch(partition int, from uint64) ([]uint64, [][]byte, error) {
 	if err := b.catchUp(); err != nil {
 		return nil, nil, err
 	}
 	return b.Broker.Fetch(partition, from)
 }
 
-type hastyQueues struct {
+type earlyAckQueues struct {
 	subject.Queues
-	arrears
+	deferredWaits
 }
 
-func (q *hastyQueues) Begin() subject.Transaction { return hastyTransaction{q.Queues.Begin(), q} }
-func (q *hastyQueues) Close() error               { return errors.Join(q.catchUp(), q.Queues.Close()) }
+func (q *earlyAckQueues) Begin() subject.Transaction { return earlyAckTransaction{q.Queues.Begin(), q} }
+func (q *earlyAckQueues) Close() error               { return errors.Join(q.catchUp(), q.Queues.Close()) }
 
-func (q *hastyQueues) List(queue string, visit func(string, []byte)) error {
+func (q *earlyAckQueues) List(queue string, visit func(string, []byte)) error {
 	return errors.Join(q.catchUp(), q.Queues.List(queue, visit))
 }
 
-type hastyTransaction struct {
+type earlyAckTransaction struct {
 	subject.Transaction
-	queues *hastyQueues
+	queues *earlyAckQueues
 }
 
-func (t hastyTransaction) Wait() error { return t.queues.postpone(t.Transaction.Wait) }
+func (t earlyAckTransaction) Wait() error { return t.queues.postpone(t.Transaction.Wait) }
 
-func (t hastyTransaction) Take(queue string) (string, []byte, bool, error) {
+func (t earlyAckTransaction) Take(queue string) (string, []byte, bool, error) {
 	if err := t.queues.catchUp(); err != nil {
 		return "", nil, false, err
 	}
@@ -150,14 +150,14 @@ func (f forgetful) Produce(partition int, producer string, sequence uint64, reco
 
 func halfCommits() *subject.Subject {
 	return wrappers{
-		log:    func(log subject.Log) subject.Log { return piecemealLog{log} },
-		queues: func(queues subject.Queues) subject.Queues { return piecemealQueues{queues} },
+		log:    func(log subject.Log) subject.Log { return nonAtomicLog{log} },
+		queues: func(queues subject.Queues) subject.Queues { return nonAtomicQueues{queues} },
 	}.mutant("half-commits", "The log and queues, committing a batch or a transaction in pieces.")
 }
 
-type piecemealLog struct{ subject.Log }
+type nonAtomicLog struct{ subject.Log }
 
-func (l piecemealLog) Append(records [][]byte) (first uint64, err error) {
+func (l nonAtomicLog) Append(records [][]byte) (first uint64, err error) {
 	for i := range records {
 		offset, err := l.Log.Append(records[i : i+1])
 		if err == nil {
@@ -171,38 +171,38 @@ func (l piecemealLog) Append(records [][]byte) (first uint64, err error) {
 	return first, nil
 }
 
-type piecemealQueues struct{ subject.Queues }
+type nonAtomicQueues struct{ subject.Queues }
 
-func (q piecemealQueues) Begin() subject.Transaction {
-	return &piecemealTransaction{Transaction: q.Queues.Begin(), adding: q.Queues.Begin()}
+func (q nonAtomicQueues) Begin() subject.Transaction {
+	return &nonAtomicTransaction{Transaction: q.Queues.Begin(), adding: q.Queues.Begin()}
 }
 
-// A piecemealTransaction removes in one commit, and adds in another.
-type piecemealTransaction struct {
+// A nonAtomicTransaction removes in one commit, and adds in another.
+type nonAtomicTransaction struct {
 	subject.Transaction
 	adding   subject.Transaction
 	contents [][]byte
 }
 
-func (t *piecemealTransaction) Take(queue string) (label string, content []byte, ok bool, err error) {
+func (t *nonAtomicTransaction) Take(queue string) (label string, content []byte, ok bool, err error) {
 	if label, content, ok, err = t.Transaction.Take(queue); ok {
 		t.contents = append(t.contents, content)
 	}
 	return label, content, ok, err
 }
 
-func (t *piecemealTransaction) Forward(taken int, label string, content []byte, queues []string) error {
+func (t *nonAtomicTransaction) Forward(taken int, label string, content []byte, queues []string) error {
 	if content == nil {
 		content = t.contents[taken]
 	}
 	return errors.Join(t.Transaction.Forward(taken, label, nil, nil), t.adding.Put(label, content, queues))
 }
 
-func (t *piecemealTransaction) Wait() error {
+func (t *nonAtomicTransaction) Wait() error {
 	return errors.Join(t.Transaction.Wait(), t.adding.Submit(), t.adding.Wait())
 }
 
-func (t *piecemealTransaction) Rollback() error {
+func (t *nonAtomicTransaction) Rollback() error {
 	return errors.Join(t.Transaction.Rollback(), t.adding.Rollback())
 }
 
@@ -256,14 +256,14 @@ func (t *laggingTransaction) Take(queue string) (string, []byte, bool, error) {
 	return t.Transaction.Take(queue)
 }
 
-func quietReads() *subject.Subject {
-	return wrappers{log: func(log subject.Log) subject.Log { return quietLog{log} }}.
+func hiddenReadErrors() *subject.Subject {
+	return wrappers{log: func(log subject.Log) subject.Log { return errorHidingLog{log} }}.
 		mutant("read-error-is-eof", "The log, ending a read at an error as if that were the end.")
 }
 
-type quietLog struct{ subject.Log }
+type errorHidingLog struct{ subject.Log }
 
-func (l quietLog) Read(from uint64) ([]uint64, [][]byte, error) {
+func (l errorHidingLog) Read(from uint64) ([]uint64, [][]byte, error) {
 	offsets, records, _ := l.Log.Read(from)
 	return offsets, records, nil
 }
@@ -277,15 +277,15 @@ func narrowRetention() *subject.Subject {
 	return s
 }
 
-func stickyLeases() *subject.Subject {
-	return wrappers{queues: func(queues subject.Queues) subject.Queues { return stickyQueues{queues} }}.
+func keptLeases() *subject.Subject {
+	return wrappers{queues: func(queues subject.Queues) subject.Queues { return noRollbackQueues{queues} }}.
 		mutant("rollback-keeps-leases", "The queues, giving back nothing at a rollback.")
 }
 
-type stickyQueues struct{ subject.Queues }
+type noRollbackQueues struct{ subject.Queues }
 
-func (q stickyQueues) Begin() subject.Transaction { return stickyTransaction{q.Queues.Begin()} }
+func (q noRollbackQueues) Begin() subject.Transaction { return noRollbackTransaction{q.Queues.Begin()} }
 
-type stickyTransaction struct{ subject.Transaction }
+type noRollbackTransaction struct{ subject.Transaction }
 
-func (stickyTransaction) Rollback() error { return nil }
+func (noRollbackTransaction) Rollback() error { return nil }

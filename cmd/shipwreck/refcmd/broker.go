@@ -64,7 +64,7 @@ consumers are told of. Copies of the damaged files go to DIR/damaged.
 			if errors.Is(err, broker.ErrLocked) {
 				err = fmt.Errorf("%w; stop the broker first", err)
 			}
-			return concludeSalvage(cmd.OutOrStdout(), repairs, err)
+			return reportSalvage(cmd.OutOrStdout(), repairs, err)
 		},
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/shipwreck/shipwreck/reference/broker"
 )
 
-const consoleRest = 100 * time.Millisecond
+const consolePoll = 100 * time.Millisecond
 
 // A console is what the commands that talk to a broker share.
 type console struct {
@@ -50,8 +50,8 @@ func (c *console) wantPartition(cmd *cobra.Command) {
 	}
 }
 
-// persist repeats a request, through a restart of the broker if need be.
-func (c *console) persist(ctx context.Context, request func(context.Context) error) error {
+// retry repeats a request, through a restart of the broker if need be.
+func (c *console) retry(ctx context.Context, request func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	var last error
@@ -65,12 +65,12 @@ func (c *console) persist(ctx context.Context, request func(context.Context) err
 			return cmp.Or(last, err)
 		}
 		last = err
-		sleep(ctx, consoleRest)
+		sleep(ctx, consolePoll)
 	}
 }
 
 func (c *console) topics(ctx context.Context) (topics []broker.Topic, err error) {
-	err = c.persist(ctx, func(ctx context.Context) (err error) {
+	err = c.retry(ctx, func(ctx context.Context) (err error) {
 		topics, err = c.client.Topics(ctx)
 		return err
 	})
@@ -78,7 +78,7 @@ func (c *console) topics(ctx context.Context) (topics []broker.Topic, err error)
 }
 
 func (c *console) offsets(ctx context.Context, topic string, partition int) (first, next uint64, err error) {
-	err = c.persist(ctx, func(ctx context.Context) (err error) {
+	err = c.retry(ctx, func(ctx context.Context) (err error) {
 		first, next, err = c.client.Offsets(ctx, topic, partition)
 		return err
 	})
@@ -113,7 +113,7 @@ func (c *console) list(ctx context.Context) error {
 		return err
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	var troubles []error
+	var errs []error
 	ask := c.offsets
 	for _, topic := range topics {
 		// Asking a topic that is listed with no partitions brings out what is wrong.
@@ -128,8 +128,8 @@ func (c *console) list(ctx context.Context) error {
 				return errors.Join(gone, table.Flush())
 			}
 			// A full disk fails them all, and waiting out each would take hours.
-			troubles, ask = append(troubles, err), c.offsetsOnce
+			errs, ask = append(errs, err), c.offsetsOnce
 		}
 	}
-	return errors.Join(append(troubles, table.Flush())...)
+	return errors.Join(append(errs, table.Flush())...)
 }

@@ -78,7 +78,7 @@ func (c *consumer) consume(ctx context.Context) error {
 	var lost error
 	for offset := c.start(first, end); ; {
 		var records [][]byte
-		err := c.persist(ctx, func(ctx context.Context) (err error) {
+		err := c.retry(ctx, func(ctx context.Context) (err error) {
 			_, records, err = c.client.Fetch(ctx, c.topic, c.partition, offset, broker.MaxFetchBytes)
 			return err
 		})
@@ -99,7 +99,7 @@ func (c *consumer) consume(ctx context.Context) error {
 			return cmp.Or(err, lost)
 		}
 		if len(records) == 0 {
-			sleep(ctx, consoleRest)
+			sleep(ctx, consolePoll)
 		}
 	}
 }

@@ -33,7 +33,7 @@ type brokerFlags struct {
 	listen    string
 	store     broker.Options
 	server    broker.ServerOptions
-	usual     topicFlags
+	defaults  topicFlags
 	overrides []string
 	metrics   metricsFlag
 	logLevel  slog.Level
@@ -50,7 +50,7 @@ func (f *brokerFlags) define(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.StringVar(&f.store.Dir, "dir", "", "keep the topics in this `directory`")
 	addressFlag(flags, &f.listen, "listen", "the `address` to listen on; port 0 takes a free one")
-	f.usual.define(flags)
+	f.defaults.define(flags)
 	flags.StringArrayVar(&f.overrides, "topic", nil,
 		"set any of the flags from --partitions on for one topic, as `NAME:FLAG=VALUE,...`; may be repeated")
 	cli.CountFlag(flags, &f.store.MaxTopics, "max-topics", broker.DefaultMaxTopics, "the most `topics` to create")
@@ -125,11 +125,11 @@ func (f *brokerFlags) complete() error {
 		return errors.New("--dir DIR is needed, to keep the topics in")
 	}
 	f.store.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: f.logLevel}))
-	f.store.Defaults, f.store.Topics = f.usual.options(), map[string]broker.TopicOptions{}
-	topics, largest := map[string]topicFlags{}, f.usual.maxRecord
+	f.store.Defaults, f.store.Topics = f.defaults.options(), map[string]broker.TopicOptions{}
+	topics, largest := map[string]topicFlags{}, f.defaults.maxRecord
 	for _, text := range f.overrides {
 		name, list, _ := strings.Cut(text, ":")
-		own := cmp.Or(topics[name], f.usual)
+		own := cmp.Or(topics[name], f.defaults)
 		if err := own.override(list); err != nil {
 			return fmt.Errorf("--topic %q: %w", text, err)
 		}

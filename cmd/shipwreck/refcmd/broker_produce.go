@@ -40,7 +40,7 @@ func (c *console) produce(ctx context.Context, batch int) error {
 	for {
 		lines, readErr := awaitLines(ctx, in, batch)
 		if len(lines) > 0 {
-			if err := c.persist(ctx, func(ctx context.Context) error {
+			if err := c.retry(ctx, func(ctx context.Context) error {
 				_, err := c.client.Produce(ctx, c.topic, c.partition, from, lines)
 				return err
 			}); err != nil {

@@ -79,19 +79,19 @@ func failure(err error) error {
 	return cli.ExitError{Status: cli.ExitFailed, Cause: err}
 }
 
-// A shipment is a shipper with sound settings that has not yet written anything.
-type shipment struct {
+// A preparedShipper is a shipper with sound settings that has not yet written anything.
+type preparedShipper struct {
 	options  shipper.Options
 	sink     sink.Sink
 	metrics  metricsFlag
 	counters map[string]expvar.Func
 	once     bool
-	// ripening is how long the sources hold back the end of a still file.
-	ripening time.Duration
-	spools   []*spooldir.Source
+	// settleTime is how long the sources hold back the end of a still file.
+	settleTime time.Duration
+	spools     []*spooldir.Source
 }
 
-func (s *shipment) run(ctx context.Context) (err error) {
+func (s *preparedShipper) run(ctx context.Context) (err error) {
 	running, err := shipper.Open(afero.NewOsFs(), s.options)
 	if err != nil {
 		return withAdvice(err)
@@ -100,7 +100,7 @@ func (s *shipment) run(ctx context.Context) (err error) {
 	defer func() {
 		if err = errors.Join(withAdvice(err), running.Close(), s.sink.Close()); err == nil {
 			stats := running.Stats()
-			logger.Log(ctx, s.routine(), "stopped", "delivered", stats.RecordsDelivered, "set_aside", stats.RecordsSetAside, "backlog", stats.BacklogRecords)
+			logger.Log(ctx, s.routineLevel(), "stopped", "delivered", stats.RecordsDelivered, "set_aside", stats.RecordsSetAside, "backlog", stats.BacklogRecords)
 		}
 	}()
 	s.counters["shipper"] = func() any { return running.Stats() }
@@ -109,17 +109,17 @@ func (s *shipment) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, stopMetrics()) }()
-	logger.Log(ctx, s.routine(), "started", "state", s.options.StateDir, "backlog", running.Stats().BacklogRecords)
+	logger.Log(ctx, s.routineLevel(), "started", "state", s.options.StateDir, "backlog", running.Stats().BacklogRecords)
 	refused := shipper.RefusedDir(s.options.StateDir)
 	if kept, _ := filepath.Glob(filepath.Join(quoteGlob(refused), "*.record")); len(kept) > 0 {
-		logger.Log(ctx, s.routine(), "records that were set aside earlier are still kept", "path", refused, "records", len(kept))
+		logger.Log(ctx, s.routineLevel(), "records that were set aside earlier are still kept", "path", refused, "records", len(kept))
 	}
 	if !s.once {
 		return running.Run(ctx)
 	}
 	err = s.drain(ctx, running)
 	stats := running.Stats()
-	if s.nameLeftovers(stats); ctx.Err() != nil {
+	if s.logLeftovers(stats); ctx.Err() != nil {
 		return nil
 	}
 	if stats.RecordsSetAside > 0 {
@@ -128,8 +128,8 @@ func (s *shipment) run(ctx context.Context) (err error) {
 	return err
 }
 
-// nameLeftovers logs what --once has seen and not delivered.
-func (s *shipment) nameLeftovers(stats shipper.Stats) {
+// logLeftovers logs what --once has seen and not delivered.
+func (s *preparedShipper) logLeftovers(stats shipper.Stats) {
 	logger := s.options.Logger
 	if stats.BacklogRecords > 0 {
 		logger.Warn("records are left in the backlog for the next run", "state", s.options.StateDir, "records", stats.BacklogRecords)
@@ -146,23 +146,23 @@ func (s *shipment) nameLeftovers(stats shipper.Stats) {
 	}
 }
 
-// routine keeps --once silent when all is well, as cron expects.
-func (s *shipment) routine() slog.Level {
+// routineLevel keeps --once silent when all is well, as cron expects.
+func (s *preparedShipper) routineLevel() slog.Level {
 	if s.once {
 		return slog.LevelDebug
 	}
 	return slog.LevelInfo
 }
 
-func (s *shipment) drain(ctx context.Context, running *shipper.Shipper) error {
+func (s *preparedShipper) drain(ctx context.Context, running *shipper.Shipper) error {
 	first := running.Drain(ctx)
 	for _, spool := range s.spools {
-		s.ripening = max(s.ripening, spool.Settling())
+		s.settleTime = max(s.settleTime, spool.Settling())
 	}
-	if s.ripening == 0 || running.Stats().BacklogRecords > 0 {
+	if s.settleTime == 0 || running.Stats().BacklogRecords > 0 {
 		return first
 	}
-	sleep(ctx, s.ripening)
+	sleep(ctx, s.settleTime)
 	if second := running.Drain(ctx); first == nil {
 		return second
 	}

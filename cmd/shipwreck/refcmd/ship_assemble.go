@@ -26,21 +26,21 @@ import (
 const taildirName = "taildir"
 
 // assemble writes nothing, so that bad usage leaves no trace.
-func (f *shipFlags) assemble() (*shipment, error) {
+func (f *shipFlags) assemble() (*preparedShipper, error) {
 	if err := f.makeAbsolute(); err != nil {
 		return nil, err
 	}
 	if err := f.checkFormat(); err != nil {
 		return nil, err
 	}
-	s := &shipment{metrics: f.metrics, once: f.once, counters: map[string]expvar.Func{}}
+	s := &preparedShipper{metrics: f.metrics, once: f.once, counters: map[string]expvar.Func{}}
 	s.options = shipper.Options{
 		StateDir: f.state, Logger: f.logger(),
 		Poll: f.shipper.poll, MaxPoll: f.shipper.maxPoll, MaxBackoff: f.shipper.maxBackoff,
 		// The log takes a few segments beyond its bound, so a small bound needs small ones.
 		MaxBuffer: int64(f.shipper.maxBuffer), SegmentBytes: min(max(int64(f.shipper.maxBuffer)/8, 64<<10), wal.DefaultSegmentBytes),
 	}
-	for _, add := range []func(*shipment) error{f.addSink, f.addTaildir, f.addSpooldirs, f.addResend} {
+	for _, add := range []func(*preparedShipper) error{f.addSink, f.addTaildir, f.addSpooldirs, f.addResend} {
 		if err := add(s); err != nil {
 			return nil, err
 		}
@@ -83,7 +83,7 @@ var plainWord = regexp.MustCompile(`^[\w+.-]{1,16}$`)
 
 const sinkForms = "file:PATH, tcp://HOST:PORT, http://URL, http+json://URL or broker://HOST:PORT/TOPIC"
 
-func (f *shipFlags) addSink(s *shipment) (err error) {
+func (f *shipFlags) addSink(s *preparedShipper) (err error) {
 	schemes := []string{"file", "tcp", "http", "https", "http+json", "https+json", "broker"}
 	switch scheme := f.scheme(); {
 	case !slices.Contains(schemes, scheme) && !plainWord.MatchString(scheme):
@@ -100,7 +100,7 @@ func (f *shipFlags) addSink(s *shipment) (err error) {
 	return err
 }
 
-func (f *shipFlags) addTaildir(s *shipment) error {
+func (f *shipFlags) addTaildir(s *preparedShipper) error {
 	options := f.tail
 	if len(options.Groups) == 0 {
 		return nil
@@ -131,7 +131,7 @@ func (f *shipFlags) addTaildir(s *shipment) error {
 	s.options.Sources = append(s.options.Sources, source)
 	s.counters[source.Name()] = func() any { return source.Stats() }
 	if f.format.Multiline != nil {
-		s.ripening = f.format.MultilineWait
+		s.settleTime = f.format.MultilineWait
 	}
 	return nil
 }
@@ -157,7 +157,7 @@ func (f *shipFlags) attachHeaders(groups []taildir.Group) error {
 	return nil
 }
 
-func (f *shipFlags) addSpooldirs(s *shipment) error {
+func (f *shipFlags) addSpooldirs(s *preparedShipper) error {
 	options := f.spool
 	// The flags spell "no wait" as 0, and the options as less.
 	options.MaxPause, options.Linger = cmp.Or(options.MaxPause, -1), cmp.Or(options.Linger, -1)

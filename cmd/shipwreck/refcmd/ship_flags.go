@@ -55,7 +55,7 @@ func (f *shipFlags) define(flags *pflag.FlagSet) {
 	flags.StringVar(&f.state, "state", "", "keep positions and undelivered records in this `directory`")
 	flags.StringVar(&f.to, "to", "", "the `sink`")
 	flags.BoolVar(&f.once, "once", false, "ship what is there, and exit")
-	f.definePace(flags)
+	f.defineTiming(flags)
 	f.recordsOnly = definedBy(flags, f.defineRecords)
 	flags.Func("group", "like --taildir, with a name, as `NAME=GLOB`; may be repeated", f.addNamedGlob)
 	flags.Func("group-regex", "follow the files in DIR whose whole names match, as `NAME=DIR/REGEX`; may be repeated", f.addNamedRegex)
@@ -78,7 +78,7 @@ func definedBy(flags *pflag.FlagSet, define func(*pflag.FlagSet)) (names []strin
 	return names
 }
 
-func (f *shipFlags) definePace(flags *pflag.FlagSet) {
+func (f *shipFlags) defineTiming(flags *pflag.FlagSet) {
 	s := &f.shipper
 	cli.WaitFlag(flags, &s.poll, "poll", 100*time.Millisecond, "how long to rest when there is nothing to do")
 	cli.WaitFlag(flags, &s.maxPoll, "max-poll", 0, "let the rest double up to this while there is nothing to do")

@@ -26,7 +26,7 @@ type resender struct {
 	stored         map[string]bool
 }
 
-func (f *shipFlags) addResend(s *shipment) error {
+func (f *shipFlags) addResend(s *preparedShipper) error {
 	if f.resend == "" {
 		return nil
 	}

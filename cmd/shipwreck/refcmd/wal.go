@@ -22,7 +22,7 @@ under way can look like damage.
 Exit status: 0 the log is sound, though it may have a torn tail; 1 it is damaged;
 2 bad usage, or no log that can be read.`
 
-const walRemedy = `"shipwreck wal salvage" keeps all that is sound; a broker has "shipwreck broker salvage", and ship salvages by itself`
+const walAdvice = `"shipwreck wal salvage" keeps all that is sound; a broker has "shipwreck broker salvage", and ship salvages by itself`
 
 func newWAL() *cobra.Command {
 	cmd := &cobra.Command{
@@ -45,7 +45,7 @@ func newWAL() *cobra.Command {
 		Args:    oneLogDirectory,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			summary, err := wal.Verify(readOnlyDisk(), args[0])
-			return concludeWAL(cmd.OutOrStdout(), summary, err)
+			return reportWAL(cmd.OutOrStdout(), summary, err)
 		},
 	}, &cobra.Command{
 		Use:   "dump DIR",
@@ -86,13 +86,13 @@ func dumpWAL(cmd *cobra.Command, args []string) error {
 	if err := out.Flush(); err != nil {
 		return fmt.Errorf("print the records: %w", err)
 	}
-	return concludeWAL(cmd.ErrOrStderr(), summary, err)
+	return reportWAL(cmd.ErrOrStderr(), summary, err)
 }
 
-// concludeWAL prints the summary of a sound log, or turns cause into the exit.
-func concludeWAL(out io.Writer, summary wal.Summary, cause error) error {
+// reportWAL prints the summary of a sound log, or turns cause into the exit.
+func reportWAL(out io.Writer, summary wal.Summary, cause error) error {
 	if damage, ok := errors.AsType[*wal.DamageError](cause); ok {
-		return cli.ExitError{Status: cli.ExitFailed, Cause: fmt.Errorf("%w; %s", damage, walRemedy)}
+		return cli.ExitError{Status: cli.ExitFailed, Cause: fmt.Errorf("%w; %s", damage, walAdvice)}
 	} else if cause != nil {
 		return cause
 	}

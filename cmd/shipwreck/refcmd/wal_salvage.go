@@ -35,12 +35,12 @@ the damaged files go to DIR/damaged.
 				return err
 			}
 			repairs, err := wal.Salvage(afero.NewOsFs(), args[0], wal.SalvageOptions{})
-			return concludeSalvage(cmd.OutOrStdout(), repairs, err)
+			return reportSalvage(cmd.OutOrStdout(), repairs, err)
 		},
 	}
 }
 
-func concludeSalvage(out io.Writer, repairs []wal.Repair, cause error) error {
+func reportSalvage(out io.Writer, repairs []wal.Repair, cause error) error {
 	var report strings.Builder
 	for _, repair := range repairs {
 		fmt.Fprintln(&report, usertext.Printable(repair.Damage.Error()))

@@ -76,13 +76,13 @@ func Born(file afero.File, info fs.FileInfo) int64 {
 	return born(file, info)
 }
 
-// Incarnation returns the generation number of the open file's inode, which differs
+// InodeGeneration returns the generation number of the open file's inode, which differs
 // each time that the inode number is reused. It is zero where the filesystem does not tell.
-func Incarnation(file afero.File, info fs.FileInfo) uint32 {
+func InodeGeneration(file afero.File, info fs.FileInfo) uint32 {
 	if numbered, ok := info.(interface{ Generation() uint32 }); ok {
 		return numbered.Generation()
 	}
-	return incarnation(file)
+	return inodeGeneration(file)
 }
 
 // LooksLike reports whether the inode number, size and modification time are

@@ -16,4 +16,4 @@ func born(_ afero.File, info os.FileInfo) int64 {
 	return 0
 }
 
-func incarnation(afero.File) uint32 { return 0 }
+func inodeGeneration(afero.File) uint32 { return 0 }

@@ -19,7 +19,7 @@ func born(file afero.File, _ os.FileInfo) int64 {
 	return stat.Btime.Sec*1e9 + int64(stat.Btime.Nsec)
 }
 
-func incarnation(file afero.File) uint32 {
+func inodeGeneration(file afero.File) uint32 {
 	// FS_IOC_GETVERSION has the direction and the size of FS_IOC_GETFLAGS, which differ between processors.
 	const getVersion = unix.FS_IOC_GETFLAGS&^0xffff | 'v'<<8 | 1
 	handle, ok := file.(interface{ Fd() uintptr })

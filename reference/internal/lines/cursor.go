@@ -15,7 +15,7 @@ type Cursor struct {
 	// Offset counts the source bytes that have been consumed.
 	Offset int64
 
-	mark mark
+	bom bomKind
 	// midLine is set when the start of the current line has been passed on.
 	midLine bool
 	// nuls counts the bytes after Offset that were seen to be NUL. It lets a
@@ -40,9 +40,9 @@ type held struct {
 	line     prefix
 	messages [streams]partial
 	groups   [streams]partial
-	// stem is source bytes of the current line that were consumed to get past a
+	// lineHead is source bytes of the current line that were consumed to get past a
 	// hole, or on request. They go before the bytes at the cursor.
-	stem partial
+	lineHead partial
 }
 
 // A partial is the start of a record: a CRI message in source bytes, or a group
@@ -72,16 +72,16 @@ func anyOpen(partials *[streams]partial) bool {
 
 // tidy lets go of held when there is nothing in it.
 func (c Cursor) tidy() Cursor {
-	if !c.HoldsGroup() && !c.HoldsFragments() && !c.holdsStem() {
+	if !c.HoldsGroup() && !c.HoldsFragments() && !c.holdsLineHead() {
 		c.held = nil
 	}
 	return c
 }
 
-func (c Cursor) holdsStem() bool { return c.held != nil && c.held.stem.open }
+func (c Cursor) holdsLineHead() bool { return c.held != nil && c.held.lineHead.open }
 
 // inLine reports whether some of the current line has been consumed.
-func (c Cursor) inLine() bool { return c.midLine || c.holdsStem() }
+func (c Cursor) inLine() bool { return c.midLine || c.holdsLineHead() }
 
 // ForgetNULs returns c without what it has seen of a hole ahead, for a file that
 // may have been written to there since.
@@ -96,14 +96,14 @@ func (c Cursor) WithoutHeld() Cursor {
 	return c
 }
 
-// WithoutStem returns c without the start of a line whose end has not been seen, and its size.
-func (c Cursor) WithoutStem() (Cursor, int) {
-	if !c.holdsStem() {
+// WithoutLineHead returns c without the start of a line whose end has not been seen, and its size.
+func (c Cursor) WithoutLineHead() (Cursor, int) {
+	if !c.holdsLineHead() {
 		return c, 0
 	}
-	size := len(c.held.stem.text)
+	size := len(c.held.lineHead.text)
 	c.held = c.held.clone()
-	c.held.stem = partial{}
+	c.held.lineHead = partial{}
 	return c.tidy(), size
 }
 
@@ -144,7 +144,7 @@ func HandOver(from, to Cursor) (rotated, successor Cursor) {
 	return from.tidy(), to
 }
 
-// cursorVersion is that of the stored form. Version 1 has no stem.
+// cursorVersion is that of the stored form. Version 1 has no lineHead.
 const cursorVersion = 2
 
 // AppendBinary appends the cursor's stored form: a version byte, then its fields
@@ -152,7 +152,7 @@ const cursorVersion = 2
 func (c Cursor) AppendBinary(b []byte) ([]byte, error) {
 	w := varint.Writer(append(b, cursorVersion))
 	w.Int(c.Offset)
-	w.Int(int64(c.mark))
+	w.Int(int64(c.bom))
 	w.Bool(c.midLine)
 	w.Bool(c.held != nil)
 	if c.held == nil {
@@ -175,11 +175,11 @@ func (c *Cursor) UnmarshalBinary(data []byte) error {
 		return errors.New("reading a cursor: unknown version")
 	}
 	r := varint.NewReader(data[1:])
-	read := Cursor{Offset: r.Size(), mark: mark(r.Below(int(marks))), midLine: r.Bool()}
+	read := Cursor{Offset: r.Size(), bom: bomKind(r.Below(int(bomKinds))), midLine: r.Bool()}
 	if r.Bool() {
 		read.held = &held{line: prefix{stream: r.Below(streams), partial: r.Bool()}}
 		for _, p := range read.held.partials() {
-			if data[0] == 1 && p == &read.held.stem {
+			if data[0] == 1 && p == &read.held.lineHead {
 				break
 			}
 			*p = partial{open: r.Bool(), split: r.Bool(), offset: r.Size(), text: bytes.Clone(r.Bytes())}
@@ -196,6 +196,6 @@ func (h *held) partials() (all [2*streams + 1]*partial) {
 	for i := range streams {
 		all[i], all[streams+i] = &h.messages[i], &h.groups[i]
 	}
-	all[2*streams] = &h.stem
+	all[2*streams] = &h.lineHead
 	return all
 }

@@ -19,7 +19,7 @@ func (r *Reader) LineStart(src io.ReadSeeker, offset int64) (Cursor, error) {
 			return Cursor{}, fmt.Errorf("looking for the start of the line at offset %d: %w", offset, err)
 		}
 		if i := r.charset.lastLF(data); i >= 0 {
-			return Cursor{Offset: from + int64(i+r.charset.unit), mark: r.cursor.mark}, nil
+			return Cursor{Offset: from + int64(i+r.charset.unit), bom: r.cursor.bom}, nil
 		}
 		if to = from; r.charset.leadingNULs(data) >= minHole {
 			to -= holeBefore(src, to)

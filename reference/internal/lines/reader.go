@@ -24,7 +24,7 @@ const (
 // It is used by one goroutine at a time.
 type Reader struct {
 	format   Format
-	charsets [marks]*charset
+	charsets [bomKinds]*charset
 	// recordSize is the mean in source bytes when last measured. It sizes reads,
 	// because what is read and not consumed has to be read again.
 	recordSize int
@@ -34,7 +34,7 @@ type Reader struct {
 	records      []feed.Record
 	pieces       [][]byte
 	holes        []Span
-	scratch      [markBytes]byte
+	scratch      [bomBytes]byte
 
 	// The state of the current call.
 	cursor  Cursor
@@ -50,8 +50,8 @@ func NewReader(f Format) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{format: f, charsets: marked, recordSize: 64}
-	r.charsets[unmarked] = named
+	r := &Reader{format: f, charsets: bomCharsets, recordSize: 64}
+	r.charsets[noBOM] = named
 	return r, nil
 }
 
@@ -98,9 +98,9 @@ type Result struct {
 	Raw  []byte
 	// Skipped lists the holes among them, which are in no record.
 	Skipped []Span
-	// Unsure is set when the file ends in NULs, which may turn into data
+	// EndsInNULs is set when the file ends in NULs, which may turn into data
 	// without a change of size.
-	Unsure bool
+	EndsInNULs bool
 }
 
 // Read seeks to the cursor and reads a bounded amount of src. With a
@@ -112,7 +112,7 @@ func (r *Reader) Read(src io.ReadSeeker, from Cursor, req Request) (Result, erro
 	r.begin(from, req.Records)
 	var res Result
 	var err error
-	if from.mark < unmarked && from.Offset > 0 {
+	if from.bom < noBOM && from.Offset > 0 {
 		err = r.examine(src, req.Size)
 	}
 	if err == nil {
@@ -152,7 +152,7 @@ func (r *Reader) Flush(c Cursor) ([]feed.Record, Cursor) {
 
 // End returns all that c holds as records, for a file of which no more can be read.
 func (r *Reader) End(c Cursor) ([]feed.Record, error) {
-	c.mark, c.nuls = max(c.mark, unmarked), 0
+	c.bom, c.nuls = max(c.bom, noBOM), 0
 	res, err := r.Read(bytes.NewReader(nil), c, Request{Size: c.Offset, Finished: true})
 	return res.Records, err
 }
@@ -162,7 +162,7 @@ func (r *Reader) begin(c Cursor, records int) {
 		c.held = c.held.clone()
 	}
 	r.cursor, r.holes, r.enough = c, nil, math.MaxInt
-	r.use(c.mark)
+	r.use(c.bom)
 	if records > 0 {
 		r.enough = len(r.records) + min(records, chunkSize)
 	}
@@ -212,13 +212,13 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 		atEnd := start+int64(len(data)) == req.Size
 		final := atEnd && req.Finished
 		if start == 0 && consumed == 0 {
-			found, sure := r.findMark(data)
+			found, sure := r.findBOM(data)
 			// A line feed has a NUL beside it in UTF-16 and UTF-32.
-			if found == unmarked && r.cursor.Wide() && (bytes.IndexByte(data, 0) >= 0 || bytes.IndexByte(data, '\n') < 0) {
-				found = r.cursor.mark
+			if found == noBOM && r.cursor.Wide() && (bytes.IndexByte(data, 0) >= 0 || bytes.IndexByte(data, '\n') < 0) {
+				found = r.cursor.bom
 			}
 			if r.use(found); !sure && atEnd && !final {
-				return Result{Unsure: len(data) > 0 && data[len(data)-1] == 0}, nil
+				return Result{EndsInNULs: len(data) > 0 && data[len(data)-1] == 0}, nil
 			}
 		}
 		if consumed == 0 && !final && len(r.charset.trimNULs(data)) == 0 && r.aligned() {
@@ -253,10 +253,10 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 		case err != nil:
 			return res, err
 		case len(r.records) >= r.enough:
-			res.More = r.cursor.Offset < req.Size || req.Finished && r.cursor.holdsStem()
+			res.More = r.cursor.Offset < req.Size || req.Finished && r.cursor.holdsLineHead()
 			return res, nil
 		case atEnd:
-			res.Unsure = !final && len(rest)-len(r.charset.trimNULs(rest)) >= r.charset.unit
+			res.EndsInNULs = !final && len(rest)-len(r.charset.trimNULs(rest)) >= r.charset.unit
 			return res, nil
 		case consumed > 0 && len(data) >= chunkSize && (waiting >= chunkSize || r.Buffered()-waiting >= req.Bytes):
 			res.More = true
@@ -315,9 +315,9 @@ func (r *Reader) passNULs(n int, atEnd bool) Result {
 	if !atEnd {
 		return Result{More: true}
 	}
-	unsure := r.cursor.nuls > 0
+	endsInNULs := r.cursor.nuls > 0
 	r.cursor.nuls = 0
-	return Result{Unsure: unsure}
+	return Result{EndsInNULs: endsInNULs}
 }
 
 // passBOM consumes a byte order mark on its own, so that a long hole behind it

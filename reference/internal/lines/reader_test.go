@@ -220,7 +220,7 @@ func TestNULsAtTheEndAreReadAgain(t *testing.T) {
 	for _, count := range []int64{2, 1 << 20} {
 		f, file := newTail(t, lines.Format{}), run{"a\n", 0, count, ""}
 		require.NoError(t, f.drain(file.open(), lines.Request{Size: file.size()}))
-		assert.True(t, f.last.Unsure)
+		assert.True(t, f.last.EndsInNULs)
 
 		file = run{"a\nb\n", 0, count - 2, ""}
 		require.NoError(t, f.drain(file.open(), lines.Request{Size: file.size()}))

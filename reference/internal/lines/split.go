@@ -55,12 +55,12 @@ func (r *Reader) split(data []byte, last ending) (consumed int, err error) {
 			at += n
 		}
 		line, end := r.nextLine(data[at:], last)
-		if len(line) == 0 && end == unterminated && !r.cursor.holdsStem() {
+		if len(line) == 0 && end == unterminated && !r.cursor.holdsLineHead() {
 			return at, nil
 		} else if len(line) == 0 && end == interrupted {
 			break
 		}
-		used, whole, err := r.takeAfterStem(line, end, base+int64(at))
+		used, whole, err := r.takeAfterLineHead(line, end, base+int64(at))
 		if used > 0 {
 			consumed = at + used
 		}
@@ -92,21 +92,21 @@ func (r *Reader) nextLine(data []byte, last ending) (line []byte, end ending) {
 	return line, end
 }
 
-// takeAfterStem is take for the stem and then line. used counts bytes of line.
-func (r *Reader) takeAfterStem(line []byte, end ending, offset int64) (used int, whole bool, err error) {
-	if end != interrupted && !r.cursor.holdsStem() {
-		return r.take(line, end, place{start: offset})
+// takeAfterLineHead is take for the lineHead and then line. used counts bytes of line.
+func (r *Reader) takeAfterLineHead(line []byte, end ending, offset int64) (used int, whole bool, err error) {
+	if end != interrupted && !r.cursor.holdsLineHead() {
+		return r.take(line, end, linePosition{start: offset})
 	}
 	if r.cursor.held == nil {
 		r.cursor.held = new(held)
 	}
-	stem := &r.cursor.held.stem
-	at := place{start: offset}
-	if stem.open {
-		at = place{start: stem.offset, stem: len(stem.text), gap: offset - stem.offset - int64(len(stem.text))}
+	lineHead := &r.cursor.held.lineHead
+	at := linePosition{start: offset}
+	if lineHead.open {
+		at = linePosition{start: lineHead.offset, lineHead: len(lineHead.text), gap: offset - lineHead.offset - int64(len(lineHead.text))}
 	}
 	// Records point into text, so its bytes are never written over.
-	text, kept := append(stem.text, line...), at.stem //nolint:gocritic // The stem is cut from text below.
+	text, kept := append(lineHead.text, line...), at.lineHead //nolint:gocritic // The lineHead is cut from text below.
 	if end == interrupted {
 		if used, _, err = r.take(text, open, at); err == nil && len(r.records) < r.enough {
 			kept = len(text)
@@ -114,22 +114,22 @@ func (r *Reader) takeAfterStem(line []byte, end ending, offset int64) (used int,
 	} else {
 		used, whole, err = r.take(text, end, at)
 	}
-	*stem = partial{}
+	*lineHead = partial{}
 	if !whole && used < kept {
-		*stem = partial{open: true, offset: at.offset(used), text: text[used:kept]}
+		*lineHead = partial{open: true, offset: at.offset(used), text: text[used:kept]}
 	}
-	return max(used, kept) - at.stem, whole, err
+	return max(used, kept) - at.lineHead, whole, err
 }
 
-// A place says where a line is in its file: its first stem bytes at start, and the
+// A linePosition says where a line is in its file: its first lineHead bytes at start, and the
 // rest a gap further on.
-type place struct {
+type linePosition struct {
 	start, gap int64
-	stem       int
+	lineHead   int
 }
 
-func (p place) offset(index int) int64 {
-	if index < p.stem {
+func (p linePosition) offset(index int) int64 {
+	if index < p.lineHead {
 		return p.start + int64(index)
 	}
 	return p.start + p.gap + int64(index)
@@ -178,7 +178,7 @@ func (r *Reader) closeLastGroup(line []byte, end ending) bool {
 }
 
 // take consumes what it can of one line. whole is set when the line is done with.
-func (r *Reader) take(line []byte, end ending, at place) (used int, whole bool, err error) {
+func (r *Reader) take(line []byte, end ending, at linePosition) (used int, whole bool, err error) {
 	if end != open && r.closeLastGroup(line, end) {
 		return 0, false, nil
 	}

@@ -10,40 +10,40 @@ import (
 	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
-// A loan is records that the HTTP transport reads, each with an ending, as a request's
+// A requestBody is records that the HTTP transport reads, each with an ending, as a request's
 // body. The transport may go on reading after a request has returned, as when the
-// answer came early. By then their memory holds others, so after the recall it cannot.
-type loan struct {
+// answer came early. By then their memory holds others, so once it is revoked it cannot.
+type requestBody struct {
 	runs []feed.Run
 	// ending is one byte, or none.
 	ending string
 
-	mu       sync.Mutex
-	recalled bool
+	mu      sync.Mutex
+	revoked bool
 }
 
-var errRecalled = errors.New("the request is over")
+var errRevoked = errors.New("the request is over")
 
-func (l *loan) recall() {
+func (l *requestBody) revoke() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.recalled = true
+	l.revoked = true
 }
 
-func (l *loan) reader() io.ReadCloser { return &loanReader{loan: l} }
+func (l *requestBody) reader() io.ReadCloser { return &bodyReader{requestBody: l} }
 
-// A loanReader stands at a byte of a record of a run.
-type loanReader struct {
-	*loan
+// A bodyReader stands at a byte of a record of a run.
+type bodyReader struct {
+	*requestBody
 	run, record, at int
 }
 
-func (r *loanReader) Read(p []byte) (n int, err error) {
+func (r *bodyReader) Read(p []byte) (n int, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for ; r.run < len(r.runs); r.run, r.record = r.run+1, 0 {
-		if r.recalled {
-			return 0, errRecalled
+		if r.revoked {
+			return 0, errRevoked
 		}
 		for records := r.runs[r.run].Records; r.record < len(records); r.record, r.at = r.record+1, 0 {
 			rest := records[r.record].Body[r.at:]
@@ -60,24 +60,24 @@ func (r *loanReader) Read(p []byte) (n int, err error) {
 	return n, io.EOF
 }
 
-func (*loanReader) Close() error { return nil }
+func (*bodyReader) Close() error { return nil }
 
-// A wideConn takes a body in pieces of 256 KiB. Left to itself the transport writes
+// A largeWriteConn takes a body in pieces of 256 KiB. Left to itself the transport writes
 // 32 KiB at a time, and each write wakes the receiver.
-type wideConn struct {
+type largeWriteConn struct {
 	net.Conn
 	piece []byte
 }
 
-func dialWide(ctx context.Context, network, address string) (net.Conn, error) {
+func dialLargeWrites(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	return &wideConn{Conn: conn}, nil
+	return &largeWriteConn{Conn: conn}, nil
 }
 
-func (c *wideConn) ReadFrom(body io.Reader) (int64, error) {
+func (c *largeWriteConn) ReadFrom(body io.Reader) (int64, error) {
 	if c.piece == nil {
 		c.piece = make([]byte, 256<<10)
 	}

@@ -11,19 +11,19 @@ import (
 	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
-func TestALoanReadsAsItsLinesUntilItIsRecalled(t *testing.T) {
+func TestARequestBodyReadsAsItsLinesUntilItIsRevoked(t *testing.T) {
 	long := strings.Repeat("x", 1000)
 	runs := []feed.Run{{Records: []feed.Record{{Body: []byte("ab")}, {}, {Body: []byte(long)}}}, {}, {Records: []feed.Record{{Body: []byte("c")}}}}
 	for ending, want := range map[string]string{"\n": "ab\n\n" + long + "\nc\n", "": "ab" + long + "c"} {
-		body := &loan{runs: runs, ending: ending}
+		body := &requestBody{runs: runs, ending: ending}
 		require.EqualValues(t, len(want), feed.Size(body.runs, len(body.ending)))
 		require.NoError(t, iotest.TestReader(body.reader(), []byte(want)))
 		reader := body.reader()
 		_, err := reader.Read(make([]byte, 2))
 		require.NoError(t, err)
-		body.recall()
+		body.revoke()
 		rest, err := io.ReadAll(reader)
-		require.ErrorIs(t, err, errRecalled)
+		require.ErrorIs(t, err, errRevoked)
 		require.Empty(t, rest)
 	}
 }

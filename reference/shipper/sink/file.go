@@ -93,7 +93,7 @@ func (f *File) held(d shipper.Delivery) (count uint64, err error) {
 	}
 	if d.Stream != f.last.stream && f.last.stream != "" && !f.last.complete {
 		// After a salvage the records come again under another stream, and half a line must not stay.
-		if _, err := f.settle(); err != nil {
+		if _, err := f.recoverWrite(); err != nil {
 			return 0, err
 		}
 	}
@@ -101,7 +101,7 @@ func (f *File) held(d shipper.Delivery) (count uint64, err error) {
 		return 0, nil
 	}
 	if !f.last.complete {
-		if f.last.complete, err = f.settle(); err != nil {
+		if f.last.complete, err = f.recoverWrite(); err != nil {
 			return 0, err
 		}
 		if !f.last.complete {
@@ -122,7 +122,7 @@ func (f *File) write(d shipper.Delivery, skip uint64) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	r, preceding, err := f.survey(file)
+	r, preceding, err := f.startReceipt(file)
 	if err != nil {
 		return err
 	}
@@ -156,8 +156,8 @@ func (f *File) write(d shipper.Delivery, skip uint64) (err error) {
 	return nil
 }
 
-// survey starts a receipt at the end of the file, and returns the bytes there.
-func (f *File) survey(file afero.File) (r receipt, preceding []byte, err error) {
+// startReceipt starts a receipt at the end of the file, and returns the bytes there.
+func (f *File) startReceipt(file afero.File) (r receipt, preceding []byte, err error) {
 	info, err := file.Stat()
 	if err != nil {
 		return receipt{}, nil, err

@@ -96,7 +96,7 @@ func NewHTTP(address string, form Form, options Options) (*HTTP, error) {
 func (h *HTTP) newTransport() *http.Transport {
 	timeout := h.client.Timeout
 	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: dialWide, ForceAttemptHTTP2: true,
+		Proxy: http.ProxyFromEnvironment, DialContext: dialLargeWrites, ForceAttemptHTTP2: true,
 		IdleConnTimeout: time.Minute, TLSHandshakeTimeout: timeout, TLSClientConfig: &tls.Config{RootCAs: h.roots},
 		// These end a connection that reconnect had to leave open.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: timeout, PingTimeout: timeout, WriteByteTimeout: timeout},
@@ -116,12 +116,12 @@ func (h *HTTP) Deliver(ctx context.Context, d shipper.Delivery) error {
 }
 
 func (h *HTTP) post(ctx context.Context, d shipper.Delivery) *shipper.DeliveryError {
-	body, contentType := &loan{runs: d.Runs, ending: "\n"}, "text/plain; charset=utf-8"
+	body, contentType := &requestBody{runs: d.Runs, ending: "\n"}, "text/plain; charset=utf-8"
 	if h.form == JSON {
 		h.json = appendJSON(h.json[:0], d)
-		body, contentType = &loan{runs: []feed.Run{{Records: []feed.Record{{Body: h.json}}}}}, "application/json"
+		body, contentType = &requestBody{runs: []feed.Run{{Records: []feed.Record{{Body: h.json}}}}}, "application/json"
 	}
-	defer body.recall()
+	defer body.revoke()
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { connected.Store(false) },
@@ -147,11 +147,11 @@ func (h *HTTP) post(ctx context.Context, d shipper.Delivery) *shipper.DeliveryEr
 	if response.StatusCode/100 == 2 {
 		return nil
 	}
-	hide := hider(h.target, d)
-	err = fmt.Errorf("%s answered %s: %.200q", origin(h.target), hide(response.Status), hide(strings.TrimSpace(string(answer))))
+	redact := redactor(h.target, d)
+	err = fmt.Errorf("%s answered %s: %.200q", origin(h.target), redact(response.Status), redact(strings.TrimSpace(string(answer))))
 	if location, unknown := response.Location(); unknown == nil && response.StatusCode/100 == 3 {
 		err = fmt.Errorf("%w; it points to %.200q, and only 307 and 308 are followed, within one origin and up to %d times",
-			err, hide(origin(location)+location.Path), mostRedirects)
+			err, redact(origin(location)+location.Path), mostRedirects)
 	}
 	return &shipper.DeliveryError{Err: err, Cause: causeOf(response.StatusCode), RetryAfter: retryAfter(response.Header, time.Now())}
 }
@@ -160,7 +160,7 @@ func (h *HTTP) unanswered(d shipper.Delivery, err error, reached bool) *shipper.
 	if quoting, ok := errors.AsType[*url.Error](err); ok {
 		err = quoting.Err
 	}
-	failure := &shipper.DeliveryError{Err: hiddenError{"post to " + origin(h.target) + ": " + hider(h.target, d)(err.Error()), err}}
+	failure := &shipper.DeliveryError{Err: redactedError{"post to " + origin(h.target) + ": " + redactor(h.target, d)(err.Error()), err}}
 	if reached {
 		failure.Cause = shipper.Unexplained
 	}

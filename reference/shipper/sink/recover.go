@@ -16,9 +16,9 @@ import (
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
-// settle finds out what became of the last receipt's write, and leaves it either
+// recoverWrite finds out what became of the last receipt's write, and leaves it either
 // whole and durable, or absent.
-func (f *File) settle() (complete bool, err error) {
+func (f *File) recoverWrite() (complete bool, err error) {
 	file, size, err := f.findOutput()
 	if err != nil {
 		return false, fmt.Errorf("look for an interrupted write: %w", err)
@@ -72,7 +72,7 @@ func (f *File) findOutput() (file afero.File, size int64, err error) {
 	for _, name := range slices.Insert(names, 0, filepath.Base(f.path)) {
 		path := filepath.Join(dir, name)
 		info, err := f.fs.Stat(path)
-		if err != nil && !beyondUs(err) {
+		if err != nil && !cannotBeOutput(err) {
 			return nil, 0, err
 		}
 		if err != nil || !info.Mode().IsRegular() || identity.Describe(info).Inode != f.last.inode || info.Size() < f.last.start {
@@ -92,8 +92,8 @@ func (f *File) findOutput() (file afero.File, size int64, err error) {
 	return nil, 0, nil
 }
 
-// beyondUs recognises a neighbour of the output that cannot be the output, such
+// cannotBeOutput recognises a neighbour of the output that cannot be the output, such
 // as a broken link.
-func beyondUs(err error) bool {
+func cannotBeOutput(err error) bool {
 	return errors.Is(err, os.ErrNotExist) || errors.Is(err, os.ErrPermission) || errors.Is(err, syscall.ELOOP)
 }

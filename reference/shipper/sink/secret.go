@@ -21,13 +21,13 @@ const (
 
 	// escapeLayers allows for an answer that a proxy or two have quoted.
 	escapeLayers = 3
-	// hidden stands for a secret until all are found. It is no character, so none has it.
-	hidden = "\uffff"
+	// placeholder stands for a secret until all are found. It is no character, so none has it.
+	placeholder = "\uffff"
 )
 
-// hider returns a function that takes out of a receiver's words whatever it was sent that
+// redactor returns a function that takes out of a receiver's words whatever it was sent that
 // can be a secret: credentials, the query's values, long parts of the path and header values.
-func hider(target *url.URL, d shipper.Delivery) func(string) string {
+func redactor(target *url.URL, d shipper.Delivery) func(string) string {
 	var secrets []string
 	add := func(shortest int, texts ...string) {
 		for _, text := range texts {
@@ -57,7 +57,7 @@ func hider(target *url.URL, d shipper.Delivery) func(string) string {
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	var pairs []string
 	for _, secret := range slices.Compact(secrets) {
-		pairs = append(pairs, secret, hidden)
+		pairs = append(pairs, secret, placeholder)
 	}
 	replace := strings.NewReplacer(pairs...).Replace
 	return func(text string) string {
@@ -73,7 +73,7 @@ func hider(target *url.URL, d shipper.Delivery) func(string) string {
 				}
 			}
 		}
-		return strings.ReplaceAll(text, hidden, "xxxxx")
+		return strings.ReplaceAll(text, placeholder, "xxxxx")
 	}
 }
 
@@ -112,11 +112,11 @@ func asLatin1(text string) string {
 	return string(runes)
 }
 
-// A hiddenError is an error with the secrets taken out of its text.
-type hiddenError struct {
+// A redactedError is an error with the secrets taken out of its text.
+type redactedError struct {
 	text  string
 	cause error
 }
 
-func (e hiddenError) Error() string { return e.text }
-func (e hiddenError) Unwrap() error { return e.cause }
+func (e redactedError) Error() string { return e.text }
+func (e redactedError) Unwrap() error { return e.cause }

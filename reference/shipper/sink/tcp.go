@@ -46,10 +46,10 @@ const (
 // What a receiver has read and not stored when it dies is lost. A failed delivery can end
 // in mid-line and is repeated whole, so the receiver should drop what has no LF.
 type TCP struct {
-	fs                afero.Fs
-	address, owedPath string
-	timeout           time.Duration
-	logger            *slog.Logger
+	fs                  afero.Fs
+	address, resendPath string
+	timeout             time.Duration
+	logger              *slog.Logger
 
 	// unclosed is the connection that the receiver has not closed in its turn. While
 	// there is one, deliveries go on shared.
@@ -58,8 +58,8 @@ type TCP struct {
 	// longWatch outlasts the connections of a receiver that closed unasked at unaskedAt.
 	longWatch time.Duration
 	unaskedAt time.Time
-	// owed is the lines to send again, and stored how many of their bytes are on disk.
-	owed   []byte
+	// resend is the lines to send again, and stored how many of their bytes are on disk.
+	resend []byte
 	stored int
 	loaded bool
 	lines  []byte
@@ -72,7 +72,7 @@ func NewTCP(fs afero.Fs, address string, options Options) (*TCP, error) {
 	}
 	t := &TCP{fs: fs, address: address, timeout: cmp.Or(options.Timeout, defaultTimeout), logger: options.logger()}
 	if options.StateDir != "" {
-		t.owedPath = filepath.Join(options.StateDir, "tcp-sink")
+		t.resendPath = filepath.Join(options.StateDir, "tcp-sink")
 	}
 	return t, nil
 }
@@ -92,7 +92,7 @@ func (t *TCP) Deliver(ctx context.Context, d shipper.Delivery) error {
 
 // Recheck implements shipper.Rechecker.
 func (t *TCP) Recheck(ctx context.Context) error {
-	if err := t.loadOwed(); err != nil {
+	if err := t.loadResend(); err != nil {
 		return err
 	}
 	if t.unclosed != nil && t.unclosed.hasEnded() {
@@ -101,20 +101,20 @@ func (t *TCP) Recheck(ctx context.Context) error {
 	if t.shared != nil && t.shared.hasEnded() {
 		t.retire(&t.shared)
 	}
-	if len(t.owed) == 0 && (t.shared == nil || t.unclosed != nil) {
+	if len(t.resend) == 0 && (t.shared == nil || t.unclosed != nil) {
 		return nil
 	}
 	// A full disk must not keep the lines from being sent.
-	storeErr := t.storeOwed()
-	// With nothing owed, this closes the shared connection of a receiver that was only slow.
-	for first := true; first || len(t.owed) > 0; first = false {
-		part := wholeLines(t.owed, resendBytes)
+	storeErr := t.storeResend()
+	// With nothing to resend, this closes the shared connection of a receiver that was only slow.
+	for first := true; first || len(t.resend) > 0; first = false {
+		part := wholeLines(t.resend, resendBytes)
 		if _, err := t.send(ctx, part); err != nil {
 			return errors.Join(fmt.Errorf("repeat lines that may not have been read: %w", err), storeErr)
 		}
-		t.owed = t.owed[len(part):]
+		t.resend = t.resend[len(part):]
 	}
-	return t.storeOwed()
+	return t.storeResend()
 }
 
 // send reports whether the lines can be why it failed.
@@ -183,39 +183,39 @@ func (t *TCP) checkClose(ctx context.Context, lasted time.Duration) error {
 func (t *TCP) retire(place **connection) {
 	c := *place
 	if *place = nil; !c.abandon() && len(c.unconfirmed) > 0 {
-		t.owed = append(t.owed, c.unconfirmed...)
+		t.resend = append(t.resend, c.unconfirmed...)
 		t.logger.Warn("a connection broke with lines that may not have been read, so they are repeated",
 			"address", t.address, "lines", bytes.Count(c.unconfirmed, []byte{'\n'}))
 	}
 }
 
-func (t *TCP) loadOwed() error {
-	if t.loaded || t.owedPath == "" {
+func (t *TCP) loadResend() error {
+	if t.loaded || t.resendPath == "" {
 		return nil
 	}
-	owed, err := afero.ReadFile(t.fs, t.owedPath)
+	resend, err := afero.ReadFile(t.fs, t.resendPath)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return fmt.Errorf("read the lines to repeat: %w", err)
 	}
-	t.owed, t.stored, t.loaded = owed, len(owed), true
+	t.resend, t.stored, t.loaded = resend, len(resend), true
 	return nil
 }
 
-func (t *TCP) storeOwed() (err error) {
+func (t *TCP) storeResend() (err error) {
 	switch {
-	case t.stored == len(t.owed) || t.owedPath == "":
+	case t.stored == len(t.resend) || t.resendPath == "":
 		return nil
-	case len(t.owed) > 0:
-		err = durable.WriteFile(t.fs, t.owedPath, t.owed)
+	case len(t.resend) > 0:
+		err = durable.WriteFile(t.fs, t.resendPath, t.resend)
 	default:
-		if err = t.fs.Remove(t.owedPath); err == nil || errors.Is(err, os.ErrNotExist) {
-			err = durable.SyncDir(t.fs, filepath.Dir(t.owedPath))
+		if err = t.fs.Remove(t.resendPath); err == nil || errors.Is(err, os.ErrNotExist) {
+			err = durable.SyncDir(t.fs, filepath.Dir(t.resendPath))
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("store the lines to repeat: %w", err)
 	}
-	t.stored = len(t.owed)
+	t.stored = len(t.resend)
 	return nil
 }
 
@@ -230,8 +230,8 @@ func (t *TCP) Close() error {
 			*place = nil
 		}
 	}
-	if len(t.owed) > 0 && t.owedPath == "" {
-		return fmt.Errorf("%d lines may not have been read by %s", bytes.Count(t.owed, []byte{'\n'}), t.address)
+	if len(t.resend) > 0 && t.resendPath == "" {
+		return fmt.Errorf("%d lines may not have been read by %s", bytes.Count(t.resend, []byte{'\n'}), t.address)
 	}
-	return t.storeOwed()
+	return t.storeResend()
 }

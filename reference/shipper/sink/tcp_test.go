@@ -192,8 +192,8 @@ func TestTCPRepeatsWhatAHungReceiverDiedWithEvenAfterARestart(t *testing.T) {
 	require.NoError(t, h.listener.Close())
 	require.Eventually(t, func() bool {
 		_ = out.Recheck(t.Context())
-		owed, _ := afero.ReadFile(h.fs, "/state/tcp-sink")
-		return len(owed) == len("a\nb\n")
+		resend, _ := afero.ReadFile(h.fs, "/state/tcp-sink")
+		return len(resend) == len("a\nb\n")
 	}, 30*time.Second, time.Millisecond)
 	require.Error(t, out.Recheck(t.Context()))
 	require.NoError(t, out.Close())

@@ -102,7 +102,7 @@ func TestWeaknesses(t *testing.T) {
 			[]string{"tamper 2 flip", started, "reads from 0", "consuming /state/topic-0/00000000000000000000.jafka: invalid message checksum"},
 		},
 		{
-			"the marker comes back, and vouches for a torn tail", "broker/power-loss-after-a-clean-start", swept(faults.Ext4), spec.Fail, 0,
+			"the marker comes back, and hides a torn tail", "broker/power-loss-after-a-clean-start", swept(faults.Ext4), spec.Fail, 0,
 			[]string{"did not survive", "remove /state/.jafka_cleanshutdown", "leaving NULs", "live: ", "consuming"},
 		},
 		{

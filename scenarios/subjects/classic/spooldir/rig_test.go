@@ -27,8 +27,8 @@ func run(t *testing.T, model *subject.Subject, name string, options scenarios.Op
 	return nil
 }
 
-// A witness stands between a model and its world, to see a run apart from the oracle.
-type witness struct {
+// A recorder stands between a model and its world, to see a run apart from the oracle.
+type recorder struct {
 	*source
 	sink    subject.Sink
 	outcome *scenarios.Outcome
@@ -41,9 +41,9 @@ type witness struct {
 
 // judged plays a scenario as it is written. The verdict must be that one, with just
 // those clauses broken.
-func judged(t *testing.T, model *subject.Subject, name string, verdict spec.Verdict, broken ...spec.Clause) *witness {
+func judged(t *testing.T, model *subject.Subject, name string, verdict spec.Verdict, broken ...spec.Clause) *recorder {
 	t.Helper()
-	w, watched := &witness{}, *model
+	w, watched := &recorder{}, *model
 	watched.OpenShipper = func(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.Shipper, error) {
 		shipper, err := model.OpenShipper(env, setup, w)
 		w.sink = sink
@@ -56,7 +56,7 @@ func judged(t *testing.T, model *subject.Subject, name string, verdict spec.Verd
 	return w
 }
 
-func (w *witness) Deliver(batch subject.Batch) error {
+func (w *recorder) Deliver(batch subject.Batch) error {
 	err, list := w.sink.Deliver(batch), &w.received
 	if err != nil {
 		list = &w.unanswered
@@ -67,7 +67,7 @@ func (w *witness) Deliver(batch subject.Batch) error {
 	return err
 }
 
-func (w *witness) Close() error {
+func (w *recorder) Close() error {
 	w.disk = map[string]string{}
 	_ = afero.Walk(w.env.FS, "/", func(name string, _ fs.FileInfo, _ error) error {
 		if text, err := afero.ReadFile(w.env.FS, name); err == nil {
@@ -79,7 +79,7 @@ func (w *witness) Close() error {
 }
 
 // lines joins the lines of files in the spool directory.
-func (w *witness) lines(names ...string) (lines []string) {
+func (w *recorder) lines(names ...string) (lines []string) {
 	for _, name := range names {
 		lines = append(lines, strings.Split(strings.TrimSuffix(w.disk["/logs/"+name], "\n"), "\n")...)
 	}
@@ -87,4 +87,4 @@ func (w *witness) lines(names ...string) (lines []string) {
 }
 
 // beforeProbe is what was received, less the probe's one record.
-func (w *witness) beforeProbe() []string { return w.received[:len(w.received)-1] }
+func (w *recorder) beforeProbe() []string { return w.received[:len(w.received)-1] }

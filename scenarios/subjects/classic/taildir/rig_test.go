@@ -22,8 +22,8 @@ func catalogued(t *testing.T, name string) *scenarios.Scenario {
 	return all[i]
 }
 
-// A witness stands between the model and its world, to see a run apart from the oracle.
-type witness struct {
+// A recorder stands between the model and its world, to see a run apart from the oracle.
+type recorder struct {
 	*source
 	sink subject.Sink
 
@@ -37,9 +37,9 @@ type witness struct {
 }
 
 // watch plays a scenario as it is written.
-func watch(t *testing.T, name string) (*witness, *scenarios.Outcome) {
+func watch(t *testing.T, name string) (*recorder, *scenarios.Outcome) {
 	t.Helper()
-	w, watched := &witness{arrived: map[string]time.Time{}}, Subject()
+	w, watched := &recorder{arrived: map[string]time.Time{}}, Subject()
 	watched.OpenShipper = func(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.Shipper, error) {
 		positions, err := afero.ReadFile(env.FS, env.State+"/"+positionFile)
 		if err != nil {
@@ -57,7 +57,7 @@ func watch(t *testing.T, name string) (*witness, *scenarios.Outcome) {
 
 const noFile = "no file"
 
-func (w *witness) Deliver(batch subject.Batch) error {
+func (w *recorder) Deliver(batch subject.Batch) error {
 	if err := w.sink.Deliver(batch); err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (w *witness) Deliver(batch subject.Batch) error {
 	return nil
 }
 
-func (w *witness) Close() error {
+func (w *recorder) Close() error {
 	err := w.source.Close()
 	w.logs = map[string][]string{}
 	entries, _ := afero.ReadDir(w.env.FS, w.env.Logs)
@@ -84,7 +84,7 @@ func (w *witness) Close() error {
 
 // copies says how often each line of a file was received. The probe is the last
 // line of the newest file in the glob.
-func (w *witness) copies(name string) []int {
+func (w *recorder) copies(name string) []int {
 	count := map[string]int{}
 	for _, record := range w.received {
 		count[record]++

@@ -32,7 +32,7 @@ func TestPlainCasesPass(t *testing.T) {
 }
 
 // judged plays a scenario as it is written, and checks the oracle's view of it.
-func judged(t *testing.T, name string, verdict spec.Verdict, broken ...spec.Clause) *witness {
+func judged(t *testing.T, name string, verdict spec.Verdict, broken ...spec.Clause) *recorder {
 	t.Helper()
 	w, o := watch(t, name)
 	assert.Equal(t, verdict, o.Verdict, "%s: %s %+v", name, o.Reason, o.Breaks)
@@ -63,7 +63,7 @@ func TestLinesUnreadAtARenameWaitForTheIdleClose(t *testing.T) {
 
 // assertHeadSkipped checks that app.log, which replaced three lines, was read from
 // their end.
-func assertHeadSkipped(t *testing.T, w *witness) {
+func assertHeadSkipped(t *testing.T, w *recorder) {
 	t.Helper()
 	pos := len(strings.Join(w.received[:3], "\n")) + 1
 	assert.Equal(t, strings.Join(w.logs["app.log"], "\n")[pos:], strings.Join(w.received[3:], "\n"))
