@@ -3,13 +3,13 @@ package faults_test
 import (
 	"fmt"
 	"runtime"
-	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/spf13/afero"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/shipwreck/shipwreck/faults"
 )
@@ -62,16 +62,19 @@ func TestAMarkAgreesWithItsSnapshotUnderGoroutines(t *testing.T) {
 		defer runtime.Gosched() // It invites the others in between the mark and the snapshot.
 		return int(made.Load())
 	})
-	var all sync.WaitGroup
+	var all errgroup.Group
 	for g := range goroutines {
-		all.Go(func() {
+		all.Go(func() error {
 			for i := range each {
-				assert.NoError(t, fsys.Mkdir(fmt.Sprintf("/%d-%d", g, i), 0o755))
+				if err := fsys.Mkdir(fmt.Sprintf("/%d-%d", g, i), 0o755); err != nil {
+					return err
+				}
 				made.Add(1)
 			}
+			return nil
 		})
 	}
-	all.Wait()
+	require.NoError(t, all.Wait())
 	points := recorder.Stop().Points
 	require.Len(t, points, goroutines*each+1)
 	for _, point := range points {

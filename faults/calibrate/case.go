@@ -20,9 +20,9 @@ type workload struct {
 	keepOpen bool
 }
 
-// A prelude is what the rest of the machine does between a workload and the cut.
+// A background is what the rest of the machine does between a workload and the cut.
 // Cut at once, a real filesystem nearly always keeps nothing.
-type prelude struct {
+type background struct {
 	name string
 	// writeBack, if set, applies to every file. The model is not told of it: it
 	// must allow for writeback at any moment.
@@ -51,10 +51,10 @@ func (w writeBack) span(size int64) (offset, length int64) {
 }
 
 var (
-	atOnce      = prelude{name: "nothing"}
-	afterCommit = prelude{name: "fsync of an unrelated file", commit: true}
-	// partialPreludes put only some of the dirty data on the disk.
-	partialPreludes = []prelude{
+	atOnce      = background{name: "nothing"}
+	afterCommit = background{name: "fsync of an unrelated file", commit: true}
+	// partialWritebacks put only some of the dirty data on the disk.
+	partialWritebacks = []background{
 		{name: "writeback of each file's first block", writeBack: &writeBack{}},
 		{name: "writeback of each file's first block, then an unrelated fsync", writeBack: &writeBack{}, commit: true},
 		{name: "writeback of each file's second block, then an unrelated fsync", writeBack: &writeBack{block: 1}, commit: true},
@@ -63,25 +63,25 @@ var (
 	}
 )
 
-// unrelated is the file that a prelude syncs. No workload touches it.
+// unrelated is the file that the background syncs. No workload touches it.
 const unrelated = "/unrelated"
 
-// A trial is one workload and one way to cut it off.
-type trial struct {
+// A testCase is one workload and one way to cut it off.
+type testCase struct {
 	workload
-	prelude prelude
-	salt    uint64
+	background background
+	salt       uint64
 }
 
-// A stage is where a trial is played: a real filesystem or the model.
-type stage struct {
+// A backend is where a case is played: a real filesystem or the model.
+type backend struct {
 	fsys      fileSystem
 	sync      func() error
 	writeBack func(writeBack) error
 	cutPower  func() error
 }
 
-func (t trial) playOn(s stage) error {
+func (t testCase) playOn(s backend) error {
 	p := &player{fsys: s.fsys, salt: t.salt}
 	defer p.release()
 	if err := p.play(slices.Concat(t.setup, []step{appendTo(unrelated, 0)})...); err != nil {
@@ -94,12 +94,12 @@ func (t trial) playOn(s stage) error {
 	if err := p.play(t.steps...); err != nil {
 		return err
 	}
-	if w := t.prelude.writeBack; w != nil {
+	if w := t.background.writeBack; w != nil {
 		if err := s.writeBack(*w); err != nil {
 			return err
 		}
 	}
-	if t.prelude.commit {
+	if t.background.commit {
 		if err := p.play(appendTo(unrelated, 1), fsync(unrelated)); err != nil {
 			return err
 		}
@@ -108,11 +108,11 @@ func (t trial) playOn(s stage) error {
 }
 
 // model returns what the cut could do under a profile.
-func (t trial) model(profile faults.Profile) (crash *faults.Crash, err error) {
-	// A trial can fit in one tick of the kernel's clock. An overwrite then leaves the
+func (t testCase) model(profile faults.Profile) (crash *faults.Crash, err error) {
+	// A case can fit in one tick of the kernel's clock. An overwrite then leaves the
 	// inode as it was, and its sync commits no journal.
 	disk := faults.New(faults.Options{Profile: profile, Now: func() time.Time { return time.Time{} }})
-	err = t.playOn(stage{
+	err = t.playOn(backend{
 		fsys:      disk.Process(faults.ProcessOptions{}),
 		sync:      func() error { disk.Sync(); return nil },
 		writeBack: func(writeBack) error { return nil },
@@ -125,7 +125,7 @@ func (t trial) model(profile faults.Profile) (crash *faults.Crash, err error) {
 }
 
 // String lists the steps, each write with the letter that its bytes print as.
-func (t trial) String() string {
+func (t testCase) String() string {
 	var text strings.Builder
 	writes := 0
 	list := func(steps []step) {
@@ -145,6 +145,6 @@ func (t trial) String() string {
 	if t.keepOpen {
 		text.WriteString("files stay open\n")
 	}
-	fmt.Fprintf(&text, "before the cut: %s\n", t.prelude.name)
+	fmt.Fprintf(&text, "before the cut: %s\n", t.background.name)
 	return text.String()
 }

@@ -6,4 +6,8 @@
 //
 // The check runs one way. A real state that the model forbids is a flaw in the
 // model; a modelled state that never shows up may only be rare.
+//
+// A plan can be run only on Linux.
+//
+// Its names may change from one release to the next.
 package calibrate

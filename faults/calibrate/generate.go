@@ -18,11 +18,11 @@ func generate(seed int64, n int) []workload {
 	params, steps := gopter.DefaultGenParameters().CloneWithSeed(seed), anyStep()
 	workloads := make([]workload, n)
 	for i := range workloads {
-		// Most random steps name a file that is not there. A rehearsal drops those.
-		rehearsal := &player{fsys: faults.New(faults.Options{}).Process(faults.ProcessOptions{})}
+		// Most random steps name a file that is not there. A dry run drops those.
+		dryRun := &player{fsys: faults.New(faults.Options{}).Process(faults.ProcessOptions{})}
 		draw := func(count int) (drawn []step) {
 			for len(drawn) < count {
-				if s := steps(params).Result.(step); rehearsal.play(s) == nil {
+				if s := steps(params).Result.(step); dryRun.play(s) == nil {
 					drawn = append(drawn, s)
 				}
 			}

@@ -40,22 +40,22 @@ func requiredKinds(crash *faults.Crash, state faults.Listing) (kinds []faults.Ki
 // modelledStates is how many states of each crash are asked for their kinds.
 const modelledStates = 50
 
-// A tally compares the kinds that the ext4 profile offers with those that real
+// A kindCounts compares the kinds that the ext4 profile offers with those that real
 // states required.
-type tally struct {
+type kindCounts struct {
 	modelled map[faults.Kind]bool
 	// seen counts cuts by kind, and example names the first workload of each.
 	seen    map[faults.Kind]int
 	example map[faults.Kind]string
-	// undecided counts the cuts that had too many outcomes to count.
-	undecided int
+	// uncounted counts the cuts that had too many outcomes to count.
+	uncounted int
 }
 
-func newTally() *tally {
-	return &tally{modelled: map[faults.Kind]bool{}, seen: map[faults.Kind]int{}, example: map[faults.Kind]string{}}
+func newKindCounts() *kindCounts {
+	return &kindCounts{modelled: map[faults.Kind]bool{}, seen: map[faults.Kind]int{}, example: map[faults.Kind]string{}}
 }
 
-func (t *tally) add(workload string, crash *faults.Crash, state faults.Listing) {
+func (t *kindCounts) add(workload string, crash *faults.Crash, state faults.Listing) {
 	states, _ := crash.States(faults.Limit{States: modelledStates})
 	for _, s := range states {
 		for _, kind := range s.Kinds() {
@@ -64,7 +64,7 @@ func (t *tally) add(workload string, crash *faults.Crash, state faults.Listing) 
 	}
 	kinds, decided := requiredKinds(crash, state)
 	if !decided {
-		t.undecided++
+		t.uncounted++
 	}
 	for _, kind := range kinds {
 		if t.seen[kind]++; t.seen[kind] == 1 {

@@ -16,7 +16,7 @@ func TestKindIsRequiredOnlyIfEveryExplanationShowsIt(t *testing.T) {
 		// came holds the files that came back, besides the unrelated one.
 		came      faults.Listing
 		want      []faults.Kind
-		undecided bool
+		uncounted bool
 	}{
 		"a missing file says nothing of its data": {
 			workload: workload{steps: old}, came: faults.Listing{}, want: []faults.Kind{faults.LostCreate},
@@ -28,20 +28,20 @@ func TestKindIsRequiredOnlyIfEveryExplanationShowsIt(t *testing.T) {
 			workload: workload{steps: []step{appendTo("/f", 0), remove("/f"), appendTo("/f", 9)}},
 			came:     faults.Listing{"/f": {}},
 		},
-		"a forbidden state vouches for nothing": {
+		"a forbidden state counts towards no kind": {
 			workload: workload{setup: old, steps: old}, came: faults.Listing{},
 		},
 		"too many outcomes to be sure": {
-			workload: workload{steps: []step{appendTo("/f", 40*block)}}, came: faults.Listing{"/f": {}}, undecided: true,
+			workload: workload{steps: []step{appendTo("/f", 40*block)}}, came: faults.Listing{"/f": {}}, uncounted: true,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			crash, err := trial{workload: c.workload}.model(faults.Ext4)
+			crash, err := testCase{workload: c.workload}.model(faults.Ext4)
 			require.NoError(t, err)
 			c.came[unrelated] = faults.Entry{}
 			kinds, decided := requiredKinds(crash, c.came)
 			assert.ElementsMatch(t, c.want, kinds)
-			assert.Equal(t, c.undecided, !decided)
+			assert.Equal(t, c.uncounted, !decided)
 		})
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/faults/calibrate/loop"
 )
 
 // Options choose what to calibrate. The zero value is every litmus workload on
@@ -27,12 +26,12 @@ type Options struct {
 type Plan struct {
 	filesystems []filesystem
 	workloads   int
-	trials      []trial
+	cases       []testCase
 	// allLitmus means that every recorded kind has a workload that provokes it.
 	allLitmus bool
 }
 
-// NewPlan checks the options and lays out the trials.
+// NewPlan checks the options and lays out the cases.
 func NewPlan(opts Options) (*Plan, error) {
 	if opts.Generated < 0 {
 		return nil, fmt.Errorf("cannot generate %d workloads", opts.Generated)
@@ -45,21 +44,21 @@ func NewPlan(opts Options) (*Plan, error) {
 	if p.filesystems, err = chooseFilesystems(opts); err != nil {
 		return nil, err
 	}
-	add := func(w workload, partial []prelude) {
+	add := func(w workload, partial []background) {
 		if !wanted.MatchString(w.name) {
 			return
 		}
 		p.workloads++
-		for _, before := range slices.Concat([]prelude{atOnce, afterCommit}, partial) {
-			p.trials = append(p.trials, trial{workload: w, prelude: before, salt: uint64(len(p.trials))})
+		for _, before := range slices.Concat([]background{atOnce, afterCommit}, partial) {
+			p.cases = append(p.cases, testCase{workload: w, background: before, salt: uint64(len(p.cases))})
 		}
 	}
 	for _, w := range litmus() {
-		add(w, partialPreludes)
+		add(w, partialWritebacks)
 	}
 	p.allLitmus = p.workloads == len(litmus())
 	for i, w := range generate(opts.Seed, opts.Generated) {
-		add(w, partialPreludes[i%len(partialPreludes):][:1])
+		add(w, partialWritebacks[i%len(partialWritebacks):][:1])
 	}
 	if p.workloads == 0 {
 		return nil, fmt.Errorf("no workload matches %q", opts.Workloads)
@@ -77,7 +76,7 @@ func chooseFilesystems(opts Options) ([]filesystem, error) {
 	for _, f := range filesystems {
 		names = append(names, f.name)
 		if opts.Filesystem == "" || opts.Filesystem == f.name {
-			f.gates = slices.Concat(f.gates, extra)
+			f.mustAllow = slices.Concat(f.mustAllow, extra)
 			chosen = append(chosen, f)
 		}
 	}
@@ -85,13 +84,4 @@ func chooseFilesystems(opts Options) ([]filesystem, error) {
 		return nil, fmt.Errorf("unknown filesystem %q: want one of %v", opts.Filesystem, names)
 	}
 	return chosen, nil
-}
-
-// Check says what this machine lacks to run the plan.
-func (p *Plan) Check() error {
-	var formats []loop.Format
-	for _, f := range p.filesystems {
-		formats = append(formats, f.format)
-	}
-	return loop.Check(formats...)
 }

@@ -22,24 +22,24 @@ func TestGeneratedWorkloadsFollowTheSeedAndUseEveryVerb(t *testing.T) {
 	assert.Len(t, verbs, 13)
 }
 
-func TestEveryTrialPlaysOnTheModel(t *testing.T) {
+func TestEveryCasePlaysOnTheModel(t *testing.T) {
 	plan, err := NewPlan(Options{Generated: 40})
 	require.NoError(t, err)
 	assert.True(t, plan.allLitmus)
-	assert.Len(t, plan.trials, 7*len(litmus())+3*40)
-	for _, trial := range plan.trials {
-		_, err := trial.model(faults.Posix)
+	assert.Len(t, plan.cases, 7*len(litmus())+3*40)
+	for _, testCase := range plan.cases {
+		_, err := testCase.model(faults.Posix)
 		require.NoError(t, err)
 	}
 }
 
-func TestOptionsNarrowThePlanButOnlyAddGates(t *testing.T) {
+func TestOptionsNarrowThePlanButOnlyAddProfiles(t *testing.T) {
 	plan, err := NewPlan(Options{Generated: 3, Workloads: "^(append|generated/1)$", Filesystem: "xfs", Profile: "journal"})
 	require.NoError(t, err)
 	assert.Equal(t, 2, plan.workloads)
 	assert.False(t, plan.allLitmus)
 	require.Len(t, plan.filesystems, 1)
-	assert.Equal(t, []faults.Profile{faults.Posix, faults.Journal}, plan.filesystems[0].gates)
+	assert.Equal(t, []faults.Profile{faults.Posix, faults.Journal}, plan.filesystems[0].mustAllow)
 }
 
 func TestBadOptionsAreErrors(t *testing.T) {

@@ -53,7 +53,7 @@ func (r *Report) String() string {
 		}
 	}
 	for _, res := range r.results {
-		for _, f := range res.findings {
+		for _, f := range res.counterexamples {
 			fmt.Fprintf(&text, "\nFORBIDDEN on %s: %s", res.name, f)
 		}
 	}
@@ -71,7 +71,7 @@ func (r *Report) writeFigures(text *strings.Builder) {
 		fmt.Fprintf(table, "%s\t%d\t%d\t", res.name, res.cuts, res.lossy)
 		for _, profile := range faults.Profiles() {
 			layout := "(%d)\t"
-			if slices.Contains(res.gates, profile) {
+			if slices.Contains(res.mustAllow, profile) {
 				layout = "%d\t"
 			}
 			fmt.Fprintf(table, layout, res.outside[profile.Name])
@@ -82,7 +82,7 @@ func (r *Report) writeFigures(text *strings.Builder) {
 	text.WriteString("Figures in brackets do not fail the run.\n")
 }
 
-func (r *Report) writeKinds(text *strings.Builder, t *tally) {
+func (r *Report) writeKinds(text *strings.Builder, t *kindCounts) {
 	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nseen on ext4\tcuts\tfirst in")
 	for _, kind := range kindsWhere(func(k faults.Kind) bool { return t.seen[k] > 0 }) {
@@ -91,7 +91,7 @@ func (r *Report) writeKinds(text *strings.Builder, t *tally) {
 	table.Flush()
 	fmt.Fprintf(text, "\nmodelled but never seen: %s\n", listKinds(kindsWhere(func(k faults.Kind) bool { return t.modelled[k] && t.seen[k] == 0 })))
 	fmt.Fprintf(text, "not offered by the ext4 profile for these workloads: %s\n", listKinds(kindsWhere(func(k faults.Kind) bool { return !t.modelled[k] && t.seen[k] == 0 })))
-	fmt.Fprintf(text, "cuts with too many outcomes to count towards a kind: %d\n", t.undecided)
+	fmt.Fprintf(text, "cuts with too many outcomes to count towards a kind: %d\n", t.uncounted)
 	if fresh := kindsWhere(func(k faults.Kind) bool { return t.seen[k] > 0 && !r.recorded(k) }); len(fresh) > 0 {
 		fmt.Fprintf(text, "NEW, and not on record in package seen: %s\n", listKinds(fresh))
 	}

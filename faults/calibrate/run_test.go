@@ -12,8 +12,8 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 )
 
-// flawless is a machine on which a cut loses nothing.
-func flawless(t trial) (faults.Listing, error) {
+// lossless is a machine on which a cut loses nothing.
+func lossless(t testCase) (faults.Listing, error) {
 	crash, err := t.model(faults.Ext4)
 	if err != nil {
 		return nil, err
@@ -23,8 +23,8 @@ func flawless(t trial) (faults.Listing, error) {
 
 // editing returns a machine that loses nothing but changes the bytes of /f.
 func editing(edit func(data string) string) machine {
-	return func(t trial) (faults.Listing, error) {
-		state, err := flawless(t)
+	return func(t testCase) (faults.Listing, error) {
+		state, err := lossless(t)
 		if entry, ok := state["/f"]; ok {
 			state["/f"] = faults.Entry{Data: edit(entry.Data)}
 		}
@@ -42,12 +42,12 @@ func tailOf(fill string) machine {
 
 var (
 	defaultExt4, xfs = filesystems[0], filesystems[2]
-	appendTrial      = trial{prelude: atOnce, workload: workload{name: "append", setup: []step{appendTo("/f", 200)}, steps: []step{appendTo("/f", 200)}}}
+	appendCase       = testCase{background: atOnce, workload: workload{name: "append", setup: []step{appendTo("/f", 200)}, steps: []step{appendTo("/f", 200)}}}
 )
 
-func reportOf(t *testing.T, f filesystem, play machine, trials ...trial) *Report {
+func reportOf(t *testing.T, f filesystem, play machine, cases ...testCase) *Report {
 	t.Helper()
-	r, err := compare(t.Context(), f, play, trials)
+	r, err := compare(t.Context(), f, play, cases)
 	require.NoError(t, err)
 	return &Report{results: []*result{r}, recorded: func(faults.Kind) bool { return false }}
 }
@@ -65,7 +65,7 @@ func TestEachFilesystemIsHeldToItsOwnProfiles(t *testing.T) {
 		"synced bytes lost on xfs": {xfs, emptied, "posix"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			report := reportOf(t, c.on, c.play, appendTrial)
+			report := reportOf(t, c.on, c.play, appendCase)
 			assert.Equal(t, 1, report.results[0].outside["journal"])
 			if c.forbidder == "" {
 				require.NoError(t, report.Err())
@@ -78,12 +78,12 @@ func TestEachFilesystemIsHeldToItsOwnProfiles(t *testing.T) {
 	}
 }
 
-func TestFindingIsShrunkAndPrinted(t *testing.T) {
-	noisy := appendTrial
+func TestACounterexampleIsShrunkAndPrinted(t *testing.T) {
+	noisy := appendCase
 	noisy.steps = slices.Concat([]step{mkdir("/a"), appendTo("/a/g", 9)}, noisy.steps, []step{rename("/a/g", "/g")})
-	noisy.prelude = afterCommit
-	findings := reportOf(t, defaultExt4, tailOf("\xff"), noisy).results[0].findings
-	require.Len(t, findings, 1)
+	noisy.background = afterCommit
+	counterexamples := reportOf(t, defaultExt4, tailOf("\xff"), noisy).results[0].counterexamples
+	require.Len(t, counterexamples, 1)
 	assert.Equal(t, `ext4 forbids what append left
     append /f 200 (a)
     sync
@@ -92,23 +92,23 @@ func TestFindingIsShrunkAndPrinted(t *testing.T) {
   came back as:
     /f: 200 a, 200 ?
     /unrelated: 1 d
-`, findings[0].String())
+`, counterexamples[0].String())
 }
 
-func TestBytesOfAnEarlierTrialDoNotPassForOurs(t *testing.T) {
-	earlier := func(t trial) (faults.Listing, error) {
+func TestBytesOfAnEarlierCaseDoNotPassForOurs(t *testing.T) {
+	earlier := func(t testCase) (faults.Listing, error) {
 		t.salt++
-		return flawless(t)
+		return lossless(t)
 	}
-	assert.ErrorContains(t, reportOf(t, defaultExt4, earlier, appendTrial).Err(), "forbids 1 of 1")
+	assert.ErrorContains(t, reportOf(t, defaultExt4, earlier, appendCase).Err(), "forbids 1 of 1")
 }
 
 func TestCutThatLosesNothingIsNoPass(t *testing.T) {
-	assert.EqualError(t, reportOf(t, xfs, flawless, appendTrial).Err(), "xfs: no cut lost anything, so nothing was tested")
+	assert.EqualError(t, reportOf(t, xfs, lossless, appendCase).Err(), "xfs: no cut lost anything, so nothing was tested")
 }
 
 func TestRunIsHeldToTheRecordOfSeenKinds(t *testing.T) {
-	report := reportOf(t, defaultExt4, tailOf("\x00"), appendTrial)
+	report := reportOf(t, defaultExt4, tailOf("\x00"), appendCase)
 	report.allLitmus = true
 	require.NoError(t, report.Err())
 	assert.Contains(t, report.String(), "NEW, and not on record in package seen: NUL tail\n")
@@ -123,21 +123,21 @@ func TestRunIsHeldToTheRecordOfSeenKinds(t *testing.T) {
 	assert.Contains(t, report.String(), "was not checked")
 }
 
-func TestOnlyDefaultExt4VouchesForKinds(t *testing.T) {
+func TestOnlyDefaultExt4CountsKinds(t *testing.T) {
 	for _, f := range filesystems {
-		text := reportOf(t, f, tailOf("\x00"), appendTrial).String()
+		text := reportOf(t, f, tailOf("\x00"), appendCase).String()
 		assert.Equal(t, f.name == "ext4", strings.Contains(text, "NUL tail"), f.name)
 	}
 }
 
-func TestInterruptionStopsBeforeTheNextTrial(t *testing.T) {
+func TestInterruptionStopsBeforeTheNextCase(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	played := 0
-	_, err := compare(ctx, xfs, func(t trial) (faults.Listing, error) {
+	_, err := compare(ctx, xfs, func(t testCase) (faults.Listing, error) {
 		played++
 		cancel()
-		return flawless(t)
-	}, []trial{appendTrial, appendTrial})
+		return lossless(t)
+	}, []testCase{appendCase, appendCase})
 	require.ErrorIs(t, err, context.Canceled)
 	assert.Equal(t, 1, played)
 }

@@ -116,7 +116,7 @@ type file interface {
 // A player makes steps on one filesystem.
 type player struct {
 	fsys fileSystem
-	// salt varies the noise, since an image's free blocks hold earlier trials.
+	// salt varies the noise, since an image's free blocks hold earlier cases.
 	salt   uint64
 	writes int
 	// While holding, files stay open until release.

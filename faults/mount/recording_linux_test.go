@@ -31,7 +31,7 @@ func TestARecordingOfAProgramShowsAPromiseMadeTooEarly(t *testing.T) {
 		require.NoError(t, err)
 		recorder.Start(r.disk, func() int {
 			printed, err := output.Seek(0, io.SeekCurrent)
-			assert.NoError(t, err)
+			assert.NoError(t, err) //nolint:testifylint // The hook is not on the test's goroutine.
 			return int(printed)
 		})
 		workload := shell(script)

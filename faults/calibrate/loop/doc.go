@@ -9,8 +9,9 @@
 // in that process's private mount namespace, and loop devices detach with their
 // last user, so the kernel frees all of it however the process ends.
 //
-// It needs Linux and root. Elsewhere it compiles, and [Check] says why it cannot
-// run.
+// It needs Linux and root: see [Check].
+//
+// Its names may change from one release to the next.
 package loop
 
 // A Format says how to make and mount a filesystem.

@@ -31,9 +31,9 @@ func (v *Volume) CutPower() error {
 	// The descriptor that is examined is the one that gets the ioctl, so no later
 	// change to the path can redirect it.
 	fd := int(root.Fd())
-	aim, err := v.survey(fd)
+	target, err := v.inspect(fd)
 	if err == nil {
-		err = aim.verify()
+		err = target.verify()
 	}
 	if err != nil {
 		return fmt.Errorf("refusing to cut the power of %s: %w", v.Dir(), err)
@@ -43,47 +43,47 @@ func (v *Volume) CutPower() error {
 
 type fileID struct{ device, inode uint64 }
 
-// An aim is what the kernel says, just now, about where the ioctl would land.
-type aim struct {
+// A shutdownTarget is what the kernel says, just now, about where the ioctl would land.
+type shutdownTarget struct {
 	// target is the device under the descriptor, and loop the one we attached.
 	target, loop uint64
 	// backing is the file behind the loop device, and image the one we made.
 	backing, image fileID
-	// spared holds the devices of directories that must never be hit.
-	spared map[string]uint64
+	// protected holds the devices of directories that must never be hit.
+	protected map[string]uint64
 }
 
-func (v *Volume) survey(fd int) (aim, error) {
+func (v *Volume) inspect(fd int) (shutdownTarget, error) {
 	var target, device, image unix.Stat_t
 	status, err := unix.IoctlLoopGetStatus64(int(v.device.Fd()))
 	err = errors.Join(err, unix.Fstat(fd, &target), unix.Fstat(int(v.device.Fd()), &device), unix.Fstat(int(v.image.Fd()), &image))
 	if err != nil {
-		return aim{}, fmt.Errorf("examining the mount, its device and its image: %w", err)
+		return shutdownTarget{}, fmt.Errorf("examining the mount, its device and its image: %w", err)
 	}
-	a := aim{
+	t := shutdownTarget{
 		target: target.Dev, loop: device.Rdev,
 		backing: fileID{status.Device, status.Inode}, image: fileID{image.Dev, image.Ino},
-		spared: map[string]uint64{},
+		protected: map[string]uint64{},
 	}
 	for _, dir := range []string{"/", filepath.Dir(v.home), v.home} {
 		var stat unix.Stat_t
 		if err := unix.Stat(dir, &stat); err != nil {
-			return aim{}, fmt.Errorf("examining %s: %w", dir, err)
+			return shutdownTarget{}, fmt.Errorf("examining %s: %w", dir, err)
 		}
-		a.spared[dir] = stat.Dev
+		t.protected[dir] = stat.Dev
 	}
-	return a, nil
+	return t, nil
 }
 
-func (a aim) verify() error {
-	if a.target != a.loop {
-		return fmt.Errorf("it is on device %#x, not on our loop device %#x", a.target, a.loop)
+func (t shutdownTarget) verify() error {
+	if t.target != t.loop {
+		return fmt.Errorf("it is on device %#x, not on our loop device %#x", t.target, t.loop)
 	}
-	if a.backing != a.image {
+	if t.backing != t.image {
 		return errors.New("the loop device is not backed by our image")
 	}
-	for dir, device := range a.spared {
-		if a.target == device {
+	for dir, device := range t.protected {
+		if t.target == device {
 			return fmt.Errorf("it is on the same device as %s", dir)
 		}
 	}

@@ -44,8 +44,8 @@ func newVolume(t *testing.T) *Volume {
 	return v
 }
 
-// disarmed returns a volume that counts its ioctls instead of issuing them.
-func disarmed(t *testing.T) (*Volume, *int) {
+// withFakeShutdown returns a volume that counts its ioctls instead of issuing them.
+func withFakeShutdown(t *testing.T) (*Volume, *int) {
 	t.Helper()
 	v, calls := newVolume(t), new(int)
 	v.shutdown = func(int) error { *calls++; return nil }
@@ -53,23 +53,23 @@ func disarmed(t *testing.T) (*Volume, *int) {
 }
 
 func TestEachConditionOfTheGuardRefusesAlone(t *testing.T) {
-	sound := func() aim {
-		return aim{target: 7, loop: 7, backing: fileID{1, 2}, image: fileID{1, 2}, spared: map[string]uint64{"/": 3, "/scratch": 4}}
+	sound := func() shutdownTarget {
+		return shutdownTarget{target: 7, loop: 7, backing: fileID{1, 2}, image: fileID{1, 2}, protected: map[string]uint64{"/": 3, "/scratch": 4}}
 	}
 	require.NoError(t, sound().verify())
 	for name, c := range map[string]struct {
-		spoil func(*aim)
-		want  string
+		change func(*shutdownTarget)
+		want   string
 	}{
-		"another device":            {func(a *aim) { a.target = 8 }, "not on our loop device"},
-		"another backing inode":     {func(a *aim) { a.backing.inode++ }, "not backed by our image"},
-		"another backing device":    {func(a *aim) { a.backing.device++ }, "not backed by our image"},
-		"the root's device":         {func(a *aim) { a.spared["/"] = 7 }, "same device as /"},
-		"the temporary directory's": {func(a *aim) { a.spared["/scratch"] = 7 }, "same device as /scratch"},
+		"another device":            {func(a *shutdownTarget) { a.target = 8 }, "not on our loop device"},
+		"another backing inode":     {func(a *shutdownTarget) { a.backing.inode++ }, "not backed by our image"},
+		"another backing device":    {func(a *shutdownTarget) { a.backing.device++ }, "not backed by our image"},
+		"the root's device":         {func(a *shutdownTarget) { a.protected["/"] = 7 }, "same device as /"},
+		"the temporary directory's": {func(a *shutdownTarget) { a.protected["/scratch"] = 7 }, "same device as /scratch"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := sound()
-			c.spoil(&a)
+			c.change(&a)
 			assert.ErrorContains(t, a.verify(), c.want)
 		})
 	}
@@ -80,33 +80,33 @@ func TestGuardOnRealMounts(t *testing.T) {
 		return
 	}
 	t.Run("our own mount", func(t *testing.T) {
-		v, calls := disarmed(t)
+		v, calls := withFakeShutdown(t)
 		require.NoError(t, v.CutPower())
 		assert.Equal(t, 1, *calls)
 
-		a, err := v.survey(int(v.image.Fd()))
+		a, err := v.inspect(int(v.image.Fd()))
 		require.NoError(t, err)
-		assert.Contains(t, a.spared, "/")
-		assert.Contains(t, a.spared, os.Getenv(scratchVariable))
-		assert.Equal(t, a.image.device, a.spared[v.home])
+		assert.Contains(t, a.protected, "/")
+		assert.Contains(t, a.protected, os.Getenv(scratchVariable))
+		assert.Equal(t, a.image.device, a.protected[v.home])
 	})
 	t.Run("nothing mounted", func(t *testing.T) {
-		v, calls := disarmed(t)
+		v, calls := withFakeShutdown(t)
 		require.NoError(t, v.unmount())
 		require.ErrorContains(t, v.CutPower(), "not on our loop device")
 		assert.Zero(t, *calls)
 	})
 	t.Run("another volume mounted on top", func(t *testing.T) {
-		v, calls := disarmed(t)
-		other, _ := disarmed(t)
+		v, calls := withFakeShutdown(t)
+		other, _ := withFakeShutdown(t)
 		require.NoError(t, unix.Mount(other.Dir(), v.Dir(), "", unix.MS_BIND, ""))
 		t.Cleanup(func() { assert.NoError(t, unix.Unmount(v.Dir(), 0)) })
 		require.ErrorContains(t, v.CutPower(), "not on our loop device")
 		assert.Zero(t, *calls)
 	})
 	t.Run("another image behind the device", func(t *testing.T) {
-		v, calls := disarmed(t)
-		other, _ := disarmed(t)
+		v, calls := withFakeShutdown(t)
+		other, _ := withFakeShutdown(t)
 		v.image = other.image
 		require.ErrorContains(t, v.CutPower(), "not backed by our image")
 		assert.Zero(t, *calls)

@@ -3,6 +3,8 @@
 // used to fail a third party.
 //
 // Every calibration run fails if it cannot reproduce a kind in this record.
+//
+// Its names may change from one release to the next.
 package seen
 
 import (

@@ -5,6 +5,8 @@
 // A method that names an op is a call: hooks and rules see it. The others are
 // bookkeeping, which nothing sees. The kernel has already applied the umask,
 // followed symbolic links and checked the kinds of the files involved.
+//
+// Its names may change from one release to the next.
 package vfs
 
 import (

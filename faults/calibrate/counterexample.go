@@ -9,20 +9,20 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 )
 
-// A finding is a real state that a profile forbids.
-type finding struct {
-	profile faults.Profile
-	trial   trial
-	state   faults.Listing
+// A counterexample is a real state that a profile forbids.
+type counterexample struct {
+	profile  faults.Profile
+	testCase testCase
+	state    faults.Listing
 }
 
-// shrinkTries is how often a shorter trial is played, since real cuts race I/O.
+// shrinkTries is how often a shorter case is played, since real cuts race I/O.
 const shrinkTries = 2
 
 // shrink drops steps for as long as the machine still leaves a forbidden state.
-func (f finding) shrink(play machine) (finding, error) {
-	for i := len(f.trial.setup) + len(f.trial.steps) - 1; i >= 0; i-- {
-		shorter := f.trial.without(i)
+func (f counterexample) shrink(play machine) (counterexample, error) {
+	for i := len(f.testCase.setup) + len(f.testCase.steps) - 1; i >= 0; i-- {
+		shorter := f.testCase.without(i)
 		crash, err := shorter.model(f.profile)
 		if err != nil {
 			continue // A later step needed this one.
@@ -33,7 +33,7 @@ func (f finding) shrink(play machine) (finding, error) {
 				return f, fmt.Errorf("shrinking: %w", err)
 			}
 			if _, allowed := crash.Match(state); !allowed {
-				f.trial, f.state = shorter, state
+				f.testCase, f.state = shorter, state
 				break
 			}
 		}
@@ -42,7 +42,7 @@ func (f finding) shrink(play machine) (finding, error) {
 }
 
 // without drops one step, counting the setup's first.
-func (t trial) without(i int) trial {
+func (t testCase) without(i int) testCase {
 	steps := &t.setup
 	if i >= len(t.setup) {
 		steps, i = &t.steps, i-len(t.setup)
@@ -51,9 +51,9 @@ func (t trial) without(i int) trial {
 	return t
 }
 
-func (f finding) String() string {
+func (f counterexample) String() string {
 	return fmt.Sprintf("%s forbids what %s left\n%s  came back as:\n%s",
-		f.profile, f.trial.name, indent(f.trial.String()), indent(describe(f.state)))
+		f.profile, f.testCase.name, indent(f.testCase.String()), indent(describe(f.state)))
 }
 
 func indent(lines string) string {
