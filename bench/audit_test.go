@@ -33,7 +33,7 @@ func write(tb testing.TB, backlog traffic.Backlog) string {
 	return dir
 }
 
-// An audit judges records as they arrive.
+// An audit checks records as they arrive.
 type audit interface {
 	take(record []byte) error
 	// Owed is zero once everything has arrived.
@@ -43,8 +43,8 @@ type audit interface {
 type lineAudit struct{ *traffic.Audit }
 
 func (a lineAudit) take(record []byte) error {
-	if a.Take(record); a.Flaw() != nil {
-		return a.Flaw()
+	if a.Take(record); a.Violation() != nil {
+		return a.Violation()
 	}
 	return nil
 }

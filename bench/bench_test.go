@@ -57,7 +57,7 @@ func TestOnlyAFaithfulShipperGetsAFigure(t *testing.T) {
 		"mangling":             {`sed '50s/.$/~/' "$1"`, spec.Fail, "no line that was written", false},
 		"reordering":           {`sed -e '1{h;d;}' -e 2G "$1"`, spec.Fail, "line 0 arrived after a later line", false},
 		"repeating as it ends": {`trap 'head -n 1 "$1"; exit' TERM; cat "$1"; while :; do sleep 1 & wait; done`, spec.Fail, "line 0 arrived twice", false},
-		"stuck":                {`echo 'out of cheese' >&2; head -n 60 "$1"`, spec.Inconclusive, `after 60 of 100 lines; its last words were "out of cheese"`, true},
+		"stuck":                {`echo 'out of cheese' >&2; head -n 60 "$1"`, spec.Inconclusive, `after 60 of 100 lines; its last output was "out of cheese"`, true},
 		"dying":                {`exit 7`, spec.Inconclusive, "exit status 7", false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -94,7 +94,7 @@ func TestASlowShipperIsCutShortAndNotBlamed(t *testing.T) {
 	assert.Contains(t, figure.Unverified, "200ms were up")
 }
 
-func TestOneShipperCannotSpoilTheFilesOfTheNext(t *testing.T) {
+func TestOneShipperCannotChangeTheFilesOfTheNext(t *testing.T) {
 	t.Parallel()
 	for _, figure := range measured(t, bench.Options{}, "ship/backlog-100", fake(`cat "$1" >copy; : >"$1"; cat copy`), fake(`test -e copy || cat "$1"`)) {
 		assert.Equal(t, spec.Pass, figure.Verdict, figure.Unverified)
@@ -112,7 +112,7 @@ func TestWhatAShipperDoesNotClaimIsNoFailure(t *testing.T) {
 	assert.Equal(t, spec.Unsupported, measured(t, bench.Options{}, "ship/spool", forgetful)[0].Verdict)
 }
 
-func TestRepeatsAfterARestartAreJudgedAsInAScenario(t *testing.T) {
+func TestRepeatsAfterARestartAreCheckedAsInAScenario(t *testing.T) {
 	// At its second start it sends three old lines again, and then the new one.
 	const again = `for last; do :; done; if [ "$(wc -l <"$last")" -eq 100 ]; then cat "$@"; else head -n 3 "$1"; sleep 0.2; tail -n 1 "$last"%s; fi`
 	for name, c := range map[string]struct {
@@ -151,7 +151,7 @@ func TestLatencyRunsFromTheWriteToTheArrival(t *testing.T) {
 	assert.GreaterOrEqual(t, tail.Median, median.Median)
 }
 
-func TestTheWholeFamilyIsCharged(t *testing.T) {
+func TestTheWholeProcessTreeIsCharged(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux shows what a process has used")
 	}

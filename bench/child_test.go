@@ -47,33 +47,33 @@ type cost struct {
 
 // A receiver audits POSTs of lines.
 type receiver struct {
-	mu     sync.Mutex
-	audit  audit
-	buffer []byte
-	flaw   error
-	latest time.Time
+	mu        sync.Mutex
+	audit     audit
+	buffer    []byte
+	violation error
+	latest    time.Time
 }
 
 func (r *receiver) ServeHTTP(_ http.ResponseWriter, request *http.Request) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	body := bytes.NewBuffer(r.buffer[:0])
-	if _, err := io.Copy(body, request.Body); r.flaw == nil {
-		r.flaw = err
+	if _, err := io.Copy(body, request.Body); r.violation == nil {
+		r.violation = err
 	}
 	r.buffer = body.Bytes()
 	for line := range bytes.Lines(r.buffer) {
-		if r.flaw == nil {
-			r.flaw = r.audit.take(line[:len(line)-1])
+		if r.violation == nil {
+			r.violation = r.audit.take(line[:len(line)-1])
 		}
 	}
 	r.latest = time.Now()
 }
 
-func (r *receiver) progress() (owed int, latest time.Time, flaw error) {
+func (r *receiver) progress() (owed int, latest time.Time, violation error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.audit.Owed(), r.latest, r.flaw
+	return r.audit.Owed(), r.latest, r.violation
 }
 
 // ship runs the program with its defaults until the audit is satisfied. It tells
@@ -87,16 +87,16 @@ func (p program) ship(b *testing.B, glob string, wanted audit, watch func(owed i
 	// Without -S or -H, ulimit lowers the hard limit too, to which Go raises the soft one.
 	child := exec.CommandContext(b.Context(), "sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$@"`, descriptorLimit), "sh",
 		string(p), "ship", "--taildir", glob, "--state", diskDir(b), "--to", server.URL, "--log-level", "warn")
-	var complaints bytes.Buffer
-	child.Stderr = &complaints
+	var stderr bytes.Buffer
+	child.Stderr = &stderr
 	require.NoError(b, child.Start())
 	proc := fmt.Sprintf("/proc/%d/", child.Process.Pid)
 	for {
 		time.Sleep(50 * time.Millisecond)
 		open, _ := os.ReadDir(proc + "fd")
 		c.descriptors = max(c.descriptors, len(open))
-		owed, latest, flaw := r.progress()
-		if owed == 0 || flaw != nil || time.Since(latest) > stall {
+		owed, latest, violation := r.progress()
+		if owed == 0 || violation != nil || time.Since(latest) > stall {
 			c.elapsed = latest.Sub(began)
 			break
 		}
@@ -106,10 +106,10 @@ func (p program) ship(b *testing.B, glob string, wanted audit, watch func(owed i
 	}
 	status, _ := os.ReadFile(proc + "status")
 	err := errors.Join(child.Process.Signal(syscall.SIGTERM), child.Wait())
-	owed, _, flaw := r.progress()
-	require.NoError(b, errors.Join(flaw, err), "%s", &complaints)
-	require.Zero(b, owed, "not everything arrived\n%s", &complaints)
-	require.Empty(b, complaints.String())
+	owed, _, violation := r.progress()
+	require.NoError(b, errors.Join(violation, err), "%s", &stderr)
+	require.Zero(b, owed, "not everything arrived\n%s", &stderr)
+	require.Empty(b, stderr.String())
 	c.cpu = child.ProcessState.UserTime() + child.ProcessState.SystemTime()
 	c.residentMiB = peakResident(status, child.ProcessState) / (1 << 20)
 	return c

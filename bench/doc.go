@@ -12,4 +12,6 @@
 //
 //	go test ./bench -run '^$' -bench Ship -count 6
 //	go test ./bench -run '^$' -bench Scale -benchtime 1x -timeout 30m
+//
+// Its names may change from one release to the next.
 package bench

@@ -23,7 +23,7 @@ import (
 	receivers "github.com/shipwreck/shipwreck/scenarios/sink"
 )
 
-// An auditSink keeps a flaw to itself, since an error would only be retried.
+// An auditSink keeps a violation to itself, since an error would only be retried.
 type auditSink struct{ *traffic.Audit }
 
 func (s auditSink) Deliver(_ context.Context, d shipper.Delivery) error {
@@ -37,7 +37,7 @@ func (s auditSink) Deliver(_ context.Context, d shipper.Delivery) error {
 
 func (s auditSink) verify(tb testing.TB) {
 	tb.Helper()
-	require.Nil(tb, s.Flaw())
+	require.Nil(tb, s.Violation())
 	require.Zero(tb, s.Owed(), "lines never arrived")
 }
 
@@ -153,7 +153,7 @@ func benchmarkLive(b *testing.B) {
 	require.NoError(b, s.Drain(b.Context()))
 	for poll := 1; b.Loop(); poll++ {
 		path := extend(b, backlog, logs, to.Audit, 500)
-		for to.Owed() > 0 && to.Flaw() == nil {
+		for to.Owed() > 0 && to.Violation() == nil {
 			require.NoError(b, s.Drain(b.Context()))
 		}
 		if poll%10 == 0 {

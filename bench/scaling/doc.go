@@ -3,4 +3,6 @@
 // Linear is 10. BenchmarkSweep gives the rate of the crash sweep.
 //
 //	go test ./bench/scaling -run '^$' -bench . -benchtime 1x
+//
+// Its names may change from one release to the next.
 package scaling

@@ -37,7 +37,7 @@ func counts(flags *flag.FlagSet, args []string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	switch difference := gate.Hold(baseline, now); {
+	switch difference := gate.CheckCounts(baseline, now); {
 	case difference == nil:
 		fmt.Fprintf(out, "%d counts of %d workloads agree with %s\n", len(now), len(workloads), *path)
 		return nil

@@ -38,24 +38,24 @@ func main() {
 	os.Exit(code)
 }
 
-func run(ctx context.Context, args []string, out, complaints io.Writer) (code int) {
+func run(ctx context.Context, args []string, out, stderr io.Writer) (code int) {
 	err := errUsage
 	if len(args) > 0 {
 		flags := flag.NewFlagSet("gate "+args[0], flag.ContinueOnError)
-		flags.SetOutput(complaints)
+		flags.SetOutput(stderr)
 		switch args[0] {
 		case "counts":
 			err = counts(flags, args[1:], out)
 		case "time":
 			err = compare(ctx, flags, args[1:], out)
 		case "lap":
-			err = lap(args[1:], out)
+			err = sample(args[1:], out)
 		}
 	}
 	if err == nil || errors.Is(err, flag.ErrHelp) {
 		return 0
 	}
-	fmt.Fprintln(complaints, "gate:", err)
+	fmt.Fprintln(stderr, "gate:", err)
 	if errors.Is(err, gate.ErrCountsDiffer) || errors.Is(err, errSlower) {
 		return exitFailed
 	}

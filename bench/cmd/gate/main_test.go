@@ -41,7 +41,7 @@ func TestCountsAreHeldToABaselineAndUpdated(t *testing.T) {
 	expect(t, exitCannotTell, `starts with "my notes"`, "counts", "-baseline", path, "-update")
 }
 
-// fakeBuild answers a lap with a script, so that no test depends on real time.
+// fakeBuild answers a sample with a script, so that no test depends on real time.
 func fakeBuild(t *testing.T, script string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "gate")
@@ -64,7 +64,7 @@ func TestTwoBuildsAreCompared(t *testing.T) {
 	compare(exitCannotTell, `"no-such-thing" is neither a file nor a revision`, "no-such-thing", quick)
 }
 
-func TestALapIsTimed(t *testing.T) {
+func TestASampleIsTimed(t *testing.T) {
 	expect(t, 0, `^\{"format":1,"cpu_seconds":.*"elapsed_seconds":.*\}\n$`, "lap", "wal/bulk", "10")
 }
 

@@ -48,7 +48,7 @@ func compare(ctx context.Context, flags *flag.FlagSet, args []string, out io.Wri
 			return err
 		}
 	}
-	found := map[gate.Finding]bool{}
+	found := map[gate.Conclusion]bool{}
 	for _, w := range selected {
 		timings, err := gate.Compare(ctx, binaries[0], binaries[1], w, *rounds)
 		if err != nil {
@@ -56,7 +56,7 @@ func compare(ctx context.Context, flags *flag.FlagSet, args []string, out io.Wri
 		}
 		for _, t := range timings {
 			fmt.Fprintln(out, t)
-			found[t.Finding] = true
+			found[t.Conclusion] = true
 		}
 	}
 	switch {
@@ -91,8 +91,9 @@ func binaryOf(ctx context.Context, build, scratch string) (string, error) {
 	return gate.BuildRevision(ctx, ".", build, scratch)
 }
 
-// lap is what `gate time` asks of each build: gate lap WORKLOAD RECORDS.
-func lap(args []string, out io.Writer) error {
+// sample is what `gate time` asks of each build: gate lap WORKLOAD RECORDS. The word
+// is fixed, because builds of older revisions have to understand it.
+func sample(args []string, out io.Writer) error {
 	const mostRecords = 10_000_000
 	if len(args) != 2 {
 		return errUsage
@@ -105,5 +106,5 @@ func lap(args []string, out io.Writer) error {
 	if err != nil || size < 1 || size > mostRecords {
 		return fmt.Errorf("%q is not a number of records from 1 to %d", args[1], mostRecords)
 	}
-	return gate.Lap(workloads[i], size, out)
+	return gate.WriteSample(workloads[i], size, out)
 }

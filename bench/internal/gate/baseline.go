@@ -102,12 +102,12 @@ func Updated(baseline, counts []Count) []Count {
 	return updated
 }
 
-// ErrCountsDiffer is wrapped by the error of [Hold].
+// ErrCountsDiffer is wrapped by the error of [CheckCounts].
 var ErrCountsDiffer = errors.New("the counts differ from the baseline")
 
-// Hold lists every count that differs from the baseline. A gain is a difference too, or
+// CheckCounts lists every count that differs from the baseline. A gain is a difference too, or
 // a later loss could hide behind it.
-func Hold(baseline, counts []Count) error {
+func CheckCounts(baseline, counts []Count) error {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, now := range counts {

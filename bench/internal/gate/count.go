@@ -57,9 +57,9 @@ func CountAll(workloads []stepped.Workload) ([]Count, error) {
 
 func count(w stepped.Workload, size int) (*meter, error) {
 	m := &meter{}
-	site := &stepped.Site{Dir: "/", Meter: m.turn}
-	site.FS = meteredFS{faults.New(faults.Options{Now: site.Now}).Process(faults.ProcessOptions{BeforeAny: m.call}), m}
-	return m, w.Run(site, size)
+	env := &stepped.Env{Dir: "/", Meter: m.turn}
+	env.FS = meteredFS{faults.New(faults.Options{Now: env.Now}).Process(faults.ProcessOptions{BeforeAny: m.call}), m}
+	return m, w.Run(env, size)
 }
 
 // A meter counts while it is on.

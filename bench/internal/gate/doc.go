@@ -2,4 +2,6 @@
 // depend on the machine are held to a committed baseline. Time is compared only between
 // two builds that run in turn, against the noise of that same run.
 // docs/performance-gate.md gives the method.
+//
+// Its names may change from one release to the next.
 package gate

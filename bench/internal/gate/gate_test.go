@@ -34,10 +34,10 @@ func counted(t *testing.T, workloads []stepped.Workload) []Count {
 }
 
 func TestCountsRepeat(t *testing.T) {
-	require.NoError(t, Hold(counted(t, small()), counted(t, small())))
+	require.NoError(t, CheckCounts(counted(t, small()), counted(t, small())))
 }
 
-// A plant is a flaw in how files are used, which stands between the reference and the meter.
+// A plant is a planted bug in how files are used, which stands between the reference and the meter.
 type plant struct {
 	afero.Fs
 	atSync func(afero.File)
@@ -76,14 +76,14 @@ func (f plantedFile) Read(into []byte) (int, error) {
 
 func (p plant) in(name string) []stepped.Workload {
 	w := small(name)[0]
-	return []stepped.Workload{{Name: name, Records: w.Records, Run: func(site *stepped.Site, records int) error {
-		p.Fs = site.FS
-		site.FS = p
-		return w.Run(site, records)
+	return []stepped.Workload{{Name: name, Records: w.Records, Run: func(env *stepped.Env, records int) error {
+		p.Fs = env.FS
+		env.FS = p
+		return w.Run(env, records)
 	}}}
 }
 
-func TestOneExtraSyncTripsTheGate(t *testing.T) {
+func TestOneExtraSyncFailsTheGate(t *testing.T) {
 	for _, name := range []string{"ship/backlog", "wal/append", "broker/produce", "flow/create"} {
 		var last afero.File
 		once := plant{atSync: func(file afero.File) {
@@ -92,7 +92,7 @@ func TestOneExtraSyncTripsTheGate(t *testing.T) {
 				require.NoError(t, file.Sync())
 			}
 		}}
-		err := Hold(counted(t, plant{}.in(name)), counted(t, once.in(name)))
+		err := CheckCounts(counted(t, plant{}.in(name)), counted(t, once.in(name)))
 		require.ErrorIs(t, err, ErrCountsDiffer)
 		assert.Regexp(t, `WORSE +`+name+` +syncs`, err.Error())
 	}
@@ -100,33 +100,33 @@ func TestOneExtraSyncTripsTheGate(t *testing.T) {
 
 var keptLine []byte
 
-func TestAnAllocationForEachLineTripsTheGate(t *testing.T) {
+func TestAnAllocationForEachLineFailsTheGate(t *testing.T) {
 	copying := plant{atRead: func(data []byte) {
 		for line := range bytes.Lines(data) {
 			keptLine = bytes.Clone(line)
 		}
 	}}
-	err := Hold(counted(t, plant{}.in("ship/backlog")), counted(t, copying.in("ship/backlog")))
+	err := CheckCounts(counted(t, plant{}.in("ship/backlog")), counted(t, copying.in("ship/backlog")))
 	require.ErrorIs(t, err, ErrCountsDiffer)
 	assert.Regexp(t, `^[^\n]*\n +WORSE +ship/backlog +allocations[^\n]*$`, err.Error())
 }
 
 func TestTheMeterCountsOnlyWhatIsMeasuredAndNotTheDisk(t *testing.T) {
 	data := make([]byte, 100)
-	counts := counted(t, []stepped.Workload{{Name: "known", Records: 1000, Run: func(site *stepped.Site, records int) error {
-		file, err := site.FS.Create("/file")
+	counts := counted(t, []stepped.Workload{{Name: "known", Records: 1000, Run: func(env *stepped.Env, records int) error {
+		file, err := env.FS.Create("/file")
 		for n := 0; n < 2*records && err == nil; n++ {
 			if n == records {
-				site.Meter(true)
+				env.Meter(true)
 			}
 			_, _ = file.Write(data)
 			_, _ = file.ReadAt(data[:10], 0)
 			keptLine, err = bytes.Clone(data), file.Sync()
 		}
-		site.Meter(false)
+		env.Meter(false)
 		return err
 	}}})
-	require.NoError(t, Hold([]Count{
+	require.NoError(t, CheckCounts([]Count{
 		{"known", records, 1000}, {"known", syncs, 1000}, {"known", calls, 3000},
 		{"known", bytesWritten, 100_000}, {"known", bytesRead, 10_000}, {"known", allocations, 1000},
 	}, counts))
@@ -141,11 +141,11 @@ func TestABaselineHoldsEveryCountBothWays(t *testing.T) {
 	now := []Count{{"a", records, 100}, {"a", syncs, 11}, {"a", calls, 29}, {"a", allocations, 1030}, {"c", syncs, 2}}
 	assert.Equal(t, `the counts differ from the baseline: WORSE a syncs 11, was 10 0.1100 a record, was 0.1000 `+
 		`better a calls 29, was 30 0.2900 a record, was 0.3000 new c syncs 2 gone b syncs was 1`,
-		strings.Join(strings.Fields(Hold(baseline, now).Error()), " "))
+		strings.Join(strings.Fields(CheckCounts(baseline, now).Error()), " "))
 	updated := Updated(baseline, now)
-	require.NoError(t, Hold(updated, now))
+	require.NoError(t, CheckCounts(updated, now))
 	assert.Equal(t, baseline[3], updated[3], "a count within its allowance is left as it is")
-	require.Error(t, Hold(baseline[3:4], []Count{{"a", allocations, 1031}}))
+	require.Error(t, CheckCounts(baseline[3:4], []Count{{"a", allocations, 1031}}))
 }
 
 func TestABadBaselineIsRefused(t *testing.T) {
@@ -162,11 +162,11 @@ func TestABadBaselineIsRefused(t *testing.T) {
 	}
 }
 
-// findings judges many runs on a machine that drifts threefold from round to round, and
+// conclusions compares many runs on a machine that drifts threefold from round to round, and
 // stalls one run in twenty.
-func findings(slowdown, noise float64) map[Finding]int {
+func conclusions(slowdown, noise float64) map[Conclusion]int {
 	const runs, rounds = 2000, 21
-	random, found := rand.New(rand.NewPCG(1, 0)), map[Finding]int{}
+	random, found := rand.New(rand.NewPCG(1, 0)), map[Conclusion]int{}
 	for range runs {
 		var times [3][rounds]float64
 		for round := range rounds {
@@ -177,18 +177,18 @@ func findings(slowdown, noise float64) map[Finding]int {
 				}
 			}
 		}
-		found[judge(times[0][:], times[1][:], times[2][:]).Finding]++
+		found[compareTimes(times[0][:], times[1][:], times[2][:]).Conclusion]++
 	}
 	return found
 }
 
-func TestTimeIsJudgedAgainstTheNoise(t *testing.T) {
-	assert.Greater(t, findings(1, 0.03)[Level], 1950, "equal builds")
-	assert.Greater(t, findings(0.5, 0.03)[Level], 1950, "a faster build")
-	assert.Greater(t, findings(1.25, 0.03)[Slower], 1900, "a slower build")
+func TestTimeIsComparedWithTheNoise(t *testing.T) {
+	assert.Greater(t, conclusions(1, 0.03)[NotSlower], 1950, "equal builds")
+	assert.Greater(t, conclusions(0.5, 0.03)[NotSlower], 1950, "a faster build")
+	assert.Greater(t, conclusions(1.25, 0.03)[Slower], 1900, "a slower build")
 	for _, noise := range []float64{0.03, 0.1, 0.5} {
-		assert.LessOrEqual(t, findings(1, noise)[Slower], 2, "equal builds, with noise of %v", noise)
-		assert.LessOrEqual(t, findings(1.5, noise)[Level], 10, "noise of %v must not hide a slowdown", noise)
+		assert.LessOrEqual(t, conclusions(1, noise)[Slower], 2, "equal builds, with noise of %v", noise)
+		assert.LessOrEqual(t, conclusions(1.5, noise)[NotSlower], 10, "noise of %v must not hide a slowdown", noise)
 	}
 }
 

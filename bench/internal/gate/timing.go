@@ -20,15 +20,15 @@ const (
 	mostNoise = 0.25
 )
 
-// A Finding is what the rounds say of one measure.
-type Finding string
+// A Conclusion is what the rounds say of one measure.
+type Conclusion string
 
-// The findings.
+// The conclusions.
 const (
-	Level  Finding = "ok"
-	Slower Finding = "SLOWER"
+	NotSlower Conclusion = "ok"
+	Slower    Conclusion = "SLOWER"
 	// Unclear means that the run was too noisy to tell.
-	Unclear Finding = "unclear"
+	Unclear Conclusion = "unclear"
 )
 
 // A Timing compares two builds in one measure of one workload.
@@ -41,11 +41,11 @@ type Timing struct {
 	Floor float64
 	// Slowest counts the Rounds in which the new build was behind both of those.
 	Slowest, Rounds int
-	Finding         Finding
+	Conclusion      Conclusion
 }
 
-// judge takes the times of each round: two of the old build, and one of the new.
-func judge(old, again, changed []float64) Timing {
+// compareTimes takes the times of each round: two of the old build, and one of the new.
+func compareTimes(old, again, changed []float64) Timing {
 	t := Timing{Rounds: len(changed)}
 	ratios, noise := make([]float64, t.Rounds), make([]float64, t.Rounds)
 	for i := range changed {
@@ -62,11 +62,11 @@ func judge(old, again, changed []float64) Timing {
 	t.Ratio, _, _ = measure.Spread(ratios)
 	switch above := t.Ratio > 1+max(t.Floor, leastSlowdown); {
 	case above && chanceOfSlowest(t.Slowest, t.Rounds) < falseAlarm:
-		t.Finding = Slower
+		t.Conclusion = Slower
 	case above || t.Floor > mostNoise:
-		t.Finding = Unclear
+		t.Conclusion = Unclear
 	default:
-		t.Finding = Level
+		t.Conclusion = NotSlower
 	}
 	return t
 }
@@ -84,5 +84,5 @@ func chanceOfSlowest(times, rounds int) (chance float64) {
 
 func (t Timing) String() string {
 	return fmt.Sprintf("%-8s %-16s %-8s %5.2f times   noise floor %4.1f%%   slowest in %d of %d rounds",
-		t.Finding, t.Workload, t.Measure, t.Ratio, 100*t.Floor, t.Slowest, t.Rounds)
+		t.Conclusion, t.Workload, t.Measure, t.Ratio, 100*t.Floor, t.Slowest, t.Rounds)
 }

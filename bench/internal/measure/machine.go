@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -34,4 +35,11 @@ func describe(m spec.Machine) string {
 		text += " THE FILES WERE IN MEMORY, where a sync costs nothing: these are not a disk's figures."
 	}
 	return text
+}
+
+// CPUTime is what this whole process has used so far, in user code and in the kernel.
+func CPUTime() time.Duration {
+	var usage unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_SELF, &usage) // It fails only for bad arguments.
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

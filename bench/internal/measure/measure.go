@@ -4,6 +4,8 @@
 // benchmark are interleaved, every round starts with another contender, and ratios are
 // taken within a round. A contender checks its own work: if one repeat is not
 // verified, it gets no figure at all.
+//
+// Its names may change from one release to the next.
 package measure
 
 import (

@@ -86,10 +86,10 @@ func writeRatios(text *strings.Builder, ratios []spec.Ratio) {
 	for _, r := range ratios {
 		target := ""
 		if r.Target > 0 {
-			target = strconv.FormatFloat(r.Target, 'g', 3, 64) + ", met"
-			if r.Median < r.Target {
-				target = strings.Replace(target, "met", "missed", 1)
-			}
+			target = fmt.Sprintf("%.3g, met", r.Target)
+		}
+		if r.Median < r.Target {
+			target = fmt.Sprintf("%.3g, missed", r.Target)
 		}
 		rows = append(rows, []string{r.Benchmark, r.Measure, r.Subject, r.Against, withSpread(r.Median, r.Min, r.Max), target})
 	}

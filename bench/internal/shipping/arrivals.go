@@ -9,12 +9,12 @@ import (
 	"github.com/shipwreck/shipwreck/bench/internal/traffic"
 )
 
-// A tally is an audit that a sink's goroutines and a run share.
-type tally struct {
+// arrivals wraps an audit that a sink's goroutines and a run share.
+type arrivals struct {
 	// keepsLF is the shipper's claim.
 	keepsLF bool
-	// news has a value when nothing more is owed, or there is a flaw.
-	news chan struct{}
+	// settled has a value when nothing more is owed, or there is a violation.
+	settled chan struct{}
 
 	mu    sync.Mutex
 	audit *traffic.Audit
@@ -24,48 +24,50 @@ type tally struct {
 	watch func(number int, arrived time.Time)
 }
 
-func newTally(audit *traffic.Audit) *tally { return &tally{audit: audit, news: make(chan struct{}, 1)} }
+func newArrivals(audit *traffic.Audit) *arrivals {
+	return &arrivals{audit: audit, settled: make(chan struct{}, 1)}
+}
 
-func (t *tally) take(records iter.Seq[[]byte]) {
+func (a *arrivals) take(records iter.Seq[[]byte]) {
 	now := time.Now()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	before := t.audit.Arrived()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	before := a.audit.Arrived()
 	for record := range records {
-		if t.keepsLF {
+		if a.keepsLF {
 			record = bytes.TrimSuffix(record, []byte("\n"))
 		}
-		if number, fresh := t.audit.Take(record); fresh && t.watch != nil {
-			t.watch(number, now)
+		if number, fresh := a.audit.Take(record); fresh && a.watch != nil {
+			a.watch(number, now)
 		}
 	}
-	if t.audit.Arrived() > before {
-		t.latest = now
+	if a.audit.Arrived() > before {
+		a.latest = now
 	}
-	if t.audit.Owed() == 0 || t.audit.Flaw() != nil {
+	if a.audit.Owed() == 0 || a.audit.Violation() != nil {
 		select {
-		case t.news <- struct{}{}:
+		case a.settled <- struct{}{}:
 		default:
 		}
 	}
 }
 
-// with holds the tally still for the length of a call.
-func (t *tally) with(call func()) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+// with holds the audit still for the length of a call.
+func (a *arrivals) with(call func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	call()
 }
 
-// A standing is a tally at one moment.
-type standing struct {
+// A snapshot is the arrivals at one moment.
+type snapshot struct {
 	arrived, owed int
 	latest        time.Time
-	flaw          *traffic.Flaw
+	violation     *traffic.Violation
 }
 
-func (t *tally) standing() standing {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return standing{t.audit.Arrived(), t.audit.Owed(), t.latest, t.audit.Flaw()}
+func (a *arrivals) snapshot() snapshot {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return snapshot{a.audit.Arrived(), a.audit.Owed(), a.latest, a.audit.Violation()}
 }

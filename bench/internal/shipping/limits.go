@@ -27,50 +27,50 @@ const (
 )
 
 // syncedCopy is the least that a shipper with a queue on this disk has to do.
-func (y *yard) syncedCopy() measure.Contender {
-	return measure.Contender{Subject: copyName, Limit: true, Sync: "once, at the end", Run: y.copy}
+func (d *workDir) syncedCopy() measure.Contender {
+	return measure.Contender{Subject: copyName, Limit: true, Sync: "once, at the end", Run: d.copy}
 }
 
 // secondCopy times a copy that follows another at once. On a virtual machine, memory
 // that has lain free for a while must first be got back from the host, and that can
 // make the first several times slower than the disk.
-func (y *yard) secondCopy() measure.Contender {
-	c := y.syncedCopy()
+func (d *workDir) secondCopy() measure.Contender {
+	c := d.syncedCopy()
 	c.Subject, c.Run = secondCopyName, func(ctx context.Context) ([]measure.Value, error) {
-		if _, err := y.copy(ctx); err != nil {
+		if _, err := d.copy(ctx); err != nil {
 			return nil, err
 		}
-		return y.copy(ctx)
+		return d.copy(ctx)
 	}
 	return c
 }
 
-func (y *yard) copy(ctx context.Context) (values []measure.Value, err error) {
-	if err := y.stock(ctx); err != nil {
+func (d *workDir) copy(ctx context.Context) (values []measure.Value, err error) {
+	if err := d.writeBacklog(ctx); err != nil {
 		return nil, err
 	}
-	out, err := os.Create(filepath.Join(y.dir, "copy"))
+	out, err := os.Create(filepath.Join(d.dir, "copy"))
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, out.Close(), os.Remove(out.Name())) }()
-	began, cpu := time.Now(), ownCPU()
+	began, cpu := time.Now(), measure.CPUTime()
 	// The bytes are really written: copy_file_range may only share them.
-	err = y.eachPiece(ctx, func(piece []byte) error {
+	err = d.eachPiece(ctx, func(piece []byte) error {
 		_, err := out.Write(piece)
 		return err
 	})
 	if err = errors.Join(err, out.Sync()); err != nil {
 		return nil, err
 	}
-	return append(y.speed(time.Since(began)), measure.Cost("CPU time", "s", (ownCPU()-cpu).Seconds())), nil
+	return append(d.speed(time.Since(began)), measure.Cost("CPU time", "s", (measure.CPUTime()-cpu).Seconds())), nil
 }
 
 // eachPiece reads the backlog in pieces that end at the end of a line.
-func (y *yard) eachPiece(ctx context.Context, take func(piece []byte) error) error {
-	buffer := make([]byte, pieceBytes+y.backlog.Text.Longest())
-	for _, name := range y.backlog.Names() {
-		file, err := os.Open(filepath.Join(y.logs(), name))
+func (d *workDir) eachPiece(ctx context.Context, take func(piece []byte) error) error {
+	buffer := make([]byte, pieceBytes+d.backlog.Text.Longest())
+	for _, name := range d.backlog.Names() {
+		file, err := os.Open(filepath.Join(d.logs(), name))
 		for offset := int64(0); err == nil; {
 			n, readErr := file.ReadAt(buffer, offset)
 			piece := buffer[:bytes.LastIndexByte(buffer[:n], '\n')+1]
@@ -88,42 +88,42 @@ func (y *yard) eachPiece(ctx context.Context, take func(piece []byte) error) err
 
 // bareSink is the most that the harness could credit a shipper with. Its sender only
 // reads and posts, one request at a time.
-func (y *yard) bareSink() measure.Contender {
+func (d *workDir) bareSink() measure.Contender {
 	const kind = "http-lines"
 	return measure.Contender{Subject: sinkName, Limit: true, Sink: kind, Sync: "nothing", Run: func(ctx context.Context) ([]measure.Value, error) {
-		if err := y.stock(ctx); err != nil {
+		if err := d.writeBacklog(ctx); err != nil {
 			return nil, err
 		}
-		tally := newTally(y.backlog.Audit(true))
-		receiver, err := sink.Open(kind, sink.Options{Lend: tally.take, Record: func(history.Event) bool { return true }})
+		received := newArrivals(d.backlog.Audit(true))
+		receiver, err := sink.Open(kind, sink.Options{Lend: received.take, Record: func(history.Event) bool { return true }})
 		if err != nil {
 			return nil, err
 		}
 		began := time.Now()
-		err = y.post(ctx, receiver.Port())
+		err = d.post(ctx, receiver.Port())
 		receiver.Flush()
 		if err = errors.Join(err, receiver.Close()); err != nil {
 			return nil, err
 		}
-		end := tally.standing()
+		end := received.snapshot()
 		switch {
-		case end.flaw != nil:
-			return nil, fmt.Errorf("%w: %w", measure.ErrWrong, end.flaw)
+		case end.violation != nil:
+			return nil, fmt.Errorf("%w: %w", measure.ErrWrong, end.violation)
 		case end.owed > 0:
 			return nil, fmt.Errorf("%w: %d lines are missing", measure.ErrWrong, end.owed)
 		}
-		return y.speed(end.latest.Sub(began)), nil
+		return d.speed(end.latest.Sub(began)), nil
 	}}
 }
 
-func (y *yard) post(ctx context.Context, port int) error {
+func (d *workDir) post(ctx context.Context, port int) error {
 	conn, err := net.DialTCP("tcp4", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 	answers := bufio.NewReader(conn)
-	return y.eachPiece(ctx, func(piece []byte) error {
+	return d.eachPiece(ctx, func(piece []byte) error {
 		request := net.Buffers{fmt.Appendf(nil, "POST / HTTP/1.1\r\nHost: sink\r\nContent-Length: %d\r\n\r\n", len(piece)), piece}
 		if _, err := request.WriteTo(conn); err != nil {
 			return err

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// pulse is how often the writer appends the lines that have fallen due.
-	pulse = 2 * time.Millisecond
+	// writeInterval is how often the writer appends the lines that have fallen due.
+	writeInterval = 2 * time.Millisecond
 	// generationAge is the least time between rotations.
 	generationAge = time.Second
 )
@@ -45,8 +45,8 @@ func (s *stream) append(lines int, written func()) error {
 	for range lines {
 		s.buffer, s.next = s.backlog.Text.AppendLine(s.buffer, s.next), s.next+1
 	}
-	s.tally.with(func() {
-		s.tally.audit.Owe(lines)
+	s.arrivals.with(func() {
+		s.arrivals.audit.Owe(lines)
 		written()
 	})
 	_, err := s.file.Write(s.buffer)
@@ -75,12 +75,12 @@ func (r *run) follow(ctx context.Context) ([]measure.Value, error) {
 	lines := max(1, int(float64(r.options.Rate)*r.options.Duration.Seconds()))
 	// Each holds when its line was written, and then how long it took.
 	latencies, before, newest := make([]time.Duration, 0, lines), s.next, 0
-	r.tally.with(func() {
-		r.tally.watch = func(number int, arrived time.Time) {
+	r.arrivals.with(func() {
+		r.arrivals.watch = func(number int, arrived time.Time) {
 			latencies[number-before], newest = arrived.Sub(r.began)-latencies[number-before], max(newest, number)
 		}
 	})
-	ticker := time.NewTicker(pulse)
+	ticker := time.NewTicker(writeInterval)
 	defer ticker.Stop()
 	began := time.Now()
 	for rotated := began; s.next-before < lines && err == nil && ctx.Err() == nil; <-ticker.C {
@@ -100,11 +100,11 @@ func (r *run) follow(ctx context.Context) ([]measure.Value, error) {
 		return nil, fmt.Errorf("writing the stream: %w", err)
 	}
 	// The time for writing is not the shipper's.
-	r.overtime = time.Since(began)
+	r.extraTime = time.Since(began)
 	if _, err := r.await(ctx); err != nil {
 		return nil, err
 	}
-	r.tally.with(func() { slices.Sort(latencies) })
+	r.arrivals.with(func() { slices.Sort(latencies) })
 	return append([]measure.Value{
 		measure.Cost(medianLatency, "ms", milliseconds(latencies[lines/2])),
 		measure.Cost("p99 latency", "ms", milliseconds(latencies[lines*99/100])),
@@ -116,16 +116,16 @@ func (r *run) restart(ctx context.Context) ([]measure.Value, error) {
 	if _, err := r.await(ctx); err != nil {
 		return nil, err
 	}
-	if obeyed, err := r.stop(ctx); err != nil {
+	if stopped, err := r.stop(ctx); err != nil {
 		return nil, err
-	} else if !obeyed {
+	} else if !stopped {
 		return nil, errors.New("it did not stop at SIGTERM")
 	}
 	s, err := r.openStream()
 	if err == nil {
 		err = errors.Join(s.append(1, func() {}), s.file.Close())
 	}
-	if r.tally.with(r.tally.audit.CountRepeats); err == nil {
+	if r.arrivals.with(r.arrivals.audit.CountRepeats); err == nil {
 		err = r.start()
 	}
 	if err != nil {
@@ -134,7 +134,7 @@ func (r *run) restart(ctx context.Context) ([]measure.Value, error) {
 	done, err := r.await(ctx)
 	if err != nil {
 		// Repeats beyond the claims are wrong, whether or not the new line ever comes.
-		if wrong := r.judgeRepeats(); errors.Is(wrong, measure.ErrWrong) && r.misunderstanding() == nil {
+		if wrong := r.checkRepeats(); errors.Is(wrong, measure.ErrWrong) && r.sinkError() == nil {
 			return nil, wrong
 		}
 		return nil, err

@@ -2,6 +2,8 @@
 //
 // Each run starts the program afresh on files that are synced and in the page cache,
 // and audits every record that reaches its sink. docs/performance.md has the methods.
+//
+// Its names may change from one release to the next.
 package shipping
 
 import (
@@ -104,19 +106,19 @@ func (o Options) workloads() []workload {
 func Benchmarks(shippers []Shipper, o Options) []measure.Benchmark {
 	var all []measure.Benchmark
 	for _, w := range o.workloads() {
-		y := &yard{workload: w, options: o}
-		b := measure.Benchmark{Name: w.name, Workload: w.summary, Prepare: y.prepare, Targets: targets(w, shippers)}
+		d := &workDir{workload: w, options: o}
+		b := measure.Benchmark{Name: w.name, Workload: w.summary, Prepare: d.prepare, Targets: targets(w, shippers)}
 		for _, s := range shippers {
 			b.Contenders = append(b.Contenders, measure.Contender{
 				Subject: s.Name, Version: s.Version, Sync: s.Program.Syncs, Sink: s.Program.Sink,
-				Run: func(ctx context.Context) ([]measure.Value, error) { return y.time(ctx, s) },
+				Run: func(ctx context.Context) ([]measure.Value, error) { return d.time(ctx, s) },
 			})
 		}
 		if w.main == linesPerSecond {
-			b.Contenders = append(b.Contenders, y.syncedCopy())
+			b.Contenders = append(b.Contenders, d.syncedCopy())
 		}
 		if w.name == headline {
-			b.Contenders = append(b.Contenders, y.secondCopy(), y.bareSink())
+			b.Contenders = append(b.Contenders, d.secondCopy(), d.bareSink())
 		}
 		all = append(all, b)
 	}
@@ -157,8 +159,8 @@ func targets(w workload, shippers []Shipper) []measure.Target {
 	return slices.DeleteFunc(all, func(t measure.Target) bool { return len(t.Against) == 0 })
 }
 
-// suits says why a shipper cannot be timed on a backlog, if it cannot.
-func (w workload) suits(s Shipper, backlog traffic.Backlog) error {
+// supports says why a shipper cannot be timed on a backlog, if it cannot.
+func (w workload) supports(s Shipper, backlog traffic.Backlog) error {
 	switch limit := s.Claims.MaxLine.Bytes; {
 	case s.Missing != nil:
 		return s.Missing

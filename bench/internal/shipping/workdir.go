@@ -14,33 +14,33 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
-// A yard is the directory of one benchmark, with the backlog that its runs share.
-type yard struct {
+// A workDir is the directory of one benchmark, with the backlog that its runs share.
+type workDir struct {
 	workload
 	options Options
 	dir     string
 	backlog traffic.Backlog
-	// stocked is the files as they were written.
-	stocked []os.FileInfo
-	// lingered are the shippers that have been watched for a scan after their last line.
-	lingered []*subject.Subject
+	// written is the files as they were written.
+	written []os.FileInfo
+	// watched are the shippers that have been watched for a scan after their last line.
+	watched []*subject.Subject
 }
 
-func (y *yard) prepare(ctx context.Context) (cleanUp func() error, err error) {
-	made, err := os.MkdirTemp(y.options.Dir, "shipwreck-bench-")
+func (d *workDir) prepare(ctx context.Context) (cleanUp func() error, err error) {
+	made, err := os.MkdirTemp(d.options.Dir, "shipwreck-bench-")
 	if err != nil {
 		return nil, fmt.Errorf("making a directory: %w", err)
 	}
 	cleanUp = func() error { return os.RemoveAll(made) }
-	y.backlog = y.workload.backlog()
-	if y.dir, err = filepath.Abs(made); err == nil {
-		y.dir, err = filepath.EvalSymlinks(y.dir)
+	d.backlog = d.workload.backlog()
+	if d.dir, err = filepath.Abs(made); err == nil {
+		d.dir, err = filepath.EvalSymlinks(d.dir)
 	}
 	if err == nil {
-		err = y.checkRoom()
+		err = d.checkRoom()
 	}
 	if err == nil {
-		err = y.stock(ctx)
+		err = d.writeBacklog(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, cleanUp())
@@ -50,36 +50,36 @@ func (y *yard) prepare(ctx context.Context) (cleanUp func() error, err error) {
 
 // checkRoom allows for the backlog, a shipper's queue and a file sink. On a full disk
 // a shipper might drop lines, and would be blamed.
-func (y *yard) checkRoom() error {
+func (d *workDir) checkRoom() error {
 	var volume syscall.Statfs_t
-	if err := syscall.Statfs(y.dir, &volume); err != nil {
+	if err := syscall.Statfs(d.dir, &volume); err != nil {
 		return fmt.Errorf("measuring free space: %w", err)
 	}
-	if need, free := 3*uint64(y.backlog.Bytes()), volume.Bavail*uint64(volume.Bsize); free < need {
-		return fmt.Errorf("%s has %d MB free, and a backlog of this size needs %d MB", y.options.Dir, free/1e6, need/1e6)
+	if need, free := 3*uint64(d.backlog.Bytes()), volume.Bavail*uint64(volume.Bsize); free < need {
+		return fmt.Errorf("%s has %d MB free, and a backlog of this size needs %d MB", d.options.Dir, free/1e6, need/1e6)
 	}
 	return nil
 }
 
-func (y *yard) logs() string { return filepath.Join(y.dir, program.RigLogs) }
+func (d *workDir) logs() string { return filepath.Join(d.dir, program.RigLogs) }
 
-// stock writes the backlog, unless the last run has left it as it was.
-func (y *yard) stock(ctx context.Context) error {
-	if found, err := y.inventory(); err == nil && len(found) > 0 && slices.EqualFunc(found, y.stocked, unchanged) {
+// writeBacklog writes the backlog, unless the last run has left it as it was.
+func (d *workDir) writeBacklog(ctx context.Context) error {
+	if found, err := d.listLogs(); err == nil && len(found) > 0 && slices.EqualFunc(found, d.written, unchanged) {
 		return nil
 	}
-	err := errors.Join(os.RemoveAll(y.logs()), os.Mkdir(y.logs(), 0o755))
+	err := errors.Join(os.RemoveAll(d.logs()), os.Mkdir(d.logs(), 0o755))
 	if err == nil {
-		err = y.backlog.Write(ctx, y.logs())
+		err = d.backlog.Write(ctx, d.logs())
 	}
 	if err == nil {
-		y.stocked, err = y.inventory()
+		d.written, err = d.listLogs()
 	}
 	return err
 }
 
-func (y *yard) inventory() ([]os.FileInfo, error) {
-	dir, err := os.Open(y.logs())
+func (d *workDir) listLogs() ([]os.FileInfo, error) {
+	dir, err := os.Open(d.logs())
 	if err != nil {
 		return nil, err
 	}

@@ -8,16 +8,16 @@ import (
 
 const topic = "records"
 
-func (s *Site) withBroker(work func(*broker.Broker) error) error {
-	opened, err := broker.Open(s.FS, broker.Options{Dir: s.path("broker"), Now: s.Now, Rand: entropy()})
+func (e *Env) withBroker(work func(*broker.Broker) error) error {
+	opened, err := broker.Open(e.FS, broker.Options{Dir: e.path("broker"), Now: e.Now, Rand: entropy()})
 	if err != nil {
 		return err
 	}
 	return errors.Join(work(opened), opened.Close())
 }
 
-func (s *Site) fillTopic(records int, b batch) error {
-	return s.withBroker(func(opened *broker.Broker) error {
+func (e *Env) fillTopic(records int, b batch) error {
+	return e.withBroker(func(opened *broker.Broker) error {
 		for first := 0; first < records; first += len(b) {
 			offset, err := opened.Produce(topic, 0, broker.Producer{ID: "producer", Sequence: uint64(first)}, b.from(first, records))
 			if err == nil {
@@ -31,8 +31,8 @@ func (s *Site) fillTopic(records int, b batch) error {
 	})
 }
 
-func (s *Site) readTopic(a *audit) error {
-	return a.finish(s.withBroker(func(opened *broker.Broker) error {
+func (e *Env) readTopic(a *audit) error {
+	return a.finish(e.withBroker(func(opened *broker.Broker) error {
 		for from := uint64(0); ; {
 			_, records, err := opened.Fetch(topic, 0, from, 1<<20)
 			if err != nil || len(records) == 0 {
@@ -46,18 +46,18 @@ func (s *Site) readTopic(a *audit) error {
 	}))
 }
 
-func produce(s *Site, records int) error {
+func produce(e *Env, records int) error {
 	b := newBatch(10)
-	if err := s.measured(func() error { return s.fillTopic(records, b) }); err != nil {
+	if err := e.measured(func() error { return e.fillTopic(records, b) }); err != nil {
 		return err
 	}
-	return s.readTopic(newAudit(records, records))
+	return e.readTopic(newAudit(records, records))
 }
 
-func fetch(s *Site, records int) error {
-	if err := s.fillTopic(records, newBatch(1_000)); err != nil {
+func fetch(e *Env, records int) error {
+	if err := e.fillTopic(records, newBatch(1_000)); err != nil {
 		return err
 	}
 	a := newAudit(records, records)
-	return s.measured(func() error { return s.readTopic(a) })
+	return e.measured(func() error { return e.readTopic(a) })
 }

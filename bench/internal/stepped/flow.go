@@ -10,8 +10,8 @@ import (
 
 const waiting, done = "waiting", "done"
 
-func (s *Site) withFlow(work func(*flow.Repository) error) error {
-	r, err := flow.Open(s.FS, flow.Options{Dir: s.path("flow"), Queues: []string{waiting, done}, Now: s.Now, Rand: entropy()})
+func (e *Env) withFlow(work func(*flow.Repository) error) error {
+	r, err := flow.Open(e.FS, flow.Options{Dir: e.path("flow"), Queues: []string{waiting, done}, Now: e.Now, Rand: entropy()})
 	if err != nil {
 		return err
 	}
@@ -19,9 +19,9 @@ func (s *Site) withFlow(work func(*flow.Repository) error) error {
 }
 
 // transact sends the flow file that process gives for each record to a queue, ten to a commit.
-func (s *Site) transact(records int, queue string, process func(session *flow.Session, number int) (*flow.File, error)) error {
+func (e *Env) transact(records int, queue string, process func(session *flow.Session, number int) (*flow.File, error)) error {
 	const eachCommit = 10
-	return s.withFlow(func(r *flow.Repository) error {
+	return e.withFlow(func(r *flow.Repository) error {
 		for first := 0; first < records; first += eachCommit {
 			session := r.Begin()
 			for number := first; number < min(first+eachCommit, records); number++ {
@@ -41,10 +41,10 @@ func (s *Site) transact(records int, queue string, process func(session *flow.Se
 	})
 }
 
-func (s *Site) fillQueue(records int) error {
+func (e *Env) fillQueue(records int) error {
 	var content bytes.Reader
 	record := make([]byte, 0, recordBytes)
-	return s.transact(records, waiting, func(session *flow.Session, number int) (*flow.File, error) {
+	return e.transact(records, waiting, func(session *flow.Session, number int) (*flow.File, error) {
 		content.Reset(appendRecord(record, number))
 		file := session.Create()
 		return file, session.Write(file, &content)
@@ -52,10 +52,10 @@ func (s *Site) fillQueue(records int) error {
 }
 
 // auditQueue leaves the order free, as a queue does.
-func (s *Site) auditQueue(records int, queue string) error {
+func (e *Env) auditQueue(records int, queue string) error {
 	a := newAudit(records, 1)
 	var record bytes.Buffer
-	return a.finish(s.withFlow(func(r *flow.Repository) error {
+	return a.finish(e.withFlow(func(r *flow.Repository) error {
 		return r.Each(queue, func(_ flow.File, content io.Reader) error {
 			record.Reset()
 			_, err := record.ReadFrom(content)
@@ -65,21 +65,21 @@ func (s *Site) auditQueue(records int, queue string) error {
 	}))
 }
 
-func createFlowFiles(s *Site, records int) error {
-	if err := s.measured(func() error { return s.fillQueue(records) }); err != nil {
+func createFlowFiles(e *Env, records int) error {
+	if err := e.measured(func() error { return e.fillQueue(records) }); err != nil {
 		return err
 	}
-	return s.auditQueue(records, waiting)
+	return e.auditQueue(records, waiting)
 }
 
-func transferFlowFiles(s *Site, records int) error {
-	if err := s.fillQueue(records); err != nil {
+func transferFlowFiles(e *Env, records int) error {
+	if err := e.fillQueue(records); err != nil {
 		return err
 	}
-	if err := s.measured(func() error {
-		return s.transact(records, done, func(session *flow.Session, _ int) (*flow.File, error) { return session.Get(waiting) })
+	if err := e.measured(func() error {
+		return e.transact(records, done, func(session *flow.Session, _ int) (*flow.File, error) { return session.Get(waiting) })
 	}); err != nil {
 		return err
 	}
-	return errors.Join(s.auditQueue(records, done), s.auditQueue(0, waiting))
+	return errors.Join(e.auditQueue(records, done), e.auditQueue(0, waiting))
 }

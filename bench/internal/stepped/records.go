@@ -56,8 +56,8 @@ type audit struct {
 	each    int
 	arrived int
 	due     []byte
-	// flaw is kept here, since a shipper would only retry.
-	flaw error
+	// violation is kept here, since a shipper would only retry.
+	violation error
 }
 
 // newAudit expects runs of each records, which may be interleaved.
@@ -71,13 +71,13 @@ func (a *audit) take(record []byte) {
 		number = 10*number + int(record[i]-'0')
 	}
 	switch {
-	case a.flaw != nil:
+	case a.violation != nil:
 	case number >= len(a.seen) || !bytes.Equal(record, appendRecord(a.due, number)):
-		a.flaw = fmt.Errorf("%w: %.40q was never written", measure.ErrWrong, record)
+		a.violation = fmt.Errorf("%w: %.40q was never written", measure.ErrWrong, record)
 	case a.seen[number]:
-		a.flaw = fmt.Errorf("%w: record %d came twice", measure.ErrWrong, number)
+		a.violation = fmt.Errorf("%w: record %d came twice", measure.ErrWrong, number)
 	case number%a.each > 0 && !a.seen[number-1]:
-		a.flaw = fmt.Errorf("%w: record %d came before record %d", measure.ErrWrong, number, number-1)
+		a.violation = fmt.Errorf("%w: record %d came before record %d", measure.ErrWrong, number, number-1)
 	default:
 		a.seen[number] = true
 		a.arrived++
@@ -87,8 +87,8 @@ func (a *audit) take(record []byte) {
 // finish takes the result of the work that was audited.
 func (a *audit) finish(err error) error {
 	switch {
-	case a.flaw != nil:
-		return a.flaw
+	case a.violation != nil:
+		return a.violation
 	case err == nil && a.arrived < len(a.seen):
 		return fmt.Errorf("%w: only %d of %d records came", measure.ErrWrong, a.arrived, len(a.seen))
 	}

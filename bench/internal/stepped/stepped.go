@@ -1,6 +1,8 @@
 // Package stepped holds workloads for the reference that do the same work every time:
 // one goroutine, a virtual clock, seeded entropy and the default options. They run on
 // any filesystem and at any size, and each checks every record.
+//
+// Its names may change from one release to the next.
 package stepped
 
 import (
@@ -19,7 +21,7 @@ type Workload struct {
 	// Records is its usual size, which takes a few hundredths of a second.
 	Records int
 	// Run leaves its files behind. It fails if a record was lost, repeated or mangled.
-	Run func(site *Site, records int) error
+	Run func(env *Env, records int) error
 }
 
 // All returns the workloads.
@@ -41,8 +43,8 @@ func All() []Workload {
 	}
 }
 
-// A Site is where a workload runs, and what it is measured by.
-type Site struct {
+// An Env is where a workload runs, and what it is measured by.
+type Env struct {
 	FS afero.Fs
 	// Dir exists and is empty.
 	Dir string
@@ -54,22 +56,22 @@ type Site struct {
 }
 
 // Now is the virtual clock. A simulated disk should date its files by it.
-func (s *Site) Now() time.Time {
-	return time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC).Add(s.elapsed)
+func (e *Env) Now() time.Time {
+	return time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC).Add(e.elapsed)
 }
 
-func (s *Site) path(name string) string { return filepath.Join(s.Dir, name) }
+func (e *Env) path(name string) string { return filepath.Join(e.Dir, name) }
 
-func (s *Site) measured(work func() error) error {
-	s.Meter(true)
-	defer s.Meter(false)
+func (e *Env) measured(work func() error) error {
+	e.Meter(true)
+	defer e.Meter(false)
 	return work()
 }
 
-// aside does, in the middle of measured work, what is no part of it.
-func (s *Site) aside(work func() error) error {
-	s.Meter(false)
-	defer s.Meter(true)
+// unmeasured does, in the middle of measured work, what is no part of it.
+func (e *Env) unmeasured(work func() error) error {
+	e.Meter(false)
+	defer e.Meter(true)
 	return work()
 }
 

@@ -18,7 +18,7 @@ func TestEveryWorkloadRunsOnARealDiskAtAnOddSize(t *testing.T) {
 
 func TestAnAuditAcceptsOnlyWhatWasWritten(t *testing.T) {
 	r := func(number int) []byte { return appendRecord(nil, number) }
-	judge := func(records ...[]byte) error {
+	check := func(records ...[]byte) error {
 		a := newAudit(4, 2)
 		for _, record := range records {
 			a.take(record)
@@ -33,7 +33,7 @@ func TestAnAuditAcceptsOnlyWhatWasWritten(t *testing.T) {
 		"one too many":        {r(0), r(1), r(2), r(3), r(4)},
 		"noise":               {r(0), r(1), r(2), r(3), []byte("\x00\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff")},
 	} {
-		assert.ErrorIs(t, judge(records...), measure.ErrWrong, name) //nolint:testifylint // The cases are independent.
+		assert.ErrorIs(t, check(records...), measure.ErrWrong, name) //nolint:testifylint // The cases are independent.
 	}
-	assert.NoError(t, judge(r(2), r(0), r(3), r(1)))
+	assert.NoError(t, check(r(2), r(0), r(3), r(1)))
 }

@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"syscall"
 	"time"
 
 	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/bench/internal/measure"
 )
 
 // A Stopwatch adds up the time for which it is on.
@@ -21,9 +22,7 @@ type Stopwatch struct {
 
 // Turn turns it on or off.
 func (w *Stopwatch) Turn(on bool) {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only for bad arguments.
-	now, cpu := time.Now(), time.Duration(usage.Utime.Nano()+usage.Stime.Nano())
+	now, cpu := time.Now(), measure.CPUTime()
 	if !on {
 		w.Elapsed, w.CPU = w.Elapsed+now.Sub(w.since), w.CPU+cpu-w.cpuSince
 	}
@@ -36,6 +35,6 @@ func (w Workload) Time(records int) (took Stopwatch, err error) {
 	if err != nil {
 		return took, fmt.Errorf("making a directory for %s: %w", w.Name, err)
 	}
-	err = w.Run(&Site{FS: afero.NewOsFs(), Dir: dir, Meter: took.Turn}, records)
+	err = w.Run(&Env{FS: afero.NewOsFs(), Dir: dir, Meter: took.Turn}, records)
 	return took, errors.Join(err, os.RemoveAll(dir))
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
-func (s *Site) withLog(work func(*wal.Log) error) error {
-	log, err := wal.Open(s.FS, s.path("log"), wal.Options{Preallocate: true, Rand: entropy()})
+func (e *Env) withLog(work func(*wal.Log) error) error {
+	log, err := wal.Open(e.FS, e.path("log"), wal.Options{Preallocate: true, Rand: entropy()})
 	if err != nil {
 		return err
 	}
@@ -16,8 +16,8 @@ func (s *Site) withLog(work func(*wal.Log) error) error {
 }
 
 // fillLog has so many writers append before they wait, as goroutines would.
-func (s *Site) fillLog(records, writers int, b batch) error {
-	return s.withLog(func(log *wal.Log) error {
+func (e *Env) fillLog(records, writers int, b batch) error {
+	return e.withLog(func(log *wal.Log) error {
 		for first, appends := 0, 1; first < records; first, appends = first+len(b), appends+1 {
 			offset, err := log.Append(b.from(first, records)...)
 			if err == nil && (appends%writers == 0 || first+len(b) >= records) {
@@ -31,8 +31,8 @@ func (s *Site) fillLog(records, writers int, b batch) error {
 	})
 }
 
-func (s *Site) readLog(a *audit) error {
-	return a.finish(s.withLog(func(log *wal.Log) error {
+func (e *Env) readLog(a *audit) error {
+	return a.finish(e.withLog(func(log *wal.Log) error {
 		reader := log.NewReader(0)
 		for {
 			_, record, err := reader.Next()
@@ -46,20 +46,20 @@ func (s *Site) readLog(a *audit) error {
 	}))
 }
 
-func appendEach(writers, size int) func(*Site, int) error {
-	return func(s *Site, records int) error {
+func appendEach(writers, size int) func(*Env, int) error {
+	return func(e *Env, records int) error {
 		b := newBatch(size)
-		if err := s.measured(func() error { return s.fillLog(records, writers, b) }); err != nil {
+		if err := e.measured(func() error { return e.fillLog(records, writers, b) }); err != nil {
 			return err
 		}
-		return s.readLog(newAudit(records, records))
+		return e.readLog(newAudit(records, records))
 	}
 }
 
-func replayLog(s *Site, records int) error {
-	if err := s.fillLog(records, 5_000, newBatch(1)); err != nil {
+func replayLog(e *Env, records int) error {
+	if err := e.fillLog(records, 5_000, newBatch(1)); err != nil {
 		return err
 	}
 	a := newAudit(records, records)
-	return s.measured(func() error { return s.readLog(a) })
+	return e.measured(func() error { return e.readLog(a) })
 }

@@ -4,6 +4,8 @@
 // All subjects run in this process, one at a time. Every run reads back all that was
 // stored and checks it as it comes, and one that finds a record lost, repeated, out of
 // its writer's order or mangled gives no figure.
+//
+// Its names may change from one release to the next.
 package stores
 
 import (
@@ -87,16 +89,16 @@ func Benchmarks(options Options) (all []measure.Benchmark) {
 }
 
 func (w workload) benchmark(parent string) measure.Benchmark {
-	site := &site{parent: parent}
-	b := measure.Benchmark{Name: w.name, Workload: w.describe(), Prepare: site.prepare, Targets: w.targets}
+	dir := &workDir{parent: parent}
+	b := measure.Benchmark{Name: w.name, Workload: w.describe(), Prepare: dir.prepare, Targets: w.targets}
 	for i, subject := range w.subjects {
 		if w.task == recovering && subject.Recover == nil || w.task != appending && subject.Reads == "" {
 			continue
 		}
-		t := &trial{subject: subject, load: w.load, site: site, name: fmt.Sprint(i)}
+		one := &benchCase{subject: subject, load: w.load, workDir: dir, name: fmt.Sprint(i)}
 		c := measure.Contender{
 			Subject: subject.Name, Version: subject.Version, Sync: subject.Sync, Limit: subject.limit,
-			Run: func(ctx context.Context) ([]measure.Value, error) { return t.run(ctx, w.task) },
+			Run: func(ctx context.Context) ([]measure.Value, error) { return one.run(ctx, w.task) },
 		}
 		if w.task != appending {
 			c.Sync = "in reading, verifies " + subject.Reads

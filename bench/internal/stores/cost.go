@@ -3,7 +3,6 @@ package stores
 import (
 	"runtime"
 	"runtime/debug"
-	"syscall"
 	"time"
 
 	"github.com/shipwreck/shipwreck/bench/internal/measure"
@@ -17,26 +16,20 @@ type cost struct {
 	peakBytes int64
 }
 
-// clock runs work, once what ran before it has given its memory back.
-func clock(work func() error) (cost, error) {
+// costOf runs work, once what ran before it has given its memory back.
+func costOf(work func() error) (cost, error) {
 	// It takes two collections to empty a sync.Pool.
 	runtime.GC()
 	debug.FreeOSMemory()
 	peak := watchMemory()
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	cpu, start := cpuTime(), time.Now()
+	cpu, start := measure.CPUTime(), time.Now()
 	err := work()
-	spent := cost{elapsed: time.Since(start), cpu: cpuTime() - cpu}
+	spent := cost{elapsed: time.Since(start), cpu: measure.CPUTime() - cpu}
 	runtime.ReadMemStats(&after)
 	spent.allocations, spent.peakBytes = after.Mallocs-before.Mallocs, peak()
 	return spent, err
-}
-
-func cpuTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only for bad arguments.
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func (c cost) values(records int) []measure.Value {

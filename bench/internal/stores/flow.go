@@ -53,7 +53,7 @@ var flowTransfer = Subject{
 		if err != nil {
 			return nil, err
 		}
-		if err := f.stock(load.Records()); err != nil {
+		if err := f.enqueue(load.Records()); err != nil {
 			return nil, errors.Join(err, f.Close())
 		}
 		return f, nil
@@ -90,8 +90,8 @@ func (f flowAppender) Append(_ int, records [][]byte) error {
 	return session.Commit()
 }
 
-// stock leaves so many empty flow files waiting.
-func (f flowAppender) stock(count int) error {
+// enqueue leaves so many empty flow files waiting.
+func (f flowAppender) enqueue(count int) error {
 	const perCommit = 1000
 	for ; count > 0; count -= perCommit {
 		session := f.Begin()

@@ -45,8 +45,8 @@ func newBatch(size int) [][]byte {
 // An audit requires each writer's records once, whole and in order.
 type audit struct {
 	owed, seen []int
-	// flaw is kept here, so that a store cannot swallow it.
-	flaw error
+	// violation is kept here, so that a store cannot swallow it.
+	violation error
 }
 
 func newAudit(load Load) *audit {
@@ -74,16 +74,16 @@ func (a *audit) visit(record []byte) error {
 }
 
 func (a *audit) reject(format string, args ...any) error {
-	if a.flaw == nil {
-		a.flaw = fmt.Errorf("%w: %s", measure.ErrWrong, fmt.Sprintf(format, args...))
+	if a.violation == nil {
+		a.violation = fmt.Errorf("%w: %s", measure.ErrWrong, fmt.Sprintf(format, args...))
 	}
-	return a.flaw
+	return a.violation
 }
 
 // finish takes the result of a replay that was given visit.
 func (a *audit) finish(err error) error {
-	if a.flaw != nil {
-		return a.flaw
+	if a.violation != nil {
+		return a.violation
 	} else if err != nil {
 		return fmt.Errorf("replay: %w", err)
 	}

@@ -21,74 +21,76 @@ const (
 	recovering
 )
 
-// A site is the directory of one benchmark, while that runs.
-type site struct{ parent, dir string }
+// A workDir is the directory of one benchmark, while that runs.
+type workDir struct{ parent, dir string }
 
-func (s *site) prepare(context.Context) (cleanUp func() error, err error) {
-	if s.dir, err = os.MkdirTemp(s.parent, "stores-"); err != nil {
+func (d *workDir) prepare(context.Context) (cleanUp func() error, err error) {
+	if d.dir, err = os.MkdirTemp(d.parent, "stores-"); err != nil {
 		return nil, fmt.Errorf("make a directory for the stores: %w", err)
 	}
-	return func() error { return os.RemoveAll(s.dir) }, nil
+	return func() error { return os.RemoveAll(d.dir) }, nil
 }
 
-// A trial is one subject under one load.
-type trial struct {
+// A benchCase is one subject under one load.
+type benchCase struct {
 	subject Subject
 	load    Load
-	site    *site
+	workDir *workDir
 	name    string
 }
 
-func (t *trial) run(ctx context.Context, timed task) (_ []measure.Value, err error) {
+func (c *benchCase) run(ctx context.Context, part task) (_ []measure.Value, err error) {
 	// What is in kept serves every round.
-	scratch, kept := filepath.Join(t.site.dir, "scratch"), filepath.Join(t.site.dir, t.name)
+	scratch, kept := filepath.Join(c.workDir.dir, "scratch"), filepath.Join(c.workDir.dir, c.name)
 	if err := os.Mkdir(scratch, 0o750); err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 	_, missing := os.Stat(kept)
 	var spent cost
-	switch timed {
+	switch part {
 	case appending:
-		if spent, err = t.fill(ctx, scratch, nil); err == nil {
-			err = t.check(scratch, newAudit(t.load))
+		if spent, err = c.fill(ctx, scratch, nil); err == nil {
+			err = c.check(scratch, newAudit(c.load))
 		}
 	case replaying:
 		if missing != nil {
-			if _, err = t.fill(ctx, scratch, nil); err == nil {
+			if _, err = c.fill(ctx, scratch, nil); err == nil {
 				err = os.Rename(scratch, kept)
 			}
 		}
-		if audit := newAudit(t.load); err == nil {
-			spent, err = clock(func() error { return t.check(kept, audit) })
+		if audit := newAudit(c.load); err == nil {
+			spent, err = costOf(func() error { return c.check(kept, audit) })
 		}
 	case recovering:
 		if missing != nil {
-			_, err = t.fill(ctx, scratch, func() error { return copyTree(scratch, kept) })
+			_, err = c.fill(ctx, scratch, func() error { return copyTree(scratch, kept) })
 			err = errors.Join(err, os.RemoveAll(scratch))
 		}
 		if err == nil {
-			spent, err = t.recover(kept, scratch)
+			spent, err = c.recover(kept, scratch)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	return spent.values(t.load.Records()), nil
+	return spent.values(c.load.Records()), nil
 }
 
-func (t *trial) check(dir string, a *audit) error { return a.finish(t.subject.Replay(dir, a.visit)) }
+func (c *benchCase) check(dir string, a *audit) error {
+	return a.finish(c.subject.Replay(dir, a.visit))
+}
 
 // fill stores the load in a new store, and times only the appends.
-func (t *trial) fill(ctx context.Context, dir string, beforeClose func() error) (cost, error) {
-	store, err := t.subject.Create(dir, t.load)
+func (c *benchCase) fill(ctx context.Context, dir string, beforeClose func() error) (cost, error) {
+	store, err := c.subject.Create(dir, c.load)
 	if err != nil {
 		return cost{}, fmt.Errorf("create: %w", err)
 	}
 	// The bare file stands for a group commit that never misses a writer.
-	goroutines, share := t.load.Writers, 1
-	if t.subject.limit {
-		goroutines, share = 1, t.load.Writers
+	goroutines, share := c.load.Writers, 1
+	if c.subject.limit {
+		goroutines, share = 1, c.load.Writers
 	}
 	var (
 		running sync.WaitGroup
@@ -96,13 +98,13 @@ func (t *trial) fill(ctx context.Context, dir string, beforeClose func() error) 
 		errs    = make([]error, goroutines)
 	)
 	for i := range goroutines {
-		batch := newBatch(share * t.load.Batch)
+		batch := newBatch(share * c.load.Batch)
 		running.Go(func() {
 			<-start
-			errs[i] = t.write(ctx, store, i, batch)
+			errs[i] = c.write(ctx, store, i, batch)
 		})
 	}
-	spent, err := clock(func() error {
+	spent, err := costOf(func() error {
 		close(start)
 		running.Wait()
 		return cmp.Or(errs...)
@@ -114,11 +116,11 @@ func (t *trial) fill(ctx context.Context, dir string, beforeClose func() error) 
 }
 
 // write makes the appends of as many writers, from first on, as the batch has room for.
-func (t *trial) write(ctx context.Context, store Appender, first int, batch [][]byte) error {
-	for round := range t.load.Appends {
-		for writer, rest := first, batch; len(rest) > 0; writer, rest = writer+1, rest[t.load.Batch:] {
-			for i, record := range rest[:t.load.Batch] {
-				fillRecord(record, writer, round*t.load.Batch+i)
+func (c *benchCase) write(ctx context.Context, store Appender, first int, batch [][]byte) error {
+	for round := range c.load.Appends {
+		for writer, rest := first, batch; len(rest) > 0; writer, rest = writer+1, rest[c.load.Batch:] {
+			for i, record := range rest[:c.load.Batch] {
+				fillRecord(record, writer, round*c.load.Batch+i)
 			}
 		}
 		if err := cmp.Or(store.Append(first, batch), ctx.Err()); err != nil {
@@ -129,16 +131,16 @@ func (t *trial) write(ctx context.Context, store Appender, first int, batch [][]
 }
 
 // recover times a start from a copy of image, as far as one more durable record.
-func (t *trial) recover(image, dir string) (cost, error) {
+func (c *benchCase) recover(image, dir string) (cost, error) {
 	if err := copyTree(image, dir); err != nil {
 		return cost{}, err
 	}
-	a, batch := newAudit(t.load), newBatch(1)
+	a, batch := newAudit(c.load), newBatch(1)
 	fillRecord(batch[0], 0, a.owed[0])
 	a.owed[0]++
 	var store Appender
-	spent, err := clock(func() error {
-		opened, err := t.subject.Recover(dir)
+	spent, err := costOf(func() error {
+		opened, err := c.subject.Recover(dir)
 		if err != nil {
 			return fmt.Errorf("recover: %w", err)
 		}
@@ -151,5 +153,5 @@ func (t *trial) recover(image, dir string) (cost, error) {
 	if err != nil {
 		return cost{}, err
 	}
-	return spent, t.check(dir, a)
+	return spent, c.check(dir, a)
 }

@@ -6,7 +6,7 @@ import (
 	"math/bits"
 )
 
-// An Audit judges records as they arrive. It keeps one bit for each line, and is used
+// An Audit checks records as they arrive. It keeps one bit for each line, and is used
 // by one goroutine at a time.
 type Audit struct {
 	text      *Text
@@ -16,34 +16,34 @@ type Audit struct {
 	written, arrived int
 	seen             []uint64
 	// latest is the highest number that has arrived from each file.
-	latest []int
-	flaw   *Flaw
-	// While countsRepeats, a line that arrives again adds to repeats, and is no flaw.
+	latest    []int
+	violation *Violation
+	// While countsRepeats, a line that arrives again adds to repeats, and is no violation.
 	countsRepeats bool
 	repeats       int
 }
 
-// A Flaw is the first record that should not have arrived, or a line that has not.
-type Flaw struct {
-	Kind FlawKind
+// A Violation is the first record that should not have arrived, or a line that has not.
+type Violation struct {
+	Kind ViolationKind
 	// Number is that of the line, unless the record is Mangled.
 	Number int
 	Record []byte
 }
 
-// A FlawKind says what is wrong.
-type FlawKind int
+// A ViolationKind says what is wrong.
+type ViolationKind int
 
-// The kinds of flaw.
+// The kinds of violation.
 const (
-	Mangled FlawKind = iota
+	Mangled ViolationKind = iota
 	Repeated
 	Reordered
 	// Skipped lines are missing though later lines of their file have arrived.
 	Skipped
 )
 
-func (f *Flaw) Error() string {
+func (f *Violation) Error() string {
 	switch f.Kind {
 	case Repeated:
 		return fmt.Sprintf("line %d arrived twice", f.Number)
@@ -68,7 +68,7 @@ func (a *Audit) Owed() int { return a.written - a.arrived }
 // Arrived counts the lines that have.
 func (a *Audit) Arrived() int { return a.arrived }
 
-// CountRepeats leaves it to the caller to judge lines that arrive again from now on.
+// CountRepeats leaves it to the caller to decide about lines that arrive again from now on.
 func (a *Audit) CountRepeats() { a.countsRepeats = true }
 
 // Repeats counts the records that were lines which had already arrived.
@@ -102,22 +102,22 @@ func (a *Audit) fileOf(number int) int {
 	return min(int(uint32(number)/uint32(a.linesEach)), len(a.latest)-1)
 }
 
-func (a *Audit) note(kind FlawKind, number int, record []byte) {
-	if a.flaw == nil {
-		a.flaw = &Flaw{Kind: kind, Number: number, Record: bytes.Clone(record[:min(len(record), 400)])}
+func (a *Audit) note(kind ViolationKind, number int, record []byte) {
+	if a.violation == nil {
+		a.violation = &Violation{Kind: kind, Number: number, Record: bytes.Clone(record[:min(len(record), 400)])}
 	}
 }
 
-// Flaw is nil while every record that has arrived was due.
-func (a *Audit) Flaw() *Flaw { return a.flaw }
+// Violation is nil while every record that has arrived was due.
+func (a *Audit) Violation() *Violation { return a.violation }
 
 // Gap finds a line that was skipped. It is nil if all that is owed lies at the ends of
 // files, which a slow shipper may only not have reached.
-func (a *Audit) Gap() *Flaw {
+func (a *Audit) Gap() *Violation {
 	for i, word := range a.seen {
 		for missing := ^word; missing != 0; missing &= missing - 1 {
 			if number := 64*i + bits.TrailingZeros64(missing); number < a.latest[a.fileOf(number)] {
-				return &Flaw{Kind: Skipped, Number: number}
+				return &Violation{Kind: Skipped, Number: number}
 			}
 		}
 	}

@@ -2,6 +2,8 @@
 //
 // Every line starts with its number, and the rest follows from that. So an audit
 // knows each line by identity and compares every byte, without keeping any.
+//
+// Its names may change from one release to the next.
 package traffic
 
 import (

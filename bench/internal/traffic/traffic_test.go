@@ -40,7 +40,7 @@ func TestAWrittenBacklogSatisfiesItsAudit(t *testing.T) {
 			audit.Take(line[:len(line)-1])
 		}
 	}
-	assert.Nil(t, audit.Flaw())
+	assert.Nil(t, audit.Violation())
 	assert.Zero(t, audit.Owed())
 	assert.EqualValues(t, size, backlog.Bytes())
 	assert.InDelta(t, 1000, size, 100)
@@ -55,9 +55,9 @@ func TestAnAuditAcceptsOnlyWhatWasWritten(t *testing.T) {
 		return record
 	}
 	for name, c := range map[string]struct {
-		records [][]byte
-		flaw    string
-		owed    int
+		records   [][]byte
+		violation string
+		owed      int
 	}{
 		"interleaved files": {[][]byte{line(0), line(2), line(3), line(1)}, "", 0},
 		"a lost end":        {[][]byte{line(0), line(2), line(3)}, "", 1},
@@ -75,14 +75,14 @@ func TestAnAuditAcceptsOnlyWhatWasWritten(t *testing.T) {
 		for _, record := range c.records {
 			audit.Take(record)
 		}
-		flaw := audit.Flaw()
-		if flaw == nil {
-			flaw = audit.Gap()
+		violation := audit.Violation()
+		if violation == nil {
+			violation = audit.Gap()
 		}
-		if c.flaw == "" {
-			assert.Nil(t, flaw, name)
-		} else if assert.NotNil(t, flaw, name) {
-			assert.Contains(t, flaw.Error(), c.flaw, name)
+		if c.violation == "" {
+			assert.Nil(t, violation, name)
+		} else if assert.NotNil(t, violation, name) {
+			assert.Contains(t, violation.Error(), c.violation, name)
 		}
 		assert.Equal(t, c.owed, audit.Owed(), name)
 	}
