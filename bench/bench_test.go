@@ -103,12 +103,12 @@ func TestOneShipperCannotChangeTheFilesOfTheNext(t *testing.T) {
 
 func TestWhatAShipperDoesNotClaimIsNoFailure(t *testing.T) {
 	t.Parallel()
-	forgetful, boastful, narrow := fake(`cat "$@"`), fake(`cat "$@"`), fake(`cat "$@"`)
-	boastful.Claims.Delivery, narrow.Claims.MaxLine.Bytes = spec.ExactlyOnceDelivery, 1024
-	figures := measured(t, bench.Options{}, "ship/restart", forgetful, boastful)
+	forgetful, exactlyOnce, shortLines := fake(`cat "$@"`), fake(`cat "$@"`), fake(`cat "$@"`)
+	exactlyOnce.Claims.Delivery, shortLines.Claims.MaxLine.Bytes = spec.ExactlyOnceDelivery, 1024
+	figures := measured(t, bench.Options{}, "ship/restart", forgetful, exactlyOnce)
 	assert.Equal(t, spec.Limit, figures[0].Verdict, figures[0].Unverified)
 	assert.Equal(t, spec.Fail, figures[1].Verdict, figures[1].Unverified)
-	assert.Equal(t, spec.Unsupported, measured(t, bench.Options{}, "ship/backlog-4k", narrow)[0].Verdict)
+	assert.Equal(t, spec.Unsupported, measured(t, bench.Options{}, "ship/backlog-4k", shortLines)[0].Verdict)
 	assert.Equal(t, spec.Unsupported, measured(t, bench.Options{}, "ship/spool", forgetful)[0].Verdict)
 }
 

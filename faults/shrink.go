@@ -37,7 +37,7 @@ func (s *State) Shrink(fails func(*State) bool) *State {
 	states, _ := s.crash.States(Limit{States: shrinkStates})
 	improve(states)
 	for improving := true; improving; {
-		improving = improve(best.milder())
+		improving = improve(best.shrinkCandidates())
 	}
 	return best.State
 }
@@ -60,8 +60,8 @@ func (w ranked) compare(other ranked) int {
 	return cmp.Or(w.losses-other.losses, len(w.choices)-len(other.choices), w.harshness-other.harshness)
 }
 
-// milder returns the states that drop half of s's choices, or lower one.
-func (s *State) milder() []*State {
+// shrinkCandidates returns the states that drop half of s's choices, or lower one.
+func (s *State) shrinkCandidates() []*State {
 	d := s.crash.newDecider()
 	half := len(s.choices) / 2
 	states := []*State{d.state(replay(s.choices[:half])), d.state(replay(s.choices[half:]))}

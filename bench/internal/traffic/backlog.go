@@ -18,7 +18,7 @@ type Backlog struct {
 
 // NewBacklog spreads about size bytes over some files, with at least a line in each.
 func NewBacklog(text *Text, files int, size int64) Backlog {
-	return Backlog{Text: text, Files: files, LinesEach: max(1, text.LinesIn(size)/files)}
+	return Backlog{Text: text, Files: files, LinesEach: max(1, text.linesIn(size)/files)}
 }
 
 // Lines counts those of all the files.

@@ -90,8 +90,8 @@ func Corpus(lines [][]byte) *Text {
 // Longest is the size of the longest line, with its LF.
 func (t *Text) Longest() int { return t.longest }
 
-// LinesIn is how many lines make about size bytes.
-func (t *Text) LinesIn(size int64) int {
+// linesIn is how many lines make about size bytes.
+func (t *Text) linesIn(size int64) int {
 	return int(float64(size) * float64(len(t.bodies)) / float64(t.bytes))
 }
 
