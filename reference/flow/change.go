@@ -70,7 +70,7 @@ func (c *change) encode() []byte {
 
 // decodeChange keeps no reference to data, which was read from path.
 func decodeChange(path string, data []byte) (*change, error) {
-	d := newDecoder(data)
+	d := varint.NewReader(data)
 	if err := checkVersion(d.Uint()); err != nil {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
@@ -91,7 +91,7 @@ func (s slot) encode(w *varint.Writer) {
 	w.Uint(s.place)
 }
 
-func decodeSlot(d *decoder) slot { return slot{queue: d.Text(), place: d.Uint()} }
+func decodeSlot(d *varint.Reader) slot { return slot{queue: d.Text(), place: d.Uint()} }
 
 func (r *record) encode(w *varint.Writer) {
 	r.slot.encode(w)
@@ -102,7 +102,7 @@ func (r *record) encode(w *varint.Writer) {
 	w.Bytes(r.attributes)
 }
 
-func decodeRecord(d *decoder) *record {
+func decodeRecord(d *varint.Reader) *record {
 	return &record{
 		slot:       decodeSlot(d),
 		id:         d.Uint(),
@@ -112,10 +112,10 @@ func decodeRecord(d *decoder) *record {
 }
 
 // decodeAttributes leaves them encoded, but file relies on their being sound.
-func decodeAttributes(d *decoder) []byte {
+func decodeAttributes(d *varint.Reader) []byte {
 	encoded := d.Bytes()
 	pairs := varint.NewReader(encoded)
-	for range 2 * pairs.Below(len(encoded)) {
+	for range 2 * pairs.Count() {
 		pairs.Bytes()
 	}
 	d.Require(pairs.Finish() == nil)
@@ -132,10 +132,10 @@ func (s *swap) encode(w *varint.Writer) {
 	encodeList(w, s.containers, func(number uint64, w *varint.Writer) { w.Uint(number) })
 }
 
-func decodeSwap(d *decoder) *swap {
+func decodeSwap(d *varint.Reader) *swap {
 	return &swap{
 		queue: d.Text(), number: d.Uint(), checksum: d.Uint(), files: d.Size(), first: d.Uint(), last: d.Uint(),
-		containers: decodeList(d, (*decoder).Uint),
+		containers: decodeList(d, (*varint.Reader).Uint),
 	}
 }
 
@@ -150,9 +150,9 @@ func encodeAttributes(attributes map[string]string) []byte {
 
 // file returns a copy that the caller may keep.
 func (r *record) file() File {
-	d := newDecoder(r.attributes)
+	d := varint.NewReader(r.attributes)
 	attributes := map[string]string{}
-	for range d.Below(len(r.attributes)) {
+	for range d.Count() {
 		name := d.Text()
 		attributes[name] = d.Text()
 	}

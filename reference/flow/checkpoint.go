@@ -98,9 +98,9 @@ func (r *Repository) restore(data []byte, redo func(path string, encoded []byte)
 	if err != nil {
 		return err
 	}
-	d := newDecoder(body)
+	d := varint.NewReader(body)
 	r.journaled, r.state.lastID, r.schedule.size = d.Uint(), d.Uint(), int64(len(body))
-	changes := decodeList(d, (*decoder).Bytes)
+	changes := decodeList(d, (*varint.Reader).Bytes)
 	if err := d.Finish(); err != nil {
 		return damaged(path, err)
 	}

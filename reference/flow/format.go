@@ -88,21 +88,8 @@ func checkVersion(version uint64) error {
 	return nil
 }
 
-// A decoder reads fields and lists.
-type decoder struct {
-	*varint.Reader
-	// budget is how many more list items the input has room for, which keeps a
-	// wrong length from claiming more memory than the input itself.
-	budget int
-}
-
-func newDecoder(data []byte) *decoder {
-	return &decoder{Reader: varint.NewReader(data), budget: len(data)}
-}
-
-func decodeList[T any](d *decoder, item func(*decoder) T) []T {
-	items := make([]T, d.Below(d.budget+1))
-	d.budget -= len(items)
+func decodeList[T any](d *varint.Reader, item func(*varint.Reader) T) []T {
+	items := make([]T, d.Count())
 	for i := range items {
 		items[i] = item(d)
 	}

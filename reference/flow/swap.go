@@ -116,7 +116,7 @@ func (r *Repository) readSwapFile(number uint64) (records []*record, checksum ui
 	if err != nil {
 		return nil, 0, err
 	}
-	d := newDecoder(body)
+	d := varint.NewReader(body)
 	records = decodeList(d, decodeRecord)
 	if err := d.Finish(); err != nil {
 		return nil, 0, damaged(path, err)

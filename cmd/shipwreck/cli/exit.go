@@ -1,6 +1,7 @@
 // Package cli holds what the harness's commands and the reference's commands share: the
-// exit statuses, and flags that are checked as they are read. Its names may change from
-// one release to the next.
+// exit statuses, and flags that are checked as they are read.
+//
+// Its names may change from one release to the next.
 package cli
 
 import "fmt"

@@ -43,6 +43,7 @@ func ParsedFlag[T any](flags *pflag.FlagSet, target *T, name, initial, kind, usa
 	flags.Var(value, name, usage)
 }
 
+// WordFlag takes one of the keys of meanings, in any letter case.
 func WordFlag[T any](flags *pflag.FlagSet, target *T, name, initial, usage string, meanings map[string]T) {
 	words := slices.Sorted(maps.Keys(meanings))
 	ParsedFlag(flags, target, name, initial, "word", usage+": "+strings.Join(words, ", "), func(word string) (T, error) {
@@ -54,6 +55,7 @@ func WordFlag[T any](flags *pflag.FlagSet, target *T, name, initial, usage strin
 	})
 }
 
+// RegexFlag takes a regular expression that is not empty.
 func RegexFlag(flags *pflag.FlagSet, target **regexp.Regexp, name, usage string) {
 	ParsedFlag(flags, target, name, "", "regex", usage, func(text string) (*regexp.Regexp, error) {
 		if text == "" {
@@ -63,6 +65,7 @@ func RegexFlag(flags *pflag.FlagSet, target **regexp.Regexp, name, usage string)
 	})
 }
 
+// WaitFlag takes a duration above zero. An initial zero means no default.
 func WaitFlag(flags *pflag.FlagSet, target *time.Duration, name string, initial time.Duration, usage string) {
 	// The bound keeps a wait that doubles from overflowing.
 	const longest = 10_000 * time.Hour
@@ -79,6 +82,7 @@ func WaitFlag(flags *pflag.FlagSet, target *time.Duration, name string, initial 
 	})
 }
 
+// CountFlag takes a whole number above zero.
 func CountFlag(flags *pflag.FlagSet, target *int, name string, initial int, usage string) {
 	ParsedFlag(flags, target, name, strconv.Itoa(initial), "number", usage, func(text string) (int, error) {
 		count, err := strconv.ParseInt(text, 10, 32)
@@ -89,6 +93,7 @@ func CountFlag(flags *pflag.FlagSet, target *int, name string, initial int, usag
 	})
 }
 
+// SizeFlag takes a number of bytes above zero, with or without a binary unit.
 func SizeFlag(flags *pflag.FlagSet, target *int, name, initial, usage string) {
 	ParsedFlag(flags, target, name, initial, "bytes", usage, ParseSize(nil))
 }

@@ -1,8 +1,10 @@
 // Package refcmd has the commands that run the reference: ship, wal, broker, produce,
-// consume and topics. Its names may change from one release to the next.
+// consume and topics.
 //
 // The tests that run these commands as processes are in the directory above, where the
 // test binary is already the whole program.
+//
+// Its names may change from one release to the next.
 package refcmd
 
 import (

@@ -78,11 +78,7 @@ func (r *Reader) use(m bomKind) {
 
 // examine reads the mark of a file for a cursor that is past it.
 func (r *Reader) examine(src io.ReadSeeker, size int64) error {
-	head := r.scratch[:min(size, bomBytes)]
-	_, err := src.Seek(0, io.SeekStart)
-	if err == nil {
-		err = readFull(src, head)
-	}
+	head, err := r.peek(src, 0, min(size, bomBytes))
 	if err != nil {
 		return fmt.Errorf("looking for a byte order mark: %w", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/shipwreck/shipwreck/reference/feed"
 )
@@ -34,7 +35,7 @@ type Reader struct {
 	records      []feed.Record
 	pieces       [][]byte
 	holes        []Span
-	scratch      [bomBytes]byte
+	scratch      [2 * utf8.UTFMax]byte
 
 	// The state of the current call.
 	cursor  Cursor
@@ -284,11 +285,7 @@ func (r *Reader) expected() int64 {
 func (r *Reader) fill(src io.Reader, n int) error {
 	have := len(r.raw)
 	r.raw = slices.Grow(r.raw, n)[:have+n]
-	return readFull(src, r.raw[have:])
-}
-
-func readFull(src io.Reader, into []byte) error {
-	_, err := io.ReadFull(src, into)
+	_, err := io.ReadFull(src, r.raw[have:])
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}

@@ -3,6 +3,8 @@
 // GET /debug/vars returns the process's expvar variables, and those given to
 // Serve. There is no authentication, so only loopback addresses are accepted,
 // and "cmdline" is left out because a sink's URL can hold a password.
+//
+// Its names may change from one release to the next.
 package metrics
 
 import (

@@ -16,7 +16,7 @@ func TestARequestBodyReadsAsItsLinesUntilItIsRevoked(t *testing.T) {
 	runs := []feed.Run{{Records: []feed.Record{{Body: []byte("ab")}, {}, {Body: []byte(long)}}}, {}, {Records: []feed.Record{{Body: []byte("c")}}}}
 	for ending, want := range map[string]string{"\n": "ab\n\n" + long + "\nc\n", "": "ab" + long + "c"} {
 		body := &requestBody{runs: runs, ending: ending}
-		require.EqualValues(t, len(want), feed.Size(body.runs, len(body.ending)))
+		require.Equal(t, len(want), feed.Size(body.runs, len(body.ending)))
 		require.NoError(t, iotest.TestReader(body.reader(), []byte(want)))
 		reader := body.reader()
 		_, err := reader.Read(make([]byte, 2))

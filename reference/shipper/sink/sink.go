@@ -10,6 +10,8 @@
 // Only the JSON form of HTTP carries headers. All but it and Broker end each
 // record with an LF, so a record that contains an LF looks like several. A sink
 // is used by one goroutine at a time, and touches nothing before its first delivery.
+//
+// Its names may change from one release to the next.
 package sink
 
 import (

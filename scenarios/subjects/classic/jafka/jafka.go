@@ -4,6 +4,8 @@
 //
 // The frames, the file names and the order of the calls to the disk are the
 // original's. No directory is ever synced. Compression is left out.
+//
+// Its names may change from one release to the next.
 package jafka
 
 import (

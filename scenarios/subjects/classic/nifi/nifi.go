@@ -5,6 +5,8 @@
 // The files, the framing of the journal and the order of the calls to the disk are
 // the original's. No directory is ever synced. Records have a simpler encoding,
 // each content has a file of its own, and there are no overflow files or penalties.
+//
+// Its names may change from one release to the next.
 package nifi
 
 import (

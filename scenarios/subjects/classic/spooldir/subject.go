@@ -5,6 +5,8 @@
 // The model reads one file at a time, oldest first, as UTF-8 that it cuts into
 // lines of UTF-16 units. One tracker holds that file's path and offset. Most errors
 // are fatal: they halt the source until it is restarted.
+//
+// Its names may change from one release to the next.
 package spooldir
 
 import (

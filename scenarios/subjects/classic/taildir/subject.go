@@ -5,6 +5,8 @@
 // The model knows a file by inode and path, keeps offsets in memory, and writes
 // them out on a timer. The original's three threads take turns here, between
 // batches, so races among them are not modelled.
+//
+// Its names may change from one release to the next.
 package taildir
 
 import (
