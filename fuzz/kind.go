@@ -35,7 +35,7 @@ func Kinds(subj *subject.Subject) []Kind {
 
 func playable(subj *subject.Subject, s story.Story) bool {
 	scenario, err := parse("generated", s)
-	return err == nil && scenario.Concerns(subj) && scenarios.Case{Subject: subj, Scenario: scenario}.Unsupported() == ""
+	return err == nil && scenario.Concerns(subj) && scenarios.Case{Subject: subj, Scenario: scenario}.Unsupported() == nil
 }
 
 // parse reads a story as a scenario that drops the steps which cannot apply.

@@ -34,12 +34,9 @@ func note(r spec.Result) string {
 		return ""
 	case r.Exhaustive:
 		return "exhaustive"
-	case strings.HasPrefix(r.Coverage, "kills only"):
-		return "kills only"
-	case r.Coverage == "one run":
-		return "as written"
 	default:
-		return "sampled"
+		// Format 1 had no such field at first, and then there is no note.
+		return map[spec.Search]string{spec.NoSearch: "as written", spec.SweepKills: "kills only", spec.Sweep: "sampled", spec.Random: "sampled"}[r.Search]
 	}
 }
 

@@ -8,9 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/scenarios/check"
-	"github.com/shipwreck/shipwreck/scenarios/history"
-	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -45,17 +42,4 @@ func TestEveryOptionButJobsIsACondition(t *testing.T) {
 			assert.NotEqual(t, usual, conditionsOf(&subject.Subject{}, each[field.Name]), field.Name)
 		}
 	}
-}
-
-func TestExtentsOfAProgramSpanTheRunsThatBroke(t *testing.T) {
-	run := func(breaks ...spec.Violation) *attempt {
-		return &attempt{run: &program.Run{}, judgement: check.Result{Violations: breaks}}
-	}
-	lost := func(n int, claimed bool) spec.Violation {
-		return spec.Violation{Clause: spec.NoLoss, Claimed: claimed, Count: n}
-	}
-	all := series{run(lost(3, true), lost(1, false)), run(), run(lost(2, true), spec.Violation{Clause: spec.Intact, Count: 1})}
-	assert.Equal(t, []spec.Extent{{Clause: spec.NoLoss, Claimed: true, Least: 2, Most: 4}}, all.extents(all[0].judgement))
-	all[1].run.History = history.History{{Kind: history.Started}, {Kind: history.Stopped}, {Kind: history.Started}}
-	assert.True(t, all.extents(all[0].judgement)[0].Interrupted)
 }

@@ -51,10 +51,17 @@ func judgeShellLog(t *testing.T, habit string, s *script.Script, options Options
 	return outcomes[0]
 }
 
+func mustParse(t *testing.T, text string) *script.Script {
+	t.Helper()
+	s, err := script.Parse("test", []byte(text))
+	require.NoError(t, err)
+	return s
+}
+
 const longAppend = "start\nappend 1 size=500\n"
 
 func TestWhatALogCannotGetAwayWith(t *testing.T) {
-	const cut, fourRuns = "powerloss\nstart\n", 4 * statesPerLogRun
+	const cut, fourRuns = "powerloss\nstart\n", 120
 	for name, c := range map[string]struct {
 		habit, scenario string
 		states          int
@@ -72,7 +79,7 @@ func TestWhatALogCannotGetAwayWith(t *testing.T) {
 		"a breach in one later run":       {"nth 2 && echo oops", longAppend + "append 20\n", fourRuns, spec.Inconclusive, `wrote "oops"`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			o := judgeShellLog(t, c.habit, mustParse(c.scenario), Options{States: c.states})
+			o := judgeShellLog(t, c.habit, mustParse(t, c.scenario), Options{States: c.states})
 			assert.Equal(t, c.verdict.String(), o.Verdict.String())
 			assert.Contains(t, fmt.Sprint(o.Reason, o.Breaks), c.says)
 		})
@@ -80,7 +87,7 @@ func TestWhatALogCannotGetAwayWith(t *testing.T) {
 }
 
 func TestAnUnsupportedCaseTellsTheLimitsOfAnyOfItsRuns(t *testing.T) {
-	s := mustParse("start\npowerloss\nstart\nfault EIO sync @state\nappend 1 size=500\nread\n")
+	s := mustParse(t, "start\npowerloss\nstart\nfault EIO sync @state\nappend 1 size=500\nread\n")
 	o := judgeShellLog(t, "nth 2 && hidden=1", s, Options{})
 	assert.Equal(t, spec.Unsupported, o.Verdict)
 	assert.Equal(t, "it made no call that this step applies to: fault EIO sync @state; the other steps showed a limit: linearizable", o.Reason)
@@ -91,26 +98,8 @@ func TestAnUnsupportedCaseTellsTheLimitsOfAnyOfItsRuns(t *testing.T) {
 
 func TestAReplayThatMissesItsCrashIsNoPass(t *testing.T) {
 	for label, want := range map[string]spec.Verdict{"crash before write": spec.Pass, "crash before rename": spec.Inconclusive} {
-		s := mustParse(longAppend)
+		s := mustParse(t, longAppend)
 		s.Choices = []faults.Choice{{Label: label, Value: int(script.Kill)}}
 		assert.Equal(t, want, judgeShellLog(t, ":", s, Options{Choices: faults.Saved(s.Choices, nil)}).Verdict, label)
-	}
-}
-
-func TestALogsLimitDoesNotSettleADoubt(t *testing.T) {
-	unmet := judged()
-	unmet.doubt = "it never happened"
-	for want, c := range map[string]struct {
-		scenario, unplayable string
-		first                *attempt
-	}{
-		"it never happened": {longAppend, "", unmet},
-		"no two calls":      {"start\nclients 2\n", "", judged()},
-		"cannot start":      {longAppend, "cannot start", judged()},
-	} {
-		s := &logSearch{search: *searchOf(c.first, judged(spec.Violation{Clause: spec.NoLoss}))}
-		s.trial, s.unplayable = &trial{Case: Case{Scenario: &Scenario{script: mustParse(c.scenario)}}}, c.unplayable
-		_, reason := s.decisive(c.first)
-		assert.Contains(t, reason, want)
 	}
 }

@@ -14,13 +14,17 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/program"
-	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // DefaultStates is the budget of a sweep whose [Options] name none.
 const DefaultStates = 1200
+
+// AsWritten is the States of [Options] that plays a scenario once and adds no crashes.
+const AsWritten = -1
 
 // Options adjust a run. The zero value is ready to use.
 type Options struct {
@@ -53,22 +57,6 @@ type Options struct {
 	Choices faults.Source
 }
 
-// An Outcome is a result with the evidence for it.
-type Outcome struct {
-	spec.Result
-	// Saved is a scenario file that repeats the run in which a clause broke. It is
-	// nil if none did.
-	Saved []byte
-	// Transcript tells that run step by step.
-	Transcript []string
-	// View is porcupine's HTML view of that run, if it was not linearizable.
-	View []byte
-	// Evidence is that run, if the subject is a program and did not pass.
-	Evidence *Evidence
-	// Loaded are the paths of the files that a program was seen to run.
-	Loaded []string
-}
-
 // Run plays one scenario for one subject, which it must concern.
 func Run(ctx context.Context, subj *subject.Subject, scenario *Scenario, options Options) (*Outcome, error) {
 	if !scenario.Concerns(subj) {
@@ -81,42 +69,21 @@ func Run(ctx context.Context, subj *subject.Subject, scenario *Scenario, options
 	return outcomes[0], nil
 }
 
-// A Case is a subject and a scenario that concerns it.
-type Case struct {
-	Subject  *subject.Subject
-	Scenario *Scenario
-}
-
-// Cases pairs each subject with the scenarios that concern it.
-func Cases(subjects []*subject.Subject, scenarios []*Scenario) []Case {
-	var cases []Case
-	for _, subj := range subjects {
-		for _, scenario := range scenarios {
-			if scenario.Concerns(subj) {
-				cases = append(cases, Case{subj, scenario})
-			}
-		}
-	}
-	return cases
-}
-
 // RunAll runs cases side by side, and returns their outcomes in the same order.
 // finished, if not nil, hears of each as it ends, one at a time. With an error,
 // it returns the outcomes of those that had ended.
 //
 // A program first gets control runs with no faults. If it does not pass those, its
 // cases are inconclusive: nothing is known of a shipper that is set up wrongly. A
-// case in which it breaks a clause is repeated. What its templates take from the
+// case in which it violates a clause is repeated. What its templates take from the
 // environment is secret, and is in no outcome.
 func RunAll(ctx context.Context, cases []Case, options Options, finished func(*Outcome)) ([]*Outcome, error) {
 	outcomes := make([]*Outcome, len(cases))
-	controls := map[*subject.Subject]func() (*checkup, error){}
-	conditions := map[*subject.Subject]map[string]string{}
+	runners := map[*subject.Subject]*runner{}
 	var programs []*subject.Program
 	for _, c := range cases {
-		if controls[c.Subject] == nil {
-			controls[c.Subject] = sync.OnceValues(func() (*checkup, error) { return control(ctx, c.Subject) })
-			conditions[c.Subject] = conditionsOf(c.Subject, options)
+		if runners[c.Subject] == nil {
+			runners[c.Subject] = &runner{conditions: conditionsOf(c.Subject, options), controls: program.NewControls(c.Subject)}
 			programs = append(programs, c.Subject.Program)
 		}
 	}
@@ -134,15 +101,13 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 				continue
 			}
 			group.Go(func() error {
-				outcome, err := c.run(ctx, options, controls[c.Subject])
+				outcome, err := runners[c.Subject].run(ctx, c, options)
 				if err != nil {
 					return fmt.Errorf("running %s for %s: %w", c.Scenario.name, c.Subject.Name, err)
 				}
 				if c.Subject.Program != nil {
 					hideInWords(&outcome.Result, secrets)
 				}
-				outcome.Conditions = maps.Clone(conditions[c.Subject])
-				outcome.Conditions["steps"] = c.Scenario.Digest()
 				mu.Lock()
 				defer mu.Unlock()
 				if outcomes[i] = outcome; finished != nil {
@@ -170,8 +135,8 @@ func slowFirst(cases []Case) []int {
 			first[c.Subject] = i
 		}
 		order[i], rank[i] = i, 2*first[c.Subject]
-		slow := func(p script.Power) bool { return p == script.SinkFaults || p.OfTheDisk() }
-		if c.Subject.Program == nil || !slices.ContainsFunc(c.Scenario.script.Powers(), slow) {
+		slow := func(c spec.Capability) bool { return c == spec.SinkFaults || c.OfTheDisk() }
+		if c.Subject.Program == nil || !slices.ContainsFunc(c.Scenario.script.Capabilities(), slow) {
 			rank[i]++
 		}
 	}
@@ -179,77 +144,70 @@ func slowFirst(cases []Case) []int {
 	return order
 }
 
-func (c Case) run(ctx context.Context, options Options, control func() (*checkup, error)) (*Outcome, error) {
+// A runner runs the cases of one subject, and holds what they share.
+type runner struct {
+	conditions map[string]string
+	controls   *program.Controls
+
+	mu sync.Mutex
+	// evidence is that of each failed control run, which may be large.
+	evidence map[*verdict.ControlFailure]*Evidence
+}
+
+func (r *runner) run(ctx context.Context, c Case, options Options) (*Outcome, error) {
+	p, err := r.play(ctx, c, options)
+	if err != nil {
+		return nil, err
+	}
+	o := p.outcome()
+	if failure := p.facts.Control; failure != nil && failure.Run != nil {
+		o.Evidence = r.controlEvidence(p, failure)
+	}
+	o.Seed, o.Conditions = options.Seed, maps.Clone(r.conditions)
+	o.Conditions["steps"] = c.Scenario.Digest()
+	return o, nil
+}
+
+// play picks the backend, which is all that tells a Go subject from a program.
+func (r *runner) play(ctx context.Context, c Case, options Options) (p *played, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	if c.Subject.Rotated == subject.Inside {
 		c.Scenario = &Scenario{name: c.Scenario.name, script: cmp.Or(c.Scenario.script.KeepingRotated(), c.Scenario.script)}
 	}
-	t := &trial{Case: c, corpus: corpusFor(c.Scenario.name, options)}
-	if bodies := c.Scenario.script.Bodies; len(bodies) > 0 {
-		t.corpus = bodies
+	p = &played{Case: c, facts: &verdict.Facts{Unsupported: c.Unsupported()}, script: c.Scenario.script, corpus: corpusFor(c.Scenario.name, options)}
+	if len(p.script.Bodies) > 0 {
+		p.corpus = p.script.Bodies
 	}
-	t.Result = spec.Result{Subject: c.Subject.Name, Scenario: c.Scenario.name, Broken: []spec.Clause{}, Seed: options.Seed}
-	if t.Reason = c.Unsupported(); t.Reason != "" {
-		t.Verdict = spec.Unsupported
-		return &t.Outcome, nil
+	switch states := cmp.Or(options.States, DefaultStates); {
+	case p.facts.Unsupported != nil:
+	case c.Subject.Program == nil:
+		profile := cmp.Or(options.Profile, faults.Posix)
+		b := sim.NewBackend(
+			sim.Case{Script: p.script, Subject: c.Subject, Profile: profile, Corpus: p.corpus, Goroutines: options.Goroutines},
+			sim.Search{Seed: options.Seed, States: states, Choices: options.Choices})
+		p.policy, p.world, p.profile = c.policy(b.Policy()), "sim", profile.Name
+		p.policy.Thorough = options.Thorough
+		p.facts, err = search(ctx, b, p.policy)
+	default:
+		b := r.controls.NewBackend(p.script, p.corpus, program.Search{States: states, Choices: options.Choices})
+		p.policy, p.world = c.policy(b.Policy()), "proc"
+		p.facts, err = search(ctx, b, p.policy)
+		p.script, p.profile = b.Script(), b.Profile()
+		p.version, p.loaded = r.controls.Program()
 	}
-	if options.States = cmp.Or(options.States, DefaultStates); c.Subject.Program == nil {
-		return &t.Outcome, t.simulate(ctx, options)
-	}
-	checked, err := control()
-	if err != nil {
-		return nil, err
-	}
-	t.Subject, t.Version, t.Loaded = checked.subject, checked.version, checked.loaded
-	if checked.unfit != nil {
-		t.refuse(checked.unfit)
-		return &t.Outcome, nil
-	}
-	if t.Subject.Program.Log {
-		return &t.Outcome, t.executeLog(ctx, options)
-	}
-	return &t.Outcome, t.execute(ctx, checked, options)
+	return p, err
 }
 
-// Unsupported says what the case needs that its subject or its world lacks. It is
-// empty for a case that can run.
-func (c Case) Unsupported() string {
-	s, subj := c.Scenario.script, c.Subject
-	for _, feature := range s.Features() {
-		if !slices.Contains(subj.Features, feature) {
-			return fmt.Sprintf("needs the feature %q", feature)
-		}
+func (r *runner) controlEvidence(p *played, failure *verdict.ControlFailure) *Evidence {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.evidence == nil {
+		r.evidence = map[*verdict.ControlFailure]*Evidence{}
 	}
-	if name := s.Setup.Encoding; name != "" && len(subj.Encodings) > 0 && !slices.Contains(subj.Encodings, name) {
-		return "needs the encoding " + name
+	if r.evidence[failure] == nil {
+		r.evidence[failure], _ = p.evidence(failure.Run, failure.Reason.Control.Name(), "")
 	}
-	if policy := s.Setup.Decode; policy != "" && len(subj.Decodes) > 0 && !slices.Contains(subj.Decodes, policy) {
-		return fmt.Sprintf("needs the decode policy %q", policy)
-	}
-	if subj.Rotated == subject.Outside && s.RotatesInsideGlob() {
-		return "keeps rotated files in the glob"
-	}
-	if s.Resends() && subj.Claims.Delivery != spec.ExactlyOnceDelivery {
-		return "needs idempotent producers"
-	}
-	if subj.Rotated == subject.Inside && s.KeepingRotated() == nil {
-		return "rotates files out of the glob"
-	}
-	if subj.Program == nil {
-		return ""
-	}
-	if subj.Program.Log {
-		return c.logLacks()
-	}
-	if s.Setup.Multiline != "" && !program.Frames(subj.Program) {
-		return "needs a sink that frames records"
-	}
-	for _, power := range s.Powers() {
-		if why := program.Lacks(subj.Program, power); why != "" {
-			return why
-		}
-	}
-	return ""
+	return r.evidence[failure]
 }

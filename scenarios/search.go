@@ -1,221 +1,150 @@
 package scenarios
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"slices"
+	"iter"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/shipwreck/shipwreck/scenarios/check"
-	"github.com/shipwreck/shipwreck/scenarios/program"
-	"github.com/shipwreck/shipwreck/scenarios/program/machine"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
-// A shipper's run takes seconds, so it counts for this many states of a budget.
-const statesPerShipperRun = 100
-
-// runsAtOnce bounds the runs that one search plays side by side.
-const runsAtOnce = 4
-
-// A search plays a scenario with a power loss again and again, with other crash
-// points and states, and keeps the worst run.
-type search struct {
-	*trial
-	worst *attempt
-	// runs counts those that proved something, and added those of them with an added crash.
-	runs, added int
-	states      map[uint64]bool
-	// spoiled has the reason of each run that proved nothing, and unplayable that of
-	// the first which the program kept from being played.
-	spoiled    []string
-	unplayable string
-	// mostRepeats is the most that an added crash caused within the subject's claims.
-	mostRepeats int
+// A backend plays the runs of one case, and proposes further ones. A Plan is whatever it
+// needs to play one. The plans of one slice are played side by side, and all have been
+// played and weighed before the next slice is asked for.
+type backend[Plan any] interface {
+	// Control plays the control runs that the case rests on. Those for the scenario's
+	// features take time, and are asked for only once a clause is violated.
+	Control(ctx context.Context, features bool) (*verdict.ControlFailure, error)
+	Play(context.Context, Plan) (*verdict.Run, error)
+	// Attempts play the scenario as it is written: once, and again after each that did not count.
+	Attempts(context.Context) iter.Seq[Plan]
+	// Variations add crashes to the last attempt, or change what they lose.
+	Variations(worst func() *verdict.Judged) iter.Seq[[]Plan]
+	// Smaller each leave out part of the worst run.
+	Smaller(worst func() *verdict.Judged) iter.Seq[[]Plan]
+	// Same plays a run again.
+	Same(*verdict.Run) Plan
+	// Coverage tells what was proposed so far.
+	Coverage() verdict.Coverage
 }
 
-// search starts from the run with the harshest state at each written power loss.
-func (t *trial) search(ctx context.Context, first *attempt, budget int) (*search, error) {
-	s := &search{trial: t, worst: first, states: map[uint64]bool{}}
-	s.visit(first)
-	plans := first.run.Machine.Variations(max(budget/statesPerShipperRun-1, 0), false)
-	if saved := t.Scenario.script.Choices; len(saved) > 0 {
-		plans = slices.Insert(plans, 0, machine.Plan(saved))
+// A searcher gathers the facts of a case, for every kind of subject alike. It decides nothing:
+// the facts say which further runs they want.
+type searcher[Plan any] struct {
+	backend backend[Plan]
+	policy  verdict.Policy
+	facts   verdict.Facts
+}
+
+func search[Plan any](ctx context.Context, b backend[Plan], p verdict.Policy) (*verdict.Facts, error) {
+	s := &searcher[Plan]{backend: b, policy: p}
+	for _, stage := range []func(context.Context) error{s.control, s.attempt, s.vary, s.shrink, s.controlFeatures, s.repeat} {
+		if err := stage(ctx); err != nil || s.facts.Control != nil {
+			return &s.facts, err
+		}
 	}
-	for wave := range slices.Chunk(plans, runsAtOnce) {
-		if s.settled() {
+	s.facts.Coverage = b.Coverage()
+	return &s.facts, nil
+}
+
+func (s *searcher[Plan]) control(ctx context.Context) (err error) {
+	s.facts.Control, err = s.backend.Control(ctx, false)
+	return err
+}
+
+// attempt plays the scenario until its steps do what they are for. On a real machine one
+// can miss by bad luck.
+func (s *searcher[Plan]) attempt(ctx context.Context) error {
+	var attempts []*verdict.Judged
+	for plan := range s.backend.Attempts(ctx) {
+		run, err := s.backend.Play(ctx, plan)
+		if err != nil {
+			return err
+		}
+		j := verdict.Judge(s.policy, run)
+		if attempts = append(attempts, j); !j.WantsRetry() {
 			break
 		}
-		attempts, err := s.play(ctx, wave)
-		if err != nil {
-			return nil, err
-		}
-		for _, a := range attempts {
-			s.visit(a)
-		}
 	}
-	return s, s.blame(ctx)
+	s.facts.Begin(s.policy, attempts...)
+	return nil
 }
 
-// play runs the case once for each plan, and once more if a stall spoils that.
-func (s *search) play(ctx context.Context, plans []machine.Plan) (series, error) {
-	attempts := make(series, len(plans))
-	refusals := make([]string, len(plans))
-	var group errgroup.Group
-	for i, plan := range plans {
-		c := s.worst.played
-		c.Plan = plan
-		group.Go(func() (err error) {
-			if attempts[i], err = s.attempt(ctx, c); err == nil && attempts[i].void != "" && !attempts[i].breached() {
-				attempts[i], err = s.attempt(ctx, c)
-			}
-			if cannot, ok := errors.AsType[*program.UnplayableError](err); ok {
-				refusals[i] = cannot.Error()
-				return nil // A fail in another run stands.
-			}
-			return err
-		})
-	}
-	err := group.Wait()
-	s.unplayable = cmp.Or(s.unplayable, cmp.Or(refusals...))
-	return slices.DeleteFunc(attempts, func(a *attempt) bool { return a == nil }), err
-}
-
-func (s *search) visit(a *attempt) {
-	added := a.run.Machine.Plan.AddsCrash()
-	if a.counts() {
-		if s.runs++; added {
-			s.added++
-		}
-		for _, crash := range a.run.Machine.Crashes {
-			if crash.State != nil {
-				s.states[crash.State.Digest()] = true
-			}
-		}
-	} else {
-		s.spoiled = append(s.spoiled, a.doubt)
-	}
-	switch {
-	case added && gravity(a.judgement) == repeating:
-		// As in a sweep, those repeats are held to the claimed bound, and no more.
-		s.mostRepeats = max(s.mostRepeats, a.judgement.Repeated)
-	case a.severity() > s.worst.severity():
-		s.worst = a
-	}
-}
-
-// doubt says why the absence of a fail proves too little.
-func (s *search) doubt() string {
-	switch {
-	case s.unplayable != "":
-		return "in a run with another crash: " + s.unplayable
-	case len(s.spoiled) > s.runs:
-		return fmt.Sprintf("%d of %d runs proved nothing: %s", len(s.spoiled), len(s.spoiled)+s.runs, s.spoiled[0])
-	default:
-		return ""
-	}
-}
-
-// damages reports whether records were lost, mangled or stalled.
-func damages(j check.Result) bool {
-	return slices.ContainsFunc(j.Violations, func(b spec.Violation) bool {
-		return b.Clause == spec.NoLoss || b.Clause == spec.Intact || b.Clause == spec.Live
-	})
-}
-
-// sure reports whether no trouble of the machine can explain what went wrong.
-func (a *attempt) sure() bool { return a.calm() && !a.killedFromOutside() || a.failsToRestart() }
-
-// outcome orders runs by what they show: a fail, then one that is void and so keeps the
-// case from passing, then a limit. Equals go by gravity, and then by damage.
-func (a *attempt) outcome() int {
-	outcome := gravity(a.judgement)
-	switch {
-	case outcome == harmless || outcome < failing && !a.counts():
-		return 0
-	case a.accuses():
-		outcome += losing
-	}
-	if outcome *= 2; damages(a.judgement) {
-		outcome++
-	}
-	return outcome
-}
-
-// severity orders runs by outcome, and then by whether a stall could explain it.
-func (a *attempt) severity() int {
-	severity := 2 * a.outcome()
-	if severity > 0 && a.sure() {
-		severity++
-	}
-	return severity
-}
-
-// settled reports whether no further run could change the verdict, or tell much more.
-func (s *search) settled() bool {
-	a := s.worst
-	return a.counts() && a.sure() && (a.accuses() || !s.Subject.Claims.PowerLoss && damages(a.judgement))
-}
-
-// blame looks for a run that goes as wrong with less lost, so that what the report
-// lists is what did the harm.
-func (s *search) blame(ctx context.Context) error {
-	if !s.worst.counts() || len(s.worst.judgement.Violations) == 0 {
+func (s *searcher[Plan]) vary(ctx context.Context) error {
+	if !s.facts.WantsVariations(s.policy) {
 		return nil
 	}
-	rounds, tries := 2, 2*runsAtOnce
-	if !s.worst.accuses() && !damages(s.worst.judgement) {
-		rounds, tries = 1, runsAtOnce/2
-	}
-	for range rounds {
-		before := s.worst
-		attempts, err := s.play(ctx, before.run.Machine.Milder(tries))
+	for plans := range s.backend.Variations(s.facts.Worst) {
+		runs, err := s.play(ctx, plans)
 		if err != nil {
 			return err
 		}
-		for _, a := range attempts {
-			s.narrow(a)
-		}
-		if s.worst.outcome() > before.outcome() {
-			return s.blame(ctx)
-		}
-		// One round has tried all that there is to drop from a single crash.
-		if s.worst == before || len(before.run.Machine.Crashes) == 1 {
+		if s.facts.Vary(s.policy, runs...); !s.facts.WantsVariations(s.policy) {
 			break
 		}
 	}
 	return nil
 }
 
-// narrow takes a milder run that went as wrong, or worse: to lose less may do more
-// harm, or leave a state that no longer excuses the break.
-func (s *search) narrow(a *attempt) {
-	worst := s.worst
-	asWrong := a.severity() >= worst.severity() && breaksAll(a.judgement, gravest(worst.judgement))
-	if a.counts() && (a.outcome() > worst.outcome() || asWrong && a.run.Machine.Harm() < worst.run.Machine.Harm()) {
-		s.worst = a
+// shrink looks for a run that goes as wrong with less lost. What remains is what did the harm.
+func (s *searcher[Plan]) shrink(ctx context.Context) error {
+	if !s.facts.WantsShrinking() {
+		return nil
 	}
+	for plans := range s.backend.Smaller(s.facts.Worst) {
+		runs, err := s.play(ctx, plans)
+		if err != nil {
+			// What has been found stands, whether time ran out or a step no longer applies.
+			continue
+		}
+		for _, run := range runs {
+			s.facts.Shrink(s.policy, run)
+		}
+	}
+	return nil
 }
 
-// gravest leaves out the breaks that only come along with a worse one.
-func gravest(j check.Result) check.Result {
-	worst := gravity(j)
-	j.Violations = slices.DeleteFunc(slices.Clone(j.Violations), func(b spec.Violation) bool {
-		return gravity(check.Result{Violations: []spec.Violation{b}}) < worst
-	})
-	return j
+// controlFeatures makes sure that a violation is not the manifest's doing.
+func (s *searcher[Plan]) controlFeatures(ctx context.Context) (err error) {
+	if len(s.facts.Worst().Violations) > 0 {
+		s.facts.Control, err = s.backend.Control(ctx, true)
+	}
+	return err
 }
 
-func (s *search) String() string {
-	text := fmt.Sprintf("power losses are sampled, harshest first: %d runs, %d with one added before a call", s.runs, s.added)
-	if len(s.spoiled) > 0 {
-		text += fmt.Sprintf(", and %d more that proved nothing", len(s.spoiled))
+// repeat makes sure that it is not the machine's.
+func (s *searcher[Plan]) repeat(ctx context.Context) error {
+	for s.facts.WantsRepeats(s.policy) {
+		plan := s.backend.Same(s.facts.Worst().Run)
+		runs, err := s.play(ctx, []Plan{plan, plan})
+		if err != nil {
+			return err
+		}
+		s.facts.Repeat(s.policy, runs...)
 	}
-	if s.mostRepeats > 0 {
-		text += fmt.Sprintf("; repeats after an added crash, within its claims: at most %d", s.mostRepeats)
+	return nil
+}
+
+// play runs each plan, and once more if the machine made that run invalid.
+func (s *searcher[Plan]) play(ctx context.Context, plans []Plan) ([]*verdict.Run, error) {
+	runs := make([]*verdict.Run, len(plans))
+	playOne := func(i int) (err error) {
+		if runs[i], err = s.backend.Play(ctx, plans[i]); err != nil || !s.policy.Timed {
+			return err
+		}
+		if j := verdict.Judge(s.policy, runs[i]); j.Invalid != nil && j.WantsRetry() {
+			runs[i], err = s.backend.Play(ctx, plans[i])
+		}
+		return err
 	}
-	return text
+	if len(plans) == 1 {
+		// A sweep plays thousands, and a new goroutine would have to grow its stack for each.
+		return runs, playOne(0)
+	}
+	var group errgroup.Group
+	for i := range plans {
+		group.Go(func() error { return playOne(i) })
+	}
+	return runs, group.Wait()
 }

@@ -27,10 +27,7 @@ func hideInWords(r *spec.Result, secrets *secret.Set) {
 	for i := range r.Breaks {
 		r.Breaks[i].Detail = secrets.Hide(r.Breaks[i].Detail)
 	}
-	// The cases of a failed control share its cause.
-	cause := r.Cause
-	r.Cause = nil
-	for _, line := range cause {
-		r.Cause = append(r.Cause, secrets.Hide(line))
+	for i := range r.Cause {
+		r.Cause[i] = secrets.Hide(r.Cause[i])
 	}
 }

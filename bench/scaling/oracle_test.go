@@ -13,7 +13,6 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sim"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subjects"
 )
 
@@ -38,10 +37,12 @@ func BenchmarkOracle(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			reference, histories := subjects.Reference(), map[int]func() history.History{}
+			var checker check.Checker
 			for _, size := range []int{c.size, 10 * c.size} {
 				histories[size] = sync.OnceValue(func() history.History {
 					parsed, err := script.Parse(c.name, fmt.Appendf(nil, c.scenario, size))
 					require.NoError(b, err)
+					checker = parsed.Checker()
 					run, err := sim.Case{Script: parsed, Subject: reference, Profile: faults.Posix}.Play(b.Context(), sim.Calm(1))
 					require.NoError(b, err)
 					return run.History
@@ -49,7 +50,7 @@ func BenchmarkOracle(b *testing.B) {
 			}
 			tenfold(b, c.size, func(size int) stepped.Stopwatch {
 				events := histories[size]()
-				return timed(func() { require.Equal(b, spec.Pass, check.Check(events, reference.Claims).Verdict()) })
+				return timed(func() { require.Empty(b, checker.Check(events, reference.Claims).Violations) })
 			})
 		})
 	}

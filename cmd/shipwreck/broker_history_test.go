@@ -161,6 +161,7 @@ func checkBrokerTraffic(t *testing.T, count int) {
 	}
 	s.process.stop()
 	assert.Positive(t, traffic.interrupted.Load(), "no kill interrupted an append")
-	judgement := check.Check(traffic.history, spec.Claims{PowerLoss: true})
-	assert.Equal(t, spec.Pass, judgement.Verdict(), "%+v %s", judgement.Violations, judgement.Undecided)
+	checked := check.Log.Check(traffic.history, spec.Claims{PowerLoss: true})
+	assert.Empty(t, checked.Violations)
+	assert.Positive(t, checked.Owed)
 }

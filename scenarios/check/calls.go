@@ -241,12 +241,11 @@ func (c *calls) mishandled(f *findings, list *examples, record []byte, read *cal
 func (c *calls) report(f *findings, j *Result, claims spec.Claims) {
 	j.Lost, j.Corrupt, j.Repeated = f.lost.count, f.corrupt.count, f.repeated.count+f.twice.count
 	if len(f.seen) > 0 {
-		j.wrong = f
+		j.BadRecords = f.badRecords
 	}
-	report := func(clause spec.Clause, list *examples, what string) {
+	report := func(clause spec.Clause, list *examples, what string, needs ...spec.Claim) {
 		if list.count > 0 {
-			unclaimed := clause == spec.Atomic && claims.SplitsBatches || clause == spec.Releases && claims.KeepsExpired
-			j.brokeFor(list.count, clause, !unclaimed, fmt.Sprintf("%s: %s", what, list))
+			j.Add(clause, list.count, fmt.Sprintf("%s: %s", what, list), needs...)
 		}
 	}
 	if j.Lost > 0 {
@@ -256,11 +255,11 @@ func (c *calls) report(f *findings, j *Result, claims spec.Claims) {
 	report(spec.NoRepeat, &f.repeated, "twice in one read")
 	report(spec.ExactlyOnce, &f.twice, "took effect twice")
 	report(spec.ExactlyOnce, &c.moved, "sent again, and acknowledged at another offset")
-	report(spec.Releases, &c.kept, "kept long past its retention")
-	report(spec.Atomic, &f.torn, "part of a batch or transaction that only half happened")
+	report(spec.Releases, &c.kept, "kept long past its retention", unless(!claims.KeepsExpired, spec.ClaimKeepsExpired)...)
+	report(spec.Atomic, &f.torn, "part of a batch or transaction that only half happened", unless(!claims.SplitsBatches, spec.ClaimSplitsBatches)...)
 	report(spec.Detects, &f.undetected, "damaged, and skipped or returned with no error")
 	if c.stuck != "" {
-		j.broke(spec.Live, "with every fault healed, it could not store and return a fresh record: "+c.stuck)
+		j.Add(spec.Live, 1, "with every fault healed, it could not store and return a fresh record: "+c.stuck)
 	} else {
 		report(spec.Live, &c.groundless, "an error with no fault to explain it")
 	}

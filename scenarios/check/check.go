@@ -3,117 +3,98 @@ package check
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// A Result is what the checkers make of one history.
+// A Checker reads the histories of one kind of subject.
+type Checker interface {
+	// Check finds the violations of a whole history.
+	Check(events history.History, claims spec.Claims) Result
+	// Certain finds those of the start of a history that no continuation could mend. It
+	// is given the violations of the whole, which may tell a loss from a delay.
+	Certain(start history.History, claims spec.Claims, whole []Violation) []Violation
+}
+
+// A Violation is the evidence that one clause did not hold.
+type Violation struct {
+	Clause spec.Clause
+	// Count is how many records, files or calls it concerns, or 1 if it has no size.
+	Count int
+	// Needs are the claims that the subject would have to change for this to break a
+	// promise. With none, it breaks one as they are.
+	Needs []spec.Claim
+	// Detail names the first few records, for people to read.
+	Detail string
+}
+
+// A Result is what a checker finds in one history.
 type Result struct {
 	spec.Counts
-	// Violations are in the order of [Clauses].
-	Violations []spec.Violation
-	// Undecided, when set, says why the absence of a break proves nothing.
-	Undecided string
+	// Violations are in the order of [spec.Clauses].
+	Violations []Violation
+	// Undecided, if not nil, is a search that was given up, so that the absence of a
+	// violation proves nothing.
+	Undecided *Timeout
 
-	view func() []byte
-	// wrong are the records that a store's reads got wrong, if there are any.
-	wrong *findings
+	// View gives porcupine's HTML view of the calls that could not be linearized. It is
+	// nil if there are none.
+	View func() []byte
+	// BadRecords gives the first hundred records of each kind of error, and divides a
+	// shipper's corrupt ones by kind. It may be nil if there are none.
+	BadRecords func() (spec.Damage, []spec.BadRecord)
 }
 
-// View is porcupine's HTML view of the calls that could not be linearized, or nil.
-func (j Result) View() []byte {
-	if j.view == nil {
+// A Timeout is a search for an order of so many calls that did not end in time.
+type Timeout struct {
+	Calls int
+	After time.Duration
+}
+
+// Add notes a violation.
+func (r *Result) Add(clause spec.Clause, count int, detail string, needs ...spec.Claim) {
+	r.Violations = append(r.Violations, Violation{Clause: clause, Count: count, Needs: needs, Detail: detail})
+}
+
+// Finish adds the deaths of the subject, which violate liveness whatever its kind, and
+// puts the violations in order.
+func (r *Result) Finish(events history.History) {
+	var deaths []string
+	for i := range events {
+		if e := &events[i]; e.Kind == history.Died && !slices.Contains(deaths, e.Text) {
+			deaths = append(deaths, e.Text)
+			r.Add(spec.Live, 1, "the subject died: "+e.Text)
+		}
+	}
+	slices.SortStableFunc(r.Violations, func(a, b Violation) int { return CompareClauses(a.Clause, b.Clause) })
+}
+
+// CompareClauses orders clauses as [spec.Clauses] does.
+func CompareClauses(a, b spec.Clause) int {
+	order := spec.Clauses()
+	return cmp.Compare(slices.Index(order, a), slices.Index(order, b))
+}
+
+// Violates reports whether any of the violations is of the clause.
+func Violates(violations []Violation, clause spec.Clause) bool {
+	return slices.ContainsFunc(violations, func(v Violation) bool { return v.Clause == clause })
+}
+
+// unless lists a claim that is needed and not made.
+func unless(made bool, claim spec.Claim) []spec.Claim {
+	if made {
 		return nil
 	}
-	return j.view()
+	return []spec.Claim{claim}
 }
 
-// Check judges a history for delivery and for linearizability.
-func Check(events history.History, claims spec.Claims) Result {
-	var j Result
-	first, isStore, disclaimed := 0, true, false
-	for first < len(events) && !events[first].Kind.IsCall() {
-		first++
-	}
-	switch {
-	case first < len(events) && events[first].Kind >= history.TakeCalled:
-		readCalls(events).checkQueues(&j, searchPatience)
-	case first < len(events) || slices.ContainsFunc(events, func(e history.Event) bool { return e.Kind == history.Opening }):
-		readCalls(events).checkLogs(&j, claims)
-	default:
-		isStore = false
-		ledger := NewLedger(claims)
-		for i := range events {
-			ledger.Apply(&events[i])
-		}
-		ledger.checkDelivery(&j)
-		ledger.checkOrder(&j)
-		disclaimed = ledger.writtenInPlace && !claims.ReadsInPlace
-	}
-	firstCut := len(events)
-	for i := range events {
-		switch events[i].Kind {
-		case history.Died:
-			j.broke(spec.Live, "the subject died: "+events[i].Text)
-		case history.PowerLost:
-			firstCut = min(firstCut, i)
-		default:
+func union(claims, more []spec.Claim) []spec.Claim {
+	for _, claim := range more {
+		if !slices.Contains(claims, claim) {
+			claims = append(slices.Clip(claims), claim)
 		}
 	}
-	for i := range j.Violations {
-		j.Violations[i].Claimed = j.Violations[i].Claimed && !disclaimed
-	}
-	if firstCut < len(events) && !claims.PowerLoss && len(j.Violations) > 0 {
-		for i := range j.Violations {
-			j.Violations[i].Claimed = false
-		}
-		if isStore {
-			j.claimEarlierBreaks(events[:firstCut], claims)
-		}
-	}
-	if len(j.Violations) > 1 {
-		order := spec.Clauses()
-		slices.SortStableFunc(j.Violations, func(a, b spec.Violation) int {
-			return cmp.Compare(slices.Index(order, a.Clause), slices.Index(order, b.Clause))
-		})
-	}
-	return j
-}
-
-// broke is for a break that is a fail for everyone.
-func (j *Result) broke(clause spec.Clause, detail string) {
-	j.brokeFor(1, clause, true, detail)
-}
-
-// brokeFor is for a break that can be larger or smaller, so that the gate sees it grow.
-func (j *Result) brokeFor(count int, clause spec.Clause, claimed bool, detail string) {
-	if b := (spec.Violation{Clause: clause, Claimed: claimed, Detail: detail, Count: count}); !slices.Contains(j.Violations, b) {
-		j.Violations = append(j.Violations, b)
-	}
-}
-
-// Verdict sums the judgement up. A history that owed nothing is no pass.
-func (j Result) Verdict() spec.Verdict {
-	switch {
-	case slices.ContainsFunc(j.Violations, func(b spec.Violation) bool { return b.Claimed }):
-		return spec.Fail
-	case j.Undecided != "":
-		return spec.Inconclusive
-	case len(j.Violations) > 0:
-		return spec.Limit
-	case j.Owed == 0:
-		return spec.Inconclusive
-	default:
-		return spec.Pass
-	}
-}
-
-// Broken lists the clauses that broke, each once. It is never nil.
-func (j Result) Broken() []spec.Clause {
-	broken := make([]spec.Clause, len(j.Violations))
-	for i, b := range j.Violations {
-		broken[i] = b.Clause
-	}
-	return slices.Compact(broken)
+	return claims
 }

@@ -14,7 +14,7 @@ func TestNoStartOfAnHonestHistoryBreaksAClause(t *testing.T) {
 		for seed := range uint64(20) {
 			events := store.traffic(seed, 4).run(40, 40)
 			for end := range events {
-				require.Empty(t, Check(events[:end], spec.Claims{}).Violations, "%s, seed %d, %d events", name, seed, end)
+				require.Empty(t, store.checker.Check(events[:end], spec.Claims{}).Violations, "%s, seed %d, %d events", name, seed, end)
 			}
 		}
 	}

@@ -20,36 +20,39 @@ const (
 	claimedDebt
 )
 
-// debtOf applies the claims to one line. The most specific circumstance decides.
+// needsOf lists the claims that the subject lacks for an owed line to be promised. The
+// most specific circumstance decides.
+func (l *Ledger) needsOf(ln *line) (lacking []spec.Claim) {
+	c, g := l.claims, ln.generation
+	specific := false
+	needs := func(applies, made bool, claim spec.Claim) {
+		if applies {
+			lacking, specific = union(lacking, unless(made, claim)), true
+		}
+	}
+	needs(g.hidden, c.FindsRotated, spec.ClaimFindsRotated)
+	needs(g.endedInOutage, c.Buffers, spec.ClaimBuffers)
+	needs(ln.fromCopy && g.place != history.Watched && g.read == 0, c.FindsCopies, spec.ClaimFindsCopies)
+	needs(g.everSought && !g.noticed && !ln.fromCopy, c.FindsMissed, spec.ClaimFindsMissed)
+	needs(ln.last, c.ShipsLastLine, spec.ClaimShipsLastLine)
+	// A subject that has just come back may need a scan to find its feet.
+	needs(!specific && l.interrupted && ln.at < l.restarted+c.Scan(), c.Delivery.KeepsRecords(), spec.ClaimDelivery)
+	needs(ln.lookalike != nil && len(ln.body.arrivals) > 0, c.ShipsEqualFiles, spec.ClaimShipsEqualFiles)
+	needs(ln.late || g.place == history.Elsewhere, c.RotateGrace > 0 && (!ln.late || ln.lateBy <= c.RotateGrace), spec.ClaimRotateGrace)
+	return lacking
+}
+
+// debtOf applies the claims to one line, and notes on its record those that are lacking.
 func (l *Ledger) debtOf(ln *line) debt {
 	if !ln.owed || ln.lapsed {
 		return notOwed
 	}
-	c, g := l.claims, ln.generation
-	claimed, specific := true, false
-	needs := func(applies, has bool) {
-		if applies {
-			claimed, specific = claimed && has, true
-		}
-	}
-	needs(g.hidden, c.FindsRotated)
-	needs(g.endedInOutage, c.Buffers)
-	needs(ln.fromCopy && g.place != history.Watched && g.read == 0, c.FindsCopies)
-	needs(g.everSought && !g.noticed && !ln.fromCopy, c.FindsMissed)
-	needs(ln.last, c.ShipsLastLine)
-	if ln.lookalike != nil && len(ln.body.arrivals) > 0 {
-		claimed = claimed && c.ShipsEqualFiles
-	}
-	if ln.late || g.place == history.Elsewhere {
-		claimed = claimed && c.RotateGrace > 0 && (!ln.late || ln.lateBy <= c.RotateGrace)
-	}
-	// A subject that has just come back may need a scan to find its feet.
-	if !specific && l.interrupted && ln.at < l.restarted+c.Scan() {
-		claimed = claimed && c.Delivery.KeepsRecords()
-	}
-	if claimed {
+	lacking := l.needsOf(ln)
+	if len(lacking) == 0 {
 		return claimedDebt
 	}
+	record := ln.record()
+	record.lacking = union(record.lacking, lacking)
 	return unclaimedDebt
 }
 
@@ -62,13 +65,25 @@ type tally struct {
 	// scratch saves the usual body, which has one line, an allocation.
 	scratch [1]*line
 
-	lost, stalled         [claimedDebt + 1]examples
+	lost, stalled         [claimedDebt + 1]missing
 	lastLoss              int
 	retiredEarly          examples
 	probes                examples
 	repeats, afterRestart examples
 	afterCrash            examples
 	perCrash              map[int]int
+}
+
+// missing are lines that did not arrive in time, with the claims that would promise them.
+type missing struct {
+	examples
+	needs []spec.Claim
+}
+
+func (m *missing) addLine(ln *line, d debt, describe func() string) {
+	if m.add(describe); d == unclaimedDebt {
+		m.needs = union(m.needs, ln.lacking)
+	}
 }
 
 func (l *Ledger) checkDelivery(j *Result) {
@@ -102,7 +117,7 @@ func (l *Ledger) checkDelivery(j *Result) {
 	l.reportLoss(&t, j)
 	l.reportRepeats(&t, j)
 	if j.Corrupt > 0 {
-		j.brokeFor(j.Corrupt, spec.Intact, true, fmt.Sprintf("%s arrived that no watched file held: %s", plural(j.Corrupt, "record"), &l.arrivals.corrupt))
+		j.Add(spec.Intact, j.Corrupt, fmt.Sprintf("%s arrived that no watched file held: %s", plural(j.Corrupt, "record"), &l.arrivals.corrupt))
 	}
 	l.reportLeftovers(&t, j)
 }
@@ -196,7 +211,7 @@ func (l *Ledger) account(ln *line, t *tally, j *Result) {
 		j.Owed++
 		j.Lost++
 		l.arrivals.inquest.note(spec.RecordLost, ln)
-		t.lost[d].add(ln.name)
+		t.lost[d].addLine(ln, d, ln.name)
 		t.lastLoss = max(t.lastLoss, ln.tick)
 		if _, left := l.leftover[ln.generation.file]; ln.generation.spooled && !left && !l.files[ln.generation.file].undisturbed {
 			t.retiredEarly.add(ln.name)
@@ -204,7 +219,7 @@ func (l *Ledger) account(ln *line, t *tally, j *Result) {
 	default:
 		j.Owed++
 		if ln.overdue > 0 && arrival > ln.overdue && len(ln.body.lines) == 1 {
-			t.stalled[d].add(func() string { return ln.name() + within(ln) })
+			t.stalled[d].addLine(ln, d, func() string { return ln.name() + within(ln) })
 		}
 	}
 }
@@ -219,15 +234,15 @@ func within(ln *line) string {
 func (l *Ledger) reportLoss(t *tally, j *Result) {
 	for _, d := range []debt{claimedDebt, unclaimedDebt} {
 		if lost := &t.lost[d]; lost.count > 0 {
-			j.brokeFor(lost.count, spec.NoLoss, d == claimedDebt, fmt.Sprintf("%d of %s never arrived: %s%s",
-				lost.count, plural(j.Owed, "owed record"), lost, l.circumstances(t)))
+			j.Add(spec.NoLoss, lost.count, fmt.Sprintf("%d of %s never arrived: %s%s",
+				lost.count, plural(j.Owed, "owed record"), lost, l.circumstances(t)), lost.needs...)
 		}
 		if stalled := &t.stalled[d]; stalled.count > 0 {
-			j.brokeFor(stalled.count, spec.Live, d == claimedDebt, fmt.Sprintf("it stalled until a later step: it did not deliver %s", stalled))
+			j.Add(spec.Live, stalled.count, fmt.Sprintf("it stalled until a later step: it did not deliver %s", stalled), stalled.needs...)
 		}
 	}
 	if t.probes.count > 0 {
-		j.broke(spec.Live, fmt.Sprintf("with every fault healed, it did not deliver the fresh record %s", &t.probes))
+		j.Add(spec.Live, 1, fmt.Sprintf("with every fault healed, it did not deliver the fresh record %s", &t.probes))
 	}
 }
 
@@ -246,26 +261,30 @@ func (l *Ledger) circumstances(t *tally) string {
 }
 
 func (l *Ledger) reportRepeats(t *tally, j *Result) {
-	once, bound := l.claims.Delivery == spec.ExactlyOnceDelivery, l.claims.MaxRepeats
-	exceeds := func(n int) bool { return once || bound != nil && n > *bound }
+	needs := func(repeats int) []spec.Claim {
+		if bound := l.claims.MaxRepeats; l.claims.Delivery != spec.ExactlyOnceDelivery && bound != nil {
+			return unless(repeats > *bound, spec.ClaimMaxRepeats)
+		}
+		return unless(l.claims.Delivery == spec.ExactlyOnceDelivery, spec.ClaimDelivery)
+	}
 	if n := t.repeats.count; n > 0 {
-		j.brokeFor(n, spec.NoRepeat, true, fmt.Sprintf("%s with no fault to explain it: %s", plural(n, "repeat"), &t.repeats))
+		j.Add(spec.NoRepeat, n, fmt.Sprintf("%s with no fault to explain it: %s", plural(n, "repeat"), &t.repeats))
 	}
 	if n := t.afterRestart.count; n > 0 {
-		j.brokeFor(n, spec.NoRepeat, exceeds(n), fmt.Sprintf("%s after a clean restart or a refusal: %s", plural(n, "repeat"), &t.afterRestart))
+		j.Add(spec.NoRepeat, n, fmt.Sprintf("%s after a clean restart or a refusal: %s", plural(n, "repeat"), &t.afterRestart), needs(n)...)
 	}
 	if n := t.afterCrash.count; n > 0 {
 		worst := 0
 		for _, count := range t.perCrash {
 			worst = max(worst, count)
 		}
-		j.brokeFor(n, spec.ExactlyOnce, exceeds(worst), fmt.Sprintf("%s took effect after a crash or fault: %s", plural(n, "repeat"), &t.afterCrash))
+		j.Add(spec.ExactlyOnce, n, fmt.Sprintf("%s took effect after a crash or fault: %s", plural(n, "repeat"), &t.afterCrash), needs(worst)...)
 	}
 }
 
 func (l *Ledger) reportLeftovers(t *tally, j *Result) {
 	if t.retiredEarly.count > 0 {
-		j.brokeFor(t.retiredEarly.count, spec.Retires, true, fmt.Sprintf("a file was retired without %s", &t.retiredEarly))
+		j.Add(spec.Retires, t.retiredEarly.count, fmt.Sprintf("a file was retired without %s", &t.retiredEarly))
 	}
 	if len(l.leftover) > 0 {
 		paths := make([]string, 0, len(l.leftover))
@@ -277,9 +296,9 @@ func (l *Ledger) reportLeftovers(t *tally, j *Result) {
 		for _, path := range paths {
 			left.add(func() string { return path })
 		}
-		j.brokeFor(left.count, spec.Retires, true, fmt.Sprintf("never retired: %s", &left))
+		j.Add(spec.Retires, left.count, fmt.Sprintf("never retired: %s", &left))
 	}
 	if l.held.count > 0 {
-		j.brokeFor(l.held.count, spec.Releases, true, fmt.Sprintf("deleted and still open: %s", &l.held))
+		j.Add(spec.Releases, l.held.count, fmt.Sprintf("deleted and still open: %s", &l.held))
 	}
 }

@@ -313,7 +313,7 @@ func TestLiveRetiresReleases(t *testing.T) {
 
 func TestLossIsToldFromSlowness(t *testing.T) {
 	s := begin().create(a, "1\n2\n3\n").start().deliver("1", "3").then(history.Settling, history.Overdue)
-	breaks := check.Check(s.history, spec.Claims{}).Violations
+	breaks := check.Delivery.Check(s.history, spec.Claims{}).Violations
 	require.Len(t, breaks, 1)
 	assert.Equal(t, "1 of 3 owed records never arrived: a#2 (not delivered within 5s; later records did arrive)", breaks[0].Detail)
 }
@@ -337,4 +337,22 @@ func TestDigestTellsHistoriesApart(t *testing.T) {
 	}
 	assert.Len(t, seen, 5)
 	assert.True(t, seen[begin().deliver("ab").history.SHA256()])
+}
+
+func TestAViolationNamesTheClaimsThatItNeeds(t *testing.T) {
+	needs := func(s *story, claims spec.Claims) []spec.Claim {
+		violations := check.Delivery.Check(s.history, claims).Violations
+		require.Len(t, violations, 1)
+		return violations[0].Needs
+	}
+	lostAtAKill := begin().start().create(a, "1\n").then(history.Killed, history.Started, history.Settling, history.Overdue)
+	assert.Equal(t, []spec.Claim{spec.ClaimDelivery}, needs(lostAtAKill, spec.Claims{}))
+	assert.Empty(t, needs(lostAtAKill, atLeastOnce))
+
+	repeated := begin().start().create(a, "1\n").deliver("1").then(history.Killed, history.Started).deliver("1").settle()
+	assert.Equal(t, []spec.Claim{spec.ClaimDelivery}, needs(repeated, atLeastOnce))
+	assert.Equal(t, []spec.Claim{spec.ClaimMaxRepeats}, needs(repeated, spec.Claims{MaxRepeats: new(1)}))
+	assert.Empty(t, needs(repeated, spec.Claims{MaxRepeats: new(0)}))
+
+	assert.Equal(t, []spec.Claim{spec.ClaimOrdered}, needs(begin().start().create(a, "1\n2\n").deliver("2", "1").settle(), atLeastOnce))
 }

@@ -17,7 +17,8 @@
 // Nothing else may arrive. What is owed never depends on what the subject chose
 // to read, or an idle subject would pass.
 //
-// [Check] sends every history through a delivery check and a linearizability
-// check, and the subject's [Claims] decide whether a broken [Clause] is a [Fail]
-// or a [Limit].
+// A [Checker] states facts and gives no verdict: each [Violation] names the claims under
+// which it would break a promise, and package verdict weighs it.
+//
+// Its names may change from one release to the next.
 package check

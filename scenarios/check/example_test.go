@@ -9,7 +9,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-func ExampleCheck() {
+func Example() {
 	events := history.History{
 		{Kind: history.Placed, File: 1, Name: "app.log", Place: history.Watched},
 		{Kind: history.Wrote, File: 1, Name: "app.log", Data: []byte("one\ntwo\n")},
@@ -19,7 +19,7 @@ func ExampleCheck() {
 		{Kind: history.Acknowledged},
 		{Kind: history.Overdue, At: time.Minute, Text: "1m"},
 	}
-	judgement := check.Check(events, spec.Claims{Delivery: spec.AtLeastOnce})
-	fmt.Println(judgement.Verdict(), judgement.Broken(), judgement.Lost, "of", judgement.Owed)
-	// Output: fail [no-loss] 1 of 2
+	result := check.Delivery.Check(events, spec.Claims{Delivery: spec.AtLeastOnce})
+	fmt.Println(result.Violations[0].Clause, result.Lost, "of", result.Owed)
+	// Output: no-loss 1 of 2
 }

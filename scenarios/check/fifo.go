@@ -64,8 +64,8 @@ func (l *Ledger) checkOrder(j *Result) {
 		for start := 0; start < len(passages); start += fifoWindow - 1 {
 			part := passages[start:min(start+fifoWindow, len(passages))]
 			if operations := fifoOperations(part); !porcupine.CheckOperations(fifoModel, operations) {
-				if j.view == nil {
-					j.view = viewOf(fifoModel, operations)
+				if j.View == nil {
+					j.View = viewOf(fifoModel, operations)
 				}
 				disorder.add(func() string { return overtaking(part) })
 				break
@@ -73,7 +73,7 @@ func (l *Ledger) checkOrder(j *Result) {
 		}
 	}
 	if disorder.count > 0 {
-		j.brokeFor(disorder.count, spec.Linearizable, l.claims.Ordered, fmt.Sprintf("a file is no first-in, first-out queue: %s", &disorder))
+		j.Add(spec.Linearizable, disorder.count, fmt.Sprintf("a file is no first-in, first-out queue: %s", &disorder), unless(l.claims.Ordered, spec.ClaimOrdered)...)
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/leanovate/gopter/prop"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/shipwreck/shipwreck/scenarios/check"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
@@ -48,7 +47,7 @@ func TestEverySwapInALongFileIsFound(t *testing.T) {
 		swapped := slices.Clone(records)
 		swapped[i-1], swapped[i] = swapped[i], swapped[i-1]
 		s := begin().create(a, strings.Join(records, "\n")+"\n").start().deliver(swapped...).settle()
-		assert.Equal(t, []spec.Clause{spec.Linearizable}, check.Check(s.history, everything).Broken(), "swap at %d", i)
+		assert.Equal(t, "fail linearizable", summary(decide(s.history, everything)), "swap at %d", i)
 	}
 }
 
@@ -72,7 +71,7 @@ func TestAnyFairMergeOfTwoFilesPasses(t *testing.T) {
 			s.deliver((*next)[0])
 			*next = (*next)[1:]
 		}
-		return check.Check(s.settle().history, everything).Verdict() == spec.Pass
+		return decide(s.settle().history, everything).Verdict == spec.Pass
 	}, lines, lines, gen.UInt64()))
 	properties.TestingRun(t)
 }

@@ -57,9 +57,9 @@ func (b *body) raw() string {
 	return b.forms[0]
 }
 
-// Examine tells apart what went wrong in a shipper's history. It returns the first
-// hundred records of each fate, and counts that add up to the corrupt ones of [Check].
-func Examine(events history.History, claims spec.Claims) (spec.Damage, []spec.BadRecord) {
+// examine tells apart what went wrong in a shipper's history. It returns the first
+// hundred records of each fate, and counts that add up to the corrupt ones of its result.
+func examine(events history.History, claims spec.Claims) (spec.Damage, []spec.BadRecord) {
 	l, q := NewLedger(claims), &inquest{noted: map[spec.ErrorKind]int{}}
 	l.arrivals.inquest = q
 	for i := range events {
@@ -139,15 +139,12 @@ func (q *inquest) complete(rest string, after int, taken []bool) (pieces []strin
 	return pieces
 }
 
-// Findings are the records that a log, a broker or a set of queues lost, repeated or made
-// up: a hundred at most of each fate, in the order of their bytes. [Examine] gives a shipper's.
-func (j Result) Findings() (found []spec.BadRecord) {
-	if j.wrong == nil {
-		return nil
-	}
-	fates := map[*examples]spec.ErrorKind{&j.wrong.lost: spec.RecordLost, &j.wrong.repeated: spec.RecordRepeated, &j.wrong.twice: spec.RecordRepeated, &j.wrong.corrupt: spec.RecordMangled}
+// badRecords are those that a log, a broker or a set of queues lost, repeated or made up: a
+// hundred at most of each kind, in the order of their bytes.
+func (f *findings) badRecords() (_ spec.Damage, found []spec.BadRecord) {
+	fates := map[*examples]spec.ErrorKind{&f.lost: spec.RecordLost, &f.repeated: spec.RecordRepeated, &f.twice: spec.RecordRepeated, &f.corrupt: spec.RecordMangled}
 	records := map[spec.ErrorKind][]string{}
-	for wrong := range j.wrong.seen {
+	for wrong := range f.seen {
 		records[fates[wrong.list]] = append(records[fates[wrong.list]], wrong.record)
 	}
 	for _, fate := range []spec.ErrorKind{spec.RecordLost, spec.RecordRepeated, spec.RecordMangled} {
@@ -160,5 +157,5 @@ func (j Result) Findings() (found []spec.BadRecord) {
 			}
 		}
 	}
-	return found
+	return spec.Damage{}, found
 }

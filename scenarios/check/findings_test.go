@@ -28,9 +28,9 @@ func arriving(written string, arrivals ...string) history.History {
 
 func TestExamineTellsFatesApart(t *testing.T) {
 	h := arriving("twice\nleft\x00right\ncut short\nbad \xff\n", "twice", "left", "bad \ufffd", "right", "twice", "cut sh", "secret")
-	damage, findings := check.Examine(h, spec.Claims{})
+	damage, findings := check.Delivery.Check(h, spec.Claims{}).BadRecords()
 	assert.Equal(t, spec.Damage{Split: 2, Cut: 1, Mangled: 1, Stray: 1}, damage)
-	assert.Equal(t, 5, check.Check(h, spec.Claims{}).Corrupt)
+	assert.Equal(t, 5, check.Delivery.Check(h, spec.Claims{}).Corrupt)
 	assert.Equal(t, []spec.BadRecord{
 		{Fate: spec.RecordLost, Line: "a.log#2", Written: `left\x00right`},
 		{Fate: spec.RecordLost, Line: "a.log#3", Written: "cut short"},
@@ -45,7 +45,7 @@ func TestExamineTellsFatesApart(t *testing.T) {
 
 func TestEvidenceIsBounded(t *testing.T) {
 	h := arriving("line\n", strings.Split(strings.Repeat(strings.Repeat("\x01", 1000)+",", 999)+"end", ",")...)
-	damage, findings := check.Examine(h, spec.Claims{})
+	damage, findings := check.Delivery.Check(h, spec.Claims{}).BadRecords()
 	assert.Equal(t, spec.Damage{Mangled: 1000}, damage)
 	assert.Len(t, findings, 1+100)
 	assert.Contains(t, findings[1].Arrived[0], `\x01\[600 bytes]\x01`)
@@ -61,6 +61,6 @@ func TestEvidenceIsBounded(t *testing.T) {
 
 func TestAKeptLineFeedMustBeDeclared(t *testing.T) {
 	h := arriving("one\ntwo\n", "one\n", "two")
-	assert.Equal(t, spec.Fail, check.Check(h, spec.Claims{}).Verdict())
-	assert.Equal(t, spec.Pass, check.Check(h, spec.Claims{Normalises: []spec.Normalisation{spec.KeepsLF}}).Verdict())
+	assert.Equal(t, spec.Fail, decide(h, spec.Claims{}).Verdict)
+	assert.Equal(t, spec.Pass, decide(h, spec.Claims{Normalises: []spec.Normalisation{spec.KeepsLF}}).Verdict)
 }

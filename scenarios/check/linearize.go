@@ -224,8 +224,8 @@ func (p problem[S]) firstIllegal(order []*call) string {
 }
 
 func (j *Result) notLinearizable(detail string, view func() []byte) {
-	if j.view == nil {
-		j.broke(spec.Linearizable, detail)
-		j.view = view
+	if j.View == nil {
+		j.Add(spec.Linearizable, 1, detail)
+		j.View = view
 	}
 }

@@ -5,26 +5,7 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
-
-// claimEarlierBreaks holds a store to what it had answered before the first power
-// loss, which cannot have caused that.
-func (j *Result) claimEarlierBreaks(before history.History, claims spec.Claims) {
-	// The power loss may have cut the test of liveness short.
-	before = slices.DeleteFunc(slices.Clone(before), func(e history.Event) bool { return e.Kind == history.Settling })
-	broken := j.Broken()
-	var earlier []spec.Violation
-	for _, b := range Check(before, claims).Violations {
-		// Only the whole history tells a lost record from a stale read.
-		if b.Claimed && slices.Contains(broken, b.Clause) {
-			j.Violations = slices.DeleteFunc(j.Violations, func(same spec.Violation) bool { return same.Clause == b.Clause && same.Detail == b.Detail })
-			b.Detail = "before any power loss, " + b.Detail
-			earlier = append(earlier, b)
-		}
-	}
-	j.Violations = append(earlier, j.Violations...)
-}
 
 // losePower assumes the worst: every file is gone, with each line that the
 // workload did not sync. The Found events that follow give back what survived.

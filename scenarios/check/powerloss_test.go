@@ -1,11 +1,12 @@
 package check_test
 
 import (
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/shipwreck/shipwreck/scenarios/check"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
@@ -30,14 +31,47 @@ func TestAPowerLossExcusesNothingThatAStoreDidBeforeIt(t *testing.T) {
 		"an open commit, taken":     {queue().take(0, "in/a").submit(0, "in/b").take(1, "in/b").cut().list("in/a"), nil},
 		"cut in the liveness probe": {log().then(history.Settling, history.Started).call(0, "c").then(history.PowerLost, history.Reported), nil},
 	} {
-		j := check.Check(c.story.history, spec.Claims{})
+		j := decide(c.story.history, spec.Claims{})
 		var claimed []spec.Clause
 		for _, b := range j.Violations {
-			if b.Claimed {
+			if b.Claimed() {
 				claimed = append(claimed, b.Clause)
 			}
 		}
 		assert.NotEmpty(t, j.Violations, name)
+		assert.Equal(t, c.claimed, claimed, name)
+	}
+}
+
+func TestAPowerLossExcusesNothingThatAShipperDidBeforeIt(t *testing.T) {
+	const line = "one line\n"
+	start := history.History{{Kind: history.Placed, File: 1, Name: "app.log", Place: history.Watched}, {Kind: history.Started}, {Kind: history.Wrote, File: 1, Name: "app.log", Data: []byte(line)}, {Kind: history.Synced, File: 1}}
+	cut := history.History{{Kind: history.PowerLost}, {Kind: history.Found, File: 1, Name: "app.log", Place: history.Watched, Data: []byte(line)}, {Kind: history.Started}}
+	gaveUp := history.History{{Kind: history.Settling}, {Kind: history.Overdue, Text: "5s"}}
+	arrived, mangled := history.History{{Kind: history.Delivered, Data: []byte("one line")}}, history.History{{Kind: history.Delivered, Data: []byte("on")}}
+	died := history.History{{Kind: history.Died}}
+	for name, c := range map[string]struct {
+		rest    history.History
+		claimed []spec.Clause
+	}{
+		"lost before":    {slices.Concat(gaveUp, cut), []spec.Clause{spec.NoLoss}},
+		"stalled before": {slices.Concat(gaveUp, cut, arrived), []spec.Clause{spec.Live}},
+		"mangled before": {slices.Concat(arrived, mangled, cut), []spec.Clause{spec.Intact}},
+		"died before":    {slices.Concat(died, cut, arrived), []spec.Clause{spec.Live}},
+		"lost after":     {slices.Concat(cut, gaveUp), nil},
+		"mangled after":  {slices.Concat(arrived, cut, mangled), nil},
+		"only late":      {slices.Concat(history.History{{Kind: history.Paused}}, cut, arrived), nil},
+	} {
+		events := slices.Concat(start, c.rest)
+		for i := range events {
+			events[i].At = time.Duration(i) * time.Minute
+		}
+		var claimed []spec.Clause
+		for _, v := range decide(events, spec.Claims{}).Violations {
+			if v.Claimed() {
+				claimed = append(claimed, v.Clause)
+			}
+		}
 		assert.Equal(t, c.claimed, claimed, name)
 	}
 }

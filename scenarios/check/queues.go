@@ -3,7 +3,6 @@ package check
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -112,7 +111,7 @@ func (c *calls) checkQueues(j *Result, patience time.Duration) {
 		case porcupine.Illegal:
 			j.notLinearizable(life.firstIllegal(order), view)
 		case porcupine.Unknown:
-			j.Undecided = fmt.Sprintf("porcupine did not decide %s within %s", plural(len(life.calls), "call"), patience)
+			j.Undecided = &Timeout{Calls: len(life.calls), After: patience}
 		case porcupine.Ok:
 		}
 	}

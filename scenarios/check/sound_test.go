@@ -179,20 +179,23 @@ var plainQueuesModel = plainModel(plainQueues{}, func(q plainQueues, request, an
 	return only(true)
 })
 
-func linearizable(t *testing.T, events history.History) bool {
+func isClean(r Result) bool { return len(r.Violations) == 0 && r.Undecided == nil && r.Owed > 0 }
+
+func linearizable(t *testing.T, checker Checker, events history.History) bool {
 	t.Helper()
-	j := Check(events, spec.Claims{})
+	j := checker.Check(events, spec.Claims{})
 	require.Empty(t, j.Undecided)
-	return !slices.Contains(j.Broken(), spec.Linearizable)
+	return !Violates(j.Violations, spec.Linearizable)
 }
 
 var stores = map[string]struct {
 	traffic func(seed uint64, clients int) *traffic
 	plain   func(history.History) porcupine.Model
 	calls   int
+	checker Checker
 }{
-	"log":    {logTraffic, plainLogModel, 12},
-	"queues": {queueTraffic, func(history.History) porcupine.Model { return plainQueuesModel }, 16},
+	"log":    {logTraffic, plainLogModel, 12, Log},
+	"queues": {queueTraffic, func(history.History) porcupine.Model { return plainQueuesModel }, 16, Queues},
 }
 
 func TestVerdictsEqualPlainPorcupines(t *testing.T) {
@@ -211,7 +214,7 @@ func TestVerdictsEqualPlainPorcupines(t *testing.T) {
 			}
 			want := porcupine.CheckOperations(store.plain(events), rawOperations(events))
 			legal[want]++
-			return linearizable(t, events) == want && (want || lies > 0)
+			return linearizable(t, store.checker, events) == want && (want || lies > 0)
 		}, gen.UInt64(), gen.IntRange(2, 4), gen.IntRange(0, 2)))
 		properties.TestingRun(t)
 		assert.Greater(t, min(legal[true], legal[false]), parameters.MinSuccessfulTests/5, "%s: too few of one verdict", name)
@@ -221,8 +224,8 @@ func TestVerdictsEqualPlainPorcupines(t *testing.T) {
 func TestSixtyFourHonestClientsPassAcrossManyWindows(t *testing.T) {
 	for name, store := range stores {
 		for seed := range uint64(3) {
-			j := Check(store.traffic(seed, 64).run(12*window, 2000), spec.Claims{})
-			assert.Equal(t, spec.Pass, j.Verdict(), "%s, seed %d: %+v", name, seed, j)
+			j := store.checker.Check(store.traffic(seed, 64).run(12*window, 2000), spec.Claims{})
+			assert.True(t, isClean(j), "%s, seed %d: %+v", name, seed, j)
 		}
 	}
 }
@@ -246,7 +249,7 @@ func TestRealTimeHoldsBetweenWindows(t *testing.T) {
 		c.rank = int32(i + 1)
 	}
 	assert.NotNil(t, log.verify(p.stored), "the order of the offsets goes against real time")
-	assert.False(t, linearizable(t, events))
+	assert.False(t, linearizable(t, Log, events))
 }
 
 // Before it can reject the last take, porcupine has 2^40 sets of commits to try.
@@ -260,12 +263,12 @@ func TestASearchThatTimesOutIsInconclusive(t *testing.T) {
 	events = append(events, history.Event{Kind: history.TakeCalled, Name: "q"}, history.Event{Kind: history.Returned})
 	var j Result
 	readCalls(events).checkQueues(&j, time.Millisecond)
-	assert.Equal(t, spec.Inconclusive, j.Verdict())
-	assert.Contains(t, j.Undecided, "porcupine did not decide")
+	assert.Empty(t, j.Violations)
+	assert.Equal(t, &Timeout{Calls: 41, After: time.Millisecond}, j.Undecided)
 }
 
 func TestViewKeepsRecordsAsText(t *testing.T) {
-	page := string(Check(history.History{
+	page := string(Queues.Check(history.History{
 		{Kind: history.Started}, {Kind: history.TakeCalled, Name: "q"}, {Kind: history.Returned, Records: [][]byte{[]byte("q/<img src=x>")}},
 	}, spec.Claims{}).View())
 	assert.Contains(t, page, "q/·img src=x·")

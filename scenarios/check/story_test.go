@@ -2,6 +2,7 @@ package check_test
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/check"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // A story builds a literal history. Files are numbered, and named by a letter.
@@ -106,11 +108,11 @@ func (s *story) keyed(stream string, sequence uint64, records ...string) *story 
 func (s *story) settle() *story { return s.then(history.Settling, history.Waited) }
 
 func byteSlices(records []string) [][]byte {
-	slices := make([][]byte, len(records))
+	all := make([][]byte, len(records))
 	for i, record := range records {
-		slices[i] = []byte(record)
+		all[i] = []byte(record)
 	}
-	return slices
+	return all
 }
 
 // A ruling is what a history must be judged as.
@@ -124,18 +126,35 @@ type ruling struct {
 	counts spec.Counts
 }
 
+// decide gives the verdict of one history, by the checker that its first call asks for.
+func decide(events history.History, claims spec.Claims) verdict.Result {
+	policy, facts := verdict.Policy{Checker: check.Delivery}, verdict.Facts{Coverage: verdict.Coverage{Search: spec.NoSearch}}
+	switch first := slices.IndexFunc(events, func(e history.Event) bool { return e.Kind.IsCall() }); {
+	case first >= 0 && events[first].Kind >= history.TakeCalled:
+		policy.Checker = check.Queues
+	case first >= 0 || events.Index(history.Opening) >= 0:
+		policy.Checker = check.Log
+	}
+	facts.Begin(policy, verdict.Judge(policy, &verdict.Run{Run: history.Run{History: events}, Claims: claims}))
+	return verdict.Decide(policy, &facts)
+}
+
+func summary(r verdict.Result) string {
+	words := []string{r.Verdict.String()}
+	for _, v := range r.Violations {
+		words = append(words, string(v.Clause))
+	}
+	return strings.Join(slices.Compact(words), " ")
+}
+
 func judge(t *testing.T, rulings []ruling) {
 	t.Helper()
 	for _, r := range rulings {
 		t.Run(r.name, func(t *testing.T) {
-			j := check.Check(r.story.history, r.claims)
-			got := []string{j.Verdict().String()}
-			for _, clause := range j.Broken() {
-				got = append(got, string(clause))
-			}
-			assert.Equal(t, r.want, strings.Join(got, " "), "%+v", j.Violations)
+			j := decide(r.story.history, r.claims)
+			assert.Equal(t, r.want, summary(j), "%+v", j.Violations)
 			if r.counts != (spec.Counts{}) {
-				assert.Equal(t, r.counts, j.Counts)
+				assert.Equal(t, r.counts, j.Run.Checked.Counts)
 			}
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // A wait is the workload standing still until some records have arrived. It is
@@ -25,6 +26,8 @@ type awaited struct {
 	patience string
 	// firm is its debt at that moment, which no later fault can soften.
 	firm debt
+	// lacking are the claims that have kept its debt from being a claimed one.
+	lacking []spec.Claim
 }
 
 func (l *Ledger) await(path string, number int) {

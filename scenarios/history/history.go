@@ -187,6 +187,29 @@ const (
 // IsCall reports whether the event opens a client's call.
 func (k Kind) IsCall() bool { return k >= AppendCalled && k <= ListCalled }
 
+// Index is the place of the first event of a kind, or -1.
+func (h History) Index(kind Kind) int {
+	for i := range h {
+		if h[i].Kind == kind {
+			return i
+		}
+	}
+	return -1
+}
+
+// Indexes are the places of all the events of a kind.
+func (h History) Indexes(kind Kind) (places []int) {
+	for i := range h {
+		if h[i].Kind == kind {
+			places = append(places, i)
+		}
+	}
+	return places
+}
+
+// Count is the number of events of a kind.
+func (h History) Count(kind Kind) int { return len(h.Indexes(kind)) }
+
 // SHA256 identifies the history: any difference in any event changes it.
 func (h History) SHA256() [sha256.Size]byte {
 	// Small fields are gathered, since each write to the hash has a price.

@@ -50,11 +50,11 @@ func (w *world) receive(e history.Event) bool {
 func (w *world) overfull() bool { return w.deliveriesLeft.Load() < 0 || w.recorder.Flooded() }
 
 // withdraw takes out of a run the deliveries that its sink no longer holds.
-func withdraw(run *script.Run, deliveries []uint64) {
+func withdraw(run *history.Run, deliveries []uint64) {
 	kept, step := run.History[:0], 0
 	for i, e := range run.History {
-		for ; step < len(run.Steps) && run.Steps[step] == i; step++ {
-			run.Steps[step] = len(kept)
+		for ; step < len(run.Steps) && run.Steps[step].Began == i; step++ {
+			run.Steps[step].Began = len(kept)
 		}
 		if _, gone := slices.BinarySearch(deliveries, e.Offset); !gone || e.Kind != history.Delivered {
 			kept = append(kept, e)

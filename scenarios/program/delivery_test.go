@@ -11,15 +11,16 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 func TestWithdrawnDeliveriesLeaveTheStepsInPlace(t *testing.T) {
 	delivery := func(n uint64) history.Event { return history.Event{Kind: history.Delivered, Offset: n} }
 	await, killed := history.Event{Kind: history.Awaiting, Offset: 2}, history.Event{Kind: history.Killed}
-	run := script.Run{History: history.History{await, delivery(1), delivery(2), killed, delivery(3)}, Steps: []int{0, 3, 4, 4}}
+	run := history.Run{History: history.History{await, delivery(1), delivery(2), killed, delivery(3)}, Steps: []history.Step{{Began: 0}, {Began: 3}, {Began: 4}, {Began: 4}}}
 	withdraw(&run, []uint64{2})
 	assert.Equal(t, history.History{await, delivery(1), killed, delivery(3)}, run.History)
-	assert.Equal(t, []int{0, 2, 3, 3}, run.Steps)
+	assert.Equal(t, []history.Step{{Began: 0}, {Began: 2}, {Began: 3}, {Began: 3}}, run.Steps)
 }
 
 func TestTooManyDeliveriesAreAFloodWhateverTheyWeigh(t *testing.T) {
@@ -29,7 +30,7 @@ func TestTooManyDeliveriesAreAFloodWhateverTheyWeigh(t *testing.T) {
 	assert.Nil(t, w.flooding())
 	assert.True(t, w.receive(history.Event{Kind: history.Delivered}))
 	assert.False(t, w.receive(history.Event{Kind: history.Delivered}))
-	assert.Equal(t, &Death{Cause: FloodedSink}, w.flooding())
+	assert.Equal(t, &verdict.Death{Cause: verdict.FloodedSink}, w.flooding())
 }
 
 func TestOnlyAStallInsideARecordIsAnOverstay(t *testing.T) {
@@ -57,6 +58,6 @@ func TestOnlyAStallInsideARecordIsAnOverstay(t *testing.T) {
 				w.clock.Withheld += c.stall
 			}
 		}
-		assert.Equal(t, c.want, w.run.Overstayed, "%+v", c)
+		assert.Equal(t, c.want, w.run.Process.HalfWrittenFor, "%+v", c)
 	}
 }

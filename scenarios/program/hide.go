@@ -6,16 +6,20 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // hide takes the secrets out of all that the program had a hand in.
-func (f *folder) hide(run *Run) {
+func (f *folder) hide(run *verdict.Run) {
 	s := f.Secrets
 	if s.IsEmpty() {
 		return
 	}
-	run.Stderr, run.Void = s.Hide(run.Stderr), s.Hide(run.Void)
-	for _, texts := range [][]string{run.Complaints, run.OffTheMount} {
+	run.Process.Stderr = s.Hide(run.Process.Stderr)
+	if run.Invalid != nil {
+		run.Invalid.Text = s.Hide(run.Invalid.Text)
+	}
+	for _, texts := range [][]string{run.Process.Complaints, run.Process.OutsideMount} {
 		for i := range texts {
 			texts[i] = s.Hide(texts[i])
 		}

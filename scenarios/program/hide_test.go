@@ -7,15 +7,15 @@ import (
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/manifest"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 func TestHidingChangesNoSoundRecord(t *testing.T) {
 	t.Setenv("A", "line")
 	t.Setenv("B", "hunter2")
 	f := &folder{Renderer: manifest.Renderer{Secrets: manifest.Secrets(&subject.Program{Config: `{{env "A"}}{{env "B"}}`})}}
-	run := &Run{Run: script.Run{History: history.History{
+	run := &verdict.Run{Run: history.Run{History: history.History{
 		{Kind: history.Wrote, Data: []byte("a li")}, {Kind: history.Wrote, Data: []byte("ne\n")},
 		{Kind: history.Delivered, Data: []byte("a line")}, {Kind: history.Delivered, Data: []byte("hunter2 a line")},
 		{Kind: history.Returned, Records: [][]byte{[]byte("hunter2")}}, {Kind: history.Failed, Text: "bad hunter2"},

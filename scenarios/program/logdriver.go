@@ -16,6 +16,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/driver"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // answerPatience is how long a driver may leave every call unanswered, besides the
@@ -68,36 +69,41 @@ func (d *driverProcess) alive() bool { return !d.missed.Load() }
 func (d *driverProcess) end() {
 	d.ending.Do(func() {
 		w := d.world
-		// The exit is read first, so that misconduct has seen it too.
+		// The exit is read first, so that invalid has seen it too.
 		_, exited := d.child.Exited()
-		w.run.Void = cmp.Or(w.run.Void, d.misconduct())
-		if exited && w.run.Void == "" && !d.dismissed && !d.exitTold.Load() {
+		w.run.Invalid = cmp.Or(w.run.Invalid, d.invalid())
+		if exited && w.run.Invalid == nil && !d.dismissed && !d.exitTold.Load() {
 			// It ended between calls, and the crash that follows must not cover that up.
 			w.recorder.Record(history.Event{Kind: history.Reported, Text: d.exitError().Error()})
 		}
 		d.killing.Store(true)
 		w.strike(d.child.Close)
-		if v := d.client.Violation(); v != nil {
-			// Only now has all that it wrote been heard.
-			w.run.Void = cmp.Or(w.run.Void, v.Error())
-		}
+		// Only now has all that it wrote been heard.
+		w.run.Invalid = cmp.Or(w.run.Invalid, d.protocolBroken())
 		d.requests.Close()
 		close(d.ended)
 	})
 }
 
-// misconduct is what keeps a run from saying anything about the log.
-func (d *driverProcess) misconduct() string {
+func (d *driverProcess) protocolBroken() *verdict.Reason {
 	if v := d.client.Violation(); v != nil {
-		return v.Error()
+		return &verdict.Reason{Code: verdict.ProtocolBroken, Text: v.Error()}
+	}
+	return nil
+}
+
+// invalid is what keeps a run from saying anything about the log.
+func (d *driverProcess) invalid() *verdict.Reason {
+	if broken := d.protocolBroken(); broken != nil {
+		return broken
 	}
 	switch exit, exited := d.child.Exited(); {
 	case exited && exit.OK && !d.dismissed:
-		return "the driver exited with status 0 before it had answered close"
+		return &verdict.Reason{Code: verdict.DriverExited}
 	case exited && exit.Killed:
-		return "the driver was killed from outside (" + exit.Status + "), as by a machine that is short of memory"
+		return &verdict.Reason{Code: verdict.DriverKilled, Text: exit.Status}
 	default:
-		return ""
+		return nil
 	}
 }
 
@@ -130,7 +136,7 @@ func (d *driverProcess) explain(err error) error {
 	}
 	if !violated && !d.killing.Load() {
 		<-d.child.Done() // Its output ends with its keeper.
-		if d.misconduct() == "" {
+		if d.invalid() == nil {
 			d.exitTold.Store(true)
 			return d.exitError()
 		}

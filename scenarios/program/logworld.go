@@ -17,6 +17,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // logsInPlay bounds the runs of logs. They wait for nothing, so more would only
@@ -44,7 +45,7 @@ func (c Case) playLog(ctx context.Context) (run *Run, err error) {
 	w.recorder = script.NewRecorder(c.Subject.Claims, func() time.Duration { return time.Since(began) })
 	// One seed for all, so that a plan alone says what a run does. The clients' order is the machine's.
 	calls := faults.NewChoices(faults.Seeded(1))
-	w.run.Run, err = script.Play(c.Script, w, script.Inputs{Recorder: w.recorder, Choices: calls, Corpus: c.Corpus, Goroutines: true})
+	w.run.Run.Run, err = script.Play(c.Script, w, script.Inputs{Recorder: w.recorder, Choices: calls, Corpus: c.Corpus, Goroutines: true})
 	if err = cmp.Or(ctx.Err(), w.failure, err); err != nil {
 		return nil, err
 	}
@@ -52,8 +53,8 @@ func (c Case) playLog(ctx context.Context) (run *Run, err error) {
 	if c.Subject.Program.NoTrim {
 		permitNoTrim(result.History)
 	}
-	result.Stderr, result.Machine = w.stderr.String(), w.Record()
-	f.hide(&result)
+	result.Process.Stderr, result.record = w.stderr.String(), w.Record()
+	f.hide(&result.Run)
 	return &result, nil
 }
 
@@ -108,14 +109,14 @@ func (w *logWorld) Start(setup spec.Setup) error {
 	if err := cmp.Or(w.ctx.Err(), w.failure); err != nil {
 		return err
 	}
-	if w.run.Void != "" {
+	if w.run.Invalid != nil {
 		// Nothing more can be learnt, so the remaining steps find no log.
 		return nil
 	}
 	program := w.Subject.Program
 	launch, err := w.folder.prepare(program, program.Command, setup)
 	if err == nil {
-		w.run.Launch = *launch.shown
+		w.run.noteLaunch(launch)
 		w.driver, err = w.startDriver(launch)
 	}
 	if err != nil {
@@ -161,7 +162,7 @@ func (w *logWorld) Kill()      { w.crashAsOrdered(script.Kill) }
 func (w *logWorld) PowerLoss() { w.crashAsOrdered(script.PowerLoss) }
 
 func (w *logWorld) crashAsOrdered(crash script.Crash) {
-	w.Trip(crash, script.AsOrdered)
+	w.Trip(crash, verdict.AtStep)
 	w.bury()
 }
 

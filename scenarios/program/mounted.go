@@ -14,6 +14,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // mount moves the folder's logs and state onto a simulated disk. From then on this
@@ -61,7 +62,7 @@ func (w mounted) Between()                  { w.noticeDeath() }
 
 func (w mounted) PowerLoss() {
 	w.noticeDeath()
-	w.machine.Trip(script.PowerLoss, script.AsOrdered)
+	w.machine.Trip(script.PowerLoss, verdict.AtStep)
 	w.bury()
 }
 
@@ -70,9 +71,9 @@ func (w mounted) Arm(crash script.Crash, moment string) func() bool {
 	if !inDelivery {
 		return w.machine.Arm(crash, moment)
 	}
-	when := "before the sink took a delivery"
+	when := verdict.BeforeDelivery
 	if at == sink.BeforeAck {
-		when = "before the sink acknowledged a delivery"
+		when = verdict.BeforeAck
 	}
 	tripped := make(chan struct{})
 	w.refuser().Trap(at, func() {

@@ -1,9 +1,11 @@
-// Package program is the real world: a temporary directory or a mounted disk, the wall
-// clock, a shipper as a child process and a sink on loopback.
+// Package program is the backend for a subject that is a program: a temporary directory or a
+// mounted disk, the wall clock, a child process and a sink on loopback.
 //
 // Nothing here can be stepped, so nothing is taken on trust. Faults are timed by
 // what the sink sees, waits count only time that the program could use, and a run
 // says when the machine was too busy for it to prove anything.
+//
+// Its names may change from one release to the next.
 package program
 
 import (
@@ -13,26 +15,42 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/shipwreck/shipwreck/faults/process"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
-// Lacks says why the world does not have a power, on this machine and with this
-// program's sink. It is empty if it does.
-func Lacks(program *subject.Program, power script.Power) string {
-	if power.OfTheDisk() {
-		if err := machine.Available(); err != nil {
-			return fmt.Sprintf("needs %s, which takes FUSE: %v", power, err)
-		}
-	} else if power != script.SinkFaults || !sink.Refuses(program.Sink) {
-		return "needs " + string(power)
+// Lacks says which of the capabilities a program cannot have, on this machine and with its
+// sink. It is nil if it has them all.
+func Lacks(program *subject.Program, needed []spec.Capability) *verdict.Reason {
+	lacking := map[spec.Capability]bool{
+		spec.ExactTiming: true, spec.LongWaits: true, spec.Trimming: program.NoTrim,
+		spec.SinkFaults: !sink.Refuses(program.Sink), spec.FramedRecords: !sink.Frames(program.Sink),
 	}
-	return ""
+	var onDisk spec.Capability
+	for _, capability := range needed {
+		if lacking[capability] {
+			return &verdict.Reason{Code: verdict.NeedsCapability, Capability: capability}
+		}
+		if capability.OfTheDisk() && !program.Log {
+			onDisk = capability
+		}
+	}
+	if onDisk == "" && !program.Log {
+		return nil
+	}
+	if err := machine.Available(); err != nil {
+		return &verdict.Reason{Code: verdict.NeedsFUSE, Capability: onDisk, Text: err.Error()}
+	}
+	return nil
 }
 
 // ChecksRelease reports whether the subject's descriptors can show that it keeps a
@@ -61,96 +79,62 @@ type Case struct {
 
 // A Run is one playing of a scenario.
 type Run struct {
-	script.Run
-	// Launch is the program's last start. No secret is in it, or in any other text of a run.
-	Launch Launch
+	verdict.Run
 	// Loaded are the files that its processes were running at the end of a control run.
 	Loaded []string
-	// Stderr is both ends of what it wrote there, and to standard output unless that is the sink.
-	Stderr string
-	// Complaints are what the sink could not understand.
-	Complaints []string
-	// Script is a shell script that does the same to the files.
-	Script []byte
-
-	// Death is the first time that it went down by itself, or nil.
-	Death *Death
-	// Fell is the status with which it last exited after an error of the disk, if it did.
-	Fell string
-	// Machine tells of the crashes on the mount.
-	Machine machine.Record
-	// OffTheMount names files that it left in its working, home or temporary directory,
-	// if there was a mount. No crash or fault touches those.
-	OffTheMount []string
-	// IgnoredStop says that it had to be killed after SIGTERM.
-	IgnoredStop bool
 	// CanaryLost says that a canary never reached the sink.
 	CanaryLost bool
-	// Starved is the time that counted towards no wait, and LongestStall its longest stretch.
-	Starved, LongestStall time.Duration
-	// Overstayed is how much longer than was meant a busy machine left a record half
-	// written, if that could set off a flush timer.
-	Overstayed time.Duration
-	// Void, if set, says why not even a break in this run proves anything.
-	Void string
+	record     machine.Record
 }
 
-// A Death is a program's ending by itself, or being ended for its conduct.
-type Death struct {
-	Cause Cause
-	// Exit is that of its first process, if that exited.
-	Exit process.Exit
+// An unplayableError means that the program kept a scenario from being played. It
+// says nothing of other cases.
+type unplayableError struct{ error }
+
+func cannotStart(err error) error {
+	return unplayableError{fmt.Errorf("cannot start the program: %w", err)}
 }
 
-// Chosen reports whether the program ended itself, as opposed to being ended by a
-// machine that is short of memory.
-func (d Death) Chosen() bool {
-	return d.Cause == Exited && !d.Exit.Killed
-}
-
-// A Cause is a kind of [Death].
-type Cause int
-
-// The causes.
+// A run takes memory for each line, so the large ones of a process take turns.
 const (
-	Exited Cause = iota
-	// Daemonised: it exited with success and left processes running.
-	Daemonised
-	FloodedSink
-	FloodedStderr
+	largeRun    = 5_000
+	linesAtOnce = 150_000
 )
 
-func (d Death) String() string {
-	switch d.Cause {
-	case Daemonised:
-		return "it went into the background"
-	case FloodedSink:
-		return "it flooded the sink"
-	case FloodedStderr:
-		return "it flooded standard error"
-	default:
-		return d.Exit.Status
-	}
-}
-
-// An UnplayableError means that the program kept a scenario from being played. It
-// says nothing of other cases.
-type UnplayableError struct {
-	Why string
-	Err error
-}
-
-func (e *UnplayableError) Error() string { return e.Why + ": " + e.Err.Error() }
-func (e *UnplayableError) Unwrap() error { return e.Err }
-
-func cannotStart(err error) error { return &UnplayableError{"cannot start the program", err} }
+var linesInPlay = semaphore.NewWeighted(linesAtOnce)
 
 // Play acts the scenario out. No process or file outlives it.
-func (c Case) Play(ctx context.Context) (run *Run, err error) {
-	program := c.Subject.Program
-	if program.Log {
-		return c.playLog(ctx)
+func (c Case) Play(ctx context.Context) (*Run, error) {
+	if lines := int64(min(c.Script.Bulk(), linesAtOnce)); lines >= largeRun {
+		if err := linesInPlay.Acquire(ctx, lines); err != nil {
+			return nil, err
+		}
+		defer linesInPlay.Release(lines)
 	}
+	play := c.playShipper
+	if c.Subject.Program.Log {
+		play = c.playLog
+	}
+	run, err := play(ctx)
+	if cannot, ok := errors.AsType[unplayableError](err); ok {
+		return &Run{Run: verdict.Run{Invalid: &verdict.Reason{Code: verdict.CannotRun, Text: cannot.Error()}}}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	run.Claims = c.Script.Claims(c.Subject.Claims)
+	if c.Mounted {
+		run.record.Fill(&run.Run)
+		run.MissedSavedCrash = c.Plan.AddsCrash() && slices.Equal(c.Plan, c.Script.Choices) && !run.AddedCrash
+	}
+	return run, nil
+}
+
+func (r *Run) noteLaunch(launch Launch) {
+	r.Process.Args, r.Process.Env, r.Process.Config = launch.shown.Args, launch.shown.Env, launch.shown.Config
+}
+
+func (c Case) playShipper(ctx context.Context) (run *Run, err error) {
+	program := c.Subject.Program
 	f, err := newFolder(program)
 	if err != nil {
 		return nil, err
@@ -185,23 +169,26 @@ func (c Case) Play(ctx context.Context) (run *Run, err error) {
 	}
 	f.SinkPort = w.sink.Port()
 	f.Watch(c.Script.Setup.Glob, files)
-	w.run.Run, err = script.Play(c.Script, stage, script.Inputs{Recorder: w.recorder, Corpus: c.Corpus, Canary: c.Canary})
-	if _, explained := errors.AsType[*UnplayableError](err); !explained && errors.Is(err, fs.ErrNotExist) {
-		err = &UnplayableError{"a log file is gone, though the program may not remove or rename one that it follows", err}
+	w.run.Run.Run, err = script.Play(c.Script, stage, script.Inputs{Recorder: w.recorder, Corpus: c.Corpus, Canary: c.Canary})
+	if _, explained := errors.AsType[unplayableError](err); !explained && errors.Is(err, fs.ErrNotExist) {
+		err = unplayableError{fmt.Errorf("a log file is gone, though the program may not remove or rename one that it follows: %w", err)}
 	}
 	if err = cmp.Or(ctx.Err(), w.failure, err); err != nil {
 		return nil, err
 	}
 	result := w.run
+	p := &result.Process
 	if c.Mounted {
-		result.Machine, result.OffTheMount = w.machine.Record(), f.offTheMount()
+		result.record, p.OutsideMount = w.machine.Record(), f.offTheMount()
 	}
 	if reviser, ok := w.sink.(sink.Reviser); ok {
-		withdraw(&result.Run, reviser.Withdrawn())
+		withdraw(&result.Run.Run, reviser.Withdrawn())
 	}
-	result.Stderr, result.Complaints = w.stderr.String(), w.sink.Complaints()
-	result.Starved, result.LongestStall = w.clock.Withheld, w.clock.LongestStall
-	result.Script = w.journal.script(c.Script.Summary, c.Script.Setup.Glob)
-	f.hide(&result)
+	p.Sink, p.Stderr, p.Complaints = program.Sink, w.stderr.String(), w.sink.Complaints()
+	p.Starved, p.LongestStall = w.clock.Withheld, w.clock.LongestStall
+	p.Script = w.journal.script(c.Script.Summary, c.Script.Setup.Glob)
+	p.UnreadAnswer = result.History.Index(history.AckLost) >= 0 && !slices.Contains(c.Script.Capabilities(), spec.SinkFaults) &&
+		result.History.Index(history.Killed) < 0 && result.History.Index(history.PowerLost) < 0
+	f.hide(&result.Run)
 	return &result, nil
 }

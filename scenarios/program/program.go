@@ -19,13 +19,9 @@ import (
 	"github.com/shipwreck/shipwreck/internal/secret"
 	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
-	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
-
-// Frames reports whether the program's sink can take a record of several lines.
-func Frames(program *subject.Program) bool { return sink.Frames(program.Sink) }
 
 // A folder is the temporary directory of one run, and the variables that describe it.
 type folder struct {

@@ -37,7 +37,7 @@ func (w mounted) Troubles(step string, failing func() bool) {
 
 func (w *world) fall(status string) {
 	w.bury()
-	w.fellAt, w.falls, w.run.Fell = time.Now(), w.falls+1, status
+	w.fellAt, w.falls, w.run.Process.DiskErrorExit = time.Now(), w.falls+1, status
 	w.journal.comment("here the shipper exited after an error of the disk: " + status)
 	w.recorder.Record(history.Event{Kind: history.Killed, Text: "it exited after an error of the disk: " + status})
 }

@@ -2,12 +2,12 @@ package program
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // Pace leaves room for a program that is late now and then, which is not loss.
@@ -51,7 +51,7 @@ func (w *world) Advance(span script.Span) error {
 		}
 		w.noticeDeath()
 		err := cmp.Or(w.failure, w.supervise())
-		dead := w.child == nil && !w.willRestart() && (span.Until != nil || w.run.Death != nil)
+		dead := w.child == nil && !w.willRestart() && (span.Until != nil || w.run.Process.Death != nil)
 		return w.pending != script.NoCrash || dead || span.Until != nil && span.Until(), err
 	})
 	w.journal.wait(time.Since(began), span.Until != nil)
@@ -91,7 +91,7 @@ func (w *world) timeUnfinished() {
 		allowed = w.clock.Now - u.fair + time.Second
 	}
 	if extra := w.clock.Withheld - u.withheld; extra > allowed {
-		w.run.Overstayed = extra
+		w.run.Process.HalfWrittenFor = extra
 	}
 }
 
@@ -131,7 +131,7 @@ func (w *world) await(d time.Duration, renewed bool, check func() (bool, error))
 			return false, nil
 		}
 		if time.Since(began) > limit {
-			w.run.Void = fmt.Sprintf("the machine was too busy: in %s the program got less than %s", limit.Round(time.Second), d.Round(time.Millisecond))
+			w.run.Invalid = &verdict.Reason{Code: verdict.Starved, For: d, Limit: limit}
 			return false, nil
 		}
 		select {

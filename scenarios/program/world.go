@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // StopPatience is how long a program may take to obey SIGTERM.
@@ -93,7 +95,8 @@ func (w *world) Start(setup spec.Setup) error {
 	if err != nil {
 		return cannotStart(err)
 	}
-	w.run.Launch, w.fellAt, w.hurt = *launch.shown, time.Time{}, false
+	w.run.noteLaunch(launch)
+	w.fellAt, w.hurt = time.Time{}, false
 	w.journal.ask("start the shipper")
 	w.sang.Store(false)
 	w.headway.restart()
@@ -143,7 +146,9 @@ func (w *world) terminate() (obeyed bool) {
 	obeyed, _ = w.await(StopPatience, true, func() (bool, error) {
 		return closed(c.Done()) || w.flooding() != nil || w.crashDue(), nil
 	})
-	w.run.IgnoredStop = w.run.IgnoredStop || !obeyed
+	if !obeyed {
+		w.run.Process.KilledAfter = StopPatience
+	}
 	if flood := w.flooding(); flood != nil {
 		w.die(*flood)
 	}
@@ -183,12 +188,12 @@ func (w *world) bury() {
 	}
 }
 
-func (w *world) flooding() *Death {
+func (w *world) flooding() *verdict.Death {
 	switch {
 	case w.overfull() || w.endless.Load():
-		return &Death{Cause: FloodedSink}
+		return &verdict.Death{Cause: verdict.FloodedSink}
 	case w.Control && w.stderr.size() > stderrFlood:
-		return &Death{Cause: FloodedStderr}
+		return &verdict.Death{Cause: verdict.FloodedStderr}
 	default:
 		return nil
 	}
@@ -207,21 +212,29 @@ func (w *world) noticeDeath() {
 	case flood != nil:
 		w.die(*flood)
 	case exited && exit.OK && exit.Survivors:
-		w.die(Death{Cause: Daemonised, Exit: exit})
+		w.die(verdict.Death{Cause: verdict.Daemonised, Status: exit.Status})
 	case exited && w.excusesExit():
 		w.fall(exit.Status)
+	case exited && exit.Killed:
+		w.die(verdict.Death{Cause: verdict.KilledFromOutside, Status: exit.Status})
 	case exited:
-		w.die(Death{Cause: Exited, Exit: exit})
+		w.die(verdict.Death{Cause: verdict.Exited, Status: exit.Status})
 	}
 }
 
-func (w *world) die(death Death) {
+// deaths are the texts of the events for those that an exit status does not tell.
+var deaths = map[verdict.DeathCause]string{
+	verdict.Daemonised: "it went into the background", verdict.FloodedSink: "it flooded the sink", verdict.FloodedStderr: "it flooded standard error",
+}
+
+func (w *world) die(death verdict.Death) {
 	w.bury()
-	if w.run.Death == nil {
-		w.run.Death = &death
+	if w.run.Process.Death == nil {
+		w.run.Process.Death = &death
 	}
-	w.journal.comment("here the shipper died: " + death.String())
-	w.recorder.Record(history.Event{Kind: history.Died, Text: death.String()})
+	how := cmp.Or(deaths[death.Cause], death.Status)
+	w.journal.comment("here the shipper died: " + how)
+	w.recorder.Record(history.Event{Kind: history.Died, Text: how})
 }
 
 func (w *world) Pause(paused bool) {
@@ -238,7 +251,7 @@ func (w *world) Pause(paused bool) {
 	w.journal.ask("hold the shipper still, with SIGSTOP")
 	// A thread that waits for a frozen disk cannot halt, and is about to be killed.
 	if !w.child.Pause(w.crashDue) {
-		w.run.Void = "the program did not come to a halt after SIGSTOP"
+		w.run.Invalid = &verdict.Reason{Code: verdict.NotPaused}
 	}
 }
 

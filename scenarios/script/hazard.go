@@ -4,12 +4,14 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // Hazard names what the script does that every shipper has to cope with, whatever
 // its documentation says, or is empty. It goes by the steps and not by the name, so
 // it holds for anyone's scenario.
-func (s *Script) Hazard() string {
+func (s *Script) Hazard() spec.Hazard {
 	const shortFile = 16
 	written := map[string]bool{}
 	for i := range s.Steps {
@@ -18,21 +20,21 @@ func (s *Script) Hazard() string {
 		written[step.path] = written[step.path] || first
 		switch {
 		case step.reuse:
-			return "inode reuse"
+			return spec.InodeReuse
 		case step.is("disk") && step.word == "new-device":
-			return "a new device number"
+			return spec.NewDevice
 		case step.shared || step.prefix > 0:
-			return "shared headers"
+			return spec.SharedHeaders
 		case step.emoji || hasWideCharacter(step.text):
-			return "split characters"
+			return spec.SplitCharacters
 		case first && step.literal && len(step.text) < shortFile && plainLines(step.text):
-			return "short files"
+			return spec.ShortFiles
 		case step.is("fault"):
-			return "passing errors"
+			return spec.PassingErrors
 		case step.is("truncate") && linesTo(step.path, unobserved(rest)) >= max(1, linesTo(step.path, s.Steps[:i])):
-			return "a file that is truncated and grows back"
+			return spec.Regrowth
 		case step.is("pause") && renamesUnread(unobserved(rest)):
-			return "unread lines in an open, rotated file"
+			return spec.UnreadAtRename
 		}
 	}
 	return ""

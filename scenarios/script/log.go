@@ -67,16 +67,6 @@ func (r *run) idempotent() bool {
 	return r.script.Kind == Broker && r.Recorder.claims.Delivery == spec.ExactlyOnceDelivery
 }
 
-// Resends reports whether a step sends a broker a batch that it has had before.
-func (s *Script) Resends() bool {
-	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.is("resend") || step.impatient })
-}
-
-// Trims reports whether a step is a trim of a log.
-func (s *Script) Trims() bool {
-	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.is("trim") || step.is("hollow") })
-}
-
 func (c *client) append(partition, records, size int) {
 	p := &producer{}
 	if c.idempotent() {
@@ -280,7 +270,7 @@ func (r *run) expired(s *Step) error {
 		return notRunning
 	}
 	if s.count > len(r.acknowledged) {
-		r.unmet(s, "too few records were acknowledged")
+		r.unmet(s, history.TooFewRecords)
 		return nil
 	}
 	old := r.acknowledged[s.count-1]

@@ -11,42 +11,37 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// A Power is something that not every world can do. Its text completes the
-// sentence "the scenario needs".
-type Power string
-
-// The powers.
-const (
-	PowerLosses Power = "power loss"
-	DiskFaults  Power = "disk faults"
-	SinkFaults  Power = "a sink that can refuse"
-	DiskCalls   Power = "a crash at a call to the disk"
-	ExactTiming Power = "to act at an exact call of the subject"
-	LongWaits   Power = "a virtual clock for its long wait"
-)
-
 // longWait is the most that a scenario may sleep in real time, in one step.
 const longWait = 30 * time.Second
 
-// Powers lists what the script needs of its world.
-func (s *Script) Powers() []Power {
-	var powers []Power
+// Capabilities lists what the script needs of its world and its subject, besides features.
+func (s *Script) Capabilities() []spec.Capability {
+	var needed []spec.Capability
 	for i := range s.Steps {
 		step := &s.Steps[i]
 		if step.verb.needs != "" {
-			powers = append(powers, step.verb.needs)
+			needed = append(needed, step.verb.needs)
 		}
 		if step.atDelivery() {
-			powers = append(powers, SinkFaults)
+			needed = append(needed, spec.SinkFaults)
 		} else if step.at != "" {
-			powers = append(powers, DiskCalls)
+			needed = append(needed, spec.DiskCalls)
+		}
+		if step.is("trim") || step.is("hollow") {
+			needed = append(needed, spec.Trimming)
+		}
+		if step.is("resend") || step.impatient {
+			needed = append(needed, spec.Idempotence)
 		}
 		if step.is("wait") && step.duration > longWait {
-			powers = append(powers, LongWaits)
+			needed = append(needed, spec.LongWaits)
 		}
 	}
-	slices.Sort(powers)
-	return slices.Compact(powers)
+	if s.Setup.Multiline != "" {
+		needed = append(needed, spec.FramedRecords)
+	}
+	slices.Sort(needed)
+	return slices.Compact(needed)
 }
 
 func (s *Step) is(name string) bool { return s.name == name }
@@ -56,11 +51,10 @@ func (s *Step) atDelivery() bool { return s.at == "deliver" || s.at == "ack" }
 // waitsForACall reports whether the step takes effect only at some call to the disk.
 func (s *Step) waitsForACall() bool { return s.is("fault") || s.at != "" && !s.atDelivery() }
 
-// OfTheDisk reports whether only a simulated disk has the power.
-func (p Power) OfTheDisk() bool { return p == PowerLosses || p == DiskFaults || p == DiskCalls }
-
 // NeedsDisk reports whether the script can run only on a simulated disk.
-func (s *Script) NeedsDisk() bool { return slices.ContainsFunc(s.Powers(), Power.OfTheDisk) }
+func (s *Script) NeedsDisk() bool {
+	return slices.ContainsFunc(s.Capabilities(), spec.Capability.OfTheDisk)
+}
 
 // ReusesInodes reports whether a step asks for a freed inode number.
 func (s *Script) ReusesInodes() bool {

@@ -1,6 +1,10 @@
 package script
 
-import "github.com/shipwreck/shipwreck/scenarios/history"
+import (
+	"slices"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+)
 
 // An outage is a time in which the sink takes nothing.
 type outage struct {
@@ -53,7 +57,7 @@ func (r *run) endOutage() error {
 		return err
 	}
 	if r.real != nil && !r.outageFelt() {
-		r.unmet(r.cause, "the subject sent nothing during the outage")
+		r.unmet(r.cause, history.NothingSent)
 	}
 	if r.sinkDown = false; r.cause.word == "stall" {
 		r.world.SinkStall(false)
@@ -68,7 +72,7 @@ func (r *run) outageFelt() bool { return r.real.Refusals() > r.refusals }
 
 // letOutageBeFelt waits for a subject that sends seldom to run into the outage.
 func (r *run) letOutageBeFelt() error {
-	if r.real == nil || !r.sinkDown || !r.up || r.paused || r.outcome.ShortBacklog {
+	if r.real == nil || !r.sinkDown || !r.up || r.paused || slices.ContainsFunc(r.outcome.Missed, func(m history.Miss) bool { return m.Kind == history.BacklogGone }) {
 		return nil
 	}
 	return r.until(r.world.Pace().Patience, r.outageFelt)

@@ -104,7 +104,7 @@ func TestNeeds(t *testing.T) {
 	s, err := Parse("x", []byte("watch app*\nencoding GBK\nwrite app 1\ngzip app app.gz\nwrite other 1\nkill at=sync\nwait 1m\nsink down"))
 	require.NoError(t, err)
 	assert.Equal(t, []spec.Feature{spec.FeatureEncoding, spec.FeatureGzip}, s.Features())
-	assert.ElementsMatch(t, []Power{DiskCalls, LongWaits, SinkFaults}, s.Powers())
+	assert.ElementsMatch(t, []spec.Capability{spec.DiskCalls, spec.LongWaits, spec.SinkFaults}, s.Capabilities())
 	assert.Equal(t, []string{"app", "app.gz"}, s.WatchedPaths())
 	assert.True(t, s.RotatesInsideGlob())
 

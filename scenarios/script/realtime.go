@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -86,8 +87,7 @@ func (r *run) checkBacklog(s *Step) {
 		return
 	}
 	if r.real.Drain(); !r.Recorder.undelivered(r.backlog) {
-		r.outcome.ShortBacklog = true
-		r.unmet(s, "the whole backlog had arrived by then")
+		r.unmet(s, history.BacklogGone)
 	}
 	r.backlog = ""
 }

@@ -23,22 +23,6 @@ type Inputs struct {
 	Canary bool
 }
 
-// A Run is what came of playing a script.
-type Run struct {
-	History history.History
-	// Unmet lists what the scenario set out to do and did not happen: a fault that
-	// never fired, an inode that was not reused. Such a run proves nothing.
-	Unmet []string
-	// Moot, if set, says why what the scenario is about cannot happen to this subject.
-	Moot string
-	// ShortBacklog says that a step was to land in a backlog, and found none left.
-	ShortBacklog bool
-	// Steps has the length of the history as each step began.
-	Steps []int
-	// CorpusUsed counts the bodies taken from the corpus.
-	CorpusUsed int
-}
-
 type run struct {
 	script *Script
 	world  World
@@ -49,7 +33,7 @@ type run struct {
 	host    StoreHost
 	real    Realtime
 	Inputs
-	outcome Run
+	outcome history.Run
 	setup   spec.Setup
 
 	up, paused, sinkDown bool
@@ -91,14 +75,14 @@ func misfitf(format, path string) error { return misfit(fmt.Sprintf(format, path
 // Play acts the script out, and ends with the subject stopped. A step that cannot
 // apply gives an *Error, unless the script drops such steps or a power loss has
 // changed the files.
-func Play(s *Script, w World, in Inputs) (Run, error) {
+func Play(s *Script, w World, in Inputs) (history.Run, error) {
 	r := &run{script: s, world: w, Inputs: in, setup: s.Setup, lenient: s.DropsSteps, careful: s.careful(), framed: s.framed()}
 	r.machine, _ = w.(Machine)
 	r.mounted, _ = w.(Mounted)
 	r.sim, _ = w.(Simulation)
 	r.host, _ = w.(StoreHost)
 	r.real, _ = w.(Realtime)
-	r.outcome.Steps = make([]int, 0, len(s.Steps))
+	r.outcome.Steps = make([]history.Step, 0, len(s.Steps))
 	r.names, r.producers = map[string]*file{}, map[producerKey]*producer{}
 	if r.machine == nil && s.ReusesInodes() {
 		r.kept = map[uint64]afero.File{}
@@ -127,25 +111,21 @@ func Play(s *Script, w World, in Inputs) (Run, error) {
 }
 
 func (r *run) checkPromises() {
-	var uncalled []string
 	for _, p := range r.promises {
-		if p.happened() {
-			continue
+		switch {
+		case p.happened():
+		case p.step.waitsForACall():
+			r.unmet(p.step, history.NoSuchCall)
+		default:
+			r.unmet(p.step, history.NeverHappened)
 		}
-		if r.unmet(p.step, "it never happened"); r.mounted != nil && p.step.waitsForACall() {
-			uncalled = append(uncalled, p.step.Source)
-		}
-	}
-	if len(uncalled) > 0 && len(uncalled) == len(r.outcome.Unmet) {
-		// Programs differ: one that never syncs has no sync to fail.
-		r.outcome.Moot = "it made no call that this step applies to: " + uncalled[0]
 	}
 }
 
 // next does the first step that has not begun.
 func (r *run) next() error {
 	step := &r.script.Steps[len(r.outcome.Steps)]
-	r.outcome.Steps = append(r.outcome.Steps, len(r.Recorder.History()))
+	r.outcome.Steps = append(r.outcome.Steps, history.Step{Line: step.Line, Source: step.Source, Began: len(r.Recorder.History()), Stages: r.script.staging(step)})
 	r.announceStep(step.Source)
 	err := step.verb.do(r, step)
 	if _, placed := errors.AsType[*Error](err); err == nil || placed {
@@ -175,13 +155,13 @@ func (r *run) race(s *Step) error {
 	})
 	err := r.until(r.world.Pace().Patience, func() bool { return raced })
 	if r.sim.Race(0, nil); !raced {
-		r.unmet(s, "the subject did not make that many calls")
+		r.unmet(s, history.TooFewCalls)
 	}
 	return errors.Join(failure, err)
 }
 
-func (r *run) unmet(s *Step, why string) {
-	r.outcome.Unmet = append(r.outcome.Unmet, fmt.Sprintf("line %d, %s: %s", s.Line, s.Source, why))
+func (r *run) unmet(s *Step, kind history.MissKind) {
+	r.outcome.Missed = append(r.outcome.Missed, history.Miss{Line: s.Line, Source: s.Source, Kind: kind})
 }
 
 func (r *run) record(kind history.Kind) { r.Recorder.Record(history.Event{Kind: kind}) }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/check"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -53,6 +54,18 @@ const (
 
 // IsStore tells a scenario for a log, a broker or queues from one for a shipper.
 func (s *Script) IsStore() bool { return s.Kind&storeKinds != 0 }
+
+// Checker reads the histories of the script's kind.
+func (s *Script) Checker() check.Checker {
+	switch s.Kind {
+	case Log, Broker:
+		return check.Log
+	case Queues:
+		return check.Queues
+	default:
+		return check.Delivery
+	}
+}
 
 // A Replay pins a script to one run.
 type Replay struct {

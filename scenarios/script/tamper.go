@@ -23,11 +23,11 @@ func (r *run) tamper(s *Step) error {
 	n, pads := s.count, s.pads()
 	damages := !pads && s.word != "backdate"
 	if s.last && (r.waits < 2 || slices.ContainsFunc(r.script.Steps, func(step Step) bool { return step.is("fault") })) {
-		r.unmet(s, "the subject has not had two waits, with no fault, to note its last commit")
+		r.unmet(s, history.LastCommitUnnoted)
 		return nil
 	}
 	if n > len(r.acknowledged) || damages && !s.last && n > r.covered[r.acknowledged[n-1].partition] {
-		r.unmet(s, "too few records were acknowledged after that one")
+		r.unmet(s, history.TooFewRecords)
 		return nil
 	}
 	target := r.acknowledged[n-1]
@@ -36,7 +36,7 @@ func (r *run) tamper(s *Step) error {
 		wanted = target.body
 	}
 	if len(wanted) == 0 {
-		r.unmet(s, "an empty record cannot be found")
+		r.unmet(s, history.EmptyRecord)
 		return nil
 	}
 	// spared are the files in which the change would be one that nobody could tell
@@ -77,7 +77,7 @@ func (r *run) tamper(s *Step) error {
 		}
 	})
 	if err == nil && !found {
-		r.misses(s, "no file that may be changed holds that record")
+		r.unmet(s, history.NoFileToChange)
 	}
 	if found && s.word != "backdate" {
 		r.machine.Disk().Sync()
@@ -85,32 +85,16 @@ func (r *run) tamper(s *Step) error {
 	return err
 }
 
-// misses notes that a step found no file to change. Logs differ: one that keeps a
-// single file, or encodes its records, never has such a file.
-func (r *run) misses(s *Step, why string) {
-	if r.unmet(s, why); r.mounted != nil {
-		r.outcome.Moot = why + ": " + s.Source
+// staging leaves out what is called damage, which no state of a disk excuses.
+func (s *Script) staging(step *Step) history.Staging {
+	switch {
+	case step.pads() || step.is("hollow") || step.is("fault") && step.rule.FailedSync != faults.Keep:
+		return history.StagesAtOnce
+	case s.IsStore() && step.is("fault") && step.rule.Op == faults.OpSync:
+		return history.StagesAtPowerLoss
+	default:
+		return history.StagesNothing
 	}
-}
-
-// Staged is a step that puts files in a state which ext4 has not been seen to leave
-// by itself, and which is not called damage. It is empty if there is none.
-func (s *Script) Staged() string {
-	return s.firstStep(func(step Step) bool {
-		return step.pads() || step.is("hollow") || step.is("fault") && step.rule.FailedSync != faults.Keep
-	})
-}
-
-// FailsASync is a step that makes the sync of a file fail. It is empty if there is none.
-func (s *Script) FailsASync() string {
-	return s.firstStep(func(step Step) bool { return step.is("fault") && step.rule.Op == faults.OpSync })
-}
-
-func (s *Script) firstStep(is func(Step) bool) string {
-	if i := slices.IndexFunc(s.Steps, is); i >= 0 {
-		return s.Steps[i].Source
-	}
-	return ""
 }
 
 func (s *Step) pads() bool { return s.is("tamper") && (s.word == "nuls" || s.word == "garbage") }
@@ -147,7 +131,7 @@ func (r *run) hollow(s *Step) error {
 	// told of, and the trim may not have happened.
 	failed := slices.ContainsFunc(r.Recorder.History(), func(e history.Event) bool { return e.Kind == history.Failed })
 	if len(spent) == 0 || trimmed == len(r.acknowledged) || r.crashes > 0 || failed {
-		r.misses(s, "no file is known to hold only trimmed records, with later ones in another")
+		r.unmet(s, history.NoTrimmedFile)
 		return nil
 	}
 	for _, path := range spent {

@@ -268,9 +268,10 @@ func (r *run) createEmpty(name string, s *Step) error {
 		}
 		spares, reused = append(spares, spare), inode == r.freed
 		if !reused && len(spares) == attempts {
-			r.unmet(s, "the inode was not reused: the subject holds the old file open, or the filesystem gave out other numbers")
 			if r.machine != nil && len(r.world.Held()) > 0 {
-				r.outcome.Moot = "it keeps the old file open, so its inode cannot be reused"
+				r.unmet(s, history.InodeHeldOpen)
+			} else {
+				r.unmet(s, history.InodeNotReused)
 			}
 			break
 		}

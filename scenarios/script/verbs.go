@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // A verb is one kind of step: how it is written, and what it does.
@@ -23,7 +24,7 @@ type verb struct {
 	// onFiles says that the step only changes files, so it can run in a race.
 	onFiles bool
 	// needs is what it takes of a world, beyond files and a process.
-	needs Power
+	needs spec.Capability
 	read  func(*args, *Step)
 	do    func(*run, *Step) error
 }
@@ -81,7 +82,7 @@ var verbs = map[string]*verb{
 	"start":     {options: []string{"limit", "without"}, kinds: anyKind, do: (*run).start},
 	"stop":      {kinds: anyKind, do: (*run).stop},
 	"kill":      {options: []string{"at"}, kinds: anyKind, do: (*run).kill},
-	"powerloss": {options: []string{"at"}, kinds: anyKind, needs: PowerLosses, do: (*run).powerLoss},
+	"powerloss": {options: []string{"at"}, kinds: anyKind, needs: spec.PowerLosses, do: (*run).powerLoss},
 	"pause":     {kinds: shipperKinds, do: (*run).pause},
 	"resume":    {kinds: shipperKinds, do: (*run).resume},
 	"wait": {usage: "[DURATION]", kinds: anyKind, do: (*run).wait, read: func(a *args, s *Step) {
@@ -91,20 +92,20 @@ var verbs = map[string]*verb{
 	}},
 	"linger": {usage: "SIMULATED REAL", kinds: shipperKinds, read: readLinger, do: (*run).linger},
 	"await":  {usage: "PATH#LINE", kinds: shipperKinds, read: readAwait, do: (*run).await},
-	"race": {usage: "CALLS STEPS", kinds: Tail, needs: ExactTiming, do: (*run).race, read: func(a *args, s *Step) {
+	"race": {usage: "CALLS STEPS", kinds: Tail, needs: spec.ExactTiming, do: (*run).race, read: func(a *args, s *Step) {
 		s.calls, s.count = a.count(0, maxSteps), a.count(1, maxSteps)
 	}},
 	"settle": {kinds: anyKind, do: (*run).settle},
 
-	"sink": {usage: "down|stall|up|drop|lose-ack", kinds: shipperKinds, needs: SinkFaults, do: (*run).sink, read: func(a *args, s *Step) {
+	"sink": {usage: "down|stall|up|drop|lose-ack", kinds: shipperKinds, needs: spec.SinkFaults, do: (*run).sink, read: func(a *args, s *Step) {
 		s.word = a.oneOf("sink state", "down", "stall", "up", "drop", "lose-ack")
 	}},
 	"fault": {
 		usage: "ERROR|short CALL PATTERN|@state", options: []string{"once", "skip", "bytes", "cut", "pages"},
-		kinds: anyKind, needs: DiskFaults, read: readFault, do: (*run).fault,
+		kinds: anyKind, needs: spec.DiskFaults, read: readFault, do: (*run).fault,
 	},
-	"heal": {kinds: anyKind, needs: DiskFaults, do: (*run).heal},
-	"disk": {usage: "new-device | evict | coarse DURATION | descriptors COUNT", kinds: anyKind, needs: DiskFaults, read: readDisk, do: (*run).changeDisk},
+	"heal": {kinds: anyKind, needs: spec.DiskFaults, do: (*run).heal},
+	"disk": {usage: "new-device | evict | coarse DURATION | descriptors COUNT", kinds: anyKind, needs: spec.DiskFaults, read: readDisk, do: (*run).changeDisk},
 
 	"append": {usage: "COUNT", options: []string{"size", "batch", "partition", "impatient", "binary", "empty"}, kinds: Log | Broker, writes: true, read: oneCount, do: (*run).append},
 	"read": {usage: "[COUNT]", options: []string{"partition"}, kinds: Log | Broker, do: (*run).read, read: func(a *args, s *Step) {
@@ -132,7 +133,7 @@ var verbs = map[string]*verb{
 	}},
 	"tamper": {
 		usage: "RECORD flip|flip-before|erase|empty|nuls|garbage|backdate DURATION", options: []string{"content", "last"},
-		kinds: storeKinds, needs: DiskFaults, do: (*run).tamper, read: func(a *args, s *Step) {
+		kinds: storeKinds, needs: spec.DiskFaults, do: (*run).tamper, read: func(a *args, s *Step) {
 			oneCount(a, s)
 			if s.word = a.oneOf("change", "flip", "flip-before", "erase", "empty", "nuls", "garbage", "backdate"); s.word == "backdate" {
 				s.duration = a.duration(0)

@@ -1,11 +1,11 @@
 package sim
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // CrashLabel names the choice that is made at every crash point: to go on, to
@@ -14,9 +14,11 @@ const CrashLabel = "crash"
 
 type crashes struct {
 	// pending is the crash that the interpreter has yet to hear of.
-	pending   script.Crash
-	incidents []Incident
-	armed     []*armedCrash
+	pending script.Crash
+	// made are the crashes so far, and reached the state that each came to.
+	made    []verdict.Crash
+	reached []crashState
+	armed   []*armedCrash
 	// offered counts the crash points so far. finished ends them.
 	offered  int
 	finished bool
@@ -32,33 +34,25 @@ type crashes struct {
 	observed, thinned int
 }
 
+// A crashState shows that a sweep came to the state that it meant to.
+type crashState struct {
+	crash  script.Crash
+	disk   uint64
+	events int
+}
+
 type armedCrash struct {
 	crash    script.Crash
 	moment   string
 	happened bool
 }
 
-// An Incident is one crash of a run.
-type Incident struct {
-	Crash script.Crash
-	// When says where in the run it fell.
-	When string
-	// State is what a power loss left.
-	State *faults.State
-	// disk and events show that a sweep came to the state that it meant to.
-	disk   uint64
-	events int
-}
-
-// Explain says what happened and, line by line, what did not survive it.
-func (i Incident) Explain() []string { return script.ExplainCrash(i.When, i.State) }
-
 // A point is a moment of an observed run at which a sweep can crash another.
 type point struct {
 	// nth numbers its crash choice. It is written for a power loss that the
 	// scenario itself orders, where only the state is left to choose.
 	nth int
-	// events is the length of the history, and crashes the incidents, before it.
+	// events is the length of the history, and crashes the crashes, before it.
 	events, crashes   int
 	alive, recovering bool
 	disk              uint64
@@ -79,7 +73,7 @@ func (w *world) observe(nth int) {
 	if skipped(nth) {
 		return
 	}
-	p := point{nth: nth, events: len(w.recorder.History()), crashes: len(w.incidents), alive: w.process != nil, recovering: w.recovering}
+	p := point{nth: nth, events: len(w.recorder.History()), crashes: len(w.made), alive: w.process != nil, recovering: w.recovering}
 	if p.crashes >= w.observeAfter {
 		p.disk, p.crash = w.disk.Digest(), w.disk.Crash()
 	}
@@ -98,19 +92,19 @@ func (w *world) beforeCall(call faults.Call) {
 		w.replaced = append(w.replaced, call.NewPath)
 		w.mu.Unlock()
 	}
-	w.offerCrash(call.Op.String(), func() string { return fmt.Sprintf("before call %d (%s)", w.disk.Calls()+1, call) })
+	w.offerCrash(call.Op.String(), verdict.Crash{When: verdict.BeforeCall, Next: call})
 }
 
 func (w *world) Between() {
 	w.recovering = w.recovering && !w.Script.IsStore()
-	w.offerCrash("", func() string { return fmt.Sprintf("between two steps, after call %d", w.disk.Calls()) })
+	w.offerCrash("", verdict.Crash{When: verdict.BetweenSteps})
 }
 
 // mostCrashes ends the chosen crashes of a run. Choices that crash every recovery
 // would otherwise never let it finish.
 const mostCrashes = 1000
 
-func (w *world) offerCrash(moment string, when func() string) {
+func (w *world) offerCrash(moment string, at verdict.Crash) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.finished || w.pending != script.NoCrash {
@@ -119,44 +113,45 @@ func (w *world) offerCrash(moment string, when func() string) {
 	for _, a := range w.armed {
 		if !a.happened && a.moment == moment {
 			a.happened = true
-			w.crashAsWritten(a.crash, when())
+			w.crashAsWritten(a.crash, at)
 			return
 		}
 	}
-	if len(w.incidents) >= mostCrashes {
+	if len(w.made) >= mostCrashes {
 		return
 	}
 	w.observe(w.offered)
 	w.offered++
 	crash := script.Crash(w.choices.Pick(CrashLabel, int(script.PowerLoss)+1))
 	if crash == script.PowerLoss || crash == script.Kill && w.process != nil {
-		w.strike(crash, when())
+		w.crashNow(crash, at)
 	}
 }
 
-func (w *world) crashAsWritten(crash script.Crash, when string) {
+func (w *world) crashAsWritten(crash script.Crash, at verdict.Crash) {
 	if crash == script.PowerLoss {
 		w.observe(written)
 	}
-	w.strike(crash, when)
+	w.crashNow(crash, at)
 }
 
-func (w *world) strike(crash script.Crash, when string) {
-	incident := Incident{Crash: crash, When: when, events: len(w.recorder.History())}
+func (w *world) crashNow(crash script.Crash, at verdict.Crash) {
+	at.Calls = w.disk.Calls()
+	reached := crashState{crash: crash, events: len(w.recorder.History())}
 	if crash == script.Kill {
-		incident.disk = w.disk.Digest()
+		reached.disk = w.disk.Digest()
 	} else {
-		incident.State = w.disk.PowerLoss()
-		incident.disk = incident.State.Digest()
+		at.State = w.disk.PowerLoss()
+		reached.disk = at.State.Digest()
 		w.files = w.disk.Process(faults.ProcessOptions{Exempt: true})
 	}
 	w.exit()
 	w.wanted, w.pending, w.recovering = false, crash, true
-	w.incidents = append(w.incidents, incident)
+	w.made, w.reached = append(w.made, at), append(w.reached, reached)
 }
 
-func (w *world) Kill()      { w.crashAsWritten(script.Kill, script.AsOrdered) }
-func (w *world) PowerLoss() { w.crashAsWritten(script.PowerLoss, script.AsOrdered) }
+func (w *world) Kill()      { w.crashAsWritten(script.Kill, verdict.Crash{When: verdict.AtStep}) }
+func (w *world) PowerLoss() { w.crashAsWritten(script.PowerLoss, verdict.Crash{When: verdict.AtStep}) }
 
 func (w *world) Arm(crash script.Crash, moment string) func() bool {
 	a := &armedCrash{crash: crash, moment: moment}

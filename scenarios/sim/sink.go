@@ -8,6 +8,7 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 type sinkState struct {
@@ -80,9 +81,9 @@ type sink struct {
 
 func (s sink) Deliver(batch subject.Batch) error {
 	w := s.world
-	survives := func(moment, description string) bool {
+	survives := func(moment string, when verdict.Moment) bool {
 		if !s.process.Dead() {
-			w.offerCrash(moment, func() string { return description })
+			w.offerCrash(moment, verdict.Crash{When: when})
 		}
 		return !s.process.Dead()
 	}
@@ -93,7 +94,7 @@ func (s sink) Deliver(batch subject.Batch) error {
 		w.hold(batch, s.process)
 		return errTimedOut
 	}
-	if !survives("deliver", "before a delivery") {
+	if !survives("deliver", verdict.BeforeDelivery) {
 		return faults.ErrKilled
 	}
 	if w.dropped < w.toDrop {
@@ -102,7 +103,7 @@ func (s sink) Deliver(batch subject.Batch) error {
 		return errAckLost
 	}
 	w.take(batch)
-	if !survives("ack", "between a delivery and its acknowledgement") {
+	if !survives("ack", verdict.BeforeAck) {
 		return faults.ErrKilled
 	}
 	if w.acksLost < w.acksToLose {
@@ -111,6 +112,6 @@ func (s sink) Deliver(batch subject.Batch) error {
 		return errAckLost
 	}
 	w.recorder.Record(history.Event{Kind: history.Acknowledged})
-	survives("", "just after an acknowledgement")
+	survives("", verdict.AfterAck)
 	return nil
 }

@@ -1,55 +1,15 @@
 package sim
 
 import (
-	"context"
 	"crypto/sha256"
-	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
-
-// ErrNotRepeatable means that a subject depends on something outside its world,
-// such as the real clock, a goroutine or the order of a map.
-var ErrNotRepeatable = errors.New("the subject is not deterministic")
-
-// Coverage says how much of a case's crash states a sweep reached.
-type Coverage struct {
-	// Points counts the crash points of the scenario as it is written, and
-	// Exhausted those at which every legal state was tried.
-	Points, Exhausted int
-	// First counts the distinct states of one crash that were checked, and Second
-	// those of a crash that followed another. The latter are always a sample.
-	First, Second int
-	// Cut is true if the sweep was ended early.
-	Cut bool
-	// KillsOnly is true if power was lost only where the scenario says. More could
-	// never fail a subject that does not claim to survive it.
-	KillsOnly bool
-}
-
-func (c Coverage) String() string {
-	if c.Cut {
-		return fmt.Sprintf("stopped after %d states of %d crash points", c.First+c.Second, c.Points)
-	}
-	how := "exhaustive"
-	if c.Exhausted < c.Points {
-		how = fmt.Sprintf("exhaustive at %d, sampled at %d", c.Exhausted, c.Points-c.Exhausted)
-	}
-	text := fmt.Sprintf("%d states of %d crash points, %s", c.First, c.Points, how)
-	if c.Second > 0 {
-		text += fmt.Sprintf("; %d of a second crash, sampled", c.Second)
-	}
-	if c.KillsOnly {
-		text = "kills only: " + text
-	}
-	return text
-}
 
 // Calm returns a seeded source under which nothing crashes and nothing is lost.
 func Calm(seed uint64) faults.Source { return calm{faults.Seeded(seed)} }
@@ -57,7 +17,7 @@ func Calm(seed uint64) faults.Source { return calm{faults.Seeded(seed)} }
 type calm struct{ seeded faults.Source }
 
 func (c calm) Choose(label string, nth, of int) int {
-	if label == CrashLabel || strings.HasPrefix(label, "power-loss-") {
+	if label == CrashLabel || faults.IsPowerLossLabel(label) {
 		return 0
 	}
 	return c.seeded.Choose(label, nth, of)
@@ -68,8 +28,8 @@ func (c calm) Choose(label string, nth, of int) int {
 type branch struct {
 	choices []faults.Choice
 	state   stateKey
-	// incident indexes the crash among those of the run.
-	incident, events int
+	// nth indexes the crash among those of the run.
+	nth, events int
 }
 
 // Two crash states are one only if the disk and the whole history agree, and the
@@ -80,35 +40,22 @@ type stateKey struct {
 	disk    uint64
 }
 
+// A sweep proposes a run for each distinct state of each crash point of a case as it is
+// written. What is left of the budget goes to second crashes, most of them during recovery.
 type sweep struct {
-	Case
-	seed     uint64
-	rng      *rand.Rand
-	seen     map[stateKey]bool
-	coverage Coverage
-	visit    func(*Run) bool
-	// room is the history of the last run, which the next one overwrites.
-	room history.History
+	seed uint64
+	rng  *rand.Rand
+	seen map[stateKey]bool
+	// killsOnly loses power only where the scenario says. More could never fail a subject
+	// that does not claim to survive it.
+	killsOnly bool
+	coverage  *verdict.Coverage
 }
 
-// Sweep plays the case as it is written, and then once for each distinct state of
-// each crash point, until visit returns false. What is left of the budget goes to
-// second crashes, most of them during recovery. A budget counts runs of a small
-// scenario; a large one gets proportionally fewer.
-//
-// But for the first, a run's history is overwritten by the next: see [Run.Keep].
-func (c Case) Sweep(ctx context.Context, seed uint64, budget int, visit func(*Run) bool) (Coverage, error) {
-	s := &sweep{Case: c, seed: seed, rng: rand.New(rand.NewPCG(seed, 0)), seen: map[stateKey]bool{}, visit: visit}
-	s.coverage.KillsOnly = !c.Subject.Claims.PowerLoss
-	base, err := c.play(ctx, Calm(seed), crashes{observing: true}, nil)
-	if err != nil {
-		return s.coverage, err
-	}
-	s.coverage.Points = base.observed
+// branches has follow play each branch, until that returns nil. A budget counts runs of a
+// small scenario; a large one gets proportionally fewer.
+func (s *sweep) branches(base *Run, budget int, follow func(b branch, observe bool) *Run) (finished bool) {
 	s.enter(base)
-	if s.coverage.Cut = !visit(base); s.coverage.Cut {
-		return s.coverage, nil
-	}
 	budget = scale(budget, base) - s.coverage.First
 	first := s.firstCrashes(base, budget)
 	spare := budget - len(first)
@@ -117,25 +64,26 @@ func (c Case) Sweep(ctx context.Context, seed uint64, budget int, visit func(*Ru
 		// Each run gets its even share of the second crashes that are still to be had.
 		left := len(first) - i
 		share := (spare - len(second) + s.rng.IntN(left)) / left
-		run, err := s.follow(ctx, b, share > 0, &s.coverage.First)
+		s.coverage.First++
+		run := follow(b, share > 0)
 		if run == nil {
-			return s.coverage, err
+			return false
 		}
 		second = append(second, s.secondCrashes(run, b, share)...)
 	}
 	for _, b := range second {
-		if run, err := s.follow(ctx, b, false, &s.coverage.Second); run == nil {
-			return s.coverage, err
+		if s.coverage.Second++; follow(b, false) == nil {
+			return false
 		}
 	}
-	return s.coverage, nil
+	return true
 }
 
 // scale shrinks a budget for a scenario that is dear to play. The measure is one
 // of work and not of time, so that a seed always gives the same sweep.
 func scale(budget int, base *Run) int {
 	const usual, bytesPerUnit, fewest = 400, 100, 4
-	work, longest := base.Calls+len(base.History), 0
+	work, longest := base.calls+len(base.History), 0
 	for i := range base.History {
 		e := &base.History[i]
 		work += len(e.Data)/bytesPerUnit + len(e.Records)/4
@@ -147,7 +95,7 @@ func scale(budget int, base *Run) int {
 	return max(budget*usual/max(work, usual), min(budget, fewest))
 }
 
-// enter counts the states of the crashes that the scenario itself orders.
+// enter notes the states of the crashes that the scenario itself orders.
 func (s *sweep) enter(base *Run) {
 	digests := prefixDigests(base.History)
 	for _, p := range base.points {
@@ -155,36 +103,10 @@ func (s *sweep) enter(base *Run) {
 			s.seen[stateKey{digests[p.events], script.PowerLoss, base.Crashes[p.crashes].State.Digest()}] = true
 		}
 	}
-	if len(base.Crashes) > 0 {
-		s.coverage.First++
-	}
 }
 
-// follow plays a branch. It returns no run if the sweep is to end.
-func (s *sweep) follow(ctx context.Context, b branch, observe bool, count *int) (*Run, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	run, err := s.play(ctx, faults.Saved(b.choices, Calm(s.seed)), crashes{observing: observe, observeAfter: b.incident + 1}, s.room)
-	if err != nil {
-		return nil, err
-	}
-	if s.room = run.History; !b.reachedBy(run) {
-		return nil, fmt.Errorf("%w: a second run with the same choices did not come to the same crash", ErrNotRepeatable)
-	}
-	*count++
-	if s.coverage.Cut = !s.visit(run); s.coverage.Cut {
-		return nil, nil
-	}
-	return run, nil
-}
-
-func (b branch) reachedBy(run *Run) bool {
-	if b.incident >= len(run.Crashes) {
-		return false
-	}
-	got := run.Crashes[b.incident]
-	return got.Crash == b.state.crash && got.disk == b.state.disk && got.events == b.events
+func (b *branch) reachedBy(run *Run) bool {
+	return b.nth < len(run.reached) && run.reached[b.nth] == crashState{b.state.crash, b.state.disk, b.events}
 }
 
 // firstCrashes lists the states of every crash point. It lowers the cap on each
@@ -238,7 +160,7 @@ func (s *sweep) secondCrashes(run *Run, parent branch, share int) []branch {
 	var ordered, recovery, later []point
 	for _, p := range run.points {
 		switch {
-		case p.crashes <= parent.incident:
+		case p.crashes <= parent.nth:
 		case p.nth == written:
 			ordered = append(ordered, p)
 		case p.recovering:
@@ -274,13 +196,13 @@ func (s *sweep) branchesAt(p point, before []faults.Choice, digests [][sha256.Si
 		}
 		branches = append(branches, branch{
 			choices: slices.Concat(before, trigger, losses),
-			state:   stateKey{digests[p.events], crash, disk}, incident: p.crashes, events: p.events,
+			state:   stateKey{digests[p.events], crash, disk}, nth: p.crashes, events: p.events,
 		})
 	}
 	if p.alive && p.nth != written {
 		add(script.Kill, p.disk, nil)
 	}
-	if s.coverage.KillsOnly && p.nth != written {
+	if s.killsOnly && p.nth != written {
 		return branches, true
 	}
 	states, coverage := p.crash.States(faults.Limit{States: limit, Seed: s.seed + uint64(p.events)})

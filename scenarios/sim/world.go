@@ -1,7 +1,9 @@
 // Package sim is the in-process world: a simulated disk, a virtual clock and a
 // subject that moves only when it is stepped. The same choices give the same
-// history, byte for byte, which is what lets [Sweep] reach every crash state by
+// history, byte for byte, which is what lets a sweep reach every crash state by
 // playing a scenario again with other choices.
+//
+// Its names may change from one release to the next.
 package sim
 
 import (
@@ -10,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 const (
@@ -44,23 +46,14 @@ type Case struct {
 
 // A Run is one playing of a case.
 type Run struct {
-	script.Run
-	// Choices repeat it.
-	Choices []faults.Choice
-	// Crashes are in order.
-	Crashes []Incident
-	// Calls counts the mutating calls to the disk.
-	Calls int
+	verdict.Run
+	// calls counts the mutating calls to the disk.
+	calls int
+	// reached is the state that each crash came to.
+	reached []crashState
 	// points are some or all of the observed crash points.
 	points   []point
 	observed int
-}
-
-// Keep returns a run that outlasts its turn in a sweep.
-func (r *Run) Keep() *Run {
-	kept := *r
-	kept.History = slices.Clone(r.History)
-	return &kept
 }
 
 // Play runs the case once, with decisions from source.
@@ -71,7 +64,8 @@ func (c Case) Play(ctx context.Context, source faults.Source) (*Run, error) {
 // play records the history in room, if it fits.
 func (c Case) play(ctx context.Context, source faults.Source, watch crashes, room history.History) (*Run, error) {
 	w := &world{ctx: ctx, Case: c, choices: faults.NewChoices(source), crashes: watch}
-	w.recorder = script.NewRecorder(c.Script.Claims(c.Subject.Claims), func() time.Duration { return w.elapsed })
+	claims := c.Script.Claims(c.Subject.Claims)
+	w.recorder = script.NewRecorder(claims, func() time.Duration { return w.elapsed })
 	w.recorder.Use(room)
 	w.disk = faults.New(faults.Options{Profile: c.Profile, Choices: w.choices, Now: w.now})
 	w.files = w.disk.Process(faults.ProcessOptions{Exempt: true})
@@ -80,7 +74,11 @@ func (c Case) play(ctx context.Context, source faults.Source, watch crashes, roo
 	}
 	w.disk.Sync()
 	run, err := script.Play(c.Script, w, script.Inputs{Recorder: w.recorder, Choices: w.choices, Corpus: c.Corpus, Goroutines: c.Goroutines})
-	return &Run{Run: run, Choices: w.choices.Made(), Crashes: w.incidents, Calls: w.disk.Calls(), points: w.points, observed: w.observed}, err
+	choices := w.choices.Made()
+	return &Run{
+		Run:   verdict.Run{Run: run, Claims: claims, Choices: choices, Crashes: w.made, Size: len(choices)},
+		calls: w.disk.Calls(), reached: w.reached, points: w.points, observed: w.observed,
+	}, err
 }
 
 type world struct {

@@ -57,6 +57,27 @@ type Claims struct {
 	KeepsExpired bool
 }
 
+// A Claim names one of the [Claims], as a manifest does.
+type Claim string
+
+// The claims that decide whether a violation breaks a promise.
+const (
+	ClaimDelivery        Claim = "delivery"
+	ClaimMaxRepeats      Claim = "max_repeats"
+	ClaimPowerLoss       Claim = "power_loss"
+	ClaimOrdered         Claim = "ordered"
+	ClaimRotateGrace     Claim = "rotate_grace"
+	ClaimFindsRotated    Claim = "finds_rotated"
+	ClaimFindsCopies     Claim = "finds_copies"
+	ClaimFindsMissed     Claim = "finds_missed"
+	ClaimShipsEqualFiles Claim = "ships_equal_files"
+	ClaimShipsLastLine   Claim = "ships_last_line"
+	ClaimReadsInPlace    Claim = "reads_in_place"
+	ClaimBuffers         Claim = "buffers"
+	ClaimSplitsBatches   Claim = "splits_batches"
+	ClaimKeepsExpired    Claim = "keeps_expired"
+)
+
 // Scan is ScanInterval with its default applied.
 func (c Claims) Scan() time.Duration { return cmp.Or(c.ScanInterval, time.Second) }
 

@@ -51,6 +51,8 @@ type Violation struct {
 	// Claimed tells a fail from a limit.
 	Claimed bool   `json:"claimed"`
 	Detail  string `json:"detail"`
+	// Needs are the claims that the subject would have to change for it to be claimed.
+	Needs []Claim `json:"needs,omitempty"`
 	// Count is how many records, files or calls it concerns, or 1 if it has no size.
 	Count int `json:"count,omitempty"`
 	// Runs is in how many of the result's runs the clause broke.
@@ -92,6 +94,23 @@ type Damage struct {
 	// Stray are whole lines that were not to be shipped.
 	Stray int `json:"stray"`
 }
+
+// A Search is a way of adding crashes to a scenario.
+type Search string
+
+// The searches.
+const (
+	// NoSearch plays the scenario as it is written.
+	NoSearch Search = "none"
+	// Sweep kills a Go subject, and cuts its power, at every point. SweepKills only kills it.
+	Sweep      Search = "sweep"
+	SweepKills Search = "sweep-kills"
+	// Random crashes a Go subject whose clients are goroutines.
+	Random Search = "random"
+	// Sample does both to a program, harshest first. SamplePowerLosses only cuts its power.
+	Sample            Search = "sample"
+	SamplePowerLosses Search = "sample-power-losses"
+)
 
 // ResultsFormat is the version of the [Results] document.
 const ResultsFormat = 1
@@ -135,6 +154,8 @@ type Result struct {
 	Seed    uint64 `json:"seed"`
 	// Coverage says which crash states were enumerated and which were sampled.
 	Coverage string `json:"coverage,omitempty"`
+	// Search is the way in which those states were found.
+	Search Search `json:"search,omitempty"`
 	// Exhaustive is true only if every legal state of every single crash was checked.
 	Exhaustive bool `json:"exhaustive"`
 	// AsWritten is the verdict of the run with no added crash, where there was a sweep.
@@ -148,8 +169,10 @@ type Result struct {
 	// was not judged.
 	ControlFailed bool `json:"control_failed,omitempty"`
 	// Reason explains an inconclusive or unsupported verdict.
-	Reason string      `json:"reason,omitempty"`
-	Breaks []Violation `json:"breaks,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// ReasonCode is the kind of that reason, for programs to group by.
+	ReasonCode string      `json:"reason_code,omitempty"`
+	Breaks     []Violation `json:"breaks,omitempty"`
 	// Extents say how far each clause broke over all the runs, and not only in the one
 	// that decided the verdict.
 	Extents []Extent `json:"extents,omitempty"`

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -23,6 +22,7 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/mount"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // Profile is the only crash model under which a program is judged.
@@ -46,12 +46,19 @@ type Machine struct {
 
 	mu          sync.Mutex
 	armed       []*armedCrash
-	due         *Incident
+	due         *dueCrash
 	disarmed    bool
 	missesSyncs bool
 	calls       map[faults.Op]int
-	incidents   []Incident
+	crashes     []verdict.Crash
+	ranks       int
 	replaced    map[string]bool
+}
+
+// A dueCrash has frozen the disk, and is yet to be finished.
+type dueCrash struct {
+	kind script.Crash
+	verdict.Crash
 }
 
 type armedCrash struct {
@@ -133,24 +140,24 @@ func (m *Machine) beforeCall(call faults.Call) {
 		crash = script.Crash(m.choices.Pick(crashLabel(call.Op), int(script.PowerLoss)+1))
 	}
 	if crash != script.NoCrash {
-		m.trip(crash, fmt.Sprintf("before call %d (%s)", m.disk.Calls()+1, call))
+		m.trip(crash, verdict.Crash{When: verdict.BeforeCall, Calls: m.disk.Calls(), Next: call})
 	}
 }
 
 // Trip freezes the disk and makes a crash due, unless the program is being ended
 // already. A power loss takes the place of a kill that is due.
-func (m *Machine) Trip(crash script.Crash, when string) (tripped bool) {
+func (m *Machine) Trip(crash script.Crash, when verdict.Moment) (tripped bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !m.disarmed {
-		m.trip(crash, when)
+		m.trip(crash, verdict.Crash{When: when})
 	}
 	return !m.disarmed
 }
 
-func (m *Machine) trip(crash script.Crash, when string) {
-	if m.due == nil || crash > m.due.Crash {
-		m.due = &Incident{Crash: crash, When: when}
+func (m *Machine) trip(crash script.Crash, at verdict.Crash) {
+	if m.due == nil || crash > m.due.kind {
+		m.due = &dueCrash{crash, at}
 	}
 	m.Freeze()
 	m.notify()
@@ -159,13 +166,13 @@ func (m *Machine) trip(crash script.Crash, when string) {
 // Sync is the program's call of sync or syncfs. It does nothing, and must never return
 // to the program, if the disk is frozen.
 func (m *Machine) Sync() (done bool) {
-	crashes := len(m.Record().Crashes)
+	crashes := len(m.Record().crashes)
 	// A crash may be set for this very call.
 	m.beforeCall(faults.Call{Op: faults.OpSync, Path: "/"})
 	m.writeBackMappings()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if done = m.due == nil && len(m.incidents) == crashes; done {
+	if done = m.due == nil && len(m.crashes) == crashes; done {
 		m.disk.Sync()
 	}
 	return done
@@ -205,30 +212,23 @@ func (m *Machine) Due() bool {
 // held. Every life of a program ends here.
 func (m *Machine) Strike(kill func()) (script.Crash, error) {
 	m.mu.Lock()
-	incident, disarmed := m.due, m.disarmed
+	due, disarmed := m.due, m.disarmed
 	m.disarmed = true
 	m.mu.Unlock()
 	// The kill comes first even at a power loss. It hands the disk what the program had
 	// stored in mapped files, as unsynced writes that the cut may keep, tear or drop.
 	err := m.Kill(kill)
-	if err == nil && incident != nil && incident.Crash == script.PowerLoss {
+	if err == nil && due != nil && due.kind == script.PowerLoss {
 		err = m.PowerLoss(func() {}, func(*faults.Crash) *faults.Disk {
-			m.cutPower(incident)
+			m.cutPower(&due.Crash)
 			return m.disk
 		})
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.due, m.disarmed = nil, disarmed; incident == nil {
+	if m.due, m.disarmed = nil, disarmed; due == nil {
 		return script.NoCrash, err
 	}
-	m.incidents = append(m.incidents, *incident)
-	return incident.Crash, err
-}
-
-// Record tells what has happened to the machine.
-func (m *Machine) Record() Record {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return Record{Plan: m.choices.Made(), Crashes: slices.Clone(m.incidents), calls: maps.Clone(m.calls), missesSyncs: m.missesSyncs}
+	m.crashes = append(m.crashes, due.Crash)
+	return due.kind, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // A Plan is the choices of one run: before which of the program's calls a crash is
@@ -67,11 +68,7 @@ var crashCalls = []faults.Op{
 // with Harsh(1). In turn they give its power losses the next harshest state, and add
 // a crash before another of its calls. With kills, a quarter of those are kills.
 func (r Record) Variations(n int, kills bool) []Plan {
-	ranks := 0
-	for _, crash := range r.Crashes {
-		ranks = max(ranks, len(crash.ranked))
-	}
-	points := r.points(n)
+	ranks, points := r.ranks, r.points(n)
 	// The first ranks are the kinds of harm, and each point gets one after another.
 	const kindsOfHarm = 6
 	var plans []Plan
@@ -119,24 +116,21 @@ func spread(count, n int) (numbers []int) {
 	return numbers
 }
 
-// Milder returns up to n plans that each differ from the run's in one crash, which is
+// Smaller returns up to n plans that each differ from the run's in one crash, which is
 // left out or loses only part of what it did. If such a run goes as wrong, what it
 // still loses is nearer to the cause.
-func (r Record) Milder(n int) (plans []Plan) {
-	for i, c := range r.Plan {
+func Smaller(run *verdict.Run, n int) (plans []Plan) {
+	plan := Plan(run.Choices)
+	for i, c := range plan {
 		if c.Label != stateLabel {
-			plans = append(plans, slices.Delete(slices.Clone(r.Plan), i, i+1))
+			plans = append(plans, slices.Delete(slices.Clone(plan), i, i+1))
 		}
 	}
-	cuts := slices.DeleteFunc(slices.Clone(r.Crashes), func(i Incident) bool { return i.State == nil })
-	milder := make([][]int, len(cuts))
-	for i, cut := range cuts {
-		milder[i] = cut.milderRanks()
-	}
+	cuts := slices.DeleteFunc(slices.Clone(run.Crashes), func(c verdict.Crash) bool { return c.State == nil })
 	for turn := range mostStates {
-		for nth, ranks := range slices.Backward(milder) {
-			if turn < len(ranks) {
-				plans = append(plans, r.Plan.withRank(nth, ranks[turn]))
+		for nth, cut := range slices.Backward(cuts) {
+			if turn < len(cut.Smaller) {
+				plans = append(plans, plan.withRank(nth, cut.Smaller[turn]))
 			}
 		}
 	}
@@ -146,23 +140,4 @@ func (r Record) Milder(n int) (plans []Plan) {
 func (p Plan) withRank(nth, rank int) Plan {
 	others := slices.DeleteFunc(slices.Clone(p), func(c faults.Choice) bool { return c.Label == stateLabel && c.Nth == nth })
 	return append(others, faults.Choice{Label: stateLabel, Nth: nth, Value: rank})
-}
-
-// milderRanks are those of the states that lose some of what this one did, and no more.
-func (i Incident) milderRanks() []int {
-	lost := map[int]bool{}
-	for _, loss := range i.State.Lost() {
-		lost[loss.Call] = true
-	}
-	if len(lost) == 0 {
-		return nil
-	}
-	ranks := []int{0}
-	for at, state := range i.ranked {
-		losses := state.Lost()
-		if len(losses) < len(lost) && !slices.ContainsFunc(losses, func(l faults.Loss) bool { return !lost[l.Call] }) {
-			ranks = append(ranks, at+1)
-		}
-	}
-	return ranks
 }

@@ -6,22 +6,11 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/calibrate/seen"
-	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // mostStates is how many states of a power loss are ranked.
 const mostStates = 32
-
-// An Incident is one crash of a run.
-type Incident struct {
-	Crash script.Crash
-	// When says where in the run it fell.
-	When string
-	// State is what a power loss left, and nil for a kill.
-	State *faults.State
-	// ranked are the states that it could have left, but for the one that loses nothing.
-	ranked []*faults.State
-}
 
 // Ranked returns a power loss's harmful states, harshest first, with those that a
 // real ext4 has been seen to leave ahead of the rest.
@@ -40,15 +29,19 @@ func Ranked(crash *faults.Crash) []*faults.State {
 func unseen(state *faults.State) []faults.Kind { return slices.DeleteFunc(state.Kinds(), seen.OnExt4) }
 
 // cutPower leaves the frozen disk in the state that the plan asks for.
-func (m *Machine) cutPower(incident *Incident) {
-	incident.ranked = Ranked(m.disk.Crash())
+func (m *Machine) cutPower(crash *verdict.Crash) {
+	ranked := Ranked(m.disk.Crash())
 	// A program does not leave the same changes pending in every run, so a rank that
 	// is past the end counts on from the start.
-	if rank := m.choices.Pick(stateLabel, mostStates+1); rank > 0 && len(incident.ranked) > 0 {
-		m.outcome.set(incident.ranked[(rank-1)%len(incident.ranked)].Choices())
+	if rank := m.choices.Pick(stateLabel, mostStates+1); rank > 0 && len(ranked) > 0 {
+		m.outcome.set(ranked[(rank-1)%len(ranked)].Choices())
 	}
-	incident.State = m.disk.PowerLoss()
+	crash.State = m.disk.PowerLoss()
 	m.outcome.set(nil)
+	crash.Unobserved, crash.Smaller = unseen(crash.State), smallerRanks(crash.State, ranked)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.ranks = max(m.ranks, len(ranked))
 }
 
 // An outcome answers the disk's questions with the choices of one state.
@@ -70,4 +63,23 @@ func (o *outcome) Choose(label string, nth, of int) int {
 		return 0
 	}
 	return o.answers.Choose(label, nth, of)
+}
+
+// smallerRanks are those of the states that lose some of what one did, and no more.
+func smallerRanks(left *faults.State, ranked []*faults.State) []int {
+	lost := map[int]bool{}
+	for _, loss := range left.Lost() {
+		lost[loss.Call] = true
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	ranks := []int{0}
+	for at, state := range ranked {
+		losses := state.Lost()
+		if len(losses) < len(lost) && !slices.ContainsFunc(losses, func(l faults.Loss) bool { return !lost[l.Call] }) {
+			ranks = append(ranks, at+1)
+		}
+	}
+	return ranks
 }

@@ -1,4 +1,4 @@
-package machine_test
+package machine
 
 import (
 	"errors"
@@ -10,18 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/scenarios/program/machine"
-	"github.com/shipwreck/shipwreck/scenarios/script"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// excused reports whether a break after this state would be only a limit.
-func excused(state *faults.State) bool {
-	return machine.Record{Crashes: []machine.Incident{{Crash: script.PowerLoss, State: state}}}.Excuse([]spec.Violation{{Claimed: true}})[0]
-}
+// excused reports whether a violation after this state would be only a limit.
+func excused(state *faults.State) bool { return len(unseen(state)) > 0 }
 
 func TestATruncationThatAnotherSyncCommittedIsNotHeldAgainstAProgram(t *testing.T) {
-	disk := faults.New(faults.Options{Profile: machine.Profile})
+	disk := faults.New(faults.Options{Profile: Profile})
 	files := disk.Process(faults.ProcessOptions{})
 	require.NoError(t, afero.WriteFile(files, "/f", []byte("old"), 0o644))
 	disk.Sync()
@@ -29,7 +24,7 @@ func TestATruncationThatAnotherSyncCommittedIsNotHeldAgainstAProgram(t *testing.
 	other, err := files.Create("/other")
 	require.NoError(t, errors.Join(err, other.Sync()))
 
-	ranked := machine.Ranked(disk.Crash())
+	ranked := Ranked(disk.Crash())
 	assert.Empty(t, ranked[0].List()["/f"].Data)
 	for _, state := range ranked {
 		assert.Equal(t, state.List()["/f"].Data == "old", excused(state), state.List())
@@ -38,7 +33,7 @@ func TestATruncationThatAnotherSyncCommittedIsNotHeldAgainstAProgram(t *testing.
 }
 
 func TestARenameThatOnlyFdatasyncFollowedIsHeldAgainstAProgram(t *testing.T) {
-	disk := faults.New(faults.Options{Profile: machine.Profile})
+	disk := faults.New(faults.Options{Profile: Profile})
 	files := disk.Process(faults.ProcessOptions{})
 	require.NoError(t, afero.WriteFile(files, "/f", []byte("old"), 0o644))
 	disk.Sync()
@@ -48,7 +43,7 @@ func TestARenameThatOnlyFdatasyncFollowedIsHeldAgainstAProgram(t *testing.T) {
 	_, err = f.WriteString("new")
 	require.NoError(t, errors.Join(err, f.(*faults.File).SyncData()))
 
-	harshest := machine.Ranked(disk.Crash())[0]
+	harshest := Ranked(disk.Crash())[0]
 	assert.Equal(t, faults.Listing{"/f": {Data: "new"}}, harshest.List())
 	assert.False(t, excused(harshest))
 }

@@ -1,0 +1,80 @@
+package describe
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
+)
+
+// A clauses is a sentence in the making.
+type clauses []string
+
+func (c *clauses) add(applies bool, format string, values ...any) {
+	if applies {
+		*c = append(*c, fmt.Sprintf(format, values...))
+	}
+}
+
+// coverage says which crash states were enumerated, which were sampled, and what was not checked.
+func coverage(r verdict.Result) string {
+	var c clauses
+	sampled := r.Search == spec.Sample || r.Search == spec.SamplePowerLosses
+	switch r.Search {
+	case spec.Sweep, spec.SweepKills:
+		c = append(c, sweep(r.Coverage))
+	case spec.Random:
+		c.add(true, "%d runs with goroutines, crashed at random", r.Counted+r.Inconclusive)
+	case spec.Sample:
+		c.add(true, "kills and power losses are sampled, harshest first: %s", sample(r.Tally))
+	case spec.SamplePowerLosses:
+		c.add(true, "power losses are sampled, harshest first: %s", sample(r.Tally))
+	case spec.NoSearch:
+		c = append(c, runs(r.Runs))
+	}
+	c.add(r.MostRepeats > 0, "repeats after an added crash, within its claims: at most %d", r.MostRepeats)
+	c.add(sampled && r.Runs > 1, "the one that decided: %s", runs(r.Runs))
+	c.add(r.LongerBacklog, "with a longer backlog")
+	c.add(r.ReleasesUnchecked, "releases is not checked")
+	p := &r.Run.Run.Process
+	c.add(p.Mounted && len(p.OutsideMount) == 0, "on the mount")
+	c.add(len(p.OutsideMount) > 0, "on the mount, which does not hold %s", strings.Join(p.OutsideMount, ", "))
+	c.add(r.Overlap > 1, "up to %d calls at once", r.Overlap)
+	c.add(p.DiskErrorExit != "" && r.Verdict == spec.Pass, "it ended after an error of the disk (%s), and was started again", p.DiskErrorExit)
+	c.add(r.ScanMeasured, "scan_interval is taken as %s, from the control run", r.Run.Run.Claims.ScanInterval)
+	return strings.Join(c, "; ")
+}
+
+func runs(n int) string {
+	if n <= 1 {
+		return "one run"
+	}
+	return fmt.Sprintf("%d runs", n)
+}
+
+func sample(t verdict.Tally) string {
+	text := fmt.Sprintf("%s, %d with one added before a call", runs(t.Counted), t.Added)
+	if t.Inconclusive > 0 {
+		text += fmt.Sprintf(", and %d more that proved nothing", t.Inconclusive)
+	}
+	return text
+}
+
+func sweep(c verdict.Coverage) string {
+	if c.Cut {
+		return fmt.Sprintf("stopped after %d states of %d crash points", c.First+c.Second, c.Points)
+	}
+	how := "exhaustive"
+	if c.Exhausted < c.Points {
+		how = fmt.Sprintf("exhaustive at %d, sampled at %d", c.Exhausted, c.Points-c.Exhausted)
+	}
+	text := fmt.Sprintf("%d states of %d crash points, %s", c.First, c.Points, how)
+	if c.Second > 0 {
+		text += fmt.Sprintf("; %d of a second crash, sampled", c.Second)
+	}
+	if c.Search == spec.SweepKills {
+		text = "kills only: " + text
+	}
+	return text
+}

@@ -1,0 +1,94 @@
+package scenarios
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/reports/describe"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
+)
+
+// An Outcome is a result with the evidence for it.
+type Outcome struct {
+	spec.Result
+	// Saved is a scenario file that repeats the run in which a clause was violated. It is
+	// nil if none was.
+	Saved []byte
+	// Transcript tells the deciding run step by step.
+	Transcript []string
+	// View is porcupine's HTML view of that run, if it was not linearizable.
+	View []byte
+	// Evidence is that run, if it has something to show.
+	Evidence *Evidence
+	// Loaded are the paths of the files that a program was seen to run.
+	Loaded []string
+}
+
+// Evidence is what is kept of the run that decided a verdict. The cases that a failed
+// control run kept from being judged share one.
+type Evidence struct {
+	// Scenario names the run: the case's scenario, or a control.
+	Scenario string
+	// Files has the content for each name. [spec.EvidenceFile] describes the rest.
+	Files map[string][]byte
+}
+
+// A played case is one whose facts are in, with what its backend knows besides.
+type played struct {
+	Case
+	facts  *verdict.Facts
+	policy verdict.Policy
+	// script is the scenario as it was fitted to the subject, and corpus its bodies.
+	script                  *script.Script
+	corpus                  [][]byte
+	world, profile, version string
+	loaded                  []string
+}
+
+func (p *played) outcome() *Outcome {
+	result := verdict.Decide(p.policy, p.facts)
+	o := &Outcome{Result: describe.Result(result), Loaded: p.loaded}
+	o.Subject, o.Scenario, o.World, o.Profile, o.Version = p.Subject.Name, p.Scenario.name, p.world, p.profile, p.version
+	if result.Run == nil {
+		return o
+	}
+	run, checked := result.Run.Run, result.Run.Checked
+	o.Transcript = describe.Transcript(&run.Run)
+	if checked.View != nil {
+		o.View = checked.View()
+	}
+	if describe.HasEvidence(result) {
+		o.Evidence, o.Damage = p.evidence(result.Run, o.Scenario, o.HistorySHA256)
+	}
+	// No file can repeat the order of goroutines.
+	if len(o.Breaks) > 0 && result.Search != spec.Random {
+		o.Saved = p.pinned(run, o.Breaks)
+	}
+	return o
+}
+
+func (p *played) evidence(j *verdict.Judged, scenario, historySHA256 string) (_ *Evidence, damage spec.Damage) {
+	index := spec.Evidence{Subject: p.Subject.Name, Scenario: scenario, Version: p.version, HistorySHA256: historySHA256}
+	if len(j.Violations) > 0 && j.Checked.BadRecords != nil {
+		damage, index.Findings = j.Checked.BadRecords()
+	}
+	return &Evidence{Scenario: scenario, Files: describe.Evidence(index, j.Run, p.script.Setup)}, damage
+}
+
+// pinned is a scenario file that replays the run.
+func (p *played) pinned(run *verdict.Run, violations []spec.Violation) []byte {
+	pins := script.Replay{
+		Scenario: p.Scenario.name, Subject: p.Subject.Name, Profile: p.profile, Choices: run.Choices,
+		Bodies: p.corpus[:min(run.CorpusUsed, len(p.corpus))], DropsSteps: p.script.DropsSteps,
+	}
+	if program := p.Subject.Program; program != nil {
+		pins.Subject = cmp.Or(program.Manifest, pins.Subject)
+	}
+	for _, v := range violations {
+		pins.Broke = append(pins.Broke, v.Clause)
+	}
+	pins.Broke = slices.Compact(pins.Broke)
+	return p.script.Pinned(pins)
+}

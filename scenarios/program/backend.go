@@ -1,0 +1,205 @@
+package program
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
+)
+
+// A shipper's run takes seconds, and a log's a fraction of one, so each counts for this
+// many states of a budget.
+const (
+	statesPerShipperRun = 100
+	statesPerLogRun     = 30
+)
+
+// runsAtOnce bounds the variations of one case that are played side by side.
+const runsAtOnce = 4
+
+// A Search says which runs of a case to play.
+type Search struct {
+	// States is the budget. Below zero, no crashes are added.
+	States int
+	// Choices, if set, makes the decisions of a single run.
+	Choices faults.Source
+}
+
+// A Backend plays one case of a program.
+type Backend struct {
+	controls *Controls
+	written  *script.Script
+	search   Search
+	// c is the case as its attempts have fitted it to the program, and last their newest run.
+	c    Case
+	last *Run
+	// attempting lasts while runs are played one at a time.
+	attempting bool
+	method     spec.Search
+}
+
+// NewBackend makes a case of the program whose controls these are.
+func (controls *Controls) NewBackend(s *script.Script, corpus [][]byte, search Search) *Backend {
+	log := controls.subject.Program.Log
+	b := &Backend{
+		controls: controls, written: s, search: search, method: spec.NoSearch,
+		c: Case{Script: s, Subject: controls.subject, Corpus: corpus, Mounted: log || s.NeedsDisk()},
+	}
+	switch {
+	case search.Choices != nil:
+	case log && search.States >= 0 && !s.Unswept:
+		b.method = spec.Sample
+	case !log && slices.Contains(s.Capabilities(), spec.PowerLosses):
+		b.method = spec.SamplePowerLosses
+	}
+	return b
+}
+
+// Policy is that of a program, which races and may be held up by the machine.
+func (b *Backend) Policy() verdict.Policy { return b.c.policy() }
+
+func (c Case) policy() verdict.Policy {
+	// No violation of a log rests on time.
+	log := c.Subject.Program.Log
+	return verdict.Policy{
+		Checker: c.Script.Checker(), ThirdParty: true, Racy: true, MostPowerLosses: machine.MostCuts,
+		Timed: !log, NeedsState: log, NeedsOverlap: c.Script.Overlaps(),
+	}
+}
+
+// Script is the scenario as it was played.
+func (b *Backend) Script() *script.Script { return b.c.Script }
+
+// Profile names the crash model of the case's disk, if it had a simulated one.
+func (b *Backend) Profile() string {
+	if !b.c.Mounted || b.last == nil {
+		return ""
+	}
+	return machine.Profile.Name
+}
+
+// Coverage tells how the case was searched.
+func (b *Backend) Coverage() verdict.Coverage {
+	return verdict.Coverage{
+		Search: b.method, LongerBacklog: b.c.Script != b.written, ScanMeasured: b.controls.plain.scanMeasured,
+		ReleasesUnchecked: !b.c.Subject.Program.Log && !ChecksRelease(b.c.Subject),
+	}
+}
+
+// Control also takes from the control runs how long the program needs to start and to scan.
+func (b *Backend) Control(ctx context.Context, features bool) (*verdict.ControlFailure, error) {
+	if features {
+		fit := b.controls.withFeatures(ctx, b.written)
+		return fit.failure, fit.err
+	}
+	fit := b.controls.withNoFaults(ctx)
+	if fit.passed() && b.c.Mounted && !b.c.Subject.Program.Log {
+		fit = b.controls.onMount(ctx)
+	}
+	if fit.passed() {
+		b.c.Subject, b.c.Canary = fit.subject, fit.canary
+	}
+	return fit.failure, fit.err
+}
+
+// Play runs one plan.
+func (b *Backend) Play(ctx context.Context, plan machine.Plan) (*verdict.Run, error) {
+	c := b.c
+	c.Plan = plan
+	run, err := c.Play(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if run.CanaryLost {
+		// Whatever became of it must not count against the program.
+		run.Invalid = &verdict.Reason{Code: verdict.CanaryLost}
+	}
+	if b.attempting {
+		b.last = run
+	}
+	return &run.Run, nil
+}
+
+// Attempts fit the case to the program, by what the last one missed.
+func (b *Backend) Attempts(ctx context.Context) iter.Seq[machine.Plan] {
+	return func(yield func(machine.Plan) bool) {
+		b.attempting = true
+		defer func() { b.attempting = false }()
+		// A real shipper takes thousands of lines in one batch.
+		backlogs := []int{3_000, 40_000, 150_000}
+		for plan, tries := b.firstPlan(), 3; tries > 0 && yield(plan); {
+			switch missed := b.last.Missed; {
+			case b.last.CanaryLost:
+				b.c.Canary = false
+			case len(backlogs) > 0 && slices.ContainsFunc(missed, func(m history.Miss) bool { return m.Kind == history.BacklogGone }):
+				b.c.Script, backlogs = b.written.WithBacklog(backlogs[0]), backlogs[1:]
+			case !b.c.Mounted && b.c.Script.ReusesInodes() && len(missed) > 0 && machine.Available() == nil && b.controls.onMount(ctx).passed():
+				// The real filesystem chooses its own inode numbers.
+				b.c.Mounted, b.c.Subject = true, b.controls.onMount(ctx).subject
+			default:
+				tries--
+			}
+		}
+	}
+}
+
+// firstPlan has the harshest state at each power loss that the scenario orders.
+func (b *Backend) firstPlan() machine.Plan {
+	switch {
+	case !b.c.Mounted:
+		return nil
+	case b.search.Choices == nil:
+		return machine.Harsh(1)
+	case len(b.written.Choices) > 0:
+		return b.written.Choices
+	default:
+		return machine.PlanFrom(b.search.Choices)
+	}
+}
+
+// Variations begin with the crashes that the scenario has saved, if any.
+func (b *Backend) Variations(func() *verdict.Judged) iter.Seq[[]machine.Plan] {
+	var plans []machine.Plan
+	switch b.method {
+	case spec.Sample:
+		plans = b.last.record.Variations(max(b.search.States/statesPerLogRun-1, 0), true)
+	case spec.SamplePowerLosses:
+		plans = b.last.record.Variations(max(b.search.States/statesPerShipperRun-1, 0), false)
+	default:
+	}
+	if saved := b.written.Choices; len(saved) > 0 && b.method != spec.NoSearch {
+		plans = slices.Insert(plans, 0, saved)
+	}
+	return slices.Chunk(plans, runsAtOnce)
+}
+
+// Same plays a run again.
+func (*Backend) Same(run *verdict.Run) machine.Plan { return run.Choices }
+
+// Smaller spends few runs on a violation that does no harm, and begins again whenever a
+// smaller run turns out worse.
+func (b *Backend) Smaller(worst func() *verdict.Judged) iter.Seq[[]machine.Plan] {
+	return func(yield func([]machine.Plan) bool) {
+		for round := 1; b.method != spec.NoSearch; round++ {
+			before, rounds, tries := worst(), 2, 2*runsAtOnce
+			if !before.Harmful() {
+				rounds, tries = 1, runsAtOnce/2
+			}
+			switch {
+			case !yield(machine.Smaller(before.Run, tries)):
+				return
+			case worst().Outranks(before):
+				round = 0
+			case round >= rounds || worst() == before || len(before.Run.Crashes) == 1:
+				// One round has tried all that there is to drop from a single crash.
+				return
+			}
+		}
+	}
+}
