@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/reports/describe"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -53,7 +54,7 @@ func installed(t *testing.T, name string) *subject.Subject {
 func skip(t *testing.T, why string) {
 	t.Helper()
 	require.Empty(t, os.Getenv("SHIPWRECK_NO_SKIP"), "cannot skip: %s", why)
-	t.Skip(why)
+	t.Skip(describe.Reason(why))
 }
 
 func catalogued(t *testing.T, name string) *scenarios.Scenario {
@@ -67,7 +68,7 @@ func catalogued(t *testing.T, name string) *scenarios.Scenario {
 // holds plays a scenario with no added crash. Nothing may break but what is tolerated.
 func holds(t *testing.T, s *subject.Subject, scenario *scenarios.Scenario, tolerated ...spec.Clause) {
 	t.Helper()
-	if why := (scenarios.Case{Subject: s, Scenario: scenario}).Unsupported(); why != "" {
+	if why := (scenarios.Case{Subject: s, Scenario: scenario}).Unsupported(); why != nil {
 		skip(t, why)
 	}
 	outcome, err := scenarios.Run(t.Context(), s, scenario, scenarios.Options{Seed: 1, States: 1})

@@ -52,7 +52,7 @@ func (k *keySet) add(sequence uint64) bool {
 	return true
 }
 
-func (l *Ledger) deliver(e *history.Event) {
+func (l *DeliveryModel) deliver(e *history.Event) {
 	a := &l.arrivals
 	b := a.forms[string(e.Data)]
 	if e.Name != "" {
@@ -85,18 +85,18 @@ func (l *Ledger) deliver(e *history.Event) {
 	}
 }
 
-func (l *Ledger) arrive(b *body) {
+func (l *DeliveryModel) arrive(b *body) {
 	b.arrivals = append(b.arrivals, l.tick)
 	l.satisfyWait(b)
 }
 
 // retract undoes an arrival. A wait that it has ended stays ended.
-func (l *Ledger) retract(b *body, tick int) {
+func (l *DeliveryModel) retract(b *body, tick int) {
 	same := func(other int) bool { return other == tick }
 	b.arrivals, b.unclaimed = slices.DeleteFunc(b.arrivals, same), slices.DeleteFunc(b.unclaimed, same)
 }
 
-func (l *Ledger) corrupted(data []byte) {
+func (l *DeliveryModel) corrupted(data []byte) {
 	if l.endsFramedFile(data) {
 		return
 	}

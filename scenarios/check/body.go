@@ -34,7 +34,7 @@ const byteOrderMark = "\xef\xbb\xbf"
 
 // bodyOf finds the body of a line. The NULs of a hole are not the writer's, so
 // any subject may drop them.
-func (l *Ledger) bodyOf(raw []byte, startsFile, holed bool) *body {
+func (l *DeliveryModel) bodyOf(raw []byte, startsFile, holed bool) *body {
 	forms := l.forms(append(make([]string, 0, 4), string(raw)), startsFile, holed)
 	text := forms[len(forms)-1]
 	b := l.arrivals.forms[text]
@@ -64,7 +64,7 @@ func (l *Ledger) bodyOf(raw []byte, startsFile, holed bool) *body {
 
 // forms extends a list of just a line, as it was written, with that line under every
 // subset of the permitted changes. The last has them all.
-func (l *Ledger) forms(forms []string, startsFile, holed bool) []string {
+func (l *DeliveryModel) forms(forms []string, startsFile, holed bool) []string {
 	c, raw := &l.claims, forms[0]
 	permit := func(change func(string) string) {
 		last := change(forms[len(forms)-1])
@@ -119,7 +119,7 @@ func withoutHoles(s string) string {
 
 // resembles names a line that the bytes are a part of, to help a reader of the
 // failure. The search is bounded, since it is only a hint.
-func (l *Ledger) resembles(data []byte) string {
+func (l *DeliveryModel) resembles(data []byte) string {
 	const searched, shortest = 10_000, 2
 	if len(data) < shortest {
 		return ""

@@ -22,7 +22,7 @@ var (
 type delivery struct{}
 
 func (delivery) Check(events history.History, claims spec.Claims) (r Result) {
-	model := NewLedger(claims)
+	model := NewDeliveryModel(claims)
 	for i := range events {
 		model.Apply(&events[i])
 	}

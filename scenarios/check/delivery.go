@@ -22,7 +22,7 @@ const (
 
 // needsOf lists the claims that the subject lacks for an owed line to be promised. The
 // most specific circumstance decides.
-func (l *Ledger) needsOf(ln *line) (lacking []spec.Claim) {
+func (l *DeliveryModel) needsOf(ln *line) (lacking []spec.Claim) {
 	c, g := l.claims, ln.generation
 	specific := false
 	needs := func(applies, made bool, claim spec.Claim) {
@@ -43,7 +43,7 @@ func (l *Ledger) needsOf(ln *line) (lacking []spec.Claim) {
 }
 
 // debtOf applies the claims to one line, and notes on its record those that are lacking.
-func (l *Ledger) debtOf(ln *line) debt {
+func (l *DeliveryModel) debtOf(ln *line) debt {
 	if !ln.owed || ln.lapsed {
 		return notOwed
 	}
@@ -86,7 +86,7 @@ func (m *missing) addLine(ln *line, d debt, describe func() string) {
 	}
 }
 
-func (l *Ledger) checkDelivery(j *Result) {
+func (l *DeliveryModel) checkDelivery(j *Result) {
 	t := tally{debts: make([]debt, len(l.lines)), matched: make([]int, len(l.lines))}
 	for _, g := range l.generations {
 		l.accrue(g)
@@ -125,7 +125,7 @@ func (l *Ledger) checkDelivery(j *Result) {
 // match gives each arrival of a body to a line that was written before it. The
 // firmest debt goes first, so equal lines never make a subject look worse than
 // some reading of its output would.
-func (l *Ledger) match(b *body, t *tally) {
+func (l *DeliveryModel) match(b *body, t *tally) {
 	var open [claimedDebt + 1][]*line
 	open[claimedDebt] = t.scratch[:0]
 	var first *line
@@ -174,7 +174,7 @@ func between(ticks []int, from, to int) int {
 }
 
 // repeat counts a repeat of a line or, if that is nil, of a piece of a long one.
-func (l *Ledger) repeat(t *tally, written, tick int, ln *line) {
+func (l *DeliveryModel) repeat(t *tally, written, tick int, ln *line) {
 	describe := func() string { return "a piece of a long line" }
 	if ln != nil {
 		describe = ln.name
@@ -193,7 +193,7 @@ func (l *Ledger) repeat(t *tally, written, tick int, ln *line) {
 	}
 }
 
-func (l *Ledger) account(ln *line, t *tally, j *Result) {
+func (l *DeliveryModel) account(ln *line, t *tally, j *Result) {
 	d := t.debts[ln.index]
 	arrival := t.matched[ln.index]
 	arrived := arrival > 0
@@ -231,7 +231,7 @@ func within(ln *line) string {
 	return " within " + ln.patience
 }
 
-func (l *Ledger) reportLoss(t *tally, j *Result) {
+func (l *DeliveryModel) reportLoss(t *tally, j *Result) {
 	for _, d := range []debt{claimedDebt, unclaimedDebt} {
 		if lost := &t.lost[d]; lost.count > 0 {
 			j.Add(spec.NoLoss, lost.count, fmt.Sprintf("%d of %s never arrived: %s%s",
@@ -247,7 +247,7 @@ func (l *Ledger) reportLoss(t *tally, j *Result) {
 }
 
 // circumstances helps to tell a lossy subject from a slow one.
-func (l *Ledger) circumstances(t *tally) string {
+func (l *DeliveryModel) circumstances(t *tally) string {
 	var patience string
 	later := "no later record arrived"
 	for _, ln := range l.lines {
@@ -260,7 +260,7 @@ func (l *Ledger) circumstances(t *tally) string {
 	return " (" + patience + later + ")"
 }
 
-func (l *Ledger) reportRepeats(t *tally, j *Result) {
+func (l *DeliveryModel) reportRepeats(t *tally, j *Result) {
 	needs := func(repeats int) []spec.Claim {
 		if bound := l.claims.MaxRepeats; l.claims.Delivery != spec.ExactlyOnceDelivery && bound != nil {
 			return unless(repeats > *bound, spec.ClaimMaxRepeats)
@@ -282,7 +282,7 @@ func (l *Ledger) reportRepeats(t *tally, j *Result) {
 	}
 }
 
-func (l *Ledger) reportLeftovers(t *tally, j *Result) {
+func (l *DeliveryModel) reportLeftovers(t *tally, j *Result) {
 	if t.retiredEarly.count > 0 {
 		j.Add(spec.Retires, t.retiredEarly.count, fmt.Sprintf("a file was retired without %s", &t.retiredEarly))
 	}

@@ -320,7 +320,7 @@ func TestLossIsToldFromSlowness(t *testing.T) {
 
 func TestLedgerNeverEndsAWaitEarly(t *testing.T) {
 	s := begin().create(a, "x\n").start().deliver("x", "x").write(a, "x\n").then(history.Settling)
-	ledger := check.NewLedger(spec.Claims{})
+	ledger := check.NewDeliveryModel(spec.Claims{})
 	for i := range s.history {
 		ledger.Apply(&s.history[i])
 	}

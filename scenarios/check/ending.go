@@ -29,20 +29,20 @@ type ending struct {
 func (g *generation) tail() []byte { return g.data[g.unterminated():] }
 
 // noteEnding is called whenever g's content has changed.
-func (l *Ledger) noteEnding(g *generation) {
+func (l *DeliveryModel) noteEnding(g *generation) {
 	if !g.ending.open && !g.spooled && (len(g.tail()) > 0 || len(g.ending.fragments) > 0) {
 		g.ending.open, l.unended = true, append(l.unended, g)
 	}
 }
 
 // mayHaveEnded reports whether a reader could take g for a file that cannot grow.
-func (l *Ledger) mayHaveEnded(g *generation) bool {
+func (l *DeliveryModel) mayHaveEnded(g *generation) bool {
 	rotated := g.place == history.Beside || g.place == history.Elsewhere || g.log != "" || len(g.names) > 1
 	return g.removed || g.copyOf != nil || rotated && l.now-max(g.grew, g.renamed) >= writerGrace
 }
 
 // closeEndings makes records of the endings of such files. They may arrive from now on.
-func (l *Ledger) closeEndings() {
+func (l *DeliveryModel) closeEndings() {
 	l.unended = slices.DeleteFunc(l.unended, func(g *generation) bool {
 		if l.mayHaveEnded(g) {
 			l.closeEnding(g)
@@ -60,7 +60,7 @@ func (l *Ledger) closeEndings() {
 	})
 }
 
-func (l *Ledger) closeEnding(g *generation) {
+func (l *DeliveryModel) closeEnding(g *generation) {
 	e := &g.ending
 	texts := slices.Clip(e.fragments)
 	if tail := g.tail(); len(tail) > 0 && !g.framed && e.size != len(g.data) {
@@ -91,13 +91,13 @@ func (l *Ledger) closeEnding(g *generation) {
 }
 
 // isUnended reports whether data is all that some file holds after its last line feed.
-func (l *Ledger) isUnended(data []byte) bool {
+func (l *DeliveryModel) isUnended(data []byte) bool {
 	return slices.ContainsFunc(l.unended, func(g *generation) bool { return !g.framed && len(data) > 0 && bytes.Equal(g.tail(), data) })
 }
 
 // remove notes that g has lost its last name. Its ending is owed if the subject had
 // seen it in the open file, and nothing could make it look for the rest elsewhere.
-func (l *Ledger) remove(g *generation) {
+func (l *DeliveryModel) remove(g *generation) {
 	g.removed = true
 	seen := l.reading() && g.met && l.now-max(g.grew, l.readingSince) >= l.claims.Scan()
 	if seen && !g.copied && g.place == history.Watched && g.name() == g.home && (!g.framed || l.now-g.grew <= heldOpen) {
@@ -120,7 +120,7 @@ func (ln *line) ends() bool {
 
 // endsFramedFile reports whether data is the start of a record that a framed file ended
 // in, or whose rest was destroyed unread. The oracle has no decoder to say more.
-func (l *Ledger) endsFramedFile(data []byte) bool {
+func (l *DeliveryModel) endsFramedFile(data []byte) bool {
 	text := strings.TrimRight(string(data), "\uFFFD\r\n")
 	halfRead := func(ln *line) bool { return !ln.owed && text != "" && strings.HasPrefix(ln.body.text, text) }
 	return slices.ContainsFunc(l.generations, func(g *generation) bool {

@@ -53,7 +53,7 @@ type passage struct {
 
 // checkOrder holds each generation to the queue model: writes enqueue, and first
 // deliveries dequeue.
-func (l *Ledger) checkOrder(j *Result) {
+func (l *DeliveryModel) checkOrder(j *Result) {
 	var disorder examples
 	rivals := map[*body]rivalry{}
 	for _, g := range l.generations {

@@ -60,7 +60,7 @@ func (b *body) raw() string {
 // examine tells apart what went wrong in a shipper's history. It returns the first
 // hundred records of each fate, and counts that add up to the corrupt ones of its result.
 func examine(events history.History, claims spec.Claims) (spec.Damage, []spec.BadRecord) {
-	l, q := NewLedger(claims), &inquest{noted: map[spec.ErrorKind]int{}}
+	l, q := NewDeliveryModel(claims), &inquest{noted: map[spec.ErrorKind]int{}}
 	l.arrivals.inquest = q
 	for i := range events {
 		l.Apply(&events[i])

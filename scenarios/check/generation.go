@@ -164,7 +164,7 @@ type prefixStep struct {
 	body   *body
 }
 
-func (l *Ledger) file(id history.FileID) *file {
+func (l *DeliveryModel) file(id history.FileID) *file {
 	f := l.files[id]
 	if f == nil {
 		f = &file{id: id, current: l.newGeneration(id)}
@@ -173,13 +173,13 @@ func (l *Ledger) file(id history.FileID) *file {
 	return f
 }
 
-func (l *Ledger) newGeneration(id history.FileID) *generation {
+func (l *DeliveryModel) newGeneration(id history.FileID) *generation {
 	g := &generation{file: id, reachSince: l.now, grew: l.now, leftGlob: -1, unseen: !l.up && l.scanned, ending: ending{heldSince: -1}}
 	l.generations = append(l.generations, g)
 	return g
 }
 
-func (l *Ledger) place(e *history.Event) {
+func (l *DeliveryModel) place(e *history.Event) {
 	g := l.file(e.File).current
 	l.accrue(g)
 	l.rename(g, e)
@@ -200,7 +200,7 @@ func (l *Ledger) place(e *history.Event) {
 // the only way to follow it to another directory.
 const heldOpen = time.Minute
 
-func (l *Ledger) move(g *generation, to history.Place) {
+func (l *DeliveryModel) move(g *generation, to history.Place) {
 	wasInReach := g.inReach()
 	if g.place == history.Watched && to != history.Watched {
 		g.leftGlob = l.now
@@ -230,7 +230,7 @@ func (l *Ledger) move(g *generation, to history.Place) {
 	}
 }
 
-func (l *Ledger) end(g *generation) {
+func (l *DeliveryModel) end(g *generation) {
 	g.ended, g.endedInOutage = true, l.outage
 	for _, c := range g.copies {
 		if c.place != history.Watched && !c.noticed {
@@ -239,7 +239,7 @@ func (l *Ledger) end(g *generation) {
 	}
 }
 
-func (l *Ledger) truncate(f *file) {
+func (l *DeliveryModel) truncate(f *file) {
 	old := f.current
 	l.accrue(old)
 	l.end(old)
@@ -269,7 +269,7 @@ func (f *file) sync() {
 	}
 }
 
-func (l *Ledger) copy(from, to *generation) {
+func (l *DeliveryModel) copy(from, to *generation) {
 	l.accrue(from)
 	to.data, to.framed, to.holed = bytes.Clone(from.data), from.framed, from.holed
 	to.begun, to.path, to.unseen = from.begun, from.path, from.unseen && !l.up
@@ -297,7 +297,7 @@ func (l *Ledger) copy(from, to *generation) {
 	}
 }
 
-func (l *Ledger) write(e *history.Event) {
+func (l *DeliveryModel) write(e *history.Event) {
 	g := l.file(e.File).current
 	l.accrue(g)
 	tampered := l.mayMiss(g, e)
@@ -369,13 +369,13 @@ func splitLines(data []byte, start, searched int) func(func(int, int) bool) {
 	}
 }
 
-func (l *Ledger) addLine(g *generation, b *body, start, end int) *line {
+func (l *DeliveryModel) addLine(g *generation, b *body, start, end int) *line {
 	ln := l.newLine(g, b, start, end)
 	g.lines, g.written = append(g.lines, ln), append(g.written, ln)
 	return ln
 }
 
-func (l *Ledger) newLine(g *generation, b *body, start, end int) *line {
+func (l *DeliveryModel) newLine(g *generation, b *body, start, end int) *line {
 	l.tick++
 	ln := &line{index: len(l.lines), generation: g, body: b, start: start, end: end, tick: l.tick, at: l.now, optional: b.optional}
 	b.lines, l.lines, l.unsettled = append(b.lines, ln), append(l.lines, ln), append(l.unsettled, ln)
@@ -383,7 +383,7 @@ func (l *Ledger) newLine(g *generation, b *body, start, end int) *line {
 }
 
 // findTwin links a line to the first file that began with the same lines.
-func (l *Ledger) findTwin(ln *line) {
+func (l *DeliveryModel) findTwin(ln *line) {
 	g := ln.generation
 	step := prefixStep{body: ln.body}
 	if n := len(g.lines); n > 1 {

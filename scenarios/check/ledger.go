@@ -7,10 +7,10 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// A Ledger follows a shipper's history as it grows and knows which records are
+// A DeliveryModel follows a shipper's history as it grows and knows which records are
 // owed. [Check] judges with one; a workload keeps one to learn when it may stop
 // waiting.
-type Ledger struct {
+type DeliveryModel struct {
 	claims spec.Claims
 	now    time.Duration
 	// tick orders lines, arrivals and faults strictly, also within one event.
@@ -55,9 +55,9 @@ type Ledger struct {
 	held     examples
 }
 
-// NewLedger returns the ledger of an empty history.
-func NewLedger(claims spec.Claims) *Ledger {
-	return &Ledger{
+// NewDeliveryModel returns the ledger of an empty history.
+func NewDeliveryModel(claims spec.Claims) *DeliveryModel {
+	return &DeliveryModel{
 		claims:   claims,
 		files:    map[history.FileID]*file{},
 		byPath:   map[string][]*line{},
@@ -68,13 +68,13 @@ func NewLedger(claims spec.Claims) *Ledger {
 }
 
 // Written is the number of lines that have been completed through path.
-func (l *Ledger) Written(path string) int { return len(l.byPath[path]) }
+func (l *DeliveryModel) Written(path string) int { return len(l.byPath[path]) }
 
 // Outstanding is the number of records that the current wait still needs.
-func (l *Ledger) Outstanding() int { return l.wait.outstanding }
+func (l *DeliveryModel) Outstanding() int { return l.wait.outstanding }
 
 // Apply takes in the next event.
-func (l *Ledger) Apply(e *history.Event) {
+func (l *DeliveryModel) Apply(e *history.Event) {
 	l.now = e.At
 	l.closeEndings()
 	l.tick++
@@ -145,18 +145,18 @@ func (l *Ledger) Apply(e *history.Event) {
 }
 
 // skip forbids the lines that a subject which starts at the end is sure to find.
-func (l *Ledger) skip() {
+func (l *DeliveryModel) skip() {
 	l.skipping, l.skips = true, true
 	for _, ln := range l.lines {
 		ln.skipped, ln.optional = ln.generation.place == history.Watched, true
 	}
 }
 
-func (l *Ledger) reading() bool { return l.up && !l.paused && !l.impaired }
+func (l *DeliveryModel) reading() bool { return l.up && !l.paused && !l.impaired }
 
 // changeReader closes the stretch of time in which the subject could read, or
 // opens the next.
-func (l *Ledger) changeReader(kind history.Kind) {
+func (l *DeliveryModel) changeReader(kind history.Kind) {
 	for _, g := range l.generations {
 		l.accrue(g)
 	}
@@ -192,7 +192,7 @@ func (l *Ledger) changeReader(kind history.Kind) {
 	}
 }
 
-func (l *Ledger) goDown(kind history.Kind) {
+func (l *DeliveryModel) goDown(kind history.Kind) {
 	l.up = false
 	if kind != history.Stopped {
 		l.crashes = append(l.crashes, l.tick)

@@ -53,7 +53,7 @@ func (g *generation) name() string {
 func (g *generation) rotatesFrom(other *generation) bool { return g.log != "" && g.log == other.home }
 
 // rename takes note of where a Placed or a Found event shows g.
-func (l *Ledger) rename(g *generation, e *history.Event) {
+func (l *DeliveryModel) rename(g *generation, e *history.Event) {
 	if e.Place == history.Gone || e.Name == "" {
 		return
 	}
@@ -73,21 +73,21 @@ func (l *Ledger) rename(g *generation, e *history.Event) {
 
 // expose lets the lines of a file outside the glob arrive, if it could be a true
 // rotation. Equal bytes alone do not make it one.
-func (l *Ledger) expose(g *generation) {
+func (l *DeliveryModel) expose(g *generation) {
 	g.exposed = g.exposed || g.besideLog && g.changedLate ||
 		slices.ContainsFunc(g.sources, func(source *generation) bool { return source.exposed && g.akinTo(source) })
 }
 
 // change notes that g has content which was not there at the subject's first start.
 // Under a rotation's name, nothing tells that from a generation that was missed.
-func (l *Ledger) change(g *generation) {
+func (l *DeliveryModel) change(g *generation) {
 	g.changedLate = g.changedLate || l.everUp
 	l.expose(g)
 }
 
 // doubtLookalikes makes twins of the lines that g has in common with other files, since
 // under a new name either may turn out to be the other's copy.
-func (l *Ledger) doubtLookalikes(g *generation) {
+func (l *DeliveryModel) doubtLookalikes(g *generation) {
 	l.lookalikes = slices.DeleteFunc(l.lookalikes, func(ln *line) bool {
 		if !ln.owed && !ln.expected && (ln.generation == g || ln.lookalike.generation == g) {
 			ln.twin, ln.lookalike = ln.lookalike, nil
@@ -98,7 +98,7 @@ func (l *Ledger) doubtLookalikes(g *generation) {
 
 // findMissed puts in reach the generations that came and went while the subject was
 // down, and are now kept as rotations of their log.
-func (l *Ledger) findMissed() {
+func (l *DeliveryModel) findMissed() {
 	for _, g := range l.generations {
 		g.sought = g.unseen && !l.timesMoved && g.place == history.Beside && g.rotatesFrom(g) &&
 			(g.watched || g.copyOf != nil && g.copyOf.ended) && l.inSeries(g)
@@ -117,7 +117,7 @@ func (g *generation) number() int {
 
 // inSeries reports whether g's name fits those of its log's other rotations. One that
 // does not may be anybody's file, which a subject is right to leave.
-func (l *Ledger) inSeries(g *generation) bool {
+func (l *DeliveryModel) inSeries(g *generation) bool {
 	own := g.number()
 	follows := own < 2
 	for _, other := range l.generations {
@@ -133,7 +133,7 @@ func (l *Ledger) inSeries(g *generation) bool {
 
 // distrustTimes gives up the missed generations, which only their times tell from
 // the rotations that were there before the subject.
-func (l *Ledger) distrustTimes() {
+func (l *DeliveryModel) distrustTimes() {
 	l.timesMoved = true
 	l.findMissed()
 }

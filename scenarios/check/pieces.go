@@ -11,7 +11,7 @@ import (
 
 // fillsPiece reports whether a delivery could be the start of a long line. It must be
 // as long as the limit allows, give or take one character.
-func (l *Ledger) fillsPiece(size int) bool {
+func (l *DeliveryModel) fillsPiece(size int) bool {
 	limit := l.claims.MaxLine
 	return limit.Bytes > 0 && limit.Then != spec.Skip && size > limit.Bytes-utf8.UTFMax
 }
@@ -25,7 +25,7 @@ type fullRecord struct {
 
 // arriveWhole takes a delivery that equals a record. A long line that starts with that
 // record looks the same once it is cut, or until its next piece comes.
-func (l *Ledger) arriveWhole(b *body, data []byte) {
+func (l *DeliveryModel) arriveWhole(b *body, data []byte) {
 	const remembered = 64
 	switch a := &l.arrivals; {
 	case !l.fillsPiece(len(data)):
@@ -55,7 +55,7 @@ func (b *body) startsWith(piece string) bool {
 }
 
 // continueRecord takes back an arrival, if the piece shows that it began a longer line.
-func (l *Ledger) continueRecord(piece string) bool {
+func (l *DeliveryModel) continueRecord(piece string) bool {
 	a := &l.arrivals
 	for i, full := range slices.Backward(a.fullSized) {
 		if _, starts := l.startsLongLine(full.text + piece); !starts || piece == "" || !dividesAt(full.text+piece, full.text) {
@@ -71,7 +71,7 @@ func (l *Ledger) continueRecord(piece string) bool {
 }
 
 // firstPiece takes the start of a line that is over the declared limit.
-func (l *Ledger) firstPiece(piece string) bool {
+func (l *DeliveryModel) firstPiece(piece string) bool {
 	a, limit := &l.arrivals, l.claims.MaxLine
 	if !l.fillsPiece(len(piece)) {
 		return false
@@ -112,7 +112,7 @@ func (a *arrivals) begunEnough(piece string) bool {
 }
 
 // continuePiece joins a piece to the long line that it continues.
-func (l *Ledger) continuePiece(piece string) bool {
+func (l *DeliveryModel) continuePiece(piece string) bool {
 	a := &l.arrivals
 	if piece == "" || l.claims.MaxLine.Then != spec.Split {
 		return false
@@ -148,7 +148,7 @@ func (a *arrivals) notePiece(piece string) {
 // startsLongLine reports whether a long line begins with text and can be divided
 // after it. The body is nil for a line that is still being written. Of several
 // candidates it prefers one that has not arrived as often as it was written.
-func (l *Ledger) startsLongLine(text string) (found *body, ok bool) {
+func (l *DeliveryModel) startsLongLine(text string) (found *body, ok bool) {
 	for _, b := range l.arrivals.long {
 		if b.startsWith(text) {
 			if found = b; len(b.arrivals) < len(b.lines) {

@@ -9,7 +9,7 @@ import (
 
 // losePower assumes the worst: every file is gone, with each line that the
 // workload did not sync. The Found events that follow give back what survived.
-func (l *Ledger) losePower() {
+func (l *DeliveryModel) losePower() {
 	l.cancelWait()
 	for _, ln := range l.lines {
 		ln.lapsed = ln.lapsed || !ln.synced
@@ -20,7 +20,7 @@ func (l *Ledger) losePower() {
 }
 
 // found learns what a file really holds after a power loss.
-func (l *Ledger) found(e *history.Event) {
+func (l *DeliveryModel) found(e *history.Event) {
 	f := l.file(e.File)
 	g, last := f.current, f.current
 	if len(f.undoable) > 0 && !bytes.HasPrefix(g.data, e.Data) {
@@ -50,7 +50,7 @@ func (l *Ledger) found(e *history.Event) {
 
 // blend starts the generation of a file that holds parts of several. No reader
 // can tell which of its lines are new, so all of them may arrive and none must.
-func (l *Ledger) blend(f *file) *generation {
+func (l *DeliveryModel) blend(f *file) *generation {
 	g := l.newGeneration(f.id)
 	g.regrown, g.exposed, g.leftGlob = true, f.current.exposed, f.current.leftGlob
 	for _, old := range f.undoable {
@@ -60,7 +60,7 @@ func (l *Ledger) blend(f *file) *generation {
 }
 
 // resplit keeps the lines that are still whole and in their place.
-func (l *Ledger) resplit(g *generation, data []byte) {
+func (l *DeliveryModel) resplit(g *generation, data []byte) {
 	before, old := g.data, g.lines
 	g.holed = g.holed || !bytes.HasPrefix(before, data)
 	g.data, g.lines, g.severed = bytes.Clone(data), nil, true
@@ -90,7 +90,7 @@ func (l *Ledger) resplit(g *generation, data []byte) {
 
 // alsoAs lets a line that begins with a power loss's debris arrive as its writer
 // wrote it, which is what a subject sees that had already passed the debris.
-func (l *Ledger) alsoAs(joined *body, written []byte) *body {
+func (l *DeliveryModel) alsoAs(joined *body, written []byte) *body {
 	forms := l.forms([]string{string(written)}, false, false)
 	if known := l.arrivals.forms[forms[len(forms)-1]]; known != nil && len(joined.lines) == 0 && !slices.Contains(l.arrivals.long, joined) {
 		// Other lines have that text, so it is the joined line that is theirs too.

@@ -65,7 +65,7 @@ func (g *generation) hide() {
 
 // accrue makes those lines owed that have been in reach for a scan interval. It
 // runs before anything changes the generation or the reader.
-func (l *Ledger) accrue(g *generation) {
+func (l *DeliveryModel) accrue(g *generation) {
 	if away := g.place == history.Gone || g.place == history.Elsewhere; away && l.up && g.original != nil && g.original.ended {
 		g.missed = true
 	}

@@ -4,12 +4,12 @@ import "github.com/shipwreck/shipwreck/scenarios/history"
 
 // create notes that a producer is writing a file in place. A subject may wait for the
 // file to be closed, so its lines are out of reach until then.
-func (l *Ledger) create(e *history.Event) {
+func (l *DeliveryModel) create(e *history.Event) {
 	l.file(e.File).current.open, l.writtenInPlace = true, true
 }
 
 // finishFile makes the lines of a file that was written in place owed, the last one too.
-func (l *Ledger) finishFile(e *history.Event) {
+func (l *DeliveryModel) finishFile(e *history.Event) {
 	g := l.file(e.File).current
 	if start := g.unterminated(); !g.framed && start < len(g.data) {
 		ln := l.addLine(g, l.bodyOf(g.data[start:], start == 0, g.holed), start, len(g.data))
@@ -25,7 +25,7 @@ func (l *Ledger) finishFile(e *history.Event) {
 // mayMiss reports whether a write to a spooled file may miss its reader, which took
 // the file for finished. One that claims to read files in place must find it, if
 // it is plain lines that follow a whole line.
-func (l *Ledger) mayMiss(g *generation, e *history.Event) bool {
+func (l *DeliveryModel) mayMiss(g *generation, e *history.Event) bool {
 	if !g.spooled || g.open || len(g.data) == 0 {
 		return false
 	}

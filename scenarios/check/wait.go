@@ -30,7 +30,7 @@ type awaited struct {
 	lacking []spec.Claim
 }
 
-func (l *Ledger) await(path string, number int) {
+func (l *DeliveryModel) await(path string, number int) {
 	l.cancelWait()
 	lines := l.byPath[path]
 	if number < 1 || number > len(lines) {
@@ -55,7 +55,7 @@ func (l *Ledger) await(path string, number int) {
 	}
 }
 
-func (l *Ledger) settle() {
+func (l *DeliveryModel) settle() {
 	l.cancelWait()
 	for _, g := range l.generations {
 		l.accrue(g)
@@ -74,7 +74,7 @@ func (ln *line) pastWaiting() bool {
 	return len(ln.generation.replaces) == 0 && (ln.optional || ln.twin == nil && ln.owed && ln.arrived)
 }
 
-func (l *Ledger) expect(ln *line) {
+func (l *DeliveryModel) expect(ln *line) {
 	if ln.generation.resolveRegrowth(ln); ln.optional {
 		return
 	}
@@ -94,7 +94,7 @@ func (l *Ledger) expect(ln *line) {
 	}
 }
 
-func (l *Ledger) satisfyWait(b *body) {
+func (l *DeliveryModel) satisfyWait(b *body) {
 	if len(b.expected) == 0 {
 		b.unclaimed = append(b.unclaimed, l.tick)
 		return
@@ -104,7 +104,7 @@ func (l *Ledger) satisfyWait(b *body) {
 	l.wait.outstanding--
 }
 
-func (l *Ledger) endWait(e *history.Event) {
+func (l *DeliveryModel) endWait(e *history.Event) {
 	for _, ln := range l.wait.lines {
 		ln.owed = true
 		if record := ln.record(); record.expected && e.Kind == history.Overdue {
@@ -123,7 +123,7 @@ func (l *Ledger) endWait(e *history.Event) {
 	l.cancelWait()
 }
 
-func (l *Ledger) cancelWait() {
+func (l *DeliveryModel) cancelWait() {
 	for _, ln := range l.wait.lines {
 		ln.record().expected, ln.body.expected = false, nil
 	}

@@ -17,7 +17,7 @@ type Recorder struct {
 	mu      sync.Mutex
 	history history.History
 	claims  spec.Claims
-	ledger  *check.Ledger
+	ledger  *check.DeliveryModel
 	// written and delivered weigh the data that went in and came out.
 	written, delivered int
 }
@@ -27,7 +27,7 @@ const RecordWeight = 64
 
 // NewRecorder returns a recorder that stamps events with now.
 func NewRecorder(claims spec.Claims, now func() time.Duration) *Recorder {
-	return &Recorder{now: now, claims: claims, ledger: check.NewLedger(claims)}
+	return &Recorder{now: now, claims: claims, ledger: check.NewDeliveryModel(claims)}
 }
 
 // Use has an empty recorder overwrite room, which saves it from growing a history.
@@ -96,7 +96,7 @@ func (r *Recorder) linesWritten(path string) int {
 // undelivered reports whether a line of the path's last generation is still to
 // arrive. It asks a ledger of its own, since the question must leave no trace.
 func (r *Recorder) undelivered(path string) bool {
-	events, ledger := r.History(), check.NewLedger(r.claims)
+	events, ledger := r.History(), check.NewDeliveryModel(r.claims)
 	for i := range events {
 		ledger.Apply(&events[i])
 	}
