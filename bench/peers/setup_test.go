@@ -54,7 +54,7 @@ func installed(t *testing.T, name string) *subject.Subject {
 func skip(t *testing.T, why string) {
 	t.Helper()
 	require.Empty(t, os.Getenv("SHIPWRECK_NO_SKIP"), "cannot skip: %s", why)
-	t.Skip(describe.Reason(why))
+	t.Skip(why)
 }
 
 func catalogued(t *testing.T, name string) *scenarios.Scenario {
@@ -69,7 +69,7 @@ func catalogued(t *testing.T, name string) *scenarios.Scenario {
 func holds(t *testing.T, s *subject.Subject, scenario *scenarios.Scenario, tolerated ...spec.Clause) {
 	t.Helper()
 	if why := (scenarios.Case{Subject: s, Scenario: scenario}).Unsupported(); why != nil {
-		skip(t, why)
+		skip(t, describe.Reason(why))
 	}
 	outcome, err := scenarios.Run(t.Context(), s, scenario, scenarios.Options{Seed: 1, States: 1})
 	require.NoError(t, err)
