@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/fuzz/internal/story"
+	"github.com/shipwreck/shipwreck/fuzz/internal/generate"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -126,7 +126,7 @@ func (e *explorer) control(ctx context.Context) error {
 	if e.subj.Program == nil {
 		return nil
 	}
-	outcome, err := trial{subj: e.subj, name: "control"}.play(ctx, genres[e.Kinds[0]].Plain, scenarios.Options{})
+	outcome, err := player{subj: e.subj, name: "control"}.play(ctx, generators[e.Kinds[0]].Plain, scenarios.Options{})
 	if err == nil && outcome.Verdict == spec.Inconclusive {
 		return fmt.Errorf("%s cannot be judged: %s", e.subj.Name, outcome.Reason)
 	}
@@ -148,18 +148,18 @@ func (e *explorer) work(ctx context.Context) error {
 
 func (e *explorer) explore(ctx context.Context, number int) error {
 	rng := rand.New(rand.NewPCG(e.Seed, uint64(number)))
-	t := trial{subj: e.subj, kind: e.pickKind(rng), seed: rng.Uint64(), profile: e.Profile}
-	t.name = fmt.Sprintf("generated/%s-%d-%d", t.kind, e.Seed, number)
+	p := player{subj: e.subj, kind: e.pickKind(rng), seed: rng.Uint64(), profile: e.Profile}
+	p.name = fmt.Sprintf("generated/%s-%d-%d", p.kind, e.Seed, number)
 	cells := make([]uint32, 2+rng.IntN(1+rng.IntN(24)))
 	for i := range cells {
 		cells[i] = rng.Uint32()
 	}
-	s := t.kind.tell(e.subj, rng.Uint64(), cells)
+	s := p.kind.generate(e.subj, rng.Uint64(), cells)
 	var outcome *scenarios.Outcome
 	states, conclusive := 0, false
-	for _, options := range t.ways(rng) {
+	for _, options := range p.runOptions(rng) {
 		var err error
-		if outcome, err = t.play(ctx, s, options); err != nil {
+		if outcome, err = p.play(ctx, s, options); err != nil {
 			return err
 		}
 		states, conclusive = states+outcome.CrashStates, conclusive || proved(outcome)
@@ -168,8 +168,8 @@ func (e *explorer) explore(ctx context.Context, number int) error {
 		}
 	}
 	after := time.Since(e.began)
-	if e.count(states, conclusive, outcome); outcome.Verdict == spec.Fail && !e.knows(t.kind, failedClause(outcome), s.Verbs()) {
-		e.keep(t, s, outcome, after)
+	if e.count(states, conclusive, outcome); outcome.Verdict == spec.Fail && !e.knows(p.kind, failedClause(outcome), s.Verbs()) {
+		e.keep(p, s, outcome, after)
 	}
 	return nil
 }
@@ -187,18 +187,18 @@ func (e *explorer) pickKind(rng *rand.Rand) Kind {
 	return e.Kinds[rng.IntN(len(e.Kinds))]
 }
 
-// ways are the runs that one story gets. Some bugs need a rare story and some a rare
-// crash, so most stories get a few runs and a few get a deep sweep. A sweep has one
+// runOptions are the runs that one scenario gets. Some bugs need a rare scenario and some a rare
+// crash, so most scenarios get a few runs and a few get a deep sweep. A sweep has one
 // crash or two; the random runs can have many.
-func (t trial) ways(rng *rand.Rand) []scenarios.Options {
-	if !t.simulated() {
+func (p player) runOptions(rng *rand.Rand) []scenarios.Options {
+	if !p.simulated() {
 		return []scenarios.Options{{}}
 	}
 	budgets := []int{2, 2, 2, 2, 2, 2, 2, 2, 12, 12, 12, 12, 50, 50, 200}
 	return []scenarios.Options{
 		{States: budgets[rng.IntN(len(budgets))]},
-		{Choices: t.crashing(faults.Seeded(rng.Uint64()), 200)},
-		{Choices: t.crashing(faults.Seeded(rng.Uint64()), 40)},
+		{Choices: p.crashing(faults.Seeded(rng.Uint64()), 200)},
+		{Choices: p.crashing(faults.Seeded(rng.Uint64()), 40)},
 	}
 }
 
@@ -237,12 +237,12 @@ func (t *Totals) explain(kind Kind, clause spec.Clause, verbs []string) bool {
 	})
 }
 
-func (e *explorer) keep(t trial, s story.Story, outcome *scenarios.Outcome, after time.Duration) {
+func (e *explorer) keep(p player, s generate.Scenario, outcome *scenarios.Outcome, after time.Duration) {
 	patience := 30 * time.Second
-	if !t.simulated() {
+	if !p.simulated() {
 		patience = 3 * time.Minute
 	}
-	f := t.shrink(e.shrinking, s, outcome, patience)
+	f := p.shrink(e.shrinking, s, outcome, patience)
 	f.After = after
 	e.mu.Lock()
 	defer e.mu.Unlock()

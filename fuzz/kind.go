@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/shipwreck/shipwreck/fuzz/internal/story"
+	"github.com/shipwreck/shipwreck/fuzz/internal/generate"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -22,24 +22,24 @@ const (
 	Flow     Kind = "flow"
 )
 
-var genres = map[Kind]story.Genre{
-	Taildir: story.Taildir, Spooldir: story.Spooldir, WAL: story.WAL, Broker: story.Broker, Flow: story.Flow,
+var generators = map[Kind]generate.Kind{
+	Taildir: generate.Taildir, Spooldir: generate.Spooldir, WAL: generate.WAL, Broker: generate.Broker, Flow: generate.Flow,
 }
 
 // Kinds lists the kinds of scenario that a subject can play.
 func Kinds(subj *subject.Subject) []Kind {
 	return slices.DeleteFunc([]Kind{Taildir, Spooldir, WAL, Broker, Flow}, func(kind Kind) bool {
-		return !playable(subj, genres[kind].Plain)
+		return !playable(subj, generators[kind].Plain)
 	})
 }
 
-func playable(subj *subject.Subject, s story.Story) bool {
+func playable(subj *subject.Subject, s generate.Scenario) bool {
 	scenario, err := parse("generated", s)
 	return err == nil && scenario.Concerns(subj) && scenarios.Case{Subject: subj, Scenario: scenario}.Unsupported() == nil
 }
 
-// parse reads a story as a scenario that drops the steps which cannot apply.
-func parse(name string, s story.Story) (*scenarios.Scenario, error) {
+// parse reads a scenario as a scenario that drops the steps which cannot apply.
+func parse(name string, s generate.Scenario) (*scenarios.Scenario, error) {
 	return scenarios.Parse(name, fmt.Appendf(nil, "%s\ngenerated\nscenario %q\n", s.Text(), name))
 }
 
@@ -48,15 +48,15 @@ func narrowed(f spec.Feature) bool {
 	return f == spec.FeatureEncoding || f == spec.FeatureDecode || f == spec.FeatureMultiline
 }
 
-// tell makes up a story, less the steps that the subject or its world cannot do.
-func (k Kind) tell(subj *subject.Subject, plan uint64, cells []uint32) story.Story {
-	s := genres[k].Tell(subj.Features, plan, cells)
+// generate makes up a scenario, less the steps that the subject or its world cannot do.
+func (k Kind) generate(subj *subject.Subject, plan uint64, cells []uint32) generate.Scenario {
+	s := generators[k].Generate(subj.Features, plan, cells)
 	if playable(subj, s) {
 		return s
 	}
-	if !playable(subj, story.Story{Settings: s.Settings, Steps: genres[k].Plain.Steps}) {
+	if !playable(subj, generate.Scenario{Settings: s.Settings, Steps: generators[k].Plain.Steps}) {
 		// It has the feature, but not with that value.
-		s = genres[k].Tell(slices.DeleteFunc(slices.Clone(subj.Features), narrowed), plan, cells)
+		s = generators[k].Generate(slices.DeleteFunc(slices.Clone(subj.Features), narrowed), plan, cells)
 	}
 	for i := 0; i < len(s.Steps); {
 		if playable(subj, s.Without(i+1, len(s.Steps))) {

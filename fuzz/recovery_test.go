@@ -30,19 +30,19 @@ const (
 // FuzzRecovery writes a real log, harms its files, and holds recovery to the
 // promises and limits of docs/wal.md.
 func FuzzRecovery(f *testing.F) {
-	// A story is three settings and then one byte a batch. A harm is a kind, a file,
+	// A scenario is three settings and then one byte a batch. A harm is a kind, a file,
 	// two bytes of position, and an amount.
-	for _, story := range []string{"\x00\x00\x00\x21\x42\x63\x21", "\x01\x00\x01\x21\xf2\xf3\x00\x21\xf2\x11", "\x02\x01\x00\xf1\xf2\xf3\x21"} {
+	for _, workload := range []string{"\x00\x00\x00\x21\x42\x63\x21", "\x01\x00\x01\x21\xf2\xf3\x00\x21\xf2\x11", "\x02\x01\x00\xf1\xf2\xf3\x21"} {
 		for kind := range harms {
-			f.Add([]byte(story), []byte{byte(kind), 0, 0, 90, 3})
+			f.Add([]byte(workload), []byte{byte(kind), 0, 0, 90, 3})
 		}
-		f.Add([]byte(story), []byte{})
+		f.Add([]byte(workload), []byte{})
 	}
-	f.Fuzz(func(t *testing.T, story, harm []byte) {
+	f.Fuzz(func(t *testing.T, workload, harm []byte) {
 		const mostBatches, mostHarms = 24, 6
 		frugally(t, func() {
-			l := writeLog(t, atMost(mostBatches, story), "ours")
-			d := &damage{files: maps.Clone(l.files), log: l, twin: writeLog(t, atMost(mostBatches, story), "twin")}
+			l := writeLog(t, atMost(mostBatches, workload), "ours")
+			d := &damage{files: maps.Clone(l.files), log: l, twin: writeLog(t, atMost(mostBatches, workload), "twin")}
 			for rolls := dice(atMost(5*mostHarms, harm)); len(rolls) > 0; {
 				d.apply(&rolls)
 			}
@@ -93,18 +93,18 @@ type writtenLog struct {
 	files, halfway image
 }
 
-func writeLog(t *testing.T, story dice, name string) *writtenLog {
+func writeLog(t *testing.T, workload dice, name string) *writtenLog {
 	t.Helper()
 	l := &writtenLog{disk: faults.New(faults.Options{}), ends: []int{0}}
-	l.options = wal.Options{SegmentBytes: oneOf[int64](&story, 4096, 200, 1200), Preallocate: story.flip(), Rand: entropy(name[0])}
-	clean, fs := story.flip(), boot(l.disk)
+	l.options = wal.Options{SegmentBytes: oneOf[int64](&workload, 4096, 200, 1200), Preallocate: workload.flip(), Rand: entropy(name[0])}
+	clean, fs := workload.flip(), boot(l.disk)
 	log := l.open(t, fs)
 	stop := func() {
 		require.NoError(t, log.Close())
 		l.closedAt = len(l.records)
 	}
-	for i, b := range story {
-		if i == len(story)/2 {
+	for i, b := range workload {
+		if i == len(workload)/2 {
 			l.halfway = imageOf(t, fs)
 		}
 		var batch [][]byte

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/fuzz/internal/story"
+	"github.com/shipwreck/shipwreck/fuzz/internal/generate"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -28,37 +28,37 @@ type Finding struct {
 	verbs []string
 }
 
-// String gives the breaks, their cause and the scenario file.
+// String gives the violations, their cause and the scenario file.
 func (f *Finding) String() string {
 	var lines []string
-	for _, b := range f.Breaks {
-		lines = append(lines, fmt.Sprintf("%s: %s", b.Clause, b.Detail))
+	for _, v := range f.Breaks {
+		lines = append(lines, fmt.Sprintf("%s: %s", v.Clause, v.Detail))
 	}
 	lines = append(lines, f.Cause...)
 	return fmt.Sprintf("%s\nshrunk from %d steps to %d\n\n%s", strings.Join(lines, "\n"), f.Generated, f.Steps, f.Saved)
 }
 
 // failedClause is the first of the clauses that make an outcome a fail. A shrink
-// counts only if it still breaks.
+// counts only if it is still violated.
 func failedClause(outcome *scenarios.Outcome) spec.Clause {
-	return outcome.Breaks[slices.IndexFunc(outcome.Breaks, func(b spec.Violation) bool { return b.Claimed })].Clause
+	return outcome.Breaks[slices.IndexFunc(outcome.Breaks, func(v spec.Violation) bool { return v.Claimed })].Clause
 }
 
 // A shrinker holds the smallest failure so far.
 type shrinker struct {
-	trial
-	clause  spec.Clause
-	story   story.Story
-	outcome *scenarios.Outcome
-	choices []faults.Choice
-	// conclusive: played as written, the story proves something. It then stays so,
+	player
+	clause   spec.Clause
+	scenario generate.Scenario
+	outcome  *scenarios.Outcome
+	choices  []faults.Choice
+	// conclusive: played as written, the scenario proves something. It then stays so,
 	// which lets it pass in a catalogue once the bug is fixed.
 	conclusive bool
 }
 
 // shrink gives the best that it has after patience, or once ctx is done.
-func (t trial) shrink(ctx context.Context, failed story.Story, outcome *scenarios.Outcome, patience time.Duration) *Finding {
-	s := &shrinker{trial: t, clause: failedClause(outcome)}
+func (p player) shrink(ctx context.Context, failed generate.Scenario, outcome *scenarios.Outcome, patience time.Duration) *Finding {
+	s := &shrinker{player: p, clause: failedClause(outcome)}
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	s.adopt(failed, outcome, s.proves(limited, failed))
@@ -68,19 +68,19 @@ func (t trial) shrink(ctx context.Context, failed story.Story, outcome *scenario
 		for progress := true; progress; {
 			progress = s.dropSteps(limited, states) || s.simplify(limited, min(states, 60))
 		}
-		if !t.simulated() {
+		if !p.simulated() {
 			break
 		}
 	}
 	s.makeConclusive(limited)
 	s.dropChoices(limited)
 	return &Finding{
-		Kind: t.kind, Outcome: s.present(ctx), Steps: len(s.story.Steps), Generated: len(failed.Steps), verbs: s.story.Verbs(),
+		Kind: p.kind, Outcome: s.present(ctx), Steps: len(s.scenario.Steps), Generated: len(failed.Steps), verbs: s.scenario.Verbs(),
 	}
 }
 
-func (s *shrinker) adopt(smaller story.Story, outcome *scenarios.Outcome, conclusive bool) {
-	s.story, s.outcome, s.conclusive = smaller, outcome, conclusive
+func (s *shrinker) adopt(smaller generate.Scenario, outcome *scenarios.Outcome, conclusive bool) {
+	s.scenario, s.outcome, s.conclusive = smaller, outcome, conclusive
 	if saved, err := script.Parse(s.name, outcome.Saved); err == nil {
 		s.choices = saved.Choices
 	}
@@ -88,10 +88,10 @@ func (s *shrinker) adopt(smaller story.Story, outcome *scenarios.Outcome, conclu
 
 // stillFails takes an error for a no: not every shorter list of steps parses.
 func (s *shrinker) stillFails(outcome *scenarios.Outcome, err error) bool {
-	return err == nil && slices.ContainsFunc(outcome.Breaks, func(b spec.Violation) bool { return b.Claimed && b.Clause == s.clause })
+	return err == nil && slices.ContainsFunc(outcome.Breaks, func(v spec.Violation) bool { return v.Claimed && v.Clause == s.clause })
 }
 
-func (s *shrinker) proves(ctx context.Context, candidate story.Story) bool {
+func (s *shrinker) proves(ctx context.Context, candidate generate.Scenario) bool {
 	if !s.simulated() {
 		return true
 	}
@@ -99,13 +99,13 @@ func (s *shrinker) proves(ctx context.Context, candidate story.Story) bool {
 	return err == nil && proved(outcome)
 }
 
-// makeConclusive adds plain use to a story in which nothing is owed, such as one
+// makeConclusive adds plain use to a scenario in which nothing is owed, such as one
 // whose only lines are skipped.
 func (s *shrinker) makeConclusive(ctx context.Context) {
 	if s.conclusive {
 		return
 	}
-	longer := story.Story{Settings: s.story.Settings, Steps: slices.Concat(s.story.Steps, []string{"settle", "wait"}, genres[s.kind].Plain.Steps)}
+	longer := generate.Scenario{Settings: s.scenario.Settings, Steps: slices.Concat(s.scenario.Steps, []string{"settle", "wait"}, generators[s.kind].Plain.Steps)}
 	if s.proves(ctx, longer) && s.accept(ctx, longer, 60) {
 		s.dropSteps(ctx, 0)
 	}
@@ -113,8 +113,8 @@ func (s *shrinker) makeConclusive(ctx context.Context) {
 
 // accept adopts a candidate if it fails too: with the same choices, or in a sweep
 // of so many states, since dropping a step renumbers the crash points after it.
-func (s *shrinker) accept(ctx context.Context, candidate story.Story, states int) bool {
-	if ctx.Err() != nil || !sameKind(s.story, candidate) {
+func (s *shrinker) accept(ctx context.Context, candidate generate.Scenario, states int) bool {
+	if ctx.Err() != nil || !sameKind(s.scenario, candidate) {
 		return false
 	}
 	outcome, err := s.play(ctx, candidate, scenarios.Options{Choices: faults.Saved(s.choices, nil)})
@@ -132,9 +132,9 @@ func (s *shrinker) accept(ctx context.Context, candidate story.Story, states int
 	return true
 }
 
-// sameKind reports whether two stories are for the same kind of subject, which
+// sameKind reports whether two scenarios are for the same kind of subject, which
 // only their steps say.
-func sameKind(a, b story.Story) bool {
+func sameKind(a, b generate.Scenario) bool {
 	first, err := script.Parse("", []byte(a.Text()))
 	second, otherErr := script.Parse("", []byte(b.Text()))
 	return err == nil && otherErr == nil && first.Kind == second.Kind
@@ -143,14 +143,14 @@ func sameKind(a, b story.Story) bool {
 // dropSteps takes out runs of steps, long ones first. Pairs are tried at every
 // place, since a stop goes only with its start.
 func (s *shrinker) dropSteps(ctx context.Context, states int) (progress bool) {
-	for n := max(len(s.story.Steps)/2, 2); n > 0; n = max(n/2, min(n-1, 2)) {
+	for n := max(len(s.scenario.Steps)/2, 2); n > 0; n = max(n/2, min(n-1, 2)) {
 		stride := n
 		if n == 2 {
 			stride = 1
 		}
-		for i := len(s.story.Steps) - n; i >= 0; {
-			if s.accept(ctx, s.story.Without(i, n), states) {
-				progress, i = true, min(i, len(s.story.Steps))-n
+		for i := len(s.scenario.Steps) - n; i >= 0; {
+			if s.accept(ctx, s.scenario.Without(i, n), states) {
+				progress, i = true, min(i, len(s.scenario.Steps))-n
 			} else {
 				i -= stride
 			}
@@ -163,9 +163,9 @@ func (s *shrinker) simplify(ctx context.Context, states int) (progress bool) {
 	// tried counts the changes that were refused, which would be refused again.
 	for tried, again := 0, true; again; {
 		again = false
-		for _, plainer := range slices.Collect(s.story.Plainer())[tried:] {
-			if again = s.accept(ctx, plainer, states); again {
-				progress, tried = true, min(tried, len(slices.Collect(s.story.Plainer())))
+		for _, simpler := range slices.Collect(s.scenario.Simpler())[tried:] {
+			if again = s.accept(ctx, simpler, states); again {
+				progress, tried = true, min(tried, len(slices.Collect(s.scenario.Simpler())))
 				break
 			}
 			tried++
@@ -178,9 +178,9 @@ func (s *shrinker) simplify(ctx context.Context, states int) (progress bool) {
 func (s *shrinker) dropChoices(ctx context.Context) {
 	for n := len(s.choices); n > 0 && ctx.Err() == nil; n /= 2 {
 		for i := len(s.choices) - n; i >= 0; i = min(i, len(s.choices)) - n {
-			milder := faults.Saved(slices.Delete(slices.Clone(s.choices), i, i+n), nil)
-			if outcome, err := s.play(ctx, s.story, scenarios.Options{Choices: milder}); s.stillFails(outcome, err) {
-				s.adopt(s.story, outcome, s.conclusive)
+			fewer := faults.Saved(slices.Delete(slices.Clone(s.choices), i, i+n), nil)
+			if outcome, err := s.play(ctx, s.scenario, scenarios.Options{Choices: fewer}); s.stillFails(outcome, err) {
+				s.adopt(s.scenario, outcome, s.conclusive)
 			}
 		}
 	}
@@ -190,8 +190,8 @@ func (s *shrinker) dropChoices(ctx context.Context) {
 // the line numbers in its evidence are right. The file opens with a summary, and
 // is an ordinary scenario if each of its steps applies.
 func (s *shrinker) present(ctx context.Context) *scenarios.Outcome {
-	text := fmt.Sprintf("# A generated scenario that broke %s for %s.\n%s\nscenario %q\n",
-		s.clause, strings.Join(strings.Fields(s.subj.Name), " "), s.story.Text(), s.name)
+	text := fmt.Sprintf("# A generated scenario that violated %s for %s.\n%s\nscenario %q\n",
+		s.clause, strings.Join(strings.Fields(s.subj.Name), " "), s.scenario.Text(), s.name)
 	for _, pin := range []string{"", "generated\n"} {
 		scenario, err := scenarios.Parse(s.name, []byte(text+pin))
 		if err != nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/shipwreck/shipwreck/fuzz/internal/story"
+	"github.com/shipwreck/shipwreck/fuzz/internal/generate"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -21,8 +21,8 @@ func TestAFindingInWhichNothingWasOwedPassesOnceFixed(t *testing.T) {
 	neverSkips.OpenShipper = func(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.Shipper, error) {
 		return subjects.Reference().OpenShipper(env, spec.Setup{Glob: setup.Glob}, sink)
 	}
-	failing := trial{subj: neverSkips, kind: Taildir, name: "generated/skip"}
-	s := story.Story{Settings: []string{"skip-to-end"}, Steps: []string{"write app.log 1"}}
+	failing := player{subj: neverSkips, kind: Taildir, name: "generated/skip"}
+	s := generate.Scenario{Settings: []string{"skip-to-end"}, Steps: []string{"write app.log 1"}}
 	outcome, err := failing.play(t.Context(), s, asWritten)
 	require.NoError(t, err)
 	require.Equal(t, spec.Fail, outcome.Verdict)
@@ -38,8 +38,8 @@ func TestAFindingInWhichNothingWasOwedPassesOnceFixed(t *testing.T) {
 }
 
 func TestAScenarioWhoseFaultNeverFiredIsNotCountedAsConclusive(t *testing.T) {
-	s := story.Story{Steps: []string{"start", "append 1", "fault EIO remove @state skip=99"}}
-	outcome, err := trial{subj: subjects.Reference(), kind: WAL, name: "generated/unfired"}.play(t.Context(), s, asWritten)
+	s := generate.Scenario{Steps: []string{"start", "append 1", "fault EIO remove @state skip=99"}}
+	outcome, err := player{subj: subjects.Reference(), kind: WAL, name: "generated/unfired"}.play(t.Context(), s, asWritten)
 	require.NoError(t, err)
 	require.Positive(t, outcome.Owed)
 	assert.False(t, proved(outcome))

@@ -11,6 +11,7 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -23,20 +24,20 @@ import (
 // The same bytes may mean another scenario in a later release, so keep a finding
 // by its scenario file.
 func Try(ctx context.Context, subj *subject.Subject, kind Kind, scenario, choices []byte) (*Finding, error) {
-	if _, known := genres[kind]; !known || !playable(subj, genres[kind].Plain) {
+	if _, known := generators[kind]; !known || !playable(subj, generators[kind].Plain) {
 		return nil, fmt.Errorf("%s cannot play scenarios of the kind %q", subj.Name, kind)
 	}
 	plan, cells := decode(scenario)
-	s := kind.tell(subj, plan, cells)
+	s := kind.generate(subj, plan, cells)
 	sum := sha256.Sum256([]byte(s.Text()))
-	t := trial{subj: subj, kind: kind, name: fmt.Sprintf("generated/%s-%x", kind, sum[:4])}
-	outcome, err := t.play(ctx, s, scenarios.Options{Choices: t.crashing(faults.FromBytes(choices), 16)})
+	p := player{subj: subj, kind: kind, name: fmt.Sprintf("generated/%s-%x", kind, sum[:4])}
+	outcome, err := p.play(ctx, s, scenarios.Options{Choices: p.crashing(faults.FromBytes(choices), 16)})
 	if err != nil || outcome.Verdict != spec.Fail {
 		return nil, err
 	}
 	// The fuzzing engine takes an input that runs for ten seconds for a hang.
 	const patience = 4 * time.Second
-	return t.shrink(ctx, s, outcome, patience), nil
+	return p.shrink(ctx, s, outcome, patience), nil
 }
 
 func decode(data []byte) (plan uint64, cells []uint32) {
@@ -56,8 +57,8 @@ func decode(data []byte) (plan uint64, cells []uint32) {
 // crashing lets only two values in so many crash, or no run would get past its first
 // calls. A power loss that the subject does not claim to survive would excuse all
 // else, and is made a kill.
-func (t trial) crashing(source faults.Source, values int) faults.Source {
-	return rareCrashes{source, values, t.subj.Claims.PowerLoss}
+func (p player) crashing(source faults.Source, values int) faults.Source {
+	return rareCrashes{source, values, p.subj.Claims.PowerLoss}
 }
 
 type rareCrashes struct {
@@ -67,7 +68,7 @@ type rareCrashes struct {
 }
 
 func (r rareCrashes) Choose(label string, nth, of int) int {
-	if label != "crash" {
+	if label != sim.CrashLabel {
 		return r.Source.Choose(label, nth, of)
 	}
 	crash := max(0, r.Source.Choose(label, nth, r.values)-(r.values-of))

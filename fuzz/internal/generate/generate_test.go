@@ -1,4 +1,4 @@
-package story
+package generate
 
 import (
 	"math/rand/v2"
@@ -13,20 +13,20 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-func told(g Genre, plan uint64, moves int) Story {
+func told(g Kind, plan uint64, moves int) Scenario {
 	rng := rand.New(rand.NewPCG(plan, 7))
 	cells := make([]uint32, moves)
 	for i := range cells {
 		cells[i] = rng.Uint32()
 	}
-	return g.Tell(spec.Features(), plan, cells)
+	return g.Generate(spec.Features(), plan, cells)
 }
 
 func TestEveryStoryParsesAsItsKind(t *testing.T) {
-	genres := map[script.Kind]Genre{script.Tail: Taildir, script.Spool: Spooldir, script.Log: WAL, script.Broker: Broker, script.Queues: Flow}
-	for kind, genre := range genres {
+	kinds := map[script.Kind]Kind{script.Tail: Taildir, script.Spool: Spooldir, script.Log: WAL, script.Broker: Broker, script.Queues: Flow}
+	for kind, kind := range kinds {
 		for plan := range uint64(500) {
-			s := told(genre, plan, 20)
+			s := told(kind, plan, 20)
 			parsed, err := script.Parse("story", []byte(s.Text()))
 			require.NoError(t, err, s.Text())
 			require.Equal(t, kind, parsed.Kind, s.Text())
@@ -43,32 +43,32 @@ func TestWeightsVaryWithThePlan(t *testing.T) {
 	assert.Greater(t, slices.Max(trims), 50, "no plan makes it common")
 }
 
-func TestWithoutKeepsAStoryFair(t *testing.T) {
-	race := Story{Steps: []string{"start", "race 3 2", "rename a b", "write a 1", "wait"}}
+func TestWithoutKeepsAScenarioFair(t *testing.T) {
+	race := Scenario{Steps: []string{"start", "race 3 2", "rename a b", "write a 1", "wait"}}
 	assert.Equal(t, []string{"start", "race 3 1", "write a 1", "wait"}, race.Without(2, 1).Steps)
 	assert.Equal(t, []string{"start", "race 3 1", "rename a b"}, race.Without(3, 9).Steps)
 	assert.Equal(t, []string{"start", "wait"}, race.Without(2, 2).Steps)
 
-	fragments := Story{Steps: []string{`cri a stdout P "begun "`, "wait", "cri a stdout " + lastFragment}}
+	fragments := Scenario{Steps: []string{`cri a stdout P "begun "`, "wait", "cri a stdout " + lastFragment}}
 	assert.Equal(t, []string{"wait"}, fragments.Without(2, 1).Steps)
 	assert.Len(t, fragments.Without(1, 1).Steps, 2)
 }
 
-func TestPlainerKeepsTheSettingsOfADeclaredText(t *testing.T) {
-	s := Story{Settings: []string{"decode replace"}, Steps: []string{`write a "\xff\n" yields="\ufffd"`, "write a 2 crlf"}}
-	var plainer []string
-	for p := range s.Plainer() {
+func TestSimplerKeepsTheSettingsOfADeclaredText(t *testing.T) {
+	s := Scenario{Settings: []string{"decode replace"}, Steps: []string{`write a "\xff\n" yields="\ufffd"`, "write a 2 crlf"}}
+	var simpler []string
+	for p := range s.Simpler() {
 		assert.Equal(t, s.Settings, p.Settings)
 		assert.Equal(t, s.Steps[0], p.Steps[0])
-		plainer = append(plainer, p.Steps[1])
+		simpler = append(simpler, p.Steps[1])
 	}
-	assert.Equal(t, []string{"write a 1 crlf", "write a 2"}, plainer)
+	assert.Equal(t, []string{"write a 1 crlf", "write a 2"}, simpler)
 }
 
-func TestPlainerComesToAnEnd(t *testing.T) {
+func TestSimplerComesToAnEnd(t *testing.T) {
 	for plan := range uint64(20) {
 		s, rounds := told(Taildir, plan, 5), 0
-		for next := slices.Collect(s.Plainer()); len(next) > 0; next = slices.Collect(s.Plainer()) {
+		for next := slices.Collect(s.Simpler()); len(next) > 0; next = slices.Collect(s.Simpler()) {
 			s, rounds = next[len(next)-1], rounds+1
 			require.Less(t, rounds, 1000, s.Text())
 		}

@@ -1,4 +1,4 @@
-package story
+package generate
 
 import (
 	"fmt"
@@ -8,9 +8,9 @@ import (
 	"strings"
 )
 
-// Without is the story less n steps from the ith on. A race keeps the steps that
+// Without is the scenario less n steps from the ith on. A race keeps the steps that
 // are left of its own, and a first fragment goes with its last.
-func (s Story) Without(i, n int) Story {
+func (s Scenario) Without(i, n int) Scenario {
 	var steps []string
 	for at, step := range s.Steps {
 		if at >= i && at < i+n {
@@ -30,26 +30,26 @@ func (s Story) Without(i, n int) Story {
 		}
 		steps = append(steps, step)
 	}
-	return Story{s.Settings, steps}
+	return Scenario{s.Settings, steps}
 }
 
-// Plainer yields the story with one thing made simpler: a setting or an option
-// gone, a number lower, a crash milder. Each is nearer to a plainest story, so
+// Simpler yields the scenario with one thing made simpler: a setting or an option
+// gone, a number lower, a crash milder. Each is nearer to a simplest scenario, so
 // following them comes to an end.
-func (s Story) Plainer() iter.Seq[Story] {
-	return func(yield func(Story) bool) {
+func (s Scenario) Simpler() iter.Seq[Scenario] {
+	return func(yield func(Scenario) bool) {
 		// What a text is said to yield is true only under the settings.
 		declares := slices.ContainsFunc(s.Steps, func(step string) bool { return strings.Contains(step, "yields=") })
 		for i, setting := range s.Settings {
-			// The partitions are what tells a broker's story from a log's.
-			if !declares && !strings.HasPrefix(setting, "partitions") && !yield(Story{slices.Delete(slices.Clone(s.Settings), i, i+1), s.Steps}) {
+			// The partitions are what tells a broker's scenario from a log's.
+			if !declares && !strings.HasPrefix(setting, "partitions") && !yield(Scenario{slices.Delete(slices.Clone(s.Settings), i, i+1), s.Steps}) {
 				return
 			}
 		}
 		for i, step := range s.Steps {
-			for _, plainer := range plainerSteps(step) {
+			for _, simpler := range simplerSteps(step) {
 				steps := slices.Clone(s.Steps)
-				if steps[i] = plainer; !yield(Story{s.Settings, steps}) {
+				if steps[i] = simpler; !yield(Scenario{s.Settings, steps}) {
 					return
 				}
 			}
@@ -57,12 +57,12 @@ func (s Story) Plainer() iter.Seq[Story] {
 	}
 }
 
-// flags are the options without a value that a step is plainer without.
+// flags are the options without a value that a step is simpler without.
 var flags = []string{"emoji", "same", "shared", "crlf", "bom", "reuse", "rewrite", "impatient", "maintain", "binary", "empty"}
 
 var milder = map[string]string{"powerloss": "kill", "kill": "stop"}
 
-func plainerSteps(step string) (steps []string) {
+func simplerSteps(step string) (steps []string) {
 	words := strings.Fields(step)
 	if strings.Contains(step, `"`) || words[0] == "race" {
 		return nil
@@ -93,8 +93,8 @@ func plainerSteps(step string) (steps []string) {
 
 func longerThanScan(duration string) bool { return !strings.HasSuffix(duration, "ms") }
 
-// Verbs is the shape of a story: its steps without their arguments.
-func (s Story) Verbs() []string {
+// Verbs is the shape of a scenario: its steps without their arguments.
+func (s Scenario) Verbs() []string {
 	verbs := make([]string, len(s.Steps))
 	for i, step := range s.Steps {
 		verbs[i], _, _ = strings.Cut(step, " ")
