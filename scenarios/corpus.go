@@ -19,8 +19,8 @@ const corpusBytes = 8 << 20
 const gzipMagic = "\x1f\x8b"
 
 // LoadCorpus reads record bodies from a real log: the lines of its first 8 MiB
-// that are not blank. The file may be compressed with gzip, in UTF-16 or have CRLF
-// line ends; any other bytes stay as they are.
+// that are not blank. The file may be compressed with gzip, be in UTF-16 with a byte
+// order mark, or have CRLF line ends; any other bytes stay as they are.
 func LoadCorpus(path string) ([][]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -38,7 +38,11 @@ func LoadCorpus(path string) ([][]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the corpus %s: %w", path, err)
 	}
-	lines := bytes.Split(usertext.Clean(data), []byte("\n"))
+	cleaned := usertext.Clean(data)
+	if brokenUpByNULs(cleaned) {
+		return nil, fmt.Errorf("reading the corpus %s: %w", path, usertext.ErrNUL)
+	}
+	lines := bytes.Split(cleaned, []byte("\n"))
 	if len(data) == corpusBytes {
 		lines = lines[:len(lines)-1]
 	}
@@ -50,6 +54,18 @@ func LoadCorpus(path string) ([][]byte, error) {
 		return nil, fmt.Errorf("the corpus %s has no line of text in its first %d MiB", path, corpusBytes>>20)
 	}
 	return lines, nil
+}
+
+// brokenUpByNULs reports whether NULs come every few bytes. Such a file has no lines to
+// use, but a log with a hole or with a NUL here and there is a good corpus.
+func brokenUpByNULs(text []byte) bool {
+	const shortestMean = 8
+	pieces, size := 0, 0
+	for piece := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == 0 }) {
+		pieces++
+		size += len(piece)
+	}
+	return pieces > 2 && size/pieces < shortestMean
 }
 
 // corpusFor starts each scenario at another line, so that a run meets more of the log.

@@ -1,9 +1,13 @@
 // Package usertext reads text files as people save them, and makes any text safe
 // to show on a terminal.
+//
+// A file is UTF-8, or UTF-16 with a byte order mark, and has any line ends. No other
+// encoding is recognised.
 package usertext
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,12 +15,14 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 )
 
-// ReadFile reads a file of at most limit bytes, and cleans it.
+// ErrNUL is the reason to refuse a file that has NUL bytes where text should be.
+var ErrNUL = errors.New("the text has NUL bytes, as in UTF-32 or in UTF-16 with no byte order mark; save the file as UTF-8")
+
+// ReadFile reads a file of at most limit bytes, and cleans it. It refuses one with a NUL.
 func ReadFile(path string, limit int64) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -30,43 +36,21 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 	if int64(len(data)) > limit {
 		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", path, limit>>20)
 	}
-	return Clean(data), nil
+	text := Clean(data)
+	if before, _, found := bytes.Cut(text, []byte{0}); found {
+		return nil, fmt.Errorf("%s:%d: %w", path, 1+bytes.Count(before, []byte("\n")), ErrNUL)
+	}
+	return text, nil
 }
 
-// Clean turns UTF-16 and UTF-32 into UTF-8, drops a byte order mark and ends
-// every line with a bare line feed. Other bytes stay as they are.
+// Clean drops a byte order mark, turns the UTF-16 that one announces into UTF-8, and
+// ends every line with a bare line feed. Other bytes stay as they are.
 func Clean(data []byte) []byte {
-	if wide := wideEncoding(data); wide != nil {
-		if decoded, err := wide.NewDecoder().Bytes(data); err == nil {
-			data = decoded
-		}
-	}
-	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // It replaces what it cannot decode.
 	if !bytes.Contains(data, []byte("\n")) {
 		return bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	}
 	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-}
-
-// wideEncoding goes by the byte order mark or, without one, by the NULs around
-// two leading ASCII characters.
-func wideEncoding(data []byte) encoding.Encoding {
-	starts := func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
-	nuls := func(at int) bool {
-		return len(data) >= 4 && data[at] == 0 && data[at+2] == 0 && data[1-at] != 0 && data[3-at] != 0
-	}
-	switch {
-	case starts("\xff\xfe\x00\x00"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-	case starts("\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
-	case starts("\xff\xfe") || nuls(1):
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case starts("\xfe\xff") || nuls(0):
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	default:
-		return nil
-	}
 }
 
 // Printable escapes control characters, line breaks and invalid bytes, so that
