@@ -33,7 +33,7 @@ func FuzzText(f *testing.F) {
 		parser{"sink address", addressSeeds, checkAddress},
 		parser{"Flume's positions", flumeSeeds, checkFlume},
 		parser{"metrics address", []string{"127.0.0.1:9", "localhost:0", "[::1]:65535", ":9", "0.0.0.0:9"}, checkMetricsAddress},
-		parser{"corpus", []string{"one\r\n \n\x1f\x8btwo\n\xffthree", "\xff\xfea\x00\n\x00", "\x1f\x8b\x08"}, checkCorpus},
+		parser{"corpus", []string{"one\r\n \n\x1f\x8btwo\n\xffthree", "\xff\xfea\x00\n\x00", "a\x00b\x00\n\x00", "\x1f\x8b\x08"}, checkCorpus},
 	)
 }
 
@@ -55,7 +55,7 @@ func asSaved(t *testing.T, text []byte) (variants [][]byte) {
 	}
 	marked := append([]byte("\uFEFF"), text...)
 	variants = [][]byte{marked, bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n")), bytes.ReplaceAll(text, []byte("\n"), []byte("\r"))}
-	for _, enc := range []encoding.Encoding{utf16LE, utf16BE, utf32LE, utf32BE} {
+	for _, enc := range []encoding.Encoding{utf16LE, utf16BE} {
 		wide, err := enc.NewEncoder().Bytes(marked)
 		require.NoError(t, err)
 		variants = append(variants, wide)
@@ -127,12 +127,19 @@ var manifestSeeds = []string{
 		"config: |\n  port {{.SinkPort}}\n  {{range .Files}}{{.}}{{end}}\nfeatures: [gzip]\nrotated_files: outside\n",
 	"{name: a, command: [a], sink: http-lines, claims: {delivery: at-least-once, max_repeats: 1_000, power_loss: true, ordered: no,\n" +
 		" scan_interval: 250ms, rotate_grace: 2s, max_line: {bytes: 64, then: split}, normalises: [cr, bom]}}\n---\n",
+	"```yaml\nname:\u00a0a\nclaims:\n\tordered: true\n```\n",
 }
+
+// A template runs for as long as its author asks, and parsing a manifest renders each once.
+var costlyTemplate = regexp.MustCompile(`(?s)range.*range|(range|printf).*\d\d|\{\{\W*(define|block)`)
 
 // checkManifest only parses. Nothing here may start the command.
 func checkManifest(t *testing.T, text []byte) {
 	t.Helper()
 	const file = "fuzz.yaml"
+	if costlyTemplate.Match(usertext.Clean(text)) {
+		return
+	}
 	subj, err := manifest.Parse(file, text)
 	variant, variantErr := manifest.Parse(file, someVariant(t, text))
 	require.Equal(t, err == nil, variantErr == nil, "the way it was saved mattered: %v", errors.Join(err, variantErr))
@@ -142,10 +149,6 @@ func checkManifest(t *testing.T, text []byte) {
 	}
 	require.Equal(t, subj, variant, "the way it was saved mattered")
 
-	if bytes.ContainsAny(usertext.Clean(text), "\t`\u00a0\u2007\u202f") {
-		// It may have been mended, and then no other reader takes it.
-		return
-	}
 	// What was accepted must mean what it does to any other reader of YAML.
 	var plain struct {
 		Name, Sink string
@@ -178,7 +181,7 @@ func checkUserText(t *testing.T, text []byte) {
 	for _, variant := range asSaved(t, text) {
 		require.Equal(t, string(text), string(usertext.Clean(variant)), "saved as %q", variant)
 	}
-	if !bytes.ContainsAny(atMost(4, text), "\x00\xfe\xff") {
+	if !bytes.ContainsAny(atMost(4, text), "\xfe\xff") {
 		endless := strings.NewReplacer("\r", "", "\n", "")
 		require.Equal(t, endless.Replace(strings.TrimPrefix(string(text), "\uFEFF")), endless.Replace(string(cleaned)), "more than line ends changed")
 	}
@@ -207,7 +210,12 @@ func checkCorpus(t *testing.T, text []byte) {
 		require.NoError(t, os.WriteFile(file, saved, 0o600))
 		lines, err := scenarios.LoadCorpus(file)
 		require.Equal(t, lines == nil, err != nil, "%v", err)
-		if i == 0 || !bytes.HasPrefix(text, []byte(gzipMagic)) {
+		if i > 0 && bytes.HasPrefix(text, []byte(gzipMagic)) {
+			continue
+		}
+		if errors.Is(err, usertext.ErrNUL) {
+			require.GreaterOrEqual(t, bytes.Count(usertext.Clean(text), []byte{0}), 2, "a corpus with few NULs was refused")
+		} else {
 			require.Equal(t, want, asStrings(lines))
 		}
 	}

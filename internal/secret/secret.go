@@ -1,7 +1,7 @@
 // Package secret takes values that must not be published out of text.
 //
 // A program may print a value in part, wrapped over lines or encoded, and a message may
-// cut it short. So what is hidden is any stretch of eight bytes that the value, or one
+// cut it short. So what is hidden is any window of eight bytes that the value, or one
 // of its usual encodings, also has, in either case.
 package secret
 
@@ -28,16 +28,16 @@ const Mask = "[secret]"
 const (
 	// shortest is the length below which a value is found in any text, and is not looked for.
 	shortest = 4
-	// Stretch is how much of a longer value is enough to be hidden.
-	Stretch = 8
+	// Window is how much of a longer value is enough to be hidden.
+	Window = 8
 )
 
 // A Set is the values to hide. The zero value is empty, and it is safe for concurrent use.
 type Set struct {
-	mu        sync.RWMutex
-	added     map[string]bool
-	stretches map[uint64]bool
-	short     []string
+	mu      sync.RWMutex
+	added   map[string]bool
+	windows map[uint64]bool
+	short   []string
 }
 
 var credential = regexp.MustCompile(`(?i)(^|[^a-z])(tokens?|secrets?|pass|passw(or)?d|passphrase|credentials?|(api)?key|pem|crt)($|[^a-z])|password$`)
@@ -50,7 +50,7 @@ func (s *Set) Add(value string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.added == nil {
-		s.added, s.stretches = map[string]bool{}, map[uint64]bool{}
+		s.added, s.windows = map[string]bool{}, map[uint64]bool{}
 	}
 	values := []string{value, strings.TrimSpace(value)}
 	if address, err := url.Parse(value); err == nil {
@@ -64,11 +64,11 @@ func (s *Set) Add(value string) {
 		s.added[value] = true
 		for _, form := range encodings(value) {
 			folded := fold(form)
-			if shortest <= len(folded) && len(folded) < Stretch && !slices.Contains(s.short, string(folded)) {
+			if shortest <= len(folded) && len(folded) < Window && !slices.Contains(s.short, string(folded)) {
 				s.short = append(s.short, string(folded))
 			}
-			for i := 0; i+Stretch <= len(folded); i++ {
-				s.stretches[binary.LittleEndian.Uint64(folded[i:])] = true
+			for i := 0; i+Window <= len(folded); i++ {
+				s.windows[binary.LittleEndian.Uint64(folded[i:])] = true
 			}
 		}
 	}
@@ -140,7 +140,7 @@ func (s *Set) IsEmpty() bool {
 func (s *Set) Hide(text string) string { return s.HideUnless(text, func(string) bool { return false }) }
 
 // HideUnless leaves the pieces that are known to come from somewhere else.
-func (s *Set) HideUnless(text string, innocent func(piece string) bool) string {
+func (s *Set) HideUnless(text string, isPublic func(piece string) bool) string {
 	hidden := s.find(text)
 	if hidden == nil {
 		return text
@@ -160,7 +160,7 @@ func (s *Set) HideUnless(text string, innocent func(piece string) bool) string {
 			}
 			end += size
 		}
-		if piece := text[start:end]; first && !innocent(piece) {
+		if piece := text[start:end]; first && !isPublic(piece) {
 			out.WriteString(Mask)
 		} else {
 			out.WriteString(piece)
@@ -184,8 +184,8 @@ func (s *Set) find(text string) (hidden []bool) {
 				n = len(form)
 			}
 		}
-		if i+Stretch <= len(folded) && s.stretches[binary.LittleEndian.Uint64(folded[i:])] {
-			n = Stretch
+		if i+Window <= len(folded) && s.windows[binary.LittleEndian.Uint64(folded[i:])] {
+			n = Window
 		}
 		if n > 0 && hidden == nil {
 			hidden = make([]bool, len(text))

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"encoding/json"
-	"strings"
 	"testing"
 	"time"
 
@@ -109,12 +108,14 @@ func TestManifestMistakes(t *testing.T) {
 		good + "env: [A]":                               `m:4: expected lines of the form key: value`,
 		good + "env: {A=B: c}":                          `m:4: "A=B" is not the name of an environment variable`,
 		good + "env: {A: '{{.Stat}}'}":                  `m:4: unknown variable ".Stat"`,
-		good + "config_name: ../x":                      `m:4: config_name is a plain file name`,
-		good + "config: '{{range 99999999999}}{{end}}'": `m:4: bad template: the only loop allowed`,
-		good + "config: '{{if .Glob}}{{range .Files}}{{range $.Files}}{{end}}{{end}}{{end}}'":   `m:4: bad template: the only loop allowed`,
-		good + "config: '{{define `a`}}{{end}}'":                                                `m:4: bad template: the only loop allowed`,
-		good + "config: '" + strings.Repeat("{{printf `%999999d` 1}}", 5) + "'":                 `m:4: bad template: it renders to more than 4 MiB`,
-		good + "version: [&x " + strings.Repeat("x", 1<<16) + strings.Repeat(", *x", 100) + "]": `m:4: with its aliases written out`,
+		good + "config: '{{quote (print .Setup.Cri)}}'": `m:4: unknown variable ".Cri"; did you mean ".CRI"?`,
+		good + "config: '{{with .Setup}}{{.Glob}}{{.State}}{{end}}'":                         `m:4: unknown variable ".State"`,
+		good + "config: '{{range .Files}}{{$.Stat}}{{end}}'":                                 `m:4: unknown variable ".Stat"; did you mean ".State"?`,
+		good + "config: '{{.CRI}}'":                                                          `m:4: unknown variable ".CRI"`,
+		good + "config: '{{range .Files}}{{.State}}{{end}}'":                                 `m:4: bad template`,
+		good + "config: '{{if .Glob}}'":                                                      `m:4: bad template`,
+		good + "config: '{{template `a`}}'":                                                  `m:4: bad template`,
+		good + "config_name: ../x":                                                           `m:4: config_name is a plain file name`,
 		good + "sink_field: log":                                                             `m:4: the sink stdout takes whole lines`,
 		good + "encodings: [klingon]":                                                        `m:4: "klingon" is not the IANA name`,
 		good + "limits: [{scenarios: [a], clauses: [live], why: x}]":                         `m:4: key "source" is missing`,
@@ -134,4 +135,11 @@ func TestArgumentsStayWhole(t *testing.T) {
 	args, err := v.Arguments([]string{"x", "{{.Glob}}", "{{ .Files }}", "{{if .Setup.CRI}}--cri{{end}}", ""})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"x", "/a b/$(x)/*.log", "/a b", "/c", ""}, args)
+}
+
+func TestATemplateMayLoopAndCallAnother(t *testing.T) {
+	r := Renderer{Variables: Variables{Files: []string{"a", "b"}}}
+	text, err := r.Render(`{{define "input"}}<{{.}}>{{end}}{{range 2}}{{range $.Files}}{{template "input" .}}{{end}}{{end}}`)
+	require.NoError(t, err)
+	assert.Equal(t, "<a><b><a><b>", text)
 }

@@ -14,20 +14,19 @@ import (
 	"github.com/shipwreck/shipwreck/internal/suggest"
 )
 
-// decoder reads YAML nodes by hand, so that every error has a line. The first
-// error sticks.
+// A decoder reads YAML nodes one by one, and keeps the first error. The library's own
+// decoding into a struct gives an unknown key and its line only inside a message.
 type decoder struct {
 	file string
 	err  error
-	// read counts the bytes of text so far, once for each use of an alias.
-	read int
 }
 
+// fields has the function that reads the value of each key.
 type fields map[string]func(*yaml.Node)
 
-func (m *decoder) fail(n *yaml.Node, err error) {
-	if m.err == nil {
-		m.err = fmt.Errorf("%s:%d: %w", m.file, n.Line, err)
+func (d *decoder) fail(n *yaml.Node, err error) {
+	if d.err == nil {
+		d.err = fmt.Errorf("%s:%d: %w", d.file, n.Line, err)
 	}
 }
 
@@ -38,9 +37,9 @@ func unalias(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-func (m *decoder) mapping(n *yaml.Node, required []string, known fields) {
+func (d *decoder) mapping(n *yaml.Node, required []string, known fields) {
 	if n.Kind != yaml.MappingNode {
-		m.fail(n, errors.New("expected lines of the form key: value"))
+		d.fail(n, errors.New("expected lines of the form key: value"))
 		return
 	}
 	seen := map[string]bool{}
@@ -48,9 +47,9 @@ func (m *decoder) mapping(n *yaml.Node, required []string, known fields) {
 		key, value := pair[0].Value, unalias(pair[1])
 		switch {
 		case known[key] == nil:
-			m.fail(pair[0], suggest.Unknown("key", key, slices.Sorted(maps.Keys(known))))
+			d.fail(pair[0], suggest.Unknown("key", key, slices.Sorted(maps.Keys(known))))
 		case seen[key]:
-			m.fail(pair[0], fmt.Errorf("key %q is given twice", key))
+			d.fail(pair[0], fmt.Errorf("key %q is given twice", key))
 		case value.Tag != "!!null":
 			seen[key] = true
 			known[key](value)
@@ -58,82 +57,75 @@ func (m *decoder) mapping(n *yaml.Node, required []string, known fields) {
 	}
 	for _, key := range required {
 		if !seen[key] {
-			m.fail(n, fmt.Errorf("key %q is missing", key))
+			d.fail(n, fmt.Errorf("key %q is missing", key))
 		}
 	}
 }
 
-func (m *decoder) list(n *yaml.Node, each func(*yaml.Node)) {
+func (d *decoder) list(n *yaml.Node, each func(*yaml.Node)) {
 	if n.Kind != yaml.SequenceNode {
-		m.fail(n, errors.New("expected a list, such as [a, b]; nothing is split into words or passed to a shell"))
+		d.fail(n, errors.New("expected a list, such as [a, b]; nothing is split into words or passed to a shell"))
 		return
 	}
 	for _, item := range n.Content {
-		if m.err == nil {
+		if d.err == nil {
 			each(unalias(item))
 		}
 	}
 }
 
-func (m *decoder) text(n *yaml.Node) string {
+func (d *decoder) text(n *yaml.Node) string {
 	if n.Kind != yaml.ScalarNode {
-		m.fail(n, errors.New(`expected text; a value that starts with {{ needs quotes around it`))
-	}
-	if n.Style == 0 && strings.Trim(n.Value, noBreak) != n.Value {
-		m.fail(n, fmt.Errorf("%.40q starts or ends with a no-break space; type a plain space, or put quotes around it", n.Value))
-	}
-	if m.read += len(n.Value) + 1; m.read > 4*MaxBytes {
-		m.fail(n, fmt.Errorf("with its aliases written out, the manifest has more than %d MiB", 4*MaxBytes>>20))
-		return ""
+		d.fail(n, errors.New(`expected text; a value that starts with {{ needs quotes around it`))
 	}
 	return n.Value
 }
 
 // line reads text that is not empty, and joins its lines into one.
-func (m *decoder) line(n *yaml.Node) string {
+func (d *decoder) line(n *yaml.Node) string {
 	const longest = 1000
-	text := strings.Join(strings.Fields(m.text(n)), " ")
+	text := strings.Join(strings.Fields(d.text(n)), " ")
 	if text == "" || len(text) > longest {
-		m.fail(n, fmt.Errorf("expected some text, of up to %d bytes", longest))
+		d.fail(n, fmt.Errorf("expected some text, of up to %d bytes", longest))
 	}
 	return text
 }
 
-func (m *decoder) template(n *yaml.Node) string {
-	text := m.text(n)
+func (d *decoder) template(n *yaml.Node) string {
+	text := d.text(n)
 	if err := checkTemplate(text); err != nil {
-		m.fail(n, err)
+		d.fail(n, err)
 	}
 	return text
 }
 
-func oneOf[W ~string](m *decoder, n *yaml.Node, kind string, known []W) W {
-	word := m.text(n)
+func oneOf[W ~string](d *decoder, n *yaml.Node, kind string, known []W) W {
+	word := d.text(n)
 	if !slices.Contains(known, W(word)) {
-		m.fail(n, suggest.Unknown(kind, word, known))
+		d.fail(n, suggest.Unknown(kind, word, known))
 	}
 	return W(word)
 }
 
-func (m *decoder) number(n *yaml.Node, least int) int {
-	value, err := strconv.Atoi(strings.ReplaceAll(m.text(n), "_", ""))
+func (d *decoder) number(n *yaml.Node, least int) int {
+	value, err := strconv.Atoi(strings.ReplaceAll(d.text(n), "_", ""))
 	if err != nil || value < least {
-		m.fail(n, fmt.Errorf("%.40q is not a whole number of at least %d", n.Value, least))
+		d.fail(n, fmt.Errorf("%.40q is not a whole number of at least %d", n.Value, least))
 	}
 	return value
 }
 
-func (m *decoder) flag(n *yaml.Node) (value bool) {
+func (d *decoder) flag(n *yaml.Node) (value bool) {
 	if n.Decode(&value) != nil {
-		m.fail(n, fmt.Errorf("%.40q is neither true nor false", n.Value))
+		d.fail(n, fmt.Errorf("%.40q is neither true nor false", n.Value))
 	}
 	return value
 }
 
-func (m *decoder) duration(n *yaml.Node, least, most time.Duration) time.Duration {
-	d, err := time.ParseDuration(m.text(n))
-	if err != nil || d < least || d > most {
-		m.fail(n, fmt.Errorf("%.40q is not a duration from %s to %s; write it like 250ms or 2s", n.Value, least, most))
+func (d *decoder) duration(n *yaml.Node, least, most time.Duration) time.Duration {
+	value, err := time.ParseDuration(d.text(n))
+	if err != nil || value < least || value > most {
+		d.fail(n, fmt.Errorf("%.40q is not a duration from %s to %s; write it like 250ms or 2s", n.Value, least, most))
 	}
-	return d
+	return value
 }

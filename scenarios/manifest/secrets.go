@@ -1,11 +1,14 @@
 package manifest
 
 import (
+	"fmt"
 	"maps"
 	"os"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
+	"text/template"
 	"text/template/parse"
 
 	"github.com/shipwreck/shipwreck/internal/secret"
@@ -15,97 +18,116 @@ import (
 // Secrets are the values that the programs' templates take from the environment, and those
 // that their manifests spell out under the name of a credential. A nil program has none.
 func Secrets(programs ...*subject.Program) *secret.Set {
-	v := Renderer{Secrets: &secret.Set{}}
+	r := Renderer{Secrets: &secret.Set{}}
 	for _, program := range programs {
 		if program == nil {
 			continue
 		}
 		for _, text := range templatesOf(program) {
 			if strings.Contains(text, "env") {
-				_, _ = v.Render(text) // It notes them before it can fail.
+				_, _ = r.Render(text) // It notes them before it can fail.
 			}
-			for _, found := range spelledOut.FindAllStringSubmatch(text, -1) {
-				v.Secrets.Add(found[1] + found[2])
+			for _, found := range literalSecret.FindAllStringSubmatch(text, -1) {
+				r.Secrets.Add(found[1] + found[2])
 			}
 		}
 		for name, text := range program.Env {
 			if secret.IsCredential(name) && !strings.Contains(text, "{{") {
-				v.Secrets.Add(text)
+				r.Secrets.Add(text)
 			}
 		}
 	}
-	return v.Secrets
+	return r.Secrets
 }
 
-// spelledOut finds a long word after a name such as --token, and the password in an address.
-var spelledOut = regexp.MustCompile(`(?i)(?:token|secret|passw(?:or)?d|api[-_]?key|bearer)["']?[ \t]*[=: ][ \t]*["']?([^\s"'{/][^\s"'{]{7,})|://[^\s/:@]*:([^\s/@{]+)@`)
+// literalSecret finds a long word after a name such as --token, and the password in an address.
+var literalSecret = regexp.MustCompile(`(?i)(?:token|secret|passw(?:or)?d|api[-_]?key|bearer)["']?[ \t]*[=: ][ \t]*["']?([^\s"'{/][^\s"'{]{7,})|://[^\s/:@]*:([^\s/@{]+)@`)
 
 func templatesOf(program *subject.Program) []string {
 	return slices.Concat(program.Command, program.Version, []string{program.Config}, slices.Sorted(maps.Values(program.Env)))
 }
 
-// guardFunction is added to each action that may print something made from a secret.
-const guardFunction = "guard"
-
-// A taint follows what comes from `env` through a template, in all its branches.
-type taint struct {
-	secrets   *secret.Set
-	variables map[string]bool
-	// found says that one of the names given to `env` is set.
-	found bool
+// A secretFilter keeps track of what one rendering takes from the environment. To search
+// the output for those values would not do, since a template can slice or encode them.
+type secretFilter struct {
+	secrets *secret.Set
+	masked  bool
+	// anySet says that one of the names given to `env` is set.
+	anySet bool
 }
 
-func (t *taint) guard(list *parse.ListNode, dot bool) {
-	if list == nil {
-		return
-	}
-	for _, node := range list.Nodes {
-		if action, ok := node.(*parse.ActionNode); ok && t.reaches(action.Pipe, dot) && len(action.Pipe.Decl) == 0 {
-			action.Pipe.Cmds = append(action.Pipe.Cmds, &parse.CommandNode{NodeType: parse.NodeCommand, Args: []parse.Node{parse.NewIdentifier(guardFunction)}})
-		} else if branch := branchOf(node); branch != nil {
-			inner := t.reaches(branch.Pipe, dot)
-			if branch.NodeType == parse.NodeIf {
-				inner = dot
+// install adds the filter to each action that may print something made from a secret. It
+// also looks up the names in those actions, so that a branch that is not taken counts too.
+func (f *secretFilter) install(t *template.Template) {
+	const name = "filterSecret"
+	t.Funcs(template.FuncMap{name: f.print})
+	for _, a := range taintedActions(actionsOf(t)) {
+		for _, operand := range operandsOf(a.pipe) {
+			if literal, ok := operand.(*parse.StringNode); ok {
+				f.env(literal.Text)
 			}
-			t.guard(branch.List, inner)
-			t.guard(branch.ElseList, dot)
+		}
+		if a.kind == parse.NodeAction && len(a.pipe.Decl) == 0 {
+			a.pipe.Cmds = append(a.pipe.Cmds, &parse.CommandNode{NodeType: parse.NodeCommand, Args: []parse.Node{parse.NewIdentifier(name)}})
 		}
 	}
 }
 
-// reaches reports whether a secret can get into the value of a pipeline.
-func (t *taint) reaches(pipe *parse.PipeNode, dot bool) (tainted bool) {
-	var names []string
-	for _, command := range pipe.Cmds {
-		for _, arg := range command.Args {
-			switch n := arg.(type) {
+func (f *secretFilter) env(name string) string {
+	value := os.Getenv(name)
+	f.secrets.Add(value)
+	f.anySet = f.anySet || value != ""
+	return value
+}
+
+func (f *secretFilter) print(value reflect.Value) string {
+	text := fmt.Sprint(value)
+	if !f.anySet || text == "" {
+		return text
+	}
+	// A short text may be no more than the default of a variable that is not set.
+	if len(text) >= secret.Window {
+		f.secrets.Add(text)
+	}
+	if f.masked {
+		return secret.Mask
+	}
+	return text
+}
+
+// taintedActions are those whose value may come from `env`, directly, through a variable
+// or through the dot.
+func taintedActions(all []*action) (tainted []*action) {
+	variables := map[string]bool{}
+	isTainted := func(a *action) bool {
+		return slices.ContainsFunc(operandsOf(a.pipe), func(operand parse.Node) bool {
+			switch n := operand.(type) {
 			case *parse.IdentifierNode:
-				tainted = tainted || n.Ident == "env"
+				return n.Ident == "env"
 			case *parse.VariableNode:
-				tainted = tainted || t.variables[n.Ident[0]]
+				return variables[n.String()]
 			case *parse.DotNode:
-				tainted = tainted || dot
-			case *parse.PipeNode:
-				tainted = t.reaches(n, dot) || tainted
-			case *parse.StringNode:
-				names = append(names, n.Text)
+				return slices.Contains(tainted, a.dot) || a.dot == nil && variables["$"]
+			default:
+				return false
 			}
-		}
+		})
 	}
-	if tainted {
-		for _, name := range names {
-			t.env(name)
-		}
-		for _, variable := range pipe.Decl {
-			t.variables[variable.Ident[0]] = true
+	// A loop or a call can carry a secret to an earlier action, so the search goes round again.
+	for before := -1; before < len(tainted); {
+		before = len(tainted)
+		for _, a := range all {
+			if slices.Contains(tainted, a) || !isTainted(a) {
+				continue
+			}
+			tainted = append(tainted, a)
+			for _, variable := range a.pipe.Decl {
+				variables[variable.String()] = true
+			}
+			if a.kind == parse.NodeTemplate {
+				variables["$"] = true
+			}
 		}
 	}
 	return tainted
-}
-
-func (t *taint) env(name string) string {
-	value := os.Getenv(name)
-	t.secrets.Add(value)
-	t.found = t.found || value != ""
-	return value
 }

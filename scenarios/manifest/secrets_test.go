@@ -12,14 +12,18 @@ import (
 func TestWhateverATemplateMakesOfASecretIsMasked(t *testing.T) {
 	t.Setenv("A", "ab")
 	for text, want := range map[string][2]string{
-		`{{env "A"}} {{.State}}`:                            {"ab /s", "[secret] /s"},
-		`{{"A" | env | printf "%x"}}`:                       {"6162", "[secret]"},
-		`{{quote (slice (env "A") 1)}}`:                     {`"b"`, "[secret]"},
-		`{{$a := env "A"}}{{$b := $a}}<{{$b}}>`:             {"<ab>", "<[secret]>"},
-		`{{with env "A"}}-{{.}} {{$.State}}{{end}}`:         {"-ab /s", "-[secret] /s"},
-		`{{if eq (env "A") "ab"}}{{.State}}{{else}}{{end}}`: {"/s", "/s"},
-		`{{range .Files}}{{.}}={{len (env "A")}}{{end}}`:    {"f=2", "f=[secret]"},
-		`{{or (env "NOT_SET_ANYWHERE") "usual"}}`:           {"usual", "usual"},
+		`{{env "A"}} {{.State}}`:                                       {"ab /s", "[secret] /s"},
+		`{{"A" | env | printf "%x"}}`:                                  {"6162", "[secret]"},
+		`{{quote (slice (env "A") 1)}}`:                                {`"b"`, "[secret]"},
+		`{{$a := env "A"}}{{$b := $a}}<{{$b}}>`:                        {"<ab>", "<[secret]>"},
+		`{{with env "A"}}-{{.}} {{$.State}}{{end}}`:                    {"-ab /s", "-[secret] /s"},
+		`{{if eq (env "A") "ab"}}{{.State}}{{else}}{{end}}`:            {"/s", "/s"},
+		`{{range .Files}}{{.}}={{len (env "A")}}{{end}}`:               {"f=2", "f=[secret]"},
+		`{{define "t"}}{{env "A"}}{{end}}{{template "t"}}`:             {"ab", "[secret]"},
+		`{{define "t"}}{{.}}{{$}}{{end}}{{template "t" env "A"}}`:      {"abab", "[secret][secret]"},
+		`{{define "t"}}{{.}}{{end}}{{template "t" .State}}{{env "A"}}`: {"/sab", "/s[secret]"},
+		`{{$a := ""}}{{range 2}}{{$a}}{{$a = env "A"}}{{end}}`:         {"ab", "[secret]"},
+		`{{or (env "NOT_SET_ANYWHERE") "usual"}}`:                      {"usual", "usual"},
 	} {
 		for i, masked := range []bool{false, true} {
 			got, err := (&Renderer{Variables: Variables{State: "/s", Files: []string{"f"}}, Masked: masked}).Render(text)

@@ -2,11 +2,12 @@ package manifest
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"text/template"
 	"text/template/parse"
@@ -44,102 +45,40 @@ type Variables struct {
 // A Renderer fills in a manifest's templates.
 type Renderer struct {
 	Variables
-	// Secrets gains what a rendering takes from the environment. masked renders a mask in its place.
+	// Secrets gains what a rendering takes from the environment.
 	Secrets *secret.Set
-	Masked  bool
+	// Masked renders [secret.Mask] in place of all that is made from those values.
+	Masked bool
 }
 
 // Watch sets the variables that say what to follow, from names relative to Logs.
-func (v *Renderer) Watch(glob string, files []string) {
+func (r *Renderer) Watch(glob string, files []string) {
 	dir, _ := doublestar.SplitPattern(glob)
-	v.Glob, v.GlobDir, v.GlobName = filepath.Join(v.Logs, glob), filepath.Join(v.Logs, dir), filepath.Base(glob)
-	v.Recursive, v.Files = strings.Contains(glob, "**"), nil
+	r.Glob, r.GlobDir, r.GlobName = filepath.Join(r.Logs, glob), filepath.Join(r.Logs, dir), filepath.Base(glob)
+	r.Recursive, r.Files = strings.Contains(glob, "**"), nil
 	for _, name := range files {
-		v.Files = append(v.Files, filepath.Join(v.Logs, name))
+		r.Files = append(r.Files, filepath.Join(r.Logs, name))
 	}
 }
 
 // filesArgument, as a whole argument, becomes one argument for each file.
 var filesArgument = regexp.MustCompile(`^\{\{\s*\.Files\s*\}\}$`)
 
-func (v *Renderer) Render(text string) (string, error) {
-	tainted := &taint{secrets: cmp.Or(v.Secrets, &secret.Set{}), variables: map[string]bool{}}
-	t, err := template.New("").Funcs(template.FuncMap{"quote": quote, "list": quoteList, "env": tainted.env}).Parse(text)
+// Render fills in one template. Its error has no secret in it.
+func (r *Renderer) Render(text string) (string, error) {
+	filter := &secretFilter{secrets: cmp.Or(r.Secrets, &secret.Set{}), masked: r.Masked}
+	t, err := parseTemplate(text, filter.env)
 	if err != nil {
 		return "", err
 	}
-	if len(t.Templates()) > 1 {
-		return "", errEndless
-	}
-	if err := checkLoops(t.Root, false); err != nil {
-		return "", err
-	}
-	tainted.guard(t.Root, false)
-	t.Funcs(template.FuncMap{guardFunction: func(value reflect.Value) string {
-		text := fmt.Sprint(value)
-		if !tainted.found || text == "" {
-			return text
-		}
-		// A short text may be no more than the default of a variable that is not set.
-		if len(text) >= secret.Stretch {
-			tainted.secrets.Add(text)
-		}
-		if v.Masked {
-			return secret.Mask
-		}
-		return text
-	}})
-	var out rendering
-	err = t.Execute(&out, &v.Variables)
-	return out.text.String(), tainted.secrets.HideError(err)
+	filter.install(t)
+	var out strings.Builder
+	err = t.Execute(&out, &r.Variables)
+	return out.String(), filter.secrets.HideError(err)
 }
 
-var errEndless = errors.New("the only loop allowed is one range over .Files, and no template may define or call another")
-
-// checkLoops refuses whatever could run for long without writing anything.
-func checkLoops(list *parse.ListNode, inLoop bool) error {
-	if list == nil {
-		return nil
-	}
-	for _, node := range list.Nodes {
-		branch := branchOf(node)
-		switch {
-		case node.Type() == parse.NodeTemplate:
-			return errEndless
-		case branch == nil:
-			continue
-		case node.Type() == parse.NodeRange && (inLoop || len(branch.Pipe.Cmds) != 1 || strings.TrimPrefix(branch.Pipe.Cmds[0].String(), "$") != ".Files"):
-			return errEndless
-		}
-		if err := cmp.Or(checkLoops(branch.List, inLoop || branch.NodeType == parse.NodeRange), checkLoops(branch.ElseList, inLoop)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func branchOf(node parse.Node) *parse.BranchNode {
-	switch n := node.(type) {
-	case *parse.IfNode:
-		return &n.BranchNode
-	case *parse.WithNode:
-		return &n.BranchNode
-	case *parse.RangeNode:
-		return &n.BranchNode
-	default:
-		return nil
-	}
-}
-
-// A rendering refuses to grow without end, as a template with a loop may make it.
-type rendering struct{ text strings.Builder }
-
-func (r *rendering) Write(p []byte) (int, error) {
-	const most = 4 * MaxBytes
-	if r.text.Len()+len(p) > most {
-		return 0, fmt.Errorf("it renders to more than %d MiB", most>>20)
-	}
-	return r.text.Write(p)
+func parseTemplate(text string, env func(name string) string) (*template.Template, error) {
+	return template.New("").Funcs(template.FuncMap{"quote": quote, "list": quoteList, "env": env}).Parse(text)
 }
 
 // quote uses only the escapes that JSON, YAML and TOML share.
@@ -173,14 +112,14 @@ func quoteList(texts []string) (list string, err error) {
 
 // Arguments renders a command. An argument that a template leaves empty is
 // dropped, so that a flag can depend on the scenario.
-func (v *Renderer) Arguments(command []string) ([]string, error) {
+func (r *Renderer) Arguments(command []string) ([]string, error) {
 	var args []string
 	for _, text := range command {
 		if filesArgument.MatchString(text) {
-			args = append(args, v.Files...)
+			args = append(args, r.Files...)
 			continue
 		}
-		arg, err := v.Render(text)
+		arg, err := r.Render(text)
 		if err != nil {
 			return nil, fmt.Errorf("rendering the argument %q: %w", text, err)
 		}
@@ -191,26 +130,60 @@ func (v *Renderer) Arguments(command []string) ([]string, error) {
 	return args, nil
 }
 
-var unknownField = regexp.MustCompile(`can't evaluate field (\w+) in type \S*?(Variables|Setup)`)
-
+// checkTemplate renders a template once, so that a mistake shows before any run.
 func checkTemplate(text string) error {
 	_, err := (&Renderer{Variables: Variables{Files: []string{""}}}).Render(text)
 	if err == nil {
 		return nil
 	}
-	found := unknownField.FindStringSubmatch(err.Error())
-	if found == nil {
-		return fmt.Errorf("bad template: %w", err)
+	return cmp.Or(unknownVariable(text), fmt.Errorf("bad template: %w", err))
+}
+
+// unknownVariable names the first variable in a template that does not exist, or is nil.
+func unknownVariable(text string) error {
+	t, err := parseTemplate(text, os.Getenv)
+	if err != nil {
+		return nil //nolint:nilerr // The caller reports a syntax error.
 	}
-	holder := reflect.TypeFor[Variables]()
-	if found[2] == "Setup" {
-		holder = reflect.TypeFor[spec.Setup]()
-	}
-	var names []string
-	for field := range holder.Fields() {
-		if field.IsExported() {
-			names = append(names, "."+field.Name)
+	// In a template that it defines, the dot may be anything.
+	for _, a := range appendActions(nil, t.Root, nil) {
+		for _, operand := range operandsOf(a.pipe) {
+			if err := checkFields(reflect.TypeFor[Variables](), fieldPath(operand, a.dot)); err != nil {
+				return err
+			}
 		}
 	}
-	return suggest.Unknown("variable", "."+found[1], names)
+	return nil
+}
+
+// fieldPath returns the names that lead from [Variables] to an operand, or nil if it is no field.
+func fieldPath(operand parse.Node, dot *action) []string {
+	switch n := operand.(type) {
+	case *parse.VariableNode:
+		if n.Ident[0] == "$" {
+			return n.Ident[1:]
+		}
+	case *parse.FieldNode:
+		if dot == nil {
+			return n.Ident
+		}
+		if outer := fieldPath(operandsOf(dot.pipe)[0], dot.dot); outer != nil {
+			return slices.Concat(outer, n.Ident)
+		}
+	}
+	return nil
+}
+
+func checkFields(holder reflect.Type, path []string) error {
+	if len(path) == 0 || holder.Kind() != reflect.Struct {
+		return nil
+	}
+	var known []string
+	for field := range holder.Fields() {
+		if field.Name == path[0] {
+			return checkFields(field.Type, path[1:])
+		}
+		known = append(known, "."+field.Name)
+	}
+	return suggest.Unknown("variable", "."+path[0], known)
 }
