@@ -16,8 +16,8 @@ type arrivals struct {
 	// early are the deliveries of a line that had no line feed yet. They are corrupt
 	// unless its file ends there.
 	early [][]byte
-	// inquest is nil unless the records behind the counts are wanted.
-	inquest *inquest
+	// collector is nil unless the records behind the counts are wanted.
+	collector *badRecordCollector
 
 	// long are the bodies over the declared limit, and unfinished the starts of
 	// those whose remaining pieces are still to come.
@@ -52,8 +52,8 @@ func (k *keySet) add(sequence uint64) bool {
 	return true
 }
 
-func (l *DeliveryModel) deliver(e *history.Event) {
-	a := &l.arrivals
+func (m *DeliveryModel) deliver(e *history.Event) {
+	a := &m.arrivals
 	b := a.forms[string(e.Data)]
 	if e.Name != "" {
 		keys := a.streams[e.Name]
@@ -63,43 +63,43 @@ func (l *DeliveryModel) deliver(e *history.Event) {
 		}
 		if !keys.add(e.Offset) {
 			if b != nil {
-				b.echoes = append(b.echoes, l.tick)
-			} else if l.claims.MaxLine.Bytes == 0 || !a.pieces[string(e.Data)] {
-				l.corrupted(e.Data)
+				b.deduplicated = append(b.deduplicated, m.tick)
+			} else if m.claims.MaxLine.Bytes == 0 || !a.pieces[string(e.Data)] {
+				m.corrupted(e.Data)
 			}
 			return
 		}
 	}
 	switch {
-	case len(a.unfinished) > 0 && l.continuePiece(string(e.Data)):
+	case len(a.unfinished) > 0 && m.continuePiece(string(e.Data)):
 	case b != nil:
-		l.arriveWhole(b, e.Data)
-	case l.firstPiece(string(e.Data)):
-	case l.continueRecord(string(e.Data)):
+		m.arriveWhole(b, e.Data)
+	case m.firstPiece(string(e.Data)):
+	case m.continueRecord(string(e.Data)):
 	case a.pieces[string(e.Data)]:
-		a.repeatedPieces = append(a.repeatedPieces, l.tick)
-	case l.isUnended(e.Data):
+		a.repeatedPieces = append(a.repeatedPieces, m.tick)
+	case m.isUnended(e.Data):
 		a.early = append(a.early, e.Data)
 	default:
-		l.corrupted(e.Data)
+		m.corrupted(e.Data)
 	}
 }
 
-func (l *DeliveryModel) arrive(b *body) {
-	b.arrivals = append(b.arrivals, l.tick)
-	l.satisfyWait(b)
+func (m *DeliveryModel) arrive(b *body) {
+	b.arrivals = append(b.arrivals, m.tick)
+	m.satisfyWait(b)
 }
 
 // retract undoes an arrival. A wait that it has ended stays ended.
-func (l *DeliveryModel) retract(b *body, tick int) {
+func (m *DeliveryModel) retract(b *body, tick int) {
 	same := func(other int) bool { return other == tick }
-	b.arrivals, b.unclaimed = slices.DeleteFunc(b.arrivals, same), slices.DeleteFunc(b.unclaimed, same)
+	b.arrivals, b.unawaited = slices.DeleteFunc(b.arrivals, same), slices.DeleteFunc(b.unawaited, same)
 }
 
-func (l *DeliveryModel) corrupted(data []byte) {
-	if l.endsFramedFile(data) {
+func (m *DeliveryModel) corrupted(data []byte) {
+	if m.endsFramedFile(data) {
 		return
 	}
-	l.arrivals.inquest.reject(data)
-	l.arrivals.corrupt.add(func() string { return history.Quote(data) + l.resembles(data) })
+	m.arrivals.collector.addCorrupt(data)
+	m.arrivals.corrupt.add(func() string { return history.Quote(data) + m.resembles(data) })
 }

@@ -11,43 +11,43 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// Findings are bounded, however much went wrong.
+// The bad records that are kept are bounded, however much went wrong.
 const (
-	findingsPerFate = 100
-	findingBytes    = 400
-	piecesShown     = 20
+	recordsPerKind = 100
+	recordBytes    = 400
+	piecesShown    = 20
 )
 
-// An inquest gathers the records behind a judgement's counts. A nil one gathers nothing.
-type inquest struct {
-	findings []spec.BadRecord
-	noted    map[spec.ErrorKind]int
-	// rejects are the deliveries that were no record, in order.
-	rejects []string
+// A badRecordCollector gathers the records behind a result's counts. A nil one gathers nothing.
+type badRecordCollector struct {
+	records []spec.BadRecord
+	noted   map[spec.ErrorKind]int
+	// corrupt are the deliveries that were no record, in order.
+	corrupt []string
 }
 
-func (q *inquest) reject(data []byte) {
-	if q != nil {
-		q.rejects = append(q.rejects, string(data))
+func (c *badRecordCollector) addCorrupt(data []byte) {
+	if c != nil {
+		c.corrupt = append(c.corrupt, string(data))
 	}
 }
 
-func (q *inquest) note(fate spec.ErrorKind, ln *line, arrived ...string) {
-	if q == nil {
+func (c *badRecordCollector) note(kind spec.ErrorKind, ln *line, arrived ...string) {
+	if c == nil {
 		return
 	}
-	before := q.noted[fate]
-	if q.noted[fate] += max(1, len(arrived)); before >= findingsPerFate {
+	before := c.noted[kind]
+	if c.noted[kind] += max(1, len(arrived)); before >= recordsPerKind {
 		return
 	}
-	f := spec.BadRecord{Fate: fate}
+	bad := spec.BadRecord{Fate: kind}
 	if ln != nil {
-		f.Line, f.Written = ln.name(), history.Escape(ln.body.raw(), findingBytes)
+		bad.Line, bad.Written = ln.name(), history.Escape(ln.body.raw(), recordBytes)
 	}
 	for _, piece := range arrived[:min(len(arrived), piecesShown)] {
-		f.Arrived = append(f.Arrived, history.Escape(piece, findingBytes))
+		bad.Arrived = append(bad.Arrived, history.Escape(piece, recordBytes))
 	}
-	q.findings = append(q.findings, f)
+	c.records = append(c.records, bad)
 }
 
 func (b *body) raw() string {
@@ -57,28 +57,25 @@ func (b *body) raw() string {
 	return b.forms[0]
 }
 
-// examine tells apart what went wrong in a shipper's history. It returns the first
-// hundred records of each fate, and counts that add up to the corrupt ones of its result.
-func examine(events history.History, claims spec.Claims) (spec.Damage, []spec.BadRecord) {
-	l, q := NewDeliveryModel(claims), &inquest{noted: map[spec.ErrorKind]int{}}
-	l.arrivals.inquest = q
-	for i := range events {
-		l.Apply(&events[i])
-	}
-	l.checkDelivery(&Result{})
-	if len(q.rejects) > 0 {
-		q.sortRejects(l.arrivals.bodies)
+// findBadRecords tells apart what went wrong in a shipper's history. It returns the first
+// hundred records of each kind, and counts that add up to the corrupt ones of its result.
+func findBadRecords(events history.History, claims spec.Claims) (spec.Damage, []spec.BadRecord) {
+	c := &badRecordCollector{noted: map[spec.ErrorKind]int{}}
+	m := replay(events, claims, c)
+	m.checkDelivery(&Result{})
+	if len(c.corrupt) > 0 {
+		c.classifyCorrupt(m.arrivals.bodies)
 	}
 	order := []spec.ErrorKind{spec.RecordLost, spec.RecordRepeated, spec.RecordSplit, spec.RecordCut, spec.RecordMangled, spec.RecordStray}
-	slices.SortStableFunc(q.findings, func(a, b spec.BadRecord) int {
+	slices.SortStableFunc(c.records, func(a, b spec.BadRecord) int {
 		return cmp.Compare(slices.Index(order, a.Fate), slices.Index(order, b.Fate))
 	})
-	return spec.Damage{Split: q.noted[spec.RecordSplit], Cut: q.noted[spec.RecordCut], Mangled: q.noted[spec.RecordMangled], Stray: q.noted[spec.RecordStray]}, q.findings
+	return spec.Damage{Split: c.noted[spec.RecordSplit], Cut: c.noted[spec.RecordCut], Mangled: c.noted[spec.RecordMangled], Stray: c.noted[spec.RecordStray]}, c.records
 }
 
-// sortRejects looks each reject up in an index of all lines, so that its time does
+// classifyCorrupt looks each corrupt delivery up in an index of all lines, so that its time does
 // not grow with the product of the two.
-func (q *inquest) sortRejects(bodies []*body) {
+func (c *badRecordCollector) classifyCorrupt(bodies []*body) {
 	const candidates = 16
 	bodies = slices.DeleteFunc(slices.Clone(bodies), func(b *body) bool { return len(b.lines) == 0 })
 	var all []byte
@@ -87,12 +84,12 @@ func (q *inquest) sortRejects(bodies []*body) {
 		all = append(all, '\n')
 		starts[i], all = len(all), append(all, b.raw()...)
 	}
-	index, taken := suffixarray.New(all), make([]bool, len(q.rejects))
-	for i, piece := range q.rejects {
+	index, taken := suffixarray.New(all), make([]bool, len(c.corrupt))
+	for i, piece := range c.corrupt {
 		if taken[i] {
 			continue
 		}
-		fate, pieces := spec.RecordMangled, []string{piece}
+		kind, pieces := spec.RecordMangled, []string{piece}
 		var origin *line
 		// Those that it could begin come first.
 		places := index.Lookup([]byte("\n"+piece), candidates)
@@ -105,27 +102,27 @@ func (q *inquest) sortRejects(bodies []*body) {
 				continue
 			}
 			if origin == nil {
-				fate, origin = spec.RecordCut, bodies[n].lines[0]
+				kind, origin = spec.RecordCut, bodies[n].lines[0]
 			}
 			if at != starts[n] {
 				continue
 			}
-			if rest := q.complete(bodies[n].raw()[len(piece):], i, taken); len(rest) > 0 {
-				fate, origin, pieces = spec.RecordSplit, bodies[n].lines[0], append(pieces, rest...)
+			if rest := c.complete(bodies[n].raw()[len(piece):], i, taken); len(rest) > 0 {
+				kind, origin, pieces = spec.RecordSplit, bodies[n].lines[0], append(pieces, rest...)
 				break
 			}
 		}
-		q.note(fate, origin, pieces...)
+		c.note(kind, origin, pieces...)
 	}
 }
 
-// complete takes the later rejects that make up the rest of a line, if there are
+// complete takes the later deliveries that make up the rest of a line, if there are
 // such. A shipper may drop what it splits at, and the spaces around it.
-func (q *inquest) complete(rest string, after int, taken []bool) (pieces []string) {
+func (c *badRecordCollector) complete(rest string, after int, taken []bool) (pieces []string) {
 	const between, window = "\x00\r\n\t ", 64
 	var used []int
-	for i := after + 1; i < len(q.rejects) && i <= after+window; i++ {
-		piece := strings.TrimLeft(q.rejects[i], between)
+	for i := after + 1; i < len(c.corrupt) && i <= after+window; i++ {
+		piece := strings.TrimLeft(c.corrupt[i], between)
 		if left, ok := strings.CutPrefix(strings.TrimLeft(rest, between), piece); ok && piece != "" && !taken[i] {
 			rest, after, used = left, i, append(used, i)
 		}
@@ -134,26 +131,26 @@ func (q *inquest) complete(rest string, after int, taken []bool) (pieces []strin
 		return nil
 	}
 	for _, i := range used {
-		taken[i], pieces = true, append(pieces, q.rejects[i])
+		taken[i], pieces = true, append(pieces, c.corrupt[i])
 	}
 	return pieces
 }
 
 // badRecords are those that a log, a broker or a set of queues lost, repeated or made up: a
 // hundred at most of each kind, in the order of their bytes.
-func (f *findings) badRecords() (_ spec.Damage, found []spec.BadRecord) {
-	fates := map[*examples]spec.ErrorKind{&f.lost: spec.RecordLost, &f.repeated: spec.RecordRepeated, &f.twice: spec.RecordRepeated, &f.corrupt: spec.RecordMangled}
+func (errs *readErrors) badRecords() (_ spec.Damage, found []spec.BadRecord) {
+	kinds := map[*examples]spec.ErrorKind{&errs.lost: spec.RecordLost, &errs.repeated: spec.RecordRepeated, &errs.twice: spec.RecordRepeated, &errs.corrupt: spec.RecordMangled}
 	records := map[spec.ErrorKind][]string{}
-	for wrong := range f.seen {
-		records[fates[wrong.list]] = append(records[fates[wrong.list]], wrong.record)
+	for wrong := range errs.seen {
+		records[kinds[wrong.list]] = append(records[kinds[wrong.list]], wrong.record)
 	}
-	for _, fate := range []spec.ErrorKind{spec.RecordLost, spec.RecordRepeated, spec.RecordMangled} {
-		slices.Sort(records[fate])
-		for _, record := range records[fate][:min(len(records[fate]), findingsPerFate)] {
-			if shown := history.Escape(record, findingBytes); fate == spec.RecordMangled {
-				found = append(found, spec.BadRecord{Fate: fate, Arrived: []string{shown}})
+	for _, kind := range []spec.ErrorKind{spec.RecordLost, spec.RecordRepeated, spec.RecordMangled} {
+		slices.Sort(records[kind])
+		for _, record := range records[kind][:min(len(records[kind]), recordsPerKind)] {
+			if shown := history.Escape(record, recordBytes); kind == spec.RecordMangled {
+				found = append(found, spec.BadRecord{Fate: kind, Arrived: []string{shown}})
 			} else {
-				found = append(found, spec.BadRecord{Fate: fate, Written: shown})
+				found = append(found, spec.BadRecord{Fate: kind, Written: shown})
 			}
 		}
 	}

@@ -26,9 +26,9 @@ func arriving(written string, arrivals ...string) history.History {
 	return append(h, history.Event{Kind: history.Overdue, Text: "7s"})
 }
 
-func TestExamineTellsFatesApart(t *testing.T) {
+func TestBadRecordsAreToldApartByKind(t *testing.T) {
 	h := arriving("twice\nleft\x00right\ncut short\nbad \xff\n", "twice", "left", "bad \ufffd", "right", "twice", "cut sh", "secret")
-	damage, findings := check.Delivery.Check(h, spec.Claims{}).BadRecords()
+	damage, records := check.Delivery.Check(h, spec.Claims{}).BadRecords()
 	assert.Equal(t, spec.Damage{Split: 2, Cut: 1, Mangled: 1, Stray: 1}, damage)
 	assert.Equal(t, 5, check.Delivery.Check(h, spec.Claims{}).Corrupt)
 	assert.Equal(t, []spec.BadRecord{
@@ -40,15 +40,15 @@ func TestExamineTellsFatesApart(t *testing.T) {
 		{Fate: spec.RecordCut, Line: "a.log#3", Written: "cut short", Arrived: []string{"cut sh"}},
 		{Fate: spec.RecordMangled, Arrived: []string{"bad \ufffd"}},
 		{Fate: spec.RecordStray, Line: "x.txt#1", Written: "secret"},
-	}, findings)
+	}, records)
 }
 
 func TestEvidenceIsBounded(t *testing.T) {
 	h := arriving("line\n", strings.Split(strings.Repeat(strings.Repeat("\x01", 1000)+",", 999)+"end", ",")...)
-	damage, findings := check.Delivery.Check(h, spec.Claims{}).BadRecords()
+	damage, records := check.Delivery.Check(h, spec.Claims{}).BadRecords()
 	assert.Equal(t, spec.Damage{Mangled: 1000}, damage)
-	assert.Len(t, findings, 1+100)
-	assert.Contains(t, findings[1].Arrived[0], `\x01\[600 bytes]\x01`)
+	assert.Len(t, records, 1+100)
+	assert.Contains(t, records[1].Arrived[0], `\x01\[600 bytes]\x01`)
 
 	saved := h.Saved(100_000)
 	assert.Less(t, len(saved), 110_000)

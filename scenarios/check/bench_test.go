@@ -41,15 +41,15 @@ func measure(f func()) (took time.Duration, peakMB float64) {
 // one append in a hundred of unknown outcome. The heap includes the history.
 func BenchmarkCheck(b *testing.B) {
 	const clients, crashEvery = 8, 1000
-	check := func(checker Checker, made *traffic, calls int) (time.Duration, float64) {
-		events := made.run(calls, crashEvery)
+	check := func(checker Checker, source *generator, calls int) (time.Duration, float64) {
+		events := source.run(calls, crashEvery)
 		return measure(func() { require.True(b, isClean(checker.Check(events, spec.Claims{}))) })
 	}
 	for name, store := range stores {
 		b.Run(name+"/million", func(b *testing.B) {
 			for b.Loop() {
-				tenth, _ := check(store.checker, store.traffic(1, clients), 100_000)
-				whole, peak := check(store.checker, store.traffic(1, clients), 1_000_000)
+				tenth, _ := check(store.checker, store.generate(1, clients), 100_000)
+				whole, peak := check(store.checker, store.generate(1, clients), 1_000_000)
 				b.ReportMetric(whole.Seconds(), "s")
 				b.ReportMetric(float64(whole)/float64(tenth), "x-the-time-of-100k")
 				b.ReportMetric(peak, "peak-MB")
@@ -60,7 +60,7 @@ func BenchmarkCheck(b *testing.B) {
 		// Left alone, the collector lets garbage grow as large as the history.
 		defer debug.SetGCPercent(debug.SetGCPercent(10))
 		for b.Loop() {
-			events := logTraffic(1, clients).run(1_000_000, crashEvery)
+			events := logGenerator(1, clients).run(1_000_000, crashEvery)
 			_, before := measure(func() {})
 			_, peak := measure(func() { require.True(b, isClean(Log.Check(events, spec.Claims{}))) })
 			b.ReportMetric(before, "history-MB")
@@ -69,9 +69,9 @@ func BenchmarkCheck(b *testing.B) {
 	})
 	b.Run("log/against-unsplit-porcupine", func(b *testing.B) {
 		for b.Loop() {
-			ours, _ := check(Log, logTraffic(1, clients), 100_000)
+			ours, _ := check(Log, logGenerator(1, clients), 100_000)
 			// It is given the unknown outcomes resolved, or it would never finish.
-			log := readCalls(logTraffic(1, clients).run(100_000, crashEvery)).partitions()[0].problem()
+			log := readCalls(logGenerator(1, clients).run(100_000, crashEvery)).partitions()[0].problem()
 			theirs, peak := measure(func() {
 				result, _ := log.search(0)
 				require.Equal(b, porcupine.Ok, result)

@@ -17,12 +17,12 @@ type body struct {
 	// optional bodies are ones that the subject declares it skips.
 	optional bool
 	lines    []*line
-	// arrivals are the ticks at which it took effect; echoes, those at which the
+	// arrivals are the ticks at which it took effect; deduplicated, those at which the
 	// sink dropped it because it had seen its key.
-	arrivals, echoes []int
+	arrivals, deduplicated []int
 
 	expected  []*line
-	unclaimed []int
+	unawaited []int
 
 	// Nearly every body has one line, one form and one arrival, and these hold them.
 	oneForm    [1]string
@@ -34,28 +34,28 @@ const byteOrderMark = "\xef\xbb\xbf"
 
 // bodyOf finds the body of a line. The NULs of a hole are not the writer's, so
 // any subject may drop them.
-func (l *DeliveryModel) bodyOf(raw []byte, startsFile, holed bool) *body {
-	forms := l.forms(append(make([]string, 0, 4), string(raw)), startsFile, holed)
+func (m *DeliveryModel) bodyOf(raw []byte, startsFile, holed bool) *body {
+	forms := m.forms(append(make([]string, 0, 4), string(raw)), startsFile, holed)
 	text := forms[len(forms)-1]
-	b := l.arrivals.forms[text]
+	b := m.arrivals.forms[text]
 	if b == nil {
-		limit := l.claims.MaxLine
+		limit := m.claims.MaxLine
 		long := limit.Bytes > 0 && len(raw) >= limit.Bytes
-		b = &body{text: text, optional: text == "" && l.claims.Allows(spec.DropsEmpty) || long && limit.Then == spec.Skip}
+		b = &body{text: text, optional: text == "" && m.claims.Allows(spec.DropsEmpty) || long && limit.Then == spec.Skip}
 		b.forms, b.lines, b.arrivals = b.oneForm[:0], b.oneLine[:0], b.oneArrival[:0]
-		l.arrivals.bodies = append(l.arrivals.bodies, b)
+		m.arrivals.bodies = append(m.arrivals.bodies, b)
 		if long && limit.Then != spec.Skip {
-			l.arrivals.long = append(l.arrivals.long, b)
+			m.arrivals.long = append(m.arrivals.long, b)
 		}
 	}
-	if l.claims.Allows(spec.KeepsLF) {
+	if m.claims.Allows(spec.KeepsLF) {
 		for _, form := range forms {
 			forms = append(forms, form+"\n")
 		}
 	}
 	for _, form := range forms {
-		if l.arrivals.forms[form] == nil {
-			l.arrivals.forms[form] = b
+		if m.arrivals.forms[form] == nil {
+			m.arrivals.forms[form] = b
 			b.forms = append(b.forms, form)
 		}
 	}
@@ -64,8 +64,8 @@ func (l *DeliveryModel) bodyOf(raw []byte, startsFile, holed bool) *body {
 
 // forms extends a list of just a line, as it was written, with that line under every
 // subset of the permitted changes. The last has them all.
-func (l *DeliveryModel) forms(forms []string, startsFile, holed bool) []string {
-	c, raw := &l.claims, forms[0]
+func (m *DeliveryModel) forms(forms []string, startsFile, holed bool) []string {
+	c, raw := &m.claims, forms[0]
 	permit := func(change func(string) string) {
 		last := change(forms[len(forms)-1])
 		for _, form := range forms {
@@ -119,12 +119,12 @@ func withoutHoles(s string) string {
 
 // resembles names a line that the bytes are a part of, to help a reader of the
 // failure. The search is bounded, since it is only a hint.
-func (l *DeliveryModel) resembles(data []byte) string {
+func (m *DeliveryModel) resembles(data []byte) string {
 	const searched, shortest = 10_000, 2
 	if len(data) < shortest {
 		return ""
 	}
-	for _, ln := range l.lines[:min(len(l.lines), searched)] {
+	for _, ln := range m.lines[:min(len(m.lines), searched)] {
 		if bytes.Contains([]byte(ln.body.text), data) {
 			return " (a fragment of " + ln.name() + ")"
 		}

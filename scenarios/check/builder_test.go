@@ -15,8 +15,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
-// A story builds a literal history. Files are numbered, and named by a letter.
-type story struct {
+// A builder builds a literal history. Files are numbered, and named by a letter.
+type builder struct {
 	history history.History
 	now     time.Duration
 	sizes   map[history.FileID]int
@@ -31,53 +31,53 @@ const (
 
 func pathOf(file history.FileID) string { return string(rune('a' + file - 1)) }
 
-func begin() *story {
-	return &story{sizes: map[history.FileID]int{}, names: map[history.FileID]string{}}
+func begin() *builder {
+	return &builder{sizes: map[history.FileID]int{}, names: map[history.FileID]string{}}
 }
 
-func (s *story) add(e history.Event) *story {
+func (s *builder) add(e history.Event) *builder {
 	e.At = s.now
 	s.history = append(s.history, e)
 	return s
 }
 
-func (s *story) then(kinds ...history.Kind) *story {
+func (s *builder) then(kinds ...history.Kind) *builder {
 	for _, kind := range kinds {
 		s.add(history.Event{Kind: kind, Text: "5s"})
 	}
 	return s
 }
 
-func (s *story) after(d time.Duration) *story { s.now += d; return s }
-func (s *story) scan() *story                 { return s.after(time.Second) }
-func (s *story) start() *story                { return s.then(history.Started) }
+func (s *builder) after(d time.Duration) *builder { s.now += d; return s }
+func (s *builder) scan() *builder                 { return s.after(time.Second) }
+func (s *builder) start() *builder                { return s.then(history.Started) }
 
-func (s *story) place(file history.FileID, place history.Place) *story {
+func (s *builder) place(file history.FileID, place history.Place) *builder {
 	return s.add(history.Event{Kind: history.Placed, File: file, Name: cmp.Or(s.names[file], pathOf(file)), Place: place})
 }
 
 // named gives a file the name that it has when it is next placed.
-func (s *story) named(file history.FileID, name string) *story { s.names[file] = name; return s }
+func (s *builder) named(file history.FileID, name string) *builder { s.names[file] = name; return s }
 
 // create makes a watched file.
-func (s *story) create(file history.FileID, text string) *story {
+func (s *builder) create(file history.FileID, text string) *builder {
 	return s.place(file, history.Watched).write(file, text)
 }
 
-func (s *story) write(file history.FileID, text string) *story {
+func (s *builder) write(file history.FileID, text string) *builder {
 	return s.put(history.Wrote, file, text)
 }
 
-func (s *story) put(kind history.Kind, file history.FileID, text string) *story {
+func (s *builder) put(kind history.Kind, file history.FileID, text string) *builder {
 	s.add(history.Event{Kind: kind, File: file, Name: pathOf(file), Offset: uint64(s.sizes[file]), Data: []byte(text)})
 	s.sizes[file] += len(text)
 	return s
 }
 
-func (s *story) hole(file history.FileID, size int) *story { s.sizes[file] += size; return s }
+func (s *builder) hole(file history.FileID, size int) *builder { s.sizes[file] += size; return s }
 
 // on is an event of file a.
-func (s *story) on(kind history.Kind) *story {
+func (s *builder) on(kind history.Kind) *builder {
 	if kind == history.Truncated {
 		s.sizes[a] = 0
 	}
@@ -85,27 +85,27 @@ func (s *story) on(kind history.Kind) *story {
 }
 
 // copy makes file b a copy of file a, named as its rotation unless it has a name.
-func (s *story) copy(place history.Place) *story {
+func (s *builder) copy(place history.Place) *builder {
 	s.sizes[b], s.names[b] = s.sizes[a], cmp.Or(s.names[b], "a.1")
 	return s.place(b, place).add(history.Event{Kind: history.Copied, File: b, Source: a})
 }
 
 // reboot cuts the power, and leaves file a with the text.
-func (s *story) reboot(text string) *story {
+func (s *builder) reboot(text string) *builder {
 	s.sizes[a] = len(text)
 	return s.then(history.PowerLost).add(history.Event{Kind: history.Found, File: a, Place: history.Watched, Data: []byte(text)}).start()
 }
 
-func (s *story) deliver(records ...string) *story { return s.keyed("", 0, records...) }
+func (s *builder) deliver(records ...string) *builder { return s.keyed("", 0, records...) }
 
-func (s *story) keyed(stream string, sequence uint64, records ...string) *story {
+func (s *builder) keyed(stream string, sequence uint64, records ...string) *builder {
 	for i, record := range records {
 		s.add(history.Event{Kind: history.Delivered, Data: []byte(record), Name: stream, Offset: sequence + uint64(i)})
 	}
 	return s
 }
 
-func (s *story) settle() *story { return s.then(history.Settling, history.Waited) }
+func (s *builder) settle() *builder { return s.then(history.Settling, history.Waited) }
 
 func byteSlices(records []string) [][]byte {
 	all := make([][]byte, len(records))
@@ -115,12 +115,12 @@ func byteSlices(records []string) [][]byte {
 	return all
 }
 
-// A ruling is what a history must be judged as.
-type ruling struct {
+// A testCase is a history, and what checking it must give.
+type testCase struct {
 	name   string
-	story  *story
+	events *builder
 	claims spec.Claims
-	// want is the verdict and then the broken clauses.
+	// want is the verdict and then the violated clauses.
 	want string
 	// counts is checked if it is not zero.
 	counts spec.Counts
@@ -147,14 +147,14 @@ func summary(r verdict.Result) string {
 	return strings.Join(slices.Compact(words), " ")
 }
 
-func judge(t *testing.T, rulings []ruling) {
+func runCases(t *testing.T, cases []testCase) {
 	t.Helper()
-	for _, r := range rulings {
-		t.Run(r.name, func(t *testing.T) {
-			j := decide(r.story.history, r.claims)
-			assert.Equal(t, r.want, summary(j), "%+v", j.Violations)
-			if r.counts != (spec.Counts{}) {
-				assert.Equal(t, r.counts, j.Run.Checked.Counts)
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			result := decide(c.events.history, c.claims)
+			assert.Equal(t, c.want, summary(result), "%+v", result.Violations)
+			if c.counts != (spec.Counts{}) {
+				assert.Equal(t, c.counts, result.Run.Checked.Counts)
 			}
 		})
 	}
@@ -169,9 +169,9 @@ var (
 )
 
 // shipped is a running subject that has delivered the two lines of file a.
-func shipped() *story { return begin().create(a, "1\n2\n").start().deliver("1", "2").scan() }
+func shipped() *builder { return begin().create(a, "1\n2\n").start().deliver("1", "2").scan() }
 
 // skipped is a subject that started after the first line of file a, and is owed the second.
-func skipped() *story {
+func skipped() *builder {
 	return begin().create(a, "1\n").then(history.Skipped).start().scan().write(a, "2\n").scan()
 }

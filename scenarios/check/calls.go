@@ -36,12 +36,12 @@ type calls struct {
 	appends map[string]appended
 	// starts index the Started events.
 	starts []int32
-	// damagedAt indexes the first damage to stored data, and confessedAt the first
+	// damagedAt indexes the first damage to stored data, and damageReportedAt the first
 	// error after it. From there on a subject may have cut the damage out, so it is
 	// held only to returning nothing wrong.
-	damagedAt, confessedAt int32
-	// groundless are the errors that no fault explains.
-	groundless examples
+	damagedAt, damageReportedAt int32
+	// unexplained are the errors that no fault explains.
+	unexplained examples
 	// moved are the batches that were acknowledged at two offsets, and kept the
 	// records that outstayed their retention.
 	moved, kept examples
@@ -75,8 +75,8 @@ func (c *calls) answer(of *call) *history.Event {
 }
 
 func readCalls(events history.History) *calls {
-	c := &calls{history: events, appends: map[string]appended{}, damagedAt: math.MaxInt32, confessedAt: math.MaxInt32}
-	c.weighErrors()
+	c := &calls{history: events, appends: map[string]appended{}, damagedAt: math.MaxInt32, damageReportedAt: math.MaxInt32}
+	c.explainErrors()
 	end := int32(len(events))
 	open := map[int]*call{}
 	// failed are the calls of unknown outcome that no client waits for any more.
@@ -92,7 +92,7 @@ func readCalls(events history.History) *calls {
 			ended := open[e.Client]
 			delete(open, e.Client)
 			if ended.succeeded {
-				if e.Kind == history.Returned && e.Offset != ended.offset && i < c.confessedAt {
+				if e.Kind == history.Returned && e.Offset != ended.offset && i < c.damageReportedAt {
 					c.moved.add(func() string { return history.QuoteAll(c.request(ended).Records) })
 				}
 				continue
@@ -116,32 +116,32 @@ func readCalls(events history.History) *calls {
 		}
 	}
 	if c.damagedAt == math.MaxInt32 {
-		c.stuck = c.finalTrouble()
+		c.stuck = c.livenessError()
 	}
 	return c
 }
 
-// weighErrors finds what each error is owed to. A fault explains those up to the
+// explainErrors finds the fault behind each error. A fault explains those up to the
 // next clean start, since a subject may rightly refuse to go on until then. A crash
 // explains those of the calls that it may have met.
-func (c *calls) weighErrors() {
-	faulty, tainted, down := false, false, false
+func (c *calls) explainErrors() {
+	faulty, afterFault, down := false, false, false
 	crashes, crashesAtCall := 0, map[int]int{}
 	for i := range int32(len(c.history)) {
 		switch e := &c.history[i]; e.Kind {
 		case history.Impaired, history.Healed:
-			faulty, tainted = e.Kind == history.Impaired, true
+			faulty, afterFault = e.Kind == history.Impaired, true
 		case history.Started:
-			tainted, down = faulty, false
+			afterFault, down = faulty, false
 		case history.Killed, history.PowerLost, history.Died:
 			crashes, down = crashes+1, true
 		case history.Damaged:
 			c.damagedAt = min(c.damagedAt, i)
 		case history.Failed, history.Reported:
 			if i > c.damagedAt {
-				c.confessedAt = min(c.confessedAt, i)
-			} else if !tainted && (e.Kind == history.Reported || crashesAtCall[e.Client] == crashes) {
-				c.groundless.add(func() string { return e.Text })
+				c.damageReportedAt = min(c.damageReportedAt, i)
+			} else if !afterFault && (e.Kind == history.Reported || crashesAtCall[e.Client] == crashes) {
+				c.unexplained.add(func() string { return e.Text })
 			}
 		default:
 			if e.Kind.IsCall() {
@@ -173,9 +173,9 @@ func (c *calls) begin(e *history.Event, i int32) *call {
 	return begun
 }
 
-// finalTrouble looks at what followed the last Settling. The subject must have
+// livenessError looks at what followed the last Settling. The subject must have
 // started, stored something and given it back, with no error.
-func (c *calls) finalTrouble() string {
+func (c *calls) livenessError() string {
 	settled := len(c.history) - 1
 	for settled >= 0 && c.history[settled].Kind != history.Settling {
 		settled--
@@ -183,84 +183,84 @@ func (c *calls) finalTrouble() string {
 	if settled < 0 {
 		return ""
 	}
-	trouble := ""
+	lastError := ""
 	for i := settled; i < len(c.history); i++ {
 		switch e := &c.history[i]; e.Kind {
 		case history.Started:
-			trouble = ""
+			lastError = ""
 		case history.Failed, history.Reported:
-			trouble = e.Text
+			lastError = e.Text
 		default:
 		}
 	}
-	if trouble != "" {
-		return trouble
+	if lastError != "" {
+		return lastError
 	}
 	wrote := false
-	for _, made := range c.all {
-		if made.succeeded && int(made.returned) > settled {
-			if wrote && (made.kind == history.ReadCalled || made.kind == history.ListCalled) {
+	for _, op := range c.all {
+		if op.succeeded && int(op.returned) > settled {
+			if wrote && (op.kind == history.ReadCalled || op.kind == history.ListCalled) {
 				return ""
 			}
-			wrote = wrote || made.kind == history.AppendCalled || made.kind == history.CommitCalled
+			wrote = wrote || op.kind == history.AppendCalled || op.kind == history.CommitCalled
 		}
 	}
 	return "no error was given"
 }
 
-// findings are the records that some read got wrong, each counted once.
-type findings struct {
-	seen                        map[finding]bool
+// readErrors are the records that some read got wrong, each counted once.
+type readErrors struct {
+	seen                        map[readError]bool
 	lost, corrupt, torn         examples
 	repeated, twice, undetected examples
 }
 
-type finding struct {
+type readError struct {
 	list   *examples
 	record string
 }
 
-func (f *findings) add(list *examples, record []byte) {
-	if f.seen == nil {
-		f.seen = map[finding]bool{}
+func (errs *readErrors) add(list *examples, record []byte) {
+	if errs.seen == nil {
+		errs.seen = map[readError]bool{}
 	}
-	if key := (finding{list, string(record)}); !f.seen[key] {
-		f.seen[key] = true
+	if key := (readError{list, string(record)}); !errs.seen[key] {
+		errs.seen[key] = true
 		list.add(func() string { return history.Quote(record) })
 	}
 }
 
-// mishandled adds a record that a successful read lacked or got wrong. After
+// addReadError adds a record that a successful read lacked or got wrong. After
 // damage that is also a failure to report it.
-func (c *calls) mishandled(f *findings, list *examples, record []byte, read *call) {
-	if f.add(list, record); read.called > c.damagedAt {
-		f.add(&f.undetected, record)
+func (c *calls) addReadError(errs *readErrors, list *examples, record []byte, read *call) {
+	if errs.add(list, record); read.called > c.damagedAt {
+		errs.add(&errs.undetected, record)
 	}
 }
 
-func (c *calls) report(f *findings, j *Result, claims spec.Claims) {
-	j.Lost, j.Corrupt, j.Repeated = f.lost.count, f.corrupt.count, f.repeated.count+f.twice.count
-	if len(f.seen) > 0 {
-		j.BadRecords = f.badRecords
+func (c *calls) report(errs *readErrors, result *Result, claims spec.Claims) {
+	result.Lost, result.Corrupt, result.Repeated = errs.lost.count, errs.corrupt.count, errs.repeated.count+errs.twice.count
+	if len(errs.seen) > 0 {
+		result.BadRecords = errs.badRecords
 	}
 	report := func(clause spec.Clause, list *examples, what string, needs ...spec.Claim) {
 		if list.count > 0 {
-			j.Add(clause, list.count, fmt.Sprintf("%s: %s", what, list), needs...)
+			result.Add(clause, list.count, fmt.Sprintf("%s: %s", what, list), needs...)
 		}
 	}
-	if j.Lost > 0 {
-		report(spec.NoLoss, &f.lost, fmt.Sprintf("%d of %s missing from a later read", j.Lost, plural(j.Owed, "acknowledged record")))
+	if result.Lost > 0 {
+		report(spec.NoLoss, &errs.lost, fmt.Sprintf("%d of %s missing from a later read", result.Lost, plural(result.Owed, "acknowledged record")))
 	}
-	report(spec.Intact, &f.corrupt, "read back, and never stored there")
-	report(spec.NoRepeat, &f.repeated, "twice in one read")
-	report(spec.ExactlyOnce, &f.twice, "took effect twice")
+	report(spec.Intact, &errs.corrupt, "read back, and never stored there")
+	report(spec.NoRepeat, &errs.repeated, "twice in one read")
+	report(spec.ExactlyOnce, &errs.twice, "took effect twice")
 	report(spec.ExactlyOnce, &c.moved, "sent again, and acknowledged at another offset")
 	report(spec.Releases, &c.kept, "kept long past its retention", unless(!claims.KeepsExpired, spec.ClaimKeepsExpired)...)
-	report(spec.Atomic, &f.torn, "part of a batch or transaction that only half happened", unless(!claims.SplitsBatches, spec.ClaimSplitsBatches)...)
-	report(spec.Detects, &f.undetected, "damaged, and skipped or returned with no error")
+	report(spec.Atomic, &errs.torn, "part of a batch or transaction that only half happened", unless(!claims.SplitsBatches, spec.ClaimSplitsBatches)...)
+	report(spec.Detects, &errs.undetected, "damaged, and skipped or returned with no error")
 	if c.stuck != "" {
-		j.Add(spec.Live, 1, "with every fault healed, it could not store and return a fresh record: "+c.stuck)
+		result.Add(spec.Live, 1, "with every fault healed, it could not store and return a fresh record: "+c.stuck)
 	} else {
-		report(spec.Live, &c.groundless, "an error with no fault to explain it")
+		report(spec.Live, &c.unexplained, "an error with no fault to explain it")
 	}
 }

@@ -23,8 +23,8 @@ type Violation struct {
 	Clause spec.Clause
 	// Count is how many records, files or calls it concerns, or 1 if it has no size.
 	Count int
-	// Needs are the claims that the subject would have to change for this to break a
-	// promise. With none, it breaks one as they are.
+	// Needs are the claims that the subject would have to change for this to count
+	// against it. With none, it counts as they are.
 	Needs []spec.Claim
 	// Detail names the first few records, for people to read.
 	Detail string

@@ -15,17 +15,14 @@ var (
 	Log Checker = Store(func(events history.History, claims spec.Claims, r *Result) { readCalls(events).checkLogs(r, claims) })
 	// Queues is for transactional queues.
 	Queues Checker = Store(func(events history.History, _ spec.Claims, r *Result) {
-		readCalls(events).checkQueues(r, searchPatience)
+		readCalls(events).checkQueues(r, searchTimeout)
 	})
 )
 
 type delivery struct{}
 
 func (delivery) Check(events history.History, claims spec.Claims) (r Result) {
-	model := NewDeliveryModel(claims)
-	for i := range events {
-		model.Apply(&events[i])
-	}
+	model := replay(events, claims, nil)
 	model.checkDelivery(&r)
 	model.checkOrder(&r)
 	r.Finish(events)
@@ -34,7 +31,7 @@ func (delivery) Check(events history.History, claims spec.Claims) (r Result) {
 			r.Violations[i].Needs = union(r.Violations[i].Needs, unless(claims.ReadsInPlace, spec.ClaimReadsInPlace))
 		}
 	}
-	r.BadRecords = func() (spec.Damage, []spec.BadRecord) { return examine(events, claims) }
+	r.BadRecords = func() (spec.Damage, []spec.BadRecord) { return findBadRecords(events, claims) }
 	return r
 }
 

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"sort"
 
@@ -9,63 +10,63 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// A debt is how firmly a record is owed.
-type debt uint8
+// An obligation is how firmly a record is owed.
+type obligation uint8
 
 const (
-	notOwed debt = iota
-	// unclaimedDebt is owed by the spec, in circumstances that the subject does
+	notOwed obligation = iota
+	// unclaimedObligation is owed by the spec, in circumstances that the subject does
 	// not claim to handle.
-	unclaimedDebt
-	claimedDebt
+	unclaimedObligation
+	claimedObligation
 )
 
 // needsOf lists the claims that the subject lacks for an owed line to be promised. The
 // most specific circumstance decides.
-func (l *DeliveryModel) needsOf(ln *line) (lacking []spec.Claim) {
-	c, g := l.claims, ln.generation
+func (m *DeliveryModel) needsOf(ln *line) (lacking []spec.Claim) {
+	c, g := m.claims, ln.generation
 	specific := false
 	needs := func(applies, made bool, claim spec.Claim) {
 		if applies {
 			lacking, specific = union(lacking, unless(made, claim)), true
 		}
 	}
-	needs(g.hidden, c.FindsRotated, spec.ClaimFindsRotated)
+	needs(g.outOfGlobAtStart, c.FindsRotated, spec.ClaimFindsRotated)
 	needs(g.endedInOutage, c.Buffers, spec.ClaimBuffers)
 	needs(ln.fromCopy && g.place != history.Watched && g.read == 0, c.FindsCopies, spec.ClaimFindsCopies)
-	needs(g.everSought && !g.noticed && !ln.fromCopy, c.FindsMissed, spec.ClaimFindsMissed)
+	needs(g.everFindable && !g.noticed && !ln.fromCopy, c.FindsMissed, spec.ClaimFindsMissed)
 	needs(ln.last, c.ShipsLastLine, spec.ClaimShipsLastLine)
-	// A subject that has just come back may need a scan to find its feet.
-	needs(!specific && l.interrupted && ln.at < l.restarted+c.Scan(), c.Delivery.KeepsRecords(), spec.ClaimDelivery)
-	needs(ln.lookalike != nil && len(ln.body.arrivals) > 0, c.ShipsEqualFiles, spec.ClaimShipsEqualFiles)
+	// A subject that has just come back may need a scan to find its files again.
+	needs(!specific && m.interrupted && ln.at < m.restarted+c.Scan(), c.Delivery.KeepsRecords(), spec.ClaimDelivery)
+	needs(ln.sameStartAs != nil && len(ln.body.arrivals) > 0, c.ShipsEqualFiles, spec.ClaimShipsEqualFiles)
 	needs(ln.late || g.place == history.Elsewhere, c.RotateGrace > 0 && (!ln.late || ln.lateBy <= c.RotateGrace), spec.ClaimRotateGrace)
 	return lacking
 }
 
-// debtOf applies the claims to one line, and notes on its record those that are lacking.
-func (l *DeliveryModel) debtOf(ln *line) debt {
-	if !ln.owed || ln.lapsed {
+// obligationOf applies the claims to one line, and notes on its record those that are lacking.
+func (m *DeliveryModel) obligationOf(ln *line) obligation {
+	if !ln.owed || ln.lostInPowerLoss {
 		return notOwed
 	}
-	lacking := l.needsOf(ln)
+	lacking := m.needsOf(ln)
 	if len(lacking) == 0 {
-		return claimedDebt
+		return claimedObligation
 	}
 	record := ln.record()
 	record.lacking = union(record.lacking, lacking)
-	return unclaimedDebt
+	return unclaimedObligation
 }
 
-// A tally sorts the findings of the delivery check.
-type tally struct {
-	// debts and matched are by the index of a line. The latter is the tick of the arrival
+// A deliveryCheck is the state of one check of delivery, with what it has found so far.
+type deliveryCheck struct {
+	// obligations and matched are by the index of a line. The latter is the tick of the arrival
 	// that it was given, or zero.
-	debts   []debt
-	matched []int
+	obligations []obligation
+	matched     []int
 	// scratch saves the usual body, which has one line, an allocation.
 	scratch [1]*line
 
-	lost, stalled         [claimedDebt + 1]missing
+	lost, stalled         [claimedObligation + 1]missing
 	lastLoss              int
 	retiredEarly          examples
 	probes                examples
@@ -80,61 +81,61 @@ type missing struct {
 	needs []spec.Claim
 }
 
-func (m *missing) addLine(ln *line, d debt, describe func() string) {
-	if m.add(describe); d == unclaimedDebt {
+func (m *missing) addLine(ln *line, owed obligation, describe func() string) {
+	if m.add(describe); owed == unclaimedObligation {
 		m.needs = union(m.needs, ln.lacking)
 	}
 }
 
-func (l *DeliveryModel) checkDelivery(j *Result) {
-	t := tally{debts: make([]debt, len(l.lines)), matched: make([]int, len(l.lines))}
-	for _, g := range l.generations {
-		l.accrue(g)
+func (m *DeliveryModel) checkDelivery(result *Result) {
+	dc := deliveryCheck{obligations: make([]obligation, len(m.lines)), matched: make([]int, len(m.lines))}
+	for _, g := range m.generations {
+		m.updateOwed(g)
 	}
-	for _, data := range l.arrivals.early {
-		l.corrupted(data)
+	for _, data := range m.arrivals.early {
+		m.corrupted(data)
 	}
-	l.arrivals.early = nil
-	for _, ln := range l.lines {
+	m.arrivals.early = nil
+	for _, ln := range m.lines {
 		record := ln.record()
-		if d := l.debtOf(ln); d > notOwed {
-			t.debts[record.index] = max(t.debts[record.index], d, record.firm)
+		if owed := m.obligationOf(ln); owed > notOwed {
+			dc.obligations[record.index] = max(dc.obligations[record.index], owed, record.whenOverdue)
 		}
 	}
-	for _, b := range l.arrivals.bodies {
-		l.match(b, &t)
+	for _, b := range m.arrivals.bodies {
+		m.match(b, &dc)
 	}
-	for _, tick := range l.arrivals.repeatedPieces {
-		l.repeat(&t, 0, tick, nil)
+	for _, tick := range m.arrivals.repeatedPieces {
+		m.repeat(&dc, 0, tick, nil)
 	}
-	for _, ln := range l.lines {
-		if ln.twin == nil {
-			l.account(ln, &t, j)
+	for _, ln := range m.lines {
+		if ln.copyOf == nil {
+			m.countLine(ln, &dc, result)
 		}
 	}
-	j.Corrupt = l.arrivals.corrupt.count
-	j.Repeated = t.repeats.count + t.afterRestart.count + t.afterCrash.count
-	l.reportLoss(&t, j)
-	l.reportRepeats(&t, j)
-	if j.Corrupt > 0 {
-		j.Add(spec.Intact, j.Corrupt, fmt.Sprintf("%s arrived that no watched file held: %s", plural(j.Corrupt, "record"), &l.arrivals.corrupt))
+	result.Corrupt = m.arrivals.corrupt.count
+	result.Repeated = dc.repeats.count + dc.afterRestart.count + dc.afterCrash.count
+	m.reportLoss(&dc, result)
+	m.reportRepeats(&dc, result)
+	if result.Corrupt > 0 {
+		result.Add(spec.Intact, result.Corrupt, fmt.Sprintf("%s arrived that no watched file held: %s", plural(result.Corrupt, "record"), &m.arrivals.corrupt))
 	}
-	l.reportLeftovers(&t, j)
+	m.reportLeftovers(&dc, result)
 }
 
 // match gives each arrival of a body to a line that was written before it. The
-// firmest debt goes first, so equal lines never make a subject look worse than
+// strongest obligation goes first, so equal lines never make a subject look worse than
 // some reading of its output would.
-func (l *DeliveryModel) match(b *body, t *tally) {
-	var open [claimedDebt + 1][]*line
-	open[claimedDebt] = t.scratch[:0]
+func (m *DeliveryModel) match(b *body, dc *deliveryCheck) {
+	var open [claimedObligation + 1][]*line
+	open[claimedObligation] = dc.scratch[:0]
 	var first *line
 	rest := b.lines
 	for _, tick := range b.arrivals {
 		for ; len(rest) > 0 && rest[0].tick < tick; rest = rest[1:] {
 			ln := rest[0]
-			if d := t.debts[ln.index]; d > notOwed || ln.generation.exposed && !ln.skipped {
-				open[d] = append(open[d], ln)
+			if owed := dc.obligations[ln.index]; owed > notOwed || ln.generation.mayArrive && !ln.skipped {
+				open[owed] = append(open[owed], ln)
 				for range ln.returns {
 					open[notOwed] = append(open[notOwed], ln)
 				}
@@ -143,24 +144,24 @@ func (l *DeliveryModel) match(b *body, t *tally) {
 				}
 			}
 		}
-		d := claimedDebt
-		for d > notOwed && len(open[d]) == 0 {
-			d--
+		owed := claimedObligation
+		for owed > notOwed && len(open[owed]) == 0 {
+			owed--
 		}
 		switch {
-		case len(open[d]) > 0:
-			t.matched[open[d][0].index], open[d] = tick, open[d][1:]
+		case len(open[owed]) > 0:
+			dc.matched[open[owed][0].index], open[owed] = tick, open[owed][1:]
 		case first != nil:
-			l.repeat(t, first.tick, tick, first)
+			m.repeat(dc, first.tick, tick, first)
 		default:
-			l.arrivals.inquest.note(spec.RecordStray, b.lines[0])
-			l.arrivals.corrupt.add(func() string { return b.lines[0].name() + " (not to be shipped)" })
+			m.arrivals.collector.note(spec.RecordStray, b.lines[0])
+			m.arrivals.corrupt.add(func() string { return b.lines[0].name() + " (not to be shipped)" })
 		}
 	}
-	for _, tick := range b.echoes {
+	for _, tick := range b.deduplicated {
 		// The sink dropped it, so it is a fault only where nothing called for it.
-		if between(l.crashes, 0, tick) < 0 {
-			l.repeat(t, b.lines[0].tick, tick, b.lines[0])
+		if between(m.crashes, 0, tick) < 0 {
+			m.repeat(dc, b.lines[0].tick, tick, b.lines[0])
 		}
 	}
 }
@@ -174,131 +175,126 @@ func between(ticks []int, from, to int) int {
 }
 
 // repeat counts a repeat of a line or, if that is nil, of a piece of a long one.
-func (l *DeliveryModel) repeat(t *tally, written, tick int, ln *line) {
+func (m *DeliveryModel) repeat(dc *deliveryCheck, written, tick int, ln *line) {
 	describe := func() string { return "a piece of a long line" }
 	if ln != nil {
 		describe = ln.name
-		l.arrivals.inquest.note(spec.RecordRepeated, ln)
+		m.arrivals.collector.note(spec.RecordRepeated, ln)
 	}
-	if crash := between(l.crashes, written, tick); crash >= 0 {
-		if t.perCrash == nil {
-			t.perCrash = map[int]int{}
+	if crash := between(m.crashes, written, tick); crash >= 0 {
+		if dc.perCrash == nil {
+			dc.perCrash = map[int]int{}
 		}
-		t.perCrash[crash]++
-		t.afterCrash.add(describe)
-	} else if between(l.hiccups, written, tick) >= 0 {
-		t.afterRestart.add(describe)
+		dc.perCrash[crash]++
+		dc.afterCrash.add(describe)
+	} else if between(m.restarts, written, tick) >= 0 {
+		dc.afterRestart.add(describe)
 	} else {
-		t.repeats.add(describe)
+		dc.repeats.add(describe)
 	}
 }
 
-func (l *DeliveryModel) account(ln *line, t *tally, j *Result) {
-	d := t.debts[ln.index]
-	arrival := t.matched[ln.index]
+func (m *DeliveryModel) countLine(ln *line, dc *deliveryCheck, result *Result) {
+	owed := dc.obligations[ln.index]
+	arrival := dc.matched[ln.index]
 	arrived := arrival > 0
 	switch {
-	case ln.probe && (arrived || d != unclaimedDebt):
+	case ln.probe && (arrived || owed != unclaimedObligation):
 		// A probe that a crash may take is lost like any line, and proves no stall.
-		if d > notOwed && !arrived {
-			t.probes.add(func() string { return ln.name() + within(ln) })
+		if owed > notOwed && !arrived {
+			dc.probes.add(func() string { return ln.name() + within(ln) })
 		}
-	case d == notOwed:
-		if ln.generation.exposed && !ln.debris && !ln.skipped && !ln.last {
-			j.Excused++
+	case owed == notOwed:
+		if ln.generation.mayArrive && !ln.garbage && !ln.skipped && !ln.last {
+			result.Excused++
 		}
 	case !arrived:
-		j.Owed++
-		j.Lost++
-		l.arrivals.inquest.note(spec.RecordLost, ln)
-		t.lost[d].addLine(ln, d, ln.name)
-		t.lastLoss = max(t.lastLoss, ln.tick)
-		if _, left := l.leftover[ln.generation.file]; ln.generation.spooled && !left && !l.files[ln.generation.file].undisturbed {
-			t.retiredEarly.add(ln.name)
+		result.Owed++
+		result.Lost++
+		m.arrivals.collector.note(spec.RecordLost, ln)
+		dc.lost[owed].addLine(ln, owed, ln.name)
+		dc.lastLoss = max(dc.lastLoss, ln.tick)
+		if _, left := m.leftover[ln.generation.file]; ln.generation.spooled && !left && !m.files[ln.generation.file].undisturbed {
+			dc.retiredEarly.add(ln.name)
 		}
 	default:
-		j.Owed++
+		result.Owed++
 		if ln.overdue > 0 && arrival > ln.overdue && len(ln.body.lines) == 1 {
-			t.stalled[d].addLine(ln, d, func() string { return ln.name() + within(ln) })
+			dc.stalled[owed].addLine(ln, owed, func() string { return ln.name() + within(ln) })
 		}
 	}
 }
 
 func within(ln *line) string {
-	if ln.patience == "" {
+	if ln.timeout == "" {
 		return ""
 	}
-	return " within " + ln.patience
+	return " within " + ln.timeout
 }
 
-func (l *DeliveryModel) reportLoss(t *tally, j *Result) {
-	for _, d := range []debt{claimedDebt, unclaimedDebt} {
-		if lost := &t.lost[d]; lost.count > 0 {
-			j.Add(spec.NoLoss, lost.count, fmt.Sprintf("%d of %s never arrived: %s%s",
-				lost.count, plural(j.Owed, "owed record"), lost, l.circumstances(t)), lost.needs...)
+func (m *DeliveryModel) reportLoss(dc *deliveryCheck, result *Result) {
+	for _, owed := range []obligation{claimedObligation, unclaimedObligation} {
+		if lost := &dc.lost[owed]; lost.count > 0 {
+			result.Add(spec.NoLoss, lost.count, fmt.Sprintf("%d of %s never arrived: %s%s",
+				lost.count, plural(result.Owed, "owed record"), lost, m.circumstances(dc)), lost.needs...)
 		}
-		if stalled := &t.stalled[d]; stalled.count > 0 {
-			j.Add(spec.Live, stalled.count, fmt.Sprintf("it stalled until a later step: it did not deliver %s", stalled), stalled.needs...)
+		if stalled := &dc.stalled[owed]; stalled.count > 0 {
+			result.Add(spec.Live, stalled.count, fmt.Sprintf("it stalled until a later step: it did not deliver %s", stalled), stalled.needs...)
 		}
 	}
-	if t.probes.count > 0 {
-		j.Add(spec.Live, 1, fmt.Sprintf("with every fault healed, it did not deliver the fresh record %s", &t.probes))
+	if dc.probes.count > 0 {
+		result.Add(spec.Live, 1, fmt.Sprintf("with every fault healed, it did not deliver the fresh record %s", &dc.probes))
 	}
 }
 
 // circumstances helps to tell a lossy subject from a slow one.
-func (l *DeliveryModel) circumstances(t *tally) string {
-	var patience string
+func (m *DeliveryModel) circumstances(dc *deliveryCheck) string {
+	var timeout string
 	later := "no later record arrived"
-	for _, ln := range l.lines {
-		if arrived := t.matched[ln.index] > 0; arrived && ln.tick > t.lastLoss {
+	for _, ln := range m.lines {
+		if arrived := dc.matched[ln.index] > 0; arrived && ln.tick > dc.lastLoss {
 			later = "later records did arrive"
-		} else if !arrived && ln.patience != "" {
-			patience = "not delivered" + within(ln) + "; "
+		} else if !arrived && ln.timeout != "" {
+			timeout = "not delivered" + within(ln) + "; "
 		}
 	}
-	return " (" + patience + later + ")"
+	return " (" + timeout + later + ")"
 }
 
-func (l *DeliveryModel) reportRepeats(t *tally, j *Result) {
+func (m *DeliveryModel) reportRepeats(dc *deliveryCheck, result *Result) {
 	needs := func(repeats int) []spec.Claim {
-		if bound := l.claims.MaxRepeats; l.claims.Delivery != spec.ExactlyOnceDelivery && bound != nil {
+		if bound := m.claims.MaxRepeats; m.claims.Delivery != spec.ExactlyOnceDelivery && bound != nil {
 			return unless(repeats > *bound, spec.ClaimMaxRepeats)
 		}
-		return unless(l.claims.Delivery == spec.ExactlyOnceDelivery, spec.ClaimDelivery)
+		return unless(m.claims.Delivery == spec.ExactlyOnceDelivery, spec.ClaimDelivery)
 	}
-	if n := t.repeats.count; n > 0 {
-		j.Add(spec.NoRepeat, n, fmt.Sprintf("%s with no fault to explain it: %s", plural(n, "repeat"), &t.repeats))
+	if n := dc.repeats.count; n > 0 {
+		result.Add(spec.NoRepeat, n, fmt.Sprintf("%s with no fault to explain it: %s", plural(n, "repeat"), &dc.repeats))
 	}
-	if n := t.afterRestart.count; n > 0 {
-		j.Add(spec.NoRepeat, n, fmt.Sprintf("%s after a clean restart or a refusal: %s", plural(n, "repeat"), &t.afterRestart), needs(n)...)
+	if n := dc.afterRestart.count; n > 0 {
+		result.Add(spec.NoRepeat, n, fmt.Sprintf("%s after a clean restart or a refusal: %s", plural(n, "repeat"), &dc.afterRestart), needs(n)...)
 	}
-	if n := t.afterCrash.count; n > 0 {
+	if n := dc.afterCrash.count; n > 0 {
 		worst := 0
-		for _, count := range t.perCrash {
+		for _, count := range dc.perCrash {
 			worst = max(worst, count)
 		}
-		j.Add(spec.ExactlyOnce, n, fmt.Sprintf("%s took effect after a crash or fault: %s", plural(n, "repeat"), &t.afterCrash), needs(worst)...)
+		result.Add(spec.ExactlyOnce, n, fmt.Sprintf("%s took effect after a crash or fault: %s", plural(n, "repeat"), &dc.afterCrash), needs(worst)...)
 	}
 }
 
-func (l *DeliveryModel) reportLeftovers(t *tally, j *Result) {
-	if t.retiredEarly.count > 0 {
-		j.Add(spec.Retires, t.retiredEarly.count, fmt.Sprintf("a file was retired without %s", &t.retiredEarly))
+func (m *DeliveryModel) reportLeftovers(dc *deliveryCheck, result *Result) {
+	if dc.retiredEarly.count > 0 {
+		result.Add(spec.Retires, dc.retiredEarly.count, fmt.Sprintf("a file was retired without %s", &dc.retiredEarly))
 	}
-	if len(l.leftover) > 0 {
-		paths := make([]string, 0, len(l.leftover))
-		for _, path := range l.leftover {
-			paths = append(paths, path)
-		}
-		slices.Sort(paths)
+	if len(m.leftover) > 0 {
 		var left examples
-		for _, path := range paths {
+		for _, path := range slices.Sorted(maps.Values(m.leftover)) {
 			left.add(func() string { return path })
 		}
-		j.Add(spec.Retires, left.count, fmt.Sprintf("never retired: %s", &left))
+		result.Add(spec.Retires, left.count, fmt.Sprintf("never retired: %s", &left))
 	}
-	if l.held.count > 0 {
-		j.Add(spec.Releases, l.held.count, fmt.Sprintf("deleted and still open: %s", &l.held))
+	if m.held.count > 0 {
+		result.Add(spec.Releases, m.held.count, fmt.Sprintf("deleted and still open: %s", &m.held))
 	}
 }

@@ -8,8 +8,7 @@ import (
 )
 
 // A DeliveryModel follows a shipper's history as it grows and knows which records are
-// owed. [Check] judges with one; a workload keeps one to learn when it may stop
-// waiting.
+// owed. [Delivery] checks with one; a workload keeps one to learn when it may stop waiting.
 type DeliveryModel struct {
 	claims spec.Claims
 	now    time.Duration
@@ -23,8 +22,8 @@ type DeliveryModel struct {
 	prefixes    map[prefixStep]*line
 	// unsettled are the lines, less some that are past waiting.
 	unsettled []*line
-	// lookalikes are the lines that have one and are not owed yet.
-	lookalikes []*line
+	// sameStartLines are the lines that have a sameStartAs and are not owed yet.
+	sameStartLines []*line
 	// unended are the generations that hold more than their records.
 	unended []*generation
 
@@ -45,9 +44,9 @@ type DeliveryModel struct {
 	// outage lasts until the workload has next waited for the subject, since a
 	// subject cannot know at once that its sink is back.
 	sinkDown, outage bool
-	// crashes and hiccups are the ticks of faults after which a repeat is, and is
-	// not, to be expected of a subject that delivers at least once.
-	crashes, hiccups []int
+	// crashes are the ticks of faults after which a repeat is to be expected of a subject
+	// that delivers at least once. After restarts, its own or its sink's, none is.
+	crashes, restarts []int
 
 	wait     wait
 	arrivals arrivals
@@ -55,7 +54,7 @@ type DeliveryModel struct {
 	held     examples
 }
 
-// NewDeliveryModel returns the ledger of an empty history.
+// NewDeliveryModel returns the model of an empty history.
 func NewDeliveryModel(claims spec.Claims) *DeliveryModel {
 	return &DeliveryModel{
 		claims:   claims,
@@ -67,142 +66,152 @@ func NewDeliveryModel(claims spec.Claims) *DeliveryModel {
 	}
 }
 
+// replay returns the model of a whole history. The collector may be nil.
+func replay(events history.History, claims spec.Claims, collector *badRecordCollector) *DeliveryModel {
+	m := NewDeliveryModel(claims)
+	m.arrivals.collector = collector
+	for i := range events {
+		m.Apply(&events[i])
+	}
+	return m
+}
+
 // Written is the number of lines that have been completed through path.
-func (l *DeliveryModel) Written(path string) int { return len(l.byPath[path]) }
+func (m *DeliveryModel) Written(path string) int { return len(m.byPath[path]) }
 
 // Outstanding is the number of records that the current wait still needs.
-func (l *DeliveryModel) Outstanding() int { return l.wait.outstanding }
+func (m *DeliveryModel) Outstanding() int { return m.wait.outstanding }
 
 // Apply takes in the next event.
-func (l *DeliveryModel) Apply(e *history.Event) {
-	l.now = e.At
-	l.closeEndings()
-	l.tick++
-	l.skipping = l.skipping && (!l.reading() || l.now-l.readingSince < l.claims.Scan())
-	l.scanned = l.scanned || l.reading() && l.now-l.readingSince >= l.claims.Scan()
+func (m *DeliveryModel) Apply(e *history.Event) {
+	m.now = e.At
+	m.closeEndings()
+	m.tick++
+	m.skipping = m.skipping && (!m.reading() || m.now-m.readingSince < m.claims.Scan())
+	m.scanned = m.scanned || m.reading() && m.now-m.readingSince >= m.claims.Scan()
 	switch e.Kind {
 	case history.Retimed:
-		l.distrustTimes()
+		m.distrustTimes()
 	case history.Unfinished:
-		g := l.file(e.File).current
+		g := m.file(e.File).current
 		g.ending.fragments = e.Records
-		l.noteEnding(g)
+		m.noteEnding(g)
 	case history.Created:
-		l.create(e)
+		m.create(e)
 	case history.Closed:
-		l.finishFile(e)
+		m.finishFile(e)
 	case history.Placed:
-		l.place(e)
+		m.place(e)
 	case history.Wrote:
-		l.write(e)
+		m.write(e)
 	case history.Probed:
 		// Only the last probe tests liveness. A crash came after any other.
-		for _, ln := range l.lines {
+		for _, ln := range m.lines {
 			ln.probe = false
 		}
-		l.write(e)
+		m.write(e)
 	case history.Truncated:
-		l.truncate(l.file(e.File))
+		m.truncate(m.file(e.File))
 	case history.Copied:
-		l.copy(l.file(e.Source).current, l.file(e.File).current)
+		m.copy(m.file(e.Source).current, m.file(e.File).current)
 	case history.Synced:
-		l.file(e.File).sync()
+		m.file(e.File).sync()
 	case history.Found:
-		l.found(e)
+		m.found(e)
 	case history.Skipped:
-		l.skip()
+		m.skip()
 	case history.Awaiting:
-		l.await(e.Name, int(e.Offset))
+		m.await(e.Name, int(e.Offset))
 	case history.Settling:
-		l.settle()
+		m.settle()
 	case history.Waited, history.Overdue:
-		l.endWait(e)
+		m.endWait(e)
 	case history.Leftover:
-		l.leftover[e.File] = e.Name
+		m.leftover[e.File] = e.Name
 	case history.Undisturbed:
-		l.file(e.File).undisturbed = true
+		m.file(e.File).undisturbed = true
 	case history.Held:
-		l.held.add(func() string { return e.Name })
+		m.held.add(func() string { return e.Name })
 	case history.Delivered:
-		l.deliver(e)
+		m.deliver(e)
 	case history.AckLost:
-		l.crashes = append(l.crashes, l.tick)
-		l.restarted, l.interrupted = l.now, true
+		m.crashes = append(m.crashes, m.tick)
+		m.restarted, m.interrupted = m.now, true
 	case history.SinkDown, history.SinkUp:
-		l.sinkDown, l.outage = e.Kind == history.SinkDown, true
-		l.hiccups = append(l.hiccups, l.tick)
-		l.restarted, l.interrupted = l.now, true
+		m.sinkDown, m.outage = e.Kind == history.SinkDown, true
+		m.restarts = append(m.restarts, m.tick)
+		m.restarted, m.interrupted = m.now, true
 	case history.Started, history.Stopped, history.Killed, history.PowerLost, history.Died, history.Paused, history.Resumed, history.Impaired, history.Healed:
-		l.changeReader(e.Kind)
+		m.changeReader(e.Kind)
 	default:
 	}
-	if l.skipping && l.impaired && (e.Kind == history.Impaired || e.Kind == history.Skipped) {
+	if m.skipping && m.impaired && (e.Kind == history.Impaired || e.Kind == history.Skipped) {
 		// A fault may hide a file from the first scan, and it is then a new one.
-		for _, ln := range l.lines {
+		for _, ln := range m.lines {
 			ln.skipped = false
 		}
 	}
 }
 
 // skip forbids the lines that a subject which starts at the end is sure to find.
-func (l *DeliveryModel) skip() {
-	l.skipping, l.skips = true, true
-	for _, ln := range l.lines {
+func (m *DeliveryModel) skip() {
+	m.skipping, m.skips = true, true
+	for _, ln := range m.lines {
 		ln.skipped, ln.optional = ln.generation.place == history.Watched, true
 	}
 }
 
-func (l *DeliveryModel) reading() bool { return l.up && !l.paused && !l.impaired }
+func (m *DeliveryModel) reading() bool { return m.up && !m.paused && !m.impaired }
 
 // changeReader closes the stretch of time in which the subject could read, or
 // opens the next.
-func (l *DeliveryModel) changeReader(kind history.Kind) {
-	for _, g := range l.generations {
-		l.accrue(g)
+func (m *DeliveryModel) changeReader(kind history.Kind) {
+	for _, g := range m.generations {
+		m.updateOwed(g)
 	}
-	wasReading := l.reading()
+	wasReading := m.reading()
 	switch kind {
 	case history.Started:
-		l.readyAt = l.now + l.claims.Startup
-		if l.everUp {
-			l.restarted, l.interrupted = l.readyAt, true
-			l.hiccups = append(l.hiccups, l.tick)
+		m.readyAt = m.now + m.claims.Startup
+		if m.everUp {
+			m.restarted, m.interrupted = m.readyAt, true
+			m.restarts = append(m.restarts, m.tick)
 		}
-		for _, g := range l.generations {
-			g.hide()
+		for _, g := range m.generations {
+			g.noteStart()
 		}
-		l.findMissed()
-		l.up, l.everUp = true, true
+		m.findMissed()
+		m.up, m.everUp = true, true
 	case history.Paused, history.Resumed:
-		l.paused = kind == history.Paused
+		m.paused = kind == history.Paused
 	case history.Impaired, history.Healed:
-		l.impaired = kind == history.Impaired
-		l.distrustTimes()
-		for _, g := range l.generations {
+		m.impaired = kind == history.Impaired
+		m.distrustTimes()
+		for _, g := range m.generations {
 			// A fault may hide a log from the first scan, and its rotations are then new too.
-			g.changedLate = g.changedLate || !l.scanned
-			l.expose(g)
+			g.changedLate = g.changedLate || !m.scanned
+			m.allowIfRotation(g)
 		}
-		l.crashes = append(l.crashes, l.tick)
+		m.crashes = append(m.crashes, m.tick)
 	default:
-		l.goDown(kind)
+		m.goDown(kind)
 	}
 	if !wasReading {
-		l.readingSince = max(l.now, l.readyAt)
+		m.readingSince = max(m.now, m.readyAt)
 	}
 }
 
-func (l *DeliveryModel) goDown(kind history.Kind) {
-	l.up = false
+func (m *DeliveryModel) goDown(kind history.Kind) {
+	m.up = false
 	if kind != history.Stopped {
-		l.crashes = append(l.crashes, l.tick)
+		m.crashes = append(m.crashes, m.tick)
 	}
 	if kind == history.PowerLost {
-		l.losePower()
-		l.distrustTimes()
+		m.losePower()
+		m.distrustTimes()
 	}
-	for _, g := range l.generations {
+	for _, g := range m.generations {
 		g.loseReader()
-		g.unseen = g.unseen || len(g.data) == 0 && l.scanned
+		g.unseen = g.unseen || len(g.data) == 0 && m.scanned
 	}
 }

@@ -18,7 +18,7 @@
 // to read, or an idle subject would pass.
 //
 // A [Checker] states facts and gives no verdict: each [Violation] names the claims under
-// which it would break a promise, and package verdict weighs it.
+// which it would count against the subject, and package verdict weighs it.
 //
 // Its names may change from one release to the next.
 package check

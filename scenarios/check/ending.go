@@ -20,7 +20,7 @@ type ending struct {
 	// lines are the records that the ending makes, and size the length of the file then.
 	lines []*line
 	size  int
-	// open is set while the generation is among the ledger's unended ones.
+	// open is set while the generation is among the model's unended ones.
 	open bool
 	// heldSince is when the file was removed while every subject had it open, or negative.
 	heldSince time.Duration
@@ -29,26 +29,26 @@ type ending struct {
 func (g *generation) tail() []byte { return g.data[g.unterminated():] }
 
 // noteEnding is called whenever g's content has changed.
-func (l *DeliveryModel) noteEnding(g *generation) {
+func (m *DeliveryModel) noteEnding(g *generation) {
 	if !g.ending.open && !g.spooled && (len(g.tail()) > 0 || len(g.ending.fragments) > 0) {
-		g.ending.open, l.unended = true, append(l.unended, g)
+		g.ending.open, m.unended = true, append(m.unended, g)
 	}
 }
 
 // mayHaveEnded reports whether a reader could take g for a file that cannot grow.
-func (l *DeliveryModel) mayHaveEnded(g *generation) bool {
+func (m *DeliveryModel) mayHaveEnded(g *generation) bool {
 	rotated := g.place == history.Beside || g.place == history.Elsewhere || g.log != "" || len(g.names) > 1
-	return g.removed || g.copyOf != nil || rotated && l.now-max(g.grew, g.renamed) >= writerGrace
+	return g.removed || g.copyOf != nil || rotated && m.now-max(g.grew, g.renamed) >= writerGrace
 }
 
 // closeEndings makes records of the endings of such files. They may arrive from now on.
-func (l *DeliveryModel) closeEndings() {
-	l.unended = slices.DeleteFunc(l.unended, func(g *generation) bool {
-		if l.mayHaveEnded(g) {
-			l.closeEnding(g)
+func (m *DeliveryModel) closeEndings() {
+	m.unended = slices.DeleteFunc(m.unended, func(g *generation) bool {
+		if m.mayHaveEnded(g) {
+			m.closeEnding(g)
 		}
-		if held := g.ending.heldSince; held >= 0 && len(l.crashes) == 0 && l.reading() && l.readingSince <= held {
-			if l.now-held < l.claims.Scan() {
+		if held := g.ending.heldSince; held >= 0 && len(m.crashes) == 0 && m.reading() && m.readingSince <= held {
+			if m.now-held < m.claims.Scan() {
 				return false
 			}
 			for _, ln := range g.ending.lines {
@@ -60,7 +60,7 @@ func (l *DeliveryModel) closeEndings() {
 	})
 }
 
-func (l *DeliveryModel) closeEnding(g *generation) {
+func (m *DeliveryModel) closeEnding(g *generation) {
 	e := &g.ending
 	texts := slices.Clip(e.fragments)
 	if tail := g.tail(); len(tail) > 0 && !g.framed && e.size != len(g.data) {
@@ -71,19 +71,19 @@ func (l *DeliveryModel) closeEnding(g *generation) {
 	}
 	e.lines, e.size, e.fragments = nil, len(g.data), nil
 	for _, text := range texts {
-		ln := l.newLine(g, l.bodyOf(text, len(g.lines) == 0, g.holed), g.unterminated(), len(g.data))
+		ln := m.newLine(g, m.bodyOf(text, len(g.lines) == 0, g.holed), g.unterminated(), len(g.data))
 		ln.path, ln.last = g.path, true
-		ln.optional, ln.debris = ln.optional || g.holed || g.severed || l.skips, g.severed
+		ln.optional, ln.garbage = ln.optional || g.holed || g.changedByPowerLoss || m.skips, g.changedByPowerLoss
 		// A copy ends as its original does.
 		if i := slices.IndexFunc(ln.body.lines, func(other *line) bool { return other.last }); ln.body.lines[i] != ln {
-			ln.twin = ln.body.lines[i]
+			ln.copyOf = ln.body.lines[i]
 		}
 		e.lines = append(e.lines, ln)
-		l.arrivals.early = slices.DeleteFunc(l.arrivals.early, func(data []byte) bool {
-			whole := l.arrivals.forms[string(data)] == ln.body
+		m.arrivals.early = slices.DeleteFunc(m.arrivals.early, func(data []byte) bool {
+			whole := m.arrivals.forms[string(data)] == ln.body
 			if whole {
-				l.tick++
-				l.arrive(ln.body)
+				m.tick++
+				m.arrive(ln.body)
 			}
 			return whole
 		})
@@ -91,17 +91,17 @@ func (l *DeliveryModel) closeEnding(g *generation) {
 }
 
 // isUnended reports whether data is all that some file holds after its last line feed.
-func (l *DeliveryModel) isUnended(data []byte) bool {
-	return slices.ContainsFunc(l.unended, func(g *generation) bool { return !g.framed && len(data) > 0 && bytes.Equal(g.tail(), data) })
+func (m *DeliveryModel) isUnended(data []byte) bool {
+	return slices.ContainsFunc(m.unended, func(g *generation) bool { return !g.framed && len(data) > 0 && bytes.Equal(g.tail(), data) })
 }
 
 // remove notes that g has lost its last name. Its ending is owed if the subject had
 // seen it in the open file, and nothing could make it look for the rest elsewhere.
-func (l *DeliveryModel) remove(g *generation) {
+func (m *DeliveryModel) remove(g *generation) {
 	g.removed = true
-	seen := l.reading() && g.met && l.now-max(g.grew, l.readingSince) >= l.claims.Scan()
-	if seen && !g.copied && g.place == history.Watched && g.name() == g.home && (!g.framed || l.now-g.grew <= heldOpen) {
-		g.ending.heldSince = l.now
+	seen := m.reading() && g.mayBeOpen && m.now-max(g.grew, m.readingSince) >= m.claims.Scan()
+	if seen && !g.copied && g.place == history.Watched && g.name() == g.home && (!g.framed || m.now-g.grew <= heldOpen) {
+		g.ending.heldSince = m.now
 	}
 }
 
@@ -109,22 +109,22 @@ func (l *DeliveryModel) remove(g *generation) {
 // rotation which has not been written to since.
 func (ln *line) ends() bool {
 	g := ln.generation
-	if g.framed || ln.end != len(g.data) || g.severed || g.place != history.Watched && g.place != history.Beside {
+	if g.framed || ln.end != len(g.data) || g.changedByPowerLoss || g.place != history.Watched && g.place != history.Beside {
 		return false
 	}
 	if g.copyOf != nil {
-		return g.standsIn()
+		return g.substitutesOriginal()
 	}
 	return g.noticed && g.rotatesFrom(g)
 }
 
 // endsFramedFile reports whether data is the start of a record that a framed file ended
 // in, or whose rest was destroyed unread. The oracle has no decoder to say more.
-func (l *DeliveryModel) endsFramedFile(data []byte) bool {
+func (m *DeliveryModel) endsFramedFile(data []byte) bool {
 	text := strings.TrimRight(string(data), "\uFFFD\r\n")
 	halfRead := func(ln *line) bool { return !ln.owed && text != "" && strings.HasPrefix(ln.body.text, text) }
-	return slices.ContainsFunc(l.generations, func(g *generation) bool {
-		unfinished := g.begun != "" && l.mayHaveEnded(g) && (strings.HasPrefix(g.begun, text) || bytes.HasSuffix(g.data, data))
-		return g.framed && g.exposed && (unfinished || g.ended && g.joins && slices.ContainsFunc(g.lines, halfRead))
+	return slices.ContainsFunc(m.generations, func(g *generation) bool {
+		unfinished := g.begun != "" && m.mayHaveEnded(g) && (strings.HasPrefix(g.begun, text) || bytes.HasSuffix(g.data, data))
+		return g.framed && g.mayArrive && (unfinished || g.ended && g.joins && slices.ContainsFunc(g.lines, halfRead))
 	})
 }

@@ -9,44 +9,44 @@ import (
 )
 
 func TestTheEndOfAFile(t *testing.T) {
-	half := func() *story { return shipped().write(a, "3").scan() }
-	rotated := func() *story { return half().named(a, "a.1").place(a, history.Beside) }
-	removed := func() *story { return half().place(a, history.Gone) }
-	fragment := func() *story {
+	half := func() *builder { return shipped().write(a, "3").scan() }
+	rotated := func() *builder { return half().named(a, "a.1").place(a, history.Beside) }
+	removed := func() *builder { return half().place(a, history.Gone) }
+	fragment := func() *builder {
 		return shipped().add(history.Event{Kind: history.Unfinished, File: a, Records: byteSlices([]string{"begun"})})
 	}
-	judge(t, []ruling{
-		{name: "half a line of a live file", story: half().after(time.Hour).deliver("3").settle(), want: "fail intact"},
-		{name: "just after a rotation", story: rotated().scan().deliver("3"), want: "fail intact"},
-		{name: "once the writer has had its time", story: rotated().scan().scan().deliver("3").settle(), claims: everything, want: "pass"},
-		{name: "early, and it proves to be the end", story: half().deliver("3").place(a, history.Gone).scan().settle(), claims: everything, want: "pass"},
-		{name: "twice", story: rotated().scan().scan().deliver("3", "3").settle(), want: "fail no-repeat"},
-		{name: "never", story: rotated().scan().scan().settle(), claims: everything, want: "fail no-loss"},
-		{name: "never, and not claimed", story: rotated().scan().scan().settle(), want: "limit no-loss"},
-		{name: "finished late", story: rotated().scan().scan().write(a, "4\n").deliver("34").settle(), claims: everything, want: "pass"},
-		{name: "of a removed file", story: removed().deliver("3").scan().settle(), claims: everything, want: "pass"},
-		{name: "lost with its file", story: removed().scan().settle(), claims: everything, want: "fail no-loss"},
-		{name: "lost with its file in a crash", story: removed().then(history.Killed).start().scan().settle(), claims: everything, want: "pass"},
-		{name: "a fragment of a live file", story: fragment().scan().deliver("begun").settle(), want: "fail intact"},
-		{name: "a container's last fragment", story: fragment().place(a, history.Gone).deliver("begun").scan().settle(), claims: everything, want: "pass"},
-		{name: "that fragment dropped", story: fragment().place(a, history.Gone).scan().settle(), claims: everything, want: "fail no-loss"},
+	runCases(t, []testCase{
+		{name: "half a line of a live file", events: half().after(time.Hour).deliver("3").settle(), want: "fail intact"},
+		{name: "just after a rotation", events: rotated().scan().deliver("3"), want: "fail intact"},
+		{name: "once the writer has had its time", events: rotated().scan().scan().deliver("3").settle(), claims: everything, want: "pass"},
+		{name: "early, and it proves to be the end", events: half().deliver("3").place(a, history.Gone).scan().settle(), claims: everything, want: "pass"},
+		{name: "twice", events: rotated().scan().scan().deliver("3", "3").settle(), want: "fail no-repeat"},
+		{name: "never", events: rotated().scan().scan().settle(), claims: everything, want: "fail no-loss"},
+		{name: "never, and not claimed", events: rotated().scan().scan().settle(), want: "limit no-loss"},
+		{name: "finished late", events: rotated().scan().scan().write(a, "4\n").deliver("34").settle(), claims: everything, want: "pass"},
+		{name: "of a removed file", events: removed().deliver("3").scan().settle(), claims: everything, want: "pass"},
+		{name: "lost with its file", events: removed().scan().settle(), claims: everything, want: "fail no-loss"},
+		{name: "lost with its file in a crash", events: removed().then(history.Killed).start().scan().settle(), claims: everything, want: "pass"},
+		{name: "a fragment of a live file", events: fragment().scan().deliver("begun").settle(), want: "fail intact"},
+		{name: "a container's last fragment", events: fragment().place(a, history.Gone).deliver("begun").scan().settle(), claims: everything, want: "pass"},
+		{name: "that fragment dropped", events: fragment().place(a, history.Gone).scan().settle(), claims: everything, want: "fail no-loss"},
 	})
 }
 
 func TestAGenerationThatWasMissed(t *testing.T) {
-	missed := func(name string) *story {
+	missed := func(name string) *builder {
 		return shipped().then(history.Stopped).create(b, "3\n").named(b, name).place(b, history.Beside)
 	}
-	judge(t, []ruling{
-		{name: "found", story: missed("b.1").start().deliver("3").settle(), claims: everything, want: "pass"},
-		{name: "not found", story: missed("b.1").start().settle(), claims: everything, want: "fail no-loss"},
-		{name: "not claimed", story: missed("b-20260131.gz").start().settle(), claims: atLeastOnce, want: "limit no-loss"},
-		{name: "not named as a rotation", story: missed("elsewhere").start().settle(), claims: everything, want: "pass"},
-		{name: "with a number out of sequence", story: missed("b.5").start().settle(), claims: everything, want: "pass"},
-		{name: "with times that mislead", story: missed("b.1").then(history.Retimed).start().settle(), claims: everything, want: "pass"},
+	runCases(t, []testCase{
+		{name: "found", events: missed("b.1").start().deliver("3").settle(), claims: everything, want: "pass"},
+		{name: "not found", events: missed("b.1").start().settle(), claims: everything, want: "fail no-loss"},
+		{name: "not claimed", events: missed("b-20260131.gz").start().settle(), claims: atLeastOnce, want: "limit no-loss"},
+		{name: "not named as a rotation", events: missed("elsewhere").start().settle(), claims: everything, want: "pass"},
+		{name: "with a number out of sequence", events: missed("b.5").start().settle(), claims: everything, want: "pass"},
+		{name: "with times that mislead", events: missed("b.1").then(history.Retimed).start().settle(), claims: everything, want: "pass"},
 		{
 			name: "before the first start", claims: everything, want: "pass",
-			story: begin().create(b, "3\n").named(b, "b.1").place(b, history.Beside).create(a, "1\n").start().deliver("1").settle(),
+			events: begin().create(b, "3\n").named(b, "b.1").place(b, history.Beside).create(a, "1\n").start().deliver("1").settle(),
 		},
 	})
 }
@@ -54,5 +54,5 @@ func TestAGenerationThatWasMissed(t *testing.T) {
 func TestAShortRecordAmongThePiecesOfALongLine(t *testing.T) {
 	split := spec.Claims{MaxLine: spec.MaxLine{Bytes: 8, Then: spec.Split}}
 	both := begin().create(a, "12345678x2345678end\n").create(b, "x\n").start()
-	judge(t, []ruling{{name: "it fits the line", story: both.deliver("12345678", "x", "x2345678", "end").settle(), claims: split, want: "pass"}})
+	runCases(t, []testCase{{name: "it fits the line", events: both.deliver("12345678", "x", "x2345678", "end").settle(), claims: split, want: "pass"}})
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// examples counts findings and keeps the first few, so that a failure fits one
+// examples counts errors and keeps the first few, so that a failure fits one
 // screen however much went wrong.
 type examples struct {
 	count int

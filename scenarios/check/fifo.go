@@ -45,42 +45,42 @@ var fifoModel = porcupine.Model{
 // one line decide the same as the whole.
 const fifoWindow = 64
 
-// A passage is a line and the tick of its first arrival.
-type passage struct {
-	line    *line
-	arrival int
+// A firstArrival is a line and the tick at which it first arrived.
+type firstArrival struct {
+	line *line
+	tick int
 }
 
 // checkOrder holds each generation to the queue model: writes enqueue, and first
 // deliveries dequeue.
-func (l *DeliveryModel) checkOrder(j *Result) {
+func (m *DeliveryModel) checkOrder(result *Result) {
 	var disorder examples
-	rivals := map[*body]rivalry{}
-	for _, g := range l.generations {
+	equal := map[*body]equalLines{}
+	for _, g := range m.generations {
 		if !g.watched {
 			continue
 		}
-		passages := g.passages(rivals)
-		for start := 0; start < len(passages); start += fifoWindow - 1 {
-			part := passages[start:min(start+fifoWindow, len(passages))]
+		firsts := g.firstArrivals(equal)
+		for start := 0; start < len(firsts); start += fifoWindow - 1 {
+			part := firsts[start:min(start+fifoWindow, len(firsts))]
 			if operations := fifoOperations(part); !porcupine.CheckOperations(fifoModel, operations) {
-				if j.View == nil {
-					j.View = viewOf(fifoModel, operations)
+				if result.View == nil {
+					result.View = viewOf(fifoModel, operations)
 				}
-				disorder.add(func() string { return overtaking(part) })
+				disorder.add(func() string { return describeReordering(part) })
 				break
 			}
 		}
 	}
 	if disorder.count > 0 {
-		j.Add(spec.Linearizable, disorder.count, fmt.Sprintf("a file is no first-in, first-out queue: %s", &disorder), unless(l.claims.Ordered, spec.ClaimOrdered)...)
+		result.Add(spec.Linearizable, disorder.count, fmt.Sprintf("a file is no first-in, first-out queue: %s", &disorder), unless(m.claims.Ordered, spec.ClaimOrdered)...)
 	}
 }
 
-func fifoOperations(part []passage) []porcupine.Operation {
+func fifoOperations(part []firstArrival) []porcupine.Operation {
 	operations := make([]porcupine.Operation, 0, 2*len(part))
 	for _, p := range part {
-		written, arrived := int64(2*p.line.tick), int64(2*p.arrival)
+		written, arrived := int64(2*p.line.tick), int64(2*p.tick)
 		operations = append(operations,
 			porcupine.Operation{Input: fifoCall{line: p.line}, Call: written, Return: written + 1},
 			porcupine.Operation{ClientId: 1, Input: fifoCall{line: p.line, dequeue: true}, Call: arrived, Return: arrived + 1})
@@ -88,64 +88,64 @@ func fifoOperations(part []passage) []porcupine.Operation {
 	return operations
 }
 
-func overtaking(part []passage) string {
+func describeReordering(part []firstArrival) string {
 	for i := 1; i < len(part); i++ {
-		if part[i].arrival < part[i-1].arrival {
+		if part[i].tick < part[i-1].tick {
 			return part[i].line.name() + " arrived before " + part[i-1].line.name()
 		}
 	}
 	return part[0].line.name() + " arrived before it was written"
 }
 
-// A rivalry says how many lines that may arrive share a body, and whether each of them
+// equalLines says how many lines that may arrive share a body, and whether each of them
 // certainly has an arrival of its own.
-type rivalry struct {
+type equalLines struct {
 	lines   int
 	certain bool
 }
 
-func rivalryOf(b *body) rivalry {
-	r := rivalry{certain: true}
+func equalLinesOf(b *body) equalLines {
+	e := equalLines{certain: true}
 	for _, ln := range b.lines {
-		if g := ln.generation; g.watched || g.exposed && (g.copyOf == nil || ln.twin == nil) {
-			r.lines++
-			r.certain = r.certain && ln.owed && !ln.lapsed && ln.twin == nil
+		if g := ln.generation; g.watched || g.mayArrive && (g.copyOf == nil || ln.copyOf == nil) {
+			e.lines++
+			e.certain = e.certain && ln.owed && !ln.lostInPowerLoss && ln.copyOf == nil
 		}
 	}
-	r.certain = r.certain && len(b.arrivals) >= r.lines
-	return r
+	e.certain = e.certain && len(b.arrivals) >= e.lines
+	return e
 }
 
-// passages pairs lines with arrivals. Lines that never arrived are left to the
+// firstArrivals pairs lines with arrivals. Lines that never arrived are left to the
 // no-loss clause. Equal lines take the earliest arrival that keeps the order, and
 // are left out where it is unknown which of them arrived.
-func (g *generation) passages(rivals map[*body]rivalry) []passage {
-	passages := make([]passage, 0, len(g.written))
+func (g *generation) firstArrivals(equal map[*body]equalLines) []firstArrival {
+	firsts := make([]firstArrival, 0, len(g.written))
 	previous := 0
 	for _, ln := range g.written {
 		arrivals := ln.body.arrivals
 		// What arrives of a line that is not owed may have come from a copy.
-		if ln.debris || !ln.owed && g.copied || len(arrivals) == 0 || arrivals[len(arrivals)-1] < ln.tick {
+		if ln.garbage || !ln.owed && g.copied || len(arrivals) == 0 || arrivals[len(arrivals)-1] < ln.tick {
 			continue
 		}
-		r := rivalry{lines: 1}
+		e := equalLines{lines: 1}
 		if len(ln.body.lines) > 1 {
 			var known bool
-			if r, known = rivals[ln.body]; !known {
-				r = rivalryOf(ln.body)
-				rivals[ln.body] = r
+			if e, known = equal[ln.body]; !known {
+				e = equalLinesOf(ln.body)
+				equal[ln.body] = e
 			}
 		}
 		arrival := arrivals[0]
-		if r.lines > 1 && r.certain {
+		if e.lines > 1 && e.certain {
 			i := sort.SearchInts(arrivals, max(previous, ln.tick)+1)
 			if arrival = arrivals[min(i, len(arrivals)-1)]; arrival == previous {
 				arrival = arrivals[0]
 			}
-		} else if r.lines > 1 || arrival < ln.tick {
+		} else if e.lines > 1 || arrival < ln.tick {
 			continue
 		}
-		passages, previous = append(passages, passage{ln, arrival}), arrival
+		firsts, previous = append(firsts, firstArrival{ln, arrival}), arrival
 	}
-	return passages
+	return firsts
 }

@@ -16,23 +16,23 @@ import (
 )
 
 func TestOrder(t *testing.T) {
-	one := func(text string) *story { return begin().create(a, text).start() }
-	two := func() *story { return begin().create(a, "1\nx\n2\n").create(b, "8\nx\n9\n").start() }
-	judge(t, []ruling{
-		{name: "swapped", story: one("1\n2\n").deliver("2", "1").settle(), claims: everything, want: "fail linearizable"},
-		{name: "swapped, not claimed", story: one("1\n2\n").deliver("2", "1").settle(), want: "limit linearizable"},
-		{name: "a gap is only loss", story: one("1\n2\n3\n").deliver("1", "3").settle(), claims: everything, want: "fail no-loss"},
+	one := func(text string) *builder { return begin().create(a, text).start() }
+	two := func() *builder { return begin().create(a, "1\nx\n2\n").create(b, "8\nx\n9\n").start() }
+	runCases(t, []testCase{
+		{name: "swapped", events: one("1\n2\n").deliver("2", "1").settle(), claims: everything, want: "fail linearizable"},
+		{name: "swapped, not claimed", events: one("1\n2\n").deliver("2", "1").settle(), want: "limit linearizable"},
+		{name: "a gap is only loss", events: one("1\n2\n3\n").deliver("1", "3").settle(), claims: everything, want: "fail no-loss"},
 		{
-			name: "a repeat is no disorder", story: one("1\n2\n").deliver("1", "2").then(history.Killed).start().deliver("1").settle(),
+			name: "a repeat is no disorder", events: one("1\n2\n").deliver("1", "2").then(history.Killed).start().deliver("1").settle(),
 			claims: spec.Claims{Ordered: true}, want: "limit exactly-once",
 		},
-		{name: "equal lines in order", story: one("x\ny\nx\n").deliver("x", "y", "x").settle(), claims: everything, want: "pass"},
-		{name: "equal lines out of order", story: one("x\ny\nx\n").deliver("x", "x", "y").settle(), claims: everything, want: "fail linearizable"},
-		{name: "the newer file first", story: two().deliver("8", "x", "9", "1", "x", "2").settle(), claims: everything, want: "pass"},
-		{name: "a shared line too late for both", story: two().deliver("8", "9", "1", "2", "x", "x").settle(), claims: everything, want: "fail linearizable"},
+		{name: "equal lines in order", events: one("x\ny\nx\n").deliver("x", "y", "x").settle(), claims: everything, want: "pass"},
+		{name: "equal lines out of order", events: one("x\ny\nx\n").deliver("x", "x", "y").settle(), claims: everything, want: "fail linearizable"},
+		{name: "the newer file first", events: two().deliver("8", "x", "9", "1", "x", "2").settle(), claims: everything, want: "pass"},
+		{name: "a shared line too late for both", events: two().deliver("8", "9", "1", "2", "x", "x").settle(), claims: everything, want: "fail linearizable"},
 		{
 			name: "generations are separate queues", claims: everything, want: "pass",
-			story: one("1\n").scan().on(history.Truncated).write(a, "22\n").deliver("22", "1").settle(),
+			events: one("1\n").scan().on(history.Truncated).write(a, "22\n").deliver("22", "1").settle(),
 		},
 	})
 }

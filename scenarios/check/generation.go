@@ -3,6 +3,7 @@ package check
 import (
 	"bytes"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -15,8 +16,8 @@ type file struct {
 	// undoable are the generations whose truncation a power loss could undo.
 	undoable  []*generation
 	truncated bool
-	// twinned are the prefixes of other files that it has begun with.
-	twinned map[*line]bool
+	// sharedPrefixes are the prefixes of other files that it has begun with.
+	sharedPrefixes map[*line]bool
 	// undisturbed: it was spooled, and nothing says that it was retired.
 	undisturbed bool
 }
@@ -44,14 +45,14 @@ type generation struct {
 	// read is how far every conforming subject has read.
 	read int
 
-	// watched: the glob has matched it. exposed: its lines may arrive.
-	watched, exposed bool
+	// watched: the glob has matched it. mayArrive: its lines may arrive.
+	watched, mayArrive bool
 	// noticed: every conforming subject knows of it, and can follow it out of the glob.
 	noticed bool
-	// met: it has been noticed since the subject last started, so it may be open.
-	met bool
-	// hidden: it was out of the glob when the subject came up.
-	hidden bool
+	// mayBeOpen: it has been noticed since the subject last started.
+	mayBeOpen bool
+	// outOfGlobAtStart: it was out of the glob when the subject came up.
+	outOfGlobAtStart bool
 	// ended: it was truncated or removed. endedInOutage: while the sink was down.
 	ended, endedInOutage bool
 	// removed: it has lost its last name.
@@ -59,9 +60,9 @@ type generation struct {
 	// besideLog: it is named as a rotation of a path that the glob matches. changedLate:
 	// it has been written to since the subject's first start.
 	besideLog, changedLate bool
-	// unseen: it has had lines only since the subject last went down. sought: it is kept
+	// unseen: it has had lines only since the subject last went down. findable: it is kept
 	// as a rotation, where a subject that comes up can find it.
-	unseen, sought, everSought bool
+	unseen, findable, everFindable bool
 	// holed: it holds NULs that no writer put there.
 	holed   bool
 	spooled bool
@@ -74,10 +75,10 @@ type generation struct {
 	reachSince, leftGlob time.Duration
 	// grew is when it was made or last written to, and renamed when it got its name.
 	grew, renamed time.Duration
-	// woke is when it was last written to after lying idle. It may be shut until a
+	// idleEnded is when it was last written to after lying idle. It may be closed until a
 	// reader has had the time to see that.
-	woke time.Duration
-	shut bool
+	idleEnded   time.Duration
+	mayBeClosed bool
 
 	// regrown: it follows a truncation of something that had been read. replaces
 	// are the generations before it that a reader could still mistake it for.
@@ -93,8 +94,8 @@ type generation struct {
 	copyOf  *generation
 	copied  bool
 	sources []*generation
-	// severed: a power loss has changed it, so its copies no longer match.
-	severed bool
+	// changedByPowerLoss: its copies no longer match.
+	changedByPowerLoss bool
 	// missed: it was not there when a reader may have looked for its original's copy.
 	missed bool
 }
@@ -111,12 +112,12 @@ type line struct {
 	tick       int
 	at         time.Duration
 
-	// twin is the same record in a file that this one could be a copy of. The two
+	// copyOf is the same record in a file that this one could be a copy of. The two
 	// are owed once between them, and may arrive once each.
-	twin *line
-	// lookalike is the same record in a file that starts the same, and that no name
+	copyOf *line
+	// sameStartAs is the same record in a file that starts the same, and that no name
 	// ties to this one. Each is owed.
-	lookalike *line
+	sameStartAs *line
 	// prefix stands for this line and all before it, in any file. A line that is its own
 	// prefix has the later ones in sharers.
 	prefix  *line
@@ -130,8 +131,8 @@ type line struct {
 	owed, synced, probe bool
 	// optional lines are never owed; skipped ones may not even arrive.
 	optional, skipped bool
-	// debris is a line that only a power loss wrote. lapsed is one that it took.
-	debris, lapsed bool
+	// garbage is a line that only a power loss wrote. lostInPowerLoss is one that it took.
+	garbage, lostInPowerLoss bool
 	// fromCopy: it was copied from a file that the subject knew.
 	fromCopy bool
 	// returns counts the times that its file came back from another directory. It
@@ -142,7 +143,7 @@ type line struct {
 }
 
 func (ln *line) name() string {
-	if ln.debris {
+	if ln.garbage {
 		return "a line left by the power loss"
 	}
 	if ln.last {
@@ -151,10 +152,10 @@ func (ln *line) name() string {
 	return fmt.Sprintf("%s#%d", ln.path, ln.number)
 }
 
-// record is the line that stands for this one and its twins.
+// record is the line that stands for this one and its possible copies.
 func (ln *line) record() *line {
-	for ln.twin != nil {
-		ln = ln.twin
+	for ln.copyOf != nil {
+		ln = ln.copyOf
 	}
 	return ln
 }
@@ -164,46 +165,46 @@ type prefixStep struct {
 	body   *body
 }
 
-func (l *DeliveryModel) file(id history.FileID) *file {
-	f := l.files[id]
+func (m *DeliveryModel) file(id history.FileID) *file {
+	f := m.files[id]
 	if f == nil {
-		f = &file{id: id, current: l.newGeneration(id)}
-		l.files[id] = f
+		f = &file{id: id, current: m.newGeneration(id)}
+		m.files[id] = f
 	}
 	return f
 }
 
-func (l *DeliveryModel) newGeneration(id history.FileID) *generation {
-	g := &generation{file: id, reachSince: l.now, grew: l.now, leftGlob: -1, unseen: !l.up && l.scanned, ending: ending{heldSince: -1}}
-	l.generations = append(l.generations, g)
+func (m *DeliveryModel) newGeneration(id history.FileID) *generation {
+	g := &generation{file: id, reachSince: m.now, grew: m.now, leftGlob: -1, unseen: !m.up && m.scanned, ending: ending{heldSince: -1}}
+	m.generations = append(m.generations, g)
 	return g
 }
 
-func (l *DeliveryModel) place(e *history.Event) {
-	g := l.file(e.File).current
-	l.accrue(g)
-	l.rename(g, e)
+func (m *DeliveryModel) place(e *history.Event) {
+	g := m.file(e.File).current
+	m.updateOwed(g)
+	m.rename(g, e)
 	if e.Place == history.Gone {
-		l.remove(g)
-		l.end(g)
-	} else if l.skipping || g.place == history.Elsewhere || g.place != history.Watched && e.Place == history.Watched {
+		m.remove(g)
+		m.end(g)
+	} else if m.skipping || g.place == history.Elsewhere || g.place != history.Watched && e.Place == history.Watched {
 		// It may have been away when the subject looked, and is then a new file. Merely
 		// leaving the glob later on gives no reason to read it from its start.
 		for _, ln := range g.lines {
 			ln.skipped = false
 		}
 	}
-	l.move(g, e.Place)
+	m.move(g, e.Place)
 }
 
 // heldOpen is how long a reader can be expected to keep an idle file open, which is
 // the only way to follow it to another directory.
 const heldOpen = time.Minute
 
-func (l *DeliveryModel) move(g *generation, to history.Place) {
+func (m *DeliveryModel) move(g *generation, to history.Place) {
 	wasInReach := g.inReach()
 	if g.place == history.Watched && to != history.Watched {
-		g.leftGlob = l.now
+		g.leftGlob = m.now
 	}
 	from := g.place
 	g.place = to
@@ -213,46 +214,46 @@ func (l *DeliveryModel) move(g *generation, to history.Place) {
 			ln.returns++
 		}
 	}
-	if to == history.Elsewhere && from != history.Elsewhere && (g.shut || l.now-g.grew > heldOpen) {
+	if to == history.Elsewhere && from != history.Elsewhere && (g.mayBeClosed || m.now-g.grew > heldOpen) {
 		g.loseReader()
 	}
 	if to == history.Watched || to == history.Spool {
-		g.watched, g.exposed, g.spooled = true, true, to == history.Spool
+		g.watched, g.mayArrive, g.spooled = true, true, to == history.Spool
 	}
-	if !l.up {
+	if !m.up {
 		g.loseReader()
-	} else if !g.met && to != history.Watched {
+	} else if !g.mayBeOpen && to != history.Watched {
 		g.loseReader()
-		g.hide()
+		g.noteStart()
 	}
 	if !wasInReach {
-		g.reachSince = l.now
+		g.reachSince = m.now
 	}
 }
 
-func (l *DeliveryModel) end(g *generation) {
-	g.ended, g.endedInOutage = true, l.outage
+func (m *DeliveryModel) end(g *generation) {
+	g.ended, g.endedInOutage = true, m.outage
 	for _, c := range g.copies {
 		if c.place != history.Watched && !c.noticed {
-			c.reachSince = l.now
+			c.reachSince = m.now
 		}
 	}
 }
 
-func (l *DeliveryModel) truncate(f *file) {
+func (m *DeliveryModel) truncate(f *file) {
 	old := f.current
-	l.accrue(old)
-	l.end(old)
-	g := l.newGeneration(f.id)
+	m.updateOwed(old)
+	m.end(old)
+	g := m.newGeneration(f.id)
 	g.takeNames(old)
-	g.regrown, g.exposed, g.leftGlob = old.read > 0 || old.regrown, old.exposed, old.leftGlob
+	g.regrown, g.mayArrive, g.leftGlob = old.read > 0 || old.regrown, old.mayArrive, old.leftGlob
 	if old.read == 0 {
 		// A reader may have missed that generation, and still be at the one before.
 		const remembered = 8
 		g.replaces = slices.Clone(old.replaces[max(0, len(old.replaces)-remembered):])
 	}
 	g.replaces = append(g.replaces, old)
-	l.move(g, old.place)
+	m.move(g, old.place)
 	old.place, old.successor = history.Gone, g
 	f.current, f.undoable, f.truncated = g, append(f.undoable, old), true
 }
@@ -269,17 +270,17 @@ func (f *file) sync() {
 	}
 }
 
-func (l *DeliveryModel) copy(from, to *generation) {
-	l.accrue(from)
+func (m *DeliveryModel) copy(from, to *generation) {
+	m.updateOwed(from)
 	to.data, to.framed, to.holed = bytes.Clone(from.data), from.framed, from.holed
-	to.begun, to.path, to.unseen = from.begun, from.path, from.unseen && !l.up
+	to.begun, to.path, to.unseen = from.begun, from.path, from.unseen && !m.up
 	to.copyOf, from.copied, to.sources = from, true, append(slices.Clip(from.sources), from)
 	if to.rotatesFrom(from) {
 		to.home = from.home
 	}
-	l.change(to)
-	l.doubtLookalikes(from)
-	defer l.noteEnding(to)
+	m.change(to)
+	m.treatAsCopies(from)
+	defer m.noteEnding(to)
 	if !from.regrown && from.read == 0 && len(from.lines) > 0 {
 		// It may be destroyed unread, and its copy then looks like one of the generation before.
 		from.resolveRegrowth(from.lines[0])
@@ -291,42 +292,42 @@ func (l *DeliveryModel) copy(from, to *generation) {
 		from.copies = append(from.copies, to)
 	}
 	for _, original := range from.lines {
-		ln := l.addLine(to, original.body, original.start, original.end)
-		ln.path, ln.number, ln.twin, ln.prefix = original.path, original.number, original, original.prefix
-		ln.optional, ln.debris, ln.fromCopy = original.optional, original.debris, known || original.fromCopy
+		ln := m.addLine(to, original.body, original.start, original.end)
+		ln.path, ln.number, ln.copyOf, ln.prefix = original.path, original.number, original, original.prefix
+		ln.optional, ln.garbage, ln.fromCopy = original.optional, original.garbage, known || original.fromCopy
 	}
 }
 
-func (l *DeliveryModel) write(e *history.Event) {
-	g := l.file(e.File).current
-	l.accrue(g)
-	tampered := l.mayMiss(g, e)
+func (m *DeliveryModel) write(e *history.Event) {
+	g := m.file(e.File).current
+	m.updateOwed(g)
+	tampered := m.mayMiss(g, e)
 	if gap := int(e.Offset) - len(g.data); gap > 0 {
 		g.data, g.holed = append(g.data, make([]byte, gap)...), true
 	}
 	searched := len(g.data)
-	if l.now-g.grew > heldOpen && g.place != history.Elsewhere {
-		g.woke, g.shut = l.now, true
+	if m.now-g.grew > heldOpen && g.place != history.Elsewhere {
+		g.idleEnded, g.mayBeClosed = m.now, true
 	}
-	g.grew, g.path, g.unseen = l.now, e.Name, g.unseen && !l.up
+	g.grew, g.path, g.unseen = m.now, e.Name, g.unseen && !m.up
 	g.data = append(g.data, e.Data...)
-	l.change(g)
-	defer l.noteEnding(g)
+	m.change(g)
+	defer m.noteEnding(g)
 
 	complete := func(text []byte, start, end int) {
-		b := l.bodyOf(text, start == 0, g.holed)
+		b := m.bodyOf(text, start == 0, g.holed)
 		if !e.Framed && start < g.tornAt && g.tornAt < end {
-			b = l.alsoAs(b, text[g.tornAt-start:])
+			b = m.alsoAs(b, text[g.tornAt-start:])
 		}
-		ln := l.addLine(g, b, start, end)
+		ln := m.addLine(g, b, start, end)
 		ln.path, ln.probe = e.Name, e.Kind == history.Probed
-		ln.optional = ln.optional || tampered || l.skipping
+		ln.optional = ln.optional || tampered || m.skipping
 		// Nobody but the subject takes a spooled file away, so time plays no part.
 		ln.owed = g.spooled && !g.open && !ln.optional
-		ln.late, ln.lateBy = g.leftGlob >= 0 && (g.place == history.Beside || g.place == history.Elsewhere), l.now-g.leftGlob
-		l.byPath[e.Name] = append(l.byPath[e.Name], ln)
-		ln.number = len(l.byPath[e.Name])
-		l.findTwin(ln)
+		ln.late, ln.lateBy = g.leftGlob >= 0 && (g.place == history.Beside || g.place == history.Elsewhere), m.now-g.leftGlob
+		m.byPath[e.Name] = append(m.byPath[e.Name], ln)
+		ln.number = len(m.byPath[e.Name])
+		m.linkByPrefix(ln)
 	}
 	if e.Framed {
 		// A record that takes more than one write can be read in part.
@@ -356,7 +357,7 @@ func (g *generation) unterminated() int {
 
 // splitLines yields the bounds of each line from start on, line feed included.
 // There is no line feed between start and searched.
-func splitLines(data []byte, start, searched int) func(func(int, int) bool) {
+func splitLines(data []byte, start, searched int) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		for {
 			i := bytes.IndexByte(data[searched:], '\n')
@@ -369,21 +370,21 @@ func splitLines(data []byte, start, searched int) func(func(int, int) bool) {
 	}
 }
 
-func (l *DeliveryModel) addLine(g *generation, b *body, start, end int) *line {
-	ln := l.newLine(g, b, start, end)
+func (m *DeliveryModel) addLine(g *generation, b *body, start, end int) *line {
+	ln := m.newLine(g, b, start, end)
 	g.lines, g.written = append(g.lines, ln), append(g.written, ln)
 	return ln
 }
 
-func (l *DeliveryModel) newLine(g *generation, b *body, start, end int) *line {
-	l.tick++
-	ln := &line{index: len(l.lines), generation: g, body: b, start: start, end: end, tick: l.tick, at: l.now, optional: b.optional}
-	b.lines, l.lines, l.unsettled = append(b.lines, ln), append(l.lines, ln), append(l.unsettled, ln)
+func (m *DeliveryModel) newLine(g *generation, b *body, start, end int) *line {
+	m.tick++
+	ln := &line{index: len(m.lines), generation: g, body: b, start: start, end: end, tick: m.tick, at: m.now, optional: b.optional}
+	b.lines, m.lines, m.unsettled = append(b.lines, ln), append(m.lines, ln), append(m.unsettled, ln)
 	return ln
 }
 
-// findTwin links a line to the first file that began with the same lines.
-func (l *DeliveryModel) findTwin(ln *line) {
+// linkByPrefix links a line to the first file that began with the same lines.
+func (m *DeliveryModel) linkByPrefix(ln *line) {
 	g := ln.generation
 	step := prefixStep{body: ln.body}
 	if n := len(g.lines); n > 1 {
@@ -394,10 +395,10 @@ func (l *DeliveryModel) findTwin(ln *line) {
 	if g.spooled {
 		return
 	}
-	first := l.prefixes[step]
+	first := m.prefixes[step]
 	if first == nil {
 		first = ln
-		l.prefixes[step] = ln
+		m.prefixes[step] = ln
 	}
 	ln.prefix = first
 	// Past that many files with one start, any might be named after this one.
@@ -406,26 +407,26 @@ func (l *DeliveryModel) findTwin(ln *line) {
 	if len(earlier) <= compared {
 		first.sharers = append(first.sharers, ln)
 	}
-	f := l.files[g.file]
+	f := m.files[g.file]
 	// A header that comes again after a truncation is new, whoever else has it.
-	if first.generation.file == g.file || first.skipped || g.regrown && f.twinned[first] {
+	if first.generation.file == g.file || first.skipped || g.regrown && f.sharedPrefixes[first] {
 		return
 	}
-	if f.twinned == nil {
-		f.twinned = map[*line]bool{}
+	if f.sharedPrefixes == nil {
+		f.sharedPrefixes = map[*line]bool{}
 	}
-	f.twinned[first], ln.twin = true, first
+	f.sharedPrefixes[first], ln.copyOf = true, first
 	if len(g.lines) == 1 {
 		for _, other := range earlier {
 			g.sources = append(g.sources, other.generation)
 		}
-		l.expose(g)
+		m.allowIfRotation(g)
 	}
-	i := slices.IndexFunc(earlier, func(other *line) bool { return g.akinTo(other.generation) })
+	i := slices.IndexFunc(earlier, func(other *line) bool { return g.hasNameRelatedTo(other.generation) })
 	switch {
 	case i >= 0:
-		ln.twin = earlier[i]
+		ln.copyOf = earlier[i]
 	case g.place == history.Watched && !f.truncated && len(earlier) <= compared:
-		ln.twin, ln.lookalike, l.lookalikes = nil, first, append(l.lookalikes, ln)
+		ln.copyOf, ln.sameStartAs, m.sameStartLines = nil, first, append(m.sameStartLines, ln)
 	}
 }

@@ -11,12 +11,12 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
-// traffic makes up the history of a correct store under concurrent clients. Each
+// generator makes up the history of a correct store under concurrent clients. Each
 // call takes effect at a random moment while it is open.
-type traffic struct {
+type generator struct {
 	rng     *rand.Rand
 	history history.History
-	clients []trafficClient
+	clients []generatorClient
 	serial  int
 	reserve func(calls int)
 	// begin makes a client's next request, and a function that gives it effect.
@@ -25,18 +25,18 @@ type traffic struct {
 	restart func() (request, answer history.Event)
 }
 
-type trafficClient struct {
+type generatorClient struct {
 	effect func() history.Event
 	answer *history.Event
 }
 
-func (t *traffic) name(prefix string) []byte {
+func (t *generator) name(prefix string) []byte {
 	t.serial++
 	return strconv.AppendInt([]byte(prefix), int64(t.serial), 10)
 }
 
 // run makes that many calls, with a crash after one move in crashEvery.
-func (t *traffic) run(calls, crashEvery int) history.History {
+func (t *generator) run(calls, crashEvery int) history.History {
 	if t.reserve != nil {
 		t.reserve(calls)
 	}
@@ -64,16 +64,16 @@ func (t *traffic) run(calls, crashEvery int) history.History {
 	return t.history
 }
 
-func (t *traffic) crash() {
+func (t *generator) crash() {
 	clear(t.clients)
 	request, answer := t.restart()
 	answer.Kind = history.Returned
 	t.history = append(t.history, history.Event{Kind: history.Killed}, history.Event{Kind: history.Started}, request, answer)
 }
 
-// logTraffic is half appends, with reads of the last few records and some trims.
-func logTraffic(seed uint64, clients int) *traffic {
-	t := &traffic{rng: rand.New(rand.NewPCG(seed, 0)), clients: make([]trafficClient, clients)}
+// logGenerator is half appends, with reads of the last few records and some trims.
+func logGenerator(seed uint64, clients int) *generator {
+	t := &generator{rng: rand.New(rand.NewPCG(seed, 0)), clients: make([]generatorClient, clients)}
 	var log [][]byte
 	var offsets []uint64
 	// Answers point into these, so growing them would keep every old copy alive.
@@ -120,9 +120,9 @@ func queueOf(record string) string {
 	return queue
 }
 
-// queueTraffic keeps two queues short, so that sessions compete for items.
-func queueTraffic(seed uint64, clients int) *traffic {
-	t := &traffic{rng: rand.New(rand.NewPCG(seed, 0)), clients: make([]trafficClient, clients)}
+// queueGenerator keeps two queues short, so that sessions compete for items.
+func queueGenerator(seed uint64, clients int) *generator {
+	t := &generator{rng: rand.New(rand.NewPCG(seed, 0)), clients: make([]generatorClient, clients)}
 	var free []string
 	held := map[int][]string{}
 	t.begin = func(client int) (history.Event, func() history.Event) {
@@ -173,8 +173,8 @@ func queueTraffic(seed uint64, clients int) *traffic {
 	return t
 }
 
-// falsify changes one answer, which may or may not make the history illegal.
-func (t *traffic) falsify() {
+// mutate changes one answer, which may or may not make the history illegal.
+func (t *generator) mutate() {
 	asked := map[int]history.Kind{}
 	answers := map[history.Kind][]*history.Event{}
 	var all []history.Kind
@@ -187,10 +187,10 @@ func (t *traffic) falsify() {
 	}
 	alike := answers[all[t.rng.IntN(len(all))]]
 	e, other := alike[t.rng.IntN(len(alike))], alike[t.rng.IntN(len(alike))]
-	switch n, lie := len(e.Records), t.rng.IntN(4); {
-	case n > 0 && lie == 0:
+	switch n, mutation := len(e.Records), t.rng.IntN(4); {
+	case n > 0 && mutation == 0:
 		e.Records, e.Offsets = e.Records[:n-1], e.Offsets[:min(len(e.Offsets), n-1)]
-	case n > 0 && lie == 1:
+	case n > 0 && mutation == 1:
 		e.Records, e.Offsets = e.Records[1:], e.Offsets[min(len(e.Offsets), 1):]
 	default:
 		e.Offset, e.Offsets, e.Records = other.Offset, other.Offsets, other.Records

@@ -136,11 +136,11 @@ func (p problem[S]) verify(order []*call) (view func() []byte) {
 	return nil
 }
 
-// searchPatience bounds porcupine's own search.
-const searchPatience = 20 * time.Second
+// searchTimeout bounds porcupine's own search.
+const searchTimeout = 20 * time.Second
 
 // search is porcupine with no help.
-func (p problem[S]) search(patience time.Duration) (result porcupine.CheckResult, view func() []byte) {
+func (p problem[S]) search(timeout time.Duration) (result porcupine.CheckResult, view func() []byte) {
 	free := p.porcupineModel(ranked[S]{state: p.initial}, func(from ranked[S], c *call) (bool, ranked[S]) {
 		legal, next := p.model.step(from.state, c)
 		return legal, ranked[S]{state: next}
@@ -150,7 +150,7 @@ func (p problem[S]) search(patience time.Duration) (result porcupine.CheckResult
 	for i, c := range p.calls {
 		operations[i] = p.operation(c)
 	}
-	return porcupine.CheckOperationsTimeout(free, operations, patience), viewOf(free, operations)
+	return porcupine.CheckOperationsTimeout(free, operations, timeout), viewOf(free, operations)
 }
 
 func (p problem[S]) operation(c *call) porcupine.Operation {
@@ -192,7 +192,7 @@ func viewOf(m porcupine.Model, operations []porcupine.Operation) func() []byte {
 		for i := range drawn {
 			drawn[i].ClientId = rows[drawn[i].ClientId]
 		}
-		_, info := porcupine.CheckOperationsVerbose(m, drawn, searchPatience)
+		_, info := porcupine.CheckOperationsVerbose(m, drawn, searchTimeout)
 		var page bytes.Buffer
 		_ = porcupine.Visualize(m, info, &page) // It only encodes strings and numbers into memory.
 		return page.Bytes()
@@ -223,9 +223,9 @@ func (p problem[S]) firstIllegal(order []*call) string {
 	return "no order of the calls agrees with real time"
 }
 
-func (j *Result) notLinearizable(detail string, view func() []byte) {
-	if j.View == nil {
-		j.Add(spec.Linearizable, 1, detail)
-		j.View = view
+func (result *Result) notLinearizable(detail string, view func() []byte) {
+	if result.View == nil {
+		result.Add(spec.Linearizable, 1, detail)
+		result.View = view
 	}
 }

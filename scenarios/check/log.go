@@ -10,7 +10,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// A partition is the calls to one log. A broker has several, each judged alone.
+// A partition is the calls to one log. A broker has several, each checked alone.
 type partition struct {
 	*calls
 	own []*call
@@ -30,9 +30,9 @@ type miss struct {
 	record []byte
 }
 
-// blameMisses calls a record lost unless it shows again. Then the read was only
+// findLosses calls a record lost unless it shows again. Then the read was only
 // stale, which is for the model to find.
-func (p *partition) blameMisses(f *findings) {
+func (p *partition) findLosses(errs *readErrors) {
 	if len(p.missed) == 0 {
 		return
 	}
@@ -44,7 +44,7 @@ func (p *partition) blameMisses(f *findings) {
 	}
 	for _, m := range p.missed {
 		if lastShown[string(m.record)] < m.read.called {
-			p.mishandled(f, &f.lost, m.record, m.read)
+			p.addReadError(errs, &errs.lost, m.record, m.read)
 		}
 	}
 }
@@ -52,14 +52,14 @@ func (p *partition) blameMisses(f *findings) {
 func (c *calls) partitions() []*partition {
 	var all []*partition
 	byName := map[string]*partition{}
-	for _, made := range c.all {
-		name := c.request(made).Name
+	for _, op := range c.all {
+		name := c.request(op).Name
 		p := byName[name]
 		if p == nil {
 			p = &partition{calls: c}
 			byName[name], all = p, append(all, p)
 		}
-		p.own = append(p.own, made)
+		p.own = append(p.own, op)
 	}
 	if len(all) == 1 {
 		// The same calls: a long history need not keep them twice.
@@ -72,21 +72,21 @@ func (c *calls) partitions() []*partition {
 	return all
 }
 
-func (c *calls) checkLogs(j *Result, claims spec.Claims) {
-	var f findings
+func (c *calls) checkLogs(result *Result, claims spec.Claims) {
+	var errs readErrors
 	partitions := c.partitions()
 	for _, p := range partitions {
-		for _, made := range p.own {
-			switch records := len(c.request(made).Records); {
-			case made.kind == history.ReadCalled:
-				p.checkRead(made, &f)
-			case made.succeeded:
-				j.Owed += records
+		for _, op := range p.own {
+			switch records := len(c.request(op).Records); {
+			case op.kind == history.ReadCalled:
+				p.checkRead(op, &errs)
+			case op.succeeded:
+				result.Owed += records
 			default:
-				j.Excused += records
+				result.Excused += records
 			}
 		}
-		if p.blameMisses(&f); claims.SplitsBatches {
+		if p.findLosses(&errs); claims.SplitsBatches {
 			p.splitBatches()
 		}
 	}
@@ -98,10 +98,10 @@ func (c *calls) checkLogs(j *Result, claims spec.Claims) {
 		log := p.problem()
 		order := log.propose()
 		if view := log.verify(order); view != nil {
-			j.notLinearizable(log.firstIllegal(order), view)
+			result.notLinearizable(log.firstIllegal(order), view)
 		}
 	}
-	c.report(&f, j, claims)
+	c.report(&errs, result, claims)
 }
 
 // appendOf finds the append to this partition that holds a record.
@@ -146,17 +146,17 @@ func (p *partition) splitBatches() {
 		}
 	}
 	split := make([]*call, 0, len(p.own))
-	for _, made := range p.own {
-		records := int32(len(p.request(made).Records))
+	for _, op := range p.own {
+		records := int32(len(p.request(op).Records))
 		if records <= 1 {
-			split = append(split, made)
+			split = append(split, op)
 			continue
 		}
 		floor := uint64(0)
 		for i := range records {
-			piece := *made
-			if piece.piece, piece.offset = i+1, made.offset+uint64(i); !made.succeeded {
-				piece.offset, piece.placed = shownAt[appended{made, i}]
+			piece := *op
+			if piece.piece, piece.offset = i+1, op.offset+uint64(i); !op.succeeded {
+				piece.offset, piece.placed = shownAt[appended{op, i}]
 			}
 			if piece.placed {
 				// A batch keeps its order, so the model rejects a read that shows another.
@@ -171,12 +171,12 @@ func (p *partition) splitBatches() {
 
 func (p *partition) index() {
 	furthest := uint64(0)
-	for _, made := range p.own {
-		if made.placed {
-			p.stored = append(p.stored, made)
-		} else if made.kind == history.TrimCalled {
-			furthest = max(furthest, p.request(made).Offset)
-			p.trims, p.trimmed = append(p.trims, made), append(p.trimmed, furthest)
+	for _, op := range p.own {
+		if op.placed {
+			p.stored = append(p.stored, op)
+		} else if op.kind == history.TrimCalled {
+			furthest = max(furthest, p.request(op).Offset)
+			p.trims, p.trimmed = append(p.trims, op), append(p.trimmed, furthest)
 		}
 	}
 	slices.SortStableFunc(p.stored, func(a, b *call) int { return cmp.Compare(a.offset, b.offset) })
@@ -189,23 +189,23 @@ func (p *partition) index() {
 }
 
 // checkRead holds one read to the appends before it.
-func (p *partition) checkRead(read *call, f *findings) {
+func (p *partition) checkRead(read *call, errs *readErrors) {
 	records := p.answer(read).Records
 	got := make(map[appended]bool, len(records))
 	for _, record := range records {
 		switch a, ok := p.appendOf(record); {
 		case !ok:
-			p.mishandled(f, &f.corrupt, record, read)
+			p.addReadError(errs, &errs.corrupt, record, read)
 		case got[a] && a.call.resent:
-			f.add(&f.twice, record)
+			errs.add(&errs.twice, record)
 		case got[a]:
-			f.add(&f.repeated, record)
+			errs.add(&errs.repeated, record)
 		default:
 			// The index -1 marks a batch of which something is shown.
 			got[a], got[appended{a.call, -1}] = true, true
 		}
 	}
-	if !read.succeeded || read.returned > p.confessedAt {
+	if !read.succeeded || read.returned > p.damageReportedAt {
 		return
 	}
 	from := p.request(read).Offset
@@ -220,7 +220,7 @@ func (p *partition) checkRead(read *call, f *findings) {
 				continue
 			}
 			if got[appended{batch, -1}] {
-				f.add(&f.torn, record)
+				errs.add(&errs.torn, record)
 			}
 			if batch.succeeded && batch.returned < read.called {
 				p.missed = append(p.missed, miss{read, record})
@@ -232,7 +232,7 @@ func (p *partition) checkRead(read *call, f *findings) {
 func (p *partition) problem() problem[logState] {
 	// A trim only permits, so one of unknown outcome is taken to have happened.
 	effective := slices.DeleteFunc(slices.Clone(p.own), func(c *call) bool {
-		return !c.succeeded && !c.placed && c.kind != history.TrimCalled || c.called > p.confessedAt || c.kind == history.ReadCalled && c.returned > p.confessedAt
+		return !c.succeeded && !c.placed && c.kind != history.TrimCalled || c.called > p.damageReportedAt || c.kind == history.ReadCalled && c.returned > p.damageReportedAt
 	})
 	return problem[logState]{model: logModel{p.calls}, calls: effective, history: p.history}
 }

@@ -21,9 +21,9 @@ func LogOf(name string) string {
 	return ""
 }
 
-// akin reports whether some scheme of rotation could make one name of the other.
+// relatedNames reports whether some scheme of rotation could make one name of the other.
 // It is generous, since it decides what a subject may do and not what it must.
-func akin(a, b string) bool {
+func relatedNames(a, b string) bool {
 	stem := func(name string) string {
 		before, _, _ := strings.Cut(path.Base(name), ".")
 		return before
@@ -36,9 +36,9 @@ func akin(a, b string) bool {
 	return ok && strings.Trim(rest, "-_0123456789") == ""
 }
 
-func (g *generation) akinTo(other *generation) bool {
+func (g *generation) hasNameRelatedTo(other *generation) bool {
 	return slices.ContainsFunc(g.names, func(name string) bool {
-		return slices.ContainsFunc(other.names, func(theirs string) bool { return akin(name, theirs) })
+		return slices.ContainsFunc(other.names, func(theirs string) bool { return relatedNames(name, theirs) })
 	})
 }
 
@@ -53,56 +53,56 @@ func (g *generation) name() string {
 func (g *generation) rotatesFrom(other *generation) bool { return g.log != "" && g.log == other.home }
 
 // rename takes note of where a Placed or a Found event shows g.
-func (l *DeliveryModel) rename(g *generation, e *history.Event) {
+func (m *DeliveryModel) rename(g *generation, e *history.Event) {
 	if e.Place == history.Gone || e.Name == "" {
 		return
 	}
 	if e.Name != g.name() {
 		if len(g.names) > 0 {
-			l.doubtLookalikes(g)
+			m.treatAsCopies(g)
 		}
-		g.names, g.renamed, g.log = append(slices.Clip(g.names), e.Name), l.now, LogOf(e.Name)
+		g.names, g.renamed, g.log = append(slices.Clip(g.names), e.Name), m.now, LogOf(e.Name)
 	}
 	if e.Place == history.Watched && !g.rotatesFrom(g) {
 		g.home = e.Name
 	}
 	movedIn := e.Text != "" && !g.besideLog
-	g.besideLog, g.changedLate = e.Text != "", g.changedLate || movedIn && l.everUp
-	l.expose(g)
+	g.besideLog, g.changedLate = e.Text != "", g.changedLate || movedIn && m.everUp
+	m.allowIfRotation(g)
 }
 
-// expose lets the lines of a file outside the glob arrive, if it could be a true
+// allowIfRotation lets the lines of a file outside the glob arrive, if it could be a true
 // rotation. Equal bytes alone do not make it one.
-func (l *DeliveryModel) expose(g *generation) {
-	g.exposed = g.exposed || g.besideLog && g.changedLate ||
-		slices.ContainsFunc(g.sources, func(source *generation) bool { return source.exposed && g.akinTo(source) })
+func (m *DeliveryModel) allowIfRotation(g *generation) {
+	g.mayArrive = g.mayArrive || g.besideLog && g.changedLate ||
+		slices.ContainsFunc(g.sources, func(source *generation) bool { return source.mayArrive && g.hasNameRelatedTo(source) })
 }
 
 // change notes that g has content which was not there at the subject's first start.
 // Under a rotation's name, nothing tells that from a generation that was missed.
-func (l *DeliveryModel) change(g *generation) {
-	g.changedLate = g.changedLate || l.everUp
-	l.expose(g)
+func (m *DeliveryModel) change(g *generation) {
+	g.changedLate = g.changedLate || m.everUp
+	m.allowIfRotation(g)
 }
 
-// doubtLookalikes makes twins of the lines that g has in common with other files, since
+// treatAsCopies takes the lines that g has in common with other files for copies, since
 // under a new name either may turn out to be the other's copy.
-func (l *DeliveryModel) doubtLookalikes(g *generation) {
-	l.lookalikes = slices.DeleteFunc(l.lookalikes, func(ln *line) bool {
-		if !ln.owed && !ln.expected && (ln.generation == g || ln.lookalike.generation == g) {
-			ln.twin, ln.lookalike = ln.lookalike, nil
+func (m *DeliveryModel) treatAsCopies(g *generation) {
+	m.sameStartLines = slices.DeleteFunc(m.sameStartLines, func(ln *line) bool {
+		if !ln.owed && !ln.expected && (ln.generation == g || ln.sameStartAs.generation == g) {
+			ln.copyOf, ln.sameStartAs = ln.sameStartAs, nil
 		}
-		return ln.owed || ln.lookalike == nil
+		return ln.owed || ln.sameStartAs == nil
 	})
 }
 
 // findMissed puts in reach the generations that came and went while the subject was
 // down, and are now kept as rotations of their log.
-func (l *DeliveryModel) findMissed() {
-	for _, g := range l.generations {
-		g.sought = g.unseen && !l.timesMoved && g.place == history.Beside && g.rotatesFrom(g) &&
-			(g.watched || g.copyOf != nil && g.copyOf.ended) && l.inSeries(g)
-		g.everSought = g.everSought || g.sought
+func (m *DeliveryModel) findMissed() {
+	for _, g := range m.generations {
+		g.findable = g.unseen && !m.timesMoved && g.place == history.Beside && g.rotatesFrom(g) &&
+			(g.watched || g.copyOf != nil && g.copyOf.ended) && m.inSeries(g)
+		g.everFindable = g.everFindable || g.findable
 	}
 }
 
@@ -117,10 +117,10 @@ func (g *generation) number() int {
 
 // inSeries reports whether g's name fits those of its log's other rotations. One that
 // does not may be anybody's file, which a subject is right to leave.
-func (l *DeliveryModel) inSeries(g *generation) bool {
+func (m *DeliveryModel) inSeries(g *generation) bool {
 	own := g.number()
 	follows := own < 2
-	for _, other := range l.generations {
+	for _, other := range m.generations {
 		if other.log == g.log && other.place != history.Gone {
 			if (other.number() < 0) != (own < 0) {
 				return false
@@ -133,7 +133,7 @@ func (l *DeliveryModel) inSeries(g *generation) bool {
 
 // distrustTimes gives up the missed generations, which only their times tell from
 // the rotations that were there before the subject.
-func (l *DeliveryModel) distrustTimes() {
-	l.timesMoved = true
-	l.findMissed()
+func (m *DeliveryModel) distrustTimes() {
+	m.timesMoved = true
+	m.findMissed()
 }

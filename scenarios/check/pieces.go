@@ -11,8 +11,8 @@ import (
 
 // fillsPiece reports whether a delivery could be the start of a long line. It must be
 // as long as the limit allows, give or take one character.
-func (l *DeliveryModel) fillsPiece(size int) bool {
-	limit := l.claims.MaxLine
+func (m *DeliveryModel) fillsPiece(size int) bool {
+	limit := m.claims.MaxLine
 	return limit.Bytes > 0 && limit.Then != spec.Skip && size > limit.Bytes-utf8.UTFMax
 }
 
@@ -25,25 +25,25 @@ type fullRecord struct {
 
 // arriveWhole takes a delivery that equals a record. A long line that starts with that
 // record looks the same once it is cut, or until its next piece comes.
-func (l *DeliveryModel) arriveWhole(b *body, data []byte) {
+func (m *DeliveryModel) arriveWhole(b *body, data []byte) {
 	const remembered = 64
-	switch a := &l.arrivals; {
-	case !l.fillsPiece(len(data)):
-	case l.claims.MaxLine.Then == spec.Split:
-		a.fullSized = append(a.fullSized[max(0, len(a.fullSized)+1-remembered):], fullRecord{b, string(data), l.tick})
+	switch a := &m.arrivals; {
+	case !m.fillsPiece(len(data)):
+	case m.claims.MaxLine.Then == spec.Split:
+		a.fullSized = append(a.fullSized[max(0, len(a.fullSized)+1-remembered):], fullRecord{b, string(data), m.tick})
 	case !b.lacksArrivals():
 		if i := slices.IndexFunc(a.long, func(long *body) bool { return long.lacksArrivals() && long.startsWith(string(data)) }); i >= 0 {
 			b = a.long[i]
 		}
 	}
-	l.arrive(b)
+	m.arrive(b)
 }
 
 // lacksArrivals does not count the lines that a power loss took.
 func (b *body) lacksArrivals() bool {
 	left := len(b.arrivals)
 	return slices.ContainsFunc(b.lines, func(ln *line) bool {
-		if !ln.lapsed {
+		if !ln.lostInPowerLoss {
 			left--
 		}
 		return left < 0
@@ -55,35 +55,35 @@ func (b *body) startsWith(piece string) bool {
 }
 
 // continueRecord takes back an arrival, if the piece shows that it began a longer line.
-func (l *DeliveryModel) continueRecord(piece string) bool {
-	a := &l.arrivals
+func (m *DeliveryModel) continueRecord(piece string) bool {
+	a := &m.arrivals
 	for i, full := range slices.Backward(a.fullSized) {
-		if _, starts := l.startsLongLine(full.text + piece); !starts || piece == "" || !dividesAt(full.text+piece, full.text) {
+		if _, starts := m.startsLongLine(full.text + piece); !starts || piece == "" || !dividesAt(full.text+piece, full.text) {
 			continue
 		}
 		a.fullSized = slices.Delete(a.fullSized, i, i+1)
-		l.retract(full.body, full.tick)
+		m.retract(full.body, full.tick)
 		a.unfinished = append(a.unfinished, full.text)
 		a.notePiece(full.text)
-		return l.continuePiece(piece)
+		return m.continuePiece(piece)
 	}
 	return false
 }
 
 // firstPiece takes the start of a line that is over the declared limit.
-func (l *DeliveryModel) firstPiece(piece string) bool {
-	a, limit := &l.arrivals, l.claims.MaxLine
-	if !l.fillsPiece(len(piece)) {
+func (m *DeliveryModel) firstPiece(piece string) bool {
+	a, limit := &m.arrivals, m.claims.MaxLine
+	if !m.fillsPiece(len(piece)) {
 		return false
 	}
-	b, ok := l.startsLongLine(piece)
+	b, ok := m.startsLongLine(piece)
 	switch {
 	case !ok:
 		return false
 	case limit.Then == spec.Cut && b != nil:
-		l.arrive(b)
+		m.arrive(b)
 	case a.begunEnough(piece):
-		a.repeatedPieces = append(a.repeatedPieces, l.tick)
+		a.repeatedPieces = append(a.repeatedPieces, m.tick)
 	default:
 		a.unfinished = append(a.unfinished, piece)
 	}
@@ -112,24 +112,24 @@ func (a *arrivals) begunEnough(piece string) bool {
 }
 
 // continuePiece joins a piece to the long line that it continues.
-func (l *DeliveryModel) continuePiece(piece string) bool {
-	a := &l.arrivals
-	if piece == "" || l.claims.MaxLine.Then != spec.Split {
+func (m *DeliveryModel) continuePiece(piece string) bool {
+	a := &m.arrivals
+	if piece == "" || m.claims.MaxLine.Then != spec.Split {
 		return false
 	}
 	// A last piece can be so short that it would fit another line too, so it ends
 	// a line if it can.
 	if i := slices.IndexFunc(a.unfinished, func(start string) bool { return a.forms[start+piece] != nil }); i >= 0 {
-		l.arrive(a.forms[a.unfinished[i]+piece])
+		m.arrive(a.forms[a.unfinished[i]+piece])
 		a.unfinished = slices.Delete(a.unfinished, i, i+1)
 		a.notePiece(piece)
 		return true
 	}
-	if a.forms[piece] != nil && !l.fillsPiece(len(piece)) {
+	if a.forms[piece] != nil && !m.fillsPiece(len(piece)) {
 		return false // It is too short for the middle of a line, and is a record of another file.
 	}
 	for i, start := range a.unfinished {
-		if _, ok := l.startsLongLine(start + piece); ok {
+		if _, ok := m.startsLongLine(start + piece); ok {
 			a.unfinished[i] = start + piece
 			a.notePiece(piece)
 			return true
@@ -148,8 +148,8 @@ func (a *arrivals) notePiece(piece string) {
 // startsLongLine reports whether a long line begins with text and can be divided
 // after it. The body is nil for a line that is still being written. Of several
 // candidates it prefers one that has not arrived as often as it was written.
-func (l *DeliveryModel) startsLongLine(text string) (found *body, ok bool) {
-	for _, b := range l.arrivals.long {
+func (m *DeliveryModel) startsLongLine(text string) (found *body, ok bool) {
+	for _, b := range m.arrivals.long {
 		if b.startsWith(text) {
 			if found = b; len(b.arrivals) < len(b.lines) {
 				break
@@ -159,11 +159,11 @@ func (l *DeliveryModel) startsLongLine(text string) (found *body, ok bool) {
 	if found != nil {
 		return found, true
 	}
-	for _, g := range l.generations {
-		if g.exposed && len(g.begun) >= len(text) && dividesAt(g.begun, text) {
+	for _, g := range m.generations {
+		if g.mayArrive && len(g.begun) >= len(text) && dividesAt(g.begun, text) {
 			return nil, true
 		}
-		if rest := g.data[g.unterminated():]; g.exposed && !g.framed && len(rest) >= len(text) {
+		if rest := g.data[g.unterminated():]; g.mayArrive && !g.framed && len(rest) >= len(text) {
 			rest = bytes.TrimPrefix(bytes.TrimLeft(rest, "\x00"), []byte(byteOrderMark))
 			if dividesAt(string(rest[:min(len(rest), len(text)+utf8.UTFMax)]), text) || g.holed && dividesAt(withoutHoles(string(rest)), text) {
 				return nil, true

@@ -9,19 +9,19 @@ import (
 
 // losePower assumes the worst: every file is gone, with each line that the
 // workload did not sync. The Found events that follow give back what survived.
-func (l *DeliveryModel) losePower() {
-	l.cancelWait()
-	for _, ln := range l.lines {
-		ln.lapsed = ln.lapsed || !ln.synced
+func (m *DeliveryModel) losePower() {
+	m.cancelWait()
+	for _, ln := range m.lines {
+		ln.lostInPowerLoss = ln.lostInPowerLoss || !ln.synced
 	}
-	for _, f := range l.files {
+	for _, f := range m.files {
 		f.current.place = history.Gone
 	}
 }
 
 // found learns what a file really holds after a power loss.
-func (l *DeliveryModel) found(e *history.Event) {
-	f := l.file(e.File)
+func (m *DeliveryModel) found(e *history.Event) {
+	f := m.file(e.File)
 	g, last := f.current, f.current
 	if len(f.undoable) > 0 && !bytes.HasPrefix(g.data, e.Data) {
 		// The truncation was undone, wholly or in part.
@@ -29,41 +29,41 @@ func (l *DeliveryModel) found(e *history.Event) {
 		if i >= 0 {
 			g = f.undoable[i]
 		} else {
-			g = l.blend(f)
+			g = m.mixGenerations(f)
 		}
 	}
 	f.current, f.undoable = g, nil
 	g.ended, g.successor = false, nil
 	if !bytes.Equal(g.data, e.Data) {
-		l.resplit(g, e.Data)
+		m.resplit(g, e.Data)
 	}
 	for _, ln := range g.lines {
 		// Whatever a power loss leaves is durable.
-		ln.lapsed, ln.synced = false, true
+		ln.lostInPowerLoss, ln.synced = false, true
 	}
 	g.takeNames(last)
-	l.rename(g, e)
+	m.rename(g, e)
 	g.removed, g.renamed, g.ending.size = false, 0, 0
-	l.noteEnding(g)
-	l.move(g, e.Place)
+	m.noteEnding(g)
+	m.move(g, e.Place)
 }
 
-// blend starts the generation of a file that holds parts of several. No reader
+// mixGenerations starts the generation of a file that holds parts of several. No reader
 // can tell which of its lines are new, so all of them may arrive and none must.
-func (l *DeliveryModel) blend(f *file) *generation {
-	g := l.newGeneration(f.id)
-	g.regrown, g.exposed, g.leftGlob = true, f.current.exposed, f.current.leftGlob
+func (m *DeliveryModel) mixGenerations(f *file) *generation {
+	g := m.newGeneration(f.id)
+	g.regrown, g.mayArrive, g.leftGlob = true, f.current.mayArrive, f.current.leftGlob
 	for _, old := range f.undoable {
-		old.severed = true
+		old.changedByPowerLoss = true
 	}
 	return g
 }
 
 // resplit keeps the lines that are still whole and in their place.
-func (l *DeliveryModel) resplit(g *generation, data []byte) {
+func (m *DeliveryModel) resplit(g *generation, data []byte) {
 	before, old := g.data, g.lines
 	g.holed = g.holed || !bytes.HasPrefix(before, data)
-	g.data, g.lines, g.severed = bytes.Clone(data), nil, true
+	g.data, g.lines, g.changedByPowerLoss = bytes.Clone(data), nil, true
 	g.due, g.waitedFor, g.read, g.tornAt = 0, 0, 0, 0
 	clean := true
 	for start, end := range splitLines(g.data, 0, 0) {
@@ -71,8 +71,8 @@ func (l *DeliveryModel) resplit(g *generation, data []byte) {
 			old = old[1:]
 		}
 		if len(old) == 0 || old[0].start != start || !bytes.Equal(before[start:old[0].end], data[start:end]) {
-			ln := l.addLine(g, l.bodyOf(g.data[start:end-1], start == 0, true), start, end)
-			ln.optional, ln.debris, clean = true, true, false
+			ln := m.addLine(g, m.bodyOf(g.data[start:end-1], start == 0, true), start, end)
+			ln.optional, ln.garbage, clean = true, true, false
 			continue
 		}
 		g.lines = append(g.lines, old[0])
@@ -88,20 +88,20 @@ func (l *DeliveryModel) resplit(g *generation, data []byte) {
 	}
 }
 
-// alsoAs lets a line that begins with a power loss's debris arrive as its writer
-// wrote it, which is what a subject sees that had already passed the debris.
-func (l *DeliveryModel) alsoAs(joined *body, written []byte) *body {
-	forms := l.forms([]string{string(written)}, false, false)
-	if known := l.arrivals.forms[forms[len(forms)-1]]; known != nil && len(joined.lines) == 0 && !slices.Contains(l.arrivals.long, joined) {
+// alsoAs lets a line that begins with a power loss's garbage arrive as its writer
+// wrote it, which is what a subject sees that had already passed the garbage.
+func (m *DeliveryModel) alsoAs(joined *body, written []byte) *body {
+	forms := m.forms([]string{string(written)}, false, false)
+	if known := m.arrivals.forms[forms[len(forms)-1]]; known != nil && len(joined.lines) == 0 && !slices.Contains(m.arrivals.long, joined) {
 		// Other lines have that text, so it is the joined line that is theirs too.
 		for _, form := range joined.forms {
-			l.arrivals.forms[form] = known
+			m.arrivals.forms[form] = known
 		}
 		return known
 	}
 	for _, form := range forms {
-		if l.arrivals.forms[form] == nil {
-			l.arrivals.forms[form], joined.forms = joined, append(joined.forms, form)
+		if m.arrivals.forms[form] == nil {
+			m.arrivals.forms[form], joined.forms = joined, append(joined.forms, form)
 		}
 	}
 	return joined

@@ -11,13 +11,13 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-func (s *story) cut() *story { return s.then(history.PowerLost, history.Started) }
+func (s *builder) cut() *builder { return s.then(history.PowerLost, history.Started) }
 
 func TestAPowerLossExcusesNothingThatAStoreDidBeforeIt(t *testing.T) {
-	log := func() *story { return begin().start().append(0, "a").append(1, "b") }
-	queue := func() *story { return begin().start().list().commit(0, "in/a") }
+	log := func() *builder { return begin().start().append(0, "a").append(1, "b") }
+	queue := func() *builder { return begin().start().list().commit(0, "in/a") }
 	for name, c := range map[string]struct {
-		story   *story
+		story   *builder
 		claimed []spec.Clause
 	}{
 		"lost before":               {log().read(0, "a").cut().read(0, "a"), []spec.Clause{spec.NoLoss, spec.Linearizable}},
@@ -31,14 +31,14 @@ func TestAPowerLossExcusesNothingThatAStoreDidBeforeIt(t *testing.T) {
 		"an open commit, taken":     {queue().take(0, "in/a").submit(0, "in/b").take(1, "in/b").cut().list("in/a"), nil},
 		"cut in the liveness probe": {log().then(history.Settling, history.Started).call(0, "c").then(history.PowerLost, history.Reported), nil},
 	} {
-		j := decide(c.story.history, spec.Claims{})
+		result := decide(c.story.history, spec.Claims{})
 		var claimed []spec.Clause
-		for _, b := range j.Violations {
+		for _, b := range result.Violations {
 			if b.Claimed() {
 				claimed = append(claimed, b.Clause)
 			}
 		}
-		assert.NotEmpty(t, j.Violations, name)
+		assert.NotEmpty(t, result.Violations, name)
 		assert.Equal(t, c.claimed, claimed, name)
 	}
 }

@@ -16,35 +16,35 @@ import (
 // A list shows every item, leased or not. The order within a queue is free.
 type queuesModel struct {
 	*queues
-	// turnAfter gives, for a take, the one before it of the same item. A session
-	// ends after its take returns, so turns go in the order of those returns.
-	turnAfter map[*call]*call
+	// previousTake gives, for a take, the one before it of the same item. A session
+	// ends after its take returns, so the takes go in the order of those returns.
+	previousTake map[*call]*call
 }
 
-type standing uint8
+type itemState uint8
 
 const (
-	available standing = iota + 1
+	available itemState = iota + 1
 	leased
-	// adrift is an item whose session ended in an unknown way. It may be taken, and
+	// maybeAvailable is an item whose session ended in an unknown way. It may be taken, and
 	// need not be.
-	adrift
+	maybeAvailable
 )
 
 // A queueState is changed only on a copy, which shares most of its memory.
 type queueState struct {
-	items *btree.Map[int, standing]
+	items *btree.Map[int, itemState]
 	// ready counts the available items of each queue.
 	ready map[string]int
 }
 
-func (s queueState) with(to standing, items ...*item) queueState {
+func (s queueState) with(to itemState, items ...*item) queueState {
 	if len(items) == 0 {
 		return s
 	}
 	s = queueState{s.items.Copy(), maps.Clone(s.ready)}
 	for _, changed := range items {
-		var was standing
+		var was itemState
 		if to == 0 {
 			was, _ = s.items.Delete(changed.id)
 		} else {
@@ -60,40 +60,40 @@ func (s queueState) with(to standing, items ...*item) queueState {
 	return s
 }
 
-// problem is one life of the subject, which starts with every live item available.
-func (q *queues) problem(life []*call) problem[queueState] {
+// problem is one incarnation of the subject, which starts with every live item available.
+func (q *queues) problem(incarnation []*call) problem[queueState] {
 	const degree = 4
-	initial := queueState{btree.NewMap[int, standing](degree), map[string]int{}}
+	initial := queueState{btree.NewMap[int, itemState](degree), map[string]int{}}
 	// A take of unknown outcome may hold any item, and after a commit of unknown
 	// outcome a list may show either side of it.
-	doubtSince := map[string]int32{}
-	var judged []*call
-	// What a call answers after damage was reported may rest on calls that life leaves out.
-	answered := func(made *call) bool { return made.succeeded && made.returned < q.confessedAt }
-	for _, made := range life {
-		if queue := q.request(made).Name; !answered(made) && made.kind != history.ListCalled && doubtSince[queue] == 0 {
-			doubtSince[queue] = made.called
+	inDoubtSince := map[string]int32{}
+	var checked []*call
+	// What a call answers after damage was reported may rest on calls that are left out.
+	answered := func(op *call) bool { return op.succeeded && op.returned < q.damageReportedAt }
+	for _, op := range incarnation {
+		if queue := q.request(op).Name; !answered(op) && op.kind != history.ListCalled && inDoubtSince[queue] == 0 {
+			inDoubtSince[queue] = op.called
 		}
 	}
-	for _, made := range life {
-		since := doubtSince[q.request(made).Name]
-		blind := since > 0 && since < made.returned && (made.kind == history.ListCalled || len(q.answer(made).Records) == 0)
-		if q.transactions[made] != nil || answered(made) && !blind {
-			judged = append(judged, made)
+	for _, op := range incarnation {
+		since := inDoubtSince[q.request(op).Name]
+		ambiguous := since > 0 && since < op.returned && (op.kind == history.ListCalled || len(q.answer(op).Records) == 0)
+		if q.transactions[op] != nil || answered(op) && !ambiguous {
+			checked = append(checked, op)
 		}
 	}
 	m, lastTake := queuesModel{q, map[*call]*call{}}, map[*item]*call{}
-	for _, made := range byReturn(judged) {
-		if taken := q.taken(made); taken != nil {
-			m.turnAfter[made], lastTake[taken] = lastTake[taken], made
+	for _, op := range byReturn(checked) {
+		if taken := q.taken(op); taken != nil {
+			m.previousTake[op], lastTake[taken] = lastTake[taken], op
 		}
 	}
 	return problem[queueState]{
-		model: m, initial: initial.with(available, slices.Collect(maps.Values(q.live))...), calls: judged, history: q.history,
+		model: m, initial: initial.with(available, slices.Collect(maps.Values(q.live))...), calls: checked, history: q.history,
 	}
 }
 
-// commits reports whether a commit is known to have happened within its life.
+// commits reports whether a commit is known to have happened within its incarnation.
 func (t *transaction) commits() bool {
 	return t.kind == history.CommitCalled && (t.succeeded || t.confirmed || t.seenBefore(t.returned))
 }
@@ -109,7 +109,7 @@ func (m queuesModel) step(s queueState, c *call) (bool, queueState) {
 		if taken == nil || taken.queue != m.request(c).Name {
 			return false, s
 		}
-		if was, _ := s.items.Get(taken.id); was != available && was != adrift {
+		if was, _ := s.items.Get(taken.id); was != available && was != maybeAvailable {
 			return false, s
 		}
 		return true, s.with(leased, taken)
@@ -118,7 +118,7 @@ func (m queuesModel) step(s queueState, c *call) (bool, queueState) {
 	case c.succeeded:
 		return true, s.with(available, t.taken...)
 	default:
-		return true, s.with(adrift, t.taken...)
+		return true, s.with(maybeAvailable, t.taken...)
 	}
 }
 
@@ -139,7 +139,7 @@ func (m queuesModel) shows(s queueState, list *call) bool {
 		shown[known.id] = true
 	}
 	complete := true
-	s.items.Scan(func(id int, _ standing) bool {
+	s.items.Scan(func(id int, _ itemState) bool {
 		complete = shown[id] || !listed(m.byID[id])
 		return complete
 	})
@@ -147,17 +147,17 @@ func (m queuesModel) shows(s queueState, list *call) bool {
 }
 
 func (queuesModel) equal(a, b queueState) bool {
-	aIDs, aStandings := a.items.KeyValues()
-	bIDs, bStandings := b.items.KeyValues()
-	return slices.Equal(aIDs, bIDs) && slices.Equal(aStandings, bStandings)
+	aIDs, aStates := a.items.KeyValues()
+	bIDs, bStates := b.items.KeyValues()
+	return slices.Equal(aIDs, bIDs) && slices.Equal(aStates, bStates)
 }
 
-// eager are the calls that make nothing available, and take nothing out of turn.
+// eager are the calls that make nothing available, and take no item before its previous take.
 func (m queuesModel) eager(c *call) bool {
 	if t := m.transactions[c]; t != nil {
 		return !t.succeeded && !t.commits()
 	}
-	return m.turnAfter[c] == nil || m.turnAfter[c].rank > 0
+	return m.previousTake[c] == nil || m.previousTake[c].rank > 0
 }
 
 // awaits gives the pending commit or rollback that would make a taken item available.

@@ -45,49 +45,49 @@ type queues struct {
 	transactions map[*call]*transaction
 	// live are the items that the commits so far have added and not removed.
 	live map[int]*item
-	findings
+	readErrors
 }
 
 func (c *calls) queues() *queues {
 	q := &queues{calls: c, items: map[string]*item{}, transactions: map[*call]*transaction{}, live: map[int]*item{}}
-	for _, made := range c.all {
-		if made.kind != history.CommitCalled && made.kind != history.RollbackCalled {
+	for _, op := range c.all {
+		if op.kind != history.CommitCalled && op.kind != history.RollbackCalled {
 			continue
 		}
-		t := &transaction{call: made}
-		q.transactions[made] = t
-		for _, record := range c.request(made).Records {
+		t := &transaction{call: op}
+		q.transactions[op] = t
+		for _, record := range c.request(op).Records {
 			queue, _, _ := bytes.Cut(record, []byte("/"))
 			added := &item{id: len(q.byID), record: record, queue: string(queue), addedBy: t}
 			q.items[string(record)], q.byID, t.adds = added, append(q.byID, added), append(t.adds, added)
 		}
 	}
-	for _, life := range c.lives() {
+	for _, incarnation := range c.incarnations() {
 		held := map[int][]*item{}
-		for _, made := range life {
-			client := c.request(made).Client
-			if t := q.transactions[made]; t != nil {
+		for _, op := range incarnation {
+			client := c.request(op).Client
+			if t := q.transactions[op]; t != nil {
 				t.taken, held[client] = held[client], nil
 				for _, taken := range t.taken {
 					taken.holders = append(taken.holders, t)
 				}
-			} else if taken := q.taken(made); taken != nil {
-				held[client], taken.firstTaken = append(held[client], taken), cmp.Or(taken.firstTaken, made.returned)
+			} else if taken := q.taken(op); taken != nil {
+				held[client], taken.firstTaken = append(held[client], taken), cmp.Or(taken.firstTaken, op.returned)
 			}
 		}
 	}
 	return q
 }
 
-// lives divides the calls at each start of the subject. No call outlasts its life.
-func (c *calls) lives() [][]*call {
-	var lives [][]*call
+// incarnations divides the calls at each start of the subject. No call outlasts its incarnation.
+func (c *calls) incarnations() [][]*call {
+	var all [][]*call
 	rest := c.all
 	for _, start := range c.starts {
-		n, _ := slices.BinarySearchFunc(rest, start, func(made *call, at int32) int { return cmp.Compare(made.called, at) })
-		lives, rest = append(lives, rest[:n]), rest[n:]
+		n, _ := slices.BinarySearchFunc(rest, start, func(op *call, at int32) int { return cmp.Compare(op.called, at) })
+		all, rest = append(all, rest[:n]), rest[n:]
 	}
-	return append(lives, rest)
+	return append(all, rest)
 }
 
 // taken is the known item that a take gave, if it gave one.
@@ -98,77 +98,77 @@ func (q *queues) taken(take *call) *item {
 	return nil
 }
 
-func (c *calls) checkQueues(j *Result, patience time.Duration) {
+func (c *calls) checkQueues(result *Result, timeout time.Duration) {
 	q := c.queues()
-	for _, life := range q.checkLives() {
+	for _, incarnation := range q.checkIncarnations() {
 		// Nothing forces the order of commits as offsets force that of appends, so
-		// only porcupine's own search may accuse.
-		order := life.propose()
-		if life.verify(order) == nil {
+		// only porcupine's own search may find a violation.
+		order := incarnation.propose()
+		if incarnation.verify(order) == nil {
 			continue
 		}
-		switch result, view := life.search(patience); result {
+		switch outcome, view := incarnation.search(timeout); outcome {
 		case porcupine.Illegal:
-			j.notLinearizable(life.firstIllegal(order), view)
+			result.notLinearizable(incarnation.firstIllegal(order), view)
 		case porcupine.Unknown:
-			j.Undecided = &Timeout{Calls: len(life.calls), After: patience}
+			result.Undecided = &Timeout{Calls: len(incarnation.calls), After: timeout}
 		case porcupine.Ok:
 		}
 	}
 	for _, t := range q.transactions {
 		if t.succeeded {
-			j.Owed += len(t.adds)
+			result.Owed += len(t.adds)
 		} else {
-			j.Excused += len(t.adds)
+			result.Excused += len(t.adds)
 		}
 	}
 	// To be atomic is what makes it a transaction, so no claim can waive that.
-	c.report(&q.findings, j, spec.Claims{})
+	c.report(&q.readErrors, result, spec.Claims{})
 }
 
-// checkLives checks delivery, and returns each life's calls with the items that it
-// began with.
-func (q *queues) checkLives() (lives []problem[queueState]) {
-	var doubtful []*transaction
-	for _, life := range q.lives() {
-		if late := slices.IndexFunc(life, func(c *call) bool { return c.called > q.confessedAt }); late >= 0 {
-			for _, made := range life[late:] {
-				q.listing(made)
+// checkIncarnations checks delivery, and returns each incarnation's calls with the items
+// that it began with.
+func (q *queues) checkIncarnations() (problems []problem[queueState]) {
+	var inDoubt []*transaction
+	for _, incarnation := range q.incarnations() {
+		if late := slices.IndexFunc(incarnation, func(c *call) bool { return c.called > q.damageReportedAt }); late >= 0 {
+			for _, op := range incarnation[late:] {
+				q.listing(op)
 			}
-			life = life[:late]
+			incarnation = incarnation[:late]
 		}
-		// A commit whose queues are all absent from this life stays in doubt for the next.
+		// A commit whose queues are all absent from this incarnation stays in doubt for the next.
 		var absent []*transaction
-		if i := slices.IndexFunc(life, func(c *call) bool { return c.kind == history.ListCalled && c.succeeded }); i >= 0 {
-			shown := q.listing(life[i])
-			for _, t := range doubtful {
+		if i := slices.IndexFunc(incarnation, func(c *call) bool { return c.kind == history.ListCalled && c.succeeded }); i >= 0 {
+			shown := q.listing(incarnation[i])
+			for _, t := range inDoubt {
 				if shown.covers(t) {
-					q.resolve(t, shown, life[i].called)
+					q.resolve(t, shown, incarnation[i].called)
 				} else {
 					absent = append(absent, t)
 				}
 			}
-			doubtful = nil
+			inDoubt = nil
 		}
-		// Without a list, what a doubtful commit did to this life is unknown.
-		if len(doubtful) == 0 {
-			lives = append(lives, q.problem(life))
+		// Without a list, what a commit in doubt did to this incarnation is unknown.
+		if len(inDoubt) == 0 {
+			problems = append(problems, q.problem(incarnation))
 		}
-		for _, made := range life {
-			switch t := q.transactions[made]; {
+		for _, op := range incarnation {
+			switch t := q.transactions[op]; {
 			case t != nil && t.commits():
 				q.apply(t)
-			case made.kind == history.CommitCalled:
-				doubtful = append(doubtful, t)
-			case made.kind == history.ListCalled && len(doubtful) == 0:
-				q.checkList(made)
-			case made.kind == history.TakeCalled && q.taken(made) == nil:
-				q.listing(made)
+			case op.kind == history.CommitCalled:
+				inDoubt = append(inDoubt, t)
+			case op.kind == history.ListCalled && len(inDoubt) == 0:
+				q.checkList(op)
+			case op.kind == history.TakeCalled && q.taken(op) == nil:
+				q.listing(op)
 			}
 		}
-		doubtful = append(absent, doubtful...)
+		inDoubt = append(absent, inDoubt...)
 	}
-	return lives
+	return problems
 }
 
 // seenBefore reports whether something that the commit added had been taken.
@@ -206,7 +206,7 @@ func (q *queues) listing(list *call) listing {
 	for _, record := range q.answer(list).Records {
 		switch known := q.items[string(record)]; {
 		case known == nil:
-			q.mishandled(&q.findings, &q.corrupt, record, list)
+			q.addReadError(&q.readErrors, &q.corrupt, record, list)
 		case l.shown[known]:
 			q.add(&q.repeated, record)
 		default:
@@ -266,7 +266,7 @@ func (q *queues) checkList(list *call) {
 	}
 	for _, id := range slices.Sorted(maps.Keys(q.live)) {
 		if owed := q.live[id]; l.queues[owed.queue] && !l.shown[owed] && owed.addedBy.succeeded {
-			q.mishandled(&q.findings, &q.lost, owed.record, list)
+			q.addReadError(&q.readErrors, &q.lost, owed.record, list)
 		}
 	}
 	for _, record := range q.answer(list).Records {

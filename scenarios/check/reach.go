@@ -14,7 +14,7 @@ func (g *generation) inReach() bool {
 	case history.Watched, history.Spool:
 		return !g.open
 	case history.Beside:
-		return g.noticed || g.standsIn() || g.sought && g.rotatesFrom(g)
+		return g.noticed || g.substitutesOriginal() || g.findable && g.rotatesFrom(g)
 	case history.Elsewhere:
 		return g.noticed
 	default:
@@ -29,13 +29,13 @@ func (ln *line) inReach() bool {
 	if ln.last {
 		return ln.ends()
 	}
-	return g.inReach() && (g.place != history.Beside || g.noticed || g.sought || ln.fromCopy)
+	return g.inReach() && (g.place != history.Beside || g.noticed || g.findable || ln.fromCopy)
 }
 
-// standsIn reports whether the generation is a copy whose original is destroyed, and
+// substitutesOriginal reports whether the generation is a copy whose original is destroyed, and
 // is named as its rotation.
-func (g *generation) standsIn() bool {
-	return g.original != nil && g.rotatesFrom(g.original) && g.original.ended && !g.original.severed && !g.severed && !g.missed && !g.original.seemsIntact()
+func (g *generation) substitutesOriginal() bool {
+	return g.original != nil && g.rotatesFrom(g.original) && g.original.ended && !g.original.changedByPowerLoss && !g.changedByPowerLoss && !g.missed && !g.original.seemsIntact()
 }
 
 // seemsIntact reports whether a truncated generation has grown back with all that
@@ -52,33 +52,33 @@ func (g *generation) seemsIntact() bool {
 // descriptor it can find a file again only by content that it has read, and only
 // in the directory where it was.
 func (g *generation) loseReader() {
-	g.met = false
+	g.mayBeOpen = false
 	if g.read == 0 || g.place == history.Elsewhere {
 		g.noticed = false
 	}
 }
 
-// hide notes that a subject which is coming up has to look for the generation.
-func (g *generation) hide() {
-	g.hidden = g.hidden || (g.watched || g.original != nil) && (g.place == history.Beside || g.place == history.Elsewhere)
+// noteStart notes that a subject which is coming up has to look for the generation.
+func (g *generation) noteStart() {
+	g.outOfGlobAtStart = g.outOfGlobAtStart || (g.watched || g.original != nil) && (g.place == history.Beside || g.place == history.Elsewhere)
 }
 
-// accrue makes those lines owed that have been in reach for a scan interval. It
+// updateOwed makes those lines owed that have been in reach for a scan interval. It
 // runs before anything changes the generation or the reader.
-func (l *DeliveryModel) accrue(g *generation) {
-	if away := g.place == history.Gone || g.place == history.Elsewhere; away && l.up && g.original != nil && g.original.ended {
+func (m *DeliveryModel) updateOwed(g *generation) {
+	if away := g.place == history.Gone || g.place == history.Elsewhere; away && m.up && g.original != nil && g.original.ended {
 		g.missed = true
 	}
-	scan := l.claims.Scan()
-	if !l.reading() || !g.inReach() || l.now-max(l.readingSince, g.reachSince) < scan {
+	scan := m.claims.Scan()
+	if !m.reading() || !g.inReach() || m.now-max(m.readingSince, g.reachSince) < scan {
 		return
 	}
 	g.noticed, g.unseen = g.noticed || g.place == history.Watched, g.unseen && g.place != history.Watched
-	g.met = g.noticed
-	g.shut = g.shut && l.now-g.woke < scan
+	g.mayBeOpen = g.noticed
+	g.mayBeClosed = g.mayBeClosed && m.now-g.idleEnded < scan
 	// Where it has been too short for a whole scan, the truncation was there to see.
 	g.replaces = slices.DeleteFunc(g.replaces, func(old *generation) bool { return len(g.data) < old.read })
-	for ; g.due < len(g.lines) && l.now-g.lines[g.due].at >= scan && g.lines[g.due].inReach(); g.due++ {
+	for ; g.due < len(g.lines) && m.now-g.lines[g.due].at >= scan && g.lines[g.due].inReach(); g.due++ {
 		ln := g.lines[g.due]
 		g.resolveRegrowth(ln)
 		if ln.owed = !ln.optional; ln.owed && g.noticed {
@@ -89,7 +89,7 @@ func (l *DeliveryModel) accrue(g *generation) {
 
 // resolveRegrowth decides, when a line after a truncation falls due, whether a
 // reader could have seen the truncation. It could not if the file grew back with
-// the same bytes at least as far as the reader had come. Such lines are twins of
+// the same bytes at least as far as the reader had come. Such lines count as copies of
 // the old ones. After any other truncation the whole file is new.
 func (g *generation) resolveRegrowth(ln *line) {
 	g.replaces = slices.DeleteFunc(g.replaces, func(old *generation) bool {
@@ -102,7 +102,7 @@ func (g *generation) resolveRegrowth(ln *line) {
 		}
 		for i, later := range g.lines[:min(len(g.lines), len(old.lines))] {
 			if later.end <= same && later.tick >= ln.tick && later.body == old.lines[i].body {
-				later.twin, later.optional = old.lines[i], later.optional || old.lines[i].optional
+				later.copyOf, later.optional = old.lines[i], later.optional || old.lines[i].optional
 			}
 		}
 		// If the two may go on being alike, the next line must ask again.

@@ -183,19 +183,19 @@ func isClean(r Result) bool { return len(r.Violations) == 0 && r.Undecided == ni
 
 func linearizable(t *testing.T, checker Checker, events history.History) bool {
 	t.Helper()
-	j := checker.Check(events, spec.Claims{})
-	require.Empty(t, j.Undecided)
-	return !Violates(j.Violations, spec.Linearizable)
+	result := checker.Check(events, spec.Claims{})
+	require.Empty(t, result.Undecided)
+	return !Violates(result.Violations, spec.Linearizable)
 }
 
 var stores = map[string]struct {
-	traffic func(seed uint64, clients int) *traffic
-	plain   func(history.History) porcupine.Model
-	calls   int
-	checker Checker
+	generate func(seed uint64, clients int) *generator
+	plain    func(history.History) porcupine.Model
+	calls    int
+	checker  Checker
 }{
-	"log":    {logTraffic, plainLogModel, 12, Log},
-	"queues": {queueTraffic, func(history.History) porcupine.Model { return plainQueuesModel }, 16, Queues},
+	"log":    {logGenerator, plainLogModel, 12, Log},
+	"queues": {queueGenerator, func(history.History) porcupine.Model { return plainQueuesModel }, 16, Queues},
 }
 
 func TestVerdictsEqualPlainPorcupines(t *testing.T) {
@@ -206,31 +206,31 @@ func TestVerdictsEqualPlainPorcupines(t *testing.T) {
 	for name, store := range stores {
 		legal := map[bool]int{}
 		properties := gopter.NewProperties(parameters)
-		properties.Property(name, prop.ForAllNoShrink(func(seed uint64, clients, lies int) bool {
-			made := store.traffic(seed, clients)
-			events := made.run(store.calls, 25)
-			for range lies {
-				made.falsify()
+		properties.Property(name, prop.ForAllNoShrink(func(seed uint64, clients, mutations int) bool {
+			source := store.generate(seed, clients)
+			events := source.run(store.calls, 25)
+			for range mutations {
+				source.mutate()
 			}
 			want := porcupine.CheckOperations(store.plain(events), rawOperations(events))
 			legal[want]++
-			return linearizable(t, store.checker, events) == want && (want || lies > 0)
+			return linearizable(t, store.checker, events) == want && (want || mutations > 0)
 		}, gen.UInt64(), gen.IntRange(2, 4), gen.IntRange(0, 2)))
 		properties.TestingRun(t)
 		assert.Greater(t, min(legal[true], legal[false]), parameters.MinSuccessfulTests/5, "%s: too few of one verdict", name)
 	}
 }
 
-func TestSixtyFourHonestClientsPassAcrossManyWindows(t *testing.T) {
+func TestSixtyFourCorrectClientsPassAcrossManyWindows(t *testing.T) {
 	for name, store := range stores {
 		for seed := range uint64(3) {
-			j := store.checker.Check(store.traffic(seed, 64).run(12*window, 2000), spec.Claims{})
-			assert.True(t, isClean(j), "%s, seed %d: %+v", name, seed, j)
+			result := store.checker.Check(store.generate(seed, 64).run(12*window, 2000), spec.Claims{})
+			assert.True(t, isClean(result), "%s, seed %d: %+v", name, seed, result)
 		}
 	}
 }
 
-// Each window is in order by itself, and the lie lies between the first and the last.
+// Each window is in order by itself, and the violation lies between the first and the last.
 func TestRealTimeHoldsBetweenWindows(t *testing.T) {
 	events := history.History{{Kind: history.Started}}
 	add := func(offset int) {
@@ -261,10 +261,10 @@ func TestASearchThatTimesOutIsInconclusive(t *testing.T) {
 		}
 	}
 	events = append(events, history.Event{Kind: history.TakeCalled, Name: "q"}, history.Event{Kind: history.Returned})
-	var j Result
-	readCalls(events).checkQueues(&j, time.Millisecond)
-	assert.Empty(t, j.Violations)
-	assert.Equal(t, &Timeout{Calls: 41, After: time.Millisecond}, j.Undecided)
+	var result Result
+	readCalls(events).checkQueues(&result, time.Millisecond)
+	assert.Empty(t, result.Violations)
+	assert.Equal(t, &Timeout{Calls: 41, After: time.Millisecond}, result.Undecided)
 }
 
 func TestViewKeepsRecordsAsText(t *testing.T) {

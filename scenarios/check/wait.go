@@ -21,49 +21,49 @@ type wait struct {
 // too early.
 type awaited struct {
 	expected, arrived bool
-	// overdue is the tick at which a wait for it was given up, after patience.
-	overdue  int
-	patience string
-	// firm is its debt at that moment, which no later fault can soften.
-	firm debt
-	// lacking are the claims that have kept its debt from being a claimed one.
+	// overdue is the tick at which a wait for it was given up, after timeout.
+	overdue int
+	timeout string
+	// whenOverdue is its obligation at that moment, which no later fault can soften.
+	whenOverdue obligation
+	// lacking are the claims that have kept its obligation from being a claimed one.
 	lacking []spec.Claim
 }
 
-func (l *DeliveryModel) await(path string, number int) {
-	l.cancelWait()
-	lines := l.byPath[path]
+func (m *DeliveryModel) await(path string, number int) {
+	m.cancelWait()
+	lines := m.byPath[path]
 	if number < 1 || number > len(lines) {
 		return
 	}
 	last := lines[number-1]
-	if last.lapsed || !last.inReach() {
+	if last.lostInPowerLoss || !last.inReach() {
 		return
 	}
-	l.wait.last = last
+	m.wait.last = last
 	g := last.generation
 	for g.waitedFor < len(g.lines) && g.lines[g.waitedFor].pastWaiting() {
 		g.waitedFor++
 	}
 	for _, ln := range g.lines[g.waitedFor:] {
 		if ln.tick <= last.tick {
-			l.expect(ln)
-		} else if !g.severed {
+			m.expect(ln)
+		} else if !g.changedByPowerLoss {
 			// Only a power loss puts later lines before earlier ones.
 			break
 		}
 	}
 }
 
-func (l *DeliveryModel) settle() {
-	l.cancelWait()
-	for _, g := range l.generations {
-		l.accrue(g)
+func (m *DeliveryModel) settle() {
+	m.cancelWait()
+	for _, g := range m.generations {
+		m.updateOwed(g)
 	}
-	l.unsettled = slices.DeleteFunc(l.unsettled, (*line).pastWaiting)
-	for _, ln := range l.unsettled {
-		if !ln.lapsed && (ln.owed || ln.inReach()) {
-			l.expect(ln)
+	m.unsettled = slices.DeleteFunc(m.unsettled, (*line).pastWaiting)
+	for _, ln := range m.unsettled {
+		if !ln.lostInPowerLoss && (ln.owed || ln.inReach()) {
+			m.expect(ln)
 		}
 	}
 }
@@ -71,61 +71,61 @@ func (l *DeliveryModel) settle() {
 // pastWaiting reports whether no wait can ever change anything about the line. Waits
 // pass over such lines, so that each costs what it waits for and not the whole history.
 func (ln *line) pastWaiting() bool {
-	return len(ln.generation.replaces) == 0 && (ln.optional || ln.twin == nil && ln.owed && ln.arrived)
+	return len(ln.generation.replaces) == 0 && (ln.optional || ln.copyOf == nil && ln.owed && ln.arrived)
 }
 
-func (l *DeliveryModel) expect(ln *line) {
+func (m *DeliveryModel) expect(ln *line) {
 	if ln.generation.resolveRegrowth(ln); ln.optional {
 		return
 	}
-	l.wait.lines = append(l.wait.lines, ln)
+	m.wait.lines = append(m.wait.lines, ln)
 	record, b := ln.record(), ln.body
 	if record.expected || record.arrived || record.overdue > 0 {
 		return
 	}
-	for len(b.unclaimed) > 0 && !record.arrived {
-		record.arrived = b.unclaimed[0] > record.tick
-		b.unclaimed = b.unclaimed[1:]
+	for len(b.unawaited) > 0 && !record.arrived {
+		record.arrived = b.unawaited[0] > record.tick
+		b.unawaited = b.unawaited[1:]
 	}
 	if !record.arrived {
 		record.expected = true
 		b.expected = append(b.expected, record)
-		l.wait.outstanding++
+		m.wait.outstanding++
 	}
 }
 
-func (l *DeliveryModel) satisfyWait(b *body) {
+func (m *DeliveryModel) satisfyWait(b *body) {
 	if len(b.expected) == 0 {
-		b.unclaimed = append(b.unclaimed, l.tick)
+		b.unawaited = append(b.unawaited, m.tick)
 		return
 	}
 	b.expected[0].expected, b.expected[0].arrived = false, true
 	b.expected = b.expected[1:]
-	l.wait.outstanding--
+	m.wait.outstanding--
 }
 
-func (l *DeliveryModel) endWait(e *history.Event) {
-	for _, ln := range l.wait.lines {
+func (m *DeliveryModel) endWait(e *history.Event) {
+	for _, ln := range m.wait.lines {
 		ln.owed = true
 		if record := ln.record(); record.expected && e.Kind == history.Overdue {
-			record.overdue, record.patience, record.firm = l.tick, e.Text, max(record.firm, l.debtOf(ln))
+			record.overdue, record.timeout, record.whenOverdue = m.tick, e.Text, max(record.whenOverdue, m.obligationOf(ln))
 		}
 	}
 	// The arrival of a line proves that its file was read only if no other line
 	// could have been the one.
-	if last := l.wait.last; last != nil && !last.optional && len(last.body.lines) == 1 {
+	if last := m.wait.last; last != nil && !last.optional && len(last.body.lines) == 1 {
 		g := last.generation
 		g.noticed, g.read = true, max(g.read, last.end)
-		g.shut = g.shut && last.at < g.woke
-		g.met = g.met || between(l.hiccups, last.tick, l.tick) < 0
+		g.mayBeClosed = g.mayBeClosed && last.at < g.idleEnded
+		g.mayBeOpen = g.mayBeOpen || between(m.restarts, last.tick, m.tick) < 0
 	}
-	l.outage = l.sinkDown
-	l.cancelWait()
+	m.outage = m.sinkDown
+	m.cancelWait()
 }
 
-func (l *DeliveryModel) cancelWait() {
-	for _, ln := range l.wait.lines {
+func (m *DeliveryModel) cancelWait() {
+	for _, ln := range m.wait.lines {
 		ln.record().expected, ln.body.expected = false, nil
 	}
-	l.wait = wait{lines: l.wait.lines[:0]}
+	m.wait = wait{lines: m.wait.lines[:0]}
 }
