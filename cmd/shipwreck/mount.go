@@ -51,7 +51,7 @@ then on, so kill your program after the cut and start it again.`,
 			}
 			if len(args) > 1 {
 				if cmd.Flags().Changed("profile") || cmd.Flags().Changed("seed") {
-					return errors.New("--profile and --seed are for mounting a disk, not for an action to one")
+					return errors.New("--profile and --seed are for mounting a disk, not for an action on one")
 				}
 				return sendMountAction(cmd.Context(), cmd.OutOrStdout(), args[0], args[1:])
 			}

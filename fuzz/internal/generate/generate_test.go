@@ -13,7 +13,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-func told(g Kind, plan uint64, moves int) Scenario {
+func generated(g Kind, plan uint64, moves int) Scenario {
 	rng := rand.New(rand.NewPCG(plan, 7))
 	cells := make([]uint32, moves)
 	for i := range cells {
@@ -22,14 +22,14 @@ func told(g Kind, plan uint64, moves int) Scenario {
 	return g.Generate(spec.Features(), plan, cells)
 }
 
-func TestEveryStoryParsesAsItsKind(t *testing.T) {
+func TestEveryScenarioParsesAsItsKind(t *testing.T) {
 	kinds := map[script.Kind]Kind{script.Tail: Taildir, script.Spool: Spooldir, script.Log: WAL, script.Broker: Broker, script.Queues: Flow}
-	for kind, kind := range kinds {
+	for want, kind := range kinds {
 		for plan := range uint64(500) {
-			s := told(kind, plan, 20)
-			parsed, err := script.Parse("story", []byte(s.Text()))
+			s := generated(kind, plan, 20)
+			parsed, err := script.Parse("generated", []byte(s.Text()))
 			require.NoError(t, err, s.Text())
-			require.Equal(t, kind, parsed.Kind, s.Text())
+			require.Equal(t, want, parsed.Kind, s.Text())
 		}
 	}
 }
@@ -37,7 +37,7 @@ func TestEveryStoryParsesAsItsKind(t *testing.T) {
 func TestWeightsVaryWithThePlan(t *testing.T) {
 	var trims []int
 	for plan := range uint64(30) {
-		trims = append(trims, strings.Count(told(WAL, plan, 300).Text(), "trim"))
+		trims = append(trims, strings.Count(generated(WAL, plan, 300).Text(), "trim"))
 	}
 	assert.Zero(t, slices.Min(trims), "no plan leaves the move out")
 	assert.Greater(t, slices.Max(trims), 50, "no plan makes it common")
@@ -67,7 +67,7 @@ func TestSimplerKeepsTheSettingsOfADeclaredText(t *testing.T) {
 
 func TestSimplerComesToAnEnd(t *testing.T) {
 	for plan := range uint64(20) {
-		s, rounds := told(Taildir, plan, 5), 0
+		s, rounds := generated(Taildir, plan, 5), 0
 		for next := slices.Collect(s.Simpler()); len(next) > 0; next = slices.Collect(s.Simpler()) {
 			s, rounds = next[len(next)-1], rounds+1
 			require.Less(t, rounds, 1000, s.Text())

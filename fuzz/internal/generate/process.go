@@ -1,6 +1,6 @@
 package generate
 
-// Moves on the subject, its sink and its own files, for every genre.
+// Moves on the subject, its sink and its own files, for every kind.
 
 func (g *generator) start() {
 	if !g.up {
