@@ -18,7 +18,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/subjects"
 )
 
-// Each test here plays a case that a poorer manifest or driver makes a sound program break.
+// Each test here plays a case that a sound program would fail with a poorer manifest or driver.
 
 // bundled returns a copy of a bundled subject, to change at will.
 func bundled(t *testing.T, name string) *subject.Subject {
@@ -65,8 +65,8 @@ func catalogued(t *testing.T, name string) *scenarios.Scenario {
 	return all[i]
 }
 
-// holds plays a scenario with no added crash. Nothing may break but what is tolerated.
-func holds(t *testing.T, s *subject.Subject, scenario *scenarios.Scenario, tolerated ...spec.Clause) {
+// assertPasses plays a scenario with no added crash. Only the tolerated clauses may be violated.
+func assertPasses(t *testing.T, s *subject.Subject, scenario *scenarios.Scenario, tolerated ...spec.Clause) {
 	t.Helper()
 	if why := (scenarios.Case{Subject: s, Scenario: scenario}).Unsupported(); why != nil {
 		skip(t, describe.Reason(why))
@@ -82,26 +82,26 @@ func TestDriversSyncWhatTheyRecoverBeforeTheyShowIt(t *testing.T) {
 	for _, name := range []string{"etcd-wal", "raft-wal", "tidwall-wal"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			holds(t, built(t, name, "./drivers/"+name), catalogued(t, "wal/kill-then-power-loss"))
+			assertPasses(t, built(t, name, "./drivers/"+name), catalogued(t, "wal/kill-then-power-loss"))
 		})
 	}
 }
 
 func TestNxadmTailResumesAfterAnError(t *testing.T) {
 	t.Parallel()
-	holds(t, built(t, "nxadm-tail-defaults", "./nxadm-tail"), catalogued(t, "io/read-error"))
+	assertPasses(t, built(t, "nxadm-tail-defaults", "./nxadm-tail"), catalogued(t, "io/read-error"))
 }
 
 func TestRsyslogSyncsItsQueue(t *testing.T) {
 	t.Parallel()
-	holds(t, installed(t, "rsyslog"), catalogued(t, "crash/power-loss-with-only-copy-buffered"), spec.ExactlyOnce)
+	assertPasses(t, installed(t, "rsyslog"), catalogued(t, "crash/power-loss-with-only-copy-buffered"), spec.ExactlyOnce)
 }
 
 func TestRsyslogGetsPastAFailedReadIfItPolls(t *testing.T) {
 	t.Parallel()
 	s := installed(t, "rsyslog")
 	s.Program.Config = strings.Replace(s.Program.Config, `load="imfile"`, `load="imfile" mode="polling" pollingInterval="1"`, 1)
-	holds(t, s, catalogued(t, "io/read-error"), spec.ExactlyOnce)
+	assertPasses(t, s, catalogued(t, "io/read-error"), spec.ExactlyOnce)
 }
 
 func TestSyslogNGBuffersMoreThanItsWindow(t *testing.T) {
@@ -119,12 +119,12 @@ sink up
 settle
 `))
 	require.NoError(t, err)
-	holds(t, installed(t, "syslog-ng"), outage, spec.ExactlyOnce)
+	assertPasses(t, installed(t, "syslog-ng"), outage, spec.ExactlyOnce)
 }
 
 func TestTheCollectorRemembersAFileThatItCannotList(t *testing.T) {
 	t.Parallel()
-	holds(t, installed(t, "otelcol"), catalogued(t, "io/listing-error"))
+	assertPasses(t, installed(t, "otelcol"), catalogued(t, "io/listing-error"))
 }
 
 func TestShippersThatFollowNamesAreNotGivenAFileUnderTwo(t *testing.T) {

@@ -2,7 +2,8 @@
 //
 // A program may print a value in part, wrapped over lines or encoded, and a message may
 // cut it short. So what is hidden is any window of eight bytes that the value, or one
-// of its usual encodings, also has, in either case.
+// of its usual encodings, also has, in either case. A value of under four bytes is not
+// looked for, and one that was hashed or compressed is not found.
 package secret
 
 import (

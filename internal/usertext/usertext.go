@@ -20,7 +20,7 @@ import (
 )
 
 // ErrNUL is the reason to refuse a file that has NUL bytes where text should be.
-var ErrNUL = errors.New("the text has NUL bytes, as in UTF-32 or in UTF-16 with no byte order mark; save the file as UTF-8")
+var ErrNUL = errors.New("the text has NUL bytes; remove them or, if the file is in UTF-32 or in UTF-16 with no byte order mark, save it as UTF-8")
 
 // ReadFile reads a file of at most limit bytes, and cleans it. It refuses one with a NUL.
 func ReadFile(path string, limit int64) ([]byte, error) {

@@ -15,7 +15,7 @@ import (
 // ErrEnded is the answer to every call once the driver's output has ended.
 var ErrEnded = errors.New("the driver has ended")
 
-// A Violation is a driver's breach of the protocol. It says nothing about the log.
+// A Violation is a driver's mistake in the protocol. It says nothing about the log.
 type Violation struct{ What string }
 
 func (v *Violation) Error() string { return "the driver " + v.What }
@@ -24,50 +24,50 @@ func (v *Violation) Error() string { return "the driver " + v.What }
 // and outlives a client, as the log does.
 type Room struct{ appended atomic.Int64 }
 
-// recordWeight is what a record weighs besides its bytes.
-const recordWeight = 64
+// recordOverhead is what a record counts for besides its bytes.
+const recordOverhead = 64
 
 // size leaves room for a log that repeats records or invents some, which is for the
-// oracle to judge.
+// checker to find.
 func (r *Room) size() int {
 	const times, slack = 4, 4 << 20
 	return times*int(r.appended.Load()) + slack
 }
 
-// A Client makes calls to one life of a driver, from any number of goroutines. An
+// A Client makes calls to one process of a driver, from any number of goroutines. An
 // error is the driver's own, [ErrEnded] or a [*Violation].
 type Client struct {
-	room     *Room
-	patience time.Duration
+	room    *Room
+	timeout time.Duration
 	// writing keeps requests whole.
 	writing  sync.Mutex
 	requests io.Writer
 
-	mu      sync.Mutex
-	greeted bool
-	lastID  uint64
-	open    map[uint64]*exchange
-	// headway is when a call last ended, or the first of those now open began.
-	headway time.Time
+	mu       sync.Mutex
+	greeted  bool
+	lastID   uint64
+	inFlight map[uint64]*request
+	// lastProgress is when a call last ended, or the first of those now in flight began.
+	lastProgress time.Time
 	// ended fails every call from now on.
 	ended error
 }
 
-// An exchange is a request and as much of its answer as has come.
-type exchange struct {
+// A request is one call, with as much of its answer as has come.
+type request struct {
 	verb    string
 	offset  uint64
 	offsets []uint64
 	records [][]byte
-	weight  int
+	size    int
 	err     error
 	done    chan struct{}
 }
 
 // NewClient returns a client that writes to a driver's input, and gives up on it
-// when no call has ended for patience. [Client.Listen] must be given its output.
-func NewClient(requests io.Writer, room *Room, patience time.Duration) *Client {
-	return &Client{requests: requests, room: room, patience: patience, open: map[uint64]*exchange{}}
+// when no call has ended within timeout. [Client.Listen] must be given its output.
+func NewClient(requests io.Writer, room *Room, timeout time.Duration) *Client {
+	return &Client{requests: requests, room: room, timeout: timeout, inFlight: map[uint64]*request{}}
 }
 
 // Open creates or recovers the log. It is the first call.
@@ -78,16 +78,16 @@ func (c *Client) Append(records [][]byte) (uint64, error) {
 	var arguments []byte
 	for _, record := range records {
 		arguments = appendRecord(arguments, record)
-		c.room.appended.Add(int64(len(record) + recordWeight))
+		c.room.appended.Add(int64(len(record) + recordOverhead))
 	}
-	e := c.call("append", arguments)
-	return e.offset, e.err
+	r := c.call("append", arguments)
+	return r.offset, r.err
 }
 
 // Read returns the records from an offset on, or those that came before an error.
 func (c *Client) Read(from uint64) (offsets []uint64, records [][]byte, err error) {
-	e := c.call("read", fmt.Append(nil, " ", from))
-	return e.offsets, e.records, e.err
+	r := c.call("read", fmt.Append(nil, " ", from))
+	return r.offsets, r.records, r.err
 }
 
 // Trim lets the log drop the records before an offset.
@@ -96,7 +96,7 @@ func (c *Client) Trim(before uint64) error { return c.call("trim", fmt.Append(ni
 // Close is a clean stop, and the last call.
 func (c *Client) Close() error { return c.call("close", nil).err }
 
-// Violation is the breach that ended the client, or nil.
+// Violation is the mistake that ended the client, or nil.
 func (c *Client) Violation() *Violation {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -104,19 +104,19 @@ func (c *Client) Violation() *Violation {
 	return v
 }
 
-func (c *Client) call(verb string, arguments []byte) *exchange {
-	e := &exchange{verb: verb, done: make(chan struct{})}
+func (c *Client) call(verb string, arguments []byte) *request {
+	r := &request{verb: verb, done: make(chan struct{})}
 	c.mu.Lock()
-	if e.err = c.ended; e.err != nil {
+	if r.err = c.ended; r.err != nil {
 		c.mu.Unlock()
-		return e
+		return r
 	}
-	if len(c.open) == 0 {
-		c.headway = time.Now()
+	if len(c.inFlight) == 0 {
+		c.lastProgress = time.Now()
 	}
 	c.lastID++
 	id := c.lastID
-	c.open[id] = e
+	c.inFlight[id] = r
 	c.mu.Unlock()
 	// A driver that does not read blocks the write until it is killed.
 	go func() {
@@ -124,28 +124,28 @@ func (c *Client) call(verb string, arguments []byte) *exchange {
 		defer c.writing.Unlock()
 		_, _ = fmt.Fprintf(c.requests, "%d %s%s\n", id, verb, arguments) // A failure shows as the end of its output, or as silence.
 	}()
-	for left := c.patience; ; left = c.checkPatience(id, verb) {
+	for left := c.timeout; ; left = c.checkTimeout(id, verb) {
 		select {
-		case <-e.done:
-			return e
+		case <-r.done:
+			return r
 		case <-time.After(left):
 		}
 	}
 }
 
-// checkPatience ends the client if the driver has been silent for too long, and
+// checkTimeout ends the client if the driver has been silent for too long, and
 // otherwise returns how much longer it may be.
-func (c *Client) checkPatience(id uint64, verb string) time.Duration {
+func (c *Client) checkTimeout(id uint64, verb string) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if left := c.patience - time.Since(c.headway); left > 0 || c.open[id] == nil {
+	if left := c.timeout - time.Since(c.lastProgress); left > 0 || c.inFlight[id] == nil {
 		return left
 	}
 	missing := fmt.Sprintf("answer to request %d (%s)", id, verb)
 	if !c.greeted {
 		missing = fmt.Sprintf("first line, %q,", greeting)
 	}
-	c.end(&Violation{fmt.Sprintf("gave no %s within %s; it hangs, or does not flush its output", missing, c.patience)})
+	c.end(&Violation{fmt.Sprintf("gave no %s within %s; it hangs, or does not flush its output", missing, c.timeout)})
 	return 0
 }
 
@@ -154,29 +154,29 @@ func (c *Client) end(why error) {
 		return
 	}
 	c.ended = why
-	for id := range c.open {
+	for id := range c.inFlight {
 		c.finish(id, why)
 	}
 }
 
 func (c *Client) finish(id uint64, err error) {
-	e := c.open[id]
-	delete(c.open, id)
-	e.err, c.headway = err, time.Now()
-	close(e.done)
+	r := c.inFlight[id]
+	delete(c.inFlight, id)
+	r.err, c.lastProgress = err, time.Now()
+	close(r.done)
 }
 
 // Listen reads the driver's output until it ends or breaks the protocol.
 func (c *Client) Listen(output io.Reader) {
 	for r := bufio.NewReader(output); ; {
 		line, err := readLine(r, func() int { return 2 * c.room.size() })
-		if !c.hear(line, err) {
+		if !c.handleLine(line, err) {
 			return
 		}
 	}
 }
 
-func (c *Client) hear(line []byte, failure error) (more bool) {
+func (c *Client) handleLine(line []byte, failure error) (more bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
@@ -185,21 +185,21 @@ func (c *Client) hear(line []byte, failure error) (more bool) {
 	case failure != nil:
 		c.end(ErrEnded)
 	case !c.greeted:
-		c.greet(line)
+		c.checkGreeting(line)
 	default:
-		if err := c.takeAnswer(bytes.Fields(line)); err != nil {
+		if err := c.handleAnswer(bytes.Fields(line)); err != nil {
 			c.end(&Violation{fmt.Sprintf("wrote %.80q: %v", line, err)})
 		}
 	}
 	return c.ended == nil
 }
 
-const stray = "anything else belongs on standard error"
+const useStderr = "anything else belongs on standard error"
 
-func (c *Client) greet(line []byte) {
+func (c *Client) checkGreeting(line []byte) {
 	switch words := bytes.Fields(line); {
 	case len(words) != 2 || string(words[0]) != protocol:
-		c.end(&Violation{fmt.Sprintf("began with %.80q, and not %q; %s", line, greeting, stray)})
+		c.end(&Violation{fmt.Sprintf("began with %.80q, and not %q; %s", line, greeting, useStderr)})
 	case string(words[1]) != version:
 		c.end(&Violation{fmt.Sprintf("speaks version %.20q of the protocol, and this shipwreck speaks version %s", words[1], version)})
 	default:
@@ -207,8 +207,8 @@ func (c *Client) greet(line []byte) {
 	}
 }
 
-func (c *Client) takeAnswer(words [][]byte) error {
-	form := errors.New("an answer is a request's id and then ok, record or error; " + stray)
+func (c *Client) handleAnswer(words [][]byte) error {
+	form := errors.New("an answer is a request's id and then ok, record or error; " + useStderr)
 	if len(words) < 2 {
 		return form
 	}
@@ -216,25 +216,25 @@ func (c *Client) takeAnswer(words [][]byte) error {
 	if err != nil {
 		return form
 	}
-	e := c.open[id]
-	if e == nil {
+	r := c.inFlight[id]
+	if r == nil {
 		return errors.New("no request with that id awaits an answer")
 	}
 	switch kind, rest := string(words[1]), words[2:]; {
 	case kind == "record":
-		return e.takeRecord(rest, c.room.size())
+		return r.addRecord(rest, c.room.size())
 	case kind == "error":
 		const longest = 500
-		c.finish(id, fmt.Errorf("%s: %.*s", e.verb, longest, bytes.Join(rest, []byte(" "))))
+		c.finish(id, fmt.Errorf("%s: %.*s", r.verb, longest, bytes.Join(rest, []byte(" "))))
 		return nil
 	case kind != "ok":
 		return form
-	case e.verb != "append" && len(rest) > 0:
-		return fmt.Errorf("the answer to %s has nothing after ok", e.verb)
-	case e.verb == "append" && len(rest) != 1:
+	case r.verb != "append" && len(rest) > 0:
+		return fmt.Errorf("the answer to %s has nothing after ok", r.verb)
+	case r.verb == "append" && len(rest) != 1:
 		return errors.New("the answer to append is ok and the offset of its first record")
-	case e.verb == "append":
-		if e.offset, err = parseNumber("an offset", rest[0]); err != nil {
+	case r.verb == "append":
+		if r.offset, err = parseNumber("an offset", rest[0]); err != nil {
 			return err
 		}
 	}
@@ -242,8 +242,8 @@ func (c *Client) takeAnswer(words [][]byte) error {
 	return nil
 }
 
-func (e *exchange) takeRecord(words [][]byte, room int) error {
-	if e.verb != "read" || len(words) != 2 {
+func (r *request) addRecord(words [][]byte, room int) error {
+	if r.verb != "read" || len(words) != 2 {
 		return errors.New("only a read is answered with records, each as: ID record OFFSET xHEX")
 	}
 	offset, err := parseNumber("an offset", words[0])
@@ -254,9 +254,9 @@ func (e *exchange) takeRecord(words [][]byte, room int) error {
 	if err != nil {
 		return err
 	}
-	if e.weight += len(record) + recordWeight; e.weight > room {
+	if r.size += len(record) + recordOverhead; r.size > room {
 		return errors.New("it floods its output, with a read of many times all that was appended")
 	}
-	e.offsets, e.records = append(e.offsets, offset), append(e.records, record)
+	r.offsets, r.records = append(r.offsets, offset), append(r.records, record)
 	return nil
 }

@@ -16,14 +16,14 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/driver"
 )
 
-const patience = 20 * time.Second
+const timeout = 20 * time.Second
 
 // connect runs a driver on pipes, whose output ends when it returns.
 func connect(t *testing.T, serve func(requests io.Reader, answers io.Writer)) *driver.Client {
 	t.Helper()
 	requests, toDriver := io.Pipe()
 	fromDriver, answers := io.Pipe()
-	client := driver.NewClient(toDriver, &driver.Room{}, patience)
+	client := driver.NewClient(toDriver, &driver.Room{}, timeout)
 	var running sync.WaitGroup
 	running.Go(func() { client.Listen(fromDriver) })
 	running.Go(func() {
@@ -38,17 +38,17 @@ func connect(t *testing.T, serve func(requests io.Reader, answers io.Writer)) *d
 	return client
 }
 
-// memoryLog holds back an append of "slow" until gate is closed.
+// memoryLog holds back an append of "slow" until release is closed.
 type memoryLog struct {
 	mu      sync.Mutex
 	records [][]byte
-	gate    chan struct{}
+	release chan struct{}
 	closed  bool
 }
 
 func (l *memoryLog) Append(records [][]byte) (uint64, error) {
 	if string(records[0]) == "slow" {
-		<-l.gate
+		<-l.release
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -108,7 +108,7 @@ func TestRecordsKeepEveryByte(t *testing.T) {
 
 func TestAnswersMayOvertake(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		log := &memoryLog{gate: make(chan struct{})}
+		log := &memoryLog{release: make(chan struct{})}
 		client, slow := served(t, log), make(chan uint64)
 		go func() {
 			offset, err := client.Append([][]byte{[]byte("slow")})
@@ -117,12 +117,12 @@ func TestAnswersMayOvertake(t *testing.T) {
 		}()
 		// A driver that keeps answering others is busy, and does not hang.
 		for want := range uint64(3) {
-			time.Sleep(patience - time.Second)
+			time.Sleep(timeout - time.Second)
 			offset, err := client.Append([][]byte{[]byte("quick")})
 			require.NoError(t, err)
 			assert.Equal(t, want, offset)
 		}
-		close(log.gate)
+		close(log.release)
 		assert.EqualValues(t, 3, <-slow)
 	})
 }
@@ -141,7 +141,7 @@ func scripted(first, reply, again string) func(io.Reader, io.Writer) {
 	}
 }
 
-func TestViolationsSayWhatIsWrong(t *testing.T) {
+func TestProtocolErrorsSayWhatIsWrong(t *testing.T) {
 	const hello = "shipwreck-log 1\n"
 	read := func(c *driver.Client) error {
 		_, _, err := c.Read(0)

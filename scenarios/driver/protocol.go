@@ -19,6 +19,12 @@
 // A record is an x and its bytes in hexadecimal, so that an empty one is a word too.
 // Several requests may be in flight, and their answers may come in any order.
 // docs/testing-a-log.md is the manual.
+//
+// [Client] is shipwreck's side, and [Serve] is that of a driver in Go. A client bounds how
+// much a driver may write and how long it may be silent, and reports a mistake in the
+// protocol apart from an error of the log.
+//
+// Its names may change from one release to the next.
 package driver
 
 import (

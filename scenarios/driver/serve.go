@@ -23,8 +23,8 @@ type Log interface {
 	Close() error
 }
 
-// longestRequest holds, in hexadecimal, the most that a scenario may write.
-const longestRequest = 520 << 20
+// maxRequestBytes holds, in hexadecimal, the most that a scenario may write.
+const maxRequestBytes = 520 << 20
 
 type server struct {
 	open  func() (Log, error)
@@ -51,7 +51,7 @@ func Serve(requests io.Reader, answers io.Writer, open func() (Log, error)) erro
 
 func (s *server) serve(requests *bufio.Reader) error {
 	for number := 1; ; number++ {
-		line, err := readLine(requests, func() int { return longestRequest })
+		line, err := readLine(requests, func() int { return maxRequestBytes })
 		if errors.Is(err, io.EOF) {
 			return nil
 		}

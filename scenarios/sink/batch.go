@@ -7,17 +7,17 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
-// mostRecords bounds a delivery of records so short that its bytes do not.
-const mostRecords = 1 << 22
+// maxRecords bounds a delivery of records so short that its bytes do not.
+const maxRecords = 1 << 22
 
-var errTooManyRecords = fmt.Errorf("a delivery holds more than %d records", mostRecords)
+var errTooManyRecords = fmt.Errorf("a delivery holds more than %d records", maxRecords)
 
 // A batch is the bodies of one delivery, end to end. It is used again for the
 // next, so a delivery costs one allocation and the history keeps only bodies.
 type batch struct {
 	bodies []byte
 	ends   []uint32
-	// text stands in for both in a delivery of lines that is only to be lent.
+	// text stands in for both in a delivery of lines that is only to be inspected.
 	text []byte
 	// stream and sequence are the sender's key for the first record, if it gave one.
 	stream   string
@@ -31,7 +31,7 @@ func (b *batch) add(body []byte) error {
 
 // end makes a record of what was appended to bodies since the last one.
 func (b *batch) end() error {
-	if len(b.ends) == mostRecords {
+	if len(b.ends) == maxRecords {
 		return errTooManyRecords
 	}
 	b.ends = append(b.ends, uint32(len(b.bodies)))
@@ -50,11 +50,11 @@ func (b *batch) addLines(text []byte) error {
 
 func (b *batch) empty() bool { return len(b.ends) == 0 && len(b.text) == 0 }
 
-func (b *batch) reset() { *b = batch{bodies: emptied(b.bodies), ends: emptied(b.ends)} }
+func (b *batch) reset() { *b = batch{bodies: recycle(b.bodies), ends: recycle(b.ends)} }
 
-// emptied keeps a buffer for reuse, unless a rare large message has swollen it. One
+// recycle keeps a buffer for reuse, unless a rare large message has grown it. One
 // that was well filled is likely to be needed again.
-func emptied[T byte | uint32](buffer []T) []T {
+func recycle[T byte | uint32](buffer []T) []T {
 	const small, large = 1 << 20, 8 << 20
 	if cap(buffer) > large || cap(buffer) > small && len(buffer) < cap(buffer)/8 {
 		return nil
@@ -71,16 +71,10 @@ func (b *batch) all(yield func([]byte) bool) {
 		}
 		start = end
 	}
-	for text := b.text; len(text) > 0; {
-		end := bytes.IndexByte(text, '\n')
-		if end < 0 {
-			yield(text)
+	for line := range bytes.Lines(b.text) {
+		if !yield(bytes.TrimSuffix(line, []byte("\n"))) {
 			return
 		}
-		if !yield(text[:end]) {
-			return
-		}
-		text = text[end+1:]
 	}
 }
 

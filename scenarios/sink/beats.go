@@ -30,11 +30,11 @@ type beatsSession struct {
 	number           [4]byte
 }
 
-// deepestBeats bounds compressed frames within one another, which could go on for ever.
-const deepestBeats = 8
+// maxBeatsDepth bounds compressed frames within one another, which could go on for ever.
+const maxBeatsDepth = 8
 
 func serveBeats(c *conn) error {
-	if err := c.greet(); err != nil {
+	if err := c.awaitFirstByte(); err != nil {
 		return err
 	}
 	s := &beatsSession{conn: c}
@@ -43,7 +43,7 @@ func serveBeats(c *conn) error {
 		if errors.Is(err, errEnded) {
 			return errors.Join(err, s.acknowledge())
 		}
-		if err == nil && (s.full() || !s.batch.empty() && s.pauses()) {
+		if err == nil && (s.full() || !s.batch.empty() && s.senderPauses()) {
 			err = s.acknowledge()
 		}
 		if err != nil {
@@ -125,7 +125,7 @@ func (s *beatsSession) addJSON(r io.Reader) error {
 	if err := s.readSized(r); err != nil {
 		return err
 	}
-	if err := s.json.over(s.message).addRecord(s.message, s.server.field, &s.batch, false); err != nil {
+	if err := s.json.reset(s.message).addRecord(s.message, s.server.field, &s.batch, false); err != nil {
 		return err
 	}
 	return s.json.atEnd()
@@ -142,7 +142,7 @@ func (s *beatsSession) addPairs(r io.Reader) error {
 			break
 		}
 		rank := slices.Index(f, string(s.message))
-		keys = noteKey(keys, s.message)
+		keys = appendKey(keys, s.message)
 		if err = s.readSized(r); rank >= 0 && rank < best {
 			body, best = append(body[:0], s.message...), rank
 		}
@@ -157,8 +157,8 @@ func (s *beatsSession) addPairs(r io.Reader) error {
 }
 
 func (s *beatsSession) compressed(r io.Reader, depth int) error {
-	if depth == deepestBeats {
-		return fmt.Errorf("compressed frames lie more than %d deep", deepestBeats)
+	if depth == maxBeatsDepth {
+		return fmt.Errorf("compressed frames lie more than %d deep", maxBeatsDepth)
 	}
 	if err := s.readSized(r); err != nil {
 		return err

@@ -17,20 +17,20 @@ func BenchmarkReceivers(b *testing.B) {
 	const records, size, deliveries = 1000, 200, 50
 	bodies := slices.Repeat([]string{strings.Repeat("x", size)}, records)
 	for _, name := range Names() {
-		d, known := dialects[name]
+		d, known := clientProtocols[name]
 		if name == "tcp-lines" {
 			d.encode = func(bodies ...string) string { return strings.Join(bodies, "\n") + "\n" }
 		} else if !known {
 			continue
 		}
 		b.Run(name, func(b *testing.B) {
-			tcp, in := discarding(b), bufio.NewReaderSize(nil, readSize)
+			tcp, in := discardingConn(b), bufio.NewReaderSize(nil, readSize)
 			wire, taken := d.hello+strings.Repeat(d.encode(bodies...), deliveries), 0
 			o := Options{Record: func(e history.Event) bool { taken += len(e.Data); return true }}
 			b.SetBytes(records * size * deliveries)
 			b.ReportAllocs()
 			for b.Loop() {
-				play(tcp, name, o, strings.NewReader(wire), in)
+				runProtocol(tcp, name, o, strings.NewReader(wire), in)
 			}
 			require.Equal(b, b.N*records*size*deliveries, taken)
 		})

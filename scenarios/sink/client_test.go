@@ -20,10 +20,10 @@ const (
 	lost  = "<acknowledgement lost>"
 )
 
-// A rig is a receiver with its history.
-type rig struct {
+// A testSink is a receiver with its history.
+type testSink struct {
 	Receiver
-	dialect
+	clientProtocol
 	t    *testing.T
 	name string
 	// refuser is nil if the receiver is none.
@@ -35,9 +35,9 @@ type rig struct {
 	slow func() bool
 }
 
-func open(t *testing.T, name string, o Options) *rig {
+func open(t *testing.T, name string, o Options) *testSink {
 	t.Helper()
-	r := &rig{t: t, name: name, dialect: dialects[name]}
+	r := &testSink{t: t, name: name, clientProtocol: clientProtocols[name]}
 	o.Record = r.record
 	var err error
 	r.Receiver, err = Open(name, o)
@@ -47,7 +47,7 @@ func open(t *testing.T, name string, o Options) *rig {
 	return r
 }
 
-func (r *rig) record(e history.Event) bool {
+func (r *testSink) record(e history.Event) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
@@ -63,20 +63,20 @@ func (r *rig) record(e history.Event) bool {
 	return true
 }
 
-func (r *rig) beforeEach(slow func() bool) {
+func (r *testSink) beforeEach(slow func() bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.slow = slow
 }
 
-func (r *rig) soFar() []string {
+func (r *testSink) soFar() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.events
 }
 
 // history flushes, and returns the events since it was last called.
-func (r *rig) history() []string {
+func (r *testSink) history() []string {
 	r.Flush()
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -85,17 +85,17 @@ func (r *rig) history() []string {
 	return taken
 }
 
-func (r *rig) await(condition func() bool) {
+func (r *testSink) await(condition func() bool) {
 	r.t.Helper()
 	require.Eventually(r.t, condition, time.Minute, time.Millisecond)
 }
 
 type client struct {
 	*net.TCPConn
-	rig *rig
+	sink *testSink
 }
 
-func (r *rig) dial() client {
+func (r *testSink) dial() client {
 	r.t.Helper()
 	tcp, err := net.DialTCP("tcp4", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: r.Port()})
 	require.NoError(r.t, err)
@@ -105,13 +105,13 @@ func (r *rig) dial() client {
 }
 
 // connect dials, and makes the protocol's handshake.
-func (r *rig) connect() client {
+func (r *testSink) connect() client {
 	r.t.Helper()
 	return r.dial().write(r.hello).expect(r.welcome)
 }
 
 // exchange sends bytes on a connection of their own, and returns the answer.
-func (r *rig) exchange(wire string) string {
+func (r *testSink) exchange(wire string) string {
 	r.t.Helper()
 	c := r.dial()
 	// A sink that objects may close before all is written.
@@ -121,42 +121,42 @@ func (r *rig) exchange(wire string) string {
 }
 
 func (c client) write(wire string) client {
-	c.rig.t.Helper()
+	c.sink.t.Helper()
 	_, err := io.WriteString(c, wire)
-	require.NoError(c.rig.t, err)
+	require.NoError(c.sink.t, err)
 	return c
 }
 
-func (c client) send(bodies ...string) client { return c.write(c.rig.encode(bodies...)) }
+func (c client) send(bodies ...string) client { return c.write(c.sink.encode(bodies...)) }
 
 func (c client) expect(answer string) client {
-	c.rig.t.Helper()
+	c.sink.t.Helper()
 	got := make([]byte, len(answer))
 	_, err := io.ReadFull(c, got)
-	require.NoError(c.rig.t, err, c.rig.Complaints())
-	assert.Equal(c.rig.t, answer, string(got))
+	require.NoError(c.sink.t, err, c.sink.Complaints())
+	assert.Equal(c.sink.t, answer, string(got))
 	return c
 }
 
 // ship sends records and reads their acknowledgement.
 func (c client) ship(bodies ...string) client {
-	c.rig.t.Helper()
-	return c.send(bodies...).expect(c.rig.ack(len(bodies)))
+	c.sink.t.Helper()
+	return c.send(bodies...).expect(c.sink.ack(len(bodies)))
 }
 
 // rest reads until the sink ends the connection, and closes it.
 func (c client) rest() string {
-	c.rig.t.Helper()
+	c.sink.t.Helper()
 	defer c.Close()
 	rest, err := io.ReadAll(c)
 	if timeout, ok := err.(net.Error); ok { //nolint:errorlint // A connection's own error is not wrapped.
-		require.False(c.rig.t, timeout.Timeout(), "the sink kept the connection open")
+		require.False(c.sink.t, timeout.Timeout(), "the sink kept the connection open")
 	}
 	return string(rest)
 }
 
 // eachRefuser runs a test on every sink that acknowledges. None may complain.
-func eachRefuser(t *testing.T, test func(*rig)) {
+func eachRefuser(t *testing.T, test func(*testSink)) {
 	t.Helper()
 	for _, name := range Names() {
 		if Refuses(name) {

@@ -46,7 +46,7 @@ func (c *conn) inflate(compression string, packed []byte) ([]byte, error) {
 	source := bytes.NewReader(packed)
 	r, err := compressions[compression](c, packed, source)
 	if err == nil {
-		c.inflated, err = appendAll(c.inflated[:0], meter{c, &c.inflatedBytes, r})
+		c.inflated, err = appendAll(c.inflated[:0], countingReader{c, &c.inflatedBytes, r})
 	}
 	if err == nil && source.Len() > 0 {
 		err = errors.New("something follows the compressed data")
@@ -90,7 +90,7 @@ func openSnappy(_ *conn, packed []byte, source *bytes.Reader) (io.Reader, error)
 	switch size, err := snappy.DecodedLen(packed); {
 	case err != nil || size/64 > len(packed)/3:
 		return nil, snappy.ErrCorrupt
-	case size > largestMessage:
+	case size > maxMessageBytes:
 		return nil, errTooLarge
 	}
 	block, err := snappy.Decode(nil, packed)

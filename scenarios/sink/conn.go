@@ -17,21 +17,21 @@ import (
 )
 
 const (
-	// largestMessage is more than a scenario may write in one record. It counts
+	// maxMessageBytes is more than a scenario may write in one record. It counts
 	// the bytes that arrive and, apart from those, the bytes that they inflate to.
-	largestMessage = 257 << 20
-	// mostUndelivered bounds the same two over all of a sink's connections.
-	mostUndelivered = 2 * largestMessage
-	readSize        = 64 << 10
+	maxMessageBytes = 257 << 20
+	// maxUndeliveredBytes bounds the same two over all of a sink's connections.
+	maxUndeliveredBytes = 2 * maxMessageBytes
+	readSize            = 64 << 10
 )
 
 var (
 	// errEnded stands for every way in which a connection's input ends. Unlike
 	// io.EOF, it cannot be confused with the end of something inside a message.
-	errEnded    = errors.New("the connection ended")
-	errTooLarge = fmt.Errorf("a message is larger than %d MiB", largestMessage>>20)
-	errFlood    = errors.New("a message is far larger than all that was written")
-	errCrowded  = errors.New("unfinished messages hold too much in all")
+	errEnded       = errors.New("the connection ended")
+	errTooLarge    = fmt.Errorf("a message is larger than %d MiB", maxMessageBytes>>20)
+	errFlood       = errors.New("a message is far larger than all that was written")
+	errBuffersFull = errors.New("unfinished messages hold too much in all")
 )
 
 // A conn is one connection, and the message that is being read from it.
@@ -46,34 +46,34 @@ type conn struct {
 	message, inflated []byte
 	json              jsonReader
 	decompressors
-	// arrivedBytes and inflatedBytes weigh the present message.
+	// arrivedBytes and inflatedBytes are the size of the present message.
 	arrivedBytes, inflatedBytes int
 
-	// waiting: all that was read has been dealt with.
+	// waiting says that all that was read has been dealt with.
 	waiting atomic.Bool
-	// ended: there is no more input.
+	// ended says that there is no more input.
 	ended bool
-	// answered: something was sent. reset: the sender closed without reading it all.
+	// answered says that something was sent, and reset that the sender closed without reading it all.
 	answered, reset bool
-	// unconfirmed: nothing shows that the last acknowledgement was read.
+	// unconfirmed says that nothing shows that the last acknowledgement was read.
 	unconfirmed bool
-	// The gate's lock guards these. held: a stall has delayed the present message.
-	// spoilt: a fault has it in hand.
-	held, spoilt, ackLost bool
+	// held says that a stall has delayed the present message, and inFault that a fault has
+	// claimed it. The recorder's lock guards these three.
+	held, inFault, ackLost bool
 }
 
 func newConn(s *server, tcp *net.TCPConn) *conn {
 	c := &conn{server: s, tcp: tcp}
 	c.raw, _ = tcp.SyscallConn() // It fails only on a nil connection.
-	c.in = bufio.NewReaderSize(meter{c, &c.arrivedBytes, socket{c}}, readSize)
+	c.in = bufio.NewReaderSize(countingReader{c, &c.arrivedBytes, socket{c}}, readSize)
 	return c
 }
 
-// deliver hands the batch to the gate, and starts a new message.
+// deliver hands the batch to the recorder, and starts a new message.
 func (c *conn) deliver(ack []byte) error { return c.server.deliver(c, ack) }
 
-// greet waits for a connection's first byte, and turns it away if the sink is down.
-func (c *conn) greet() error {
+// awaitFirstByte waits for a connection's first byte, and turns it away if the sink is down.
+func (c *conn) awaitFirstByte() error {
 	if _, err := c.in.Peek(1); err != nil {
 		return err
 	}
@@ -86,25 +86,25 @@ func (c *conn) nextMessage() {
 		c.json, c.decompressors = jsonReader{}, decompressors{}
 	}
 	c.batch.reset()
-	c.message, c.inflated = emptied(c.message), emptied(c.inflated)
+	c.message, c.inflated = recycle(c.message), recycle(c.inflated)
 	c.server.undelivered.Add(-int64(c.arrivedBytes + c.inflatedBytes))
 	c.arrivedBytes, c.inflatedBytes = 0, 0
 }
 
-// A meter counts what is read towards the limits.
-type meter struct {
+// A countingReader counts what is read towards the limits.
+type countingReader struct {
 	conn  *conn
 	count *int
 	r     io.Reader
 }
 
-func (m meter) Read(p []byte) (int, error) {
+func (m countingReader) Read(p []byte) (int, error) {
 	s := m.conn.server
-	if err := s.options.outgrown(*m.count); err != nil {
+	if err := s.options.checkMessageSize(*m.count); err != nil {
 		return 0, err
 	}
-	if s.options.crowded(s.undelivered.Load()) {
-		return 0, errCrowded
+	if s.options.buffersFull(s.undelivered.Load()) {
+		return 0, errBuffersFull
 	}
 	n, err := m.r.Read(p[:min(len(p), 1<<20)])
 	*m.count += n
@@ -115,7 +115,7 @@ func (m meter) Read(p []byte) (int, error) {
 // appendAll is io.ReadAll into a buffer that is used again.
 func appendAll(buffer []byte, r io.Reader) ([]byte, error) {
 	for {
-		buffer = withRoom(buffer, 512)
+		buffer = grow(buffer, 512)
 		n, err := r.Read(buffer[len(buffer):cap(buffer)])
 		if buffer = buffer[:len(buffer)+n]; errors.Is(err, io.EOF) {
 			return buffer, nil
@@ -127,12 +127,12 @@ func appendAll(buffer []byte, r io.Reader) ([]byte, error) {
 
 // appendNext reads size bytes. Memory follows what arrives, not what is declared.
 func appendNext(buffer []byte, r io.Reader, size uint64) ([]byte, error) {
-	if size > largestMessage {
+	if size > maxMessageBytes {
 		return buffer, errTooLarge
 	}
 	for left := int(size); left > 0; {
 		step := min(left, readSize)
-		buffer = withRoom(buffer, step)
+		buffer = grow(buffer, step)
 		if _, err := io.ReadFull(r, buffer[len(buffer):len(buffer)+step]); err != nil {
 			return buffer, err
 		}
@@ -141,12 +141,12 @@ func appendNext(buffer []byte, r io.Reader, size uint64) ([]byte, error) {
 	return buffer, nil
 }
 
-// withRoom doubles a buffer, where append would copy a large one five times as often.
-func withRoom(buffer []byte, room int) []byte {
+// grow doubles a buffer, where append would copy a large one five times as often.
+func grow(buffer []byte, room int) []byte {
 	if cap(buffer)-len(buffer) >= room {
 		return buffer
 	}
-	return slices.Grow(buffer, max(room, min(len(buffer), largestMessage+readSize-len(buffer))))
+	return slices.Grow(buffer, max(room, min(len(buffer), maxMessageBytes+readSize-len(buffer))))
 }
 
 // socket reads by the system call, to know the moment at which nothing is left.
@@ -172,9 +172,9 @@ func (s socket) Read(p []byte) (n int, err error) {
 // idle looks in this order so that bytes cannot slip between the two.
 func (c *conn) idle() bool { return c.poll(unix.POLLIN) == 0 && c.waiting.Load() }
 
-// pauses reports whether the sender has no more to say for now. The connection is not
+// senderPauses reports whether the sender has no more to say for now. The connection is not
 // idle meanwhile, so Flush waits for what is in hand.
-func (c *conn) pauses() bool {
+func (c *conn) senderPauses() bool {
 	return c.in.Buffered() == 0 && c.pollFor(unix.POLLIN, c.server.pause) == 0
 }
 
@@ -203,11 +203,11 @@ func (c *conn) send(answer []byte) bool {
 	return !c.reset
 }
 
-// hangUp ends the connection so that the answers already sent can still be read,
+// lingeringClose ends the connection so that the answers already sent can still be read,
 // and reports whether they were: a socket that is closed with bytes unread resets
-// its peer. If the sink has cut a sender off, silence leaves that in doubt.
+// its peer. If the sink has cut a sender off, silence does not show that they were.
 // What still arrives goes to rest.
-func (c *conn) hangUp(cut bool, rest io.Writer) (answersRead bool) {
+func (c *conn) lingeringClose(cut bool, rest io.Writer) (answersRead bool) {
 	const linger = time.Second
 	_, _ = io.CopyN(rest, c.in, int64(c.in.Buffered())) // It is in memory.
 	if !c.answered || c.reset || c.poll(unix.POLLERR) != 0 {
@@ -220,10 +220,10 @@ func (c *conn) hangUp(cut bool, rest io.Writer) (answersRead bool) {
 	return err == nil || !cut && errors.Is(err, os.ErrDeadlineExceeded)
 }
 
-// A surplus complains of what a sender says after its last message, which nothing takes.
-type surplus struct{ *complaints }
+// A trailingBytes complains of what a sender says after its last message, which nothing takes.
+type trailingBytes struct{ *complaints }
 
-func (s surplus) Write(p []byte) (int, error) {
+func (s trailingBytes) Write(p []byte) (int, error) {
 	if len(bytes.Trim(p, "\r\n")) > 0 {
 		s.complain(errors.New("more bytes follow the message that ends a connection; its length may be missing or too small"))
 	}

@@ -2,5 +2,5 @@ package sink
 
 import "golang.org/x/sys/unix"
 
-// senderLeft is how poll tells that the peer has closed, even with bytes unread.
-const senderLeft = unix.POLLRDHUP | unix.POLLHUP | unix.POLLERR
+// peerClosed is how poll tells that the peer has closed, even with bytes unread.
+const peerClosed = unix.POLLRDHUP | unix.POLLHUP | unix.POLLERR

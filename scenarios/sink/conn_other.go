@@ -4,5 +4,5 @@ package sink
 
 import "golang.org/x/sys/unix"
 
-// senderLeft is how poll tells that the peer has closed, even with bytes unread.
-const senderLeft = unix.POLLHUP | unix.POLLERR
+// peerClosed is how poll tells that the peer has closed, even with bytes unread.
+const peerClosed = unix.POLLHUP | unix.POLLERR

@@ -16,9 +16,9 @@ func newField(path string) field {
 	return field{path}
 }
 
-// follow compares a key with a path. It returns what is left of the path, which
+// cutKey compares a key with a path. It returns what is left of the path, which
 // is nothing if the key ends it. A key may itself hold dots.
-func follow(path string, key []byte) (rest string, ok bool) {
+func cutKey(path string, key []byte) (rest string, ok bool) {
 	if len(key) > len(path) || path[:len(key)] != string(key) {
 		return "", false
 	}
@@ -28,8 +28,8 @@ func follow(path string, key []byte) (rest string, ok bool) {
 	return rest[1:], rest[0] == '.' && len(rest) > 1
 }
 
-// noteKey gathers few enough keys to keep a complaint to a line or two.
-func noteKey(keys []string, key []byte) []string {
+// appendKey gathers few enough keys to keep a complaint to a line or two.
+func appendKey(keys []string, key []byte) []string {
 	if len(keys) == 12 {
 		return keys
 	}

@@ -16,10 +16,10 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
-// A follower is the file sink. What counts is what the file holds in the end. So a
+// A fileSink is the file sink. What counts is what the file holds in the end. So a
 // line that is cut off and written again in the same place is one record, and one
 // that is cut off for good, or replaced, is withdrawn.
-type follower struct {
+type fileSink struct {
 	complaints
 	options Options
 	stop    context.CancelFunc
@@ -29,17 +29,17 @@ type follower struct {
 	seed maphash.Seed
 	// recorded has every line in the history but those that others have replaced.
 	// The file is known to hold the first present of them.
-	recorded []mark
+	recorded []lineDigest
 	present  int
 	replaced []uint64
 	last     fs.FileInfo
 	// withdrawn is how many recorded lines the file lacked at the last Flush.
 	withdrawn int
-	shut      bool
+	closed    bool
 }
 
-// A mark is enough to know a line again.
-type mark struct {
+// A lineDigest is enough to know a line again.
+type lineDigest struct {
 	end int64
 	sum uint64
 	// delivery is its number.
@@ -51,7 +51,7 @@ func openFile(o Options) (Receiver, error) {
 		return nil, errors.New("the file sink needs a path to follow")
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	f := &follower{options: o, stop: stop, seed: maphash.MakeSeed()}
+	f := &fileSink{options: o, stop: stop, seed: maphash.MakeSeed()}
 	f.running.Go(func() {
 		ticker := time.NewTicker(5 * time.Millisecond)
 		defer ticker.Stop()
@@ -60,27 +60,27 @@ func openFile(o Options) (Receiver, error) {
 			case <-ctx.Done():
 				return
 			case <-ticker.C:
-				f.look(false)
+				f.scan(false)
 			}
 		}
 	})
 	return f, nil
 }
 
-func (*follower) Port() int          { return 0 }
-func (*follower) Output(r io.Reader) { _, _ = io.Copy(io.Discard, r) }
-func (f *follower) Flush()           { f.look(true) }
+func (*fileSink) Port() int          { return 0 }
+func (*fileSink) Output(r io.Reader) { _, _ = io.Copy(io.Discard, r) }
+func (f *fileSink) Flush()           { f.scan(true) }
 
-func (f *follower) Close() error {
+func (f *fileSink) Close() error {
 	f.stop()
 	f.running.Wait()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.shut = true
+	f.closed = true
 	return nil
 }
 
-func (f *follower) Complaints() []string {
+func (f *fileSink) Complaints() []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	all := f.complaints.Complaints()
@@ -90,7 +90,7 @@ func (f *follower) Complaints() []string {
 	return all
 }
 
-func (f *follower) Withdrawn() []uint64 {
+func (f *fileSink) Withdrawn() []uint64 {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	all := appendDeliveries(slices.Clone(f.replaced), f.recorded[f.present:])
@@ -98,32 +98,32 @@ func (f *follower) Withdrawn() []uint64 {
 	return all
 }
 
-func appendDeliveries(numbers []uint64, lines []mark) []uint64 {
+func appendDeliveries(numbers []uint64, lines []lineDigest) []uint64 {
 	for _, line := range lines {
 		numbers = append(numbers, line.delivery)
 	}
 	return numbers
 }
 
-// look reads what is new, or with whole set, checks the file from its start.
-func (f *follower) look(whole bool) {
+// scan reads what is new, or with whole set, checks the file from its start.
+func (f *fileSink) scan(whole bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.shut {
+	if f.closed {
 		return
 	}
 	if err := f.catchUp(whole); errors.Is(err, fs.ErrNotExist) {
 		f.present, f.last = 0, nil
 	} else if err != nil {
 		f.complain(fmt.Errorf("following the output file: %w", err))
-		f.shut = f.shut || errors.Is(err, errFlood)
+		f.closed = f.closed || errors.Is(err, errFlood)
 	}
 	if lacking := len(f.recorded) - f.present; whole || lacking == 0 {
 		f.withdrawn = lacking
 	}
 }
 
-func (f *follower) catchUp(whole bool) error {
+func (f *fileSink) catchUp(whole bool) error {
 	info, err := os.Stat(f.options.File)
 	switch {
 	case err != nil:
@@ -153,7 +153,7 @@ var errRewritten = errors.New("lines that it held were replaced by others")
 
 // readFrom reads on from the start of a line. A line that has changed ends the
 // reading, unless that began at the first line and so shows where the change is.
-func (f *follower) readFrom(file io.ReaderAt, line int, size int64) error {
+func (f *fileSink) readFrom(file io.ReaderAt, line int, size int64) error {
 	var offset int64
 	if f.present = line; line > 0 {
 		offset = f.recorded[line-1].end
@@ -173,9 +173,9 @@ func (f *follower) readFrom(file io.ReaderAt, line int, size int64) error {
 		}
 		if f.present++; f.present > len(f.recorded) {
 			e.Offset = uint64(len(f.replaced) + len(f.recorded) + 1)
-			f.recorded, f.shut = append(f.recorded, mark{offset, sum, e.Offset}), !f.options.Record(e)
+			f.recorded, f.closed = append(f.recorded, lineDigest{offset, sum, e.Offset}), !f.options.Record(e)
 		}
-		return !f.shut
+		return !f.closed
 	}
 	err := readLines(r, &f.options, func(b *batch) bool { return b.recordTo(record) })
 	return errors.Join(stopped, err)

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// following returns a file sink, and a function that cuts its file to a length and
+// openFileSink returns a file sink, and a function that cuts its file to a length and
 // appends to it.
-func following(t *testing.T) (*rig, func(keep int64, text string)) {
+func openFileSink(t *testing.T) (*testSink, func(keep int64, text string)) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "out")
 	return open(t, "file", Options{File: path}), func(keep int64, text string) {
@@ -25,7 +25,7 @@ func following(t *testing.T) (*rig, func(keep int64, text string)) {
 }
 
 func TestFileIsFollowedWithoutAFlush(t *testing.T) {
-	r, write := following(t)
+	r, write := openFileSink(t)
 	assert.Empty(t, r.history())
 	write(0, "a\xff\r\n\nha")
 	r.await(func() bool { return len(r.soFar()) == 2 })
@@ -36,7 +36,7 @@ func TestFileIsFollowedWithoutAFlush(t *testing.T) {
 }
 
 func TestFileForgetsATornLineThatIsCutOff(t *testing.T) {
-	r, write := following(t)
+	r, write := openFileSink(t)
 	write(0, "a\ntorn")
 	assert.Equal(t, []string{"a"}, r.history())
 	write(2, "b\nc\n")
@@ -45,7 +45,7 @@ func TestFileForgetsATornLineThatIsCutOff(t *testing.T) {
 }
 
 func TestFileCountsLinesWrittenAgainInPlaceOnceAndAppendedAgainTwice(t *testing.T) {
-	r, write := following(t)
+	r, write := openFileSink(t)
 	write(0, "a\nb\nc\nto")
 	assert.Equal(t, []string{"a", "b", "c"}, r.history())
 	write(2, "")
@@ -58,7 +58,7 @@ func TestFileCountsLinesWrittenAgainInPlaceOnceAndAppendedAgainTwice(t *testing.
 
 func TestFileComplainsOfLinesThatAreReplaced(t *testing.T) {
 	for text, fresh := range map[string][]string{"x\ny\nz\n": {"x", "y", "z"}, "a\nx\n": {"x"}} {
-		r, write := following(t)
+		r, write := openFileSink(t)
 		write(0, "a\nb\n")
 		assert.Equal(t, ab, r.history())
 		write(0, text)
@@ -74,7 +74,7 @@ func TestFileComplainsOfADirectory(t *testing.T) {
 }
 
 func TestFileWithdrawsWhatItNoLongerHolds(t *testing.T) {
-	r, write := following(t)
+	r, write := openFileSink(t)
 	withdrawn := func(keep int64, text string) []uint64 {
 		write(keep, text)
 		r.Flush()

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-type sample struct {
+type wireInput struct {
 	name, sink, field, wire string
 	records                 []string
 	// complaint is part of the one complaint that the wire must draw, if any.
@@ -28,7 +28,7 @@ var (
 	chunk = "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\na\n\r\n1\r\nb\r\n0\r\n"
 )
 
-var understood = []sample{
+var validInputs = []wireInput{
 	{name: "no last line feed", sink: "http-lines", wire: post("a\nb"), records: ab},
 	{name: "chunks", sink: "http-lines", wire: chunk + "\r\n", records: ab},
 	{name: "chunks cut short", sink: "http-lines", wire: chunk + "\r"},
@@ -96,7 +96,7 @@ var understood = []sample{
 	{name: "log is a map", sink: "forward", wire: packArray(tag, "\x01", packMap("log", packMap(), "message", str("a"))), records: []string{"a"}},
 }
 
-var misunderstood = []sample{
+var invalidInputs = []wireInput{
 	{sink: "http-lines", wire: "GET /?line=a HTTP/1.1\r\n\r\n", complaint: `with POST, PUT or PATCH, not "GET"`},
 	{sink: "http-lines", wire: "GET / HTTP/1.1\r\nContent-Length: 1\r\n\r\na", complaint: `not "GET"`},
 	{sink: "http-lines", wire: "\x16\x03\x01", complaint: "not plain HTTP"},
@@ -143,7 +143,7 @@ var misunderstood = []sample{
 	{sink: "beats", wire: beatsPairs(1, "text", "a"), complaint: `its keys are ["text"]`},
 	{sink: "beats", wire: "2W" + be32(1) + "2J" + be32(1) + be32(1<<30), complaint: "larger than 257 MiB"},
 	{sink: "beats", wire: "2W" + be32(1) + beatsCompressed(beatsEvents("a")[:12]), complaint: "unexpected EOF"},
-	{sink: "beats", wire: compressedTimes(deepestBeats+1, beatsEvents("a")), complaint: "more than 8 deep"},
+	{sink: "beats", wire: compressedTimes(maxBeatsDepth+1, beatsEvents("a")), complaint: "more than 8 deep"},
 }
 
 func compressedTimes(times int, frames string) string {
@@ -154,7 +154,7 @@ func compressedTimes(times int, frames string) string {
 }
 
 func TestWhatEachSinkUnderstands(t *testing.T) {
-	for _, s := range understood {
+	for _, s := range validInputs {
 		t.Run(s.sink+"/"+s.name, func(t *testing.T) {
 			r := open(t, s.sink, Options{Field: s.field})
 			r.exchange(s.wire)
@@ -165,7 +165,7 @@ func TestWhatEachSinkUnderstands(t *testing.T) {
 }
 
 func TestWhatIsNotUnderstoodIsAComplaintAndIsNotAcknowledged(t *testing.T) {
-	for _, s := range misunderstood {
+	for _, s := range invalidInputs {
 		t.Run(s.sink+"/"+s.complaint, func(t *testing.T) {
 			r := open(t, s.sink, Options{Field: s.field})
 			answer := strings.TrimPrefix(r.exchange(s.wire), r.welcome)

@@ -16,14 +16,14 @@ import (
 //
 // If the options name a chunk, the answer is {"ack": chunk}.
 func serveForward(c *conn) error {
-	if err := c.greet(); err != nil {
+	if err := c.awaitFirstByte(); err != nil {
 		return err
 	}
 	in := msgp.NewReader(c.in)
 	// The library's own limit would let each connection hold megabytes of stack.
 	in.SetMaxRecursionDepth(1000)
 	for {
-		if err := takeForward(c, in); err != nil {
+		if err := handleForward(c, in); err != nil {
 			return fmt.Errorf("reading Fluent Forward: %w", err)
 		}
 	}
@@ -33,11 +33,11 @@ func serveForward(c *conn) error {
 type messageWriter struct{ *conn }
 
 func (w messageWriter) Write(p []byte) (int, error) {
-	w.message = append(withRoom(w.message, len(p)), p...)
+	w.message = append(grow(w.message, len(p)), p...)
 	return len(p), nil
 }
 
-func takeForward(c *conn, in *msgp.Reader) error {
+func handleForward(c *conn, in *msgp.Reader) error {
 	first, err := in.R.Peek(1)
 	switch {
 	case err != nil:

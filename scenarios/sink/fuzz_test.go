@@ -17,9 +17,9 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
-// discarding returns a connection whose other end throws answers away, so that one
+// discardingConn returns a connection whose other end throws answers away, so that one
 // socket serves any number of inputs.
-func discarding(tb testing.TB) *net.TCPConn {
+func discardingConn(tb testing.TB) *net.TCPConn {
 	tb.Helper()
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	require.NoError(tb, err)
@@ -34,26 +34,26 @@ func discarding(tb testing.TB) *net.TCPConn {
 	return near.(*net.TCPConn)
 }
 
-type ending struct{ *conn }
+type endOfInput struct{ *conn }
 
-func (e ending) Read([]byte) (int, error) {
+func (e endOfInput) Read([]byte) (int, error) {
 	e.ended = true
 	return 0, errEnded
 }
 
-// play runs a sink's protocol over wire, and reports whether it objected.
-func play(tcp *net.TCPConn, name string, o Options, wire io.Reader, in *bufio.Reader) (objected bool) {
-	s := newServer(kinds[name].serve, o)
+// runProtocol runs a sink's protocol over wire, and reports whether it objected.
+func runProtocol(tcp *net.TCPConn, name string, o Options, wire io.Reader, in *bufio.Reader) (objected bool) {
+	s := newServer(sinks[name].serve, o)
 	c := &conn{server: s, tcp: tcp, in: in}
 	c.raw, _ = tcp.SyscallConn()
-	in.Reset(meter{c, &c.arrivedBytes, io.MultiReader(wire, ending{c})})
+	in.Reset(countingReader{c, &c.arrivedBytes, io.MultiReader(wire, endOfInput{c})})
 	return s.serve(c) != nil && !c.ended
 }
 
 // FuzzReceivers gives each decoder raw bytes, and the same bytes as a body.
 func FuzzReceivers(f *testing.F) {
 	names := []string{"tcp-lines", "http-lines", "http-json", "http-msgpack", "otlp-http", "relp", "forward", "beats"}
-	for _, s := range slices.Concat(understood, misunderstood) {
+	for _, s := range slices.Concat(validInputs, invalidInputs) {
 		if which := uint8(slices.Index(names, s.sink)); len(s.wire) < 1000 {
 			f.Add(which, s.field, s.wire)
 			if _, body, ok := strings.Cut(s.wire, "\r\n\r\n"); ok {
@@ -62,11 +62,11 @@ func FuzzReceivers(f *testing.F) {
 		}
 	}
 	f.Add(uint8(0), "", "a\n\nb")
-	tcp, in := discarding(f), bufio.NewReaderSize(nil, readSize)
+	tcp, in := discardingConn(f), bufio.NewReaderSize(nil, readSize)
 	f.Fuzz(func(t *testing.T, which uint8, field, input string) {
 		name := names[int(which)%len(names)]
 		decode := func(field string, wire io.Reader) (records []string, objected bool) {
-			objected = play(tcp, name, Options{Field: field, Record: func(e history.Event) bool {
+			objected = runProtocol(tcp, name, Options{Field: field, Record: func(e history.Event) bool {
 				if e.Kind == history.Delivered {
 					records = append(records, string(e.Data))
 				}
@@ -94,7 +94,7 @@ func FuzzReceivers(f *testing.F) {
 				require.Equal(t, []string{want}, got, "encoding/json reads the string otherwise")
 			}
 		}
-		if d := dialects[name]; Frames(name) {
+		if d := clientProtocols[name]; Frames(name) {
 			got, objected := decode("", strings.NewReader(d.hello+d.encode(input, field)))
 			require.False(t, objected)
 			require.Equal(t, []string{input, field}, got)

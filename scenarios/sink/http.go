@@ -16,16 +16,16 @@ const (
 	sequenceHeader = "Shipwreck-Sequence"
 )
 
-// A format adds the records of a request's body to the connection's batch, and
+// A bodyDecoder adds the records of a request's body to the connection's batch, and
 // returns the answer that acknowledges them.
-type format func(c *conn, r *http.Request, body []byte) (answer, error)
+type bodyDecoder func(c *conn, r *http.Request, body []byte) (response, error)
 
-type answer struct {
+type response struct {
 	status            int
 	contentType, body string
 }
 
-var accepted = answer{status: http.StatusOK, contentType: "text/plain"}
+var accepted = response{status: http.StatusOK, contentType: "text/plain"}
 
 // A statusError is a sender's mistake for which HTTP has a better status than 400.
 type statusError struct {
@@ -33,35 +33,35 @@ type statusError struct {
 	error
 }
 
-func (a answer) encode(last bool) []byte {
+func (r response) encode(last bool) []byte {
 	connection := "keep-alive"
 	if last {
 		connection = "close"
 	}
 	return fmt.Appendf(nil, "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %d\r\nConnection: %s\r\n\r\n%s",
-		a.status, http.StatusText(a.status), a.contentType, len(a.body), connection, a.body)
+		r.status, http.StatusText(r.status), r.contentType, len(r.body), connection, r.body)
 }
 
-func refusal(err error) answer {
-	a := answer{status: http.StatusBadRequest, contentType: "text/plain; charset=utf-8", body: fmt.Sprintf("%.400s\n", err)}
+func errorResponse(err error) response {
+	r := response{status: http.StatusBadRequest, contentType: "text/plain; charset=utf-8", body: fmt.Sprintf("%.400s\n", err)}
 	if known, ok := errors.AsType[statusError](err); ok {
-		a.status = known.status
+		r.status = known.status
 	} else if errors.Is(err, errTooLarge) || errors.Is(err, errFlood) || errors.Is(err, errTooManyRecords) {
-		a.status = http.StatusRequestEntityTooLarge
-	} else if errors.Is(err, errDown) || errors.Is(err, errCrowded) {
-		a.status = http.StatusServiceUnavailable
+		r.status = http.StatusRequestEntityTooLarge
+	} else if errors.Is(err, errDown) || errors.Is(err, errBuffersFull) {
+		r.status = http.StatusServiceUnavailable
 	}
-	return a
+	return r
 }
 
 // serveHTTP parses with net/http but does without its Server, which hides whether
 // an answer was written, and whether a connection has requests still unread.
-func serveHTTP(take format) protocol {
+func serveHTTP(decode bodyDecoder) protocol {
 	return func(c *conn) error {
 		for {
 			r, err := readRequest(c)
 			if err == nil {
-				err = takeRequest(c, r, take)
+				err = handleRequest(c, r, decode)
 			}
 			switch {
 			case err == nil && !r.Close:
@@ -72,7 +72,7 @@ func serveHTTP(take format) protocol {
 				// Before the answer, on which the sender may exit and be judged.
 				c.server.complain(err)
 			}
-			c.send(refusal(err).encode(true))
+			c.send(errorResponse(err).encode(true))
 			return err
 		}
 	}
@@ -125,21 +125,21 @@ func startsRequest(head []byte) bool {
 	return head[0] >= 'A' && head[0] <= 'Z' && (!whole || bytes.Contains(line, []byte(" HTTP/1.")))
 }
 
-// checksHealth tells a request that only asks whether the sink is there. One with a
+// isHealthCheck tells a request that only asks whether the sink is there. One with a
 // body or a query may hold records, which to answer with success would be to drop.
-func checksHealth(r *http.Request) bool {
+func isHealthCheck(r *http.Request) bool {
 	return slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, r.Method) && r.ContentLength == 0 && r.URL.RawQuery == ""
 }
 
-func takeRequest(c *conn, r *http.Request, take format) error {
-	if checksHealth(r) {
+func handleRequest(c *conn, r *http.Request, decode bodyDecoder) error {
+	if isHealthCheck(r) {
 		return c.deliver(accepted.encode(r.Close))
 	}
 	body, err := readBody(c, r)
 	if err != nil {
 		return err
 	}
-	ack, err := take(c, r, body)
+	ack, err := decode(c, r, body)
 	if err != nil {
 		return err
 	}
@@ -158,7 +158,7 @@ func readBody(c *conn, r *http.Request) (body []byte, err error) {
 		return nil, statusError{http.StatusMethodNotAllowed, fmt.Errorf("records are sent with POST, PUT or PATCH, not %.20q", r.Method)}
 	case err != nil:
 		return nil, err
-	case r.ContentLength > largestMessage:
+	case r.ContentLength > maxMessageBytes:
 		return nil, errTooLarge
 	case strings.EqualFold(r.Header.Get("Expect"), "100-continue") && r.ProtoAtLeast(1, 1):
 		c.send([]byte("HTTP/1.1 100 Continue\r\n\r\n"))
@@ -195,8 +195,8 @@ func contentCodings(r *http.Request) (codings []string, err error) {
 	return codings, nil
 }
 
-func takeLines(c *conn, _ *http.Request, body []byte) (answer, error) {
-	if c.server.lend != nil {
+func decodeLines(c *conn, _ *http.Request, body []byte) (response, error) {
+	if c.server.inspect != nil {
 		c.batch.text = body
 		return accepted, nil
 	}

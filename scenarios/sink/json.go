@@ -2,11 +2,11 @@ package sink
 
 import (
 	"bytes"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -23,18 +23,18 @@ type jsonReader struct {
 
 var keepBytes = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
 
-// over starts on new text. The tokenizer reads a bytes.Buffer in place, so the
+// reset starts on new text. The tokenizer reads a bytes.Buffer in place, so the
 // values that it returns are parts of text.
-func (j *jsonReader) over(text []byte) *jsonReader {
+func (j *jsonReader) reset(text []byte) *jsonReader {
 	j.Reset(bytes.NewBuffer(text), keepBytes...)
 	return j
 }
 
-func (j *jsonReader) within(value []byte) *jsonReader {
+func (j *jsonReader) nested(value []byte) *jsonReader {
 	if j.inner == nil {
 		j.inner = new(jsonReader)
 	}
-	return j.inner.over(value)
+	return j.inner.reset(value)
 }
 
 // each calls read until the object or array that comes next ends. Null is empty.
@@ -78,12 +78,12 @@ func (j *jsonReader) find(kind jsontext.Kind, paths []string) (found jsontext.Va
 	err = j.members(func(key []byte) error {
 		value, err := j.ReadValue()
 		for i := 0; i < rank && err == nil; i++ {
-			switch rest, ok := follow(paths[i], key); {
+			switch rest, ok := cutKey(paths[i], key); {
 			case ok && rest == "" && value.Kind() == kind:
 				found, rank = value, i
 			case ok && rest != "" && value.Kind() == '{':
 				var deeper jsontext.Value
-				if deeper, err = j.within(value).find(kind, []string{rest}); deeper != nil {
+				if deeper, err = j.nested(value).find(kind, []string{rest}); deeper != nil {
 					found, rank = deeper, i
 				}
 			}
@@ -106,23 +106,23 @@ func (j *jsonReader) addRecord(text []byte, f field, b *batch, mayWrap bool) err
 		return b.end()
 	}
 	object := bytes.TrimLeft(text[start:j.InputOffset()], ", \t\r\n")
-	if metrics, _ := j.within(object).find('[', []string{"metrics"}); mayWrap && metrics != nil {
-		inner := j.within(metrics)
+	if metrics, _ := j.nested(object).find('[', []string{"metrics"}); mayWrap && metrics != nil {
+		inner := j.nested(metrics)
 		return inner.elements(func() error { return inner.addRecord(metrics, f, b, false) })
 	}
 	var keys []string
-	inner := j.within(object)
+	inner := j.nested(object)
 	_ = inner.members(func(key []byte) error { // It has been read without error once.
-		keys = noteKey(keys, key)
+		keys = appendKey(keys, key)
 		return inner.SkipValue()
 	})
 	return f.missing(keys)
 }
 
-// takeJSON takes objects and arrays of objects, with or without space between.
-func takeJSON(c *conn, _ *http.Request, body []byte) (answer, error) {
-	body = withoutMark(body)
-	j := c.json.over(body)
+// decodeJSON takes objects and arrays of objects, with or without space between.
+func decodeJSON(c *conn, _ *http.Request, body []byte) (response, error) {
+	body = trimBOM(body)
+	j := c.json.reset(body)
 	record := func() error { return j.addRecord(body, c.server.field, &c.batch, true) }
 	for {
 		var err error
@@ -132,13 +132,13 @@ func takeJSON(c *conn, _ *http.Request, body []byte) (answer, error) {
 			return accepted, nil
 		}
 		if err != nil {
-			return answer{}, fmt.Errorf("reading JSON records: %w", err)
+			return response{}, fmt.Errorf("reading JSON records: %w", err)
 		}
 	}
 }
 
-// withoutMark drops a byte order mark before a JSON text, where it is part of no record.
-func withoutMark(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
+// trimBOM drops a byte order mark before a JSON text, where it is part of no record.
+func trimBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
 
 // atEnd fails if anything follows the value that has been read.
 func (j *jsonReader) atEnd() error {
@@ -150,8 +150,9 @@ func (j *jsonReader) atEnd() error {
 
 var escaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// appendUnquoted decodes a string whose syntax has been checked, and repairs
-// nothing. Half of a surrogate pair is encoded as if it were a character.
+// appendUnquoted decodes a string whose syntax has been checked. jsontext.AppendUnquote
+// would put U+FFFD for an invalid byte, which is kept here, and for half of a surrogate
+// pair, which is encoded here as if it were a character.
 func appendUnquoted(out, quoted []byte) []byte {
 	rest := quoted[1 : len(quoted)-1]
 	for {
@@ -182,7 +183,6 @@ func pairedWith(high rune, rest []byte) rune {
 }
 
 func codeUnit(digits []byte) rune {
-	var unit [2]byte
-	_, _ = hex.Decode(unit[:], digits[:4]) // The tokenizer has checked them.
-	return rune(unit[0])<<8 | rune(unit[1])
+	unit, _ := strconv.ParseUint(string(digits[:4]), 16, 16) // The tokenizer has checked them.
+	return rune(unit)
 }

@@ -6,23 +6,23 @@ import (
 	"io"
 )
 
-// A splitter gathers lines from text that comes in pieces. What no line feed has
+// A lineSplitter gathers lines from text that comes in pieces. What no line feed has
 // ended is no record: a sender's death may have cut it off.
-type splitter struct{ unfinished []byte }
+type lineSplitter struct{ unfinished []byte }
 
 // split adds the lines that piece finishes to b. A piece is at most readSize
 // bytes, so they cannot be too many.
-func (s *splitter) split(piece []byte, b *batch) {
+func (s *lineSplitter) split(piece []byte, b *batch) {
 	end := bytes.LastIndexByte(piece, '\n') + 1
 	if end > 0 {
-		b.bodies, s.unfinished = append(b.bodies, s.unfinished...), emptied(s.unfinished)
+		b.bodies, s.unfinished = append(b.bodies, s.unfinished...), recycle(s.unfinished)
 		_ = b.addLines(piece[:end])
 	}
-	s.unfinished = append(withRoom(s.unfinished, len(piece)-end), piece[end:]...)
+	s.unfinished = append(grow(s.unfinished, len(piece)-end), piece[end:]...)
 }
 
 func serveLines(c *conn) error {
-	var lines splitter
+	var lines lineSplitter
 	piece := make([]byte, readSize)
 	for {
 		n, err := c.in.Read(piece)
@@ -37,27 +37,27 @@ func serveLines(c *conn) error {
 	}
 }
 
-type stdout struct {
+type stdoutSink struct {
 	complaints
 	options Options
 }
 
-func openStdout(o Options) (Receiver, error) { return &stdout{options: o}, nil }
+func openStdout(o Options) (Receiver, error) { return &stdoutSink{options: o}, nil }
 
-func (*stdout) Port() int    { return 0 }
-func (*stdout) Close() error { return nil }
+func (*stdoutSink) Port() int    { return 0 }
+func (*stdoutSink) Close() error { return nil }
 
 // Flush has nothing to wait for, since Output returns when all is recorded.
-func (*stdout) Flush() {}
+func (*stdoutSink) Flush() {}
 
-func (s *stdout) Output(r io.Reader) {
-	// A pipe fails only by being closed, which is how the world ends the reading.
+func (s *stdoutSink) Output(r io.Reader) {
+	// A pipe fails only by being closed, which is how the runner ends the reading.
 	if err := readLines(r, &s.options, s.take); errors.Is(err, errTooLarge) || errors.Is(err, errFlood) {
 		s.complain(err)
 	}
 }
 
-func (s *stdout) take(b *batch) bool {
+func (s *stdoutSink) take(b *batch) bool {
 	if s.options.Lend == nil {
 		return b.recordTo(s.options.Record)
 	}
@@ -67,11 +67,11 @@ func (s *stdout) take(b *batch) bool {
 
 // readLines passes on lines until the input ends or take returns false.
 func readLines(r io.Reader, limits *Options, take func(*batch) bool) error {
-	var lines splitter
+	var lines lineSplitter
 	var b batch
 	piece := make([]byte, readSize)
 	for {
-		if err := limits.outgrown(len(lines.unfinished)); err != nil {
+		if err := limits.checkMessageSize(len(lines.unfinished)); err != nil {
 			return err
 		}
 		n, err := r.Read(piece)

@@ -50,7 +50,7 @@ func findMsgpack(data []byte, paths []string) (found, rest []byte, err error) {
 	rank := len(paths)
 	rest, err = msgpackMembers(data, func(key, value []byte) {
 		for i := 0; i < rank; i++ {
-			deeper, ok := follow(paths[i], key)
+			deeper, ok := cutKey(paths[i], key)
 			var text []byte
 			if ok && deeper == "" {
 				text, _, ok = readText(value)
@@ -75,7 +75,7 @@ func (c *conn) addMsgpackRecord(data []byte) (rest []byte, err error) {
 	}
 	if body == nil {
 		var keys []string
-		_, _ = msgpackMembers(data, func(key, _ []byte) { keys = noteKey(keys, key) }) // It has been read once.
+		_, _ = msgpackMembers(data, func(key, _ []byte) { keys = appendKey(keys, key) }) // It has been read once.
 		return nil, f.missing(keys)
 	}
 	return rest, c.batch.add(body)
@@ -92,20 +92,20 @@ func (c *conn) addEntry(data []byte) (rest []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if marksGroup(time) {
+	if isGroupMarker(time) {
 		return msgp.Skip(rest)
 	}
 	return c.addMsgpackRecord(rest)
 }
 
-func marksGroup(time []byte) bool {
+func isGroupMarker(time []byte) bool {
 	// An array of two, then an EventTime of -1 or -2 seconds.
 	const head = "\x92\xd7\x00\xff\xff\xff"
 	return len(time) > len(head) && string(time[:len(head)]) == head && time[len(head)] >= 0xfe
 }
 
-// takeMsgpack takes a run of entries, of maps, or of arrays of either.
-func takeMsgpack(c *conn, _ *http.Request, body []byte) (_ answer, err error) {
+// decodeMsgpack takes a run of entries, of maps, or of arrays of either.
+func decodeMsgpack(c *conn, _ *http.Request, body []byte) (_ response, err error) {
 	for len(body) > 0 && err == nil {
 		size := uint32(1)
 		if isMsgpackList(body) {
@@ -120,7 +120,7 @@ func takeMsgpack(c *conn, _ *http.Request, body []byte) (_ answer, err error) {
 		}
 	}
 	if err != nil {
-		return answer{}, fmt.Errorf("reading msgpack records: %w", err)
+		return response{}, fmt.Errorf("reading msgpack records: %w", err)
 	}
 	return accepted, nil
 }

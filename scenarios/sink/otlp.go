@@ -34,11 +34,11 @@ const otlpPath = "/v1/logs"
 
 var errOTLPBody = errors.New("the body of a log record is neither a string nor bytes")
 
-func takeOTLP(c *conn, r *http.Request, body []byte) (answer, error) {
+func decodeOTLP(c *conn, r *http.Request, body []byte) (response, error) {
 	if r.URL.Path != otlpPath {
-		return answer{}, statusError{http.StatusNotFound, fmt.Errorf("OTLP logs are sent to %s, not %.60q", otlpPath, r.URL.Path)}
+		return response{}, statusError{http.StatusNotFound, fmt.Errorf("OTLP logs are sent to %s, not %.60q", otlpPath, r.URL.Path)}
 	}
-	ack := answer{status: http.StatusOK}
+	ack := response{status: http.StatusOK}
 	var err error
 	switch ack.contentType, _, _ = mime.ParseMediaType(r.Header.Get("Content-Type")); ack.contentType {
 	case "application/x-protobuf":
@@ -48,15 +48,15 @@ func takeOTLP(c *conn, r *http.Request, body []byte) (answer, error) {
 		if len(body) == 0 {
 			break
 		}
-		if err = addJSONLogs(&c.batch, c.json.over(withoutMark(body)), 0); err == nil {
+		if err = addJSONLogs(&c.batch, c.json.reset(trimBOM(body)), 0); err == nil {
 			err = c.json.atEnd()
 		}
 	default:
-		return answer{}, statusError{http.StatusUnsupportedMediaType,
+		return response{}, statusError{http.StatusUnsupportedMediaType,
 			fmt.Errorf("OTLP is application/x-protobuf or application/json, not %.60q", r.Header.Get("Content-Type"))}
 	}
 	if err != nil {
-		return answer{}, fmt.Errorf("reading OTLP as %s: %w", ack.contentType, err)
+		return response{}, fmt.Errorf("reading OTLP as %s: %w", ack.contentType, err)
 	}
 	return ack, nil
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestBodiesStayBytes(t *testing.T) {
-	eachRefuser(t, func(r *rig) {
+	eachRefuser(t, func(r *testSink) {
 		bodies := []string{"a\xff\xc3 \x00\r", "", " 😀\"\\ ", strings.Repeat("long", 50_000)}
 		if Frames(r.name) {
 			bodies = append(bodies, "two\nlines\n")
@@ -24,7 +24,7 @@ func TestBodiesStayBytes(t *testing.T) {
 }
 
 func TestDownRefusesAndKeepsAFaultForLater(t *testing.T) {
-	eachRefuser(t, func(r *rig) {
+	eachRefuser(t, func(r *testSink) {
 		before := r.connect().ship("a")
 		r.refuser.Down(true)
 		happened := r.refuser.LoseAck()
@@ -42,8 +42,8 @@ func TestDownRefusesAndKeepsAFaultForLater(t *testing.T) {
 	})
 }
 
-func TestFaultsSpoilOneDeliveryEachInOrder(t *testing.T) {
-	eachRefuser(t, func(r *rig) {
+func TestFaultsHitOneDeliveryEachInOrder(t *testing.T) {
+	eachRefuser(t, func(r *testSink) {
 		dropped, ackLost := r.refuser.Drop(), r.refuser.LoseAck()
 		r.exchange(r.hello + r.encode())
 		assert.False(r.t, dropped(), "an empty delivery")
@@ -58,8 +58,8 @@ func TestFaultsSpoilOneDeliveryEachInOrder(t *testing.T) {
 	})
 }
 
-func TestATrapSpringsAtItsPointAndMayFlush(t *testing.T) {
-	eachRefuser(t, func(r *rig) {
+func TestAnInterruptionComesAtItsPointAndMayFlush(t *testing.T) {
+	eachRefuser(t, func(r *testSink) {
 		for at, want := range map[Point][]string{BeforeDelivery: nil, BeforeAck: {"a", "b", lost}} {
 			seen := make(chan []string, 1)
 			happened := r.refuser.Trap(at, func() { seen <- r.history() })
@@ -72,7 +72,7 @@ func TestATrapSpringsAtItsPointAndMayFlush(t *testing.T) {
 }
 
 func TestAStallEndsByAnsweringOnlyThoseWhoWaited(t *testing.T) {
-	eachRefuser(t, func(r *rig) {
+	eachRefuser(t, func(r *testSink) {
 		patient, impatient := r.connect(), r.connect()
 		r.refuser.Stall(true)
 		patient.send("waited")
@@ -111,7 +111,7 @@ func TestAfterAStallAnAbandonedWindowGoesBeforeItsRepeat(t *testing.T) {
 }
 
 func TestAnAnswerLeftUnreadIsLostBeforeTheRepeat(t *testing.T) {
-	eachRefuser(t, func(r *rig) {
+	eachRefuser(t, func(r *testSink) {
 		first := r.connect().send("a")
 		r.await(func() bool { return len(r.soFar()) == 2 })
 		first.Close()
@@ -121,7 +121,7 @@ func TestAnAnswerLeftUnreadIsLostBeforeTheRepeat(t *testing.T) {
 }
 
 func TestASenderThatTimesOutLosesItsAnswerBeforeTheRepeat(t *testing.T) {
-	eachRefuser(t, func(r *rig) {
+	eachRefuser(t, func(r *testSink) {
 		first, second := r.connect(), r.connect()
 		gaveUp := make(chan struct{})
 		r.beforeEach(func() bool { <-gaveUp; return true })
@@ -134,14 +134,14 @@ func TestASenderThatTimesOutLosesItsAnswerBeforeTheRepeat(t *testing.T) {
 }
 
 func TestASenderThatOnlyStopsWritingIsAnswered(t *testing.T) {
-	eachRefuser(t, func(r *rig) {
+	eachRefuser(t, func(r *testSink) {
 		assert.Equal(r.t, r.welcome+r.ack(1), r.exchange(r.hello+r.encode("a")))
 		assert.Equal(r.t, []string{"a", acked}, r.history())
 	})
 }
 
 func TestAMessageCutShortIsNoRecordAndNoComplaint(t *testing.T) {
-	eachRefuser(t, func(r *rig) {
+	eachRefuser(t, func(r *testSink) {
 		wire := r.hello + r.encode("whole")
 		for n := range len(wire) {
 			r.exchange(wire[:n])
@@ -151,7 +151,7 @@ func TestAMessageCutShortIsNoRecordAndNoComplaint(t *testing.T) {
 }
 
 func TestAMessageMayArriveAByteAtATime(t *testing.T) {
-	eachRefuser(t, func(r *rig) {
+	eachRefuser(t, func(r *testSink) {
 		c := r.dial()
 		for _, b := range []byte(r.hello + r.encode("slow")) {
 			c.write(string([]byte{b}))
@@ -173,7 +173,7 @@ func TestADeadSendersWindowIsTakenWithOneLostAnswer(t *testing.T) {
 	}
 }
 
-func TestACutLeavesEarlierAnswersInDoubtUntilTheyAreRead(t *testing.T) {
+func TestAfterACutEarlierAnswersCountAsLostUnlessTheyAreRead(t *testing.T) {
 	t.Parallel()
 	for _, reads := range []bool{true, false} {
 		r := open(t, "relp", Options{})
@@ -192,8 +192,8 @@ func TestACutLeavesEarlierAnswersInDoubtUntilTheyAreRead(t *testing.T) {
 	}
 }
 
-func TestAFullHistoryEndsTheTakingUnacknowledged(t *testing.T) {
-	eachRefuser(t, func(r *rig) {
+func TestAFullHistoryTakesAndAcknowledgesNoMore(t *testing.T) {
+	eachRefuser(t, func(r *testSink) {
 		c, calls := r.connect(), 0
 		r.beforeEach(func() bool { calls++; return false })
 		assert.Empty(r.t, c.send("a", "b").rest())

@@ -78,7 +78,7 @@ type relpSession struct {
 }
 
 func serveRELP(c *conn) error {
-	if err := c.greet(); err != nil {
+	if err := c.awaitFirstByte(); err != nil {
 		return err
 	}
 	s := relpSession{conn: c}
@@ -169,7 +169,7 @@ func (s *relpSession) close(h relpHeader) error {
 	if err := s.server.admit(s.conn); err != nil {
 		return err
 	}
-	// A client that says goodbye is done with its window, and may leave this unread.
+	// A client that closes its session is done with its window, and may leave this unread.
 	s.unconfirmed = false
 	s.send(append(appendRELPResponse(nil, h.number, ""), "0 serverclose 0\n"...))
 	return nil

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// patience bounds each wait for what should take no time at all.
-	patience = 10 * time.Second
-	// mostConnections are served at once. Others wait in the kernel's queue.
-	mostConnections = 256
+	// waitLimit bounds each wait for what should take no time at all.
+	waitLimit = 10 * time.Second
+	// maxConnections are served at once. Others wait in the kernel's queue.
+	maxConnections = 256
 )
 
 // A protocol serves one connection until it returns the reason to end it.
@@ -22,7 +22,7 @@ type protocol func(*conn) error
 
 // A server is a receiver that listens on loopback.
 type server struct {
-	gate
+	recorder
 	complaints
 	options  Options
 	serve    protocol
@@ -36,7 +36,7 @@ type server struct {
 }
 
 func newServer(serve protocol, o Options) *server {
-	s := &server{gate: gate{record: o.Record, lend: o.Lend}, options: o, serve: serve, field: newField(o.Field)}
+	s := &server{recorder: recorder{record: o.Record, inspect: o.Lend}, options: o, serve: serve, field: newField(o.Field)}
 	s.unstalled.L = &s.mu
 	return s
 }
@@ -57,7 +57,7 @@ func (s *server) Port() int { return s.listener.Addr().(*net.TCPAddr).Port }
 func (*server) Output(r io.Reader) { _, _ = io.Copy(io.Discard, r) }
 
 func (s *server) accept() {
-	slots := make(chan struct{}, mostConnections)
+	slots := make(chan struct{}, maxConnections)
 	for {
 		tcp, err := s.listener.AcceptTCP()
 		if errors.Is(err, net.ErrClosed) {
@@ -70,19 +70,19 @@ func (s *server) accept() {
 		}
 		slots <- struct{}{}
 		c := newConn(s, tcp)
-		if !s.enter(c) {
+		if !s.addConn(c) {
 			tcp.Close()
 			<-slots
 			continue
 		}
 		s.running.Go(func() {
-			s.attend(c)
+			s.serveConn(c)
 			<-slots
 		})
 	}
 }
 
-func (s *server) attend(c *conn) {
+func (s *server) serveConn(c *conn) {
 	defer c.tcp.Close()
 	err := s.serve(c)
 	cut := errors.Is(err, errCut) || errors.Is(err, errDown)
@@ -93,16 +93,16 @@ func (s *server) attend(c *conn) {
 	c.nextMessage()
 	rest := io.Discard
 	if err == nil {
-		rest = surplus{&s.complaints}
+		rest = trailingBytes{&s.complaints}
 	}
-	s.leave(c, c.hangUp(cut, rest))
+	s.removeConn(c, c.lingeringClose(cut, rest))
 }
 
 func (s *server) Flush() {
 	// A dead sender's connections end by themselves. One that a paused process
 	// keeps open is done once it has been silent this long.
 	const silence = 100 * time.Millisecond
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitLimit)
 	s.awaitAccepted(deadline)
 	for lastBusy := time.Now(); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		open, busy := s.activity()
@@ -114,7 +114,7 @@ func (s *server) Flush() {
 	}
 }
 
-// awaitAccepted returns once the gate knows of every connection made so far. They
+// awaitAccepted returns once the recorder knows of every connection made so far. They
 // are accepted in order, so it makes one more, and waits for that to be served.
 func (s *server) awaitAccepted(deadline time.Time) {
 	last, err := (&net.Dialer{Deadline: deadline}).Dial("tcp4", s.listener.Addr().String())

@@ -1,9 +1,18 @@
 // Package sink receives records from a shipper that runs as a child process, and
-// records them as they come. Bodies stay bytes all the way.
+// writes them to the history as they come.
 //
-// A protocol only decodes deliveries and encodes answers. The gate decides what
-// becomes of each delivery and what the history says of it, so a fault means the
-// same in every protocol. docs/sinks.md has the rules and the limits.
+// To add a sink, add a row to the table `sinks` in sink.go. Manifests take their names from
+// it. The row names a protocol, which only decodes deliveries and encodes answers; one over
+// HTTP needs only a bodyDecoder. The recorder decides what becomes of each delivery and what
+// the history says of it, so a fault means the same in every protocol.
+//
+// A decoder must hand over each record's bytes as they were sent, and never repair or refuse
+// invalid UTF-8. That rules out most generated types and unmarshallers. It must also use
+// memory only for bytes that have arrived, whatever length a message declares.
+//
+// Sinks listen on loopback, without TLS. docs/sinks.md has the rules and the limits.
+//
+// Its names may change from one release to the next.
 package sink
 
 import (
@@ -16,6 +25,34 @@ import (
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
 )
+
+// A definition says how a sink is started, and what it can do.
+type definition struct {
+	// A sink has open if it does not listen, and serve if it does.
+	open  func(Options) (Receiver, error)
+	serve protocol
+
+	// acknowledges says that it answers each delivery, and so can be made to fail.
+	acknowledges bool
+	// frames says that a record may hold line feeds.
+	frames bool
+	// structured says that the body is one field of a record.
+	structured bool
+}
+
+// sinks has every sink, under the name that a manifest gives it.
+var sinks = map[string]definition{
+	"stdout":       {open: openStdout},
+	"tcp-lines":    {serve: serveLines},
+	"file":         {open: openFile},
+	"http-lines":   {serve: serveHTTP(decodeLines), acknowledges: true},
+	"http-json":    {serve: serveHTTP(decodeJSON), acknowledges: true, frames: true, structured: true},
+	"http-msgpack": {serve: serveHTTP(decodeMsgpack), acknowledges: true, frames: true, structured: true},
+	"otlp-http":    {serve: serveHTTP(decodeOTLP), acknowledges: true, frames: true},
+	"relp":         {serve: serveRELP, acknowledges: true, frames: true},
+	"forward":      {serve: serveForward, acknowledges: true, frames: true, structured: true},
+	"beats":        {serve: serveBeats, acknowledges: true, frames: true, structured: true},
+}
 
 // A Receiver is one case's sink.
 type Receiver interface {
@@ -35,7 +72,7 @@ type Receiver interface {
 
 // A Refuser is a receiver that acknowledges, and so can be made to fail.
 //
-// LoseAck, Drop and Trap each spoil one delivery that holds records, in the order
+// LoseAck, Drop and Trap each fail one delivery that holds records, in the order
 // of the calls, and return a function that tells whether they have. They wait
 // while the sink is down or stalled.
 type Refuser interface {
@@ -86,7 +123,7 @@ type Options struct {
 	// Lend, if set, gets the bodies of each delivery in place of Record, and must not
 	// keep them. A benchmark needs no history, so they are not copied, and the sender
 	// has its answer while they are looked at. Calls do not overlap, and no fault may be
-	// armed. The file sink does not lend.
+	// armed. The file sink ignores it.
 	Lend func(bodies iter.Seq[[]byte])
 	// Room, if set, says how many more bytes the history can take. One unfinished
 	// message of more is a flood: it is read no further, and Flooded is called.
@@ -100,75 +137,54 @@ type Options struct {
 	Field string
 }
 
-// outgrown checks the size of an unfinished message.
-func (o *Options) outgrown(size int) error {
+// checkMessageSize checks the size of an unfinished message.
+func (o *Options) checkMessageSize(size int) error {
 	switch {
 	case o.Room != nil && size > o.Room():
 		o.Flooded()
 		return errFlood
-	case size > largestMessage:
+	case size > maxMessageBytes:
 		return errTooLarge
 	default:
 		return nil
 	}
 }
 
-// crowded checks the size of all unfinished messages. Passing it is no flood, since
+// buffersFull checks the size of all unfinished messages. Passing it is no flood, since
 // a stall keeps every request that a shipper has given up on and sent again.
-func (o *Options) crowded(size int64) bool {
+func (o *Options) buffersFull(size int64) bool {
 	const rooms = 8
-	return size > mostUndelivered || o.Room != nil && size > rooms*int64(o.Room())
-}
-
-type kind struct {
-	// A sink has open if it does not listen, and serve if it does.
-	open  func(Options) (Receiver, error)
-	serve protocol
-
-	refuses, frames, structured bool
-}
-
-var kinds = map[string]kind{
-	"stdout":       {open: openStdout},
-	"tcp-lines":    {serve: serveLines},
-	"file":         {open: openFile},
-	"http-lines":   {serve: serveHTTP(takeLines), refuses: true},
-	"http-json":    {serve: serveHTTP(takeJSON), refuses: true, frames: true, structured: true},
-	"http-msgpack": {serve: serveHTTP(takeMsgpack), refuses: true, frames: true, structured: true},
-	"otlp-http":    {serve: serveHTTP(takeOTLP), refuses: true, frames: true},
-	"relp":         {serve: serveRELP, refuses: true, frames: true},
-	"forward":      {serve: serveForward, refuses: true, frames: true, structured: true},
-	"beats":        {serve: serveBeats, refuses: true, frames: true, structured: true},
+	return size > maxUndeliveredBytes || o.Room != nil && size > rooms*int64(o.Room())
 }
 
 // Names lists the sinks that a manifest may name.
-func Names() []string { return slices.Sorted(maps.Keys(kinds)) }
+func Names() []string { return slices.Sorted(maps.Keys(sinks)) }
 
 // Refuses reports whether the named sink is a [Refuser].
-func Refuses(name string) bool { return kinds[name].refuses }
+func Refuses(name string) bool { return sinks[name].acknowledges }
 
 // Frames reports whether a record that the named sink takes may hold line feeds.
-func Frames(name string) bool { return kinds[name].frames }
+func Frames(name string) bool { return sinks[name].frames }
 
 // Structured reports whether [Options.Field] applies to the named sink.
-func Structured(name string) bool { return kinds[name].structured }
+func Structured(name string) bool { return sinks[name].structured }
 
 // Open starts the named sink.
 func Open(name string, o Options) (Receiver, error) {
-	k, ok := kinds[name]
+	def, ok := sinks[name]
 	switch {
 	case !ok:
 		return nil, fmt.Errorf("unknown sink %q: the sinks are %s", name, strings.Join(Names(), ", "))
-	case o.Field != "" && !k.structured:
+	case o.Field != "" && !def.structured:
 		return nil, fmt.Errorf("the %s sink has no fields, so it cannot look in %q", name, o.Field)
-	case k.open != nil:
-		return k.open(o)
+	case def.open != nil:
+		return def.open(o)
 	}
-	s, err := listen(k.serve, o)
+	s, err := listen(def.serve, o)
 	if err != nil {
 		return nil, fmt.Errorf("starting the %s sink: %w", name, err)
 	}
-	if k.refuses {
+	if def.acknowledges {
 		return s, nil
 	}
 	// Wrapping hides the methods of a Refuser.

@@ -56,18 +56,18 @@ func TestCloseEndsEveryGoroutineWhateverItWaitsFor(t *testing.T) {
 }
 
 // nearlyFull opens a sink whose other connections have left it one MiB.
-func nearlyFull(t *testing.T, name string) (r *rig, held func() int64) {
+func nearlyFull(t *testing.T, name string) (r *testSink, held func() int64) {
 	t.Helper()
-	const others = mostUndelivered - 1<<20
+	const others = maxUndeliveredBytes - 1<<20
 	r = open(t, name, Options{})
 	s := r.Receiver.(*server)
 	s.undelivered.Add(others)
 	return r, func() int64 { return s.undelivered.Load() - others }
 }
 
-func TestFloodsAndBombsMeetTheLimitOnMemory(t *testing.T) {
+func TestFloodsAndCompressionBombsMeetTheLimitOnMemory(t *testing.T) {
 	zeros := string(make([]byte, 4<<20))
-	for _, s := range []sample{
+	for _, s := range []wireInput{
 		{sink: "http-lines", wire: post(zeros)},
 		{sink: "http-json", wire: post(gzipped(zeros), gzipCoding)},
 		{sink: "http-lines", wire: post(zstdPacked(zeros), "Content-Encoding: zstd")},
@@ -81,13 +81,13 @@ func TestFloodsAndBombsMeetTheLimitOnMemory(t *testing.T) {
 		r, held := nearlyFull(t, s.sink)
 		r.exchange(s.wire)
 		assert.Empty(t, r.history(), s.sink)
-		assert.Contains(t, strings.Join(r.Complaints(), "\n"), errCrowded.Error(), s.sink)
+		assert.Contains(t, strings.Join(r.Complaints(), "\n"), errBuffersFull.Error(), s.sink)
 		assert.Zero(t, held(), s.sink)
 	}
 }
 
 func TestDeliveredMessagesDoNotCountTowardsTheLimit(t *testing.T) {
-	for name := range dialects {
+	for name := range clientProtocols {
 		r, _ := nearlyFull(t, name)
 		c := r.connect()
 		for range 4 {
@@ -98,15 +98,15 @@ func TestDeliveredMessagesDoNotCountTowardsTheLimit(t *testing.T) {
 }
 
 func TestOneMessageIsLimitedInBytesAndInRecords(t *testing.T) {
-	c := &conn{server: newServer(nil, Options{}), inflatedBytes: largestMessage - 100}
+	c := &conn{server: newServer(nil, Options{}), inflatedBytes: maxMessageBytes - 100}
 	_, err := c.inflate("gzip", []byte(gzipped(strings.Repeat("x", 10_000))))
 	require.ErrorIs(t, err, errTooLarge)
-	require.ErrorIs(t, c.batch.addLines([]byte(strings.Repeat("\n", mostRecords+1))), errTooManyRecords)
+	require.ErrorIs(t, c.batch.addLines([]byte(strings.Repeat("\n", maxRecords+1))), errTooManyRecords)
 }
 
 func TestAMessageThatOutgrowsTheHistoryIsAFlood(t *testing.T) {
 	zeros := string(make([]byte, 2<<20))
-	for _, s := range []sample{
+	for _, s := range []wireInput{
 		{sink: "stdout", wire: zeros},
 		{sink: "file", wire: zeros},
 		{sink: "tcp-lines", wire: zeros},
@@ -132,8 +132,8 @@ func TestAMessageThatOutgrowsTheHistoryIsAFlood(t *testing.T) {
 	}
 }
 
-func TestALendingSinkAnswersAndKeepsNoHistory(t *testing.T) {
-	for name := range dialects {
+func TestABenchmarkSinkAnswersAndKeepsNoHistory(t *testing.T) {
+	for name := range clientProtocols {
 		var lent []string
 		r := open(t, name, Options{Lend: func(bodies iter.Seq[[]byte]) {
 			for body := range bodies {

@@ -16,8 +16,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// A dialect is how a test speaks to one of the sinks that acknowledge.
-type dialect struct {
+// A clientProtocol is how a test speaks to one of the sinks that acknowledge.
+type clientProtocol struct {
 	// hello and welcome are a handshake.
 	hello, welcome string
 	encode         func(bodies ...string) string
@@ -39,7 +39,7 @@ const (
 	relpWelcome  = "1 rsp 61 200 OK\nrelp_version=0\nrelp_software=shipwreck\ncommands=syslog\n"
 )
 
-var dialects = map[string]dialect{
+var clientProtocols = map[string]clientProtocol{
 	"http-lines": {ack: httpOK("text/plain"), encode: func(bodies ...string) string {
 		return post(joined(bodies, func(_ int, body string) string { return body + "\n" }))
 	}},

@@ -13,12 +13,12 @@ type batcher interface {
 	Close() error
 }
 
-// grouped gives a batcher the best group commit that we know. A lone writer calls it
+// grouped gives a batcher the best group commit that we know. A single writer calls it
 // directly. Otherwise one goroutine commits for all, and first lets the writers that it
 // has just released run, so that nearly all of them share each sync.
 func grouped(log batcher, writers int) stores.Appender {
 	if writers == 1 {
-		return lone{log}
+		return singleWriter{log}
 	}
 	g := &group{log: log, requests: make(chan request, writers), results: make([]chan error, writers)}
 	for writer := range g.results {
@@ -28,9 +28,9 @@ func grouped(log batcher, writers int) stores.Appender {
 	return g
 }
 
-type lone struct{ batcher }
+type singleWriter struct{ batcher }
 
-func (l lone) Append(_ int, records [][]byte) error { return l.write(records) }
+func (w singleWriter) Append(_ int, records [][]byte) error { return w.write(records) }
 
 type group struct {
 	log      batcher

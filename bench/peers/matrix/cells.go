@@ -18,7 +18,7 @@ type key struct{ subject, scenario string }
 // A cell is what the tables keep of a result.
 type cell struct {
 	verdict spec.Verdict
-	// broken has a letter for each kind of clause that broke.
+	// broken has a letter for each kind of clause that was violated.
 	broken string
 	// version is the subject's, and commit is that of the shipwreck which ran it.
 	version, commit string

@@ -96,10 +96,10 @@ type store struct {
 	disk   *faults.Disk
 	file   string
 	random *rand.Rand
-	// fuse counts the calls that are left before the next freeze.
-	fuse   atomic.Int64
-	frozen chan struct{}
-	rows   int
+	// callsLeft counts the calls that are left before the next freeze.
+	callsLeft atomic.Int64
+	frozen    chan struct{}
+	rows      int
 }
 
 func newStore(t *testing.T, seed int) *store {
@@ -115,7 +115,7 @@ func newStore(t *testing.T, seed int) *store {
 	}
 	var err error
 	s.mount, err = mount.Serve(s.disk, dir, mount.Options{Programs: faults.ProcessOptions{Before: func(faults.Call) {
-		if s.fuse.Add(-1) == 0 {
+		if s.callsLeft.Add(-1) == 0 {
 			s.mount.Freeze()
 			s.frozen <- struct{}{}
 		}
@@ -133,7 +133,7 @@ func (s *store) command(mode string) *exec.Cmd {
 
 // crash commits rows until the power fails, and returns the last that bbolt confirmed.
 func (s *store) crash(mode string) int {
-	s.fuse.Store(1 + s.random.Int64N(100))
+	s.callsLeft.Store(1 + s.random.Int64N(100))
 	var out strings.Builder
 	writer := s.command(mode)
 	writer.Stdout, writer.Stderr = &out, os.Stderr

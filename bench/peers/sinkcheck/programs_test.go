@@ -14,7 +14,7 @@ import (
 
 // tailing starts a shipper that follows DIR/in.log, and ships by appending to that.
 // DIR and PORT are filled in, and the configuration is in DIR/config.
-func (r *rig) tailing(config string, command ...string) client {
+func (r *testSink) tailing(config string, command ...string) client {
 	t := r.t
 	t.Helper()
 	if _, err := exec.LookPath(command[0]); err != nil {

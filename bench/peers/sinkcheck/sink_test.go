@@ -14,8 +14,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/sink"
 )
 
-// A rig is a sink, and what its history says.
-type rig struct {
+// A testSink is a sink, and what its history says.
+type testSink struct {
 	sink.Receiver
 	t *testing.T
 
@@ -28,9 +28,9 @@ type rig struct {
 	acksLost  int
 }
 
-func open(t *testing.T, name, field string) *rig {
+func open(t *testing.T, name, field string) *testSink {
 	t.Helper()
-	r := &rig{t: t, arrivals: map[string]int{}, sinceLoss: map[string]bool{}}
+	r := &testSink{t: t, arrivals: map[string]int{}, sinceLoss: map[string]bool{}}
 	var err error
 	r.Receiver, err = sink.Open(name, sink.Options{Record: r.record, Field: field})
 	require.NoError(t, err)
@@ -38,7 +38,7 @@ func open(t *testing.T, name, field string) *rig {
 	return r
 }
 
-func (r *rig) record(e history.Event) bool {
+func (r *testSink) record(e history.Event) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if body := string(e.Data); e.Kind == history.Delivered {
@@ -54,15 +54,15 @@ func (r *rig) record(e history.Event) bool {
 	return true
 }
 
-func (r *rig) address() string { return fmt.Sprint("127.0.0.1:", r.Port()) }
+func (r *testSink) address() string { return fmt.Sprint("127.0.0.1:", r.Port()) }
 
-func (r *rig) count(body string) int {
+func (r *testSink) count(body string) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.arrivals[body]
 }
 
-func (r *rig) lost() int {
+func (r *testSink) lost() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.acksLost
@@ -72,7 +72,7 @@ func (r *rig) lost() int {
 type client func(bodies ...string)
 
 // throughFaults ships awkward bodies, then a few records into each fault.
-func (r *rig) throughFaults(ship client, awkward ...string) {
+func (r *testSink) throughFaults(ship client, awkward ...string) {
 	r.t.Helper()
 	var sent []string
 	send := func(bodies ...string) []string {

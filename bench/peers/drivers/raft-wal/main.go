@@ -17,15 +17,15 @@ func main() {
 			return nil, err
 		}
 		e := entries{log}
-		return &serve.Indexed{Entries: e}, e.lead()
+		return &serve.Indexed{Entries: e}, e.becomeLeader()
 	})
 }
 
 type entries struct{ *wal.WAL }
 
-// lead stores the empty entry with which a leader begins, before it applies any other.
+// becomeLeader stores the empty entry with which a leader begins, before it applies any other.
 // Its sync covers whatever recovery read from the cache.
-func (e entries) lead() error {
+func (e entries) becomeLeader() error {
 	last, err := e.LastIndex()
 	if err != nil {
 		return err
