@@ -1,0 +1,45 @@
+// Package manual_test keeps the Go examples of the docs working.
+package manual_test
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// TestMain keeps the tailer to the few scenarios whose names begin with "cl", since the whole
+// catalogue takes minutes. Any -skip of the caller's takes its place.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.skip", "TestTailer/./^([^c]|c[^l])"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+func words(t *testing.T, file string) string {
+	t.Helper()
+	text, err := os.ReadFile(file)
+	require.NoError(t, err)
+	return strings.Join(strings.Fields(string(text)), " ")
+}
+
+func TestEveryGoExampleOfTheDocsIsHere(t *testing.T) {
+	const root = "../../../.."
+	pages, err := filepath.Glob(root + "/docs/*.md")
+	require.NoError(t, err)
+	held, found := words(t, "examples_test.go"), 0
+	for _, page := range append(pages, root+"/README.md") {
+		for _, block := range regexp.MustCompile("```go (.*?) ```").FindAllStringSubmatch(words(t, page), -1) {
+			found++
+			if !strings.Contains(held, block[1]) {
+				t.Errorf("examples_test.go lacks this example of %s: %s", filepath.Base(page), block[1])
+			}
+		}
+	}
+	require.Positive(t, found)
+}
