@@ -93,10 +93,26 @@ func (d *decoder) line(n *yaml.Node) string {
 
 func (d *decoder) template(n *yaml.Node) string {
 	text := d.text(n)
-	if err := checkTemplate(text); err != nil {
-		d.fail(n, err)
+	err := checkTemplate(text)
+	if err == nil {
+		return text
 	}
+	// The parser of templates may call a no-break space a bad number.
+	if at := noBreakInAction.FindStringIndex(text); at != nil && checkTemplate(strings.Map(plainSpace, text)) == nil {
+		err = errors.New("the line has a no-break space inside {{ }}; type a plain space")
+		if n.Style == yaml.LiteralStyle {
+			n = &yaml.Node{Line: n.Line + 1 + strings.Count(text[:at[1]], "\n")}
+		}
+	}
+	d.fail(n, err)
 	return text
+}
+
+func plainSpace(r rune) rune {
+	if strings.ContainsRune(noBreakSpaces, r) {
+		return ' '
+	}
+	return r
 }
 
 func oneOf[W ~string](d *decoder, n *yaml.Node, kind string, known []W) W {

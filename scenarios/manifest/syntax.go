@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -24,7 +23,9 @@ var (
 	// misplacedNoBreak finds a no-break space where a plain one would separate two parts
 	// of the YAML. One between two words is part of the user's text.
 	misplacedNoBreak = regexp.MustCompile(`(^|[-:\s])[` + noBreakSpaces + `]|[` + noBreakSpaces + `]($|[\s#'"{[])`)
-	tabIndent        = regexp.MustCompile(`^[ -]*\t`)
+	// noBreakInAction finds one between the braces of a template.
+	noBreakInAction = regexp.MustCompile(`\{\{[^}]*?[` + noBreakSpaces + `]`)
+	tabIndent       = regexp.MustCompile(`^[ -]*\t`)
 	// yamlPrefix starts the library's messages. Its line is often not that of the mistake.
 	yamlPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 
@@ -69,35 +70,50 @@ func findNoBreak(n *yaml.Node, lines []string) int {
 	return 0
 }
 
-// explainSyntaxError finds the first line with which the text fails as the whole does.
-// Tabs, fences and no-break spaces inside a block or a quoted string are therefore not blamed.
+// explainSyntaxError looks for the cause only where the parser fails, so tabs, fences and
+// no-break spaces inside a block or a quoted string are not blamed.
 func explainSyntaxError(lines []string, syntax error) (line int, cause error) {
-	parseFirst := func(count int) (document yaml.Node, err error) {
-		err = yaml.Unmarshal([]byte(strings.Join(lines[:count], "")), &document)
-		return document, err
-	}
-	last := sort.Search(len(lines)-1, func(i int) bool {
-		_, err := parseFirst(i + 1)
-		return err != nil && err.Error() == syntax.Error()
-	})
-	// YAML may stumble some lines after the cause.
+	first, last, before := failingLines(lines, syntax)
+	// Some causes make YAML fail only in a later line.
 	for i, text := range lines[:last+1] {
 		if err := checkLine(text); err != nil {
 			return i + 1, err
 		}
 	}
-	before, _ := parseFirst(last) // After an error it is empty.
-	switch earlier := findNoBreak(&before, lines); {
-	case earlier > 0:
-		return earlier, errNoBreak
-	case misplacedNoBreak.MatchString(lines[last]):
-		return last + 1, errNoBreak
-	case tabIndent.MatchString(lines[last]):
-		return last + 1, errors.New("the line is indented with a tab, and YAML needs spaces")
-	default:
-		// A fence is indented in an item of a Markdown list.
-		return last + 1, cmp.Or(checkLine(strings.TrimSpace(lines[last])), fmt.Errorf("not valid YAML: %s", yamlPrefix.ReplaceAllString(syntax.Error(), "")))
+	if line := findNoBreak(before, lines); line > 0 {
+		return line, errNoBreak
 	}
+	if i := slices.IndexFunc(lines[first:last+1], misplacedNoBreak.MatchString); i >= 0 {
+		return first + i + 1, errNoBreak
+	}
+	if tabIndent.MatchString(lines[last]) {
+		return last + 1, errors.New("the line is indented with a tab, and YAML needs spaces")
+	}
+	// A fence is indented in an item of a Markdown list.
+	if err := checkLine(strings.TrimSpace(lines[first])); err != nil {
+		return first + 1, err
+	}
+	return first + 1, fmt.Errorf("not valid YAML: %s", yamlPrefix.ReplaceAllString(syntax.Error(), ""))
+}
+
+// failingLines locates a syntax error, for which the library has no type, by parsing
+// beginnings of the text. The shortest that fails as the whole does ends at the index last.
+// Going back from there, the lines before first are the nearest that parse, to before.
+func failingLines(lines []string, syntax error) (first, last int, before *yaml.Node) {
+	parse := func(count int) error {
+		before = new(yaml.Node)
+		return yaml.Unmarshal([]byte(strings.Join(lines[:count], "")), before)
+	}
+	last = sort.Search(len(lines)-1, func(i int) bool {
+		err := parse(i + 1)
+		return err != nil && err.Error() == syntax.Error()
+	})
+	// Each step parses the text again, so a long way back would take quadratic time.
+	const maxSteps = 20
+	for first = last; parse(first) != nil && last-first < maxSteps; {
+		first--
+	}
+	return first, last, before
 }
 
 // checkLine names what is wrong with a line whatever comes before it.
