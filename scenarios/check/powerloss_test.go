@@ -17,7 +17,7 @@ func TestAPowerLossExcusesNothingThatAStoreDidBeforeIt(t *testing.T) {
 	log := func() *builder { return begin().start().append(0, "a").append(1, "b") }
 	queue := func() *builder { return begin().start().list().commit(0, "in/a") }
 	for name, c := range map[string]struct {
-		story   *builder
+		events  *builder
 		claimed []spec.Clause
 	}{
 		"lost before":               {log().read(0, "a").cut().read(0, "a"), []spec.Clause{spec.NoLoss, spec.Linearizable}},
@@ -31,7 +31,7 @@ func TestAPowerLossExcusesNothingThatAStoreDidBeforeIt(t *testing.T) {
 		"an open commit, taken":     {queue().take(0, "in/a").submit(0, "in/b").take(1, "in/b").cut().list("in/a"), nil},
 		"cut in the liveness probe": {log().then(history.Settling, history.Started).call(0, "c").then(history.PowerLost, history.Reported), nil},
 	} {
-		result := decide(c.story.history, spec.Claims{})
+		result := decide(c.events.history, spec.Claims{})
 		var claimed []spec.Clause
 		for _, b := range result.Violations {
 			if b.Claimed() {
