@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/shipwreck/shipwreck/fuzz/mutants/probe"
+	"github.com/shipwreck/shipwreck/fuzz/mutants/worker"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subjects"
@@ -120,7 +120,7 @@ func TestOnlyAFailThatTheReferencePassesIsACatch(t *testing.T) {
 		h := huntWith(t, "wal/kill")
 		h.unmutated = unmutated
 		return h.chase(t.Context(), m, func(ctx context.Context, scenario string) (spec.Result, error) {
-			if scenario == probe.Control {
+			if scenario == worker.Control {
 				return spec.Result{Verdict: spec.Pass}, nil
 			}
 			return mutated(ctx, scenario)

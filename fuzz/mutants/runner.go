@@ -15,13 +15,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/shipwreck/shipwreck/fuzz/mutants/probe"
+	"github.com/shipwreck/shipwreck/fuzz/mutants/worker"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 const (
-	probeCommand = "./fuzz/mutants/cmd/probe"
+	workerCommand = "./fuzz/mutants/cmd/worker"
 	// playLimit ends a mutant that loops. A scenario takes a second or so.
 	playLimit = 5 * time.Minute
 )
@@ -121,7 +121,7 @@ func (h *Hunt) buildAndChase(ctx context.Context, m Mutant, sources map[string]s
 		return Finding{}, err
 	}
 	defer os.RemoveAll(dir)
-	binary, err := build(ctx, h.root, probeCommand, sources, dir)
+	binary, err := build(ctx, h.root, workerCommand, sources, dir)
 	if err != nil {
 		return Finding{}, err
 	}
@@ -129,7 +129,7 @@ func (h *Hunt) buildAndChase(ctx context.Context, m Mutant, sources map[string]s
 }
 
 func (h *Hunt) chase(ctx context.Context, m Mutant, play player) (Finding, error) {
-	if result, err := play(ctx, probe.Control); err != nil {
+	if result, err := play(ctx, worker.Control); err != nil {
 		return Finding{}, err
 	} else if result.Verdict != spec.Pass {
 		return Finding{}, fmt.Errorf("it is too gross to measure anything: %s", describe(result))
@@ -193,7 +193,7 @@ func inProcess(subject string) player {
 	return func(ctx context.Context, scenario string) (spec.Result, error) {
 		ctx, cancel := context.WithTimeout(ctx, playLimit)
 		defer cancel()
-		return probe.Play(ctx, subject, scenario)
+		return worker.Play(ctx, subject, scenario)
 	}
 }
 

@@ -1,6 +1,6 @@
-// Package probe plays scenarios for one built-in subject. It is all that has to be
+// Package worker plays scenarios for one built-in subject. It is all that has to be
 // linked again for a mutant that changes the reference's source.
-package probe
+package worker
 
 import (
 	"context"
