@@ -32,11 +32,8 @@ func build(ctx context.Context, root, command string, sources map[string]string,
 		overlay.Replace[filepath.Join(root, file)] = edited
 	}
 	listing, binary := filepath.Join(dir, "overlay.json"), filepath.Join(dir, filepath.Base(command))
-	text, err := json.Marshal(overlay)
-	if err == nil {
-		err = os.WriteFile(listing, text, 0o600)
-	}
-	if err != nil {
+	text, _ := json.Marshal(overlay) // It holds only strings.
+	if err := os.WriteFile(listing, text, 0o600); err != nil {
 		return "", err
 	}
 	compile := exec.CommandContext(ctx, "go", "build", "-overlay", listing, "-buildvcs=false", "-ldflags=-s -w", "-o", binary, command)

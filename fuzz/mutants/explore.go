@@ -21,8 +21,8 @@ const (
 	exploreFormat    = 1
 )
 
-// A Discovery is a failure that a generated campaign found and shrank.
-type Discovery struct {
+// A Finding is a failure that a generated campaign found and shrank.
+type Finding struct {
 	Clauses []spec.Clause `json:"clauses"`
 	Steps   int           `json:"steps"`
 	Seconds float64       `json:"found_after_seconds"`
@@ -32,7 +32,7 @@ type Discovery struct {
 
 // Explore runs `shipwreck explore` on a mutant, which uses every core and none of
 // the catalogue. It returns nil if nothing was found in time.
-func Explore(ctx context.Context, root string, m Mutant, duration time.Duration, seed uint64) (*Discovery, error) {
+func Explore(ctx context.Context, root string, m Mutant, duration time.Duration, seed uint64) (*Finding, error) {
 	sources, err := m.sources(root)
 	if err != nil {
 		return nil, fmt.Errorf("it no longer applies: %w", err)
@@ -55,16 +55,16 @@ func Explore(ctx context.Context, root string, m Mutant, duration time.Duration,
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
 		return nil, fmt.Errorf("exploring: %w", err)
 	}
-	found, err := readDiscovery(filepath.Join(out, "explore.json"))
+	found, err := readFinding(filepath.Join(out, "explore.json"))
 	if err != nil {
 		return nil, err
 	}
-	return found, spareReference(ctx, found.File)
+	return found, ruleOutReference(ctx, found.File)
 }
 
-// spareReference makes sure that a finding is of the mutant's bug, and not of one
+// ruleOutReference makes sure that a finding is of the mutant's bug, and not of one
 // that the reference or the harness has.
-func spareReference(ctx context.Context, file string) error {
+func ruleOutReference(ctx context.Context, file string) error {
 	saved, err := scenarios.Load(file)
 	if err != nil {
 		return fmt.Errorf("reading the finding: %w", err)
@@ -77,10 +77,10 @@ func spareReference(ctx context.Context, file string) error {
 	return err
 }
 
-func readDiscovery(path string) (*Discovery, error) {
+func readFinding(path string) (*Finding, error) {
 	var campaign struct {
-		Format   int         `json:"format"`
-		Findings []Discovery `json:"findings"`
+		Format   int       `json:"format"`
+		Findings []Finding `json:"findings"`
 	}
 	text, err := os.ReadFile(path)
 	if err == nil {

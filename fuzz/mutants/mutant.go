@@ -1,6 +1,6 @@
 // Package mutants measures the harness: it plants one bug at a time in the
 // reference, and requires a scenario to fail by the clause that the bug should
-// break. docs/mutants.md gives the method and the format of the files in planted/.
+// violate. docs/mutants.md gives the method and the format of the files in planted/.
 //
 // A bug is either a wrapper in package subjects, or edits to the reference's source
 // that are compiled with `go build -overlay`. No source file is ever changed.
@@ -36,7 +36,7 @@ type Mutant struct {
 	Part, Name string
 	// Bug says in a sentence what is wrong.
 	Bug string
-	// Clause must break.
+	// Clause must be violated.
 	Clause spec.Clause
 	// Scenario is tried first. It may be empty.
 	Scenario string
@@ -92,7 +92,7 @@ func parse(file string, text []byte) (Mutant, error) {
 		Part: path.Base(path.Dir(file)), Name: strings.TrimSuffix(path.Base(file), extension),
 		Bug: head.Bug, Clause: head.Clause, Scenario: head.Scenario,
 	}
-	switch _, known := kinds[m.Part]; {
+	switch _, known := familiesOf[m.Part]; {
 	case head.Format != fileFormat:
 		return m, fmt.Errorf("it has format %d, and only format %d is known", head.Format, fileFormat)
 	case !known:

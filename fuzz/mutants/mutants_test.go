@@ -25,14 +25,14 @@ func mustAll(t *testing.T) []Mutant {
 	return all
 }
 
-// huntWith uses only the named scenarios.
-func huntWith(t *testing.T, names ...string) *Hunt {
+// runnerWith uses only the named scenarios.
+func runnerWith(t *testing.T, names ...string) *Runner {
 	t.Helper()
 	root, err := filepath.Abs("../..")
 	require.NoError(t, err)
 	chosen := slices.DeleteFunc(scenarios.Catalog(), func(s *scenarios.Scenario) bool { return !slices.Contains(names, s.Name()) })
 	require.Len(t, chosen, len(names), "not all of %v are in the catalogue", names)
-	return NewHunt(root, chosen)
+	return NewRunner(root, chosen)
 }
 
 func TestEveryMutantAppliesAndNamesAScenarioOfItsKind(t *testing.T) {
@@ -40,9 +40,9 @@ func TestEveryMutantAppliesAndNamesAScenarioOfItsKind(t *testing.T) {
 	for _, m := range mustAll(t) {
 		assert.False(t, names[m.Name], "two mutants are named %s", m.Name)
 		names[m.Name] = true
-		h := huntWith(t, m.Scenario)
-		assert.Equal(t, []string{m.Scenario}, h.candidates(m), m)
-		_, err := m.sources(h.root)
+		r := runnerWith(t, m.Scenario)
+		assert.Equal(t, []string{m.Scenario}, r.candidates(m), m)
+		_, err := m.sources(r.root)
 		assert.NoError(t, err, m)
 	}
 }
@@ -63,63 +63,63 @@ func TestTheDocsListEveryMutant(t *testing.T) {
 }
 
 func TestEveryWrapperIsCaughtByItsClause(t *testing.T) {
-	var hunted, wrappers []string
+	var tried, wrappers []string
 	for _, m := range mustAll(t) {
 		if len(m.Edits) > 0 {
 			continue
 		}
-		hunted = append(hunted, m.Subject())
-		h := huntWith(t, m.Scenario)
+		tried = append(tried, m.Subject())
+		r := runnerWith(t, m.Scenario)
 		// Package scenarios tests the reference, whose full sweeps would take most of the time here.
-		h.unmutated = always(spec.Pass)
-		finding := h.One(t.Context(), m)
-		assert.Equal(t, Caught, finding.Fate, "%s: %s", m, finding.Detail)
+		r.unmutated = always(spec.Pass)
+		outcome := r.One(t.Context(), m)
+		assert.Equal(t, Caught, outcome.Status, "%s: %s", m, outcome.Detail)
 	}
 	for _, s := range subjects.Mutants() {
 		wrappers = append(wrappers, s.Name)
 	}
-	assert.ElementsMatch(t, wrappers, hunted)
+	assert.ElementsMatch(t, wrappers, tried)
 }
 
-func always(verdict spec.Verdict, breaks ...spec.Violation) player {
+func always(verdict spec.Verdict, violations ...spec.Violation) player {
 	return func(_ context.Context, scenario string) (spec.Result, error) {
-		return spec.Result{Scenario: scenario, Verdict: verdict, Breaks: breaks}, nil
+		return spec.Result{Scenario: scenario, Verdict: verdict, Breaks: violations}, nil
 	}
 }
 
-func TestFates(t *testing.T) {
+func TestStatuses(t *testing.T) {
 	wrapper := func(name string, clause spec.Clause) Mutant {
 		return Mutant{Part: "wal", Name: name, Clause: clause, Scenario: "wal/bit-rot"}
 	}
 	edited := func(old string) Mutant {
 		return Mutant{Part: "wal", Clause: spec.NoLoss, Edits: []Edit{{"reference/wal/wal.go", old, ""}}}
 	}
-	h := huntWith(t, "wal/bit-rot", "wal/torn-batch", "flow/rollback")
+	r := runnerWith(t, "wal/bit-rot", "wal/torn-batch", "flow/rollback")
 	for _, c := range []struct {
 		mutant           Mutant
-		fate             Fate
+		fate             Status
 		scenario, detail string
 	}{
 		{wrapper("half-commits", spec.Atomic), Caught, "wal/torn-batch", ""},
-		{wrapper("half-commits", spec.Releases), WrongClause, "", "nothing broke releases, but wal/"},
+		{wrapper("half-commits", spec.Releases), WrongClause, "", "nothing violated releases, but wal/"},
 		{wrapper("descriptor-leak", spec.Releases), Survived, "", "none of 2 scenarios failed"},
 		{edited("no such text"), Stale, "", "0 times"},
 		{edited("l.mu.Lock()\n\tdefer l.mu.Unlock()\n\treturn"), Stale, "", "times, and not once"},
-		{wrapper("unheard-of", spec.NoLoss), Unjudged, "", `no subject "mutant/unheard-of"`},
+		{wrapper("unheard-of", spec.NoLoss), Errored, "", `no subject "mutant/unheard-of"`},
 	} {
-		finding := h.One(t.Context(), c.mutant)
-		assert.Equal(t, c.fate, finding.Fate, finding)
-		assert.Equal(t, c.scenario, finding.Scenario)
-		assert.Contains(t, finding.Detail, c.detail)
+		outcome := r.One(t.Context(), c.mutant)
+		assert.Equal(t, c.fate, outcome.Status, outcome)
+		assert.Equal(t, c.scenario, outcome.Scenario)
+		assert.Contains(t, outcome.Detail, c.detail)
 	}
 }
 
 func TestOnlyAFailThatTheReferencePassesIsACatch(t *testing.T) {
 	m, loss := Mutant{Part: "wal", Clause: spec.NoLoss}, spec.Violation{Clause: spec.NoLoss, Claimed: true}
-	chase := func(unmutated, mutated player) (Finding, error) {
-		h := huntWith(t, "wal/kill")
-		h.unmutated = unmutated
-		return h.chase(t.Context(), m, func(ctx context.Context, scenario string) (spec.Result, error) {
+	search := func(unmutated, mutated player) (Result, error) {
+		r := runnerWith(t, "wal/kill")
+		r.unmutated = unmutated
+		return r.search(t.Context(), m, func(ctx context.Context, scenario string) (spec.Result, error) {
 			if scenario == worker.Control {
 				return spec.Result{Verdict: spec.Pass}, nil
 			}
@@ -127,31 +127,31 @@ func TestOnlyAFailThatTheReferencePassesIsACatch(t *testing.T) {
 		})
 	}
 	for _, verdict := range []spec.Verdict{spec.Limit, spec.Inconclusive, spec.Unsupported} {
-		finding, err := chase(always(spec.Pass), always(verdict, loss))
+		outcome, err := search(always(spec.Pass), always(verdict, loss))
 		require.NoError(t, err)
-		assert.Equal(t, Survived, finding.Fate, verdict)
-		_, err = chase(always(verdict), always(spec.Fail, loss))
+		assert.Equal(t, Survived, outcome.Status, verdict)
+		_, err = search(always(verdict), always(spec.Fail, loss))
 		require.ErrorContains(t, err, "the reference itself does not pass")
 	}
-	finding, err := chase(always(spec.Pass), always(spec.Fail, spec.Violation{Clause: spec.NoLoss}, spec.Violation{Clause: spec.Live, Claimed: true}))
+	outcome, err := search(always(spec.Pass), always(spec.Fail, spec.Violation{Clause: spec.NoLoss}, spec.Violation{Clause: spec.Live, Claimed: true}))
 	require.NoError(t, err)
-	assert.Equal(t, WrongClause, finding.Fate, "the break of its clause was not claimed")
+	assert.Equal(t, WrongClause, outcome.Status, "the violation of its clause was not claimed")
 }
 
 func TestAnOverlayIsCompiledInAndMustPassTheControl(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it links a program")
 	}
-	h := huntWith(t, "flow/rollback")
+	r := runnerWith(t, "flow/rollback")
 	m := Mutant{Part: "flow", Clause: spec.NoLoss, Edits: []Edit{{"reference/flow/queue.go", "q.held[place] = r\n", "q.held[place] = r\nreturn nil\n"}}}
-	finding := h.One(t.Context(), m)
-	assert.Equal(t, Unjudged, finding.Fate)
-	assert.Contains(t, finding.Detail, "too gross to measure anything: plain queueing gave fail")
+	outcome := r.One(t.Context(), m)
+	assert.Equal(t, Errored, outcome.Status)
+	assert.Contains(t, outcome.Detail, "fails the control run, and so measures nothing: plain queueing gave fail")
 
 	m.Edits[0].New = "q.held[place] = undeclared\n"
-	finding = h.One(t.Context(), m)
-	assert.Equal(t, Unjudged, finding.Fate)
-	assert.Contains(t, finding.Detail, "does not compile")
+	outcome = r.One(t.Context(), m)
+	assert.Equal(t, Errored, outcome.Status)
+	assert.Contains(t, outcome.Detail, "does not compile")
 }
 
 func TestParse(t *testing.T) {
@@ -179,15 +179,15 @@ func TestParse(t *testing.T) {
 	assert.ErrorContains(t, err, "not a part")
 }
 
-func TestReadDiscovery(t *testing.T) {
-	read := func(text string) (*Discovery, error) {
+func TestReadFinding(t *testing.T) {
+	read := func(text string) (*Finding, error) {
 		path := filepath.Join(t.TempDir(), "explore.json")
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-		return readDiscovery(path)
+		return readFinding(path)
 	}
 	found, err := read(`{"format":1,"findings":[{"subject":"reference","clauses":["no-loss"],"steps":4,"found_after_seconds":1.5}]}`)
 	require.NoError(t, err)
-	assert.Equal(t, &Discovery{Clauses: []spec.Clause{spec.NoLoss}, Steps: 4, Seconds: 1.5}, found)
+	assert.Equal(t, &Finding{Clauses: []spec.Clause{spec.NoLoss}, Steps: 4, Seconds: 1.5}, found)
 	_, err = read(`{"format":1,"findings":[]}`)
 	require.ErrorContains(t, err, "no finding")
 	_, err = read(`{"format":2}`)

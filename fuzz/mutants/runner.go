@@ -28,141 +28,141 @@ const (
 
 var shipperFamilies = strings.Fields("basic rotation identity encoding framing crash io sink spool")
 
-// kinds gives the families of scenarios that concern each part.
-var kinds = map[string][]string{
+// familiesOf gives the families of scenarios that concern each part.
+var familiesOf = map[string][]string{
 	"wal": {"wal"}, "broker": {"broker"}, "flow": {"flow"},
 	"taildir": shipperFamilies, "spooldir": shipperFamilies, "lines": shipperFamilies, "shipper": shipperFamilies,
 }
 
-// A Fate is what became of a mutant.
-type Fate string
+// A Status says what became of a mutant.
+type Status string
 
-// Every fate but Caught is a failure.
+// Every status but Caught is a failure.
 const (
-	Caught      Fate = "caught"
-	Survived    Fate = "survived"
-	WrongClause Fate = "wrong clause"
-	Stale       Fate = "no longer applies"
-	// Unjudged mutants do not compile, fail at plain use or could not be run.
-	Unjudged Fate = "error"
+	Caught      Status = "caught"
+	Survived    Status = "survived"
+	WrongClause Status = "wrong clause"
+	Stale       Status = "no longer applies"
+	// Errored mutants do not compile, fail at plain use or could not be run.
+	Errored Status = "error"
 )
 
-// A Finding is a mutant's fate, and the evidence for it.
-type Finding struct {
+// A Result is a mutant's status, and the evidence for it.
+type Result struct {
 	Mutant Mutant
-	Fate   Fate
-	// Scenario is the one that caught it, and Detail explains any other fate.
+	Status Status
+	// Scenario is the one that caught it, and Detail explains any other status.
 	Scenario, Detail string
 }
 
 // A player runs a scenario, by its name, for one subject.
 type player func(ctx context.Context, scenario string) (spec.Result, error)
 
-// A Hunt sets the catalogue on mutants.
-type Hunt struct {
+// A Runner plays the catalogue's scenarios for mutants.
+type Runner struct {
 	root      string
 	catalogue []string
 	// unmutated plays the reference as it is.
 	unmutated player
 }
 
-// NewHunt takes the root of the module that this program was built from, and the
+// NewRunner takes the root of the module that this program was built from, and the
 // scenarios to use.
-func NewHunt(root string, catalogue []*scenarios.Scenario) *Hunt {
-	h := &Hunt{root: root, unmutated: remembering(inProcess(reference))}
+func NewRunner(root string, catalogue []*scenarios.Scenario) *Runner {
+	r := &Runner{root: root, unmutated: cached(inProcess(reference))}
 	for _, s := range catalogue {
-		h.catalogue = append(h.catalogue, s.Name())
+		r.catalogue = append(r.catalogue, s.Name())
 	}
-	return h
+	return r
 }
 
-// All hunts so many mutants at once, and hands each finding to found, in the order
+// All tries so many mutants at once, and hands each result to found, in the order
 // of the mutants.
-func (h *Hunt) All(ctx context.Context, mutants []Mutant, atOnce int, found func(Finding)) {
-	findings := make([]chan Finding, len(mutants))
-	for i := range findings {
-		findings[i] = make(chan Finding, 1)
+func (r *Runner) All(ctx context.Context, mutants []Mutant, atOnce int, found func(Result)) {
+	outcomes := make([]chan Result, len(mutants))
+	for i := range outcomes {
+		outcomes[i] = make(chan Result, 1)
 	}
 	go func() {
 		var group errgroup.Group
 		group.SetLimit(atOnce)
 		for i, m := range mutants {
 			group.Go(func() error {
-				findings[i] <- h.One(ctx, m)
+				outcomes[i] <- r.One(ctx, m)
 				return nil
 			})
 		}
 	}()
-	for _, finding := range findings {
-		found(<-finding)
+	for _, outcome := range outcomes {
+		found(<-outcome)
 	}
 }
 
 // One plays scenarios until one catches the mutant.
-func (h *Hunt) One(ctx context.Context, m Mutant) Finding {
-	sources, err := m.sources(h.root)
+func (r *Runner) One(ctx context.Context, m Mutant) Result {
+	sources, err := m.sources(r.root)
 	if err != nil {
-		return Finding{Mutant: m, Fate: Stale, Detail: err.Error()}
+		return Result{Mutant: m, Status: Stale, Detail: err.Error()}
 	}
-	finding, err := h.buildAndChase(ctx, m, sources)
+	outcome, err := r.buildAndSearch(ctx, m, sources)
 	if err != nil {
-		finding = Finding{Fate: Unjudged, Detail: cmp.Or(ctx.Err(), err).Error()}
+		outcome = Result{Status: Errored, Detail: cmp.Or(ctx.Err(), err).Error()}
 	}
-	finding.Mutant = m
-	return finding
+	outcome.Mutant = m
+	return outcome
 }
 
-func (h *Hunt) buildAndChase(ctx context.Context, m Mutant, sources map[string]string) (Finding, error) {
+func (r *Runner) buildAndSearch(ctx context.Context, m Mutant, sources map[string]string) (Result, error) {
 	if len(sources) == 0 {
-		return h.chase(ctx, m, inProcess(m.Subject()))
+		return r.search(ctx, m, inProcess(m.Subject()))
 	}
 	dir, err := os.MkdirTemp("", "mutant-")
 	if err != nil {
-		return Finding{}, err
+		return Result{}, err
 	}
 	defer os.RemoveAll(dir)
-	binary, err := build(ctx, h.root, workerCommand, sources, dir)
+	binary, err := build(ctx, r.root, workerCommand, sources, dir)
 	if err != nil {
-		return Finding{}, err
+		return Result{}, err
 	}
-	return h.chase(ctx, m, inChild(binary))
+	return r.search(ctx, m, inChild(binary))
 }
 
-func (h *Hunt) chase(ctx context.Context, m Mutant, play player) (Finding, error) {
+func (r *Runner) search(ctx context.Context, m Mutant, play player) (Result, error) {
 	if result, err := play(ctx, worker.Control); err != nil {
-		return Finding{}, err
+		return Result{}, err
 	} else if result.Verdict != spec.Pass {
-		return Finding{}, fmt.Errorf("it is too gross to measure anything: %s", describe(result))
+		return Result{}, fmt.Errorf("it fails the control run, and so measures nothing: %s", describe(result))
 	}
-	finding := Finding{Fate: Survived}
-	candidates := h.candidates(m)
+	outcome := Result{Status: Survived}
+	candidates := r.candidates(m)
 	for _, scenario := range candidates {
 		result, err := play(ctx, scenario)
 		if err != nil {
-			return Finding{}, fmt.Errorf("playing %s: %w", scenario, err)
+			return Result{}, fmt.Errorf("playing %s: %w", scenario, err)
 		}
 		if result.Verdict != spec.Fail {
 			continue
 		}
-		if sound, err := h.unmutated(ctx, scenario); err != nil {
-			return Finding{}, fmt.Errorf("playing %s for the reference: %w", scenario, err)
-		} else if sound.Verdict != spec.Pass {
-			return Finding{}, fmt.Errorf("the reference itself does not pass: %s", describe(sound))
+		if unmutated, err := r.unmutated(ctx, scenario); err != nil {
+			return Result{}, fmt.Errorf("playing %s for the reference: %w", scenario, err)
+		} else if unmutated.Verdict != spec.Pass {
+			return Result{}, fmt.Errorf("the reference itself does not pass: %s", describe(unmutated))
 		}
-		if slices.ContainsFunc(result.Breaks, func(b spec.Violation) bool { return b.Claimed && b.Clause == m.Clause }) {
-			return Finding{Fate: Caught, Scenario: scenario}, nil
+		if slices.ContainsFunc(result.Breaks, func(v spec.Violation) bool { return v.Claimed && v.Clause == m.Clause }) {
+			return Result{Status: Caught, Scenario: scenario}, nil
 		}
-		if finding.Fate == Survived {
-			finding = Finding{Fate: WrongClause, Detail: fmt.Sprintf("nothing broke %s, but %s", m.Clause, describe(result))}
+		if outcome.Status == Survived {
+			outcome = Result{Status: WrongClause, Detail: fmt.Sprintf("nothing violated %s, but %s", m.Clause, describe(result))}
 		}
 	}
-	finding.Detail = cmp.Or(finding.Detail, fmt.Sprintf("none of %d scenarios failed", len(candidates)))
-	return finding, nil
+	outcome.Detail = cmp.Or(outcome.Detail, fmt.Sprintf("none of %d scenarios failed", len(candidates)))
+	return outcome, nil
 }
 
 // candidates lists the scenarios of the mutant's kind: the one that it names, the
 // rest of that family, and then the others.
-func (h *Hunt) candidates(m Mutant) []string {
+func (r *Runner) candidates(m Mutant) []string {
 	distance := func(scenario string) int {
 		switch {
 		case scenario == m.Scenario:
@@ -173,15 +173,15 @@ func (h *Hunt) candidates(m Mutant) []string {
 			return 2
 		}
 	}
-	names := slices.DeleteFunc(slices.Clone(h.catalogue), func(s string) bool { return !slices.Contains(kinds[m.Part], path.Dir(s)) })
-	slices.SortStableFunc(names, func(a, b string) int { return distance(a) - distance(b) })
+	names := slices.DeleteFunc(slices.Clone(r.catalogue), func(s string) bool { return !slices.Contains(familiesOf[m.Part], path.Dir(s)) })
+	slices.SortStableFunc(names, func(a, v string) int { return distance(a) - distance(v) })
 	return names
 }
 
 func describe(result spec.Result) string {
 	text := fmt.Sprintf("%s gave %s", result.Scenario, result.Verdict)
-	for _, b := range result.Breaks {
-		text += fmt.Sprintf("; %s: %s", b.Clause, b.Detail)
+	for _, v := range result.Breaks {
+		text += fmt.Sprintf("; %s: %s", v.Clause, v.Detail)
 	}
 	if result.Reason != "" {
 		text += "; " + result.Reason
@@ -210,8 +210,8 @@ func inChild(binary string) player {
 	}
 }
 
-// remembering plays each scenario once, however many mutants it catches.
-func remembering(play player) player {
+// cached plays each scenario once, however many mutants it catches.
+func cached(play player) player {
 	var mu sync.Mutex
 	results := map[string]func() (spec.Result, error){}
 	return func(ctx context.Context, scenario string) (spec.Result, error) {

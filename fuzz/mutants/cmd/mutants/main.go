@@ -76,15 +76,15 @@ func run(ctx context.Context, opts options, out io.Writer) (code int, err error)
 	t := newTable(out, planted)
 	if opts.explore > 0 {
 		for _, m := range planted {
-			discovery, err := mutants.Explore(ctx, root, m, opts.explore, opts.seed)
+			finding, err := mutants.Explore(ctx, root, m, opts.explore, opts.seed)
 			if ctx.Err() != nil {
 				return exitCannotRun, ctx.Err()
 			}
-			t.discovery(m, discovery, err)
+			t.addFinding(m, finding, err)
 		}
 		t.shareFound(opts.explore)
 	} else {
-		mutants.NewHunt(root, catalogue).All(ctx, planted, runtime.GOMAXPROCS(0), t.finding)
+		mutants.NewRunner(root, catalogue).All(ctx, planted, runtime.GOMAXPROCS(0), t.addResult)
 		t.shareCaught()
 	}
 	if t.failures > 0 {

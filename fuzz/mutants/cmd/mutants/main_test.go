@@ -35,12 +35,12 @@ func TestExitStatus(t *testing.T) {
 	}
 }
 
-func TestEveryFateButCaughtIsAFailure(t *testing.T) {
+func TestEveryStatusButCaughtIsAFailure(t *testing.T) {
 	var out strings.Builder
-	fates := []mutants.Fate{mutants.Caught, mutants.Survived, mutants.WrongClause, mutants.Stale, mutants.Unjudged}
-	score := newTable(&out, make([]mutants.Mutant, len(fates)))
-	for _, fate := range fates {
-		score.finding(mutants.Finding{Fate: fate})
+	statuses := []mutants.Status{mutants.Caught, mutants.Survived, mutants.WrongClause, mutants.Stale, mutants.Errored}
+	score := newTable(&out, make([]mutants.Mutant, len(statuses)))
+	for _, status := range statuses {
+		score.addResult(mutants.Result{Status: status})
 	}
 	score.shareCaught()
 	assert.Equal(t, 4, score.failures)
@@ -52,10 +52,10 @@ func TestShareFoundAndMedianSteps(t *testing.T) {
 	m := mutants.Mutant{Part: "wal", Name: "x"}
 	score := newTable(&out, make([]mutants.Mutant, 6))
 	for _, steps := range []int{9, 2, 30, 4} {
-		score.discovery(m, &mutants.Discovery{Clauses: []spec.Clause{spec.NoLoss}, Steps: steps, Seconds: 1.5}, nil)
+		score.addFinding(m, &mutants.Finding{Clauses: []spec.Clause{spec.NoLoss}, Steps: steps, Seconds: 1.5}, nil)
 	}
-	score.discovery(m, nil, nil)
-	score.discovery(m, nil, errors.New("it does not compile"))
+	score.addFinding(m, nil, nil)
+	score.addFinding(m, nil, errors.New("it does not compile"))
 	score.shareFound(time.Minute)
 	assert.Equal(t, 1, score.failures)
 	assert.Contains(t, out.String(), "wal/x    1.5 s   9 steps  no-loss\n")

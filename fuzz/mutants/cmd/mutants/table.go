@@ -10,12 +10,12 @@ import (
 	"github.com/shipwreck/shipwreck/fuzz/mutants"
 )
 
-// A table prints a row as soon as a mutant's fate is known, and keeps the score.
+// A table prints a row as soon as a mutant's status is known, and keeps the score.
 type table struct {
 	out             io.Writer
 	width           int
 	total, failures int
-	// steps holds the shrunk size of each discovery.
+	// steps holds the shrunk size of each finding.
 	steps []int
 }
 
@@ -31,31 +31,31 @@ func (t *table) row(m mutants.Mutant, text string) {
 	fmt.Fprintf(t.out, "%-*s  %s\n", t.width, m, text)
 }
 
-func (t *table) finding(f mutants.Finding) {
-	if f.Fate != mutants.Caught {
+func (t *table) addResult(r mutants.Result) {
+	if r.Status != mutants.Caught {
 		t.failures++
-		t.row(f.Mutant, strings.ToUpper(string(f.Fate))+": "+f.Detail)
+		t.row(r.Mutant, strings.ToUpper(string(r.Status))+": "+r.Detail)
 		return
 	}
-	text := fmt.Sprintf("%-12s  %s", f.Mutant.Clause, f.Scenario)
-	if f.Scenario != f.Mutant.Scenario {
+	text := fmt.Sprintf("%-12s  %s", r.Mutant.Clause, r.Scenario)
+	if r.Scenario != r.Mutant.Scenario {
 		text += " (not the scenario that it names)"
 	}
-	t.row(f.Mutant, text)
+	t.row(r.Mutant, text)
 }
 
 func (t *table) shareCaught() { fmt.Fprintf(t.out, "\ncaught %s\n", t.share(t.total-t.failures)) }
 
-func (t *table) discovery(m mutants.Mutant, d *mutants.Discovery, err error) {
+func (t *table) addFinding(m mutants.Mutant, f *mutants.Finding, err error) {
 	switch {
 	case err != nil:
 		t.failures++
 		t.row(m, "ERROR: "+err.Error())
-	case d == nil:
+	case f == nil:
 		t.row(m, "not found")
 	default:
-		t.steps = append(t.steps, d.Steps)
-		t.row(m, fmt.Sprintf("%5.1f s  %2d steps  %s", d.Seconds, d.Steps, strings.Trim(fmt.Sprint(d.Clauses), "[]")))
+		t.steps = append(t.steps, f.Steps)
+		t.row(m, fmt.Sprintf("%5.1f s  %2d steps  %s", f.Seconds, f.Steps, strings.Trim(fmt.Sprint(f.Clauses), "[]")))
 	}
 }
 
