@@ -14,8 +14,8 @@ import (
 // unlistedDir, below "earlier", has the copies of adopted files.
 const unlistedDir = "unlisted"
 
-// looks are patterns for the reports that a release with no list of files wrote.
-var looks = map[string]string{
+// releaseReports are patterns for the reports that a release with no list of files wrote.
+var releaseReports = map[string]string{
 	"junit.xml":    `\A<\?xml .*\n<testsuites name="shipwreck"`,
 	"summary.md":   `(?s)\A## shipwreck: .*Paths start from its folder\.\n\z`,
 	"report.html":  `\A<!doctype html>\n(.*\n){1,9}<meta name="generator" content="shipwreck,`,
@@ -45,7 +45,7 @@ func (o *ownedFolder) adopt() error {
 			err = o.replace(path.Join(copies, name), data, cached)
 		}
 		if err == nil {
-			err = o.enter(name, digestOf(data))
+			err = o.addToList(name, digestOf(data))
 		}
 		if err != nil {
 			return fmt.Errorf("taking over the results in %s: %w", o.Name(), err)
@@ -78,8 +78,8 @@ func (o *ownedFolder) unlisted(dir string) (names []string) {
 			}
 		}
 	}
-	for name, look := range looks {
-		if data, err := o.read(path.Join(dir, name), maxResultsBytes); err == nil && regexp.MustCompile(look).Match(data) {
+	for name, pattern := range releaseReports {
+		if data, err := o.read(path.Join(dir, name), maxResultsBytes); err == nil && regexp.MustCompile(pattern).Match(data) {
 			names = append(names, path.Join(dir, name))
 		}
 	}

@@ -19,8 +19,8 @@ const (
 // only what shipwreck has written there, and has the folder to itself until it is closed.
 type Archive struct {
 	folder *ownedFolder
-	// marks are those that were there before it, and so are not about its results.
-	marks []string
+	// markers are those that were there before it, and so are not about its results.
+	markers []string
 	// taken has the stems in use, in lower case, since macOS tells no other apart.
 	taken map[string]bool
 	// controls has the evidence of each failed control run, which its cases share.
@@ -30,7 +30,7 @@ type Archive struct {
 
 // Create begins a folder for a part that is about to run. What an earlier run left
 // there cannot pass for this one's, even if this one is killed: it moves to the folder
-// "earlier", and its results give way to a note that the part has not ended.
+// "earlier", and its results give way to a placeholder that says that the part has not ended.
 //
 // It is an error if somebody else's file is in the way, or another archive is open there.
 // [Load] then takes the results in that folder as cut short.
@@ -45,11 +45,11 @@ func openArchive(dir, command string) (*Archive, error) {
 		return nil, err
 	}
 	err = f.checkDir(failuresDir)
-	for _, name := range slices.Concat(everyRunsFiles, filesOfCommand[command]) {
+	for _, name := range slices.Concat(commonFiles, filesOfCommand[command]) {
 		err = cmp.Or(err, f.checkFree(name))
 	}
 	if err != nil {
-		_ = f.Close() // It can only have the same trouble.
+		_ = f.Close() // It can only fail for the same reason.
 		return nil, err
 	}
 	return &Archive{folder: f, taken: map[string]bool{}, controls: map[caseName]string{}}, nil
@@ -78,22 +78,22 @@ func (a *Archive) Keep(r *spec.Result, files Files) {
 	if files.Evidence != nil && r.ControlFailed {
 		control := caseName{r.Subject, files.Control}
 		if _, kept := a.controls[control]; !kept {
-			a.controls[control] = a.keepEvidence(a.claim(control), files.Evidence)
+			a.controls[control] = a.keepEvidence(a.freeStem(control), files.Evidence)
 		}
 		r.EvidenceDir, files.Evidence = a.controls[control], nil
 	}
 	if files.Replay == nil && files.View == nil && files.Evidence == nil {
 		return
 	}
-	stem := a.claim(nameOf(*r))
+	stem := a.freeStem(nameOf(*r))
 	r.Replay, r.ViewFile = a.keep(stem+".scenario", files.Replay), a.keep(stem+".html", files.View)
 	if files.Evidence != nil {
 		r.EvidenceDir = a.keepEvidence(stem, files.Evidence)
 	}
 }
 
-// claim finds a stem for a case's files that neither another case nor the user has taken.
-func (a *Archive) claim(name caseName) string {
+// freeStem finds a stem for a case's files that neither another case nor the user has taken.
+func (a *Archive) freeStem(name caseName) string {
 	usual := fileEndings.Replace(path.Join(localPath(name.subject), localPath(name.scenario)))
 	parents, last := path.Split(usual)
 	dir := failuresDir
@@ -149,6 +149,10 @@ func (a *Archive) keepEvidence(dir string, files map[string][]byte) string {
 
 // Checkpoint writes results.json alone, which is all that a later report needs.
 func (a *Archive) Checkpoint(document spec.Results) error {
+	document.Parts = slices.Clone(document.Parts)
+	for i, p := range document.Parts {
+		document.Parts[i].Settings = settingsText(p)
+	}
 	data, err := encodeResults(document)
 	if err != nil {
 		return err
@@ -156,16 +160,16 @@ func (a *Archive) Checkpoint(document spec.Results) error {
 	return a.folder.write(resultsFile, data, synced)
 }
 
-// Save writes results.json, report.html, junit.xml and summary.md, each at one stroke. If
+// Save writes results.json, report.html, junit.xml and summary.md, each atomically. If
 // another command has wanted the folder meanwhile, it saves them as cut short, with an error.
 func (a *Archive) Save(document spec.Results) error { return a.save(document, true) }
 
 func (a *Archive) save(document spec.Results, ownShard bool) error {
 	var overlap error
-	if slices.ContainsFunc(marksIn(a.folder.Name()), func(name string) bool { return !slices.Contains(a.marks, name) }) {
+	if slices.ContainsFunc(markersIn(a.folder.Name()), func(name string) bool { return !slices.Contains(a.markers, name) }) {
 		document, overlap = cutShort(document, whyMarked), fmt.Errorf("the results in %s do not count: %s", a.folder.Name(), whyMarked)
 	}
-	s := weigh(document, ownShard)
+	s := summarize(document, ownShard)
 	errs := []error{a.Checkpoint(document), a.folder.write("summary.md", markdown(document, s), synced), overlap}
 	write := func(name string, data []byte, err error) {
 		if err == nil {

@@ -19,20 +19,20 @@ import (
 )
 
 // A Baseline is what each case is known to give. Its file starts with `format 2`, and
-// has a line for each case or, if any break, for each of its broken clauses:
+// has a line for each case or, if it violates any, for each violated clause:
 //
 //	tail basic/existing-lines pass
 //	tail rotation/truncate-and-regrow fail no-loss
 //	tail rotation/late-writer limit no-loss flaky # It depends on the poll.
 //
 // Cases that pass are there too, or nobody would notice one vanish. Other lines give the
-// conditions under which the cases were tested, and the size of each break. A file with none
+// conditions under which the cases were tested, and the size of each violation. A file with none
 // of those is in format 1. The zero value knows no case.
 type Baseline struct {
 	// head ends with the format line and the comments that stand apart below it.
 	head, tail        []string
 	cases             map[caseName][]expectation
-	conditions, sizes facts
+	conditions, sizes attributes
 	// searches are by subject.
 	searches map[string][]searchLine
 }
@@ -44,13 +44,27 @@ type expectation struct {
 	clause spec.Clause
 	// flaky allows it without requiring it.
 	flaky bool
-	// above and beside are its comments.
+	comments
+}
+
+// comments are what people wrote above a line of a baseline, and beside it.
+type comments struct {
 	above  []string
 	beside string
 }
 
+func (c comments) around(line string) []string {
+	return append(slices.Clip(c.above), strings.TrimSpace(line+" "+c.beside))
+}
+
+// takeComments gives the line that is being read those that have waited for it.
+func (b *Baseline) takeComments(beside string) (c comments) {
+	c, b.tail = comments{b.tail, beside}, nil
+	return c
+}
+
 const (
-	// firstFormat has no facts. The head of a baseline has it whichever the file has.
+	// firstFormat has no attributes. The head of a baseline has it whichever the file has.
 	firstFormat      = "format 1"
 	newestFormat     = "format 2"
 	maxBaselineBytes = 32 << 20
@@ -59,16 +73,16 @@ const (
 
 var errNoBaseline = errors.New(`not a baseline, which starts with a line such as "format 1"`)
 
-var usualHead = []string{
+var defaultHead = []string{
 	firstFormat,
-	"# What each case is known to give: subject, scenario, verdict and broken clause.",
+	"# What each case is known to give: subject, scenario, verdict and violated clause.",
 	"# `shipwreck gate --update` rewrites this file, and keeps comments and flaky marks.",
-	"# Add the word flaky to the end of a line whose clause breaks only sometimes.",
+	"# Add the word flaky to the end of a line whose clause is violated only sometimes.",
 	"",
 }
 
 func newBaseline() *Baseline {
-	return &Baseline{cases: map[caseName][]expectation{}, conditions: facts{}, sizes: facts{}, searches: map[string][]searchLine{}}
+	return &Baseline{cases: map[caseName][]expectation{}, conditions: attributes{}, sizes: attributes{}, searches: map[string][]searchLine{}}
 }
 
 // ReadBaseline reads a file as people save it. An error names the file and the line.
@@ -77,7 +91,7 @@ func ReadBaseline(path string) (*Baseline, error) {
 	if err != nil {
 		return nil, err
 	}
-	if text := string(data); strings.Count(text, "\n") > maxBaselineLines {
+	if strings.Count(string(data), "\n") > maxBaselineLines {
 		return nil, fmt.Errorf("%s: longer than the limit of %s lines", path, grouped(maxBaselineLines))
 	}
 	b, number := newBaseline(), 0
@@ -119,8 +133,8 @@ func (b *Baseline) add(line string) error {
 		return fmt.Errorf("it has format %.20s, and this shipwreck reads only up to %s", words[1], newestFormat)
 	case b.head == nil:
 		return errNoBaseline
-	case isFact(words):
-		return b.addFact(words, comment)
+	case isAttribute(words):
+		return b.addAttribute(words, comment)
 	case isSearchLine(words):
 		return b.addSearch(words[1], words[2:], comment)
 	}
@@ -134,7 +148,7 @@ func (b *Baseline) add(line string) error {
 			return fmt.Errorf("%q does not go with this case's earlier line, %q", e, earlier)
 		}
 	}
-	e.above, e.beside, b.tail = b.tail, comment, nil
+	e.comments = b.takeComments(comment)
 	b.cases[name] = append(b.cases[name], e)
 	return nil
 }
@@ -180,7 +194,7 @@ func parseExpectation(words []string) (e expectation, err error) {
 	}
 	if e.verdict == spec.Fail || e.verdict == spec.Limit {
 		if len(rest) == 0 {
-			return e, fmt.Errorf("%s needs the clause that breaks, such as %s", e.verdict, spec.NoLoss)
+			return e, fmt.Errorf("%s needs the clause that is violated, such as %s", e.verdict, spec.NoLoss)
 		}
 		if e.clause = spec.Clause(strings.ToLower(rest[0])); !slices.Contains(spec.Clauses(), e.clause) {
 			return e, suggest.Unknown("clause", rest[0], spec.Clauses())
@@ -215,13 +229,16 @@ func (e expectation) String() string {
 	return text
 }
 
-func (n caseName) String() string { return baselineWord(n.subject) + " " + baselineWord(n.scenario) }
+func (n caseName) String() string { return baselineName(n.subject) + " " + baselineName(n.scenario) }
 
-func baselineWord(name string) string {
-	if strings.ContainsAny(name, `"#<=>`) || strings.ContainsFunc(name, isBlank) || usertext.Printable(name) != name {
-		return strconv.Quote(name)
+// baselineName also quotes what would pass for a merge conflict or an attribute.
+func baselineName(name string) string { return quoteIfNeeded(name, `"#<=>`) }
+
+func quoteIfNeeded(word, special string) string {
+	if strings.ContainsAny(word, special) || strings.ContainsFunc(word, isBlank) || usertext.Printable(word) != word {
+		return strconv.Quote(word)
 	}
-	return name
+	return word
 }
 
 // Len counts the cases that it knows.
@@ -233,7 +250,7 @@ func (b *Baseline) names() []caseName { return slices.SortedFunc(maps.Keys(b.cas
 func (b *Baseline) text() []byte {
 	lines := slices.Clone(b.head)
 	if lines == nil {
-		lines = slices.Clone(usualHead)
+		lines = slices.Clone(defaultHead)
 	}
 	if len(b.conditions)+len(b.sizes) > 0 {
 		i := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, firstFormat) })
@@ -244,19 +261,19 @@ func (b *Baseline) text() []byte {
 	}
 	for _, subject := range slices.Sorted(maps.Keys(b.searches)) {
 		for _, s := range b.searches[subject] {
-			lines = append(append(lines, s.above...), strings.TrimSpace(fmt.Sprintf("search %s %s %s", baselineWord(subject), s, s.beside)))
+			lines = append(lines, s.around(fmt.Sprintf("search %s %s", baselineName(subject), s))...)
 		}
 	}
 	for _, name := range b.names() {
 		for _, e := range b.cases[name] {
-			lines = append(append(lines, e.above...), strings.TrimSpace(fmt.Sprintf("%s %s %s", name, e, e.beside)))
+			lines = append(lines, e.around(fmt.Sprintf("%s %s", name, e))...)
 		}
 		lines = append(lines, b.sizes.lines(sizeWord, name)...)
 	}
 	return []byte(strings.Join(append(lines, b.tail...), "\n") + "\n")
 }
 
-// Write replaces the file at one stroke, or the one that it is a link to. It is an error
+// Write replaces the file atomically, or the one that it is a link to. It is an error
 // if that holds anything but a baseline.
 func (b *Baseline) Write(path string) error {
 	if err := checkReplaceable(path); err != nil {

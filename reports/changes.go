@@ -12,8 +12,8 @@ import (
 // WriteChanges says exactly what changed, the worst last.
 func (t Terminal) WriteChanges(c *Comparison) error {
 	var out strings.Builder
-	for _, weight := range []spec.Verdict{spec.Pass, spec.Inconclusive, spec.Fail} {
-		changes := slices.DeleteFunc(slices.Clone(c.changes), func(ch change) bool { return ch.weight != weight })
+	for _, severity := range []spec.Verdict{spec.Pass, spec.Inconclusive, spec.Fail} {
+		changes := slices.DeleteFunc(slices.Clone(c.changes), func(ch change) bool { return ch.severity != severity })
 		for _, alike := range groupBy(changes, func(ch change) string { return ch.title }) {
 			t.changes(&out, alike)
 		}
@@ -26,8 +26,8 @@ func (t Terminal) WriteChanges(c *Comparison) error {
 func (t Terminal) changes(out *strings.Builder, alike []change) {
 	const mostRemarks = 10
 	for i, ch := range alike {
-		title := t.paint(ch.weight, strings.ToUpper(ch.title))
-		if ch.weight == spec.Pass && i == mostRemarks {
+		title := t.paint(ch.severity, strings.ToUpper(ch.title))
+		if ch.severity == spec.Pass && i == mostRemarks {
 			fmt.Fprintf(out, "%s and %s more\n", title, grouped(len(alike)-i))
 			break
 		}
@@ -44,13 +44,9 @@ func (t Terminal) changes(out *strings.Builder, alike []change) {
 
 // String sums the comparison up in a line.
 func (c *Comparison) String() string {
-	same := 0
-	for _, n := range c.known {
-		same += n
-	}
-	text := plural(same, "case") + " as in the baseline"
-	if same > 0 {
-		text += " (" + tally{Of: c.known}.words(plain) + ")"
+	text := plural(len(c.known), "case") + " as in the baseline"
+	if len(c.known) > 0 {
+		text += " (" + countVerdicts(c.known).words(plain) + ")"
 	}
 	if n := len(c.changes); n > 0 {
 		text = plural(n, "change") + "; " + text

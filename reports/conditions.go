@@ -95,10 +95,10 @@ func covers(now, was conditions) bool {
 // conditions gives those of each case.
 func (s *Saved) conditions() map[caseName]conditions {
 	all := map[caseName]conditions{}
-	for _, part := range divide(s.Results, "") {
+	for _, part := range splitByPart(s.Results, "") {
 		for _, r := range part.results {
 			if all[nameOf(r)] = r.Conditions; r.Conditions == nil {
-				all[nameOf(r)] = searchOf(part.Part, r)
+				all[nameOf(r)] = searchOf(part.Options, r)
 			}
 		}
 	}
@@ -175,12 +175,12 @@ func (d difference) change(name caseName) change {
 
 // updatedConditions says each condition once for all the cases of a subject or a scenario,
 // where they share it. A line that allows any value stays.
-func (b *Baseline) updatedConditions(saved *Saved, cases []caseName) facts {
+func (b *Baseline) updatedConditions(saved *Saved, cases []caseName) attributes {
 	type line struct {
 		cases caseName
 		name  string
 	}
-	now, updated := saved.conditions(), facts{}
+	now, updated := saved.conditions(), attributes{}
 	groupOf := func(c caseName, name string) caseName {
 		if name == "steps" {
 			return caseName{every, c.scenario}
@@ -206,9 +206,9 @@ func (b *Baseline) updatedConditions(saved *Saved, cases []caseName) facts {
 			switch group := groupOf(c, name); {
 			case was[name] == every, name == "", value == "", strings.Contains(name, "="):
 			case values[line{group, name}][value] == members[group]:
-				updated.set(group, name, fact{value: value})
+				updated.set(group, name, attribute{value: value})
 			default:
-				updated.set(c, name, fact{value: value})
+				updated.set(c, name, attribute{value: value})
 			}
 		}
 	}

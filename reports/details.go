@@ -13,16 +13,16 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// A dossier is a case's evidence as the page shows it: printable, and abridged. It is
+// caseDetails are a case's evidence as the page shows it: printable, and abridged. They are
 // parsed only when its cell is opened.
-type dossier struct {
-	Findings     []spec.BadRecord `json:"findings,omitempty"`
-	MoreFindings int              `json:"moreFindings,omitempty"`
-	Timeline     []mark           `json:"timeline,omitempty"`
-	Replay       string           `json:"replay,omitempty"`
-	Texts        []excerpt        `json:"texts,omitempty"`
-	View         json.RawMessage  `json:"view,omitempty"`
-	Links        [][2]string      `json:"links,omitempty"`
+type caseDetails struct {
+	BadRecords     []spec.BadRecord `json:"findings,omitempty"`
+	MoreBadRecords int              `json:"moreFindings,omitempty"`
+	Timeline       []timelineEntry  `json:"timeline,omitempty"`
+	Replay         string           `json:"replay,omitempty"`
+	Texts          []excerpt        `json:"texts,omitempty"`
+	View           json.RawMessage  `json:"view,omitempty"`
+	Links          [][2]string      `json:"links,omitempty"`
 	// Missing says what could not be shown.
 	Missing []string `json:"missing,omitempty"`
 }
@@ -34,14 +34,14 @@ type excerpt struct {
 
 // The bounds that keep a page quick, however much went wrong.
 const (
-	allDossiersBytes = 24 << 20
-	excerptBytes     = 12 << 10
-	findingsOfAFate  = 20
+	allDetailsBytes = 24 << 20
+	excerptBytes    = 12 << 10
+	recordsPerKind  = 20
 )
 
-// dossiers gives a line of JSON for each result that has files, and its number. If they
+// encodeDetails gives a line of JSON for each result that has files, and its number. If they
 // do not all fit, failures come first. drawn says that one has porcupine's view.
-func dossiers(results []spec.Result, from folder) (lines []byte, numbers []int, drawn bool) {
+func encodeDetails(results []spec.Result, from folder) (lines []byte, numbers []int, drawn bool) {
 	numbers = make([]int, len(results))
 	known, written := map[[3]string]int{}, 0
 	for _, verdict := range []spec.Verdict{spec.Fail, spec.Inconclusive, spec.Limit, spec.Pass, spec.Unsupported} {
@@ -52,8 +52,8 @@ func dossiers(results []spec.Result, from folder) (lines []byte, numbers []int, 
 			}
 			// Only the cases of a failed control may share evidence; any other is checked.
 			if known[files] == 0 || !r.ControlFailed {
-				d := outline(r, from)
-				if len(lines) < allDossiersBytes {
+				d := linksOf(r, from)
+				if len(lines) < allDetailsBytes {
 					d.fill(r, from)
 				} else {
 					d.Missing = []string{"This page has no room for more evidence. It is in the files below."}
@@ -69,48 +69,40 @@ func dossiers(results []spec.Result, from folder) (lines []byte, numbers []int, 
 	return lines, numbers, drawn
 }
 
-// outline is the part of a dossier that needs no file to be read.
-func outline(r spec.Result, from folder) *dossier {
-	d := &dossier{}
+// linksOf gives the details that need no file to be read.
+func linksOf(r spec.Result, from folder) *caseDetails {
+	d := &caseDetails{}
 	for _, name := range []string{r.Replay, r.ViewFile, r.EvidenceDir} {
 		// A browser or a shell would follow a link that leads out of the folder.
 		if _, err := from.Stat(name); err != nil {
 			continue
 		}
-		if d.Links = append(d.Links, [2]string{clipped(name), linkTo(name)}); name == r.Replay {
+		// A browser takes a backslash for a slash and %2e for a dot, unless they are escaped.
+		link := url.URL{Path: "./" + name}
+		if d.Links = append(d.Links, [2]string{clipped(name), link.EscapedPath()}); name == r.Replay {
 			d.Replay = replayCommand(name)
 		}
 	}
 	return d
 }
 
-// linkTo escapes every element, since a browser takes a backslash for a slash and %2e for a dot.
-func linkTo(name string) string {
-	link := "."
-	for element := range strings.SplitSeq(name, "/") {
-		link += "/" + url.PathEscape(element)
-	}
-	return link
+func (d *caseDetails) noteMissing(err error) {
+	d.Missing = append(d.Missing, clipped("Not shown: "+err.Error()))
 }
 
-func (d *dossier) miss(err error) { d.Missing = append(d.Missing, clipped("Not shown: "+err.Error())) }
-
-func (d *dossier) fill(r spec.Result, from folder) {
+func (d *caseDetails) fill(r spec.Result, from folder) {
 	read := func(name string) []byte {
-		if name == "" {
-			return nil
-		}
-		data, err := from.read(name, maxFileBytes)
+		data, err := from.readNamed(name)
 		if err != nil {
-			d.miss(err)
+			d.noteMissing(err)
 		}
 		return data
 	}
-	d.quote("Scenario", read(r.Replay))
+	d.addText("Scenario", read(r.Replay))
 	if view := read(r.ViewFile); view != nil {
 		var err error
 		if d.View, err = viewData(view); err != nil {
-			d.miss(err)
+			d.noteMissing(err)
 		}
 	}
 	if r.EvidenceDir == "" {
@@ -118,7 +110,7 @@ func (d *dossier) fill(r spec.Result, from folder) {
 	}
 	evidence, _, err := from.index(r)
 	if err != nil {
-		d.miss(err)
+		d.noteMissing(err)
 		return
 	}
 	file := func(name string) []byte {
@@ -127,15 +119,15 @@ func (d *dossier) fill(r spec.Result, from folder) {
 		}
 		return read(path.Join(r.EvidenceDir, name))
 	}
-	d.addFindings(evidence.Findings)
+	d.addBadRecords(evidence.Findings)
 	d.Timeline = timeline(file(spec.HistoryFile))
-	d.quote("Configuration", slices.Concat(launch(evidence), file(spec.ConfigFile)))
-	d.quote("Standard error", file(spec.StderrFile))
-	d.quote("The sink's complaints", []byte(strings.Join(printable(evidence.Complaints), "\n")))
-	d.quote("Transcript", file(spec.TranscriptFile))
+	d.addText("Configuration", slices.Concat(commandAndEnv(evidence), file(spec.ConfigFile)))
+	d.addText("Standard error", file(spec.StderrFile))
+	d.addText("The sink's complaints", []byte(strings.Join(printable(evidence.Complaints), "\n")))
+	d.addText("Transcript", file(spec.TranscriptFile))
 }
 
-func launch(evidence spec.Evidence) []byte {
+func commandAndEnv(evidence spec.Evidence) []byte {
 	if len(evidence.Command) == 0 {
 		return nil
 	}
@@ -150,8 +142,8 @@ func launch(evidence spec.Evidence) []byte {
 	return []byte(strings.Join(printable(lines), "\n") + "\n\n")
 }
 
-// quote keeps both ends of a long text.
-func (d *dossier) quote(title string, text []byte) {
+// addText keeps both ends of a long text.
+func (d *caseDetails) addText(title string, text []byte) {
 	if text = bytes.Trim(text, "\n"); len(text) == 0 {
 		return
 	}
@@ -167,15 +159,15 @@ func (d *dossier) quote(title string, text []byte) {
 	d.Texts = append(d.Texts, excerpt{title, strings.Join(printable(lines), "\n")})
 }
 
-func (d *dossier) addFindings(findings []spec.BadRecord) {
+func (d *caseDetails) addBadRecords(records []spec.BadRecord) {
 	const mostPieces = 20
 	shown := map[spec.ErrorKind]int{}
-	for _, f := range findings {
-		if shown[f.Fate]++; shown[f.Fate] > findingsOfAFate || len(d.Findings) >= 8*findingsOfAFate {
-			d.MoreFindings++
+	for _, f := range records {
+		if shown[f.Fate]++; shown[f.Fate] > recordsPerKind || len(d.BadRecords) >= 8*recordsPerKind {
+			d.MoreBadRecords++
 			continue
 		}
-		d.Findings = append(d.Findings, spec.BadRecord{
+		d.BadRecords = append(d.BadRecords, spec.BadRecord{
 			Fate: spec.ErrorKind(clipped(string(f.Fate))), Line: clipped(f.Line), Written: clipped(f.Written),
 			Arrived: printable(f.Arrived[:min(len(f.Arrived), mostPieces)]),
 		})

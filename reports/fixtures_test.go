@@ -16,7 +16,7 @@ import (
 )
 
 // result reads "SCENARIO VERDICT CLAUSE…" for the subject s. A clause after a ~ is not
-// claimed, and one before a ? broke in one run of three. The verdict "control" is a
+// claimed, and one before a ? was violated in one run of three. The verdict "control" is a
 // failed control, and "unplayable" a case that could not be set up.
 func result(line string) spec.Result {
 	words := strings.Fields(line)
@@ -27,7 +27,7 @@ func result(line string) spec.Result {
 		panic(err)
 	}
 	for _, word := range words[2:] {
-		b := spec.Violation{Clause: spec.Clause(strings.Trim(word, "~?")), Claimed: word[0] != '~', Detail: "what broke", Runs: 3}
+		b := spec.Violation{Clause: spec.Clause(strings.Trim(word, "~?")), Claimed: word[0] != '~', Detail: "what went wrong", Runs: 3}
 		if strings.HasSuffix(word, "?") {
 			b.Runs = 1
 		}

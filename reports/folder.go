@@ -45,6 +45,14 @@ func (f folder) read(name string, most int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, most))
 }
 
+// readNamed reads a file that a result names, and gives nil if it names none.
+func (f folder) readNamed(name string) ([]byte, error) {
+	if name == "" {
+		return nil, nil
+	}
+	return f.read(name, maxFileBytes)
+}
+
 // index reads the description of a result's evidence, which must be of that very run.
 func (f folder) index(r spec.Result) (evidence spec.Evidence, data []byte, err error) {
 	const most = 16 << 20
@@ -79,7 +87,7 @@ func (f folder) has(name string) bool {
 	return err == nil
 }
 
-// replace writes a file at one stroke, whatever is there, and keeps its permissions.
+// replace writes a file atomically, whatever is there, and keeps its permissions.
 func (f folder) replace(name string, data []byte, how durability) error {
 	draft := path.Join(path.Dir(name), "."+rand.Text()+".draft")
 	err := func() error {

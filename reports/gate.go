@@ -14,30 +14,30 @@ type Comparison struct {
 	saved    *Saved
 	changes  []change
 	gaps     []string
-	// known counts the cases of each verdict that are as the baseline says.
-	known map[spec.Verdict]int
+	// known are the results that are as the baseline says.
+	known []spec.Result
 }
 
 type change struct {
-	// weight is Fail for a regression, Inconclusive for a doubt and Pass for a remark.
-	weight spec.Verdict
-	title  string
-	name   caseName
+	// severity is Fail for a regression, Inconclusive if one may be hidden, and Pass for a remark.
+	severity spec.Verdict
+	title    string
+	name     caseName
 	// lines are not yet printable.
 	lines []string
 }
 
 // Compare holds results to the baseline.
 func (b *Baseline) Compare(saved *Saved) *Comparison {
-	c := &Comparison{baseline: b, saved: saved, known: map[spec.Verdict]int{}}
+	c := &Comparison{baseline: b, saved: saved}
 	_, c.gaps = saved.Verdict()
 	for _, r := range saved.Results.Results {
 		changes := compareCase(b.cases[nameOf(r)], r)
-		if !slices.ContainsFunc(changes, func(ch change) bool { return ch.weight != spec.Pass }) && r.Verdict != spec.Inconclusive && r.Verdict != spec.Unsupported {
-			changes = append(changes, b.sizing(r, b.isRanged(r)).changes()...)
+		if severityOf(changes) == spec.Pass && isConclusive(r) {
+			changes = append(changes, b.compareSizes(r, b.isRanged(r)).changes()...)
 		}
 		if len(changes) == 0 {
-			c.known[r.Verdict]++
+			c.known = append(c.known, r)
 		} else if last := &changes[len(changes)-1]; r.Replay != "" && r.Verdict != spec.Inconclusive {
 			last.lines = append(last.lines, "replay: "+replayCommand(filepath.Join(saved.folders[nameOf(r)], r.Replay)))
 		}
@@ -50,7 +50,7 @@ func (b *Baseline) Compare(saved *Saved) *Comparison {
 	}
 	c.changes = append(c.changes, b.compareConditions(saved)...)
 	// No baseline makes an unverified figure known.
-	for _, r := range troubles(figureResults(saved.Figures), spec.Fail, spec.Inconclusive) {
+	for _, r := range problems(figureResults(saved.Figures), spec.Fail, spec.Inconclusive) {
 		c.changes = append(c.changes, change{r.Verdict, "unverified benchmark", nameOf(r), []string{r.Reason}})
 	}
 	return c
@@ -61,6 +61,11 @@ func (b *Baseline) isRanged(r spec.Result) bool {
 	return conditions(r.Conditions).isComplete() && conditions(b.conditions.of(nameOf(r))).isComplete()
 }
 
+// isConclusive holds for a result that says of each clause whether it held.
+func isConclusive(r spec.Result) bool {
+	return r.Verdict != spec.Inconclusive && r.Verdict != spec.Unsupported
+}
+
 const setUpError = "set-up error"
 
 // isSetUpError tells a case that was never judged from one that was tried and showed nothing.
@@ -68,13 +73,13 @@ func isSetUpError(r spec.Result) bool {
 	return r.ControlFailed || r.Verdict == spec.Inconclusive && !wasPlayed(r)
 }
 
-// observe gives the lines that would say what a conclusive result shows. If its verdict
-// and its breaks disagree, the worse counts.
-func observe(r spec.Result) (seen []expectation) {
+// expectationsOf gives the lines that would say what a conclusive result shows. If its verdict
+// and its violations disagree, the worse counts.
+func expectationsOf(r spec.Result) (seen []expectation) {
 	if r.Verdict == spec.Unsupported {
 		return []expectation{{verdict: spec.Unsupported}}
 	}
-	anyClaimed := slices.ContainsFunc(r.Breaks, func(b spec.Violation) bool { return b.Claimed && slices.Contains(r.Broken, b.Clause) })
+	anyClaimed := slices.ContainsFunc(r.Breaks, func(v spec.Violation) bool { return v.Claimed && slices.Contains(r.Broken, v.Clause) })
 	for _, clause := range spec.Clauses() {
 		if !slices.Contains(r.Broken, clause) {
 			continue
@@ -84,12 +89,12 @@ func observe(r spec.Result) (seen []expectation) {
 			e.verdict = spec.Fail
 		}
 		mostRuns := 0
-		for _, b := range r.Breaks {
-			if b.Clause == clause && b.Claimed {
+		for _, v := range r.Breaks {
+			if v.Clause == clause && v.Claimed {
 				e.verdict = spec.Fail
 			}
-			if b.Clause == clause {
-				mostRuns = max(mostRuns, b.Runs)
+			if v.Clause == clause {
+				mostRuns = max(mostRuns, v.Runs)
 			}
 		}
 		e.flaky = mostRuns > 0 && mostRuns < r.Runs
@@ -101,8 +106,8 @@ func observe(r spec.Result) (seen []expectation) {
 	return seen
 }
 
-// isNameless holds for a break that no line of a baseline could name.
-func isNameless(r spec.Result) bool {
+// lacksKnownClause holds for a violation that no line of a baseline could name.
+func lacksKnownClause(r spec.Result) bool {
 	return (r.Verdict == spec.Fail || r.Verdict == spec.Limit) && len(r.Broken) == 0 ||
 		slices.ContainsFunc(r.Broken, func(c spec.Clause) bool { return !slices.Contains(spec.Clauses(), c) })
 }
@@ -115,8 +120,8 @@ func find(lines []expectation, like expectation) (expectation, bool) {
 }
 
 func compareCase(known []expectation, r spec.Result) []change {
-	one := func(weight spec.Verdict, title string, lines ...string) []change {
-		return []change{{weight, title, nameOf(r), lines}}
+	one := func(severity spec.Verdict, title string, lines ...string) []change {
+		return []change{{severity, title, nameOf(r), lines}}
 	}
 	_, allowed := find(known, expectation{verdict: r.Verdict})
 	switch isNew := len(known) == 0; {
@@ -124,9 +129,9 @@ func compareCase(known []expectation, r spec.Result) []change {
 		return one(spec.Inconclusive, setUpError, r.Reason)
 	case isSetUpError(r):
 		return one(spec.Fail, setUpError, r.Reason)
-	case isNameless(r):
+	case lacksKnownClause(r):
 		return one(spec.Fail, "new failure", "it names no clause that this shipwreck knows")
-	case r.Verdict != spec.Inconclusive && r.Verdict != spec.Unsupported:
+	case isConclusive(r):
 		return compareClauses(known, r)
 	case allowed:
 		return nil
@@ -142,25 +147,25 @@ func compareCase(known []expectation, r spec.Result) []change {
 }
 
 func compareClauses(known []expectation, r spec.Result) (changes []change) {
-	add := func(weight spec.Verdict, title string, lines ...string) {
-		changes = append(changes, change{weight, title, nameOf(r), lines})
+	add := func(severity spec.Verdict, title string, lines ...string) {
+		changes = append(changes, change{severity, title, nameOf(r), lines})
 	}
-	seen := observe(r)
-	brokeBefore := slices.ContainsFunc(known, func(e expectation) bool { return e.clause != "" })
+	seen := expectationsOf(r)
+	violatedBefore := slices.ContainsFunc(known, func(e expectation) bool { return e.clause != "" })
 	for _, e := range seen {
 		switch was, ok := find(known, e); {
 		case e.clause == "":
-		case !ok && brokeBefore:
-			add(spec.Fail, "newly broken clause", details(r, e)...)
+		case !ok && violatedBefore:
+			add(spec.Fail, "newly violated clause", violationLines(r, e.clause)...)
 		case !ok && e.verdict == spec.Fail:
-			add(spec.Fail, "new failure", details(r, e)...)
+			add(spec.Fail, "new failure", violationLines(r, e.clause)...)
 		case !ok:
-			add(spec.Fail, "new limit", details(r, e)...)
+			add(spec.Fail, "new limit", violationLines(r, e.clause)...)
 		case was.verdict == spec.Limit && e.verdict == spec.Fail:
-			add(spec.Fail, "limit became a fail", details(r, e)...)
+			add(spec.Fail, "limit became a fail", violationLines(r, e.clause)...)
 		case was.verdict == spec.Fail && e.verdict == spec.Limit && !was.flaky:
 			// Left as a fail, the line would hide its return.
-			add(spec.Fail, "fail became a limit", details(r, e)...)
+			add(spec.Fail, "fail became a limit", violationLines(r, e.clause)...)
 		}
 	}
 	for _, was := range known {
@@ -169,9 +174,9 @@ func compareClauses(known []expectation, r spec.Result) (changes []change) {
 		case was.verdict == spec.Unsupported:
 			add(spec.Pass, "now supported")
 		case seen[0].verdict == spec.Pass:
-			add(spec.Fail, "now passes", fmt.Sprintf("%s is a known %s, and did not break", was.clause, was.verdict))
+			add(spec.Fail, "now passes", fmt.Sprintf("%s is a known %s, and was not violated", was.clause, was.verdict))
 		default:
-			add(spec.Fail, "clause now holds", fmt.Sprintf("%s is a known %s, and did not break", was.clause, was.verdict))
+			add(spec.Fail, "clause now holds", fmt.Sprintf("%s is a known %s, and was not violated", was.clause, was.verdict))
 		}
 	}
 	if len(known) == 0 && len(changes) == 0 {
@@ -180,36 +185,33 @@ func compareClauses(known []expectation, r spec.Result) (changes []change) {
 	return changes
 }
 
-func details(r spec.Result, e expectation) (lines []string) {
-	for _, b := range r.Breaks {
-		if b.Clause == e.clause {
-			lines = append(lines, fmt.Sprintf("%s: %s", b.Clause, b.Detail))
+func violationLines(r spec.Result, clause spec.Clause) (lines []string) {
+	for _, v := range r.Breaks {
+		if v.Clause == clause {
+			lines = append(lines, fmt.Sprintf("%s: %s", v.Clause, v.Detail))
 		}
 	}
 	if len(lines) == 0 {
-		return []string{string(e.clause)}
+		return []string{string(clause)}
 	}
 	return lines
 }
 
-func (c *Comparison) count(weight spec.Verdict) (n int) {
-	for _, change := range c.changes {
-		if change.weight == weight {
-			n++
+// severityOf is that of the worst of the changes.
+func severityOf(changes []change) spec.Verdict {
+	for _, severity := range []spec.Verdict{spec.Fail, spec.Inconclusive} {
+		if slices.ContainsFunc(changes, func(ch change) bool { return ch.severity == severity }) {
+			return severity
 		}
 	}
-	return n
+	return spec.Pass
 }
 
 // Verdict is Fail for a regression or a baseline that is out of date, Inconclusive if
 // the results cannot show that there is none, and otherwise Pass.
 func (c *Comparison) Verdict() spec.Verdict {
-	switch {
-	case c.count(spec.Fail) > 0:
-		return spec.Fail
-	case c.count(spec.Inconclusive) > 0 || len(c.gaps) > 0:
-		return spec.Inconclusive
-	default:
-		return spec.Pass
+	if severity := severityOf(c.changes); severity != spec.Pass || len(c.gaps) == 0 {
+		return severity
 	}
+	return spec.Inconclusive
 }

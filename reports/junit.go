@@ -46,28 +46,27 @@ type junitOutcome struct {
 
 // junit gives a suite for each subject. Only a pass counts as passed, and what the
 // results lack is an error, so a pipeline that reads nothing else is not misled.
-func junit(document spec.Results, s standing) ([]byte, error) {
-	results := slices.Concat(document.Results, figureResults(document.Figures))
+func junit(document spec.Results, s summary) ([]byte, error) {
+	var cases []junitCase
+	for _, r := range casesAndFigures(document) {
+		cases = append(cases, newJUnitCase(r.Subject, r.Scenario, r.Verdict, cmp.Or(clipped(r.Reason), note(r)), explanationWithReplay(r)))
+	}
 	for _, p := range document.Parts {
-		if c := p.Campaign; c != nil && c.Conclusive > 0 {
-			r := spec.Result{Subject: c.Subject, Scenario: describe(p), Verdict: spec.Pass}
-			if c.Failures > 0 {
-				r.Verdict, r.Reason = spec.Fail, plural(c.Failures, "generated scenario")+" failed"
-			}
-			results = append(results, r)
+		switch c := p.Campaign; {
+		case c == nil || c.Conclusive <= 0:
+		case c.Failures > 0:
+			why := plural(c.Failures, "generated scenario") + " failed"
+			cases = append(cases, newJUnitCase(c.Subject, partTitle(p), spec.Fail, why, []string{why}))
+		default:
+			cases = append(cases, junitCase{Class: clipped(c.Subject), Name: clipped(partTitle(p))})
 		}
 	}
 	for i, gap := range s.gaps {
-		results = append(results, spec.Result{Subject: "shipwreck", Scenario: fmt.Sprint("incomplete/", i+1), Reason: gap})
+		cases = append(cases, newJUnitCase("shipwreck", fmt.Sprint("incomplete/", i+1), spec.Inconclusive, gap, []string{gap}))
 	}
-	all := junitSuites{junitCounts: junitCount("shipwreck", count(results))}
-	for _, own := range bySubject(results) {
-		t := count(own)
-		suite := junitSuite{junitCounts: junitCount(own[0].Subject, t), Skipped: t.Of[spec.Limit] + t.Of[spec.Unsupported]}
-		for _, r := range own {
-			suite.Cases = append(suite.Cases, junitCaseOf(r))
-		}
-		all.Suites = append(all.Suites, suite)
+	all := junitSuites{junitCounts: newJUnitSuite("shipwreck", cases).junitCounts}
+	for _, own := range groupBy(cases, func(c junitCase) string { return c.Class }) {
+		all.Suites = append(all.Suites, newJUnitSuite(own[0].Class, own))
 	}
 	data, err := xml.MarshalIndent(all, "", "  ")
 	if err != nil {
@@ -76,21 +75,33 @@ func junit(document spec.Results, s standing) ([]byte, error) {
 	return slices.Concat([]byte(xml.Header), data, []byte("\n")), nil
 }
 
-func junitCount(name string, t tally) junitCounts {
-	return junitCounts{clipped(name), t.Cases, t.Of[spec.Fail], t.Of[spec.Inconclusive]}
+func newJUnitSuite(name string, cases []junitCase) junitSuite {
+	suite := junitSuite{junitCounts: junitCounts{Name: name, Tests: len(cases)}, Cases: cases}
+	for _, c := range cases {
+		switch {
+		case c.Failure != nil:
+			suite.Failures++
+		case c.Error != nil:
+			suite.Errors++
+		case c.Skipped != nil:
+			suite.Skipped++
+		}
+	}
+	return suite
 }
 
-func junitCaseOf(r spec.Result) junitCase {
-	c := junitCase{Class: clipped(r.Subject), Name: clipped(r.Scenario)}
-	outcome := &junitOutcome{Message: r.Verdict.String() + ": " + cmp.Or(clipped(r.Reason), note(r)), Text: strings.Join(story(r), "\n")}
-	switch r.Verdict {
+// newJUnitCase shows a verdict as one of JUnit's outcomes. why and lines are printable.
+func newJUnitCase(subject, name string, verdict spec.Verdict, why string, lines []string) junitCase {
+	c := junitCase{Class: clipped(subject), Name: clipped(name)}
+	outcome := &junitOutcome{Message: verdict.String() + ": " + why, Text: strings.Join(lines, "\n")}
+	switch verdict {
 	case spec.Pass:
 	case spec.Fail:
-		c.Failure, outcome.Type = outcome, r.Verdict.String()
+		c.Failure, outcome.Type = outcome, verdict.String()
 	case spec.Limit, spec.Unsupported:
 		c.Skipped = outcome
 	default:
-		c.Error, outcome.Type = outcome, r.Verdict.String()
+		c.Error, outcome.Type = outcome, verdict.String()
 	}
 	return c
 }

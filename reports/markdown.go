@@ -13,13 +13,13 @@ import (
 const (
 	gapsBytes     = 6_000
 	subjectsBytes = 12_000
-	troublesBytes = 28_000
+	problemsBytes = 28_000
 	figuresBytes  = 12_000
 )
 
 // markdown is a summary for a pull request. All that a user wrote is set as code, where
 // nothing is markup, a link or a mention.
-func markdown(document spec.Results, s standing) []byte {
+func markdown(document spec.Results, s summary) []byte {
 	var out strings.Builder
 	fmt.Fprintf(&out, "## shipwreck: %s\n\n", strings.ToLower(s.headline()))
 	var lines []string
@@ -34,26 +34,26 @@ func markdown(document spec.Results, s standing) []byte {
 	for _, line := range totals(document, plain) {
 		lines = append(lines, "- "+codeSpan(line)+"\n")
 	}
-	within(&out, gapsBytes, lines, "line")
+	writeWithin(&out, gapsBytes, lines, "line")
 	if len(document.Results) > 0 {
 		out.WriteString("| Subject | Pass | Fail | Limit | Inconclusive | Unsupported | Crash states |\n|---|--:|--:|--:|--:|--:|--:|\n")
-		within(&out, subjectsBytes, subjectRows(document.Results), "subject")
+		writeWithin(&out, subjectsBytes, subjectRows(document.Results), "subject")
 	}
 	lines = nil
-	for _, r := range troubles(slices.Concat(document.Results, figureResults(document.Figures)), spec.Fail, spec.Inconclusive, spec.Limit) {
-		lines = append(lines, troubleItem(r))
+	for _, r := range problems(casesAndFigures(document), spec.Fail, spec.Inconclusive, spec.Limit) {
+		lines = append(lines, problemItem(r))
 	}
-	within(&out, troublesBytes, lines, "case")
+	writeWithin(&out, problemsBytes, lines, "case")
 	if rows := figureRows(document.Figures); len(rows) > 0 {
 		out.WriteString("| Benchmark | Subject | Measure | Median | Spread |\n|---|---|---|--:|--:|\n")
-		within(&out, figuresBytes, rows, "figure")
+		writeWithin(&out, figuresBytes, rows, "figure")
 	}
 	out.WriteString("`report.html` has the rest. Paths start from its folder.\n")
 	return []byte(out.String())
 }
 
-// within writes as many items as fit, and says how many did not.
-func within(out *strings.Builder, budget int, items []string, noun string) {
+// writeWithin writes as many items as fit, and says how many did not.
+func writeWithin(out *strings.Builder, budget int, items []string, noun string) {
 	for i, item := range items {
 		if budget -= len(item); budget < 0 {
 			fmt.Fprintf(out, "\nLeft out here: %s.\n", plural(len(items)-i, "more "+noun))
@@ -68,19 +68,19 @@ func within(out *strings.Builder, budget int, items []string, noun string) {
 
 func subjectRows(results []spec.Result) (rows []string) {
 	for _, own := range bySubject(results) {
-		t, row := count(own), "| "+codeCell(own[0].Subject)
+		counts, row := countVerdicts(own), "| "+codeCell(own[0].Subject)
 		for _, verdict := range verdicts {
-			row += " | " + grouped(t.Of[verdict])
+			row += " | " + grouped(counts.Of[verdict])
 		}
-		rows = append(rows, row+" | "+grouped(t.CrashStates)+" |\n")
+		rows = append(rows, row+" | "+grouped(counts.CrashStates)+" |\n")
 	}
 	return rows
 }
 
-// troubleItem tells the whole story only of what needs somebody's attention.
-func troubleItem(r spec.Result) string {
+// problemItem gives the whole explanation only for what needs somebody's attention.
+func problemItem(r spec.Result) string {
 	item := fmt.Sprintf("- **%s** %s for %s", r.Verdict, codeSpan(clipped(r.Scenario)), codeSpan(clipped(r.Subject)))
-	lines := story(r)
+	lines := explanationWithReplay(r)
 	if r.Verdict == spec.Limit || len(lines) == 0 {
 		if why := note(r); why != "" {
 			item += ": " + codeSpan(why)

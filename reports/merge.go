@@ -28,8 +28,8 @@ func (n caseName) compare(other caseName) int {
 	return cmp.Or(cmp.Compare(n.subject, other.subject), cmp.Compare(n.scenario, other.scenario))
 }
 
-// A share is a part with the results that it gave.
-type share struct {
+// partResults are a part and the results that it gave.
+type partResults struct {
 	spec.Part
 	results []spec.Result
 	file    string
@@ -40,7 +40,7 @@ type share struct {
 // each other are an error; those that are merely incomplete are told by [Saved.Verdict].
 func Load(paths ...string) (*Saved, error) {
 	saved := &Saved{Results: spec.Results{Format: spec.ResultsFormat}, sources: map[string]fs.FileInfo{}, folders: map[caseName]string{}}
-	var runs [][]share
+	var runs [][]partResults
 	runOf, cases, programs := map[string]int{}, 0, programFiles{}
 	for _, path := range paths {
 		file, err := findResults(path)
@@ -60,11 +60,11 @@ func Load(paths ...string) (*Saved, error) {
 		if err := programs.add(document.Programs, file); err != nil {
 			return nil, err
 		}
-		for _, s := range divide(document, file) {
+		for _, s := range splitByPart(document, file) {
 			if at, known := runOf[s.Plan]; known && s.Plan != "" {
 				runs[at] = append(runs[at], s)
 			} else {
-				runOf[s.Plan], runs = len(runs), append(runs, []share{s})
+				runOf[s.Plan], runs = len(runs), append(runs, []partResults{s})
 			}
 		}
 	}
@@ -78,14 +78,18 @@ func Load(paths ...string) (*Saved, error) {
 }
 
 func (s *Saved) read(file string) (spec.Results, error) {
-	// A run that starts meanwhile takes the mark away.
+	// A run that starts meanwhile takes the marker away.
 	marked := isMarked(filepath.Dir(file))
-	s.sources[file], _ = os.Stat(file) // Reading it reports any trouble.
+	s.sources[file], _ = os.Stat(file) // Reading it reports any error.
 	document, err := readResults(file)
-	if err == nil && marked {
+	if err != nil {
+		return document, err
+	}
+	migrateTextToData(&document)
+	if marked {
 		document = cutShort(document, whyMarked)
 	}
-	return document, err
+	return document, nil
 }
 
 func findResults(path string) (string, error) {
@@ -103,9 +107,9 @@ func findResults(path string) (string, error) {
 	return path, err
 }
 
-// divide gives each part its results. Those that no part accounts for, as in a
+// splitByPart gives each part its results. Those that no part accounts for, as in a
 // document that another tool wrote, get a part of their own.
-func divide(document spec.Results, file string) (shares []share) {
+func splitByPart(document spec.Results, file string) (parts []partResults) {
 	rest := document.Results
 	for _, part := range document.Parts {
 		n := min(part.Results, len(rest))
@@ -113,17 +117,17 @@ func divide(document spec.Results, file string) (shares []share) {
 			part.CutShort = cmp.Or(part.CutShort, fmt.Sprintf("it gave %s, of which the file has %d", plural(part.Results, "result"), n))
 			part.Results = n
 		}
-		shares, rest = append(shares, share{part, rest[:n], file}), rest[n:]
+		parts, rest = append(parts, partResults{part, rest[:n], file}), rest[n:]
 	}
 	if len(rest) > 0 {
-		shares = append(shares, share{spec.Part{Command: "run", Shards: 1, Results: len(rest)}, rest, file})
+		parts = append(parts, partResults{spec.Part{Command: "run", Shards: 1, Results: len(rest)}, rest, file})
 	}
-	return shares
+	return parts
 }
 
-func (s *Saved) addRun(shards []share) error {
-	slices.SortStableFunc(shards, func(a, b share) int { return cmp.Compare(a.Shard, b.Shard) })
-	if err := agree(shards); err != nil {
+func (s *Saved) addRun(shards []partResults) error {
+	slices.SortStableFunc(shards, func(a, b partResults) int { return cmp.Compare(a.Shard, b.Shard) })
+	if err := checkShardsAgree(shards); err != nil {
 		return err
 	}
 	for _, shard := range shards {
@@ -135,8 +139,8 @@ func (s *Saved) addRun(shards []share) error {
 			s.folders[nameOf(r)] = filepath.Dir(shard.file)
 		}
 	}
-	if len(shards) == shards[0].Shards && !slices.ContainsFunc(shards, func(s share) bool { return s.CutShort != "" }) {
-		shards = []share{join(shards)}
+	if len(shards) == shards[0].Shards && !slices.ContainsFunc(shards, func(s partResults) bool { return s.CutShort != "" }) {
+		shards = []partResults{joinShards(shards)}
 	}
 	for _, shard := range shards {
 		s.Parts, s.Results.Results = append(s.Parts, shard.Part), append(s.Results.Results, shard.results...)
@@ -144,8 +148,8 @@ func (s *Saved) addRun(shards []share) error {
 	return nil
 }
 
-// agree checks the shards of one plan, which are in order.
-func agree(shards []share) error {
+// checkShardsAgree checks the shards of one plan, which are in order.
+func checkShardsAgree(shards []partResults) error {
 	type versioned struct{ version, file string }
 	seen := map[string]versioned{}
 	for i, s := range shards {
@@ -169,9 +173,9 @@ func agree(shards []share) error {
 	return nil
 }
 
-// join undoes the dealing of cases to shards, which goes round and round.
-func join(shards []share) share {
-	whole := share{Part: shards[0].Part}
+// joinShards undoes the round-robin assignment of cases to shards.
+func joinShards(shards []partResults) partResults {
+	whole := partResults{Part: shards[0].Part}
 	whole.Shard, whole.Shards, whole.Campaign = 0, 1, nil
 	for _, s := range shards {
 		if c := s.Campaign; c != nil {
@@ -184,7 +188,7 @@ func join(shards []share) share {
 	}
 	left := slices.Clone(shards)
 	for round := 0; len(left) > 0; round++ {
-		left = slices.DeleteFunc(left, func(s share) bool { return len(s.results) <= round })
+		left = slices.DeleteFunc(left, func(s partResults) bool { return len(s.results) <= round })
 		for _, s := range left {
 			whole.results = append(whole.results, s.results[round])
 		}

@@ -18,7 +18,7 @@ import (
 
 // The list of what shipwreck has written in a folder has a line for each file, with the
 // SHA-256 of its content and its name in Go's quotes. A line is added before its file is,
-// so a run that is killed disowns nothing. The name has no leading dot, since pipelines
+// so a run that is killed leaves none unlisted. The name has no leading dot, since pipelines
 // leave hidden files out of their artifacts.
 const (
 	listFile = "shipwreck.sum"
@@ -108,7 +108,7 @@ func (o *ownedFolder) readList() error {
 
 func listLine(name, digest string) string { return fmt.Sprintf("%s %q\n", digest, name) }
 
-func (o *ownedFolder) enter(name, digest string) error {
+func (o *ownedFolder) addToList(name, digest string) error {
 	if _, err := o.list.WriteString(listLine(name, digest)); err != nil {
 		return fmt.Errorf("listing %s: %w", name, err)
 	}
@@ -162,7 +162,7 @@ func (o *ownedFolder) write(name string, data []byte, how durability) error {
 		return err
 	}
 	digest := digestOf(data)
-	err := o.enter(name, digest)
+	err := o.addToList(name, digest)
 	if err == nil && how == synced {
 		err = o.list.Sync()
 	}
@@ -202,7 +202,7 @@ func (o *ownedFolder) setAside(names ...string) error {
 }
 
 func (o *ownedFolder) move(from, to, digest string) error {
-	if err := errors.Join(o.enter(to, digest), o.MkdirAll(path.Dir(to), 0o755)); err != nil {
+	if err := errors.Join(o.addToList(to, digest), o.MkdirAll(path.Dir(to), 0o755)); err != nil {
 		return err
 	}
 	if err := o.Rename(from, to); err != nil {

@@ -35,25 +35,25 @@ var glyphs = map[spec.Verdict]string{spec.Pass: "✓", spec.Fail: "✗", spec.Li
 // pageData is what the template shows. The matrix and the evidence are drawn by the
 // script, from JSON, and only ever as text nodes.
 type pageData struct {
-	Verdict          spec.Verdict
-	Headline         string
-	Gaps, Totals     []string
-	Runs             []string
-	Verdicts         []spec.Verdict
-	All              tally
-	Subjects         []subjectRow
-	Troubles         []spec.Result
-	Machine          *spec.Machine
-	Benchmarks       []benchmark
-	Policy           string
-	Style            template.CSS
-	Script           template.JS
-	Matrix, Dossiers template.JS
+	Verdict         spec.Verdict
+	Headline        string
+	Gaps, Totals    []string
+	Runs            []string
+	Verdicts        []spec.Verdict
+	All             verdictCounts
+	Subjects        []subjectRow
+	Problems        []spec.Result
+	Machine         *spec.Machine
+	Benchmarks      []benchmark
+	Policy          string
+	Style           template.CSS
+	Script          template.JS
+	Matrix, Details template.JS
 }
 
 type subjectRow struct {
 	Name, Version string
-	tally
+	verdictCounts
 }
 
 // matrix is the JSON that the script reads first.
@@ -67,20 +67,20 @@ type matrix struct {
 
 // A cell is a result in printable words.
 type cell struct {
-	Subject  string       `json:"subject"`
-	Scenario string       `json:"scenario"`
-	Verdict  spec.Verdict `json:"verdict"`
-	Broken   []string     `json:"broken,omitempty"`
-	Reason   string       `json:"reason,omitempty"`
-	Breaks   []cellBreak  `json:"breaks,omitempty"`
-	Cause    []string     `json:"cause,omitempty"`
-	Counts   *spec.Counts `json:"counts,omitempty"`
-	Facts    [][2]string  `json:"facts,omitempty"`
-	// Dossier is a line of the page's second JSON, counted from 1.
-	Dossier int `json:"dossier,omitempty"`
+	Subject    string          `json:"subject"`
+	Scenario   string          `json:"scenario"`
+	Verdict    spec.Verdict    `json:"verdict"`
+	Broken     []string        `json:"broken,omitempty"`
+	Reason     string          `json:"reason,omitempty"`
+	Violations []cellViolation `json:"violations,omitempty"`
+	Cause      []string        `json:"cause,omitempty"`
+	Counts     *spec.Counts    `json:"counts,omitempty"`
+	Properties [][2]string     `json:"properties,omitempty"`
+	// Details is a line of the page's second JSON, counted from 1.
+	Details int `json:"details,omitempty"`
 }
 
-type cellBreak struct {
+type cellViolation struct {
 	Clause  string `json:"clause"`
 	Claimed bool   `json:"claimed"`
 	Detail  string `json:"detail"`
@@ -88,27 +88,27 @@ type cellBreak struct {
 	Cited   string `json:"cited,omitempty"`
 }
 
-func page(document spec.Results, s standing, from folder) ([]byte, error) {
+func page(document spec.Results, s summary, from folder) ([]byte, error) {
 	data := pageData{
 		Verdict: s.verdict, Headline: s.headline(), Gaps: s.gaps, Totals: totals(document, plain), Verdicts: verdicts,
-		All: count(document.Results), Troubles: troubles(document.Results, spec.Fail, spec.Inconclusive, spec.Limit),
+		All: countVerdicts(document.Results), Problems: problems(document.Results, spec.Fail, spec.Inconclusive, spec.Limit),
 		Machine: document.Machine, Benchmarks: benchmarks(document), Style: template.CSS(pageStyle), Script: template.JS(pageScript),
 	}
 	for _, p := range document.Parts {
-		data.Runs = append(data.Runs, describe(p)+", by shipwreck "+p.Shipwreck)
+		data.Runs = append(data.Runs, partTitle(p)+", by shipwreck "+p.Shipwreck)
 	}
 	for _, own := range bySubject(document.Results) {
 		versioned := own[max(0, slices.IndexFunc(own, func(r spec.Result) bool { return r.Version != "" }))]
-		data.Subjects = append(data.Subjects, subjectRow{versioned.Subject, versioned.Version, count(own)})
+		data.Subjects = append(data.Subjects, subjectRow{versioned.Subject, versioned.Version, countVerdicts(own)})
 	}
 	m := matrix{Cells: make([]cell, len(document.Results)), Glyphs: glyphs, Meanings: map[spec.Clause]string{}}
 	for _, clause := range spec.Clauses() {
 		m.Meanings[clause] = clause.Meaning()
 	}
-	lines, numbers, drawn := dossiers(document.Results, from)
+	lines, numbers, drawn := encodeDetails(document.Results, from)
 	for i, r := range document.Results {
 		m.Cells[i] = cellOf(r)
-		m.Cells[i].Dossier = numbers[i]
+		m.Cells[i].Details = numbers[i]
 	}
 	scripts := scriptSource(pageScript)
 	if drawn {
@@ -119,7 +119,7 @@ func page(document spec.Results, s standing, from folder) ([]byte, error) {
 	data.Policy = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'; script-src " + scripts
 	// The encoder escapes < and >, so no text can end the element that holds it.
 	cells, err := json.Marshal(m)
-	data.Matrix, data.Dossiers = template.JS(cells), template.JS(lines)
+	data.Matrix, data.Details = template.JS(cells), template.JS(lines)
 	var out bytes.Buffer
 	if err == nil {
 		err = pageTemplate().Execute(&out, data)
@@ -136,39 +136,37 @@ func scriptSource(script string) string {
 }
 
 func cellOf(r spec.Result) cell {
-	c := cell{Subject: clipped(r.Subject), Scenario: clipped(r.Scenario), Verdict: r.Verdict, Reason: clipped(r.Reason), Cause: printable(r.Cause)}
-	for _, clause := range r.Broken {
-		c.Broken = append(c.Broken, clipped(string(clause)))
-	}
-	for _, b := range r.Breaks {
-		shown := cellBreak{Clause: clipped(string(b.Clause)), Claimed: b.Claimed, Detail: clipped(b.Detail)}
+	c := cell{Subject: clipped(r.Subject), Scenario: clipped(r.Scenario), Verdict: r.Verdict, Reason: clipped(r.Reason)}
+	c.Broken, c.Cause = printable(r.Broken), printable(r.Cause)
+	for _, v := range r.Breaks {
+		shown := cellViolation{Clause: clipped(string(v.Clause)), Claimed: v.Claimed, Detail: clipped(v.Detail)}
 		if r.Runs > 1 {
-			shown.Runs = fmt.Sprintf("in %d of %d runs", b.Runs, r.Runs)
+			shown.Runs = fmt.Sprintf("in %d of %d runs", v.Runs, r.Runs)
 		}
-		if cited := b.Disclaimed; cited != nil {
+		if cited := v.Disclaimed; cited != nil {
 			shown.Cited = clipped(cited.Why + " <" + cited.Source + ">")
 		}
-		c.Breaks = append(c.Breaks, shown)
+		c.Violations = append(c.Violations, shown)
 	}
-	fact := func(name, value string) {
+	property := func(name, value string) {
 		if value != "" {
-			c.Facts = append(c.Facts, [2]string{name, clipped(value)})
+			c.Properties = append(c.Properties, [2]string{name, clipped(value)})
 		}
 	}
-	fact("Version", r.Version)
-	fact("World", r.World)
-	fact("Disk profile", r.Profile)
+	property("Version", r.Version)
+	property("World", r.World)
+	property("Disk profile", r.Profile)
 	if wasPlayed(r) {
 		c.Counts = &r.Counts
-		fact("Seed", fmt.Sprint(r.Seed))
-		fact("Crash states", grouped(r.CrashStates))
-		fact("Coverage", r.Coverage)
+		property("Seed", fmt.Sprint(r.Seed))
+		property("Crash states", grouped(r.CrashStates))
+		property("Coverage", r.Coverage)
 	}
 	if r.AsWritten == spec.Pass && r.Verdict != spec.Pass {
-		fact("As written", "it passes; the break needs an added crash")
+		property("As written", "it passes; the violation needs an added crash")
 	}
 	if r.Damage != (spec.Damage{}) {
-		fact("Corrupt deliveries", fmt.Sprintf("%d split, %d cut, %d mangled and %d stray", r.Split, r.Cut, r.Mangled, r.Stray))
+		property("Corrupt deliveries", damageText(r.Damage))
 	}
 	return c
 }

@@ -58,7 +58,7 @@ func TestThePageInChromium(t *testing.T) {
 	assert.Equal(t, "true", page.eval(`$$("*").length < 3 * 2000`), "evidence adds no element until it is opened")
 	t.Log("2,000 cells loaded in", page.eval(`Math.round(performance.getEntriesByType("navigation")[0].domComplete)`), "ms")
 
-	assert.Equal(t, "60", set("#troubled", "checked = true"))
+	assert.Equal(t, "60", set("#problems", "checked = true"))
 	assert.Equal(t, "40", set("#clause", `value = "no-loss"`))
 	assert.Equal(t, "20", set("#search", `value = "CASE-57"`))
 	assert.Equal(t, "1", set("#subject", `value = "subject-3"`))
@@ -69,7 +69,7 @@ func TestThePageInChromium(t *testing.T) {
 
 	evidence := page.eval(`$("#matrix button").click(), $("#evidence").textContent`)
 	for _, want := range []string{
-		spec.NoLoss.Meaning(), "what broke", `tab\there␣`, "is now app.log.1, out of the glob", "subject died",
+		spec.NoLoss.Meaning(), "what went wrong", `tab\there␣`, "is now app.log.1, out of the glob", "subject died",
 		"shipwreck replay failures/subject-3/family2/case-57.scenario", "Configuration", "Standard error",
 	} {
 		assert.Contains(t, evidence, want)

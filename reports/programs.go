@@ -10,12 +10,12 @@ import (
 )
 
 // programFiles has what the results so far say of each file of each subject.
-type programFiles map[programFile]sighting
+type programFiles map[programFile]fileDigests
 
 type programFile struct{ subject, name string }
 
-// A sighting has the digests of all of a program's files that have one name.
-type sighting struct {
+// A fileDigests has the digests of all of a program's files that have one name.
+type fileDigests struct {
 	digests []string
 	results string
 }
@@ -28,7 +28,7 @@ func (seen programFiles) add(programs map[string][]spec.FileDigest, results stri
 	}
 	for _, subject := range slices.Sorted(maps.Keys(programs)) {
 		for _, files := range groupBy(programs[subject], func(f spec.FileDigest) string { return f.Name }) {
-			file, now := programFile{subject, files[0].Name}, sighting{results: results}
+			file, now := programFile{subject, files[0].Name}, fileDigests{results: results}
 			for _, f := range files {
 				now.digests = append(now.digests, f.Digest)
 			}

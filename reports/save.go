@@ -41,7 +41,7 @@ func (s *Saved) Save(dir string) (unread []string, err error) {
 			r.Replay, r.ViewFile, r.EvidenceDir = "", "", to
 			continue
 		}
-		files, err := gather(from, *r)
+		files, err := readFiles(from, *r)
 		if err != nil {
 			unread = append(unread, fmt.Sprintf("%s for %s, in %s: %v", r.Scenario, r.Subject, from, err))
 		}
@@ -65,11 +65,11 @@ func (s *Saved) open(dir string) (a *Archive, inPlace map[string]bool, err error
 		a, err = Create(dir, spec.Part{Command: "report", Shards: 1})
 		return a, inPlace, err
 	}
-	marks := marksIn(dir)
+	markers := markersIn(dir)
 	if a, err = openArchive(dir, "report"); err != nil {
 		return nil, nil, err
 	}
-	a.marks = marks
+	a.markers = markers
 	for file, read := range s.sources {
 		if now, _ := os.Stat(file); inPlace[filepath.Dir(file)] && (!os.SameFile(read, now) || !read.ModTime().Equal(now.ModTime())) {
 			return nil, nil, errors.Join(fmt.Errorf("%s has been replaced since it was read", file), a.Close())
@@ -85,29 +85,23 @@ func (a *Archive) reserve(r spec.Result) {
 	}
 }
 
-// gather reads what it can of a result's files, and gives the first error.
-func gather(dir string, r spec.Result) (files Files, first error) {
+// readFiles reads what it can of a result's files, and gives the first error.
+func readFiles(dir string, r spec.Result) (files Files, err error) {
 	from, err := openFolder(dir)
 	if err != nil {
 		return files, err
 	}
 	defer from.Close()
-	read := func(name string) []byte {
-		if name == "" {
-			return nil
-		}
-		data, err := from.read(name, maxFileBytes)
-		first = cmp.Or(first, err)
-		return data
-	}
 	if r.EvidenceDir != "" {
-		files.Control, files.Evidence, first = gatherEvidence(from, r)
+		files.Control, files.Evidence, err = readEvidence(from, r)
 	}
-	files.Replay, files.View = read(r.Replay), read(r.ViewFile)
-	return files, first
+	var replayErr, viewErr error
+	files.Replay, replayErr = from.readNamed(r.Replay)
+	files.View, viewErr = from.readNamed(r.ViewFile)
+	return files, cmp.Or(err, replayErr, viewErr)
 }
 
-func gatherEvidence(from folder, r spec.Result) (run string, files map[string][]byte, err error) {
+func readEvidence(from folder, r spec.Result) (run string, files map[string][]byte, err error) {
 	evidence, index, err := from.index(r)
 	if err != nil {
 		return "", nil, err

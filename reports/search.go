@@ -3,6 +3,7 @@ package reports
 import (
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,9 +18,10 @@ import (
 // A subject may have several, and they do not say which of its cases had which.
 type searchLine struct {
 	conditions
-	above  []string
-	beside string
+	comments
 }
+
+var searchForm = regexp.MustCompile(`^--states (\d{1,18})(?: --profile ([!-~]+))?( --goroutines)?$`)
 
 func (s searchLine) String() string {
 	text := "--states " + s.conditions["states"]
@@ -38,42 +40,36 @@ func isSearchLine(words []string) bool {
 }
 
 func (b *Baseline) addSearch(subject string, flags []string, comment string) error {
-	written := strings.Join(flags, " ")
-	s := searchLine{readSearch(strings.Split(strings.TrimPrefix(written, "--"), " --")), b.tail, comment}
-	if s.conditions == nil || s.String() != written {
+	parts := searchForm.FindStringSubmatch(strings.Join(flags, " "))
+	if parts == nil {
 		return errors.New("a search is written as: search SUBJECT --states N [--profile NAME] [--goroutines]")
 	}
+	s := searchLine{searchConditions(parts[1], parts[2], parts[3] != ""), b.takeComments(comment)}
 	if slices.ContainsFunc(b.searches[subject], func(earlier searchLine) bool { return maps.Equal(earlier.conditions, s.conditions) }) {
 		return errors.New("this search is given twice")
 	}
-	b.searches[subject], b.tail = append(b.searches[subject], s), nil
+	b.searches[subject] = append(b.searches[subject], s)
 	return nil
 }
 
-// readSearch takes settings such as "states 5". Without the states it gives nil.
-func readSearch(settings []string) conditions {
-	c := conditions{}
-	for _, setting := range settings {
-		switch name, value, _ := strings.Cut(setting, " "); name {
-		case "states", "profile":
-			c[name] = value
-		case "goroutines":
-			c[name] = "true"
-		}
-	}
-	if states, err := strconv.Atoi(c["states"]); err != nil || states < 0 || strings.ContainsFunc(c["profile"], isBlank) {
-		return nil
+func searchConditions(states, profile string, goroutines bool) conditions {
+	c := conditions{"states": states, "profile": profile}
+	if goroutines {
+		c["goroutines"] = "true"
 	}
 	return c
 }
 
-// searchOf is for a result with no conditions, whose part has words such as "seed 1, states 5".
-func searchOf(part spec.Part, r spec.Result) conditions {
-	c := readSearch(strings.Split(part.Settings, ", "))
-	if c != nil && (r.World == "proc" || r.Version != "") {
-		return conditions{"states": c["states"]}
+// searchOf is for a result with no conditions, and gives those that its part's options imply.
+func searchOf(o *spec.Options, r spec.Result) conditions {
+	switch {
+	case o == nil || o.States == nil || *o.States < 0:
+		return nil
+	case r.World == spec.WorldProcess || r.Version != "":
+		return conditions{"states": strconv.Itoa(*o.States)}
+	default:
+		return searchConditions(strconv.Itoa(*o.States), o.Profile, o.Goroutines)
 	}
-	return c
 }
 
 // searchFor picks the line to hold a case to: one that it meets, if there is one.

@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,26 +14,22 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// A size is how many records, files or calls a clause's breaks concerned, over a case's runs.
+// A size is how many records, files or calls a clause's violations concerned, over a case's runs.
 type size struct{ least, most int }
 
-// unclaimed starts the name of a size that a sweep found only as a limit.
-const unclaimed = "limit:"
+// limitPrefix starts the name of a size that a sweep found only as a limit.
+const limitPrefix = "limit:"
 
 var sizeForm = regexp.MustCompile(`^(\d{1,9})(?:\.\.(\d{1,9}))?$`)
 
 func parseSize(text string) (s size, err error) {
-	parts := sizeForm.FindStringSubmatch(text)
-	for i, n := range []*int{&s.least, &s.most} {
-		if parts != nil {
-			*n, _ = strconv.Atoi(parts[i+1]) // One that is left out is 0.
+	if parts := sizeForm.FindStringSubmatch(text); parts != nil {
+		s.least, _ = strconv.Atoi(parts[1]) // The form allows only digits.
+		if s.most, _ = strconv.Atoi(cmp.Or(parts[2], parts[1])); s.least <= s.most {
+			return s, nil
 		}
 	}
-	if parts == nil || parts[2] != "" && s.most < s.least {
-		return s, errors.New("a size is a count such as 4, or a range such as 1..4")
-	}
-	s.most = max(s.most, s.least)
-	return s, nil
+	return s, errors.New("a size is a count such as 4, or a range such as 1..4")
 }
 
 func checkSizeName(name string) error {
@@ -42,7 +39,7 @@ func checkSizeName(name string) error {
 	return nil
 }
 
-func clauseOf(name string) spec.Clause { return spec.Clause(strings.TrimPrefix(name, unclaimed)) }
+func clauseOf(name string) spec.Clause { return spec.Clause(strings.TrimPrefix(name, limitPrefix)) }
 
 func (s size) isSteady() bool { return s.least == s.most }
 
@@ -54,15 +51,16 @@ func (s size) words() string {
 }
 
 func (s size) String() string {
-	text := strconv.Itoa(s.least)
-	if !s.isSteady() {
-		text += fmt.Sprint("..", s.most)
+	if s.isSteady() {
+		return strconv.Itoa(s.most)
 	}
-	return text
+	return fmt.Sprintf("%d..%d", s.least, s.most)
 }
 
 // isRepeatable holds if the same subject under the same conditions always gives this result.
-func isRepeatable(r spec.Result) bool { return r.World == "sim" && r.Conditions["goroutines"] == "" }
+func isRepeatable(r spec.Result) bool {
+	return r.World == spec.WorldSimulated && r.Conditions["goroutines"] == ""
+}
 
 // sizesOf goes by the extents. Without those, or for a baseline that was made without, it
 // has only the counts of the run that decided.
@@ -84,7 +82,7 @@ func sizesOf(r spec.Result, byExtents bool) map[string]size {
 	for _, e := range r.Extents {
 		switch {
 		case isRepeatable(r) && !e.Claimed:
-			add(unclaimed+string(e.Clause), e.Least, e.Most)
+			add(limitPrefix+string(e.Clause), e.Least, e.Most)
 		case isRepeatable(r) || slices.Contains(r.Broken, e.Clause):
 			add(string(e.Clause), e.Least, e.Most)
 		}
@@ -92,8 +90,8 @@ func sizesOf(r spec.Result, byExtents bool) map[string]size {
 	return sizes
 }
 
-// A sizing is a case's sizes beside those of the baseline.
-type sizing struct {
+// A sizeComparison is a case's sizes beside those of the baseline.
+type sizeComparison struct {
 	spec.Result
 	known    []expectation
 	now, was map[string]size
@@ -101,24 +99,24 @@ type sizing struct {
 	ranged bool
 }
 
-func (b *Baseline) sizing(r spec.Result, ranged bool) sizing {
-	s := sizing{Result: r, known: b.cases[nameOf(r)], now: sizesOf(r, ranged), was: map[string]size{}, ranged: ranged}
+func (b *Baseline) compareSizes(r spec.Result, ranged bool) sizeComparison {
+	s := sizeComparison{Result: r, known: b.cases[nameOf(r)], now: sizesOf(r, ranged), was: map[string]size{}, ranged: ranged}
 	for name, f := range b.sizes[nameOf(r)] {
 		s.was[name], _ = parseSize(f.value) // It was checked when it was read.
 	}
 	return s
 }
 
-func (s sizing) isFlaky(name string) bool {
+func (s sizeComparison) isFlaky(name string) bool {
 	like := expectation{clause: clauseOf(name)}
 	was, _ := find(s.known, like)
-	now, _ := find(observe(s.Result), like)
+	now, _ := find(expectationsOf(s.Result), like)
 	return was.flaky || now.flaky
 }
 
 // allowed is the size that the smallest of the runs may have. A few runs say little of a race,
 // so it leaves the more room the more is left to chance, and none if nothing seems to be.
-func (s sizing) allowed(name string) int {
+func (s sizeComparison) allowed(name string) int {
 	const backlog, buffer = 1000, 100
 	now, was := s.now[name], s.was[name]
 	interrupted := slices.ContainsFunc(s.Extents, func(e spec.Extent) bool { return e.Interrupted })
@@ -139,9 +137,9 @@ func (s sizing) allowed(name string) int {
 	}
 }
 
-func (s sizing) changes() (changes []change) {
-	add := func(weight spec.Verdict, title string, lines ...string) {
-		changes = append(changes, change{weight, title, nameOf(s.Result), lines})
+func (s sizeComparison) changes() (changes []change) {
+	add := func(severity spec.Verdict, title string, lines ...string) {
+		changes = append(changes, change{severity, title, nameOf(s.Result), lines})
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.now)) {
 		now := s.now[name]
@@ -149,36 +147,37 @@ func (s sizing) changes() (changes []change) {
 		says := fmt.Sprintf("%s has the size %s, and the baseline has %s", name, now.words(), was.words())
 		switch {
 		case !sized && isRepeatable(s.Result) && len(s.was) > 0 && s.ranged && !s.isFlaky(name):
-			add(spec.Fail, "newly broken clause", name+" breaks in a crash state that the known break hides")
+			add(spec.Fail, "newly violated clause", name+" is violated in a crash state that the known violation hides")
 		case !sized:
-		case now.least > s.allowed(name) && isRepeatable(s.Result):
-			add(spec.Fail, "break grew", append([]string{says}, details(s.Result, expectation{clause: clauseOf(name)})...)...)
 		case now.least > s.allowed(name):
-			add(spec.Fail, "break grew", slices.Concat([]string{says}, details(s.Result, expectation{clause: clauseOf(name)}),
-				[]string{"If its size depends on timing, give a range in the baseline's size line, as in 1..4."})...)
+			lines := append([]string{says}, violationLines(s.Result, clauseOf(name))...)
+			if !isRepeatable(s.Result) {
+				lines = append(lines, "If its size depends on timing, give a range in the baseline's size line, as in 1..4.")
+			}
+			add(spec.Fail, "violation grew", lines...)
 		case s.shrank(name):
-			add(spec.Pass, "break shrank", says)
+			add(spec.Pass, "violation shrank", says)
 		}
 	}
 	return changes
 }
 
 // shrank holds only if a race cannot be why.
-func (s sizing) shrank(name string) bool {
+func (s sizeComparison) shrank(name string) bool {
 	now, was := s.now[name], s.was[name]
 	return now.most < was.least && (isRepeatable(s.Result) || now.isSteady() && was.isSteady() && s.allowed(name) == was.most)
 }
 
 // updated leaves a program's line alone for as long as it fits, so that a race does not
 // change the baseline each time.
-func (s sizing) updated(lines []expectation) map[string]size {
+func (s sizeComparison) updated(lines []expectation) map[string]size {
 	sizes := maps.Clone(s.now)
 	for name, was := range s.was {
 		line, listed := find(lines, expectation{clause: clauseOf(name)})
-		switch now, broke := s.now[name]; {
-		case !broke && listed && line.flaky:
+		switch now, violated := s.now[name]; {
+		case !violated && listed && line.flaky:
 			sizes[name] = was
-		case !broke || now.least > s.allowed(name) || s.shrank(name):
+		case !violated || now.least > s.allowed(name) || s.shrank(name):
 		case was.isSteady() && !now.isSteady():
 			sizes[name] = size{min(now.least, was.least), max(now.most, was.most)}
 		default:

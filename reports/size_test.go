@@ -30,7 +30,7 @@ func losing(owed int, runs ...int) spec.Results {
 	return document
 }
 
-func TestAKnownBreakThatGrowsIsRed(t *testing.T) {
+func TestAKnownViolationThatGrowsIsRed(t *testing.T) {
 	hiding := func(e spec.Extent) spec.Results {
 		document := losing(300, 1)
 		document.Results[0].Extents = append(document.Results[0].Extents, e)
@@ -50,23 +50,23 @@ func TestAKnownBreakThatGrowsIsRed(t *testing.T) {
 		says, updated string
 	}{
 		"the same":                     {losing(300, 2), losing(300, 2), green, "", "no-loss=2"},
-		"one more":                     {losing(300, 1), losing(300, 2), red, "BREAK GREW", "no-loss=2"},
-		"fewer":                        {losing(300, 2), losing(300, 1), green, "BREAK SHRANK", "no-loss=1"},
-		"in a later state":             {losing(300, 1), hiding(spec.Extent{Clause: spec.Intact, Claimed: true, Least: 1, Most: 1}), red, "NEWLY BROKEN CLAUSE", "intact=1"},
-		"as a later limit":             {losing(300, 1), hiding(spec.Extent{Clause: spec.NoLoss, Least: 9, Most: 9}), red, "NEWLY BROKEN CLAUSE", "limit:no-loss=9"},
-		"a steady program":             {losing(300, 1, 1, 1), losing(300, 2, 2, 2), red, "BREAK GREW", "no-loss=2"},
+		"one more":                     {losing(300, 1), losing(300, 2), red, "VIOLATION GREW", "no-loss=2"},
+		"fewer":                        {losing(300, 2), losing(300, 1), green, "VIOLATION SHRANK", "no-loss=1"},
+		"in a later state":             {losing(300, 1), hiding(spec.Extent{Clause: spec.Intact, Claimed: true, Least: 1, Most: 1}), red, "NEWLY VIOLATED CLAUSE", "intact=1"},
+		"as a later limit":             {losing(300, 1), hiding(spec.Extent{Clause: spec.NoLoss, Least: 9, Most: 9}), red, "NEWLY VIOLATED CLAUSE", "limit:no-loss=9"},
+		"a steady program":             {losing(300, 1, 1, 1), losing(300, 2, 2, 2), red, "VIOLATION GREW", "no-loss=2"},
 		"it turns out to race":         {losing(300, 1, 1, 1), losing(300, 4, 2, 9), green, "", "no-loss=1..9"},
 		"a race":                       {losing(300, 1, 4, 2), losing(300, 9, 9, 9), green, "", "no-loss=1..4"},
 		"one unlucky run":              {losing(300, 1, 4, 2), losing(300, 250, 3, 3), green, "", "no-loss=1..4"},
-		"beyond the race":              {losing(300, 1, 4, 2), losing(300, 30, 40, 50), red, "BREAK GREW", "no-loss=30..50"},
-		"a flaky break":                {losing(300, 1, 0, 0), losing(300, 60, 0, 0), green, "", "no-loss=1"},
-		"a flaky break grows":          {losing(300, 1, 0, 0), losing(300, 201, 0, 0), red, "BREAK GREW", "no-loss=201"},
+		"beyond the race":              {losing(300, 1, 4, 2), losing(300, 30, 40, 50), red, "VIOLATION GREW", "no-loss=30..50"},
+		"a flaky violation":            {losing(300, 1, 0, 0), losing(300, 60, 0, 0), green, "", "no-loss=1"},
+		"a flaky violation grows":      {losing(300, 1, 0, 0), losing(300, 201, 0, 0), red, "VIOLATION GREW", "no-loss=201"},
 		"after a kill":                 {killed(losing(9, 1, 1, 1)), killed(losing(9, 5, 5, 5)), green, "", "no-loss=1"},
 		"a kill in a backlog":          {killed(losing(3000, 248, 248, 248)), killed(losing(40000, 2110, 2110, 2110)), green, "", "no-loss=248"},
-		"more than a backlog explains": {killed(losing(3000, 1, 1, 1)), killed(losing(3000, 201, 201, 201)), red, "BREAK GREW", "no-loss=201"},
-		"a few records, then dozens":   {killed(losing(3000, 1, 1, 1)), killed(losing(3000, 40, 40, 40)), red, "BREAK GREW", "no-loss=40"},
-		"results without sizes":        {old(losing(300, 1, 1, 1)), old(losing(300, 201, 201, 201)), red, "BREAK GREW", "no-loss=201"},
-		"a baseline from those":        {old(losing(300, 1)), losing(300, 2), red, "PARTIAL BASELINE;BREAK GREW", "no-loss=2"},
+		"more than a backlog explains": {killed(losing(3000, 1, 1, 1)), killed(losing(3000, 201, 201, 201)), red, "VIOLATION GREW", "no-loss=201"},
+		"a few records, then dozens":   {killed(losing(3000, 1, 1, 1)), killed(losing(3000, 40, 40, 40)), red, "VIOLATION GREW", "no-loss=40"},
+		"results without sizes":        {old(losing(300, 1, 1, 1)), old(losing(300, 201, 201, 201)), red, "VIOLATION GREW", "no-loss=201"},
+		"a baseline from those":        {old(losing(300, 1)), losing(300, 2), red, "PARTIAL BASELINE;VIOLATION GREW", "no-loss=2"},
 	} {
 		b, now := baseline(t, updatedText(t, new(reports.Baseline), load(t, folders(t, test.was)...))), load(t, folders(t, test.now)...)
 		assert.Equal(t, test.want, b.Compare(now).Verdict(), name)
@@ -78,7 +78,7 @@ func TestAKnownBreakThatGrowsIsRed(t *testing.T) {
 	}
 }
 
-func TestAFlakyBreakKeepsItsSizeWhileItIsAway(t *testing.T) {
+func TestAFlakyViolationKeepsItsSizeWhileItIsAway(t *testing.T) {
 	b := baseline(t, updatedText(t, new(reports.Baseline), load(t, folders(t, losing(9, 1, 0, 0))...)))
 	passed := whole("a pass")
 	passed.Results[0].Conditions = map[string]string{"world": "proc"}

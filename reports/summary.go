@@ -3,7 +3,6 @@ package reports
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -12,29 +11,29 @@ import (
 // verdicts are in the order in which every report gives them.
 var verdicts = []spec.Verdict{spec.Pass, spec.Fail, spec.Limit, spec.Inconclusive, spec.Unsupported}
 
-// A tally counts results.
-type tally struct {
-	Of                 map[spec.Verdict]int
-	Cases, CrashStates int
+// verdictCounts counts results.
+type verdictCounts struct {
+	Of          map[spec.Verdict]int
+	CrashStates int
 }
 
-func count(results []spec.Result) tally {
-	t := tally{Of: map[spec.Verdict]int{}, Cases: len(results)}
+func countVerdicts(results []spec.Result) verdictCounts {
+	counts := verdictCounts{Of: map[spec.Verdict]int{}}
 	for _, r := range results {
-		t.Of[r.Verdict]++
-		t.CrashStates += r.CrashStates
+		counts.Of[r.Verdict]++
+		counts.CrashStates += r.CrashStates
 	}
-	return t
+	return counts
 }
 
 type painter func(spec.Verdict, string) string
 
 func plain(_ spec.Verdict, text string) string { return text }
 
-func (t tally) words(paint painter) string {
+func (counts verdictCounts) words(paint painter) string {
 	var parts []string
 	for _, verdict := range verdicts {
-		if n := t.Of[verdict]; n > 0 {
+		if n := counts.Of[verdict]; n > 0 {
 			parts = append(parts, paint(verdict, grouped(n)+" "+verdict.String()))
 		}
 	}
@@ -42,6 +41,10 @@ func (t tally) words(paint painter) string {
 		return "no results"
 	}
 	return strings.Join(parts, ", ")
+}
+
+func (counts verdictCounts) total(paint painter) string {
+	return counts.words(paint) + "; crash states checked: " + grouped(counts.CrashStates)
 }
 
 // groupBy keeps the order in which each key first appears.
@@ -62,7 +65,8 @@ func bySubject(results []spec.Result) [][]spec.Result {
 	return groupBy(results, func(r spec.Result) string { return r.Subject })
 }
 
-// figureResults lets the benchmarks be counted and explained as the cases are.
+// figureResults lets the benchmarks be counted and explained as the cases are. Each keeps
+// the verdict that it was saved with.
 func figureResults(figures []spec.Figure) (results []spec.Result) {
 	for _, f := range figures {
 		// What the bare machine can do exercises no subject.
@@ -73,39 +77,73 @@ func figureResults(figures []spec.Figure) (results []spec.Result) {
 	return results
 }
 
+func casesAndFigures(document spec.Results) []spec.Result {
+	return slices.Concat(document.Results, figureResults(document.Figures))
+}
+
 // totals are printable lines: one for the cases, one for each campaign and one for the benchmarks.
 func totals(document spec.Results, paint painter) (lines []string) {
 	for _, p := range document.Parts {
 		if c := p.Campaign; c != nil {
 			lines = append(lines, clipped(fmt.Sprintf("%s: %s (%s conclusive) and %s; %s failed",
-				describe(p), plural(c.Scenarios, "generated scenario"), grouped(c.Conclusive), plural(c.CrashStates, "crash state"), grouped(c.Failures))))
+				partTitle(p), plural(c.Scenarios, "generated scenario"), grouped(c.Conclusive), plural(c.CrashStates, "crash state"), grouped(c.Failures))))
 		}
 	}
 	if len(document.Figures) > 0 {
-		lines = append(lines, "benchmarks: "+count(figureResults(document.Figures)).words(paint))
+		lines = append(lines, "benchmarks: "+countVerdicts(figureResults(document.Figures)).words(paint))
 	}
-	if t := count(document.Results); t.Cases > 0 || len(lines) == 0 {
-		lines = slices.Insert(lines, 0, fmt.Sprintf("%s; crash states checked: %s", t.words(paint), grouped(t.CrashStates)))
+	if len(document.Results) > 0 || len(lines) == 0 {
+		lines = slices.Insert(lines, 0, countVerdicts(document.Results).total(paint))
 	}
 	return lines
 }
 
-func describe(p spec.Part) string {
+func partTitle(p spec.Part) string {
 	if p.Shards > 1 {
-		return fmt.Sprintf("shard %d/%d of %s", p.Shard, p.Shards, describeRun(p))
+		return fmt.Sprintf("shard %d/%d of %s", p.Shard, p.Shards, runTitle(p))
 	}
-	return describeRun(p)
+	return runTitle(p)
 }
 
-func describeRun(p spec.Part) string {
-	if p.Settings == "" {
-		return p.Command
+func runTitle(p spec.Part) string {
+	if text := settingsText(p); text != "" {
+		return p.Command + " (" + text + ")"
 	}
-	return p.Command + " (" + p.Settings + ")"
+	return p.Command
 }
 
-// A standing is what a document amounts to.
-type standing struct {
+// settingsText words a part's options, unless it came with words of its own. Earlier
+// releases read the states, the profile and the goroutines from it, in this very form.
+func settingsText(p spec.Part) string {
+	o := p.Options
+	if o == nil || p.Settings != "" {
+		return p.Settings
+	}
+	var words []string
+	add := func(applies bool, text string) {
+		if applies {
+			words = append(words, text)
+		}
+	}
+	add(o.Subject != "", "subject "+o.Subject)
+	add(true, fmt.Sprint("seed ", o.Seed))
+	add(o.Profile != "", "profile "+o.Profile)
+	if o.States != nil {
+		add(true, fmt.Sprint("states ", *o.States))
+	}
+	add(o.Goroutines, "goroutines")
+	add(o.Corpus, "a corpus")
+	add(o.Cases > 0, fmt.Sprint("cases ", o.Cases))
+	add(o.Scenarios > 0, fmt.Sprint("scenarios ", o.Scenarios))
+	add(o.Duration > 0, "duration "+o.Duration.String())
+	for _, kind := range o.Kinds {
+		add(true, "kind "+kind)
+	}
+	return strings.Join(words, ", ")
+}
+
+// A summary is what a document amounts to.
+type summary struct {
 	// verdict is Fail, Inconclusive or Pass, as the exit statuses 1, 3 and 0.
 	verdict spec.Verdict
 	// gaps are printable reasons why the results are not all that was asked for.
@@ -114,17 +152,17 @@ type standing struct {
 	failed int
 }
 
-// weigh takes missing shards for a gap unless the document is a shard's own.
-func weigh(document spec.Results, ownShard bool) standing {
+// summarize takes missing shards for a gap unless the document is a shard's own.
+func summarize(document spec.Results, ownShard bool) summary {
 	var gaps []string
-	t := count(slices.Concat(document.Results, figureResults(document.Figures)))
-	exercised, failures := t.Of[spec.Pass]+t.Of[spec.Limit]+t.Of[spec.Fail], t.Of[spec.Fail]
+	counts := countVerdicts(casesAndFigures(document))
+	exercised, failures := counts.Of[spec.Pass]+counts.Of[spec.Limit]+counts.Of[spec.Fail], counts.Of[spec.Fail]
 	for _, p := range document.Parts {
 		if c := p.Campaign; c != nil {
 			exercised, failures = exercised+c.Conclusive, failures+c.Failures
 		}
 		if p.CutShort != "" {
-			gaps = append(gaps, describe(p)+" was cut short: "+p.CutShort)
+			gaps = append(gaps, partTitle(p)+" was cut short: "+p.CutShort)
 		}
 	}
 	if !ownShard {
@@ -135,20 +173,21 @@ func weigh(document spec.Results, ownShard bool) standing {
 	} else {
 		gaps = append(gaps, idleCampaigns(document.Parts)...)
 	}
-	s := standing{spec.Pass, printable(gaps), t.Of[spec.Fail]}
+	s := summary{spec.Pass, printable(gaps), counts.Of[spec.Fail]}
 	if failures > 0 {
 		s.verdict = spec.Fail
-	} else if len(gaps) > 0 || t.Of[spec.Inconclusive] > 0 {
+	} else if len(gaps) > 0 || counts.Of[spec.Inconclusive] > 0 {
 		s.verdict = spec.Inconclusive
 	}
 	return s
 }
 
-// idleCampaigns have no result to speak for them among those of other runs.
+// idleCampaigns names those that exercised nothing. They have no results, so those of
+// other runs would hide them.
 func idleCampaigns(parts []spec.Part) (gaps []string) {
 	for _, p := range parts {
 		if p.Campaign != nil && p.Campaign.Conclusive == 0 && p.Shards == 1 && p.CutShort == "" {
-			gaps = append(gaps, describe(p)+" exercised nothing")
+			gaps = append(gaps, partTitle(p)+" exercised nothing")
 		}
 	}
 	return gaps
@@ -164,7 +203,7 @@ func missingShards(parts []spec.Part) (gaps []string) {
 		var missing []string
 		for i := 0; i < run.Shards && len(missing) < named; i++ {
 			if !have[i] {
-				missing = append(missing, strconv.Itoa(i)+"/"+strconv.Itoa(run.Shards))
+				missing = append(missing, fmt.Sprintf("%d/%d", i, run.Shards))
 			}
 		}
 		if more := run.Shards - len(have) - len(missing); more > 0 {
@@ -172,7 +211,7 @@ func missingShards(parts []spec.Part) (gaps []string) {
 		}
 		if len(missing) > 0 {
 			gaps = append(gaps, fmt.Sprintf("%s, by shipwreck %s, is missing %s: %s",
-				describeRun(run), run.Shipwreck, plural(run.Shards-len(have), "shard"), strings.Join(missing, ", ")))
+				runTitle(run), run.Shipwreck, plural(run.Shards-len(have), "shard"), strings.Join(missing, ", ")))
 		}
 	}
 	if len(gaps) > 1 {
@@ -181,7 +220,7 @@ func missingShards(parts []spec.Part) (gaps []string) {
 	return gaps
 }
 
-func (s standing) headline() string {
+func (s summary) headline() string {
 	switch {
 	case s.failed > 0:
 		return plural(s.failed, "case") + " failed"
@@ -199,6 +238,6 @@ func (s standing) headline() string {
 // Verdict sums the results up as Fail, Inconclusive or Pass. The gaps say in printable
 // words what they lack, such as a shard or the end of a run. With any, they are no Pass.
 func (s *Saved) Verdict() (verdict spec.Verdict, gaps []string) {
-	whole := weigh(s.Results, false)
+	whole := summarize(s.Results, false)
 	return whole.verdict, whole.gaps
 }

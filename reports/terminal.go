@@ -32,7 +32,7 @@ func (t Terminal) paint(verdict spec.Verdict, text string) string {
 	return "\x1b[" + colours[verdict] + "m" + text + "\x1b[0m"
 }
 
-// Write shows a table for each subject, then what broke, then the totals.
+// Write shows a table for each subject, then the violations, then the totals.
 func (t Terminal) Write(results []spec.Result) error {
 	var out strings.Builder
 	for rest := results; len(rest) > 0; {
@@ -45,7 +45,7 @@ func (t Terminal) Write(results []spec.Result) error {
 		}
 		rest = rest[n:]
 	}
-	for _, r := range troubles(results, spec.Inconclusive, spec.Limit, spec.Fail) {
+	for _, r := range problems(results, spec.Inconclusive, spec.Limit, spec.Fail) {
 		t.detail(&out, r)
 		out.WriteString("\n")
 	}
@@ -68,9 +68,9 @@ func (t Terminal) table(out *strings.Builder, results []spec.Result) {
 	for _, r := range results {
 		width = max(width, utf8.RuneCountInString(usertext.Printable(r.Scenario)))
 		switch r.World {
-		case "sim":
+		case spec.WorldSimulated:
 			heading = fmt.Sprintf("%s, on a simulated disk (%s, seed %d)", usertext.Printable(r.Subject), usertext.Printable(r.Profile), r.Seed)
-		case "proc":
+		case spec.WorldProcess:
 			heading = usertext.Printable(r.Subject) + ", as a process"
 			if r.Version != "" {
 				heading += " (" + usertext.Printable(r.Version) + ")"
@@ -109,8 +109,7 @@ func (t Terminal) detail(out *strings.Builder, r spec.Result) {
 }
 
 func (t Terminal) totals(out *strings.Builder, results []spec.Result) {
-	counted := count(results)
-	fmt.Fprintf(out, "%s; crash states checked: %s\n", counted.words(t.paint), grouped(counted.CrashStates))
+	fmt.Fprintln(out, countVerdicts(results).total(t.paint))
 	exhaustive := 0
 	for _, r := range results {
 		if r.Verdict == spec.Pass && r.Exhaustive {

@@ -15,11 +15,11 @@ import (
 func ExampleTerminal_Write() {
 	results := []spec.Result{
 		{
-			Subject: "mine", Scenario: "basic/one", Verdict: spec.Pass, World: "sim", Profile: "posix", Seed: 1,
+			Subject: "mine", Scenario: "basic/one", Verdict: spec.Pass, World: spec.WorldSimulated, Profile: "posix", Seed: 1,
 			Counts: spec.Counts{Owed: 6}, CrashStates: 1412, Exhaustive: true, HistorySHA256: "…",
 		},
 		{
-			Subject: "mine", Scenario: "crash/two", Verdict: spec.Fail, World: "sim", Profile: "posix", Seed: 1,
+			Subject: "mine", Scenario: "crash/two", Verdict: spec.Fail, World: spec.WorldSimulated, Profile: "posix", Seed: 1,
 			Counts: spec.Counts{Owed: 6, Lost: 1}, CrashStates: 31, HistorySHA256: "…", Broken: []spec.Clause{spec.NoLoss},
 			Breaks: []spec.Violation{{Clause: spec.NoLoss, Claimed: true, Detail: "app.log#4 never arrived"}}, Replay: "my out/two.scenario",
 		},
@@ -45,7 +45,7 @@ func ExampleTerminal_Write() {
 
 func TestASampleIsNotCalledExhaustive(t *testing.T) {
 	var out strings.Builder
-	require.NoError(t, reports.Terminal{Out: &out}.Write([]spec.Result{{Subject: "mine", Scenario: "basic/one", Verdict: spec.Pass, World: "sim"}}))
+	require.NoError(t, reports.Terminal{Out: &out}.Write([]spec.Result{{Subject: "mine", Scenario: "basic/one", Verdict: spec.Pass, World: spec.WorldSimulated}}))
 	assert.Contains(t, out.String(), "1 pass")
 	assert.NotContains(t, out.String(), "exhaustive")
 }
@@ -54,7 +54,7 @@ func TestTextCannotDriveTheTerminal(t *testing.T) {
 	const nasty = "\x1b[2J\r\nPASS\xff\u009b\u202e"
 	var out strings.Builder
 	require.NoError(t, reports.Terminal{Out: &out}.Write([]spec.Result{{
-		Subject: nasty, Scenario: nasty, Profile: nasty, World: "sim", Verdict: spec.Fail, Reason: nasty, Replay: nasty,
+		Subject: nasty, Scenario: nasty, Profile: nasty, World: spec.WorldSimulated, Verdict: spec.Fail, Reason: nasty, Replay: nasty,
 		Broken: []spec.Clause{nasty}, Breaks: []spec.Violation{{Clause: nasty, Detail: nasty}}, Cause: []string{nasty},
 	}}))
 	for _, raw := range []string{"\x1b", "\r", "\nPASS", "\xff", "\u009b", "\u202e"} {

@@ -15,34 +15,35 @@ func wasPlayed(r spec.Result) bool { return r.HistorySHA256 != "" }
 func note(r spec.Result) string {
 	switch {
 	case len(r.Broken) > 0:
-		names := make([]string, len(r.Broken))
-		for i, clause := range r.Broken {
-			names[i] = usertext.Printable(string(clause))
-		}
+		names := strings.Join(printable(r.Broken), ", ")
 		if r.AsWritten == spec.Pass {
-			return strings.Join(names, ", ") + ", after an added crash"
+			return names + ", after an added crash"
 		}
 		if r.Runs > 1 {
-			return fmt.Sprintf("%d of %d runs: %s", r.BrokenRuns, r.Runs, strings.Join(names, ", "))
+			return fmt.Sprintf("%d of %d runs: %s", r.BrokenRuns, r.Runs, names)
 		}
-		return strings.Join(names, ", ")
+		return names
 	case r.ControlFailed:
 		return "a control run failed"
 	case r.Verdict == spec.Unsupported:
 		return usertext.Printable(r.Reason)
-	case r.Verdict != spec.Pass || r.World != "sim":
+	case r.Verdict != spec.Pass || r.World != spec.WorldSimulated:
 		return ""
 	case r.Exhaustive:
 		return "exhaustive"
+	case r.Search == spec.SweepKills:
+		return "kills only"
+	case r.Search == spec.NoSearch:
+		return "as written"
 	default:
-		// Format 1 had no such field at first, and then there is no note.
-		return map[spec.Search]string{spec.NoSearch: "as written", spec.SweepKills: "kills only", spec.Sweep: "sampled", spec.Random: "sampled"}[r.Search]
+		return "sampled"
 	}
 }
 
-// troubles are the results with the given verdicts, in that order. A failed control
-// gives one for all the cases that it held back.
-func troubles(results []spec.Result, verdicts ...spec.Verdict) (found []spec.Result) {
+// problems are the results with the given verdicts, in that order. A failed control
+// gives one for all the cases that it held back: those that would be shown alike but for
+// their names.
+func problems(results []spec.Result, verdicts ...spec.Verdict) (found []spec.Result) {
 	heldBack := map[[2]string]int{}
 	for _, r := range results {
 		if r.ControlFailed {
@@ -68,33 +69,36 @@ func troubles(results []spec.Result, verdicts ...spec.Verdict) (found []spec.Res
 	return found
 }
 
-// explanation gives the reason, the breaks and their cause, as text that is not yet printable.
+// explanation gives the reason, the violations and their cause, as text that is not yet printable.
 func explanation(r spec.Result) (lines []string) {
 	if r.Reason != "" {
 		lines = append(lines, r.Reason)
 	}
-	for _, b := range r.Breaks {
-		label := string(b.Clause)
-		if !b.Claimed {
+	for _, v := range r.Breaks {
+		label := string(v.Clause)
+		if !v.Claimed {
 			label += " (not claimed)"
 		}
 		if r.Runs > 1 {
-			label += fmt.Sprintf(", in %d of %d runs", b.Runs, r.Runs)
+			label += fmt.Sprintf(", in %d of %d runs", v.Runs, r.Runs)
 		}
-		lines = append(lines, label+": "+b.Detail)
-		if c := b.Disclaimed; c != nil {
+		lines = append(lines, label+": "+v.Detail)
+		if c := v.Disclaimed; c != nil {
 			lines = append(lines, "  its documentation says so: "+c.Why+" <"+c.Source+">")
 		}
 	}
-	if d := r.Damage; d != (spec.Damage{}) {
-		lines = append(lines, fmt.Sprintf("of the corrupt deliveries, %d split, %d cut, %d mangled and %d stray", d.Split, d.Cut, d.Mangled, d.Stray))
+	if r.Damage != (spec.Damage{}) {
+		lines = append(lines, "of the corrupt deliveries, "+damageText(r.Damage))
 	}
 	return append(lines, r.Cause...)
 }
 
-// story is the explanation with the way to see more, printable, for a file that lies
-// beside results.json.
-func story(r spec.Result) []string {
+func damageText(d spec.Damage) string {
+	return fmt.Sprintf("%d split, %d cut, %d mangled and %d stray", d.Split, d.Cut, d.Mangled, d.Stray)
+}
+
+// explanationWithReplay is printable, and for a file that lies beside results.json.
+func explanationWithReplay(r spec.Result) []string {
 	lines := explanation(r)
 	if r.Replay != "" {
 		lines = append(lines, "replay: "+replayCommand(r.Replay))
@@ -102,10 +106,10 @@ func story(r spec.Result) []string {
 	return printable(lines)
 }
 
-func printable(lines []string) []string {
+func printable[Text ~string](lines []Text) []string {
 	shown := make([]string, len(lines))
 	for i, line := range lines {
-		shown[i] = clipped(line)
+		shown[i] = clipped(string(line))
 	}
 	return shown
 }

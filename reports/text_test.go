@@ -133,5 +133,15 @@ func TestTheSummaryFitsAComment(t *testing.T) {
 	}
 	summary := read(t, merged(t, folders(t, document)...), "summary.md")
 	assert.Less(t, len(summary), 65_536)
-	assert.Regexp(t, `(?s)400 cases failed.*Left out here: [\d,]+ more subjects.*in 3 of 3 runs: what broke.*Left out here: [\d,]+ more cases`, summary)
+	assert.Regexp(t, `(?s)400 cases failed.*Left out here: [\d,]+ more subjects.*in 3 of 3 runs: what went wrong.*Left out here: [\d,]+ more cases`, summary)
+}
+
+func TestJUnitHasACaseForEachCampaign(t *testing.T) {
+	for failures := range 2 {
+		document := whole()
+		document.Parts[0].Command, document.Parts[0].Campaign = "explore", &spec.Campaign{Subject: "s", Conclusive: 9, Failures: failures}
+		got := readJUnit(t, merged(t, folders(t, document)...))
+		assert.Equal(t, []int{1, failures, 0}, []int{got.Tests, got.Failures, got.Errors})
+		assert.Equal(t, "explore", got.Cases[0].Name)
+	}
 }

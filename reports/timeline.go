@@ -9,8 +9,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// A mark is an event of a timeline, or a run of like ones.
-type mark struct {
+// A timelineEntry is an event of a timeline, or a run of like ones.
+type timelineEntry struct {
 	// At is in seconds.
 	At   float64 `json:"at"`
 	Lane string  `json:"lane"`
@@ -21,12 +21,12 @@ type mark struct {
 	Count int `json:"count,omitempty"`
 }
 
-// shapes places each kind of saved event. Those that only keep the books have no place.
-var shapes = func() map[string]mark {
-	all := map[string]mark{}
+// shapes places each kind of saved event. Those that only the checkers need have no place.
+var shapes = func() map[string]timelineEntry {
+	all := map[string]timelineEntry{}
 	place := func(lane, shape string, kinds ...string) {
 		for _, kind := range kinds {
-			all[kind] = mark{Lane: lane, Shape: shape}
+			all[kind] = timelineEntry{Lane: lane, Shape: shape}
 		}
 	}
 	place("files", "write", "wrote", "probed")
@@ -47,10 +47,10 @@ var shapes = func() map[string]mark {
 	return all
 }()
 
-// timeline tells a saved history in a bounded number of marks.
-func timeline(history []byte) []mark {
+// timeline tells a saved history in a bounded number of entries.
+func timeline(history []byte) []timelineEntry {
 	const shownInARow, longestText = 6, 240
-	var marks []mark
+	var entries []timelineEntry
 	kind, inARow, next, named := "", 0, 0, map[int32]string{}
 	for line := range bytes.Lines(history) {
 		var e spec.SavedEvent
@@ -59,33 +59,33 @@ func timeline(history []byte) []mark {
 		}
 		at := float64(e.AtUS) / 1e6
 		if e.N > next {
-			marks, kind = append(marks, gap(at, e.N-next)), ""
+			entries, kind = append(entries, skipped(at, e.N-next)), ""
 		}
 		next = e.N + 1
-		m, placed := shapes[e.Kind]
+		entry, placed := shapes[e.Kind]
 		if !placed {
 			continue
 		}
-		m.At, m.Text = at, e.Says
+		entry.At, entry.Text = at, e.Says
 		if e.Kind == "placed" {
-			m.Shape, m.Text = placing(e, named[e.File])
+			entry.Shape, entry.Text = describePlacement(e, named[e.File])
 			named[e.File] = e.Name
 		}
-		if inARow++; e.Kind != kind || m.Shape == "crash" {
+		if inARow++; e.Kind != kind || entry.Shape == "crash" {
 			kind, inARow = e.Kind, 1
 		}
 		if inARow > shownInARow {
-			m.Count = inARow - shownInARow + 1
-			m.Text, marks = fmt.Sprintf("%s more, the last: %s", grouped(m.Count), m.Text), marks[:len(marks)-1]
+			entry.Count = inARow - shownInARow + 1
+			entry.Text, entries = fmt.Sprintf("%s more, the last: %s", grouped(entry.Count), entry.Text), entries[:len(entries)-1]
 		}
-		m.Text = clipped(fmt.Sprintf("%.*s", longestText, m.Text))
-		marks = append(marks, m)
+		entry.Text = clipped(fmt.Sprintf("%.*s", longestText, entry.Text))
+		entries = append(entries, entry)
 	}
-	return abridge(marks)
+	return abridge(entries)
 }
 
-// placing tells a new file from one that is rotated or removed.
-func placing(e spec.SavedEvent, before string) (shape, text string) {
+// describePlacement tells a new file from one that is rotated or removed.
+func describePlacement(e spec.SavedEvent, before string) (shape, text string) {
 	switch {
 	case e.Place == "gone":
 		return "rotate", "remove " + e.Name
@@ -100,25 +100,25 @@ func placing(e spec.SavedEvent, before string) (shape, text string) {
 	}
 }
 
-func gap(at float64, events int) mark {
-	return mark{At: at, Shape: "skip", Text: plural(events, "event") + " left out", Count: events}
+func skipped(at float64, events int) timelineEntry {
+	return timelineEntry{At: at, Shape: "skip", Text: plural(events, "event") + " left out", Count: events}
 }
 
 // abridge keeps both ends, and from the middle the first crashes with what came just before.
-func abridge(marks []mark) (kept []mark) {
+func abridge(entries []timelineEntry) (kept []timelineEntry) {
 	const ends, lead, most = 50, 8, 220
-	if len(marks) <= most {
-		return marks
+	if len(entries) <= most {
+		return entries
 	}
-	for i, m := range marks {
-		beforeCrash := slices.ContainsFunc(marks[i:min(i+lead, len(marks))], func(m mark) bool { return m.Shape == "crash" })
+	for i, entry := range entries {
+		beforeCrash := slices.ContainsFunc(entries[i:min(i+lead, len(entries))], func(entry timelineEntry) bool { return entry.Shape == "crash" })
 		switch last := len(kept) - 1; {
-		case i < ends || i >= len(marks)-ends || beforeCrash && len(kept) < most-ends:
-			kept = append(kept, m)
+		case i < ends || i >= len(entries)-ends || beforeCrash && len(kept) < most-ends:
+			kept = append(kept, entry)
 		case kept[last].Shape == "skip":
-			kept[last] = gap(kept[last].At, kept[last].Count+max(m.Count, 1))
+			kept[last] = skipped(kept[last].At, kept[last].Count+max(entry.Count, 1))
 		default:
-			kept = append(kept, gap(m.At, max(m.Count, 1)))
+			kept = append(kept, skipped(entry.At, max(entry.Count, 1)))
 		}
 	}
 	return kept

@@ -27,7 +27,7 @@ func (c *Comparison) Updated() (*Baseline, error) {
 	if slices.ContainsFunc(c.saved.Parts, func(p spec.Part) bool { return p.Campaign != nil }) || len(c.saved.Results.Results) == 0 {
 		return nil, errors.New("only `run` gives the same cases each time, and these results are of another command")
 	}
-	if wrong := troubles(figureResults(c.saved.Figures), spec.Fail, spec.Inconclusive); len(wrong) > 0 {
+	if wrong := problems(figureResults(c.saved.Figures), spec.Fail, spec.Inconclusive); len(wrong) > 0 {
 		return nil, fmt.Errorf("an unverified benchmark never counts as known, and %.200s has one: %.400s", wrong[0].Subject, wrong[0].Reason)
 	}
 	b := newBaseline()
@@ -36,13 +36,13 @@ func (c *Comparison) Updated() (*Baseline, error) {
 		switch {
 		case isSetUpError(r):
 			return nil, fmt.Errorf("a set-up error never counts as known, and %.200s has one: %.400s", r.Subject, r.Reason)
-		case isNameless(r):
+		case lacksKnownClause(r):
 			return nil, fmt.Errorf("%s names no clause that this shipwreck knows", nameOf(r))
 		}
 		if lines := update(c.baseline.cases[nameOf(r)], r); len(lines) > 0 {
 			b.cases[nameOf(r)] = lines
 			for name, s := range c.baseline.updatedSizes(r, lines) {
-				b.sizes.set(nameOf(r), name, fact{value: s.String()})
+				b.sizes.set(nameOf(r), name, attribute{value: s.String()})
 			}
 		}
 	}
@@ -58,8 +58,8 @@ func (c *Comparison) Updated() (*Baseline, error) {
 }
 
 func (b *Baseline) updatedSizes(r spec.Result, lines []expectation) map[string]size {
-	s := b.sizing(r, conditions(r.Conditions).isComplete())
-	if r.Verdict == spec.Inconclusive || r.Verdict == spec.Unsupported {
+	s := b.compareSizes(r, conditions(r.Conditions).isComplete())
+	if !isConclusive(r) {
 		s.now = map[string]size{}
 		if slices.EqualFunc(lines, s.known, expectation.sameAs) {
 			return s.was
@@ -74,7 +74,7 @@ func update(known []expectation, r spec.Result) (lines []expectation) {
 	if r.Verdict == spec.Inconclusive || len(compareCase(known, r)) == 0 {
 		return known
 	}
-	for _, e := range observe(r) {
+	for _, e := range expectationsOf(r) {
 		if was, ok := find(known, e); ok {
 			if !was.flaky || e.verdict == spec.Fail {
 				was.verdict = e.verdict

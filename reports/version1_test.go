@@ -5,7 +5,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -110,4 +112,66 @@ func TestAVersion2BaselineOpensWhole(t *testing.T) {
 	again := filepath.Join(t.TempDir(), "baseline")
 	require.NoError(t, baseline.Write(again))
 	assert.Equal(t, string(readStored(t, v2, "baseline")), string(readStored(t, again)))
+}
+
+func TestVersion1TextBecomesDataThatGivesTheSameText(t *testing.T) {
+	for name, want := range map[string]spec.Options{
+		"run":     {Seed: 1, Profile: "posix", States: new(1200), Cases: 3},
+		"program": {Seed: 1, Profile: "posix", States: new(1200), Cases: 1},
+		"explore": {Seed: 1, Profile: "posix", Subject: "mutant/no-dir-sync", Duration: time.Second, Kinds: []string{"wal"}},
+	} {
+		part := load(t, filepath.Join(v1, name)).Parts[0]
+		assert.Equal(t, &want, part.Options, name)
+		document := whole("a pass")
+		document.Parts[0].Options = &want
+		assert.Equal(t, part.Settings, load(t, archive(t, t.TempDir(), document, nil)).Parts[0].Settings, name)
+	}
+}
+
+// An earlier release has only the text to go by.
+func TestEveryOptionIsInTheSettingsText(t *testing.T) {
+	for text, options := range map[string]spec.Options{
+		"seed 0, profile ext4, states 0, goroutines, a corpus, cases 2":      {Profile: "ext4", States: new(0), Goroutines: true, Corpus: true, Cases: 2},
+		"subject s, seed 7, scenarios 9, duration 1m0s, kind wal, kind flow": {Subject: "s", Seed: 7, Scenarios: 9, Duration: time.Minute, Kinds: []string{"wal", "flow"}},
+	} {
+		document := whole("a pass")
+		document.Parts[0].Options = &options
+		assert.Equal(t, text, load(t, archive(t, t.TempDir(), document, nil)).Parts[0].Settings)
+		document.Parts[0].Options, document.Parts[0].Settings = nil, text
+		assert.Equal(t, &options, load(t, folders(t, document)...).Parts[0].Options)
+	}
+}
+
+func TestTheGateGoesByOptionsAndNotByTheirText(t *testing.T) {
+	b, document := baseline(t, "format 1\nsearch s --states 300\ns a pass"), whole("a pass")
+	document.Parts[0].Options, document.Parts[0].Settings = &spec.Options{States: new(5)}, "states 300"
+	assert.Equal(t, spec.Inconclusive, b.Compare(load(t, folders(t, document)...)).Verdict())
+	document.Parts[0].Options, document.Parts[0].Settings = &spec.Options{States: new(300)}, "in other words"
+	assert.Equal(t, spec.Pass, b.Compare(load(t, folders(t, document)...)).Verdict())
+}
+
+func TestVersion1CoverageGivesTheSearchAndItsNote(t *testing.T) {
+	var searches []spec.Search
+	for _, r := range load(t, filepath.Join(v1, "run"), filepath.Join(v1, "explore")).Results.Results {
+		searches = append(searches, r.Search)
+	}
+	assert.Equal(t, []spec.Search{"", spec.SweepKills, "", spec.NoSearch}, searches)
+
+	for coverage, want := range map[string]struct {
+		search spec.Search
+		note   string
+	}{
+		"one run": {spec.NoSearch, "as written"},
+		"kills only: 23 states of 25 crash points, exhaustive":      {spec.SweepKills, "kills only"},
+		"9 states of 5 crash points, exhaustive at 4, sampled at 1": {spec.Sweep, "sampled"},
+		"120 runs with goroutines, crashed at random":               {spec.Random, "sampled"},
+	} {
+		document := whole("a pass")
+		document.Results[0].World, document.Results[0].Coverage = spec.WorldSimulated, coverage
+		results := load(t, folders(t, document)...).Results.Results
+		assert.Equal(t, want.search, results[0].Search)
+		var out strings.Builder
+		require.NoError(t, reports.Terminal{Out: &out}.Write(results))
+		assert.Contains(t, out.String(), "  "+want.note+"\n")
+	}
 }

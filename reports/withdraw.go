@@ -13,16 +13,16 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// The files that speak of a run as a whole. The gate reads the first.
+// The files that describe a run as a whole. The gate reads the first.
 var (
-	everyRunsFiles = []string{resultsFile, "junit.xml", "summary.md", "report.html"}
+	commonFiles    = []string{resultsFile, "junit.xml", "summary.md", "report.html"}
 	filesOfCommand = map[string][]string{"explore": {"explore.json"}, "bench": {"bench.md", "bench.txt"}}
-	summaries      = slices.Concat(everyRunsFiles, filesOfCommand["explore"], filesOfCommand["bench"])
+	reportFiles    = slices.Concat(commonFiles, filesOfCommand["explore"], filesOfCommand["bench"])
 )
 
 // Withdraw keeps a folder's results from passing for those of a command that has yet to
 // read its input, and may be refused or killed before [Create]. They move to the folder
-// "earlier" with their reports, and a note takes their place. The evidence stays, since a
+// "earlier" with their reports, and a placeholder takes their place. The evidence stays, since a
 // saved failure may be among that input. If that cannot be done, it returns an error, and
 // [Load] takes the results as cut short.
 //
@@ -42,15 +42,15 @@ func Withdraw(dir, command string, inputs ...string) error {
 	return a.Close()
 }
 
-// begin takes a folder, and puts a note with the part in place of its results. Those move to
+// begin takes a folder, and puts a placeholder with the part in place of its results. Those move to
 // "earlier", and then so do the other names.
 func begin(dir string, part spec.Part, others ...string) (*Archive, error) {
-	// A mark that is made from here on is about this run too, and stays.
-	marks := marksIn(dir)
+	// A marker that is made from here on is about this run too, and stays.
+	markers := markersIn(dir)
 	a, err := openArchive(dir, part.Command)
 	if err == nil {
-		if a.marks = marks; !a.folder.hasOnlyANote() {
-			err = a.folder.setAside(summaries...)
+		if a.markers = markers; !a.folder.hasOnlyPlaceholder() {
+			err = a.folder.setAside(reportFiles...)
 		}
 		if err == nil {
 			err = a.Save(spec.Results{Parts: []spec.Part{part}})
@@ -64,42 +64,42 @@ func begin(dir string, part spec.Part, others ...string) (*Archive, error) {
 	}
 	if err != nil {
 		if errors.Is(err, errBusy) || holdsResults(dir) {
-			err = errors.Join(err, leaveMark(dir))
+			err = errors.Join(err, leaveMarker(dir))
 		}
 		return nil, err
 	}
-	for _, name := range marks {
+	for _, name := range markers {
 		_ = a.folder.Remove(name) // One that stays only keeps the gate from being green, and says so.
 	}
 	return a, nil
 }
 
-// A mark is a file that withdraws the results beside it. A command leaves one if it is kept
+// A marker is a file that withdraws the results beside it. A command leaves one if it is kept
 // from replacing them, and so it needs neither the lock nor the right to change them.
-var markName = regexp.MustCompile(`^withdrawn-[A-Z2-7]{26}\.txt$`)
+var markerName = regexp.MustCompile(`^withdrawn-[A-Z2-7]{26}\.txt$`)
 
 const (
-	whyMarked = "another command was to write its results to the same folder, and could not"
-	markText  = "The results here are withdrawn: " + whyMarked + ".\nThe next run in this folder removes this file.\n"
+	whyMarked  = "another command was to write its results to the same folder, and could not"
+	markerText = "The results here are withdrawn: " + whyMarked + ".\nThe next run in this folder removes this file.\n"
 )
 
-func marksIn(dir string) (names []string) {
+func markersIn(dir string) (names []string) {
 	entries, _ := os.ReadDir(dir) // Whoever needs the folder reports it.
 	for _, entry := range entries {
-		if markName.MatchString(entry.Name()) {
+		if markerName.MatchString(entry.Name()) {
 			names = append(names, entry.Name())
 		}
 	}
 	return names
 }
 
-func leaveMark(dir string) error {
+func leaveMarker(dir string) error {
 	name := filepath.Join(dir, "withdrawn-"+rand.Text()[:26]+".txt")
 	// On a full disk the name alone does.
-	if _ = os.WriteFile(name, []byte(markText), 0o666); slices.Contains(marksIn(dir), filepath.Base(name)) {
+	if _ = os.WriteFile(name, []byte(markerText), 0o666); slices.Contains(markersIn(dir), filepath.Base(name)) {
 		return nil
 	}
-	file, err := os.OpenFile(outsideMark(dir), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := os.OpenFile(outsideMarker(dir), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err == nil {
 		return file.Close()
 	} else if errors.Is(err, os.ErrExist) {
@@ -108,9 +108,9 @@ func leaveMark(dir string) error {
 	return fmt.Errorf("the results in %s are not this command's, and could not be marked so: %w", dir, err)
 }
 
-// outsideMark is where the mark goes for a folder that cannot be written at all. It holds
+// outsideMarker is where the marker goes for a folder that cannot be written at all. It holds
 // only for the results.json that is there now.
-func outsideMark(dir string) string {
+func outsideMarker(dir string) string {
 	file, _ := filepath.Abs(filepath.Join(dir, resultsFile)) // Any name will do for what is not there.
 	file, _ = filepath.EvalSymlinks(file)
 	if info, err := os.Stat(file); err == nil {
@@ -120,18 +120,18 @@ func outsideMark(dir string) string {
 }
 
 func isMarked(dir string) bool {
-	_, err := os.Lstat(outsideMark(dir))
-	return err == nil || len(marksIn(dir)) > 0
+	_, err := os.Lstat(outsideMarker(dir))
+	return err == nil || len(markersIn(dir)) > 0
 }
 
 // cutShort returns a document none of whose parts is whole.
 func cutShort(document spec.Results, why string) spec.Results {
-	shares := divide(document, "")
-	if len(shares) == 0 {
-		shares = []share{{Part: spec.Part{Command: "bench", Shards: 1}}}
+	parts := splitByPart(document, "")
+	if len(parts) == 0 {
+		parts = []partResults{{Part: spec.Part{Command: "bench", Shards: 1}}}
 	}
 	document.Parts = nil
-	for _, s := range shares {
+	for _, s := range parts {
 		s.CutShort = why
 		document.Parts = append(document.Parts, s.Part)
 	}
@@ -148,12 +148,12 @@ func isIn(input, dir string) bool {
 	return os.SameFile(info, target)
 }
 
-// hasOnlyANote holds after a command that never got to its first result. Such a note
+// hasOnlyPlaceholder holds after a command that never got to its first result. Such a placeholder
 // must not take the place of the real results in "earlier".
-func (f folder) hasOnlyANote() bool {
-	const longestNote = 64 << 10
+func (f folder) hasOnlyPlaceholder() bool {
+	const longestPlaceholder = 64 << 10
 	var document spec.Results
-	data, err := f.read(resultsFile, longestNote)
+	data, err := f.read(resultsFile, longestPlaceholder)
 	if err != nil || json.Unmarshal(data, &document) != nil || len(document.Parts) != 1 {
 		return false
 	}

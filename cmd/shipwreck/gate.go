@@ -24,10 +24,10 @@ func newGate() *cobra.Command {
 		Short: "Compare saved results with a committed baseline of known failures",
 		Long: `Compare saved results with a committed baseline of known failures.
 
-The exit status is 1 for a new failure, a newly broken clause, a known break that grew, a
-case that vanished or turned inconclusive or unsupported, and a known failure that now
-passes. It is 3 if nothing of that is seen, but the results are incomplete, a new case is
-inconclusive, or the test may be weaker than the baseline's: fewer --states, another
+The exit status is 1 for a new failure, a newly violated clause, a known violation that
+grew, a case that vanished or turned inconclusive or unsupported, and a known failure that
+now passes. It is 3 if nothing of that is seen, but the results are incomplete, a new case
+is inconclusive, or the test may be weaker than the baseline's: fewer --states, another
 --profile, --seed or --corpus, a manifest that promises less, or an edited scenario.`,
 		Example: `  shipwreck gate --baseline shipwreck.baseline --update out
   shipwreck gate --baseline shipwreck.baseline out`,

@@ -24,9 +24,9 @@ const distinct = (values) => [...new Set(values)];
 // The matrix.
 
 const familyOf = (cell) => (cell.scenario.includes("/") ? cell.scenario.split("/", 1)[0] : "other");
-const isTrouble = (cell) => cell.verdict !== "pass" && cell.verdict !== "unsupported";
+const isProblem = (cell) => cell.verdict !== "pass" && cell.verdict !== "unsupported";
 const subjects = distinct(cells.map((cell) => cell.subject));
-const troubled = new Set(cells.filter(isTrouble).map((cell) => cell.scenario));
+const withProblems = new Set(cells.filter(isProblem).map((cell) => cell.scenario));
 // More than this would hold the browser up, and nobody reads them without a filter.
 const mostCells = 5000;
 cells.forEach((cell, index) => (cell.index = index));
@@ -35,11 +35,11 @@ function filtered() {
   const verdicts = new Set(new FormData(byId("filters")).getAll("verdict"));
   const words = byId("search").value.toLowerCase().split(/\s+/);
   const [family, subject, clause] = ["family", "subject", "clause"].map((id) => byId(id).value);
-  const onlyTroubled = byId("troubled").checked;
+  const onlyProblems = byId("problems").checked;
   return cells.filter(
     (cell) =>
       verdicts.has(cell.verdict) &&
-      (!onlyTroubled || troubled.has(cell.scenario)) &&
+      (!onlyProblems || withProblems.has(cell.scenario)) &&
       (!family || familyOf(cell) === family) &&
       (!subject || cell.subject === subject) &&
       (!clause || cell.broken?.includes(clause)) &&
@@ -72,8 +72,8 @@ function matrixRow(row, columns) {
 
 function familyBody(family, members, columns) {
   const counts = Map.groupBy(members, (cell) => cell.verdict);
-  const tally = ["pass", "fail", "limit", "inconclusive", "unsupported"].filter((v) => counts.has(v)).map((v) => `${number(counts.get(v).length)} ${v}`);
-  const heading = h("th", { scope: "rowgroup", colspan: columns.size + 1 }, h("span", {}, isolated(family), " ", aside(tally.join(", "))));
+  const totals = ["pass", "fail", "limit", "inconclusive", "unsupported"].filter((v) => counts.has(v)).map((v) => `${number(counts.get(v).length)} ${v}`);
+  const heading = h("th", { scope: "rowgroup", colspan: columns.size + 1 }, h("span", {}, isolated(family), " ", aside(totals.join(", "))));
   const rows = [...Map.groupBy(members, (cell) => cell.scenario).values()];
   return h("tbody", {}, h("tr", {}, heading), rows.map((row) => matrixRow(row, columns)));
 }
@@ -82,7 +82,7 @@ function drawMatrix() {
   const matching = filtered();
   let shown = matching;
   if (matching.length > mostCells) {
-    const urgency = (cell) => (cell.verdict === "fail" ? 0 : isTrouble(cell) ? 1 : 2);
+    const urgency = (cell) => (cell.verdict === "fail" ? 0 : isProblem(cell) ? 1 : 2);
     shown = matching.toSorted((a, b) => urgency(a) - urgency(b)).slice(0, mostCells);
   }
   const present = new Set(shown.map((cell) => cell.subject));
@@ -99,24 +99,24 @@ function drawMatrix() {
 // A cell's evidence.
 
 let current = null;
-let dossierLines = null;
+let detailLines = null;
 
-function dossierOf(cell) {
-  if (!cell.dossier) return {};
-  dossierLines ??= byId("dossiers").textContent.split("\n");
-  return JSON.parse(dossierLines[cell.dossier - 1]);
+function detailsOf(cell) {
+  if (!cell.details) return {};
+  detailLines ??= byId("details").textContent.split("\n");
+  return JSON.parse(detailLines[cell.details - 1]);
 }
 
 const section = (title, ...children) => [h("h3", {}, title), children];
 
-function breakView(b) {
+function violationView(v) {
   return h(
     "div",
-    { class: `break ${b.claimed ? "fail" : "limit"}` },
-    h("p", {}, h("strong", {}, b.clause), " ", aside(b.claimed ? "is claimed, and broke" : "is not claimed, and broke", b.runs && " " + b.runs)),
-    Object.hasOwn(meanings, b.clause) && h("p", { class: "aside" }, "The promise: ", meanings[b.clause]),
-    h("p", {}, h("code", {}, b.detail)),
-    b.cited && h("p", {}, "Its documentation says so: ", b.cited),
+    { class: `violation ${v.claimed ? "fail" : "limit"}` },
+    h("p", {}, h("strong", {}, v.clause), " ", aside(v.claimed ? "is claimed, and was violated" : "is not claimed, and was violated", v.runs && " " + v.runs)),
+    Object.hasOwn(meanings, v.clause) && h("p", { class: "aside" }, "The promise: ", meanings[v.clause]),
+    h("p", {}, h("code", {}, v.detail)),
+    v.cited && h("p", {}, "Its documentation says so: ", v.cited),
   );
 }
 
@@ -132,14 +132,14 @@ function bytesView(caption, text) {
   return h("code", { class: "bytes" }, caption && aside(caption), text ? shown : aside("(empty)"));
 }
 
-function findingsView({ findings, moreFindings }) {
+function badRecordsView({ findings, moreFindings }) {
   const row = (f) => {
     const written = (f.line || f.written || !f.arrived) && bytesView(f.arrived && "written", f.written ?? "");
     return h("tr", {}, h("th", { scope: "row" }, f.fate), h("td", {}, isolated(f.line)), h("td", {}, written, f.arrived?.map((piece) => bytesView("arrived", piece))));
   };
   return section(
     "Wrong records",
-    h("div", { class: "scroll events" }, h("table", { class: "rows findings" }, findings.map(row))),
+    h("div", { class: "scroll events" }, h("table", { class: "rows bad-records" }, findings.map(row))),
     moreFindings && h("p", { class: "aside" }, `evidence.json has ${number(moreFindings)} more.`),
   );
 }
@@ -156,35 +156,35 @@ const signs = new Map([
 const sign = (shape) => svg("svg", { class: "sign", viewBox: "-6 -6 12 12", "aria-hidden": true }, svg("path", { class: shape, d: signs.get(shape).path }));
 
 // Events are spaced by their order, since many share one instant.
-function lanesView(marks, choose) {
-  const lanes = ["files", "clients", "subject", "sink"].filter((lane) => marks.some((mark) => mark.lane === lane));
+function lanesView(entries, choose) {
+  const lanes = ["files", "clients", "subject", "sink"].filter((lane) => entries.some((entry) => entry.lane === lane));
   const left = 56, pitch = 22, room = byId("evidence").clientWidth - 42 - left;
-  const step = Math.max(9, Math.min(26, room / marks.length));
-  const width = left + Math.max(room, step * marks.length), height = pitch * lanes.length;
+  const step = Math.max(9, Math.min(26, room / entries.length));
+  const width = left + Math.max(room, step * entries.length), height = pitch * lanes.length;
   const y = (lane) => (lanes.includes(lane) ? pitch * (lanes.indexOf(lane) + 0.5) : height / 2);
-  const draw = (mark, i) => {
+  const draw = (entry, i) => {
     const x = left + step * (i + 0.5);
     return [
-      mark.shape === "crash" && svg("line", { class: "cut", x1: x, x2: x, y1: 0, y2: height }),
-      svg("path", { class: mark.shape, d: signs.get(mark.shape).path, transform: `translate(${x} ${y(mark.lane)})`, click: () => choose(i) }, svg("title", {}, mark.text)),
+      entry.shape === "crash" && svg("line", { class: "cut", x1: x, x2: x, y1: 0, y2: height }),
+      svg("path", { class: entry.shape, d: signs.get(entry.shape).path, transform: `translate(${x} ${y(entry.lane)})`, click: () => choose(i) }, svg("title", {}, entry.text)),
     ];
   };
   const rails = lanes.map((lane) => [svg("text", { x: 0, y: y(lane) + 4 }, lane), svg("line", { x1: left, x2: width, y1: y(lane), y2: y(lane) })]);
-  return h("div", { class: "scroll lanes" }, svg("svg", { width, height, role: "img", "aria-label": "The events of the list below, in lanes" }, rails, marks.map(draw)));
+  return h("div", { class: "scroll lanes" }, svg("svg", { width, height, role: "img", "aria-label": "The events of the list below, in lanes" }, rails, entries.map(draw)));
 }
 
-function timelineView(marks) {
+function timelineView(entries) {
   // A simulated store's clock may never move.
-  const time = (mark) => marks.at(-1).at > 0 && h("td", { class: "number aside" }, `${mark.at.toFixed(3)} s`);
-  const rows = marks.map((mark) =>
-    h("tr", { class: mark.shape }, time(mark), h("td", {}, sign(mark.shape)), h("td", {}, h("code", {}, mark.text))),
+  const time = (entry) => entries.at(-1).at > 0 && h("td", { class: "number aside" }, `${entry.at.toFixed(3)} s`);
+  const rows = entries.map((entry) =>
+    h("tr", { class: entry.shape }, time(entry), h("td", {}, sign(entry.shape)), h("td", {}, h("code", {}, entry.text))),
   );
   const choose = (chosen) => {
     rows.forEach((row, i) => row.classList.toggle("chosen", i === chosen));
     rows[chosen].scrollIntoView({ block: "nearest" });
   };
-  const legend = [...signs].filter(([shape]) => marks.some((mark) => mark.shape === shape)).map(([shape, { means }]) => h("span", {}, sign(shape), " ", means));
-  return section("Timeline", lanesView(marks, choose), h("p", { class: "legend aside" }, legend), h("div", { class: "scroll events" }, h("table", { class: "rows timeline" }, rows)));
+  const legend = [...signs].filter(([shape]) => entries.some((entry) => entry.shape === shape)).map(([shape, { means }]) => h("span", {}, sign(shape), " ", means));
+  return section("Timeline", lanesView(entries, choose), h("p", { class: "legend aside" }, legend), h("div", { class: "scroll events" }, h("table", { class: "rows timeline" }, rows)));
 }
 
 function replayView(command) {
@@ -203,24 +203,24 @@ function porcupineView(view) {
 }
 
 function drawEvidence(cell) {
-  const dossier = dossierOf(cell);
+  const details = detailsOf(cell);
   const heading = h("div", {}, h("h2", {}, isolated(cell.scenario)), h("p", {}, h("span", { class: `badge ${cell.verdict}` }, label(cell.verdict)), " ", isolated(cell.subject)));
   byId("evidence").replaceChildren();
   fill(byId("evidence"), {}, [
     h("header", {}, heading, h("button", { type: "button", class: "quiet", click: () => choose(null) }, "Close")),
     cell.verdict === "pass" && h("p", {}, "Every clause held."),
     cell.reason && h("p", {}, cell.reason),
-    cell.breaks?.map(breakView),
+    cell.violations?.map(violationView),
     cell.counts && countsView(cell.counts),
     cell.cause && section("Cause", h("pre", {}, cell.cause.join("\n"))),
-    dossier.missing?.map((why) => h("p", { class: "gap" }, why)),
-    dossier.findings && findingsView(dossier),
-    dossier.timeline && timelineView(dossier.timeline),
-    dossier.replay && replayView(dossier.replay),
-    dossier.view && porcupineView(dossier.view),
-    cell.facts && section("How it ran", h("dl", { class: "facts" }, cell.facts.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]))),
-    dossier.texts?.map(({ title, text }) => h("details", {}, h("summary", {}, title), h("pre", {}, text))),
-    dossier.links && h("details", {}, h("summary", {}, "Files beside this report"), h("ul", {}, dossier.links.map(([name, href]) => h("li", {}, h("a", { href }, name))))),
+    details.missing?.map((why) => h("p", { class: "gap" }, why)),
+    details.findings && badRecordsView(details),
+    details.timeline && timelineView(details.timeline),
+    details.replay && replayView(details.replay),
+    details.view && porcupineView(details.view),
+    cell.properties && section("How it ran", h("dl", { class: "properties" }, cell.properties.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]))),
+    details.texts?.map(({ title, text }) => h("details", {}, h("summary", {}, title), h("pre", {}, text))),
+    details.links && h("details", {}, h("summary", {}, "Files beside this report"), h("ul", {}, details.links.map(([name, href]) => h("li", {}, h("a", { href }, name))))),
   ]);
   byId("evidence").scrollTop = 0;
 }

@@ -1,5 +1,7 @@
 package spec
 
+import "time"
+
 // A Part is one run, or one shard of a run, in a [Results] document. It tells results
 // that are whole from those that only look it.
 type Part struct {
@@ -7,8 +9,10 @@ type Part struct {
 	Command string `json:"command"`
 	// Shipwreck is the version that ran it.
 	Shipwreck string `json:"shipwreck,omitempty"`
-	// Settings are the flags that bear on its verdicts, in words.
-	Settings string `json:"settings,omitempty"`
+	// Options are what it was asked for. Settings says the same in words, and is filled in
+	// when the part is saved.
+	Options  *Options `json:"options,omitempty"`
+	Settings string   `json:"settings,omitempty"`
 	// Plan is a digest of all that the shards of one run must have in common.
 	Plan string `json:"plan,omitempty"`
 	// Shard counts from 0. Once all of a run's shards are merged, they are shard 0 of 1.
@@ -19,6 +23,25 @@ type Part struct {
 	// CutShort says why it did not finish, and is empty if it did.
 	CutShort string    `json:"cut_short,omitempty"`
 	Campaign *Campaign `json:"campaign,omitempty"`
+}
+
+// Options are the flags of a run that bear on its verdicts.
+type Options struct {
+	Seed    uint64 `json:"seed"`
+	Profile string `json:"profile,omitempty"`
+
+	// These are of `run`. States is 0 if each scenario was played as it is written, and
+	// Cases counts those of all shards.
+	States     *int `json:"states,omitempty"`
+	Goroutines bool `json:"goroutines,omitempty"`
+	Corpus     bool `json:"corpus,omitempty"`
+	Cases      int  `json:"cases,omitempty"`
+
+	// These are of `explore`.
+	Subject   string        `json:"subject,omitempty"`
+	Scenarios int           `json:"scenarios,omitempty"`
+	Duration  time.Duration `json:"duration_ns,omitempty"`
+	Kinds     []string      `json:"kinds,omitempty"`
 }
 
 // A FileDigest stands for the content of one of a program's files. Name has no
