@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"slices"
@@ -11,19 +12,18 @@ import (
 
 // WriteChanges says exactly what changed, the worst last.
 func (t Terminal) WriteChanges(c *Comparison) error {
-	var out strings.Builder
+	out := bufio.NewWriter(t.Out)
 	for _, severity := range []spec.Verdict{spec.Pass, spec.Inconclusive, spec.Fail} {
 		changes := slices.DeleteFunc(slices.Clone(c.changes), func(ch change) bool { return ch.severity != severity })
 		for _, alike := range groupBy(changes, func(ch change) string { return ch.title }) {
-			t.changes(&out, alike)
+			t.changes(out, alike)
 		}
 	}
-	t.gaps(&out, c.gaps)
-	_, err := io.WriteString(t.Out, out.String())
-	return err
+	t.gaps(out, c.gaps)
+	return out.Flush()
 }
 
-func (t Terminal) changes(out *strings.Builder, alike []change) {
+func (t Terminal) changes(out io.Writer, alike []change) {
 	const mostRemarks = 10
 	for i, ch := range alike {
 		title := t.paint(ch.severity, strings.ToUpper(ch.title))
@@ -37,7 +37,7 @@ func (t Terminal) changes(out *strings.Builder, alike []change) {
 			continue
 		}
 		for _, line := range printable(ch.lines) {
-			out.WriteString("  " + line + "\n")
+			fmt.Fprintln(out, "  "+line)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -34,35 +35,33 @@ func (t Terminal) paint(verdict spec.Verdict, text string) string {
 
 // Write shows a table for each subject, then the violations, then the totals.
 func (t Terminal) Write(results []spec.Result) error {
-	var out strings.Builder
+	out := bufio.NewWriter(t.Out)
 	for rest := results; len(rest) > 0; {
 		n := slices.IndexFunc(rest, func(r spec.Result) bool { return r.Subject != rest[0].Subject })
 		if n < 0 {
 			n = len(rest)
 		}
 		if slices.ContainsFunc(rest[:n], wasPlayed) || !slices.ContainsFunc(rest[:n], func(r spec.Result) bool { return r.ControlFailed }) {
-			t.table(&out, rest[:n])
+			t.table(out, rest[:n])
 		}
 		rest = rest[n:]
 	}
 	for _, r := range problems(results, spec.Inconclusive, spec.Limit, spec.Fail) {
-		t.detail(&out, r)
-		out.WriteString("\n")
+		t.detail(out, r)
+		fmt.Fprintln(out)
 	}
-	t.totals(&out, results)
-	_, err := io.WriteString(t.Out, out.String())
-	return err
+	t.totals(out, results)
+	return out.Flush()
 }
 
 // WriteOne shows a single result in full.
 func (t Terminal) WriteOne(result spec.Result) error {
-	var out strings.Builder
-	t.detail(&out, result)
-	_, err := io.WriteString(t.Out, out.String())
-	return err
+	out := bufio.NewWriter(t.Out)
+	t.detail(out, result)
+	return out.Flush()
 }
 
-func (t Terminal) table(out *strings.Builder, results []spec.Result) {
+func (t Terminal) table(out io.Writer, results []spec.Result) {
 	width := len("SCENARIO")
 	heading := usertext.Printable(results[0].Subject)
 	for _, r := range results {
@@ -85,12 +84,12 @@ func (t Terminal) table(out *strings.Builder, results []spec.Result) {
 		if wasPlayed(r) {
 			row += fmt.Sprintf(counts, grouped(r.Owed), grouped(r.Excused), grouped(r.Lost), grouped(r.Repeated), grouped(r.Corrupt), grouped(r.CrashStates))
 		}
-		out.WriteString(strings.TrimRight(row+"  "+note(r), " ") + "\n")
+		fmt.Fprintln(out, strings.TrimRight(row+"  "+note(r), " "))
 	}
-	out.WriteString("\n")
+	fmt.Fprintln(out)
 }
 
-func (t Terminal) detail(out *strings.Builder, r spec.Result) {
+func (t Terminal) detail(out io.Writer, r spec.Result) {
 	title := usertext.Printable(strings.TrimSpace(r.Scenario + "  " + r.Subject + "  " + r.Profile))
 	fmt.Fprintf(out, "%s %s\n", t.paint(r.Verdict, strings.ToUpper(r.Verdict.String())), title)
 	lines := explanation(r)
@@ -104,11 +103,11 @@ func (t Terminal) detail(out *strings.Builder, r spec.Result) {
 		lines = append(lines, "porcupine's view: "+filepath.Join(t.Saved, r.ViewFile))
 	}
 	for _, line := range lines {
-		out.WriteString("  " + usertext.Printable(line) + "\n")
+		fmt.Fprintln(out, "  "+usertext.Printable(line))
 	}
 }
 
-func (t Terminal) totals(out *strings.Builder, results []spec.Result) {
+func (t Terminal) totals(out io.Writer, results []spec.Result) {
 	fmt.Fprintln(out, countVerdicts(results).total(t.paint))
 	exhaustive := 0
 	for _, r := range results {
@@ -123,17 +122,16 @@ func (t Terminal) totals(out *strings.Builder, results []spec.Result) {
 
 // WriteTotals sums up saved results in a line or two, and says what they lack.
 func (t Terminal) WriteTotals(saved *Saved) error {
-	var out strings.Builder
+	out := bufio.NewWriter(t.Out)
 	for _, line := range totals(saved.Results, t.paint) {
-		out.WriteString(line + "\n")
+		fmt.Fprintln(out, line)
 	}
 	_, gaps := saved.Verdict()
-	t.gaps(&out, gaps)
-	_, err := io.WriteString(t.Out, out.String())
-	return err
+	t.gaps(out, gaps)
+	return out.Flush()
 }
 
-func (t Terminal) gaps(out *strings.Builder, gaps []string) {
+func (t Terminal) gaps(out io.Writer, gaps []string) {
 	for _, gap := range gaps {
 		fmt.Fprintf(out, "%s %s\n", t.paint(spec.Inconclusive, "INCOMPLETE"), gap)
 	}

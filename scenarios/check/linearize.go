@@ -183,14 +183,12 @@ func viewOf(m porcupine.Model, operations []porcupine.Operation) func() []byte {
 	return func() []byte {
 		// The view has a row for each number up to the highest.
 		rows := map[int]int{}
-		for i := range operations {
-			if _, known := rows[operations[i].ClientId]; !known {
-				rows[operations[i].ClientId] = len(rows)
-			}
-		}
 		drawn := slices.Clone(operations)
-		for i := range drawn {
-			drawn[i].ClientId = rows[drawn[i].ClientId]
+		for i, op := range drawn {
+			if _, known := rows[op.ClientId]; !known {
+				rows[op.ClientId] = len(rows)
+			}
+			drawn[i].ClientId = rows[op.ClientId]
 		}
 		_, info := porcupine.CheckOperationsVerbose(m, drawn, searchTimeout)
 		var page bytes.Buffer
