@@ -63,6 +63,9 @@ func (r *testSink) record(e history.Event) bool {
 	return true
 }
 
+// cut makes the next delivery fail at a point.
+func (r *testSink) cut(at Point) (happened func() bool) { return r.refuser.Trap(at, func() {}) }
+
 func (r *testSink) beforeEach(slow func() bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

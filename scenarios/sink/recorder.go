@@ -48,50 +48,47 @@ type fault struct {
 	happened atomic.Bool
 }
 
-func (g *recorder) Down(down bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.down = down
+func (r *recorder) Down(down bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.down = down
 }
 
-func (g *recorder) Stall(stalled bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.stalled = stalled
-	g.unstalled.Broadcast()
+func (r *recorder) Stall(stalled bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stalled = stalled
+	r.unstalled.Broadcast()
 }
 
-func (g *recorder) LoseAck() func() bool { return g.Trap(BeforeAck, func() {}) }
-func (g *recorder) Drop() func() bool    { return g.Trap(BeforeDelivery, func() {}) }
-
-func (g *recorder) Trap(at Point, then func()) func() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+func (r *recorder) Trap(at Point, then func()) func() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	f := &fault{at: at, then: then}
-	g.faults = append(g.faults, f)
+	r.faults = append(r.faults, f)
 	return f.happened.Load
 }
 
-func (g *recorder) Refused() int {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.refused
+func (r *recorder) Refused() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.refused
 }
 
 // admit lets a request to open or close a session be answered, on the same terms as a delivery.
-func (g *recorder) admit(c *conn) error {
-	defer g.release(c)
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.awaitTurn(c)
+func (r *recorder) admit(c *conn) error {
+	defer r.release(c)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.awaitTurn(c)
 }
 
 // deliver takes the connection's batch and sends ack, which is empty if the sender
 // asked for none. An error means that the sender has had no answer.
-func (g *recorder) deliver(c *conn, ack []byte) error {
+func (r *recorder) deliver(c *conn, ack []byte) error {
 	defer c.nextMessage()
-	defer g.release(c)
-	f, err := g.take(c)
+	defer r.release(c)
+	f, err := r.take(c)
 	if err != nil {
 		return err
 	}
@@ -100,10 +97,10 @@ func (g *recorder) deliver(c *conn, ack []byte) error {
 		f.happened.Store(true)
 		return errCut
 	}
-	if g.inspect != nil && !c.batch.empty() {
-		g.inspecting.Lock()
-		defer g.inspecting.Unlock()
-		defer g.inspect(c.batch.all)
+	if r.inspect != nil && !c.batch.empty() {
+		r.inspecting.Lock()
+		defer r.inspecting.Unlock()
+		defer r.inspect(c.batch.all)
 	}
 	if len(ack) == 0 {
 		return nil
@@ -113,89 +110,89 @@ func (g *recorder) deliver(c *conn, ack []byte) error {
 	if c.batch.empty() {
 		return nil
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if c.unconfirmed = true; arrived {
-		g.record(history.Event{Kind: history.Acknowledged})
+		r.record(history.Event{Kind: history.Acknowledged})
 	} else {
 		// Reading goes on, since the rest of a dead sender's window has arrived too.
-		g.loseAck(c)
+		r.loseAck(c)
 	}
 	return nil
 }
 
 // take records the batch, unless the sink's state or the fault that it returns
 // forbids that.
-func (g *recorder) take(c *conn) (*fault, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if err := g.awaitTurn(c); err != nil || c.batch.empty() || g.inspect != nil {
+func (r *recorder) take(c *conn) (*fault, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.awaitTurn(c); err != nil || c.batch.empty() || r.inspect != nil {
 		return nil, err
 	}
 	var f *fault
-	if len(g.faults) > 0 {
-		f, g.faults = g.faults[0], g.faults[1:]
+	if len(r.faults) > 0 {
+		f, r.faults = r.faults[0], r.faults[1:]
 		c.inFault = true
 	}
 	if f != nil && f.at == BeforeDelivery {
-		g.refused++
+		r.refused++
 		return f, nil
 	}
-	if !c.batch.recordTo(g.record) {
-		g.closed = true
+	if !c.batch.recordTo(r.record) {
+		r.closed = true
 		return nil, errCut
 	}
 	if f != nil {
-		g.loseAck(c)
+		r.loseAck(c)
 	}
 	return f, nil
 }
 
 // awaitTurn waits out a stall, and the connections that must finish first.
-func (g *recorder) awaitTurn(c *conn) error {
+func (r *recorder) awaitTurn(c *conn) error {
 	var giveUp time.Time
 	for {
 		switch {
-		case g.closed:
+		case r.closed:
 			return errCut
-		case g.stalled:
-			if !g.waitOutStall(c) {
+		case r.stalled:
+			if !r.waitOutStall(c) {
 				return errCut
 			}
-		case g.down:
-			g.refused++
+		case r.down:
+			r.refused++
 			return errDown
-		case !g.mustWaitForAnother(c):
+		case !r.mustWaitForAnother(c):
 			return nil
 		case giveUp.IsZero():
 			giveUp = time.Now().Add(waitLimit)
 		case time.Now().After(giveUp):
 			return nil
 		default:
-			g.mu.Unlock()
+			r.mu.Unlock()
 			time.Sleep(time.Millisecond)
-			g.mu.Lock()
+			r.mu.Lock()
 		}
 	}
 }
 
 // waitOutStall reports whether the sender is still there at the end.
-func (g *recorder) waitOutStall(c *conn) bool {
-	g.refused++
+func (r *recorder) waitOutStall(c *conn) bool {
+	r.refused++
 	c.held = true
-	for g.stalled && !g.closed {
-		g.unstalled.Wait()
+	for r.stalled && !r.closed {
+		r.unstalled.Wait()
 	}
-	return !g.closed && c.poll(peerClosed) == 0
+	return !r.closed && c.poll(peerClosed) == 0
 }
 
 // mustWaitForAnother reports whether another connection must go first: one that its
 // sender has left, or an older one that a stall held, whose closing may be hidden
 // behind bytes unread. Without this, the scheduler could put a reconnecting sender's
 // records out of order, or a repeat before the AckLost that excuses it.
-func (g *recorder) mustWaitForAnother(c *conn) bool {
+func (r *recorder) mustWaitForAnother(c *conn) bool {
 	older, othersFirst := true, false
-	for _, other := range g.conns {
+	for _, other := range r.conns {
 		switch {
 		case other == c:
 			older = false
@@ -215,58 +212,58 @@ func (g *recorder) mustWaitForAnother(c *conn) bool {
 
 // loseAck records at most one AckLost for a connection, because a window of
 // answers is lost to one fault, and the checker allows some repeats for each.
-func (g *recorder) loseAck(c *conn) {
-	if !c.ackLost && !g.closed {
+func (r *recorder) loseAck(c *conn) {
+	if !c.ackLost && !r.closed {
 		c.ackLost = true
-		g.record(history.Event{Kind: history.AckLost})
+		r.record(history.Event{Kind: history.AckLost})
 	}
 }
 
 // addConn reports whether the recorder still takes connections.
-func (g *recorder) addConn(c *conn) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if !g.closed {
-		g.conns = append(g.conns, c)
+func (r *recorder) addConn(c *conn) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.closed {
+		r.conns = append(r.conns, c)
 	}
-	return !g.closed
+	return !r.closed
 }
 
 // release ends a stall's or a fault's hold on a connection.
-func (g *recorder) release(c *conn) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+func (r *recorder) release(c *conn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	c.held, c.inFault = false, false
 }
 
-func (g *recorder) removeConn(c *conn, answersRead bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+func (r *recorder) removeConn(c *conn, answersRead bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if c.unconfirmed && !answersRead {
-		g.loseAck(c)
+		r.loseAck(c)
 	}
-	g.conns = slices.DeleteFunc(g.conns, func(other *conn) bool { return other == c })
+	r.conns = slices.DeleteFunc(r.conns, func(other *conn) bool { return other == c })
 }
 
 // activity tells whether any connection may yet deliver, and whether one of those
 // has work in hand.
-func (g *recorder) activity() (open, busy bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, c := range g.conns {
-		if !c.inFault && (!c.held || !g.stalled) {
+func (r *recorder) activity() (open, busy bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, c := range r.conns {
+		if !c.inFault && (!c.held || !r.stalled) {
 			open, busy = true, busy || !c.idle()
 		}
 	}
 	return open, busy
 }
 
-func (g *recorder) close() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.closed = true
-	g.unstalled.Broadcast()
-	for _, c := range g.conns {
+func (r *recorder) close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.closed = true
+	r.unstalled.Broadcast()
+	for _, c := range r.conns {
 		_ = c.tcp.SetDeadline(time.Unix(1, 0)) // It fails only on a closed connection.
 	}
 }

@@ -27,7 +27,7 @@ func TestDownRefusesAndKeepsAFaultForLater(t *testing.T) {
 	eachRefuser(t, func(r *testSink) {
 		before := r.connect().ship("a")
 		r.refuser.Down(true)
-		happened := r.refuser.LoseAck()
+		happened := r.cut(BeforeAck)
 		for _, answer := range []string{before.send("b").rest(), r.exchange(r.hello + r.encode("c"))} {
 			assert.True(r.t, answer == "" || strings.HasPrefix(answer, "HTTP/1.1 503 "), answer)
 		}
@@ -44,7 +44,7 @@ func TestDownRefusesAndKeepsAFaultForLater(t *testing.T) {
 
 func TestFaultsHitOneDeliveryEachInOrder(t *testing.T) {
 	eachRefuser(t, func(r *testSink) {
-		dropped, ackLost := r.refuser.Drop(), r.refuser.LoseAck()
+		dropped, ackLost := r.cut(BeforeDelivery), r.cut(BeforeAck)
 		r.exchange(r.hello + r.encode())
 		assert.False(r.t, dropped(), "an empty delivery")
 		assert.Empty(r.t, r.connect().send("a").rest())
@@ -179,7 +179,7 @@ func TestAfterACutEarlierAnswersCountAsLostUnlessTheyAreRead(t *testing.T) {
 		r := open(t, "relp", Options{})
 		c := r.connect().send("a")
 		r.await(func() bool { return len(r.soFar()) == 2 })
-		dropped := r.refuser.Drop()
+		dropped := r.cut(BeforeDelivery)
 		c.send("b")
 		r.await(dropped)
 		if reads {

@@ -71,10 +71,6 @@ type Receiver interface {
 }
 
 // A Refuser is a receiver that acknowledges, and so can be made to fail.
-//
-// LoseAck, Drop and Trap each fail one delivery that holds records, in the order
-// of the calls, and return a function that tells whether they have. They wait
-// while the sink is down or stalled.
 type Refuser interface {
 	Receiver
 	// Down makes it refuse, or accept again.
@@ -82,13 +78,10 @@ type Refuser interface {
 	// Stall keeps connections open, and takes and answers nothing. When the stall
 	// ends, what a sender that is still connected had sent is taken.
 	Stall(stalled bool)
-	// LoseAck takes a delivery, and cuts its connection with no answer.
-	LoseAck() (happened func() bool)
-	// Drop cuts a delivery's connection without taking it.
-	Drop() (happened func() bool)
 	// Trap calls then at a point in a delivery, and afterwards cuts the connection
 	// with no answer. then runs on the sink's goroutine, may call any method but
-	// Close, and has returned by the time that happened reports true.
+	// Close, and has returned by the time that happened reports true. Each call fails
+	// one delivery that holds records, in order, and waits while the sink is down or stalled.
 	Trap(at Point, then func()) (happened func() bool)
 	// Refused counts the deliveries and connections that were turned away, held
 	// by a stall, or cut before they were taken.
@@ -107,9 +100,10 @@ type Reviser interface {
 type Point int
 
 const (
-	// BeforeDelivery is when the records have arrived and are not yet taken.
+	// BeforeDelivery is when the records have arrived and are not yet taken. A cut drops them.
 	BeforeDelivery Point = iota
-	// BeforeAck is when they are recorded and the sender has not been told.
+	// BeforeAck is when they are recorded and the sender has not been told. A cut loses
+	// the acknowledgement.
 	BeforeAck
 )
 

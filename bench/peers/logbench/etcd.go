@@ -14,11 +14,12 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/shipwreck/shipwreck/bench/internal/stores"
+	"github.com/shipwreck/shipwreck/bench/peers/internal/modules"
 )
 
 var etcd = stores.Subject{
 	Name:    "etcd",
-	Version: version("go.etcd.io/etcd/server/v3"),
+	Version: modules.Version("go.etcd.io/etcd/server/v3"),
 	Sync:    "fdatasync before each return; our group commit; its own fallocate",
 	Reads:   "a rolling CRC-32C of every record",
 	Create: func(dir string, load stores.Load) (stores.Appender, error) {

@@ -18,7 +18,6 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
-	"runtime/debug"
 	"slices"
 
 	"github.com/shipwreck/shipwreck/bench/internal/measure"
@@ -97,16 +96,4 @@ func save(archive *reports.Archive, results spec.Results, cutShort error) error 
 	}
 	var samples bytes.Buffer
 	return errors.Join(measure.WriteBenchstat(&samples, results), archive.SaveFile("bench.txt", samples.Bytes()), archive.Save(results))
-}
-
-// version is that of a module in this program.
-func version(module string) string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, dependency := range build.Deps {
-			if dependency.Path == module {
-				return dependency.Version
-			}
-		}
-	}
-	return ""
 }

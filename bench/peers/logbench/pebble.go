@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/shipwreck/shipwreck/bench/internal/stores"
+	"github.com/shipwreck/shipwreck/bench/peers/internal/modules"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 // log overwrites an old one. Here one file is large enough for everything, so it never rolls.
 var pebbleRecord = stores.Subject{
 	Name:    stores.Pebble,
-	Version: version(pebbleModule),
+	Version: modules.Version(pebbleModule),
 	Sync:    "fdatasync before each return; its own group commit, in a recycled file",
 	Reads:   "CRC-32C of every chunk",
 	Create:  func(dir string, load stores.Load) (stores.Appender, error) { return recyclePebble(dir, load) },
@@ -45,7 +46,7 @@ var pebbleRecord = stores.Subject{
 // pebbleGrouped shows how much of any gap is owed to the size of the groups alone.
 var pebbleGrouped = stores.Subject{
 	Name:    "pebble, grouped",
-	Version: version(pebbleModule),
+	Version: modules.Version(pebbleModule),
 	Sync:    "fdatasync before each return; our group commit, in a recycled file",
 	Create: func(dir string, load stores.Load) (stores.Appender, error) {
 		log, err := recyclePebble(dir, load)

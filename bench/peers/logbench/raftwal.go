@@ -12,11 +12,12 @@ import (
 	"github.com/hashicorp/raft-wal/types"
 
 	"github.com/shipwreck/shipwreck/bench/internal/stores"
+	"github.com/shipwreck/shipwreck/bench/peers/internal/modules"
 )
 
 var raftWAL = stores.Subject{
 	Name:    "raft-wal",
-	Version: version("github.com/hashicorp/raft-wal"),
+	Version: modules.Version("github.com/hashicorp/raft-wal"),
 	Sync:    "fsync before each return; our group commit; its own fallocate",
 	Reads:   "nothing, except the last batch in a recovery",
 	Create:  func(dir string, load stores.Load) (stores.Appender, error) { return openRaftWAL(dir, load.Writers) },

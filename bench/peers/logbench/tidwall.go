@@ -6,11 +6,12 @@ import (
 	"github.com/tidwall/wal"
 
 	"github.com/shipwreck/shipwreck/bench/internal/stores"
+	"github.com/shipwreck/shipwreck/bench/peers/internal/modules"
 )
 
 var tidwall = stores.Subject{
 	Name:    "tidwall/wal",
-	Version: version("github.com/tidwall/wal"),
+	Version: modules.Version("github.com/tidwall/wal"),
 	Sync:    "fsync before each return; our group commit; no preallocation",
 	Reads:   "nothing: it stores no checksums",
 	Create:  func(dir string, load stores.Load) (stores.Appender, error) { return appendToTidwall(dir, load.Writers) },

@@ -3,16 +3,18 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"log"
 	"os"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/nxadm/tail"
 	"github.com/nxadm/tail/watch"
+
+	"github.com/shipwreck/shipwreck/bench/peers/internal/modules"
 )
 
 func main() {
@@ -23,7 +25,7 @@ func main() {
 	printVersion := flag.Bool("version", false, "print the library's version")
 	flag.Parse()
 	if *printVersion {
-		fmt.Println("nxadm/tail", version())
+		fmt.Println("nxadm/tail", cmp.Or(modules.Version("github.com/nxadm/tail"), "unknown"))
 		return
 	}
 	if flag.NArg() == 0 {
@@ -81,15 +83,4 @@ func (f *follower) follow() error {
 		}
 	}
 	return file.Wait()
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range info.Deps {
-			if module.Path == "github.com/nxadm/tail" {
-				return module.Version
-			}
-		}
-	}
-	return "unknown"
 }

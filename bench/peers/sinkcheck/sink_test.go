@@ -115,12 +115,12 @@ func (r *testSink) throughFaults(ship client, awkward ...string) {
 			outage.set(false)
 			settle("the end of the " + outage.name)
 		}
-		dropped := refuser.Drop()
+		dropped := refuser.Trap(sink.BeforeDelivery, func() {})
 		send("drop 1", "drop 2")
 		await("a drop", dropped)
 		settle("what was dropped")
 
-		before, ackLost := r.lost(), refuser.LoseAck()
+		before, ackLost := r.lost(), refuser.Trap(sink.BeforeAck, func() {})
 		send("lost 1", "lost 2")
 		await("a lost acknowledgement", ackLost)
 		assert.Greater(r.t, r.lost(), before)

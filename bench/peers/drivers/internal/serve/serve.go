@@ -7,10 +7,9 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"runtime/debug"
-	"slices"
 	"sync/atomic"
 
+	"github.com/shipwreck/shipwreck/bench/peers/internal/modules"
 	"github.com/shipwreck/shipwreck/scenarios/driver"
 )
 
@@ -24,7 +23,11 @@ func Main(module string, open func(dir string) (driver.Log, error)) {
 		log.Fatalf("usage: %s DIR|-version", os.Args[0])
 	}
 	if os.Args[1] == "-version" {
-		printVersion(module)
+		version := modules.Version(module)
+		if version == "" {
+			log.Fatalf("this build does not say which %s it has", module)
+		}
+		fmt.Println(version)
 		return
 	}
 	if err := driver.Serve(os.Stdin, os.Stdout, func() (driver.Log, error) {
@@ -33,17 +36,6 @@ func Main(module string, open func(dir string) (driver.Log, error)) {
 	}); err != nil {
 		log.Fatal(err)
 	}
-}
-
-func printVersion(module string) {
-	build, _ := debug.ReadBuildInfo()
-	if build != nil {
-		if i := slices.IndexFunc(build.Deps, func(m *debug.Module) bool { return m.Path == module }); i >= 0 {
-			fmt.Println(build.Deps[i].Version)
-			return
-		}
-	}
-	log.Fatalf("this build does not say which %s it has", module)
 }
 
 // A failStop makes no further call to a log after a failed write, not even Close.
