@@ -1,4 +1,4 @@
-//nolint:errcheck,ineffassign,revive // The docs leave out what would distract a reader.
+//nolint:errcheck,ineffassign,revive,staticcheck // The docs leave out what would distract a reader.
 package manual_test
 
 // This file holds each Go example of the docs, word for word, with what it needs around it.
