@@ -10,8 +10,9 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/fuzz/internal/generate"
 	"github.com/shipwreck/shipwreck/scenarios"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
 )
 
 // A Finding is a failure, made as short as it would go.
@@ -81,7 +82,7 @@ func (p player) shrink(ctx context.Context, failed generate.Scenario, outcome *s
 
 func (s *shrinker) adopt(smaller generate.Scenario, outcome *scenarios.Outcome, conclusive bool) {
 	s.scenario, s.outcome, s.conclusive = smaller, outcome, conclusive
-	if saved, err := script.Parse(s.name, outcome.Saved); err == nil {
+	if saved, err := kinds.Parse(s.name, outcome.Saved); err == nil {
 		s.choices = saved.Choices
 	}
 }
@@ -135,8 +136,8 @@ func (s *shrinker) accept(ctx context.Context, candidate generate.Scenario, stat
 // sameKind reports whether two scenarios are for the same kind of subject, which
 // only their steps say.
 func sameKind(a, b generate.Scenario) bool {
-	first, err := script.Parse("", []byte(a.Text()))
-	second, otherErr := script.Parse("", []byte(b.Text()))
+	first, err := kinds.Parse("", []byte(a.Text()))
+	second, otherErr := kinds.Parse("", []byte(b.Text()))
 	return err == nil && otherErr == nil && first.Kind == second.Kind
 }
 

@@ -20,6 +20,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
 )
 
 // FuzzText is for what users write: files, patterns and addresses.
@@ -91,8 +93,8 @@ func checkScenario(t *testing.T, text []byte) {
 		require.Equal(t, file, mistake.File)
 		require.LessOrEqual(t, mistake.Line, bytes.Count(cleaned, []byte("\n"))+1)
 	}
-	parsed, err := script.Parse(file, text)
-	variant, variantErr := script.Parse(file, someVariant(t, text))
+	parsed, err := kinds.Parse(file, text)
+	variant, variantErr := kinds.Parse(file, someVariant(t, text))
 	require.Equal(t, err, variantErr, "the way it was saved mattered")
 	if err != nil {
 		requirePlace(err)
@@ -103,7 +105,7 @@ func checkScenario(t *testing.T, text []byte) {
 	// The input also stands in for all that a run can put in the pins.
 	odd := script.Replay{Scenario: string(text), Subject: string(text), Bodies: [][]byte{text}, Choices: []faults.Choice{{Label: string(text), Value: 1}}}
 	for _, run := range []script.Replay{parsed.Replay, odd} {
-		again, err := script.Parse(file, parsed.Pinned(run))
+		again, err := kinds.Parse(file, parsed.Pinned(run))
 		require.NoError(t, err)
 		require.Equal(t, run, again.Replay)
 		require.Equal(t, parsed.Kind, again.Kind)

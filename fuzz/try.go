@@ -10,10 +10,11 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 // Try plays one scenario once, and returns nil unless the subject fails it. The
@@ -73,7 +74,7 @@ func (r rareCrashes) Choose(label string, nth, of int) int {
 	}
 	crash := max(0, r.Source.Choose(label, nth, r.values)-(r.values-of))
 	if !r.powerLoss {
-		return min(crash, int(script.Kill))
+		return min(crash, int(play.Kill))
 	}
 	return crash
 }

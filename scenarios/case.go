@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/shipwreck/shipwreck/scenarios/program"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
@@ -33,36 +32,21 @@ func Cases(subjects []*subject.Subject, scenarios []*Scenario) []Case {
 // Unsupported says what the case needs that its subject or its world lacks. It is nil for a
 // case that can run.
 func (c Case) Unsupported() *verdict.Reason {
-	s, subj := c.Scenario.script, c.Subject
-	for _, feature := range s.Features() {
+	s, kind, subj := c.Scenario.script, c.Scenario.kind(), c.Subject
+	for _, feature := range kind.Features(s) {
 		if !slices.Contains(subj.Features, feature) {
 			return &verdict.Reason{Code: verdict.NeedsFeature, Text: string(feature)}
 		}
 	}
-	lacks := func(offered []string, name string) bool {
-		return name != "" && len(offered) > 0 && !slices.Contains(offered, name)
+	if reason := kind.Unsupported(s, subj); reason != nil || subj.Program == nil {
+		return reason
 	}
-	switch {
-	case lacks(subj.Encodings, s.Setup.Encoding):
-		return &verdict.Reason{Code: verdict.NeedsEncoding, Text: s.Setup.Encoding}
-	case lacks(subj.Decodes, s.Setup.Decode):
-		return &verdict.Reason{Code: verdict.NeedsDecodePolicy, Text: s.Setup.Decode}
-	case subj.Rotated == subject.Outside && s.RotatesInsideGlob():
-		return &verdict.Reason{Code: verdict.RotatesInsideGlob}
-	case subj.Rotated == subject.Inside && s.KeepingRotated() == nil:
-		return &verdict.Reason{Code: verdict.RotatesOutOfGlob}
-	case slices.Contains(s.Capabilities(), spec.Idempotence) && subj.Claims.Delivery != spec.ExactlyOnceDelivery:
-		return &verdict.Reason{Code: verdict.NeedsCapability, Capability: spec.Idempotence}
-	case subj.Program != nil:
-		return program.Lacks(subj.Program, s.Capabilities())
-	default:
-		return nil
-	}
+	return program.Lacks(subj.Program, s.Capabilities())
 }
 
 // policy adds what the subject declares to the policy of its backend.
 func (c Case) policy(p verdict.Policy) verdict.Policy {
-	p.Hazard = c.Scenario.script.Hazard()
+	p.Hazard = c.Scenario.kind().Hazard(c.Scenario.script)
 	for _, limit := range c.Subject.Limits {
 		if slices.ContainsFunc(limit.Scenarios, c.Scenario.matches) {
 			p.Limits = append(p.Limits, limit)

@@ -37,7 +37,7 @@ func TestWhatALimitCannotExcuse(t *testing.T) {
 		"encoding/invalid-byte":               "",
 		"sink/outage-then-kill":               "",
 	} {
-		assert.Equal(t, hazard, builtIn(t, name).script.Hazard(), name)
+		assert.Equal(t, hazard, Case{&subject.Subject{}, builtIn(t, name)}.policy(verdict.Policy{}).Hazard, name)
 	}
 }
 
@@ -47,16 +47,10 @@ func TestALimitCoversTheScenariosThatItsGlobsMatch(t *testing.T) {
 }
 
 func TestRotatedFilesInsideTheGlob(t *testing.T) {
-	assert.Equal(t, "*.log*", builtIn(t, "rotation/copytruncate").script.KeepingRotated().Setup.Glob)
-	assert.Equal(t, "*.log", builtIn(t, "basic/outside-the-glob").script.KeepingRotated().Setup.Glob)
+	for name, glob := range map[string]string{"rotation/copytruncate": "*.log*", "basic/outside-the-glob": "*.log"} {
+		s := builtIn(t, name)
+		assert.Equal(t, glob, s.kind().Fit(s.script, &subject.Subject{Rotated: subject.Inside}).Setup.Glob)
+	}
 	archived := Case{&subject.Subject{Rotated: subject.Inside}, builtIn(t, "rotation/rename-to-another-directory")}
 	assert.Equal(t, verdict.RotatesOutOfGlob, archived.Unsupported().Code)
-}
-
-func TestEveryFeatureHasAControl(t *testing.T) {
-	for _, s := range catalog() {
-		if features := s.script.Features(); len(features) > 0 && !s.script.IsStore() {
-			assert.Equal(t, features, s.script.Control().Features(), s.name)
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package scenarios_test
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios"
-	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 	"github.com/shipwreck/shipwreck/scenarios/subjects"
@@ -85,8 +85,21 @@ func TestReferenceStaysIntactOnAHostileDisk(t *testing.T) {
 	assert.Positive(t, limits, "the disk destroyed nothing, so it was not hostile")
 }
 
+// neverStarts is a subject of every built-in kind.
+func neverStarts() *subject.Subject {
+	idle := errors.New("this subject does nothing")
+	return &subject.Subject{
+		Name: "idle", Features: spec.Features(),
+		Claims:      spec.Claims{Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, ReadsInPlace: true},
+		OpenShipper: func(subject.Env, spec.Setup, subject.Sink) (subject.Shipper, error) { return nil, idle },
+		OpenBroker:  func(subject.Env, spec.Setup) (subject.Broker, error) { return nil, idle },
+		OpenQueues:  func(subject.Env, spec.Setup) (subject.Queues, error) { return nil, idle },
+		OpenLog:     func(subject.Env) (subject.Log, error) { return nil, idle },
+	}
+}
+
 func TestAnIdleSubjectPassesNothing(t *testing.T) {
-	for _, o := range runCatalog(t, sim.Idle(), scenarios.Options{}) {
+	for _, o := range runCatalog(t, neverStarts(), scenarios.Options{}) {
 		assert.Equal(t, spec.Fail, o.Verdict, o.Scenario)
 	}
 }

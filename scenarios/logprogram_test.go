@@ -13,6 +13,10 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
+
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
 )
 
 // shellLog never syncs, and keeps each record as a line of hexadecimal. It runs its
@@ -53,7 +57,7 @@ func judgeShellLog(t *testing.T, habit string, s *script.Script, options Options
 
 func mustParse(t *testing.T, text string) *script.Script {
 	t.Helper()
-	s, err := script.Parse("test", []byte(text))
+	s, err := kinds.Parse("test", []byte(text))
 	require.NoError(t, err)
 	return s
 }
@@ -99,7 +103,7 @@ func TestAnUnsupportedCaseTellsTheLimitsOfAnyOfItsRuns(t *testing.T) {
 func TestAReplayThatMissesItsCrashIsNoPass(t *testing.T) {
 	for label, want := range map[string]spec.Verdict{"crash before write": spec.Pass, "crash before rename": spec.Inconclusive} {
 		s := mustParse(t, longAppend)
-		s.Choices = []faults.Choice{{Label: label, Value: int(script.Kill)}}
+		s.Choices = []faults.Choice{{Label: label, Value: int(play.Kill)}}
 		assert.Equal(t, want, judgeShellLog(t, ":", s, Options{Choices: faults.Saved(s.Choices, nil)}).Verdict, label)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
+
+	"github.com/shipwreck/shipwreck/scenarios/sim"
 )
 
 // An Outcome is a result with the evidence for it.
@@ -24,6 +26,8 @@ type Outcome struct {
 	Evidence *Evidence
 	// Loaded are the paths of the files that a program was seen to run.
 	Loaded []string
+	// Panic is the first of a Go subject, in any run of the case.
+	Panic *sim.Panic
 }
 
 // Evidence is what is kept of the run that decided a verdict. The cases that a failed
@@ -45,11 +49,12 @@ type played struct {
 	corpus                  [][]byte
 	world, profile, version string
 	loaded                  []string
+	panic                   *sim.Panic
 }
 
 func (p *played) outcome() *Outcome {
 	result := verdict.Decide(p.policy, p.facts)
-	o := &Outcome{Result: describe.Result(result), Loaded: p.loaded}
+	o := &Outcome{Result: describe.Result(result), Loaded: p.loaded, Panic: p.panic}
 	o.Subject, o.Scenario, o.World, o.Profile, o.Version = p.Subject.Name, p.Scenario.name, p.world, p.profile, p.version
 	if result.Run == nil {
 		return o

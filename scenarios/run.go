@@ -173,9 +173,7 @@ func (r *runner) play(ctx context.Context, c Case, options Options) (p *played, 
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if c.Subject.Rotated == subject.Inside {
-		c.Scenario = &Scenario{name: c.Scenario.name, script: cmp.Or(c.Scenario.script.KeepingRotated(), c.Scenario.script)}
-	}
+	c.Scenario = &Scenario{name: c.Scenario.name, script: c.Scenario.kind().Fit(c.Scenario.script, c.Subject)}
 	p = &played{Case: c, facts: &verdict.Facts{Unsupported: c.Unsupported()}, script: c.Scenario.script, corpus: corpusFor(c.Scenario.name, options)}
 	if len(p.script.Bodies) > 0 {
 		p.corpus = p.script.Bodies
@@ -190,6 +188,7 @@ func (r *runner) play(ctx context.Context, c Case, options Options) (p *played, 
 		p.policy, p.world, p.profile = c.policy(b.Policy()), "sim", profile.Name
 		p.policy.Thorough = options.Thorough
 		p.facts, err = search(ctx, b, p.policy)
+		p.panic = b.Panic()
 	default:
 		b := r.controls.NewBackend(p.script, p.corpus, program.Search{States: states, Choices: options.Choices})
 		p.policy, p.world = c.policy(b.Policy()), "proc"

@@ -1,7 +1,6 @@
 package scenarios
 
 import (
-	"context"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -10,11 +9,13 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 const extension = ".scenario"
@@ -38,32 +39,20 @@ func (s *Scenario) Digest() string { return s.script.Digest() }
 func (s *Scenario) Subject() string { return s.script.Subject }
 
 // Concerns reports whether the scenario is for the kind of thing that the subject
-// is: a shipper, a log, a broker or a set of queues.
-func (s *Scenario) Concerns(subj *subject.Subject) bool {
-	if subj.Program != nil && subj.Program.Log {
-		return s.script.Kind == script.Log
-	}
-	switch s.script.Kind {
-	case script.Log:
-		return subj.OpenLog != nil
-	case script.Broker:
-		return subj.OpenBroker != nil
-	case script.Queues:
-		return subj.OpenQueues != nil
-	default:
-		return (subj.OpenShipper != nil || subj.Program != nil) && (s.script.Kind == script.Spool || !subj.SpoolOnly)
-	}
-}
+// is, such as a shipper or a log.
+func (s *Scenario) Concerns(subj *subject.Subject) bool { return s.kind().Concerns(subj) }
+
+func (s *Scenario) kind() *play.Kind { return kinds.Of(s.script) }
 
 // Parse reads a scenario, and plays it once with no subject to find the steps
 // that cannot apply. An error names the file and the line. The scenario takes the
 // file's name, without its directory and extension.
 func Parse(file string, text []byte) (*Scenario, error) {
-	parsed, err := script.Parse(file, text)
+	parsed, err := kinds.Parse(file, text)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := (sim.Case{Script: parsed, Subject: sim.Idle()}).Play(context.Background(), faults.Benign()); err != nil {
+	if err := sim.Rehearse(parsed); err != nil {
 		return nil, err
 	}
 	name := parsed.Scenario
@@ -93,7 +82,7 @@ var catalog = sync.OnceValue(func() []*Scenario {
 	all := make([]*Scenario, len(paths))
 	for i, path := range paths {
 		text, _ := catalogFiles.ReadFile(path) // It is embedded.
-		parsed, err := script.Parse(path, text)
+		parsed, err := kinds.Parse(path, text)
 		if err != nil {
 			panic(fmt.Sprintf("the embedded catalogue is broken: %v", err))
 		}

@@ -82,6 +82,8 @@ func (e Event) describeCall() string {
 		return "rolls back"
 	case e.Kind == ListCalled:
 		return "lists " + QuoteAll(e.Records)
+	case e.Kind == Called:
+		return fmt.Sprintf("calls %s %s", strings.TrimSpace(e.Text+" "+e.Name), QuoteAll(e.Records))
 	case e.Kind == Failed:
 		return "fails: " + e.Text
 	case len(e.Offsets) > 0:

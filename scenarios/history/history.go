@@ -151,7 +151,7 @@ const (
 	AckLost
 )
 
-// What the clients of a log, a broker or a set of queues do. A client has one call
+// What the clients of a store do. A client has one call
 // open at a time. Each Started is recorded once the subject has opened.
 const (
 	// AppendCalled: Client appends Records, which are equal to no others, as one
@@ -182,10 +182,13 @@ const (
 	// Opening: the subject is about to be opened. It tells the history of one that
 	// never does from a shipper's.
 	Opening
+	// Called is the call of any other kind of store: Client asks for the operation Text, on
+	// Name, with the arguments Records. The answer's Records are its results.
+	Called
 )
 
 // IsCall reports whether the event opens a client's call.
-func (k Kind) IsCall() bool { return k >= AppendCalled && k <= ListCalled }
+func (k Kind) IsCall() bool { return k >= AppendCalled && k <= ListCalled || k == Called }
 
 // Index is the place of the first event of a kind, or -1.
 func (h History) Index(kind Kind) int {

@@ -34,6 +34,7 @@ var kindNames = map[Kind]string{
 	AckLost: "ack-lost", Undisturbed: "undisturbed", Opening: "opening", AppendCalled: "append", ReadCalled: "read",
 	TrimCalled: "trim", TakeCalled: "take", CommitCalled: "commit", RollbackCalled: "rollback", ListCalled: "list",
 	Unfinished: "unfinished", Retimed: "retimed", Returned: "returned", Failed: "failed", Created: "created", Closed: "closed",
+	Called: "call",
 }
 
 // Saved gives a history as lines of JSON. If they come to more than about

@@ -1,4 +1,4 @@
-package script
+package kinds
 
 import (
 	"strings"
@@ -10,6 +10,11 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+
+	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 func TestMistakesNameFileLineAndNearestWord(t *testing.T) {
@@ -69,7 +74,7 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	want, err := Parse("x", []byte(clean))
 	require.NoError(t, err)
 	require.Len(t, want.Steps, 2)
-	assert.Equal(t, "a # b\n", want.Steps[0].text)
+	assert.Equal(t, "a # b\n", want.Steps[0].Text)
 
 	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
@@ -89,7 +94,7 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 func TestPinsSurviveSavingAndReplaceOlderOnes(t *testing.T) {
 	s, err := Parse("x", []byte("subject old\nchoose crash 1 1\nwrite app.log 1"))
 	require.NoError(t, err)
-	pins := Replay{
+	pins := script.Replay{
 		Scenario: "a/b", Subject: "my \"shipper\".yaml", Profile: "ext4", Broke: []spec.Clause{spec.NoLoss}, DropsSteps: true,
 		Choices: []faults.Choice{{Label: "power-loss-1 size of /a b", Nth: 0, Value: 3}},
 		Bodies:  [][]byte{[]byte("\xff\x1b[2J\r# not a comment")},
@@ -103,12 +108,12 @@ func TestPinsSurviveSavingAndReplaceOlderOnes(t *testing.T) {
 func TestNeeds(t *testing.T) {
 	s, err := Parse("x", []byte("watch app*\nencoding GBK\nwrite app 1\ngzip app app.gz\nwrite other 1\nkill at=sync\nwait 1m\nsink down"))
 	require.NoError(t, err)
-	assert.Equal(t, []spec.Feature{spec.FeatureEncoding, spec.FeatureGzip}, s.Features())
+	assert.Equal(t, []spec.Feature{spec.FeatureEncoding, spec.FeatureGzip}, Of(s).Features(s))
 	assert.ElementsMatch(t, []spec.Capability{spec.DiskCalls, spec.LongWaits, spec.SinkFaults}, s.Capabilities())
-	assert.Equal(t, []string{"app", "app.gz"}, s.WatchedPaths())
-	assert.True(t, s.RotatesInsideGlob())
+	assert.Equal(t, []string{"app", "app.gz"}, shipper.WatchedPaths(s))
+	assert.Equal(t, verdict.RotatesInsideGlob, Of(s).Unsupported(s, &subject.Subject{Rotated: subject.Outside}).Code)
 
 	s, err = Parse("x", []byte("watch now/*.log\nwrite v1/app.log 1\nsymlink v1 now"))
 	require.NoError(t, err)
-	assert.Equal(t, []string{"now/app.log"}, s.WatchedPaths())
+	assert.Equal(t, []string{"now/app.log"}, shipper.WatchedPaths(s))
 }

@@ -1,4 +1,4 @@
-package script
+package play
 
 import (
 	"path"
@@ -6,52 +6,62 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/history"
+
+	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
-// onDisk gives the disk's own name for a path of the world.
-func (r *run) onDisk(path string) string {
-	if r.mounted != nil {
-		return r.mounted.OnDisk(path)
+// OnDisk gives the disk's own name for a path of the world.
+func (r *Run) OnDisk(path string) string {
+	if r.World.Mount != nil {
+		return r.World.Mount.OnDisk(path)
 	}
 	return path
 }
 
-// troubles tells a mounted world of a step on its disk.
-func (r *run) troubles(step string) {
-	if errors := r.errors; r.mounted != nil {
-		r.mounted.Troubles(step, func() bool { return slices.ContainsFunc(errors, fired) })
+// tellMount tells a mounted world of a step on its disk.
+func (r *Run) tellMount(step string) {
+	if errors := r.errors; r.World.Mount != nil {
+		r.World.Mount.DiskChanged(step, func() bool { return slices.ContainsFunc(errors, fired) })
 	}
 }
 
 func fired(fault *faults.Fault) bool { return fault.Fired() > 0 }
 
-func (r *run) fault(s *Step) error {
-	rule := s.rule
-	if rule.Path = r.onDisk(r.abs(s.path)); s.path == stateFiles {
-		rule.Path = path.Join(r.onDisk(r.machine.State()), "**")
+// Fault is the step fault.
+func (r *Run) Fault(s *script.Step) error {
+	if s.Rule.FailedSync != faults.Keep {
+		r.Stage(history.StagesAtOnce)
+	}
+	rule := s.Rule
+	if rule.Path = r.OnDisk(path.Join(r.World.Logs(), s.Path)); s.Path == script.StateFiles {
+		rule.Path = path.Join(r.OnDisk(r.World.Machine.State()), "**")
 	}
 	if rule.Err != 0 {
 		// A short read is ordinary behaviour, and excuses nothing.
 		r.Recorder.Record(history.Event{Kind: history.Impaired, Text: s.Source})
 	}
-	fault := r.machine.Disk().Inject(rule)
+	fault := r.World.Machine.Disk().Inject(rule)
 	if r.rules = append(r.rules, fault); rule.Err != 0 {
 		r.errors = append(r.errors, fault)
 	}
-	r.troubles(s.Source)
-	r.promises = append(r.promises, promise{s, func() bool { return fired(fault) }})
+	r.tellMount(s.Source)
+	r.Expect(s, func() bool { return fired(fault) })
 	return nil
 }
 
-func (r *run) heal(*Step) error {
+func (r *Run) heal(*script.Step) error {
 	if len(r.rules) == 0 {
-		return misfit("no fault is active")
+		return Inapplicable("no fault is active")
 	}
-	r.healDisk()
+	r.HealDisk()
 	return nil
 }
 
-func (r *run) healDisk() {
+// Impaired reports whether a fault that fails calls is active.
+func (r *Run) Impaired() bool { return len(r.errors) > 0 }
+
+// HealDisk ends every fault.
+func (r *Run) HealDisk() {
 	if len(r.rules) == 0 {
 		return
 	}
@@ -59,32 +69,32 @@ func (r *run) healDisk() {
 		fault.Heal()
 	}
 	if len(r.errors) > 0 {
-		r.record(history.Healed)
+		r.Note(history.Healed)
 	}
 	r.rules, r.errors = nil, nil
-	r.troubles("heal")
+	r.tellMount("heal")
 }
 
-func (r *run) changeDisk(s *Step) error {
-	disk := r.machine.Disk()
-	r.troubles(s.Source)
-	switch s.word {
+func (r *Run) changeDisk(s *script.Step) error {
+	disk := r.World.Machine.Disk()
+	r.tellMount(s.Source)
+	switch s.Word {
 	case "new-device":
 		if r.up {
-			return misfit("a device number changes only while the subject is down")
+			return Inapplicable("a device number changes only while the subject is down")
 		}
-		if r.mounted != nil {
-			return r.mounted.NewDevice()
+		if r.World.Mount != nil {
+			return r.World.Mount.NewDevice()
 		}
 		const firstNewDevice = 0xfd00
-		disk.SetDevice(firstNewDevice + uint64(len(r.outcome.Steps)))
+		disk.SetDevice(firstNewDevice + uint64(len(r.result.Steps)))
 	case "evict":
 		disk.Evict()
 	case "coarse":
-		r.record(history.Retimed)
-		disk.SetTimeGranularity(s.duration)
+		r.Note(history.Retimed)
+		disk.SetTimeGranularity(s.Duration)
 	case "descriptors":
-		disk.SetDescriptorLimit(s.count)
+		disk.SetDescriptorLimit(s.Count)
 	}
 	return nil
 }

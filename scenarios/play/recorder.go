@@ -1,4 +1,4 @@
-package script
+package play
 
 import (
 	"bytes"
@@ -17,7 +17,7 @@ type Recorder struct {
 	mu      sync.Mutex
 	history history.History
 	claims  spec.Claims
-	ledger  *check.DeliveryModel
+	model   *check.DeliveryModel
 	// written and delivered weigh the data that went in and came out.
 	written, delivered int
 }
@@ -27,7 +27,7 @@ const RecordWeight = 64
 
 // NewRecorder returns a recorder that stamps events with now.
 func NewRecorder(claims spec.Claims, now func() time.Duration) *Recorder {
-	return &Recorder{now: now, claims: claims, ledger: check.NewDeliveryModel(claims)}
+	return &Recorder{now: now, claims: claims, model: check.NewDeliveryModel(claims)}
 }
 
 // Use has an empty recorder overwrite room, which saves it from growing a history.
@@ -46,7 +46,7 @@ func (r *Recorder) Record(e history.Event) {
 	default:
 	}
 	r.history = append(r.history, e)
-	r.ledger.Apply(&r.history[len(r.history)-1])
+	r.model.Apply(&r.history[len(r.history)-1])
 }
 
 // RecordDrop adds the cutting of a connection, which is an outage of no length.
@@ -81,25 +81,33 @@ func (r *Recorder) Written() int {
 	return r.written
 }
 
-func (r *Recorder) outstanding() int {
+// Claims are those of the subject.
+func (r *Recorder) Claims() spec.Claims { return r.claims }
+
+// Now is the time that an event would get.
+func (r *Recorder) Now() time.Duration { return r.now() }
+
+// Outstanding counts the records that the last wait asked for, and that have not arrived.
+func (r *Recorder) Outstanding() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.ledger.Outstanding()
+	return r.model.Outstanding()
 }
 
-func (r *Recorder) linesWritten(path string) int {
+// LinesWritten counts those that went through a path.
+func (r *Recorder) LinesWritten(path string) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.ledger.Written(path)
+	return r.model.Written(path)
 }
 
-// undelivered reports whether a line of the path's last generation is still to
-// arrive. It asks a ledger of its own, since the question must leave no trace.
-func (r *Recorder) undelivered(path string) bool {
-	events, ledger := r.History(), check.NewDeliveryModel(r.claims)
+// Undelivered reports whether a line of the path's last generation is still to
+// arrive. It asks a model of its own, since the question must leave no trace.
+func (r *Recorder) Undelivered(path string) bool {
+	events, model := r.History(), check.NewDeliveryModel(r.claims)
 	for i := range events {
-		ledger.Apply(&events[i])
+		model.Apply(&events[i])
 	}
-	ledger.Apply(&history.Event{Kind: history.Awaiting, At: r.now(), Name: path, Offset: uint64(ledger.Written(path))})
-	return ledger.Outstanding() > 0
+	model.Apply(&history.Event{Kind: history.Awaiting, At: r.now(), Name: path, Offset: uint64(model.Written(path))})
+	return model.Outstanding() > 0
 }

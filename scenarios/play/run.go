@@ -1,13 +1,24 @@
-package script
+// Package play is the interpreter of scenarios. [Play] acts a script out in a [World], and
+// records a history.
+//
+// It does what is the same for every subject: the loop over the steps, starting, stopping and
+// crashing, restarts after a crash, disk faults and the passing of time. All else is done by the
+// [Workload] of the script's [Kind]. A scenario says what happens to a subject, never what is
+// inside it, so one interpreter serves the simulated world and the real one.
+//
+// It judges nothing. It trusts that the world has what the script's capabilities ask for.
+//
+// Its names may change from one release to the next.
+package play
 
 import (
 	"errors"
 	"fmt"
-
-	"github.com/spf13/afero"
+	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -23,227 +34,149 @@ type Inputs struct {
 	Canary bool
 }
 
-type run struct {
-	script *Script
-	world  World
-	// Each of these is the world, if it is of that sort.
-	machine Machine
-	mounted Mounted
-	sim     Simulation
-	host    StoreHost
-	real    Realtime
+// A Run is one playing of a script, as its workload sees it. It belongs to one goroutine at a time.
+type Run struct {
+	Script *script.Script
+	World  World
 	Inputs
-	outcome history.Run
-	setup   spec.Setup
+	// Setup is what the subject gets at its next start. It begins as the script's.
+	Setup spec.Setup
 
-	up, paused, sinkDown bool
-	crashes              int
-	everUp               bool
+	workload Workload
+	do       func(*script.Step) error
+	result   history.Run
+
+	up      bool
+	crashes int
 	// lenient is set once steps may fail to apply through no mistake of the author.
 	lenient bool
-	careful bool
-	framed  bool
 	// rules are the active faults, and errors those of them that fail a call.
 	rules, errors []*faults.Fault
-	promises      []promise
-
-	outage
-	// backlog is the path whose lines the next step is to interrupt.
-	backlog string
-
-	tree
-	content
-	flooding *Step
-	// flooded counts the lines of floods, and bytes all that went into files.
-	flooded, bytes int
-	storeState
+	expected      []expectation
 }
 
-// A promise is something that a step said would happen later.
-type promise struct {
-	step     *Step
+// An expectation is something that a step has set to happen later.
+type expectation struct {
+	step     *script.Step
 	happened func() bool
 }
 
-// A misfit is a step that cannot apply to the world as it is.
-type misfit string
+// Inapplicable is the error of a step that cannot apply to the world as it is.
+type Inapplicable string
 
-func (m misfit) Error() string { return string(m) }
+func (e Inapplicable) Error() string { return string(e) }
 
-func misfitf(format, path string) error { return misfit(fmt.Sprintf(format, path)) }
+// Inapplicablef puts a name into the text of an [Inapplicable].
+func Inapplicablef(format, name string) error { return Inapplicable(fmt.Sprintf(format, name)) }
 
-// Play acts the script out, and ends with the subject stopped. A step that cannot
-// apply gives an *Error, unless the script drops such steps or a power loss has
+// Play acts out a script of the kind, and ends with the subject stopped. A step that cannot
+// apply gives a *[script.Error], unless the script drops such steps or a power loss has
 // changed the files.
-func Play(s *Script, w World, in Inputs) (history.Run, error) {
-	r := &run{script: s, world: w, Inputs: in, setup: s.Setup, lenient: s.DropsSteps, careful: s.careful(), framed: s.framed()}
-	r.machine, _ = w.(Machine)
-	r.mounted, _ = w.(Mounted)
-	r.sim, _ = w.(Simulation)
-	r.host, _ = w.(StoreHost)
-	r.real, _ = w.(Realtime)
-	r.outcome.Steps = make([]history.Step, 0, len(s.Steps))
-	r.names, r.producers = map[string]*file{}, map[producerKey]*producer{}
-	if r.machine == nil && s.ReusesInodes() {
-		r.kept = map[uint64]afero.File{}
-		defer func() {
-			for inode := range r.kept {
-				r.letGo(inode)
-			}
-		}()
-	}
-	defer r.dropWriters()
-	for len(r.outcome.Steps) < len(s.Steps) {
+func Play(kind *Kind, s *script.Script, w World, in Inputs) (history.Run, error) {
+	r := &Run{Script: s, World: w, Inputs: in, Setup: s.Setup, lenient: s.DropsSteps}
+	r.result.Steps = make([]history.Step, 0, len(s.Steps))
+	kind.begin(r)
+	defer r.workload.Close()
+	for len(r.result.Steps) < len(s.Steps) {
 		err := r.between()
 		if err == nil {
-			err = r.next()
+			err = r.Next()
 		}
 		if err != nil {
-			return r.outcome, err
+			return r.result, err
 		}
 	}
-	if err := r.conclude(); err != nil {
-		return r.outcome, fmt.Errorf("%s: concluding: %w", s.File, err)
+	if err := r.finish(); err != nil {
+		return r.result, fmt.Errorf("%s: concluding: %w", s.File, err)
 	}
-	r.checkPromises()
-	r.outcome.History = r.Recorder.History()
-	return r.outcome, nil
+	r.checkExpected()
+	r.result.History = r.Recorder.History()
+	return r.result, nil
 }
 
-func (r *run) checkPromises() {
-	for _, p := range r.promises {
-		switch {
-		case p.happened():
-		case p.step.waitsForACall():
-			r.unmet(p.step, history.NoSuchCall)
-		default:
-			r.unmet(p.step, history.NeverHappened)
-		}
-	}
-}
-
-// next does the first step that has not begun.
-func (r *run) next() error {
-	step := &r.script.Steps[len(r.outcome.Steps)]
-	r.outcome.Steps = append(r.outcome.Steps, history.Step{Line: step.Line, Source: step.Source, Began: len(r.Recorder.History()), Stages: r.script.staging(step)})
-	r.announceStep(step.Source)
-	err := step.verb.do(r, step)
-	if _, placed := errors.AsType[*Error](err); err == nil || placed {
+// Next does the first step that has not begun. A step may call it to do later ones within itself.
+func (r *Run) Next() error {
+	step := &r.Script.Steps[len(r.result.Steps)]
+	r.result.Steps = append(r.result.Steps, history.Step{Line: step.Line, Source: step.Source, Began: len(r.Recorder.History())})
+	r.Announce(step.Source)
+	err := r.do(step)
+	if _, placed := errors.AsType[*script.Error](err); err == nil || placed {
 		return err
 	}
-	if _, ok := errors.AsType[misfit](err); !ok {
-		return fmt.Errorf("%s:%d: %s: %w", r.script.File, step.Line, step.name, err)
+	if _, ok := errors.AsType[Inapplicable](err); !ok {
+		return fmt.Errorf("%s:%d: %s: %w", r.Script.File, step.Line, step.Name, err)
 	}
 	if r.lenient {
 		return nil
 	}
-	return &Error{File: r.script.File, Line: step.Line, Err: fmt.Errorf("cannot %s: %w", step.name, err)}
+	return &script.Error{File: r.Script.File, Line: step.Line, Err: fmt.Errorf("cannot %s: %w", step.Name, err)}
 }
 
-// race does the steps that follow it in the middle of the subject's work.
-func (r *run) race(s *Step) error {
-	if !r.up || r.paused {
-		return notRunning
+// Current indexes the step that began last.
+func (r *Run) Current() int { return len(r.result.Steps) - 1 }
+
+// Stage notes that the current step puts files in a state that a real disk may never leave.
+func (r *Run) Stage(staging history.Staging) { r.result.Steps[r.Current()].Stages = staging }
+
+// Announce tells a real-time world what begins.
+func (r *Run) Announce(step string) {
+	if r.World.Realtime != nil {
+		r.World.Realtime.Announce(step)
 	}
-	var failure error
-	raced := false
-	r.sim.Race(s.calls, func() {
-		raced = true
-		for i := 0; i < s.count && failure == nil; i++ {
-			failure = r.next()
+}
+
+// Note records an event that has nothing but its kind.
+func (r *Run) Note(kind history.Kind) { r.Recorder.Record(history.Event{Kind: kind}) }
+
+// Miss notes that a step did not do what it is for.
+func (r *Run) Miss(s *script.Step, kind history.MissKind) {
+	r.result.Missed = append(r.result.Missed, history.Miss{Line: s.Line, Source: s.Source, Kind: kind})
+}
+
+// Missed reports whether any step has missed in this way.
+func (r *Run) Missed(kind history.MissKind) bool {
+	return slices.ContainsFunc(r.result.Missed, func(m history.Miss) bool { return m.Kind == kind })
+}
+
+// Expect makes it a miss of the step if something has not happened by the end of the run.
+func (r *Run) Expect(s *script.Step, happened func() bool) {
+	r.expected = append(r.expected, expectation{s, happened})
+}
+
+func (r *Run) checkExpected() {
+	for _, e := range r.expected {
+		switch {
+		case e.happened():
+		case e.step.WaitsForACall():
+			r.Miss(e.step, history.NoSuchCall)
+		default:
+			r.Miss(e.step, history.NeverHappened)
 		}
-	})
-	err := r.until(r.world.Pace().Patience, func() bool { return raced })
-	if r.sim.Race(0, nil); !raced {
-		r.unmet(s, history.TooFewCalls)
 	}
-	return errors.Join(failure, err)
 }
 
-func (r *run) unmet(s *Step, kind history.MissKind) {
-	r.outcome.Missed = append(r.outcome.Missed, history.Miss{Line: s.Line, Source: s.Source, Kind: kind})
-}
-
-func (r *run) record(kind history.Kind) { r.Recorder.Record(history.Event{Kind: kind}) }
-
-func (r *run) between() error {
-	if r.machine == nil {
+func (r *Run) between() error {
+	if r.World.Machine == nil {
 		return nil
 	}
-	r.machine.Between()
-	_, err := r.recoverFromCrashes()
+	r.World.Machine.Between()
+	_, err := r.Recover()
 	return err
 }
 
-// conclude settles, tests liveness with a fresh record, and stops the subject.
-func (r *run) conclude() error {
-	if steps := r.script.Steps; !steps[len(steps)-1].is("settle") {
+// finish settles, tests liveness with a fresh record, and stops the subject.
+func (r *Run) finish() error {
+	if !r.Script.Steps[r.Current()].Is("settle") {
 		if err := r.between(); err != nil {
 			return err
 		}
-		if err := r.settle(nil); err != nil {
+		if err := r.workload.Settle(); err != nil {
 			return err
 		}
 	}
-	if !r.script.IsStore() {
-		if err := r.concludeShipper(); err != nil {
-			return err
-		}
+	if err := r.workload.Finish(); err != nil {
+		return err
 	}
-	r.world.Finish()
-	if r.real != nil {
-		// A program saves its position just as the last wait ends. A crash that fell there
-		// has tested nothing until the program has come back from it.
-		crashed, err := r.recoverFromCrashes()
-		if crashed && err == nil {
-			err = r.concludeShipper()
-			r.world.Finish()
-		}
-		if err != nil {
-			return err
-		}
-	}
-	r.record(history.Stopped)
+	r.Note(history.Stopped)
 	return nil
-}
-
-func (r *run) concludeShipper() error {
-	r.announceStep("a fresh line shows whether it is alive")
-	// Repeats and fragments have no deadline to wait for, so they get one more scan.
-	if err := r.pass(r.world.Pace().Scan); err != nil {
-		return err
-	}
-	if err := r.testLiveness(); err != nil {
-		return err
-	}
-	if err := r.until(r.world.Pace().Release, func() bool { return len(r.world.Held())+len(r.unretired()) == 0 }); err != nil {
-		return err
-	}
-	for _, path := range r.world.Held() {
-		r.Recorder.Record(history.Event{Kind: history.Held, Name: path})
-	}
-	for _, f := range r.unretired() {
-		r.Recorder.Record(history.Event{Kind: history.Leftover, File: f.id, Name: f.names[0]})
-	}
-	for _, f := range r.undisturbed() {
-		r.Recorder.Record(history.Event{Kind: history.Undisturbed, File: f.id, Name: f.spooledAs})
-	}
-	return nil
-}
-
-// testLiveness waits for a fresh record. One that a crash has taken is lost like any
-// other and proves no stall, so another follows it.
-func (r *run) testLiveness() error {
-	for {
-		crashes := r.crashes
-		if err := r.probe(); err != nil {
-			return err
-		}
-		if err := r.waitFor(history.Event{Kind: history.Settling}); err != nil || r.crashes == crashes {
-			return err
-		}
-		if events := r.Recorder.History(); events[len(events)-1].Kind != history.Overdue {
-			return nil
-		}
-	}
 }

@@ -1,4 +1,4 @@
-package script
+package play
 
 import (
 	"time"
@@ -7,12 +7,30 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
-// A World is where a scenario is acted out: the files, the subject and its sink.
-// The interpreter records what it does; a world records only what the subject
-// does.
-type World interface {
+// A World is where a scenario is acted out: the files, the subject and its sink. Each part
+// that it does not have is nil. The interpreter records what it does; a world records only
+// what the subject does.
+type World struct {
+	Host
+	// Machine is there if the files are on a simulated disk, and Mount if a program reaches
+	// that through a real directory.
+	Machine  Machine
+	Mount    Mount
+	Realtime Realtime
+	// Race runs act inside the subject's work, once it has made that many more calls to the disk.
+	Race func(calls int, act func())
+
+	// A workload calls one of these before the first step, to say how its subject is run.
+	// A shipper works by itself as time passes, and a store when its clients call it.
+	HostShipper func(ShipperOpener) ShipperHost
+	HostStore   func(StoreOpener) StoreHost
+}
+
+// A Host is what every world has.
+type Host interface {
 	// Files is the workload's view of the disk. It changes with a power loss.
 	Files() Files
 	// Logs is the absolute path of the log directory, which exists.
@@ -25,11 +43,67 @@ type World interface {
 	// Finish is the last Stop, into which no crash is swept.
 	Finish()
 	Kill()
-	Pause(paused bool)
+	// Arm sets a crash to happen before the subject's next call of one kind, or in its next
+	// delivery, and returns a function that tells whether it has.
+	Arm(crash Crash, moment string) (happened func() bool)
 	// Advance lets the subject run and time pass. It returns early at a crash.
 	Advance(Span) error
 	// Crash reports, once, how the subject went down without being stopped.
 	Crash() Crash
+}
+
+// Files is a filesystem with links.
+type Files interface {
+	afero.Fs
+	afero.Symlinker
+	Link(oldname, newname string) error
+}
+
+// A Machine is a simulated disk with a power switch.
+type Machine interface {
+	Disk() *faults.Disk
+	// State is the absolute path of the subject's state directory.
+	State() string
+	// Between offers a crash between two steps.
+	Between()
+	PowerLoss()
+}
+
+// A Mount serves a machine's disk to a program.
+type Mount interface {
+	// OnDisk gives the disk's own name for a path of the world.
+	OnDisk(path string) string
+	// NewDevice gives the disk another device number. The subject is down.
+	NewDevice() error
+	// DiskChanged tells of a step that injects a fault, heals or changes the disk. From
+	// then on, failing reports whether an active fault has failed a call.
+	DiskChanged(step string, failing func() bool)
+}
+
+// Realtime is the part of a world whose subject runs by itself. Whatever a step means to do
+// to it has to be timed by what the sink sees, and checked afterwards.
+type Realtime interface {
+	// Announce says which step begins.
+	Announce(step string)
+	// AwaitCanary appends lines to a file that the history knows nothing of, until
+	// one of them reaches the sink. Each is what encode makes of some text.
+	AwaitCanary(path string, encode func(text string, startsFile bool) []byte) error
+	// FreezeWhen holds the subject still at the first delivery after which the
+	// condition holds, until Thaw, Stop or Kill.
+	FreezeWhen(condition func() bool)
+	Thaw()
+	// Drain returns once the sink has taken in what a frozen or dead subject had sent.
+	Drain()
+	// Refusals counts the times that the sink has turned the subject away.
+	Refusals() int
+}
+
+// A ShipperOpener starts a shipper that is written in Go. A world that runs a program has no use for it.
+type ShipperOpener func(*subject.Subject, subject.Env, spec.Setup, subject.Sink) (subject.Shipper, error)
+
+// A ShipperHost runs a shipper, and has its sink.
+type ShipperHost interface {
+	Pause(paused bool)
 	// Held lists the deleted files that the subject has open.
 	Held() []string
 
@@ -45,109 +119,31 @@ type World interface {
 	DropDelivery() (happened func() bool)
 }
 
-// A Realtime is a world whose subject runs by itself. Whatever a step means to do
-// to it has to be timed by what the sink sees, and checked afterwards.
-type Realtime interface {
-	World
-	// Announce says which step begins.
-	Announce(step string)
-	// AwaitCanary appends lines to a file that the history knows nothing of, until
-	// one of them reaches the sink. Each is what encode makes of some text.
-	AwaitCanary(path string, encode func(text string, startsFile bool) []byte) error
-	// KillAt kills the subject in its next delivery, before the sink takes it or
-	// before the sink answers, and returns a function that tells whether it has.
-	KillAt(moment string) (happened func() bool)
-	// FreezeWhen holds the subject still at the first delivery after which the
-	// condition holds, until Thaw, Stop or Kill.
-	FreezeWhen(condition func() bool)
-	Thaw()
-	// Drain returns once the sink has taken in what a frozen or dead subject had sent.
-	Drain()
-	// Refusals counts the times that the sink has turned the subject away.
-	Refusals() int
+// A StoreOpener opens a store, and keeps it for the workload's clients. A world that runs a
+// driver hands it a subject whose calls go to that.
+type StoreOpener func(*subject.Subject, subject.Env, spec.Setup) (Store, error)
+
+// A Store is what a world calls of an open store.
+type Store interface {
+	// Maintain is called when time has passed.
+	Maintain() error
+	Close() error
 }
 
-// A Machine is a world whose files are on a simulated disk.
-type Machine interface {
-	World
-	Disk() *faults.Disk
-	// State is the absolute path of the subject's state directory.
-	State() string
-	// Between offers a crash between two steps.
-	Between()
-	PowerLoss()
-	// Arm sets a crash to happen before the subject's next call of one kind, and
-	// returns a function that tells whether it has.
-	Arm(crash Crash, moment string) (happened func() bool)
-}
-
-// A Mounted machine serves its disk to a program, below a real directory.
-type Mounted interface {
-	Machine
-	// OnDisk gives the disk's own name for a path of the world.
-	OnDisk(path string) string
-	// NewDevice gives the disk another device number. The subject is down.
-	NewDevice() error
-	// Troubles tells of a step that injects a fault, heals or changes the disk. From
-	// then on, failing reports whether an active fault has failed a call.
-	Troubles(step string, failing func() bool)
-}
-
-// A Simulation is a machine whose subject is stepped.
-type Simulation interface {
-	Machine
-	// Race runs act inside the subject's work, once it has made that many more
-	// calls to the disk.
-	Race(calls int, act func())
-}
-
-// A StoreHost is a machine on which a log, a broker or a set of queues can run.
+// A StoreHost runs a store on a machine.
 type StoreHost interface {
-	Machine
+	// Process is that of the open store, or nil.
+	Process() Process
 	// Replaced reports whether the subject has ever renamed a file to this path.
 	Replaced(path string) bool
-	// Store is the open log, broker or set of queues, or nil.
-	Store() *Store
 }
 
-// Files is a filesystem with links.
-type Files interface {
-	afero.Fs
-	afero.Symlinker
-	Link(oldname, newname string) error
-}
-
-// A Store is one life of a log, a broker or a set of queues. It has the fields of
-// its kind. Its functions may be called from several goroutines.
-type Store struct {
+// A Process is one life of a store. It may be called from several goroutines.
+type Process interface {
 	// Alive reports whether it has not crashed yet.
-	Alive func() bool
-	// Guard runs its code, and takes a panic for its death.
-	Guard func(func() error) error
-
-	// A log is a Broker of one partition that can Trim.
-	Broker Partitions
-	Trim   func(before uint64) error
-
-	Begin func() Transaction
-	List  func(queue string, visit func(label string, content []byte)) error
-}
-
-// Partitions is what the clients of a broker call.
-type Partitions interface {
-	Produce(partition int, producer string, sequence uint64, records [][]byte) (offset uint64, err error)
-	Wait(partition int, offset uint64) error
-	Fetch(partition int, from uint64) (offsets []uint64, records [][]byte, err error)
-}
-
-// A Transaction is one session with a set of queues.
-type Transaction interface {
-	Take(queue string) (label string, content []byte, ok bool, err error)
-	Forward(taken int, label string, content []byte, queues []string) error
-	Put(label string, content []byte, queues []string) error
-	Submit() error
-	Wait() error
-	Rollback() error
+	Alive() bool
+	// Guard runs the store's code, and takes a panic for its death.
+	Guard(func() error) error
 }
 
 // Pace is how long a world's waits are.

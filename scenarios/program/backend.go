@@ -11,13 +11,9 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
-)
 
-// A shipper's run takes seconds, and a log's a fraction of one, so each counts for this
-// many states of a budget.
-const (
-	statesPerShipperRun = 100
-	statesPerLogRun     = 30
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
+	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 )
 
 // runsAtOnce bounds the variations of one case that are played side by side.
@@ -34,6 +30,7 @@ type Search struct {
 // A Backend plays one case of a program.
 type Backend struct {
 	controls *Controls
+	runner   runner
 	written  *script.Script
 	search   Search
 	// c is the case as its attempts have fitted it to the program, and last their newest run.
@@ -46,17 +43,14 @@ type Backend struct {
 
 // NewBackend makes a case of the program whose controls these are.
 func (controls *Controls) NewBackend(s *script.Script, corpus [][]byte, search Search) *Backend {
-	log := controls.subject.Program.Log
+	r := runnerOf(controls.subject.Program)
+	mounted, _ := r.needsMount(s.Capabilities())
 	b := &Backend{
-		controls: controls, written: s, search: search, method: spec.NoSearch,
-		c: Case{Script: s, Subject: controls.subject, Corpus: corpus, Mounted: log || s.NeedsDisk()},
+		controls: controls, runner: r, written: s, search: search, method: spec.NoSearch,
+		c: Case{Script: s, Subject: controls.subject, Corpus: corpus, Mounted: mounted},
 	}
-	switch {
-	case search.Choices != nil:
-	case log && search.States >= 0 && !s.Unswept:
-		b.method = spec.Sample
-	case !log && slices.Contains(s.Capabilities(), spec.PowerLosses):
-		b.method = spec.SamplePowerLosses
+	if search.Choices == nil {
+		b.method = r.method(s, search.States)
 	}
 	return b
 }
@@ -65,12 +59,9 @@ func (controls *Controls) NewBackend(s *script.Script, corpus [][]byte, search S
 func (b *Backend) Policy() verdict.Policy { return b.c.policy() }
 
 func (c Case) policy() verdict.Policy {
-	// No violation of a log rests on time.
-	log := c.Subject.Program.Log
-	return verdict.Policy{
-		Checker: c.Script.Checker(), ThirdParty: true, Racy: true, MostPowerLosses: machine.MostCuts,
-		Timed: !log, NeedsState: log, NeedsOverlap: c.Script.Overlaps(),
-	}
+	p := runnerOf(c.Subject.Program).policy(c.Script)
+	p.Checker, p.ThirdParty, p.Racy, p.MostPowerLosses = kinds.Of(c.Script).Checker, true, true, machine.MostCuts
+	return p
 }
 
 // Script is the scenario as it was played.
@@ -88,19 +79,19 @@ func (b *Backend) Profile() string {
 func (b *Backend) Coverage() verdict.Coverage {
 	return verdict.Coverage{
 		Search: b.method, LongerBacklog: b.c.Script != b.written, ScanMeasured: b.controls.plain.scanMeasured,
-		ReleasesUnchecked: !b.c.Subject.Program.Log && !ChecksRelease(b.c.Subject),
+		ReleasesUnchecked: b.runner.releasesUnchecked(b.c.Subject),
 	}
 }
 
 // Control also takes from the control runs how long the program needs to start and to scan.
 func (b *Backend) Control(ctx context.Context, features bool) (*verdict.ControlFailure, error) {
 	if features {
-		fit := b.controls.withFeatures(ctx, b.written)
+		fit := b.runner.featureControls(ctx, b.controls, b.written)
 		return fit.failure, fit.err
 	}
 	fit := b.controls.withNoFaults(ctx)
-	if fit.passed() && b.c.Mounted && !b.c.Subject.Program.Log {
-		fit = b.controls.onMount(ctx)
+	if fit.passed() && b.c.Mounted {
+		fit = b.runner.mountControls(ctx, b.controls)
 	}
 	if fit.passed() {
 		b.c.Subject, b.c.Canary = fit.subject, fit.canary
@@ -138,10 +129,10 @@ func (b *Backend) Attempts(ctx context.Context) iter.Seq[machine.Plan] {
 			case b.last.CanaryLost:
 				b.c.Canary = false
 			case len(backlogs) > 0 && slices.ContainsFunc(missed, func(m history.Miss) bool { return m.Kind == history.BacklogGone }):
-				b.c.Script, backlogs = b.written.WithBacklog(backlogs[0]), backlogs[1:]
-			case !b.c.Mounted && b.c.Script.ReusesInodes() && len(missed) > 0 && machine.Available() == nil && b.controls.onMount(ctx).passed():
+				b.c.Script, backlogs = shipper.WithBacklog(b.written, backlogs[0]), backlogs[1:]
+			case !b.c.Mounted && shipper.ReusesInodes(b.c.Script) && len(missed) > 0 && machine.Available() == nil && b.runner.mountControls(ctx, b.controls).passed():
 				// The real filesystem chooses its own inode numbers.
-				b.c.Mounted, b.c.Subject = true, b.controls.onMount(ctx).subject
+				b.c.Mounted, b.c.Subject = true, b.runner.mountControls(ctx, b.controls).subject
 			default:
 				tries--
 			}
@@ -165,15 +156,11 @@ func (b *Backend) firstPlan() machine.Plan {
 
 // Variations begin with the crashes that the scenario has saved, if any.
 func (b *Backend) Variations(func() *verdict.Judged) iter.Seq[[]machine.Plan] {
-	var plans []machine.Plan
-	switch b.method {
-	case spec.Sample:
-		plans = b.last.record.Variations(max(b.search.States/statesPerLogRun-1, 0), true)
-	case spec.SamplePowerLosses:
-		plans = b.last.record.Variations(max(b.search.States/statesPerShipperRun-1, 0), false)
-	default:
+	if b.method == spec.NoSearch {
+		return slices.Values([][]machine.Plan{})
 	}
-	if saved := b.written.Choices; len(saved) > 0 && b.method != spec.NoSearch {
+	plans := b.runner.variations(b.last.record, b.search.States)
+	if saved := b.written.Choices; len(saved) > 0 {
 		plans = slices.Insert(plans, 0, saved)
 	}
 	return slices.Chunk(plans, runsAtOnce)

@@ -2,6 +2,8 @@ package program
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -11,9 +13,14 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
+
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
+
+	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 )
 
 func TestASlowProgramIsNotHeldToAScanIntervalThatItNeverClaimed(t *testing.T) {
@@ -34,13 +41,13 @@ func TestASlowProgramIsNotHeldToAScanIntervalThatItNeverClaimed(t *testing.T) {
 
 func TestALargeRunWaitsForRoom(t *testing.T) {
 	backlog := mustParse("backlog app.log 10 100000\nstart\n")
-	assert.Equal(t, 100_000, backlog.Bulk())
+	assert.Equal(t, 100_000, shipper.Bulk(backlog))
 	require.NoError(t, linesInPlay.Acquire(t.Context(), linesAtOnce-50_000))
 	defer linesInPlay.Release(linesAtOnce - 50_000)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()
 	// With no subject, it could not be played.
-	_, err := Case{Script: backlog}.Play(ctx)
+	_, err := shipperProgram{}.play(ctx, Case{Script: backlog})
 	assert.ErrorIs(t, err, context.DeadlineExceeded)
 }
 
@@ -49,7 +56,24 @@ func TestAProgramFollowsChoicesThatItsScenarioDoesNotHold(t *testing.T) {
 		controls := NewControls(&subject.Subject{Program: &subject.Program{}})
 		return controls.NewBackend(mustParse("write app.log 1\nstart\npowerloss\n"), nil, Search{Choices: choices}).firstPlan()
 	}
-	plan := append(machine.Harsh(3), faults.Choice{Label: "crash before rename", Nth: 7, Value: int(script.PowerLoss)})
+	plan := append(machine.Harsh(3), faults.Choice{Label: "crash before rename", Nth: 7, Value: int(play.PowerLoss)})
 	assert.Equal(t, plan, first(faults.Saved(plan, nil)))
 	assert.Empty(t, first(faults.Benign()))
+}
+
+func TestEveryFeatureHasAControl(t *testing.T) {
+	files, err := filepath.Glob("../catalog/*/*.scenario")
+	require.NoError(t, err)
+	controlled := 0
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		require.NoError(t, err)
+		s := mustParse(string(text))
+		if features := kinds.Of(s).Features(s); len(features) > 0 && kinds.Of(s).Concerns(&subject.Subject{Program: &subject.Program{}}) {
+			control := featureControl(s)
+			assert.Equal(t, features, kinds.Of(control).Features(control), file)
+			controlled++
+		}
+	}
+	assert.Positive(t, controlled)
 }

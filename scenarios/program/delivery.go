@@ -12,8 +12,9 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/history"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 // canaryMark starts a canary line, which is shorter than the least max-line.
@@ -27,7 +28,7 @@ func (w *world) receive(e history.Event) bool {
 	}
 	if e.Kind == history.Delivered {
 		// Working through the canaries is work too.
-		w.headway.note(e.Data, sendings*(w.recorder.Written()+int(w.canaries.Load())*2*script.RecordWeight))
+		w.headway.note(e.Data, sendings*(w.recorder.Written()+int(w.canaries.Load())*2*play.RecordWeight))
 	}
 	if e.Kind == history.Delivered && w.Canary && bytes.Contains(e.Data, []byte(canaryMark)) {
 		w.sang.Store(true)
@@ -163,9 +164,10 @@ func (w *world) trap(at sink.Point, then func()) func() bool {
 
 var deliveryMoments = map[string]sink.Point{"deliver": sink.BeforeDelivery, "ack": sink.BeforeAck}
 
-func (w *world) KillAt(moment string) func() bool {
+// Arm can only kill in a delivery, unless the world has a machine.
+func (w *world) Arm(crash play.Crash, moment string) func() bool {
 	if w.machine != nil {
-		return mounted{w}.Arm(script.Kill, moment)
+		return w.armOnMount(crash, moment)
 	}
 	killed := make(chan struct{})
 	w.refuser().Trap(deliveryMoments[moment], func() {

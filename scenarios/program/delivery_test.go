@@ -12,6 +12,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 func TestWithdrawnDeliveriesLeaveTheStepsInPlace(t *testing.T) {
@@ -24,7 +26,7 @@ func TestWithdrawnDeliveriesLeaveTheStepsInPlace(t *testing.T) {
 }
 
 func TestTooManyDeliveriesAreAFloodWhateverTheyWeigh(t *testing.T) {
-	w := &world{recorder: script.NewRecorder(spec.Claims{}, func() time.Duration { return 0 })}
+	w := &world{recorder: play.NewRecorder(spec.Claims{}, func() time.Duration { return 0 })}
 	w.deliveriesLeft.Store(1)
 	assert.True(t, w.receive(history.Event{Kind: history.Delivered}))
 	assert.Nil(t, w.flooding())

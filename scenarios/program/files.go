@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 type realFiles struct{ afero.OsFs }
@@ -18,7 +18,7 @@ func (realFiles) Link(from, to string) error { return os.Link(from, to) }
 
 // journalledFiles writes each change that the interpreter makes to the journal.
 type journalledFiles struct {
-	script.Files
+	play.Files
 	journal *journal
 }
 

@@ -4,7 +4,7 @@ import (
 	"hash/maphash"
 	"sync"
 
-	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 // headway tells a program that is slow from one that is going round in circles. A
@@ -35,7 +35,7 @@ func (h *headway) note(record []byte, allowance int) {
 		h.seen = map[uint64]int{}
 	}
 	h.seen[sum]++
-	h.weight += len(record) + script.RecordWeight
+	h.weight += len(record) + play.RecordWeight
 	h.made++
 }
 

@@ -17,6 +17,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 // An unmanned world has real files, no program and no waits.
@@ -27,7 +29,7 @@ func (w unmanned) Start(spec.Setup) error {
 	return nil
 }
 
-func (w unmanned) Advance(span script.Span) error {
+func (w unmanned) Advance(span play.Span) error {
 	w.journal.wait(span.For, span.Until != nil)
 	return nil
 }
@@ -92,8 +94,8 @@ backdate two/a 3h
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, process.RemoveAll(f.dir)) })
 	w := &world{ctx: t.Context(), Case: Case{Subject: subj}, folder: f, journal: &journal{logs: f.Logs}}
-	w.recorder = script.NewRecorder(spec.Claims{}, func() time.Duration { return 0 })
-	_, err = script.Play(s, unmanned{w}, script.Inputs{Recorder: w.recorder})
+	w.recorder = play.NewRecorder(spec.Claims{}, func() time.Duration { return 0 })
+	_, err = script.Play(s, unmanned{w}, play.Inputs{Recorder: w.recorder})
 	require.NoError(t, err)
 	text := w.journal.script(s.Summary, nasty)
 	assert.Contains(t, string(text), "# wait 300ms\npause 0.30\n")

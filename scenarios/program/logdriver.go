@@ -15,7 +15,6 @@ import (
 	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/driver"
 	"github.com/shipwreck/shipwreck/scenarios/history"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
@@ -60,10 +59,10 @@ func (w *logWorld) startDriver(launch Launch) (*driverProcess, error) {
 
 func (d *driverProcess) buried() bool { return closed(d.ended) }
 
-// alive outlasts the process until a call is left unanswered. The disk was frozen
+// Alive outlasts the process until a call is left unanswered. The disk was frozen
 // before the kill, so whatever the driver managed to say, it said with the power on,
 // and an acknowledgement that was ahead of its sync must count.
-func (d *driverProcess) alive() bool { return !d.missed.Load() }
+func (d *driverProcess) Alive() bool { return !d.missed.Load() }
 
 // end may be called by several clients at once, and returns to each when it is done.
 func (d *driverProcess) end() {
@@ -107,8 +106,8 @@ func (d *driverProcess) invalid() *verdict.Reason {
 	}
 }
 
-// guard makes a call, and meanwhile finishes a crash that the call has run into.
-func (d *driverProcess) guard(call func() error) error {
+// Guard makes a call, and meanwhile finishes a crash that the call has run into.
+func (d *driverProcess) Guard(call func() error) error {
 	answer := make(chan error, 1)
 	go func() { answer <- call() }()
 	for w := d.world; ; {
@@ -164,24 +163,18 @@ func lastComplaint(stderr string) string {
 	return fmt.Sprintf(": %.300s", lines[at])
 }
 
-func (d *driverProcess) store(noTrim bool) *script.Store {
-	s := &script.Store{Alive: d.alive, Guard: d.guard, Broker: onePartition{d.client}, Trim: d.client.Trim}
-	if noTrim {
+// A driverLog is a driver as a log. Its answer to an append is the acknowledgement.
+type driverLog struct {
+	*driver.Client
+	noTrim bool
+}
+
+func (driverLog) Wait(uint64) error { return nil }
+
+func (l driverLog) Trim(before uint64) error {
+	if l.noTrim {
 		// Concurrent clients call for trims at random.
-		s.Trim = func(uint64) error { return nil }
+		return nil
 	}
-	return s
-}
-
-// onePartition is a driver as a broker. Its answer to an append is the acknowledgement.
-type onePartition struct{ client *driver.Client }
-
-func (p onePartition) Produce(_ int, _ string, _ uint64, records [][]byte) (uint64, error) {
-	return p.client.Append(records)
-}
-
-func (p onePartition) Wait(int, uint64) error { return nil }
-
-func (p onePartition) Fetch(_ int, from uint64) ([]uint64, [][]byte, error) {
-	return p.client.Read(from)
+	return l.Client.Trim(before)
 }

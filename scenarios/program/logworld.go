@@ -3,96 +3,46 @@ package program
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"runtime"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
-	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/driver"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
+
+	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
-
-// logsInPlay bounds the runs of logs. They wait for nothing, so more would only
-// starve each other.
-var logsInPlay = semaphore.NewWeighted(2 * int64(runtime.GOMAXPROCS(0)))
-
-// playLog is Play for the driver of a log, which is always on a mount.
-func (c Case) playLog(ctx context.Context) (run *Run, err error) {
-	if err := logsInPlay.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	defer logsInPlay.Release(1)
-	f, err := newFolder(c.Subject.Program)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = f.Secrets.HideError(errors.Join(err, process.RemoveAll(f.dir))) }()
-	w := &logWorld{ctx: ctx, Case: c, folder: f, tripped: make(chan struct{}, 1)}
-	if w.Machine, err = f.mount(c.Plan, w.noteTrip); err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, w.Close()) }()
-	defer w.bury()
-	began := time.Now()
-	w.recorder = script.NewRecorder(c.Subject.Claims, func() time.Duration { return time.Since(began) })
-	// One seed for all, so that a plan alone says what a run does. The clients' order is the machine's.
-	calls := faults.NewChoices(faults.Seeded(1))
-	w.run.Run.Run, err = script.Play(c.Script, w, script.Inputs{Recorder: w.recorder, Choices: calls, Corpus: c.Corpus, Goroutines: true})
-	if err = cmp.Or(ctx.Err(), w.failure, err); err != nil {
-		return nil, err
-	}
-	result := w.run
-	if c.Subject.Program.NoTrim {
-		permitNoTrim(result.History)
-	}
-	result.Process.Stderr, result.record = w.stderr.String(), w.Record()
-	f.hide(&result.Run)
-	return &result, nil
-}
-
-// permitNoTrim keeps the trims that a driver was never sent from excusing a loss.
-func permitNoTrim(events history.History) {
-	for i := range events {
-		if events[i].Kind == history.TrimCalled {
-			events[i].Offset = 0
-		}
-	}
-}
 
 // A logWorld is a machine with a driver on it, and no sink and no clock to wait for.
 // Its fields belong to the interpreter or, while clients are at work, to the one that
 // ends the driver.
 type logWorld struct {
-	shipperSteps
 	*machine.Machine
 	ctx context.Context
 	Case
 	run      Run
 	folder   *folder
-	recorder *script.Recorder
+	recorder *play.Recorder
 	stderr   excerpt
 	room     driver.Room
+	opener   play.StoreOpener
 	// tripped says that a crash may have become due.
 	tripped chan struct{}
 
 	// driver is the latest life of the driver, or nil before the first.
 	driver  *driverProcess
-	pending script.Crash
+	pending play.Crash
 	failure error
 }
 
-var (
-	_ script.Mounted   = (*logWorld)(nil)
-	_ script.StoreHost = (*logWorld)(nil)
-)
+func (w *logWorld) hostStore(opener play.StoreOpener) play.StoreHost {
+	w.opener = opener
+	return w
+}
 
 func (w *logWorld) noteTrip() {
 	select {
@@ -101,9 +51,9 @@ func (w *logWorld) noteTrip() {
 	}
 }
 
-func (w *logWorld) Files() script.Files { return w.Machine.Files() }
-func (w *logWorld) Logs() string        { return w.folder.Logs }
-func (w *logWorld) State() string       { return w.folder.State }
+func (w *logWorld) Files() play.Files { return w.Machine.Files() }
+func (w *logWorld) Logs() string      { return w.folder.Logs }
+func (w *logWorld) State() string     { return w.folder.State }
 
 func (w *logWorld) Start(setup spec.Setup) error {
 	if err := cmp.Or(w.ctx.Err(), w.failure); err != nil {
@@ -122,34 +72,37 @@ func (w *logWorld) Start(setup spec.Setup) error {
 	if err != nil {
 		return cannotStart(err)
 	}
-	if err := w.driver.guard(w.driver.client.Open); err != nil {
+	if err := w.driver.Guard(w.driver.client.Open); err != nil {
 		w.dismiss(err)
+		return nil
 	}
-	return nil
+	log := driverLog{w.driver.client, program.NoTrim}
+	_, err = w.opener(&subject.Subject{OpenLog: func(subject.Env) (subject.Log, error) { return log, nil }}, subject.Env{}, setup)
+	return err
 }
 
 // dismiss ends the driver after its last call, which gave err.
 func (w *logWorld) dismiss(err error) {
-	if err != nil && w.driver.alive() {
+	if err != nil && w.driver.Alive() {
 		w.recorder.Record(history.Event{Kind: history.Reported, Text: err.Error()})
 	}
 	w.driver.dismissed = true
 	w.bury()
 }
 
-func (w *logWorld) Store() *script.Store {
+func (w *logWorld) Process() play.Process {
 	if w.driver == nil || w.driver.buried() {
 		return nil
 	}
-	return w.driver.store(w.Subject.Program.NoTrim)
+	return w.driver
 }
 
 func (w *logWorld) Stop() {
-	if w.Store() != nil {
+	if w.Process() != nil {
 		if w.Control {
 			w.run.Loaded = w.driver.child.Loaded(w.folder.dir)
 		}
-		w.dismiss(w.driver.guard(w.driver.client.Close))
+		w.dismiss(w.driver.Guard(w.driver.client.Close))
 	}
 }
 
@@ -158,17 +111,17 @@ func (w *logWorld) Finish() {
 	w.Stop()
 }
 
-func (w *logWorld) Kill()      { w.crashAsOrdered(script.Kill) }
-func (w *logWorld) PowerLoss() { w.crashAsOrdered(script.PowerLoss) }
+func (w *logWorld) Kill()      { w.crashAsOrdered(play.Kill) }
+func (w *logWorld) PowerLoss() { w.crashAsOrdered(play.PowerLoss) }
 
-func (w *logWorld) crashAsOrdered(crash script.Crash) {
+func (w *logWorld) crashAsOrdered(crash play.Crash) {
 	w.Trip(crash, verdict.AtStep)
 	w.bury()
 }
 
 // bury ends the driver, and finishes any crash that is due.
 func (w *logWorld) bury() {
-	if w.Store() != nil {
+	if w.Process() != nil {
 		w.driver.end()
 	} else if w.Due() {
 		w.strike(func() {})
@@ -187,15 +140,15 @@ func (w *logWorld) Between() {
 	}
 }
 
-func (w *logWorld) Crash() script.Crash {
+func (w *logWorld) Crash() play.Crash {
 	w.Between()
 	crash := w.pending
-	w.pending = script.NoCrash
+	w.pending = play.NoCrash
 	return crash
 }
 
 // Advance gives the driver's background work some time.
-func (w *logWorld) Advance(span script.Span) error {
+func (w *logWorld) Advance(span play.Span) error {
 	for timeout := time.After(span.For); !w.Due(); {
 		select {
 		case <-timeout:
@@ -208,17 +161,7 @@ func (w *logWorld) Advance(span script.Span) error {
 	return nil
 }
 
-func (w *logWorld) Pace() script.Pace { return script.Pace{Scan: w.Subject.Claims.Scan()} }
+func (w *logWorld) Pace() play.Pace { return play.Pace{Scan: w.Subject.Claims.Scan()} }
 
-// Troubles has nothing to do: a driver that a fault has ended only fails its calls.
-func (w *logWorld) Troubles(string, func() bool) {}
-
-// shipperSteps are never called, since no scenario for a log has such steps.
-type shipperSteps struct{}
-
-func (shipperSteps) Pause(bool)                {}
-func (shipperSteps) Held() []string            { return nil }
-func (shipperSteps) SinkDown(bool)             {}
-func (shipperSteps) SinkStall(bool)            {}
-func (shipperSteps) LoseAck() func() bool      { return nil }
-func (shipperSteps) DropDelivery() func() bool { return nil }
+// DiskChanged has nothing to do: a driver that a fault has ended only fails its calls.
+func (w *logWorld) DiskChanged(string, func() bool) {}

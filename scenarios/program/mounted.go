@@ -12,9 +12,10 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 // mount moves the folder's logs and state onto a simulated disk. From then on this
@@ -52,8 +53,6 @@ func (f *folder) offTheMount() (names []string) {
 // A mounted world is one that has a machine.
 type mounted struct{ *world }
 
-var _ script.Mounted = mounted{}
-
 func (w mounted) Disk() *faults.Disk        { return w.machine.Disk() }
 func (w mounted) State() string             { return w.folder.State }
 func (w mounted) OnDisk(path string) string { return w.machine.OnDisk(path) }
@@ -62,11 +61,12 @@ func (w mounted) Between()                  { w.noticeDeath() }
 
 func (w mounted) PowerLoss() {
 	w.noticeDeath()
-	w.machine.Trip(script.PowerLoss, verdict.AtStep)
+	w.machine.Trip(play.PowerLoss, verdict.AtStep)
 	w.bury()
 }
 
-func (w mounted) Arm(crash script.Crash, moment string) func() bool {
+// armOnMount is Arm for a world that has a machine.
+func (w *world) armOnMount(crash play.Crash, moment string) func() bool {
 	at, inDelivery := deliveryMoments[moment]
 	if !inDelivery {
 		return w.machine.Arm(crash, moment)
@@ -103,10 +103,10 @@ func (w *world) strike(kill func()) {
 	crash, err := w.machine.Strike(kill)
 	w.pending, w.failure = max(w.pending, crash), cmp.Or(w.failure, err)
 	switch crash {
-	case script.PowerLoss:
+	case play.PowerLoss:
 		w.journal.ask("cut the power, and kill the shipper")
-	case script.Kill:
+	case play.Kill:
 		w.journal.ask("kill the shipper with SIGKILL, at that call to the disk")
-	case script.NoCrash:
+	case play.NoCrash:
 	}
 }

@@ -30,7 +30,7 @@ func (s *supervision) excusesExit() bool { return s.hurt || s.failing != nil && 
 // willRestart reports whether the program is down only for a moment.
 func (s *supervision) willRestart() bool { return !s.fellAt.IsZero() && s.falls <= restartsAtAll }
 
-func (w mounted) Troubles(step string, failing func() bool) {
+func (w mounted) DiskChanged(step string, failing func() bool) {
 	w.journal.ask("do this to the disk: " + step)
 	w.hurt, w.failing, w.falls = w.excusesExit(), failing, 0
 }

@@ -6,12 +6,13 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults/process"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 // Pace leaves room for a program that is late now and then, which is not loss.
-func (w *world) Pace() script.Pace {
+func (w *world) Pace() play.Pace {
 	claims := &w.Subject.Claims
 	scan, starting := claims.Scan(), max(0, time.Until(w.readyAt))
 	patience := 5*time.Second + 2*scan + starting
@@ -20,13 +21,13 @@ func (w *world) Pace() script.Pace {
 		w.backoff = claims.Retry()
 		w.headway.restart()
 	}
-	return script.Pace{
+	return play.Pace{
 		Scan:     scan + max(scan/2, 300*time.Millisecond) + starting,
 		Patience: patience + w.backoff, Release: patience + w.backoff + min(claims.RotateGrace, longestGrace),
 	}
 }
 
-func (w *world) Advance(span script.Span) error {
+func (w *world) Advance(span play.Span) error {
 	if w.gaveUp && w.Hasty {
 		return nil
 	}
@@ -52,7 +53,7 @@ func (w *world) Advance(span script.Span) error {
 		w.noticeDeath()
 		err := cmp.Or(w.failure, w.supervise())
 		dead := w.child == nil && !w.willRestart() && (span.Until != nil || w.run.Process.Death != nil)
-		return w.pending != script.NoCrash || dead || span.Until != nil && span.Until(), err
+		return w.pending != play.NoCrash || dead || span.Until != nil && span.Until(), err
 	})
 	w.journal.wait(time.Since(began), span.Until != nil)
 	if span.Until != nil {

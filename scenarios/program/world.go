@@ -12,10 +12,13 @@ import (
 	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
+
+	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 )
 
 // StopPatience is how long a program may take to obey SIGTERM.
@@ -42,7 +45,7 @@ type world struct {
 	// machine is nil unless the logs and the state are on a mount. failure is its first error.
 	machine  *machine.Machine
 	failure  error
-	recorder *script.Recorder
+	recorder *play.Recorder
 	journal  *journal
 	sink     sink.Receiver
 	stderr   excerpt
@@ -63,7 +66,7 @@ type world struct {
 	// unpaced is the startup of a start that no wait has allowed for yet.
 	unpaced time.Duration
 
-	pending        script.Crash
+	pending        play.Crash
 	paused, gaveUp bool
 	readyAt        time.Time
 	backoff        time.Duration
@@ -73,11 +76,9 @@ type world struct {
 	supervision
 }
 
-var _ script.Realtime = (*world)(nil)
-
 func (w *world) Logs() string { return w.folder.Logs }
 
-func (w *world) Files() script.Files {
+func (w *world) Files() play.Files {
 	if w.machine != nil {
 		return journalledFiles{w.machine.Files(), w.journal}
 	}
@@ -101,7 +102,7 @@ func (w *world) Start(setup spec.Setup) error {
 	w.sang.Store(false)
 	w.headway.restart()
 	// It may send everything again at each start.
-	w.deliveriesLeft.Add(int64(w.Script.Bulk()))
+	w.deliveriesLeft.Add(int64(shipper.Bulk(w.Script)))
 	readOutput := w.sink.Output
 	if program.Sink != "stdout" {
 		readOutput = func(r io.Reader) { _, _ = io.Copy(&w.stderr, r) }
@@ -119,7 +120,7 @@ func (w *world) Start(setup spec.Setup) error {
 func (w *world) Stop() {
 	if !w.terminate() {
 		// It had to be killed, so what follows is judged as a crash.
-		w.pending = max(w.pending, script.Kill)
+		w.pending = max(w.pending, play.Kill)
 	}
 }
 
@@ -160,7 +161,7 @@ func (w *world) Kill() {
 	w.noticeDeath()
 	w.journal.ask("kill the shipper with SIGKILL")
 	w.bury()
-	w.pending = max(w.pending, script.Kill)
+	w.pending = max(w.pending, play.Kill)
 }
 
 // bury ends whatever is left of the program, and takes in all that it had sent.
@@ -184,7 +185,7 @@ func (w *world) bury() {
 	w.mu.Unlock()
 	if w.trapped.Swap(false) {
 		w.journal.ask("kill the shipper with SIGKILL, in the middle of a delivery")
-		w.pending = max(w.pending, script.Kill)
+		w.pending = max(w.pending, play.Kill)
 	}
 }
 
@@ -255,9 +256,9 @@ func (w *world) Pause(paused bool) {
 	}
 }
 
-func (w *world) Crash() script.Crash {
+func (w *world) Crash() play.Crash {
 	crash := w.pending
-	w.pending = script.NoCrash
+	w.pending = play.NoCrash
 	return crash
 }
 

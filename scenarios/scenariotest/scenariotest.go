@@ -96,12 +96,11 @@ func (s Suite) play(t *testing.T, subj *subject.Subject, scenario *scenarios.Sce
 		const shortShare = 10
 		options.States = max(cmp.Or(options.States, scenarios.DefaultStates)/shortShare, 1)
 	}
-	var w witness
-	outcome, err := scenarios.Run(t.Context(), w.watch(subj), scenario, options)
+	outcome, err := scenarios.Run(t.Context(), subj, scenario, options)
 	if err != nil {
 		t.Fatal(err)
 	}
-	found := finding{outcome, w.first.Load()}
+	found := result{outcome}
 	switch {
 	case known && found.failed():
 		show(t, "a known failure:\n"+found.evidence())
@@ -128,8 +127,7 @@ func Replay(t *testing.T, subj *subject.Subject, file string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var w witness
-	outcome, err := scenarios.Replay(t.Context(), w.watch(subj), saved)
+	outcome, err := scenarios.Replay(t.Context(), subj, saved)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -139,7 +137,7 @@ func Replay(t *testing.T, subj *subject.Subject, file string) {
 	for _, line := range outcome.Transcript {
 		fmt.Fprintln(t.Output(), usertext.Printable(line))
 	}
-	finding{outcome, w.first.Load()}.report(t)
+	result{outcome}.report(t)
 }
 
 // show logs text with no file and line before it, since the cause is not there.

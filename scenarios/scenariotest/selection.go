@@ -11,12 +11,14 @@ import (
 	"github.com/shipwreck/shipwreck/internal/suggest"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
 )
 
 const extension = ".scenario"
 
 func checkSubject(subj *subject.Subject) error {
-	if subj == nil || len(scenarios.Cases([]*subject.Subject{subj}, scenarios.Catalog())) == 0 {
+	if subj == nil || !kinds.Concern(subj) {
 		return errors.New("the subject has nothing to test: it needs a Program or one of the Open functions")
 	}
 	return nil

@@ -10,10 +10,10 @@ import (
 // and its saved choices, but not its name, comments or layout.
 func (s *Script) Digest() string {
 	sum := sha256.New()
-	for line := range strings.Lines(s.story) {
+	for line := range strings.Lines(s.unpinned) {
 		words, _ := split(line) // The parser has split it before.
 		for _, w := range words {
-			fmt.Fprintf(sum, "%s=%q ", w.name, w.text)
+			fmt.Fprintf(sum, "%s=%q ", w.name, w.Text)
 		}
 		if len(words) > 0 {
 			fmt.Fprintln(sum)

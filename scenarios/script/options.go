@@ -1,78 +1,96 @@
 package script
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
-	"math"
 	"slices"
 
-	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// crashMoments are the calls before which a crash can be set to happen.
-var crashMoments = []string{"create", "write", "sync", "syncdir", "truncate", "rename", "remove", "deliver", "ack"}
+// An Option is a named argument of a step. Unless it is a Flag or has a Read, its value is
+// a number from Least to Most.
+type Option struct {
+	Name        string
+	Flag        bool
+	Least, Most int
+	Read        func(a *Args, s *Step, value Word)
+	// Check, if set, holds a step that has the option to the settings.
+	Check func(s *Script, step *Step, number int) error
+	// Needs is what it takes of a world or a subject.
+	Needs spec.Capability
+}
 
-var failedSyncs = map[string]faults.FailedSync{"keep": faults.Keep, "revert": faults.Revert, "late": faults.Late}
+// Flag is an option that takes no value.
+func Flag(name string) *Option { return &Option{Name: name, Flag: true} }
 
-func (a *args) readOptions(s *Step, known []string) {
+// Number is an option whose value is a whole number.
+func Number(name string, least, most int) *Option {
+	return &Option{Name: name, Least: least, Most: most}
+}
+
+// Size is the length of each record that a step makes up.
+var Size = Number("size", 1, MaxBytes)
+
+// Values are the options that were given, with their numbers.
+type Values struct{ given []value }
+
+type value struct {
+	option *Option
+	number int
+}
+
+func (v *Values) index(o *Option) int {
+	return slices.IndexFunc(v.given, func(given value) bool { return given.option == o })
+}
+
+// Given reports whether the option was.
+func (v *Values) Given(o *Option) bool { return v.index(o) >= 0 }
+
+// Number is the option's value, or 0 if it was not given.
+func (v *Values) Number(o *Option) int {
+	if i := v.index(o); i >= 0 {
+		return v.given[i].number
+	}
+	return 0
+}
+
+// Set gives an option a value, in place of any that it had.
+func (v *Values) Set(o *Option, number int) {
+	if i := v.index(o); i >= 0 {
+		v.given[i].number = number
+	} else {
+		v.given = append(v.given, value{o, number})
+	}
+}
+
+func (a *Args) readOptions(s *Step, options []*Option) {
 	if len(a.words) == 0 {
 		return
 	}
-	flags := map[string]*bool{
-		"same": &s.same, "shared": &s.shared, "emoji": &s.emoji, "crlf": &s.crlf, "bom": &s.bom, "reuse": &s.reuse,
-		"reserve": &s.reserve, "rejected": &s.rejected, "rewrite": &s.rewrite, "content": &s.content,
-		"impatient": &s.impatient, "maintain": &s.maintain, "binary": &s.binary, "empty": &s.empty, "last": &s.last,
+	if len(options) == 0 {
+		a.Fail(fmt.Errorf("too many words; the form is: %s", a.Usage))
 	}
-	numbers := map[string]struct {
-		to          *int
-		least, most int
-	}{
-		"size": {&s.size, 1, maxBytes}, "prefix": {&s.prefix, 1, maxBytes}, "hole": {&s.hole, 1, maxBytes},
-		"first": {&s.first, -maxBytes, maxBytes}, "lines": {&s.lines, 1, 1000}, "limit": {&s.limit, 16, maxBytes},
-		"batch": {&s.batch, 1, maxClientCalls}, "partition": {&s.partition, 0, maxPartitions - 1}, "calls": {&s.calls, 1, maxClientCalls},
-		"skip": {&s.rule.Skip, 0, math.MaxInt32}, "bytes": {&s.rule.Bytes, 1, maxBytes},
+	var known []string
+	for _, o := range options {
+		known = append(known, o.Name)
 	}
 	for _, w := range a.words {
-		name, valued := w.name, w.name != ""
-		if !valued {
-			name = w.text
-		}
-		if len(known) == 0 {
-			a.fail(fmt.Errorf("too many words; the form is: %s", a.usage))
-		}
-		if a.among("option", name, known); a.err != nil {
+		name, valued := cmp.Or(w.name, w.Text), w.name != ""
+		if a.Among("option", name, known); a.err != nil {
 			return
 		}
-		if isFlag := flags[name] != nil || name == "once"; isFlag && valued {
-			a.fail(fmt.Errorf("option %s takes no value", name))
-			return
-		} else if !isFlag && !valued {
-			a.fail(fmt.Errorf("option %s needs a value: %[1]s=…", name))
-			return
+		o, number := options[slices.Index(known, name)], 0
+		switch {
+		case o.Flag && valued:
+			a.Fail(fmt.Errorf("option %s takes no value", name))
+		case !o.Flag && !valued:
+			a.Fail(fmt.Errorf("option %s needs a value: %[1]s=…", name))
+		case o.Read != nil:
+			o.Read(a, s, w)
+		case valued:
+			number = a.Number(name, w.Text, o.Least, o.Most)
 		}
-		switch name {
-		case "once":
-			s.rule.UntilHealed = false
-		case "at":
-			s.at = a.among("moment", w.text, crashMoments)
-		case "without":
-			s.without = w.text
-		case "cut":
-			s.rule.CutAt = int64(a.number(name, w.text, 1, maxBytes))
-		case "pages":
-			s.rule.FailedSync = failedSyncs[a.among("fate of pages", w.text, slices.Sorted(maps.Keys(failedSyncs)))]
-		case "yields":
-			if s.declared = true; w.quoted {
-				s.yields = append(s.yields, []byte(w.text))
-			} else {
-				a.among("value", w.text, []string{"nothing"})
-			}
-		default:
-			if n := numbers[name]; valued {
-				*n.to = a.number(name, w.text, n.least, n.most)
-			} else {
-				*flags[name] = true
-			}
-		}
+		s.Set(o, number)
 	}
 }

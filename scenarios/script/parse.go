@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/shipwreck/shipwreck/internal/suggest"
 	"github.com/shipwreck/shipwreck/internal/usertext"
@@ -19,21 +20,24 @@ const format = 1
 const (
 	// MaxFileBytes leaves room for the corpus lines that a saved failure carries.
 	MaxFileBytes = 64 << 20
-	maxSteps     = 100_000
+	MaxSteps     = 100_000
 	maxNesting   = 4
-	maxRecords   = 1_000_000
-	maxBytes     = 256 << 20
-	// maxFlood ends a flood, however long the scenario waits.
-	maxFlood = 30_000
+	MaxRecords   = 1_000_000
+	MaxBytes     = 256 << 20
+	// LongWait is the most that one step may sleep in real time.
+	LongWait = 30 * time.Second
+	// UsualRecord is what a record of no given size counts for against MaxBytes.
+	UsualRecord = 40
 )
 
 type sourceLine struct {
 	number int
 	text   string
-	words  []word
+	words  []Word
 }
 
 type parser struct {
+	*Language
 	script *Script
 	// set has the line of each setting that may be given once.
 	set map[string]int
@@ -44,11 +48,11 @@ type parser struct {
 }
 
 // Parse reads a scenario. Its errors are of type *Error.
-func Parse(file string, data []byte) (*Script, error) {
+func (l *Language) Parse(file string, data []byte) (*Script, error) {
 	if len(data) > MaxFileBytes {
 		return nil, &Error{File: file, Err: fmt.Errorf("larger than the limit of %d MiB", MaxFileBytes>>20)}
 	}
-	p := &parser{script: &Script{File: file}, set: map[string]int{}}
+	p := &parser{Language: l, script: &Script{File: file}, set: map[string]int{}}
 	p.script.Setup.Glob = "*.log"
 	lines, err := p.readLines(string(usertext.Clean(data)))
 	if err != nil {
@@ -70,7 +74,7 @@ func (p *parser) errorAt(line int, err error) error {
 // readLines applies the settings, and returns the lines that are steps.
 func (p *parser) readLines(text string) ([]sourceLine, error) {
 	var lines []sourceLine
-	var story strings.Builder
+	var unpinned strings.Builder
 	var summary []string
 	number, leading := 0, true
 	for line := range strings.Lines(text) {
@@ -85,42 +89,43 @@ func (p *parser) readLines(text string) ([]sourceLine, error) {
 			if leading = leading && (comment != "" || summary == nil); leading && comment != "" {
 				summary = append(summary, comment)
 			}
-			story.WriteString(line + "\n")
+			unpinned.WriteString(line + "\n")
 			continue
 		}
-		name := words[0].text
+		name := words[0].Text
 		leading = leading && name == "format"
-		s, isSetting := settings[name]
+		s, isSetting := p.settings[name]
 		if !s.pin {
-			story.WriteString(line + "\n")
+			unpinned.WriteString(line + "\n")
 		}
 		if !isSetting {
-			if lines = append(lines, sourceLine{number, line, words}); len(lines) > maxSteps {
+			if lines = append(lines, sourceLine{number, line, words}); len(lines) > MaxSteps {
 				return nil, p.errorAt(number, errTooManySteps)
 			}
 		} else if err := p.apply(name, s, number, words[1:]); err != nil {
 			return nil, p.errorAt(number, err)
 		}
 	}
-	p.script.story, p.script.Summary = story.String(), strings.Join(summary, " ")
+	p.script.unpinned, p.script.Summary = unpinned.String(), strings.Join(summary, " ")
 	return lines, nil
 }
 
 var (
-	errTooManySteps = fmt.Errorf("more than the limit of %d steps", maxSteps)
+	errTooManySteps = fmt.Errorf("more than the limit of %d steps", MaxSteps)
 	errTooMuchText  = fmt.Errorf("larger than the limit of %d MiB once repeats are expanded", MaxFileBytes>>20)
-	errTooMuchData  = fmt.Errorf("the scenario writes more than the limit of %d records or %d MiB", maxRecords, maxBytes>>20)
+	// ErrTooMuchData is also for a workload, which may write more than its steps show.
+	ErrTooMuchData = fmt.Errorf("the scenario writes more than the limit of %d records or %d MiB", MaxRecords, MaxBytes>>20)
 )
 
-func (p *parser) apply(name string, s setting, line int, words []word) error {
-	if earlier, twice := p.set[name]; twice && !s.many {
+func (p *parser) apply(name string, s Setting, line int, words []Word) error {
+	if earlier, twice := p.set[name]; twice && !s.Many {
 		return fmt.Errorf("%s is already set on line %d", name, earlier)
 	}
 	p.set[name] = line
-	a := &args{usage: strings.TrimSpace(name + " " + s.usage), words: words}
-	s.read(a, p.script)
+	a := &Args{Usage: strings.TrimSpace(name + " " + s.Usage), words: words}
+	s.Read(a, p.script)
 	if len(a.words) > 0 {
-		a.fail(fmt.Errorf("too many words; the form is: %s", a.usage))
+		a.Fail(fmt.Errorf("too many words; the form is: %s", a.Usage))
 	}
 	return a.err
 }
@@ -130,27 +135,27 @@ func (p *parser) apply(name string, s setting, line int, words []word) error {
 func (p *parser) block(lines []sourceLine, rounds []int) error {
 	for i := 0; i < len(lines); i++ {
 		line := lines[i]
-		if p.expanded++; p.expanded > maxSteps {
+		if p.expanded++; p.expanded > MaxSteps {
 			return p.errorAt(line.number, errTooManySteps)
 		}
 		if p.text += len(line.text); p.text > MaxFileBytes {
 			return p.errorAt(line.number, errTooMuchText)
 		}
-		if line.words[0].text != "repeat" {
+		if line.words[0].Text != "repeat" {
 			if err := p.step(line, rounds); err != nil {
 				return p.errorAt(line.number, err)
 			}
 			continue
 		}
-		a := &args{usage: "repeat COUNT", words: line.words[1:]}
-		times, length := a.count(1, maxSteps), blockLength(lines[i+1:])
+		a := &Args{Usage: "repeat COUNT", words: line.words[1:]}
+		times, length := a.Count(1, MaxSteps), blockLength(lines[i+1:])
 		switch {
 		case len(a.words) > 0:
-			a.fail(errors.New("too many words; the form is: repeat COUNT"))
+			a.Fail(errors.New("too many words; the form is: repeat COUNT"))
 		case length < 1:
-			a.fail(errors.New("repeat needs some steps, and then end"))
+			a.Fail(errors.New("repeat needs some steps, and then end"))
 		case len(rounds) == maxNesting:
-			a.fail(fmt.Errorf("repeats nest deeper than the limit of %d", maxNesting))
+			a.Fail(fmt.Errorf("repeats nest deeper than the limit of %d", maxNesting))
 		}
 		if a.err != nil {
 			return p.errorAt(line.number, a.err)
@@ -169,7 +174,7 @@ func (p *parser) block(lines []sourceLine, rounds []int) error {
 func blockLength(lines []sourceLine) int {
 	depth := 0
 	for i, line := range lines {
-		switch line.words[0].text {
+		switch line.words[0].Text {
 		case "repeat":
 			depth++
 		case "end":
@@ -182,35 +187,32 @@ func blockLength(lines []sourceLine) int {
 }
 
 func (p *parser) step(line sourceLine, rounds []int) error {
-	name := line.words[0].text
+	name := line.words[0].Text
 	if name == "end" {
 		return errors.New("end has no repeat")
 	}
-	v := verbs[name]
+	v := p.verbs[name]
 	if v == nil || line.words[0].name != "" {
-		known := slices.AppendSeq(slices.Collect(maps.Keys(verbs)), maps.Keys(settings))
+		known := slices.AppendSeq(slices.Collect(maps.Keys(p.verbs)), maps.Keys(p.settings))
 		known = append(known, "repeat", "end")
 		slices.Sort(known)
 		return suggest.Unknown("step", strings.Fields(line.text)[0], known)
 	}
-	step, words := Step{Line: line.number, Source: line.text, name: name, verb: v}, line.words[1:]
+	step, words := Step{Line: line.number, Source: line.text, Name: name, Verb: v}, line.words[1:]
 	if len(rounds) > 0 {
 		round := strconv.Itoa(rounds[len(rounds)-1])
 		step.Source, words = strings.ReplaceAll(step.Source, "$i", round), slices.Clone(words)
 		for i := range words {
-			words[i].text = strings.ReplaceAll(words[i].text, "$i", round)
+			words[i].Text = strings.ReplaceAll(words[i].Text, "$i", round)
 		}
 	}
-	a := &args{usage: strings.TrimSpace(name + " " + v.usage), words: words}
-	if v.read != nil {
-		v.read(a, &step)
+	a := &Args{Usage: strings.TrimSpace(name + " " + v.Usage), words: words}
+	if v.Read != nil {
+		v.Read(a, &step)
 	}
-	a.readOptions(&step, v.options)
-	if step.is("fault") && a.err == nil {
-		step.rule.Short = step.rule.Short && step.rule.CutAt == 0 || step.rule.Bytes > 0
-		probe := step.rule
-		probe.Path = "/" + step.path
-		a.err = probe.Validate()
+	a.readOptions(&step, v.Options)
+	if v.finish != nil && a.err == nil {
+		v.finish(a, &step)
 	}
 	if a.err != nil {
 		return a.err
@@ -221,15 +223,12 @@ func (p *parser) step(line sourceLine, rounds []int) error {
 
 // charge holds the data that the steps write to the limits.
 func (p *parser) charge(s *Step) error {
-	if !s.verb.writes {
+	if s.Verb.Writes == nil {
 		return nil
 	}
-	const usualLine = 40
-	records := max(s.count, 3*s.calls) + strings.Count(s.text, "\n")
-	p.records += records * max(s.lines, 1)
-	p.bytes += records*max(s.lines, 1)*(max(s.size, usualLine)+s.prefix) + s.hole + len(s.text)
-	if p.records > maxRecords || p.bytes > maxBytes {
-		return errTooMuchData
+	records, bytes := s.Verb.Writes(s)
+	if p.records, p.bytes = p.records+records, p.bytes+bytes; p.records > MaxRecords || p.bytes > MaxBytes {
+		return ErrTooMuchData
 	}
 	return nil
 }

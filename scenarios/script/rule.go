@@ -24,15 +24,15 @@ func ParseRule(arguments []string) (faults.Rule, error) {
 	if err != nil {
 		return faults.Rule{}, err
 	}
-	p := &parser{script: &Script{}}
+	p := &parser{Language: NewLanguage(), script: &Script{}}
 	if err := p.step(sourceLine{text: line, words: words}, nil); err != nil {
 		// Here the pattern starts elsewhere than it does in a scenario.
-		return faults.Rule{}, errors.New(strings.NewReplacer("the log directory", "the mount", "|"+stateFiles, "").Replace(err.Error()))
+		return faults.Rule{}, errors.New(strings.NewReplacer("the log directory", "the mount", "|"+StateFiles, "").Replace(err.Error()))
 	}
 	step := p.script.Steps[0]
-	if step.path == stateFiles {
-		return faults.Rule{}, errors.New(stateFiles + " means something only in a scenario; give a pattern such as 'state/**'")
+	if step.Path == StateFiles {
+		return faults.Rule{}, errors.New(StateFiles + " means something only in a scenario; give a pattern such as 'state/**'")
 	}
-	step.rule.Path = path.Join("/", step.path)
-	return step.rule, nil
+	step.Rule.Path = path.Join("/", step.Path)
+	return step.Rule, nil
 }

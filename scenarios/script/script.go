@@ -1,71 +1,88 @@
-// Package script reads scenario files and acts them out in a [World].
+// Package script parses and prints scenario files. docs/scenarios.md is the manual of
+// the language.
 //
-// A scenario says what happens to a subject, never what is inside it, so one
-// interpreter serves the simulated world and the real one. docs/scenarios.md is
-// the manual of the language.
+// It knows the grammar, the lines that pin a saved run, and the steps that every scenario
+// may have: starting, stopping and crashing the subject, waits and disk faults. All other
+// steps and settings belong to a [Kind], and a [Language] is made of some kinds. Nothing here
+// plays a step, so a step that cannot apply is found only by playing the script.
+//
+// Its names may change from one release to the next.
 package script
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/scenarios/check"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // A Script is a parsed scenario file.
 type Script struct {
-	// needs are the features that its raw bytes rely on.
-	needs []spec.Feature
-
 	// File names it in errors.
 	File string
 	// Summary is the first paragraph of its leading comment.
 	Summary string
-	Kind    Kind
-	Setup   spec.Setup
-	Steps   []Step
+	// Kind is the name of the [Kind] that it is for.
+	Kind  string
+	Setup spec.Setup
+	// Values hold the settings of a kind that Setup has no field for.
+	Values
+	// Features and Needs are what its settings ask for by name, of a subject and of a world.
+	Features []spec.Feature
+	Needs    []spec.Capability
+	Steps    []Step
 	// Unswept says that no sweep is to add crashes to it.
 	Unswept bool
 	Replay
 
-	// story is the file without the lines that Replay holds.
-	story string
+	// unpinned is the file without the lines that Replay holds.
+	unpinned string
 }
 
-// A Kind is what a scenario is for. Kinds are bits, so that a step can name several.
-type Kind uint8
+// Has reports whether any step has this verb.
+func (s *Script) Has(verb string) bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Is(verb) })
+}
 
-// The kinds.
-const (
-	Tail Kind = 1 << iota
-	Spool
-	Log
-	Broker
-	Queues
+// Uses reports whether any step has the option.
+func (s *Script) Uses(o *Option) bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Given(o) })
+}
 
-	shipperKinds = Tail | Spool
-	storeKinds   = Log | Broker | Queues
-	anyKind      = shipperKinds | storeKinds
-)
+// A Step is one line of a scenario. Its verb says which of the arguments it uses.
+type Step struct {
+	Line int
+	// Source is the step as it was written, and Name its first word.
+	Source, Name string
+	Verb         *Verb
 
-// IsStore tells a scenario for a log, a broker or queues from one for a shipper.
-func (s *Script) IsStore() bool { return s.Kind&storeKinds != 0 }
-
-// Checker reads the histories of the script's kind.
-func (s *Script) Checker() check.Checker {
-	switch s.Kind {
-	case Log, Broker:
-		return check.Log
-	case Queues:
-		return check.Queues
-	default:
-		return check.Delivery
+	Path, To string
+	Names    []string
+	Word     string
+	Count    int
+	Duration time.Duration
+	// Simulated stands in for those two, in a step that has a size for each world.
+	Simulated struct {
+		Count    int
+		Duration time.Duration
 	}
+	// Text is a quoted argument; Literal says that there was one.
+	Text    string
+	Literal bool
+	Records [][]byte
+	// At is the moment at which a crash is to happen, and Rule a disk fault.
+	At   string
+	Rule faults.Rule
+	// Values are its options.
+	Values
 }
+
+// Is reports whether the step has this verb.
+func (s *Step) Is(verb string) bool { return s.Name == verb }
 
 // A Replay pins a script to one run.
 type Replay struct {
@@ -77,41 +94,6 @@ type Replay struct {
 	Bodies [][]byte
 	// DropsSteps lets a step that cannot apply be skipped, as generated ones are.
 	DropsSteps bool
-}
-
-// A Step is one line of a scenario. Its verb says which fields it uses.
-type Step struct {
-	Line int
-	// Source is the step as it was written.
-	Source string
-	name   string
-	verb   *verb
-
-	path, to string
-	queues   []string
-	word     string
-	count    int
-	duration time.Duration
-	// simulated stands in for those two, in a step that has a size for each world.
-	simulated struct {
-		count    int
-		duration time.Duration
-	}
-	// text is a quoted argument; literal says that there was one.
-	text    string
-	literal bool
-	rule    faults.Rule
-	options
-}
-
-// options are the named arguments of steps.
-type options struct {
-	size, prefix, hole, lines, batch, first, calls, limit, partition           int
-	same, shared, emoji, crlf, bom, reuse, reserve, rejected, rewrite, content bool
-	impatient, maintain, binary, empty, last                                   bool
-	at, without                                                                string
-	yields                                                                     [][]byte
-	declared                                                                   bool
 }
 
 // An Error is a mistake in a scenario file.
@@ -141,7 +123,7 @@ func (s *Script) Claims(claims spec.Claims) spec.Claims {
 // Pinned returns the text of a scenario file that repeats one run of the script.
 func (s *Script) Pinned(r Replay) []byte {
 	var out strings.Builder
-	fmt.Fprintf(&out, "format %d\n%s\n\n# These lines pin the scenario to one run.\n", format, strings.TrimSpace(s.story))
+	fmt.Fprintf(&out, "format %d\n%s\n\n# These lines pin the scenario to one run.\n", format, strings.TrimSpace(s.unpinned))
 	for _, pin := range [][2]string{{"scenario", r.Scenario}, {"subject", r.Subject}, {"profile", r.Profile}} {
 		if pin[1] != "" {
 			fmt.Fprintf(&out, "%s %s\n", pin[0], strconv.Quote(pin[1]))

@@ -12,20 +12,18 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/shipwreck/shipwreck/internal/suggest"
 )
 
-// A word is a bare word, a quoted string, or name=value with either as the value.
-type word struct {
-	name, text string
-	quoted     bool
+// A Word is a bare word, a quoted string, or name=value with either as the value.
+type Word struct {
+	name, Text string
+	Quoted     bool
 }
 
 // split cuts a line into words. A # that starts a word starts a comment.
-func split(line string) ([]word, error) {
-	var words []word
+func split(line string) ([]Word, error) {
+	var words []Word
 	for {
 		line = strings.TrimLeftFunc(line, unicode.IsSpace)
 		if line == "" || line[0] == '#' {
@@ -35,126 +33,117 @@ func split(line string) ([]word, error) {
 		if end < 0 {
 			end = len(line)
 		}
-		w := word{text: line[:end]}
-		if r, _ := utf8.DecodeRuneInString(w.text); r == '“' || r == '”' || r == '\'' {
+		w := Word{Text: line[:end]}
+		if r, _ := utf8.DecodeRuneInString(w.Text); r == '“' || r == '”' || r == '\'' {
 			return nil, errors.New(`text goes between straight double quotes: "like this"`)
 		}
-		if name, value, ok := strings.Cut(w.text, "="); ok && name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz") == "" {
-			w.name, w.text = name, value
+		if name, value, ok := strings.Cut(w.Text, "="); ok && name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz") == "" {
+			w.name, w.Text = name, value
 		}
 		if line = line[end:]; strings.HasPrefix(line, `"`) {
 			quoted, err := strconv.QuotedPrefix(line)
-			if err != nil || w.text != "" || !utf8.ValidString(quoted) {
+			if err != nil || w.Text != "" || !utf8.ValidString(quoted) {
 				return nil, errors.New(`bad quoted text: it must be one word of UTF-8, end with ", and use Go's escapes such as \n and \xff`)
 			}
-			w.text, _ = strconv.Unquote(quoted) // QuotedPrefix has checked it.
-			w.quoted, line = true, line[len(quoted):]
+			w.Text, _ = strconv.Unquote(quoted) // QuotedPrefix has checked it.
+			w.Quoted, line = true, line[len(quoted):]
 		}
 		words = append(words, w)
 	}
 }
 
-// args reads the words after a verb. The first mistake sticks, and later reads
+// Args reads the words after a verb. The first mistake sticks, and later reads
 // return zero values.
-type args struct {
-	usage string
-	words []word
+type Args struct {
+	// Usage is the form of the line, for errors.
+	Usage string
+	words []Word
 	err   error
 }
 
-func (a *args) fail(err error) {
+// Fail notes a mistake.
+func (a *Args) Fail(err error) {
 	if a.err == nil {
 		a.err = err
 	}
 }
 
-func (a *args) more() bool { return a.err == nil && len(a.words) > 0 && a.words[0].name == "" }
+// More reports whether an argument is left that is not written as name=value.
+func (a *Args) More() bool { return a.err == nil && len(a.words) > 0 && a.words[0].name == "" }
 
-func (a *args) next(what string) word {
-	if !a.more() {
-		a.fail(fmt.Errorf("%s is missing; the form is: %s", what, a.usage))
-		return word{}
+// Peek gives the next argument without reading it, or the zero word.
+func (a *Args) Peek() Word {
+	if !a.More() {
+		return Word{}
 	}
-	w := a.words[0]
-	a.words = a.words[1:]
-	return w
+	return a.words[0]
 }
 
-func (a *args) text() string { return a.next("a text").text }
+// Next reads an argument, which an error calls what.
+func (a *Args) Next(what string) string {
+	if !a.More() {
+		a.Fail(fmt.Errorf("%s is missing; the form is: %s", what, a.Usage))
+		return ""
+	}
+	text := a.words[0].Text
+	a.words = a.words[1:]
+	return text
+}
 
-// path reads a path, which must stay below the log directory.
-func (a *args) path() string { return a.localPath(a.next("a path").text) }
+// Text reads any word.
+func (a *Args) Text() string { return a.Next("a text") }
 
-func (a *args) localPath(text string) string {
+// Path reads a path, which must stay below the log directory.
+func (a *Args) Path() string { return a.LocalPath(a.Next("a path")) }
+
+// LocalPath checks and cleans such a path.
+func (a *Args) LocalPath(text string) string {
 	const longest = 200
 	switch {
 	case a.err != nil:
 	case !filepath.IsLocal(text) || path.Clean(text) == "." || strings.ContainsRune(text, 0):
-		a.fail(fmt.Errorf("path %.80q must name something inside the log directory", text))
+		a.Fail(fmt.Errorf("path %.80q must name something inside the log directory", text))
 	case len(text) > longest:
-		a.fail(fmt.Errorf("path %.40q… is longer than the limit of %d bytes", text, longest))
+		a.Fail(fmt.Errorf("path %.40q… is longer than the limit of %d bytes", text, longest))
 	}
 	return path.Clean(text)
 }
 
-// glob bounds the alternatives in braces, since matching may try every combination.
-func (a *args) glob() string {
-	const most = 4096
-	glob, combinations := a.path(), 1
-	for _, braces := range strings.Split(glob, "{")[1:] {
-		combinations = min(combinations*(strings.Count(braces, ",")+1), most+1)
-	}
-	if !doublestar.ValidatePattern(glob) {
-		a.fail(fmt.Errorf("%q is not a valid glob", glob))
-	} else if combinations > most {
-		a.fail(fmt.Errorf("the braces in %q combine in more than the limit of %d ways", glob, most))
-	}
-	return glob
+// Count reads a whole number.
+func (a *Args) Count(least, most int) int {
+	return a.Number("the count", a.Next("a number"), least, most)
 }
 
-// queues reads names with commas between them.
-func (a *args) queues() []string {
-	const most = 16
-	names := strings.Split(a.next("a queue").text, ",")
-	for i, name := range names {
-		if name == "" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" || slices.Contains(names[:i], name) || i == most {
-			a.fail(fmt.Errorf("queues are up to %d different names of small letters, digits and dashes, with commas between", most))
-			break
-		}
-	}
-	return names
-}
-
-func (a *args) count(least, most int) int {
-	return a.number("the count", a.next("a number").text, least, most)
-}
-
-func (a *args) number(what, text string, least, most int) int {
+// Number converts a text to a whole number.
+func (a *Args) Number(what, text string, least, most int) int {
 	n, err := strconv.Atoi(text)
 	if err != nil || n < least || n > most {
-		a.fail(fmt.Errorf("%s must be a whole number from %d to %d, not %.40q", what, least, most, text))
+		a.Fail(fmt.Errorf("%s must be a whole number from %d to %d, not %.40q", what, least, most, text))
 		return least
 	}
 	return n
 }
 
-func (a *args) duration(least time.Duration) time.Duration {
+// Duration reads one of up to a day.
+func (a *Args) Duration(least time.Duration) time.Duration {
 	const most = 24 * time.Hour
-	text := a.next("a duration").text
+	text := a.Next("a duration")
 	d, err := time.ParseDuration(text)
 	if err != nil || d < least || d > most {
-		a.fail(fmt.Errorf("%.40q is not a duration from %s to %s; write it like 300ms or 2s", text, least, most))
+		a.Fail(fmt.Errorf("%.40q is not a duration from %s to %s; write it like 300ms or 2s", text, least, most))
 	}
 	return d
 }
 
-func (a *args) oneOf(what string, known ...string) string {
-	return a.among(what, a.next("the "+what).text, known)
+// OneOf reads one of the known words.
+func (a *Args) OneOf(what string, known ...string) string {
+	return a.Among(what, a.Next("the "+what), known)
 }
 
-func (a *args) among(what, text string, known []string) string {
+// Among checks that a text is one of the known words.
+func (a *Args) Among(what, text string, known []string) string {
 	if a.err == nil && !slices.Contains(known, text) {
-		a.fail(suggest.Unknown(what, text, known))
+		a.Fail(suggest.Unknown(what, text, known))
 	}
 	return text
 }

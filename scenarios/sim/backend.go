@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"iter"
@@ -11,6 +12,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
+
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
 )
 
 // A Search says which runs of a case to play.
@@ -32,6 +35,7 @@ type Backend struct {
 	room history.History
 	// crashed are the distinct histories that random crashes gave.
 	crashed map[[sha256.Size]byte]bool
+	panic   *Panic
 }
 
 // A Plan is one run that is yet to be played.
@@ -46,7 +50,7 @@ type Plan struct {
 
 // NewBackend runs clients as goroutines only if the case asks for that and has some.
 func NewBackend(c Case, search Search) *Backend {
-	c.Goroutines = c.Goroutines && search.Choices == nil && c.Script.HasClients()
+	c.Goroutines = c.Goroutines && search.Choices == nil && c.Script.Concurrent()
 	b := &Backend{c: c, search: search}
 	switch {
 	case c.Goroutines:
@@ -68,7 +72,7 @@ func (b *Backend) sweeps() bool {
 
 // Policy is that of a simulation, in which one failing run is proof.
 func (b *Backend) Policy() verdict.Policy {
-	return verdict.Policy{Checker: b.c.Script.Checker(), UnsafeSectors: b.c.Profile.UnsafeSectors, RunsAfterStall: 300}
+	return verdict.Policy{Checker: kinds.Of(b.c.Script).Checker, UnsafeSectors: b.c.Profile.UnsafeSectors, RunsAfterStall: 300}
 }
 
 // Control has nothing to do, since a Go subject has no manifest that could be wrong.
@@ -77,15 +81,19 @@ func (*Backend) Control(context.Context, bool) (*verdict.ControlFailure, error) 
 // Coverage tells what was proposed so far.
 func (b *Backend) Coverage() verdict.Coverage { return b.coverage }
 
+// Panic is the first of any run so far, whether or not that run decides the verdict.
+func (b *Backend) Panic() *Panic { return b.panic }
+
 // Play runs one plan.
 func (b *Backend) Play(ctx context.Context, p Plan) (*verdict.Run, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	run, err := b.c.play(ctx, p.source, p.watch, b.room)
+	run, err := b.c.playIn(ctx, p.source, p.watch, b.room)
 	if b.last, b.room = run, nil; err != nil {
 		return nil, err
 	}
+	b.panic = cmp.Or(b.panic, run.Panic)
 	isCrash := func(c faults.Choice) bool { return c.Label == CrashLabel }
 	run.AddedCrash = p.varied || slices.ContainsFunc(run.Choices, isCrash)
 	switch {

@@ -4,17 +4,18 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 // CrashLabel names the choice that is made at every crash point: to go on, to
-// kill the subject, or to cut the power, numbered as a [script.Crash] is.
+// kill the subject, or to cut the power, numbered as a [play.Crash] is.
 const CrashLabel = "crash"
 
 type crashes struct {
 	// pending is the crash that the interpreter has yet to hear of.
-	pending script.Crash
+	pending play.Crash
 	// made are the crashes so far, and reached the state that each came to.
 	made    []verdict.Crash
 	reached []crashState
@@ -36,13 +37,13 @@ type crashes struct {
 
 // A crashState shows that a sweep came to the state that it meant to.
 type crashState struct {
-	crash  script.Crash
+	crash  play.Crash
 	disk   uint64
 	events int
 }
 
 type armedCrash struct {
-	crash    script.Crash
+	crash    play.Crash
 	moment   string
 	happened bool
 }
@@ -84,8 +85,6 @@ func (w *world) observe(nth int) {
 	}
 }
 
-func (w *world) Replaced(path string) bool { return slices.Contains(w.replaced, path) }
-
 func (w *world) beforeCall(call faults.Call) {
 	if call.Op == faults.OpRename {
 		w.mu.Lock()
@@ -96,7 +95,7 @@ func (w *world) beforeCall(call faults.Call) {
 }
 
 func (w *world) Between() {
-	w.recovering = w.recovering && !w.Script.IsStore()
+	w.recovering = w.recovering && !w.host.idleBetweenSteps()
 	w.offerCrash("", verdict.Crash{When: verdict.BetweenSteps})
 }
 
@@ -107,7 +106,7 @@ const mostCrashes = 1000
 func (w *world) offerCrash(moment string, at verdict.Crash) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.finished || w.pending != script.NoCrash {
+	if w.finished || w.pending != play.NoCrash {
 		return
 	}
 	for _, a := range w.armed {
@@ -122,23 +121,23 @@ func (w *world) offerCrash(moment string, at verdict.Crash) {
 	}
 	w.observe(w.offered)
 	w.offered++
-	crash := script.Crash(w.choices.Pick(CrashLabel, int(script.PowerLoss)+1))
-	if crash == script.PowerLoss || crash == script.Kill && w.process != nil {
+	crash := play.Crash(w.choices.Pick(CrashLabel, int(play.PowerLoss)+1))
+	if crash == play.PowerLoss || crash == play.Kill && w.process != nil {
 		w.crashNow(crash, at)
 	}
 }
 
-func (w *world) crashAsWritten(crash script.Crash, at verdict.Crash) {
-	if crash == script.PowerLoss {
+func (w *world) crashAsWritten(crash play.Crash, at verdict.Crash) {
+	if crash == play.PowerLoss {
 		w.observe(written)
 	}
 	w.crashNow(crash, at)
 }
 
-func (w *world) crashNow(crash script.Crash, at verdict.Crash) {
+func (w *world) crashNow(crash play.Crash, at verdict.Crash) {
 	at.Calls = w.disk.Calls()
 	reached := crashState{crash: crash, events: len(w.recorder.History())}
-	if crash == script.Kill {
+	if crash == play.Kill {
 		reached.disk = w.disk.Digest()
 	} else {
 		at.State = w.disk.PowerLoss()
@@ -150,17 +149,17 @@ func (w *world) crashNow(crash script.Crash, at verdict.Crash) {
 	w.made, w.reached = append(w.made, at), append(w.reached, reached)
 }
 
-func (w *world) Kill()      { w.crashAsWritten(script.Kill, verdict.Crash{When: verdict.AtStep}) }
-func (w *world) PowerLoss() { w.crashAsWritten(script.PowerLoss, verdict.Crash{When: verdict.AtStep}) }
+func (w *world) Kill()      { w.crashAsWritten(play.Kill, verdict.Crash{When: verdict.AtStep}) }
+func (w *world) PowerLoss() { w.crashAsWritten(play.PowerLoss, verdict.Crash{When: verdict.AtStep}) }
 
-func (w *world) Arm(crash script.Crash, moment string) func() bool {
+func (w *world) Arm(crash play.Crash, moment string) func() bool {
 	a := &armedCrash{crash: crash, moment: moment}
 	w.armed = append(w.armed, a)
 	return func() bool { return a.happened }
 }
 
-func (w *world) Crash() script.Crash {
+func (w *world) Crash() play.Crash {
 	crash := w.pending
-	w.pending = script.NoCrash
+	w.pending = play.NoCrash
 	return crash
 }

@@ -2,7 +2,8 @@ package sim
 
 import (
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/scenarios/script"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 // randomCrashes is a seeded source that crashes now and then, and loses what it likes.
@@ -14,7 +15,7 @@ func (s randomCrashes) Choose(label string, nth, of int) int {
 	if label != CrashLabel {
 		return s.seeded.Choose(label, nth, of)
 	}
-	if n := s.seeded.Choose(label, nth, oneIn); n <= int(script.PowerLoss) && nth < mostPoints {
+	if n := s.seeded.Choose(label, nth, oneIn); n <= int(play.PowerLoss) && nth < mostPoints {
 		return n
 	}
 	return 0

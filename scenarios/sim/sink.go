@@ -28,90 +28,90 @@ var (
 	errAckLost  = errors.New("the connection broke before the sink answered")
 )
 
-func (w *world) SinkDown(down bool) { w.down = down }
+func (h *shipperHost) SinkDown(down bool) { h.down = down }
 
 // SinkStall cannot block a subject that is stepped, so each call times out. As at a
 // real sink, what a living process sent first is taken once the stall ends.
-func (w *world) SinkStall(stalled bool) {
-	if w.stalled = stalled; !stalled && w.holder != nil && !w.holder.Dead() {
-		w.take(w.held)
-		w.recorder.Record(history.Event{Kind: history.AckLost})
+func (h *shipperHost) SinkStall(stalled bool) {
+	if h.stalled = stalled; !stalled && h.holder != nil && !h.holder.Dead() {
+		h.take(h.held)
+		h.recorder.Record(history.Event{Kind: history.AckLost})
 	}
-	w.holder = nil
+	h.holder = nil
 }
 
-func (w *world) hold(batch subject.Batch, process *faults.FS) {
-	if w.holder != nil && !w.holder.Dead() {
+func (h *shipperHost) hold(batch subject.Batch, process *faults.FS) {
+	if h.holder != nil && !h.holder.Dead() {
 		return
 	}
-	w.held, w.holder = subject.Batch{Stream: batch.Stream, Sequence: batch.Sequence}, process
+	h.held, h.holder = subject.Batch{Stream: batch.Stream, Sequence: batch.Sequence}, process
 	for _, record := range batch.Records {
-		w.held.Records = append(w.held.Records, bytes.Clone(record))
+		h.held.Records = append(h.held.Records, bytes.Clone(record))
 	}
 }
 
-func (w *world) LoseAck() func() bool {
-	w.acksToLose++
-	nth := w.acksToLose
-	return func() bool { return w.acksLost >= nth }
+func (h *shipperHost) LoseAck() func() bool {
+	h.acksToLose++
+	nth := h.acksToLose
+	return func() bool { return h.acksLost >= nth }
 }
 
-func (w *world) DropDelivery() func() bool {
-	w.toDrop++
-	nth := w.toDrop
-	return func() bool { return w.dropped >= nth }
+func (h *shipperHost) DropDelivery() func() bool {
+	h.toDrop++
+	nth := h.toDrop
+	return func() bool { return h.dropped >= nth }
 }
 
-func (w *world) take(batch subject.Batch) {
+func (h *shipperHost) take(batch subject.Batch) {
 	// The subject may reuse its records, so the history gets a copy.
 	copied := slices.Concat(batch.Records...)
 	for i, record := range batch.Records {
 		data := copied[:len(record):len(record)]
 		copied = copied[len(record):]
-		w.recorder.Record(history.Event{Kind: history.Delivered, Data: data, Name: batch.Stream, Offset: batch.Sequence + uint64(i)})
-		w.deliveries++
+		h.recorder.Record(history.Event{Kind: history.Delivered, Data: data, Name: batch.Stream, Offset: batch.Sequence + uint64(i)})
+		h.deliveries++
 	}
 }
 
 // A sink is one process's connection to the sink, and dies with that process.
 type sink struct {
-	world   *world
+	host    *shipperHost
 	process *faults.FS
 }
 
 func (s sink) Deliver(batch subject.Batch) error {
-	w := s.world
+	h := s.host
 	survives := func(moment string, when verdict.Moment) bool {
 		if !s.process.Dead() {
-			w.offerCrash(moment, verdict.Crash{When: when})
+			h.offerCrash(moment, verdict.Crash{When: when})
 		}
 		return !s.process.Dead()
 	}
-	if w.down && !s.process.Dead() {
+	if h.down && !s.process.Dead() {
 		return errSinkDown
 	}
-	if w.stalled && !s.process.Dead() {
-		w.hold(batch, s.process)
+	if h.stalled && !s.process.Dead() {
+		h.hold(batch, s.process)
 		return errTimedOut
 	}
 	if !survives("deliver", verdict.BeforeDelivery) {
 		return faults.ErrKilled
 	}
-	if w.dropped < w.toDrop {
-		w.dropped++
-		w.recorder.RecordDrop()
+	if h.dropped < h.toDrop {
+		h.dropped++
+		h.recorder.RecordDrop()
 		return errAckLost
 	}
-	w.take(batch)
+	h.take(batch)
 	if !survives("ack", verdict.BeforeAck) {
 		return faults.ErrKilled
 	}
-	if w.acksLost < w.acksToLose {
-		w.acksLost++
-		w.recorder.Record(history.Event{Kind: history.AckLost})
+	if h.acksLost < h.acksToLose {
+		h.acksLost++
+		h.recorder.Record(history.Event{Kind: history.AckLost})
 		return errAckLost
 	}
-	w.recorder.Record(history.Event{Kind: history.Acknowledged})
+	h.recorder.Record(history.Event{Kind: history.Acknowledged})
 	survives("", verdict.AfterAck)
 	return nil
 }

@@ -1,57 +1,62 @@
 package sim
 
 import (
+	"io"
+	"slices"
+
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
-// A store is an open log, broker or set of queues.
-type store struct {
-	script.Store
-	maintain, close func() error
+// A storeHost runs a store, which moves only when its clients call it or time has passed.
+type storeHost struct {
+	*world
+	opener play.StoreOpener
+	// store is the last that was opened, and life its process.
+	store play.Store
+	life  *storeProcess
 }
 
-func (w *world) Store() *script.Store {
-	if w.store == nil {
+func (w *world) hostStore(opener play.StoreOpener) play.StoreHost {
+	h := &storeHost{world: w, opener: opener}
+	w.host = h
+	return h
+}
+
+func (h *storeHost) open(env subject.Env, process *faults.FS) (_ io.Closer, err error) {
+	h.life = &storeProcess{h.world, process}
+	h.store, err = h.opener(h.Subject, env, h.setup)
+	return h.store, err
+}
+
+func (h *storeHost) advance(span play.Span) error {
+	if h.elapsed += span.For; h.opened != nil {
+		_ = h.callAndReport(h.store.Maintain) // The error is in the history.
+	}
+	return nil
+}
+
+func (h *storeHost) report(err error) {
+	h.recorder.Record(history.Event{Kind: history.Reported, Text: err.Error()})
+}
+
+func (*storeHost) idleBetweenSteps() bool { return true }
+
+func (h *storeHost) Replaced(path string) bool { return slices.Contains(h.replaced, path) }
+
+func (h *storeHost) Process() play.Process {
+	if h.opened == nil {
 		return nil
 	}
-	return &w.store.Store
+	return h.life
 }
 
-func (w *world) openStore(env subject.Env, process *faults.FS) (*store, error) {
-	s := &store{Store: script.Store{Alive: func() bool { return !process.Dead() }, Guard: w.call}}
-	switch w.Script.Kind {
-	case script.Broker:
-		broker, err := w.Subject.OpenBroker(env, w.setup)
-		if err != nil {
-			return nil, err
-		}
-		s.Broker, s.maintain, s.close = broker, broker.Maintain, broker.Close
-	case script.Queues:
-		queues, err := w.Subject.OpenQueues(env, w.setup)
-		if err != nil {
-			return nil, err
-		}
-		s.Begin = func() script.Transaction { return queues.Begin() }
-		s.List, s.maintain, s.close = queues.List, queues.Maintain, queues.Close
-	default:
-		log, err := w.Subject.OpenLog(env)
-		if err != nil {
-			return nil, err
-		}
-		s.Broker, s.Trim, s.maintain, s.close = onePartition{log}, log.Trim, func() error { return nil }, log.Close
-	}
-	return s, nil
+type storeProcess struct {
+	world *world
+	files *faults.FS
 }
 
-// onePartition is a log as a broker whose producers never send twice.
-type onePartition struct{ log subject.Log }
-
-func (p onePartition) Produce(_ int, _ string, _ uint64, records [][]byte) (uint64, error) {
-	return p.log.Append(records)
-}
-
-func (p onePartition) Wait(_ int, offset uint64) error { return p.log.Wait(offset) }
-
-func (p onePartition) Fetch(_ int, from uint64) ([]uint64, [][]byte, error) { return p.log.Read(from) }
+func (p *storeProcess) Alive() bool                   { return !p.files.Dead() }
+func (p *storeProcess) Guard(code func() error) error { return p.world.call(code) }

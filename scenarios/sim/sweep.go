@@ -7,8 +7,9 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/history"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 // Calm returns a seeded source under which nothing crashes and nothing is lost.
@@ -36,7 +37,7 @@ type branch struct {
 // history holds the acknowledgements and the sink.
 type stateKey struct {
 	history [sha256.Size]byte
-	crash   script.Crash
+	crash   play.Crash
 	disk    uint64
 }
 
@@ -100,7 +101,7 @@ func (s *sweep) enter(base *Run) {
 	digests := prefixDigests(base.History)
 	for _, p := range base.points {
 		if p.nth == written {
-			s.seen[stateKey{digests[p.events], script.PowerLoss, base.Crashes[p.crashes].State.Digest()}] = true
+			s.seen[stateKey{digests[p.events], play.PowerLoss, base.Crashes[p.crashes].State.Digest()}] = true
 		}
 	}
 }
@@ -189,7 +190,7 @@ func (s *sweep) secondCrashes(run *Run, parent branch, share int) []branch {
 }
 
 func (s *sweep) branchesAt(p point, before []faults.Choice, digests [][sha256.Size]byte, limit int) (branches []branch, exhaustive bool) {
-	add := func(crash script.Crash, disk uint64, losses []faults.Choice) {
+	add := func(crash play.Crash, disk uint64, losses []faults.Choice) {
 		var trigger []faults.Choice
 		if p.nth != written {
 			trigger = []faults.Choice{{Label: CrashLabel, Nth: p.nth, Value: int(crash)}}
@@ -200,14 +201,14 @@ func (s *sweep) branchesAt(p point, before []faults.Choice, digests [][sha256.Si
 		})
 	}
 	if p.alive && p.nth != written {
-		add(script.Kill, p.disk, nil)
+		add(play.Kill, p.disk, nil)
 	}
 	if s.killsOnly && p.nth != written {
 		return branches, true
 	}
 	states, coverage := p.crash.States(faults.Limit{States: limit, Seed: s.seed + uint64(p.events)})
 	for _, state := range states {
-		add(script.PowerLoss, state.Digest(), state.Choices())
+		add(play.PowerLoss, state.Digest(), state.Choices())
 	}
 	return branches, coverage.Exhaustive
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // A Subject is something to test, with what it promises. It has a Program, or any
-// of the Open functions. They may be called from several goroutines, each time for
+// of the Open functions and Openers. They may be called from several goroutines, each time for
 // a world of its own.
 type Subject struct {
 	Name string
@@ -47,7 +47,9 @@ type Subject struct {
 	OpenBroker func(env Env, setup spec.Setup) (Broker, error)
 	// OpenQueues creates or recovers transactional queues in env.State.
 	OpenQueues func(env Env, setup spec.Setup) (Queues, error)
-	Program    *Program
+	// Openers open it as any further kinds of store.
+	Openers []Opener
+	Program *Program
 }
 
 // Rotated is where rotated files and copies belong, relative to the glob.

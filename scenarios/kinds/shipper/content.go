@@ -1,4 +1,4 @@
-package script
+package shipper
 
 import (
 	"bytes"
@@ -9,10 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/ianaindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
 // content is the state from which the workload makes up its records.
@@ -54,57 +52,57 @@ func (c *content) nextStyle() int {
 }
 
 // compose makes the bytes of a write or spool step.
-func (r *run) compose(f *file, s *Step) (payload, error) {
+func (w *workload) compose(f *file, s *script.Step) (payload, error) {
 	var p payload
-	setup := &r.script.Setup
-	if s.declared {
-		p.data, p.records, f.begun = []byte(s.text), s.yields, nil
-		p.ends = slices.Repeat([]int{len(s.text)}, len(s.yields))
+	setup := &w.Script.Setup
+	if s.Given(yieldsOption) {
+		p.data, p.records, f.begun = []byte(s.Text), s.Records, nil
+		p.ends = slices.Repeat([]int{len(s.Text)}, len(s.Records))
 		return p, nil
 	}
-	if s.literal && (setup.Multiline != "" || setup.CRI || setup.Decode != "" && !utf8.ValidString(s.text)) {
-		return p, misfit("say with yields= which records this text makes")
+	if s.Literal && (setup.Multiline != "" || setup.CRI || setup.Decode != "" && !utf8.ValidString(s.Text)) {
+		return p, play.Inapplicable("say with yields= which records this text makes")
 	}
 	encode := encoderOf(setup.Encoding)
 	var err error
 	emit := func(text []byte) []byte {
 		encoded, failure := encode(text)
 		if failure != nil {
-			err = misfitf("the text cannot be written in %s", setup.Encoding)
+			err = play.Inapplicablef("the text cannot be written in %s", setup.Encoding)
 		}
 		return encoded
 	}
-	if s.bom || f.size == 0 && (setup.Encoding == "utf-16" || setup.Encoding == "utf-32") {
+	if s.Given(bomOption) || f.size == 0 && (setup.Encoding == "utf-16" || setup.Encoding == "utf-32") {
 		p.data = emit([]byte("\ufeff"))
 	}
-	for piece := range strings.Lines(s.text) {
+	for piece := range strings.Lines(s.Text) {
 		text, ended := strings.CutSuffix(piece, "\n")
-		if f.begun = append(f.begun, text...); ended && r.framed {
+		if f.begun = append(f.begun, text...); ended && w.framed {
 			p.add(emit([]byte(piece)), f.begun)
 		} else {
 			p.data = append(p.data, emit([]byte(piece))...)
 		}
-		if ended || !r.framed {
+		if ended || !w.framed {
 			f.begun = nil
 		}
 	}
 	terminator := "\n"
-	if s.crlf {
+	if s.Given(crlfOption) {
 		terminator = "\r\n"
 	}
-	if !r.framed {
-		p.data = slices.Grow(p.data, s.count*(cmp.Or(s.size, usualSize(f, s)+2)+len(terminator)))
+	if !w.framed {
+		p.data = slices.Grow(p.data, s.Count*(cmp.Or(s.Number(script.Size), usualSize(f, s)+2)+len(terminator)))
 	}
-	for i := range s.count {
+	for i := range s.Count {
 		switch {
 		case setup.CRI:
-			r.appendCRI(&p, s.path, "stdout", "F", r.appendBody(nil, f, s, i))
-		case r.framed:
-			body := r.appendBody(nil, f, s, i)
+			w.appendCRI(&p, s.Path, "stdout", "F", w.appendBody(nil, f, s, i))
+		case w.framed:
+			body := w.appendBody(nil, f, s, i)
 			p.add(emit(append(slices.Clip(body), terminator...)), append(f.begun, body...))
 			f.begun = nil
 		default:
-			p.data = append(r.appendBody(p.data, f, s, i), terminator...)
+			p.data = append(w.appendBody(p.data, f, s, i), terminator...)
 		}
 	}
 	return p, err
@@ -125,96 +123,35 @@ func (c *content) appendCRI(p *payload, path, stream, tag string, text []byte) {
 }
 
 // usualSize is the least size of a record whose step gives none.
-func usualSize(f *file, s *Step) int { return s.prefix + 24 + f.style }
+func usualSize(f *file, s *script.Step) int { return s.Number(prefixOption) + 24 + f.style }
 
 // appendBody makes up the step's ith record.
-func (r *run) appendBody(to []byte, f *file, s *Step, i int) []byte {
-	r.serial++
-	start, size, variety := len(to), s.size, r.serial
+func (w *workload) appendBody(to []byte, f *file, s *script.Step, i int) []byte {
+	w.serial++
+	start, size, variety := len(to), s.Number(script.Size), w.serial
 	switch {
-	case s.same:
+	case s.Given(sameOption):
 		to, variety = append(to, "heartbeat"...), 0
-	case s.shared:
+	case s.Given(sharedOption):
 		to, variety = fmt.Appendf(to, "header line %d", i+1), i
 	// A cut that is counted from the end must fall in the last line, however short a corpus's are.
-	case len(r.Corpus) > 0 && !r.framed && s.size == 0 && s.prefix == 0 && !s.emoji && (s.first >= 0 || s.count == 1):
-		return append(to, r.fromCorpus()...)
+	case len(w.Corpus) > 0 && !w.framed && s.Number(script.Size) == 0 && s.Number(prefixOption) == 0 && !s.Given(emojiOption) && (s.Number(firstOption) >= 0 || s.Count == 1):
+		return append(to, w.FromCorpus()...)
 	default:
-		size = cmp.Or(size, usualSize(f, s)+r.serial%3)
-		to = fillFrom(slices.Grow(to, size), start, s.prefix, 0, false)
-		to = strconv.AppendInt(append(to, "record "...), int64(r.serial), 10)
+		size = cmp.Or(size, usualSize(f, s)+w.serial%3)
+		to = play.Fill(slices.Grow(to, size), start, s.Number(prefixOption), 0, false)
+		to = strconv.AppendInt(append(to, "record "...), int64(w.serial), 10)
 	}
-	to = fillFrom(to, start, size, variety, s.emoji)
-	for frame := 1; frame < s.lines; frame++ {
-		to = fmt.Appendf(to, "\n    at frame %d of record %d", frame, r.serial)
+	to = play.Fill(to, start, size, variety, s.Given(emojiOption))
+	for frame := 1; frame < s.Number(linesOption); frame++ {
+		to = fmt.Appendf(to, "\n    at frame %d of record %d", frame, w.serial)
 	}
 	return to
-}
-
-func (r *run) fromCorpus() []byte {
-	r.outcome.CorpusUsed++
-	return r.Corpus[(r.outcome.CorpusUsed-1)%len(r.Corpus)]
-}
-
-// fill pads a body to size with text that has no period, so that no part of one
-// record can pass for a part of another.
-func fill(body []byte, size, variety int, emoji bool) []byte {
-	return fillFrom(body, 0, size, variety, emoji)
-}
-
-// fillFrom is fill for the body that is to[start:].
-func fillFrom(to []byte, start, size, variety int, emoji bool) []byte {
-	end := start + size
-	if len(to) >= end {
-		return to
-	}
-	if to = slices.Grow(to, end-len(to)); len(to) > start && len(to) < end-1 {
-		to = append(to, ' ')
-	}
-	state := uint64(variety)
-	next := func() uint32 {
-		state = state*6364136223846793005 + 1442695040888963407
-		return uint32(state >> 40)
-	}
-	const faces, firstFace = 64, 0x1F600
-	for emoji && end-len(to) >= utf8.UTFMax {
-		to = utf8.AppendRune(to, rune(firstFace+next()%faces))
-	}
-	letters := to[len(to):end]
-	for i := range letters {
-		letters[i] = byte('a' + next()%26)
-	}
-	return to[:end]
-}
-
-// encodingNamed returns nil for a name that it does not know. Where a name leaves
-// the byte order open, the workload writes little-endian behind a byte order mark.
-func encodingNamed(name string) encoding.Encoding {
-	switch name {
-	case "utf-16":
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case "utf-32", "utf-32le":
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-	case "utf-32be":
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
-	}
-	known, _ := ianaindex.IANA.Encoding(name) // An unknown name gives nil too.
-	return known
 }
 
 func encoderOf(name string) func([]byte) ([]byte, error) {
 	if name == "" {
 		return func(text []byte) ([]byte, error) { return bytes.Clone(text), nil }
 	}
-	return encodingNamed(name).NewEncoder().Bytes
-}
-
-func (a *args) encodingName() string {
-	name := strings.ToLower(a.text())
-	if encodingNamed(name) == nil {
-		a.among("encoding", name, []string{
-			"utf-8", "utf-16", "utf-16le", "utf-16be", "utf-32", "utf-32le", "utf-32be", "gbk", "gb18030", "shift_jis", "iso-8859-1",
-		})
-	}
-	return name
+	return script.Encoding(name).NewEncoder().Bytes
 }

@@ -1,4 +1,4 @@
-package script
+package shipper
 
 import (
 	"slices"
@@ -6,34 +6,34 @@ import (
 	"unicode/utf8"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+
+	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
-// Hazard names what the script does that every shipper has to cope with, whatever
+// hazard names what the script does that every shipper has to cope with, whatever
 // its documentation says, or is empty. It goes by the steps and not by the name, so
 // it holds for anyone's scenario.
-func (s *Script) Hazard() spec.Hazard {
+func hazard(s *script.Script) spec.Hazard {
 	const shortFile = 16
 	written := map[string]bool{}
 	for i := range s.Steps {
 		step, rest := &s.Steps[i], s.Steps[i+1:]
-		first := step.is("write") && !written[step.path]
-		written[step.path] = written[step.path] || first
+		first := step.Is("write") && !written[step.Path]
+		written[step.Path] = written[step.Path] || first
 		switch {
-		case step.reuse:
+		case step.Given(reuseOption):
 			return spec.InodeReuse
-		case step.is("disk") && step.word == "new-device":
-			return spec.NewDevice
-		case step.shared || step.prefix > 0:
+		case step.DiskHazard() != "":
+			return step.DiskHazard()
+		case step.Given(sharedOption) || step.Number(prefixOption) > 0:
 			return spec.SharedHeaders
-		case step.emoji || hasWideCharacter(step.text):
+		case step.Given(emojiOption) || hasWideCharacter(step.Text):
 			return spec.SplitCharacters
-		case first && step.literal && len(step.text) < shortFile && plainLines(step.text):
+		case first && step.Literal && len(step.Text) < shortFile && plainLines(step.Text):
 			return spec.ShortFiles
-		case step.is("fault"):
-			return spec.PassingErrors
-		case step.is("truncate") && linesTo(step.path, unobserved(rest)) >= max(1, linesTo(step.path, s.Steps[:i])):
+		case step.Is("truncate") && linesTo(step.Path, unobserved(rest)) >= max(1, linesTo(step.Path, s.Steps[:i])):
 			return spec.Regrowth
-		case step.is("pause") && renamesUnread(unobserved(rest)):
+		case step.Is("pause") && renamesUnread(unobserved(rest)):
 			return spec.UnreadAtRename
 		}
 	}
@@ -50,18 +50,18 @@ func plainLines(text string) bool {
 }
 
 // unobserved is the leading steps, for which the subject is given no time.
-func unobserved(steps []Step) []Step {
-	end := slices.IndexFunc(steps, func(s Step) bool { return !s.verb.onFiles })
+func unobserved(steps []script.Step) []script.Step {
+	end := slices.IndexFunc(steps, func(s script.Step) bool { return !s.Verb.Instant })
 	if end < 0 {
 		return steps
 	}
 	return steps[:end]
 }
 
-func linesTo(path string, steps []Step) (lines int) {
+func linesTo(path string, steps []script.Step) (lines int) {
 	for i := range steps {
-		if step := &steps[i]; step.is("write") && step.path == path {
-			lines += step.count + strings.Count(step.text, "\n")
+		if step := &steps[i]; step.Is("write") && step.Path == path {
+			lines += step.Count + strings.Count(step.Text, "\n")
 		}
 	}
 	return lines
@@ -69,11 +69,11 @@ func linesTo(path string, steps []Step) (lines int) {
 
 // renamesUnread reports whether a file is written to and then renamed, and its new
 // name is left alone.
-func renamesUnread(steps []Step) bool {
+func renamesUnread(steps []script.Step) bool {
 	for i := range steps {
 		step := &steps[i]
-		if step.is("rename") && linesTo(step.path, steps[:i]) > 0 &&
-			!slices.ContainsFunc(steps[i:], func(later Step) bool { return later.is("remove") && later.path == step.to }) {
+		if step.Is("rename") && linesTo(step.Path, steps[:i]) > 0 &&
+			!slices.ContainsFunc(steps[i:], func(later script.Step) bool { return later.Is("remove") && later.Path == step.To }) {
 			return true
 		}
 	}

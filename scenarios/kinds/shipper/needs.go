@@ -1,114 +1,53 @@
-package script
+package shipper
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+
+	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
-// longWait is the most that a scenario may sleep in real time, in one step.
-const longWait = 30 * time.Second
-
-// Capabilities lists what the script needs of its world and its subject, besides features.
-func (s *Script) Capabilities() []spec.Capability {
-	var needed []spec.Capability
-	for i := range s.Steps {
-		step := &s.Steps[i]
-		if step.verb.needs != "" {
-			needed = append(needed, step.verb.needs)
-		}
-		if step.atDelivery() {
-			needed = append(needed, spec.SinkFaults)
-		} else if step.at != "" {
-			needed = append(needed, spec.DiskCalls)
-		}
-		if step.is("trim") || step.is("hollow") {
-			needed = append(needed, spec.Trimming)
-		}
-		if step.is("resend") || step.impatient {
-			needed = append(needed, spec.Idempotence)
-		}
-		if step.is("wait") && step.duration > longWait {
-			needed = append(needed, spec.LongWaits)
-		}
-	}
-	if s.Setup.Multiline != "" {
-		needed = append(needed, spec.FramedRecords)
-	}
-	slices.Sort(needed)
-	return slices.Compact(needed)
-}
-
-func (s *Step) is(name string) bool { return s.name == name }
-
-func (s *Step) atDelivery() bool { return s.at == "deliver" || s.at == "ack" }
-
-// waitsForACall reports whether the step takes effect only at some call to the disk.
-func (s *Step) waitsForACall() bool { return s.is("fault") || s.at != "" && !s.atDelivery() }
-
-// NeedsDisk reports whether the script can run only on a simulated disk.
-func (s *Script) NeedsDisk() bool {
-	return slices.ContainsFunc(s.Capabilities(), spec.Capability.OfTheDisk)
-}
-
 // ReusesInodes reports whether a step asks for a freed inode number.
-func (s *Script) ReusesInodes() bool {
-	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.reuse })
-}
+func ReusesInodes(s *script.Script) bool { return s.Uses(reuseOption) }
 
-// HasClients reports whether the script has concurrent clients.
-func (s *Script) HasClients() bool {
-	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.is("clients") })
-}
-
-// Features lists what the script needs of a shipper.
-func (s *Script) Features() []spec.Feature {
+// features lists what the script needs of a shipper.
+func features(s *script.Script) []spec.Feature {
 	u := s.Setup
 	needed := map[spec.Feature]bool{
 		spec.FeatureSpool: u.Spool, spec.FeatureRetire: u.Retire != "" && u.Retire != "rename",
 		spec.FeatureEncoding: u.Encoding != "", spec.FeatureDecode: u.Decode != "",
 		spec.FeatureMaxLine: u.MaxLine > 0, spec.FeatureMultiline: u.Multiline != "", spec.FeatureCRI: u.CRI,
 		spec.FeatureSkipToEnd: u.SkipToEnd, spec.FeatureRecursive: strings.Contains(u.Glob, "**"),
-		spec.FeatureGzip:       s.readsGzip(),
-		spec.FeatureLastCommit: slices.ContainsFunc(s.Steps, func(step Step) bool { return step.last }),
+		spec.FeatureGzip: readsGzip(s),
 	}
-	return slices.DeleteFunc(spec.Features(), func(f spec.Feature) bool { return !needed[f] && !slices.Contains(s.needs, f) })
+	return slices.DeleteFunc(spec.Features(), func(f spec.Feature) bool { return !needed[f] && !slices.Contains(s.Features, f) })
 }
 
-func (s *Script) readsGzip() bool {
-	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.is("gzip") && s.watches(step.to) })
-}
-
-// EncodingName spells an encoding as a scenario's set-up does.
-func EncodingName(name string) (string, error) {
-	if name = strings.ToLower(name); encodingNamed(name) == nil {
-		return "", fmt.Errorf("%.40q is not the IANA name of a known encoding, such as utf-16le", name)
-	}
-	return name, nil
+func readsGzip(s *script.Script) bool {
+	return slices.ContainsFunc(s.Steps, func(step script.Step) bool { return step.Is("gzip") && watches(s, step.To) })
 }
 
 // rotates reports whether a step gives a watched file another name, or copies it.
-func (s *Script) rotates(step *Step) bool {
-	return !step.is("cri") && step.to != "" && s.watches(step.path)
+func rotates(s *script.Script, step *script.Step) bool {
+	return !step.Is("cri") && step.To != "" && watches(s, step.Path)
 }
 
-// RotatesInsideGlob reports whether a watched file gets a second name or a copy
+// rotatesInsideGlob reports whether a watched file gets a second name or a copy
 // that the glob matches too.
-func (s *Script) RotatesInsideGlob() bool {
-	return slices.ContainsFunc(s.Steps, func(step Step) bool { return s.rotates(&step) && s.watches(step.to) })
+func rotatesInsideGlob(s *script.Script) bool {
+	return slices.ContainsFunc(s.Steps, func(step script.Step) bool { return rotates(s, &step) && watches(s, step.To) })
 }
 
-// KeepingRotated returns the script with a glob that matches its rotated files
+// keepingRotated returns the script with a glob that matches its rotated files
 // too, or nil if a trailing * does not make it so.
-func (s *Script) KeepingRotated() *Script {
-	leaves := func(s *Script) bool {
-		return slices.ContainsFunc(s.Steps, func(step Step) bool {
-			return s.rotates(&step) && !step.is("symlink") && !s.watches(step.to)
+func keepingRotated(s *script.Script) *script.Script {
+	leaves := func(s *script.Script) bool {
+		return slices.ContainsFunc(s.Steps, func(step script.Step) bool {
+			return rotates(s, &step) && !step.Is("symlink") && !watches(s, step.To)
 		})
 	}
 	if !leaves(s) {
@@ -123,19 +62,19 @@ func (s *Script) KeepingRotated() *Script {
 
 // WatchedPaths lists the paths that the steps name or link to and the glob matches,
 // for a shipper that takes names and no glob. It is never empty.
-func (s *Script) WatchedPaths() []string {
+func WatchedPaths(s *script.Script) []string {
 	var paths []string
 	var links []symlink
 	for i := range s.Steps {
 		step := &s.Steps[i]
-		if step.is("symlink") {
-			links = append(links, symlink{step.to, step.path})
+		if step.Is("symlink") {
+			links = append(links, symlink{step.To, step.Path})
 		}
-		if !step.is("fault") && !step.is("backdate") {
-			paths = append(paths, step.path)
+		if !step.Is("fault") && !step.Is("backdate") {
+			paths = append(paths, step.Path)
 		}
-		if !step.is("cri") {
-			paths = append(paths, step.to)
+		if !step.Is("cri") {
+			paths = append(paths, step.To)
 		}
 	}
 	for range min(len(links), maxLinkDepth) {
@@ -149,34 +88,32 @@ func (s *Script) WatchedPaths() []string {
 			}
 		}
 	}
-	paths = slices.DeleteFunc(paths, func(p string) bool { return !s.watches(p) })
+	paths = slices.DeleteFunc(paths, func(p string) bool { return !watches(s, p) })
 	if len(paths) == 0 {
-		return []string{s.freshPath()}
+		return []string{freshPath(s)}
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
 }
 
 // freshPath makes up a path for the glob to match.
-func (s *Script) freshPath() string {
+func freshPath(s *script.Script) string {
 	return strings.NewReplacer("**", "probe", "*", "probe", "?", "p").Replace(s.Setup.Glob)
 }
 
-func (s *Script) watches(path string) bool {
+func watches(s *script.Script, path string) bool {
 	return path != "" && doublestar.MatchUnvalidated(s.Setup.Glob, path)
 }
 
-// careful reports whether the writer syncs after every step. It must wherever a
+// syncsEachStep reports whether the writer syncs after every step. It must wherever a
 // power loss could leave bytes whose meaning only a decoder would know, since the
 // oracle has none.
-func (s *Script) careful() bool {
-	return s.framed() || s.Setup.SkipToEnd || s.Setup.Spool ||
-		slices.ContainsFunc(s.Steps, func(step Step) bool { return step.is("gzip") })
+func syncsEachStep(s *script.Script) bool {
+	return framed(s) || s.Setup.SkipToEnd || s.Setup.Spool || s.Has("gzip")
 }
 
 // framed reports whether records are anything but the lines of the files.
-func (s *Script) framed() bool {
+func framed(s *script.Script) bool {
 	u := s.Setup
-	return u.Encoding != "" || u.Decode != "" || u.Multiline != "" || u.CRI ||
-		slices.ContainsFunc(s.Steps, func(step Step) bool { return step.declared })
+	return u.Encoding != "" || u.Decode != "" || u.Multiline != "" || u.CRI || s.Uses(yieldsOption)
 }

@@ -1,79 +1,80 @@
-package script
+package shipper
 
 import (
-	"slices"
-
 	"github.com/shipwreck/shipwreck/scenarios/history"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
 // An outage is a time in which the sink takes nothing.
 type outage struct {
 	// cause is the step that began it.
-	cause *Step
+	cause *script.Step
 	// refusals is the sink's count at that time.
 	refusals int
 }
 
-func (r *run) sink(s *Step) error {
+func (w *workload) sink(s *script.Step) error {
 	switch {
-	case s.word == "lose-ack":
-		r.promises = append(r.promises, promise{s, r.world.LoseAck()})
-	case s.word == "drop":
-		r.promises = append(r.promises, promise{s, r.world.DropDelivery()})
-	case s.word == "up" && !r.sinkDown:
-		return misfit("the sink is up already")
-	case s.word == "up":
-		return r.endOutage()
-	case r.sinkDown:
-		return misfit("the sink is down already")
+	case s.Word == "lose-ack":
+		w.Expect(s, w.host.LoseAck())
+	case s.Word == "drop":
+		w.Expect(s, w.host.DropDelivery())
+	case s.Word == "up" && !w.sinkDown:
+		return play.Inapplicable("the sink is up already")
+	case s.Word == "up":
+		return w.endOutage()
+	case w.sinkDown:
+		return play.Inapplicable("the sink is down already")
 	default:
-		r.beginOutage(s)
+		w.beginOutage(s)
 	}
 	return nil
 }
 
-func (r *run) beginOutage(s *Step) {
-	if r.sinkDown, r.outage = true, (outage{cause: s}); r.real != nil {
-		r.refusals = r.real.Refusals()
+func (w *workload) beginOutage(s *script.Step) {
+	if w.sinkDown, w.outage = true, (outage{cause: s}); w.World.Realtime != nil {
+		w.refusals = w.World.Realtime.Refusals()
 	}
-	if s.word == "stall" {
-		r.Recorder.Record(history.Event{Kind: history.SinkDown, Text: "it does not answer"})
-		r.world.SinkStall(true)
+	if s.Word == "stall" {
+		w.Recorder.Record(history.Event{Kind: history.SinkDown, Text: "it does not answer"})
+		w.host.SinkStall(true)
 	} else {
-		r.record(history.SinkDown)
-		r.world.SinkDown(true)
+		w.Note(history.SinkDown)
+		w.host.SinkDown(true)
 	}
-	if r.backlog != "" {
-		r.checkBacklog(s)
-		r.real.Thaw()
+	if w.backlog != "" {
+		w.checkBacklog(s)
+		w.World.Realtime.Thaw()
 	}
 }
 
-func (r *run) endOutage() error {
-	if !r.sinkDown {
+func (w *workload) endOutage() error {
+	if !w.sinkDown {
 		return nil
 	}
-	if err := r.letOutageBeFelt(); err != nil {
+	if err := w.awaitRefusal(); err != nil {
 		return err
 	}
-	if r.real != nil && !r.outageFelt() {
-		r.unmet(r.cause, history.NothingSent)
+	if w.World.Realtime != nil && !w.refusedSinceOutage() {
+		w.Miss(w.cause, history.NothingSent)
 	}
-	if r.sinkDown = false; r.cause.word == "stall" {
-		r.world.SinkStall(false)
+	if w.sinkDown = false; w.cause.Word == "stall" {
+		w.host.SinkStall(false)
 	} else {
-		r.world.SinkDown(false)
+		w.host.SinkDown(false)
 	}
-	r.record(history.SinkUp)
+	w.Note(history.SinkUp)
 	return nil
 }
 
-func (r *run) outageFelt() bool { return r.real.Refusals() > r.refusals }
+func (w *workload) refusedSinceOutage() bool { return w.World.Realtime.Refusals() > w.refusals }
 
-// letOutageBeFelt waits for a subject that sends seldom to run into the outage.
-func (r *run) letOutageBeFelt() error {
-	if r.real == nil || !r.sinkDown || !r.up || r.paused || slices.ContainsFunc(r.outcome.Missed, func(m history.Miss) bool { return m.Kind == history.BacklogGone }) {
+// awaitRefusal waits for a subject that sends seldom to run into the outage.
+func (w *workload) awaitRefusal() error {
+	if w.World.Realtime == nil || !w.sinkDown || !w.Up() || w.paused || w.Missed(history.BacklogGone) {
 		return nil
 	}
-	return r.until(r.world.Pace().Patience, r.outageFelt)
+	return w.until(w.World.Pace().Patience, w.refusedSinceOutage)
 }

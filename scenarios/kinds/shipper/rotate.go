@@ -1,4 +1,4 @@
-package script
+package shipper
 
 import (
 	"bytes"
@@ -9,170 +9,173 @@ import (
 	"sync"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
 // Each step here records its event before it acts, so that in the real world no
 // delivery can stand before its cause.
 
-func (r *run) sync(s *Step) error {
-	f, _, err := r.existing(s.path, true)
+func (w *workload) sync(s *script.Step) error {
+	f, _, err := w.existing(s.Path, true)
 	if err != nil {
 		return err
 	}
-	return r.makeDurable(f)
+	return w.makeDurable(f)
 }
 
-func (r *run) makeDurable(f *file) error {
+func (w *workload) makeDurable(f *file) error {
 	for _, name := range f.names {
-		if err := r.syncPath(name); err != nil {
+		if err := w.syncPath(name); err != nil {
 			return err
 		}
-		if err := r.syncPath(path.Dir(name)); err != nil {
+		if err := w.syncPath(path.Dir(name)); err != nil {
 			return err
 		}
 	}
-	r.Recorder.Record(history.Event{Kind: history.Synced, File: f.id, Name: f.names[0]})
+	w.Recorder.Record(history.Event{Kind: history.Synced, File: f.id, Name: f.names[0]})
 	return nil
 }
 
 // changed ends a step that changed a file, and perhaps took a name from it.
-func (r *run) changed(f *file, oldName string) error {
-	if !r.careful {
+func (w *workload) changed(f *file, oldName string) error {
+	if !w.syncsEachStep {
 		return nil
 	}
 	if len(f.names) > 0 {
-		if err := r.makeDurable(f); err != nil {
+		if err := w.makeDurable(f); err != nil {
 			return err
 		}
 	}
 	if oldName == "" {
 		return nil
 	}
-	return r.syncPath(path.Dir(oldName))
+	return w.syncPath(path.Dir(oldName))
 }
 
-func (r *run) truncate(s *Step) error {
-	f, name, err := r.existing(s.path, true)
+func (w *workload) truncate(s *script.Step) error {
+	f, name, err := w.existing(s.Path, true)
 	if err != nil {
 		return err
 	}
-	r.Recorder.Record(history.Event{Kind: history.Truncated, File: f.id, Name: s.path})
-	*f = file{id: f.id, names: f.names, place: f.place, home: f.home, inode: f.inode, identity: f.identity, style: r.nextStyle()}
-	emptied, err := r.world.Files().OpenFile(r.abs(name), os.O_WRONLY|os.O_TRUNC, 0)
+	w.Recorder.Record(history.Event{Kind: history.Truncated, File: f.id, Name: s.Path})
+	*f = file{id: f.id, names: f.names, place: f.place, home: f.home, inode: f.inode, identity: f.identity, style: w.nextStyle()}
+	emptied, err := w.World.Files().OpenFile(w.abs(name), os.O_WRONLY|os.O_TRUNC, 0)
 	if err != nil {
 		return err
 	}
 	if err := emptied.Close(); err != nil {
 		return err
 	}
-	return r.changed(f, "")
+	return w.changed(f, "")
 }
 
-func (r *run) unname(f *file, name string) {
+func (w *workload) unname(f *file, name string) {
 	f.names = slices.DeleteFunc(f.names, func(n string) bool { return n == name })
-	delete(r.names, name)
+	delete(w.names, name)
 }
 
-func (r *run) remove(s *Step) error {
-	if name := r.resolve(s.path, false); r.linkAt(name) >= 0 {
-		return r.relink(name, "")
+func (w *workload) remove(s *script.Step) error {
+	if name := w.resolve(s.Path, false); w.linkAt(name) >= 0 {
+		return w.relink(name, "")
 	}
-	f, name, err := r.existing(s.path, false)
+	f, name, err := w.existing(s.Path, false)
 	if err != nil {
 		return err
 	}
-	r.unname(f, name)
-	r.announce(f, name)
-	if err := r.world.Files().Remove(r.abs(name)); err != nil {
+	w.unname(f, name)
+	w.recordPlace(f, name)
+	if err := w.World.Files().Remove(w.abs(name)); err != nil {
 		return err
 	}
-	return r.changed(f, name)
+	return w.changed(f, name)
 }
 
-func (r *run) rename(s *Step) error {
-	f, from, err := r.existing(s.path, false)
+func (w *workload) rename(s *script.Step) error {
+	f, from, err := w.existing(s.Path, false)
 	if err != nil {
 		return err
 	}
-	to := r.resolve(s.to, false)
-	if r.names[to] == f {
-		return misfitf("%s is the same file", s.to)
+	to := w.resolve(s.To, false)
+	if w.names[to] == f {
+		return play.Inapplicablef("%s is the same file", s.To)
 	}
-	if err := r.makeRoom(to); err != nil {
+	if err := w.makeRoom(to); err != nil {
 		return err
 	}
-	if replaced := r.names[to]; replaced != nil {
-		r.unname(replaced, to)
-		r.announce(replaced, to)
+	if replaced := w.names[to]; replaced != nil {
+		w.unname(replaced, to)
+		w.recordPlace(replaced, to)
 	}
-	r.unname(f, from)
-	f.names, r.names[to] = append(f.names, to), f
-	r.announce(f, to)
-	if err := r.world.Files().Rename(r.abs(from), r.abs(to)); err != nil {
+	w.unname(f, from)
+	f.names, w.names[to] = append(f.names, to), f
+	w.recordPlace(f, to)
+	if err := w.World.Files().Rename(w.abs(from), w.abs(to)); err != nil {
 		return err
 	}
-	return r.changed(f, from)
+	return w.changed(f, from)
 }
 
-// vacant finds the file that a step copies or links, and a free name for the result.
-func (r *run) vacant(s *Step) (f *file, from, to string, err error) {
-	if f, from, err = r.existing(s.path, true); err != nil {
+// sourceAndTarget finds the file that a step copies or links, and a free name for the result.
+func (w *workload) sourceAndTarget(s *script.Step) (f *file, from, to string, err error) {
+	if f, from, err = w.existing(s.Path, true); err != nil {
 		return nil, "", "", err
 	}
-	if to = r.resolve(s.to, false); r.names[to] != nil {
-		return nil, "", "", misfitf("%s exists; remove or rename it first", s.to)
+	if to = w.resolve(s.To, false); w.names[to] != nil {
+		return nil, "", "", play.Inapplicablef("%s exists; remove or rename it first", s.To)
 	}
-	return f, from, to, r.makeRoom(to)
+	return f, from, to, w.makeRoom(to)
 }
 
-func (r *run) link(s *Step) error {
-	f, from, to, err := r.vacant(s)
+func (w *workload) link(s *script.Step) error {
+	f, from, to, err := w.sourceAndTarget(s)
 	if err != nil {
 		return err
 	}
-	f.names, r.names[to] = append(f.names, to), f
-	r.announce(f, to)
-	if err := r.world.Files().Link(r.abs(from), r.abs(to)); err != nil {
+	f.names, w.names[to] = append(f.names, to), f
+	w.recordPlace(f, to)
+	if err := w.World.Files().Link(w.abs(from), w.abs(to)); err != nil {
 		return err
 	}
-	return r.changed(f, "")
+	return w.changed(f, "")
 }
 
-func (r *run) copy(s *Step) error { return r.duplicate(s, false) }
-func (r *run) gzip(s *Step) error { return r.duplicate(s, true) }
+func (w *workload) copy(s *script.Step) error { return w.duplicate(s, false) }
+func (w *workload) gzip(s *script.Step) error { return w.duplicate(s, true) }
 
-func (r *run) duplicate(s *Step, compress bool) error {
-	original, from, to, err := r.vacant(s)
+func (w *workload) duplicate(s *script.Step, compress bool) error {
+	original, from, to, err := w.sourceAndTarget(s)
 	if err != nil {
 		return err
 	}
 	if original.compressed || original.reserved {
-		return misfitf("%s is compressed, or has bytes still to be filled in", s.path)
+		return play.Inapplicablef("%s is compressed, or has bytes still to be filled in", s.Path)
 	}
-	data, err := r.readFile(from)
+	data, err := w.readFile(from)
 	if err != nil {
 		return err
 	}
-	if err := r.createEmpty(to, nil); err != nil {
+	if err := w.createEmpty(to, nil); err != nil {
 		return err
 	}
-	f, err := r.adopt(to, to)
+	f, err := w.track(to, to)
 	if err != nil {
 		return err
 	}
 	f.home, f.begun, original.copied = original.home, slices.Clip(original.begun), true
-	r.announce(f, to)
-	r.Recorder.Record(history.Event{Kind: history.Copied, File: f.id, Source: original.id, Name: to})
+	w.recordPlace(f, to)
+	w.Recorder.Record(history.Event{Kind: history.Copied, File: f.id, Source: original.id, Name: to})
 	if compress {
 		f.plain, f.compressed = data, true
 		if data, err = gzipped(data); err != nil {
 			return err
 		}
 	}
-	if err := r.put(f, to, data, 0); err != nil {
+	if err := w.put(f, to, data, 0); err != nil {
 		return err
 	}
-	return r.changed(f, "")
+	return w.changed(f, "")
 }
 
 // A sweep compresses the same few lines thousands of times, and a writer takes half a
@@ -194,63 +197,63 @@ func gzipped(data []byte) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func (r *run) symlink(s *Step) error {
-	name := r.resolve(s.to, false)
-	if target := r.resolve(s.path, true); r.names[name] != nil || r.dirs[name] || target == name || r.resolve(path.Dir(s.path), true) == name {
-		return misfitf("%s is a file, a directory or its own target", s.to)
+func (w *workload) symlink(s *script.Step) error {
+	name := w.resolve(s.To, false)
+	if target := w.resolve(s.Path, true); w.names[name] != nil || w.dirs[name] || target == name || w.resolve(path.Dir(s.Path), true) == name {
+		return play.Inapplicablef("%s is a file, a directory or its own target", s.To)
 	}
-	if err := r.makeDir(path.Dir(name)); err != nil {
+	if err := w.makeDir(path.Dir(name)); err != nil {
 		return err
 	}
-	return r.relink(name, s.path)
+	return w.relink(name, s.Path)
 }
 
 // relink points a link at a target in one step, or removes it. It is made durable
 // at once, so that the account of links holds across a power loss.
-func (r *run) relink(name, target string) error {
-	r.links = slices.DeleteFunc(r.links, func(l symlink) bool { return l.name == name })
+func (w *workload) relink(name, target string) error {
+	w.links = slices.DeleteFunc(w.links, func(l symlink) bool { return l.name == name })
 	if target != "" {
-		r.links = append(r.links, symlink{name, target})
+		w.links = append(w.links, symlink{name, target})
 	}
-	for _, f := range r.files {
+	for _, f := range w.files {
 		if before := f.place; len(f.names) > 0 {
-			if r.locate(f); f.place != before {
-				r.announce(f, "")
+			if w.locate(f); f.place != before {
+				w.recordPlace(f, "")
 			}
 		}
 	}
-	files, fresh := r.world.Files(), r.abs(path.Join(path.Dir(name), ".link"))
+	files, fresh := w.World.Files(), w.abs(path.Join(path.Dir(name), ".link"))
 	var err error
 	if target == "" {
-		err = files.Remove(r.abs(name))
-	} else if err = files.SymlinkIfPossible(r.abs(target), fresh); err == nil {
-		err = files.Rename(fresh, r.abs(name))
+		err = files.Remove(w.abs(name))
+	} else if err = files.SymlinkIfPossible(w.abs(target), fresh); err == nil {
+		err = files.Rename(fresh, w.abs(name))
 	}
 	if err != nil {
 		return err
 	}
-	return r.syncPath(path.Dir(name))
+	return w.syncPath(path.Dir(name))
 }
 
 // backdate moves a modification time back, as a stepped or lagging clock does.
-func (r *run) backdate(s *Step) error {
-	name := r.resolve(s.path, true)
-	if name != "." && !r.dirs[name] && r.names[name] == nil {
-		return misfitf("there is no file or directory %s", s.path)
+func (w *workload) backdate(s *script.Step) error {
+	name := w.resolve(s.Path, true)
+	if name != "." && !w.dirs[name] && w.names[name] == nil {
+		return play.Inapplicablef("there is no file or directory %s", s.Path)
 	}
-	info, err := r.world.Files().Stat(r.abs(name))
-	if os.IsNotExist(err) && r.script.Setup.Spool {
+	info, err := w.World.Files().Stat(w.abs(name))
+	if os.IsNotExist(err) && w.Script.Setup.Spool {
 		return nil // The subject has retired it.
 	} else if err != nil {
 		return err
 	}
-	r.record(history.Retimed)
-	earlier := info.ModTime().Add(-s.duration)
-	if s.word == "fixed" {
-		if r.fixedTime.IsZero() {
-			r.fixedTime = earlier
+	w.Note(history.Retimed)
+	earlier := info.ModTime().Add(-s.Duration)
+	if s.Word == "fixed" {
+		if w.fixedTime.IsZero() {
+			w.fixedTime = earlier
 		}
-		earlier = r.fixedTime
+		earlier = w.fixedTime
 	}
-	return r.world.Files().Chtimes(r.abs(name), earlier, earlier)
+	return w.World.Files().Chtimes(w.abs(name), earlier, earlier)
 }

@@ -1,4 +1,4 @@
-package script
+package shipper_test
 
 import (
 	"slices"
@@ -11,49 +11,56 @@ import (
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 // A lateCrash is a world whose subject does nothing, and is killed as it is first finished.
 type lateCrash struct {
-	Realtime
+	play.Host
+	play.Realtime
+	play.ShipperHost
 	dir      string
 	finishes int
-	pending  Crash
+	pending  play.Crash
 }
 
 type linkless struct{ afero.OsFs }
 
 func (linkless) Link(string, string) error { return afero.ErrNoSymlink }
 
-func (w *lateCrash) Files() Files           { return linkless{} }
-func (w *lateCrash) Logs() string           { return w.dir }
-func (w *lateCrash) Pace() Pace             { return Pace{} }
-func (w *lateCrash) Announce(string)        {}
-func (w *lateCrash) Start(spec.Setup) error { return nil }
-func (w *lateCrash) Advance(Span) error     { return nil }
-func (w *lateCrash) Held() []string         { return nil }
+func (w *lateCrash) Files() play.Files       { return linkless{} }
+func (w *lateCrash) Logs() string            { return w.dir }
+func (w *lateCrash) Pace() play.Pace         { return play.Pace{} }
+func (w *lateCrash) Announce(string)         {}
+func (w *lateCrash) Start(spec.Setup) error  { return nil }
+func (w *lateCrash) Advance(play.Span) error { return nil }
+func (w *lateCrash) Held() []string          { return nil }
 
 func (w *lateCrash) Finish() {
 	if w.finishes++; w.finishes == 1 {
-		w.pending = Kill
+		w.pending = play.Kill
 	}
 }
 
-func (w *lateCrash) Crash() (crash Crash) {
-	crash, w.pending = w.pending, NoCrash
+func (w *lateCrash) Crash() (crash play.Crash) {
+	crash, w.pending = w.pending, play.NoCrash
 	return crash
 }
 
 func TestAProgramMustComeBackFromACrashAfterTheLastWait(t *testing.T) {
-	s, err := Parse("late", []byte("write app.log 1\nstart\n"))
+	s, err := kinds.Parse("late", []byte("write app.log 1\nstart\n"))
 	require.NoError(t, err)
-	run, err := Play(s, &lateCrash{dir: t.TempDir()}, Inputs{Recorder: NewRecorder(spec.Claims{}, func() time.Duration { return 0 })})
+	w := &lateCrash{dir: t.TempDir()}
+	world := play.World{Host: w, Realtime: w, HostShipper: func(play.ShipperOpener) play.ShipperHost { return w }}
+	run, err := play.Play(kinds.Of(s), s, world, play.Inputs{Recorder: play.NewRecorder(spec.Claims{}, func() time.Duration { return 0 })})
 	require.NoError(t, err)
-	var kinds []history.Kind
+	var got []history.Kind
 	for _, e := range run.History {
 		if slices.Contains([]history.Kind{history.Started, history.Probed, history.Killed, history.Stopped}, e.Kind) {
-			kinds = append(kinds, e.Kind)
+			got = append(got, e.Kind)
 		}
 	}
-	assert.Equal(t, []history.Kind{history.Started, history.Probed, history.Killed, history.Started, history.Probed, history.Stopped}, kinds)
+	assert.Equal(t, []history.Kind{history.Started, history.Probed, history.Killed, history.Started, history.Probed, history.Stopped}, got)
 }

@@ -1,4 +1,4 @@
-package script
+package shipper
 
 import (
 	"errors"
@@ -8,43 +8,46 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
 // spool delivers a file as a producer should: complete and durable before it gets
 // its name.
-func (r *run) spool(s *Step) error { return r.spoolAs(history.Wrote, s) }
+func (w *workload) spool(s *script.Step) error { return w.spoolAs(history.Wrote, s) }
 
 // draft makes an empty, hidden file that is to get the step's name. It makes none if
 // the last of that name was never retired, which the history will show.
-func (r *run) draft(s *Step) (f *file, draft string, err error) {
-	old := r.names[s.path]
+func (w *workload) draft(s *script.Step) (f *file, draft string, err error) {
+	old := w.names[s.Path]
 	if old != nil && !old.retiring {
-		return nil, "", misfitf("%s is in use; await-retired comes first", s.path)
+		return nil, "", play.Inapplicablef("%s is in use; await-retired comes first", s.Path)
 	}
-	if old != nil && r.script.Setup.Retire != "track" && r.present(old) {
+	if old != nil && w.Script.Setup.Retire != "track" && w.present(old) {
 		return nil, "", nil
 	}
-	if err := r.makeRoom(s.path); err != nil {
+	if err := w.makeRoom(s.Path); err != nil {
 		return nil, "", err
 	}
-	draft = path.Join(path.Dir(s.path), ".draft")
-	if err := r.createEmpty(draft, s); err != nil {
+	draft = path.Join(path.Dir(s.Path), ".draft")
+	if err := w.createEmpty(draft, s); err != nil {
 		return nil, "", err
 	}
 	if old != nil {
 		old.names = nil
-		r.announce(old, s.path)
+		w.recordPlace(old, s.Path)
 	}
-	f, err = r.adopt(draft, s.path)
+	f, err = w.track(draft, s.Path)
 	return f, draft, err
 }
 
-func (r *run) spoolAs(kind history.Kind, s *Step) error {
-	f, draft, err := r.draft(s)
+func (w *workload) spoolAs(kind history.Kind, s *script.Step) error {
+	f, draft, err := w.draft(s)
 	if f == nil || err != nil {
 		return err
 	}
-	whole, err := r.compose(f, s)
+	whole, err := w.compose(f, s)
 	if err != nil {
 		return err
 	}
@@ -52,55 +55,55 @@ func (r *run) spoolAs(kind history.Kind, s *Step) error {
 		whole.add(nil, f.begun)
 	}
 	data, records := whole.take(len(whole.data))
-	f.plain, f.begun, f.rejected, f.spooledAs = data, nil, s.rejected, s.path
-	if err := r.put(f, draft, data, 0); err != nil {
+	f.plain, f.begun, f.rejected, f.spooledAs = data, nil, s.Given(rejectedOption), s.Path
+	if err := w.put(f, draft, data, 0); err != nil {
 		return err
 	}
-	if err := r.syncPath(draft); err != nil {
+	if err := w.syncPath(draft); err != nil {
 		return err
 	}
-	r.announce(f, s.path)
-	r.Recorder.Record(history.Event{Kind: kind, File: f.id, Name: s.path, Data: data, Framed: r.framed, Records: records})
-	return r.publish(f, draft)
+	w.recordPlace(f, s.Path)
+	w.Recorder.Record(history.Event{Kind: kind, File: f.id, Name: s.Path, Data: data, Framed: w.framed, Records: records})
+	return w.publish(f, draft)
 }
 
-func (r *run) publish(f *file, draft string) error {
-	if err := r.world.Files().Rename(r.abs(draft), r.abs(f.spooledAs)); err != nil {
+func (w *workload) publish(f *file, draft string) error {
+	if err := w.World.Files().Rename(w.abs(draft), w.abs(f.spooledAs)); err != nil {
 		return err
 	}
-	r.Recorder.Record(history.Event{Kind: history.Synced, File: f.id, Name: f.spooledAs})
-	return r.syncPath(path.Dir(f.spooledAs))
+	w.Recorder.Record(history.Event{Kind: history.Synced, File: f.id, Name: f.spooledAs})
+	return w.syncPath(path.Dir(f.spooledAs))
 }
 
 // create starts a file as the shell's > does: it is empty and open when it appears.
-func (r *run) create(s *Step) error {
-	f, draft, err := r.draft(s)
+func (w *workload) create(s *script.Step) error {
+	f, draft, err := w.draft(s)
 	if f == nil || err != nil {
 		return err
 	}
-	if f.writer, err = r.world.Files().OpenFile(r.abs(draft), os.O_WRONLY, 0); err != nil {
+	if f.writer, err = w.World.Files().OpenFile(w.abs(draft), os.O_WRONLY, 0); err != nil {
 		return err
 	}
 	if err := f.writer.Sync(); err != nil {
 		return err
 	}
-	f.spooledAs = s.path
-	r.announce(f, s.path)
-	r.Recorder.Record(history.Event{Kind: history.Created, File: f.id, Name: s.path})
-	return r.publish(f, draft)
+	f.spooledAs = s.Path
+	w.recordPlace(f, s.Path)
+	w.Recorder.Record(history.Event{Kind: history.Created, File: f.id, Name: s.Path})
+	return w.publish(f, draft)
 }
 
-func (r *run) close(s *Step) error {
-	f, _, err := r.existing(s.path, false)
+func (w *workload) closeFile(s *script.Step) error {
+	f, _, err := w.existing(s.Path, false)
 	switch {
 	case err != nil:
 		return err
 	case f.writer == nil:
-		return misfitf("%s is not open; create comes first", s.path)
+		return play.Inapplicablef("%s is not open; create comes first", s.Path)
 	case len(f.held.data) > 0 || len(f.begun) > 0:
-		return misfitf("a write to %s is not finished", s.path)
+		return play.Inapplicablef("a write to %s is not finished", s.Path)
 	}
-	r.Recorder.Record(history.Event{Kind: history.Closed, File: f.id, Name: s.path})
+	w.Recorder.Record(history.Event{Kind: history.Closed, File: f.id, Name: s.Path})
 	return f.closeWriter()
 }
 
@@ -111,8 +114,8 @@ func (f *file) closeWriter() error {
 }
 
 // reopen gives a file a writer, unless the subject has retired it, which is its right.
-func (r *run) reopen(f *file) error {
-	writer, err := r.world.Files().OpenFile(r.abs(f.spooledAs), os.O_WRONLY, 0)
+func (w *workload) reopen(f *file) error {
+	writer, err := w.World.Files().OpenFile(w.abs(f.spooledAs), os.O_WRONLY, 0)
 	if err == nil {
 		f.writer = writer
 	} else if errors.Is(err, fs.ErrNotExist) {
@@ -123,110 +126,110 @@ func (r *run) reopen(f *file) error {
 
 // writeSpooled opens a closed file before it records anything, so that a write which
 // is in the history is in the file, whenever the subject retires that.
-func (r *run) writeSpooled(f *file, s *Step) (err error) {
-	if s.reserve {
-		return misfit("reserve is for followed files")
+func (w *workload) writeSpooled(f *file, s *script.Step) (err error) {
+	if s.Given(reserveOption) {
+		return play.Inapplicable("reserve is for followed files")
 	}
 	if f.writer == nil {
-		if err := r.reopen(f); err != nil || f.writer == nil {
+		if err := w.reopen(f); err != nil || f.writer == nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, f.closeWriter()) }()
 	}
-	if f.held, err = r.compose(f, s); err != nil {
+	if f.held, err = w.compose(f, s); err != nil {
 		return err
 	}
-	return r.release(history.Wrote, f, f.spooledAs, s)
+	return w.release(history.Wrote, f, f.spooledAs, s)
 }
 
-func (r *run) putSpooled(f *file, data []byte, hole int) error {
+func (w *workload) putSpooled(f *file, data []byte, hole int) error {
 	f.plain = slices.Concat(f.plain, make([]byte, hole), data)
 	if _, err := f.writer.WriteAt(data, f.size+int64(hole)); err != nil {
 		return err
 	}
 	f.size += int64(hole + len(data))
-	r.Recorder.Record(history.Event{Kind: history.Synced, File: f.id, Name: f.spooledAs})
+	w.Recorder.Record(history.Event{Kind: history.Synced, File: f.id, Name: f.spooledAs})
 	return f.writer.Sync()
 }
 
-// reviveWriters has each producer go on after a power loss, if it finds its file.
-func (r *run) reviveWriters() error {
-	for _, f := range r.files {
+// reopenWriters has each producer go on after a power loss, if it finds its file.
+func (w *workload) reopenWriters() error {
+	for _, f := range w.files {
 		if f.writer == nil {
 			continue
 		}
 		_ = f.closeWriter() // It went with the power.
-		if err := r.reopen(f); err != nil {
+		if err := w.reopen(f); err != nil {
 			return err
 		}
 		if f.writer == nil {
-			r.Recorder.Record(history.Event{Kind: history.Closed, File: f.id, Name: f.spooledAs})
+			w.Recorder.Record(history.Event{Kind: history.Closed, File: f.id, Name: f.spooledAs})
 		}
 	}
 	return nil
 }
 
-func (r *run) dropWriters() {
-	for _, f := range r.files {
+func (w *workload) dropWriters() {
+	for _, f := range w.files {
 		if f.writer != nil {
 			_ = f.closeWriter() // All that it wrote has been synced.
 		}
 	}
 }
 
-func (r *run) present(f *file) bool {
-	_, err := r.world.Files().Stat(r.abs(f.names[0]))
+func (w *workload) present(f *file) bool {
+	_, err := w.World.Files().Stat(w.abs(f.names[0]))
 	return err == nil
 }
 
 // unretired lists the spooled files that still have their names. A subject that
 // tracks them elsewhere leaves nothing to see.
-func (r *run) unretired() []*file {
-	if !r.script.Setup.Spool || r.script.Setup.Retire == "track" {
+func (w *workload) unretired() []*file {
+	if !w.Script.Setup.Spool || w.Script.Setup.Retire == "track" {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(r.files), func(f *file) bool { return len(f.names) == 0 || f.rejected || f.writer != nil || !r.present(f) })
+	return slices.DeleteFunc(slices.Clone(w.files), func(f *file) bool { return len(f.names) == 0 || f.rejected || f.writer != nil || !w.present(f) })
 }
 
 // undisturbed lists the spooled files that may stay, and have not been seen to go.
-func (r *run) undisturbed() []*file {
-	if !r.script.Setup.Spool {
+func (w *workload) undisturbed() []*file {
+	if !w.Script.Setup.Spool {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(r.files), func(f *file) bool {
-		return r.script.Setup.Retire != "track" && (!f.rejected || len(f.names) == 0 || !r.present(f))
+	return slices.DeleteFunc(slices.Clone(w.files), func(f *file) bool {
+		return w.Script.Setup.Retire != "track" && (!f.rejected || len(f.names) == 0 || !w.present(f))
 	})
 }
 
-func (r *run) awaitRetired(s *Step) error {
-	f, _, err := r.existing(s.path, false)
+func (w *workload) awaitRetired(s *script.Step) error {
+	f, _, err := w.existing(s.Path, false)
 	if err != nil {
 		return err
 	}
-	if !r.up || r.paused {
-		return notRunning
+	if !w.Up() || w.paused {
+		return play.ErrNotRunning
 	}
 	if f.writer != nil {
-		return misfitf("%s is open; close comes first", s.path)
+		return play.Inapplicablef("%s is open; close comes first", s.Path)
 	}
-	tracked := r.script.Setup.Retire == "track"
-	if tracked && (r.sinkDown || len(r.errors) > 0) {
-		return misfit("a fault is active, and a tracked file shows no sign of being done")
+	tracked := w.Script.Setup.Retire == "track"
+	if tracked && (w.sinkDown || w.Impaired()) {
+		return play.Inapplicable("a fault is active, and a tracked file shows no sign of being done")
 	}
-	f.retiring, r.freed = true, f.inode
+	f.retiring, w.freed = true, f.inode
 	if tracked {
 		// With no sign to wait for, it is done a scan after its records have arrived.
-		if err := r.waitFor(history.Event{Kind: history.Settling}); err != nil {
+		if err := w.waitFor(history.Event{Kind: history.Settling}); err != nil {
 			return err
 		}
-		return r.pass(r.world.Pace().Scan)
+		return w.pass(w.World.Pace().Scan)
 	}
-	crashes := r.crashes
-	if err := r.until(r.world.Pace().Patience, func() bool { return !r.present(f) }); err != nil || r.crashes > crashes {
+	crashes := w.Crashes()
+	if err := w.until(w.World.Pace().Patience, func() bool { return !w.present(f) }); err != nil || w.Crashes() > crashes {
 		return err
 	}
 	// The subject may finish tidying up. If it crashes instead, the next steps
 	// find it half done, which is when a reused name is dangerous.
-	_, err = r.advance(Span{})
+	_, err = w.advance(play.Span{})
 	return err
 }

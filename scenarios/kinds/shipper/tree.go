@@ -1,4 +1,4 @@
-package script
+package shipper
 
 import (
 	"fmt"
@@ -14,6 +14,9 @@ import (
 
 	"github.com/shipwreck/shipwreck/scenarios/check"
 	"github.com/shipwreck/shipwreck/scenarios/history"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
 // A tree is the workload's own account of the log directory. Paths are relative
@@ -74,7 +77,7 @@ type file struct {
 	writer afero.File
 }
 
-func (r *run) abs(name string) string { return path.Clean(r.world.Logs() + "/" + name) }
+func (w *workload) abs(name string) string { return path.Clean(w.World.Logs() + "/" + name) }
 
 // resolve follows the links in a path. The last element is followed only if deep.
 func (t *tree) resolve(name string, deep bool) string {
@@ -89,26 +92,26 @@ func (t *tree) resolve(name string, deep bool) string {
 }
 
 // reached reports whether the glob matches a name, or a path to it through links.
-func (r *run) reached(name string, hops int) bool {
-	if r.script.watches(name) {
+func (w *workload) reached(name string, hops int) bool {
+	if watches(w.Script, name) {
 		return true
 	}
-	return hops > 0 && slices.ContainsFunc(r.links, func(l symlink) bool {
+	return hops > 0 && slices.ContainsFunc(w.links, func(l symlink) bool {
 		alias, ok := l.alias(name)
-		return ok && r.reached(alias, hops-1)
+		return ok && w.reached(alias, hops-1)
 	})
 }
 
 // locate works out where a file now lies, and a name that shows it.
-func (r *run) locate(f *file) string {
+func (w *workload) locate(f *file) string {
 	f.place = history.Gone
 	shown := ""
 	for _, name := range f.names {
 		switch {
-		case r.script.Setup.Spool:
+		case w.Script.Setup.Spool:
 			f.place = history.Spool
 			return name
-		case r.reached(name, min(len(r.links), maxLinkDepth)):
+		case w.reached(name, min(len(w.links), maxLinkDepth)):
 			f.place, f.home = history.Watched, path.Dir(name)
 			return name
 		case path.Dir(name) == f.home:
@@ -122,22 +125,22 @@ func (r *run) locate(f *file) string {
 
 const maxLinkDepth = 3
 
-func (r *run) announce(f *file, lastName string) {
-	name := r.locate(f)
+func (w *workload) recordPlace(f *file, lastName string) {
+	name := w.locate(f)
 	if f.place == history.Gone {
-		name, r.freed = lastName, f.inode
+		name, w.freed = lastName, f.inode
 	}
-	r.abandon(f, name)
-	r.Recorder.Record(history.Event{Kind: history.Placed, File: f.id, Name: name, Place: f.place, Text: r.logOf(f)})
+	w.recordUnfinished(f, name)
+	w.Recorder.Record(history.Event{Kind: history.Placed, File: f.id, Name: name, Place: f.place, Text: w.logOf(f)})
 }
 
 // logOf returns the watched path that one of a file's names is a rotation of, if there is one.
-func (r *run) logOf(f *file) string {
+func (w *workload) logOf(f *file) string {
 	for _, name := range f.names {
 		log := check.LogOf(name)
 		// logrotate's olddir is usually just below the log.
 		for _, candidate := range [...]string{log, path.Join(path.Dir(path.Dir(log)), path.Base(log))} {
-			if log != "" && r.reached(candidate, min(len(r.links), maxLinkDepth)) {
+			if log != "" && w.reached(candidate, min(len(w.links), maxLinkDepth)) {
 				return candidate
 			}
 		}
@@ -145,11 +148,11 @@ func (r *run) logOf(f *file) string {
 	return ""
 }
 
-func (r *run) existing(name string, deep bool) (*file, string, error) {
-	resolved := r.resolve(name, deep)
-	f := r.names[resolved]
+func (w *workload) existing(name string, deep bool) (*file, string, error) {
+	resolved := w.resolve(name, deep)
+	f := w.names[resolved]
 	if f == nil {
-		return nil, "", misfitf("there is no file %s", name)
+		return nil, "", play.Inapplicablef("there is no file %s", name)
 	}
 	return f, resolved, nil
 }
@@ -159,35 +162,35 @@ func (t *tree) linkAt(name string) int {
 }
 
 // makeRoom checks that a file can take a name, and makes its directories, durably.
-func (r *run) makeRoom(name string) error {
-	if r.dirs[name] || r.linkAt(name) >= 0 {
-		return misfitf("%s is a directory or a link", name)
+func (w *workload) makeRoom(name string) error {
+	if w.dirs[name] || w.linkAt(name) >= 0 {
+		return play.Inapplicablef("%s is a directory or a link", name)
 	}
-	return r.makeDir(path.Dir(name))
+	return w.makeDir(path.Dir(name))
 }
 
-func (r *run) makeDir(dir string) error {
-	if dir == "." || r.dirs[dir] {
+func (w *workload) makeDir(dir string) error {
+	if dir == "." || w.dirs[dir] {
 		return nil
 	}
-	if r.names[dir] != nil || r.linkAt(dir) >= 0 {
-		return misfitf("%s is not a directory", dir)
+	if w.names[dir] != nil || w.linkAt(dir) >= 0 {
+		return play.Inapplicablef("%s is not a directory", dir)
 	}
-	if err := r.makeDir(path.Dir(dir)); err != nil {
+	if err := w.makeDir(path.Dir(dir)); err != nil {
 		return err
 	}
-	if err := r.world.Files().Mkdir(r.abs(dir), 0o755); err != nil {
+	if err := w.World.Files().Mkdir(w.abs(dir), 0o755); err != nil {
 		return err
 	}
-	if r.dirs == nil {
-		r.dirs = map[string]bool{}
+	if w.dirs == nil {
+		w.dirs = map[string]bool{}
 	}
-	r.dirs[dir] = true
-	return r.syncPath(path.Dir(dir))
+	w.dirs[dir] = true
+	return w.syncPath(path.Dir(dir))
 }
 
-func (r *run) syncPath(name string) error {
-	f, err := r.world.Files().Open(r.abs(name))
+func (w *workload) syncPath(name string) error {
+	f, err := w.World.Files().Open(w.abs(name))
 	if err != nil {
 		return err
 	}
@@ -196,8 +199,8 @@ func (r *run) syncPath(name string) error {
 }
 
 // readFile reads a log, which nobody but the workload changes.
-func (r *run) readFile(name string) ([]byte, error) {
-	f, err := r.world.Files().Open(r.abs(name))
+func (w *workload) readFile(name string) ([]byte, error) {
+	f, err := w.World.Files().Open(w.abs(name))
 	if err != nil {
 		return nil, err
 	}
@@ -211,22 +214,22 @@ func (r *run) readFile(name string) ([]byte, error) {
 	return data, err
 }
 
-// adopt enters a file that has just been made at name, and will be known as known.
-func (r *run) adopt(name, known string) (*file, error) {
-	f := &file{id: history.FileID(len(r.files) + 1), names: []string{known}, style: r.nextStyle()}
+// track enters a file that has just been made at name, and will be known as known.
+func (w *workload) track(name, known string) (*file, error) {
+	f := &file{id: history.FileID(len(w.files) + 1), names: []string{known}, style: w.nextStyle()}
 	var err error
-	if f.inode, err = r.inodeOf(name); err == nil && r.machine != nil {
-		f.identity, err = r.machine.Disk().Identity(r.onDisk(r.abs(name)))
+	if f.inode, err = w.inodeOf(name); err == nil && w.World.Machine != nil {
+		f.identity, err = w.World.Machine.Disk().Identity(w.OnDisk(w.abs(name)))
 	}
-	if err == nil && r.kept != nil {
-		r.kept[f.inode], err = r.world.Files().Open(r.abs(name))
+	if err == nil && w.kept != nil {
+		w.kept[f.inode], err = w.World.Files().Open(w.abs(name))
 	}
-	r.files, r.names[known] = append(r.files, f), f
+	w.files, w.names[known] = append(w.files, f), f
 	return f, err
 }
 
-func (r *run) inodeOf(name string) (uint64, error) {
-	info, err := r.world.Files().Stat(r.abs(name))
+func (w *workload) inodeOf(name string) (uint64, error) {
+	info, err := w.World.Files().Stat(w.abs(name))
 	if err != nil {
 		return 0, err
 	}
@@ -239,52 +242,52 @@ func (r *run) inodeOf(name string) (uint64, error) {
 
 // createEmpty makes a file. If the step asks for reuse, it makes files under hidden
 // names until one gets the freed inode number, and keeps that one.
-func (r *run) createEmpty(name string, s *Step) error {
-	files := r.world.Files()
+func (w *workload) createEmpty(name string, s *script.Step) error {
+	files := w.World.Files()
 	create := func(name string) error {
-		f, err := files.OpenFile(r.abs(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		f, err := files.OpenFile(w.abs(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 		if err != nil {
 			return err
 		}
 		return f.Close()
 	}
-	if s == nil || !s.reuse {
+	if s == nil || !s.Given(reuseOption) {
 		return create(name)
 	}
-	if r.freed == 0 {
-		return misfit("no file has been removed, so there is no inode to reuse")
+	if w.freed == 0 {
+		return play.Inapplicable("no file has been removed, so there is no inode to reuse")
 	}
 	const attempts = 32
-	r.letGo(r.freed)
+	w.releaseInode(w.freed)
 	var spares []string
 	for reused := false; !reused; {
-		spare := path.Join(path.Dir(name), fmt.Sprintf(".spare-%d-%d", len(r.outcome.Steps), len(spares)))
+		spare := path.Join(path.Dir(name), fmt.Sprintf(".spare-%d-%d", w.Current()+1, len(spares)))
 		if err := create(spare); err != nil {
 			return err
 		}
-		inode, err := r.inodeOf(spare)
+		inode, err := w.inodeOf(spare)
 		if err != nil {
 			return err
 		}
-		spares, reused = append(spares, spare), inode == r.freed
+		spares, reused = append(spares, spare), inode == w.freed
 		if !reused && len(spares) == attempts {
-			if r.machine != nil && len(r.world.Held()) > 0 {
-				r.unmet(s, history.InodeHeldOpen)
+			if w.World.Machine != nil && len(w.host.Held()) > 0 {
+				w.Miss(s, history.InodeHeldOpen)
 			} else {
-				r.unmet(s, history.InodeNotReused)
+				w.Miss(s, history.InodeNotReused)
 			}
 			break
 		}
 	}
 	for _, spare := range spares[:len(spares)-1] {
-		if err := files.Remove(r.abs(spare)); err != nil {
+		if err := files.Remove(w.abs(spare)); err != nil {
 			return err
 		}
 	}
-	return files.Rename(r.abs(spares[len(spares)-1]), r.abs(name))
+	return files.Rename(w.abs(spares[len(spares)-1]), w.abs(name))
 }
 
-func (t *tree) letGo(inode uint64) {
+func (t *tree) releaseInode(inode uint64) {
 	if handle := t.kept[inode]; handle != nil {
 		handle.Close()
 		delete(t.kept, inode)

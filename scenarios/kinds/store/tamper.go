@@ -1,4 +1,4 @@
-package script
+package store
 
 import (
 	"bytes"
@@ -10,146 +10,105 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/history"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
 // tamper changes the files that hold an acknowledged record. It finds them by the
 // record's bytes, knowing nothing of their format.
-func (r *run) tamper(s *Step) error {
-	if r.up && s.word != "backdate" {
-		return misfit("the subject is running")
+func (w *Workload) tamper(s *script.Step) error {
+	// What is called damage is not staged, since no state of a disk excuses it.
+	pads := s.Word == "nuls" || s.Word == "garbage"
+	if pads {
+		w.Stage(history.StagesAtOnce)
 	}
-	n, pads := s.count, s.pads()
-	damages := !pads && s.word != "backdate"
-	if s.last && (r.waits < 2 || slices.ContainsFunc(r.script.Steps, func(step Step) bool { return step.is("fault") })) {
-		r.unmet(s, history.LastCommitUnnoted)
+	if w.Up() && s.Word != "backdate" {
+		return play.Inapplicable("the subject is running")
+	}
+	n, damages := s.Count, !pads && s.Word != "backdate"
+	if s.Given(lastOption) && (w.waits < 2 || w.Script.Has("fault")) {
+		w.Miss(s, history.LastCommitUnnoted)
 		return nil
 	}
-	if n > len(r.acknowledged) || damages && !s.last && n > r.covered[r.acknowledged[n-1].partition] {
-		r.unmet(s, history.TooFewRecords)
+	if n > len(w.acknowledged) || damages && !s.Given(lastOption) && n > w.covered[w.acknowledged[n-1].Partition] {
+		w.Miss(s, history.TooFewRecords)
 		return nil
 	}
-	target := r.acknowledged[n-1]
-	wanted := target.label
-	if s.content {
-		wanted = target.body
+	target := w.acknowledged[n-1]
+	wanted := target.Label
+	if s.Given(contentOption) {
+		wanted = target.Body
 	}
 	if len(wanted) == 0 {
-		r.unmet(s, history.EmptyRecord)
+		w.Miss(s, history.EmptyRecord)
 		return nil
 	}
 	// spared are the files in which the change would be one that nobody could tell
 	// from a torn tail, or that no crash could make.
 	spared := func(path string, data []byte) bool {
-		return pads && r.host.Replaced(path) || (s.word == "erase" || s.word == "empty") && !s.last &&
-			slices.ContainsFunc(r.acknowledged[r.covered[target.partition]:], func(last stored) bool { return bytes.Contains(data, last.label) })
+		return pads && w.host.Replaced(path) || (s.Word == "erase" || s.Word == "empty") && !s.Given(lastOption) &&
+			slices.ContainsFunc(w.acknowledged[w.covered[target.Partition]:], func(last Record) bool { return bytes.Contains(data, last.Label) })
 	}
-	files, found := r.world.Files(), false
-	err := afero.Walk(files, r.machine.State(), func(path string, info fs.FileInfo, err error) error {
-		if err != nil || !info.Mode().IsRegular() {
-			return err
-		}
-		data, err := afero.ReadFile(files, path)
+	files, disk, found := w.World.Files(), w.World.Machine.Disk(), false
+	err := w.EachFile(func(path string, info fs.FileInfo, data []byte) error {
 		at := bytes.Index(data, wanted)
-		if err != nil || at < 0 || spared(path, data) {
-			return err
+		if at < 0 || spared(path, data) {
+			return nil
 		}
 		if found = true; damages {
-			r.Recorder.Record(history.Event{Kind: history.Damaged, Text: fmt.Sprintf("%s, in %s", s.Source, path)})
+			w.Recorder.Record(history.Event{Kind: history.Damaged, Text: fmt.Sprintf("%s, in %s", s.Source, path)})
 		}
-		switch s.word {
+		switch s.Word {
 		case "flip":
-			return r.machine.Disk().Rot(r.onDisk(path), int64(at+len(wanted)/2), 0)
+			return disk.Rot(w.OnDisk(path), int64(at+len(wanted)/2), 0)
 		case "flip-before":
 			// The label differs from run to run, so that a sweep meets every byte.
 			const reach = 12
-			back := 1 + r.Choices.Pick(fmt.Sprint("byte to flip after call ", r.machine.Disk().Calls()), reach)
-			return r.machine.Disk().Rot(r.onDisk(path), int64(max(at-back, 0)), 0)
+			back := 1 + w.Choices.Pick(fmt.Sprint("byte to flip after call ", disk.Calls()), reach)
+			return disk.Rot(w.OnDisk(path), int64(max(at-back, 0)), 0)
 		case "erase":
 			return files.Remove(path)
 		case "empty":
 			return afero.WriteFile(files, path, nil, 0)
 		case "backdate":
-			return files.Chtimes(path, info.ModTime(), info.ModTime().Add(-s.duration))
+			return files.Chtimes(path, info.ModTime(), info.ModTime().Add(-s.Duration))
 		default:
-			return r.pad(path, s.word == "garbage")
+			return w.pad(path, s.Word == "garbage")
 		}
 	})
 	if err == nil && !found {
-		r.unmet(s, history.NoFileToChange)
+		w.Miss(s, history.NoFileToChange)
 	}
-	if found && s.word != "backdate" {
-		r.machine.Disk().Sync()
+	if found && s.Word != "backdate" {
+		disk.Sync()
 	}
 	return err
 }
 
-// staging leaves out what is called damage, which no state of a disk excuses.
-func (s *Script) staging(step *Step) history.Staging {
-	switch {
-	case step.pads() || step.is("hollow") || step.is("fault") && step.rule.FailedSync != faults.Keep:
-		return history.StagesAtOnce
-	case s.IsStore() && step.is("fault") && step.rule.Op == faults.OpSync:
-		return history.StagesAtPowerLoss
-	default:
-		return history.StagesNothing
-	}
-}
-
-func (s *Step) pads() bool { return s.is("tamper") && (s.word == "nuls" || s.word == "garbage") }
-
-// hollow trims the log and stops it, and then leaves empty each file that held only
-// trimmed records, whether the log kept or removed it. That is no damage, since
-// nothing in such a file is owed.
-func (r *run) hollow(s *Step) error {
-	if !r.up {
-		return notRunning
-	}
-	trimmed := min(s.count, len(r.acknowledged))
-	holds := func(data []byte, records []stored) bool {
-		return slices.ContainsFunc(records, func(record stored) bool { return bytes.Contains(data, record.label) })
-	}
-	var spent []string
-	err := afero.Walk(r.world.Files(), r.machine.State(), func(path string, info fs.FileInfo, err error) error {
+// EachFile reads the store's files, one after another.
+func (w *Workload) EachFile(visit func(path string, info fs.FileInfo, data []byte) error) error {
+	files := w.World.Files()
+	return afero.Walk(files, w.World.Machine.State(), func(path string, info fs.FileInfo, err error) error {
 		if err != nil || !info.Mode().IsRegular() {
 			return err
 		}
-		data, err := afero.ReadFile(r.world.Files(), path)
-		if holds(data, r.acknowledged[:trimmed]) && !holds(data, r.acknowledged[trimmed:]) {
-			spent = append(spent, path)
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(r.trim(s), r.stop(nil)); err != nil {
-		return err
-	}
-	// After a crash or a failed call, the files may hold records that nobody was
-	// told of, and the trim may not have happened.
-	failed := slices.ContainsFunc(r.Recorder.History(), func(e history.Event) bool { return e.Kind == history.Failed })
-	if len(spent) == 0 || trimmed == len(r.acknowledged) || r.crashes > 0 || failed {
-		r.unmet(s, history.NoTrimmedFile)
-		return nil
-	}
-	for _, path := range spent {
-		if err := afero.WriteFile(r.world.Files(), path, nil, 0o644); err != nil {
+		data, err := afero.ReadFile(files, path)
+		if err != nil {
 			return err
 		}
-	}
-	r.machine.Disk().Sync()
-	return nil
+		return visit(path, info, data)
+	})
 }
 
 // pad appends what a torn write leaves: a plausible length, and then no record.
-func (r *run) pad(path string, garbage bool) error {
+func (w *Workload) pad(path string, garbage bool) error {
 	junk := make([]byte, 96)
 	if junk[3] = 32; garbage {
-		junk = fill(junk[:4], len(junk), 0, false)
+		junk = play.Fill(junk[:4], 0, len(junk), 0, false)
 	}
-	f, err := r.world.Files().OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	f, err := w.World.Files().OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}

@@ -21,8 +21,9 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/mount"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 // Profile is the only crash model under which a program is judged.
@@ -57,12 +58,12 @@ type Machine struct {
 
 // A dueCrash has frozen the disk, and is yet to be finished.
 type dueCrash struct {
-	kind script.Crash
+	kind play.Crash
 	verdict.Crash
 }
 
 type armedCrash struct {
-	crash    script.Crash
+	crash    play.Crash
 	call     string
 	happened bool
 }
@@ -104,7 +105,7 @@ func (m *Machine) Replaced(name string) bool {
 }
 
 // Arm sets a crash to trip before the program's next call of one kind.
-func (m *Machine) Arm(crash script.Crash, call string) (happened func() bool) {
+func (m *Machine) Arm(crash play.Crash, call string) (happened func() bool) {
 	a := &armedCrash{crash: crash, call: call}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -132,21 +133,21 @@ func (m *Machine) beforeCall(call faults.Call) {
 	if m.disarmed || m.due != nil {
 		return
 	}
-	var crash script.Crash
+	var crash play.Crash
 	if i := slices.IndexFunc(m.armed, func(a *armedCrash) bool { return !a.happened && a.call == call.Op.String() }); i >= 0 {
 		m.armed[i].happened, crash = true, m.armed[i].crash
 	} else {
 		m.calls[call.Op]++
-		crash = script.Crash(m.choices.Pick(crashLabel(call.Op), int(script.PowerLoss)+1))
+		crash = play.Crash(m.choices.Pick(crashLabel(call.Op), int(play.PowerLoss)+1))
 	}
-	if crash != script.NoCrash {
+	if crash != play.NoCrash {
 		m.trip(crash, verdict.Crash{When: verdict.BeforeCall, Calls: m.disk.Calls(), Next: call})
 	}
 }
 
 // Trip freezes the disk and makes a crash due, unless the program is being ended
 // already. A power loss takes the place of a kill that is due.
-func (m *Machine) Trip(crash script.Crash, when verdict.Moment) (tripped bool) {
+func (m *Machine) Trip(crash play.Crash, when verdict.Moment) (tripped bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !m.disarmed {
@@ -155,7 +156,7 @@ func (m *Machine) Trip(crash script.Crash, when verdict.Moment) (tripped bool) {
 	return !m.disarmed
 }
 
-func (m *Machine) trip(crash script.Crash, at verdict.Crash) {
+func (m *Machine) trip(crash play.Crash, at verdict.Crash) {
 	if m.due == nil || crash > m.due.kind {
 		m.due = &dueCrash{crash, at}
 	}
@@ -210,7 +211,7 @@ func (m *Machine) Due() bool {
 // Strike ends the program with kill, which must return once all its processes are
 // gone, and finishes the crash that is due. With none, it only frees what the program
 // held. Every life of a program ends here.
-func (m *Machine) Strike(kill func()) (script.Crash, error) {
+func (m *Machine) Strike(kill func()) (play.Crash, error) {
 	m.mu.Lock()
 	due, disarmed := m.due, m.disarmed
 	m.disarmed = true
@@ -218,7 +219,7 @@ func (m *Machine) Strike(kill func()) (script.Crash, error) {
 	// The kill comes first even at a power loss. It hands the disk what the program had
 	// stored in mapped files, as unsynced writes that the cut may keep, tear or drop.
 	err := m.Kill(kill)
-	if err == nil && due != nil && due.kind == script.PowerLoss {
+	if err == nil && due != nil && due.kind == play.PowerLoss {
 		err = m.PowerLoss(func() {}, func(*faults.Crash) *faults.Disk {
 			m.cutPower(&due.Crash)
 			return m.disk
@@ -227,7 +228,7 @@ func (m *Machine) Strike(kill func()) (script.Crash, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.due, m.disarmed = nil, disarmed; due == nil {
-		return script.NoCrash, err
+		return play.NoCrash, err
 	}
 	m.crashes = append(m.crashes, due.Crash)
 	return due.kind, err

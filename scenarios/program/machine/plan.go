@@ -5,8 +5,9 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 // A Plan is the choices of one run: before which of the program's calls a crash is
@@ -46,7 +47,7 @@ func PlanFrom(source faults.Source) (plan Plan) {
 	}
 	for _, op := range crashCalls {
 		for label, nth := crashLabel(op), 0; nth < mostCalls; nth++ {
-			if ask(label, nth, int(script.PowerLoss)+1) {
+			if ask(label, nth, int(play.PowerLoss)+1) {
 				return plan
 			}
 		}
@@ -80,8 +81,8 @@ func (r Record) Variations(n int, kills bool) []Plan {
 			continue
 		}
 		point, round := points[i%len(points)], i/len(points)
-		if point.Value = int(script.PowerLoss); kills && i%4 == 3 {
-			point.Value = int(script.Kill)
+		if point.Value = int(play.PowerLoss); kills && i%4 == 3 {
+			point.Value = int(play.Kill)
 		}
 		plans = append(plans, append(Harsh(1+(i%len(points)+round)%kindsOfHarm), point))
 	}

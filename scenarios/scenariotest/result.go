@@ -14,38 +14,38 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// A finding is an outcome, and the first panic of any run behind it.
-type finding struct {
-	*scenarios.Outcome
-	stack *string
-}
+// A result is an outcome as a test sees it.
+type result struct{ *scenarios.Outcome }
 
 // failed counts a panic even after a power loss that the subject does not claim
 // to survive, since no Go test should be green over one.
-func (f finding) failed() bool { return f.Verdict == spec.Fail || f.stack != nil }
+func (r result) failed() bool { return r.Verdict == spec.Fail || r.Panic != nil }
 
-func (f finding) evidence() string {
+func (r result) evidence() string {
 	var text strings.Builder
-	_ = reports.Terminal{Out: &text}.WriteOne(f.Result) // A builder cannot fail.
-	if f.stack != nil {
-		text.WriteString(*f.stack)
+	_ = reports.Terminal{Out: &text}.WriteOne(r.Result) // A builder cannot fail.
+	if r.Panic != nil {
+		fmt.Fprintf(&text, "panic: %s\n", usertext.Printable(r.Panic.Value))
+		for _, frame := range r.Panic.Stack {
+			fmt.Fprintf(&text, "  %s\n      %s:%d\n", frame.Function, frame.File, frame.Line)
+		}
 	}
 	return text.String()
 }
 
-func (f finding) report(t *testing.T) {
+func (r result) report(t *testing.T) {
 	t.Helper()
 	switch {
-	case f.failed() || f.Verdict == spec.Inconclusive:
-		show(t, f.evidence())
+	case r.failed() || r.Verdict == spec.Inconclusive:
+		show(t, r.evidence())
 		t.Fail()
-	case f.Verdict == spec.Unsupported:
-		show(t, "unsupported: "+f.Reason)
+	case r.Verdict == spec.Unsupported:
+		show(t, "unsupported: "+r.Reason)
 		t.SkipNow()
-	case f.Verdict == spec.Limit:
-		show(t, f.evidence()+f.Coverage)
+	case r.Verdict == spec.Limit:
+		show(t, r.evidence()+r.Coverage)
 	default:
-		show(t, f.Coverage)
+		show(t, r.Coverage)
 	}
 }
 

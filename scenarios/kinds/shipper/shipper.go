@@ -1,0 +1,112 @@
+// Package shipper has the two kinds of subject that move lines from files to a sink: one
+// follows files as they grow and are rotated, and one empties a spool directory.
+//
+// They share a workload, which writes and rotates the files, keeps its own account of them, and
+// waits for the sink. It sees nothing of the subject but its deliveries, the files that it
+// retires and the deleted files that it holds open.
+//
+// Its names may change from one release to the next.
+package shipper
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
+)
+
+// The kinds.
+var (
+	Follower = newKind(script.Kind{Name: "followed files", Settings: settingsWith(followerSettings)}, followerVerbs,
+		func(subj *subject.Subject) bool { return ships(subj) && !subj.SpoolOnly })
+	Spooler = newKind(script.Kind{Name: "a spool directory", Settings: settingsWith(spoolSettings), Complete: setSpool}, spoolVerbs, ships)
+)
+
+func newKind(language script.Kind, own play.Verbs[*workload], concerns func(*subject.Subject) bool) *play.Kind {
+	return play.NewKind(play.Kind{
+		Kind: language, Concerns: concerns, Checker: check.Delivery,
+		Features: features, Hazard: hazard, Fit: fit, Unsupported: unsupported,
+	}, newWorkload, sharedVerbs, own)
+}
+
+func setSpool(s *script.Script) error {
+	s.Setup.Spool = true
+	return nil
+}
+
+func ships(subj *subject.Subject) bool {
+	if subj.Program != nil {
+		return !subj.Program.Log
+	}
+	return subj.OpenShipper != nil
+}
+
+func open(subj *subject.Subject, env subject.Env, setup spec.Setup, sink subject.Sink) (subject.Shipper, error) {
+	return subj.OpenShipper(env, setup, sink)
+}
+
+// fit widens the glob for a subject that reads only what it matches.
+func fit(s *script.Script, subj *subject.Subject) *script.Script {
+	if subj.Rotated != subject.Inside {
+		return s
+	}
+	return cmp.Or(keepingRotated(s), s)
+}
+
+func unsupported(s *script.Script, subj *subject.Subject) *verdict.Reason {
+	lacks := func(offered []string, name string) bool {
+		return name != "" && len(offered) > 0 && !slices.Contains(offered, name)
+	}
+	switch {
+	case lacks(subj.Encodings, s.Setup.Encoding):
+		return &verdict.Reason{Code: verdict.NeedsEncoding, Text: s.Setup.Encoding}
+	case lacks(subj.Decodes, s.Setup.Decode):
+		return &verdict.Reason{Code: verdict.NeedsDecodePolicy, Text: s.Setup.Decode}
+	case subj.Rotated == subject.Outside && rotatesInsideGlob(s):
+		return &verdict.Reason{Code: verdict.RotatesInsideGlob}
+	case subj.Rotated == subject.Inside && keepingRotated(s) == nil:
+		return &verdict.Reason{Code: verdict.RotatesOutOfGlob}
+	default:
+		return nil
+	}
+}
+
+type workload struct {
+	*play.Run
+	host play.ShipperHost
+
+	everUp, paused, sinkDown bool
+	syncsEachStep, framed    bool
+	outage
+	// backlog is the path whose lines the next step is to interrupt.
+	backlog string
+
+	tree
+	content
+	flooding *script.Step
+	// flooded counts the lines of floods, and bytes all that went into files.
+	flooded, bytes int
+}
+
+func newWorkload(r *play.Run) *workload {
+	w := &workload{Run: r, host: r.World.HostShipper(open), syncsEachStep: syncsEachStep(r.Script), framed: framed(r.Script)}
+	w.names = map[string]*file{}
+	if r.World.Machine == nil && ReusesInodes(r.Script) {
+		w.kept = map[uint64]afero.File{}
+	}
+	return w
+}
+
+func (w *workload) Close() {
+	w.dropWriters()
+	for inode := range w.kept {
+		w.releaseInode(inode)
+	}
+}

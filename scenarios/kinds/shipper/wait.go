@@ -1,0 +1,111 @@
+package shipper
+
+import (
+	"time"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+)
+
+// maxFlood ends a flood, however long the scenario waits.
+const maxFlood = 30_000
+
+func (w *workload) Wait(s *script.Step, d time.Duration) error {
+	if w.World.Realtime != nil && brief(s) {
+		_, err := w.advance(play.Span{For: d, Brief: true})
+		return err
+	}
+	return w.pass(d)
+}
+
+// advance is Advance, with any flood going on meanwhile.
+func (w *workload) advance(span play.Span) (crashed bool, err error) {
+	if s := w.flooding; s != nil {
+		span.Meanwhile = func() error {
+			if w.flooded += s.Count; w.flooded > maxFlood {
+				return nil
+			}
+			return w.write(s)
+		}
+	}
+	return w.Advance(span)
+}
+
+// pass lets d go by without a crash, so that a crash swept into a wait excuses
+// no record.
+func (w *workload) pass(d time.Duration) error {
+	for {
+		if crashed, err := w.advance(play.Span{For: d}); !crashed || err != nil {
+			return err
+		}
+	}
+}
+
+// until waits for a condition, but no longer than patience.
+func (w *workload) until(patience time.Duration, done func() bool) error {
+	for !done() {
+		if crashed, err := w.advance(play.Span{For: patience, Until: done}); !crashed || err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *workload) await(s *script.Step) error {
+	switch {
+	case w.Recorder.LinesWritten(s.Path) < s.Count:
+		return play.Inapplicablef("that many lines have not been written to %s", s.Path)
+	case !w.Up() || w.paused:
+		return play.ErrNotRunning
+	case w.sinkDown:
+		return play.Inapplicable("the sink is down")
+	}
+	if w.World.Realtime != nil && interruptsAfter(w.Script, w.Current()) && w.Recorder.LinesWritten(s.Path) > s.Count {
+		w.backlog = s.Path
+	}
+	return w.waitFor(history.Event{Kind: history.Awaiting, Name: s.Path, Offset: uint64(s.Count)})
+}
+
+// waitFor waits until the records that the event asks for have arrived, or none
+// has for the world's patience.
+func (w *workload) waitFor(wait history.Event) error {
+	w.Recorder.Record(wait)
+	if w.backlog != "" {
+		w.World.Realtime.FreezeWhen(func() bool { return w.Recorder.Outstanding() == 0 })
+	}
+	patience := w.World.Pace().Patience
+	for left := w.Recorder.Outstanding(); left > 0; left = w.Recorder.Outstanding() {
+		crashed, err := w.advance(play.Span{For: patience, Until: func() bool { return w.Recorder.Outstanding() < left }})
+		if err == nil && crashed {
+			// The subject gets to recover before a later step takes that for granted,
+			// and a power loss may have changed what can be asked for.
+			err = w.pass(0)
+			w.Recorder.Record(wait)
+		}
+		if err != nil {
+			return err
+		}
+		if !crashed && w.Recorder.Outstanding() == left {
+			w.Recorder.Record(history.Event{Kind: history.Overdue, Text: patience.Round(time.Second).String()})
+			return nil
+		}
+	}
+	w.Note(history.Waited)
+	return nil
+}
+
+func (w *workload) Settle() error {
+	w.flooding = nil
+	w.setPaused(false)
+	if err := w.endOutage(); err != nil {
+		return err
+	}
+	w.HealDisk()
+	if !w.Up() {
+		if err := w.Start(); err != nil {
+			return err
+		}
+	}
+	return w.waitFor(history.Event{Kind: history.Settling})
+}

@@ -1,0 +1,161 @@
+package program
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
+)
+
+// The scenarios of a shipper's control runs.
+const (
+	plainControl   = "write app.log 3\nstart\nawait app.log#3\nwrite app.log 2\n"
+	restartControl = "write app.log 3\nstart\nawait app.log#3\nstop\nstart\n"
+	canaryControl  = "write app.log 3\nstart\nwrite app.log 2\n"
+)
+
+// firstControls also learn how long the program needs to start and to scan, and whether a
+// canary shows when it is ready.
+func (shipperProgram) firstControls(ctx context.Context, c *Controls) fitness {
+	plain := c.playFirst(ctx, Case{Script: mustParse(plainControl), Subject: c.subject, Hasty: true})
+	if !plain.passed() {
+		return plain
+	}
+	var running sync.WaitGroup
+	var canary fitness
+	running.Go(func() {
+		canary = playControl(ctx, verdict.Control{}, Case{Script: mustParse(canaryControl), Subject: c.subject, Canary: true, Hasty: true})
+	})
+	restart := playControl(ctx, verdict.Control{Restart: true}, Case{Script: mustParse(restartControl), Subject: c.subject})
+	running.Wait()
+	if restart.err = cmp.Or(restart.err, canary.err); !restart.passed() {
+		return restart
+	}
+	fit := fitness{subject: allowingStartup(c.subject, plain.run), canary: canary.passed() && !canary.run.CanaryLost}
+	if scan := slowScan(plain.run, c.subject.Claims); scan > 0 {
+		fit.subject.Claims.ScanInterval, fit.scanMeasured = scan, true
+	}
+	return fit
+}
+
+// mountControls keeps a program that cannot work on the mount from being blamed for what it does
+// at a fault there. It follows withNoFaults.
+func (shipperProgram) mountControls(ctx context.Context, c *Controls) fitness {
+	c.mountOnce.Do(func() {
+		subj := c.plain.subject
+		var running sync.WaitGroup
+		var restart fitness
+		running.Go(func() {
+			restart = playControl(ctx, verdict.Control{Mounted: true, Restart: true}, Case{Script: mustParse(restartControl), Subject: subj, Mounted: true})
+		})
+		plain := playControl(ctx, verdict.Control{Mounted: true}, Case{Script: mustParse(plainControl), Subject: subj, Mounted: true, Hasty: true})
+		running.Wait()
+		if c.mounted = (fitness{failure: cmp.Or(plain.failure, restart.failure), err: cmp.Or(plain.err, restart.err)}); c.mounted.passed() {
+			c.mounted.subject = allowingStartup(subj, plain.run)
+		}
+	})
+	return c.mounted
+}
+
+// featureControls runs the control for the features of a script, once for each set-up. It
+// follows withNoFaults.
+func (shipperProgram) featureControls(ctx context.Context, c *Controls, s *script.Script) fitness {
+	scenario := featureControl(s)
+	if scenario == nil {
+		return fitness{}
+	}
+	var control verdict.Control
+	for _, feature := range kinds.Of(scenario).Features(scenario) {
+		control.Features = append(control.Features, string(feature))
+	}
+	u := scenario.Setup
+	control.Features = slices.DeleteFunc(append(control.Features, u.Encoding, u.Decode, u.Retire), func(word string) bool { return word == "" })
+	if u.MaxLine > 0 {
+		control.Features = append(control.Features, fmt.Sprint(u.MaxLine))
+	}
+	c.mu.Lock()
+	played := c.features[control.Name()]
+	if played == nil {
+		played = sync.OnceValue(func() fitness {
+			return playControl(ctx, control, Case{Script: scenario, Subject: c.plain.subject, Canary: c.plain.canary, Hasty: true})
+		})
+		c.features[control.Name()] = played
+	}
+	c.mu.Unlock()
+	return played()
+}
+
+// featureControl returns a script that asks for the same features of a shipper, with plain
+// lines and no faults, or nil if it asks for none. If a shipper fails that, the fault
+// is in the way that it is set up.
+func featureControl(s *script.Script) *script.Script {
+	features := kinds.Of(s).Features(s)
+	if len(features) == 0 {
+		return nil
+	}
+	const lines = " 3 size=15\n"
+	glob, steps := "*.log", "write app.log"+lines+"start\n"
+	verb := "write"
+	if s.Setup.Spool {
+		glob, verb = s.Setup.Glob, "spool"
+	}
+	switch {
+	case slices.Contains(s.Features, spec.FeatureMarks):
+		steps = verb + ` a.log "\xff\xfeo\x00n\x00e\x00\n\x00" yields="one"` + "\n" + verb + " b.log" + lines + "start\n"
+	case slices.Contains(s.Features, spec.FeatureArchives):
+		steps = verb + ` a.log "(\xb5/\xfd \x05)\x00\x00zstd\n" yields="zstd"` + "\nstart\n"
+	case s.Setup.Spool:
+		steps = "spool a.log" + lines + "start\n"
+	case s.Setup.SkipToEnd:
+		steps += "wait\nwrite app.log" + lines
+	case slices.Contains(features, spec.FeatureGzip):
+		glob, steps = "app.log*", "write old"+lines+"gzip old app.log.1.gz\nremove old\n"+steps
+	case strings.Contains(s.Setup.Glob, "**"):
+		glob, steps = "**/*.log", "write pod/main/app.log"+lines+"start\n"
+	case s.Setup.Multiline != "":
+		steps = "framing multiline\nwrite app.log 2 lines=3\nstart\n"
+	}
+	control := mustParse(steps)
+	control.Setup, control.Features = s.Setup, s.Features
+	control.Setup.Glob = glob
+	return control
+}
+
+// allowingStartup gives the subject twice the time that its first delivery took, which leaves
+// room for cases that run side by side. The time for which the machine held it up is left out.
+func allowingStartup(subj *subject.Subject, run *Run) *subject.Subject {
+	at := func(kind history.Kind) time.Duration { return run.History[max(0, run.History.Index(kind))].At }
+	took := at(history.Delivered) - at(history.Started)
+	allowed := *subj
+	allowed.Claims.Startup = max(subj.Claims.Startup, 2*max(took-run.Process.Starved, took/2))
+	return &allowed
+}
+
+// slowScan is the scan interval of a program that claims none, and is plainly slower
+// than the default. Holding it to that would call a short manifest data loss. The
+// control's last write comes just after a delivery, so it waits a whole interval.
+func slowScan(run *Run, claims spec.Claims) time.Duration {
+	var written, took time.Duration
+	for i := range run.History {
+		switch e := &run.History[i]; {
+		case e.Kind == history.Wrote:
+			written, took = e.At, 0
+		case e.Kind == history.Delivered && took == 0:
+			took = e.At - written
+		}
+	}
+	if claims.ScanInterval != 0 || took-run.Process.Starved <= claims.Scan()*3/2 {
+		return 0
+	}
+	return took.Round(time.Second) + time.Second
+}

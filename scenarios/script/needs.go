@@ -1,0 +1,56 @@
+package script
+
+import (
+	"slices"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// Capabilities lists what the script needs of its world and its subject, besides features.
+func (s *Script) Capabilities() []spec.Capability {
+	needed := slices.Clone(s.Needs)
+	need := func(c spec.Capability) {
+		if c != "" {
+			needed = append(needed, c)
+		}
+	}
+	for i := range s.Steps {
+		step := &s.Steps[i]
+		need(step.Verb.Needs)
+		for _, given := range step.given {
+			need(given.option.Needs)
+		}
+		switch {
+		case step.atDelivery():
+			need(spec.SinkFaults)
+		case step.At != "":
+			need(spec.DiskCalls)
+		case step.Is("wait") && step.Duration > LongWait:
+			need(spec.LongWaits)
+		}
+	}
+	slices.Sort(needed)
+	return slices.Compact(needed)
+}
+
+// Concurrent reports whether a step has clients that may run as goroutines.
+func (s *Script) Concurrent() bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Verb.Concurrent })
+}
+
+func (s *Step) atDelivery() bool { return s.At == "deliver" || s.At == "ack" }
+
+// WaitsForACall reports whether the step takes effect only at some call to the disk.
+func (s *Step) WaitsForACall() bool { return s.Is("fault") || s.At != "" && !s.atDelivery() }
+
+// DiskHazard names what the step does to the disk that every subject has to cope with, or is empty.
+func (s *Step) DiskHazard() spec.Hazard {
+	switch {
+	case s.Is("fault"):
+		return spec.PassingErrors
+	case s.Is("disk") && s.Word == "new-device":
+		return spec.NewDevice
+	default:
+		return ""
+	}
+}
