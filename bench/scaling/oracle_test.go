@@ -11,7 +11,7 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/check"
 	"github.com/shipwreck/shipwreck/scenarios/history"
-	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
 	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/subjects"
 )
@@ -40,9 +40,9 @@ func BenchmarkOracle(b *testing.B) {
 			var checker check.Checker
 			for _, size := range []int{c.size, 10 * c.size} {
 				histories[size] = sync.OnceValue(func() history.History {
-					parsed, err := script.Parse(c.name, fmt.Appendf(nil, c.scenario, size))
+					parsed, err := kinds.Parse(c.name, fmt.Appendf(nil, c.scenario, size))
 					require.NoError(b, err)
-					checker = parsed.Checker()
+					checker = kinds.Of(parsed).Checker
 					run, err := sim.Case{Script: parsed, Subject: reference, Profile: faults.Posix}.Play(b.Context(), sim.Calm(1))
 					require.NoError(b, err)
 					return run.History

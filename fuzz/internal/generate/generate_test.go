@@ -9,7 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
+	"github.com/shipwreck/shipwreck/scenarios/kinds/logs"
+	"github.com/shipwreck/shipwreck/scenarios/kinds/queues"
+	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
+	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -23,13 +27,12 @@ func generated(g Kind, plan uint64, moves int) Scenario {
 }
 
 func TestEveryScenarioParsesAsItsKind(t *testing.T) {
-	kinds := map[script.Kind]Kind{script.Tail: Taildir, script.Spool: Spooldir, script.Log: WAL, script.Broker: Broker, script.Queues: Flow}
-	for want, kind := range kinds {
+	for want, kind := range map[*play.Kind]Kind{shipper.Follower: Taildir, shipper.Spooler: Spooldir, logs.Log: WAL, logs.Broker: Broker, queues.Kind: Flow} {
 		for plan := range uint64(500) {
 			s := generated(kind, plan, 20)
-			parsed, err := script.Parse("generated", []byte(s.Text()))
+			parsed, err := kinds.Parse("generated", []byte(s.Text()))
 			require.NoError(t, err, s.Text())
-			require.Equal(t, want, parsed.Kind, s.Text())
+			require.Equal(t, want.Name, parsed.Kind, s.Text())
 		}
 	}
 }
