@@ -19,7 +19,7 @@ import (
 
 // conditionsOf gives [spec.Result.Conditions], but for the scenario's. It takes in every field
 // of the claims, and of the subject all that is not set aside here, so that a new way to
-// excuse a break cannot be forgotten.
+// excuse a violation cannot be forgotten.
 func conditionsOf(subj *subject.Subject, options Options) map[string]string {
 	claims, rest := subj.Claims, *subj
 	// To write a default out changes nothing.
@@ -30,7 +30,7 @@ func conditionsOf(subj *subject.Subject, options Options) map[string]string {
 	// A feature that is dropped shows as a case that became unsupported, or vanished.
 	rest.Features, rest.Encodings, rest.Decodes, rest.SpoolOnly = nil, nil, nil, false
 	rest.Name, rest.Summary, rest.Claims, rest.Limits, rest.Openers, rest.Program = "", "", spec.Claims{}, nil, nil, nil
-	all := map[string]string{"world": "sim", "states": strconv.Itoa(max(cmp.Or(options.States, DefaultStates), 0))}
+	all := map[string]string{"world": spec.WorldSimulated, "states": strconv.Itoa(max(cmp.Or(options.States, DefaultStates), 0))}
 	addFields(all, reflect.ValueOf(claims))
 	addFields(all, reflect.ValueOf(rest))
 	var limits []string
@@ -49,7 +49,7 @@ func conditionsOf(subj *subject.Subject, options Options) map[string]string {
 		all["profile"], all["goroutines"], all["thorough"] = profileName(options.Profile), ifSet(options.Goroutines), ifSet(options.Thorough)
 	} else {
 		// Its command and configuration are what is tested, and no condition of the test.
-		all["world"], all["sink"], all["sink_field"] = "proc", p.Sink, p.SinkField
+		all["world"], all["sink"], all["sink_field"] = spec.WorldProcess, p.Sink, p.SinkField
 		all["no_trim"], all["checks_releases"] = ifSet(p.NoTrim), ifSet(program.ChecksRelease(subj))
 	}
 	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })

@@ -1,4 +1,4 @@
-// Package scenarios runs log shippers and write-ahead logs through short stories
+// Package scenarios runs log shippers and write-ahead logs through short scenarios
 // of rotation, crashes and faults, and judges what comes out.
 //
 // [Catalog] has the built-in scenarios, and [Load] and [Parse] read others. [Run]

@@ -20,11 +20,11 @@ import (
 )
 
 // shellLog never syncs, and keeps each record as a line of hexadecimal. It runs its
-// habit once it has answered the append of a long record, which no control has. There,
+// misbehaviour once it has answered the append of a long record, which no control has. There,
 // nth tells how often that has happened in any run, and a read leaves out the first
 // `hidden` records.
 const shellLog = `
-log=$1/log notes=$2 habit=$3 hidden=0
+log=$1/log notes=$2 misbehaviour=$3 hidden=0
 nth() { n=1; until mkdir "$notes/$n" 2>/dev/null; do n=$((n+1)); done; [ "$n" -eq "$1" ]; }
 echo shipwreck-log 1
 while read -r id verb rest; do
@@ -34,21 +34,21 @@ while read -r id verb rest; do
 		offset=$(($(wc -l <"$log")))
 		printf '%s\n' $rest >>"$log"
 		echo "$id ok $offset"
-		[ ${#rest} -lt 800 ] || eval "$habit"
+		[ ${#rest} -lt 800 ] || eval "$misbehaviour"
 		continue ;;
 	read) awk -v id="$id" -v from="$rest" -v hidden=$hidden 'NR > from && NR > hidden { print id, "record", NR-1, $0 }' "$log" ;;
 	esac
 	echo "$id ok"
 done`
 
-func judgeShellLog(t *testing.T, habit string, s *script.Script, options Options) *Outcome {
+func judgeShellLog(t *testing.T, misbehaviour string, s *script.Script, options Options) *Outcome {
 	t.Helper()
 	if err := machine.Available(); err != nil && os.Getenv("SHIPWRECK_NO_SKIP") != "" {
 		t.Fatal(err)
 	} else if err != nil {
 		t.Skip(err)
 	}
-	prog := &subject.Program{Log: true, NoTrim: true, Command: []string{"sh", "-c", shellLog, "sh", "{{.State}}", t.TempDir(), habit}}
+	prog := &subject.Program{Log: true, NoTrim: true, Command: []string{"sh", "-c", shellLog, "sh", "{{.State}}", t.TempDir(), misbehaviour}}
 	outcomes, err := RunAll(t.Context(), []Case{{&subject.Subject{Name: "shell", Program: prog}, &Scenario{script: s}}}, options, nil)
 	require.NoError(t, err)
 	require.False(t, outcomes[0].ControlFailed, outcomes[0].Reason)
@@ -65,16 +65,16 @@ func mustParse(t *testing.T, text string) *script.Script {
 const longAppend = "start\nappend 1 size=500\n"
 
 func TestWhatALogCannotGetAwayWith(t *testing.T) {
-	const cut, fourRuns = "powerloss\nstart\n", 120
+	const powerLoss, fourRuns = "powerloss\nstart\n", 120
 	for name, c := range map[string]struct {
-		habit, scenario string
-		states          int
-		verdict         spec.Verdict
-		says            string
+		misbehaviour, scenario string
+		states                 int
+		verdict                spec.Verdict
+		says                   string
 	}{
 		"nothing wrong":                   {":", longAppend + "clients 1 calls=30\n", AsWritten, spec.Pass, ""},
-		"a loss before the power goes":    {"hidden=1", longAppend + "read\n" + cut, AsWritten, spec.Fail, "before any power loss, 1 of 1"},
-		"a limit that is a fail at times": {"nth 2 && hidden=1", longAppend + "read\n" + cut, AsWritten, spec.Fail, "before any power loss"},
+		"a loss before the power goes":    {"hidden=1", longAppend + "read\n" + powerLoss, AsWritten, spec.Fail, "before any power loss, 1 of 1"},
+		"a limit that is a fail at times": {"nth 2 && hidden=1", longAppend + "read\n" + powerLoss, AsWritten, spec.Fail, "before any power loss"},
 		"a state that was never staged":   {"hidden=1", longAppend + "read\nkill\ntamper 1 nuls\nstart\n", AsWritten, spec.Fail, "linearizable"},
 		"a fault that never fired":        {"hidden=1", "fault EIO sync @state pages=revert\n" + longAppend + "read\n", AsWritten, spec.Fail, "linearizable"},
 		"a trim that it was never sent":   {"hidden=1", "start\nclients 1 calls=30\nappend 1 size=500\nread\nstop\n", AsWritten, spec.Fail, "linearizable"},
@@ -83,7 +83,7 @@ func TestWhatALogCannotGetAwayWith(t *testing.T) {
 		"a breach in one later run":       {"nth 2 && echo oops", longAppend + "append 20\n", fourRuns, spec.Inconclusive, `wrote "oops"`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			o := judgeShellLog(t, c.habit, mustParse(t, c.scenario), Options{States: c.states})
+			o := judgeShellLog(t, c.misbehaviour, mustParse(t, c.scenario), Options{States: c.states})
 			assert.Equal(t, c.verdict.String(), o.Verdict.String())
 			assert.Contains(t, fmt.Sprint(o.Reason, o.Breaks), c.says)
 		})

@@ -20,5 +20,5 @@ func Replay(ctx context.Context, subj *subject.Subject, saved *Scenario) (*Outco
 	return Run(ctx, subj, saved, options)
 }
 
-// Broke lists the clauses that a saved run broke when it was saved.
+// Broke lists the clauses that a saved run violated when it was saved.
 func (s *Scenario) Broke() []spec.Clause { return slices.Clone(s.script.Broke) }

@@ -185,13 +185,13 @@ func (r *runner) play(ctx context.Context, c Case, options Options) (p *played, 
 		b := sim.NewBackend(
 			sim.Case{Script: p.script, Subject: c.Subject, Profile: profile, Corpus: p.corpus, Goroutines: options.Goroutines},
 			sim.Search{Seed: options.Seed, States: states, Choices: options.Choices})
-		p.policy, p.world, p.profile = c.policy(b.Policy()), "sim", profile.Name
+		p.policy, p.world, p.profile = c.policy(b.Policy()), spec.WorldSimulated, profile.Name
 		p.policy.Thorough = options.Thorough
 		p.facts, err = search(ctx, b, p.policy)
 		p.panic = b.Panic()
 	default:
 		b := r.controls.NewBackend(p.script, p.corpus, program.Search{States: states, Choices: options.Choices})
-		p.policy, p.world = c.policy(b.Policy()), "proc"
+		p.policy, p.world = c.policy(b.Policy()), spec.WorldProcess
 		p.facts, err = search(ctx, b, p.policy)
 		p.script, p.profile = b.Script(), b.Profile()
 		p.version, p.loaded = r.controls.Program()

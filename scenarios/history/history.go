@@ -176,7 +176,7 @@ const (
 	// read gave Records at Offsets; a take or a list gave Records.
 	Returned
 	// Failed: the call of Client gave the error Text, and its effect is unknown.
-	// Unless a crash, a fault or damage explains it, that breaks [Live].
+	// Unless a crash, a fault or damage explains it, that violates [spec.Live].
 	// A read or a list may give what came before the error.
 	Failed
 	// Opening: the subject is about to be opened. It tells the history of one that

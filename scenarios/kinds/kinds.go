@@ -24,9 +24,9 @@ var all = []*play.Kind{shipper.Follower, shipper.Spooler, logs.Log, logs.Broker,
 var language = languageOfAll()
 
 func languageOfAll() *script.Language {
-	var parts []script.Kind
+	var parts []script.Dialect
 	for _, kind := range all {
-		parts = append(parts, kind.Kind)
+		parts = append(parts, kind.Dialect)
 	}
 	return script.NewLanguage(parts...)
 }

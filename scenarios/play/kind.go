@@ -12,8 +12,8 @@ import (
 
 // A Kind is a kind of subject, with all that sets it apart from the others. [NewKind] makes one.
 type Kind struct {
-	// Kind is its part of the language. NewKind fills in the verbs.
-	script.Kind
+	// Dialect is its part of the language. NewKind fills in the verbs.
+	script.Dialect
 	// Concerns reports whether a subject is of this kind.
 	Concerns func(*subject.Subject) bool
 	// Checker reads its histories.

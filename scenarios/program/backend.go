@@ -60,7 +60,7 @@ func (b *Backend) Policy() verdict.Policy { return b.c.policy() }
 
 func (c Case) policy() verdict.Policy {
 	p := runnerOf(c.Subject.Program).policy(c.Script)
-	p.Checker, p.ThirdParty, p.Racy, p.MostPowerLosses = kinds.Of(c.Script).Checker, true, true, machine.MostCuts
+	p.Checker, p.ThirdParty, p.Racy, p.MostPowerLosses = kinds.Of(c.Script).Checker, true, true, machine.MostPowerLosses
 	return p
 }
 

@@ -18,16 +18,16 @@ type Controls struct {
 	subject *subject.Subject
 
 	plainOnce, mountOnce sync.Once
-	plain, mounted       fitness
+	plain, mounted       controlResult
 	version              string
 	loaded               []string
 
 	mu       sync.Mutex
-	features map[string]func() fitness
+	features map[string]func() controlResult
 }
 
-// A fitness is what some control runs showed.
-type fitness struct {
+// A controlResult is what some control runs showed.
+type controlResult struct {
 	failure *verdict.ControlFailure
 	err     error
 	run     *Run
@@ -39,33 +39,33 @@ type fitness struct {
 	canary bool
 }
 
-func (f fitness) passed() bool { return f.failure == nil && f.err == nil }
+func (f controlResult) passed() bool { return f.failure == nil && f.err == nil }
 
 // NewControls runs nothing yet.
 func NewControls(subj *subject.Subject) *Controls {
-	return &Controls{subject: subj, features: map[string]func() fitness{}}
+	return &Controls{subject: subj, features: map[string]func() controlResult{}}
 }
 
 // Program gives the version that the program told, and the files that it was seen to run,
 // once a case has asked for its controls.
 func (c *Controls) Program() (version string, loaded []string) { return c.version, c.loaded }
 
-func (c *Controls) withNoFaults(ctx context.Context) fitness {
+func (c *Controls) withNoFaults(ctx context.Context) controlResult {
 	c.plainOnce.Do(func() { c.plain = c.findAndRun(ctx) })
 	return c.plain
 }
 
-func (c *Controls) findAndRun(ctx context.Context) fitness {
+func (c *Controls) findAndRun(ctx context.Context) controlResult {
 	found, err := Find(ctx, c.subject.Program)
 	if err != nil {
-		return fitness{failure: &verdict.ControlFailure{Reason: &verdict.Reason{Code: verdict.CannotRun, Text: err.Error()}}, err: ctx.Err()}
+		return controlResult{failure: &verdict.ControlFailure{Reason: &verdict.Reason{Code: verdict.CannotRun, Text: err.Error()}}, err: ctx.Err()}
 	}
 	c.version = found.Version
 	return runnerOf(c.subject.Program).firstControls(ctx, c)
 }
 
 // playFirst is playControl for the run that shows which files the program is made of.
-func (c *Controls) playFirst(ctx context.Context, first Case) fitness {
+func (c *Controls) playFirst(ctx context.Context, first Case) controlResult {
 	plain := playControl(ctx, verdict.Control{}, first)
 	if plain.passed() {
 		c.loaded = plain.run.Loaded
@@ -74,16 +74,16 @@ func (c *Controls) playFirst(ctx context.Context, first Case) fitness {
 }
 
 // playControl plays once more if a stall may be why it failed.
-func playControl(ctx context.Context, control verdict.Control, c Case) fitness {
+func playControl(ctx context.Context, control verdict.Control, c Case) controlResult {
 	c.Control = true
 	for tries := 2; ; tries-- {
 		run, err := c.Play(ctx)
 		if err != nil {
-			return fitness{err: err}
+			return controlResult{err: err}
 		}
 		failure := control.Judge(c.policy(), &run.Run)
 		if failure == nil || tries == 1 || run.Process.Death != nil || run.Calm() {
-			return fitness{failure: failure, run: run, subject: c.Subject}
+			return controlResult{failure: failure, run: run, subject: c.Subject}
 		}
 	}
 }

@@ -21,17 +21,17 @@ import (
 const canaryMark = "~canary~"
 
 // receive runs on the sink's goroutines.
-func (w *world) receive(e history.Event) bool {
-	defer w.tell()
+func (w *shipperWorld) receive(e history.Event) bool {
+	defer w.notify()
 	if w.overfull() {
 		return false
 	}
 	if e.Kind == history.Delivered {
 		// Working through the canaries is work too.
-		w.headway.note(e.Data, sendings*(w.recorder.Written()+int(w.canaries.Load())*2*play.RecordWeight))
+		w.progress.note(e.Data, countedSends*(w.recorder.Written()+int(w.canaries.Load())*2*play.RecordWeight))
 	}
 	if e.Kind == history.Delivered && w.Canary && bytes.Contains(e.Data, []byte(canaryMark)) {
-		w.sang.Store(true)
+		w.canaryArrived.Store(true)
 		return true
 	}
 	if w.recorder.Record(e); e.Kind == history.Delivered {
@@ -48,7 +48,7 @@ func (w *world) receive(e history.Event) bool {
 
 // overfull reports whether the history has grown out of all proportion to the
 // scenario. The recorder's own bound alone would let a backlog take gigabytes.
-func (w *world) overfull() bool { return w.deliveriesLeft.Load() < 0 || w.recorder.Flooded() }
+func (w *shipperWorld) overfull() bool { return w.deliveriesLeft.Load() < 0 || w.recorder.Flooded() }
 
 // withdraw takes out of a run the deliveries that its sink no longer holds.
 func withdraw(run *history.Run, deliveries []uint64) {
@@ -64,28 +64,28 @@ func withdraw(run *history.Run, deliveries []uint64) {
 	run.History = kept
 }
 
-func (w *world) tell() {
+func (w *shipperWorld) notify() {
 	select {
-	case w.news <- struct{}{}:
+	case w.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (w *world) FreezeWhen(condition func() bool) {
+func (w *shipperWorld) FreezeWhen(condition func() bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.freezeWhen = condition
 }
 
-func (w *world) Drain() {
+func (w *shipperWorld) Drain() {
 	w.sink.Flush()
 	// Standard output has no flush but its end, so it gets until it falls silent.
-	for seen := -1; w.child != nil && seen != w.headway.count(); time.Sleep(process.ClockTick) {
-		seen = w.headway.count()
+	for seen := -1; w.child != nil && seen != w.progress.count(); time.Sleep(process.ClockTick) {
+		seen = w.progress.count()
 	}
 }
 
-func (w *world) Thaw() {
+func (w *shipperWorld) Thaw() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.frozen && w.child != nil {
@@ -96,16 +96,16 @@ func (w *world) Thaw() {
 
 // AwaitCanary keeps adding lines, since a program may start at a file's end or wait
 // for a file to be long enough.
-func (w *world) AwaitCanary(path string, encode func(string, bool) []byte) error {
+func (w *shipperWorld) AwaitCanary(path string, encode func(string, bool) []byte) error {
 	const gap = 50 * time.Millisecond
 	began := time.Now()
-	file, err := os.OpenFile(filepath.Join(w.folder.Logs, path), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+	file, err := os.OpenFile(filepath.Join(w.workDir.Logs, path), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	if err != nil {
 		return err
 	}
 	var lastWrite time.Time
 	heard, err := w.await(w.Pace().Patience, false, func() (over bool, err error) {
-		if w.noticeDeath(); w.sang.Load() || w.child == nil {
+		if w.noticeDeath(); w.canaryArrived.Load() || w.child == nil {
 			return true, nil
 		}
 		if time.Since(lastWrite) >= gap {
@@ -116,47 +116,47 @@ func (w *world) AwaitCanary(path string, encode func(string, bool) []byte) error
 		return false, err
 	})
 	w.run.CanaryLost = w.run.CanaryLost || !heard
-	w.journal.wait(time.Since(began), true)
+	w.reproducer.wait(time.Since(began), true)
 	return errors.Join(err, file.Close())
 }
 
-func (w *world) refuser() sink.Refuser { return w.sink.(sink.Refuser) }
+func (w *shipperWorld) refuser() sink.Refuser { return w.sink.(sink.Refuser) }
 
-func (w *world) Refusals() int { return w.refuser().Refused() }
+func (w *shipperWorld) Refusals() int { return w.refuser().Refused() }
 
-func (w *world) SinkDown(down bool) {
+func (w *shipperWorld) SinkDown(down bool) {
 	w.noteOutage(down, "make the sink refuse everything")
 	w.refuser().Down(down)
 }
 
-func (w *world) SinkStall(stalled bool) {
+func (w *shipperWorld) SinkStall(stalled bool) {
 	w.noteOutage(stalled, "make the sink stop answering, with its connections open")
 	w.refuser().Stall(stalled)
 }
 
-func (w *world) noteOutage(begins bool, how string) {
+func (w *shipperWorld) noteOutage(begins bool, how string) {
 	if !begins {
 		how = "make the sink accept again"
-		w.troubled.Store(true)
+		w.sinkFaulted.Store(true)
 	}
-	w.journal.ask(how)
+	w.reproducer.ask(how)
 }
 
-func (w *world) LoseAck() func() bool {
-	w.journal.ask("have the sink take the next delivery, and cut its connection without an answer")
-	return w.trap(sink.BeforeAck, func() { w.troubled.Store(true) })
+func (w *shipperWorld) LoseAck() func() bool {
+	w.reproducer.ask("have the sink take the next delivery, and cut its connection without an answer")
+	return w.interrupt(sink.BeforeAck, func() { w.sinkFaulted.Store(true) })
 }
 
-func (w *world) DropDelivery() func() bool {
-	w.journal.ask("have the sink cut the connection of the next delivery, without taking it")
-	return w.trap(sink.BeforeDelivery, func() {
+func (w *shipperWorld) DropDelivery() func() bool {
+	w.reproducer.ask("have the sink cut the connection of the next delivery, without taking it")
+	return w.interrupt(sink.BeforeDelivery, func() {
 		w.recorder.RecordDrop()
-		w.troubled.Store(true)
+		w.sinkFaulted.Store(true)
 	})
 }
 
-// trap sets a fault after which the program may back off.
-func (w *world) trap(at sink.Point, then func()) func() bool {
+// interrupt sets a fault after which the program may back off.
+func (w *shipperWorld) interrupt(at sink.Point, then func()) func() bool {
 	happened := w.refuser().Trap(at, then)
 	w.armed = append(w.armed, happened)
 	return happened
@@ -165,7 +165,7 @@ func (w *world) trap(at sink.Point, then func()) func() bool {
 var deliveryMoments = map[string]sink.Point{"deliver": sink.BeforeDelivery, "ack": sink.BeforeAck}
 
 // Arm can only kill in a delivery, unless the world has a machine.
-func (w *world) Arm(crash play.Crash, moment string) func() bool {
+func (w *shipperWorld) Arm(crash play.Crash, moment string) func() bool {
 	if w.machine != nil {
 		return w.armOnMount(crash, moment)
 	}
@@ -176,13 +176,13 @@ func (w *world) Arm(crash play.Crash, moment string) func() bool {
 		// A delivery may outlive its sender, which then cannot be killed in it.
 		alive := c != nil && !closed(c.Exiting())
 		if alive {
-			w.trapped.Store(true)
+			w.killedInDelivery.Store(true)
 			close(killed)
 		}
 		w.mu.Unlock()
 		if alive {
 			c.KillAll()
-			w.tell()
+			w.notify()
 		}
 	})
 	return func() bool { return closed(killed) }

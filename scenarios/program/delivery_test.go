@@ -9,11 +9,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 
 	"github.com/shipwreck/shipwreck/scenarios/play"
+
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
+
+	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 )
 
 func TestWithdrawnDeliveriesLeaveTheStepsInPlace(t *testing.T) {
@@ -26,7 +29,7 @@ func TestWithdrawnDeliveriesLeaveTheStepsInPlace(t *testing.T) {
 }
 
 func TestTooManyDeliveriesAreAFloodWhateverTheyWeigh(t *testing.T) {
-	w := &world{recorder: play.NewRecorder(spec.Claims{}, func() time.Duration { return 0 })}
+	w := &shipperWorld{recorder: play.NewRecorder(spec.Claims{}, func() time.Duration { return 0 })}
 	w.deliveriesLeft.Store(1)
 	assert.True(t, w.receive(history.Event{Kind: history.Delivered}))
 	assert.Nil(t, w.flooding())
@@ -50,10 +53,10 @@ func TestOnlyAStallInsideARecordIsAnOverstay(t *testing.T) {
 		{plain, 2, time.Minute, time.Minute},
 		{"start\nwrite a.log 1\nwait\nwait\nsettle\n", 2, time.Minute, 0},
 	} {
-		s, err := script.Parse("test", []byte(c.text))
+		s, err := kinds.Parse("test", []byte(c.text))
 		require.NoError(t, err)
-		w := &world{Case: Case{Script: s}}
-		w.unfinished.from, w.unfinished.to = s.Unfinished()
+		w := &shipperWorld{Case: Case{Script: s}}
+		w.unfinished.from, w.unfinished.to = shipper.Unfinished(s)
 		for step := range len(s.Steps) + 1 {
 			w.timeUnfinished()
 			if w.clock.Now += time.Second; step == c.step {

@@ -16,30 +16,30 @@ type realFiles struct{ afero.OsFs }
 
 func (realFiles) Link(from, to string) error { return os.Link(from, to) }
 
-// journalledFiles writes each change that the interpreter makes to the journal.
-type journalledFiles struct {
+// recordedFiles writes each change that the interpreter makes to the reproducer.
+type recordedFiles struct {
 	play.Files
-	journal *journal
+	reproducer *reproducer
 }
 
 // spare tells the files that are made only to get hold of an inode number. How many
-// that takes is chance, so the journal leaves them out.
+// that takes is chance, so the reproducer leaves them out.
 func spare(path string) bool { return strings.HasPrefix(filepath.Base(path), ".spare-") }
 
-func (f journalledFiles) Mkdir(path string, mode os.FileMode) error {
-	f.journal.line("mkdir %s", f.journal.name(path))
+func (f recordedFiles) Mkdir(path string, mode os.FileMode) error {
+	f.reproducer.line("mkdir %s", f.reproducer.name(path))
 	return f.Files.Mkdir(path, mode)
 }
 
-func (f journalledFiles) Remove(path string) error {
+func (f recordedFiles) Remove(path string) error {
 	if !spare(path) {
-		f.journal.line("rm -f %s", f.journal.name(path))
+		f.reproducer.line("rm -f %s", f.reproducer.name(path))
 	}
 	return f.Files.Remove(path)
 }
 
-func (f journalledFiles) Rename(from, to string) error {
-	switch j := f.journal; {
+func (f recordedFiles) Rename(from, to string) error {
+	switch j := f.reproducer; {
 	case spare(from):
 		j.line(": > %s # It must get the inode number that was last freed: see ls -i.", j.name(to))
 	case j.links[from]:
@@ -51,13 +51,13 @@ func (f journalledFiles) Rename(from, to string) error {
 	return f.Files.Rename(from, to)
 }
 
-func (f journalledFiles) Link(from, to string) error {
-	f.journal.line("ln %s %s", f.journal.name(from), f.journal.name(to))
+func (f recordedFiles) Link(from, to string) error {
+	f.reproducer.line("ln %s %s", f.reproducer.name(from), f.reproducer.name(to))
 	return f.Files.Link(from, to)
 }
 
-func (f journalledFiles) SymlinkIfPossible(target, link string) error {
-	j := f.journal
+func (f recordedFiles) SymlinkIfPossible(target, link string) error {
+	j := f.reproducer
 	if j.links == nil {
 		j.links = map[string]bool{}
 	}
@@ -66,44 +66,44 @@ func (f journalledFiles) SymlinkIfPossible(target, link string) error {
 	return f.Files.SymlinkIfPossible(target, link)
 }
 
-func (f journalledFiles) Chtimes(path string, accessed, modified time.Time) error {
-	f.journal.line("TZ=UTC0 touch -c -t %s %s", modified.UTC().Format("200601021504.05"), f.journal.name(path))
+func (f recordedFiles) Chtimes(path string, accessed, modified time.Time) error {
+	f.reproducer.line("TZ=UTC0 touch -c -t %s %s", modified.UTC().Format("200601021504.05"), f.reproducer.name(path))
 	return f.Files.Chtimes(path, accessed, modified)
 }
 
-func (f journalledFiles) Open(path string) (afero.File, error) {
+func (f recordedFiles) Open(path string) (afero.File, error) {
 	file, err := f.Files.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	return journalledFile{file, f.Files, f.journal}, nil
+	return recordedFile{file, f.Files, f.reproducer}, nil
 }
 
-func (f journalledFiles) OpenFile(path string, flags int, mode os.FileMode) (afero.File, error) {
+func (f recordedFiles) OpenFile(path string, flags int, mode os.FileMode) (afero.File, error) {
 	file, err := f.Files.OpenFile(path, flags, mode)
 	if err != nil {
 		return nil, err
 	}
 	if flags&(os.O_CREATE|os.O_TRUNC) != 0 && !spare(path) {
-		f.journal.line(": > %s", f.journal.name(path))
+		f.reproducer.line(": > %s", f.reproducer.name(path))
 	}
-	return journalledFile{file, f.Files, f.journal}, nil
+	return recordedFile{file, f.Files, f.reproducer}, nil
 }
 
-type journalledFile struct {
+type recordedFile struct {
 	afero.File
-	files   afero.Fs
-	journal *journal
+	files      afero.Fs
+	reproducer *reproducer
 }
 
-func (f journalledFile) Read(p []byte) (int, error) {
-	f.journal.lastRead = f.Name()
+func (f recordedFile) Read(p []byte) (int, error) {
+	f.reproducer.lastRead = f.Name()
 	return f.File.Read(p)
 }
 
 // Write is called only on files that are open for appending.
-func (f journalledFile) Write(data []byte) (int, error) {
-	j, copied := f.journal, false
+func (f recordedFile) Write(data []byte) (int, error) {
+	j, copied := f.reproducer, false
 	if j.lastRead != "" && j.lastRead != f.Name() {
 		original, err := afero.ReadFile(f.files, j.lastRead)
 		copied = err == nil && bytes.Equal(original, data)
@@ -117,19 +117,19 @@ func (f journalledFile) Write(data []byte) (int, error) {
 	return f.File.Write(data)
 }
 
-func (f journalledFile) WriteAt(data []byte, offset int64) (int, error) {
-	f.journal.write(f.Name(), data, offset)
+func (f recordedFile) WriteAt(data []byte, offset int64) (int, error) {
+	f.reproducer.write(f.Name(), data, offset)
 	return f.File.WriteAt(data, offset)
 }
 
-func (f journalledFile) Sync() error {
-	if f.journal.syncs {
-		f.journal.line("sync %s", f.journal.name(f.Name()))
+func (f recordedFile) Sync() error {
+	if f.reproducer.syncs {
+		f.reproducer.line("sync %s", f.reproducer.name(f.Name()))
 	}
 	return f.File.Sync()
 }
 
-func (f journalledFile) Truncate(size int64) error {
-	f.journal.line("dd if=/dev/null of=%s bs=1 seek=%d 2>/dev/null", f.journal.name(f.Name()), size)
+func (f recordedFile) Truncate(size int64) error {
+	f.reproducer.line("dd if=/dev/null of=%s bs=1 seek=%d 2>/dev/null", f.reproducer.name(f.Name()), size)
 	return f.File.Truncate(size)
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // hide takes the secrets out of all that the program had a hand in.
-func (f *folder) hide(run *verdict.Run) {
+func (f *workDir) hide(run *verdict.Run) {
 	s := f.Secrets
 	if s.IsEmpty() {
 		return

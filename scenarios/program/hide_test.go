@@ -14,7 +14,7 @@ import (
 func TestHidingChangesNoSoundRecord(t *testing.T) {
 	t.Setenv("A", "line")
 	t.Setenv("B", "hunter2")
-	f := &folder{Renderer: manifest.Renderer{Secrets: manifest.Secrets(&subject.Program{Config: `{{env "A"}}{{env "B"}}`})}}
+	f := &workDir{Renderer: manifest.Renderer{Secrets: manifest.Secrets(&subject.Program{Config: `{{env "A"}}{{env "B"}}`})}}
 	run := &verdict.Run{Run: history.Run{History: history.History{
 		{Kind: history.Wrote, Data: []byte("a li")}, {Kind: history.Wrote, Data: []byte("ne\n")},
 		{Kind: history.Delivered, Data: []byte("a line")}, {Kind: history.Delivered, Data: []byte("hunter2 a line")},

@@ -69,7 +69,9 @@ func TakeInventory(subj *subject.Subject) *Inventory {
 	sum := sha256.New()
 	claims, _ := json.Marshal(described.Claims) // They are plain data, with a pointer that fmt would not follow.
 	described.Claims, described.Program = spec.Claims{}, nil
-	fmt.Fprintf(sum, "%#v\n%#v\n%s", described, program, claims)
+	// Saved results hold this digest, so a field that no manifest can set must not change it.
+	fields := strings.Replace(fmt.Sprintf("%#v", described), " Openers:[]subject.Opener(nil),", "", 1)
+	fmt.Fprintf(sum, "%s\n%#v\n%s", fields, program, claims)
 	inv.own = spec.FileDigest{Name: "manifest", Digest: fmt.Sprintf("%.8x", sum.Sum(nil))}
 	return inv
 }

@@ -35,15 +35,15 @@ func (logDriver) policy(s *script.Script) verdict.Policy {
 func (logDriver) releasesUnchecked(*subject.Subject) bool { return false }
 
 // firstControls use every request of the protocol, on the mount, so that no others are needed.
-func (logDriver) firstControls(ctx context.Context, c *Controls) fitness {
+func (logDriver) firstControls(ctx context.Context, c *Controls) controlResult {
 	const steps = "start\nappend 3\nappend 2 batch=2\nread 1\ntrim 1\nstop\nstart\nappend 1\n"
 	return c.playFirst(ctx, Case{Script: mustParse(steps), Subject: c.subject, Mounted: true})
 }
 
-func (logDriver) mountControls(_ context.Context, c *Controls) fitness { return c.plain }
+func (logDriver) mountControls(_ context.Context, c *Controls) controlResult { return c.plain }
 
-func (logDriver) featureControls(context.Context, *Controls, *script.Script) fitness {
-	return fitness{}
+func (logDriver) featureControls(context.Context, *Controls, *script.Script) controlResult {
+	return controlResult{}
 }
 
 func (logDriver) method(s *script.Script, states int) spec.Search {
@@ -68,17 +68,17 @@ func (logDriver) play(ctx context.Context, c Case) (run *Run, err error) {
 		return nil, err
 	}
 	defer logsInPlay.Release(1)
-	f, err := newFolder(c.Subject.Program)
+	f, err := newWorkDir(c.Subject.Program)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = f.Secrets.HideError(errors.Join(err, process.RemoveAll(f.dir))) }()
-	w := &logWorld{ctx: ctx, Case: c, folder: f, tripped: make(chan struct{}, 1)}
-	if w.Machine, err = f.mount(c.Plan, w.noteTrip); err != nil {
+	w := &logWorld{ctx: ctx, Case: c, workDir: f, crashBegun: make(chan struct{}, 1)}
+	if w.Machine, err = f.mount(c.Plan, w.noteCrashBegun); err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, w.Close()) }()
-	defer w.bury()
+	defer w.reap()
 	began := time.Now()
 	w.recorder = play.NewRecorder(c.Subject.Claims, func() time.Duration { return time.Since(began) })
 	// One seed for all, so that a plan alone says what a run does. The clients' order is the machine's.

@@ -29,8 +29,8 @@ type driverProcess struct {
 	client   *driver.Client
 	requests *os.File
 	stderr   excerpt
-	// dismissed: it has answered close, or failed to open, and so may exit.
-	dismissed bool
+	// mayExit: it has answered close, or failed to open, and so may exit.
+	mayExit bool
 
 	ending  sync.Once
 	killing atomic.Bool
@@ -57,7 +57,7 @@ func (w *logWorld) startDriver(launch Launch) (*driverProcess, error) {
 	return d, nil
 }
 
-func (d *driverProcess) buried() bool { return closed(d.ended) }
+func (d *driverProcess) reaped() bool { return closed(d.ended) }
 
 // Alive outlasts the process until a call is left unanswered. The disk was frozen
 // before the kill, so whatever the driver managed to say, it said with the power on,
@@ -71,12 +71,12 @@ func (d *driverProcess) end() {
 		// The exit is read first, so that invalid has seen it too.
 		_, exited := d.child.Exited()
 		w.run.Invalid = cmp.Or(w.run.Invalid, d.invalid())
-		if exited && w.run.Invalid == nil && !d.dismissed && !d.exitTold.Load() {
+		if exited && w.run.Invalid == nil && !d.mayExit && !d.exitTold.Load() {
 			// It ended between calls, and the crash that follows must not cover that up.
 			w.recorder.Record(history.Event{Kind: history.Reported, Text: d.exitError().Error()})
 		}
 		d.killing.Store(true)
-		w.strike(d.child.Close)
+		w.finishCrash(d.child.Close)
 		// Only now has all that it wrote been heard.
 		w.run.Invalid = cmp.Or(w.run.Invalid, d.protocolBroken())
 		d.requests.Close()
@@ -97,7 +97,7 @@ func (d *driverProcess) invalid() *verdict.Reason {
 		return broken
 	}
 	switch exit, exited := d.child.Exited(); {
-	case exited && exit.OK && !d.dismissed:
+	case exited && exit.OK && !d.mayExit:
 		return &verdict.Reason{Code: verdict.DriverExited}
 	case exited && exit.Killed:
 		return &verdict.Reason{Code: verdict.DriverKilled, Text: exit.Status}
@@ -114,7 +114,7 @@ func (d *driverProcess) Guard(call func() error) error {
 		select {
 		case err := <-answer:
 			return d.explain(err)
-		case <-w.tripped:
+		case <-w.crashBegun:
 			if w.Due() {
 				d.end()
 			}
@@ -127,14 +127,14 @@ func (d *driverProcess) Guard(call func() error) error {
 
 // explain sorts out a call that got no answer. A driver that exits by itself fails
 // each call until its next start, so the oracle weighs that like any other error: a
-// fault or damage explains it, and otherwise it breaks `live`.
+// fault or damage explains it, and otherwise it violates `live`.
 func (d *driverProcess) explain(err error) error {
 	_, violated := errors.AsType[*driver.Violation](err)
 	if !violated && !errors.Is(err, driver.ErrEnded) {
 		return err
 	}
 	if !violated && !d.killing.Load() {
-		<-d.child.Done() // Its output ends with its keeper.
+		<-d.child.Done() // Its output ends with its supervisor.
 		if d.invalid() == nil {
 			d.exitTold.Store(true)
 			return d.exitError()
@@ -147,11 +147,11 @@ func (d *driverProcess) explain(err error) error {
 
 func (d *driverProcess) exitError() error {
 	exit, _ := d.child.Exited()
-	return fmt.Errorf("the driver ended (%s)%s", exit.Status, lastComplaint(d.stderr.String()))
+	return fmt.Errorf("the driver ended (%s)%s", exit.Status, lastErrorLine(d.stderr.String()))
 }
 
-// lastComplaint picks the line of standard error that best says why a program ended.
-func lastComplaint(stderr string) string {
+// lastErrorLine picks the line of standard error that best says why a program ended.
+func lastErrorLine(stderr string) string {
 	lines := strings.Split(strings.TrimSpace(stderr), "\n")
 	at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "panic: ") })
 	if at < 0 {

@@ -25,13 +25,13 @@ type logWorld struct {
 	ctx context.Context
 	Case
 	run      Run
-	folder   *folder
+	workDir  *workDir
 	recorder *play.Recorder
 	stderr   excerpt
 	room     driver.Room
 	opener   play.StoreOpener
-	// tripped says that a crash may have become due.
-	tripped chan struct{}
+	// crashBegun says that a crash may have become due.
+	crashBegun chan struct{}
 
 	// driver is the latest life of the driver, or nil before the first.
 	driver  *driverProcess
@@ -44,16 +44,16 @@ func (w *logWorld) hostStore(opener play.StoreOpener) play.StoreHost {
 	return w
 }
 
-func (w *logWorld) noteTrip() {
+func (w *logWorld) noteCrashBegun() {
 	select {
-	case w.tripped <- struct{}{}:
+	case w.crashBegun <- struct{}{}:
 	default:
 	}
 }
 
 func (w *logWorld) Files() play.Files { return w.Machine.Files() }
-func (w *logWorld) Logs() string      { return w.folder.Logs }
-func (w *logWorld) State() string     { return w.folder.State }
+func (w *logWorld) Logs() string      { return w.workDir.Logs }
+func (w *logWorld) State() string     { return w.workDir.State }
 
 func (w *logWorld) Start(setup spec.Setup) error {
 	if err := cmp.Or(w.ctx.Err(), w.failure); err != nil {
@@ -64,7 +64,7 @@ func (w *logWorld) Start(setup spec.Setup) error {
 		return nil
 	}
 	program := w.Subject.Program
-	launch, err := w.folder.prepare(program, program.Command, setup)
+	launch, err := w.workDir.prepare(program, program.Command, setup)
 	if err == nil {
 		w.run.noteLaunch(launch)
 		w.driver, err = w.startDriver(launch)
@@ -73,7 +73,7 @@ func (w *logWorld) Start(setup spec.Setup) error {
 		return cannotStart(err)
 	}
 	if err := w.driver.Guard(w.driver.client.Open); err != nil {
-		w.dismiss(err)
+		w.endDriver(err)
 		return nil
 	}
 	log := driverLog{w.driver.client, program.NoTrim}
@@ -81,17 +81,17 @@ func (w *logWorld) Start(setup spec.Setup) error {
 	return err
 }
 
-// dismiss ends the driver after its last call, which gave err.
-func (w *logWorld) dismiss(err error) {
+// endDriver ends the driver after its last call, which gave err.
+func (w *logWorld) endDriver(err error) {
 	if err != nil && w.driver.Alive() {
 		w.recorder.Record(history.Event{Kind: history.Reported, Text: err.Error()})
 	}
-	w.driver.dismissed = true
-	w.bury()
+	w.driver.mayExit = true
+	w.reap()
 }
 
 func (w *logWorld) Process() play.Process {
-	if w.driver == nil || w.driver.buried() {
+	if w.driver == nil || w.driver.reaped() {
 		return nil
 	}
 	return w.driver
@@ -100,9 +100,9 @@ func (w *logWorld) Process() play.Process {
 func (w *logWorld) Stop() {
 	if w.Process() != nil {
 		if w.Control {
-			w.run.Loaded = w.driver.child.Loaded(w.folder.dir)
+			w.run.Loaded = w.driver.child.Loaded(w.workDir.dir)
 		}
-		w.dismiss(w.driver.Guard(w.driver.client.Close))
+		w.endDriver(w.driver.Guard(w.driver.client.Close))
 	}
 }
 
@@ -115,28 +115,28 @@ func (w *logWorld) Kill()      { w.crashAsOrdered(play.Kill) }
 func (w *logWorld) PowerLoss() { w.crashAsOrdered(play.PowerLoss) }
 
 func (w *logWorld) crashAsOrdered(crash play.Crash) {
-	w.Trip(crash, verdict.AtStep)
-	w.bury()
+	w.BeginCrash(crash, verdict.AtStep)
+	w.reap()
 }
 
-// bury ends the driver, and finishes any crash that is due.
-func (w *logWorld) bury() {
+// reap ends the driver, and finishes any crash that is due.
+func (w *logWorld) reap() {
 	if w.Process() != nil {
 		w.driver.end()
 	} else if w.Due() {
-		w.strike(func() {})
+		w.finishCrash(func() {})
 	}
 }
 
-func (w *logWorld) strike(kill func()) {
-	crash, err := w.Strike(kill)
+func (w *logWorld) finishCrash(kill func()) {
+	crash, err := w.FinishCrash(kill)
 	w.pending, w.failure = max(w.pending, crash), cmp.Or(w.failure, err)
 }
 
 // Between finishes a crash that fell in the driver's background work.
 func (w *logWorld) Between() {
 	if w.Due() {
-		w.bury()
+		w.reap()
 	}
 }
 
@@ -155,7 +155,7 @@ func (w *logWorld) Advance(span play.Span) error {
 			return nil
 		case <-w.ctx.Done():
 			return fmt.Errorf("waiting: %w", w.ctx.Err())
-		case <-w.tripped:
+		case <-w.crashBegun:
 		}
 	}
 	return nil

@@ -18,9 +18,9 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
-// mount moves the folder's logs and state onto a simulated disk. From then on this
+// mount moves the work directory's logs and state onto a simulated disk. From then on this
 // process must reach them only through the machine's Files.
-func (f *folder) mount(plan machine.Plan, notify func()) (_ *machine.Machine, err error) {
+func (f *workDir) mount(plan machine.Plan, notify func()) (_ *machine.Machine, err error) {
 	dir := filepath.Join(f.dir, "disk")
 	if err := errors.Join(os.Remove(f.Logs), os.Remove(f.State), os.Mkdir(dir, 0o755)); err != nil {
 		return nil, fmt.Errorf("preparing the mount point: %w", err)
@@ -32,7 +32,7 @@ func (f *folder) mount(plan machine.Plan, notify func()) (_ *machine.Machine, er
 }
 
 // offTheMount lists the first few files with data that the program has left beside the mount.
-func (f *folder) offTheMount() (names []string) {
+func (f *workDir) offTheMount() (names []string) {
 	const few = 3
 	_ = filepath.WalkDir(f.dir, func(path string, entry fs.DirEntry, err error) error {
 		switch {
@@ -51,22 +51,22 @@ func (f *folder) offTheMount() (names []string) {
 }
 
 // A mounted world is one that has a machine.
-type mounted struct{ *world }
+type mounted struct{ *shipperWorld }
 
 func (w mounted) Disk() *faults.Disk        { return w.machine.Disk() }
-func (w mounted) State() string             { return w.folder.State }
+func (w mounted) State() string             { return w.workDir.State }
 func (w mounted) OnDisk(path string) string { return w.machine.OnDisk(path) }
 func (w mounted) NewDevice() error          { return w.machine.NewDevice() }
 func (w mounted) Between()                  { w.noticeDeath() }
 
 func (w mounted) PowerLoss() {
 	w.noticeDeath()
-	w.machine.Trip(play.PowerLoss, verdict.AtStep)
-	w.bury()
+	w.machine.BeginCrash(play.PowerLoss, verdict.AtStep)
+	w.reap()
 }
 
 // armOnMount is Arm for a world that has a machine.
-func (w *world) armOnMount(crash play.Crash, moment string) func() bool {
+func (w *shipperWorld) armOnMount(crash play.Crash, moment string) func() bool {
 	at, inDelivery := deliveryMoments[moment]
 	if !inDelivery {
 		return w.machine.Arm(crash, moment)
@@ -75,38 +75,38 @@ func (w *world) armOnMount(crash play.Crash, moment string) func() bool {
 	if at == sink.BeforeAck {
 		when = verdict.BeforeAck
 	}
-	tripped := make(chan struct{})
+	crashBegun := make(chan struct{})
 	w.refuser().Trap(at, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		// A delivery may outlive its sender. The kill keeps the program from seeing
 		// the connection go, and the rest of the crash is the interpreter's to notice.
-		if w.child != nil && !closed(w.child.Exiting()) && w.machine.Trip(crash, when) {
+		if w.child != nil && !closed(w.child.Exiting()) && w.machine.BeginCrash(crash, when) {
 			w.child.Signal(syscall.SIGKILL)
-			close(tripped)
+			close(crashBegun)
 		}
 	})
-	return func() bool { return closed(tripped) }
+	return func() bool { return closed(crashBegun) }
 }
 
-// noteTrip runs on the goroutine that has frozen the disk.
-func (w *world) noteTrip() {
+// noteCrashBegun runs on the goroutine that has frozen the disk.
+func (w *shipperWorld) noteCrashBegun() {
 	w.watch.stop()
-	w.tell()
+	w.notify()
 }
 
 // crashDue reports whether the program is frozen at the moment of a crash.
-func (w *world) crashDue() bool { return w.machine != nil && w.machine.Due() }
+func (w *shipperWorld) crashDue() bool { return w.machine != nil && w.machine.Due() }
 
-// strike ends the program's life on the mount, with the crash that is due, if any.
-func (w *world) strike(kill func()) {
-	crash, err := w.machine.Strike(kill)
+// finishCrash ends the program's life on the mount, with the crash that is due, if any.
+func (w *shipperWorld) finishCrash(kill func()) {
+	crash, err := w.machine.FinishCrash(kill)
 	w.pending, w.failure = max(w.pending, crash), cmp.Or(w.failure, err)
 	switch crash {
 	case play.PowerLoss:
-		w.journal.ask("cut the power, and kill the shipper")
+		w.reproducer.ask("cut the power, and kill the shipper")
 	case play.Kill:
-		w.journal.ask("kill the shipper with SIGKILL, at that call to the disk")
+		w.reproducer.ask("kill the shipper with SIGKILL, at that call to the disk")
 	case play.NoCrash:
 	}
 }

@@ -67,8 +67,8 @@ type Case struct {
 	// Control ends a program that floods standard error. In any other run that is
 	// only its way of complaining about a fault.
 	Control bool
-	// Hasty cuts every wait short once one has been in vain.
-	Hasty bool
+	// FailFast cuts every wait short once one has been in vain.
+	FailFast bool
 }
 
 // A Run is one playing of a scenario.

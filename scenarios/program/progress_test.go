@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestRepeatsAreHeadwayOnlyAFewTimesAfterEachStart(t *testing.T) {
-	var h headway
+func TestRepeatsAreProgressOnlyAFewTimesAfterEachStart(t *testing.T) {
+	var h progress
 	circle := func() {
 		for i := range 30 {
 			h.note(fmt.Append(nil, "line ", i%3), 1<<20)
@@ -21,8 +21,8 @@ func TestRepeatsAreHeadwayOnlyAFewTimesAfterEachStart(t *testing.T) {
 	assert.Equal(t, 18, h.count())
 }
 
-func TestRecordsThatNobodyWroteStopBeingHeadway(t *testing.T) {
-	var h headway
+func TestRecordsThatNobodyWroteStopBeingProgress(t *testing.T) {
+	var h progress
 	for i := range 1000 {
 		h.note(fmt.Append(nil, "tick ", i), 500)
 	}

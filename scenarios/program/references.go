@@ -86,7 +86,7 @@ func (inv *Inventory) wordsIn(text string) (words []string) {
 // addNamedBy takes in the program, and the files in its command, environment and configuration.
 func (inv *Inventory) addNamedBy(program *subject.Program) {
 	const nowhere = "/dev/null/"
-	f := &folder{Renderer: manifest.Renderer{Variables: manifest.Variables{Logs: nowhere, State: nowhere, Config: nowhere, SinkFile: nowhere}, Secrets: inv.secrets}}
+	f := &workDir{Renderer: manifest.Renderer{Variables: manifest.Variables{Logs: nowhere, State: nowhere, Config: nowhere, SinkFile: nowhere}, Secrets: inv.secrets}}
 	f.Shipwreck, _ = os.Executable() // Without it no run starts.
 	main, err := f.locate(program, program.Command)
 	if err != nil {

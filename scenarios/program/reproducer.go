@@ -12,10 +12,10 @@ import (
 	"github.com/shipwreck/shipwreck/internal/usertext"
 )
 
-// A journal writes down what the workload does, as a POSIX shell script. Every name
+// A reproducer writes down what the workload does, as a POSIX shell script. Every name
 // and every byte goes inside single quotes, and a comment is one printable line, so
 // nothing from a scenario or a corpus can become a command.
-type journal struct {
+type reproducer struct {
 	logs string
 	body bytes.Buffer
 	// syncs says that it matters what is synced, since the power may be cut.
@@ -29,16 +29,16 @@ type journal struct {
 	links map[string]bool
 }
 
-// maxJournalBytes bounds the script.
-const maxJournalBytes = 16 << 20
+// maxScriptBytes bounds the script.
+const maxScriptBytes = 16 << 20
 
-func (j *journal) full() bool { return j.body.Len() > maxJournalBytes }
+func (j *reproducer) full() bool { return j.body.Len() > maxScriptBytes }
 
-func (j *journal) wait(d time.Duration, forShipper bool) {
+func (j *reproducer) wait(d time.Duration, forShipper bool) {
 	j.waited, j.awaited = j.waited+d, j.awaited || forShipper
 }
 
-func (j *journal) line(format string, args ...any) {
+func (j *reproducer) line(format string, args ...any) {
 	if j.full() {
 		return
 	}
@@ -50,20 +50,20 @@ func (j *journal) line(format string, args ...any) {
 }
 
 // endWait leaves time to spare, since whoever runs the script cannot see the sink.
-func (j *journal) endWait() {
+func (j *reproducer) endWait() {
 	if j.awaited {
 		j.waited, j.awaited = max(j.waited, time.Second).Round(time.Second)+time.Second, false
 	}
 }
 
-func (j *journal) comment(text string) {
+func (j *reproducer) comment(text string) {
 	const longest = 200
 	j.endWait()
 	j.line("\n# %.*s", longest, usertext.Printable(text))
 }
 
 // ask has the reader do what a script cannot.
-func (j *journal) ask(what string) {
+func (j *reproducer) ask(what string) {
 	j.endWait()
 	j.line("now %s", shellQuote(what))
 }
@@ -71,7 +71,9 @@ func (j *journal) ask(what string) {
 func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // name is a path in the log directory as a word that no command takes for an option.
-func (j *journal) name(path string) string { return shellQuote("." + strings.TrimPrefix(path, j.logs)) }
+func (j *reproducer) name(path string) string {
+	return shellQuote("." + strings.TrimPrefix(path, j.logs))
+}
 
 // printfFormat is a format that prints exactly these bytes.
 func printfFormat(data []byte) string {
@@ -96,7 +98,7 @@ func printfFormat(data []byte) string {
 }
 
 // write appends data, or with an offset of 0 or more puts it there.
-func (j *journal) write(path string, data []byte, offset int64) {
+func (j *reproducer) write(path string, data []byte, offset int64) {
 	// Where printf is not built in, an argument may have 128 KiB, and an escape takes four bytes.
 	const most = 30 << 10
 	for len(data) > 0 && !j.full() {
@@ -131,10 +133,10 @@ now() {
 }
 `
 
-func (j *journal) script(summary, glob string) []byte {
+func (j *reproducer) script(summary, glob string) []byte {
 	head := fmt.Appendf(nil, scriptHead, usertext.Printable(summary), usertext.Printable(glob))
 	if j.full() {
-		fmt.Fprintf(&j.body, "echo 'The rest is left out: it comes to more than %d MiB.' >&2\nexit 1\n", maxJournalBytes>>20)
+		fmt.Fprintf(&j.body, "echo 'The rest is left out: it comes to more than %d MiB.' >&2\nexit 1\n", maxScriptBytes>>20)
 	}
 	return append(head, j.body.Bytes()...)
 }

@@ -14,23 +14,24 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/faults/process"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 
 	"github.com/shipwreck/shipwreck/scenarios/play"
+
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
 )
 
-// An unmanned world has real files, no program and no waits.
-type unmanned struct{ *world }
+// A noProgram world has real files, no program and no waits.
+type noProgram struct{ *shipperWorld }
 
-func (w unmanned) Start(spec.Setup) error {
-	w.journal.ask("start the shipper")
+func (w noProgram) Start(spec.Setup) error {
+	w.reproducer.ask("start the shipper")
 	return nil
 }
 
-func (w unmanned) Advance(span play.Span) error {
-	w.journal.wait(span.For, span.Until != nil)
+func (w noProgram) Advance(span play.Span) error {
+	w.reproducer.wait(span.For, span.Until != nil)
 	return nil
 }
 
@@ -61,7 +62,7 @@ func TestTheScriptMakesTheSameFiles(t *testing.T) {
 		everyByte[i] = byte(i)
 	}
 	const nasty = "-n '; touch injected; ' $(touch injected) `touch injected` %s\\0 \"\n touch injected\n\xff.log"
-	s, err := script.Parse("x", []byte(strings.NewReplacer("NASTY", strconv.Quote(nasty), "BYTES", strconv.Quote(string(everyByte))).Replace(`
+	s, err := kinds.Parse("x", []byte(strings.NewReplacer("NASTY", strconv.Quote(nasty), "BYTES", strconv.Quote(string(everyByte))).Replace(`
 # A summary with $(touch injected) and a %d.
 write NASTY NASTY
 write NASTY BYTES
@@ -90,14 +91,16 @@ backdate two/a 3h
 `)))
 	require.NoError(t, err)
 	subj := &subject.Subject{Program: &subject.Program{}}
-	f, err := newFolder(subj.Program)
+	f, err := newWorkDir(subj.Program)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, process.RemoveAll(f.dir)) })
-	w := &world{ctx: t.Context(), Case: Case{Subject: subj}, folder: f, journal: &journal{logs: f.Logs}}
+	w := &shipperWorld{ctx: t.Context(), Case: Case{Subject: subj}, workDir: f, reproducer: &reproducer{logs: f.Logs}}
 	w.recorder = play.NewRecorder(spec.Claims{}, func() time.Duration { return 0 })
-	_, err = script.Play(s, unmanned{w}, play.Inputs{Recorder: w.recorder})
+	host := noProgram{w}
+	world := play.World{Host: host, Realtime: host, HostShipper: func(play.ShipperOpener) play.ShipperHost { return host }}
+	_, err = play.Play(kinds.Of(s), s, world, play.Inputs{Recorder: w.recorder})
 	require.NoError(t, err)
-	text := w.journal.script(s.Summary, nasty)
+	text := w.reproducer.script(s.Summary, nasty)
 	assert.Contains(t, string(text), "# wait 300ms\npause 0.30\n")
 	assert.Contains(t, string(text), "cat './app.log' >> './old/app.log.1'\n")
 

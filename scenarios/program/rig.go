@@ -22,12 +22,12 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
-// A Rig runs a program for a benchmark: under a keeper and with its sink, as in a
+// A Rig runs a program for a benchmark: under a supervisor and with its sink, as in a
 // scenario, but with no history and no faults. It is used by one goroutine.
 type Rig struct {
 	program *subject.Program
 	setup   spec.Setup
-	folder  *folder
+	workDir *workDir
 	sink    sink.Receiver
 	child   *process.Process
 	stderr  excerpt
@@ -39,11 +39,11 @@ const RigLogs = "logs"
 
 // NewRig takes over dir, whose path must be absolute and free of links. Its RigLogs is
 // the caller's to fill, and files are the names there that setup's glob matches. take
-// is lent each delivery, on the sink's goroutines.
+// sees each delivery, on the sink's goroutines, and must not keep its bytes.
 func NewRig(program *subject.Program, dir string, setup spec.Setup, files []string, take func(iter.Seq[[]byte])) (*Rig, error) {
 	in := func(name string) string { return filepath.Join(dir, name) }
-	r := &Rig{program: program, setup: setup, folder: &folder{dir: dir}}
-	f := r.folder
+	r := &Rig{program: program, setup: setup, workDir: &workDir{dir: dir}}
+	f := r.workDir
 	f.Logs, f.State, f.SinkFile, f.Config = in(RigLogs), in("state"), in("sink"), in("etc/"+cmp.Or(program.ConfigName, "config"))
 	f.SinkHost, f.Bench, f.Secrets = "127.0.0.1", true, manifest.Secrets(program)
 	f.Watch(setup.Glob, files)
@@ -68,16 +68,16 @@ func NewRig(program *subject.Program, dir string, setup spec.Setup, files []stri
 		})
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("preparing a run: %w", err), r.sweep())
+		return nil, errors.Join(fmt.Errorf("preparing a run: %w", err), r.clean())
 	}
 	f.SinkPort = r.sink.Port()
 	return r, nil
 }
 
 // Start returns a moment just before the program began. It takes in the few milliseconds
-// of the keeper's own start, since the program may be well under way before that reports.
+// of the supervisor's own start, since the program may be well under way before that reports.
 func (r *Rig) Start() (time.Time, error) {
-	launch, err := r.folder.prepare(r.program, r.program.Command, r.setup)
+	launch, err := r.workDir.prepare(r.program, r.program.Command, r.setup)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -125,26 +125,26 @@ func (r *Rig) Complaints() []string { return r.sink.Complaints() }
 
 // LastWords is the last line that the program wrote to standard error.
 func (r *Rig) LastWords() string {
-	text := strings.TrimSpace(r.folder.Secrets.Hide(r.stderr.String()))
+	text := strings.TrimSpace(r.workDir.Secrets.Hide(r.stderr.String()))
 	return text[strings.LastIndexByte(text, '\n')+1:]
 }
 
 // Hide takes the program's secrets out of an error that may quote it.
-func (r *Rig) Hide(err error) error { return r.folder.Secrets.HideError(err) }
+func (r *Rig) Hide(err error) error { return r.workDir.Secrets.HideError(err) }
 
 // Close kills the program, and leaves nothing in the rig's directory but RigLogs.
 func (r *Rig) Close() error {
 	if r.child != nil {
 		r.child.Close()
 	}
-	return errors.Join(r.sink.Close(), r.sweep())
+	return errors.Join(r.sink.Close(), r.clean())
 }
 
-func (r *Rig) sweep() error {
-	left, err := os.ReadDir(r.folder.dir)
+func (r *Rig) clean() error {
+	left, err := os.ReadDir(r.workDir.dir)
 	for _, entry := range left {
 		if entry.Name() != RigLogs {
-			err = errors.Join(err, process.RemoveAll(filepath.Join(r.folder.dir, entry.Name())))
+			err = errors.Join(err, process.RemoveAll(filepath.Join(r.workDir.dir, entry.Name())))
 		}
 	}
 	return err

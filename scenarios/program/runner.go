@@ -21,9 +21,9 @@ type runner interface {
 
 	// firstControls come before any case, mountControls before one on the mount, and
 	// featureControls after one that has violated a clause.
-	firstControls(context.Context, *Controls) fitness
-	mountControls(context.Context, *Controls) fitness
-	featureControls(context.Context, *Controls, *script.Script) fitness
+	firstControls(context.Context, *Controls) controlResult
+	mountControls(context.Context, *Controls) controlResult
+	featureControls(context.Context, *Controls, *script.Script) controlResult
 
 	play(context.Context, Case) (*Run, error)
 	// method says how a scenario is searched on a budget, and variations are the runs of that search.

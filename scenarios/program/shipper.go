@@ -68,34 +68,34 @@ func (shipperProgram) play(ctx context.Context, c Case) (run *Run, err error) {
 		defer linesInPlay.Release(lines)
 	}
 	program := c.Subject.Program
-	f, err := newFolder(program)
+	f, err := newWorkDir(program)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = f.Secrets.HideError(errors.Join(err, process.RemoveAll(f.dir))) }()
 	c.Canary = c.Canary && !c.Mounted
-	w := &world{ctx: ctx, Case: c, folder: f, news: make(chan struct{}, 1)}
+	w := &shipperWorld{ctx: ctx, Case: c, workDir: f, wake: make(chan struct{}, 1)}
 	has := play.World{Host: w, Realtime: w, HostShipper: func(play.ShipperOpener) play.ShipperHost { return w }}
 	if c.Mounted {
-		if w.machine, err = f.mount(c.Plan, w.noteTrip); err != nil {
+		if w.machine, err = f.mount(c.Plan, w.noteCrashBegun); err != nil {
 			return nil, err
 		}
 		defer func() { err = errors.Join(err, w.machine.Close()) }()
 		has.Machine, has.Mount = mounted{w}, mounted{w}
 	}
-	w.journal = &journal{logs: f.Logs, syncs: c.Mounted}
+	w.reproducer = &reproducer{logs: f.Logs, syncs: c.Mounted}
 	w.watch.run()
 	w.recorder = play.NewRecorder(c.Script.Claims(c.Subject.Claims), w.watch.read)
 	w.unfinished.from, w.unfinished.to = shipper.Unfinished(c.Script)
 	w.deliveriesLeft.Store(deliveriesPerLine*int64(shipper.Bulk(c.Script)) + spareDeliveries)
 	w.sink, err = sink.Open(program.Sink, sink.Options{
-		Record: w.receive, Room: w.recorder.Room, Flooded: func() { w.endless.Store(true) }, File: f.SinkFile, Field: program.SinkField,
+		Record: w.receive, Room: w.recorder.Room, Flooded: func() { w.sinkFlooded.Store(true) }, File: f.SinkFile, Field: program.SinkField,
 	})
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, w.sink.Close()) }()
-	defer w.bury()
+	defer w.reap()
 	files := shipper.WatchedPaths(c.Script)
 	if canary := shipper.CanaryPath(c.Script); c.Canary && canary != "" {
 		files = append(slices.Clip(files), canary)
@@ -119,7 +119,7 @@ func (shipperProgram) play(ctx context.Context, c Case) (run *Run, err error) {
 	}
 	p.Sink, p.Stderr, p.Complaints = program.Sink, w.stderr.String(), w.sink.Complaints()
 	p.Starved, p.LongestStall = w.clock.Withheld, w.clock.LongestStall
-	p.Script = w.journal.script(c.Script.Summary, c.Script.Setup.Glob)
+	p.Script = w.reproducer.script(c.Script.Summary, c.Script.Setup.Glob)
 	p.UnreadAnswer = result.History.Index(history.AckLost) >= 0 && !slices.Contains(c.Script.Capabilities(), spec.SinkFaults) &&
 		result.History.Index(history.Killed) < 0 && result.History.Index(history.PowerLost) < 0
 	f.hide(&result.Run)

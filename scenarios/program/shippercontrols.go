@@ -26,22 +26,22 @@ const (
 
 // firstControls also learn how long the program needs to start and to scan, and whether a
 // canary shows when it is ready.
-func (shipperProgram) firstControls(ctx context.Context, c *Controls) fitness {
-	plain := c.playFirst(ctx, Case{Script: mustParse(plainControl), Subject: c.subject, Hasty: true})
+func (shipperProgram) firstControls(ctx context.Context, c *Controls) controlResult {
+	plain := c.playFirst(ctx, Case{Script: mustParse(plainControl), Subject: c.subject, FailFast: true})
 	if !plain.passed() {
 		return plain
 	}
 	var running sync.WaitGroup
-	var canary fitness
+	var canary controlResult
 	running.Go(func() {
-		canary = playControl(ctx, verdict.Control{}, Case{Script: mustParse(canaryControl), Subject: c.subject, Canary: true, Hasty: true})
+		canary = playControl(ctx, verdict.Control{}, Case{Script: mustParse(canaryControl), Subject: c.subject, Canary: true, FailFast: true})
 	})
 	restart := playControl(ctx, verdict.Control{Restart: true}, Case{Script: mustParse(restartControl), Subject: c.subject})
 	running.Wait()
 	if restart.err = cmp.Or(restart.err, canary.err); !restart.passed() {
 		return restart
 	}
-	fit := fitness{subject: allowingStartup(c.subject, plain.run), canary: canary.passed() && !canary.run.CanaryLost}
+	fit := controlResult{subject: allowingStartup(c.subject, plain.run), canary: canary.passed() && !canary.run.CanaryLost}
 	if scan := slowScan(plain.run, c.subject.Claims); scan > 0 {
 		fit.subject.Claims.ScanInterval, fit.scanMeasured = scan, true
 	}
@@ -50,17 +50,17 @@ func (shipperProgram) firstControls(ctx context.Context, c *Controls) fitness {
 
 // mountControls keeps a program that cannot work on the mount from being blamed for what it does
 // at a fault there. It follows withNoFaults.
-func (shipperProgram) mountControls(ctx context.Context, c *Controls) fitness {
+func (shipperProgram) mountControls(ctx context.Context, c *Controls) controlResult {
 	c.mountOnce.Do(func() {
 		subj := c.plain.subject
 		var running sync.WaitGroup
-		var restart fitness
+		var restart controlResult
 		running.Go(func() {
 			restart = playControl(ctx, verdict.Control{Mounted: true, Restart: true}, Case{Script: mustParse(restartControl), Subject: subj, Mounted: true})
 		})
-		plain := playControl(ctx, verdict.Control{Mounted: true}, Case{Script: mustParse(plainControl), Subject: subj, Mounted: true, Hasty: true})
+		plain := playControl(ctx, verdict.Control{Mounted: true}, Case{Script: mustParse(plainControl), Subject: subj, Mounted: true, FailFast: true})
 		running.Wait()
-		if c.mounted = (fitness{failure: cmp.Or(plain.failure, restart.failure), err: cmp.Or(plain.err, restart.err)}); c.mounted.passed() {
+		if c.mounted = (controlResult{failure: cmp.Or(plain.failure, restart.failure), err: cmp.Or(plain.err, restart.err)}); c.mounted.passed() {
 			c.mounted.subject = allowingStartup(subj, plain.run)
 		}
 	})
@@ -69,10 +69,10 @@ func (shipperProgram) mountControls(ctx context.Context, c *Controls) fitness {
 
 // featureControls runs the control for the features of a script, once for each set-up. It
 // follows withNoFaults.
-func (shipperProgram) featureControls(ctx context.Context, c *Controls, s *script.Script) fitness {
+func (shipperProgram) featureControls(ctx context.Context, c *Controls, s *script.Script) controlResult {
 	scenario := featureControl(s)
 	if scenario == nil {
-		return fitness{}
+		return controlResult{}
 	}
 	var control verdict.Control
 	for _, feature := range kinds.Of(scenario).Features(scenario) {
@@ -86,8 +86,8 @@ func (shipperProgram) featureControls(ctx context.Context, c *Controls, s *scrip
 	c.mu.Lock()
 	played := c.features[control.Name()]
 	if played == nil {
-		played = sync.OnceValue(func() fitness {
-			return playControl(ctx, control, Case{Script: scenario, Subject: c.plain.subject, Canary: c.plain.canary, Hasty: true})
+		played = sync.OnceValue(func() controlResult {
+			return playControl(ctx, control, Case{Script: scenario, Subject: c.plain.subject, Canary: c.plain.canary, FailFast: true})
 		})
 		c.features[control.Name()] = played
 	}

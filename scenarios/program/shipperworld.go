@@ -36,35 +36,35 @@ const (
 // stderrFlood is more than any program has to say about a few lines.
 const stderrFlood = 8 << 20
 
-// A world belongs to the interpreter's goroutine, but for the fields that say otherwise.
-type world struct {
+// A shipperWorld belongs to the interpreter's goroutine, but for the fields that say otherwise.
+type shipperWorld struct {
 	ctx context.Context
 	Case
-	run    Run
-	folder *folder
+	run     Run
+	workDir *workDir
 	// machine is nil unless the logs and the state are on a mount. failure is its first error.
-	machine  *machine.Machine
-	failure  error
-	recorder *play.Recorder
-	journal  *journal
-	sink     sink.Receiver
-	stderr   excerpt
-	clock    process.FairClock
-	watch    stopwatch
-	headway  headway
+	machine    *machine.Machine
+	failure    error
+	recorder   *play.Recorder
+	reproducer *reproducer
+	sink       sink.Receiver
+	stderr     excerpt
+	clock      process.FairClock
+	watch      stopwatch
+	progress   progress
 
 	// mu is held to change child, and by the sink to read it and to freeze it.
 	mu         sync.Mutex
 	child      *process.Process
 	freezeWhen func() bool
 	frozen     bool
-	// The sink sets these, and then sends on news.
-	trapped, sang, troubled, endless atomic.Bool
-	deliveriesLeft                   atomic.Int64
-	news                             chan struct{}
+	// The sink sets these, and then sends on wake.
+	killedInDelivery, canaryArrived, sinkFaulted, sinkFlooded atomic.Bool
+	deliveriesLeft                                            atomic.Int64
+	wake                                                      chan struct{}
 
-	// unpaced is the startup of a start that no wait has allowed for yet.
-	unpaced time.Duration
+	// startupLeft is the startup of a start that no wait has allowed for yet.
+	startupLeft time.Duration
 
 	pending        play.Crash
 	paused, gaveUp bool
@@ -76,31 +76,31 @@ type world struct {
 	supervision
 }
 
-func (w *world) Logs() string { return w.folder.Logs }
+func (w *shipperWorld) Logs() string { return w.workDir.Logs }
 
-func (w *world) Files() play.Files {
+func (w *shipperWorld) Files() play.Files {
 	if w.machine != nil {
-		return journalledFiles{w.machine.Files(), w.journal}
+		return recordedFiles{w.machine.Files(), w.reproducer}
 	}
-	return journalledFiles{realFiles{}, w.journal}
+	return recordedFiles{realFiles{}, w.reproducer}
 }
 
-func (w *world) Announce(step string) {
-	w.journal.comment(step)
+func (w *shipperWorld) Announce(step string) {
+	w.reproducer.comment(step)
 	w.timeUnfinished()
 }
 
-func (w *world) Start(setup spec.Setup) error {
+func (w *shipperWorld) Start(setup spec.Setup) error {
 	program := w.Subject.Program
-	launch, err := w.folder.prepare(program, program.Command, setup)
+	launch, err := w.workDir.prepare(program, program.Command, setup)
 	if err != nil {
 		return cannotStart(err)
 	}
 	w.run.noteLaunch(launch)
-	w.fellAt, w.hurt = time.Time{}, false
-	w.journal.ask("start the shipper")
-	w.sang.Store(false)
-	w.headway.restart()
+	w.exitedAt, w.faultFired = time.Time{}, false
+	w.reproducer.ask("start the shipper")
+	w.canaryArrived.Store(false)
+	w.progress.restart()
 	// It may send everything again at each start.
 	w.deliveriesLeft.Add(int64(shipper.Bulk(w.Script)))
 	readOutput := w.sink.Output
@@ -113,33 +113,33 @@ func (w *world) Start(setup spec.Setup) error {
 		return cannotStart(err)
 	}
 	w.clock.LastRead = time.Now()
-	w.readyAt, w.unpaced = w.clock.LastRead.Add(w.Subject.Claims.Startup), w.Subject.Claims.Startup
+	w.readyAt, w.startupLeft = w.clock.LastRead.Add(w.Subject.Claims.Startup), w.Subject.Claims.Startup
 	return nil
 }
 
-func (w *world) Stop() {
+func (w *shipperWorld) Stop() {
 	if !w.terminate() {
 		// It had to be killed, so what follows is judged as a crash.
 		w.pending = max(w.pending, play.Kill)
 	}
 }
 
-func (w *world) Finish() {
+func (w *shipperWorld) Finish() {
 	if w.machine != nil {
 		w.machine.Disarm()
 	}
 	w.terminate()
 }
 
-func (w *world) terminate() (obeyed bool) {
+func (w *shipperWorld) terminate() (obeyed bool) {
 	if w.noticeDeath(); w.child == nil {
-		w.fellAt = time.Time{}
+		w.exitedAt = time.Time{}
 		return true
 	}
-	w.journal.ask("stop the shipper with SIGTERM")
+	w.reproducer.ask("stop the shipper with SIGTERM")
 	c := w.child
 	if w.Control {
-		w.run.Loaded = c.Loaded(w.folder.dir)
+		w.run.Loaded = c.Loaded(w.workDir.dir)
 	}
 	c.Terminate()
 	w.Thaw()
@@ -153,21 +153,21 @@ func (w *world) terminate() (obeyed bool) {
 	if flood := w.flooding(); flood != nil {
 		w.die(*flood)
 	}
-	w.bury()
+	w.reap()
 	return obeyed
 }
 
-func (w *world) Kill() {
+func (w *shipperWorld) Kill() {
 	w.noticeDeath()
-	w.journal.ask("kill the shipper with SIGKILL")
-	w.bury()
+	w.reproducer.ask("kill the shipper with SIGKILL")
+	w.reap()
 	w.pending = max(w.pending, play.Kill)
 }
 
-// bury ends whatever is left of the program, and takes in all that it had sent.
-func (w *world) bury() {
+// reap ends whatever is left of the program, and takes in all that it had sent.
+func (w *shipperWorld) reap() {
 	kill := func() {}
-	if w.fellAt = (time.Time{}); w.child != nil {
+	if w.exitedAt = (time.Time{}); w.child != nil {
 		kill = w.child.Close
 	} else if !w.crashDue() {
 		return
@@ -175,7 +175,7 @@ func (w *world) bury() {
 	w.watch.stop()
 	defer w.watch.run()
 	if w.machine != nil {
-		w.strike(kill)
+		w.finishCrash(kill)
 	} else {
 		kill()
 	}
@@ -183,15 +183,15 @@ func (w *world) bury() {
 	w.mu.Lock()
 	w.child, w.freezeWhen, w.frozen, w.paused = nil, nil, false, false
 	w.mu.Unlock()
-	if w.trapped.Swap(false) {
-		w.journal.ask("kill the shipper with SIGKILL, in the middle of a delivery")
+	if w.killedInDelivery.Swap(false) {
+		w.reproducer.ask("kill the shipper with SIGKILL, in the middle of a delivery")
 		w.pending = max(w.pending, play.Kill)
 	}
 }
 
-func (w *world) flooding() *verdict.Death {
+func (w *shipperWorld) flooding() *verdict.Death {
 	switch {
-	case w.overfull() || w.endless.Load():
+	case w.overfull() || w.sinkFlooded.Load():
 		return &verdict.Death{Cause: verdict.FloodedSink}
 	case w.Control && w.stderr.size() > stderrFlood:
 		return &verdict.Death{Cause: verdict.FloodedStderr}
@@ -201,21 +201,21 @@ func (w *world) flooding() *verdict.Death {
 }
 
 // noticeDeath records a child that has ended by itself, or ends one that floods.
-func (w *world) noticeDeath() {
+func (w *shipperWorld) noticeDeath() {
 	if w.child == nil {
 		return
 	}
-	// A trap is marked before it kills, so the exit has to be read first.
+	// A kill in a delivery is marked before it is done, so the exit has to be read first.
 	exit, exited := w.child.Exited()
 	switch flood := w.flooding(); {
-	case w.trapped.Load() || w.crashDue():
-		w.bury()
+	case w.killedInDelivery.Load() || w.crashDue():
+		w.reap()
 	case flood != nil:
 		w.die(*flood)
 	case exited && exit.OK && exit.Survivors:
 		w.die(verdict.Death{Cause: verdict.Daemonised, Status: exit.Status})
 	case exited && w.excusesExit():
-		w.fall(exit.Status)
+		w.exitAfterDiskError(exit.Status)
 	case exited && exit.Killed:
 		w.die(verdict.Death{Cause: verdict.KilledFromOutside, Status: exit.Status})
 	case exited:
@@ -228,43 +228,43 @@ var deaths = map[verdict.DeathCause]string{
 	verdict.Daemonised: "it went into the background", verdict.FloodedSink: "it flooded the sink", verdict.FloodedStderr: "it flooded standard error",
 }
 
-func (w *world) die(death verdict.Death) {
-	w.bury()
+func (w *shipperWorld) die(death verdict.Death) {
+	w.reap()
 	if w.run.Process.Death == nil {
 		w.run.Process.Death = &death
 	}
 	how := cmp.Or(deaths[death.Cause], death.Status)
-	w.journal.comment("here the shipper died: " + how)
+	w.reproducer.comment("here the shipper died: " + how)
 	w.recorder.Record(history.Event{Kind: history.Died, Text: how})
 }
 
-func (w *world) Pause(paused bool) {
+func (w *shipperWorld) Pause(paused bool) {
 	w.noticeDeath()
-	if w.paused = paused && (w.child != nil || !w.fellAt.IsZero()); w.child == nil {
+	if w.paused = paused && (w.child != nil || !w.exitedAt.IsZero()); w.child == nil {
 		return
 	}
 	if !paused {
-		w.journal.ask("let the shipper go on, with SIGCONT")
+		w.reproducer.ask("let the shipper go on, with SIGCONT")
 		w.child.Signal(syscall.SIGCONT)
 		w.clock.LastRead = time.Now()
 		return
 	}
-	w.journal.ask("hold the shipper still, with SIGSTOP")
+	w.reproducer.ask("hold the shipper still, with SIGSTOP")
 	// A thread that waits for a frozen disk cannot halt, and is about to be killed.
 	if !w.child.Pause(w.crashDue) {
 		w.run.Invalid = &verdict.Reason{Code: verdict.NotPaused}
 	}
 }
 
-func (w *world) Crash() play.Crash {
+func (w *shipperWorld) Crash() play.Crash {
 	crash := w.pending
 	w.pending = play.NoCrash
 	return crash
 }
 
-func (w *world) Held() []string {
+func (w *shipperWorld) Held() []string {
 	if w.child != nil && ChecksRelease(w.Subject) {
-		return w.child.DeletedAndOpen(w.folder.Logs)
+		return w.child.DeletedAndOpen(w.workDir.Logs)
 	}
 	return nil
 }

@@ -15,37 +15,37 @@ const (
 )
 
 type supervision struct {
-	// failing reports whether an active fault has fired, and hurt that one had in
+	// failing reports whether an active fault has fired, and faultFired that one had in
 	// this life of the program before it healed.
-	failing func() bool
-	hurt    bool
-	// fellAt is zero unless the program is down after such an error.
-	fellAt time.Time
-	// falls counts its exits since the faults last changed.
-	falls int
+	failing    func() bool
+	faultFired bool
+	// exitedAt is zero unless the program is down after such an error.
+	exitedAt time.Time
+	// exits counts its exits since the faults last changed.
+	exits int
 }
 
-func (s *supervision) excusesExit() bool { return s.hurt || s.failing != nil && s.failing() }
+func (s *supervision) excusesExit() bool { return s.faultFired || s.failing != nil && s.failing() }
 
 // willRestart reports whether the program is down only for a moment.
-func (s *supervision) willRestart() bool { return !s.fellAt.IsZero() && s.falls <= restartsAtAll }
+func (s *supervision) willRestart() bool { return !s.exitedAt.IsZero() && s.exits <= restartsAtAll }
 
 func (w mounted) DiskChanged(step string, failing func() bool) {
-	w.journal.ask("do this to the disk: " + step)
-	w.hurt, w.failing, w.falls = w.excusesExit(), failing, 0
+	w.reproducer.ask("do this to the disk: " + step)
+	w.faultFired, w.failing, w.exits = w.excusesExit(), failing, 0
 }
 
-func (w *world) fall(status string) {
-	w.bury()
-	w.fellAt, w.falls, w.run.Process.DiskErrorExit = time.Now(), w.falls+1, status
-	w.journal.comment("here the shipper exited after an error of the disk: " + status)
+func (w *shipperWorld) exitAfterDiskError(status string) {
+	w.reap()
+	w.exitedAt, w.exits, w.run.Process.DiskErrorExit = time.Now(), w.exits+1, status
+	w.reproducer.comment("here the shipper exited after an error of the disk: " + status)
 	w.recorder.Record(history.Event{Kind: history.Killed, Text: "it exited after an error of the disk: " + status})
 }
 
-func (w *world) supervise() error {
-	if !w.willRestart() || w.paused || time.Since(w.fellAt) < restartDelay {
+func (w *shipperWorld) supervise() error {
+	if !w.willRestart() || w.paused || time.Since(w.exitedAt) < restartDelay {
 		return nil
 	}
 	w.recorder.Record(history.Event{Kind: history.Started})
-	return w.Start(w.folder.Setup)
+	return w.Start(w.workDir.Setup)
 }

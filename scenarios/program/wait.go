@@ -12,14 +12,14 @@ import (
 )
 
 // Pace leaves room for a program that is late now and then, which is not loss.
-func (w *world) Pace() play.Pace {
+func (w *shipperWorld) Pace() play.Pace {
 	claims := &w.Subject.Claims
 	scan, starting := claims.Scan(), max(0, time.Until(w.readyAt))
 	patience := 5*time.Second + 2*scan + starting
-	w.unpaced = 0
-	if w.troubled.Swap(false) || slices.ContainsFunc(w.armed, func(happened func() bool) bool { return !happened() }) {
+	w.startupLeft = 0
+	if w.sinkFaulted.Swap(false) || slices.ContainsFunc(w.armed, func(happened func() bool) bool { return !happened() }) {
 		w.backoff = claims.Retry()
-		w.headway.restart()
+		w.progress.restart()
 	}
 	return play.Pace{
 		Scan:     scan + max(scan/2, 300*time.Millisecond) + starting,
@@ -27,8 +27,8 @@ func (w *world) Pace() play.Pace {
 	}
 }
 
-func (w *world) Advance(span play.Span) error {
-	if w.gaveUp && w.Hasty {
+func (w *shipperWorld) Advance(span play.Span) error {
+	if w.gaveUp && w.FailFast {
 		return nil
 	}
 	began, fairBegan := time.Now(), w.clock.Now
@@ -43,7 +43,7 @@ func (w *world) Advance(span play.Span) error {
 		}
 		if span.Meanwhile != nil && time.Since(lastWrite) >= poll {
 			if !lastWrite.IsZero() {
-				w.journal.wait(time.Since(began), false)
+				w.reproducer.wait(time.Since(began), false)
 			}
 			if err := span.Meanwhile(); err != nil {
 				return false, err
@@ -55,7 +55,7 @@ func (w *world) Advance(span play.Span) error {
 		dead := w.child == nil && !w.willRestart() && (span.Until != nil || w.run.Process.Death != nil)
 		return w.pending != play.NoCrash || dead || span.Until != nil && span.Until(), err
 	})
-	w.journal.wait(time.Since(began), span.Until != nil)
+	w.reproducer.wait(time.Since(began), span.Until != nil)
 	if span.Until != nil {
 		// A retry interval is waited out once for each fault, and not once for each wait.
 		w.backoff = max(0, w.backoff-(w.clock.Now-fairBegan))
@@ -73,7 +73,7 @@ type unfinished struct {
 
 // timeUnfinished runs as each step begins. The fair clock lengthens waits, but a
 // program's own flush timer runs on the wall clock.
-func (w *world) timeUnfinished() {
+func (w *shipperWorld) timeUnfinished() {
 	u := &w.unfinished
 	step := u.step
 	if u.step++; u.from == u.to || step != u.from && step != u.to {
@@ -96,12 +96,12 @@ func (w *world) timeUnfinished() {
 	}
 }
 
-// poll is how often a wait looks at what sends no news.
+// poll is how often a wait looks at what does not wake it.
 const poll = 20 * time.Millisecond
 
 // await lets d pass on the fair clock, unless check ends the wait first. If renewed,
-// d starts again with each delivery that is headway.
-func (w *world) await(d time.Duration, renewed bool, check func() (bool, error)) (done bool, err error) {
+// d starts again with each delivery that is progress.
+func (w *shipperWorld) await(d time.Duration, renewed bool, check func() (bool, error)) (done bool, err error) {
 	// A machine may starve a program for good, and the wait must still end.
 	limit := 5*d + 30*time.Second
 	if w.child == nil || w.paused {
@@ -115,8 +115,8 @@ func (w *world) await(d time.Duration, renewed bool, check func() (bool, error))
 	deadline := w.clock.Now + time.Since(w.clock.LastRead) + d
 	ticker := time.NewTicker(poll)
 	defer ticker.Stop()
-	for progress := w.headway.count(); ; {
-		if now := w.headway.count(); renewed && now > progress {
+	for progress := w.progress.count(); ; {
+		if now := w.progress.count(); renewed && now > progress {
 			progress, began, deadline = now, time.Now(), max(deadline, w.clock.Now+process.ClockTick+d)
 		}
 		if unread := time.Since(w.clock.LastRead); unread >= process.ClockTick || w.clock.Now+unread >= deadline {
@@ -127,7 +127,7 @@ func (w *world) await(d time.Duration, renewed bool, check func() (bool, error))
 			return done, err
 		}
 		// A wait that was measured out before a crash must also last for the start after it.
-		deadline, limit, w.unpaced = deadline+w.unpaced, limit+5*w.unpaced, 0
+		deadline, limit, w.startupLeft = deadline+w.startupLeft, limit+5*w.startupLeft, 0
 		if w.clock.Now >= deadline {
 			return false, nil
 		}
@@ -138,10 +138,10 @@ func (w *world) await(d time.Duration, renewed bool, check func() (bool, error))
 		select {
 		case <-w.ctx.Done():
 			return false, w.ctx.Err()
-		case <-w.news:
+		case <-w.wake:
 		case <-ticker.C:
 		}
 	}
 }
 
-func (w *world) readClock() { w.clock.Read(w.child) }
+func (w *shipperWorld) readClock() { w.clock.Read(w.child) }

@@ -12,11 +12,11 @@ import (
 )
 
 func TestAWaitLastsForAStartThatItWasNotMeasuredFor(t *testing.T) {
-	w := &world{ctx: t.Context(), Case: Case{Subject: &subject.Subject{}}}
+	w := &shipperWorld{ctx: t.Context(), Case: Case{Subject: &subject.Subject{}}}
 	looks := 0
 	startsSlowly := func() (bool, error) {
 		if looks++; looks == 1 {
-			w.unpaced = time.Minute
+			w.startupLeft = time.Minute
 		}
 		return looks == 3, nil
 	}
@@ -24,7 +24,7 @@ func TestAWaitLastsForAStartThatItWasNotMeasuredFor(t *testing.T) {
 	require.NoError(t, err)
 	assert.True(t, done)
 
-	w.unpaced = time.Minute
+	w.startupLeft = time.Minute
 	w.Pace()
 	done, err = w.await(0, true, func() (bool, error) { return false, nil })
 	require.NoError(t, err)
@@ -34,10 +34,10 @@ func TestAWaitLastsForAStartThatItWasNotMeasuredFor(t *testing.T) {
 
 func TestNoTimePassesInTheHistoryOnceTheDiskHasFrozen(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{}
+		w := &shipperWorld{}
 		w.watch.run()
 		time.Sleep(time.Second)
-		w.noteTrip()
+		w.noteCrashBegun()
 		time.Sleep(time.Minute)
 		assert.Equal(t, time.Second, w.watch.read())
 		w.watch.stop()

@@ -23,8 +23,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
-// A folder is the temporary directory of one run, and the variables that describe it.
-type folder struct {
+// A workDir is the temporary directory of one run, and the variables that describe it.
+type workDir struct {
 	dir string
 	// disk is the mount point, once there is a machine.
 	disk    string
@@ -32,13 +32,13 @@ type folder struct {
 	manifest.Renderer
 }
 
-func newFolder(program *subject.Program) (*folder, error) {
+func newWorkDir(program *subject.Program) (*workDir, error) {
 	made, err := os.MkdirTemp("", "shipwreck-")
 	if err != nil {
 		return nil, fmt.Errorf("making a directory for the case: %w", err)
 	}
 	// A descriptor's path is reported with links resolved, and the child runs elsewhere.
-	f := &folder{}
+	f := &workDir{}
 	if f.dir, err = filepath.Abs(made); err == nil {
 		f.dir, err = filepath.EvalSymlinks(f.dir)
 	}
@@ -91,7 +91,7 @@ func (e *MissingError) Unwrap() error { return e.Err }
 
 // locate finds the file that the first word of a command names. The child runs
 // elsewhere, so a relative path is taken from the manifest's directory.
-func (f *folder) locate(program *subject.Program, command []string) (string, error) {
+func (f *workDir) locate(program *subject.Program, command []string) (string, error) {
 	args, err := f.Arguments(command)
 	if err != nil {
 		return "", err
@@ -113,7 +113,7 @@ func (f *folder) locate(program *subject.Program, command []string) (string, err
 }
 
 // prepare renders one of a program's commands, and writes its configuration.
-func (f *folder) prepare(program *subject.Program, command []string, setup spec.Setup) (l Launch, err error) {
+func (f *workDir) prepare(program *subject.Program, command []string, setup spec.Setup) (l Launch, err error) {
 	f.Setup = setup
 	main, err := f.locate(program, program.Command)
 	if err != nil {
@@ -132,7 +132,7 @@ func (f *folder) prepare(program *subject.Program, command []string, setup spec.
 }
 
 // shownLaunch is rendered anew with masks, which hides even a value too short to be searched for.
-func (f *folder) shownLaunch(program *subject.Program, command []string, path string) *Launch {
+func (f *workDir) shownLaunch(program *subject.Program, command []string, path string) *Launch {
 	masked := *f
 	masked.Masked = true
 	l, _ := masked.launch(program, command, path) // It has just been rendered without them.
@@ -145,7 +145,7 @@ func (f *folder) shownLaunch(program *subject.Program, command []string, path st
 	return &l
 }
 
-func (f *folder) launch(program *subject.Program, command []string, path string) (l Launch, err error) {
+func (f *workDir) launch(program *subject.Program, command []string, path string) (l Launch, err error) {
 	l = Launch{Command: process.Command{Path: path, Dir: f.dir, Mount: f.disk}}
 	if l.Args, err = f.Arguments(command); err != nil {
 		return l, err
@@ -182,7 +182,7 @@ type Installation struct {
 // Find looks for a program and asks for its version. If it is not there, the error
 // is a [*MissingError].
 func Find(ctx context.Context, program *subject.Program) (found Installation, err error) {
-	f, err := newFolder(program)
+	f, err := newWorkDir(program)
 	if err != nil {
 		return found, err
 	}

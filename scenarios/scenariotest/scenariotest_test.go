@@ -30,7 +30,7 @@ func tailer(delivery spec.Delivery) *subject.Subject {
 }
 
 // The tailer repeats lines after a crash, so only the first of these is true of it.
-var modest, boastful = tailer(spec.AtLeastOnce), tailer(spec.ExactlyOnceDelivery)
+var modest, overclaiming = tailer(spec.AtLeastOnce), tailer(spec.ExactlyOnceDelivery)
 
 type brittleLog struct{ subject.Log }
 
@@ -38,14 +38,14 @@ func (brittleLog) Read(uint64) ([]uint64, [][]byte, error) { panic("no \x1b[2Jre
 
 var brittle = &subject.Subject{Name: "brittle", OpenLog: func(subject.Env) (subject.Log, error) { return brittleLog{}, nil }}
 
-// touchy panics on any error of its sink, which it meets only once it is dead.
-var touchy = &subject.Subject{Name: "touchy", OpenShipper: func(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.Shipper, error) {
-	return modest.OpenShipper(env, setup, touchySink{sink})
+// panicky panics on any error of its sink, which it meets only once it is dead.
+var panicky = &subject.Subject{Name: "panicky", OpenShipper: func(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.Shipper, error) {
+	return modest.OpenShipper(env, setup, panickySink{sink})
 }}
 
-type touchySink struct{ subject.Sink }
+type panickySink struct{ subject.Sink }
 
-func (s touchySink) Deliver(batch subject.Batch) error {
+func (s panickySink) Deliver(batch subject.Batch) error {
 	if err := s.Sink.Deliver(batch); err != nil {
 		panic(err)
 	}
@@ -75,27 +75,27 @@ const (
 
 // A test can fail only by failing its binary, so each of these runs in a child.
 var children = map[string]func(*testing.T){
-	"limit":       only(modest, "sink/lost-acknowledgement", "spool/files"),
-	"fail":        only(boastful, plain),
-	"save":        suite(boastful, scenariotest.Suite{Scenarios: []string{plain}, SaveDir: "out"}),
-	"replay":      func(t *testing.T) { t.Helper(); scenariotest.Replay(t, boastful, saved) },
-	"sweep":       only(modest, "out/*/*.scenario"),
-	"escape":      suite(boastful, scenariotest.Suite{Scenarios: []string{"escape.scenario"}, SaveDir: "out"}),
-	"doubt":       only(modest, "idle.scenario"),
-	"known-doubt": known(modest, "idle.scenario", "idle"),
-	"unsupported": only(modest, "spool/*"),
-	"other-kind":  only(modest, "wal/*"),
-	"excluded":    only(modest, plain, "!basic/*"),
-	"empty":       only(&subject.Subject{Name: "empty"}),
-	"typo":        only(modest, "rotaton/*"),
-	"no-file":     only(modest, "gone.scenario"),
-	"known":       known(boastful, plain, plain),
-	"fixed":       known(modest, plain, plain),
-	"stale":       known(modest, plain, "basic/existing-line"),
-	"panic":       only(brittle, "wal/kill", "wal/trim"),
-	"dead-panic":  only(touchy, plain),
-	"all":         func(t *testing.T) { t.Helper(); scenariotest.Run(t, modest) },
-	"budget":      suite(modest, scenariotest.Suite{Scenarios: []string{"rotation/rename"}, Options: scenarios.Options{States: 10}}),
+	"limit":              only(modest, "sink/lost-acknowledgement", "spool/files"),
+	"fail":               only(overclaiming, plain),
+	"save":               suite(overclaiming, scenariotest.Suite{Scenarios: []string{plain}, SaveDir: "out"}),
+	"replay":             func(t *testing.T) { t.Helper(); scenariotest.Replay(t, overclaiming, saved) },
+	"sweep":              only(modest, "out/*/*.scenario"),
+	"escape":             suite(overclaiming, scenariotest.Suite{Scenarios: []string{"escape.scenario"}, SaveDir: "out"}),
+	"inconclusive":       only(modest, "idle.scenario"),
+	"known-inconclusive": known(modest, "idle.scenario", "idle"),
+	"unsupported":        only(modest, "spool/*"),
+	"other-kind":         only(modest, "wal/*"),
+	"excluded":           only(modest, plain, "!basic/*"),
+	"empty":              only(&subject.Subject{Name: "empty"}),
+	"typo":               only(modest, "rotaton/*"),
+	"no-file":            only(modest, "gone.scenario"),
+	"known":              known(overclaiming, plain, plain),
+	"fixed":              known(modest, plain, plain),
+	"stale":              known(modest, plain, "basic/existing-line"),
+	"panic":              only(brittle, "wal/kill", "wal/trim"),
+	"dead-panic":         only(panicky, plain),
+	"all":                func(t *testing.T) { t.Helper(); scenariotest.Run(t, modest) },
+	"budget":             suite(modest, scenariotest.Suite{Scenarios: []string{"rotation/rename"}, Options: scenarios.Options{States: 10}}),
 }
 
 const childVariable = "SCENARIOTEST_CHILD"
@@ -127,22 +127,22 @@ func TestVerdictsBecomeSubtests(t *testing.T) {
 		passes bool
 		says   []string
 	}{
-		"limit":       {true, []string{"--- PASS: TestChild/sink/lost-acknowledgement", "exactly-once (not claimed)", "--- SKIP: TestChild/spool/files", `needs the feature "spool"`}},
-		"fail":        {false, []string{"--- FAIL: TestChild/" + plain, "exactly-once: 5 repeats", "write app.log 5", `choose "crash"`}},
-		"escape":      {false, []string{"saving the failure in out", `choose "crash"`}},
-		"doubt":       {false, []string{"INCONCLUSIVE idle", "no record was owed"}},
-		"known-doubt": {false, []string{"INCONCLUSIVE idle"}},
-		"unsupported": {false, []string{"nothing was exercised"}},
-		"other-kind":  {false, []string{"nothing was exercised"}},
-		"excluded":    {false, []string{"nothing was exercised"}},
-		"empty":       {false, []string{"the subject has nothing to test"}},
-		"typo":        {false, []string{`did you mean "rotation/*"?`}},
-		"no-file":     {false, []string{"gone.scenario"}},
-		"known":       {true, []string{"a known failure", "exactly-once: 5 repeats"}},
-		"fixed":       {false, []string{"its verdict is pass: take it off the list"}},
-		"stale":       {false, []string{"in KnownFailures", `did you mean "` + plain}},
-		"panic":       {false, []string{"--- FAIL: TestChild/wal/kill", "--- FAIL: TestChild/wal/trim", `panic: no \x1b[2Jreads`, "brittleLog.Read", "scenariotest_test.go:"}},
-		"dead-panic":  {true, []string{"--- PASS: TestChild/" + plain}},
+		"limit":              {true, []string{"--- PASS: TestChild/sink/lost-acknowledgement", "exactly-once (not claimed)", "--- SKIP: TestChild/spool/files", `needs the feature "spool"`}},
+		"fail":               {false, []string{"--- FAIL: TestChild/" + plain, "exactly-once: 5 repeats", "write app.log 5", `choose "crash"`}},
+		"escape":             {false, []string{"saving the failure in out", `choose "crash"`}},
+		"inconclusive":       {false, []string{"INCONCLUSIVE idle", "no record was owed"}},
+		"known-inconclusive": {false, []string{"INCONCLUSIVE idle"}},
+		"unsupported":        {false, []string{"nothing was exercised"}},
+		"other-kind":         {false, []string{"nothing was exercised"}},
+		"excluded":           {false, []string{"nothing was exercised"}},
+		"empty":              {false, []string{"the subject has nothing to test"}},
+		"typo":               {false, []string{`did you mean "rotation/*"?`}},
+		"no-file":            {false, []string{"gone.scenario"}},
+		"known":              {true, []string{"a known failure", "exactly-once: 5 repeats"}},
+		"fixed":              {false, []string{"its verdict is pass: take it off the list"}},
+		"stale":              {false, []string{"in KnownFailures", `did you mean "` + plain}},
+		"panic":              {false, []string{"--- FAIL: TestChild/wal/kill", "--- FAIL: TestChild/wal/trim", `panic: no \x1b[2Jreads`, "brittleLog.Read", "scenariotest_test.go:"}},
+		"dead-panic":         {true, []string{"--- PASS: TestChild/" + plain}},
 	} {
 		output, passed := child(t, dir, name)
 		assert.Equal(t, want.passes, passed, "%s:\n%s", name, output)

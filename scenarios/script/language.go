@@ -8,9 +8,9 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// A Kind is the part of the language that is for one kind of subject. A scenario does not
-// name its kind: it is for the first that has all of its steps and settings.
-type Kind struct {
+// A Dialect is the part of the language that is for one kind of subject. A scenario does not
+// name its kind: it is for the first whose dialect has all of its steps and settings.
+type Dialect struct {
 	// Name completes the phrase "a scenario is for".
 	Name     string
 	Verbs    map[string]Verb
@@ -52,17 +52,17 @@ type Setting struct {
 
 // A Language is the common steps and settings, and those of some kinds.
 type Language struct {
-	kinds    []Kind
+	dialects []Dialect
 	verbs    map[string]*Verb
 	settings map[string]Setting
 }
 
 // NewLanguage takes the plainest kinds first. It panics if two of them write one verb in
 // different ways, since a step is read before the kind of its scenario is known.
-func NewLanguage(kinds ...Kind) *Language {
-	l := &Language{kinds: kinds, verbs: map[string]*Verb{}, settings: maps.Clone(commonSettings)}
+func NewLanguage(dialects ...Dialect) *Language {
+	l := &Language{dialects: dialects, verbs: map[string]*Verb{}, settings: maps.Clone(commonSettings)}
 	l.add(commonVerbs)
-	for _, kind := range kinds {
+	for _, kind := range dialects {
 		l.add(kind.Verbs)
 		maps.Copy(l.settings, kind.Settings)
 	}
@@ -88,7 +88,7 @@ func (l *Language) add(verbs map[string]Verb) {
 }
 
 // has reports whether a scenario of the kind may have a step or a setting.
-func (k *Kind) has(name string) bool {
+func (k *Dialect) has(name string) bool {
 	_, verb := k.Verbs[name]
 	_, setting := k.Settings[name]
 	_, commonVerb := commonVerbs[name]

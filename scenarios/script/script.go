@@ -3,7 +3,7 @@
 //
 // It knows the grammar, the lines that pin a saved run, and the steps that every scenario
 // may have: starting, stopping and crashing the subject, waits and disk faults. All other
-// steps and settings belong to a [Kind], and a [Language] is made of some kinds. Nothing here
+// steps and settings belong to a [Dialect], and a [Language] is made of some kinds. Nothing here
 // plays a step, so a step that cannot apply is found only by playing the script.
 //
 // Its names may change from one release to the next.
@@ -26,7 +26,7 @@ type Script struct {
 	File string
 	// Summary is the first paragraph of its leading comment.
 	Summary string
-	// Kind is the name of the [Kind] that it is for.
+	// Kind is the name of the [Dialect] that it is for.
 	Kind  string
 	Setup spec.Setup
 	// Values hold the settings of a kind that Setup has no field for.
@@ -87,7 +87,7 @@ func (s *Step) Is(verb string) bool { return s.Name == verb }
 // A Replay pins a script to one run.
 type Replay struct {
 	Scenario, Subject, Profile string
-	// Broke lists the clauses that the run broke.
+	// Broke lists the clauses that the run violated.
 	Broke   []spec.Clause
 	Choices []faults.Choice
 	// Bodies are the lines of a corpus that the run used.

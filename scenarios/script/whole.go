@@ -14,10 +14,10 @@ func (p *parser) checkWhole() error {
 	if len(s.Steps) == 0 {
 		return p.errorAt(0, errors.New("the scenario has no steps"))
 	}
-	possible, decidedOn := slices.Clone(p.kinds), 0
+	possible, decidedOn := slices.Clone(p.dialects), 0
 	narrow := func(name string, line int) error {
 		before := len(possible)
-		if possible = slices.DeleteFunc(possible, func(k Kind) bool { return !k.has(name) }); len(possible) == 0 {
+		if possible = slices.DeleteFunc(possible, func(k Dialect) bool { return !k.has(name) }); len(possible) == 0 {
 			return p.errorAt(line, fmt.Errorf("this cannot share a scenario with line %d: a scenario is for %s", decidedOn, p.kindNames()))
 		}
 		if len(possible) < before {
@@ -49,9 +49,10 @@ func (p *parser) checkWhole() error {
 
 func (l *Language) kindNames() string {
 	var names []string
-	for _, kind := range l.kinds {
+	for _, kind := range l.dialects {
 		names = append(names, kind.Name)
 	}
+	// It takes two to disagree.
 	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
 }
 

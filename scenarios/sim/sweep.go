@@ -80,7 +80,7 @@ func (s *sweep) branches(base *Run, budget int, follow func(b branch, observe bo
 	return true
 }
 
-// scale shrinks a budget for a scenario that is dear to play. The measure is one
+// scale shrinks a budget for a scenario that is costly to play. The measure is one
 // of work and not of time, so that a seed always gives the same sweep.
 func scale(budget int, base *Run) int {
 	const usual, bytesPerUnit, fewest = 400, 100, 4

@@ -1,5 +1,6 @@
 // Package subject holds the small interfaces through which a log shipper, a
-// write-ahead log, a broker or a set of transactional queues is put to the test.
+// write-ahead log, a broker or a set of transactional queues is put to the test. A store of
+// any further kind brings an [Open].
 //
 // A Go subject runs in the simulated world. It gets a filesystem, a clock and a
 // source of entropy, and must use no others. It starts no goroutines and never
@@ -34,7 +35,7 @@ type Subject struct {
 	// Rotated says where rotated files belong. A scenario that puts them elsewhere
 	// has its glob set to fit, or is unsupported.
 	Rotated Rotated
-	// Limits are the breaks that its own documentation disclaims.
+	// Limits are the violations that its own documentation disclaims.
 	Limits []spec.Disclaimer
 	// SpoolOnly says that it reads spool directories and follows no files.
 	SpoolOnly bool

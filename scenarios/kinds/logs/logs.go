@@ -21,11 +21,11 @@ import (
 // The kinds.
 var (
 	Log = store.NewKind(play.Kind{
-		Kind:     script.Kind{Name: "a log"},
+		Dialect:  script.Dialect{Name: "a log"},
 		Concerns: isLog, Checker: check.Log, Unsupported: unsupported,
 	}, func(r *play.Run) *workload { return newWorkload(r, false) }, sharedVerbs, logVerbs)
 	Broker = store.NewKind(play.Kind{
-		Kind:     script.Kind{Name: "a broker", Settings: brokerSettings, Complete: atLeastOnePartition},
+		Dialect:  script.Dialect{Name: "a broker", Settings: brokerSettings, Complete: atLeastOnePartition},
 		Concerns: isBroker, Checker: check.Log, Unsupported: unsupported,
 	}, func(r *play.Run) *workload { return newWorkload(r, true) }, sharedVerbs, brokerVerbs)
 )

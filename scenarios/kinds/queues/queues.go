@@ -24,7 +24,7 @@ import (
 
 // Kind is transactional queues.
 var Kind = store.NewKind(play.Kind{
-	Kind:     script.Kind{Name: "queues", Settings: settings, Complete: requireNames},
+	Dialect:  script.Dialect{Name: "queues", Settings: settings, Complete: requireNames},
 	Concerns: func(subj *subject.Subject) bool { return subj.Program == nil && subj.OpenQueues != nil },
 	Checker:  check.Queues,
 }, newWorkload, verbs)

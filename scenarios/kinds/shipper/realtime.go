@@ -48,7 +48,7 @@ func needsReadiness(s *script.Script, i int) bool {
 }
 
 // CanaryPath names a file that the glob matches and no step touches. It is empty if
-// no start needs a canary, or one would change the scenario: it would spring a
+// no start needs a canary, or one would change the scenario: it would set off a
 // fault that is set for the next delivery, or be retired from a spool.
 func CanaryPath(s *script.Script) string {
 	path := strings.NewReplacer("**/", "", "*", "canary", "?", "c").Replace(s.Setup.Glob)

@@ -9,7 +9,7 @@ import (
 )
 
 // The steps here have one size for each world, so that a scenario can run in both.
-// Time is free in the simulated world and dear in the real one. Records are the
+// Time is free in the simulated world and costly in the real one. Records are the
 // other way round, since a sweep writes them again for every crash state.
 
 func readLinger(a *script.Args, s *script.Step) {

@@ -24,14 +24,14 @@ import (
 
 // The kinds.
 var (
-	Follower = newKind(script.Kind{Name: "followed files", Settings: settingsWith(followerSettings)}, followerVerbs,
+	Follower = newKind(script.Dialect{Name: "followed files", Settings: settingsWith(followerSettings)}, followerVerbs,
 		func(subj *subject.Subject) bool { return ships(subj) && !subj.SpoolOnly })
-	Spooler = newKind(script.Kind{Name: "a spool directory", Settings: settingsWith(spoolSettings), Complete: setSpool}, spoolVerbs, ships)
+	Spooler = newKind(script.Dialect{Name: "a spool directory", Settings: settingsWith(spoolSettings), Complete: setSpool}, spoolVerbs, ships)
 )
 
-func newKind(language script.Kind, own play.Verbs[*workload], concerns func(*subject.Subject) bool) *play.Kind {
+func newKind(dialect script.Dialect, own play.Verbs[*workload], concerns func(*subject.Subject) bool) *play.Kind {
 	return play.NewKind(play.Kind{
-		Kind: language, Concerns: concerns, Checker: check.Delivery,
+		Dialect: dialect, Concerns: concerns, Checker: check.Delivery,
 		Features: features, Hazard: hazard, Fit: fit, Unsupported: unsupported,
 	}, newWorkload, sharedVerbs, own)
 }

@@ -1,10 +1,12 @@
 // Package machine is the simulated disk of one run of a program: mounted, with a
 // power switch, and with crashes that can be set to fall before one of its calls.
 //
-// A program cannot be stepped, so a crash has two halves. [Machine.Trip] freezes the
+// A program cannot be stepped, so a crash has two halves. [Machine.BeginCrash] freezes the
 // disk at once, from whichever goroutine sees the moment come. The world notices,
-// and finishes the crash with [Machine.Strike]. In between the program merely waits
+// and finishes the crash with [Machine.FinishCrash]. In between the program merely waits
 // for its disk, which any program may have to.
+//
+// Its names may change from one release to the next.
 package machine
 
 import (
@@ -35,15 +37,15 @@ const programInodes = 512
 // Available says why no machine can be had here, or returns nil.
 func Available() error { return mount.Available() }
 
-// A Machine is safe for concurrent use, but only one goroutine may Strike.
+// A Machine is safe for concurrent use, but only one goroutine may FinishCrash.
 type Machine struct {
 	*mount.Mount
-	dir     string
-	state   string
-	disk    *faults.Disk
-	choices *faults.Choices
-	outcome outcome
-	notify  func()
+	dir          string
+	state        string
+	disk         *faults.Disk
+	choices      *faults.Choices
+	savedChoices savedChoices
+	notify       func()
 
 	mu          sync.Mutex
 	armed       []*armedCrash
@@ -76,7 +78,7 @@ func New(dir string, plan Plan, notify func(), logs, state string) (*Machine, er
 		dir: dir, state: state, choices: faults.NewChoices(faults.Saved(plan, nil)), notify: notify,
 		calls: map[faults.Op]int{}, replaced: map[string]bool{},
 	}
-	m.disk = faults.New(faults.Options{Profile: Profile, Choices: faults.NewChoices(&m.outcome), Now: time.Now})
+	m.disk = faults.New(faults.Options{Profile: Profile, Choices: faults.NewChoices(&m.savedChoices), Now: time.Now})
 	var err error
 	files := m.disk.Process(faults.ProcessOptions{Exempt: true})
 	for _, name := range []string{logs, state} {
@@ -104,7 +106,7 @@ func (m *Machine) Replaced(name string) bool {
 	return m.replaced[m.OnDisk(name)]
 }
 
-// Arm sets a crash to trip before the program's next call of one kind.
+// Arm sets a crash to begin before the program's next call of one kind.
 func (m *Machine) Arm(crash play.Crash, call string) (happened func() bool) {
 	a := &armedCrash{crash: crash, call: call}
 	m.mu.Lock()
@@ -117,7 +119,7 @@ func (m *Machine) Arm(crash play.Crash, call string) (happened func() bool) {
 	}
 }
 
-// Disarm lets no further crash trip, for the program's last stop.
+// Disarm lets no further crash begin, for the program's last stop.
 func (m *Machine) Disarm() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -141,22 +143,22 @@ func (m *Machine) beforeCall(call faults.Call) {
 		crash = play.Crash(m.choices.Pick(crashLabel(call.Op), int(play.PowerLoss)+1))
 	}
 	if crash != play.NoCrash {
-		m.trip(crash, verdict.Crash{When: verdict.BeforeCall, Calls: m.disk.Calls(), Next: call})
+		m.beginCrash(crash, verdict.Crash{When: verdict.BeforeCall, Calls: m.disk.Calls(), Next: call})
 	}
 }
 
-// Trip freezes the disk and makes a crash due, unless the program is being ended
+// BeginCrash freezes the disk and makes a crash due, unless the program is being ended
 // already. A power loss takes the place of a kill that is due.
-func (m *Machine) Trip(crash play.Crash, when verdict.Moment) (tripped bool) {
+func (m *Machine) BeginCrash(crash play.Crash, when verdict.Moment) (crashBegun bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !m.disarmed {
-		m.trip(crash, verdict.Crash{When: when})
+		m.beginCrash(crash, verdict.Crash{When: when})
 	}
 	return !m.disarmed
 }
 
-func (m *Machine) trip(crash play.Crash, at verdict.Crash) {
+func (m *Machine) beginCrash(crash play.Crash, at verdict.Crash) {
 	if m.due == nil || crash > m.due.kind {
 		m.due = &dueCrash{crash, at}
 	}
@@ -201,23 +203,23 @@ func (m *Machine) MissesSyncs() {
 	m.missesSyncs = true
 }
 
-// Due reports whether a crash has tripped, and waits for Strike.
+// Due reports whether a crash has begun, and waits for FinishCrash.
 func (m *Machine) Due() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.due != nil
 }
 
-// Strike ends the program with kill, which must return once all its processes are
+// FinishCrash ends the program with kill, which must return once all its processes are
 // gone, and finishes the crash that is due. With none, it only frees what the program
 // held. Every life of a program ends here.
-func (m *Machine) Strike(kill func()) (play.Crash, error) {
+func (m *Machine) FinishCrash(kill func()) (play.Crash, error) {
 	m.mu.Lock()
 	due, disarmed := m.due, m.disarmed
 	m.disarmed = true
 	m.mu.Unlock()
 	// The kill comes first even at a power loss. It hands the disk what the program had
-	// stored in mapped files, as unsynced writes that the cut may keep, tear or drop.
+	// stored in mapped files, as unsynced writes that the power loss may keep, tear or drop.
 	err := m.Kill(kill)
 	if err == nil && due != nil && due.kind == play.PowerLoss {
 		err = m.PowerLoss(func() {}, func(*faults.Crash) *faults.Disk {

@@ -19,12 +19,12 @@ const stateLabel = "rank of the state"
 
 func crashLabel(op faults.Op) string { return "crash before " + op.String() }
 
-// MostCuts is how many of a run's power losses a plan gives a rank.
-const MostCuts = 64
+// MostPowerLosses is how many of a run's power losses a plan gives a rank.
+const MostPowerLosses = 64
 
 // Harsh adds no crash, and has each power loss leave the state of this rank.
 func Harsh(rank int) Plan {
-	plan := make(Plan, MostCuts)
+	plan := make(Plan, MostPowerLosses)
 	for i := range plan {
 		plan[i] = faults.Choice{Label: stateLabel, Nth: i, Value: rank}
 	}
@@ -42,7 +42,7 @@ func PlanFrom(source faults.Source) (plan Plan) {
 		}
 		return value > 0
 	}
-	for nth := range MostCuts {
+	for nth := range MostPowerLosses {
 		ask(stateLabel, nth, mostStates+1)
 	}
 	for _, op := range crashCalls {
@@ -127,11 +127,11 @@ func Smaller(run *verdict.Run, n int) (plans []Plan) {
 			plans = append(plans, slices.Delete(slices.Clone(plan), i, i+1))
 		}
 	}
-	cuts := slices.DeleteFunc(slices.Clone(run.Crashes), func(c verdict.Crash) bool { return c.State == nil })
+	losses := slices.DeleteFunc(slices.Clone(run.Crashes), func(c verdict.Crash) bool { return c.State == nil })
 	for turn := range mostStates {
-		for nth, cut := range slices.Backward(cuts) {
-			if turn < len(cut.Smaller) {
-				plans = append(plans, plan.withRank(nth, cut.Smaller[turn]))
+		for nth, loss := range slices.Backward(losses) {
+			if turn < len(loss.Smaller) {
+				plans = append(plans, plan.withRank(nth, loss.Smaller[turn]))
 			}
 		}
 	}

@@ -34,10 +34,10 @@ func (m *Machine) cutPower(crash *verdict.Crash) {
 	// A program does not leave the same changes pending in every run, so a rank that
 	// is past the end counts on from the start.
 	if rank := m.choices.Pick(stateLabel, mostStates+1); rank > 0 && len(ranked) > 0 {
-		m.outcome.set(ranked[(rank-1)%len(ranked)].Choices())
+		m.savedChoices.set(ranked[(rank-1)%len(ranked)].Choices())
 	}
 	crash.State = m.disk.PowerLoss()
-	m.outcome.set(nil)
+	m.savedChoices.set(nil)
 	crash.Unobserved, crash.Smaller = unseen(crash.State), smallerRanks(crash.State, ranked)
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -45,18 +45,18 @@ func (m *Machine) cutPower(crash *verdict.Crash) {
 }
 
 // An outcome answers the disk's questions with the choices of one state.
-type outcome struct {
+type savedChoices struct {
 	mu      sync.Mutex
 	answers faults.Source
 }
 
-func (o *outcome) set(choices []faults.Choice) {
+func (o *savedChoices) set(choices []faults.Choice) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.answers = faults.Saved(choices, nil)
 }
 
-func (o *outcome) Choose(label string, nth, of int) int {
+func (o *savedChoices) Choose(label string, nth, of int) int {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.answers == nil {
