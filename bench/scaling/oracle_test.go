@@ -43,7 +43,7 @@ func BenchmarkOracle(b *testing.B) {
 					parsed, err := kinds.Parse(c.name, fmt.Appendf(nil, c.scenario, size))
 					require.NoError(b, err)
 					checker = kinds.Of(parsed).Checker
-					run, err := sim.Case{Script: parsed, Subject: reference, Profile: faults.Posix}.Play(b.Context(), sim.Calm(1))
+					run, err := sim.Case{Script: parsed, Subject: reference, Profile: faults.Posix}.Play(b.Context(), sim.CrashFree(1))
 					require.NoError(b, err)
 					return run.History
 				})

@@ -37,8 +37,8 @@ type Syncer interface {
 	// Sync makes every pending change durable. It reports false if
 	// the call must never return to the program.
 	Sync() (done bool)
-	// MissesSyncs is called if this system does not let such calls be seen.
-	MissesSyncs()
+	// NoteUnseenSyncs is called if this system does not let such calls be seen.
+	NoteUnseenSyncs()
 }
 
 // A Usage is what a program and all its descendants have taken since it started.

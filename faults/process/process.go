@@ -35,7 +35,7 @@ type Process struct {
 
 // Start runs a command below a supervisor. The caller must call [Process.Close].
 func Start(command Command, o Options) (*Process, error) {
-	self, err := OwnBinary()
+	self, err := Executable()
 	if err != nil {
 		return nil, fmt.Errorf("finding this binary: %w", err)
 	}
@@ -75,7 +75,7 @@ func Start(command Command, o Options) (*Process, error) {
 		return nil, cmp.Or(err, errors.New(started.Err))
 	}
 	if started.SyncsUnseen {
-		o.Disk.MissesSyncs()
+		o.Disk.NoteUnseenSyncs()
 	}
 	p := &Process{
 		tree: tree{supervisor: supervisor.Process.Pid, leader: started.PID}, control: control, output: output, mounted: command.Mount != "",
@@ -116,15 +116,15 @@ func (p *Process) inspect(look func(tree)) {
 	}
 }
 
-// Loaded lists the executables, libraries and absolute arguments of its processes, since an
+// LoadedFiles lists the executables, libraries and absolute arguments of its processes, since an
 // argument may be a script. It leaves out those below dir.
-func (p *Process) Loaded(dir string) (paths []string) {
+func (p *Process) LoadedFiles(dir string) (paths []string) {
 	p.inspect(func(t tree) { paths = t.loadedFiles() })
 	return slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) || strings.HasPrefix(path, dir+"/") })
 }
 
-// DeletedAndOpen lists the deleted files below dir that any of its processes has open.
-func (p *Process) DeletedAndOpen(dir string) (held []string) {
+// OpenDeleted lists the deleted files below dir that any of its processes has open.
+func (p *Process) OpenDeleted(dir string) (held []string) {
 	p.inspect(func(t tree) { held = t.openDeleted(dir) })
 	return held
 }
@@ -136,8 +136,8 @@ func (p *Process) Usage() (u Usage, known bool) {
 	return u, known
 }
 
-// Exiting is closed once the leader has exited.
-func (p *Process) Exiting() <-chan struct{} { return p.leaderDone }
+// LeaderDone is closed once the leader has exited.
+func (p *Process) LeaderDone() <-chan struct{} { return p.leaderDone }
 
 // Done is closed once all its processes have exited.
 func (p *Process) Done() <-chan struct{} { return p.done }
@@ -167,8 +167,8 @@ func (p *Process) Terminate() {
 	}()
 }
 
-// Exited says how the leader ended, if it has.
-func (p *Process) Exited() (Exit, bool) {
+// LeaderExit says how the leader ended, if it has.
+func (p *Process) LeaderExit() (Exit, bool) {
 	if !isClosed(p.leaderDone) {
 		return Exit{}, false
 	}
@@ -188,8 +188,8 @@ func isClosed(c <-chan struct{}) bool {
 // is stuck in the kernel.
 const killTimeout = 30 * time.Second
 
-// KillAll sends SIGKILL until every process is dead, or for 30 seconds.
-func (p *Process) KillAll() {
+// Kill sends SIGKILL until every process is dead, or for 30 seconds.
+func (p *Process) Kill() {
 	// A process may fork between being listed and being killed.
 	for deadline := time.Now().Add(killTimeout); !isClosed(p.done) && time.Now().Before(deadline); {
 		p.Signal(syscall.SIGKILL)
@@ -202,7 +202,7 @@ func (p *Process) KillAll() {
 
 // Close kills what is left of the program, and returns once all its output has been read.
 func (p *Process) Close() {
-	p.KillAll()
+	p.Kill()
 	select {
 	case <-p.outputRead:
 	case <-time.After(killTimeout):

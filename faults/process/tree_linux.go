@@ -18,9 +18,9 @@ import (
 // Inspectable says that this system shows the descriptors and threads of a process.
 const Inspectable = true
 
-// OwnBinary returns a path to the running binary, which stays good when the file is
+// Executable returns a path to the running binary, which stays good when the file is
 // replaced during a run.
-func OwnBinary() (string, error) { return "/proc/self/exe", nil }
+func Executable() (string, error) { return "/proc/self/exe", nil }
 
 func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 

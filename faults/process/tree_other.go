@@ -15,8 +15,8 @@ import (
 // Inspectable says that this system shows the descriptors and threads of a process.
 const Inspectable = false
 
-// OwnBinary returns a path to the running binary.
-func OwnBinary() (string, error) { return os.Executable() }
+// Executable returns a path to the running binary.
+func Executable() (string, error) { return os.Executable() }
 
 func relaySyncs(string, io.ReadWriter) error  { return errors.ErrUnsupported }
 func adoptOrphans() error                     { return nil }

@@ -52,6 +52,7 @@ func TestMistakesNameFileLineAndNearestWord(t *testing.T) {
 		"linger 1h 1m":                           `x:1: the wait on a real clock may be 30s at most`,
 		"backlog app.log 9 3":                    `x:1: the real backlog may not be the smaller`,
 		"backlog app.log 1 900000 size=900":      `x:1: the scenario writes more than the limit`,
+		"s\x00t\x00a\x00r\x00t\x00":              `x:1: the text has NUL bytes`,
 		"# nothing":                              `x: the scenario has no steps`,
 		"write app.log 900000 size=900000":       `x:1: the scenario writes more than the limit`,
 		"repeat 999\nrepeat 999\nwait\nend\nend": `more than the limit of 100000 steps`,

@@ -30,8 +30,8 @@ func NewRecorder(claims spec.Claims, now func() time.Duration) *Recorder {
 	return &Recorder{now: now, claims: claims, model: check.NewDeliveryModel(claims)}
 }
 
-// Use has an empty recorder overwrite room, which saves it from growing a history.
-func (r *Recorder) Use(room history.History) { r.history = room[:0] }
+// Reuse has an empty recorder overwrite buffer, which saves it from growing a history.
+func (r *Recorder) Reuse(buffer history.History) { r.history = buffer[:0] }
 
 // Record adds an event, whose data must not change afterwards.
 func (r *Recorder) Record(e history.Event) {
@@ -64,10 +64,10 @@ func (r *Recorder) History() history.History {
 
 // Flooded reports whether the subject has delivered so much more than was written
 // that its world should end it, to keep the history bounded.
-func (r *Recorder) Flooded() bool { return r.Room() < 0 }
+func (r *Recorder) Flooded() bool { return r.Capacity() < 0 }
 
-// Room is how many more bytes the subject may deliver before it has flooded the sink.
-func (r *Recorder) Room() int {
+// Capacity is how many more bytes the subject may deliver before it has flooded the sink.
+func (r *Recorder) Capacity() int {
 	const times, slack = 50, 4 << 20
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -120,18 +120,18 @@ func (w *shipperWorld) AwaitCanary(path string, encode func(string, bool) []byte
 	return errors.Join(err, file.Close())
 }
 
-func (w *shipperWorld) refuser() sink.Refuser { return w.sink.(sink.Refuser) }
+func (w *shipperWorld) injector() sink.Refuser { return w.sink.(sink.Refuser) }
 
-func (w *shipperWorld) Refusals() int { return w.refuser().Refused() }
+func (w *shipperWorld) Refusals() int { return w.injector().Refused() }
 
 func (w *shipperWorld) SinkDown(down bool) {
 	w.noteOutage(down, "make the sink refuse everything")
-	w.refuser().Down(down)
+	w.injector().Down(down)
 }
 
 func (w *shipperWorld) SinkStall(stalled bool) {
 	w.noteOutage(stalled, "make the sink stop answering, with its connections open")
-	w.refuser().Stall(stalled)
+	w.injector().Stall(stalled)
 }
 
 func (w *shipperWorld) noteOutage(begins bool, how string) {
@@ -157,7 +157,7 @@ func (w *shipperWorld) DropDelivery() func() bool {
 
 // interrupt sets a fault after which the program may back off.
 func (w *shipperWorld) interrupt(at sink.Point, then func()) func() bool {
-	happened := w.refuser().Trap(at, then)
+	happened := w.injector().Trap(at, then)
 	w.armed = append(w.armed, happened)
 	return happened
 }
@@ -170,18 +170,18 @@ func (w *shipperWorld) Arm(crash play.Crash, moment string) func() bool {
 		return w.armOnMount(crash, moment)
 	}
 	killed := make(chan struct{})
-	w.refuser().Trap(deliveryMoments[moment], func() {
+	w.injector().Trap(deliveryMoments[moment], func() {
 		w.mu.Lock()
 		c := w.child
 		// A delivery may outlive its sender, which then cannot be killed in it.
-		alive := c != nil && !closed(c.Exiting())
+		alive := c != nil && !closed(c.LeaderDone())
 		if alive {
 			w.killedInDelivery.Store(true)
 			close(killed)
 		}
 		w.mu.Unlock()
 		if alive {
-			c.KillAll()
+			c.Kill()
 			w.notify()
 		}
 	})

@@ -44,7 +44,7 @@ type inventoryFile struct {
 func TakeInventory(subj *subject.Subject) *Inventory {
 	inv := &Inventory{files: map[string]inventoryFile{}, secrets: manifest.Secrets(subj.Program)}
 	if subj.Program == nil {
-		self, _ := process.OwnBinary()
+		self, _ := process.Executable()
 		digest, _ := inv.digest(self)
 		inv.own = spec.FileDigest{Name: "shipwreck", Digest: digest}
 		return inv
@@ -203,7 +203,7 @@ func codeOf(f *os.File) io.Reader {
 
 // releaseOf is the version of the running binary, if that is the file and was built from a commit.
 func releaseOf(file fs.FileInfo) string {
-	self, _ := process.OwnBinary() // What is not there is the same as nothing else.
+	self, _ := process.Executable() // What is not there is the same as nothing else.
 	own, _ := os.Stat(self)
 	build, ok := debug.ReadBuildInfo()
 	if !ok || !os.SameFile(own, file) || !strings.HasPrefix(build.Main.Version, "v") || strings.HasSuffix(build.Main.Version, "+dirty") {

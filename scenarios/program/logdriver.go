@@ -49,7 +49,7 @@ func (w *logWorld) startDriver(launch Launch) (*driverProcess, error) {
 	}
 	defer input.Close()
 	d := &driverProcess{world: w, requests: requests, ended: make(chan struct{})}
-	d.client = driver.NewClient(requests, &w.room, answerPatience+w.Subject.Claims.Startup)
+	d.client = driver.NewClient(requests, &w.answerLimit, answerPatience+w.Subject.Claims.Startup)
 	if d.child, err = process.Start(launch.Command, process.Options{Stdin: input, ReadStdout: d.client.Listen, Stderr: io.MultiWriter(&w.stderr, &d.stderr), Disk: w.Machine}); err != nil {
 		requests.Close()
 		return nil, err
@@ -69,7 +69,7 @@ func (d *driverProcess) end() {
 	d.ending.Do(func() {
 		w := d.world
 		// The exit is read first, so that invalid has seen it too.
-		_, exited := d.child.Exited()
+		_, exited := d.child.LeaderExit()
 		w.run.Invalid = cmp.Or(w.run.Invalid, d.invalid())
 		if exited && w.run.Invalid == nil && !d.mayExit && !d.exitTold.Load() {
 			// It ended between calls, and the crash that follows must not cover that up.
@@ -96,7 +96,7 @@ func (d *driverProcess) invalid() *verdict.Reason {
 	if broken := d.protocolBroken(); broken != nil {
 		return broken
 	}
-	switch exit, exited := d.child.Exited(); {
+	switch exit, exited := d.child.LeaderExit(); {
 	case exited && exit.OK && !d.mayExit:
 		return &verdict.Reason{Code: verdict.DriverExited}
 	case exited && exit.Killed:
@@ -146,7 +146,7 @@ func (d *driverProcess) explain(err error) error {
 }
 
 func (d *driverProcess) exitError() error {
-	exit, _ := d.child.Exited()
+	exit, _ := d.child.LeaderExit()
 	return fmt.Errorf("the driver ended (%s)%s", exit.Status, lastErrorLine(d.stderr.String()))
 }
 

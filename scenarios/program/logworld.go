@@ -24,12 +24,12 @@ type logWorld struct {
 	*machine.Machine
 	ctx context.Context
 	Case
-	run      Run
-	workDir  *workDir
-	recorder *play.Recorder
-	stderr   excerpt
-	room     driver.Room
-	opener   play.StoreOpener
+	run         Run
+	workDir     *workDir
+	recorder    *play.Recorder
+	stderr      excerpt
+	answerLimit driver.Room
+	opener      play.StoreOpener
 	// crashBegun says that a crash may have become due.
 	crashBegun chan struct{}
 
@@ -100,7 +100,7 @@ func (w *logWorld) Process() play.Process {
 func (w *logWorld) Stop() {
 	if w.Process() != nil {
 		if w.Control {
-			w.run.Loaded = w.driver.child.Loaded(w.workDir.dir)
+			w.run.Loaded = w.driver.child.LoadedFiles(w.workDir.dir)
 		}
 		w.endDriver(w.driver.Guard(w.driver.client.Close))
 	}

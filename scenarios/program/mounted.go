@@ -76,12 +76,12 @@ func (w *shipperWorld) armOnMount(crash play.Crash, moment string) func() bool {
 		when = verdict.BeforeAck
 	}
 	crashBegun := make(chan struct{})
-	w.refuser().Trap(at, func() {
+	w.injector().Trap(at, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		// A delivery may outlive its sender. The kill keeps the program from seeing
 		// the connection go, and the rest of the crash is the interpreter's to notice.
-		if w.child != nil && !closed(w.child.Exiting()) && w.machine.BeginCrash(crash, when) {
+		if w.child != nil && !closed(w.child.LeaderDone()) && w.machine.BeginCrash(crash, when) {
 			w.child.Signal(syscall.SIGKILL)
 			close(crashBegun)
 		}

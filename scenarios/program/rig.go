@@ -94,7 +94,7 @@ func (r *Rig) Start() (time.Time, error) {
 
 // Exit says how the program has ended, if it has.
 func (r *Rig) Exit() (status string, exited bool) {
-	exit, exited := r.child.Exited()
+	exit, exited := r.child.LeaderExit()
 	return exit.Status, exited
 }
 
@@ -123,8 +123,8 @@ func (r *Rig) AckLost() bool { return r.ackLost.Load() }
 // Complaints are the sink's.
 func (r *Rig) Complaints() []string { return r.sink.Complaints() }
 
-// LastWords is the last line that the program wrote to standard error.
-func (r *Rig) LastWords() string {
+// LastOutput is the last line that the program wrote to standard error.
+func (r *Rig) LastOutput() string {
 	text := strings.TrimSpace(r.workDir.Secrets.Hide(r.stderr.String()))
 	return text[strings.LastIndexByte(text, '\n')+1:]
 }

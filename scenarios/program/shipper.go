@@ -89,7 +89,7 @@ func (shipperProgram) play(ctx context.Context, c Case) (run *Run, err error) {
 	w.unfinished.from, w.unfinished.to = shipper.Unfinished(c.Script)
 	w.deliveriesLeft.Store(deliveriesPerLine*int64(shipper.Bulk(c.Script)) + spareDeliveries)
 	w.sink, err = sink.Open(program.Sink, sink.Options{
-		Record: w.receive, Room: w.recorder.Room, Flooded: func() { w.sinkFlooded.Store(true) }, File: f.SinkFile, Field: program.SinkField,
+		Record: w.receive, Room: w.recorder.Capacity, Flooded: func() { w.sinkFlooded.Store(true) }, File: f.SinkFile, Field: program.SinkField,
 	})
 	if err != nil {
 		return nil, err

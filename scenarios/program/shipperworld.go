@@ -139,7 +139,7 @@ func (w *shipperWorld) terminate() (obeyed bool) {
 	w.reproducer.ask("stop the shipper with SIGTERM")
 	c := w.child
 	if w.Control {
-		w.run.Loaded = c.Loaded(w.workDir.dir)
+		w.run.Loaded = c.LoadedFiles(w.workDir.dir)
 	}
 	c.Terminate()
 	w.Thaw()
@@ -206,7 +206,7 @@ func (w *shipperWorld) noticeDeath() {
 		return
 	}
 	// A kill in a delivery is marked before it is done, so the exit has to be read first.
-	exit, exited := w.child.Exited()
+	exit, exited := w.child.LeaderExit()
 	switch flood := w.flooding(); {
 	case w.killedInDelivery.Load() || w.crashDue():
 		w.reap()
@@ -264,7 +264,7 @@ func (w *shipperWorld) Crash() play.Crash {
 
 func (w *shipperWorld) Held() []string {
 	if w.child != nil && ChecksRelease(w.Subject) {
-		return w.child.DeletedAndOpen(w.workDir.Logs)
+		return w.child.OpenDeleted(w.workDir.Logs)
 	}
 	return nil
 }

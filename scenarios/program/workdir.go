@@ -212,11 +212,11 @@ func askVersion(ctx context.Context, launch Launch, pattern string, secrets *sec
 		return "", err
 	}
 	select {
-	case <-c.Exiting():
+	case <-c.LeaderDone():
 	case <-ctx.Done():
 	case <-time.After(patience):
 	}
-	exit, exited := c.Exited()
+	exit, exited := c.LeaderExit()
 	c.Close()
 	output := stdout.String() + "\n" + stderr.String()
 	first, _, _ := strings.Cut(strings.TrimSpace(output), "\n")

@@ -80,6 +80,9 @@ func (p *parser) readLines(text string) ([]sourceLine, error) {
 	for line := range strings.Lines(text) {
 		number++
 		line = strings.TrimSpace(line)
+		if strings.Contains(line, "\x00") {
+			return nil, p.errorAt(number, usertext.ErrNUL)
+		}
 		words, err := split(line)
 		if err != nil {
 			return nil, p.errorAt(number, err)

@@ -30,9 +30,9 @@ type Backend struct {
 	c        Case
 	search   Search
 	coverage verdict.Coverage
-	// last is the newest run, and room a history that the next may overwrite.
-	last *Run
-	room history.History
+	// last is the newest run, and buffer a history that the next may overwrite.
+	last   *Run
+	buffer history.History
 	// crashed are the distinct histories that random crashes gave.
 	crashed map[[sha256.Size]byte]bool
 	panic   *Panic
@@ -89,8 +89,8 @@ func (b *Backend) Play(ctx context.Context, p Plan) (*verdict.Run, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	run, err := b.c.playIn(ctx, p.source, p.watch, b.room)
-	if b.last, b.room = run, nil; err != nil {
+	run, err := b.c.playIn(ctx, p.source, p.watch, b.buffer)
+	if b.last, b.buffer = run, nil; err != nil {
 		return nil, err
 	}
 	b.panic = cmp.Or(b.panic, run.Panic)
@@ -116,7 +116,7 @@ func (b *Backend) Play(ctx context.Context, p Plan) (*verdict.Run, error) {
 func (b *Backend) Attempts(context.Context) iter.Seq[Plan] {
 	first := Plan{source: b.search.Choices, watch: crashes{observing: b.sweeps()}}
 	if first.source == nil {
-		first.source = Calm(b.search.Seed)
+		first.source = CrashFree(b.search.Seed)
 	}
 	return slices.Values([]Plan{first})
 }
@@ -141,11 +141,11 @@ func (b *Backend) Variations(worst func() *verdict.Judged) iter.Seq[[]Plan] {
 		}
 		b.coverage.Cut = !s.branches(b.last, b.search.States, func(next branch, observe bool) *Run {
 			watch := crashes{observing: observe, observeAfter: next.nth + 1}
-			if !yield([]Plan{{source: faults.Saved(next.choices, Calm(s.seed)), watch: watch, varied: true, branch: &next}}) {
+			if !yield([]Plan{{source: faults.Saved(next.choices, CrashFree(s.seed)), watch: watch, varied: true, branch: &next}}) {
 				return nil
 			}
 			if worst().Run != &b.last.Run {
-				b.room = b.last.History
+				b.buffer = b.last.History
 			}
 			return b.last
 		})

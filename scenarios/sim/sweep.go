@@ -12,12 +12,12 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
-// Calm returns a seeded source under which nothing crashes and nothing is lost.
-func Calm(seed uint64) faults.Source { return calm{faults.Seeded(seed)} }
+// CrashFree returns a seeded source under which nothing crashes and nothing is lost.
+func CrashFree(seed uint64) faults.Source { return crashFree{faults.Seeded(seed)} }
 
-type calm struct{ seeded faults.Source }
+type crashFree struct{ seeded faults.Source }
 
-func (c calm) Choose(label string, nth, of int) int {
+func (c crashFree) Choose(label string, nth, of int) int {
 	if label == CrashLabel || faults.IsPowerLossLabel(label) {
 		return 0
 	}

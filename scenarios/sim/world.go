@@ -80,12 +80,12 @@ func Rehearse(s *script.Script) error {
 	return err
 }
 
-// playIn records the history in room, if it fits.
-func (c Case) playIn(ctx context.Context, source faults.Source, watch crashes, room history.History) (*Run, error) {
+// playIn records the history in buffer, if it fits.
+func (c Case) playIn(ctx context.Context, source faults.Source, watch crashes, buffer history.History) (*Run, error) {
 	w := &world{ctx: ctx, Case: c, choices: faults.NewChoices(source), crashes: watch}
 	claims := c.Script.Claims(c.Subject.Claims)
 	w.recorder = play.NewRecorder(claims, func() time.Duration { return w.elapsed })
-	w.recorder.Use(room)
+	w.recorder.Reuse(buffer)
 	w.disk = faults.New(faults.Options{Profile: c.Profile, Choices: w.choices, Now: w.now})
 	w.files = w.disk.Process(faults.ProcessOptions{Exempt: true})
 	if err := errors.Join(w.files.Mkdir(logsDir, 0o755), w.files.Mkdir(stateDir, 0o755)); err != nil {

@@ -194,7 +194,7 @@ func (r *run) explain(err error) error {
 	if complaint := r.sinkError(); complaint != nil {
 		return fmt.Errorf("%w; %w", err, complaint)
 	}
-	if words := r.rig.LastWords(); words != "" {
+	if words := r.rig.LastOutput(); words != "" {
 		return fmt.Errorf("%w; its last output was %.200q", err, words)
 	}
 	return err

@@ -51,7 +51,7 @@ type Machine struct {
 	armed       []*armedCrash
 	due         *dueCrash
 	disarmed    bool
-	missesSyncs bool
+	syncsUnseen bool
 	calls       map[faults.Op]int
 	crashes     []verdict.Crash
 	ranks       int
@@ -196,11 +196,11 @@ func (m *Machine) writeBackMappings() {
 	})
 }
 
-// MissesSyncs notes that nobody can call Sync for the program.
-func (m *Machine) MissesSyncs() {
+// NoteUnseenSyncs notes that nobody can call Sync for the program.
+func (m *Machine) NoteUnseenSyncs() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.missesSyncs = true
+	m.syncsUnseen = true
 }
 
 // Due reports whether a crash has begun, and waits for FinishCrash.

@@ -17,14 +17,14 @@ type Record struct {
 	ranks int
 	// calls counts the calls before which a crash could have been added.
 	calls       map[faults.Op]int
-	missesSyncs bool
+	syncsUnseen bool
 }
 
 // Record tells what has happened to the machine.
 func (m *Machine) Record() Record {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return Record{plan: m.choices.Made(), crashes: slices.Clone(m.crashes), ranks: m.ranks, calls: maps.Clone(m.calls), missesSyncs: m.missesSyncs}
+	return Record{plan: m.choices.Made(), crashes: slices.Clone(m.crashes), ranks: m.ranks, calls: maps.Clone(m.calls), syncsUnseen: m.syncsUnseen}
 }
 
 // Fill gives a run the facts of its disk. Its size is one for each crash, and one for each
@@ -36,6 +36,6 @@ func (r Record) Fill(run *verdict.Run) {
 			run.Size += len(crash.State.Lost())
 		}
 	}
-	run.Process.Mounted, run.Process.SyncsUnseen = true, r.missesSyncs
+	run.Process.Mounted, run.Process.SyncsUnseen = true, r.syncsUnseen
 	run.Process.StoredNothing = r.calls[faults.OpCreate]+r.calls[faults.OpWrite]+r.calls[faults.OpRename] == 0
 }
