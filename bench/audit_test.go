@@ -43,11 +43,11 @@ type audit interface {
 type lineAudit struct{ *traffic.Audit }
 
 func (a lineAudit) take(record []byte) error {
-	if a.Take(record); a.Violation() != nil {
-		return a.Violation()
-	}
-	return nil
+	a.Take(record)
+	return a.Violation
 }
+
+func (a lineAudit) Owed() int { return a.Tally.Owed }
 
 var filler = func() []byte {
 	random := rand.New(rand.NewPCG(1, 2))

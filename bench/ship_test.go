@@ -37,8 +37,8 @@ func (s auditSink) Deliver(_ context.Context, d shipper.Delivery) error {
 
 func (s auditSink) verify(tb testing.TB) {
 	tb.Helper()
-	require.Nil(tb, s.Violation())
-	require.Zero(tb, s.Owed(), "lines never arrived")
+	require.NoError(tb, s.Violation)
+	require.Zero(tb, s.Owed, "lines never arrived")
 }
 
 // A route is a way from files to an audit, in this process.
@@ -132,7 +132,7 @@ func extend(b *testing.B, backlog traffic.Backlog, logs string, audit *traffic.A
 	b.Helper()
 	var text []byte
 	for i := range lines {
-		text = backlog.Text.AppendLine(text, audit.Arrived()+i)
+		text = backlog.Text.AppendLine(text, audit.Arrived+i)
 	}
 	audit.Owe(lines)
 	path = filepath.Join(logs, backlog.Names()[backlog.Files-1])
@@ -153,7 +153,7 @@ func benchmarkLive(b *testing.B) {
 	require.NoError(b, s.Drain(b.Context()))
 	for poll := 1; b.Loop(); poll++ {
 		path := extend(b, backlog, logs, to.Audit, 500)
-		for to.Owed() > 0 && to.Violation() == nil {
+		for to.Owed > 0 && to.Violation == nil {
 			require.NoError(b, s.Drain(b.Context()))
 		}
 		if poll%10 == 0 {

@@ -32,7 +32,7 @@ func (a *arrivals) take(records iter.Seq[[]byte]) {
 	now := time.Now()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	before := a.audit.Arrived()
+	before := a.audit.Arrived
 	for record := range records {
 		if a.keepsLF {
 			record = bytes.TrimSuffix(record, []byte("\n"))
@@ -41,10 +41,10 @@ func (a *arrivals) take(records iter.Seq[[]byte]) {
 			a.watch(number, now)
 		}
 	}
-	if a.audit.Arrived() > before {
+	if a.audit.Arrived > before {
 		a.latest = now
 	}
-	if a.audit.Owed() == 0 || a.audit.Violation() != nil {
+	if a.audit.Owed == 0 || a.audit.Violation != nil {
 		select {
 		case a.settled <- struct{}{}:
 		default:
@@ -59,15 +59,9 @@ func (a *arrivals) with(call func()) {
 	call()
 }
 
-// A snapshot is the arrivals at one moment.
-type snapshot struct {
-	arrived, owed int
-	latest        time.Time
-	violation     *traffic.Violation
-}
-
-func (a *arrivals) snapshot() snapshot {
+// snapshot returns the tally, and when the last fresh line arrived.
+func (a *arrivals) snapshot() (traffic.Tally, time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return snapshot{a.audit.Arrived(), a.audit.Owed(), a.latest, a.audit.Violation()}
+	return a.audit.Tally, a.latest
 }

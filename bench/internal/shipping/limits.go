@@ -105,14 +105,8 @@ func (d *workDir) bareSink() measure.Contender {
 		if err = errors.Join(err, receiver.Close()); err != nil {
 			return nil, err
 		}
-		end := received.snapshot()
-		switch {
-		case end.violation != nil:
-			return nil, fmt.Errorf("%w: %w", measure.ErrWrong, end.violation)
-		case end.owed > 0:
-			return nil, fmt.Errorf("%w: %d lines are missing", measure.ErrWrong, end.owed)
-		}
-		return d.speed(end.latest.Sub(began)), nil
+		tally, latest := received.snapshot()
+		return d.speed(latest.Sub(began)), tally.Finish(nil)
 	}}
 }
 

@@ -125,7 +125,8 @@ func (r *run) restart(ctx context.Context) ([]measure.Value, error) {
 	if err == nil {
 		err = errors.Join(s.append(1, func() {}), s.file.Close())
 	}
-	if r.arrivals.with(r.arrivals.audit.CountRepeats); err == nil {
+	r.arrivals.with(func() { r.arrivals.audit.AllowsRepeats = true })
+	if err == nil {
 		err = r.start()
 	}
 	if err != nil {

@@ -99,8 +99,8 @@ func (r *run) start() (err error) {
 func (r *run) stop(ctx context.Context) (stopped bool, err error) {
 	time.Sleep(grace)
 	stopped = r.rig.Stop(ctx)
-	if violation := r.arrivals.snapshot().violation; violation != nil {
-		return stopped, r.attribute(violation, "")
+	if now, _ := r.arrivals.snapshot(); now.Violation != nil {
+		return stopped, r.attribute(now.Violation, "")
 	}
 	return stopped, r.sinkError()
 }
@@ -115,18 +115,18 @@ func (r *run) await(ctx context.Context) (time.Time, error) {
 		if usage, known := r.rig.Usage(); known {
 			r.usage, r.seesUsage = process.Usage{CPU: usage.CPU, PeakBytes: max(usage.PeakBytes, r.usage.PeakBytes)}, true
 		}
-		now := r.arrivals.snapshot()
-		if now.arrived > arrived {
-			moved, arrived = time.Now(), now.arrived
+		now, latest := r.arrivals.snapshot()
+		if now.Arrived > arrived {
+			moved, arrived = time.Now(), now.Arrived
 		}
-		progress := fmt.Sprintf("%d of %d lines", now.arrived, now.arrived+now.owed)
+		progress := fmt.Sprintf("%d of %d lines", now.Arrived, now.Arrived+now.Owed)
 		switch {
-		case now.violation != nil:
-			return time.Time{}, r.attribute(now.violation, "")
+		case now.Violation != nil:
+			return time.Time{}, r.attribute(now.Violation, "")
 		case exited:
 			return time.Time{}, r.explain(fmt.Errorf("it ended by itself (%s) after %s", status, progress))
-		case now.owed == 0:
-			return now.latest, nil
+		case now.Owed == 0:
+			return latest, nil
 		case time.Since(moved) > r.options.Patience:
 			return time.Time{}, r.stalled(progress)
 		case time.Since(r.began) > r.options.Timeout+r.extraTime:
@@ -144,7 +144,7 @@ func (r *run) await(ctx context.Context) (time.Time, error) {
 // stalled calls it a loss only if later lines have passed one that is missing.
 func (r *run) stalled(progress string) error {
 	text := fmt.Sprintf("nothing new came for %s, after %s", r.options.Patience, progress)
-	var gap *traffic.Violation
+	var gap error
 	if r.arrivals.with(func() { gap = r.arrivals.audit.Gap() }); gap != nil {
 		return r.attribute(gap, "; "+text)
 	}
@@ -152,11 +152,11 @@ func (r *run) stalled(progress string) error {
 }
 
 // attribute blames the shipper for a violation only where the spec would.
-func (r *run) attribute(violation *traffic.Violation, detail string) error {
+func (r *run) attribute(violation error, detail string) error {
 	switch err := r.sinkError(); {
 	case err != nil:
 		return err
-	case violation.Kind == traffic.Repeated && r.rig.AckLost():
+	case errors.Is(violation, traffic.ErrRepeated) && r.rig.AckLost():
 		return fmt.Errorf("%w, %s", violation, afterLostAck)
 	default:
 		return fmt.Errorf("%w: %w%s", measure.ErrWrong, violation, detail)
@@ -167,13 +167,12 @@ const afterLostAck = "after an answer that the shipper did not wait for"
 
 // checkRepeats holds those that followed a restart to the claims, as a scenario does.
 func (r *run) checkRepeats() error {
-	var repeats int
-	r.arrivals.with(func() { repeats = r.arrivals.audit.Repeats() })
-	claims, text := r.shipper.Claims, fmt.Sprintf("%d of its lines arrived again after a restart", repeats)
+	now, _ := r.arrivals.snapshot()
+	claims, text := r.shipper.Claims, fmt.Sprintf("%d of its lines arrived again after a restart", now.Repeats)
 	switch {
-	case repeats == 0:
+	case now.Repeats == 0:
 		return nil
-	case claims.Delivery != spec.ExactlyOnceDelivery && (claims.MaxRepeats == nil || repeats <= *claims.MaxRepeats):
+	case claims.Delivery != spec.ExactlyOnceDelivery && (claims.MaxRepeats == nil || now.Repeats <= *claims.MaxRepeats):
 		return fmt.Errorf("%s, and %w", text, measure.ErrUnclaimed)
 	case r.rig.AckLost():
 		return fmt.Errorf("%s, %s", text, afterLostAck)

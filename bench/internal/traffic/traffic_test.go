@@ -40,8 +40,8 @@ func TestAWrittenBacklogSatisfiesItsAudit(t *testing.T) {
 			audit.Take(line[:len(line)-1])
 		}
 	}
-	assert.Nil(t, audit.Violation())
-	assert.Zero(t, audit.Owed())
+	require.NoError(t, audit.Violation)
+	assert.Zero(t, audit.Owed)
 	assert.EqualValues(t, size, backlog.Bytes())
 	assert.InDelta(t, 1000, size, 100)
 }
@@ -75,15 +75,15 @@ func TestAnAuditAcceptsOnlyWhatWasWritten(t *testing.T) {
 		for _, record := range c.records {
 			audit.Take(record)
 		}
-		violation := audit.Violation()
+		violation := audit.Violation
 		if violation == nil {
 			violation = audit.Gap()
 		}
 		if c.violation == "" {
-			assert.Nil(t, violation, name)
-		} else if assert.NotNil(t, violation, name) {
-			assert.Contains(t, violation.Error(), c.violation, name)
+			require.NoError(t, violation, name)
+		} else {
+			require.ErrorContains(t, violation, c.violation, name)
 		}
-		assert.Equal(t, c.owed, audit.Owed(), name)
+		assert.Equal(t, c.owed, audit.Owed, name)
 	}
 }
