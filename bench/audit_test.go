@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/spf13/afero"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -29,7 +30,7 @@ func diskDir(tb testing.TB) string {
 func write(tb testing.TB, backlog traffic.Backlog) string {
 	tb.Helper()
 	dir := diskDir(tb)
-	require.NoError(tb, backlog.Write(tb.Context(), dir))
+	require.NoError(tb, backlog.Write(tb.Context(), afero.NewOsFs(), dir))
 	return dir
 }
 

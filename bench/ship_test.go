@@ -130,10 +130,7 @@ func BenchmarkShip(b *testing.B) {
 // extend appends lines to a backlog's last file.
 func extend(b *testing.B, backlog traffic.Backlog, logs string, audit *traffic.Audit, lines int) (path string) {
 	b.Helper()
-	var text []byte
-	for i := range lines {
-		text = backlog.Text.AppendLine(text, audit.Arrived+i)
-	}
+	text := backlog.Text.AppendLines(nil, audit.Arrived, audit.Arrived+lines)
 	audit.Owe(lines)
 	path = filepath.Join(logs, backlog.Names()[backlog.Files-1])
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)

@@ -41,10 +41,8 @@ func (s *stream) open() (err error) {
 
 // append calls written just before the lines can be read, and while none can arrive.
 func (s *stream) append(lines int, written func()) error {
-	s.buffer = s.buffer[:0]
-	for range lines {
-		s.buffer, s.next = s.backlog.Text.AppendLine(s.buffer, s.next), s.next+1
-	}
+	s.buffer = s.backlog.Text.AppendLines(s.buffer[:0], s.next, s.next+lines)
+	s.next += lines
 	s.arrivals.with(func() {
 		s.arrivals.audit.Owe(lines)
 		written()

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/spf13/afero"
+
 	"github.com/shipwreck/shipwreck/bench/internal/traffic"
 	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -68,9 +70,9 @@ func (d *workDir) writeBacklog(ctx context.Context) error {
 	if found, err := d.listLogs(); err == nil && len(found) > 0 && slices.EqualFunc(found, d.written, unchanged) {
 		return nil
 	}
-	err := errors.Join(os.RemoveAll(d.logs()), os.Mkdir(d.logs(), 0o755))
+	err := os.RemoveAll(d.logs())
 	if err == nil {
-		err = d.backlog.Write(ctx, d.logs())
+		err = d.backlog.Write(ctx, afero.NewOsFs(), d.logs())
 	}
 	if err == nil {
 		d.written, err = d.listLogs()

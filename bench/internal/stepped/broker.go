@@ -3,6 +3,7 @@ package stepped
 import (
 	"errors"
 
+	"github.com/shipwreck/shipwreck/bench/internal/traffic"
 	"github.com/shipwreck/shipwreck/reference/broker"
 )
 
@@ -31,15 +32,15 @@ func (e *Env) fillTopic(records int, b batch) error {
 	})
 }
 
-func (e *Env) readTopic(a *audit) error {
-	return a.finish(e.withBroker(func(opened *broker.Broker) error {
+func (e *Env) readTopic(a *traffic.Audit) error {
+	return a.Finish(e.withBroker(func(opened *broker.Broker) error {
 		for from := uint64(0); ; {
 			_, records, err := opened.Fetch(topic, 0, from, 1<<20)
 			if err != nil || len(records) == 0 {
 				return err
 			}
 			for _, record := range records {
-				a.take(record)
+				a.Take(record)
 			}
 			from += uint64(len(records))
 		}
@@ -51,13 +52,13 @@ func produce(e *Env, records int) error {
 	if err := e.measured(func() error { return e.fillTopic(records, b) }); err != nil {
 		return err
 	}
-	return e.readTopic(newAudit(records, records))
+	return e.readTopic(newAudit(records))
 }
 
 func fetch(e *Env, records int) error {
 	if err := e.fillTopic(records, newBatch(1_000)); err != nil {
 		return err
 	}
-	a := newAudit(records, records)
+	a := newAudit(records)
 	return e.measured(func() error { return e.readTopic(a) })
 }

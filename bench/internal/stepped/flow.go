@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/shipwreck/shipwreck/bench/internal/traffic"
 	"github.com/shipwreck/shipwreck/reference/flow"
 )
 
@@ -43,9 +44,9 @@ func (e *Env) transact(records int, queue string, process func(session *flow.Ses
 
 func (e *Env) fillQueue(records int) error {
 	var content bytes.Reader
-	record := make([]byte, 0, recordBytes)
+	b := newBatch(1)
 	return e.transact(records, waiting, func(session *flow.Session, number int) (*flow.File, error) {
-		content.Reset(appendRecord(record, number))
+		content.Reset(b.from(number, records)[0])
 		file := session.Create()
 		return file, session.Write(file, &content)
 	})
@@ -53,13 +54,13 @@ func (e *Env) fillQueue(records int) error {
 
 // auditQueue leaves the order free, as a queue does.
 func (e *Env) auditQueue(records int, queue string) error {
-	a := newAudit(records, 1)
+	a := traffic.Backlog{Text: text, Files: 1, LinesEach: records}.Audit(false)
 	var record bytes.Buffer
-	return a.finish(e.withFlow(func(r *flow.Repository) error {
+	return a.Finish(e.withFlow(func(r *flow.Repository) error {
 		return r.Each(queue, func(_ flow.File, content io.Reader) error {
 			record.Reset()
 			_, err := record.ReadFrom(content)
-			a.take(record.Bytes())
+			a.Take(record.Bytes())
 			return err
 		})
 	}))

@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/shipwreck/shipwreck/bench/internal/traffic"
 	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
@@ -15,39 +16,28 @@ import (
 	"github.com/shipwreck/shipwreck/reference/taildir"
 )
 
-// Deliver makes an audit a sink.
-func (a *audit) Deliver(_ context.Context, d shipper.Delivery) error {
+type auditSink struct{ *traffic.Audit }
+
+func (a auditSink) Deliver(_ context.Context, d shipper.Delivery) error {
 	for _, run := range d.Runs {
 		for _, record := range run.Records {
-			a.take(record.Body)
+			a.Take(record.Body)
 		}
 	}
 	return nil
 }
 
-// writeLines appends records to a log. It syncs, or the shipper's sync would pay for it.
-func (e *Env) writeLines(name string, first, end int) error {
+// writeLines appends records to the live log. It syncs, or the shipper's sync would pay for it.
+func (e *Env) writeLines(first, end int) error {
 	if err := e.FS.MkdirAll(e.path("logs"), 0o750); err != nil {
 		return err
 	}
-	file, err := e.FS.OpenFile(e.path("logs/"+name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o640)
+	file, err := e.FS.OpenFile(e.path("logs/app.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o640)
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriterSize(file, min(end-first, 4096)*(recordBytes+1))
-	for number := first; number < end; number++ {
-		_, _ = out.Write(append(appendRecord(out.AvailableBuffer(), number), '\n')) // Flush reports it.
-	}
-	return errors.Join(out.Flush(), file.Sync(), file.Close())
-}
-
-func (e *Env) writeLogs(records, each int) error {
-	for first := 0; first < records; first += each {
-		if err := e.writeLines(fmt.Sprintf("%08d.log", first), first, min(first+each, records)); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err = file.Write(text.AppendLines(nil, first, end))
+	return errors.Join(err, file.Sync(), file.Close())
 }
 
 func (e *Env) tail() (feed.Source, error) {
@@ -83,20 +73,20 @@ func untilIdle(s *shipper.Shipper) error {
 	}
 }
 
-func (e *Env) shipLogs(open func() (feed.Source, error), records, each int) error {
-	if err := e.writeLogs(records, each); err != nil {
+func (e *Env) shipLogs(open func() (feed.Source, error), logs traffic.Backlog) error {
+	if err := logs.Write(context.Background(), e.FS, e.path("logs")); err != nil {
 		return err
 	}
-	a := newAudit(records, each)
-	return a.finish(e.ship(open, a, untilIdle))
+	a := logs.Audit(true)
+	return a.Finish(e.ship(open, auditSink{a}, untilIdle))
 }
 
-func shipBacklog(e *Env, records int) error { return e.shipLogs(e.tail, records, records) }
-func shipFiles(e *Env, records int) error   { return e.shipLogs(e.tail, records, 10) }
-func shipSpool(e *Env, records int) error   { return e.shipLogs(e.spool, records, 100) }
+func shipBacklog(e *Env, records int) error { return e.shipLogs(e.tail, backlog(records, records)) }
+func shipFiles(e *Env, records int) error   { return e.shipLogs(e.tail, backlog(records, 10)) }
+func shipSpool(e *Env, records int) error   { return e.shipLogs(e.spool, backlog(records, 100)) }
 
 func shipToFile(e *Env, records int) error {
-	if err := e.writeLogs(records, records); err != nil {
+	if err := backlog(records, records).Write(context.Background(), e.FS, e.path("logs")); err != nil {
 		return err
 	}
 	out, err := sink.Parse(e.FS, "file:"+e.path("out"), sink.Options{StateDir: e.path("state")})
@@ -111,11 +101,11 @@ func shipToFile(e *Env, records int) error {
 		return err
 	}
 	defer file.Close()
-	a, lines := newAudit(records, records), bufio.NewScanner(file)
+	a, lines := newAudit(records), bufio.NewScanner(file)
 	for lines.Scan() {
-		a.take(lines.Bytes())
+		a.Take(lines.Bytes())
 	}
-	return a.finish(lines.Err())
+	return a.Finish(lines.Err())
 }
 
 // shipLive writes four lines before each poll, and rotates the log every 200. As
@@ -129,10 +119,10 @@ func shipLive(e *Env, records int) error {
 				err = e.FS.Remove(rotated(n - kept))
 			}
 		}
-		return errors.Join(err, e.writeLines("app.log", first, min(first+eachPoll, records)))
+		return errors.Join(err, e.writeLines(first, min(first+eachPoll, records)))
 	}
-	a := newAudit(records, records)
-	return a.finish(e.ship(e.tail, a, func(opened *shipper.Shipper) error {
+	a := newAudit(records)
+	return a.Finish(e.ship(e.tail, auditSink{a}, func(opened *shipper.Shipper) error {
 		for first := 0; first < records; first += eachPoll {
 			e.elapsed += poll
 			if err := errors.Join(e.unmeasured(func() error { return write(first) }), untilIdle(opened)); err != nil {

@@ -17,13 +17,13 @@ func TestEveryWorkloadRunsOnARealDiskAtAnOddSize(t *testing.T) {
 }
 
 func TestAnAuditAcceptsOnlyWhatWasWritten(t *testing.T) {
-	r := func(number int) []byte { return appendRecord(nil, number) }
+	r := func(number int) []byte { return newBatch(1).from(number, number+1)[0] }
 	check := func(records ...[]byte) error {
-		a := newAudit(4, 2)
+		a := backlog(4, 2).Audit(true)
 		for _, record := range records {
-			a.take(record)
+			a.Take(record)
 		}
-		return a.finish(nil)
+		return a.Finish(nil)
 	}
 	for name, records := range map[string][][]byte{
 		"a lost end":          {r(0), r(1), r(2)},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/shipwreck/shipwreck/bench/internal/traffic"
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
@@ -31,8 +32,8 @@ func (e *Env) fillLog(records, writers int, b batch) error {
 	})
 }
 
-func (e *Env) readLog(a *audit) error {
-	return a.finish(e.withLog(func(log *wal.Log) error {
+func (e *Env) readLog(a *traffic.Audit) error {
+	return a.Finish(e.withLog(func(log *wal.Log) error {
 		reader := log.NewReader(0)
 		for {
 			_, record, err := reader.Next()
@@ -41,7 +42,7 @@ func (e *Env) readLog(a *audit) error {
 			} else if err != nil {
 				return errors.Join(err, reader.Close())
 			}
-			a.take(record)
+			a.Take(record)
 		}
 	}))
 }
@@ -52,7 +53,7 @@ func appendEach(writers, size int) func(*Env, int) error {
 		if err := e.measured(func() error { return e.fillLog(records, writers, b) }); err != nil {
 			return err
 		}
-		return e.readLog(newAudit(records, records))
+		return e.readLog(newAudit(records))
 	}
 }
 
@@ -60,6 +61,6 @@ func replayLog(e *Env, records int) error {
 	if err := e.fillLog(records, 5_000, newBatch(1)); err != nil {
 		return err
 	}
-	a := newAudit(records, records)
+	a := newAudit(records)
 	return e.measured(func() error { return e.readLog(a) })
 }

@@ -5,9 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/spf13/afero"
 )
 
 // A Backlog is files of equally many lines, numbered on from one file to the next.
@@ -39,12 +40,15 @@ func (b Backlog) Names() []string {
 	return names
 }
 
-// Write makes the files in dir. They stay in the page cache, and are synced, or a
-// shipper's first sync would pay for the writing.
-func (b Backlog) Write(ctx context.Context, dir string) error {
+// Write makes dir and the files in it. They stay in the page cache, and are synced, or
+// a shipper's first sync would pay for the writing.
+func (b Backlog) Write(ctx context.Context, fsys afero.Fs, dir string) error {
+	if err := fsys.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
 	out := bufio.NewWriterSize(nil, 1<<20)
 	for i, name := range b.Names() {
-		file, err := os.Create(filepath.Join(dir, name))
+		file, err := fsys.Create(filepath.Join(dir, name))
 		if err == nil {
 			out.Reset(file)
 			err = errors.Join(b.fill(ctx, out, i*b.LinesEach), file.Sync(), file.Close())

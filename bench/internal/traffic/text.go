@@ -1,4 +1,5 @@
-// Package traffic makes the lines that a shipper is timed on, and audits what arrives.
+// Package traffic makes the lines that shippers and the stepped workloads are timed on,
+// and audits what arrives.
 //
 // Every line starts with its number, and the rest follows from that. So an audit
 // knows each line by identity and compares every byte, without keeping any.
@@ -104,6 +105,14 @@ func (t *Text) AppendLine(out []byte, number int) []byte {
 		out[i] = byte('0' + n%10)
 	}
 	return append(append(out, t.body(number)...), '\n')
+}
+
+// AppendLines appends the lines from first to before end.
+func (t *Text) AppendLines(out []byte, first, end int) []byte {
+	for number := first; number < end; number++ {
+		out = t.AppendLine(out, number)
+	}
+	return out
 }
 
 // identify returns the number of the line that record is, byte for byte.

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/spf13/afero"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -30,7 +31,7 @@ func TestLinesHaveTheirSizeAndNothingToNormalise(t *testing.T) {
 func TestAWrittenBacklogSatisfiesItsAudit(t *testing.T) {
 	dir := t.TempDir()
 	backlog := traffic.NewBacklog(traffic.Corpus(bytes.Fields([]byte("one three seventeen"))), 4, 1000)
-	require.NoError(t, backlog.Write(t.Context(), dir))
+	require.NoError(t, backlog.Write(t.Context(), afero.NewOsFs(), dir))
 	audit, size := backlog.Audit(true), 0
 	for _, name := range backlog.Names() {
 		text, err := os.ReadFile(filepath.Join(dir, name))
