@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/bench/internal/measure"
-	"github.com/shipwreck/shipwreck/bench/internal/shipping"
 	"github.com/shipwreck/shipwreck/bench/internal/stores"
 	"github.com/shipwreck/shipwreck/bench/internal/traffic"
 	"github.com/shipwreck/shipwreck/scenarios/program"
@@ -63,18 +62,18 @@ type Plan struct {
 // named "reference" is the one for which ratios are given, and brings the workloads of
 // the reference's log, broker and flow repository with it.
 func NewPlan(ctx context.Context, subjects []*subject.Subject, o Options) (*Plan, error) {
-	o.Dir, o.Repeats = cmp.Or(o.Dir, os.TempDir()), cmp.Or(o.Repeats, 3)
+	o = o.withDefaults()
 	p := &Plan{options: o, machine: measure.Machine(o.Dir)}
 	if err := o.check(subjects, p.machine); err != nil {
 		return nil, err
 	}
-	var shippers []shipping.Shipper
+	var shippers []shipper
 	for _, s := range subjects {
 		found, err := program.Find(ctx, s.Program)
-		shippers = append(shippers, shipping.Shipper{Subject: s, Version: found.Version, Missing: err})
+		shippers = append(shippers, shipper{Subject: s, version: found.Version, missing: err})
 	}
-	reference := slices.ContainsFunc(subjects, func(s *subject.Subject) bool { return s.Name == shipping.Reference })
-	p.benchmarks = slices.DeleteFunc(o.benchmarks(shippers, reference), func(b measure.Benchmark) bool {
+	withStores := slices.ContainsFunc(subjects, func(s *subject.Subject) bool { return s.Name == reference })
+	p.benchmarks = slices.DeleteFunc(o.benchmarks(shippers, withStores), func(b measure.Benchmark) bool {
 		return len(o.Workloads) > 0 && !slices.Contains(o.Workloads, b.Name)
 	})
 	if len(p.benchmarks) == 0 {
@@ -91,19 +90,19 @@ func (p *Plan) Run(ctx context.Context) (spec.Results, error) {
 	return results, err
 }
 
-func (o Options) shipping() shipping.Options {
-	return shipping.Options{
-		Dir: o.Dir, Size: cmp.Or(o.Size, 100e6), Corpus: o.Corpus, Rate: cmp.Or(o.Rate, 5000), Duration: cmp.Or(o.Duration, 5*time.Second),
-		Patience: cmp.Or(o.Patience, 30*time.Second), Timeout: cmp.Or(o.Timeout, 3*time.Minute),
-	}
+func (o Options) withDefaults() Options {
+	o.Dir, o.Repeats, o.Size = cmp.Or(o.Dir, os.TempDir()), cmp.Or(o.Repeats, 3), cmp.Or(o.Size, 100e6)
+	o.Rate, o.Duration = cmp.Or(o.Rate, 5000), cmp.Or(o.Duration, 5*time.Second)
+	o.Patience, o.Timeout = cmp.Or(o.Patience, 30*time.Second), cmp.Or(o.Timeout, 3*time.Minute)
+	return o
 }
 
 // benchmarks has the stores first, since they measure this process's memory.
-func (o Options) benchmarks(shippers []shipping.Shipper, withStores bool) (all []measure.Benchmark) {
+func (o Options) benchmarks(shippers []shipper, withStores bool) (all []measure.Benchmark) {
 	if withStores {
 		all = stores.Benchmarks(stores.Options{Dir: o.Dir})
 	}
-	return append(all, shipping.Benchmarks(shippers, o.shipping())...)
+	return append(all, o.shipperBenchmarks(shippers)...)
 }
 
 func (o Options) check(subjects []*subject.Subject, machine *spec.Machine) error {
@@ -117,7 +116,6 @@ func (o Options) check(subjects []*subject.Subject, machine *spec.Machine) error
 			return fmt.Errorf("there is no workload %q", name)
 		}
 	}
-	sized := o.shipping()
 	switch info, err := os.Stat(o.Dir); {
 	case len(subjects) == 0:
 		return errors.New("there is no subject")
@@ -131,7 +129,7 @@ func (o Options) check(subjects []*subject.Subject, machine *spec.Machine) error
 		return errors.New("no count, size or time may be negative")
 	case o.Size > traffic.MostBytes:
 		return fmt.Errorf("a backlog may have at most %d GB", traffic.MostBytes/1_000_000_000)
-	case float64(sized.Rate)*sized.Duration.Seconds() > mostLiveLines:
+	case float64(o.Rate)*o.Duration.Seconds() > mostLiveLines:
 		return fmt.Errorf("the live stream may have at most %d lines", mostLiveLines)
 	}
 	return nil

@@ -4,7 +4,8 @@
 // Every record that arrives or is read back is compared with what was written, and a
 // subject that loses, repeats or mangles one gets no figure. Repeats are interleaved,
 // and the machine's own limits are measured among them, so compare figures only within
-// one run. docs/performance.md has the workloads and the methods.
+// one run. Each run of a shipper starts it afresh, on files that are synced and in the
+// page cache. docs/performance.md has the workloads and the methods.
 //
 // The package's Go benchmarks run the reference shipper on the same workloads in one
 // process, for profiles and benchstat. The Scale benchmarks build the command, and need

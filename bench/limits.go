@@ -1,4 +1,4 @@
-package shipping
+package bench
 
 import (
 	"bufio"

@@ -1,49 +1,27 @@
-// Package shipping has the benchmarks of shippers that run as programs.
-//
-// Each run starts the program afresh on files that are synced and in the page cache,
-// and audits every record that reaches its sink. docs/performance.md has the methods.
-//
-// Its names may change from one release to the next.
-package shipping
+package bench
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/shipwreck/shipwreck/bench/internal/measure"
 	"github.com/shipwreck/shipwreck/bench/internal/traffic"
+	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
-// Reference is the name of the subject for which ratios are taken.
-const Reference = "reference"
+// reference is the name of the subject for which ratios are taken.
+const reference = "reference"
 
-// Options size the workloads. Only Corpus may be left out.
-type Options struct {
-	// Dir holds each benchmark's files while it runs.
-	Dir string
-	// Size is the bytes in a backlog.
-	Size int64
-	// Corpus is the lines of a user's log, for one more backlog.
-	Corpus [][]byte
-	// Rate is the lines a second in the live stream, which lasts for Duration.
-	Rate     int
-	Duration time.Duration
-	// Patience is how long a program may deliver nothing new, and Timeout how long it may
-	// take in all.
-	Patience, Timeout time.Duration
-}
-
-// A Shipper is a subject that has a Program.
-type Shipper struct {
+// A shipper is a subject that has a Program.
+type shipper struct {
 	*subject.Subject
-	Version string
-	// Missing, if set, is why it cannot be run.
-	Missing error
+	version string
+	// missing, if set, is why it cannot be run.
+	missing error
 }
 
 // A workload is one way of timing a shipper on a backlog.
@@ -102,15 +80,15 @@ func (o Options) workloads() []workload {
 	return all
 }
 
-// Benchmarks touches no disk. Each benchmark writes its files when it is prepared.
-func Benchmarks(shippers []Shipper, o Options) []measure.Benchmark {
+// shipperBenchmarks touches no disk. Each benchmark writes its files when it is prepared.
+func (o Options) shipperBenchmarks(shippers []shipper) []measure.Benchmark {
 	var all []measure.Benchmark
 	for _, w := range o.workloads() {
 		d := &workDir{workload: w, options: o}
 		b := measure.Benchmark{Name: w.name, Workload: w.summary, Prepare: d.prepare, Targets: targets(w, shippers)}
 		for _, s := range shippers {
 			b.Contenders = append(b.Contenders, measure.Contender{
-				Subject: s.Name, Version: s.Version, Sync: s.Program.Syncs, Sink: s.Program.Sink,
+				Subject: s.Name, Version: s.version, Sync: s.Program.Syncs, Sink: s.Program.Sink,
 				Run: func(ctx context.Context) ([]measure.Value, error) { return d.time(ctx, s) },
 			})
 		}
@@ -127,31 +105,31 @@ func Benchmarks(shippers []Shipper, o Options) []measure.Benchmark {
 
 // targets are the project's own for the headline. Elsewhere, the reference is shown
 // against the best of those that have their records acknowledged, as it does.
-func targets(w workload, shippers []Shipper) []measure.Target {
+func targets(w workload, shippers []shipper) []measure.Target {
 	var acknowledged, thirdParties []string
 	for _, s := range shippers {
-		if s.Name == Reference || s.Name == Reference+"-process" {
+		if s.Name == reference || s.Name == reference+"-process" {
 			continue
 		}
-		if acknowledges(s) {
+		if sink.Refuses(s.Program.Sink) {
 			acknowledged = append(acknowledged, s.Name)
 		}
 		if s.Name != "tail" {
 			thirdParties = append(thirdParties, s.Name)
 		}
 	}
-	all := []measure.Target{{Measure: w.main, Subject: Reference, Against: acknowledged}}
+	all := []measure.Target{{Measure: w.main, Subject: reference, Against: acknowledged}}
 	if w.name == headline {
 		daemons := []string{"rsyslog", "syslog-ng", "otelcol"}
 		all = []measure.Target{
-			{Measure: linesPerSecond, Subject: Reference, Against: daemons, AtLeast: 5},
-			{Measure: linesPerCPUSecond, Subject: Reference, Against: daemons, AtLeast: 5},
-			{Measure: linesPerSecond, Subject: Reference, Against: []string{"fluent-bit"}, AtLeast: 4},
-			{Measure: linesPerSecond, Subject: Reference, Against: slices.DeleteFunc(acknowledged, func(name string) bool {
+			{Measure: linesPerSecond, Subject: reference, Against: daemons, AtLeast: 5},
+			{Measure: linesPerCPUSecond, Subject: reference, Against: daemons, AtLeast: 5},
+			{Measure: linesPerSecond, Subject: reference, Against: []string{"fluent-bit"}, AtLeast: 4},
+			{Measure: linesPerSecond, Subject: reference, Against: slices.DeleteFunc(acknowledged, func(name string) bool {
 				return name == "fluent-bit" || slices.Contains(daemons, name)
 			})},
-			{Measure: linesPerSecond, Subject: Reference, Against: []string{copyName}, AtLeast: 0.6},
-			{Measure: linesPerSecond, Subject: Reference, Against: []string{secondCopyName}},
+			{Measure: linesPerSecond, Subject: reference, Against: []string{copyName}, AtLeast: 0.6},
+			{Measure: linesPerSecond, Subject: reference, Against: []string{secondCopyName}},
 			{Measure: linesPerSecond, Subject: sinkName, Against: thirdParties, AtLeast: 10},
 		}
 	}
@@ -160,10 +138,10 @@ func targets(w workload, shippers []Shipper) []measure.Target {
 }
 
 // supports says why a shipper cannot be timed on a backlog, if it cannot.
-func (w workload) supports(s Shipper, backlog traffic.Backlog) error {
+func (w workload) supports(s shipper, backlog traffic.Backlog) error {
 	switch limit := s.Claims.MaxLine.Bytes; {
-	case s.Missing != nil:
-		return s.Missing
+	case s.missing != nil:
+		return s.missing
 	case w.spool && !slices.Contains(s.Features, spec.FeatureSpool):
 		return unsupported("it has no spool directories")
 	case limit > 0 && backlog.Text.Longest() > limit:

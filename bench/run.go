@@ -1,4 +1,4 @@
-package shipping
+package bench
 
 import (
 	"context"
@@ -11,7 +11,6 @@ import (
 	"github.com/shipwreck/shipwreck/bench/internal/traffic"
 	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/program"
-	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -25,12 +24,10 @@ const (
 	longestWatch = 2 * time.Second
 )
 
-func acknowledges(s Shipper) bool { return sink.Refuses(s.Program.Sink) }
-
 // A run is one shipper on one workload, once.
 type run struct {
 	*workDir
-	shipper  Shipper
+	shipper  shipper
 	rig      *program.Rig
 	arrivals *arrivals
 
@@ -44,7 +41,7 @@ type run struct {
 	extraTime time.Duration
 }
 
-func (d *workDir) time(ctx context.Context, s Shipper) (values []measure.Value, err error) {
+func (d *workDir) time(ctx context.Context, s shipper) (values []measure.Value, err error) {
 	if err := d.supports(s, d.backlog); err != nil {
 		return nil, err
 	}
