@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"time"
@@ -54,7 +53,6 @@ func Workloads(o Options) (names []string) {
 // A Plan is subjects and options that are fit to be measured.
 type Plan struct {
 	options    Options
-	machine    *spec.Machine
 	benchmarks []measure.Benchmark
 }
 
@@ -63,8 +61,8 @@ type Plan struct {
 // the reference's log, broker and flow repository with it.
 func NewPlan(ctx context.Context, subjects []*subject.Subject, o Options) (*Plan, error) {
 	o = o.withDefaults()
-	p := &Plan{options: o, machine: measure.Machine(o.Dir)}
-	if err := o.check(subjects, p.machine); err != nil {
+	p := &Plan{options: o}
+	if err := o.check(subjects); err != nil {
 		return nil, err
 	}
 	var shippers []shipper
@@ -85,9 +83,7 @@ func NewPlan(ctx context.Context, subjects []*subject.Subject, o Options) (*Plan
 // Run gives a subject that cannot be measured a figure that says why. With an error,
 // the results still hold the workloads that were finished.
 func (p *Plan) Run(ctx context.Context) (spec.Results, error) {
-	results, err := measure.Run(ctx, p.benchmarks, p.options.Repeats, p.options.Progress)
-	results.Machine = p.machine
-	return results, err
+	return measure.Run(ctx, p.options.Dir, p.benchmarks, p.options.Repeats, p.options.Progress)
 }
 
 func (o Options) withDefaults() Options {
@@ -100,12 +96,12 @@ func (o Options) withDefaults() Options {
 // benchmarks has the stores first, since they measure this process's memory.
 func (o Options) benchmarks(shippers []shipper, withStores bool) (all []measure.Benchmark) {
 	if withStores {
-		all = stores.Benchmarks(stores.Options{Dir: o.Dir})
+		all = stores.Benchmarks(1)
 	}
 	return append(all, o.shipperBenchmarks(shippers)...)
 }
 
-func (o Options) check(subjects []*subject.Subject, machine *spec.Machine) error {
+func (o Options) check(subjects []*subject.Subject) error {
 	for _, s := range subjects {
 		if s.Program == nil || s.Program.Log {
 			return fmt.Errorf("%s is not a shipper that runs as a program", s.Name)
@@ -123,7 +119,7 @@ func (o Options) check(subjects []*subject.Subject, machine *spec.Machine) error
 		return err
 	case !info.IsDir():
 		return fmt.Errorf("%s is not a directory", o.Dir)
-	case machine.Filesystem == "fuse":
+	case measure.Machine(o.Dir).Filesystem == "fuse":
 		return fmt.Errorf("%s is on a FUSE mount, whose own cost would be all that was measured", o.Dir)
 	case o.Repeats < 0 || o.Size < 0 || o.Rate < 0 || min(o.Duration, o.Patience, o.Timeout) < 0:
 		return errors.New("no count, size or time may be negative")
@@ -135,10 +131,8 @@ func (o Options) check(subjects []*subject.Subject, machine *spec.Machine) error
 	return nil
 }
 
-// WriteTables writes figures as tables that suit both a terminal and Markdown.
-func WriteTables(w io.Writer, results spec.Results) error { return measure.WriteTables(w, results) }
+// Tables gives figures as tables that suit both a terminal and Markdown.
+func Tables(results spec.Results) string { return measure.Tables(results) }
 
-// WriteBenchstat writes every sample in the format of Go's benchmarks.
-func WriteBenchstat(w io.Writer, results spec.Results) error {
-	return measure.WriteBenchstat(w, results)
-}
+// Benchstat gives every sample in the format of Go's benchmarks.
+func Benchstat(results spec.Results) string { return measure.Benchstat(results) }

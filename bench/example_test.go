@@ -22,7 +22,7 @@ func Example() {
 	if err != nil {
 		panic(err)
 	}
-	// WriteTables would show the figures.
+	// Tables would show the figures.
 	for _, figure := range results.Figures {
 		if figure.Subject == tail.Name {
 			fmt.Println(figure.Benchmark, figure.Verdict)

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,14 +27,8 @@ type workDir struct {
 	watched []*subject.Subject
 }
 
-func (d *workDir) prepare(ctx context.Context) (cleanUp func() error, err error) {
-	made, err := os.MkdirTemp(d.options.Dir, "shipwreck-bench-")
-	if err != nil {
-		return nil, fmt.Errorf("making a directory: %w", err)
-	}
-	cleanUp = func() error { return os.RemoveAll(made) }
-	d.backlog = d.workload.backlog()
-	if d.dir, err = filepath.Abs(made); err == nil {
+func (d *workDir) prepare(ctx context.Context, dir string) (err error) {
+	if d.dir, err = filepath.Abs(dir); err == nil {
 		d.dir, err = filepath.EvalSymlinks(d.dir)
 	}
 	if err == nil {
@@ -44,10 +37,7 @@ func (d *workDir) prepare(ctx context.Context) (cleanUp func() error, err error)
 	if err == nil {
 		err = d.writeBacklog(ctx)
 	}
-	if err != nil {
-		return nil, errors.Join(err, cleanUp())
-	}
-	return cleanUp, nil
+	return err
 }
 
 // checkRoom allows for the backlog, a shipper's queue and a file sink. On a full disk

@@ -81,24 +81,31 @@ func (o Options) workloads() []workload {
 }
 
 // shipperBenchmarks touches no disk. Each benchmark writes its files when it is prepared.
-func (o Options) shipperBenchmarks(shippers []shipper) []measure.Benchmark {
-	var all []measure.Benchmark
+func (o Options) shipperBenchmarks(shippers []shipper) (all []measure.Benchmark) {
 	for _, w := range o.workloads() {
-		d := &workDir{workload: w, options: o}
-		b := measure.Benchmark{Name: w.name, Workload: w.summary, Prepare: d.prepare, Targets: targets(w, shippers)}
-		for _, s := range shippers {
-			b.Contenders = append(b.Contenders, measure.Contender{
-				Subject: s.Name, Version: s.version, Sync: s.Program.Syncs, Sink: s.Program.Sink,
-				Run: func(ctx context.Context) ([]measure.Value, error) { return d.time(ctx, s) },
-			})
-		}
-		if w.main == linesPerSecond {
-			b.Contenders = append(b.Contenders, d.syncedCopy())
-		}
-		if w.name == headline {
-			b.Contenders = append(b.Contenders, d.secondCopy(), d.bareSink())
-		}
-		all = append(all, b)
+		all = append(all, measure.Benchmark{
+			Name: w.name, Workload: w.summary, Targets: targets(w, shippers),
+			Prepare: func(ctx context.Context, dir string) ([]measure.Contender, error) {
+				d := &workDir{workload: w, options: o, backlog: w.backlog()}
+				return d.contenders(shippers), d.prepare(ctx, dir)
+			},
+		})
+	}
+	return all
+}
+
+func (d *workDir) contenders(shippers []shipper) (all []measure.Contender) {
+	for _, s := range shippers {
+		all = append(all, measure.Contender{
+			Subject: s.Name, Version: s.version, Sync: s.Program.Syncs, Sink: s.Program.Sink,
+			Run: func(ctx context.Context) ([]measure.Value, error) { return d.time(ctx, s) },
+		})
+	}
+	if d.main == linesPerSecond {
+		all = append(all, d.syncedCopy())
+	}
+	if d.name == headline {
+		all = append(all, d.secondCopy(), d.bareSink())
 	}
 	return all
 }

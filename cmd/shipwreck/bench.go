@@ -1,12 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -115,9 +113,10 @@ func (f *benchFlags) run(cmd *cobra.Command) (err error) {
 	if status.clear(); cmd.Context().Err() != nil && runErr != nil {
 		runErr = errors.New("interrupted; only the workloads that were finished have figures")
 	}
-	runErr = cmp.Or(out.saveTexts(results), out.save(results, runErr), bench.WriteTables(os.Stdout, results), runErr)
+	saveErr := cmp.Or(out.saveTexts(results), out.save(results, runErr))
+	_, printErr := fmt.Print(bench.Tables(results))
 	out.announce()
-	return exitForFigures(results.Figures, runErr)
+	return exitForFigures(results.Figures, cmp.Or(saveErr, printErr, runErr))
 }
 
 // tuned is `ship` under the reference's name, with larger batches as the other shippers
@@ -156,12 +155,10 @@ func (o *outDir) saveTexts(results spec.Results) error {
 	if o.archive == nil {
 		return nil
 	}
-	var errs []error
-	for name, write := range map[string]func(io.Writer, spec.Results) error{"bench.md": bench.WriteTables, "bench.txt": bench.WriteBenchstat} {
-		var text bytes.Buffer
-		errs = append(errs, write(&text, results), o.archive.SaveFile(name, text.Bytes()))
-	}
-	return errors.Join(errs...)
+	return errors.Join(
+		o.archive.SaveFile("bench.md", []byte(bench.Tables(results))),
+		o.archive.SaveFile("bench.txt", []byte(bench.Benchstat(results))),
+	)
 }
 
 // exitForFigures judges as a run of scenarios does. The machine's limits exercise no subject.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -41,9 +42,10 @@ func Compare(ctx context.Context, oldBinary, newBinary string, w stepped.Workloa
 	build := func(name, binary string) measure.Contender {
 		return measure.Contender{Subject: name, Run: func(ctx context.Context) ([]measure.Value, error) { return takeSample(ctx, binary, w) }}
 	}
-	results, err := measure.Run(ctx, []measure.Benchmark{{
-		Name: w.Name, Contenders: []measure.Contender{build("old", oldBinary), build("old", oldBinary), build("new", newBinary)},
-	}}, rounds, nil)
+	builds := func(context.Context, string) ([]measure.Contender, error) {
+		return []measure.Contender{build("old", oldBinary), build("old", oldBinary), build("new", newBinary)}, nil
+	}
+	results, err := measure.Run(ctx, os.TempDir(), []measure.Benchmark{{Name: w.Name, Prepare: builds}}, rounds, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package measure
 
 import (
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,10 +12,10 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// WriteBenchstat writes every sample in Go's benchmark format, under names such as
+// Benchstat gives every sample in Go's benchmark format, under names such as
 // BenchmarkShip/backlog-200/subject=rsyslog. `benchstat -col /subject` then compares
 // the subjects of one run, and plain benchstat compares two runs.
-func WriteBenchstat(w io.Writer, results spec.Results) error {
+func Benchstat(results spec.Results) string {
 	var text strings.Builder
 	if m := results.Machine; m != nil {
 		system, architecture, _ := strings.Cut(m.OS, "/")
@@ -42,8 +41,7 @@ func WriteBenchstat(w io.Writer, results spec.Results) error {
 			text.WriteString("\n")
 		}
 	}
-	_, err := io.WriteString(w, text.String())
-	return err
+	return text.String()
 }
 
 // coreCount is how a benchmark's name ends if it ran on several cores.

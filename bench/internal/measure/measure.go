@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -22,10 +23,9 @@ import (
 type Benchmark struct {
 	// Name is family/name, and Workload says what is done and how much of it.
 	Name, Workload string
-	// Prepare, if set, runs before the first round. What it returns runs after the last.
-	Prepare    func(ctx context.Context) (cleanUp func() error, err error)
-	Contenders []Contender
-	Targets    []Target
+	// Prepare is given an empty directory, which is removed after the last round.
+	Prepare func(ctx context.Context, dir string) ([]Contender, error)
+	Targets []Target
 }
 
 // A Contender is a subject, or a physical limit, in one benchmark.
@@ -64,14 +64,14 @@ type Progress func(benchmark, subject string, round int)
 
 // Run gives a figure for each contender of each benchmark, and the ratios of their
 // targets. With an error it still gives those of the benchmarks that it finished.
-// progress may be nil.
-func Run(ctx context.Context, benchmarks []Benchmark, repeats int, progress Progress) (spec.Results, error) {
-	results := spec.Results{Format: spec.ResultsFormat, Results: []spec.Result{}}
+// Their files go below dir. progress may be nil.
+func Run(ctx context.Context, dir string, benchmarks []Benchmark, repeats int, progress Progress) (spec.Results, error) {
+	results := spec.Results{Format: spec.ResultsFormat, Results: []spec.Result{}, Machine: Machine(dir)}
 	if repeats < 1 {
 		return results, fmt.Errorf("%d repeats measure nothing", repeats)
 	}
 	for _, b := range benchmarks {
-		figures, err := b.run(ctx, repeats, progress)
+		figures, err := b.run(ctx, dir, repeats, progress)
 		if err != nil {
 			return results, fmt.Errorf("%s: %w", b.Name, err)
 		}
@@ -85,30 +85,32 @@ func Run(ctx context.Context, benchmarks []Benchmark, repeats int, progress Prog
 	return results, nil
 }
 
-func (b Benchmark) run(ctx context.Context, repeats int, progress Progress) (figures []spec.Figure, err error) {
-	if b.Prepare != nil {
-		cleanUp, prepareErr := b.Prepare(ctx)
-		if prepareErr != nil {
-			return nil, prepareErr
-		}
-		defer func() { err = errors.Join(err, cleanUp()) }()
+func (b Benchmark) run(ctx context.Context, parent string, repeats int, progress Progress) (figures []spec.Figure, err error) {
+	dir, err := os.MkdirTemp(parent, "shipwreck-bench-")
+	if err != nil {
+		return nil, fmt.Errorf("making a directory: %w", err)
 	}
-	for _, c := range b.Contenders {
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	contenders, err := b.Prepare(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range contenders {
 		figures = append(figures, spec.Figure{
 			Benchmark: b.Name, Workload: b.Workload, Verdict: spec.Pass,
 			Subject: c.Subject, Version: c.Version, Sync: c.Sync, Sink: c.Sink, Limit: c.Limit,
 		})
 	}
 	for round := range repeats {
-		for turn := range b.Contenders {
-			i := (round + turn) % len(b.Contenders)
+		for turn := range contenders {
+			i := (round + turn) % len(contenders)
 			if figures[i].Verdict != spec.Pass {
 				continue
 			}
 			if progress != nil {
 				progress(b.Name, figures[i].Subject, round+1)
 			}
-			values, err := b.Contenders[i].Run(ctx)
+			values, err := contenders[i].Run(ctx)
 			if ctx.Err() != nil {
 				return nil, context.Cause(ctx)
 			}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -27,16 +29,20 @@ func playing(subject string, then error, rates ...float64) measure.Contender {
 	}}
 }
 
+func among(contenders ...measure.Contender) func(context.Context, string) ([]measure.Contender, error) {
+	return func(context.Context, string) ([]measure.Contender, error) { return contenders, nil }
+}
+
 func race(t *testing.T) (results spec.Results, order []string) {
 	t.Helper()
 	limit := playing("copy", nil, 8000, 8000, 8000)
 	limit.Limit = true
-	results, err := measure.Run(t.Context(), []measure.Benchmark{{
+	results, err := measure.Run(t.Context(), t.TempDir(), []measure.Benchmark{{
 		Name: "ship/race", Workload: "three rounds",
-		Contenders: []measure.Contender{
+		Prepare: among(
 			playing("ours", nil, 1000, 4000, 2000), playing("slow", nil, 10, 10, 10), playing("a|b", nil, 500, 1000, 250), limit,
 			playing("lossy", fmt.Errorf("%w: a line was lost", measure.ErrWrong), 1e9, 1e9),
-		},
+		),
 		Targets: []measure.Target{
 			{Measure: "lines/s", Subject: "ours", AtLeast: 5},
 			{Measure: "CPU time", Subject: "ours", Against: []string{"slow", "lossy"}, AtLeast: 5},
@@ -65,7 +71,7 @@ func TestOneBadRepeatLeavesNoFigure(t *testing.T) {
 		spec.Unsupported:  {playing("unable", errors.ErrUnsupported)},
 		spec.Inconclusive: {playing("stuck", errors.New("stuck"), 1), playing("instant", nil, 1, math.Inf(1))},
 	} {
-		results, err := measure.Run(t.Context(), []measure.Benchmark{{Name: "a/b", Contenders: contender}}, 2, nil)
+		results, err := measure.Run(t.Context(), t.TempDir(), []measure.Benchmark{{Name: "a/b", Prepare: among(contender...)}}, 2, nil)
 		require.NoError(t, err)
 		for _, f := range results.Figures {
 			assert.Equal(t, want, f.Verdict, f.Subject)
@@ -77,17 +83,19 @@ func TestOneBadRepeatLeavesNoFigure(t *testing.T) {
 
 func TestAnInterruptKeepsFinishedBenchmarksAndCleansUp(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	cleaned := false
-	results, err := measure.Run(ctx, []measure.Benchmark{
-		{Name: "a/first", Contenders: []measure.Contender{playing("ours", nil, 1)}},
-		{Name: "a/second", Contenders: []measure.Contender{playing("ours", nil, 1)}, Prepare: func(context.Context) (func() error, error) {
+	dir := t.TempDir()
+	results, err := measure.Run(ctx, dir, []measure.Benchmark{
+		{Name: "a/first", Prepare: among(playing("ours", nil, 1))},
+		{Name: "a/second", Prepare: func(_ context.Context, own string) ([]measure.Contender, error) {
 			cancel()
-			return func() error { cleaned = true; return nil }, nil
+			return []measure.Contender{playing("ours", nil, 1)}, os.WriteFile(filepath.Join(own, "file"), nil, 0o600)
 		}},
 	}, 1, nil)
 	require.ErrorIs(t, err, context.Canceled)
 	assert.Len(t, results.Figures, 1)
-	assert.True(t, cleaned)
+	left, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	assert.Empty(t, left)
 }
 
 func TestBenchstatCanTellAnySubjectsApart(t *testing.T) {
@@ -99,18 +107,16 @@ func TestBenchstatCanTellAnySubjectsApart(t *testing.T) {
 	for subject := range words {
 		results.Figures = append(results.Figures, spec.Figure{Benchmark: "b", Subject: subject, Measures: []spec.Measure{{Name: "s", Unit: "s", Samples: []float64{1}}}})
 	}
-	var samples strings.Builder
-	require.NoError(t, measure.WriteBenchstat(&samples, results))
+	samples := measure.Benchstat(results)
 	for _, word := range words {
-		assert.Contains(t, samples.String(), "BenchmarkB/subject="+word+" 1 1 s\n")
+		assert.Contains(t, samples, "BenchmarkB/subject="+word+" 1 1 s\n")
 	}
 }
 
 func TestTablesAndBenchstat(t *testing.T) {
 	results, _ := race(t)
 	results.Machine = &spec.Machine{OS: "linux/amd64", Cores: 2, Filesystem: "tmpfs", InMemory: true}
-	var tables, samples strings.Builder
-	require.NoError(t, measure.WriteTables(&tables, results))
+	tables := measure.Tables(results)
 	for _, want := range []string{
 		"IN MEMORY",
 		"| ours         | 2,000 (1,000 to 4,000) | 0.500       |\n",
@@ -119,9 +125,9 @@ func TestTablesAndBenchstat(t *testing.T) {
 		"- lossy has no figure (fail): wrong delivery: a line was lost\n",
 		"| 4.00 (2.00 to 8.00) | 5, missed |",
 	} {
-		assert.Contains(t, tables.String(), want)
+		assert.Contains(t, tables, want)
 	}
-	require.NoError(t, measure.WriteBenchstat(&samples, results))
-	assert.Contains(t, samples.String(), "Unit CPU-time-s better=lower\nBenchmarkShip/race/subject=ours 1 1000 lines/s 1 CPU-time-s\n")
-	assert.NotContains(t, samples.String(), "lossy")
+	samples := measure.Benchstat(results)
+	assert.Contains(t, samples, "Unit CPU-time-s better=lower\nBenchmarkShip/race/subject=ours 1 1000 lines/s 1 CPU-time-s\n")
+	assert.NotContains(t, samples, "lossy")
 }

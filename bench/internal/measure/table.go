@@ -2,7 +2,6 @@ package measure
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -13,9 +12,9 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// WriteTables writes the machine, a table for each benchmark, the ratios, and what each
+// Tables gives the machine, a table for each benchmark, the ratios, and what each
 // subject is. The columns are lined up for a terminal, and it is Markdown too.
-func WriteTables(w io.Writer, results spec.Results) error {
+func Tables(results spec.Results) string {
 	var text strings.Builder
 	if results.Machine != nil {
 		fmt.Fprintf(&text, "%s\n\n", describe(*results.Machine))
@@ -30,8 +29,7 @@ func WriteTables(w io.Writer, results spec.Results) error {
 	}
 	writeRatios(&text, results.Ratios)
 	writeSubjects(&text, results.Figures)
-	_, err := io.WriteString(w, text.String())
-	return err
+	return text.String()
 }
 
 func writeBenchmark(text *strings.Builder, figures []spec.Figure) {

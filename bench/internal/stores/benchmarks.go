@@ -9,9 +9,9 @@
 package stores
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/shipwreck/shipwreck/bench/internal/measure"
@@ -23,16 +23,6 @@ const (
 	// Pebble is the name of the peer that has a target of its own.
 	Pebble = "pebble"
 )
-
-// Options say where and how much to measure.
-type Options struct {
-	// Dir holds the files. Empty means the temporary directory.
-	Dir string
-	// Scale multiplies the number of appends. Zero means 1.
-	Scale float64
-	// Peers take part in the log's benchmarks.
-	Peers []Subject
-}
 
 // A workload is a benchmark before it has been given a place and a size.
 type workload struct {
@@ -79,33 +69,29 @@ func workloads(peers []Subject) []workload {
 	}
 }
 
-// Benchmarks touches no disk until they are run.
-func Benchmarks(options Options) (all []measure.Benchmark) {
-	for _, w := range workloads(options.Peers) {
-		w.load.Appends = max(1, int(float64(w.load.Appends)*cmp.Or(options.Scale, 1)))
-		all = append(all, w.benchmark(options.Dir))
+// Benchmarks touches no disk until they are run. scale multiplies the number of appends,
+// and the peers take part in the log's benchmarks.
+func Benchmarks(scale float64, peers ...Subject) (all []measure.Benchmark) {
+	for _, w := range workloads(peers) {
+		w.load.Appends = max(1, int(float64(w.load.Appends)*scale))
+		all = append(all, measure.Benchmark{Name: w.name, Workload: w.describe(), Prepare: w.contenders, Targets: w.targets})
 	}
 	return all
 }
 
-func (w workload) benchmark(parent string) measure.Benchmark {
-	dir := &workDir{parent: parent}
-	b := measure.Benchmark{Name: w.name, Workload: w.describe(), Prepare: dir.prepare, Targets: w.targets}
+func (w workload) contenders(_ context.Context, dir string) (all []measure.Contender, _ error) {
 	for i, subject := range w.subjects {
 		if w.task == recovering && subject.Recover == nil || w.task != appending && subject.Reads == "" {
 			continue
 		}
-		one := &benchCase{subject: subject, load: w.load, workDir: dir, name: fmt.Sprint(i)}
-		c := measure.Contender{
-			Subject: subject.Name, Version: subject.Version, Sync: subject.Sync, Limit: subject.limit,
-			Run: func(ctx context.Context) ([]measure.Value, error) { return one.run(ctx, w.task) },
-		}
+		one := &benchCase{task: w.task, load: w.load, subject: subject, scratch: filepath.Join(dir, "scratch"), kept: filepath.Join(dir, fmt.Sprint(i))}
+		c := measure.Contender{Subject: subject.Name, Version: subject.Version, Sync: subject.Sync, Limit: subject.limit, Run: one.run}
 		if w.task != appending {
 			c.Sync = "in reading, verifies " + subject.Reads
 		}
-		b.Contenders = append(b.Contenders, c)
+		all = append(all, c)
 	}
-	return b
+	return all, nil
 }
 
 func (w workload) describe() string {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/shipwreck/shipwreck/bench/internal/measure"
@@ -21,54 +20,43 @@ const (
 	recovering
 )
 
-// A workDir is the directory of one benchmark, while that runs.
-type workDir struct{ parent, dir string }
-
-func (d *workDir) prepare(context.Context) (cleanUp func() error, err error) {
-	if d.dir, err = os.MkdirTemp(d.parent, "stores-"); err != nil {
-		return nil, fmt.Errorf("make a directory for the stores: %w", err)
-	}
-	return func() error { return os.RemoveAll(d.dir) }, nil
-}
-
 // A benchCase is one subject under one load.
 type benchCase struct {
-	subject Subject
+	task    task
 	load    Load
-	workDir *workDir
-	name    string
+	subject Subject
+	// The directory scratch lasts for one run, and what is in kept serves every round.
+	scratch, kept string
 }
 
-func (c *benchCase) run(ctx context.Context, part task) (_ []measure.Value, err error) {
-	// What is in kept serves every round.
-	scratch, kept := filepath.Join(c.workDir.dir, "scratch"), filepath.Join(c.workDir.dir, c.name)
-	if err := os.Mkdir(scratch, 0o750); err != nil {
+func (c *benchCase) run(ctx context.Context) (_ []measure.Value, err error) {
+	if err := os.Mkdir(c.scratch, 0o750); err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	_, missing := os.Stat(kept)
+	defer func() { err = errors.Join(err, os.RemoveAll(c.scratch)) }()
+	_, missing := os.Stat(c.kept)
 	var spent cost
-	switch part {
+	switch c.task {
 	case appending:
-		if spent, err = c.fill(ctx, scratch, nil); err == nil {
-			err = c.check(scratch, newAudit(c.load))
+		if spent, err = c.fill(ctx, nil); err == nil {
+			err = c.check(c.scratch, newAudit(c.load))
 		}
 	case replaying:
 		if missing != nil {
-			if _, err = c.fill(ctx, scratch, nil); err == nil {
-				err = os.Rename(scratch, kept)
+			if _, err = c.fill(ctx, nil); err == nil {
+				err = os.Rename(c.scratch, c.kept)
 			}
 		}
 		if audit := newAudit(c.load); err == nil {
-			spent, err = costOf(func() error { return c.check(kept, audit) })
+			spent, err = costOf(func() error { return c.check(c.kept, audit) })
 		}
 	case recovering:
 		if missing != nil {
-			_, err = c.fill(ctx, scratch, func() error { return copyTree(scratch, kept) })
-			err = errors.Join(err, os.RemoveAll(scratch))
+			_, err = c.fill(ctx, func() error { return copyTree(c.scratch, c.kept) })
+			err = errors.Join(err, os.RemoveAll(c.scratch))
 		}
 		if err == nil {
-			spent, err = c.recover(kept, scratch)
+			spent, err = c.recover()
 		}
 	}
 	if err != nil {
@@ -82,8 +70,8 @@ func (c *benchCase) check(dir string, a *audit) error {
 }
 
 // fill stores the load in a new store, and times only the appends.
-func (c *benchCase) fill(ctx context.Context, dir string, beforeClose func() error) (cost, error) {
-	store, err := c.subject.Create(dir, c.load)
+func (c *benchCase) fill(ctx context.Context, beforeClose func() error) (cost, error) {
+	store, err := c.subject.Create(c.scratch, c.load)
 	if err != nil {
 		return cost{}, fmt.Errorf("create: %w", err)
 	}
@@ -130,9 +118,9 @@ func (c *benchCase) write(ctx context.Context, store Appender, first int, batch 
 	return nil
 }
 
-// recover times a start from a copy of image, as far as one more durable record.
-func (c *benchCase) recover(image, dir string) (cost, error) {
-	if err := copyTree(image, dir); err != nil {
+// recover times a start from a copy of the kept store, as far as one more durable record.
+func (c *benchCase) recover() (cost, error) {
+	if err := copyTree(c.kept, c.scratch); err != nil {
 		return cost{}, err
 	}
 	a, batch := newAudit(c.load), newBatch(1)
@@ -140,7 +128,7 @@ func (c *benchCase) recover(image, dir string) (cost, error) {
 	a.owed[0]++
 	var store Appender
 	spent, err := costOf(func() error {
-		opened, err := c.subject.Recover(dir)
+		opened, err := c.subject.Recover(c.scratch)
 		if err != nil {
 			return fmt.Errorf("recover: %w", err)
 		}
@@ -153,5 +141,5 @@ func (c *benchCase) recover(image, dir string) (cost, error) {
 	if err != nil {
 		return cost{}, err
 	}
-	return spent, c.check(dir, a)
+	return spent, c.check(c.scratch, a)
 }

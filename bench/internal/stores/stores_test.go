@@ -16,7 +16,7 @@ import (
 
 func TestEveryBenchmarkVerifiesItsSubjectsAndLeavesNothing(t *testing.T) {
 	dir := t.TempDir()
-	results, err := measure.Run(t.Context(), Benchmarks(Options{Dir: dir, Scale: 0.002}), 2, nil)
+	results, err := measure.Run(t.Context(), dir, Benchmarks(0.002), 2, nil)
 	require.NoError(t, err)
 	require.Len(t, results.Figures, 2*len(workloads(nil))-1, "a bare file has no recovery")
 	for _, f := range results.Figures {
@@ -82,7 +82,7 @@ func TestAStoreThatIsUnfaithfulGetsNoFigure(t *testing.T) {
 	}
 	for _, timed := range []task{appending, replaying, recovering} {
 		w := workload{name: "log/test", task: timed, load: Load{2, 2, 2}, subjects: subjects}
-		results, err := measure.Run(t.Context(), []measure.Benchmark{w.benchmark(t.TempDir())}, 1, nil)
+		results, err := measure.Run(t.Context(), t.TempDir(), []measure.Benchmark{{Name: w.name, Workload: w.describe(), Prepare: w.contenders}}, 1, nil)
 		require.NoError(t, err)
 		require.Len(t, results.Figures, len(subjects))
 		assert.Equal(t, spec.Pass, results.Figures[0].Verdict)
@@ -96,27 +96,28 @@ func TestAStoreThatIsUnfaithfulGetsNoFigure(t *testing.T) {
 // BenchmarkStores gives the same measures as `shipwreck bench`. An operation is a whole
 // workload with its setting up and checking, so ns/op is left out.
 func BenchmarkStores(b *testing.B) {
-	for _, benchmark := range Benchmarks(Options{Dir: b.TempDir()}) {
-		for _, contender := range benchmark.Contenders {
-			b.Run(benchmark.Name+"/subject="+strings.ReplaceAll(contender.Subject, " ", "-"), func(b *testing.B) {
-				cleanUp, err := benchmark.Prepare(b.Context())
-				require.NoError(b, err)
-				samples := map[string][]float64{}
-				for b.Loop() {
-					values, err := contender.Run(b.Context())
-					require.NoError(b, err)
-					for _, v := range values {
-						unit := measure.BenchstatUnit(v.Name, v.Unit)
-						samples[unit] = append(samples[unit], v.Amount)
+	for _, benchmark := range Benchmarks(1) {
+		b.Run(benchmark.Name, func(b *testing.B) {
+			contenders, err := benchmark.Prepare(b.Context(), b.TempDir())
+			require.NoError(b, err)
+			for _, contender := range contenders {
+				b.Run("subject="+strings.ReplaceAll(contender.Subject, " ", "-"), func(b *testing.B) {
+					samples := map[string][]float64{}
+					for b.Loop() {
+						values, err := contender.Run(b.Context())
+						require.NoError(b, err)
+						for _, v := range values {
+							unit := measure.BenchstatUnit(v.Name, v.Unit)
+							samples[unit] = append(samples[unit], v.Amount)
+						}
 					}
-				}
-				b.ReportMetric(0, "ns/op")
-				for unit, amounts := range samples {
-					median, _, _ := measure.Spread(amounts)
-					b.ReportMetric(median, unit)
-				}
-				require.NoError(b, cleanUp())
-			})
-		}
+					b.ReportMetric(0, "ns/op")
+					for unit, amounts := range samples {
+						median, _, _ := measure.Spread(amounts)
+						b.ReportMetric(median, unit)
+					}
+				})
+			}
+		})
 	}
 }

@@ -8,7 +8,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -45,9 +44,9 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, tables io.Writer) error {
-	options, flags := stores.Options{Peers: peers}, flag.NewFlagSet("logbench", flag.ExitOnError)
-	flags.StringVar(&options.Dir, "dir", os.TempDir(), "`directory` on the disk to measure")
-	flags.Float64Var(&options.Scale, "scale", 1, "`factor` on the size of each workload")
+	flags := flag.NewFlagSet("logbench", flag.ExitOnError)
+	dir := flags.String("dir", os.TempDir(), "`directory` on the disk to measure")
+	scale := flags.Float64("scale", 1, "`factor` on the size of each workload")
 	repeats := flags.Int("repeats", 5, "`number` of runs of each subject in each benchmark")
 	only := flags.String("workload", "^log/", "`regexp` for the benchmarks to run; . adds the broker's and the flow repository's")
 	out := flags.String("out", "", "`directory` for results.json, the reports and bench.txt")
@@ -58,10 +57,10 @@ func run(ctx context.Context, args []string, tables io.Writer) error {
 		return fmt.Errorf("-workload: %w", err)
 	case flags.NArg() > 0:
 		return fmt.Errorf("%q is not a flag", flags.Arg(0))
-	case !(options.Scale > 0 && options.Scale <= 1000):
+	case !(*scale > 0 && *scale <= 1000):
 		return errors.New("-scale must be above 0, and at most 1000")
 	}
-	benchmarks := slices.DeleteFunc(stores.Benchmarks(options), func(b measure.Benchmark) bool { return !wanted.MatchString(b.Name) })
+	benchmarks := slices.DeleteFunc(stores.Benchmarks(*scale, peers...), func(b measure.Benchmark) bool { return !wanted.MatchString(b.Name) })
 	if len(benchmarks) == 0 {
 		return fmt.Errorf("no benchmark matches %q", *only)
 	}
@@ -73,12 +72,12 @@ func run(ctx context.Context, args []string, tables io.Writer) error {
 		defer archive.Close()
 	}
 
-	results, err := measure.Run(ctx, benchmarks, *repeats, nil)
+	results, err := measure.Run(ctx, *dir, benchmarks, *repeats, nil)
 	if len(results.Figures) == 0 {
 		return err
 	}
-	results.Machine = measure.Machine(options.Dir)
-	err = errors.Join(err, measure.WriteTables(tables, results))
+	_, printErr := io.WriteString(tables, measure.Tables(results))
+	err = errors.Join(err, printErr)
 	if archive != nil {
 		err = errors.Join(err, save(archive, results, err))
 	}
@@ -94,6 +93,5 @@ func save(archive *reports.Archive, results spec.Results, cutShort error) error 
 	if results.Parts = []spec.Part{part}; cutShort != nil {
 		results.Parts[0].CutShort = cutShort.Error()
 	}
-	var samples bytes.Buffer
-	return errors.Join(measure.WriteBenchstat(&samples, results), archive.SaveFile("bench.txt", samples.Bytes()), archive.Save(results))
+	return errors.Join(archive.SaveFile("bench.txt", []byte(measure.Benchstat(results))), archive.Save(results))
 }
