@@ -48,16 +48,18 @@ func (c Case) Unsupported() *verdict.Reason {
 func (c Case) policy(p verdict.Policy) verdict.Policy {
 	p.Hazard = c.Scenario.kind().Hazard(c.Scenario.script)
 	for _, limit := range c.Subject.Limits {
-		if slices.ContainsFunc(limit.Scenarios, c.Scenario.matches) {
+		if slices.ContainsFunc(limit.Scenarios, func(glob string) bool { return Match(glob, c.Scenario.name) }) {
 			p.Limits = append(p.Limits, limit)
 		}
 	}
 	return p
 }
 
-// matches reports whether a glob, in which * spans families, matches the name.
-func (s *Scenario) matches(glob string) bool {
+// Match reports whether a glob, in which * spans families, matches the name of a scenario or
+// a subject. A bad glob matches nothing.
+func Match(glob, name string) bool {
+	// The slash is hidden from path.Match.
 	flat := strings.NewReplacer("/", "\x00")
-	matched, _ := path.Match(flat.Replace(glob), flat.Replace(s.name))
+	matched, _ := path.Match(flat.Replace(glob), flat.Replace(name))
 	return matched
 }

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"context"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -16,6 +17,10 @@ import (
 
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
 	"github.com/shipwreck/shipwreck/scenarios/play"
+
+	"github.com/shipwreck/shipwreck/faults"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 const extension = ".scenario"
@@ -91,3 +96,16 @@ var catalog = sync.OnceValue(func() []*Scenario {
 	slices.SortFunc(all, func(a, b *Scenario) int { return strings.Compare(a.name, b.name) })
 	return all
 })
+
+// Replay plays a saved run once more, with its profile and its choices. For a Go
+// subject that has not changed, the history is the same byte for byte. A scenario
+// with no saved choices is played as it is written.
+func Replay(ctx context.Context, subj *subject.Subject, saved *Scenario) (*Outcome, error) {
+	// The parser has checked the name, and none at all means the default.
+	profile, _ := script.ProfileNamed(saved.script.Profile)
+	options := Options{Profile: profile, Choices: faults.Saved(saved.script.Choices, nil)}
+	return Run(ctx, subj, saved, options)
+}
+
+// Broke lists the clauses that a saved run violated when it was saved.
+func (s *Scenario) Broke() []spec.Clause { return slices.Clone(s.script.Broke) }

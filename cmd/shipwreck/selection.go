@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -59,12 +58,10 @@ func (s shelf[T]) pick(patterns []string) ([]T, error) {
 }
 
 func (s shelf[T]) find(pattern string) (found []T, origin string, err error) {
-	// The slash is hidden from path.Match, so that * spans families.
-	flat := strings.NewReplacer("/", "\x00")
 	var known []string
 	for _, thing := range s.builtIn {
 		name := s.name(thing)
-		if matched, _ := path.Match(flat.Replace(pattern), flat.Replace(name)); matched {
+		if scenarios.Match(pattern, name) {
 			found = append(found, thing)
 		}
 		known = append(known, name)

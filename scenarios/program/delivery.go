@@ -15,6 +15,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/sink"
 
 	"github.com/shipwreck/shipwreck/scenarios/play"
+
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // canaryMark starts a canary line, which is shorter than the least max-line.
@@ -62,13 +64,6 @@ func withdraw(run *history.Run, deliveries []uint64) {
 		}
 	}
 	run.History = kept
-}
-
-func (w *shipperWorld) notify() {
-	select {
-	case w.wake <- struct{}{}:
-	default:
-	}
 }
 
 func (w *shipperWorld) FreezeWhen(condition func() bool) {
@@ -166,11 +161,20 @@ var deliveryMoments = map[string]sink.Point{"deliver": sink.BeforeDelivery, "ack
 
 // Arm can only kill in a delivery, unless the world has a machine.
 func (w *shipperWorld) Arm(crash play.Crash, moment string) func() bool {
-	if w.machine != nil {
-		return w.armOnMount(crash, moment)
+	at, inDelivery := deliveryMoments[moment]
+	switch {
+	case !inDelivery:
+		return w.machine.Arm(crash, moment)
+	case w.machine != nil:
+		return w.crashOnMount(crash, at)
+	default:
+		return w.killAt(at)
 	}
+}
+
+func (w *shipperWorld) killAt(at sink.Point) func() bool {
 	killed := make(chan struct{})
-	w.injector().Trap(deliveryMoments[moment], func() {
+	w.injector().Trap(at, func() {
 		w.mu.Lock()
 		c := w.child
 		// A delivery may outlive its sender, which then cannot be killed in it.
@@ -186,4 +190,23 @@ func (w *shipperWorld) Arm(crash play.Crash, moment string) func() bool {
 		}
 	})
 	return func() bool { return closed(killed) }
+}
+
+func (w *shipperWorld) crashOnMount(crash play.Crash, at sink.Point) func() bool {
+	when := verdict.BeforeDelivery
+	if at == sink.BeforeAck {
+		when = verdict.BeforeAck
+	}
+	crashBegun := make(chan struct{})
+	w.injector().Trap(at, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		// A delivery may outlive its sender. The kill keeps the program from seeing
+		// the connection go, and the rest of the crash is the interpreter's to notice.
+		if w.child != nil && !closed(w.child.LeaderDone()) && w.machine.BeginCrash(crash, when) {
+			w.child.Signal(syscall.SIGKILL)
+			close(crashBegun)
+		}
+	})
+	return func() bool { return closed(crashBegun) }
 }

@@ -29,7 +29,7 @@ func TestWithdrawnDeliveriesLeaveTheStepsInPlace(t *testing.T) {
 }
 
 func TestTooManyDeliveriesAreAFloodWhateverTheyWeigh(t *testing.T) {
-	w := &shipperWorld{recorder: play.NewRecorder(spec.Claims{}, func() time.Duration { return 0 })}
+	w := &shipperWorld{world: world{recorder: play.NewRecorder(spec.Claims{}, func() time.Duration { return 0 })}}
 	w.deliveriesLeft.Store(1)
 	assert.True(t, w.receive(history.Event{Kind: history.Delivered}))
 	assert.Nil(t, w.flooding())
@@ -55,7 +55,7 @@ func TestOnlyAStallInsideARecordIsAnOverstay(t *testing.T) {
 	} {
 		s, err := kinds.Parse("test", []byte(c.text))
 		require.NoError(t, err)
-		w := &shipperWorld{Case: Case{Script: s}}
+		w := &shipperWorld{world: world{Case: Case{Script: s}}}
 		w.unfinished.from, w.unfinished.to = shipper.Unfinished(s)
 		for step := range len(s.Steps) + 1 {
 			w.timeUnfinished()

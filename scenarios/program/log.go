@@ -3,16 +3,14 @@ package program
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"runtime"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/history"
-	"github.com/shipwreck/shipwreck/scenarios/kinds"
 	"github.com/shipwreck/shipwreck/scenarios/kinds/store"
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
@@ -20,6 +18,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
+
+	"github.com/shipwreck/shipwreck/scenarios/driver"
 )
 
 // A logDriver makes the calls of a log's clients for them, always on a mount.
@@ -63,38 +63,27 @@ func (logDriver) variations(first machine.Record, states int) []machine.Plan {
 // starve each other.
 var logsInPlay = semaphore.NewWeighted(2 * int64(runtime.GOMAXPROCS(0)))
 
-func (logDriver) play(ctx context.Context, c Case) (run *Run, err error) {
+func (logDriver) play(ctx context.Context, c Case) (*Run, error) {
 	if err := logsInPlay.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer logsInPlay.Release(1)
-	f, err := newWorkDir(c.Subject.Program)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = f.Secrets.HideError(errors.Join(err, process.RemoveAll(f.dir))) }()
-	w := &logWorld{ctx: ctx, Case: c, workDir: f, crashBegun: make(chan struct{}, 1)}
-	if w.Machine, err = f.mount(c.Plan, w.noteCrashBegun); err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, w.Close()) }()
+	w := &logWorld{}
+	return w.host(ctx, c, w.play)
+}
+
+func (w *logWorld) play() error {
 	defer w.reap()
-	began := time.Now()
-	w.recorder = play.NewRecorder(c.Subject.Claims, func() time.Duration { return time.Since(began) })
+	has := play.World{Host: w, Machine: w, Mount: w, HostStore: func(opener play.StoreOpener) play.StoreHost {
+		w.opener = opener
+		return w
+	}}
 	// One seed for all, so that a plan alone says what a run does. The clients' order is the machine's.
-	calls := faults.NewChoices(faults.Seeded(1))
-	has := play.World{Host: w, Machine: w, Mount: w, HostStore: w.hostStore}
-	w.run.Run.Run, err = play.Play(kinds.Of(c.Script), c.Script, has, play.Inputs{Recorder: w.recorder, Choices: calls, Corpus: c.Corpus, Goroutines: true})
-	if err = cmp.Or(ctx.Err(), w.failure, err); err != nil {
-		return nil, err
+	err := w.interpret(has, play.Inputs{Choices: faults.NewChoices(faults.Seeded(1)), Goroutines: true})
+	if w.Subject.Program.NoTrim {
+		permitNoTrim(w.run.History)
 	}
-	result := w.run
-	if c.Subject.Program.NoTrim {
-		permitNoTrim(result.History)
-	}
-	result.Process.Stderr, result.record = w.stderr.String(), w.Record()
-	f.hide(&result.Run)
-	return &result, nil
+	return cmp.Or(w.ctx.Err(), w.failure, err)
 }
 
 // permitNoTrim keeps the trims that a driver was never sent from excusing a loss.
@@ -105,3 +94,123 @@ func permitNoTrim(events history.History) {
 		}
 	}
 }
+
+// A logWorld is a machine with a driver on it, and no sink and no clock to wait for.
+// Its fields belong to the interpreter or, while clients are at work, to the one that
+// ends the driver.
+type logWorld struct {
+	world
+	answerLimit driver.Room
+	opener      play.StoreOpener
+	// driver is the latest life of the driver, or nil before the first.
+	driver *driverProcess
+}
+
+func (w *logWorld) Files() play.Files         { return w.machine.Files() }
+func (w *logWorld) Replaced(path string) bool { return w.machine.Replaced(path) }
+
+func (w *logWorld) Arm(crash play.Crash, call string) func() bool { return w.machine.Arm(crash, call) }
+
+func (w *logWorld) Start(setup spec.Setup) error {
+	if err := cmp.Or(w.ctx.Err(), w.failure); err != nil {
+		return err
+	}
+	if w.run.Invalid != nil {
+		// Nothing more can be learnt, so the remaining steps find no log.
+		return nil
+	}
+	launch, err := w.prepare(setup)
+	if err == nil {
+		w.driver, err = w.startDriver(launch)
+	}
+	if err != nil {
+		return cannotStart(err)
+	}
+	if err := w.driver.Guard(w.driver.client.Open); err != nil {
+		w.endDriver(err)
+		return nil
+	}
+	log := driverLog{w.driver.client, w.Subject.Program.NoTrim}
+	_, err = w.opener(&subject.Subject{OpenLog: func(subject.Env) (subject.Log, error) { return log, nil }}, subject.Env{}, setup)
+	return err
+}
+
+// endDriver ends the driver after its last call, which gave err.
+func (w *logWorld) endDriver(err error) {
+	if err != nil && w.driver.Alive() {
+		w.recorder.Record(history.Event{Kind: history.Reported, Text: err.Error()})
+	}
+	w.driver.mayExit = true
+	w.reap()
+}
+
+func (w *logWorld) Process() play.Process {
+	if w.driver == nil || w.driver.reaped() {
+		return nil
+	}
+	return w.driver
+}
+
+func (w *logWorld) Stop() {
+	if w.Process() != nil {
+		if w.Control {
+			w.run.Loaded = w.driver.child.LoadedFiles(w.workDir.dir)
+		}
+		w.endDriver(w.driver.Guard(w.driver.client.Close))
+	}
+}
+
+func (w *logWorld) Finish() {
+	w.machine.Disarm()
+	w.Stop()
+}
+
+func (w *logWorld) Kill()      { w.crashAsOrdered(play.Kill) }
+func (w *logWorld) PowerLoss() { w.crashAsOrdered(play.PowerLoss) }
+
+func (w *logWorld) crashAsOrdered(crash play.Crash) {
+	w.machine.BeginCrash(crash, verdict.AtStep)
+	w.reap()
+}
+
+// reap ends the driver, and finishes any crash that is due.
+func (w *logWorld) reap() {
+	if w.Process() != nil {
+		w.driver.end()
+	} else if w.crashDue() {
+		w.finishCrash(func() {})
+	}
+}
+
+// Between finishes a crash that fell in the driver's background work.
+func (w *logWorld) Between() {
+	if w.crashDue() {
+		w.reap()
+	}
+}
+
+func (w *logWorld) Crash() play.Crash {
+	w.Between()
+	// The clock has stood still since the crash began.
+	w.watch.run()
+	return w.world.Crash()
+}
+
+// Advance gives the driver's background work some time.
+func (w *logWorld) Advance(span play.Span) error {
+	for timeout := time.After(span.For); !w.crashDue(); {
+		select {
+		case <-timeout:
+			return nil
+		case <-w.ctx.Done():
+			return fmt.Errorf("waiting: %w", w.ctx.Err())
+		case <-w.wake:
+		}
+	}
+	return nil
+}
+
+func (w *logWorld) Pace() play.Pace { return play.Pace{Scan: w.Subject.Claims.Scan()} }
+
+// DiskChanged has nothing to do: a driver that a fault has ended only fails its calls.
+func (w *logWorld) DiskChanged(string, func() bool) {}

@@ -42,7 +42,7 @@ type driverProcess struct {
 	exitTold atomic.Bool
 }
 
-func (w *logWorld) startDriver(launch Launch) (*driverProcess, error) {
+func (w *logWorld) startDriver(l launch) (*driverProcess, error) {
 	input, requests, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func (w *logWorld) startDriver(launch Launch) (*driverProcess, error) {
 	defer input.Close()
 	d := &driverProcess{world: w, requests: requests, ended: make(chan struct{})}
 	d.client = driver.NewClient(requests, &w.answerLimit, answerPatience+w.Subject.Claims.Startup)
-	if d.child, err = process.Start(launch.Command, process.Options{Stdin: input, ReadStdout: d.client.Listen, Stderr: io.MultiWriter(&w.stderr, &d.stderr), Disk: w.Machine}); err != nil {
+	if d.child, err = process.Start(l.Command, process.Options{Stdin: input, ReadStdout: d.client.Listen, Stderr: io.MultiWriter(&w.stderr, &d.stderr), Disk: w.machine}); err != nil {
 		requests.Close()
 		return nil, err
 	}
@@ -114,8 +114,8 @@ func (d *driverProcess) Guard(call func() error) error {
 		select {
 		case err := <-answer:
 			return d.explain(err)
-		case <-w.crashBegun:
-			if w.Due() {
+		case <-w.wake:
+			if w.crashDue() {
 				d.end()
 			}
 		case <-w.ctx.Done():

@@ -14,7 +14,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
@@ -94,17 +93,34 @@ func (c Case) Play(ctx context.Context) (*Run, error) {
 	run, err := runnerOf(c.Subject.Program).play(ctx, c)
 	if cannot, ok := errors.AsType[unplayableError](err); ok {
 		return &Run{Run: verdict.Run{Invalid: &verdict.Reason{Code: verdict.CannotRun, Text: cannot.Error()}}}, nil
-	} else if err != nil {
-		return nil, err
 	}
-	run.Claims = c.Script.Claims(c.Subject.Claims)
-	if c.Mounted {
-		run.record.Fill(&run.Run)
-		run.MissedSavedCrash = c.Plan.AddsCrash() && slices.Equal(c.Plan, c.Script.Choices) && !run.AddedCrash
-	}
-	return run, nil
+	return run, err
 }
 
-func (r *Run) noteLaunch(launch Launch) {
-	r.Process.Args, r.Process.Env, r.Process.Config = launch.shown.Args, launch.shown.Env, launch.shown.Config
+// A runner is all that differs between the two sorts of program.
+type runner interface {
+	// needsMount reports whether a scenario with these needs runs on a simulated disk, and which
+	// of them is the reason, if one is.
+	needsMount([]spec.Capability) (needed bool, reason spec.Capability)
+	// policy has the fields that are not the same for every program.
+	policy(*script.Script) verdict.Policy
+	releasesUnchecked(*subject.Subject) bool
+
+	// firstControls come before any case, mountControls before one on the mount, and
+	// featureControls after one that has violated a clause.
+	firstControls(context.Context, *Controls) controlResult
+	mountControls(context.Context, *Controls) controlResult
+	featureControls(context.Context, *Controls, *script.Script) controlResult
+
+	play(context.Context, Case) (*Run, error)
+	// method says how a scenario is searched on a budget, and variations are the runs of that search.
+	method(s *script.Script, states int) spec.Search
+	variations(first machine.Record, states int) []machine.Plan
+}
+
+func runnerOf(program *subject.Program) runner {
+	if program.Log {
+		return logDriver{}
+	}
+	return shipperProgram{}
 }

@@ -94,7 +94,7 @@ backdate two/a 3h
 	f, err := newWorkDir(subj.Program)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, process.RemoveAll(f.dir)) })
-	w := &shipperWorld{ctx: t.Context(), Case: Case{Subject: subj}, workDir: f, reproducer: &reproducer{logs: f.Logs}}
+	w := &shipperWorld{world: world{ctx: t.Context(), Case: Case{Subject: subj}, workDir: f}, reproducer: &reproducer{logs: f.Logs}}
 	w.recorder = play.NewRecorder(spec.Claims{}, func() time.Duration { return 0 })
 	host := noProgram{w}
 	world := play.World{Host: host, Realtime: host, HostShipper: func(play.ShipperOpener) play.ShipperHost { return host }}

@@ -1,7 +1,6 @@
 package program
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/history"
-	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -41,17 +39,11 @@ const RigLogs = "logs"
 // the caller's to fill, and files are the names there that setup's glob matches. take
 // sees each delivery, on the sink's goroutines, and must not keep its bytes.
 func NewRig(program *subject.Program, dir string, setup spec.Setup, files []string, take func(iter.Seq[[]byte])) (*Rig, error) {
-	in := func(name string) string { return filepath.Join(dir, name) }
-	r := &Rig{program: program, setup: setup, workDir: &workDir{dir: dir}}
-	f := r.workDir
-	f.Logs, f.State, f.SinkFile, f.Config = in(RigLogs), in("state"), in("sink"), in("etc/"+cmp.Or(program.ConfigName, "config"))
-	f.SinkHost, f.Bench, f.Secrets = "127.0.0.1", true, manifest.Secrets(program)
+	f := &workDir{dir: dir}
+	r := &Rig{program: program, setup: setup, workDir: f}
+	err := f.populate(program)
+	f.Bench = true
 	f.Watch(setup.Glob, files)
-	var err error
-	f.Shipwreck, err = os.Executable()
-	for _, name := range []string{"state", "etc", "home", "tmp"} {
-		err = cmp.Or(err, os.Mkdir(in(name), 0o755))
-	}
 	if err == nil {
 		r.sink, err = sink.Open(program.Sink, sink.Options{
 			File: f.SinkFile, Field: program.SinkField, Lend: take,
@@ -101,7 +93,7 @@ func (r *Rig) Exit() (status string, exited bool) {
 // Usage is not known outside Linux, or once the program has ended.
 func (r *Rig) Usage() (u process.Usage, known bool) { return r.child.Usage() }
 
-// Stop asks the program to end, kills it if it has not within [StopPatience], and
+// Stop asks the program to end, kills it if it has not within ten seconds, and
 // returns once all that it sent has been taken.
 func (r *Rig) Stop(ctx context.Context) (obeyed bool) {
 	r.child.Terminate()
@@ -109,7 +101,7 @@ func (r *Rig) Stop(ctx context.Context) (obeyed bool) {
 	case <-r.child.Done():
 		obeyed = true
 	case <-ctx.Done():
-	case <-time.After(StopPatience):
+	case <-time.After(stopPatience):
 	}
 	r.child.Close()
 	r.child = nil

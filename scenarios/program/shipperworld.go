@@ -2,7 +2,6 @@ package program
 
 import (
 	"cmp"
-	"context"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/history"
-	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
@@ -21,8 +19,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 )
 
-// StopPatience is how long a program may take to obey SIGTERM.
-const StopPatience = 10 * time.Second
+// stopPatience is how long a program may take to obey SIGTERM.
+const stopPatience = 10 * time.Second
 
 // longestGrace is the most that a case waits for a rotated file to be let go.
 const longestGrace = 10 * time.Second
@@ -38,19 +36,10 @@ const stderrFlood = 8 << 20
 
 // A shipperWorld belongs to the interpreter's goroutine, but for the fields that say otherwise.
 type shipperWorld struct {
-	ctx context.Context
-	Case
-	run     Run
-	workDir *workDir
-	// machine is nil unless the logs and the state are on a mount. failure is its first error.
-	machine    *machine.Machine
-	failure    error
-	recorder   *play.Recorder
+	world
 	reproducer *reproducer
 	sink       sink.Receiver
-	stderr     excerpt
 	clock      process.FairClock
-	watch      stopwatch
 	progress   progress
 
 	// mu is held to change child, and by the sink to read it and to freeze it.
@@ -61,12 +50,10 @@ type shipperWorld struct {
 	// The sink sets these, and then sends on wake.
 	killedInDelivery, canaryArrived, sinkFaulted, sinkFlooded atomic.Bool
 	deliveriesLeft                                            atomic.Int64
-	wake                                                      chan struct{}
 
 	// startupLeft is the startup of a start that no wait has allowed for yet.
 	startupLeft time.Duration
 
-	pending        play.Crash
 	paused, gaveUp bool
 	readyAt        time.Time
 	backoff        time.Duration
@@ -75,8 +62,6 @@ type shipperWorld struct {
 	unfinished     unfinished
 	supervision
 }
-
-func (w *shipperWorld) Logs() string { return w.workDir.Logs }
 
 func (w *shipperWorld) Files() play.Files {
 	if w.machine != nil {
@@ -91,12 +76,10 @@ func (w *shipperWorld) Announce(step string) {
 }
 
 func (w *shipperWorld) Start(setup spec.Setup) error {
-	program := w.Subject.Program
-	launch, err := w.workDir.prepare(program, program.Command, setup)
+	launch, err := w.prepare(setup)
 	if err != nil {
 		return cannotStart(err)
 	}
-	w.run.noteLaunch(launch)
 	w.exitedAt, w.faultFired = time.Time{}, false
 	w.reproducer.ask("start the shipper")
 	w.canaryArrived.Store(false)
@@ -104,7 +87,7 @@ func (w *shipperWorld) Start(setup spec.Setup) error {
 	// It may send everything again at each start.
 	w.deliveriesLeft.Add(int64(shipper.Bulk(w.Script)))
 	readOutput := w.sink.Output
-	if program.Sink != "stdout" {
+	if w.Subject.Program.Sink != "stdout" {
 		readOutput = func(r io.Reader) { _, _ = io.Copy(&w.stderr, r) }
 	}
 	w.mu.Lock()
@@ -144,11 +127,11 @@ func (w *shipperWorld) terminate() (obeyed bool) {
 	c.Terminate()
 	w.Thaw()
 	// An interruption is reported when the play ends.
-	obeyed, _ = w.await(StopPatience, true, func() (bool, error) {
+	obeyed, _ = w.await(stopPatience, true, func() (bool, error) {
 		return closed(c.Done()) || w.flooding() != nil || w.crashDue(), nil
 	})
 	if !obeyed {
-		w.run.Process.KilledAfter = StopPatience
+		w.run.Process.KilledAfter = stopPatience
 	}
 	if flood := w.flooding(); flood != nil {
 		w.die(*flood)
@@ -164,6 +147,14 @@ func (w *shipperWorld) Kill() {
 	w.pending = max(w.pending, play.Kill)
 }
 
+func (w *shipperWorld) PowerLoss() {
+	w.noticeDeath()
+	w.machine.BeginCrash(play.PowerLoss, verdict.AtStep)
+	w.reap()
+}
+
+func (w *shipperWorld) Between() { w.noticeDeath() }
+
 // reap ends whatever is left of the program, and takes in all that it had sent.
 func (w *shipperWorld) reap() {
 	kill := func() {}
@@ -175,7 +166,13 @@ func (w *shipperWorld) reap() {
 	w.watch.stop()
 	defer w.watch.run()
 	if w.machine != nil {
-		w.finishCrash(kill)
+		switch w.finishCrash(kill) {
+		case play.PowerLoss:
+			w.reproducer.ask("cut the power, and kill the shipper")
+		case play.Kill:
+			w.reproducer.ask("kill the shipper with SIGKILL, at that call to the disk")
+		case play.NoCrash:
+		}
 	} else {
 		kill()
 	}
@@ -254,12 +251,6 @@ func (w *shipperWorld) Pause(paused bool) {
 	if !w.child.Pause(w.crashDue) {
 		w.run.Invalid = &verdict.Reason{Code: verdict.NotPaused}
 	}
-}
-
-func (w *shipperWorld) Crash() play.Crash {
-	crash := w.pending
-	w.pending = play.NoCrash
-	return crash
 }
 
 func (w *shipperWorld) Held() []string {

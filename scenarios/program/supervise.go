@@ -30,7 +30,7 @@ func (s *supervision) excusesExit() bool { return s.faultFired || s.failing != n
 // willRestart reports whether the program is down only for a moment.
 func (s *supervision) willRestart() bool { return !s.exitedAt.IsZero() && s.exits <= restartsAtAll }
 
-func (w mounted) DiskChanged(step string, failing func() bool) {
+func (w *shipperWorld) DiskChanged(step string, failing func() bool) {
 	w.reproducer.ask("do this to the disk: " + step)
 	w.faultFired, w.failing, w.exits = w.excusesExit(), failing, 0
 }

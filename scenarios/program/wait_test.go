@@ -12,7 +12,7 @@ import (
 )
 
 func TestAWaitLastsForAStartThatItWasNotMeasuredFor(t *testing.T) {
-	w := &shipperWorld{ctx: t.Context(), Case: Case{Subject: &subject.Subject{}}}
+	w := &shipperWorld{world: world{ctx: t.Context(), Case: Case{Subject: &subject.Subject{}}}}
 	looks := 0
 	startsSlowly := func() (bool, error) {
 		if looks++; looks == 1 {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -27,8 +28,7 @@ import (
 type workDir struct {
 	dir string
 	// disk is the mount point, once there is a machine.
-	disk    string
-	machine *machine.Machine
+	disk string
 	manifest.Renderer
 }
 
@@ -42,33 +42,65 @@ func newWorkDir(program *subject.Program) (*workDir, error) {
 	if f.dir, err = filepath.Abs(made); err == nil {
 		f.dir, err = filepath.EvalSymlinks(f.dir)
 	}
-	in := func(name string) string { return filepath.Join(f.dir, name) }
-	f.Variables = manifest.Variables{
-		Logs: in("logs"), State: in("state"), SinkHost: "127.0.0.1", SinkFile: in("sink"),
-		Config: in("etc/" + cmp.Or(program.ConfigName, "config")),
-	}
-	f.Secrets = manifest.Secrets(program)
-	f.Watch("*.log", []string{"app.log"})
 	if err == nil {
-		f.Shipwreck, err = os.Executable()
-	}
-	for _, name := range []string{"logs", "state", "etc", "home", "tmp"} {
-		if err == nil {
-			err = os.Mkdir(in(name), 0o755)
-		}
+		err = errors.Join(f.populate(program), os.Mkdir(f.Logs, 0o755))
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("preparing the case's directory: %w", err), os.RemoveAll(made))
 	}
+	f.Watch("*.log", []string{"app.log"})
 	return f, nil
 }
 
-// A Launch is a program's manifest, rendered for one start.
-type Launch struct {
+// populate sets the variables, and makes every directory but that of the logs.
+func (f *workDir) populate(program *subject.Program) (err error) {
+	in := func(name string) string { return filepath.Join(f.dir, name) }
+	f.Logs, f.State, f.SinkFile, f.Config = in(RigLogs), in("state"), in("sink"), in("etc/"+cmp.Or(program.ConfigName, "config"))
+	f.SinkHost, f.Secrets = "127.0.0.1", manifest.Secrets(program)
+	f.Shipwreck, err = os.Executable()
+	for _, name := range []string{"state", "etc", "home", "tmp"} {
+		err = cmp.Or(err, os.Mkdir(in(name), 0o755))
+	}
+	return err
+}
+
+// mount moves the work directory's logs and state onto a simulated disk. From then on this
+// process must reach them only through the machine's Files.
+func (f *workDir) mount(plan machine.Plan, notify func()) (*machine.Machine, error) {
+	dir := filepath.Join(f.dir, "disk")
+	if err := errors.Join(os.Remove(f.Logs), os.Remove(f.State), os.Mkdir(dir, 0o755)); err != nil {
+		return nil, fmt.Errorf("preparing the mount point: %w", err)
+	}
+	f.Logs, f.State = filepath.Join(dir, "logs"), filepath.Join(dir, "state")
+	f.disk = dir
+	return machine.New(dir, plan, notify, f.Logs, f.State)
+}
+
+// offTheMount lists the first few files with data that the program has left beside the mount.
+func (f *workDir) offTheMount() (names []string) {
+	const few = 3
+	_ = filepath.WalkDir(f.dir, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case len(names) == few:
+			return fs.SkipAll
+		case path == f.disk:
+			return fs.SkipDir
+		case err == nil && entry.Type().IsRegular() && path != f.Config && !strings.HasPrefix(path, f.SinkFile):
+			if info, err := entry.Info(); err == nil && info.Size() > 0 {
+				names = append(names, strings.TrimPrefix(path, f.dir+"/"))
+			}
+		}
+		return nil // What cannot be read is left out.
+	})
+	return names
+}
+
+// A launch is a program's manifest, rendered for one start.
+type launch struct {
 	process.Command
 	Config string
 	// shown is what may be recorded of it.
-	shown *Launch
+	shown *launch
 }
 
 // A MissingError means that a program is not installed.
@@ -113,7 +145,7 @@ func (f *workDir) locate(program *subject.Program, command []string) (string, er
 }
 
 // prepare renders one of a program's commands, and writes its configuration.
-func (f *workDir) prepare(program *subject.Program, command []string, setup spec.Setup) (l Launch, err error) {
+func (f *workDir) prepare(program *subject.Program, command []string, setup spec.Setup) (l launch, err error) {
 	f.Setup = setup
 	main, err := f.locate(program, program.Command)
 	if err != nil {
@@ -124,7 +156,7 @@ func (f *workDir) prepare(program *subject.Program, command []string, setup spec
 	if err != nil {
 		return l, err
 	}
-	if l, err = f.launch(program, command, path); err != nil {
+	if l, err = f.render(program, command, path); err != nil {
 		return l, err
 	}
 	l.shown = f.shownLaunch(program, command, path)
@@ -132,10 +164,10 @@ func (f *workDir) prepare(program *subject.Program, command []string, setup spec
 }
 
 // shownLaunch is rendered anew with masks, which hides even a value too short to be searched for.
-func (f *workDir) shownLaunch(program *subject.Program, command []string, path string) *Launch {
+func (f *workDir) shownLaunch(program *subject.Program, command []string, path string) *launch {
 	masked := *f
 	masked.Masked = true
-	l, _ := masked.launch(program, command, path) // It has just been rendered without them.
+	l, _ := masked.render(program, command, path) // It has just been rendered without them.
 	l.Path, l.Config = f.Secrets.Hide(l.Path), f.Secrets.Hide(l.Config)
 	for _, texts := range [][]string{l.Args, l.Env} {
 		for i, text := range texts {
@@ -145,8 +177,8 @@ func (f *workDir) shownLaunch(program *subject.Program, command []string, path s
 	return &l
 }
 
-func (f *workDir) launch(program *subject.Program, command []string, path string) (l Launch, err error) {
-	l = Launch{Command: process.Command{Path: path, Dir: f.dir, Mount: f.disk}}
+func (f *workDir) render(program *subject.Program, command []string, path string) (l launch, err error) {
+	l = launch{Command: process.Command{Path: path, Dir: f.dir, Mount: f.disk}}
 	if l.Args, err = f.Arguments(command); err != nil {
 		return l, err
 	}
@@ -194,9 +226,9 @@ func Find(ctx context.Context, program *subject.Program) (found Installation, er
 	if found.Path, err = f.locate(program, program.Command); err != nil || len(program.Version) == 0 {
 		return found, err
 	}
-	launch, err := f.prepare(program, program.Version, spec.Setup{})
+	l, err := f.prepare(program, program.Version, spec.Setup{})
 	if err == nil {
-		found.Version, err = askVersion(ctx, launch, program.VersionPattern, f.Secrets)
+		found.Version, err = askVersion(ctx, l, program.VersionPattern, f.Secrets)
 	}
 	if err != nil {
 		return found, fmt.Errorf("the version command failed: %w", f.Secrets.HideError(err))
@@ -204,10 +236,10 @@ func Find(ctx context.Context, program *subject.Program) (found Installation, er
 	return found, nil
 }
 
-func askVersion(ctx context.Context, launch Launch, pattern string, secrets *secret.Set) (string, error) {
+func askVersion(ctx context.Context, l launch, pattern string, secrets *secret.Set) (string, error) {
 	const patience, longest = 20 * time.Second, 200
 	var stdout, stderr excerpt
-	c, err := process.Start(launch.Command, process.Options{ReadStdout: func(r io.Reader) { _, _ = io.Copy(&stdout, r) }, Stderr: &stderr})
+	c, err := process.Start(l.Command, process.Options{ReadStdout: func(r io.Reader) { _, _ = io.Copy(&stdout, r) }, Stderr: &stderr})
 	if err != nil {
 		return "", err
 	}

@@ -93,12 +93,7 @@ func find(pattern string) ([]*scenarios.Scenario, error) {
 }
 
 func matching(pattern string, among []*scenarios.Scenario) ([]*scenarios.Scenario, error) {
-	// The slash is hidden from path.Match, so that * spans families.
-	flat := strings.NewReplacer("/", "\x00")
-	found := slices.DeleteFunc(slices.Clone(among), func(s *scenarios.Scenario) bool {
-		matched, _ := path.Match(flat.Replace(pattern), flat.Replace(s.Name())) // A bad pattern matches nothing.
-		return !matched
-	})
+	found := slices.DeleteFunc(slices.Clone(among), func(s *scenarios.Scenario) bool { return !scenarios.Match(pattern, s.Name()) })
 	if len(found) > 0 {
 		return found, nil
 	}

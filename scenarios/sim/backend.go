@@ -14,6 +14,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
+
+	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 // A Search says which runs of a case to play.
@@ -178,4 +180,19 @@ func (b *Backend) Smaller(worst func() *verdict.Judged) iter.Seq[[]Plan] {
 			}
 		}
 	}
+}
+
+// randomCrashes is a seeded source that crashes now and then, and loses what it likes.
+type randomCrashes struct{ seeded faults.Source }
+
+func (s randomCrashes) Choose(label string, nth, of int) int {
+	// Late crashes are left out, or a long scenario might never end.
+	const oneIn, mostPoints = 120, 2000
+	if label != CrashLabel {
+		return s.seeded.Choose(label, nth, of)
+	}
+	if n := s.seeded.Choose(label, nth, oneIn); n <= int(play.PowerLoss) && nth < mostPoints {
+		return n
+	}
+	return 0
 }

@@ -1,6 +1,8 @@
 package shipper
 
 import (
+	"github.com/spf13/afero"
+
 	"bytes"
 	"compress/gzip"
 	"os"
@@ -152,7 +154,7 @@ func (w *workload) duplicate(s *script.Step, compress bool) error {
 	if original.compressed || original.reserved {
 		return play.Inapplicablef("%s is compressed, or has bytes still to be filled in", s.Path)
 	}
-	data, err := w.readFile(from)
+	data, err := afero.ReadFile(w.World.Files(), w.abs(from))
 	if err != nil {
 		return err
 	}

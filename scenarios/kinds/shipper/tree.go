@@ -2,7 +2,7 @@ package shipper
 
 import (
 	"fmt"
-	"io"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -198,22 +198,6 @@ func (w *workload) syncPath(name string) error {
 	return f.Sync()
 }
 
-// readFile reads a log, which nobody but the workload changes.
-func (w *workload) readFile(name string) ([]byte, error) {
-	f, err := w.World.Files().Open(w.abs(name))
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
-	}
-	data := make([]byte, info.Size())
-	_, err = io.ReadFull(f, data)
-	return data, err
-}
-
 // track enters a file that has just been made at name, and will be known as known.
 func (w *workload) track(name, known string) (*file, error) {
 	f := &file{id: history.FileID(len(w.files) + 1), names: []string{known}, style: w.nextStyle()}
@@ -292,4 +276,53 @@ func (t *tree) releaseInode(inode uint64) {
 		handle.Close()
 		delete(t.kept, inode)
 	}
+}
+
+// AfterPowerLoss learns what a power loss left, and tells the history.
+func (w *workload) AfterPowerLoss() error {
+	if !w.Script.Setup.Spool {
+		if err := w.relist(); err != nil {
+			return fmt.Errorf("listing the files after a power loss: %w", err)
+		}
+	}
+	for _, f := range w.files {
+		name := w.locate(f)
+		if f.place == history.Gone {
+			continue
+		}
+		data := f.plain
+		if !f.compressed && f.place != history.Spool {
+			var err error
+			if data, err = afero.ReadFile(w.World.Files(), w.abs(name)); err != nil {
+				return fmt.Errorf("reading a file after a power loss: %w", err)
+			}
+			if w.syncsEachStep && f.reserved {
+				// The writer goes on filling it in, as only a decoder could read text after NULs.
+				data = data[:f.size]
+			} else {
+				f.size, f.reserved = int64(len(data)), false
+			}
+		}
+		w.Recorder.Record(history.Event{Kind: history.Found, File: f.id, Name: name, Place: f.place, Data: data, Text: w.logOf(f)})
+	}
+	return w.reopenWriters()
+}
+
+func (w *workload) relist() error {
+	known := make(map[uint64]*file, len(w.files))
+	for _, f := range w.files {
+		known[f.identity], f.names = f, nil
+	}
+	clear(w.names)
+	return afero.Walk(w.World.Files(), w.World.Logs(), func(full string, info fs.FileInfo, err error) error {
+		if err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		identity, err := w.World.Machine.Disk().Identity(w.OnDisk(full))
+		if f := known[identity]; f != nil && err == nil {
+			name := strings.TrimPrefix(full, w.World.Logs()+"/")
+			f.names, w.names[name] = append(f.names, name), f
+		}
+		return err
+	})
 }

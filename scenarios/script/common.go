@@ -2,14 +2,20 @@ package script
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"math"
+	"path"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+
+	"github.com/shipwreck/shipwreck/internal/suggest"
 )
 
 var commonVerbs = map[string]Verb{
@@ -84,4 +90,77 @@ func readDisk(a *Args, s *Step) {
 	case "descriptors":
 		s.Count = a.Count(1, math.MaxInt32)
 	}
+}
+
+var commonSettings = map[string]Setting{
+	"format": {Usage: "VERSION", pin: true, Read: func(a *Args, _ *Script) {
+		if version := a.Count(1, math.MaxInt32); version > format {
+			a.Fail(fmt.Errorf("format %d is from a newer shipwreck; this one reads format %d", version, format))
+		}
+	}},
+	"control":  {Read: func(_ *Args, s *Script) { s.Unswept = true }},
+	"scenario": {Usage: "NAME", pin: true, Read: func(a *Args, s *Script) { s.Scenario = a.Text() }},
+	"subject":  {Usage: "NAME", pin: true, Read: func(a *Args, s *Script) { s.Subject = a.Text() }},
+	"profile": {Usage: "NAME", pin: true, Read: func(a *Args, s *Script) {
+		s.Profile = a.OneOf("profile", ProfileNames()...)
+	}},
+	"generated": {pin: true, Read: func(_ *Args, s *Script) { s.DropsSteps = true }},
+	"broke": {Usage: "CLAUSE", pin: true, Many: true, Read: func(a *Args, s *Script) {
+		var names []string
+		for _, clause := range spec.Clauses() {
+			names = append(names, string(clause))
+		}
+		s.Broke = append(s.Broke, spec.Clause(a.OneOf("clause", names...)))
+	}},
+	"choose": {Usage: "LABEL NTH VALUE", pin: true, Many: true, Read: func(a *Args, s *Script) {
+		s.Choices = append(s.Choices, faults.Choice{Label: a.Text(), Nth: a.Count(0, math.MaxInt32), Value: a.Count(0, math.MaxInt32)})
+	}},
+	"body": {Usage: "TEXT", pin: true, Many: true, Read: func(a *Args, s *Script) {
+		s.Bodies = append(s.Bodies, []byte(a.Text()))
+	}},
+}
+
+// ParseRule reads the words that follow "fault", as a shell has split them. The
+// pattern starts at the root of the disk.
+func ParseRule(arguments []string) (faults.Rule, error) {
+	const patternAt = 2
+	line := "fault"
+	for i, argument := range arguments {
+		if i == patternAt {
+			argument = strconv.Quote(argument)
+		}
+		line += " " + argument
+	}
+	words, err := split(line)
+	if err != nil {
+		return faults.Rule{}, err
+	}
+	p := &parser{Language: NewLanguage(), script: &Script{}}
+	if err := p.step(sourceLine{text: line, words: words}, nil); err != nil {
+		// Here the pattern starts elsewhere than it does in a scenario.
+		return faults.Rule{}, errors.New(strings.NewReplacer("the log directory", "the mount", "|"+StateFiles, "").Replace(err.Error()))
+	}
+	step := p.script.Steps[0]
+	if step.Path == StateFiles {
+		return faults.Rule{}, errors.New(StateFiles + " means something only in a scenario; give a pattern such as 'state/**'")
+	}
+	step.Rule.Path = path.Join("/", step.Path)
+	return step.Rule, nil
+}
+
+// ProfileNames lists the crash models that a scenario or a flag may name.
+func ProfileNames() (names []string) {
+	for _, profile := range faults.Profiles() {
+		names = append(names, profile.Name)
+	}
+	return names
+}
+
+// ProfileNamed finds a crash model. With an error it gives the zero one.
+func ProfileNamed(name string) (faults.Profile, error) {
+	i := slices.Index(ProfileNames(), name)
+	if i < 0 {
+		return faults.Profile{}, suggest.Unknown("profile", name, ProfileNames())
+	}
+	return faults.Profiles()[i], nil
 }

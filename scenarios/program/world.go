@@ -1,0 +1,113 @@
+package program
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/faults/process"
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
+	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// A world is what the run of any program has.
+type world struct {
+	ctx context.Context
+	Case
+	run      Run
+	workDir  *workDir
+	recorder *play.Recorder
+	stderr   excerpt
+	// machine is nil unless the logs and the state are on a mount. failure is its first error.
+	machine *machine.Machine
+	failure error
+	// pending is the crash that the interpreter has yet to hear of.
+	pending play.Crash
+	watch   stopwatch
+	// wake tells whoever waits that a crash has begun, or the sink has taken something.
+	wake chan struct{}
+}
+
+// host gives the world its directory and its disk for as long as act lasts.
+func (w *world) host(ctx context.Context, c Case, act func() error) (_ *Run, err error) {
+	w.ctx, w.Case, w.wake = ctx, c, make(chan struct{}, 1)
+	if w.workDir, err = newWorkDir(c.Subject.Program); err != nil {
+		return nil, err
+	}
+	defer func() { err = w.workDir.Secrets.HideError(errors.Join(err, process.RemoveAll(w.workDir.dir))) }()
+	if c.Mounted {
+		if w.machine, err = w.workDir.mount(c.Plan, w.noteCrashBegun); err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, w.machine.Close()) }()
+	}
+	w.run.Claims = c.Script.Claims(c.Subject.Claims)
+	w.recorder = play.NewRecorder(w.run.Claims, w.watch.read)
+	w.watch.run()
+	if err := act(); err != nil {
+		return nil, err
+	}
+	run := w.run
+	run.Process.Stderr = w.stderr.String()
+	if c.Mounted {
+		run.record = w.machine.Record()
+		run.record.Fill(&run.Run)
+		run.MissedSavedCrash = c.Plan.AddsCrash() && slices.Equal(c.Plan, c.Script.Choices) && !run.AddedCrash
+	}
+	w.workDir.hide(&run.Run)
+	return &run, nil
+}
+
+func (w *world) interpret(has play.World, in play.Inputs) (err error) {
+	in.Recorder, in.Corpus = w.recorder, w.Corpus
+	w.run.Run.Run, err = play.Play(kinds.Of(w.Script), w.Script, has, in)
+	return err
+}
+
+// prepare renders the program's command for one start, and notes it in the run.
+func (w *world) prepare(setup spec.Setup) (launch, error) {
+	l, err := w.workDir.prepare(w.Subject.Program, w.Subject.Program.Command, setup)
+	if p := &w.run.Process; err == nil {
+		p.Args, p.Env, p.Config = l.shown.Args, l.shown.Env, l.shown.Config
+	}
+	return l, err
+}
+
+func (w *world) Logs() string              { return w.workDir.Logs }
+func (w *world) State() string             { return w.workDir.State }
+func (w *world) Disk() *faults.Disk        { return w.machine.Disk() }
+func (w *world) OnDisk(path string) string { return w.machine.OnDisk(path) }
+func (w *world) NewDevice() error          { return w.machine.NewDevice() }
+
+func (w *world) notify() {
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
+// noteCrashBegun runs on the goroutine that has frozen the disk.
+func (w *world) noteCrashBegun() {
+	w.watch.stop()
+	w.notify()
+}
+
+// crashDue reports whether the program is frozen at the moment of a crash.
+func (w *world) crashDue() bool { return w.machine != nil && w.machine.Due() }
+
+// finishCrash ends the program's life on the mount, with the crash that is due, if any.
+func (w *world) finishCrash(kill func()) play.Crash {
+	crash, err := w.machine.FinishCrash(kill)
+	w.pending, w.failure = max(w.pending, crash), cmp.Or(w.failure, err)
+	return crash
+}
+
+func (w *world) Crash() play.Crash {
+	crash := w.pending
+	w.pending = play.NoCrash
+	return crash
+}
