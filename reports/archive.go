@@ -40,6 +40,8 @@ func Create(dir string, part spec.Part) (*Archive, error) {
 }
 
 func openArchive(dir, command string) (*Archive, error) {
+	// A marker that is made from here on is about this run too, and stays.
+	markers := markersIn(dir)
 	f, err := ownFolder(dir)
 	if err != nil {
 		return nil, err
@@ -52,7 +54,7 @@ func openArchive(dir, command string) (*Archive, error) {
 		_ = f.Close() // It can only fail for the same reason.
 		return nil, err
 	}
-	return &Archive{folder: f, taken: map[string]bool{}, controls: map[caseName]string{}}, nil
+	return &Archive{folder: f, markers: markers, taken: map[string]bool{}, controls: map[caseName]string{}}, nil
 }
 
 // Close lets go of the folder. It saves no results.
@@ -173,16 +175,11 @@ func (a *Archive) save(document spec.Results, ownShard bool) error {
 	}
 	s := summarize(document, ownShard)
 	errs := []error{a.Checkpoint(document), a.folder.write("summary.md", markdown(document, s), synced), overlap}
-	write := func(name string, data []byte, err error) {
-		if err == nil {
-			err = a.folder.write(name, data, synced)
-		}
-		errs = append(errs, err)
+	errs = append(errs, a.folder.write("junit.xml", junit(document, s), synced))
+	html, err := page(document, s, a.folder.folder)
+	if err == nil {
+		err = a.folder.write("report.html", html, synced)
 	}
-	data, err := junit(document, s)
-	write("junit.xml", data, err)
-	data, err = page(document, s, a.folder.folder)
-	write("report.html", data, err)
 	// One is enough: a full disk fails every write alike.
-	return cmp.Or(append(errs, a.errs...)...)
+	return cmp.Or(cmp.Or(errs...), err, cmp.Or(a.errs...))
 }

@@ -99,16 +99,3 @@ func (all attributes) keepComments(old attributes) (orphaned []string) {
 	}
 	return orphaned
 }
-
-// comment puts lines above the first of the attributes, and returns them if there is none.
-func (all attributes) comment(lines []string) (left []string) {
-	if len(all) == 0 {
-		return lines
-	}
-	first := all[all.cases()[0]]
-	name := slices.Sorted(maps.Keys(first))[0]
-	a := first[name]
-	a.above = slices.Concat(lines, a.above)
-	first[name] = a
-	return nil
-}

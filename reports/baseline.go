@@ -136,7 +136,7 @@ func (b *Baseline) add(line string) error {
 	case isAttribute(words):
 		return b.addAttribute(words, comment)
 	case isSearchLine(words):
-		return b.addSearch(words[1], words[2:], comment)
+		return b.addSearch(words[1], strings.Join(words[2:], " "), comment)
 	}
 	e, err := parseExpectation(words)
 	if err != nil {
@@ -261,7 +261,7 @@ func (b *Baseline) text() []byte {
 	}
 	for _, subject := range slices.Sorted(maps.Keys(b.searches)) {
 		for _, s := range b.searches[subject] {
-			lines = append(lines, s.around(fmt.Sprintf("search %s %s", baselineName(subject), s))...)
+			lines = append(lines, s.around(fmt.Sprintf("search %s %s", baselineName(subject), s.flags))...)
 		}
 	}
 	for _, name := range b.names() {

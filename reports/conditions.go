@@ -107,20 +107,17 @@ func (s *Saved) conditions() map[caseName]conditions {
 
 // compareConditions gives one change for each way in which some of a subject's known cases differ.
 func (b *Baseline) compareConditions(saved *Saved) (changes []change) {
-	type subjectsDifference struct {
-		subject string
+	type caseDifference struct {
+		caseName
 		difference
 	}
-	var order []subjectsDifference
-	scenarios, now := map[subjectsDifference][]string{}, saved.conditions()
-	note := func(c caseName, found []difference) {
-		for _, d := range found {
-			key := subjectsDifference{c.subject, d}
-			if scenarios[key] = append(scenarios[key], c.scenario); len(scenarios[key]) == 1 {
-				order = append(order, key)
-			}
+	var found []caseDifference
+	note := func(c caseName, all []difference) {
+		for _, d := range all {
+			found = append(found, caseDifference{c, d})
 		}
 	}
+	now := saved.conditions()
 	for _, results := range bySubject(saved.Results.Results) {
 		subject, partial := results[0].Subject, false
 		var made []conditions
@@ -146,12 +143,13 @@ func (b *Baseline) compareConditions(saved *Saved) (changes []change) {
 			}})
 		}
 	}
-	for _, key := range order {
-		name := caseName{key.subject, scenarios[key][0]}
-		if n := len(scenarios[key]); n > 1 {
-			name.scenario = plural(n, "case")
+	anyScenario := func(d caseDifference) caseDifference { return caseDifference{caseName{d.subject, every}, d.difference} }
+	for _, alike := range groupBy(found, anyScenario) {
+		name := alike[0].caseName
+		if len(alike) > 1 {
+			name.scenario = plural(len(alike), "case")
 		}
-		changes = append(changes, key.change(name))
+		changes = append(changes, alike[0].change(name))
 	}
 	return changes
 }

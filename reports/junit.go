@@ -46,7 +46,7 @@ type junitOutcome struct {
 
 // junit gives a suite for each subject. Only a pass counts as passed, and what the
 // results lack is an error, so a pipeline that reads nothing else is not misled.
-func junit(document spec.Results, s summary) ([]byte, error) {
+func junit(document spec.Results, s summary) []byte {
 	var cases []junitCase
 	for _, r := range casesAndFigures(document) {
 		cases = append(cases, newJUnitCase(r.Subject, r.Scenario, r.Verdict, cmp.Or(clipped(r.Reason), note(r)), explanationWithReplay(r)))
@@ -68,11 +68,8 @@ func junit(document spec.Results, s summary) ([]byte, error) {
 	for _, own := range groupBy(cases, func(c junitCase) string { return c.Class }) {
 		all.Suites = append(all.Suites, newJUnitSuite(own[0].Class, own))
 	}
-	data, err := xml.MarshalIndent(all, "", "  ")
-	if err != nil {
-		return nil, fmt.Errorf("encoding junit.xml: %w", err)
-	}
-	return slices.Concat([]byte(xml.Header), data, []byte("\n")), nil
+	data, _ := xml.MarshalIndent(all, "", "  ") // It holds only strings and numbers.
+	return slices.Concat([]byte(xml.Header), data, []byte("\n"))
 }
 
 func newJUnitSuite(name string, cases []junitCase) junitSuite {

@@ -47,11 +47,10 @@ func ownFolder(dir string) (*ownedFolder, error) {
 	}
 	o := &ownedFolder{folder: f, digests: map[string][]string{}}
 	if err = o.lock(); err == nil {
-		if err = o.readList(); err != nil {
-			o.list.Close()
-		}
+		err = o.readList()
 	}
 	if err != nil {
+		o.list.Close() // It may never have been opened.
 		return nil, errors.Join(err, f.Close())
 	}
 	if err := o.adopt(); err != nil {
@@ -69,7 +68,6 @@ func (o *ownedFolder) lock() (err error) {
 	}
 	// On a filesystem without locks, a second writer shows as a file that is not on the list.
 	if errors.Is(syscall.Flock(int(o.list.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) || !o.isHeld() {
-		o.list.Close()
 		return fmt.Errorf("%s: %w", o.Name(), errBusy)
 	}
 	return nil

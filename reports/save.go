@@ -65,11 +65,9 @@ func (s *Saved) open(dir string) (a *Archive, inPlace map[string]bool, err error
 		a, err = Create(dir, spec.Part{Command: "report", Shards: 1})
 		return a, inPlace, err
 	}
-	markers := markersIn(dir)
 	if a, err = openArchive(dir, "report"); err != nil {
 		return nil, nil, err
 	}
-	a.markers = markers
 	for file, read := range s.sources {
 		if now, _ := os.Stat(file); inPlace[filepath.Dir(file)] && (!os.SameFile(read, now) || !read.ModTime().Equal(now.ModTime())) {
 			return nil, nil, errors.Join(fmt.Errorf("%s has been replaced since it was read", file), a.Close())

@@ -2,7 +2,6 @@ package reports
 
 import (
 	"errors"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,35 +16,25 @@ import (
 //
 // A subject may have several, and they do not say which of its cases had which.
 type searchLine struct {
+	flags string
 	conditions
 	comments
 }
 
 var searchForm = regexp.MustCompile(`^--states (\d{1,18})(?: --profile ([!-~]+))?( --goroutines)?$`)
 
-func (s searchLine) String() string {
-	text := "--states " + s.conditions["states"]
-	if profile := s.conditions["profile"]; profile != "" {
-		text += " --profile " + profile
-	}
-	if s.conditions["goroutines"] != "" {
-		text += " --goroutines"
-	}
-	return text
-}
-
 // isSearchLine leaves the name "search" free for a subject, whose third word is a verdict.
 func isSearchLine(words []string) bool {
 	return len(words) > 2 && words[0] == "search" && strings.HasPrefix(words[2], "--")
 }
 
-func (b *Baseline) addSearch(subject string, flags []string, comment string) error {
-	parts := searchForm.FindStringSubmatch(strings.Join(flags, " "))
+func (b *Baseline) addSearch(subject, flags, comment string) error {
+	parts := searchForm.FindStringSubmatch(flags)
 	if parts == nil {
 		return errors.New("a search is written as: search SUBJECT --states N [--profile NAME] [--goroutines]")
 	}
-	s := searchLine{searchConditions(parts[1], parts[2], parts[3] != ""), b.takeComments(comment)}
-	if slices.ContainsFunc(b.searches[subject], func(earlier searchLine) bool { return maps.Equal(earlier.conditions, s.conditions) }) {
+	s := searchLine{flags, searchConditions(parts[1], parts[2], parts[3] != ""), b.takeComments(comment)}
+	if slices.ContainsFunc(b.searches[subject], func(earlier searchLine) bool { return earlier.flags == flags }) {
 		return errors.New("this search is given twice")
 	}
 	b.searches[subject] = append(b.searches[subject], s)

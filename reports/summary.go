@@ -48,8 +48,8 @@ func (counts verdictCounts) total(paint painter) string {
 }
 
 // groupBy keeps the order in which each key first appears.
-func groupBy[T any](items []T, key func(T) string) (groups [][]T) {
-	at := map[string]int{}
+func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
+	at := map[K]int{}
 	for _, item := range items {
 		i, known := at[key(item)]
 		if !known {

@@ -36,15 +36,10 @@ func (t Terminal) paint(verdict spec.Verdict, text string) string {
 // Write shows a table for each subject, then the violations, then the totals.
 func (t Terminal) Write(results []spec.Result) error {
 	out := bufio.NewWriter(t.Out)
-	for rest := results; len(rest) > 0; {
-		n := slices.IndexFunc(rest, func(r spec.Result) bool { return r.Subject != rest[0].Subject })
-		if n < 0 {
-			n = len(rest)
+	for _, own := range bySubject(results) {
+		if slices.ContainsFunc(own, wasPlayed) || !slices.ContainsFunc(own, func(r spec.Result) bool { return r.ControlFailed }) {
+			t.table(out, own)
 		}
-		if slices.ContainsFunc(rest[:n], wasPlayed) || !slices.ContainsFunc(rest[:n], func(r spec.Result) bool { return r.ControlFailed }) {
-			t.table(out, rest[:n])
-		}
-		rest = rest[n:]
 	}
 	for _, r := range problems(results, spec.Inconclusive, spec.Limit, spec.Fail) {
 		t.detail(out, r)

@@ -53,7 +53,12 @@ func (c *Comparison) Updated() (*Baseline, error) {
 			orphaned = append(orphaned, line.above...)
 		}
 	}
-	b.tail = slices.Concat(b.conditions.comment(orphaned), b.tail)
+	if len(b.conditions) > 0 {
+		// The conditions follow the head, so the comments stand above the first of them.
+		b.head = slices.Concat(b.head, orphaned)
+	} else {
+		b.tail = slices.Concat(orphaned, b.tail)
+	}
 	return b, nil
 }
 

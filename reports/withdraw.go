@@ -45,11 +45,9 @@ func Withdraw(dir, command string, inputs ...string) error {
 // begin takes a folder, and puts a placeholder with the part in place of its results. Those move to
 // "earlier", and then so do the other names.
 func begin(dir string, part spec.Part, others ...string) (*Archive, error) {
-	// A marker that is made from here on is about this run too, and stays.
-	markers := markersIn(dir)
 	a, err := openArchive(dir, part.Command)
 	if err == nil {
-		if a.markers = markers; !a.folder.hasOnlyPlaceholder() {
+		if !a.folder.hasOnlyPlaceholder() {
 			err = a.folder.setAside(reportFiles...)
 		}
 		if err == nil {
@@ -68,7 +66,7 @@ func begin(dir string, part spec.Part, others ...string) (*Archive, error) {
 		}
 		return nil, err
 	}
-	for _, name := range markers {
+	for _, name := range a.markers {
 		_ = a.folder.Remove(name) // One that stays only keeps the gate from being green, and says so.
 	}
 	return a, nil

@@ -54,16 +54,14 @@ func (l *campaignLog) found(f *fuzz.Finding) {
 
 // campaignRecord is explore.json.
 type campaignRecord struct {
-	Format      int             `json:"format"`
-	Subject     string          `json:"subject"`
-	Seed        uint64          `json:"seed"`
-	Shard       string          `json:"shard"`
-	Seconds     float64         `json:"seconds"`
-	Scenarios   int             `json:"scenarios"`
-	Conclusive  int             `json:"conclusive"`
-	CrashStates int             `json:"crash_states"`
-	Failures    int             `json:"failures"`
-	Findings    []findingRecord `json:"findings"`
+	Format  int     `json:"format"`
+	Subject string  `json:"subject"`
+	Seed    uint64  `json:"seed"`
+	Shard   string  `json:"shard"`
+	Seconds float64 `json:"seconds"`
+	// Campaign gives the counts. Its own subject is hidden by the one above.
+	*spec.Campaign
+	Findings []findingRecord `json:"findings"`
 }
 
 type findingRecord struct {
@@ -86,7 +84,7 @@ func (l *campaignLog) save(cutShort error) error {
 	}
 	record := campaignRecord{
 		Format: 1, Subject: l.subject, Seed: l.flags.seed, Shard: l.flags.shard, Seconds: time.Since(l.began).Seconds(),
-		Scenarios: t.Scenarios, Conclusive: t.Conclusive, CrashStates: t.CrashStates, Failures: t.Failures, Findings: []findingRecord{},
+		Campaign: l.out.part.Campaign, Findings: []findingRecord{},
 	}
 	for _, f := range t.Findings {
 		record.Findings = append(record.Findings, findingRecord{l.subject, f.Kind, f.Broken, f.Steps, f.After.Seconds(), filepath.Join(l.flags.out, f.Replay)})
