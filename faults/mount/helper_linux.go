@@ -140,13 +140,6 @@ func (h *helper) exchange(cmd command) (result, error) {
 	return r, r.Err.err()
 }
 
-// exclusively runs do with the helper to itself.
-func (h *helper) exclusively(do func() error) error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return do()
-}
-
 // mount returns the descriptor that serves a new mount on dir. Its caller has the
 // helper to itself.
 func (h *helper) mount(dir string) (int, error) {

@@ -64,10 +64,10 @@ func (m *Mount) Freeze() { m.server.freeze() }
 // Held calls never happen, and pending changes stay pending. Stores to shared
 // mappings survive, as they do in a real page cache.
 func (m *Mount) Kill(kill func()) error {
-	return m.change(func() error {
-		m.server.endPrograms(kill)
-		return m.server.resume()
-	})
+	m.changing.Lock()
+	defer m.changing.Unlock()
+	m.server.endPrograms(kill)
+	return m.server.resume()
 }
 
 // PowerLoss freezes the mount, calls kill as [Mount.Kill] does, and then serves
@@ -78,38 +78,32 @@ func (m *Mount) Kill(kill func()) error {
 // workload has done. Whatever was open before it stays dead: if kill spares a
 // program, that program's descriptors and working directory give errors.
 func (m *Mount) PowerLoss(kill func(), boot func(*faults.Crash) *faults.Disk) error {
-	return m.change(func() error {
-		m.server.endPrograms(kill)
-		// No call of the workload may fall between the two disks.
-		return m.helper.exclusively(func() error {
-			disk := boot(m.server.crash())
-			if disk == nil {
-				return errors.New("power loss: boot returned no disk")
-			}
-			return m.server.reboot(disk)
-		})
-	})
+	m.changing.Lock()
+	defer m.changing.Unlock()
+	m.server.endPrograms(kill)
+	// No call of the workload may fall between the two disks.
+	m.helper.mu.Lock()
+	defer m.helper.mu.Unlock()
+	disk := boot(m.server.crash())
+	if disk == nil {
+		return errors.New("power loss: boot returned no disk")
+	}
+	return m.server.reboot(disk)
 }
 
 // NewDevice mounts the disk again, under a device number that it has not had.
 // No program may be running. The workload's open files carry over, unless they
 // have been deleted.
 func (m *Mount) NewDevice() error {
-	return m.change(func() error {
-		return m.helper.exclusively(func() error {
-			m.server.expectReplacement()
-			if err := m.connect(); err != nil {
-				return fmt.Errorf("mounting again: %w", err)
-			}
-			return errorOf(m.helper.exchange(command{Verb: reopen}))
-		})
-	})
-}
-
-func (m *Mount) change(do func() error) error {
 	m.changing.Lock()
 	defer m.changing.Unlock()
-	return do()
+	m.helper.mu.Lock()
+	defer m.helper.mu.Unlock()
+	m.server.expectReplacement()
+	if err := m.connect(); err != nil {
+		return fmt.Errorf("mounting again: %w", err)
+	}
+	return errorOf(m.helper.exchange(command{Verb: reopen}))
 }
 
 // Done is closed once the disk is no longer served: by [Mount.Close], or because

@@ -1,6 +1,7 @@
 package mount
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"syscall"
@@ -102,12 +103,15 @@ func (h *handler) end() {
 func (h *handler) numberOf(id vfs.ID) uint64 { return h.epoch<<epochShift | uint64(id) }
 
 func statusOf(err error) fuse.Status {
-	errno := vfs.Errno(err)
-	if errno == syscall.ENOSYS {
+	switch errno, known := errors.AsType[syscall.Errno](err); {
+	case err != nil && !known:
+		return fuse.EIO
+	case errno == syscall.ENOSYS:
 		// The kernel would take it to mean that syncs succeed, for good.
-		errno = syscall.EOPNOTSUPP
+		return fuse.Status(syscall.EOPNOTSUPP)
+	default:
+		return fuse.Status(errno)
 	}
-	return fuse.Status(errno)
 }
 
 // on runs a request about a node. One from an earlier epoch is stale.

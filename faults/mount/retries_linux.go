@@ -1,6 +1,7 @@
 package mount
 
 import (
+	"maps"
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -54,17 +55,9 @@ func (t retries) note(r *request, errno syscall.Errno, isOpen func(node uint64) 
 		delete(t, r.Pid)
 	default:
 		if len(t) >= maxRetries {
-			t.forgetWalks()
+			maps.DeleteFunc(t, func(_ uint32, walk retry) bool { return walk.errno == 0 })
 		}
 		t[r.Pid] = last
-	}
-}
-
-func (t retries) forgetWalks() {
-	for thread, last := range t {
-		if last.errno == 0 {
-			delete(t, thread)
-		}
 	}
 }
 

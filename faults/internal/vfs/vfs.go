@@ -11,7 +11,6 @@ package vfs
 
 import (
 	"errors"
-	"syscall"
 	"time"
 
 	"github.com/spf13/afero"
@@ -157,12 +156,4 @@ type File interface {
 	// may have copies.
 	Flush() error
 	Release()
-}
-
-// Errno returns the number that a kernel would report for err, which is zero for nil.
-func Errno(err error) syscall.Errno {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok || err == nil {
-		return errno
-	}
-	return syscall.EIO
 }
