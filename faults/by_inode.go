@@ -15,7 +15,7 @@ import (
 func init() {
 	vfs.Attach = func(process afero.Fs, opts vfs.Options) vfs.Process {
 		p := process.(*FS)
-		p.mounted = opts
+		p.privileged, p.withdrawn = p.privileged || opts.Root, opts.Withdrawn
 		return byInode{p}
 	}
 }
@@ -60,15 +60,10 @@ func (b byInode) Space() (used, capacity int64) {
 
 func (b byInode) locate(at vfs.Entry) (place, syscall.Errno) {
 	dir := b.get(at.Dir.ID)
-	switch {
-	case dir == nil || dir.links == 0:
+	if dir == nil || dir.links == 0 {
 		return place{}, syscall.ENOENT
-	case !b.p.allows(dir, maySearch):
-		return place{}, syscall.EACCES
-	case len(at.Name) > maxName:
-		return place{}, syscall.ENAMETOOLONG
 	}
-	return place{dir: dir, name: at.Name, node: b.p.tree.get(dir.entries.get(at.Name))}, 0
+	return b.p.step(dir, at.Name, false, followNever)
 }
 
 // found holds an inode for the caller before anything else can free it.

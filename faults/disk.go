@@ -137,7 +137,7 @@ func (d *Disk) SetTimeGranularity(step time.Duration) { d.locked(func() { d.gran
 func (d *Disk) Identity(path string) (uint64, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	n, errno := (&walker{tree: &d.live, exempt: true}).find(path, followIfSlash)
+	n, errno := (&walker{tree: &d.live, privileged: true}).find(path, followIfSlash)
 	if errno != 0 {
 		return 0, &fs.PathError{Op: "identify", Path: path, Err: errno}
 	}
@@ -149,7 +149,7 @@ func (d *Disk) Identity(path string) (uint64, error) {
 func (d *Disk) Rot(path string, offset int64, bit uint) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	n, errno := (&walker{tree: &d.live, exempt: true}).find(path, followAlways)
+	n, errno := (&walker{tree: &d.live, privileged: true}).find(path, followAlways)
 	switch {
 	case errno != 0:
 	case n.isDir():

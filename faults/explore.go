@@ -152,7 +152,7 @@ func Explore(e Experiment) (*Report, error) {
 	if err != nil && len(x.report.Unfired) == len(injected) {
 		return nil, fmt.Errorf("running the workload with no fault: %w", err)
 	}
-	x.report.Failure = x.search(recording, promised)
+	x.report.Failure = x.search(recording, promised, e.Kills, e.CrashRecovery)
 	return &x.report, nil
 }
 
@@ -219,19 +219,21 @@ type explorer struct {
 	checked map[[2]uint64]bool
 }
 
-func (x *explorer) search(workload Recording, promised *promises) *Failure {
-	for _, p := range workload.Points {
-		if failure := x.cutPower(p, promised.before(p), x.CrashRecovery); failure != nil {
+// search cuts the power at each point of a workload or a recovery and, with kills, also
+// kills it there.
+func (x *explorer) search(run Recording, promised *promises, kills, again bool) *Failure {
+	for _, p := range run.Points {
+		if failure := x.cutPower(p, promised.before(p), again); failure != nil {
 			return failure
 		}
-		if !x.Kills {
+		if !kills {
 			continue
 		}
 		x.report.States++
 		recovery, promisedLater, err := x.restart(p.Crash.AfterKill(Options{}), promised.before(p))
 		failure := &Failure{Err: err}
 		if err == nil {
-			failure = x.cutRecovery(recovery, promisedLater)
+			failure = x.search(recovery, promisedLater, false, false)
 		}
 		if failure != nil {
 			return failure.after(p.interruption(nil))
@@ -259,15 +261,6 @@ func (x *explorer) restart(disk *Disk, acked []string) (Recording, *promises, er
 	return recording, promised, err
 }
 
-func (x *explorer) cutRecovery(recovery Recording, promised *promises) *Failure {
-	for _, p := range recovery.Points {
-		if failure := x.cutPower(p, promised.before(p), false); failure != nil {
-			return failure
-		}
-	}
-	return nil
-}
-
 // cutPower checks the states of one point and, if again, of their recoveries.
 func (x *explorer) cutPower(p Point, acked []string, again bool) *Failure {
 	states, coverage := p.Crash.States(x.Limit)
@@ -293,7 +286,7 @@ func (x *explorer) cutPower(p Point, acked []string, again bool) *Failure {
 			return x.shrink(p, acked, state, err)
 		}
 		if again {
-			if failure := x.cutRecovery(recovery, promised); failure != nil {
+			if failure := x.search(recovery, promised, false, false); failure != nil {
 				return failure.after(p.interruption(state))
 			}
 		}

@@ -61,7 +61,7 @@ func (f *Fault) due(r request) bool {
 }
 
 func (p *FS) faults() []*Fault {
-	if p.exempt {
+	if p.opts.Exempt {
 		return nil
 	}
 	return p.disk.faults

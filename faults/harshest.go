@@ -27,8 +27,8 @@ func (c *Crash) Harshest(limit Limit) []*State {
 	}
 	files := c.dirtyLatestFirst()
 	for _, alone := range []bool{true, false} {
-		for _, id := range files[:min(len(files), room)] {
-			s.try(c.losingData(func(other identity) bool { return (other == id) == alone }))
+		for _, f := range files[:min(len(files), room)] {
+			s.try(c.losingData(func(other identity) bool { return (other == f.id) == alone }))
 		}
 	}
 	if s.overflowed {
@@ -95,13 +95,9 @@ func (c *Crash) journalled(commit int, loses func(identity) bool) answerer {
 	}
 }
 
-func (c *Crash) dirtyLatestFirst() []identity {
+func (c *Crash) dirtyLatestFirst() []filePlan {
 	files := slices.Clone(c.plan.files)
 	latest := func(f filePlan) int { return f.changes[len(f.changes)-1].seq }
 	slices.SortFunc(files, func(a, b filePlan) int { return latest(b) - latest(a) })
-	ids := make([]identity, len(files))
-	for i, f := range files {
-		ids[i] = f.id
-	}
-	return ids
+	return files
 }

@@ -84,20 +84,15 @@ func (l Loss) effect() string {
 	if l.PartLost > 0 {
 		text = fmt.Sprintf("%d bytes of %s", l.PartLost, text)
 	}
-	switch l.Left {
-	case LeftNULs:
-		return text + ", leaving NULs"
-	case LeftGarbage:
-		return text + ", leaving garbage"
-	case LeftStaleBytes:
-		return text + ", leaving a deleted file's bytes"
-	case LeftDamagedSector:
-		return text + ", damaging its sector"
-	case LeftNoise:
-		return text + ", leaving noise where it exposed or cut bytes"
-	default:
-		return text
-	}
+	return text + leftWords[l.Left]
+}
+
+var leftWords = map[Remains]string{
+	LeftNULs:          ", leaving NULs",
+	LeftGarbage:       ", leaving garbage",
+	LeftStaleBytes:    ", leaving a deleted file's bytes",
+	LeftDamagedSector: ", damaging its sector",
+	LeftNoise:         ", leaving noise where it exposed or cut bytes",
 }
 
 func (l Loss) why() string {

@@ -41,7 +41,7 @@ func (p *FS) open(name string, flag int, find func(Call) (*inode, syscall.Errno)
 		if errno := p.injected(request{Call: call, opens: true, truncates: flag&os.O_TRUNC != 0}); errno != 0 {
 			return errno
 		}
-		if !p.exempt && d.descriptors > 0 && len(p.files) >= d.descriptors {
+		if !p.opts.Exempt && d.descriptors > 0 && len(p.files) >= d.descriptors {
 			return syscall.EMFILE
 		}
 		n, errno := find(call)

@@ -40,8 +40,8 @@ type FS struct {
 	disk *Disk
 	opts ProcessOptions
 	dead atomic.Bool
-	// mounted is set only for a process that stands for a kernel's callers.
-	mounted vfs.Options
+	// withdrawn is set only for a process that stands for a kernel's callers.
+	withdrawn func() bool
 	// The disk's lock guards the rest.
 	walker
 	files []*File
@@ -54,7 +54,7 @@ var (
 
 // Process starts a process on the disk.
 func (d *Disk) Process(opts ProcessOptions) *FS {
-	p := &FS{disk: d, opts: opts, walker: walker{tree: &d.live, exempt: opts.Exempt}}
+	p := &FS{disk: d, opts: opts, walker: walker{tree: &d.live, privileged: opts.Exempt}}
 	d.locked(func() { d.processes = append(d.processes, p) })
 	return p
 }
@@ -98,12 +98,6 @@ func (p *FS) OpenDeleted() (names []string) {
 	return names
 }
 
-func (p *FS) privileged() bool { return p.exempt || p.mounted.Root }
-
-func (p *FS) allows(n *inode, access fs.FileMode) bool {
-	return p.privileged() || p.walker.allows(n, access)
-}
-
 // run makes one call: it offers the crash point, and then runs body under the
 // disk's lock if the process is still alive.
 func (p *FS) run(call Call, body func() error) error {
@@ -114,7 +108,7 @@ func (p *FS) run(call Call, body func() error) error {
 	if mutates && p.opts.Before != nil && !p.Dead() {
 		p.opts.Before(call)
 	}
-	if p.mounted.Withdrawn != nil && p.mounted.Withdrawn() {
+	if p.withdrawn != nil && p.withdrawn() {
 		return vfs.ErrWithdrawn
 	}
 	p.disk.mu.Lock()

@@ -161,7 +161,7 @@ func (f *File) store(r request, data []byte) (int, syscall.Errno) {
 // free returns the space that is left, if the process is bound by a capacity.
 func (p *FS) free() (bytes int64, bounded bool) {
 	d := p.disk
-	return max(0, d.capacity-d.live.used), d.capacity > 0 && !p.exempt
+	return max(0, d.capacity-d.live.used), d.capacity > 0 && !p.opts.Exempt
 }
 
 // Truncate is [os.File.Truncate].

@@ -69,7 +69,7 @@ func (p *FS) setOwner(by Call, n *inode, uid, gid int) syscall.Errno {
 	if gid != -1 {
 		next.gid = uint32(gid)
 	}
-	if next != n.attributes && !p.privileged() {
+	if next != n.attributes && !p.privileged {
 		return syscall.EPERM
 	}
 	p.disk.setAttributes(by, n, next)

@@ -58,7 +58,7 @@ func (f *File) sync(scope syncScope) error {
 func (f *File) owedError() syscall.Errno {
 	d := f.process.disk
 	failure := d.failureOf(f.id)
-	if failure.call <= f.knownFailure || f.process.exempt {
+	if failure.call <= f.knownFailure || f.process.opts.Exempt {
 		return 0
 	}
 	f.knownFailure, failure.reported = failure.call, true

@@ -52,13 +52,14 @@ func (p place) special() bool { return p.name == "" || p.name == "." || p.name =
 // A walker resolves paths as the kernel does: name by name, so that ".." after
 // a symbolic link leaves the link's target.
 type walker struct {
-	tree     *tree
-	exempt   bool
-	symlinks int
+	tree *tree
+	// privileged frees it from permission bits.
+	privileged bool
+	symlinks   int
 }
 
 func (w *walker) allows(n *inode, access fs.FileMode) bool {
-	return w.exempt || n.mode&access == access
+	return w.privileged || n.mode&access == access
 }
 
 // find returns the inode at name, which must exist.
