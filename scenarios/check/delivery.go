@@ -88,7 +88,7 @@ func (m *missing) addLine(ln *line, owed obligation, describe func() string) {
 }
 
 func (m *DeliveryModel) checkDelivery(result *Result) {
-	dc := deliveryCheck{obligations: make([]obligation, len(m.lines)), matched: make([]int, len(m.lines))}
+	dc := deliveryCheck{obligations: make([]obligation, len(m.lines)), matched: make([]int, len(m.lines)), perCrash: map[int]int{}}
 	for _, g := range m.generations {
 		m.updateOwed(g)
 	}
@@ -182,9 +182,6 @@ func (m *DeliveryModel) repeat(dc *deliveryCheck, written, tick int, ln *line) {
 		m.arrivals.collector.note(spec.RecordRepeated, ln)
 	}
 	if crash := between(m.crashes, written, tick); crash >= 0 {
-		if dc.perCrash == nil {
-			dc.perCrash = map[int]int{}
-		}
 		dc.perCrash[crash]++
 		dc.afterCrash.add(describe)
 	} else if between(m.restarts, written, tick) >= 0 {
@@ -275,10 +272,7 @@ func (m *DeliveryModel) reportRepeats(dc *deliveryCheck, result *Result) {
 		result.Add(spec.NoRepeat, n, fmt.Sprintf("%s after a clean restart or a refusal: %s", plural(n, "repeat"), &dc.afterRestart), needs(n)...)
 	}
 	if n := dc.afterCrash.count; n > 0 {
-		worst := 0
-		for _, count := range dc.perCrash {
-			worst = max(worst, count)
-		}
+		worst := slices.Max(slices.Collect(maps.Values(dc.perCrash)))
 		result.Add(spec.ExactlyOnce, n, fmt.Sprintf("%s took effect after a crash or fault: %s", plural(n, "repeat"), &dc.afterCrash), needs(worst)...)
 	}
 }

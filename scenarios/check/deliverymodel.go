@@ -62,7 +62,7 @@ func NewDeliveryModel(claims spec.Claims) *DeliveryModel {
 		byPath:   map[string][]*line{},
 		prefixes: map[prefixStep]*line{},
 		leftover: map[history.FileID]string{},
-		arrivals: arrivals{forms: map[string]*body{}, streams: map[string]*keySet{}},
+		arrivals: arrivals{forms: map[string]*body{}, streams: map[string]*keySet{}, pieces: map[string]bool{}},
 	}
 }
 

@@ -64,7 +64,7 @@ func (m *DeliveryModel) continueRecord(piece string) bool {
 		a.fullSized = slices.Delete(a.fullSized, i, i+1)
 		m.retract(full.body, full.tick)
 		a.unfinished = append(a.unfinished, full.text)
-		a.notePiece(full.text)
+		a.pieces[full.text] = true
 		return m.continuePiece(piece)
 	}
 	return false
@@ -87,7 +87,7 @@ func (m *DeliveryModel) firstPiece(piece string) bool {
 	default:
 		a.unfinished = append(a.unfinished, piece)
 	}
-	a.notePiece(piece)
+	a.pieces[piece] = true
 	return true
 }
 
@@ -122,7 +122,7 @@ func (m *DeliveryModel) continuePiece(piece string) bool {
 	if i := slices.IndexFunc(a.unfinished, func(start string) bool { return a.forms[start+piece] != nil }); i >= 0 {
 		m.arrive(a.forms[a.unfinished[i]+piece])
 		a.unfinished = slices.Delete(a.unfinished, i, i+1)
-		a.notePiece(piece)
+		a.pieces[piece] = true
 		return true
 	}
 	if a.forms[piece] != nil && !m.fillsPiece(len(piece)) {
@@ -131,18 +131,11 @@ func (m *DeliveryModel) continuePiece(piece string) bool {
 	for i, start := range a.unfinished {
 		if _, ok := m.startsLongLine(start + piece); ok {
 			a.unfinished[i] = start + piece
-			a.notePiece(piece)
+			a.pieces[piece] = true
 			return true
 		}
 	}
 	return false
-}
-
-func (a *arrivals) notePiece(piece string) {
-	if a.pieces == nil {
-		a.pieces = map[string]bool{}
-	}
-	a.pieces[piece] = true
 }
 
 // startsLongLine reports whether a long line begins with text and can be divided
