@@ -22,12 +22,9 @@ var etcd = stores.Subject{
 	Version: modules.Version("go.etcd.io/etcd/server/v3"),
 	Sync:    "fdatasync before each return; our group commit; its own fallocate",
 	Reads:   "a rolling CRC-32C of every record",
-	Create: func(dir string, load stores.Load) (stores.Appender, error) {
+	Create: func(dir string, _ stores.Load) (stores.Appender, error) {
 		log, err := wal.Create(zap.NewNop(), filepath.Join(dir, "wal"), nil)
-		if err != nil {
-			return nil, err
-		}
-		return grouped(&etcdLog{WAL: log}, load.Writers), nil
+		return &etcdLog{WAL: log}, err
 	},
 	Recover: func(dir string) (stores.Appender, error) {
 		log, err := wal.Open(zap.NewNop(), filepath.Join(dir, "wal"), &walpb.Snapshot{})
@@ -39,7 +36,7 @@ var etcd = stores.Subject{
 		if err != nil {
 			return nil, errors.Join(err, log.Close())
 		}
-		return grouped(&etcdLog{WAL: log, last: uint64(len(entries))}, 1), nil
+		return &etcdLog{WAL: log, last: uint64(len(entries))}, nil
 	},
 	Replay: replayEtcd,
 }
@@ -51,7 +48,7 @@ type etcdLog struct {
 	last    uint64
 }
 
-func (l *etcdLog) write(records [][]byte) error {
+func (l *etcdLog) Append(_ int, records [][]byte) error {
 	for i, record := range records {
 		if i == len(l.entries) {
 			l.entries = append(l.entries, &raftpb.Entry{Index: new(uint64)})

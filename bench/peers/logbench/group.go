@@ -7,33 +7,29 @@ import (
 	"github.com/shipwreck/shipwreck/bench/internal/stores"
 )
 
-// A batcher is a log that takes one batch at a time, and syncs each.
-type batcher interface {
-	write(records [][]byte) error
-	Close() error
-}
-
-// grouped gives a batcher the best group commit that we know. A single writer calls it
-// directly. Otherwise one goroutine commits for all, and first lets the writers that it
-// has just released run, so that nearly all of them share each sync.
-func grouped(log batcher, writers int) stores.Appender {
-	if writers == 1 {
-		return singleWriter{log}
+// grouped gives the best group commit that we know to a log that takes one batch at a
+// time, and syncs each. A single writer calls it directly. Otherwise one goroutine commits
+// for all, and first lets the writers that it has just released run, so that nearly all of
+// them share each sync.
+func grouped(s stores.Subject) stores.Subject {
+	create := s.Create
+	s.Create = func(dir string, load stores.Load) (stores.Appender, error) {
+		log, err := create(dir, load)
+		if err != nil || load.Writers == 1 {
+			return log, err
+		}
+		g := &group{log: log, requests: make(chan request, load.Writers), results: make([]chan error, load.Writers)}
+		for writer := range g.results {
+			g.results[writer] = make(chan error, 1)
+		}
+		g.running.Go(g.commit)
+		return g, nil
 	}
-	g := &group{log: log, requests: make(chan request, writers), results: make([]chan error, writers)}
-	for writer := range g.results {
-		g.results[writer] = make(chan error, 1)
-	}
-	g.running.Go(g.commit)
-	return g
+	return s
 }
-
-type singleWriter struct{ batcher }
-
-func (w singleWriter) Append(_ int, records [][]byte) error { return w.write(records) }
 
 type group struct {
-	log      batcher
+	log      stores.Appender
 	requests chan request
 	results  []chan error
 	running  sync.WaitGroup
@@ -62,7 +58,7 @@ func (g *group) commit() {
 				records, writers = append(records, next.records...), append(writers, next.writer)
 			}
 		}
-		err := g.log.write(records)
+		err := g.log.Append(0, records)
 		for _, writer := range writers {
 			g.results[writer] <- err
 		}

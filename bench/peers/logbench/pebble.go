@@ -27,7 +27,7 @@ var pebbleRecord = stores.Subject{
 	Version: modules.Version(pebbleModule),
 	Sync:    "fdatasync before each return; its own group commit, in a recycled file",
 	Reads:   "CRC-32C of every chunk",
-	Create:  func(dir string, load stores.Load) (stores.Appender, error) { return recyclePebble(dir, load) },
+	Create:  recyclePebble,
 	Recover: func(dir string) (stores.Appender, error) {
 		// A writer cannot resume a file, so a database reads the old one and starts the next.
 		// It would also store what it read elsewhere, which is spared here.
@@ -48,14 +48,8 @@ var pebbleGrouped = stores.Subject{
 	Name:    "pebble, grouped",
 	Version: modules.Version(pebbleModule),
 	Sync:    "fdatasync before each return; our group commit, in a recycled file",
-	Create: func(dir string, load stores.Load) (stores.Appender, error) {
-		log, err := recyclePebble(dir, load)
-		if err != nil {
-			return nil, err
-		}
-		return grouped(log, load.Writers), nil
-	},
-	Replay: replayPebble,
+	Create:  recyclePebble,
+	Replay:  replayPebble,
 }
 
 type pebbleLog struct {
@@ -70,7 +64,7 @@ type pebbleCommit struct {
 	err    error
 }
 
-func recyclePebble(dir string, load stores.Load) (*pebbleLog, error) {
+func recyclePebble(dir string, load stores.Load) (stores.Appender, error) {
 	old, err := stores.Prewrite(filepath.Join(dir, "0.log"), int64(load.Records()+1)*(stores.RecordBytes+pebbleOverhead))
 	if err != nil {
 		return nil, err
@@ -85,7 +79,7 @@ func recyclePebble(dir string, load stores.Load) (*pebbleLog, error) {
 	return startPebble(dir, file, load.Writers)
 }
 
-func startPebble(dir string, file vfs.File, writers int) (*pebbleLog, error) {
+func startPebble(dir string, file vfs.File, writers int) (stores.Appender, error) {
 	names, err := vfs.Default.OpenDir(dir)
 	if err == nil {
 		err = errors.Join(names.Sync(), names.Close())
@@ -98,8 +92,6 @@ func startPebble(dir string, file vfs.File, writers int) (*pebbleLog, error) {
 		record.LogWriterConfig{WriteWALSyncOffsets: func() bool { return false }})
 	return &pebbleLog{LogWriter: writer, commits: make([]pebbleCommit, writers)}, nil
 }
-
-func (l *pebbleLog) write(records [][]byte) error { return l.Append(0, records) }
 
 func (l *pebbleLog) Append(writer int, records [][]byte) error {
 	commit := &l.commits[writer]

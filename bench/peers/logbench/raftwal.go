@@ -20,8 +20,8 @@ var raftWAL = stores.Subject{
 	Version: modules.Version("github.com/hashicorp/raft-wal"),
 	Sync:    "fsync before each return; our group commit; its own fallocate",
 	Reads:   "nothing, except the last batch in a recovery",
-	Create:  func(dir string, load stores.Load) (stores.Appender, error) { return openRaftWAL(dir, load.Writers) },
-	Recover: func(dir string) (stores.Appender, error) { return openRaftWAL(dir, 1) },
+	Create:  func(dir string, _ stores.Load) (stores.Appender, error) { return openRaftWAL(dir) },
+	Recover: func(dir string) (stores.Appender, error) { return openRaftWAL(dir) },
 	// GetLog reads 64 KiB for each record, so the call that is meant for dumps is faster.
 	Replay: func(dir string, visit func([]byte) error) error {
 		var (
@@ -46,7 +46,7 @@ type raftLog struct {
 	last    uint64
 }
 
-func openRaftWAL(dir string, writers int) (_ stores.Appender, err error) {
+func openRaftWAL(dir string) (_ stores.Appender, err error) {
 	l := &raftLog{meta: &metadb.BoltMetaDB{}}
 	if l.log, err = wal.Open(dir, wal.WithMetaStore(l.meta), wal.WithLogger(hclog.NewNullLogger())); err != nil {
 		return nil, errors.Join(err, l.meta.Close())
@@ -54,10 +54,10 @@ func openRaftWAL(dir string, writers int) (_ stores.Appender, err error) {
 	if l.last, err = l.log.LastIndex(); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
-	return grouped(l, writers), nil
+	return l, nil
 }
 
-func (l *raftLog) write(records [][]byte) error {
+func (l *raftLog) Append(_ int, records [][]byte) error {
 	for i, record := range records {
 		if i == len(l.entries) {
 			l.entries = append(l.entries, &raft.Log{})

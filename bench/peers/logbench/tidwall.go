@@ -14,8 +14,8 @@ var tidwall = stores.Subject{
 	Version: modules.Version("github.com/tidwall/wal"),
 	Sync:    "fsync before each return; our group commit; no preallocation",
 	Reads:   "nothing: it stores no checksums",
-	Create:  func(dir string, load stores.Load) (stores.Appender, error) { return appendToTidwall(dir, load.Writers) },
-	Recover: func(dir string) (stores.Appender, error) { return appendToTidwall(dir, 1) },
+	Create:  func(dir string, _ stores.Load) (stores.Appender, error) { return openTidwall(dir) },
+	Recover: func(dir string) (stores.Appender, error) { return openTidwall(dir) },
 	Replay: func(dir string, visit func([]byte) error) error {
 		log, err := openTidwall(dir)
 		if err != nil {
@@ -49,15 +49,7 @@ func openTidwall(dir string) (*tidwallLog, error) {
 	return &tidwallLog{Log: log, last: last}, nil
 }
 
-func appendToTidwall(dir string, writers int) (stores.Appender, error) {
-	log, err := openTidwall(dir)
-	if err != nil {
-		return nil, err
-	}
-	return grouped(log, writers), nil
-}
-
-func (l *tidwallLog) write(records [][]byte) error {
+func (l *tidwallLog) Append(_ int, records [][]byte) error {
 	for _, record := range records {
 		l.last++
 		l.batch.Write(l.last, record)
