@@ -6,7 +6,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -14,7 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/reports"
 )
 
 // A page holds the tables between these two lines.
@@ -104,26 +103,11 @@ func published(repository string, files []string, commit string) (map[string]str
 
 func (c cells) addFiles(files []string, commit string) error {
 	for _, file := range files {
-		results, err := read(file)
+		saved, err := reports.Load(file)
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", file, err)
 		}
-		c.add(results, commit)
+		c.add(saved.Results.Results, commit)
 	}
 	return nil
-}
-
-func read(file string) ([]spec.Result, error) {
-	text, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	var saved spec.Results
-	if err := json.Unmarshal(text, &saved); err != nil {
-		return nil, err
-	}
-	if saved.Format != spec.ResultsFormat {
-		return nil, fmt.Errorf("it has format %d, and not %d", saved.Format, spec.ResultsFormat)
-	}
-	return saved.Results, nil
 }
