@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -44,7 +43,7 @@ func compare(ctx context.Context, flags *flag.FlagSet, args []string, out io.Wri
 	defer os.RemoveAll(scratch)
 	var binaries [2]string
 	for i := range binaries {
-		if binaries[i], err = binaryOf(ctx, flags.Arg(i), scratch); err != nil {
+		if binaries[i], err = gate.Binary(ctx, flags.Arg(i), scratch); err != nil {
 			return err
 		}
 	}
@@ -78,17 +77,6 @@ func matching(pattern string) ([]stepped.Workload, error) {
 		return nil, fmt.Errorf("-run %q matches no workload", pattern)
 	}
 	return selected, nil
-}
-
-// binaryOf takes a file, a revision, or nothing for the working tree.
-func binaryOf(ctx context.Context, build, scratch string) (string, error) {
-	if build == "" {
-		return gate.Build(ctx, ".", scratch)
-	}
-	if info, err := os.Stat(build); err == nil && info.Mode().IsRegular() {
-		return filepath.Abs(build)
-	}
-	return gate.BuildRevision(ctx, ".", build, scratch)
 }
 
 // sample is what `gate time` asks of each build: gate lap WORKLOAD RECORDS. The word

@@ -10,14 +10,23 @@ import (
 
 const command = "bench/cmd/gate"
 
-// Build compiles the gate's command as the module at root has it now, into a new
-// directory below scratch.
-func Build(ctx context.Context, root, scratch string) (binary string, err error) {
+// Binary returns the gate's command for a build, which is a file, a git revision, or empty
+// for the working tree. It writes only below scratch.
+func Binary(ctx context.Context, build, scratch string) (string, error) {
+	if info, err := os.Stat(build); err == nil && info.Mode().IsRegular() {
+		return filepath.Abs(build)
+	}
 	dir, err := os.MkdirTemp(scratch, "build-")
 	if err != nil {
 		return "", err
 	}
-	binary = filepath.Join(dir, "gate")
+	root, binary := ".", dir+".gate"
+	if build != "" {
+		root = dir
+		if err := unpack(ctx, build, root); err != nil {
+			return "", err
+		}
+	}
 	// With no paths or revision in it, the same source gives the same binary.
 	if _, err := output(exec.CommandContext(ctx, "go", "build", "-C", root, "-trimpath", "-buildvcs=false", "-o", binary, "./"+command)); err != nil {
 		return "", fmt.Errorf("building %s: %w", command, err)
@@ -25,21 +34,16 @@ func Build(ctx context.Context, root, scratch string) (binary string, err error)
 	return binary, nil
 }
 
-// BuildRevision is [Build] for a git revision. It changes nothing in the repository.
-func BuildRevision(ctx context.Context, root, revision, scratch string) (binary string, err error) {
-	source, err := os.MkdirTemp(scratch, "source-")
-	if err != nil {
-		return "", err
+func unpack(ctx context.Context, revision, dir string) error {
+	archive := dir + ".tar"
+	if _, err := output(exec.CommandContext(ctx, "git", "archive", "-o", archive, "--end-of-options", revision)); err != nil {
+		return fmt.Errorf("%q is neither a file nor a revision: %w", revision, err)
 	}
-	archive := source + ".tar"
-	if _, err := output(exec.CommandContext(ctx, "git", "-C", root, "archive", "-o", archive, "--end-of-options", revision)); err != nil {
-		return "", fmt.Errorf("%q is neither a file nor a revision: %w", revision, err)
+	if _, err := output(exec.CommandContext(ctx, "tar", "-x", "-f", archive, "-C", dir)); err != nil {
+		return fmt.Errorf("unpacking %q: %w", revision, err)
 	}
-	if _, err := output(exec.CommandContext(ctx, "tar", "-x", "-f", archive, "-C", source)); err != nil {
-		return "", fmt.Errorf("unpacking %q: %w", revision, err)
+	if _, err := os.Stat(filepath.Join(dir, command)); err != nil {
+		return fmt.Errorf("the revision %q has no %s, so it cannot be timed", revision, command)
 	}
-	if _, err := os.Stat(filepath.Join(source, command)); err != nil {
-		return "", fmt.Errorf("the revision %q has no %s, so it cannot be timed", revision, command)
-	}
-	return Build(ctx, source, scratch)
+	return nil
 }
