@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -49,11 +50,9 @@ func build(ctx context.Context, root, command string, sources map[string]string,
 // output runs a command. An error ends with the start of what it had to say.
 func output(cmd *exec.Cmd) ([]byte, error) {
 	const shown = 1000
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
 	out, err := cmd.Output()
-	if err != nil {
-		return out, fmt.Errorf("%w: %.*s", err, shown, bytes.TrimSpace(stderr.Bytes()))
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%w: %.*s", err, shown, bytes.TrimSpace(exit.Stderr))
 	}
-	return out, nil
+	return out, err
 }

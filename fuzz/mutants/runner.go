@@ -10,7 +10,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -69,7 +68,7 @@ type Runner struct {
 // NewRunner takes the root of the module that this program was built from, and the
 // scenarios to use.
 func NewRunner(root string, catalogue []*scenarios.Scenario) *Runner {
-	r := &Runner{root: root, unmutated: cached(inProcess(reference))}
+	r := &Runner{root: root, unmutated: inProcess(reference)}
 	for _, s := range catalogue {
 		r.catalogue = append(r.catalogue, s.Name())
 	}
@@ -207,20 +206,5 @@ func inChild(binary string) player {
 		}
 		err = json.Unmarshal(out, &result)
 		return result, err
-	}
-}
-
-// cached plays each scenario once, however many mutants it catches.
-func cached(play player) player {
-	var mu sync.Mutex
-	results := map[string]func() (spec.Result, error){}
-	return func(ctx context.Context, scenario string) (spec.Result, error) {
-		mu.Lock()
-		if results[scenario] == nil {
-			results[scenario] = sync.OnceValues(func() (spec.Result, error) { return play(ctx, scenario) })
-		}
-		result := results[scenario]
-		mu.Unlock()
-		return result()
 	}
 }
