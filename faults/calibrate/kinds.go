@@ -44,15 +44,14 @@ const modelledStates = 50
 // states required.
 type kindCounts struct {
 	modelled map[faults.Kind]bool
-	// seen counts cuts by kind, and example names the first workload of each.
-	seen    map[faults.Kind]int
-	example map[faults.Kind]string
+	// seen names, for each kind, the workload of each cut that required it.
+	seen map[faults.Kind][]string
 	// uncounted counts the cuts that had too many outcomes to count.
 	uncounted int
 }
 
 func newKindCounts() *kindCounts {
-	return &kindCounts{modelled: map[faults.Kind]bool{}, seen: map[faults.Kind]int{}, example: map[faults.Kind]string{}}
+	return &kindCounts{modelled: map[faults.Kind]bool{}, seen: map[faults.Kind][]string{}}
 }
 
 func (t *kindCounts) add(workload string, crash *faults.Crash, state faults.Listing) {
@@ -67,9 +66,7 @@ func (t *kindCounts) add(workload string, crash *faults.Crash, state faults.List
 		t.uncounted++
 	}
 	for _, kind := range kinds {
-		if t.seen[kind]++; t.seen[kind] == 1 {
-			t.example[kind] = workload
-		}
+		t.seen[kind] = append(t.seen[kind], workload)
 	}
 }
 

@@ -35,7 +35,7 @@ func (r *Report) Err() error {
 		if res.kinds == nil || !r.allLitmus {
 			continue
 		}
-		if missing := kindsWhere(func(k faults.Kind) bool { return r.recorded(k) && res.kinds.seen[k] == 0 }); len(missing) > 0 {
+		if missing := kindsWhere(func(k faults.Kind) bool { return r.recorded(k) && res.kinds.seen[k] == nil }); len(missing) > 0 {
 			failures = append(failures, fmt.Errorf("%s: on record as seen, but not seen in this run: %s", res.name, listKinds(missing)))
 		}
 	}
@@ -85,14 +85,14 @@ func (r *Report) writeFigures(text *strings.Builder) {
 func (r *Report) writeKinds(text *strings.Builder, t *kindCounts) {
 	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nseen on ext4\tcuts\tfirst in")
-	for _, kind := range kindsWhere(func(k faults.Kind) bool { return t.seen[k] > 0 }) {
-		fmt.Fprintf(table, "%s\t%d\t%s\n", kind, t.seen[kind], t.example[kind])
+	for _, kind := range kindsWhere(func(k faults.Kind) bool { return t.seen[k] != nil }) {
+		fmt.Fprintf(table, "%s\t%d\t%s\n", kind, len(t.seen[kind]), t.seen[kind][0])
 	}
 	table.Flush()
-	fmt.Fprintf(text, "\nmodelled but never seen: %s\n", listKinds(kindsWhere(func(k faults.Kind) bool { return t.modelled[k] && t.seen[k] == 0 })))
-	fmt.Fprintf(text, "not offered by the ext4 profile for these workloads: %s\n", listKinds(kindsWhere(func(k faults.Kind) bool { return !t.modelled[k] && t.seen[k] == 0 })))
+	fmt.Fprintf(text, "\nmodelled but never seen: %s\n", listKinds(kindsWhere(func(k faults.Kind) bool { return t.modelled[k] && t.seen[k] == nil })))
+	fmt.Fprintf(text, "not offered by the ext4 profile for these workloads: %s\n", listKinds(kindsWhere(func(k faults.Kind) bool { return !t.modelled[k] && t.seen[k] == nil })))
 	fmt.Fprintf(text, "cuts with too many outcomes to count towards a kind: %d\n", t.uncounted)
-	if fresh := kindsWhere(func(k faults.Kind) bool { return t.seen[k] > 0 && !r.recorded(k) }); len(fresh) > 0 {
+	if fresh := kindsWhere(func(k faults.Kind) bool { return t.seen[k] != nil && !r.recorded(k) }); len(fresh) > 0 {
 		fmt.Fprintf(text, "NEW, and not on record in package seen: %s\n", listKinds(fresh))
 	}
 	if !r.allLitmus {
