@@ -42,7 +42,7 @@ func (e *Env) transact(records int, queue string, process func(session *flow.Ses
 	})
 }
 
-func (e *Env) fillQueue(records int) error {
+func fillQueue(e *Env, records int) error {
 	var content bytes.Reader
 	b := newBatch(1)
 	return e.transact(records, waiting, func(session *flow.Session, number int) (*flow.File, error) {
@@ -66,21 +66,12 @@ func (e *Env) auditQueue(records int, queue string) error {
 	}))
 }
 
-func createFlowFiles(e *Env, records int) error {
-	if err := e.measured(func() error { return e.fillQueue(records) }); err != nil {
-		return err
-	}
-	return e.auditQueue(records, waiting)
+func transferAll(e *Env, records int) error {
+	return e.transact(records, done, func(session *flow.Session, _ int) (*flow.File, error) { return session.Get(waiting) })
 }
 
-func transferFlowFiles(e *Env, records int) error {
-	if err := e.fillQueue(records); err != nil {
-		return err
-	}
-	if err := e.measured(func() error {
-		return e.transact(records, done, func(session *flow.Session, _ int) (*flow.File, error) { return session.Get(waiting) })
-	}); err != nil {
-		return err
-	}
+func auditWaiting(e *Env, records int) error { return e.auditQueue(records, waiting) }
+
+func auditDone(e *Env, records int) error {
 	return errors.Join(e.auditQueue(records, done), e.auditQueue(0, waiting))
 }

@@ -21,8 +21,11 @@ type Workload struct {
 	// Records is its usual size, which takes a few hundredths of a second.
 	Records int
 	// Run leaves its files behind. It fails if a record was lost, repeated or mangled.
-	Run func(env *Env, records int) error
+	Run step
 }
+
+// A step is a workload, or a part of one.
+type step func(e *Env, records int) error
 
 // All returns the workloads.
 func All() []Workload {
@@ -32,14 +35,31 @@ func All() []Workload {
 		{"ship/files", 2_000, shipFiles},
 		{"ship/live", 1_000, shipLive},
 		{"ship/spool", 5_000, shipSpool},
-		{"wal/append", 500, appendEach(1, 1)},
-		{"wal/append-64", 12_800, appendEach(64, 1)},
-		{"wal/bulk", 100_000, appendEach(1, 5_000)},
-		{"wal/replay", 100_000, replayLog},
-		{"broker/produce", 5_000, produce},
-		{"broker/fetch", 50_000, fetch},
-		{"flow/create", 2_000, createFlowFiles},
-		{"flow/transfer", 2_000, transferFlowFiles},
+		{"wal/append", 500, inTurn(measured(fillLog(1, 1)), auditLog)},
+		{"wal/append-64", 12_800, inTurn(measured(fillLog(64, 1)), auditLog)},
+		{"wal/bulk", 100_000, inTurn(measured(fillLog(1, 5_000)), auditLog)},
+		{"wal/replay", 100_000, inTurn(fillLog(5_000, 1), measured(auditLog))},
+		{"broker/produce", 5_000, inTurn(measured(fillTopic(10)), auditTopic)},
+		{"broker/fetch", 50_000, inTurn(fillTopic(1_000), measured(auditTopic))},
+		{"flow/create", 2_000, inTurn(measured(fillQueue), auditWaiting)},
+		{"flow/transfer", 2_000, inTurn(fillQueue, measured(transferAll), auditDone)},
+	}
+}
+
+func inTurn(steps ...step) step {
+	return func(e *Env, records int) error {
+		for _, s := range steps {
+			if err := s(e, records); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func measured(s step) step {
+	return func(e *Env, records int) error {
+		return e.measured(func() error { return s(e, records) })
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 
-	"github.com/shipwreck/shipwreck/bench/internal/traffic"
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
@@ -17,22 +16,26 @@ func (e *Env) withLog(work func(*wal.Log) error) error {
 }
 
 // fillLog has so many writers append before they wait, as goroutines would.
-func (e *Env) fillLog(records, writers int, b batch) error {
-	return e.withLog(func(log *wal.Log) error {
-		for first, appends := 0, 1; first < records; first, appends = first+len(b), appends+1 {
-			offset, err := log.Append(b.from(first, records)...)
-			if err == nil && (appends%writers == 0 || first+len(b) >= records) {
-				err = log.Wait(offset)
+func fillLog(writers, batchSize int) step {
+	b := newBatch(batchSize)
+	return func(e *Env, records int) error {
+		return e.withLog(func(log *wal.Log) error {
+			for first, appends := 0, 1; first < records; first, appends = first+len(b), appends+1 {
+				offset, err := log.Append(b.from(first, records)...)
+				if err == nil && (appends%writers == 0 || first+len(b) >= records) {
+					err = log.Wait(offset)
+				}
+				if err != nil {
+					return err
+				}
 			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+			return nil
+		})
+	}
 }
 
-func (e *Env) readLog(a *traffic.Audit) error {
+func auditLog(e *Env, records int) error {
+	a := newAudit(records)
 	return a.Finish(e.withLog(func(log *wal.Log) error {
 		reader := log.NewReader(0)
 		for {
@@ -45,22 +48,4 @@ func (e *Env) readLog(a *traffic.Audit) error {
 			a.Take(record)
 		}
 	}))
-}
-
-func appendEach(writers, size int) func(*Env, int) error {
-	return func(e *Env, records int) error {
-		b := newBatch(size)
-		if err := e.measured(func() error { return e.fillLog(records, writers, b) }); err != nil {
-			return err
-		}
-		return e.readLog(newAudit(records))
-	}
-}
-
-func replayLog(e *Env, records int) error {
-	if err := e.fillLog(records, 5_000, newBatch(1)); err != nil {
-		return err
-	}
-	a := newAudit(records)
-	return e.measured(func() error { return e.readLog(a) })
 }
