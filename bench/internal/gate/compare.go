@@ -2,20 +2,17 @@ package gate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
-	"slices"
 	"strconv"
 
-	"github.com/shipwreck/shipwreck/bench/internal/measure"
 	"github.com/shipwreck/shipwreck/bench/internal/stepped"
 	"github.com/shipwreck/shipwreck/internal/usertext"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // A sample is what one build tells another of a run. The two may be far apart in age.
@@ -37,42 +34,33 @@ func WriteSample(w stepped.Workload, size int, out io.Writer) error {
 }
 
 // Compare times a workload in two builds of the gate's command. Each round runs the old
-// one twice, which shows the noise, and the new one once.
+// one twice, which shows the noise, and the new one once, and starts with another of the three.
 func Compare(ctx context.Context, oldBinary, newBinary string, w stepped.Workload, rounds int) ([]Timing, error) {
-	build := func(name, binary string) measure.Contender {
-		return measure.Contender{Subject: name, Run: func(ctx context.Context) ([]measure.Value, error) { return takeSample(ctx, binary, w) }}
+	builds := []struct{ name, binary string }{{"old", oldBinary}, {"old", oldBinary}, {"new", newBinary}}
+	var cpu, elapsed [3][]float64
+	for round := range rounds {
+		for turn := range builds {
+			i := (round + turn) % len(builds)
+			s, err := takeSample(ctx, builds[i].binary, w)
+			if err != nil {
+				return nil, fmt.Errorf("%s: the %s build gave no time: %w", w.Name, builds[i].name, cmp.Or(context.Cause(ctx), err))
+			}
+			cpu[i], elapsed[i] = append(cpu[i], s.CPUSeconds), append(elapsed[i], s.ElapsedSeconds)
+		}
 	}
-	builds := func(context.Context, string) ([]measure.Contender, error) {
-		return []measure.Contender{build("old", oldBinary), build("old", oldBinary), build("new", newBinary)}, nil
-	}
-	results, err := measure.Run(ctx, os.TempDir(), []measure.Benchmark{{Name: w.Name, Prepare: builds}}, rounds, nil)
-	if err != nil {
-		return nil, err
-	}
-	figures := results.Figures
-	if i := slices.IndexFunc(figures, func(f spec.Figure) bool { return f.Verdict != spec.Pass }); i >= 0 {
-		return nil, fmt.Errorf("%s: the %s build gave no time: %s", w.Name, figures[i].Subject, figures[i].Unverified)
-	}
-	var timings []Timing
-	for i, m := range figures[0].Measures {
-		t := compareTimes(m.Samples, figures[1].Measures[i].Samples, figures[2].Measures[i].Samples)
-		t.Workload, t.Measure = w.Name, m.Name
-		timings = append(timings, t)
-	}
-	return timings, nil
+	return []Timing{compareTimes(w.Name, "CPU", cpu), compareTimes(w.Name, "elapsed", elapsed)}, nil
 }
 
-func takeSample(ctx context.Context, binary string, w stepped.Workload) ([]measure.Value, error) {
+func takeSample(ctx context.Context, binary string, w stepped.Workload) (s sample, err error) {
 	// The size is sent along, so that both builds do the same work.
 	out, err := output(exec.CommandContext(ctx, binary, "lap", w.Name, strconv.Itoa(w.Records)))
 	if err != nil {
-		return nil, err
+		return s, err
 	}
-	var s sample
 	if err := json.Unmarshal(out, &s); err != nil || s.Format != sampleFormat || s.CPUSeconds <= 0 || s.ElapsedSeconds <= 0 {
-		return nil, fmt.Errorf("its answer is not two times in format %d: %.200q", sampleFormat, out)
+		return s, fmt.Errorf("its answer is not two times in format %d: %.200q", sampleFormat, out)
 	}
-	return []measure.Value{measure.Cost("CPU", "s", s.CPUSeconds), measure.Cost("elapsed", "s", s.ElapsedSeconds)}, nil
+	return s, nil
 }
 
 // output runs a command. An error ends with the start of what it had to say.

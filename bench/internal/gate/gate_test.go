@@ -177,7 +177,7 @@ func conclusions(slowdown, noise float64) map[Conclusion]int {
 				}
 			}
 		}
-		found[compareTimes(times[0][:], times[1][:], times[2][:]).Conclusion]++
+		found[compareTimes("", "", [3][]float64{times[0][:], times[1][:], times[2][:]}).Conclusion]++
 	}
 	return found
 }

@@ -45,8 +45,9 @@ type Timing struct {
 }
 
 // compareTimes takes the times of each round: two of the old build, and one of the new.
-func compareTimes(old, again, changed []float64) Timing {
-	t := Timing{Rounds: len(changed)}
+func compareTimes(workload, measureName string, times [3][]float64) Timing {
+	old, again, changed := times[0], times[1], times[2]
+	t := Timing{Workload: workload, Measure: measureName, Rounds: len(changed)}
 	ratios, noise := make([]float64, t.Rounds), make([]float64, t.Rounds)
 	for i := range changed {
 		ratios[i] = changed[i] / math.Sqrt(old[i]*again[i])
