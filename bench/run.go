@@ -106,16 +106,13 @@ func (r *run) stop(ctx context.Context) (stopped bool, err error) {
 func (r *run) await(ctx context.Context) (time.Time, error) {
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	for moved, arrived := time.Now(), 0; ; {
+	for called := time.Now(); ; {
 		status, exited := r.rig.Exit()
 		// Looking each time catches the peak of a process that does not last.
 		if usage, known := r.rig.Usage(); known {
 			r.usage, r.seesUsage = process.Usage{CPU: usage.CPU, PeakBytes: max(usage.PeakBytes, r.usage.PeakBytes)}, true
 		}
 		now, latest := r.arrivals.snapshot()
-		if now.Arrived > arrived {
-			moved, arrived = time.Now(), now.Arrived
-		}
 		progress := fmt.Sprintf("%d of %d lines", now.Arrived, now.Arrived+now.Owed)
 		switch {
 		case now.Violation != nil:
@@ -124,7 +121,7 @@ func (r *run) await(ctx context.Context) (time.Time, error) {
 			return time.Time{}, r.explain(fmt.Errorf("it ended by itself (%s) after %s", status, progress))
 		case now.Owed == 0:
 			return latest, nil
-		case time.Since(moved) > r.options.Patience:
+		case min(time.Since(called), time.Since(latest)) > r.options.Patience:
 			return time.Time{}, r.stalled(progress)
 		case time.Since(r.began) > r.options.Timeout+r.extraTime:
 			return time.Time{}, fmt.Errorf("it had delivered %s when its %s were up", progress, r.options.Timeout)
