@@ -21,7 +21,7 @@ var raftWAL = stores.Subject{
 	Sync:    "fsync before each return; our group commit; its own fallocate",
 	Reads:   "nothing, except the last batch in a recovery",
 	Create:  func(dir string, _ stores.Load) (stores.Appender, error) { return openRaftWAL(dir) },
-	Recover: func(dir string) (stores.Appender, error) { return openRaftWAL(dir) },
+	Recover: openRaftWAL,
 	// GetLog reads 64 KiB for each record, so the call that is meant for dumps is faster.
 	Replay: func(dir string, visit func([]byte) error) error {
 		var (
