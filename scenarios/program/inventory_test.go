@@ -13,6 +13,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
 // checkout is a program in many files. HERE is the directory that they are in.
@@ -125,4 +126,10 @@ func TestAnExecutableCountsByItsCodeAndData(t *testing.T) {
 	for _, other := range []string{digest(".text", ""), digest(".rodata", ""), digest(".data", ""), digest("", "a script")} {
 		assert.NotEqual(t, usual, other)
 	}
+}
+
+// Saved results hold the digest, so a new field of Subject or Program must not change it.
+func TestTheDigestOfAManifestStaysTheSameAcrossReleases(t *testing.T) {
+	inventory := TakeInventory(&subject.Subject{Name: "a", Program: &subject.Program{Command: []string{"no-such-program"}}})
+	assert.Equal(t, "1e9ae2562a2d1b76", inventory.own.Digest)
 }
