@@ -27,33 +27,8 @@ type events struct {
 	byPath map[string]pathEvents
 }
 
-func (e *events) of(path string) pathEvents { return e.byPath[path] }
-
 // collect takes in the reports that are waiting, as those of the given scan.
 func (e *events) collect(scan uint64) {
 	maps.DeleteFunc(e.byPath, func(_ string, a pathEvents) bool { return a.reportedIn+confirmations < scan })
-	e.queue.drain(func(path string, reported event) {
-		a := e.byPath[path]
-		switch a.reportedIn = scan; reported {
-		case eventWritten:
-			a.writtenIn = scan
-		case eventAttrib:
-			a.attribIn = scan
-		case eventCreated:
-			a.arrival = created
-		case eventMovedIn:
-			a.arrival = movedIn
-		}
-		e.byPath[path] = a
-	})
+	e.queue.drain(e.byPath, scan)
 }
-
-// An event is one kind of report.
-type event int
-
-const (
-	eventWritten event = iota
-	eventAttrib
-	eventCreated
-	eventMovedIn
-)

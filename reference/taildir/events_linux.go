@@ -41,7 +41,8 @@ func (q *eventQueue) watch(dir string) {
 	}
 }
 
-func (q *eventQueue) drain(report func(path string, reported event)) {
+// drain adds the reports that are waiting to byPath, as those of the given scan.
+func (q *eventQueue) drain(byPath map[string]pathEvents, scan uint64) {
 	// Busy writers could fill the queue as fast as it is read.
 	const maxReads = 64
 	for reads := 0; q != nil && reads < maxReads; reads++ {
@@ -52,30 +53,35 @@ func (q *eventQueue) drain(report func(path string, reported event)) {
 		for rest := q.buffer[:n]; len(rest) > 0; {
 			id, mask := int32(binary.NativeEndian.Uint32(rest)), binary.NativeEndian.Uint32(rest[4:])
 			end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(rest[12:]))
-			q.decode(id, mask, bytes.TrimRight(rest[unix.SizeofInotifyEvent:end], "\x00"), report)
+			name := bytes.TrimRight(rest[unix.SizeofInotifyEvent:end], "\x00")
+			switch dir, known := q.dirs[id]; {
+			case !known:
+			case mask&(unix.IN_IGNORED|unix.IN_MOVE_SELF) != 0:
+				_, _ = unix.InotifyRmWatch(q.fd, uint32(id)) // It may be gone already.
+				delete(q.dirs, id)
+				delete(q.watched, dir)
+			default:
+				path := filepath.Join(dir, string(name))
+				byPath[path] = byPath[path].with(mask, scan)
+			}
 			rest = rest[end:]
 		}
 	}
 }
 
-func (q *eventQueue) decode(id int32, mask uint32, name []byte, report func(string, event)) {
-	dir, known := q.dirs[id]
-	path := filepath.Join(dir, string(name))
-	switch {
-	case !known:
-	case mask&(unix.IN_IGNORED|unix.IN_MOVE_SELF) != 0:
-		_, _ = unix.InotifyRmWatch(q.fd, uint32(id)) // It may be gone already.
-		delete(q.dirs, id)
-		delete(q.watched, dir)
+// with adds one report, which came for the given scan.
+func (e pathEvents) with(mask uint32, scan uint64) pathEvents {
+	switch e.reportedIn = scan; {
 	case mask&unix.IN_MODIFY != 0:
-		report(path, eventWritten)
+		e.writtenIn = scan
 	case mask&unix.IN_ATTRIB != 0:
-		report(path, eventAttrib)
+		e.attribIn = scan
 	case mask&unix.IN_CREATE != 0:
-		report(path, eventCreated)
+		e.arrival = created
 	case mask&unix.IN_MOVED_TO != 0:
-		report(path, eventMovedIn)
+		e.arrival = movedIn
 	}
+	return e
 }
 
 func (q *eventQueue) close() {

@@ -9,6 +9,6 @@ type eventQueue struct{}
 
 func openEventQueue(afero.Fs) *eventQueue { return nil }
 
-func (*eventQueue) watch(string)              {}
-func (*eventQueue) drain(func(string, event)) {}
-func (*eventQueue) close()                    {}
+func (*eventQueue) watch(string)                        {}
+func (*eventQueue) drain(map[string]pathEvents, uint64) {}
+func (*eventQueue) close()                              {}

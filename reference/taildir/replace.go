@@ -123,7 +123,7 @@ func reallocated(before, now identity.Status) bool {
 }
 
 func (s *Source) noteEvents(g *generation) {
-	reported := s.events.of(g.real)
+	reported := s.events.byPath[g.real]
 	g.mtimeChange.written = g.mtimeChange.written || reported.writtenIn >= g.mtimeChange.scan
 	g.mtimeChange.attrib = g.mtimeChange.attrib || reported.attribIn >= g.mtimeChange.scan
 }

@@ -112,7 +112,7 @@ func (s *Source) admit() {
 			g = s.add(position{real: resolved, logPath: resolved, inode: m.status.Inode, newlyLive: !s.start.first})
 			if offset, ok := imported[m.status.Key]; ok {
 				g.skip = offset
-			} else if s.start.skipping {
+			} else if s.options.SkipToEnd && s.start.first {
 				g.skip = m.status.Size
 			}
 			s.try(g, resolved, m.status)
@@ -126,7 +126,7 @@ func (s *Source) admit() {
 		// These files may have come since the scan began.
 		s.events.collect(s.view.scan + 1)
 		for _, g := range s.generations[known:] {
-			g.arrival = s.events.of(g.real).arrival
+			g.arrival = s.events.byPath[g.real].arrival
 		}
 	}
 }

@@ -99,7 +99,8 @@ var (
 // New returns a Source with no marks. It does not touch the filesystem, so the
 // directories need not exist yet.
 func New(fs afero.Fs, options Options) (*Source, error) {
-	s := &Source{fs: fs, view: view{fs: fs}, byLog: make(map[string]rotationSet), byLikelyLog: make(map[string]rotationSet)}
+	s := &Source{fs: fs, byLog: make(map[string]rotationSet), byLikelyLog: make(map[string]rotationSet)}
+	s.view = view{fs: fs, stats: make(map[string]statResult), listings: make(map[string]*listing)}
 	if err := s.configure(options); err != nil {
 		return nil, fmt.Errorf("taildir: %w", err)
 	}

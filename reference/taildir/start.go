@@ -17,21 +17,20 @@ const startKey = "start"
 // A start says where the files of the first scan begin. It has to be applied
 // only once, or it would skip the first lines of files that came later.
 type start struct {
-	skipToEnd       bool
 	flume           map[flumeFile]int64
 	digest, applied uint64
 
 	// first is set until the very first scan is over.
 	first bool
-	// skipping and importing are set until a scan has applied the above.
-	skipping, importing bool
+	// importing is set until a scan has applied Flume's positions.
+	importing bool
 	// began is the time of the first scan. cutoff is a later one by which the source
 	// was running: an older rotation of a log that it did not know is not its business.
 	began, cutoff int64
 }
 
 func newStart(options Options) (start, error) {
-	st := start{skipToEnd: options.SkipToEnd}
+	var st start
 	if len(options.FlumePositions) > 0 {
 		var err error
 		if st.flume, err = parseFlume(options.FlumePositions, options.Logger); err != nil {
@@ -57,7 +56,6 @@ func (st *start) resume(marks map[string][]byte) error {
 		}
 	}
 	st.first, st.cutoff = len(marks) == 0, st.began
-	st.skipping = st.skipToEnd && st.first
 	st.importing = st.flume != nil && st.digest != st.applied
 	return nil
 }
@@ -77,7 +75,7 @@ func (st *start) finish() (mark feed.Mark, changed bool) {
 	if st.importing {
 		st.applied = st.digest
 	}
-	st.first, st.skipping, st.importing, st.began = false, false, false, st.cutoff
+	st.first, st.importing, st.began = false, false, st.cutoff
 	var value varint.Writer
 	value.Uint(markVersion)
 	value.Uint(st.applied)

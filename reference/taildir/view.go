@@ -64,9 +64,6 @@ func (l *listing) rotations() map[string][]namedRotation {
 }
 
 func (v *view) begin(now time.Duration) {
-	if v.scan == 0 {
-		v.stats, v.listings = make(map[string]statResult), make(map[string]*listing)
-	}
 	clear(v.stats)
 	maps.DeleteFunc(v.listings, func(_ string, l *listing) bool { return l.usedIn != v.scan })
 	v.scan, v.now, v.listed = v.scan+1, now, 0
