@@ -84,9 +84,7 @@ type entry struct {
 	writersUnknown bool
 	// warned and holeLogged are true once a lingering writer or a hole has been logged.
 	warned, holeLogged bool
-	// parked is the open file between two of its turns. awaitsSlot is true if it
-	// needs to be parked, and there was no room.
-	parked     *openFile
+	// awaitsSlot is true if it needs to be parked, and there was no room.
 	awaitsSlot bool
 
 	// stillSince is when the file last changed, as far as is known.

@@ -65,8 +65,7 @@ func (s *Source) openNext() {
 		e = &entry{name: name, scan: s.scans}
 		s.entries[name] = e
 	}
-	if e.parked != nil {
-		s.current, e.parked = e.parked, nil
+	if s.current = s.parked[e]; s.current != nil {
 		delete(s.parked, e)
 		return
 	}
@@ -93,7 +92,7 @@ func (s *Source) endTurn() {
 	f.spent = 0
 	switch {
 	case len(s.parked) < maxParked:
-		f.parked, s.parked[f.entry], s.current = f, true, nil
+		s.parked[f.entry], s.current = f, nil
 	case f.archive != nil:
 		f.awaitsSlot = true
 		s.closeCurrent()
@@ -113,7 +112,7 @@ func (s *Source) closeCurrent() {
 func (s *Source) closeAll() {
 	s.closeCurrent()
 	for _, e := range s.parkedEntries() {
-		s.current, e.parked = e.parked, nil
+		s.current = s.parked[e]
 		s.closeCurrent()
 	}
 	clear(s.parked)

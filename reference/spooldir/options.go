@@ -125,12 +125,10 @@ func (o *Options) complete() error {
 	o.BatchRecords = cmp.Or(o.BatchRecords, 4096)
 	o.BatchBytes = cmp.Or(o.BatchBytes, 1<<20)
 	o.MaxPause, o.Linger = max(0, cmp.Or(o.MaxPause, defaultMaxPause)), max(0, cmp.Or(o.Linger, defaultLinger))
+	o.Rand = cmp.Or(o.Rand, rand.Reader)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if o.Now == nil {
 		o.Now = time.Now
-	}
-	if o.Rand == nil {
-		o.Rand = rand.Reader
 	}
 	return nil
 }

@@ -65,9 +65,12 @@ func (s *Source) scan() {
 	s.special = found.special
 	s.findVanished(&found)
 	s.report(s.arrange(found.files))
-	for _, file := range found.files {
-		if e := s.entries[file.name]; e == nil || e.parked == nil {
-			s.queue = append(s.queue, file.name)
+	// The files that were partly read go first.
+	for _, begun := range [...]bool{true, false} {
+		for _, file := range found.files {
+			if file.begun == begun && s.parked[s.entries[file.name]] == nil {
+				s.queue = append(s.queue, file.name)
+			}
 		}
 	}
 	if found.names >= largeListing && len(s.queue) == 0 && !s.again {
@@ -224,16 +227,6 @@ func (s *Source) arrange(files []candidate) (err error) {
 			rand.New(rand.NewChaCha8(seed)).Shuffle(len(files), func(i, j int) { files[i], files[j] = files[j], files[i] })
 		}
 	}
-	slices.SortStableFunc(files, func(a, b candidate) int {
-		switch {
-		case a.begun == b.begun:
-			return 0
-		case a.begun:
-			return -1
-		default:
-			return 1
-		}
-	})
 	return err
 }
 

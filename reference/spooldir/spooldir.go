@@ -55,7 +55,8 @@ type reading struct {
 	scans    uint64
 	nextScan time.Time
 	current  *openFile
-	parked   map[*entry]bool
+	// parked holds the files that stay open between two of their turns.
+	parked map[*entry]*openFile
 	// dir is the inode number of the directory, and special holds the names in it
 	// of pipes, sockets and devices.
 	dir     uint64
@@ -80,7 +81,9 @@ var (
 	_ feed.Reporter = (*Source)(nil)
 )
 
-func newReading() reading { return reading{entries: map[string]*entry{}, parked: map[*entry]bool{}} }
+func newReading() reading {
+	return reading{entries: map[string]*entry{}, parked: map[*entry]*openFile{}}
+}
 
 // New checks the options. It does not touch the directory, which may appear later.
 func New(fs afero.Fs, options Options) (*Source, error) {

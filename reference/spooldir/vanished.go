@@ -33,7 +33,7 @@ func (s *Source) findVanished(found *listing) {
 		return !identity.Absent(err)
 	})
 	renamed := s.findRenamed(slices.Concat(vanished, found.displaced), found.files)
-	vanished = slices.DeleteFunc(vanished, func(e *entry) bool { return e.parked != nil || renamed[e] != "" })
+	vanished = slices.DeleteFunc(vanished, func(e *entry) bool { return s.parked[e] != nil || renamed[e] != "" })
 	movers := slices.SortedFunc(maps.Keys(renamed), byName)
 	var names []string
 	for _, e := range vanished {
@@ -85,7 +85,7 @@ func (s *Source) findRenamed(unseen []*entry, files []candidate) map[*entry]stri
 	}
 	for _, file := range files {
 		e, there := byInode[file.inode], s.entries[file.name]
-		if e == nil || there != nil && (there.parked != nil || there.moved()) {
+		if e == nil || there != nil && (s.parked[there] != nil || there.moved()) {
 			continue
 		}
 		// A longer file may be a new one on the same inode.
