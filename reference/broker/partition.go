@@ -126,9 +126,7 @@ func (p *partition) dropDurable() {
 	for done < len(p.pending) && p.pending[done].first < next {
 		done++
 	}
-	if done > 0 {
-		p.pending = slices.Delete(p.pending, 0, done)
-	}
+	p.pending = slices.Delete(p.pending, 0, done)
 }
 
 // readable returns the log, even one that refuses to write.

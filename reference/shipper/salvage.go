@@ -58,7 +58,7 @@ func Salvage(fs afero.Fs, options Options) (found Salvaged, err error) {
 	if err := options.complete(); err != nil {
 		return Salvaged{}, fmt.Errorf("salvage: %w", err)
 	}
-	s, err := lockStore(fs, options.StateDir, wal.Options{SegmentBytes: options.SegmentBytes, Rand: options.Rand}, options.Logger)
+	s, err := lockStore(fs, options)
 	if err == nil {
 		found, err = s.salvage(options)
 		err = errors.Join(err, s.close())

@@ -127,7 +127,7 @@ func Open(fs afero.Fs, options Options) (*Shipper, error) {
 	if err := options.complete(); err != nil {
 		return nil, fmt.Errorf("open shipper: %w", err)
 	}
-	store, err := openStore(fs, options.StateDir, wal.Options{SegmentBytes: options.SegmentBytes, Rand: options.Rand}, options.Logger)
+	store, err := openStore(fs, options)
 	if err != nil {
 		return nil, fmt.Errorf("open state directory %s: %w", options.StateDir, err)
 	}

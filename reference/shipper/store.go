@@ -15,6 +15,7 @@ package shipper
 // The bookmark is made after the log, so it also proves that there has been one.
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
@@ -73,8 +74,8 @@ type store struct {
 	idleAt uint64
 }
 
-func openStore(fs afero.Fs, dir string, options wal.Options, logger *slog.Logger) (*store, error) {
-	s, err := lockStore(fs, dir, options, logger)
+func openStore(fs afero.Fs, options Options) (*store, error) {
+	s, err := lockStore(fs, options)
 	if err != nil {
 		return nil, err
 	}
@@ -86,10 +87,8 @@ func openStore(fs afero.Fs, dir string, options wal.Options, logger *slog.Logger
 	return s, nil
 }
 
-func lockStore(fs afero.Fs, dir string, options wal.Options, logger *slog.Logger) (*store, error) {
-	if options.Rand == nil {
-		options.Rand = rand.Reader
-	}
+func lockStore(fs afero.Fs, options Options) (*store, error) {
+	dir, log := options.StateDir, wal.Options{SegmentBytes: options.SegmentBytes, Rand: cmp.Or(options.Rand, rand.Reader)}
 	// Opening the log syncs this directory and the path to it.
 	if err := fs.MkdirAll(dir, 0o750); err != nil {
 		return nil, fmt.Errorf("create the state directory: %w", err)
@@ -98,7 +97,7 @@ func lockStore(fs afero.Fs, dir string, options wal.Options, logger *slog.Logger
 	if err != nil {
 		return nil, err
 	}
-	return &store{fs: fs, dir: dir, options: options, logger: logger, lock: lock}, nil
+	return &store{fs: fs, dir: dir, options: log, logger: options.Logger, lock: lock}, nil
 }
 
 func (s *store) path(name string) string { return filepath.Join(s.dir, name) }
@@ -361,7 +360,7 @@ func StoredMarks(fs afero.Fs, stateDir, source string) (marks map[string][]byte,
 	if _, err := fs.Stat(filepath.Join(stateDir, logName)); err != nil {
 		return nil, 0, fmt.Errorf("%s is not a state directory: %w", stateDir, err)
 	}
-	s, err := openStore(fs, stateDir, wal.Options{}, slog.New(slog.DiscardHandler))
+	s, err := openStore(fs, Options{StateDir: stateDir, Logger: slog.New(slog.DiscardHandler)})
 	if err == nil {
 		err = s.close()
 	}

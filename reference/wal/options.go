@@ -99,9 +99,7 @@ func (o *Options) complete() error {
 		}
 	}
 	o.SegmentBytes = cmp.Or(o.SegmentBytes, DefaultSegmentBytes)
-	if o.Rand == nil {
-		o.Rand = rand.Reader
-	}
+	o.Rand = cmp.Or(o.Rand, rand.Reader)
 	if o.Now == nil && cmp.Or(o.SegmentAge, o.Sync.Interval, o.Retention.Age) > 0 {
 		o.Now = time.Now
 	}

@@ -2,6 +2,7 @@ package wal
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -64,12 +65,8 @@ func (r Range) String() string {
 // atomic, so Salvage can be run again after a crash or an error. It returns the repairs
 // made so far even with an error, and changes nothing in a sound log.
 func Salvage(fs afero.Fs, dir string, options SalvageOptions) ([]Repair, error) {
-	if options.KeepDir == "" {
-		options.KeepDir = filepath.Join(dir, "damaged")
-	}
-	if options.Rand == nil {
-		options.Rand = rand.Reader
-	}
+	options.KeepDir = cmp.Or(options.KeepDir, filepath.Join(dir, "damaged"))
+	options.Rand = cmp.Or(options.Rand, rand.Reader)
 	found, err := list(fs, dir)
 	var repairs []Repair
 	if err == nil {

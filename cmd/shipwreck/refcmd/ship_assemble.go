@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/internal/suggest"
-	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
 	"github.com/shipwreck/shipwreck/reference/spooldir"
 	"github.com/shipwreck/shipwreck/reference/taildir"
@@ -33,13 +32,10 @@ func (f *shipFlags) assemble() (*preparedShipper, error) {
 	if err := f.checkFormat(); err != nil {
 		return nil, err
 	}
-	s := &preparedShipper{metrics: f.metrics, once: f.once, counters: map[string]expvar.Func{}}
-	s.options = shipper.Options{
-		StateDir: f.state, Logger: f.logger(),
-		Poll: f.shipper.poll, MaxPoll: f.shipper.maxPoll, MaxBackoff: f.shipper.maxBackoff,
-		// The log takes a few segments beyond its bound, so a small bound needs small ones.
-		MaxBuffer: int64(f.shipper.maxBuffer), SegmentBytes: min(max(int64(f.shipper.maxBuffer)/8, 64<<10), wal.DefaultSegmentBytes),
-	}
+	s := &preparedShipper{options: f.shipper, metrics: f.metrics, once: f.once, counters: map[string]expvar.Func{}}
+	s.options.StateDir, s.options.Logger, s.options.MaxBuffer = f.state, f.logger(), int64(f.maxBuffer)
+	// The log takes a few segments beyond its bound, so a small bound needs small ones.
+	s.options.SegmentBytes = min(max(s.options.MaxBuffer/8, 64<<10), wal.DefaultSegmentBytes)
 	for _, add := range []func(*preparedShipper) error{f.addSink, f.addTaildir, f.addSpooldirs, f.addResend} {
 		if err := add(s); err != nil {
 			return nil, err
@@ -95,7 +91,7 @@ func (f *shipFlags) addSink(s *preparedShipper) (err error) {
 	case f.format.Multiline != nil && (scheme == "http" || scheme == "https"):
 		return fmt.Errorf("--multiline needs %s+json://, since a receiver of lines would miscount the records and drop new ones as repeats", scheme)
 	}
-	s.sink, err = sink.Parse(afero.NewOsFs(), f.to, sink.Options{StateDir: f.state, Timeout: f.shipper.timeout, Logger: s.options.Logger})
+	s.sink, err = sink.Parse(afero.NewOsFs(), f.to, sink.Options{StateDir: f.state, Timeout: f.timeout, Logger: s.options.Logger})
 	s.options.Sink = s.sink
 	return err
 }

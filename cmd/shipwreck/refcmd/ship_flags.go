@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
+	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/spooldir"
 	"github.com/shipwreck/shipwreck/reference/taildir"
 )
@@ -19,7 +20,9 @@ import (
 type shipFlags struct {
 	state, to         string
 	once              bool
-	shipper           shipperFlags
+	shipper           shipper.Options
+	timeout           time.Duration
+	maxBuffer         int
 	format            taildir.Format
 	batch, batchBytes int
 	headers           struct{ file, basename, offset string }
@@ -38,11 +41,6 @@ type shipFlags struct {
 
 	// The names of the flags that mean nothing without a source of one kind.
 	tailOnly, spoolOnly, recordsOnly []string
-}
-
-type shipperFlags struct {
-	poll, maxPoll, maxBackoff, timeout time.Duration
-	maxBuffer                          int
 }
 
 type groupHeader struct{ group, name, value string }
@@ -80,13 +78,13 @@ func definedBy(flags *pflag.FlagSet, define func(*pflag.FlagSet)) (names []strin
 
 func (f *shipFlags) defineTiming(flags *pflag.FlagSet) {
 	s := &f.shipper
-	cli.WaitFlag(flags, &s.poll, "poll", 100*time.Millisecond, "how long to rest when there is nothing to do")
-	cli.WaitFlag(flags, &s.maxPoll, "max-poll", 0, "let the rest double up to this while there is nothing to do")
-	cli.WaitFlag(flags, &s.maxBackoff, "max-backoff", 5*time.Second, "the longest wait before a failing sink or disk is tried again")
-	cli.WaitFlag(flags, &s.timeout, "timeout", 30*time.Second, "how long one delivery over the network may take")
+	cli.WaitFlag(flags, &s.Poll, "poll", 100*time.Millisecond, "how long to rest when there is nothing to do")
+	cli.WaitFlag(flags, &s.MaxPoll, "max-poll", 0, "let the rest double up to this while there is nothing to do")
+	cli.WaitFlag(flags, &s.MaxBackoff, "max-backoff", 5*time.Second, "the longest wait before a failing sink or disk is tried again")
+	cli.WaitFlag(flags, &f.timeout, "timeout", 30*time.Second, "how long one delivery over the network may take")
 	cli.CountFlag(flags, &f.batch, "batch", 4096, "how many `records` end a batch")
 	cli.SizeFlag(flags, &f.batchBytes, "batch-bytes", "1MiB", "how much reading ends a batch")
-	cli.SizeFlag(flags, &s.maxBuffer, "max-buffer", "256MiB", "stop reading while this many `bytes` await the sink")
+	cli.SizeFlag(flags, &f.maxBuffer, "max-buffer", "256MiB", "stop reading while this many `bytes` await the sink")
 }
 
 func (f *shipFlags) defineRecords(flags *pflag.FlagSet) {
@@ -212,8 +210,8 @@ func (f *shipFlags) check(flags *pflag.FlagSet) error {
 		return errors.New("--to SINK is needed: " + sinkForms)
 	case f.spool.Suffix == "":
 		return errors.New("--spool-suffix is empty")
-	case f.shipper.maxPoll != 0 && f.shipper.maxPoll < f.shipper.poll:
-		return fmt.Errorf("--max-poll %v is below --poll %v", f.shipper.maxPoll, f.shipper.poll)
+	case f.shipper.MaxPoll != 0 && f.shipper.MaxPoll < f.shipper.Poll:
+		return fmt.Errorf("--max-poll %v is below --poll %v", f.shipper.MaxPoll, f.shipper.Poll)
 	}
 	for _, name := range given {
 		switch {
