@@ -10,7 +10,29 @@ import (
 )
 
 func storeMutants() []*subject.Subject {
-	return []*subject.Subject{earlyAck(), forgetfulBroker(), halfCommits(), staleReads(), hiddenReadErrors(), narrowRetention(), keptLeases()}
+	return []*subject.Subject{
+		onStores("early-ack", "The log, broker and queues, acknowledging at once and syncing only when something is read.", wrappers{
+			log:    func(log subject.Log) subject.Log { return &earlyAckLog{Log: log} },
+			broker: func(broker subject.Broker) subject.Broker { return &earlyAckBroker{Broker: broker} },
+			queues: func(queues subject.Queues) subject.Queues { return &earlyAckQueues{Queues: queues} },
+		}),
+		onStores("forgetful-broker", "The broker, taking each batch for the first from a new producer.",
+			wrappers{broker: func(broker subject.Broker) subject.Broker { return forgetful{broker} }}),
+		onStores("half-commits", "The log and queues, committing a batch or a transaction in pieces.", wrappers{
+			log:    func(log subject.Log) subject.Log { return nonAtomicLog{log} },
+			queues: func(queues subject.Queues) subject.Queues { return nonAtomicQueues{queues} },
+		}),
+		onStores("stale-reads", "The log, broker and queues, hiding the newest data from a reader that resumes.", wrappers{
+			log:    func(log subject.Log) subject.Log { return laggingLog{log} },
+			broker: func(broker subject.Broker) subject.Broker { return laggingBroker{broker} },
+			queues: func(queues subject.Queues) subject.Queues { return laggingQueues{queues} },
+		}),
+		onStores("read-error-is-eof", "The log, ending a read at an error as if that were the end.",
+			wrappers{log: func(log subject.Log) subject.Log { return errorHidingLog{log} }}),
+		narrowRetention(),
+		onStores("rollback-keeps-leases", "The queues, giving back nothing at a rollback.",
+			wrappers{queues: func(queues subject.Queues) subject.Queues { return noRollbackQueues{queues} }}),
+	}
 }
 
 // wrappers plant one kind of bug in each kind of store that can have it.
@@ -20,7 +42,8 @@ type wrappers struct {
 	queues func(subject.Queues) subject.Queues
 }
 
-func (w wrappers) mutant(name, summary string) *subject.Subject {
+// onStores is those of the reference's stores that have a wrapper, each behind it.
+func onStores(name, summary string, w wrappers) *subject.Subject {
 	s := &subject.Subject{Name: "mutant/" + name, Summary: summary, Claims: Reference().Claims}
 	if w.log != nil {
 		s.OpenLog = func(env subject.Env) (subject.Log, error) {
@@ -41,14 +64,6 @@ func (w wrappers) mutant(name, summary string) *subject.Subject {
 		}
 	}
 	return s
-}
-
-func earlyAck() *subject.Subject {
-	return wrappers{
-		log:    func(log subject.Log) subject.Log { return &earlyAckLog{Log: log} },
-		broker: func(broker subject.Broker) subject.Broker { return &earlyAckBroker{Broker: broker} },
-		queues: func(queues subject.Queues) subject.Queues { return &earlyAckQueues{Queues: queues} },
-	}.mutant("early-ack", "The log, broker and queues, acknowledging at once and syncing only when something is read.")
 }
 
 // deferredWaits are waits that have been put off.
@@ -132,11 +147,6 @@ func (t earlyAckTransaction) Take(queue string) (string, []byte, bool, error) {
 	return t.Transaction.Take(queue)
 }
 
-func forgetfulBroker() *subject.Subject {
-	return wrappers{broker: func(broker subject.Broker) subject.Broker { return forgetful{broker} }}.
-		mutant("forgetful-broker", "The broker, taking each batch for the first from a new producer.")
-}
-
 type forgetful struct{ subject.Broker }
 
 func (f forgetful) Produce(partition int, producer string, sequence uint64, records [][]byte) (uint64, error) {
@@ -146,13 +156,6 @@ func (f forgetful) Produce(partition int, producer string, sequence uint64, reco
 		return 0, err
 	}
 	return f.Broker.Produce(partition, fmt.Sprint(producer, "@", len(offsets)), sequence, records)
-}
-
-func halfCommits() *subject.Subject {
-	return wrappers{
-		log:    func(log subject.Log) subject.Log { return nonAtomicLog{log} },
-		queues: func(queues subject.Queues) subject.Queues { return nonAtomicQueues{queues} },
-	}.mutant("half-commits", "The log and queues, committing a batch or a transaction in pieces.")
 }
 
 type nonAtomicLog struct{ subject.Log }
@@ -206,14 +209,6 @@ func (t *nonAtomicTransaction) Rollback() error {
 	return errors.Join(t.Transaction.Rollback(), t.adding.Rollback())
 }
 
-func staleReads() *subject.Subject {
-	return wrappers{
-		log:    func(log subject.Log) subject.Log { return laggingLog{log} },
-		broker: func(broker subject.Broker) subject.Broker { return laggingBroker{broker} },
-		queues: func(queues subject.Queues) subject.Queues { return laggingQueues{queues} },
-	}.mutant("stale-reads", "The log, broker and queues, hiding the newest data from a reader that resumes.")
-}
-
 // lag drops the last record from any read but one of everything.
 func lag(from uint64, offsets []uint64, records [][]byte, err error) ([]uint64, [][]byte, error) {
 	if n := len(records) - 1; from > 0 && n >= 0 {
@@ -256,11 +251,6 @@ func (t *laggingTransaction) Take(queue string) (string, []byte, bool, error) {
 	return t.Transaction.Take(queue)
 }
 
-func hiddenReadErrors() *subject.Subject {
-	return wrappers{log: func(log subject.Log) subject.Log { return errorHidingLog{log} }}.
-		mutant("read-error-is-eof", "The log, ending a read at an error as if that were the end.")
-}
-
 type errorHidingLog struct{ subject.Log }
 
 func (l errorHidingLog) Read(from uint64) ([]uint64, [][]byte, error) {
@@ -269,17 +259,12 @@ func (l errorHidingLog) Read(from uint64) ([]uint64, [][]byte, error) {
 }
 
 func narrowRetention() *subject.Subject {
-	s := wrappers{}.mutant("retention-in-32-bits", "The broker, keeping its retention size in 32 bits.")
+	s := onStores("retention-in-32-bits", "The broker, keeping its retention size in 32 bits.", wrappers{})
 	s.OpenBroker = func(env subject.Env, setup spec.Setup) (subject.Broker, error) {
 		setup.RetainBytes = int64(uint32(setup.RetainBytes))
 		return openBroker(env, setup)
 	}
 	return s
-}
-
-func keptLeases() *subject.Subject {
-	return wrappers{queues: func(queues subject.Queues) subject.Queues { return noRollbackQueues{queues} }}.
-		mutant("rollback-keeps-leases", "The queues, giving back nothing at a rollback.")
 }
 
 type noRollbackQueues struct{ subject.Queues }
