@@ -152,8 +152,6 @@ func (a *Archive) keepEvidence(dir string, files map[string][]byte) string {
 // Checkpoint writes results.json alone, which is all that a later report needs.
 func (a *Archive) Checkpoint(document spec.Results) error {
 	document.Parts = slices.Clone(document.Parts)
-	// The commands still give their settings as text.
-	migrateTextToData(&spec.Results{Parts: document.Parts})
 	for i, p := range document.Parts {
 		document.Parts[i].Settings = settingsText(p)
 	}

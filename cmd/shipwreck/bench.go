@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shipwreck/shipwreck/bench"
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/program"
@@ -55,12 +56,12 @@ or input; 3 a subject was missing, stuck or too slow, or the run was cut short.`
 	flags.StringVar(&f.corpus, "corpus", "", "add the workload ship/corpus, with lines from this log `file`")
 	flags.StringVar(&o.Dir, "dir", "", "a `directory` on the disk to measure (default: the temporary directory)")
 	flags.StringVar(&f.out, "out", "", "save results.json, the reports, the tables (bench.md) and benchstat's input (bench.txt) in this `directory`")
-	parsedFlag(flags, &f.size, "size", "100MB", "bytes", "the size of a shipper's backlog", parseSize(map[string]int{"kB": 1e3, "MB": 1e6, "GB": 1e9}))
-	countFlag(flags, &o.Repeats, "repeats", 3, "how often each subject does each workload")
-	countFlag(flags, &o.Rate, "rate", 5000, "lines a second in the live stream")
-	waitFlag(flags, &o.Duration, "duration", 5*time.Second, "how long the live stream lasts")
-	waitFlag(flags, &o.Patience, "patience", 30*time.Second, "how long a shipper may deliver nothing new")
-	waitFlag(flags, &o.Timeout, "timeout", 3*time.Minute, "how long one run of a shipper may take")
+	cli.ParsedFlag(flags, &f.size, "size", "100MB", "bytes", "the size of a shipper's backlog", cli.ParseSize(map[string]int{"kB": 1e3, "MB": 1e6, "GB": 1e9}))
+	cli.CountFlag(flags, &o.Repeats, "repeats", 3, "how often each subject does each workload")
+	cli.CountFlag(flags, &o.Rate, "rate", 5000, "lines a second in the live stream")
+	cli.WaitFlag(flags, &o.Duration, "duration", 5*time.Second, "how long the live stream lasts")
+	cli.WaitFlag(flags, &o.Patience, "patience", 30*time.Second, "how long a shipper may deliver nothing new")
+	cli.WaitFlag(flags, &o.Timeout, "timeout", 3*time.Minute, "how long one run of a shipper may take")
 	return cmd
 }
 
@@ -79,7 +80,7 @@ func (f *benchFlags) run(cmd *cobra.Command) (err error) {
 	} else if slices.Contains(f.workloads, "ship/corpus") {
 		return errors.New("the workload ship/corpus needs --corpus")
 	}
-	workloads := shelf[string]{kind: "workload", builtIn: bench.Workloads(o), name: func(name string) string { return name }}
+	workloads := catalog[string]{kind: "workload", builtIn: bench.Workloads(o), name: func(name string) string { return name }}
 	workloads.load = func(path string) (string, error) {
 		return "", fmt.Errorf("--workload takes a name, and %s is a file; put quotes around a glob", path)
 	}

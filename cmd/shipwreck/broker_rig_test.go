@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/reference/broker"
 )
 
@@ -115,5 +116,5 @@ func (s *brokerDir) client() *broker.Client {
 // console runs a command that must succeed, and returns its output.
 func (s *brokerDir) console(stdin io.Reader, name string, args ...string) string {
 	s.t.Helper()
-	return s.command(stdin, name, append(args, "--broker", s.address, "--timeout", patience.String())...).exits(exitOK)
+	return s.command(stdin, name, append(args, "--broker", s.address, "--timeout", patience.String())...).exits(cli.ExitOK)
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 )
 
 func killedAfterTwoBatches(t *testing.T) *brokerDir {
@@ -26,18 +28,18 @@ func TestDamageToAKilledBrokersLastBatchIsReportedAndSalvaged(t *testing.T) {
 	const segment = partition + "/00000000000000000000.wal"
 	s := killedAfterTwoBatches(t)
 	require.NoError(t, os.WriteFile(s.path(segment), []byte(strings.Replace(s.read(segment), "doomed", "doomee", 1)), 0o640))
-	assert.Contains(t, s.command(nil, "wal", "verify", partition).exits(exitFailed), "(record 1): bad frame checksum")
+	assert.Contains(t, s.command(nil, "wal", "verify", partition).exits(cli.ExitFailed), "(record 1): bad frame checksum")
 
 	s.up()
-	assert.Contains(t, s.command(strings.NewReader("usurper\n"), "produce", "events", "--broker", s.address).exits(exitFailed), "shipwreck broker salvage")
-	assert.Contains(t, s.command(nil, "broker", "salvage", "data").exits(exitFailed), "stop the broker")
+	assert.Contains(t, s.command(strings.NewReader("usurper\n"), "produce", "events", "--broker", s.address).exits(cli.ExitFailed), "shipwreck broker salvage")
+	assert.Contains(t, s.command(nil, "broker", "salvage", "data").exits(cli.ExitFailed), "stop the broker")
 	s.killBroker()
-	assert.Contains(t, s.command(nil, "broker", "salvage", "data").exits(exitOK), "lost: offsets 1 to 2\n  kept as it was: data/damaged/events/0/")
+	assert.Contains(t, s.command(nil, "broker", "salvage", "data").exits(cli.ExitOK), "lost: offsets 1 to 2\n  kept as it was: data/damaged/events/0/")
 
 	s.up()
 	s.console(strings.NewReader("later\n"), "produce", "events")
 	assert.Equal(t, "0\tfirst\nshipwreck: passing over offsets 1 to 2, whose records were lost to damage\n3\tlater\nshipwreck: some records were lost to damage\n",
-		s.command(nil, "consume", "--offsets", "events", "--broker", s.address).exits(exitFailed))
+		s.command(nil, "consume", "--offsets", "events", "--broker", s.address).exits(cli.ExitFailed))
 }
 
 func TestADamagedLastBatchWithNoRecordOfItsSyncIsKeptAside(t *testing.T) {
@@ -53,9 +55,9 @@ func TestADamagedLastBatchWithNoRecordOfItsSyncIsKeptAside(t *testing.T) {
 	}
 	sound := s.read(segment)
 	require.NoError(t, os.WriteFile(s.path(segment), []byte(sound[:len(sound)-1]), 0o640))
-	assert.NotContains(t, s.command(nil, "wal", "verify", partition).exits(exitOK), "warning")
+	assert.NotContains(t, s.command(nil, "wal", "verify", partition).exits(cli.ExitOK), "warning")
 	require.NoError(t, os.WriteFile(s.path(segment), []byte(strings.Replace(sound, "doomed", "doomee", 1)), 0o640))
-	assert.Contains(t, s.command(nil, "wal", "verify", partition).exits(exitOK), "warning: no kill leaves such a tail")
+	assert.Contains(t, s.command(nil, "wal", "verify", partition).exits(cli.ExitOK), "warning: no kill leaves such a tail")
 
 	s.up()
 	assert.Equal(t, "first\n", s.console(nil, "consume", "events"))

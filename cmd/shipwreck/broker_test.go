@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/reference/broker"
 )
 
@@ -33,7 +34,7 @@ func TestBrokerConsole(t *testing.T) {
 		"after 1 acknowledged lines: produce to clicks/0: invalid request: a record of 8 bytes": {"produce", "clicks", "--batch", "1"},
 	} {
 		failed := s.command(strings.NewReader("fits\ntoo long\n"), args[0], append(args[1:], "--broker", s.address)...)
-		assert.Contains(t, failed.exits(exitFailed), want)
+		assert.Contains(t, failed.exits(cli.ExitFailed), want)
 	}
 
 	response, err := http.Get(s.logged(`url=(\S+)\n`))
@@ -47,12 +48,12 @@ func TestBrokerConsole(t *testing.T) {
 	assert.Equal(t, uint64(7), counters.Broker.RecordsProduced)
 	assert.Equal(t, uint64(3), counters.Server.RequestsFailed)
 
-	assert.Contains(t, s.command(nil, "broker", "--dir", "data", "--listen", "127.0.0.1:0").exits(exitFailed), "its own --dir")
-	assert.Contains(t, s.command(nil, "broker", "--dir", "other", "--listen", s.address).exits(exitFailed), "in use")
+	assert.Contains(t, s.command(nil, "broker", "--dir", "data", "--listen", "127.0.0.1:0").exits(cli.ExitFailed), "its own --dir")
+	assert.Contains(t, s.command(nil, "broker", "--dir", "other", "--listen", s.address).exits(cli.ExitFailed), "in use")
 	assert.NoDirExists(t, s.path("other"))
 	s.retarget("")
 	s.process.stop()
-	assert.Contains(t, s.command(nil, "topics", "--broker", s.address, "--timeout", "200ms").exits(exitFailed), "call the broker at")
+	assert.Contains(t, s.command(nil, "topics", "--broker", s.address, "--timeout", "200ms").exits(cli.ExitFailed), "call the broker at")
 }
 
 func TestBrokerConsoleOutlastsARestart(t *testing.T) {
@@ -74,6 +75,6 @@ func TestBrokerConsoleOutlastsARestart(t *testing.T) {
 		s.up()
 	}
 	require.NoError(t, typist.Close())
-	producer.exits(exitOK)
+	producer.exits(cli.ExitOK)
 	assert.Equal(t, "before\nafter\n", follower.stop())
 }

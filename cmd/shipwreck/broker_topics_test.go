@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/reference/broker"
 )
 
@@ -28,7 +29,7 @@ func TestTopicsWaitsOutOnlyOneUnavailablePartition(t *testing.T) {
 	}
 	s.up()
 
-	output := s.command(nil, "topics", "--broker", s.address, "--timeout", "1s").exits(exitFailed)
+	output := s.command(nil, "topics", "--broker", s.address, "--timeout", "1s").exits(cli.ExitFailed)
 	assert.Contains(t, output, "t  8  0  1\n")
 	assert.Equal(t, unavailable, strings.Count(output, "get the offsets of t/"))
 

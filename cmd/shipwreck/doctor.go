@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/faults/mount"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/scenarios/program"
@@ -51,7 +52,7 @@ Shippers are looked for on PATH. The exit status is 0 whatever is missing.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			shippers, out := findShippers(cmd.Context()), cmd.OutOrStdout()
 			if err := cmd.Context().Err(); err != nil {
-				return exitError{exitInconclusive, errors.New("interrupted")}
+				return cli.ExitError{Status: cli.ExitInconclusive, Cause: errors.New("interrupted")}
 			}
 			if namesOnly {
 				return writePresent(out, shippers)

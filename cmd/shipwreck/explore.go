@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/fuzz"
 	"github.com/shipwreck/shipwreck/internal/suggest"
@@ -75,18 +76,8 @@ func (f *exploreFlags) campaign(cmd *cobra.Command, subj *subject.Subject) (c fu
 }
 
 func (f *exploreFlags) part(subj *subject.Subject, c fuzz.Campaign) (spec.Part, error) {
-	p := newPlan("explore")
-	p.set("subject %s, seed %d, profile %s", subj.Name, f.seed, f.profile)
-	if c.Scenarios > 0 {
-		p.set("scenarios %d", c.Scenarios)
-	}
-	if c.Duration > 0 {
-		p.set("duration %s", c.Duration)
-	}
-	for _, kind := range f.kinds {
-		p.set("kind %s", kind)
-	}
-	return p.part(f.shard)
+	options := spec.Options{Subject: subj.Name, Seed: f.seed, Profile: f.profile, Scenarios: c.Scenarios, Duration: c.Duration, Kinds: f.kinds}
+	return newPlan("explore", options).part(f.shard)
 }
 
 func (f *exploreFlags) explore(cmd *cobra.Command) error {
@@ -129,11 +120,11 @@ func (f *exploreFlags) explore(cmd *cobra.Command) error {
 	out.announce()
 	switch {
 	case totals.Failures > 0:
-		return exitError{exitFailed, err}
+		return cli.ExitError{Status: cli.ExitFailed, Cause: err}
 	case err != nil:
-		return exitError{exitInconclusive, err}
+		return cli.ExitError{Status: cli.ExitInconclusive, Cause: err}
 	case totals.Conclusive == 0:
-		return exitError{exitInconclusive, errors.New("nothing was exercised")}
+		return cli.ExitError{Status: cli.ExitInconclusive, Cause: errors.New("nothing was exercised")}
 	default:
 		return nil
 	}

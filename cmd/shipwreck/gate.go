@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/reports"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -78,7 +79,7 @@ func (f *gateFlags) gate(dirs []string) error {
 func (f *gateFlags) rewrite(comparison *reports.Comparison, saved *reports.Saved) error {
 	updated, err := comparison.Updated()
 	if err != nil {
-		return exitError{exitInconclusive, fmt.Errorf("%s is left as it was: %w", f.baseline, err)}
+		return cli.ExitError{Status: cli.ExitInconclusive, Cause: fmt.Errorf("%s is left as it was: %w", f.baseline, err)}
 	}
 	done := "needs no change"
 	if comparison.Outdated() {
@@ -89,7 +90,7 @@ func (f *gateFlags) rewrite(comparison *reports.Comparison, saved *reports.Saved
 	}
 	fmt.Println(usertext.Printable(fmt.Sprintf("%s %s, with %d cases", f.baseline, done, updated.Len())))
 	if updated.Compare(saved).Verdict() != spec.Pass {
-		return exitError{exitInconclusive, errors.New("what was inconclusive is not recorded; run it again, or allow it with a line that ends in `inconclusive flaky`")}
+		return cli.ExitError{Status: cli.ExitInconclusive, Cause: errors.New("what was inconclusive is not recorded; run it again, or allow it with a line that ends in `inconclusive flaky`")}
 	}
 	return nil
 }

@@ -23,21 +23,6 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-// The harness's commands use package cli under these names.
-const (
-	exitOK           = cli.ExitOK
-	exitFailed       = cli.ExitFailed
-	exitUsage        = cli.ExitUsage
-	exitInconclusive = cli.ExitInconclusive
-)
-
-var parsedFlag, countFlag, waitFlag, parseSize = cli.ParsedFlag[int], cli.CountFlag, cli.WaitFlag, cli.ParseSize
-
-type exitError cli.ExitError
-
-func (e exitError) Error() string { return cli.ExitError(e).Error() }
-func (e exitError) Unwrap() error { return cli.ExitError(e) }
-
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// A second signal ends the program at once.
@@ -50,11 +35,11 @@ func main() {
 			err = fmt.Errorf("%w; %w", err, failure)
 		}
 	}
-	status := exitOK
+	status := cli.ExitOK
 	if exit, ok := errors.AsType[cli.ExitError](err); ok {
 		status, err = exit.Status, exit.Cause
 	} else if err != nil {
-		status = exitUsage
+		status = cli.ExitUsage
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "shipwreck:", usertext.Printable(err.Error()))
@@ -79,7 +64,7 @@ Exit status: 0 nothing failed; 1 something failed; 2 bad usage or input;
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				cmd.SetOut(cmd.ErrOrStderr())
-				return exitError{exitUsage, cmd.Help()}
+				return cli.ExitError{Status: cli.ExitUsage, Cause: cmd.Help()}
 			}
 			return unknownCommand(cmd, args[0])
 		},
@@ -156,11 +141,11 @@ func exitFor(results []spec.Result, cause error) error {
 	}
 	switch {
 	case verdicts[spec.Fail] > 0:
-		return exitError{exitFailed, cause}
+		return cli.ExitError{Status: cli.ExitFailed, Cause: cause}
 	case cause != nil || verdicts[spec.Inconclusive] > 0:
-		return exitError{exitInconclusive, cause}
+		return cli.ExitError{Status: cli.ExitInconclusive, Cause: cause}
 	case verdicts[spec.Pass]+verdicts[spec.Limit] == 0:
-		return exitError{exitInconclusive, errors.New("nothing was exercised")}
+		return cli.ExitError{Status: cli.ExitInconclusive, Cause: errors.New("nothing was exercised")}
 	default:
 		return nil
 	}
@@ -172,8 +157,8 @@ func exitAs(verdict spec.Verdict) error {
 	case spec.Pass:
 		return nil
 	case spec.Fail:
-		return exitError{Status: exitFailed}
+		return cli.ExitError{Status: cli.ExitFailed}
 	default:
-		return exitError{Status: exitInconclusive}
+		return cli.ExitError{Status: cli.ExitInconclusive}
 	}
 }

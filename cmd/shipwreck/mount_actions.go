@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/mount"
 	"github.com/shipwreck/shipwreck/internal/suggest"
@@ -82,7 +83,7 @@ func (d *mountedDisk) setCapacity(text string) ([]string, error) {
 	if text == "" {
 		return nil, errors.New("capacity takes a size such as 10MiB, or off")
 	}
-	size, err := parseSize(nil)(text)
+	size, err := cli.ParseSize(nil)(text)
 	if text == "off" {
 		size = 0
 	} else if err != nil {

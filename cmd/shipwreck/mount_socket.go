@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 )
 
@@ -120,7 +121,7 @@ func sendMountAction(ctx context.Context, out io.Writer, dir string, words []str
 		err = gob.NewDecoder(conn).Decode(&answer)
 	}
 	if err != nil {
-		return exitError{exitInconclusive, fmt.Errorf("the disk on %s did not answer: %w", dir, err)}
+		return cli.ExitError{Status: cli.ExitInconclusive, Cause: fmt.Errorf("the disk on %s did not answer: %w", dir, err)}
 	}
 	for _, line := range answer.Lines {
 		if _, err := fmt.Fprintln(out, usertext.Printable(line)); err != nil {

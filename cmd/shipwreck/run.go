@@ -92,19 +92,11 @@ func (f *runFlags) cases() ([]scenarios.Case, error) {
 
 // deal gives this shard its cases. They go round and round, so that slow families are spread out.
 func (f *runFlags) deal(all []scenarios.Case, corpus [][]byte) (cases []scenarios.Case, part spec.Part, err error) {
-	p := newPlan("run")
-	p.set("seed %d, profile %s, states %d", f.seed, f.profile, f.states)
-	if f.goroutines {
-		p.set("goroutines")
-	}
-	if f.corpus != "" {
-		p.set("a corpus")
-	}
+	p := newPlan("run", spec.Options{Seed: f.seed, Profile: f.profile, States: &f.states, Goroutines: f.goroutines, Corpus: f.corpus != "", Cases: len(all)})
 	// The corpus may have come through a pipe, which cannot be read again.
 	for _, line := range corpus {
 		p.add(string(line))
 	}
-	p.set("cases %d", len(all))
 	for _, c := range all {
 		p.add(c.Subject.Name, c.Scenario.Name(), c.Scenario.Digest())
 	}

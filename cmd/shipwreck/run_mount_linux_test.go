@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -25,7 +26,7 @@ func TestWithoutFUSEOnlyTheCasesThatNeedItAreUnsupported(t *testing.T) {
 	} else {
 		require.NoError(t, err)
 	}
-	results := r.finish(exitOK)
+	results := r.finish(cli.ExitOK)
 	require.Len(t, results, 3)
 	for _, result := range results {
 		if result.Scenario == "case" {

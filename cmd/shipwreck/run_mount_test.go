@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/faults/mount"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
@@ -71,7 +72,7 @@ func TestVerdictsOnTheMount(t *testing.T) {
 	passesWith := func(habit string) func(*testing.T) {
 		return func(t *testing.T) {
 			t.Helper()
-			assert.Equal(t, spec.Pass, startCheckpointer(t, habit, claimsAll, cutThePower, "--states", "0").finish(exitOK)[0].Verdict)
+			assert.Equal(t, spec.Pass, startCheckpointer(t, habit, claimsAll, cutThePower, "--states", "0").finish(cli.ExitOK)[0].Verdict)
 		}
 	}
 	sideBySide(t, map[string]func(*testing.T){
@@ -79,7 +80,7 @@ func TestVerdictsOnTheMount(t *testing.T) {
 			t.Helper()
 			// The log has an unsynced line too, whose loss does no harm.
 			r := startCheckpointer(t, "no-fsync", claimsAll, shipped+"write other.txt 1\npowerloss\nstart\n")
-			result := r.finish(exitFailed)[0]
+			result := r.finish(cli.ExitFailed)[0]
 			assert.Equal(t, []spec.Clause{spec.Live}, result.Broken)
 			assert.Equal(t, "ext4", result.Profile)
 			cause := strings.Join(result.Cause, "\n")
@@ -93,7 +94,7 @@ func TestVerdictsOnTheMount(t *testing.T) {
 		},
 		"with the fsync it passes": func(t *testing.T) {
 			t.Helper()
-			result := startCheckpointer(t, "careful", claimsAll, cutThePower, "--states", "500").finish(exitOK)[0]
+			result := startCheckpointer(t, "careful", claimsAll, cutThePower, "--states", "500").finish(cli.ExitOK)[0]
 			assert.Equal(t, spec.Pass, result.Verdict)
 			assert.Regexp(t, `[3-5] runs, [1-9] with one added`, result.Coverage)
 			assert.Greater(t, result.CrashStates, 1)
@@ -102,35 +103,35 @@ func TestVerdictsOnTheMount(t *testing.T) {
 		"syncfs will do for the fsync": passesWith("syncfs"),
 		"without the claim it is a limit": func(t *testing.T) {
 			t.Helper()
-			result := startCheckpointer(t, "no-fsync", claimsNoMore, cutThePower, "--states", "0").finish(exitOK)[0]
+			result := startCheckpointer(t, "no-fsync", claimsNoMore, cutThePower, "--states", "0").finish(cli.ExitOK)[0]
 			assert.Equal(t, spec.Limit, result.Verdict)
 			assert.Contains(t, result.Broken, spec.Live)
 		},
 		"an exit at a full disk is a crash and no death": func(t *testing.T) {
 			t.Helper()
-			result := startCheckpointer(t, "careful", claimsAll, fillTheDisk).finish(exitOK)[0]
+			result := startCheckpointer(t, "careful", claimsAll, fillTheDisk).finish(cli.ExitOK)[0]
 			assert.Equal(t, []spec.Clause{spec.ExactlyOnce}, result.Broken)
 			assert.Contains(t, strings.Join(result.Cause, "\n"), "it ended after an error of the disk (exit status 1)")
 		},
 		"lines that are dropped at a full disk are lost": func(t *testing.T) {
 			t.Helper()
-			result := startCheckpointer(t, "skips-what-it-cannot-store", claimsAll, fillTheDisk).finish(exitFailed)[0]
+			result := startCheckpointer(t, "skips-what-it-cannot-store", claimsAll, fillTheDisk).finish(cli.ExitFailed)[0]
 			assert.Equal(t, 2, result.Lost)
 		},
 		"a position that no power loss can reach is not a pass": func(t *testing.T) {
 			t.Helper()
-			result := startCheckpointer(t, "stays-at-home", claimsAll, cutThePower).finish(exitInconclusive)[0]
+			result := startCheckpointer(t, "stays-at-home", claimsAll, cutThePower).finish(cli.ExitInconclusive)[0]
 			assert.Contains(t, result.Reason, "no power loss reaches its file home/offset")
 		},
 		"a fault that meets no call is not a pass": func(t *testing.T) {
 			t.Helper()
-			result := startCheckpointer(t, "careful", claimsAll, "fault EIO remove @state\n"+shipped).finish(exitInconclusive)[0]
+			result := startCheckpointer(t, "careful", claimsAll, "fault EIO remove @state\n"+shipped).finish(cli.ExitInconclusive)[0]
 			assert.Equal(t, spec.Unsupported, result.Verdict)
 			assert.Contains(t, result.Reason, "fault EIO remove @state")
 		},
 		"a program that cannot work on the mount is not judged there": func(t *testing.T) {
 			t.Helper()
-			result := startCheckpointer(t, "needs-a-real-disk", claimsAll, cutThePower).finish(exitInconclusive)[0]
+			result := startCheckpointer(t, "needs-a-real-disk", claimsAll, cutThePower).finish(cli.ExitInconclusive)[0]
 			assert.True(t, result.ControlFailed)
 			assert.Contains(t, result.Reason, "on the mount with no faults")
 		},

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -115,7 +116,7 @@ func TestAFailedControlIsOneMessageAndNoVerdict(t *testing.T) {
 				t.Skip("it waits out the harness's patience")
 			}
 			r := startFake(t, vice, "", "--scenario", "basic/*-lines")
-			results := r.finish(exitInconclusive)
+			results := r.finish(cli.ExitInconclusive)
 			assert.Equal(t, 1, strings.Count(r.output.String(), message), r.output.String())
 			assert.NotRegexp(t, "no-loss|never arrived|\x1b", r.output.String())
 			require.Greater(t, len(results), 1)
@@ -137,7 +138,7 @@ func TestVerdictsOnAProgram(t *testing.T) {
 		"a pass with a version, from a clean environment": func(t *testing.T) {
 			t.Helper()
 			r := startFake(t, "spawns", "env: {OWN: '{{.SinkHost}}'}", "--scenario", "basic/clock-steps-back")
-			result := r.finish(exitOK)[0]
+			result := r.finish(cli.ExitOK)[0]
 			assert.Equal(t, spec.Pass, result.Verdict)
 			assert.Equal(t, "fake 1.2.3 proxy= own=127.0.0.1 home=home", result.Version)
 			assert.Equal(t, 1, result.Runs)
@@ -146,7 +147,7 @@ func TestVerdictsOnAProgram(t *testing.T) {
 		"a death after a good control breaks live": func(t *testing.T) {
 			t.Helper()
 			r := startFake(t, "dies-at-rotation", "config: 'state = {{quote .State}}'\nversion_pattern: 'fake ([\\d.]+)'", "--scenario", "rotation/rename")
-			result := r.finish(exitFailed)[0]
+			result := r.finish(cli.ExitFailed)[0]
 			assert.Contains(t, result.Breaks, spec.Violation{Clause: spec.Live, Claimed: true, Detail: "the subject died: exit status 9", Count: 1, Runs: 3})
 			assert.Contains(t, r.output.String(), "3 of 3 runs")
 			var evidence spec.Evidence
@@ -160,7 +161,7 @@ func TestVerdictsOnAProgram(t *testing.T) {
 			t.Helper()
 			const limits = "limits: [{scenarios: ['rotation/*'], clauses: [no-repeat], why: It may repeat., source: 'https://example.com/'}]"
 			r := startFake(t, "repeats-once", limits, "--scenario", "rotation/rename")
-			result := r.finish(exitOK)[0]
+			result := r.finish(cli.ExitOK)[0]
 			assert.Equal(t, spec.Limit, result.Verdict)
 			assert.Equal(t, []int{1, 3}, []int{result.BrokenRuns, result.Runs})
 			assert.Contains(t, r.output.String(), "It may repeat. <https://example.com/>")
@@ -168,19 +169,19 @@ func TestVerdictsOnAProgram(t *testing.T) {
 		"a feature that the manifest does not set up": func(t *testing.T) {
 			t.Helper()
 			r := startFake(t, "none", "features: [cri]", "--scenario", "framing/cri-streams-interleave")
-			result := r.finish(exitInconclusive)[0]
+			result := r.finish(cli.ExitInconclusive)[0]
 			assert.Contains(t, result.Reason, "set up for cri, failed: the sink got something other than the bare lines")
 			assert.Empty(t, result.Broken)
 		},
 		"an output file that a restart empties": func(t *testing.T) {
 			t.Helper()
 			r := startFake(t, "empties-its-output", "sink: file\nenv: {OUTPUT: '{{.SinkFile}}'}", "--scenario", "basic/clean-restart")
-			assert.Regexp(t, "^records are missing.*output file", r.finish(exitInconclusive)[0].Reason)
+			assert.Regexp(t, "^records are missing.*output file", r.finish(cli.ExitInconclusive)[0].Reason)
 		},
 		"a program that removes its input": func(t *testing.T) {
 			t.Helper()
 			r := startFake(t, "removes-logs", "", "--scenario", "basic/existing-lines")
-			assert.Contains(t, r.finish(exitInconclusive)[0].Reason, "a log file is gone")
+			assert.Contains(t, r.finish(cli.ExitInconclusive)[0].Reason, "a log file is gone")
 		},
 		"a deleted file that a grandchild holds": func(t *testing.T) {
 			t.Helper()
@@ -190,7 +191,7 @@ func TestVerdictsOnAProgram(t *testing.T) {
 			scenario := filepath.Join(t.TempDir(), "held.scenario")
 			require.NoError(t, os.WriteFile(scenario, []byte("write a.log 1\nstart\nwait 1s\nremove a.log\n"), 0o644))
 			r := startFake(t, "spawns-a-holder", "", "--scenario", scenario)
-			assert.Equal(t, []spec.Clause{spec.Releases}, r.finish(exitFailed)[0].Broken)
+			assert.Equal(t, []spec.Clause{spec.Releases}, r.finish(cli.ExitFailed)[0].Broken)
 			assert.NotContains(t, string(r.read("failures/fake/held", spec.HistoryFile)), "canary")
 		},
 	})
@@ -222,7 +223,7 @@ func TestNothingOutlivesAnInterruptedRun(t *testing.T) {
 				assert.Contains(t, string(r.read("results.json")), `"cut_short": "it was killed`)
 				return
 			}
-			results := r.finish(exitInconclusive)
+			results := r.finish(cli.ExitInconclusive)
 			require.Len(t, results, 1)
 			assert.Equal(t, spec.Pass, results[0].Verdict)
 			assert.Contains(t, r.output.String(), "interrupted after 1 of 2 cases")

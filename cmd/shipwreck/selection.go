@@ -14,8 +14,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/subjects"
 )
 
-// A shelf is the built-in things of one kind, and the way to load one from a file.
-type shelf[T comparable] struct {
+// A catalog is the built-in things of one kind, and the way to load one from a file.
+type catalog[T comparable] struct {
 	kind       string
 	builtIn    []T
 	name       func(T) string
@@ -24,20 +24,20 @@ type shelf[T comparable] struct {
 }
 
 func selectSubjects(patterns []string) ([]*subject.Subject, error) {
-	return shelf[*subject.Subject]{
+	return catalog[*subject.Subject]{
 		"subject", subjects.All(), func(s *subject.Subject) string { return s.Name }, []string{".yaml", ".yml"}, subjects.Load,
 	}.pick(patterns)
 }
 
 func selectScenarios(patterns []string) ([]*scenarios.Scenario, error) {
-	return shelf[*scenarios.Scenario]{
+	return catalog[*scenarios.Scenario]{
 		"scenario", scenarios.Catalog(), (*scenarios.Scenario).Name, []string{".scenario"}, scenarios.Load,
 	}.pick(patterns)
 }
 
 // pick returns what the patterns select, each thing once. A pattern that selects
 // nothing is an error.
-func (s shelf[T]) pick(patterns []string) ([]T, error) {
+func (s catalog[T]) pick(patterns []string) ([]T, error) {
 	var picked []T
 	origins := map[string]string{}
 	for _, pattern := range patterns {
@@ -57,7 +57,7 @@ func (s shelf[T]) pick(patterns []string) ([]T, error) {
 	return picked, nil
 }
 
-func (s shelf[T]) find(pattern string) (found []T, origin string, err error) {
+func (s catalog[T]) find(pattern string) (found []T, origin string, err error) {
 	var known []string
 	for _, thing := range s.builtIn {
 		name := s.name(thing)

@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 )
 
 // receive appends to the file out what status lets pass, and returns its URL.
@@ -35,7 +37,7 @@ func TestShipGetsAnOldBacklogPastASizeLimit(t *testing.T) {
 	t.Parallel()
 	s, lines := newWorkDir(t), numbered(strings.Repeat("x", 250), 5000)
 	s.add("logs/a.log", lines)
-	log := s.start("--once", "--to", s.receive(func(string) int { return http.StatusForbidden })).exits(exitFailed)
+	log := s.start("--once", "--to", s.receive(func(string) int { return http.StatusForbidden })).exits(cli.ExitFailed)
 	assert.Regexp(t, `left in the backlog.* records=5000`, log)
 	assert.NoDirExists(t, s.path("state/refused"))
 	s.once("--to", s.receive(func(body string) int {
@@ -56,7 +58,7 @@ func TestShipSetsARefusedLineAsideInAFormThatCanBeSentAgain(t *testing.T) {
 			return http.StatusBadRequest
 		}
 		return http.StatusOK
-	})).exits(exitFailed)
+	})).exits(cli.ExitFailed)
 	s.expectOutput(before + after)
 	kept, err := filepath.Glob(s.path("state/refused/*"))
 	require.NoError(t, err)
@@ -64,7 +66,7 @@ func TestShipSetsARefusedLineAsideInAFormThatCanBeSentAgain(t *testing.T) {
 	assert.Contains(t, log, kept[0])
 	assert.Contains(t, log, "400 Bad Request")
 
-	s.launch("--resend", "state/refused", "--state", "again", "--to", "file:out", "--once").exits(exitOK)
+	s.launch("--resend", "state/refused", "--state", "again", "--to", "file:out", "--once").exits(cli.ExitOK)
 	s.expectOutput(before + after + "poison\n")
 	assert.NoFileExists(t, kept[0])
 }
@@ -78,7 +80,7 @@ func TestShipResendsByteForByte(t *testing.T) {
 		want += body + "\n"
 	}
 	s.add("kept/.a.record.headers", `{"file":"/logs/a"}`)
-	s.launch("--resend", "kept", "--batch", "2", "--state", "again", "--to", "file:out", "--once").exits(exitOK)
+	s.launch("--resend", "kept", "--batch", "2", "--state", "again", "--to", "file:out", "--once").exits(cli.ExitOK)
 	got, err := os.ReadFile(s.path("out"))
 	require.NoError(t, err)
 	assert.Equal(t, want, string(got))
@@ -116,10 +118,10 @@ func TestShipSendsAFileOnceThatTwoSourcesCanReach(t *testing.T) {
 	require.NoError(t, os.Symlink("../spool/job-b", s.path("logs/b.log")))
 	flags := []string{"--taildir", "logs/*", "--spooldir", "logs", "--spooldir", "spool", "--spool-include", "job.*", "--once"}
 	for range 2 {
-		assert.Empty(t, s.start(flags...).exits(exitOK))
+		assert.Empty(t, s.start(flags...).exits(cli.ExitOK))
 	}
 	require.NoError(t, os.Symlink("../logs/a.log", s.path("spool/job-c")))
-	assert.Contains(t, s.start(flags...).exits(exitFailed), "shipped as a followed file")
+	assert.Contains(t, s.start(flags...).exits(cli.ExitFailed), "shipped as a followed file")
 	assert.ElementsMatch(t, []string{"followed", "spooled", "linked"}, strings.Fields(s.read("out")))
 }
 
@@ -130,7 +132,7 @@ func TestShipDoesNotSpoolARotationOfAFollowedFile(t *testing.T) {
 	s.once(flags...)
 	s.add("logs/a.log", "two\n")
 	require.NoError(t, os.Rename(s.path("logs/a.log"), s.path("logs/a.log.1")))
-	assert.Contains(t, s.start(flags...).exits(exitFailed), "a rotation of a followed file")
+	assert.Contains(t, s.start(flags...).exits(cli.ExitFailed), "a rotation of a followed file")
 	s.expectOutput("one\ntwo\n")
 }
 
@@ -155,7 +157,7 @@ func TestShipNamesWhatOneRunLeaves(t *testing.T) {
 	t.Parallel()
 	s := newWorkDir(t)
 	s.add("logs/a.log", "whole\nhalf")
-	assert.Regexp(t, `^[^\n]*level=WARN .*/logs/a.log bytes=4 reason=[^\n]*\n$`, s.start("--once").exits(exitOK))
+	assert.Regexp(t, `^[^\n]*level=WARN .*/logs/a.log bytes=4 reason=[^\n]*\n$`, s.start("--once").exits(cli.ExitOK))
 	s.expectOutput("whole\n")
 }
 
@@ -165,7 +167,7 @@ func TestShipSetsAsideWhatIsOverABrokersLimit(t *testing.T) {
 	s.up()
 	before, large, after := numbered("before", 200), strings.Repeat("x", 201)+"\n", numbered("after", 200)
 	s.add("logs/a.log", before+large+large+after)
-	assert.Contains(t, s.start("--once", "--to", "broker://"+s.address+"/lines").exits(exitFailed), "refused 2 of the records")
+	assert.Contains(t, s.start("--once", "--to", "broker://"+s.address+"/lines").exits(cli.ExitFailed), "refused 2 of the records")
 	_, records, err := s.client().Fetch(t.Context(), "lines", 0, 0, 1<<20)
 	require.NoError(t, err)
 	assert.Equal(t, before+after, string(bytes.Join(records, []byte("\n")))+"\n")

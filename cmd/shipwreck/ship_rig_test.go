@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 )
 
 // patience is only ever used up by a failure, so it can allow for a busy machine.
@@ -99,7 +101,7 @@ func (s *workDir) launch(flags ...string) *shipProcess {
 
 func (s *workDir) once(flags ...string) {
 	s.t.Helper()
-	s.start(append(flags, "--once")...).exits(exitOK)
+	s.start(append(flags, "--once")...).exits(cli.ExitOK)
 }
 
 func (p *shipProcess) Write(text []byte) (int, error) {
@@ -170,7 +172,7 @@ func (p *shipProcess) exits(status int) string {
 func (p *shipProcess) stop() string {
 	p.t.Helper()
 	require.NoError(p.t, p.cmd.Process.Signal(syscall.SIGTERM), p.log())
-	return p.exits(exitOK)
+	return p.exits(cli.ExitOK)
 }
 
 func (p *shipProcess) kill() {

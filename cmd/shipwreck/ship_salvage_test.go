@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 )
 
 const firstSegment = "state/wal/00000000000000000000.wal"
@@ -45,7 +47,7 @@ func TestShipReadsDamagedRecordsAgainFromTheirFile(t *testing.T) {
 	s := backlogged(t, lines)
 	damaged := s.flip(firstSegment, strings.Split(lines, "\n")[25])
 	s.add("logs/a.log", "new\n")
-	log := s.start("--once").exits(exitOK)
+	log := s.start("--once").exits(cli.ExitOK)
 	assert.Contains(t, log, "first=20 records=10")
 	s.expectOutput(lines + "new\n")
 
@@ -53,7 +55,7 @@ func TestShipReadsDamagedRecordsAgainFromTheirFile(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, kept, 1)
 	assert.Equal(t, damaged, s.read("state/damaged/"+filepath.Base(kept[0])))
-	assert.Empty(t, s.start("--once").exits(exitOK))
+	assert.Empty(t, s.start("--once").exits(cli.ExitOK))
 }
 
 func TestShipNamesDamagedRecordsThatNoFileHas(t *testing.T) {
@@ -62,7 +64,7 @@ func TestShipNamesDamagedRecordsThatNoFileHas(t *testing.T) {
 	s := backlogged(t, strings.Join(lines, ""))
 	s.flip(firstSegment, lines[25][:len(lines[25])-1])
 	require.NoError(t, os.Remove(s.path("logs/a.log")))
-	assert.Contains(t, s.start("--once").exits(exitFailed), `msg="records are lost, since the files no longer give them" records=10`)
+	assert.Contains(t, s.start("--once").exits(cli.ExitFailed), `msg="records are lost, since the files no longer give them" records=10`)
 	s.expectOutput(strings.Join(append(lines[:20], lines[30:]...), ""))
 }
 
@@ -83,7 +85,7 @@ func TestShipGoesOnWithADamagedReceipt(t *testing.T) {
 	s.once()
 	s.flip("state/file-sink", "\x01")
 	s.add("logs/a.log", "new\n")
-	assert.Contains(t, s.start("--once").exits(exitOK), "one delivery may be repeated")
+	assert.Contains(t, s.start("--once").exits(cli.ExitOK), "one delivery may be repeated")
 	s.expectOutput("old\nnew\n")
 }
 
@@ -111,7 +113,7 @@ func TestShipReportsNoLossWhenAFilesLastBatchIsDestroyed(t *testing.T) {
 	s, lines := threeFiles(t, "logs")
 	s.flip(firstSegment, "in-b")
 	s.add("logs/b.log", "new\n")
-	assert.NotContains(t, s.start("--once").exits(exitOK), "lost")
+	assert.NotContains(t, s.start("--once").exits(cli.ExitOK), "lost")
 	assert.ElementsMatch(t, strings.Split(lines+"new\n", "\n"), strings.Split(s.read("out"), "\n"))
 }
 
@@ -121,7 +123,7 @@ func TestShipDoesNotTakeNewRecordsForDestroyedOnes(t *testing.T) {
 	s.flip(firstSegment, "in-b")
 	s.add("logs/d.log", numbered("in-f", 10))
 	require.NoError(t, os.Remove(s.path("logs/b.log")))
-	assert.Contains(t, s.start("--once").exits(exitFailed), `msg="records may be lost`)
+	assert.Contains(t, s.start("--once").exits(cli.ExitFailed), `msg="records may be lost`)
 }
 
 func TestShipReadsDestroyedRecordsAgainFromRetiredFiles(t *testing.T) {
@@ -131,8 +133,8 @@ func TestShipReadsDestroyedRecordsAgainFromRetiredFiles(t *testing.T) {
 		s, lines := threeFiles(t, "spool", flags...)
 		s.flip(firstSegment, "in-b")
 		flags = append(flags, "--once")
-		assert.NotContains(t, s.start(flags...).exits(exitOK), "lost", policy)
-		assert.Empty(t, s.start(flags...).exits(exitOK), policy)
+		assert.NotContains(t, s.start(flags...).exits(cli.ExitOK), "lost", policy)
+		assert.Empty(t, s.start(flags...).exits(cli.ExitOK), policy)
 		s.expectOutput(lines)
 	}
 }
@@ -143,7 +145,7 @@ func TestShipNamesADeletedSpoolFileWhoseRecordsAreDestroyed(t *testing.T) {
 	s, _ := threeFiles(t, "spool", flags...)
 	s.flip(firstSegment, "in-b")
 	require.NoError(t, os.Remove(s.path("spool/b.log.COMPLETED")))
-	log := s.start(append(flags, "--once")...).exits(exitFailed)
+	log := s.start(append(flags, "--once")...).exits(cli.ExitFailed)
 	assert.Regexp(t, `put it back to ship it again" path=\S*spool/b.log\n`, log)
 	assert.NotContains(t, log, "c.log")
 }

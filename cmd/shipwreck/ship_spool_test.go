@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 )
 
 func TestOnceLeavesAnOpenSpoolFileAndFinishesItLater(t *testing.T) {
@@ -19,14 +21,14 @@ func TestOnceLeavesAnOpenSpoolFileAndFinishesItLater(t *testing.T) {
 	s.add("spool/job.log", "one\nhal")
 	job, err := os.OpenFile(s.path("spool/job.log"), os.O_WRONLY|os.O_APPEND, 0)
 	require.NoError(t, err)
-	assert.Contains(t, s.start(flags...).exits(exitOK), `job.log bytes=3 reason="a program has it open for writing"`)
+	assert.Contains(t, s.start(flags...).exits(cli.ExitOK), `job.log bytes=3 reason="a program has it open for writing"`)
 	s.expectOutput("one\n")
 
 	// The last line has no LF, so this run has to wait until the file has been still.
 	_, err = job.WriteString("f\nlast")
 	require.NoError(t, err)
 	require.NoError(t, job.Close())
-	assert.Empty(t, s.start(flags...).exits(exitOK))
+	assert.Empty(t, s.start(flags...).exits(cli.ExitOK))
 	s.expectOutput("one\nhalf\nlast\n")
 	left, err := os.ReadDir(s.path("spool"))
 	require.NoError(t, err)

@@ -18,6 +18,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 )
 
 func TestShipDecodes(t *testing.T) {
@@ -41,7 +43,7 @@ func TestShipDecodes(t *testing.T) {
 	}
 	s := newWorkDir(t)
 	s.add("logs/a.log", "good\nb\xffd\n")
-	assert.Contains(t, s.start("--once", "--decode=fail").exits(exitFailed), "offset 5 is not valid UTF-8")
+	assert.Contains(t, s.start("--once", "--decode=fail").exits(cli.ExitFailed), "offset 5 is not valid UTF-8")
 	assert.Equal(t, "good\n", s.read("out"))
 }
 
@@ -59,7 +61,7 @@ func TestShipTakesOverFromFlumeAndHandsBack(t *testing.T) {
 	s.once("--flume-import", "from.json")
 	assert.Equal(t, "by ship\n", s.read("out"))
 
-	s.launch("--state", "state", "--flume-export", "back.json").exits(exitOK)
+	s.launch("--state", "state", "--flume-export", "back.json").exits(cli.ExitOK)
 	assert.JSONEq(t, positions(len("by flume\nby ship\n")), s.read("back.json"))
 	s.add("logs/a.log", " a line\n")
 	s.once("--state", "second", "--flume-import", "back.json")
@@ -115,7 +117,7 @@ func TestShipSendsHeadersAndMultilineRecords(t *testing.T) {
 	s.launch("--group", "web=logs/web.*", "--group-regex", `db=logs/db-\d+\.log`, "--spooldir", "spool",
 		"--group-header", "web.tier=front=1", "--group-header", "db.tier=back",
 		"--file-header", "file", "--basename-header", "base", "--offset-header", "at",
-		"--multiline", `^\S`, "--multiline-wait", "50ms", "--state", "state", "--to", r.url, "--once").exits(exitOK)
+		"--multiline", `^\S`, "--multiline-wait", "50ms", "--state", "state", "--to", r.url, "--once").exits(cli.ExitOK)
 	assert.ElementsMatch(t, []jsonRecord{
 		{map[string]string{"tier": "front=1", "file": s.path("logs/web.log"), "base": "web.log", "at": "0"}, "panic\n at main"},
 		{map[string]string{"tier": "front=1", "file": s.path("logs/web.log"), "base": "web.log", "at": "15"}, "last"},
@@ -148,9 +150,9 @@ func TestShipKeepsABoundedBacklogThroughAnOutage(t *testing.T) {
 	assert.EqualValues(t, 1, counters["spooldir:"+s.path("spool")]["retired_files"])
 	p.stop()
 
-	assert.Contains(t, s.launch("--state", "state", "--flume-export", "flume.json").exits(exitFailed), "read but not delivered")
+	assert.Contains(t, s.launch("--state", "state", "--flume-export", "flume.json").exits(cli.ExitFailed), "read but not delivered")
 	assert.NoFileExists(t, s.path("flume.json"))
-	assert.Contains(t, s.start("--to", r.url, "--once").exits(exitFailed), "gave up")
+	assert.Contains(t, s.start("--to", r.url, "--once").exits(cli.ExitFailed), "gave up")
 	r.down.Store(false)
 	s.once("--to", r.url)
 	got := ""
@@ -178,5 +180,5 @@ func TestShipRepeatsWhatATCPReceiverDropped(t *testing.T) {
 		assert.Equal(t, want, string(got))
 		require.NoError(t, conn.Close())
 	}
-	p.exits(exitOK)
+	p.exits(cli.ExitOK)
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 )
 
 func TestShipRefusesASecondInstance(t *testing.T) {
@@ -18,8 +20,8 @@ func TestShipRefusesASecondInstance(t *testing.T) {
 	s.add("logs/a.log", "one\n")
 	first := s.start()
 	s.awaitOutput(first, "one\n")
-	assert.Contains(t, s.start("--once").exits(exitFailed), "in use by another process")
-	assert.Contains(t, s.launch("--state", "state", "--flume-export", "flume.json").exits(exitFailed), "in use by another process")
+	assert.Contains(t, s.start("--once").exits(cli.ExitFailed), "in use by another process")
+	assert.Contains(t, s.launch("--state", "state", "--flume-export", "flume.json").exits(cli.ExitFailed), "in use by another process")
 
 	s.add("logs/a.log", "two\n")
 	s.awaitOutput(first, "one\ntwo\n")
@@ -39,7 +41,7 @@ func TestShipStopsCleanlyInMidBacklog(t *testing.T) {
 		p.await("the first line", func() bool { return s.read("out") != "" })
 		p.stop()
 		require.Less(t, len(s.read("out")), len(backlog))
-		assert.Empty(t, s.start("--once").exits(exitOK), "there is nothing to recover from")
+		assert.Empty(t, s.start("--once").exits(cli.ExitOK), "there is nothing to recover from")
 		s.expectOutput(backlog)
 	}
 }
@@ -69,7 +71,7 @@ func TestShipReportsAnUnreadableFileAndReadsItLater(t *testing.T) {
 	s.add("logs/locked.log", "locked\n")
 	s.add("logs/open.log", "open\n")
 	require.NoError(t, os.Chmod(s.path("logs/locked.log"), 0))
-	assert.Contains(t, s.start("--once").exits(exitFailed), "locked.log: permission denied")
+	assert.Contains(t, s.start("--once").exits(cli.ExitFailed), "locked.log: permission denied")
 	assert.Equal(t, "open\n", s.read("out"))
 
 	p := s.start()
@@ -88,10 +90,10 @@ func TestShipNeverTakesItsOutputForACopy(t *testing.T) {
 	for _, name := range []string{"a.log", "b.log"} {
 		s.add(name, numbered(name, 5))
 		want += numbered(name, 5)
-		s.launch(flags...).exits(exitOK)
+		s.launch(flags...).exits(cli.ExitOK)
 	}
 	require.NoError(t, os.Truncate(s.path("a.log"), 0))
-	s.launch(flags...).exits(exitOK)
+	s.launch(flags...).exits(cli.ExitOK)
 	assert.Equal(t, want, s.read("out"))
 }
 
@@ -105,7 +107,7 @@ func TestShipPassesOverWhatIsNotAFile(t *testing.T) {
 		require.NoError(t, syscall.Mkfifo(s.path(dir+"/pipe.log"), 0o644))
 		require.NoError(t, os.Mkdir(s.path(dir+"/directory.log"), 0o755))
 	}
-	assert.Regexp(t, `^[^\n]*not a regular file" path=\S*/spool/pipe.log\n$`, s.start("--once", "--spooldir", "spool", "--taildir", "logs/**").exits(exitOK))
+	assert.Regexp(t, `^[^\n]*not a regular file" path=\S*/spool/pipe.log\n$`, s.start("--once", "--spooldir", "spool", "--taildir", "logs/**").exits(cli.ExitOK))
 	s.expectOutput("logs\nspool\n")
-	assert.Contains(t, s.start("--once", "--taildir", "logs").exits(exitOK), "names a directory")
+	assert.Contains(t, s.start("--once", "--taildir", "logs").exits(cli.ExitOK), "names a directory")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -67,7 +68,7 @@ func TestVerdictsOnALogsDriver(t *testing.T) {
 	} {
 		tests[name] = func(t *testing.T) {
 			t.Helper()
-			status := map[spec.Verdict]int{spec.Fail: exitFailed, spec.Inconclusive: exitInconclusive, spec.Unsupported: exitInconclusive}[c.verdict]
+			status := map[spec.Verdict]int{spec.Fail: cli.ExitFailed, spec.Inconclusive: cli.ExitInconclusive, spec.Unsupported: cli.ExitInconclusive}[c.verdict]
 			_, result := judgeFakeLog(t, status, c.habit, c.manifest, c.scenario, strings.Fields(c.states)...)
 			assert.Equal(t, c.verdict.String(), result.Verdict.String())
 			assert.Contains(t, fmt.Sprint(result.Coverage, result.Reason, result.Breaks, result.Cause), c.says)
@@ -78,7 +79,7 @@ func TestVerdictsOnALogsDriver(t *testing.T) {
 	}
 	tests["an answer ahead of its sync counts, and the saved run fails again"] = func(t *testing.T) {
 		t.Helper()
-		r, result := judgeFakeLog(t, exitFailed, "answers-before-its-sync", survivesPowerLoss, "wal/append-and-reopen", fewRuns)
+		r, result := judgeFakeLog(t, cli.ExitFailed, "answers-before-its-sync", survivesPowerLoss, "wal/append-and-reopen", fewRuns)
 		assert.Contains(t, string(r.read(result.EvidenceDir, spec.TranscriptFile)), "line 3: append 4")
 		output, err := exec.CommandContext(t.Context(), "shipwreck", "replay", filepath.Join(r.out, result.Replay)).CombinedOutput()
 		require.Error(t, err)

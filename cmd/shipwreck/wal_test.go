@@ -25,14 +25,14 @@ func TestWALCommandsJudgeALogWithoutChangingIt(t *testing.T) {
 		says    string
 		records int
 	}{
-		"sound": {last, bytes.Clone, exitOK, "sound\nsegments: 2\nrecords: 5, from offset 0 to 4\nstop: clean\n", 5},
-		"junk":  {last, func(b []byte) []byte { return append(b, "junk"...) }, exitOK, "torn tail: 4 bytes from byte", 5},
-		"NULs":  {last, func(b []byte) []byte { return append(b, 0, 0) }, exitOK, "tail of NULs: 2 bytes from byte", 5},
+		"sound": {last, bytes.Clone, cli.ExitOK, "sound\nsegments: 2\nrecords: 5, from offset 0 to 4\nstop: clean\n", 5},
+		"junk":  {last, func(b []byte) []byte { return append(b, "junk"...) }, cli.ExitOK, "torn tail: 4 bytes from byte", 5},
+		"NULs":  {last, func(b []byte) []byte { return append(b, 0, 0) }, cli.ExitOK, "tail of NULs: 2 bytes from byte", 5},
 		"a changed record": {
 			first, func(b []byte) []byte { return bytes.Replace(b, []byte("[2J"), []byte("[3J"), 1) },
-			exitFailed, first + " is damaged at byte 71 (record 2): bad frame checksum", 2,
+			cli.ExitFailed, first + " is damaged at byte 71 (record 2): bad frame checksum", 2,
 		},
-		"an emptied segment": {last, func([]byte) []byte { return nil }, exitFailed, last + " is damaged at byte 0 (record 3)", 3},
+		"an emptied segment": {last, func([]byte) []byte { return nil }, cli.ExitFailed, last + " is damaged at byte 0 (record 3)", 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := copyGoldenLog(t)
@@ -85,7 +85,7 @@ func runWAL(t *testing.T, args ...string) (status int, stdout, stderr string) {
 		return exit.Status, out.String(), complaints.String() + exit.Error()
 	}
 	require.NoError(t, err)
-	return exitOK, out.String(), complaints.String()
+	return cli.ExitOK, out.String(), complaints.String()
 }
 
 func TestWALSalvageLeavesAGapThatVerifyCounts(t *testing.T) {
@@ -93,10 +93,10 @@ func TestWALSalvageLeavesAGapThatVerifyCounts(t *testing.T) {
 	require.NoError(t, os.Truncate(filepath.Join(dir, "00000000000000000000.wal"), 80))
 	for _, says := range []string{"  lost: offsets 2\n  kept as it was: ", "nothing is damaged\n"} {
 		status, stdout, _ := runWAL(t, "salvage", dir)
-		assert.Equal(t, exitOK, status)
+		assert.Equal(t, cli.ExitOK, status)
 		assert.Contains(t, stdout, says)
 	}
 	status, stdout, _ := runWAL(t, "verify", dir)
-	assert.Equal(t, exitOK, status)
+	assert.Equal(t, cli.ExitOK, status)
 	assert.Contains(t, stdout, "records: 4, from offset 0 to 4\nstop: clean\ngaps: 1 ")
 }
