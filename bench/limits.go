@@ -95,7 +95,7 @@ func (d *workDir) bareSink() measure.Contender {
 			return nil, err
 		}
 		received := newArrivals(d.backlog.Audit(true))
-		receiver, err := sink.Open(kind, sink.Options{Lend: received.take, Record: func(history.Event) bool { return true }})
+		receiver, err := sink.Open(kind, sink.Options{Inspect: received.take, Record: func(history.Event) bool { return true }})
 		if err != nil {
 			return nil, err
 		}

@@ -67,7 +67,7 @@ func (r route) ship(tb testing.TB, logs, state string, audit *traffic.Audit) {
 	if r.http {
 		receiver, err := receivers.Open("http-lines", receivers.Options{
 			Record: func(history.Event) bool { return true },
-			Lend: func(records iter.Seq[[]byte]) {
+			Inspect: func(records iter.Seq[[]byte]) {
 				for record := range records {
 					audit.Take(record)
 				}

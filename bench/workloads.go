@@ -118,7 +118,7 @@ func targets(w workload, shippers []shipper) []measure.Target {
 		if s.Name == reference || s.Name == reference+"-process" {
 			continue
 		}
-		if sink.Refuses(s.Program.Sink) {
+		if sink.Acknowledges(s.Program.Sink) {
 			acknowledged = append(acknowledged, s.Name)
 		}
 		if s.Name != "tail" {

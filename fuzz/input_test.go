@@ -16,19 +16,19 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 )
 
-// dice spends fuzz bytes on decisions, and answers zero once they run out.
-type dice []byte
+// decisions are read from fuzz bytes, and are zero once those run out.
+type decisions []byte
 
-func (d *dice) roll(sides int) (value int) {
+func (d *decisions) intN(sides int) (value int) {
 	for span := sides - 1; span > 0 && len(*d) > 0; span >>= 8 {
 		value, *d = value<<8|int((*d)[0]), (*d)[1:]
 	}
 	return value % sides
 }
 
-func (d *dice) flip() bool { return d.roll(2) == 1 }
+func (d *decisions) boolean() bool { return d.intN(2) == 1 }
 
-func oneOf[T any](d *dice, options ...T) T { return options[d.roll(len(options))] }
+func oneOf[T any](d *decisions, options ...T) T { return options[d.intN(len(options))] }
 
 func atMost(n int, data []byte) []byte { return data[:min(n, len(data)):min(n, len(data))] }
 
@@ -53,20 +53,20 @@ func fuzzParsers(f *testing.F, parsers ...parser) {
 		const slots = 16
 		p := parsers[int(selector)%slots%len(parsers)]
 		t.Logf("%s: %q", p.name, input)
-		frugally(t, func() { p.check(t, atMost(longestInput, input)) })
+		boundAllocations(t, func() { p.check(t, atMost(maxInput, input)) })
 	})
 }
 
 const (
-	longestInput = 4 << 10
-	// mostAllocated is far more than any honest use of so short an input takes, and
+	maxInput = 4 << 10
+	// maxAllocated is far more than any honest use of so short an input takes, and
 	// far less than believing a length in it would.
-	mostAllocated = 256 << 20
+	maxAllocated = 256 << 20
 )
 
-// frugally bounds the bytes that work allocates, which unlike its time does not
+// boundAllocations bounds the bytes that work allocates, which unlike its time does not
 // depend on the machine. The fuzzing engine itself fails an input that hangs.
-func frugally(t *testing.T, work func()) {
+func boundAllocations(t *testing.T, work func()) {
 	t.Helper()
 	allocated := func() uint64 {
 		sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
@@ -75,7 +75,7 @@ func frugally(t *testing.T, work func()) {
 	}
 	before := allocated()
 	work()
-	require.Less(t, allocated()-before, uint64(mostAllocated), "bytes allocated")
+	require.Less(t, allocated()-before, uint64(maxAllocated), "bytes allocated")
 }
 
 func boot(disk *faults.Disk) *faults.FS { return disk.Process(faults.ProcessOptions{}) }
@@ -158,7 +158,7 @@ func (f *fields) texts() (list []string) {
 	return list
 }
 
-func (f *fields) sound() bool { return !f.bad && len(f.rest) == 0 }
+func (f *fields) valid() bool { return !f.bad && len(f.rest) == 0 }
 
 func counted(text string) string { return string(binary.AppendUvarint(nil, uint64(len(text)))) + text }
 

@@ -43,12 +43,12 @@ func FuzzLines(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, settings, text, cuts []byte) {
 		const mostCuts = 64
-		c := newLineCase(settings, atMost(longestInput/2, text))
+		c := newLineCase(settings, atMost(maxInput/2, text))
 		if c.format.Validate() != nil || looksCompressed(c.file) {
 			return
 		}
-		t.Logf("spool %t, gzip %t, %+v\n%q", c.spool, c.gzip, c.format, c.file[max(0, len(c.file)-longestInput):])
-		frugally(t, func() {
+		t.Logf("spool %t, gzip %t, %+v\n%q", c.spool, c.gzip, c.format, c.file[max(0, len(c.file)-maxInput):])
+		boundAllocations(t, func() {
 			whole, pieces := c.read(t, nil), c.read(t, atMost(mostCuts, cuts))
 			require.Equal(t, whole.bodies, pieces.bodies, "the cuts changed the records")
 			require.Equal(t, whole.offsets, pieces.offsets, "the cuts changed the offsets")
@@ -76,34 +76,34 @@ type lineCase struct {
 
 var unindented = regexp.MustCompile(`^\S`)
 
-func newLineCase(settings dice, text []byte) *lineCase {
+func newLineCase(settings decisions, text []byte) *lineCase {
 	const noLimit = 1 << 20
-	c := &lineCase{spool: settings.flip()}
+	c := &lineCase{spool: settings.boolean()}
 	set := oneOf(&settings, charsets...)
 	c.format = taildir.Format{
 		Encoding: set.name, Decode: oneOf[taildir.DecodePolicy](&settings, "keep", "replace", "ignore", "fail"),
-		MaxLine: oneOf(&settings, noLimit, 4, 5, 6, 7, 9, 16, 100), MultilineWait: time.Hour, CRI: settings.flip(),
+		MaxLine: oneOf(&settings, noLimit, 4, 5, 6, 7, 9, 16, 100), MultilineWait: time.Hour, CRI: settings.boolean(),
 	}
 	if set.usual != unicode.UTF8 && c.format.Decode == "keep" {
 		c.format.Decode = "replace"
 	}
-	if settings.flip() {
+	if settings.boolean() {
 		c.format.Multiline = unindented
 	}
 	// The text is taken as raw bytes, or spelt in either byte order.
 	order, mark := set.usual, ""
-	switch spelling := settings.roll(3); {
+	switch spelling := settings.intN(3); {
 	case spelling == 2 && set.other != nil:
 		order, mark = set.other, "\uFEFF"
 		fallthrough
 	case spelling != 1:
 		text = spell(order, string(text))
 	}
-	c.gzip = settings.roll(16) == 1
+	c.gzip = settings.intN(16) == 1
 
 	// Now and then the text lies across the end of the smallest read, or the largest.
 	unit := len(spell(set.usual, "\n"))
-	if size, before := settings.roll(256), settings.roll(256); size >= 0xf0 && c.format.MaxLine == noLimit {
+	if size, before := settings.intN(256), settings.intN(256); size >= 0xf0 && c.format.MaxLine == noLimit {
 		c.lead = (4<<10)/unit - before
 		if size == 0xff {
 			c.lead = (256<<10)/unit - before
@@ -150,11 +150,11 @@ func (c *lineCase) compareWithModel(t *testing.T, got *sourceRig) {
 	}
 }
 
-func (c *lineCase) read(t *testing.T, cuts dice) *sourceRig {
+func (c *lineCase) read(t *testing.T, cuts decisions) *sourceRig {
 	t.Helper()
 	r := newSourceRig(c.spool)
-	r.format, r.batch = c.format, cuts.roll(4)
-	if most := cuts.roll(8); most > 0 {
+	r.format, r.batch = c.format, cuts.intN(4)
+	if most := cuts.intN(8); most > 0 {
 		r.disk.Inject(faults.Rule{Op: faults.OpRead, Short: true, Bytes: most + len(c.file)/16, UntilHealed: true})
 	}
 	rest, lead := c.file, c.lead
@@ -174,7 +174,7 @@ func (c *lineCase) read(t *testing.T, cuts dice) *sourceRig {
 	}
 	require.NoError(t, r.restart())
 	for len(cuts) > 0 {
-		cut := cuts.roll(256)
+		cut := cuts.intN(256)
 		write(cut / 8)
 		r.now = r.now.Add(time.Second)
 		switch cut % 8 {
@@ -277,7 +277,7 @@ func (r *sourceRig) drain(tb testing.TB) {
 	for _, wait := range []time.Duration{time.Second, time.Second, 2 * time.Hour, time.Second} {
 		r.now = r.now.Add(wait)
 		for steps := 0; r.step(tb); steps++ {
-			if steps > 4*longestInput {
+			if steps > 4*maxInput {
 				require.Fail(tb, "the source never comes to rest")
 			}
 		}

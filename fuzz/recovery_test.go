@@ -40,10 +40,10 @@ func FuzzRecovery(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, workload, harm []byte) {
 		const mostBatches, mostHarms = 24, 6
-		frugally(t, func() {
+		boundAllocations(t, func() {
 			l := writeLog(t, atMost(mostBatches, workload), "ours")
 			d := &damage{files: maps.Clone(l.files), log: l, twin: writeLog(t, atMost(mostBatches, workload), "twin")}
-			for rolls := dice(atMost(5*mostHarms, harm)); len(rolls) > 0; {
+			for rolls := decisions(atMost(5*mostHarms, harm)); len(rolls) > 0; {
 				d.apply(&rolls)
 			}
 			l.checkRecovery(t, d.install(t), d.files)
@@ -93,11 +93,11 @@ type writtenLog struct {
 	files, halfway image
 }
 
-func writeLog(t *testing.T, workload dice, name string) *writtenLog {
+func writeLog(t *testing.T, workload decisions, name string) *writtenLog {
 	t.Helper()
 	l := &writtenLog{disk: faults.New(faults.Options{}), ends: []int{0}}
-	l.options = wal.Options{SegmentBytes: oneOf[int64](&workload, 4096, 200, 1200), Preallocate: workload.flip(), Rand: entropy(name[0])}
-	clean, fs := workload.flip(), boot(l.disk)
+	l.options = wal.Options{SegmentBytes: oneOf[int64](&workload, 4096, 200, 1200), Preallocate: workload.boolean(), Rand: entropy(name[0])}
+	clean, fs := workload.boolean(), boot(l.disk)
 	log := l.open(t, fs)
 	stop := func() {
 		require.NoError(t, log.Close())
@@ -187,12 +187,12 @@ var harms = []func(d *damage, data []byte){
 	},
 }
 
-func (d *damage) apply(rolls *dice) {
+func (d *damage) apply(rolls *decisions) {
 	harm, segments := oneOf(rolls, harms...), d.log.files.segments()
 	slices.Reverse(segments)
-	d.name = segments[rolls.roll(256)%len(segments)]
+	d.name = segments[rolls.intN(256)%len(segments)]
 	data, there := d.files[d.name]
-	d.at, d.amount = rolls.roll(1<<16)%(len(data)+1), rolls.roll(256)
+	d.at, d.amount = rolls.intN(1<<16)%(len(data)+1), rolls.intN(256)
 	if there {
 		d.files[d.name] = slices.Clone(data)
 		harm(d, d.files[d.name])

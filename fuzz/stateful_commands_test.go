@@ -32,7 +32,7 @@ type storeCommand struct {
 }
 
 // A commandMaker draws a command's arguments. The name is unique to the command.
-type commandMaker func(d *dice, name string) storeCommand
+type commandMaker func(d *decisions, name string) storeCommand
 
 // A storeKind is a vocabulary of commands, of which the first adds data.
 type storeKind struct {
@@ -56,7 +56,7 @@ var (
 	}
 )
 
-func restartCommand(d *dice, _ string) storeCommand {
+func restartCommand(d *decisions, _ string) storeCommand {
 	how := oneOf(d, "stop", "kill", "powerloss")
 	return storeCommand{steps: how + "\nstart", system: func(s *storeSystem) (err error) {
 		if how == "stop" {
@@ -69,7 +69,7 @@ func restartCommand(d *dice, _ string) storeCommand {
 	}}
 }
 
-func ambushCommand(d *dice, _ string) storeCommand {
+func ambushCommand(d *decisions, _ string) storeCommand {
 	a := ambush{oneOf(d, "kill", "powerloss"), oneOf(d, faults.OpSync, faults.OpSync, faults.OpWrite, faults.OpSyncDir, faults.OpRename)}
 	return storeCommand{steps: fmt.Sprintf("%s at=%s", a.crash, a.at), system: func(s *storeSystem) error {
 		s.ambushes = append(s.ambushes, a)
@@ -78,20 +78,20 @@ func ambushCommand(d *dice, _ string) storeCommand {
 }
 
 func readCommand(steps string) commandMaker {
-	return func(*dice, string) storeCommand {
+	return func(*decisions, string) storeCommand {
 		return storeCommand{steps: steps, reads: true, system: func(*storeSystem) error { return nil }}
 	}
 }
 
-func waitCommand(*dice, string) storeCommand {
+func waitCommand(*decisions, string) storeCommand {
 	return storeCommand{steps: "wait 1m", system: func(s *storeSystem) error { return s.maintain(time.Minute) }}
 }
 
 func padded(text string, size int) string { return text + strings.Repeat(".", size-len(text)) }
 
 func appendCommand(partitions int) commandMaker {
-	return func(d *dice, name string) storeCommand {
-		partition, count, size := d.roll(max(1, partitions)), 1+d.roll(4), oneOf(d, 20, 200, 700)
+	return func(d *decisions, name string) storeCommand {
+		partition, count, size := d.intN(max(1, partitions)), 1+d.intN(4), oneOf(d, 20, 200, 700)
 		var records [][]byte
 		for i := range count {
 			records = append(records, []byte(padded(fmt.Sprint(name, "-", i), size)))
@@ -108,8 +108,8 @@ func appendCommand(partitions int) commandMaker {
 	}
 }
 
-func trimCommand(d *dice, _ string) storeCommand {
-	n := 1 + d.roll(30)
+func trimCommand(d *decisions, _ string) storeCommand {
+	n := 1 + d.intN(30)
 	return storeCommand{
 		steps:  fmt.Sprint("trim ", n),
 		system: func(s *storeSystem) error { return s.log.Trim(min(uint64(n), s.end)) },
@@ -117,14 +117,14 @@ func trimCommand(d *dice, _ string) storeCommand {
 	}
 }
 
-func resendCommand(d *dice, _ string) storeCommand {
-	partition := d.roll(3)
+func resendCommand(d *decisions, _ string) storeCommand {
+	partition := d.intN(3)
 	return storeCommand{steps: fmt.Sprint("resend partition=", partition), system: func(s *storeSystem) error { return s.send(partition) }}
 }
 
 func transferCommand(verb string) commandMaker {
-	return func(d *dice, name string) storeCommand {
-		count, size := 1+d.roll(6), oneOf(d, 20, 200, 700)
+	return func(d *decisions, name string) storeCommand {
+		count, size := 1+d.intN(6), oneOf(d, 20, 200, 700)
 		plan := transfer{from: oneOf(d, queueNames...), to: oneOf(d, queueNames[:1], queueNames[1:], queueNames), content: []byte(padded(name, size))}
 		for i := range count {
 			plan.labels = append(plan.labels, fmt.Sprint(name, "-", i))
@@ -134,7 +134,7 @@ func transferCommand(verb string) commandMaker {
 		case "put":
 			queues, options, plan.from = strings.Join(plan.to, ","), fmt.Sprint(" size=", size), ""
 		case "move":
-			if queues, options = queues+" "+strings.Join(plan.to, ","), fmt.Sprint(" rewrite size=", size); d.flip() {
+			if queues, options = queues+" "+strings.Join(plan.to, ","), fmt.Sprint(" rewrite size=", size); d.boolean() {
 				options, plan.content = "", nil
 			}
 		case "drop":

@@ -131,7 +131,7 @@ func (k storeKind) commands(seed int) func(*storeModel) gopter.Gen {
 		const rolls = 8
 		name := fmt.Sprint("c", m.commands)
 		return gen.SliceOfN(rolls, gen.UInt8()).Map(func(drawn []uint8) commands.Command {
-			d := dice(drawn)
+			d := decisions(drawn)
 			return oneOf(&d, pool...)(&d, name)
 		}).WithShrinker(gopter.NoShrinker)
 	}

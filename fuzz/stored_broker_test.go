@@ -115,7 +115,7 @@ func checkSnapshot(t *testing.T, snapshot []byte) {
 		f.require(runs > 0 && runs <= keptRuns && batches > 0 && batches <= keptBatches)
 	})
 	got, err := r.fetch(0)
-	if f.sound() && covered > 2 {
+	if f.valid() && covered > 2 {
 		require.ErrorIs(t, err, broker.ErrDamaged, "it knows of records that the log lacks")
 		return
 	}
@@ -123,11 +123,11 @@ func checkSnapshot(t *testing.T, snapshot []byte) {
 	require.Equal(t, []string{"one", "two"}, got)
 
 	// A bad snapshot is rebuilt from the log, so the repeat is known for one.
-	if err := r.send("p", "one", "two"); !f.sound() || !known {
+	if err := r.send("p", "one", "two"); !f.valid() || !known {
 		require.NoError(t, err)
 		_, next, err := r.Offsets("t", 0)
 		require.NoError(t, err)
-		require.Equal(t, !f.sound() || covered == 0, next == 2, "whether the repeat was dropped")
+		require.Equal(t, !f.valid() || covered == 0, next == 2, "whether the repeat was dropped")
 	}
 	r.requireLive(t, stranger(snapshot))
 }
@@ -139,7 +139,7 @@ func checkTopicManifest(t *testing.T, manifest []byte) {
 	f := fields{rest: manifest}
 	partitions := max(1, int(f.upTo(broker.MaxPartitions)))
 	got, err := r.fetch(0)
-	if !f.sound() {
+	if !f.valid() {
 		require.ErrorIs(t, err, broker.ErrDamaged)
 		return
 	}

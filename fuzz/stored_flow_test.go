@@ -55,7 +55,7 @@ func (m *flowModel) add(f *fields) flowSlot {
 		file.Attributes[name] = attributes.text()
 	})
 	_, taken := m.files[slot]
-	f.require(!taken && attributes.sound())
+	f.require(!taken && attributes.valid())
 	file.Size, m.dangling = int64(size), m.dangling || container != 0
 	m.files[slot] = file
 	return slot
@@ -86,7 +86,7 @@ func (m *flowModel) apply(change string) {
 			m.swaps[queue] = m.swaps[queue][1:]
 		}
 	})
-	m.sound = m.sound && f.sound()
+	m.sound = m.sound && f.valid()
 }
 
 func (m *flowModel) queue() (files []flow.File) {
@@ -183,7 +183,7 @@ func checkCheckpoint(t *testing.T, body []byte) {
 	writeFile(t, fs, "/flow/checkpoint", data)
 	journaled, _ := f.number(), f.number()
 	f.each(func() { m.apply(f.text()) })
-	m.sound = m.sound && f.sound() && journaled == 0
+	m.sound = m.sound && f.valid() && journaled == 0
 	m.compare(t, fs)
 }
 
@@ -196,6 +196,6 @@ func checkSwap(t *testing.T, body []byte) {
 	appendTo(t, fs, "/flow/journal", "\x01\x00\x00\x01\x01a\x01"+string(binary.AppendUvarint(nil, uint64(sum)))+"\x02\x01\x02\x00\x00")
 	var slots []flowSlot
 	f.each(func() { slots = append(slots, m.add(f)) })
-	m.sound = f.sound() && slices.Equal(slots, []flowSlot{{"a", 1}, {"a", 2}})
+	m.sound = f.valid() && slices.Equal(slots, []flowSlot{{"a", 1}, {"a", 2}})
 	m.compare(t, fs)
 }

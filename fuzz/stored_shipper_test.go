@@ -92,10 +92,10 @@ func readEntries(entries []string) shipperLog {
 		default:
 			f.require(false)
 		}
-		if !f.sound() && (!strings.HasPrefix(entry, "\x01R") || len(entry) < 2) {
+		if !f.valid() && (!strings.HasPrefix(entry, "\x01R") || len(entry) < 2) {
 			l.sound = false
 		}
-		if !f.sound() {
+		if !f.valid() {
 			records = []string{unreadable}
 		}
 		l.records, l.starts = append(l.records, records), append(l.starts, start)
@@ -116,7 +116,7 @@ func (l shipperLog) owed() (bodies []string) {
 
 // unreadable stands for the records of a bad entry, which are looked at only if
 // they are to be delivered. It is longer than any input.
-var unreadable = strings.Repeat("?", longestInput+1)
+var unreadable = strings.Repeat("?", maxInput+1)
 
 type collector struct{ bodies []string }
 
@@ -234,10 +234,10 @@ func checkReceipt(t *testing.T, receipt []byte) {
 	case err != nil:
 		require.Equal(t, before, after)
 		return
-	case f.sound() && stream != "s":
+	case f.valid() && stream != "s":
 		require.True(t, strings.HasPrefix(after, before[:min(start, uint64(len(before)))]), "bytes before the receipt's were changed: %q", after)
 		require.True(t, strings.HasSuffix(after, "one\ntwo\nthree\n"), "a record is missing: %q", after)
-	case !f.sound() || next <= 1:
+	case !f.valid() || next <= 1:
 		require.Equal(t, before+"one\ntwo\nthree\n", after)
 	default:
 		require.True(t, strings.HasPrefix(after, before[:min(start, uint64(len(before)))]), "bytes before the receipt's were changed: %q", after)

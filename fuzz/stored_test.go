@@ -60,7 +60,7 @@ func checkFrame(t *testing.T, input []byte) {
 	}
 	log, err = wal.Open(fs, logDir, wal.Options{})
 	require.NoError(t, err)
-	if _, cut := log.Cut(); !f.sound() {
+	if _, cut := log.Cut(); !f.valid() {
 		require.True(t, cut)
 		want = nil
 	}

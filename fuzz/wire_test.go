@@ -109,7 +109,7 @@ func nextReply(stream *[]byte) (r reply, err error) {
 		f.require(name != "")
 		r.topics = append(r.topics, broker.Topic{Name: name, Partitions: int(f.upTo(broker.MaxPartitions))})
 	})
-	if kind != 'R' || !f.sound() {
+	if kind != 'R' || !f.valid() {
 		return r, errBadFrame
 	}
 	return r, nil
@@ -188,7 +188,7 @@ func checkServer(t *testing.T, stream []byte) {
 			return
 		}
 		require.Equal(t, want, got)
-		if err != nil || !request.sound() {
+		if err != nil || !request.valid() {
 			break
 		}
 	}
@@ -225,7 +225,7 @@ var topicName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,199}$`)
 // answer is told the offset that the broker gave, since a repeat may get any that exists.
 func (m wireModel) answer(kind byte, f *fields, given uint64) (r reply) {
 	invalid := reply{status: statusInvalid}
-	if kind == 'T' && f.sound() {
+	if kind == 'T' && f.valid() {
 		for _, name := range slices.Sorted(maps.Keys(m)) {
 			r.topics = append(r.topics, broker.Topic{Name: name, Partitions: wirePartitions})
 		}
@@ -239,7 +239,7 @@ func (m wireModel) answer(kind byte, f *fields, given uint64) (r reply) {
 	switch kind {
 	case 'P':
 		from, records := sequenced{f.text(), f.number()}, f.texts()
-		if !f.sound() || !known || records == nil || len(from.producer) > 128 || from.number+uint64(len(records)) < from.number ||
+		if !f.valid() || !known || records == nil || len(from.producer) > 128 || from.number+uint64(len(records)) < from.number ||
 			m[topic] == nil && len(m) == wireTopics {
 			return invalid
 		}
@@ -249,14 +249,14 @@ func (m wireModel) answer(kind byte, f *fields, given uint64) (r reply) {
 		r.first = m[topic][index].produce(from, records, given)
 	case 'F':
 		from, room := f.number(), f.number()
-		if !f.sound() {
+		if !f.valid() {
 			return invalid
 		} else if !known {
 			return reply{status: statusInvalid, first: from}
 		}
 		r = p.fetch(from, room)
 	case 'O':
-		if !f.sound() || !known {
+		if !f.valid() || !known {
 			return invalid
 		}
 		r.next = uint64(len(p.records))

@@ -59,7 +59,7 @@ func (f folder) index(r spec.Result) (evidence spec.Evidence, data []byte, err e
 	if data, err = f.read(path.Join(r.EvidenceDir, spec.EvidenceFile), most); err != nil {
 		return evidence, nil, err
 	}
-	if _, err = survey(data); err == nil {
+	if _, err = checkLimits(data); err == nil {
 		err = json.Unmarshal(data, &evidence)
 	}
 	switch {

@@ -71,7 +71,7 @@ func readResults(path string) (spec.Results, error) {
 	at := func(offset int64, err error) error {
 		return fmt.Errorf("%s:%d: %w", path, 1+bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n")), err)
 	}
-	if offset, err := survey(data); err != nil {
+	if offset, err := checkLimits(data); err != nil {
 		return document, at(offset, err)
 	}
 	err = json.Unmarshal(data, &document)
@@ -90,9 +90,9 @@ func readResults(path string) (spec.Results, error) {
 	return document, nil
 }
 
-// survey holds a document to the limits before anything is built from it. It also
+// checkLimits holds a document to the limits before anything is built from it. It also
 // refuses a key that is given twice, where a decoder would let the last one win.
-func survey(data []byte) (offset int64, err error) {
+func checkLimits(data []byte) (offset int64, err error) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true))
 	objects := 0
 	for values := 0; ; values++ {

@@ -47,7 +47,7 @@ func viewData(view []byte) ([]byte, error) {
 	if data, _, _ = bytes.Cut(data, []byte("\n")); len(data) > mostBytes {
 		return nil, errors.New("porcupine's view is too large for this page; open its own file")
 	}
-	if _, err := survey(data); err != nil || !found {
+	if _, err := checkLimits(data); err != nil || !found {
 		return nil, errors.New("the file of porcupine's view is not one")
 	}
 	markup := strings.NewReplacer("<", "‹", ">", "›", "&", "＆")

@@ -15,29 +15,29 @@ import (
 // ErrEnded is the answer to every call once the driver's output has ended.
 var ErrEnded = errors.New("the driver has ended")
 
-// A Violation is a driver's mistake in the protocol. It says nothing about the log.
-type Violation struct{ What string }
+// A ProtocolError is a driver's mistake in the protocol. It says nothing about the log.
+type ProtocolError struct{ What string }
 
-func (v *Violation) Error() string { return "the driver " + v.What }
+func (v *ProtocolError) Error() string { return "the driver " + v.What }
 
-// A Room bounds what a driver may say in one answer. It grows with what is appended,
+// An AnswerLimit bounds what a driver may say in one answer. It grows with what is appended,
 // and outlives a client, as the log does.
-type Room struct{ appended atomic.Int64 }
+type AnswerLimit struct{ appended atomic.Int64 }
 
 // recordOverhead is what a record counts for besides its bytes.
 const recordOverhead = 64
 
 // size leaves room for a log that repeats records or invents some, which is for the
 // checker to find.
-func (r *Room) size() int {
+func (r *AnswerLimit) size() int {
 	const times, slack = 4, 4 << 20
 	return times*int(r.appended.Load()) + slack
 }
 
 // A Client makes calls to one process of a driver, from any number of goroutines. An
-// error is the driver's own, [ErrEnded] or a [*Violation].
+// error is the driver's own, [ErrEnded] or a [*ProtocolError].
 type Client struct {
-	room    *Room
+	limit   *AnswerLimit
 	timeout time.Duration
 	// writing keeps requests whole.
 	writing  sync.Mutex
@@ -66,8 +66,8 @@ type request struct {
 
 // NewClient returns a client that writes to a driver's input, and gives up on it
 // when no call has ended within timeout. [Client.Listen] must be given its output.
-func NewClient(requests io.Writer, room *Room, timeout time.Duration) *Client {
-	return &Client{requests: requests, room: room, timeout: timeout, inFlight: map[uint64]*request{}}
+func NewClient(requests io.Writer, limit *AnswerLimit, timeout time.Duration) *Client {
+	return &Client{requests: requests, limit: limit, timeout: timeout, inFlight: map[uint64]*request{}}
 }
 
 // Open creates or recovers the log. It is the first call.
@@ -78,7 +78,7 @@ func (c *Client) Append(records [][]byte) (uint64, error) {
 	var arguments []byte
 	for _, record := range records {
 		arguments = appendRecord(arguments, record)
-		c.room.appended.Add(int64(len(record) + recordOverhead))
+		c.limit.appended.Add(int64(len(record) + recordOverhead))
 	}
 	r := c.call("append", arguments)
 	return r.offset, r.err
@@ -96,11 +96,11 @@ func (c *Client) Trim(before uint64) error { return c.call("trim", fmt.Append(ni
 // Close is a clean stop, and the last call.
 func (c *Client) Close() error { return c.call("close", nil).err }
 
-// Violation is the mistake that ended the client, or nil.
-func (c *Client) Violation() *Violation {
+// ProtocolError is the mistake that ended the client, or nil.
+func (c *Client) ProtocolError() *ProtocolError {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	v, _ := errors.AsType[*Violation](c.ended)
+	v, _ := errors.AsType[*ProtocolError](c.ended)
 	return v
 }
 
@@ -145,7 +145,7 @@ func (c *Client) checkTimeout(id uint64, verb string) time.Duration {
 	if !c.greeted {
 		missing = fmt.Sprintf("first line, %q,", greeting)
 	}
-	c.end(&Violation{fmt.Sprintf("gave no %s within %s; it hangs, or does not flush its output", missing, c.timeout)})
+	c.end(&ProtocolError{fmt.Sprintf("gave no %s within %s; it hangs, or does not flush its output", missing, c.timeout)})
 	return 0
 }
 
@@ -169,7 +169,7 @@ func (c *Client) finish(id uint64, err error) {
 // Listen reads the driver's output until it ends or breaks the protocol.
 func (c *Client) Listen(output io.Reader) {
 	for r := bufio.NewReader(output); ; {
-		line, err := readLine(r, func() int { return 2 * c.room.size() })
+		line, err := readLine(r, func() int { return 2 * c.limit.size() })
 		if !c.handleLine(line, err) {
 			return
 		}
@@ -181,14 +181,14 @@ func (c *Client) handleLine(line []byte, failure error) (more bool) {
 	defer c.mu.Unlock()
 	switch {
 	case errors.Is(failure, errLongLine):
-		c.end(&Violation{"floods its output with one line, which is longer than all that was appended"})
+		c.end(&ProtocolError{"floods its output with one line, which is longer than all that was appended"})
 	case failure != nil:
 		c.end(ErrEnded)
 	case !c.greeted:
 		c.checkGreeting(line)
 	default:
 		if err := c.handleAnswer(bytes.Fields(line)); err != nil {
-			c.end(&Violation{fmt.Sprintf("wrote %.80q: %v", line, err)})
+			c.end(&ProtocolError{fmt.Sprintf("wrote %.80q: %v", line, err)})
 		}
 	}
 	return c.ended == nil
@@ -199,9 +199,9 @@ const useStderr = "anything else belongs on standard error"
 func (c *Client) checkGreeting(line []byte) {
 	switch words := bytes.Fields(line); {
 	case len(words) != 2 || string(words[0]) != protocol:
-		c.end(&Violation{fmt.Sprintf("began with %.80q, and not %q; %s", line, greeting, useStderr)})
+		c.end(&ProtocolError{fmt.Sprintf("began with %.80q, and not %q; %s", line, greeting, useStderr)})
 	case string(words[1]) != version:
-		c.end(&Violation{fmt.Sprintf("speaks version %.20q of the protocol, and this shipwreck speaks version %s", words[1], version)})
+		c.end(&ProtocolError{fmt.Sprintf("speaks version %.20q of the protocol, and this shipwreck speaks version %s", words[1], version)})
 	default:
 		c.greeted = true
 	}
@@ -222,7 +222,7 @@ func (c *Client) handleAnswer(words [][]byte) error {
 	}
 	switch kind, rest := string(words[1]), words[2:]; {
 	case kind == "record":
-		return r.addRecord(rest, c.room.size())
+		return r.addRecord(rest, c.limit.size())
 	case kind == "error":
 		const longest = 500
 		c.finish(id, fmt.Errorf("%s: %.*s", r.verb, longest, bytes.Join(rest, []byte(" "))))
@@ -242,7 +242,7 @@ func (c *Client) handleAnswer(words [][]byte) error {
 	return nil
 }
 
-func (r *request) addRecord(words [][]byte, room int) error {
+func (r *request) addRecord(words [][]byte, limit int) error {
 	if r.verb != "read" || len(words) != 2 {
 		return errors.New("only a read is answered with records, each as: ID record OFFSET xHEX")
 	}
@@ -254,7 +254,7 @@ func (r *request) addRecord(words [][]byte, room int) error {
 	if err != nil {
 		return err
 	}
-	if r.size += len(record) + recordOverhead; r.size > room {
+	if r.size += len(record) + recordOverhead; r.size > limit {
 		return errors.New("it floods its output, with a read of many times all that was appended")
 	}
 	r.offsets, r.records = append(r.offsets, offset), append(r.records, record)

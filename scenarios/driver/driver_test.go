@@ -23,7 +23,7 @@ func connect(t *testing.T, serve func(requests io.Reader, answers io.Writer)) *d
 	t.Helper()
 	requests, toDriver := io.Pipe()
 	fromDriver, answers := io.Pipe()
-	client := driver.NewClient(toDriver, &driver.Room{}, timeout)
+	client := driver.NewClient(toDriver, &driver.AnswerLimit{}, timeout)
 	var running sync.WaitGroup
 	running.Go(func() { client.Listen(fromDriver) })
 	running.Go(func() {
@@ -103,7 +103,7 @@ func TestRecordsKeepEveryByte(t *testing.T) {
 	require.EqualError(t, client.Trim(1), "trim: two lines")
 	require.NoError(t, client.Close())
 	assert.True(t, log.closed)
-	assert.Nil(t, client.Violation())
+	assert.Nil(t, client.ProtocolError())
 }
 
 func TestAnswersMayOvertake(t *testing.T) {
@@ -178,8 +178,8 @@ func TestProtocolErrorsSayWhatIsWrong(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				client := connect(t, scripted(c.first, c.reply, c.again))
 				require.ErrorContains(t, c.call(client), c.want)
-				require.ErrorContains(t, client.Violation(), c.want)
-				require.ErrorIs(t, client.Close(), client.Violation())
+				require.ErrorContains(t, client.ProtocolError(), c.want)
+				require.ErrorIs(t, client.Close(), client.ProtocolError())
 			})
 		})
 	}
@@ -199,7 +199,7 @@ func TestAKillInMidLineIsNoAnswer(t *testing.T) {
 	})
 	_, err := client.Append([][]byte{{1}})
 	require.ErrorIs(t, err, driver.ErrEnded)
-	assert.Nil(t, client.Violation())
+	assert.Nil(t, client.ProtocolError())
 }
 
 func TestServeNamesABadRequest(t *testing.T) {

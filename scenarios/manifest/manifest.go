@@ -25,7 +25,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/shipwreck/shipwreck/internal/usertext"
-	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -152,9 +151,9 @@ func (d *decoder) shipper(root *yaml.Node, s *subject.Subject) {
 		},
 		"encodings": func(n *yaml.Node) {
 			d.list(n, func(n *yaml.Node) {
-				name, err := script.EncodingName(d.text(n))
-				if err != nil {
-					d.fail(n, err)
+				name := strings.ToLower(d.text(n))
+				if spec.EncodingNamed(name) == nil {
+					d.fail(n, fmt.Errorf("%.40q is not the IANA name of a known encoding, such as utf-16le", name))
 				}
 				s.Encodings, s.Features = append(s.Encodings, name), append(s.Features, spec.FeatureEncoding)
 			})

@@ -115,7 +115,7 @@ func (w *shipperWorld) AwaitCanary(path string, encode func(string, bool) []byte
 	return errors.Join(err, file.Close())
 }
 
-func (w *shipperWorld) injector() sink.Refuser { return w.sink.(sink.Refuser) }
+func (w *shipperWorld) injector() sink.FaultInjector { return w.sink.(sink.FaultInjector) }
 
 func (w *shipperWorld) Refusals() int { return w.injector().Refused() }
 
@@ -152,7 +152,7 @@ func (w *shipperWorld) DropDelivery() func() bool {
 
 // interrupt sets a fault after which the program may back off.
 func (w *shipperWorld) interrupt(at sink.Point, then func()) func() bool {
-	happened := w.injector().Trap(at, then)
+	happened := w.injector().Interrupt(at, then)
 	w.armed = append(w.armed, happened)
 	return happened
 }
@@ -174,7 +174,7 @@ func (w *shipperWorld) Arm(crash play.Crash, moment string) func() bool {
 
 func (w *shipperWorld) killAt(at sink.Point) func() bool {
 	killed := make(chan struct{})
-	w.injector().Trap(at, func() {
+	w.injector().Interrupt(at, func() {
 		w.mu.Lock()
 		c := w.child
 		// A delivery may outlive its sender, which then cannot be killed in it.
@@ -198,7 +198,7 @@ func (w *shipperWorld) crashOnMount(crash play.Crash, at sink.Point) func() bool
 		when = verdict.BeforeAck
 	}
 	crashBegun := make(chan struct{})
-	w.injector().Trap(at, func() {
+	w.injector().Interrupt(at, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		// A delivery may outlive its sender. The kill keeps the program from seeing

@@ -100,7 +100,7 @@ func permitNoTrim(events history.History) {
 // ends the driver.
 type logWorld struct {
 	world
-	answerLimit driver.Room
+	answerLimit driver.AnswerLimit
 	opener      play.StoreOpener
 	// driver is the latest life of the driver, or nil before the first.
 	driver *driverProcess

@@ -85,7 +85,7 @@ func (d *driverProcess) end() {
 }
 
 func (d *driverProcess) protocolBroken() *verdict.Reason {
-	if v := d.client.Violation(); v != nil {
+	if v := d.client.ProtocolError(); v != nil {
 		return &verdict.Reason{Code: verdict.ProtocolBroken, Text: v.Error()}
 	}
 	return nil
@@ -129,7 +129,7 @@ func (d *driverProcess) Guard(call func() error) error {
 // each call until its next start, so the oracle weighs that like any other error: a
 // fault or damage explains it, and otherwise it violates `live`.
 func (d *driverProcess) explain(err error) error {
-	_, violated := errors.AsType[*driver.Violation](err)
+	_, violated := errors.AsType[*driver.ProtocolError](err)
 	if !violated && !errors.Is(err, driver.ErrEnded) {
 		return err
 	}

@@ -46,7 +46,7 @@ func NewRig(program *subject.Program, dir string, setup spec.Setup, files []stri
 	f.Watch(setup.Glob, files)
 	if err == nil {
 		r.sink, err = sink.Open(program.Sink, sink.Options{
-			File: f.SinkFile, Field: program.SinkField, Lend: take,
+			File: f.SinkFile, Field: program.SinkField, Inspect: take,
 			Record: func(e history.Event) bool {
 				switch e.Kind {
 				case history.Delivered:

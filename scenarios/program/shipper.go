@@ -80,7 +80,7 @@ func (w *shipperWorld) play() (err error) {
 	w.unfinished.from, w.unfinished.to = shipper.Unfinished(c.Script)
 	w.deliveriesLeft.Store(deliveriesPerLine*int64(shipper.Bulk(c.Script)) + spareDeliveries)
 	w.sink, err = sink.Open(program.Sink, sink.Options{
-		Record: w.receive, Room: w.recorder.Capacity, Flooded: func() { w.sinkFlooded.Store(true) }, File: f.SinkFile, Field: program.SinkField,
+		Record: w.receive, Capacity: w.recorder.Capacity, Flooded: func() { w.sinkFlooded.Store(true) }, File: f.SinkFile, Field: program.SinkField,
 	})
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func (w *shipperWorld) play() (err error) {
 	if c.Mounted {
 		p.OutsideMount = f.offTheMount()
 	}
-	if reviser, ok := w.sink.(sink.Reviser); ok {
+	if reviser, ok := w.sink.(sink.Withdrawer); ok {
 		withdraw(&result.Run.Run, reviser.Withdrawn())
 	}
 	p.Sink, p.Complaints = program.Sink, w.sink.Complaints()

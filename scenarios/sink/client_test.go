@@ -26,8 +26,8 @@ type testSink struct {
 	clientProtocol
 	t    *testing.T
 	name string
-	// refuser is nil if the receiver is none.
-	refuser Refuser
+	// injector is nil if the receiver is none.
+	injector FaultInjector
 
 	mu     sync.Mutex
 	events []string
@@ -42,7 +42,7 @@ func open(t *testing.T, name string, o Options) *testSink {
 	var err error
 	r.Receiver, err = Open(name, o)
 	require.NoError(t, err)
-	r.refuser, _ = r.Receiver.(Refuser)
+	r.injector, _ = r.Receiver.(FaultInjector)
 	t.Cleanup(func() { r.Close() })
 	return r
 }
@@ -64,7 +64,7 @@ func (r *testSink) record(e history.Event) bool {
 }
 
 // cut makes the next delivery fail at a point.
-func (r *testSink) cut(at Point) (happened func() bool) { return r.refuser.Trap(at, func() {}) }
+func (r *testSink) cut(at Point) (happened func() bool) { return r.injector.Interrupt(at, func() {}) }
 
 func (r *testSink) beforeEach(slow func() bool) {
 	r.mu.Lock()
@@ -158,11 +158,11 @@ func (c client) rest() string {
 	return string(rest)
 }
 
-// eachRefuser runs a test on every sink that acknowledges. None may complain.
-func eachRefuser(t *testing.T, test func(*testSink)) {
+// eachAcknowledgingSink runs a test on every sink that acknowledges. None may complain.
+func eachAcknowledgingSink(t *testing.T, test func(*testSink)) {
 	t.Helper()
 	for _, name := range Names() {
-		if Refuses(name) {
+		if Acknowledges(name) {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
 				r := open(t, name, Options{})

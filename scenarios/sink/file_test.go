@@ -78,7 +78,7 @@ func TestFileWithdrawsWhatItNoLongerHolds(t *testing.T) {
 	withdrawn := func(keep int64, text string) []uint64 {
 		write(keep, text)
 		r.Flush()
-		return r.Receiver.(Reviser).Withdrawn()
+		return r.Receiver.(Withdrawer).Withdrawn()
 	}
 	assert.Empty(t, withdrawn(0, "a\nb\nc\n"))
 	assert.Equal(t, []uint64{2, 3}, withdrawn(2, ""))

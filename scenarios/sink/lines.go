@@ -58,10 +58,10 @@ func (s *stdoutSink) Output(r io.Reader) {
 }
 
 func (s *stdoutSink) take(b *batch) bool {
-	if s.options.Lend == nil {
+	if s.options.Inspect == nil {
 		return b.recordTo(s.options.Record)
 	}
-	s.options.Lend(b.all)
+	s.options.Inspect(b.all)
 	return true
 }
 

@@ -61,7 +61,7 @@ func (r *recorder) Stall(stalled bool) {
 	r.unstalled.Broadcast()
 }
 
-func (r *recorder) Trap(at Point, then func()) func() bool {
+func (r *recorder) Interrupt(at Point, then func()) func() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	f := &fault{at: at, then: then}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestBodiesStayBytes(t *testing.T) {
-	eachRefuser(t, func(r *testSink) {
+	eachAcknowledgingSink(t, func(r *testSink) {
 		bodies := []string{"a\xff\xc3 \x00\r", "", " 😀\"\\ ", strings.Repeat("long", 50_000)}
 		if Frames(r.name) {
 			bodies = append(bodies, "two\nlines\n")
@@ -24,18 +24,18 @@ func TestBodiesStayBytes(t *testing.T) {
 }
 
 func TestDownRefusesAndKeepsAFaultForLater(t *testing.T) {
-	eachRefuser(t, func(r *testSink) {
+	eachAcknowledgingSink(t, func(r *testSink) {
 		before := r.connect().ship("a")
-		r.refuser.Down(true)
+		r.injector.Down(true)
 		happened := r.cut(BeforeAck)
 		for _, answer := range []string{before.send("b").rest(), r.exchange(r.hello + r.encode("c"))} {
 			assert.True(r.t, answer == "" || strings.HasPrefix(answer, "HTTP/1.1 503 "), answer)
 		}
 		assert.Equal(r.t, []string{"a", acked}, r.history())
-		assert.Equal(r.t, 2, r.refuser.Refused())
+		assert.Equal(r.t, 2, r.injector.Refused())
 		assert.False(r.t, happened())
 
-		r.refuser.Down(false)
+		r.injector.Down(false)
 		assert.Empty(r.t, r.connect().send("b", "c").rest())
 		assert.Equal(r.t, []string{"b", "c", lost}, r.history())
 		assert.True(r.t, happened())
@@ -43,7 +43,7 @@ func TestDownRefusesAndKeepsAFaultForLater(t *testing.T) {
 }
 
 func TestFaultsHitOneDeliveryEachInOrder(t *testing.T) {
-	eachRefuser(t, func(r *testSink) {
+	eachAcknowledgingSink(t, func(r *testSink) {
 		dropped, ackLost := r.cut(BeforeDelivery), r.cut(BeforeAck)
 		r.exchange(r.hello + r.encode())
 		assert.False(r.t, dropped(), "an empty delivery")
@@ -54,15 +54,15 @@ func TestFaultsHitOneDeliveryEachInOrder(t *testing.T) {
 		assert.True(r.t, ackLost())
 		r.connect().ship("c").Close()
 		assert.Equal(r.t, []string{"b", lost, "c", acked}, r.history())
-		assert.Equal(r.t, 1, r.refuser.Refused())
+		assert.Equal(r.t, 1, r.injector.Refused())
 	})
 }
 
 func TestAnInterruptionComesAtItsPointAndMayFlush(t *testing.T) {
-	eachRefuser(t, func(r *testSink) {
+	eachAcknowledgingSink(t, func(r *testSink) {
 		for at, want := range map[Point][]string{BeforeDelivery: nil, BeforeAck: {"a", "b", lost}} {
 			seen := make(chan []string, 1)
-			happened := r.refuser.Trap(at, func() { seen <- r.history() })
+			happened := r.injector.Interrupt(at, func() { seen <- r.history() })
 			assert.Empty(r.t, r.connect().send("a", "b").rest())
 			assert.True(r.t, happened())
 			assert.Equal(r.t, want, <-seen)
@@ -72,16 +72,16 @@ func TestAnInterruptionComesAtItsPointAndMayFlush(t *testing.T) {
 }
 
 func TestAStallEndsByAnsweringOnlyThoseWhoWaited(t *testing.T) {
-	eachRefuser(t, func(r *testSink) {
+	eachAcknowledgingSink(t, func(r *testSink) {
 		patient, impatient := r.connect(), r.connect()
-		r.refuser.Stall(true)
+		r.injector.Stall(true)
 		patient.send("waited")
 		impatient.send("gave up")
-		r.await(func() bool { return r.refuser.Refused() == 2 })
+		r.await(func() bool { return r.injector.Refused() == 2 })
 		impatient.Close()
 		assert.Empty(r.t, r.history())
 
-		r.refuser.Stall(false)
+		r.injector.Stall(false)
 		patient.expect(r.ack(1)).Close()
 		assert.Equal(r.t, []string{"waited", acked}, r.history())
 	})
@@ -91,9 +91,9 @@ func TestAfterAStallAnAbandonedWindowGoesBeforeItsRepeat(t *testing.T) {
 	for range 10 {
 		r := open(t, "beats", Options{})
 		first := r.connect().ship("a")
-		r.refuser.Stall(true)
+		r.injector.Stall(true)
 		first.send("b")
-		r.await(func() bool { return r.refuser.Refused() == 1 })
+		r.await(func() bool { return r.injector.Refused() == 1 })
 		// With the buffers full, the sink cannot see that this end is closed.
 		require.NoError(t, first.SetWriteDeadline(time.Now().Add(20*time.Millisecond)))
 		_, err := first.Write([]byte("2W" + be32(1) + "2J" + be32(1) + be32(1<<27)))
@@ -102,8 +102,8 @@ func TestAfterAStallAnAbandonedWindowGoesBeforeItsRepeat(t *testing.T) {
 		}
 		first.Close()
 		second := r.dial().send("b")
-		r.await(func() bool { return r.refuser.Refused() == 2 })
-		r.refuser.Stall(false)
+		r.await(func() bool { return r.injector.Refused() == 2 })
+		r.injector.Stall(false)
 		second.expect(r.ack(1)).Close()
 		// Where the closing does get through, the first "b" is never taken.
 		assert.Contains(t, [][]string{{"a", acked, "b", lost, "b", acked}, {"a", acked, "b", acked}}, r.history())
@@ -111,7 +111,7 @@ func TestAfterAStallAnAbandonedWindowGoesBeforeItsRepeat(t *testing.T) {
 }
 
 func TestAnAnswerLeftUnreadIsLostBeforeTheRepeat(t *testing.T) {
-	eachRefuser(t, func(r *testSink) {
+	eachAcknowledgingSink(t, func(r *testSink) {
 		first := r.connect().send("a")
 		r.await(func() bool { return len(r.soFar()) == 2 })
 		first.Close()
@@ -121,7 +121,7 @@ func TestAnAnswerLeftUnreadIsLostBeforeTheRepeat(t *testing.T) {
 }
 
 func TestASenderThatTimesOutLosesItsAnswerBeforeTheRepeat(t *testing.T) {
-	eachRefuser(t, func(r *testSink) {
+	eachAcknowledgingSink(t, func(r *testSink) {
 		first, second := r.connect(), r.connect()
 		gaveUp := make(chan struct{})
 		r.beforeEach(func() bool { <-gaveUp; return true })
@@ -134,14 +134,14 @@ func TestASenderThatTimesOutLosesItsAnswerBeforeTheRepeat(t *testing.T) {
 }
 
 func TestASenderThatOnlyStopsWritingIsAnswered(t *testing.T) {
-	eachRefuser(t, func(r *testSink) {
+	eachAcknowledgingSink(t, func(r *testSink) {
 		assert.Equal(r.t, r.welcome+r.ack(1), r.exchange(r.hello+r.encode("a")))
 		assert.Equal(r.t, []string{"a", acked}, r.history())
 	})
 }
 
 func TestAMessageCutShortIsNoRecordAndNoComplaint(t *testing.T) {
-	eachRefuser(t, func(r *testSink) {
+	eachAcknowledgingSink(t, func(r *testSink) {
 		wire := r.hello + r.encode("whole")
 		for n := range len(wire) {
 			r.exchange(wire[:n])
@@ -151,7 +151,7 @@ func TestAMessageCutShortIsNoRecordAndNoComplaint(t *testing.T) {
 }
 
 func TestAMessageMayArriveAByteAtATime(t *testing.T) {
-	eachRefuser(t, func(r *testSink) {
+	eachAcknowledgingSink(t, func(r *testSink) {
 		c := r.dial()
 		for _, b := range []byte(r.hello + r.encode("slow")) {
 			c.write(string([]byte{b}))
@@ -193,7 +193,7 @@ func TestAfterACutEarlierAnswersCountAsLostUnlessTheyAreRead(t *testing.T) {
 }
 
 func TestAFullHistoryTakesAndAcknowledgesNoMore(t *testing.T) {
-	eachRefuser(t, func(r *testSink) {
+	eachAcknowledgingSink(t, func(r *testSink) {
 		c, calls := r.connect(), 0
 		r.beforeEach(func() bool { calls++; return false })
 		assert.Empty(r.t, c.send("a", "b").rest())

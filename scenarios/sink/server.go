@@ -36,7 +36,7 @@ type server struct {
 }
 
 func newServer(serve protocol, o Options) *server {
-	s := &server{recorder: recorder{record: o.Record, inspect: o.Lend}, options: o, serve: serve, field: newField(o.Field)}
+	s := &server{recorder: recorder{record: o.Record, inspect: o.Inspect}, options: o, serve: serve, field: newField(o.Field)}
 	s.unstalled.L = &s.mu
 	return s
 }

@@ -70,27 +70,27 @@ type Receiver interface {
 	Close() error
 }
 
-// A Refuser is a receiver that acknowledges, and so can be made to fail.
-type Refuser interface {
+// A FaultInjector is a receiver that acknowledges, and so can be made to fail.
+type FaultInjector interface {
 	Receiver
 	// Down makes it refuse, or accept again.
 	Down(down bool)
 	// Stall keeps connections open, and takes and answers nothing. When the stall
 	// ends, what a sender that is still connected had sent is taken.
 	Stall(stalled bool)
-	// Trap calls then at a point in a delivery, and afterwards cuts the connection
+	// Interrupt calls then at a point in a delivery, and afterwards cuts the connection
 	// with no answer. then runs on the sink's goroutine, may call any method but
 	// Close, and has returned by the time that happened reports true. Each call fails
 	// one delivery that holds records, in order, and waits while the sink is down or stalled.
-	Trap(at Point, then func()) (happened func() bool)
+	Interrupt(at Point, then func()) (happened func() bool)
 	// Refused counts the deliveries and connections that were turned away, held
 	// by a stall, or cut before they were taken.
 	Refused() int
 }
 
-// A Reviser is a receiver from which a shipper can take records back. It numbers
+// A Withdrawer is a receiver from which a shipper can take records back. It numbers
 // its deliveries from 1, in their Offset.
-type Reviser interface {
+type Withdrawer interface {
 	Receiver
 	// Withdrawn lists, in rising order, the deliveries that it no longer held at the last Flush.
 	Withdrawn() []uint64
@@ -114,15 +114,15 @@ type Record func(history.Event) bool
 // Options configure a receiver.
 type Options struct {
 	Record Record
-	// Lend, if set, gets the bodies of each delivery in place of Record, and must not
+	// Inspect, if set, gets the bodies of each delivery in place of Record, and must not
 	// keep them. A benchmark needs no history, so they are not copied, and the sender
 	// has its answer while they are looked at. Calls do not overlap, and no fault may be
 	// armed. The file sink ignores it.
-	Lend func(bodies iter.Seq[[]byte])
-	// Room, if set, says how many more bytes the history can take. One unfinished
+	Inspect func(bodies iter.Seq[[]byte])
+	// Capacity, if set, says how many more bytes the history can take. One unfinished
 	// message of more is a flood: it is read no further, and Flooded is called.
-	Room    func() int
-	Flooded func()
+	Capacity func() int
+	Flooded  func()
 	// File is the path that the file sink follows. It need not exist yet.
 	File string
 	// Field is the key that holds the body in a structured record, with dots to
@@ -134,7 +134,7 @@ type Options struct {
 // checkMessageSize checks the size of an unfinished message.
 func (o *Options) checkMessageSize(size int) error {
 	switch {
-	case o.Room != nil && size > o.Room():
+	case o.Capacity != nil && size > o.Capacity():
 		o.Flooded()
 		return errFlood
 	case size > maxMessageBytes:
@@ -147,15 +147,15 @@ func (o *Options) checkMessageSize(size int) error {
 // buffersFull checks the size of all unfinished messages. Passing it is no flood, since
 // a stall keeps every request that a shipper has given up on and sent again.
 func (o *Options) buffersFull(size int64) bool {
-	const rooms = 8
-	return size > maxUndeliveredBytes || o.Room != nil && size > rooms*int64(o.Room())
+	const times = 8
+	return size > maxUndeliveredBytes || o.Capacity != nil && size > times*int64(o.Capacity())
 }
 
 // Names lists the sinks that a manifest may name.
 func Names() []string { return slices.Sorted(maps.Keys(sinks)) }
 
-// Refuses reports whether the named sink is a [Refuser].
-func Refuses(name string) bool { return sinks[name].acknowledges }
+// Acknowledges reports whether the named sink is a [FaultInjector].
+func Acknowledges(name string) bool { return sinks[name].acknowledges }
 
 // Frames reports whether a record that the named sink takes may hold line feeds.
 func Frames(name string) bool { return sinks[name].frames }
@@ -181,6 +181,6 @@ func Open(name string, o Options) (Receiver, error) {
 	if def.acknowledges {
 		return s, nil
 	}
-	// Wrapping hides the methods of a Refuser.
+	// Wrapping hides the methods of a FaultInjector.
 	return struct{ Receiver }{s}, nil
 }

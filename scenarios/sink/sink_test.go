@@ -34,16 +34,16 @@ func TestStdoutKeepsBytesAndDropsAnUnfinishedRecord(t *testing.T) {
 func TestCloseEndsEveryGoroutineWhateverItWaitsFor(t *testing.T) {
 	for _, name := range Names() {
 		r := open(t, name, Options{File: filepath.Join(t.TempDir(), "out")})
-		require.Equal(t, Refuses(name), r.refuser != nil, name)
+		require.Equal(t, Acknowledges(name), r.injector != nil, name)
 		if r.Port() != 0 {
 			r.dial()
 		}
-		if r.refuser != nil {
+		if r.injector != nil {
 			assert.True(t, r.Receiver.(*server).listener.Addr().(*net.TCPAddr).IP.IsLoopback())
 			c := r.connect()
-			r.refuser.Stall(true)
+			r.injector.Stall(true)
 			c.send("held")
-			r.await(func() bool { return r.refuser.Refused() == 1 })
+			r.await(func() bool { return r.injector.Refused() == 1 })
 		}
 		require.NoError(t, r.Close())
 		r.await(func() bool {
@@ -118,7 +118,7 @@ func TestAMessageThatOutgrowsTheHistoryIsAFlood(t *testing.T) {
 	} {
 		var flooded atomic.Bool
 		path := filepath.Join(t.TempDir(), "out")
-		r := open(t, s.sink, Options{File: path, Room: func() int { return 200_000 }, Flooded: func() { flooded.Store(true) }})
+		r := open(t, s.sink, Options{File: path, Capacity: func() int { return 200_000 }, Flooded: func() { flooded.Store(true) }})
 		switch s.sink {
 		case "stdout":
 			r.Output(strings.NewReader(s.wire))
@@ -135,7 +135,7 @@ func TestAMessageThatOutgrowsTheHistoryIsAFlood(t *testing.T) {
 func TestABenchmarkSinkAnswersAndKeepsNoHistory(t *testing.T) {
 	for name := range clientProtocols {
 		var lent []string
-		r := open(t, name, Options{Lend: func(bodies iter.Seq[[]byte]) {
+		r := open(t, name, Options{Inspect: func(bodies iter.Seq[[]byte]) {
 			for body := range bodies {
 				lent = append(lent, string(body))
 			}

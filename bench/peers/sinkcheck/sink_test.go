@@ -100,27 +100,27 @@ func (r *testSink) throughFaults(ship client, awkward ...string) {
 	settle("the first records")
 	assert.Zero(r.t, r.lost(), "an acknowledgement was called lost with no fault")
 
-	if refuser, ok := r.Receiver.(sink.Refuser); ok {
+	if injector, ok := r.Receiver.(sink.FaultInjector); ok {
 		for _, outage := range []struct {
 			name string
 			set  func(bool)
 			// refusals above one make a client give up on a connection.
 			refusals int
-		}{{"refusal", refuser.Down, 1}, {"stall", refuser.Stall, 1}, {"long stall", refuser.Stall, 2}} {
-			before := refuser.Refused()
+		}{{"refusal", injector.Down, 1}, {"stall", injector.Stall, 1}, {"long stall", injector.Stall, 2}} {
+			before := injector.Refused()
 			outage.set(true)
 			held := send(outage.name+" 1", outage.name+" 2")
-			await(outage.name, func() bool { return refuser.Refused() >= before+outage.refusals })
+			await(outage.name, func() bool { return injector.Refused() >= before+outage.refusals })
 			assert.Zero(r.t, r.count(held[0]), outage.name)
 			outage.set(false)
 			settle("the end of the " + outage.name)
 		}
-		dropped := refuser.Trap(sink.BeforeDelivery, func() {})
+		dropped := injector.Interrupt(sink.BeforeDelivery, func() {})
 		send("drop 1", "drop 2")
 		await("a drop", dropped)
 		settle("what was dropped")
 
-		before, ackLost := r.lost(), refuser.Trap(sink.BeforeAck, func() {})
+		before, ackLost := r.lost(), injector.Interrupt(sink.BeforeAck, func() {})
 		send("lost 1", "lost 2")
 		await("a lost acknowledgement", ackLost)
 		assert.Greater(r.t, r.lost(), before)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // content is the state from which the workload makes up its records.
@@ -153,5 +154,5 @@ func encoderOf(name string) func([]byte) ([]byte, error) {
 	if name == "" {
 		return func(text []byte) ([]byte, error) { return bytes.Clone(text), nil }
 	}
-	return script.Encoding(name).NewEncoder().Bytes
+	return spec.EncodingNamed(name).NewEncoder().Bytes
 }

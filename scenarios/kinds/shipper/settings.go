@@ -50,7 +50,7 @@ var spoolSettings = map[string]script.Setting{
 
 func readEncoding(a *script.Args, s *script.Script) {
 	name := strings.ToLower(a.Text())
-	if script.Encoding(name) == nil {
+	if spec.EncodingNamed(name) == nil {
 		a.Among("encoding", name, []string{
 			"utf-8", "utf-16", "utf-16le", "utf-16be", "utf-32", "utf-32le", "utf-32be", "gbk", "gb18030", "shift_jis", "iso-8859-1",
 		})
