@@ -46,7 +46,7 @@ bench: ## Measure the reference beside the installed shippers and four other log
 
 gobench: ## Run the Go benchmarks, for benchstat (GOBENCH_FLAGS)
 	go test ./bench -run '^$$' -bench Ship $(GOBENCH_FLAGS)
-	go test ./faults ./scenarios/spec ./scenarios/sink ./reference/... -run '^$$' -bench . -timeout 30m $(GOBENCH_FLAGS)
+	go test ./faults ./scenarios/check ./scenarios/sink ./reference/... -run '^$$' -bench . -timeout 30m $(GOBENCH_FLAGS)
 	go test ./bench/scaling -run '^$$' -bench . -benchtime 1x -timeout 30m $(GOBENCH_FLAGS)
 	cd bench/peers && go test -run '^$$' -bench . $(GOBENCH_FLAGS)
 

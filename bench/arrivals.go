@@ -59,9 +59,9 @@ func (a *arrivals) with(call func()) {
 	call()
 }
 
-// snapshot returns the tally, and when the last fresh line arrived.
-func (a *arrivals) snapshot() (traffic.Tally, time.Time) {
+// snapshot returns the counts, and when the last fresh line arrived.
+func (a *arrivals) snapshot() (traffic.Counts, time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.audit.Tally, a.latest
+	return a.audit.Counts, a.latest
 }

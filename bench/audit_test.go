@@ -48,7 +48,7 @@ func (a lineAudit) take(record []byte) error {
 	return a.Violation
 }
 
-func (a lineAudit) Owed() int { return a.Tally.Owed }
+func (a lineAudit) Owed() int { return a.Counts.Owed }
 
 var filler = func() []byte {
 	random := rand.New(rand.NewPCG(1, 2))

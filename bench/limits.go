@@ -105,8 +105,8 @@ func (d *workDir) bareSink() measure.Contender {
 		if err = errors.Join(err, receiver.Close()); err != nil {
 			return nil, err
 		}
-		tally, latest := received.snapshot()
-		return d.speed(latest.Sub(began)), tally.Finish(nil)
+		counts, latest := received.snapshot()
+		return d.speed(latest.Sub(began)), counts.Finish(nil)
 	}}
 }
 

@@ -183,16 +183,16 @@ func (m *storeModel) judge(seen observation) error {
 	if seen.err != nil {
 		return seen.err
 	}
-	err := m.compare(m.lists, seen.shelves)
-	if err != nil && seen.interrupted && m.compare(m.before, seen.shelves) == nil {
+	err := m.compare(m.lists, seen.contents)
+	if err != nil && seen.interrupted && m.compare(m.before, seen.contents) == nil {
 		m.lists, err = m.before, nil
 	}
 	return err
 }
 
-func (m *storeModel) compare(lists map[string][]string, shelves map[string]shelf) error {
-	for _, name := range slices.Sorted(maps.Keys(shelves)) {
-		found, want := shelves[name], lists[name]
+func (m *storeModel) compare(lists map[string][]string, contents map[string]content) error {
+	for _, name := range slices.Sorted(maps.Keys(contents)) {
+		found, want := contents[name], lists[name]
 		if found.first > uint64(min(m.droppable, len(want))) || !slices.Equal(want[found.first:], found.records) {
 			return fmt.Errorf("%s holds %.16q from offset %d, and should hold %.16q from 0", name, found.records, found.first, want)
 		}

@@ -44,8 +44,8 @@ type sentBatch struct {
 	records  [][]byte
 }
 
-// A shelf is what a log, a partition or a queue holds from an offset on.
-type shelf struct {
+// A content is what a log, a partition or a queue holds from an offset on.
+type content struct {
 	first   uint64
 	records []string
 }
@@ -54,9 +54,9 @@ type shelf struct {
 type observation struct {
 	// interrupted is set if a crash kept the command from being acknowledged.
 	interrupted bool
-	// shelves is nil unless everything was read.
-	shelves map[string]shelf
-	err     error
+	// contents is nil unless everything was read.
+	contents map[string]content
+	err      error
 }
 
 func (s *storeSystem) crash(kind string) {
@@ -94,7 +94,7 @@ func (s *storeSystem) open() (err error) {
 // whose producers send their last batches again, and reads everything.
 func (s *storeSystem) perform(work func() error, reads bool) (seen observation) {
 	if seen.err = work(); seen.err == nil && reads {
-		seen.shelves, seen.err = s.readAll()
+		seen.contents, seen.err = s.readAll()
 	}
 	for s.process.Dead() {
 		// A broker's producers leave no batch in doubt.
@@ -105,20 +105,20 @@ func (s *storeSystem) perform(work func() error, reads bool) (seen observation) 
 			}
 		}
 		if seen.err == nil {
-			seen.shelves, seen.err = s.readAll()
+			seen.contents, seen.err = s.readAll()
 		}
 	}
 	return seen
 }
 
-func (s *storeSystem) readAll() (map[string]shelf, error) {
-	shelves := map[string]shelf{}
+func (s *storeSystem) readAll() (map[string]content, error) {
+	contents := map[string]content{}
 	for _, queue := range s.setup.Queues {
 		var items []string
 		if err := s.queues.List(queue, func(label string, content []byte) { items = append(items, label+"="+string(content)) }); err != nil {
 			return nil, err
 		}
-		shelves[queue] = shelf{records: items}
+		contents[queue] = content{records: items}
 	}
 	for partition := 0; s.setup.Queues == nil && partition < max(1, s.setup.Partitions); partition++ {
 		read := func(from uint64) ([]uint64, [][]byte, error) { return s.broker.Fetch(partition, from) }
@@ -129,17 +129,17 @@ func (s *storeSystem) readAll() (map[string]shelf, error) {
 		if err != nil {
 			return nil, err
 		}
-		found := shelf{first: s.end, records: asStrings(records)}
+		found := content{first: s.end, records: asStrings(records)}
 		for i, offset := range offsets {
 			if found.first = offsets[0]; offset != found.first+uint64(i) {
 				return nil, fmt.Errorf("the offsets have a gap: %v", offsets)
 			}
 		}
-		if shelves[strconv.Itoa(partition)] = found; s.log != nil {
+		if contents[strconv.Itoa(partition)] = found; s.log != nil {
 			s.end = found.first + uint64(len(records))
 		}
 	}
-	return shelves, nil
+	return contents, nil
 }
 
 func (s *storeSystem) append(partition int, records [][]byte) error {

@@ -53,7 +53,7 @@ func replay(cmd *cobra.Command, path, name string) error {
 	fmt.Println()
 	err = terminal().WriteOne(outcome.Result)
 	if len(saved.Broke()) > 0 && outcome.Verdict == spec.Pass {
-		fmt.Printf("  the saved run broke %v, and this one did not; `shipwreck run --scenario` tries every crash point\n", saved.Broke())
+		fmt.Printf("  the saved run violated %v, and this one did not; `shipwreck run --scenario` tries every crash point\n", saved.Broke())
 	}
 	return exitFor([]spec.Result{outcome.Result}, err)
 }

@@ -21,8 +21,8 @@ const (
 	exploreFormat    = 1
 )
 
-// A Finding is a failure that a generated campaign found and shrank.
-type Finding struct {
+// A Detection is a failure that a generated campaign found and shrank.
+type Detection struct {
 	Clauses []spec.Clause `json:"clauses"`
 	Steps   int           `json:"steps"`
 	Seconds float64       `json:"found_after_seconds"`
@@ -32,7 +32,7 @@ type Finding struct {
 
 // Explore runs `shipwreck explore` on a mutant, which uses every core and none of
 // the catalogue. It returns nil if nothing was found in time.
-func Explore(ctx context.Context, root string, m Mutant, duration time.Duration, seed uint64) (*Finding, error) {
+func Explore(ctx context.Context, root string, m Mutant, duration time.Duration, seed uint64) (*Detection, error) {
 	sources, err := m.sources(root)
 	if err != nil {
 		return nil, fmt.Errorf("it no longer applies: %w", err)
@@ -77,10 +77,10 @@ func ruleOutReference(ctx context.Context, file string) error {
 	return err
 }
 
-func readFinding(path string) (*Finding, error) {
+func readFinding(path string) (*Detection, error) {
 	var campaign struct {
-		Format   int       `json:"format"`
-		Findings []Finding `json:"findings"`
+		Format   int         `json:"format"`
+		Findings []Detection `json:"findings"`
 	}
 	text, err := os.ReadFile(path)
 	if err == nil {

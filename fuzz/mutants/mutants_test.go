@@ -97,7 +97,7 @@ func TestStatuses(t *testing.T) {
 	r := runnerWith(t, "wal/bit-rot", "wal/torn-batch", "flow/rollback")
 	for _, c := range []struct {
 		mutant           Mutant
-		fate             Status
+		want             Status
 		scenario, detail string
 	}{
 		{wrapper("half-commits", spec.Atomic), Caught, "wal/torn-batch", ""},
@@ -108,7 +108,7 @@ func TestStatuses(t *testing.T) {
 		{wrapper("unheard-of", spec.NoLoss), Errored, "", `no subject "mutant/unheard-of"`},
 	} {
 		outcome := r.One(t.Context(), c.mutant)
-		assert.Equal(t, c.fate, outcome.Status, outcome)
+		assert.Equal(t, c.want, outcome.Status, outcome)
 		assert.Equal(t, c.scenario, outcome.Scenario)
 		assert.Contains(t, outcome.Detail, c.detail)
 	}
@@ -180,14 +180,14 @@ func TestParse(t *testing.T) {
 }
 
 func TestReadFinding(t *testing.T) {
-	read := func(text string) (*Finding, error) {
+	read := func(text string) (*Detection, error) {
 		path := filepath.Join(t.TempDir(), "explore.json")
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 		return readFinding(path)
 	}
 	found, err := read(`{"format":1,"findings":[{"subject":"reference","clauses":["no-loss"],"steps":4,"found_after_seconds":1.5}]}`)
 	require.NoError(t, err)
-	assert.Equal(t, &Finding{Clauses: []spec.Clause{spec.NoLoss}, Steps: 4, Seconds: 1.5}, found)
+	assert.Equal(t, &Detection{Clauses: []spec.Clause{spec.NoLoss}, Steps: 4, Seconds: 1.5}, found)
 	_, err = read(`{"format":1,"findings":[]}`)
 	require.ErrorContains(t, err, "no finding")
 	_, err = read(`{"format":2}`)

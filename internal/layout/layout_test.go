@@ -17,46 +17,58 @@ const module = "github.com/shipwreck/shipwreck/"
 
 // A name that ends in a slash stands for a package and all below it.
 var (
-	text   = []string{"internal/secret", "internal/suggest", "internal/usertext"}
-	worlds = slices.Concat(text, []string{"faults", "scenarios/spec", "scenarios/subject", "scenarios/script"})
-	above  = slices.Concat(worlds, []string{"reference/", "scenarios", "scenarios/subjects"})
+	text  = []string{"internal/secret", "internal/suggest", "internal/usertext"}
+	words = slices.Concat(text, []string{"scenarios/spec", "scenarios/subject", "scenarios/history"})
+
+	// Each layer has those below it.
+	policy      = slices.Concat(words, []string{"faults", "scenarios/check", "scenarios/verdict"})
+	interpreter = slices.Concat(policy, []string{"scenarios/script", "scenarios/play"})
+	kinds       = slices.Concat(interpreter, []string{"scenarios/kinds"})
+	runner      = slices.Concat(kinds, []string{"scenarios/manifest", "scenarios/sim", "scenarios/program", "scenarios"})
 
 	mayImport = map[string][]string{
-		"faults":                    {"faults/internal/"},
-		"faults/internal/":          nil,
-		"faults/mount/":             {"faults", "faults/internal/", "faults/mount/"},
-		"internal/secret":           nil,
-		"internal/suggest":          nil,
-		"internal/usertext":         nil,
-		"internal/layout":           nil,
-		"internal/notices":          nil,
-		"faults/calibrate/":         {"faults", "faults/calibrate/"},
-		"reference/feed":            nil,
-		"reference/internal/":       {"reference/feed", "reference/internal/"},
-		"reference/wal":             {"reference/internal/"},
-		"reference/broker/":         {"reference/internal/", "reference/wal", "reference/broker/"},
-		"reference/flow/":           {"reference/internal/", "reference/wal", "reference/flow/"},
-		"reference/taildir":         {"reference/feed", "reference/internal/"},
-		"reference/spooldir":        {"reference/feed", "reference/internal/"},
-		"reference/shipper/":        {"reference/"},
-		"scenarios/spec":            nil,
-		"scenarios/subject":         {"scenarios/spec"},
-		"scenarios/script":          slices.Concat(text, []string{"faults", "scenarios/spec"}),
-		"scenarios/sim":             worlds,
-		"scenarios/sink":            worlds,
-		"scenarios/program/machine": slices.Concat(worlds, []string{"faults/mount", "faults/calibrate/seen"}),
-		"scenarios/driver":          text,
-		"scenarios/program":         slices.Concat(worlds, []string{"faults/mount", "scenarios/program/machine", "scenarios/driver", "scenarios/sink"}),
-		"scenarios":                 slices.Concat(worlds, []string{"scenarios/sim", "scenarios/program", "scenarios/program/machine"}),
-		"scenarios/subjects":        slices.Concat(worlds, []string{"reference/", "scenarios/program", "scenarios/subjects/classic/"}),
-		"reports/":                  slices.Concat(text, []string{"scenarios/spec", "reports/"}),
-		"scenarios/scenariotest/":   slices.Concat(worlds, []string{"scenarios", "reports"}),
-		"fuzz/":                     slices.Concat(above, []string{"fuzz/internal/"}),
-		"fuzz/mutants/":             slices.Concat(above, []string{"fuzz/mutants/"}),
-		"bench/":                    slices.Concat(above, []string{"scenarios/program", "scenarios/sink", "bench/"}),
-		"cmd/":                      slices.Concat(above, []string{"internal/", "faults/mount", "reports", "fuzz", "bench/"}),
+		"internal/": nil,
 
+		"faults":            {"faults/internal/"},
+		"faults/internal/":  nil,
+		"faults/mount":      {"faults", "faults/internal/"},
+		"faults/process":    nil,
+		"faults/calibrate/": {"faults", "faults/calibrate/"},
+
+		"reference/feed":      nil,
+		"reference/internal/": {"reference/feed", "reference/internal/"},
+		"reference/wal":       {"reference/internal/"},
+		"reference/broker":    {"reference/internal/", "reference/wal"},
+		"reference/flow":      {"reference/internal/", "reference/wal"},
+		"reference/taildir":   {"reference/feed", "reference/internal/"},
+		"reference/spooldir":  {"reference/feed", "reference/internal/"},
+		"reference/shipper/":  {"reference/"},
+
+		"scenarios/spec":     nil,
+		"scenarios/subject":  {"scenarios/spec"},
+		"scenarios/history":  {"scenarios/spec"},
+		"scenarios/check":    {"scenarios/spec", "scenarios/history"},
+		"scenarios/verdict":  {"faults", "scenarios/spec", "scenarios/history", "scenarios/check"},
+		"scenarios/script":   slices.Concat(text, []string{"faults", "scenarios/spec"}),
+		"scenarios/play":     interpreter,
+		"scenarios/kinds/":   slices.Concat(interpreter, []string{"scenarios/kinds/"}),
+		"scenarios/sink":     words,
+		"scenarios/driver":   words,
+		"scenarios/manifest": slices.Concat(words, []string{"scenarios/sink"}),
+		"scenarios/sim":      kinds,
+		"scenarios/program/": slices.Concat(kinds, []string{
+			"faults/mount", "faults/process", "faults/calibrate/seen", "scenarios/kinds/shipper", "scenarios/kinds/store",
+			"scenarios/manifest", "scenarios/sink", "scenarios/driver", "scenarios/program/",
+		}),
+		"scenarios":                   slices.Concat(runner, []string{"reports/describe"}),
+		"scenarios/scenariotest/":     slices.Concat(runner, []string{"reports"}),
+		"scenarios/subjects":          slices.Concat(words, []string{"reference/", "scenarios/manifest", "scenarios/subjects/"}),
 		"scenarios/subjects/classic/": {"scenarios/spec", "scenarios/subject"},
+
+		"reports/": policy,
+		"fuzz/":    {"faults", "scenarios/", "fuzz/"},
+		"bench/":   slices.Concat(text, []string{"faults/", "reference/", "scenarios/", "bench/"}),
+		"cmd/":     slices.Concat(text, []string{"faults/", "reference/", "scenarios/", "reports/", "fuzz", "bench", "cmd/"}),
 	}
 )
 

@@ -27,9 +27,9 @@ func coverage(r verdict.Result) string {
 	case spec.Random:
 		c.add(true, "%d runs with goroutines, crashed at random", r.Counted+r.Inconclusive)
 	case spec.Sample:
-		c.add(true, "kills and power losses are sampled, harshest first: %s", sample(r.Tally))
+		c.add(true, "kills and power losses are sampled, harshest first: %s", sample(r.RunCounts))
 	case spec.SamplePowerLosses:
-		c.add(true, "power losses are sampled, harshest first: %s", sample(r.Tally))
+		c.add(true, "power losses are sampled, harshest first: %s", sample(r.RunCounts))
 	case spec.NoSearch:
 		c = append(c, runs(r.Runs))
 	}
@@ -53,7 +53,7 @@ func runs(n int) string {
 	return fmt.Sprintf("%d runs", n)
 }
 
-func sample(t verdict.Tally) string {
+func sample(t verdict.RunCounts) string {
 	text := fmt.Sprintf("%s, %d with one added before a call", runs(t.Counted), t.Added)
 	if t.Inconclusive > 0 {
 		text += fmt.Sprintf(", and %d more that proved nothing", t.Inconclusive)

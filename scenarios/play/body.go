@@ -6,7 +6,7 @@ import (
 )
 
 // FromCorpus gives the body of the next plain record. The corpus must not be empty.
-func (r *Run) FromCorpus() []byte {
+func (r *Interpreter) FromCorpus() []byte {
 	r.result.CorpusUsed++
 	return r.Corpus[(r.result.CorpusUsed-1)%len(r.Corpus)]
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // OnDisk gives the disk's own name for a path of the world.
-func (r *Run) OnDisk(path string) string {
+func (r *Interpreter) OnDisk(path string) string {
 	if r.World.Mount != nil {
 		return r.World.Mount.OnDisk(path)
 	}
@@ -19,7 +19,7 @@ func (r *Run) OnDisk(path string) string {
 }
 
 // tellMount tells a mounted world of a step on its disk.
-func (r *Run) tellMount(step string) {
+func (r *Interpreter) tellMount(step string) {
 	if errors := r.errors; r.World.Mount != nil {
 		r.World.Mount.DiskChanged(step, func() bool { return slices.ContainsFunc(errors, fired) })
 	}
@@ -28,7 +28,7 @@ func (r *Run) tellMount(step string) {
 func fired(fault *faults.Fault) bool { return fault.Fired() > 0 }
 
 // Fault is the step fault.
-func (r *Run) Fault(s *script.Step) error {
+func (r *Interpreter) Fault(s *script.Step) error {
 	if s.Rule.FailedSync != faults.Keep {
 		r.Stage(history.StagesAtOnce)
 	}
@@ -49,7 +49,7 @@ func (r *Run) Fault(s *script.Step) error {
 	return nil
 }
 
-func (r *Run) heal(*script.Step) error {
+func (r *Interpreter) heal(*script.Step) error {
 	if len(r.rules) == 0 {
 		return Inapplicable("no fault is active")
 	}
@@ -58,10 +58,10 @@ func (r *Run) heal(*script.Step) error {
 }
 
 // Impaired reports whether a fault that fails calls is active.
-func (r *Run) Impaired() bool { return len(r.errors) > 0 }
+func (r *Interpreter) Impaired() bool { return len(r.errors) > 0 }
 
 // HealDisk ends every fault.
-func (r *Run) HealDisk() {
+func (r *Interpreter) HealDisk() {
 	if len(r.rules) == 0 {
 		return
 	}
@@ -75,7 +75,7 @@ func (r *Run) HealDisk() {
 	r.tellMount("heal")
 }
 
-func (r *Run) changeDisk(s *script.Step) error {
+func (r *Interpreter) changeDisk(s *script.Step) error {
 	disk := r.World.Machine.Disk()
 	r.tellMount(s.Source)
 	switch s.Word {

@@ -31,7 +31,7 @@ type Kind struct {
 	Unsupported func(*script.Script, *subject.Subject) *verdict.Reason
 
 	// begin gives a run its workload.
-	begin func(*Run)
+	begin func(*Interpreter)
 }
 
 // A Workload is what one kind does in one run, with the state of that run.
@@ -61,7 +61,7 @@ type Verb[W any] struct {
 type Verbs[W any] map[string]Verb[W]
 
 // NewKind completes a kind with its workload and its verbs.
-func NewKind[W Workload](k Kind, newWorkload func(*Run) W, tables ...Verbs[W]) *Kind {
+func NewKind[W Workload](k Kind, newWorkload func(*Interpreter) W, tables ...Verbs[W]) *Kind {
 	k.Verbs = map[string]script.Verb{}
 	actions := map[string]func(W, *script.Step) error{}
 	for _, verbs := range tables {
@@ -69,7 +69,7 @@ func NewKind[W Workload](k Kind, newWorkload func(*Run) W, tables ...Verbs[W]) *
 			k.Verbs[name], actions[name] = verb.Verb, verb.Do
 		}
 	}
-	k.begin = func(r *Run) {
+	k.begin = func(r *Interpreter) {
 		w := newWorkload(r)
 		r.workload, r.do = w, func(s *script.Step) error {
 			if do := actions[s.Name]; do != nil {
@@ -102,14 +102,14 @@ func diskHazard(s *script.Script) spec.Hazard {
 	return ""
 }
 
-var commonActions = map[string]func(*Run, *script.Step) error{
-	"start":     func(r *Run, _ *script.Step) error { return r.Start() },
-	"stop":      func(r *Run, _ *script.Step) error { return r.Stop() },
-	"settle":    func(r *Run, _ *script.Step) error { return r.workload.Settle() },
-	"kill":      (*Run).Kill,
-	"powerloss": (*Run).PowerLoss,
-	"wait":      (*Run).wait,
-	"fault":     (*Run).Fault,
-	"heal":      (*Run).heal,
-	"disk":      (*Run).changeDisk,
+var commonActions = map[string]func(*Interpreter, *script.Step) error{
+	"start":     func(r *Interpreter, _ *script.Step) error { return r.Start() },
+	"stop":      func(r *Interpreter, _ *script.Step) error { return r.Stop() },
+	"settle":    func(r *Interpreter, _ *script.Step) error { return r.workload.Settle() },
+	"kill":      (*Interpreter).Kill,
+	"powerloss": (*Interpreter).PowerLoss,
+	"wait":      (*Interpreter).wait,
+	"fault":     (*Interpreter).Fault,
+	"heal":      (*Interpreter).heal,
+	"disk":      (*Interpreter).changeDisk,
 }

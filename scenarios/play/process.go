@@ -14,13 +14,13 @@ const (
 )
 
 // Up reports whether the steps have left the subject running. It may have died since.
-func (r *Run) Up() bool { return r.up }
+func (r *Interpreter) Up() bool { return r.up }
 
 // Crashes counts those so far.
-func (r *Run) Crashes() int { return r.crashes }
+func (r *Interpreter) Crashes() int { return r.crashes }
 
 // Start launches the subject, again and again if that crashes.
-func (r *Run) Start() error {
+func (r *Interpreter) Start() error {
 	if r.up {
 		return ErrRunning
 	}
@@ -34,7 +34,7 @@ func (r *Run) Start() error {
 
 // Recover records any crash and, as a supervisor would, starts the subject again if it
 // should be up. Starting may crash too.
-func (r *Run) Recover() (crashed bool, err error) {
+func (r *Interpreter) Recover() (crashed bool, err error) {
 	for crash := r.World.Crash(); crash != NoCrash; crash = r.World.Crash() {
 		crashed = true
 		r.crashes++
@@ -57,7 +57,7 @@ func (r *Run) Recover() (crashed bool, err error) {
 }
 
 // Stop is a clean stop, unless a crash falls into it.
-func (r *Run) Stop() error {
+func (r *Interpreter) Stop() error {
 	if !r.up {
 		return ErrNotRunning
 	}
@@ -71,7 +71,7 @@ func (r *Run) Stop() error {
 }
 
 // Kill is the step kill.
-func (r *Run) Kill(s *script.Step) error {
+func (r *Interpreter) Kill(s *script.Step) error {
 	if s.At == "" && !r.up {
 		return ErrNotRunning
 	}
@@ -79,12 +79,12 @@ func (r *Run) Kill(s *script.Step) error {
 }
 
 // PowerLoss is the step powerloss.
-func (r *Run) PowerLoss(s *script.Step) error {
+func (r *Interpreter) PowerLoss(s *script.Step) error {
 	return r.crash(s, PowerLoss, r.World.Machine.PowerLoss)
 }
 
 // crash leaves the subject down, unless the step only sets the crash for a later moment.
-func (r *Run) crash(s *script.Step, crash Crash, now func()) error {
+func (r *Interpreter) crash(s *script.Step, crash Crash, now func()) error {
 	if s.At != "" {
 		r.Expect(s, r.World.Arm(crash, s.At))
 		return nil
@@ -95,12 +95,12 @@ func (r *Run) crash(s *script.Step, crash Crash, now func()) error {
 	return err
 }
 
-func (r *Run) wait(s *script.Step) error {
+func (r *Interpreter) wait(s *script.Step) error {
 	return r.workload.Wait(s, cmp.Or(s.Duration, r.World.Pace().Scan))
 }
 
 // Advance runs one span, and reports whether a crash cut it short.
-func (r *Run) Advance(span Span) (crashed bool, err error) {
+func (r *Interpreter) Advance(span Span) (crashed bool, err error) {
 	if err := r.World.Advance(span); err != nil {
 		return false, err
 	}

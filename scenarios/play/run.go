@@ -34,8 +34,9 @@ type Inputs struct {
 	Canary bool
 }
 
-// A Run is one playing of a script, as its workload sees it. It belongs to one goroutine at a time.
-type Run struct {
+// An Interpreter plays one script once, and is what a workload acts through. It belongs to one
+// goroutine at a time.
+type Interpreter struct {
 	Script *script.Script
 	World  World
 	Inputs
@@ -73,7 +74,7 @@ func Inapplicablef(format, name string) error { return Inapplicable(fmt.Sprintf(
 // apply gives a *[script.Error], unless the script drops such steps or a power loss has
 // changed the files.
 func Play(kind *Kind, s *script.Script, w World, in Inputs) (history.Run, error) {
-	r := &Run{Script: s, World: w, Inputs: in, Setup: s.Setup, lenient: s.DropsSteps}
+	r := &Interpreter{Script: s, World: w, Inputs: in, Setup: s.Setup, lenient: s.DropsSteps}
 	r.result.Steps = make([]history.Step, 0, len(s.Steps))
 	kind.begin(r)
 	defer r.workload.Close()
@@ -95,7 +96,7 @@ func Play(kind *Kind, s *script.Script, w World, in Inputs) (history.Run, error)
 }
 
 // Next does the first step that has not begun. A step may call it to do later ones within itself.
-func (r *Run) Next() error {
+func (r *Interpreter) Next() error {
 	step := &r.Script.Steps[len(r.result.Steps)]
 	r.result.Steps = append(r.result.Steps, history.Step{Line: step.Line, Source: step.Source, Began: len(r.Recorder.History())})
 	r.Announce(step.Source)
@@ -113,37 +114,37 @@ func (r *Run) Next() error {
 }
 
 // Current indexes the step that began last.
-func (r *Run) Current() int { return len(r.result.Steps) - 1 }
+func (r *Interpreter) Current() int { return len(r.result.Steps) - 1 }
 
 // Stage notes that the current step puts files in a state that a real disk may never leave.
-func (r *Run) Stage(staging history.Staging) { r.result.Steps[r.Current()].Stages = staging }
+func (r *Interpreter) Stage(staging history.Staging) { r.result.Steps[r.Current()].Stages = staging }
 
 // Announce tells a real-time world what begins.
-func (r *Run) Announce(step string) {
+func (r *Interpreter) Announce(step string) {
 	if r.World.Realtime != nil {
 		r.World.Realtime.Announce(step)
 	}
 }
 
 // Note records an event that has nothing but its kind.
-func (r *Run) Note(kind history.Kind) { r.Recorder.Record(history.Event{Kind: kind}) }
+func (r *Interpreter) Note(kind history.Kind) { r.Recorder.Record(history.Event{Kind: kind}) }
 
 // Miss notes that a step did not do what it is for.
-func (r *Run) Miss(s *script.Step, kind history.MissKind) {
+func (r *Interpreter) Miss(s *script.Step, kind history.MissKind) {
 	r.result.Missed = append(r.result.Missed, history.Miss{Line: s.Line, Source: s.Source, Kind: kind})
 }
 
 // Missed reports whether any step has missed in this way.
-func (r *Run) Missed(kind history.MissKind) bool {
+func (r *Interpreter) Missed(kind history.MissKind) bool {
 	return slices.ContainsFunc(r.result.Missed, func(m history.Miss) bool { return m.Kind == kind })
 }
 
 // Expect makes it a miss of the step if something has not happened by the end of the run.
-func (r *Run) Expect(s *script.Step, happened func() bool) {
+func (r *Interpreter) Expect(s *script.Step, happened func() bool) {
 	r.expected = append(r.expected, expectation{s, happened})
 }
 
-func (r *Run) checkExpected() {
+func (r *Interpreter) checkExpected() {
 	for _, e := range r.expected {
 		switch {
 		case e.happened():
@@ -155,7 +156,7 @@ func (r *Run) checkExpected() {
 	}
 }
 
-func (r *Run) between() error {
+func (r *Interpreter) between() error {
 	if r.World.Machine == nil {
 		return nil
 	}
@@ -165,7 +166,7 @@ func (r *Run) between() error {
 }
 
 // finish settles, tests liveness with a fresh record, and stops the subject.
-func (r *Run) finish() error {
+func (r *Interpreter) finish() error {
 	if !r.Script.Steps[r.Current()].Is("settle") {
 		if err := r.between(); err != nil {
 			return err

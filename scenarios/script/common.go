@@ -47,7 +47,7 @@ var faultOptions = []*Option{
 	{Name: "bytes", Read: func(a *Args, s *Step, w Word) { s.Rule.Bytes = a.Number(w.name, w.Text, 1, MaxBytes) }},
 	{Name: "cut", Read: func(a *Args, s *Step, w Word) { s.Rule.CutAt = int64(a.Number(w.name, w.Text, 1, MaxBytes)) }},
 	{Name: "pages", Read: func(a *Args, s *Step, w Word) {
-		s.Rule.FailedSync = failedSyncs[a.Among("fate of pages", w.Text, slices.Sorted(maps.Keys(failedSyncs)))]
+		s.Rule.FailedSync = failedSyncs[a.Among("outcome for pages", w.Text, slices.Sorted(maps.Keys(failedSyncs)))]
 	}},
 }
 

@@ -3,5 +3,5 @@
 // the [Setup] that a scenario asks for, and the five [Verdict]s. [Results] and
 // [Evidence] are the documents in which those are stored.
 //
-// It holds no logic. Package check finds violations, and package verdict weighs them.
+// It judges nothing. Package check finds violations, and package verdict weighs them.
 package spec

@@ -58,10 +58,10 @@ type SavedEvent struct {
 	Says string `json:"says"`
 }
 
-// A ErrorKind is what went wrong with a record.
+// An ErrorKind is what went wrong with a record.
 type ErrorKind string
 
-// The fates. [Damage] explains the last four.
+// The kinds of error. [Damage] explains the last four.
 const (
 	RecordLost     ErrorKind = "lost"
 	RecordRepeated ErrorKind = "repeated"

@@ -15,9 +15,9 @@ const (
 	Inconclusive Verdict = iota
 	// Pass means that every clause held.
 	Pass
-	// Fail means that a clause broke which the subject claims.
+	// Fail means that a clause was violated which the subject claims.
 	Fail
-	// Limit means that the only clauses that broke are ones it does not claim.
+	// Limit means that the only clauses that were violated are ones it does not claim.
 	Limit
 	// Unsupported means that the subject or its world cannot do a step.
 	Unsupported
@@ -55,14 +55,14 @@ type Violation struct {
 	Needs []Claim `json:"needs,omitempty"`
 	// Count is how many records, files or calls it concerns, or 1 if it has no size.
 	Count int `json:"count,omitempty"`
-	// Runs is in how many of the result's runs the clause broke.
+	// Runs is in how many of the result's runs the clause was violated.
 	Runs int `json:"runs,omitempty"`
 	// Disclaimed is set if only the subject's documentation keeps it from being claimed.
 	Disclaimed *Citation `json:"disclaimed,omitempty"`
 }
 
 // An Extent is the size of a clause's breaks, as the sum of their counts, in the runs
-// that broke it. Least and Most differ only for a program whose runs do.
+// that violated it. Least and Most differ only for a program whose runs do.
 type Extent struct {
 	Clause  Clause `json:"clause"`
 	Claimed bool   `json:"claimed"`
@@ -73,7 +73,7 @@ type Extent struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 }
 
-// Counts tally the records of one history. The probe that tests liveness is in
+// Counts are of the records of one history. The probe that tests liveness is in
 // none of them.
 type Counts struct {
 	Owed     int `json:"owed"`
@@ -160,7 +160,7 @@ type Result struct {
 	Exhaustive bool `json:"exhaustive"`
 	// AsWritten is the verdict of the run with no added crash, where there was a sweep.
 	AsWritten Verdict `json:"as_written,omitempty"`
-	// Runs counts the times that a program played the scenario to a judgement, and
+	// Runs counts the times that a program played the scenario and proved something, and
 	// BrokenRuns those that came out as badly as the one that decided the verdict.
 	// If the two differ, the break depends on timing.
 	Runs       int `json:"runs,omitempty"`
@@ -173,7 +173,7 @@ type Result struct {
 	// ReasonCode is the kind of that reason, for programs to group by.
 	ReasonCode string      `json:"reason_code,omitempty"`
 	Breaks     []Violation `json:"breaks,omitempty"`
-	// Extents say how far each clause broke over all the runs, and not only in the one
+	// Extents say how far each clause was violated over all the runs, and not only in the one
 	// that decided the verdict.
 	Extents []Extent `json:"extents,omitempty"`
 	// Conditions are all that decided how hard the test was: the options of the run, the

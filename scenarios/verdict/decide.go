@@ -23,12 +23,12 @@ type Result struct {
 	Extents []spec.Extent
 	// AsWritten is the verdict of the run with no added crash, where there was a search.
 	AsWritten spec.Verdict
-	// Runs counts the times that a racy subject played the deciding plan to a judgement, and
+	// Runs counts the times that a racy subject played the deciding plan and proved something, and
 	// BrokenRuns those that came out as badly as the one that decided.
 	Runs, BrokenRuns int
 
 	Coverage
-	Tally
+	RunCounts
 	// CrashStates counts the distinct states that were recovered and checked.
 	CrashStates int
 	// HistorySHA256 covers every history of a search that can be played again, and otherwise
@@ -48,7 +48,7 @@ func Decide(p Policy, f *Facts) Result {
 		return Result{Verdict: spec.Inconclusive, Reason: f.first.Invalid}
 	}
 	runs := f.deciding()
-	r := Result{Run: f.worst, Coverage: f.Coverage, Tally: f.tally}
+	r := Result{Run: f.worst, Coverage: f.Coverage, RunCounts: f.counts}
 	accuser := slices.IndexFunc(runs, (*Judged).accuses)
 	switch proof := proof(runs); {
 	case proof != nil:
@@ -108,7 +108,7 @@ func machineToBlame(run *Run) *Reason {
 }
 
 func (f *Facts) searchedTooLittle(p Policy) *Reason {
-	switch t := f.tally; {
+	switch t := f.counts; {
 	case p.NeedsOverlap && t.Overlap < 2:
 		return &Reason{Code: NoOverlap}
 	case f.unplayable != nil:

@@ -28,7 +28,7 @@ type Facts struct {
 	repeats               []*Judged
 	rounds                int
 
-	tally Tally
+	counts RunCounts
 	// inconclusive is the reason of the first run that proved nothing.
 	inconclusive *Reason
 	extents      []spec.Extent
@@ -62,8 +62,8 @@ type Coverage struct {
 	ScanMeasured bool
 }
 
-// A Tally counts the first run and its variations.
-type Tally struct {
+// RunCounts are of the first run and its variations.
+type RunCounts struct {
 	// Counted are those that proved something, and Added those of them with an added crash.
 	Counted, Added, Inconclusive int
 	// MostRepeats is the most that an added crash caused within the subject's claims.
@@ -109,7 +109,7 @@ func (f *Facts) Vary(p Policy, runs ...*Run) {
 		case run.AddedCrash && j.severity() == repeats:
 			// Some crash makes any subject without keys repeat itself, in every scenario.
 			// Those repeats are held to the claimed bound, and no more.
-			f.tally.MostRepeats = max(f.tally.MostRepeats, j.Checked.Repeated)
+			f.counts.MostRepeats = max(f.counts.MostRepeats, j.Checked.Repeated)
 		case j.Outranks(f.worst):
 			f.worst = j
 		}
@@ -126,16 +126,16 @@ func (f *Facts) count(p Policy, j *Judged, sum [sha256.Size]byte) {
 		return
 	}
 	if !j.counts() {
-		f.tally.Inconclusive++
+		f.counts.Inconclusive++
 		f.inconclusive = cmp.Or(f.inconclusive, j.Inconclusive)
 		return
 	}
-	f.tally.Counted++
-	f.tally.Added += oneIf(j.Run.AddedCrash)
+	f.counts.Counted++
+	f.counts.Added += oneIf(j.Run.AddedCrash)
 	if !p.Racy {
 		return
 	}
-	f.tally.Overlap = max(f.tally.Overlap, overlap(j.Run.History))
+	f.counts.Overlap = max(f.counts.Overlap, overlap(j.Run.History))
 	for _, crash := range j.Run.Crashes {
 		if crash.lostPower() {
 			f.states[crash.State.Digest()] = true

@@ -24,8 +24,8 @@ func run(facts ...fact) *Run {
 	return r
 }
 
-// marked is a checker that finds what the history spells out, so that a rule needs no story
-// of files. A Reported event's Name is a violated clause, and its Text a claim that it needs.
+// marked is a checker that finds what the history spells out, so that a rule needs no
+// files. A Reported event's Name is a violated clause, and its Text a claim that it needs.
 type marked struct{}
 
 const markUndecided, markOwedNothing = history.Retimed, history.Skipped

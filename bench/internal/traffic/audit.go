@@ -11,8 +11,8 @@ import (
 // ErrRepeated is wrapped by the violation of a line that arrives again.
 var ErrRepeated = errors.New("arrived twice")
 
-// A Tally is what an audit has found so far.
-type Tally struct {
+// A Counts is what an audit has found so far.
+type Counts struct {
 	// Arrived counts the lines that have arrived, and Owed those that have not.
 	Arrived, Owed int
 	// Repeats counts the records that were lines which had already arrived.
@@ -23,7 +23,7 @@ type Tally struct {
 }
 
 // Finish takes the result of work that should have delivered every line.
-func (t Tally) Finish(err error) error {
+func (t Counts) Finish(err error) error {
 	switch {
 	case t.Violation != nil:
 		return fmt.Errorf("%w: %w", measure.ErrWrong, t.Violation)
@@ -36,7 +36,7 @@ func (t Tally) Finish(err error) error {
 // An Audit checks records as they arrive. It keeps one bit for each line, allocates
 // nothing for one that is due, and is used by one goroutine at a time.
 type Audit struct {
-	Tally
+	Counts
 	// While AllowsRepeats, a line that arrives again is only counted, and the caller decides.
 	AllowsRepeats bool
 

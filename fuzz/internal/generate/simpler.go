@@ -60,7 +60,7 @@ func (s Scenario) Simpler() iter.Seq[Scenario] {
 // flags are the options without a value that a step is simpler without.
 var flags = []string{"emoji", "same", "shared", "crlf", "bom", "reuse", "rewrite", "impatient", "maintain", "binary", "empty"}
 
-var milder = map[string]string{"powerloss": "kill", "kill": "stop"}
+var gentler = map[string]string{"powerloss": "kill", "kill": "stop"}
 
 func simplerSteps(step string) (steps []string) {
 	words := strings.Fields(step)
@@ -70,7 +70,7 @@ func simplerSteps(step string) (steps []string) {
 	with := func(i int, instead ...string) {
 		steps = append(steps, strings.Join(slices.Replace(slices.Clone(words), i, i+1, instead...), " "))
 	}
-	if verb := milder[words[0]]; verb != "" {
+	if verb := gentler[words[0]]; verb != "" {
 		with(0, verb)
 	}
 	for i, word := range words {

@@ -23,11 +23,11 @@ var (
 	Log = store.NewKind(play.Kind{
 		Dialect:  script.Dialect{Name: "a log"},
 		Concerns: isLog, Checker: check.Log, Unsupported: unsupported,
-	}, func(r *play.Run) *workload { return newWorkload(r, false) }, sharedVerbs, logVerbs)
+	}, func(r *play.Interpreter) *workload { return newWorkload(r, false) }, sharedVerbs, logVerbs)
 	Broker = store.NewKind(play.Kind{
 		Dialect:  script.Dialect{Name: "a broker", Settings: brokerSettings, Complete: atLeastOnePartition},
 		Concerns: isBroker, Checker: check.Log, Unsupported: unsupported,
-	}, func(r *play.Run) *workload { return newWorkload(r, true) }, sharedVerbs, brokerVerbs)
+	}, func(r *play.Interpreter) *workload { return newWorkload(r, true) }, sharedVerbs, brokerVerbs)
 )
 
 func isLog(subj *subject.Subject) bool {
@@ -65,7 +65,7 @@ type workload struct {
 	producers map[producerKey]*producer
 }
 
-func newWorkload(r *play.Run, partitioned bool) *workload {
+func newWorkload(r *play.Interpreter, partitioned bool) *workload {
 	w := &workload{partitioned: partitioned, producers: map[producerKey]*producer{}}
 	w.Workload = store.NewWorkload(r, w)
 	return w

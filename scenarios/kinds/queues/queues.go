@@ -34,7 +34,7 @@ type workload struct {
 	queues subject.Queues
 }
 
-func newWorkload(r *play.Run) *workload {
+func newWorkload(r *play.Interpreter) *workload {
 	w := &workload{}
 	w.Workload = store.NewWorkload(r, w)
 	return w

@@ -79,7 +79,7 @@ func unsupported(s *script.Script, subj *subject.Subject) *verdict.Reason {
 }
 
 type workload struct {
-	*play.Run
+	*play.Interpreter
 	host play.ShipperHost
 
 	everUp, paused, sinkDown bool
@@ -95,8 +95,8 @@ type workload struct {
 	flooded, bytes int
 }
 
-func newWorkload(r *play.Run) *workload {
-	w := &workload{Run: r, host: r.World.HostShipper(open), syncsEachStep: syncsEachStep(r.Script), framed: framed(r.Script)}
+func newWorkload(r *play.Interpreter) *workload {
+	w := &workload{Interpreter: r, host: r.World.HostShipper(open), syncsEachStep: syncsEachStep(r.Script), framed: framed(r.Script)}
 	w.names = map[string]*file{}
 	if r.World.Machine == nil && ReusesInodes(r.Script) {
 		w.kept = map[uint64]afero.File{}

@@ -52,7 +52,7 @@ type Record struct {
 
 // A Workload is what the clients of a store know between them. It is a [play.Workload].
 type Workload struct {
-	*play.Run
+	*play.Interpreter
 	calls Calls
 	host  play.StoreHost
 
@@ -70,8 +70,8 @@ type Workload struct {
 }
 
 // NewWorkload has the run's world host a store.
-func NewWorkload(r *play.Run, calls Calls) *Workload {
-	return &Workload{Run: r, calls: calls, host: r.World.HostStore(calls.Open)}
+func NewWorkload(r *play.Interpreter, calls Calls) *Workload {
+	return &Workload{Interpreter: r, calls: calls, host: r.World.HostStore(calls.Open)}
 }
 
 // Locked runs f, which may use what a kind's clients share, and may call no method that locks.

@@ -30,7 +30,7 @@ type embedder interface {
 }
 
 // NewKind is [play.NewKind] with the steps of every store added: clients and tamper.
-func NewKind[W embedder](k play.Kind, newWorkload func(*play.Run) W, tables ...play.Verbs[W]) *play.Kind {
+func NewKind[W embedder](k play.Kind, newWorkload func(*play.Interpreter) W, tables ...play.Verbs[W]) *play.Kind {
 	shared := play.Verbs[W]{
 		"fault": {Do: W.fault},
 		"clients": {Do: W.clients, Verb: script.Verb{

@@ -52,7 +52,7 @@ func TestShareFoundAndMedianSteps(t *testing.T) {
 	m := mutants.Mutant{Part: "wal", Name: "x"}
 	score := newTable(&out, make([]mutants.Mutant, 6))
 	for _, steps := range []int{9, 2, 30, 4} {
-		score.addFinding(m, &mutants.Finding{Clauses: []spec.Clause{spec.NoLoss}, Steps: steps, Seconds: 1.5}, nil)
+		score.addFinding(m, &mutants.Detection{Clauses: []spec.Clause{spec.NoLoss}, Steps: steps, Seconds: 1.5}, nil)
 	}
 	score.addFinding(m, nil, nil)
 	score.addFinding(m, nil, errors.New("it does not compile"))

@@ -46,7 +46,7 @@ func (t *table) addResult(r mutants.Result) {
 
 func (t *table) shareCaught() { fmt.Fprintf(t.out, "\ncaught %s\n", t.share(t.total-t.failures)) }
 
-func (t *table) addFinding(m mutants.Mutant, f *mutants.Finding, err error) {
+func (t *table) addFinding(m mutants.Mutant, f *mutants.Detection, err error) {
 	switch {
 	case err != nil:
 		t.failures++

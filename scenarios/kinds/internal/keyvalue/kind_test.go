@@ -53,7 +53,7 @@ type workload struct {
 	keys []string
 }
 
-func newWorkload(r *play.Run) *workload {
+func newWorkload(r *play.Interpreter) *workload {
 	w := &workload{}
 	w.Workload = store.NewWorkload(r, w)
 	return w
