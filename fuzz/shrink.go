@@ -10,9 +10,8 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/fuzz/internal/generate"
 	"github.com/shipwreck/shipwreck/scenarios"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
-
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // A Finding is a failure, made as short as it would go.

@@ -18,10 +18,9 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/scenarios"
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
 	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/script"
-
-	"github.com/shipwreck/shipwreck/scenarios/kinds"
 )
 
 // FuzzText is for what users write: files, patterns and addresses.

@@ -10,11 +10,10 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios"
+	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
-
-	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 // Try plays one scenario once, and returns nil unless the subject fails it. The

@@ -6,10 +6,9 @@ import (
 
 	"github.com/shipwreck/shipwreck/reports/describe"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
-
-	"github.com/shipwreck/shipwreck/scenarios/sim"
 )
 
 // An Outcome is a result with the evidence for it.

@@ -10,17 +10,14 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/internal/usertext"
-	"github.com/shipwreck/shipwreck/scenarios/script"
-	"github.com/shipwreck/shipwreck/scenarios/sim"
-	"github.com/shipwreck/shipwreck/scenarios/subject"
-
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
 	"github.com/shipwreck/shipwreck/scenarios/play"
-
-	"github.com/shipwreck/shipwreck/faults"
-
+	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
 const extension = ".scenario"

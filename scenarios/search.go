@@ -95,8 +95,7 @@ func (s *searcher[Plan]) shrink(ctx context.Context) error {
 	for plans := range s.backend.Smaller(s.facts.Worst) {
 		runs, err := s.play(ctx, plans)
 		if err != nil {
-			// What has been found stands, whether time ran out or a step no longer applies.
-			continue
+			return err
 		}
 		for _, run := range runs {
 			s.facts.Shrink(s.policy, run)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/history"
-
 	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 

@@ -7,13 +7,12 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
+	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
-
-	"github.com/shipwreck/shipwreck/scenarios/kinds"
-	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 )
 
 // runsAtOnce bounds the variations of one case that are played side by side.

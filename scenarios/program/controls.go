@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
-
-	"github.com/shipwreck/shipwreck/scenarios/kinds"
 )
 
 // Controls are the runs with no faults that show whether a program is set up rightly. Each is

@@ -12,15 +12,12 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
+	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
+	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
-
-	"github.com/shipwreck/shipwreck/scenarios/play"
-
-	"github.com/shipwreck/shipwreck/scenarios/kinds"
-
-	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 )
 
 func TestASlowProgramIsNotHeldToAScanIntervalThatItNeverClaimed(t *testing.T) {

@@ -12,10 +12,8 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/history"
-	"github.com/shipwreck/shipwreck/scenarios/sink"
-
 	"github.com/shipwreck/shipwreck/scenarios/play"
-
+	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 

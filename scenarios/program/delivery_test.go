@@ -9,14 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
+	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
+	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
-
-	"github.com/shipwreck/shipwreck/scenarios/play"
-
-	"github.com/shipwreck/shipwreck/scenarios/kinds"
-
-	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 )
 
 func TestWithdrawnDeliveriesLeaveTheStepsInPlace(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/driver"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/kinds/store"
 	"github.com/shipwreck/shipwreck/scenarios/play"
@@ -18,8 +19,6 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
-
-	"github.com/shipwreck/shipwreck/scenarios/driver"
 )
 
 // A logDriver makes the calls of a log's clients for them, always on a mount.

@@ -6,9 +6,8 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults/process"
-	"github.com/shipwreck/shipwreck/scenarios/verdict"
-
 	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // Pace leaves room for a program that is late now and then, which is not loss.

@@ -10,9 +10,8 @@ import (
 
 	"github.com/shipwreck/shipwreck/internal/suggest"
 	"github.com/shipwreck/shipwreck/scenarios"
-	"github.com/shipwreck/shipwreck/scenarios/subject"
-
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
 const extension = ".scenario"

@@ -13,9 +13,8 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
-
 	"github.com/shipwreck/shipwreck/internal/suggest"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 var commonVerbs = map[string]Verb{

@@ -10,12 +10,10 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/kinds"
+	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
-
-	"github.com/shipwreck/shipwreck/scenarios/kinds"
-
-	"github.com/shipwreck/shipwreck/scenarios/play"
 )
 
 // A Search says which runs of a case to play.
@@ -46,6 +44,8 @@ type Plan struct {
 	watch  crashes
 	// varied says that the backend, and not the scenario, decided on its crashes.
 	varied bool
+	// optional says that it may be impossible to play, and that the case goes on without it.
+	optional bool
 	// branch, if set, is the crash state that it must come to.
 	branch *branch
 }
@@ -88,6 +88,14 @@ func (b *Backend) Panic() *Panic { return b.panic }
 
 // Play runs one plan.
 func (b *Backend) Play(ctx context.Context, p Plan) (*verdict.Run, error) {
+	run, err := b.play(ctx, p)
+	if err != nil && p.optional {
+		return &verdict.Run{Invalid: &verdict.Reason{Code: verdict.NotRepeatable}}, nil
+	}
+	return run, err
+}
+
+func (b *Backend) play(ctx context.Context, p Plan) (*verdict.Run, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -174,7 +182,10 @@ func (b *Backend) Smaller(worst func() *verdict.Judged) iter.Seq[[]Plan] {
 		for before := (*verdict.Judged)(nil); b.sweeps() && worst() != before; {
 			before = worst()
 			for i := len(before.Run.Choices) - 1; i >= 0 && left > 0; i = min(i, len(worst().Run.Choices)) - 1 {
-				if left--; !yield([]Plan{replay(slices.Delete(slices.Clone(worst().Run.Choices), i, i+1))}) {
+				// Without that choice a step may no longer apply, and time may run out. What has
+				// been found stands.
+				smaller := replay(slices.Delete(slices.Clone(worst().Run.Choices), i, i+1))
+				if left, smaller.optional = left-1, true; !yield([]Plan{smaller}) {
 					return
 				}
 			}

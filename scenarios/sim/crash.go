@@ -4,9 +4,8 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/scenarios/verdict"
-
 	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // CrashLabel names the choice that is made at every crash point: to go on, to

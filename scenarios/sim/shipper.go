@@ -10,7 +10,6 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
-
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 

@@ -7,9 +7,8 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/history"
-	"github.com/shipwreck/shipwreck/scenarios/verdict"
-
 	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // CrashFree returns a seeded source under which nothing crashes and nothing is lost.

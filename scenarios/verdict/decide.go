@@ -63,15 +63,24 @@ func Decide(p Policy, f *Facts) Result {
 		r.Verdict, r.Reason = spec.Unsupported, f.first.notApplicable
 	default:
 		// A limit after an added crash does not make up for what the scenario missed.
-		r.Reason = cmp.Or(f.first.Inconclusive, f.worst.Inconclusive, f.undecided, f.searchedTooLittle(p))
+		r.Reason = cmp.Or(f.first.Inconclusive, f.worst.Inconclusive, f.undecided, f.worst.nothingOwed(), f.searchedTooLittle(p))
 		r.Verdict = verdictOf(f.worst, r.Reason)
 	}
 	// One timed run is too small a sample to say that the scenario as written is safe.
 	if f.Coverage.Search != spec.NoSearch && !p.Timed {
-		r.AsWritten = verdictOf(f.first, f.first.Inconclusive)
+		r.AsWritten = asWritten(f.first)
 	}
 	f.measure(p, &r)
 	return r
+}
+
+// asWritten overlooks a step that missed, since it says only whether it took an added crash to
+// violate a clause.
+func asWritten(first *Judged) spec.Verdict {
+	if first.Inconclusive.is(StepsMissed) {
+		return verdictOf(first, first.nothingOwed())
+	}
+	return verdictOf(first, first.Inconclusive)
 }
 
 func verdictOf(j *Judged, inconclusive *Reason) spec.Verdict {

@@ -43,7 +43,8 @@ var rules = map[string][]rule{
 		{name: "nor is one whose fault never fired", attempts: runs(run(missed(history.NeverHappened))), want: "inconclusive steps-missed"},
 		{name: "nor is it a limit", attempts: runs(run(unclaimedLoss, missed(history.NeverHappened))), want: "inconclusive steps-missed (no-loss)"},
 		{name: "but its fail stands", attempts: runs(run(lost, missed(history.NeverHappened))), want: "fail no-loss"},
-		{name: "an added crash may undo what a step was for", attempts: runs(run(added, owedNothing, missed(history.NeverHappened))), want: "pass"},
+		{name: "an added crash may undo what a step was for", attempts: runs(run(added, missed(history.NeverHappened))), want: "pass"},
+		{name: "but something must have been owed", attempts: runs(run(added, owedNothing)), want: "inconclusive nothing-owed"},
 		{name: "a check that timed out is no pass", attempts: runs(run(undecided)), want: "inconclusive undecided"},
 		{name: "a replay that ends before its crash is no pass", attempts: runs(run(missedSavedCrash)), want: "inconclusive missed-saved-crash"},
 	},
@@ -61,6 +62,10 @@ var rules = map[string][]rule{
 		{name: "a log of one file has no second to damage", policy: logDriver, attempts: runs(run(missed(history.NoFileToChange))), want: "unsupported not-applicable"},
 		{name: "the author of a Go subject is told instead", attempts: runs(run(missed(history.NoSuchCall))), want: "inconclusive steps-missed"},
 		{name: "an inode that is held open cannot be reused", attempts: runs(run(missed(history.InodeHeldOpen))), want: "unsupported not-applicable"},
+		{name: "but a Go subject's limit is not passed over", attempts: runs(run(unclaimedLoss, missed(history.InodeHeldOpen))), want: "inconclusive steps-missed (no-loss)"},
+		{name: "nor is one that a search finds", attempts: runs(run(missed(history.InodeHeldOpen))), variations: runs(run(added, unclaimedLoss)), want: "inconclusive steps-missed (no-loss)"},
+		{name: "a log may keep no trimmed records apart", policy: logDriver, attempts: runs(run(missed(history.NoTrimmedFile))), want: "unsupported not-applicable"},
+		{name: "an invalid run shows nothing of a design", policy: shipper, attempts: runs(run(missed(history.NoSuchCall), invalid(Starved))), want: "inconclusive starved"},
 		{name: "a fail stands all the same", policy: logDriver, attempts: runs(run(lost, missed(history.NoSuchCall))), want: "fail no-loss"},
 		{
 			name: "a limit of any attempt is told, and is no verdict", policy: logDriver,
@@ -73,8 +78,11 @@ var rules = map[string][]rule{
 		{name: "only for the clauses that it names", policy: disclaiming("", spec.NoLoss), attempts: runs(run(lost, mangled)), want: "fail (no-loss) intact"},
 		{name: "never where every shipper has to cope", policy: disclaiming(spec.InodeReuse, spec.NoLoss), attempts: runs(run(lost)), want: "fail no-loss"},
 		{name: "but a hazard tests no descriptors", policy: disclaiming(spec.InodeReuse, spec.Releases), attempts: runs(run(leaked)), want: "limit (releases)"},
+		{name: "no retiring", policy: disclaiming(spec.InodeReuse, spec.Retires), attempts: runs(run(violates(spec.Retires, ""))), want: "limit (retires)"},
+		{name: "and no order", policy: disclaiming(spec.InodeReuse, spec.Linearizable), attempts: runs(run(violates(spec.Linearizable, ""))), want: "limit (linearizable)"},
 	},
 	"power losses": {
+		{name: "one that takes a late record does not hide the stall", attempts: runs(run(lateUntilPowerLoss, powerLoss)), want: "fail live"},
 		{name: "one that is not claimed excuses what follows", attempts: runs(run(powerLoss, lost)), want: "limit (no-loss)"},
 		{name: "one that is claimed does not", attempts: runs(run(survivesPowerLoss, powerLoss, lost)), want: "fail no-loss"},
 		{name: "none excuses what came before it", attempts: runs(run(mangled, powerLoss, lost)), want: "fail (no-loss) intact"},
@@ -92,6 +100,13 @@ var rules = map[string][]rule{
 			name: "two power losses in one event may be either", policy: logDriver,
 			attempts: runs(run(survivesPowerLoss, powerLoss, lost, unrecordedLoss, unobservedLoss)), want: "limit (no-loss)",
 		},
+		{name: "one that no event places excuses all", policy: logDriver, attempts: runs(run(survivesPowerLoss, lost, unobservedLoss, unrecorded)), want: "limit (no-loss)"},
+		{name: "a staged state excuses a wrong record too", policy: logDriver, attempts: runs(run(step(history.StagesAtOnce), mangled)), want: "limit (intact)"},
+		{name: "from the first such step on", policy: logDriver, attempts: runs(run(step(history.StagesAtOnce), lost, step(history.StagesAtOnce))), want: "limit (no-loss)"},
+		{
+			name: "a failed sync stages none if nothing was lost", policy: logDriver,
+			attempts: runs(run(survivesPowerLoss, step(history.StagesAtPowerLoss), event(history.PowerLost), lost)), want: "fail no-loss",
+		},
 		{name: "a step that stages one excuses what follows", policy: logDriver, attempts: runs(run(step(history.StagesAtOnce), lost)), want: "limit (no-loss)"},
 		{name: "and nothing before it", policy: logDriver, attempts: runs(run(lost, step(history.StagesAtOnce))), want: "fail no-loss"},
 		{name: "and nothing if it missed", policy: logDriver, attempts: runs(run(step(history.StagesAtOnce), missed(history.NoSuchCall), lost)), want: "fail no-loss"},
@@ -106,6 +121,7 @@ var rules = map[string][]rule{
 	},
 	"crashes that could do no harm": {
 		{name: "a log that stored nothing on the mount", policy: logDriver, attempts: runs(run(storedNothing)), want: "inconclusive state-outside-mount"},
+		{name: "unless it showed a limit even so", policy: logDriver, attempts: runs(run(storedNothing, unclaimedLoss)), want: "limit (no-loss)"},
 		{name: "a shipper may keep no state at all", policy: shipper, attempts: runs(run(storedNothing, powerLoss)), want: "pass"},
 		{name: "but not elsewhere", policy: shipper, attempts: runs(run(storedNothing, storedElsewhere, powerLoss)), want: "inconclusive state-outside-mount"},
 		{name: "which matters only at a power loss", policy: shipper, attempts: runs(run(storedNothing, storedElsewhere)), want: "pass"},
@@ -117,6 +133,9 @@ var rules = map[string][]rule{
 			name: "one run in a stall is not", policy: shipper, attempts: runs(run(lost, stalled)),
 			repeats: [][]*Run{{run(), run()}, {run(), run()}}, want: "inconclusive only-when-stalled no-loss",
 		},
+		{name: "a short stall matters to a quick scanner", policy: shipper, attempts: runs(run(lost, stalledForHalfAScan)), want: "inconclusive only-when-stalled no-loss"},
+		{name: "a second round may bring the proof", policy: shipper, attempts: runs(run(lost, stalled)), repeats: [][]*Run{{run()}, {run(lost)}}, want: "fail no-loss"},
+		{name: "there is no third", policy: shipper, attempts: runs(run(lost, stalled)), repeats: [][]*Run{{run()}, {run()}, {run(lost)}}, want: "inconclusive only-when-stalled no-loss"},
 		{name: "two stalls are", policy: shipper, attempts: runs(run(lost, stalled)), repeats: [][]*Run{{run(lost, stalled), run()}}, want: "fail no-loss"},
 		{
 			name: "two runs in one stall are not", policy: shipper, attempts: runs(run(repeated)),
@@ -125,6 +144,7 @@ var rules = map[string][]rule{
 		{name: "a limit may be a fail when repeated", policy: logDriver, attempts: runs(run(repeated)), repeats: [][]*Run{{run(lost), run(repeated)}}, want: "fail no-loss"},
 		{name: "a limit that comes and goes is a limit", policy: shipper, attempts: runs(run(repeated, stalled)), repeats: [][]*Run{{run(), run()}}, want: "limit (no-repeat)"},
 		{name: "no stall explains an exit at a restart", policy: shipper, attempts: runs(run(event(history.Killed), dies(Exited), stalled)), want: "fail live"},
+		{name: "after a power loss either", policy: shipper, attempts: runs(run(survivesPowerLoss, powerLoss, dies(Exited), stalled)), want: "fail live"},
 		{
 			name: "but one may once it had come back", policy: shipper,
 			attempts: runs(run(event(history.Killed), event(history.Delivered), dies(Exited), stalled)), want: "inconclusive only-when-stalled live",
@@ -134,6 +154,8 @@ var rules = map[string][]rule{
 		{name: "a starved run accuses nobody", policy: shipper, attempts: runs(run(lost, invalid(Starved))), want: "inconclusive starved no-loss"},
 		{name: "a stretched pause in a record may set off a flush", policy: shipper, attempts: runs(run(mangled, halfWritten)), want: "inconclusive half-written intact"},
 		{name: "but it loses nothing", policy: shipper, attempts: runs(run(lost, halfWritten)), want: "fail no-loss"},
+		{name: "and is no excuse for a program that died", policy: shipper, attempts: runs(run(mangled, dies(Exited), halfWritten)), want: "fail intact live"},
+		{name: "the sink may have missed the fresh record", policy: shipper, attempts: runs(run(hung, complained)), want: "inconclusive sink-complained live"},
 		{name: "the sink may have lost what it could not read", policy: shipper, attempts: runs(run(lost, complained)), want: "inconclusive sink-complained no-loss"},
 		{name: "but it mangles nothing", policy: shipper, attempts: runs(run(mangled, complained)), want: "fail intact"},
 		{name: "and ends no program", policy: shipper, attempts: runs(run(dies(Exited), complained)), want: "fail live"},
@@ -148,7 +170,12 @@ var rules = map[string][]rule{
 		{name: "a limit does not make up for a miss", attempts: runs(run(missed(history.NeverHappened))), variations: runs(run(added, unclaimedLoss)), want: "inconclusive steps-missed (no-loss)"},
 		{name: "a fail does", attempts: runs(run(missed(history.NeverHappened))), variations: runs(run(added, lost)), want: "fail no-loss"},
 		{name: "one check that timed out keeps it from passing", attempts: runs(run()), variations: runs(run(added, undecided)), want: "inconclusive undecided"},
-		{name: "so does a subject that is not repeatable", attempts: runs(run()), variations: runs(run(added, invalid(NotRepeatable))), want: "inconclusive not-repeatable"},
+		{name: "and ends the search, as each would take as long", attempts: runs(run()), variations: runs(run(added, undecided), run(added, lost)), want: "inconclusive undecided"},
+		{name: "a variation may owe nothing", attempts: runs(run()), variations: runs(run(added, owedNothing), run(added, owedNothing)), want: "pass"},
+		{name: "no run takes the place of a driver's early exit", policy: logDriver, attempts: runs(run()), variations: runs(run(invalid(DriverExited))), want: "inconclusive driver-exited"},
+		{name: "or of its kill from outside", policy: logDriver, attempts: runs(run()), variations: runs(run(invalid(DriverKilled))), want: "inconclusive driver-killed"},
+		{name: "a calm fail outranks one in a stall", policy: shipper, attempts: runs(run(lost, stalled)), variations: runs(run(lost)), want: "fail no-loss"},
+		{name: "a subject that is not repeatable is no pass", attempts: runs(run()), variations: runs(run(added, invalid(NotRepeatable))), want: "inconclusive not-repeatable"},
 		{name: "what a driver says past a breach is no finding", policy: logDriver, attempts: runs(run()), variations: runs(run(lost, invalid(ProtocolBroken))), want: "inconclusive protocol-broken"},
 		{name: "a fail in another run stands", policy: logDriver, attempts: runs(run(lost)), variations: runs(run(invalid(ProtocolBroken))), want: "fail no-loss"},
 		{name: "a fail outranks a worse one that is invalid", policy: shipper, attempts: runs(run()), variations: runs(run(lost, invalid(Starved)), run(hung)), want: "fail live"},
@@ -163,6 +190,7 @@ var rules = map[string][]rule{
 		},
 		{name: "or the program could not be started", policy: shipper, attempts: runs(run()), variations: runs(run(invalid(CannotRun))), want: "inconclusive variation-failed cannot-run"},
 		{name: "clients that never met test nothing", policy: Policy{Racy: true, NeedsOverlap: true}, attempts: runs(run(call(1), event(history.Started), call(2))), want: "inconclusive no-overlap"},
+		{name: "nor do clients that took turns", policy: Policy{Racy: true, NeedsOverlap: true}, attempts: runs(run(call(0), event(history.Returned), call(1))), want: "inconclusive no-overlap"},
 		{name: "to meet in any run is enough", policy: Policy{Racy: true, NeedsOverlap: true}, attempts: runs(run()), variations: runs(run(call(1), call(2))), want: "pass"},
 	},
 	"shrinking": {
@@ -172,6 +200,8 @@ var rules = map[string][]rule{
 		{name: "a race's lesser violations come and go", policy: shipper, attempts: runs(run(lost, repeated, size(2))), smaller: runs(run(lost, size(1))), want: "fail no-loss"},
 		{name: "to lose less may leave no excuse", policy: logDriver, attempts: runs(run(unclaimedLoss)), smaller: runs(run(lost), run(unclaimedLoss)), want: "fail no-loss"},
 		{name: "or do more harm", policy: shipper, attempts: runs(run(repeated)), smaller: runs(run(unclaimedLoss)), want: "limit (no-loss)"},
+		{name: "a simulated fail is never passed over", attempts: runs(run(unclaimedLoss)), smaller: runs(run(mangled)), want: "fail intact"},
+		{name: "a program that cannot start is no limit", policy: shipper, attempts: runs(run(repeated)), smaller: runs(run(invalid(CannotRun))), want: "inconclusive variation-failed cannot-run (no-repeat)"},
 		{name: "an invalid run replaces nothing", policy: shipper, attempts: runs(run(repeated)), smaller: runs(run(lost, invalid(Starved))), want: "limit (no-repeat)"},
 	},
 }
@@ -238,6 +268,15 @@ func TestARaceIsCountedOverItsRuns(t *testing.T) {
 
 	restarted := run(event(history.Started), event(history.Started))
 	assert.True(t, rule{policy: shipper, attempts: runs(run(lost)), repeats: [][]*Run{{restarted}}}.decide().Extents[0].Interrupted)
+}
+
+func TestAsWrittenSaysWhetherItTookAnAddedCrash(t *testing.T) {
+	for want, first := range map[spec.Verdict]*Run{
+		spec.Pass: run(missed(history.NeverHappened)), spec.Limit: run(repeated), spec.Fail: run(lost), spec.Inconclusive: run(owedNothing),
+	} {
+		swept := rule{facts: Facts{Coverage: Coverage{Search: spec.Sweep}}, attempts: runs(first), variations: runs(run(added, lost))}
+		assert.Equal(t, want, swept.decide().AsWritten)
+	}
 }
 
 func TestAThoroughSearchWidensTheExtentsAndKeepsTheEvidence(t *testing.T) {

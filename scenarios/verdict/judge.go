@@ -38,7 +38,7 @@ func (p Policy) judge(run *Run, checked check.Result) *Judged {
 	j.Invalid = cmp.Or(j.sinkMayBeAtFault(), run.Invalid, j.stallMayHaveFlushed())
 	j.Inconclusive = cmp.Or(j.Invalid, j.untested(), p.outOfReach(j))
 	if j.Invalid == nil && !j.counts() {
-		j.notApplicable = p.notApplicable(run.Missed)
+		j.notApplicable = p.notApplicable(j)
 	}
 	return j
 }
@@ -89,15 +89,21 @@ func (j *Judged) untested() *Reason {
 	case timeout != nil:
 		return &Reason{Code: Undecided, Count: timeout.Calls, For: timeout.After}
 	case j.Run.AddedCrash:
-		// It may rightly undo what a step set out to do.
+		// It may rightly undo what a step set out to do. Such a run counts in a search, though
+		// it is no pass by itself if it owed nothing.
 		return nil
 	case len(j.Run.Missed) > 0:
 		return &Reason{Code: StepsMissed, Misses: j.Run.Missed}
-	case j.Checked.Owed == 0 && len(j.Violations) == 0:
-		return &Reason{Code: NothingOwed}
 	default:
-		return nil
+		return j.nothingOwed()
 	}
+}
+
+func (j *Judged) nothingOwed() *Reason {
+	if j.Checked.Owed == 0 && len(j.Violations) == 0 {
+		return &Reason{Code: NothingOwed}
+	}
+	return nil
 }
 
 // outOfReach is for a clean run whose crashes could not have harmed the subject's files.
@@ -121,15 +127,18 @@ func (c Crash) lostPower() bool { return c.State != nil }
 // notApplicable tells the misses that come of a subject's design from those that come of
 // bad luck. One that never syncs has no sync to fail, and one that keeps a single file has
 // no second to damage.
-func (p Policy) notApplicable(missed []history.Miss) *Reason {
+func (p Policy) notApplicable(j *Judged) *Reason {
+	missed := j.Run.Missed
 	byDesign := slices.IndexFunc(missed, func(m history.Miss) bool {
-		return m.Kind == history.InodeHeldOpen || p.ThirdParty && (m.Kind == history.NoFileToChange || m.Kind == history.NoTrimmedFile)
+		return m.Kind == history.InodeHeldOpen || m.Kind == history.NoFileToChange || m.Kind == history.NoTrimmedFile
 	})
 	onlyCalls := len(missed) > 0 && !slices.ContainsFunc(missed, func(m history.Miss) bool { return m.Kind != history.NoSuchCall })
+	// The author of any other subject is told of all but this one miss, and can take the scenario out.
+	onlyHeldOpen := len(missed) == 1 && missed[0].Kind == history.InodeHeldOpen && len(j.Violations) == 0
 	switch {
-	case byDesign >= 0:
+	case p.ThirdParty && byDesign >= 0:
 		return &Reason{Code: NotApplicable, Misses: missed[byDesign : byDesign+1]}
-	case p.ThirdParty && onlyCalls:
+	case p.ThirdParty && onlyCalls || onlyHeldOpen:
 		return &Reason{Code: NotApplicable, Misses: missed[:1]}
 	default:
 		return nil

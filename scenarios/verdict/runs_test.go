@@ -50,7 +50,11 @@ func (marked) Check(events history.History, _ spec.Claims) (r check.Result) {
 }
 
 func (m marked) Certain(start history.History, claims spec.Claims, _ []check.Violation) []check.Violation {
-	return m.Check(start, claims).Violations
+	certain := m.Check(start, claims).Violations
+	if start.Index(history.Overdue) >= 0 {
+		certain = append(certain, check.Violation{Clause: spec.Live})
+	}
+	return certain
 }
 
 func violates(clause spec.Clause, needs spec.Claim) fact {
@@ -68,6 +72,16 @@ var (
 	unclaimedLoss, repeated     = violates(spec.NoLoss, spec.ClaimFindsCopies), violates(spec.NoRepeat, spec.ClaimDelivery)
 	undecided, owedNothing      = event(markUndecided), event(markOwedNothing)
 )
+
+// lateUntilPowerLoss leaves no violation in the whole history.
+var lateUntilPowerLoss = event(history.Overdue)
+
+func stalledForHalfAScan(r *Run) {
+	r.Claims.ScanInterval, r.Process.LongestStall = 100*time.Millisecond, 50*time.Millisecond
+}
+
+// unrecorded takes back the last event.
+func unrecorded(r *Run) { r.History = r.History[:len(r.History)-1] }
 
 func added(r *Run)             { r.AddedCrash = true }
 func missedSavedCrash(r *Run)  { r.MissedSavedCrash = true }

@@ -44,7 +44,7 @@ func (j *Judged) severity() (worst severity) {
 func (j *Judged) damages() bool { return j.violates(spec.NoLoss, spec.Intact, spec.Live) }
 
 // rank orders runs by what they show: a fail, then one that is invalid and so keeps the
-// case from passing, then a limit. Equals go by damage, and last by whether the machine
+// case from passing, then a limit that counts. Equals go by damage, and last by whether the machine
 // could be to blame.
 func (j *Judged) rank() []int {
 	if j.severity() == harmless {

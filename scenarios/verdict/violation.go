@@ -34,7 +34,7 @@ type Excuse struct {
 	Unobserved []faults.Kind
 	// StagedBy is a step that made a state which only the model allows.
 	StagedBy string
-	// at is its place in the history.
+	// at is its place in the history, or the start if that is not known.
 	at int
 }
 
@@ -120,17 +120,18 @@ func (p Policy) excuses(run *Run) (excuses []*Excuse) {
 
 func unobservedState(run *Run, cuts []int) *Excuse {
 	losses := slices.DeleteFunc(slices.Clone(run.Crashes), func(c Crash) bool { return !c.lostPower() })
-	switch nth := slices.IndexFunc(losses, func(c Crash) bool { return len(c.Unobserved) > 0 }); {
-	case nth < 0:
+	nth := slices.IndexFunc(losses, func(c Crash) bool { return len(c.Unobserved) > 0 })
+	if nth < 0 {
 		return nil
-	case len(cuts) == 0:
-		return &Excuse{Unobserved: losses[nth].Unobserved, at: len(run.History)}
-	case len(cuts) != len(losses):
-		// Two in a row are one event, so any of them may be the one.
-		return &Excuse{Unobserved: losses[nth].Unobserved, at: cuts[0]}
-	default:
-		return &Excuse{Unobserved: losses[nth].Unobserved, at: cuts[nth]}
 	}
+	excuse := &Excuse{Unobserved: losses[nth].Unobserved}
+	if len(cuts) == len(losses) {
+		excuse.at = cuts[nth]
+	} else if len(cuts) > 0 {
+		// Two in a row are one event, so any of them may be the one.
+		excuse.at = cuts[0]
+	}
+	return excuse
 }
 
 func stagedState(run *Run, cuts []int) (first *Excuse) {

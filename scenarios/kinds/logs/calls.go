@@ -9,10 +9,9 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
-
 	"github.com/shipwreck/shipwreck/scenarios/kinds/store"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 type producerKey struct{ client, partition int }

@@ -7,9 +7,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/shipwreck/shipwreck/scenarios/spec"
-
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // ReusesInodes reports whether a step asks for a freed inode number.

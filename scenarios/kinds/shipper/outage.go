@@ -2,7 +2,6 @@ package shipper
 
 import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
-
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 )

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
-
 	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 

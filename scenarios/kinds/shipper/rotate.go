@@ -1,8 +1,6 @@
 package shipper
 
 import (
-	"github.com/spf13/afero"
-
 	"bytes"
 	"compress/gzip"
 	"os"
@@ -10,8 +8,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/spf13/afero"
 
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 )

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
-
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 )

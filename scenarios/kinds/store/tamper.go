@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
-
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 )

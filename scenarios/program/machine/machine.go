@@ -23,9 +23,8 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/mount"
-	"github.com/shipwreck/shipwreck/scenarios/verdict"
-
 	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // Profile is the only crash model under which a program is judged.

@@ -5,9 +5,8 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/scenarios/verdict"
-
 	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // A Plan is the choices of one run: before which of the program's calls a crash is

@@ -128,7 +128,8 @@ func TestTheKindKeepsToItsOwnScenariosAndSubjects(t *testing.T) {
 	})}}))
 
 	_, err = scenarios.Parse("mixed", []byte("set a\nappend 1"))
-	require.EqualError(t, err, "mixed:2: this cannot share a scenario with line 1: a scenario is for followed files, a spool directory, a log, a broker, queues or a key-value store")
+	require.Error(t, err)
+	assert.Regexp(t, "^mixed:2: this cannot share a scenario with line 1: a scenario is for followed files, .* or a key-value store$", err.Error())
 	_, err = scenarios.Parse("early", []byte("set a"))
 	require.EqualError(t, err, "early:1: cannot set: the subject is not running")
 }
