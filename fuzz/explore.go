@@ -176,7 +176,7 @@ func (e *explorer) explore(ctx context.Context, number int) error {
 
 // proved reports whether an outcome says anything of its subject.
 func proved(outcome *scenarios.Outcome) bool {
-	return outcome.Verdict != spec.Inconclusive && outcome.Owed > 0
+	return outcome.Verdict != spec.Inconclusive && outcome.Verdict != spec.Unsupported && outcome.Owed > 0
 }
 
 // pickKind favours followed files, to which the most can happen.

@@ -44,3 +44,9 @@ func TestAScenarioWhoseFaultNeverFiredIsNotCountedAsConclusive(t *testing.T) {
 	require.Positive(t, outcome.Owed)
 	assert.False(t, proved(outcome))
 }
+
+func TestOnlyAVerdictOnOwedRecordsProvesAnything(t *testing.T) {
+	for verdict, want := range map[spec.Verdict]bool{spec.Pass: true, spec.Limit: true, spec.Fail: true, spec.Inconclusive: false, spec.Unsupported: false} {
+		assert.Equal(t, want, proved(&scenarios.Outcome{Result: spec.Result{Verdict: verdict, Counts: spec.Counts{Owed: 1}}}), verdict)
+	}
+}

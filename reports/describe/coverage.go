@@ -20,8 +20,13 @@ func (c *clauses) add(applies bool, format string, values ...any) {
 // coverage says which crash states were enumerated, which were sampled, and what was not checked.
 func coverage(r verdict.Result) string {
 	var c clauses
-	sampled := r.Search == spec.Sample || r.Search == spec.SamplePowerLosses
-	switch r.Search {
+	search := r.Search
+	sampled := search == spec.Sample || search == spec.SamplePowerLosses
+	if sampled && r.Counted+r.Inconclusive == 1 {
+		// The search ended at its first run.
+		search, sampled = spec.NoSearch, false
+	}
+	switch search {
 	case spec.Sweep, spec.SweepKills:
 		c = append(c, sweep(r.Coverage))
 	case spec.Random:
@@ -54,7 +59,7 @@ func runs(n int) string {
 }
 
 func sample(t verdict.RunCounts) string {
-	text := fmt.Sprintf("%s, %d with one added before a call", runs(t.Counted), t.Added)
+	text := fmt.Sprintf("%d runs, %d with one added before a call", t.Counted, t.Added)
 	if t.Inconclusive > 0 {
 		text += fmt.Sprintf(", and %d more that proved nothing", t.Inconclusive)
 	}

@@ -26,7 +26,7 @@ func Result(r verdict.Result) spec.Result {
 		out.Reason, out.ReasonCode = Reason(r.Reason), string(r.Reason.Code)
 	}
 	if out.ControlFailed = r.Control != nil; out.ControlFailed && r.Control.Run != nil {
-		out.Cause = cause(r.Control.Run.Run)
+		out.Cause = lastOutput(r.Control.Run.Run)
 	}
 	if r.Run == nil {
 		return out
@@ -93,6 +93,11 @@ func cause(run *verdict.Run) (lines []string) {
 	if p.UnreadAnswer {
 		lines = append(lines, "it closed a connection with an answer unread, and that counts as a lost acknowledgement")
 	}
+	return append(lines, lastOutput(run)...)
+}
+
+func lastOutput(run *verdict.Run) (lines []string) {
+	p := &run.Process
 	if len(p.Complaints) > 0 {
 		lines = append(lines, "the sink complained: "+p.Complaints[0])
 	}
