@@ -4,4 +4,6 @@
 // A folder may come from anywhere. Names, log lines and error messages stay text in
 // every report, with control characters and invalid bytes escaped, and no path in it
 // is followed out of it.
+//
+// Its names may change from one release to the next.
 package reports

@@ -4,6 +4,8 @@
 //
 // A bug is either a wrapper in package subjects, or edits to the reference's source
 // that are compiled with `go build -overlay`. No source file is ever changed.
+//
+// Its names may change from one release to the next.
 package mutants
 
 import (

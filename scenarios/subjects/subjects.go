@@ -1,5 +1,7 @@
 // Package subjects holds the built-in subjects: the reference, its mutants, and
 // the manifests of other shippers and logs.
+//
+// Its names may change from one release to the next.
 package subjects
 
 import (

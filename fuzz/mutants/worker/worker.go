@@ -1,5 +1,7 @@
 // Package worker plays scenarios for one built-in subject. It is all that has to be
 // linked again for a mutant that changes the reference's source.
+//
+// Its names may change from one release to the next.
 package worker
 
 import (
