@@ -20,7 +20,8 @@ import (
 func runCatalog(t *testing.T, subj *subject.Subject, options scenarios.Options) []*scenarios.Outcome {
 	t.Helper()
 	if testing.Short() {
-		options.States = max(options.States/10, 1)
+		// A budget that is small already is kept, or a hostile disk would destroy nothing.
+		options.States = max(options.States/10, min(options.States, 20), 1)
 	}
 	selected := scenarios.Catalog()
 	if options.Profile != faults.Posix || testing.Short() {
