@@ -100,6 +100,9 @@ func (s *searcher[Plan]) shrink(ctx context.Context) error {
 		for _, run := range runs {
 			s.facts.Shrink(s.policy, run)
 		}
+		if !s.facts.WantsShrinking() {
+			break
+		}
 	}
 	return nil
 }

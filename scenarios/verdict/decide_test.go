@@ -196,6 +196,7 @@ var rules = map[string][]rule{
 	"shrinking": {
 		{name: "a smaller run must go as wrong", attempts: runs(run(lost, leaked, size(2))), smaller: runs(run(lost, size(1))), want: "fail no-loss releases"},
 		{name: "and may go wrong in more ways", attempts: runs(run(lost, size(2))), smaller: runs(run(lost, leaked, size(1))), want: "fail no-loss releases"},
+		{name: "a check that times out ends it", attempts: runs(run(lost, size(3))), smaller: runs(run(undecided), run(lost, leaked, size(1))), want: "fail no-loss"},
 		{name: "it must be smaller", attempts: runs(run(lost, size(2))), smaller: runs(run(lost, leaked, size(2))), want: "fail no-loss"},
 		{name: "a race's lesser violations come and go", policy: shipper, attempts: runs(run(lost, repeated, size(2))), smaller: runs(run(lost, size(1))), want: "fail no-loss"},
 		{name: "to lose less may leave no excuse", policy: logDriver, attempts: runs(run(unclaimedLoss)), smaller: runs(run(lost), run(unclaimedLoss)), want: "fail no-loss"},
@@ -232,8 +233,8 @@ func (r rule) decide() Result {
 			f.Vary(p, run)
 		}
 	}
-	if f.WantsShrinking() {
-		for _, run := range r.smaller {
+	for _, run := range r.smaller {
+		if f.WantsShrinking() {
 			f.Shrink(p, run)
 		}
 	}

@@ -39,8 +39,8 @@ type Facts struct {
 	histories hash.Hash
 	clean     map[[sha256.Size]byte]spec.Counts
 
-	sinceStall int
-	settled    bool
+	sinceStall              int
+	settled, shrinkTimedOut bool
 }
 
 // Coverage is how a backend searched.
@@ -183,7 +183,10 @@ func (f *Facts) WantsVariations(p Policy) bool {
 }
 
 // WantsShrinking reports whether the worst run has something to show in a smaller form.
-func (f *Facts) WantsShrinking() bool { return f.worst.counts() && len(f.worst.Violations) > 0 }
+// That ends at a check that times out, since hundreds more might take as long.
+func (f *Facts) WantsShrinking() bool {
+	return f.worst.counts() && len(f.worst.Violations) > 0 && f.worst.Checked.Undecided == nil && !f.shrinkTimedOut
+}
 
 // Shrink takes a run with less in it than the worst, and keeps it if it went as wrong, so
 // that what a report lists is what did the harm. To lose less may also do more harm, or
@@ -193,6 +196,7 @@ func (f *Facts) Shrink(p Policy, run *Run) {
 	if j.Invalid.is(CannotRun) {
 		f.note(j)
 	}
+	f.shrinkTimedOut = f.shrinkTimedOut || j.Checked.Undecided != nil
 	asWrong := !worst.Outranks(j) && !slices.ContainsFunc(worst.Violations, func(v Violation) bool {
 		// The lesser violations of a racy subject come and go.
 		return !j.has(v) && (!p.Racy || v.severity() == worst.severity())
