@@ -132,14 +132,16 @@ func (f *Facts) searchedTooLittle(p Policy) *Reason {
 // measure adds the figures, which have no say in the verdict.
 func (f *Facts) measure(p Policy, r *Result) {
 	events, searched := r.Run.Run.History, f.Coverage.Search != spec.NoSearch
-	sum := events.SHA256()
-	r.Violations, r.HistorySHA256 = slices.Clone(r.Run.Violations), sum[:]
+	r.Violations = slices.Clone(r.Run.Violations)
+	if searched && !p.Racy {
+		r.HistorySHA256 = f.histories.Sum(nil)
+	} else {
+		sum := events.SHA256()
+		r.HistorySHA256 = sum[:]
+	}
 	switch {
 	case !p.Racy:
 		r.CrashStates, r.Extents = r.First+r.Second, widen(slices.Clone(f.extents), r.Run)
-		if searched {
-			r.HistorySHA256 = f.histories.Sum(nil)
-		}
 		return
 	case r.Verdict == spec.Unsupported:
 	case searched:

@@ -12,7 +12,7 @@ import (
 )
 
 // Facts are what is known of a case. Of its runs they keep the few that can decide it, and
-// count the rest, so that a search of any length takes the same memory.
+// count the rest, so that a long search holds on to few histories.
 type Facts struct {
 	// Unsupported is what the case needs and cannot have.
 	Unsupported *Reason

@@ -27,7 +27,7 @@ type Judged struct {
 // Judge checks a run's history and weighs what it finds.
 func Judge(p Policy, run *Run) *Judged {
 	// What a subject says once it has broken the protocol is no finding.
-	if run.Invalid.isFinal() || run.Invalid.is(CannotRun) {
+	if run.Invalid.cutsShort() {
 		return &Judged{Run: run, Invalid: run.Invalid, Inconclusive: run.Invalid}
 	}
 	return p.judge(run, p.Checker.Check(run.History, run.Claims))
@@ -61,9 +61,7 @@ func (j *Judged) certain() bool {
 }
 
 // WantsRetry reports whether playing the same again might give a run that counts.
-func (j *Judged) WantsRetry() bool {
-	return !j.counts() && !j.Invalid.isFinal() && !j.Invalid.is(CannotRun)
-}
+func (j *Judged) WantsRetry() bool { return !j.counts() && !j.Invalid.cutsShort() }
 
 func (j *Judged) sinkMayBeAtFault() *Reason {
 	if p := &j.Run.Process; len(p.Complaints) > 0 && p.Death == nil && j.violates(spec.NoLoss, spec.Live) {

@@ -59,6 +59,10 @@ func (r *Reason) isFinal() bool {
 	return r != nil && (r.Code == NotRepeatable || r.Code == ProtocolBroken || r.Code == DriverExited || r.Code == DriverKilled)
 }
 
+// cutsShort reports whether the run was never played out, or not by the rules, so that there is
+// nothing to check and no use in trying again.
+func (r *Reason) cutsShort() bool { return r.isFinal() || r.is(CannotRun) }
+
 func (r *Reason) is(code Code) bool { return r != nil && r.Code == code }
 
 // Why a run or a case is inconclusive.

@@ -45,7 +45,8 @@ func (p Policy) weigh(run *Run, whole []check.Violation) []Violation {
 	if len(whole) == 0 && run.History.Index(history.Overdue) < 0 {
 		return nil
 	}
-	cuts, excuses := run.History.Indexes(history.PowerLost), p.excuses(run)
+	cuts := run.History.Indexes(history.PowerLost)
+	excuses := p.excuses(run, cuts)
 	var ends []int
 	if len(cuts) > 0 {
 		ends = cuts[:1:1]
@@ -107,8 +108,7 @@ func (e *Excuse) covers(clause spec.Clause) bool {
 	return len(e.Unobserved) > 0 || e.StagedBy != "" || clause != spec.Intact
 }
 
-func (p Policy) excuses(run *Run) (excuses []*Excuse) {
-	cuts := run.History.Indexes(history.PowerLost)
+func (p Policy) excuses(run *Run, cuts []int) (excuses []*Excuse) {
 	if p.UnsafeSectors && len(cuts) > 0 {
 		excuses = append(excuses, &Excuse{at: cuts[0]})
 	}
