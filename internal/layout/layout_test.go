@@ -21,7 +21,7 @@ var (
 	words = slices.Concat(text, []string{"scenarios/spec", "scenarios/subject", "scenarios/history"})
 
 	// Each layer has those below it.
-	policy      = slices.Concat(words, []string{"faults", "scenarios/check", "scenarios/verdict"})
+	policy      = slices.Concat(words, []string{"faults", "faults/crashtest/search", "scenarios/check", "scenarios/verdict"})
 	interpreter = slices.Concat(policy, []string{"scenarios/script", "scenarios/play"})
 	kinds       = slices.Concat(interpreter, []string{"scenarios/kinds"})
 	runner      = slices.Concat(kinds, []string{"scenarios/manifest", "scenarios/sim", "scenarios/program", "scenarios"})
@@ -34,6 +34,7 @@ var (
 		"faults/mount":      {"faults", "faults/internal/"},
 		"faults/process":    nil,
 		"faults/calibrate/": {"faults", "faults/calibrate/"},
+		"faults/crashtest/": slices.Concat(text, []string{"faults", "faults/mount", "faults/process", "faults/calibrate/seen", "faults/crashtest/"}),
 
 		"reference/feed":      nil,
 		"reference/internal/": {"reference/feed", "reference/internal/"},
@@ -48,7 +49,7 @@ var (
 		"scenarios/subject":  {"scenarios/spec"},
 		"scenarios/history":  {"scenarios/spec"},
 		"scenarios/check":    {"scenarios/spec", "scenarios/history"},
-		"scenarios/verdict":  {"faults", "scenarios/spec", "scenarios/history", "scenarios/check"},
+		"scenarios/verdict":  {"faults", "faults/crashtest/search", "scenarios/spec", "scenarios/history", "scenarios/check"},
 		"scenarios/script":   slices.Concat(text, []string{"faults", "scenarios/spec"}),
 		"scenarios/play":     interpreter,
 		"scenarios/kinds/":   slices.Concat(interpreter, []string{"scenarios/kinds/"}),
@@ -57,7 +58,7 @@ var (
 		"scenarios/manifest": slices.Concat(words, []string{"scenarios/sink"}),
 		"scenarios/sim":      kinds,
 		"scenarios/program/": slices.Concat(kinds, []string{
-			"faults/mount", "faults/process", "faults/calibrate/seen", "scenarios/kinds/shipper", "scenarios/kinds/store",
+			"faults/mount", "faults/process", "faults/calibrate/seen", "faults/crashtest/", "scenarios/kinds/shipper", "scenarios/kinds/store",
 			"scenarios/manifest", "scenarios/sink", "scenarios/driver", "scenarios/program/",
 		}),
 		"scenarios":                   slices.Concat(runner, []string{"reports/describe"}),
