@@ -15,7 +15,7 @@ import (
 func init() {
 	vfs.Attach = func(process afero.Fs, opts vfs.Options) vfs.Process {
 		p := process.(*FS)
-		p.privileged, p.withdrawn = p.privileged || opts.Root, opts.Withdrawn
+		p.privileged, p.admit = p.privileged || opts.Root, opts.Admit
 		return byInode{p}
 	}
 }

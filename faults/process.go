@@ -40,8 +40,8 @@ type FS struct {
 	disk *Disk
 	opts ProcessOptions
 	dead atomic.Bool
-	// withdrawn is set only for a process that stands for a kernel's callers.
-	withdrawn func() bool
+	// admit is set only for a process that stands for a kernel's callers.
+	admit func(vfs.Call) error
 	// The disk's lock guards the rest.
 	walker
 	files []*File
@@ -108,8 +108,10 @@ func (p *FS) run(call Call, body func() error) error {
 	if mutates && p.opts.Before != nil && !p.Dead() {
 		p.opts.Before(call)
 	}
-	if p.withdrawn != nil && p.withdrawn() {
-		return vfs.ErrWithdrawn
+	if p.admit != nil {
+		if err := p.admit(vfs.Call{Op: uint8(call.Op), Path: call.Path, NewPath: call.NewPath, Mutates: mutates}); err != nil {
+			return err
+		}
 	}
 	p.disk.mu.Lock()
 	defer p.disk.mu.Unlock()

@@ -7,6 +7,9 @@ import "sync"
 type Recording struct {
 	// Points are in order: one before each mutating call, and a last one at the end.
 	Points []Point
+	// Read holds each path at which the program read a file, as [Call.Path] spells it at
+	// that moment. Only a mount fills it, and counts the first touch of a mapped page too.
+	Read map[string]bool
 }
 
 // A Point is one moment of a [Recording].

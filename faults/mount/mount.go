@@ -21,6 +21,17 @@ type Options struct {
 	Programs faults.ProcessOptions
 }
 
+// The limits of a recording, which is held in memory.
+const (
+	// MaxCalls is the most mutating calls.
+	MaxCalls = 120_000
+	// MaxBytes is the most bytes written, overwritten ones included.
+	MaxBytes = 1280 << 20
+)
+
+// ErrTooLong is wrapped by the error of a recording that passed a limit.
+var ErrTooLong = errors.New("the run is too long to record")
+
 // Files is the workload's view of a mount. It takes real absolute paths and goes
 // through the kernel, so that inotify fires. No hook, rule, permission or
 // capacity applies to it, its umask is 022, and its inode numbers start from the

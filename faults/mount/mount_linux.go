@@ -91,6 +91,33 @@ func (m *Mount) PowerLoss(kill func(), boot func(*faults.Crash) *faults.Disk) er
 	return m.server.reboot(disk)
 }
 
+// Swap serves another disk, on the same device and inode numbers. No page, name or
+// lock of the last one carries over, and a recording ends unread. Whatever a program
+// still has open or mapped stays dead, and never reaches either disk.
+func (m *Mount) Swap(disk *faults.Disk) error {
+	m.changing.Lock()
+	defer m.changing.Unlock()
+	m.helper.mu.Lock()
+	defer m.helper.mu.Unlock()
+	return m.server.reboot(disk)
+}
+
+// Record begins a recording of the programs' calls on the disk being served. mark is as
+// for [faults.Recorder.Start], and must not use the mount.
+//
+// The channel is closed when the recording passes [MaxCalls] or [MaxBytes]. It is then
+// dropped, and all mutating calls fail with EIO until [Mount.StopRecording].
+func (m *Mount) Record(mark func() int) (tooLong <-chan struct{}) { return m.server.record(mark) }
+
+// StopRecording takes the last point and returns the recording, which is empty if none
+// was begun. If it passed a limit, the error wraps [ErrTooLong] and names the limit.
+func (m *Mount) StopRecording() (faults.Recording, error) { return m.server.stopRecording() }
+
+// Sync does what a program's sync(2) or syncfs(2) would, which the kernel does not pass
+// on: it makes everything durable, stores to shared mappings included. In a recording it
+// is a point, whose next call is a sync of "/". A frozen mount does nothing, and says so.
+func (m *Mount) Sync() (done bool) { return m.server.sync() }
+
 // NewDevice mounts the disk again, under a device number that it has not had.
 // No program may be running. The workload's open files carry over, unless they
 // have been deleted.

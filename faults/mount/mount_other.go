@@ -27,6 +27,18 @@ func (*Mount) Kill(func()) error { return errNotLinux }
 // PowerLoss needs Linux.
 func (*Mount) PowerLoss(func(), func(*faults.Crash) *faults.Disk) error { return errNotLinux }
 
+// Swap needs Linux.
+func (*Mount) Swap(*faults.Disk) error { return errNotLinux }
+
+// Record needs Linux.
+func (*Mount) Record(func() int) (tooLong <-chan struct{}) { return nil }
+
+// StopRecording needs Linux.
+func (*Mount) StopRecording() (faults.Recording, error) { return faults.Recording{}, errNotLinux }
+
+// Sync needs Linux.
+func (*Mount) Sync() (done bool) { return false }
+
 // NewDevice needs Linux.
 func (*Mount) NewDevice() error { return errNotLinux }
 

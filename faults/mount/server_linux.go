@@ -40,6 +40,8 @@ type server struct {
 	current *request
 	queued  sync.Cond
 	freezer
+	// recording is nil while there is none.
+	recording *recording
 }
 
 func newServer(disk *faults.Disk, programs faults.ProcessOptions, workload int) *server {
@@ -63,16 +65,20 @@ func (s *server) attach(disk *faults.Disk) {
 	s.handler.end()
 	opts := s.programs
 	opts.Before, opts.BeforeAny = s.unlocked(opts.Before), s.unlocked(opts.BeforeAny)
-	var withdrawn func() bool
-	if s.hooked() {
-		withdrawn = func() bool { return s.current.withdrawn }
-	}
-	s.disk = disk
+	s.disk, s.recording = disk, nil
 	s.handler.begin(
 		// The kernel admits only the user who mounted, so all callers are root or none is.
-		vfs.Attach(disk.Process(opts), vfs.Options{Root: os.Geteuid() == 0, Withdrawn: withdrawn}),
+		vfs.Attach(disk.Process(opts), vfs.Options{Root: os.Geteuid() == 0, Admit: s.admit}),
 		vfs.Attach(disk.Process(faults.ProcessOptions{Exempt: true}), vfs.Options{}),
 	)
+}
+
+// admit has the last word on a program's call, after its hooks.
+func (s *server) admit(call vfs.Call) error {
+	if s.current != nil && s.current.withdrawn {
+		return vfs.ErrWithdrawn
+	}
+	return s.recording.admit(call)
 }
 
 // unlocked lets a hook freeze the mount and use the workload's files.
@@ -187,6 +193,9 @@ func (s *server) serveProgram(r *request, space *[]byte) {
 	if errno := s.retries.repeatedError(r); errno != 0 {
 		r.send(r.failure(errno))
 		return
+	}
+	if r.Opcode == opWrite {
+		s.recording.count(argument[fuse.WriteIn](r.message).Size)
 	}
 	if reply := r.answer(space); !r.withdrawn {
 		s.retries.note(r, errnoOf(reply), s.handler.isOpen)

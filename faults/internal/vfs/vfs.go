@@ -24,9 +24,16 @@ var Attach func(process afero.Fs, opts Options) Process
 type Options struct {
 	// Root frees the process from permission bits, but not from rules.
 	Root bool
-	// Withdrawn is asked after a call's hooks have run. If it says yes, the call
-	// does nothing and fails with [ErrWithdrawn].
-	Withdrawn func() bool
+	// Admit is asked after a call's hooks have run, with no lock held. If it returns an
+	// error, the call does nothing and fails with that.
+	Admit func(Call) error
+}
+
+// A Call is a faults.Call, which this package cannot import.
+type Call struct {
+	Op            uint8
+	Path, NewPath string
+	Mutates       bool
 }
 
 // ErrWithdrawn is the error of a call that never happened.
