@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -27,6 +28,13 @@ type AnswerLimit struct{ appended atomic.Int64 }
 // recordOverhead is what a record counts for besides its bytes.
 const recordOverhead = 64
 
+// Add makes room for records that the log has been given.
+func (r *AnswerLimit) Add(records [][]byte) {
+	for _, record := range records {
+		r.appended.Add(int64(len(record) + recordOverhead))
+	}
+}
+
 // size leaves room for a log that repeats records or invents some, which is for the
 // checker to find.
 func (r *AnswerLimit) size() int {
@@ -45,6 +53,8 @@ type Client struct {
 
 	mu       sync.Mutex
 	greeted  bool
+	reopens  bool
+	answered int
 	lastID   uint64
 	inFlight map[uint64]*request
 	// lastProgress is when a call last ended, or the first of those now in flight began.
@@ -78,8 +88,8 @@ func (c *Client) Append(records [][]byte) (uint64, error) {
 	var arguments []byte
 	for _, record := range records {
 		arguments = appendRecord(arguments, record)
-		c.limit.appended.Add(int64(len(record) + recordOverhead))
 	}
+	c.limit.Add(records)
 	r := c.call("append", arguments)
 	return r.offset, r.err
 }
@@ -93,8 +103,23 @@ func (c *Client) Read(from uint64) (offsets []uint64, records [][]byte, err erro
 // Trim lets the log drop the records before an offset.
 func (c *Client) Trim(before uint64) error { return c.call("trim", fmt.Append(nil, " ", before)).err }
 
-// Close is a clean stop, and the last call.
+// Close is a clean stop. It is the last call, unless the driver [Client.Reopens].
 func (c *Client) Close() error { return c.call("close", nil).err }
+
+// Reopens reports whether the driver has said that Open may follow Close.
+func (c *Client) Reopens() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.reopens
+}
+
+// Answered counts the appends, reads and trims that have ended. more is false once no call can
+// be answered any longer.
+func (c *Client) Answered() (calls int, more bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.answered, c.ended == nil
+}
 
 // ProtocolError is the mistake that ended the client, or nil.
 func (c *Client) ProtocolError() *ProtocolError {
@@ -162,7 +187,9 @@ func (c *Client) end(why error) {
 func (c *Client) finish(id uint64, err error) {
 	r := c.inFlight[id]
 	delete(c.inFlight, id)
-	r.err, c.lastProgress = err, time.Now()
+	if r.err, c.lastProgress = err, time.Now(); r.verb != "open" && r.verb != "close" {
+		c.answered++
+	}
 	close(r.done)
 }
 
@@ -198,12 +225,13 @@ const useStderr = "anything else belongs on standard error"
 
 func (c *Client) checkGreeting(line []byte) {
 	switch words := bytes.Fields(line); {
-	case len(words) != 2 || string(words[0]) != protocol:
+	case len(words) < 2 || string(words[0]) != protocol:
 		c.end(&ProtocolError{fmt.Sprintf("began with %.80q, and not %q; %s", line, greeting, useStderr)})
 	case string(words[1]) != version:
 		c.end(&ProtocolError{fmt.Sprintf("speaks version %.20q of the protocol, and this shipwreck speaks version %s", words[1], version)})
 	default:
-		c.greeted = true
+		// An option that is not known here only goes unused.
+		c.greeted, c.reopens = true, slices.ContainsFunc(words[2:], func(word []byte) bool { return string(word) == reopens })
 	}
 }
 

@@ -217,3 +217,77 @@ func TestServeNamesABadRequest(t *testing.T) {
 		assert.Equal(t, strings.HasPrefix(requests, "1 open"), log.closed, requests)
 	}
 }
+
+func TestServeOffersToReopenOnlyToACallerThatKnowsOfIt(t *testing.T) {
+	for options, want := range map[string]bool{"": false, "other " + driver.Options: true} {
+		t.Setenv(driver.OptionsVariable, options)
+		client := served(t, &memoryLog{})
+		assert.Equal(t, want, client.Reopens())
+		_, _, err := client.Read(0)
+		require.NoError(t, errors.Join(err, client.Close(), client.Open()))
+		answered, more := client.Answered()
+		assert.Equal(t, 1, answered)
+		assert.True(t, more)
+	}
+}
+
+// sliceEntries hold "own" where a library's caller has written an entry for itself.
+type sliceEntries struct {
+	dropped uint64
+	held    [][]byte
+}
+
+func (e *sliceEntries) FirstIndex() (uint64, error) {
+	return min(e.dropped+1, uint64(len(e.held))), nil
+}
+func (e *sliceEntries) LastIndex() (uint64, error) { return uint64(len(e.held)), nil }
+func (*sliceEntries) Close() error                 { return nil }
+
+func (e *sliceEntries) Get(index uint64) ([]byte, error) {
+	if string(e.held[index-1]) == "own" {
+		return nil, driver.ErrNoRecord
+	}
+	return e.held[index-1], nil
+}
+
+func (e *sliceEntries) Store(_ uint64, records [][]byte) error {
+	e.held = append(e.held, records...)
+	return nil
+}
+
+func (e *sliceEntries) Drop(_, end uint64) error {
+	e.dropped = end - 1
+	return nil
+}
+
+func TestIndexedNumbersFromOneAndKeepsTheLastEntry(t *testing.T) {
+	log := driver.Indexed(&sliceEntries{})
+	offsetsFrom := func(from uint64) []uint64 {
+		offsets, _, err := log.Read(from)
+		require.NoError(t, err)
+		return offsets
+	}
+	require.NoError(t, log.Trim(5))
+	assert.Empty(t, offsetsFrom(0))
+	first, err := log.Append([][]byte{[]byte("a"), []byte("own"), []byte("b"), []byte("c")})
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, first)
+	assert.Equal(t, []uint64{1, 3, 4}, offsetsFrom(0))
+	assert.Equal(t, []uint64{4}, offsetsFrom(4))
+	require.NoError(t, log.Trim(99))
+	assert.Equal(t, []uint64{4}, offsetsFrom(0))
+}
+
+type unevenLog struct{ memoryLog }
+
+func (*unevenLog) Read(uint64) ([]uint64, [][]byte, error) { return nil, [][]byte{{1}}, nil }
+
+func TestRecordsWithoutOffsetsAreTheDriversMistake(t *testing.T) {
+	client := connect(t, func(requests io.Reader, answers io.Writer) {
+		_ = driver.Serve(requests, answers, func() (driver.Log, error) { return &unevenLog{}, nil })
+	})
+	require.NoError(t, client.Open())
+	_, _, err := client.Read(0)
+	require.ErrorContains(t, err, "0 offsets for 1 records")
+	assert.NotNil(t, client.ProtocolError())
+}

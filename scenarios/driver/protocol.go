@@ -1,6 +1,9 @@
-// Package driver is the line protocol through which shipwreck drives a write-ahead
-// log in any language. The driver reads requests on standard input and answers on
-// standard output:
+// Package driver lets shipwreck test a write-ahead log that is written in Go, as a program on
+// a simulated disk. Implement [Log], or [Entries] for a library whose caller numbers the
+// entries, and call [Main]. The package imports only the standard library.
+//
+// Behind that is a line protocol, which a driver in any language can speak. The driver reads
+// requests on standard input and answers on standard output:
 //
 //	< shipwreck-log 1
 //	> 1 open
@@ -20,11 +23,10 @@
 // Several requests may be in flight, and their answers may come in any order.
 // docs/testing-a-log.md is the manual.
 //
-// [Client] is shipwreck's side, and [Serve] is that of a driver in Go. A client bounds how
+// [Main], [Serve], [Log], [Indexed], [Entries] and [ErrNoRecord] are promised. The other names
+// are shipwreck's side, and may change from one release to the next: a [Client] bounds how
 // much a driver may write and how long it may be silent, and reports a mistake in the
 // protocol apart from an error of the log.
-//
-// Its names may change from one release to the next.
 package driver
 
 import (
@@ -36,11 +38,20 @@ import (
 	"strconv"
 )
 
-// A driver's first line is the name of the protocol and its version.
+// A driver's first line is the name of the protocol and its version, and then any options.
 const (
 	protocol = "shipwreck-log"
 	version  = "1"
 	greeting = protocol + " " + version
+	// reopens is the option of a driver that takes another open after close.
+	reopens = "reopens"
+)
+
+// OptionsVariable names the environment variable that lists the words which may follow the
+// greeting, and Options is its value. A caller that does not set it may know of none.
+const (
+	OptionsVariable = "SHIPWRECK_LOG_OPTIONS"
+	Options         = reopens
 )
 
 func appendRecord(line, record []byte) []byte { return hex.AppendEncode(append(line, " x"...), record) }

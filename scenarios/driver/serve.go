@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -20,6 +22,8 @@ type Log interface {
 	Read(from uint64) (offsets []uint64, records [][]byte, err error)
 	// Trim lets the log drop records before an offset.
 	Trim(before uint64) error
+	// Close stops the log's background work and lets go of its files. The same process may
+	// then open a log at the same path, on another disk.
 	Close() error
 }
 
@@ -36,11 +40,32 @@ type server struct {
 	failure error
 }
 
-// Serve is the driver's side. It returns when the requests end, or at one that is
-// malformed, and closes the log if that is still open.
+// Main is the whole of a driver's main function. It serves, on standard input and output, the
+// log in the directory that is the program's only argument, and exits if that goes wrong.
+func Main(open func(dir string) (Log, error)) {
+	err := fmt.Errorf("usage: %s DIR", os.Args[0])
+	if len(os.Args) == 2 {
+		// What the log prints must not be taken for an answer.
+		answers := os.Stdout
+		os.Stdout = os.Stderr
+		err = Serve(os.Stdin, answers, func() (Log, error) { return open(os.Args[1]) })
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(2)
+	}
+}
+
+// Serve answers requests. It returns when they end, or at one that is malformed, and closes
+// the log if that is still open. open creates or recovers the log. It is called again after
+// each Close, and must take all that it knows from the files.
 func Serve(requests io.Reader, answers io.Writer, open func() (Log, error)) error {
 	s := &server{open: open, answers: answers}
-	s.write([]byte(greeting + "\n"))
+	first := greeting
+	if slices.Contains(strings.Fields(os.Getenv(OptionsVariable)), reopens) {
+		first += " " + reopens
+	}
+	s.write([]byte(first + "\n"))
 	// The last request may lack its line feed, as when it is typed into printf.
 	err := s.serve(bufio.NewReader(io.MultiReader(requests, strings.NewReader("\n"))))
 	if s.calls.Wait(); s.log != nil {
@@ -119,6 +144,11 @@ func (s *server) beginAppend(id uint64, words [][]byte) (err error) {
 
 func (s *server) read(id uint64, log Log, from uint64) {
 	offsets, records, err := log.Read(from)
+	if len(offsets) != len(records) {
+		// This is the driver's mistake, so it must not be answered as an error of the log.
+		s.write(fmt.Appendf(nil, "Read returned %d offsets for %d records\n", len(offsets), len(records)))
+		return
+	}
 	var lines []byte
 	for i, record := range records {
 		lines = append(appendRecord(fmt.Appendf(lines, "%d record %d", id, offsets[i]), record), '\n')

@@ -35,7 +35,7 @@ func main() {
 		if err := e.open(); err != nil {
 			return nil, err
 		}
-		return &serve.Indexed{Entries: e}, e.elect()
+		return driver.Indexed(e), e.elect()
 	})
 }
 

@@ -17,7 +17,7 @@ func main() {
 			return nil, err
 		}
 		e := entries{log}
-		return &serve.Indexed{Entries: e}, e.becomeLeader()
+		return driver.Indexed(e), e.becomeLeader()
 	})
 }
 
@@ -37,7 +37,7 @@ func (e entries) Get(index uint64) ([]byte, error) {
 	var entry raft.Log
 	err := e.GetLog(index, &entry)
 	if err == nil && entry.Type == raft.LogNoop {
-		return nil, serve.ErrNoRecord
+		return nil, driver.ErrNoRecord
 	}
 	return entry.Data, err
 }

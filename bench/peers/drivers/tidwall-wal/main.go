@@ -18,7 +18,7 @@ func main() {
 			return nil, err
 		}
 		// Open may have read entries that were never synced, and leaves that to its caller.
-		return &serve.Indexed{Entries: entries{log}}, log.Sync()
+		return driver.Indexed(entries{log}), log.Sync()
 	})
 }
 

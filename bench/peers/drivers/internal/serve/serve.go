@@ -19,10 +19,7 @@ const SegmentBytes = 1 << 10
 // Main serves the log in the directory that the command line names, or prints the
 // version of the library's module.
 func Main(module string, open func(dir string) (driver.Log, error)) {
-	if len(os.Args) != 2 {
-		log.Fatalf("usage: %s DIR|-version", os.Args[0])
-	}
-	if os.Args[1] == "-version" {
+	if len(os.Args) == 2 && os.Args[1] == "-version" {
 		version := modules.Version(module)
 		if version == "" {
 			log.Fatalf("this build does not say which %s it has", module)
@@ -30,12 +27,10 @@ func Main(module string, open func(dir string) (driver.Log, error)) {
 		fmt.Println(version)
 		return
 	}
-	if err := driver.Serve(os.Stdin, os.Stdout, func() (driver.Log, error) {
-		opened, err := open(os.Args[1])
+	driver.Main(func(dir string) (driver.Log, error) {
+		opened, err := open(dir)
 		return &failStop{log: opened}, err
-	}); err != nil {
-		log.Fatal(err)
-	}
+	})
 }
 
 // A failStop makes no further call to a log after a failed write, not even Close.

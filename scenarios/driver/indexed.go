@@ -1,4 +1,4 @@
-package serve
+package driver
 
 import (
 	"errors"
@@ -18,18 +18,21 @@ type Entries interface {
 	Store(first uint64, records [][]byte) error
 	// Drop removes the entries from the first to just before end. One always remains.
 	Drop(first, end uint64) error
+	// Close is as in [Log].
 	Close() error
 }
 
-// Indexed is a log over [Entries]. It makes one call at a time, since the next index
-// depends on the last write.
-type Indexed struct {
+// Indexed returns a log whose offsets are the indexes of the entries. It makes one call at a
+// time, since the next index depends on the last write.
+func Indexed(entries Entries) Log { return &indexed{Entries: entries} }
+
+type indexed struct {
 	Entries
 	mu sync.Mutex
 }
 
 // Append stores a batch after the last entry.
-func (l *Indexed) Append(records [][]byte) (uint64, error) {
+func (l *indexed) Append(records [][]byte) (uint64, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	last, err := l.LastIndex()
@@ -39,7 +42,7 @@ func (l *Indexed) Append(records [][]byte) (uint64, error) {
 	return last + 1, l.Store(last+1, records)
 }
 
-func (l *Indexed) bounds() (first, last uint64, err error) {
+func (l *indexed) bounds() (first, last uint64, err error) {
 	if first, err = l.FirstIndex(); err == nil {
 		last, err = l.LastIndex()
 	}
@@ -47,7 +50,7 @@ func (l *Indexed) bounds() (first, last uint64, err error) {
 }
 
 // Read gets one entry after another.
-func (l *Indexed) Read(from uint64) (offsets []uint64, records [][]byte, err error) {
+func (l *indexed) Read(from uint64) (offsets []uint64, records [][]byte, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	first, last, err := l.bounds()
@@ -63,7 +66,7 @@ func (l *Indexed) Read(from uint64) (offsets []uint64, records [][]byte, err err
 }
 
 // Trim keeps the last entry, from which the next index is known.
-func (l *Indexed) Trim(before uint64) error {
+func (l *indexed) Trim(before uint64) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	first, last, err := l.bounds()
