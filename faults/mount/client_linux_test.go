@@ -40,7 +40,7 @@ func TestMain(m *testing.M) {
 	syscall.Exit(0)
 }
 
-func clientIn(t *testing.T, dir string) *child {
+func clientIn(t testing.TB, dir string) *child {
 	t.Helper()
 	// A signal makes the kernel begin a page fault afresh, and so outlast an error that fires once.
 	env := append(os.Environ(), "GODEBUG=asyncpreemptoff=1")
@@ -167,6 +167,8 @@ func (p client) call(verb string, a []string) (string, error) {
 		return "", unix.Msync(p.maps[a[0]], unix.MS_SYNC)
 	case "munmap":
 		return "", unix.Munmap(p.maps[a[0]])
+	case "recover":
+		return "", recoverStore(a[0])
 	case "example":
 		Example()
 		return "", nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"strings"
@@ -28,19 +29,20 @@ func mountDevice(source, dir string) (int, error) {
 		return 0, fmt.Errorf("opening %s: %w; run as root, or have root give the device its usual mode, 0666", devicePath, err)
 	case err != nil:
 		return 0, fmt.Errorf("opening %s: %w; as root: modprobe fuse, or give the container that device", devicePath, err)
-	case os.Geteuid() != 0:
-		unix.Close(fd)
-		return mountAsUser(source, dir)
 	}
-	options := fmt.Sprintf("fd=%d,rootmode=%o,user_id=0,group_id=%d", fd, unix.S_IFDIR, os.Getegid())
+	// Only the kernel knows whether this process's capabilities cover its mount namespace.
+	options := fmt.Sprintf("fd=%d,rootmode=%o,user_id=%d,group_id=%d", fd, unix.S_IFDIR, os.Geteuid(), os.Getegid())
 	if err = unix.Mount(source, dir, "fuse.shipwreck", unix.MS_NOSUID|unix.MS_NODEV, options); err == nil {
 		return fd, nil
 	}
 	unix.Close(fd)
-	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) {
-		return 0, fmt.Errorf("mounting %s: %w; a container needs CAP_SYS_ADMIN, and a security profile that allows mounts", dir, err)
+	switch {
+	case !errors.Is(err, fs.ErrPermission):
+		return 0, fmt.Errorf("mounting %s: %w", dir, err)
+	case os.Geteuid() != 0:
+		return mountAsUser(source, dir)
 	}
-	return 0, fmt.Errorf("mounting %s: %w", dir, err)
+	return 0, fmt.Errorf("mounting %s: %w; a container needs CAP_SYS_ADMIN, and a security profile that allows mounts", dir, err)
 }
 
 func mountAsUser(source, dir string) (int, error) {
@@ -79,16 +81,21 @@ func unmount(source string) error {
 		return err
 	}
 	dir, err := findMount(string(table), source)
-	switch {
-	case dir == "":
+	if dir == "" {
 		return err
-	case os.Geteuid() != 0:
+	}
+	const detach = unix.MNT_DETACH | unix.UMOUNT_NOFOLLOW
+	if err = unix.Unmount(dir, detach|unix.MNT_FORCE); errors.Is(err, unix.EPERM) {
+		// Older kernels let nobody in a user namespace use force.
+		err = unix.Unmount(dir, detach)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0:
 		return fusermount(nil, "-uz", "--", dir)
 	}
-	if err := unix.Unmount(dir, unix.MNT_FORCE|unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW); err != nil {
-		return fmt.Errorf("unmounting %s: %w", dir, err)
-	}
-	return nil
+	return fmt.Errorf("unmounting %s: %w", dir, err)
 }
 
 // findMount returns where source is mounted now, which follows renames, or "".

@@ -30,12 +30,12 @@ func need(tb testing.TB, err error) {
 // A rig is an ext4 disk on a mount.
 type rig struct {
 	*mount.Mount
-	t    *testing.T
+	t    testing.TB
 	dir  string
 	disk *faults.Disk
 }
 
-func newRig(t *testing.T, programs faults.ProcessOptions) *rig {
+func newRig(t testing.TB, programs faults.ProcessOptions) *rig {
 	t.Helper()
 	need(t, mount.Available())
 	r := &rig{t: t, dir: t.TempDir(), disk: faults.New(faults.Options{Profile: faults.Ext4, Now: time.Now})}
@@ -82,13 +82,13 @@ func (r *rig) cut(kill func()) {
 
 // A child is a program that answers lines with lines.
 type child struct {
-	t   *testing.T
+	t   testing.TB
 	cmd *exec.Cmd
 	in  io.WriteCloser
 	out *bufio.Reader
 }
 
-func start(t *testing.T, cmd *exec.Cmd) *child {
+func start(t testing.TB, cmd *exec.Cmd) *child {
 	t.Helper()
 	in, err := cmd.StdinPipe()
 	require.NoError(t, err)
