@@ -1,0 +1,148 @@
+// Package keep judges crash states for a command that comes with no check of its own.
+//
+// A state is bad if data that was there before the command is gone, under every name, and what
+// takes its place in the finished run is not there whole. Old data is still there if any file
+// holds it or begins with it. What takes the place of an old file is the first of these:
+//
+//   - The final content of its path, or of its inode, unless that is empty.
+//   - The data itself, if the finished run still has it, as after mv. Other old data that ends up
+//     at its path, as when two files are swapped, then does not take its place.
+//   - If the command read it, the files that the command wrote with a like name (a.gz for a).
+//   - If the command read it, the files that were finished last before it went (tar and then rm).
+//
+// A file with none of these was removed or emptied on purpose. A replacement counts under any
+// name, so a whole temporary file will do. A symbolic link's data is its target, and a directory
+// has none. The rule knows no format: a store that repairs its files needs a check that opens it.
+//
+// States are compared by digest, and no bytes are copied. [Wrecks] serves a user's own check, by
+// showing whether it can fail at all. Its names may change from one release to the next.
+package keep
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shipwreck/shipwreck/faults"
+)
+
+// A Check judges the crash states of one recording. It is safe for concurrent use.
+type Check struct {
+	owed     []*oldFile
+	old      int
+	replaced int
+}
+
+// An oldFile had data before the command ran.
+type oldFile struct {
+	file
+	// links are all its paths.
+	links []string
+	// Any one of the replacements will do in its place.
+	replacements []*replacement
+}
+
+// A replacement is files of the finished run that together take an old file's place.
+type replacement struct{ files []file }
+
+// New works out what each old file may turn into. read holds the paths on the disk that the
+// command read. The recording's first point is the set-up, and its last the finished run.
+func New(recording faults.Recording, read map[string]bool) *Check {
+	c := &Check{}
+	if len(recording.Points) == 0 {
+		return c
+	}
+	r := newRun(recording, read)
+	var vanished []*oldFile
+	for _, old := range r.oldFiles() {
+		c.old++
+		kept := r.after.holds(old.file)
+		old.replacements = r.inPlaceOf(old, kept)
+		switch {
+		case kept || len(old.replacements) > 0:
+			c.owed = append(c.owed, old)
+			if r.disturbed(old) {
+				c.replaced++
+			}
+		case r.read[old.Identity] && old.Mode.IsRegular():
+			vanished = append(vanished, old)
+		}
+	}
+	r.findSuccessors(vanished)
+	for _, old := range vanished {
+		if len(old.replacements) > 0 {
+			c.owed = append(c.owed, old)
+			c.replaced++
+		}
+	}
+	return c
+}
+
+// Owed counts the files that had data before the command ran.
+func (c *Check) Owed() int { return c.old }
+
+// Replaced counts the old files that the command rewrote, moved or turned into others.
+func (c *Check) Replaced() int { return c.replaced }
+
+// Judge returns one line about the first old file that is lost, or nothing if none is. Names in it
+// are quoted if they need to be, and lack their first directory, which is the command's own.
+func (c *Check) Judge(disk *faults.Disk) (failure string) {
+	state := &state{Crash: disk.Crash()}
+	// Thousands of old files may share one archive, or thousands of pieces.
+	verdicts := map[*replacement]bool{}
+	whole := func(r *replacement) bool {
+		if _, known := verdicts[r]; !known {
+			verdicts[r] = state.missing(r) < 0
+		}
+		return verdicts[r]
+	}
+	for _, old := range c.owed {
+		// The first two tests answer for nearly every file, without a walk of the state.
+		if state.holdsInPlace(old.file) || slices.ContainsFunc(old.replacements, whole) || state.holds(old.file) {
+			continue
+		}
+		lost := fmt.Sprintf("the old data of %s (%s) is gone", shown(old.path), bytesIn(old.Data))
+		if len(old.replacements) == 0 {
+			return lost + ", and " + state.describe(old.file)
+		}
+		r := old.replacements[0]
+		return lost + ", and " + state.describe(r.files[state.missing(r)])
+	}
+	return ""
+}
+
+// describe says what the state has where it should have want.
+func (s *state) describe(want file) string {
+	name := shown(want.path)
+	got, found := s.File(want.path)
+	switch size := got.Data.Size(); {
+	case !found:
+		return name + " is missing"
+	case got.Mode.Type() != want.Mode.Type():
+		return name + " is another kind of file"
+	case size == 0:
+		return name + " is empty"
+	case want.Data.HasPrefix(got.Data):
+		return fmt.Sprintf("%s has only %d of its %s", name, size, bytesIn(want.Data))
+	case size == want.Data.Size():
+		return name + " has the right size and the wrong bytes"
+	}
+	return fmt.Sprintf("%s has %s that differ from the %d it should have", name, bytesIn(got.Data), want.Data.Size())
+}
+
+func bytesIn(data faults.Data) string {
+	if data.Size() == 1 {
+		return "1 byte"
+	}
+	return fmt.Sprintf("%d bytes", data.Size())
+}
+
+func shown(name string) string {
+	if _, inside, ok := strings.Cut(name[1:], "/"); ok {
+		name = inside
+	}
+	if quoted := fmt.Sprintf("%q", name); len(quoted) != len(name)+2 {
+		return quoted
+	}
+	return name
+}

@@ -1,0 +1,161 @@
+package keep
+
+import (
+	"cmp"
+	"iter"
+	"path"
+	"slices"
+	"sort"
+	"strings"
+)
+
+// minorShare is how many times smaller than the largest candidate a file is when it is taken for
+// a log or a checksum, and not for the data.
+const minorShare = 8
+
+// A newFile holds bytes that the command made.
+type newFile struct {
+	file
+	// finished is the first point at which it had them all.
+	finished int
+}
+
+// findSuccessors gives replacements to files that the command read and then removed or emptied.
+func (r *run) findSuccessors(vanished []*oldFile) {
+	if len(vanished) == 0 {
+		return
+	}
+	written := r.newFiles()
+	alike := byLikeness(vanished, written)
+	went := map[*oldFile]int{}
+	for _, old := range vanished {
+		went[old] = sort.Search(len(r.points), func(i int) bool {
+			return !(&state{Crash: r.points[i].Crash}).holdsInPlace(old.file)
+		})
+	}
+	slices.SortStableFunc(vanished, func(a, b *oldFile) int { return went[a] - went[b] })
+
+	// latest is the last batch of files that were finished between two removals. Before there is
+	// one, a file has gone ahead of whatever stands for it.
+	latest, found := major(written), false
+	for _, old := range vanished {
+		n := finishedBy(written, went[old])
+		if batch := major(written[:n]); n > 0 && (!found || largest(batch.files) > largest(latest.files)/minorShare) {
+			latest, found = batch, true
+		}
+		written = written[n:]
+		switch named := alike[old]; {
+		case len(named) > 0:
+			old.replacements = []*replacement{major(named[:cmp.Or(finishedBy(named, went[old]), len(named))])}
+		case len(latest.files) > 0:
+			old.replacements = []*replacement{latest}
+		}
+	}
+}
+
+// newFiles returns them in the order in which they were finished.
+func (r *run) newFiles() (files []newFile) {
+	for name, n := range r.after.Files() {
+		if !n.Mode.IsRegular() || n.Data.Size() == 0 || r.finalPath[n.Identity] != name || r.before.has(n) {
+			continue
+		}
+		files = append(files, newFile{file{name, n}, sort.Search(len(r.points), func(i int) bool {
+			then, _ := r.points[i].Crash.Inode(n.Identity)
+			return digestOf(then) == digestOf(n)
+		})})
+	}
+	slices.SortStableFunc(files, func(a, b newFile) int { return a.finished - b.finished })
+	return files
+}
+
+func finishedBy(files []newFile, point int) int {
+	return sort.Search(len(files), func(i int) bool { return files[i].finished > point })
+}
+
+func major(candidates []newFile) *replacement {
+	var files []file
+	for _, f := range candidates {
+		files = append(files, f.file)
+	}
+	least := largest(files) / minorShare
+	return &replacement{slices.DeleteFunc(files, func(f file) bool { return f.Data.Size() < least })}
+}
+
+func largest(files []file) (size int64) {
+	for _, f := range files {
+		size = max(size, f.Data.Size())
+	}
+	return size
+}
+
+// byLikeness gives each new file to the old ones whose names are most like its own, and leaves each
+// old file the closest of those. So a.1.gz stands for a.1 and not for a.
+func byLikeness(vanished []*oldFile, written []newFile) map[*oldFile][]newFile {
+	byStem := map[string]*closest[*oldFile]{}
+	for _, old := range vanished {
+		for _, name := range old.links {
+			for stem, distance := range stems(name) {
+				if byStem[stem] == nil {
+					byStem[stem] = &closest[*oldFile]{}
+				}
+				byStem[stem].offer(old, distance)
+			}
+		}
+	}
+	given := map[*oldFile]*closest[newFile]{}
+	for _, f := range written {
+		for stem, distance := range stems(f.path) {
+			// A name that several old files share tells nothing, as index does in a tree of pages.
+			olds := byStem[stem]
+			if olds == nil {
+				continue
+			}
+			if old := olds.items[0]; len(olds.items) == 1 {
+				given[old] = cmp.Or(given[old], &closest[newFile]{})
+				given[old].offer(f, distance+olds.distance)
+			}
+			break
+		}
+	}
+	alike := map[*oldFile][]newFile{}
+	for old, files := range given {
+		alike[old] = files.items
+	}
+	return alike
+}
+
+// closest keeps the items that were offered at the least distance.
+type closest[T any] struct {
+	items    []T
+	distance int
+}
+
+func (c *closest[T]) offer(item T, distance int) {
+	switch {
+	case len(c.items) == 0 || distance < c.distance:
+		c.items, c.distance = []T{item}, distance
+	case distance == c.distance:
+		c.items = append(c.items, item)
+	}
+}
+
+// stems yields a path with ever fewer of its extensions and then of its leading directories, and
+// how far each is from the path. Another directory is further than any number of extensions.
+func stems(name string) iter.Seq2[string, int] {
+	const perDirectory = 256
+	return func(yield func(string, int) bool) {
+		for far, more := 0, true; more; far += perDirectory {
+			for stem, distance := name, far; ; distance++ {
+				if !yield(stem, distance) {
+					return
+				}
+				extension := path.Ext(stem)
+				if extension == "" || extension == path.Base(stem) {
+					break
+				}
+				stem = strings.TrimSuffix(stem, extension)
+			}
+			_, name, more = strings.Cut(name, "/")
+		}
+	}
+}
