@@ -13,9 +13,9 @@ type Command struct {
 	Path string
 	// Args and Env are as for [os/exec.Cmd], except that a nil Env is empty.
 	Args, Env []string
-	// Dir is its working directory, which is removed if this process dies before it.
+	// Dir is its working directory.
 	Dir string
-	// Mount is the mount point of its simulated disk, if it has one.
+	// Mount is the mount point of its simulated disk, if it has one, as the command sees it.
 	Mount string
 }
 
@@ -23,9 +23,11 @@ type Command struct {
 type Options struct {
 	// Stdin may be nil.
 	Stdin *os.File
-	// ReadStdout is called once, on a goroutine of its own, and reads to the end.
+	// Stdout takes its standard output. Without it, ReadStdout is called once, on a goroutine of
+	// its own, and reads to the end. With neither, the output goes where standard error does.
+	Stdout     *os.File
 	ReadStdout func(io.Reader)
-	// Stderr also gets the supervisor's own errors.
+	// Stderr has had its last write once [Process.Done] is closed. It may be nil.
 	Stderr io.Writer
 	// Disk serves the calls of sync and syncfs, which FUSE does not pass on. A command
 	// with a Mount needs one.
@@ -39,6 +41,20 @@ type Syncer interface {
 	Sync() (done bool)
 	// NoteUnseenSyncs is called if this system does not let such calls be seen.
 	NoteUnseenSyncs()
+}
+
+// An Exit is how a program's leader ended.
+type Exit struct {
+	// Status is for people to read, such as "exit status 3" or "signal: killed".
+	Status string
+	// Code is its exit status, or -1 if a signal ended it.
+	Code int
+	// OK says that it exited with status 0.
+	OK bool
+	// Killed says that SIGKILL ended it or its supervisor, as when a machine is short of memory.
+	Killed bool
+	// Survivors says that processes which it had started were still running.
+	Survivors bool
 }
 
 // A Usage is what a program and all its descendants have taken since it started.

@@ -3,9 +3,12 @@
 // sync to a simulated disk, and its [FairClock] counts only the time that the program
 // could use.
 //
-// Each program runs below a supervisor: a copy of the running binary, which this package
-// takes over before main. Outside Linux the process tree is only a process group, and
-// nothing in it can be inspected.
+// Each program runs below a [Supervisor]: a copy of the running binary, which this package
+// takes over before main. [Start] makes one for a single program. To run many in turn, or to
+// show them other directories than the caller sees, use [NewSupervisor].
+//
+// A program that kills its supervisor can leave processes behind. Outside Linux the process
+// tree is only a process group, nothing in it can be inspected, and there are no binds.
 //
 // Its names may change from one release to the next.
 package process

@@ -1,13 +1,8 @@
 package process
 
 import (
-	"cmp"
-	"encoding/gob"
-	"errors"
-	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,81 +19,42 @@ type Process struct {
 	// process has; outputRead, when their output has been read to the end.
 	leaderDone, done, outputRead chan struct{}
 	exit                         Exit
-	control, output              *os.File
-	mounted                      bool
+	output                       *os.File
+	// spentBefore is the processor time of its supervisor's earlier commands.
+	spentBefore time.Duration
+	mounted     bool
 
-	// mu keeps the supervisor from being reaped, and its id from passing to a stranger,
-	// while its descendants are looked up.
-	mu     sync.Mutex
-	reaped bool
+	// mu keeps the supervisor from going on to another command, and its id from passing to a
+	// stranger, while its descendants are looked up.
+	mu   sync.Mutex
+	gone bool
 }
 
-// Start runs a command below a supervisor. The caller must call [Process.Close].
+// Start runs a command below a [Supervisor] of its own, whose scratch directory is the
+// command's Dir. The caller must call [Process.Close].
 func Start(command Command, o Options) (*Process, error) {
-	self, err := Executable()
+	s, err := NewSupervisor(SupervisorOptions{Scratch: command.Dir})
 	if err != nil {
-		return nil, fmt.Errorf("finding this binary: %w", err)
-	}
-	output, outputEnd, err1 := os.Pipe()
-	reports, reportsEnd, err2 := os.Pipe()
-	controlEnd, control, err3 := os.Pipe()
-	supervisor := &exec.Cmd{
-		Path: self, Args: []string{supervisorName}, Env: append(os.Environ(), "GOMAXPROCS=1"), Stdout: outputEnd, Stderr: o.Stderr,
-		ExtraFiles: []*os.File{controlEnd, reportsEnd}, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}, WaitDelay: time.Second,
-	}
-	if o.Stdin != nil {
-		supervisor.Stdin = o.Stdin
-	}
-	if err = cmp.Or(err1, err2, err3); err == nil && command.Mount != "" {
-		var syncs *os.File
-		if syncs, err = serveSyncs(o.Disk); err == nil {
-			defer syncs.Close()
-			supervisor.ExtraFiles = append(supervisor.ExtraFiles, syncs)
-		}
-	}
-	if err == nil {
-		err = supervisor.Start()
-	}
-	closeAll(outputEnd, reportsEnd, controlEnd)
-	if err != nil {
-		closeAll(output, reports, control)
 		return nil, err
 	}
-	var started startReport
-	decoder := gob.NewDecoder(reports)
-	if err = gob.NewEncoder(control).Encode(command); err == nil {
-		err = decoder.Decode(&started)
+	p, err := s.start(command, o, s.end)
+	if err != nil {
+		s.end()
 	}
-	if err != nil || started.Err != "" {
-		closeAll(output, reports, control)
-		_ = supervisor.Wait() // What it had to say is on standard error.
-		return nil, cmp.Or(err, errors.New(started.Err))
-	}
-	if started.SyncsUnseen {
-		o.Disk.NoteUnseenSyncs()
-	}
-	p := &Process{
-		tree: tree{supervisor: supervisor.Process.Pid, leader: started.PID}, control: control, output: output, mounted: command.Mount != "",
-		leaderDone: make(chan struct{}), done: make(chan struct{}), outputRead: make(chan struct{}),
-	}
-	go func() {
-		defer close(p.outputRead)
-		o.ReadStdout(output)
-	}()
-	go func() {
-		defer close(p.done)
-		if decoder.Decode(&p.exit) != nil {
-			p.exit = Exit{Status: "its parent process was killed", Killed: true}
+	return p, err
+}
+
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+// copyOutput reads to the end, whatever becomes of the writes. to may be nil.
+func copyOutput(to io.Writer, from io.Reader) {
+	buffer := buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buffer)
+	for n, err := 0, error(nil); err == nil; {
+		if n, err = from.Read(buffer[:]); n > 0 && to != nil {
+			_, _ = to.Write(buffer[:n])
 		}
-		close(p.leaderDone)
-		_, _ = io.Copy(io.Discard, reports) // It ends with the supervisor.
-		p.mu.Lock()
-		p.reaped = true
-		p.mu.Unlock()
-		_ = supervisor.Wait()
-		reports.Close()
-	}()
-	return p, nil
+	}
 }
 
 func closeAll(files ...*os.File) {
@@ -111,7 +67,7 @@ func closeAll(files ...*os.File) {
 func (p *Process) inspect(look func(tree)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.reaped {
+	if !p.gone {
 		look(p.tree)
 	}
 }
@@ -133,6 +89,7 @@ func (p *Process) OpenDeleted(dir string) (held []string) {
 // it has ended.
 func (p *Process) Usage() (u Usage, known bool) {
 	p.inspect(func(t tree) { u, known = t.usage() })
+	u.CPU = max(0, u.CPU-p.spentBefore)
 	return u, known
 }
 
@@ -192,7 +149,11 @@ const killTimeout = 30 * time.Second
 func (p *Process) Kill() {
 	// A process may fork between being listed and being killed.
 	for deadline := time.Now().Add(killTimeout); !isClosed(p.done) && time.Now().Before(deadline); {
-		p.Signal(syscall.SIGKILL)
+		p.inspect(func(t tree) {
+			t.signal(syscall.SIGKILL)
+			// The program may have stopped its parent, which must reap it.
+			_ = syscall.Kill(t.supervisor, syscall.SIGCONT)
+		})
 		select {
 		case <-p.done:
 		case <-time.After(20 * time.Millisecond):
@@ -207,7 +168,7 @@ func (p *Process) Close() {
 	case <-p.outputRead:
 	case <-time.After(killTimeout):
 	}
-	closeAll(p.output, p.control)
+	p.output.Close()
 	<-p.outputRead
 }
 

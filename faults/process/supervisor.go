@@ -4,123 +4,218 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"os/signal"
-	"runtime"
-	"sync/atomic"
+	"os/exec"
+	"sync"
 	"syscall"
 	"time"
 )
 
-// A supervisor is a copy of the running binary that stands between the caller and a
-// program. It adopts every orphan below it, so all that the program starts stays
-// its descendant, even after setsid. That is how the caller finds those processes,
-// and its proof that they are its own to end. If the caller dies, the supervisor ends
-// them and removes the command's directory.
+// A Supervisor runs commands one after another, each for little more than its fork and exec.
 //
-// It reads one [Command] from the control pipe and answers on the reports pipe with
-// a [startReport] and, later, an [Exit]. It ends once it has no descendant left.
-const (
-	supervisorName = "shipwreck-supervisor"
-	controlFD      = 3
-	reportsFD      = 4
-	// syncsFD is a socket on which it asks for the mounted disk to be synced.
-	syncsFD = 5
-)
-
-// Any binary that can start a command must be able to be a supervisor, a user's test
-// included, so this cannot wait for main.
-func init() {
-	if len(os.Args) == 1 && os.Args[0] == supervisorName {
-		if err := supervise(); err != nil {
-			fmt.Fprintln(os.Stderr, supervisorName+":", err)
-			os.Exit(1)
-		}
-		os.Exit(0)
-	}
+// It is a copy of the running binary that adopts every orphan below it, so all that a command
+// starts stays its descendant, even after setsid. That is how the caller finds those processes,
+// and its proof that they are its own to end. If the caller dies, the supervisor ends them.
+type Supervisor struct {
+	process *exec.Cmd
+	socket  *socket
+	// answers tells it how each sync went. When this pipe ends, it takes the caller for dead.
+	answers  *os.File
+	requests *gob.Encoder
+	reports  *gob.Decoder
+	// last is the command that was started last, if any.
+	last    *Process
+	closing sync.Once
 }
 
-// A startReport says whether the program could be started.
-type startReport struct {
-	PID int
-	Err string
-	// SyncsUnseen says that calls of sync and syncfs will go unseen.
-	SyncsUnseen bool
+// SupervisorOptions hold for all the commands of one [Supervisor].
+type SupervisorOptions struct {
+	// Binds give it a mount namespace of its own, and are made there in order. A caller that
+	// may not mount gets a user namespace too, in which it keeps its ids and all others read as
+	// nobody's. Process ids are the machine's, so a stale pid file names no new process.
+	Binds []Bind
+	// Scratch is a directory that it removes if the caller dies first. With Binds it cannot
+	// remove one that holds a mount point.
+	Scratch string
 }
 
-// An Exit is how a program's leader ended.
-type Exit struct {
-	// Status is for people to read, such as "exit status 3" or "signal: killed".
-	Status string
-	// OK says that it exited with status 0.
-	OK bool
-	// Killed says that SIGKILL ended it or its supervisor, as when a machine is short of memory.
-	Killed bool
-	// Survivors says that processes which it had started were still running.
-	Survivors bool
-}
+// A Bind makes the file or directory From, with the mounts below it, appear at To, which must exist.
+type Bind struct{ From, To string }
 
-func supervise() error {
-	// The program's parent-death signal is tied to the thread that starts it.
-	runtime.LockOSThread()
-	syscall.CloseOnExec(controlFD)
-	syscall.CloseOnExec(reportsFD)
-	control, reports := os.NewFile(controlFD, "control"), gob.NewEncoder(os.NewFile(reportsFD, "reports"))
-	// Caught and not ignored, since the program would inherit the ignoring.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	var command Command
-	if err := errors.Join(adoptOrphans(), gob.NewDecoder(control).Decode(&command)); err != nil {
-		return err
-	}
-	syncsUnseen := false
-	if command.Mount != "" {
-		syscall.CloseOnExec(syncsFD)
-		syncsUnseen = relaySyncs(command.Mount, os.NewFile(syncsFD, "syncs")) != nil
-	}
-	pid, err := syscall.ForkExec(command.Path, command.Args, &syscall.ProcAttr{
-		Dir: command.Dir, Env: command.Env, Files: []uintptr{0, 1, 2}, Sys: processAttributes(),
-	})
+// isolated reports whether the supervisor needs namespaces.
+func (o SupervisorOptions) isolated() bool { return len(o.Binds) > 0 }
+
+// ErrNoNamespace is wrapped by the error of a system that gives this user no namespaces.
+var ErrNoNamespace = errors.New("no mount namespace is to be had")
+
+// NewSupervisor starts a supervisor. The caller must call [Supervisor.Close].
+func NewSupervisor(o SupervisorOptions) (*Supervisor, error) {
+	self, err := Executable()
 	if err != nil {
-		return reports.Encode(startReport{Err: fmt.Sprintf("%s: %v", command.Path, err)})
+		return nil, fmt.Errorf("finding this binary: %w", err)
 	}
-	// If a report cannot be sent the caller is gone, which the control pipe shows too.
-	_ = reports.Encode(startReport{PID: pid, SyncsUnseen: syncsUnseen})
-	t := tree{supervisor: os.Getpid(), leader: pid}
-	var abandoned atomic.Bool
+	attributes := &syscall.SysProcAttr{Setpgid: true}
+	if o.isolated() {
+		if err := askForNamespaces(attributes); err != nil {
+			return nil, err
+		}
+	}
+	near, far, err1 := socketPair()
+	answersEnd, answers, err2 := os.Pipe()
+	s := &Supervisor{socket: &socket{file: near}, answers: answers, process: &exec.Cmd{
+		Path: self, Args: []string{supervisorName}, Env: append(os.Environ(), "GOMAXPROCS=1"), Stderr: os.Stderr,
+		ExtraFiles: []*os.File{far, answersEnd}, SysProcAttr: attributes,
+	}}
+	if err = errors.Join(err1, err2); err == nil {
+		if err = s.process.Start(); err != nil && o.isolated() {
+			err = fmt.Errorf("%w: %w", ErrNoNamespace, err)
+		}
+	}
+	if closeAll(far, answersEnd); err != nil {
+		closeAll(near, answers)
+		return nil, fmt.Errorf("starting a supervisor: %w", err)
+	}
+	s.requests, s.reports = gob.NewEncoder(s.socket), gob.NewDecoder(s.socket)
+	ready, err := s.ask(request{Options: o})
+	if err == nil && ready.Err != "" {
+		if err = errors.New(ready.Err); ready.NoNamespace {
+			err = fmt.Errorf("%w: %w", ErrNoNamespace, err)
+		}
+	}
+	if err != nil {
+		s.Close()
+		return nil, fmt.Errorf("starting a supervisor: %w", err)
+	}
+	return s, nil
+}
+
+// ask sends a request with some open files, and returns the first report that follows.
+func (s *Supervisor) ask(r request, files ...*os.File) (answer report, err error) {
+	s.socket.attach(files)
+	if err = s.requests.Encode(r); err == nil {
+		err = s.reports.Decode(&answer)
+	}
+	if err != nil {
+		// Not wrapped, since an errno here says nothing of the command.
+		return answer, errors.New("the supervisor is gone: " + err.Error())
+	}
+	return answer, nil
+}
+
+// Start runs a command. The caller must call [Process.Close], and only then start the next.
+// If the system refuses to run it, the error wraps a [syscall.Errno].
+func (s *Supervisor) Start(command Command, o Options) (*Process, error) {
+	return s.start(command, o, func() {})
+}
+
+// start calls ended once all the command's processes are gone.
+func (s *Supervisor) start(command Command, o Options, ended func()) (*Process, error) {
+	if s.last != nil && !isClosed(s.last.done) {
+		return nil, errors.New("a process of the last command is still there")
+	}
+	p := &Process{
+		mounted:    command.Mount != "",
+		leaderDone: make(chan struct{}), done: make(chan struct{}), outputRead: make(chan struct{}),
+	}
+	stderr, stderrEnd, err := os.Pipe()
+	if err != nil {
+		return nil, fmt.Errorf("making a pipe: %w", err)
+	}
+	defer stderrEnd.Close()
+	files := []*os.File{stderrEnd, stderrEnd}
+	if o.Stdout != nil {
+		files[0] = o.Stdout
+	} else if o.ReadStdout != nil {
+		if p.output, files[0], err = os.Pipe(); err != nil {
+			stderr.Close()
+			return nil, fmt.Errorf("making a pipe: %w", err)
+		}
+		defer files[0].Close()
+	}
+	if o.Stdin != nil {
+		files = append(files, o.Stdin)
+	}
+	started, err := s.ask(request{Command: &command}, files...)
+	if err == nil && started.Errno != 0 {
+		err = fmt.Errorf("%s: %w", command.Path, started.Errno)
+	}
+	if err != nil {
+		closeAll(stderr, p.output)
+		return nil, err
+	}
+	if started.SyncsUnseen {
+		o.Disk.NoteUnseenSyncs()
+	}
+	s.last, p.tree, p.spentBefore = p, tree{supervisor: s.process.Process.Pid, leader: started.PID}, started.Spent
+	stderrRead := make(chan struct{})
 	go func() {
-		_, _ = io.Copy(io.Discard, control)
-		for abandoned.Store(true); ; time.Sleep(10 * time.Millisecond) {
-			t.signal(syscall.SIGKILL)
+		defer close(stderrRead)
+		copyOutput(o.Stderr, stderr)
+	}()
+	go func() {
+		defer close(p.outputRead)
+		if p.output != nil {
+			o.ReadStdout(p.output)
 		}
 	}()
-	for {
-		var status syscall.WaitStatus
-		reaped, err := syscall.Wait4(-1, &status, 0, nil)
-		if errors.Is(err, syscall.ECHILD) {
-			break
-		}
-		if reaped == pid && reports.Encode(exitOf(status, len(t.members()) > 0)) != nil {
-			abandoned.Store(true)
-		}
-	}
-	if t.killLeftovers(); !abandoned.Load() {
-		return nil
-	}
-	// A mount in the directory is being taken away at the same time.
-	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(20 * time.Millisecond) {
-		if err := RemoveAll(command.Dir); err == nil || time.Now().After(deadline) {
-			return err
-		}
-	}
+	go func() {
+		defer close(p.done)
+		s.follow(p, o.Disk)
+		ended()
+		// A process outside the tree may have been handed the pipe.
+		_ = stderr.SetReadDeadline(time.Now().Add(time.Second))
+		<-stderrRead
+		stderr.Close()
+	}()
+	return p, nil
 }
 
-func exitOf(status syscall.WaitStatus, survivors bool) Exit {
-	if status.Signaled() {
-		return Exit{Status: "signal: " + status.Signal().String(), Killed: status.Signal() == syscall.SIGKILL, Survivors: survivors}
+// follow reads the reports on a command up to the last.
+func (s *Supervisor) follow(p *Process, disk Syncer) {
+	for r := (report{}); !r.AllGone; {
+		if r = (report{}); s.reports.Decode(&r) != nil {
+			// Its orphans can no longer be found, except for those in the leader's group.
+			if r.AllGone = true; !isClosed(p.leaderDone) {
+				_ = syscall.Kill(-p.tree.leader, syscall.SIGKILL)
+				r.Exit = &Exit{Status: "its parent process was killed", Code: -1, Killed: true}
+			}
+		}
+		if r.Sync {
+			answer := []byte{syncNeverReturns}
+			if disk.Sync() {
+				answer[0] = syncDone
+			}
+			_, _ = s.answers.Write(answer) // The next report shows that the supervisor is gone.
+		}
+		if r.Exit != nil {
+			p.exit = *r.Exit
+			close(p.leaderDone)
+		}
 	}
-	return Exit{Status: fmt.Sprintf("exit status %d", status.ExitStatus()), OK: status == 0, Survivors: survivors}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.gone = true
 }
 
-// A tree is a process tree: a program's leader, and all else below its supervisor.
-type tree struct{ supervisor, leader int }
+// Close kills what is left of the last command, and ends the supervisor.
+func (s *Supervisor) Close() {
+	if s.last != nil {
+		s.last.Close()
+	}
+	s.end()
+}
+
+func (s *Supervisor) end() {
+	s.closing.Do(func() {
+		if s.last != nil {
+			// The supervisor's id is about to be free.
+			s.last.mu.Lock()
+			s.last.gone = true
+			s.last.mu.Unlock()
+		}
+		// It holds nothing that needs an orderly end, and must not take the caller for dead.
+		_ = s.process.Process.Kill()
+		_ = s.process.Wait()
+		closeAll(s.socket.file, s.answers)
+	})
+}

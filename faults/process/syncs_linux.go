@@ -3,7 +3,6 @@ package process
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"runtime"
 	"strings"
@@ -36,9 +35,8 @@ type (
 	}
 )
 
-// relaySyncs covers the processes that the calling thread goes on to start. For each
-// sync of the disk it sends the caller a byte, and waits for one.
-func relaySyncs(disk string, caller io.ReadWriter) error {
+// relaySyncs covers the processes that the calling thread goes on to start.
+func relaySyncs(s *supervisorState) error {
 	architecture, known := auditArchitectures[runtime.GOARCH]
 	if !known {
 		return errors.ErrUnsupported
@@ -63,13 +61,13 @@ func relaySyncs(disk string, caller io.ReadWriter) error {
 		return errno
 	}
 	go func() {
-		for relaySync(listener, disk, caller) {
+		for relaySync(listener, s) {
 		}
 	}()
 	return nil
 }
 
-func relaySync(listener uintptr, disk string, caller io.ReadWriter) (more bool) {
+func relaySync(listener uintptr, s *supervisorState) (more bool) {
 	var call heldCall
 	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&call))); errno != 0 {
 		// A signal has come to this thread, or to the one that made the call.
@@ -81,15 +79,13 @@ func relaySync(listener uintptr, disk string, caller io.ReadWriter) (more bool) 
 		// would wait for every disk of the machine.
 		answer.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
 	}
-	target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", call.thread, int32(call.args[0])))
-	if call.number == unix.SYS_SYNC || strings.HasPrefix(target+"/", disk+"/") {
-		token := []byte{0}
-		if _, err := caller.Write(token); err != nil {
-			return false
-		}
-		if _, err := caller.Read(token); err != nil {
-			return false
-		}
+	if !s.syncDisk(func(mount string) bool {
+		target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", call.thread, int32(call.args[0])))
+		// A call whose thread has been killed since must not sync the next command's disk.
+		_, _, gone := unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, uintptr(unsafe.Pointer(&call.id)))
+		return gone != unix.ENOENT && (call.number == unix.SYS_SYNC || strings.HasPrefix(target+"/", mount+"/"))
+	}) {
+		return true
 	}
 	// It fails if the program was killed, or is about to make the call again.
 	_, _, _ = unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&answer)))

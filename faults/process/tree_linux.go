@@ -142,7 +142,7 @@ func (t tree) signalAmong(members, chosen []int, signal syscall.Signal) (reached
 }
 
 // killLeftovers has nothing to do where the supervisor outlives all its descendants.
-func (tree) killLeftovers() {}
+func (tree) killLeftovers() (found bool) { return false }
 
 func (t tree) threads() (all []string) {
 	for _, pid := range t.members() {

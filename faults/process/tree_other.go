@@ -4,7 +4,6 @@ package process
 
 import (
 	"errors"
-	"io"
 	"os"
 	"syscall"
 )
@@ -18,16 +17,9 @@ const Inspectable = false
 // Executable returns a path to the running binary.
 func Executable() (string, error) { return os.Executable() }
 
-func relaySyncs(string, io.ReadWriter) error  { return errors.ErrUnsupported }
+func relaySyncs(*supervisorState) error       { return errors.ErrUnsupported }
 func adoptOrphans() error                     { return nil }
 func processAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
-
-func (t tree) members() []int {
-	if syscall.Kill(-t.leader, 0) != nil {
-		return nil
-	}
-	return []int{t.leader}
-}
 
 // signal fails only if the group is gone.
 func (t tree) signal(signal syscall.Signal) { _ = syscall.Kill(-t.leader, signal) }
@@ -41,7 +33,7 @@ func (t tree) terminateRest(signalled map[int]bool) {
 }
 
 // killLeftovers ends what is left of the group, for which the supervisor cannot wait.
-func (t tree) killLeftovers() { t.signal(syscall.SIGKILL) }
+func (t tree) killLeftovers() (found bool) { return syscall.Kill(-t.leader, syscall.SIGKILL) == nil }
 
 func (tree) loadedFiles() []string                   { return nil }
 func (tree) usage() (Usage, bool)                    { return Usage{}, false }

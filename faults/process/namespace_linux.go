@@ -1,0 +1,129 @@
+package process
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// borrowed are the capabilities that this package takes in a user namespace. No command gets them.
+var borrowed = []uintptr{unix.CAP_SYS_ADMIN}
+
+// capabilities returns the calling thread's.
+func capabilities() (header *unix.CapUserHeader, sets *[2]unix.CapUserData, err error) {
+	header, sets = &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, new([2]unix.CapUserData)
+	return header, sets, unix.Capget(header, &sets[0])
+}
+
+// gainsByUserNamespace is false for root even if it may not mount, since in a user namespace
+// each of its programs would have every capability.
+func gainsByUserNamespace() bool {
+	_, sets, err := capabilities()
+	return os.Geteuid() != 0 && err == nil && sets[0].Effective&(1<<unix.CAP_SYS_ADMIN) == 0
+}
+
+// askForNamespaces gives a new process a mount namespace, and the right to mount in it.
+func askForNamespaces(attributes *syscall.SysProcAttr) error {
+	attributes.Cloneflags |= unix.CLONE_NEWNS
+	if gainsByUserNamespace() {
+		attributes.Cloneflags |= unix.CLONE_NEWUSER
+		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
+		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+		attributes.AmbientCaps = borrowed
+	}
+	return nil
+}
+
+// isolate prepares the supervisor's namespaces, if it has any, and then keeps the borrowed
+// capabilities from all that the calling thread starts. They may also be the caller's own,
+// from [RestartInNamespace].
+func isolate(o SupervisorOptions, ready *report) error {
+	if o.isolated() {
+		// The machine's unmounts still arrive, and no mount made here gets out.
+		if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
+			ready.NoNamespace = true
+			return fmt.Errorf("detaching its mounts from the machine's: %w", err)
+		}
+	}
+	for _, bind := range o.Binds {
+		if err := unix.Mount(bind.From, bind.To, "", unix.MS_BIND|unix.MS_REC, ""); err != nil {
+			return fmt.Errorf("binding %s to %s: %w", bind.From, bind.To, err)
+		}
+	}
+	header, sets, err := capabilities()
+	lent := false
+	for _, capability := range borrowed {
+		// What is not inheritable cannot be ambient either.
+		inheritable, bit := &sets[capability/32].Inheritable, uint32(1)<<(capability%32)
+		lent = lent || *inheritable&bit != 0
+		*inheritable &^= bit
+	}
+	if err == nil && lent {
+		// A new user namespace has a full bounding set, from which a file's capabilities could draw.
+		err = errors.Join(unix.Capset(header, &sets[0]), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+	}
+	if err != nil {
+		return fmt.Errorf("giving up capabilities: %w", err)
+	}
+	return nil
+}
+
+// RestartInNamespace runs this program again from its start, in a user and a mount namespace
+// where it may mount. That lets an ordinary user who can open /dev/fuse do without fusermount3.
+// Its mounts are seen only by the processes that it starts.
+//
+// It passes on signals, and ends this process as that one ends. It returns only if it cannot
+// start that one, or if nothing would be gained, as in a program that it has already restarted.
+func RestartInNamespace() error {
+	if !gainsByUserNamespace() {
+		return fmt.Errorf("%w that would give this process more rights", ErrNoNamespace)
+	}
+	// The parent-death signal is tied to the thread that starts the child.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	self, _ := Executable()
+	child := &exec.Cmd{
+		Path: self, Args: os.Args, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		// In a session of its own it gets a terminal's signals once, from here.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL},
+	}
+	signals := make(chan os.Signal, 16)
+	defer signal.Stop(signals)
+	for _, s := range []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGTSTP, unix.SIGCONT, unix.SIGWINCH} {
+		if !signal.Ignored(s) {
+			signal.Notify(signals, s)
+		}
+	}
+	if err := errors.Join(askForNamespaces(child.SysProcAttr), child.Start()); err != nil {
+		return fmt.Errorf("%w: %w", ErrNoNamespace, err)
+	}
+	go func() {
+		for s := range signals {
+			// Each fails only if the child has ended.
+			if s == unix.SIGTSTP {
+				_, _ = child.Process.Signal(unix.SIGSTOP), unix.Kill(os.Getpid(), unix.SIGSTOP)
+			} else {
+				_ = child.Process.Signal(s)
+			}
+		}
+	}()
+	if err := child.Wait(); child.ProcessState == nil {
+		return fmt.Errorf("waiting for the restarted program: %w", err)
+	}
+	status := child.ProcessState.Sys().(syscall.WaitStatus)
+	if status.Signaled() {
+		// A shell stops its script only if the program died of the interrupt itself. A signal
+		// that Go does not die of is told as a shell would tell it.
+		signal.Reset()
+		_ = unix.Tgkill(os.Getpid(), unix.Gettid(), status.Signal())
+		os.Exit(128 + int(status.Signal()))
+	}
+	os.Exit(status.ExitStatus())
+	return nil
+}
