@@ -53,13 +53,8 @@ type Interpreter struct {
 	lenient bool
 	// rules are the active faults, and errors those of them that fail a call.
 	rules, errors []*faults.Fault
-	expected      []expectation
-}
-
-// An expectation is something that a step has set to happen later.
-type expectation struct {
-	step     *script.Step
-	happened func() bool
+	// expected are the checks of what steps have set to happen later.
+	expected []func()
 }
 
 // Inapplicable is the error of a step that cannot apply to the world as it is.
@@ -90,7 +85,9 @@ func Play(kind *Kind, s *script.Script, w World, in Inputs) (history.Run, error)
 	if err := r.finish(); err != nil {
 		return r.result, fmt.Errorf("%s: concluding: %w", s.File, err)
 	}
-	r.checkExpected()
+	for _, check := range r.expected {
+		check()
+	}
 	r.result.History = r.Recorder.History()
 	return r.result, nil
 }
@@ -141,19 +138,15 @@ func (r *Interpreter) Missed(kind history.MissKind) bool {
 
 // Expect makes it a miss of the step if something has not happened by the end of the run.
 func (r *Interpreter) Expect(s *script.Step, happened func() bool) {
-	r.expected = append(r.expected, expectation{s, happened})
-}
-
-func (r *Interpreter) checkExpected() {
-	for _, e := range r.expected {
+	r.expected = append(r.expected, func() {
 		switch {
-		case e.happened():
-		case e.step.WaitsForACall():
-			r.Miss(e.step, history.NoSuchCall)
+		case happened():
+		case s.WaitsForACall():
+			r.Miss(s, history.NoSuchCall)
 		default:
-			r.Miss(e.step, history.NeverHappened)
+			r.Miss(s, history.NeverHappened)
 		}
-	}
+	})
 }
 
 func (r *Interpreter) between() error {

@@ -9,28 +9,23 @@ import (
 // Capabilities lists what the script needs of its world and its subject, besides features.
 func (s *Script) Capabilities() []spec.Capability {
 	needed := slices.Clone(s.Needs)
-	need := func(c spec.Capability) {
-		if c != "" {
-			needed = append(needed, c)
-		}
-	}
 	for i := range s.Steps {
 		step := &s.Steps[i]
-		need(step.Verb.Needs)
-		for _, given := range step.given {
-			need(given.option.Needs)
+		needed = append(needed, step.Verb.Needs)
+		for option := range step.Values {
+			needed = append(needed, option.Needs)
 		}
 		switch {
 		case step.atDelivery():
-			need(spec.SinkFaults)
+			needed = append(needed, spec.SinkFaults)
 		case step.At != "":
-			need(spec.DiskCalls)
+			needed = append(needed, spec.DiskCalls)
 		case step.Is("wait") && step.Duration > LongWait:
-			need(spec.LongWaits)
+			needed = append(needed, spec.LongWaits)
 		}
 	}
 	slices.Sort(needed)
-	return slices.Compact(needed)
+	return slices.DeleteFunc(slices.Compact(needed), func(c spec.Capability) bool { return c == "" })
 }
 
 // Concurrent reports whether a step has clients that may run as goroutines.

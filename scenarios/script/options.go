@@ -33,43 +33,28 @@ func Number(name string, least, most int) *Option {
 var Size = Number("size", 1, MaxBytes)
 
 // Values are the options that were given, with their numbers.
-type Values struct{ given []value }
-
-type value struct {
-	option *Option
-	number int
-}
-
-func (v *Values) index(o *Option) int {
-	return slices.IndexFunc(v.given, func(given value) bool { return given.option == o })
-}
+type Values map[*Option]int
 
 // Given reports whether the option was.
-func (v *Values) Given(o *Option) bool { return v.index(o) >= 0 }
+func (v Values) Given(o *Option) bool {
+	_, given := v[o]
+	return given
+}
 
 // Number is the option's value, or 0 if it was not given.
-func (v *Values) Number(o *Option) int {
-	if i := v.index(o); i >= 0 {
-		return v.given[i].number
-	}
-	return 0
-}
+func (v Values) Number(o *Option) int { return v[o] }
 
 // Set gives an option a value, in place of any that it had.
 func (v *Values) Set(o *Option, number int) {
-	if i := v.index(o); i >= 0 {
-		v.given[i].number = number
-	} else {
-		v.given = append(v.given, value{o, number})
+	if *v == nil {
+		*v = Values{}
 	}
+	(*v)[o] = number
 }
 
 func (a *Args) readOptions(s *Step, options []*Option) {
-	if len(a.words) == 0 {
-		return
-	}
 	if len(options) == 0 {
-		a.Fail(fmt.Errorf("too many words; the form is: %s", a.Usage))
+		a.end()
 	}
 	var known []string
 	for _, o := range options {

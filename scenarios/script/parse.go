@@ -127,9 +127,7 @@ func (p *parser) apply(name string, s Setting, line int, words []Word) error {
 	p.set[name] = line
 	a := &Args{Usage: strings.TrimSpace(name + " " + s.Usage), words: words}
 	s.Read(a, p.script)
-	if len(a.words) > 0 {
-		a.Fail(fmt.Errorf("too many words; the form is: %s", a.Usage))
-	}
+	a.end()
 	return a.err
 }
 
@@ -152,9 +150,8 @@ func (p *parser) block(lines []sourceLine, rounds []int) error {
 		}
 		a := &Args{Usage: "repeat COUNT", words: line.words[1:]}
 		times, length := a.Count(1, MaxSteps), blockLength(lines[i+1:])
+		a.end()
 		switch {
-		case len(a.words) > 0:
-			a.Fail(errors.New("too many words; the form is: repeat COUNT"))
 		case length < 1:
 			a.Fail(errors.New("repeat needs some steps, and then end"))
 		case len(rounds) == maxNesting:
@@ -221,15 +218,10 @@ func (p *parser) step(line sourceLine, rounds []int) error {
 		return a.err
 	}
 	p.script.Steps = append(p.script.Steps, step)
-	return p.charge(&step)
-}
-
-// charge holds the data that the steps write to the limits.
-func (p *parser) charge(s *Step) error {
-	if s.Verb.Writes == nil {
+	if v.Writes == nil {
 		return nil
 	}
-	records, bytes := s.Verb.Writes(s)
+	records, bytes := v.Writes(&step)
 	if p.records, p.bytes = p.records+records, p.bytes+bytes; p.records > MaxRecords || p.bytes > MaxBytes {
 		return ErrTooMuchData
 	}

@@ -68,6 +68,13 @@ func (a *Args) Fail(err error) {
 	}
 }
 
+// end notes a mistake if any word is left.
+func (a *Args) end() {
+	if len(a.words) > 0 {
+		a.Fail(fmt.Errorf("too many words; the form is: %s", a.Usage))
+	}
+}
+
 // More reports whether an argument is left that is not written as name=value.
 func (a *Args) More() bool { return a.err == nil && len(a.words) > 0 && a.words[0].name == "" }
 
