@@ -24,10 +24,7 @@ type session struct {
 }
 
 func itemRecord(queue, label string, content []byte) []byte {
-	record := make([]byte, 0, len(queue)+len(label)+len(content)+2)
-	record = append(append(record, queue...), '/')
-	record = append(append(record, label...), ' ')
-	return append(record, content...)
+	return slices.Concat([]byte(queue+"/"+label+" "), content)
 }
 
 // A change is what a session does with one item.

@@ -110,9 +110,6 @@ func (w *workload) compose(f *file, s *script.Step) (payload, error) {
 }
 
 func (c *content) appendCRI(p *payload, path, stream, tag string, text []byte) {
-	if c.partials == nil {
-		c.partials = map[[2]string][]byte{}
-	}
 	key := [2]string{path, stream}
 	line := fmt.Appendf(nil, "2026-01-01T00:00:00.000000000Z %s %s %s\n", stream, tag, text)
 	if c.partials[key] = append(c.partials[key], text...); tag == "P" {

@@ -6,25 +6,17 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
-// An outage is a time in which the sink takes nothing.
-type outage struct {
-	// cause is the step that began it.
-	cause *script.Step
-	// refusals is the sink's count at that time.
-	refusals int
-}
-
 func (w *workload) sink(s *script.Step) error {
 	switch {
 	case s.Word == "lose-ack":
 		w.Expect(s, w.host.LoseAck())
 	case s.Word == "drop":
 		w.Expect(s, w.host.DropDelivery())
-	case s.Word == "up" && !w.sinkDown:
+	case s.Word == "up" && w.outage == nil:
 		return play.Inapplicable("the sink is up already")
 	case s.Word == "up":
 		return w.endOutage()
-	case w.sinkDown:
+	case w.outage != nil:
 		return play.Inapplicable("the sink is down already")
 	default:
 		w.beginOutage(s)
@@ -33,7 +25,7 @@ func (w *workload) sink(s *script.Step) error {
 }
 
 func (w *workload) beginOutage(s *script.Step) {
-	if w.sinkDown, w.outage = true, (outage{cause: s}); w.World.Realtime != nil {
+	if w.outage = s; w.World.Realtime != nil {
 		w.refusals = w.World.Realtime.Refusals()
 	}
 	if s.Word == "stall" {
@@ -50,20 +42,21 @@ func (w *workload) beginOutage(s *script.Step) {
 }
 
 func (w *workload) endOutage() error {
-	if !w.sinkDown {
+	if w.outage == nil {
 		return nil
 	}
 	if err := w.awaitRefusal(); err != nil {
 		return err
 	}
 	if w.World.Realtime != nil && !w.refusedSinceOutage() {
-		w.Miss(w.cause, history.NothingSent)
+		w.Miss(w.outage, history.NothingSent)
 	}
-	if w.sinkDown = false; w.cause.Word == "stall" {
+	if w.outage.Word == "stall" {
 		w.host.SinkStall(false)
 	} else {
 		w.host.SinkDown(false)
 	}
+	w.outage = nil
 	w.Note(history.SinkUp)
 	return nil
 }
@@ -72,7 +65,7 @@ func (w *workload) refusedSinceOutage() bool { return w.World.Realtime.Refusals(
 
 // awaitRefusal waits for a subject that sends seldom to run into the outage.
 func (w *workload) awaitRefusal() error {
-	if w.World.Realtime == nil || !w.sinkDown || !w.Up() || w.paused || w.Missed(history.BacklogGone) {
+	if w.World.Realtime == nil || w.outage == nil || !w.Up() || w.paused || w.Missed(history.BacklogGone) {
 		return nil
 	}
 	return w.until(w.World.Pace().Patience, w.refusedSinceOutage)

@@ -38,9 +38,6 @@ func (w *workload) Launch() error {
 }
 
 func (w *workload) stop(s *script.Step) error {
-	if !w.Up() {
-		return play.ErrNotRunning
-	}
 	w.setPaused(false)
 	if err := w.awaitRefusal(); err != nil {
 		return err

@@ -62,11 +62,7 @@ func (w *workload) truncate(s *script.Step) error {
 	}
 	w.Recorder.Record(history.Event{Kind: history.Truncated, File: f.id, Name: s.Path})
 	*f = file{id: f.id, names: f.names, place: f.place, home: f.home, inode: f.inode, identity: f.identity, style: w.nextStyle()}
-	emptied, err := w.World.Files().OpenFile(w.abs(name), os.O_WRONLY|os.O_TRUNC, 0)
-	if err != nil {
-		return err
-	}
-	if err := emptied.Close(); err != nil {
+	if err := w.touch(name, os.O_TRUNC); err != nil {
 		return err
 	}
 	return w.changed(f, "")
@@ -142,10 +138,8 @@ func (w *workload) link(s *script.Step) error {
 	return w.changed(f, "")
 }
 
-func (w *workload) copy(s *script.Step) error { return w.duplicate(s, false) }
-func (w *workload) gzip(s *script.Step) error { return w.duplicate(s, true) }
-
-func (w *workload) duplicate(s *script.Step, compress bool) error {
+// duplicate is the steps copy and gzip.
+func (w *workload) duplicate(s *script.Step) error {
 	original, from, to, err := w.sourceAndTarget(s)
 	if err != nil {
 		return err
@@ -167,11 +161,9 @@ func (w *workload) duplicate(s *script.Step, compress bool) error {
 	f.home, f.begun, original.copied = original.home, slices.Clip(original.begun), true
 	w.recordPlace(f, to)
 	w.Recorder.Record(history.Event{Kind: history.Copied, File: f.id, Source: original.id, Name: to})
-	if compress {
+	if s.Is("gzip") {
 		f.plain, f.compressed = data, true
-		if data, err = gzipped(data); err != nil {
-			return err
-		}
+		data = gzipped(data)
 	}
 	if err := w.put(f, to, data, 0); err != nil {
 		return err
@@ -186,16 +178,14 @@ var gzipWriters = sync.Pool{New: func() any {
 	return w
 }}
 
-func gzipped(data []byte) ([]byte, error) {
+func gzipped(data []byte) []byte {
 	var out bytes.Buffer
 	w := gzipWriters.Get().(*gzip.Writer)
 	defer gzipWriters.Put(w)
 	w.Reset(&out)
-	if _, err := w.Write(data); err != nil {
-		return nil, err
-	}
-	err := w.Close()
-	return out.Bytes(), err
+	_, _ = w.Write(data) // A buffer cannot fail.
+	_ = w.Close()
+	return out.Bytes()
 }
 
 func (w *workload) symlink(s *script.Step) error {

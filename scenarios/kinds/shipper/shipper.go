@@ -82,9 +82,11 @@ type workload struct {
 	*play.Interpreter
 	host play.ShipperHost
 
-	everUp, paused, sinkDown bool
-	syncsEachStep, framed    bool
-	outage
+	everUp, paused        bool
+	syncsEachStep, framed bool
+	// outage is the step that has the sink take nothing, or nil. refusals is the sink's count when it began.
+	outage   *script.Step
+	refusals int
 	// backlog is the path whose lines the next step is to interrupt.
 	backlog string
 
@@ -97,7 +99,8 @@ type workload struct {
 
 func newWorkload(r *play.Interpreter) *workload {
 	w := &workload{Interpreter: r, host: r.World.HostShipper(open), syncsEachStep: syncsEachStep(r.Script), framed: framed(r.Script)}
-	w.names = map[string]*file{}
+	w.names, w.dirs = map[string]*file{}, map[string]bool{}
+	w.partials = map[[2]string][]byte{}
 	if r.World.Machine == nil && ReusesInodes(r.Script) {
 		w.kept = map[uint64]afero.File{}
 	}
@@ -105,7 +108,11 @@ func newWorkload(r *play.Interpreter) *workload {
 }
 
 func (w *workload) Close() {
-	w.dropWriters()
+	for _, f := range w.files {
+		if f.writer != nil {
+			_ = f.closeWriter() // All that it wrote has been synced.
+		}
+	}
 	for inode := range w.kept {
 		w.releaseInode(inode)
 	}

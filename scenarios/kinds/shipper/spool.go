@@ -168,14 +168,6 @@ func (w *workload) reopenWriters() error {
 	return nil
 }
 
-func (w *workload) dropWriters() {
-	for _, f := range w.files {
-		if f.writer != nil {
-			_ = f.closeWriter() // All that it wrote has been synced.
-		}
-	}
-}
-
 func (w *workload) present(f *file) bool {
 	_, err := w.World.Files().Stat(w.abs(f.names[0]))
 	return err == nil
@@ -212,7 +204,7 @@ func (w *workload) awaitRetired(s *script.Step) error {
 		return play.Inapplicablef("%s is open; close comes first", s.Path)
 	}
 	tracked := w.Script.Setup.Retire == "track"
-	if tracked && (w.sinkDown || w.Impaired()) {
+	if tracked && (w.outage != nil || w.Impaired()) {
 		return play.Inapplicable("a fault is active, and a tracked file shows no sign of being done")
 	}
 	f.retiring, w.freed = true, f.inode

@@ -1,6 +1,7 @@
 package shipper
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -181,21 +182,25 @@ func (w *workload) makeDir(dir string) error {
 	if err := w.World.Files().Mkdir(w.abs(dir), 0o755); err != nil {
 		return err
 	}
-	if w.dirs == nil {
-		w.dirs = map[string]bool{}
-	}
 	w.dirs[dir] = true
 	return w.syncPath(path.Dir(dir))
 }
 
-func (w *workload) syncPath(name string) error {
-	f, err := w.World.Files().Open(w.abs(name))
+// withFile opens a file for as long as use takes.
+func (w *workload) withFile(name string, flags int, use func(afero.File) error) error {
+	f, err := w.World.Files().OpenFile(w.abs(name), flags, 0o644)
 	if err != nil {
 		return err
 	}
-	defer f.Close()
-	return f.Sync()
+	return errors.Join(use(f), f.Close())
 }
+
+// touch opens a file only for the effect of the flags.
+func (w *workload) touch(name string, flags int) error {
+	return w.withFile(name, os.O_WRONLY|flags, func(afero.File) error { return nil })
+}
+
+func (w *workload) syncPath(name string) error { return w.withFile(name, os.O_RDONLY, afero.File.Sync) }
 
 // track enters a file that has just been made at name, and will be known as known.
 func (w *workload) track(name, known string) (*file, error) {
@@ -216,26 +221,15 @@ func (w *workload) inodeOf(name string) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	if !ok {
-		return 0, fmt.Errorf("%s has no inode number", name)
-	}
-	return stat.Ino, nil
+	return info.Sys().(*syscall.Stat_t).Ino, nil
 }
 
 // createEmpty makes a file. If the step asks for reuse, it makes files under hidden
 // names until one gets the freed inode number, and keeps that one.
 func (w *workload) createEmpty(name string, s *script.Step) error {
 	files := w.World.Files()
-	create := func(name string) error {
-		f, err := files.OpenFile(w.abs(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-		if err != nil {
-			return err
-		}
-		return f.Close()
-	}
 	if s == nil || !s.Given(reuseOption) {
-		return create(name)
+		return w.touch(name, os.O_CREATE|os.O_EXCL)
 	}
 	if w.freed == 0 {
 		return play.Inapplicable("no file has been removed, so there is no inode to reuse")
@@ -245,7 +239,7 @@ func (w *workload) createEmpty(name string, s *script.Step) error {
 	var spares []string
 	for reused := false; !reused; {
 		spare := path.Join(path.Dir(name), fmt.Sprintf(".spare-%d-%d", w.Current()+1, len(spares)))
-		if err := create(spare); err != nil {
+		if err := w.touch(spare, os.O_CREATE|os.O_EXCL); err != nil {
 			return err
 		}
 		inode, err := w.inodeOf(spare)

@@ -58,7 +58,7 @@ func (w *workload) await(s *script.Step) error {
 		return play.Inapplicablef("that many lines have not been written to %s", s.Path)
 	case !w.Up() || w.paused:
 		return play.ErrNotRunning
-	case w.sinkDown:
+	case w.outage != nil:
 		return play.Inapplicable("the sink is down")
 	}
 	if w.World.Realtime != nil && interruptsAfter(w.Script, w.Current()) && w.Recorder.LinesWritten(s.Path) > s.Count {

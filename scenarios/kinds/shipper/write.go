@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/spf13/afero"
+
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/script"
@@ -63,12 +65,9 @@ func (w *workload) writeAs(kind history.Kind, s *script.Step) error {
 
 // reserve shows the size of a write before its bytes, as a network filesystem can.
 func (w *workload) reserve(f *file, name string) error {
-	out, err := w.World.Files().OpenFile(w.abs(name), os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
 	f.reserved = true
-	if err := errors.Join(out.Truncate(f.size+int64(len(f.held.data))), out.Close()); err != nil {
+	grow := func(out afero.File) error { return out.Truncate(f.size + int64(len(f.held.data))) }
+	if err := w.withFile(name, os.O_WRONLY, grow); err != nil {
 		return err
 	}
 	return w.changed(f, "")
@@ -132,17 +131,15 @@ func (w *workload) put(f *file, name string, data []byte, hole int) error {
 	if f.reserved = f.reserved && len(f.held.data) > 0; appends {
 		flags |= os.O_APPEND
 	}
-	out, err := w.World.Files().OpenFile(w.abs(name), flags, 0)
-	if err != nil {
+	return w.withFile(name, flags, func(out afero.File) (err error) {
+		if appends {
+			_, err = out.Write(data)
+		} else {
+			_, err = out.WriteAt(data, f.size+int64(hole))
+		}
+		f.size += int64(hole + len(data))
 		return err
-	}
-	if appends {
-		_, err = out.Write(data)
-	} else {
-		_, err = out.WriteAt(data, f.size+int64(hole))
-	}
-	f.size += int64(hole + len(data))
-	return errors.Join(err, out.Close())
+	})
 }
 
 func (w *workload) writeCRI(s *script.Step) error {
