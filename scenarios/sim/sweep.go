@@ -29,15 +29,14 @@ type branch struct {
 	choices []faults.Choice
 	state   stateKey
 	// nth indexes the crash among those of the run.
-	nth, events int
+	nth int
 }
 
 // Two crash states are one only if the disk and the whole history agree, and the
 // history holds the acknowledgements and the sink.
 type stateKey struct {
 	history [sha256.Size]byte
-	crash   play.Crash
-	disk    uint64
+	crashState
 }
 
 // A sweep proposes a run for each distinct state of each crash point of a case as it is
@@ -55,7 +54,6 @@ type sweep struct {
 // branches has follow play each branch, until that returns nil. A budget counts runs of a
 // small scenario; a large one gets proportionally fewer.
 func (s *sweep) branches(base *Run, budget int, follow func(b branch, observe bool) *Run) (finished bool) {
-	s.enter(base)
 	budget = scale(budget, base) - s.coverage.First
 	first := s.firstCrashes(base, budget)
 	spare := budget - len(first)
@@ -95,18 +93,8 @@ func scale(budget int, base *Run) int {
 	return max(budget*usual/max(work, usual), min(budget, fewest))
 }
 
-// enter notes the states of the crashes that the scenario itself orders.
-func (s *sweep) enter(base *Run) {
-	digests := prefixDigests(base.History)
-	for _, p := range base.points {
-		if p.nth == written {
-			s.seen[stateKey{digests[p.events], play.PowerLoss, base.Crashes[p.crashes].State.Digest()}] = true
-		}
-	}
-}
-
 func (b *branch) reachedBy(run *Run) bool {
-	return b.nth < len(run.reached) && run.reached[b.nth] == crashState{b.state.crash, b.state.disk, b.events}
+	return b.nth < len(run.reached) && run.reached[b.nth] == b.state.crashState
 }
 
 // firstCrashes lists the states of every crash point. It lowers the cap on each
@@ -114,6 +102,12 @@ func (b *branch) reachedBy(run *Run) bool {
 func (s *sweep) firstCrashes(base *Run, budget int) []branch {
 	digests := prefixDigests(base.History)
 	points := base.points
+	for _, p := range points {
+		if p.nth == written {
+			// The base run has come to the state of each crash that the scenario itself orders.
+			s.seen[stateKey{digests[p.events], base.reached[p.crashes]}] = true
+		}
+	}
 	if len(points) > budget {
 		points = sample(s.rng, points, budget)
 	}
@@ -196,7 +190,7 @@ func (s *sweep) branchesAt(p point, before []faults.Choice, digests [][sha256.Si
 		}
 		branches = append(branches, branch{
 			choices: slices.Concat(before, trigger, losses),
-			state:   stateKey{digests[p.events], crash, disk}, nth: p.crashes, events: p.events,
+			state:   stateKey{digests[p.events], crashState{crash, disk, p.events}}, nth: p.crashes,
 		})
 	}
 	if p.alive && p.nth != written {

@@ -59,11 +59,7 @@ type Run struct {
 	Panic *Panic
 	// calls counts the mutating calls to the disk.
 	calls int
-	// reached is the state that each crash came to.
-	reached []crashState
-	// points are some or all of the observed crash points.
-	points   []point
-	observed int
+	crashes
 }
 
 // Play runs the case once, with decisions from source.
@@ -95,7 +91,7 @@ func (c Case) playIn(ctx context.Context, source faults.Source, watch crashes, b
 	choices := w.choices.Made()
 	return &Run{
 		Run:   verdict.Run{Run: run, Claims: claims, Choices: choices, Crashes: w.made, Size: len(choices)},
-		Panic: w.panic, calls: w.disk.Calls(), reached: w.reached, points: w.points, observed: w.observed,
+		Panic: w.panic, calls: w.disk.Calls(), crashes: w.crashes,
 	}, err
 }
 
