@@ -77,7 +77,7 @@ func (c *conn) awaitFirstByte() error {
 	if _, err := c.in.Peek(1); err != nil {
 		return err
 	}
-	return c.server.admit(c)
+	return c.deliver(nil)
 }
 
 func (c *conn) nextMessage() {

@@ -1,7 +1,6 @@
 package sink
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -22,8 +21,6 @@ import (
 type fileSink struct {
 	complaints
 	options Options
-	stop    context.CancelFunc
-	running sync.WaitGroup
 
 	mu   sync.Mutex
 	seed maphash.Seed
@@ -50,20 +47,14 @@ func openFile(o Options) (Receiver, error) {
 	if o.File == "" {
 		return nil, errors.New("the file sink needs a path to follow")
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	f := &fileSink{options: o, stop: stop, seed: maphash.MakeSeed()}
-	f.running.Go(func() {
-		ticker := time.NewTicker(5 * time.Millisecond)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ctx.Done():
+	f := &fileSink{options: o, seed: maphash.MakeSeed()}
+	go func() {
+		for range time.Tick(5 * time.Millisecond) {
+			if !f.scan(false) {
 				return
-			case <-ticker.C:
-				f.scan(false)
 			}
 		}
-	})
+	}()
 	return f, nil
 }
 
@@ -72,8 +63,6 @@ func (*fileSink) Output(r io.Reader) { _, _ = io.Copy(io.Discard, r) }
 func (f *fileSink) Flush()           { f.scan(true) }
 
 func (f *fileSink) Close() error {
-	f.stop()
-	f.running.Wait()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.closed = true
@@ -106,11 +95,11 @@ func appendDeliveries(numbers []uint64, lines []lineDigest) []uint64 {
 }
 
 // scan reads what is new, or with whole set, checks the file from its start.
-func (f *fileSink) scan(whole bool) {
+func (f *fileSink) scan(whole bool) (open bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.closed {
-		return
+		return false
 	}
 	if err := f.catchUp(whole); errors.Is(err, fs.ErrNotExist) {
 		f.present, f.last = 0, nil
@@ -121,6 +110,7 @@ func (f *fileSink) scan(whole bool) {
 	if lacking := len(f.recorded) - f.present; whole || lacking == 0 {
 		f.withdrawn = lacking
 	}
+	return !f.closed
 }
 
 func (f *fileSink) catchUp(whole bool) error {
@@ -177,6 +167,6 @@ func (f *fileSink) readFrom(file io.ReaderAt, line int, size int64) error {
 		}
 		return !f.closed
 	}
-	err := readLines(r, &f.options, func(b *batch) bool { return b.recordTo(record) })
+	err := readLines(r, &f.options, new(batch), func(b *batch) bool { return b.recordTo(record) })
 	return errors.Join(stopped, err)
 }

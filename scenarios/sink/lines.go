@@ -2,39 +2,18 @@ package sink
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 )
 
-// A lineSplitter gathers lines from text that comes in pieces. What no line feed has
-// ended is no record: a sender's death may have cut it off.
-type lineSplitter struct{ unfinished []byte }
-
-// split adds the lines that piece finishes to b. A piece is at most readSize
-// bytes, so they cannot be too many.
-func (s *lineSplitter) split(piece []byte, b *batch) {
-	end := bytes.LastIndexByte(piece, '\n') + 1
-	if end > 0 {
-		b.bodies, s.unfinished = append(b.bodies, s.unfinished...), recycle(s.unfinished)
-		_ = b.addLines(piece[:end])
-	}
-	s.unfinished = append(grow(s.unfinished, len(piece)-end), piece[end:]...)
-}
-
 func serveLines(c *conn) error {
-	var lines lineSplitter
-	piece := make([]byte, readSize)
-	for {
-		n, err := c.in.Read(piece)
-		if err != nil {
-			return err
-		}
-		if lines.split(piece[:n], &c.batch); !c.batch.empty() {
-			if err := c.deliver(nil); err != nil {
-				return err
-			}
-		}
-	}
+	var refusal error
+	err := readLines(c.in, &c.server.options, &c.batch, func(*batch) bool {
+		refusal = c.deliver(nil)
+		return refusal == nil
+	})
+	return cmp.Or(refusal, err)
 }
 
 type stdoutSink struct {
@@ -52,7 +31,7 @@ func (*stdoutSink) Flush() {}
 
 func (s *stdoutSink) Output(r io.Reader) {
 	// A pipe fails only by being closed, which is how the runner ends the reading.
-	if err := readLines(r, &s.options, s.take); errors.Is(err, errTooLarge) || errors.Is(err, errFlood) {
+	if err := readLines(r, &s.options, new(batch), s.take); errors.Is(err, errTooLarge) || errors.Is(err, errFlood) {
 		s.complain(err)
 	}
 }
@@ -65,21 +44,27 @@ func (s *stdoutSink) take(b *batch) bool {
 	return true
 }
 
-// readLines passes on lines until the input ends or take returns false.
-func readLines(r io.Reader, limits *Options, take func(*batch) bool) error {
-	var lines lineSplitter
-	var b batch
+// readLines passes on lines, in b, until the input ends or take returns false. What no line
+// feed has ended is no record: a sender's death may have cut it off.
+func readLines(r io.Reader, limits *Options, b *batch, take func(*batch) bool) error {
+	var unfinished []byte
 	piece := make([]byte, readSize)
 	for {
-		if err := limits.checkMessageSize(len(lines.unfinished)); err != nil {
+		if err := limits.checkMessageSize(len(unfinished)); err != nil {
 			return err
 		}
 		n, err := r.Read(piece)
-		b.reset()
-		if lines.split(piece[:n], &b); !take(&b) || errors.Is(err, io.EOF) {
+		end := bytes.LastIndexByte(piece[:n], '\n') + 1
+		if end > 0 {
+			b.reset()
+			b.bodies, unfinished = append(b.bodies, unfinished...), recycle(unfinished)
+			_ = b.addLines(piece[:end]) // One piece cannot hold too many.
+		}
+		if end > 0 && !take(b) || errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
+		unfinished = append(grow(unfinished, n-end), piece[end:n]...)
 	}
 }

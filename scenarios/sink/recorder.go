@@ -75,16 +75,9 @@ func (r *recorder) Refused() int {
 	return r.refused
 }
 
-// admit lets a request to open or close a session be answered, on the same terms as a delivery.
-func (r *recorder) admit(c *conn) error {
-	defer r.release(c)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.awaitTurn(c)
-}
-
 // deliver takes the connection's batch and sends ack, which is empty if the sender
-// asked for none. An error means that the sender has had no answer.
+// asked for none. An error means that the sender has had no answer. With an empty batch it
+// only waits its turn, so that a session opens and closes on the same terms as a delivery.
 func (r *recorder) deliver(c *conn, ack []byte) error {
 	defer c.nextMessage()
 	defer r.release(c)

@@ -166,7 +166,7 @@ func (s *relpSession) close(h relpHeader) error {
 	if _, err := s.appendData(nil, h); err != nil {
 		return err
 	}
-	if err := s.server.admit(s.conn); err != nil {
+	if err := s.deliver(nil); err != nil {
 		return err
 	}
 	// A client that closes its session is done with its window, and may leave this unread.
