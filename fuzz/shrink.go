@@ -160,15 +160,12 @@ func (s *shrinker) dropSteps(ctx context.Context, states int) (progress bool) {
 }
 
 func (s *shrinker) simplify(ctx context.Context, states int) (progress bool) {
-	// tried counts the changes that were refused, which would be refused again.
-	for tried, again := 0, true; again; {
-		again = false
-		for _, simpler := range slices.Collect(s.scenario.Simpler())[tried:] {
-			if again = s.accept(ctx, simpler, states); again {
-				progress, tried = true, min(tried, len(slices.Collect(s.scenario.Simpler())))
-				break
-			}
-			tried++
+	// It does not begin again after a change, since those that were refused would be refused again.
+	for i, simpler := 0, s.scenario.Simpler(); i < len(simpler); {
+		if s.accept(ctx, simpler[i], states) {
+			progress, simpler = true, s.scenario.Simpler()
+		} else {
+			i++
 		}
 	}
 	return progress

@@ -60,7 +60,7 @@ func TestWithoutKeepsAScenarioFair(t *testing.T) {
 func TestSimplerKeepsTheSettingsOfADeclaredText(t *testing.T) {
 	s := Scenario{Settings: []string{"decode replace"}, Steps: []string{`write a "\xff\n" yields="\ufffd"`, "write a 2 crlf"}}
 	var simpler []string
-	for p := range s.Simpler() {
+	for _, p := range s.Simpler() {
 		assert.Equal(t, s.Settings, p.Settings)
 		assert.Equal(t, s.Steps[0], p.Steps[0])
 		simpler = append(simpler, p.Steps[1])
@@ -71,7 +71,7 @@ func TestSimplerKeepsTheSettingsOfADeclaredText(t *testing.T) {
 func TestSimplerComesToAnEnd(t *testing.T) {
 	for plan := range uint64(20) {
 		s, rounds := generated(Taildir, plan, 5), 0
-		for next := slices.Collect(s.Simpler()); len(next) > 0; next = slices.Collect(s.Simpler()) {
+		for next := s.Simpler(); len(next) > 0; next = s.Simpler() {
 			s, rounds = next[len(next)-1], rounds+1
 			require.Less(t, rounds, 1000, s.Text())
 		}

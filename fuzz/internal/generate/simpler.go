@@ -2,7 +2,6 @@ package generate
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,28 +32,24 @@ func (s Scenario) Without(i, n int) Scenario {
 	return Scenario{s.Settings, steps}
 }
 
-// Simpler yields the scenario with one thing made simpler: a setting or an option
+// Simpler lists the scenario with one thing made simpler: a setting or an option
 // gone, a number lower, a crash milder. Each is nearer to a simplest scenario, so
 // following them comes to an end.
-func (s Scenario) Simpler() iter.Seq[Scenario] {
-	return func(yield func(Scenario) bool) {
-		// What a text is said to yield is true only under the settings.
-		declares := slices.ContainsFunc(s.Steps, func(step string) bool { return strings.Contains(step, "yields=") })
-		for i, setting := range s.Settings {
-			// The partitions are what tells a broker's scenario from a log's.
-			if !declares && !strings.HasPrefix(setting, "partitions") && !yield(Scenario{slices.Delete(slices.Clone(s.Settings), i, i+1), s.Steps}) {
-				return
-			}
-		}
-		for i, step := range s.Steps {
-			for _, simpler := range simplerSteps(step) {
-				steps := slices.Clone(s.Steps)
-				if steps[i] = simpler; !yield(Scenario{s.Settings, steps}) {
-					return
-				}
-			}
+func (s Scenario) Simpler() (all []Scenario) {
+	// What a text is said to yield is true only under the settings.
+	declares := slices.ContainsFunc(s.Steps, func(step string) bool { return strings.Contains(step, "yields=") })
+	for i, setting := range s.Settings {
+		// The partitions are what tells a broker's scenario from a log's.
+		if !declares && !strings.HasPrefix(setting, "partitions") {
+			all = append(all, Scenario{slices.Delete(slices.Clone(s.Settings), i, i+1), s.Steps})
 		}
 	}
+	for i, step := range s.Steps {
+		for _, simpler := range simplerSteps(step) {
+			all = append(all, Scenario{s.Settings, slices.Replace(slices.Clone(s.Steps), i, i+1, simpler)})
+		}
+	}
+	return all
 }
 
 // flags are the options without a value that a step is simpler without.
