@@ -25,6 +25,8 @@ type Archive struct {
 	taken map[string]bool
 	// controls has the evidence of each failed control run, which its cases share.
 	controls map[caseName]string
+	// examples counts those of each case's causes.
+	examples map[caseName]int
 	errs     []error
 }
 
@@ -54,7 +56,7 @@ func openArchive(dir, command string) (*Archive, error) {
 		_ = f.Close() // It can only fail for the same reason.
 		return nil, err
 	}
-	return &Archive{folder: f, markers: markers, taken: map[string]bool{}, controls: map[caseName]string{}}, nil
+	return &Archive{folder: f, markers: markers, taken: map[string]bool{}, controls: map[caseName]string{}, examples: map[caseName]int{}}, nil
 }
 
 // Close lets go of the folder. It saves no results.
@@ -92,6 +94,24 @@ func (a *Archive) Keep(r *spec.Result, files Files) {
 	if files.Evidence != nil {
 		r.EvidenceDir = a.keepEvidence(stem, files.Evidence)
 	}
+}
+
+// KeepExample has save make the directory with a cause's example, and notes in the cause where it
+// is. An error waits for [Archive.Save].
+func (a *Archive) KeepExample(c *spec.Cause, save func(dir string) error) {
+	a.errs = append(a.errs, a.keepExample(c, save))
+}
+
+func (a *Archive) keepExample(c *spec.Cause, save func(dir string) error) error {
+	name := caseOf(*c)
+	a.examples[name]++
+	stem := a.freeStem(caseName{name.subject, fmt.Sprint(name.scenario, "/", a.examples[name])})
+	c.Saved = ""
+	err := a.folder.writeTree(stem, save)
+	if err == nil {
+		c.Saved = stem
+	}
+	return err
 }
 
 // freeStem finds a stem for a case's files that neither another case nor the user has taken.

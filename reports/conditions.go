@@ -24,6 +24,7 @@ func (c conditions) isComplete() bool { return c["world"] != "" }
 var harder = map[string]func(now, was string) bool{
 	"states": atLeast, "rotate_grace": atLeast,
 	"scan_interval": atMost, "retry_interval": atMost, "startup": atMost,
+	"max_states": noTighter, "max_duration": noTighter, "depth": atLeast, "faults": hasAll, "kills_only": hasOnly,
 	"max_repeats": func(now, was string) bool { return was == "" || now != "" && atMost(now, was) },
 	"delivery": func(now, was string) bool {
 		order := []spec.Delivery{spec.BestEffort, spec.AtLeastOnce, spec.ExactlyOnceDelivery}
@@ -52,6 +53,9 @@ func atLeast(now, was string) bool {
 }
 
 func atMost(now, was string) bool { return atLeast(was, now) }
+
+// noTighter compares bounds, of which an empty one is none.
+func noTighter(now, was string) bool { return now == "" || was != "" && atLeast(now, was) }
 
 func hasAll(now, was string) bool {
 	have := strings.Split(now, ",")

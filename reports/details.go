@@ -98,7 +98,10 @@ func (d *caseDetails) fill(r spec.Result, from folder) {
 		}
 		return data
 	}
-	d.addText("Scenario", read(r.Replay))
+	// The example of a cause is a directory, and has only its link.
+	if info, err := from.Stat(r.Replay); err != nil || !info.IsDir() {
+		d.addText("Scenario", read(r.Replay))
+	}
 	if view := read(r.ViewFile); view != nil {
 		var err error
 		if d.View, err = viewData(view); err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -35,7 +36,10 @@ func encodeResults(document spec.Results) ([]byte, error) {
 	for i, r := range document.Results {
 		results[i] = withValidText(r)
 	}
-	document.Results = results
+	document.Results, document.Causes = results, slices.Clone(document.Causes)
+	for i, c := range document.Causes {
+		document.Causes[i] = causeWithValidText(c)
+	}
 	data, err := json.MarshalIndent(document, "", "  ")
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", resultsFile, err)
@@ -54,12 +58,28 @@ func withValidText(r spec.Result) spec.Result {
 	for i := range r.Cause {
 		texts = append(texts, &r.Cause[i])
 	}
+	makeValid(texts...)
+	return r
+}
+
+func causeWithValidText(c spec.Cause) spec.Cause {
+	c.Cases, c.Calls = slices.Clone(c.Cases), slices.Clone(c.Calls)
+	makeValid(&c.Subject, &c.Summary, &c.Remedy, &c.MissingSync)
+	for i := range c.Cases {
+		makeValid(&c.Cases[i])
+	}
+	for i := range c.Calls {
+		makeValid(&c.Calls[i].Path, &c.Calls[i].NewPath)
+	}
+	return c
+}
+
+func makeValid(texts ...*string) {
 	for _, text := range texts {
 		if !utf8.ValidString(*text) {
 			*text = usertext.Printable(*text)
 		}
 	}
-	return r
 }
 
 func readResults(path string) (spec.Results, error) {
@@ -145,12 +165,43 @@ func validate(document spec.Results) error {
 		for _, path := range []string{r.Replay, r.EvidenceDir, r.ViewFile} {
 			switch {
 			case path == "":
-			case !fs.ValidPath(path) || path == "." || strings.Contains(path, "\x00"):
+			case !isBelow(path):
 				return fmt.Errorf("result %d names %.200q, which is not a path below its folder", i+1, path)
 			case named[path] && (!r.ControlFailed || path != r.EvidenceDir):
 				return fmt.Errorf("result %d names %.200q, which belongs to an earlier one", i+1, path)
 			}
 			named[path] = true
+		}
+	}
+	return validateCauses(document)
+}
+
+func isBelow(path string) bool {
+	return fs.ValidPath(path) && path != "." && !strings.Contains(path, "\x00")
+}
+
+func validateCauses(document spec.Results) error {
+	cases := map[caseName]bool{}
+	for _, r := range document.Results {
+		cases[nameOf(r)] = true
+	}
+	var examples []string
+	for i, c := range document.Causes {
+		switch {
+		case len(c.Cases) == 0 || slices.ContainsFunc(c.Cases, func(scenario string) bool { return !cases[caseName{c.Subject, scenario}] }):
+			return fmt.Errorf("cause %d names no case, or one that has no result", i+1)
+		case c.Saved == "":
+		case !isBelow(c.Saved):
+			return fmt.Errorf("cause %d names %.200q, which is not a path below its folder", i+1, c.Saved)
+		default:
+			examples = append(examples, c.Saved+"/")
+		}
+	}
+	// A report copies each, so examples that overlap could make it write far more than it reads.
+	slices.Sort(examples)
+	for i := 1; i < len(examples); i++ {
+		if strings.HasPrefix(examples[i], examples[i-1]) {
+			return fmt.Errorf("%.200q belongs to two causes", examples[i])
 		}
 	}
 	return nil

@@ -24,6 +24,9 @@ type caseName struct{ subject, scenario string }
 
 func nameOf(r spec.Result) caseName { return caseName{r.Subject, r.Scenario} }
 
+// caseOf gives the case that a cause's example is from.
+func caseOf(c spec.Cause) caseName { return caseName{c.Subject, c.Cases[0]} }
+
 func (n caseName) compare(other caseName) int {
 	return cmp.Or(cmp.Compare(n.subject, other.subject), cmp.Compare(n.scenario, other.scenario))
 }
@@ -53,6 +56,9 @@ func Load(paths ...string) (*Saved, error) {
 		}
 		if cases += len(document.Results); cases > maxCases {
 			return nil, fmt.Errorf("%s: with it there are more results than the limit of %s", file, grouped(maxCases))
+		}
+		if saved.Causes = append(saved.Causes, document.Causes...); len(saved.Causes) > maxCases {
+			return nil, fmt.Errorf("%s: with it there are more causes than the limit of %s", file, grouped(maxCases))
 		}
 		if err := saved.addFigures(document); err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)

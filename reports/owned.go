@@ -16,7 +16,7 @@ import (
 	"syscall"
 )
 
-// The list of what shipwreck has written in a folder has a line for each file, with the
+// The list of what shipwreck has written in a folder has a line for each file or tree, with the
 // SHA-256 of its content and its name in Go's quotes. A line is added before its file is,
 // so a run that is killed leaves none unlisted. The name has no leading dot, since pipelines
 // leave hidden files out of their artifacts.
@@ -116,13 +116,18 @@ func (o *ownedFolder) addToList(name, digest string) error {
 
 func digestOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
-// owns returns the digest of a file that is as shipwreck wrote it.
+// owns returns the digest of a file or a tree that is as shipwreck wrote it.
 func (o *ownedFolder) owns(name string) (digest string, ours bool) {
-	if info, err := o.Lstat(name); err != nil || !info.Mode().IsRegular() || len(o.digests[name]) == 0 {
-		return "", false
+	info, err := o.Lstat(name)
+	switch {
+	case err != nil || len(o.digests[name]) == 0:
+	case info.IsDir():
+		digest, err = o.treeDigest(name)
+	case info.Mode().IsRegular():
+		var data []byte
+		data, err = o.read(name, 8*maxResultsBytes)
+		digest = digestOf(data)
 	}
-	data, err := o.read(name, 8*maxResultsBytes)
-	digest = digestOf(data)
 	return digest, err == nil && slices.Contains(o.digests[name], digest)
 }
 
@@ -202,6 +207,12 @@ func (o *ownedFolder) setAside(names ...string) error {
 func (o *ownedFolder) move(from, to, digest string) error {
 	if err := errors.Join(o.addToList(to, digest), o.MkdirAll(path.Dir(to), 0o755)); err != nil {
 		return err
+	}
+	// A rename replaces no tree. The caller has seen that this one is shipwreck's own.
+	if info, err := o.Lstat(from); err == nil && info.IsDir() {
+		if err := o.RemoveAll(to); err != nil {
+			return err
+		}
 	}
 	if err := o.Rename(from, to); err != nil {
 		return err

@@ -156,8 +156,10 @@ func cellOf(r spec.Result) cell {
 	property("Version", r.Version)
 	property("World", r.World)
 	property("Disk profile", r.Profile)
-	if wasPlayed(r) {
+	if hasHistory(r) {
 		c.Counts = &r.Counts
+	}
+	if wasPlayed(r) {
 		property("Seed", fmt.Sprint(r.Seed))
 		property("Crash states", grouped(r.CrashStates))
 		property("Coverage", r.Coverage)

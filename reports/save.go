@@ -29,11 +29,17 @@ func (s *Saved) Save(dir string) (unread []string, err error) {
 			a.reserve(r)
 		}
 	}
+	merged.Causes = slices.Clone(merged.Causes)
+	examples, unread := s.copyExamples(a, merged.Causes, inPlace)
 	copied := map[[2]string]string{}
 	for i := range merged.Results {
 		r := &merged.Results[i]
 		from := s.folders[nameOf(*r)]
 		if inPlace[from] || r.Replay+r.ViewFile+r.EvidenceDir == "" {
+			continue
+		}
+		if to, isExample := examples[[2]string{from, r.Replay}]; isExample {
+			r.Replay, r.ViewFile, r.EvidenceDir = to, "", ""
 			continue
 		}
 		source := [2]string{from, r.EvidenceDir}
@@ -51,6 +57,45 @@ func (s *Saved) Save(dir string) (unread []string, err error) {
 		copied[source] = r.EvidenceDir
 	}
 	return printable(unread), a.save(merged, false)
+}
+
+// copyExamples brings the causes' examples into the archive, and returns where each went, by its
+// folder and its path there.
+func (s *Saved) copyExamples(a *Archive, causes []spec.Cause, inPlace map[string]bool) (copied map[[2]string]string, unread []string) {
+	copied = map[[2]string]string{}
+	for i, c := range causes {
+		dir := s.folders[caseOf(c)]
+		if c.Saved == "" || inPlace[dir] {
+			continue
+		}
+		err := a.keepExample(&causes[i], func(to string) error {
+			// The archive may lie inside the folder, and a copy must not go on to copy itself.
+			if within(to, filepath.Join(dir, c.Saved)) {
+				return errors.New("it holds the folder of the report")
+			}
+			from, err := openFolder(dir)
+			if err != nil {
+				return err
+			}
+			defer from.Close()
+			return from.copyTree(c.Saved, to)
+		})
+		if copied[[2]string{dir, c.Saved}] = causes[i].Saved; err != nil {
+			unread = append(unread, fmt.Sprintf("%s for %s, in %s: %v", c.Cases[0], c.Subject, dir, err))
+		}
+	}
+	return copied, unread
+}
+
+// within reports whether a path, which need not exist, lies below a directory.
+func within(name, dir string) bool {
+	name, _ = filepath.EvalSymlinks(filepath.Dir(name))
+	for name, _ = filepath.Abs(name); !isIn(name, dir); name = filepath.Dir(name) {
+		if name == filepath.Dir(name) {
+			return false
+		}
+	}
+	return true
 }
 
 // open takes the folder that the results are to be saved in, and says which sources it is.

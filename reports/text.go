@@ -9,7 +9,10 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-func wasPlayed(r spec.Result) bool { return r.HistorySHA256 != "" }
+func wasPlayed(r spec.Result) bool { return hasHistory(r) || r.CrashStates > 0 }
+
+// hasHistory is false for a crash-tested command, which has no records to count.
+func hasHistory(r spec.Result) bool { return r.HistorySHA256 != "" }
 
 // note says in a few printable words what stands behind a verdict.
 func note(r spec.Result) string {

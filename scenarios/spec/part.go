@@ -5,7 +5,7 @@ import "time"
 // A Part is one run, or one shard of a run, in a [Results] document. It tells results
 // that are whole from those that only look it.
 type Part struct {
-	// Command is "run", "explore" or "bench".
+	// Command is "run", "crash", "explore" or "bench".
 	Command string `json:"command"`
 	// Shipwreck is the version that ran it.
 	Shipwreck string `json:"shipwreck,omitempty"`
@@ -37,7 +37,7 @@ type Options struct {
 	Corpus     bool `json:"corpus,omitempty"`
 	Cases      int  `json:"cases,omitempty"`
 
-	// These are of `explore`.
+	// These are of `explore`. `crash` has a Subject, States and a Duration.
 	Subject   string        `json:"subject,omitempty"`
 	Scenarios int           `json:"scenarios,omitempty"`
 	Duration  time.Duration `json:"duration_ns,omitempty"`

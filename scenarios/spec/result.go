@@ -121,6 +121,8 @@ type Results struct {
 	// Parts are the runs that gave the results, in the results' order.
 	Parts   []Part   `json:"parts,omitempty"`
 	Results []Result `json:"results"`
+	// Causes has an entry for each likely cause of each subject.
+	Causes []Cause `json:"causes,omitempty"`
 	// Programs has, for each subject, the files that it was made of. Results of one
 	// subject merge only if those agree.
 	Programs map[string][]FileDigest `json:"programs,omitempty"`
@@ -181,8 +183,8 @@ type Result struct {
 	Conditions map[string]string `json:"conditions,omitempty"`
 	// Cause tells the crashes behind the breaks, and what they destroyed.
 	Cause []string `json:"cause,omitempty"`
-	// Replay is the saved scenario file that shows the breaks again. This path and the
-	// next two have slashes, and lie below the folder of results.json.
+	// Replay is the saved scenario file that shows the breaks again, or the [Cause.Saved] of the
+	// first cause. This path and the next two have slashes, and lie below the folder of results.json.
 	Replay string `json:"replay,omitempty"`
 	// EvidenceDir is the folder of the [Evidence].
 	EvidenceDir string `json:"evidence,omitempty"`

@@ -1,0 +1,40 @@
+package spec
+
+// A Cause is one likely mistake of a subject, which may show in many crash states and cases.
+type Cause struct {
+	Subject string `json:"subject"`
+	// Effect is the clause that the mistake violates.
+	Effect  Clause `json:"effect"`
+	Summary string `json:"summary"`
+	// Cases are the scenarios in which it showed.
+	Cases []string `json:"cases"`
+	// Remedy is a change that was tested and made it go.
+	Remedy string `json:"remedy,omitempty"`
+	// Verdict is what it alone would give a case.
+	Verdict Verdict `json:"verdict"`
+
+	// The rest is there if the cause was found by a search of crash states.
+	Kind  string `json:"kind,omitempty"`
+	Where string `json:"where,omitempty"`
+	Calls []Call `json:"calls,omitempty"`
+	// MissingSync is the file or the directory that had to be synced.
+	MissingSync string `json:"missing_sync,omitempty"`
+	// Confirmed says that all its bad states passed once that sync was put into the recording.
+	Confirmed bool `json:"confirmed"`
+	// States counts the bad states that it explains.
+	States int `json:"states,omitempty"`
+	// Saved is the directory with its example, which `shipwreck replay` takes. It has slashes, and
+	// lies below the folder of results.json.
+	Saved string `json:"saved,omitempty"`
+}
+
+// A Call is a call to the disk that plays a part in a [Cause].
+type Call struct {
+	// Role says which part.
+	Role string `json:"role"`
+	// Number counts the subject's mutating calls from one.
+	Number  int    `json:"number"`
+	Op      string `json:"op"`
+	Path    string `json:"path"`
+	NewPath string `json:"new_path,omitempty"`
+}
