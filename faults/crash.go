@@ -57,12 +57,61 @@ func (c *Crash) AfterKill(opts Options) *Disk {
 	return d
 }
 
+// Profile returns the crash model.
+func (c *Crash) Profile() Profile { return c.profile }
+
+// Calls returns how many mutating calls had been made, as [Disk.Calls] does.
+func (c *Crash) Calls() int { return c.calls }
+
+// FirstRefused returns the number of the first of them that failed with EIO or ENOSPC, or zero.
+func (c *Crash) FirstRefused() int { return c.firstRefused }
+
+// Used returns the space that files took, as [Disk.Used] does.
+func (c *Crash) Used() int64 { return c.live.used }
+
+// Digest is the [State.Digest] of what a kill would leave for programs to see.
+func (c *Crash) Digest() uint64 {
+	sum := c.live.sum
+	for _, id := range c.orphans {
+		sum -= c.live.get(id).digest()
+	}
+	return sum
+}
+
+// Pending counts the changes to names and the files with changes to their data that are not yet
+// durable. It counts neither past most, so that it takes constant time.
+func (c *Crash) Pending(most int) (names, files int) {
+	for range c.dirty.all {
+		if files == most {
+			break
+		}
+		files++
+	}
+	return min(len(c.names), most), files
+}
+
+// Clone returns the same crash. A crash keeps what it has worked out about its states, which
+// takes memory in proportion to what is pending, and a clone keeps that to itself.
+func (c *Crash) Clone() *Crash { return &Crash{volume: c.fork()} }
+
+// OnExt4 returns the crash that the same calls would have led to under [Ext4]. The crash's own
+// profile must be one that allows all which that one does.
+func (c *Crash) OnExt4() *Crash {
+	other := c.Clone()
+	other.profile = Ext4
+	other.commitNames(func(change *nameChange) bool { return change.call <= c.lastNameSaved })
+	return other
+}
+
 // A State is one outcome of a power loss. It never changes.
 type State struct {
 	crash   *Crash
 	image   tree
 	choices []Choice
 }
+
+// Crash returns the crash whose outcome the state is.
+func (s *State) Crash() *Crash { return s.crash }
 
 // Choices returns the picks that lead here. Repeating the same calls on a new
 // disk that answers from [Saved] with them, and then calling [Disk.PowerLoss],

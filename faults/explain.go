@@ -123,7 +123,7 @@ func (c *dataChange) change() Change {
 
 // unsynced returns the loss of a change that a sync of one inode would have saved.
 func (e *explanation) unsynced(call int, change Change, id identity, name string) Loss {
-	loss := Loss{Call: call, Change: change, Reason: NeverSynced, MissingSync: Call{Op: OpSync, Path: name}}
+	loss := Loss{Call: call, Change: change, Reason: NeverSynced, MissingSync: Call{Op: OpSync, Path: name}, Inode: uint64(id)}
 	n := e.durable.get(id)
 	if n.synced {
 		loss.Reason = NotSyncedAgain

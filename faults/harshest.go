@@ -18,20 +18,7 @@ func (c *Crash) Harshest(limit Limit) []*State {
 	room := cmp.Or(max(0, limit.States), DefaultStates)
 	s := &search{decider: c.newDecider(), cap: room + 1, seen: map[uint64]bool{}}
 	s.try(func(question) int { return 0 })
-	s.try(s.keeping(func(int) bool { return false }))
-	s.try(c.journalled(c.lastCommit, func(identity) bool { return true }))
-	s.try(c.losingData(func(identity) bool { return true }))
-	bare := s.withoutData()
-	for i := 1; i < bare.size; i++ {
-		s.try(bare.member(i))
-	}
-	files := c.dirtyLatestFirst()
-	for _, alone := range []bool{true, false} {
-		for _, f := range files[:min(len(files), room)] {
-			s.try(c.losingData(func(other identity) bool { return (other == f.id) == alone }))
-		}
-	}
-	if s.overflowed {
+	if s.harmful(room); s.overflowed {
 		return s.states[1:]
 	}
 	others, _ := c.States(Limit{States: 2 * room, Seed: limit.Seed})
@@ -46,6 +33,23 @@ func (c *Crash) Harshest(limit Limit) []*State {
 		s.states = append(s.states, w.State)
 	}
 	return s.states[1:]
+}
+
+// harmful tries the states that lose whole files' data, for at most so many files.
+func (s *search) harmful(mostFiles int) {
+	s.try(s.keeping(func(int) bool { return false }))
+	s.try(s.journalled(s.lastCommit, func(identity) bool { return true }))
+	s.try(s.losingData(func(identity) bool { return true }))
+	bare := s.withoutData()
+	for i := 1; i < bare.size; i++ {
+		s.try(bare.member(i))
+	}
+	files := s.dirtyLatestFirst()
+	for _, alone := range []bool{true, false} {
+		for _, f := range files[:min(len(files), mostFiles)] {
+			s.try(s.losingData(func(other identity) bool { return (other == f.id) == alone }))
+		}
+	}
 }
 
 // losingData answers with a state that keeps every name, and all but the chosen files.

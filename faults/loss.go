@@ -21,6 +21,8 @@ type Loss struct {
 	// MissingSync is the call that would have saved the change: an [OpSync] of a file
 	// or an [OpSyncDir] of a directory. It is zero if the Reason is [SyncFailed].
 	MissingSync Call
+	// Inode is the [Disk.Identity] of the file or directory of that sync.
+	Inode uint64
 
 	// Effect and Why are the two halves of [Loss.String], as [State.Lost] found
 	// them. They do not follow an edit of the other fields.

@@ -217,13 +217,10 @@ func indexOfChange(names []*nameChange, seq int) (int, bool) {
 	return slices.BinarySearchFunc(names, seq, func(c *nameChange, seq int) int { return c.seq - seq })
 }
 
-// commitNames makes durable the covered changes and all that they wait for.
-func (v *volume) commitNames(covers func(*nameChange) bool) {
-	if !slices.ContainsFunc(v.names, covers) {
-		return
-	}
+// forcedNames marks the covered changes and all that they wait for, and counts the others.
+func (v *volume) forcedNames(covers func(*nameChange) bool) (forced []bool, left int) {
 	all := v.names
-	forced, left := make([]bool, len(all)), len(all)
+	forced, left = make([]bool, len(all)), len(all)
 	for i, c := range slices.Backward(all) {
 		if !forced[i] && !covers(c) {
 			continue
@@ -239,6 +236,16 @@ func (v *volume) commitNames(covers func(*nameChange) bool) {
 			}
 		}
 	}
+	return forced, left
+}
+
+// commitNames makes durable the covered changes and all that they wait for.
+func (v *volume) commitNames(covers func(*nameChange) bool) {
+	if !slices.ContainsFunc(v.names, covers) {
+		return
+	}
+	all := v.names
+	forced, left := v.forcedNames(covers)
 	v.names, v.index = make([]*nameChange, 0, left+2), nameIndex{}
 	for i, c := range all {
 		if forced[i] {

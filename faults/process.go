@@ -118,10 +118,15 @@ func (p *FS) run(call Call, body func() error) error {
 	if p.Dead() {
 		return ErrKilled
 	}
-	if mutates {
-		p.disk.calls++
+	if !mutates {
+		return body()
 	}
-	return body()
+	p.disk.calls++
+	err := body()
+	if p.disk.firstRefused == 0 && (errors.Is(err, syscall.EIO) || errors.Is(err, syscall.ENOSPC)) {
+		p.disk.firstRefused = p.disk.calls
+	}
+	return err
 }
 
 // runByName is run for a call that a rule can only fail outright.

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -76,25 +77,54 @@ func (c *Crash) States(limit Limit) ([]*State, Coverage) {
 	return s.states, Coverage{States: len(s.states), Sampled: len(s.states) - structured}
 }
 
+// Walk gives visit distinct states, up to the limit, and reports whether no legal state is
+// missing. It makes each only when it is needed, and stops once visit returns false or ctx ends.
+// The first are those of [Crash.Harshest], and the rest are chosen as in [Crash.States].
+func (c *Crash) Walk(ctx context.Context, limit Limit, visit func(*State) bool) (exhaustive bool) {
+	s := &search{decider: c.newDecider(), cap: cmp.Or(max(0, limit.States), DefaultStates), seen: map[uint64]bool{}, visit: visit}
+	s.stop = ctx.Done()
+	// The files' own states would crowd out every torn one.
+	s.harmful(max(1, s.cap/8))
+	if s.overflowed {
+		return false
+	}
+	few := s.estimate() <= 2*float64(s.cap)
+	if s.structured(); !few {
+		s.sample(limit.Seed)
+	}
+	return !s.overflowed && s.enumerate()
+}
+
 type search struct {
 	*decider
-	cap    int
+	cap int
+	// states holds those that were found, unless visit takes them.
 	states []*State
+	visit  func(*State) bool
+	stop   <-chan struct{}
 	seen   map[uint64]bool
-	// overflowed is proof that more states exist than fit.
+	// overflowed is proof that more states exist than fit, unless the search was stopped.
 	overflowed bool
 	// benign holds the questions asked when everything survives.
 	benign []question
 }
 
 func (s *search) try(answer answerer) {
+	select {
+	case <-s.stop:
+		s.overflowed = true
+	default:
+	}
 	if s.overflowed {
 		return
 	}
 	switch image := s.derive(answer); {
 	case s.seen[image.sum]:
-	case len(s.states) == s.cap:
+	case len(s.seen) == s.cap:
 		s.overflowed = true
+	case s.visit != nil:
+		s.seen[image.sum] = true
+		s.overflowed = !s.visit(s.stateOf(image))
 	default:
 		s.seen[image.sum] = true
 		s.states = append(s.states, s.stateOf(image))

@@ -69,17 +69,23 @@ func (f *File) owedError() syscall.Errno {
 // sync makes durable what a successful sync of one inode covers.
 func (v *volume) sync(id identity, scope syncScope) {
 	reshaped := v.lastReshaped(id, scope.span)
-	covers := func(c *nameChange) bool {
+	coversIf := func(savesName bool, c *nameChange) bool {
 		switch {
 		case c.node != id && !c.names(id):
 			return c.inDirectory(id)
 		case scope.dataOnly:
 			// A journal cannot save an inode's birth or its new shape without what came before.
-			return v.profile.SyncSavesName && (c.creates() || c.seq < reshaped)
+			return savesName && (c.creates() || c.seq < reshaped)
 		}
-		return c.kind == setAttributes || v.profile.SyncSavesName
+		return c.kind == setAttributes || savesName
 	}
-	hasNames := slices.ContainsFunc(v.pendingFor(indexKey{inode: id}), covers)
+	covers := func(c *nameChange) bool { return coversIf(v.profile.SyncSavesName, c) }
+	hasNames := false
+	for _, c := range v.pendingFor(indexKey{inode: id}) {
+		if coversIf(true, c) {
+			hasNames, v.lastNameSaved = hasNames || covers(c), max(v.lastNameSaved, c.call)
+		}
+	}
 	// ext4 commits its journal at every sync of a directory. For an overwrite it does so
 	// only to save the file's times, if the clock has moved them.
 	live := v.live.get(id)

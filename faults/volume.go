@@ -42,6 +42,10 @@ type counters struct {
 	// lastCommit is what lastChange was at the latest sync at which ext4 would have
 	// committed its journal. Nothing promises that, so it only ranks and labels states.
 	lastCommit int
+	// lastNameSaved is the latest call whose names the [Ext4] profile would have made durable.
+	lastNameSaved int
+	// firstRefused is the first mutating call that failed with EIO or ENOSPC.
+	firstRefused int
 	lastID     identity
 }
 
