@@ -55,7 +55,7 @@ type Cause struct {
 	// Closes is the call that makes a [NotAtomic] update good again.
 	Closes Call
 
-	// Paths are the files in which the mistake showed, the example's first.
+	// Paths are the files in which the mistake showed, up to a hundred.
 	Paths []string
 	// States counts the bad states that it explains. Of a [MissingSync], Cured counts those that
 	// passed once the sync had been put into the recording.
@@ -64,6 +64,9 @@ type Cause struct {
 	// Disk holds the example as its check found it. Boot it with [faults.Crash.AfterKill].
 	Disk *faults.Crash
 }
+
+// Confirmed reports whether the sync of a [MissingSync] cured its example once it was put into the recording.
+func (c *Cause) Confirmed() bool { return c.Cured > 0 }
 
 // A Kind is a kind of mistake.
 type Kind uint8
@@ -149,8 +152,8 @@ type Coverage struct {
 	// Unrepeatable counts the recoveries that were not crashed, because the check fails on what it
 	// leaves itself.
 	Unrepeatable int
-	// PromisedAtEnd says that every promise came after the last call, as when output is buffered.
-	PromisedAtEnd bool
+	// PromisedAtEnd is the last mark, if every promise came after the last call, as when output is buffered.
+	PromisedAtEnd int
 	// Ended is why the search stopped.
 	Ended Ending
 }

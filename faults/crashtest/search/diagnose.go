@@ -1,0 +1,223 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/faults"
+)
+
+// firstBad returns a number in (good, bad] that is bad and follows a good one.
+func firstBad(good, bad int, isBad func(int) (bool, error)) (int, error) {
+	for bad-good > 1 {
+		middle := (good + bad) / 2
+		switch failed, err := isBad(middle); {
+		case err != nil:
+			return 0, err
+		case failed:
+			bad = middle
+		default:
+			good = middle
+		}
+	}
+	return bad, nil
+}
+
+// diagnose finds the cause of a bad power loss. It asks which lost change did the harm, and then
+// from which moment on its loss is harmful. A sync belongs between the two. If there is no room
+// between them, no sync can help.
+func (w worker) diagnose(t target) (*cause, error) {
+	switch bad, err := w.isBad(t.killed()); {
+	case err != nil:
+		return nil, err
+	case bad:
+		return w.diagnoseKill(t.moment)
+	}
+	t, lost, err := w.harmfulLoss(t)
+	switch {
+	case err != nil:
+		return nil, err
+	case lost.Inode == 0:
+		// It is bad with everything synced, so a failed sync has dropped its pages.
+		return w.blameFault(t)
+	}
+	made := t.afterCall(lost.Call)
+	class := made.run.classOf(lost.Change.Call)
+	// A loss may only lead back to a moment at which a kill is bad too.
+	opens, err := firstBad(made.position-1, t.position, func(position int) (bool, error) {
+		bad, err := w.isBad(t.like(t.at(position)))
+		if bad && position > made.position {
+			killIsBad, err := w.isBad(t.at(position).killed())
+			return !killIsBad, err
+		}
+		return bad, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	c := &cause{Cause: Cause{Kind: MissingSync, Lost: lost, Opens: t.at(opens).event()}, class: class}
+	if opens == made.position {
+		for _, m := range []moment{made, made.at(made.position - 1)} {
+			if bad, err := w.isBad(m.killed()); err != nil || bad {
+				return w.killOr(m, err)
+			}
+		}
+		c.Kind = TornWrite
+	} else {
+		c.before = []eventClass{classOfEvent(c.Opens, lost.Change)}
+	}
+	example, err := w.mostReal(t, t.like(t.at(opens)))
+	if err != nil {
+		return nil, err
+	}
+	// The example may lose another part of the same write.
+	losses := example.state.Lost()
+	if i := slices.IndexFunc(losses, func(l faults.Loss) bool { return l.Call == lost.Call }); i >= 0 {
+		c.Lost = losses[i]
+	}
+	return w.found(c, example, lost.Change.Path)
+}
+
+func (w worker) killOr(m moment, err error) (*cause, error) {
+	if err != nil {
+		return nil, err
+	}
+	return w.diagnoseKill(m)
+}
+
+// harmfulLoss shrinks a bad state, and returns the latest change whose loss is enough to keep it
+// bad. That is zero if the state is bad with nothing lost.
+func (w worker) harmfulLoss(t target) (target, faults.Loss, error) {
+	losses := slices.DeleteFunc(t.state.Lost(), func(l faults.Loss) bool { return l.Reason == faults.SyncFailed })
+	losses = slices.CompactFunc(losses, func(a, b faults.Loss) bool { return a.Call == b.Call })
+	// All is saved but the last n losses.
+	keeping := func(n int) target {
+		before := t.crash().Calls() + 1
+		if n > 0 {
+			before = losses[len(losses)-n].Call
+		}
+		return t.like(t.moment, faults.AddedSync{Before: before})
+	}
+	n, err := firstBad(-1, len(losses), func(n int) (bool, error) { return w.isBad(keeping(n)) })
+	if err != nil || n == 0 {
+		return keeping(0), faults.Loss{}, err
+	}
+	lost, where := losses[len(losses)-n], t.where()
+	var others []faults.AddedSync
+	for _, l := range losses[len(losses)-n:] {
+		if l.Inode != lost.Inode {
+			others = append(others, faults.AddedSync{Inode: l.Inode, Before: t.crash().Calls() + 1})
+		}
+	}
+	small := keeping(n)
+	for _, smaller := range []target{small.like(t.moment, others...), small} {
+		if bad, err := w.isBad(smaller); err != nil || bad && smaller.where() <= where {
+			return smaller, lost, err
+		}
+	}
+	return t, lost, nil
+}
+
+// mostReal picks the example of a cause from a bad state and one like it at an earlier moment.
+// It tries both on ext4 too, since that profile's own states are only sampled.
+func (w worker) mostReal(late, early target) (target, error) {
+	candidates := []target{early, late}
+	for _, t := range []target{early, late} {
+		if views := t.views(); len(views) > 1 && t.where() == NotOnExt4 {
+			candidates = append(candidates, target{t.moment, views[0].Like(t.state)})
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b target) int { return cmp.Compare(a.where(), b.where()) })
+	for _, t := range candidates {
+		// ext4 loses every later name with an earlier one, and one of those may be what does the harm.
+		sameLosses := t == early || t == late || len(t.state.Lost()) <= len(late.state.Lost())
+		if bad, err := w.isBad(t); err != nil || bad && sameLosses {
+			return t, err
+		}
+	}
+	return late, nil
+}
+
+func (w worker) blameFault(t target) (*cause, error) {
+	fault := t.run.fault
+	if fault == nil {
+		return w.found(&cause{Cause: Cause{Kind: Unexplained}}, t, "")
+	}
+	return w.found(&cause{Cause: Cause{Kind: MishandledFault}, class: t.run.classOf(fault.At.Call)}, t, fault.At.Path)
+}
+
+// A window is the positions [from, to) of a run at which a kill is bad.
+type window struct {
+	from, to int
+	cause    *cause
+}
+
+// diagnoseKill finds the events on either side of the stretch in which a kill is bad.
+func (w worker) diagnoseKill(m moment) (*cause, error) {
+	r := m.run
+	w.mu.Lock()
+	known := r.windows
+	w.mu.Unlock()
+	if i := slices.IndexFunc(known, func(x window) bool { return x.from <= m.position && m.position < x.to }); i >= 0 {
+		return known[i].cause, nil
+	}
+	from, err := w.edge(m, -1)
+	if err != nil {
+		return nil, err
+	}
+	to, err := w.edge(from, +1)
+	if err != nil {
+		return nil, err
+	}
+	c := &cause{Cause: Cause{Kind: NotAtomic, Opens: from.event()}}
+	if to != r.last() {
+		c.Closes = to.at(to.position + 1).event().Call
+	}
+	if c.closes = c.Closes.Op; !c.Opens.Promise {
+		c.class = r.classOf(c.Opens.Call.Call)
+	}
+	switch {
+	case to == r.last() && r.start == nil:
+		c, err = w.blameFault(to.killed())
+	case c.Opens.Promise:
+		c, err = w.found(c, from.killed(), c.Closes.Path)
+	default:
+		c, err = w.found(c, from.killed(), c.Opens.Call.Path)
+	}
+	if err == nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		r.windows = append(slices.Clip(r.windows), window{from.position, to.position + 1, c})
+	}
+	return c, err
+}
+
+// edge returns the furthest moment of the run, in one direction, up to which a kill stays bad.
+// It takes single steps at first, since a loop may have one good moment between two bad stretches.
+func (w worker) edge(m moment, direction int) (moment, error) {
+	const singleSteps = 32
+	room := m.position - m.run.offset
+	if direction > 0 {
+		room = m.run.last().position - m.position
+	}
+	away := func(steps int) moment { return m.at(m.position + direction*steps) }
+	isGood := func(steps int) (bool, error) {
+		bad, err := w.isBad(away(steps).killed())
+		return !bad, err
+	}
+	for reached := 0; reached < room; {
+		next := reached + 1
+		if reached >= singleSteps {
+			next = min(2*reached, room)
+		}
+		switch good, err := isGood(next); {
+		case err != nil:
+			return m, err
+		case good:
+			steps, err := firstBad(reached, next, isGood)
+			return away(max(0, steps-1)), err
+		}
+		reached = next
+	}
+	return away(room), nil
+}

@@ -1,0 +1,136 @@
+package search
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/faults"
+)
+
+// A job is a state to check or a fault to run the workload with. The zero job means that there is
+// nothing to do just now.
+type job struct {
+	target
+	fault *plannedFault
+	// telling marks the first states of a kind of point, whose recoveries are all recorded.
+	telling bool
+}
+
+func (j job) idle() bool { return j.run == nil && j.fault == nil }
+
+// Each pass over some points takes growth times as many states of each as the one before.
+const (
+	firstStates = 8
+	growth      = 4
+	mostStates  = 1 << 16
+)
+
+// schedule yields the jobs of a search, most telling first. After one of each kind it takes turns
+// between going wide and going deep, so that any prefix of it is a fair search.
+func (s *searcher) schedule(yield func(job) bool) {
+	root := s.root
+	kinds := root.kinds()
+	firsts, all := representatives(kinds, 0), spread(0, len(root.points))
+	s.kinds = kinds
+	if !s.pass(root, firsts, firstStates, func(j job) bool { j.telling = true; return yield(j) }) {
+		return
+	}
+	var lanes []func() (job, bool)
+	for _, lane := range []iter.Seq[job]{s.passes(root, all, 3), s.passes(root, firsts, growth*firstStates), s.laterRuns, s.faults(kinds)} {
+		next, stop := iter.Pull(lane)
+		defer stop()
+		lanes = append(lanes, next)
+	}
+	// Every point is worth twice what the rest are.
+	lanes = append(lanes, lanes[0])
+	for {
+		idle := true
+		for _, next := range lanes {
+			if j, _ := next(); !j.idle() {
+				if idle = false; !yield(j) {
+					return
+				}
+			}
+		}
+		if idle && !yield(job{}) {
+			return
+		}
+	}
+}
+
+// passes goes over the points again and again, with more states each time.
+func (s *searcher) passes(r *run, points []int, states int) iter.Seq[job] {
+	return func(yield func(job) bool) {
+		for ; states <= mostStates && s.pass(r, points, states, yield); states *= growth {
+		}
+	}
+}
+
+// pass yields, for each point, its kill and up to so many states of its power loss, less those
+// that were handed out before. It reports whether to go on.
+func (s *searcher) pass(r *run, points []int, states int, yield func(job) bool) bool {
+	more := true
+	offer := func(t target) bool {
+		more = !s.claim(t) || yield(job{target: t})
+		return more
+	}
+	for _, point := range points {
+		m := r.atPoint(point)
+		if s.progressAt(m).walked {
+			continue
+		}
+		if s.handingOut.Err() != nil || !offer(m.killed()) {
+			return false
+		}
+		// Where a kill is bad already, a power loss can show nothing more.
+		worthwhile := func() bool { return !s.progressAt(m).killIsBad }
+		exhaustive := true
+		for _, crash := range m.views() {
+			exhaustive = s.KillsOnly || worthwhile() && crash.Walk(s.handingOut, faults.Limit{States: states, Seed: s.Seed}, func(state *faults.State) bool {
+				return offer(target{m, state}) && worthwhile()
+			})
+			if !more {
+				return false
+			}
+		}
+		s.noteProgress(m, func(p *pointProgress) { p.walked = exhaustive })
+	}
+	return true
+}
+
+// A laterRun is a recovery or a run with a fault, and how far its search has got.
+type laterRun struct {
+	*run
+	// from is the first point that is not one of the first run's as well.
+	from   int
+	states int
+}
+
+// laterRuns gives each of those runs a pass in turn, the least searched first. It never ends,
+// since any check may add one.
+func (s *searcher) laterRuns(yield func(job) bool) {
+	for more := true; more; {
+		r := s.takeLaterRun()
+		switch {
+		case r == nil:
+			more = yield(job{})
+			continue
+		case r.states == 0:
+			r.states = 3
+			more = s.pass(r.run, representatives(r.kinds(), r.from), r.states, yield)
+		default:
+			r.states *= growth
+			more = s.pass(r.run, spread(r.from, len(r.points)), r.states, yield)
+		}
+	}
+}
+
+func (s *searcher) takeLaterRun() *laterRun {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.later = slices.DeleteFunc(s.later, func(r *laterRun) bool { return r.states*growth > mostStates })
+	if len(s.later) == 0 {
+		return nil
+	}
+	return slices.MinFunc(s.later, func(a, b *laterRun) int { return a.states - b.states })
+}

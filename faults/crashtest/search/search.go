@@ -1,0 +1,274 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/shipwreck/shipwreck/faults"
+)
+
+// errCut ends a job whose time ran out, or whose check did not end.
+var errCut = errors.New("the check was cut short")
+
+// A searcher is one search.
+type searcher struct {
+	Options
+	subject Subject
+	root    *run
+	// handingOut ends a little before checking does, so that the last bad state can be explained.
+	handingOut, checking context.Context
+	stop                 context.CancelFunc
+	ending               sync.Once
+	ended                Ending
+	// usual is the time of a check with no crash.
+	usual time.Duration
+	// afterControl is the recording of that check, or nil.
+	afterControl *run
+	// alone is held for reading by each trial, and for writing by one that must have no other beside it.
+	alone sync.RWMutex
+
+	// turn lets one worker at a time take a job, and guards what only the schedule uses.
+	turn    sync.Mutex
+	jobDone sync.Cond
+	busy    int
+	kinds   []pointKind
+	planned int
+
+	// mu guards the rest, and the runs' progress.
+	mu       sync.Mutex
+	results  map[key]*result
+	causes   []*cause
+	coverage Coverage
+	claimed  int
+	hangs    int
+
+	lastRun                                RunID
+	later                                  []*laterRun
+	recoveries                             map[recoveryKind]int
+	recorded, unrecorded, kept, keptFaulty int
+}
+
+// A worker runs one trial at a time.
+type worker struct {
+	*searcher
+	number int
+}
+
+// Run searches a recording whose first point is the durable set-up. With an error it also returns
+// what it had found by then.
+func Run(ctx context.Context, recording faults.Recording, subject Subject, o Options) (*Report, error) {
+	if len(recording.Points) == 0 || subject.Check == nil || len(o.Faults) > 0 && subject.Rerun == nil {
+		return &Report{}, errors.New("a search needs a recording, a check, and for faults a way to run the workload again")
+	}
+	o.Workers, o.Depth = max(1, o.Workers), cmp.Or(o.Depth, 2)
+	s := &searcher{
+		Options: o, subject: subject, root: newRun(FirstRun, recording, nil), lastRun: FirstRun,
+		results: map[key]*result{}, recoveries: map[recoveryKind]int{},
+	}
+	s.jobDone.L = &s.turn
+	group, groupCtx := errgroup.WithContext(ctx)
+	s.checking, s.handingOut = groupCtx, groupCtx
+	if !o.Deadline.IsZero() {
+		const reserve = 10 // The last tenth of the time starts nothing new.
+		var cancel context.CancelFunc
+		s.checking, cancel = context.WithDeadline(groupCtx, o.Deadline)
+		defer cancel()
+		s.handingOut, cancel = context.WithDeadline(groupCtx, o.Deadline.Add(-time.Until(o.Deadline)/reserve))
+		defer cancel()
+	}
+	s.handingOut, s.stop = context.WithCancel(s.handingOut)
+	defer s.stop()
+
+	control, err := worker{searcher: s}.control()
+	if control == nil && err == nil {
+		next, stop := iter.Pull(s.schedule)
+		defer stop()
+		for number := range o.Workers {
+			group.Go(func() error { return worker{s, number}.work(next) })
+		}
+	}
+	err = cmp.Or(err, group.Wait(), ctx.Err())
+	return s.report(control), err
+}
+
+func (w worker) work(next func() (job, bool)) error {
+	for {
+		j := w.take(next)
+		if j.idle() {
+			return nil
+		}
+		var err error
+		if j.fault != nil {
+			err = w.rerun(j.fault)
+		} else {
+			err = w.examine(j)
+		}
+		w.turn.Lock()
+		w.busy--
+		w.jobDone.Broadcast()
+		w.turn.Unlock()
+		if err != nil && !errors.Is(err, errCut) {
+			return err
+		}
+	}
+}
+
+// take returns the next job, or the idle one once the search is over.
+func (w worker) take(next func() (job, bool)) job {
+	w.turn.Lock()
+	defer w.turn.Unlock()
+	for w.handingOut.Err() == nil {
+		j, _ := next()
+		switch {
+		case !j.idle():
+			w.busy++
+			return j
+		case w.busy == 0:
+			w.end(Finished)
+		default:
+			// A job that is under way may add a run.
+			w.jobDone.Wait()
+		}
+	}
+	w.end(OutOfTime)
+	return job{}
+}
+
+// end stops the handing out of jobs. The first reason stands.
+func (s *searcher) end(why Ending) {
+	s.ending.Do(func() {
+		if s.ended = why; s.handingOut.Err() != nil {
+			s.ended = OutOfTime
+		}
+	})
+	s.stop()
+}
+
+// claim reports whether a target is to be handed out, and counts it against the budget if so.
+func (s *searcher) claim(t target) bool {
+	k := t.key()
+	s.mu.Lock()
+	r := s.resultOf(k)
+	fresh, explainedAt := !r.claimed, r.explainedAt
+	spent := fresh && s.States > 0 && s.claimed == s.States
+	if fresh && !spent {
+		r.claimed = true
+		s.claimed++
+	} else if r.answered {
+		s.reach(t, r)
+	}
+	s.mu.Unlock()
+	if spent {
+		s.end(OutOfStates)
+		return false
+	}
+	// A bad disk may turn up again in a way that is more real.
+	return fresh || explainedAt > OnExt4 && t.where() < explainedAt
+}
+
+// examine checks a state, and then explains it or sees to its recovery.
+func (w worker) examine(j job) error {
+	id := w.nameRecovery(j)
+	failure, recording, err := w.check(j.target, id)
+	if err != nil {
+		w.noteProgress(j.moment, func(p *pointProgress) { p.cut = true })
+		return err
+	}
+	first := w.count(j.target)
+	if failure == "" {
+		err = w.adopt(id, recording, j.target)
+	} else {
+		err = w.explain(j.target, first)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.Progress != nil {
+		w.Progress(Progress{States: w.coverage.States, Causes: len(w.causes), Points: len(w.root.points), Reached: w.coverage.Reached})
+	}
+	return err
+}
+
+// count enters a checked state in the coverage, and reports whether it is new there.
+func (s *searcher) count(t target) bool {
+	k := t.key()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r, c := s.resultOf(k), &s.coverage
+	s.reach(t, r)
+	if r.counted {
+		return false
+	}
+	r.counted = true
+	c.States++
+	c.Bad += oneIf(r.bad())
+	c.Kills += oneIf(t.state == nil)
+	c.InRecovery += oneIf(t.run.start != nil)
+	c.AfterFault += oneIf(t.run.fault != nil)
+	return true
+}
+
+// reach notes that a state of the target's point has its result. Its caller holds the lock.
+func (s *searcher) reach(t target, r *result) {
+	p := &t.run.progress[t.point()]
+	s.coverage.Reached += oneIf(t.run == s.root && !p.reached)
+	p.reached, p.killIsBad = true, p.killIsBad || t.state == nil && r.bad()
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func (s *searcher) progressAt(m moment) pointProgress {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return m.run.progress[m.point()]
+}
+
+func (s *searcher) noteProgress(m moment, change func(*pointProgress)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&m.run.progress[m.point()])
+}
+
+func (s *searcher) report(control *Control) *Report {
+	root, c := s.root, s.coverage
+	c.FirstCall, c.Points, c.FaultsPlanned, c.Ended = root.first().crash().Calls()+1, len(root.points), s.planned, s.ended
+	if c.Points > 1 && root.points[c.Points-2].Mark == 0 {
+		c.PromisedAtEnd = root.last().mark()
+	}
+	c.Reached = 0
+	kinds := map[pointKind]bool{}
+	for i, kind := range s.kinds {
+		// A point whose states were all another's may have been passed before they had their results.
+		p := root.progress[i]
+		p.reached = p.reached || p.walked && !p.cut
+		c.Reached += oneIf(p.reached)
+		c.Exhausted += oneIf(p.walked && !p.cut)
+		c.KindsReached += oneIf(p.reached && !kinds[kind])
+		kinds[kind] = kinds[kind] || p.reached
+	}
+	c.Kinds = len(kinds)
+	r := &Report{Control: control, Coverage: c}
+	for _, c := range s.causes {
+		r.Causes = append(r.Causes, &c.Cause)
+	}
+	// What time left unexplained is most likely one of the others.
+	if slices.ContainsFunc(r.Causes, func(c *Cause) bool { return c.Standing == Counts && c.Kind != Unexplained }) {
+		r.Causes = slices.DeleteFunc(r.Causes, func(c *Cause) bool { return c.Kind == Unexplained && c.Standing != Unproved })
+	}
+	slices.SortStableFunc(r.Causes, func(a, b *Cause) int {
+		return cmp.Or(cmp.Compare(a.Standing, b.Standing), cmp.Compare(a.Where, b.Where), len(a.Crashes)-len(b.Crashes),
+			a.Crashes[0].After.Number-b.Crashes[0].After.Number)
+	})
+	return r
+}

@@ -1,0 +1,72 @@
+package search
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Control tells why nothing was searched.
+func (w Words) Control(c *Control) []string {
+	switch {
+	case c.TimedOut:
+		return []string{"The check did not end in the time allowed, with no crash at all."}
+	case c.BeforeStart:
+		return append([]string{
+			"The check fails on what the set-up left, before the program has done or promised anything.",
+			"No program could pass it, since a crash can come at that moment. Have it demand only what was promised.",
+		}, labelled("check", c.Failure)...)
+	default:
+		return append([]string{"The check fails on what the finished run left, with no crash at all."}, labelled("check", c.Failure)...)
+	}
+}
+
+var endings = map[Ending]string{
+	Finished:    "they could show nothing new",
+	OutOfStates: "the budget of states was spent",
+	OutOfTime:   "the time was up",
+	ChecksHang:  "checks that did not end stopped the search",
+}
+
+// Coverage tells what was checked, and what was left out.
+func (w Words) Coverage(c Coverage) []string {
+	checked := fmt.Sprintf("Checked %s at %d of %s", plural(c.States, "state"), c.Reached, plural(c.Points, "crash point"))
+	var among []string
+	for _, part := range []struct {
+		count int
+		words string
+	}{{c.Kills, "after a kill"}, {c.InRecovery, "after a crash in recovery"}, {c.AfterFault, "after a fault"}} {
+		if part.count > 0 {
+			among = append(among, fmt.Sprintf("%d %s", part.count, part.words))
+		}
+	}
+	if len(among) > 0 {
+		checked += " (" + strings.Join(among, ", ") + ")"
+	}
+	lines := []string{fmt.Sprintf("%s; %d bad.", checked, c.Bad)}
+
+	var left []string
+	add := func(count int, format string, nouns string) {
+		if count > 0 {
+			left = append(left, fmt.Sprintf(format, plural(count, nouns)))
+		}
+	}
+	add(c.Kinds-c.KindsReached, "%s of crash point", "kind")
+	add(c.Points-c.Reached, "%s", "whole point")
+	add(c.Reached-c.Exhausted, "some states at %s", "point")
+	add(c.FaultsPlanned-c.FaultRuns, "%s", "fault")
+	switch {
+	case len(left) > 0:
+		lines = append(lines, fmt.Sprintf("Left out, because %s: %s.", endings[c.Ended], strings.Join(left, ", ")))
+	case c.InRecovery > 0:
+		lines = append(lines, "That is every state that one crash can leave. Crashes in recovery are a sample.")
+	default:
+		lines = append(lines, "That is every state that one crash can leave.")
+	}
+	if c.Unrepeatable > 0 {
+		lines = append(lines, "Some recoveries were not crashed, because the check fails when it is run twice in a row.")
+	}
+	if c.PromisedAtEnd > 0 && w.Promise != nil && strings.Contains(strings.TrimSpace(w.Promise(FirstRun, 0, c.PromisedAtEnd)), "\n") {
+		lines = append(lines, "Every promise came after the last call. If the program buffers its output, early ones count too late.")
+	}
+	return lines
+}
