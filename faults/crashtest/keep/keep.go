@@ -87,28 +87,35 @@ func (c *Check) Replaced() int { return c.replaced }
 // Judge returns one line about the first old file that is lost, or nothing if none is. Names in it
 // are quoted if they need to be, and lack their first directory, which is the command's own.
 func (c *Check) Judge(disk *faults.Disk) (failure string) {
-	state := &state{Crash: disk.Crash()}
-	// Thousands of old files may share one archive, or thousands of pieces.
-	verdicts := map[*replacement]bool{}
+	old, s := c.firstLost(disk)
+	if old == nil {
+		return ""
+	}
+	instead := old.file
+	if len(old.replacements) > 0 {
+		missing := slices.DeleteFunc(slices.Clone(old.replacements[0].files), func(f file) bool { return s.has(f.Inode) })
+		instead = slices.MinFunc(missing, func(a, b file) int { return strings.Compare(a.path, b.path) })
+	}
+	return fmt.Sprintf("the old data of %s (%s) is gone, and %s", shown(old.path), bytesIn(old.Data), s.describe(instead))
+}
+
+func (c *Check) firstLost(disk *faults.Disk) (*oldFile, *state) {
+	s := &state{Crash: disk.Crash()}
+	// Thousands of old files may share a replacement that has thousands of pieces.
+	answers := map[*replacement]bool{}
 	whole := func(r *replacement) bool {
-		if _, known := verdicts[r]; !known {
-			verdicts[r] = state.missing(r) < 0
+		if _, known := answers[r]; !known {
+			answers[r] = !slices.ContainsFunc(r.files, func(f file) bool { return !s.has(f.Inode) })
 		}
-		return verdicts[r]
+		return answers[r]
 	}
 	for _, old := range c.owed {
 		// The first two tests answer for nearly every file, without a walk of the state.
-		if state.holdsInPlace(old.file) || slices.ContainsFunc(old.replacements, whole) || state.holds(old.file) {
-			continue
+		if !s.holdsInPlace(old.file) && !slices.ContainsFunc(old.replacements, whole) && !s.holds(old.file) {
+			return old, s
 		}
-		lost := fmt.Sprintf("the old data of %s (%s) is gone", shown(old.path), bytesIn(old.Data))
-		if len(old.replacements) == 0 {
-			return lost + ", and " + state.describe(old.file)
-		}
-		r := old.replacements[0]
-		return lost + ", and " + state.describe(r.files[state.missing(r)])
 	}
-	return ""
+	return nil, s
 }
 
 // describe says what the state has where it should have want.

@@ -142,6 +142,26 @@ func TestTheRule(t *testing.T) {
 	}
 }
 
+func TestASavedCheckSaysTheSame(t *testing.T) {
+	for _, workload := range []string{"read a; write y lp; write x ha; rm a; rm c", "write c new", "write d alpha; rm a; rm c"} {
+		recording, read := record("write a alpha; ln a c", workload)
+		check, end := keep.New(recording, read), recording.Points[len(recording.Points)-1].Crash
+		states, _ := end.States(faults.Limit{})
+		bad := slices.IndexFunc(states, func(s *faults.State) bool { return check.Judge(s.Boot(faults.Options{})) != "" })
+		dir := t.TempDir()
+		if err := check.Save(dir, states[bad].Boot(faults.Options{})); err != nil {
+			t.Fatal(err)
+		}
+		loaded, err := keep.Load(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, want := failures(loaded, recording), failures(check, recording); !slices.Equal(got, want) {
+			t.Errorf("%s: the saved check says %q, want %q", workload, got, want)
+		}
+	}
+}
+
 func TestEachCheckThatLooksRefusesAWreck(t *testing.T) {
 	recording, _ := record("write a alpha", "save a.gz ZAZA; rm a")
 	for name, passes := range map[string]func(a, gz string, both bool) bool{

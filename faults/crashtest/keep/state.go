@@ -55,11 +55,6 @@ func (s *state) has(f faults.Inode) bool {
 	return s.digests[digestOf(f)]
 }
 
-// missing returns the index of a file of r that is not there whole, or -1.
-func (s *state) missing(r *replacement) int {
-	return slices.IndexFunc(r.files, func(f file) bool { return !s.has(f.Inode) })
-}
-
 // holdsInPlace reports whether f's own inode still has its data, with or without more after it.
 func (s *state) holdsInPlace(f file) bool {
 	n, ok := s.Inode(f.Identity)
