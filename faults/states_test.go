@@ -143,18 +143,19 @@ func TestLossesSayWhatAndWhy(t *testing.T) {
 	assert.False(t, faults.IsPowerLossLabel("short write /power-loss-1 "))
 
 	lost := state.Lost()
+	stateInode, logInode := r.stat("state").Identity(), r.stat("log").Identity()
 	syncState := faults.Call{Op: faults.OpSyncDir, Path: "/state"}
 	assert.Equal(t, []faults.Loss{{
 		Call: 5, Change: faults.Change{Call: faults.Call{Op: faults.OpCreate, Path: "/state/1.tmp"}},
-		Reason: faults.NeverSynced, MissingSync: syncState,
+		Reason: faults.NeverSynced, MissingSync: syncState, Inode: stateInode,
 		Effect: "create /state/1.tmp", Why: "/state was never synced",
 	}, {
 		Call: 7, Change: faults.Change{Call: faults.Call{Op: faults.OpRename, Path: "/state/1.tmp", NewPath: "/state/1.wal"}},
-		Reason: faults.EarlierCallLost, WaitsFor: 5, MissingSync: syncState,
+		Reason: faults.EarlierCallLost, WaitsFor: 5, MissingSync: syncState, Inode: stateInode,
 		Effect: "rename /state/1.tmp to /state/1.wal", Why: "it cannot outlive call 5",
 	}, {
 		Call: 9, Change: faults.Change{Call: faults.Call{Op: faults.OpWrite, Path: "/log"}, Offset: 1, Length: 600}, PartLost: 89,
-		Reason: faults.NotSyncedAgain, MissingSync: faults.Call{Op: faults.OpSync, Path: "/log"},
+		Reason: faults.NotSyncedAgain, MissingSync: faults.Call{Op: faults.OpSync, Path: "/log"}, Inode: logInode,
 		Effect: "89 bytes of write /log, 600 bytes at 1", Why: "/log was not synced again",
 	}}, lost)
 

@@ -89,8 +89,8 @@ func TestCauses(t *testing.T) {
 		{name: "kills alone", workload: "write /t new; rename /t /f; ack /f", options: search.Options{KillsOnly: true}},
 		{name: "a sound log", workload: repeated(30, "append /log #,; sync /log; ack #,"), check: holdsAcked},
 		{
-			name: "a log that never syncs", workload: repeated(30, "append /log #,; ack #,"), check: holdsAcked,
-			want: []string{`ext4: a write to /log is not synced before the program promises "30,"`},
+			name: "a log that never syncs", workload: repeated(9, "append /log #,; ack #,"), check: holdsAcked,
+			want: []string{`ext4: a write to /log is not synced before the program promises "9,"`},
 		},
 		{
 			name:     "one sync that is missing among a thousand",
@@ -165,10 +165,9 @@ func TestCauses(t *testing.T) {
 				var got []string
 				for _, cause := range report.Causes {
 					got = append(got, whereNames[cause.Where]+": "+words.Summary(cause)+standingNames[cause.Standing])
-					t.Log("\n" + strings.Join(words.Cause(cause), "\n"))
 					assert.Equal(t, cause.Kind == search.MissingSync, cause.Confirmed() && cause.Cured == cause.States)
 				}
-				if t.Log(words.Coverage(report.Coverage)); workers == 1 {
+				if workers == 1 {
 					assert.ElementsMatch(t, c.want, got)
 				}
 				// Workers race for the example.

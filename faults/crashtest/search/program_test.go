@@ -120,18 +120,24 @@ func (p *program) subject() search.Subject {
 	}
 }
 
-func (p *program) firstRun(t testing.TB, profile faults.Profile) faults.Recording {
-	t.Helper()
+func (p *program) recordWorkload(profile faults.Profile) (faults.Recording, error) {
 	p.acked = map[search.RunID][]string{}
 	disk := faults.New(faults.Options{Profile: search.RecordingProfile(profile)})
-	require.NoError(t, (&process{Fs: disk.Process(faults.ProcessOptions{})}).do(p.setup))
+	if err := (&process{Fs: disk.Process(faults.ProcessOptions{})}).do(p.setup); err != nil {
+		return faults.Recording{}, err
+	}
 	disk.Sync()
-	recording, err := p.record(disk, search.FirstRun, func(running *process) error { return running.do(p.workload) })
+	return p.record(disk, search.FirstRun, func(running *process) error { return running.do(p.workload) })
+}
+
+func (p *program) firstRun(t *testing.T, profile faults.Profile) faults.Recording {
+	t.Helper()
+	recording, err := p.recordWorkload(profile)
 	require.NoError(t, err)
 	return recording
 }
 
-func (p *program) search(t testing.TB, o search.Options) (*search.Report, search.Words) {
+func (p *program) search(t *testing.T, o search.Options) (*search.Report, search.Words) {
 	t.Helper()
 	report, err := search.Run(t.Context(), p.firstRun(t, o.Profile), p.subject(), o)
 	require.NoError(t, err)

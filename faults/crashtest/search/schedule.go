@@ -35,6 +35,7 @@ func (s *searcher) schedule(yield func(job) bool) {
 	if !s.pass(root, firsts, firstStates, func(j job) bool { j.telling = true; return yield(j) }) {
 		return
 	}
+	s.triedEachKind = true
 	var lanes []func() (job, bool)
 	for _, lane := range []iter.Seq[job]{s.passes(root, all, 3), s.passes(root, firsts, growth*firstStates), s.laterRuns, s.faults(kinds)} {
 		next, stop := iter.Pull(lane)

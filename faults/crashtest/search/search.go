@@ -40,6 +40,8 @@ type searcher struct {
 	busy    int
 	kinds   []pointKind
 	planned int
+	// triedEachKind is set after the first pass.
+	triedEachKind bool
 
 	// mu guards the rest, and the runs' progress.
 	mu       sync.Mutex
@@ -157,7 +159,7 @@ func (s *searcher) claim(t target) bool {
 	s.mu.Lock()
 	r := s.resultOf(k)
 	fresh, explainedAt := !r.claimed, r.explainedAt
-	spent := fresh && s.States > 0 && s.claimed == s.States
+	spent := fresh && s.States > 0 && s.claimed >= s.States && (s.triedEachKind || !s.EachKind)
 	if fresh && !spent {
 		r.claimed = true
 		s.claimed++

@@ -80,6 +80,8 @@ type Options struct {
 	// States is how many distinct states to check, and zero is no bound. The few checks that
 	// explain a failure come on top.
 	States int
+	// EachKind goes past States, if that is too few for one point of each kind.
+	EachKind bool
 	// Deadline ends the search, unless it is zero. Unlike the end of the context, it is no error.
 	Deadline time.Time
 	// Timeout is how long one check may take, and a longer one is a failure. With zero the limit

@@ -17,6 +17,8 @@ type Words struct {
 	FirstCall int
 	// Promise returns what a run promised between two marks. It may be nil.
 	Promise func(run RunID, from, to int) string
+	// WholeFailure keeps all of what a check said, and not only its start and its end.
+	WholeFailure bool
 }
 
 // Summary tells a cause in one line.
@@ -67,17 +69,22 @@ func (w Words) Where(c *Cause) string {
 	return whereWords[c.Where]
 }
 
-// Cause tells a cause in about a dozen lines, which follow its summary.
-func (w Words) Cause(c *Cause) []string {
-	lines := labelled("check", c.Failure)
+// Crashes tells the fault and the crashes of a cause's example.
+func (w Words) Crashes(c *Cause) (lines []string) {
 	if c.Fault != nil {
-		lines = append(lines, labelled("fault", fmt.Sprintf("%s at %s", faultWords[c.Fault.Kind], w.call(c.Fault.At)))...)
+		lines = labelled("fault", fmt.Sprintf("%s at %s", faultWords[c.Fault.Kind], w.call(c.Fault.At)))
 	}
 	for i, crash := range c.Crashes {
 		if c.Where != NoCrash {
 			lines = append(lines, labelled([]string{"crash", "then"}[min(i, 1)], w.crash(crash, i > 0, c.Lost.Call))...)
 		}
 	}
+	return lines
+}
+
+// Cause tells a cause in about a dozen lines, which follow its summary.
+func (w Words) Cause(c *Cause) []string {
+	lines := append(w.failure(c.Failure), w.Crashes(c)...)
 	lines = append(lines, labelled("fix", w.fix(c))...)
 	if others := w.otherPaths(c); others != "" {
 		lines = append(lines, labelled("files", others)...)
@@ -88,18 +95,27 @@ func (w Words) Cause(c *Cause) []string {
 	return append(lines, labelled("states", w.states(c))...)
 }
 
-// labelled keeps the start and the end of a long text, since either may have the reason.
-func labelled(label, text string) []string {
+// failure keeps the start and the end of a long text, since either may have the reason.
+func (w Words) failure(text string) []string {
 	const mostLines, mostBytes = 8, 400
+	if w.WholeFailure {
+		return labelled("check", text)
+	}
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	if left := len(lines) - mostLines; left > 1 {
 		lines = slices.Concat(lines[:mostLines/2], []string{fmt.Sprintf("… %d more lines", left)}, lines[left+mostLines/2:])
 	}
 	for i, line := range lines {
 		if len(line) > mostBytes {
-			line = strings.ToValidUTF8(line[:mostBytes], "") + "…"
+			lines[i] = line[:mostBytes] + "…"
 		}
-		lines[i], label = fmt.Sprintf("%-7s %s", label, usertext.Printable(line)), ""
+	}
+	return labelled("check", strings.Join(lines, "\n"))
+}
+
+func labelled(label, text string) (lines []string) {
+	for line := range strings.SplitSeq(strings.TrimSpace(text), "\n") {
+		lines, label = append(lines, fmt.Sprintf("%-7s %s", label, usertext.Printable(strings.ReplaceAll(line, "\t", "    ")))), ""
 	}
 	return lines
 }
@@ -111,8 +127,10 @@ func (w Words) crash(c Crash, inRecovery bool, toBlame int) string {
 	}
 	when := "after " + w.call(c.After)
 	switch {
-	case c.Next.Op == 0:
+	case c.Next.Op == 0 && c.After.Op == 0:
 		when = "once " + who + " had ended"
+	case c.Next.Op == 0:
+		when += ", the last"
 	case c.After.Op == 0:
 		when = "before " + w.call(c.Next)
 	}

@@ -14,14 +14,14 @@ func (w Words) Control(c *Control) []string {
 		return append([]string{
 			"The check fails on what the set-up left, before the program has done or promised anything.",
 			"No program could pass it, since a crash can come at that moment. Have it demand only what was promised.",
-		}, labelled("check", c.Failure)...)
+		}, w.failure(c.Failure)...)
 	default:
-		return append([]string{"The check fails on what the finished run left, with no crash at all."}, labelled("check", c.Failure)...)
+		return append([]string{"The check fails on what the finished run left, with no crash at all."}, w.failure(c.Failure)...)
 	}
 }
 
 var endings = map[Ending]string{
-	Finished:    "they could show nothing new",
+	Finished:    "the search had no more to try",
 	OutOfStates: "the budget of states was spent",
 	OutOfTime:   "the time was up",
 	ChecksHang:  "checks that did not end stopped the search",
