@@ -7,22 +7,6 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 )
 
-// firstBad returns a number in (good, bad] that is bad and follows a good one.
-func firstBad(good, bad int, isBad func(int) (bool, error)) (int, error) {
-	for bad-good > 1 {
-		middle := (good + bad) / 2
-		switch failed, err := isBad(middle); {
-		case err != nil:
-			return 0, err
-		case failed:
-			bad = middle
-		default:
-			good = middle
-		}
-	}
-	return bad, nil
-}
-
 // diagnose finds the cause of a bad power loss. It asks which lost change did the harm, and then
 // from which moment on its loss is harmful. A sync belongs between the two. If there is no room
 // between them, no sync can help.
@@ -44,7 +28,7 @@ func (w worker) diagnose(t target) (*cause, error) {
 	made := t.afterCall(lost.Call)
 	class := made.run.classOf(lost.Change.Call)
 	// A loss may only lead back to a moment at which a kill is bad too.
-	opens, err := firstBad(made.position-1, t.position, func(position int) (bool, error) {
+	opens, err := bisect(made.position-1, t.position, func(position int) (bool, error) {
 		bad, err := w.isBad(t.like(t.at(position)))
 		if bad && position > made.position {
 			killIsBad, err := w.isBad(t.at(position).killed())
@@ -98,7 +82,7 @@ func (w worker) harmfulLoss(t target) (target, faults.Loss, error) {
 		}
 		return t.like(t.moment, faults.AddedSync{Before: before})
 	}
-	n, err := firstBad(-1, len(losses), func(n int) (bool, error) { return w.isBad(keeping(n)) })
+	n, err := gallop(len(losses)-1, 1, func(n int) (bool, error) { return w.isBad(keeping(n)) })
 	if err != nil || n == 0 {
 		return keeping(0), faults.Loss{}, err
 	}
@@ -193,31 +177,17 @@ func (w worker) diagnoseKill(m moment) (*cause, error) {
 }
 
 // edge returns the furthest moment of the run, in one direction, up to which a kill stays bad.
-// It takes single steps at first, since a loop may have one good moment between two bad stretches.
 func (w worker) edge(m moment, direction int) (moment, error) {
+	// A loop may have one good moment between two bad stretches, which a long step would skip.
 	const singleSteps = 32
 	room := m.position - m.run.offset
 	if direction > 0 {
 		room = m.run.last().position - m.position
 	}
 	away := func(steps int) moment { return m.at(m.position + direction*steps) }
-	isGood := func(steps int) (bool, error) {
+	steps, err := gallop(room, singleSteps, func(steps int) (bool, error) {
 		bad, err := w.isBad(away(steps).killed())
 		return !bad, err
-	}
-	for reached := 0; reached < room; {
-		next := reached + 1
-		if reached >= singleSteps {
-			next = min(2*reached, room)
-		}
-		switch good, err := isGood(next); {
-		case err != nil:
-			return m, err
-		case good:
-			steps, err := firstBad(reached, next, isGood)
-			return away(max(0, steps-1)), err
-		}
-		reached = next
-	}
-	return away(room), nil
+	})
+	return away(max(0, steps-1)), err
 }
