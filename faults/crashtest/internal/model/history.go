@@ -1,0 +1,169 @@
+package model
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// An event is the start of a call, its end, or a crash. As JSON it is one acknowledgement.
+// Saved failures hold those, so a field keeps its name and meaning.
+type event struct {
+	Op op
+	// Ends is set at the end of a call, to its start's place in the history, counted from 1.
+	// The end has the call's arguments again, and a read's end has its answer.
+	Ends int `json:",omitempty"`
+
+	// Keys and Values go in pairs for a key-value store. A trim has the last record that it
+	// drops, and a cut the first.
+	Keys   []int   `json:",omitempty"`
+	Values []value `json:",omitempty"`
+	// Index is that of the first record appended or read, or the argument of a trim or a cut.
+	Index uint64 `json:",omitempty"`
+	// NeedsSync, at the end of an open, says that changes are durable only after a sync.
+	NeedsSync bool `json:",omitempty"`
+
+	// Err is set if the call failed. Wrong is set too if no fault of the disk could excuse that.
+	Err   string `json:",omitempty"`
+	Wrong bool   `json:",omitempty"`
+}
+
+type op string
+
+const (
+	opCrash   op = "crash"
+	opOpen    op = "Open"
+	opClose   op = "Close"
+	opSync    op = "Sync"
+	opCompact op = "Compact"
+	opAppend  op = "Append"
+	opRead    op = "Read"
+	opTrim    op = "Trim"
+	opCut     op = "Cut"
+	opPut     op = "Put"
+	opDelete  op = "Delete"
+	opBatch   op = "Batch"
+	opGet     op = "Get"
+)
+
+func (o op) reads() bool { return o == opRead || o == opGet }
+
+func (o op) writes() bool {
+	return o == opAppend || o == opTrim || o == opCut || o == opPut || o == opDelete || o == opBatch
+}
+
+func (e event) encode() string {
+	text, _ := json.Marshal(e) // Every field has a JSON form.
+	return string(text)
+}
+
+func decode(acks []string) ([]event, error) {
+	history := make([]event, len(acks))
+	for i, ack := range acks {
+		if err := json.Unmarshal([]byte(ack), &history[i]); err != nil {
+			return nil, cannotJudge("acknowledgement %d is not a model's: %v", i+1, err)
+		}
+	}
+	return history, nil
+}
+
+// call returns text such as "Put(k1, v3)".
+func (e event) call(word func(value) string) string {
+	var args []string
+	switch {
+	case e.Op == opTrim:
+		return fmt.Sprintf("Trim(%d: up to %v)", e.Index, e.Values[0])
+	case e.Op == opCut:
+		return fmt.Sprintf("Cut(%d: from %v on)", e.Index, e.Values[0])
+	case e.Op == opGet && len(e.Keys) > 1:
+		return "Get of each key"
+	case e.Op == opGet || e.Op == opDelete:
+		args = append(args, string(keyBytes(e.Keys[0])))
+	case e.Op == opAppend:
+		for _, v := range e.Values {
+			args = append(args, word(v))
+		}
+	case e.Op.writes():
+		for i, v := range e.Values {
+			if key := string(keyBytes(e.Keys[i])); v.Absent {
+				args = append(args, "delete "+key)
+			} else {
+				args = append(args, key+" = "+word(v))
+			}
+		}
+	default:
+		return string(e.Op)
+	}
+	return fmt.Sprintf("%s(%s)", e.Op, strings.Join(args, ", "))
+}
+
+// Promise names the call that ended among some acknowledgements, as in "Put(k1 = v3)". Of several
+// it takes the first that made something durable.
+func Promise(acks []string) string {
+	history, _ := decode(acks) // Without a history the words below still hold.
+	text := "the start of a call"
+	for _, e := range history {
+		if e.Ends != 0 {
+			text = e.call(value.String)
+			if e.Op.writes() || e.Op == opSync {
+				break
+			}
+		}
+	}
+	return text
+}
+
+// Wrote reports whether a history has a value that was acknowledged.
+func Wrote(acks []string) bool {
+	history, _ := decode(acks) // An error leaves no history, and so no value.
+	return slices.ContainsFunc(history, func(e event) bool {
+		return e.Op.writes() && e.Ends != 0 && e.Err == "" && slices.ContainsFunc(e.Values, value.unique)
+	})
+}
+
+// Transcript lists the calls of a history, one to a line. Without allReads it leaves out those
+// that succeeded with no other call beside them.
+func Transcript(acks []string, allReads bool) []string {
+	history, err := decode(acks)
+	if err != nil {
+		return []string{err.Error()}
+	}
+	ends := endsOf(history)
+	var lines []string
+	for i, e := range history {
+		end, ended := ends[i]
+		together := i > 0 && history[i-1].Ends == 0 && history[i-1].Op != opCrash
+		first := i+1 < len(history) && history[i+1].Ends == 0
+		line := e.call(value.sized)
+		switch {
+		case e.Ends != 0:
+			continue
+		case e.Op == opCrash:
+			lines = append(lines, "(a crash)")
+			continue
+		case !ended:
+			line += ": under way"
+		case history[end].Err != "":
+			line += ": failed: " + history[end].Err
+		case e.Op.reads() && !together && !first && !allReads:
+			continue
+		}
+		if together {
+			line = "  and at once " + line
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// endsOf maps the place of each call that ended to the place of its end.
+func endsOf(history []event) map[int]int {
+	ends := make(map[int]int, len(history)/2)
+	for i, e := range history {
+		if e.Ends != 0 {
+			ends[e.Ends-1] = i
+		}
+	}
+	return ends
+}

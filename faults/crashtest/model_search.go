@@ -1,0 +1,296 @@
+package crashtest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/faults/crashtest/internal/model"
+	"github.com/shipwreck/shipwreck/faults/crashtest/search"
+	"github.com/shipwreck/shipwreck/internal/usertext"
+)
+
+// A modelSearch crashes the runs of several plans, and keeps one example of each cause.
+type modelSearch struct {
+	modelTest
+	session  *session
+	examples []modelExample
+	coverage search.Coverage
+	runs     int
+}
+
+// A modelExample is a finding with the plan that shows it.
+type modelExample struct {
+	finding
+	plan   model.Plan
+	effect model.Effect
+	// uncrashed says that the store failed with no crash and no fault. There is no disk to save then.
+	uncrashed bool
+}
+
+// search plays plans until the states or the time are spent, and reports to t.
+func (m modelTest) search(t testing.TB, plans iter.Seq[model.Plan], statesEach int) {
+	t.Helper()
+	m.Depth = cmp.Or(m.Depth, modelDepth)
+	if m.Faults == nil {
+		m.Faults = []FaultKind{IOError, ShortWrite, FullDisk}
+	}
+	replay := Test{Workload: func(string, func(string)) error { return nil }, Recover: m.Recover, Options: m.Options}
+	if err := cmp.Or(m.Validate(), replay.validate()); err != nil {
+		t.Fatalf("crashtest: %v", err)
+	}
+	s := &modelSearch{modelTest: m, session: openSession(t)}
+	defer s.session.release()
+	if s.session.replay(replay) {
+		return
+	}
+	err := s.explore(plans, statesEach)
+	if err != nil && len(s.examples) == 0 || errors.Is(err, model.ErrCannotJudge) {
+		t.Fatalf("crashtest: %v", err)
+	} else if err != nil {
+		t.Errorf("crashtest: %v", err)
+	}
+	s.report(t)
+}
+
+// deadline is when a stage that begins now must end.
+func (s *modelSearch) deadline() time.Time {
+	options, latest := s.session.budget(s.Options)
+	if end := time.Now().Add(options.Duration); latest.IsZero() || end.Before(latest) {
+		return end
+	}
+	return latest
+}
+
+func (s *modelSearch) explore(plans iter.Seq[model.Plan], statesEach int) error {
+	deadline, left := s.deadline(), s.States
+	for plan := range plans {
+		options := s.Options
+		options.States = min(statesEach, left)
+		examples, coverage, err := s.try(plan, options, deadline)
+		if err != nil {
+			return err
+		}
+		s.count(coverage)
+		for _, example := range examples {
+			if i := slices.IndexFunc(s.examples, example.sameCause); i < 0 {
+				s.examples = append(s.examples, example)
+			} else if example.compare(s.examples[i]) < 0 {
+				s.examples[i] = example
+			}
+		}
+		// A run that had few states, or none, still takes time.
+		if left -= max(coverage.States, options.States/4, 1); left <= 0 || s.session.stuck || time.Now().After(deadline) {
+			break
+		}
+	}
+	// What the time left unexplained is most likely one of the others.
+	unexplained := func(e modelExample) bool {
+		return e.Kind == search.Unexplained && e.Standing == search.Counts && !e.uncrashed
+	}
+	if slices.ContainsFunc(s.examples, func(e modelExample) bool { return e.Standing == search.Counts && !unexplained(e) }) {
+		s.examples = slices.DeleteFunc(s.examples, unexplained)
+	}
+	slices.SortStableFunc(s.examples, modelExample.compare)
+	deadline = s.deadline()
+	for i := range s.examples {
+		s.shrink(&s.examples[i], statesEach, deadline)
+	}
+	return nil
+}
+
+// try crashes the runs of one plan.
+func (s *modelSearch) try(plan model.Plan, options Options, deadline time.Time) (examples []modelExample, coverage search.Coverage, err error) {
+	if !s.GoesOnAfterError || !slices.Contains(options.Faults, FullDisk) {
+		return s.tryOn(model.FailsOnce, plan, options, deadline)
+	}
+	// A store cannot go on while its disk stays full, so a run has to know which fault it may meet.
+	once, full := options, options
+	once.Faults = slices.DeleteFunc(slices.Clone(options.Faults), func(kind FaultKind) bool { return kind == FullDisk })
+	if full.Faults = []FaultKind{FullDisk}; len(once.Faults) > 0 {
+		full.States = max(options.States/3, 1)
+		once.States = max(options.States-full.States, 1)
+		if examples, coverage, err = s.tryOn(model.FailsOnce, plan, once, deadline); err != nil || s.session.stuck {
+			return examples, coverage, err
+		}
+	}
+	more, covered, err := s.tryOn(model.StaysFull, plan, full, deadline)
+	return append(examples, more...), addCoverage(coverage, covered), err
+}
+
+func (s *modelSearch) tryOn(faulty model.Disk, plan model.Plan, options Options, deadline time.Time) ([]modelExample, search.Coverage, error) {
+	// A finding brings back only the text of its failure, by which its effect is found again.
+	effects := map[string]model.Effect{}
+	var last modelExample
+	var unjudged error
+	wrote := false
+	observe := func(isWorkload bool, acked []string, ack func(string), run func(ack func(string)) error) error {
+		err := run(func(text string) { acked = append(acked, text); ack(text) })
+		if isWorkload {
+			wrote = wrote || model.Wrote(acked)
+		}
+		if violation, ok := errors.AsType[*model.Violation](err); ok {
+			effects[violation.Text] = violation.Effect
+			last = modelExample{finding{Cause: search.Cause{Failure: violation.Text}, acked: acked[:violation.Events]}, plan, violation.Effect, true}
+		} else if err != nil {
+			unjudged = cmp.Or(unjudged, err)
+		}
+		return err
+	}
+	disk := model.Healthy
+	options.Duration = max(time.Until(deadline), time.Millisecond)
+	r, err := s.session.search(Test{
+		Workload: func(dir string, ack func(string)) error {
+			// Every run but the first has a fault.
+			defer func() { disk = faulty }()
+			return observe(true, nil, ack, func(ack func(string)) error { return s.Run(plan, disk, dir, ack) })
+		},
+		Recover: func(dir string, acked []string, ack func(string)) error {
+			return observe(false, acked, ack, func(ack func(string)) error { return s.Recover(dir, acked, ack) })
+		},
+		Options: options,
+		promise: model.Promise,
+	})
+	_, workloadFailed := errors.AsType[*workloadError](err)
+	switch {
+	case s.session.stuck && err != nil:
+		// The function that hung may still be changing what the other cases read.
+		return nil, search.Coverage{}, err
+	case !s.session.stuck && unjudged != nil:
+		return nil, search.Coverage{}, unjudged
+	case !s.session.stuck && last.uncrashed && (workloadFailed || err == nil && r.Control != nil):
+		last.Kind, last.Where, last.Standing = search.Unexplained, search.NoCrash, search.Counts
+		last.Summary = "the store fails with no power loss and no fault"
+		last.Lines = []string{last.Summary, "check:", printable(last.Failure)}
+		return []modelExample{last}, search.Coverage{}, nil
+	case err != nil:
+		return nil, search.Coverage{}, err
+	case r.Coverage.Points <= 1 && wrote:
+		return nil, search.Coverage{}, fmt.Errorf("%w: its writes changed nothing on the disk; see that the adapter uses the directory that it is given", model.ErrCannotJudge)
+	case r.Control != nil:
+		return nil, search.Coverage{}, errors.New(strings.Join(r.Control, "\n"))
+	}
+	examples := make([]modelExample, len(r.Findings))
+	for i, f := range r.Findings {
+		examples[i] = modelExample{finding: f, plan: plan}
+		if !s.session.stuck {
+			examples[i].effect = effects[f.Failure]
+		}
+	}
+	return examples, r.Coverage, nil
+}
+
+// shrink looks for a smaller plan with the same cause. Its searches leave out the faults and
+// the further crashes that the example does without.
+func (s *modelSearch) shrink(example *modelExample, statesEach int, deadline time.Time) {
+	if example.Standing != search.Counts {
+		return
+	}
+	options := s.Options
+	options.States, options.Depth, options.Faults = min(statesEach, modelShrinkStates), max(len(example.Crashes), 1), nil
+	if example.Fault != nil {
+		options.Faults = []FaultKind{example.Fault.Kind}
+	}
+	if example.uncrashed {
+		options.States = 1
+	}
+	tries := 0
+	example.plan.Shrink(func(plan model.Plan) bool {
+		tries++
+		// A plan that cannot be searched is no example, and the one in hand still stands.
+		found, _, _ := s.try(plan, options, deadline)
+		i := slices.IndexFunc(found, func(other modelExample) bool { return other.sameCause(*example) && other.compare(*example) <= 0 })
+		if i >= 0 {
+			*example = found[i]
+		}
+		return i >= 0
+	}, func() bool { return tries < modelShrinkTries && !s.session.stuck && time.Now().Before(deadline) })
+}
+
+// compare puts the example that takes less first.
+func (e modelExample) compare(other modelExample) int {
+	rank := func(e modelExample) []int {
+		withFault := 0
+		if e.Fault != nil {
+			withFault = 1
+		}
+		return []int{int(e.Standing), int(e.Where), withFault, len(e.Crashes)}
+	}
+	return slices.Compare(rank(e), rank(other))
+}
+
+// modelNumbers matches the part of a file's name that differs from one plan to the next.
+var modelNumbers = regexp.MustCompile(`[0-9a-f]*[0-9][0-9a-f]*`)
+
+// sameCause is for examples from different plans, which the search of one cannot compare.
+func (e modelExample) sameCause(other modelExample) bool { return e.signature() == other.signature() }
+
+type modelSignature struct {
+	kind      search.Kind
+	call      faults.Call
+	effect    model.Effect
+	uncrashed bool
+}
+
+func (e modelExample) signature() modelSignature {
+	s := modelSignature{kind: e.Kind, effect: e.effect, uncrashed: e.uncrashed}
+	switch e.Kind {
+	case search.MissingSync:
+		s.call, s.effect = e.Lost.MissingSync, 0
+	case search.TornWrite:
+		s.call, s.effect = e.Lost.Change.Call, 0
+	case search.MishandledFault:
+		s.call = e.Fault.At.Call
+	default:
+		s.call = e.Opens.Call.Call
+	}
+	s.call = faults.Call{Op: s.call.Op, Path: modelNumbers.ReplaceAllString(s.call.Path, "0")}
+	return s
+}
+
+func (s *modelSearch) count(c search.Coverage) {
+	s.runs++
+	s.coverage = addCoverage(s.coverage, c)
+}
+
+func addCoverage(a, b search.Coverage) search.Coverage {
+	return search.Coverage{
+		Points: a.Points + b.Points, Reached: a.Reached + b.Reached, Exhausted: a.Exhausted + b.Exhausted,
+		Kinds: a.Kinds + b.Kinds, KindsReached: a.KindsReached + b.KindsReached,
+		States: a.States + b.States, Bad: a.Bad + b.Bad,
+		Kills: a.Kills + b.Kills, InRecovery: a.InRecovery + b.InRecovery, AfterFault: a.AfterFault + b.AfterFault,
+		FaultRuns: a.FaultRuns + b.FaultRuns, FaultsPlanned: a.FaultsPlanned + b.FaultsPlanned,
+		Unrepeatable: a.Unrepeatable + b.Unrepeatable, Ended: max(a.Ended, b.Ended),
+	}
+}
+
+func (s *modelSearch) report(t testing.TB) {
+	t.Helper()
+	r := &result{Coverage: s.coverage, Covered: search.Words{}.Coverage(s.coverage), session: s.session}
+	r.Covered[0] = fmt.Sprintf("Sequences of operations: %d. %s", s.runs, r.Covered[0])
+	for _, example := range s.examples {
+		label := "calls"
+		for _, line := range model.Transcript(example.acked, example.uncrashed) {
+			example.Lines, label = append(example.Lines, fmt.Sprintf("%-7s %s", label, usertext.Printable(line))), ""
+		}
+		if !example.uncrashed {
+			r.Findings = append(r.Findings, example.finding)
+			continue
+		}
+		if collector, ok := t.(causeCollector); ok {
+			collector.CollectCause(example.Cause, example.Summary)
+		}
+		t.Error(strings.Join(example.Lines, "\n"))
+	}
+	// If no run got as far as a crash, all has been said.
+	if s.coverage.Points > 0 || len(s.examples) == 0 {
+		r.report(t)
+	}
+}
