@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"bytes"
 	"io/fs"
 	"os"
 	"path"
@@ -16,12 +17,16 @@ func init() {
 	vfs.Attach = func(process afero.Fs, opts vfs.Options) vfs.Process {
 		p := process.(*FS)
 		p.privileged, p.admit = p.privileged || opts.Root, opts.Admit
-		return byInode{p}
+		return byInode{p, map[int]bool{}}
 	}
 }
 
 // byInode is a process as package mount drives it. [vfs.Process] has its contract.
-type byInode struct{ p *FS }
+type byInode struct {
+	p *FS
+	// stores has the numbers of the calls of Store. The disk's lock guards it.
+	stores map[int]bool
+}
 
 func attrOf(n *inode) vfs.Attr {
 	return vfs.Attr{
@@ -56,6 +61,46 @@ func (b byInode) Space() (used, capacity int64) {
 	d := b.p.disk
 	d.locked(func() { used, capacity = d.live.used, d.capacity })
 	return used, capacity
+}
+
+func (b byInode) HasRules() (found bool) {
+	b.p.disk.locked(func() { found = len(b.p.faults()) > 0 })
+	return found
+}
+
+func (b byInode) Differs(id vfs.ID, offset int64, data []byte) (differs bool) {
+	_ = b.bookkeep(func(*Disk) syscall.Errno { // Nothing differs for a dead process.
+		held := b.get(id).data
+		for data = data[:held.available(offset, len(data))]; len(data) > 0 && !differs; {
+			n := min(int64(len(data)), pageSize-offset%pageSize)
+			differs = !bytes.Equal(trimNULs(data[:n]), trimNULs(held.view(offset, n)))
+			data, offset = data[n:], offset+n
+		}
+		return 0
+	})
+	return differs
+}
+
+func (b byInode) Store(stores []vfs.Store) {
+	_ = b.bookkeep(func(d *Disk) syscall.Errno { // Those of a dead process are lost.
+		d.calls++
+		b.stores[d.calls] = true
+		for _, s := range stores {
+			n := b.get(s.ID)
+			if length := n.data.available(s.Offset, len(s.Data)); length > 0 {
+				d.write(n, s.Path, s.Offset, s.Data[:length], d.now())
+			}
+		}
+		return 0
+	})
+}
+
+func (b byInode) SyncAll() {
+	d := b.p.disk
+	d.locked(func() {
+		d.calls++
+		d.syncAll()
+	})
 }
 
 func (b byInode) locate(at vfs.Entry) (place, syscall.Errno) {
@@ -264,7 +309,7 @@ func (b byInode) Create(at vfs.Entry, flag int, bits uint32) (vfs.File, vfs.Attr
 		}
 		return n, errno
 	})
-	return &mountedFile{File: f}, attr, err
+	return &mountedFile{File: f, owner: b}, attr, err
 }
 
 func (b byInode) CreateUnnamed(at vfs.Entry, flag int, bits uint32) (vfs.File, vfs.Attr, error) {
@@ -282,7 +327,7 @@ func (b byInode) CreateUnnamed(at vfs.Entry, flag int, bits uint32) (vfs.File, v
 		b.p.disk.collect(n.id)
 		return n, 0
 	})
-	return &mountedFile{File: f}, attr, err
+	return &mountedFile{File: f, owner: b}, attr, err
 }
 
 func (b byInode) Open(node vfs.Node, flag int) (vfs.File, error) {
@@ -292,5 +337,5 @@ func (b byInode) Open(node vfs.Node, flag int) (vfs.File, error) {
 		}
 		return nil, syscall.ENOENT
 	})
-	return &mountedFile{File: f}, err
+	return &mountedFile{File: f, owner: b}, err
 }

@@ -14,6 +14,7 @@ import (
 // A mountedFile is a file as package mount drives it. [vfs.File] has its contract.
 type mountedFile struct {
 	*File
+	owner   byInode
 	listing []vfs.DirEntry
 }
 
@@ -38,12 +39,62 @@ func (f *mountedFile) Write(data []byte, offset int64, ioMode vfs.IOMode) (start
 	return start, n, err
 }
 
+func (f *mountedFile) SyncData() error {
+	d := f.process.disk
+	covered := spans{wholeFile}
+	d.locked(func() { covered = covered.without(f.onlyStored()...) })
+	if len(covered) == 1 && covered[0] == wholeFile {
+		return f.File.SyncData()
+	}
+	// A recording is too short for stores to cover the largest file, so there is a last span.
+	last := len(covered) - 1
+	err := f.sync(syncScope{covered[last], true})
+	if err == nil {
+		d.locked(func() {
+			for _, s := range covered[:last] {
+				d.sync(f.id, syncScope{s, true})
+			}
+		})
+	}
+	return err
+}
+
+// onlyStored returns, in order, the pages whose pending changes the kernel has not
+// written back.
+func (f *mountedFile) onlyStored() spans {
+	if len(f.owner.stores) == 0 {
+		return nil
+	}
+	var stored, written []span
+	for c := f.process.disk.dirty.get(f.id); c != nil; c = c.previous {
+		switch pages := (span{c.from, c.to}).pages(); {
+		case f.owner.stores[c.call]:
+			stored = append(stored, pages)
+		case c.isWrite():
+			written = append(written, pages)
+		}
+	}
+	return union(stored).without(union(written)...)
+}
+
+func union(all []span) (set spans) {
+	slices.SortFunc(all, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+	for _, s := range all {
+		if last := len(set) - 1; last >= 0 && s.from <= set[last].to {
+			set[last].to = max(set[last].to, s.to)
+		} else {
+			set = append(set, s)
+		}
+	}
+	return set
+}
+
 func (f *mountedFile) SyncWritten(start int64, n, flag int) error {
 	return f.syncWritten(span{start, start + int64(n)}, flag)
 }
 
 func (f *mountedFile) Find(offset int64, whence int) (found int64, err error) {
-	err = byInode{f.process}.bookkeep(func(*Disk) (errno syscall.Errno) {
+	err = f.owner.bookkeep(func(*Disk) (errno syscall.Errno) {
 		found, errno = f.inode().data.seek(offset, whence)
 		return errno
 	})

@@ -21,6 +21,9 @@ type Point struct {
 	// Mark is how much the program had promised by then, in the unit of the function
 	// given to [Recorder.Start]: bytes of output, say, or events of a history.
 	Mark int
+	// Stores says that Next stands for all the stores to shared mappings since the last
+	// point. The disk counts them as one write, which no hook or rule sees.
+	Stores bool
 }
 
 // A Recorder makes a [Recording]. Give its Before method to [ProcessOptions], for a

@@ -12,8 +12,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -164,9 +166,24 @@ func (p client) call(verb string, a []string) (string, error) {
 		copy(p.maps[a[0]][number(a[1]):], a[2])
 		return "", nil
 	case "msync":
-		return "", unix.Msync(p.maps[a[0]], unix.MS_SYNC)
+		return "", unix.Msync(p.maps[a[0]][number(a[1]):], unix.MS_SYNC)
 	case "munmap":
 		return "", unix.Munmap(p.maps[a[0]])
+	case "mark":
+		const inherited = 3
+		return "", unix.FanotifyMark(inherited, unix.FAN_MARK_ADD|unix.FAN_MARK_EVICTABLE, unix.FAN_MODIFY, unix.AT_FDCWD, a[0])
+	case "count":
+		// The second number never passes the first, nor lags by more than one.
+		go func(pages []byte) {
+			for n := uint64(1); ; n++ {
+				atomic.StoreUint64((*uint64)(unsafe.Pointer(&pages[0])), n)
+				atomic.StoreUint64((*uint64)(unsafe.Pointer(&pages[len(pages)-8])), n)
+				time.Sleep(20 * time.Microsecond)
+			}
+		}(p.maps[a[0]])
+		return "", nil
+	case "bound":
+		return "", serveAndBeRefused(a[0])
 	case "recover":
 		return "", recoverStore(a[0])
 	case "example":

@@ -10,9 +10,7 @@ import (
 	"strconv"
 	"syscall"
 	"time"
-	"unsafe"
 
-	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
 	"github.com/shipwreck/shipwreck/faults"
@@ -43,11 +41,11 @@ func (s *server) freeze() {
 func (s *server) hold(r *request) {
 	if r.writesBack() {
 		// To say that it is done promises nothing: the sync that would is held.
-		in := argument[fuse.WriteIn](r.message)
-		if kept, ok := s.handler.keep(in, r.message[unsafe.Sizeof(*in):]); ok {
+		offset, data := r.written()
+		if kept := (mappedWrite{r.NodeId, offset, data}); s.handler.keep(kept) {
 			s.mappedWrites = append(s.mappedWrites, kept)
 		}
-		written := binary.NativeEndian.AppendUint32(nil, in.Size)
+		written := binary.NativeEndian.AppendUint32(nil, uint32(len(data)))
 		r.send(r.reply(0, append(written, 0, 0, 0, 0)))
 		return
 	}
@@ -159,7 +157,9 @@ func (s *server) crash() *faults.Crash {
 	return s.disk.Crash()
 }
 
-func (s *server) reboot(disk *faults.Disk) error {
+// reboot serves another disk. The kernel may cache from one that is the mount's alone, if no
+// hook or rule could miss a call.
+func (s *server) reboot(disk *faults.Disk, alone bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -167,5 +167,8 @@ func (s *server) reboot(disk *faults.Disk) error {
 	}
 	s.endFreeze()
 	s.attach(disk)
+	if alone && !s.hooked() && !s.handler.programs.HasRules() {
+		s.handler.cache.begin()
+	}
 	return nil
 }

@@ -15,6 +15,8 @@ import (
 type handle struct {
 	vfs.File
 	node uint64
+	// readWrite says that it could be mapped for stores.
+	readWrite bool
 	// rest is what a short write left over.
 	rest remainder
 }
@@ -27,9 +29,19 @@ type remainder struct {
 	err    error
 }
 
-func (h *handler) opened(f vfs.File, node uint64, out *fuse.OpenOut, flags uint32) {
+func (h *handler) opened(f vfs.File, node uint64, openFlags uint32, out *fuse.OpenOut, flags uint32) {
+	readWrite := openFlags&unix.O_ACCMODE == unix.O_RDWR
+	if readWrite {
+		if h.writable[node] == nil {
+			h.writable[node] = &writableFile{probe: noProbe}
+		}
+		h.writable[node].handles++
+	}
+	if h.cache.on {
+		flags |= fuse.FOPEN_NOFLUSH
+	}
 	h.lastHandle++
-	h.handles[h.lastHandle] = &handle{File: f, node: node}
+	h.handles[h.lastHandle] = &handle{File: f, node: node, readWrite: readWrite}
 	*out = fuse.OpenOut{Fh: h.lastHandle, OpenFlags: flags}
 }
 
@@ -54,7 +66,7 @@ func (h *handler) open(in *fuse.OpenIn, out *fuse.OpenOut, flags uint32) fuse.St
 	return h.on(&in.InHeader, func(p vfs.Process, n *node) error {
 		f, err := p.Open(n.ref(), int(in.Flags))
 		if err == nil {
-			h.opened(f, in.NodeId, out, flags)
+			h.opened(f, in.NodeId, in.Flags, out, flags)
 		}
 		return err
 	})
@@ -85,7 +97,7 @@ func (h *handler) create(in *fuse.CreateIn, name string, out *fuse.CreateOut, cr
 	return h.replyWithEntry(&in.InHeader, name, &out.EntryOut, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
 		f, attr, err := create(p, at, int(in.Flags), in.Mode)
 		if err == nil {
-			h.opened(f, h.numberOf(attr.ID), &out.OpenOut, fuse.FOPEN_DIRECT_IO)
+			h.opened(f, h.numberOf(attr.ID), in.Flags, &out.OpenOut, fuse.FOPEN_DIRECT_IO)
 		}
 		return attr, err
 	})
@@ -178,15 +190,21 @@ func (h *handler) Lseek(_ <-chan struct{}, in *fuse.LseekIn, out *fuse.LseekOut)
 	}))
 }
 
-func (h *handler) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
+// ReadDirPlus describes each entry too if the kernel may cache it, which saves its lookup.
+func (h *handler) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 	return statusOf(h.withFile(in.Fh, func(f *handle) error {
 		listing, err := f.List(in.Offset == 0)
 		if err != nil {
 			return err
 		}
 		for _, e := range listing[min(in.Offset, uint64(len(listing))):] {
-			if !out.AddDirEntry(fuse.DirEntry{Name: e.Name, Ino: inodeBase + e.Number, Mode: e.Mode}) {
+			entry := out.AddDirLookupEntry(fuse.DirEntry{Name: e.Name, Ino: inodeBase + e.Number, Mode: e.Mode})
+			if entry == nil {
 				break
+			}
+			if *entry = (fuse.EntryOut{}); h.cache.nameTime(e.Mode) > 0 && e.Name != "." && e.Name != ".." {
+				// After an error the entry has no node, and the kernel asks for itself.
+				h.replyWithEntry(&in.InHeader, e.Name, entry, vfs.Process.Lookup)
 			}
 		}
 		return nil
@@ -204,9 +222,17 @@ func (h *handler) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
 func (h *handler) Release(_ <-chan struct{}, in *fuse.ReleaseIn) { h.ReleaseDir(in) }
 
 func (h *handler) ReleaseDir(in *fuse.ReleaseIn) {
-	if f := h.handles[in.Fh]; f != nil {
-		f.Release()
-		delete(h.handles, in.Fh)
+	f := h.handles[in.Fh]
+	if f == nil {
+		return
+	}
+	f.Release()
+	delete(h.handles, in.Fh)
+	if w := h.writable[f.node]; f.readWrite {
+		if w.handles--; w.handles == 0 {
+			w.setProbe(noProbe)
+			delete(h.writable, f.node)
+		}
 	}
 }
 
@@ -218,12 +244,12 @@ type mappedWrite struct {
 }
 
 // keep holds the pages' inode until they are applied, unless it is already stale.
-func (h *handler) keep(in *fuse.WriteIn, data []byte) (mappedWrite, bool) {
-	n := h.nodes[in.NodeId]
+func (h *handler) keep(pages mappedWrite) bool {
+	n := h.nodes[pages.number]
 	if n != nil {
 		n.lookups++
 	}
-	return mappedWrite{in.NodeId, int64(in.Offset), data}, n != nil
+	return n != nil
 }
 
 // apply writes pages whose program is dead, so no hook or rule sees them.

@@ -22,12 +22,14 @@ import (
 //
 // It answers each command that it reads from one socket. On a second, the control
 // socket, it sends the descriptor of each mount that it makes, keeping no copy. When
-// that socket is closed, it unmounts and exits.
+// that socket is closed, it unmounts and exits. On a third it opens mapped files, which
+// must not wait for a call of the workload.
 type helper struct {
 	process *exec.Cmd
 	stderr  bytes.Buffer
 	control *net.UnixConn
 	conn    *net.UnixConn
+	probes  *net.UnixConn
 	// stuck is called now and then for as long as a command has no result.
 	stuck func()
 
@@ -41,6 +43,7 @@ const (
 	helperName = "shipwreck-mount"
 	commandsFD = 3
 	controlFD  = 4
+	probesFD   = 5
 	stuckAfter = 50 * time.Millisecond
 )
 
@@ -83,7 +86,7 @@ func startHelper() (_ *helper, err error) {
 		// In a session of its own, it is spared the signals that a terminal sends.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	for _, near := range []**net.UnixConn{&h.conn, &h.control} {
+	for _, near := range []**net.UnixConn{&h.conn, &h.control, &h.probes} {
 		var far *os.File
 		if *near, far, err = socketPair(); err != nil {
 			break
@@ -147,20 +150,23 @@ func (h *helper) mount(dir string) (int, error) {
 		return 0, err
 	}
 	fd, err := receiveDescriptor(h.control)
-	if err == nil {
-		// This lets Go's poller wait for requests, in place of a thread.
-		if err = unix.SetNonblock(fd, true); err != nil {
-			unix.Close(fd)
-		}
-	}
 	if err != nil {
 		return 0, fmt.Errorf("taking over the mount on %s: %w", dir, err)
 	}
 	return fd, nil
 }
 
+// probe returns a descriptor of the file that [probeName] stands for, once its dirty pages
+// have been written back. Its callers take turns.
+func (h *helper) probe() (int, error) {
+	if _, err := h.probes.Write([]byte{0}); err != nil {
+		return 0, err
+	}
+	return receiveDescriptor(h.probes)
+}
+
 func (h *helper) closeSockets() {
-	for _, conn := range []*net.UnixConn{h.conn, h.control} {
+	for _, conn := range []*net.UnixConn{h.conn, h.control, h.probes} {
 		if conn != nil {
 			conn.Close()
 		}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"syscall"
@@ -29,7 +30,8 @@ type helperState struct {
 	source string
 	// mounting keeps the last unmount from overtaking a mount.
 	mounting sync.Mutex
-	mounted  bool
+	// dir is empty until the first mount.
+	dir      string
 	files    map[int]*openFile
 	lastFile int
 }
@@ -45,6 +47,7 @@ func runHelper() {
 	runtime.LockOSThread()
 	syscall.CloseOnExec(commandsFD)
 	syscall.CloseOnExec(controlFD)
+	syscall.CloseOnExec(probesFD)
 	syscall.Umask(0o022)
 	// Caught and not ignored, since fusermount3 would inherit the ignoring.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
@@ -53,6 +56,7 @@ func runHelper() {
 		awaitServerExit()
 		s.exit()
 	}()
+	go s.openProbes()
 	socket := os.NewFile(commandsFD, "commands")
 	commands, results := gob.NewDecoder(socket), gob.NewEncoder(socket)
 	for {
@@ -66,6 +70,31 @@ func runHelper() {
 		}
 	}
 	s.exit()
+}
+
+// openProbes answers each byte with a byte, and with a descriptor if it can.
+func (s *helperState) openProbes() {
+	socket, asked := os.NewFile(probesFD, "probes"), make([]byte, 1)
+	for {
+		if _, err := socket.Read(asked); err != nil {
+			return
+		}
+		s.mounting.Lock()
+		path := filepath.Join(s.dir, probeName)
+		s.mounting.Unlock()
+		var rights []byte
+		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		if err == nil {
+			rights = unix.UnixRights(fd)
+		}
+		// This lookup fails, and so the kernel drops the name, which would keep the file in being.
+		_ = unix.Lstat(path, new(unix.Stat_t))
+		// An error in writing back is for the program to hear of, at its next sync.
+		_ = unix.SyncFileRange(fd, 0, 0, unix.SYNC_FILE_RANGE_WRITE_AND_WAIT)
+		// It fails only if the server is gone.
+		_ = unix.Sendmsg(probesFD, asked, rights, nil, unix.MSG_NOSIGNAL)
+		unix.Close(fd)
+	}
 }
 
 // awaitServerExit watches the serving process as well as the control socket, which
@@ -93,7 +122,7 @@ func (s *helperState) exit() {
 }
 
 func (s *helperState) mount(dir string) error {
-	if s.mounted {
+	if s.dir != "" {
 		for _, f := range s.files {
 			f.path = currentPath(f.File)
 		}
@@ -104,7 +133,7 @@ func (s *helperState) mount(dir string) error {
 	}
 	s.mounting.Lock()
 	defer s.mounting.Unlock()
-	if s.mounted {
+	if s.dir != "" {
 		if err := unmount(s.source); err != nil {
 			return err
 		}
@@ -114,7 +143,7 @@ func (s *helperState) mount(dir string) error {
 		return err
 	}
 	defer unix.Close(fd)
-	s.mounted = true
+	s.dir = dir
 	return os.NewSyscallError("sendmsg", unix.Sendmsg(controlFD, []byte{0}, unix.UnixRights(fd), nil, unix.MSG_NOSIGNAL))
 }
 

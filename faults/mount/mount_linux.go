@@ -3,6 +3,7 @@ package mount
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"sync"
 
 	"github.com/shipwreck/shipwreck/faults"
@@ -25,7 +26,7 @@ func serve(disk *faults.Disk, dir string, opts Options) (*Mount, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Mount{dir: dir, helper: h, server: newServer(disk, opts.Programs, h.pid())}
+	m := &Mount{dir: dir, helper: h, server: newServer(disk, opts.Programs, h)}
 	h.stuck = m.server.stopHeldCallers
 	m.closing = sync.OnceValue(func() error {
 		// With the device closed, no caller can be waiting for an answer.
@@ -44,7 +45,12 @@ func (m *Mount) connect() error {
 	if err != nil {
 		return err
 	}
-	return m.server.connect(device)
+	if err := m.server.connect(device); err != nil {
+		return err
+	}
+	// Until it has asked, the kernel takes the root for user 0's. In a user namespace that has
+	// no such user, it then lets nobody write there.
+	return errorOf(m.helper.exchange(command{Verb: stat, Path: m.dir}))
 }
 
 // Files returns the workload's view of the mount.
@@ -88,25 +94,37 @@ func (m *Mount) PowerLoss(kill func(), boot func(*faults.Crash) *faults.Disk) er
 	if disk == nil {
 		return errors.New("power loss: boot returned no disk")
 	}
-	return m.server.reboot(disk)
+	return m.server.reboot(disk, false)
 }
 
 // Swap serves another disk, on the same device and inode numbers. No page, name or
 // lock of the last one carries over, and a recording ends unread. Whatever a program
 // still has open or mapped stays dead, and never reaches either disk.
+//
+// Unless there are hooks or rules, the kernel may cache this disk's names and attributes.
+// So inject any rule first, and change the disk afterwards only through the mount.
 func (m *Mount) Swap(disk *faults.Disk) error {
 	m.changing.Lock()
 	defer m.changing.Unlock()
 	m.helper.mu.Lock()
 	defer m.helper.mu.Unlock()
-	return m.server.reboot(disk)
+	if err := m.server.reboot(disk, true); err != nil {
+		return err
+	}
+	for _, name := range m.server.namesToDrop() {
+		// The lookup is all that matters, whatever it finds.
+		_, _ = m.helper.exchange(command{Verb: lstat, Path: filepath.Join(m.dir, name)})
+	}
+	return nil
 }
 
 // Record begins a recording of the programs' calls on the disk being served. mark is as
-// for [faults.Recorder.Start], and must not use the mount.
+// for [faults.Recorder.Start], and must not use the mount. Each point has what the
+// programs have stored in shared mappings by then, as pending writes.
 //
-// The channel is closed when the recording passes [MaxCalls] or [MaxBytes]. It is then
-// dropped, and all mutating calls fail with EIO until [Mount.StopRecording].
+// The channel is closed when the recording passes [MaxCalls] or [MaxBytes], or cannot
+// read those mappings. It is then dropped, and all mutating calls fail with EIO until
+// [Mount.StopRecording].
 func (m *Mount) Record(mark func() int) (tooLong <-chan struct{}) { return m.server.record(mark) }
 
 // StopRecording takes the last point and returns the recording, which is empty if none

@@ -1,8 +1,8 @@
 package mount
 
 import (
+	"cmp"
 	"errors"
-	"path"
 	"slices"
 	"syscall"
 
@@ -11,9 +11,8 @@ import (
 	"github.com/shipwreck/shipwreck/faults/internal/vfs"
 )
 
-// A handler turns the kernel's requests into calls on the disk. It tells the
-// kernel to cache nothing, so each call of a program comes here. The server's
-// lock guards it.
+// A handler turns the kernel's requests into calls on the disk. Unless its
+// cache is on, each call of a program comes here. The server's lock guards it.
 type handler struct {
 	fuse.RawFileSystem
 	workloadThread     uint32
@@ -24,6 +23,9 @@ type handler struct {
 	nodes      map[uint64]*node
 	handles    map[uint64]*handle
 	lastHandle uint64
+	// writable has the files that are open for reading and writing, by their nodes' numbers.
+	writable map[uint64]*writableFile
+	cache    cache
 }
 
 const epochShift = 40
@@ -53,7 +55,7 @@ func (n *node) ref() vfs.Node {
 		latest := at.dentries[len(at.dentries)-1]
 		at, name = latest.parent, "/"+latest.name+name
 	}
-	return vfs.Node{ID: n.id, Path: path.Join("/", name)}
+	return vfs.Node{ID: n.id, Path: cmp.Or(name, "/")}
 }
 
 func (n *node) entry(name string) vfs.Entry { return vfs.Entry{Dir: n.ref(), Name: name} }
@@ -63,6 +65,9 @@ func (h *handler) addDentry(n *node, by dentry) {
 	n.dentries = slices.DeleteFunc(n.dentries, func(r dentry) bool { return r == by })
 	n.dentries = append(n.dentries[max(0, len(n.dentries)-most):], by)
 	h.dropStaleDentries(n)
+	if by.parent.id == vfs.RootID {
+		h.cache.rootNames[by.name] = true
+	}
 }
 
 // dropStaleDentries keeps fstat of a file from going by a hard link that is gone.
@@ -82,7 +87,7 @@ func (h *handler) begin(programs, workload vfs.Process) {
 	h.programs, h.workload = programs, workload
 	h.epoch++
 	h.nodes = map[uint64]*node{fuse.FUSE_ROOT_ID: {id: vfs.RootID}}
-	h.handles = map[uint64]*handle{}
+	h.handles, h.writable = map[uint64]*handle{}, map[uint64]*writableFile{}
 }
 
 // end leaves the disk as if the mount had never held anything.
@@ -95,9 +100,12 @@ func (h *handler) end() {
 			h.workload.Drop(n.id)
 		}
 	}
+	for _, f := range h.writable {
+		f.setProbe(noProbe)
+	}
 	h.programs.Kill()
 	h.workload.Kill()
-	h.nodes, h.handles = nil, nil
+	h.nodes, h.handles, h.writable = nil, nil, nil
 }
 
 func (h *handler) numberOf(id vfs.ID) uint64 { return h.epoch<<epochShift | uint64(id) }
@@ -144,6 +152,10 @@ func (h *handler) replyWithEntry(in *fuse.InHeader, name string, out *fuse.Entry
 		h.addDentry(n, dentry{dir, name})
 		n.lookups++
 		*out = fuse.EntryOut{NodeId: number, Generation: uint64(attr.Generation), Attr: kernelAttr(attr)}
+		out.AttrValid = h.cache.attributeTime(n.id)
+		if in.Pid != h.workloadThread {
+			out.EntryValid = h.cache.nameTime(attr.Mode)
+		}
 		return nil
 	})
 }
@@ -162,7 +174,12 @@ func (h *handler) Forget(number, lookups uint64) {
 // Lookup is no call: it may be a step in the path of any, and the kernel hides its
 // errors by asking again.
 func (h *handler) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
-	return h.replyWithEntry(in, name, out, vfs.Process.Lookup)
+	status := h.replyWithEntry(in, name, out, vfs.Process.Lookup)
+	if status == fuse.ENOENT && h.cache.names && in.Pid != h.workloadThread {
+		// An entry without a node is an absence that the kernel may remember.
+		*out, status = fuse.EntryOut{EntryValid: forever}, fuse.OK
+	}
+	return status
 }
 
 func (h *handler) Mknod(_ <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {

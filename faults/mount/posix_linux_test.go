@@ -80,10 +80,13 @@ func TestRandomCallsAgreeWithARealDirectory(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			var programs faults.ProcessOptions
-			if seed%2 == 1 {
+			if seed%3 == 1 {
 				programs.BeforeAny = func(faults.Call) {} // Calls then take the other way through the server.
 			}
 			r, dir := newRig(t, programs), t.TempDir()
+			if seed%3 == 2 {
+				require.NoError(t, r.Swap(r.disk)) // The kernel then caches.
+			}
 			require.NoError(t, os.Chmod(dir, 0o755))
 			mounted, plain := r.client(), clientIn(t, dir)
 			random := rand.New(rand.NewPCG(uint64(seed), 0))

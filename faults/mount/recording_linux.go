@@ -8,82 +8,143 @@ import (
 	"github.com/shipwreck/shipwreck/faults/internal/vfs"
 )
 
-// A recording is one in the making. The server's lock guards it, and a nil one admits
-// every call.
+// A recording is one in the making. The server's lock guards it.
 type recording struct {
-	recorder     faults.Recorder
-	read         map[string]bool
-	calls, bytes int64
-	// err is set, and tooLong closed, once a limit is passed.
+	faults.Recording
+	mark func() int
+	// marked is the latest mark for which the disk is known to have all stores.
+	marked int
+	// bytes counts those written.
+	bytes              int
+	maxCalls, maxBytes int
+	// err is set, and givenUp closed, once the recording has been dropped.
 	err     error
-	tooLong chan struct{}
+	givenUp chan struct{}
 }
 
-// admit takes a point ahead of a mutating call.
-func (r *recording) admit(call vfs.Call) error {
-	switch {
-	case r == nil:
-	case call.Mutates:
-		if r.calls++; r.calls > MaxCalls {
-			r.refuse(fmt.Sprintf("it made more than %d calls that change the disk", MaxCalls))
+func (r *recording) giveUp(err error) {
+	if r.err == nil {
+		r.Recording, r.err = faults.Recording{}, err
+		close(r.givenUp)
+	}
+}
+
+// addPoint takes a point ahead of a call that writes so many bytes. It reports whether the
+// recording goes on.
+func (r *recording) addPoint(disk *faults.Disk, point faults.Point, bytes int) bool {
+	switch r.bytes += bytes; {
+	case r.err != nil:
+	case len(r.Points) >= r.maxCalls && point.Next != faults.Call{}:
+		r.giveUp(fmt.Errorf("%w: it made more than %d calls that change the disk", ErrTooLong, r.maxCalls))
+	case r.bytes > r.maxBytes:
+		r.giveUp(fmt.Errorf("%w: it wrote more than %d MiB", ErrTooLong, r.maxBytes>>20))
+	default:
+		point.Crash, point.Mark = disk.Crash(), r.marked
+		r.Points = append(r.Points, point)
+	}
+	return r.err == nil
+}
+
+// catchUp reads the mark, and then brings in the stores on which its promises may rest.
+// Their own point has the earlier mark.
+func (s *server) catchUp() {
+	r, mark := s.recording, 0
+	if r.err != nil {
+		return
+	}
+	if r.mark != nil {
+		mark = r.mark()
+	}
+	stores, err := s.stores()
+	if err != nil {
+		r.giveUp(err)
+	}
+	if len(stores) > 0 {
+		bytes := 0
+		for _, store := range stores {
+			bytes += len(store.Data)
 		}
-		if r.err != nil {
-			return syscall.EIO
+		if r.addPoint(s.disk, faults.Point{Next: faults.Call{Op: faults.OpWrite, Path: stores[0].Path}, Stores: true}, bytes) {
+			s.handler.programs.Store(stores)
 		}
-		r.recorder.Before(faults.Call{Op: faults.Op(call.Op), Path: call.Path, NewPath: call.NewPath})
-	case faults.Op(call.Op) == faults.OpRead:
-		r.read[call.Path] = true
+	}
+	r.marked = mark
+}
+
+// note enters a call in any recording, and refuses one that changes the disk in vain.
+func (s *server) note(call vfs.Call) error {
+	r := s.recording
+	if r == nil {
+		return nil
+	}
+	next := faults.Call{Op: faults.Op(call.Op), Path: call.Path, NewPath: call.NewPath}
+	if !call.Mutates {
+		if next.Op == faults.OpRead && r.err == nil {
+			r.Read[next.Path] = true
+		}
+		return nil
+	}
+	var data []byte
+	repeats := false
+	if w := s.writing; w != nil && next.Op == faults.OpWrite {
+		var offset int64
+		offset, data = w.written()
+		repeats = w.writesBack() && !s.handler.programs.Differs(s.handler.nodes[w.NodeId].id, offset, data)
+	}
+	// An msync can make many writes of stores that the disk has already, and to compare all
+	// pages ahead of each would take quadratic time.
+	if !repeats {
+		s.catchUp()
+	}
+	if !r.addPoint(s.disk, faults.Point{Next: next}, len(data)) {
+		return syscall.EIO
 	}
 	return nil
 }
 
-// count notes a write that is about to be made.
-func (r *recording) count(bytes uint32) {
-	if r == nil {
-		return
-	}
-	if r.bytes += int64(bytes); r.bytes > MaxBytes {
-		r.refuse(fmt.Sprintf("it wrote more than %d MiB", MaxBytes>>20))
-	}
-}
-
-func (r *recording) refuse(reason string) {
-	if r.err == nil {
-		r.err = fmt.Errorf("%w: %s", ErrTooLong, reason)
-		r.recorder.Start(nil, nil)
-		close(r.tooLong)
-	}
-}
-
 func (s *server) record(mark func() int) <-chan struct{} {
+	err := s.writeBack()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.recording = &recording{read: map[string]bool{}, tooLong: make(chan struct{})}
-	s.recording.recorder.Start(s.disk, mark)
-	return s.recording.tooLong
+	s.recording = &recording{mark: mark, maxCalls: MaxCalls, maxBytes: MaxBytes, givenUp: make(chan struct{})}
+	s.recording.Read = map[string]bool{}
+	if s.closed {
+		err = errClosed
+	}
+	if err != nil {
+		s.recording.giveUp(err)
+	}
+	s.handler.cache.exactPaths = true
+	s.handler.cache.expireNames()
+	return s.recording.givenUp
 }
 
 func (s *server) stopRecording() (faults.Recording, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := s.recording
-	if s.recording = nil; r == nil {
+	if r == nil {
 		return faults.Recording{}, nil
 	}
-	if r.err != nil {
-		return faults.Recording{}, r.err
-	}
-	done := r.recorder.Stop()
-	done.Read = r.read
-	return done, nil
+	s.catchUp()
+	r.addPoint(s.disk, faults.Point{}, 0)
+	s.recording, s.handler.cache.exactPaths = nil, false
+	return r.Recording, r.err
 }
 
-func (s *server) sync() bool {
+func (s *server) sync() (done bool) {
+	err := s.writeBack()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.frozen || s.closed || s.recording.admit(vfs.Call{Op: uint8(faults.OpSync), Path: "/", Mutates: true}) != nil {
+	switch {
+	case err != nil || s.frozen || s.closed:
 		return false
+	case s.recording == nil:
+		s.disk.Sync()
+	case s.note(vfs.Call{Op: uint8(faults.OpSync), Path: "/", Mutates: true}) != nil:
+		return false
+	default:
+		s.handler.programs.SyncAll()
 	}
-	s.disk.Sync()
 	return true
 }

@@ -22,6 +22,9 @@ type server struct {
 	reading        sync.WaitGroup
 	done           chan struct{}
 	finish         func()
+	// openProbe is the helper's. probing lets one call of it be under way.
+	openProbe func() (int, error)
+	probing   sync.Mutex
 
 	// mu guards the rest. It is held from the start of a request to its reply,
 	// except while a hook runs.
@@ -39,17 +42,21 @@ type server struct {
 	queue   []*request
 	current *request
 	queued  sync.Cond
+	// writing is the program's write that is being served, if any.
+	writing *request
 	freezer
 	// recording is nil while there is none.
 	recording *recording
+	prober
 }
 
-func newServer(disk *faults.Disk, programs faults.ProcessOptions, workload int) *server {
-	s := &server{programs: programs, self: os.Getpid(), workload: workload, retries: retries{}}
+func newServer(disk *faults.Disk, programs faults.ProcessOptions, h *helper) *server {
+	s := &server{programs: programs, self: os.Getpid(), workload: h.pid(), openProbe: h.probe, retries: retries{}}
 	s.done = make(chan struct{})
 	s.finish = sync.OnceFunc(func() { close(s.done) })
 	s.queued.L = &s.mu
-	s.handler = handler{RawFileSystem: fuse.NewDefaultRawFileSystem(), workloadThread: uint32(workload)}
+	s.handler = handler{RawFileSystem: fuse.NewDefaultRawFileSystem(), workloadThread: uint32(h.pid())}
+	s.handler.cache = cache{rootNames: map[string]bool{}, expire: func() bool { return s.device.expireNames() }}
 	s.attach(disk)
 	if s.hooked() {
 		go s.work()
@@ -63,6 +70,7 @@ func (s *server) hooked() bool { return s.programs.Before != nil || s.programs.B
 // remembers from an earlier one means anything.
 func (s *server) attach(disk *faults.Disk) {
 	s.handler.end()
+	s.handler.cache.end()
 	opts := s.programs
 	opts.Before, opts.BeforeAny = s.unlocked(opts.Before), s.unlocked(opts.BeforeAny)
 	s.disk, s.recording = disk, nil
@@ -78,7 +86,7 @@ func (s *server) admit(call vfs.Call) error {
 	if s.current != nil && s.current.withdrawn {
 		return vfs.ErrWithdrawn
 	}
-	return s.recording.admit(call)
+	return s.note(call)
 }
 
 // unlocked lets a hook freeze the mount and use the workload's files.
@@ -98,47 +106,54 @@ func (s *server) unlocked(hook func(faults.Call)) func(faults.Call) {
 // connect serves a newly mounted device in place of any earlier one, and returns
 // once the kernel has introduced itself.
 func (s *server) connect(fd int) error {
-	d, ready := newDevice(fd, &s.handler), make(chan error, 2)
+	d, err := newDevice(fd, &s.handler)
+	if err != nil {
+		return err
+	}
+	ready := make(chan error, 2)
 	s.mu.Lock()
-	old, closed := s.device, s.closed
-	if !closed {
-		if s.device, s.replacing = d, false; old != nil {
+	if s.closed {
+		d.stop()
+	} else {
+		if s.device != nil {
 			s.endFreeze()
 			s.attach(s.disk)
+			s.device.stop()
 		}
-		s.reading.Go(func() {
-			ready <- d.receive(func(r *request) {
-				if s.take(r); r.Opcode == opInit {
-					ready <- checkKernel(argument[fuse.InitIn](r.message))
-				}
-			})
-			s.lost(d)
-		})
+		s.device, s.replacing = d, false
 	}
+	s.reading.Go(func() { ready <- s.read(d, ready) })
 	s.mu.Unlock()
-	if closed {
-		return errors.Join(errClosed, d.file.Close())
-	}
-	if old != nil {
-		old.file.Close()
-	}
 	return <-ready
+}
+
+// read takes a device's requests until its connection ends.
+func (s *server) read(d *device, introduced chan<- error) error {
+	// Callers must get errors, and not wait, if nobody reads.
+	defer d.close()
+	take := func(r *request) {
+		if s.take(r); r.Opcode == opInit {
+			introduced <- checkKernel(argument[fuse.InitIn](r.message))
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for d.err == nil {
+		s.mu.Unlock()
+		d.wait()
+		s.mu.Lock()
+		d.receive(take)
+	}
+	if d == s.device && !s.replacing {
+		s.finish()
+	}
+	return d.err
 }
 
 func (s *server) expectReplacement() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.replacing = true
-}
-
-func (s *server) lost(d *device) {
-	// Callers must get errors, and not wait, if nobody reads.
-	d.file.Close()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if d == s.device && !s.replacing {
-		s.finish()
-	}
 }
 
 func checkKernel(in *fuse.InitIn) error {
@@ -149,8 +164,6 @@ func checkKernel(in *fuse.InitIn) error {
 }
 
 func (s *server) take(r *request) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	switch {
 	case s.closed || r.device != s.device:
 	case r.Opcode == opInterrupt || r.Opcode == opPoll:
@@ -158,6 +171,7 @@ func (s *server) take(r *request) {
 		r.send(r.failure(syscall.ENOSYS))
 	case r.Opcode == opInit || r.releases() || int(r.Pid) == s.workload && !r.writesBack():
 		r.send(r.answer(&s.space))
+	case s.answerProbe(r):
 	case r.Pid != 0 && !r.writesBack() && unix.Tgkill(s.self, int(r.Pid), 0) == nil:
 		r.send(r.failure(syscall.EDEADLK))
 	case s.frozen && r.Opcode == opFlush:
@@ -166,6 +180,7 @@ func (s *server) take(r *request) {
 		r.send(r.failure(0))
 	case s.frozen:
 		s.hold(r)
+	case s.awaitProbe(r):
 	case s.hooked() && r.Opcode != opLookup:
 		s.queue = append(s.queue, r)
 		s.queued.Signal()
@@ -195,7 +210,8 @@ func (s *server) serveProgram(r *request, space *[]byte) {
 		return
 	}
 	if r.Opcode == opWrite {
-		s.recording.count(argument[fuse.WriteIn](r.message).Size)
+		s.writing = r
+		defer func() { s.writing = nil }()
 	}
 	if reply := r.answer(space); !r.withdrawn {
 		s.retries.note(r, errnoOf(reply), s.handler.isOpen)
@@ -223,11 +239,11 @@ func (s *server) close() {
 	s.endFreeze()
 	s.handler.end()
 	s.queued.Signal()
-	d := s.device
-	s.mu.Unlock()
-	if d != nil {
-		d.file.Close()
+	s.recording = nil
+	if s.device != nil {
+		s.device.stop()
 	}
+	s.mu.Unlock()
 	s.reading.Wait()
 	s.finish()
 }

@@ -96,6 +96,13 @@ type Process interface {
 	Peek(ID) (Attr, error)
 	// Space returns a capacity of zero if there is no bound.
 	Space() (used, capacity int64)
+	HasRules() bool
+	// Differs reports whether a file holds other bytes at offset. Any past its end are ignored.
+	Differs(id ID, offset int64, data []byte) bool
+	// Store makes pending writes of bytes that only a mapping has had so far, and SyncAll is
+	// sync(2). Each counts as one call, though no hook or rule sees it.
+	Store([]Store)
+	SyncAll()
 	// Kill closes the process's files and fails its later calls.
 	Kill()
 
@@ -123,6 +130,13 @@ type Process interface {
 	CreateUnnamed(at Entry, flag int, mode uint32) (File, Attr, error)
 }
 
+// A Store is a run of changed pages of a mapped file. It never makes the file longer.
+type Store struct {
+	Node
+	Offset int64
+	Data   []byte
+}
+
 // AtEnd is the offset of a write that appends.
 const AtEnd = -2
 
@@ -148,6 +162,9 @@ type File interface {
 	Write(data []byte, offset int64, mode IOMode) (start int64, n int, err error)
 	// Sync and SyncData are OpSync or OpSyncDir. SyncWritten is OpSync if the flags of a
 	// write ask for one, and otherwise nothing.
+	//
+	// msync comes as SyncData, without its range, but after the kernel has written that
+	// range back. So SyncData leaves pending the pages that only a Store has changed.
 	Sync() error
 	SyncData() error
 	SyncWritten(start int64, n, flag int) error
