@@ -102,8 +102,15 @@ func (s *Supervisor) ask(r request, files ...*os.File) (answer report, err error
 	return answer, nil
 }
 
+// A StartError is the system's refusal to run a command.
+type StartError struct {
+	Path  string
+	Errno syscall.Errno
+}
+
+func (e *StartError) Error() string { return e.Path + ": " + e.Errno.Error() }
+
 // Start runs a command. The caller must call [Process.Close], and only then start the next.
-// If the system refuses to run it, the error wraps a [syscall.Errno].
 func (s *Supervisor) Start(command Command, o Options) (*Process, error) {
 	return s.start(command, o, func() {})
 }
@@ -137,7 +144,7 @@ func (s *Supervisor) start(command Command, o Options, ended func()) (*Process, 
 	}
 	started, err := s.ask(request{Command: &command}, files...)
 	if err == nil && started.Errno != 0 {
-		err = fmt.Errorf("%s: %w", command.Path, started.Errno)
+		err = &StartError{command.Path, started.Errno}
 	}
 	if err != nil {
 		closeAll(stderr, p.output)

@@ -3,6 +3,7 @@ package command
 import (
 	"os"
 
+	"github.com/shipwreck/shipwreck/faults/crashtest/keep"
 	"github.com/shipwreck/shipwreck/faults/crashtest/search"
 )
 
@@ -51,6 +52,8 @@ type Result struct {
 	test     Test
 	caller   string
 	promises *promises
+	// keep is the default check, and nil if the test has its own.
+	keep *keep.Check
 }
 
 // Inconclusive reports whether the test proves nothing, unless its report has failed.
@@ -77,7 +80,7 @@ type Stop struct {
 	Reason Reason
 	// Status is such as "exit status 3", for a step that [Failed].
 	Status string
-	// Output is the end of the program's standard error, or of all that the set-up printed.
+	// Output is a few lines of the program's standard error, or of all that the set-up printed.
 	// It is the user's text, as it came.
 	Output string
 	// Err is the system's reason for [NotRunnable], and names the limit for [TooLong].
@@ -112,7 +115,8 @@ type Sensitivity uint8
 
 // The sensitivities.
 const (
-	// Untried is that of the default check, and of a check for which the time ran out.
+	// Untried is that of the default check, of a check that fails with no crash, and of one
+	// for which the time ran out.
 	Untried Sensitivity = iota
 	// CanFail refused some state.
 	CanFail
