@@ -46,7 +46,7 @@ type counters struct {
 	lastNameSaved int
 	// firstRefused is the first mutating call that failed with EIO or ENOSPC.
 	firstRefused int
-	lastID     identity
+	lastID       identity
 }
 
 // A stamp places a pending change in the run.

@@ -62,7 +62,8 @@ func (s *searcher) schedule(yield func(job) bool) {
 // passes goes over the points again and again, with more states each time.
 func (s *searcher) passes(r *run, points []int, states int) iter.Seq[job] {
 	return func(yield func(job) bool) {
-		for ; states <= mostStates && s.pass(r, points, states, yield); states *= growth {
+		for states <= mostStates && s.pass(r, points, states, yield) {
+			states *= growth
 		}
 	}
 }
