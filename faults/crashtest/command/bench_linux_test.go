@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"runtime"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 
 // BenchmarkCommand compares whole tests, with their mounts and their recording, to as many bare
 // starts of the same check on the finished run in a real directory, with as many workers.
-// Its ratio is the first rate over the second.
+// Its ratio is the first rate over the second, and its cpu-ratio the same by processor time.
 func BenchmarkCommand(b *testing.B) {
 	need(b, mount.Available())
 	for _, c := range []struct{ name, needs, setup, program, check string }{
@@ -45,17 +46,18 @@ func BenchmarkCommand(b *testing.B) {
 			}
 			require.NoError(b, bare(fmt.Sprintf("%s; (%s) >output", c.setup, c.program)))
 			var states int
-			var searching, starting time.Duration
+			var searching, starting cost
 			for b.Loop() {
-				began := time.Now()
+				began := spent()
 				r, err := command.Run(b.Context(), command.Test{
 					Setup: c.setup, Args: sh(c.program), Check: c.check, Options: search.Options{States: 2000, Workers: workers},
 				})
 				require.NoError(b, err)
 				require.False(b, r.Inconclusive() || r.Report.Failed())
-				states, searching = states+r.Report.Coverage.States, searching+time.Since(began)
+				states += r.Report.Coverage.States
+				searching.addSince(began)
 
-				began = time.Now()
+				began = spent()
 				var group errgroup.Group
 				var started atomic.Int64
 				for range r.Workers {
@@ -67,13 +69,33 @@ func BenchmarkCommand(b *testing.B) {
 					})
 				}
 				require.NoError(b, group.Wait())
-				starting += time.Since(began)
+				starting.addSince(began)
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(float64(states)/float64(b.N), "states")
-			b.ReportMetric(float64(states)/searching.Seconds(), "states/s")
-			b.ReportMetric(float64(states)/starting.Seconds(), "bare-starts/s")
-			b.ReportMetric(starting.Seconds()/searching.Seconds(), "ratio")
+			b.ReportMetric(float64(states)/searching.wall.Seconds(), "states/s")
+			b.ReportMetric(float64(states)/starting.wall.Seconds(), "bare-starts/s")
+			b.ReportMetric(starting.wall.Seconds()/searching.wall.Seconds(), "ratio")
+			b.ReportMetric(starting.cpu.Seconds()/searching.cpu.Seconds(), "cpu-ratio")
+			b.ReportMetric(float64(states)/searching.cpu.Seconds(), "states/cpu-s")
 		})
 	}
+}
+
+// A cost is time by the clock, and on a processor for this process and all that it has waited for.
+type cost struct{ wall, cpu time.Duration }
+
+func spent() cost {
+	c := cost{wall: time.Duration(time.Now().UnixNano())}
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(who, &usage) // It fails only for a bad argument.
+		c.cpu += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return c
+}
+
+func (c *cost) addSince(began cost) {
+	now := spent()
+	c.wall, c.cpu = c.wall+now.wall-began.wall, c.cpu+now.cpu-began.cpu
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/shipwreck/shipwreck/faults/crashtest/command"
 	"github.com/shipwreck/shipwreck/faults/crashtest/search"
 	"github.com/shipwreck/shipwreck/faults/mount"
+	"github.com/shipwreck/shipwreck/faults/process"
 )
 
 // forks leaves a daemon, an orphan, a stopped process and a burst of others.
@@ -121,4 +123,33 @@ func TestAnInterruptedCallerLeavesNothing(t *testing.T) {
 			assert.Empty(t, files)
 		})
 	}
+}
+
+func TestWithNoNamespacesOneWorkerSearches(t *testing.T) {
+	t.Parallel()
+	const inside = "WITH_NO_NAMESPACES"
+	need(t, mount.Available())
+	if os.Getenv(inside) == "" {
+		again := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		again.Env = append(os.Environ(), inside+"=1")
+		again.SysProcAttr = &syscall.SysProcAttr{
+			Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
+			UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
+		}
+		var said strings.Builder
+		again.Stdout = &said
+		need(t, again.Start())
+		require.NoError(t, again.Wait(), &said)
+		return
+	}
+	// The limit belongs to the user namespace that was just made, which maps a single id.
+	ids, err := os.ReadFile("/proc/self/uid_map")
+	require.NoError(t, err)
+	require.Equal(t, "1", strings.Fields(string(ids))[2])
+	need(t, os.WriteFile("/proc/sys/user/max_mnt_namespaces", []byte("0"), 0))
+	r := run(t, command.Test{Setup: "echo old >f", Args: sh(synced), Check: promised, Options: search.Options{Workers: 2}})
+	requirePass(t, r)
+	assert.Equal(t, 1, r.Workers)
+	assert.ErrorIs(t, r.NoNamespace, process.ErrNoNamespace)
 }
