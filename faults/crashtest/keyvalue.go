@@ -36,7 +36,9 @@ type Change struct {
 // A KeyValueTest says how to open a key-value store, and what the store promises.
 type KeyValueTest struct {
 	// Open creates or recovers the store in a directory that exists.
-	Open   func(dir string) (KeyValue, error)
+	Open func(dir string) (KeyValue, error)
+	// Setup, if not nil, prepares the directory, and is not crashed. It may create an empty store.
+	Setup  func(dir string) error
 	Claims Claims
 	Options
 }
@@ -64,7 +66,7 @@ func (test KeyValueTest) model() modelTest {
 			}, err
 		}
 	}
-	return modelTest{m, test.Options}
+	return modelTest{m, test.Options, test.Setup}
 }
 
 func (kv KeyValue) batch() func(keys, values [][]byte) error {

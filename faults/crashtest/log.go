@@ -35,6 +35,8 @@ type Log struct {
 type LogTest struct {
 	// Open creates or recovers the log in a directory that exists.
 	Open func(dir string) (Log, error)
+	// Setup, if not nil, prepares the directory, and is not crashed. It may create an empty log.
+	Setup func(dir string) error
 	// CanEmpty lets Trim and Cut leave no record. Read then gives the index of the next
 	// record as the first, or 0 if the log would start again from any index.
 	CanEmpty bool
@@ -73,5 +75,5 @@ func (test LogTest) model() modelTest {
 			}, err
 		}
 	}
-	return modelTest{m, test.Options}
+	return modelTest{m, test.Options, test.Setup}
 }

@@ -51,6 +51,7 @@ const (
 type modelTest struct {
 	*model.Model
 	Options
+	setup func(dir string) error
 }
 
 func (m modelTest) run(t testing.TB) {

@@ -147,6 +147,7 @@ func (s *modelSearch) tryOn(faulty model.Disk, plan model.Plan, options Options,
 	disk := model.Healthy
 	options.Duration = max(time.Until(deadline), time.Millisecond)
 	r, err := s.session.search(Test{
+		Setup: s.setup,
 		Workload: func(dir string, ack func(string)) error {
 			// Every run but the first has a fault.
 			defer func() { disk = faulty }()

@@ -19,7 +19,7 @@ import (
 	"github.com/shipwreck/shipwreck/faults/crashtest/search"
 )
 
-var modelsInFull = flag.Bool("models", false, "give the ready models their default budget, and every planted bug")
+var modelsInFull = flag.Bool("models", false, "give the ready models a full budget, and every planted bug")
 
 // A modelOutcome is a test that keeps what a model tells it.
 type modelOutcome struct {
@@ -55,11 +55,11 @@ func modelOutcomeOf(t *testing.T, run func(testing.TB)) *modelOutcome {
 }
 
 // modelBudget keeps a search small, unless -models is given.
-func modelBudget(states int) int {
+func modelBudget(small, full int) int {
 	if *modelsInFull {
-		return 0
+		return full
 	}
-	return states
+	return small
 }
 
 func TestModelsPassACorrectStore(t *testing.T) {
@@ -69,7 +69,7 @@ func TestModelsPassACorrectStore(t *testing.T) {
 		profiles = append(profiles, faults.Ext4)
 	}
 	for _, profile := range profiles {
-		options := crashtest.Options{Profile: profile, States: modelBudget(120)}
+		options := crashtest.Options{Profile: profile, States: modelBudget(120, 4000)}
 		t.Run("log/"+profile.Name, func(t *testing.T) {
 			crashtest.RunLog(t, crashtest.LogTest{Open: toyLog(0), CanEmpty: true, Claims: claims, Options: options})
 		})
@@ -118,7 +118,7 @@ func TestModelsFindPlantedBugs(t *testing.T) {
 				continue
 			}
 			t.Run(c.name+"/"+store, func(t *testing.T) {
-				options := crashtest.Options{Profile: c.profile, States: modelBudget(64)}
+				options := crashtest.Options{Profile: c.profile, States: modelBudget(64, 600)}
 				o := modelOutcomeOf(t, func(t testing.TB) { //nolint:thelper // It is the test.
 					if store == "log" {
 						crashtest.RunLog(t, crashtest.LogTest{Open: toyLog(c.bug), Claims: c.claims, Options: options})

@@ -70,7 +70,7 @@ func decode(acks []string) ([]event, error) {
 
 // call returns text such as "Put(k1, v3)".
 func (e event) call(word func(value) string) string {
-	var args []string
+	name, args := string(e.Op), []string(nil)
 	switch {
 	case e.Op == opTrim:
 		return fmt.Sprintf("Trim(%d: up to %v)", e.Index, e.Values[0])
@@ -81,6 +81,9 @@ func (e event) call(word func(value) string) string {
 	case e.Op == opGet || e.Op == opDelete:
 		args = append(args, string(keyBytes(e.Keys[0])))
 	case e.Op == opAppend:
+		if e.Index != 0 {
+			name, args = "AppendAt", []string{fmt.Sprint(e.Index)}
+		}
 		for _, v := range e.Values {
 			args = append(args, word(v))
 		}
@@ -95,7 +98,7 @@ func (e event) call(word func(value) string) string {
 	default:
 		return string(e.Op)
 	}
-	return fmt.Sprintf("%s(%s)", e.Op, strings.Join(args, ", "))
+	return fmt.Sprintf("%s(%s)", name, strings.Join(args, ", "))
 }
 
 // Promise names the call that ended among some acknowledgements, as in "Put(k1 = v3)". Of several

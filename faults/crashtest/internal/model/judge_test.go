@@ -180,9 +180,9 @@ func TestAnErrorIsExcusedOnlyByAFault(t *testing.T) {
 	}
 	goesOn := Model{GoesOnAfterError: true}
 	assert.NoError(t, run(Model{}, Healthy, 0))
-	assert.EqualError(t, run(Model{}, Healthy, 1), "Append(v2) failed: refused")
+	assert.EqualError(t, run(Model{}, Healthy, 1), "AppendAt(2, v2) failed: refused")
 	assert.NoError(t, run(Model{}, FailsOnce, 9))
 	assert.NoError(t, run(goesOn, FailsOnce, 1))
-	assert.EqualError(t, run(goesOn, FailsOnce, 2), "after Append(v2) failed, Append(v3) failed: refused")
+	assert.EqualError(t, run(goesOn, FailsOnce, 2), "after AppendAt(2, v2) failed, AppendAt(2, v3) failed: refused")
 	assert.NoError(t, run(goesOn, StaysFull, 9))
 }

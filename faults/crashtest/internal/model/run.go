@@ -117,7 +117,7 @@ func (r *runner) play(plan Plan) {
 
 // ready opens the store if it is closed, and reports whether the run can go on.
 func (r *runner) ready() bool {
-	for !r.open && !r.stopped {
+	if !r.open && !r.stopped {
 		r.open = r.do(call{event{Op: opOpen}, func(e *event) error {
 			store, err := r.Open(r.dir)
 			if err == nil {
@@ -277,7 +277,9 @@ func (r *runner) do(calls ...call) bool {
 		}
 		r.failed = true
 		r.panicked = r.panicked || errors.As(errs[i], new(panicError))
-		r.stopped = r.stopped || r.panicked || c.Wrong || r.failures >= maxFailures
+		// A failed open or close may leave a lock that lasts as long as the process, so
+		// the next open is left to the recovery.
+		r.stopped = r.stopped || c.Op == opOpen || c.Op == opClose || r.panicked || c.Wrong || r.failures >= maxFailures
 	}
 	return errors.Join(errs...) == nil
 }
