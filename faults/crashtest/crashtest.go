@@ -38,7 +38,8 @@ type Options struct {
 	// Profile says what a power loss may do, as [faults.Posix] does. By default the test fails
 	// only for what a kill can do or a real ext4 has been seen to do.
 	Profile faults.Profile
-	// States is how many crash states to check: 2,000, or far fewer while fuzzing.
+	// States is how many crash states to check: 2,000, or 16 while fuzzing. These
+	// defaults rise until one crash point of each kind has been tried.
 	States int
 	// Duration is how long to search: a minute, or two seconds while fuzzing.
 	Duration time.Duration

@@ -79,7 +79,7 @@ func (s *server) execute(cmd command) (result []byte, err error) {
 		if cmd.Forget {
 			s.kept = nil
 		}
-		r, err := s.search(cmd.Options, cmd.Latest)
+		r, err := s.search(cmd.Budget)
 		if err != nil {
 			return nil, err
 		}

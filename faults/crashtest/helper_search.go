@@ -32,7 +32,7 @@ type state struct {
 	crashes []search.Crash
 }
 
-func (s *server) search(o Options, latest time.Time) (*result, error) {
+func (s *server) search(o budget) (*result, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	sub := &subject{server: s, stop: cancel}
@@ -41,11 +41,12 @@ func (s *server) search(o Options, latest time.Time) (*result, error) {
 		return nil, err
 	}
 	deadline := time.Now().Add(o.Duration)
-	if !latest.IsZero() && latest.Before(deadline) {
-		deadline = latest
+	if !o.Latest.IsZero() && o.Latest.Before(deadline) {
+		deadline = o.Latest
 	}
 	report, err := search.Run(ctx, recording, search.Subject{Check: sub.check, Rerun: sub.rerun}, search.Options{
-		Profile: o.Profile, States: o.States, Deadline: deadline, Depth: o.Depth, KillsOnly: o.KillsOnly, Faults: o.Faults, Seed: o.Seed,
+		Profile: o.Profile, States: o.States, EachKind: o.EachKind, Deadline: deadline,
+		Depth: o.Depth, KillsOnly: o.KillsOnly, Faults: o.Faults, Seed: o.Seed,
 		// Nothing can interrupt a check, so the test process times it and a hang ends the search.
 		Timeout: o.Timeout + time.Hour,
 		Progress: func(p search.Progress) {
@@ -151,36 +152,27 @@ var standingWords = map[search.Standing]string{
 }
 
 func (s *subject) word(report *search.Report) *result {
-	words := search.Words{Root: search.WorkDir, FirstCall: report.Coverage.FirstCall, Promise: func(run search.RunID, from, to int) string {
+	words := search.Words{Root: search.WorkDir, FirstCall: report.Coverage.FirstCall, WholeFailure: true}
+	words.Promise = func(run search.RunID, from, to int) string {
 		return s.ask(call{Kind: callPromise, Run: run, From: from, To: to}).Text
-	}}
+	}
 	r := &result{Coverage: report.Coverage, Covered: words.Coverage(report.Coverage)}
 	if s.stoppedBecause != "" {
 		r.Covered = []string{r.Covered[0], "The search stopped early: " + s.stoppedBecause + "."}
 	}
 	if report.Control != nil && s.last == nil {
-		control := *report.Control
-		control.Failure = ""
-		if r.Control = words.Control(&control); !control.TimedOut {
-			r.Control[len(r.Control)-1] = printable(report.Control.Failure)
-		}
+		r.Control = words.Control(report.Control)
 	}
-	add := func(f finding, lines []string) {
-		f.Lines = slices.Concat([]string{standingWords[f.Standing] + f.Summary, "check:", printable(f.Failure)}, lines)
-		f.Kept, s.kept = len(s.kept), append(s.kept, f.Disk)
-		f.Disk = nil
-		r.Findings = append(r.Findings, f)
-	}
-	lines := func(c search.Cause) []string {
-		c.Failure = ""
-		return words.Cause(&c)[1:]
+	add := func(c search.Cause, summary string, lines []string) {
+		s.kept, c.Disk = append(s.kept, c.Disk), nil
+		lines = slices.Insert(lines, 0, standingWords[c.Standing]+summary)
+		r.Findings = append(r.Findings, finding{Cause: c, Summary: summary, Lines: lines, Kept: len(s.kept) - 1})
 	}
 	for _, c := range report.Causes {
-		add(finding{Cause: *c, Summary: words.Summary(c)}, lines(*c))
+		add(*c, words.Summary(c), words.Cause(c))
 	}
 	if s.last != nil {
-		all := lines(s.last.Cause)
-		add(*s.last, all[:len(all)-2])
+		add(s.last.Cause, s.last.Summary, append([]string{printable(s.last.Failure)}, words.Crashes(&s.last.Cause)...))
 	}
 	return r
 }

@@ -36,12 +36,18 @@ type command struct {
 	Path string
 	Disk int
 
-	// Options have their defaults filled in.
-	Options Options
-	// Latest ends the search even if its Duration has not passed, unless it is zero.
-	Latest time.Time
+	Budget budget
 	// Forget drops the disks of earlier searches.
 	Forget bool
+}
+
+// A budget is [Options] with their defaults filled in.
+type budget struct {
+	Options
+	// EachKind goes past States until one point of each kind has been tried.
+	EachKind bool
+	// Latest ends the search even if its Duration has not passed, unless it is zero.
+	Latest time.Time
 }
 
 type callKind uint8

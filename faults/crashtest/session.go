@@ -28,6 +28,8 @@ type session struct {
 	searched bool
 	// stuck says that a function of the test has hung, and may yet use the directory.
 	stuck bool
+	// flatten is set at the first check in a fuzz worker. See [flattenCoverage].
+	flatten func()
 	// release gives up the helper. It may be called more than once.
 	release func()
 }
@@ -61,6 +63,9 @@ func openSession(t testing.TB) *session {
 		t.Fatalf("crashtest: %v", err)
 	}
 	s.release = sync.OnceFunc(func() {
+		if s.flatten != nil {
+			s.flatten()
+		}
 		if fuzzWorker() && !s.stuck && s.helper.process != nil && spareHelper.CompareAndSwap(nil, s.helper) {
 			return
 		}
@@ -104,16 +109,17 @@ func deadlineOf(t testing.TB) (deadline time.Time) {
 
 // budget fills in the defaults. A search may use half of the time that is left, so that
 // one call which hangs at its very end can still be reported before go test gives up.
-func (s *session) budget(o Options) (_ Options, latest time.Time) {
+func (s *session) budget(chosen Options) budget {
+	o := budget{Options: chosen, EachKind: chosen.States == 0}
 	if fuzzWorker() {
 		o.States, o.Duration = cmp.Or(o.States, fuzzStates), cmp.Or(o.Duration, fuzzDuration)
 	}
 	o.States, o.Duration, o.Timeout = cmp.Or(o.States, defaultStates), cmp.Or(o.Duration, defaultDuration), cmp.Or(o.Timeout, defaultTimeout)
 	if !s.deadline.IsZero() {
 		left := time.Until(s.deadline)
-		latest, o.Timeout = time.Now().Add(left/2), min(o.Timeout, max(left*2/5, time.Second))
+		o.Latest, o.Timeout = time.Now().Add(left/2), min(o.Timeout, max(left*2/5, time.Second))
 	}
-	return o, latest
+	return o
 }
 
 // A workloadError is the failure of a workload that met no fault.
@@ -131,9 +137,9 @@ func (s *session) search(test Test) (*result, error) {
 	if s.stuck {
 		return nil, errors.New("an earlier function of the test has hung, and may still use the directory")
 	}
-	options, latest := s.budget(test.Options)
+	options := s.budget(test.Options)
 	dir, acks := s.helper.dir(), &ackLog{marks: s.helper.marks, runs: map[search.RunID][]string{}}
-	cmd := command{Verb: searchStates, Options: options, Latest: latest, Forget: !s.searched}
+	cmd := command{Verb: searchStates, Budget: options, Forget: !s.searched}
 	s.searched = true
 	describe, workloadFailed := test.promise, false
 	if describe == nil {
@@ -150,6 +156,9 @@ func (s *session) search(test Test) (*result, error) {
 			workloadFailed = c.Run == search.FirstRun && a.Ending != passed
 			return a
 		case c.Kind == callCheck:
+			if s.flatten == nil && fuzzWorker() {
+				s.flatten = flattenCoverage()
+			}
 			acked, ack := acks.acked(c.Promised), acks.begin(c.Run, c.Serial)
 			return s.guard(options.Timeout, func() error { return test.judge(dir, acked, ack) })
 		case c.Kind == callPromise:

@@ -32,12 +32,17 @@ func TestEveryGoExampleOfTheDocsIsHere(t *testing.T) {
 	const root = "../../../.."
 	pages, err := filepath.Glob(root + "/docs/*.md")
 	require.NoError(t, err)
-	held, found := words(t, "examples_test.go"), 0
+	files, err := filepath.Glob("*_test.go")
+	require.NoError(t, err)
+	held, found := "", 0
+	for _, file := range files {
+		held += words(t, file)
+	}
 	for _, page := range append(pages, root+"/README.md") {
 		for _, block := range regexp.MustCompile("```go (.*?) ```").FindAllStringSubmatch(words(t, page), -1) {
 			found++
 			if !strings.Contains(held, block[1]) {
-				t.Errorf("examples_test.go lacks this example of %s: %s", filepath.Base(page), block[1])
+				t.Errorf("this package lacks this example of %s: %s", filepath.Base(page), block[1])
 			}
 		}
 	}
