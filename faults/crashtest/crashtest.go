@@ -41,10 +41,11 @@ type Options struct {
 	// States is how many crash states to check: 2,000, or 16 while fuzzing. These
 	// defaults rise until one crash point of each kind has been tried.
 	States int
-	// Duration is how long to search: a minute, or two seconds while fuzzing.
+	// Duration is how long to search: a minute, or four seconds while fuzzing.
 	Duration time.Duration
-	// Timeout is how long one call of a function of the [Test] may take: a minute. It and
-	// Duration shrink to fit the time that go test has left.
+	// Timeout is how long one call of a function of the [Test] may take: a minute, or as
+	// little as ten seconds for a check that is usually quick. It and Duration shrink to fit the
+	// time that go test has left.
 	Timeout time.Duration
 	// Depth is the most crashes in a row: two, so that recoveries are crashed too.
 	Depth int

@@ -15,7 +15,7 @@ const (
 	fuzzInputLimit = 10 * time.Second
 	// The defaults in a fuzz worker, where many inputs find more than many states do.
 	fuzzStates   = 16
-	fuzzDuration = 2 * time.Second
+	fuzzDuration = 4 * time.Second
 )
 
 // Go minimises each input that reaches new code for up to a minute, in which a worker

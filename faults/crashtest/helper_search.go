@@ -169,7 +169,10 @@ func (s *subject) word(report *search.Report) *result {
 		r.Findings = append(r.Findings, finding{Cause: c, Summary: summary, Lines: lines, Kept: len(s.kept) - 1})
 	}
 	for _, c := range report.Causes {
-		add(*c, words.Summary(c), words.Cause(c))
+		// The search takes a slow check that overran its deadline for a hang. A real one is s.last.
+		if c.Kind != search.Hang {
+			add(*c, words.Summary(c), words.Cause(c))
+		}
 	}
 	if s.last != nil {
 		add(s.last.Cause, s.last.Summary, append([]string{printable(s.last.Failure)}, words.Crashes(&s.last.Cause)...))

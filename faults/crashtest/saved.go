@@ -93,7 +93,8 @@ func (s *session) replay(test Test) (replayed bool) {
 	if _, err := s.helper.ask(command{Verb: loadDisk, Path: s.saved.dir}, nil); err != nil {
 		s.t.Fatalf("crashtest: loading %s: %v", s.saved.dir, err)
 	}
-	a := s.guard(s.budget(test.Options).Timeout, func() error { return test.judge(s.helper.dir(), s.saved.acked, func(string) {}) })
+	options, _ := s.budget(test.Options)
+	a := s.guard(options.Timeout, func() error { return test.judge(s.helper.dir(), s.saved.acked, func(string) {}) })
 	if a.Ending == passed {
 		s.t.Logf("the check passes the state in %s", s.saved.dir)
 	} else {

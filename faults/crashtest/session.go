@@ -39,6 +39,10 @@ const (
 	defaultStates   = 2000
 	defaultDuration = time.Minute
 	defaultTimeout  = time.Minute
+	// With no Timeout, a check also counts as hung once it has taken both this long and this
+	// many times as long as the slowest before it.
+	leastCheckTimeout = 10 * time.Second
+	slowdown          = 20
 )
 
 // openSession skips t if FUSE cannot be used. The session ends with t at the latest.
@@ -109,17 +113,16 @@ func deadlineOf(t testing.TB) (deadline time.Time) {
 
 // budget fills in the defaults. A search may use half of the time that is left, so that
 // one call which hangs at its very end can still be reported before go test gives up.
-func (s *session) budget(chosen Options) budget {
-	o := budget{Options: chosen, EachKind: chosen.States == 0}
+func (s *session) budget(o Options) (_ Options, latest time.Time) {
 	if fuzzWorker() {
 		o.States, o.Duration = cmp.Or(o.States, fuzzStates), cmp.Or(o.Duration, fuzzDuration)
 	}
 	o.States, o.Duration, o.Timeout = cmp.Or(o.States, defaultStates), cmp.Or(o.Duration, defaultDuration), cmp.Or(o.Timeout, defaultTimeout)
 	if !s.deadline.IsZero() {
 		left := time.Until(s.deadline)
-		o.Latest, o.Timeout = time.Now().Add(left/2), min(o.Timeout, max(left*2/5, time.Second))
+		latest, o.Timeout = time.Now().Add(left/2), min(o.Timeout, max(left*2/5, time.Second))
 	}
-	return o
+	return o, latest
 }
 
 // A workloadError is the failure of a workload that met no fault.
@@ -137,11 +140,11 @@ func (s *session) search(test Test) (*result, error) {
 	if s.stuck {
 		return nil, errors.New("an earlier function of the test has hung, and may still use the directory")
 	}
-	options := s.budget(test.Options)
+	options, latest := s.budget(test.Options)
 	dir, acks := s.helper.dir(), &ackLog{marks: s.helper.marks, runs: map[search.RunID][]string{}}
-	cmd := command{Verb: searchStates, Budget: options, Forget: !s.searched}
+	cmd := command{Verb: searchStates, Budget: budget{options, test.States == 0, latest}, Forget: !s.searched}
 	s.searched = true
-	describe, workloadFailed := test.promise, false
+	describe, workloadFailed, slowestCheck := test.promise, false, time.Duration(0)
 	if describe == nil {
 		describe = func(acks []string) string { return strings.Join(acks, ", ") }
 	}
@@ -160,7 +163,13 @@ func (s *session) search(test Test) (*result, error) {
 				s.flatten = flattenCoverage()
 			}
 			acked, ack := acks.acked(c.Promised), acks.begin(c.Run, c.Serial)
-			return s.guard(options.Timeout, func() error { return test.judge(dir, acked, ack) })
+			limit, began := options.Timeout, time.Now()
+			if test.Timeout == 0 && slowestCheck > 0 {
+				limit = min(limit, max(leastCheckTimeout, slowdown*slowestCheck))
+			}
+			a := s.guard(limit, func() error { return test.judge(dir, acked, ack) })
+			slowestCheck = max(slowestCheck, time.Since(began))
+			return a
 		case c.Kind == callPromise:
 			return answer{Text: describe(acks.acked([]promised{{c.Run, c.To}})[c.From:])}
 		}
