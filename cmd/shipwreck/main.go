@@ -71,7 +71,7 @@ Exit status: 0 nothing failed; 1 something failed; 2 bad usage or input;
 	}
 	root.SetVersionTemplate(versionLine)
 	root.SetFlagErrorFunc(explainFlag)
-	addGroup(root, "Test a subject:", newRun(), newReplay(), newExplore(), newBench(), newMount())
+	addGroup(root, "Test a subject:", newRun(), newCrash(), newReplay(), newExplore(), newBench(), newMount())
 	addGroup(root, "Use saved results:", newReport(), newGate())
 	addGroup(root, "See what is here:", newList(), newDoctor())
 	addGroup(root, "Run the reference:", refcmd.Commands()...)

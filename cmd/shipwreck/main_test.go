@@ -18,9 +18,12 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"shipwreck": main})
 }
 
-func TestCommandLine(t *testing.T) {
+func TestCommandLine(t *testing.T) { runScripts(t, "testdata") }
+
+func runScripts(t *testing.T, dir string) {
+	t.Helper()
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata",
+		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Values[scriptTest{}] = env.T()
 			return nil

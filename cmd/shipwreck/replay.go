@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/shipwreck/shipwreck/faults/crashtest/command"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -15,14 +16,21 @@ import (
 func newReplay() *cobra.Command {
 	var name string
 	cmd := &cobra.Command{
-		Use:     "replay FILE",
-		Short:   "Run a saved failure again, with a transcript",
-		Example: "  shipwreck replay out/failures/tail/rotation/late-writer.scenario",
+		Use:   "replay PATH",
+		Short: "Run a saved failure again, with a transcript",
+		Example: `  shipwreck replay out/failures/tail/rotation/late-writer.scenario
+  shipwreck replay out/failures/gzip/crash/command/1`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("replay takes one .scenario file, such as `run --out` saves")
+			switch {
+			case len(args) != 1:
+				return errors.New("replay takes one .scenario file, such as `run --out` saves, or one directory that `crash --out` saves")
+			case !command.Saved(args[0]):
+				return replay(cmd, args[0], name)
+			case name != "":
+				return errors.New("--subject is for a .scenario file, and what `crash` saves has its own check")
+			default:
+				return replayCrash(cmd.Context(), args[0])
 			}
-			return replay(cmd, args[0], name)
 		},
 	}
 	cmd.Flags().StringVar(&name, "subject", "", "a `name` or a manifest file, in place of the saved subject")

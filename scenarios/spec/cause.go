@@ -19,7 +19,7 @@ type Cause struct {
 	Calls []Call `json:"calls,omitempty"`
 	// MissingSync is the file or the directory that had to be synced.
 	MissingSync string `json:"missing_sync,omitempty"`
-	// Confirmed says that all its bad states passed once that sync was put into the recording.
+	// Confirmed says that its bad states passed once that sync was put into the recording.
 	Confirmed bool `json:"confirmed"`
 	// States counts the bad states that it explains.
 	States int `json:"states,omitempty"`
