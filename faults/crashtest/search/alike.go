@@ -48,6 +48,15 @@ func (r *run) classOf(call faults.Call) callClass {
 	return callClass{call.Op, pattern(call.Path), r.uses[call.Path]}
 }
 
+// classOfLoss makes no difference between a file's bytes and its size, since one sync saves both.
+func (r *run) classOfLoss(loss faults.Loss) callClass {
+	class := r.classOf(loss.Change.Call)
+	if class.op == faults.OpTruncate {
+		class.op = faults.OpWrite
+	}
+	return class
+}
+
 func (c callClass) alike(other callClass) bool {
 	return c.op == other.op && (c.pattern == other.pattern || c.use == other.use)
 }

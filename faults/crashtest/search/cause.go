@@ -36,6 +36,9 @@ func (c *cause) same(other *cause) bool {
 	if c.Kind == Unexplained && (c.Standing == Unproved) != (other.Standing == Unproved) {
 		return false
 	}
+	if c.Kind == MishandledFault && (c.Where == NoCrash) != (other.Where == NoCrash) {
+		return false
+	}
 	return c.Kind == other.Kind && c.class.alike(other.class) && c.closes == other.closes
 }
 
@@ -204,7 +207,7 @@ func (s *searcher) remedyFor(t target, where Where) (r remedy) {
 		next := map[eventAbout]moment{}
 		for _, loss := range losses {
 			if _, seen := classes[loss.Change.Call]; !seen {
-				classes[loss.Change.Call] = t.run.classOf(loss.Change.Call)
+				classes[loss.Change.Call] = t.run.classOfLoss(loss)
 			}
 			if loss.Reason == faults.SyncFailed || !known[i].class.alike(classes[loss.Change.Call]) {
 				continue

@@ -62,6 +62,17 @@ func TestCauses(t *testing.T) {
 			want: []string{"kill: a crash after the program creates /f, and before it writes to /f, is not recovered from"},
 		},
 		{
+			name: "a rewrite in place that is not synced either", workload: "write /f new; ack /f",
+			want: []string{
+				"kill: a crash after the program creates /f, and before it writes to /f, is not recovered from",
+				`ext4: a write to /f is not synced before the program promises "/f"`,
+			},
+		},
+		{
+			name: "a power loss that only leads back to where a kill is bad", workload: "remove /f; write /t; write /f new; append /log x; sync /f; sync /",
+			want: []string{"kill: a crash after the program removes /f, and before it writes to /f, is not recovered from"},
+		},
+		{
 			name: "a promise ahead of the work", workload: "write /t new; sync /t; ack /f; rename /t /f; sync /",
 			want: []string{`kill: a crash after the program promises "/f", and before it renames /t to /f, is not recovered from`},
 		},

@@ -26,31 +26,24 @@ func (w worker) diagnose(t target) (*cause, error) {
 		return w.blameFault(t)
 	}
 	made := t.afterCall(lost.Call)
-	class := made.run.classOf(lost.Change.Call)
-	// A loss may only lead back to a moment at which a kill is bad too.
-	opens, err := bisect(made.position-1, t.position, func(position int) (bool, error) {
-		bad, err := w.isBad(t.like(t.at(position)))
-		if bad && position > made.position {
-			killIsBad, err := w.isBad(t.at(position).killed())
-			return !killIsBad, err
-		}
-		return bad, err
-	})
+	opens, err := w.opening(t, made, lost)
 	if err != nil {
 		return nil, err
 	}
-	c := &cause{Cause: Cause{Kind: MissingSync, Lost: lost, Opens: t.at(opens).event()}, class: class}
-	if opens == made.position {
-		for _, m := range []moment{made, made.at(made.position - 1)} {
-			if bad, err := w.isBad(m.killed()); err != nil || bad {
-				return w.killOr(m, err)
-			}
+	c := &cause{Cause: Cause{Kind: MissingSync, Lost: lost, Opens: opens.event()}, class: made.run.classOfLoss(lost)}
+	c.Mapped = made.run.points[made.point()-1].Stores
+	if opens == made {
+		switch inside, bad, err := w.windowAround(made); {
+		case err != nil:
+			return nil, err
+		case bad:
+			return w.diagnoseKill(inside)
 		}
 		c.Kind = TornWrite
 	} else {
 		c.before = []eventClass{classOfEvent(c.Opens, lost.Change)}
 	}
-	example, err := w.mostReal(t, t.like(t.at(opens)))
+	example, err := w.mostReal(t, t.like(opens))
 	if err != nil {
 		return nil, err
 	}
@@ -62,11 +55,47 @@ func (w worker) diagnose(t target) (*cause, error) {
 	return w.found(c, example, lost.Change.Path)
 }
 
-func (w worker) killOr(m moment, err error) (*cause, error) {
-	if err != nil {
-		return nil, err
+// opening returns the moment from which on a loss is harmful. That is the one at which the change
+// was made, if no sync could help.
+func (w worker) opening(t target, made moment, lost faults.Loss) (moment, error) {
+	harmful := func(position int) (bool, error) {
+		bad, err := w.isBad(t.like(t.at(position)))
+		if bad {
+			killIsBad, err := w.isBad(t.at(position).killed())
+			return !killIsBad, err
+		}
+		return false, err
 	}
-	return w.diagnoseKill(m)
+	bad, err := w.isBad(t.like(made))
+	if err == nil && !bad {
+		position, err := bisect(made.position, t.position, harmful)
+		return t.at(position), err
+	}
+	if _, inWindow, windowErr := w.windowAround(made); err != nil || !inWindow {
+		return made, cmp.Or(err, windowErr)
+	}
+	// The loss leads back to where a kill is bad too. Whatever mends that, the change will still
+	// need a sync if the program goes on to make a promise, or to rename what it wrote.
+	for position := made.position + 1; position <= t.position; position++ {
+		e := t.at(position).event()
+		if e.Promise || e.Call.Op == faults.OpRename && e.Call.Path == lost.Change.Path && lost.Change.Op == faults.OpWrite {
+			if bad, err := harmful(position); err != nil || bad {
+				return t.at(position), err
+			}
+			break
+		}
+	}
+	return made, nil
+}
+
+// windowAround returns a moment on either side of a call at which a kill is bad, if there is one.
+func (w worker) windowAround(after moment) (inside moment, bad bool, err error) {
+	for _, inside = range []moment{after, after.at(after.position - 1)} {
+		if bad, err = w.isBad(inside.killed()); err != nil || bad {
+			break
+		}
+	}
+	return inside, bad, err
 }
 
 // harmfulLoss shrinks a bad state, and returns the latest change whose loss is enough to keep it
@@ -127,7 +156,9 @@ func (w worker) blameFault(t target) (*cause, error) {
 	if fault == nil {
 		return w.found(&cause{Cause: Cause{Kind: Unexplained}}, t, "")
 	}
-	return w.found(&cause{Cause: Cause{Kind: MishandledFault}, class: t.run.classOf(fault.At.Call)}, t, fault.At.Path)
+	// One path of the code usually handles the errors of all the calls on a file.
+	class := t.run.classOf(faults.Call{Path: fault.At.Path})
+	return w.found(&cause{Cause: Cause{Kind: MishandledFault}, class: class}, t, fault.At.Path)
 }
 
 // A window is the positions [from, to) of a run at which a kill is bad.

@@ -26,13 +26,16 @@ func (s *searcher) faults(kinds []pointKind) iter.Seq[job] {
 	plans := make([][]plannedFault, len(points))
 	earlier := map[faults.Op]int{}
 	for i, p := range points[:len(points)-1] {
+		if p.Stores || p.Next == (faults.Call{Op: faults.OpSync, Path: "/"}) {
+			continue // No rule sees these, and neither can report an error.
+		}
 		rule := faults.Rule{Op: p.Next.Op, Skip: earlier[p.Next.Op]}
 		earlier[p.Next.Op]++
 		// Only a call that takes space can run out of it.
 		grown := points[i+1].Crash.Used() - p.Crash.Used()
 		for _, kind := range s.Faults {
 			switch {
-			case kind == IOError && points[i+1].Crash.Calls() > p.Crash.Calls():
+			case kind == IOError:
 				plans[i] = append(plans[i], plannedFault{kind: kind, rule: rule})
 			case kind == ShortWrite && grown > 0 && rule.Op == faults.OpWrite:
 				plans[i] = append(plans[i], plannedFault{kind: kind, rule: faults.Rule{Op: rule.Op, Skip: rule.Skip, Short: true}})

@@ -50,6 +50,8 @@ type Cause struct {
 
 	// Lost is the change that a [MissingSync] would have saved, or the [TornWrite].
 	Lost faults.Loss
+	// Mapped says that the program made that change by storing to a shared mapping.
+	Mapped bool
 	// Opens is the event after which a crash does harm. A [MissingSync] belongs before it.
 	Opens Event
 	// Closes is the call that makes a [NotAtomic] update good again.
@@ -141,6 +143,8 @@ type Coverage struct {
 	// Points counts the crash points of the first run. Reached counts those with a state checked,
 	// and Exhausted those with every legal state checked.
 	Points, Reached, Exhausted int
+	// BadAfterKill counts the others at which a kill is bad, so that a power loss could show no more.
+	BadAfterKill int
 	// Kinds counts the groups of like points, and KindsReached those with a point reached.
 	Kinds, KindsReached int
 	// States counts the distinct states checked, and Bad those that failed.

@@ -256,6 +256,7 @@ func (s *searcher) report(control *Control) *Report {
 		p.reached = p.reached || p.walked && !p.cut
 		c.Reached += oneIf(p.reached)
 		c.Exhausted += oneIf(p.walked && !p.cut)
+		c.BadAfterKill += oneIf(p.killIsBad && (!p.walked || p.cut))
 		c.KindsReached += oneIf(p.reached && !kinds[kind])
 		kinds[kind] = kinds[kind] || p.reached
 	}

@@ -177,8 +177,11 @@ func (w Words) syncTarget(l faults.Loss) string {
 func (w Words) fix(c *Cause) string {
 	switch {
 	case c.Kind == MissingSync:
-		before := "it " + w.event(c.Opens, true)
-		return fmt.Sprintf("fsync %s after call %d, and before %s", w.syncTarget(c.Lost), w.number(c.Lost.Call), before)
+		sync := "fsync"
+		if c.Mapped {
+			sync = "msync"
+		}
+		return fmt.Sprintf("%s %s after call %d, and before it %s", sync, w.syncTarget(c.Lost), w.number(c.Lost.Call), w.event(c.Opens, true))
 	case c.Kind == TornWrite:
 		return "no sync can help; recovery has to recognise an unfinished write, as by a checksum, and drop it"
 	case c.Kind == NotAtomic && c.Opens.Promise:

@@ -21,10 +21,9 @@ func (w Words) Control(c *Control) []string {
 }
 
 var endings = map[Ending]string{
-	Finished:    "the search had no more to try",
-	OutOfStates: "the budget of states was spent",
-	OutOfTime:   "the time was up",
-	ChecksHang:  "checks that did not end stopped the search",
+	OutOfStates: ", because the budget of states was spent",
+	OutOfTime:   ", because the time was up",
+	ChecksHang:  ", because checks that did not end stopped the search",
 }
 
 // Coverage tells what was checked, and what was left out.
@@ -52,11 +51,12 @@ func (w Words) Coverage(c Coverage) []string {
 	}
 	add(c.Kinds-c.KindsReached, "%s of crash point", "kind")
 	add(c.Points-c.Reached, "%s", "whole point")
-	add(c.Reached-c.Exhausted, "some states at %s", "point")
-	add(c.FaultsPlanned-c.FaultRuns, "%s", "fault")
+	add(c.Reached-c.Exhausted-c.BadAfterKill, "some states at %s", "point")
+	add(c.BadAfterKill, "power losses at %s where a kill is bad already", "point")
+	add(c.FaultsPlanned-c.FaultRuns, "%s not tried or not met", "fault")
 	switch {
 	case len(left) > 0:
-		lines = append(lines, fmt.Sprintf("Left out, because %s: %s.", endings[c.Ended], strings.Join(left, ", ")))
+		lines = append(lines, fmt.Sprintf("Left out%s: %s.", endings[c.Ended], strings.Join(left, ", ")))
 	case c.InRecovery > 0:
 		lines = append(lines, "That is every state that one crash can leave. Crashes in recovery are a sample.")
 	default:
