@@ -184,6 +184,8 @@ func (p client) call(verb string, a []string) (string, error) {
 		return "", nil
 	case "bound":
 		return "", serveAndBeRefused(a[0])
+	case "job":
+		return "", runJob(a[0], int(number(a[1])))
 	case "recover":
 		return "", recoverStore(a[0])
 	case "example":
