@@ -162,7 +162,7 @@ func (c content) resized(size int64) content {
 	d := draft{content: c}
 	d.size = size
 	if size >= c.size {
-		return d.laidOut(c.holes().with(span{endOfPage(c.size), endOfPage(size)}), c.reserved())
+		return d.laidOut(c.holes().with(span{endOfPage(c.size), endOfPage(size)}), c.reserved(), span{c.size, size})
 	}
 	d.content = d.releasing(span{size, maxFileSize})
 	last := (size - 1) / pageSize
@@ -182,7 +182,7 @@ func (c content) punched(s span) content {
 	for at := s.from; at < s.to; at += pageSize {
 		d.drop(at / pageSize)
 	}
-	return d.laidOut(c.holes().with(s.pages()), c.reserved())
+	return d.laidOut(c.holes().with(s.pages()), c.reserved(), span{})
 }
 
 // flipped returns c with one bit inverted, if it reaches that far.

@@ -111,7 +111,7 @@ func (v *volume) resize(n *inode, path string, size int64, now time.Time) {
 // zero makes s read as NULs. Its whole pages become holes, and its edges are written.
 func (v *volume) zero(id identity, path string, s span, now time.Time) {
 	inner := spans{}.with(s.innerPages())
-	filled := v.live.get(id).data.filled()
+	filled := v.live.get(id).data.filledWithin(s)
 	for _, edge := range (spans{s}).without(inner...) {
 		for _, part := range filled.within(edge) {
 			v.write(v.live.get(id), path, part.from, make([]byte, part.to-part.from), now)
