@@ -116,14 +116,20 @@ func RestartInNamespace() error {
 	if err := child.Wait(); child.ProcessState == nil {
 		return fmt.Errorf("waiting for the restarted program: %w", err)
 	}
-	status := child.ProcessState.Sys().(syscall.WaitStatus)
-	if status.Signaled() {
-		// A shell stops its script only if the program died of the interrupt itself. A signal
-		// that Go does not die of is told as a shell would tell it.
-		signal.Reset()
-		_ = unix.Tgkill(os.Getpid(), unix.Gettid(), status.Signal())
-		os.Exit(128 + int(status.Signal()))
-	}
-	os.Exit(status.ExitStatus())
+	endAs(child.ProcessState.Sys().(syscall.WaitStatus))
 	return nil
+}
+
+// endAs ends this process as another has ended, since a shell stops its script only if a program
+// died of the interrupt itself. A signal that Go does not die of is told as a shell would tell it.
+func endAs(status syscall.WaitStatus) {
+	if !status.Signaled() {
+		os.Exit(status.ExitStatus())
+	}
+	signal.Reset()
+	// Of any other, such as SIGSEGV, Go would print this process's own stacks.
+	if s := status.Signal(); s == unix.SIGINT || s == unix.SIGTERM || s == unix.SIGHUP || s == unix.SIGKILL {
+		_ = unix.Tgkill(os.Getpid(), unix.Gettid(), s)
+	}
+	os.Exit(128 + int(status.Signal()))
 }

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"errors"
 	"io"
 	"os"
 	"syscall"
@@ -84,7 +85,7 @@ func (s *socket) Write(data []byte) (n int, err error) {
 		if failure == nil {
 			failure = raw.Write(func(fd uintptr) bool {
 				n, err = syscall.SendmsgN(int(fd), data, syscall.UnixRights(s.attached...), nil, 0)
-				return err != syscall.EAGAIN //nolint:errorlint // It comes straight from the kernel.
+				return !errors.Is(err, syscall.EAGAIN)
 			})
 		}
 		if s.attached = nil; failure != nil {
@@ -105,7 +106,7 @@ func (in *inbox) Read(into []byte) (int, error) {
 	control := make([]byte, syscall.CmsgSpace(3*4))
 	n, controlSize, _, _, err := syscall.Recvmsg(socketFD, into, control, 0)
 	switch {
-	case err == syscall.EINTR: //nolint:errorlint // It comes straight from the kernel.
+	case errors.Is(err, syscall.EINTR):
 		return in.Read(into)
 	case err != nil:
 		return 0, err

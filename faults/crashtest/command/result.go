@@ -2,6 +2,7 @@ package command
 
 import (
 	"os"
+	"time"
 
 	"github.com/shipwreck/shipwreck/faults/crashtest/keep"
 	"github.com/shipwreck/shipwreck/faults/crashtest/search"
@@ -138,8 +139,9 @@ type Replayed struct {
 	Check string
 	// Failure is empty if the state passes, and Saved is what the check said at first.
 	Failure, Saved string
-	// TimedOut says that the check did not end.
+	// TimedOut says that the check did not end. Timeout is the limit that the test set, or zero.
 	TimedOut bool
+	Timeout  time.Duration
 	// Dir is where the check saw the directory, and SavedDir where it first did.
 	Dir, SavedDir string
 }

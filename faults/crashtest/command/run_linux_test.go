@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -238,6 +239,18 @@ func TestASavedFailureReplaysExactly(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotEqual(t, r.Dir, replayed.Dir)
 	assert.Equal(t, strings.ReplaceAll(cause.Failure, r.Dir, replayed.Dir), replayed.Failure)
+
+	require.NoError(t, os.WriteFile(dir+"/check.sh", []byte("sleep 600"), 0o600))
+	require.NoError(t, os.WriteFile(dir+"/check.json", []byte(`{"version": 1, "script": true, "timeout_ns": 1000000}`), 0o600))
+	replayed, err = command.Replay(t.Context(), dir)
+	require.NoError(t, err)
+	assert.True(t, replayed.TimedOut)
+	assert.Equal(t, time.Millisecond, replayed.Timeout)
+
+	require.NoError(t, os.Remove(dir+"/output"))
+	require.NoError(t, os.Symlink("/etc/passwd", dir+"/output"))
+	_, err = command.Replay(t.Context(), dir)
+	require.ErrorIs(t, err, syscall.ELOOP)
 
 	require.NoError(t, os.WriteFile(dir+"/check.json", []byte(`{"version": 2, "script": []}`), 0o600))
 	_, err = command.Replay(t.Context(), dir)

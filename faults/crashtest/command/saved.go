@@ -99,7 +99,7 @@ func replay(ctx context.Context, dir string) (_ *Replayed, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Replayed{Saved: s.Failure, Dir: s.Dir, SavedDir: s.Dir}
+	r := &Replayed{Saved: s.Failure, Dir: s.Dir, SavedDir: s.Dir, Timeout: max(0, s.Timeout)}
 	if !s.Script {
 		check, err := keep.Load(filepath.Join(dir, owedName))
 		if err != nil {
@@ -126,7 +126,7 @@ func replay(ctx context.Context, dir string) (_ *Replayed, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, space.close()) }()
-	limited, cancel := context.WithTimeout(ctx, cmp.Or(max(0, s.Timeout), time.Minute))
+	limited, cancel := context.WithTimeout(ctx, cmp.Or(r.Timeout, time.Minute))
 	defer cancel()
 	outcome, err := space.workers[0].check(limited, string(text), disk, promises, false)
 	r.Check, r.Dir, r.Failure = string(text), workDirIn(space.root), outcome.Failure
@@ -150,9 +150,9 @@ func readSaved(dir string) (s saved, err error) {
 	return s, nil
 }
 
-// readPart neither waits for the writer of a pipe nor reads a device without end.
+// readPart follows no link, waits for no writer of a pipe, and reads no device without end.
 func readPart(dir, name string) ([]byte, error) {
-	f, err := os.OpenFile(filepath.Join(dir, name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := os.OpenFile(filepath.Join(dir, name), os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
 	if err != nil {
 		return nil, err
 	}
