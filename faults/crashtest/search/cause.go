@@ -44,8 +44,14 @@ func (c *cause) same(other *cause) bool {
 
 // better reports whether c has the example to show.
 func (c *cause) better(other *cause) bool {
+	sameChange := c.Kind == MissingSync && c.Lost.Call == other.Lost.Call
 	rank := func(c *cause) []int {
-		return []int{int(c.Standing), int(c.Where), oneIf(c.Fault != nil), len(c.Crashes)}
+		ranks := []int{int(c.Standing), int(c.Where), oneIf(c.Fault != nil), len(c.Crashes)}
+		if sameChange {
+			// The advice must name the first event that needs the sync.
+			ranks = append(ranks, c.Opens.Call.Number, oneIf(c.Opens.Promise))
+		}
+		return ranks
 	}
 	return slices.Compare(rank(c), rank(other)) < 0
 }

@@ -73,6 +73,16 @@ func TestCauses(t *testing.T) {
 			want: []string{"kill: a crash after the program removes /f, and before it writes to /f, is not recovered from"},
 		},
 		{
+			name: "a sync that two later events need", workload: "write /t new; rename /t /f; sync /; ack /f; append /log x; ack x",
+			check: func(p *process, acked []string) error {
+				if len(acked) == 2 && p.read("/f") != "new" || p.read("/f") == "" {
+					return errors.New("lost")
+				}
+				return nil
+			},
+			want: []string{"ext4: a write to /t is not synced before the program renames /t to /f"},
+		},
+		{
 			name: "a promise ahead of the work", workload: "write /t new; sync /t; ack /f; rename /t /f; sync /",
 			want: []string{`kill: a crash after the program promises "/f", and before it renames /t to /f, is not recovered from`},
 		},

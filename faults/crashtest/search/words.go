@@ -56,7 +56,7 @@ var whereWords = map[Where]string{
 	NoCrash:       "on any filesystem, with no crash",
 	AfterKill:     "after a kill, on any filesystem",
 	OnExt4:        "on ext4, after a power loss",
-	AllowedOnExt4: "only under POSIX, after a power loss; ext4 nearly always saves this with a later sync, but does not promise to",
+	AllowedOnExt4: "only under POSIX, after a power loss; ext4's journal nearly always prevents this state, but does not promise to",
 	NotOnExt4:     "only under POSIX, after a power loss; ext4 does not leave this state",
 }
 
