@@ -51,6 +51,9 @@ func conditionsOf(subj *subject.Subject, options Options) map[string]string {
 		// Its command and configuration are what is tested, and no condition of the test.
 		all["world"], all["sink"], all["sink_field"] = spec.WorldProcess, p.Sink, p.SinkField
 		all["no_trim"], all["checks_releases"] = ifSet(p.NoTrim), ifSet(program.ChecksRelease(subj))
+		if p.Log && options.Profile != (faults.Profile{}) {
+			all["profile"] = profileName(options.Profile)
+		}
 	}
 	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
 	return all

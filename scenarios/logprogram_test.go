@@ -47,7 +47,8 @@ func judgeShellLog(t *testing.T, misbehaviour string, s *script.Script, options 
 		t.Skip(err)
 	}
 	prog := &subject.Program{Log: true, NoTrim: true, Command: []string{"sh", "-c", shellLog, "sh", "{{.State}}", t.TempDir(), misbehaviour}}
-	outcomes, err := RunAll(t.Context(), []Case{{&subject.Subject{Name: "shell", Program: prog}, &Scenario{script: s}}}, options, nil)
+	subj := &subject.Subject{Name: "shell", Program: prog, Claims: spec.Claims{PowerLoss: s.Image != nil}}
+	outcomes, err := RunAll(t.Context(), []Case{{subj, &Scenario{script: s}}}, options, nil)
 	require.NoError(t, err)
 	require.False(t, outcomes[0].ControlFailed, outcomes[0].Reason)
 	return outcomes[0]
@@ -63,7 +64,7 @@ func mustParse(t *testing.T, text string) *script.Script {
 const longAppend = "start\nappend 1 size=500\n"
 
 func TestWhatALogCannotGetAwayWith(t *testing.T) {
-	const powerLoss, fourRuns = "powerloss\nstart\n", 120
+	const powerLoss, fewStates = "powerloss\nstart\n", 20
 	for name, c := range map[string]struct {
 		misbehaviour, scenario string
 		states                 int
@@ -77,8 +78,9 @@ func TestWhatALogCannotGetAwayWith(t *testing.T) {
 		"a fault that never fired":        {"hidden=1", "fault EIO sync @state pages=revert\n" + longAppend + "read\n", AsWritten, spec.Fail, "linearizable"},
 		"a trim that it was never sent":   {"hidden=1", "start\nclients 1 calls=30\nappend 1 size=500\nread\nstop\n", AsWritten, spec.Fail, "linearizable"},
 		"an exit between calls":           {"exit 3", longAppend + "wait 2s\nkill\nstart\n", AsWritten, spec.Fail, "exit status 3"},
-		"a breach in the first run only":  {"nth 1 && echo oops", longAppend, fourRuns, spec.Inconclusive, `wrote "oops"`},
-		"a breach in one later run":       {"nth 2 && echo oops", longAppend + "append 20\n", fourRuns, spec.Inconclusive, `wrote "oops"`},
+		"a breach in the first run only":  {"nth 1 && echo oops", longAppend, fewStates, spec.Inconclusive, `wrote "oops"`},
+		// It shows the NULs of a torn write as they are.
+		"a breach in one recovery": {":", longAppend, fewStates, spec.Inconclusive, "the driver wrote"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := judgeShellLog(t, c.misbehaviour, mustParse(t, c.scenario), Options{States: c.states})
@@ -104,4 +106,14 @@ func TestAReplayThatMissesItsCrashIsNoPass(t *testing.T) {
 		s.Choices = []faults.Choice{{Label: label, Value: int(play.Kill)}}
 		assert.Equal(t, want, judgeShellLog(t, ":", s, Options{Choices: faults.Saved(s.Choices, nil)}).Verdict, label)
 	}
+}
+
+// The file must never change: every later release has to open it.
+func TestAVersion2FailureReplaysFromItsImage(t *testing.T) {
+	saved, err := Load("testdata/v2/lost-append.scenario")
+	require.NoError(t, err)
+	o := judgeShellLog(t, ":", saved.script, Options{Choices: faults.Benign()})
+	assert.Equal(t, spec.Fail, o.Verdict)
+	assert.Equal(t, saved.Broke(), o.Broken)
+	assert.Contains(t, o.Breaks[0].Detail, `"record 1."`)
 }

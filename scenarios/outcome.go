@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/reports/describe"
+	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -51,44 +52,50 @@ type played struct {
 	panic                   *sim.Panic
 }
 
-func (p *played) outcome() *Outcome {
+func (p *played) outcome() (*Outcome, error) {
 	result := verdict.Decide(p.policy, p.facts)
 	o := &Outcome{Result: describe.Result(result), Loaded: p.loaded, Panic: p.panic}
 	o.Subject, o.Scenario, o.World, o.Profile, o.Version = p.Subject.Name, p.Scenario.name, p.world, p.profile, p.version
 	if result.Run == nil {
-		return o
+		return o, nil
 	}
 	run, checked := result.Run.Run, result.Run.Checked
 	o.Transcript = describe.Transcript(&run.Run)
 	if checked.View != nil {
 		o.View = checked.View()
 	}
-	if describe.HasEvidence(result) {
-		o.Evidence, o.Damage = p.evidence(result.Run, o.Scenario, o.HistorySHA256)
+	if !describe.HasEvidence(result) {
+		return o, nil
 	}
+	image, err := program.SaveRecovery(p.Subject.Program, p.policy, run)
+	if err != nil {
+		return nil, err
+	}
+	o.Evidence, o.Damage = p.evidence(result.Run, o.Scenario, o.HistorySHA256, image)
 	// No file can repeat the order of goroutines.
 	if len(o.Breaks) > 0 && result.Search != spec.Random {
-		o.Saved = p.pinned(run, o.Breaks)
+		o.Saved = p.pinned(run, o.Breaks, image)
 	}
-	return o
+	return o, nil
 }
 
-func (p *played) evidence(j *verdict.Judged, scenario, historySHA256 string) (_ *Evidence, damage spec.Damage) {
+func (p *played) evidence(j *verdict.Judged, scenario, historySHA256 string, image []byte) (_ *Evidence, damage spec.Damage) {
 	index := spec.Evidence{Subject: p.Subject.Name, Scenario: scenario, Version: p.version, HistorySHA256: historySHA256}
 	if len(j.Violations) > 0 && j.Checked.BadRecords != nil {
 		damage, index.Findings = j.Checked.BadRecords()
 	}
-	return &Evidence{Scenario: scenario, Files: describe.Evidence(index, j.Run, p.script.Setup)}, damage
+	return &Evidence{Scenario: scenario, Files: describe.Evidence(index, j.Run, p.script.Setup, image)}, damage
 }
 
 // pinned is a scenario file that replays the run.
-func (p *played) pinned(run *verdict.Run, violations []spec.Violation) []byte {
+func (p *played) pinned(run *verdict.Run, violations []spec.Violation, image []byte) []byte {
 	pins := script.Replay{
 		Scenario: p.Scenario.name, Subject: p.Subject.Name, Profile: p.profile, Choices: run.Choices,
 		Bodies: p.corpus[:min(run.CorpusUsed, len(p.corpus))], DropsSteps: p.script.DropsSteps,
+		JudgedByProfile: p.policy.ChosenProfile, Image: image,
 	}
-	if program := p.Subject.Program; program != nil {
-		pins.Subject = cmp.Or(program.Manifest, pins.Subject)
+	if p.Subject.Program != nil {
+		pins.Subject = cmp.Or(p.Subject.Program.Manifest, pins.Subject)
 	}
 	for _, v := range violations {
 		pins.Broke = append(pins.Broke, v.Clause)

@@ -30,12 +30,14 @@ const AsWritten = -1
 type Options struct {
 	// Seed decides interleavings, short reads and samples.
 	Seed uint64
-	// Profile is the crash model of the simulated disk. The zero value is posix. A
-	// program is always judged under ext4.
+	// Profile is the crash model of the simulated disk. With the zero value a Go subject gets
+	// posix, and a log's driver is held to what a real ext4 has been seen to do. A shipper that
+	// is a program always is.
 	Profile faults.Profile
 	// States is the most crash states to check for a small scenario. A large one
 	// gets proportionally fewer. A shipper that is a program gets one run for each
-	// hundred, in a scenario with a power loss.
+	// hundred, in a scenario with a power loss. A log's driver gets just that many, and
+	// fewer than [DefaultStates] if this is zero.
 	States int
 	// Thorough makes the sweep of a Go subject go on after a fail, so that its extents
 	// show what that fail would hide. The verdict and its evidence stay the same.
@@ -159,7 +161,10 @@ func (r *runner) run(ctx context.Context, c Case, options Options) (*Outcome, er
 	if err != nil {
 		return nil, err
 	}
-	o := p.outcome()
+	o, err := p.outcome()
+	if err != nil {
+		return nil, err
+	}
 	if failure := p.facts.Control; failure != nil && failure.Run != nil {
 		o.Evidence = r.controlEvidence(p, failure)
 	}
@@ -190,7 +195,9 @@ func (r *runner) play(ctx context.Context, c Case, options Options) (p *played, 
 		p.facts, err = search(ctx, b, p.policy)
 		p.panic = b.Panic()
 	default:
-		b := r.controls.NewBackend(p.script, p.corpus, program.Search{States: states, Choices: options.Choices})
+		b := r.controls.NewBackend(p.script, p.corpus, program.Search{
+			States: states, ByDefault: options.States == 0, Choices: options.Choices, Profile: options.Profile, Seed: options.Seed,
+		})
 		p.policy, p.world = c.policy(b.Policy()), spec.WorldProcess
 		p.facts, err = search(ctx, b, p.policy)
 		p.script, p.profile = b.Script(), b.Profile()
@@ -206,7 +213,7 @@ func (r *runner) controlEvidence(p *played, failure *verdict.ControlFailure) *Ev
 		r.evidence = map[*verdict.ControlFailure]*Evidence{}
 	}
 	if r.evidence[failure] == nil {
-		r.evidence[failure], _ = p.evidence(failure.Run, failure.Reason.Control.Name(), "")
+		r.evidence[failure], _ = p.evidence(failure.Run, failure.Reason.Control.Name(), "", nil)
 	}
 	return r.evidence[failure]
 }

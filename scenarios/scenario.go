@@ -96,10 +96,14 @@ var catalog = sync.OnceValue(func() []*Scenario {
 
 // Replay plays a saved run once more, with its profile and its choices. For a Go
 // subject that has not changed, the history is the same byte for byte. A scenario
-// with no saved choices is played as it is written.
+// with no saved choices is played as it is written. If it has a saved disk, a log's driver
+// only recovers that.
 func Replay(ctx context.Context, subj *subject.Subject, saved *Scenario) (*Outcome, error) {
 	// The parser has checked the name, and none at all means the default.
 	profile, _ := script.ProfileNamed(saved.script.Profile)
+	if subj.Program != nil && !saved.script.JudgedByProfile {
+		profile = faults.Profile{}
+	}
 	options := Options{Profile: profile, Choices: faults.Saved(saved.script.Choices, nil)}
 	return Run(ctx, subj, saved, options)
 }

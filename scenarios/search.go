@@ -29,6 +29,13 @@ type backend[Plan any] interface {
 	Coverage() verdict.Coverage
 }
 
+// A recordingBackend has recorded its last attempt. It searches that as well, since a crash
+// then costs a recovery, and no run of the scenario.
+type recordingBackend interface {
+	// SearchRecording hands each recovery to the facts, and the smallest of each cause as a shrunk run.
+	SearchRecording(context.Context, verdict.Policy, *verdict.Facts) error
+}
+
 // A searcher gathers the facts of a case, for every kind of subject alike. It decides nothing:
 // the facts say which further runs they want.
 type searcher[Plan any] struct {
@@ -81,8 +88,11 @@ func (s *searcher[Plan]) vary(ctx context.Context) error {
 			return err
 		}
 		if s.facts.Vary(s.policy, runs...); !s.facts.WantsVariations(s.policy) {
-			break
+			return nil
 		}
+	}
+	if b, ok := s.backend.(recordingBackend); ok {
+		return b.SearchRecording(ctx, s.policy, &s.facts)
 	}
 	return nil
 }

@@ -71,7 +71,7 @@ func (f *exploreFlags) campaign(cmd *cobra.Command, subj *subject.Subject) (c fu
 			return c, fmt.Errorf("for %s: %w", subj.Name, suggest.Unknown("kind", kind, playable))
 		}
 	}
-	c.Profile, err = script.ProfileNamed(f.profile)
+	c.Profile, err = chosenProfile(cmd, f.profile)
 	return c, err
 }
 

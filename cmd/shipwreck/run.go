@@ -42,8 +42,8 @@ func newRun() *cobra.Command {
 	flags.StringArrayVar(&f.subjects, "subject", []string{"reference"}, "a `name`, a glob over names, or a manifest file; may be repeated")
 	flags.StringArrayVar(&f.scenarios, "scenario", []string{"*"}, "a `glob` over names, or a .scenario file; may be repeated")
 	flags.Uint64Var(&f.seed, "seed", 1, "decides interleavings, short reads and samples")
-	flags.StringVar(&f.profile, "profile", faults.Posix.Name, "the simulated disk's crash `model`: "+strings.Join(script.ProfileNames(), ", "))
-	flags.IntVar(&f.states, "states", scenarios.DefaultStates, "the most crash states to check for one scenario; 0 plays it as written")
+	flags.StringVar(&f.profile, "profile", faults.Posix.Name, "the simulated disk's crash `model`: "+strings.Join(script.ProfileNames(), ", ")+"; a log's driver gets it only if it is given")
+	flags.IntVar(&f.states, "states", scenarios.DefaultStates, "the most crash states to check for one scenario; 0 plays it as written; a log's driver gets fewer unless it is given")
 	flags.IntVar(&f.jobs, "jobs", 0, "how many cases of programs run side by side (default 12 for each core, up to 32)")
 	flags.BoolVar(&f.goroutines, "goroutines", false, "run concurrent clients as real goroutines, with random crashes and no replay")
 	flags.StringVar(&f.corpus, "corpus", "", "take record bodies from this log `file`")
@@ -52,17 +52,27 @@ func newRun() *cobra.Command {
 	return cmd
 }
 
+// chosenProfile is zero without --profile, since a log's driver is judged by one only on request.
+func chosenProfile(cmd *cobra.Command, name string) (faults.Profile, error) {
+	if !cmd.Flags().Changed("profile") {
+		return faults.Profile{}, nil
+	}
+	return script.ProfileNamed(name)
+}
+
 func (f *runFlags) options(cmd *cobra.Command) (scenarios.Options, error) {
-	options := scenarios.Options{Seed: f.seed, States: f.states, Goroutines: f.goroutines, Jobs: f.jobs, Thorough: true}
+	options := scenarios.Options{Seed: f.seed, Goroutines: f.goroutines, Jobs: f.jobs, Thorough: true}
 	var err error
-	if options.Profile, err = script.ProfileNamed(f.profile); err != nil {
+	if options.Profile, err = chosenProfile(cmd, f.profile); err != nil {
 		return options, err
 	}
 	const mostStates = 10_000_000
 	if f.states < 0 || f.states > mostStates {
 		return options, fmt.Errorf("--states must be from 0 to %d", mostStates)
 	}
-	options.States = cmp.Or(f.states, scenarios.AsWritten)
+	if cmd.Flags().Changed("states") {
+		options.States = cmp.Or(f.states, scenarios.AsWritten)
+	}
 	const mostJobs = 256
 	if cmd.Flags().Changed("jobs") && (f.jobs < 1 || f.jobs > mostJobs) {
 		return options, fmt.Errorf("--jobs must be from 1 to %d", mostJobs)

@@ -7,18 +7,22 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-// The test binary is also the driver of a log of one file: fake-log HABIT STATE NOTES.
+// The test binary is also the driver of a log of one file: fake-log HABIT+HABIT… STATE NOTES.
 // It shares no code with the harness, and ends at any error, which is sound.
 func init() {
 	if len(os.Args) == 5 && os.Args[1] == "fake-log" {
 		firstTime(filepath.Join(os.Args[4], "pid-"+strconv.Itoa(os.Getpid())))
-		log := &fakeLog{habit: os.Args[2], path: filepath.Join(os.Args[3], "log")}
-		if log.habit != "never-greets" {
+		log := &fakeLog{habits: strings.Split(os.Args[2], "+"), path: filepath.Join(os.Args[3], "log")}
+		switch {
+		case log.has("opens-once"):
 			fmt.Println("shipwreck-log 1")
+		case !log.has("never-greets"):
+			fmt.Println("shipwreck-log 1 reopens")
 		}
 		requests := bufio.NewScanner(os.Stdin)
 		for requests.Buffer(nil, 1<<20); requests.Scan(); {
@@ -30,10 +34,13 @@ func init() {
 
 // A fakeLog keeps each batch as a line of quoted records that ends in its checksum.
 type fakeLog struct {
-	habit, path string
-	file        *os.File
-	records     []string
+	habits  []string
+	path    string
+	file    *os.File
+	records []string
 }
+
+func (l *fakeLog) has(habit string) bool { return slices.Contains(l.habits, habit) }
 
 func (l *fakeLog) must(err error) {
 	if err != nil {
@@ -49,6 +56,10 @@ func (l *fakeLog) answer(words []string) {
 	switch id, verb, arguments := words[0], words[1], words[2:]; verb {
 	case "open":
 		l.open()
+	case "close":
+		if l.must(l.file.Close()); !l.has("remembers") {
+			l.records = nil
+		}
 	case "append":
 		l.append(id, arguments)
 		return
@@ -63,6 +74,10 @@ func (l *fakeLog) answer(words []string) {
 }
 
 func (l *fakeLog) open() {
+	if l.file != nil && l.has("opens-once") {
+		// This ends the case as inconclusive.
+		os.Exit(0)
+	}
 	data, _ := os.ReadFile(l.path)
 	whole := 0
 	for line := range strings.Lines(string(data)) {
@@ -73,9 +88,9 @@ func (l *fakeLog) open() {
 		l.records, whole = append(l.records, strings.Split(batch, "\t")...), whole+len(line)
 	}
 	switch torn := whole < len(data); {
-	case torn && l.habit == "panics-at-a-torn-tail":
+	case torn && l.has("panics-at-a-torn-tail"):
 		panic("the tail is torn")
-	case torn && l.habit == "prints-at-a-torn-tail":
+	case torn && l.has("prints-at-a-torn-tail"):
 		fmt.Println("cutting a torn tail")
 	}
 	var err error
@@ -87,7 +102,7 @@ func (l *fakeLog) open() {
 
 func (l *fakeLog) append(id string, records []string) {
 	offset := len(l.records)
-	if l.habit == "reuses-an-offset" && offset == 9 {
+	if l.has("reuses-an-offset") && offset == 9 {
 		offset--
 	}
 	for i, word := range records {
@@ -97,12 +112,12 @@ func (l *fakeLog) append(id string, records []string) {
 	}
 	_, err := l.file.WriteString(sealed(strings.Join(records, "\t")))
 	l.must(err)
-	if l.records = append(l.records, records...); l.habit == "answers-before-its-sync" {
+	if l.records = append(l.records, records...); l.has("answers-before-its-sync") {
 		fmt.Println(id, "ok", offset)
 		l.must(l.file.Sync())
 		return
 	}
-	if l.habit != "never-syncs" {
+	if !l.has("never-syncs") {
 		l.must(l.file.Sync())
 	}
 	fmt.Println(id, "ok", offset)

@@ -44,7 +44,7 @@ const (
 
 func TestVerdictsOnALogsDriver(t *testing.T) {
 	needFUSE(t)
-	const fewRuns = "--states=240"
+	const fewStates = "--states=40"
 	tests := map[string]func(*testing.T){}
 	for name, c := range map[string]struct {
 		habit, manifest, scenario, states string
@@ -52,19 +52,21 @@ func TestVerdictsOnALogsDriver(t *testing.T) {
 		// says is somewhere in the result.
 		says string
 	}{
-		"a sound log passes added crashes":        {"sound", survivesPowerLoss, "wal/torn-tail", fewRuns, spec.Pass, "sampled, harshest first: 8 runs"},
-		"clients overlap":                         {"sound", survivesPowerLoss, "wal/concurrent-clients", "", spec.Pass, "calls at once"},
-		"porcupine sees their offsets":            {"reuses-an-offset", survivesPowerLoss, "wal/concurrent-clients", "", spec.Fail, "linearizable"},
-		"an exit at a disk error is no death":     {"sound", survivesPowerLoss, "wal/full-disk", "", spec.Pass, ""},
-		"a missing sync is blamed":                {"never-syncs", survivesPowerLoss, "wal/segment-roll", "", spec.Fail, "write /state/log"},
-		"unless power loss is not claimed":        {"never-syncs", "", "wal/segment-roll", "", spec.Limit, "no-loss"},
-		"a panic in recovery breaks live":         {"panics-at-a-torn-tail", survivesPowerLoss, "wal/torn-tail", fewRuns, spec.Fail, "panic: the tail is torn"},
-		"but not on a staged state":               {"panics-at-a-torn-tail", survivesPowerLoss, "wal/cut-then-reopen", "", spec.Limit, "tamper 4 garbage"},
-		"nor on what a failed sync left":          {"sound", survivesPowerLoss, cutAfterFailedSync, "", spec.Limit, "real ext4 (fault EIO sync"},
-		"a breach of the protocol accuses nobody": {"prints-at-a-torn-tail", survivesPowerLoss, "wal/torn-tail", fewRuns, spec.Inconclusive, "belongs on standard error"},
-		"a bad driver fails its control":          {"never-greets", "", "wal/kill", "", spec.Inconclusive, `the control run, with no faults, failed: the driver began with "1 ok"`},
-		"a call that it never makes":              {"sound", "", "wal/power-loss-during-roll", "", spec.Unsupported, "powerloss at=syncdir"},
-		"a file that it never has":                {"sound", "", "wal/first-segment-missing", "", spec.Unsupported, "tamper 1 erase"},
+		"a sound log passes added crashes":                {"sound", survivesPowerLoss, "wal/torn-tail", fewStates, spec.Pass, "40 states at"},
+		"with a new process for each start":               {"opens-once", survivesPowerLoss, "wal/kill", "--states=3", spec.Pass, "3 states at"},
+		"a process that remembers is no fault of the log": {"remembers", survivesPowerLoss, "wal/kill", "--states=4", spec.Pass, "4 states at"},
+		"clients overlap":                                 {"sound", survivesPowerLoss, "wal/concurrent-clients", "", spec.Pass, "calls at once"},
+		"porcupine sees their offsets":                    {"reuses-an-offset", survivesPowerLoss, "wal/concurrent-clients", "", spec.Fail, "linearizable"},
+		"an exit at a disk error is no death":             {"sound", survivesPowerLoss, "wal/full-disk", "", spec.Pass, ""},
+		"a missing sync is blamed":                        {"never-syncs", survivesPowerLoss, "wal/segment-roll", "", spec.Fail, "write /state/log"},
+		"unless power loss is not claimed":                {"never-syncs", "", "wal/segment-roll", "", spec.Limit, "no-loss"},
+		"a panic in recovery breaks live":                 {"panics-at-a-torn-tail", survivesPowerLoss, "wal/torn-tail", fewStates, spec.Fail, "panic: the tail is torn"},
+		"but not on a staged state":                       {"panics-at-a-torn-tail", survivesPowerLoss, "wal/cut-then-reopen", "", spec.Limit, "tamper 4 garbage"},
+		"nor on what a failed sync left":                  {"sound", survivesPowerLoss, cutAfterFailedSync, "", spec.Limit, "real ext4 (fault EIO sync"},
+		"a breach of the protocol accuses nobody":         {"prints-at-a-torn-tail", survivesPowerLoss, "wal/torn-tail", fewStates, spec.Inconclusive, "belongs on standard error"},
+		"a bad driver fails its control":                  {"never-greets", "", "wal/kill", "", spec.Inconclusive, `the control run, with no faults, failed: the driver began with "1 ok"`},
+		"a call that it never makes":                      {"sound", "", "wal/power-loss-during-roll", "", spec.Unsupported, "powerloss at=syncdir"},
+		"a file that it never has":                        {"sound", "", "wal/first-segment-missing", "", spec.Unsupported, "tamper 1 erase"},
 	} {
 		tests[name] = func(t *testing.T) {
 			t.Helper()
@@ -77,14 +79,32 @@ func TestVerdictsOnALogsDriver(t *testing.T) {
 			}
 		}
 	}
-	tests["an answer ahead of its sync counts, and the saved run fails again"] = func(t *testing.T) {
+	replay := func(t *testing.T, r *fakeRun, result spec.Result) string {
 		t.Helper()
-		r, result := judgeFakeLog(t, cli.ExitFailed, "answers-before-its-sync", survivesPowerLoss, "wal/append-and-reopen", fewRuns)
-		assert.Contains(t, string(r.read(result.EvidenceDir, spec.TranscriptFile)), "line 3: append 4")
-		output, err := exec.CommandContext(t.Context(), "shipwreck", "replay", filepath.Join(r.out, result.Replay)).CombinedOutput()
-		require.Error(t, err)
-		// How many more answers come before the kill is a race.
-		assert.Regexp(t, `no-loss, .* acknowledged records? missing from a later read`, string(output))
+		output, _ := exec.CommandContext(t.Context(), "shipwreck", "replay", filepath.Join(r.out, result.Replay)).CombinedOutput()
+		return string(output)
+	}
+	tests["each cause is told, and the saved disk fails again"] = func(t *testing.T) {
+		t.Helper()
+		r, result := judgeFakeLog(t, cli.ExitFailed, "answers-before-its-sync+panics-at-a-torn-tail", survivesPowerLoss, "start\nappend 2\n", fewStates)
+		assert.Contains(t, string(r.read(result.EvidenceDir, spec.TranscriptFile)), "line 2: append 2")
+		assert.NotEmpty(t, r.read(result.EvidenceDir, "image.zip"))
+		for _, want := range []string{
+			`a write to /state/log is not synced before the program promises "append is durable at offset \d"`, "; confirmed: ",
+			"a power loss in the middle of a write to /state/log is not recovered from",
+		} {
+			assert.Regexp(t, want, strings.Join(result.Cause, "\n"))
+		}
+		assert.NotContains(t, string(r.read(result.Replay)), "choose ")
+		assert.Contains(t, replay(t, r, result), result.Breaks[0].Detail)
+	}
+	tests["a chosen profile judges it, also in a replay"] = func(t *testing.T) {
+		t.Helper()
+		// It never syncs its directory, which ext4 does not ask for.
+		r, result := judgeFakeLog(t, cli.ExitFailed, "sound", survivesPowerLoss, "start\nappend 1\n", fewStates, "--profile=posix")
+		assert.Equal(t, []string{"posix", "posix"}, []string{result.Profile, result.Conditions["profile"]})
+		assert.Regexp(t, `(?s)fsync the directory /state after .* only under POSIX`, strings.Join(result.Cause, "\n"))
+		assert.Regexp(t, `FAIL .* posix`, replay(t, r, result))
 	}
 	sideBySide(t, tests)
 }

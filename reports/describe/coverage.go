@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/shipwreck/shipwreck/faults/crashtest/search"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
@@ -20,19 +21,19 @@ func (c *clauses) add(applies bool, format string, values ...any) {
 // coverage says which crash states were enumerated, which were sampled, and what was not checked.
 func coverage(r verdict.Result) string {
 	var c clauses
-	search := r.Search
-	sampled := search == spec.Sample || search == spec.SamplePowerLosses
+	method := r.Search
+	sampled := method == spec.Sample || method == spec.SamplePowerLosses
 	if sampled && r.Counted+r.Inconclusive == 1 {
 		// The search ended at its first run.
-		search, sampled = spec.NoSearch, false
+		method, sampled = spec.NoSearch, false
 	}
-	switch search {
+	switch method {
 	case spec.Sweep, spec.SweepKills:
 		c = append(c, sweep(r.Coverage))
 	case spec.Random:
 		c.add(true, "%d runs with goroutines, crashed at random", r.Counted+r.Inconclusive)
 	case spec.Sample:
-		c.add(true, "kills and power losses are sampled, harshest first: %s", sample(r.RunCounts))
+		c = append(c, recorded(r.Recorded))
 	case spec.SamplePowerLosses:
 		c.add(true, "power losses are sampled, harshest first: %s", sample(r.RunCounts))
 	case spec.NoSearch:
@@ -40,6 +41,7 @@ func coverage(r verdict.Result) string {
 	}
 	c.add(r.MostRepeats > 0, "repeats after an added crash, within its claims: at most %d", r.MostRepeats)
 	c.add(sampled && r.Runs > 1, "the one that decided: %s", runs(r.Runs))
+	c.add(r.Run.Run.Recovery != nil && r.Run.Run.Recovery.Loaded, "only its recovery is played, on the saved disk")
 	c.add(r.LongerBacklog, "with a longer backlog")
 	c.add(r.ReleasesUnchecked, "releases is not checked")
 	p := &r.Run.Run.Process
@@ -64,6 +66,17 @@ func sample(t verdict.RunCounts) string {
 		text += fmt.Sprintf(", and %d more that proved nothing", t.Inconclusive)
 	}
 	return text
+}
+
+func recorded(c *search.Coverage) string {
+	if c == nil {
+		return "its run was not searched"
+	}
+	text := fmt.Sprintf("%d states at %d of %d crash points, exhaustive at %d", c.States, c.Reached, c.Points, c.Exhausted)
+	if c.KindsReached < c.Kinds {
+		text += fmt.Sprintf(", none at %d of the %d kinds of point", c.Kinds-c.KindsReached, c.Kinds)
+	}
+	return fmt.Sprintf("%s; %d of them after a crash in recovery; %d bad", text, c.InRecovery, c.Bad)
 }
 
 func sweep(c verdict.Coverage) string {

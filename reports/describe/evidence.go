@@ -49,8 +49,8 @@ func Transcript(run *history.Run) []string {
 }
 
 // Evidence gives the content of each file in a folder of evidence. The index comes with the
-// fields that say which case it is, and with the bad records.
-func Evidence(index spec.Evidence, run *verdict.Run, setup spec.Setup) map[string][]byte {
+// fields that say which case it is, and with the bad records. image is the run's saved disk, or nil.
+func Evidence(index spec.Evidence, run *verdict.Run, setup spec.Setup, image []byte) map[string][]byte {
 	// These bound the files that grow with a run.
 	const historyBytes, transcriptLines = 4 << 20, 2000
 	lines := Transcript(&run.Run)
@@ -62,6 +62,9 @@ func Evidence(index spec.Evidence, run *verdict.Run, setup spec.Setup) map[strin
 		transcript = fmt.Appendf(transcript, "%.1000s\n", usertext.Printable(line))
 	}
 	files := map[string][]byte{spec.HistoryFile: run.History.Saved(historyBytes), spec.TranscriptFile: transcript}
+	if image != nil {
+		files["image.zip"] = image
+	}
 	p := &run.Process
 	if len(p.Args) == 0 {
 		// A Go subject has no configuration but what it claims and what the scenario sets.

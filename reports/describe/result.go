@@ -43,7 +43,7 @@ func Result(r verdict.Result) spec.Result {
 		out.Broken, out.Reason = []spec.Clause{}, out.Reason+"; the other steps showed a limit: "+strings.Join(slices.Compact(clauses), ", ")
 	}
 	if HasEvidence(r) {
-		out.Cause = cause(r.Run.Run)
+		out.Cause = append(cause(r.Run.Run), otherCauses(r)...)
 	}
 	return out
 }
@@ -77,9 +77,15 @@ func violation(v verdict.Violation) spec.Violation {
 
 // cause tells a run's crashes and what they destroyed, and what the subject had to say.
 func cause(run *verdict.Run) (lines []string) {
-	p := &run.Process
-	for _, c := range run.Crashes {
+	p, crashes, found := &run.Process, run.Crashes, exampleOf(run)
+	if found != nil {
+		crashes = crashes[:len(crashes)-len(found.Crashes)]
+	}
+	for _, c := range crashes {
 		lines = append(lines, crash(c)...)
+	}
+	if found != nil {
+		lines = append(lines, tell("cause: ", found)...)
 	}
 	if p.SyncsUnseen && len(lines) > 0 {
 		lines = append(lines, "this system does not let its calls of sync and syncfs be seen, so they saved nothing")
@@ -94,6 +100,36 @@ func cause(run *verdict.Run) (lines []string) {
 		lines = append(lines, "it closed a connection with an answer unread, and that counts as a lost acknowledgement")
 	}
 	return append(lines, lastOutput(run)...)
+}
+
+// exampleOf returns the cause that a run is the example of, or nil.
+func exampleOf(run *verdict.Run) *verdict.Cause {
+	if run.Recovery == nil {
+		return nil
+	}
+	return run.Recovery.Cause
+}
+
+func tell(heading string, c *verdict.Cause) []string {
+	lines := []string{heading + c.Words.Summary(c.Cause)}
+	for _, line := range c.Words.Cause(c.Cause) {
+		lines = append(lines, "  "+line)
+	}
+	return lines
+}
+
+// otherCauses tells what else the search found. Past the first few it gives each a line.
+func otherCauses(r verdict.Result) (lines []string) {
+	const toldInFull = 2
+	others := slices.DeleteFunc(slices.Clone(r.Causes), func(c *verdict.Cause) bool { return c == exampleOf(r.Run.Run) })
+	for i, c := range others {
+		told := tell("the search also found: ", c)
+		if i >= toldInFull {
+			told = []string{fmt.Sprintf("%s (%s)", told[0], c.Words.Where(c.Cause))}
+		}
+		lines = append(lines, told...)
+	}
+	return lines
 }
 
 func lastOutput(run *verdict.Run) (lines []string) {

@@ -28,6 +28,9 @@ type AnswerLimit struct{ appended atomic.Int64 }
 // recordOverhead is what a record counts for besides its bytes.
 const recordOverhead = 64
 
+// Reset is for another log.
+func (r *AnswerLimit) Reset() { r.appended.Store(0) }
+
 // Add makes room for records that the log has been given.
 func (r *AnswerLimit) Add(records [][]byte) {
 	for _, record := range records {

@@ -37,6 +37,9 @@ var kindNames = map[Kind]string{
 	Called: "call",
 }
 
+// Name is the word for the kind in stored files.
+func (k Kind) Name() string { return kindNames[k] }
+
 // Saved gives a history as lines of JSON. If they come to more than about
 // most bytes, those in the middle are left out.
 func (h History) Saved(most int) []byte {

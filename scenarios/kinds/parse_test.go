@@ -39,7 +39,7 @@ func TestMistakesNameFileLineAndNearestWord(t *testing.T) {
 		"encoding utf16le\nstart":                `x:1: unknown encoding "utf16le"; did you mean "utf-16le"?`,
 		"watch a\nwatch b\nstart":                `x:2: watch is already set on line 1`,
 		"watch [\nstart":                         `x:1: "[" is not a valid glob`,
-		"format 2\nstart":                        `x:1: format 2 is from a newer shipwreck`,
+		"format 3\nstart":                        `x:1: format 3 is from a newer shipwreck`,
 		"write app.log 1\nappend 1":              `x:2: this cannot share a scenario with line 1`,
 		"retire delete\nsync app.log":            `x:1: this cannot share a scenario with line 2`,
 		"start\nput a 1":                         `x:2: a scenario for queues needs a line that names them`,

@@ -4,8 +4,10 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/faults/crashtest/search"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
 	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
@@ -22,8 +24,31 @@ const runsAtOnce = 4
 type Search struct {
 	// States is the budget. Below zero, no crashes are added.
 	States int
+	// ByDefault says that the user did not set it.
+	ByDefault bool
+	// Seed picks the samples of a recording's states.
+	Seed uint64
+	// Profile is the crash model that the user chose, or zero. It holds only where a recording
+	// can be searched.
+	Profile faults.Profile
 	// Choices, if set, makes the decisions of a single run.
 	Choices faults.Source
+}
+
+// A Plan is one run: the scenario with some crashes, or only the recovery of an earlier run.
+type Plan struct {
+	crashes machine.Plan
+	// start is set for a recovery, and saved for one that has yet to be loaded.
+	start *verdict.Run
+	saved []byte
+}
+
+func plansOf(crashes []machine.Plan) []Plan {
+	plans := make([]Plan, len(crashes))
+	for i := range plans {
+		plans[i].crashes = crashes[i]
+	}
+	return plans
 }
 
 // A Backend plays one case of a program.
@@ -38,18 +63,28 @@ type Backend struct {
 	// attempting lasts while runs are played one at a time.
 	attempting bool
 	method     spec.Search
+
+	// recording is the runner, if it can record. coverage and causes are those of its search.
+	recording recordingRunner
+	coverage  *search.Coverage
+	causes    []*verdict.Cause
+	// oneDir keeps recoveries, which all need the same directory, from running side by side.
+	oneDir sync.Mutex
 }
 
 // NewBackend makes a case of the program whose controls these are.
-func (controls *Controls) NewBackend(s *script.Script, corpus [][]byte, search Search) *Backend {
+func (controls *Controls) NewBackend(s *script.Script, corpus [][]byte, wanted Search) *Backend {
 	r := runnerOf(controls.subject.Program)
 	mounted, _ := r.needsMount(s.Capabilities())
 	b := &Backend{
-		controls: controls, runner: r, written: s, search: search, method: spec.NoSearch,
+		controls: controls, runner: r, written: s, search: wanted, method: spec.NoSearch,
 		c: Case{Script: s, Subject: controls.subject, Corpus: corpus, Mounted: mounted},
 	}
-	if search.Choices == nil {
-		b.method = r.method(s, search.States)
+	if wanted.Choices == nil {
+		b.method = r.method(s, wanted.States)
+	}
+	if b.recording, _ = r.(recordingRunner); b.recording != nil {
+		b.c.Profile = wanted.Profile
 	}
 	return b
 }
@@ -60,6 +95,7 @@ func (b *Backend) Policy() verdict.Policy { return b.c.policy() }
 func (c Case) policy() verdict.Policy {
 	p := runnerOf(c.Subject.Program).policy(c.Script)
 	p.Checker, p.ThirdParty, p.Racy, p.MostPowerLosses = kinds.Of(c.Script).Checker, true, true, machine.MostPowerLosses
+	p.ChosenProfile, p.UnsafeSectors = c.Profile != faults.Profile{}, c.Profile.UnsafeSectors
 	return p
 }
 
@@ -71,14 +107,14 @@ func (b *Backend) Profile() string {
 	if !b.c.Mounted || b.last == nil {
 		return ""
 	}
-	return machine.Profile.Name
+	return search.RecordingProfile(b.c.Profile).Name
 }
 
 // Coverage tells how the case was searched.
 func (b *Backend) Coverage() verdict.Coverage {
 	return verdict.Coverage{
 		Search: b.method, LongerBacklog: b.c.Script != b.written, ScanMeasured: b.controls.plain.scanMeasured,
-		ReleasesUnchecked: b.runner.releasesUnchecked(b.c.Subject),
+		ReleasesUnchecked: b.runner.releasesUnchecked(b.c.Subject), Recorded: b.coverage, Causes: b.causes,
 	}
 }
 
@@ -99,10 +135,15 @@ func (b *Backend) Control(ctx context.Context, features bool) (*verdict.ControlF
 }
 
 // Play runs one plan.
-func (b *Backend) Play(ctx context.Context, plan machine.Plan) (*verdict.Run, error) {
-	c := b.c
-	c.Plan = plan
-	run, err := c.Play(ctx)
+func (b *Backend) Play(ctx context.Context, plan Plan) (*verdict.Run, error) {
+	var run *Run
+	var err error
+	if c := b.c; plan.start == nil && plan.saved == nil {
+		c.Plan, c.records = plan.crashes, b.attempting && b.searchesRecording()
+		run, err = c.Play(ctx)
+	} else {
+		run, err = b.recoverAgain(ctx, plan)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -117,8 +158,8 @@ func (b *Backend) Play(ctx context.Context, plan machine.Plan) (*verdict.Run, er
 }
 
 // Attempts fit the case to the program, by what the last one missed.
-func (b *Backend) Attempts(ctx context.Context) iter.Seq[machine.Plan] {
-	return func(yield func(machine.Plan) bool) {
+func (b *Backend) Attempts(ctx context.Context) iter.Seq[Plan] {
+	return func(yield func(Plan) bool) {
 		b.attempting = true
 		defer func() { b.attempting = false }()
 		// A real shipper takes thousands of lines in one batch.
@@ -140,45 +181,52 @@ func (b *Backend) Attempts(ctx context.Context) iter.Seq[machine.Plan] {
 }
 
 // firstPlan has the harshest state at each power loss that the scenario orders.
-func (b *Backend) firstPlan() machine.Plan {
+func (b *Backend) firstPlan() Plan {
 	switch {
 	case !b.c.Mounted:
-		return nil
+		return Plan{}
 	case b.search.Choices == nil:
-		return machine.Harsh(1)
+		return Plan{crashes: machine.Harsh(1)}
+	case b.written.Image != nil && b.recording != nil:
+		return Plan{saved: b.written.Image}
 	case len(b.written.Choices) > 0:
-		return b.written.Choices
+		return Plan{crashes: b.written.Choices}
 	default:
-		return machine.PlanFrom(b.search.Choices)
+		return Plan{crashes: machine.PlanFrom(b.search.Choices)}
 	}
 }
 
 // Variations begin with the crashes that the scenario has saved, if any.
-func (b *Backend) Variations(func() *verdict.Judged) iter.Seq[[]machine.Plan] {
+func (b *Backend) Variations(func() *verdict.Judged) iter.Seq[[]Plan] {
 	if b.method == spec.NoSearch {
-		return slices.Values([][]machine.Plan{})
+		return slices.Values([][]Plan{})
 	}
-	plans := b.runner.variations(b.last.record, b.search.States)
+	plans := b.runner.variations(b.last.summary, b.search.States)
 	if saved := b.written.Choices; len(saved) > 0 {
 		plans = slices.Insert(plans, 0, saved)
 	}
-	return slices.Chunk(plans, runsAtOnce)
+	return slices.Chunk(plansOf(plans), runsAtOnce)
 }
 
 // Same plays a run again.
-func (*Backend) Same(run *verdict.Run) machine.Plan { return run.Choices }
+func (*Backend) Same(run *verdict.Run) Plan {
+	if run.Recovery != nil {
+		return Plan{start: startOf(run)}
+	}
+	return Plan{crashes: run.Choices}
+}
 
 // Smaller spends few runs on a violation that does no harm, and begins again whenever a
-// smaller run turns out worse.
-func (b *Backend) Smaller(worst func() *verdict.Judged) iter.Seq[[]machine.Plan] {
-	return func(yield func([]machine.Plan) bool) {
-		for round := 1; b.method != spec.NoSearch; round++ {
+// smaller run turns out worse. The search of a recording has done its own shrinking.
+func (b *Backend) Smaller(worst func() *verdict.Judged) iter.Seq[[]Plan] {
+	return func(yield func([]Plan) bool) {
+		for round := 1; b.method != spec.NoSearch && b.recording == nil; round++ {
 			before, rounds, tries := worst(), 2, 2*runsAtOnce
 			if !before.Harmful() {
 				rounds, tries = 1, runsAtOnce/2
 			}
 			switch {
-			case !yield(machine.Smaller(before.Run, tries)):
+			case !yield(plansOf(machine.Smaller(before.Run, tries))):
 				return
 			case worst().Outranks(before):
 				round = 0

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
 	"github.com/shipwreck/shipwreck/scenarios/script"
@@ -20,6 +21,10 @@ type Controls struct {
 	plain, mounted       controlResult
 	version              string
 	loaded               []string
+
+	// cannotReopen says that a driver has shown, against its word, that it needs a new process
+	// for each start.
+	cannotReopen atomic.Bool
 
 	mu       sync.Mutex
 	features map[string]func() controlResult

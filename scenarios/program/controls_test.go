@@ -51,7 +51,7 @@ func TestALargeRunWaitsForRoom(t *testing.T) {
 func TestAProgramFollowsChoicesThatItsScenarioDoesNotHold(t *testing.T) {
 	first := func(choices faults.Source) machine.Plan {
 		controls := NewControls(&subject.Subject{Program: &subject.Program{}})
-		return controls.NewBackend(mustParse("write app.log 1\nstart\npowerloss\n"), nil, Search{Choices: choices}).firstPlan()
+		return controls.NewBackend(mustParse("write app.log 1\nstart\npowerloss\n"), nil, Search{Choices: choices}).firstPlan().crashes
 	}
 	plan := append(machine.Harsh(3), faults.Choice{Label: "crash before rename", Nth: 7, Value: int(play.PowerLoss)})
 	assert.Equal(t, plan, first(faults.Saved(plan, nil)))

@@ -27,6 +27,12 @@ func (e *excerpt) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+func (e *excerpt) reset() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.head, e.tail, e.total = nil, nil, 0
+}
+
 func (e *excerpt) size() int64 {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -3,13 +3,19 @@ package program
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/faults/mount"
+	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/driver"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/kinds/store"
@@ -26,9 +32,10 @@ type logDriver struct{}
 
 func (logDriver) needsMount([]spec.Capability) (bool, spec.Capability) { return true, "" }
 
-// policy is not Timed, since no violation of a log rests on time.
+// policy is not Timed, since no violation of a log rests on time. It is Thorough, since a
+// recording is searched for all its causes.
 func (logDriver) policy(s *script.Script) verdict.Policy {
-	return verdict.Policy{NeedsState: true, NeedsOverlap: store.Overlaps(s)}
+	return verdict.Policy{NeedsState: true, Thorough: true, NeedsOverlap: store.Overlaps(s)}
 }
 
 func (logDriver) releasesUnchecked(*subject.Subject) bool { return false }
@@ -52,37 +59,107 @@ func (logDriver) method(s *script.Script, states int) spec.Search {
 	return spec.Sample
 }
 
-func (logDriver) variations(first machine.Record, states int) []machine.Plan {
-	// A run takes a fraction of a second, so it counts for this many states of a budget.
-	const statesPerRun = 30
-	return first.Variations(max(states/statesPerRun-1, 0), true)
-}
+func (logDriver) variations(machine.Summary, int) []machine.Plan { return nil }
 
 // logsInPlay bounds the runs of logs. They wait for nothing, so more would only
 // starve each other.
 var logsInPlay = semaphore.NewWeighted(2 * int64(runtime.GOMAXPROCS(0)))
 
-func (logDriver) play(ctx context.Context, c Case) (*Run, error) {
+func hostLog(ctx context.Context, c Case, act func(*logWorld) error) error {
 	if err := logsInPlay.Acquire(ctx, 1); err != nil {
-		return nil, err
+		return err
 	}
 	defer logsInPlay.Release(1)
 	w := &logWorld{}
-	return w.host(ctx, c, w.play)
+	return w.host(ctx, c, func() (err error) {
+		if w.supervisor, err = process.NewSupervisor(process.SupervisorOptions{Scratch: w.workDir.dir}); err != nil {
+			return cannotStart(err)
+		}
+		defer w.supervisor.Close()
+		defer w.retire()
+		return act(w)
+	})
 }
 
-func (w *logWorld) play() error {
+func (d logDriver) play(ctx context.Context, c Case) (run *Run, err error) {
+	err = hostLog(ctx, c, func(w *logWorld) (err error) {
+		if c.records {
+			w.lives = w.recordLives(w.mark)
+		}
+		if run, err = w.playOnce(func() error { return w.play(c.Script, c.Corpus) }); err != nil {
+			return err
+		}
+		run.Process.OutsideMount = w.workDir.offTheMount()
+		if w.lives != nil {
+			run.recorded = w.lives.finish(run.History)
+			run.recorded.dir, run.recorded.reuses = w.workDir.dir, w.driver != nil && w.driver.client.Reopens()
+		}
+		return nil
+	})
+	if err != nil || run.recorded == nil || run.recorded.err == nil {
+		return run, err
+	}
+	// The mount has failed the calls that it could not record, and the log is not to blame for that.
+	tooLong := &recorded{err: run.recorded.err}
+	c.records = false
+	if run, err = d.play(ctx, c); err == nil {
+		run.recorded = tooLong
+	}
+	return run, err
+}
+
+func (w *logWorld) play(s *script.Script, corpus [][]byte) error {
 	defer w.reap()
 	has := play.World{Host: w, Machine: w, Mount: w, HostStore: func(opener play.StoreOpener) play.StoreHost {
 		w.opener = opener
 		return w
 	}}
 	// One seed for all, so that a plan alone says what a run does. The clients' order is the machine's.
-	err := w.interpret(has, play.Inputs{Choices: faults.NewChoices(faults.Seeded(1)), Goroutines: true})
+	err := w.interpret(s, has, play.Inputs{Corpus: corpus, Choices: faults.NewChoices(faults.Seeded(1)), Goroutines: true})
 	if w.Subject.Program.NoTrim {
 		permitNoTrim(w.run.History)
 	}
 	return cmp.Or(w.ctx.Err(), w.failure, err)
+}
+
+func (logDriver) hostRecoveries(ctx context.Context, c Case, act func(recoverer) error) error {
+	return hostLog(ctx, c, func(w *logWorld) error { return act(w) })
+}
+
+// logRecovery reads the whole log and appends to it. Like any scenario it ends by doing both
+// once more, after a clean stop.
+var logRecovery = sync.OnceValue(func() *script.Script { return mustParse("start\nappend 1\n") })
+
+func (w *logWorld) recover(start *verdict.Run, how recovering) (*verdict.Run, faults.Recording, error) {
+	if w.reuses = how.reuses; !how.reuses {
+		w.retire()
+	}
+	w.answerLimit.Reset()
+	for _, e := range start.History {
+		if e.Kind == history.AppendCalled {
+			w.answerLimit.Add(e.Records)
+		}
+	}
+	// No two records of a history may be equal.
+	corpus := [][]byte{fmt.Appendf(nil, "after event %d,", len(start.History))}
+	run, recording, err := w.playRecovery(start, how.records, w.mark, func() error { return w.play(logRecovery(), corpus) })
+	if errors.Is(err, mount.ErrTooLong) {
+		return w.recover(start, recovering{})
+	}
+	if err == nil && slices.ContainsFunc(run.History[len(start.History):], isError) {
+		// A log need not let go of anything after an error.
+		w.retire()
+	}
+	return run, recording, err
+}
+
+func isError(e history.Event) bool { return e.Kind == history.Failed || e.Kind == history.Reported }
+
+func (w *logWorld) retire() {
+	if w.idle != nil {
+		w.idle.end()
+		w.idle = nil
+	}
 }
 
 // permitNoTrim keeps the trims that a driver was never sent from excusing a loss.
@@ -101,8 +178,15 @@ type logWorld struct {
 	world
 	answerLimit driver.AnswerLimit
 	opener      play.StoreOpener
-	// driver is the latest life of the driver, or nil before the first.
+	supervisor  *process.Supervisor
+	// driver is the latest process of the driver, or nil before the first and while it is idle.
 	driver *driverProcess
+	// idle has closed its log, and waits to open the next. There is one only if reuses is set.
+	idle   *driverProcess
+	reuses bool
+	// answers are those of the log that is open, and lives is nil unless they are recorded.
+	answers atomic.Pointer[answers]
+	lives   *lives
 }
 
 func (w *logWorld) Files() play.Files         { return w.machine.Files() }
@@ -118,20 +202,42 @@ func (w *logWorld) Start(setup spec.Setup) error {
 		// Nothing more can be learnt, so the remaining steps find no log.
 		return nil
 	}
-	launch, err := w.prepare(setup)
-	if err == nil {
-		w.driver, err = w.startDriver(launch)
+	if w.lives != nil {
+		w.lives.begin()
 	}
-	if err != nil {
+	if err := w.takeDriver(setup); err != nil {
 		return cannotStart(err)
 	}
+	answers := w.driver.countAnswers()
+	w.answers.Store(answers)
 	if err := w.driver.Guard(w.driver.client.Open); err != nil {
 		w.endDriver(err)
 		return nil
 	}
-	log := driverLog{w.driver.client, w.Subject.Program.NoTrim}
-	_, err = w.opener(&subject.Subject{OpenLog: func(subject.Env) (subject.Log, error) { return log, nil }}, subject.Env{}, setup)
+	log := driverLog{w.driver.client, w.Subject.Program.NoTrim, answers}
+	_, err := w.opener(&subject.Subject{OpenLog: func(subject.Env) (subject.Log, error) { return log, nil }}, subject.Env{}, setup)
 	return err
+}
+
+// takeDriver gives the world a process whose log is not open.
+func (w *logWorld) takeDriver(setup spec.Setup) error {
+	if w.driver, w.idle = w.idle, nil; w.driver != nil {
+		w.driver.mayExit = false
+		return nil
+	}
+	launch, err := w.prepare(setup)
+	if err == nil {
+		w.driver, err = w.startDriver(launch)
+	}
+	return err
+}
+
+// mark is the length of the history, once that has every answer which the driver has written.
+func (w *logWorld) mark() int {
+	if answers := w.answers.Load(); answers != nil {
+		answers.await()
+	}
+	return len(w.recorder.History())
 }
 
 // endDriver ends the driver after its last call, which gave err.
@@ -151,12 +257,19 @@ func (w *logWorld) Process() play.Process {
 }
 
 func (w *logWorld) Stop() {
-	if w.Process() != nil {
-		if w.Control {
-			w.run.Loaded = w.driver.child.LoadedFiles(w.workDir.dir)
-		}
-		w.endDriver(w.driver.Guard(w.driver.client.Close))
+	if w.Process() == nil {
+		return
 	}
+	if w.Control {
+		w.run.Loaded = w.driver.child.LoadedFiles(w.workDir.dir)
+	}
+	if err := w.driver.Guard(w.driver.client.Close); err != nil || !w.reuses || !w.driver.client.Reopens() {
+		w.endDriver(err)
+		return
+	}
+	w.driver.mayExit = true
+	w.idle, w.driver = w.driver, nil
+	w.answers.Store(nil)
 }
 
 func (w *logWorld) Finish() {

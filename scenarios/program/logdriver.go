@@ -22,12 +22,13 @@ import (
 // startup that it claims.
 const answerPatience = 20 * time.Second
 
-// A driverProcess is one life of a log's driver.
+// A driverProcess is one process of a log's driver.
 type driverProcess struct {
 	world    *logWorld
 	child    *process.Process
 	client   *driver.Client
 	requests *os.File
+	output   *answerPipe
 	stderr   excerpt
 	// mayExit: it has answered close, or failed to open, and so may exit.
 	mayExit bool
@@ -48,12 +49,22 @@ func (w *logWorld) startDriver(l launch) (*driverProcess, error) {
 		return nil, err
 	}
 	defer input.Close()
-	d := &driverProcess{world: w, requests: requests, ended: make(chan struct{})}
-	d.client = driver.NewClient(requests, &w.answerLimit, answerPatience+w.Subject.Claims.Startup)
-	if d.child, err = process.Start(l.Command, process.Options{Stdin: input, ReadStdout: d.client.Listen, Stderr: io.MultiWriter(&w.stderr, &d.stderr), Disk: w.machine}); err != nil {
-		requests.Close()
-		return nil, err
+	output, outputEnd, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, requests.Close())
 	}
+	d := &driverProcess{world: w, requests: requests, output: newAnswerPipe(output), ended: make(chan struct{})}
+	d.client = driver.NewClient(requests, &w.answerLimit, answerPatience+w.Subject.Claims.Startup)
+	d.child, err = w.supervisor.Start(l.Command, process.Options{Stdin: input, Stdout: outputEnd, Stderr: io.MultiWriter(&w.stderr, &d.stderr), Disk: w.machine})
+	if err != nil {
+		return nil, errors.Join(err, requests.Close(), output.Close(), outputEnd.Close())
+	}
+	go d.output.feed(d.client.Listen)
+	go func() {
+		// A driver that only closes its output has not ended, but hangs.
+		<-d.child.Done()
+		outputEnd.Close()
+	}()
 	return d, nil
 }
 
@@ -76,7 +87,10 @@ func (d *driverProcess) end() {
 			w.recorder.Record(history.Event{Kind: history.Reported, Text: d.exitError().Error()})
 		}
 		d.killing.Store(true)
-		w.finishCrash(d.child.Close)
+		w.finishCrash(func() {
+			d.child.Close()
+			d.output.finish()
+		})
 		// Only now has all that it wrote been heard.
 		w.run.Invalid = cmp.Or(w.run.Invalid, d.protocolBroken())
 		d.requests.Close()
@@ -134,7 +148,7 @@ func (d *driverProcess) explain(err error) error {
 		return err
 	}
 	if !violated && !d.killing.Load() {
-		<-d.child.Done() // Its output ends with its supervisor.
+		<-d.child.Done() // Its output ends only after that.
 		if d.invalid() == nil {
 			d.exitTold.Store(true)
 			return d.exitError()
@@ -166,7 +180,8 @@ func lastErrorLine(stderr string) string {
 // A driverLog is a driver as a log. Its answer to an append is the acknowledgement.
 type driverLog struct {
 	*driver.Client
-	noTrim bool
+	noTrim  bool
+	answers *answers
 }
 
 func (driverLog) Wait(uint64) error { return nil }
@@ -174,6 +189,7 @@ func (driverLog) Wait(uint64) error { return nil }
 func (l driverLog) Trim(before uint64) error {
 	if l.noTrim {
 		// Concurrent clients call for trims at random.
+		l.answers.unsent.Add(1)
 		return nil
 	}
 	return l.Client.Trim(before)

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
@@ -63,11 +64,18 @@ type Case struct {
 	// Plan. There is then no canary, since a crash or a fault could mangle it.
 	Mounted bool
 	Plan    machine.Plan
+	// Profile is the disk's if the user has chosen it, and otherwise zero.
+	Profile faults.Profile
 	// Control ends a program that floods standard error. In any other run that is
 	// only its way of complaining about a fault.
 	Control bool
 	// FailFast cuts every wait short once one has been in vain.
 	FailFast bool
+
+	// records asks for a recording of the run.
+	records bool
+	// recoversIn is set for playing recoveries, to the directory of the run that they belong to.
+	recoversIn string
 }
 
 // A Run is one playing of a scenario.
@@ -77,7 +85,9 @@ type Run struct {
 	Loaded []string
 	// CanaryLost says that a canary never reached the sink.
 	CanaryLost bool
-	record     machine.Record
+	summary    machine.Summary
+	// recorded is nil unless the case asked for it.
+	recorded *recorded
 }
 
 // An unplayableError means that the program kept a scenario from being played. It
@@ -91,10 +101,18 @@ func cannotStart(err error) error {
 // Play acts the scenario out. No process or file outlives it.
 func (c Case) Play(ctx context.Context) (*Run, error) {
 	run, err := runnerOf(c.Subject.Program).play(ctx, c)
-	if cannot, ok := errors.AsType[unplayableError](err); ok {
-		return &Run{Run: verdict.Run{Invalid: &verdict.Reason{Code: verdict.CannotRun, Text: cannot.Error()}}}, nil
+	if invalid := unplayable(err); invalid != nil {
+		return &Run{Run: *invalid}, nil
 	}
 	return run, err
+}
+
+// unplayable returns the run that stands for an [unplayableError], and nil for any other error.
+func unplayable(err error) *verdict.Run {
+	if cannot, ok := errors.AsType[unplayableError](err); ok {
+		return &verdict.Run{Invalid: &verdict.Reason{Code: verdict.CannotRun, Text: cannot.Error()}}
+	}
+	return nil
 }
 
 // A runner is all that differs between the two sorts of program.
@@ -113,9 +131,32 @@ type runner interface {
 	featureControls(context.Context, *Controls, *script.Script) controlResult
 
 	play(context.Context, Case) (*Run, error)
-	// method says how a scenario is searched on a budget, and variations are the runs of that search.
+	// method says how a scenario is searched on a budget, and variations are the runs of that
+	// search. A [recordingRunner] needs none.
 	method(s *script.Script, states int) spec.Search
-	variations(first machine.Record, states int) []machine.Plan
+	variations(first machine.Summary, states int) []machine.Plan
+}
+
+// A recordingRunner records a case's run if it is asked to, and can start the program on any disk.
+type recordingRunner interface {
+	// hostRecoveries calls act with a mount and a recoverer that last until it returns.
+	hostRecoveries(ctx context.Context, c Case, act func(recoverer) error) error
+}
+
+// A recoverer plays one recovery after another.
+type recoverer interface {
+	// recover has the program recover the disk of start, which is a run that ends in a crash, and
+	// returns the two as one run. If it records, the marks count the events of the recovery alone.
+	recover(start *verdict.Run, how recovering) (*verdict.Run, faults.Recording, error)
+	// retire ends the process that a recovery has left for the next, if there is one.
+	retire()
+}
+
+// recovering says how a recovery is played.
+type recovering struct {
+	records bool
+	// reuses lets one process serve for many starts, if the program allows that.
+	reuses bool
 }
 
 func runnerOf(program *subject.Program) runner {

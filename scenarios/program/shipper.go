@@ -44,10 +44,10 @@ func (shipperProgram) method(s *script.Script, _ int) spec.Search {
 	return spec.NoSearch
 }
 
-func (shipperProgram) variations(first machine.Record, states int) []machine.Plan {
+func (shipperProgram) variations(first machine.Summary, states int) []machine.Plan {
 	// A run takes seconds, so it counts for this many states of a budget.
 	const statesPerRun = 100
-	return first.Variations(max(states/statesPerRun-1, 0), false)
+	return first.Variations(max(states/statesPerRun-1, 0))
 }
 
 // A run takes memory for each line, so the large ones of a process take turns.
@@ -58,7 +58,7 @@ const (
 
 var linesInPlay = semaphore.NewWeighted(linesAtOnce)
 
-func (shipperProgram) play(ctx context.Context, c Case) (*Run, error) {
+func (shipperProgram) play(ctx context.Context, c Case) (run *Run, err error) {
 	if lines := int64(min(shipper.Bulk(c.Script), linesAtOnce)); lines >= largeRun {
 		if err := linesInPlay.Acquire(ctx, lines); err != nil {
 			return nil, err
@@ -67,7 +67,11 @@ func (shipperProgram) play(ctx context.Context, c Case) (*Run, error) {
 	}
 	c.Canary = c.Canary && !c.Mounted
 	w := &shipperWorld{}
-	return w.host(ctx, c, w.play)
+	err = w.host(ctx, c, func() (err error) {
+		run, err = w.playOnce(w.play)
+		return err
+	})
+	return run, err
 }
 
 func (w *shipperWorld) play() (err error) {
@@ -93,7 +97,7 @@ func (w *shipperWorld) play() (err error) {
 	}
 	f.SinkPort = w.sink.Port()
 	f.Watch(c.Script.Setup.Glob, files)
-	err = w.interpret(has, play.Inputs{Canary: c.Canary})
+	err = w.interpret(c.Script, has, play.Inputs{Corpus: c.Corpus, Canary: c.Canary})
 	if _, explained := errors.AsType[unplayableError](err); !explained && errors.Is(err, fs.ErrNotExist) {
 		err = unplayableError{fmt.Errorf("a log file is gone, though the program may not remove or rename one that it follows: %w", err)}
 	}

@@ -23,6 +23,12 @@ func (s *stopwatch) run() {
 	}
 }
 
+func (s *stopwatch) reset() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.counted, s.since = 0, time.Time{}
+}
+
 func (s *stopwatch) stop() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

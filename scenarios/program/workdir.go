@@ -16,8 +16,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/internal/secret"
+	"github.com/shipwreck/shipwreck/scenarios/driver"
 	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -32,8 +34,18 @@ type workDir struct {
 	manifest.Renderer
 }
 
-func newWorkDir(program *subject.Program) (*workDir, error) {
-	made, err := os.MkdirTemp("", "shipwreck-")
+// workDirPrefix begins the name of each.
+const workDirPrefix = "shipwreck-"
+
+func newWorkDir(program *subject.Program) (*workDir, error) { return newWorkDirNamed(program, "") }
+
+// newWorkDirNamed takes the name of an earlier one if that is free, since a program may have
+// stored its paths.
+func newWorkDirNamed(program *subject.Program, name string) (_ *workDir, err error) {
+	made := filepath.Join(os.TempDir(), filepath.Base(name))
+	if !strings.HasPrefix(filepath.Base(name), workDirPrefix) || os.Mkdir(made, 0o700) != nil {
+		made, err = os.MkdirTemp("", workDirPrefix)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("making a directory for the case: %w", err)
 	}
@@ -66,14 +78,14 @@ func (f *workDir) populate(program *subject.Program) (err error) {
 
 // mount moves the work directory's logs and state onto a simulated disk. From then on this
 // process must reach them only through the machine's Files.
-func (f *workDir) mount(plan machine.Plan, notify func()) (*machine.Machine, error) {
+func (f *workDir) mount(profile faults.Profile, plan machine.Plan, notify func()) (*machine.Machine, error) {
 	dir := filepath.Join(f.dir, "disk")
 	if err := errors.Join(os.Remove(f.Logs), os.Remove(f.State), os.Mkdir(dir, 0o755)); err != nil {
 		return nil, fmt.Errorf("preparing the mount point: %w", err)
 	}
 	f.Logs, f.State = filepath.Join(dir, "logs"), filepath.Join(dir, "state")
 	f.disk = dir
-	return machine.New(dir, plan, notify, f.Logs, f.State)
+	return machine.New(dir, profile, plan, notify, f.Logs, f.State)
 }
 
 // offTheMount lists the first few files with data that the program has left beside the mount.
@@ -189,6 +201,9 @@ func (f *workDir) render(program *subject.Program, command []string, path string
 	// user's own settings would change the verdict.
 	env := map[string]string{
 		"PATH": os.Getenv("PATH"), "HOME": filepath.Join(f.dir, "home"), "TMPDIR": filepath.Join(f.dir, "tmp"), "LANG": "C.UTF-8", "TZ": "UTC",
+	}
+	if program.Log {
+		env[driver.OptionsVariable] = driver.Options
 	}
 	for name, text := range program.Env {
 		if env[name], err = f.Render(text); err != nil {

@@ -7,11 +7,14 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/faults/crashtest/search"
 	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // A world is what the run of any program has.
@@ -25,6 +28,8 @@ type world struct {
 	// machine is nil unless the logs and the state are on a mount. failure is its first error.
 	machine *machine.Machine
 	failure error
+	// gone, unless it is nil, is called at the end of each life of the program on the mount.
+	gone func()
 	// pending is the crash that the interpreter has yet to hear of.
 	pending play.Crash
 	watch   stopwatch
@@ -33,38 +38,54 @@ type world struct {
 }
 
 // host gives the world its directory and its disk for as long as act lasts.
-func (w *world) host(ctx context.Context, c Case, act func() error) (_ *Run, err error) {
+func (w *world) host(ctx context.Context, c Case, act func() error) (err error) {
 	w.ctx, w.Case, w.wake = ctx, c, make(chan struct{}, 1)
-	if w.workDir, err = newWorkDir(c.Subject.Program); err != nil {
-		return nil, err
+	if w.workDir, err = newWorkDirNamed(c.Subject.Program, c.recoversIn); err != nil {
+		return err
 	}
 	defer func() { err = w.workDir.Secrets.HideError(errors.Join(err, process.RemoveAll(w.workDir.dir))) }()
 	if c.Mounted {
-		if w.machine, err = w.workDir.mount(c.Plan, w.noteCrashBegun); err != nil {
-			return nil, err
+		notify := w.noteCrashBegun
+		if c.recoversIn != "" {
+			notify = nil
+		}
+		if w.machine, err = w.workDir.mount(search.RecordingProfile(c.Profile), c.Plan, notify); err != nil {
+			return err
 		}
 		defer func() { err = errors.Join(err, w.machine.Close()) }()
 	}
-	w.run.Claims = c.Script.Claims(c.Subject.Claims)
+	return act()
+}
+
+// begin starts a run.
+func (w *world) begin() {
+	w.run = Run{Run: verdict.Run{Claims: w.Script.Claims(w.Subject.Claims)}}
 	w.recorder = play.NewRecorder(w.run.Claims, w.watch.read)
+	w.stderr.reset()
+	w.watch.reset()
 	w.watch.run()
+}
+
+// playOnce is the run in which act plays the case.
+func (w *world) playOnce(act func() error) (*Run, error) {
+	w.begin()
 	if err := act(); err != nil {
 		return nil, err
 	}
 	run := w.run
 	run.Process.Stderr = w.stderr.String()
-	if c.Mounted {
-		run.record = w.machine.Record()
-		run.record.Fill(&run.Run)
-		run.MissedSavedCrash = c.Plan.AddsCrash() && slices.Equal(c.Plan, c.Script.Choices) && !run.AddedCrash
+	if w.Mounted {
+		run.summary = w.machine.Summary()
+		run.summary.Fill(&run.Run)
+		run.MissedSavedCrash = w.Plan.AddsCrash() && slices.Equal(w.Plan, w.Script.Choices) && !run.AddedCrash
 	}
 	w.workDir.hide(&run.Run)
 	return &run, nil
 }
 
-func (w *world) interpret(has play.World, in play.Inputs) (err error) {
-	in.Recorder, in.Corpus = w.recorder, w.Corpus
-	w.run.Run.Run, err = play.Play(kinds.Of(w.Script), w.Script, has, in)
+func (w *world) interpret(s *script.Script, has play.World, in play.Inputs) (err error) {
+	in.Recorder = w.recorder
+	w.run.Run.Run, err = play.Play(kinds.Of(s), s, has, in)
 	return err
 }
 
@@ -101,7 +122,7 @@ func (w *world) crashDue() bool { return w.machine != nil && w.machine.Due() }
 
 // finishCrash ends the program's life on the mount, with the crash that is due, if any.
 func (w *world) finishCrash(kill func()) play.Crash {
-	crash, err := w.machine.FinishCrash(kill)
+	crash, err := w.machine.FinishCrash(kill, w.gone)
 	w.pending, w.failure = max(w.pending, crash), cmp.Or(w.failure, err)
 	return crash
 }

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -102,6 +103,13 @@ var commonSettings = map[string]Setting{
 	"subject":  {Usage: "NAME", pin: true, Read: func(a *Args, s *Script) { s.Subject = a.Text() }},
 	"profile": {Usage: "NAME", pin: true, Read: func(a *Args, s *Script) {
 		s.Profile = a.OneOf("profile", ProfileNames()...)
+	}},
+	"judged-by-profile": {pin: true, Read: func(_ *Args, s *Script) { s.JudgedByProfile = true }},
+	"image": {Usage: "BASE64", pin: true, Read: func(a *Args, s *Script) {
+		var err error
+		if s.Image, err = base64.StdEncoding.DecodeString(a.Text()); err != nil {
+			a.Fail(fmt.Errorf("the image is damaged: %w", err))
+		}
 	}},
 	"generated": {pin: true, Read: func(_ *Args, s *Script) { s.DropsSteps = true }},
 	"broke": {Usage: "CLAUSE", pin: true, Many: true, Read: func(a *Args, s *Script) {

@@ -14,7 +14,7 @@ import (
 )
 
 // format is the newest version of the language. A file that names none is version 1.
-const format = 1
+const format = 2
 
 // The limits of a scenario.
 const (

@@ -11,6 +11,7 @@ package script
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strconv"
@@ -88,6 +89,10 @@ func (s *Step) Is(verb string) bool { return s.Name == verb }
 // A Replay pins a script to one run.
 type Replay struct {
 	Scenario, Subject, Profile string
+	// JudgedByProfile says that the user chose the Profile for a program.
+	JudgedByProfile bool
+	// Image is a crashed disk with the history that led to it, as a zip file.
+	Image []byte
 	// Broke lists the clauses that the run violated.
 	Broke   []spec.Clause
 	Choices []faults.Choice
@@ -124,11 +129,19 @@ func (s *Script) Claims(claims spec.Claims) spec.Claims {
 // Pinned returns the text of a scenario file that repeats one run of the script.
 func (s *Script) Pinned(r Replay) []byte {
 	var out strings.Builder
-	fmt.Fprintf(&out, "format %d\n%s\n\n# These lines pin the scenario to one run.\n", format, strings.TrimSpace(s.unpinned))
+	// Each file names the oldest version that has all its lines.
+	version := 1
+	if r.JudgedByProfile || r.Image != nil {
+		version = 2
+	}
+	fmt.Fprintf(&out, "format %d\n%s\n\n# These lines pin the scenario to one run.\n", version, strings.TrimSpace(s.unpinned))
 	for _, pin := range [][2]string{{"scenario", r.Scenario}, {"subject", r.Subject}, {"profile", r.Profile}} {
 		if pin[1] != "" {
 			fmt.Fprintf(&out, "%s %s\n", pin[0], strconv.Quote(pin[1]))
 		}
+	}
+	if r.JudgedByProfile {
+		out.WriteString("judged-by-profile\n")
 	}
 	if r.DropsSteps {
 		out.WriteString("generated\n")
@@ -141,6 +154,9 @@ func (s *Script) Pinned(r Replay) []byte {
 	}
 	for _, body := range r.Bodies {
 		fmt.Fprintf(&out, "body %s\n", strconv.Quote(string(body)))
+	}
+	if r.Image != nil {
+		fmt.Fprintf(&out, "image %q\n", base64.StdEncoding.EncodeToString(r.Image))
 	}
 	return []byte(out.String())
 }

@@ -144,6 +144,8 @@ func (f *Facts) measure(p Policy, r *Result) {
 		r.CrashStates, r.Extents = r.First+r.Second, widen(slices.Clone(f.extents), r.Run)
 		return
 	case r.Verdict == spec.Unsupported:
+	case f.Coverage.Recorded != nil:
+		r.CrashStates = f.Coverage.Recorded.States
 	case searched:
 		r.CrashStates = len(f.states)
 	default:
@@ -154,7 +156,7 @@ func (f *Facts) measure(p Policy, r *Result) {
 	for _, j := range runs {
 		r.BrokenRuns += oneIf(len(r.Violations) > 0 && len(j.Violations) > 0 && j.accuses() == r.Run.accuses())
 		for i, v := range r.Violations {
-			r.Violations[i].Runs += oneIf(j.has(v))
+			r.Violations[i].Runs += oneIf(j.Has(v))
 		}
 	}
 }

@@ -101,6 +101,8 @@ var rules = map[string][]rule{
 			attempts: runs(run(survivesPowerLoss, powerLoss, lost, unrecordedLoss, unobservedLoss)), want: "limit (no-loss)",
 		},
 		{name: "one that no event places excuses all", policy: logDriver, attempts: runs(run(survivesPowerLoss, lost, unobservedLoss, unrecorded)), want: "limit (no-loss)"},
+		{name: "a chosen profile's states all count", policy: Policy{ThirdParty: true, ChosenProfile: true}, attempts: runs(run(survivesPowerLoss, unobservedLoss, mangled)), want: "fail intact"},
+		{name: "but not what a step stages", policy: Policy{ThirdParty: true, ChosenProfile: true}, attempts: runs(run(step(history.StagesAtOnce), mangled)), want: "limit (intact)"},
 		{name: "a staged state excuses a wrong record too", policy: logDriver, attempts: runs(run(step(history.StagesAtOnce), mangled)), want: "limit (intact)"},
 		{name: "from the first such step on", policy: logDriver, attempts: runs(run(step(history.StagesAtOnce), lost, step(history.StagesAtOnce))), want: "limit (no-loss)"},
 		{

@@ -6,6 +6,7 @@ import (
 	"hash"
 	"slices"
 
+	"github.com/shipwreck/shipwreck/faults/crashtest/search"
 	"github.com/shipwreck/shipwreck/scenarios/check"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -53,6 +54,9 @@ type Coverage struct {
 	// First counts the distinct states of one crash that were checked, and Second those of a
 	// crash that followed another. The latter are always a sample.
 	First, Second int
+	// Recorded is set if a recording was searched, and Causes are what that found, the most real first.
+	Recorded *search.Coverage
+	Causes   []*Cause
 	// LongerBacklog says that the scenario was given more lines, so that a step could land
 	// among them.
 	LongerBacklog bool
@@ -101,20 +105,30 @@ func (f *Facts) Vary(p Policy, runs ...*Run) {
 		} else {
 			j = Judge(p, run)
 		}
-		if f.count(p, j, sum); j.severity() > repeats {
-			f.extents = widen(f.extents, j)
-		}
-		switch {
-		case f.settled || j.severity() < stalls && !j.counts():
-		case run.AddedCrash && j.severity() == repeats:
-			// Some crash makes any subject without keys repeat itself, in every scenario.
-			// Those repeats are held to the claimed bound, and no more.
-			f.counts.MostRepeats = max(f.counts.MostRepeats, j.Checked.Repeated)
-		case j.Outranks(f.worst):
-			f.worst = j
-		}
+		f.vary(p, j, sum)
 	}
 	f.settle(p, len(runs))
+}
+
+// VaryJudged is [Facts.Vary] for a search that has to judge each run to choose the next.
+func (f *Facts) VaryJudged(p Policy, j *Judged) {
+	f.vary(p, j, j.Run.History.SHA256())
+	f.settle(p, 1)
+}
+
+func (f *Facts) vary(p Policy, j *Judged, sum [sha256.Size]byte) {
+	if f.count(p, j, sum); j.severity() > repeats {
+		f.extents = widen(f.extents, j)
+	}
+	switch {
+	case f.settled || j.severity() < stalls && !j.counts():
+	case j.Run.AddedCrash && j.severity() == repeats:
+		// Some crash makes any subject without keys repeat itself, in every scenario.
+		// Those repeats are held to the claimed bound, and no more.
+		f.counts.MostRepeats = max(f.counts.MostRepeats, j.Checked.Repeated)
+	case j.Outranks(f.worst):
+		f.worst = j
+	}
 }
 
 func (f *Facts) count(p Policy, j *Judged, sum [sha256.Size]byte) {
@@ -199,7 +213,7 @@ func (f *Facts) Shrink(p Policy, run *Run) {
 	f.shrinkTimedOut = f.shrinkTimedOut || j.Checked.Undecided != nil
 	asWrong := !worst.Outranks(j) && !slices.ContainsFunc(worst.Violations, func(v Violation) bool {
 		// The lesser violations of a racy subject come and go.
-		return !j.has(v) && (!p.Racy || v.severity() == worst.severity())
+		return !j.Has(v) && (!p.Racy || v.severity() == worst.severity())
 	})
 	worse := j.Outranks(worst) && (p.Racy || j.accuses() && !worst.accuses())
 	if j.counts() && (worse || asWrong && run.Size < worst.Run.Size) {

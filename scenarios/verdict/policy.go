@@ -18,13 +18,15 @@ type Policy struct {
 	// RunsAfterStall is how many more runs look for a loss once the subject has failed only
 	// for stalling, since the loss is the worse news.
 	RunsAfterStall int
-	// Thorough goes on once the verdict is settled, for the extents alone.
+	// Thorough goes on once the verdict is settled, for the extents and the causes alone.
 	Thorough bool
 
 	// ThirdParty is for a subject whose owner did not choose the disk model or the
 	// scenarios. Only states that a real ext4 has been seen to leave can fail it, and a step
 	// that finds no call or file to act on does not apply to it.
 	ThirdParty bool
+	// ChosenProfile says that the user did choose the disk model, so that any state of it can.
+	ChosenProfile bool
 	// Racy says that the same plan may go another way, so a violation is played again.
 	Racy bool
 	// Timed says that waits are on the real clock, so a stall of the machine can cause a

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/faults/crashtest/search"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
@@ -27,6 +28,30 @@ type Run struct {
 	Invalid *Reason
 	// Process is zero for a Go subject.
 	Process Process
+	// Recovery is set for a run that was put together: the start of a recorded one, a crash, and
+	// what the subject did with the disk that the crash left.
+	Recovery *Recovery
+}
+
+// A Recovery is all that it takes, besides the history up to it, to play the end of a run again.
+type Recovery struct {
+	// Disk is as the subject found it.
+	Disk *faults.Crash
+	// Began is the length of the history, the crash included, as it began.
+	Began int
+	// Dir is the directory that held the mount.
+	Dir string
+	// Cause is set if the run is the example of one.
+	Cause *Cause
+	// Loaded says that it comes from a saved failure. Its Excuses then stand for its crashes.
+	Loaded  bool
+	Excuses []*Excuse
+}
+
+// A Cause is one that the search of a recording has found, with the words for its calls.
+type Cause struct {
+	*search.Cause
+	Words search.Words
 }
 
 // A Crash is a kill or a power loss.

@@ -66,7 +66,7 @@ func (j *Judged) Harmful() bool { return j.accuses() || j.damages() }
 // Outranks reports whether the run shows more than another.
 func (j *Judged) Outranks(other *Judged) bool { return slices.Compare(j.rank(), other.rank()) > 0 }
 
-// has reports whether the run violates the same clause, and as much against the claims.
-func (j *Judged) has(want Violation) bool {
+// Has reports whether the run violates the same clause, and as much against the claims.
+func (j *Judged) Has(want Violation) bool {
 	return slices.ContainsFunc(j.Violations, func(v Violation) bool { return v.Clause == want.Clause && v.Claimed() == want.Claimed() })
 }

@@ -34,8 +34,8 @@ type Excuse struct {
 	Unobserved []faults.Kind
 	// StagedBy is a step that made a state which only the model allows.
 	StagedBy string
-	// at is its place in the history, or the start if that is not known.
-	at int
+	// At is its place in the history, or the start if that is not known.
+	At int
 }
 
 // weigh decides which violations count. Nothing excuses one that was certain before the
@@ -46,13 +46,13 @@ func (p Policy) weigh(run *Run, whole []check.Violation) []Violation {
 		return nil
 	}
 	cuts := run.History.Indexes(history.PowerLost)
-	excuses := p.excuses(run, cuts)
+	excuses := p.Excuses(run)
 	var ends []int
 	if len(cuts) > 0 {
 		ends = cuts[:1:1]
 	}
 	for _, excuse := range excuses {
-		ends = append(ends, excuse.at)
+		ends = append(ends, excuse.At)
 	}
 	slices.Sort(ends)
 	weighUntil := func(end int, found check.Violation) Violation {
@@ -61,7 +61,7 @@ func (p Policy) weigh(run *Run, whole []check.Violation) []Violation {
 		}
 		v := p.disclaim(Violation{Violation: found})
 		for _, excuse := range excuses {
-			if v.Claimed() && excuse.at < end && excuse.covers(v.Clause) {
+			if v.Claimed() && excuse.At < end && excuse.covers(v.Clause) {
 				v.Excuse = excuse
 			}
 		}
@@ -108,11 +108,21 @@ func (e *Excuse) covers(clause spec.Clause) bool {
 	return len(e.Unobserved) > 0 || e.StagedBy != "" || clause != spec.Intact
 }
 
-func (p Policy) excuses(run *Run, cuts []int) (excuses []*Excuse) {
-	if p.UnsafeSectors && len(cuts) > 0 {
-		excuses = append(excuses, &Excuse{at: cuts[0]})
+// Excuses lists the states of a run's disk that are not held against the subject.
+func (p Policy) Excuses(run *Run) (excuses []*Excuse) {
+	if run.Recovery != nil && run.Recovery.Loaded {
+		return run.Recovery.Excuses
 	}
-	if p.ThirdParty {
+	cuts := run.History.Indexes(history.PowerLost)
+	if p.UnsafeSectors && len(cuts) > 0 {
+		excuses = append(excuses, &Excuse{At: cuts[0]})
+	}
+	switch {
+	case !p.ThirdParty:
+	case p.ChosenProfile:
+		// What a power loss leaves is the profile's doing, and what a step stages by itself is not.
+		excuses = append(excuses, stagedState(run, nil))
+	default:
 		excuses = append(excuses, unobservedState(run, cuts), stagedState(run, cuts))
 	}
 	return slices.DeleteFunc(excuses, func(e *Excuse) bool { return e == nil })
@@ -126,10 +136,10 @@ func unobservedState(run *Run, cuts []int) *Excuse {
 	}
 	excuse := &Excuse{Unobserved: losses[nth].Unobserved}
 	if len(cuts) == len(losses) {
-		excuse.at = cuts[nth]
+		excuse.At = cuts[nth]
 	} else if len(cuts) > 0 {
 		// Two in a row are one event, so any of them may be the one.
-		excuse.at = cuts[0]
+		excuse.At = cuts[0]
 	}
 	return excuse
 }
@@ -144,8 +154,8 @@ func stagedState(run *Run, cuts []int) (first *Excuse) {
 			continue
 		}
 		missed := slices.ContainsFunc(run.Missed, func(m history.Miss) bool { return m.Line == step.Line })
-		if !missed && (first == nil || at < first.at) {
-			first = &Excuse{StagedBy: step.Source, at: at}
+		if !missed && (first == nil || at < first.At) {
+			first = &Excuse{StagedBy: step.Source, At: at}
 		}
 	}
 	return first

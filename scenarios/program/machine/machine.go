@@ -12,23 +12,17 @@ package machine
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/spf13/afero"
-
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/mount"
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
-
-// Profile is the only crash model under which a program is judged.
-var Profile = faults.Ext4
 
 // programInodes keeps the program's files off the numbers that a scenario reuses.
 const programInodes = 512
@@ -69,22 +63,27 @@ type armedCrash struct {
 	happened bool
 }
 
-// New mounts a disk on an empty directory, with the directories of the logs and the
+// New mounts a disk of a profile on an empty directory, with the directories of the logs and the
 // program's state on it. The plan says where crashes are added and which states they
-// leave. notify is called when a crash has become due, and must not block.
-func New(dir string, plan Plan, notify func(), logs, state string) (*Machine, error) {
+// leave. notify is called when a crash has become due, and must not block. Without it the
+// machine is only for [Machine.Swap], and is faster, since it does not look at each call.
+func New(dir string, profile faults.Profile, plan Plan, notify func(), logs, state string) (*Machine, error) {
 	m := &Machine{
 		dir: dir, state: state, choices: faults.NewChoices(faults.Saved(plan, nil)), notify: notify,
 		calls: map[faults.Op]int{}, replaced: map[string]bool{},
 	}
-	m.disk = faults.New(faults.Options{Profile: Profile, Choices: faults.NewChoices(&m.savedChoices), Now: time.Now})
+	m.disk = faults.New(faults.Options{Profile: profile, Choices: faults.NewChoices(&m.savedChoices), Now: time.Now})
 	var err error
 	files := m.disk.Process(faults.ProcessOptions{Exempt: true})
 	for _, name := range []string{logs, state} {
 		err = errors.Join(err, files.Mkdir(m.OnDisk(name), 0o755))
 	}
+	programs := faults.ProcessOptions{FirstInode: programInodes}
+	if notify != nil {
+		programs.Before = m.beforeCall
+	}
 	if m.disk.Sync(); err == nil {
-		m.Mount, err = mount.Serve(m.disk, dir, mount.Options{Programs: faults.ProcessOptions{Before: m.beforeCall, FirstInode: programInodes}})
+		m.Mount, err = mount.Serve(m.disk, dir, mount.Options{Programs: programs})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("mounting the simulated disk: %w", err)
@@ -94,6 +93,14 @@ func New(dir string, plan Plan, notify func(), logs, state string) (*Machine, er
 
 // Disk stays the same across crashes, and so do the faults on it.
 func (m *Machine) Disk() *faults.Disk { return m.disk }
+
+// Swap serves another disk, on which no crash can begin.
+func (m *Machine) Swap(disk *faults.Disk) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.disk, m.disarmed = disk, true
+	return m.Mount.Swap(disk)
+}
 
 // OnDisk gives the disk's own name for a path below the mount point.
 func (m *Machine) OnDisk(name string) string { return path.Join("/", strings.TrimPrefix(name, m.dir)) }
@@ -168,31 +175,13 @@ func (m *Machine) beginCrash(crash play.Crash, at verdict.Crash) {
 // Sync is the program's call of sync or syncfs. It does nothing, and must never return
 // to the program, if the disk is frozen.
 func (m *Machine) Sync() (done bool) {
-	crashes := len(m.Record().crashes)
+	crashes := len(m.Summary().crashes)
 	// A crash may be set for this very call.
 	m.beforeCall(faults.Call{Op: faults.OpSync, Path: "/"})
-	m.writeBackMappings()
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	if done = m.due == nil && len(m.crashes) == crashes; done {
-		m.disk.Sync()
-	}
-	return done
-}
-
-// writeBackMappings has the kernel hand over what the program has stored in mapped
-// files, which it does whenever anyone closes them.
-func (m *Machine) writeBackMappings() {
-	files := m.Files()
-	// The program may remove a file meanwhile, and then has no use for its data.
-	_ = afero.Walk(files, m.state, func(name string, info fs.FileInfo, err error) error {
-		if err == nil && info.Mode().IsRegular() {
-			if file, err := files.Open(name); err == nil {
-				file.Close()
-			}
-		}
-		return nil
-	})
+	crashed := m.due != nil || len(m.crashes) > crashes
+	m.mu.Unlock()
+	return !crashed && m.Mount.Sync()
 }
 
 // NoteUnseenSyncs notes that nobody can call Sync for the program.
@@ -211,8 +200,9 @@ func (m *Machine) Due() bool {
 
 // FinishCrash ends the program with kill, which must return once all its processes are
 // gone, and finishes the crash that is due. With none, it only frees what the program
-// held. Every life of a program ends here.
-func (m *Machine) FinishCrash(kill func()) (play.Crash, error) {
+// held. Every life of a program ends here. gone, unless it is nil, sees the disk as the program
+// left it, before any power loss.
+func (m *Machine) FinishCrash(kill, gone func()) (play.Crash, error) {
 	m.mu.Lock()
 	due, disarmed := m.due, m.disarmed
 	m.disarmed = true
@@ -220,6 +210,9 @@ func (m *Machine) FinishCrash(kill func()) (play.Crash, error) {
 	// The kill comes first even at a power loss. It hands the disk what the program had
 	// stored in mapped files, as unsynced writes that the power loss may keep, tear or drop.
 	err := m.Kill(kill)
+	if gone != nil {
+		gone()
+	}
 	if err == nil && due != nil && due.kind == play.PowerLoss {
 		err = m.PowerLoss(func() {}, func(*faults.Crash) *faults.Disk {
 			m.cutPower(&due.Crash)

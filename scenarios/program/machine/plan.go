@@ -64,10 +64,10 @@ var crashCalls = []faults.Op{
 	faults.OpSync, faults.OpRename, faults.OpWrite, faults.OpSyncDir, faults.OpCreate, faults.OpRemove, faults.OpTruncate,
 }
 
-// Variations returns up to n plans for further runs, from the record of the one
+// Variations returns up to n plans for further runs, from the summary of the one
 // with Harsh(1). In turn they give its power losses the next harshest state, and add
-// a crash before another of its calls. With kills, a quarter of those are kills.
-func (r Record) Variations(n int, kills bool) []Plan {
+// one before another of its calls.
+func (r Summary) Variations(n int) []Plan {
 	ranks, points := r.ranks, r.points(n)
 	// The first ranks are the kinds of harm, and each point gets one after another.
 	const kindsOfHarm = 6
@@ -80,16 +80,14 @@ func (r Record) Variations(n int, kills bool) []Plan {
 			continue
 		}
 		point, round := points[i%len(points)], i/len(points)
-		if point.Value = int(play.PowerLoss); kills && i%4 == 3 {
-			point.Value = int(play.Kill)
-		}
+		point.Value = int(play.PowerLoss)
 		plans = append(plans, append(Harsh(1+(i%len(points)+round)%kindsOfHarm), point))
 	}
 	return plans
 }
 
 // points picks up to n of the run's calls, spread over their kinds and over the run.
-func (r Record) points(n int) (points []faults.Choice) {
+func (r Summary) points(n int) (points []faults.Choice) {
 	spreads := make([][]int, len(crashCalls))
 	for i, op := range crashCalls {
 		spreads[i] = spread(r.calls[op], n)

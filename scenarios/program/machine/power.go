@@ -17,7 +17,7 @@ const mostStates = 32
 func Ranked(crash *faults.Crash) []*faults.State {
 	var observed, modelled []*faults.State
 	for _, state := range crash.Harshest(faults.Limit{States: mostStates}) {
-		if len(unseen(state)) == 0 {
+		if len(Unseen(state)) == 0 {
 			observed = append(observed, state)
 		} else {
 			modelled = append(modelled, state)
@@ -26,7 +26,8 @@ func Ranked(crash *faults.Crash) []*faults.State {
 	return append(observed, modelled...)
 }
 
-func unseen(state *faults.State) []faults.Kind { return slices.DeleteFunc(state.Kinds(), seen.OnExt4) }
+// Unseen lists the kinds of loss in a state that a real ext4 has not been seen to cause.
+func Unseen(state *faults.State) []faults.Kind { return slices.DeleteFunc(state.Kinds(), seen.OnExt4) }
 
 // cutPower leaves the frozen disk in the state that the plan asks for.
 func (m *Machine) cutPower(crash *verdict.Crash) {
@@ -38,7 +39,7 @@ func (m *Machine) cutPower(crash *verdict.Crash) {
 	}
 	crash.State = m.disk.PowerLoss()
 	m.savedChoices.set(nil)
-	crash.Unobserved, crash.Smaller = unseen(crash.State), smallerRanks(crash.State, ranked)
+	crash.Unobserved, crash.Smaller = Unseen(crash.State), smallerRanks(crash.State, ranked)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.ranks = max(m.ranks, len(ranked))

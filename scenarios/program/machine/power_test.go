@@ -13,10 +13,10 @@ import (
 )
 
 // excused reports whether a violation after this state would be only a limit.
-func excused(state *faults.State) bool { return len(unseen(state)) > 0 }
+func excused(state *faults.State) bool { return len(Unseen(state)) > 0 }
 
 func TestATruncationThatAnotherSyncCommittedIsNotHeldAgainstAProgram(t *testing.T) {
-	disk := faults.New(faults.Options{Profile: Profile})
+	disk := faults.New(faults.Options{Profile: faults.Ext4})
 	files := disk.Process(faults.ProcessOptions{})
 	require.NoError(t, afero.WriteFile(files, "/f", []byte("old"), 0o644))
 	disk.Sync()
@@ -33,7 +33,7 @@ func TestATruncationThatAnotherSyncCommittedIsNotHeldAgainstAProgram(t *testing.
 }
 
 func TestARenameThatOnlyFdatasyncFollowedIsHeldAgainstAProgram(t *testing.T) {
-	disk := faults.New(faults.Options{Profile: Profile})
+	disk := faults.New(faults.Options{Profile: faults.Ext4})
 	files := disk.Process(faults.ProcessOptions{})
 	require.NoError(t, afero.WriteFile(files, "/f", []byte("old"), 0o644))
 	disk.Sync()

@@ -3,8 +3,11 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/hashicorp/raft"
 	wal "github.com/hashicorp/raft-wal"
+	"github.com/hashicorp/raft-wal/metadb"
 
 	"github.com/shipwreck/shipwreck/bench/peers/drivers/internal/serve"
 	"github.com/shipwreck/shipwreck/scenarios/driver"
@@ -12,16 +15,24 @@ import (
 
 func main() {
 	serve.Main("github.com/hashicorp/raft-wal", func(dir string) (driver.Log, error) {
-		log, err := wal.Open(dir, wal.WithSegmentSize(serve.SegmentBytes))
+		meta := &metadb.BoltMetaDB{}
+		log, err := wal.Open(dir, wal.WithSegmentSize(serve.SegmentBytes), wal.WithMetaStore(meta))
 		if err != nil {
 			return nil, err
 		}
-		e := entries{log}
+		e := entries{log, meta}
 		return driver.Indexed(e), e.becomeLeader()
 	})
 }
 
-type entries struct{ *wal.WAL }
+type entries struct {
+	*wal.WAL
+	// meta is the store that the library makes by default.
+	meta *metadb.BoltMetaDB
+}
+
+// Close also closes the store, whose lock the library keeps until its process ends.
+func (e entries) Close() error { return errors.Join(e.WAL.Close(), e.meta.Close()) }
 
 // becomeLeader stores the empty entry with which a leader begins, before it applies any other.
 // Its sync covers whatever recovery read from the cache.

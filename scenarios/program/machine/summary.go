@@ -8,8 +8,8 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
-// A Record is what happened to a machine.
-type Record struct {
+// A Summary is what happened to a machine.
+type Summary struct {
 	// plan is the part of its plan that was carried out.
 	plan    Plan
 	crashes []verdict.Crash
@@ -20,16 +20,16 @@ type Record struct {
 	syncsUnseen bool
 }
 
-// Record tells what has happened to the machine.
-func (m *Machine) Record() Record {
+// Summary tells what has happened to the machine.
+func (m *Machine) Summary() Summary {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return Record{plan: m.choices.Made(), crashes: slices.Clone(m.crashes), ranks: m.ranks, calls: maps.Clone(m.calls), syncsUnseen: m.syncsUnseen}
+	return Summary{plan: m.choices.Made(), crashes: slices.Clone(m.crashes), ranks: m.ranks, calls: maps.Clone(m.calls), syncsUnseen: m.syncsUnseen}
 }
 
 // Fill gives a run the facts of its disk. Its size is one for each crash, and one for each
 // change that was lost.
-func (r Record) Fill(run *verdict.Run) {
+func (r Summary) Fill(run *verdict.Run) {
 	run.Choices, run.Crashes, run.AddedCrash = r.plan, r.crashes, r.plan.AddsCrash()
 	for _, crash := range r.crashes {
 		if run.Size++; crash.State != nil {
