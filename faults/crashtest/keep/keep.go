@@ -4,7 +4,8 @@
 // takes its place in the finished run is not there whole. Old data is still there if any file
 // holds it or begins with it. What takes the place of an old file is the first of these:
 //
-//   - The final content of its path, or of its inode, unless that is empty.
+//   - The final content of its path, or of its inode, unless that is empty. If it is the
+//     beginning of the old data, as after a truncation, more may follow it.
 //   - The data itself, if the finished run still has it, as after mv. Other old data that ends up
 //     at its path, as when two files are swapped, then does not take its place.
 //   - If the command read it, the files that the command wrote with a like name (a.gz for a).
@@ -53,15 +54,22 @@ func New(recording faults.Recording, read map[string]bool) *Check {
 		return c
 	}
 	r := newRun(recording, read)
+	olds, steady := r.oldFiles(), map[digest]bool{}
+	for _, old := range olds {
+		if !r.disturbed(old) {
+			steady[digestOf(old.Inode)] = true
+		}
+	}
+	c.old = len(olds)
 	var vanished []*oldFile
-	for _, old := range r.oldFiles() {
-		c.old++
+	for _, old := range olds {
 		kept := r.after.holds(old.file)
 		old.replacements = r.inPlaceOf(old, kept)
 		switch {
 		case kept || len(old.replacements) > 0:
 			c.owed = append(c.owed, old)
-			if r.disturbed(old) {
+			isCopy := func(r *replacement) bool { return steady[digestOf(r.files[0].Inode)] }
+			if r.disturbed(old) && !slices.ContainsFunc(old.replacements, isCopy) {
 				c.replaced++
 			}
 		case r.read[old.Identity] && old.Mode.IsRegular():
@@ -81,7 +89,8 @@ func New(recording faults.Recording, read map[string]bool) *Check {
 // Owed counts the files that had data before the command ran.
 func (c *Check) Owed() int { return c.old }
 
-// Replaced counts the old files that the command rewrote, moved or turned into others.
+// Replaced counts the old files that the command rewrote, moved or turned into others. One that
+// became a copy of a file which stays is not among them, since its replacement is always there.
 func (c *Check) Replaced() int { return c.replaced }
 
 // Judge returns one line about the first old file that is lost, or nothing if none is. Names in it
@@ -110,8 +119,12 @@ func (c *Check) firstLost(disk *faults.Disk) (*oldFile, *state) {
 		return answers[r]
 	}
 	for _, old := range c.owed {
+		// A file that is cut short on purpose may lose its tail before it loses its size.
+		cut := func(r *replacement) bool {
+			return len(r.files) == 1 && begins(old.Inode, r.files[0].Inode) && s.holds(r.files[0])
+		}
 		// The first two tests answer for nearly every file, without a walk of the state.
-		if !s.holdsInPlace(old.file) && !slices.ContainsFunc(old.replacements, whole) && !s.holds(old.file) {
+		if !s.holdsInPlace(old.file) && !slices.ContainsFunc(old.replacements, whole) && !s.holds(old.file) && !slices.ContainsFunc(old.replacements, cut) {
 			return old, s
 		}
 	}

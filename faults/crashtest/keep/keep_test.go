@@ -41,6 +41,8 @@ func record(setup, workload string) (faults.Recording, map[string]bool) {
 				err = open(os.O_WRONLY|os.O_CREATE|os.O_TRUNC, func(f afero.File) error { return errors.Join(write(f), f.Sync()) })
 			case "append":
 				err = open(os.O_WRONLY|os.O_CREATE|os.O_APPEND, write)
+			case "cut":
+				err = open(os.O_WRONLY, func(f afero.File) error { return f.Truncate(2) })
 			case "read":
 				read[name] = true
 			case "rm":
@@ -103,6 +105,8 @@ func TestTheRule(t *testing.T) {
 		{"removed unread", ab, "write x new; rm a", 0, ""},
 		{"read and removed, with nothing written", ab, "read a; rm a", 0, ""},
 		{"emptied on purpose", ab, "write a", 0, ""},
+		{"cut on purpose", ab, "cut a", 1, ""},
+		{"overwritten by a copy", ab, "read a; write b alpha", 0, ""},
 		{"copied and emptied", ab, "read a; write a.1 alpha; write a", 1, "a is empty"},
 		{"append", ab, "append a more", 0, ""},
 		{"moved and appended to", ab, "mv a c; append c more", 1, ""},
