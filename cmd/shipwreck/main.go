@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -25,8 +26,10 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	// A second signal ends the program at once.
-	context.AfterFunc(ctx, stop)
+	// A second signal ends the program at once, unless it is the first one over again: timeout(1)
+	// signals both its child and its group, and so in effect does Ctrl-C after a restart in a namespace.
+	const sameSignal = 100 * time.Millisecond
+	context.AfterFunc(ctx, func() { time.AfterFunc(sameSignal, stop) })
 	root, began := newRoot(), false
 	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) { began = cmd.HasParent() }
 	cmd, err := root.ExecuteContextC(ctx)
