@@ -139,14 +139,12 @@ func (c *crashCase) hidden(lines []string) []string {
 
 // replayCrash runs a saved check on the saved files.
 func replayCrash(ctx context.Context, dir string) error {
-	// The default check needs no mount, so that is a reason only once the replay has failed.
-	noFUSE := ensureFUSE()
 	replayed, err := command.Replay(ctx, dir)
 	switch {
 	case ctx.Err() != nil:
 		return exitFor(nil, errors.New("interrupted"))
-	case err != nil && noFUSE != nil:
-		return exitFor(nil, err)
+	case errors.Is(err, command.ErrNoMount):
+		return exitFor(nil, cmp.Or(ensureFUSE(), err))
 	case err != nil:
 		return err
 	}

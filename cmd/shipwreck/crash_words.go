@@ -113,7 +113,7 @@ func (c *crashCase) notes() []string {
 	}
 	byDefault := c.test.Check == ""
 	add(byDefault && ran.Replaced == 0 && c.result.Verdict == spec.Pass,
-		"The command replaced no old file, so this shows only that old data stays. To judge new data, give a --check.")
+		"The command replaced no old file with new data, so this shows only that no data is lost. To show more, give a --check.")
 	add(byDefault && len(ran.Report.Causes) > 0, "The default check compares bytes. A store that repairs its files when it is opened needs a --check.")
 	add(!byDefault && ran.Sensitivity == command.Untried && c.result.Verdict == spec.Pass, "There was no time to see whether the check can fail at all.")
 	for _, step := range slices.Compact(slices.Clone(ran.LeftRunning)) {

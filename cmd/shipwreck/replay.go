@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -39,6 +40,9 @@ func newReplay() *cobra.Command {
 
 func replay(cmd *cobra.Command, path, name string) error {
 	saved, err := scenarios.Load(path)
+	if errors.Is(err, syscall.EISDIR) {
+		return fmt.Errorf("%s holds no saved crash; the results name the directory of each cause, such as out/failures/gzip/crash/command/1", path)
+	}
 	if err != nil {
 		return err
 	}

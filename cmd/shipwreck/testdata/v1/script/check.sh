@@ -1,0 +1,1 @@
+ls -i f | cmp - inode || exit 7; test -s f || ! cat $SHIPWRECK_OUTPUT
