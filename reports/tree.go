@@ -150,7 +150,8 @@ func (f folder) copyTree(dir, to string) error {
 				return err
 			})
 			return errors.Join(err, file.Truncate(info.Size()), file.Close())
+		default:
+			return nil
 		}
-		return nil
 	})
 }

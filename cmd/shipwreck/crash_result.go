@@ -150,7 +150,9 @@ func replayCrash(ctx context.Context, dir string) error {
 	}
 	hide := crashSecrets(command.Test{Check: replayed.Check}).Hide
 	replayed.Check, replayed.Failure = hide(replayed.Check), hide(replayed.Failure)
-	told := reports.CrashTest{Verdict: verdict.OfReplay(replayed.Failure != "", replayed.TimedOut), Title: dir, Reason: replayWords(replayed)}
+	told := reports.CrashTest{
+		Verdict: verdict.OfReplay(replayed.Failure != "", replayed.TimedOut, replayed.Timeout > 0), Title: dir, Reason: replayWords(replayed),
+	}
 	if err := terminal().WriteCrashTest(told); err != nil {
 		return err
 	}

@@ -131,7 +131,7 @@ func (c *crashCase) notes() []string {
 func replayWords(r *command.Replayed) []string {
 	lines := []string{"The default check was run on the saved files."}
 	if r.Check != "" {
-		lines = append([]string{"This check was run on the saved files:"}, lastLines(r.Check)...)
+		lines = append([]string{"The saved check.sh was run on the saved files:"}, lastLines(r.Check)...)
 	}
 	switch {
 	case r.TimedOut:

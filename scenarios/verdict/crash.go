@@ -98,13 +98,14 @@ func EffectOf(c *search.Cause) spec.Clause {
 	}
 }
 
-// OfReplay is the verdict of a saved check on its saved state. One that does not end proves nothing.
-func OfReplay(failed, timedOut bool) spec.Verdict {
+// OfReplay is the verdict of a saved check on its saved state. As in the search, a check that does
+// not end fails only by a limit that the user set.
+func OfReplay(failed, timedOut, usersLimit bool) spec.Verdict {
 	switch {
-	case failed && !timedOut:
-		return spec.Fail
-	case timedOut:
+	case timedOut && !usersLimit:
 		return spec.Inconclusive
+	case failed || timedOut:
+		return spec.Fail
 	default:
 		return spec.Pass
 	}

@@ -46,3 +46,19 @@ func TestDecideCrash(t *testing.T) {
 		}
 	}
 }
+
+func TestOfReplay(t *testing.T) {
+	for _, c := range []struct {
+		failed, timedOut, usersLimit bool
+		want                         spec.Verdict
+	}{
+		{false, false, true, spec.Pass},
+		{true, false, false, spec.Fail},
+		{false, true, true, spec.Fail},
+		{false, true, false, spec.Inconclusive},
+	} {
+		if got := verdict.OfReplay(c.failed, c.timedOut, c.usersLimit); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}

@@ -171,7 +171,7 @@ func TestEachCheckThatLooksRefusesAWreck(t *testing.T) {
 	for name, passes := range map[string]func(a, gz string, both bool) bool{
 		"something is there": func(a, gz string, _ bool) bool { return a+gz != "" },
 		"the promise":        func(a, _ string, _ bool) bool { return a == "" },
-		"the bytes":          func(_, gz string, _ bool) bool { return strings.HasPrefix("ZAZA", gz) },
+		"the bytes":          func(_, gz string, _ bool) bool { return strings.Trim(gz, "ZA") == "" },
 		"the length":         func(_, gz string, _ bool) bool { return len(gz)%4 == 0 },
 		"never both":         func(_, _ string, both bool) bool { return !both },
 	} {
