@@ -72,22 +72,22 @@ const (
 )
 
 // Run records one run of the workload, checks the states that a crash could have left, and
-// fails t with the cause of the bad ones. It skips t where FUSE cannot be used.
-func Run(t testing.TB, test Test) {
-	t.Helper()
+// fails tb with the cause of the bad ones. It skips tb where FUSE cannot be used.
+func Run(tb testing.TB, test Test) {
+	tb.Helper()
 	if err := test.validate(); err != nil {
-		t.Fatalf("crashtest: %v", err)
+		tb.Fatalf("crashtest: %v", err)
 	}
-	s := openSession(t)
+	s := openSession(tb)
 	defer s.release()
 	if s.replay(test) {
 		return
 	}
 	r, err := s.search(test)
 	if err != nil {
-		t.Fatalf("crashtest: %v", err)
+		tb.Fatalf("crashtest: %v", err)
 	}
-	r.report(t)
+	r.report(tb)
 }
 
 func (test Test) validate() error {

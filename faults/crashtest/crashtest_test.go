@@ -134,7 +134,7 @@ func TestRunPassesAnIdleInputOfAFuzzTest(t *testing.T) {
 
 func TestRunEndsAtAHang(t *testing.T) {
 	t.Parallel()
-	hang := func(string) error { <-t.Context().Done(); return nil }
+	hang := func(string) error { <-t.Context().Done(); return t.Context().Err() }
 	for name, test := range map[string]crashtest.Test{
 		"Check hangs": onLoss(hang),
 		"Workload failed": edited(soundJournal(), func(test *crashtest.Test) {

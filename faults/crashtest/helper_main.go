@@ -41,8 +41,8 @@ type server struct {
 }
 
 func serve() {
-	// The two processes take turns, so further threads would only spin.
-	runtime.GOMAXPROCS(1)
+	// The mount waits on one thread, and the search takes turns with it. More would only spin.
+	runtime.GOMAXPROCS(2)
 	// A signal that is meant for the test ends the commands, and so the helper, in good order.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
 	s := new(server)

@@ -75,13 +75,13 @@ func (s *subject) firstRun(profile faults.Profile) (faults.Recording, error) {
 	}
 	a, _, err := s.run(disk, call{Kind: callSetup})
 	if err != nil || a.Ending != passed {
-		return faults.Recording{}, cmp.Or(err, fmt.Errorf("Setup failed:\n%s", printable(a.Text)))
+		return faults.Recording{}, cmp.Or(err, fmt.Errorf("the Setup failed:\n%s", printable(a.Text)))
 	}
 	s.mount.Sync()
 	// A disk of its own keeps out whatever the set-up has left open.
 	a, recording, err := s.run(disk.Crash().AfterKill(faults.Options{Now: time.Now}), call{Kind: callWorkload, Run: search.FirstRun})
 	if err == nil && a.Ending != passed {
-		err = fmt.Errorf("Workload failed, with no crash and no fault:\n%s", printable(a.Text))
+		err = fmt.Errorf("the Workload failed, with no crash and no fault:\n%s", printable(a.Text))
 	}
 	return recording, err
 }
@@ -106,7 +106,7 @@ func (s *subject) run(disk *faults.Disk, c call) (answer, faults.Recording, erro
 func (s *subject) rerun(_ context.Context, trial search.Trial) (faults.Recording, error) {
 	a, recording, err := s.run(trial.Disk, call{Kind: callWorkload, Run: trial.Record})
 	if a.Ending == hung {
-		return recording, errors.New("Workload hangs after an error of the disk:\n" + printable(a.Text))
+		return recording, errors.New("the Workload hangs after an error of the disk:\n" + printable(a.Text))
 	}
 	return recording, err
 }

@@ -42,7 +42,9 @@ func requireNothingStays(t *testing.T, tmp string) {
 		require.NoError(t, err)
 		for _, name := range environments {
 			environment, _ := os.ReadFile(name)
-			assert.False(t, strings.Contains(string(environment), "TMPDIR="+tmp+"\x00"), name)
+			if strings.Contains(string(environment), "TMPDIR="+tmp+"\x00") {
+				t.Errorf("%s is still there", filepath.Dir(name))
+			}
 		}
 	}, 30*time.Second, 20*time.Millisecond)
 }

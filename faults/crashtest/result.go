@@ -37,14 +37,8 @@ type finding struct {
 	acked []string
 }
 
-func (r *result) has(standing search.Standing) bool {
-	return slices.ContainsFunc(r.Findings, func(f finding) bool { return f.Standing == standing })
-}
-
-func (r *result) failed() bool { return r.has(search.Counts) }
-
-func (r *result) inconclusive() bool {
-	return r.Control != nil || r.has(search.Unproved) || r.Coverage.States == 0 && !r.idle()
+func (r *result) failed() bool {
+	return slices.ContainsFunc(r.Findings, func(f finding) bool { return f.Standing == search.Counts })
 }
 
 // idle reports whether the workload changed nothing, so that there was nothing to crash.
@@ -56,54 +50,54 @@ type causeCollector interface {
 	CollectCause(cause search.Cause, summary string)
 }
 
-// report prints the result, saves the examples that fail t, and fails it.
-func (r *result) report(t testing.TB) {
-	t.Helper()
+// report prints the result, saves the examples that fail tb, and fails it.
+func (r *result) report(tb testing.TB) {
+	tb.Helper()
 	if r.Control != nil {
-		t.Error(strings.Join(r.Control, "\n"))
+		tb.Error(strings.Join(r.Control, "\n"))
 		return
 	}
 	folder := ""
 	for i, f := range r.Findings {
-		if collector, ok := t.(causeCollector); ok {
+		if collector, ok := tb.(causeCollector); ok {
 			collector.CollectCause(f.Cause, f.Summary)
 		}
 		text := strings.Join(f.Lines, "\n")
 		switch {
 		case f.Standing == search.Excused:
-			t.Log(text)
+			tb.Log(text)
 		case fuzzWorker():
 			// The minimiser fails many inputs. Go names the last, and a run of that saves the state.
-			t.Error(text)
+			tb.Error(text)
 		default:
-			if dir, err := r.save(t, &folder, i); err != nil {
-				t.Errorf("%s\nthe state could not be saved: %v", text, err)
+			if dir, err := r.save(tb, &folder, i); err != nil {
+				tb.Errorf("%s\nthe state could not be saved: %v", text, err)
 			} else {
-				t.Errorf("%s\nreplay: %s", text, replayCommand(dir, r.session.t.Name()))
+				tb.Errorf("%s\nreplay: %s", text, replayCommand(dir, r.session.t.Name()))
 			}
 		}
 	}
 	switch {
 	case r.idle() && len(r.Findings) == 0:
 		// A fuzzer is bound to come up with an input that does nothing.
-		if !strings.HasPrefix(t.Name(), "Fuzz") {
-			t.Error("crashtest: Workload changed nothing in its directory, so no crash was tested")
+		if !strings.HasPrefix(tb.Name(), "Fuzz") {
+			tb.Error("crashtest: Workload changed nothing in its directory, so no crash was tested")
 		}
 	case r.Coverage.States == 0 && !r.failed():
-		t.Errorf("crashtest: no crash state was checked\n%s", strings.Join(r.Covered, "\n"))
+		tb.Errorf("crashtest: no crash state was checked\n%s", strings.Join(r.Covered, "\n"))
 	default:
-		t.Log(strings.Join(r.Covered, "\n"))
+		tb.Log(strings.Join(r.Covered, "\n"))
 	}
 }
 
 // save puts finding i into the folder, which it makes if it is still empty.
-func (r *result) save(t testing.TB, folder *string, i int) (dir string, err error) {
-	t.Helper()
+func (r *result) save(tb testing.TB, folder *string, i int) (dir string, err error) {
+	tb.Helper()
 	if *folder == "" {
 		// Without -artifacts, go test removes the artifact directory.
 		parent := os.TempDir()
 		if artifacts := flag.Lookup("test.artifacts"); artifacts != nil && artifacts.Value.String() == "true" {
-			parent = t.ArtifactDir()
+			parent = tb.ArtifactDir()
 		}
 		if parent, err = filepath.Abs(parent); err == nil {
 			*folder, err = os.MkdirTemp(parent, "shipwreck-failure-") //nolint:usetesting // It must outlive the test.

@@ -45,13 +45,13 @@ const (
 	slowdown          = 20
 )
 
-// openSession skips t if FUSE cannot be used. The session ends with t at the latest.
-func openSession(t testing.TB) *session {
-	t.Helper()
-	s := &session{t: t, nth: countSession(t), deadline: deadlineOf(t)}
+// openSession skips tb if FUSE cannot be used. The session ends with tb at the latest.
+func openSession(tb testing.TB) *session {
+	tb.Helper()
+	s := &session{t: tb, nth: countSession(tb), deadline: deadlineOf(tb)}
 	var err error
-	if s.saved, err = stateToReplay(t.Name(), s.nth); err != nil {
-		t.Fatalf("crashtest: %v", err)
+	if s.saved, err = stateToReplay(tb.Name(), s.nth); err != nil {
+		tb.Fatalf("crashtest: %v", err)
 	}
 	if s.helper = spareHelper.Swap(nil); s.helper == nil {
 		wantedPoint := ""
@@ -62,9 +62,9 @@ func openSession(t testing.TB) *session {
 	}
 	// A fuzzer shows no skips, and would seem to be finding nothing.
 	if _, unavailable := errors.AsType[unavailableError](err); unavailable && os.Getenv("SHIPWRECK_NO_SKIP") == "" && !fuzzWorker() {
-		t.Skipf("crashtest needs FUSE: %v", err)
+		tb.Skipf("crashtest needs FUSE: %v", err)
 	} else if err != nil {
-		t.Fatalf("crashtest: %v", err)
+		tb.Fatalf("crashtest: %v", err)
 	}
 	s.release = sync.OnceFunc(func() {
 		if s.flatten != nil {
@@ -74,10 +74,10 @@ func openSession(t testing.TB) *session {
 			return
 		}
 		if err := s.helper.stop(); err != nil {
-			t.Errorf("crashtest: %v", err)
+			tb.Errorf("crashtest: %v", err)
 		}
 	})
-	t.Cleanup(s.release)
+	tb.Cleanup(s.release)
 	return s
 }
 
@@ -87,26 +87,26 @@ var sessionCounts = struct {
 	of map[testing.TB]int
 }{of: map[testing.TB]int{}}
 
-func countSession(t testing.TB) int {
-	t.Helper()
-	t.Cleanup(func() {
+func countSession(tb testing.TB) int {
+	tb.Helper()
+	tb.Cleanup(func() {
 		sessionCounts.Lock()
 		defer sessionCounts.Unlock()
-		delete(sessionCounts.of, t)
+		delete(sessionCounts.of, tb)
 	})
 	sessionCounts.Lock()
 	defer sessionCounts.Unlock()
-	sessionCounts.of[t]++
-	return sessionCounts.of[t]
+	sessionCounts.of[tb]++
+	return sessionCounts.of[tb]
 }
 
-func deadlineOf(t testing.TB) (deadline time.Time) {
-	t.Helper()
+func deadlineOf(tb testing.TB) (deadline time.Time) {
+	tb.Helper()
 	if fuzzWorker() {
 		return time.Now().Add(fuzzInputLimit)
 	}
-	if t, ok := t.(interface{ Deadline() (time.Time, bool) }); ok {
-		deadline, _ = t.Deadline()
+	if timed, ok := tb.(interface{ Deadline() (time.Time, bool) }); ok {
+		deadline, _ = timed.Deadline()
 	}
 	return deadline
 }

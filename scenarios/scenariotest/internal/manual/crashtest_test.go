@@ -20,7 +20,7 @@ type wordSet struct {
 	words []string
 }
 
-func OpenSet(dir string) (*wordSet, error) { //nolint:revive // It stands for the reader's own code.
+func OpenSet(dir string) (*wordSet, error) {
 	name := filepath.Join(dir, "words")
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	text, readErr := os.ReadFile(name)
