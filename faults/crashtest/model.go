@@ -2,6 +2,7 @@ package crashtest
 
 import (
 	"cmp"
+	"hash/crc32"
 	"slices"
 	"testing"
 
@@ -23,13 +24,17 @@ type Claims struct {
 	DurableReads bool
 	// GoesOnAfterError says that once the disk is well again, calls succeed without a reopen.
 	GoesOnAfterError bool
+	// NeedsReopenAfterError says that the store's callers must close it at its first error. It
+	// is otherwise called again, and must keep whatever it then acknowledges.
+	NeedsReopenAfterError bool
 	// MinSize and MaxSize bound the length of a value or record. A zero MaxSize is 9,000.
 	MinSize, MaxSize int
 }
 
 func (c Claims) model() *model.Model {
 	return &model.Model{
-		Serial: c.Serial, SplitsBatches: c.SplitsBatches, DurableReads: c.DurableReads, GoesOnAfterError: c.GoesOnAfterError,
+		Serial: c.Serial, SplitsBatches: c.SplitsBatches, DurableReads: c.DurableReads,
+		GoesOnAfterError: c.GoesOnAfterError, NeedsReopenAfterError: c.NeedsReopenAfterError,
 		MinSize: c.MinSize, MaxSize: cmp.Or(c.MaxSize, max(modelMaxSize, c.MinSize)),
 	}
 }
@@ -66,11 +71,16 @@ func (m modelTest) fuzz(f *testing.F) {
 	for _, plan := range model.Seeds() {
 		f.Add(plan.Encode())
 	}
-	if fuzzWorker() {
-		m.States = cmp.Or(m.States, fuzzStates)
-	}
-	m.States = cmp.Or(m.States, modelStates/modelPlans)
 	f.Fuzz(func(t *testing.T, input []byte) {
+		m := m
+		switch {
+		case m.States != 0:
+		case !fuzzWorker():
+			m.States = modelStates / modelPlans
+		case crc32.ChecksumIEEE(input)%8 == 0:
+			// A worker's own budget ends before the faults and the crashes of recovery begin.
+			m.States = modelLeastStates
+		}
 		m.search(t, slices.Values([]model.Plan{model.Decode(input)}), m.States)
 	})
 }

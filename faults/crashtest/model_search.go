@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -29,8 +30,9 @@ type modelSearch struct {
 // A modelExample is a finding with the plan that shows it.
 type modelExample struct {
 	finding
-	plan   model.Plan
-	effect model.Effect
+	model.Account
+	plan    model.Plan
+	symptom model.Symptom
 	// uncrashed says that the store failed with no crash and no fault. There is no disk to save then.
 	uncrashed bool
 }
@@ -60,17 +62,14 @@ func (m modelTest) search(t testing.TB, plans iter.Seq[model.Plan], statesEach i
 	s.report(t)
 }
 
-// deadline is when a stage that begins now must end.
-func (s *modelSearch) deadline() time.Time {
-	options, latest := s.session.budget(s.Options)
-	if end := time.Now().Add(options.Duration); latest.IsZero() || end.Before(latest) {
-		return end
-	}
-	return latest
-}
-
 func (s *modelSearch) explore(plans iter.Seq[model.Plan], statesEach int) error {
-	deadline, left := s.deadline(), s.States
+	budget, latest := s.session.budget(s.Options)
+	end := time.Now().Add(budget.Duration)
+	if !latest.IsZero() && latest.Before(end) {
+		end = latest
+	}
+	// The last third of the time is kept for shrinking.
+	deadline, left := end.Add(-time.Until(end)/3), s.States
 	for plan := range plans {
 		options := s.Options
 		options.States = min(statesEach, left)
@@ -91,19 +90,25 @@ func (s *modelSearch) explore(plans iter.Seq[model.Plan], statesEach int) error 
 			break
 		}
 	}
-	// What the time left unexplained is most likely one of the others.
-	unexplained := func(e modelExample) bool {
-		return e.Kind == search.Unexplained && e.Standing == search.Counts && !e.uncrashed
-	}
-	if slices.ContainsFunc(s.examples, func(e modelExample) bool { return e.Standing == search.Counts && !unexplained(e) }) {
-		s.examples = slices.DeleteFunc(s.examples, unexplained)
-	}
+	all := slices.Clone(s.examples)
+	s.examples = slices.DeleteFunc(s.examples, func(e modelExample) bool { return slices.ContainsFunc(all, e.followsFrom) })
 	slices.SortStableFunc(s.examples, modelExample.compare)
-	deadline = s.deadline()
 	for i := range s.examples {
-		s.shrink(&s.examples[i], statesEach, deadline)
+		s.shrink(&s.examples[i], statesEach, time.Now().Add(time.Until(end)/time.Duration(len(s.examples)-i)))
 	}
 	return nil
+}
+
+// followsFrom reports whether an example is most likely another in disguise. A store that is wrong
+// with no crash is as wrong after any, but only a missing sync is cured by adding one.
+func (e modelExample) followsFrom(other modelExample) bool {
+	switch {
+	case e.uncrashed || other.Standing != search.Counts:
+		return false
+	case e.Kind == search.Unexplained && e.Standing == search.Counts && other.Kind != search.Unexplained:
+		return true
+	}
+	return other.uncrashed && other.symptom == e.symptom && e.Kind != search.MissingSync
 }
 
 // try crashes the runs of one plan.
@@ -115,8 +120,10 @@ func (s *modelSearch) try(plan model.Plan, options Options, deadline time.Time) 
 	once, full := options, options
 	once.Faults = slices.DeleteFunc(slices.Clone(options.Faults), func(kind FaultKind) bool { return kind == FullDisk })
 	if full.Faults = []FaultKind{FullDisk}; len(once.Faults) > 0 {
-		full.States = max(options.States/3, 1)
-		once.States = max(options.States-full.States, 1)
+		if options.States > 1 {
+			full.States = (options.States + 2) / 3
+			once.States -= full.States
+		}
 		if examples, coverage, err = s.tryOn(model.FailsOnce, plan, once, deadline); err != nil || s.session.stuck {
 			return examples, coverage, err
 		}
@@ -126,66 +133,74 @@ func (s *modelSearch) try(plan model.Plan, options Options, deadline time.Time) 
 }
 
 func (s *modelSearch) tryOn(faulty model.Disk, plan model.Plan, options Options, deadline time.Time) ([]modelExample, search.Coverage, error) {
-	// A finding brings back only the text of its failure, by which its effect is found again.
-	effects := map[string]model.Effect{}
-	var last modelExample
-	var unjudged error
-	wrote := false
-	observe := func(isWorkload bool, acked []string, ack func(string), run func(ack func(string)) error) error {
+	// A finding brings back only the text of its failure, by which its symptom is found again.
+	// A function that hangs is left running, so it may still come to use all of this.
+	var (
+		mu       sync.Mutex
+		symptoms = map[string]model.Symptom{}
+		disk     = model.Healthy
+		// first has the acks of the first run, and failed those of the latest violation.
+		first, failed []string
+		violation     *model.Violation
+		unjudged      error
+	)
+	observe := func(acked []string, ack func(string), run func(ack func(string)) error) error {
 		err := run(func(text string) { acked = append(acked, text); ack(text) })
-		if isWorkload {
-			wrote = wrote || model.Wrote(acked)
+		mu.Lock()
+		defer mu.Unlock()
+		// Every run but the first has a fault.
+		if disk == model.Healthy {
+			first, disk = acked, faulty
 		}
-		if violation, ok := errors.AsType[*model.Violation](err); ok {
-			effects[violation.Text] = violation.Effect
-			last = modelExample{finding{Cause: search.Cause{Failure: violation.Text}, acked: acked[:violation.Events]}, plan, violation.Effect, true}
-		} else if err != nil {
+		if v, ok := errors.AsType[*model.Violation](err); ok {
+			symptoms[v.Text], violation, failed = v.Symptom, v, acked
+		} else {
 			unjudged = cmp.Or(unjudged, err)
 		}
 		return err
 	}
-	disk := model.Healthy
 	options.Duration = max(time.Until(deadline), time.Millisecond)
 	r, err := s.session.search(Test{
 		Setup: s.setup,
 		Workload: func(dir string, ack func(string)) error {
-			// Every run but the first has a fault.
-			defer func() { disk = faulty }()
-			return observe(true, nil, ack, func(ack func(string)) error { return s.Run(plan, disk, dir, ack) })
+			return observe(nil, ack, func(ack func(string)) error { return s.Run(plan, disk, dir, ack) })
 		},
 		Recover: func(dir string, acked []string, ack func(string)) error {
-			return observe(false, acked, ack, func(ack func(string)) error { return s.Recover(dir, acked, ack) })
+			return observe(acked, ack, func(ack func(string)) error { return s.Recover(dir, acked, ack) })
 		},
 		Options: options,
 		promise: model.Promise,
 	})
-	_, workloadFailed := errors.AsType[*workloadError](err)
-	switch {
-	case s.session.stuck && err != nil:
-		// The function that hung may still be changing what the other cases read.
-		return nil, search.Coverage{}, err
-	case !s.session.stuck && unjudged != nil:
+	mu.Lock()
+	defer mu.Unlock()
+	var findings []finding
+	switch _, workloadFailed := errors.AsType[*workloadError](err); {
+	case unjudged != nil:
 		return nil, search.Coverage{}, unjudged
-	case !s.session.stuck && last.uncrashed && (workloadFailed || err == nil && r.Control != nil):
-		last.Kind, last.Where, last.Standing = search.Unexplained, search.NoCrash, search.Counts
-		last.Summary = "the store fails with no power loss and no fault"
-		last.Lines = []string{last.Summary, "check:", printable(last.Failure)}
-		return []modelExample{last}, search.Coverage{}, nil
+	case violation != nil && (workloadFailed || err == nil && r.Control != nil):
+		const summary = "the store fails with no power loss and no fault"
+		return []modelExample{{
+			finding: finding{
+				Cause:   search.Cause{Kind: search.Unexplained, Where: search.NoCrash, Standing: search.Counts, Failure: violation.Text},
+				Summary: summary, Lines: []string{summary, "check:", printable(violation.Text)},
+			},
+			Account: s.Account(failed), plan: plan, symptom: violation.Symptom, uncrashed: true,
+		}}, search.Coverage{}, nil
 	case err != nil:
 		return nil, search.Coverage{}, err
-	case r.Coverage.Points <= 1 && wrote:
-		return nil, search.Coverage{}, fmt.Errorf("%w: its writes changed nothing on the disk; see that the adapter uses the directory that it is given", model.ErrCannotJudge)
-	case r.Control != nil:
-		return nil, search.Coverage{}, errors.New(strings.Join(r.Control, "\n"))
+	case r.Coverage.Points <= 1 && s.Account(first).Wrote:
+		err = fmt.Errorf("%w: its writes changed nothing on the disk; see that the adapter uses the directory that it is given", model.ErrCannotJudge)
+	case r.Control == nil:
+		findings = r.Findings
+	case s.session.stuck || time.Now().Before(deadline):
+		// Otherwise the time was up before the first check had ended, which is nobody's fault.
+		err = errors.New(strings.Join(r.Control, "\n"))
 	}
-	examples := make([]modelExample, len(r.Findings))
-	for i, f := range r.Findings {
-		examples[i] = modelExample{finding: f, plan: plan}
-		if !s.session.stuck {
-			examples[i].effect = effects[f.Failure]
-		}
+	examples := make([]modelExample, len(findings))
+	for i, f := range findings {
+		examples[i] = modelExample{finding: f, Account: s.Account(f.acked), plan: plan, symptom: symptoms[f.Failure]}
 	}
-	return examples, r.Coverage, nil
+	return examples, r.Coverage, err
 }
 
 // shrink looks for a smaller plan with the same cause. Its searches leave out the faults and
@@ -203,7 +218,7 @@ func (s *modelSearch) shrink(example *modelExample, statesEach int, deadline tim
 		options.States = 1
 	}
 	tries := 0
-	example.plan.Shrink(func(plan model.Plan) bool {
+	example.plan.Shrink(example.Steps, func(plan model.Plan) bool {
 		tries++
 		// A plan that cannot be searched is no example, and the one in hand still stands.
 		found, _, _ := s.try(plan, options, deadline)
@@ -236,21 +251,29 @@ func (e modelExample) sameCause(other modelExample) bool { return e.signature() 
 type modelSignature struct {
 	kind      search.Kind
 	call      faults.Call
-	effect    model.Effect
+	symptom   model.Symptom
+	failed    string
 	uncrashed bool
 }
 
 func (e modelExample) signature() modelSignature {
-	s := modelSignature{kind: e.Kind, effect: e.effect, uncrashed: e.uncrashed}
+	s := modelSignature{kind: e.Kind, uncrashed: e.uncrashed}
 	switch e.Kind {
 	case search.MissingSync:
-		s.call, s.effect = e.Lost.MissingSync, 0
+		s.call = e.Lost.MissingSync
 	case search.TornWrite:
-		s.call, s.effect = e.Lost.Change.Call, 0
+		s.call = e.Lost.Change.Call
 	case search.MishandledFault:
-		s.call = e.Fault.At.Call
+		// One call of a store has one way of giving up, whichever of its own calls failed. Only a
+		// failed sync is a different matter, since it comes when the change can already be seen.
+		s.symptom, s.failed = e.symptom, e.Failed
+		if at := e.Fault.At.Call; e.Failed == "" {
+			s.call = at
+		} else if at.Op == faults.OpSync || at.Op == faults.OpSyncDir {
+			s.call.Op = faults.OpSync
+		}
 	default:
-		s.call = e.Opens.Call.Call
+		s.symptom, s.call = e.symptom, e.Opens.Call.Call
 	}
 	s.call = faults.Call{Op: s.call.Op, Path: modelNumbers.ReplaceAllString(s.call.Path, "0")}
 	return s
@@ -264,7 +287,7 @@ func (s *modelSearch) count(c search.Coverage) {
 func addCoverage(a, b search.Coverage) search.Coverage {
 	return search.Coverage{
 		Points: a.Points + b.Points, Reached: a.Reached + b.Reached, Exhausted: a.Exhausted + b.Exhausted,
-		Kinds: a.Kinds + b.Kinds, KindsReached: a.KindsReached + b.KindsReached,
+		BadAfterKill: a.BadAfterKill + b.BadAfterKill, Kinds: a.Kinds + b.Kinds, KindsReached: a.KindsReached + b.KindsReached,
 		States: a.States + b.States, Bad: a.Bad + b.Bad,
 		Kills: a.Kills + b.Kills, InRecovery: a.InRecovery + b.InRecovery, AfterFault: a.AfterFault + b.AfterFault,
 		FaultRuns: a.FaultRuns + b.FaultRuns, FaultsPlanned: a.FaultsPlanned + b.FaultsPlanned,
@@ -278,8 +301,11 @@ func (s *modelSearch) report(t testing.TB) {
 	r.Covered[0] = fmt.Sprintf("Sequences of operations: %d. %s", s.runs, r.Covered[0])
 	for _, example := range s.examples {
 		label := "calls"
-		for _, line := range model.Transcript(example.acked, example.uncrashed) {
+		for _, line := range example.Calls {
 			example.Lines, label = append(example.Lines, fmt.Sprintf("%-7s %s", label, usertext.Printable(line))), ""
+		}
+		if example.WentOn && !s.GoesOnAfterError {
+			example.Lines = append(example.Lines, "note    the store was written to after its error; if its callers must not do that, claim NeedsReopenAfterError")
 		}
 		if !example.uncrashed {
 			r.Findings = append(r.Findings, example.finding)

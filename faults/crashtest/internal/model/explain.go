@@ -8,50 +8,62 @@ import (
 
 // A Violation is something that a store should not have done.
 type Violation struct {
-	Effect Effect
-	Text   string
-	// Events is how many acknowledgements it takes to show it.
-	Events int
+	Symptom Symptom
+	Text    string
+	// place is that of the event which shows it.
+	place int
 }
 
 func (v *Violation) Error() string { return v.Text }
 
-// An Effect is a kind of violation.
-type Effect uint8
+// A Symptom is what violations in different histories can have in common. It is only compared.
+type Symptom struct {
+	effect effect
+	// refused is the call that should not have failed.
+	refused op
+}
 
-// The effects.
+type effect uint8
+
 const (
-	// Refused is an error that no fault of the disk excuses.
-	Refused Effect = iota + 1
-	// Lost is a read that lacks an acknowledged change, or has an older value in its place.
-	Lost
-	// Invented is a read of bytes that nobody wrote.
-	Invented
-	// Disordered is any other wrong read, such as one of half a batch, or of records that were cut.
-	Disordered
+	// refusal is an error that no fault of the disk excuses.
+	refusal effect = iota + 1
+	// loss is a read that lacks an acknowledged change, or has an older value in its place.
+	loss
+	// invention is a read of bytes that nobody wrote.
+	invention
+	// disorder is any other wrong read, such as one of half a batch, or of records that were cut.
+	disorder
 )
 
-// when words what came before an event, as in "after the crash, a write and a reopen, ".
+// when words what came before an event, as in "in recovery, after Append(v3), then reopened, ".
 func (j *judge) when(place int) string {
 	var since []string
-	for _, e := range j.history[:place] {
+	recovering := false
+	for i, e := range j.history[:place] {
 		switch {
+		case followsClose(j.history, i):
+			since, recovering = []string{"at the next start"}, true
 		case e.Op == opCrash:
-			since = []string{"in recovery"}
-		case e.Ends == 0 || len(since) > 0 && since[0] != "in recovery":
-		case e.Err != "":
+			since, recovering = []string{"in recovery"}, true
+		case e.Ends == 0:
+		case e.Err != "" && since == nil:
 			since = []string{"after " + e.call(value.String) + " failed"}
-		case len(since) > 0 && e.Op.writes():
+		case recovering && (e.Op.writes() || e.Op == opCompact):
 			since = append(since, "after "+e.call(value.String))
-		case len(since) > 0 && e.Op == opClose:
+		case recovering && e.Op == opClose:
 			since = append(since, "then reopened")
 		}
 	}
 	return strings.Join(append(since, ""), ", ")
 }
 
-func (j *judge) violation(effect Effect, place int, format string, args ...any) error {
-	return &Violation{effect, j.when(place) + fmt.Sprintf(format, args...), place + 1}
+func (j *judge) violation(effect effect, place int, format string, args ...any) error {
+	v := &Violation{Symptom{effect: effect}, j.when(place) + fmt.Sprintf(format, args...), place}
+	if effect == refusal {
+		v.Symptom.refused = j.history[place].Op
+	}
+	return v
 }
 
 // untouched reports whether nothing but the first open came before an event. A store can
@@ -64,7 +76,7 @@ func (j *judge) wrongError(place int) error {
 	e := j.history[place]
 	switch {
 	case !j.untouched(place):
-		return j.violation(Refused, place, "%s failed: %s", e.call(value.String), e.Err)
+		return j.violation(refusal, place, "%s failed: %s", e.call(value.String), e.Err)
 	case e.Op == opGet:
 		return cannotJudge("Get failed on a new store, where it must report a missing key with no error: %s", e.Err)
 	}
@@ -83,7 +95,7 @@ func (j *judge) wrongRead() error {
 			if o.Op == opGet {
 				call = &event{Op: opGet, Keys: o.Keys[i : i+1]}
 			}
-			return j.violation(Invented, o.place, "%s returned %s, which nobody wrote", call.call(value.String), v.sized())
+			return j.violation(invention, o.place, "%s returned %s, which nobody wrote", call.call(value.String), v.sized())
 		}
 	}
 	if o.Op == opGet {
@@ -93,14 +105,14 @@ func (j *judge) wrongRead() error {
 	least := slices.MinFunc(j.allowed, func(a, b state) int { return len(a.items) - a.trimmed - len(b.items) + b.trimmed })
 	for _, item := range []byte(least.items[least.trimmed:]) {
 		if strings.IndexByte(o.items, item) < 0 {
-			return j.violation(Lost, o.place, "Read returned %v, without %v, which %s", o.Values, j.values[item], j.owed(item))
+			return j.violation(loss, o.place, "Read returned %v, without %v, which %s", o.Values, j.values[item], j.owed(item))
 		}
 	}
 	var allowed []string
 	for _, s := range j.allowed {
 		allowed = append(allowed, fmt.Sprint(j.valuesOf(s.items[s.trimmed:])))
 	}
-	return j.violation(Disordered, o.place, "Read returned %v in place of %s%s", o.Values, anyOf(allowed), j.splitBatch(o))
+	return j.violation(disorder, o.place, "Read returned %v in place of %s%s", o.Values, anyOf(allowed), j.splitBatch(o))
 }
 
 func (j *judge) wrongGet(o operation) error {
@@ -114,10 +126,10 @@ func (j *judge) wrongGet(o operation) error {
 			if o.Values[i].Absent && slices.Contains(allowed, value{}.String()) && !slices.ContainsFunc(j.history, func(e event) bool { return e.Op == opCrash }) {
 				hint = " (if the store cannot hold an empty value, set MinSize)"
 			}
-			return j.violation(Lost, o.place, "Get(%s) returned %s in place of %s%s", keyBytes(key), got, anyOf(allowed), hint)
+			return j.violation(loss, o.place, "Get(%s) returned %s in place of %s%s", keyBytes(key), got, anyOf(allowed), hint)
 		}
 	}
-	return j.violation(Disordered, o.place, "the keys hold %v, which no order of whole calls leaves%s", o.Values, j.splitBatch(o))
+	return j.violation(disorder, o.place, "the keys hold %v, which no order of whole calls leaves%s", o.Values, j.splitBatch(o))
 }
 
 // owed says why a log must have a record.

@@ -1,7 +1,9 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +23,8 @@ type event struct {
 	Values []value `json:",omitempty"`
 	// Index is that of the first record appended or read, or the argument of a trim or a cut.
 	Index uint64 `json:",omitempty"`
+	// Steps is how many steps of the plan had begun. It is zero in a recovery.
+	Steps int `json:",omitempty"`
 	// NeedsSync, at the end of an open, says that changes are durable only after a sync.
 	NeedsSync bool `json:",omitempty"`
 
@@ -117,47 +121,71 @@ func Promise(acks []string) string {
 	return text
 }
 
-// Wrote reports whether a history has a value that was acknowledged.
-func Wrote(acks []string) bool {
-	history, _ := decode(acks) // An error leaves no history, and so no value.
-	return slices.ContainsFunc(history, func(e event) bool {
-		return e.Op.writes() && e.Ends != 0 && e.Err == "" && slices.ContainsFunc(e.Values, value.unique)
-	})
+// An Account is what a history tells beyond its verdict.
+type Account struct {
+	// Calls has a line for each, up to any violation. Unless it has one, it leaves out the reads
+	// that succeeded with no other call beside them.
+	Calls []string
+	// Steps is how many steps of its plan the first run had begun by then.
+	Steps int
+	// Wrote says that a value was acknowledged.
+	Wrote bool
+	// Failed names the first call that returned an error, and WentOn says that the same open
+	// store was then asked to write.
+	Failed string
+	WentOn bool
 }
 
-// Transcript lists the calls of a history, one to a line. Without allReads it leaves out those
-// that succeeded with no other call beside them.
-func Transcript(acks []string, allReads bool) []string {
-	history, err := decode(acks)
-	if err != nil {
-		return []string{err.Error()}
+// Account reads the acknowledgements of a run and its recoveries.
+func (m *Model) Account(acks []string) (a Account) {
+	history, _ := decode(acks) // An error leaves no history, and so an empty account.
+	violation, violated := errors.AsType[*Violation](m.judge(history))
+	if violated {
+		history = history[:violation.place+1]
 	}
-	ends := endsOf(history)
-	var lines []string
+	ends, failing := endsOf(history), false
 	for i, e := range history {
+		a.Steps = max(a.Steps, e.Steps)
+		if e.Ends != 0 {
+			if e.Err != "" {
+				a.Failed, failing = cmp.Or(a.Failed, string(e.Op)), true
+			}
+			a.Wrote = a.Wrote || e.Op.writes() && e.Err == "" && slices.ContainsFunc(e.Values, value.unique)
+			continue
+		}
+		failing = failing && e.Op != opOpen
+		a.WentOn = a.WentOn || failing && e.Op.writes()
+
 		end, ended := ends[i]
 		together := i > 0 && history[i-1].Ends == 0 && history[i-1].Op != opCrash
 		first := i+1 < len(history) && history[i+1].Ends == 0
 		line := e.call(value.sized)
 		switch {
-		case e.Ends != 0:
-			continue
+		case followsClose(history, i):
+			line, together = "(the run ends)", false
 		case e.Op == opCrash:
-			lines = append(lines, "(a crash)")
-			continue
+			line, together = "(a crash)", false
 		case !ended:
 			line += ": under way"
 		case history[end].Err != "":
 			line += ": failed: " + history[end].Err
-		case e.Op.reads() && !together && !first && !allReads:
+		case e.Op.reads() && !together && !first && !violated:
 			continue
+		case e.Op.reads():
+			line += fmt.Sprintf(": %v", history[end].Values)
 		}
 		if together {
 			line = "  and at once " + line
 		}
-		lines = append(lines, line)
+		a.Calls = append(a.Calls, line)
 	}
-	return lines
+	return a
+}
+
+// followsClose reports whether an event is a crash that came after the store had been closed.
+// Most often that is no crash at all, but the end of a run.
+func followsClose(history []event, place int) bool {
+	return history[place].Op == opCrash && place > 0 && history[place-1].Op == opClose && history[place-1].Ends != 0
 }
 
 // endsOf maps the place of each call that ended to the place of its end.

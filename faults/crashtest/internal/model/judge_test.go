@@ -152,13 +152,14 @@ func TestPlans(t *testing.T) {
 		}
 		return false
 	}
-	shrunk := Seeds()[1].Shrink(cutsABatch, func() bool { return true })
+	shrunk := Seeds()[1].Shrink(5, cutsABatch, func() bool { return true })
 	require.Len(t, shrunk, 2)
 	assert.Equal(t, step{verb: writeBatch}, shrunk[0])
 }
 
 // A log in memory that numbers as it is told, and fails one append.
 func TestAnErrorIsExcusedOnlyByAFault(t *testing.T) {
+	var acks []string
 	run := func(m Model, disk Disk, failures int) error {
 		var records [][]byte
 		m.Log, m.MaxSize = true, 100
@@ -176,7 +177,7 @@ func TestAnErrorIsExcusedOnlyByAFault(t *testing.T) {
 				},
 			}, nil
 		}
-		return m.Run(make(Plan, 5), disk, "", func(string) {})
+		return m.Run(make(Plan, 5), disk, "/dir", func(ack string) { acks = append(acks, ack) })
 	}
 	goesOn := Model{GoesOnAfterError: true}
 	assert.NoError(t, run(Model{}, Healthy, 0))
@@ -185,4 +186,13 @@ func TestAnErrorIsExcusedOnlyByAFault(t *testing.T) {
 	assert.NoError(t, run(goesOn, FailsOnce, 1))
 	assert.EqualError(t, run(goesOn, FailsOnce, 2), "after AppendAt(2, v2) failed, AppendAt(2, v3) failed: refused")
 	assert.NoError(t, run(goesOn, StaysFull, 9))
+
+	for _, needsReopen := range []bool{false, true} {
+		acks = nil
+		m := Model{Log: true, NeedsReopenAfterError: needsReopen}
+		require.NoError(t, run(m, FailsOnce, 1))
+		account := m.Account(acks)
+		assert.Equal(t, !needsReopen, account.WentOn, account.Calls)
+		assert.Equal(t, 5, account.Steps)
+	}
 }

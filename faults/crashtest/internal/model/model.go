@@ -13,6 +13,7 @@ type Model struct {
 
 	CanEmpty, ReadConsumes                                bool
 	Serial, SplitsBatches, DurableReads, GoesOnAfterError bool
+	NeedsReopenAfterError                                 bool
 	MinSize, MaxSize                                      int
 }
 
@@ -45,6 +46,8 @@ func (m *Model) Validate() error {
 	switch {
 	case m.Open == nil:
 		return cannotJudge("the test has no Open")
+	case m.GoesOnAfterError && m.NeedsReopenAfterError:
+		return cannotJudge("GoesOnAfterError and NeedsReopenAfterError contradict each other")
 	case m.MaxSize < headerSize || m.MaxSize > sizeLimit:
 		return cannotJudge("MaxSize is %d, and must be from %d to %d", m.MaxSize, headerSize, sizeLimit)
 	case m.MinSize < 0 || m.MinSize > m.MaxSize:

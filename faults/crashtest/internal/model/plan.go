@@ -124,10 +124,13 @@ func Plans(seed uint64) iter.Seq[Plan] {
 	}
 }
 
-// Shrink returns a shorter and plainer plan that still fails, or p if it finds none.
-// It stops as soon as more reports false.
-func (p Plan) Shrink(fails func(Plan) bool, more func() bool) Plan {
-	if len(p) == 0 || more() && fails(nil) {
+// Shrink returns a shorter and plainer plan that still fails, or p if it finds none. It first
+// tries the steps that the failing run had begun, and stops as soon as more reports false.
+func (p Plan) Shrink(begun int, fails func(Plan) bool, more func() bool) Plan {
+	if begun < len(p) && more() && fails(p[:begun]) {
+		p = p[:begun]
+	}
+	if len(p) == 0 || len(p) == 1 && more() && fails(nil) {
 		return nil
 	}
 	shrinker := gen.SliceShrinker(plainerSteps)

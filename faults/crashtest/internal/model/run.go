@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -49,7 +50,7 @@ func (m *Model) Recover(dir string, acked []string, ack func(string)) error {
 	}
 	plan := Plan{{pick: len(history)}}
 	ends := endsOf(history)
-	r := &runner{Model: m, dir: dir, ack: ack, history: history}
+	r := &runner{Model: m, dir: dir, ack: ack, history: history, recovering: true}
 	for i, e := range history {
 		if verb, repeats := repeated[e.Op]; repeats && e.Ends == 0 && (ends[i] == 0 || history[ends[i]].Err != "") {
 			plan = append(plan[:1], step{verb: verb})
@@ -70,9 +71,11 @@ var repeated = map[op]verb{opTrim: remove, opCut: undo, opCompact: compact}
 // A runner plays one run. Only record is called by several goroutines at once.
 type runner struct {
 	*Model
-	dir  string
-	disk Disk
-	ack  func(string)
+	dir        string
+	disk       Disk
+	ack        func(string)
+	recovering bool
+	steps      int
 
 	store Store
 	open  bool
@@ -85,7 +88,9 @@ type runner struct {
 	unsynced, failures int
 	// failed says that a call has failed, and stopped that the run cannot go on.
 	failed, stopped, panicked bool
-	mistake                   error
+	// spoiled says that the store must get no call but Close.
+	spoiled bool
+	mistake error
 
 	mu      sync.Mutex
 	history []event
@@ -107,6 +112,9 @@ func (r *runner) play(plan Plan) {
 		for n < len(plan) && n < maxClients && r.joins(plan[:n], plan[n]) {
 			n++
 		}
+		if !r.recovering {
+			r.steps += n
+		}
 		r.round(plan[:n])
 		plan = plan[n:]
 	}
@@ -117,6 +125,9 @@ func (r *runner) play(plan Plan) {
 
 // ready opens the store if it is closed, and reports whether the run can go on.
 func (r *runner) ready() bool {
+	if r.spoiled && !r.stopped {
+		r.close()
+	}
 	if !r.open && !r.stopped {
 		r.open = r.do(call{event{Op: opOpen}, func(e *event) error {
 			store, err := r.Open(r.dir)
@@ -131,8 +142,10 @@ func (r *runner) ready() bool {
 			r.readAll()
 		}
 	}
-	return !r.stopped
+	return r.usable()
 }
+
+func (r *runner) usable() bool { return !r.stopped && !r.spoiled }
 
 // joins reports whether a step may start along with those before it.
 func (r *runner) joins(round Plan, next step) bool {
@@ -175,7 +188,7 @@ func (r *runner) round(steps Plan) {
 			calls = append(calls, c)
 		}
 	}
-	if r.stopped {
+	if !r.usable() {
 		return
 	}
 	// A read settles the order of concurrent writes, and what became of a failed one.
@@ -189,7 +202,7 @@ func (r *runner) round(steps Plan) {
 
 func (r *runner) readAll() {
 	switch {
-	case r.stopped || !r.stale:
+	case !r.usable() || !r.stale:
 	case r.Log:
 		r.stale = !r.do(r.readLog())
 		if end := r.history[len(r.history)-1]; !r.stale {
@@ -201,7 +214,7 @@ func (r *runner) readAll() {
 }
 
 func (r *runner) sync() {
-	if r.store.Sync != nil && r.unsynced > 0 && !r.stopped {
+	if r.store.Sync != nil && r.unsynced > 0 && r.usable() {
 		r.unsynced = 0
 		r.do(plain(opSync, r.store.Sync))
 	}
@@ -213,7 +226,7 @@ func (r *runner) close() {
 	if r.open && r.store.Close != nil {
 		r.do(plain(opClose, r.store.Close))
 	}
-	r.open = false
+	r.open, r.spoiled, r.unsynced = false, false, 0
 }
 
 func (r *runner) finish() error {
@@ -242,6 +255,7 @@ func (r *runner) do(calls ...call) bool {
 		excused = false
 	}
 	for i := range calls {
+		calls[i].Steps = r.steps
 		calls[i].Ends = r.record(calls[i].event)
 	}
 	errs := make([]error, len(calls))
@@ -249,7 +263,7 @@ func (r *runner) do(calls ...call) bool {
 	for i, c := range calls {
 		client := func() {
 			if errs[i] = guard(func() error { return c.do(&c.event) }); errs[i] != nil {
-				c.Err = cmp.Or(errs[i].Error(), "an error with no text")
+				c.Err = cmp.Or(strings.ReplaceAll(errs[i].Error(), r.dir+"/", ""), "an error with no text")
 				// A store may tell of an earlier error again when it is closed.
 				c.Wrong = !excused && (c.Op != opClose || r.disk == Healthy) || errors.As(errs[i], new(wrongAnswer))
 			}
@@ -281,7 +295,9 @@ func (r *runner) do(calls ...call) bool {
 		// the next open is left to the recovery.
 		r.stopped = r.stopped || c.Op == opOpen || c.Op == opClose || r.panicked || c.Wrong || r.failures >= maxFailures
 	}
-	return errors.Join(errs...) == nil
+	succeeded := errors.Join(errs...) == nil
+	r.spoiled = r.NeedsReopenAfterError && (r.spoiled || !succeeded)
+	return succeeded
 }
 
 // record adds an event to the history, and returns its place, counted from 1.
