@@ -182,7 +182,7 @@ func (s *modelSearch) tryOn(faulty model.Disk, plan model.Plan, options Options,
 		return []modelExample{{
 			finding: finding{
 				Cause:   search.Cause{Kind: search.Unexplained, Where: search.NoCrash, Standing: search.Counts, Failure: violation.Text},
-				Summary: summary, Lines: []string{summary, "check:", printable(violation.Text)},
+				Summary: summary, Lines: []string{summary, "check   " + usertext.Printable(violation.Text)},
 			},
 			Account: s.Account(failed), plan: plan, symptom: violation.Symptom, uncrashed: true,
 		}}, search.Coverage{}, nil

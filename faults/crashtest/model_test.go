@@ -104,14 +104,14 @@ func TestModelsFindPlantedBugs(t *testing.T) {
 		{name: "resurrected delete", bug: plantDeleteNotWritten, only: "keyvalue", says: "in place of nothing"},
 		{name: "stale read", bug: plantStaleRead, only: "keyvalue", quick: "keyvalue", where: search.NoCrash, says: "in place of"},
 		{name: "fragment after a short write", bug: plantFragment, kind: search.MishandledFault, where: search.NoCrash, says: "failed"},
-		{name: "unsafe recovery", bug: plantUnsafeRecovery, crashes: 2, says: "truncates journal"},
+		{name: "unsafe recovery", bug: plantUnsafeRecovery, kind: search.NotAtomic, says: "truncates journal"},
 		{name: "torn tail kept", bug: plantTailKept, says: "then reopened"},
 		{name: "unsafe compaction", bug: plantUnsafeCompaction, kind: search.MissingSync, where: search.OnExt4, says: "fsync journal.new"},
 		{
 			name: "stuck after an error", bug: plantStuckAfterError, claims: crashtest.Claims{GoesOnAfterError: true},
 			kind: search.MishandledFault, where: search.NoCrash, says: "an earlier write failed",
 		},
-		{name: "shown, then lost", bug: plantOpenNotSynced, claims: crashtest.Claims{DurableReads: true}, kind: search.MissingSync, crashes: 2, says: "fsync journal"},
+		{name: "shown and then lost", bug: plantOpenNotSynced, claims: crashtest.Claims{DurableReads: true}, kind: search.MissingSync, crashes: 2, says: "fsync journal"},
 	} {
 		for _, store := range []string{"log", "keyvalue"} {
 			if c.only != "" && c.only != store || c.quick != store && !*modelsInFull {
@@ -119,6 +119,10 @@ func TestModelsFindPlantedBugs(t *testing.T) {
 			}
 			t.Run(c.name+"/"+store, func(t *testing.T) {
 				options := crashtest.Options{Profile: c.profile, States: modelBudget(64, 600)}
+				if c.bug == plantUnsafeRecovery {
+					// Few of the states follow a crash in recovery.
+					options.States = 0
+				}
 				o := modelOutcomeOf(t, func(t testing.TB) { //nolint:thelper // It is the test.
 					if store == "log" {
 						crashtest.RunLog(t, crashtest.LogTest{Open: toyLog(c.bug), Claims: c.claims, Options: options})

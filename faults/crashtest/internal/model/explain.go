@@ -19,7 +19,7 @@ func (v *Violation) Error() string { return v.Text }
 // A Symptom is what violations in different histories can have in common. It is only compared.
 type Symptom struct {
 	effect effect
-	// refused is the call that should not have failed.
+	// refused is the call that should not have failed. An append stands for any change.
 	refused op
 }
 
@@ -60,8 +60,12 @@ func (j *judge) when(place int) string {
 
 func (j *judge) violation(effect effect, place int, format string, args ...any) error {
 	v := &Violation{Symptom{effect: effect}, j.when(place) + fmt.Sprintf(format, args...), place}
-	if effect == refusal {
-		v.Symptom.refused = j.history[place].Op
+	switch o := j.history[place].Op; {
+	case effect != refusal:
+	case o.reads() || o == opOpen || o == opClose:
+		v.Symptom.refused = o
+	default:
+		v.Symptom.refused = opAppend
 	}
 	return v
 }
@@ -86,8 +90,8 @@ func (j *judge) wrongError(place int) error {
 func (j *judge) wrongRead() error {
 	o := j.refused
 	if j.untouched(o.place) {
-		return cannotJudge("%s returned %v from a new store; see that the adapter uses the directory that it is given, and reports what is missing as such",
-			o.call(value.String), o.Values)
+		return cannotJudge("%s returned %s from a new store; see that the adapter uses the directory that it is given, and reports what is missing as such",
+			o.call(value.String), o.answer())
 	}
 	for i, v := range o.Values {
 		if o.items[i] == maxValues {
@@ -129,7 +133,7 @@ func (j *judge) wrongGet(o operation) error {
 			return j.violation(loss, o.place, "Get(%s) returned %s in place of %s%s", keyBytes(key), got, anyOf(allowed), hint)
 		}
 	}
-	return j.violation(disorder, o.place, "the keys hold %v, which no order of whole calls leaves%s", o.Values, j.splitBatch(o))
+	return j.violation(disorder, o.place, "the store holds %s, which no order of whole calls leaves%s", o.answer(), j.splitBatch(o))
 }
 
 // owed says why a log must have a record.

@@ -105,6 +105,20 @@ func (e event) call(word func(value) string) string {
 	return fmt.Sprintf("%s(%s)", name, strings.Join(args, ", "))
 }
 
+// answer words what a read returned.
+func (e event) answer() string {
+	if e.Op == opRead {
+		return fmt.Sprint(e.Values)
+	}
+	var found []string
+	for i, v := range e.Values {
+		if !v.Absent {
+			found = append(found, fmt.Sprintf("%s = %v", keyBytes(e.Keys[i]), v))
+		}
+	}
+	return cmp.Or(strings.Join(found, ", "), "nothing")
+}
+
 // Promise names the call that ended among some acknowledgements, as in "Put(k1 = v3)". Of several
 // it takes the first that made something durable.
 func Promise(acks []string) string {
@@ -172,7 +186,7 @@ func (m *Model) Account(acks []string) (a Account) {
 		case e.Op.reads() && !together && !first && !violated:
 			continue
 		case e.Op.reads():
-			line += fmt.Sprintf(": %v", history[end].Values)
+			line += ": " + history[end].answer()
 		}
 		if together {
 			line = "  and at once " + line

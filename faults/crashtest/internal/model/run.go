@@ -263,7 +263,7 @@ func (r *runner) do(calls ...call) bool {
 	for i, c := range calls {
 		client := func() {
 			if errs[i] = guard(func() error { return c.do(&c.event) }); errs[i] != nil {
-				c.Err = cmp.Or(strings.ReplaceAll(errs[i].Error(), r.dir+"/", ""), "an error with no text")
+				c.Err = cmp.Or(strings.NewReplacer(r.dir+"/", "", r.dir, ".").Replace(errs[i].Error()), "an error with no text")
 				// A store may tell of an earlier error again when it is closed.
 				c.Wrong = !excused && (c.Op != opClose || r.disk == Healthy) || errors.As(errs[i], new(wrongAnswer))
 			}
