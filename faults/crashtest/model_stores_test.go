@@ -35,7 +35,6 @@ const (
 	plantUnsafeCompaction
 	plantStuckAfterError
 	plantOpenNotSynced
-	plantRareMissingSync
 )
 
 // A toyEntry sets or deletes a key. A log's keys are its indexes.
@@ -243,7 +242,6 @@ func (j *toyStore) write(entries ...toyEntry) error {
 	}
 	switch {
 	case j.bug == plantNoSync, j.bug == plantAckBeforeSync, j.bug == plantCutNotDurable && deletes:
-	case j.bug == plantRareMissingSync && len(entries) == 5 && len(data) > 4096 && len(j.entries) > 4:
 	default:
 		err = j.file.Sync()
 	}

@@ -49,6 +49,7 @@ func TestLogSurvivesCrashes(t *testing.T) {
 	crashtest.RunLog(t, crashtest.LogTest{Open: openLog, Options: crashtest.Options{States: 100}})
 }
 
-func FuzzLog(f *testing.F) {
-	crashtest.FuzzLog(f, crashtest.LogTest{Open: openLog, Options: crashtest.Options{States: 40}})
+// This one is only compiled, since its seeds take seconds. Package crashtest runs one like it.
+var _ = func(f *testing.F) {
+	crashtest.FuzzLog(f, crashtest.LogTest{Open: openLog})
 }
