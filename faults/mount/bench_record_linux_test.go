@@ -44,6 +44,10 @@ var (
 		"files-fsync": {3, func(_ *os.File, i int) error {
 			return errors.Join(os.WriteFile(strconv.Itoa(i), line, 0o644), syncPath(strconv.Itoa(i)))
 		}},
+		"files-chmod-fsync": {4, func(_ *os.File, i int) error {
+			name := strconv.Itoa(i)
+			return errors.Join(os.WriteFile(name, line, 0o644), os.Chmod(name, 0o600), syncPath(name))
+		}},
 		"files-remove": {3, func(_ *os.File, i int) error {
 			return errors.Join(os.WriteFile(strconv.Itoa(i), line, 0o644), os.Remove(strconv.Itoa(i)))
 		}},

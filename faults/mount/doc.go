@@ -6,6 +6,9 @@
 // [Mount.PowerLoss] end them at an exact call. Give the disk a real clock, with
 // faults.Options.Now, if a program looks at file times.
 //
+// [Mount.Record] keeps the disk as it was before each call of one run, and
+// [Mount.Swap] then serves each crash state in turn to the program's recovery.
+//
 // # The serving process keeps out
 //
 // A process that waits for its own answer can never be killed, so the mount
@@ -21,9 +24,10 @@
 //
 // # Limits
 //
-// It needs Linux 6.6 or later, and root or fusermount3. Only the user who
-// mounted can enter. A call that the kernel answers by itself, such as a lock
+// It needs Linux 6.6 or later, and CAP_SYS_ADMIN or fusermount3. Only the user
+// who mounted can enter. A call that the kernel answers by itself, such as a lock
 // or the open of a missing file, meets no hook and no rule. The disk never
-// hears of sync, syncfs or sync_file_range, and hears of a store to a shared
-// mapping only when the kernel writes it back. docs/mount.md has the full list.
+// hears of sync, syncfs or sync_file_range. It hears of a store to a shared
+// mapping at the next point of a recording, and otherwise only when the kernel
+// writes it back. docs/mount.md has the full list.
 package mount
