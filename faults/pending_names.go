@@ -246,11 +246,16 @@ func (v *volume) commitNames(covers func(*nameChange) bool) {
 	}
 	all := v.names
 	forced, left := v.forcedNames(covers)
-	v.names, v.index = make([]*nameChange, 0, left+2), nameIndex{}
+	// If the oldest go, as they do from a journal, snapshots can share the rest of the list.
+	v.names, v.index = all[len(all)-left:], nameIndex{}
+	shared := left > shortList && !slices.Contains(forced[len(all)-left:], true)
+	if !shared {
+		v.names = make([]*nameChange, 0, left+2)
+	}
 	for i, c := range all {
 		if forced[i] {
 			c.apply(&v.durable, v.timesOf)
-		} else {
+		} else if !shared {
 			v.names = append(v.names, c)
 		}
 	}

@@ -48,6 +48,7 @@ func syncPath(path string) error {
 
 // cpuTime is that of this process and of the children that it has waited for.
 func cpuTime(b *testing.B) (total time.Duration) {
+	b.Helper()
 	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
 		var usage syscall.Rusage
 		require.NoError(b, syscall.Getrusage(who, &usage))
@@ -84,6 +85,7 @@ func BenchmarkSwap(b *testing.B) {
 		})
 	}
 	run("store", tenFiles, false, func(b *testing.B, dir string) (check, end func()) {
+		b.Helper()
 		c := clientIn(b, "/")
 		return func() { c.expect("recover " + dir) }, c.kill
 	})
@@ -94,6 +96,7 @@ func BenchmarkSwap(b *testing.B) {
 		_, err := exec.LookPath(command.program)
 		need(b, err)
 		begin := func(b *testing.B, dir string) (check, end func()) {
+			b.Helper()
 			return func() { require.NoError(b, shell(dir, command.check).Run()) }, func() {}
 		}
 		run(command.program, command.setUp, false, begin)

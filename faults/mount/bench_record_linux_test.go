@@ -28,6 +28,9 @@ type job struct {
 	step  func(log *os.File, i int) error
 }
 
+// syncedLast is a job that ends with a sync of each file, oldest first.
+const syncedLast = "files-then-fsync"
+
 var (
 	line, block = []byte(strings.Repeat("x", 100)), []byte(strings.Repeat("x", 10_800))
 
@@ -48,6 +51,7 @@ var (
 			name := strconv.Itoa(i)
 			return errors.Join(os.WriteFile(name, line, 0o644), os.Chmod(name, 0o600), syncPath(name))
 		}},
+		syncedLast: {3, func(_ *os.File, i int) error { return os.WriteFile(strconv.Itoa(i), line, 0o644) }},
 		"files-remove": {3, func(_ *os.File, i int) error {
 			return errors.Join(os.WriteFile(strconv.Itoa(i), line, 0o644), os.Remove(strconv.Itoa(i)))
 		}},
@@ -86,6 +90,9 @@ func runJob(name string, calls int) error {
 	log, err := os.Create("log")
 	for i := 0; err == nil && i < calls/jobs[name].calls; i++ {
 		err = jobs[name].step(log, i)
+	}
+	for i := 0; err == nil && name == syncedLast && i < calls/jobs[name].calls; i++ {
+		err = syncPath(strconv.Itoa(i))
 	}
 	return errors.Join(err, log.Close())
 }

@@ -42,11 +42,11 @@ func TestMain(m *testing.M) {
 	syscall.Exit(0)
 }
 
-func clientIn(t testing.TB, dir string) *child {
-	t.Helper()
+func clientIn(tb testing.TB, dir string) *child {
+	tb.Helper()
 	// A signal makes the kernel begin a page fault afresh, and so outlast an error that fires once.
 	env := append(os.Environ(), "GODEBUG=asyncpreemptoff=1")
-	c := start(t, &exec.Cmd{Path: "/proc/self/exe", Args: []string{clientName}, Env: env, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}})
+	c := start(tb, &exec.Cmd{Path: "/proc/self/exe", Args: []string{clientName}, Env: env, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}})
 	c.expect("chdir " + dir)
 	return c
 }

@@ -74,6 +74,8 @@ type device struct {
 	buffer     []byte
 	// backlog has been read, and not yet taken.
 	backlog []*request
+	// probed says that the helper has the directory of probes open.
+	probed bool
 	// err says why the connection has ended.
 	err error
 }

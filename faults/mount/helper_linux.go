@@ -156,10 +156,16 @@ func (h *helper) mount(dir string) (int, error) {
 	return fd, nil
 }
 
+// The first probe on a device also opens the directory of that name, and keeps it open.
+const (
+	firstProbe byte = iota
+	laterProbe
+)
+
 // probe returns a descriptor of the file that [probeName] stands for, once its dirty pages
 // have been written back. Its callers take turns.
-func (h *helper) probe() (int, error) {
-	if _, err := h.probes.Write([]byte{0}); err != nil {
+func (h *helper) probe(which byte) (int, error) {
+	if _, err := h.probes.Write([]byte{which}); err != nil {
 		return 0, err
 	}
 	return receiveDescriptor(h.probes)

@@ -75,20 +75,25 @@ func runHelper() {
 // openProbes answers each byte with a byte, and with a descriptor if it can.
 func (s *helperState) openProbes() {
 	socket, asked := os.NewFile(probesFD, "probes"), make([]byte, 1)
+	dir := -1
 	for {
 		if _, err := socket.Read(asked); err != nil {
 			return
 		}
-		s.mounting.Lock()
-		path := filepath.Join(s.dir, probeName)
-		s.mounting.Unlock()
+		if asked[0] == firstProbe {
+			s.mounting.Lock()
+			path := filepath.Join(s.dir, probeName)
+			s.mounting.Unlock()
+			unix.Close(dir)
+			dir, _ = unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0) // If it fails, so does each probe.
+		}
 		var rights []byte
-		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		fd, err := unix.Openat(dir, probeName, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 		if err == nil {
 			rights = unix.UnixRights(fd)
 		}
 		// This lookup fails, and so the kernel drops the name, which would keep the file in being.
-		_ = unix.Lstat(path, new(unix.Stat_t))
+		_ = unix.Faccessat(dir, probeName, unix.F_OK, 0)
 		// An error in writing back is for the program to hear of, at its next sync.
 		_ = unix.SyncFileRange(fd, 0, 0, unix.SYNC_FILE_RANGE_WRITE_AND_WAIT)
 		// It fails only if the server is gone.

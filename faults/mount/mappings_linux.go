@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/bits"
 	"os"
 	"slices"
@@ -25,9 +26,13 @@ import (
 // the server retrieves those. Neither step waits for anything, so it does not matter which
 // locks the programs' calls hold, and a clean page is never read, however stale it is.
 //
-// The helper opens the probe, by a name that the server makes up for a moment. The file's
-// own name may be gone, or may be changing.
-const probeName = "\x01shipwreck probe"
+// The helper opens the probe by a name that the server makes up for a moment, in a directory
+// that it makes up too and that the helper keeps open. The file's own name may be gone, and
+// any real directory may be locked by a call that waits for the page that is held back.
+const (
+	probeName = "\x01shipwreck probe"
+	probeDir  = math.MaxUint64
+)
 
 const noProbe = -1
 
@@ -67,7 +72,7 @@ func (s *server) awaitProbe(r *request) (held bool) {
 		return false
 	}
 	go func() {
-		err := s.probe(r.NodeId)
+		err := s.probe(r.NodeId, false)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if err != nil && s.recording != nil && s.handler.writable[r.NodeId] == f {
@@ -78,14 +83,23 @@ func (s *server) awaitProbe(r *request) (held bool) {
 	return true
 }
 
-// probe has the kernel write back a file's dirty pages, and keeps a probe of the file.
-func (s *server) probe(number uint64) error {
+// probe has the kernel write back a file's dirty pages, and keeps a probe of the file. It
+// leaves one that has a probe alone, unless it is told to probe again.
+func (s *server) probe(number uint64, again bool) error {
 	s.probing.Lock()
 	defer s.probing.Unlock()
 	s.mu.Lock()
-	s.prober = prober{wanted: number, opening: true}
+	if f := s.handler.writable[number]; !again && s.device.probed && (f == nil || f.probe != noProbe) {
+		s.mu.Unlock()
+		return nil
+	}
+	which := firstProbe
+	if s.device.probed {
+		which = laterProbe
+	}
+	s.prober, s.device.probed = prober{wanted: number, opening: true}, true
 	s.mu.Unlock()
-	fd, err := s.openProbe()
+	fd, err := s.openProbe(which)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.prober = prober{}
@@ -112,7 +126,7 @@ func (s *server) writeBack() (err error) {
 	s.mu.Unlock()
 	slices.Sort(mapped)
 	for _, number := range mapped {
-		err = errors.Join(err, s.probe(number))
+		err = errors.Join(err, s.probe(number, true))
 	}
 	return err
 }
@@ -126,6 +140,9 @@ func (s *server) answerProbe(r *request) (answered bool) {
 	case r.Opcode == opOpen:
 		// No handle has the number zero. The pages must stay, since a held request has locked one.
 		r.send(r.reply(0, bytesOf(&fuse.OpenOut{OpenFlags: fuse.FOPEN_DIRECT_IO | fuse.FOPEN_KEEP_CACHE | fuse.FOPEN_NOFLUSH})))
+	case r.NodeId != probeDir:
+		dir := fuse.Attr{Ino: 1, Mode: unix.S_IFDIR | 0o700, Nlink: 1, Owner: r.Owner}
+		r.send(r.reply(0, bytesOf(&fuse.EntryOut{NodeId: probeDir, Attr: dir})))
 	case n == nil:
 		r.send(r.failure(syscall.ENOENT))
 	default:

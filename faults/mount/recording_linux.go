@@ -1,6 +1,7 @@
 package mount
 
 import (
+	"errors"
 	"fmt"
 	"syscall"
 
@@ -103,7 +104,8 @@ func (s *server) note(call vfs.Call) error {
 }
 
 func (s *server) record(mark func() int) <-chan struct{} {
-	err := s.writeBack()
+	// A probe of no file opens the directory of probes, while no page is held back.
+	err := errors.Join(s.probe(0, false), s.writeBack())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.recording = &recording{mark: mark, maxCalls: MaxCalls, maxBytes: MaxBytes, givenUp: make(chan struct{})}

@@ -3,6 +3,7 @@ package mount_test
 import (
 	"encoding/binary"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -211,6 +212,33 @@ func TestAPointShowsAnotherThreadsStoresAsTheyWereAtOneMoment(t *testing.T) {
 		require.LessOrEqual(t, first-binary.NativeEndian.Uint64(pages[len(pages)-8:]), uint64(1))
 	}
 	assert.NotZero(t, first)
+}
+
+// The mount would hang here if it waited for a page or an inode while it took a point.
+func TestProgramsThatMapAndChangeOneFileAtOnceAreRecordedToTheEnd(t *testing.T) {
+	r := newRig(t, faults.ProcessOptions{})
+	for seed := range *seeds {
+		require.NoError(t, r.Swap(diskWith(t, "/f", strings.Repeat("x", 20000))))
+		r.Record(nil)
+		pick := picker(rand.New(rand.NewPCG(uint64(seed), 0)))
+		all := []*child{r.client(), r.client(), r.client()}
+		for _, p := range all {
+			script := "open m f rw,create\nmmap m 20000"
+			for range 40 {
+				at := pick("0 4095 9000 19000")
+				script += "\npoke m " + at + " " + pick("a b c") + "\n" + strings.NewReplacer("_", " ", "N", at, ";", "\n").Replace(pick(
+					"ftruncate_m_N;ftruncate_m_20000 pwrite_m_w_N fallocate_m_5000_3_N msync_m fsync_m pread_m_9000_N mkdir_d;rmdir_d unlink_f "+
+						"open_t_f_w,trunc munmap_m;open_m_f_rw,create;ftruncate_m_20000;mmap_m_20000"))
+			}
+			p.send(script)
+			require.NoError(t, p.in.Close())
+		}
+		require.True(t, r.Sync())
+		for _, p := range all {
+			require.NoError(t, p.cmd.Wait())
+		}
+		assert.True(t, slices.ContainsFunc(r.stop().Points, func(point faults.Point) bool { return point.Stores }))
+	}
 }
 
 // The index of the log is a shared mapping that SQLite never syncs.

@@ -35,14 +35,14 @@ type rig struct {
 	disk *faults.Disk
 }
 
-func newRig(t testing.TB, programs faults.ProcessOptions) *rig {
-	t.Helper()
-	need(t, mount.Available())
-	r := &rig{t: t, dir: t.TempDir(), disk: faults.New(faults.Options{Profile: faults.Ext4, Now: time.Now})}
+func newRig(tb testing.TB, programs faults.ProcessOptions) *rig {
+	tb.Helper()
+	need(tb, mount.Available())
+	r := &rig{t: tb, dir: tb.TempDir(), disk: faults.New(faults.Options{Profile: faults.Ext4, Now: time.Now})}
 	var err error
 	r.Mount, err = mount.Serve(r.disk, r.dir, mount.Options{Programs: programs})
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, r.Close()) })
+	require.NoError(tb, err)
+	tb.Cleanup(func() { assert.NoError(tb, r.Close()) })
 	return r
 }
 
@@ -88,18 +88,18 @@ type child struct {
 	out *bufio.Reader
 }
 
-func start(t testing.TB, cmd *exec.Cmd) *child {
-	t.Helper()
+func start(tb testing.TB, cmd *exec.Cmd) *child {
+	tb.Helper()
 	in, err := cmd.StdinPipe()
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	// Wait would close the end that StdoutPipe gives, with answers still in it.
 	out, far, err := os.Pipe()
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	defer far.Close()
 	cmd.Stdout, cmd.Stderr = far, far
-	require.NoError(t, cmd.Start())
-	c := &child{t, cmd, in, bufio.NewReader(out)}
-	t.Cleanup(func() {
+	require.NoError(tb, cmd.Start())
+	c := &child{tb, cmd, in, bufio.NewReader(out)}
+	tb.Cleanup(func() {
 		c.kill()
 		out.Close()
 	})

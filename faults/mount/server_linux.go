@@ -23,7 +23,7 @@ type server struct {
 	done           chan struct{}
 	finish         func()
 	// openProbe is the helper's. probing lets one call of it be under way.
-	openProbe func() (int, error)
+	openProbe func(which byte) (int, error)
 	probing   sync.Mutex
 
 	// mu guards the rest. It is held from the start of a request to its reply,
