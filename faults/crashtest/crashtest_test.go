@@ -234,6 +234,24 @@ func TestRunKeepsOnePathAndNoLock(t *testing.T) {
 	assert.NoDirExists(t, filepath.Dir(dirs[0]))
 }
 
+// It is not parallel, because a goroutine that another test ends could hide the one that is left.
+func TestRunWaitsForAGoroutineThatIsLeftBusy(t *testing.T) {
+	o := observeRun(t, "TestStore", edited(soundJournal(), func(test *crashtest.Test) {
+		test.Depth, test.Check = 1, func(dir string, _ []string) error {
+			if _, err := os.Stat(filepath.Join(dir, "stray")); err == nil {
+				return errors.New("an earlier check has written here")
+			}
+			go func() {
+				for range 30 {
+					_ = os.WriteFile(filepath.Join(dir, "stray"), nil, 0o644)
+				}
+			}()
+			return nil
+		}
+	}))
+	assert.Empty(t, o.errors)
+}
+
 func TestRunRecordsAChildProcess(t *testing.T) {
 	t.Parallel()
 	test := crashtest.Test{

@@ -12,16 +12,22 @@ import (
 
 // guard calls f on a goroutine of its own, and says how it ended. If it has not ended
 // within the limit, it is left running, since Go cannot stop it.
-func guard(limit time.Duration, f func() error) answer {
+func (s *session) guard(limit time.Duration, f func() error) answer {
+	// The goroutine of the last call may still be on its way out, and would hide one that f leaves.
+	now := runtime.NumGoroutine()
+	goroutines := min(now, s.goroutines)
+	s.goroutines = now
 	done := make(chan answer, 1)
-	var header atomic.Value
+	var id atomic.Int64
+	var leftGoroutines bool
 	go func() {
-		header.Store(goroutineHeader())
+		id.Store(ownID())
 		a := answer{exited, "it stopped its goroutine, as t.Fatal and require do; any message of theirs is above"}
 		defer func() {
 			if cause := recover(); cause != nil {
 				a = answer{panicked, fmt.Sprintf("panic: %v\n%s", cause, usersFrames(string(debug.Stack())))}
 			}
+			leftGoroutines = runtime.NumGoroutine() > goroutines+1
 			done <- a
 		}()
 		// A store that maps a file which the crash cut short would otherwise end the process.
@@ -36,31 +42,18 @@ func guard(limit time.Duration, f func() error) answer {
 	defer timer.Stop()
 	select {
 	case a := <-done:
+		if leftGoroutines {
+			awaitDescendants(id.Load())
+		}
 		return a
 	case <-timer.C:
+		s.stuck = true
 		text := fmt.Sprintf("it has not returned after %v", limit.Round(time.Millisecond))
-		if header, ok := header.Load().(string); ok {
-			text += ", and is at\n" + usersFrames(stackOf(header))
+		if g, ok := allGoroutines()[id.Load()]; ok {
+			text += ", and is at\n" + usersFrames(g.stack)
 		}
 		return answer{hung, text}
 	}
-}
-
-// goroutineHeader returns the start of the caller's stack trace, such as "goroutine 7 ".
-func goroutineHeader() string {
-	var space [32]byte
-	header, _, _ := strings.Cut(string(space[:runtime.Stack(space[:], false)]), "[")
-	return header
-}
-
-func stackOf(header string) string {
-	space := make([]byte, 8<<20)
-	for stack := range strings.SplitSeq(string(space[:runtime.Stack(space, true)]), "\n\n") {
-		if strings.HasPrefix(stack, header) {
-			return stack
-		}
-	}
-	return ""
 }
 
 // usersFrames cuts a stack trace down to the frames between the panic, if any, and this package.

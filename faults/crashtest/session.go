@@ -28,6 +28,8 @@ type session struct {
 	searched bool
 	// stuck says that a function of the test has hung, and may yet use the directory.
 	stuck bool
+	// goroutines is how many there were before the last call of a function of the test.
+	goroutines int
 	// flatten is set at the first check in a fuzz worker. See [flattenCoverage].
 	flatten func()
 	// release gives up the helper. It may be called more than once.
@@ -188,10 +190,4 @@ func (s *session) search(test Test) (*result, error) {
 		r.Findings[i].acked = acks.acked(promisedBefore(r.Findings[i].Crashes))
 	}
 	return r, nil
-}
-
-func (s *session) guard(limit time.Duration, f func() error) answer {
-	a := guard(limit, f)
-	s.stuck = s.stuck || a.Ending == hung
-	return a
 }
