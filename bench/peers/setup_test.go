@@ -21,7 +21,7 @@ import (
 // Each test here plays a case that a sound program would fail with a poorer manifest or driver.
 
 // bundled returns a copy of a bundled subject, to change at will.
-func bundled(t *testing.T, name string) *subject.Subject {
+func bundled(t testing.TB, name string) *subject.Subject {
 	t.Helper()
 	all := subjects.All()
 	i := slices.IndexFunc(all, func(s *subject.Subject) bool { return s.Name == name })
@@ -33,7 +33,7 @@ func bundled(t *testing.T, name string) *subject.Subject {
 }
 
 // built returns a subject whose program is built from this module.
-func built(t *testing.T, name, pkg string) *subject.Subject {
+func built(t testing.TB, name, pkg string) *subject.Subject {
 	t.Helper()
 	s, program := bundled(t, name), filepath.Join(t.TempDir(), "program")
 	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, pkg).CombinedOutput()
@@ -51,13 +51,13 @@ func installed(t *testing.T, name string) *subject.Subject {
 	return s
 }
 
-func skip(t *testing.T, why string) {
+func skip(t testing.TB, why string) {
 	t.Helper()
 	require.Empty(t, os.Getenv("SHIPWRECK_NO_SKIP"), "cannot skip: %s", why)
 	t.Skip(why)
 }
 
-func catalogued(t *testing.T, name string) *scenarios.Scenario {
+func catalogued(t testing.TB, name string) *scenarios.Scenario {
 	t.Helper()
 	all := scenarios.Catalog()
 	i := slices.IndexFunc(all, func(s *scenarios.Scenario) bool { return s.Name() == name })
@@ -71,7 +71,7 @@ func play(t *testing.T, s *subject.Subject, scenario *scenarios.Scenario) spec.R
 	if why := (scenarios.Case{Subject: s, Scenario: scenario}).Unsupported(); why != nil {
 		skip(t, describe.Reason(why))
 	}
-	outcome, err := scenarios.Run(t.Context(), s, scenario, scenarios.Options{Seed: 1, States: 1})
+	outcome, err := scenarios.Run(t.Context(), s, scenario, scenarios.Options{Seed: 1, States: scenarios.AsWritten})
 	require.NoError(t, err)
 	return outcome.Result
 }

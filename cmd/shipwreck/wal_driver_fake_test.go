@@ -57,6 +57,9 @@ func (l *fakeLog) answer(words []string) {
 	case "open":
 		l.open()
 	case "close":
+		if l.has("needs-a-local-file") || l.has("leaves-a-local-file") {
+			l.must(os.WriteFile("local", []byte("closed"), 0o644))
+		}
 		if l.must(l.file.Close()); !l.has("remembers") {
 			l.records = nil
 		}
@@ -79,6 +82,9 @@ func (l *fakeLog) open() {
 		os.Exit(0)
 	}
 	data, _ := os.ReadFile(l.path)
+	if _, err := os.Stat("local"); err != nil && l.has("needs-a-local-file") {
+		data = nil
+	}
 	whole := 0
 	for line := range strings.Lines(string(data)) {
 		batch := line[:max(0, strings.LastIndexByte(line, ' '))]

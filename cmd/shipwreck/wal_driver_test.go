@@ -55,6 +55,8 @@ func TestVerdictsOnALogsDriver(t *testing.T) {
 		"a sound log passes added crashes":                {"sound", survivesPowerLoss, "wal/torn-tail", fewStates, spec.Pass, "40 states at"},
 		"with a new process for each start":               {"opens-once", survivesPowerLoss, "wal/kill", "--states=3", spec.Pass, "3 states at"},
 		"a process that remembers is no fault of the log": {"remembers", survivesPowerLoss, "wal/kill", "--states=4", spec.Pass, "4 states at"},
+		"nor is a lost file beside the mount":             {"needs-a-local-file", survivesPowerLoss, "wal/append-and-reopen", "--states=2", spec.Inconclusive, "it may need local"},
+		"which it may do without":                         {"leaves-a-local-file", survivesPowerLoss, "wal/append-and-reopen", "--states=2", spec.Pass, "does not hold local"},
 		"clients overlap":                                 {"sound", survivesPowerLoss, "wal/concurrent-clients", "", spec.Pass, "calls at once"},
 		"porcupine sees their offsets":                    {"reuses-an-offset", survivesPowerLoss, "wal/concurrent-clients", "", spec.Fail, "linearizable"},
 		"an exit at a disk error is no death":             {"sound", survivesPowerLoss, "wal/full-disk", "", spec.Pass, ""},

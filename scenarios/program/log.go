@@ -86,15 +86,16 @@ func (d logDriver) play(ctx context.Context, c Case) (run *Run, err error) {
 		if c.records {
 			w.lives = w.recordLives(w.mark)
 		}
-		if run, err = w.playOnce(func() error { return w.play(c.Script, c.Corpus) }); err != nil {
+		run, err = w.playOnce(func() error {
+			err := w.play(c.Script, c.Corpus)
+			w.run.Process.OutsideMount = w.workDir.offTheMount()
 			return err
-		}
-		run.Process.OutsideMount = w.workDir.offTheMount()
-		if w.lives != nil {
+		})
+		if err == nil && w.lives != nil {
 			run.recorded = w.lives.finish(run.History)
-			run.recorded.dir, run.recorded.reuses = w.workDir.dir, w.driver != nil && w.driver.client.Reopens()
+			run.recorded.reuses = w.driver != nil && w.driver.client.Reopens() && len(run.Process.OutsideMount) == 0
 		}
-		return nil
+		return err
 	})
 	if err != nil || run.recorded == nil || run.recorded.err == nil {
 		return run, err

@@ -83,7 +83,7 @@ func endsALife(e history.Event) bool {
 }
 
 func (l *lives) finish(events history.History) *recorded {
-	r := &recorded{err: l.err}
+	r := &recorded{dir: l.world.workDir.dir, err: l.err}
 	if l.err != nil {
 		return r
 	}
@@ -201,13 +201,18 @@ func lastTime(events history.History) time.Duration {
 
 // playRecovery serves the disk of start, and joins to start what act records there.
 func (w *world) playRecovery(start *verdict.Run, records bool, mark func() int, act func() error) (*verdict.Run, faults.Recording, error) {
-	if err := w.machine.Swap(start.Recovery.Disk.AfterKill(faults.Options{Now: time.Now})); err != nil {
+	err := w.machine.Swap(start.Recovery.Disk.AfterKill(faults.Options{Now: time.Now}))
+	if err == nil && len(start.Process.OutsideMount) > 0 {
+		// What an earlier recovery left there belongs to another disk.
+		err = w.workDir.emptyOffTheMount()
+	}
+	if err != nil {
 		return nil, faults.Recording{}, err
 	}
 	if w.begin(); records {
 		w.machine.Record(mark)
 	}
-	err := act()
+	err = act()
 	recording, tooLong := w.machine.StopRecording()
 	if err = errors.Join(err, tooLong); err != nil {
 		return nil, faults.Recording{}, err

@@ -101,6 +101,9 @@ type recordingSearch struct {
 var errEnough = errors.New("no further run is wanted")
 
 func (s *recordingSearch) run(ctx context.Context) error {
+	if err := s.needsOnlyTheDisk(); err != nil {
+		return err
+	}
 	states, points := s.search.States, 0
 	if s.search.ByDefault {
 		if states = statesWithNewProcesses; s.reuses() {
@@ -125,6 +128,27 @@ func (s *recordingSearch) run(ctx context.Context) error {
 	return nil
 }
 
+// needsOnlyTheDisk makes sure that a program can do without the files that it has left beside the
+// mount, since no recording has them.
+func (s *recordingSearch) needsOnlyTheDisk() error {
+	outside := s.first.Process.OutsideMount
+	if len(outside) == 0 {
+		return nil
+	}
+	for _, stretch := range s.recorded.stretches {
+		t, end := s.newStretchSearch(stretch), stretch.Points[len(stretch.Points)-1]
+		crashes := []search.Crash{{Run: search.FirstRun, Mark: end.Mark}}
+		j, _, err := s.recover(t.startAfter(crashes, end.Crash), recovering{})
+		if err != nil {
+			return err
+		}
+		if failure := t.failure(j, crashes); failure != "" {
+			return unplayableError{fmt.Errorf("it may need %s, which is not on the mount, to recover: %s", outside[0], failure)}
+		}
+	}
+	return nil
+}
+
 // A stretchSearch knows the runs that the crashes of one search refer to.
 type stretchSearch struct {
 	*recordingSearch
@@ -132,8 +156,13 @@ type stretchSearch struct {
 	endIsBad bool
 }
 
+func (s *recordingSearch) newStretchSearch(stretch *stretch) *stretchSearch {
+	first := newRecordedRun(s.first, stretch.began, stretch.Recording)
+	return &stretchSearch{recordingSearch: s, runs: map[search.RunID]*recordedRun{search.FirstRun: first}}
+}
+
 func (s *recordingSearch) searchStretch(ctx context.Context, stretch *stretch, states int) error {
-	t := &stretchSearch{recordingSearch: s, runs: map[search.RunID]*recordedRun{search.FirstRun: newRecordedRun(s.first, stretch.began, stretch.Recording)}}
+	t := s.newStretchSearch(stretch)
 	// A program's own patience bounds each recovery, and a silence is not held against its store.
 	const noTimeout = 24 * time.Hour
 	report, err := search.Run(ctx, stretch.Recording, search.Subject{Check: t.check}, search.Options{

@@ -64,13 +64,16 @@ func newWorkDirNamed(program *subject.Program, name string) (_ *workDir, err err
 	return f, nil
 }
 
+// ownDirs are never on the mount.
+var ownDirs = []string{"etc", "home", "tmp"}
+
 // populate sets the variables, and makes every directory but that of the logs.
 func (f *workDir) populate(program *subject.Program) (err error) {
 	in := func(name string) string { return filepath.Join(f.dir, name) }
 	f.Logs, f.State, f.SinkFile, f.Config = in(RigLogs), in("state"), in("sink"), in("etc/"+cmp.Or(program.ConfigName, "config"))
 	f.SinkHost, f.Secrets = "127.0.0.1", manifest.Secrets(program)
 	f.Shipwreck, err = os.Executable()
-	for _, name := range []string{"state", "etc", "home", "tmp"} {
+	for _, name := range append([]string{"state"}, ownDirs...) {
 		err = cmp.Or(err, os.Mkdir(in(name), 0o755))
 	}
 	return err
@@ -105,6 +108,20 @@ func (f *workDir) offTheMount() (names []string) {
 		return nil // What cannot be read is left out.
 	})
 	return names
+}
+
+// emptyOffTheMount removes all that the program has left beside the mount.
+func (f *workDir) emptyOffTheMount() error {
+	entries, err := os.ReadDir(f.dir)
+	for _, entry := range entries {
+		if path := filepath.Join(f.dir, entry.Name()); path != f.disk {
+			err = errors.Join(err, process.RemoveAll(path))
+		}
+	}
+	for _, name := range ownDirs {
+		err = errors.Join(err, os.Mkdir(filepath.Join(f.dir, name), 0o755))
+	}
+	return err
 }
 
 // A launch is a program's manifest, rendered for one start.

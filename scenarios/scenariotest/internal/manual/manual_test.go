@@ -34,8 +34,10 @@ func TestEveryGoExampleOfTheDocsIsHere(t *testing.T) {
 	require.NoError(t, err)
 	files, err := filepath.Glob("*_test.go")
 	require.NoError(t, err)
+	programs, err := filepath.Glob("*/main.go")
+	require.NoError(t, err)
 	held, found := "", 0
-	for _, file := range files {
+	for _, file := range append(files, programs...) {
 		held += words(t, file)
 	}
 	for _, page := range append(pages, root+"/README.md") {
