@@ -105,15 +105,18 @@ func lastLines(output string) (lines []string) {
 // notes say what a search covered, and what else bears on its verdict.
 func (c *crashCase) notes() []string {
 	ran := c.ran
-	notes := ran.Words.Coverage(ran.Report.Coverage)
+	byDefault, coverage := c.test.Check == "", ran.Report.Coverage
+	if byDefault {
+		coverage.PromisedAtEnd = 0 // That check reads no promises.
+	}
+	notes := ran.Words.Coverage(coverage)
 	add := func(applies bool, format string, values ...any) {
 		if applies {
 			notes = append(notes, fmt.Sprintf(format, values...))
 		}
 	}
-	byDefault := c.test.Check == ""
 	add(byDefault && ran.Replaced == 0 && c.result.Verdict == spec.Pass,
-		"The command replaced no old file with new data, so this shows only that no data is lost. To show more, give a --check.")
+		"The command replaced no old file, so this shows only that old data stays. To judge new data, give a --check.")
 	add(byDefault && len(ran.Report.Causes) > 0, "The default check compares bytes. A store that repairs its files when it is opened needs a --check.")
 	add(!byDefault && ran.Sensitivity == command.Untried && c.result.Verdict == spec.Pass, "There was no time to see whether the check can fail at all.")
 	for _, step := range slices.Compact(slices.Clone(ran.LeftRunning)) {

@@ -2,7 +2,8 @@
 //
 // A state is bad if data that was there before the command is gone, under every name, and what
 // takes its place in the finished run is not there whole. Old data is still there if any file
-// holds it or begins with it. What takes the place of an old file is the first of these:
+// holds it, or begins with it and the run did not rewrite it in place. What takes the place of an
+// old file is the first of these:
 //
 //   - The final content of its path, or of its inode, unless that is empty. If it is the
 //     beginning of the old data, as after a truncation, more may follow it.
@@ -12,8 +13,9 @@
 //   - If the command read it, the files that were finished last before it went (tar and then rm).
 //
 // A file with none of these was removed or emptied on purpose. A replacement counts under any
-// name, so a whole temporary file will do. A symbolic link's data is its target, and a directory
-// has none. The rule knows no format: a store that repairs its files needs a check that opens it.
+// name, so a whole temporary file will do, but the source of a copy will not. A symbolic link's
+// data is its target, and a directory has none. The rule knows no format: a store that repairs
+// its files needs a check that opens it.
 //
 // States are compared by digest, and no bytes are copied. [Wrecks] serves a user's own check, by
 // showing whether it can fail at all. Its names may change from one release to the next.
@@ -39,12 +41,18 @@ type oldFile struct {
 	file
 	// links are all its paths.
 	links []string
+	// rewritten says that the run gave its inode other bytes, so that a tail is no append.
+	rewritten bool
 	// Any one of the replacements will do in its place.
 	replacements []*replacement
 }
 
 // A replacement is files of the finished run that together take an old file's place.
-type replacement struct{ files []file }
+type replacement struct {
+	files []file
+	// copies counts the names that had the same bytes all along, and so do not stand for it.
+	copies int
+}
 
 // New works out what each old file may turn into. read holds the paths on the disk that the
 // command read. The recording's first point is the set-up, and its last the finished run.
@@ -54,22 +62,16 @@ func New(recording faults.Recording, read map[string]bool) *Check {
 		return c
 	}
 	r := newRun(recording, read)
-	olds, steady := r.oldFiles(), map[digest]bool{}
-	for _, old := range olds {
-		if !r.disturbed(old) {
-			steady[digestOf(old.Inode)] = true
-		}
-	}
-	c.old = len(olds)
 	var vanished []*oldFile
-	for _, old := range olds {
+	for _, old := range r.oldFiles() {
+		c.old++
 		kept := r.after.holds(old.file)
-		old.replacements = r.inPlaceOf(old, kept)
+		final, _ := r.after.Inode(old.Identity)
+		old.replacements, old.rewritten = r.inPlaceOf(old, kept), !kept && final.Data.Size() > 0
 		switch {
 		case kept || len(old.replacements) > 0:
 			c.owed = append(c.owed, old)
-			isCopy := func(r *replacement) bool { return steady[digestOf(r.files[0].Inode)] }
-			if r.disturbed(old) && !slices.ContainsFunc(old.replacements, isCopy) {
+			if r.disturbed(old) {
 				c.replaced++
 			}
 		case r.read[old.Identity] && old.Mode.IsRegular():
@@ -89,8 +91,7 @@ func New(recording faults.Recording, read map[string]bool) *Check {
 // Owed counts the files that had data before the command ran.
 func (c *Check) Owed() int { return c.old }
 
-// Replaced counts the old files that the command rewrote, moved or turned into others. One that
-// became a copy of a file which stays is not among them, since its replacement is always there.
+// Replaced counts the old files that the command rewrote, moved or turned into others.
 func (c *Check) Replaced() int { return c.replaced }
 
 // Judge returns one line about the first old file that is lost, or nothing if none is. Names in it
@@ -102,7 +103,8 @@ func (c *Check) Judge(disk *faults.Disk) (failure string) {
 	}
 	instead := old.file
 	if len(old.replacements) > 0 {
-		missing := slices.DeleteFunc(slices.Clone(old.replacements[0].files), func(f file) bool { return s.has(f.Inode) })
+		r := old.replacements[0]
+		missing := slices.DeleteFunc(slices.Clone(r.files), func(f file) bool { return s.hasBeside(f, r.copies) })
 		instead = slices.MinFunc(missing, func(a, b file) int { return strings.Compare(a.path, b.path) })
 	}
 	return fmt.Sprintf("the old data of %s (%s) is gone, and %s", shown(old.path), bytesIn(old.Data), s.describe(instead))
@@ -114,17 +116,21 @@ func (c *Check) firstLost(disk *faults.Disk) (*oldFile, *state) {
 	answers := map[*replacement]bool{}
 	whole := func(r *replacement) bool {
 		if _, known := answers[r]; !known {
-			answers[r] = !slices.ContainsFunc(r.files, func(f file) bool { return !s.has(f.Inode) })
+			answers[r] = !slices.ContainsFunc(r.files, func(f file) bool { return !s.hasBeside(f, r.copies) })
 		}
 		return answers[r]
 	}
 	for _, old := range c.owed {
 		// A file that is cut short on purpose may lose its tail before it loses its size.
 		cut := func(r *replacement) bool {
-			return len(r.files) == 1 && begins(old.Inode, r.files[0].Inode) && s.holds(r.files[0])
+			return len(r.files) == 1 && r.copies == 0 && begins(old.Inode, r.files[0].Inode) && s.holds(r.files[0])
+		}
+		inPlace, anywhere := s.holdsInPlace, s.holds
+		if old.rewritten {
+			inPlace, anywhere = s.hasInPlace, s.has
 		}
 		// The first two tests answer for nearly every file, without a walk of the state.
-		if !s.holdsInPlace(old.file) && !slices.ContainsFunc(old.replacements, whole) && !s.holds(old.file) && !slices.ContainsFunc(old.replacements, cut) {
+		if !inPlace(old.file) && !slices.ContainsFunc(old.replacements, whole) && !anywhere(old.file) && !slices.ContainsFunc(old.replacements, cut) {
 			return old, s
 		}
 	}

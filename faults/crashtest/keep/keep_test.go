@@ -41,6 +41,8 @@ func record(setup, workload string) (faults.Recording, map[string]bool) {
 				err = open(os.O_WRONLY|os.O_CREATE|os.O_TRUNC, func(f afero.File) error { return errors.Join(write(f), f.Sync()) })
 			case "append":
 				err = open(os.O_WRONLY|os.O_CREATE|os.O_APPEND, write)
+			case "overwrite":
+				err = open(os.O_WRONLY, write)
 			case "cut":
 				err = open(os.O_WRONLY, func(f afero.File) error { return f.Truncate(2) })
 			case "read":
@@ -106,14 +108,19 @@ func TestTheRule(t *testing.T) {
 		{"read and removed, with nothing written", ab, "read a; rm a", 0, ""},
 		{"emptied on purpose", ab, "write a", 0, ""},
 		{"cut on purpose", ab, "cut a", 1, ""},
-		{"overwritten by a copy", ab, "read a; write b alpha", 0, ""},
-		{"copied and emptied", ab, "read a; write a.1 alpha; write a", 1, "a is empty"},
+		{"overwritten by a copy", ab, "read a; write b alpha", 1, "of b (4 bytes) is gone, and b is empty"},
+		{"replaced by a whole copy", ab, "read a; save t alpha; mv t b", 1, ""},
+		{"replaced by a file that was there", ab, "mv a b", 2, ""},
+		{"replaced by a hard link", ab, "ln a t; mv t b", 1, ""},
+		{"the tail of a rewrite comes first", ab, "append a tail; overwrite a ALPHA", 1, "a has the right size and the wrong bytes"},
+		{"appended to and then compressed", ab, "append a tail; read a; save a.gz ZA; rm a", 1, ""},
+		{"copied and emptied", ab, "read a; write a.1 alpha; write a", 1, "a.1 is empty"},
 		{"append", ab, "append a more", 0, ""},
 		{"moved and appended to", ab, "mv a c; append c more", 1, ""},
 		{"moved and rewritten", ab, "mv a c; save c new", 1, "c is empty"},
 		{"copied, appended to and removed", ab, "save c alphamore; rm a", 1, ""},
 		{"mv", ab, "mv a c", 1, ""},
-		{"mv by copying", ab, "read a; write c alpha; rm a", 1, "a is missing"},
+		{"mv by copying", ab, "read a; write c alpha; rm a", 1, "and c is empty"},
 		{"sed -i with a sync", ab, "read a; save tmp new; mv tmp a", 1, ""},
 		{"a whole temporary file", ab, "read a; save tmp new; rm a; mv tmp a", 1, ""},
 		{"an unsynced temporary file", ab, "read a; write tmp new; rm a; mv tmp a", 1, "a is missing"},
@@ -147,8 +154,8 @@ func TestTheRule(t *testing.T) {
 }
 
 func TestASavedCheckSaysTheSame(t *testing.T) {
-	for _, workload := range []string{"read a; write y lp; write x ha; rm a; rm c", "write c new", "write d alpha; rm a; rm c"} {
-		recording, read := record("write a alpha; ln a c", workload)
+	for _, workload := range []string{"read a; write y lp; write x ha; rm a; rm c", "write c new", "write d alpha; rm a; rm c", "write a beta", "append a tail; overwrite a ALPHA"} {
+		recording, read := record("write a alpha; ln a c; write b beta", workload)
 		check, end := keep.New(recording, read), recording.Points[len(recording.Points)-1].Crash
 		states, _ := end.States(faults.Limit{})
 		bad := slices.IndexFunc(states, func(s *faults.State) bool { return check.Judge(s.Boot(faults.Options{})) != "" })

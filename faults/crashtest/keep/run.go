@@ -16,6 +16,10 @@ type run struct {
 	read, written, truncated map[uint64]bool
 	// finalPath has one path for each inode of the finished run.
 	finalPath map[uint64]string
+	// steady counts the paths that have one content before the run and after it, and arrived has a
+	// file of the finished run for each content that is at a new path.
+	steady  map[digest]int
+	arrived map[digest]file
 }
 
 func newRun(recording faults.Recording, read map[string]bool) *run {
@@ -23,6 +27,7 @@ func newRun(recording faults.Recording, read map[string]bool) *run {
 	r := &run{
 		points: points, before: &state{Crash: points[0].Crash}, after: &state{Crash: points[len(points)-1].Crash},
 		read: map[uint64]bool{}, written: map[uint64]bool{}, truncated: map[uint64]bool{}, finalPath: map[uint64]string{},
+		steady: map[digest]int{}, arrived: map[digest]file{},
 	}
 	note := func(set map[uint64]bool, at *faults.Crash, name string) {
 		if n, ok := at.File(name); ok {
@@ -56,6 +61,11 @@ func newRun(recording faults.Recording, read map[string]bool) *run {
 	}
 	for name, n := range r.after.Files() {
 		r.finalPath[n.Identity] = name
+		if was, _ := r.before.File(name); was.Identity == n.Identity && digestOf(was) == digestOf(n) {
+			r.steady[digestOf(n)]++
+		} else {
+			r.arrived[digestOf(n)] = file{name, n}
+		}
 	}
 	return r
 }
@@ -76,7 +86,8 @@ func (r *run) oldFiles() (files []*oldFile) {
 	return files
 }
 
-// inPlaceOf returns what the finished run has at the old file's paths, and in its inode.
+// inPlaceOf returns what the finished run has at the old file's paths, and in its inode, or
+// else the file that its data has moved to.
 func (r *run) inPlaceOf(old *oldFile, kept bool) (found []*replacement) {
 	paths := old.links
 	if moved, ok := r.finalPath[old.Identity]; ok && !slices.Contains(paths, moved) {
@@ -85,9 +96,12 @@ func (r *run) inPlaceOf(old *oldFile, kept bool) (found []*replacement) {
 	for _, name := range paths {
 		n, _ := r.after.File(name)
 		// When files change places, each one's successor was there all along and would excuse any loss.
-		if n.Data.Size() > 0 && (!kept || !r.before.has(n)) {
-			found = append(found, &replacement{[]file{{name, n}}})
+		if n.Data.Size() > 0 && (!kept || !r.before.has(file{name, n})) {
+			found = append(found, &replacement{[]file{{name, n}}, r.steady[digestOf(n)]})
 		}
+	}
+	if moved, ok := r.arrived[digestOf(old.Inode)]; ok && len(found) == 0 {
+		return []*replacement{{files: []file{moved}}}
 	}
 	return found
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"strconv"
 	"strings"
 
 	"github.com/shipwreck/shipwreck/faults"
@@ -13,8 +12,12 @@ import (
 )
 
 // A saved check is an image with the old file below "old", and each of its replacements below
-// "new-1", "new-2" and so on. Digests would be smaller, but mean nothing to another process.
-const oldDir, newDir = "old", "new-"
+// "new-1", "new-2" and so on. Those names also carry the few other facts. Digests would be
+// smaller, but mean nothing to another process.
+const (
+	oldDir, rewrittenDir = "old", "old-rewritten"
+	newDir, besideCopies = "new-%d", "-beside-%d"
+)
 
 // Save stores in dir as much of the check as [Load] needs to refuse one disk in the same words.
 func (c *Check) Save(dir string, failing *faults.Disk) error {
@@ -30,10 +33,18 @@ func (c *Check) Save(dir string, failing *faults.Disk) error {
 			t[name] = faults.Inode{Mode: fs.ModeDir | 0o755}
 		}
 	}
-	add(oldDir, old.file)
+	if old.rewritten {
+		add(rewrittenDir, old.file)
+	} else {
+		add(oldDir, old.file)
+	}
 	for i, r := range old.replacements {
+		top := fmt.Sprintf(newDir, i+1)
+		if r.copies > 0 {
+			top += fmt.Sprintf(besideCopies, r.copies)
+		}
 		for _, f := range r.files {
-			add(newDir+strconv.Itoa(i+1), f)
+			add(top, f)
 		}
 	}
 	var last uint64
@@ -60,10 +71,12 @@ func Load(dir string) (*Check, error) {
 		top, rest, _ := strings.Cut(name[1:], "/")
 		switch f := (file{"/" + rest, n}); {
 		case n.Mode.IsDir():
-		case top == oldDir:
-			old.file = f
+		case top == oldDir || top == rewrittenDir:
+			old.file, old.rewritten = f, top == rewrittenDir
 		case top != lastTop:
-			old.replacements, lastTop = append(old.replacements, &replacement{[]file{f}}), top
+			r := &replacement{files: []file{f}}
+			_, _ = fmt.Sscanf(top, newDir+besideCopies, new(int), &r.copies) // Most have no copies.
+			old.replacements, lastTop = append(old.replacements, r), top
 		default:
 			r := old.replacements[len(old.replacements)-1]
 			r.files = append(r.files, f)

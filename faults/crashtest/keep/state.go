@@ -25,21 +25,19 @@ func digestOf(n faults.Inode) digest { return digest{n.Mode.Type(), n.Data.Diges
 // A state answers whether a disk has some data under any name. Its indexes are built on first need.
 type state struct {
 	*faults.Crash
-	digests map[digest]bool
+	// names counts the paths that lead to each content.
+	names map[digest]int
 	// byHead holds the regular files in the order of their first bytes.
 	byHead []faults.Data
 }
 
 func (s *state) index() {
-	if s.digests != nil {
+	if s.names != nil {
 		return
 	}
-	s.digests = map[digest]bool{}
+	s.names = map[digest]int{}
 	for _, n := range s.Files() {
-		if s.digests[digestOf(n)] {
-			continue
-		}
-		if s.digests[digestOf(n)] = true; n.Mode.IsRegular() {
+		if s.names[digestOf(n)]++; s.names[digestOf(n)] == 1 && n.Mode.IsRegular() {
 			s.byHead = append(s.byHead, n.Data)
 		}
 	}
@@ -47,12 +45,20 @@ func (s *state) index() {
 }
 
 // has reports whether some name leads to exactly f's data.
-func (s *state) has(f faults.Inode) bool {
-	if n, ok := s.Inode(f.Identity); ok && digestOf(n) == digestOf(f) {
+func (s *state) has(f file) bool { return s.hasBeside(f, 0) }
+
+// hasBeside reports whether more names than the given copies do.
+func (s *state) hasBeside(f file, copies int) bool {
+	if copies == 0 && s.hasInPlace(f) {
 		return true
 	}
 	s.index()
-	return s.digests[digestOf(f)]
+	return s.names[digestOf(f.Inode)] > copies
+}
+
+func (s *state) hasInPlace(f file) bool {
+	n, ok := s.Inode(f.Identity)
+	return ok && digestOf(n) == digestOf(f.Inode)
 }
 
 // holdsInPlace reports whether f's own inode still has its data, with or without more after it.
@@ -63,7 +69,7 @@ func (s *state) holdsInPlace(f file) bool {
 
 // holds reports whether any file has f's data, with or without more after it.
 func (s *state) holds(f file) bool {
-	if s.holdsInPlace(f) || s.has(f.Inode) {
+	if s.holdsInPlace(f) || s.has(f) {
 		return true
 	}
 	if !f.Mode.IsRegular() {

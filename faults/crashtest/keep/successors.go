@@ -56,7 +56,7 @@ func (r *run) findSuccessors(vanished []*oldFile) {
 // newFiles returns them in the order in which they were finished.
 func (r *run) newFiles() (files []newFile) {
 	for name, n := range r.after.Files() {
-		if !n.Mode.IsRegular() || n.Data.Size() == 0 || r.finalPath[n.Identity] != name || r.before.has(n) {
+		if !n.Mode.IsRegular() || n.Data.Size() == 0 || r.finalPath[n.Identity] != name || r.before.has(file{name, n}) {
 			continue
 		}
 		files = append(files, newFile{file{name, n}, sort.Search(len(r.points), func(i int) bool {
@@ -78,7 +78,7 @@ func major(candidates []newFile) *replacement {
 		files = append(files, f.file)
 	}
 	least := largest(files) / minorShare
-	return &replacement{slices.DeleteFunc(files, func(f file) bool { return f.Data.Size() < least })}
+	return &replacement{files: slices.DeleteFunc(files, func(f file) bool { return f.Data.Size() < least })}
 }
 
 func largest(files []file) (size int64) {
