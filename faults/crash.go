@@ -103,6 +103,13 @@ func (c *Crash) OnExt4() *Crash {
 	return other
 }
 
+// InBlocks returns the same crash on a drive that writes each 4 KiB block wholly or not at all.
+func (c *Crash) InBlocks() *Crash {
+	other := c.Clone()
+	other.profile.Sector = pageSize
+	return other
+}
+
 // A State is one outcome of a power loss. It never changes.
 type State struct {
 	crash   *Crash

@@ -154,7 +154,7 @@ func (l *likeness) chooseSize(q question) int {
 func (l *likeness) chooseSector(q question) int {
 	model, start := l.file.model, q.images[0].start
 	was := sectorImage{version: model.base}
-	if images := model.overlapping(start, start+1, l.model.profile.Sector); len(images) > 0 {
+	if images := model.overlapping(start, start+l.profile.Sector, l.model.profile.Sector); len(images) > 0 {
 		was = images[0]
 	}
 	i, _ := slices.BinarySearchFunc(q.file.sectors, start, func(s sectorPlan, at int64) int { return cmp.Compare(s.start, at) })

@@ -2,6 +2,7 @@ package search
 
 import (
 	"math/bits"
+	"path"
 	"regexp"
 
 	"github.com/shipwreck/shipwreck/faults"
@@ -9,43 +10,68 @@ import (
 
 // A program makes the same calls again and again, on files whose names differ. Nothing here
 // shows the code that made a call, so two files count as alike if their names are, or if the
-// program makes the same kinds of call on both.
+// program makes the same kinds of call on both, and they are neighbours or two of a great many.
 
 // A use is the set of the kinds of call that a run makes on one path.
 type use uint64
 
-// fileUses has the use of each path of a run.
-type fileUses map[string]use
+// fileUses has the use of each path of a run, and how many unlike names have each use.
+type fileUses struct {
+	of    map[string]use
+	names map[use]int
+}
 
 func usesOf(recording faults.Recording) fileUses {
 	const asNewName = 32
-	uses := fileUses{}
+	uses := fileUses{map[string]use{}, map[use]int{}}
 	for _, p := range recording.Points {
-		if uses[p.Next.Path] |= 1 << p.Next.Op; p.Next.NewPath != "" {
-			uses[p.Next.NewPath] |= 1 << (asNewName + p.Next.Op)
+		if uses.of[p.Next.Path] |= 1 << p.Next.Op; p.Next.NewPath != "" {
+			uses.of[p.Next.NewPath] |= 1 << (asNewName + p.Next.Op)
+		}
+	}
+	counted := map[callClass]bool{}
+	for name, u := range uses.of {
+		if class := (callClass{pattern: pattern(name), use: u}); !counted[class] {
+			counted[class] = true
+			uses.names[u]++
 		}
 	}
 	return uses
 }
 
-// serial matches what programs put in a name to make it unique: a number, or a hash.
-var serial = regexp.MustCompile(`[0-9a-f]{8,}|[0-9]+`)
+// serial matches what programs put in a name to make it unique: a number, a hash, or the
+// directory that is named after the start of one.
+var serial = regexp.MustCompile(`/[0-9a-f]{2}/|[0-9a-f]{8,}|[0-9]+`)
 
-func pattern(path string) string { return serial.ReplaceAllLiteralString(path, "#") }
+func pattern(name string) string {
+	return serial.ReplaceAllStringFunc(name, func(part string) string {
+		if part[0] == '/' {
+			return "/#/"
+		}
+		return "#"
+	})
+}
 
 // A callClass stands for the calls of one kind on files that are alike.
 type callClass struct {
 	op      faults.Op
 	pattern string
 	use     use
+	// place is the pattern of its directory, unless the run uses a great many files in this way.
+	place string
 }
 
 func (r *run) classOf(call faults.Call) callClass {
+	const greatMany = 8
 	// A path that the run itself does not touch was left pending by an earlier one.
-	for r.uses[call.Path] == 0 && r.start != nil {
+	for r.uses.of[call.Path] == 0 && r.start != nil {
 		r = r.start.run
 	}
-	return callClass{call.Op, pattern(call.Path), r.uses[call.Path]}
+	class := callClass{op: call.Op, pattern: pattern(call.Path), use: r.uses.of[call.Path]}
+	if r.uses.names[class.use] < greatMany {
+		class.place = path.Dir(class.pattern)
+	}
+	return class
 }
 
 // classOfLoss makes no difference between a file's bytes and its size, since one sync saves both.
@@ -58,7 +84,7 @@ func (r *run) classOfLoss(loss faults.Loss) callClass {
 }
 
 func (c callClass) alike(other callClass) bool {
-	return c.op == other.op && (c.pattern == other.pattern || c.use == other.use)
+	return c.op == other.op && (c.pattern == other.pattern || c.use == other.use && c.place == other.place)
 }
 
 // A pointKind is what points must share for one to stand for the others at first.
@@ -84,7 +110,7 @@ func (r *run) kinds() []pointKind {
 	for i, p := range r.points {
 		k := &kinds[i]
 		if k.next = classes[p.Next]; len(patterns) > mostPatterns {
-			k.next.pattern = ""
+			k.next.pattern, k.next.place = "", ""
 		} else {
 			k.next.use = 0
 		}

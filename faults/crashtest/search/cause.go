@@ -39,14 +39,14 @@ func (c *cause) same(other *cause) bool {
 	if c.Kind == MishandledFault && (c.Where == NoCrash) != (other.Where == NoCrash) {
 		return false
 	}
-	return c.Kind == other.Kind && c.class.alike(other.class) && c.closes == other.closes
+	return c.Kind == other.Kind && c.class.alike(other.class) && c.closes == other.closes && c.Symptom == other.Symptom
 }
 
 // better reports whether c has the example to show.
 func (c *cause) better(other *cause) bool {
 	sameChange := c.Kind == MissingSync && c.Lost.Call == other.Lost.Call
 	rank := func(c *cause) []int {
-		ranks := []int{int(c.Standing), int(c.Where), oneIf(c.Fault != nil), len(c.Crashes)}
+		ranks := []int{int(c.Standing), int(c.Where), oneIf(c.InsideBlock), oneIf(c.Fault != nil), len(c.Crashes)}
 		if sameChange {
 			// The advice must name the first event that needs the sync.
 			ranks = append(ranks, c.Opens.Call.Number, oneIf(c.Opens.Promise))
@@ -58,6 +58,7 @@ func (c *cause) better(other *cause) bool {
 
 func (s *searcher) setExample(c *cause, t target, failure string) {
 	c.Crashes, c.Failure, c.Fault, c.Where = t.crashes(), failure, t.run.fault, t.where()
+	c.InsideBlock = c.Where == OnExt4 && t.tearsBlock()
 	c.Disk = t.boot(faults.Options{}).Crash()
 	if c.Standing = Counts; c.Where > OnExt4 && s.Profile == (faults.Profile{}) {
 		c.Standing = Excused
@@ -74,10 +75,11 @@ func (s *searcher) enter(c *cause) *cause {
 		return c
 	}
 	known := s.causes[i]
-	if c.better(known) {
+	if c.Tears |= known.Tears; c.better(known) {
 		c.States, c.Cured, c.Paths = known.States, known.Cured, known.Paths
 		known.Cause = c.Cause
 	}
+	known.Tears = c.Tears
 	for _, before := range c.before {
 		if !slices.Contains(known.before, before) {
 			known.before = append(slices.Clip(known.before), before)
@@ -196,11 +198,13 @@ type remedy struct {
 
 // remedyFor uses only causes that are as real as the state, so that it can show them to be more so.
 func (s *searcher) remedyFor(t target, where Where) (r remedy) {
+	symptom := s.symptomOf(t)
 	s.mu.Lock()
 	var known []cause
 	var originals []*cause
 	for _, c := range s.causes {
-		if (c.Kind == MissingSync || c.Kind == TornWrite) && c.Where <= where {
+		asReal := c.Where < where || c.Where == where && (!c.InsideBlock || t.tearsBlock())
+		if asReal && (c.Kind == MissingSync || c.Kind == TornWrite && c.Symptom == symptom) {
 			known, originals = append(known, *c), append(originals, c)
 		}
 	}
@@ -233,7 +237,7 @@ func (s *searcher) remedyFor(t target, where Where) (r remedy) {
 	return r
 }
 
-func isTorn(loss faults.Loss) bool { return loss.PartLost > 0 || loss.Left != faults.LeftAsBefore }
+func isTorn(loss faults.Loss) bool { return tearOf(loss) != 0 }
 
 // An eventAbout is a kind of event, with the path that it must concern if it has one.
 type eventAbout struct {
@@ -245,8 +249,8 @@ type eventAbout struct {
 // zero if the crash comes first. next remembers the events that were found for earlier changes.
 func (c *cause) syncFor(loss faults.Loss, crash moment, next map[eventAbout]moment) (before int) {
 	if c.Kind == TornWrite {
-		// No sync would help, but this takes the torn write out of the state.
-		if isTorn(loss) {
+		// No sync would help, but this takes a tear that is known to do harm out of the state.
+		if c.Tears&tearOf(loss) != 0 {
 			return loss.Call + 1
 		}
 		return 0

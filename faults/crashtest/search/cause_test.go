@@ -218,3 +218,38 @@ func TestACauseKeepsTheDiskOfItsExample(t *testing.T) {
 	again := &process{Fs: report.Causes[0].Disk.AfterKill(faults.Options{}).Process(faults.ProcessOptions{})}
 	assert.EqualError(t, p.check(again, nil), report.Causes[0].Failure)
 }
+
+func TestTheSameMistakeInTwoPlacesIsTwoCauses(t *testing.T) {
+	p := &program{
+		setup: "mkdir /refs; write /index old; write /refs/head old", check: oldOrNew("/index", "/refs/head"),
+		workload: "write /index.lock new; rename /index.lock /index; write /refs/head.lock new; rename /refs/head.lock /refs/head",
+	}
+	report, _ := p.search(t, search.Options{})
+	assert.Len(t, report.Causes, 2)
+}
+
+func TestATornWriteTellsWhichTearsDoHarm(t *testing.T) {
+	// The write crosses a sector of the first block, and the end of that block.
+	record := strings.Repeat("x", 600)
+	for _, c := range []struct {
+		fails       func(tail string) bool
+		want        search.Tears
+		insideBlock bool
+	}{
+		{func(tail string) bool { return tail != "" && tail != record }, search.PartMissing | search.AllNULs | search.PartNULs, false},
+		{func(tail string) bool { return strings.Contains(tail, "\x00x") }, search.PartNULs, false},
+		{func(tail string) bool { return tail == record[:84] }, search.PartMissing, true},
+	} {
+		p := &program{setup: "write /log " + strings.Repeat("o", 3500), workload: "append /log " + record + "; sync /log"}
+		p.check = func(running *process, _ []string) error {
+			if c.fails(running.read("/log")[3500:]) {
+				return errors.New("torn")
+			}
+			return nil
+		}
+		report, _ := p.search(t, search.Options{})
+		require.Len(t, report.Causes, 1)
+		assert.Equal(t, c.want, report.Causes[0].Tears)
+		assert.Equal(t, c.insideBlock, report.Causes[0].InsideBlock)
+	}
+}

@@ -15,6 +15,7 @@ type result struct {
 	claimed, counted bool
 	answered         bool
 	failure          string
+	symptom          int
 	// explainedAt is what it took to come to a bad disk in the way that was explained.
 	explainedAt Where
 }
@@ -90,15 +91,25 @@ func (w worker) check(t target, record RunID) (failure string, _ faults.Recordin
 		w.noteUnended(t, a.took)
 		return "", faults.Recording{}, errCut
 	}
-	w.remember(k, a.Failure)
+	w.remember(k, a.Outcome)
 	return a.Failure, a.Recording, nil
 }
 
-func (w worker) remember(k key, failure string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	r := w.resultOf(k)
-	r.answered, r.failure = true, cmp.Or(r.failure, failure)
+// remember lets no later answer take back a failure.
+func (s *searcher) remember(k key, o Outcome) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.resultOf(k); !r.bad() {
+		r.answered, r.failure, r.symptom = true, o.Failure, o.Symptom
+	}
+}
+
+// symptomOf is for a target that has been checked.
+func (s *searcher) symptomOf(t target) int {
+	k := t.key()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.resultOf(k).symptom
 }
 
 func (w worker) isBad(t target) (bool, error) {
@@ -150,7 +161,7 @@ func (w worker) control() (*Control, error) {
 		if a.unended || a.Failure != "" {
 			return &Control{BeforeStart: !finished, TimedOut: a.unended, Failure: a.Failure}, nil
 		}
-		if w.remember(t.key(), ""); len(a.Recording.Points) > 0 {
+		if w.remember(t.key(), a.Outcome); len(a.Recording.Points) > 0 {
 			w.afterControl = newRun(record, a.Recording, &t)
 		}
 		w.usual = max(w.usual, a.took)

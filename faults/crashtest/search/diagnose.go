@@ -52,6 +52,9 @@ func (w worker) diagnose(t target) (*cause, error) {
 	if i := slices.IndexFunc(losses, func(l faults.Loss) bool { return l.Call == lost.Call }); i >= 0 {
 		c.Lost = losses[i]
 	}
+	if c.Kind == TornWrite {
+		c.Tears, c.Symptom = tearOf(c.Lost), w.symptomOf(example)
+	}
 	return w.found(c, example, lost.Change.Path)
 }
 
@@ -132,19 +135,26 @@ func (w worker) harmfulLoss(t target) (target, faults.Loss, error) {
 }
 
 // mostReal picks the example of a cause from a bad state and one like it at an earlier moment.
-// It tries both on ext4 too, since that profile's own states are only sampled.
+// It tries both on the milder disks too, since their own states are only sampled.
 func (w worker) mostReal(late, early target) (target, error) {
-	candidates := []target{early, late}
+	var candidates []target
 	for _, t := range []target{early, late} {
-		if views := t.views(); len(views) > 1 && t.where() == NotOnExt4 {
-			candidates = append(candidates, target{t.moment, views[0].Like(t.state)})
+		for _, view := range t.views() {
+			if view.Profile() == t.state.Crash().Profile() {
+				break
+			}
+			// ext4 loses every later name with an earlier one, and one of those may be what does the harm.
+			if milder := view.Like(t.state); len(milder.Lost()) <= len(t.state.Lost()) {
+				candidates = append(candidates, target{t.moment, milder})
+			}
 		}
+		candidates = append(candidates, t)
 	}
-	slices.SortStableFunc(candidates, func(a, b target) int { return cmp.Compare(a.where(), b.where()) })
+	slices.SortStableFunc(candidates, func(a, b target) int {
+		return cmp.Or(cmp.Compare(a.where(), b.where()), oneIf(a.tearsBlock())-oneIf(b.tearsBlock()))
+	})
 	for _, t := range candidates {
-		// ext4 loses every later name with an earlier one, and one of those may be what does the harm.
-		sameLosses := t == early || t == late || len(t.state.Lost()) <= len(late.state.Lost())
-		if bad, err := w.isBad(t); err != nil || bad && sameLosses {
+		if bad, err := w.isBad(t); err != nil || bad {
 			return t, err
 		}
 	}

@@ -64,6 +64,8 @@ func (p *process) step(verb, name, text string) error {
 		return with(os.O_RDONLY, afero.File.Sync)
 	case "rename":
 		return p.Rename(name, text)
+	case "mkdir":
+		return p.Mkdir(name, 0o755)
 	case "remove":
 		return p.Remove(name)
 	case "ack":

@@ -50,6 +50,12 @@ type Cause struct {
 
 	// Lost is the change that a [MissingSync] would have saved, or the [TornWrite].
 	Lost faults.Loss
+	// Tears are the ways in which a [TornWrite] was seen to do harm, and Symptom is what came of them.
+	Tears   Tears
+	Symptom int
+	// InsideBlock says that the example tears a write inside a 4 KiB block, and that no bad state
+	// was found that does without.
+	InsideBlock bool
 	// Mapped says that the program made that change by storing to a shared mapping.
 	Mapped bool
 	// Opens is the event after which a crash does harm. A [MissingSync] belongs before it.

@@ -66,6 +66,9 @@ type Call struct {
 type Outcome struct {
 	// Failure says what is wrong, and is empty if nothing is. It is only ever shown.
 	Failure string
+	// Symptom tells kinds of failure apart, such as a refusal to open and a wrong answer. A torn
+	// write is a cause of its own for each. It may be zero.
+	Symptom int
 	// Recording is that of the recovery, if the trial asked for one. A subject whose recovery
 	// cannot be crashed leaves it empty. Its marks count what the recovery itself has promised.
 	Recording faults.Recording

@@ -29,24 +29,35 @@ func unseen(kind faults.Kind) bool {
 	return !seen.OnExt4(kind) && kind != faults.LostAttributes && kind != faults.LostToFailedSync
 }
 
-// views returns the crash of a moment as each profile has it that the search uses, mildest first.
-func (m moment) views() []*faults.Crash {
-	own := m.crash().Clone()
-	if own.Profile().Order == faults.OrderNone {
-		return []*faults.Crash{own.OnExt4(), own}
-	}
-	return []*faults.Crash{own}
+// tearsBlock reports whether the target comes from a view in which writes tear inside a block. Drives
+// do that, but a real ext4 has been cut only between blocks, so an example without it is the better one.
+func (t target) tearsBlock() bool {
+	const block = 4096
+	return t.state != nil && t.state.Crash().Profile().Sector < block
 }
 
-// like returns the target at a moment that loses what t does, under the same profile, had the
-// program also made these syncs.
+// views returns the crash of a moment on each disk that the search uses, mildest first. The last
+// is that of the recording, and has all the states of the others.
+func (m moment) views() []*faults.Crash {
+	own := m.crash().Clone()
+	switch own.Profile().Order {
+	case faults.OrderAll:
+		return []*faults.Crash{own}
+	case faults.OrderNames:
+		return []*faults.Crash{own.InBlocks(), own}
+	default:
+		ext4 := own.OnExt4()
+		return []*faults.Crash{ext4.InBlocks(), ext4, own}
+	}
+}
+
+// like returns the target at a moment that loses what t does, on the same disk, had the program
+// also made these syncs.
 func (t target) like(m moment, added ...faults.AddedSync) target {
-	if m == t.moment {
-		return target{m, t.state.Crash().Like(t.state, added...)}
+	crash := t.state.Crash()
+	if m != t.moment {
+		views := m.views()
+		crash = views[slices.IndexFunc(views, func(c *faults.Crash) bool { return c.Profile() == crash.Profile() })]
 	}
-	views := m.views()
-	if t.state.Crash().Profile().Order != faults.OrderNone {
-		views = views[:1]
-	}
-	return target{m, views[len(views)-1].Like(t.state, added...)}
+	return target{m, crash.Like(t.state, added...)}
 }

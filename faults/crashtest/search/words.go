@@ -66,6 +66,9 @@ func (w Words) Where(c *Cause) string {
 	if c.Where == NotOnExt4 && slices.ContainsFunc(c.Crashes, hostile) {
 		return "on a hostile disk, after a power loss; ext4 does not leave this state"
 	}
+	if c.InsideBlock {
+		return whereWords[c.Where] + " that tears a write inside a 4 KiB block"
+	}
 	return whereWords[c.Where]
 }
 
@@ -181,9 +184,17 @@ func (w Words) fix(c *Cause) string {
 		if c.Mapped {
 			sync = "msync"
 		}
-		return fmt.Sprintf("%s %s after call %d, and before it %s", sync, w.syncTarget(c.Lost), w.number(c.Lost.Call), w.event(c.Opens, true))
+		fix := fmt.Sprintf("%s %s after call %d, and before it %s", sync, w.syncTarget(c.Lost), w.number(c.Lost.Call), w.event(c.Opens, true))
+		if len(c.Paths) > 1 {
+			fix += ",\nand likewise for each of these"
+		}
+		return fix
 	case c.Kind == TornWrite:
-		return "no sync can help; recovery has to recognise an unfinished write, as by a checksum, and drop it"
+		fix := "no sync can help; recovery has to recognise an unfinished write, as by a checksum, and drop it"
+		if c.Tears != 0 {
+			fix += "\nit fails when the write is " + strings.Join(c.Tears.Names(), ", or ")
+		}
+		return fix
 	case c.Kind == NotAtomic && c.Opens.Promise:
 		return fmt.Sprintf("make that promise only after %s", w.call(c.Closes))
 	case c.Kind == NotAtomic && c.Closes.Op != 0:
