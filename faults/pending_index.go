@@ -13,7 +13,7 @@ type indexKey struct {
 	number uint64
 }
 
-// A nameIndex belongs to one volume, and lasts until a pending name is committed.
+// A nameIndex belongs to one volume, and lasts until a pending name is committed out of order.
 type nameIndex struct {
 	searches int
 	changes  map[indexKey][]*nameChange
@@ -36,22 +36,35 @@ func (v *volume) pendingFor(about indexKey) []*nameChange {
 }
 
 func (x *nameIndex) add(c *nameChange) {
+	x.eachKey(c, func(about indexKey, list []*nameChange) {
+		if len(list) == 0 || list[len(list)-1] != c {
+			x.changes[about] = append(list, c)
+		}
+	})
+}
+
+func (x *nameIndex) dropOldest(c *nameChange) {
+	x.eachKey(c, func(about indexKey, list []*nameChange) {
+		if len(list) > 0 && list[0] == c {
+			x.changes[about] = list[1:]
+		}
+	})
+}
+
+// eachKey visits all that a change bears on, perhaps twice, if there is an index.
+func (x *nameIndex) eachKey(c *nameChange, visit func(indexKey, []*nameChange)) {
 	if x.changes == nil {
 		return
 	}
-	file := func(about indexKey) {
-		if list := x.changes[about]; len(list) == 0 || list[len(list)-1] != c {
-			x.changes[about] = append(list, c)
-		}
-	}
-	file(indexKey{inode: c.node})
+	key := func(about indexKey) { visit(about, x.changes[about]) }
+	key(indexKey{inode: c.node})
 	for _, e := range c.edits {
-		file(indexKey{at: e.entry})
-		file(indexKey{inode: e.dir})
+		key(indexKey{at: e.entry})
+		key(indexKey{inode: e.dir})
 		for _, n := range [...]*inode{e.was, e.now} {
 			if n != nil {
-				file(indexKey{inode: n.id})
-				file(indexKey{number: n.number})
+				key(indexKey{inode: n.id})
+				key(indexKey{number: n.number})
 			}
 		}
 	}

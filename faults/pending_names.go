@@ -246,22 +246,40 @@ func (v *volume) commitNames(covers func(*nameChange) bool) {
 	}
 	all := v.names
 	forced, left := v.forcedNames(covers)
-	// If the oldest go, as they do from a journal, snapshots can share the rest of the list.
-	v.names, v.index = all[len(all)-left:], nameIndex{}
-	shared := left > shortList && !slices.Contains(forced[len(all)-left:], true)
-	if !shared {
-		v.names = make([]*nameChange, 0, left+2)
+	if done := len(all) - left; !slices.Contains(forced[done:], true) {
+		v.commitOldestNames(done)
+		return
 	}
+	var done []*nameChange
+	v.names, v.index = make([]*nameChange, 0, left+2), nameIndex{}
 	for i, c := range all {
 		if forced[i] {
-			c.apply(&v.durable, v.timesOf)
-		} else if !shared {
+			done = append(done, c)
+		} else {
 			v.names = append(v.names, c)
 		}
 	}
-	for i, c := range all {
-		if forced[i] {
-			c.eachInode(v.forget)
-		}
+	v.makeDurable(done)
+}
+
+// commitOldestNames takes no time for the changes that stay pending, and snapshots go on sharing their list.
+func (v *volume) commitOldestNames(n int) {
+	done := v.names[:n]
+	if v.names = v.names[n:]; len(v.names) <= shortList {
+		v.index = nameIndex{}
+	}
+	for _, c := range done {
+		v.index.dropOldest(c)
+	}
+	v.makeDurable(done)
+}
+
+// makeDurable takes changes that have left the list of pending ones.
+func (v *volume) makeDurable(done []*nameChange) {
+	for _, c := range done {
+		c.apply(&v.durable, v.timesOf)
+	}
+	for _, c := range done {
+		c.eachInode(v.forget)
 	}
 }

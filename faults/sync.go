@@ -80,12 +80,16 @@ func (v *volume) sync(id identity, scope syncScope) {
 		return c.kind == setAttributes || savesName
 	}
 	covers := func(c *nameChange) bool { return coversIf(v.profile.SyncSavesName, c) }
-	hasNames := false
+	lastCovered := 0
 	for _, c := range v.pendingFor(indexKey{inode: id}) {
 		if coversIf(true, c) {
-			hasNames, v.lastNameSaved = hasNames || covers(c), max(v.lastNameSaved, c.call)
+			v.lastNameSaved = max(v.lastNameSaved, c.call)
+		}
+		if covers(c) {
+			lastCovered = c.seq
 		}
 	}
+	hasNames := lastCovered > 0
 	// ext4 commits its journal at every sync of a directory. For an overwrite it does so
 	// only to save the file's times, if the clock has moved them.
 	live := v.live.get(id)
@@ -97,7 +101,9 @@ func (v *volume) sync(id identity, scope syncScope) {
 		v.syncAll()
 	}
 	v.commitSpan(id, scope.span)
-	if hasNames {
+	if i, pending := indexOfChange(v.names, lastCovered); pending && v.profile.Order != OrderNone {
+		v.commitOldestNames(i + 1)
+	} else if pending {
 		v.commitNames(covers)
 	}
 	if savesTimes || !v.durable.get(id).synced {
