@@ -50,6 +50,10 @@ func (m modelTest) search(t testing.TB, plans iter.Seq[model.Plan], statesEach i
 	}
 	s := &modelSearch{modelTest: m, session: openSession(t)}
 	defer s.session.release()
+	if fuzzWorker() {
+		// How often the model's own branches are taken would make nearly every input look new.
+		s.session.flatten = flattenCoverage()
+	}
 	if s.session.replay(replay) {
 		return
 	}

@@ -305,6 +305,10 @@ func toyLog(bug plantedBug) func(string) (crashtest.Log, error) {
 						entries = append(entries, toyEntry{key: index, deleted: true})
 					}
 				}
+				if len(entries) > 0 && !doomed(0) {
+					// Should a cut be torn, it must have gone back from the end.
+					slices.Reverse(entries)
+				}
 				return j.write(entries...)
 			})
 		}

@@ -79,6 +79,38 @@ func TestModelsPassACorrectStore(t *testing.T) {
 	}
 }
 
+// Each of these logs fails the strict reading, and passes once it says what it promises.
+func TestModelsAskOnlyWhatIsClaimed(t *testing.T) {
+	if !*modelsInFull {
+		t.Skip("it takes -models")
+	}
+	options := crashtest.Options{States: 400, Faults: []crashtest.FaultKind{}}
+	queue := func(dir string) (crashtest.Log, error) {
+		log, err := toyLog(0)(dir)
+		return crashtest.Log{Append: log.Append, Close: log.Close, Read: func() (uint64, [][]byte, error) {
+			first, records, _ := log.Read()
+			return 0, records, log.Trim(first + uint64(len(records)))
+		}}, err
+	}
+	syncedOnRequest := func(dir string) (crashtest.Log, error) {
+		log, err := toyLog(plantNoSync)(dir)
+		log.Sync = log.Compact
+		return log, err
+	}
+	for name, tests := range map[string][2]crashtest.LogTest{
+		"queue":   {{Open: queue}, {Open: queue, ReadConsumes: true}},
+		"sync":    {{Open: toyLog(plantNoSync)}, {Open: syncedOnRequest}},
+		"batches": {{Open: toyLog(plantTornBatch)}, {Open: toyLog(plantTornBatch), Claims: crashtest.Claims{SplitsBatches: true}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			strict, claimed := tests[0], tests[1]
+			strict.Options, claimed.Options = options, options
+			assert.NotEmpty(t, modelOutcomeOf(t, func(t testing.TB) { crashtest.RunLog(t, strict) }).causes) //nolint:thelper // It is the test.
+			crashtest.RunLog(t, claimed)
+		})
+	}
+}
+
 func TestModelsFindPlantedBugs(t *testing.T) {
 	for _, c := range []struct {
 		name string

@@ -142,6 +142,7 @@ func TestPlans(t *testing.T) {
 		}
 	}
 	assert.Len(t, Decode(make([]byte, 1000)), maxSteps)
+	assert.Greater(t, len(Decode(make([]byte, 4))), 8)
 
 	cutsABatch := func(plan Plan) bool {
 		batch := false

@@ -2,6 +2,7 @@ package model
 
 import (
 	"iter"
+	"math/rand"
 	"slices"
 
 	"github.com/leanovate/gopter"
@@ -53,19 +54,28 @@ var verbs = [16]verb{
 // both sides of a sector and of a page. The last stands for the model's MaxSize.
 var sizes = [16]int{8, 0, 8, 24, 24, 60, 100, 240, 300, 480, 500, 700, 1100, 2100, 4080, sizeLimit}
 
-// Decode makes a plan of any bytes.
+// Decode makes a plan of any bytes. One or two that are left over stand for a generated ending,
+// since a fuzzer's small mutations are slow to come up with long and varied plans.
 func Decode(input []byte) Plan {
 	var plan Plan
-	for b := range slices.Chunk(input, 3) {
-		if len(b) == 3 && len(plan) < maxSteps {
-			plan = append(plan, step{
-				verb: verbs[b[0]&15], together: b[0]>>6 == 3,
-				pick: int(b[1] & 31), extra: int(b[1] >> 5 & 3), nuls: b[0]>>4&3 == 3,
-				size: int(b[2] & 15), odd: int(b[2] >> 4),
-			})
+	for b := range slices.Chunk(input[:min(len(input), 3*maxSteps)], 3) {
+		if len(b) < 3 {
+			plan = append(plan, generate(uint64(b[0])<<8|uint64(b[len(b)-1]))...)
+			break
 		}
+		plan = append(plan, step{
+			verb: verbs[b[0]&15], together: b[0]>>6 == 3,
+			pick: int(b[1] & 31), extra: int(b[1] >> 5 & 3), nuls: b[0]>>4&3 == 3,
+			size: int(b[2] & 15), odd: int(b[2] >> 4),
+		})
 	}
-	return plan
+	return plan[:min(len(plan), maxSteps)]
+}
+
+func generate(seed uint64) Plan {
+	parameters := &gopter.GenParameters{MinSize: 8, MaxSize: maxSteps, Rng: rand.New(rand.NewSource(int64(seed)))}
+	steps, _ := gen.SliceOf(gen.SliceOfN(3, gen.UInt8()))(parameters).Retrieve() // No sieve here can refuse.
+	return Decode(slices.Concat(steps.([][]byte)...))
 }
 
 // Encode returns a fuzz input that decodes to the plan.
@@ -113,13 +123,7 @@ func Plans(seed uint64) iter.Seq[Plan] {
 				return
 			}
 		}
-		parameters := gopter.DefaultGenParameters().CloneWithSeed(int64(seed))
-		parameters.MinSize, parameters.MaxSize = 3*8, 3*maxSteps
-		inputs := gen.SliceOf(gen.UInt8())
-		for {
-			if input, ok := inputs(parameters).Retrieve(); ok && !yield(Decode(input.([]byte))) {
-				return
-			}
+		for seeds := rand.New(rand.NewSource(int64(seed))); yield(generate(seeds.Uint64())); {
 		}
 	}
 }
