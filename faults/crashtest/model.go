@@ -45,11 +45,13 @@ const (
 	modelStates  = 4000
 	modelDepth   = 3
 	// modelPlans is how many plans share the states, unless some have fewer than their share.
-	modelPlans       = 8
+	modelPlans = 8
+	// modelLeastStates gets a plan as far as its faults and the crashes of its recoveries.
 	modelLeastStates = 200
-	// The shrinking of one cause tries so many plans, each for so many states.
-	modelShrinkTries  = 60
-	modelShrinkStates = 100
+	// modelShrinkStates is the most for each plan that shrinking tries. Its run and its
+	// controls cost about as much as modelStatesPerRun more.
+	modelShrinkStates = 60
+	modelStatesPerRun = 4
 )
 
 // A modelTest is a [LogTest] or a [KeyValueTest].

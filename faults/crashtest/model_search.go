@@ -221,17 +221,18 @@ func (s *modelSearch) shrink(example *modelExample, statesEach int, deadline tim
 	if example.uncrashed {
 		options.States = 1
 	}
-	tries := 0
+	// The causes share as many states again as the search had.
+	left := max(s.States/len(s.examples), modelLeastStates)
 	example.plan.Shrink(example.Steps, func(plan model.Plan) bool {
-		tries++
 		// A plan that cannot be searched is no example, and the one in hand still stands.
-		found, _, _ := s.try(plan, options, deadline)
+		found, coverage, _ := s.try(plan, options, deadline)
+		left -= coverage.States + modelStatesPerRun
 		i := slices.IndexFunc(found, func(other modelExample) bool { return other.sameCause(*example) && other.compare(*example) <= 0 })
 		if i >= 0 {
 			*example = found[i]
 		}
 		return i >= 0
-	}, func() bool { return tries < modelShrinkTries && !s.session.stuck && time.Now().Before(deadline) })
+	}, func() bool { return left > 0 && !s.session.stuck && time.Now().Before(deadline) })
 }
 
 // compare puts the example that takes less first.
@@ -270,7 +271,10 @@ func (e modelExample) signature() modelSignature {
 	case search.MishandledFault:
 		// One call of a store has one way of giving up, whichever of its own calls failed. Only a
 		// failed sync is a different matter, since it comes when the change can already be seen.
-		s.symptom, s.failed = e.symptom, e.Failed
+		// Debris can show as any symptom, but a store that is stuck has another mistake.
+		if s.failed = e.Failed; e.symptom == model.CannotChange {
+			s.symptom = e.symptom
+		}
 		if at := e.Fault.At.Call; e.Failed == "" {
 			s.call = at
 		} else if at.Op == faults.OpSync || at.Op == faults.OpSyncDir {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -81,10 +82,7 @@ func TestModelsPassACorrectStore(t *testing.T) {
 
 // Each of these logs fails the strict reading, and passes once it says what it promises.
 func TestModelsAskOnlyWhatIsClaimed(t *testing.T) {
-	if !*modelsInFull {
-		t.Skip("it takes -models")
-	}
-	options := crashtest.Options{States: 400, Faults: []crashtest.FaultKind{}}
+	options := crashtest.Options{States: modelBudget(8, 400), Faults: []crashtest.FaultKind{}}
 	queue := func(dir string) (crashtest.Log, error) {
 		log, err := toyLog(0)(dir)
 		return crashtest.Log{Append: log.Append, Close: log.Close, Read: func() (uint64, [][]byte, error) {
@@ -102,6 +100,9 @@ func TestModelsAskOnlyWhatIsClaimed(t *testing.T) {
 		"sync":    {{Open: toyLog(plantNoSync)}, {Open: syncedOnRequest}},
 		"batches": {{Open: toyLog(plantTornBatch)}, {Open: toyLog(plantTornBatch), Claims: crashtest.Claims{SplitsBatches: true}}},
 	} {
+		if name != "queue" && !*modelsInFull {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			strict, claimed := tests[0], tests[1]
 			strict.Options, claimed.Options = options, options
@@ -179,6 +180,19 @@ func TestModelsFindPlantedBugs(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestModelsDoNotBlameTheStoreWhenTheTimeIsUp(t *testing.T) {
+	slow := func(dir string) (crashtest.Log, error) {
+		time.Sleep(5 * time.Millisecond)
+		return toyLog(0)(dir)
+	}
+	o := modelOutcomeOf(t, func(t testing.TB) { //nolint:thelper // It is the test.
+		crashtest.RunLog(t, crashtest.LogTest{Open: slow, Options: crashtest.Options{Duration: time.Millisecond}})
+	})
+	assert.Empty(t, o.causes)
+	require.Len(t, o.errors, 1)
+	assert.Contains(t, o.errors[0], "no crash state was checked")
 }
 
 func TestModelsBlameTheAdapter(t *testing.T) {

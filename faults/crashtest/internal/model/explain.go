@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,25 +17,24 @@ type Violation struct {
 
 func (v *Violation) Error() string { return v.Text }
 
-// A Symptom is what violations in different histories can have in common. It is only compared.
-type Symptom struct {
-	effect effect
-	// refused is the call that should not have failed. An append stands for any change.
-	refused op
-}
+// A Symptom is what violations in different histories can have in common.
+type Symptom int
 
-type effect uint8
-
+// The symptoms. The first four are errors that no fault of the disk excuses.
 const (
-	// refusal is an error that no fault of the disk excuses.
-	refusal effect = iota + 1
-	// loss is a read that lacks an acknowledged change, or has an older value in its place.
-	loss
-	// invention is a read of bytes that nobody wrote.
-	invention
-	// disorder is any other wrong read, such as one of half a batch, or of records that were cut.
-	disorder
+	CannotOpen Symptom = iota + 1
+	CannotClose
+	CannotRead
+	CannotChange
+	// Lost is a read that lacks an acknowledged change, or has an older value in its place.
+	Lost
+	// Invented is a read of bytes that nobody wrote.
+	Invented
+	// Disordered is any other wrong read, such as one of half a batch, or of records that were cut.
+	Disordered
 )
+
+var refusals = map[op]Symptom{opOpen: CannotOpen, opClose: CannotClose, opRead: CannotRead, opGet: CannotRead}
 
 // when words what came before an event, as in "in recovery, after Append(v3), then reopened, ".
 func (j *judge) when(place int) string {
@@ -58,16 +58,8 @@ func (j *judge) when(place int) string {
 	return strings.Join(append(since, ""), ", ")
 }
 
-func (j *judge) violation(effect effect, place int, format string, args ...any) error {
-	v := &Violation{Symptom{effect: effect}, j.when(place) + fmt.Sprintf(format, args...), place}
-	switch o := j.history[place].Op; {
-	case effect != refusal:
-	case o.reads() || o == opOpen || o == opClose:
-		v.Symptom.refused = o
-	default:
-		v.Symptom.refused = opAppend
-	}
-	return v
+func (j *judge) violation(symptom Symptom, place int, format string, args ...any) error {
+	return &Violation{symptom, j.when(place) + fmt.Sprintf(format, args...), place}
 }
 
 // untouched reports whether nothing but the first open came before an event. A store can
@@ -80,7 +72,7 @@ func (j *judge) wrongError(place int) error {
 	e := j.history[place]
 	switch {
 	case !j.untouched(place):
-		return j.violation(refusal, place, "%s failed: %s", e.call(value.String), e.Err)
+		return j.violation(cmp.Or(refusals[e.Op], CannotChange), place, "%s failed: %s", e.call(value.String), e.Err)
 	case e.Op == opGet:
 		return cannotJudge("Get failed on a new store, where it must report a missing key with no error: %s", e.Err)
 	}
@@ -99,7 +91,7 @@ func (j *judge) wrongRead() error {
 			if o.Op == opGet {
 				call = &event{Op: opGet, Keys: o.Keys[i : i+1]}
 			}
-			return j.violation(invention, o.place, "%s returned %s, which nobody wrote", call.call(value.String), v.sized())
+			return j.violation(Invented, o.place, "%s returned %s, which nobody wrote", call.call(value.String), v.sized())
 		}
 	}
 	if o.Op == opGet {
@@ -109,14 +101,14 @@ func (j *judge) wrongRead() error {
 	least := slices.MinFunc(j.allowed, func(a, b state) int { return len(a.items) - a.trimmed - len(b.items) + b.trimmed })
 	for _, item := range []byte(least.items[least.trimmed:]) {
 		if strings.IndexByte(o.items, item) < 0 {
-			return j.violation(loss, o.place, "Read returned %v, without %v, which %s", o.Values, j.values[item], j.owed(item))
+			return j.violation(Lost, o.place, "Read returned %v, without %v, which %s", o.Values, j.values[item], j.owed(item))
 		}
 	}
 	var allowed []string
 	for _, s := range j.allowed {
 		allowed = append(allowed, fmt.Sprint(j.valuesOf(s.items[s.trimmed:])))
 	}
-	return j.violation(disorder, o.place, "Read returned %v in place of %s%s", o.Values, anyOf(allowed), j.splitBatch(o))
+	return j.violation(Disordered, o.place, "Read returned %v in place of %s%s", o.Values, anyOf(allowed), j.splitBatch(o))
 }
 
 func (j *judge) wrongGet(o operation) error {
@@ -130,10 +122,10 @@ func (j *judge) wrongGet(o operation) error {
 			if o.Values[i].Absent && slices.Contains(allowed, value{}.String()) && !slices.ContainsFunc(j.history, func(e event) bool { return e.Op == opCrash }) {
 				hint = " (if the store cannot hold an empty value, set MinSize)"
 			}
-			return j.violation(loss, o.place, "Get(%s) returned %s in place of %s%s", keyBytes(key), got, anyOf(allowed), hint)
+			return j.violation(Lost, o.place, "Get(%s) returned %s in place of %s%s", keyBytes(key), got, anyOf(allowed), hint)
 		}
 	}
-	return j.violation(disorder, o.place, "the store holds %s, which no order of whole calls leaves%s", o.answer(), j.splitBatch(o))
+	return j.violation(Disordered, o.place, "the store holds %s, which no order of whole calls leaves%s", o.answer(), j.splitBatch(o))
 }
 
 // owed says why a log must have a record.

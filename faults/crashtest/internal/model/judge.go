@@ -206,7 +206,7 @@ func (j *judge) checkIndexes() error {
 		for i, v := range e.Values {
 			index := e.Index + uint64(i)
 			if before, seen := indexes[v.ID]; seen && v.unique() && before != index {
-				return j.violation(disorder, place, "Read returned %v at index %d, but it had index %d", v, index, before)
+				return j.violation(Disordered, place, "Read returned %v at index %d, but it had index %d", v, index, before)
 			}
 			indexes[v.ID] = index
 		}
