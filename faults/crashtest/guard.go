@@ -2,12 +2,15 @@ package crashtest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/shipwreck/shipwreck/faults/crashtest/internal/model"
 )
 
 // guard calls f on a goroutine of its own, and says how it ended. If it has not ended
@@ -22,10 +25,10 @@ func (s *session) guard(limit time.Duration, f func() error) answer {
 	var leftGoroutines bool
 	go func() {
 		id.Store(ownID())
-		a := answer{exited, "it stopped its goroutine, as t.Fatal and require do; any message of theirs is above"}
+		a := answer{Ending: exited, Text: "it stopped its goroutine, as t.Fatal and require do; any message of theirs is above"}
 		defer func() {
 			if cause := recover(); cause != nil {
-				a = answer{panicked, fmt.Sprintf("panic: %v\n%s", cause, usersFrames(string(debug.Stack())))}
+				a = answer{Ending: panicked, Text: fmt.Sprintf("panic: %v\n%s", cause, usersFrames(string(debug.Stack())))}
 			}
 			leftGoroutines = runtime.NumGoroutine() > goroutines+1
 			done <- a
@@ -33,7 +36,10 @@ func (s *session) guard(limit time.Duration, f func() error) answer {
 		// A store that maps a file which the crash cut short would otherwise end the process.
 		debug.SetPanicOnFault(true)
 		if err := f(); err != nil {
-			a = answer{returnedError, cmp.Or(err.Error(), "an error with no text")}
+			a = answer{Ending: returnedError, Text: cmp.Or(err.Error(), "an error with no text")}
+			if violation, ok := errors.AsType[*model.Violation](err); ok {
+				a.Symptom = int(violation.Symptom)
+			}
 		} else {
 			a = answer{}
 		}
@@ -52,7 +58,7 @@ func (s *session) guard(limit time.Duration, f func() error) answer {
 		if g, ok := allGoroutines()[id.Load()]; ok {
 			text += ", and is at\n" + usersFrames(g.stack)
 		}
-		return answer{hung, text}
+		return answer{Ending: hung, Text: text}
 	}
 }
 

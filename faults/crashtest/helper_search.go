@@ -24,6 +24,8 @@ type subject struct {
 	good *state
 	// exited says that a check has called t.Fatal or the like.
 	exited bool
+	// hasSymptoms says that a check has named the symptom of its failure.
+	hasSymptoms bool
 }
 
 // A state is a disk as a check found it, with the crashes that led there.
@@ -58,6 +60,15 @@ func (s *server) search(o budget) (*result, error) {
 	})
 	if err != nil && sub.stoppedBecause == "" {
 		return nil, err
+	}
+	// The search notes the symptom of a torn write only. A model compares those of other causes too.
+	for _, c := range report.Causes {
+		if sub.hasSymptoms && sub.stoppedBecause == "" && c.Symptom == 0 && c.Kind != search.MissingSync && c.Kind != search.Hang {
+			a, _, err := sub.run(c.Disk.AfterKill(faults.Options{Now: time.Now}), call{Kind: callCheck, Promised: promisedBefore(c.Crashes)})
+			if c.Symptom = a.Symptom; err != nil {
+				return nil, err
+			}
+		}
 	}
 	return sub.word(report), nil
 }
@@ -114,7 +125,7 @@ func (s *subject) rerun(_ context.Context, trial search.Trial) (faults.Recording
 func (s *subject) check(ctx context.Context, trial search.Trial) (search.Outcome, error) {
 	this := &state{trial.Disk.Crash(), trial.Crashes}
 	a, recording, err := s.run(trial.Disk, call{Kind: callCheck, Run: trial.Record, Promised: promisedBefore(trial.Crashes)})
-	s.exited = s.exited || a.Ending == exited
+	s.exited, s.hasSymptoms = s.exited || a.Ending == exited, s.hasSymptoms || a.Symptom != 0
 	switch {
 	case a.Ending == hung:
 		s.endAt(this, search.Hang, a.Text, "Check hangs", "Go cannot stop a check that hangs")
@@ -125,13 +136,13 @@ func (s *subject) check(ctx context.Context, trial search.Trial) (search.Outcome
 		s.good = cmp.Or(s.good, this)
 		return search.Outcome{Recording: recording}, nil
 	case s.good == nil:
-		return search.Outcome{Failure: a.Text}, nil
+		return search.Outcome{Failure: a.Text, Symptom: a.Symptom}, nil
 	}
 	// All checks share one process. If one has left a lock or a goroutine there, as a store may
 	// when it fails to open, every later failure would be a false one.
 	again, _, err := s.run(s.good.disk.AfterKill(faults.Options{Now: time.Now}), call{Kind: callCheck, Promised: promisedBefore(s.good.crashes)})
 	if err != nil || again.Ending == passed {
-		return search.Outcome{Failure: a.Text}, err
+		return search.Outcome{Failure: a.Text, Symptom: a.Symptom}, err
 	}
 	s.endAt(this, search.Unexplained, a.Text+"\nand then, of a state that it had passed before:\n"+again.Text,
 		"Check failed, and fails good states too since then; the replay shows whether this one is bad",

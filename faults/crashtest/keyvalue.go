@@ -44,9 +44,9 @@ type KeyValueTest struct {
 }
 
 // RunKeyValue is [RunLog] for a key-value store.
-func RunKeyValue(t testing.TB, test KeyValueTest) {
-	t.Helper()
-	test.model().run(t)
+func RunKeyValue(tb testing.TB, test KeyValueTest) {
+	tb.Helper()
+	test.model().run(tb)
 }
 
 // FuzzKeyValue is [RunKeyValue] for go test -fuzz. Each input is the operations of one run.

@@ -47,14 +47,14 @@ type LogTest struct {
 	Options
 }
 
-// RunLog plays generated operations on a log, and crashes each run as [Run] does. It fails t
+// RunLog plays generated operations on a log, and crashes each run as [Run] does. It fails tb
 // with each cause that it finds, and the few operations that it takes to show it.
 //
 // Its Options differ from those of Run. States and Duration bound all the runs together, though
 // shrinking may take as many states again. States is 4,000, Depth is 3, and nil Faults mean all.
-func RunLog(t testing.TB, test LogTest) {
-	t.Helper()
-	test.model().run(t)
+func RunLog(tb testing.TB, test LogTest) {
+	tb.Helper()
+	test.model().run(tb)
 }
 
 // FuzzLog is [RunLog] for go test -fuzz. Each input is the operations of one run.

@@ -61,11 +61,11 @@ type modelTest struct {
 	setup func(dir string) error
 }
 
-func (m modelTest) run(t testing.TB) {
-	t.Helper()
+func (m modelTest) run(tb testing.TB) {
+	tb.Helper()
 	m.States = cmp.Or(m.States, modelStates)
 	// A small budget goes to the seeds alone, since a plan needs some states to get past its first calls.
-	m.search(t, model.Plans(m.Seed), max(m.States/modelPlans, min(m.States/len(model.Seeds()), modelLeastStates), 1))
+	m.search(tb, model.Plans(m.Seed), max(m.States/modelPlans, min(m.States/len(model.Seeds()), modelLeastStates), 1))
 }
 
 func (m modelTest) fuzz(f *testing.F) {

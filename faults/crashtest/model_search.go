@@ -31,24 +31,23 @@ type modelSearch struct {
 type modelExample struct {
 	finding
 	model.Account
-	plan    model.Plan
-	symptom model.Symptom
+	plan model.Plan
 	// uncrashed says that the store failed with no crash and no fault. There is no disk to save then.
 	uncrashed bool
 }
 
-// search plays plans until the states or the time are spent, and reports to t.
-func (m modelTest) search(t testing.TB, plans iter.Seq[model.Plan], statesEach int) {
-	t.Helper()
+// search plays plans until the states or the time are spent, and reports to tb.
+func (m modelTest) search(tb testing.TB, plans iter.Seq[model.Plan], statesEach int) {
+	tb.Helper()
 	m.Depth = cmp.Or(m.Depth, modelDepth)
 	if m.Faults == nil {
 		m.Faults = []FaultKind{IOError, ShortWrite, FullDisk}
 	}
 	replay := Test{Workload: func(string, func(string)) error { return nil }, Recover: m.Recover, Options: m.Options}
 	if err := cmp.Or(m.Validate(), replay.validate()); err != nil {
-		t.Fatalf("crashtest: %v", err)
+		tb.Fatalf("crashtest: %v", err)
 	}
-	s := &modelSearch{modelTest: m, session: openSession(t)}
+	s := &modelSearch{modelTest: m, session: openSession(tb)}
 	defer s.session.release()
 	if fuzzWorker() {
 		// How often the model's own branches are taken would make nearly every input look new.
@@ -59,11 +58,11 @@ func (m modelTest) search(t testing.TB, plans iter.Seq[model.Plan], statesEach i
 	}
 	err := s.explore(plans, statesEach)
 	if err != nil && len(s.examples) == 0 || errors.Is(err, model.ErrCannotJudge) {
-		t.Fatalf("crashtest: %v", err)
+		tb.Fatalf("crashtest: %v", err)
 	} else if err != nil {
-		t.Errorf("crashtest: %v", err)
+		tb.Errorf("crashtest: %v", err)
 	}
-	s.report(t)
+	s.report(tb)
 }
 
 func (s *modelSearch) explore(plans iter.Seq[model.Plan], statesEach int) error {
@@ -85,8 +84,8 @@ func (s *modelSearch) explore(plans iter.Seq[model.Plan], statesEach int) error 
 		for _, example := range examples {
 			if i := slices.IndexFunc(s.examples, example.sameCause); i < 0 {
 				s.examples = append(s.examples, example)
-			} else if example.compare(s.examples[i]) < 0 {
-				s.examples[i] = example
+			} else if s.examples[i].Tears |= example.Tears; example.compare(s.examples[i]) < 0 {
+				s.examples[i].replace(example)
 			}
 		}
 		// A run that had few states, or none, still takes time.
@@ -112,7 +111,7 @@ func (e modelExample) followsFrom(other modelExample) bool {
 	case e.Kind == search.Unexplained && e.Standing == search.Counts && other.Kind != search.Unexplained:
 		return true
 	}
-	return other.uncrashed && other.symptom == e.symptom && e.Kind != search.MissingSync
+	return other.uncrashed && other.Symptom == e.Symptom && e.Kind != search.MissingSync
 }
 
 // try crashes the runs of one plan.
@@ -137,12 +136,10 @@ func (s *modelSearch) try(plan model.Plan, options Options, deadline time.Time) 
 }
 
 func (s *modelSearch) tryOn(faulty model.Disk, plan model.Plan, options Options, deadline time.Time) ([]modelExample, search.Coverage, error) {
-	// A finding brings back only the text of its failure, by which its symptom is found again.
 	// A function that hangs is left running, so it may still come to use all of this.
 	var (
-		mu       sync.Mutex
-		symptoms = map[string]model.Symptom{}
-		disk     = model.Healthy
+		mu   sync.Mutex
+		disk = model.Healthy
 		// first has the acks of the first run, and failed those of the latest violation.
 		first, failed []string
 		violation     *model.Violation
@@ -157,7 +154,7 @@ func (s *modelSearch) tryOn(faulty model.Disk, plan model.Plan, options Options,
 			first, disk = acked, faulty
 		}
 		if v, ok := errors.AsType[*model.Violation](err); ok {
-			symptoms[v.Text], violation, failed = v.Symptom, v, acked
+			violation, failed = v, acked
 		} else {
 			unjudged = cmp.Or(unjudged, err)
 		}
@@ -185,10 +182,13 @@ func (s *modelSearch) tryOn(faulty model.Disk, plan model.Plan, options Options,
 		const summary = "the store fails with no power loss and no fault"
 		return []modelExample{{
 			finding: finding{
-				Cause:   search.Cause{Kind: search.Unexplained, Where: search.NoCrash, Standing: search.Counts, Failure: violation.Text},
+				Cause: search.Cause{
+					Kind: search.Unexplained, Where: search.NoCrash, Standing: search.Counts,
+					Failure: violation.Text, Symptom: int(violation.Symptom),
+				},
 				Summary: summary, Lines: []string{summary, "check   " + usertext.Printable(violation.Text)},
 			},
-			Account: s.Account(failed), plan: plan, symptom: violation.Symptom, uncrashed: true,
+			Account: s.Account(failed), plan: plan, uncrashed: true,
 		}}, search.Coverage{}, nil
 	case err != nil:
 		return nil, search.Coverage{}, err
@@ -202,7 +202,7 @@ func (s *modelSearch) tryOn(faulty model.Disk, plan model.Plan, options Options,
 	}
 	examples := make([]modelExample, len(findings))
 	for i, f := range findings {
-		examples[i] = modelExample{finding: f, Account: s.Account(f.acked), plan: plan, symptom: symptoms[f.Failure]}
+		examples[i] = modelExample{finding: f, Account: s.Account(f.acked), plan: plan}
 	}
 	return examples, r.Coverage, err
 }
@@ -229,20 +229,23 @@ func (s *modelSearch) shrink(example *modelExample, statesEach int, deadline tim
 		left -= coverage.States + modelStatesPerRun
 		i := slices.IndexFunc(found, func(other modelExample) bool { return other.sameCause(*example) && other.compare(*example) <= 0 })
 		if i >= 0 {
-			*example = found[i]
+			example.replace(found[i])
 		}
 		return i >= 0
 	}, func() bool { return left > 0 && !s.session.stuck && time.Now().Before(deadline) })
 }
 
+// replace takes a better example of the same cause.
+func (e *modelExample) replace(better modelExample) {
+	better.Tears |= e.Tears
+	*e = better
+}
+
 // compare puts the example that takes less first.
 func (e modelExample) compare(other modelExample) int {
 	rank := func(e modelExample) []int {
-		withFault := 0
-		if e.Fault != nil {
-			withFault = 1
-		}
-		return []int{int(e.Standing), int(e.Where), withFault, len(e.Crashes)}
+		oneIf := map[bool]int{true: 1}
+		return []int{int(e.Standing), int(e.Where), oneIf[e.InsideBlock], oneIf[e.Fault != nil], len(e.Crashes)}
 	}
 	return slices.Compare(rank(e), rank(other))
 }
@@ -256,7 +259,7 @@ func (e modelExample) sameCause(other modelExample) bool { return e.signature() 
 type modelSignature struct {
 	kind      search.Kind
 	call      faults.Call
-	symptom   model.Symptom
+	symptom   int
 	failed    string
 	uncrashed bool
 }
@@ -267,13 +270,13 @@ func (e modelExample) signature() modelSignature {
 	case search.MissingSync:
 		s.call = e.Lost.MissingSync
 	case search.TornWrite:
-		s.call = e.Lost.Change.Call
+		s.symptom, s.call = e.Symptom, e.Lost.Change.Call
 	case search.MishandledFault:
 		// One call of a store has one way of giving up, whichever of its own calls failed. Only a
 		// failed sync is a different matter, since it comes when the change can already be seen.
 		// Debris can show as any symptom, but a store that is stuck has another mistake.
-		if s.failed = e.Failed; e.symptom == model.CannotChange {
-			s.symptom = e.symptom
+		if s.failed = e.Failed; model.Symptom(e.Symptom) == model.CannotChange {
+			s.symptom = e.Symptom
 		}
 		if at := e.Fault.At.Call; e.Failed == "" {
 			s.call = at
@@ -281,7 +284,7 @@ func (e modelExample) signature() modelSignature {
 			s.call.Op = faults.OpSync
 		}
 	default:
-		s.symptom, s.call = e.symptom, e.Opens.Call.Call
+		s.symptom, s.call = e.Symptom, e.Opens.Call.Call
 	}
 	s.call = faults.Call{Op: s.call.Op, Path: modelNumbers.ReplaceAllString(s.call.Path, "0")}
 	return s
@@ -303,8 +306,8 @@ func addCoverage(a, b search.Coverage) search.Coverage {
 	}
 }
 
-func (s *modelSearch) report(t testing.TB) {
-	t.Helper()
+func (s *modelSearch) report(tb testing.TB) {
+	tb.Helper()
 	r := &result{Coverage: s.coverage, Covered: search.Words{}.Coverage(s.coverage), session: s.session}
 	r.Covered[0] = fmt.Sprintf("Sequences of operations: %d. %s", s.runs, r.Covered[0])
 	for _, example := range s.examples {
@@ -319,13 +322,13 @@ func (s *modelSearch) report(t testing.TB) {
 			r.Findings = append(r.Findings, example.finding)
 			continue
 		}
-		if collector, ok := t.(causeCollector); ok {
+		if collector, ok := tb.(causeCollector); ok {
 			collector.CollectCause(example.Cause, example.Summary)
 		}
-		t.Error(strings.Join(example.Lines, "\n"))
+		tb.Error(strings.Join(example.Lines, "\n"))
 	}
 	// If no run got as far as a crash, all has been said.
 	if s.coverage.Points > 0 || len(s.examples) == 0 {
-		r.report(t)
+		r.report(tb)
 	}
 }

@@ -98,6 +98,8 @@ type answer struct {
 	Ending ending
 	// Text is the error, the stack of a panic or a hang, or the words that were asked for.
 	Text string
+	// Symptom is that of a ready model's error, and otherwise zero.
+	Symptom int
 }
 
 type ending uint8
