@@ -389,6 +389,14 @@ func TestRunReplaysASavedState(t *testing.T) {
 // BenchmarkSmallStore counts the CPU time of the test process and of its helpers, whose
 // start is included.
 func BenchmarkSmallStore(b *testing.B) {
+	test := journalTest(100, 1000, -1)
+	test.States = 0
+	benchmarkStates(b, func(o *observedT) { crashtest.Run(o, test) })
+}
+
+// benchmarkStates reports how many states a passing search checks in a second of CPU, its helper's included.
+func benchmarkStates(b *testing.B, search func(*observedT)) {
+	b.Helper()
 	requireFUSE(b)
 	cpu := func() (total time.Duration) {
 		for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
@@ -398,14 +406,13 @@ func BenchmarkSmallStore(b *testing.B) {
 		}
 		return total
 	}
-	test, states, began := journalTest(100, 1000, -1), 0, cpu()
-	test.States = 0
+	states, began := 0, cpu()
 	for b.Loop() {
 		o := &observedT{TB: b}
-		crashtest.Run(o, test)
+		search(o)
 		require.Empty(b, o.errors)
 		var checked int
-		_, err := fmt.Sscanf(o.logs, "Checked %d", &checked)
+		_, err := fmt.Sscanf(o.logs[max(strings.Index(o.logs, "Checked"), 0):], "Checked %d", &checked)
 		require.NoError(b, err)
 		states += checked
 	}

@@ -235,3 +235,7 @@ func FuzzModelLog(f *testing.F) {
 func FuzzModelKeyValue(f *testing.F) {
 	crashtest.FuzzKeyValue(f, crashtest.KeyValueTest{Open: toyKeyValue(0), Options: crashtest.Options{States: 10}})
 }
+
+func BenchmarkModelKeyValue(b *testing.B) {
+	benchmarkStates(b, func(o *observedT) { crashtest.RunKeyValue(o, crashtest.KeyValueTest{Open: toyKeyValue(0)}) })
+}
