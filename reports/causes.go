@@ -51,12 +51,3 @@ func (t Terminal) WriteCrashTest(s CrashTest) error {
 	write("", s.Notes...)
 	return out.Flush()
 }
-
-// CommandLine quotes words for a shell.
-func CommandLine(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = shellWord(word)
-	}
-	return strings.Join(quoted, " ")
-}

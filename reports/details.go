@@ -134,7 +134,11 @@ func commandAndEnv(evidence spec.Evidence) []byte {
 	if len(evidence.Command) == 0 {
 		return nil
 	}
-	lines := []string{"command: " + CommandLine(evidence.Command), "sink: " + cmp.Or(evidence.Sink, "none"), "environment:"}
+	var words []string
+	for _, word := range evidence.Command {
+		words = append(words, shellWord(word))
+	}
+	lines := []string{"command: " + strings.Join(words, " "), "sink: " + cmp.Or(evidence.Sink, "none"), "environment:"}
 	for _, variable := range evidence.Env {
 		lines = append(lines, "  "+variable)
 	}

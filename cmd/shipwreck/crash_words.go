@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/shipwreck/shipwreck/faults/crashtest/command"
-	"github.com/shipwreck/shipwreck/reports"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
@@ -20,8 +19,15 @@ func counted(n int, noun string) string {
 
 func (c *crashCase) title() string {
 	const longest = 100
+	// The title is for reading and not for pasting, so a script is only set off and put on one line.
 	// A secret is hidden before it is cut, or its beginning might be too short to be known.
-	line := c.hide(reports.CommandLine(c.test.Args))
+	words := c.hidden(c.test.Args)
+	for i, word := range words {
+		if parts := strings.Fields(word); len(parts) != 1 {
+			words[i] = "'" + strings.Join(parts, " ") + "'"
+		}
+	}
+	line := c.hide(strings.Join(words, " "))
 	if short := fmt.Sprintf("%.*s", longest, line); short != line {
 		line = short + "…"
 	}

@@ -49,7 +49,7 @@ func Searched(r *spec.Result, report *search.Report, words search.Words, hide fu
 func searchedCause(c *search.Cause, words search.Words, hide func(string) string) spec.Cause {
 	cause := spec.Cause{
 		Effect: verdict.EffectOf(c), Summary: hide(words.Summary(c)), Verdict: verdict.OfCause(c),
-		Kind: causeKinds[c.Kind], Where: causePlaces[c.Where], States: c.States,
+		Kind: causeKinds[c.Kind], Where: causePlaces[c.Where], States: c.States, Tears: c.Tears.Names(), InsideBlock: c.InsideBlock,
 	}
 	relative := func(name string) string {
 		switch below, inside := strings.CutPrefix(name+"/", words.Root+"/"); {

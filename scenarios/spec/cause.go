@@ -21,6 +21,10 @@ type Cause struct {
 	MissingSync string `json:"missing_sync,omitempty"`
 	// Confirmed says that its bad states passed once that sync was put into the recording.
 	Confirmed bool `json:"confirmed"`
+	// Tears say in words which shapes of a torn write were bad.
+	Tears []string `json:"tears,omitempty"`
+	// InsideBlock says that the example needs a write to tear inside a 4 KiB block.
+	InsideBlock bool `json:"inside_block,omitempty"`
 	// States counts the bad states that it explains.
 	States int `json:"states,omitempty"`
 	// Saved is the directory with its example, which `shipwreck replay` takes. It has slashes, and
