@@ -31,6 +31,8 @@ type stretch struct {
 	faults.Recording
 	// began is the length of the history as it began. Its marks count from there.
 	began int
+	// callsBefore is the disk's count of calls by then.
+	callsBefore int
 }
 
 // lives records a run, one life of the program at a time.
@@ -59,7 +61,7 @@ func (w *world) recordLives(mark func() int) *lives {
 // begin comes before each start of the program.
 func (l *lives) begin() {
 	w := l.world
-	l.all, l.open = append(l.all, life{stretch: stretch{began: len(w.recorder.History())}, found: w.Disk().Digest()}), true
+	l.all, l.open = append(l.all, life{stretch: stretch{began: len(w.recorder.History()), callsBefore: w.Disk().Calls()}, found: w.Disk().Digest()}), true
 	w.machine.Record(l.mark)
 }
 
@@ -95,7 +97,7 @@ func (l *lives) finish(events history.History) *recorded {
 		}
 		r.lifeEnds = append(r.lifeEnds, *end)
 		if i == 0 || life.found != l.all[i-1].left {
-			r.stretches = append(r.stretches, &stretch{began: life.began})
+			r.stretches = append(r.stretches, &stretch{began: life.began, callsBefore: life.callsBefore})
 		}
 		s := r.stretches[len(r.stretches)-1]
 		// The first point of a life has the disk of the last point before it, and more promises.
@@ -140,11 +142,13 @@ type killKey struct {
 	mark   int
 }
 
-func newRecordedRun(run *verdict.Run, began int, recording faults.Recording) *recordedRun {
-	r := &recordedRun{run: run, began: began, kills: map[killKey]search.Call{}}
-	for _, p := range recording.Points {
-		if r.kills[killKey{p.Crash.Digest(), p.Mark}] = (search.Call{Call: p.Next, Number: p.Crash.Calls() + 1}); p.Stores {
-			r.mapped = recording.Points
+func newRecordedRun(run *verdict.Run, s *stretch) *recordedRun {
+	r := &recordedRun{run: run, began: s.began, kills: map[killKey]search.Call{}}
+	for i, p := range s.Points {
+		r.kills[killKey{p.Crash.Digest(), p.Mark}] = search.Call{Call: p.Next, Number: p.Crash.Calls() + 1}
+		// The stores that a kill hands to the disk count as calls, and have no point.
+		if p.Stores || p.Crash.Calls() > s.callsBefore+i {
+			r.mapped = s.Points
 		}
 	}
 	return r

@@ -103,9 +103,11 @@ func TestACrashHealsFaultsAndAllowsForWhatAMappingMayHold(t *testing.T) {
 		true:  {history.Impaired, history.AppendCalled, history.Killed, history.Healed},
 	} {
 		recording := faults.Recording{Points: []faults.Point{{Crash: before, Mark: 1, Stores: stores}, {Crash: disk.Crash(), Mark: 3}}}
-		assert.Equal(t, want, kindsOf(newRecordedRun(run, 0, recording).crashed(1, 1, verdict.Crash{}).History))
+		assert.Equal(t, want, kindsOf(newRecordedRun(run, &stretch{Recording: recording}).crashed(1, 1, verdict.Crash{}).History))
 	}
 	assert.Equal(t, history.AppendCalled, run.History[1].Kind)
+	handedOver := &stretch{Recording: faults.Recording{Points: []faults.Point{{Crash: disk.Crash(), Mark: 3}}}}
+	assert.Equal(t, []history.Kind{history.AppendCalled, history.Killed}, kindsOf(newRecordedRun(run, handedOver).crashed(0, 1, verdict.Crash{}).History))
 }
 
 func recoveryOf(t *testing.T, content string) *verdict.Run {

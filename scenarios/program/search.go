@@ -157,7 +157,7 @@ type stretchSearch struct {
 }
 
 func (s *recordingSearch) newStretchSearch(stretch *stretch) *stretchSearch {
-	first := newRecordedRun(s.first, stretch.began, stretch.Recording)
+	first := newRecordedRun(s.first, stretch)
 	return &stretchSearch{recordingSearch: s, runs: map[search.RunID]*recordedRun{search.FirstRun: first}}
 }
 
@@ -254,7 +254,7 @@ func (t *stretchSearch) check(_ context.Context, trial search.Trial) (search.Out
 		return search.Outcome{}, nil
 	}
 	if failure == "" && how.records {
-		t.runs[trial.Record] = newRecordedRun(j.Run, len(start.History), recording)
+		t.runs[trial.Record] = newRecordedRun(j.Run, &stretch{recording, len(start.History), start.Recovery.Disk.Calls()})
 	}
 	return search.Outcome{Failure: failure, Recording: recording}, nil
 }
