@@ -75,7 +75,7 @@ func Reason(r *verdict.Reason) string {
 	case verdict.NoOverlap:
 		return "no two calls of its clients overlapped"
 	case verdict.VariationFailed:
-		return "in a run with another crash: " + Reason(r.Cause)
+		return "in the search of crash states: " + Reason(r.Cause)
 	case verdict.MostlyInconclusive:
 		return fmt.Sprintf("%d of %d runs proved nothing: %s", r.Count, r.Of, Reason(r.Cause))
 	case verdict.OnlyWhenKilled:

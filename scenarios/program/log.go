@@ -135,6 +135,8 @@ func (w *logWorld) recover(start *verdict.Run, how recovering) (*verdict.Run, fa
 	if w.reuses = how.reuses; !how.reuses {
 		w.retire()
 	}
+	// The last log's answers belong to another history.
+	w.answers.Store(nil)
 	w.answerLimit.Reset()
 	for _, e := range start.History {
 		if e.Kind == history.AppendCalled {
@@ -270,7 +272,6 @@ func (w *logWorld) Stop() {
 	}
 	w.driver.mayExit = true
 	w.idle, w.driver = w.driver, nil
-	w.answers.Store(nil)
 }
 
 func (w *logWorld) Finish() {
