@@ -111,10 +111,10 @@ func TestJudge(t *testing.T) {
 				return c.model.judge(history)
 			}
 			for _, last := range c.good {
-				assert.NoError(t, judge(last), "%v", last.Values)
+				require.NoError(t, judge(last), "%v", last.Values)
 			}
 			for _, last := range c.bad {
-				assert.ErrorAs(t, judge(last), new(*Violation), "%v", last.Values)
+				require.ErrorAs(t, judge(last), new(*Violation), "%v", last.Values)
 			}
 		})
 	}
@@ -181,12 +181,12 @@ func TestAnErrorIsExcusedOnlyByAFault(t *testing.T) {
 		return m.Run(make(Plan, 5), disk, "/dir", func(ack string) { acks = append(acks, ack) })
 	}
 	goesOn := Model{GoesOnAfterError: true}
-	assert.NoError(t, run(Model{}, Healthy, 0))
-	assert.EqualError(t, run(Model{}, Healthy, 1), "AppendAt(2, v2) failed: refused")
-	assert.NoError(t, run(Model{}, FailsOnce, 9))
-	assert.NoError(t, run(goesOn, FailsOnce, 1))
-	assert.EqualError(t, run(goesOn, FailsOnce, 2), "after AppendAt(2, v2) failed, AppendAt(2, v3) failed: refused")
-	assert.NoError(t, run(goesOn, StaysFull, 9))
+	require.NoError(t, run(Model{}, Healthy, 0))
+	require.EqualError(t, run(Model{}, Healthy, 1), "AppendAt(2, v2) failed: refused")
+	require.NoError(t, run(Model{}, FailsOnce, 9))
+	require.NoError(t, run(goesOn, FailsOnce, 1))
+	require.EqualError(t, run(goesOn, FailsOnce, 2), "after AppendAt(2, v2) failed, AppendAt(2, v3) failed: refused")
+	require.NoError(t, run(goesOn, StaysFull, 9))
 
 	for _, needsReopen := range []bool{false, true} {
 		acks = nil

@@ -123,7 +123,9 @@ func Plans(seed uint64) iter.Seq[Plan] {
 				return
 			}
 		}
-		for seeds := rand.New(rand.NewSource(int64(seed))); yield(generate(seeds.Uint64())); {
+		seeds := rand.New(rand.NewSource(int64(seed)))
+		for more := true; more; {
+			more = yield(generate(seeds.Uint64()))
 		}
 	}
 }

@@ -51,5 +51,6 @@ func TestLogSurvivesCrashes(t *testing.T) {
 
 // This one is only compiled, since its seeds take seconds. Package crashtest runs one like it.
 var _ = func(f *testing.F) {
+	f.Helper()
 	crashtest.FuzzLog(f, crashtest.LogTest{Open: openLog})
 }
