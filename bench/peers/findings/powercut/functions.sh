@@ -23,3 +23,18 @@ inject() {
 		strace -f -qq -o /dev/null -e inject="$1" "${@:2}"
 	fi
 }
+
+# fill_disk takes every free block, as a runaway log might. Empty files can still be made.
+fill_disk() {
+	[ "$CONTROL" = 1 ] && return
+	fallocate -l 1GiB "$UNRELATED.large" || true
+	cat /dev/zero >"$UNRELATED.rest" || sync -f .
+	cat /dev/zero >>"$UNRELATED.rest" || true
+}
+
+# commit_on_rename FILE waits until another file is renamed over FILE, and commits the journal
+# at once, as if the five seconds had run out just then. It needs Perl. Run it with "&".
+commit_on_rename() {
+	perl -MIO::Handle -e '$f = shift; open D, "."; $old = (stat $f)[1];
+		select undef, undef, undef, 1e-4 while (stat $f)[1] == $old; D->sync' "$1"
+}
