@@ -158,6 +158,29 @@ func TestCauses(t *testing.T) {
 			want: []string{`ext4: in recovery, a write to /log is not synced before the program promises "a"`},
 		},
 		{
+			name: "a recovery that trusts a file which a kill left pending", workload: "write /t new; sync /t",
+			check: func(p *process, _ []string) error {
+				if p.read("/t") == "new" {
+					return p.do("try remove /f")
+				}
+				return oldOrNew("/f")(p, nil)
+			},
+			want: []string{"ext4: in recovery, a write to /t is not synced before the program removes /f"},
+		},
+		{
+			name: "a recovery after a power loss is judged by the chosen profile", workload: "append /log a", options: search.Options{Profile: faults.Posix},
+			check: func(p *process, _ []string) error {
+				if p.read("/log") == "\x00" && p.read("/f") == "old" {
+					return p.do("write /b old; sync /b; remove /f")
+				}
+				if p.read("/f") != "old" && p.read("/b") != "old" {
+					return errors.New("both are gone")
+				}
+				return nil
+			},
+			want: []string{"not ext4: in recovery, the creation of /b is not synced before the program removes /f"},
+		},
+		{
 			name: "a check that uses up what it checks", workload: replace,
 			check: func(p *process, acked []string) error {
 				return errors.Join(oldOrNew("/f")(p, acked), p.do("remove /f"))

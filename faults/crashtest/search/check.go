@@ -18,6 +18,8 @@ type result struct {
 	symptom          int
 	// explainedAt is what it took to come to a bad disk in the way that was explained.
 	explainedAt Where
+	// waiting are the targets that came to the same disk before it had been dealt with.
+	waiting []target
 }
 
 func (r *result) bad() bool { return r.failure != "" }

@@ -49,11 +49,17 @@ func (w worker) diagnose(t target) (*cause, error) {
 	}
 	// The example may lose another part of the same write.
 	losses := example.state.Lost()
-	if i := slices.IndexFunc(losses, func(l faults.Loss) bool { return l.Call == lost.Call }); i >= 0 {
+	if i := slices.IndexFunc(losses, func(l faults.Loss) bool { return l.Call == lost.Call && l.Inode == lost.Inode }); i >= 0 {
 		c.Lost = losses[i]
 	}
 	if c.Kind == TornWrite {
 		c.Tears, c.Symptom = tearOf(c.Lost), w.symptomOf(example)
+	} else {
+		bad, err := w.isBad(example.like(example.moment, faults.AddedSync{Inode: lost.Inode, Before: opens.syncBefore()}))
+		if err != nil {
+			return nil, err
+		}
+		c.Mended = !bad
 	}
 	return w.found(c, example, lost.Change.Path)
 }
@@ -105,31 +111,40 @@ func (w worker) windowAround(after moment) (inside moment, bad bool, err error) 
 // bad. That is zero if the state is bad with nothing lost.
 func (w worker) harmfulLoss(t target) (target, faults.Loss, error) {
 	losses := slices.DeleteFunc(t.state.Lost(), func(l faults.Loss) bool { return l.Reason == faults.SyncFailed })
-	losses = slices.CompactFunc(losses, func(a, b faults.Loss) bool { return a.Call == b.Call })
-	// All is saved but the last n losses.
-	keeping := func(n int) target {
-		before := t.crash().Calls() + 1
-		if n > 0 {
-			before = losses[len(losses)-n].Call
+	end := t.crash().Calls() + 1
+	// losing saves all that came before the last n losses.
+	losing := func(n int) target {
+		if n == 0 {
+			return t.like(t.moment, faults.AddedSync{Before: end})
 		}
-		return t.like(t.moment, faults.AddedSync{Before: before})
+		return t.like(t.moment, faults.AddedSync{Before: losses[len(losses)-n].Call})
 	}
-	n, err := gallop(len(losses)-1, 1, func(n int) (bool, error) { return w.isBad(keeping(n)) })
+	n, err := gallop(len(losses)-1, 1, func(n int) (bool, error) { return w.isBad(losing(n)) })
 	if err != nil || n == 0 {
-		return keeping(0), faults.Loss{}, err
+		return losing(0), faults.Loss{}, err
 	}
-	lost, where := losses[len(losses)-n], t.where()
-	var others []faults.AddedSync
-	for _, l := range losses[len(losses)-n:] {
-		if l.Inode != lost.Inode {
-			others = append(others, faults.AddedSync{Inode: l.Inode, Before: t.crash().Calls() + 1})
+	small, where, lost := losing(n), t.where(), losses[len(losses)-n]
+	// One call can change several files, as the stores to mappings do.
+	for _, candidate := range losses {
+		if candidate.Call != lost.Call {
+			continue
+		}
+		var others []faults.AddedSync
+		for _, l := range losses {
+			if l.Inode != candidate.Inode {
+				others = append(others, faults.AddedSync{Inode: l.Inode, Before: end})
+			}
+		}
+		alone := small.like(t.moment, others...)
+		switch bad, err := w.isBad(alone); {
+		case err != nil || bad && alone.where() <= where:
+			return alone, candidate, err
+		case bad:
+			lost = candidate
 		}
 	}
-	small := keeping(n)
-	for _, smaller := range []target{small.like(t.moment, others...), small} {
-		if bad, err := w.isBad(smaller); err != nil || bad && smaller.where() <= where {
-			return smaller, lost, err
-		}
+	if bad, err := w.isBad(small); err != nil || bad && small.where() <= where {
+		return small, lost, err
 	}
 	return t, lost, nil
 }

@@ -91,7 +91,9 @@ func (w worker) rerun(plan *plannedFault) error {
 	from := r.last().afterCall(refused).point()
 	r.fault = &Fault{Kind: plan.kind, At: r.call(from - 1)}
 	end := r.last().killed()
-	w.claim(end)
+	if _, spent := w.claim(end); spent {
+		return nil
+	}
 	if err := w.examine(job{target: end}); err != nil {
 		return err
 	}

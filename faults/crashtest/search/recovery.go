@@ -21,16 +21,14 @@ const (
 func (s *searcher) nameRecovery(j job) RunID {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	depth := 1
-	for r := j.run; r.start != nil; r = r.start.run {
-		depth++
-	}
-	if depth >= s.Depth || s.recorded == mostRecorded || s.kept == mostKept {
+	if j.run.depth() >= s.Depth || s.recorded == mostRecorded || s.kept == mostKept {
 		return NoRun
 	}
 	if s.unrecorded++; !j.telling && s.unrecorded < recordEvery {
 		return NoRun
 	}
+	progress := &j.run.progress[j.point()]
+	progress.recovered = progress.recovered || j.state == nil
 	s.unrecorded = 0
 	s.recorded++
 	s.lastRun++
@@ -86,6 +84,9 @@ func (w worker) adopt(id RunID, recording faults.Recording, start target) error 
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			w.coverage.Unrepeatable++
+			return err
+		}
+		if err := w.examine(job{target: r.last().killed()}); err != nil {
 			return err
 		}
 	}

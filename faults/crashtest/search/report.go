@@ -22,7 +22,7 @@ func (r *Report) Failed() bool {
 
 // Inconclusive reports whether the search proves nothing, unless it has [Report.Failed].
 func (r *Report) Inconclusive() bool {
-	return r.Control != nil || r.Coverage.Points <= 1 || r.Coverage.States == 0 ||
+	return r.Control != nil || r.Coverage.Points <= 1 || r.Coverage.TooSmall ||
 		slices.ContainsFunc(r.Causes, func(c *Cause) bool { return c.Standing == Unproved })
 }
 
@@ -66,15 +66,18 @@ type Cause struct {
 	// Paths are the files in which the mistake showed, up to a hundred.
 	Paths []string
 	// States counts the bad states that it explains. Of a [MissingSync], Cured counts those that
-	// passed once the sync had been put into the recording.
-	States, Cured int
+	// passed once the sync had been put into the recording, and Jointly those of them that were given
+	// the syncs of other causes too.
+	States, Cured, Jointly int
+	// Mended says that the example passed with this sync alone.
+	Mended bool
 
 	// Disk holds the example as its check found it. Boot it with [faults.Crash.AfterKill].
 	Disk *faults.Crash
 }
 
 // Confirmed reports whether the sync of a [MissingSync] cured its example once it was put into the recording.
-func (c *Cause) Confirmed() bool { return c.Cured > 0 }
+func (c *Cause) Confirmed() bool { return c.Mended }
 
 // A Kind is a kind of mistake.
 type Kind uint8
@@ -164,6 +167,11 @@ type Coverage struct {
 	Unrepeatable int
 	// PromisedAtEnd is the last mark, if every promise came after the last call, as when output is buffered.
 	PromisedAtEnd int
+	// KillsOnly says that no power loss was tried.
+	KillsOnly bool
+	// TooSmall says that the search cannot vouch for the program: it checked nothing but the two
+	// states that take no crash, ran out of time before one point of each kind, or met checks that hang.
+	TooSmall bool
 	// Ended is why the search stopped.
 	Ended Ending
 }

@@ -29,6 +29,8 @@ type run struct {
 
 type pointProgress struct {
 	reached, killIsBad bool
+	// recovered says that the recovery from its kill has been recorded.
+	recovered bool
 	// walked says that every state was handed out, and cut that one of them got no answer.
 	walked, cut bool
 }
@@ -39,6 +41,14 @@ func newRun(id RunID, recording faults.Recording, start *target) *run {
 		r.offset, r.fault, r.where = start.position+1, start.run.fault, start.where()
 	}
 	return r
+}
+
+// depth counts the crashes in a row that a crash of the run makes.
+func (r *run) depth() int {
+	if r.start == nil {
+		return 1
+	}
+	return r.start.run.depth() + 1
 }
 
 // A moment is a time at which a run can crash. Each point has two: as the call before it
@@ -150,7 +160,8 @@ func (t target) key() key {
 
 func (t target) boot(opts faults.Options) *faults.Disk {
 	var disk *faults.Disk
-	if t.state != nil {
+	// The state may come from a milder view, and its recovery must not inherit that.
+	if opts.Profile = t.crash().Profile(); t.state != nil {
 		disk = t.state.Boot(opts)
 	} else {
 		disk = t.crash().AfterKill(opts)

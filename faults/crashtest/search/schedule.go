@@ -20,6 +20,7 @@ func (j job) idle() bool { return j.run == nil && j.fault == nil }
 
 // Each pass over some points takes growth times as many states of each as the one before.
 const (
+	fewStates   = 3
 	firstStates = 8
 	growth      = 4
 	mostStates  = 1 << 16
@@ -32,12 +33,13 @@ func (s *searcher) schedule(yield func(job) bool) {
 	kinds := root.kinds()
 	firsts, all := representatives(kinds, 0), spread(0, len(root.points))
 	s.kinds = kinds
-	if !s.pass(root, firsts, firstStates, func(j job) bool { j.telling = true; return yield(j) }) {
+	telling := func(j job) bool { j.telling = true; return yield(j) }
+	if !s.pass(root, firsts, fewStates, telling) || !s.pass(root, firsts, firstStates, telling) || !s.pendingKills(firsts, telling) {
 		return
 	}
 	s.triedEachKind = true
 	var lanes []func() (job, bool)
-	for _, lane := range []iter.Seq[job]{s.passes(root, all, 3), s.passes(root, firsts, growth*firstStates), s.laterRuns, s.faults(kinds)} {
+	for _, lane := range []iter.Seq[job]{s.passes(root, all, fewStates), s.passes(root, firsts, growth*firstStates), s.laterRuns, s.faults(kinds)} {
 		next, stop := iter.Pull(lane)
 		defer stop()
 		lanes = append(lanes, next)
@@ -73,7 +75,8 @@ func (s *searcher) passes(r *run, points []int, states int) iter.Seq[job] {
 func (s *searcher) pass(r *run, points []int, states int, yield func(job) bool) bool {
 	more := true
 	offer := func(t target) bool {
-		more = !s.claim(t) || yield(job{target: t})
+		fresh, spent := s.claim(t)
+		more = !spent && (!fresh || yield(job{target: t}))
 		return more
 	}
 	for _, point := range points {
@@ -100,6 +103,20 @@ func (s *searcher) pass(r *run, points []int, states int, yield func(job) bool) 
 	return true
 }
 
+// pendingKills yields once more the kills that leave changes pending. A later point may have had
+// the same disk with those changes synced, but a power loss in the recovery tells the two apart.
+func (s *searcher) pendingKills(points []int, yield func(job) bool) bool {
+	for _, point := range points {
+		t := s.root.atPoint(point).killed()
+		if names, files := t.crash().Pending(1); names+files > 0 && s.Depth > 1 && !s.KillsOnly && !s.progressAt(t.moment).recovered {
+			if !yield(job{target: t}) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // A laterRun is a recovery or a run with a fault, and how far its search has got.
 type laterRun struct {
 	*run
@@ -118,7 +135,7 @@ func (s *searcher) laterRuns(yield func(job) bool) {
 			more = yield(job{})
 			continue
 		case r.states == 0:
-			r.states = 3
+			r.states = fewStates
 			more = s.pass(r.run, representatives(r.kinds(), r.from), r.states, yield)
 		default:
 			r.states *= growth

@@ -50,6 +50,8 @@ type searcher struct {
 	coverage Coverage
 	claimed  int
 	hangs    int
+	// uncrashed counts the states in the coverage that the controls had checked already.
+	uncrashed int
 
 	lastRun                                RunID
 	later                                  []*laterRun
@@ -153,26 +155,29 @@ func (s *searcher) end(why Ending) {
 	s.stop()
 }
 
-// claim reports whether a target is to be handed out, and counts it against the budget if so.
-func (s *searcher) claim(t target) bool {
+// claim reports whether a target is new, and counts it against the budget if so. It ends the
+// search if the budget is spent.
+func (s *searcher) claim(t target) (fresh, spent bool) {
 	k := t.key()
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	r := s.resultOf(k)
-	fresh, explainedAt := !r.claimed, r.explainedAt
-	spent := fresh && s.States > 0 && s.claimed >= s.States && (s.triedEachKind || !s.EachKind)
-	if fresh && !spent {
+	switch {
+	case !r.claimed && s.States > 0 && s.claimed >= s.States && (s.triedEachKind || !s.EachKind):
+		s.end(OutOfStates)
+		return false, true
+	case !r.claimed:
 		r.claimed = true
 		s.claimed++
-	} else if r.answered {
+		return true, false
+	case r.answered:
 		s.reach(t, r)
 	}
-	s.mu.Unlock()
-	if spent {
-		s.end(OutOfStates)
-		return false
+	// A bad disk may turn up again in a way that is more real, even while it is being checked.
+	if !r.counted || r.bad() && r.explainedAt == 0 {
+		r.waiting = append(r.waiting, t)
 	}
-	// A bad disk may turn up again in a way that is more real.
-	return fresh || explainedAt > OnExt4 && t.where() < explainedAt
+	return r.explainedAt > OnExt4 && t.where() < r.explainedAt, false
 }
 
 // examine checks a state, and then explains it or sees to its recovery.
@@ -189,12 +194,30 @@ func (w worker) examine(j job) error {
 	} else {
 		err = w.explain(j.target, first)
 	}
+	for _, twin := range w.takeWaiting(j.target) {
+		if err == nil && failure != "" && twin.where() < j.where() && j.where() > OnExt4 {
+			err = w.explain(twin, false)
+		}
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.Progress != nil {
 		w.Progress(Progress{States: w.coverage.States, Causes: len(w.causes), Points: len(w.root.points), Reached: w.coverage.Reached})
 	}
 	return err
+}
+
+// takeWaiting returns the targets that came to the same disk while it was being checked.
+func (s *searcher) takeWaiting(t target) (twins []target) {
+	k := t.key()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.resultOf(k)
+	twins, r.waiting = r.waiting, nil
+	for _, twin := range twins {
+		s.reach(twin, r)
+	}
+	return twins
 }
 
 // count enters a checked state in the coverage, and reports whether it is new there.
@@ -209,6 +232,7 @@ func (s *searcher) count(t target) bool {
 	}
 	r.counted = true
 	c.States++
+	s.uncrashed += oneIf(k == s.root.first().killed().key() || k == s.root.last().killed().key())
 	c.Bad += oneIf(r.bad())
 	c.Kills += oneIf(t.state == nil)
 	c.InRecovery += oneIf(t.run.start != nil)
@@ -248,19 +272,17 @@ func (s *searcher) report(control *Control) *Report {
 	if c.Points > 1 && root.points[c.Points-2].Mark == 0 {
 		c.PromisedAtEnd = root.last().mark()
 	}
-	c.Reached = 0
 	kinds := map[pointKind]bool{}
 	for i, kind := range s.kinds {
-		// A point whose states were all another's may have been passed before they had their results.
 		p := root.progress[i]
-		p.reached = p.reached || p.walked && !p.cut
-		c.Reached += oneIf(p.reached)
 		c.Exhausted += oneIf(p.walked && !p.cut)
 		c.BadAfterKill += oneIf(p.killIsBad && (!p.walked || p.cut))
 		c.KindsReached += oneIf(p.reached && !kinds[kind])
 		kinds[kind] = kinds[kind] || p.reached
 	}
-	c.Kinds = len(kinds)
+	c.Kinds, c.KillsOnly = len(kinds), s.KillsOnly
+	onlyControls := s.uncrashed == c.States && c.Exhausted < c.Points
+	c.TooSmall = onlyControls || c.Ended == ChecksHang || c.Ended == OutOfTime && c.KindsReached < c.Kinds
 	r := &Report{Control: control, Coverage: c}
 	for _, c := range s.causes {
 		r.Causes = append(r.Causes, &c.Cause)

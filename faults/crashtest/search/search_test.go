@@ -167,3 +167,37 @@ func Example() {
 	// real    on ext4, after a power loss
 	// states  2 bad states; confirmed: with that sync put into the recording, none is left
 }
+
+func TestNoBudgetTurnsAFailureIntoAWholePass(t *testing.T) {
+	spoils := func(p *process, _ []string) error {
+		if p.read("/log") == "\x00" {
+			return p.do("remove /f")
+		}
+		return oldOrNew("/f")(p, nil)
+	}
+	for workload, check := range map[string]func(*process, []string) error{"write /f new": oldOrNew("/f"), "append /log a": spoils} {
+		for states := 1; states < 8; states++ {
+			failed := false
+			p := &program{setup: "write /f old; write /log", workload: workload, check: func(p *process, acked []string) error {
+				err := check(p, acked)
+				failed = failed || err != nil
+				return err
+			}}
+			report, _ := p.search(t, search.Options{States: states})
+			assert.Equal(t, failed, report.Failed(), "%s, %d states", workload, states)
+			assert.True(t, failed || report.Coverage.Exhausted < report.Coverage.Points, "%s, %d states", workload, states)
+			assert.True(t, states > 1 || report.Inconclusive(), "one state is only the control")
+		}
+	}
+}
+
+func TestAStateThatNeedsTwoSyncsSaysSo(t *testing.T) {
+	p := &program{setup: "write /f old; write /log", workload: "append /log a; write /t new; rename /t /f; sync /; ack a"}
+	p.check = func(p *process, acked []string) error {
+		return errors.Join(holdsAcked(p, acked), oldOrNew("/f")(p, nil))
+	}
+	report, _ := p.search(t, search.Options{})
+	require.Len(t, report.Causes, 2)
+	assert.Positive(t, report.Causes[0].Jointly+report.Causes[1].Jointly)
+	assert.True(t, report.Causes[0].Confirmed() && report.Causes[1].Confirmed())
+}

@@ -189,19 +189,21 @@ func (w Words) fix(c *Cause) string {
 			fix += ",\nand likewise for each of these"
 		}
 		return fix
+	case c.Kind == TornWrite && c.Lost.Change.Op != faults.OpWrite:
+		return "no sync can help; recovery has to allow for that call being half done"
 	case c.Kind == TornWrite:
 		fix := "no sync can help; recovery has to recognise an unfinished write, as by a checksum, and drop it"
 		if c.Tears != 0 {
 			fix += "\nit fails when the write is " + strings.Join(c.Tears.Names(), ", or ")
 		}
 		return fix
-	case c.Kind == NotAtomic && c.Opens.Promise:
+	case c.Kind == NotAtomic && c.Opens.Promise && c.Closes.Op != 0:
 		return fmt.Sprintf("make that promise only after %s", w.call(c.Closes))
 	case c.Kind == NotAtomic && c.Closes.Op != 0:
 		return fmt.Sprintf("no sync can help; have calls %d to %d take effect in one step, as by renaming a finished file,\nor have recovery finish or undo them",
 			w.number(c.Opens.Call.Number), w.number(c.Closes.Number))
 	case c.Kind == NotAtomic:
-		return fmt.Sprintf("from %s on, the recovery leaves what the next one refuses", w.call(c.Opens.Call))
+		return "once it " + w.event(c.Opens, true) + ", the recovery leaves what the next one refuses"
 	case c.Kind == MishandledFault:
 		return "after that error, keep what was there, take back what was half done, and promise nothing that rests on it"
 	case c.Kind == Hang && c.Standing == Unproved:
@@ -236,12 +238,16 @@ func (w Words) states(c *Cause) string {
 	case c.Kind != MissingSync:
 		return bad
 	case !c.Confirmed():
-		return bad + "; not confirmed, since that sync alone cured none"
-	case c.Cured < c.States:
-		return fmt.Sprintf("%s; confirmed: with that sync put into the recording, %d of them pass", bad, c.Cured)
-	default:
-		return bad + "; confirmed: with that sync put into the recording, none is left"
+		return bad + "; not confirmed, since that sync alone did not cure the example"
 	}
+	added, result := "that sync", "none is left"
+	if c.Jointly > 0 {
+		added = "that sync and those of the other causes"
+	}
+	if c.Cured < c.States {
+		result = fmt.Sprintf("%d of them pass", c.Cured)
+	}
+	return fmt.Sprintf("%s; confirmed: with %s put into the recording, %s", bad, added, result)
 }
 
 func (w Words) number(call int) int { return call - max(w.FirstCall, 1) + 1 }

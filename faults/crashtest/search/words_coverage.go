@@ -54,13 +54,17 @@ func (w Words) Coverage(c Coverage) []string {
 	add(c.Reached-c.Exhausted-c.BadAfterKill, "some states at %s", "point")
 	add(c.BadAfterKill, "power losses at %s where a kill is bad already", "point")
 	add(c.FaultsPlanned-c.FaultRuns, "%s not tried or not met", "fault")
+	whole := "That is every state that one crash can leave."
+	if c.KillsOnly {
+		whole = "That is every state that one kill can leave."
+	}
 	switch {
 	case len(left) > 0:
 		lines = append(lines, fmt.Sprintf("Left out%s: %s.", endings[c.Ended], strings.Join(left, ", ")))
 	case c.InRecovery > 0:
-		lines = append(lines, "That is every state that one crash can leave. Crashes in recovery are a sample.")
+		lines = append(lines, whole+" Crashes in recovery are a sample.")
 	default:
-		lines = append(lines, "That is every state that one crash can leave.")
+		lines = append(lines, whole)
 	}
 	if c.Unrepeatable > 0 {
 		lines = append(lines, "Some recoveries were not crashed, because the check fails when it is run twice in a row.")
