@@ -67,7 +67,7 @@ func (c *crashCase) reason(code verdict.CrashCode) []string {
 	case c.ran.Stop != nil:
 		return stopWords(c.ran.Stop, c.test.Args[0])
 	default:
-		return []string{"No state was checked in the time allowed. Raise --duration."}
+		return []string{"Too few states were checked to prove anything. Raise --duration or --states."}
 	}
 }
 

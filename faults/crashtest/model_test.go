@@ -192,7 +192,7 @@ func TestModelsDoNotBlameTheStoreWhenTheTimeIsUp(t *testing.T) {
 	})
 	assert.Empty(t, o.causes)
 	require.Len(t, o.errors, 1)
-	assert.Contains(t, o.errors[0], "no crash state was checked")
+	assert.Contains(t, o.errors[0], "too few crash states were checked")
 }
 
 func TestModelsBlameTheAdapter(t *testing.T) {

@@ -34,7 +34,7 @@ func TestDecideCrash(t *testing.T) {
 		{"nor is it a limit", facts{Report: found(search.Excused), Stopped: verdict.Interrupted}, spec.Inconclusive, verdict.Interrupted},
 		{"a command that fails by itself is not judged", facts{Stopped: verdict.CommandFailed}, spec.Inconclusive, verdict.CommandFailed},
 		{"no facts are no pass", facts{}, spec.Inconclusive, verdict.NothingChecked},
-		{"no states are no pass", facts{Report: &search.Report{Coverage: search.Coverage{Points: 5}}}, spec.Inconclusive, verdict.NothingChecked},
+		{"too few states are no pass", facts{Report: &search.Report{Coverage: search.Coverage{Points: 5, States: 1, TooSmall: true}}}, spec.Inconclusive, verdict.NothingChecked},
 		{"no calls are no pass", facts{Report: &search.Report{Coverage: search.Coverage{Points: 1, States: 1}}}, spec.Inconclusive, verdict.NothingChecked},
 		{"a check that fails with no crash accuses nobody", facts{Report: &search.Report{Control: &search.Control{}}}, spec.Inconclusive, verdict.CheckFailsAnyway},
 		{"a check that cannot fail passes nobody", facts{Report: found(), CannotFail: true}, spec.Inconclusive, verdict.CheckCannotFail},

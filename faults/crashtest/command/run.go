@@ -87,7 +87,7 @@ func (r *runner) run(ctx context.Context) error {
 	subject := search.Subject{Check: r.check, Rerun: r.rerun}
 	if r.test.Check == "" {
 		r.keep = keep.New(recording, recording.Read)
-		if r.OldFiles, r.Replaced = r.keep.Owed(), r.keep.Replaced(); r.OldFiles == 0 {
+		if r.OldFiles, r.Replaced = r.keep.Old(), r.keep.Replaced(); r.OldFiles == 0 {
 			r.Stop = &Stop{Step: Program, Reason: NothingToProtect}
 			return nil
 		}
@@ -163,6 +163,10 @@ func (r *runner) runProgram(ctx context.Context, w *worker, disk *faults.Disk, n
 	j := job{
 		step: Program, path: r.path, args: r.args, disk: disk, record: true,
 		stdin: stdin, stdout: out.theirs, mark: out.mark, outputFull: out.full,
+	}
+	if r.test.Check == "" {
+		// The default check reads no promises, so they would only tell equal states apart.
+		j.mark = nil
 	}
 	if name == search.FirstRun {
 		j.inputFull = r.input.full()

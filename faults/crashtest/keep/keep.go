@@ -11,6 +11,7 @@
 //     at its path, as when two files are swapped, then does not take its place.
 //   - If the command read it, the files that the command wrote with a like name (a.gz for a).
 //   - If the command read it, the files that were finished last before it went (tar and then rm).
+//     If there are none, those written afterwards, unless it read other old data that stays.
 //
 // A file with none of these was removed or emptied on purpose. A replacement counts under any
 // name, so a whole temporary file will do, but the source of a copy will not. A symbolic link's
@@ -63,6 +64,7 @@ func New(recording faults.Recording, read map[string]bool) *Check {
 	}
 	r := newRun(recording, read)
 	var vanished []*oldFile
+	otherInput := false
 	for _, old := range r.oldFiles() {
 		c.old++
 		kept := r.after.holds(old.file)
@@ -70,7 +72,7 @@ func New(recording faults.Recording, read map[string]bool) *Check {
 		old.replacements, old.rewritten = r.inPlaceOf(old, kept), !kept && final.Data.Size() > 0
 		switch {
 		case kept || len(old.replacements) > 0:
-			c.owed = append(c.owed, old)
+			c.owed, otherInput = append(c.owed, old), otherInput || r.read[old.Identity]
 			if r.disturbed(old) {
 				c.replaced++
 			}
@@ -78,7 +80,7 @@ func New(recording faults.Recording, read map[string]bool) *Check {
 			vanished = append(vanished, old)
 		}
 	}
-	r.findSuccessors(vanished)
+	r.findSuccessors(vanished, otherInput)
 	for _, old := range vanished {
 		if len(old.replacements) > 0 {
 			c.owed = append(c.owed, old)
@@ -88,8 +90,8 @@ func New(recording faults.Recording, read map[string]bool) *Check {
 	return c
 }
 
-// Owed counts the files that had data before the command ran.
-func (c *Check) Owed() int { return c.old }
+// Old counts the files that had data before the command ran.
+func (c *Check) Old() int { return c.old }
 
 // Replaced counts the old files that the command rewrote, moved or turned into others.
 func (c *Check) Replaced() int { return c.replaced }

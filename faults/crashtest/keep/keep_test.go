@@ -102,6 +102,7 @@ func TestTheRule(t *testing.T) {
 		{"one archive after another", ab, "read a; read b; save x ZA; rm a; write y ZB; rm b", 2, "of b (4 bytes) is gone, and y"},
 		{"split with one piece unsynced", ab, "read a; write xaa lp; save xab ha; rm a", 1, "xaa"},
 		{"removed before its successor is written", ab, "read a; rm a; save x ZA", 1, "x is missing"},
+		{"a pid file, and then other work", ab, "read a; rm a; read b; save out ZB", 0, ""},
 		{"read under a later name", ab, "mv a t; read t; write z ZA; rm t", 1, "z is empty"},
 		{"read in a renamed directory", "mkdir d; write d/a alpha", "mv d e; read e/a; write z ZA; rm e", 1, "z is empty"},
 		{"removed unread", ab, "write x new; rm a", 0, ""},
@@ -147,8 +148,8 @@ func TestTheRule(t *testing.T) {
 		if found := slices.ContainsFunc(got, func(s string) bool { return strings.Contains(s, c.failure) }); found != (c.failure != "") {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.failure)
 		}
-		if check.Replaced() != c.replaced || check.Owed() == 0 {
-			t.Errorf("%s: %d of %d files were replaced, want %d", c.name, check.Replaced(), check.Owed(), c.replaced)
+		if check.Replaced() != c.replaced || check.Old() == 0 {
+			t.Errorf("%s: %d of %d files were replaced, want %d", c.name, check.Replaced(), check.Old(), c.replaced)
 		}
 	}
 }

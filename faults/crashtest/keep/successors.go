@@ -21,7 +21,8 @@ type newFile struct {
 }
 
 // findSuccessors gives replacements to files that the command read and then removed or emptied.
-func (r *run) findSuccessors(vanished []*oldFile) {
+// otherInput says that it also read old data that stays, from which its new files may have come.
+func (r *run) findSuccessors(vanished []*oldFile, otherInput bool) {
 	if len(vanished) == 0 {
 		return
 	}
@@ -47,7 +48,7 @@ func (r *run) findSuccessors(vanished []*oldFile) {
 		switch named := alike[old]; {
 		case len(named) > 0:
 			old.replacements = []*replacement{major(named[:cmp.Or(finishedBy(named, went[old]), len(named))])}
-		case len(latest.files) > 0:
+		case len(latest.files) > 0 && (found || !otherInput):
 			old.replacements = []*replacement{latest}
 		}
 	}
