@@ -3,7 +3,6 @@ package crashtest
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -24,8 +23,6 @@ type subject struct {
 	good *state
 	// exited says that a check has called t.Fatal or the like.
 	exited bool
-	// hasSymptoms says that a check has named the symptom of its failure.
-	hasSymptoms bool
 }
 
 // A state is a disk as a check found it, with the crashes that led there.
@@ -60,15 +57,6 @@ func (s *server) search(o budget) (*result, error) {
 	})
 	if err != nil && sub.stoppedBecause == "" {
 		return nil, err
-	}
-	// The search notes the symptom of a torn write only. A model compares those of other causes too.
-	for _, c := range report.Causes {
-		if sub.hasSymptoms && sub.stoppedBecause == "" && c.Symptom == 0 && c.Kind != search.MissingSync && c.Kind != search.Hang {
-			a, _, err := sub.run(c.Disk.AfterKill(faults.Options{Now: time.Now}), call{Kind: callCheck, Promised: promisedBefore(c.Crashes)})
-			if c.Symptom = a.Symptom; err != nil {
-				return nil, err
-			}
-		}
 	}
 	return sub.word(report), nil
 }
@@ -116,16 +104,18 @@ func (s *subject) run(disk *faults.Disk, c call) (answer, faults.Recording, erro
 
 func (s *subject) rerun(_ context.Context, trial search.Trial) (faults.Recording, error) {
 	a, recording, err := s.run(trial.Disk, call{Kind: callWorkload, Run: trial.Record})
-	if a.Ending == hung {
-		return recording, errors.New("the Workload hangs after an error of the disk:\n" + printable(a.Text))
+	if a.Ending != hung {
+		return recording, err
 	}
-	return recording, err
+	s.endAt(&state{disk: trial.Disk.Crash()}, search.Hang, a.Text, "Workload hangs after an error of the disk", "Go cannot stop a workload that hangs")
+	s.last.Fault = trial.Fault
+	return faults.Recording{}, nil
 }
 
 func (s *subject) check(ctx context.Context, trial search.Trial) (search.Outcome, error) {
 	this := &state{trial.Disk.Crash(), trial.Crashes}
 	a, recording, err := s.run(trial.Disk, call{Kind: callCheck, Run: trial.Record, Promised: promisedBefore(trial.Crashes)})
-	s.exited, s.hasSymptoms = s.exited || a.Ending == exited, s.hasSymptoms || a.Symptom != 0
+	s.exited = s.exited || a.Ending == exited
 	switch {
 	case a.Ending == hung:
 		s.endAt(this, search.Hang, a.Text, "Check hangs", "Go cannot stop a check that hangs")

@@ -152,10 +152,6 @@ func TestModelsFindPlantedBugs(t *testing.T) {
 			}
 			t.Run(c.name+"/"+store, func(t *testing.T) {
 				options := crashtest.Options{Profile: c.profile, States: modelBudget(64, 600)}
-				if c.bug == plantUnsafeRecovery {
-					// Few of the states follow a crash in recovery.
-					options.States = 0
-				}
 				o := modelOutcomeOf(t, func(t testing.TB) { //nolint:thelper // It is the test.
 					if store == "log" {
 						crashtest.RunLog(t, crashtest.LogTest{Open: toyLog(c.bug), Claims: c.claims, Options: options})

@@ -1,9 +1,11 @@
 package search
 
 import (
+	"iter"
 	"math/bits"
 	"path"
 	"regexp"
+	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
 )
@@ -127,16 +129,22 @@ func (r *run) kinds() []pointKind {
 // each other kind. It leaves out those before from.
 func representatives(kinds []pointKind, from int) []int {
 	last := len(kinds) - 1
-	var firsts []int
-	taken := map[pointKind]bool{kinds[last]: true}
-	for i := from; i < last; i++ {
-		if !taken[kinds[i]] {
-			taken[kinds[i]], firsts = true, append(firsts, i)
+	return append([]int{last}, oneOfEach(slices.All(kinds[:last]), from)...)
+}
+
+// latest returns the last point of each kind.
+func latest(kinds []pointKind) []int { return oneOfEach(slices.Backward(kinds), 0) }
+
+func oneOfEach(kinds iter.Seq2[int, pointKind], from int) (points []int) {
+	var found []int
+	taken := map[pointKind]bool{}
+	for i, kind := range kinds {
+		if i >= from && !taken[kind] {
+			taken[kind], found = true, append(found, i)
 		}
 	}
-	points := []int{last}
-	for _, i := range spread(0, len(firsts)) {
-		points = append(points, firsts[i])
+	for _, i := range spread(0, len(found)) {
+		points = append(points, found[i])
 	}
 	return points
 }

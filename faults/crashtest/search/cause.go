@@ -39,7 +39,7 @@ func (c *cause) same(other *cause) bool {
 	if c.Kind == MishandledFault && (c.Where == NoCrash) != (other.Where == NoCrash) {
 		return false
 	}
-	return c.Kind == other.Kind && c.class.alike(other.class) && c.closes == other.closes && c.Symptom == other.Symptom
+	return c.Kind == other.Kind && c.class.alike(other.class) && c.closes == other.closes && (c.Kind != TornWrite || c.Symptom == other.Symptom)
 }
 
 // better reports whether c has the example to show.
@@ -58,6 +58,7 @@ func (c *cause) better(other *cause) bool {
 
 func (s *searcher) setExample(c *cause, t target, failure string) {
 	c.Crashes, c.Failure, c.Fault, c.Where = t.crashes(), failure, t.run.fault, t.where()
+	c.Symptom = s.symptomOf(t)
 	c.InsideBlock = c.Where == OnExt4 && t.tearsBlock()
 	c.Disk = t.boot(faults.Options{}).Crash()
 	if c.Standing = Counts; c.Where > OnExt4 && s.Profile == (faults.Profile{}) {

@@ -65,7 +65,7 @@ func TestCauses(t *testing.T) {
 			name: "a rewrite in place that is not synced either", workload: "write /f new; ack /f",
 			want: []string{
 				"kill: a crash after the program creates /f, and before it writes to /f, is not recovered from",
-				`ext4: a write to /f is not synced before the program promises "/f"`,
+				`ext4: the truncation of /f is not synced before the program promises "/f"`,
 			},
 		},
 		{
@@ -190,6 +190,15 @@ func TestCauses(t *testing.T) {
 			name: "a failed write that is ignored", workload: "try write /t new; sync /t; rename /t /f; sync /; ack /f",
 			options: search.Options{Faults: []search.FaultKind{search.FullDisk}},
 			want:    []string{"no crash: a full disk when the program writes to /t is not recovered from"},
+		},
+		{
+			name: "a failed sync of a directory that is ignored", workload: "write /t new; sync /t; rename /t /f; try sync /; ack /f",
+			options: search.Options{Faults: []search.FaultKind{search.IOError}},
+			want:    []string{"ext4: an I/O error when the program syncs the directory / is not recovered from"},
+		},
+		{
+			name: "a rewrite in place, and a promise that the check ignores", workload: "write /f new; ack other",
+			want: []string{"kill: a crash after the program creates /f, and before it writes to /f, is not recovered from"},
 		},
 		{
 			name: "a failed sync that is tried again", workload: "append /log a; try sync /log; sync /log; ack a", check: holdsAcked,

@@ -17,28 +17,53 @@ func (w worker) diagnose(t target) (*cause, error) {
 	case bad:
 		return w.diagnoseKill(t.moment)
 	}
-	t, lost, err := w.harmfulLoss(t)
+	small, lost, err := w.harmfulLoss(t)
 	switch {
 	case err != nil:
 		return nil, err
-	case lost.Inode == 0:
-		// It is bad with everything synced, so a failed sync has dropped its pages.
-		return w.blameFault(t)
+	case lost.Inode == 0 || t.run.fault.wouldHaveSaved(lost):
+		// Either it is bad with everything synced, since a failed sync has dropped its pages, or the
+		// sync is not missing but has failed.
+		return w.blameFault(small)
 	}
 	made := t.afterCall(lost.Call)
-	opens, err := w.opening(t, made, lost)
+	opens, err := w.opening(small, made, lost)
 	if err != nil {
 		return nil, err
 	}
+	if opens != made {
+		return w.blameLoss(small, lost, opens)
+	}
+	inside, inWindow, err := w.windowAround(made)
+	if err != nil {
+		return nil, err
+	}
+	if !inWindow {
+		return w.blameLoss(small, lost, made)
+	}
+	// A state that goes back to before the window is bad only for a promise, which wants a sync too.
+	if earliest := t.state.Lost()[0]; earliest.Inode != 0 && earliest.Call < lost.Call {
+		if opens, err = w.opening(t, t.afterCall(earliest.Call), earliest); err != nil {
+			return nil, err
+		}
+		if opens.event().Promise {
+			if bad, err := w.isBad(t.like(opens.at(opens.position - 1))); err == nil && !bad {
+				return w.blameLoss(t, earliest, opens)
+			}
+		}
+	}
+	return w.diagnoseKill(inside)
+}
+
+// blameLoss enters the cause of a state whose loss of one change is harmful from a moment on.
+func (w worker) blameLoss(t target, lost faults.Loss, opens moment) (*cause, error) {
+	made := t.afterCall(lost.Call)
 	c := &cause{Cause: Cause{Kind: MissingSync, Lost: lost, Opens: opens.event()}, class: made.run.classOfLoss(lost)}
 	c.Mapped = made.run.points[made.point()-1].Stores
+	if renames(c.Opens, lost) {
+		_, c.Replaces = opens.at(opens.position - 1).crash().File(c.Opens.Call.NewPath)
+	}
 	if opens == made {
-		switch inside, bad, err := w.windowAround(made); {
-		case err != nil:
-			return nil, err
-		case bad:
-			return w.diagnoseKill(inside)
-		}
 		c.Kind = TornWrite
 	} else {
 		c.before = []eventClass{classOfEvent(c.Opens, lost.Change)}
@@ -53,7 +78,7 @@ func (w worker) diagnose(t target) (*cause, error) {
 		c.Lost = losses[i]
 	}
 	if c.Kind == TornWrite {
-		c.Tears, c.Symptom = tearOf(c.Lost), w.symptomOf(example)
+		c.Tears = tearOf(c.Lost)
 	} else {
 		bad, err := w.isBad(example.like(example.moment, faults.AddedSync{Inode: lost.Inode, Before: opens.syncBefore()}))
 		if err != nil {
@@ -83,11 +108,10 @@ func (w worker) opening(t target, made moment, lost faults.Loss) (moment, error)
 	if _, inWindow, windowErr := w.windowAround(made); err != nil || !inWindow {
 		return made, cmp.Or(err, windowErr)
 	}
-	// The loss leads back to where a kill is bad too. Whatever mends that, the change will still
-	// need a sync if the program goes on to make a promise, or to rename what it wrote.
+	// The loss leads back to where a kill is bad too. Whatever mends that, the data will still need
+	// a sync if the program goes on to rename its file.
 	for position := made.position + 1; position <= t.position; position++ {
-		e := t.at(position).event()
-		if e.Promise || e.Call.Op == faults.OpRename && e.Call.Path == lost.Change.Path && lost.Change.Op == faults.OpWrite {
+		if renames(t.at(position).event(), lost) {
 			if bad, err := harmful(position); err != nil || bad {
 				return t.at(position), err
 			}
@@ -95,6 +119,11 @@ func (w worker) opening(t target, made moment, lost faults.Loss) (moment, error)
 		}
 	}
 	return made, nil
+}
+
+// renames reports whether an event is the rename of the file that a lost write went to.
+func renames(e Event, lost faults.Loss) bool {
+	return !e.Promise && e.Call.Op == faults.OpRename && e.Call.Path == lost.Change.Path && lost.Change.Op == faults.OpWrite
 }
 
 // windowAround returns a moment on either side of a call at which a kill is bad, if there is one.

@@ -12,7 +12,7 @@ import (
 // A plannedFault is aimed at one call of the first run. A rerun may not make the same calls, so
 // where it really struck is read from its own recording.
 type plannedFault struct {
-	kind     FaultKind
+	Fault
 	rule     faults.Rule
 	capacity int64
 }
@@ -34,13 +34,13 @@ func (s *searcher) faults(kinds []pointKind) iter.Seq[job] {
 		// Only a call that takes space can run out of it.
 		grown := points[i+1].Crash.Used() - p.Crash.Used()
 		for _, kind := range s.Faults {
-			switch {
+			switch aim := (Fault{kind, s.root.call(i)}); {
 			case kind == IOError:
-				plans[i] = append(plans[i], plannedFault{kind: kind, rule: rule})
+				plans[i] = append(plans[i], plannedFault{Fault: aim, rule: rule})
 			case kind == ShortWrite && grown > 0 && rule.Op == faults.OpWrite:
-				plans[i] = append(plans[i], plannedFault{kind: kind, rule: faults.Rule{Op: rule.Op, Skip: rule.Skip, Short: true}})
+				plans[i] = append(plans[i], plannedFault{Fault: aim, rule: faults.Rule{Op: rule.Op, Skip: rule.Skip, Short: true}})
 			case kind == FullDisk && grown > 0:
-				plans[i] = append(plans[i], plannedFault{kind: kind, capacity: max(1, p.Crash.Used()+grown/2)})
+				plans[i] = append(plans[i], plannedFault{Fault: aim, capacity: max(1, p.Crash.Used()+grown/2)})
 			}
 		}
 		s.planned += len(plans[i])
@@ -73,7 +73,7 @@ func (w worker) rerun(plan *plannedFault) error {
 	id := w.lastRun
 	w.mu.Unlock()
 	w.alone.RLock()
-	recording, err := w.subject.Rerun(w.checking, Trial{Worker: w.number, Disk: disk, Record: id})
+	recording, err := w.subject.Rerun(w.checking, Trial{Worker: w.number, Disk: disk, Record: id, Fault: &plan.Fault})
 	if w.alone.RUnlock(); w.checking.Err() != nil {
 		return errCut
 	}
@@ -89,7 +89,7 @@ func (w worker) rerun(plan *plannedFault) error {
 		return nil
 	}
 	from := r.last().afterCall(refused).point()
-	r.fault = &Fault{Kind: plan.kind, At: r.call(from - 1)}
+	r.fault = &Fault{Kind: plan.Kind, At: r.call(from - 1)}
 	end := r.last().killed()
 	if _, spent := w.claim(end); spent {
 		return nil
@@ -104,4 +104,10 @@ func (w worker) rerun(plan *plannedFault) error {
 		w.later = append(w.later, &laterRun{run: r, from: from})
 	}
 	return nil
+}
+
+// wouldHaveSaved reports whether the fault, which may be nil, failed a sync that covers a lost change.
+func (f *Fault) wouldHaveSaved(lost faults.Loss) bool {
+	return f != nil && (f.At.Op == faults.OpSync || f.At.Op == faults.OpSyncDir) && lost.Call < f.At.Number &&
+		slices.Contains([]string{lost.MissingSync.Path, lost.Change.Path, lost.Change.NewPath}, f.At.Path)
 }

@@ -13,8 +13,6 @@ const (
 	mostKept     = 400
 	// recordEvery thins out the states that are not the first of their kind.
 	recordEvery = 4
-	// keepAlike is how many recoveries that make the same kinds of call are crashed.
-	keepAlike = 2
 )
 
 // nameRecovery returns the name under which to record the recovery from a job, or [NoRun].
@@ -44,17 +42,18 @@ type recoveryKind struct {
 	killedAfter callClass
 	afterFault  bool
 	parent      uint64
+	late        bool
 }
 
 var kindSeed = maphash.MakeSeed()
 
-// adopt has the recovery from a good state crashed in its turn, unless enough like it will be.
+// adopt has the recovery from a good state crashed in its turn, unless one like it will be.
 func (w worker) adopt(id RunID, recording faults.Recording, start target) error {
 	if len(recording.Points) == 0 || len(recording.Points) == 1 && recording.Points[0].Mark == 0 {
 		return nil
 	}
 	r := newRun(id, recording, &start)
-	kind := recoveryKind{where: r.where, afterFault: r.fault != nil, parent: start.run.calls}
+	kind := recoveryKind{where: r.where, afterFault: r.fault != nil, parent: start.run.calls, late: start.isLate()}
 	counted := map[pointKind]bool{}
 	for _, k := range r.kinds() {
 		if !counted[k] {
@@ -67,10 +66,10 @@ func (w worker) adopt(id RunID, recording faults.Recording, start target) error 
 	}
 	r.calls = kind.calls
 	w.mu.Lock()
-	w.recoveries[kind]++
-	keep := w.recoveries[kind] <= keepAlike
+	known := w.recoveries[kind]
+	w.recoveries[kind] = true
 	w.mu.Unlock()
-	if !keep {
+	if known {
 		return nil
 	}
 	// A check that uses up or spoils what it checks says nothing when it is run again. Where it does

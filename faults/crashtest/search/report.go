@@ -42,20 +42,22 @@ type Cause struct {
 	Where    Where
 	Standing Standing
 
-	// Crashes are the smallest example, and Failure is what the check said of it.
+	// Crashes are the smallest example, and Failure and Symptom are what the check said of it.
 	Crashes []Crash
 	Failure string
+	Symptom int
 	// Fault is the one that the example's run met, if any.
 	Fault *Fault
 
 	// Lost is the change that a [MissingSync] would have saved, or the [TornWrite].
 	Lost faults.Loss
-	// Tears are the ways in which a [TornWrite] was seen to do harm, and Symptom is what came of them.
-	Tears   Tears
-	Symptom int
+	// Tears are the ways in which a [TornWrite] was seen to do harm.
+	Tears Tears
 	// InsideBlock says that the example tears a write inside a 4 KiB block, and that no bad state
 	// was found that does without.
 	InsideBlock bool
+	// Replaces says that Opens renames the unsynced file over another.
+	Replaces bool
 	// Mapped says that the program made that change by storing to a shared mapping.
 	Mapped bool
 	// Opens is the event after which a crash does harm. A [MissingSync] belongs before it.

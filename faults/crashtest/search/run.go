@@ -77,6 +77,9 @@ func (m moment) at(position int) moment {
 
 func (m moment) point() int { return (m.position - m.run.offset) / 2 }
 
+// isLate reports whether the moment is in the second half of its run, when there is more to lose.
+func (m moment) isLate() bool { return 2*m.point() >= len(m.run.points) }
+
 func (m moment) crash() *faults.Crash { return m.run.points[m.point()].Crash }
 
 func (m moment) mark() int {

@@ -20,10 +20,10 @@ func (j job) idle() bool { return j.run == nil && j.fault == nil }
 
 // Each pass over some points takes growth times as many states of each as the one before.
 const (
-	fewStates   = 3
-	firstStates = 8
-	growth      = 4
-	mostStates  = 1 << 16
+	fewStates  = 3
+	moreStates = 8
+	growth     = 4
+	mostStates = 1 << 16
 )
 
 // schedule yields the jobs of a search, most telling first. After one of each kind it takes turns
@@ -33,19 +33,28 @@ func (s *searcher) schedule(yield func(job) bool) {
 	kinds := root.kinds()
 	firsts, all := representatives(kinds, 0), spread(0, len(root.points))
 	s.kinds = kinds
-	telling := func(j job) bool { j.telling = true; return yield(j) }
-	if !s.pass(root, firsts, fewStates, telling) || !s.pass(root, firsts, firstStates, telling) || !s.pendingKills(firsts, telling) {
+	telling := func(yield func(job) bool) func(job) bool {
+		return func(j job) bool { j.telling = true; return yield(j) }
+	}
+	if !s.pass(root, firsts, fewStates, telling(yield)) || !s.pendingKills(firsts, telling(yield)) {
 		return
 	}
 	s.triedEachKind = true
+	deep := func(yield func(job) bool) {
+		// The first point of a kind gives a short example, and the last has the most to lose.
+		points := slices.Concat(latest(kinds), firsts)
+		if s.pass(root, points, moreStates, telling(yield)) {
+			s.passes(root, points, growth*moreStates)(yield)
+		}
+	}
 	var lanes []func() (job, bool)
-	for _, lane := range []iter.Seq[job]{s.passes(root, all, fewStates), s.passes(root, firsts, growth*firstStates), s.laterRuns, s.faults(kinds)} {
+	for _, lane := range []iter.Seq[job]{s.passes(root, all, fewStates), s.laterRuns, deep, s.faults(kinds)} {
 		next, stop := iter.Pull(lane)
 		defer stop()
 		lanes = append(lanes, next)
 	}
-	// Every point is worth twice what the rest are.
-	lanes = append(lanes, lanes[0])
+	// The first two have the most ground to cover.
+	lanes = append(lanes, lanes[:2]...)
 	for {
 		idle := true
 		for _, next := range lanes {
@@ -128,13 +137,27 @@ type laterRun struct {
 // laterRuns gives each of those runs a pass in turn, the least searched first. It never ends,
 // since any check may add one.
 func (s *searcher) laterRuns(yield func(job) bool) {
+	// Most recoveries make the same calls, so each gets a first look only at its end, which has every
+	// promise, and at the kinds of point that no earlier one had.
+	type tried struct {
+		pointKind
+		late bool
+	}
+	known := map[tried]bool{}
 	for more := true; more; {
-		r := s.takeLaterRun()
-		switch {
+		switch r := s.takeLaterRun(); {
 		case r == nil:
 			more = yield(job{})
-			continue
 		case r.states == 0:
+			kinds, last := r.kinds(), len(r.points)-1
+			points := slices.DeleteFunc(representatives(kinds, r.from), func(point int) bool {
+				kind := tried{kinds[point], r.start != nil && r.start.isLate()}
+				defer func() { known[kind] = true }()
+				return known[kind] && point != last
+			})
+			r.states = 1
+			more = s.pass(r.run, points, 2, yield)
+		case r.states == 1:
 			r.states = fewStates
 			more = s.pass(r.run, representatives(r.kinds(), r.from), r.states, yield)
 		default:

@@ -55,7 +55,7 @@ type searcher struct {
 
 	lastRun                                RunID
 	later                                  []*laterRun
-	recoveries                             map[recoveryKind]int
+	recoveries                             map[recoveryKind]bool
 	recorded, unrecorded, kept, keptFaulty int
 }
 
@@ -74,7 +74,7 @@ func Run(ctx context.Context, recording faults.Recording, subject Subject, o Opt
 	o.Workers, o.Depth = max(1, o.Workers), cmp.Or(o.Depth, 2)
 	s := &searcher{
 		Options: o, subject: subject, root: newRun(FirstRun, recording, nil), lastRun: FirstRun,
-		results: map[key]*result{}, recoveries: map[recoveryKind]int{},
+		results: map[key]*result{}, recoveries: map[recoveryKind]bool{},
 	}
 	s.jobDone.L = &s.turn
 	group, groupCtx := errgroup.WithContext(ctx)

@@ -164,7 +164,7 @@ func Example() {
 	// crash   power was lost after call 3 (rename /tmp to /config), the last, and this did not survive:
 	//           2  write /tmp, 3 bytes at 0   (/tmp was never synced)
 	// fix     fsync /tmp after call 2, and before it renames /tmp to /config (call 3)
-	// real    on ext4, after a power loss
+	// real    on ext4, after a power loss; the window is short, since ext4 starts to write the data at such a rename
 	// states  2 bad states; confirmed: with that sync put into the recording, none is left
 }
 

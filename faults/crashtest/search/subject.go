@@ -41,6 +41,8 @@ type Trial struct {
 	Crashes []Crash
 	// Record asks for a recording under this name, unless it is [NoRun].
 	Record RunID
+	// Fault is the one on the disk of a rerun, with the call of the first run that it is aimed at.
+	Fault *Fault
 }
 
 // A Crash is a kill or a power loss. To check what a finished run left is to kill it at its end.

@@ -27,6 +27,9 @@ func (w Words) Summary(c *Cause) string {
 	switch c.Kind {
 	case MissingSync:
 		text = fmt.Sprintf("%s is not synced before the program %s", w.change(c.Lost), w.event(c.Opens, false))
+		if !c.Opens.Promise && c.Opens.Call.Call == c.Lost.Change.Call {
+			text += " again"
+		}
 	case TornWrite:
 		text = fmt.Sprintf("a power loss in the middle of %s is not recovered from", w.change(c.Lost))
 	case NotAtomic:
@@ -65,6 +68,9 @@ func (w Words) Where(c *Cause) string {
 	hostile := func(crash Crash) bool { return crash.State != nil && crash.State.Crash().Profile().UnsafeSectors }
 	if c.Where == NotOnExt4 && slices.ContainsFunc(c.Crashes, hostile) {
 		return "on a hostile disk, after a power loss; ext4 does not leave this state"
+	}
+	if c.Replaces && c.Where == OnExt4 {
+		return whereWords[c.Where] + "; the window is short, since ext4 starts to write the data at such a rename"
 	}
 	if c.InsideBlock {
 		return whereWords[c.Where] + " that tears a write inside a 4 KiB block"

@@ -134,7 +134,19 @@ func TestMount(t *testing.T) {
 		}
 		return disk
 	})
+	require.NoError(t, err)
+
+	bytesPrinted := func() int { return 7 }
+	tooLong := m.Record(func() int { return bytesPrinted() })
+	// Run a program on dir. Kill it if tooLong is closed.
+	recording, err := m.StopRecording()
+	for _, point := range recording.Points {
+		err = m.Swap(point.Crash.AfterKill(faults.Options{Now: time.Now}))
+		// Run its recovery on dir, and judge it by the first point.Mark bytes of output.
+	}
 	require.NoError(t, errors.Join(err, m.Close()))
+	require.NotNil(t, tooLong)
+	require.Equal(t, 7, recording.Points[0].Mark)
 }
 
 func TestFlow(t *testing.T) {
