@@ -1,0 +1,3 @@
+# Valkey does as Redis does.
+store=valkey
+. "$HERE/redis-zeros.sh"
