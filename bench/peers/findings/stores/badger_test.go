@@ -2,6 +2,7 @@ package stores
 
 import (
 	"errors"
+	"flag"
 	"testing"
 
 	"github.com/dgraph-io/badger/v4"
@@ -9,9 +10,16 @@ import (
 	"github.com/shipwreck/shipwreck/faults/crashtest"
 )
 
+// An Open that fails at an empty file mends that file, so a few more look past that finding.
+var retries = flag.Int("badger-retries", 0, "how many more times to try an Open of Badger that fails")
+
 func openBadger(dir string) (crashtest.KeyValue, error) {
-	db, err := badger.Open(badger.DefaultOptions(dir).WithSyncWrites(true).WithLogger(nil).
-		WithMemTableSize(1 << 20).WithValueLogFileSize(1 << 20).WithValueThreshold(4 << 10).WithBlockCacheSize(1 << 20))
+	o := badger.DefaultOptions(dir).WithSyncWrites(true).WithLogger(nil).
+		WithMemTableSize(1 << 20).WithValueLogFileSize(1 << 20).WithValueThreshold(4 << 10).WithBlockCacheSize(1 << 20)
+	db, err := badger.Open(o)
+	for try := 0; err != nil && try < *retries; try++ {
+		db, err = badger.Open(o)
+	}
 	return crashtest.KeyValue{
 		Get: func(key []byte) ([]byte, bool, error) {
 			var value []byte
