@@ -386,6 +386,11 @@ func TestRunReplaysASavedState(t *testing.T) {
 	}
 }
 
+func TestAStateSavedInFormat1Replays(t *testing.T) {
+	t.Setenv("SHIPWRECK_REPLAY", filepath.Join("testdata", "v1"))
+	assert.Contains(t, observeRun(t, "TestJournal", lossyJournal()).errors, "record-1 is lost")
+}
+
 // BenchmarkSmallStore counts the CPU time of the test process and of its helpers, whose
 // start is included.
 func BenchmarkSmallStore(b *testing.B) {
