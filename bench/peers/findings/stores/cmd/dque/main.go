@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"runtime"
 
 	"github.com/joncrlsn/dque"
 )
@@ -13,6 +14,7 @@ import (
 type item struct{ Text string }
 
 func main() {
+	runtime.LockOSThread() // strace counts the calls of each thread apart.
 	q, err := dque.NewOrOpen("q", ".", 50, func() any { return &item{} })
 	if err != nil {
 		log.Fatalf("open: %v", err)

@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"runtime"
 
 	"github.com/tidwall/wal"
 )
 
 func main() {
+	runtime.LockOSThread() // strace counts the calls of each thread apart.
 	w, err := wal.Open("log", nil)
 	if err != nil {
 		log.Fatalf("open: %v", err)
