@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/shipwreck/shipwreck/faults/crashtest/command"
+	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
@@ -90,7 +91,7 @@ func stopWords(stop *command.Stop, program string) []string {
 	case command.Flooded:
 		text = fmt.Sprintf("The %s printed more than the limit of %d MiB.", step, command.MaxOutput>>20)
 	case command.TooLong:
-		text = fmt.Sprintf("The %s is too much to record: %v. Give it less to do.", step, stop.Err)
+		text = fmt.Sprintf("The %s was stopped: %v. Give it less to do.", step, stop.Err)
 	case command.ChangedNothing:
 		text = "The command changed nothing in its working directory, which alone is on the simulated disk. Give it relative paths."
 	case command.NothingToProtect:
@@ -123,8 +124,11 @@ func (c *crashCase) notes() []string {
 	}
 	add(byDefault && ran.Replaced == 0 && c.result.Verdict == spec.Pass,
 		"The command replaced no old file, so this shows only that old data stays. To judge new data, give a --check.")
+	add(ran.Guess != "" && c.result.Verdict != spec.Fail, "The default check took it that %s. If that is wrong, give a --check.", usertext.Printable(ran.Guess))
 	add(byDefault && len(ran.Report.Causes) > 0, "The default check compares bytes. A store that repairs its files when it is opened needs a --check.")
 	add(!byDefault && ran.Sensitivity == command.Untried && c.result.Verdict == spec.Pass, "There was no time to see whether the check can fail at all.")
+	add(strings.Contains(c.test.Check, "SHIPWRECK_OUTPUT") && ran.PrintedNothing(),
+		"The command printed nothing on standard output, so the check was given no promises. Standard error does not count.")
 	for _, step := range slices.Compact(slices.Clone(ran.LeftRunning)) {
 		add(true, "The %s left processes running, and they were killed.", stepWords[step])
 	}

@@ -39,6 +39,8 @@ type Result struct {
 	// OldFiles counts the files with data that the default check guarded, and Replaced those
 	// that the program rewrote, moved or turned into others.
 	OldFiles, Replaced int
+	// Guess is an example of what the default check took for the replacement of a removed file.
+	Guess string
 	// LeftRunning lists the steps whose processes outlived them, and were ended.
 	LeftRunning []Step
 	// SyncsUnseen says that this system hides calls of sync and syncfs, so they saved nothing.
@@ -64,6 +66,9 @@ func (r *Result) Inconclusive() bool {
 
 // Promises returns what the program had printed before some crashes. The caller must not change it.
 func (r *Result) Promises(crashes []search.Crash) []byte { return r.promises.before(crashes) }
+
+// PrintedNothing reports whether the program's standard output stayed empty.
+func (r *Result) PrintedNothing() bool { return len(r.promises.of(search.FirstRun)) == 0 }
 
 // A Step is one of the three things that a test runs.
 type Step uint8

@@ -87,7 +87,7 @@ func (r *runner) run(ctx context.Context) error {
 	subject := search.Subject{Check: r.check, Rerun: r.rerun}
 	if r.test.Check == "" {
 		r.keep = keep.New(recording, recording.Read)
-		if r.OldFiles, r.Replaced = r.keep.Old(), r.keep.Replaced(); r.OldFiles == 0 {
+		if r.OldFiles, r.Replaced, r.Guess = r.keep.Old(), r.keep.Replaced(), r.keep.Guess(); r.OldFiles == 0 {
 			r.Stop = &Stop{Step: Program, Reason: NothingToProtect}
 			return nil
 		}
@@ -99,7 +99,7 @@ func (r *runner) run(ctx context.Context) error {
 			}
 		}
 		o.Depth, subject.Check = 1, func(_ context.Context, t search.Trial) (search.Outcome, error) {
-			return search.Outcome{Failure: r.keep.Judge(t.Disk)}, nil
+			return r.keep.Judge(t.Disk), nil
 		}
 	} else if !o.Deadline.IsZero() {
 		// This much is kept back to see whether the check can fail, which mostly takes one run of it.

@@ -105,7 +105,7 @@ func replay(ctx context.Context, dir string) (_ *Replayed, err error) {
 		if err != nil {
 			return nil, err
 		}
-		r.Failure = check.Judge(disk)
+		r.Failure = check.Judge(disk).Failure
 		return r, nil
 	}
 	text, err1 := readPart(dir, scriptName)

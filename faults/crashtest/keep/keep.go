@@ -11,7 +11,8 @@
 //     at its path, as when two files are swapped, then does not take its place.
 //   - If the command read it, the files that the command wrote with a like name (a.gz for a).
 //   - If the command read it, the files that were finished last before it went (tar and then rm).
-//     If there are none, those written afterwards, unless it read other old data that stays.
+//     If there are none, those written afterwards, unless they are far smaller than it or the
+//     command read other old data that stays.
 //
 // A file with none of these was removed or emptied on purpose. A replacement counts under any
 // name, so a whole temporary file will do, but the source of a copy will not. A symbolic link's
@@ -28,6 +29,7 @@ import (
 	"strings"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/faults/crashtest/search"
 )
 
 // A Check judges the crash states of one recording. It is safe for concurrent use.
@@ -35,6 +37,9 @@ type Check struct {
 	owed     []*oldFile
 	old      int
 	replaced int
+	// finalPath has the inodes of the finished run. A loaded check has none, and goes by paths alone.
+	finalPath map[uint64]string
+	guessed   []*oldFile
 }
 
 // An oldFile had data before the command ran.
@@ -44,16 +49,14 @@ type oldFile struct {
 	links []string
 	// rewritten says that the run gave its inode other bytes, so that a tail is no append.
 	rewritten bool
+	// removed says that other files take its place.
+	removed bool
 	// Any one of the replacements will do in its place.
 	replacements []*replacement
 }
 
 // A replacement is files of the finished run that together take an old file's place.
-type replacement struct {
-	files []file
-	// copies counts the names that had the same bytes all along, and so do not stand for it.
-	copies int
-}
+type replacement struct{ files []file }
 
 // New works out what each old file may turn into. read holds the paths on the disk that the
 // command read. The recording's first point is the set-up, and its last the finished run.
@@ -63,6 +66,7 @@ func New(recording faults.Recording, read map[string]bool) *Check {
 		return c
 	}
 	r := newRun(recording, read)
+	c.finalPath = r.finalPath
 	var vanished []*oldFile
 	otherInput := false
 	for _, old := range r.oldFiles() {
@@ -83,10 +87,11 @@ func New(recording faults.Recording, read map[string]bool) *Check {
 	r.findSuccessors(vanished, otherInput)
 	for _, old := range vanished {
 		if len(old.replacements) > 0 {
-			c.owed = append(c.owed, old)
+			old.removed, c.guessed = true, append(c.guessed, old)
 			c.replaced++
 		}
 	}
+	c.owed = slices.Concat(c.guessed, c.owed)
 	return c
 }
 
@@ -96,20 +101,51 @@ func (c *Check) Old() int { return c.old }
 // Replaced counts the old files that the command rewrote, moved or turned into others.
 func (c *Check) Replaced() int { return c.replaced }
 
-// Judge returns one line about the first old file that is lost, or nothing if none is. Names in it
+// Guess tells, for the first of the removed files, which new ones were taken to replace it. It is
+// empty if there was no need to guess.
+func (c *Check) Guess() string {
+	const mostShown = 3
+	if len(c.guessed) == 0 {
+		return ""
+	}
+	var names []string
+	for _, f := range c.guessed[0].replacements[0].files {
+		names = append(names, shown(f.path))
+	}
+	if slices.Sort(names); len(names) > mostShown {
+		names = append(names[:mostShown], fmt.Sprintf("and %d more", len(names)-mostShown))
+	}
+	return fmt.Sprintf("%s is replaced by %s", shown(c.guessed[0].path), strings.Join(names, ", "))
+}
+
+// Judge fails a disk with one line about the first old file that is lost, if any is. Names in it
 // are quoted if they need to be, and lack their first directory, which is the command's own.
-func (c *Check) Judge(disk *faults.Disk) (failure string) {
+func (c *Check) Judge(disk *faults.Disk) search.Outcome {
 	old, s := c.firstLost(disk)
 	if old == nil {
-		return ""
+		return search.Outcome{}
 	}
 	instead := old.file
 	if len(old.replacements) > 0 {
 		r := old.replacements[0]
-		missing := slices.DeleteFunc(slices.Clone(r.files), func(f file) bool { return s.hasBeside(f, r.copies) })
+		missing := slices.DeleteFunc(slices.Clone(r.files), func(f file) bool { return c.isThere(f, s) })
 		instead = slices.MinFunc(missing, func(a, b file) int { return strings.Compare(a.path, b.path) })
 	}
-	return fmt.Sprintf("the old data of %s (%s) is gone, and %s", shown(old.path), bytesIn(old.Data), s.describe(instead))
+	outcome := search.Outcome{Failure: fmt.Sprintf("the old data of %s (%s) is gone, and %s", shown(old.path), bytesIn(old.Data), s.describe(instead))}
+	if old.removed {
+		// A command that overwrites its output must not hide that it can lose its input.
+		outcome.Symptom = 1
+	}
+	return outcome
+}
+
+// isThere reports whether a state has a file of the finished run whole: at its path, or in its own
+// inode or a temporary one. The same bytes in another file of the finished run belong to that file.
+func (c *Check) isThere(f file, s *state) bool {
+	if n, ok := s.File(f.path); ok && digestOf(n) == digestOf(f.Inode) {
+		return true
+	}
+	return c.finalPath != nil && (s.hasInPlace(f) || slices.ContainsFunc(s.inodesWith(f), func(id uint64) bool { return c.finalPath[id] == "" }))
 }
 
 func (c *Check) firstLost(disk *faults.Disk) (*oldFile, *state) {
@@ -118,14 +154,15 @@ func (c *Check) firstLost(disk *faults.Disk) (*oldFile, *state) {
 	answers := map[*replacement]bool{}
 	whole := func(r *replacement) bool {
 		if _, known := answers[r]; !known {
-			answers[r] = !slices.ContainsFunc(r.files, func(f file) bool { return !s.hasBeside(f, r.copies) })
+			answers[r] = !slices.ContainsFunc(r.files, func(f file) bool { return !c.isThere(f, s) })
 		}
 		return answers[r]
 	}
 	for _, old := range c.owed {
 		// A file that is cut short on purpose may lose its tail before it loses its size.
 		cut := func(r *replacement) bool {
-			return len(r.files) == 1 && r.copies == 0 && begins(old.Inode, r.files[0].Inode) && s.holds(r.files[0])
+			now, _ := s.File(r.files[0].path)
+			return len(r.files) == 1 && begins(old.Inode, r.files[0].Inode) && begins(now, r.files[0].Inode)
 		}
 		inPlace, anywhere := s.holdsInPlace, s.holds
 		if old.rewritten {

@@ -75,7 +75,7 @@ func failures(check *keep.Check, recording faults.Recording) (all []string) {
 	for _, point := range recording.Points {
 		states, _ := point.Crash.States(faults.Limit{States: 100})
 		for _, state := range states {
-			if failure := check.Judge(state.Boot(faults.Options{})); failure != "" {
+			if failure := check.Judge(state.Boot(faults.Options{})).Failure; failure != "" {
 				all = append(all, failure)
 			}
 		}
@@ -103,6 +103,10 @@ func TestTheRule(t *testing.T) {
 		{"split with one piece unsynced", ab, "read a; write xaa lp; save xab ha; rm a", 1, "xaa"},
 		{"removed before its successor is written", ab, "read a; rm a; save x ZA", 1, "x is missing"},
 		{"a pid file, and then other work", ab, "read a; rm a; read b; save out ZB", 0, ""},
+		{"a stamp after a removal", "write a alphaalphaalphaalpha", "read a; rm a; write stamp 1", 0, ""},
+		{"a checksum with a like name", ab, "read a; write backup ZAZAZAZAZAZAZAZAZA; save a.md5 5; rm a", 1, "backup is empty"},
+		{"split with a small last piece", ab, "read a; save xaa ZAZAZAZAZAZAZAZAZA; write xab Z; rm a", 1, "xab is"},
+		{"two files that get the same bytes", ab, "save t new; mv t a; write b new", 2, "of b (4 bytes) is gone, and b is empty"},
 		{"read under a later name", ab, "mv a t; read t; write z ZA; rm t", 1, "z is empty"},
 		{"read in a renamed directory", "mkdir d; write d/a alpha", "mv d e; read e/a; write z ZA; rm e", 1, "z is empty"},
 		{"removed unread", ab, "write x new; rm a", 0, ""},
@@ -159,7 +163,7 @@ func TestASavedCheckSaysTheSame(t *testing.T) {
 		recording, read := record("write a alpha; ln a c; write b beta", workload)
 		check, end := keep.New(recording, read), recording.Points[len(recording.Points)-1].Crash
 		states, _ := end.States(faults.Limit{})
-		bad := slices.IndexFunc(states, func(s *faults.State) bool { return check.Judge(s.Boot(faults.Options{})) != "" })
+		bad := slices.IndexFunc(states, func(s *faults.State) bool { return check.Judge(s.Boot(faults.Options{})).Failure != "" })
 		dir := t.TempDir()
 		if err := check.Save(dir, states[bad].Boot(faults.Options{})); err != nil {
 			t.Fatal(err)
@@ -214,7 +218,7 @@ func BenchmarkThousandsOfFiles(b *testing.B) {
 	check, halfway := keep.New(recording, read), recording.Points[len(recording.Points)/2].Crash
 	b.Run("Judge", func(b *testing.B) {
 		for b.Loop() {
-			if failure := check.Judge(halfway.AfterKill(faults.Options{})); failure != "" {
+			if failure := check.Judge(halfway.AfterKill(faults.Options{})).Failure; failure != "" {
 				b.Fatal(failure)
 			}
 		}

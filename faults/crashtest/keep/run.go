@@ -16,9 +16,7 @@ type run struct {
 	read, written, truncated map[uint64]bool
 	// finalPath has one path for each inode of the finished run.
 	finalPath map[uint64]string
-	// steady counts the paths that have one content before the run and after it, and arrived has a
-	// file of the finished run for each content that is at a new path.
-	steady  map[digest]int
+	// arrived has a file of the finished run for each content that is at a new path.
 	arrived map[digest]file
 }
 
@@ -27,7 +25,7 @@ func newRun(recording faults.Recording, read map[string]bool) *run {
 	r := &run{
 		points: points, before: &state{Crash: points[0].Crash}, after: &state{Crash: points[len(points)-1].Crash},
 		read: map[uint64]bool{}, written: map[uint64]bool{}, truncated: map[uint64]bool{}, finalPath: map[uint64]string{},
-		steady: map[digest]int{}, arrived: map[digest]file{},
+		arrived: map[digest]file{},
 	}
 	note := func(set map[uint64]bool, at *faults.Crash, name string) {
 		if n, ok := at.File(name); ok {
@@ -61,9 +59,7 @@ func newRun(recording faults.Recording, read map[string]bool) *run {
 	}
 	for name, n := range r.after.Files() {
 		r.finalPath[n.Identity] = name
-		if was, _ := r.before.File(name); was.Identity == n.Identity && digestOf(was) == digestOf(n) {
-			r.steady[digestOf(n)]++
-		} else {
+		if was, _ := r.before.File(name); was.Identity != n.Identity || digestOf(was) != digestOf(n) {
 			r.arrived[digestOf(n)] = file{name, n}
 		}
 	}
@@ -97,7 +93,7 @@ func (r *run) inPlaceOf(old *oldFile, kept bool) (found []*replacement) {
 		n, _ := r.after.File(name)
 		// When files change places, each one's successor was there all along and would excuse any loss.
 		if n.Data.Size() > 0 && (!kept || !r.before.has(file{name, n})) {
-			found = append(found, &replacement{[]file{{name, n}}, r.steady[digestOf(n)]})
+			found = append(found, &replacement{[]file{{name, n}}})
 		}
 	}
 	if moved, ok := r.arrived[digestOf(old.Inode)]; ok && len(found) == 0 {

@@ -12,11 +12,11 @@ import (
 )
 
 // A saved check is an image with the old file below "old", and each of its replacements below
-// "new-1", "new-2" and so on. Those names also carry the few other facts. Digests would be
+// "new-1", "new-2" and so on. The first name also says whether it was rewritten. Digests would be
 // smaller, but mean nothing to another process.
 const (
 	oldDir, rewrittenDir = "old", "old-rewritten"
-	newDir, besideCopies = "new-%d", "-beside-%d"
+	newDir               = "new-%d"
 )
 
 // Save stores in dir as much of the check as [Load] needs to refuse one disk in the same words.
@@ -39,12 +39,8 @@ func (c *Check) Save(dir string, failing *faults.Disk) error {
 		add(oldDir, old.file)
 	}
 	for i, r := range old.replacements {
-		top := fmt.Sprintf(newDir, i+1)
-		if r.copies > 0 {
-			top += fmt.Sprintf(besideCopies, r.copies)
-		}
 		for _, f := range r.files {
-			add(top, f)
+			add(fmt.Sprintf(newDir, i+1), f)
 		}
 	}
 	var last uint64
@@ -74,9 +70,7 @@ func Load(dir string) (*Check, error) {
 		case top == oldDir || top == rewrittenDir:
 			old.file, old.rewritten = f, top == rewrittenDir
 		case top != lastTop:
-			r := &replacement{files: []file{f}}
-			_, _ = fmt.Sscanf(top, newDir+besideCopies, new(int), &r.copies) // Most have no copies.
-			old.replacements, lastTop = append(old.replacements, r), top
+			old.replacements, lastTop = append(old.replacements, &replacement{[]file{f}}), top
 		default:
 			r := old.replacements[len(old.replacements)-1]
 			r.files = append(r.files, f)

@@ -25,19 +25,20 @@ func digestOf(n faults.Inode) digest { return digest{n.Mode.Type(), n.Data.Diges
 // A state answers whether a disk has some data under any name. Its indexes are built on first need.
 type state struct {
 	*faults.Crash
-	// names counts the paths that lead to each content.
-	names map[digest]int
+	// inodes has the identities of those that hold each content.
+	inodes map[digest][]uint64
 	// byHead holds the regular files in the order of their first bytes.
 	byHead []faults.Data
 }
 
 func (s *state) index() {
-	if s.names != nil {
+	if s.inodes != nil {
 		return
 	}
-	s.names = map[digest]int{}
+	s.inodes = map[digest][]uint64{}
 	for _, n := range s.Files() {
-		if s.names[digestOf(n)]++; s.names[digestOf(n)] == 1 && n.Mode.IsRegular() {
+		d := digestOf(n)
+		if s.inodes[d] = append(s.inodes[d], n.Identity); len(s.inodes[d]) == 1 && n.Mode.IsRegular() {
 			s.byHead = append(s.byHead, n.Data)
 		}
 	}
@@ -45,15 +46,11 @@ func (s *state) index() {
 }
 
 // has reports whether some name leads to exactly f's data.
-func (s *state) has(f file) bool { return s.hasBeside(f, 0) }
+func (s *state) has(f file) bool { return s.hasInPlace(f) || len(s.inodesWith(f)) > 0 }
 
-// hasBeside reports whether more names than the given copies do.
-func (s *state) hasBeside(f file, copies int) bool {
-	if copies == 0 && s.hasInPlace(f) {
-		return true
-	}
+func (s *state) inodesWith(f file) []uint64 {
 	s.index()
-	return s.names[digestOf(f.Inode)] > copies
+	return s.inodes[digestOf(f.Inode)]
 }
 
 func (s *state) hasInPlace(f file) bool {

@@ -28,6 +28,14 @@ func (r *run) findSuccessors(vanished []*oldFile, otherInput bool) {
 	}
 	written := r.newFiles()
 	alike := byLikeness(vanished, written)
+	// A like name does not make a checksum the data, if far more was written that no other file accounts for.
+	claimed := map[string]bool{}
+	for _, files := range alike {
+		for _, f := range files {
+			claimed[f.path] = true
+		}
+	}
+	claimedByName := func(f file) bool { return claimed[f.path] }
 	went := map[*oldFile]int{}
 	for _, old := range vanished {
 		went[old] = sort.Search(len(r.points), func(i int) bool {
@@ -45,10 +53,11 @@ func (r *run) findSuccessors(vanished []*oldFile, otherInput bool) {
 			latest, found = batch, true
 		}
 		written = written[n:]
-		switch named := alike[old]; {
-		case len(named) > 0:
-			old.replacements = []*replacement{major(named[:cmp.Or(finishedBy(named, went[old]), len(named))])}
-		case len(latest.files) > 0 && (found || !otherInput):
+		named := major(alike[old][:cmp.Or(finishedBy(alike[old], went[old]), len(alike[old]))])
+		switch size := largest(latest.files); {
+		case len(named.files) > 0 && (!found || largest(named.files) >= size/minorShare || slices.ContainsFunc(latest.files, claimedByName)):
+			old.replacements = []*replacement{named}
+		case size > 0 && (found || !otherInput && size >= old.Data.Size()/minorShare):
 			old.replacements = []*replacement{latest}
 		}
 	}
@@ -79,7 +88,12 @@ func major(candidates []newFile) *replacement {
 		files = append(files, f.file)
 	}
 	least := largest(files) / minorShare
-	return &replacement{files: slices.DeleteFunc(files, func(f file) bool { return f.Data.Size() < least })}
+	// The last of a series of pieces may be of any size.
+	series := map[string]bool{}
+	for _, f := range files {
+		series[f.path[:len(f.path)-1]] = series[f.path[:len(f.path)-1]] || f.Data.Size() >= least
+	}
+	return &replacement{files: slices.DeleteFunc(files, func(f file) bool { return !series[f.path[:len(f.path)-1]] })}
 }
 
 func largest(files []file) (size int64) {
