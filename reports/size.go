@@ -125,6 +125,9 @@ func (s sizeComparison) allowed(name string) int {
 	switch {
 	case isRepeatable(s.Result):
 		return was.most
+	case s.Search == spec.Sweep || s.Search == spec.SweepKills:
+		// Only a crash test sweeps a program, and each of its causes has failed twice.
+		return was.most
 	case (interrupted || !s.ranged) && s.Owed >= backlog && !exact:
 		// A fault catches one buffer of a backlog or many, and three runs on one machine often agree by chance.
 		return 100*was.most + 100

@@ -386,6 +386,19 @@ func TestRunReplaysASavedState(t *testing.T) {
 	}
 }
 
+func TestACheckThatFailsTheTestItselfIsToldHow(t *testing.T) {
+	requireFUSE(t)
+	o, test := &observedT{TB: t, name: "TestJournal"}, lossyJournal()
+	test.Check = func(dir string, acked []string) error {
+		assert.NoError(o, checkJournal(dir, acked))
+		return nil
+	}
+	t.Setenv("TMPDIR", t.TempDir())
+	crashtest.Run(o, test)
+	assert.Len(t, o.savedDirs(), 1)
+	assert.Contains(t, o.logs, "have it return an error")
+}
+
 func TestAStateSavedInFormat1Replays(t *testing.T) {
 	t.Setenv("SHIPWRECK_REPLAY", filepath.Join("testdata", "v1"))
 	assert.Contains(t, observeRun(t, "TestJournal", lossyJournal()).errors, "record-1 is lost")

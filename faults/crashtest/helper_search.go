@@ -120,6 +120,10 @@ func (s *subject) check(ctx context.Context, trial search.Trial) (search.Outcome
 	case a.Ending == hung:
 		s.endAt(this, search.Hang, a.Text, "Check hangs", "Go cannot stop a check that hangs")
 		return search.Outcome{}, ctx.Err()
+	case a.Ending == failedTest:
+		// A test stays failed, so no later state could be told good or bad.
+		s.endAt(this, search.Unexplained, a.Text, "Check failed the test itself", "Check uses t.Error or assert; have it return an error, and the search finds the cause")
+		return search.Outcome{}, ctx.Err()
 	case err != nil:
 		return search.Outcome{}, err
 	case a.Ending == passed:

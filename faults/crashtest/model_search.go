@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -132,7 +131,7 @@ func (s *modelSearch) try(plan model.Plan, options Options, deadline time.Time) 
 		}
 	}
 	more, covered, err := s.tryOn(model.StaysFull, plan, full, deadline)
-	return append(examples, more...), addCoverage(coverage, covered), err
+	return append(examples, more...), coverage.Add(covered), err
 }
 
 func (s *modelSearch) tryOn(faulty model.Disk, plan model.Plan, options Options, deadline time.Time) ([]modelExample, search.Coverage, error) {
@@ -241,69 +240,32 @@ func (e *modelExample) replace(better modelExample) {
 	*e = better
 }
 
-// compare puts the example that takes less first.
-func (e modelExample) compare(other modelExample) int {
-	rank := func(e modelExample) []int {
-		oneIf := map[bool]int{true: 1}
-		return []int{int(e.Standing), int(e.Where), oneIf[e.InsideBlock], oneIf[e.Fault != nil], len(e.Crashes)}
-	}
-	return slices.Compare(rank(e), rank(other))
-}
-
-// modelNumbers matches the part of a file's name that differs from one plan to the next.
-var modelNumbers = regexp.MustCompile(`[0-9a-f]*[0-9][0-9a-f]*`)
+func (e modelExample) compare(other modelExample) int { return e.Compare(&other.Cause) }
 
 // sameCause is for examples from different plans, which the search of one cannot compare.
 func (e modelExample) sameCause(other modelExample) bool { return e.signature() == other.signature() }
 
 type modelSignature struct {
-	kind      search.Kind
-	call      faults.Call
-	symptom   int
-	failed    string
-	uncrashed bool
+	search.Signature
+	// failed is the store's call that met a fault.
+	failed                       string
+	failedSync, stuck, uncrashed bool
 }
 
 func (e modelExample) signature() modelSignature {
-	s := modelSignature{kind: e.Kind, uncrashed: e.uncrashed}
-	switch e.Kind {
-	case search.MissingSync:
-		s.call = e.Lost.MissingSync
-	case search.TornWrite:
-		s.symptom, s.call = e.Symptom, e.Lost.Change.Call
-	case search.MishandledFault:
-		// One call of a store has one way of giving up, whichever of its own calls failed. Only a
-		// failed sync is a different matter, since it comes when the change can already be seen.
-		// Debris can show as any symptom, but a store that is stuck has another mistake.
-		if s.failed = e.Failed; model.Symptom(e.Symptom) == model.CannotChange {
-			s.symptom = e.Symptom
-		}
-		if at := e.Fault.At.Call; e.Failed == "" {
-			s.call = at
-		} else if at.Op == faults.OpSync || at.Op == faults.OpSyncDir {
-			s.call.Op = faults.OpSync
-		}
-	default:
-		s.symptom, s.call = e.Symptom, e.Opens.Call.Call
+	if e.Kind != search.MishandledFault || e.Failed == "" {
+		return modelSignature{Signature: e.Signature(), uncrashed: e.uncrashed}
 	}
-	s.call = faults.Call{Op: s.call.Op, Path: modelNumbers.ReplaceAllString(s.call.Path, "0")}
-	return s
+	// One call of a store has one way of giving up, whichever of its own calls failed. Only a
+	// failed sync is a different matter, since it comes when the change can already be seen.
+	// Debris can show as any symptom, but a store that is stuck has another mistake.
+	op := e.Fault.At.Op
+	return modelSignature{failed: e.Failed, failedSync: op == faults.OpSync || op == faults.OpSyncDir, stuck: model.Symptom(e.Symptom) == model.CannotChange}
 }
 
 func (s *modelSearch) count(c search.Coverage) {
 	s.runs++
-	s.coverage = addCoverage(s.coverage, c)
-}
-
-func addCoverage(a, b search.Coverage) search.Coverage {
-	return search.Coverage{
-		Points: a.Points + b.Points, Reached: a.Reached + b.Reached, Exhausted: a.Exhausted + b.Exhausted,
-		BadAfterKill: a.BadAfterKill + b.BadAfterKill, Kinds: a.Kinds + b.Kinds, KindsReached: a.KindsReached + b.KindsReached,
-		States: a.States + b.States, Bad: a.Bad + b.Bad,
-		Kills: a.Kills + b.Kills, InRecovery: a.InRecovery + b.InRecovery, AfterFault: a.AfterFault + b.AfterFault,
-		FaultRuns: a.FaultRuns + b.FaultRuns, FaultsPlanned: a.FaultsPlanned + b.FaultsPlanned,
-		Unrepeatable: a.Unrepeatable + b.Unrepeatable, Ended: max(a.Ended, b.Ended),
-	}
+	s.coverage = s.coverage.Add(c)
 }
 
 func (s *modelSearch) report(tb testing.TB) {

@@ -110,5 +110,7 @@ const (
 	panicked
 	// exited is runtime.Goexit, as by t.Fatal.
 	exited
+	// failedTest returned no error, but called t.Error or the like.
+	failedTest
 	hung
 )

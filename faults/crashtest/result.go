@@ -83,7 +83,7 @@ func (r *result) report(tb testing.TB) {
 		if !strings.HasPrefix(tb.Name(), "Fuzz") {
 			tb.Error("crashtest: Workload changed nothing in its directory, so no crash was tested")
 		}
-	case (r.Coverage.States == 0 || r.Coverage.TooSmall) && !r.failed() && !fuzzWorker():
+	case (r.Coverage.States == 0 || r.Coverage.TooSmall) && !tb.Failed() && !fuzzWorker():
 		// One slow input among many is no finding.
 		tb.Errorf("crashtest: too few crash states were checked to prove anything\n%s", strings.Join(r.Covered, "\n"))
 	default:

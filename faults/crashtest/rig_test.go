@@ -34,6 +34,7 @@ type observedT struct {
 }
 
 func (o *observedT) Name() string                      { return o.name }
+func (o *observedT) Failed() bool                      { return o.errors != "" }
 func (o *observedT) Log(args ...any)                   { o.logs += fmt.Sprintln(args...) }
 func (o *observedT) Logf(format string, args ...any)   { o.Log(fmt.Sprintf(format, args...)) }
 func (o *observedT) Error(args ...any)                 { o.errors += fmt.Sprintln(args...) }

@@ -169,7 +169,11 @@ func (s *session) search(test Test) (*result, error) {
 			if test.Timeout == 0 && slowestCheck > 0 {
 				limit = min(limit, max(leastCheckTimeout, slowdown*slowestCheck))
 			}
+			sound := !s.t.Failed()
 			a := s.guard(limit, func() error { return test.judge(dir, acked, ack) })
+			if a.Ending == passed && sound && s.t.Failed() {
+				a = answer{Ending: failedTest, Text: "its message is above"}
+			}
 			slowestCheck = max(slowestCheck, time.Since(began))
 			return a
 		case c.Kind == callPromise:

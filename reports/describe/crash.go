@@ -38,6 +38,7 @@ func Searched(r *spec.Result, report *search.Report, words search.Words, hide fu
 		}
 		if cause.Verdict != spec.Inconclusive && r.Verdict != spec.Inconclusive {
 			r.Breaks = append(r.Breaks, spec.Violation{Clause: cause.Effect, Claimed: cause.Verdict == spec.Fail, Detail: cause.Summary, Count: 1})
+			r.Extents = withCause(r.Extents, cause)
 		}
 	}
 	r.Broken = slices.DeleteFunc(spec.Clauses(), func(clause spec.Clause) bool {
@@ -83,8 +84,20 @@ func searchedCause(c *search.Cause, words search.Words, hide func(string) string
 	if c.Kind == search.MissingSync {
 		cause.MissingSync = relative(c.Lost.MissingSync.Path)
 		if cause.Confirmed = c.Confirmed(); cause.Confirmed {
-			cause.Remedy = fmt.Sprintf("fsync %s after call %d", cause.MissingSync, number(c.Lost.Call))
+			cause.Remedy = fmt.Sprintf("fsync %s after call %d", cause.MissingSync, number(c.SyncAfter))
 		}
 	}
 	return cause
+}
+
+// withCause counts a cause towards the size of its clause, so that the gate sees a second one.
+func withCause(extents []spec.Extent, c spec.Cause) []spec.Extent {
+	claimed := c.Verdict == spec.Fail
+	i := slices.IndexFunc(extents, func(e spec.Extent) bool { return e.Clause == c.Effect && e.Claimed == claimed })
+	if i < 0 {
+		return append(extents, spec.Extent{Clause: c.Effect, Claimed: claimed, Least: 1, Most: 1})
+	}
+	extents[i].Least++
+	extents[i].Most++
+	return extents
 }

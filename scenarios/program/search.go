@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
@@ -168,12 +167,11 @@ func (s *recordingSearch) searchStretch(ctx context.Context, stretch *stretch, s
 	report, err := search.Run(ctx, stretch.Recording, search.Subject{Check: t.check}, search.Options{
 		Profile: s.c.Profile, States: states, Timeout: noTimeout, Seed: s.search.Seed,
 	})
-	all, c := s.coverage, report.Coverage
-	if t.endIsBad {
-		c.Bad++
+	// The points of all stretches have been counted already.
+	report.Coverage.Points = 0
+	if *s.coverage = s.coverage.Add(report.Coverage); t.endIsBad {
+		s.coverage.Bad++
 	}
-	all.Reached, all.Exhausted, all.Kinds, all.KindsReached = all.Reached+c.Reached, all.Exhausted+c.Exhausted, all.Kinds+c.Kinds, all.KindsReached+c.KindsReached
-	all.States, all.Bad, all.Kills, all.InRecovery = all.States+c.States, all.Bad+c.Bad, all.Kills+c.Kills, all.InRecovery+c.InRecovery
 	for _, cause := range report.Causes {
 		if err == nil {
 			err = t.confirm(&verdict.Cause{Cause: cause, Words: search.Words{Promise: t.promise}})
@@ -345,41 +343,22 @@ func (t *stretchSearch) confirm(c *verdict.Cause) error {
 	return nil
 }
 
-var numbers = regexp.MustCompile(`[0-9a-f]{8,}|[0-9]+`)
-
-// A causeKey is the same for one mistake in different stretches.
-type causeKey struct {
-	kind          search.Kind
-	lost, opens   faults.Op
-	closes        faults.Op
-	numberedPaths string
-}
-
-func keyOf(c *verdict.Cause) causeKey {
-	if c.Kind == search.NotAtomic {
-		return causeKey{kind: c.Kind, opens: c.Opens.Call.Op, closes: c.Closes.Op, numberedPaths: numbers.ReplaceAllString(c.Opens.Call.Path, "#")}
-	}
-	return causeKey{kind: c.Kind, lost: c.Lost.Change.Op, numberedPaths: numbers.ReplaceAllString(c.Lost.Change.Path, "#")}
-}
-
 // mergeCauses keeps the most real case of each cause, and offers its example to the facts.
 func (s *recordingSearch) mergeCauses() {
-	slices.SortStableFunc(s.causes, func(a, b *verdict.Cause) int {
-		return cmp.Or(cmp.Compare(a.Standing, b.Standing), cmp.Compare(a.Where, b.Where), len(a.Crashes)-len(b.Crashes))
-	})
+	slices.SortStableFunc(s.causes, func(a, b *verdict.Cause) int { return a.Compare(b.Cause) })
 	for _, c := range s.causes {
 		if example := s.examples[c]; example != nil {
 			s.facts.Shrink(s.policy, example)
 		}
 	}
-	kept := map[causeKey]*verdict.Cause{}
+	kept := map[search.Signature]*verdict.Cause{}
 	if r := s.facts.Worst().Run.Recovery; r != nil && r.Cause != nil {
-		kept[keyOf(r.Cause)] = r.Cause
+		kept[r.Cause.Signature()] = r.Cause
 	}
 	s.causes = slices.DeleteFunc(s.causes, func(c *verdict.Cause) bool {
-		first := cmp.Or(kept[keyOf(c)], c)
-		if kept[keyOf(c)] = first; first != c {
-			first.States, first.Cured = first.States+c.States, first.Cured+c.Cured
+		first := cmp.Or(kept[c.Signature()], c)
+		if kept[c.Signature()] = first; first != c {
+			first.States, first.Cured, first.Jointly = first.States+c.States, first.Cured+c.Cured, first.Jointly+c.Jointly
 		}
 		return first != c
 	})

@@ -29,8 +29,10 @@ func (w worker) attribute(t target) (c *cause, _ cure, err error) {
 				if err != nil {
 					return nil, notCured, err
 				}
-				w.notePath(r.cause, r.onlyPath)
-				return r.cause, r.cure, nil
+				if w.notePath(r.cause, r.onlyPath); w.advisesTooLate(r, t.moment) {
+					_, err = w.diagnose(t)
+				}
+				return r.cause, r.cure, err
 			}
 		}
 		// To save a part can make a state one that no real disk would leave.
@@ -43,6 +45,15 @@ func (w worker) attribute(t target) (c *cause, _ cure, err error) {
 		first = c
 	}
 	return first, notCured, nil
+}
+
+// advisesTooLate reports whether a remedy has cured a state that comes before its cause's own sync.
+func (s *searcher) advisesTooLate(r remedy, crash moment) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := r.cause
+	return c.Kind == MissingSync && r.cure == curedAlone && r.onlyPath != "" && r.syncs[0].Inode == c.Lost.Inode &&
+		crash.run == c.opens.run && crash.position < c.opens.position
 }
 
 func (s *searcher) kindOf(c *cause) Kind {

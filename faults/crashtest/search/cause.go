@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -14,6 +15,8 @@ type cause struct {
 	class callClass
 	// closes is the kind of the call that ends a window.
 	closes faults.Op
+	// opens is the moment of Opens, for a lost change.
+	opens moment
 	// before are the kinds of event that a missing sync has been seen to belong before.
 	before []eventClass
 }
@@ -44,16 +47,12 @@ func (c *cause) same(other *cause) bool {
 
 // better reports whether c has the example to show.
 func (c *cause) better(other *cause) bool {
-	sameChange := c.Kind == MissingSync && c.Lost.Call == other.Lost.Call
-	rank := func(c *cause) []int {
-		ranks := []int{int(c.Standing), int(c.Where), oneIf(c.InsideBlock), oneIf(c.Fault != nil), len(c.Crashes)}
-		if sameChange {
-			// The advice must name the first event that needs the sync.
-			ranks = append(ranks, c.Opens.Call.Number, oneIf(c.Opens.Promise))
-		}
-		return ranks
+	order := c.Compare(&other.Cause)
+	if c.Kind == MissingSync && c.Lost.Inode == other.Lost.Inode {
+		// The advice must name the first event that needs the sync.
+		order = cmp.Or(order, c.Opens.Call.Number-other.Opens.Call.Number, oneIf(c.Opens.Promise)-oneIf(other.Opens.Promise))
 	}
-	return slices.Compare(rank(c), rank(other)) < 0
+	return order < 0
 }
 
 func (s *searcher) setExample(c *cause, t target, failure string) {
@@ -78,7 +77,7 @@ func (s *searcher) enter(c *cause) *cause {
 	known := s.causes[i]
 	if c.Tears |= known.Tears; c.better(known) {
 		c.States, c.Cured, c.Jointly, c.Paths = known.States, known.Cured, known.Jointly, known.Paths
-		known.Cause = c.Cause
+		known.Cause, known.opens = c.Cause, c.opens
 	}
 	known.Tears = c.Tears
 	for _, before := range c.before {

@@ -111,7 +111,7 @@ func TestCauses(t *testing.T) {
 		{name: "a sound log", workload: repeated(30, "append /log #,; sync /log; ack #,"), check: holdsAcked},
 		{
 			name: "a log that never syncs", workload: repeated(9, "append /log #,; ack #,"), check: holdsAcked,
-			want: []string{`ext4: a write to /log is not synced before the program promises "9,"`},
+			want: []string{`ext4: a write to /log is not synced before the program promises "1,"`},
 		},
 		{
 			name:     "one sync that is missing among a thousand",
@@ -284,4 +284,17 @@ func TestATornWriteTellsWhichTearsDoHarm(t *testing.T) {
 		assert.Equal(t, c.want, report.Causes[0].Tears)
 		assert.Equal(t, c.insideBlock, report.Causes[0].InsideBlock)
 	}
+}
+
+func TestTheAdviceCoversEveryWriteAndTheFirstCallThatNeedsThem(t *testing.T) {
+	p := &program{setup: "write /x x; write /y y; write /all", workload: "append /all x; append /all y; remove /x; remove /y"}
+	p.check = func(p *process, _ []string) error {
+		if all := p.read("/all"); p.read("/x") != "x" && !strings.HasPrefix(all, "x") || p.read("/y") != "y" && all != "xy" {
+			return errors.New("lost")
+		}
+		return nil
+	}
+	report, words := p.search(t, search.Options{})
+	require.Len(t, report.Causes, 1)
+	assert.Contains(t, words.Cause(report.Causes[0]), "fix     fsync /all after call 2, and before it removes /x (call 3)")
 }

@@ -59,6 +59,7 @@ func (w worker) diagnose(t target) (*cause, error) {
 func (w worker) blameLoss(t target, lost faults.Loss, opens moment) (*cause, error) {
 	made := t.afterCall(lost.Call)
 	c := &cause{Cause: Cause{Kind: MissingSync, Lost: lost, Opens: opens.event()}, class: made.run.classOfLoss(lost)}
+	c.opens = opens
 	c.Mapped = made.run.points[made.point()-1].Stores
 	if renames(c.Opens, lost) {
 		_, c.Replaces = opens.at(opens.position - 1).crash().File(c.Opens.Call.NewPath)
@@ -73,9 +74,13 @@ func (w worker) blameLoss(t target, lost faults.Loss, opens moment) (*cause, err
 		return nil, err
 	}
 	// The example may lose another part of the same write.
-	losses := example.state.Lost()
-	if i := slices.IndexFunc(losses, func(l faults.Loss) bool { return l.Call == lost.Call && l.Inode == lost.Inode }); i >= 0 {
-		c.Lost = losses[i]
+	c.SyncAfter = lost.Call
+	for _, l := range example.state.Lost() {
+		if l.Inode == lost.Inode && l.Call == lost.Call {
+			c.Lost = l
+		} else if l.Inode == lost.Inode && l.Call < opens.syncBefore() {
+			c.SyncAfter = max(c.SyncAfter, l.Call)
+		}
 	}
 	if c.Kind == TornWrite {
 		c.Tears = tearOf(c.Lost)
@@ -107,6 +112,15 @@ func (w worker) opening(t target, made moment, lost faults.Loss) (moment, error)
 	}
 	if _, inWindow, windowErr := w.windowAround(made); err != nil || !inWindow {
 		return made, cmp.Or(err, windowErr)
+	}
+	if symptom := w.symptomOf(t); symptom != w.symptomOf(t.like(made)) {
+		// The window does one harm, and the loss goes on to do another.
+		position, err := bisect(made.position, t.position, func(position int) (bool, error) {
+			earlier := t.like(t.at(position))
+			bad, err := w.isBad(earlier)
+			return bad && w.symptomOf(earlier) == symptom, err
+		})
+		return t.at(position), err
 	}
 	// The loss leads back to where a kill is bad too. Whatever mends that, the data will still need
 	// a sync if the program goes on to rename its file.

@@ -62,6 +62,8 @@ type Cause struct {
 	Mapped bool
 	// Opens is the event after which a crash does harm. A [MissingSync] belongs before it.
 	Opens Event
+	// SyncAfter numbers the last lost change before it that the same sync would have saved.
+	SyncAfter int
 	// Closes is the call that makes a [NotAtomic] update good again.
 	Closes Call
 
@@ -189,4 +191,6 @@ const (
 	OutOfTime
 	// ChecksHang met checks that did not end.
 	ChecksHang
+	// Interrupted was ended by its context, or by an error.
+	Interrupted
 )

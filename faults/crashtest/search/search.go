@@ -148,8 +148,13 @@ func (w worker) take(next func() (job, bool)) job {
 // end stops the handing out of jobs. The first reason stands.
 func (s *searcher) end(why Ending) {
 	s.ending.Do(func() {
-		if s.ended = why; s.handingOut.Err() != nil {
+		switch err := s.handingOut.Err(); {
+		case err == nil:
+			s.ended = why
+		case errors.Is(err, context.DeadlineExceeded):
 			s.ended = OutOfTime
+		default:
+			s.ended = Interrupted
 		}
 	})
 	s.stop()
@@ -282,7 +287,7 @@ func (s *searcher) report(control *Control) *Report {
 	}
 	c.Kinds, c.KillsOnly = len(kinds), s.KillsOnly
 	onlyControls := s.uncrashed == c.States && c.Exhausted < c.Points
-	c.TooSmall = onlyControls || c.Ended == ChecksHang || c.Ended == OutOfTime && c.KindsReached < c.Kinds
+	c.TooSmall = onlyControls || c.Ended == ChecksHang || (c.Ended == OutOfTime || c.Ended == Interrupted) && c.KindsReached < c.Kinds
 	r := &Report{Control: control, Coverage: c}
 	for _, c := range s.causes {
 		r.Causes = append(r.Causes, &c.Cause)
@@ -292,8 +297,7 @@ func (s *searcher) report(control *Control) *Report {
 		r.Causes = slices.DeleteFunc(r.Causes, func(c *Cause) bool { return c.Kind == Unexplained && c.Standing != Unproved })
 	}
 	slices.SortStableFunc(r.Causes, func(a, b *Cause) int {
-		return cmp.Or(cmp.Compare(a.Standing, b.Standing), cmp.Compare(a.Where, b.Where), len(a.Crashes)-len(b.Crashes),
-			a.Crashes[0].After.Number-b.Crashes[0].After.Number)
+		return cmp.Or(a.Compare(b), a.Crashes[0].After.Number-b.Crashes[0].After.Number)
 	})
 	return r
 }

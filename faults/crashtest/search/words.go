@@ -190,7 +190,7 @@ func (w Words) fix(c *Cause) string {
 		if c.Mapped {
 			sync = "msync"
 		}
-		fix := fmt.Sprintf("%s %s after call %d, and before it %s", sync, w.syncTarget(c.Lost), w.number(c.Lost.Call), w.event(c.Opens, true))
+		fix := fmt.Sprintf("%s %s after call %d, and before it %s", sync, w.syncTarget(c.Lost), w.number(c.SyncAfter), w.event(c.Opens, true))
 		if len(c.Paths) > 1 {
 			fix += ",\nand likewise for each of these"
 		}
@@ -241,6 +241,8 @@ func (w Words) otherPaths(c *Cause) string {
 func (w Words) states(c *Cause) string {
 	bad := plural(max(1, c.States), "bad state")
 	switch {
+	case c.Kind == Hang:
+		return plural(max(1, c.States), "state") + " with no answer"
 	case c.Kind != MissingSync:
 		return bad
 	case !c.Confirmed():

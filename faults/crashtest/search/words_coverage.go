@@ -23,6 +23,7 @@ func (w Words) Control(c *Control) []string {
 var endings = map[Ending]string{
 	OutOfStates: ", because the budget of states was spent",
 	OutOfTime:   ", because the time was up",
+	Interrupted: ", because the search was interrupted",
 	ChecksHang:  ", because checks that did not end stopped the search",
 }
 
