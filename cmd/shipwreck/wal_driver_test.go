@@ -93,7 +93,7 @@ func TestVerdictsOnALogsDriver(t *testing.T) {
 		assert.NotEmpty(t, r.read(result.EvidenceDir, "image.zip"))
 		for _, want := range []string{
 			`a write to /state/log is not synced before the program promises "append is durable at offset \d"`, "; confirmed: ",
-			"a power loss in the middle of a write to /state/log is not recovered from",
+			"a crash in the middle of a write to /state/log is not recovered from",
 		} {
 			assert.Regexp(t, want, strings.Join(result.Cause, "\n"))
 		}

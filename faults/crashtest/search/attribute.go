@@ -18,6 +18,10 @@ func (w worker) attribute(t target) (c *cause, _ cure, err error) {
 		c, err = w.diagnoseKill(t.moment)
 		return c, notCured, err
 	}
+	if t.midCall {
+		c, err = w.diagnoseMidCall(t)
+		return c, notCured, err
+	}
 	// A state may need several syncs. One that needs more than this has its first cause only.
 	const mostCauses = 4
 	var first *cause

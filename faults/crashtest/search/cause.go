@@ -129,7 +129,7 @@ func (w worker) explain(t target, count bool) error {
 	c, cured, err := w.attribute(t)
 	if cured != notCured && t.event().Promise && slices.ContainsFunc(t.state.Lost(), isTorn) {
 		// The added sync has a crash point of its own, ahead of the promise.
-		early := target{t.at(t.position - 1), t.state}
+		early := target{moment: t.at(t.position - 1), state: t.state}
 		var bad bool
 		if bad, err = w.isBad(early); bad {
 			err = w.explain(early, false)

@@ -121,13 +121,23 @@ func TestCauses(t *testing.T) {
 		},
 		{
 			name: "a log that cannot drop a torn tail", workload: repeated(9, "append /log #,; sync /log; ack #,"), check: noNULs,
-			want: []string{"ext4: a power loss in the middle of a write to /log is not recovered from"},
+			want: []string{"ext4: a crash in the middle of a write to /log is not recovered from"},
+		},
+		{
+			name: "a long write that a kill cuts short", workload: "append /log " + strings.Repeat("x", 5000), options: search.Options{KillsOnly: true},
+			check: func(p *process, _ []string) error {
+				if len(p.read("/log"))%5000 != 0 {
+					return errors.New("half a record")
+				}
+				return nil
+			},
+			want: []string{"kill: a crash in the middle of a write to /log is not recovered from"},
 		},
 		{
 			name: "both mistakes in one file", workload: "append /log a; ack a", check: noNULs,
 			want: []string{
 				`ext4: a write to /log is not synced before the program promises "a"`,
-				"ext4: a power loss in the middle of a write to /log is not recovered from",
+				"ext4: a crash in the middle of a write to /log is not recovered from",
 			},
 		},
 		{

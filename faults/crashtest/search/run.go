@@ -126,16 +126,30 @@ func (m moment) afterCall(number int) moment {
 type target struct {
 	moment
 	state *faults.State
+	// midCall says that the state is what a kill left in the middle of a write.
+	midCall bool
 }
 
 func (m moment) killed() target { return target{moment: m} }
+
+// interrupted returns the kills in the middle of the call that led to a point.
+func (r *run) interrupted(point int) (targets []target) {
+	if point == 0 || r.points[point-1].Stores || r.points[point-1].Next.Op != faults.OpWrite {
+		return nil
+	}
+	m := r.atPoint(point)
+	for _, state := range m.crash().Interrupted() {
+		targets = append(targets, target{moment: m.at(m.position - 1), state: state, midCall: true})
+	}
+	return targets
+}
 
 // crashes lists those that lead to the target.
 func (t target) crashes() (crashes []Crash) {
 	if t.run.start != nil {
 		crashes = t.run.start.crashes()
 	}
-	return append(crashes, Crash{Run: t.run.id, Mark: t.mark(), After: t.run.call(t.point() - 1), Next: t.run.call(t.point()), State: t.state})
+	return append(crashes, Crash{Run: t.run.id, Mark: t.mark(), After: t.run.call(t.point() - 1), Next: t.run.call(t.point()), State: t.state, MidCall: t.midCall})
 }
 
 // A key is all that a check's answer may rest on. Only the last run with a promise is named, since

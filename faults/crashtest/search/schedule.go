@@ -96,12 +96,17 @@ func (s *searcher) pass(r *run, points []int, states int, yield func(job) bool) 
 		if s.handingOut.Err() != nil || !offer(m.killed()) {
 			return false
 		}
+		for _, t := range r.interrupted(point) {
+			if !offer(t) {
+				return false
+			}
+		}
 		// Where a kill is bad already, a power loss can show nothing more.
 		worthwhile := func() bool { return !s.progressAt(m).killIsBad }
 		exhaustive := true
 		for _, crash := range m.views() {
 			exhaustive = s.KillsOnly || worthwhile() && crash.Walk(s.handingOut, faults.Limit{States: states, Seed: s.Seed}, func(state *faults.State) bool {
-				return offer(target{m, state}) && worthwhile()
+				return offer(target{moment: m, state: state}) && worthwhile()
 			})
 			if !more {
 				return false

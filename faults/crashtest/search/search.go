@@ -182,7 +182,7 @@ func (s *searcher) claim(t target) (fresh, spent bool) {
 	if !r.counted || r.bad() && r.explainedAt == 0 {
 		r.waiting = append(r.waiting, t)
 	}
-	return r.explainedAt > OnExt4 && t.where() < r.explainedAt, false
+	return (r.explainedAt > OnExt4 || t.midCall) && t.where() < r.explainedAt, false
 }
 
 // examine checks a state, and then explains it or sees to its recovery.

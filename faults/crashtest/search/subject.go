@@ -55,6 +55,8 @@ type Crash struct {
 	After, Next Call
 	// State is what a power loss left, and nil for a kill.
 	State *faults.State
+	// MidCall says that it is a kill all the same, which ended the write After partway and left State.
+	MidCall bool
 }
 
 // A Call is a mutating call of a recorded run.

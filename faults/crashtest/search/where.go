@@ -12,7 +12,7 @@ func (t target) where() Where {
 	switch {
 	case t.state == nil && t.moment == t.run.last() && t.run.start == nil:
 		return NoCrash
-	case t.state == nil:
+	case t.state == nil || t.midCall:
 		return max(t.run.where, AfterKill)
 	case t.state.Crash().Profile().Order == faults.OrderNone:
 		return NotOnExt4
@@ -59,5 +59,5 @@ func (t target) like(m moment, added ...faults.AddedSync) target {
 		views := m.views()
 		crash = views[slices.IndexFunc(views, func(c *faults.Crash) bool { return c.Profile() == crash.Profile() })]
 	}
-	return target{m, crash.Like(t.state, added...)}
+	return target{moment: m, state: crash.Like(t.state, added...)}
 }

@@ -31,7 +31,7 @@ func (w Words) Summary(c *Cause) string {
 			text += " again"
 		}
 	case TornWrite:
-		text = fmt.Sprintf("a power loss in the middle of %s is not recovered from", w.change(c.Lost))
+		text = fmt.Sprintf("a crash in the middle of %s is not recovered from", w.change(c.Lost))
 	case NotAtomic:
 		text = "a crash after the program " + w.event(c.Opens, false)
 		if c.Closes.Op != 0 {
@@ -68,6 +68,9 @@ func (w Words) Where(c *Cause) string {
 	hostile := func(crash Crash) bool { return crash.State != nil && crash.State.Crash().Profile().UnsafeSectors }
 	if c.Where == NotOnExt4 && slices.ContainsFunc(c.Crashes, hostile) {
 		return "on a hostile disk, after a power loss; ext4 does not leave this state"
+	}
+	if c.Kind == MishandledFault && c.Where == OnExt4 && c.Fault.At.Op == faults.OpSync {
+		return whereWords[c.Where] + ", since a sync that fails drops its pages; that is reported of ext4, and not calibrated"
 	}
 	if c.Replaces && c.Where == OnExt4 {
 		return whereWords[c.Where] + "; the window is short, since ext4 starts to write the data at such a rename"
@@ -145,6 +148,9 @@ func (w Words) crash(c Crash, inRecovery bool, toBlame int) string {
 	}
 	if c.State == nil && c.Next.Op == 0 {
 		return who + " ended, and the power stayed on"
+	}
+	if c.MidCall {
+		return fmt.Sprintf("%s was killed in the middle of %s, and %d bytes were not written", who, w.call(c.After), c.State.Lost()[0].PartLost)
 	}
 	if c.State == nil {
 		return who + " was killed " + when

@@ -57,16 +57,18 @@ func (w Words) Coverage(c Coverage) []string {
 	add(c.FaultsPlanned-c.FaultRuns, "%s not tried or not met", "fault")
 	whole := "That is every state that one crash can leave."
 	if c.KillsOnly {
-		whole = "That is every state that one kill can leave."
+		whole = "That is a kill at every point."
+	}
+	if len(left) > 0 {
+		whole = fmt.Sprintf("Left out%s: %s.", endings[c.Ended], strings.Join(left, ", "))
 	}
 	switch {
-	case len(left) > 0:
-		lines = append(lines, fmt.Sprintf("Left out%s: %s.", endings[c.Ended], strings.Join(left, ", ")))
+	case c.FaultRuns > 0:
+		whole += " Crashes after a fault or in recovery are a sample."
 	case c.InRecovery > 0:
-		lines = append(lines, whole+" Crashes in recovery are a sample.")
-	default:
-		lines = append(lines, whole)
+		whole += " Crashes in recovery are a sample."
 	}
+	lines = append(lines, whole)
 	if c.Unrepeatable > 0 {
 		lines = append(lines, "Some recoveries were not crashed, because the check fails when it is run twice in a row.")
 	}
