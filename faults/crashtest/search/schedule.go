@@ -142,8 +142,8 @@ type laterRun struct {
 // laterRuns gives each of those runs a pass in turn, the least searched first. It never ends,
 // since any check may add one.
 func (s *searcher) laterRuns(yield func(job) bool) {
-	// Most recoveries make the same calls, so each gets a first look only at its end, which has every
-	// promise, and at the kinds of point that no earlier one had.
+	// Most recoveries make the same calls, so a first look is only at the end, which has every promise.
+	// One with a new kind of point has taken a new path, whose harm may show anywhere after it.
 	type tried struct {
 		pointKind
 		late bool
@@ -154,12 +154,15 @@ func (s *searcher) laterRuns(yield func(job) bool) {
 		case r == nil:
 			more = yield(job{})
 		case r.states == 0:
-			kinds, last := r.kinds(), len(r.points)-1
-			points := slices.DeleteFunc(representatives(kinds, r.from), func(point int) bool {
+			kinds, isNew := r.kinds(), false
+			points := representatives(kinds, r.from)
+			for _, point := range points {
 				kind := tried{kinds[point], r.start != nil && r.start.isLate()}
-				defer func() { known[kind] = true }()
-				return known[kind] && point != last
-			})
+				isNew, known[kind] = isNew || !known[kind], true
+			}
+			if !isNew {
+				points = points[:1]
+			}
 			r.states = 1
 			more = s.pass(r.run, points, 2, yield)
 		case r.states == 1:
