@@ -20,7 +20,6 @@ func openEtcdWAL(dir string) (_ crashtest.Log, err error) {
 	dir, quiet := filepath.Join(dir, "wal"), zap.NewNop()
 	var log *wal.WAL
 	var held []raftpb.Entry
-	var failed error
 	replay := func() (err error) {
 		if log, err = wal.Open(quiet, dir, walpb.Snapshot{}); err != nil {
 			return err
@@ -41,14 +40,11 @@ func openEtcdWAL(dir string) (_ crashtest.Log, err error) {
 			for i, record := range records {
 				batch[i] = raftpb.Entry{Index: index + uint64(i), Term: 1, Data: record}
 			}
-			// The server exits at the first error.
-			if failed == nil {
-				failed = log.Save(raftpb.HardState{Term: 1}, batch)
+			if err := log.Save(raftpb.HardState{Term: 1}, batch); err != nil {
+				return err
 			}
-			if failed == nil {
-				held = append(held, batch...)
-			}
-			return failed
+			held = append(held, batch...)
+			return nil
 		},
 		Read: func() (first uint64, records [][]byte, err error) {
 			for _, entry := range held {
@@ -63,7 +59,9 @@ func openEtcdWAL(dir string) (_ crashtest.Log, err error) {
 // https://github.com/etcd-io/etcd/issues/15090
 func TestLibraryEtcdCannotRepairARecordThatIsCutShort(t *testing.T) {
 	wal.SegmentSizeBytes = segmentBytes
-	test := crashtest.LogTest{Open: openEtcdWAL, Claims: crashtest.Claims{SplitsBatches: true}, Options: quick(600)}
+	// The server exits at the log's first error.
+	claims := crashtest.Claims{SplitsBatches: true, NeedsReopenAfterError: true}
+	test := crashtest.LogTest{Open: openEtcdWAL, Claims: claims, Options: quick(600)}
 	assertCause(t, crashtest.RunLog, test, func(c search.Cause) bool {
 		return c.Kind == search.TornWrite && named(c.Lost.Change.Path, "*.wal")
 	})
