@@ -18,7 +18,7 @@ import (
 
 var (
 	buggy    = flag.Bool("buggy", false, "the libraries are those of buggy.work, so each must show its bug")
-	defaults = flag.Bool("defaults", false, "give the ready models their default options, which takes minutes")
+	defaults = flag.Bool("defaults", false, "give the ready models their default states, faults and depth, which takes minutes")
 )
 
 // segmentBytes is small, so that a short run fills several segments.
@@ -47,7 +47,7 @@ func goWith(t *testing.T, workspace string, args ...string) ([]byte, error) {
 // states bound it, so that a slow machine checks the same ones.
 func quick(states int, faults ...crashtest.FaultKind) crashtest.Options {
 	if *defaults {
-		return crashtest.Options{}
+		return crashtest.Options{Duration: time.Hour}
 	}
 	return crashtest.Options{States: states, Duration: time.Hour, Depth: 1, Faults: append([]crashtest.FaultKind{}, faults...)}
 }
