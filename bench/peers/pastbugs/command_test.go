@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/faults/crashtest/search"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -29,10 +30,6 @@ func missingSync(pattern, lost string) func(spec.Cause) bool {
 		fits, _ := path.Match(pattern, c.MissingSync)
 		return fits && c.Confirmed && c.Calls[0].Op == lost
 	}
-}
-
-func ofKind(kind string) func(spec.Cause) bool {
-	return func(c spec.Cause) bool { return c.Kind == kind }
 }
 
 var commandPairs = []commandPair{{
@@ -61,32 +58,29 @@ var commandPairs = []commandPair{{
 	reported: missingSync(".git/objects/*/tmp_obj_*", "write"),
 }, {
 	// https://github.com/tidwall/buntdb/issues/71
-	name: "BuntDB cannot open a file that ends inside a command",
-	// On ext4 the middle of a command can also be NULs, which neither version can open.
-	flags:    []string{"--profile", "journal", "--check", "$PROGRAM check"},
-	buggy:    []string{"buntdb-buggy", "set"},
-	fixed:    []string{"buntdb-fixed", "set"},
-	reported: ofKind("torn-write"),
+	name:  "BuntDB cannot open a file that ends inside a command, or in NULs",
+	flags: []string{"--check", "$PROGRAM check"},
+	buggy: []string{"buntdb-buggy", "set"},
+	fixed: []string{"buntdb-fixed", "set"},
+	// Neither version can open a command that is only partly NULs.
+	reported: func(c spec.Cause) bool {
+		return slices.ContainsFunc((search.PartMissing | search.AllNULs).Names(), func(tear string) bool { return slices.Contains(c.Tears, tear) })
+	},
 }, {
 	// https://github.com/tidwall/buntdb/commit/b6a7490
 	name:     "BuntDB appends after the fragment of a short write",
 	flags:    []string{"--faults", "short-write", "--kills-only", "--check", "$PROGRAM check"},
 	buggy:    []string{"buntdb-buggy", "set"},
 	fixed:    []string{"buntdb-fixed", "set"},
-	reported: ofKind("mishandled-fault"),
+	reported: func(c spec.Cause) bool { return c.Kind == "mishandled-fault" },
 }}
 
 func TestCommands(t *testing.T) {
 	t.Parallel()
 	bin := t.TempDir()
-	build := func(workspace string, args ...string) {
-		output, err := goWith(t, workspace, append([]string{"build"}, args...)...)
-		require.NoError(t, err, "%s", output)
-	}
-	build("", "-C", "../../..", "-o", bin, "./cmd/shipwreck")
-	build("", "-C", "..", "-o", bin, "./nxadm-tail")
-	build("", "-o", filepath.Join(bin, "buntdb-fixed"), "./buntdb")
-	build("buntdb/buggy.work", "-o", filepath.Join(bin, "buntdb-buggy"), "./buntdb")
+	build(t, "", "-C", "../../..", "-o", bin, "./cmd/shipwreck")
+	build(t, "", "-o", filepath.Join(bin, "buntdb-fixed"), "./buntdb")
+	build(t, "buntdb/buggy.work", "-o", filepath.Join(bin, "buntdb-buggy"), "./buntdb")
 
 	for _, pair := range commandPairs {
 		t.Run(pair.name, func(t *testing.T) {
@@ -103,13 +97,21 @@ func TestCommands(t *testing.T) {
 
 	// https://github.com/nxadm/tail/issues/25
 	t.Run("nxadm/tail emits half a line", func(t *testing.T) {
+		skipUnlessSlow(t)
 		t.Parallel()
+		build(t, "", "-C", "..", "-o", bin, "./nxadm-tail")
 		play := func(subject string) spec.Result {
 			return shipwreck(t, bin, "nxadm-tail", "run", "--subject", subject, "--scenario", "framing/half-written-line", "--states", "1").Results[0]
 		}
 		assert.Contains(t, play("nxadm-tail-defaults").Broken, spec.Intact)
 		assert.Equal(t, spec.Pass, play("nxadm-tail").Verdict)
 	})
+}
+
+func build(t *testing.T, workspace string, args ...string) {
+	t.Helper()
+	output, err := goWith(t, workspace, append([]string{"build"}, args...)...)
+	require.NoError(t, err, "%s", output)
 }
 
 // shipwreck runs one of its commands on a program, which scripts know as $PROGRAM, and returns results that prove something.

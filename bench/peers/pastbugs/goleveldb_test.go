@@ -30,6 +30,7 @@ func openLevelDB(dir string) (crashtest.KeyValue, error) {
 
 // https://github.com/syndtr/goleveldb/issues/335
 func TestLibraryGoLevelDBNamesAManifestThatIsNotSynced(t *testing.T) {
+	skipUnlessSlow(t)
 	test := crashtest.KeyValueTest{Open: openLevelDB, Options: quick(300)}
 	assertCause(t, crashtest.RunKeyValue, test, func(c search.Cause) bool { return unsynced(c, "MANIFEST-*") })
 }

@@ -18,6 +18,7 @@ import (
 
 var (
 	buggy    = flag.Bool("buggy", false, "the libraries are those of buggy.work, so each must show its bug")
+	slow     = flag.Bool("slow", false, "also test the pairs that take half a minute each")
 	defaults = flag.Bool("defaults", false, "give the ready models their default states, faults and depth, which takes minutes")
 )
 
@@ -26,9 +27,17 @@ const segmentBytes = 16 << 10
 
 func TestBuggyLibraries(t *testing.T) {
 	t.Parallel()
-	output, err := goWith(t, "buggy.work", "test", "-count=1", "-timeout=30m", "-v", "-run=^TestLibrary", ".", "-buggy", fmt.Sprint("-defaults=", *defaults))
+	output, err := goWith(t, "buggy.work", "test", "-count=1", "-timeout=0", "-v", "-run=^TestLibrary", ".",
+		"-buggy", fmt.Sprint("-slow=", *slow), fmt.Sprint("-defaults=", *defaults))
 	t.Logf("%s", output)
 	require.NoError(t, err)
+}
+
+func skipUnlessSlow(t *testing.T) {
+	t.Helper()
+	if !*slow {
+		t.Skip("it runs only with -slow")
+	}
 }
 
 // goWith runs the go command in a workspace, or in the module if that is empty.
