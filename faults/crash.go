@@ -90,23 +90,26 @@ func (c *Crash) Pending(most int) (names, files int) {
 	return min(len(c.names), most), files
 }
 
-// Clone returns the same crash. A crash keeps what it has worked out about its states, which
-// takes memory in proportion to what is pending, and a clone keeps that to itself.
-func (c *Crash) Clone() *Crash { return &Crash{volume: c.fork()} }
-
-// OnExt4 returns the crash that the same calls would have led to under [Ext4]. The crash's own
-// profile must be one that allows all which that one does.
-func (c *Crash) OnExt4() *Crash {
-	other := c.Clone()
-	other.profile = Ext4
-	other.commitNames(func(change *nameChange) bool { return change.call <= c.lastNameSaved })
-	return other
+// PendingBytes adds up the lengths of the pending writes.
+func (c *Crash) PendingBytes() (total int64) {
+	for _, newest := range c.dirty.all {
+		for change := newest; change != nil; change = change.previous {
+			total += change.to - change.from
+		}
+	}
+	return total
 }
 
-// InBlocks returns the same crash on a drive that writes each 4 KiB block wholly or not at all.
-func (c *Crash) InBlocks() *Crash {
-	other := c.Clone()
-	other.profile.Sector = pageSize
+// Under returns the crash that the same calls would have led to under another profile. That must
+// be the crash's own or, if its own keeps no order of names, [Ext4]; its Sector may differ.
+//
+// A crash keeps what it has worked out about its states, which takes memory in proportion to what
+// is pending. The new one keeps that to itself.
+func (c *Crash) Under(profile Profile) *Crash {
+	other := &Crash{volume: c.fork()}
+	if other.profile = profile; profile.Order != c.profile.Order {
+		other.commitNames(func(change *nameChange) bool { return change.call <= c.lastNameSaved })
+	}
 	return other
 }
 

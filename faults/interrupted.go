@@ -16,7 +16,7 @@ func (c *Crash) Interrupted() (states []*State) {
 		return nil
 	}
 	// A disk that keeps every change in order, and tears at pages, is the cache itself.
-	cache := c.Clone()
+	cache := &Crash{volume: c.fork()}
 	cache.profile = Journal
 	d := cache.newDecider()
 	var torn []int

@@ -85,13 +85,13 @@ func TestAWalkThatIsExhaustiveMissesNoState(t *testing.T) {
 	})
 }
 
-func TestOnExt4IsWhatExt4WouldHaveLeft(t *testing.T) {
+func TestACrashUnderExt4IsWhatExt4WouldHaveLeft(t *testing.T) {
 	forWorkloads(t, 300, func(w workload, profile faults.Profile) error {
 		if profile == faults.Journal {
 			return nil
 		}
 		want := walked(t, w.run(faults.Options{Profile: faults.Ext4}).Crash())
-		if got := walked(t, w.run(faults.Options{Profile: profile}).Crash().OnExt4()); !maps.Equal(got, want) {
+		if got := walked(t, w.run(faults.Options{Profile: profile}).Crash().Under(faults.Ext4)); !maps.Equal(got, want) {
 			return errors.New("the states differ")
 		}
 		return nil

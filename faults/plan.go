@@ -126,7 +126,7 @@ func (c *Crash) planCuts() {
 	p.cutLabel = p.prefix + "latest names lost"
 	p.cuts = append(make([]cut, 0, len(c.names)+1), cut{firstLost: c.lastChange + 1})
 	for i, change := range c.names {
-		// A crash from [Crash.OnExt4] may hold the parts of a rename that it keeps whole.
+		// A crash from [Crash.Under] may hold the parts of a rename that it keeps whole.
 		inRename := i > 0 && c.names[i-1].call == change.call && (change.kind == addNewName || change.kind == dropOldName)
 		if !inRename || c.profile.Rename != RenameAtomic {
 			p.cuts = append(p.cuts, cut{firstLost: change.seq})

@@ -9,12 +9,14 @@ import (
 // power loss left alone.
 func (c *Crash) render(f *fileOutcome) content {
 	d := draft{content: f.version(f.base).resized(f.length)}
+	var space [pageSize]byte
 	var data []byte // The page being rebuilt.
 	index := int64(-1)
 	flush := func() {
 		if data != nil {
 			d.content = d.occupying(span{index * pageSize, index*pageSize + int64(len(data))})
-			d.put(newPage(index, data))
+			// A large file that comes back as NULs takes no memory.
+			d.put(newPage(index, bytes.Clone(trimNULs(data))))
 		}
 	}
 	for i := range f.images {
@@ -25,7 +27,8 @@ func (c *Crash) render(f *fileOutcome) content {
 		if image.start/pageSize != index {
 			flush()
 			index = image.start / pageSize
-			data = d.bytes(index*pageSize, min(f.length, (index+1)*pageSize))
+			data = space[:min(pageSize, f.length-index*pageSize)]
+			d.read(data, index*pageSize)
 		}
 		sector := data[image.start%pageSize:][:image.length]
 		clear(sector[copy(sector, image.data):])

@@ -188,7 +188,7 @@ func (w worker) mostReal(late, early target) (target, error) {
 	var candidates []target
 	for _, t := range []target{early, late} {
 		for _, view := range t.views() {
-			if view.Profile() == t.state.Crash().Profile() {
+			if own := t.state.Crash().Profile(); view.Profile().Order == own.Order && view.Profile().Sector <= own.Sector {
 				break
 			}
 			// ext4 loses every later name with an earlier one, and one of those may be what does the harm.

@@ -105,9 +105,10 @@ func (s *searcher) pass(r *run, points []int, states int, yield func(job) bool) 
 		worthwhile := func() bool { return !s.progressAt(m).killIsBad }
 		exhaustive := true
 		for _, crash := range m.views() {
-			exhaustive = s.KillsOnly || worthwhile() && crash.Walk(s.handingOut, faults.Limit{States: states, Seed: s.Seed}, func(state *faults.State) bool {
+			walked := !s.KillsOnly && worthwhile() && crash.Walk(s.handingOut, faults.Limit{States: states, Seed: s.Seed}, func(state *faults.State) bool {
 				return offer(target{moment: m, state: state}) && worthwhile()
 			})
+			exhaustive = s.KillsOnly || walked && crash.Profile() == m.crash().Profile()
 			if !more {
 				return false
 			}

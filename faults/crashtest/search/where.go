@@ -29,35 +29,44 @@ func unseen(kind faults.Kind) bool {
 	return !seen.OnExt4(kind) && kind != faults.LostAttributes && kind != faults.LostToFailedSync
 }
 
+const (
+	block = 4096
+	// mostTornInSectors bounds what may be pending for writes to tear inside blocks too. Those
+	// states take eight times the work and memory, and a smaller write shows the same.
+	mostTornInSectors = 16 << 20
+)
+
 // tearsBlock reports whether the target comes from a view in which writes tear inside a block. Drives
 // do that, but a real ext4 has been cut only between blocks, so an example without it is the better one.
-func (t target) tearsBlock() bool {
-	const block = 4096
-	return t.state != nil && t.state.Crash().Profile().Sector < block
-}
+func (t target) tearsBlock() bool { return t.state != nil && t.state.Crash().Profile().Sector < block }
 
-// views returns the crash of a moment on each disk that the search uses, mildest first. The last
-// is that of the recording, and has all the states of the others.
-func (m moment) views() []*faults.Crash {
-	own := m.crash().Clone()
-	switch own.Profile().Order {
-	case faults.OrderAll:
-		return []*faults.Crash{own}
-	case faults.OrderNames:
-		return []*faults.Crash{own.InBlocks(), own}
-	default:
-		ext4 := own.OnExt4()
-		return []*faults.Crash{ext4.InBlocks(), ext4, own}
+// views returns the crash of a moment on each disk that the search uses, mildest first. Each has
+// all the states of those before it. The last is the recording's own, unless too much is pending.
+func (m moment) views() (views []*faults.Crash) {
+	own := m.crash().Profile()
+	profiles := []faults.Profile{own}
+	if own.Order == faults.OrderNone {
+		profiles = []faults.Profile{faults.Ext4, own}
 	}
+	profiles = slices.Insert(profiles, 0, profiles[0])
+	profiles[0].Sector = block
+	if m.crash().PendingBytes() > mostTornInSectors {
+		for i := range profiles {
+			profiles[i].Sector = block
+		}
+	}
+	for _, profile := range slices.Compact(profiles) {
+		views = append(views, m.crash().Under(profile))
+	}
+	return views
 }
 
 // like returns the target at a moment that loses what t does, on the same disk, had the program
 // also made these syncs.
 func (t target) like(m moment, added ...faults.AddedSync) target {
 	crash := t.state.Crash()
-	if m != t.moment {
-		views := m.views()
-		crash = views[slices.IndexFunc(views, func(c *faults.Crash) bool { return c.Profile() == crash.Profile() })]
+	if m.crash() != t.crash() {
+		crash = m.crash().Under(crash.Profile())
 	}
 	return target{moment: m, state: crash.Like(t.state, added...)}
 }
