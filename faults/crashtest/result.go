@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -35,10 +34,6 @@ type finding struct {
 	// Kept is the helper's number for the disk of the example, and acked are its promises.
 	Kept  int
 	acked []string
-}
-
-func (r *result) failed() bool {
-	return slices.ContainsFunc(r.Findings, func(f finding) bool { return f.Standing == search.Counts })
 }
 
 // idle reports whether the workload changed nothing, so that there was nothing to crash.
