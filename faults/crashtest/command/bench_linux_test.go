@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -18,9 +19,9 @@ import (
 	"github.com/shipwreck/shipwreck/faults/mount"
 )
 
-// BenchmarkCommand compares whole tests, with their mounts and their recording, to as many bare
-// starts of the same check on the finished run in a real directory, with as many workers.
-// Its ratio is the first rate over the second, and its cpu-ratio the same by processor time.
+// BenchmarkCommand compares a search to as many bare starts of the same check on the finished run
+// in a real directory, with as many workers. Its ratio is the first rate over the second. Its
+// whole-ratio also counts the time before the first state, in which the program itself runs.
 func BenchmarkCommand(b *testing.B) {
 	need(b, mount.Available())
 	for _, c := range []struct{ name, needs, setup, program, check string }{
@@ -46,16 +47,18 @@ func BenchmarkCommand(b *testing.B) {
 			}
 			require.NoError(b, bare(fmt.Sprintf("%s; (%s) >output", c.setup, c.program)))
 			var states int
-			var searching, starting cost
+			var whole, searching, starting cost
 			for b.Loop() {
-				began := spent()
+				began, firstState := spent(), sync.OnceValue(spent)
 				r, err := command.Run(b.Context(), command.Test{
-					Setup: c.setup, Args: sh(c.program), Check: c.check, Options: search.Options{States: 2000, Workers: workers},
+					Setup: c.setup, Args: sh(c.program), Check: c.check,
+					Options: search.Options{States: 2000, Workers: workers, Progress: func(search.Progress) { firstState() }},
 				})
 				require.NoError(b, err)
 				require.False(b, r.Inconclusive() || r.Report.Failed())
 				states += r.Report.Coverage.States
-				searching.addSince(began)
+				whole.addSince(began)
+				searching.addSince(firstState())
 
 				began = spent()
 				var group errgroup.Group
@@ -76,8 +79,8 @@ func BenchmarkCommand(b *testing.B) {
 			b.ReportMetric(float64(states)/searching.wall.Seconds(), "states/s")
 			b.ReportMetric(float64(states)/starting.wall.Seconds(), "bare-starts/s")
 			b.ReportMetric(starting.wall.Seconds()/searching.wall.Seconds(), "ratio")
-			b.ReportMetric(starting.cpu.Seconds()/searching.cpu.Seconds(), "cpu-ratio")
-			b.ReportMetric(float64(states)/searching.cpu.Seconds(), "states/cpu-s")
+			b.ReportMetric(starting.wall.Seconds()/whole.wall.Seconds(), "whole-ratio")
+			b.ReportMetric(float64(states)/whole.cpu.Seconds(), "states/cpu-s")
 		})
 	}
 }
