@@ -38,6 +38,8 @@ type server struct {
 	mount      *mount.Mount
 	// kept are the disks of the findings that the test process may ask to have saved.
 	kept []*faults.Crash
+	// familiar lasts from one input of a fuzz worker to the next.
+	familiar search.Familiar
 }
 
 func serve() {

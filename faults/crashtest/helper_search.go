@@ -43,8 +43,12 @@ func (s *server) search(o budget) (*result, error) {
 	if !o.Latest.IsZero() && o.Latest.Before(deadline) {
 		deadline = o.Latest
 	}
+	var familiar *search.Familiar
+	if o.Fuzzing {
+		familiar = &s.familiar
+	}
 	report, err := search.Run(ctx, recording, search.Subject{Check: sub.check, Rerun: sub.rerun}, search.Options{
-		Profile: o.Profile, States: o.States, EachKind: o.EachKind, Deadline: deadline,
+		Profile: o.Profile, States: o.States, EachKind: o.EachKind, Familiar: familiar, Deadline: deadline,
 		Depth: o.Depth, KillsOnly: o.KillsOnly, Faults: o.Faults, Seed: o.Seed,
 		// Nothing can interrupt a check, so the test process times it and a hang ends the search.
 		Timeout: o.Timeout + time.Hour,

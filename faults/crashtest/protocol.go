@@ -46,6 +46,8 @@ type budget struct {
 	Options
 	// EachKind goes past States until one point of each kind has been tried.
 	EachKind bool
+	// Fuzzing leaves out the kinds that earlier inputs have had often.
+	Fuzzing bool
 	// Latest ends the search even if its Duration has not passed, unless it is zero.
 	Latest time.Time
 }

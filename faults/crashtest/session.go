@@ -144,7 +144,7 @@ func (s *session) search(test Test) (*result, error) {
 	}
 	options, latest := s.budget(test.Options)
 	dir, acks := s.helper.dir(), &ackLog{marks: s.helper.marks, runs: map[search.RunID][]string{}}
-	cmd := command{Verb: searchStates, Budget: budget{options, test.States == 0, latest}, Forget: !s.searched}
+	cmd := command{Verb: searchStates, Budget: budget{options, test.States == 0, test.States == 0 && fuzzWorker(), latest}, Forget: !s.searched}
 	s.searched = true
 	describe, workloadFailed, slowestCheck := test.promise, false, time.Duration(0)
 	if describe == nil {

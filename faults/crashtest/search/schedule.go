@@ -33,6 +33,9 @@ func (s *searcher) schedule(yield func(job) bool) {
 	kinds := root.kinds()
 	firsts, all := representatives(kinds, 0), spread(0, len(root.points))
 	s.kinds = kinds
+	if firsts = slices.DeleteFunc(firsts, func(point int) bool { return s.Familiar.skips(kinds[point]) }); len(firsts) == 0 {
+		return
+	}
 	telling := func(yield func(job) bool) func(job) bool {
 		return func(j job) bool { j.telling = true; return yield(j) }
 	}

@@ -201,3 +201,17 @@ func TestAStateThatNeedsTwoSyncsSaysSo(t *testing.T) {
 	assert.Positive(t, report.Causes[0].Jointly+report.Causes[1].Jointly)
 	assert.True(t, report.Causes[0].Confirmed() && report.Causes[1].Confirmed())
 }
+
+func TestAFuzzerSkipsFamiliarKindsAndNoNewOne(t *testing.T) {
+	o, searched := search.Options{States: 1, EachKind: true, Familiar: &search.Familiar{}}, 0
+	for range 100 {
+		if report, _ := soundLog(3).search(t, o); report.Coverage.States > 0 {
+			searched++
+		}
+	}
+	assert.Equal(t, 32+4, searched, "the first 32, and then every sixteenth")
+	p := soundLog(3)
+	p.workload = "append /log x; ack x;" + p.workload
+	report, _ := p.search(t, o)
+	assert.True(t, report.Failed())
+}

@@ -89,6 +89,9 @@ type Options struct {
 	States int
 	// EachKind goes past States, if that is too few for one point of each kind.
 	EachKind bool
+	// Familiar, unless it is nil, leaves out the kinds of point that it has met often. If that is all
+	// of them, only the controls are checked.
+	Familiar *Familiar
 	// Deadline ends the search, unless it is zero. Unlike the end of the context, it is no error.
 	Deadline time.Time
 	// Timeout is how long one check may take, and a longer one is a failure. With zero the limit
