@@ -62,7 +62,7 @@ var (
 			"scenarios/manifest", "scenarios/sink", "scenarios/driver", "scenarios/program/",
 		}),
 		"scenarios":                   slices.Concat(runner, []string{"reports/describe"}),
-		"scenarios/scenariotest/":     slices.Concat(runner, []string{"reports"}),
+		"scenarios/scenariotest/":     slices.Concat(runner, []string{"reports", "scenarios/driver"}),
 		"scenarios/subjects":          slices.Concat(words, []string{"reference/", "scenarios/manifest", "scenarios/subjects/"}),
 		"scenarios/subjects/classic/": {"scenarios/spec", "scenarios/subject"},
 
