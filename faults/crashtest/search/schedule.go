@@ -139,15 +139,29 @@ func (s *searcher) pendingKills(points []int, yield func(job) bool) bool {
 type laterRun struct {
 	*run
 	// from is the first point that is not one of the first run's as well.
-	from   int
-	states int
+	from  int
+	stage stage
 }
 
-// laterRuns gives each of those runs a pass in turn, the least searched first. It never ends,
-// since any check may add one.
+// A stage is the next pass of a later run. Those of earlier stages go first.
+type stage int
+
+const (
+	// firstLook takes the end, which has every promise, and the kinds of point that no earlier run
+	// had. Most recoveries make the same calls, so that is little.
+	firstLook stage = iota
+	// newPath and oldPath take one point of each kind. A run that had a new one goes first, since
+	// the harm of its path may show anywhere after it.
+	newPath
+	oldPath
+	// everyPoint and the stages after it take all points, with more states each time.
+	everyPoint
+)
+
+func (s stage) states() int { return fewStates << (2 * (s - oldPath)) }
+
+// laterRuns gives each of those runs a pass in turn. It never ends, since any check may add one.
 func (s *searcher) laterRuns(yield func(job) bool) {
-	// Most recoveries make the same calls, so a first look is only at the end, which has every promise.
-	// One with a new kind of point has taken a new path, whose harm may show anywhere after it.
 	type tried struct {
 		pointKind
 		late bool
@@ -157,24 +171,21 @@ func (s *searcher) laterRuns(yield func(job) bool) {
 		switch r := s.takeLaterRun(); {
 		case r == nil:
 			more = yield(job{})
-		case r.states == 0:
-			kinds, isNew := r.kinds(), false
-			points := representatives(kinds, r.from)
-			for _, point := range points {
-				kind := tried{kinds[point], r.start != nil && r.start.isLate()}
-				isNew, known[kind] = isNew || !known[kind], true
+		case r.stage == firstLook:
+			r.stage = oldPath
+			kinds, points := r.kinds(), []int{len(r.points) - 1}
+			for _, point := range representatives(kinds, r.from) {
+				if kind := (tried{kinds[point], r.start != nil && r.start.isLate()}); !known[kind] {
+					known[kind], points, r.stage = true, append(points, point), newPath
+				}
 			}
-			if !isNew {
-				points = points[:1]
-			}
-			r.states = 1
-			more = s.pass(r.run, points, 2, yield)
-		case r.states == 1:
-			r.states = fewStates
-			more = s.pass(r.run, representatives(r.kinds(), r.from), r.states, yield)
+			more = s.pass(r.run, slices.Compact(points), 2, yield)
+		case r.stage < everyPoint:
+			r.stage = everyPoint
+			more = s.pass(r.run, representatives(r.kinds(), r.from), fewStates, yield)
 		default:
-			r.states *= growth
-			more = s.pass(r.run, spread(r.from, len(r.points)), r.states, yield)
+			more = s.pass(r.run, spread(r.from, len(r.points)), r.stage.states(), yield)
+			r.stage++
 		}
 	}
 }
@@ -182,9 +193,9 @@ func (s *searcher) laterRuns(yield func(job) bool) {
 func (s *searcher) takeLaterRun() *laterRun {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.later = slices.DeleteFunc(s.later, func(r *laterRun) bool { return r.states*growth > mostStates })
+	s.later = slices.DeleteFunc(s.later, func(r *laterRun) bool { return r.stage > everyPoint && r.stage.states() > mostStates })
 	if len(s.later) == 0 {
 		return nil
 	}
-	return slices.MinFunc(s.later, func(a, b *laterRun) int { return a.states - b.states })
+	return slices.MinFunc(s.later, func(a, b *laterRun) int { return int(a.stage - b.stage) })
 }
