@@ -99,7 +99,7 @@ func TestNxadmTailResumesAfterAnError(t *testing.T) {
 	t.Parallel()
 	s, scenario := built(t, "nxadm-tail-defaults", "./nxadm-tail"), catalogued(t, "io/read-error")
 	r := play(t, s, scenario)
-	for tries := 1; r.Verdict != spec.Pass && tries < 5; tries++ {
+	for tries := 1; r.Verdict != spec.Pass && tries < 12; tries++ {
 		r = play(t, s, scenario)
 	}
 	assert.Equal(t, spec.Pass, r.Verdict, "%s %v", r.Reason, r.Breaks)

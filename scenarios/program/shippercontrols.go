@@ -19,7 +19,8 @@ import (
 
 // The scenarios of a shipper's control runs.
 const (
-	plainControl   = "write app.log 3\nstart\nawait app.log#3\nwrite app.log 2\n"
+	// The wait keeps a shipper that is slow to begin watching from seeming to be set up wrongly.
+	plainControl   = "write app.log 3\nstart\nawait app.log#3\nwait 50ms\nwrite app.log 2\n"
 	restartControl = "write app.log 3\nstart\nawait app.log#3\nstop\nstart\n"
 	canaryControl  = "write app.log 3\nstart\nwrite app.log 2\n"
 )

@@ -103,7 +103,12 @@ func TestCommands(t *testing.T) {
 		play := func(subject string) spec.Result {
 			return shipwreck(t, bin, "nxadm-tail", "run", "--subject", subject, "--scenario", "framing/half-written-line", "--states", "1").Results[0]
 		}
-		assert.Contains(t, play("nxadm-tail-defaults").Broken, spec.Intact)
+		// With inotify the library can miss the half line, if that comes before its watch begins.
+		buggy := play("nxadm-tail-defaults")
+		for tries := 1; !slices.Contains(buggy.Broken, spec.Intact) && tries < 12; tries++ {
+			buggy = play("nxadm-tail-defaults")
+		}
+		assert.Contains(t, buggy.Broken, spec.Intact)
 		assert.Equal(t, spec.Pass, play("nxadm-tail").Verdict)
 	})
 }
