@@ -21,11 +21,11 @@ import (
 // Each test here plays a case that a sound program would fail with a poorer manifest or driver.
 
 // bundled returns a copy of a bundled subject, to change at will.
-func bundled(t testing.TB, name string) *subject.Subject {
-	t.Helper()
+func bundled(tb testing.TB, name string) *subject.Subject {
+	tb.Helper()
 	all := subjects.All()
 	i := slices.IndexFunc(all, func(s *subject.Subject) bool { return s.Name == name })
-	require.GreaterOrEqual(t, i, 0, name)
+	require.GreaterOrEqual(tb, i, 0, name)
 	s := *all[i]
 	s.Program = new(*s.Program)
 	s.Program.Command, s.Program.Version = slices.Clone(s.Program.Command), slices.Clone(s.Program.Version)
@@ -33,11 +33,11 @@ func bundled(t testing.TB, name string) *subject.Subject {
 }
 
 // built returns a subject whose program is built from this module.
-func built(t testing.TB, name, pkg string) *subject.Subject {
-	t.Helper()
-	s, program := bundled(t, name), filepath.Join(t.TempDir(), "program")
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, pkg).CombinedOutput()
-	require.NoError(t, err, "%s", output)
+func built(tb testing.TB, name, pkg string) *subject.Subject {
+	tb.Helper()
+	s, program := bundled(tb, name), filepath.Join(tb.TempDir(), "program")
+	output, err := exec.CommandContext(tb.Context(), "go", "build", "-o", program, pkg).CombinedOutput()
+	require.NoError(tb, err, "%s", output)
 	s.Program.Command[0], s.Program.Version[0] = program, program
 	return s
 }
@@ -51,17 +51,17 @@ func installed(t *testing.T, name string) *subject.Subject {
 	return s
 }
 
-func skip(t testing.TB, why string) {
-	t.Helper()
-	require.Empty(t, os.Getenv("SHIPWRECK_NO_SKIP"), "cannot skip: %s", why)
-	t.Skip(why)
+func skip(tb testing.TB, why string) {
+	tb.Helper()
+	require.Empty(tb, os.Getenv("SHIPWRECK_NO_SKIP"), "cannot skip: %s", why)
+	tb.Skip(why)
 }
 
-func catalogued(t testing.TB, name string) *scenarios.Scenario {
-	t.Helper()
+func catalogued(tb testing.TB, name string) *scenarios.Scenario {
+	tb.Helper()
 	all := scenarios.Catalog()
 	i := slices.IndexFunc(all, func(s *scenarios.Scenario) bool { return s.Name() == name })
-	require.GreaterOrEqual(t, i, 0, name)
+	require.GreaterOrEqual(tb, i, 0, name)
 	return all[i]
 }
 

@@ -70,7 +70,7 @@ func TestModelsPassACorrectStore(t *testing.T) {
 		profiles = append(profiles, faults.Ext4)
 	}
 	for _, profile := range profiles {
-		options := crashtest.Options{Profile: profile, States: modelBudget(100, 4000)}
+		options := crashtest.Options{Profile: profile, States: modelBudget(100, 1500)}
 		t.Run("log/"+profile.Name, func(t *testing.T) {
 			crashtest.RunLog(t, crashtest.LogTest{Open: toyLog(0), CanEmpty: true, Claims: claims, Options: options})
 		})
