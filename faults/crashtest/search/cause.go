@@ -13,8 +13,6 @@ type cause struct {
 	Cause
 	// class is that of the lost change, of the call that opens a window, or of the one that failed.
 	class callClass
-	// closes is the kind of the call that ends a window.
-	closes faults.Op
 	// opens is the moment of Opens, for a lost change.
 	opens moment
 	// before are the kinds of event that a missing sync has been seen to belong before.
@@ -42,7 +40,7 @@ func (c *cause) same(other *cause) bool {
 	if c.Kind == MishandledFault && (c.Where == NoCrash) != (other.Where == NoCrash) {
 		return false
 	}
-	return c.Kind == other.Kind && c.class.alike(other.class) && c.closes == other.closes && (c.Kind != TornWrite || c.Symptom == other.Symptom)
+	return c.Kind == other.Kind && c.class.alike(other.class) && c.Closes.Op == other.Closes.Op && (c.Kind != TornWrite || c.Symptom == other.Symptom)
 }
 
 // better reports whether c has the example to show.

@@ -53,7 +53,7 @@ func (w worker) diagnoseKill(m moment) (*cause, error) {
 	if to != r.last() {
 		c.Closes = to.at(to.position + 1).event().Call
 	}
-	if c.closes = c.Closes.Op; !c.Opens.Promise {
+	if !c.Opens.Promise {
 		c.class = r.classOf(c.Opens.Call.Call)
 	}
 	switch {

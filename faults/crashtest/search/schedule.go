@@ -104,14 +104,18 @@ func (s *searcher) pass(r *run, points []int, states int, yield func(job) bool) 
 				return false
 			}
 		}
+		if s.KillsOnly {
+			s.noteProgress(m, func(p *pointProgress) { p.walked = true })
+			continue
+		}
 		// Where a kill is bad already, a power loss can show nothing more.
 		worthwhile := func() bool { return !s.progressAt(m).killIsBad }
-		exhaustive := true
+		var exhaustive bool
 		for _, crash := range m.views() {
-			walked := !s.KillsOnly && worthwhile() && crash.Walk(s.handingOut, faults.Limit{States: states, Seed: s.Seed}, func(state *faults.State) bool {
+			walked := worthwhile() && crash.Walk(s.handingOut, faults.Limit{States: states, Seed: s.Seed}, func(state *faults.State) bool {
 				return offer(target{moment: m, state: state}) && worthwhile()
 			})
-			exhaustive = s.KillsOnly || walked && crash.Profile() == m.crash().Profile()
+			exhaustive = walked && crash.Profile() == m.crash().Profile()
 			if !more {
 				return false
 			}
