@@ -89,8 +89,18 @@ func NewSupervisor(o SupervisorOptions) (*Supervisor, error) {
 	return s, nil
 }
 
+const wakeEvery = 100 * time.Millisecond
+
 // ask sends a request with some open files, and returns the first report that follows.
 func (s *Supervisor) ask(r request, files ...*os.File) (answer report, err error) {
+	// A command can stop its supervisor before that has reported the start.
+	answered := make(chan struct{})
+	defer close(answered)
+	defer time.AfterFunc(wakeEvery, func() {
+		for ; !isClosed(answered); time.Sleep(wakeEvery) {
+			_ = s.process.Process.Signal(syscall.SIGCONT) // It fails only if the supervisor is gone.
+		}
+	}).Stop()
 	s.socket.attach(files)
 	if err = s.requests.Encode(r); err == nil {
 		err = s.reports.Decode(&answer)

@@ -80,6 +80,15 @@ func TestCommandsInTurnShareNothing(t *testing.T) {
 	assert.Equal(t, fmt.Sprint(parent, " 9\n", descriptors), said)
 }
 
+func TestAStoppedSupervisorStillReportsAStart(t *testing.T) {
+	t.Parallel()
+	s := newSupervisor(t)
+	require.NoError(t, s.process.Process.Signal(syscall.SIGSTOP))
+	said, err := say(s, shell(`echo started`), Options{})
+	require.NoError(t, err)
+	assert.Equal(t, "started\n", said)
+}
+
 func TestACommandThatKillsItsSupervisor(t *testing.T) {
 	t.Parallel()
 	s := newSupervisor(t)
