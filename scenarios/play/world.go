@@ -106,17 +106,7 @@ type ShipperHost interface {
 	Pause(paused bool)
 	// Held lists the deleted files that the subject has open.
 	Held() []string
-
-	// SinkDown makes the sink refuse, or accept again. It and the next three are
-	// called only in a world that has SinkFaults.
-	SinkDown(down bool)
-	// SinkStall makes the sink leave deliveries unanswered, or go on again.
-	SinkStall(stalled bool)
-	// LoseAck makes the sink take the next delivery and answer with an error, and
-	// returns a function that tells whether it has.
-	LoseAck() (happened func() bool)
-	// DropDelivery is like LoseAck, but the sink does not take the delivery.
-	DropDelivery() (happened func() bool)
+	Sink
 }
 
 // A StoreOpener opens a store, and keeps it for the workload's clients. A world that runs a

@@ -109,17 +109,6 @@ func (w *workload) compose(f *file, s *script.Step) (payload, error) {
 	return p, err
 }
 
-func (c *content) appendCRI(p *payload, path, stream, tag string, text []byte) {
-	key := [2]string{path, stream}
-	line := fmt.Appendf(nil, "2026-01-01T00:00:00.000000000Z %s %s %s\n", stream, tag, text)
-	if c.partials[key] = append(c.partials[key], text...); tag == "P" {
-		p.data = append(p.data, line...)
-		return
-	}
-	p.add(line, c.partials[key])
-	delete(c.partials, key)
-}
-
 // usualSize is the least size of a record whose step gives none.
 func usualSize(f *file, s *script.Step) int { return s.Number(prefixOption) + 24 + f.style }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 func (w *workload) sink(s *script.Step) error {
@@ -69,4 +70,12 @@ func (w *workload) awaitRefusal() error {
 		return nil
 	}
 	return w.until(w.World.Pace().Patience, w.refusedSinceOutage)
+}
+
+var sinkVerbs = play.Verbs[*workload]{
+	"sink": {Do: (*workload).sink, Verb: script.Verb{Usage: "down|stall|up|drop|lose-ack", Read: readSink, Needs: spec.SinkFaults}},
+}
+
+func readSink(a *script.Args, s *script.Step) {
+	s.Word = a.OneOf("sink state", "down", "stall", "up", "drop", "lose-ack")
 }

@@ -117,3 +117,12 @@ func (w *workload) race(s *script.Step) error {
 	}
 	return errors.Join(failure, err)
 }
+
+var processVerbs = play.Verbs[*workload]{
+	"start":     {Do: (*workload).start, Verb: script.Verb{Options: []*script.Option{limitOption}}},
+	"stop":      {Do: (*workload).stop},
+	"kill":      {Do: (*workload).kill},
+	"powerloss": {Do: (*workload).powerLoss},
+	"pause":     {Do: (*workload).pause},
+	"resume":    {Do: (*workload).resume},
+}

@@ -24,16 +24,16 @@ import (
 
 // The kinds.
 var (
-	Follower = newKind(script.Dialect{Name: "followed files", Settings: settingsWith(followerSettings)}, followerVerbs,
-		func(subj *subject.Subject) bool { return ships(subj) && !subj.SpoolOnly })
-	Spooler = newKind(script.Dialect{Name: "a spool directory", Settings: settingsWith(spoolSettings), Complete: setSpool}, spoolVerbs, ships)
+	Follower = newKind(script.Dialect{Name: "followed files", Settings: settingsWith(followerSettings)},
+		func(subj *subject.Subject) bool { return ships(subj) && !subj.SpoolOnly }, followerVerbs, containerVerbs)
+	Spooler = newKind(script.Dialect{Name: "a spool directory", Settings: settingsWith(spoolSettings), Complete: setSpool}, ships, spoolVerbs)
 )
 
-func newKind(dialect script.Dialect, own play.Verbs[*workload], concerns func(*subject.Subject) bool) *play.Kind {
+func newKind(dialect script.Dialect, concerns func(*subject.Subject) bool, own ...play.Verbs[*workload]) *play.Kind {
 	return play.NewKind(play.Kind{
 		Dialect: dialect, Concerns: concerns, Checker: check.Delivery,
 		Features: features, Hazard: hazard, Fit: fit, Unsupported: unsupported,
-	}, newWorkload, sharedVerbs, own)
+	}, newWorkload, append(own, sharedVerbs, sinkVerbs, processVerbs)...)
 }
 
 func setSpool(s *script.Script) error {

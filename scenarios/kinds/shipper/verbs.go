@@ -41,22 +41,14 @@ var (
 )
 
 var sharedVerbs = play.Verbs[*workload]{
-	"write":     {Do: (*workload).write, Verb: script.Verb{Usage: `PATH COUNT|"TEXT"`, Read: readContent, Options: writeOptions, Writes: volume, Instant: true}},
-	"finish":    {Do: (*workload).finishWrite, Verb: script.Verb{Usage: "PATH", Read: readPath, Options: []*script.Option{firstOption}, Instant: true}},
-	"backdate":  {Do: (*workload).backdate, Verb: script.Verb{Usage: "PATH|. DURATION|fixed", Read: readBackdate, Instant: true}},
-	"start":     {Do: (*workload).start, Verb: script.Verb{Options: []*script.Option{limitOption}}},
-	"stop":      {Do: (*workload).stop},
-	"kill":      {Do: (*workload).kill},
-	"powerloss": {Do: (*workload).powerLoss},
-	"pause":     {Do: (*workload).pause},
-	"resume":    {Do: (*workload).resume},
-	"linger":    {Do: (*workload).linger, Verb: script.Verb{Usage: "SIMULATED REAL", Read: readLinger}},
-	"await":     {Do: (*workload).await, Verb: script.Verb{Usage: "PATH#LINE", Read: readAwait}},
-	"sink":      {Do: (*workload).sink, Verb: script.Verb{Usage: "down|stall|up|drop|lose-ack", Read: readSink, Needs: spec.SinkFaults}},
+	"write":    {Do: (*workload).write, Verb: script.Verb{Usage: `PATH COUNT|"TEXT"`, Read: readContent, Options: writeOptions, Writes: volume, Instant: true}},
+	"finish":   {Do: (*workload).finishWrite, Verb: script.Verb{Usage: "PATH", Read: readPath, Options: []*script.Option{firstOption}, Instant: true}},
+	"backdate": {Do: (*workload).backdate, Verb: script.Verb{Usage: "PATH|. DURATION|fixed", Read: readBackdate, Instant: true}},
+	"linger":   {Do: (*workload).linger, Verb: script.Verb{Usage: "SIMULATED REAL", Read: readLinger}},
+	"await":    {Do: (*workload).await, Verb: script.Verb{Usage: "PATH#LINE", Read: readAwait}},
 }
 
 var followerVerbs = play.Verbs[*workload]{
-	"cri":      {Do: (*workload).writeCRI, Verb: script.Verb{Usage: `PATH stdout|stderr P|F "TEXT"`, Read: readCRI, Writes: volume, Instant: true}},
 	"backlog":  {Do: (*workload).writeBacklog, Verb: script.Verb{Usage: "PATH SIMULATED REAL", Read: readBacklog, Options: []*script.Option{script.Size}, Writes: volume, Instant: true}},
 	"flood":    {Do: (*workload).flood, Verb: script.Verb{Usage: "PATH COUNT", Read: readFlood}},
 	"sync":     {Do: (*workload).sync, Verb: onePath},
@@ -102,10 +94,6 @@ func readYields(a *script.Args, s *script.Step, value script.Word) {
 	}
 }
 
-func readCRI(a *script.Args, s *script.Step) {
-	s.Path, s.To, s.Word, s.Text = a.Path(), a.OneOf("stream", "stdout", "stderr"), a.OneOf("tag", "P", "F"), a.Text()
-}
-
 func readBackdate(a *script.Args, s *script.Step) {
 	if s.Path = a.Text(); s.Path != "." {
 		s.Path = a.LocalPath(s.Path)
@@ -125,10 +113,6 @@ func readAwait(a *script.Args, s *script.Step) {
 		return
 	}
 	s.Path, s.Count = a.LocalPath(name[:i]), a.Number("the line", name[i+1:], 1, script.MaxRecords)
-}
-
-func readSink(a *script.Args, s *script.Step) {
-	s.Word = a.OneOf("sink state", "down", "stall", "up", "drop", "lose-ack")
 }
 
 func readRace(a *script.Args, s *script.Step) {

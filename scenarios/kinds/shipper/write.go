@@ -142,38 +142,6 @@ func (w *workload) put(f *file, name string, data []byte, hole int) error {
 	})
 }
 
-func (w *workload) writeCRI(s *script.Step) error {
-	if !w.Script.Setup.CRI {
-		return play.Inapplicable("the scenario lacks the line: framing cri")
-	}
-	f, name, err := w.writable(s)
-	if err != nil {
-		return err
-	}
-	f.fragmentsFrom = s.Path
-	w.appendCRI(&f.held, s.Path, s.To, s.Word, []byte(s.Text))
-	return w.release(history.Wrote, f, name, s)
-}
-
-// recordUnfinished tells the history which messages a file that is moved or removed leaves
-// unfinished. One that is removed under its own name was its container's last, so
-// the next file there starts afresh.
-func (w *workload) recordUnfinished(f *file, name string) {
-	var messages [][]byte
-	for _, stream := range [...]string{"stdout", "stderr"} {
-		key := [2]string{f.fragmentsFrom, stream}
-		if message, ok := w.partials[key]; ok {
-			messages = append(messages, slices.Clip(message))
-		}
-		if f.place == history.Gone && !f.copied && name == w.resolve(f.fragmentsFrom, true) {
-			delete(w.partials, key)
-		}
-	}
-	if messages != nil {
-		w.Recorder.Record(history.Event{Kind: history.Unfinished, File: f.id, Name: name, Records: messages})
-	}
-}
-
 func (w *workload) flood(s *script.Step) error {
 	if w.flooding = nil; s.Count == 0 {
 		return nil
