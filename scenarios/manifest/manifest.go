@@ -245,6 +245,7 @@ func (d *decoder) claims(n *yaml.Node, c *spec.Claims) {
 		"reads_in_place":    func(n *yaml.Node) { c.ReadsInPlace = d.flag(n) },
 		"skips_holes":       func(n *yaml.Node) { c.SkipsHoles = d.flag(n) },
 		"buffers":           func(n *yaml.Node) { c.Buffers = d.flag(n) },
+		"keeps_refused":     func(n *yaml.Node) { c.KeepsRefused = d.flag(n) },
 		"max_line": func(n *yaml.Node) {
 			d.mapping(n, []string{"bytes", "then"}, fields{
 				"bytes": func(n *yaml.Node) { c.MaxLine.Bytes = d.number(n, 16) },

@@ -45,6 +45,9 @@ type Claims struct {
 	SkipsHoles bool
 	// Buffers promises to keep reading while the sink is down.
 	Buffers bool
+	// KeepsRefused promises to keep the records of a request that the sink refuses with a
+	// status which calls for no retry, other than a record that the sink can never take.
+	KeepsRefused bool
 	// MaxLine declares what happens to long lines. The zero value is no limit.
 	MaxLine MaxLine
 	// Normalises lists the changes that the subject may make to a record.
@@ -74,6 +77,7 @@ const (
 	ClaimShipsLastLine   Claim = "ships_last_line"
 	ClaimReadsInPlace    Claim = "reads_in_place"
 	ClaimBuffers         Claim = "buffers"
+	ClaimKeepsRefused    Claim = "keeps_refused"
 	ClaimSplitsBatches   Claim = "splits_batches"
 	ClaimKeepsExpired    Claim = "keeps_expired"
 )

@@ -23,6 +23,8 @@ type Setup struct {
 	Multiline string
 	// CRI says that the files are container logs, whose partial lines are joined.
 	CRI bool
+	// Docker says that the files are Docker's JSON logs, whose partial lines are joined.
+	Docker bool
 	// SkipToEnd leaves out what the files hold at the very first start.
 	SkipToEnd bool
 
@@ -51,6 +53,7 @@ const (
 	FeatureMaxLine   Feature = "max-line"
 	FeatureMultiline Feature = "multiline"
 	FeatureCRI       Feature = "cri"
+	FeatureDocker    Feature = "docker"
 	FeatureSkipToEnd Feature = "skip-to-end"
 	FeatureGzip      Feature = "gzip"
 	// FeatureRecursive is a glob with ** in it.
@@ -69,6 +72,6 @@ func Features() []Feature {
 	return []Feature{
 		FeatureSpool, FeatureRetire, FeatureEncoding, FeatureDecode, FeatureMaxLine,
 		FeatureMultiline, FeatureCRI, FeatureSkipToEnd, FeatureGzip, FeatureRecursive, FeatureLastCommit,
-		FeatureMarks, FeatureArchives,
+		FeatureMarks, FeatureArchives, FeatureDocker,
 	}
 }

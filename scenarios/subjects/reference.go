@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/shipwreck/shipwreck/reference/feed"
@@ -29,11 +30,11 @@ func Reference() *subject.Subject {
 		Claims: spec.Claims{
 			Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, Ordered: true,
 			RotateGrace: 24 * time.Hour, FindsRotated: true, FindsCopies: true, FindsMissed: true, Buffers: true,
-			ShipsEqualFiles: true, ShipsLastLine: true, ReadsInPlace: true, SkipsHoles: true,
+			ShipsEqualFiles: true, ShipsLastLine: true, ReadsInPlace: true, SkipsHoles: true, KeepsRefused: true,
 			MaxLine:    spec.MaxLine{Bytes: 1 << 20, Then: spec.Split},
 			Normalises: []spec.Normalisation{spec.DropsCR, spec.DropsBOM, spec.DropsNUL},
 		},
-		Features:    spec.Features(),
+		Features:    slices.DeleteFunc(spec.Features(), func(f spec.Feature) bool { return f == spec.FeatureDocker }),
 		OpenShipper: openShipper,
 		OpenLog:     openLog,
 		OpenBroker:  openBroker,

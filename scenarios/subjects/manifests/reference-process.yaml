@@ -34,5 +34,6 @@ claims:
   reads_in_place: true
   skips_holes: true
   buffers: true
+  keeps_refused: true
   max_line: {bytes: 1048576, then: split}
   normalises: [cr, bom, nul]
