@@ -25,7 +25,7 @@ type Cursor struct {
 	held *held
 }
 
-// The streams of a CRI log. Lines that belong to neither, which in other
+// The streams of a container's log. Lines that belong to neither, which in other
 // formats is all of them, go to plain.
 const (
 	plain = iota
@@ -45,7 +45,7 @@ type held struct {
 	lineHead partial
 }
 
-// A partial is the start of a record: a CRI message in source bytes, or a group
+// A partial is the start of a record: a container's message in source bytes, or a group
 // of decoded lines.
 type partial struct {
 	open bool
@@ -110,7 +110,7 @@ func (c Cursor) WithoutLineHead() (Cursor, int) {
 // HoldsGroup reports whether a multiline record waits for more lines or a Flush.
 func (c Cursor) HoldsGroup() bool { return c.held != nil && anyOpen(&c.held.groups) }
 
-// HoldsFragments reports whether a CRI message waits for its last fragment.
+// HoldsFragments reports whether a container's message waits for its last fragment.
 func (c Cursor) HoldsFragments() bool { return c.held != nil && anyOpen(&c.held.messages) }
 
 // Delivered returns the offset before which every byte has gone into a record.
@@ -127,20 +127,33 @@ func (c Cursor) Delivered() int64 {
 	return offset
 }
 
-// HandOver moves unfinished CRI messages from the cursor of a rotated file to
-// that of the file which took its place, and returns both.
+// Continues reports whether c holds the start of something that a container may go on
+// with in its next file: a message, or a multiline record.
+func (c Cursor) Continues() bool {
+	return c.HoldsFragments() || c.held != nil && (c.held.groups[stdout].open || c.held.groups[stderr].open)
+}
+
+// HandOver moves all of that from the cursor of a rotated file to that of the file
+// which took its place, and returns both.
 func HandOver(from, to Cursor) (rotated, successor Cursor) {
-	if !from.HoldsFragments() {
+	if !from.Continues() {
 		return from, to
 	}
 	from.held, to.held = from.held.clone(), to.held.clone()
-	for i, message := range from.held.messages {
-		if next := &to.held.messages[i]; message.open {
-			next.open, next.split = true, next.split || message.split
-			next.offset, next.text = to.Offset, append(next.text, message.text...)
+	move := func(start, next *partial) {
+		if start.open {
+			next.open, next.split = true, next.split || start.split
+			next.offset, next.text = to.Offset, append(next.text, start.text...)
+		}
+		*start = partial{}
+	}
+	for i := range streams {
+		move(&from.held.messages[i], &to.held.messages[i])
+		// Two files' groups are two records, so the second stays where it is.
+		if i != plain && !to.held.groups[i].open {
+			move(&from.held.groups[i], &to.held.groups[i])
 		}
 	}
-	from.held.messages = [streams]partial{}
 	return from.tidy(), to
 }
 

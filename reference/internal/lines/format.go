@@ -64,7 +64,13 @@ type Format struct {
 	// fragments joined for each stream before they are decoded. A line without
 	// a CRI prefix is a record as it stands.
 	CRI bool
+	// Docker does the same for Docker's JSON logs, which are always UTF-8. With both
+	// set, each line is read in the form that it has.
+	Docker bool
 }
+
+// Container reports whether the files are container logs, in either form.
+func (f Format) Container() bool { return f.CRI || f.Docker }
 
 // Validate reports the first setting that cannot work.
 func (f Format) Validate() error {
@@ -104,6 +110,8 @@ func (f Format) resolve() (Format, *charset, error) {
 		err = fmt.Errorf("multiline wait %v is negative", f.MultilineWait)
 	case f.CRI && named.unit > 1:
 		err = fmt.Errorf("a CRI log cannot be in %s, since its prefixes are ASCII", f.Encoding)
+	case f.Docker && !isUTF8:
+		err = fmt.Errorf("a Docker log cannot be in %s, since its JSON is UTF-8", f.Encoding)
 	}
 	return f, named, err
 }

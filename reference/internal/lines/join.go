@@ -1,10 +1,6 @@
 package lines
 
-import (
-	"bytes"
-
-	"github.com/shipwreck/shipwreck/reference/feed"
-)
+import "github.com/shipwreck/shipwreck/reference/feed"
 
 // deliver takes a decoded line, or with continues set a later piece of one.
 func (r *Reader) deliver(stream int, body []byte, offset int64, continues bool) {
@@ -55,61 +51,6 @@ func (r *Reader) closeGroups() {
 	for i := range streams {
 		r.closeGroup(&r.cursor.held.groups[i])
 	}
-}
-
-// A prefix is what a CRI line says about the fragment that it carries.
-type prefix struct {
-	stream  int
-	partial bool
-}
-
-// maxPrefix is ample for a timestamp, a stream and flags.
-const maxPrefix = 128
-
-// parsePrefix parts a line of the form "TIME STREAM FLAGS MESSAGE". Any other
-// line is returned whole.
-func parsePrefix(line []byte) (p prefix, fragment []byte) {
-	start := line[:min(len(line), maxPrefix)]
-	stamp, rest, _ := bytes.Cut(start, []byte(" "))
-	name, rest, _ := bytes.Cut(rest, []byte(" "))
-	flags, rest, spaced := bytes.Cut(rest, []byte(" "))
-	if len(stamp) == 0 || stamp[0] < '0' || stamp[0] > '9' || !spaced && len(line) >= maxPrefix {
-		return prefix{}, line
-	}
-	switch string(name) {
-	case "stdout":
-		p.stream = stdout
-	case "stderr":
-		p.stream = stderr
-	default:
-		return prefix{}, line
-	}
-	flag, _, _ := bytes.Cut(flags, []byte(":"))
-	p.partial = string(flag) == "P"
-	if !p.partial && string(flag) != "F" {
-		return prefix{}, line
-	}
-	return p, line[len(start)-len(rest):]
-}
-
-// takeCRI consumes a CRI line, or as much of a long one as has been read.
-func (r *Reader) takeCRI(line []byte, end ending, offset int64) (used int, err error) {
-	if end == open && len(line) < chunkSize {
-		return 0, nil
-	}
-	h := r.cursor.held
-	p, fragment := h.line, line
-	if !r.cursor.midLine {
-		p, fragment = parsePrefix(line)
-	}
-	if p.partial {
-		end = open
-	}
-	if err := r.extendMessage(p.stream, fragment, end, offset); err != nil {
-		return 0, err
-	}
-	h.line, r.cursor.midLine = p, true
-	return len(line), nil
 }
 
 // extendMessage adds a fragment to a stream's message, and sends on what is

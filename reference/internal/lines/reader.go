@@ -159,7 +159,7 @@ func (r *Reader) End(c Cursor) ([]feed.Record, error) {
 }
 
 func (r *Reader) begin(c Cursor, records int) {
-	if c.held != nil || r.format.CRI || r.format.Multiline != nil {
+	if c.held != nil || r.format.Container() || r.format.Multiline != nil {
 		c.held = c.held.clone()
 	}
 	r.cursor, r.holes, r.enough = c, nil, math.MaxInt
@@ -177,7 +177,7 @@ func (r *Reader) closeUnwanted() error {
 	if r.format.Multiline == nil {
 		r.closeGroups()
 	}
-	if !r.format.CRI {
+	if !r.format.Container() {
 		return r.closeMessages()
 	}
 	return nil

@@ -103,6 +103,19 @@ func TestRecords(t *testing.T) {
 		},
 		"CRI joins, then decodes": {format{CRI: true, Decode: lines.Fail}, "1 stdout P \xe4\n2 stdout F \xb8\x8a\n", []string{"上"}, nil},
 		"CRI is limited":          {format{CRI: true, MaxLine: 4}, "1 stdout P abc\n2 stdout P defgh\n3 stdout F \n", []string{"abcd", "efgh"}, nil},
+		"Docker streams": {
+			format{Docker: true}, entry("a", "stdout") + entry(`x\n`, "stderr") + entry(`\u003c\"\\n\r\n`, "stdout") + entry(`\n`, "stdout") + entry("y", "stderr"),
+			[]string{"x", `a<"\n`, ""}, []string{"y"},
+		},
+		"Docker's attrs": {
+			format{Docker: true}, `{"log":"a\n","stream":"stderr","attrs":{"log":"b","stream":"c"},"time":"1"}` + "\n", []string{"a"}, nil,
+		},
+		"lines that are not Docker's": {
+			format{Docker: true}, `{"log":"torn` + entry(`a\n`, "stdout") + `{"stream":"stdout"}` + "\n" + `{"log":"b"}` + "\n" + entry("\xff", "stdout"),
+			[]string{`{"log":"torn{"log":"a\n","stream":"stdout"}`, `{"stream":"stdout"}`, `{"log":"b"}`, "{\"log\":\"\xff\",\"stream\":\"stdout\"}"}, nil,
+		},
+		"Docker is limited": {format{Docker: true, MaxLine: 4}, entry("abc", "stdout") + entry(`defgh\n`, "stdout"), []string{"abcd", "efgh"}, nil},
+		"both forms":        {format{Docker: true, CRI: true}, entry(`1 stdout F a\n`, "stdout") + "1 stdout F b\n", []string{"1 stdout F a", "b"}, nil},
 		"CRI and multiline": {
 			format{CRI: true, Multiline: dated}, "1 stdout F 1\n2 stderr F 2\n3 stdout F a\n4 stdout F 3\n",
 			[]string{"1\na"}, []string{"3", "2"},
@@ -163,6 +176,7 @@ func TestValidateNamesTheCause(t *testing.T) {
 		"below 4 bytes":            {MaxLine: 3},
 		"is above":                 {MaxLine: 1 << 30},
 		"is negative":              {MultilineWait: -1},
+		"Docker log cannot":        {Encoding: "GBK", Docker: true},
 		"CRI log cannot":           {Encoding: "UTF-16", CRI: true},
 	} {
 		assert.ErrorContains(t, format.Validate(), cause)
@@ -201,6 +215,7 @@ func TestLongRunsTakeBoundedMemory(t *testing.T) {
 		"a hole after a BOM": {lines.Format{}, run{"\uFEFF", 0, count, "b\n"}, 1},
 		"a hole in a line":   {lines.Format{}, run{"a", 0, count, "b\n"}, 2},
 		"a long line":        {lines.Format{}, run{"", 'x', count, "\n"}, count},
+		"a long JSON line":   {lines.Format{Docker: true}, run{`{"log":"`, 'x', count - 8, "\n"}, count},
 		"a long CRI line":    {lines.Format{CRI: true}, run{"1 stdout F ", 'x', count, "\n"}, count},
 		"ignored bytes":      {lines.Format{Decode: lines.Ignore}, run{"a", 0xff, count / 4, "b\n"}, 2},
 	} {

@@ -138,7 +138,7 @@ func (p linePosition) offset(index int) int64 {
 // splitOrdinary is a short cut through lines that are records just as they are, which
 // nearly all are. It stops at the first that is not, and returns how far it got.
 func (r *Reader) splitOrdinary(data []byte, offset int64) (used int) {
-	if r.policy != Keep || r.format.CRI || r.format.Multiline != nil || r.cursor.inLine() {
+	if r.policy != Keep || r.format.Container() || r.format.Multiline != nil || r.cursor.inLine() {
 		return 0
 	}
 	for len(r.records) < r.enough {
@@ -160,12 +160,15 @@ func (r *Reader) splitOrdinary(data []byte, offset int64) (used int) {
 // closeLastGroup ends a read before the line that closes its last multiline record.
 // Held with the position, that line would go out as a record by itself if the rest
 // of the file were lost in a crash.
-func (r *Reader) closeLastGroup(line []byte, end ending) bool {
-	if r.format.Multiline == nil || r.format.CRI || r.cursor.midLine || len(r.records)+1 < r.enough {
+func (r *Reader) closeLastGroup(line []byte, end ending, offset int64) bool {
+	if r.format.Multiline == nil || r.cursor.midLine || len(r.records)+1 < r.enough {
 		return false
 	}
-	group := &r.cursor.held.groups[plain]
-	if !group.open {
+	p, line, end := r.unwrap(line, end)
+	group := &r.cursor.held.groups[p.stream]
+	// A group that was handed over ends with the first line, or the file would have no position.
+	handedOver := p.stream != plain && offset <= int64(len(r.charset.bom))
+	if !group.open || p.partial || r.cursor.held.messages[p.stream].open || handedOver {
 		return false
 	}
 	// An error is met again when the line is taken.
@@ -179,11 +182,11 @@ func (r *Reader) closeLastGroup(line []byte, end ending) bool {
 
 // take consumes what it can of one line. whole is set when the line is done with.
 func (r *Reader) take(line []byte, end ending, at linePosition) (used int, whole bool, err error) {
-	if end != open && r.closeLastGroup(line, end) {
+	if end != open && r.closeLastGroup(line, end, at.start) {
 		return 0, false, nil
 	}
-	if r.format.CRI {
-		used, err = r.takeCRI(line, end, at.start)
+	if r.format.Container() {
+		used, err = r.takeWrapped(line, end, at.start)
 		return used, err == nil && end != open, err
 	}
 	text := r.content(line, end)
