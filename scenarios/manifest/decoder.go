@@ -131,6 +131,18 @@ func (d *decoder) number(n *yaml.Node, least int) int {
 	return value
 }
 
+// memory insists on a unit, since a bare number would be taken for bytes and meant as megabytes.
+func (d *decoder) memory(n *yaml.Node) int64 {
+	for unit, shift := range map[string]int{"MiB": 20, "GiB": 30} {
+		digits, found := strings.CutSuffix(d.text(n), unit)
+		if value, err := strconv.ParseInt(strings.TrimSpace(digits), 10, 32); found && err == nil && value > 0 {
+			return value << shift
+		}
+	}
+	d.fail(n, fmt.Errorf("%.40q is not an amount of memory; write it like 256MiB or 4GiB", n.Value))
+	return 0
+}
+
 func (d *decoder) flag(n *yaml.Node) (value bool) {
 	if n.Decode(&value) != nil {
 		d.fail(n, fmt.Errorf("%.40q is neither true nor false", n.Value))

@@ -48,6 +48,20 @@ type Claims struct {
 	// KeepsRefused promises to keep the records of a request that the sink refuses with a
 	// status which calls for no retry, other than a record that the sink can never take.
 	KeepsRefused bool
+	// ReadsRemoved promises to go on reading a removed file that it had open, for as long as
+	// a writer holds that.
+	ReadsRemoved bool
+	// ReadsPreallocated extends the other claims to files that are filled with NULs, which
+	// their writer then replaces.
+	ReadsPreallocated bool
+	// HoldsFiles promises to open new files, and keep its files open, while a full buffer
+	// keeps it from reading, so that their removal loses nothing.
+	HoldsFiles bool
+	// RepairsState extends the other claims to a state that was damaged while it was down. It
+	// goes on by itself, and reports the damage if that has destroyed records.
+	RepairsState bool
+	// MaxMemory bounds the resident bytes of all of a program's processes. Zero means 2 GiB.
+	MaxMemory int64
 	// MaxLine declares what happens to long lines. The zero value is no limit.
 	MaxLine MaxLine
 	// Normalises lists the changes that the subject may make to a record.
@@ -65,21 +79,26 @@ type Claim string
 
 // The claims that decide whether a violation breaks a promise.
 const (
-	ClaimDelivery        Claim = "delivery"
-	ClaimMaxRepeats      Claim = "max_repeats"
-	ClaimPowerLoss       Claim = "power_loss"
-	ClaimOrdered         Claim = "ordered"
-	ClaimRotateGrace     Claim = "rotate_grace"
-	ClaimFindsRotated    Claim = "finds_rotated"
-	ClaimFindsCopies     Claim = "finds_copies"
-	ClaimFindsMissed     Claim = "finds_missed"
-	ClaimShipsEqualFiles Claim = "ships_equal_files"
-	ClaimShipsLastLine   Claim = "ships_last_line"
-	ClaimReadsInPlace    Claim = "reads_in_place"
-	ClaimBuffers         Claim = "buffers"
-	ClaimKeepsRefused    Claim = "keeps_refused"
-	ClaimSplitsBatches   Claim = "splits_batches"
-	ClaimKeepsExpired    Claim = "keeps_expired"
+	ClaimDelivery          Claim = "delivery"
+	ClaimMaxRepeats        Claim = "max_repeats"
+	ClaimPowerLoss         Claim = "power_loss"
+	ClaimOrdered           Claim = "ordered"
+	ClaimRotateGrace       Claim = "rotate_grace"
+	ClaimFindsRotated      Claim = "finds_rotated"
+	ClaimFindsCopies       Claim = "finds_copies"
+	ClaimFindsMissed       Claim = "finds_missed"
+	ClaimShipsEqualFiles   Claim = "ships_equal_files"
+	ClaimShipsLastLine     Claim = "ships_last_line"
+	ClaimReadsInPlace      Claim = "reads_in_place"
+	ClaimBuffers           Claim = "buffers"
+	ClaimKeepsRefused      Claim = "keeps_refused"
+	ClaimReadsRemoved      Claim = "reads_removed"
+	ClaimReadsPreallocated Claim = "reads_preallocated"
+	ClaimSkipsHoles        Claim = "skips_holes"
+	ClaimHoldsFiles        Claim = "holds_files"
+	ClaimRepairsState      Claim = "repairs_state"
+	ClaimSplitsBatches     Claim = "splits_batches"
+	ClaimKeepsExpired      Claim = "keeps_expired"
 )
 
 // Scan is ScanInterval with its default applied.
@@ -87,6 +106,9 @@ func (c Claims) Scan() time.Duration { return cmp.Or(c.ScanInterval, time.Second
 
 // Retry is RetryInterval with its default applied.
 func (c Claims) Retry() time.Duration { return cmp.Or(c.RetryInterval, 30*time.Second) }
+
+// Memory is MaxMemory with its default applied.
+func (c Claims) Memory() int64 { return cmp.Or(c.MaxMemory, 2<<30) }
 
 // Allows reports whether the subject declares a normalisation.
 func (c Claims) Allows(n Normalisation) bool { return slices.Contains(c.Normalises, n) }

@@ -167,6 +167,9 @@ type Result struct {
 	// If the two differ, the break depends on timing.
 	Runs       int `json:"runs,omitempty"`
 	BrokenRuns int `json:"broken_runs,omitempty"`
+	// PeakMemory is the most bytes that a program's processes had resident in the run that
+	// decided the verdict. It is zero where that is not known.
+	PeakMemory int64 `json:"peak_memory,omitempty"`
 	// ControlFailed says that the program failed a run with no faults, so that it
 	// was not judged.
 	ControlFailed bool `json:"control_failed,omitempty"`

@@ -27,6 +27,8 @@ type Setup struct {
 	Docker bool
 	// SkipToEnd leaves out what the files hold at the very first start.
 	SkipToEnd bool
+	// Buffer asks for a buffer on disk of about this many bytes, which an outage is to fill.
+	Buffer int
 
 	// Partitions is the number of a broker's partitions.
 	Partitions int
@@ -55,6 +57,7 @@ const (
 	FeatureCRI       Feature = "cri"
 	FeatureDocker    Feature = "docker"
 	FeatureSkipToEnd Feature = "skip-to-end"
+	FeatureBuffer    Feature = "buffer"
 	FeatureGzip      Feature = "gzip"
 	// FeatureRecursive is a glob with ** in it.
 	FeatureRecursive Feature = "recursive"
@@ -72,6 +75,6 @@ func Features() []Feature {
 	return []Feature{
 		FeatureSpool, FeatureRetire, FeatureEncoding, FeatureDecode, FeatureMaxLine,
 		FeatureMultiline, FeatureCRI, FeatureSkipToEnd, FeatureGzip, FeatureRecursive, FeatureLastCommit,
-		FeatureMarks, FeatureArchives, FeatureDocker,
+		FeatureMarks, FeatureArchives, FeatureDocker, FeatureBuffer,
 	}
 }

@@ -31,6 +31,7 @@ func Reference() *subject.Subject {
 			Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, Ordered: true,
 			RotateGrace: 24 * time.Hour, FindsRotated: true, FindsCopies: true, FindsMissed: true, Buffers: true,
 			ShipsEqualFiles: true, ShipsLastLine: true, ReadsInPlace: true, SkipsHoles: true, KeepsRefused: true,
+			ReadsRemoved: true, ReadsPreallocated: true, HoldsFiles: true, RepairsState: true,
 			MaxLine:    spec.MaxLine{Bytes: 1 << 20, Then: spec.Split},
 			Normalises: []spec.Normalisation{spec.DropsCR, spec.DropsBOM, spec.DropsNUL},
 		},

@@ -35,5 +35,10 @@ claims:
   skips_holes: true
   buffers: true
   keeps_refused: true
+  reads_removed: true
+  reads_preallocated: true
+  holds_files: true
+  repairs_state: true
+  max_memory: 256MiB
   max_line: {bytes: 1048576, then: split}
   normalises: [cr, bom, nul]

@@ -1,0 +1,153 @@
+package check
+
+import (
+	"slices"
+	"time"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// A processModel is the part of a [DeliveryModel] that follows signals, damage to the
+// subject's state, and a buffer that may be full.
+type processModel struct {
+	bounded bool
+	// caughtUp are the indexes of the lines before which the subject had had a scan to read
+	// all that was written. Lines on different sides of one were not read together.
+	caughtUp  []int
+	lastWrite time.Duration
+}
+
+// apply follows the model's own handling of each event.
+func (p *processModel) apply(m *DeliveryModel, e *history.Event) {
+	switch e.Kind {
+	case history.Wrote:
+		if n := len(m.lines); n > 0 && m.reading() && m.now-max(p.lastWrite, m.readingSince) >= m.claims.Scan() {
+			for n > 0 && m.lines[n-1].at == m.now {
+				n--
+			}
+			p.caughtUp = append(p.caughtUp, n)
+		}
+		p.lastWrite = m.now
+	case history.Signalled:
+		m.reload()
+	case history.StateDamaged, history.StateBlanked, history.StateRemoved:
+		m.forgetState(p.spared(m, e))
+	case history.Bounded:
+		p.bounded = true
+	case history.Placed, history.Truncated, history.Stopped, history.Killed, history.PowerLost, history.Died:
+		if p.bounded {
+			m.excuseUnbuffered()
+		}
+	default:
+	}
+}
+
+// reload allows for a subject that stops and starts its work within one process. It has
+// been told of no reason to close a rotated file that it promises to go on reading.
+func (m *DeliveryModel) reload() {
+	for _, g := range m.generations {
+		if m.updateOwed(g); m.claims.RotateGrace == 0 {
+			g.noteStart()
+		}
+	}
+	m.readyAt = m.now + m.claims.Startup
+	m.readingSince, m.restarted, m.interrupted = m.readyAt, m.readyAt, true
+	m.restarts = append(m.restarts, m.tick)
+}
+
+// spared tells the lines that are owed as they were, since the damage was to a record that
+// was read at another time.
+func (p *processModel) spared(m *DeliveryModel, e *history.Event) func(*line) bool {
+	lines := m.byPath[e.Name]
+	if e.Name == "" || e.Offset < 1 || int(e.Offset) > len(lines) {
+		return func(*line) bool { return false }
+	}
+	stretch := func(ln *line) int {
+		i, _ := slices.BinarySearch(p.caughtUp, ln.index+1)
+		return i
+	}
+	hit := stretch(lines[e.Offset-1])
+	return func(ln *line) bool { return stretch(ln) != hit }
+}
+
+// forgetState leaves owed what a subject that has never run would owe: the lines that come
+// within its reach from now on.
+func (m *DeliveryModel) forgetState(spared func(*line) bool) {
+	// A line may come once more from what is left of a buffer, and once more from its file.
+	const again = 2
+	for _, ln := range m.lines {
+		if ln.returns += again; !spared(ln) {
+			ln.excuse()
+		}
+	}
+	for _, g := range m.generations {
+		g.due, g.read, g.original, g.replaces = 0, 0, nil, nil
+		g.noticed, g.unseen, g.findable = false, false, false
+	}
+	m.scanned = false
+	m.crashes = append(m.crashes, m.tick)
+}
+
+// excuse takes back the obligation of a line, unless it has been met or broken.
+func (ln *line) excuse() {
+	ln.owed = ln.owed && (len(ln.body.arrivals) > 0 || ln.record().overdue > 0)
+}
+
+// excuseUnbuffered is for a subject that may have had to stop reading. Of a file that was destroyed
+// meanwhile, it can only save what an open descriptor still gives.
+func (m *DeliveryModel) excuseUnbuffered() {
+	for _, g := range m.generations {
+		if g.endedInOutage && (!g.removed || !g.mayBeOpen) {
+			for _, ln := range g.lines {
+				ln.excuse()
+			}
+		}
+	}
+}
+
+// weighDamage makes what goes wrong after damage to the subject's state a matter of its claim
+// to repair that, except where the damage gave it no choice to make.
+func weighDamage(events history.History, claims spec.Claims, r *Result) {
+	first := slices.IndexFunc(events, func(e history.Event) bool { return e.Kind == history.StateDamaged || e.Kind == history.StateBlanked })
+	if first < 0 {
+		return
+	}
+	after := events[first:]
+	// A report may have gone down with a process that crashed.
+	silent := !slices.ContainsFunc(after, func(e history.Event) bool {
+		return e.Kind == history.Reported || e.Kind == history.Killed || e.Kind == history.PowerLost || e.Kind == history.Died
+	})
+	// Blank files cannot be mistaken for sound ones. A subject may refuse to run on them, and say
+	// so. If it does run, it has no position to go by, and must read its files from the start.
+	evident := after.Index(history.StateDamaged) < 0
+	stalled := Violates(r.Violations, spec.Live)
+	unrepaired := unless(claims.RepairsState, spec.ClaimRepairsState)
+	before := Delivery.Certain(events[:first], claims, r.Violations)
+	// What is read again may come after lines that a buffer still had.
+	r.Violations = slices.DeleteFunc(r.Violations, func(v Violation) bool { return v.Clause == spec.Linearizable && !Violates(before, v.Clause) })
+	for i, v := range r.Violations {
+		earlier := slices.ContainsFunc(before, func(b Violation) bool { return b.Clause == v.Clause && len(b.Needs) == 0 })
+		if !earlier && (!evident || v.Clause == spec.Intact || stalled && !silent) {
+			r.Violations[i].Needs = union(v.Needs, unrepaired)
+		}
+	}
+	if lost := destroyed(events, first, claims); silent && lost > 0 {
+		r.Add(spec.Detects, lost, "it reported nothing, though the damage to its state cost "+plural(lost, "owed record"), unrepaired...)
+		slices.SortStableFunc(r.Violations, func(a, b Violation) int { return CompareClauses(a.Clause, b.Clause) })
+	}
+}
+
+// destroyed counts the records that were promised until the damage, and that only it excuses.
+func destroyed(events history.History, damage int, claims spec.Claims) (lost int) {
+	before, whole := replay(events[:damage], claims, nil), replay(events, claims, nil)
+	if events[damage:].Index(history.StateRemoved) >= 0 {
+		return 0
+	}
+	for i, ln := range before.lines {
+		if now := whole.lines[i]; before.obligationOf(ln) == claimedObligation && !now.owed && len(now.body.arrivals) == 0 {
+			lost++
+		}
+	}
+	return lost
+}
