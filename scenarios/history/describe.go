@@ -34,8 +34,18 @@ func (e Event) String() string {
 		return fmt.Sprintf("probe %s: %s", e.Name, Quote(e.Data))
 	case Created:
 		return "create " + e.Name + " and keep it open"
-	case Closed:
+	case Opened:
+		return "open " + e.Name + " and keep it open"
+	case Compressing:
+		return e.Name + " is half written"
+	case Closed, Released:
 		return "close " + e.Name
+	case Sparse:
+		return fmt.Sprintf("leave a hole of %d bytes in %s", e.Offset, e.Name)
+	case Preallocated:
+		return fmt.Sprintf("fill %s with NULs to %d bytes", e.Name, e.Offset)
+	case Refused, Rejected, Discarded:
+		return fmt.Sprintf("sink %s %s", e.Kind.Name(), QuoteAll(e.Records))
 	case Truncated:
 		return "truncate " + e.Name
 	case Copied:

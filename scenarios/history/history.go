@@ -91,6 +91,18 @@ const (
 	Created
 	// Closed: the producer of the created File at Name has closed it.
 	Closed
+	// Opened: a writer holds the followed File open through Name until Released, whatever
+	// becomes of its names.
+	Opened
+	// Compressing: the archive File at Name is half written until Released.
+	Compressing
+	// Released ends Opened or Compressing.
+	Released
+	// Sparse: File gets a hole of Offset bytes, which is too large to be sent. Its other
+	// events keep only the first page of that, and their offsets leave out the rest.
+	Sparse
+	// Preallocated: File is filled with NULs to the size Offset, and later writes replace them.
+	Preallocated
 )
 
 // What the workload waits for, and what it then observes.
@@ -138,7 +150,7 @@ const (
 	Healed
 	// Damaged: stored bytes of an acknowledged record were changed.
 	Damaged
-	// SinkDown: the sink refuses everything until SinkUp.
+	// SinkDown: the sink refuses everything, or does what Text says, until SinkUp.
 	SinkDown
 	// SinkUp ends SinkDown.
 	SinkUp
@@ -149,6 +161,14 @@ const (
 	Acknowledged
 	// AckLost: the sink took the last delivery, and the subject saw an error.
 	AckLost
+	// Refused: the sink did not take Records, and by its protocol they are to be sent again.
+	// A fault that lasts names a record only once, and an outage that is to be retried names none.
+	Refused
+	// Rejected is like Refused, where the protocol says not to send the request again.
+	Rejected
+	// Discarded is like Refused, for records that no sender could be sure to deliver: the sink
+	// never takes them, or did not tell which it left out.
+	Discarded
 )
 
 // What the clients of a store do. A client has one call

@@ -34,7 +34,8 @@ var kindNames = map[Kind]string{
 	AckLost: "ack-lost", Undisturbed: "undisturbed", Opening: "opening", AppendCalled: "append", ReadCalled: "read",
 	TrimCalled: "trim", TakeCalled: "take", CommitCalled: "commit", RollbackCalled: "rollback", ListCalled: "list",
 	Unfinished: "unfinished", Retimed: "retimed", Returned: "returned", Failed: "failed", Created: "created", Closed: "closed",
-	Called: "call",
+	Called: "call", Refused: "refused", Rejected: "rejected", Discarded: "discarded",
+	Opened: "opened", Compressing: "compressing", Released: "released", Sparse: "sparse", Preallocated: "preallocated",
 }
 
 // Name is the word for the kind in stored files.

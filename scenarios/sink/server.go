@@ -42,7 +42,7 @@ func newServer(serve protocol, o Options) *server {
 }
 
 func listen(serve protocol, o Options) (*server, error) {
-	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: o.Port})
 	if err != nil {
 		return nil, err
 	}

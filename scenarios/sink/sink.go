@@ -123,6 +123,8 @@ type Options struct {
 	// message of more is a flood: it is read no further, and Flooded is called.
 	Capacity func() int
 	Flooded  func()
+	// Port is the one to listen on, or zero for any that is free.
+	Port int
 	// File is the path that the file sink follows. It need not exist yet.
 	File string
 	// Field is the key that holds the body in a structured record, with dots to

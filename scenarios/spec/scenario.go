@@ -8,8 +8,12 @@ const (
 	PowerLosses Capability = "power-losses"
 	DiskFaults  Capability = "disk-faults"
 	// DiskCalls is a crash at a call to the disk.
-	DiskCalls  Capability = "disk-calls"
+	DiskCalls Capability = "disk-calls"
+	// SinkFaults is a sink that a subject connects to, and SinkAcks one that also acknowledges.
 	SinkFaults Capability = "sink-faults"
+	SinkAcks   Capability = "sink-acks"
+	// SinkStatuses is a sink that answers with HTTP's statuses, to a subject that can see them.
+	SinkStatuses Capability = "sink-statuses"
 	// FramedRecords is a sink that can take a record of several lines.
 	FramedRecords Capability = "framed-records"
 	// ExactTiming is to act between two calls of the subject.

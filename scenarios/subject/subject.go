@@ -39,6 +39,9 @@ type Subject struct {
 	Limits []spec.Disclaimer
 	// SpoolOnly says that it reads spool directories and follows no files.
 	SpoolOnly bool
+	// SeesStatuses says that its shipper looks into a [SinkError], as an HTTP client does into an
+	// answer. Without it, a scenario in which the sink sets a status is unsupported.
+	SeesStatuses bool
 
 	// OpenShipper starts or recovers a shipper that reads env.Logs.
 	OpenShipper func(env Env, setup spec.Setup, sink Sink) (Shipper, error)
@@ -87,7 +90,7 @@ type Shipper interface {
 }
 
 // A Sink receives a shipper's records. A nil error is the acknowledgement; after
-// any other the records may or may not have been taken.
+// any other the records may or may not have been taken. A [*SinkError] says more.
 type Sink interface {
 	Deliver(batch Batch) error
 }
