@@ -24,12 +24,31 @@ type ending struct {
 	open bool
 	// heldSince is when the file was removed while every subject had it open, or negative.
 	heldSince time.Duration
+	// starts are the records over the limit on lines that a framed file has begun. A container's
+	// other stream may write on before they end.
+	starts []string
+	// torn is the text of the lines that were written behind the start of another.
+	torn []string
+}
+
+// leaveUnfinished takes in what the writer says of a container's log.
+func (m *DeliveryModel) leaveUnfinished(e *history.Event) {
+	g := m.file(e.File).current
+	if len(e.Data) > 0 {
+		g.ending.torn = append(g.ending.torn, string(e.Data), e.Text+"\n")
+		return
+	}
+	g.ending.fragments = e.Records
+	m.noteEnding(g)
 }
 
 func (g *generation) tail() []byte { return g.data[g.unterminated():] }
 
 // noteEnding is called whenever g's content has changed.
 func (m *DeliveryModel) noteEnding(g *generation) {
+	if e := &g.ending; m.fillsPiece(len(g.begun)) {
+		e.starts = append(slices.DeleteFunc(e.starts, func(start string) bool { return strings.HasPrefix(g.begun, start) }), g.begun)
+	}
 	if !g.ending.open && !g.spooled && (len(g.tail()) > 0 || len(g.ending.fragments) > 0) {
 		g.ending.open, m.unended = true, append(m.unended, g)
 	}
@@ -119,12 +138,14 @@ func (ln *line) ends() bool {
 }
 
 // endsFramedFile reports whether data is the start of a record that a framed file ended
-// in, or whose rest was destroyed unread. The oracle has no decoder to say more.
+// in, or whose rest was destroyed unread, or is part of a torn line. The oracle has no decoder
+// to say more.
 func (m *DeliveryModel) endsFramedFile(data []byte) bool {
 	text := strings.TrimRight(string(data), "\uFFFD\r\n")
 	halfRead := func(ln *line) bool { return !ln.owed && text != "" && strings.HasPrefix(ln.body.text, text) }
+	within := func(torn string) bool { return len(data) > 0 && strings.Contains(torn, string(data)) }
 	return slices.ContainsFunc(m.generations, func(g *generation) bool {
 		unfinished := g.begun != "" && m.mayHaveEnded(g) && (strings.HasPrefix(g.begun, text) || bytes.HasSuffix(g.data, data))
-		return g.framed && g.mayArrive && (unfinished || g.ended && g.joins && slices.ContainsFunc(g.lines, halfRead))
+		return g.framed && g.mayArrive && (unfinished || slices.ContainsFunc(g.ending.torn, within) || g.ended && g.joins && slices.ContainsFunc(g.lines, halfRead))
 	})
 }

@@ -58,7 +58,7 @@ func (b *body) startsWith(piece string) bool {
 func (m *DeliveryModel) continueRecord(piece string) bool {
 	a := &m.arrivals
 	for i, full := range slices.Backward(a.fullSized) {
-		if _, starts := m.startsLongLine(full.text + piece); !starts || piece == "" || !dividesAt(full.text+piece, full.text) {
+		if _, _, starts := m.startsLongLine(full.text, piece); !starts || piece == "" || !dividesAt(full.text+piece, full.text) {
 			continue
 		}
 		a.fullSized = slices.Delete(a.fullSized, i, i+1)
@@ -76,7 +76,7 @@ func (m *DeliveryModel) firstPiece(piece string) bool {
 	if !m.fillsPiece(len(piece)) {
 		return false
 	}
-	b, ok := m.startsLongLine(piece)
+	_, b, ok := m.startsLongLine("", piece)
 	switch {
 	case !ok:
 		return false
@@ -119,8 +119,8 @@ func (m *DeliveryModel) continuePiece(piece string) bool {
 	}
 	// A last piece can be so short that it would fit another line too, so it ends
 	// a line if it can.
-	if i := slices.IndexFunc(a.unfinished, func(start string) bool { return a.forms[start+piece] != nil }); i >= 0 {
-		m.arrive(a.forms[a.unfinished[i]+piece])
+	if i := slices.IndexFunc(a.unfinished, func(start string) bool { return m.completed(start, piece) != nil }); i >= 0 {
+		m.arrive(m.completed(a.unfinished[i], piece))
 		a.unfinished = slices.Delete(a.unfinished, i, i+1)
 		a.pieces[piece] = true
 		return true
@@ -129,8 +129,8 @@ func (m *DeliveryModel) continuePiece(piece string) bool {
 		return false // It is too short for the middle of a line, and is a record of another file.
 	}
 	for i, start := range a.unfinished {
-		if _, ok := m.startsLongLine(start + piece); ok {
-			a.unfinished[i] = start + piece
+		if joined, _, ok := m.startsLongLine(start, piece); ok {
+			a.unfinished[i] = joined
 			a.pieces[piece] = true
 			return true
 		}
@@ -138,32 +138,55 @@ func (m *DeliveryModel) continuePiece(piece string) bool {
 	return false
 }
 
-// startsLongLine reports whether a long line begins with text and can be divided
-// after it. The body is nil for a line that is still being written. Of several
-// candidates it prefers one that has not arrived as often as it was written.
-func (m *DeliveryModel) startsLongLine(text string) (found *body, ok bool) {
+// completed returns the body that is start and then piece, or nil. Beyond a few pieces it does
+// not join the two, which would take time in the square of a line's length.
+func (m *DeliveryModel) completed(start, piece string) *body {
+	size := len(start) + len(piece)
+	fits := func(b *body) bool {
+		return slices.ContainsFunc(b.forms, func(form string) bool { return len(form) == size })
+	}
+	// No normalisation makes a line this many times longer.
+	if size > utf8.UTFMax*m.claims.MaxLine.Bytes && !slices.ContainsFunc(m.arrivals.long, fits) {
+		return nil
+	}
+	return m.arrivals.forms[start+piece]
+}
+
+// startsLongLine reports whether a long line begins with start and piece, and can be divided
+// after them. The body is nil for a line that is still being written. Of several candidates it
+// prefers one that has not arrived as often as it was written. joined shares the line's
+// memory, so that comparing the two again costs nothing.
+func (m *DeliveryModel) startsLongLine(start, piece string) (joined string, found *body, ok bool) {
+	size := len(start) + len(piece)
+	begins := func(whole string) bool {
+		if !strings.HasPrefix(whole, start) || !strings.HasPrefix(whole[len(start):], piece) || !dividesAt(whole, whole[:size]) {
+			return false
+		}
+		joined = whole[:size]
+		return true
+	}
 	for _, b := range m.arrivals.long {
-		if b.startsWith(text) {
+		if slices.ContainsFunc(b.forms, begins) {
 			if found = b; len(b.arrivals) < len(b.lines) {
 				break
 			}
 		}
 	}
 	if found != nil {
-		return found, true
+		return joined, found, true
 	}
 	for _, g := range m.generations {
-		if g.mayArrive && len(g.begun) >= len(text) && dividesAt(g.begun, text) {
-			return nil, true
+		if g.mayArrive && slices.ContainsFunc(g.ending.starts, begins) {
+			return joined, nil, true
 		}
-		if rest := g.data[g.unterminated():]; g.mayArrive && !g.framed && len(rest) >= len(text) {
+		if rest := g.data[g.unterminated():]; g.mayArrive && !g.framed && len(rest) >= size {
 			rest = bytes.TrimPrefix(bytes.TrimLeft(rest, "\x00"), []byte(byteOrderMark))
-			if dividesAt(string(rest[:min(len(rest), len(text)+utf8.UTFMax)]), text) || g.holed && dividesAt(withoutHoles(string(rest)), text) {
-				return nil, true
+			if begins(string(rest[:min(len(rest), size+utf8.UTFMax)])) || g.holed && begins(withoutHoles(string(rest))) {
+				return joined, nil, true
 			}
 		}
 	}
-	return nil, false
+	return "", nil, false
 }
 
 // dividesAt reports whether whole begins with start, and no valid character

@@ -17,7 +17,7 @@ import (
 // content is the state from which the workload makes up its records.
 type content struct {
 	serial, styles int
-	// partials are the container log messages that await their last fragment.
+	// partials are the records of container logs that await a fragment or a line, by path and stream.
 	partials map[[2]string][]byte
 }
 
@@ -27,6 +27,18 @@ type payload struct {
 	records [][]byte
 	// ends says how much of data each record takes to be complete.
 	ends []int
+	// begun is the start of a record that a later payload is to complete.
+	begun []byte
+	// stream is 1 for records that keep their order only among those of a container's stderr.
+	stream int
+}
+
+// unfinished is the record that the bytes taken so far have begun, or are about to.
+func (p *payload) unfinished() string {
+	if len(p.records) > 0 {
+		return string(p.records[0])
+	}
+	return string(p.begun)
 }
 
 func (p *payload) add(data, record []byte) {
@@ -61,7 +73,7 @@ func (w *workload) compose(f *file, s *script.Step) (payload, error) {
 		p.ends = slices.Repeat([]int{len(s.Text)}, len(s.Records))
 		return p, nil
 	}
-	if s.Literal && (setup.Multiline != "" || setup.CRI || setup.Decode != "" && !utf8.ValidString(s.Text)) {
+	if s.Literal && (setup.Multiline != "" || isContainer(*setup) || setup.Decode != "" && !utf8.ValidString(s.Text)) {
 		return p, play.Inapplicable("say with yields= which records this text makes")
 	}
 	encode := encoderOf(setup.Encoding)
@@ -96,8 +108,10 @@ func (w *workload) compose(f *file, s *script.Step) (payload, error) {
 	}
 	for i := range s.Count {
 		switch {
-		case setup.CRI:
-			w.appendCRI(&p, s.Path, "stdout", "F", w.appendBody(nil, f, s, i))
+		case isContainer(*setup):
+			if err := w.appendMessages(&p, s.Path, w.appendBody(nil, f, s, i)); err != nil {
+				return p, err
+			}
 		case w.framed:
 			body := w.appendBody(nil, f, s, i)
 			p.add(emit(append(slices.Clip(body), terminator...)), append(f.begun, body...))

@@ -27,11 +27,7 @@ var sharedSettings = map[string]script.Setting{
 		s.Setup.Decode = a.OneOf("policy", "replace", "ignore", "fail")
 	}},
 	"max-line": {Usage: "BYTES", Read: func(a *script.Args, s *script.Script) { s.Setup.MaxLine = a.Count(16, script.MaxBytes) }},
-	"framing": {Usage: "multiline|cri", Read: func(a *script.Args, s *script.Script) {
-		if s.Setup.CRI = a.OneOf("framing", "multiline", "cri") == "cri"; !s.Setup.CRI {
-			s.Setup.Multiline, s.Needs = multilineStart, append(s.Needs, spec.FramedRecords)
-		}
-	}},
+	"framing": {Usage: "multiline|cri|docker [multiline]", Read: readFraming},
 	"needs": {Usage: "byte-order-marks|archives", Many: true, Read: func(a *script.Args, s *script.Script) {
 		s.Features = append(s.Features, spec.Feature(a.OneOf("feature", string(spec.FeatureMarks), string(spec.FeatureArchives))))
 	}},
@@ -46,6 +42,17 @@ var spoolSettings = map[string]script.Setting{
 	"retire": {Usage: "rename|delete|track", Read: func(a *script.Args, s *script.Script) {
 		s.Setup.Retire = a.OneOf("policy", "rename", "delete", "track")
 	}},
+}
+
+func readFraming(a *script.Args, s *script.Script) {
+	name := a.OneOf("framing", "multiline", "cri", "docker")
+	s.Setup.CRI, s.Setup.Docker = name == "cri", name == "docker"
+	if isContainer(s.Setup) && a.More() {
+		name = a.OneOf("second framing", "multiline")
+	}
+	if name == "multiline" {
+		s.Setup.Multiline, s.Needs = multilineStart, append(s.Needs, spec.FramedRecords)
+	}
 }
 
 func readEncoding(a *script.Args, s *script.Script) {
