@@ -26,6 +26,8 @@ type arrivals struct {
 	pieces     map[string]bool
 	// fullSized are the last few records to arrive that were as long as a first piece.
 	fullSized []fullRecord
+	// unordered are the bodies whose last pieces could not be told apart.
+	unordered map[*body]bool
 	// repeatedPieces are the ticks at which a piece came a second time.
 	repeatedPieces []int
 }

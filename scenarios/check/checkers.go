@@ -26,6 +26,7 @@ func (delivery) Check(events history.History, claims spec.Claims) (r Result) {
 	model.checkDelivery(&r)
 	model.checkOrder(&r)
 	r.Finish(events)
+	weighDamage(events, claims, &r)
 	if model.writtenInPlace {
 		for i := range r.Violations {
 			r.Violations[i].Needs = union(r.Violations[i].Needs, unless(claims.ReadsInPlace, spec.ClaimReadsInPlace))

@@ -33,6 +33,7 @@ func (m *DeliveryModel) needsOf(ln *line) (lacking []spec.Claim) {
 	}
 	needs(g.outOfGlobAtStart, c.FindsRotated, spec.ClaimFindsRotated)
 	needs(g.endedInOutage, c.Buffers, spec.ClaimBuffers)
+	needs(g.endedInOutage && m.process.bounded, c.HoldsFiles, spec.ClaimHoldsFiles)
 	needs(ln.fromCopy && g.place != history.Watched && g.read == 0, c.FindsCopies, spec.ClaimFindsCopies)
 	needs(g.everFindable && !g.noticed && !ln.fromCopy, c.FindsMissed, spec.ClaimFindsMissed)
 	needs(ln.last, c.ShipsLastLine, spec.ClaimShipsLastLine)

@@ -48,6 +48,7 @@ type DeliveryModel struct {
 	// that delivers at least once. After restarts, its own or its sink's, none is.
 	crashes, restarts []int
 
+	process  processModel
 	wait     wait
 	arrivals arrivals
 	leftover map[history.FileID]string
@@ -62,7 +63,7 @@ func NewDeliveryModel(claims spec.Claims) *DeliveryModel {
 		byPath:   map[string][]*line{},
 		prefixes: map[prefixStep]*line{},
 		leftover: map[history.FileID]string{},
-		arrivals: arrivals{forms: map[string]*body{}, streams: map[string]*keySet{}, pieces: map[string]bool{}},
+		arrivals: arrivals{forms: map[string]*body{}, streams: map[string]*keySet{}, pieces: map[string]bool{}, unordered: map[*body]bool{}},
 	}
 }
 
@@ -145,6 +146,7 @@ func (m *DeliveryModel) Apply(e *history.Event) {
 		m.changeReader(e.Kind)
 	default:
 	}
+	m.process.apply(m, e)
 	if m.skipping && m.impaired && (e.Kind == history.Impaired || e.Kind == history.Skipped) {
 		// A fault may hide a file from the first scan, and it is then a new one.
 		for _, ln := range m.lines {

@@ -60,7 +60,7 @@ func (m *DeliveryModel) checkOrder(result *Result) {
 		if !g.watched {
 			continue
 		}
-		firsts := g.firstArrivals(equal)
+		firsts := g.firstArrivals(equal, m.arrivals.unordered)
 		for start := 0; start < len(firsts); start += fifoWindow - 1 {
 			part := firsts[start:min(start+fifoWindow, len(firsts))]
 			if operations := fifoOperations(part); !porcupine.CheckOperations(fifoModel, operations) {
@@ -119,13 +119,13 @@ func equalLinesOf(b *body) equalLines {
 // firstArrivals pairs lines with arrivals. Lines that never arrived are left to the
 // no-loss clause. Equal lines take the earliest arrival that keeps the order, and
 // are left out where it is unknown which of them arrived.
-func (g *generation) firstArrivals(equal map[*body]equalLines) []firstArrival {
+func (g *generation) firstArrivals(equal map[*body]equalLines, unordered map[*body]bool) []firstArrival {
 	firsts := make([]firstArrival, 0, len(g.written))
 	previous := 0
 	for _, ln := range g.written {
 		arrivals := ln.body.arrivals
 		// What arrives of a line that is not owed may have come from a copy.
-		if ln.garbage || !ln.owed && g.copied || len(arrivals) == 0 || arrivals[len(arrivals)-1] < ln.tick {
+		if ln.garbage || unordered[ln.body] || !ln.owed && g.copied || len(arrivals) == 0 || arrivals[len(arrivals)-1] < ln.tick {
 			continue
 		}
 		e := equalLines{lines: 1}

@@ -122,6 +122,8 @@ type line struct {
 	// prefix has the later ones in sharers.
 	prefix  *line
 	sharers []*line
+	// joined is the whole line that this one is the end of, in a spool file that was added to.
+	joined *line
 	// last is set on the record that the end of its file made.
 	last bool
 	// lateBy is how long after its file left the glob the line was written.
@@ -281,7 +283,7 @@ func (m *DeliveryModel) copy(from, to *generation) {
 	m.change(to)
 	m.treatAsCopies(from)
 	defer m.noteEnding(to)
-	if !from.regrown && from.read == 0 && len(from.lines) > 0 {
+	if from.read == 0 && len(from.lines) > 0 {
 		// It may be destroyed unread, and its copy then looks like one of the generation before.
 		from.resolveRegrowth(from.lines[0])
 	}
@@ -310,6 +312,7 @@ func (m *DeliveryModel) write(e *history.Event) {
 		g.idleEnded, g.mayBeClosed = m.now, true
 	}
 	g.grew, g.path, g.unseen = m.now, e.Name, g.unseen && !m.up
+	unended := g.unendedSpoolLine()
 	g.data = append(g.data, e.Data...)
 	m.change(g)
 	defer m.noteEnding(g)
@@ -328,6 +331,10 @@ func (m *DeliveryModel) write(e *history.Event) {
 		m.byPath[e.Name] = append(m.byPath[e.Name], ln)
 		ln.number = len(m.byPath[e.Name])
 		m.linkByPrefix(ln)
+		if unended != nil {
+			m.continueSpoolLine(unended, text, end)
+			unended = nil
+		}
 	}
 	if e.Framed {
 		// A record that takes more than one write can be read in part.
@@ -409,7 +416,13 @@ func (m *DeliveryModel) linkByPrefix(ln *line) {
 	}
 	f := m.files[g.file]
 	// A header that comes again after a truncation is new, whoever else has it.
-	if first.generation.file == g.file || first.skipped || g.regrown && f.sharedPrefixes[first] {
+	if first.generation.file == g.file || g.regrown && f.sharedPrefixes[first] {
+		return
+	}
+	related := func(other *line) bool { return g.hasNameRelatedTo(other.generation) }
+	if first.skipped {
+		// In a copy of that file, it would be one of the lines to skip.
+		ln.optional = ln.optional || slices.ContainsFunc(earlier, related)
 		return
 	}
 	if f.sharedPrefixes == nil {
@@ -422,7 +435,7 @@ func (m *DeliveryModel) linkByPrefix(ln *line) {
 		}
 		m.allowIfRotation(g)
 	}
-	i := slices.IndexFunc(earlier, func(other *line) bool { return g.hasNameRelatedTo(other.generation) })
+	i := slices.IndexFunc(earlier, related)
 	switch {
 	case i >= 0:
 		ln.copyOf = earlier[i]

@@ -32,8 +32,13 @@ func (m *DeliveryModel) found(e *history.Event) {
 			g = m.mixGenerations(f)
 		}
 	}
+	for _, old := range f.undoable {
+		// The same bytes are left if its truncation was undone and its last lines were lost.
+		old.changedByPowerLoss = old.changedByPowerLoss || old != g && old.read > 0 && len(e.Data) >= old.read && len(e.Data) < len(old.data) && bytes.HasPrefix(old.data, e.Data)
+	}
 	f.current, f.undoable = g, nil
 	g.ended, g.successor = false, nil
+	changed := !bytes.Equal(last.data, e.Data)
 	if !bytes.Equal(g.data, e.Data) {
 		m.resplit(g, e.Data)
 	}
@@ -42,7 +47,9 @@ func (m *DeliveryModel) found(e *history.Event) {
 		ln.lostInPowerLoss, ln.synced = false, true
 	}
 	g.takeNames(last)
-	m.rename(g, e)
+	if m.rename(g, e); changed {
+		m.change(g)
+	}
 	g.removed, g.renamed, g.ending.size = false, 0, 0
 	m.noteEnding(g)
 	m.move(g, e.Place)

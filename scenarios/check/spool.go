@@ -1,6 +1,12 @@
 package check
 
-import "github.com/shipwreck/shipwreck/scenarios/history"
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+)
 
 // create notes that a producer is writing a file in place. A subject may wait for the
 // file to be closed, so its lines are out of reach until then.
@@ -30,4 +36,24 @@ func (m *DeliveryModel) mayMiss(g *generation, e *history.Event) bool {
 		return false
 	}
 	return !m.claims.ReadsInPlace || e.Framed || g.data[len(g.data)-1] != '\n'
+}
+
+// unendedSpoolLine returns the last line of a finished spool file, if it has no line feed.
+func (g *generation) unendedSpoolLine() *line {
+	// A line feed of UTF-16 or UTF-32 may end in NULs.
+	if !g.spooled || g.open || len(g.lines) == 0 || bytes.HasSuffix(bytes.TrimRight(g.data, "\x00"), []byte("\n")) {
+		return nil
+	}
+	return g.lines[len(g.lines)-1]
+}
+
+// continueSpoolLine notes that more was written after such a line. A reader that comes
+// only now finds the two joined, so the line is not owed as it was.
+func (m *DeliveryModel) continueSpoolLine(unended *line, more []byte, end int) {
+	g := unended.generation
+	more = slices.Concat([]byte(cmp.Or(unended.joined, unended).body.raw()), more)
+	joined := m.newLine(g, m.bodyOf(more, unended.start == 0, g.holed), unended.start, end)
+	joined.path, joined.number, joined.optional = unended.path, unended.number, true
+	g.lines[len(g.lines)-1].joined = joined
+	unended.optional, unended.owed = true, unended.overdue > 0
 }

@@ -1,0 +1,50 @@
+package check
+
+import "slices"
+
+// endLongLine gives a last piece to the line that it ends. The piece can be so short that
+// it fits several lines, or equals a record. As with equal lines, it then goes to one that
+// is wanted, and the order in which they arrived is unknown.
+func (m *DeliveryModel) endLongLine(piece string) bool {
+	a := &m.arrivals
+	var chosen *body
+	var fits []*body
+	at := -1
+	consider := func(b *body, i int) {
+		if fits = append(fits, b); chosen == nil || b.wanted() || !chosen.wanted() {
+			chosen, at = b, i
+		}
+	}
+	if record := a.forms[piece]; record != nil && record.lacksArrivals() {
+		consider(record, -1)
+	}
+	// Of two that are wanted alike, the one that began last is the likelier.
+	for i, start := range a.unfinished {
+		if b := a.forms[start+piece]; b != nil {
+			consider(b, i)
+		}
+	}
+	if slices.ContainsFunc(fits, func(b *body) bool { return b != chosen }) {
+		for _, b := range fits {
+			a.unordered[b] = true
+		}
+	}
+	if at < 0 {
+		return false
+	}
+	m.arrive(chosen)
+	a.unfinished = slices.Delete(a.unfinished, at, at+1)
+	a.pieces[piece] = true
+	return true
+}
+
+// wanted reports whether a line of b is owed or in reach, and has no arrival to show for it.
+func (b *body) wanted() bool {
+	lines := 0
+	for _, ln := range b.lines {
+		if !ln.lostInPowerLoss && !ln.optional && (ln.owed || ln.inReach()) {
+			lines++
+		}
+	}
+	return lines > len(b.arrivals)
+}
