@@ -153,7 +153,7 @@ func (h *HTTP) post(ctx context.Context, d shipper.Delivery) *shipper.DeliveryEr
 		err = fmt.Errorf("%w; it points to %.200q, and only 307 and 308 are followed, within one origin and up to %d times",
 			err, redact(origin(location)+location.Path), mostRedirects)
 	}
-	return &shipper.DeliveryError{Err: err, Cause: causeOf(response.StatusCode), RetryAfter: retryAfter(response.Header, time.Now())}
+	return &shipper.DeliveryError{Err: err, Cause: CauseOf(response.StatusCode), RetryAfter: retryAfter(response.Header, time.Now())}
 }
 
 func (h *HTTP) unanswered(d shipper.Delivery, err error, reached bool) *shipper.DeliveryError {
@@ -167,7 +167,8 @@ func (h *HTTP) unanswered(d shipper.Delivery, err error, reached bool) *shipper.
 	return failure
 }
 
-func causeOf(status int) shipper.Cause {
+// CauseOf says whether an answer with this status could be due to the records.
+func CauseOf(status int) shipper.Cause {
 	switch status {
 	case http.StatusUnauthorized, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusProxyAuthRequired,
 		http.StatusMisdirectedRequest, http.StatusTooManyRequests, http.StatusServiceUnavailable:
