@@ -19,6 +19,8 @@ var plainKinds = map[Kind]string{
 	Healed: "disk faults healed", SinkDown: "sink down", SinkUp: "sink up",
 	Acknowledged: "acknowledged", AckLost: "acknowledgement lost",
 	Died: "subject died", Reported: "subject reported", Impaired: "disk fault",
+	Signalled: "subject signalled", StateDamaged: "state damaged", StateBlanked: "state blanked", StateRemoved: "state removed",
+	Bounded: "the subject's buffer is small",
 	Opening: "subject opening", Damaged: "stored data damaged", Overdue: "gave up waiting",
 }
 

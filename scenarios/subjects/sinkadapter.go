@@ -1,0 +1,35 @@
+package subjects
+
+import (
+	"context"
+	"errors"
+
+	"github.com/shipwreck/shipwreck/reference/shipper"
+	"github.com/shipwreck/shipwreck/reference/shipper/sink"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+// An httpAdapter reads the simulated sink's errors as the reference's HTTP sink reads real ones.
+type httpAdapter struct{ sink subject.Sink }
+
+func (a httpAdapter) Deliver(_ context.Context, d shipper.Delivery) error {
+	err := follow(a.sink, subject.Batch{Stream: d.Stream, Sequence: d.Sequence, Records: d.Bodies()})
+	failure, known := errors.AsType[*subject.SinkError](err)
+	switch {
+	case !known || failure.Failure == subject.Unreachable:
+		return err
+	case failure.Failure == subject.Answered:
+		return &shipper.DeliveryError{Err: err, Cause: sink.CauseOf(failure.Status), RetryAfter: failure.RetryAfter}
+	default:
+		return &shipper.DeliveryError{Err: err, Cause: shipper.Unexplained}
+	}
+}
+
+// follow delivers a batch, and again where a redirect points.
+func follow(to subject.Sink, batch subject.Batch) error {
+	err := to.Deliver(batch)
+	if failure, known := errors.AsType[*subject.SinkError](err); known && failure.Location != nil {
+		return failure.Location.Deliver(batch)
+	}
+	return err
+}
