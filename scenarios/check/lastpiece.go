@@ -20,7 +20,7 @@ func (m *DeliveryModel) endLongLine(piece string) bool {
 	}
 	// Of two that are wanted alike, the one that began last is the likelier.
 	for i, start := range a.unfinished {
-		if b := a.forms[start+piece]; b != nil {
+		if b := m.completed(start, piece); b != nil {
 			consider(b, i)
 		}
 	}
