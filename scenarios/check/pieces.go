@@ -117,12 +117,7 @@ func (m *DeliveryModel) continuePiece(piece string) bool {
 	if piece == "" || m.claims.MaxLine.Then != spec.Split {
 		return false
 	}
-	// A last piece can be so short that it would fit another line too, so it ends
-	// a line if it can.
-	if i := slices.IndexFunc(a.unfinished, func(start string) bool { return m.completed(start, piece) != nil }); i >= 0 {
-		m.arrive(m.completed(a.unfinished[i], piece))
-		a.unfinished = slices.Delete(a.unfinished, i, i+1)
-		a.pieces[piece] = true
+	if m.endLongLine(piece) {
 		return true
 	}
 	if a.forms[piece] != nil && !m.fillsPiece(len(piece)) {

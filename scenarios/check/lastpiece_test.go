@@ -1,0 +1,27 @@
+package check_test
+
+import (
+	"testing"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+func TestALastPieceThatFitsSeveralLines(t *testing.T) {
+	split := everything
+	split.MaxLine = spec.MaxLine{Bytes: 8, Then: spec.Split}
+	afterLoss := func() *builder {
+		return begin().create(a, "abcdefghx\n").start().deliver("abcdefgh").reboot("").write(a, "12345678x\n")
+	}
+	two := func() *builder { return begin().create(a, "abcdefghx\n1\n").create(b, "12345678x\n2\n").start() }
+	runCases(t, []testCase{
+		{name: "one is lost in a power loss", events: afterLoss().deliver("12345678", "x").settle(), claims: split, want: "pass"},
+		{name: "the piece never comes", events: afterLoss().deliver("12345678").settle(), claims: split, want: "fail no-loss"},
+		{name: "the earlier line ends first", events: two().deliver("abcdefgh", "12345678", "x", "1", "x", "2").settle(), claims: split, want: "pass"},
+		{name: "the later line ends first", events: two().deliver("abcdefgh", "12345678", "x", "2", "x", "1").settle(), claims: split, want: "pass"},
+		{name: "one piece for two lines", events: two().deliver("abcdefgh", "12345678", "x", "1", "2").settle(), claims: split, want: "fail no-loss"},
+		{
+			name: "it equals a record", claims: split, want: "pass",
+			events: begin().create(a, "abcdefghx\n").create(b, "x\ny\n").start().deliver("abcdefgh", "x", "y", "x").settle(),
+		},
+	})
+}
