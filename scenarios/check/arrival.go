@@ -99,7 +99,7 @@ func (m *DeliveryModel) retract(b *body, tick int) {
 }
 
 func (m *DeliveryModel) corrupted(data []byte) {
-	if m.endsFramedFile(data) {
+	if m.endsFramedFile(data) || m.outlivesRefusedPiece(data) {
 		return
 	}
 	m.arrivals.collector.addCorrupt(data)

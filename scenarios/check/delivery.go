@@ -196,6 +196,9 @@ func (m *DeliveryModel) countLine(ln *line, dc *deliveryCheck, result *Result) {
 	owed := dc.obligations[ln.index]
 	arrival := dc.matched[ln.index]
 	arrived := arrival > 0
+	if !arrived {
+		owed = m.owedIfMissing(ln, owed)
+	}
 	switch {
 	case ln.probe && (arrived || owed != unclaimedObligation):
 		// A probe that a crash may take is lost like any line, and proves no stall.
@@ -212,7 +215,7 @@ func (m *DeliveryModel) countLine(ln *line, dc *deliveryCheck, result *Result) {
 		m.arrivals.collector.note(spec.RecordLost, ln)
 		dc.lost[owed].addLine(ln, owed, ln.name)
 		dc.lastLoss = max(dc.lastLoss, ln.tick)
-		if _, left := m.leftover[ln.generation.file]; ln.generation.spooled && !left && !m.files[ln.generation.file].undisturbed {
+		if _, left := m.leftover[ln.generation.file]; ln.generation.spooled && !left && !m.files[ln.generation.file].undisturbed && !m.mayDrop(ln) {
 			dc.retiredEarly.add(ln.name)
 		}
 	default:

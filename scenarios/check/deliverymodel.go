@@ -51,6 +51,7 @@ type DeliveryModel struct {
 	process  processModel
 	wait     wait
 	arrivals arrivals
+	refusals refusals
 	leftover map[history.FileID]string
 	held     examples
 }
@@ -135,6 +136,8 @@ func (m *DeliveryModel) Apply(e *history.Event) {
 		m.held.add(func() string { return e.Name })
 	case history.Delivered:
 		m.deliver(e)
+	case history.Refused, history.Rejected, history.Discarded:
+		m.refuse(e)
 	case history.AckLost:
 		m.crashes = append(m.crashes, m.tick)
 		m.restarted, m.interrupted = m.now, true

@@ -60,7 +60,7 @@ func (m *DeliveryModel) checkOrder(result *Result) {
 		if !g.watched {
 			continue
 		}
-		firsts := g.firstArrivals(equal, m.arrivals.unordered)
+		firsts := slices.DeleteFunc(g.firstArrivals(equal, m.arrivals.unordered), m.mayComeLate)
 		for start := 0; start < len(firsts); start += fifoWindow - 1 {
 			part := firsts[start:min(start+fifoWindow, len(firsts))]
 			if operations := fifoOperations(part); !porcupine.CheckOperations(fifoModel, operations) {
