@@ -84,7 +84,7 @@ func (s *Source) skipAhead(g *generation) error {
 		return nil
 	}
 	to, rest := g.skip, int64(0)
-	if s.options.Format.CRI {
+	if s.options.Format.Container() {
 		// A message may have begun before that line, so its fragments are read, and not shipped.
 		to, rest = max(0, g.skip-2*inflateStep), g.skip
 	}

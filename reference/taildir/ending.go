@@ -14,8 +14,8 @@ const lateWriterTime = 30 * time.Second
 
 // hasPartialRecord reports whether g has bytes that are in no record yet, and that no later file will take on.
 func (s *Source) hasPartialRecord(g *generation) bool {
-	return g.size() > g.cursor.Offset || g.cursor.HoldsFragments() && !s.hasSuccessor(g) ||
-		!g.cursor.HoldsFragments() && g.cursor.Delivered() < g.cursor.Offset
+	return g.size() > g.cursor.Offset || g.cursor.Continues() && !s.hasSuccessor(g) ||
+		!g.cursor.Continues() && g.cursor.Delivered() < g.cursor.Offset
 }
 
 // cannotGrow reports whether nothing more will be written to g's file.

@@ -21,6 +21,7 @@ type (
 	//	Multiline     *regexp.Regexp matches the first line of a record
 	//	MultilineWait time.Duration  after which the last such record is whole; 2 s by default
 	//	CRI           bool           for a container runtime's log
+	//	Docker        bool           for Docker's JSON log
 	Format = lines.Format
 	// A DecodePolicy says what becomes of bytes that are not valid in the
 	// encoding: "keep", "fail", "replace" or "ignore".

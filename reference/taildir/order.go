@@ -41,7 +41,7 @@ func (s *Source) hasSuccessor(g *generation) bool {
 
 // predecessors returns the earlier generations of a log, for one that is yet to be read.
 func (s *Source) predecessors(g *generation) (earlier []*generation) {
-	if f := s.byLog[g.logPath]; g.unread() && (s.options.Format.CRI || len(f) <= 2*maxCompared) {
+	if f := s.byLog[g.logPath]; g.unread() && (s.options.Format.Container() || len(f) <= 2*maxCompared) {
 		for _, other := range f {
 			if other != g && other.wanted() && other.precedes(g) {
 				earlier = append(earlier, other)
@@ -63,7 +63,7 @@ func (s *Source) awaitPredecessors(g *generation) (result outcome, wait bool) {
 		g.waitingIn, g.waitingAt = s.view.scan, s.now
 	}
 	limit := stallTime
-	if wait = g.waitingIn == s.view.scan; !s.options.Format.CRI {
+	if wait = g.waitingIn == s.view.scan; !s.options.Format.Container() {
 		// Order alone is no reason to be late, or to let a run end with g unread.
 		if wait, limit = false, orderTime; s.waited(g.waitingAt, limit) || s.rescans >= maxRescans-1 {
 			return finished, false
@@ -80,23 +80,30 @@ func (s *Source) awaitPredecessors(g *generation) (result outcome, wait bool) {
 	return finished, wait
 }
 
-// takeFragments returns g's cursor with the unfinished messages of its predecessors, and
+// A handover is a predecessor, and its cursor without what its successor takes.
+type handover struct {
+	from *generation
+	rest lines.Cursor
+}
+
+// takeFragments returns g's cursor with the unfinished records of its predecessors, and
 // those that it would take them from.
-func (s *Source) takeFragments(g *generation) (cursor lines.Cursor, from []*generation) {
+func (s *Source) takeFragments(g *generation) (cursor lines.Cursor, taken []handover) {
 	cursor = g.cursor
 	for _, p := range s.predecessors(g) {
-		if p.handsOver() && p.cursor.HoldsFragments() {
-			_, cursor = lines.HandOver(p.cursor, cursor)
-			from = append(from, p)
+		if p.handsOver() && p.cursor.Continues() {
+			var rest lines.Cursor
+			rest, cursor = lines.HandOver(p.cursor, cursor)
+			taken = append(taken, handover{p, rest})
 		}
 	}
-	return cursor, from
+	return cursor, taken
 }
 
 // clearFragments takes from the predecessors what their successor has taken over.
-func (s *Source) clearFragments(predecessors []*generation) {
-	for _, p := range predecessors {
-		p.cursor, _ = lines.HandOver(p.cursor, lines.Cursor{})
-		s.markDirty(p)
+func (s *Source) clearFragments(taken []handover) {
+	for _, h := range taken {
+		h.from.cursor = h.rest
+		s.markDirty(h.from)
 	}
 }

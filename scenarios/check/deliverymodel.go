@@ -95,9 +95,7 @@ func (m *DeliveryModel) Apply(e *history.Event) {
 	case history.Retimed:
 		m.distrustTimes()
 	case history.Unfinished:
-		g := m.file(e.File).current
-		g.ending.fragments = e.Records
-		m.noteEnding(g)
+		m.leaveUnfinished(e)
 	case history.Created:
 		m.create(e)
 	case history.Closed:

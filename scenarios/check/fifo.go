@@ -60,15 +60,18 @@ func (m *DeliveryModel) checkOrder(result *Result) {
 		if !g.watched {
 			continue
 		}
-		firsts := slices.DeleteFunc(g.firstArrivals(equal, m.arrivals.unordered), m.mayComeLate)
-		for start := 0; start < len(firsts); start += fifoWindow - 1 {
-			part := firsts[start:min(start+fifoWindow, len(firsts))]
-			if operations := fifoOperations(part); !porcupine.CheckOperations(fifoModel, operations) {
-				if result.View == nil {
-					result.View = viewOf(fifoModel, operations)
+		// A container's two streams are two queues, where multiline records are joined.
+		for stream := range 2 {
+			firsts := slices.DeleteFunc(g.firstArrivals(stream, equal), m.orderIsFree)
+			for start := 0; start < len(firsts); start += fifoWindow - 1 {
+				part := firsts[start:min(start+fifoWindow, len(firsts))]
+				if operations := fifoOperations(part); !porcupine.CheckOperations(fifoModel, operations) {
+					if result.View == nil {
+						result.View = viewOf(fifoModel, operations)
+					}
+					disorder.add(func() string { return describeReordering(part) })
+					break
 				}
-				disorder.add(func() string { return describeReordering(part) })
-				break
 			}
 		}
 	}
@@ -119,13 +122,12 @@ func equalLinesOf(b *body) equalLines {
 // firstArrivals pairs lines with arrivals. Lines that never arrived are left to the
 // no-loss clause. Equal lines take the earliest arrival that keeps the order, and
 // are left out where it is unknown which of them arrived.
-func (g *generation) firstArrivals(equal map[*body]equalLines, unordered map[*body]bool) []firstArrival {
-	firsts := make([]firstArrival, 0, len(g.written))
+func (g *generation) firstArrivals(stream int, equal map[*body]equalLines) (firsts []firstArrival) {
 	previous := 0
 	for _, ln := range g.written {
 		arrivals := ln.body.arrivals
 		// What arrives of a line that is not owed may have come from a copy.
-		if ln.garbage || unordered[ln.body] || !ln.owed && g.copied || len(arrivals) == 0 || arrivals[len(arrivals)-1] < ln.tick {
+		if ln.stream != stream || ln.garbage || !ln.owed && g.copied || len(arrivals) == 0 || arrivals[len(arrivals)-1] < ln.tick {
 			continue
 		}
 		e := equalLines{lines: 1}
@@ -148,4 +150,9 @@ func (g *generation) firstArrivals(equal map[*body]equalLines, unordered map[*bo
 		firsts, previous = append(firsts, firstArrival{ln, arrival}), arrival
 	}
 	return firsts
+}
+
+// orderIsFree reports whether a line may have arrived out of turn, or only seems to have.
+func (m *DeliveryModel) orderIsFree(p firstArrival) bool {
+	return m.mayComeLate(p) || m.arrivals.unordered[p.line.body]
 }

@@ -124,6 +124,8 @@ type line struct {
 	sharers []*line
 	// joined is the whole line that this one is the end of, in a spool file that was added to.
 	joined *line
+	// stream parts the records of a file that keep their order only among themselves.
+	stream int
 	// last is set on the record that the end of its file made.
 	last bool
 	// lateBy is how long after its file left the glob the line was written.
@@ -296,7 +298,7 @@ func (m *DeliveryModel) copy(from, to *generation) {
 	for _, original := range from.lines {
 		ln := m.addLine(to, original.body, original.start, original.end)
 		ln.path, ln.number, ln.copyOf, ln.prefix = original.path, original.number, original, original.prefix
-		ln.optional, ln.garbage, ln.fromCopy = original.optional, original.garbage, known || original.fromCopy
+		ln.stream, ln.optional, ln.garbage, ln.fromCopy = original.stream, original.optional, original.garbage, known || original.fromCopy
 	}
 }
 
@@ -323,7 +325,7 @@ func (m *DeliveryModel) write(e *history.Event) {
 			b = m.alsoAs(b, text[g.tornAt-start:])
 		}
 		ln := m.addLine(g, b, start, end)
-		ln.path, ln.probe = e.Name, e.Kind == history.Probed
+		ln.path, ln.probe, ln.stream = e.Name, e.Kind == history.Probed, e.Client
 		ln.optional = ln.optional || tampered || m.skipping
 		// Nobody but the subject takes a spooled file away, so time plays no part.
 		ln.owed = g.spooled && !g.open && !ln.optional
