@@ -27,10 +27,8 @@ func (delivery) Check(events history.History, claims spec.Claims) (r Result) {
 	model.checkOrder(&r)
 	r.Finish(events)
 	weighDamage(events, claims, &r)
-	if model.writtenInPlace {
-		for i := range r.Violations {
-			r.Violations[i].Needs = union(r.Violations[i].Needs, unless(claims.ReadsInPlace, spec.ClaimReadsInPlace))
-		}
+	for i := range r.Violations {
+		r.Violations[i].Needs = union(r.Violations[i].Needs, model.lacking)
 	}
 	r.BadRecords = func() (spec.Damage, []spec.BadRecord) { return findBadRecords(events, claims) }
 	return r

@@ -36,6 +36,7 @@ func (m *DeliveryModel) needsOf(ln *line) (lacking []spec.Claim) {
 	needs(g.endedInOutage && m.process.bounded, c.HoldsFiles, spec.ClaimHoldsFiles)
 	needs(ln.fromCopy && g.place != history.Watched && g.read == 0, c.FindsCopies, spec.ClaimFindsCopies)
 	needs(g.everFindable && !g.noticed && !ln.fromCopy, c.FindsMissed, spec.ClaimFindsMissed)
+	needs(ln.afterRemoval(), c.ReadsRemoved, spec.ClaimReadsRemoved)
 	needs(ln.last, c.ShipsLastLine, spec.ClaimShipsLastLine)
 	// A subject that has just come back may need a scan to find its files again.
 	needs(!specific && m.interrupted && ln.at < m.restarted+c.Scan(), c.Delivery.KeepsRecords(), spec.ClaimDelivery)

@@ -27,8 +27,8 @@ type DeliveryModel struct {
 	// unended are the generations that hold more than their records.
 	unended []*generation
 
-	// writtenInPlace: a producer has written a spool file under its final name.
-	writtenInPlace bool
+	// lacking are the claims, not made, that extend all others to the ways in which files were written.
+	lacking []spec.Claim
 
 	up, paused, impaired  bool
 	everUp                bool
@@ -100,6 +100,8 @@ func (m *DeliveryModel) Apply(e *history.Event) {
 		m.create(e)
 	case history.Closed:
 		m.finishFile(e)
+	case history.Opened, history.Compressing, history.Released, history.Sparse, history.Preallocated:
+		m.noteWriter(e)
 	case history.Placed:
 		m.place(e)
 	case history.Wrote:
@@ -192,7 +194,7 @@ func (m *DeliveryModel) changeReader(kind history.Kind) {
 		m.distrustTimes()
 		for _, g := range m.generations {
 			// A fault may hide a log from the first scan, and its rotations are then new too.
-			g.changedLate = g.changedLate || !m.scanned
+			g.changedLate, g.stillOpen = g.changedLate || !m.scanned, false
 			m.allowIfRotation(g)
 		}
 		m.crashes = append(m.crashes, m.tick)

@@ -117,7 +117,10 @@ func (m *DeliveryModel) isUnended(data []byte) bool {
 // remove notes that g has lost its last name. Its ending is owed if the subject had
 // seen it in the open file, and nothing could make it look for the rest elsewhere.
 func (m *DeliveryModel) remove(g *generation) {
-	g.removed = true
+	if g.removed = true; g.heldByWriter {
+		m.removeHeld(g)
+		return
+	}
 	seen := m.reading() && g.mayBeOpen && m.now-max(g.grew, m.readingSince) >= m.claims.Scan()
 	if seen && !g.copied && g.place == history.Watched && g.name() == g.home && (!g.framed || m.now-g.grew <= heldOpen) {
 		g.ending.heldSince = m.now
@@ -128,7 +131,7 @@ func (m *DeliveryModel) remove(g *generation) {
 // rotation which has not been written to since.
 func (ln *line) ends() bool {
 	g := ln.generation
-	if g.framed || ln.end != len(g.data) || g.changedByPowerLoss || g.place != history.Watched && g.place != history.Beside {
+	if g.framed || g.heldByWriter || g.compressing || ln.end != len(g.data) || g.changedByPowerLoss || g.place != history.Watched && g.place != history.Beside {
 		return false
 	}
 	if g.copyOf != nil {

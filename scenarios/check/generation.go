@@ -31,7 +31,9 @@ type generation struct {
 	names           []string
 	log, home, path string
 	ending          ending
-	data            []byte
+	writing
+	removal
+	data []byte
 	// framed: its records are not its lines. joins: one of them took several writes.
 	framed, joins bool
 	// begun is the record that a framed write has left unfinished.
@@ -264,6 +266,7 @@ func (m *DeliveryModel) truncate(f *file) {
 
 func (g *generation) takeNames(old *generation) {
 	g.names, g.log, g.home, g.besideLog = old.names, old.log, old.home, old.besideLog
+	g.writing = old.writing
 }
 
 func (f *file) sync() {
@@ -316,6 +319,7 @@ func (m *DeliveryModel) write(e *history.Event) {
 	g.grew, g.path, g.unseen = m.now, e.Name, g.unseen && !m.up
 	unended := g.unendedSpoolLine()
 	g.data = append(g.data, e.Data...)
+	g.endedInOutage = g.endedInOutage || g.removedHeld && m.outage
 	m.change(g)
 	defer m.noteEnding(g)
 

@@ -10,6 +10,9 @@ import (
 // inReach reports whether a conforming subject that is running can get at the
 // generation.
 func (g *generation) inReach() bool {
+	if g.compressing {
+		return false
+	}
 	switch g.place {
 	case history.Watched, history.Spool:
 		return !g.open
@@ -18,7 +21,7 @@ func (g *generation) inReach() bool {
 	case history.Elsewhere:
 		return g.noticed
 	default:
-		return false
+		return g.stillOpen
 	}
 }
 
@@ -52,7 +55,7 @@ func (g *generation) seemsIntact() bool {
 // descriptor it can find a file again only by content that it has read, and only
 // in the directory where it was.
 func (g *generation) loseReader() {
-	g.mayBeOpen = false
+	g.mayBeOpen, g.stillOpen = false, false
 	if g.read == 0 || g.place == history.Elsewhere {
 		g.noticed = false
 	}
@@ -66,7 +69,7 @@ func (g *generation) noteStart() {
 // updateOwed makes those lines owed that have been in reach for a scan interval. It
 // runs before anything changes the generation or the reader.
 func (m *DeliveryModel) updateOwed(g *generation) {
-	if away := g.place == history.Gone || g.place == history.Elsewhere; away && m.up && g.original != nil && g.original.ended {
+	if away := g.place == history.Gone || g.place == history.Elsewhere || g.compressing; away && m.up && g.original != nil && g.original.ended {
 		g.missed = true
 	}
 	scan := m.claims.Scan()

@@ -6,12 +6,14 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // create notes that a producer is writing a file in place. A subject may wait for the
 // file to be closed, so its lines are out of reach until then.
 func (m *DeliveryModel) create(e *history.Event) {
-	m.file(e.File).current.open, m.writtenInPlace = true, true
+	m.file(e.File).current.open = true
+	m.lacking = union(m.lacking, unless(m.claims.ReadsInPlace, spec.ClaimReadsInPlace))
 }
 
 // finishFile makes the lines of a file that was written in place owed, the last one too.
