@@ -96,6 +96,8 @@ type Realtime interface {
 	Drain()
 	// Refusals counts the times that the sink has turned the subject away.
 	Refusals() int
+	// Map maps a file that is on no machine.
+	Map(path string) (Mapping, error)
 }
 
 // A ShipperOpener starts a shipper that is written in Go. A world that runs a program has no use for it.

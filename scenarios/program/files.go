@@ -32,7 +32,9 @@ func (f recordedFiles) Mkdir(path string, mode os.FileMode) error {
 }
 
 func (f recordedFiles) Remove(path string) error {
-	if !spare(path) {
+	if info, _, err := f.LstatIfPossible(path); err == nil && info.IsDir() {
+		f.reproducer.line("rmdir %s", f.reproducer.name(path))
+	} else if !spare(path) {
 		f.reproducer.line("rm -f %s", f.reproducer.name(path))
 	}
 	return f.Files.Remove(path)
@@ -48,7 +50,13 @@ func (f recordedFiles) Rename(from, to string) error {
 	default:
 		j.line("mv -f %s %s", j.name(from), j.name(to))
 	}
+	f.reproducer.renamed(from, to)
 	return f.Files.Rename(from, to)
+}
+
+func (f recordedFiles) Chmod(path string, mode os.FileMode) error {
+	f.reproducer.line("chmod %03o %s # Neither this script nor the shipper may run as root.", mode, f.reproducer.name(path))
+	return f.Files.Chmod(path, mode)
 }
 
 func (f recordedFiles) Link(from, to string) error {
@@ -76,7 +84,7 @@ func (f recordedFiles) Open(path string) (afero.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return recordedFile{file, f.Files, f.reproducer}, nil
+	return recordedFile{file, f.Files, f.reproducer, &heldFile{path: path}}, nil
 }
 
 func (f recordedFiles) OpenFile(path string, flags int, mode os.FileMode) (afero.File, error) {
@@ -87,13 +95,23 @@ func (f recordedFiles) OpenFile(path string, flags int, mode os.FileMode) (afero
 	if flags&(os.O_CREATE|os.O_TRUNC) != 0 && !spare(path) {
 		f.reproducer.line(": > %s", f.reproducer.name(path))
 	}
-	return recordedFile{file, f.Files, f.reproducer}, nil
+	held := &heldFile{path: path, appends: flags&os.O_APPEND != 0}
+	if flags&os.O_WRONLY != 0 {
+		f.reproducer.held = append(f.reproducer.held, held)
+	}
+	return recordedFile{file, f.Files, f.reproducer, held}, nil
 }
 
 type recordedFile struct {
 	afero.File
 	files      afero.Fs
 	reproducer *reproducer
+	held       *heldFile
+}
+
+func (f recordedFile) Close() error {
+	f.reproducer.release(f.held)
+	return f.File.Close()
 }
 
 func (f recordedFile) Read(p []byte) (int, error) {
@@ -108,28 +126,31 @@ func (f recordedFile) Write(data []byte) (int, error) {
 		original, err := afero.ReadFile(f.files, j.lastRead)
 		copied = err == nil && bytes.Equal(original, data)
 	}
-	if copied {
-		j.line("cat %s >> %s", j.name(j.lastRead), j.name(f.Name()))
-	} else {
-		j.write(f.Name(), data, -1)
+	switch {
+	case copied:
+		j.line("cat %s %s", j.name(j.lastRead), j.target(f.held))
+	case len(data) > 1 && len(bytes.TrimLeft(data, "\x00")) == 0:
+		j.line("dd if=/dev/zero bs=%d count=1 2>/dev/null %s", len(data), j.target(f.held))
+	default:
+		j.write(f.held, data, -1)
 	}
 	j.lastRead = ""
 	return f.File.Write(data)
 }
 
 func (f recordedFile) WriteAt(data []byte, offset int64) (int, error) {
-	f.reproducer.write(f.Name(), data, offset)
+	f.reproducer.write(f.held, data, offset)
 	return f.File.WriteAt(data, offset)
 }
 
 func (f recordedFile) Sync() error {
 	if f.reproducer.syncs {
-		f.reproducer.line("sync %s", f.reproducer.name(f.Name()))
+		f.reproducer.line("sync %s", f.reproducer.word(f.held))
 	}
 	return f.File.Sync()
 }
 
 func (f recordedFile) Truncate(size int64) error {
-	f.reproducer.line("dd if=/dev/null of=%s bs=1 seek=%d 2>/dev/null", f.reproducer.name(f.Name()), size)
+	f.reproducer.line("dd if=/dev/null of=%s bs=1 seek=%d 2>/dev/null", f.reproducer.word(f.held), size)
 	return f.File.Truncate(size)
 }

@@ -27,6 +27,8 @@ type reproducer struct {
 	lastRead string
 	// links are the symbolic links that have not got their final name yet.
 	links map[string]bool
+	// held are the files that are open for writing.
+	held []*heldFile
 }
 
 // maxScriptBytes bounds the script.
@@ -58,6 +60,7 @@ func (j *reproducer) endWait() {
 
 func (j *reproducer) comment(text string) {
 	const longest = 200
+	j.holdOpenFiles()
 	j.endWait()
 	j.line("\n# %.*s", longest, usertext.Printable(text))
 }
@@ -98,7 +101,7 @@ func printfFormat(data []byte) string {
 }
 
 // write appends data, or with an offset of 0 or more puts it there.
-func (j *reproducer) write(path string, data []byte, offset int64) {
+func (j *reproducer) write(f *heldFile, data []byte, offset int64) {
 	// Where printf is not built in, an argument may have 128 KiB, and an escape takes four bytes.
 	const most = 30 << 10
 	for len(data) > 0 && !j.full() {
@@ -107,9 +110,9 @@ func (j *reproducer) write(path string, data []byte, offset int64) {
 			n = end + 1
 		}
 		if offset < 0 {
-			j.line("printf %s >> %s", printfFormat(data[:n]), j.name(path))
+			j.line("printf %s %s", printfFormat(data[:n]), j.target(f))
 		} else {
-			j.line("printf %s | dd of=%s bs=1 seek=%d conv=notrunc 2>/dev/null", printfFormat(data[:n]), j.name(path), offset)
+			j.line("printf %s | dd of=%s bs=1 seek=%d conv=notrunc 2>/dev/null", printfFormat(data[:n]), j.word(f), offset)
 			offset += int64(n)
 		}
 		data = data[n:]

@@ -1,6 +1,8 @@
 package shipper
 
 import (
+	"maps"
+	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -31,24 +33,59 @@ func readsGzip(s *script.Script) bool {
 	return slices.ContainsFunc(s.Steps, func(step script.Step) bool { return step.Is("gzip") && watches(s, step.To) })
 }
 
-// rotates reports whether a step gives a watched file another name, or copies it.
-func rotates(s *script.Script, step *script.Step) bool {
-	return !step.Is("cri") && step.To != "" && watches(s, step.Path)
+// A move is a step that gives a file another name, or copies it.
+type move struct {
+	from, to string
+	link     bool
+}
+
+// survey lists the paths that the steps name, and the moves. A renamed directory moves each
+// path that has been named in it.
+func survey(s *script.Script) (paths []string, moves []move) {
+	known, dirs := map[string]bool{}, map[string]bool{}
+	add := func(names ...string) {
+		for _, name := range names {
+			known[name] = true
+			for dir := path.Dir(name); !dirs[dir]; dir = path.Dir(dir) {
+				dirs[dir] = true
+			}
+		}
+	}
+	for i := range s.Steps {
+		switch step := &s.Steps[i]; {
+		case slices.Contains([]string{"fault", "backdate", "postdate", "chmod", "mkdir"}, step.Name):
+		case step.Is("remove") && dirs[step.Path]:
+		case step.Is("write-each"):
+			add(numbered(step.Path, step.Count)...)
+		case step.Is("rename") && dirs[step.Path]:
+			for _, from := range below(known, step.Path) {
+				to, _ := symlink{step.To, step.Path}.alias(from)
+				add(to)
+				moves = append(moves, move{from: from, to: to})
+			}
+		case step.To == "" || step.Is("cri"):
+			add(step.Path)
+		default:
+			add(step.Path, step.To)
+			moves = append(moves, move{step.Path, step.To, step.Is("symlink")})
+		}
+	}
+	return slices.Collect(maps.Keys(known)), moves
 }
 
 // rotatesInsideGlob reports whether a watched file gets a second name or a copy
 // that the glob matches too.
 func rotatesInsideGlob(s *script.Script) bool {
-	return slices.ContainsFunc(s.Steps, func(step script.Step) bool { return rotates(s, &step) && watches(s, step.To) })
+	_, moves := survey(s)
+	return slices.ContainsFunc(moves, func(m move) bool { return watches(s, m.from) && watches(s, m.to) })
 }
 
 // keepingRotated returns the script with a glob that matches its rotated files
 // too, or nil if a trailing * does not make it so.
 func keepingRotated(s *script.Script) *script.Script {
+	_, moves := survey(s)
 	leaves := func(s *script.Script) bool {
-		return slices.ContainsFunc(s.Steps, func(step script.Step) bool {
-			return rotates(s, &step) && !step.Is("symlink") && !watches(s, step.To)
-		})
+		return slices.ContainsFunc(moves, func(m move) bool { return watches(s, m.from) && !m.link && !watches(s, m.to) })
 	}
 	if !leaves(s) {
 		return s
@@ -63,26 +100,14 @@ func keepingRotated(s *script.Script) *script.Script {
 // WatchedPaths lists the paths that the steps name or link to and the glob matches,
 // for a shipper that takes names and no glob. It is never empty.
 func WatchedPaths(s *script.Script) []string {
-	var paths []string
-	var links []symlink
-	for i := range s.Steps {
-		step := &s.Steps[i]
-		if step.Is("symlink") {
-			links = append(links, symlink{step.To, step.Path})
-		}
-		if !step.Is("fault") && !step.Is("backdate") {
-			paths = append(paths, step.Path)
-		}
-		if !step.Is("cri") {
-			paths = append(paths, step.To)
-		}
-	}
+	paths, moves := survey(s)
+	links := slices.DeleteFunc(moves, func(m move) bool { return !m.link })
 	for range min(len(links), maxLinkDepth) {
 		slices.Sort(paths)
 		paths = slices.Compact(paths)
 		for _, path := range paths {
 			for _, l := range links {
-				if alias, ok := l.alias(path); ok {
+				if alias, ok := (symlink{l.to, l.from}).alias(path); ok {
 					paths = append(paths, alias)
 				}
 			}
@@ -107,9 +132,9 @@ func watches(s *script.Script, path string) bool {
 
 // syncsEachStep reports whether the writer syncs after every step. It must wherever a
 // power loss could leave bytes whose meaning only a decoder would know, since the
-// oracle has none.
+// oracle has none, and where a file is too large to be read back.
 func syncsEachStep(s *script.Script) bool {
-	return framed(s) || s.Setup.SkipToEnd || s.Setup.Spool || s.Has("gzip")
+	return framed(s) || s.Setup.SkipToEnd || s.Setup.Spool || s.Has("gzip") || s.Has("preallocate") || s.Uses(sparseOption)
 }
 
 // framed reports whether records are anything but the lines of the files.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -112,7 +113,7 @@ func WithBacklog(s *script.Script, lines int) *script.Script {
 // the last that completes one. They are equal if there are none.
 func Unfinished(s *script.Script) (from, to int) {
 	from = slices.IndexFunc(s.Steps, func(step script.Step) bool {
-		return step.Number(firstOption) != 0 || step.Given(reserveOption) || step.Is("cri") && step.Word == "P"
+		return step.Number(firstOption) != 0 && !step.Is("gzip") || step.Given(reserveOption) || step.Is("cri") && step.Word == "P"
 	})
 	for i := len(s.Steps) - 1; from >= 0 && i > from; i-- {
 		if s.Steps[i].Is("finish") || s.Steps[i].Is("cri") {
@@ -130,7 +131,7 @@ func Bulk(s *script.Script) (lines int) {
 		switch step := &s.Steps[i]; {
 		case step.Is("flood"):
 			lines += maxFlood
-		case step.Is("write") || step.Is("spool") || step.Is("backlog"):
+		case step.Is("write") || step.Is("spool") || step.Is("backlog") || step.Is("write-each"):
 			lines += step.Count * (max(step.Number(linesOption), 1) + max(step.Number(script.Size), step.Number(prefixOption))/lineBytes)
 			lines += strings.Count(step.Text, "\n") + len(step.Text)/lineBytes
 		}
@@ -165,10 +166,43 @@ func readBacklog(a *script.Args, s *script.Step) {
 }
 
 func (w *workload) writeBacklog(s *script.Step) error {
-	if w.World.Realtime != nil {
-		return w.write(s)
+	sized := *s
+	sized.Count = w.count(s)
+	return w.write(&sized)
+}
+
+// count is a step's number for this world.
+func (w *workload) count(s *script.Step) int {
+	if w.World.Realtime == nil {
+		return s.Simulated.Count
 	}
-	smaller := *s
-	smaller.Count = s.Simulated.Count
-	return w.write(&smaller)
+	return s.Count
+}
+
+func readWriteEach(a *script.Args, s *script.Step) {
+	const mostFiles = 20_000
+	s.Path, s.Simulated.Count, s.Count = a.Path(), a.Count(1, mostFiles), a.Count(1, mostFiles)
+	if s.Count < s.Simulated.Count {
+		a.Fail(errors.New("the real number of files may not be the smaller"))
+	} else if strings.Count(s.Path, "*") != 1 {
+		a.Fail(errors.New("the pattern must have one *, which stands for the number of each file"))
+	}
+}
+
+// numbered lists the first paths of a write-each.
+func numbered(pattern string, count int) []string {
+	paths := make([]string, count)
+	for i := range paths {
+		paths[i] = strings.Replace(pattern, "*", strconv.Itoa(i+1), 1)
+	}
+	return paths
+}
+
+func (w *workload) writeEach(s *script.Step) error {
+	for _, path := range numbered(s.Path, w.count(s)) {
+		if err := w.write(&script.Step{Path: path, Count: 1}); err != nil {
+			return err
+		}
+	}
+	return nil
 }

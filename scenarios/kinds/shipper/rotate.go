@@ -2,11 +2,14 @@ package shipper
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
+	"errors"
 	"os"
 	"path"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/spf13/afero"
 
@@ -41,8 +44,8 @@ func (w *workload) makeDurable(f *file) error {
 
 // changed ends a step that changed a file, and perhaps took a name from it.
 func (w *workload) changed(f *file, oldName string) error {
-	if !w.syncsEachStep {
-		return nil
+	if err := w.releaseMoved(); err != nil || !w.syncsEachStep || w.World.Machine == nil {
+		return err
 	}
 	if len(f.names) > 0 {
 		if err := w.makeDurable(f); err != nil {
@@ -60,8 +63,17 @@ func (w *workload) truncate(s *script.Step) error {
 	if err != nil {
 		return err
 	}
+	if f.room > 0 || f.halfCompressed() {
+		return play.Inapplicablef("%s is preallocated, or a half-written archive", s.Path)
+	}
 	w.Recorder.Record(history.Event{Kind: history.Truncated, File: f.id, Name: s.Path})
-	*f = file{id: f.id, names: f.names, place: f.place, home: f.home, inode: f.inode, identity: f.identity, style: w.nextStyle()}
+	if f.noAppend {
+		f.gap += f.size
+	}
+	*f = file{
+		id: f.id, names: f.names, place: f.place, home: f.home, inode: f.inode, identity: f.identity, style: w.nextStyle(),
+		denied: f.denied, holding: f.holding, writer: f.writer,
+	}
 	if err := w.touch(name, os.O_TRUNC); err != nil {
 		return err
 	}
@@ -76,11 +88,17 @@ func (w *workload) unname(f *file, name string) {
 func (w *workload) remove(s *script.Step) error {
 	if name := w.resolve(s.Path, false); w.linkAt(name) >= 0 {
 		return w.relink(name, "")
+	} else if w.dirs[name] {
+		return w.removeDir(name)
 	}
 	f, name, err := w.existing(s.Path, false)
 	if err != nil {
 		return err
 	}
+	return w.removeFile(f, name)
+}
+
+func (w *workload) removeFile(f *file, name string) error {
 	w.unname(f, name)
 	w.recordPlace(f, name)
 	if err := w.World.Files().Remove(w.abs(name)); err != nil {
@@ -90,6 +108,9 @@ func (w *workload) remove(s *script.Step) error {
 }
 
 func (w *workload) rename(s *script.Step) error {
+	if dir := w.resolve(s.Path, false); w.dirs[dir] {
+		return w.renameDir(dir, w.resolve(s.To, false))
+	}
 	f, from, err := w.existing(s.Path, false)
 	if err != nil {
 		return err
@@ -144,8 +165,8 @@ func (w *workload) duplicate(s *script.Step) error {
 	if err != nil {
 		return err
 	}
-	if original.compressed || original.reserved {
-		return play.Inapplicablef("%s is compressed, or has bytes still to be filled in", s.Path)
+	if original.compressed || original.reserved || original.room > 0 || len(original.leftOut) > 0 {
+		return play.Inapplicablef("%s is compressed, or has a huge hole or bytes still to be filled in", s.Path)
 	}
 	data, err := afero.ReadFile(w.World.Files(), w.abs(from))
 	if err != nil {
@@ -159,14 +180,50 @@ func (w *workload) duplicate(s *script.Step) error {
 		return err
 	}
 	f.home, f.begun, original.copied = original.home, slices.Clip(original.begun), true
+	if held := original.held; w.framed && s.Is("copy") {
+		// It ends inside a record too, and only a decoder could say what other text would make of that.
+		f.held = payload{held.data, held.records, slices.Clone(held.ends)}
+	}
 	w.recordPlace(f, to)
+	if s.Number(firstOption) != 0 {
+		info, err := w.World.Files().Stat(w.abs(from))
+		if err != nil {
+			return err
+		}
+		f.dated = info.ModTime()
+		w.Recorder.Record(history.Event{Kind: history.Compressing, File: f.id, Name: to})
+	}
 	w.Recorder.Record(history.Event{Kind: history.Copied, File: f.id, Source: original.id, Name: to})
 	if s.Is("gzip") {
-		f.plain, f.compressed = data, true
-		data = gzipped(data)
+		f.plain, f.compressed, f.held.data = data, true, gzipped(data)
+		return w.compress(f, to, s)
 	}
 	if err := w.put(f, to, data, 0); err != nil {
 		return err
+	}
+	return w.changed(f, "")
+}
+
+func (f *file) halfCompressed() bool { return !f.dated.IsZero() }
+
+// compress writes an archive, or as much as the step says. One that takes several steps is
+// written as logrotate does it: through one descriptor, and at last with its original's time.
+func (w *workload) compress(f *file, name string, s *script.Step) error {
+	if f.halfCompressed() && f.writer == nil {
+		if err := w.openWriter(f); err != nil {
+			return err
+		}
+	}
+	data, _ := f.takeHeld(s)
+	if err := w.put(f, name, data, 0); err != nil {
+		return err
+	}
+	if f.halfCompressed() && len(f.held.data) == 0 {
+		if err := errors.Join(w.World.Files().Chtimes(w.abs(name), f.dated, f.dated), f.closeWriter()); err != nil {
+			return err
+		}
+		f.dated = time.Time{}
+		w.Recorder.Record(history.Event{Kind: history.Released, File: f.id, Name: name})
 	}
 	return w.changed(f, "")
 }
@@ -223,11 +280,11 @@ func (w *workload) relink(name, target string) error {
 	if err != nil {
 		return err
 	}
-	return w.syncPath(path.Dir(name))
+	return errors.Join(w.syncPath(path.Dir(name)), w.releaseMoved())
 }
 
-// backdate moves a modification time back, as a stepped or lagging clock does.
-func (w *workload) backdate(s *script.Step) error {
+// redate is the steps backdate and postdate. They move a modification time, as a stepped clock does.
+func (w *workload) redate(s *script.Step) error {
 	name := w.resolve(s.Path, true)
 	if name != "." && !w.dirs[name] && w.names[name] == nil {
 		return play.Inapplicablef("there is no file or directory %s", s.Path)
@@ -239,12 +296,13 @@ func (w *workload) backdate(s *script.Step) error {
 		return err
 	}
 	w.Note(history.Retimed)
-	earlier := info.ModTime().Add(-s.Duration)
-	if s.Word == "fixed" {
-		if w.fixedTime.IsZero() {
-			w.fixedTime = earlier
-		}
-		earlier = w.fixedTime
+	moved := info.ModTime().Add(-s.Duration)
+	switch {
+	case s.Is("postdate"):
+		moved = info.ModTime().Add(s.Duration)
+	case s.Word == "fixed":
+		w.fixedTime = cmp.Or(w.fixedTime, moved)
+		moved = w.fixedTime
 	}
-	return w.World.Files().Chtimes(w.abs(name), earlier, earlier)
+	return w.World.Files().Chtimes(w.abs(name), moved, moved)
 }

@@ -106,12 +106,6 @@ func (w *workload) closeFile(s *script.Step) error {
 	return f.closeWriter()
 }
 
-func (f *file) closeWriter() error {
-	writer := f.writer
-	f.writer = nil
-	return writer.Close()
-}
-
 // reopen gives a file a writer, unless the subject has retired it, which is its right.
 func (w *workload) reopen(f *file) error {
 	writer, err := w.World.Files().OpenFile(w.abs(f.spooledAs), os.O_WRONLY, 0)
@@ -126,8 +120,8 @@ func (w *workload) reopen(f *file) error {
 // writeSpooled opens a closed file before it records anything, so that a write which
 // is in the history is in the file, whenever the subject retires that.
 func (w *workload) writeSpooled(f *file, s *script.Step) (err error) {
-	if s.Given(reserveOption) {
-		return play.Inapplicable("reserve is for followed files")
+	if s.Given(reserveOption) || s.Given(sparseOption) {
+		return play.Inapplicable("reserve and sparse are for followed files")
 	}
 	if f.writer == nil {
 		if err := w.reopen(f); err != nil || f.writer == nil {
@@ -151,21 +145,13 @@ func (w *workload) putSpooled(f *file, data []byte, hole int) error {
 	return f.writer.Sync()
 }
 
-// reopenWriters has each producer go on after a power loss, if it finds its file.
-func (w *workload) reopenWriters() error {
-	for _, f := range w.files {
-		if f.writer == nil {
-			continue
-		}
-		_ = f.closeWriter() // It went with the power.
-		if err := w.reopen(f); err != nil {
-			return err
-		}
-		if f.writer == nil {
-			w.Recorder.Record(history.Event{Kind: history.Closed, File: f.id, Name: f.spooledAs})
-		}
+// resumeSpooled has a producer go on after a power loss, if it finds its file.
+func (w *workload) resumeSpooled(f *file) error {
+	err := w.reopen(f)
+	if err == nil && f.writer == nil {
+		w.Recorder.Record(history.Event{Kind: history.Closed, File: f.id, Name: f.spooledAs})
 	}
-	return nil
+	return err
 }
 
 func (w *workload) present(f *file) bool {

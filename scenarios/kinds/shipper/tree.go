@@ -26,6 +26,13 @@ type tree struct {
 	names map[string]*file
 	links []symlink
 	dirs  map[string]bool
+	// dirModes are those of the directories that deny some access. denying: the history has a
+	// fault for those, or for a file that does.
+	dirModes map[string]fs.FileMode
+	denying  bool
+	// opened are the files that the step open holds, by its paths.
+	opened  map[string]*file
+	unasked []unaskedHold
 	// freed is the inode number of the file that last lost its last name.
 	freed uint64
 	// kept are handles that hold inode numbers back until a step wants to reuse one.
@@ -37,12 +44,19 @@ type tree struct {
 	fixedTime time.Time
 }
 
+// enter makes the map when it is first needed.
+func enter[V any](in *map[string]V, key string, value V) {
+	if *in == nil {
+		*in = map[string]V{}
+	}
+	(*in)[key] = value
+}
+
 type symlink struct{ name, target string }
 
 // alias is the path through the link to a name at or below its target.
 func (l symlink) alias(name string) (string, bool) {
-	rest, ok := strings.CutPrefix(name, l.target)
-	return l.name + rest, ok && (rest == "" || rest[0] == '/')
+	return l.name + strings.TrimPrefix(name, l.target), within(name, l.target)
 }
 
 type file struct {
@@ -73,8 +87,17 @@ type file struct {
 	// retiring: the workload has waited for that. rejected: it need never be.
 	retiring, rejected bool
 	spooledAs          string
-	// writer is the descriptor through which a spool file is being written.
-	writer afero.File
+	// denied: its mode lets nobody read it.
+	denied bool
+	// leftOut are its huge holes, and room is its size if it is preallocated.
+	leftOut []span
+	room    int64
+	// dated is the modification time that a half-written archive is to get.
+	dated time.Time
+	holding
+	// writer is the descriptor that holds it open, and mapping the map that fills it in.
+	writer  afero.File
+	mapping play.Mapping
 }
 
 func (w *workload) abs(name string) string { return path.Clean(w.World.Logs() + "/" + name) }
@@ -128,7 +151,9 @@ const maxLinkDepth = 3
 func (w *workload) recordPlace(f *file, lastName string) {
 	name := w.locate(f)
 	if f.place == history.Gone {
-		name, w.freed = lastName, f.inode
+		if name = lastName; f.openedAs == "" && f.room == 0 && !f.halfCompressed() {
+			w.freed = f.inode
+		}
 	}
 	w.recordUnfinished(f, name)
 	w.Recorder.Record(history.Event{Kind: history.Placed, File: f.id, Name: name, Place: f.place, Text: w.logOf(f)})
@@ -179,7 +204,7 @@ func (w *workload) makeDir(dir string) error {
 	if err := w.makeDir(path.Dir(dir)); err != nil {
 		return err
 	}
-	if err := w.World.Files().Mkdir(w.abs(dir), 0o755); err != nil {
+	if err := w.World.Files().Mkdir(w.abs(dir), dirMode); err != nil {
 		return err
 	}
 	w.dirs[dir] = true
@@ -188,7 +213,7 @@ func (w *workload) makeDir(dir string) error {
 
 // withFile opens a file for as long as use takes.
 func (w *workload) withFile(name string, flags int, use func(afero.File) error) error {
-	f, err := w.World.Files().OpenFile(w.abs(name), flags, 0o644)
+	f, err := w.World.Files().OpenFile(w.abs(name), flags, fileMode)
 	if err != nil {
 		return err
 	}
@@ -284,17 +309,18 @@ func (w *workload) AfterPowerLoss() error {
 			continue
 		}
 		data := f.plain
-		if !f.compressed && f.place != history.Spool {
-			var err error
-			if data, err = afero.ReadFile(w.World.Files(), w.abs(name)); err != nil {
-				return fmt.Errorf("reading a file after a power loss: %w", err)
-			}
-			if w.syncsEachStep && f.reserved {
-				// The writer goes on filling it in, as only a decoder could read text after NULs.
-				data = data[:f.size]
-			} else {
-				f.size, f.reserved = int64(len(data)), false
-			}
+		var err error
+		switch {
+		case f.compressed || f.place == history.Spool:
+		case w.syncsEachStep && (f.reserved || f.room > 0 || len(f.leftOut) > 0):
+			// The writer goes on filling it in, as only a decoder could read text after NULs.
+			data, err = w.readBack(f, name)
+		default:
+			data, err = afero.ReadFile(w.World.Files(), w.abs(name))
+			f.size, f.reserved = int64(len(data)), false
+		}
+		if err != nil {
+			return fmt.Errorf("reading a file after a power loss: %w", err)
 		}
 		w.Recorder.Record(history.Event{Kind: history.Found, File: f.id, Name: name, Place: f.place, Data: data, Text: w.logOf(f)})
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/script"
@@ -14,6 +15,8 @@ import (
 var (
 	prefixOption   = script.Number("prefix", 1, script.MaxBytes)
 	holeOption     = script.Number("hole", 1, script.MaxBytes)
+	sparseOption   = &script.Option{Name: "sparse", Read: readSparse}
+	noAppendOption = script.Flag("no-append")
 	firstOption    = script.Number("first", -script.MaxBytes, script.MaxBytes)
 	linesOption    = script.Number("lines", 1, 1000)
 	sameOption     = script.Flag("same")
@@ -28,11 +31,13 @@ var (
 	limitOption    = &script.Option{Name: "limit", Least: 16, Most: script.MaxBytes, Check: checkLimit}
 	// raceCalls holds the first argument of race.
 	raceCalls = &script.Option{}
+	// holeGiB holds the number in sparse=.
+	holeGiB = &script.Option{}
 
 	contentOptions = []*script.Option{
 		script.Size, prefixOption, sameOption, sharedOption, emojiOption, linesOption, crlfOption, bomOption, yieldsOption, reuseOption,
 	}
-	writeOptions = append([]*script.Option{firstOption, holeOption, reserveOption}, contentOptions...)
+	writeOptions = append([]*script.Option{firstOption, holeOption, sparseOption, reserveOption}, contentOptions...)
 	spoolOptions = append([]*script.Option{rejectedOption}, contentOptions...)
 
 	// The forms of the steps that only change files, and take nothing but paths.
@@ -43,9 +48,10 @@ var (
 var sharedVerbs = play.Verbs[*workload]{
 	"write":    {Do: (*workload).write, Verb: script.Verb{Usage: `PATH COUNT|"TEXT"`, Read: readContent, Options: writeOptions, Writes: volume, Instant: true}},
 	"finish":   {Do: (*workload).finishWrite, Verb: script.Verb{Usage: "PATH", Read: readPath, Options: []*script.Option{firstOption}, Instant: true}},
-	"backdate": {Do: (*workload).backdate, Verb: script.Verb{Usage: "PATH|. DURATION|fixed", Read: readBackdate, Instant: true}},
+	"backdate": {Do: (*workload).redate, Verb: script.Verb{Usage: "PATH|. DURATION|fixed", Read: readRedate, Instant: true}},
+	"postdate": {Do: (*workload).redate, Verb: script.Verb{Usage: "PATH|. DURATION", Read: readRedate, Instant: true}},
 	"linger":   {Do: (*workload).linger, Verb: script.Verb{Usage: "SIMULATED REAL", Read: readLinger}},
-	"await":    {Do: (*workload).await, Verb: script.Verb{Usage: "PATH#LINE", Read: readAwait}},
+	"await":    {Do: (*workload).awaitReadable, Verb: script.Verb{Usage: "PATH#LINE", Read: readAwait}},
 }
 
 var followerVerbs = play.Verbs[*workload]{
@@ -56,16 +62,27 @@ var followerVerbs = play.Verbs[*workload]{
 	"remove":   {Do: (*workload).remove, Verb: onePath},
 	"rename":   {Do: (*workload).rename, Verb: twoPaths},
 	"copy":     {Do: (*workload).duplicate, Verb: twoPaths},
-	"gzip":     {Do: (*workload).duplicate, Verb: twoPaths},
+	"gzip":     {Do: (*workload).duplicate, Verb: script.Verb{Usage: "FROM TO", Read: readPaths, Options: []*script.Option{firstOption}, Instant: true}},
 	"link":     {Do: (*workload).link, Verb: twoPaths},
 	"symlink":  {Do: (*workload).symlink, Verb: script.Verb{Usage: "TARGET LINK", Read: readPaths, Instant: true}},
 	"race":     {Do: (*workload).race, Verb: script.Verb{Usage: "CALLS STEPS", Read: readRace, Check: checkRace, Needs: spec.ExactTiming}},
+
+	"open":  {Do: (*workload).hold, Verb: script.Verb{Usage: "PATH", Read: readPath, Options: []*script.Option{noAppendOption}, Instant: true}},
+	"close": {Do: (*workload).closeLog, Verb: onePath},
+	"mkdir": {Do: (*workload).mkdir, Verb: onePath},
+	// Root ignores the modes of real files, and a simulated disk enforces them for everyone.
+	"chmod":      {Do: (*workload).chmod, Verb: script.Verb{Usage: "PATH 000|111|644|755", Read: readChmod, Needs: spec.DiskFaults, Instant: true}},
+	"heal":       {Do: (*workload).healStep},
+	"write-each": {Do: (*workload).writeEach, Verb: script.Verb{Usage: "PATTERN SIMULATED REAL", Read: readWriteEach, Writes: volume, Instant: true}},
+	"preallocate": {Do: (*workload).preallocate, Verb: script.Verb{
+		Usage: "PATH SIMULATED REAL", Read: readPreallocate, Writes: func(s *script.Step) (int, int) { return 0, s.Count }, Instant: true,
+	}},
 }
 
 var spoolVerbs = play.Verbs[*workload]{
 	"spool":         {Do: (*workload).spool, Verb: script.Verb{Usage: `NAME COUNT|"TEXT"`, Read: readContent, Options: spoolOptions, Writes: volume}},
 	"create":        {Do: (*workload).create, Verb: script.Verb{Usage: "NAME", Read: readPath}},
-	"close":         {Do: (*workload).closeFile, Verb: script.Verb{Usage: "NAME", Read: readPath}},
+	"close":         {Do: (*workload).closeFile, Verb: onePath},
 	"await-retired": {Do: (*workload).awaitRetired, Verb: script.Verb{Usage: "NAME", Read: readPath}},
 }
 
@@ -94,13 +111,18 @@ func readYields(a *script.Args, s *script.Step, value script.Word) {
 	}
 }
 
-func readBackdate(a *script.Args, s *script.Step) {
+func readRedate(a *script.Args, s *script.Step) {
 	if s.Path = a.Text(); s.Path != "." {
 		s.Path = a.LocalPath(s.Path)
 	}
-	if a.Peek().Text == "fixed" {
+	const day, mostDays = 24 * time.Hour, 3650
+	switch days, inDays := strings.CutSuffix(a.Peek().Text, "d"); {
+	case a.Peek().Text == "fixed" && s.Is("backdate"):
 		s.Word = a.Text()
-	} else {
+	case inDays:
+		a.Text()
+		s.Duration = day * time.Duration(a.Number("the number of days", days, 1, mostDays))
+	default:
 		s.Duration = a.Duration(0)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/spf13/afero"
@@ -16,8 +15,7 @@ import (
 
 // writable finds the file at a path, or creates it.
 func (w *workload) writable(s *script.Step) (*file, string, error) {
-	name := w.resolve(s.Path, true)
-	f := w.names[name]
+	f, name, _ := w.written(s.Path) // There may be none.
 	switch {
 	case f != nil && s.Given(reuseOption):
 		return nil, "", play.Inapplicablef("%s exists, so it cannot take another inode", s.Path)
@@ -28,6 +26,7 @@ func (w *workload) writable(s *script.Step) (*file, string, error) {
 	case w.Script.Setup.Spool:
 		return nil, "", play.Inapplicablef("%s has not been spooled", s.Path)
 	}
+	name = w.resolve(s.Path, true)
 	if err := w.makeRoom(name); err != nil {
 		return nil, "", err
 	}
@@ -35,10 +34,11 @@ func (w *workload) writable(s *script.Step) (*file, string, error) {
 		return nil, "", err
 	}
 	f, err := w.track(name, name)
-	if err == nil {
-		w.recordPlace(f, name)
+	if err != nil {
+		return nil, "", err
 	}
-	return f, name, err
+	w.recordPlace(f, name)
+	return f, name, w.holdNew(f, name)
 }
 
 func (w *workload) write(s *script.Step) error { return w.writeAs(history.Wrote, s) }
@@ -54,6 +54,9 @@ func (w *workload) writeAs(kind history.Kind, s *script.Step) error {
 	if f.place == history.Spool {
 		return w.writeSpooled(f, s)
 	}
+	if (s.Given(reserveOption) || hole(s) > 0) && (name == "" || f.room > 0) || s.Given(reserveOption) && f.gap > 0 {
+		return play.Inapplicablef("%s is removed, preallocated or truncated under its writer, so the write cannot leave NULs", s.Path)
+	}
 	if f.held, err = w.compose(f, s); err != nil {
 		return err
 	}
@@ -67,16 +70,19 @@ func (w *workload) writeAs(kind history.Kind, s *script.Step) error {
 func (w *workload) reserve(f *file, name string) error {
 	f.reserved = true
 	grow := func(out afero.File) error { return out.Truncate(f.size + int64(len(f.held.data))) }
-	if err := w.withFile(name, os.O_WRONLY, grow); err != nil {
+	if err := w.withWriter(f, name, false, grow); err != nil {
 		return err
 	}
 	return w.changed(f, "")
 }
 
 func (w *workload) finishWrite(s *script.Step) error {
-	f, name, err := w.existing(s.Path, true)
+	f, name, err := w.written(s.Path)
 	if err != nil {
 		return err
+	}
+	if f.reserved && name == "" {
+		return play.Inapplicablef("%s is removed", s.Path)
 	}
 	if len(f.held.data) == 0 {
 		return play.Inapplicablef("no write to %s was cut short with first=", s.Path)
@@ -84,11 +90,14 @@ func (w *workload) finishWrite(s *script.Step) error {
 	if f.place == history.Spool && f.writer == nil {
 		return play.Inapplicablef("%s is not open; create comes first", s.Path)
 	}
+	if f.compressed {
+		return w.compress(f, name, s)
+	}
 	return w.release(history.Wrote, f, name, s)
 }
 
-// release writes the bytes that a file holds back, or the first of them.
-func (w *workload) release(kind history.Kind, f *file, name string, s *script.Step) error {
+// takeHeld takes the bytes that a file holds back, or the first of them.
+func (f *file) takeHeld(s *script.Step) (data []byte, records [][]byte) {
 	n := len(f.held.data)
 	if s.Number(firstOption) != 0 {
 		if n = s.Number(firstOption); n < 0 {
@@ -97,11 +106,20 @@ func (w *workload) release(kind history.Kind, f *file, name string, s *script.St
 		// Lines of a corpus have any length, and something must be left to finish.
 		n = max(0, min(n, len(f.held.data)-1))
 	}
-	data, records := f.held.take(n)
-	if len(data) > 0 {
+	return f.held.take(n)
+}
+
+// release writes what a file holds back, or as much as the step says.
+func (w *workload) release(kind history.Kind, f *file, name string, s *script.Step) error {
+	if f.room > 0 && f.size+int64(len(f.held.data)) > f.room {
+		f.held = payload{}
+		return play.Inapplicablef("%s has no room for that", s.Path)
+	}
+	if data, records := f.takeHeld(s); len(data) > 0 {
+		gap := f.gap + hole(s)
 		e := history.Event{
-			Kind: kind, File: f.id, Name: s.Path, Offset: uint64(f.size) + uint64(s.Number(holeOption)),
-			Data: data, Framed: w.framed, Records: records,
+			Kind: kind, File: f.id, Name: s.Path, Offset: w.noteHole(f, s.Path, gap),
+			Data: data, Framed: w.framed, Records: records, Text: string(f.begun),
 		}
 		if len(f.held.records) > 0 {
 			e.Text = string(f.held.records[0])
@@ -110,7 +128,7 @@ func (w *workload) release(kind history.Kind, f *file, name string, s *script.St
 		if f.place == history.Spool {
 			return w.putSpooled(f, data, s.Number(holeOption))
 		}
-		if err := w.put(f, name, data, s.Number(holeOption)); err != nil {
+		if err := w.put(f, name, data, gap); err != nil {
 			return err
 		}
 	}
@@ -122,22 +140,26 @@ func (w *workload) release(kind history.Kind, f *file, name string, s *script.St
 
 // put appends to a file. A hole is what a writer without O_APPEND leaves when its
 // file is truncated under it.
-func (w *workload) put(f *file, name string, data []byte, hole int) error {
+func (w *workload) put(f *file, name string, data []byte, hole int64) error {
 	// Copies are not counted when the scenario is read, so here is the last guard.
-	if w.bytes += len(data) + hole; w.bytes > script.MaxBytes+script.MaxBytes/8 {
+	if hole <= script.MaxBytes {
+		w.bytes += int(hole)
+	}
+	if w.bytes += len(data); w.bytes > script.MaxBytes+script.MaxBytes/8 {
 		return &script.Error{File: w.Script.File, Line: w.Script.Steps[w.Current()].Line, Err: script.ErrTooMuchData}
 	}
-	flags, appends := os.O_WRONLY, hole == 0 && !f.reserved
-	if f.reserved = f.reserved && len(f.held.data) > 0; appends {
-		flags |= os.O_APPEND
+	if f.room > 0 {
+		return w.store(f, name, data)
 	}
-	return w.withFile(name, flags, func(out afero.File) (err error) {
+	appends := hole == 0 && !f.reserved && !f.noAppend
+	f.reserved, f.gap = f.reserved && len(f.held.data) > 0, 0
+	return w.withWriter(f, name, appends, func(out afero.File) (err error) {
 		if appends {
 			_, err = out.Write(data)
 		} else {
-			_, err = out.WriteAt(data, f.size+int64(hole))
+			_, err = out.WriteAt(data, f.size+hole)
 		}
-		f.size += int64(hole + len(data))
+		f.size += hole + int64(len(data))
 		return err
 	})
 }
@@ -164,8 +186,11 @@ func (w *workload) probe() error {
 		s.Path = fmt.Sprintf("probe-%d.log", len(w.files))
 		return w.spoolAs(history.Probed, s)
 	}
+	if err := w.letGoOfRotated(); err != nil {
+		return err
+	}
 	for _, f := range slices.Backward(w.files) {
-		if f.place == history.Watched && !f.compressed && len(f.held.data) == 0 {
+		if f.place == history.Watched && !f.compressed && f.room == 0 && len(f.held.data) == 0 {
 			s.Path = w.locate(f)
 			return w.writeAs(history.Probed, s)
 		}
