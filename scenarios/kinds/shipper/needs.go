@@ -22,7 +22,7 @@ func features(s *script.Script) []spec.Feature {
 	needed := map[spec.Feature]bool{
 		spec.FeatureSpool: u.Spool, spec.FeatureRetire: u.Retire != "" && u.Retire != "rename",
 		spec.FeatureEncoding: u.Encoding != "", spec.FeatureDecode: u.Decode != "",
-		spec.FeatureMaxLine: u.MaxLine > 0, spec.FeatureMultiline: u.Multiline != "", spec.FeatureCRI: u.CRI,
+		spec.FeatureMaxLine: u.MaxLine > 0, spec.FeatureMultiline: u.Multiline != "", spec.FeatureCRI: u.CRI, spec.FeatureDocker: u.Docker,
 		spec.FeatureSkipToEnd: u.SkipToEnd, spec.FeatureRecursive: strings.Contains(u.Glob, "**"),
 		spec.FeatureGzip: readsGzip(s),
 	}
@@ -140,7 +140,7 @@ func syncsEachStep(s *script.Script) bool {
 // framed reports whether records are anything but the lines of the files.
 func framed(s *script.Script) bool {
 	u := s.Setup
-	return u.Encoding != "" || u.Decode != "" || u.Multiline != "" || u.CRI || s.Uses(yieldsOption)
+	return u.Encoding != "" || u.Decode != "" || u.Multiline != "" || isContainer(u) || s.Uses(yieldsOption)
 }
 
 // hazard names what the script does that every shipper has to cope with, whatever

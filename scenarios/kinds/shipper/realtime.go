@@ -24,9 +24,9 @@ func (w *workload) awaitReadiness() error {
 	}
 	setup, encode := w.Script.Setup, encoderOf(w.Script.Setup.Encoding)
 	return w.World.Realtime.AwaitCanary(path, func(text string, startsFile bool) []byte {
-		if setup.CRI {
+		if isContainer(setup) {
 			var p payload
-			w.appendCRI(&p, path, "stdout", "F", []byte(text))
+			_ = w.appendMessages(&p, path, []byte(text)) // The text starts a record.
 			return p.data
 		}
 		if startsFile && (setup.Encoding == "utf-16" || setup.Encoding == "utf-32") {
@@ -67,14 +67,14 @@ func CanaryPath(s *script.Script) string {
 	return path
 }
 
-// interruptsAfter reports whether step i is an await that a kill, a stop or an outage
+// interruptsAfter reports whether step i is an await that a kill, a stop, a signal or an outage
 // follows at once. If it waits for less than is written, that is to land in a backlog.
 func interruptsAfter(s *script.Script, i int) bool {
 	if !s.Steps[i].Is("await") || i+1 == len(s.Steps) {
 		return false
 	}
 	next := &s.Steps[i+1]
-	return next.Is("kill") && next.At == "" || next.Is("stop") || next.Is("sink") && (next.Word == "down" || next.Word == "stall")
+	return next.Is("kill") && next.At == "" || next.Is("stop") || next.Is("signal") || next.Is("sink") && (next.Word == "down" || next.Word == "stall")
 }
 
 // checkBacklog confirms that a step which was to land in a backlog did.
@@ -113,7 +113,7 @@ func WithBacklog(s *script.Script, lines int) *script.Script {
 // the last that completes one. They are equal if there are none.
 func Unfinished(s *script.Script) (from, to int) {
 	from = slices.IndexFunc(s.Steps, func(step script.Step) bool {
-		return step.Number(firstOption) != 0 && !step.Is("gzip") || step.Given(reserveOption) || step.Is("cri") && step.Word == "P"
+		return step.Number(firstOption) != 0 && !step.Is("gzip") || step.Given(reserveOption) || leavesMessage(&step)
 	})
 	for i := len(s.Steps) - 1; from >= 0 && i > from; i-- {
 		if s.Steps[i].Is("finish") || s.Steps[i].Is("cri") {
@@ -131,6 +131,8 @@ func Bulk(s *script.Script) (lines int) {
 		switch step := &s.Steps[i]; {
 		case step.Is("flood"):
 			lines += maxFlood
+		case step.Is("cri"):
+			lines += messageSize(step) / lineBytes
 		case step.Is("write") || step.Is("spool") || step.Is("backlog") || step.Is("write-each"):
 			lines += step.Count * (max(step.Number(linesOption), 1) + max(step.Number(script.Size), step.Number(prefixOption))/lineBytes)
 			lines += strings.Count(step.Text, "\n") + len(step.Text)/lineBytes

@@ -180,9 +180,10 @@ func (w *workload) duplicate(s *script.Step) error {
 		return err
 	}
 	f.home, f.begun, original.copied = original.home, slices.Clip(original.begun), true
-	if held := original.held; w.framed && s.Is("copy") {
+	if w.framed && s.Is("copy") {
 		// It ends inside a record too, and only a decoder could say what other text would make of that.
-		f.held = payload{held.data, held.records, slices.Clone(held.ends)}
+		f.held = original.held
+		f.held.ends = slices.Clone(f.held.ends)
 	}
 	w.recordPlace(f, to)
 	if s.Number(firstOption) != 0 {

@@ -119,10 +119,7 @@ func (w *workload) release(kind history.Kind, f *file, name string, s *script.St
 		gap := f.gap + hole(s)
 		e := history.Event{
 			Kind: kind, File: f.id, Name: s.Path, Offset: w.noteHole(f, s.Path, gap),
-			Data: data, Framed: w.framed, Records: records, Text: string(f.begun),
-		}
-		if len(f.held.records) > 0 {
-			e.Text = string(f.held.records[0])
+			Data: data, Framed: w.framed, Records: records, Text: cmp.Or(f.held.unfinished(), string(f.begun)), Client: f.held.stream,
 		}
 		w.Recorder.Record(e)
 		if f.place == history.Spool {
