@@ -12,6 +12,7 @@ import (
 	"github.com/shipwreck/shipwreck/bench/internal/measure"
 	"github.com/shipwreck/shipwreck/bench/internal/stores"
 	"github.com/shipwreck/shipwreck/bench/internal/traffic"
+	"github.com/shipwreck/shipwreck/internal/suggest"
 	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -109,7 +110,7 @@ func (o Options) check(subjects []*subject.Subject) error {
 	}
 	for _, name := range o.Workloads {
 		if !slices.Contains(Workloads(o), name) {
-			return fmt.Errorf("there is no workload %q", name)
+			return suggest.Unknown("workload", name, Workloads(o))
 		}
 	}
 	switch info, err := os.Stat(o.Dir); {
