@@ -31,6 +31,8 @@ func Reason(r *verdict.Reason) string {
 		return "keeps rotated files in the glob"
 	case verdict.RotatesOutOfGlob:
 		return "rotates files out of the glob"
+	case verdict.NeedsOwnLines:
+		return "needs lines that are not from the corpus, and it is not set up to ship those as they are"
 	case verdict.NotApplicable:
 		return notApplicable(r.Misses[0])
 
@@ -89,6 +91,8 @@ func Reason(r *verdict.Reason) string {
 		return death(r.Death)
 	case verdict.NotBareLines:
 		return "the sink got something other than the bare lines: " + r.Text
+	case verdict.JoinsLines:
+		return "it sent several lines as one record; if it is set up for multiline records, give --corpus a log in which each line starts a record"
 	case verdict.NothingArrived:
 		return "nothing reached the sink within " + r.Text + "; check the command and the sink, or claim a longer startup"
 	case verdict.SomeArrived:

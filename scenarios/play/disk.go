@@ -26,8 +26,13 @@ func (r *Interpreter) tellMount(step string) {
 
 func fired(fault *faults.Fault) bool { return fault.Fired() > 0 }
 
+func unfired(fault *faults.Fault) bool { return !fired(fault) }
+
 // Fault is the step fault.
 func (r *Interpreter) Fault(s *script.Step) error {
+	if err := r.letFinish(); err != nil {
+		return err
+	}
 	if s.Rule.FailedSync != faults.Keep {
 		r.Stage(history.StagesAtOnce)
 	}
@@ -52,8 +57,14 @@ func (r *Interpreter) heal(*script.Step) error {
 	if len(r.rules) == 0 {
 		return Inapplicable("no fault is active")
 	}
+	return r.HealOnceFired()
+}
+
+// HealOnceFired is HealDisk, once a program that runs by itself has had the time to meet each fault.
+func (r *Interpreter) HealOnceFired() error {
+	err := r.awaitFaults()
 	r.HealDisk()
-	return nil
+	return err
 }
 
 // Impaired reports whether a fault that fails calls is active.

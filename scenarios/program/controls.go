@@ -16,6 +16,10 @@ import (
 // played once, when the first of the program's cases asks for it.
 type Controls struct {
 	subject *subject.Subject
+	// corpus gives the lines of the runs, if it is not empty.
+	corpus [][]byte
+	// failsAfterRestart says that no control can ask a shipper to come back from a restart.
+	failsAfterRestart bool
 
 	plainOnce, mountOnce sync.Once
 	plain, mounted       controlResult
@@ -45,9 +49,9 @@ type controlResult struct {
 
 func (f controlResult) passed() bool { return f.failure == nil && f.err == nil }
 
-// NewControls runs nothing yet.
-func NewControls(subj *subject.Subject) *Controls {
-	return &Controls{subject: subj, features: map[string]func() controlResult{}}
+// NewControls runs nothing yet. The runs take their lines from the corpus, if there is one.
+func NewControls(subj *subject.Subject, corpus ...[]byte) *Controls {
+	return &Controls{subject: subj, corpus: corpus, features: map[string]func() controlResult{}}
 }
 
 // Program gives the version that the program told, and the files that it was seen to run,
@@ -70,7 +74,15 @@ func (c *Controls) findAndRun(ctx context.Context) controlResult {
 
 // playFirst is playControl for the run that shows which files the program is made of.
 func (c *Controls) playFirst(ctx context.Context, first Case) controlResult {
+	first.Corpus = c.corpus
 	plain := playControl(ctx, verdict.Control{}, first)
+	if f := plain.failure; f != nil && f.Run != nil && f.Reason.Cause.Code != verdict.JoinsLines && len(c.corpus) > 0 {
+		// If it ships other lines, it is set up rightly, and stumbles on something in these.
+		first.Corpus = nil
+		if own := playControl(ctx, verdict.Control{}, first); own.failure == nil {
+			plain, c.corpus = own, nil
+		}
+	}
 	if plain.passed() {
 		c.loaded = plain.run.Loaded
 	}

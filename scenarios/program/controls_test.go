@@ -67,7 +67,7 @@ func TestEveryFeatureHasAControl(t *testing.T) {
 		require.NoError(t, err)
 		s := mustParse(string(text))
 		if features := kinds.Of(s).Features(s); len(features) > 0 && kinds.Of(s).Concerns(&subject.Subject{Program: &subject.Program{}}) {
-			control := featureControl(s)
+			control := featureControl(s, false)
 			assert.Equal(t, features, kinds.Of(control).Features(control), file)
 			controlled++
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
+	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -21,7 +22,7 @@ import (
 const (
 	// The wait keeps a shipper that is slow to begin watching from seeming to be set up wrongly.
 	plainControl   = "write app.log 3\nstart\nawait app.log#3\nwait 50ms\nwrite app.log 2\n"
-	restartControl = "write app.log 3\nstart\nawait app.log#3\nstop\nstart\n"
+	restartControl = "write app.log 3\nstart\nawait app.log#3\nstop\nstart\nwrite app.log 2\n"
 	canaryControl  = "write app.log 3\nstart\nwrite app.log 2\n"
 )
 
@@ -35,10 +36,17 @@ func (shipperProgram) firstControls(ctx context.Context, c *Controls) controlRes
 	var running sync.WaitGroup
 	var canary controlResult
 	running.Go(func() {
-		canary = playControl(ctx, verdict.Control{}, Case{Script: mustParse(canaryControl), Subject: c.subject, Canary: true, FailFast: true})
+		canary = playControl(ctx, verdict.Control{}, Case{Script: mustParse(canaryControl), Subject: c.subject, Corpus: c.corpus, Canary: true, FailFast: true})
 	})
-	restart := playControl(ctx, verdict.Control{Restart: true}, Case{Script: mustParse(restartControl), Subject: c.subject})
+	restarted := Case{Script: mustParse(restartControl), Subject: c.subject, Corpus: c.corpus}
+	restart := playControl(ctx, verdict.Control{Restart: true}, restarted)
 	running.Wait()
+	if restart.failure != nil && restart.failure.AfterRestart {
+		// The other run may have taken a port or a lock from it.
+		if alone := playControl(ctx, verdict.Control{Restart: true}, restarted); alone.err != nil || alone.failure != nil && alone.failure.AfterRestart {
+			restart, c.failsAfterRestart = controlResult{err: alone.err}, true
+		}
+	}
 	if restart.err = cmp.Or(restart.err, canary.err); !restart.passed() {
 		return restart
 	}
@@ -56,10 +64,12 @@ func (shipperProgram) mountControls(ctx context.Context, c *Controls) controlRes
 		subj := c.plain.subject
 		var running sync.WaitGroup
 		var restart controlResult
-		running.Go(func() {
-			restart = playControl(ctx, verdict.Control{Mounted: true, Restart: true}, Case{Script: mustParse(restartControl), Subject: subj, Mounted: true})
-		})
-		plain := playControl(ctx, verdict.Control{Mounted: true}, Case{Script: mustParse(plainControl), Subject: subj, Mounted: true, FailFast: true})
+		if !c.failsAfterRestart {
+			running.Go(func() {
+				restart = playControl(ctx, verdict.Control{Mounted: true, Restart: true}, Case{Script: mustParse(restartControl), Subject: subj, Corpus: c.corpus, Mounted: true})
+			})
+		}
+		plain := playControl(ctx, verdict.Control{Mounted: true}, Case{Script: mustParse(plainControl), Subject: subj, Corpus: c.corpus, Mounted: true, FailFast: true})
 		running.Wait()
 		if c.mounted = (controlResult{failure: cmp.Or(plain.failure, restart.failure), err: cmp.Or(plain.err, restart.err)}); c.mounted.passed() {
 			c.mounted.subject = allowingStartup(subj, plain.run)
@@ -68,10 +78,17 @@ func (shipperProgram) mountControls(ctx context.Context, c *Controls) controlRes
 	return c.mounted
 }
 
-// featureControls runs the control for the features of a script, once for each set-up. It
-// follows withNoFaults.
+// featureControls runs the control for the features of a script, once for each set-up, and one
+// for lines that are not from the corpus, if the script needs those. It follows withNoFaults.
 func (shipperProgram) featureControls(ctx context.Context, c *Controls, s *script.Script) controlResult {
-	scenario := featureControl(s)
+	scenario := featureControl(s, len(c.corpus) > 0)
+	// A framing has a set-up of its own, which the control for its features tries.
+	if len(c.corpus) > 0 && shipper.WritesOwnLines(s) && (scenario == nil || !shipper.WritesOwnLines(scenario)) {
+		own := c.playOnce(ctx, verdict.Control{}, Case{Script: mustParse(plainControl)})
+		if own.failure = own.failure.OfOwnLines(); !own.passed() {
+			return own
+		}
+	}
 	if scenario == nil {
 		return controlResult{}
 	}
@@ -84,12 +101,16 @@ func (shipperProgram) featureControls(ctx context.Context, c *Controls, s *scrip
 	if u.MaxLine > 0 {
 		control.Features = append(control.Features, fmt.Sprint(u.MaxLine))
 	}
+	return c.playOnce(ctx, control, Case{Script: scenario, Corpus: c.corpus, Canary: c.plain.canary})
+}
+
+// playOnce plays a control the first time that a case asks for it by its name.
+func (c *Controls) playOnce(ctx context.Context, control verdict.Control, run Case) controlResult {
+	run.Subject, run.FailFast = c.plain.subject, true
 	c.mu.Lock()
 	played := c.features[control.Name()]
 	if played == nil {
-		played = sync.OnceValue(func() controlResult {
-			return playControl(ctx, control, Case{Script: scenario, Subject: c.plain.subject, Canary: c.plain.canary, FailFast: true})
-		})
+		played = sync.OnceValue(func() controlResult { return playControl(ctx, control, run) })
 		c.features[control.Name()] = played
 	}
 	c.mu.Unlock()
@@ -99,12 +120,15 @@ func (shipperProgram) featureControls(ctx context.Context, c *Controls, s *scrip
 // featureControl returns a script that asks for the same features of a shipper, with plain
 // lines and no faults, or nil if it asks for none. If a shipper fails that, the fault
 // is in the way that it is set up.
-func featureControl(s *script.Script) *script.Script {
+func featureControl(s *script.Script, fromCorpus bool) *script.Script {
 	features := kinds.Of(s).Features(s)
 	if len(features) == 0 {
 		return nil
 	}
-	const lines = " 3 size=15\n"
+	lines := " 3 size=15\n"
+	if fromCorpus && s.Setup.MaxLine == 0 {
+		lines = " 3\n"
+	}
 	glob, steps := "*.log", "write app.log"+lines+"start\n"
 	verb := "write"
 	if s.Setup.Spool {

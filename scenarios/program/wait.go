@@ -27,7 +27,8 @@ func (w *shipperWorld) Pace() play.Pace {
 }
 
 func (w *shipperWorld) Advance(span play.Span) error {
-	if w.gaveUp && w.FailFast {
+	// What a program that has delivered something does next tells a bug from a wrong set-up.
+	if w.gaveUp && w.FailFast && w.progress.count() == 0 {
 		return nil
 	}
 	began, fairBegan := time.Now(), w.clock.Now

@@ -20,6 +20,8 @@ type Judged struct {
 
 	// notApplicable is set if what the scenario is about cannot happen to this subject.
 	notApplicable *Reason
+	// waitedOut says that the program had all the time that it can get to make the calls that it missed.
+	waitedOut bool
 	// round counts a case's repeats from 1. The runs of one round share any stall.
 	round int
 }
@@ -39,6 +41,7 @@ func (p Policy) judge(run *Run, checked check.Result) *Judged {
 	j.Inconclusive = cmp.Or(j.Invalid, j.untested(), p.outOfReach(j))
 	if j.Invalid == nil && !j.counts() {
 		j.notApplicable = p.notApplicable(j)
+		j.waitedOut = p.Timed && j.notApplicable != nil && j.notApplicable.Misses[0].Kind == history.NoSuchCall
 	}
 	return j
 }
@@ -61,9 +64,15 @@ func (j *Judged) certain() bool {
 }
 
 // WantsRetry reports whether playing the same again might give a run that counts.
-func (j *Judged) WantsRetry() bool { return !j.counts() && !j.Invalid.cutsShort() }
+func (j *Judged) WantsRetry() bool { return !j.counts() && !j.Invalid.cutsShort() && !j.waitedOut }
 
+// sinkMayBeAtFault is no excuse for a malformed message, since the sink has understood the same
+// program in its control runs.
 func (j *Judged) sinkMayBeAtFault() *Reason {
+	return j.sinkComplained()
+}
+
+func (j *Judged) sinkComplained() *Reason {
 	if p := &j.Run.Process; len(p.Complaints) > 0 && p.Death == nil && j.violates(spec.NoLoss, spec.Live) {
 		return &Reason{Code: SinkComplained, Text: p.Complaints[0]}
 	}

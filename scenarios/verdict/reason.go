@@ -34,7 +34,8 @@ const (
 	NeedsFUSE         Code = "needs-fuse"          // Capability, if only that needs it; Text
 	RotatesInsideGlob Code = "rotates-inside-glob"
 	RotatesOutOfGlob  Code = "rotates-out-of-glob"
-	NotApplicable     Code = "not-applicable" // Misses
+	NotApplicable     Code = "not-applicable"  // Misses
+	NeedsOwnLines     Code = "needs-own-lines" // Cause
 )
 
 // Why a run is invalid. Another run may do better.
@@ -83,8 +84,9 @@ const (
 
 // Why a control run failed, besides those.
 const (
-	Died                Code = "died"            // Death
-	NotBareLines        Code = "not-bare-lines"  // Text
+	Died                Code = "died"           // Death
+	NotBareLines        Code = "not-bare-lines" // Text
+	JoinsLines          Code = "joins-lines"
 	NothingArrived      Code = "nothing-arrived" // Text, the wait
 	SomeArrived         Code = "some-arrived"    // Text, the wait
 	NothingAfterRestart Code = "nothing-after-restart"
