@@ -21,9 +21,9 @@ import (
 // The scenarios of a shipper's control runs.
 const (
 	// The wait keeps a shipper that is slow to begin watching from seeming to be set up wrongly.
-	plainControl   = "write app.log 3\nstart\nawait app.log#3\nwait 50ms\nwrite app.log 2\n"
-	restartControl = "write app.log 3\nstart\nawait app.log#3\nstop\nstart\nwrite app.log 2\n"
-	canaryControl  = "write app.log 3\nstart\nwrite app.log 2\n"
+	plainControl   = "control\nwrite app.log 3\nstart\nawait app.log#3\nwait 50ms\nwrite app.log 2\n"
+	restartControl = "control\nwrite app.log 3\nstart\nawait app.log#3\nstop\nstart\nwrite app.log 2\n"
+	canaryControl  = "control\nwrite app.log 3\nstart\nwrite app.log 2\n"
 )
 
 // firstControls also learn how long the program needs to start and to scan, and whether a
@@ -150,7 +150,7 @@ func featureControl(s *script.Script, fromCorpus bool) *script.Script {
 	case s.Setup.Multiline != "":
 		steps = "framing multiline\nwrite app.log 2 lines=3\nstart\n"
 	}
-	control := mustParse(steps)
+	control := mustParse("control\n" + steps)
 	control.Setup, control.Features = s.Setup, s.Features
 	control.Setup.Glob = glob
 	return control

@@ -88,7 +88,7 @@ func (w *shipperWorld) timeUnfinished() {
 	}
 	// A timer is the only way to end a framed record, so those are set close.
 	allowed := 500 * time.Millisecond
-	if setup := &w.Script.Setup; !setup.CRI && setup.Multiline == "" {
+	if setup := &w.Script.Setup; !setup.CRI && !setup.Docker && setup.Multiline == "" {
 		allowed = w.clock.Now - u.fair + time.Second
 	}
 	if extra := w.clock.Withheld - u.withheld; extra > allowed {

@@ -137,17 +137,23 @@ func (c Crash) lostPower() bool { return c.State != nil }
 func (p Policy) notApplicable(j *Judged) *Reason {
 	missed := j.Run.Missed
 	byDesign := slices.IndexFunc(missed, func(m history.Miss) bool {
-		return m.Kind == history.InodeHeldOpen || m.Kind == history.NoFileToChange || m.Kind == history.NoTrimmedFile
+		return isOwnChoice(m) || m.Kind == history.NoFileToChange || m.Kind == history.NoTrimmedFile
 	})
 	onlyCalls := len(missed) > 0 && !slices.ContainsFunc(missed, func(m history.Miss) bool { return m.Kind != history.NoSuchCall })
-	// The author of any other subject is told of all but this one miss, and can take the scenario out.
-	onlyHeldOpen := len(missed) == 1 && missed[0].Kind == history.InodeHeldOpen && len(j.Violations) == 0
+	// The author of any other subject is told of all but such a miss, and can take the scenario out.
+	onlyOwnChoice := len(missed) == 1 && isOwnChoice(missed[0]) && len(j.Violations) == 0
 	switch {
 	case p.ThirdParty && byDesign >= 0:
 		return &Reason{Code: NotApplicable, Misses: missed[byDesign : byDesign+1]}
-	case p.ThirdParty && onlyCalls || onlyHeldOpen:
+	case p.ThirdParty && onlyCalls || onlyOwnChoice:
 		return &Reason{Code: NotApplicable, Misses: missed[:1]}
 	default:
 		return nil
 	}
+}
+
+// isOwnChoice is for a shipper that keeps an old file open, or sends so little in one request
+// that it cannot meet a limit.
+func isOwnChoice(m history.Miss) bool {
+	return m.Kind == history.InodeHeldOpen || m.Kind == history.NoLargeRequest
 }
