@@ -3,10 +3,12 @@ package fuzz_test
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"regexp"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/japanese"
@@ -113,7 +115,7 @@ type lineModel struct {
 	// the first invalid byte, and is -1 if there was none.
 	records []string
 	valid   int
-	// messages and groups are unfinished, and kept by CRI stream.
+	// messages and groups are unfinished, and kept by a container's stream.
 	messages, groups map[string]string
 }
 
@@ -151,7 +153,14 @@ func cutLines(format taildir.Format, enc encoding.Encoding, file []byte) *lineMo
 func (m *lineModel) line(line, cr string) {
 	const longestPrefix = 128
 	stream := ""
-	if m.CRI {
+	if name, log, ok := dockerEntry(line); ok && m.Docker {
+		var last bool
+		if line, last = strings.CutSuffix(log, "\n"); !last {
+			m.messages[name] += line
+			return
+		}
+		stream, cr = name, string(spell(m.enc, "\r"))
+	} else if m.CRI {
 		if p := criPrefix.FindStringSubmatch(line); p != nil && len(p[0])-len(p[3]) < longestPrefix {
 			if stream, line = p[1], line[len(p[0]):]; p[2] == "P" {
 				m.messages[stream] += line
@@ -162,6 +171,15 @@ func (m *lineModel) line(line, cr string) {
 	line = m.messages[stream] + line
 	delete(m.messages, stream)
 	m.message(stream, strings.TrimSuffix(line, cr))
+}
+
+// dockerEntry reads a line with another decoder than the reference's. That one repairs
+// what is not strictly JSON, so such lines are turned away first.
+func dockerEntry(line string) (stream, log string, ok bool) {
+	var members map[string]json.RawMessage
+	ok = jsontext.Value(line).IsValid() && json.Unmarshal([]byte(line), &members) == nil && bytes.HasPrefix(members["log"], []byte(`"`)) &&
+		json.Unmarshal(members["log"], &log) == nil && json.Unmarshal(members["stream"], &stream) == nil
+	return stream, log, ok && (stream == "stdout" || stream == "stderr")
 }
 
 func (m *lineModel) message(stream, raw string) {

@@ -31,11 +31,14 @@ func FuzzLines(f *testing.F) {
 	texts := []string{
 		"\uFEFFone\r\n\n\x00\x00上海 👃 é\n bad \xe4\xb8 \xff\r\r\nlast\r",
 		"1 stdout P 上\n2 stderr F warning\n3 stdout F 海\r\n4 stdout F:x  at line 9\nplain\n5 stderr P cut",
+		`{"log":"上\ufffd","stream":"stdout"}` + "\n" + `{"log":"\u003cb\r\n","stream":"stderr","attrs":{"log":"x"}}` + "\n" +
+			`{"log":"to{"log":"rn\n","stream":"stdout"}` + "\n1 stdout P x\n" + `{"log":"\u0009at\n","stream":"stderr"}` + "\n" + `{"log":"\n","stream":"stdout"}`,
 	}
 	// The settings are in the order in which newLineCase rolls them.
 	for _, settings := range []string{
 		"", "\x01\x00\x01\x02", "\x00\x01\x02\x01\x01", "\x01\x03\x00\x03", "\x00\x04\x00\x00\x01\x01", "\x01\x00\x03\x05\x01\x01",
 		"\x00\x01\x01\x00\x00\x00\x02", "\x00\x05\x01\x04\x00\x01\x00\x01", "\x00\x00\x00\x00\x00\x00\x00\x00\xff\x09", "\x01\x02\x00\x00\x00\x00\x00\x00\xf0\x05",
+		"\x00\x00\x00\x00\x02", "\x01\x00\x03\x05\x02\x01", "\x00\x00\x01\x00\x03\x01", "\x00\x00\x00\x00\x02\x00\x00\x00\xff\x09",
 	} {
 		for _, text := range texts {
 			f.Add([]byte(settings), []byte(text), []byte("\x01\x01\x0b\x29\x3a\x43\x18\x59\x0d\x2a\x09\x71\x38\x13\x21\x49"))
@@ -82,8 +85,10 @@ func newLineCase(settings decisions, text []byte) *lineCase {
 	set := oneOf(&settings, charsets...)
 	c.format = taildir.Format{
 		Encoding: set.name, Decode: oneOf[taildir.DecodePolicy](&settings, "keep", "replace", "ignore", "fail"),
-		MaxLine: oneOf(&settings, noLimit, 4, 5, 6, 7, 9, 16, 100), MultilineWait: time.Hour, CRI: settings.boolean(),
+		MaxLine: oneOf(&settings, noLimit, 4, 5, 6, 7, 9, 16, 100), MultilineWait: time.Hour,
 	}
+	forms := settings.intN(4)
+	c.format.CRI, c.format.Docker = forms&1 != 0, forms&2 != 0
 	if set.usual != unicode.UTF8 && c.format.Decode == "keep" {
 		c.format.Decode = "replace"
 	}
@@ -117,8 +122,10 @@ func newLineCase(settings decisions, text []byte) *lineCase {
 		unit = len(spell(c.enc, "\n"))
 		c.file = append(c.file, make([]byte, (unit-len(text)%unit)%unit)...)
 		c.enc = set.orderOf(c.file)
-		if c.file = append(c.file, spell(c.enc, "\n")...); c.format.CRI {
-			lf := string(spell(c.enc, "\n"))
+		lf := string(spell(c.enc, "\n"))
+		if c.file = append(c.file, lf...); c.format.Docker {
+			c.file = append(c.file, `{"log":"\n","stream":"stdout"}`+lf+`{"log":"\n","stream":"stderr"}`+lf...)
+		} else if c.format.CRI {
 			c.file = append(c.file, "0 stdout F"+lf+"0 stderr F"+lf...)
 		}
 	}
@@ -135,14 +142,14 @@ func (c *lineCase) compareWithModel(t *testing.T, got *sourceRig) {
 	want := m.split(m.records)
 	require.Equal(t, policy == "fail" && m.valid >= 0, got.undecodable, "whether invalid bytes were reported")
 	switch {
-	case got.undecodable && (c.format.CRI || c.format.Multiline != nil):
+	case got.undecodable && (c.format.Container() || c.format.Multiline != nil):
 		// What is being joined when the source stops may or may not come.
 		require.Subset(t, got.bodies, m.split(m.records[:m.valid]))
 	case got.undecodable:
 		require.GreaterOrEqual(t, len(got.bodies), len(m.split(m.records[:m.valid])))
 		require.Less(t, len(got.bodies), len(m.split(m.records[:m.valid+1])))
 		require.True(t, slices.Equal(want[:len(got.bodies)], got.bodies), "want the start of %q, got %q", want, got.bodies)
-	case c.format.CRI && len(want) > len(m.records):
+	case c.format.Container() && len(want) > len(m.records):
 		// The pieces of one stream's message go out while the other stream goes on.
 		require.Equal(t, slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got.bodies)))
 	default:

@@ -109,8 +109,12 @@ func (m *DeliveryModel) closeEnding(g *generation) {
 	}
 }
 
-// isUnended reports whether data is all that some file holds after its last line feed.
+// isUnended reports whether data is all that some file holds after its last line feed, or
+// may be. Which messages a container leaves unfinished is told only when its file ends.
 func (m *DeliveryModel) isUnended(data []byte) bool {
+	if slices.ContainsFunc(m.generations, func(g *generation) bool { return g.joins && !g.removed }) && !m.endsFramedFile(data) {
+		return true
+	}
 	return slices.ContainsFunc(m.unended, func(g *generation) bool { return !g.framed && len(data) > 0 && bytes.Equal(g.tail(), data) })
 }
 
