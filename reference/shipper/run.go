@@ -14,7 +14,7 @@ const (
 	stopGrace = 5 * time.Second
 	// repeatAfter keeps a lasting fault from filling the log at every poll.
 	repeatAfter = 30 * time.Second
-	// drainAttempts spans about three seconds of backoff.
+	// drainAttempts spans about three seconds of a sink's backoff.
 	drainAttempts = 7
 )
 

@@ -61,8 +61,8 @@ type Options struct {
 	// MaxPoll, if it is above Poll, lets the rest double up to it for as long as
 	// there is nothing to do.
 	MaxPoll time.Duration
-	// MaxBackoff is the longest wait before a failing sink or disk is tried
-	// again. Zero means 5 seconds.
+	// MaxBackoff is the longest wait before a failing sink is tried again. Zero means
+	// 5 seconds. A failing disk is tried again within half a second, or MaxPoll.
 	MaxBackoff time.Duration
 	// Logger hears of cut writes, backpressure, records that are set aside and Run's
 	// errors. Nil means silence.

@@ -17,6 +17,10 @@ const (
 	maxIdleBackoff    = time.Second
 )
 
+// maxDiskBackoff bounds the rest that a failing disk gets. Nothing is read meanwhile, so
+// a longer one would leave files unread, and perhaps destroyed, after the disk is mended.
+const maxDiskBackoff = 500 * time.Millisecond
+
 // A stepResult is the outcome of one step.
 type stepResult struct {
 	busy bool
@@ -138,7 +142,7 @@ func (s *Shipper) commit() error {
 // committed reports whether err is nil, and otherwise gives the disk a rest.
 func (s *Shipper) committed(r *stepResult, err error) bool {
 	if err != nil {
-		s.commitRetry.fail(s.options.Now(), s.options.MaxBackoff)
+		s.commitRetry.fail(s.options.Now(), min(s.options.MaxBackoff, max(s.options.MaxPoll, maxDiskBackoff)))
 		s.storageFailed(r, err)
 	}
 	return err == nil

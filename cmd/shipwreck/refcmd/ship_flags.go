@@ -80,7 +80,7 @@ func (f *shipFlags) defineTiming(flags *pflag.FlagSet) {
 	s := &f.shipper
 	cli.WaitFlag(flags, &s.Poll, "poll", 100*time.Millisecond, "how long to rest when there is nothing to do")
 	cli.WaitFlag(flags, &s.MaxPoll, "max-poll", 0, "let the rest double up to this while there is nothing to do")
-	cli.WaitFlag(flags, &s.MaxBackoff, "max-backoff", 5*time.Second, "the longest wait before a failing sink or disk is tried again")
+	cli.WaitFlag(flags, &s.MaxBackoff, "max-backoff", 5*time.Second, "the longest wait before a failing sink is tried again")
 	cli.WaitFlag(flags, &f.timeout, "timeout", 30*time.Second, "how long one delivery over the network may take")
 	cli.CountFlag(flags, &f.batch, "batch", 4096, "how many `records` end a batch")
 	cli.SizeFlag(flags, &f.batchBytes, "batch-bytes", "1MiB", "how much reading ends a batch")
