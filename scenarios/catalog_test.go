@@ -56,7 +56,7 @@ func events(o *scenarios.Outcome) []string {
 }
 
 func TestEveryScenarioIsAValidFileWithAReason(t *testing.T) {
-	families := strings.Fields("basic rotation identity encoding framing crash io sink spool wal broker flow")
+	families := strings.Fields("basic rotation identity encoding framing crash io sink signal spool wal broker flow")
 	for _, s := range scenarios.Catalog() {
 		family, _, _ := strings.Cut(s.Name(), "/")
 		assert.Contains(t, families, family)

@@ -40,3 +40,11 @@ func (tree) usage() (Usage, bool)                    { return Usage{}, false }
 func (tree) stopped() bool                           { return true }
 func (tree) openDeleted(string) []string             { return nil }
 func (tree) threadStats(bool) map[string]threadStats { return nil }
+
+// signalMain cannot see into a wrapper.
+func (t tree) signalMain(signal syscall.Signal) int {
+	_ = syscall.Kill(t.leader, signal) // It fails only if the leader is gone.
+	return t.leader
+}
+
+func (tree) runs(int) bool { return false }

@@ -1,6 +1,7 @@
 package play
 
 import (
+	"syscall"
 	"time"
 
 	"github.com/spf13/afero"
@@ -108,6 +109,13 @@ type ShipperHost interface {
 	Pause(paused bool)
 	// Held lists the deleted files that the subject has open.
 	Held() []string
+	// Signal sends one that need not end the subject. If it does, that is a [Kill].
+	Signal(syscall.Signal)
+	// InsistOnStop has the next Stop ask again if the subject takes its time. That makes it a [Kill].
+	InsistOnStop()
+	// DamageState gives the state directory of a subject that is down to a step that changes it,
+	// after which the subject may be excused for exiting.
+	DamageState(step string, excusesExit bool) (files afero.Fs, dir string)
 	Sink
 }
 

@@ -141,6 +141,7 @@ func (w *shipperWorld) killAt(at sink.Point) func() bool {
 		}
 		w.mu.Unlock()
 		if alive {
+			w.measureMemory(c)
 			c.Kill()
 			w.notify()
 		}
@@ -160,6 +161,7 @@ func (w *shipperWorld) crashOnMount(crash play.Crash, at sink.Point) func() bool
 		// A delivery may outlive its sender. The kill keeps the program from seeing
 		// the connection go, and the rest of the crash is the interpreter's to notice.
 		if w.child != nil && !closed(w.child.LeaderDone()) && w.machine.BeginCrash(crash, when) {
+			w.measureMemory(w.child)
 			w.child.Signal(syscall.SIGKILL)
 			close(crashBegun)
 		}

@@ -59,6 +59,12 @@ type shipperWorld struct {
 	canaries       atomic.Int64
 	unfinished     unfinished
 	supervision
+	signals signalling
+	// saidBeforeDamage is nil unless a report of damage to the state is still to come.
+	saidBeforeDamage map[string]bool
+	// lifePeak is the most memory that the child had taken by measuredAt.
+	lifePeak   atomic.Int64
+	measuredAt time.Time
 }
 
 func (w *shipperWorld) Files() play.Files {
@@ -113,6 +119,8 @@ func (w *shipperWorld) Finish() {
 }
 
 func (w *shipperWorld) terminate() (obeyed bool) {
+	w.awaitSignalled()
+	w.measureMemory(w.child)
 	if w.noticeDeath(); w.child == nil {
 		w.exitedAt = time.Time{}
 		return true
@@ -124,6 +132,7 @@ func (w *shipperWorld) terminate() (obeyed bool) {
 	}
 	c.Terminate()
 	w.Thaw()
+	insisted := w.terminateAgain()
 	// An interruption is reported when the play ends.
 	obeyed, _ = w.await(stopPatience, true, func() (bool, error) {
 		return closed(c.Done()) || w.flooding() != nil || w.crashDue(), nil
@@ -135,7 +144,7 @@ func (w *shipperWorld) terminate() (obeyed bool) {
 		w.die(*flood)
 	}
 	w.reap()
-	return obeyed
+	return obeyed && !insisted
 }
 
 func (w *shipperWorld) Kill() {
@@ -161,6 +170,7 @@ func (w *shipperWorld) reap() {
 	} else if !w.crashDue() {
 		return
 	}
+	w.measureMemory(w.child)
 	w.watch.stop()
 	defer w.watch.run()
 	if w.machine != nil {
@@ -178,6 +188,9 @@ func (w *shipperWorld) reap() {
 	w.mu.Lock()
 	w.child, w.freezeWhen, w.frozen, w.paused = nil, nil, false, false
 	w.mu.Unlock()
+	w.signals = signalling{}
+	w.lifePeak.Store(0)
+	w.noteReport()
 	if w.killedInDelivery.Swap(false) {
 		w.reproducer.ask("kill the shipper with SIGKILL, in the middle of a delivery")
 		w.pending = max(w.pending, play.Kill)
@@ -191,11 +204,11 @@ func (w *shipperWorld) flooding() *verdict.Death {
 	case w.Control && w.stderr.size() > stderrFlood:
 		return &verdict.Death{Cause: verdict.FloodedStderr}
 	default:
-		return nil
+		return w.overMemory()
 	}
 }
 
-// noticeDeath records a child that has ended by itself, or ends one that floods.
+// noticeDeath records a child that has ended by itself, or ends one that floods or grows too large.
 func (w *shipperWorld) noticeDeath() {
 	if w.child == nil {
 		return
@@ -207,6 +220,10 @@ func (w *shipperWorld) noticeDeath() {
 		w.reap()
 	case flood != nil:
 		w.die(*flood)
+	case w.endedBySignal():
+		w.reap()
+		w.reproducer.comment("here the signal ended the shipper")
+		w.pending = max(w.pending, play.Kill)
 	case exited && exit.OK && exit.Survivors:
 		w.die(verdict.Death{Cause: verdict.Daemonised, Status: exit.Status})
 	case exited && w.excusesExit():

@@ -2,6 +2,8 @@ package subjects
 
 import (
 	"context"
+	"errors"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -35,11 +37,12 @@ func Reference() *subject.Subject {
 			MaxLine:    spec.MaxLine{Bytes: 1 << 20, Then: spec.Split},
 			Normalises: []spec.Normalisation{spec.DropsCR, spec.DropsBOM, spec.DropsNUL},
 		},
-		Features:    slices.DeleteFunc(spec.Features(), func(f spec.Feature) bool { return f == spec.FeatureDocker }),
-		OpenShipper: openShipper,
-		OpenLog:     openLog,
-		OpenBroker:  openBroker,
-		OpenQueues:  openQueues,
+		Features:     slices.DeleteFunc(spec.Features(), func(f spec.Feature) bool { return f == spec.FeatureDocker }),
+		SeesStatuses: true,
+		OpenShipper:  openShipper,
+		OpenLog:      openLog,
+		OpenBroker:   openBroker,
+		OpenQueues:   openQueues,
 	}
 }
 
@@ -48,14 +51,24 @@ func openShipper(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.
 	if err != nil {
 		return nil, err
 	}
-	return shipFrom(env, source, sink)
+	return shipWith(env, setup, source, sink)
 }
 
 func shipFrom(env subject.Env, source feed.Source, sink subject.Sink) (subject.Shipper, error) {
-	s, err := shipper.Open(env.FS, shipper.Options{
-		StateDir: env.State, Sources: []feed.Source{source}, Sink: sinkAdapter{sink},
-		Now: env.Now, Rand: env.Rand, SegmentBytes: segmentBytes,
-	})
+	return shipWith(env, spec.Setup{}, source, sink)
+}
+
+// shipWith reports a damaged state even if it has salvaged it. The next start then finds it sound.
+func shipWith(env subject.Env, setup spec.Setup, source feed.Source, sink subject.Sink) (subject.Shipper, error) {
+	options := shipper.Options{
+		StateDir: env.State, Sources: []feed.Source{source}, Sink: httpAdapter{sink},
+		Now: env.Now, Rand: env.Rand, SegmentBytes: segmentBytes, MaxBuffer: int64(setup.Buffer),
+	}
+	s, err := shipper.Open(env.FS, options)
+	if setup.Salvage && errors.Is(err, shipper.ErrDamaged) {
+		_, failure := shipper.Salvage(env.FS, options)
+		err = errors.Join(err, failure, source.Close())
+	}
 	return shipperAdapter{s}, err
 }
 
@@ -84,8 +97,5 @@ type shipperAdapter struct{ *shipper.Shipper }
 
 func (s shipperAdapter) Step() (bool, error) { return s.Shipper.Step(context.Background()) }
 
-type sinkAdapter struct{ sink subject.Sink }
-
-func (s sinkAdapter) Deliver(_ context.Context, d shipper.Delivery) error {
-	return s.sink.Deliver(subject.Batch{Stream: d.Stream, Sequence: d.Sequence, Records: d.Bodies()})
-}
+// Reload has nothing to do, since the shipper notices rotations by itself.
+func (shipperAdapter) Reload(os.Signal) error { return nil }

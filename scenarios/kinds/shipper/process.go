@@ -25,6 +25,10 @@ func (w *workload) Launch() error {
 	if !w.everUp && w.Setup.SkipToEnd {
 		w.Note(history.Skipped)
 	}
+	if !w.everUp {
+		w.Setup.Salvage = w.Script.Has("state")
+		w.boundBuffer()
+	}
 	w.everUp = true
 	// Recorded first: time spent failing to start does not excuse a record.
 	w.Note(history.Started)
@@ -42,7 +46,9 @@ func (w *workload) stop(s *script.Step) error {
 	if err := w.awaitRefusal(); err != nil {
 		return err
 	}
-	w.checkBacklog(s)
+	if w.checkBacklog(s); s.Given(twiceOption) && w.Up() {
+		w.host.InsistOnStop()
+	}
 	return w.Stop()
 }
 
@@ -80,7 +86,9 @@ func (w *workload) resume(*script.Step) error {
 		return play.Inapplicable("the subject is not paused")
 	}
 	w.setPaused(false)
-	return nil
+	// A pending signal may have ended it.
+	_, err := w.Recover()
+	return err
 }
 
 // setPaused records a pause before it begins and after it ends, so that no time
@@ -93,6 +101,9 @@ func (w *workload) setPaused(paused bool) {
 		w.Note(history.Paused)
 		w.host.Pause(true)
 	} else {
+		if w.Up() {
+			w.sendPending()
+		}
 		w.host.Pause(false)
 		w.Note(history.Resumed)
 	}
@@ -118,9 +129,13 @@ func (w *workload) race(s *script.Step) error {
 	return errors.Join(failure, err)
 }
 
+var twiceOption = script.Flag("twice")
+
 var processVerbs = play.Verbs[*workload]{
 	"start":     {Do: (*workload).start, Verb: script.Verb{Options: []*script.Option{limitOption}}},
-	"stop":      {Do: (*workload).stop},
+	"stop":      {Do: (*workload).stop, Verb: script.Verb{Options: []*script.Option{twiceOption}}},
+	"signal":    {Do: (*workload).signal, Verb: script.Verb{Usage: "HUP|USR1|USR2", Read: readSignal}},
+	"state":     {Do: (*workload).damageState, Verb: stateVerb},
 	"kill":      {Do: (*workload).kill},
 	"powerloss": {Do: (*workload).powerLoss},
 	"pause":     {Do: (*workload).pause},

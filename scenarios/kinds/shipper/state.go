@@ -1,0 +1,181 @@
+package shipper
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+)
+
+var stateVerb = script.Verb{Usage: "flip|cut|empty|nuls|remove [PATH#LINE]", Read: readState, Check: checkState}
+
+func readState(a *script.Args, s *script.Step) {
+	if s.Word = a.OneOf("damage", "flip", "cut", "empty", "nuls", "remove"); a.More() {
+		readAwait(a, s)
+	}
+}
+
+func checkState(s *script.Script, _ int) error {
+	if s.Setup.SkipToEnd || s.Setup.Spool {
+		return errors.New("state is for followed files that are read from their start, since only those can be shipped again")
+	}
+	return nil
+}
+
+// A stateFile is one of the subject's own, of whose format nothing is known.
+type stateFile struct {
+	path string
+	info fs.FileInfo
+	// used is its length without the NULs at its end, and at is where it is to be changed.
+	used, at int64
+	// holds says that at lies in the record that was looked for.
+	holds bool
+}
+
+// damageState changes every file in the state directory or, if the step names a line, the largest
+// that holds the line. If none does, that is the largest of all.
+func (w *workload) damageState(s *script.Step) error {
+	record, written := w.recordOf(s.Path, s.Count)
+	switch {
+	case w.Up():
+		return play.Inapplicable("the subject is running")
+	case s.Path != "" && !written:
+		return play.Inapplicablef("that many lines have not been written to %s", s.Path)
+	}
+	wipes := s.Word == "remove" && s.Path == ""
+	files, dir := w.host.DamageState(s.Source, !wipes)
+	found, err := readStateFiles(files, dir, record)
+	if err != nil {
+		return fmt.Errorf("reading the subject's state: %w", err)
+	}
+	if len(found) == 0 {
+		w.Miss(s, history.NoFileToChange)
+		return nil
+	}
+	event := history.Event{Kind: history.StateDamaged, Text: s.Source}
+	switch {
+	case s.Path != "":
+		if holders := slices.DeleteFunc(slices.Clone(found), func(f stateFile) bool { return !f.holds }); len(holders) > 0 {
+			found = holders
+		}
+		found = []stateFile{slices.MaxFunc(found, func(a, b stateFile) int { return cmp.Compare(a.used, b.used) })}
+		if found[0].holds && s.Word == "flip" {
+			event.Name, event.Offset = s.Path, uint64(s.Count)
+		}
+	case wipes:
+		event.Kind = history.StateRemoved
+	case s.Word == "empty" || s.Word == "nuls":
+		event.Kind = history.StateBlanked
+	}
+	if w.Recorder.Record(event); wipes {
+		err = emptyDir(files, dir)
+	} else {
+		for _, f := range found {
+			err = errors.Join(err, f.damage(files, s.Word))
+		}
+	}
+	if w.World.Machine != nil {
+		// No power loss is to mend it.
+		w.World.Machine.Disk().Sync()
+	}
+	return err
+}
+
+// recordOf finds the nth record that was written through a path.
+func (w *workload) recordOf(name string, nth int) (record []byte, written bool) {
+	for _, e := range w.Recorder.History() {
+		if e.Kind != history.Wrote || e.Name != name {
+			continue
+		}
+		records := e.Records
+		if !e.Framed {
+			records = bytes.Split(e.Data, []byte("\n"))
+			records = records[:len(records)-1]
+		}
+		if nth <= len(records) {
+			return records[nth-1], true
+		}
+		nth -= len(records)
+	}
+	return nil, false
+}
+
+// readStateFiles leaves out the files that hold nothing, and those that have a second name, which
+// may be that of a log.
+func readStateFiles(files afero.Fs, dir string, record []byte) (found []stateFile, err error) {
+	// A buffer may be made at its full size, and is then filled from its start.
+	const searched = 32 << 20
+	err = afero.Walk(files, dir, func(name string, info fs.FileInfo, err error) error {
+		if err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Nlink > 1 {
+			return nil
+		}
+		file, err := files.Open(name)
+		if err != nil {
+			return err
+		}
+		data, err := io.ReadAll(io.LimitReader(file, searched))
+		f := stateFile{path: name, info: info, used: int64(len(bytes.TrimRight(data, "\x00")))}
+		f.at = f.used / 2
+		if at := bytes.Index(data, record); at >= 0 && len(record) > 0 {
+			f.at, f.holds = int64(at+len(record)/2), true
+		}
+		if f.used > 0 {
+			found = append(found, f)
+		}
+		return errors.Join(err, file.Close())
+	})
+	return found, err
+}
+
+func emptyDir(files afero.Fs, dir string) error {
+	entries, err := afero.ReadDir(files, dir)
+	for _, entry := range entries {
+		err = errors.Join(err, files.RemoveAll(path.Join(dir, entry.Name())))
+	}
+	return err
+}
+
+func (f stateFile) damage(files afero.Fs, how string) (err error) {
+	if how == "remove" {
+		return files.Remove(f.path)
+	}
+	if mode := f.info.Mode().Perm(); mode&0o200 == 0 {
+		if err := files.Chmod(f.path, mode|0o200); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, files.Chmod(f.path, mode)) }()
+	}
+	file, err := files.OpenFile(f.path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	switch how {
+	case "flip":
+		b := []byte{0}
+		if _, err = file.ReadAt(b, f.at); err == nil {
+			_, err = file.WriteAt([]byte{b[0] ^ 1}, f.at)
+		}
+	case "cut":
+		err = file.Truncate(f.at)
+	case "empty":
+		err = file.Truncate(0)
+	default:
+		err = errors.Join(file.Truncate(0), file.Truncate(f.info.Size()))
+	}
+	return errors.Join(err, file.Close())
+}
