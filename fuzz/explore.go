@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/shipwreck/shipwreck/faults"
-	"github.com/shipwreck/shipwreck/fuzz/internal/generate"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -24,7 +23,8 @@ import (
 // A Campaign says what [Explore] is to do. It needs a Duration or a number of
 // Scenarios, and ends at whichever comes first.
 type Campaign struct {
-	// Duration is how long scenarios are played. Shrinking may go on after it.
+	// Duration bounds the whole campaign. A scenario that is under way at its end is left
+	// out, and a failure that is being shrunk is a finding as it stands.
 	Duration time.Duration
 	// Scenarios is how many to generate, over all shards.
 	Scenarios int
@@ -36,6 +36,12 @@ type Campaign struct {
 	Kinds []Kind
 	// Profile is the crash model of the simulated disk. The zero value is posix.
 	Profile faults.Profile
+	// Jobs is how many scenarios are played side by side. Zero means one for each core, and for a
+	// program, which mostly waits, twelve for each core and 32 at most.
+	Jobs int
+	// Baseline, if set, has the causes that are known. Their failures are only counted, and the
+	// end of the Duration is kept for shrinking, without which they cannot be told from new ones.
+	Baseline *Baseline
 	// Findings is how many end the campaign; 25 by default.
 	Findings int
 	// Progress hears of the totals after each scenario, and Found of each finding.
@@ -50,13 +56,15 @@ type Totals struct {
 	Scenarios, Conclusive int
 	// CrashStates were recovered and checked.
 	CrashStates int
-	// Failures counts the scenarios that failed. One that has the same clause and
-	// the steps of an earlier finding, in their order, is taken for the same bug.
+	// Failures counts the scenarios that failed for a cause that the baseline lacks. Those with one
+	// cause give one finding.
 	Failures int
 	Findings []*Finding
+	// Known counts, for each cause of the baseline, the scenarios that failed for it.
+	Known []int
 }
 
-// Explore plays generated scenarios on all cores. With an error, which may be that
+// Explore plays generated scenarios. With an error, which may be that
 // of ctx, it still returns what it has done and found.
 func Explore(ctx context.Context, subj *subject.Subject, c Campaign) (Totals, error) {
 	const usualFindings = 25
@@ -67,24 +75,25 @@ func Explore(ctx context.Context, subj *subject.Subject, c Campaign) (Totals, er
 	if err := c.check(subj); err != nil {
 		return Totals{}, err
 	}
-	e := &explorer{Campaign: c, subj: subj, began: time.Now()}
-	if err := e.control(ctx); err != nil {
-		return Totals{}, err
+	e := &explorer{Campaign: c, subj: subj, session: scenarios.NewSession(subj), began: time.Now()}
+	if c.Baseline != nil {
+		e.known, e.totals.Known = c.Baseline.Causes, make([]int, len(c.Baseline.Causes))
 	}
-	workers := runtime.GOMAXPROCS(0)
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	if e.stop = stop; c.Duration > 0 {
+		defer time.AfterFunc(c.Duration, stop).Stop()
+	}
+	if err := e.control(running); err != nil {
+		return Totals{}, cmp.Or(ctx.Err(), err)
+	}
+	jobs := runtime.GOMAXPROCS(0)
 	if subj.Program != nil {
-		workers = min(4*workers, 16) // Programs mostly wait.
+		jobs = min(12*jobs, 32)
 	}
-	e.shrinking, e.enough = context.WithCancel(ctx)
-	defer e.enough()
-	group, playing := errgroup.WithContext(e.shrinking)
-	if c.Duration > 0 {
-		var cancel func()
-		playing, cancel = context.WithTimeout(playing, c.Duration)
-		defer cancel()
-	}
-	for range workers {
-		group.Go(func() error { return e.work(playing) })
+	group, running := errgroup.WithContext(running)
+	for range cmp.Or(max(c.Jobs, 0), jobs) {
+		group.Go(func() error { return e.work(running) })
 	}
 	err := group.Wait()
 	return e.totals, cmp.Or(err, ctx.Err())
@@ -97,6 +106,8 @@ func (c *Campaign) check(subj *subject.Subject) error {
 		return errors.New("a campaign needs a duration or a number of scenarios")
 	case c.Shard < 0 || c.Shard >= c.Shards:
 		return fmt.Errorf("there is no shard %d of %d; they count from 0", c.Shard, c.Shards)
+	case c.Baseline != nil && c.Baseline.Subject != subj.Name:
+		return fmt.Errorf("the baseline is of the subject %q, and not of %q", c.Baseline.Subject, subj.Name)
 	case len(playable) == 0:
 		return fmt.Errorf("%s can play no kind of scenario", subj.Name)
 	}
@@ -110,12 +121,12 @@ func (c *Campaign) check(subj *subject.Subject) error {
 
 type explorer struct {
 	Campaign
-	subj  *subject.Subject
-	began time.Time
-	taken atomic.Int64
-	// shrinking outlasts the duration, and ends when there are enough findings.
-	shrinking context.Context
-	enough    func()
+	subj    *subject.Subject
+	session *scenarios.Session
+	began   time.Time
+	taken   atomic.Int64
+	stop    func()
+	known   []Cause
 
 	mu     sync.Mutex
 	totals Totals
@@ -126,20 +137,41 @@ func (e *explorer) control(ctx context.Context) error {
 	if e.subj.Program == nil {
 		return nil
 	}
-	outcome, err := player{subj: e.subj, name: "control"}.play(ctx, generators[e.Kinds[0]].Plain, scenarios.Options{})
-	if err == nil && outcome.Verdict == spec.Inconclusive {
-		return fmt.Errorf("%s cannot be judged: %s", e.subj.Name, outcome.Reason)
+	p := player{subj: e.subj, session: e.session, name: "control"}
+	decision, err := p.play(ctx, generators[e.Kinds[0]].Plain, scenarios.Options{States: scenarios.AsWritten})
+	switch {
+	case ctx.Err() != nil:
+		return fmt.Errorf("the time was up before the control runs of %s had ended", e.subj.Name)
+	case err != nil || decision.Verdict != spec.Inconclusive:
+		return err
 	}
-	return err
+	outcome, err := decision.Outcome()
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("%s cannot be judged: %s", e.subj.Name, outcome.Reason)
+}
+
+// patience is the longest that one failure is shrunk.
+func (e *explorer) patience() time.Duration {
+	if e.subj.Program != nil {
+		return 5 * time.Minute
+	}
+	return 30 * time.Second
+}
+
+// windsDown reports whether the time that is left is kept for shrinking.
+func (e *explorer) windsDown() bool {
+	return e.Baseline != nil && e.Duration > 0 && e.Duration-time.Since(e.began) < min(e.patience(), e.Duration/4)
 }
 
 func (e *explorer) work(ctx context.Context) error {
-	for ctx.Err() == nil {
+	for ctx.Err() == nil && !e.windsDown() {
 		number := int(e.taken.Add(1)-1)*e.Shards + e.Shard
 		if e.Scenarios > 0 && number >= e.Scenarios {
 			break
 		}
-		if err := e.explore(ctx, number); err != nil && ctx.Err() == nil {
+		if err := e.explore(ctx, number); err != nil {
 			return err
 		}
 	}
@@ -148,35 +180,56 @@ func (e *explorer) work(ctx context.Context) error {
 
 func (e *explorer) explore(ctx context.Context, number int) error {
 	rng := rand.New(rand.NewPCG(e.Seed, uint64(number)))
-	p := player{subj: e.subj, kind: e.pickKind(rng), seed: rng.Uint64(), profile: e.Profile}
+	p := player{subj: e.subj, session: e.session, kind: e.pickKind(rng), seed: rng.Uint64(), profile: e.Profile}
 	p.name = fmt.Sprintf("generated/%s-%d-%d", p.kind, e.Seed, number)
 	cells := make([]uint32, 2+rng.IntN(1+rng.IntN(24)))
 	for i := range cells {
 		cells[i] = rng.Uint32()
 	}
 	s := p.kind.generate(e.subj, rng.Uint64(), cells)
-	var outcome *scenarios.Outcome
-	states, conclusive := 0, false
+	t := tally{known: map[int]bool{}}
+	// A known failure ends one run and not the others, which may show a new one.
 	for _, options := range p.runOptions(rng) {
-		var err error
-		if outcome, err = p.play(ctx, s, options); err != nil {
-			return err
-		}
-		states, conclusive = states+outcome.CrashStates, conclusive || proved(outcome)
-		if outcome.Verdict == spec.Fail {
+		decision, err := p.play(ctx, s, options)
+		if err != nil {
+			if ctx.Err() == nil {
+				return err
+			}
+			if len(t.known) == 0 {
+				return nil // A scenario that was cut off shows nothing.
+			}
 			break
 		}
+		t.states, t.conclusive = t.states+decision.CrashStates, t.conclusive || proved(decision)
+		if decision.Verdict != spec.Fail {
+			continue
+		}
+		met := time.Now()
+		// The patience is no deadline of ctx, which would spoil a control run that others share.
+		shrunk := p.shrink(ctx, s, decision, func(c Cause) bool { return e.hasMet(c) || time.Since(met) > e.patience() })
+		if i := slices.IndexFunc(e.known, shrunk.cause.coveredBy); i >= 0 {
+			t.known[i] = true
+			continue
+		}
+		t.failed = true
+		e.count(t)
+		return e.keep(ctx, shrunk, met)
 	}
-	after := time.Since(e.began)
-	if e.count(states, conclusive, outcome); outcome.Verdict == spec.Fail && !e.knows(p.kind, failedClause(outcome), s.Verbs()) {
-		e.keep(p, s, outcome, after)
-	}
+	e.count(t)
 	return nil
 }
 
-// proved reports whether an outcome says anything of its subject.
-func proved(outcome *scenarios.Outcome) bool {
-	return outcome.Verdict != spec.Inconclusive && outcome.Verdict != spec.Unsupported && outcome.Owed > 0
+// A tally is what one scenario adds to the totals.
+type tally struct {
+	states             int
+	conclusive, failed bool
+	// known are the indexes of the baseline's causes that it met.
+	known map[int]bool
+}
+
+// proved reports whether a verdict says anything of its subject.
+func proved(d *scenarios.Decision) bool {
+	return d.Verdict != spec.Inconclusive && d.Verdict != spec.Unsupported && d.Run.Checked.Owed > 0
 }
 
 // pickKind favours followed files, to which the most can happen.
@@ -187,12 +240,15 @@ func (e *explorer) pickKind(rng *rand.Rand) Kind {
 	return e.Kinds[rng.IntN(len(e.Kinds))]
 }
 
+// programBudgets are smaller than a Go subject's at the top, since each state starts a process.
+var programBudgets = []int{2, 2, 2, 2, 6, 6, 12, 40}
+
 // runOptions are the runs that one scenario gets. Some bugs need a rare scenario and some a rare
 // crash, so most scenarios get a few runs and a few get a deep sweep. A sweep has one
 // crash or two; the random runs can have many.
 func (p player) runOptions(rng *rand.Rand) []scenarios.Options {
 	if !p.simulated() {
-		return []scenarios.Options{{}}
+		return []scenarios.Options{{States: programBudgets[rng.IntN(len(programBudgets))]}}
 	}
 	budgets := []int{2, 2, 2, 2, 2, 2, 2, 2, 12, 12, 12, 12, 50, 50, 200}
 	return []scenarios.Options{
@@ -202,57 +258,58 @@ func (p player) runOptions(rng *rand.Rand) []scenarios.Options {
 	}
 }
 
-func (e *explorer) count(states int, conclusive bool, last *scenarios.Outcome) {
+func (e *explorer) count(t tally) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.totals.Scenarios++
-	e.totals.CrashStates += states
-	if last.Verdict == spec.Fail {
+	e.totals.CrashStates += t.states
+	if t.failed {
 		e.totals.Failures++
 	}
-	if conclusive || last.Verdict == spec.Fail {
+	for i := range t.known {
+		e.totals.Known[i]++
+	}
+	if t.conclusive || t.failed || len(t.known) > 0 {
 		e.totals.Conclusive++
 	}
 	if e.Progress != nil {
-		e.Progress(e.totals)
+		totals := e.totals
+		totals.Known = slices.Clone(totals.Known)
+		e.Progress(totals)
 	}
 }
 
-func (e *explorer) knows(kind Kind, clause spec.Clause, verbs []string) bool {
+// hasMet reports whether the baseline or a finding has the cause. A failure that has been shrunk to
+// it is shrunk no further, since most of that work goes into proving that nothing more can go.
+func (e *explorer) hasMet(c Cause) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.totals.explain(kind, clause, verbs)
+	return slices.ContainsFunc(e.known, c.coveredBy) || e.totals.has(c)
 }
 
-// explain reports whether a finding accounts for a failure.
-func (t *Totals) explain(kind Kind, clause spec.Clause, verbs []string) bool {
-	return slices.ContainsFunc(t.Findings, func(f *Finding) bool {
-		needed := f.verbs
-		for _, verb := range verbs {
-			if len(needed) > 0 && verb == needed[0] {
-				needed = needed[1:]
-			}
-		}
-		return f.Kind == kind && failedClause(f.Outcome) == clause && len(needed) == 0
-	})
+func (t *Totals) has(c Cause) bool {
+	return slices.ContainsFunc(t.Findings, func(f *Finding) bool { return c.coveredBy(f.Signature) })
 }
 
-func (e *explorer) keep(p player, s generate.Scenario, outcome *scenarios.Outcome, after time.Duration) {
-	patience := 30 * time.Second
-	if !p.simulated() {
-		patience = 3 * time.Minute
+func (e *explorer) keep(ctx context.Context, shrunk *shrinker, met time.Time) error {
+	if e.hasMet(shrunk.cause) {
+		return nil
 	}
-	f := p.shrink(e.shrinking, s, outcome, patience)
-	f.After = after
+	f, err := shrunk.finding(ctx)
+	if err != nil {
+		return err
+	}
+	f.After = met.Sub(e.began)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if len(e.totals.Findings) == e.Findings || e.totals.explain(f.Kind, failedClause(f.Outcome), f.verbs) {
-		return
+	if len(e.totals.Findings) == e.Findings || e.totals.has(f.Signature) {
+		return nil
 	}
 	if e.totals.Findings = append(e.totals.Findings, f); len(e.totals.Findings) == e.Findings {
-		e.enough()
+		e.stop()
 	}
 	if e.Found != nil {
 		e.Found(f)
 	}
+	return nil
 }

@@ -1,7 +1,6 @@
 package fuzz
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/shipwreck/shipwreck/fuzz/internal/generate"
@@ -34,13 +33,8 @@ func Kinds(subj *subject.Subject) []Kind {
 }
 
 func playable(subj *subject.Subject, s generate.Scenario) bool {
-	scenario, err := parse("generated", s)
+	scenario, err := scenarios.ParseGenerated("generated", s.Text())
 	return err == nil && scenario.Concerns(subj) && scenarios.Case{Subject: subj, Scenario: scenario}.Unsupported() == nil
-}
-
-// parse reads a scenario as a scenario that drops the steps which cannot apply.
-func parse(name string, s generate.Scenario) (*scenarios.Scenario, error) {
-	return scenarios.Parse(name, fmt.Appendf(nil, "%s\ngenerated\nscenario %q\n", s.Text(), name))
 }
 
 // narrowed are the features that a subject may have only in part, or with only some sinks.

@@ -13,26 +13,27 @@ import (
 // A player is what stays the same while a scenario is played and shrunk.
 type player struct {
 	subj    *subject.Subject
+	session *scenarios.Session
 	kind    Kind
 	name    string
 	seed    uint64
 	profile faults.Profile
 }
 
-func (p player) play(ctx context.Context, s generate.Scenario, options scenarios.Options) (*scenarios.Outcome, error) {
-	scenario, err := parse(p.name, s)
+func (p player) play(ctx context.Context, s generate.Scenario, options scenarios.Options) (*scenarios.Decision, error) {
+	scenario, err := scenarios.ParseGenerated(p.name, s.Text())
 	if err == nil {
-		var outcome *scenarios.Outcome
-		if outcome, err = p.run(ctx, scenario, options); err == nil {
-			return outcome, nil
+		var decision *scenarios.Decision
+		if decision, err = p.run(ctx, scenario, options); err == nil {
+			return decision, nil
 		}
 	}
 	return nil, fmt.Errorf("playing the generated steps %q: %w", s.Text(), err)
 }
 
-func (p player) run(ctx context.Context, scenario *scenarios.Scenario, options scenarios.Options) (*scenarios.Outcome, error) {
+func (p player) run(ctx context.Context, scenario *scenarios.Scenario, options scenarios.Options) (*scenarios.Decision, error) {
 	options.Seed, options.Profile = p.seed, p.profile
-	return scenarios.Run(ctx, p.subj, scenario, options)
+	return p.session.Decide(ctx, scenario, options)
 }
 
 // simulated tells a Go subject, whose runs have choices, from a program.

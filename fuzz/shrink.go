@@ -2,7 +2,9 @@ package fuzz
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +13,10 @@ import (
 	"github.com/shipwreck/shipwreck/fuzz/internal/generate"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
+	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // A Finding is a failure, made as short as it would go.
@@ -24,8 +29,9 @@ type Finding struct {
 	Steps, Generated int
 	// After is how long a campaign had run when it first met the failure.
 	After time.Duration
-
-	verbs []string
+	// Shrunk is false if time ran out first. The Signature may then name more than the bug needs.
+	Shrunk    bool
+	Signature Cause
 }
 
 // String gives the violations, their cause and the scenario file.
@@ -34,75 +40,108 @@ func (f *Finding) String() string {
 	for _, v := range f.Breaks {
 		lines = append(lines, fmt.Sprintf("%s: %s", v.Clause, v.Detail))
 	}
-	lines = append(lines, f.Cause...)
-	return fmt.Sprintf("%s\nshrunk from %d steps to %d\n\n%s", strings.Join(lines, "\n"), f.Generated, f.Steps, f.Saved)
+	return fmt.Sprintf("%s\n\n%s", strings.Join(slices.Concat(lines, f.Cause, f.Notes()), "\n"), f.Saved)
 }
 
-// failedClause is the first of the clauses that make an outcome a fail. A shrink
-// counts only if it is still violated.
-func failedClause(outcome *scenarios.Outcome) spec.Clause {
-	return outcome.Breaks[slices.IndexFunc(outcome.Breaks, func(v spec.Violation) bool { return v.Claimed })].Clause
+// Notes say how far it was shrunk, and give its line for a baseline.
+func (f *Finding) Notes() []string {
+	shrunk := fmt.Sprintf("shrunk from %d steps to %d", f.Generated, f.Steps)
+	if !f.Shrunk {
+		shrunk += ", when time ran out"
+	}
+	return []string{shrunk, "signature: " + f.Signature.String()}
 }
 
 // A shrinker holds the smallest failure so far.
 type shrinker struct {
 	player
-	clause   spec.Clause
-	scenario generate.Scenario
-	outcome  *scenarios.Outcome
-	choices  []faults.Choice
+	generated int
+	scenario  generate.Scenario
+	decision  *scenarios.Decision
+	cause     Cause
 	// conclusive: played as written, the scenario proves something. It then stays so,
 	// which lets it pass in a catalogue once the bug is fixed.
 	conclusive bool
+	enough     func(Cause) bool
+	// stopped says that it was ended before it had tried all that it would.
+	stopped bool
 }
 
-// shrink gives the best that it has after patience, or once ctx is done.
-func (p player) shrink(ctx context.Context, failed generate.Scenario, outcome *scenarios.Outcome, patience time.Duration) *Finding {
-	s := &shrinker{player: p, clause: failedClause(outcome)}
-	limited, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	s.adopt(failed, outcome, s.proves(limited, failed))
+// shrink stops early once ctx is done, or enough says so of the smallest failure.
+func (p player) shrink(ctx context.Context, failed generate.Scenario, decision *scenarios.Decision, enough func(Cause) bool) *shrinker {
+	s := &shrinker{player: p, generated: len(failed.Steps), scenario: failed, enough: enough}
+	s.adopt(decision)
+	s.conclusive = s.goesOn(ctx) && s.proves(ctx, failed)
+	if s.dropChoices(ctx); s.cause.Crash != verdict.NoCrash && s.simulated() {
+		// Many bugs need only their crash.
+		s.crashEarlier(ctx)
+		s.accept(ctx, generators[s.kind].Plain, 60)
+	}
 	// Most steps go without a search for new crash points, which is far cheaper.
-	for _, states := range []int{0, 60, 400} {
-		s.dropChoices(limited)
-		for progress := true; progress; {
-			progress = s.dropSteps(limited, states) || s.simplify(limited, min(states, 60))
-		}
-		if !p.simulated() {
-			break
-		}
+	rounds := []int{0, 60, 400}
+	if !p.simulated() {
+		rounds = []int{0}
 	}
-	s.makeConclusive(limited)
-	s.dropChoices(limited)
-	return &Finding{
-		Kind: p.kind, Outcome: s.present(ctx), Steps: len(s.scenario.Steps), Generated: len(failed.Steps), verbs: s.scenario.Verbs(),
+	for _, states := range rounds {
+		for progress := true; progress && s.goesOn(ctx); {
+			progress = s.dropSteps(ctx, states) || s.simplify(ctx, min(states, 60))
+		}
+		s.dropChoices(ctx)
+		s.crashEarlier(ctx)
 	}
+	s.makeConclusive(ctx)
+	s.goesOn(ctx)
+	return s
 }
 
-func (s *shrinker) adopt(smaller generate.Scenario, outcome *scenarios.Outcome, conclusive bool) {
-	s.scenario, s.outcome, s.conclusive = smaller, outcome, conclusive
-	if saved, err := kinds.Parse(s.name, outcome.Saved); err == nil {
-		s.choices = saved.Choices
-	}
+func (s *shrinker) adopt(d *scenarios.Decision) {
+	s.decision, s.cause = d, Cause{s.kind, d.Signature()}
+}
+
+func (s *shrinker) goesOn(ctx context.Context) bool {
+	s.stopped = s.stopped || ctx.Err() != nil || s.enough(s.cause)
+	return !s.stopped
 }
 
 // stillFails takes an error for a no: not every shorter list of steps parses.
-func (s *shrinker) stillFails(outcome *scenarios.Outcome, err error) bool {
-	return err == nil && slices.ContainsFunc(outcome.Breaks, func(v spec.Violation) bool { return v.Claimed && v.Clause == s.clause })
+func (s *shrinker) stillFails(d *scenarios.Decision, err error) bool {
+	return err == nil && d.Verdict == spec.Fail && !s.cause.Crash.Milder(d.Signature().Crash) &&
+		slices.ContainsFunc(d.Violations, func(v verdict.Violation) bool { return v.Claimed() && v.Clause == s.cause.Clause })
+}
+
+// failsAlike also refuses a failure whose crash falls elsewhere. A sweep stops at the first bug that
+// it meets, and shrinking would otherwise turn a new bug into a known one that is easier to reach.
+func (s *shrinker) failsAlike(d *scenarios.Decision, err error) bool {
+	if !s.stillFails(d, err) {
+		return false
+	}
+	found := d.Signature()
+	// A crash that a step orders cannot be moved back, so it must first give way to a chosen one.
+	ordered := slices.ContainsFunc(s.scenario.Verbs(), func(verb string) bool { return verb == "kill" || verb == "powerloss" })
+	return found.Call == s.cause.Call || found.Crash.Milder(s.cause.Crash) || s.cause.Call == "" || ordered
 }
 
 func (s *shrinker) proves(ctx context.Context, candidate generate.Scenario) bool {
 	if !s.simulated() {
 		return true
 	}
-	outcome, err := s.play(ctx, candidate, scenarios.Options{Choices: faults.Benign()})
-	return err == nil && proved(outcome)
+	decision, err := s.play(ctx, candidate, scenarios.Options{Choices: faults.Benign()})
+	return err == nil && proved(decision)
+}
+
+// again are the options that come nearest to the smallest failure's crashes. One that was found in
+// a program's recording has no choices, and must be searched for.
+func (s *shrinker) again() scenarios.Options {
+	if run := s.decision.Run.Run; run.Recovery == nil {
+		return scenarios.Options{Choices: faults.Saved(run.Choices, nil)}
+	}
+	return scenarios.Options{States: slices.Max(programBudgets)}
 }
 
 // makeConclusive adds plain use to a scenario in which nothing is owed, such as one
 // whose only lines are skipped.
 func (s *shrinker) makeConclusive(ctx context.Context) {
-	if s.conclusive {
+	if s.conclusive || !s.goesOn(ctx) {
 		return
 	}
 	longer := generate.Scenario{Settings: s.scenario.Settings, Steps: slices.Concat(s.scenario.Steps, []string{"settle", "wait"}, generators[s.kind].Plain.Steps)}
@@ -114,23 +153,46 @@ func (s *shrinker) makeConclusive(ctx context.Context) {
 // accept adopts a candidate if it fails too: with the same choices, or in a sweep
 // of so many states, since dropping a step renumbers the crash points after it.
 func (s *shrinker) accept(ctx context.Context, candidate generate.Scenario, states int) bool {
-	if ctx.Err() != nil || !sameKind(s.scenario, candidate) {
+	if !s.goesOn(ctx) || !sameKind(s.scenario, candidate) {
 		return false
 	}
-	outcome, err := s.play(ctx, candidate, scenarios.Options{Choices: faults.Saved(s.choices, nil)})
-	if err == nil && !s.stillFails(outcome, err) && states > 0 {
-		outcome, err = s.play(ctx, candidate, scenarios.Options{States: states})
+	decision, err := s.play(ctx, candidate, s.again())
+	if err == nil && !s.failsAlike(decision, err) && states > 0 && s.cause.Crash != verdict.NoCrash {
+		decision, err = s.play(ctx, candidate, scenarios.Options{States: states})
+		if s.stillFails(decision, err) && !s.failsAlike(decision, err) {
+			decision, err = s.renumbered(ctx, candidate, min(states, 60))
+		}
 	}
-	if !s.stillFails(outcome, err) {
+	if !s.failsAlike(decision, err) {
 		return false
 	}
 	conclusive := s.proves(ctx, candidate)
 	if s.conclusive && !conclusive {
 		return false
 	}
-	s.adopt(candidate, outcome, conclusive)
+	s.scenario, s.conclusive = candidate, conclusive
+	s.adopt(decision)
 	return true
 }
+
+// renumbered looks for the last crash up to so many points earlier, where a sweep stops short of it.
+func (s *shrinker) renumbered(ctx context.Context, candidate generate.Scenario, points int) (*scenarios.Decision, error) {
+	choices := slices.Clone(s.decision.Run.Run.Choices)
+	for i, c := range slices.Backward(choices) {
+		if c.Label != sim.CrashLabel {
+			continue
+		}
+		for choices[i].Nth = c.Nth - 1; choices[i].Nth >= max(c.Nth-points, 0); choices[i].Nth-- {
+			if d, err := s.play(ctx, candidate, scenarios.Options{Choices: faults.Saved(choices, nil)}); err != nil || s.failsAlike(d, nil) {
+				return d, err
+			}
+		}
+		break
+	}
+	return nil, errNoLongerFails
+}
+
+var errNoLongerFails = errors.New("it no longer fails")
 
 // sameKind reports whether two scenarios are for the same kind of subject, which
 // only their steps say.
@@ -161,9 +223,9 @@ func (s *shrinker) dropSteps(ctx context.Context, states int) (progress bool) {
 
 func (s *shrinker) simplify(ctx context.Context, states int) (progress bool) {
 	// It does not begin again after a change, since those that were refused would be refused again.
-	for i, simpler := 0, s.scenario.Simpler(); i < len(simpler); {
+	for i, simpler := 0, s.simpler(); i < len(simpler); {
 		if s.accept(ctx, simpler[i], states) {
-			progress, simpler = true, s.scenario.Simpler()
+			progress, simpler = true, s.simpler()
 		} else {
 			i++
 		}
@@ -171,35 +233,88 @@ func (s *shrinker) simplify(ctx context.Context, states int) (progress bool) {
 	return progress
 }
 
+// quotedText is a step that adds text whose records need no declaring.
+var quotedText = regexp.MustCompile(`^((?:write|spool) \S+) "(?:[^"\\]|\\.)*"$`)
+
+// simpler also tries plain records in place of a step. Some step must make the subject work, and
+// whichever was left would count as a trait.
+func (s *shrinker) simpler() []generate.Scenario {
+	all, plain := s.scenario.Simpler(), generators[s.kind].Plain
+	adds := slices.IndexFunc(plain.Steps, func(step string) bool { return step != "start" })
+	for i, verb := range s.scenario.Verbs() {
+		instead := plain.Steps[adds]
+		if m := quotedText.FindStringSubmatch(s.scenario.Steps[i]); m != nil {
+			instead = m[1] + " 3"
+		} else if verb == plain.Verbs()[adds] || !slices.Contains(s.cause.Traits, verb) {
+			continue
+		}
+		all = append(all, generate.Scenario{Settings: s.scenario.Settings, Steps: slices.Replace(slices.Clone(s.scenario.Steps), i, i+1, instead)})
+	}
+	return all
+}
+
 // dropChoices makes runs of choices benign, for a failure that no sweep has found.
 func (s *shrinker) dropChoices(ctx context.Context) {
-	for n := len(s.choices); n > 0 && ctx.Err() == nil; n /= 2 {
-		for i := len(s.choices) - n; i >= 0; i = min(i, len(s.choices)) - n {
-			fewer := faults.Saved(slices.Delete(slices.Clone(s.choices), i, i+n), nil)
-			if outcome, err := s.play(ctx, s.scenario, scenarios.Options{Choices: fewer}); s.stillFails(outcome, err) {
-				s.adopt(s.scenario, outcome, s.conclusive)
+	choices := s.decision.Run.Run.Choices
+	for n := len(choices); n > 0; n /= 2 {
+		for i := len(choices) - n; i >= 0 && s.goesOn(ctx); i = min(i, len(choices)) - n {
+			fewer := faults.Saved(slices.Delete(slices.Clone(choices), i, i+n), nil)
+			if decision, err := s.play(ctx, s.scenario, scenarios.Options{Choices: fewer}); s.stillFails(decision, err) {
+				s.adopt(decision)
+				choices = decision.Run.Run.Choices
 			}
 		}
 	}
 }
 
-// present plays the failure once more from the file that will be saved, so that
+// crashEarlier moves each chosen crash back for as long as the run fails, and makes it a kill if that is
+// enough. A bug does harm from one call to another, and all crashes between them then come to be the first.
+func (s *shrinker) crashEarlier(ctx context.Context) {
+	for _, change := range []func(*faults.Choice) bool{
+		func(c *faults.Choice) bool { c.Value--; return c.Value == int(play.Kill) },
+		func(c *faults.Choice) bool { c.Nth--; return c.Nth >= 0 },
+	} {
+		for i := 0; i < len(s.decision.Run.Run.Choices) && s.simulated() && s.goesOn(ctx); i++ {
+			choices := slices.Clone(s.decision.Run.Run.Choices)
+			if choices[i].Label != sim.CrashLabel || !change(&choices[i]) {
+				continue
+			}
+			if decision, err := s.play(ctx, s.scenario, scenarios.Options{Choices: faults.Saved(choices, nil)}); s.stillFails(decision, err) {
+				s.adopt(decision)
+				i--
+			}
+		}
+	}
+}
+
+func (s *shrinker) finding(ctx context.Context) (*Finding, error) {
+	f := &Finding{Kind: s.kind, Signature: s.cause, Steps: len(s.scenario.Steps), Generated: s.generated, Shrunk: !s.stopped}
+	repeated := s.playFile(ctx)
+	var err error
+	if f.Outcome, err = s.decision.Outcome(); err != nil {
+		return nil, fmt.Errorf("saving %s: %w", s.name, err)
+	}
+	if !repeated && ctx.Err() == nil {
+		f.Cause = append(f.Cause, "it did not fail again when it was played from its file: the subject's runs differ")
+	}
+	return f, nil
+}
+
+// playFile plays the failure once more from the file that will be saved, so that
 // the line numbers in its evidence are right. The file opens with a summary, and
 // is an ordinary scenario if each of its steps applies.
-func (s *shrinker) present(ctx context.Context) *scenarios.Outcome {
+func (s *shrinker) playFile(ctx context.Context) (failed bool) {
 	text := fmt.Sprintf("# A generated scenario that violated %s for %s.\n%s\nscenario %q\n",
-		s.clause, strings.Join(strings.Fields(s.subj.Name), " "), s.scenario.Text(), s.name)
+		s.cause.Clause, strings.Join(strings.Fields(s.subj.Name), " "), s.scenario.Text(), s.name)
 	for _, pin := range []string{"", "generated\n"} {
 		scenario, err := scenarios.Parse(s.name, []byte(text+pin))
 		if err != nil {
 			continue
 		}
-		if outcome, err := s.run(ctx, scenario, scenarios.Options{Choices: faults.Saved(s.choices, nil)}); s.stillFails(outcome, err) {
-			return outcome
+		if decision, err := s.run(ctx, scenario, s.again()); s.stillFails(decision, err) {
+			s.decision = decision
+			return true
 		}
 	}
-	if ctx.Err() == nil {
-		s.outcome.Cause = append(s.outcome.Cause, "it did not fail again when it was played from its file: the subject's runs differ")
-	}
-	return s.outcome
+	return false
 }

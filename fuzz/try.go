@@ -30,14 +30,16 @@ func Try(ctx context.Context, subj *subject.Subject, kind Kind, scenario, choice
 	plan, cells := decode(scenario)
 	s := kind.generate(subj, plan, cells)
 	sum := sha256.Sum256([]byte(s.Text()))
-	p := player{subj: subj, kind: kind, name: fmt.Sprintf("generated/%s-%x", kind, sum[:4])}
-	outcome, err := p.play(ctx, s, scenarios.Options{Choices: p.crashing(faults.FromBytes(choices), 16)})
-	if err != nil || outcome.Verdict != spec.Fail {
+	p := player{subj: subj, session: scenarios.NewSession(subj), kind: kind, name: fmt.Sprintf("generated/%s-%x", kind, sum[:4])}
+	decision, err := p.play(ctx, s, scenarios.Options{Choices: p.crashing(faults.FromBytes(choices), 16)})
+	if err != nil || decision.Verdict != spec.Fail {
 		return nil, err
 	}
 	// The fuzzing engine takes an input that runs for ten seconds for a hang.
 	const patience = 4 * time.Second
-	return p.shrink(ctx, s, outcome, patience), nil
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return p.shrink(ctx, s, decision, func(Cause) bool { return false }).finding(ctx)
 }
 
 func decode(data []byte) (plan uint64, cells []uint32) {

@@ -279,6 +279,11 @@ func (b *Baseline) Write(path string) error {
 	if err := checkReplaceable(path); err != nil {
 		return err
 	}
+	return ReplaceFile(path, b.text())
+}
+
+// ReplaceFile writes a file, or the one that it links to, so that a crash leaves the old or the new.
+func ReplaceFile(path string, text []byte) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -290,7 +295,7 @@ func (b *Baseline) Write(path string) error {
 		return fmt.Errorf("saving %s: %w", path, err)
 	}
 	defer f.Close()
-	return f.replace(filepath.Base(path), b.text(), synced)
+	return f.replace(filepath.Base(path), text, synced)
 }
 
 func checkReplaceable(path string) error {

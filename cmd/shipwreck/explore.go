@@ -23,12 +23,12 @@ import (
 )
 
 type exploreFlags struct {
-	subject, profile, shard, out string
-	kinds                        []string
-	duration                     time.Duration
-	seed                         uint64
-	scenarios                    int
-	first                        bool
+	subject, profile, shard, out, baseline string
+	kinds                                  []string
+	duration                               time.Duration
+	seed                                   uint64
+	scenarios, jobs                        int
+	first, update                          bool
 }
 
 func newExplore() *cobra.Command {
@@ -37,14 +37,18 @@ func newExplore() *cobra.Command {
 		Use:   "explore",
 		Short: "Run a campaign of generated scenarios, and shrink each failure",
 		Example: `  shipwreck explore --duration 10m --seed 7 --out out
+  shipwreck explore --duration 30m --seed 8 --baseline known-causes
   shipwreck explore --subject mutant/no-dir-sync --first`,
 		Args: flagsOnly("use --subject"),
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.explore(cmd) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.subject, "subject", "reference", "a `name` or a manifest file")
-	flags.DurationVar(&f.duration, "duration", time.Minute, "how long to play scenarios; shrinking may go on after it")
+	flags.DurationVar(&f.duration, "duration", time.Minute, "end after this long, shrinking included")
 	flags.IntVar(&f.scenarios, "scenarios", 0, "end after this many scenarios, over all shards")
+	flags.IntVar(&f.jobs, "jobs", 0, "how many scenarios run side by side (default 1 for each core; for a program 12, up to 32)")
+	flags.StringVar(&f.baseline, "baseline", "", "fail only for a cause that this `file` lacks")
+	flags.BoolVar(&f.update, "update", false, "add the new causes to the baseline, and make it if it is missing")
 	flags.BoolVar(&f.first, "first", false, "end at the first failure")
 	flags.Uint64Var(&f.seed, "seed", 1, "decides the scenarios; give each campaign its own")
 	flags.StringArrayVar(&f.kinds, "kind", nil, "generate only this `kind`: taildir, spooldir, wal, broker or flow; may be repeated")
@@ -55,15 +59,24 @@ func newExplore() *cobra.Command {
 }
 
 func (f *exploreFlags) campaign(cmd *cobra.Command, subj *subject.Subject) (c fuzz.Campaign, err error) {
-	c = fuzz.Campaign{Duration: f.duration, Scenarios: f.scenarios, Seed: f.seed}
+	c = fuzz.Campaign{Duration: f.duration, Scenarios: f.scenarios, Seed: f.seed, Jobs: f.jobs}
 	if f.duration <= 0 || f.scenarios < 0 {
 		return c, errors.New("--duration and --scenarios must be above zero")
 	}
 	if f.scenarios > 0 && !cmd.Flags().Changed("duration") {
 		c.Duration = 0
 	}
+	const mostJobs = 256
+	if cmd.Flags().Changed("jobs") && (f.jobs < 1 || f.jobs > mostJobs) {
+		return c, fmt.Errorf("--jobs must be from 1 to %d", mostJobs)
+	}
+	if c.Baseline, err = f.readBaseline(cmd, subj.Name); err != nil {
+		return c, err
+	}
 	if f.first {
 		c.Findings = 1
+	} else if f.update {
+		c.Findings = mostAdded
 	}
 	playable := fuzz.Kinds(subj)
 	for _, kind := range f.kinds {
@@ -77,7 +90,11 @@ func (f *exploreFlags) campaign(cmd *cobra.Command, subj *subject.Subject) (c fu
 
 func (f *exploreFlags) part(subj *subject.Subject, c fuzz.Campaign) (spec.Part, error) {
 	options := spec.Options{Subject: subj.Name, Seed: f.seed, Profile: f.profile, Scenarios: c.Scenarios, Duration: c.Duration, Kinds: f.kinds}
-	return newPlan("explore", options).part(f.shard)
+	p := newPlan("explore", options)
+	if c.Baseline != nil {
+		p.add(fmt.Sprint(c.Baseline.Causes))
+	}
+	return p.part(f.shard)
 }
 
 func (f *exploreFlags) explore(cmd *cobra.Command) error {
@@ -107,7 +124,7 @@ func (f *exploreFlags) explore(cmd *cobra.Command) error {
 	defer out.close()
 	out.takeInventory(found[0])
 	defer sim.SpaceOutCollections()()
-	log := &campaignLog{flags: f, out: out, subject: found[0].Name, began: time.Now(), status: startStatus(os.Stderr)}
+	log := &campaignLog{flags: f, baseline: campaign.Baseline, out: out, subject: found[0].Name, began: time.Now(), status: startStatus(os.Stderr)}
 	campaign.Progress, campaign.Found = log.progress, log.found
 	totals, err := fuzz.Explore(cmd.Context(), found[0], campaign)
 	log.status.clear()
@@ -116,10 +133,18 @@ func (f *exploreFlags) explore(cmd *cobra.Command) error {
 	}
 	log.totals = totals
 	err = cmp.Or(log.err, log.save(err), err)
+	log.showKnown()
+	unknown := totals.Failures
+	if f.update {
+		var unsaved error
+		if unknown, unsaved = f.updateBaseline(campaign.Baseline, totals.Findings); unsaved != nil {
+			return unsaved
+		}
+	}
 	fmt.Println(usertext.Printable(fmt.Sprintf("%s, seed %d: %s", log.subject, f.seed, log.summary())))
 	out.announce()
 	switch {
-	case totals.Failures > 0:
+	case unknown > 0:
 		return cli.ExitError{Status: cli.ExitFailed, Cause: err}
 	case err != nil:
 		return cli.ExitError{Status: cli.ExitInconclusive, Cause: err}

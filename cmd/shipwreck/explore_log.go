@@ -17,19 +17,53 @@ import (
 // A campaignLog shows a campaign as it goes, and saves each finding at once, so
 // that a campaign that is killed loses none.
 type campaignLog struct {
-	flags   *exploreFlags
-	out     *outDir
-	subject string
-	began   time.Time
-	status  *statusLine
-	totals  fuzz.Totals
-	err     error
+	flags    *exploreFlags
+	baseline *fuzz.Baseline
+	out      *outDir
+	subject  string
+	began    time.Time
+	status   *statusLine
+	totals   fuzz.Totals
+	err      error
 }
 
 func (l *campaignLog) summary() string {
 	t := &l.totals
-	return fmt.Sprintf("%d scenarios (%d conclusive) and %d crash states in %s; %d failed, %d distinct",
+	text := fmt.Sprintf("%d scenarios (%d conclusive) and %d crash states in %s; %d failed, %d distinct",
 		t.Scenarios, t.Conclusive, t.CrashStates, time.Since(l.began).Round(time.Second), t.Failures, len(t.Findings))
+	if l.baseline != nil {
+		text += fmt.Sprintf("; %d known failures", l.knownFailures())
+	}
+	return text
+}
+
+func (l *campaignLog) knownFailures() (sum int) {
+	for _, n := range l.totals.Known {
+		sum += n
+	}
+	return sum
+}
+
+// showKnown names the baseline's causes that were met, and then the others.
+func (l *campaignLog) showKnown() {
+	var met, unmet []string
+	for _, k := range l.known() {
+		if k.Failures > 0 {
+			met = append(met, fmt.Sprintf("known, %d failed: %s", k.Failures, k.Signature))
+		} else {
+			unmet = append(unmet, "known, not met: "+k.Signature)
+		}
+	}
+	for _, line := range slices.Concat(met, unmet) {
+		fmt.Println(usertext.Printable(line))
+	}
+}
+
+func (l *campaignLog) known() (records []knownRecord) {
+	for i, n := range l.totals.Known {
+		records = append(records, knownRecord{l.baseline.Causes[i].String(), n})
+	}
+	return records
 }
 
 func (l *campaignLog) progress(totals fuzz.Totals) {
@@ -39,7 +73,7 @@ func (l *campaignLog) progress(totals fuzz.Totals) {
 
 func (l *campaignLog) found(f *fuzz.Finding) {
 	l.totals.Findings = append(slices.Clip(l.totals.Findings), f)
-	f.Cause = append(f.Cause, fmt.Sprintf("shrunk from %d steps to %d", f.Generated, f.Steps))
+	f.Cause = append(f.Cause, f.Notes()...)
 	l.status.clear()
 	l.out.keep(f.Outcome)
 	l.err = cmp.Or(l.err, l.save(errUnfinished), l.out.terminal().WriteOne(f.Result))
@@ -62,6 +96,12 @@ type campaignRecord struct {
 	// Campaign gives the counts. Its own subject is hidden by the one above.
 	*spec.Campaign
 	Findings []findingRecord `json:"findings"`
+	Known    []knownRecord   `json:"known,omitempty"`
+}
+
+type knownRecord struct {
+	Signature string `json:"signature"`
+	Failures  int    `json:"failures"`
 }
 
 type findingRecord struct {
@@ -71,6 +111,8 @@ type findingRecord struct {
 	Steps      int           `json:"steps"`
 	FoundAfter float64       `json:"found_after_seconds"`
 	File       string        `json:"file"`
+	Signature  string        `json:"signature"`
+	Shrunk     bool          `json:"shrunk"`
 }
 
 func (l *campaignLog) save(cutShort error) error {
@@ -84,10 +126,12 @@ func (l *campaignLog) save(cutShort error) error {
 	}
 	record := campaignRecord{
 		Format: 1, Subject: l.subject, Seed: l.flags.seed, Shard: l.flags.shard, Seconds: time.Since(l.began).Seconds(),
-		Campaign: l.out.part.Campaign, Findings: []findingRecord{},
+		Campaign: l.out.part.Campaign, Findings: []findingRecord{}, Known: l.known(),
 	}
 	for _, f := range t.Findings {
-		record.Findings = append(record.Findings, findingRecord{l.subject, f.Kind, f.Broken, f.Steps, f.After.Seconds(), filepath.Join(l.flags.out, f.Replay)})
+		record.Findings = append(record.Findings, findingRecord{
+			l.subject, f.Kind, f.Broken, f.Steps, f.After.Seconds(), filepath.Join(l.flags.out, f.Replay), f.Signature.String(), f.Shrunk,
+		})
 	}
 	document, err := json.MarshalIndent(record, "", "  ")
 	if err != nil {

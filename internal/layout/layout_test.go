@@ -67,7 +67,7 @@ var (
 		"scenarios/subjects/classic/": {"scenarios/spec", "scenarios/subject"},
 
 		"reports/": policy,
-		"fuzz/":    {"faults", "scenarios/", "fuzz/"},
+		"fuzz/":    {"faults", "scenarios/", "fuzz/", "internal/suggest"},
 		"bench/":   slices.Concat(text, []string{"faults/", "reference/", "scenarios/", "bench/"}),
 		"cmd/":     slices.Concat(text, []string{"faults/", "reference/", "scenarios/", "reports/", "fuzz", "bench", "cmd/"}),
 	}
