@@ -38,7 +38,7 @@ var harder = map[string]func(now, was string) bool{
 		usual := fmt.Sprint(spec.Claims{}.Memory())
 		return atMost(cmp.Or(now, usual), cmp.Or(was, usual))
 	},
-	"checks_releases": hasAll, "thorough": hasAll,
+	"checks_releases": hasAll, "thorough": hasAll, "swept": hasAll,
 	"normalises": hasOnly, "limits": hasOnly, "max_line": hasOnly, "splits_batches": hasOnly, "keeps_expired": hasOnly, "no_trim": hasOnly,
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/shipwreck/shipwreck/scenarios/program"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
@@ -47,12 +48,14 @@ func (c Case) Unsupported() *verdict.Reason {
 // policy adds what the subject declares to the policy of its backend.
 func (c Case) policy(p verdict.Policy) verdict.Policy {
 	p.Hazard = c.Scenario.kind().Hazard(c.Scenario.script)
-	for _, limit := range c.Subject.Limits {
-		if slices.ContainsFunc(limit.Scenarios, func(glob string) bool { return Match(glob, c.Scenario.name) }) {
-			p.Limits = append(p.Limits, limit)
-		}
-	}
+	p.Limits, p.KillLimits, p.PowerLossLimits = c.limitsOf(c.Scenario.name), c.limitsOf("crash/kill"), c.limitsOf("crash/power-loss")
 	return p
+}
+
+func (c Case) limitsOf(scenario string) []spec.Disclaimer {
+	return slices.DeleteFunc(slices.Clone(c.Subject.Limits), func(limit spec.Disclaimer) bool {
+		return !slices.ContainsFunc(limit.Scenarios, func(glob string) bool { return Match(glob, scenario) })
+	})
 }
 
 // Match reports whether a glob, in which * spans families, matches the name of a scenario or

@@ -60,6 +60,7 @@ func (p *played) outcome() (*Outcome, error) {
 		return o, nil
 	}
 	run, checked := result.Run.Run, result.Run.Checked
+	o.PeakMemory = run.Process.PeakMemory
 	o.Transcript = describe.Transcript(&run.Run)
 	if checked.View != nil {
 		o.View = checked.View()

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,6 +24,9 @@ import (
 // DefaultStates is the budget of a sweep whose [Options] name none.
 const DefaultStates = 1200
 
+// DefaultDuration is the time for a shipper's sweeps, if [Options] name none.
+const DefaultDuration = 3 * time.Minute
+
 // AsWritten is the States of [Options] that plays a scenario once and adds no crashes.
 const AsWritten = -1
 
@@ -35,10 +39,13 @@ type Options struct {
 	// is a program always is.
 	Profile faults.Profile
 	// States is the most crash states to check for a small scenario. A large one
-	// gets proportionally fewer. A shipper that is a program gets one run for each
-	// hundred, in a scenario with a power loss. A log's driver gets just that many, and
+	// gets proportionally fewer. A shipper that is a program gets one for each
+	// hundred. A log's driver gets just that many, and
 	// fewer than [DefaultStates] if this is zero.
 	States int
+	// Duration is about how long the sweeps of each shipper that is a program may take, with
+	// its cases side by side. Zero means [DefaultDuration].
+	Duration time.Duration
 	// Thorough makes the sweep of a Go subject go on after a fail, so that its extents
 	// show what that fail would hide. The verdict and its evidence stay the same.
 	Thorough bool
@@ -58,6 +65,8 @@ type Options struct {
 	// any, and otherwise gets one added crash at most.
 	Choices faults.Source
 }
+
+func (o Options) jobs() int { return cmp.Or(max(o.Jobs, 0), min(12*runtime.GOMAXPROCS(0), 32)) }
 
 // Run plays one scenario for one subject, which it must concern.
 func Run(ctx context.Context, subj *subject.Subject, scenario *Scenario, options Options) (*Outcome, error) {
@@ -87,6 +96,9 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 		if runners[c.Subject] == nil {
 			runners[c.Subject] = &runner{conditions: conditionsOf(c.Subject, options), controls: program.NewControls(c.Subject)}
 			programs = append(programs, c.Subject.Program)
+		}
+		if c.Subject.Program != nil && c.Unsupported() == nil {
+			runners[c.Subject].cases++
 		}
 	}
 	secrets := manifest.Secrets(programs...)
@@ -120,10 +132,9 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 		}
 		return group.Wait()
 	}
-	cores := runtime.GOMAXPROCS(0)
-	err := runEach(false, cores)
+	err := runEach(false, runtime.GOMAXPROCS(0))
 	if err == nil {
-		err = runEach(true, cmp.Or(max(options.Jobs, 0), min(12*cores, 32)))
+		err = runEach(true, options.jobs())
 	}
 	return slices.DeleteFunc(outcomes, func(o *Outcome) bool { return o == nil }), err
 }
@@ -150,6 +161,8 @@ func slowFirst(cases []Case) []int {
 type runner struct {
 	conditions map[string]string
 	controls   *program.Controls
+	// cases counts those that a program can run.
+	cases int
 
 	mu sync.Mutex
 	// evidence is that of each failed control run, which may be large.
@@ -170,6 +183,9 @@ func (r *runner) run(ctx context.Context, c Case, options Options) (*Outcome, er
 	}
 	o.Seed, o.Conditions = options.Seed, maps.Clone(r.conditions)
 	o.Conditions["steps"] = c.Scenario.Digest()
+	if p.policy.Timed && options.States >= 0 && program.CanRecord() && !p.facts.Coverage.Unswept.Lasts() {
+		o.Conditions["swept"] = "true"
+	}
 	return o, nil
 }
 
@@ -197,10 +213,11 @@ func (r *runner) play(ctx context.Context, c Case, options Options) (p *played, 
 	default:
 		b := r.controls.NewBackend(p.script, p.corpus, program.Search{
 			States: states, ByDefault: options.States == 0, Choices: options.Choices, Profile: options.Profile, Seed: options.Seed,
+			Time: cmp.Or(options.Duration, DefaultDuration) / time.Duration(max(r.cases, options.jobs())) * time.Duration(options.jobs()),
 		})
 		p.policy, p.world = c.policy(b.Policy()), spec.WorldProcess
 		p.facts, err = search(ctx, b, p.policy)
-		p.script, p.profile = b.Script(), b.Profile()
+		p.script, p.profile = b.Script(), b.Profile(p.facts.Worst())
 		p.version, p.loaded = r.controls.Program()
 	}
 	return p, err

@@ -25,6 +25,7 @@ type runFlags struct {
 	seed                        uint64
 	goroutines                  bool
 	states, jobs                int
+	duration                    time.Duration
 }
 
 func newRun() *cobra.Command {
@@ -43,7 +44,8 @@ func newRun() *cobra.Command {
 	flags.StringArrayVar(&f.scenarios, "scenario", []string{"*"}, "a `glob` over names, or a .scenario file; may be repeated")
 	flags.Uint64Var(&f.seed, "seed", 1, "decides interleavings, short reads and samples")
 	flags.StringVar(&f.profile, "profile", faults.Posix.Name, "the simulated disk's crash `model`: "+strings.Join(script.ProfileNames(), ", ")+"; a log's driver gets it only if it is given")
-	flags.IntVar(&f.states, "states", scenarios.DefaultStates, "the most crash states to check for one scenario; 0 plays it as written; a log's driver gets fewer unless it is given")
+	flags.IntVar(&f.states, "states", scenarios.DefaultStates, "the most crash states to check for one scenario; 0 plays it as written; a shipper's program gets one for each 100, and a log's driver fewer unless it is given")
+	flags.DurationVar(&f.duration, "duration", scenarios.DefaultDuration, "about how long each shipper's program may spend on crash states, over all its scenarios")
 	flags.IntVar(&f.jobs, "jobs", 0, "how many cases of programs run side by side (default 12 for each core, up to 32)")
 	flags.BoolVar(&f.goroutines, "goroutines", false, "run concurrent clients as real goroutines, with random crashes and no replay")
 	flags.StringVar(&f.corpus, "corpus", "", "take record bodies from this log `file`")
@@ -61,7 +63,7 @@ func chosenProfile(cmd *cobra.Command, name string) (faults.Profile, error) {
 }
 
 func (f *runFlags) options(cmd *cobra.Command) (scenarios.Options, error) {
-	options := scenarios.Options{Seed: f.seed, Goroutines: f.goroutines, Jobs: f.jobs, Thorough: true}
+	options := scenarios.Options{Seed: f.seed, Goroutines: f.goroutines, Jobs: f.jobs, Duration: f.duration, Thorough: true}
 	var err error
 	if options.Profile, err = chosenProfile(cmd, f.profile); err != nil {
 		return options, err
@@ -72,6 +74,9 @@ func (f *runFlags) options(cmd *cobra.Command) (scenarios.Options, error) {
 	}
 	if cmd.Flags().Changed("states") {
 		options.States = cmp.Or(f.states, scenarios.AsWritten)
+	}
+	if f.duration <= 0 {
+		return options, errors.New("--duration must be more than 0; --states 0 adds no crashes")
 	}
 	const mostJobs = 256
 	if cmd.Flags().Changed("jobs") && (f.jobs < 1 || f.jobs > mostJobs) {

@@ -22,10 +22,8 @@ func (c *clauses) add(applies bool, format string, values ...any) {
 func coverage(r verdict.Result) string {
 	var c clauses
 	method := r.Search
-	sampled := method == spec.Sample || method == spec.SamplePowerLosses
-	if sampled && r.Counted+r.Inconclusive == 1 {
-		// The search ended at its first run.
-		method, sampled = spec.NoSearch, false
+	if method == spec.Sample && r.Recorded == nil {
+		method = spec.NoSearch
 	}
 	switch method {
 	case spec.Sweep, spec.SweepKills:
@@ -34,13 +32,17 @@ func coverage(r verdict.Result) string {
 		c.add(true, "%d runs with goroutines, crashed at random", r.Counted+r.Inconclusive)
 	case spec.Sample:
 		c = append(c, recorded(r.Recorded))
-	case spec.SamplePowerLosses:
-		c.add(true, "power losses are sampled, harshest first: %s", sample(r.RunCounts))
-	case spec.NoSearch:
+		c.add(r.Runs > 1, "the one that decided: %s", runs(r.Runs))
+	default:
 		c = append(c, runs(r.Runs))
 	}
+	c.add(r.OtherStates > 0, "%d more runs with other states of its own power losses, harshest first", r.OtherStates)
+	c.add(r.Inconclusive > 0 && r.Search == spec.Sample && r.Counted > 0, "%d runs proved nothing", r.Inconclusive)
+	if r.Unswept != nil {
+		c = append(c, "no crashes were added, since "+unswept(r.Unswept))
+	}
+	c.add(r.Unpromised > 0, "after %d added crashes it lacked lines that it does not promise to keep", r.Unpromised)
 	c.add(r.MostRepeats > 0, "repeats after an added crash, within its claims: at most %d", r.MostRepeats)
-	c.add(sampled && r.Runs > 1, "the one that decided: %s", runs(r.Runs))
 	c.add(r.Run.Run.Recovery != nil && r.Run.Run.Recovery.Loaded, "only its recovery is played, on the saved disk")
 	c.add(r.LongerBacklog, "with a longer backlog")
 	c.add(r.ReleasesUnchecked, "releases is not checked")
@@ -60,23 +62,36 @@ func runs(n int) string {
 	return fmt.Sprintf("%d runs", n)
 }
 
-func sample(t verdict.RunCounts) string {
-	text := fmt.Sprintf("%d runs, %d with one added before a call", t.Counted, t.Added)
-	if t.Inconclusive > 0 {
-		text += fmt.Sprintf(", and %d more that proved nothing", t.Inconclusive)
-	}
-	return text
-}
-
 func recorded(c *search.Coverage) string {
-	if c == nil {
-		return "its run was not searched"
-	}
 	text := fmt.Sprintf("%d states at %d of %d crash points, exhaustive at %d", c.States, c.Reached, c.Points, c.Exhausted)
 	if c.KindsReached < c.Kinds {
 		text += fmt.Sprintf(", none at %d of the %d kinds of point", c.Kinds-c.KindsReached, c.Kinds)
 	}
-	return fmt.Sprintf("%s; %d of them after a crash in recovery; %d bad", text, c.InRecovery, c.Bad)
+	if c.KillsOnly {
+		text = "kills only: " + text
+	}
+	if c.Ended == search.OutOfTime {
+		text += ", when its time was up"
+	}
+	if c.InRecovery > 0 {
+		text += fmt.Sprintf("; %d of them after a crash in recovery", c.InRecovery)
+	}
+	return fmt.Sprintf("%s; %d bad", text, c.Bad)
+}
+
+func unswept(u *verdict.Unswept) string {
+	switch u.Why {
+	case verdict.NoMount:
+		return "that needs FUSE: " + u.Text
+	case verdict.FailsOnTheMount:
+		return "it fails its control run on the mount"
+	case verdict.KeepsFilesOutside:
+		return "no image of the disk would hold " + u.Text
+	case verdict.TooLongToRecord:
+		return "its run is too long to record"
+	default:
+		return "its recorded run proved nothing: " + Reason(u.Reason)
+	}
 }
 
 func sweep(c verdict.Coverage) string {

@@ -38,6 +38,17 @@ func (r *Recorder) Record(e history.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	e.At = r.now()
+	r.add(e)
+}
+
+// Continue has an empty recorder begin with the events of another run.
+func (r *Recorder) Continue(events history.History) {
+	for _, e := range events {
+		r.add(e)
+	}
+}
+
+func (r *Recorder) add(e history.Event) {
 	switch e.Kind {
 	case history.Delivered:
 		r.delivered += len(e.Data) + RecordWeight
@@ -92,6 +103,13 @@ func (r *Recorder) Outstanding() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.model.Outstanding()
+}
+
+// AwaitsPromised reports whether the subject promises to keep any of them across a crash.
+func (r *Recorder) AwaitsPromised() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.model.AwaitsPromised()
 }
 
 // LinesWritten counts those that went through a path.

@@ -32,6 +32,9 @@ type Inputs struct {
 	Goroutines bool
 	// Canary lets a [Realtime] world find out from a canary when its subject is ready.
 	Canary bool
+	// WriterSyncs makes each step's change to the files durable, so that a power loss can harm
+	// only the subject's own.
+	WriterSyncs bool
 }
 
 // An Interpreter plays one script once, and is what a workload acts through. It belongs to one
@@ -73,6 +76,9 @@ func Play(kind *Kind, s *script.Script, w World, in Inputs) (history.Run, error)
 	r.result.Steps = make([]history.Step, 0, len(s.Steps))
 	kind.begin(r)
 	defer r.workload.Close()
+	if resumable, ok := r.workload.(Resumable); ok && w.Watch != nil {
+		w.Watch(resumable.Account)
+	}
 	for len(r.result.Steps) < len(s.Steps) {
 		err := r.between()
 		if err == nil {

@@ -24,6 +24,9 @@ type World struct {
 	// Race runs act inside the subject's work, once it has made that many more calls to the disk.
 	Race func(calls int, act func())
 
+	// Watch is given a way to ask a [Resumable] workload for its account.
+	Watch func(account func() Account)
+
 	// A workload calls one of these before the first step, to say how its subject is run.
 	// A shipper works by itself as time passes, and a store when its clients call it.
 	HostShipper func(ShipperOpener) ShipperHost

@@ -2,9 +2,11 @@ package program
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/crashtest/search"
@@ -20,12 +22,17 @@ import (
 // runsAtOnce bounds the variations of one case that are played side by side.
 const runsAtOnce = 4
 
+// A run of a shipper takes seconds, so it counts for this many states of a budget.
+const statesPerRun = 200
+
 // A Search says which runs of a case to play.
 type Search struct {
 	// States is the budget. Below zero, no crashes are added.
 	States int
 	// ByDefault says that the user did not set it.
 	ByDefault bool
+	// Time is how long a shipper's recoveries may go on.
+	Time time.Duration
 	// Seed picks the samples of a recording's states.
 	Seed uint64
 	// Profile is the crash model that the user chose, or zero. It holds only where a recording
@@ -38,6 +45,8 @@ type Search struct {
 // A Plan is one run: the scenario with some crashes, or only the recovery of an earlier run.
 type Plan struct {
 	crashes machine.Plan
+	// mounted is set to play on the mount what needs none.
+	mounted bool
 	// start is set for a recovery, and saved for one that has yet to be loaded.
 	start *verdict.Run
 	saved []byte
@@ -60,14 +69,18 @@ type Backend struct {
 	// c is the case as its attempts have fitted it to the program, and last their newest run.
 	c    Case
 	last *Run
+	// onMount is the case as a shipper's sweep has recorded it.
+	onMount Case
 	// attempting lasts while runs are played one at a time.
 	attempting bool
 	method     spec.Search
+	// otherStates counts the variations.
+	otherStates int
 
-	// recording is the runner, if it can record. coverage and causes are those of its search.
-	recording recordingRunner
-	coverage  *search.Coverage
-	causes    []*verdict.Cause
+	// These are of the search of a recording.
+	coverage *search.Coverage
+	causes   []*verdict.Cause
+	unswept  *verdict.Unswept
 	// oneDir keeps recoveries, which all need the same directory, from running side by side.
 	oneDir sync.Mutex
 }
@@ -76,14 +89,16 @@ type Backend struct {
 func (controls *Controls) NewBackend(s *script.Script, corpus [][]byte, wanted Search) *Backend {
 	r := runnerOf(controls.subject.Program)
 	mounted, _ := r.needsMount(s.Capabilities())
+	// A saved run names a profile if it was on the mount.
+	mounted = mounted || wanted.Choices != nil && s.Profile != "" && (s.Image != nil || machine.Available() == nil)
 	b := &Backend{
 		controls: controls, runner: r, written: s, search: wanted, method: spec.NoSearch,
 		c: Case{Script: s, Subject: controls.subject, Corpus: corpus, Mounted: mounted},
 	}
-	if wanted.Choices == nil {
-		b.method = r.method(s, wanted.States)
+	if wanted.Choices == nil && wanted.States >= 0 && !s.Unswept {
+		b.method = spec.Sample
 	}
-	if b.recording, _ = r.(recordingRunner); b.recording != nil {
+	if controls.subject.Program.Log {
 		b.c.Profile = wanted.Profile
 	}
 	return b
@@ -102,9 +117,9 @@ func (c Case) policy() verdict.Policy {
 // Script is the scenario as it was played.
 func (b *Backend) Script() *script.Script { return b.c.Script }
 
-// Profile names the crash model of the case's disk, if it had a simulated one.
-func (b *Backend) Profile() string {
-	if !b.c.Mounted || b.last == nil {
+// Profile names the crash model of a run's disk, if it had a simulated one.
+func (b *Backend) Profile(worst *verdict.Judged) string {
+	if worst == nil || !worst.Run.Process.Mounted {
 		return ""
 	}
 	return search.RecordingProfile(b.c.Profile).Name
@@ -114,7 +129,7 @@ func (b *Backend) Profile() string {
 func (b *Backend) Coverage() verdict.Coverage {
 	return verdict.Coverage{
 		Search: b.method, LongerBacklog: b.c.Script != b.written, ScanMeasured: b.controls.plain.scanMeasured,
-		ReleasesUnchecked: b.runner.releasesUnchecked(b.c.Subject), Recorded: b.coverage, Causes: b.causes,
+		ReleasesUnchecked: b.runner.releasesUnchecked(b.c.Subject), Recorded: b.coverage, Causes: b.causes, Unswept: b.unswept, OtherStates: b.otherStates,
 	}
 }
 
@@ -139,7 +154,10 @@ func (b *Backend) Play(ctx context.Context, plan Plan) (*verdict.Run, error) {
 	var run *Run
 	var err error
 	if c := b.c; plan.start == nil && plan.saved == nil {
-		c.Plan, c.records = plan.crashes, b.attempting && b.searchesRecording()
+		if plan.mounted && !c.Mounted {
+			c = b.onMount
+		}
+		c.Plan, c.records = plan.crashes, b.attempting && b.method != spec.NoSearch
 		run, err = c.Play(ctx)
 	} else {
 		run, err = b.recoverAgain(ctx, plan)
@@ -187,7 +205,7 @@ func (b *Backend) firstPlan() Plan {
 		return Plan{}
 	case b.search.Choices == nil:
 		return Plan{crashes: machine.Harsh(1)}
-	case b.written.Image != nil && b.recording != nil:
+	case b.written.Image != nil:
 		return Plan{saved: b.written.Image}
 	case len(b.written.Choices) > 0:
 		return Plan{crashes: b.written.Choices}
@@ -196,16 +214,69 @@ func (b *Backend) firstPlan() Plan {
 	}
 }
 
-// Variations begin with the crashes that the scenario has saved, if any.
-func (b *Backend) Variations(func() *verdict.Judged) iter.Seq[[]Plan] {
+// Variations play the whole scenario again: with the crashes that it has saved, if any, and with
+// other states of the power losses that it orders for a shipper.
+func (b *Backend) Variations(worst func() *verdict.Judged) iter.Seq[[]Plan] {
+	return func(yield func([]Plan) bool) {
+		if b.method == spec.NoSearch {
+			return
+		}
+		var plans []machine.Plan
+		if b.Policy().Timed {
+			plans = b.last.summary.Variations(b.search.States / statesPerRun)
+		}
+		if saved := b.written.Choices; len(saved) > 0 {
+			plans = slices.Insert(plans, 0, saved)
+		}
+		for some := range slices.Chunk(plansOf(plans), runsAtOnce) {
+			// One loss says all there is to say of a shipper that does not claim to survive these.
+			if b.Policy().Timed && !b.c.Subject.Claims.PowerLoss && worst().Harmful() {
+				return
+			}
+			if b.otherStates += len(some); !yield(some) {
+				return
+			}
+		}
+	}
+}
+
+// SearchRecording gives the facts a run for each crash state that the program recovers. They alone
+// decide the verdict.
+func (b *Backend) SearchRecording(ctx context.Context, p verdict.Policy, facts *verdict.Facts) error {
 	if b.method == spec.NoSearch {
-		return slices.Values([][]Plan{})
+		return nil
 	}
-	plans := b.runner.variations(b.last.summary, b.search.States)
-	if saved := b.written.Choices; len(saved) > 0 {
-		plans = slices.Insert(plans, 0, saved)
+	err := b.runner.search(ctx, b, p, facts)
+	if invalid := unplayable(err); invalid != nil {
+		facts.Vary(p, invalid)
+		return nil
 	}
-	return slices.Chunk(plansOf(plans), runsAtOnce)
+	return err
+}
+
+// recoverAgain plays the recovery of an earlier run, with new processes.
+func (b *Backend) recoverAgain(ctx context.Context, plan Plan) (_ *Run, err error) {
+	c, run := b.c, plan.start
+	if run == nil {
+		if run, err = loadRecovery(plan.saved, c.Subject.Program, search.RecordingProfile(c.Profile)); err != nil {
+			return nil, fmt.Errorf("%s: %w", b.written.File, err)
+		}
+		// It keeps any time that was granted for a stall of the recorded run.
+		granted := run.Claims.ScanInterval
+		run.Claims = c.Script.Claims(c.Subject.Claims)
+		run.Claims.ScanInterval = max(run.Claims.ScanInterval, granted)
+	}
+	b.oneDir.Lock()
+	defer b.oneDir.Unlock()
+	c.recoversIn = run.Recovery.Dir
+	run, err = b.runner.recoverAgain(ctx, c, run)
+	if invalid := unplayable(err); invalid != nil {
+		run, err = invalid, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Run{Run: *run}, nil
 }
 
 // Same plays a run again.
@@ -213,14 +284,14 @@ func (*Backend) Same(run *verdict.Run) Plan {
 	if run.Recovery != nil {
 		return Plan{start: startOf(run)}
 	}
-	return Plan{crashes: run.Choices}
+	return Plan{crashes: run.Choices, mounted: run.Process.Mounted}
 }
 
 // Smaller spends few runs on a violation that does no harm, and begins again whenever a
 // smaller run turns out worse. The search of a recording has done its own shrinking.
 func (b *Backend) Smaller(worst func() *verdict.Judged) iter.Seq[[]Plan] {
 	return func(yield func([]Plan) bool) {
-		for round := 1; b.method != spec.NoSearch && b.recording == nil; round++ {
+		for round := 1; b.method != spec.NoSearch && b.Policy().Timed && worst().Run.Recovery == nil; round++ {
 			before, rounds, tries := worst(), 2, 2*runsAtOnce
 			if !before.Harmful() {
 				rounds, tries = 1, runsAtOnce/2

@@ -20,7 +20,6 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/kinds/store"
 	"github.com/shipwreck/shipwreck/scenarios/play"
-	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -51,15 +50,6 @@ func (logDriver) mountControls(_ context.Context, c *Controls) controlResult { r
 func (logDriver) featureControls(context.Context, *Controls, *script.Script) controlResult {
 	return controlResult{}
 }
-
-func (logDriver) method(s *script.Script, states int) spec.Search {
-	if states < 0 || s.Unswept {
-		return spec.NoSearch
-	}
-	return spec.Sample
-}
-
-func (logDriver) variations(machine.Summary, int) []machine.Plan { return nil }
 
 // logsInPlay bounds the runs of logs. They wait for nothing, so more would only
 // starve each other.
@@ -123,14 +113,27 @@ func (w *logWorld) play(s *script.Script, corpus [][]byte) error {
 	return cmp.Or(w.ctx.Err(), w.failure, err)
 }
 
-func (logDriver) hostRecoveries(ctx context.Context, c Case, act func(recoverer) error) error {
-	return hostLog(ctx, c, func(w *logWorld) error { return act(w) })
+func (logDriver) recoverAgain(ctx context.Context, c Case, start *verdict.Run) (run *verdict.Run, err error) {
+	err = hostLog(ctx, c, func(w *logWorld) (err error) {
+		run, _, err = w.recover(start, recovering{})
+		return err
+	})
+	return run, err
+}
+
+// recovering says how a recovery is played.
+type recovering struct {
+	records bool
+	// reuses lets one process serve for many starts, if the program allows that.
+	reuses bool
 }
 
 // logRecovery reads the whole log and appends to it. Like any scenario it ends by doing both
 // once more, after a clean stop.
 var logRecovery = sync.OnceValue(func() *script.Script { return mustParse("start\nappend 1\n") })
 
+// recover has the log recover the disk of start, which is a run that ends in a crash, and returns
+// the two as one run. If it records, the marks count the events of the recovery alone.
 func (w *logWorld) recover(start *verdict.Run, how recovering) (*verdict.Run, faults.Recording, error) {
 	if w.reuses = how.reuses; !how.reuses {
 		w.retire()
@@ -158,6 +161,7 @@ func (w *logWorld) recover(start *verdict.Run, how recovering) (*verdict.Run, fa
 
 func isError(e history.Event) bool { return e.Kind == history.Failed || e.Kind == history.Reported }
 
+// retire ends the process that a recovery has left for the next, if there is one.
 func (w *logWorld) retire() {
 	if w.idle != nil {
 		w.idle.end()
@@ -181,7 +185,6 @@ type logWorld struct {
 	world
 	answerLimit driver.AnswerLimit
 	opener      play.StoreOpener
-	supervisor  *process.Supervisor
 	// driver is the latest process of the driver, or nil before the first and while it is idle.
 	driver *driverProcess
 	// idle has closed its log, and waits to open the next. There is one only if reuses is set.

@@ -108,32 +108,10 @@ type runner interface {
 	featureControls(context.Context, *Controls, *script.Script) controlResult
 
 	play(context.Context, Case) (*Run, error)
-	// method says how a scenario is searched on a budget, and variations are the runs of that
-	// search. A [recordingRunner] needs none.
-	method(s *script.Script, states int) spec.Search
-	variations(first machine.Summary, states int) []machine.Plan
-}
-
-// A recordingRunner records a case's run if it is asked to, and can start the program on any disk.
-type recordingRunner interface {
-	// hostRecoveries calls act with a mount and a recoverer that last until it returns.
-	hostRecoveries(ctx context.Context, c Case, act func(recoverer) error) error
-}
-
-// A recoverer plays one recovery after another.
-type recoverer interface {
-	// recover has the program recover the disk of start, which is a run that ends in a crash, and
-	// returns the two as one run. If it records, the marks count the events of the recovery alone.
-	recover(start *verdict.Run, how recovering) (*verdict.Run, faults.Recording, error)
-	// retire ends the process that a recovery has left for the next, if there is one.
-	retire()
-}
-
-// recovering says how a recovery is played.
-type recovering struct {
-	records bool
-	// reuses lets one process serve for many starts, if the program allows that.
-	reuses bool
+	// search has the program recover the crash states of a recorded run, and gives each recovery
+	// to the facts. recoverAgain plays one of those with a new mount.
+	search(context.Context, *Backend, verdict.Policy, *verdict.Facts) error
+	recoverAgain(ctx context.Context, c Case, start *verdict.Run) (*verdict.Run, error)
 }
 
 func runnerOf(program *subject.Program) runner {

@@ -9,6 +9,7 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/crashtest/search"
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
@@ -172,10 +173,22 @@ func (r *recordedRun) mayHaveStored(mark, calls int) (requests []history.Event) 
 	return requests
 }
 
-// crashed is the run up to a mark and so many calls, and then a crash. No fault outlasts that.
+// crashed is the run up to a mark and so many calls, and then a crash.
 func (r *recordedRun) crashed(mark, calls int, crash verdict.Crash) *verdict.Run {
 	start := prefix(r.run, r.began+mark)
 	start.History = append(start.History, r.mayHaveStored(mark, calls)...)
+	addCrash(start, crash)
+	return start
+}
+
+// endings have, for each event that begins something which no crash outlasts, the one that ends it.
+var endings = [...][2]history.Kind{{history.Impaired, history.Healed}, {history.Paused, history.Resumed}, {history.SinkDown, history.SinkUp}}
+
+// addCrash ends a run with a crash, and with the end of every fault.
+func addCrash(start *verdict.Run, crash verdict.Crash) {
+	if crash.State != nil {
+		crash.Unobserved = machine.Unseen(crash.State)
+	}
 	start.Crashes, start.AddedCrash = append(start.Crashes, crash), true
 	note := func(kind history.Kind) {
 		start.History = append(start.History, history.Event{Kind: kind, At: lastTime(start.History)})
@@ -185,15 +198,16 @@ func (r *recordedRun) crashed(mark, calls int, crash verdict.Crash) *verdict.Run
 	} else {
 		note(history.PowerLost)
 	}
-	for _, e := range slices.Backward(start.History) {
-		if e.Kind == history.Impaired {
-			note(history.Healed)
-		}
-		if e.Kind == history.Impaired || e.Kind == history.Healed {
-			break
+	for _, pair := range endings {
+		for _, e := range slices.Backward(start.History) {
+			if e.Kind == pair[0] {
+				note(pair[1])
+			}
+			if slices.Contains(pair[:], e.Kind) {
+				break
+			}
 		}
 	}
-	return start
 }
 
 func lastTime(events history.History) time.Duration {

@@ -130,7 +130,7 @@ func TestASavedRecoveryKeepsItsDiskItsHistoryAndItsExcuses(t *testing.T) {
 	run, policy := recoveryOf(t, "data"), verdict.Policy{ThirdParty: true}
 	packed, err := SaveRecovery(&subject.Program{}, policy, run)
 	require.NoError(t, err)
-	loaded, err := loadRecovery(packed, faults.Ext4)
+	loaded, err := loadRecovery(packed, &subject.Program{Log: true}, faults.Ext4)
 	require.NoError(t, err)
 	assert.Equal(t, run.History[:3], loaded.History)
 	assert.Equal(t, run.Recovery.Disk.Digest(), loaded.Recovery.Disk.Digest())
@@ -149,7 +149,7 @@ func TestADamagedImageIsRefused(t *testing.T) {
 	for want, file := range map[string][2]string{
 		"path escapes":        {"../beside", ""},
 		"it has no run.json":  {"other", ""},
-		"it has version 2":    {savedRunName, `{"version":2,"events":0}`},
+		"it has version 3":    {savedRunName, `{"version":3,"events":0}`},
 		"event 0 is none":     {savedRunName, `{"version":1,"events":[{"kind":"append"}]}`},
 		"outside the history": {savedRunName, `{"version":1,"excuses":[{"at":1}]}`},
 		"image.json":          {savedRunName, `{"version":1}`},
@@ -161,7 +161,7 @@ func TestADamagedImageIsRefused(t *testing.T) {
 		_, err = content.Write([]byte(file[1]))
 		require.NoError(t, err)
 		require.NoError(t, out.Close())
-		_, err = loadRecovery(packed.Bytes(), faults.Ext4)
+		_, err = loadRecovery(packed.Bytes(), &subject.Program{Log: true}, faults.Ext4)
 		require.ErrorContains(t, err, want)
 	}
 }

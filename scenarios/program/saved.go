@@ -19,6 +19,7 @@ import (
 	"github.com/shipwreck/shipwreck/internal/secret"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/manifest"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
@@ -26,8 +27,9 @@ import (
 // A saved recovery is a zip file. It has the regular files of an [image], and beside them the
 // run that led to that disk.
 const (
-	savedRunName    = "run.json"
-	savedRunVersion = 1
+	savedRunName = "run.json"
+	// A log's has version 1, and a shipper's the fields that version 2 adds.
+	savedRunVersion = 2
 	// mostSaved keeps it within a scenario file, and mostUnpacked bounds its files together.
 	mostSaved, mostUnpacked = 32 << 20, 1 << 30
 )
@@ -38,6 +40,12 @@ type savedRun struct {
 	Events  []savedEvent  `json:"events"`
 	Steps   []savedStep   `json:"steps"`
 	Excuses []savedExcuse `json:"excuses,omitempty"`
+
+	PowerLoss    bool            `json:"power_loss,omitzero"`
+	Account      json.RawMessage `json:"account,omitempty"`
+	Port         int             `json:"port,omitzero"`
+	Device       uint64          `json:"device,omitzero"`
+	ScanInterval time.Duration   `json:"scan_interval_ns,omitzero"`
 }
 
 type savedEvent struct {
@@ -48,6 +56,13 @@ type savedEvent struct {
 	Offsets []uint64      `json:"offsets,omitempty"`
 	Records [][]byte      `json:"records,omitempty"`
 	Text    string        `json:"text,omitzero"`
+
+	File   history.FileID `json:"file,omitzero"`
+	Source history.FileID `json:"source,omitzero"`
+	Place  history.Place  `json:"place,omitzero"`
+	Framed bool           `json:"framed,omitzero"`
+	Name   []byte         `json:"name,omitempty"`
+	Data   []byte         `json:"data,omitempty"`
 }
 
 type savedStep struct {
@@ -71,10 +86,17 @@ func SaveRecovery(program *subject.Program, p verdict.Policy, run *verdict.Run) 
 	if run.Recovery == nil {
 		return nil, nil
 	}
-	start := startOf(run)
-	saved := savedRun{Version: savedRunVersion, Dir: filepath.Base(run.Recovery.Dir)}
+	start, r := startOf(run), run.Recovery
+	saved, root := savedRun{Version: 1, Dir: filepath.Base(r.Dir)}, "/state"
+	if !program.Log {
+		saved, root = savedRun{
+			Version: savedRunVersion, Dir: r.Dir, PowerLoss: r.PowerLoss, Account: r.Account, Port: r.Port, Device: r.Device, ScanInterval: run.Claims.ScanInterval,
+		}, "/"
+	}
 	for _, e := range start.History {
-		saved.Events = append(saved.Events, savedEvent{e.At, e.Kind.Name(), e.Client, e.Offset, e.Offsets, e.Records, e.Text})
+		saved.Events = append(saved.Events, savedEvent{
+			e.At, e.Kind.Name(), e.Client, e.Offset, e.Offsets, e.Records, e.Text, e.File, e.Source, e.Place, e.Framed, []byte(e.Name), e.Data,
+		})
 	}
 	for _, s := range start.Steps {
 		saved.Steps = append(saved.Steps, savedStep{s.Line, s.Source, s.Began})
@@ -85,7 +107,7 @@ func SaveRecovery(program *subject.Program, p verdict.Policy, run *verdict.Run) 
 	text, _ := json.Marshal(saved) // It holds only strings and numbers.
 	var packed []byte
 	err = inScratch(func(dir string) error {
-		err := errors.Join(image.Save(dir, run.Recovery.Disk.AfterKill(faults.Options{}), "/state"), os.WriteFile(filepath.Join(dir, savedRunName), text, 0o644))
+		err := errors.Join(image.Save(dir, run.Recovery.Disk.AfterKill(faults.Options{}), root), os.WriteFile(filepath.Join(dir, savedRunName), text, 0o644))
 		if err == nil {
 			packed, err = pack(dir, manifest.Secrets(program))
 		}
@@ -170,7 +192,7 @@ func unpack(packed []byte, dir string) error {
 }
 
 // loadRecovery returns a saved run, up to its recovery.
-func loadRecovery(packed []byte, profile faults.Profile) (run *verdict.Run, err error) {
+func loadRecovery(packed []byte, program *subject.Program, profile faults.Profile) (run *verdict.Run, err error) {
 	err = inScratch(func(dir string) error {
 		if err := unpack(packed, dir); err != nil {
 			return err
@@ -179,7 +201,7 @@ func loadRecovery(packed []byte, profile faults.Profile) (run *verdict.Run, err 
 		if err != nil {
 			return fmt.Errorf("it has no %s", savedRunName)
 		}
-		if run, err = parseSavedRun(text); err != nil {
+		if run, err = parseSavedRun(text, program.Log); err != nil {
 			return fmt.Errorf("%s: %w", savedRunName, err)
 		}
 		disk, err := image.Load(dir, faults.Options{Profile: profile})
@@ -194,33 +216,48 @@ func loadRecovery(packed []byte, profile faults.Profile) (run *verdict.Run, err 
 	return run, nil
 }
 
-// savedKinds are those that the history of a log has.
-var savedKinds = []history.Kind{
+// logKinds are those that the history of a log has.
+var logKinds = []history.Kind{
 	history.Opening, history.Started, history.Stopped, history.Killed, history.PowerLost, history.Reported, history.Settling,
 	history.Impaired, history.Healed, history.Damaged, history.Retimed,
 	history.AppendCalled, history.ReadCalled, history.TrimCalled, history.Returned, history.Failed,
 }
 
-func parseSavedRun(text []byte) (*verdict.Run, error) {
+// possible reports whether a checker can take the event for one of a log, or else of a shipper.
+func possible(e history.Event, ofLog bool) bool {
+	if !ofLog {
+		return e.Kind != 0 && e.Kind < history.AppendCalled && e.Place <= history.Spool && (e.Kind == history.Delivered || e.Offset <= faults.MaxFileSize)
+	}
+	return slices.Contains(logKinds, e.Kind) && (e.Kind != history.AppendCalled || len(e.Records) > 0) && (len(e.Offsets) == 0 || len(e.Offsets) == len(e.Records))
+}
+
+func parseSavedRun(text []byte, ofLog bool) (*verdict.Run, error) {
 	var saved savedRun
 	// Another version may have other types, so its number is looked at before any such error.
 	if err := json.Unmarshal(text, &saved); err != nil && saved.Version <= savedRunVersion {
 		return nil, err
-	} else if saved.Version != savedRunVersion {
-		return nil, fmt.Errorf("it has version %d, and this shipwreck reads version %d", saved.Version, savedRunVersion)
+	} else if saved.Version < 1 || saved.Version > savedRunVersion {
+		return nil, fmt.Errorf("it has version %d, and this shipwreck reads versions 1 to %d", saved.Version, savedRunVersion)
+	}
+	if ofLog != (saved.Account == nil) {
+		return nil, errors.New("it is for another kind of program")
 	}
 	run := &verdict.Run{
 		AddedCrash: true, Process: verdict.Process{Mounted: true},
-		Recovery: &verdict.Recovery{Began: len(saved.Events), Dir: filepath.Base(saved.Dir), Loaded: true},
+		Claims: spec.Claims{ScanInterval: saved.ScanInterval},
+		Recovery: &verdict.Recovery{
+			Began: len(saved.Events), Dir: saved.Dir, Loaded: true, PowerLoss: saved.PowerLoss, Account: saved.Account, Port: saved.Port, Device: saved.Device,
+		},
 	}
 	for _, e := range saved.Events {
-		i := slices.IndexFunc(savedKinds, func(kind history.Kind) bool { return kind.Name() == e.Kind })
-		if i < 0 || savedKinds[i] == history.AppendCalled && len(e.Records) == 0 || len(e.Offsets) > 0 && len(e.Offsets) != len(e.Records) {
-			return nil, fmt.Errorf("event %d is none that a log can have", len(run.History))
+		event := history.Event{
+			At: e.At, Kind: history.KindNamed(e.Kind), Client: e.Client, Offset: e.Offset, Offsets: e.Offsets, Records: e.Records, Text: e.Text,
+			File: e.File, Source: e.Source, Place: e.Place, Framed: e.Framed, Name: string(e.Name), Data: e.Data,
 		}
-		run.History = append(run.History, history.Event{
-			At: e.At, Kind: savedKinds[i], Client: e.Client, Offset: e.Offset, Offsets: e.Offsets, Records: e.Records, Text: e.Text,
-		})
+		if !possible(event, ofLog) {
+			return nil, fmt.Errorf("event %d is none that such a program can have", len(run.History))
+		}
+		run.History = append(run.History, event)
 	}
 	for _, s := range saved.Steps {
 		run.Steps = append(run.Steps, history.Step{Line: s.Line, Source: s.Source, Began: s.Began})

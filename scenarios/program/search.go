@@ -11,8 +11,6 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/crashtest/search"
 	"github.com/shipwreck/shipwreck/scenarios/history"
-	"github.com/shipwreck/shipwreck/scenarios/program/machine"
-	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
@@ -22,67 +20,32 @@ const (
 	statesWithNewProcesses = 80
 )
 
-func (b *Backend) searchesRecording() bool { return b.recording != nil && b.method != spec.NoSearch }
-
-// SearchRecording has the program recover the crash states of the last attempt, if that was
-// recorded. Each recovery goes to the facts as a run, which alone decide the verdict. The search
-// only chooses the states, and says what their causes are.
-func (b *Backend) SearchRecording(ctx context.Context, p verdict.Policy, facts *verdict.Facts) error {
+// search takes the recording of the last attempt. The search only chooses the states, and says
+// what their causes are.
+func (logDriver) search(ctx context.Context, b *Backend, p verdict.Policy, facts *verdict.Facts) error {
 	r := b.last.recorded
-	if r == nil {
+	switch {
+	case r == nil:
 		return nil
+	case r.err != nil:
+		return unplayableError{r.err}
 	}
-	var err error
-	if r.err != nil {
-		err = unplayableError{r.err}
-	} else {
-		c := b.c
-		c.recoversIn, b.coverage = r.dir, &search.Coverage{}
-		err = b.recording.hostRecoveries(ctx, c, func(program recoverer) error {
-			s := &recordingSearch{
-				Backend: b, recorded: r, program: program, policy: p, facts: facts, first: &b.last.Run,
-				shown: facts.Worst(), asWritten: map[int]*verdict.Judged{}, examples: map[*verdict.Cause]*verdict.Run{},
-			}
-			return s.run(ctx)
-		})
-	}
-	if invalid := unplayable(err); invalid != nil {
-		facts.Vary(p, invalid)
-		return nil
-	}
-	return err
-}
-
-// recoverAgain plays the recovery of an earlier run, with new processes.
-func (b *Backend) recoverAgain(ctx context.Context, plan Plan) (_ *Run, err error) {
-	c, run := b.c, plan.start
-	if run == nil {
-		if run, err = loadRecovery(plan.saved, search.RecordingProfile(c.Profile)); err != nil {
-			return nil, fmt.Errorf("%s: %w", b.written.File, err)
+	c := b.c
+	c.recoversIn, b.coverage = r.dir, &search.Coverage{}
+	return hostLog(ctx, c, func(program *logWorld) error {
+		s := &recordingSearch{
+			Backend: b, recorded: r, program: program, policy: p, facts: facts, first: &b.last.Run,
+			shown: facts.Worst(), asWritten: map[int]*verdict.Judged{}, examples: map[*verdict.Cause]*verdict.Run{},
 		}
-		run.Claims = c.Script.Claims(c.Subject.Claims)
-	}
-	b.oneDir.Lock()
-	defer b.oneDir.Unlock()
-	c.recoversIn = run.Recovery.Dir
-	err = b.recording.hostRecoveries(ctx, c, func(program recoverer) (err error) {
-		run, _, err = program.recover(run, recovering{})
-		return err
+		return s.run(ctx)
 	})
-	if invalid := unplayable(err); invalid != nil {
-		run, err = invalid, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	return &Run{Run: *run}, nil
 }
 
 // A recordingSearch checks one state at a time, since a run has many cases to fill the cores with.
 type recordingSearch struct {
 	*Backend
 	recorded *recorded
-	program  recoverer
+	program  *logWorld
 	policy   verdict.Policy
 	facts    *verdict.Facts
 	first    *verdict.Run
@@ -201,9 +164,6 @@ func (t *stretchSearch) startAfter(crashes []search.Crash, disk *faults.Crash) *
 				crash.When, crash.Next = ordered.When, ordered.Next
 			}
 		}
-	}
-	if last.State != nil {
-		crash.Unobserved = machine.Unseen(last.State)
 	}
 	start := t.runs[last.Run].crashed(last.Mark, disk.Calls(), crash)
 	start.Size, start.Recovery = 1, &verdict.Recovery{Disk: disk, Began: len(start.History), Dir: t.recorded.dir}

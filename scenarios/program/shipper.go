@@ -13,7 +13,6 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 	"github.com/shipwreck/shipwreck/scenarios/play"
-	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -37,19 +36,6 @@ func (shipperProgram) policy(*script.Script) verdict.Policy { return verdict.Pol
 
 func (shipperProgram) releasesUnchecked(subj *subject.Subject) bool { return !ChecksRelease(subj) }
 
-func (shipperProgram) method(s *script.Script, _ int) spec.Search {
-	if slices.Contains(s.Capabilities(), spec.PowerLosses) {
-		return spec.SamplePowerLosses
-	}
-	return spec.NoSearch
-}
-
-func (shipperProgram) variations(first machine.Summary, states int) []machine.Plan {
-	// A run takes seconds, so it counts for this many states of a budget.
-	const statesPerRun = 100
-	return first.Variations(max(states/statesPerRun-1, 0))
-}
-
 // A run takes memory for each line, so the large ones of a process take turns.
 const (
 	largeRun    = 5_000
@@ -58,13 +44,20 @@ const (
 
 var linesInPlay = semaphore.NewWeighted(linesAtOnce)
 
-func (shipperProgram) play(ctx context.Context, c Case) (run *Run, err error) {
-	if lines := int64(min(shipper.Bulk(c.Script), linesAtOnce)); lines >= largeRun {
-		if err := linesInPlay.Acquire(ctx, lines); err != nil {
-			return nil, err
-		}
-		defer linesInPlay.Release(lines)
+func awaitRoom(ctx context.Context, s *script.Script) (done func(), err error) {
+	lines := int64(min(shipper.Bulk(s), linesAtOnce))
+	if lines < largeRun {
+		return func() {}, nil
 	}
+	return func() { linesInPlay.Release(lines) }, linesInPlay.Acquire(ctx, lines)
+}
+
+func (shipperProgram) play(ctx context.Context, c Case) (run *Run, err error) {
+	done, err := awaitRoom(ctx, c.Script)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	c.Canary = c.Canary && !c.Mounted
 	w := &shipperWorld{}
 	err = w.host(ctx, c, func() (err error) {
@@ -74,17 +67,28 @@ func (shipperProgram) play(ctx context.Context, c Case) (run *Run, err error) {
 	return run, err
 }
 
-func (w *shipperWorld) play() (err error) {
+func (w *shipperWorld) play() error {
+	w.unfinished.from, w.unfinished.to = shipper.Unfinished(w.Script)
+	return w.withSink(0, func(has play.World, in play.Inputs) error { return w.interpret(w.Script, has, in) })
+}
+
+// withSink gives the world a sink while act lasts, on any free port if that is zero, and then
+// completes the run.
+func (w *shipperWorld) withSink(port int, act func(play.World, play.Inputs) error) (err error) {
 	c, f, program := w.Case, w.workDir, w.Subject.Program
 	has := play.World{Host: w, Realtime: w, HostShipper: func(play.ShipperOpener) play.ShipperHost { return w }}
 	if c.Mounted {
 		has.Machine, has.Mount = w, w
 	}
 	w.reproducer = &reproducer{logs: f.Logs, syncs: c.Mounted}
-	w.unfinished.from, w.unfinished.to = shipper.Unfinished(c.Script)
+	if w.points != nil {
+		has.Watch = func(account func() play.Account) { w.points.account = account }
+		defer w.points.end()
+	}
 	w.deliveriesLeft.Store(deliveriesPerLine*int64(shipper.Bulk(c.Script)) + spareDeliveries)
 	w.sink, err = sink.Open(program.Sink, sink.Options{
 		Record: w.receive, Capacity: w.recorder.Capacity, Flooded: func() { w.sinkFlooded.Store(true) }, File: f.SinkFile, Field: program.SinkField,
+		Port: port,
 	})
 	if err != nil {
 		return err
@@ -97,7 +101,11 @@ func (w *shipperWorld) play() (err error) {
 	}
 	f.SinkPort = w.sink.Port()
 	f.Watch(c.Script.Setup.Glob, files)
-	err = w.interpret(c.Script, has, play.Inputs{Corpus: c.Corpus, Canary: c.Canary})
+	// Most states would otherwise lose the log itself, and leave nothing to owe. A scenario that
+	// is about the disk says for itself what is synced.
+	aboutTheDisk, _ := shipperProgram{}.needsMount(c.Script.Capabilities())
+	writerSyncs := c.Mounted && !c.Control && !aboutTheDisk && c.Subject.Claims.PowerLoss
+	err = act(has, play.Inputs{Recorder: w.recorder, Corpus: c.Corpus, Canary: c.Canary, WriterSyncs: writerSyncs})
 	if _, explained := errors.AsType[unplayableError](err); !explained && errors.Is(err, fs.ErrNotExist) {
 		err = unplayableError{fmt.Errorf("a log file is gone, though the program may not remove or rename one that it follows: %w", err)}
 	}

@@ -39,6 +39,8 @@ type shipperWorld struct {
 	sink       sink.Receiver
 	clock      process.FairClock
 	progress   progress
+	// points is nil unless the run is recorded.
+	points *pointRecorder
 
 	// mu is held to change child, and by the sink to read it and to freeze it.
 	mu         sync.Mutex
@@ -77,6 +79,7 @@ func (w *shipperWorld) Files() play.Files {
 func (w *shipperWorld) Announce(step string) {
 	w.reproducer.comment(step)
 	w.timeUnfinished()
+	w.points.betweenSteps()
 }
 
 func (w *shipperWorld) Start(setup spec.Setup) error {
@@ -90,13 +93,14 @@ func (w *shipperWorld) Start(setup spec.Setup) error {
 	w.progress.restart()
 	// It may send everything again at each start.
 	w.deliveriesLeft.Add(int64(shipper.Bulk(w.Script)))
-	readOutput := w.sink.Output
+	w.points.begin()
+	readOutput := w.points.watching(w.sink.Output)
 	if w.Subject.Program.Sink != "stdout" {
 		readOutput = func(r io.Reader) { _, _ = io.Copy(&w.stderr, r) }
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.child, err = process.Start(launch.Command, process.Options{ReadStdout: readOutput, Stderr: &w.stderr, Disk: w.machine}); err != nil {
+	if w.child, err = w.startProcess(launch.Command, process.Options{ReadStdout: readOutput, Stderr: &w.stderr, Disk: w.machine}); err != nil {
 		return cannotStart(err)
 	}
 	w.clock.LastRead = time.Now()
@@ -130,6 +134,7 @@ func (w *shipperWorld) terminate() (obeyed bool) {
 	if w.Control {
 		w.run.Loaded = c.LoadedFiles(w.workDir.dir)
 	}
+	w.points.begin()
 	c.Terminate()
 	w.Thaw()
 	insisted := w.terminateAgain()

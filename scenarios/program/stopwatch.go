@@ -23,10 +23,10 @@ func (s *stopwatch) run() {
 	}
 }
 
-func (s *stopwatch) reset() {
+func (s *stopwatch) reset(to time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.counted, s.since = 0, time.Time{}
+	s.counted, s.since = to, time.Time{}
 }
 
 func (s *stopwatch) stop() {

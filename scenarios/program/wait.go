@@ -31,6 +31,9 @@ func (w *shipperWorld) Advance(span play.Span) error {
 	if w.gaveUp && w.FailFast && w.progress.count() == 0 {
 		return nil
 	}
+	if span.Meanwhile == nil {
+		w.points.begin()
+	}
 	began, fairBegan := time.Now(), w.clock.Now
 	var lastWrite time.Time
 	// A program that is working through other files is slow, and not stalled. Under a

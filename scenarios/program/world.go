@@ -25,6 +25,8 @@ type world struct {
 	workDir  *workDir
 	recorder *play.Recorder
 	stderr   excerpt
+	// supervisor is set if one serves for every start.
+	supervisor *process.Supervisor
 	// machine is nil unless the logs and the state are on a mount. failure is its first error.
 	machine *machine.Machine
 	failure error
@@ -62,7 +64,7 @@ func (w *world) begin() {
 	w.run = Run{Run: verdict.Run{Claims: w.Script.Claims(w.Subject.Claims)}}
 	w.recorder = play.NewRecorder(w.run.Claims, w.watch.read)
 	w.stderr.reset()
-	w.watch.reset()
+	w.watch.reset(0)
 	w.watch.run()
 }
 
@@ -87,6 +89,13 @@ func (w *world) interpret(s *script.Script, has play.World, in play.Inputs) (err
 	in.Recorder = w.recorder
 	w.run.Run.Run, err = play.Play(kinds.Of(s), s, has, in)
 	return err
+}
+
+func (w *world) startProcess(command process.Command, o process.Options) (*process.Process, error) {
+	if w.supervisor != nil {
+		return w.supervisor.Start(command, o)
+	}
+	return process.Start(command, o)
 }
 
 // prepare renders the program's command for one start, and notes it in the run.

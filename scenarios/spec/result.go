@@ -107,9 +107,8 @@ const (
 	SweepKills Search = "sweep-kills"
 	// Random crashes a Go subject whose clients are goroutines.
 	Random Search = "random"
-	// Sample does both to a program, harshest first. SamplePowerLosses only cuts its power.
-	Sample            Search = "sample"
-	SamplePowerLosses Search = "sample-power-losses"
+	// Sample starts a program on some of the crash states of a recorded run.
+	Sample Search = "sample"
 )
 
 // ResultsFormat is the version of the [Results] document.

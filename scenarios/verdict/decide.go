@@ -144,9 +144,11 @@ func (f *Facts) measure(p Policy, r *Result) {
 		r.CrashStates, r.Extents = r.First+r.Second, widen(slices.Clone(f.extents), r.Run)
 		return
 	case r.Verdict == spec.Unsupported:
+	case f.Coverage.Recorded != nil && p.Timed:
+		r.CrashStates = f.Coverage.Recorded.States + len(f.states)
 	case f.Coverage.Recorded != nil:
 		r.CrashStates = f.Coverage.Recorded.States
-	case searched:
+	case searched && len(f.states) > 0:
 		r.CrashStates = len(f.states)
 	default:
 		r.CrashStates = events.Count(history.Killed) + events.Count(history.PowerLost)

@@ -297,7 +297,7 @@ func TestRunsAreAskedForOnlyWhileTheyCouldMatter(t *testing.T) {
 		"a pass":                            {shipper, run(), true, false},
 		"a certain fail":                    {shipper, run(lost), false, true},
 		"a fail in a stall":                 {shipper, run(lost, stalled), true, true},
-		"damage that no power loss can top": {shipper, run(unclaimedLoss), false, true},
+		"damage that a kill may top":        {shipper, run(unclaimedLoss), true, true},
 		"the same, if it claims to survive": {shipper, run(survivesPowerLoss, unclaimedLoss), true, true},
 		"a shipper's miss":                  {shipper, run(repeated, missed(history.NothingSent)), false, false},
 		"a log's miss":                      {logDriver, run(missed(history.TooFewRecords)), true, false},

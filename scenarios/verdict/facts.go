@@ -57,6 +57,10 @@ type Coverage struct {
 	// Recorded is set if a recording was searched, and Causes are what that found, the most real first.
 	Recorded *search.Coverage
 	Causes   []*Cause
+	// OtherStates counts a shipper's further runs with other states of the scenario's own power losses.
+	OtherStates int
+	// Unswept is set if a shipper's run could not be recorded.
+	Unswept *Unswept
 	// LongerBacklog says that the scenario was given more lines, so that a step could land
 	// among them.
 	LongerBacklog bool
@@ -66,15 +70,45 @@ type Coverage struct {
 	ScanMeasured bool
 }
 
+// Unswept says why no crash could be added to a program's run.
+type Unswept struct {
+	Why Obstacle
+	// Text is the system's error for NoMount, and the file for KeepsFilesOutside.
+	Text string
+	// Reason is that of a RecordedRunInvalid.
+	Reason *Reason
+}
+
+// Lasts reports whether there is an obstacle, and one that every run of the case would meet.
+func (u *Unswept) Lasts() bool { return u != nil && u.Why != RecordedRunInvalid }
+
+// An Obstacle is a kind of [Unswept].
+type Obstacle uint8
+
+// The obstacles.
+const (
+	NoMount Obstacle = iota + 1
+	FailsOnTheMount
+	// KeepsFilesOutside has a file that no image of the disk would hold.
+	KeepsFilesOutside
+	TooLongToRecord
+	RecordedRunInvalid
+)
+
 // RunCounts are of the first run and its variations.
 type RunCounts struct {
 	// Counted are those that proved something, and Added those of them with an added crash.
 	Counted, Added, Inconclusive int
 	// MostRepeats is the most that an added crash caused within the subject's claims.
 	MostRepeats int
+	// Unpromised counts the added crashes after which a shipper lacked only what it does not promise.
+	Unpromised int
 	// Overlap is the most calls that were open at once.
 	Overlap int
 }
+
+// Accuses reports whether the run shows a broken promise.
+func (j *Judged) Accuses() bool { return j.accuses() }
 
 // Worst is the run that would decide the case so far.
 func (f *Facts) Worst() *Judged { return f.worst }
@@ -126,6 +160,9 @@ func (f *Facts) vary(p Policy, j *Judged, sum [sha256.Size]byte) {
 		// Some crash makes any subject without keys repeat itself, in every scenario.
 		// Those repeats are held to the claimed bound, and no more.
 		f.counts.MostRepeats = max(f.counts.MostRepeats, j.Checked.Repeated)
+	case p.Timed && j.Run.Recovery != nil && !j.Accuses():
+		// Which few states are tried varies from run to run, and so would a limit that rested on them.
+		f.counts.Unpromised += oneIf(j.damages())
 	case j.Outranks(f.worst):
 		f.worst = j
 	}
@@ -151,7 +188,7 @@ func (f *Facts) count(p Policy, j *Judged, sum [sha256.Size]byte) {
 	}
 	f.counts.Overlap = max(f.counts.Overlap, overlap(j.Run.History))
 	for _, crash := range j.Run.Crashes {
-		if crash.lostPower() {
+		if crash.lostPower() && j.Run.Recovery == nil {
 			f.states[crash.State.Digest()] = true
 		}
 	}
@@ -177,9 +214,7 @@ func (f *Facts) settle(p Policy, runs int) {
 		f.sinceStall += runs
 		f.settled = f.sinceStall > p.RunsAfterStall
 	default:
-		// A timed search adds only power losses, which cannot fail a subject that does not
-		// claim to survive them.
-		f.settled = j.severity() == loses || p.Timed && !j.Run.Claims.PowerLoss && j.damages()
+		f.settled = j.severity() == loses
 	}
 }
 

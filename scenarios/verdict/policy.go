@@ -13,6 +13,9 @@ type Policy struct {
 	// nothing that it puts to the test.
 	Limits []spec.Disclaimer
 	Hazard spec.Hazard
+	// KillLimits and PowerLossLimits are those that cover such a crash by itself. They hold
+	// wherever one is added to a program's run.
+	KillLimits, PowerLossLimits []spec.Disclaimer
 	// UnsafeSectors says that a power loss may destroy data that was synced.
 	UnsafeSectors bool
 	// RunsAfterStall is how many more runs look for a loss once the subject has failed only

@@ -41,6 +41,13 @@ type Recovery struct {
 	Began int
 	// Dir is the directory that held the mount.
 	Dir string
+	// PowerLoss tells the crash of a shipper from a kill.
+	PowerLoss bool
+	// Account is what a shipper's workload knew of its files. Port is that of its sink and Device
+	// that of its mount, either of which it may have stored.
+	Account []byte
+	Port    int
+	Device  uint64
 	// Cause is set if the run is the example of one.
 	Cause *Cause
 	// Loaded says that it comes from a saved failure. Its Excuses then stand for its crashes.
@@ -101,6 +108,8 @@ type Process struct {
 	DiskErrorExit string
 	// KilledAfter is how long it had ignored SIGTERM when it was killed, if it did.
 	KilledAfter time.Duration
+	// PeakMemory is the most bytes that it had resident in any of its lives, or zero if that is not known.
+	PeakMemory int64
 	// UnreadAnswer says that it closed a connection with an answer unread, with no crash or
 	// sink fault to make it.
 	UnreadAnswer bool
@@ -139,6 +148,8 @@ const (
 	Daemonised
 	FloodedSink
 	FloodedStderr
+	// TookTooMuchMemory has the ceiling for its Status.
+	TookTooMuchMemory
 )
 
 func (p *Process) diedOf(cause DeathCause) bool { return p.Death != nil && p.Death.Cause == cause }

@@ -60,6 +60,9 @@ func (p Policy) weigh(run *Run, whole []check.Violation) []Violation {
 			found.Needs = append(slices.Clip(found.Needs), spec.ClaimPowerLoss)
 		}
 		v := p.disclaim(Violation{Violation: found})
+		if p.Timed && run.Recovery != nil && run.Recovery.Began <= end {
+			v = p.afterAddedCrash(run, v)
+		}
 		for _, excuse := range excuses {
 			if v.Claimed() && excuse.At < end && excuse.covers(v.Clause) {
 				v.Excuse = excuse
@@ -101,6 +104,19 @@ func (p Policy) disclaim(v Violation) Violation {
 		v.Disclaimed = &p.Limits[at].Citation
 	}
 	return v
+}
+
+// afterAddedCrash asks of a program only what it promises across a crash. A claim such as to
+// find rotated files does not say that it keeps what it has read.
+func (p Policy) afterAddedCrash(run *Run, v Violation) Violation {
+	if v.Clause == spec.NoLoss && !run.Claims.Delivery.KeepsRecords() && !slices.Contains(v.Needs, spec.ClaimDelivery) {
+		v.Needs = append(slices.Clip(v.Needs), spec.ClaimDelivery)
+	}
+	limits := p.KillLimits
+	if run.Recovery.PowerLoss {
+		limits = slices.Concat(limits, p.PowerLossLimits)
+	}
+	return Policy{Limits: limits}.disclaim(v)
 }
 
 // covers leaves a disk that destroys synced data one promise that can be kept.

@@ -33,7 +33,7 @@ func usesOf(recording faults.Recording) fileUses {
 	}
 	counted := map[callClass]bool{}
 	for name, u := range uses.of {
-		if class := (callClass{pattern: pattern(name), use: u}); !counted[class] {
+		if class := (callClass{pattern: Pattern(name), use: u}); !counted[class] {
 			counted[class] = true
 			uses.names[u]++
 		}
@@ -45,7 +45,8 @@ func usesOf(recording faults.Recording) fileUses {
 // directory that is named after the start of one.
 var serial = regexp.MustCompile(`/[0-9a-f]{2}/|[0-9a-f]{8,}|[0-9]+`)
 
-func pattern(name string) string {
+// Pattern is a path with those parts left out, and is the same for the files that are alike by name.
+func Pattern(name string) string {
 	return serial.ReplaceAllStringFunc(name, func(part string) string {
 		if part[0] == '/' {
 			return "/#/"
@@ -69,7 +70,7 @@ func (r *run) classOf(call faults.Call) callClass {
 	for r.uses.of[call.Path] == 0 && r.start != nil {
 		r = r.start.run
 	}
-	class := callClass{op: call.Op, pattern: pattern(call.Path), use: r.uses.of[call.Path]}
+	class := callClass{op: call.Op, pattern: Pattern(call.Path), use: r.uses.of[call.Path]}
 	if r.uses.names[class.use] < greatMany {
 		class.place = path.Dir(class.pattern)
 	}

@@ -26,7 +26,7 @@ func (c *Cause) Signature() Signature {
 		call = c.Fault.At.Call
 	default:
 	}
-	s.op, s.pattern = call.Op, pattern(call.Path)
+	s.op, s.pattern = call.Op, Pattern(call.Path)
 	return s
 }
 

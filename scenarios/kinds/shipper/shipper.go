@@ -65,6 +65,9 @@ func unsupported(s *script.Script, subj *subject.Subject) *verdict.Reason {
 		return name != "" && len(offered) > 0 && !slices.Contains(offered, name)
 	}
 	switch {
+	case subj.Program == nil && !subj.SeesStatuses && slices.Contains(s.Capabilities(), spec.SinkStatuses):
+		// It could not tell a limit or a redirect from an outage.
+		return &verdict.Reason{Code: verdict.NeedsCapability, Capability: spec.SinkStatuses}
 	case lacks(subj.Encodings, s.Setup.Encoding):
 		return &verdict.Reason{Code: verdict.NeedsEncoding, Text: s.Setup.Encoding}
 	case lacks(subj.Decodes, s.Setup.Decode):
@@ -98,7 +101,7 @@ type workload struct {
 }
 
 func newWorkload(r *play.Interpreter) *workload {
-	w := &workload{Interpreter: r, host: r.World.HostShipper(open), syncsEachStep: syncsEachStep(r.Script), framed: framed(r.Script)}
+	w := &workload{Interpreter: r, host: r.World.HostShipper(open), syncsEachStep: r.WriterSyncs || syncsEachStep(r.Script), framed: framed(r.Script)}
 	w.names, w.dirs = map[string]*file{}, map[string]bool{}
 	w.partials = map[[2]string][]byte{}
 	if r.World.Machine == nil && ReusesInodes(r.Script) {

@@ -129,7 +129,6 @@ func (w *workload) Finish() error {
 
 // lastChecks tests liveness, and records the files that the subject has not let go or retired.
 func (w *workload) lastChecks() error {
-	w.Announce("a fresh line shows whether it is alive")
 	// Repeats and fragments have no deadline to wait for, so they get one more scan.
 	if err := w.pass(w.World.Pace().Scan); err != nil {
 		return err
@@ -137,6 +136,10 @@ func (w *workload) lastChecks() error {
 	if err := w.testLiveness(); err != nil {
 		return err
 	}
+	return w.noteLeftovers()
+}
+
+func (w *workload) noteLeftovers() error {
 	if err := w.until(w.World.Pace().Release, func() bool { return len(w.host.Held())+len(w.unretired()) == 0 }); err != nil {
 		return err
 	}
@@ -157,6 +160,7 @@ func (w *workload) lastChecks() error {
 func (w *workload) testLiveness() error {
 	for {
 		crashes := w.Crashes()
+		w.Announce("a fresh line shows whether it is alive")
 		if err := w.probe(); err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults"
@@ -175,7 +176,7 @@ func (m *Machine) beginCrash(crash play.Crash, at verdict.Crash) {
 // Sync is the program's call of sync or syncfs. It does nothing, and must never return
 // to the program, if the disk is frozen.
 func (m *Machine) Sync() (done bool) {
-	crashes := len(m.Summary().crashes)
+	crashes := m.Crashes()
 	// A crash may be set for this very call.
 	m.beforeCall(faults.Call{Op: faults.OpSync, Path: "/"})
 	m.mu.Lock()
@@ -189,6 +190,22 @@ func (m *Machine) NoteUnseenSyncs() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.syncsUnseen = true
+}
+
+// Crashes counts those that have been finished.
+func (m *Machine) Crashes() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.crashes)
+}
+
+// Device is the number that programs see for the mount, or zero if it cannot be told.
+func (m *Machine) Device() uint64 {
+	info, err := m.Files().Stat(m.dir)
+	if err != nil {
+		return 0
+	}
+	return uint64(info.Sys().(*syscall.Stat_t).Dev) //nolint:unconvert // Its type differs between systems.
 }
 
 // Due reports whether a crash has begun, and waits for FinishCrash.

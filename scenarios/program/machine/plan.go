@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
@@ -42,7 +41,7 @@ func PlanFrom(source faults.Source) (plan Plan) {
 		return value > 0
 	}
 	for nth := range MostPowerLosses {
-		ask(stateLabel, nth, mostStates+1)
+		ask(stateLabel, nth, MostStates+1)
 	}
 	for _, op := range crashCalls {
 		for label, nth := crashLabel(op), 0; nth < mostCalls; nth++ {
@@ -59,59 +58,18 @@ func (p Plan) AddsCrash() bool {
 	return slices.ContainsFunc(p, func(c faults.Choice) bool { return c.Label != stateLabel })
 }
 
-// crashCalls are the calls before which a crash is added, the most telling first.
+// crashCalls are the calls before which a plan can add a crash.
 var crashCalls = []faults.Op{
 	faults.OpSync, faults.OpRename, faults.OpWrite, faults.OpSyncDir, faults.OpCreate, faults.OpRemove, faults.OpTruncate,
 }
 
-// Variations returns up to n plans for further runs, from the summary of the one
-// with Harsh(1). In turn they give its power losses the next harshest state, and add
-// one before another of its calls.
-func (r Summary) Variations(n int) []Plan {
-	ranks, points := r.ranks, r.points(n)
-	// The first ranks are the kinds of harm, and each point gets one after another.
-	const kindsOfHarm = 6
-	var plans []Plan
-	for i := 0; len(plans) < n && (i+2 <= ranks || i < len(points)*kindsOfHarm); i++ {
-		if i+2 <= ranks {
-			plans = append(plans, Harsh(i+2))
-		}
-		if len(plans) == n || i >= len(points)*kindsOfHarm {
-			continue
-		}
-		point, round := points[i%len(points)], i/len(points)
-		point.Value = int(play.PowerLoss)
-		plans = append(plans, append(Harsh(1+(i%len(points)+round)%kindsOfHarm), point))
+// Variations returns up to n plans for further runs, from the summary of the one with Harsh(1).
+// Each gives its power losses the next harshest state.
+func (r Summary) Variations(n int) (plans []Plan) {
+	for rank := 2; rank <= min(r.ranks, n+1); rank++ {
+		plans = append(plans, Harsh(rank))
 	}
 	return plans
-}
-
-// points picks up to n of the run's calls, spread over their kinds and over the run.
-func (r Summary) points(n int) (points []faults.Choice) {
-	spreads := make([][]int, len(crashCalls))
-	for i, op := range crashCalls {
-		spreads[i] = spread(r.calls[op], n)
-	}
-	for turn := range n {
-		for i, op := range crashCalls {
-			if turn < len(spreads[i]) && len(points) < n {
-				points = append(points, faults.Choice{Label: crashLabel(op), Nth: spreads[i][turn]})
-			}
-		}
-	}
-	return points
-}
-
-// spread returns up to n numbers below count, each as far as it can be from those
-// before it: the middle, the quarters, and so on.
-func spread(count, n int) (numbers []int) {
-	taken := map[int]bool{}
-	for i := uint32(1); len(numbers) < min(count, n); i++ {
-		if at := int(uint64(bits.Reverse32(i)) * uint64(count) >> 32); !taken[at] {
-			taken[at], numbers = true, append(numbers, at)
-		}
-	}
-	return numbers
 }
 
 // Smaller returns up to n plans that each differ from the run's in one crash, which is
@@ -125,7 +83,7 @@ func Smaller(run *verdict.Run, n int) (plans []Plan) {
 		}
 	}
 	losses := slices.DeleteFunc(slices.Clone(run.Crashes), func(c verdict.Crash) bool { return c.State == nil })
-	for turn := range mostStates {
+	for turn := range MostStates {
 		for nth, loss := range slices.Backward(losses) {
 			if turn < len(loss.Smaller) {
 				plans = append(plans, plan.withRank(nth, loss.Smaller[turn]))

@@ -9,14 +9,14 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
-// mostStates is how many states of a power loss are ranked.
-const mostStates = 32
+// MostStates is how many states of a power loss are ranked.
+const MostStates = 32
 
 // Ranked returns a power loss's harmful states, harshest first, with those that a
 // real ext4 has been seen to leave ahead of the rest.
 func Ranked(crash *faults.Crash) []*faults.State {
 	var observed, modelled []*faults.State
-	for _, state := range crash.Harshest(faults.Limit{States: mostStates}) {
+	for _, state := range crash.Harshest(faults.Limit{States: MostStates}) {
 		if len(Unseen(state)) == 0 {
 			observed = append(observed, state)
 		} else {
@@ -34,7 +34,7 @@ func (m *Machine) cutPower(crash *verdict.Crash) {
 	ranked := Ranked(m.disk.Crash())
 	// A program does not leave the same changes pending in every run, so a rank that
 	// is past the end counts on from the start.
-	if rank := m.choices.Pick(stateLabel, mostStates+1); rank > 0 && len(ranked) > 0 {
+	if rank := m.choices.Pick(stateLabel, MostStates+1); rank > 0 && len(ranked) > 0 {
 		m.savedChoices.set(ranked[(rank-1)%len(ranked)].Choices())
 	}
 	crash.State = m.disk.PowerLoss()
@@ -68,19 +68,24 @@ func (o *savedChoices) Choose(label string, nth, of int) int {
 
 // smallerRanks are those of the states that lose some of what one did, and no more.
 func smallerRanks(left *faults.State, ranked []*faults.State) []int {
-	lost := map[int]bool{}
-	for _, loss := range left.Lost() {
-		lost[loss.Call] = true
-	}
-	if len(lost) == 0 {
+	if len(left.Lost()) == 0 {
 		return nil
 	}
 	ranks := []int{0}
 	for at, state := range ranked {
-		losses := state.Lost()
-		if len(losses) < len(lost) && !slices.ContainsFunc(losses, func(l faults.Loss) bool { return !lost[l.Call] }) {
+		if LosesLess(state, left) {
 			ranks = append(ranks, at+1)
 		}
 	}
 	return ranks
+}
+
+// LosesLess reports whether a state loses some of what another does, and no more.
+func LosesLess(state, other *faults.State) bool {
+	lost := map[int]bool{}
+	for _, loss := range other.Lost() {
+		lost[loss.Call] = true
+	}
+	losses := state.Lost()
+	return len(losses) < len(lost) && !slices.ContainsFunc(losses, func(l faults.Loss) bool { return !lost[l.Call] })
 }

@@ -1,0 +1,148 @@
+package shipper
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/script"
+)
+
+// An account is the part of a workload that it takes to write to its files again. Names are
+// bytes, since they need not be UTF-8.
+type account struct {
+	Files   []fileAccount `json:"files"`
+	Links   [][2][]byte   `json:"links,omitempty"`
+	Dirs    [][]byte      `json:"dirs,omitempty"`
+	Serial  int           `json:"serial"`
+	MaxLine int           `json:"max_line,omitzero"`
+}
+
+// A fileAccount is that of the file whose id is one more than its index.
+type fileAccount struct {
+	Names    [][]byte      `json:"names,omitempty"`
+	Place    history.Place `json:"place,omitzero"`
+	Home     []byte        `json:"home,omitempty"`
+	Size     int64         `json:"size,omitzero"`
+	Identity uint64        `json:"identity"`
+
+	Held        []byte   `json:"held,omitempty"`
+	HeldRecords [][]byte `json:"held_records,omitempty"`
+	HeldEnds    []int    `json:"held_ends,omitempty"`
+	Plain       []byte   `json:"plain,omitempty"`
+	Compressed  bool     `json:"compressed,omitzero"`
+	Rejected    bool     `json:"rejected,omitzero"`
+}
+
+// resumable reports whether a fresh record could follow what is written so far. It cannot where
+// only the script's later steps know how a record goes on.
+func (w *workload) resumable() bool {
+	writesMore := slices.ContainsFunc(w.Script.Steps[w.Current()+1:], func(s script.Step) bool { return s.Verb.Writes != nil })
+	if !w.everUp || len(w.partials) > 0 || writesMore && w.Script.Uses(yieldsOption) {
+		return false
+	}
+	return !slices.ContainsFunc(w.files, func(f *file) bool { return len(f.begun)+len(f.held.begun)+f.held.stream > 0 || f.reserved || f.writer != nil })
+}
+
+func (w *workload) Account() play.Account {
+	if !w.resumable() {
+		return nil
+	}
+	a := account{Dirs: asBytes(slices.Sorted(maps.Keys(w.dirs))), Serial: w.serial, MaxLine: w.Setup.MaxLine}
+	for _, l := range w.links {
+		a.Links = append(a.Links, [2][]byte{[]byte(l.name), []byte(l.target)})
+	}
+	for _, f := range w.files {
+		a.Files = append(a.Files, fileAccount{
+			Names: asBytes(f.names), Place: f.place, Home: []byte(f.home), Size: f.size, Identity: f.identity,
+			Held: f.held.data, HeldRecords: f.held.records, HeldEnds: f.held.ends, Plain: f.plain, Compressed: f.compressed, Rejected: f.rejected,
+		})
+	}
+	text, _ := json.Marshal(a) // It holds only bytes and numbers.
+	return text
+}
+
+func asBytes(names []string) (all [][]byte) {
+	for _, name := range names {
+		all = append(all, []byte(name))
+	}
+	return all
+}
+
+func (w *workload) Restore(from play.Account) error {
+	var a account
+	if err := json.Unmarshal(from, &a); err != nil {
+		return fmt.Errorf("reading the account of its files: %w", err)
+	}
+	w.everUp, w.serial, w.Setup.MaxLine = true, a.Serial, a.MaxLine
+	local := true
+	name := func(stored []byte) string {
+		local = local && filepath.IsLocal(string(stored))
+		return string(stored)
+	}
+	for _, l := range a.Links {
+		w.links = append(w.links, symlink{name(l[0]), name(l[1])})
+	}
+	for _, dir := range a.Dirs {
+		w.dirs[name(dir)] = true
+	}
+	for i, stored := range a.Files {
+		f := &file{
+			id: history.FileID(i + 1), place: stored.Place, home: string(stored.Home), size: stored.Size, identity: stored.Identity, style: w.nextStyle(),
+			held: payload{data: stored.Held, records: stored.HeldRecords, ends: stored.HeldEnds},
+			plain: stored.Plain, compressed: stored.Compressed, rejected: stored.Rejected,
+		}
+		for _, known := range stored.Names {
+			f.names, f.spooledAs, w.names[name(known)] = append(f.names, name(known)), name(known), f
+		}
+		if w.files = append(w.files, f); len(f.held.records) != len(f.held.ends) {
+			return errors.New("the account of its files has a write that cannot be finished")
+		}
+	}
+	if !local {
+		return errors.New("the account of its files names one outside the log directory")
+	}
+	return nil
+}
+
+// Resume gives the subject two lives, since the first may leave a state that the second cannot
+// use. The writers do not wait for it: each life finds a line that was written while it was down.
+func (w *workload) Resume() error {
+	for _, f := range w.files {
+		if len(f.held.data) > 0 && len(f.names) > 0 {
+			if err := w.release(history.Wrote, f, f.names[0], &script.Step{Path: f.names[0]}); err != nil {
+				return err
+			}
+		}
+	}
+	for _, step := range []func() error{
+		w.probe, w.Start, w.catchUp, w.probe, w.catchUp, w.Stop,
+		w.probe, w.Start, w.catchUp, w.noteLeftovers,
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	w.World.Finish()
+	return nil
+}
+
+// catchUp waits for all that is owed, but only for a scan if the subject promises none of the
+// rest. A search cannot afford its patience for every loss that could not fail the subject.
+func (w *workload) catchUp() error {
+	settling := history.Event{Kind: history.Settling}
+	w.Recorder.Record(settling)
+	if err := w.until(w.World.Pace().Scan, func() bool { return w.Recorder.Outstanding() == 0 }); err != nil {
+		return err
+	}
+	if w.Recorder.AwaitsPromised() {
+		return w.waitFor(settling)
+	}
+	w.Note(history.Waited)
+	return nil
+}

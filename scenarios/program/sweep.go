@@ -1,0 +1,222 @@
+package program
+
+import (
+	"context"
+	"errors"
+	"hash/fnv"
+	"math/rand/v2"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/faults/crashtest/search"
+	"github.com/shipwreck/shipwreck/faults/process"
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
+)
+
+// A shipper's recovery takes a large part of a second, so it counts for this many states of a budget.
+const statesPerRecovery = 100
+
+// A sweep plays a shipper's scenario once more, recorded on a mount, and then starts the shipper on
+// one crash state of that run after another. All are served by that same mount, since a shipper may
+// know its files by their device and their paths. The sweeps of several cases run side by side.
+type sweep struct {
+	*Backend
+	host   *world
+	policy verdict.Policy
+	facts  *verdict.Facts
+	// recorded is the run that the crashes are added to, and port that of its sink.
+	recorded *Run
+	port     int
+}
+
+func (shipperProgram) search(ctx context.Context, b *Backend, p verdict.Policy, facts *verdict.Facts) error {
+	if facts.Worst().Accuses() {
+		return nil
+	}
+	c := b.c
+	c.Script, c.Plan, c.Mounted, c.Canary = b.written, machine.Harsh(1), true, false
+	if b.unswept = b.obstacle(ctx, &c); b.unswept != nil {
+		return ctx.Err()
+	}
+	b.onMount = c
+	done, err := awaitRoom(ctx, c.Script)
+	if err != nil {
+		return err
+	}
+	defer done()
+	w := &shipperWorld{}
+	return w.host(ctx, c, func() (err error) {
+		if w.supervisor, err = process.NewSupervisor(process.SupervisorOptions{Scratch: w.workDir.dir}); err != nil {
+			return cannotStart(err)
+		}
+		defer w.supervisor.Close()
+		s := &sweep{Backend: b, host: &w.world, policy: p, facts: facts}
+		w.points = &pointRecorder{world: w}
+		w.gone = w.points.end
+		if s.recorded, err = w.playOnce(w.play); err != nil {
+			return err
+		}
+		if b.unswept = s.judgeRecorded(w.points.err); b.unswept != nil || facts.Worst().Accuses() {
+			return nil
+		}
+		s.port = w.workDir.SinkPort
+		return s.run(w.points.crashPoints(s.recorded.History))
+	})
+}
+
+// CanRecord reports whether this machine can record a program's run.
+func CanRecord() bool { return machine.Available() == nil }
+
+// obstacle fits the case to the mount, or says why it cannot be recorded there.
+func (b *Backend) obstacle(ctx context.Context, c *Case) *verdict.Unswept {
+	if c.Subject.Program.Sink == "file" {
+		return &verdict.Unswept{Why: verdict.KeepsFilesOutside, Text: "its output"}
+	}
+	if err := machine.Available(); err != nil {
+		return &verdict.Unswept{Why: verdict.NoMount, Text: err.Error()}
+	}
+	fit := b.runner.mountControls(ctx, b.controls)
+	if !fit.passed() {
+		return &verdict.Unswept{Why: verdict.FailsOnTheMount}
+	}
+	c.Subject = fit.subject
+	return nil
+}
+
+// judgeRecorded keeps a crash from being blamed for what went wrong without one. A promise that
+// was broken there counts as it would in any run of the scenario.
+func (s *sweep) judgeRecorded(tooLong error) *verdict.Unswept {
+	run := &s.recorded.Run
+	if tooLong != nil {
+		// The mount has failed the calls that it could not record.
+		return &verdict.Unswept{Why: verdict.TooLongToRecord}
+	}
+	switch j := verdict.Judge(s.policy, run); {
+	case j.Accuses():
+		s.facts.VaryJudged(s.policy, j)
+		return nil
+	case j.Invalid != nil:
+		return &verdict.Unswept{Why: verdict.RecordedRunInvalid, Reason: j.Invalid}
+	case len(run.Process.OutsideMount) > 0:
+		return &verdict.Unswept{Why: verdict.KeepsFilesOutside, Text: run.Process.OutsideMount[0]}
+	default:
+		return nil
+	}
+}
+
+// budget is smaller for a long history, since each recovery checks it all.
+func (s *sweep) budget() int {
+	const usualEvents, fewest = 2000, 2
+	states := (s.search.States + statesPerRecovery - 1) / statesPerRecovery
+	return max(states*usualEvents/max(len(s.recorded.History), usualEvents), min(states, fewest))
+}
+
+func (s *sweep) run(points []crashPoint) error {
+	digest := fnv.New64()
+	digest.Write([]byte(s.written.Digest()))
+	order := newStateOrder(points, !s.recorded.Claims.PowerLoss, rand.New(rand.NewPCG(s.search.Seed, digest.Sum64())))
+	c := &search.Coverage{}
+	s.coverage = c
+	defer order.cover(c)
+	for began := time.Now(); ; {
+		if c.States >= s.budget() {
+			c.Ended = search.OutOfStates
+			return nil
+		}
+		if c.States > 0 && time.Since(began) > s.search.Time {
+			c.Ended = search.OutOfTime
+			return nil
+		}
+		next, more := order.next()
+		if !more {
+			return nil
+		}
+		run, err := s.recover(s.startOf(next))
+		if err != nil {
+			return err
+		}
+		if c.States++; next.state == nil {
+			c.Kills++
+		}
+		j := verdict.Judge(s.policy, run)
+		if s.facts.VaryJudged(s.policy, j); j.Accuses() {
+			c.Bad++
+			return s.confirm(next)
+		}
+	}
+}
+
+// confirm looks for a milder crash at the same point that goes as wrong, and repeats the worst.
+// The runner would do that with a new mount.
+func (s *sweep) confirm(bad crashState) error {
+	if bad.state != nil {
+		for _, milder := range milderStates(bad) {
+			run, err := s.recover(s.startOf(crashState{bad.crashPoint, milder}))
+			if err != nil {
+				return err
+			}
+			if s.facts.Shrink(s.policy, run); s.facts.Worst().Run == run {
+				break
+			}
+		}
+	}
+	for s.facts.WantsRepeats(s.policy) {
+		runs := make([]*verdict.Run, 2)
+		for i := range runs {
+			var err error
+			if runs[i], err = s.recover(startOf(s.facts.Worst().Run)); err != nil {
+				return err
+			}
+		}
+		s.facts.Repeat(s.policy, runs...)
+	}
+	return nil
+}
+
+// milderStates are the kill, and a few states that lose only part of what a bad one did, least first.
+func milderStates(bad crashState) []*faults.State {
+	const most = 5
+	milder := slices.DeleteFunc(machine.Ranked(bad.disk), func(s *faults.State) bool {
+		return !machine.LosesLess(s, bad.state) || len(machine.Unseen(s)) > 0
+	})
+	slices.SortStableFunc(milder, func(a, b *faults.State) int { return len(a.Lost()) - len(b.Lost()) })
+	if bad.alive {
+		milder = slices.Insert(milder, 0, nil)
+	}
+	return milder[:min(len(milder), most)]
+}
+
+// startOf is the recorded run up to a crash.
+func (s *sweep) startOf(at crashState) *verdict.Run {
+	recorded := &s.recorded.Run
+	start := prefix(recorded, at.events)
+	start.Crashes = slices.Clip(recorded.Crashes[:at.crashes])
+	addCrash(start, verdict.Crash{When: at.when, Calls: at.disk.Calls(), Next: at.next, State: at.state})
+	disk := at.disk
+	if start.Size, start.Missed, start.Choices = 1, nil, nil; at.state != nil {
+		disk, start.Size = at.state.Boot(faults.Options{}).Crash(), 2+len(at.state.Lost())
+	}
+	// A stall of the recorded run is in each of its recoveries, so no repeat could rule it out.
+	if !recorded.Calm() {
+		start.Claims.ScanInterval = start.Claims.Scan() + recorded.Process.LongestStall
+	}
+	start.Recovery = &verdict.Recovery{
+		Disk: disk, Began: len(start.History), Dir: s.host.workDir.dir,
+		PowerLoss: at.state != nil, Account: at.account, Port: s.port, Device: s.host.machine.Device(),
+	}
+	return start
+}
+
+// recover waits a little for the port, which another case may have been given for a moment.
+func (s *sweep) recover(start *verdict.Run) (*verdict.Run, error) {
+	for tries := 50; ; tries-- {
+		run, err := recoverShipper(s.host, start)
+		if tries == 1 || !errors.Is(err, syscall.EADDRINUSE) {
+			return run, err
+		}
+		time.Sleep(200 * time.Millisecond)
+	}
+}
