@@ -64,6 +64,9 @@ const (
 	FeatureGzip      Feature = "gzip"
 	// FeatureRecursive is a glob with ** in it.
 	FeatureRecursive Feature = "recursive"
+	// FeatureContainerMultiline is to join multiline records out of a container's messages,
+	// which takes another configuration than either alone.
+	FeatureContainerMultiline Feature = "container-multiline"
 	// FeatureMarks is to decode a file by its byte order mark, unasked.
 	FeatureMarks Feature = "byte-order-marks"
 	// FeatureArchives is to read gzip, bzip2, xz and zstd, and to deliver nothing of other archives.
@@ -78,6 +81,6 @@ func Features() []Feature {
 	return []Feature{
 		FeatureSpool, FeatureRetire, FeatureEncoding, FeatureDecode, FeatureMaxLine,
 		FeatureMultiline, FeatureCRI, FeatureSkipToEnd, FeatureGzip, FeatureRecursive, FeatureLastCommit,
-		FeatureMarks, FeatureArchives, FeatureDocker, FeatureBuffer,
+		FeatureMarks, FeatureArchives, FeatureDocker, FeatureContainerMultiline, FeatureBuffer,
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/shipwreck/shipwreck/reference/feed"
@@ -37,7 +36,7 @@ func Reference() *subject.Subject {
 			MaxLine:    spec.MaxLine{Bytes: 1 << 20, Then: spec.Split},
 			Normalises: []spec.Normalisation{spec.DropsCR, spec.DropsBOM, spec.DropsNUL},
 		},
-		Features:     slices.DeleteFunc(spec.Features(), func(f spec.Feature) bool { return f == spec.FeatureDocker }),
+		Features:     spec.Features(),
 		SeesStatuses: true,
 		OpenShipper:  openShipper,
 		OpenLog:      openLog,
@@ -75,7 +74,7 @@ func shipWith(env subject.Env, setup spec.Setup, source feed.Source, sink subjec
 var retirements = map[string]spooldir.Policy{"delete": spooldir.Delete, "track": spooldir.Track}
 
 func openSource(env subject.Env, setup spec.Setup) (feed.Source, error) {
-	format := taildir.Format{Encoding: setup.Encoding, Decode: taildir.DecodePolicy(setup.Decode), MaxLine: setup.MaxLine, CRI: setup.CRI}
+	format := taildir.Format{Encoding: setup.Encoding, Decode: taildir.DecodePolicy(setup.Decode), MaxLine: setup.MaxLine, CRI: setup.CRI, Docker: setup.Docker}
 	if setup.Multiline != "" {
 		var err error
 		if format.Multiline, err = regexp.Compile(setup.Multiline); err != nil {

@@ -95,6 +95,7 @@ func (f *shipFlags) defineRecords(flags *pflag.FlagSet) {
 	cli.RegexFlag(flags, &f.format.Multiline, "multiline", "join lines into records, each from a line that this `regex` matches")
 	cli.WaitFlag(flags, &f.format.MultilineWait, "multiline-wait", 2*time.Second, "how long a file must be still for its last record to be whole")
 	flags.BoolVar(&f.format.CRI, "cri", false, "read container logs: drop the prefixes and join partial lines")
+	flags.BoolVar(&f.format.Docker, "docker", false, "read Docker's JSON logs: ship each message alone, and join partial lines")
 	flags.StringVar(&f.headers.file, "file-header", "", "put each record's path in the header of this `name`")
 	flags.StringVar(&f.headers.basename, "basename-header", "", "put its file's base name in the header of this `name`")
 	flags.StringVar(&f.headers.offset, "offset-header", "", "put its byte offset in the header of this `name`")

@@ -11,6 +11,7 @@ command:
   - "{{with .Setup.Decode}}--decode={{.}}{{end}}"
   - "{{with .Setup.MaxLine}}--max-line={{.}}{{end}}"
   - "{{if .Setup.CRI}}--cri{{end}}"
+  - "{{if .Setup.Docker}}--docker{{end}}"
   - "{{if .Setup.SkipToEnd}}--skip-to-end{{end}}"
   - "{{with .Setup.Buffer}}--max-buffer={{.}}{{end}}"
 version: ["{{.Shipwreck}}", --version]
@@ -18,7 +19,7 @@ version_pattern: '^shipwreck (\S+)'
 sink: http-lines
 syncs: the source and its log for each batch, and each acknowledgement before the next delivery
 # Multiline is left out: this sink would take one record for several.
-features: [spool, retire, encoding, decode, max-line, cri, skip-to-end, gzip, recursive, byte-order-marks, archives, buffer]
+features: [spool, retire, encoding, decode, max-line, cri, docker, skip-to-end, gzip, recursive, byte-order-marks, archives, buffer]
 claims:
   delivery: exactly-once
   power_loss: true
