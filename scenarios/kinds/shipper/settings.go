@@ -27,13 +27,14 @@ var sharedSettings = map[string]script.Setting{
 		s.Setup.Decode = a.OneOf("policy", "replace", "ignore", "fail")
 	}},
 	"max-line": {Usage: "BYTES", Read: func(a *script.Args, s *script.Script) { s.Setup.MaxLine = a.Count(16, script.MaxBytes) }},
-	"framing": {Usage: "multiline|cri|docker [multiline]", Read: readFraming},
+	"framing":  {Usage: "multiline|cri|docker [multiline]", Read: readFraming},
 	"needs": {Usage: "byte-order-marks|archives", Many: true, Read: func(a *script.Args, s *script.Script) {
 		s.Features = append(s.Features, spec.Feature(a.OneOf("feature", string(spec.FeatureMarks), string(spec.FeatureArchives))))
 	}},
 }
 
 var followerSettings = map[string]script.Setting{
+	"buffer":      bufferSetting,
 	"watch":       {Usage: "GLOB", Read: func(a *script.Args, s *script.Script) { s.Setup.Glob = readGlob(a) }},
 	"skip-to-end": {Read: func(_ *script.Args, s *script.Script) { s.Setup.SkipToEnd = true }},
 }
