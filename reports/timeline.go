@@ -42,7 +42,7 @@ var shapes = func() map[string]timelineEntry {
 	place("subject", "state", "started", "stopped", "paused", "resumed", "healed")
 	place("subject", "fault", "reported", "impaired", "damaged", "overdue")
 	place("sink", "deliver", "delivered")
-	place("sink", "fault", "sink-down", "ack-lost")
+	place("sink", "fault", "sink-down", "ack-lost", "refused", "rejected", "discarded")
 	place("sink", "state", "sink-up")
 	return all
 }()

@@ -18,7 +18,7 @@ const module = "github.com/shipwreck/shipwreck/"
 // A name that ends in a slash stands for a package and all below it.
 var (
 	text  = []string{"internal/secret", "internal/suggest", "internal/usertext"}
-	words = slices.Concat(text, []string{"scenarios/spec", "scenarios/subject", "scenarios/history"})
+	words = slices.Concat(text, []string{"scenarios/spec", "scenarios/subject", "scenarios/history", "scenarios/sinkfault"})
 
 	// Each layer has those below it.
 	policy      = slices.Concat(words, []string{"faults", "faults/crashtest/search", "scenarios/check", "scenarios/verdict"})
@@ -45,18 +45,19 @@ var (
 		"reference/spooldir":  {"reference/feed", "reference/internal/"},
 		"reference/shipper/":  {"reference/"},
 
-		"scenarios/spec":     nil,
-		"scenarios/subject":  {"scenarios/spec"},
-		"scenarios/history":  {"scenarios/spec"},
-		"scenarios/check":    {"scenarios/spec", "scenarios/history"},
-		"scenarios/verdict":  {"faults", "faults/crashtest/search", "scenarios/spec", "scenarios/history", "scenarios/check"},
-		"scenarios/script":   slices.Concat(text, []string{"faults", "scenarios/spec"}),
-		"scenarios/play":     interpreter,
-		"scenarios/kinds/":   slices.Concat(interpreter, []string{"scenarios/kinds/"}),
-		"scenarios/sink":     words,
-		"scenarios/driver":   words,
-		"scenarios/manifest": slices.Concat(words, []string{"scenarios/sink"}),
-		"scenarios/sim":      kinds,
+		"scenarios/spec":      nil,
+		"scenarios/subject":   {"scenarios/spec"},
+		"scenarios/history":   {"scenarios/spec"},
+		"scenarios/sinkfault": {"scenarios/spec", "scenarios/history"},
+		"scenarios/check":     {"scenarios/spec", "scenarios/history"},
+		"scenarios/verdict":   {"faults", "faults/crashtest/search", "scenarios/spec", "scenarios/history", "scenarios/check"},
+		"scenarios/script":    slices.Concat(text, []string{"faults", "scenarios/spec"}),
+		"scenarios/play":      interpreter,
+		"scenarios/kinds/":    slices.Concat(interpreter, []string{"scenarios/kinds/"}),
+		"scenarios/sink":      words,
+		"scenarios/driver":    words,
+		"scenarios/manifest":  slices.Concat(words, []string{"scenarios/sink"}),
+		"scenarios/sim":       kinds,
 		"scenarios/program/": slices.Concat(kinds, []string{
 			"faults/mount", "faults/process", "faults/calibrate/seen", "faults/crashtest/", "scenarios/kinds/shipper", "scenarios/kinds/store",
 			"scenarios/manifest", "scenarios/sink", "scenarios/driver", "scenarios/program/",

@@ -13,7 +13,8 @@ import (
 func Lacks(program *subject.Program, needed []spec.Capability) *verdict.Reason {
 	lacking := map[spec.Capability]bool{
 		spec.ExactTiming: true, spec.LongWaits: true, spec.Trimming: program.NoTrim,
-		spec.SinkFaults: !sink.Acknowledges(program.Sink), spec.FramedRecords: !sink.Frames(program.Sink),
+		spec.SinkFaults: !sink.Listens(program.Sink), spec.SinkAcks: !sink.Acknowledges(program.Sink),
+		spec.SinkStatuses: !sink.HasStatuses(program.Sink), spec.FramedRecords: !sink.Frames(program.Sink),
 	}
 	for _, capability := range needed {
 		if lacking[capability] {

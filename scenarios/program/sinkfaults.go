@@ -1,45 +1,50 @@
 package program
 
-import "github.com/shipwreck/shipwreck/scenarios/sink"
+import (
+	"fmt"
+	"time"
+
+	"github.com/shipwreck/shipwreck/scenarios/sink"
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
+)
+
+func (w *shipperWorld) Refusals() int { return 0 }
+
+// A program may try a refused request a few times before it divides it or gives it up. So
+// the first refusals of a fault that lets other requests pass count as progress.
+const (
+	countedRefusals  = 10
+	refusalsCountFor = 15 * time.Second
+)
 
 func (w *shipperWorld) injector() sink.FaultInjector { return w.sink.(sink.FaultInjector) }
 
-func (w *shipperWorld) Refusals() int { return w.injector().Refused() }
-
-func (w *shipperWorld) SinkDown(down bool) {
-	w.noteOutage(down, "make the sink refuse everything")
-	w.injector().Down(down)
-}
-
-func (w *shipperWorld) SinkStall(stalled bool) {
-	w.noteOutage(stalled, "make the sink stop answering, with its connections open")
-	w.injector().Stall(stalled)
-}
-
-func (w *shipperWorld) noteOutage(begins bool, how string) {
-	if !begins {
-		how = "make the sink accept again"
-		w.sinkFaulted.Store(true)
+func (w *shipperWorld) SinkFault() *sinkfault.Injection {
+	if injector, listens := w.sink.(sink.FaultInjector); listens {
+		return injector.Lasting()
 	}
-	w.reproducer.ask(how)
+	return nil
 }
 
-func (w *shipperWorld) LoseAck() func() bool {
-	w.reproducer.ask("have the sink take the next delivery, and cut its connection without an answer")
-	return w.interrupt(sink.BeforeAck, func() { w.sinkFaulted.Store(true) })
-}
-
-func (w *shipperWorld) DropDelivery() func() bool {
-	w.reproducer.ask("have the sink cut the connection of the next delivery, without taking it")
-	return w.interrupt(sink.BeforeDelivery, func() {
-		w.recorder.RecordDrop()
+// Inject also allows for the program's backing off afterwards.
+func (w *shipperWorld) Inject(i *sinkfault.Injection) error {
+	w.reproducer.ask("from here on, the sink " + i.String())
+	switch began := time.Now(); {
+	case i.Kind.Once():
+		w.armed = append(w.armed, i.Fired)
+		i.Then = func() {
+			if i.Kind == sinkfault.Drop {
+				w.recorder.RecordDrop()
+			}
+			w.sinkFaulted.Store(true)
+		}
+	case !i.Outage():
 		w.sinkFaulted.Store(true)
-	})
-}
-
-// interrupt sets a fault after which the program may back off.
-func (w *shipperWorld) interrupt(at sink.Point, then func()) func() bool {
-	happened := w.injector().Interrupt(at, then)
-	w.armed = append(w.armed, happened)
-	return happened
+		i.Then = func() {
+			if nth := i.Firings(); nth < countedRefusals && time.Since(began) < refusalsCountFor {
+				w.progress.note(fmt.Append(nil, "refusal ", nth), w.recorder.Capacity())
+			}
+		}
+	}
+	return w.injector().Inject(i)
 }

@@ -17,7 +17,7 @@ func (s *Script) Capabilities() []spec.Capability {
 		}
 		switch {
 		case step.atDelivery():
-			needed = append(needed, spec.SinkFaults)
+			needed = append(needed, spec.SinkFaults, spec.SinkAcks)
 		case step.At != "":
 			needed = append(needed, spec.DiskCalls)
 		case step.Is("wait") && step.Duration > LongWait:

@@ -2,42 +2,39 @@ package sim
 
 import (
 	"bytes"
-	"errors"
+	"net/http"
 	"slices"
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
+// The simulated sink speaks plain HTTP. It cannot block a subject that is stepped, so a call
+// that it would leave unanswered times out at once.
 type sinkState struct {
-	down, stalled bool
+	sinkFaults sinkfault.Set
 	// held is the first batch of a stall, and holder the process that sent it.
-	held   subject.Batch
-	holder *faults.FS
-	// acksToLose counts those ordered, and acksLost those that have been. So it is with drops.
-	acksToLose, acksLost int
-	toDrop, dropped      int
-	deliveries           int
+	held       subject.Batch
+	holder     *faults.FS
+	deliveries int
 }
 
-var (
-	errSinkDown = errors.New("the sink is down")
-	errTimedOut = errors.New("the sink did not answer in time")
-	errAckLost  = errors.New("the connection broke before the sink answered")
-)
+func (h *shipperHost) SinkFault() *sinkfault.Injection { return h.sinkFaults.Lasting() }
 
-func (h *shipperHost) SinkDown(down bool) { h.down = down }
-
-// SinkStall cannot block a subject that is stepped, so each call times out. As at a
-// real sink, what a living process sent first is taken once the stall ends.
-func (h *shipperHost) SinkStall(stalled bool) {
-	if h.stalled = stalled; !stalled && h.holder != nil && !h.holder.Dead() {
+// Inject takes what a living process sent first into a stall that ends, as a real sink does.
+func (h *shipperHost) Inject(i *sinkfault.Injection) error {
+	if h.sinkFaults.Inject(i); i.Kind.Once() {
+		return nil
+	}
+	held := h.holder != nil && !h.holder.Dead()
+	if h.holder = nil; held && h.sinkFaults.Refuse(sinkfault.HTTP, sinkfault.Request{Records: h.held.Records}).By == nil {
 		h.take(h.held)
 		h.recorder.Record(history.Event{Kind: history.AckLost})
 	}
-	h.holder = nil
+	return nil
 }
 
 func (h *shipperHost) hold(batch subject.Batch, process *faults.FS) {
@@ -48,18 +45,6 @@ func (h *shipperHost) hold(batch subject.Batch, process *faults.FS) {
 	for _, record := range batch.Records {
 		h.held.Records = append(h.held.Records, bytes.Clone(record))
 	}
-}
-
-func (h *shipperHost) LoseAck() func() bool {
-	h.acksToLose++
-	nth := h.acksToLose
-	return func() bool { return h.acksLost >= nth }
-}
-
-func (h *shipperHost) DropDelivery() func() bool {
-	h.toDrop++
-	nth := h.toDrop
-	return func() bool { return h.dropped >= nth }
 }
 
 func (h *shipperHost) take(batch subject.Batch) {
@@ -79,39 +64,74 @@ type sink struct {
 	process *faults.FS
 }
 
-func (s sink) Deliver(batch subject.Batch) error {
+// A movedSink is where a redirect points.
+type movedSink struct{ sink }
+
+func (s sink) Deliver(batch subject.Batch) error      { return s.deliver(batch, false) }
+func (s movedSink) Deliver(batch subject.Batch) error { return s.deliver(batch, true) }
+
+func (s sink) survives(moment string, when verdict.Moment) bool {
+	if !s.process.Dead() {
+		s.host.offerCrash(moment, verdict.Crash{When: when})
+	}
+	return !s.process.Dead()
+}
+
+func (s sink) deliver(batch subject.Batch, moved bool) error {
 	h := s.host
-	survives := func(moment string, when verdict.Moment) bool {
-		if !s.process.Dead() {
-			h.offerCrash(moment, verdict.Crash{When: when})
-		}
-		return !s.process.Dead()
+	if a := h.sinkFaults.Refuse(sinkfault.HTTP, sinkfault.Request{Records: batch.Records, Moved: moved}); a.By != nil && !s.process.Dead() {
+		return s.fail(a, batch)
 	}
-	if h.down && !s.process.Dead() {
-		return errSinkDown
-	}
-	if h.stalled && !s.process.Dead() {
-		h.hold(batch, s.process)
-		return errTimedOut
-	}
-	if !survives("deliver", verdict.BeforeDelivery) {
+	if !s.survives("deliver", verdict.BeforeDelivery) {
 		return faults.ErrKilled
 	}
-	if h.dropped < h.toDrop {
-		h.dropped++
+	a := h.sinkFaults.Accept(sinkfault.HTTP, len(batch.Records))
+	if a.By != nil && a.By.Kind == sinkfault.Drop {
 		h.recorder.RecordDrop()
-		return errAckLost
+		return s.fail(a, batch)
 	}
-	h.take(batch)
-	if !survives("ack", verdict.BeforeAck) {
+	h.take(subject.Batch{Stream: batch.Stream, Sequence: batch.Sequence, Records: batch.Records[:a.Take]})
+	switch {
+	case !s.survives("ack", verdict.BeforeAck):
+		if a.By != nil && a.By.Kind.Once() {
+			// The crash came first, so the fault waits for another delivery.
+			h.sinkFaults.Inject(a.By)
+		}
 		return faults.ErrKilled
-	}
-	if h.acksLost < h.acksToLose {
-		h.acksLost++
-		h.recorder.Record(history.Event{Kind: history.AckLost})
-		return errAckLost
+	case a.By != nil && a.By.Kind == sinkfault.Status:
+		a.By.Fire()
+	case a.By != nil:
+		return s.fail(a, batch)
 	}
 	h.recorder.Record(history.Event{Kind: history.Acknowledged})
-	survives("", verdict.AfterAck)
+	s.survives("", verdict.AfterAck)
 	return nil
+}
+
+// fail fires a fault, and returns what the sender learns of it.
+func (s sink) fail(a sinkfault.Answer, batch subject.Batch) error {
+	h, kind := s.host, a.By.Kind
+	for _, e := range a.Events(batch.Records) {
+		h.recorder.Record(e)
+	}
+	if a.HidesTaking(sinkfault.HTTP) || kind == sinkfault.Late {
+		h.recorder.Record(history.Event{Kind: history.AckLost})
+	}
+	a.By.Fire()
+	failure := &subject.SinkError{Status: a.Status, RetryAfter: a.By.RetryAfter}
+	switch {
+	case a.Status == http.StatusTemporaryRedirect || a.Status == http.StatusPermanentRedirect:
+		failure.Location = movedSink{s}
+	case a.Status != 0:
+	case kind == sinkfault.Close:
+		failure.Failure = subject.Unreachable
+	case kind == sinkfault.Stall:
+		h.hold(batch, s.process)
+		fallthrough
+	case kind == sinkfault.Late:
+		failure.Failure = subject.TimedOut
+	default:
+		failure.Failure = subject.Disconnected
+	}
+	return failure
 }

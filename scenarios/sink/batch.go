@@ -78,10 +78,10 @@ func (b *batch) all(yield func([]byte) bool) {
 	}
 }
 
-// recordTo reports whether the history had room for all of it.
-func (b *batch) recordTo(record Record) bool {
+// recordTo records the first count bodies, and reports whether the history had room for them.
+func (b *batch) recordTo(record Record, count int) bool {
 	bodies, start := append([]byte{}, b.bodies...), uint32(0)
-	for i, end := range b.ends {
+	for i, end := range b.ends[:count] {
 		e := history.Event{Kind: history.Delivered, Data: bodies[start:end:end]}
 		if b.stream != "" {
 			e.Name, e.Offset = b.stream, b.sequence+uint64(i)

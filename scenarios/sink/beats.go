@@ -60,7 +60,16 @@ func (s *beatsSession) acknowledge() error {
 		s.nextMessage()
 		return nil
 	}
-	return s.deliver(binary.BigEndian.AppendUint32([]byte{s.version, 'A'}, s.sequence))
+	err := s.deliver(s.ack(s.sequence))
+	if part, partial := partOf(err); partial && part.Take > 0 {
+		// The cut that follows tells the sender that no answer for the rest will come.
+		s.server.acknowledge(s.conn, s.ack(s.sequence-uint32(part.records-part.Take)))
+	}
+	return err
+}
+
+func (s *beatsSession) ack(sequence uint32) []byte {
+	return binary.BigEndian.AppendUint32([]byte{s.version, 'A'}, sequence)
 }
 
 func (s *beatsSession) readNumber(r io.Reader) (uint32, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 )
 
 // In a history, a record is its body, and the other events are these.
@@ -61,6 +62,16 @@ func (r *testSink) record(e history.Event) bool {
 		r.events = append(r.events, string(e.Data))
 	}
 	return true
+}
+
+func (r *testSink) inject(kind sinkfault.Kind) *sinkfault.Injection {
+	return r.injectFault(sinkfault.Fault{Kind: kind})
+}
+
+func (r *testSink) injectFault(f sinkfault.Fault) *sinkfault.Injection {
+	i := &sinkfault.Injection{Fault: f}
+	require.NoError(r.t, r.injector.Inject(i))
+	return i
 }
 
 // cut makes the next delivery fail at a point.

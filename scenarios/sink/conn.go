@@ -56,10 +56,15 @@ type conn struct {
 	// answered says that something was sent, and reset that the sender closed without reading it all.
 	answered, reset bool
 	// unconfirmed says that nothing shows that the last acknowledgement was read.
-	unconfirmed bool
-	// held says that a stall has delayed the present message, and inFault that a fault has
-	// claimed it. The recorder's lock guards these three.
-	held, inFault, ackLost bool
+	unconfirmed atomic.Bool
+	// held says that a stall has delayed the present message, withheld that it is taken and its answer
+	// delayed, and inFault that a fault has claimed it. unacknowledged says that records were taken
+	// with no answer due. The recorder's lock guards these five.
+	held, withheld, inFault, unacknowledged, ackLost bool
+	// closing is nil unless a fault has begun to close it.
+	closing atomic.Pointer[closing]
+	// moved says that the present request came to the path that a redirect names.
+	moved bool
 }
 
 func newConn(s *server, tcp *net.TCPConn) *conn {
@@ -162,6 +167,12 @@ func (s socket) Read(p []byte) (n int, err error) {
 		s.waiting.Store(empty)
 		return !empty
 	})
+	// A fault's wait for silence begins again with each byte, also one that came while the sink was held up.
+	if n > 0 {
+		s.putOffEnd()
+	} else if errors.Is(waitErr, os.ErrDeadlineExceeded) && s.poll(unix.POLLIN) != 0 && s.putOffEnd() {
+		return s.Read(p)
+	}
 	if waitErr != nil || err != nil || n == 0 {
 		s.ended, s.reset = true, s.reset || waitErr == nil && err != nil
 		return 0, errEnded
@@ -210,7 +221,7 @@ func (c *conn) send(answer []byte) bool {
 func (c *conn) lingeringClose(cut bool, rest io.Writer) (answersRead bool) {
 	const linger = time.Second
 	_, _ = io.CopyN(rest, c.in, int64(c.in.Buffered())) // It is in memory.
-	if !c.answered || c.reset || c.poll(unix.POLLERR) != 0 {
+	if !c.answered || c.reset || c.closing.Load() != nil || c.poll(unix.POLLERR) != 0 {
 		return !c.answered
 	}
 	if errors.Join(c.tcp.CloseWrite(), c.tcp.SetReadDeadline(time.Now().Add(linger))) != nil {

@@ -43,7 +43,7 @@ func (e endOfInput) Read([]byte) (int, error) {
 
 // runProtocol runs a sink's protocol over wire, and reports whether it objected.
 func runProtocol(tcp *net.TCPConn, name string, o Options, wire io.Reader, in *bufio.Reader) (objected bool) {
-	s := newServer(sinks[name].serve, o)
+	s := newServer(sinks[name], o)
 	c := &conn{server: s, tcp: tcp, in: in}
 	c.raw, _ = tcp.SyscallConn()
 	in.Reset(countingReader{c, &c.arrivedBytes, io.MultiReader(wire, endOfInput{c})})

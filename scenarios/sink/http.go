@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,7 +24,15 @@ type bodyDecoder func(c *conn, r *http.Request, body []byte) (response, error)
 type response struct {
 	status            int
 	contentType, body string
+	// headers are further lines, each with its ending.
+	headers string
+	// partly, if set, gives the body of a success for all but so many records.
+	partly func(rejected int) string
 }
+
+// movedPrefix starts the paths that redirects name. They are always served, since a sender
+// may remember a redirect for good.
+const movedPrefix = "/moved"
 
 var accepted = response{status: http.StatusOK, contentType: "text/plain"}
 
@@ -38,8 +47,8 @@ func (r response) encode(last bool) []byte {
 	if last {
 		connection = "close"
 	}
-	return fmt.Appendf(nil, "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %d\r\nConnection: %s\r\n\r\n%s",
-		r.status, http.StatusText(r.status), r.contentType, len(r.body), connection, r.body)
+	return fmt.Appendf(nil, "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %d\r\nConnection: %s\r\n%s\r\n%s",
+		r.status, http.StatusText(r.status), r.contentType, len(r.body), connection, r.headers, r.body)
 }
 
 func errorResponse(err error) response {
@@ -48,7 +57,7 @@ func errorResponse(err error) response {
 		r.status = known.status
 	} else if errors.Is(err, errTooLarge) || errors.Is(err, errFlood) || errors.Is(err, errTooManyRecords) {
 		r.status = http.StatusRequestEntityTooLarge
-	} else if errors.Is(err, errDown) || errors.Is(err, errBuffersFull) {
+	} else if errors.Is(err, errBuffersFull) {
 		r.status = http.StatusServiceUnavailable
 	}
 	return r
@@ -68,10 +77,9 @@ func serveHTTP(decode bodyDecoder) protocol {
 				continue
 			case err == nil || errors.Is(err, errEnded) || errors.Is(err, errCut):
 				return err
-			case !errors.Is(err, errDown):
-				// Before the answer, on which the sender may exit and be judged.
-				c.server.complain(err)
 			}
+			// Before the answer, on which the sender may exit and be judged.
+			c.server.complain(err)
 			c.send(errorResponse(err).encode(true))
 			return err
 		}
@@ -100,7 +108,7 @@ func readRequest(c *conn) (*http.Request, error) {
 		seen = len(head)
 	}
 	// A client asks again only after it has read the last answer.
-	c.unconfirmed = false
+	c.unconfirmed.Store(false)
 	r, err := http.ReadRequest(c.in)
 	if err != nil {
 		return nil, fmt.Errorf("reading an HTTP request: %w", err)
@@ -132,8 +140,11 @@ func isHealthCheck(r *http.Request) bool {
 }
 
 func handleRequest(c *conn, r *http.Request, decode bodyDecoder) error {
+	if c.moved = strings.HasPrefix(r.URL.Path, movedPrefix+"/"); c.moved {
+		r.URL.Path = strings.TrimPrefix(r.URL.Path, movedPrefix)
+	}
 	if isHealthCheck(r) {
-		return c.deliver(accepted.encode(r.Close))
+		return answer(c, r, accepted)
 	}
 	body, err := readBody(c, r)
 	if err != nil {
@@ -148,7 +159,43 @@ func handleRequest(c *conn, r *http.Request, decode bodyDecoder) error {
 			return errors.New(sequenceHeader + " is not a number")
 		}
 	}
-	return c.deliver(ack.encode(r.Close))
+	return answer(c, r, ack)
+}
+
+// answer delivers the batch, and puts into HTTP whatever a fault makes of that.
+func answer(c *conn, r *http.Request, ack response) error {
+	err := c.deliver(ack.encode(r.Close))
+	a, faulted := errors.AsType[faultAnswer](err)
+	switch _, partial := partOf(err); {
+	case !faulted || a.Status == 0:
+		return err
+	case partial && ack.partly != nil:
+		ack.body = ack.partly(a.records - a.Take)
+	case a.Status == http.StatusNoContent || a.Status == http.StatusResetContent:
+		ack.status, ack.body = a.Status, ""
+	case a.Status < http.StatusMultipleChoices:
+		ack.status = a.Status
+	default:
+		c.send(refusal(a, r).encode(true))
+		return err
+	}
+	c.server.acknowledge(c, ack.encode(r.Close))
+	return nil
+}
+
+func refusal(a faultAnswer, r *http.Request) response {
+	refused := errorResponse(statusError{a.Status, a})
+	if a.Status < http.StatusBadRequest {
+		place := url.URL{Path: movedPrefix + r.URL.Path, RawQuery: r.URL.RawQuery}
+		if r.Host != "" {
+			place.Scheme, place.Host = "http", r.Host
+		}
+		refused.headers = "Location: " + place.String() + "\r\n"
+	}
+	if wait := a.By.RetryAfter; wait > 0 {
+		refused.headers += fmt.Sprintf("Retry-After: %.0f\r\n", wait.Seconds())
+	}
+	return refused
 }
 
 func readBody(c *conn, r *http.Request) (body []byte, err error) {

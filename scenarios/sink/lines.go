@@ -10,7 +10,9 @@ import (
 func serveLines(c *conn) error {
 	var refusal error
 	err := readLines(c.in, &c.server.options, &c.batch, func(*batch) bool {
-		refusal = c.deliver(nil)
+		if refusal = c.deliver(nil); errors.Is(refusal, errDropped) {
+			refusal = nil
+		}
 		return refusal == nil
 	})
 	return cmp.Or(refusal, err)
@@ -38,7 +40,7 @@ func (s *stdoutSink) Output(r io.Reader) {
 
 func (s *stdoutSink) take(b *batch) bool {
 	if s.options.Inspect == nil {
-		return b.recordTo(s.options.Record)
+		return b.recordTo(s.options.Record, len(b.ends))
 	}
 	s.options.Inspect(b.all)
 	return true

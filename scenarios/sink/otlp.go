@@ -42,9 +42,10 @@ func decodeOTLP(c *conn, r *http.Request, body []byte) (response, error) {
 	var err error
 	switch ack.contentType, _, _ = mime.ParseMediaType(r.Header.Get("Content-Type")); ack.contentType {
 	case "application/x-protobuf":
+		ack.partly = protobufPartialSuccess
 		err = addProtobufLogs(&c.batch, body, 0)
 	case "application/json":
-		ack.body = "{}"
+		ack.body, ack.partly = "{}", jsonPartialSuccess
 		if len(body) == 0 {
 			break
 		}
@@ -59,6 +60,16 @@ func decodeOTLP(c *conn, r *http.Request, body []byte) (response, error) {
 		return response{}, fmt.Errorf("reading OTLP as %s: %w", ack.contentType, err)
 	}
 	return ack, nil
+}
+
+// protobufPartialSuccess is field 1 of a response, whose own field 1 is the count.
+func protobufPartialSuccess(rejected int) string {
+	count := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), uint64(rejected))
+	return string(protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), count))
+}
+
+func jsonPartialSuccess(rejected int) string {
+	return fmt.Sprintf(`{"partialSuccess":{"rejectedLogRecords":"%d"}}`, rejected)
 }
 
 // protobufFields calls read with each field. The value is nil unless it has a length.

@@ -2,20 +2,39 @@ package sink
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 )
 
 // The recorder's reasons for not taking a delivery. Neither is the sender's mistake.
 var (
-	errDown = errors.New("the sink is down")
-	errCut  = errors.New("the sink cuts the connection")
+	errCut = errors.New("the sink cuts the connection")
+	// errDropped lets a protocol with no answers read on.
+	errDropped = fmt.Errorf("the sink drops what it reads: %w", errCut)
 )
+
+// A faultAnswer is a fault's word to the sender, in place of the acknowledgement. A protocol that
+// has no way to say it cuts the connection, as after any error.
+type faultAnswer struct {
+	sinkfault.Answer
+	// records counts those of the delivery.
+	records int
+}
+
+func (a faultAnswer) Error() string { return "the sink " + a.By.String() }
+func (faultAnswer) Unwrap() error   { return errCut }
+
+// partOf finds in an error that only the first records of a delivery were taken.
+func partOf(err error) (_ faultAnswer, partial bool) {
+	a, ok := errors.AsType[faultAnswer](err)
+	return a, ok && a.By.Kind == sinkfault.Partial
+}
 
 // A recorder decides what becomes of each delivery, and writes the history.
 //
@@ -29,50 +48,43 @@ type recorder struct {
 	// the sender's next one cannot overtake it on another connection.
 	inspecting sync.Mutex
 
+	protocol sinkfault.Protocol
+
 	mu sync.Mutex
-	// unstalled is signalled when stalled is cleared or closed is set.
-	unstalled sync.Cond
+	// changed is signalled when the lasting fault changes or closed is set.
+	changed sync.Cond
 	// conns is in the order of acceptance. Their descriptors are open.
-	conns         []*conn
-	faults        []*fault
-	down, stalled bool
+	conns  []*conn
+	faults sinkfault.Set
 	// closed is set once the receiver is closed or the history is full.
-	closed  bool
-	refused int
+	closed bool
 }
 
-// A fault makes one delivery fail.
-type fault struct {
-	at       Point
-	then     func()
-	happened atomic.Bool
-}
-
-func (r *recorder) Down(down bool) {
+func (r *recorder) inject(i *sinkfault.Injection) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.down = down
+	if r.faults.Inject(i); i.Kind.Once() {
+		return
+	}
+	for _, c := range r.conns {
+		r.beginClosing(c)
+	}
+	r.changed.Broadcast()
 }
 
-func (r *recorder) Stall(stalled bool) {
+func (r *recorder) Lasting() *sinkfault.Injection {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.stalled = stalled
-	r.unstalled.Broadcast()
+	return r.faults.Lasting()
 }
 
 func (r *recorder) Interrupt(at Point, then func()) func() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	f := &fault{at: at, then: then}
-	r.faults = append(r.faults, f)
-	return f.happened.Load
-}
-
-func (r *recorder) Refused() int {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.refused
+	i := &sinkfault.Injection{Fault: sinkfault.Fault{Kind: sinkfault.Drop}, Then: then}
+	if at == BeforeAck {
+		i.Kind = sinkfault.LoseAck
+	}
+	r.inject(i)
+	return i.Fired
 }
 
 // deliver takes the connection's batch and sends ack, which is empty if the sender
@@ -81,86 +93,122 @@ func (r *recorder) Refused() int {
 func (r *recorder) deliver(c *conn, ack []byte) error {
 	defer c.nextMessage()
 	defer r.release(c)
-	f, err := r.take(c)
+	a, err := r.take(c)
 	if err != nil {
 		return err
 	}
-	if f != nil {
-		f.then()
-		f.happened.Store(true)
-		return errCut
+	if a.By != nil {
+		if a.By.Kind.Once() {
+			// Not under the lock, since it may call the sink.
+			a.By.Fire()
+		}
+		return faultAnswer{a, len(c.batch.ends)}
 	}
 	if r.inspect != nil && !c.batch.empty() {
 		r.inspecting.Lock()
 		defer r.inspecting.Unlock()
 		defer r.inspect(c.batch.all)
 	}
-	if len(ack) == 0 {
-		return nil
+	switch {
+	case len(ack) == 0:
+	case c.batch.empty():
+		c.send(ack)
+	default:
+		r.acknowledge(c, ack)
 	}
+	return nil
+}
+
+// acknowledge sends an answer which says that records were taken.
+func (r *recorder) acknowledge(c *conn, ack []byte) {
 	// Not under the lock: a sender that does not read can block this for good.
 	arrived := c.send(ack)
-	if c.batch.empty() {
-		return nil
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if c.unconfirmed = true; arrived {
+	if c.unconfirmed.Store(true); arrived {
 		r.record(history.Event{Kind: history.Acknowledged})
 	} else {
 		// Reading goes on, since the rest of a dead sender's window has arrived too.
 		r.loseAck(c)
 	}
-	return nil
 }
 
-// take records the batch, unless the sink's state or the fault that it returns
-// forbids that.
-func (r *recorder) take(c *conn) (*fault, error) {
+// take records as much of the batch as the faults allow. The answer names a fault only if the
+// sender is not to get the usual acknowledgement.
+func (r *recorder) take(c *conn) (a sinkfault.Answer, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err := r.awaitTurn(c); err != nil || c.batch.empty() || r.inspect != nil {
-		return nil, err
+	if a, err = r.awaitTurn(c); err != nil || a.By != nil || c.batch.empty() || r.inspect != nil {
+		return a, err
 	}
-	var f *fault
-	if len(r.faults) > 0 {
-		f, r.faults = r.faults[0], r.faults[1:]
-		c.inFault = true
+	for _, other := range r.conns {
+		if other.withheld {
+			// Its sender may have given up on the answer, and this be the repeat.
+			r.loseAck(other)
+		}
 	}
-	if f != nil && f.at == BeforeDelivery {
-		r.refused++
-		return f, nil
-	}
-	if !c.batch.recordTo(r.record) {
+	a = r.faults.Accept(r.protocol, len(c.batch.ends))
+	if !c.batch.recordTo(r.record, a.Take) {
 		r.closed = true
-		return nil, errCut
+		return a, errCut
 	}
-	if f != nil {
+	c.unacknowledged = !r.protocol.Acknowledges
+	if r.recordFate(c, a); a.HidesTaking(r.protocol) {
 		r.loseAck(c)
 	}
-	return f, nil
+	switch {
+	case a.By == nil:
+	case a.By.Kind.Once():
+		c.inFault = true
+	case a.By.Kind == sinkfault.Late:
+		c.withheld = true
+		r.waitOut(a.By)
+		a.By = nil
+	default:
+		a.By.Fire()
+	}
+	return a, nil
 }
 
-// awaitTurn waits out a stall, and the connections that must finish first.
-func (r *recorder) awaitTurn(c *conn) error {
+func (r *recorder) recordFate(c *conn, a sinkfault.Answer) {
+	if a.Fate == 0 {
+		return
+	}
+	for _, e := range a.Events(slices.Collect(c.batch.all)) {
+		r.record(e)
+	}
+}
+
+// awaitTurn waits out a stall, and the connections that must finish first. It returns the answer
+// of a lasting fault that turns the delivery away.
+func (r *recorder) awaitTurn(c *conn) (a sinkfault.Answer, err error) {
 	var giveUp time.Time
 	for {
-		switch {
+		if r.faults.Lasting() != nil {
+			a = r.faults.Refuse(r.protocol, sinkfault.Request{Records: slices.Collect(c.batch.all), Moved: c.moved})
+		} else {
+			a = sinkfault.Answer{}
+		}
+		switch state := c.closing.Load(); {
 		case r.closed:
-			return errCut
-		case r.stalled:
-			if !r.waitOutStall(c) {
-				return errCut
+			return a, errCut
+		case state != nil:
+			return a, r.drop(c, state)
+		case r.faults.Is(sinkfault.Stall):
+			c.held = true
+			if r.waitOut(a.By); c.poll(peerClosed) != 0 {
+				return a, errCut
 			}
-		case r.down:
-			r.refused++
-			return errDown
+		case a.By != nil:
+			r.recordFate(c, a)
+			a.By.Fire()
+			return a, nil
 		case !r.mustWaitForAnother(c):
-			return nil
+			return a, nil
 		case giveUp.IsZero():
 			giveUp = time.Now().Add(waitLimit)
 		case time.Now().After(giveUp):
-			return nil
+			return a, nil
 		default:
 			r.mu.Unlock()
 			time.Sleep(time.Millisecond)
@@ -169,14 +217,11 @@ func (r *recorder) awaitTurn(c *conn) error {
 	}
 }
 
-// waitOutStall reports whether the sender is still there at the end.
-func (r *recorder) waitOutStall(c *conn) bool {
-	r.refused++
-	c.held = true
-	for r.stalled && !r.closed {
-		r.unstalled.Wait()
+// waitOut fires a fault that keeps a sender waiting, and returns at its end.
+func (r *recorder) waitOut(i *sinkfault.Injection) {
+	for i.Fire(); r.faults.Lasting() == i && !r.closed; {
+		r.changed.Wait()
 	}
-	return !r.closed && c.poll(peerClosed) == 0
 }
 
 // mustWaitForAnother reports whether another connection must go first: one that its
@@ -189,7 +234,7 @@ func (r *recorder) mustWaitForAnother(c *conn) bool {
 		switch {
 		case other == c:
 			older = false
-		case other.inFault:
+		case other.inFault || other.withheld || other.closing.Load() != nil:
 		case other.poll(peerClosed) != 0:
 			if older {
 				return true
@@ -212,12 +257,16 @@ func (r *recorder) loseAck(c *conn) {
 	}
 }
 
-// addConn reports whether the recorder still takes connections.
-func (r *recorder) addConn(c *conn) bool {
+// addConn reports whether the recorder still takes connections. No fault is for the sink's own.
+func (r *recorder) addConn(c *conn, own bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.closed {
 		r.conns = append(r.conns, c)
+	}
+	if i := r.faults.Lasting(); i != nil && i.Kind.Closes() && !own {
+		r.beginClosing(c)
+		i.Fire()
 	}
 	return !r.closed
 }
@@ -226,13 +275,13 @@ func (r *recorder) addConn(c *conn) bool {
 func (r *recorder) release(c *conn) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	c.held, c.inFault = false, false
+	c.held, c.withheld, c.inFault = false, false, false
 }
 
 func (r *recorder) removeConn(c *conn, answersRead bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if c.unconfirmed && !answersRead {
+	if c.unconfirmed.Load() && !answersRead {
 		r.loseAck(c)
 	}
 	r.conns = slices.DeleteFunc(r.conns, func(other *conn) bool { return other == c })
@@ -244,7 +293,7 @@ func (r *recorder) activity() (open, busy bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, c := range r.conns {
-		if !c.inFault && (!c.held || !r.stalled) {
+		if !c.inFault && (!c.held || !r.faults.Is(sinkfault.Stall)) && (!c.withheld || !r.faults.Is(sinkfault.Late)) {
 			open, busy = true, busy || !c.idle()
 		}
 	}
@@ -255,8 +304,9 @@ func (r *recorder) close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.closed = true
-	r.unstalled.Broadcast()
+	r.changed.Broadcast()
 	for _, c := range r.conns {
+		c.closing.Store(nil)
 		_ = c.tcp.SetDeadline(time.Unix(1, 0)) // It fails only on a closed connection.
 	}
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 )
 
 func TestBodiesStayBytes(t *testing.T) {
@@ -26,16 +28,16 @@ func TestBodiesStayBytes(t *testing.T) {
 func TestDownRefusesAndKeepsAFaultForLater(t *testing.T) {
 	eachAcknowledgingSink(t, func(r *testSink) {
 		before := r.connect().ship("a")
-		r.injector.Down(true)
+		down := r.inject(sinkfault.Down)
 		happened := r.cut(BeforeAck)
 		for _, answer := range []string{before.send("b").rest(), r.exchange(r.hello + r.encode("c"))} {
 			assert.True(r.t, answer == "" || strings.HasPrefix(answer, "HTTP/1.1 503 "), answer)
 		}
 		assert.Equal(r.t, []string{"a", acked}, r.history())
-		assert.Equal(r.t, 2, r.injector.Refused())
+		assert.Equal(r.t, 2, down.Firings())
 		assert.False(r.t, happened())
 
-		r.injector.Down(false)
+		r.inject(sinkfault.Up)
 		assert.Empty(r.t, r.connect().send("b", "c").rest())
 		assert.Equal(r.t, []string{"b", "c", lost}, r.history())
 		assert.True(r.t, happened())
@@ -54,7 +56,6 @@ func TestFaultsHitOneDeliveryEachInOrder(t *testing.T) {
 		assert.True(r.t, ackLost())
 		r.connect().ship("c").Close()
 		assert.Equal(r.t, []string{"b", lost, "c", acked}, r.history())
-		assert.Equal(r.t, 1, r.injector.Refused())
 	})
 }
 
@@ -74,14 +75,14 @@ func TestAnInterruptionComesAtItsPointAndMayFlush(t *testing.T) {
 func TestAStallEndsByAnsweringOnlyThoseWhoWaited(t *testing.T) {
 	eachAcknowledgingSink(t, func(r *testSink) {
 		patient, impatient := r.connect(), r.connect()
-		r.injector.Stall(true)
+		stall := r.inject(sinkfault.Stall)
 		patient.send("waited")
 		impatient.send("gave up")
-		r.await(func() bool { return r.injector.Refused() == 2 })
+		r.await(func() bool { return stall.Firings() == 2 })
 		impatient.Close()
 		assert.Empty(r.t, r.history())
 
-		r.injector.Stall(false)
+		r.inject(sinkfault.Up)
 		patient.expect(r.ack(1)).Close()
 		assert.Equal(r.t, []string{"waited", acked}, r.history())
 	})
@@ -91,9 +92,9 @@ func TestAfterAStallAnAbandonedWindowGoesBeforeItsRepeat(t *testing.T) {
 	for range 10 {
 		r := open(t, "beats", Options{})
 		first := r.connect().ship("a")
-		r.injector.Stall(true)
+		stall := r.inject(sinkfault.Stall)
 		first.send("b")
-		r.await(func() bool { return r.injector.Refused() == 1 })
+		r.await(func() bool { return stall.Firings() == 1 })
 		// With the buffers full, the sink cannot see that this end is closed.
 		require.NoError(t, first.SetWriteDeadline(time.Now().Add(20*time.Millisecond)))
 		_, err := first.Write([]byte("2W" + be32(1) + "2J" + be32(1) + be32(1<<27)))
@@ -102,8 +103,8 @@ func TestAfterAStallAnAbandonedWindowGoesBeforeItsRepeat(t *testing.T) {
 		}
 		first.Close()
 		second := r.dial().send("b")
-		r.await(func() bool { return r.injector.Refused() == 2 })
-		r.injector.Stall(false)
+		r.await(func() bool { return stall.Firings() == 2 })
+		r.inject(sinkfault.Up)
 		second.expect(r.ack(1)).Close()
 		// Where the closing does get through, the first "b" is never taken.
 		assert.Contains(t, [][]string{{"a", acked, "b", lost, "b", acked}, {"a", acked, "b", acked}}, r.history())

@@ -75,6 +75,8 @@ type relpSession struct {
 	*conn
 	opened bool
 	acks   []byte
+	// numbers are those of the frames in the batch.
+	numbers []uint64
 }
 
 func serveRELP(c *conn) error {
@@ -112,10 +114,9 @@ func (s *relpSession) nextHeader() (relpHeader, error) {
 		h, err := parseRELPHeader(arrived)
 		joins := err == nil && string(h.command) == "syslog" && uint64(h.length)+h.size < uint64(len(arrived))
 		if !joins && !s.batch.empty() {
-			if err := s.deliver(s.acks); err != nil {
+			if err := s.deliverFrames(); err != nil {
 				return h, err
 			}
-			s.acks = s.acks[:0]
 		}
 		if !errors.Is(err, errRELPUnfinished) {
 			return h, err
@@ -124,6 +125,29 @@ func (s *relpSession) nextHeader() (relpHeader, error) {
 			return h, err
 		}
 	}
+}
+
+func (s *relpSession) deliverFrames() error {
+	defer func() { s.numbers = s.numbers[:0] }()
+	err := s.deliver(s.responses(len(s.numbers)))
+	if part, partial := partOf(err); partial {
+		s.server.acknowledge(s.conn, s.responses(part.Take))
+		return nil
+	}
+	return err
+}
+
+// responses answers each frame of the batch, of which the first so many were taken.
+func (s *relpSession) responses(taken int) []byte {
+	s.acks = s.acks[:0]
+	for i, number := range s.numbers {
+		status := "200 OK"
+		if i >= taken {
+			status = "500 refused"
+		}
+		s.acks = appendRELPResponse(s.acks, number, status)
+	}
+	return s.acks
 }
 
 // appendData consumes the frame whose header is h.
@@ -158,7 +182,7 @@ func (s *relpSession) syslog(h relpHeader) (err error) {
 	if s.batch.bodies, err = s.appendData(s.batch.bodies, h); err != nil {
 		return err
 	}
-	s.acks = appendRELPResponse(s.acks, h.number, "200 OK")
+	s.numbers = append(s.numbers, h.number)
 	return s.batch.end()
 }
 
@@ -170,7 +194,7 @@ func (s *relpSession) close(h relpHeader) error {
 		return err
 	}
 	// A client that closes its session is done with its window, and may leave this unread.
-	s.unconfirmed = false
+	s.unconfirmed.Store(false)
 	s.send(append(appendRELPResponse(nil, h.number, ""), "0 serverclose 0\n"...))
 	return nil
 }

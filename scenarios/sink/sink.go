@@ -4,7 +4,8 @@
 // To add a sink, add a row to the table `sinks` in sink.go. Manifests take their names from
 // it. The row names a protocol, which only decodes deliveries and encodes answers; one over
 // HTTP needs only a bodyDecoder. The recorder decides what becomes of each delivery and what
-// the history says of it, so a fault means the same in every protocol.
+// the history says of it, by the row's [sinkfault.Protocol], so a new sink has every fault that
+// it can express.
 //
 // A decoder must hand over each record's bytes as they were sent, and never repair or refuse
 // invalid UTF-8. That rules out most generated types and unmarshallers. It must also use
@@ -24,6 +25,7 @@ import (
 	"strings"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 )
 
 // A definition says how a sink is started, and what it can do.
@@ -32,26 +34,31 @@ type definition struct {
 	open  func(Options) (Receiver, error)
 	serve protocol
 
-	// acknowledges says that it answers each delivery, and so can be made to fail.
-	acknowledges bool
+	// speaks is what it can tell a sender, which decides the faults that it has.
+	speaks sinkfault.Protocol
 	// frames says that a record may hold line feeds.
 	frames bool
 	// structured says that the body is one field of a record.
 	structured bool
 }
 
+// otlp has its specification's list of statuses. Its partial success does not say which records
+// were rejected, and forbids a retry.
+var otlp = sinkfault.Protocol{Acknowledges: true, Retried: []int{429, 502, 503, 504}, Rest: history.Discarded}
+
 // sinks has every sink, under the name that a manifest gives it.
 var sinks = map[string]definition{
 	"stdout":       {open: openStdout},
 	"tcp-lines":    {serve: serveLines},
 	"file":         {open: openFile},
-	"http-lines":   {serve: serveHTTP(decodeLines), acknowledges: true},
-	"http-json":    {serve: serveHTTP(decodeJSON), acknowledges: true, frames: true, structured: true},
-	"http-msgpack": {serve: serveHTTP(decodeMsgpack), acknowledges: true, frames: true, structured: true},
-	"otlp-http":    {serve: serveHTTP(decodeOTLP), acknowledges: true, frames: true},
-	"relp":         {serve: serveRELP, acknowledges: true, frames: true},
-	"forward":      {serve: serveForward, acknowledges: true, frames: true, structured: true},
-	"beats":        {serve: serveBeats, acknowledges: true, frames: true, structured: true},
+	"http-lines":   {serve: serveHTTP(decodeLines), speaks: sinkfault.HTTP},
+	"http-json":    {serve: serveHTTP(decodeJSON), speaks: sinkfault.HTTP, frames: true, structured: true},
+	"http-msgpack": {serve: serveHTTP(decodeMsgpack), speaks: sinkfault.HTTP, frames: true, structured: true},
+	"otlp-http":    {serve: serveHTTP(decodeOTLP), speaks: otlp, frames: true},
+	// RELP does not say what a sender is to do after an error for one frame.
+	"relp":    {serve: serveRELP, speaks: sinkfault.Protocol{Acknowledges: true, Rest: history.Rejected}, frames: true},
+	"forward": {serve: serveForward, speaks: sinkfault.Protocol{Acknowledges: true}, frames: true, structured: true},
+	"beats":   {serve: serveBeats, speaks: sinkfault.Protocol{Acknowledges: true, Rest: history.Refused}, frames: true, structured: true},
 }
 
 // A Receiver is one case's sink.
@@ -70,22 +77,19 @@ type Receiver interface {
 	Close() error
 }
 
-// A FaultInjector is a receiver that acknowledges, and so can be made to fail.
+// A FaultInjector is a receiver that listens, and so can be made to fail.
 type FaultInjector interface {
 	Receiver
-	// Down makes it refuse, or accept again.
-	Down(down bool)
-	// Stall keeps connections open, and takes and answers nothing. When the stall
-	// ends, what a sender that is still connected had sent is taken.
-	Stall(stalled bool)
-	// Interrupt calls then at a point in a delivery, and afterwards cuts the connection
-	// with no answer. then runs on the sink's goroutine, may call any method but
-	// Close, and has returned by the time that happened reports true. Each call fails
-	// one delivery that holds records, in order, and waits while the sink is down or stalled.
+	// Inject gives it a fault whose needs its protocol meets. Those that hit one delivery go in
+	// order, each to one that holds records and that no lasting fault turns away. Their Then runs
+	// on the sink's goroutine, and may call any method but Close. Faults that last must come from
+	// the goroutine that calls Close.
+	Inject(*sinkfault.Injection) error
+	// Lasting is the fault that lasts, or nil.
+	Lasting() *sinkfault.Injection
+	// Interrupt injects the cutting of a connection at a point in a delivery, for a crash that
+	// then brings about.
 	Interrupt(at Point, then func()) (happened func() bool)
-	// Refused counts the deliveries and connections that were turned away, held
-	// by a stall, or cut before they were taken.
-	Refused() int
 }
 
 // A Withdrawer is a receiver from which a shipper can take records back. It numbers
@@ -156,8 +160,14 @@ func (o *Options) buffersFull(size int64) bool {
 // Names lists the sinks that a manifest may name.
 func Names() []string { return slices.Sorted(maps.Keys(sinks)) }
 
-// Acknowledges reports whether the named sink is a [FaultInjector].
-func Acknowledges(name string) bool { return sinks[name].acknowledges }
+// Listens reports whether the named sink is a [FaultInjector].
+func Listens(name string) bool { return sinks[name].serve != nil }
+
+// Acknowledges reports whether the named sink answers each delivery.
+func Acknowledges(name string) bool { return sinks[name].speaks.Acknowledges }
+
+// HasStatuses reports whether it does so with HTTP's statuses.
+func HasStatuses(name string) bool { return len(sinks[name].speaks.Retried) > 0 }
 
 // Frames reports whether a record that the named sink takes may hold line feeds.
 func Frames(name string) bool { return sinks[name].frames }
@@ -176,13 +186,9 @@ func Open(name string, o Options) (Receiver, error) {
 	case def.open != nil:
 		return def.open(o)
 	}
-	s, err := listen(def.serve, o)
+	s, err := listen(def, o)
 	if err != nil {
 		return nil, fmt.Errorf("starting the %s sink: %w", name, err)
 	}
-	if def.acknowledges {
-		return s, nil
-	}
-	// Wrapping hides the methods of a FaultInjector.
-	return struct{ Receiver }{s}, nil
+	return s, nil
 }

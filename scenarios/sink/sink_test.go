@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 )
 
 func TestOpenRefusesWhatCannotWork(t *testing.T) {
@@ -34,16 +36,16 @@ func TestStdoutKeepsBytesAndDropsAnUnfinishedRecord(t *testing.T) {
 func TestCloseEndsEveryGoroutineWhateverItWaitsFor(t *testing.T) {
 	for _, name := range Names() {
 		r := open(t, name, Options{File: filepath.Join(t.TempDir(), "out")})
-		require.Equal(t, Acknowledges(name), r.injector != nil, name)
+		require.Equal(t, Listens(name), r.injector != nil, name)
 		if r.Port() != 0 {
 			r.dial()
 		}
-		if r.injector != nil {
+		if Acknowledges(name) {
 			assert.True(t, r.Receiver.(*server).listener.Addr().(*net.TCPAddr).IP.IsLoopback())
 			c := r.connect()
-			r.injector.Stall(true)
+			stall := r.inject(sinkfault.Stall)
 			c.send("held")
-			r.await(func() bool { return r.injector.Refused() == 1 })
+			r.await(stall.Fired)
 		}
 		require.NoError(t, r.Close())
 		r.await(func() bool {
@@ -98,7 +100,7 @@ func TestDeliveredMessagesDoNotCountTowardsTheLimit(t *testing.T) {
 }
 
 func TestOneMessageIsLimitedInBytesAndInRecords(t *testing.T) {
-	c := &conn{server: newServer(nil, Options{}), inflatedBytes: maxMessageBytes - 100}
+	c := &conn{server: newServer(definition{}, Options{}), inflatedBytes: maxMessageBytes - 100}
 	_, err := c.inflate("gzip", []byte(gzipped(strings.Repeat("x", 10_000))))
 	require.ErrorIs(t, err, errTooLarge)
 	require.ErrorIs(t, c.batch.addLines([]byte(strings.Repeat("\n", maxRecords+1))), errTooManyRecords)

@@ -12,12 +12,14 @@ import (
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 )
 
 // A testSink is a sink, and what its history says.
 type testSink struct {
 	sink.Receiver
-	t *testing.T
+	t    *testing.T
+	name string
 
 	mu       sync.Mutex
 	arrivals map[string]int
@@ -30,7 +32,7 @@ type testSink struct {
 
 func open(t *testing.T, name, field string) *testSink {
 	t.Helper()
-	r := &testSink{t: t, arrivals: map[string]int{}, sinceLoss: map[string]bool{}}
+	r := &testSink{t: t, name: name, arrivals: map[string]int{}, sinceLoss: map[string]bool{}}
 	var err error
 	r.Receiver, err = sink.Open(name, sink.Options{Record: r.record, Field: field})
 	require.NoError(t, err)
@@ -100,19 +102,19 @@ func (r *testSink) throughFaults(ship client, awkward ...string) {
 	settle("the first records")
 	assert.Zero(r.t, r.lost(), "an acknowledgement was called lost with no fault")
 
-	if injector, ok := r.Receiver.(sink.FaultInjector); ok {
+	if injector, ok := r.Receiver.(sink.FaultInjector); ok && sink.Acknowledges(r.name) {
 		for _, outage := range []struct {
 			name string
-			set  func(bool)
-			// refusals above one make a client give up on a connection.
-			refusals int
-		}{{"refusal", injector.Down, 1}, {"stall", injector.Stall, 1}, {"long stall", injector.Stall, 2}} {
-			before := injector.Refused()
-			outage.set(true)
+			kind sinkfault.Kind
+			// firings above one make a client give up on a connection.
+			firings int
+		}{{"refusal", sinkfault.Down, 1}, {"stall", sinkfault.Stall, 1}, {"long stall", sinkfault.Stall, 2}} {
+			fault := &sinkfault.Injection{Fault: sinkfault.Fault{Kind: outage.kind}}
+			require.NoError(r.t, injector.Inject(fault))
 			held := send(outage.name+" 1", outage.name+" 2")
-			await(outage.name, func() bool { return injector.Refused() >= before+outage.refusals })
+			await(outage.name, func() bool { return fault.Firings() >= outage.firings })
 			assert.Zero(r.t, r.count(held[0]), outage.name)
-			outage.set(false)
+			require.NoError(r.t, injector.Inject(&sinkfault.Injection{Fault: sinkfault.Fault{Kind: sinkfault.Up}}))
 			settle("the end of the " + outage.name)
 		}
 		dropped := injector.Interrupt(sink.BeforeDelivery, func() {})

@@ -1,81 +1,183 @@
 package shipper
 
 import (
+	"errors"
+	"net/http"
+	"strconv"
+	"time"
+
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 func (w *workload) sink(s *script.Step) error {
-	switch {
-	case s.Word == "lose-ack":
-		w.Expect(s, w.host.LoseAck())
-	case s.Word == "drop":
-		w.Expect(s, w.host.DropDelivery())
-	case s.Word == "up" && w.outage == nil:
+	switch i := (&sinkfault.Injection{Fault: faultOf(s)}); {
+	case i.Kind.Once():
+		w.Expect(s, i.Fired)
+		return w.host.Inject(i)
+	case i.Kind == sinkfault.Up && w.host.SinkFault() == nil:
 		return play.Inapplicable("the sink is up already")
-	case s.Word == "up":
+	case i.Kind == sinkfault.Up:
 		return w.endOutage()
-	case w.outage != nil:
+	case i.Outage() && w.outage != nil:
 		return play.Inapplicable("the sink is down already")
 	default:
-		w.beginOutage(s)
+		return w.beginSinkFault(s, i)
 	}
-	return nil
 }
 
-func (w *workload) beginOutage(s *script.Step) {
-	if w.outage = s; w.World.Realtime != nil {
-		w.refusals = w.World.Realtime.Refusals()
+// beginSinkFault replaces any fault that lasts, with no moment of health between the two.
+func (w *workload) beginSinkFault(s *script.Step, i *sinkfault.Injection) error {
+	if err := w.proveSinkFault(); err != nil {
+		return err
 	}
-	if s.Word == "stall" {
-		w.Recorder.Record(history.Event{Kind: history.SinkDown, Text: "it does not answer"})
-		w.host.SinkStall(true)
-	} else {
-		w.Note(history.SinkDown)
-		w.host.SinkDown(true)
+	before, event := w.host.SinkFault(), history.Event{Kind: history.SinkDown}
+	if i.Kind != sinkfault.Down {
+		event.Text = "it " + i.String()
+	}
+	w.Recorder.Record(event)
+	if err := w.host.Inject(i); err != nil {
+		return err
+	}
+	if w.outage = s; !i.Outage() {
+		w.outage = nil
+		w.Expect(s, func() bool { return i.Fired() || w.keptToLimit(s) })
 	}
 	if w.backlog != "" {
 		w.checkBacklog(s)
 		w.World.Realtime.Thaw()
 	}
+	return w.allow(i.Grace, before)
 }
 
+// keptToLimit notes a miss of its own for a limit that was never met, since a subject that sends
+// one record at a time cannot meet one.
+func (w *workload) keptToLimit(s *script.Step) bool {
+	if s.Word != string(sinkfault.Limit) {
+		return false
+	}
+	w.Miss(s, history.NoLargeRequest)
+	return true
+}
+
+// endOutage ends the fault that lasts, even if that lets some deliveries pass.
 func (w *workload) endOutage() error {
-	if w.outage == nil {
+	before := w.host.SinkFault()
+	if before == nil {
 		return nil
 	}
-	if err := w.awaitRefusal(); err != nil {
+	if err := w.proveSinkFault(); err != nil {
 		return err
 	}
-	if w.World.Realtime != nil && !w.refusedSinceOutage() {
-		w.Miss(w.outage, history.NothingSent)
-	}
-	if w.outage.Word == "stall" {
-		w.host.SinkStall(false)
-	} else {
-		w.host.SinkDown(false)
+	if err := w.host.Inject(&sinkfault.Injection{Fault: sinkfault.Fault{Kind: sinkfault.Up}}); err != nil {
+		return err
 	}
 	w.outage = nil
 	w.Note(history.SinkUp)
+	return w.allow(0, before)
+}
+
+// allow lets pass the time that the sink has given the subject: to notice a closed connection,
+// or to rest as the last fault's answers asked.
+func (w *workload) allow(grace time.Duration, last *sinkfault.Injection) error {
+	if last != nil {
+		grace = max(grace, last.RetryAfter)
+	}
+	if grace == 0 {
+		return nil
+	}
+	return w.pass(grace)
+}
+
+// proveSinkFault comes before the end of a fault that lasts.
+func (w *workload) proveSinkFault() error {
+	if err := w.awaitRefusal(); err != nil {
+		return err
+	}
+	if i := w.host.SinkFault(); w.outage != nil && w.mustFire(i) && !i.Fired() {
+		w.Miss(w.outage, history.NothingSent)
+	}
 	return nil
 }
 
-func (w *workload) refusedSinceOutage() bool { return w.World.Realtime.Refusals() > w.refusals }
+// mustFire spares the two plainest outages in a simulation, where a scenario may time them
+// to the step, and so keep the subject from sending on purpose.
+func (w *workload) mustFire(i *sinkfault.Injection) bool {
+	return i != nil && (w.World.Realtime != nil || i.Kind != sinkfault.Down && i.Kind != sinkfault.Stall)
+}
 
-// awaitRefusal waits for a subject that sends seldom to run into the outage.
+// awaitRefusal waits for a subject that sends seldom to run into the fault that lasts.
 func (w *workload) awaitRefusal() error {
-	if w.World.Realtime == nil || w.outage == nil || !w.Up() || w.paused || w.Missed(history.BacklogGone) {
+	i := w.host.SinkFault()
+	switch {
+	case !w.mustFire(i) || i.Fired() || !w.Up() || w.paused || w.Missed(history.BacklogGone):
 		return nil
+	case i.Unseen:
+		// Nothing reaches a closed port. A line that has stayed behind for a scan is all the proof there is.
+		err := w.pass(w.World.Pace().Scan)
+		if w.anyUndelivered() {
+			i.Fire()
+		}
+		return err
+	case !i.Outage() && !w.anyUndelivered():
+		return nil
+	default:
+		return w.until(w.World.Pace().Patience, i.Fired)
 	}
-	return w.until(w.World.Pace().Patience, w.refusedSinceOutage)
+}
+
+func (w *workload) anyUndelivered() bool {
+	asked := map[string]bool{}
+	for _, e := range w.Recorder.History() {
+		if e.Kind == history.Wrote && !asked[e.Name] {
+			if asked[e.Name] = true; w.Recorder.Undelivered(e.Name) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 var sinkVerbs = play.Verbs[*workload]{
-	"sink": {Do: (*workload).sink, Verb: script.Verb{Usage: "down|stall|up|drop|lose-ack", Read: readSink, Needs: spec.SinkFaults}},
+	"sink": {Do: (*workload).sink, Verb: script.Verb{
+		Usage: "down|close|reset|hang-up|stall|late|up|drop|lose-ack|partial, status CODE [RETRY-AFTER], limit|reject BYTES, or redirect 307|308",
+		Read:  readSink, Needs: spec.SinkFaults,
+	}},
 }
 
+// sinkNeeds holds options that no scenario writes, by which a step says what else it takes of a sink.
+var sinkNeeds = map[spec.Capability]*script.Option{spec.SinkAcks: {Needs: spec.SinkAcks}, spec.SinkStatuses: {Needs: spec.SinkStatuses}}
+
 func readSink(a *script.Args, s *script.Step) {
-	s.Word = a.OneOf("sink state", "down", "stall", "up", "drop", "lose-ack")
+	s.Word = a.OneOf("sink state", sinkfault.Names()...)
+	kind := sinkfault.Kind(s.Word)
+	if option := sinkNeeds[kind.Needs()]; option != nil {
+		s.Set(option, 0)
+	}
+	switch kind {
+	case sinkfault.Status:
+		if s.Count = a.Number("the status", a.Next("a status"), http.StatusCreated, 599); a.More() {
+			if s.Duration = a.Duration(time.Second); s.Duration%time.Second != 0 || s.Duration > script.LongWait {
+				a.Fail(errors.New("a Retry-After is in whole seconds, and " + script.LongWait.String() + " at most"))
+			}
+		}
+	case sinkfault.Redirect:
+		s.Count, _ = strconv.Atoi(a.OneOf("status", "307", "308")) // Any other word is noted as a mistake.
+	case sinkfault.Limit, sinkfault.Reject:
+		s.Count = a.Number("the size", a.Next("a size"), 1, script.MaxBytes)
+	default:
+	}
+}
+
+func faultOf(s *script.Step) sinkfault.Fault {
+	f := sinkfault.Fault{Kind: sinkfault.Kind(s.Word), RetryAfter: s.Duration}
+	if f.Kind == sinkfault.Limit || f.Kind == sinkfault.Reject {
+		f.Bytes = s.Count
+	} else {
+		f.Status = s.Count
+	}
+	return f
 }

@@ -1,0 +1,151 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
+)
+
+// Where nothing is acknowledged, a sender learns of a fault only from the state of its
+// connection, and a write may cross the close. So the sink reads on until that cannot be, and
+// names in the history the lines that it drops meanwhile. What comes later was sent into a
+// connection that could be seen to be closed.
+const (
+	// closeGrace is how long a sender has to see that the sink has closed its side.
+	closeGrace = time.Second
+	// silence is how long a sender must have sent nothing before its connection is ended. A reset
+	// waits only for that, since the next write fails on it.
+	silence = 50 * time.Millisecond
+)
+
+// A closing is a fault's hold on a connection, which lasts even if the fault ends.
+type closing struct {
+	by *sinkfault.Injection
+	// visibleAt is when its grace is over.
+	visibleAt time.Time
+	// ends is false while a connection is kept half open.
+	ends bool
+}
+
+// Inject opens or closes the port as well, if the fault calls for that.
+func (s *server) Inject(i *sinkfault.Injection) error {
+	if i.Kind == sinkfault.Down && !s.protocol.Acknowledges {
+		// That is the only refusal that such a sender can be sure of.
+		i.Kind = sinkfault.Close
+	}
+	if i.Unseen = i.Kind == sinkfault.Close; i.Kind.Closes() && !s.protocol.Acknowledges {
+		i.Grace = closeGrace + 4*silence
+	}
+	s.inject(i)
+	switch closed := s.placeholder != nil; {
+	case i.Kind == sinkfault.Close && !closed:
+		return s.closePort()
+	case i.Kind != sinkfault.Close && closed && !i.Kind.Once():
+		return s.reopenPort()
+	default:
+		return nil
+	}
+}
+
+// beginClosing applies the lasting fault to a connection. The recorder's lock is held.
+func (r *recorder) beginClosing(c *conn) {
+	i, state := r.faults.Lasting(), c.closing.Load()
+	switch {
+	case r.closed:
+		return
+	case state != nil:
+		state = &closing{by: state.by, visibleAt: state.visibleAt, ends: true}
+	case i == nil || !i.Kind.Closes():
+		return
+	default:
+		state = &closing{by: i, visibleAt: time.Now(), ends: i.Kind != sinkfault.HangUp}
+		if c.unconfirmed.Load() || c.unacknowledged {
+			r.loseAck(c)
+		}
+		// These fail only on a connection that has ended anyway.
+		if i.Kind == sinkfault.Reset {
+			_ = c.tcp.SetLinger(0)
+		} else if _ = c.tcp.CloseWrite(); !r.protocol.Acknowledges {
+			state.visibleAt = state.visibleAt.Add(closeGrace)
+		}
+	}
+	c.closing.Store(state)
+	c.putOffEnd()
+}
+
+// putOffEnd has a connection that a fault is to end wait for silence once more, and reports
+// whether it is one.
+func (c *conn) putOffEnd() bool {
+	state := c.closing.Load()
+	if state == nil || !state.ends {
+		return false
+	}
+	_ = c.tcp.SetReadDeadline(time.Now().Add(max(silence, time.Until(state.visibleAt)))) // As above.
+	return true
+}
+
+// drop turns away a delivery on a connection that a fault has closed.
+func (r *recorder) drop(c *conn, state *closing) error {
+	defer state.by.Fire()
+	if r.protocol.Acknowledges {
+		return errCut
+	}
+	a := sinkfault.Answer{By: state.by, Fate: history.Refused}
+	if state.by.Kind == sinkfault.Reset || time.Now().Before(state.visibleAt) {
+		a.Fate = history.Discarded
+	}
+	r.recordFate(c, a)
+	return errDropped
+}
+
+// sharePort lets the listener and its placeholder hold the port together for a moment, so that it
+// is never free for another case to take.
+func sharePort(fd uintptr) error {
+	return os.NewSyscallError("setsockopt", unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1))
+}
+
+func controlSharing(_, _ string, raw syscall.RawConn) (err error) {
+	controlErr := raw.Control(func(fd uintptr) { err = sharePort(fd) })
+	return errors.Join(controlErr, err)
+}
+
+// closePort leaves the port to a socket that is bound and does not listen.
+func (s *server) closePort() error {
+	syscall.ForkLock.RLock()
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+	if err == nil {
+		unix.CloseOnExec(fd)
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return fmt.Errorf("closing the sink's port: %w", err)
+	}
+	placeholder := os.NewFile(uintptr(fd), "placeholder")
+	if err := errors.Join(sharePort(uintptr(fd)), unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte(s.address.IP.To4()), Port: s.address.Port})); err != nil {
+		return fmt.Errorf("keeping the sink's port: %w", errors.Join(err, placeholder.Close()))
+	}
+	// Connections in the kernel's queue would be reset with their lines unseen.
+	s.awaitAccepted(time.Now().Add(waitLimit))
+	s.placeholder = placeholder
+	return s.listener.Close()
+}
+
+func (s *server) reopenPort() error {
+	listener, err := (&net.ListenConfig{Control: controlSharing}).Listen(context.Background(), "tcp4", s.address.String())
+	if err != nil {
+		return fmt.Errorf("reopening the sink's port: %w", err)
+	}
+	placeholder := s.placeholder
+	s.placeholder = nil
+	s.acceptFrom(listener.(*net.TCPListener))
+	return placeholder.Close()
+}
