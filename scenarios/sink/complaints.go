@@ -10,6 +10,8 @@ import (
 type complaints struct {
 	lock sync.Mutex
 	kept []string
+	// doubtful says that one of them, kept or not, need not be the sender's mistake.
+	doubtful bool
 }
 
 func (c *complaints) complain(err error) {
@@ -21,6 +23,7 @@ func (c *complaints) complain(err error) {
 	}
 	c.lock.Lock()
 	defer c.lock.Unlock()
+	c.doubtful = c.doubtful || mayBeLegal(err)
 	if len(c.kept) < most && !slices.Contains(c.kept, text) {
 		c.kept = append(c.kept, text)
 	}

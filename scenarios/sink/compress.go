@@ -35,7 +35,7 @@ func checkCompression(name string) error {
 	if compressions[name] != nil {
 		return nil
 	}
-	return fmt.Errorf("the compression %.20q is none of %s", name, strings.Join(slices.Sorted(maps.Keys(compressions)), ", "))
+	return unusableError{fmt.Errorf("the compression %.20q is none of %s", name, strings.Join(slices.Sorted(maps.Keys(compressions)), ", "))}
 }
 
 // inflate decompresses into the connection's buffer, so packed must lie elsewhere.

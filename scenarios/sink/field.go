@@ -37,5 +37,5 @@ func appendKey(keys []string, key []byte) []string {
 }
 
 func (f field) missing(keys []string) error {
-	return fmt.Errorf("a record has no string in the field %s; its keys are %q", strings.Join(f, " or "), keys)
+	return unusableError{fmt.Errorf("a record has no string in the field %s; its keys are %q", strings.Join(f, " or "), keys)}
 }
