@@ -45,6 +45,7 @@ type Event struct {
 	Place Place
 	// Framed says that Data is not plain UTF-8 lines, and that Records holds the
 	// records which this write completes. Text is the one that it leaves unfinished.
+	// Records of different Clients, which are a container's streams, have no order.
 	Framed       bool
 	File, Source FileID
 	// Name is the path of a file, or the name of a stream, a partition or a queue.
@@ -83,7 +84,8 @@ const (
 	Found
 	// Skipped: the subject is told to leave out all that is written so far.
 	Skipped
-	// Unfinished: File leaves the messages in Records without their last fragments.
+	// Unfinished: File leaves the messages in Records without their last fragments. With
+	// Data, it is to get that torn line, which ends in the message Text and is never owed.
 	Unfinished
 	// Retimed: a file time was set back, or times were made coarse.
 	Retimed

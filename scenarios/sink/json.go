@@ -2,6 +2,7 @@ package sink
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -94,7 +95,7 @@ func (j *jsonReader) find(kind jsontext.Kind, paths []string) (found jsontext.Va
 }
 
 // addRecord consumes an object out of text, and adds its body to b. Telegraf
-// wraps a batch of such objects in {"metrics": […]}.
+// wraps a batch of such objects in {"metrics": […]}, and the reference in {"records": […]}.
 func (j *jsonReader) addRecord(text []byte, f field, b *batch, mayWrap bool) error {
 	start := j.InputOffset()
 	body, err := j.find('"', f)
@@ -106,9 +107,16 @@ func (j *jsonReader) addRecord(text []byte, f field, b *batch, mayWrap bool) err
 		return b.end()
 	}
 	object := bytes.TrimLeft(text[start:j.InputOffset()], ", \t\r\n")
-	if metrics, _ := j.nested(object).find('[', []string{"metrics"}); mayWrap && metrics != nil {
+	if metrics, _ := j.nested(object).find('[', []string{"metrics", "records"}); mayWrap && metrics != nil {
 		inner := j.nested(metrics)
 		return inner.elements(func() error { return inner.addRecord(metrics, f, b, false) })
+	}
+	// That is how the reference sends a body that is not UTF-8.
+	if encoded, _ := j.nested(object).find('"', []string{"body_base64"}); encoded != nil {
+		if b.bodies, err = base64.StdEncoding.AppendDecode(b.bodies, appendUnquoted(nil, encoded)); err != nil {
+			return fmt.Errorf("decoding body_base64: %w", err)
+		}
+		return b.end()
 	}
 	var keys []string
 	inner := j.nested(object)
