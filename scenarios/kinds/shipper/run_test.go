@@ -12,6 +12,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
 	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -63,3 +64,5 @@ func TestAProgramMustComeBackFromACrashAfterTheLastWait(t *testing.T) {
 	}
 	assert.Equal(t, []history.Kind{history.Started, history.Probed, history.Killed, history.Started, history.Probed, history.Stopped}, got)
 }
+
+func (*lateCrash) SinkFault() *sinkfault.Injection { return nil }
