@@ -101,7 +101,9 @@ func (w *workload) Settle() error {
 	if err := w.endOutage(); err != nil {
 		return err
 	}
-	w.HealDisk()
+	if err := w.heal(); err != nil {
+		return err
+	}
 	if !w.Up() {
 		if err := w.Start(); err != nil {
 			return err
