@@ -29,10 +29,11 @@ func (w *workload) awaitReadiness() error {
 			_ = w.appendMessages(&p, path, []byte(text)) // The text starts a record.
 			return p.data
 		}
+		text = w.likeTheCorpus(text)
 		if startsFile && (setup.Encoding == "utf-16" || setup.Encoding == "utf-32") {
 			text = "\ufeff" + text
 		}
-		line, _ := encode([]byte(text + "\n")) // It is ASCII.
+		line, _ := encode([]byte(text + "\n")) // It is ASCII, or is not encoded.
 		return line
 	})
 }

@@ -179,6 +179,10 @@ func (w *workload) probe() error {
 	const usual = 32
 	s := &script.Step{Count: 1}
 	s.Set(script.Size, min(usual, cmp.Or(w.Script.Setup.MaxLine, usual+1)-1))
+	if w.followsTheCorpus() {
+		w.serial++
+		s = &script.Step{Text: w.likeTheCorpus(fmt.Sprint("record ", w.serial)) + "\n"}
+	}
 	if w.Script.Setup.Spool {
 		s.Path = fmt.Sprintf("probe-%d.log", len(w.files))
 		return w.spoolAs(history.Probed, s)
