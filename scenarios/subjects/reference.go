@@ -53,10 +53,6 @@ func openShipper(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.
 	return shipWith(env, setup, source, sink)
 }
 
-func shipFrom(env subject.Env, source feed.Source, sink subject.Sink) (subject.Shipper, error) {
-	return shipWith(env, spec.Setup{}, source, sink)
-}
-
 // shipWith reports a damaged state even if it has salvaged it. The next start then finds it sound.
 func shipWith(env subject.Env, setup spec.Setup, source feed.Source, sink subject.Sink) (subject.Shipper, error) {
 	options := shipper.Options{

@@ -39,7 +39,7 @@ func onSource(name, summary string, wrap func(feed.Source) feed.Source) *subject
 		if err != nil {
 			return nil, err
 		}
-		return shipFrom(env, wrap(source), sink)
+		return shipWith(env, setup, wrap(source), sink)
 	}
 	return s
 }

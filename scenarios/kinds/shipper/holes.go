@@ -20,8 +20,11 @@ import (
 // and to one that leaves out holes a page of NULs is the same.
 const holeKept = 4096
 
-// A span is the part of a huge hole that the history leaves out.
-type span struct{ from, to int64 }
+// A span is a stretch of a file.
+type span struct {
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
+}
 
 func readSparse(a *script.Args, s *script.Step, value script.Word) {
 	const mostGiB = 1000
@@ -45,22 +48,39 @@ func (w *workload) noteHole(f *file, name string, hole int64) uint64 {
 	}
 	offset := f.size + hole
 	for _, s := range f.leftOut {
-		offset -= s.to - s.from
+		offset -= s.To - s.From
 	}
 	return uint64(offset)
+}
+
+// keptSpans are the parts of the file that the history has.
+func (f *file) keptSpans() (kept []span) {
+	from := int64(0)
+	for _, s := range f.leftOut {
+		kept, from = append(kept, span{from, s.From}), s.To
+	}
+	return append(kept, span{from, f.size})
+}
+
+// canBeReadBack holds a stored account to what a scenario can write.
+func (f *file) canBeReadBack() bool {
+	left := int64(2 * script.MaxBytes)
+	return f.gap >= 0 && !slices.ContainsFunc(f.keptSpans(), func(s span) bool {
+		left -= s.To - s.From
+		return s.From < 0 || s.To < s.From || left < 0
+	})
 }
 
 // readBack returns what the history is to know of a file, which is neither its huge holes nor
 // the NULs that are still to be filled in. Its writer syncs each step, so the account has its size.
 func (w *workload) readBack(f *file, name string) (data []byte, err error) {
 	err = w.withFile(name, os.O_RDONLY, func(in afero.File) error {
-		from := int64(0)
-		for _, s := range append(slices.Clip(f.leftOut), span{from: f.size}) {
-			part := make([]byte, s.from-from)
-			if _, err := io.ReadFull(io.NewSectionReader(in, from, s.from-from), part); err != nil {
+		for _, s := range f.keptSpans() {
+			part := make([]byte, s.To-s.From)
+			if _, err := io.ReadFull(io.NewSectionReader(in, s.From, s.To-s.From), part); err != nil {
 				return err
 			}
-			data, from = append(data, part...), s.to
+			data = append(data, part...)
 		}
 		return nil
 	})
@@ -106,9 +126,6 @@ func (w *workload) store(f *file, name string, data []byte) (err error) {
 		return storeOnDisk(w.World.Machine.Disk(), w.OnDisk(w.abs(name)), data, at)
 	}
 	if f.mapping == nil {
-		if err := w.openWriter(f); err != nil {
-			return err
-		}
 		if f.mapping, err = w.World.Realtime.Map(w.abs(name)); err != nil {
 			return err
 		}

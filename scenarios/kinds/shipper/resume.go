@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/play"
@@ -21,6 +22,9 @@ type account struct {
 	Dirs    [][]byte      `json:"dirs,omitempty"`
 	Serial  int           `json:"serial"`
 	MaxLine int           `json:"max_line,omitzero"`
+	// DeniedDirs deny some access, and Denying says that the history has a fault for a mode.
+	DeniedDirs [][]byte `json:"denied_dirs,omitempty"`
+	Denying    bool     `json:"denying,omitzero"`
 }
 
 // A fileAccount is that of the file whose id is one more than its index.
@@ -37,6 +41,14 @@ type fileAccount struct {
 	Plain       []byte   `json:"plain,omitempty"`
 	Compressed  bool     `json:"compressed,omitzero"`
 	Rejected    bool     `json:"rejected,omitzero"`
+
+	OpenedAs []byte    `json:"opened_as,omitempty"`
+	NoAppend bool      `json:"no_append,omitzero"`
+	Gap      int64     `json:"gap,omitzero"`
+	Denied   bool      `json:"denied,omitzero"`
+	LeftOut  []span    `json:"left_out,omitempty"`
+	Room     int64     `json:"room,omitzero"`
+	Dated    time.Time `json:"dated,omitzero"`
 }
 
 // resumable reports whether a fresh record could follow what is written so far. It cannot where
@@ -46,7 +58,9 @@ func (w *workload) resumable() bool {
 	if !w.everUp || len(w.partials) > 0 || writesMore && w.Script.Uses(yieldsOption) {
 		return false
 	}
-	return !slices.ContainsFunc(w.files, func(f *file) bool { return len(f.begun)+len(f.held.begun)+f.held.stream > 0 || f.reserved || f.writer != nil })
+	return !slices.ContainsFunc(w.files, func(f *file) bool {
+		return len(f.begun)+len(f.held.begun)+f.held.stream > 0 || f.reserved || f.writer != nil && w.Script.Setup.Spool
+	})
 }
 
 func (w *workload) Account() play.Account {
@@ -54,6 +68,7 @@ func (w *workload) Account() play.Account {
 		return nil
 	}
 	a := account{Dirs: asBytes(slices.Sorted(maps.Keys(w.dirs))), Serial: w.serial, MaxLine: w.Setup.MaxLine}
+	a.DeniedDirs, a.Denying = asBytes(slices.Sorted(maps.Keys(w.dirModes))), w.denying
 	for _, l := range w.links {
 		a.Links = append(a.Links, [2][]byte{[]byte(l.name), []byte(l.target)})
 	}
@@ -61,6 +76,7 @@ func (w *workload) Account() play.Account {
 		a.Files = append(a.Files, fileAccount{
 			Names: asBytes(f.names), Place: f.place, Home: []byte(f.home), Size: f.size, Identity: f.identity,
 			Held: f.held.data, HeldRecords: f.held.records, HeldEnds: f.held.ends, Plain: f.plain, Compressed: f.compressed, Rejected: f.rejected,
+			OpenedAs: []byte(f.openedAs), NoAppend: f.noAppend, Gap: f.gap, Denied: f.denied, LeftOut: f.leftOut, Room: f.room, Dated: f.dated,
 		})
 	}
 	text, _ := json.Marshal(a) // It holds only bytes and numbers.
@@ -91,11 +107,24 @@ func (w *workload) Restore(from play.Account) error {
 	for _, dir := range a.Dirs {
 		w.dirs[name(dir)] = true
 	}
+	for _, dir := range a.DeniedDirs {
+		enter(&w.dirModes, name(dir), 0)
+	}
+	w.denying = a.Denying
 	for i, stored := range a.Files {
 		f := &file{
 			id: history.FileID(i + 1), place: stored.Place, home: string(stored.Home), size: stored.Size, identity: stored.Identity, style: w.nextStyle(),
-			held: payload{data: stored.Held, records: stored.HeldRecords, ends: stored.HeldEnds},
+			held:  payload{data: stored.Held, records: stored.HeldRecords, ends: stored.HeldEnds},
 			plain: stored.Plain, compressed: stored.Compressed, rejected: stored.Rejected,
+			holding: holding{noAppend: stored.NoAppend, gap: stored.Gap},
+			denied:  stored.Denied, leftOut: stored.LeftOut, room: stored.Room, dated: stored.Dated,
+		}
+		if len(stored.OpenedAs) > 0 {
+			f.openedAs = name(stored.OpenedAs)
+			enter(&w.opened, f.openedAs, f)
+		}
+		if !f.canBeReadBack() {
+			return errors.New("the account of its files has one of an impossible size")
 		}
 		for _, known := range stored.Names {
 			f.names, f.spooledAs, w.names[name(known)] = append(f.names, name(known)), name(known), f
@@ -113,15 +142,10 @@ func (w *workload) Restore(from play.Account) error {
 // Resume gives the subject two lives, since the first may leave a state that the second cannot
 // use. The writers do not wait for it: each life finds a line that was written while it was down.
 func (w *workload) Resume() error {
-	for _, f := range w.files {
-		if len(f.held.data) > 0 && len(f.names) > 0 {
-			if err := w.release(history.Wrote, f, f.names[0], &script.Step{Path: f.names[0]}); err != nil {
-				return err
-			}
-		}
-	}
+	finishLogs := func() error { return w.finishAll(false) }
+	finishArchives := func() error { return w.finishAll(true) }
 	for _, step := range []func() error{
-		w.probe, w.Start, w.catchUp, w.probe, w.catchUp, w.Stop,
+		w.heal, w.resumeWriters, finishLogs, w.probe, w.Start, w.catchUp, finishArchives, w.probe, w.catchUp, w.Stop,
 		w.probe, w.Start, w.catchUp, w.noteLeftovers,
 	} {
 		if err := step(); err != nil {
@@ -130,6 +154,21 @@ func (w *workload) Resume() error {
 	}
 	w.World.Finish()
 	return nil
+}
+
+// finishAll writes what is held back from the archives, or from the other files.
+func (w *workload) finishAll(archives bool) (err error) {
+	for _, f := range w.files {
+		if err != nil || len(f.held.data) == 0 || len(f.names) == 0 || f.compressed != archives {
+			continue
+		}
+		if s := (&script.Step{Path: f.names[0]}); archives {
+			err = w.compress(f, s.Path, s)
+		} else {
+			err = w.release(history.Wrote, f, s.Path, s)
+		}
+	}
+	return err
 }
 
 // catchUp waits for all that is owed, but only for a scan if the subject promises none of the

@@ -112,9 +112,7 @@ func newWorkload(r *play.Interpreter) *workload {
 
 func (w *workload) Close() {
 	for _, f := range w.files {
-		if f.writer != nil {
-			_ = f.closeWriter() // All that it wrote has been synced.
-		}
+		_ = f.closeWriter() // The run is over, so nothing depends on it.
 	}
 	for inode := range w.kept {
 		w.releaseInode(inode)

@@ -89,7 +89,7 @@ type file struct {
 	spooledAs          string
 	// denied: its mode lets nobody read it.
 	denied bool
-	// leftOut are its huge holes, and room is its size if it is preallocated.
+	// leftOut are the parts of its huge holes that the history lacks, and room is its size if it is preallocated.
 	leftOut []span
 	room    int64
 	// dated is the modification time that a half-written archive is to get.

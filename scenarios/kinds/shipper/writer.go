@@ -177,22 +177,30 @@ func (w *workload) withWriter(f *file, name string, appends bool, use func(afero
 }
 
 // reopenWriters has each writer go on after a power loss, if it finds its file.
-func (w *workload) reopenWriters() (err error) {
+func (w *workload) reopenWriters() error {
 	w.unasked = nil
 	for _, f := range w.files {
 		inPlace := f.writer != nil && w.Script.Setup.Spool
 		_ = f.closeWriter() // It went with the power.
-		switch f.gap = 0; {
-		case inPlace:
-			err = w.resumeSpooled(f)
-		case f.openedAs != "" && len(f.names) == 0:
-			err = w.letGo(f)
-		case f.openedAs != "":
-			err = w.openWriter(f)
-		}
-		if err != nil {
-			return err
+		if f.gap = 0; inPlace {
+			if err := w.resumeSpooled(f); err != nil {
+				return err
+			}
 		}
 	}
-	return nil
+	return w.resumeWriters()
+}
+
+// resumeWriters gives a descriptor to each writer that the history knows of and that lacks one.
+func (w *workload) resumeWriters() (err error) {
+	for _, f := range w.files {
+		switch {
+		case f.writer != nil:
+		case f.openedAs != "" && len(f.names) == 0:
+			err = errors.Join(err, w.letGo(f))
+		case len(f.names) > 0 && (f.openedAs != "" || f.halfCompressed()):
+			err = errors.Join(err, w.openWriter(f))
+		}
+	}
+	return err
 }
