@@ -7,14 +7,19 @@ import (
 	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
+// LateSuffix is added to the stream of records that a later one has overtaken, so that a sink
+// which keeps only the highest number of a stream does not take them for repeats. They keep their
+// numbers, and an attempt that got no answer may have stored them. So a sink that keeps every
+// number must leave the suffix out of its keys.
+const LateSuffix = "-late"
+
 // A Delivery is consecutive records of one stream. A stream and a sequence
 // number never name two different records, so a sink gets each exactly once by
 // dropping the numbers that it has seen. It must do so record by record: after
 // a failure or a crash, the same records may be grouped differently.
 type Delivery struct {
-	// Stream is random, and lasts as long as the state directory, unless a Salvage finds records gone. It has the suffix
-	// "-late" for records that a later one has overtaken, so that a sink which keeps
-	// only the highest number of a stream does not take them for repeats.
+	// Stream is random, and lasts as long as the state directory, unless a Salvage finds records gone.
+	// It may end in LateSuffix.
 	Stream string
 	// Sequence numbers the first record. The others follow densely, from run to
 	// run. A stream starts at 0, and leaves out the records that were set aside.

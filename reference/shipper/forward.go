@@ -9,8 +9,6 @@ import (
 	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
-const lateSuffix = "-late"
-
 // A forwarder carries records from the log to the sink.
 type forwarder struct {
 	// window starts at what the sink has; the store learns of that with the next commit.
@@ -96,7 +94,7 @@ func (s *Shipper) chooseProbe() error {
 // that it points into may change before collect.
 func (f *forwarder) offer(ctx context.Context, stream string, concurrent bool) {
 	if f.offered = true; f.attempt.late {
-		stream += lateSuffix
+		stream += LateSuffix
 	}
 	if delivery := (Delivery{Stream: stream, Sequence: f.attempt.start, Runs: f.attempt.runs}); concurrent {
 		go f.deliver(ctx, delivery)

@@ -15,6 +15,9 @@ import (
 const (
 	streamHeader   = "Shipwreck-Stream"
 	sequenceHeader = "Shipwreck-Sequence"
+	// lateSuffix on a stream tells a receiver that keeps only the highest number to expect lower
+	// ones. This one keeps them all, so it is no part of the key.
+	lateSuffix = "-late"
 )
 
 // A bodyDecoder adds the records of a request's body to the connection's batch, and
@@ -154,7 +157,7 @@ func handleRequest(c *conn, r *http.Request, decode bodyDecoder) error {
 	if err != nil {
 		return err
 	}
-	if c.batch.stream = r.Header.Get(streamHeader); c.batch.stream != "" {
+	if c.batch.stream = strings.TrimSuffix(r.Header.Get(streamHeader), lateSuffix); c.batch.stream != "" {
 		if c.batch.sequence, err = strconv.ParseUint(r.Header.Get(sequenceHeader), 10, 64); err != nil {
 			return errors.New(sequenceHeader + " is not a number")
 		}

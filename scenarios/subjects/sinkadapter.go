@@ -3,6 +3,7 @@ package subjects
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/shipwreck/shipwreck/reference/shipper"
 	"github.com/shipwreck/shipwreck/reference/shipper/sink"
@@ -13,7 +14,9 @@ import (
 type httpAdapter struct{ sink subject.Sink }
 
 func (a httpAdapter) Deliver(_ context.Context, d shipper.Delivery) error {
-	err := follow(a.sink, subject.Batch{Stream: d.Stream, Sequence: d.Sequence, Records: d.Bodies()})
+	// The simulated sink keeps every number.
+	stream := strings.TrimSuffix(d.Stream, shipper.LateSuffix)
+	err := follow(a.sink, subject.Batch{Stream: stream, Sequence: d.Sequence, Records: d.Bodies()})
 	failure, known := errors.AsType[*subject.SinkError](err)
 	switch {
 	case !known || failure.Failure == subject.Unreachable:

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -26,6 +28,17 @@ func sinkMutants() []*subject.Subject {
 				return record
 			})),
 		memoryQueue(),
+		onSink("too-large-is-retried", "The shipper, sending a batch that drew 413 again as it is, for ever.", insistAfter(http.StatusRequestEntityTooLarge)),
+		onSink("bad-record-is-retried", "The shipper, sending a batch that drew 400 again as it is, for ever.", insistAfter(http.StatusBadRequest)),
+		onSink("only-5xx-is-retried", "The shipper, dropping a batch that drew any 4xx, even 429.", dropAfter(func(e *subject.SinkError) bool { return e.Status/100 == 4 })),
+		onSink("only-503-is-retried", "The shipper, dropping a batch that drew any other 5xx.", dropAfter(func(e *subject.SinkError) bool {
+			return e.Status/100 == 5 && e.Status != http.StatusServiceUnavailable
+		})),
+		onSink("closed-port-drops", "The shipper, dropping a batch for which it cannot connect.", dropAfter(func(e *subject.SinkError) bool { return e.Failure == subject.Unreachable })),
+		onSink("write-is-delivery", "The shipper, counting what it wrote to a dead connection as delivered.", dropAfter(func(e *subject.SinkError) bool { return e.Failure == subject.Disconnected })),
+		onSink("redirect-not-followed", "The shipper, taking a redirect for one more failure.", ignoreRedirects),
+		onSink("stored-part-sent-anew", "The shipper, sending all of a batch under new keys after the sink has stored a part.", rekeyAfter429),
+		onSink("retry-is-cut-short", "The shipper, leaving out the end of a batch when it sends it again after a timeout.", cutAfterTimeout),
 	}
 }
 
@@ -56,6 +69,89 @@ func giveUp(_ subject.Env, sink subject.Sink) sinkFunc {
 		}
 		failures = 0
 		return nil
+	}
+}
+
+// afterFailure has react see each error of the sink, and decide what the shipper is told.
+func afterFailure(sink subject.Sink, react func(subject.Batch, *subject.SinkError) error) sinkFunc {
+	return func(batch subject.Batch) error {
+		err := sink.Deliver(batch)
+		if failure, ok := errors.AsType[*subject.SinkError](err); ok {
+			return react(batch, failure)
+		}
+		return err
+	}
+}
+
+func dropAfter(drops func(*subject.SinkError) bool) sinkBug {
+	return func(_ subject.Env, sink subject.Sink) sinkFunc {
+		return afterFailure(sink, func(_ subject.Batch, failure *subject.SinkError) error {
+			if drops(failure) {
+				return nil
+			}
+			return failure
+		})
+	}
+}
+
+func insistAfter(status int) sinkBug {
+	return func(_ subject.Env, sink subject.Sink) sinkFunc {
+		var refused *subject.Batch
+		deliver := afterFailure(sink, func(batch subject.Batch, failure *subject.SinkError) error {
+			if failure.Status != status {
+				return failure
+			}
+			refused = &subject.Batch{Stream: batch.Stream, Sequence: batch.Sequence}
+			for _, record := range batch.Records {
+				refused.Records = append(refused.Records, slices.Clone(record))
+			}
+			// With no status, the shipper suspects nothing.
+			return errors.New(failure.Error())
+		})
+		return func(batch subject.Batch) error {
+			if refused != nil {
+				if err := deliver(*refused); err != nil {
+					return err
+				}
+				refused = nil
+			}
+			return deliver(batch)
+		}
+	}
+}
+
+func ignoreRedirects(_ subject.Env, sink subject.Sink) sinkFunc {
+	return afterFailure(sink, func(_ subject.Batch, failure *subject.SinkError) error {
+		failure.Location = nil
+		return failure
+	})
+}
+
+func rekeyAfter429(_ subject.Env, sink subject.Sink) sinkFunc {
+	refusals := 0
+	deliver := afterFailure(sink, func(_ subject.Batch, failure *subject.SinkError) error {
+		if failure.Status == http.StatusTooManyRequests {
+			refusals++
+		}
+		return failure
+	})
+	return func(batch subject.Batch) error {
+		batch.Stream += strings.Repeat("+", refusals)
+		return deliver(batch)
+	}
+}
+
+func cutAfterTimeout(_ subject.Env, sink subject.Sink) sinkFunc {
+	timedOut := false
+	deliver := afterFailure(sink, func(_ subject.Batch, failure *subject.SinkError) error {
+		timedOut = failure.Failure == subject.TimedOut
+		return failure
+	})
+	return func(batch subject.Batch) error {
+		if last := &batch.Records[len(batch.Records)-1]; timedOut {
+			*last, timedOut = (*last)[:len(*last)/2], false
+		}
+		return deliver(batch)
 	}
 }
 
