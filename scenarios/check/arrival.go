@@ -24,7 +24,7 @@ type arrivals struct {
 	long       []*body
 	unfinished []string
 	pieces     map[string]bool
-	// fullSized are the last few records to arrive that were as long as a first piece.
+	// fullSized are the last few records to arrive whose last or only piece was full.
 	fullSized []fullRecord
 	// unordered are the bodies whose last pieces could not be told apart.
 	unordered map[*body]bool

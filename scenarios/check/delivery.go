@@ -108,7 +108,10 @@ func (m *DeliveryModel) checkDelivery(result *Result) {
 		m.match(b, &dc)
 	}
 	for _, tick := range m.arrivals.repeatedPieces {
-		m.repeat(&dc, 0, tick, nil)
+		// A subject that has lost its state may send any line again, from any piece on.
+		if m.stateLost == 0 || tick < m.stateLost {
+			m.repeat(&dc, 0, tick, nil)
+		}
 	}
 	for _, ln := range m.lines {
 		if ln.copyOf == nil {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
@@ -47,6 +48,8 @@ type DeliveryModel struct {
 	// crashes are the ticks of faults after which a repeat is to be expected of a subject
 	// that delivers at least once. After restarts, its own or its sink's, none is.
 	crashes, restarts []int
+	// stateLost is the tick of the first damage to the subject's state, or zero.
+	stateLost int
 
 	process  processModel
 	wait     wait
@@ -138,6 +141,8 @@ func (m *DeliveryModel) Apply(e *history.Event) {
 		m.deliver(e)
 	case history.Refused, history.Rejected, history.Discarded:
 		m.refuse(e)
+	case history.StateDamaged, history.StateBlanked, history.StateRemoved:
+		m.stateLost = cmp.Or(m.stateLost, m.tick)
 	case history.AckLost:
 		m.crashes = append(m.crashes, m.tick)
 		m.restarted, m.interrupted = m.now, true

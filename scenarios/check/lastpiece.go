@@ -32,6 +32,9 @@ func (m *DeliveryModel) endLongLine(piece string) bool {
 	if at < 0 {
 		return false
 	}
+	if m.fillsPiece(len(piece)) {
+		m.mayGoOn(chosen, a.unfinished[at]+piece)
+	}
 	m.arrive(chosen)
 	a.unfinished = slices.Delete(a.unfinished, at, at+1)
 	a.pieces[piece] = true

@@ -20,6 +20,14 @@ func TestALastPieceThatFitsSeveralLines(t *testing.T) {
 		{name: "the later line ends first", events: two().deliver("abcdefgh", "12345678", "x", "2", "x", "1").settle(), claims: split, want: "pass"},
 		{name: "one piece for two lines", events: two().deliver("abcdefgh", "12345678", "x", "1", "2").settle(), claims: split, want: "fail no-loss"},
 		{
+			name: "it is also the middle of a longer line", claims: split, want: "pass",
+			events: begin().create(a, "abcdefgh12345678x\n").create(b, "abcdefgh12345678\n").start().deliver("abcdefgh", "12345678", "x", "abcdefgh", "12345678").settle(),
+		},
+		{
+			name: "and then does not end the shorter one", claims: split, want: "fail no-loss",
+			events: begin().create(a, "abcdefgh12345678x\n").create(b, "abcdefgh12345678\n").start().deliver("abcdefgh", "12345678", "x").settle(),
+		},
+		{
 			name: "it equals a record", claims: split, want: "pass",
 			events: begin().create(a, "abcdefghx\n").create(b, "x\ny\n").start().deliver("abcdefgh", "x", "y", "x").settle(),
 		},

@@ -16,7 +16,7 @@ func (m *DeliveryModel) fillsPiece(size int) bool {
 	return limit.Bytes > 0 && limit.Then != spec.Skip && size > limit.Bytes-utf8.UTFMax
 }
 
-// A fullRecord is an arrival that may yet prove to be the first piece of a longer line.
+// A fullRecord is an arrival that may yet prove to be the start of a longer line.
 type fullRecord struct {
 	body *body
 	text string
@@ -26,17 +26,23 @@ type fullRecord struct {
 // arriveWhole takes a delivery that equals a record. A long line that starts with that
 // record looks the same once it is cut, or until its next piece comes.
 func (m *DeliveryModel) arriveWhole(b *body, data []byte) {
-	const remembered = 64
 	switch a := &m.arrivals; {
 	case !m.fillsPiece(len(data)):
 	case m.claims.MaxLine.Then == spec.Split:
-		a.fullSized = append(a.fullSized[max(0, len(a.fullSized)+1-remembered):], fullRecord{b, string(data), m.tick})
+		m.mayGoOn(b, string(data))
 	case !b.lacksArrivals():
 		if i := slices.IndexFunc(a.long, func(long *body) bool { return long.lacksArrivals() && long.startsWith(string(data)) }); i >= 0 {
 			b = a.long[i]
 		}
 	}
 	m.arrive(b)
+}
+
+// mayGoOn notes that the text which is arriving as b ends in a full piece.
+func (m *DeliveryModel) mayGoOn(b *body, text string) {
+	const remembered = 64
+	a := &m.arrivals
+	a.fullSized = append(a.fullSized[max(0, len(a.fullSized)+1-remembered):], fullRecord{b, text, m.tick})
 }
 
 // lacksArrivals does not count the lines that a power loss took.
