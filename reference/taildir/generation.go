@@ -30,7 +30,8 @@ type generation struct {
 	slot    *list.Element
 	pinned  bool
 	// keptAt is when it was last found idle and kept open.
-	keptAt time.Duration
+	keptAt  time.Duration
+	writers identity.WriterSearch
 
 	// status was taken before the scan listed any directory, and nothing beyond
 	// its size is read. So any copy that is shorter than what has been read was

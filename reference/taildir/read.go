@@ -13,7 +13,7 @@ import (
 )
 
 // maxTrailingNULs is the most NULs at the end of a file that are read again at every
-// scan. A longer run is read again only when the file changes.
+// scan. A longer run is read again only when the file or the start of the run changes.
 const maxTrailingNULs = 1 << 20
 
 // An outcome is how a file's turn ended.
@@ -195,6 +195,9 @@ func (s *Source) read(g *generation) (outcome, error) {
 func (s *Source) advance(g *generation, got lines.Result) error {
 	// Checking after the read, not before, catches a truncation during it.
 	if err := s.confirm(g.file, g.diskFingerprint()); err != nil {
+		return err
+	}
+	if err := confirmHoles(g, got.Skipped); err != nil {
 		return err
 	}
 	if covered := g.fingerprint.End - g.cursor.Offset; got.Cursor.Offset > g.fingerprint.End {

@@ -3,8 +3,6 @@ package taildir
 import (
 	"slices"
 	"time"
-
-	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
 // copyTime is how long after a file has gone its copy may still appear.
@@ -39,8 +37,7 @@ func (s *Source) isOver(g *generation) bool {
 	if !g.located {
 		return g.unidentified() || s.waited(g.lostAt, min(copyTime, s.options.CopyWait))
 	}
-	// Closing a file that a writer still has would free nothing, and lose what it writes.
-	return !g.readable() || g.group == nil || (g.failed || !s.hasPartialRecord(g)) && identity.WritersOf(g.file) != identity.SomeWriters
+	return !g.readable() || g.group == nil || (g.failed || !s.hasPartialRecord(g)) && !s.mayGrowDeleted(g)
 }
 
 func (s *Source) end(g *generation) error {

@@ -148,7 +148,7 @@ func (s *Source) join(g *generation, path string, to *group) {
 func (s *Source) enqueue() {
 	waiting := len(s.queue)
 	for _, g := range s.generations {
-		g.due, g.retry = g.due || g.retry, false
+		g.due, g.retry = g.due || g.retry || s.filledIn(g), false
 		g.final = g.located && g.group != nil && g.readable() && g.exhausted && !g.failed && s.hasPartialRecord(g) && s.cannotGrow(g)
 		s.handles.reclassify(g)
 		switch {

@@ -1,0 +1,49 @@
+package taildir
+
+import (
+	"slices"
+
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
+	"github.com/shipwreck/shipwreck/reference/internal/lines"
+)
+
+// Two sorts of write show in no directory: those to a deleted file, and those through a memory
+// map, which move neither the size of a preallocated file nor, as a rule, its time.
+
+// mayGrowDeleted reports whether a deleted file may have more than was read. Closing one that a
+// writer still has would free nothing, and lose what it writes.
+func (s *Source) mayGrowDeleted(g *generation) bool {
+	writers := g.writers.Writers(g.file)
+	if writers == identity.SomeWriters || writers == identity.WritersUnknown && !s.waited(g.changedAt, lateWriterTime) {
+		return true
+	}
+	// The last writer may have written once more since the scan began.
+	now, err := identity.StatusOf(g.file.Stat())
+	return err == nil && !now.LooksLike(g.status)
+}
+
+// filledIn reports whether text has come where a long run of NULs began. Its writer goes from
+// front to back, so the rest need not be read.
+func (s *Source) filledIn(g *generation) bool {
+	return g.endsInNULs && g.located && g.format == "" && g.readable() && g.size()-g.cursor.Offset > maxTrailingNULs &&
+		s.reopen(g) == nil && !startsWithNULs(g, g.cursor.Offset)
+}
+
+// confirmHoles returns errChanged if a writer overtook the read, so that NULs which it was about
+// to replace seemed to be a hole before the text that it went on with.
+func confirmHoles(g *generation, holes []lines.Span) error {
+	if g.format == "" && slices.ContainsFunc(holes, func(hole lines.Span) bool { return hole.Size >= peekSize && !startsWithNULs(g, hole.Offset) }) {
+		return errChanged
+	}
+	return nil
+}
+
+// peekSize holds a character in any encoding.
+const peekSize = 8
+
+// startsWithNULs takes an error for text, so that a proper read meets it and reports it.
+func startsWithNULs(g *generation, offset int64) bool {
+	var start [peekSize]byte
+	_, err := g.file.ReadAt(start[:], offset)
+	return err == nil && start == [peekSize]byte{}
+}
