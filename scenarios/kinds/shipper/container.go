@@ -237,7 +237,9 @@ func (w *workload) recordUnfinished(f *file, name string) {
 	var messages [][]byte
 	for _, stream := range streams {
 		key := [2]string{f.fragmentsFrom, stream}
-		if message, ok := w.partials[key]; ok {
+		// Of one whose last line is half written, nobody can say how much is a record.
+		message, begun := w.partials[key]
+		if cut := len(f.held.data) > 0 && len(f.held.begun) > 0 && bytes.HasPrefix(message, f.held.begun); begun && !cut {
 			messages = append(messages, unfinishedRecords(message)...)
 		}
 		if f.place == history.Gone && !f.copied && name == w.resolve(f.fragmentsFrom, true) {
@@ -255,8 +257,4 @@ func unfinishedRecords(begun []byte) [][]byte {
 		return [][]byte{begun[:i:i], slices.Clip(begun[i+1:])}
 	}
 	return [][]byte{slices.Clip(bytes.TrimSuffix(begun, []byte("\n")))}
-}
-
-func (w *workload) appendCRI(p *payload, path, _, _ string, text []byte) {
-	_ = w.appendMessages(p, path, text) // The text starts a record.
 }

@@ -50,6 +50,7 @@ func readFraming(a *script.Args, s *script.Script) {
 	s.Setup.CRI, s.Setup.Docker = name == "cri", name == "docker"
 	if isContainer(s.Setup) && a.More() {
 		name = a.OneOf("second framing", "multiline")
+		s.Features = append(s.Features, spec.FeatureContainerMultiline)
 	}
 	if name == "multiline" {
 		s.Setup.Multiline, s.Needs = multilineStart, append(s.Needs, spec.FramedRecords)
