@@ -33,7 +33,7 @@ config: |
       preserve_leading_whitespaces: true
       # By default a batch that the exporter refuses is dropped.
       retry_on_failure: {enabled: true, max_interval: 1s, max_elapsed_time: 0}
-      {{- if .Setup.Multiline}}
+      {{- if and .Setup.Multiline (not .Setup.CRI) (not .Setup.Docker)}}
       multiline: {line_start_pattern: {{quote .Setup.Multiline}}}
       force_flush_period: 2s
       {{- else}}
@@ -42,12 +42,27 @@ config: |
       # Not above, where a record would keep its last line feed.
       preserve_trailing_whitespaces: true
       {{- end}}
-      {{- if .Setup.CRI}}
+      {{- if or .Setup.CRI .Setup.Docker}}
       # A fragment may end inside a character.
       encoding: utf-8-raw
       # Fragments are joined by this attribute.
       include_file_path: true
-      operators: [{type: container, format: containerd, add_metadata_from_filepath: false}]
+      operators:
+        - {type: container, format: {{if .Setup.CRI}}containerd{{else}}docker{{end}}, add_metadata_from_filepath: false}
+        {{- if or .Setup.Docker .Setup.Multiline}}
+        # By default, recombine joins the two streams of a file to each other.
+        - {type: add, field: attributes.source, value: 'EXPR(attributes["log.file.path"] + (attributes["log.iostream"] ?? ""))'}
+        {{- end}}
+        {{- if .Setup.Docker}}
+        # The container operator does not join Docker's fragments, or drop their line feed.
+        - {type: recombine, id: fragments, combine_field: body, combine_with: "", source_identifier: attributes.source,
+           is_last_entry: 'body endsWith "\n" or attributes["log.iostream"] == nil', max_unmatched_batch_size: 0}
+        - {type: regex_replace, field: body, regex: '\n$', replace_with: ""}
+        {{- end}}
+        {{- with .Setup.Multiline}}
+        - {type: recombine, id: lines, combine_field: body, source_identifier: attributes.source,
+           is_first_entry: {{quote (print "body matches " (quote .))}}, force_flush_period: 2s}
+        {{- end}}
       {{- else if .Setup.Encoding}}
       encoding: {{quote .Setup.Encoding}}
       {{- end}}
@@ -69,7 +84,7 @@ config: |
       logs: {receivers: [file_log], exporters: [otlp_http]}
 sink: otlp-http
 syncs: only when a database grows; its queue and offsets outlive a kill
-features: [multiline, cri, skip-to-end, gzip, recursive]
+features: [multiline, cri, docker, container-multiline, skip-to-end, gzip, recursive]
 # The others are "best-effort" in its README.
 encodings: [utf-16le, utf-16be]
 decode: [replace]
