@@ -6,7 +6,9 @@ import (
 	"io"
 	"os"
 	"sort"
+	"syscall"
 
+	"github.com/spf13/afero"
 	"golang.org/x/sys/unix"
 )
 
@@ -42,10 +44,10 @@ func (c *charset) indexHole(text []byte) int {
 // HoleAt returns how many of the bytes from offset up to size the filesystem
 // knows to be NULs. A writer without O_APPEND leaves a hole as long as all that it
 // has ever written, and reading that after each truncation could take minutes.
-// Only an [os.File] is asked, and its offset is moved.
+// Only a file with an inode is asked, since others may ignore the question. Its offset is moved.
 func HoleAt(src io.Seeker, offset, size int64) int64 {
-	file, ok := src.(*os.File)
-	if !ok {
+	file, ok := src.(afero.File)
+	if !ok || !hasInode(file) {
 		return 0
 	}
 	if data := seek(file, offset, unix.SEEK_DATA, size); data > offset {
@@ -69,8 +71,20 @@ func HoleAt(src io.Seeker, offset, size int64) int64 {
 	return data - offset
 }
 
+func hasInode(file afero.File) bool {
+	if _, ok := file.(*os.File); ok {
+		return true
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return false
+	}
+	_, ok := info.Sys().(*syscall.Stat_t)
+	return ok
+}
+
 // seek returns where the next data or hole starts, up to size, or else offset.
-func seek(file *os.File, offset int64, whence int, size int64) int64 {
+func seek(file io.Seeker, offset int64, whence int, size int64) int64 {
 	found, err := file.Seek(offset, whence)
 	switch {
 	case errors.Is(err, unix.ENXIO):
