@@ -164,6 +164,9 @@ func cellOf(r spec.Result) cell {
 		property("Crash states", grouped(r.CrashStates))
 		property("Coverage", r.Coverage)
 	}
+	if r.PeakMemory > 0 {
+		property("Peak memory", grouped(int((r.PeakMemory+1<<20-1)>>20))+" MiB")
+	}
 	if r.AsWritten == spec.Pass && r.Verdict != spec.Pass {
 		property("As written", "it passes; the violation needs an added crash")
 	}

@@ -116,9 +116,8 @@ type ShipperHost interface {
 	Signal(syscall.Signal)
 	// InsistOnStop has the next Stop ask again if the subject takes its time. That makes it a [Kill].
 	InsistOnStop()
-	// DamageState gives the state directory of a subject that is down to a step that changes it,
-	// after which the subject may be excused for exiting.
-	DamageState(step string, excusesExit bool) (files afero.Fs, dir string)
+	// DamageState gives the state directory of a subject that is down to a step that changes it.
+	DamageState(step string) (files afero.Fs, dir string)
 	Sink
 }
 

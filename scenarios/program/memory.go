@@ -27,7 +27,7 @@ func (w *shipperWorld) overMemory() *verdict.Death {
 		w.measuredAt = time.Now()
 	}
 	if ceiling := w.Subject.Claims.Memory(); w.lifePeak.Load() > ceiling {
-		return &verdict.Death{Cause: verdict.Exited, Status: fmt.Sprintf("it took more than %d MiB of memory", ceiling>>20)}
+		return &verdict.Death{Cause: verdict.TookTooMuchMemory, Status: fmt.Sprintf("%d MiB", ceiling>>20)}
 	}
 	return nil
 }

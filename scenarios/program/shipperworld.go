@@ -193,8 +193,7 @@ func (w *shipperWorld) reap() {
 	w.mu.Lock()
 	w.child, w.freezeWhen, w.frozen, w.paused = nil, nil, false, false
 	w.mu.Unlock()
-	w.signals = signalling{}
-	w.lifePeak.Store(0)
+	w.signals, w.run.Process.PeakMemory = signalling{}, max(w.run.Process.PeakMemory, w.lifePeak.Swap(0))
 	w.noteReport()
 	if w.killedInDelivery.Swap(false) {
 		w.reproducer.ask("kill the shipper with SIGKILL, in the middle of a delivery")
@@ -231,7 +230,7 @@ func (w *shipperWorld) noticeDeath() {
 		w.pending = max(w.pending, play.Kill)
 	case exited && exit.OK && exit.Survivors:
 		w.die(verdict.Death{Cause: verdict.Daemonised, Status: exit.Status})
-	case exited && w.excusesExit():
+	case exited && (w.excusesExit() || w.stateWasDamaged()):
 		w.exitAfterDiskError(exit.Status)
 	case exited && exit.Killed:
 		w.die(verdict.Death{Cause: verdict.KilledFromOutside, Status: exit.Status})
@@ -251,6 +250,9 @@ func (w *shipperWorld) die(death verdict.Death) {
 		w.run.Process.Death = &death
 	}
 	how := cmp.Or(deaths[death.Cause], death.Status)
+	if death.Cause == verdict.TookTooMuchMemory {
+		how = "it took more than " + death.Status + " of memory"
+	}
 	w.reproducer.comment("here the shipper died: " + how)
 	w.recorder.Record(history.Event{Kind: history.Died, Text: how})
 }

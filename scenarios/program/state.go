@@ -9,14 +9,20 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
-func (w *shipperWorld) DamageState(step string, excusesExit bool) (afero.Fs, string) {
-	// To refuse a damaged state is as sound as to exit at an error of the disk.
-	w.DiskChanged(step, func() bool { return excusesExit })
-	w.faultFired, w.saidBeforeDamage = false, linesWithoutNumbers(w.stderr.String())
+func (w *shipperWorld) DamageState(step string) (afero.Fs, string) {
+	w.reproducer.ask("do this to the shipper's own files: " + step)
+	w.exits, w.saidBeforeDamage = 0, linesWithoutNumbers(w.stderr.String())
 	if w.machine != nil {
 		return w.machine.Files(), w.State()
 	}
 	return realFiles{}, w.State()
+}
+
+// stateWasDamaged excuses an exit as an error of the disk does. A program may refuse such a
+// state, or put it aside for its next start.
+func (w *shipperWorld) stateWasDamaged() bool {
+	events := w.recorder.History()
+	return events.Index(history.StateDamaged) >= 0 || events.Index(history.StateBlanked) >= 0
 }
 
 // noteReport takes any line that the program had not printed before the damage for its report

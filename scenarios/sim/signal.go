@@ -22,7 +22,7 @@ func (h *shipperHost) Signal(signal syscall.Signal) {
 // InsistOnStop has nothing to cut short, since Close takes no time.
 func (*shipperHost) InsistOnStop() {}
 
-func (h *shipperHost) DamageState(string, bool) (afero.Fs, string) {
+func (h *shipperHost) DamageState(string) (afero.Fs, string) {
 	// A report of this damage must not be taken for a repeat of an earlier one.
 	h.lastReport = ""
 	return h.files, stateDir

@@ -50,6 +50,8 @@ func (s *deafSource) Next() (feed.Batch, bool, error) {
 	return s.Source.Next()
 }
 
+func (s *deafSource) Watch() (feed.Batch, error) { return s.Source.(feed.Watcher).Watch() }
+
 func (d *deafShipper) Reload(os.Signal) error {
 	d.source.deaf = true
 	return nil

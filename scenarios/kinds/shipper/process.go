@@ -26,10 +26,9 @@ func (w *workload) Launch() error {
 		w.Note(history.Skipped)
 	}
 	if !w.everUp {
-		w.Setup.Salvage = w.Script.Has("state")
 		w.boundBuffer()
 	}
-	w.everUp = true
+	w.everUp, w.Setup.Salvage = true, w.Script.Has("state")
 	// Recorded first: time spent failing to start does not excuse a record.
 	w.Note(history.Started)
 	if err := w.World.Start(w.Setup); err != nil {

@@ -55,7 +55,7 @@ func (w *workload) damageState(s *script.Step) error {
 		return play.Inapplicablef("that many lines have not been written to %s", s.Path)
 	}
 	wipes := s.Word == "remove" && s.Path == ""
-	files, dir := w.host.DamageState(s.Source, !wipes)
+	files, dir := w.host.DamageState(s.Source)
 	found, err := readStateFiles(files, dir, record)
 	if err != nil {
 		return fmt.Errorf("reading the subject's state: %w", err)

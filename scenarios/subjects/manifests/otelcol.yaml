@@ -73,7 +73,7 @@ config: |
       compression: none
       {{- end}}
       # By default the queue is in memory, and ten senders reorder its batches.
-      sending_queue: {storage: file_storage, num_consumers: 1, block_on_overflow: true}
+      sending_queue: {storage: file_storage, num_consumers: 1, block_on_overflow: true{{with .Setup.Buffer}}, sizer: bytes, queue_size: {{.}}{{end}}}
       # By default a batch is dropped after five minutes.
       retry_on_failure: {initial_interval: 200ms, max_interval: 1s, max_elapsed_time: 0}
   service:
@@ -84,7 +84,7 @@ config: |
       logs: {receivers: [file_log], exporters: [otlp_http]}
 sink: otlp-http
 syncs: only when a database grows; its queue and offsets outlive a kill
-features: [multiline, cri, docker, container-multiline, skip-to-end, gzip, recursive]
+features: [multiline, cri, docker, container-multiline, skip-to-end, gzip, recursive, buffer]
 # The others are "best-effort" in its README.
 encodings: [utf-16le, utf-16be]
 decode: [replace]

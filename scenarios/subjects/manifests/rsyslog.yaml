@@ -22,6 +22,10 @@ config: |
     # Without it, a power loss takes the queue. It costs several syncs for each line.
     queue.syncQueueFiles="on"
     {{- end}}
+    {{- with .Setup.Buffer}}
+    # Space is freed a file at a time.
+    queue.maxDiskSpace="{{.}}" queue.maxFileSize="128k"
+    {{- end}}
     # By default a stop waits 1.5 s for the queue to drain, and then loses the batch in hand.
     queue.timeoutShutdown="6000") {
     # By default a message is dropped at its first failure, and retries are 30 s apart.
@@ -35,7 +39,7 @@ config: |
     {{with .Setup.Multiline}}startmsg.regex={{quote .}} escapeLF="off" readTimeout="2"{{end}})
 sink: relp
 syncs: nothing; its disk queue and positions outlive a kill
-features: [multiline, skip-to-end]
+features: [multiline, skip-to-end, buffer]
 claims:
   # Its promises end at the queue: RELP may lose messages at a shutdown, and so may a worker that is cancelled.
   # https://www.rsyslog.com/doc/configuration/modules/imrelp.html

@@ -40,7 +40,8 @@ config: |
       {{if .Bench}}body("${MESSAGE}") body-suffix("\n") batch-lines(4096) batch-timeout(10){{else}}body("${MESSAGE}\n"){{end}}
       # Without it, reading stops when the sink does. Flow control begins where only
       # mem-buf-size is left, 163,840,000 bytes by default, so the buffer must be larger.
-      disk-buffer(reliable(yes) dir({{quote .State}}) disk-buf-size(1073741824))
+      disk-buffer(reliable(yes) dir({{quote .State}})
+        {{- with .Setup.Buffer}} disk-buf-size({{.}}) mem-buf-size(900000){{else}} disk-buf-size(1073741824){{end}})
     );
   };
   # Without flow control, a full queue drops messages.
@@ -48,7 +49,7 @@ config: |
 sink: http-lines
 syncs: nothing; its disk buffer and positions outlive a kill
 # Multiline is left out: this sink would take one record for several.
-features: [encoding, recursive]
+features: [encoding, recursive, buffer]
 # It keeps a position for each name, as tail -F does.
 rotated_files: outside
 claims:

@@ -1,0 +1,70 @@
+package check_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+// stall is a fresh line of file a that never arrives.
+func (s *builder) stall() *builder {
+	return s.put(history.Probed, a, "probe\n").then(history.Settling).scan().then(history.Overdue)
+}
+
+func TestReloads(t *testing.T) {
+	rotated := func() *builder {
+		return shipped().write(a, "3\n").named(a, "a.1").place(a, history.Beside).then(history.Signalled).scan().settle()
+	}
+	runCases(t, []testCase{
+		{name: "deaf afterwards", events: shipped().then(history.Signalled).scan().stall(), want: "fail live"},
+		{name: "a line lost in it", events: shipped().write(a, "3\n").then(history.Signalled).scan().settle(), claims: atLeastOnce, want: "fail no-loss"},
+		{name: "the same at best effort", events: shipped().write(a, "3\n").then(history.Signalled).scan().settle(), want: "limit no-loss"},
+		{name: "a line lost well after it", events: shipped().then(history.Signalled).scan().write(a, "3\n").settle(), want: "fail no-loss"},
+		{name: "a repeat is as after a clean restart", events: shipped().then(history.Signalled).deliver("2"), claims: atLeastOnce, want: "limit no-repeat"},
+		{name: "a rotated file is closed", events: rotated(), claims: atLeastOnce, want: "limit no-loss"},
+		{name: "the same within its grace", events: rotated(), claims: spec.Claims{Delivery: spec.AtLeastOnce, RotateGrace: time.Minute}, want: "fail no-loss"},
+	})
+}
+
+func TestDamagedState(t *testing.T) {
+	repairs := everything
+	repairs.RepairsState = true
+	// The subject has delivered 1 and 2, and has buffered 3 and, a scan later, 4.
+	buffered := func() *builder {
+		return shipped().then(history.SinkDown).write(a, "3\n").scan().write(a, "4\n").scan().then(history.Stopped, history.SinkUp)
+	}
+	after := func(damage history.Kind) *builder { return buffered().then(damage).start() }
+	onlyCopyHit := func() *builder {
+		return buffered().place(a, history.Gone).add(history.Event{Kind: history.StateDamaged, Name: "a", Offset: 3}).start()
+	}
+	runCases(t, []testCase{
+		{name: "all is shipped again", events: after(history.StateRemoved).deliver("1", "2", "3", "4").settle(), claims: everything, want: "pass"},
+		{name: "no state is a first start", events: after(history.StateRemoved).settle(), claims: atLeastOnce, want: "fail no-loss"},
+		{name: "blank files, and it starts at the end", events: after(history.StateBlanked).then(history.Reported).settle(), claims: atLeastOnce, want: "fail no-loss"},
+		{name: "blank files, and it refuses aloud", events: after(history.StateBlanked).then(history.Killed).stall(), claims: atLeastOnce, want: "limit no-loss live"},
+		{name: "blank files, and it hangs in silence", events: after(history.StateBlanked).stall(), claims: atLeastOnce, want: "fail no-loss live"},
+		{name: "a flipped bit is delivered", events: after(history.StateDamaged).deliver("x", "4").settle(), claims: everything, want: "limit no-loss intact"},
+		{name: "the same with the claim", events: after(history.StateDamaged).deliver("x", "4").settle(), claims: repairs, want: "fail no-loss intact"},
+		{name: "a line is read again after later ones", events: after(history.StateDamaged).deliver("4", "3").settle(), claims: repairs, want: "pass"},
+		{name: "what was mangled before", events: shipped().deliver("x").then(history.Stopped, history.StateDamaged).start(), want: "fail intact"},
+		{name: "the only copy, reported", events: onlyCopyHit().then(history.Reported).deliver("4").settle(), claims: repairs, want: "pass"},
+		{name: "the only copy, in silence", events: onlyCopyHit().deliver("4").settle(), claims: repairs, want: "fail detects"},
+		{name: "a crash may have taken the report", events: onlyCopyHit().then(history.Killed).start().deliver("4").settle(), claims: repairs, want: "pass"},
+		{name: "sound records go with it", events: onlyCopyHit().then(history.Reported).settle(), claims: repairs, want: "fail no-loss"},
+	})
+}
+
+func TestAFullBuffer(t *testing.T) {
+	holds := everything
+	holds.HoldsFiles = true
+	unread := func() *builder { return shipped().then(history.Bounded, history.SinkDown).write(a, "3\n").scan() }
+	runCases(t, []testCase{
+		{name: "dropped while its file has it", events: unread().then(history.SinkUp).settle(), claims: atLeastOnce, want: "fail no-loss"},
+		{name: "removed", events: unread().place(a, history.Gone).then(history.SinkUp).settle(), claims: everything, want: "limit no-loss"},
+		{name: "removed, with the claim", events: unread().place(a, history.Gone).then(history.SinkUp).settle(), claims: holds, want: "fail no-loss"},
+		{name: "a kill closes the removed file", events: unread().place(a, history.Gone).then(history.Killed, history.SinkUp).start().settle(), claims: holds, want: "pass"},
+		{name: "truncated", events: unread().on(history.Truncated).then(history.SinkUp).settle(), claims: holds, want: "pass"},
+	})
+}
