@@ -11,7 +11,10 @@ import (
 
 func (w *shipperWorld) DamageState(step string) (afero.Fs, string) {
 	w.reproducer.ask("do this to the shipper's own files: " + step)
-	w.exits, w.saidBeforeDamage = 0, linesWithoutNumbers(w.stderr.String())
+	w.exits, w.saidBeforeDamage = 0, map[string]bool{}
+	for line := range strings.Lines(w.stderr.String()) {
+		w.saidBeforeDamage[withoutDigits(line)] = true
+	}
 	if w.machine != nil {
 		return w.machine.Files(), w.State()
 	}
@@ -31,19 +34,19 @@ func (w *shipperWorld) noteReport() {
 	if w.saidBeforeDamage == nil {
 		return
 	}
-	for line := range linesWithoutNumbers(w.stderr.String()) {
-		if !w.saidBeforeDamage[line] {
-			w.saidBeforeDamage = nil
-			w.recorder.Record(history.Event{Kind: history.Reported, Text: "it has printed something new since the damage"})
-			return
+	var report string
+	for line := range strings.Lines(w.stderr.String()) {
+		if !w.saidBeforeDamage[withoutDigits(line)] {
+			report = line
 		}
+	}
+	if report != "" {
+		w.saidBeforeDamage = nil
+		w.recorder.Record(history.Event{Kind: history.Reported, Text: strings.TrimSpace(report)})
 	}
 }
 
-func linesWithoutNumbers(text string) map[string]bool {
-	lines := map[string]bool{}
-	for line := range strings.Lines(text) {
-		lines[strings.Join(strings.FieldsFunc(line, unicode.IsDigit), "")] = true
-	}
-	return lines
+// withoutDigits makes lines equal that differ only in times and counts.
+func withoutDigits(line string) string {
+	return strings.Join(strings.FieldsFunc(line, unicode.IsDigit), "")
 }

@@ -65,6 +65,11 @@ func (w *workload) kill(s *script.Step) error {
 }
 
 func (w *workload) powerLoss(s *script.Step) error {
+	if s.At == "" {
+		if err := w.awaitRefusal(); err != nil {
+			return err
+		}
+	}
 	err := w.PowerLoss(s)
 	if s.At == "" {
 		w.setPaused(false)

@@ -60,7 +60,7 @@ func (w *workload) damageState(s *script.Step) error {
 	if err != nil {
 		return fmt.Errorf("reading the subject's state: %w", err)
 	}
-	if len(found) == 0 {
+	if len(found) == 0 && !wipes {
 		w.Miss(s, history.NoFileToChange)
 		return nil
 	}
