@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"syscall"
@@ -21,6 +22,9 @@ func init() {
 	if len(os.Args) == 7 && os.Args[1] == "checkpointer" {
 		firstTime(filepath.Join(os.Args[6], "pid-"+strconv.Itoa(os.Getpid())))
 		err := checkpointer{habit: os.Args[2], file: os.Args[3], state: os.Args[4], url: os.Args[5]}.run()
+		if err == nil {
+			os.Exit(0)
+		}
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -39,7 +43,12 @@ func (c checkpointer) run() error {
 		c.state = os.Getenv("HOME")
 	}
 	offset, err := c.load()
-	for ; err == nil; time.Sleep(20 * time.Millisecond) {
+	stop := make(chan os.Signal, 1)
+	if c.habit == "rewrites-in-place" {
+		// Only a kill is to find it at work.
+		signal.Notify(stop, syscall.SIGTERM)
+	}
+	for ; err == nil && len(stop) == 0; time.Sleep(20 * time.Millisecond) {
 		offset, err = c.ship(offset)
 	}
 	return err
@@ -108,6 +117,9 @@ func (c checkpointer) sync(file *os.File) error {
 }
 
 func (c checkpointer) store(offset int) error {
+	if c.habit == "rewrites-in-place" {
+		return os.WriteFile(filepath.Join(c.state, "offset"), []byte(strconv.Itoa(offset)), 0o644)
+	}
 	next := filepath.Join(c.state, "offset.next")
 	file, err := os.Create(next)
 	if err != nil {

@@ -96,7 +96,7 @@ func TestVerdictsOnTheMount(t *testing.T) {
 			t.Helper()
 			result := startCheckpointer(t, "careful", claimsAll, cutThePower, "--states", "500").finish(cli.ExitOK)[0]
 			assert.Equal(t, spec.Pass, result.Verdict)
-			assert.Regexp(t, `[3-5] runs, [1-9] with one added`, result.Coverage)
+			assert.Regexp(t, `5 states at \d+ of \d+ crash points`, result.Coverage)
 			assert.Greater(t, result.CrashStates, 1)
 		},
 		"sync will do for an msync":    passesWith("sync"),
@@ -109,13 +109,13 @@ func TestVerdictsOnTheMount(t *testing.T) {
 		},
 		"an exit at a full disk is a crash and no death": func(t *testing.T) {
 			t.Helper()
-			result := startCheckpointer(t, "careful", claimsAll, fillTheDisk).finish(cli.ExitOK)[0]
+			result := startCheckpointer(t, "careful", claimsAll, fillTheDisk, "--states", "0").finish(cli.ExitOK)[0]
 			assert.Equal(t, []spec.Clause{spec.ExactlyOnce}, result.Broken)
 			assert.Contains(t, strings.Join(result.Cause, "\n"), "it ended after an error of the disk (exit status 1)")
 		},
 		"lines that are dropped at a full disk are lost": func(t *testing.T) {
 			t.Helper()
-			result := startCheckpointer(t, "skips-what-it-cannot-store", claimsAll, fillTheDisk).finish(cli.ExitFailed)[0]
+			result := startCheckpointer(t, "skips-what-it-cannot-store", claimsAll, fillTheDisk, "--states", "0").finish(cli.ExitFailed)[0]
 			assert.Equal(t, 2, result.Lost)
 		},
 		"a position that no power loss can reach is not a pass": func(t *testing.T) {

@@ -32,18 +32,20 @@ func coverage(r verdict.Result) string {
 		c.add(true, "%d runs with goroutines, crashed at random", r.Counted+r.Inconclusive)
 	case spec.Sample:
 		c = append(c, recorded(r.Recorded))
+		c.add(r.Unresumable, "none while a record or a fault was half done")
 		c.add(r.Runs > 1, "the one that decided: %s", runs(r.Runs))
 	default:
 		c = append(c, runs(r.Runs))
 	}
-	c.add(r.OtherStates > 0, "%d more runs with other states of its own power losses, harshest first", r.OtherStates)
-	c.add(r.Inconclusive > 0 && r.Search == spec.Sample && r.Counted > 0, "%d runs proved nothing", r.Inconclusive)
+	c.add(r.OtherStates > 0, "other states of its own power losses, harshest first: %d", r.OtherStates)
+	c.add(r.Inconclusive > 0 && r.Search == spec.Sample && r.Counted > 0, "runs that proved nothing: %d", r.Inconclusive)
 	if r.Unswept != nil {
 		c = append(c, "no crashes were added, since "+unswept(r.Unswept))
 	}
-	c.add(r.Unpromised > 0, "after %d added crashes it lacked lines that it does not promise to keep", r.Unpromised)
+	c.add(r.Unpromised > 0, "added crashes after which it lacked lines that it does not promise to keep: %d", r.Unpromised)
 	c.add(r.MostRepeats > 0, "repeats after an added crash, within its claims: at most %d", r.MostRepeats)
 	c.add(r.Run.Run.Recovery != nil && r.Run.Run.Recovery.Loaded, "only its recovery is played, on the saved disk")
+	c.add(r.Run.Run.Recovery != nil && r.Run.Run.Recovery.OtherDevice, "under a new device number, since the old one is in use")
 	c.add(r.LongerBacklog, "with a longer backlog")
 	c.add(r.ReleasesUnchecked, "releases is not checked")
 	p := &r.Run.Run.Process

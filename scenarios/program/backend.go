@@ -78,9 +78,10 @@ type Backend struct {
 	otherStates int
 
 	// These are of the search of a recording.
-	coverage *search.Coverage
-	causes   []*verdict.Cause
-	unswept  *verdict.Unswept
+	coverage    *search.Coverage
+	causes      []*verdict.Cause
+	unswept     *verdict.Unswept
+	unresumable bool
 	// oneDir keeps recoveries, which all need the same directory, from running side by side.
 	oneDir sync.Mutex
 }
@@ -129,7 +130,8 @@ func (b *Backend) Profile(worst *verdict.Judged) string {
 func (b *Backend) Coverage() verdict.Coverage {
 	return verdict.Coverage{
 		Search: b.method, LongerBacklog: b.c.Script != b.written, ScanMeasured: b.controls.plain.scanMeasured,
-		ReleasesUnchecked: b.runner.releasesUnchecked(b.c.Subject), Recorded: b.coverage, Causes: b.causes, Unswept: b.unswept, OtherStates: b.otherStates,
+		ReleasesUnchecked: b.runner.releasesUnchecked(b.c.Subject), Recorded: b.coverage, Causes: b.causes,
+		Unswept: b.unswept, Unresumable: b.unresumable, OtherStates: b.otherStates,
 	}
 }
 

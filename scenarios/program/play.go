@@ -49,6 +49,8 @@ type Case struct {
 	// FailFast cuts every wait short once one has been in vain.
 	FailFast bool
 
+	// writerSyncs is as in [play.Inputs].
+	writerSyncs bool
 	// records asks for a recording of the run.
 	records bool
 	// recoversIn is set for playing recoveries, to the directory of the run that they belong to.

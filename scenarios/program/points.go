@@ -33,7 +33,9 @@ type pointRecorder struct {
 	intervals []*interval
 	open      *interval
 	steps     int
-	err       error
+	// skipped says that the workload had no account for some time.
+	skipped bool
+	err     error
 }
 
 // begin is called whenever the workload starts to wait for the program.
@@ -41,9 +43,14 @@ func (r *pointRecorder) begin() {
 	if r == nil || r.open != nil || r.err != nil {
 		return
 	}
-	if account := r.account(); account != nil {
-		w := r.world
-		r.open = &interval{account: account, began: len(w.recorder.History()), crashes: w.machine.Crashes()}
+	w := r.world
+	events := w.recorder.History()
+	if events.Index(history.Started) < 0 {
+		return
+	}
+	account := r.account()
+	if r.skipped = r.skipped || account == nil; account != nil {
+		r.open = &interval{account: account, began: len(events), crashes: w.machine.Crashes()}
 		w.machine.Record(r.mark)
 	}
 }

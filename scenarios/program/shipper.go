@@ -101,11 +101,7 @@ func (w *shipperWorld) withSink(port int, act func(play.World, play.Inputs) erro
 	}
 	f.SinkPort = w.sink.Port()
 	f.Watch(c.Script.Setup.Glob, files)
-	// Most states would otherwise lose the log itself, and leave nothing to owe. A scenario that
-	// is about the disk says for itself what is synced.
-	aboutTheDisk, _ := shipperProgram{}.needsMount(c.Script.Capabilities())
-	writerSyncs := c.Mounted && !c.Control && !aboutTheDisk && c.Subject.Claims.PowerLoss
-	err = act(has, play.Inputs{Recorder: w.recorder, Corpus: c.Corpus, Canary: c.Canary, WriterSyncs: writerSyncs})
+	err = act(has, play.Inputs{Recorder: w.recorder, Corpus: c.Corpus, Canary: c.Canary, WriterSyncs: c.writerSyncs})
 	if _, explained := errors.AsType[unplayableError](err); !explained && errors.Is(err, fs.ErrNotExist) {
 		err = unplayableError{fmt.Errorf("a log file is gone, though the program may not remove or rename one that it follows: %w", err)}
 	}

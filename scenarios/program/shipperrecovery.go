@@ -10,6 +10,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
 	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
@@ -17,6 +18,7 @@ import (
 // returns the two as one run. It uses the directory and the mount of host.
 func recoverShipper(host *world, start *verdict.Run) (*verdict.Run, error) {
 	from := *start.Recovery
+	from.OtherDevice = host.machine.Device() != from.Device
 	err := host.machine.Swap(from.Disk.AfterKill(faults.Options{Now: time.Now}))
 	if err == nil {
 		err = host.workDir.emptyOffTheMount()
@@ -54,6 +56,7 @@ func recoverShipper(host *world, start *verdict.Run) (*verdict.Run, error) {
 func (shipperProgram) recoverAgain(ctx context.Context, c Case, start *verdict.Run) (run *verdict.Run, err error) {
 	c.Mounted, c.Canary = true, false
 	w, recorded := &world{}, start.Recovery.Dir
+	defer machine.ReserveDevice(start.Recovery.Device)()
 	err = w.host(ctx, c, func() (err error) {
 		if w.workDir.dir != recorded {
 			return unplayableError{fmt.Errorf("the saved disk names its files below %q, which is in use or is not in the temporary directory; set TMPDIR to %q", recorded, filepath.Dir(recorded))}

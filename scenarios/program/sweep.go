@@ -13,6 +13,7 @@ import (
 	"github.com/shipwreck/shipwreck/faults/crashtest/search"
 	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
@@ -38,6 +39,9 @@ func (shipperProgram) search(ctx context.Context, b *Backend, p verdict.Policy, 
 	}
 	c := b.c
 	c.Script, c.Plan, c.Mounted, c.Canary = b.written, machine.Harsh(1), true, false
+	// Most states would otherwise lose the log itself, and leave nothing to owe. A scenario that
+	// cuts the power says for itself what is synced.
+	c.writerSyncs = c.Subject.Claims.PowerLoss && !slices.Contains(c.Script.Capabilities(), spec.PowerLosses)
 	if b.unswept = b.obstacle(ctx, &c); b.unswept != nil {
 		return ctx.Err()
 	}
@@ -62,7 +66,7 @@ func (shipperProgram) search(ctx context.Context, b *Backend, p verdict.Policy, 
 		if b.unswept = s.judgeRecorded(w.points.err); b.unswept != nil || facts.Worst().Accuses() {
 			return nil
 		}
-		s.port = w.workDir.SinkPort
+		s.port, b.unresumable = w.workDir.SinkPort, w.points.skipped
 		return s.run(w.points.crashPoints(s.recorded.History))
 	})
 }

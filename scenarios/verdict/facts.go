@@ -59,6 +59,9 @@ type Coverage struct {
 	Causes   []*Cause
 	// OtherStates counts a shipper's further runs with other states of the scenario's own power losses.
 	OtherStates int
+	// Unresumable says that some of a shipper's run had no crash points, since the workload could
+	// not have gone on from there.
+	Unresumable bool
 	// Unswept is set if a shipper's run could not be recorded.
 	Unswept *Unswept
 	// LongerBacklog says that the scenario was given more lines, so that a step could land

@@ -48,6 +48,8 @@ type Recovery struct {
 	Account []byte
 	Port    int
 	Device  uint64
+	// OtherDevice says that this number could not be had again.
+	OtherDevice bool
 	// Cause is set if the run is the example of one.
 	Cause *Cause
 	// Loaded says that it comes from a saved failure. Its Excuses then stand for its crashes.

@@ -145,7 +145,7 @@ func (w *workload) Resume() error {
 	finishLogs := func() error { return w.finishAll(false) }
 	finishArchives := func() error { return w.finishAll(true) }
 	for _, step := range []func() error{
-		w.heal, w.resumeWriters, finishLogs, w.probe, w.Start, w.catchUp, finishArchives, w.probe, w.catchUp, w.Stop,
+		w.heal, w.resumeWriters, finishLogs, w.probe, w.Start, w.catchUp, finishArchives, w.probe, w.catchUp, w.rest, w.Stop,
 		w.probe, w.Start, w.catchUp, w.noteLeftovers,
 	} {
 		if err := step(); err != nil {
@@ -170,6 +170,10 @@ func (w *workload) finishAll(archives bool) (err error) {
 	}
 	return err
 }
+
+// rest keeps the stop from racing with the subject's work on its last delivery, so that a
+// recovery goes the same way each time.
+func (w *workload) rest() error { return w.pass(100 * time.Millisecond) }
 
 // catchUp waits for all that is owed, but only for a scan if the subject promises none of the
 // rest. A search cannot afford its patience for every loss that could not fail the subject.

@@ -16,7 +16,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults"
@@ -197,15 +196,6 @@ func (m *Machine) Crashes() int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return len(m.crashes)
-}
-
-// Device is the number that programs see for the mount, or zero if it cannot be told.
-func (m *Machine) Device() uint64 {
-	info, err := m.Files().Stat(m.dir)
-	if err != nil {
-		return 0
-	}
-	return uint64(info.Sys().(*syscall.Stat_t).Dev) //nolint:unconvert // Its type differs between systems.
 }
 
 // Due reports whether a crash has begun, and waits for FinishCrash.
