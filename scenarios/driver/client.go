@@ -57,6 +57,7 @@ type Client struct {
 	mu       sync.Mutex
 	greeted  bool
 	reopens  bool
+	cuts     bool
 	answered int
 	lastID   uint64
 	inFlight map[uint64]*request
@@ -106,6 +107,16 @@ func (c *Client) Read(from uint64) (offsets []uint64, records [][]byte, err erro
 // Trim lets the log drop the records before an offset.
 func (c *Client) Trim(before uint64) error { return c.call("trim", fmt.Append(nil, " ", before)).err }
 
+// CutFrom removes the records from an offset on. It is for a log that [Client.Cuts].
+func (c *Client) CutFrom(offset uint64) error { return c.call("cut", fmt.Append(nil, " ", offset)).err }
+
+// Cuts reports whether the driver has said that the open log takes that call.
+func (c *Client) Cuts() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.cuts
+}
+
 // Close is a clean stop. It is the last call, unless the driver [Client.Reopens].
 func (c *Client) Close() error { return c.call("close", nil).err }
 
@@ -116,7 +127,7 @@ func (c *Client) Reopens() bool {
 	return c.reopens
 }
 
-// Answered counts the appends, reads and trims that have ended. more is false once no call can
+// Answered counts the appends, reads, trims and cuts that have ended. more is false once no call can
 // be answered any longer.
 func (c *Client) Answered() (calls int, more bool) {
 	c.mu.Lock()
@@ -260,6 +271,8 @@ func (c *Client) handleAnswer(words [][]byte) error {
 		return nil
 	case kind != "ok":
 		return form
+	case r.verb == "open" && (len(rest) == 0 || len(rest) == 1 && string(rest[0]) == cuts):
+		c.cuts = len(rest) == 1
 	case r.verb != "append" && len(rest) > 0:
 		return fmt.Errorf("the answer to %s has nothing after ok", r.verb)
 	case r.verb == "append" && len(rest) != 1:

@@ -23,8 +23,17 @@ type Entries interface {
 }
 
 // Indexed returns a log whose offsets are the indexes of the entries. It makes one call at a
-// time, since the next index depends on the last write.
-func Indexed(entries Entries) Log { return &indexed{Entries: entries} }
+// time, since the next index depends on the last write. It is a [Cutter] if the entries are.
+func Indexed(entries Entries) Log {
+	log := &indexed{Entries: entries}
+	if cutter, canCut := entries.(Cutter); canCut {
+		return struct {
+			Log
+			Cutter
+		}{log, cutter}
+	}
+	return log
+}
 
 type indexed struct {
 	Entries

@@ -23,8 +23,8 @@
 // Several requests may be in flight, and their answers may come in any order.
 // docs/testing-a-log.md is the manual.
 //
-// [Main], [Serve], [Log], [Indexed], [Entries] and [ErrNoRecord] are promised. The other names
-// are shipwreck's side, and may change from one release to the next: a [Client] bounds how
+// [Main], [Serve], [Log], [Cutter], [Indexed], [Entries] and [ErrNoRecord] are promised. The other
+// names are shipwreck's side, and may change from one release to the next: a [Client] bounds how
 // much a driver may write and how long it may be silent, and reports a mistake in the
 // protocol apart from an error of the log.
 package driver
@@ -45,13 +45,15 @@ const (
 	greeting = protocol + " " + version
 	// reopens is the option of a driver that takes another open after close.
 	reopens = "reopens"
+	// cuts follows the ok of an open, if the log takes the request cut.
+	cuts = "cuts"
 )
 
 // OptionsVariable names the environment variable that lists the words which may follow the
-// greeting, and Options is its value. A caller that does not set it may know of none.
+// greeting or the answer to open, and Options is its value. A caller that does not set it may know of none.
 const (
 	OptionsVariable = "SHIPWRECK_LOG_OPTIONS"
-	Options         = reopens
+	Options         = reopens + " " + cuts
 )
 
 func appendRecord(line, record []byte) []byte { return hex.AppendEncode(append(line, " x"...), record) }

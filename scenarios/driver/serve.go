@@ -27,6 +27,18 @@ type Log interface {
 	Close() error
 }
 
+// A Cutter is a [Log] or an [Entries] whose caller can remove its newest records, as a follower in
+// Raft does.
+type Cutter interface {
+	// CutFrom returns once the records from an offset on are gone for good. No other call is in flight.
+	CutFrom(offset uint64) error
+}
+
+// offered reports whether the caller knows an option.
+func offered(option string) bool {
+	return slices.Contains(strings.Fields(os.Getenv(OptionsVariable)), option)
+}
+
 // maxRequestBytes holds, in hexadecimal, the most that a scenario may write.
 const maxRequestBytes = 520 << 20
 
@@ -62,7 +74,7 @@ func Main(open func(dir string) (Log, error)) {
 func Serve(requests io.Reader, answers io.Writer, open func() (Log, error)) error {
 	s := &server{open: open, answers: answers}
 	first := greeting
-	if slices.Contains(strings.Fields(os.Getenv(OptionsVariable)), reopens) {
+	if offered(reopens) {
 		first += " " + reopens
 	}
 	s.write([]byte(first + "\n"))
@@ -98,27 +110,35 @@ func (s *server) begin(words [][]byte) error {
 	if len(words) > 1 {
 		verb = string(words[1])
 	}
+	cutter, canCut := s.log.(Cutter)
 	switch log := s.log; {
 	case verb == "open" && len(arguments) == 0 && log == nil:
 		if log, err = s.open(); err == nil {
 			s.log = log
 		}
-		s.answer(id, nil, "", err)
+		options := ""
+		if _, canCut = log.(Cutter); canCut && offered(cuts) {
+			options = " " + cuts
+		}
+		s.answer(id, nil, options, err)
 	case verb == "close" && len(arguments) == 0 && log != nil:
 		s.calls.Wait()
 		s.log = nil
 		s.answer(id, nil, "", log.Close())
 	case verb == "append" && len(arguments) > 0 && log != nil:
 		return s.beginAppend(id, arguments)
-	case (verb == "read" || verb == "trim") && len(arguments) == 1 && log != nil:
+	case (verb == "read" || verb == "trim" || verb == "cut" && canCut) && len(arguments) == 1 && log != nil:
 		offset, err := parseNumber("an offset", arguments[0])
 		if err != nil {
 			return err
 		}
-		if verb == "read" {
+		switch verb {
+		case "read":
 			s.calls.Go(func() { s.read(id, log, offset) })
-		} else {
+		case "trim":
 			s.calls.Go(func() { s.answer(id, nil, "", log.Trim(offset)) })
+		default:
+			s.calls.Go(func() { s.answer(id, nil, "", cutter.CutFrom(offset)) })
 		}
 	case log == nil:
 		return errors.New("the log is not open, so the request must be: ID open")

@@ -220,7 +220,7 @@ func loadRecovery(packed []byte, program *subject.Program, profile faults.Profil
 var logKinds = []history.Kind{
 	history.Opening, history.Started, history.Stopped, history.Killed, history.PowerLost, history.Reported, history.Settling,
 	history.Impaired, history.Healed, history.Damaged, history.Retimed,
-	history.AppendCalled, history.ReadCalled, history.TrimCalled, history.Returned, history.Failed,
+	history.AppendCalled, history.ReadCalled, history.TrimCalled, history.Called, history.Returned, history.Failed,
 }
 
 // possible reports whether a checker can take the event for one of a log, or else of a shipper.

@@ -22,7 +22,7 @@ import (
 var (
 	Log = store.NewKind(play.Kind{
 		Dialect:  script.Dialect{Name: "a log"},
-		Concerns: isLog, Checker: check.Log, Unsupported: unsupported,
+		Concerns: isLog, Checker: checkLog, Unsupported: unsupported,
 	}, func(r *play.Interpreter) *workload { return newWorkload(r, false) }, sharedVerbs, logVerbs)
 	Broker = store.NewKind(play.Kind{
 		Dialect:  script.Dialect{Name: "a broker", Settings: brokerSettings, Complete: atLeastOnePartition},

@@ -35,6 +35,7 @@ var sharedVerbs = play.Verbs[*workload]{
 
 var logVerbs = play.Verbs[*workload]{
 	"trim":   {Do: (*workload).trimStep, Verb: script.Verb{Usage: "COUNT", Read: store.ReadCount, Needs: spec.Trimming}},
+	"cut":    {Do: (*workload).cutStep, Verb: script.Verb{Writes: func(*script.Step) (int, int) { return 1, script.UsualRecord }}},
 	"hollow": {Do: (*workload).hollow, Verb: script.Verb{Usage: "COUNT", Read: store.ReadCount, Needs: spec.Trimming}},
 }
 

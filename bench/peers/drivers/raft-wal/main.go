@@ -55,6 +55,15 @@ func (e entries) Get(index uint64) ([]byte, error) {
 
 func (e entries) Drop(first, end uint64) error { return e.DeleteRange(first, end-1) }
 
+// CutFrom is what a follower does with entries that conflict with its leader's.
+func (e entries) CutFrom(index uint64) error {
+	last, err := e.LastIndex()
+	if err != nil {
+		return err
+	}
+	return e.DeleteRange(index, last)
+}
+
 func (e entries) Store(first uint64, records [][]byte) error {
 	batch := make([]*raft.Log, len(records))
 	for i, record := range records {

@@ -29,7 +29,11 @@ func Main(module string, open func(dir string) (driver.Log, error)) {
 	}
 	driver.Main(func(dir string) (driver.Log, error) {
 		opened, err := open(dir)
-		return &failStop{log: opened}, err
+		guarded := &failStop{log: opened}
+		if cutter, canCut := opened.(driver.Cutter); canCut {
+			return cuttingFailStop{guarded, cutter}, err
+		}
+		return guarded, err
 	})
 }
 
@@ -82,4 +86,14 @@ func (f *failStop) Close() error {
 		return nil
 	}
 	return f.log.Close()
+}
+
+// A cuttingFailStop is for a log that can cut its tail.
+type cuttingFailStop struct {
+	*failStop
+	cutter driver.Cutter
+}
+
+func (f cuttingFailStop) CutFrom(offset uint64) error {
+	return f.write(func() error { return f.cutter.CutFrom(offset) })
 }
