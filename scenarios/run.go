@@ -94,7 +94,7 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 	var programs []*subject.Program
 	for _, c := range cases {
 		if runners[c.Subject] == nil {
-			runners[c.Subject] = &runner{conditions: conditionsOf(c.Subject, options), controls: program.NewControls(c.Subject)}
+			runners[c.Subject] = &runner{conditions: conditionsOf(c.Subject, options)}
 			programs = append(programs, c.Subject.Program)
 		}
 		if c.Subject.Program != nil && c.Unsupported() == nil {
@@ -103,6 +103,9 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 	}
 	secrets := manifest.Secrets(programs...)
 	options.Corpus = hideInCorpus(options.Corpus, secrets)
+	for subj, r := range runners {
+		r.controls = program.NewControls(subj, options.Corpus...)
+	}
 	var mu sync.Mutex
 	// Simulations fill the cores, which would make programs miss their deadlines,
 	// so the two take turns. Programs mostly wait, and many can share a core.

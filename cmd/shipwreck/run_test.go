@@ -108,7 +108,6 @@ func TestAFailedControlIsOneMessageAndNoVerdict(t *testing.T) {
 		"floods-sink":       "with no faults, failed: it flooded the sink",
 		"never-ends-a-line": "with no faults, failed: it flooded the sink",
 		"floods-stderr":     "with no faults, failed: it flooded standard error",
-		"starts-once":       "with a clean restart, failed: it ended by itself (exit status 1)",
 	} {
 		tests[vice] = func(t *testing.T) {
 			t.Helper()
@@ -156,6 +155,11 @@ func TestVerdictsOnAProgram(t *testing.T) {
 			assert.Equal(t, fmt.Sprintf("state = %q", evidence.Command[4]), string(r.read(result.EvidenceDir, spec.ConfigFile)))
 			assert.Contains(t, string(r.read(result.EvidenceDir, spec.ScriptFile)), "mv -f './app.log' './app.log.1'")
 			assert.Contains(t, string(r.read(result.EvidenceDir, spec.HistoryFile)), `"kind":"died"`)
+		},
+		"so does one at a clean restart, on its own state": func(t *testing.T) {
+			t.Helper()
+			r := startFake(t, "starts-once", "", "--scenario", "basic/clean-restart", "--states=0")
+			assert.Contains(t, r.finish(cli.ExitFailed)[0].Broken, spec.Live)
 		},
 		"a break that does not recur, and is disclaimed": func(t *testing.T) {
 			t.Helper()

@@ -38,6 +38,8 @@ type fakeLog struct {
 	path    string
 	file    *os.File
 	records []string
+	// end is where the next batch goes, and last where the newest began.
+	end, last int64
 }
 
 func (l *fakeLog) has(habit string) bool { return slices.Contains(l.habits, habit) }
@@ -55,10 +57,19 @@ func sealed(batch string) string {
 func (l *fakeLog) answer(words []string) {
 	switch id, verb, arguments := words[0], words[1], words[2:]; verb {
 	case "open":
-		l.open()
+		if l.open(); l.has("cuts") {
+			fmt.Println(id, "ok cuts")
+			return
+		}
+	case "cut":
+		l.cut()
 	case "close":
 		if l.has("needs-a-local-file") || l.has("leaves-a-local-file") {
 			l.must(os.WriteFile("local", []byte("closed"), 0o644))
+		}
+		if l.has("overwrites-its-start") {
+			_, err := l.file.WriteAt([]byte("closed"), 0)
+			l.must(err)
 		}
 		if l.must(l.file.Close()); !l.has("remembers") {
 			l.records = nil
@@ -93,16 +104,39 @@ func (l *fakeLog) open() {
 		}
 		l.records, whole = append(l.records, strings.Split(batch, "\t")...), whole+len(line)
 	}
-	switch torn := whole < len(data); {
+	tail := string(data[whole:])
+	switch torn := tail != ""; {
+	case tail == "sealed\n":
+		panic("the sealed file has no index")
+	case l.has("takes-nuls-for-damage") && strings.HasPrefix(tail, `"`) && !strings.Contains(tail, "\n") && strings.HasSuffix(tail, "\x00"):
+		// It knows a torn record only by the end of the file.
+		panic("checksum mismatch")
 	case torn && l.has("panics-at-a-torn-tail"):
 		panic("the tail is torn")
 	case torn && l.has("prints-at-a-torn-tail"):
 		fmt.Println("cutting a torn tail")
 	}
 	var err error
-	l.file, err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	l.file, err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE, 0o644)
 	l.must(err)
 	l.must(l.file.Truncate(int64(whole)))
+	if l.end = int64(whole); l.has("preallocates") {
+		l.must(l.file.Truncate(64 << 10))
+	}
+	l.must(l.file.Sync())
+}
+
+// cut is only ever asked for the last batch, which has one record.
+func (l *fakeLog) cut() {
+	if l.records = l.records[:len(l.records)-1]; l.has("cuts-only-in-memory") {
+		return
+	}
+	l.end = l.last
+	l.must(l.file.Truncate(l.end))
+	if l.has("seals-with-no-index") {
+		_, err := l.file.WriteAt([]byte("sealed\n"), l.end)
+		l.must(err)
+	}
 	l.must(l.file.Sync())
 }
 
@@ -116,8 +150,9 @@ func (l *fakeLog) append(id string, records []string) {
 		l.must(err)
 		records[i] = strconv.Quote(string(record))
 	}
-	_, err := l.file.WriteString(sealed(strings.Join(records, "\t")))
+	n, err := l.file.WriteAt([]byte(sealed(strings.Join(records, "\t"))), l.end)
 	l.must(err)
+	l.last, l.end = l.end, l.end+int64(n)
 	if l.records = append(l.records, records...); l.has("answers-before-its-sync") {
 		fmt.Println(id, "ok", offset)
 		l.must(l.file.Sync())

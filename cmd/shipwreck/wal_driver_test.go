@@ -67,7 +67,14 @@ func TestVerdictsOnALogsDriver(t *testing.T) {
 		"nor on what a failed sync left":                  {"sound", survivesPowerLoss, cutAfterFailedSync, "", spec.Limit, "real ext4 (fault EIO sync"},
 		"a breach of the protocol accuses nobody":         {"prints-at-a-torn-tail", survivesPowerLoss, "wal/torn-tail", fewStates, spec.Inconclusive, "belongs on standard error"},
 		"a bad driver fails its control":                  {"never-greets", "", "wal/kill", "", spec.Inconclusive, `the control run, with no faults, failed: the driver began with "1 ok"`},
-		"a call that it never makes":                      {"sound", "", "wal/power-loss-during-roll", "", spec.Unsupported, "powerloss at=syncdir"},
+		"a fault at a call that it never makes":           {"sound", "", "start\nfault EIO rename @state\nappend 1\n", "", spec.Unsupported, "fault EIO rename"},
+		"a crash at such a call comes all the same":       {"never-syncs", survivesPowerLoss, "start\npowerloss at=syncdir\nappend 1\n", "", spec.Fail, "no-loss"},
+		"a reopen that loses the log is no set-up":        {"overwrites-its-start", "", "wal/control", "", spec.Fail, "no-loss"},
+		"a preallocated file may end in NULs":             {"preallocates", survivesPowerLoss, "wal/nuls-after-the-tail", fewStates, spec.Pass, ""},
+		"also inside a torn record":                       {"preallocates+takes-nuls-for-damage", survivesPowerLoss, "wal/nuls-after-the-tail", fewStates, spec.Fail, "checksum mismatch"},
+		"a cut tail stays away":                           {"cuts", survivesPowerLoss, "wal/cut-then-reopen", fewStates, spec.Pass, ""},
+		"and must not come back":                          {"cuts+cuts-only-in-memory", "", "wal/cut-then-reopen", "", spec.Fail, "cut off, and read back"},
+		"nor keep the log from opening":                   {"cuts+seals-with-no-index", "", "wal/cut-then-reopen", "", spec.Fail, "has no index"},
 		"a file that it never has":                        {"sound", "", "wal/first-segment-missing", "", spec.Unsupported, "tamper 1 erase"},
 	} {
 		tests[name] = func(t *testing.T) {

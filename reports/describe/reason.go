@@ -94,7 +94,7 @@ func Reason(r *verdict.Reason) string {
 	case verdict.JoinsLines:
 		return "it sent several lines as one record; if it is set up for multiline records, give --corpus a log in which each line starts a record"
 	case verdict.NothingArrived:
-		return "nothing reached the sink within " + r.Text + "; check the command and the sink, or claim a longer startup"
+		return "nothing reached the sink within " + r.Text + "; check the command, the sink and that it reads from the start, or claim a longer startup"
 	case verdict.SomeArrived:
 		return "some lines of a plain file did not reach the sink within " + r.Text +
 			"; check that it reads from the start and keeps following, or claim a longer scan_interval"
@@ -168,6 +168,8 @@ func death(d verdict.Death) string {
 		return "it went into the background; it must stay in the foreground"
 	case verdict.FloodedSink:
 		return "it flooded the sink"
+	case verdict.TookTooMuchMemory:
+		return "it took more than " + d.Status + " of memory; if it needs that, raise the claim max_memory"
 	case verdict.FloodedStderr:
 		return "it flooded standard error"
 	default:

@@ -1,8 +1,9 @@
 package play
 
 import (
-	"slices"
 	"time"
+
+	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
 // A fault or a crash that is set for a call to the disk meets whichever call a program makes next,
@@ -17,6 +18,13 @@ const (
 	timerAllowance = 6 * time.Second
 )
 
+// An armedCrash is one that a step has set for a call to the disk.
+type armedCrash struct {
+	happened func() bool
+	// now has the same crash at once.
+	now func()
+}
+
 // letFinish keeps the current step from racing with a program's work on the lines that the step
 // before has awaited. A step that is to land in a backlog is not held back.
 func (r *Interpreter) letFinish() error {
@@ -28,6 +36,18 @@ func (r *Interpreter) letFinish() error {
 	}
 	_, err := r.Advance(Span{For: finishingTime})
 	return err
+}
+
+// arm sets the crash of a step for its moment.
+func (r *Interpreter) arm(s *script.Step, crash Crash, now func()) {
+	met, forced := r.World.Arm(crash, s.At), false
+	happened := func() bool { return forced || met() }
+	if r.Expect(s, happened); s.WaitsForACall() && r.World.Mount != nil {
+		r.armed = append(r.armed, armedCrash{happened, func() {
+			forced = true
+			now()
+		}})
+	}
 }
 
 // awaitCall gives a running program the time to make a call that it makes on a timer, and then a
@@ -52,7 +72,25 @@ func (r *Interpreter) awaitCall(made func() bool) error {
 	return err
 }
 
-// awaitFaults comes before they are healed.
-func (r *Interpreter) awaitFaults() error {
-	return r.awaitCall(func() bool { return !slices.ContainsFunc(r.rules, unfired) })
+// finishCrashes follows the last Settle. A program that never makes the call which a crash is set
+// for has the crash now, so that leaving out a sync does not spare it the power loss.
+func (r *Interpreter) finishCrashes() error {
+	for _, crash := range r.armed {
+		if crash.happened() {
+			continue
+		}
+		if err := r.awaitCall(crash.happened); err != nil {
+			return err
+		}
+		if !crash.happened() {
+			crash.now()
+		}
+		if _, err := r.Recover(); err != nil {
+			return err
+		}
+		if err := r.workload.Settle(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

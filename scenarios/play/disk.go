@@ -57,24 +57,18 @@ func (r *Interpreter) heal(*script.Step) error {
 	if len(r.rules) == 0 {
 		return Inapplicable("no fault is active")
 	}
-	return r.HealOnceFired()
-}
-
-// HealOnceFired is HealDisk, once a program that runs by itself has had the time to meet each fault.
-func (r *Interpreter) HealOnceFired() error {
-	err := r.awaitFaults()
-	r.HealDisk()
-	return err
+	return r.HealDisk()
 }
 
 // Impaired reports whether a fault that fails calls is active.
 func (r *Interpreter) Impaired() bool { return len(r.errors) > 0 }
 
-// HealDisk ends every fault.
-func (r *Interpreter) HealDisk() {
+// HealDisk ends every fault, once a program that runs by itself has had the time to meet each.
+func (r *Interpreter) HealDisk() error {
 	if len(r.rules) == 0 {
-		return
+		return nil
 	}
+	err := r.awaitCall(func() bool { return !slices.ContainsFunc(r.rules, unfired) })
 	for _, fault := range r.rules {
 		fault.Heal()
 	}
@@ -83,6 +77,7 @@ func (r *Interpreter) HealDisk() {
 	}
 	r.rules, r.errors = nil, nil
 	r.tellMount("heal")
+	return err
 }
 
 func (r *Interpreter) changeDisk(s *script.Step) error {

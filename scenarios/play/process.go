@@ -85,8 +85,11 @@ func (r *Interpreter) PowerLoss(s *script.Step) error {
 
 // crash leaves the subject down, unless the step only sets the crash for a later moment.
 func (r *Interpreter) crash(s *script.Step, crash Crash, now func()) error {
+	if err := r.letFinish(); err != nil {
+		return err
+	}
 	if s.At != "" {
-		r.Expect(s, r.World.Arm(crash, s.At))
+		r.arm(s, crash, now)
 		return nil
 	}
 	r.up = false

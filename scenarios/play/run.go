@@ -58,6 +58,7 @@ type Interpreter struct {
 	rules, errors []*faults.Fault
 	// expected are the checks of what steps have set to happen later.
 	expected []func()
+	armed    []armedCrash
 }
 
 // Inapplicable is the error of a step that cannot apply to the world as it is.
@@ -173,6 +174,9 @@ func (r *Interpreter) finish() error {
 		if err := r.workload.Settle(); err != nil {
 			return err
 		}
+	}
+	if err := r.finishCrashes(); err != nil {
+		return err
 	}
 	if err := r.workload.Finish(); err != nil {
 		return err

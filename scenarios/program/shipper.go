@@ -115,7 +115,7 @@ func (w *shipperWorld) withSink(port int, act func(play.World, play.Inputs) erro
 	if reviser, ok := w.sink.(sink.Withdrawer); ok {
 		withdraw(&result.Run.Run, reviser.Withdrawn())
 	}
-	p.Sink, p.Complaints = program.Sink, w.sink.Complaints()
+	p.Sink, p.Complaints, p.Malformed = program.Sink, w.sink.Complaints(), sink.OnlyMalformed(w.sink)
 	p.Starved, p.LongestStall = w.clock.Withheld, w.clock.LongestStall
 	p.Script = w.reproducer.script(c.Script.Summary, c.Script.Setup.Glob)
 	p.UnreadAnswer = result.History.Index(history.AckLost) >= 0 && !slices.Contains(c.Script.Capabilities(), spec.SinkFaults) &&

@@ -22,7 +22,7 @@ import (
 const (
 	// The wait keeps a shipper that is slow to begin watching from seeming to be set up wrongly.
 	plainControl   = "control\nwrite app.log 3\nstart\nawait app.log#3\nwait 50ms\nwrite app.log 2\n"
-	restartControl = "control\nwrite app.log 3\nstart\nawait app.log#3\nstop\nstart\nwrite app.log 2\n"
+	restartControl = "control\nwrite app.log 3\nstart\nawait app.log#3\nwait\nstop\nstart\nwrite app.log 2\n"
 	canaryControl  = "control\nwrite app.log 3\nstart\nwrite app.log 2\n"
 )
 

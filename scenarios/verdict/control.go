@@ -75,7 +75,7 @@ func (c Control) trouble(j *Judged) *Reason {
 	claimed := slices.IndexFunc(j.Violations, Violation.Claimed)
 	lines := tallyLines(events)
 	// No setting picks out a line from between two that arrive as they should.
-	works := claimed >= 0 && lines.oddOneInTheMiddle()
+	works := claimed >= 0 && j.Invalid == nil && lines.oddOneInTheMiddle()
 	switch {
 	case process.Death != nil:
 		return &Reason{Code: Died, Death: *process.Death}

@@ -41,6 +41,8 @@ func Decide(p Policy, f *Facts) Result {
 	switch {
 	case f.Unsupported != nil:
 		return Result{Verdict: spec.Unsupported, Reason: f.Unsupported}
+	case f.Control != nil && f.Control.Reason.is(NeedsOwnLines):
+		return Result{Verdict: spec.Unsupported, Reason: f.Control.Reason}
 	case f.Control != nil:
 		// Nothing is known of a program that is set up wrongly.
 		return Result{Verdict: spec.Inconclusive, Reason: f.Control.Reason, Control: f.Control}

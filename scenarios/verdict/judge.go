@@ -69,6 +69,9 @@ func (j *Judged) WantsRetry() bool { return !j.counts() && !j.Invalid.cutsShort(
 // sinkMayBeAtFault is no excuse for a malformed message, since the sink has understood the same
 // program in its control runs.
 func (j *Judged) sinkMayBeAtFault() *Reason {
+	if j.Run.Process.Malformed {
+		return nil
+	}
 	return j.sinkComplained()
 }
 

@@ -99,6 +99,8 @@ type Process struct {
 	// Sink names its sink, and Complaints are what that could not understand.
 	Sink       string
 	Complaints []string
+	// Malformed says that each of them is of a message that breaks the sink's protocol.
+	Malformed bool
 	// Stderr is both ends of what it wrote there, and to standard output unless that is the sink.
 	Stderr string
 	// Script is a shell script that does the same to the files.

@@ -175,7 +175,10 @@ func (w *Workload) WaitAfter(prepare func(), d time.Duration) error {
 // Settle reopens the store with the script's own set-up, since one may rightly refuse writes
 // after an error, and then asks it to keep and return a fresh record.
 func (w *Workload) Settle() error {
-	if w.HealDisk(); w.Up() {
+	if err := w.HealDisk(); err != nil {
+		return err
+	}
+	if w.Up() {
 		if err := w.Stop(); err != nil {
 			return err
 		}
