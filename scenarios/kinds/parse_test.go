@@ -29,7 +29,7 @@ func TestMistakesNameFileLineAndNearestWord(t *testing.T) {
 		"write app.log “hello”":                  `x:1: text goes between straight double quotes`,
 		"write ../app.log 1":                     `x:1: path "../app.log" must name something inside the log directory`,
 		"symlink /etc/passwd app.log":            `x:1: path "/etc/passwd" must name something inside`,
-		"stop now":                               `x:1: too many words; the form is: stop`,
+		"pause now":                              `x:1: too many words; the form is: pause`,
 		"wait 5":                                 `x:1: "5" is not a duration`,
 		"await app.log":                          `x:1: "app.log" names no line`,
 		"sink dwon":                              `x:1: unknown sink state "dwon"; did you mean "down"?`,
