@@ -3,7 +3,8 @@
 //
 // [Explore] runs a timed campaign. [Try] decodes one scenario and its crashes from
 // bytes, for a `go test -fuzz` target. Both ask only for the features that the
-// subject has, and both look for a fail: a limit is no finding.
+// subject has, and both look for a fail: a limit is no finding. A [Baseline] lists the
+// causes that a campaign is only to count.
 //
 // docs/fuzzing.md is the manual.
 package fuzz

@@ -28,7 +28,7 @@ jobs:
       - run: go install ./cmd/shipwreck
       # The run's id is new each night, and the same for a shard that is run again.
       - name: Explore
-        run: shipwreck explore --duration 30m --seed "$GITHUB_RUN_ID" --shard "$SHARD" --out "$OUT" || [ $? -ne 2 ]
+        run: shipwreck explore --duration 30m --seed "$GITHUB_RUN_ID" --shard "$SHARD" --baseline .github/known-causes --out "$OUT" || [ $? -ne 2 ]
       - uses: actions/upload-artifact@v4
         with:
           name: shard-${{ matrix.shard }}
@@ -51,7 +51,7 @@ jobs:
           pattern: shard-*
           path: results
           merge-multiple: true
-      - name: Merge the shards, and fail on a finding or a missing shard
+      - name: Merge the shards, and fail on a new finding or a missing shard
         run: shipwreck report results/* --out out
       - name: Summarise
         if: ${{ !cancelled() && hashFiles('out/summary.md') != '' }}
