@@ -38,14 +38,14 @@ func checkState(s *script.Script, _ int) error {
 type stateFile struct {
 	path string
 	info fs.FileInfo
-	// used is its length without the NULs at its end, and at is where it is to be changed.
-	used, at int64
-	// holds says that at lies in the record that was looked for.
-	holds bool
+	// used is its length without the NULs at its end.
+	used int64
+	// copies are the middles of the record that was looked for. A database may keep stale ones.
+	copies []int64
 }
 
-// damageState changes every file in the state directory or, if the step names a line, the largest
-// that holds the line. If none does, that is the largest of all.
+// damageState changes every file in the state directory or, if the step names a line, those that
+// hold the line. If none does, it changes the largest.
 func (w *workload) damageState(s *script.Step) error {
 	record, written := w.recordOf(s.Path, s.Count)
 	switch {
@@ -56,7 +56,7 @@ func (w *workload) damageState(s *script.Step) error {
 	}
 	wipes := s.Word == "remove" && s.Path == ""
 	files, dir := w.host.DamageState(s.Source)
-	found, err := readStateFiles(files, dir, record)
+	found, err := readStateFiles(files, dir, w.ifDistinct(record))
 	if err != nil {
 		return fmt.Errorf("reading the subject's state: %w", err)
 	}
@@ -67,11 +67,10 @@ func (w *workload) damageState(s *script.Step) error {
 	event := history.Event{Kind: history.StateDamaged, Text: s.Source}
 	switch {
 	case s.Path != "":
-		if holders := slices.DeleteFunc(slices.Clone(found), func(f stateFile) bool { return !f.holds }); len(holders) > 0 {
-			found = holders
-		}
-		found = []stateFile{slices.MaxFunc(found, func(a, b stateFile) int { return cmp.Compare(a.used, b.used) })}
-		if found[0].holds && s.Word == "flip" {
+		largest := slices.MaxFunc(found, func(a, b stateFile) int { return cmp.Compare(a.used, b.used) })
+		if found = slices.DeleteFunc(found, func(f stateFile) bool { return f.copies == nil }); len(found) == 0 {
+			found = []stateFile{largest}
+		} else if s.Word == "flip" {
 			event.Name, event.Offset = s.Path, uint64(s.Count)
 		}
 	case wipes:
@@ -112,6 +111,21 @@ func (w *workload) recordOf(name string, nth int) (record []byte, written bool) 
 	return nil, false
 }
 
+// ifDistinct is nil for a record whose bytes could be those of another, or of a format.
+func (w *workload) ifDistinct(record []byte) []byte {
+	const shortest = 12
+	times := 0
+	for _, e := range w.Recorder.History() {
+		if e.Kind == history.Wrote {
+			times += bytes.Count(e.Data, record)
+		}
+	}
+	if len(record) < shortest || times > 1 {
+		return nil
+	}
+	return record
+}
+
 // readStateFiles leaves out the files that hold nothing, and those that have a second name, which
 // may be that of a log.
 func readStateFiles(files afero.Fs, dir string, record []byte) (found []stateFile, err error) {
@@ -130,9 +144,12 @@ func readStateFiles(files afero.Fs, dir string, record []byte) (found []stateFil
 		}
 		data, err := io.ReadAll(io.LimitReader(file, searched))
 		f := stateFile{path: name, info: info, used: int64(len(bytes.TrimRight(data, "\x00")))}
-		f.at = f.used / 2
-		if at := bytes.Index(data, record); at >= 0 && len(record) > 0 {
-			f.at, f.holds = int64(at+len(record)/2), true
+		for from := 0; len(record) > 0; from += len(record) {
+			at := bytes.Index(data[from:], record)
+			if from += at; at < 0 {
+				break
+			}
+			f.copies = append(f.copies, int64(from+len(record)/2))
 		}
 		if f.used > 0 {
 			found = append(found, f)
@@ -164,18 +181,30 @@ func (f stateFile) damage(files afero.Fs, how string) (err error) {
 	if err != nil {
 		return err
 	}
+	places := f.copies
+	if places == nil {
+		places = []int64{f.used / 2}
+	}
 	switch how {
 	case "flip":
-		b := []byte{0}
-		if _, err = file.ReadAt(b, f.at); err == nil {
-			_, err = file.WriteAt([]byte{b[0] ^ 1}, f.at)
+		for _, at := range places {
+			err = errors.Join(err, flipBit(file, at))
 		}
 	case "cut":
-		err = file.Truncate(f.at)
+		err = file.Truncate(places[0])
 	case "empty":
 		err = file.Truncate(0)
 	default:
 		err = errors.Join(file.Truncate(0), file.Truncate(f.info.Size()))
 	}
 	return errors.Join(err, file.Close())
+}
+
+func flipBit(file afero.File, at int64) error {
+	b := []byte{0}
+	if _, err := file.ReadAt(b, at); err != nil {
+		return err
+	}
+	_, err := file.WriteAt([]byte{b[0] ^ 1}, at)
+	return err
 }
