@@ -16,6 +16,10 @@ type processModel struct {
 	// all that was written. Lines on different sides of one were not read together.
 	caughtUp  []int
 	lastWrite time.Duration
+	// repairing lasts from damage until the subject has had a scan. Until then each line in
+	// the files may be read again, and the first mayRepeat of them have been allowed that.
+	repairing bool
+	mayRepeat int
 }
 
 // apply follows the model's own handling of each event.
@@ -33,6 +37,7 @@ func (p *processModel) apply(m *DeliveryModel, e *history.Event) {
 		m.reload()
 	case history.StateDamaged, history.StateBlanked, history.StateRemoved:
 		m.forgetState(p.spared(m, e))
+		p.repairing, p.mayRepeat = true, 0
 	case history.Bounded:
 		p.bounded = true
 	case history.Placed, history.Truncated, history.Stopped, history.Killed, history.PowerLost, history.Died:
@@ -40,6 +45,10 @@ func (p *processModel) apply(m *DeliveryModel, e *history.Event) {
 			m.excuseUnbuffered()
 		}
 	default:
+	}
+	for p.repairing = p.repairing && !m.scanned; p.repairing && p.mayRepeat < len(m.lines); p.mayRepeat++ {
+		// It may come once more from what is left of a buffer, and once more from its file.
+		m.lines[p.mayRepeat].returns += 2
 	}
 }
 
@@ -74,10 +83,8 @@ func (p *processModel) spared(m *DeliveryModel, e *history.Event) func(*line) bo
 // forgetState leaves owed what a subject that has never run would owe: the lines that come
 // within its reach from now on.
 func (m *DeliveryModel) forgetState(spared func(*line) bool) {
-	// A line may come once more from what is left of a buffer, and once more from its file.
-	const again = 2
 	for _, ln := range m.lines {
-		if ln.returns += again; !spared(ln) {
+		if !spared(ln) {
 			ln.excuse()
 		}
 	}

@@ -41,6 +41,7 @@ func TestDamagedState(t *testing.T) {
 	}
 	runCases(t, []testCase{
 		{name: "all is shipped again", events: after(history.StateRemoved).deliver("1", "2", "3", "4").settle(), claims: everything, want: "pass"},
+		{name: "a repeat once it has recovered", events: after(history.StateRemoved).deliver("3", "4").scan().write(a, "5\n").deliver("5", "5"), want: "fail no-repeat"},
 		{name: "no state is a first start", events: after(history.StateRemoved).settle(), claims: atLeastOnce, want: "fail no-loss"},
 		{name: "blank files, and it starts at the end", events: after(history.StateBlanked).then(history.Reported).settle(), claims: atLeastOnce, want: "fail no-loss"},
 		{name: "blank files, and it refuses aloud", events: after(history.StateBlanked).then(history.Killed).stall(), claims: atLeastOnce, want: "limit no-loss live"},

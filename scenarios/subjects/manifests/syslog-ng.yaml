@@ -37,6 +37,8 @@ config: |
   destination sink {
     http(
       url("http://{{.SinkHost}}:{{.SinkPort}}/")
+      # By default it follows no redirect, and sends a refused request for ever.
+      accept-redirects(yes) response-action(400 => drop, 413 => drop)
       {{if .Bench}}body("${MESSAGE}") body-suffix("\n") batch-lines(4096) batch-timeout(10){{else}}body("${MESSAGE}\n"){{end}}
       # Without it, reading stops when the sink does. Flow control begins where only
       # mem-buf-size is left, 163,840,000 bytes by default, so the buffer must be larger.
