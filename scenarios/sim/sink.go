@@ -82,6 +82,10 @@ func (s sink) deliver(batch subject.Batch, moved bool) error {
 	if a := h.sinkFaults.Refuse(sinkfault.HTTP, sinkfault.Request{Records: batch.Records, Moved: moved}); a.By != nil && !s.process.Dead() {
 		return s.fail(a, batch)
 	}
+	if len(batch.Records) == 0 && !s.process.Dead() {
+		// It is a health check, which nothing that waits for a delivery is spent on.
+		return nil
+	}
 	if !s.survives("deliver", verdict.BeforeDelivery) {
 		return faults.ErrKilled
 	}

@@ -95,7 +95,8 @@ type Sink interface {
 	Deliver(batch Batch) error
 }
 
-// A Batch is records that are acknowledged together. The sink copies them.
+// A Batch is records that are acknowledged together. The sink copies them. One with no
+// records is a health check.
 type Batch struct {
 	// Stream and Sequence are the key of the first record, and each further record
 	// has the next Sequence. The sink drops a record whose key it has seen. A

@@ -18,14 +18,19 @@ func (a httpAdapter) Deliver(_ context.Context, d shipper.Delivery) error {
 	stream := strings.TrimSuffix(d.Stream, shipper.LateSuffix)
 	err := follow(a.sink, subject.Batch{Stream: stream, Sequence: d.Sequence, Records: d.Bodies()})
 	failure, known := errors.AsType[*subject.SinkError](err)
-	switch {
-	case !known || failure.Failure == subject.Unreachable:
+	if !known || failure.Failure == subject.Unreachable {
 		return err
-	case failure.Failure == subject.Answered:
-		return &shipper.DeliveryError{Err: err, Cause: sink.CauseOf(failure.Status), RetryAfter: failure.RetryAfter}
-	default:
-		return &shipper.DeliveryError{Err: err, Cause: shipper.Unexplained}
 	}
+	cause := shipper.Unexplained
+	if failure.Failure == subject.Answered {
+		cause = sink.CauseOf(failure.Status)
+	}
+	if cause == shipper.Unexplained && d.Len() == 1 {
+		if empty, fails := errors.AsType[*subject.SinkError](a.sink.Deliver(subject.Batch{})); fails && empty.Status == failure.Status {
+			cause = shipper.Unavailable
+		}
+	}
+	return &shipper.DeliveryError{Err: err, Cause: cause, RetryAfter: failure.RetryAfter}
 }
 
 // follow delivers a batch, and again where a redirect points.

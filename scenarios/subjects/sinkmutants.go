@@ -148,8 +148,8 @@ func cutAfterTimeout(_ subject.Env, sink subject.Sink) sinkFunc {
 		return failure
 	})
 	return func(batch subject.Batch) error {
-		if last := &batch.Records[len(batch.Records)-1]; timedOut {
-			*last, timedOut = (*last)[:len(*last)/2], false
+		if last := len(batch.Records) - 1; timedOut && last >= 0 {
+			batch.Records[last], timedOut = batch.Records[last][:len(batch.Records[last])/2], false
 		}
 		return deliver(batch)
 	}

@@ -53,7 +53,8 @@ const (
 )
 
 // HTTP makes one POST for each delivery. A 2xx status acknowledges it, and anything
-// else is a *shipper.DeliveryError, with the wait that Retry-After asks for.
+// else is a *shipper.DeliveryError, with the wait that Retry-After asks for. When a single
+// record fails with no explanation, an OPTIONS request shows whether anything would have.
 //
 // It follows 307 and 308 within the address's origin. No other origin is sent anything.
 // 301, 302 and 303 are failures: they ask for a GET, and often lead to a login page,
@@ -105,17 +106,37 @@ func (h *HTTP) newTransport() *http.Transport {
 
 // Deliver implements shipper.Sink.
 func (h *HTTP) Deliver(ctx context.Context, d shipper.Delivery) error {
-	failure := h.post(ctx, d)
+	status, failure := h.post(ctx, d)
 	if failure == nil {
 		return nil
 	}
 	if h.moved = nil; failure.Cause != shipper.Refused {
 		h.reconnect()
 	}
+	if failure.Cause == shipper.Unexplained && d.Len() == 1 && h.failsWithoutRecords(ctx, status) {
+		failure.Cause = shipper.Unavailable
+	}
 	return failure
 }
 
-func (h *HTTP) post(ctx context.Context, d shipper.Delivery) *shipper.DeliveryError {
+// failsWithoutRecords reports whether a request that carries nothing gets the same status, or
+// no answer if that is zero. The record is then not to blame, and no later one need be sent ahead of
+// it, which would put them out of order if the receiver recovered just then.
+func (h *HTTP) failsWithoutRecords(ctx context.Context, status int) bool {
+	request, err := http.NewRequestWithContext(ctx, http.MethodOptions, h.target.String(), nil)
+	if err != nil {
+		return false
+	}
+	response, err := h.client.Do(request)
+	if err != nil {
+		return status == 0
+	}
+	defer response.Body.Close()
+	return response.StatusCode == status
+}
+
+// post returns the status of the answer, or zero if none came.
+func (h *HTTP) post(ctx context.Context, d shipper.Delivery) (int, *shipper.DeliveryError) {
 	body, contentType := &requestBody{runs: d.Runs, ending: "\n"}, "text/plain; charset=utf-8"
 	if h.form == JSON {
 		h.json = appendJSON(h.json[:0], d)
@@ -129,7 +150,7 @@ func (h *HTTP) post(ctx context.Context, d shipper.Delivery) *shipper.DeliveryEr
 	})
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, cmp.Or(h.moved, h.target).String(), body.reader())
 	if err != nil {
-		return h.unanswered(d, err, false)
+		return 0, h.unanswered(d, err, false)
 	}
 	request.ContentLength = int64(feed.Size(body.runs, len(body.ending)))
 	request.GetBody = func() (io.ReadCloser, error) { return body.reader(), nil }
@@ -139,13 +160,13 @@ func (h *HTTP) post(ctx context.Context, d shipper.Delivery) *shipper.DeliveryEr
 	request.Header.Set(CountHeader, strconv.Itoa(d.Len()))
 	response, err := h.client.Do(request)
 	if err != nil {
-		return h.unanswered(d, err, connected.Load() && ctx.Err() == nil)
+		return 0, h.unanswered(d, err, connected.Load() && ctx.Err() == nil)
 	}
 	defer response.Body.Close()
 	// Only the status counts. Reading the answer lets the connection be reused.
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
 	if response.StatusCode/100 == 2 {
-		return nil
+		return response.StatusCode, nil
 	}
 	redact := redactor(h.target, d)
 	err = fmt.Errorf("%s answered %s: %.200q", origin(h.target), redact(response.Status), redact(strings.TrimSpace(string(answer))))
@@ -153,7 +174,7 @@ func (h *HTTP) post(ctx context.Context, d shipper.Delivery) *shipper.DeliveryEr
 		err = fmt.Errorf("%w; it points to %.200q, and only 307 and 308 are followed, within one origin and up to %d times",
 			err, redact(origin(location)+location.Path), mostRedirects)
 	}
-	return &shipper.DeliveryError{Err: err, Cause: CauseOf(response.StatusCode), RetryAfter: retryAfter(response.Header, time.Now())}
+	return response.StatusCode, &shipper.DeliveryError{Err: err, Cause: CauseOf(response.StatusCode), RetryAfter: retryAfter(response.Header, time.Now())}
 }
 
 func (h *HTTP) unanswered(d shipper.Delivery, err error, reached bool) *shipper.DeliveryError {

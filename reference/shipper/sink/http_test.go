@@ -45,6 +45,9 @@ func deliverOver(t *testing.T, address string) error {
 
 func TestHTTPSaysWhetherTheRecordsCanBeTheCause(t *testing.T) {
 	address := handle(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodOptions {
+			return
+		}
 		status, err := strconv.Atoi(r.URL.Path[1:])
 		if err != nil {
 			panic(http.ErrAbortHandler)
