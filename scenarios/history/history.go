@@ -166,7 +166,7 @@ const (
 	// Refused: the sink did not take Records, and by its protocol they are to be sent again.
 	// A fault that lasts names a record only once, and an outage that is to be retried names none.
 	Refused
-	// Rejected is like Refused, where the protocol says not to send the request again.
+	// Rejected is like Refused, where the protocol does not say to send them again.
 	Rejected
 	// Discarded is like Refused, for records that no sender could be sure to deliver: the sink
 	// never takes them, or did not tell which it left out.

@@ -32,8 +32,8 @@ type closing struct {
 	by *sinkfault.Injection
 	// visibleAt is when its grace is over.
 	visibleAt time.Time
-	// ends is false while a connection is kept half open.
-	ends bool
+	// ends is false while a connection is kept half open. atAccept says that it never worked.
+	ends, atAccept bool
 }
 
 // Inject opens or closes the port as well, if the fault calls for that.
@@ -57,17 +57,17 @@ func (s *server) Inject(i *sinkfault.Injection) error {
 }
 
 // beginClosing applies the lasting fault to a connection. The recorder's lock is held.
-func (r *recorder) beginClosing(c *conn) {
+func (r *recorder) beginClosing(c *conn, atAccept bool) {
 	i, state := r.faults.Lasting(), c.closing.Load()
 	switch {
 	case r.closed:
 		return
 	case state != nil:
-		state = &closing{by: state.by, visibleAt: state.visibleAt, ends: true}
+		state = &closing{by: state.by, visibleAt: state.visibleAt, ends: true, atAccept: state.atAccept}
 	case i == nil || !i.Kind.Closes():
 		return
 	default:
-		state = &closing{by: i, visibleAt: time.Now(), ends: i.Kind != sinkfault.HangUp}
+		state = &closing{by: i, visibleAt: time.Now(), ends: i.Kind != sinkfault.HangUp, atAccept: atAccept}
 		if c.unconfirmed.Load() || c.unacknowledged {
 			r.loseAck(c)
 		}
@@ -99,12 +99,25 @@ func (r *recorder) drop(c *conn, state *closing) error {
 	if r.protocol.Acknowledges {
 		return errCut
 	}
-	a := sinkfault.Answer{By: state.by, Fate: history.Refused}
-	if state.by.Kind == sinkfault.Reset || time.Now().Before(state.visibleAt) {
-		a.Fate = history.Discarded
-	}
+	a := sinkfault.Answer{By: state.by, Fate: state.fateOfLines(c)}
 	r.recordFate(c, a)
 	return errDropped
+}
+
+// fateOfLines goes by what their sender could know.
+func (s *closing) fateOfLines(c *conn) history.Kind {
+	reset := s.by.Kind == sinkfault.Reset
+	switch {
+	case !reset && time.Now().After(s.visibleAt):
+		// It could have looked before it wrote.
+		return history.Refused
+	case s.atAccept && (reset || c.pollFor(peerClosed, silence) == 0):
+		// It can know afterwards that the connection never worked, if it has kept the lines.
+		return history.Rejected
+	default:
+		// They were on their way, or the sink's close looks like the answer to the sender's.
+		return history.Discarded
+	}
 }
 
 // sharePort lets the listener and its placeholder hold the port together for a moment, so that it

@@ -67,7 +67,7 @@ func (r *recorder) inject(i *sinkfault.Injection) {
 		return
 	}
 	for _, c := range r.conns {
-		r.beginClosing(c)
+		r.beginClosing(c, false)
 	}
 	r.changed.Broadcast()
 }
@@ -265,7 +265,7 @@ func (r *recorder) addConn(c *conn, own bool) bool {
 		r.conns = append(r.conns, c)
 	}
 	if i := r.faults.Lasting(); i != nil && i.Kind.Closes() && !own {
-		r.beginClosing(c)
+		r.beginClosing(c, true)
 		i.Fire()
 	}
 	return !r.closed
