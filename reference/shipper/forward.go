@@ -28,7 +28,10 @@ type forwarder struct {
 	attempt attempt
 	// underway is true from an offer until its answer has been collected.
 	underway bool
-	answer   chan error
+	// lent is true while that delivery may be using the latest entry buffer, and overdue
+	// once a wait for its answer has run out.
+	lent, overdue bool
+	answer        chan error
 }
 
 // An attempt is the records of one delivery.
@@ -50,10 +53,28 @@ func (s *Shipper) forward(ctx context.Context, r *stepResult, concurrent bool) {
 		s.recheck(ctx, r, loadErr)
 		return
 	}
-	overlap := r.more && loadErr == nil
-	if f.offer(ctx, s.store.stream, overlap && concurrent); !overlap {
+	if f.offer(ctx, s.store.stream, concurrent); loadErr != nil || !r.more && s.answered(r) {
 		s.collect(r, loadErr)
 	}
+}
+
+// answered waits for the answer to an offer, but only until the sources are due again. A sink
+// that hangs must not keep them from being read, since their files may not outlast it.
+func (s *Shipper) answered(r *stepResult) bool {
+	f := &s.forwarder
+	if len(f.answer) > 0 {
+		return true
+	}
+	if !f.overdue || !r.more {
+		select {
+		case err := <-f.answer:
+			f.answer <- err
+			return true
+		case <-time.After(s.options.Poll):
+		}
+	}
+	f.overdue, r.busy = true, true
+	return false
 }
 
 // choose sets the next attempt. After an error that is still one that can be made.
@@ -101,7 +122,7 @@ func (f *forwarder) offer(ctx context.Context, stream string, concurrent bool) {
 	} else {
 		f.deliver(ctx, delivery)
 	}
-	f.underway = true
+	f.underway, f.lent, f.overdue = true, true, false
 }
 
 func (f *forwarder) deliver(ctx context.Context, d Delivery) { f.answer <- f.sink.Deliver(ctx, d) }
@@ -121,7 +142,7 @@ func (s *Shipper) awaitDelivery() stepResult {
 func (s *Shipper) collect(r *stepResult, loadErr error) {
 	f := &s.forwarder
 	err := <-f.answer
-	f.underway = false
+	f.underway, f.lent = false, false
 	failure, explained := errors.AsType[*DeliveryError](err)
 	if !explained {
 		failure = &noExplanation

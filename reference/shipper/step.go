@@ -64,10 +64,11 @@ func (s *Shipper) usable(ctx context.Context) error {
 // step leaves a delivery's answer for the next step while the sources have more, so that
 // the sink and the disk can work at once. They really do only in the concurrent mode. The
 // writes to the log are the same either way, so a simulation of one holds for the other.
+// An answer that takes longer than Poll is left too, and reading goes on as in an outage.
 func (s *Shipper) step(ctx context.Context, p stepMode) stepResult {
 	var r stepResult
 	stored := s.commitRetry.remaining(s.options.Now()) == 0 && s.committed(&r, s.ingest(&r))
-	if s.forwarder.underway {
+	if s.forwarder.underway && s.answered(&r) {
 		if s.collect(&r, nil); stored && s.ackUnstored() {
 			s.committed(&r, s.commit())
 		}
@@ -77,6 +78,7 @@ func (s *Shipper) step(ctx context.Context, p stepMode) stepResult {
 		s.storageFailed(&r, s.store.moveBookmark(s.forwarder.acked))
 	}
 	switch {
+	case s.forwarder.underway:
 	case s.ackUnstored():
 		// Delivering on would let a crash repeat any number of records.
 		r.busy = false
@@ -103,8 +105,8 @@ func (s *Shipper) ingest(r *stepResult) error {
 			return err
 		}
 	}
-	if s.forwarder.underway {
-		s.entries, s.inFlight = s.inFlight, s.entries
+	if s.forwarder.lent {
+		s.entries, s.inFlight, s.forwarder.lent = s.inFlight, s.entries, false
 	}
 	s.entries.reset()
 	more, err := s.read(r)
