@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/shipwreck/shipwreck/scenarios/check"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/script"
@@ -129,16 +130,14 @@ func (w *workload) awaitRefusal() error {
 	}
 }
 
+// anyUndelivered asks a model of its own, since the question must leave no trace.
 func (w *workload) anyUndelivered() bool {
-	asked := map[string]bool{}
-	for _, e := range w.Recorder.History() {
-		if e.Kind == history.Wrote && !asked[e.Name] {
-			if asked[e.Name] = true; w.Recorder.Undelivered(e.Name) {
-				return true
-			}
-		}
+	events, model := w.Recorder.History(), check.NewDeliveryModel(w.Recorder.Claims())
+	for i := range events {
+		model.Apply(&events[i])
 	}
-	return false
+	model.Apply(&history.Event{Kind: history.Settling, At: w.Recorder.Now()})
+	return model.Outstanding() > 0
 }
 
 var sinkVerbs = play.Verbs[*workload]{
