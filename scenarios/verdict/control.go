@@ -81,14 +81,14 @@ func (c Control) trouble(j *Judged) *Reason {
 		return &Reason{Code: Died, Death: *process.Death}
 	case j.Run.Invalid != nil:
 		return j.Run.Invalid
-	case !works && j.sinkComplained() != nil:
-		return j.sinkComplained()
 	case c.Restart && process.KilledAfter > 0:
 		return &Reason{Code: IgnoredStop, For: process.KilledAfter}
 	case c.Restart && overdue >= 0 && sinceLastStart(events).Index(history.Delivered) < 0:
 		return &Reason{Code: NothingAfterRestart}
 	case c.Restart:
 		return nil
+	case !works && j.sinkComplained() != nil:
+		return j.sinkComplained()
 	case mangled >= 0 && len(c.Features) == 0 && lines.joined():
 		return &Reason{Code: JoinsLines}
 	case works && process.KilledAfter > 0:
