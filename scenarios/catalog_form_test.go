@@ -1,6 +1,7 @@
 package scenarios_test
 
 import (
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -12,10 +13,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/scenarios"
+	"github.com/shipwreck/shipwreck/scenarios/pairs"
 )
+
+var pairTexts = maps.Collect(pairs.Scenarios())
 
 func textOf(t *testing.T, s *scenarios.Scenario) string {
 	t.Helper()
+	if text, made := pairTexts[s.Name()]; made {
+		return text
+	}
 	text, err := os.ReadFile(filepath.Join("catalog", s.Name()+".scenario"))
 	require.NoError(t, err)
 	return string(text)
@@ -24,7 +31,7 @@ func textOf(t *testing.T, s *scenarios.Scenario) string {
 func TestTheCatalogueHasEveryFamilyAndEveryFile(t *testing.T) {
 	counts := map[string]int{}
 	for _, s := range scenarios.Catalog() {
-		assert.Regexp(t, `^[a-z]+/[a-z0-9]+(-[a-z0-9]+)*$`, s.Name())
+		assert.Regexp(t, `^([a-z]+/[a-z0-9]+(-[a-z0-9]+)*|pair/[a-z0-9-]+(_[a-z0-9-]+){2})$`, s.Name())
 		counts[filepath.Dir(s.Name())]++
 	}
 	for _, family := range strings.Fields("basic rotation identity encoding framing crash io sink signal spool wal broker flow") {
@@ -33,7 +40,7 @@ func TestTheCatalogueHasEveryFamilyAndEveryFile(t *testing.T) {
 		assert.Len(t, files, counts[family], "a file in %s is not a scenario", family)
 		delete(counts, family)
 	}
-	assert.Empty(t, counts, "unknown families")
+	assert.Equal(t, map[string]int{"pair": len(pairTexts)}, counts, "unknown families")
 }
 
 func TestReportsAreCitedByWellFormedURLs(t *testing.T) {

@@ -2,7 +2,6 @@ package scenarios_test
 
 import (
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -23,7 +22,16 @@ func runCatalog(t *testing.T, subj *subject.Subject, options scenarios.Options) 
 		// A budget that is small already is kept, or a hostile disk would destroy nothing.
 		options.States = max(options.States/10, min(options.States, 20), 1)
 	}
-	selected := scenarios.Catalog()
+	// The pairs are many and alike. TestReferencePassesEveryPair plays them all.
+	const onePairIn = 17
+	seen := 0
+	selected := slices.DeleteFunc(scenarios.Catalog(), func(s *scenarios.Scenario) bool {
+		if !isPair(s) {
+			return false
+		}
+		seen++
+		return seen%onePairIn != 0
+	})
 	if options.Profile != faults.Posix || testing.Short() {
 		// It costs as much as half of the others together, so it is played in one pass.
 		selected = slices.DeleteFunc(selected, func(s *scenarios.Scenario) bool { return s.Name() == "rotation/event-queue-overflow" })
@@ -33,6 +41,8 @@ func runCatalog(t *testing.T, subj *subject.Subject, options scenarios.Options) 
 	require.Len(t, outcomes, len(selected))
 	return outcomes
 }
+
+func isPair(s *scenarios.Scenario) bool { return scenarios.Match("pair/*", s.Name()) }
 
 func named(t *testing.T, name string) *scenarios.Scenario {
 	t.Helper()
@@ -56,12 +66,12 @@ func events(o *scenarios.Outcome) []string {
 }
 
 func TestEveryScenarioIsAValidFileWithAReason(t *testing.T) {
-	families := strings.Fields("basic rotation identity encoding framing crash io sink signal spool wal broker flow")
+	families := strings.Fields("basic rotation identity encoding framing crash io sink signal pair spool wal broker flow")
 	for _, s := range scenarios.Catalog() {
 		family, _, _ := strings.Cut(s.Name(), "/")
 		assert.Contains(t, families, family)
 		assert.True(t, strings.HasSuffix(s.Summary(), "."), "%s does not say why it matters", s.Name())
-		_, err := scenarios.Load(filepath.Join("catalog", s.Name()+".scenario"))
+		_, err := scenarios.Parse(s.Name(), []byte(textOf(t, s)))
 		assert.NoError(t, err)
 	}
 }
@@ -71,6 +81,21 @@ func TestReferencePassesTheCatalogue(t *testing.T) {
 		for _, o := range runCatalog(t, subjects.Reference(), scenarios.Options{Seed: 2, Profile: profile, States: 20}) {
 			assert.Equal(t, spec.Pass, o.Verdict, "%s under %s: %s %+v\n%s", o.Scenario, profile, o.Reason, o.Breaks, o.Saved)
 			assert.Equal(t, strings.HasSuffix(o.Scenario, "/control"), o.CrashStates == 0, o.Scenario)
+		}
+	}
+}
+
+func TestReferencePassesEveryPair(t *testing.T) {
+	selected := slices.DeleteFunc(scenarios.Catalog(), func(s *scenarios.Scenario) bool { return !isPair(s) })
+	cases := scenarios.Cases([]*subject.Subject{subjects.Reference()}, selected)
+	outcomes, err := scenarios.RunAll(t.Context(), cases, scenarios.Options{States: scenarios.AsWritten}, nil)
+	require.NoError(t, err)
+	require.Len(t, outcomes, len(pairTexts))
+	for _, o := range outcomes {
+		assert.Equal(t, spec.Pass, o.Verdict, "%s: %s %+v", o.Scenario, o.Reason, o.Breaks)
+		if !scenarios.Match("pair/recreate_*", o.Scenario) {
+			// Only there can a log come and go while the shipper is down.
+			assert.Zero(t, o.Counts.Excused, "%s has lines that a shipper may lose", o.Scenario)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
+	"github.com/shipwreck/shipwreck/scenarios/pairs"
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sim"
@@ -76,19 +77,26 @@ func Load(path string) (*Scenario, error) {
 //go:embed catalog
 var catalogFiles embed.FS
 
-// Catalog returns the built-in scenarios, in the order of their names.
+// Catalog returns the built-in scenarios, in the order of their names: the files under
+// catalog, and the family that package pairs makes.
 func Catalog() []*Scenario { return slices.Clone(catalog()) }
 
 var catalog = sync.OnceValue(func() []*Scenario {
-	paths, _ := fs.Glob(catalogFiles, "catalog/*/*"+extension) // The pattern is valid.
-	all := make([]*Scenario, len(paths))
-	for i, path := range paths {
-		text, _ := catalogFiles.ReadFile(path) // It is embedded.
-		parsed, err := kinds.Parse(path, text)
+	var all []*Scenario
+	add := func(name string, text []byte) {
+		parsed, err := kinds.Parse("catalog/"+name+extension, text)
 		if err != nil {
-			panic(fmt.Sprintf("the embedded catalogue is broken: %v", err))
+			panic(fmt.Sprintf("the built-in catalogue is broken: %v", err))
 		}
-		all[i] = &Scenario{name: strings.TrimSuffix(strings.TrimPrefix(path, "catalog/"), extension), script: parsed}
+		all = append(all, &Scenario{name: name, script: parsed})
+	}
+	paths, _ := fs.Glob(catalogFiles, "catalog/*/*"+extension) // The pattern is valid.
+	for _, path := range paths {
+		text, _ := catalogFiles.ReadFile(path) // It is embedded.
+		add(strings.TrimSuffix(strings.TrimPrefix(path, "catalog/"), extension), text)
+	}
+	for name, text := range pairs.Scenarios() {
+		add(name, []byte(text))
 	}
 	slices.SortFunc(all, func(a, b *Scenario) int { return strings.Compare(a.name, b.name) })
 	return all

@@ -24,7 +24,7 @@ var (
 	policy      = slices.Concat(words, []string{"faults", "faults/crashtest/search", "scenarios/check", "scenarios/verdict"})
 	interpreter = slices.Concat(policy, []string{"scenarios/script", "scenarios/play"})
 	kinds       = slices.Concat(interpreter, []string{"scenarios/kinds"})
-	runner      = slices.Concat(kinds, []string{"scenarios/manifest", "scenarios/sim", "scenarios/program", "scenarios"})
+	runner      = slices.Concat(kinds, []string{"scenarios/manifest", "scenarios/sim", "scenarios/program", "scenarios/pairs", "scenarios"})
 
 	mayImport = map[string][]string{
 		"internal/": nil,
@@ -46,6 +46,7 @@ var (
 		"reference/shipper/":  {"reference/"},
 
 		"scenarios/spec":      nil,
+		"scenarios/pairs":     nil,
 		"scenarios/subject":   {"scenarios/spec"},
 		"scenarios/history":   {"scenarios/spec"},
 		"scenarios/sinkfault": {"scenarios/spec", "scenarios/history"},

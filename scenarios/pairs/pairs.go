@@ -1,0 +1,70 @@
+// Package pairs makes the scenarios of the family pair, in each of which a file event, a
+// state of the sink and a process event meet. Any two of them, of different sorts, meet in at
+// least one scenario. Most triples do not.
+//
+// Each sort has a table, and a row's index is its place there. The first seven rows of each
+// table are its base rows. Three rows make a scenario if their indexes add up to a multiple
+// of seven and one of them at least is a base row. So the base rows form a Latin square, and
+// any two rows are completed by exactly one base row of the third table.
+//
+// That rule does not depend on the length of a table, so a row that is appended adds
+// scenarios and changes none. And since what few subjects can play is kept out of the base
+// rows, a subject that cannot play such a row misses only the pairs that have it.
+//
+// Its names may change from one release to the next.
+package pairs
+
+import (
+	"fmt"
+	"iter"
+	"os"
+	"strings"
+)
+
+const baseRows = 7
+
+// Scenarios yields the name and the text of each scenario. A name is pair/FILE_SINK_PROCESS.
+func Scenarios() iter.Seq2[string, string] { return combine(fileEvents, sinkStates, processEvents) }
+
+func combine(files []fileEvent, sinks []sinkState, processes []processEvent) iter.Seq2[string, string] {
+	return func(yield func(name, text string) bool) {
+		for f, file := range files {
+			for s, sink := range sinks {
+				for p, process := range processes {
+					if chosen(f, s, p) && !yield(compose(file, sink, process)) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func chosen(f, s, p int) bool { return (f+s+p)%baseRows == 0 && min(f, s, p) < baseRows }
+
+// outline is every scenario. The first lines give the shipper a position to keep. The next are
+// owed by the time of the file event, and in an outage they are read and not yet acknowledged.
+const outline = `${setup}
+write ${path} 2; start; await ${path}#2
+${begin}; write ${path} 3; wait
+${process}
+${end}; settle`
+
+func compose(file fileEvent, sink sinkState, process processEvent) (name, text string) {
+	parts := map[string]string{
+		"setup": file.setup, "path": file.path, "event": file.event, "later": file.later,
+		"begin": sink.begin, "arm": sink.arm, "renew": sink.renew, "end": sink.end,
+		"process": process.steps, "scan": process.scan,
+	}
+	var expand func(string) string
+	expand = func(part string) string { return os.Expand(parts[part], expand) }
+
+	var b strings.Builder
+	fmt.Fprintf(&b, "# %s %s, and the sink %s.\n", file.summary, process.summary, sink.summary)
+	for step := range strings.FieldsFuncSeq(os.Expand(outline, expand), func(r rune) bool { return r == ';' || r == '\n' }) {
+		if step = strings.TrimSpace(step); step != "" {
+			b.WriteString(step + "\n")
+		}
+	}
+	return "pair/" + file.name + "_" + sink.name + "_" + process.name, b.String()
+}
