@@ -25,7 +25,7 @@ const (
 	playLimit = 5 * time.Minute
 )
 
-var shipperFamilies = strings.Fields("basic rotation identity encoding framing crash io sink signal spool")
+var shipperFamilies = strings.Fields("basic rotation identity encoding framing crash io sink signal pair spool")
 
 // familiesOf gives the families of scenarios that concern each part.
 var familiesOf = map[string][]string{

@@ -10,7 +10,7 @@ import (
 // its disk, its source, its sink or one of its stores. The harness must catch them
 // all, or its passes mean nothing. Package mutants holds it to that.
 func Mutants() []*subject.Subject {
-	return slices.Concat(diskMutants(), sourceMutants(), sinkMutants(), processMutants(), storeMutants())
+	return slices.Concat(diskMutants(), sourceMutants(), sinkMutants(), processMutants(), pairMutants(), storeMutants())
 }
 
 // mutantShipper is a shipper with all the claims and features of the reference.
