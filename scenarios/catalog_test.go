@@ -115,7 +115,7 @@ func TestReferenceStaysIntactOnAHostileDisk(t *testing.T) {
 func neverStarts() *subject.Subject {
 	idle := errors.New("this subject does nothing")
 	return &subject.Subject{
-		Name: "idle", Features: spec.Features(),
+		Name: "idle", Features: spec.Features(), SeesStatuses: true,
 		Claims:      spec.Claims{Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, ReadsInPlace: true},
 		OpenShipper: func(subject.Env, spec.Setup, subject.Sink) (subject.Shipper, error) { return nil, idle },
 		OpenBroker:  func(subject.Env, spec.Setup) (subject.Broker, error) { return nil, idle },
