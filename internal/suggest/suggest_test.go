@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestOnlyANearWordIsSuggested(t *testing.T) {
@@ -31,6 +32,6 @@ func TestALongListIsGivenByFamily(t *testing.T) {
 	for i := range mostListed {
 		known = append(known, fmt.Sprint("crash/kill-", i))
 	}
-	assert.ErrorContains(t, Unknown("scenario", "nonsense", known), "use one of: alone, crash/*, io/*")
+	require.ErrorContains(t, Unknown("scenario", "nonsense", known), "use one of: alone, crash/*, io/*")
 	assert.ErrorContains(t, Unknown("scenario", "io/nonsense", known), "use one of: io/read, io/write")
 }
