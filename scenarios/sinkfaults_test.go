@@ -25,6 +25,7 @@ func TestBugsAtTheDestinationFailTheirScenarios(t *testing.T) {
 		{"only-5xx-is-retried", "credentials-expire", spec.NoLoss, spec.Limit},
 		{"only-5xx-is-retried", "record-always-refused", spec.NoLoss, spec.Limit},
 		{"only-503-is-retried", "bad-gateway", spec.NoLoss, spec.Fail},
+		{"outage-blames-a-record", "server-error-outlasts-retries", spec.Linearizable, spec.Fail},
 		{"stored-part-sent-anew", "part-of-a-batch-refused", spec.ExactlyOnce, spec.Fail},
 		{"redirect-not-followed", "redirect", spec.Live, spec.Fail},
 		{"retry-is-cut-short", "late-answer", spec.Intact, spec.Fail},
@@ -50,6 +51,21 @@ func TestASinkFaultThatNeverFiresIsNoPass(t *testing.T) {
 		// The line that tests liveness is still to come for a fault that waits for a delivery.
 		assert.Equal(t, fault == "partial", o.Verdict == spec.Pass, "%s: %s", fault, o.Verdict)
 		assert.Empty(t, o.Breaks, fault)
+	}
+}
+
+func TestABadSinkStepSaysWhatIsWrong(t *testing.T) {
+	for step, want := range map[string]string{
+		"status":            "a status is missing",
+		"status 200":        "from 201 to 599",
+		"status 429 1500ms": "whole seconds",
+		"status 429 1m":     "30s at most",
+		"redirect 302":      `unknown status "302"`,
+		"limit 0":           "the size must be",
+		"close 3":           "too many words",
+	} {
+		_, err := scenarios.Parse("x", []byte("sink "+step))
+		assert.ErrorContains(t, err, want)
 	}
 }
 

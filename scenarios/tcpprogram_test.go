@@ -73,6 +73,7 @@ func TestAWriteIntoADeadConnectionIsALossOnlyIfTheSenderCouldHaveLooked(t *testi
 		{scenario: "early-close", looks: true, unclaimed: true},
 	} {
 		test := func(t *testing.T) {
+			t.Helper()
 			text, err := os.ReadFile(filepath.Join("catalog", "sink", c.scenario+".scenario"))
 			require.NoError(t, err)
 			s, err := kinds.Parse(c.scenario, text)

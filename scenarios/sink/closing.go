@@ -17,8 +17,7 @@ import (
 
 // Where nothing is acknowledged, a sender learns of a fault only from the state of its
 // connection, and a write may cross the close. So the sink reads on until that cannot be, and
-// names in the history the lines that it drops meanwhile. What comes later was sent into a
-// connection that could be seen to be closed.
+// names in the history the lines that it drops.
 const (
 	// closeGrace is how long a sender has to see that the sink has closed its side.
 	closeGrace = time.Second

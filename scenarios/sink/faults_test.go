@@ -16,12 +16,12 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 )
 
-func parseResponse(t *testing.T, wire string) *http.Response {
+func parseResponse(t *testing.T, wire string) (status int, header http.Header) {
 	t.Helper()
 	response, err := http.ReadResponse(bufio.NewReader(strings.NewReader(wire)), nil)
 	require.NoError(t, err, wire)
-	t.Cleanup(func() { response.Body.Close() })
-	return response
+	defer response.Body.Close()
+	return response.StatusCode, response.Header
 }
 
 func TestWhatEachHTTPFaultAnswersAndRecords(t *testing.T) {
@@ -50,9 +50,9 @@ func TestWhatEachHTTPFaultAnswersAndRecords(t *testing.T) {
 	} {
 		r := open(t, c.sink, Options{})
 		fault := r.injectFault(c.fault)
-		response := parseResponse(t, r.exchange(r.encode("a", "bbbb")))
-		assert.Equal(t, c.status, response.StatusCode, c)
-		assert.Equal(t, c.fault.RetryAfter > 0, response.Header.Get("Retry-After") == "4", c)
+		answered, header := parseResponse(t, r.exchange(r.encode("a", "bbbb")))
+		assert.Equal(t, c.status, answered, c)
+		assert.Equal(t, c.fault.RetryAfter > 0, header.Get("Retry-After") == "4", c)
 		assert.Equal(t, c.events, r.history(), c)
 		assert.Equal(t, c.status != 200, fault.Fired(), c)
 		assert.Empty(t, r.Complaints(), c)

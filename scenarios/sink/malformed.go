@@ -29,7 +29,7 @@ func OnlyMalformed(r Receiver) bool {
 
 // Only a network sink has a protocol to break.
 func (s *server) onlyMalformed() bool {
-	s.complaints.lock.Lock()
-	defer s.complaints.lock.Unlock()
+	s.lock.Lock()
+	defer s.lock.Unlock()
 	return len(s.kept) > 0 && !s.doubtful
 }

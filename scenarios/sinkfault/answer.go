@@ -112,10 +112,12 @@ func (s *Set) Accept(p Protocol, records int) Answer {
 	}
 	a := Answer{By: s.once[0]}
 	s.once = s.once[1:]
-	if a.By.Kind == LoseAck {
+	switch a.By.Kind {
+	case LoseAck:
 		a.Take = records
-	} else if a.By.Kind == Partial {
+	case Partial:
 		a.Take, a.Status, a.Fate = records/2, http.StatusTooManyRequests, cmp.Or(p.Rest, history.Refused)
+	default:
 	}
 	return a
 }

@@ -37,6 +37,7 @@ func sinkMutants() []*subject.Subject {
 		onSink("closed-port-drops", "The shipper, dropping a batch for which it cannot connect.", dropAfter(func(e *subject.SinkError) bool { return e.Failure == subject.Unreachable })),
 		onSink("write-is-delivery", "The shipper, counting what it wrote to a dead connection as delivered.", dropAfter(func(e *subject.SinkError) bool { return e.Failure == subject.Disconnected })),
 		onSink("redirect-not-followed", "The shipper, taking a redirect for one more failure.", ignoreRedirects),
+		onSink("outage-blames-a-record", "The shipper, sending later records ahead of one that draws 500, though everything does.", skipHealthChecks),
 		onSink("stored-part-sent-anew", "The shipper, sending all of a batch under new keys after the sink has stored a part.", rekeyAfter429),
 		onSink("retry-is-cut-short", "The shipper, leaving out the end of a batch when it sends it again after a timeout.", cutAfterTimeout),
 	}
@@ -125,6 +126,15 @@ func ignoreRedirects(_ subject.Env, sink subject.Sink) sinkFunc {
 		failure.Location = nil
 		return failure
 	})
+}
+
+func skipHealthChecks(_ subject.Env, sink subject.Sink) sinkFunc {
+	return func(batch subject.Batch) error {
+		if len(batch.Records) == 0 {
+			return nil
+		}
+		return sink.Deliver(batch)
+	}
 }
 
 func rekeyAfter429(_ subject.Env, sink subject.Sink) sinkFunc {
