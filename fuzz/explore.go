@@ -155,7 +155,8 @@ func (e *explorer) control(ctx context.Context) error {
 // patience is the longest that one failure is shrunk.
 func (e *explorer) patience() time.Duration {
 	if e.subj.Program != nil {
-		return 5 * time.Minute
+		// Each try takes seconds, and a long scenario needs dozens.
+		return max(5*time.Minute, e.Duration/4)
 	}
 	return 30 * time.Second
 }
