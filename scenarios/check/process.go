@@ -50,6 +50,20 @@ func (p *processModel) apply(m *DeliveryModel, e *history.Event) {
 		// It may come once more from what is left of a buffer, and once more from its file.
 		m.lines[p.mayRepeat].returns += 2
 	}
+	if p.repairing && m.up && (e.Kind == history.Started || e.Kind == history.Placed) {
+		m.giveUpOnUnwatched()
+	}
+}
+
+// giveUpOnUnwatched is for files that a repair could not read again. It may keep their positions,
+// so their return to the glob does not bring back what the damage has excused.
+func (m *DeliveryModel) giveUpOnUnwatched() {
+	for _, g := range m.generations {
+		for i := 0; g.watched && g.place != history.Watched && i < len(g.lines); i++ {
+			ln := g.lines[i]
+			ln.optional = ln.optional || !ln.owed
+		}
+	}
 }
 
 // reload allows for a subject that stops and starts its work within one process. It has

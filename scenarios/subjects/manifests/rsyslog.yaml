@@ -35,6 +35,8 @@ config: |
   input(type="imfile" file={{quote .Glob}} tag="app" ruleset="ship"
     # By default a truncation goes unnoticed, and a position is stored only at a clean stop.
     reopenOnTruncate="on" persistStateAfterSubmission="on"
+    # No sender is woken until a whole batch is in the queue, and 1,024 lines would not fit a small one.
+    {{if .Setup.Buffer}}maxSubmitAtOnce="16"{{end}}
     {{if .Setup.SkipToEnd}}freshStartTail="on"{{end}}
     {{with .Setup.Multiline}}startmsg.regex={{quote .}} escapeLF="off" readTimeout="2"{{end}})
 sink: relp
