@@ -109,7 +109,8 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 		}
 	}
 	// Files that grow meanwhile give records that are no more known than the lost ones.
-	most := 2 * left.lost()
+	// A gap may also have held records that the sink has, and those come first.
+	most := 2 * left.destroyed()
 	if left.endLost() {
 		most = math.MaxUint64
 	}

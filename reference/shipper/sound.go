@@ -41,6 +41,16 @@ func (r *soundState) lost() (count uint64) {
 	return count
 }
 
+// destroyed counts the records of the gaps from the first loss on, delivered or not.
+func (r *soundState) destroyed() (count uint64) {
+	for _, g := range r.gaps {
+		if g.offset >= r.firstLoss {
+			count += g.undelivered(0)
+		}
+	}
+	return count
+}
+
 func (r *soundState) endLost() bool { return len(r.gaps) > 0 && r.gaps[len(r.gaps)-1].open }
 
 // scanSound needs the log, unless there is none.
