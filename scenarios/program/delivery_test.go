@@ -13,6 +13,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
@@ -27,6 +28,7 @@ func TestWithdrawnDeliveriesLeaveTheStepsInPlace(t *testing.T) {
 
 func TestTooManyDeliveriesAreAFloodWhateverTheyWeigh(t *testing.T) {
 	w := &shipperWorld{world: world{recorder: play.NewRecorder(spec.Claims{}, func() time.Duration { return 0 })}}
+	w.Subject = &subject.Subject{}
 	w.deliveriesLeft.Store(1)
 	assert.True(t, w.receive(history.Event{Kind: history.Delivered}))
 	assert.Nil(t, w.flooding())

@@ -40,6 +40,17 @@ type inventoryFile struct {
 	info fs.FileInfo
 }
 
+// digestedSubject is spelt out, since saved results hold the digest and a new field of a
+// Subject must not change it.
+const digestedSubject = `subject.Subject{Name:%#v, Summary:"", Claims:spec.Claims{Delivery:"", MaxRepeats:(*int)(nil), ` +
+	`PowerLoss:false, Ordered:false, ScanInterval:0, Startup:0, RetryInterval:0, RotateGrace:0, FindsRotated:false, ` +
+	`FindsCopies:false, FindsMissed:false, ShipsEqualFiles:false, ShipsLastLine:false, ReadsInPlace:false, SkipsHoles:false, ` +
+	`Buffers:false, MaxLine:spec.MaxLine{Bytes:0, Then:""}, Normalises:[]spec.Normalisation(nil), SplitsBatches:false, ` +
+	`KeepsExpired:false}, Features:%#v, Encodings:%#v, Decodes:%#v, Rotated:%#v, Limits:%#v, SpoolOnly:%#v, ` +
+	`OpenShipper:(func(subject.Env, spec.Setup, subject.Sink) (subject.Shipper, error))(nil), ` +
+	`OpenLog:(func(subject.Env) (subject.Log, error))(nil), OpenBroker:(func(subject.Env, spec.Setup) (subject.Broker, error))(nil), ` +
+	`OpenQueues:(func(subject.Env, spec.Setup) (subject.Queues, error))(nil), Program:(*subject.Program)(nil)}`
+
 // TakeInventory passes over what it cannot read, since a run will say what is missing.
 func TakeInventory(subj *subject.Subject) *Inventory {
 	inv := &Inventory{files: map[string]inventoryFile{}, secrets: manifest.Secrets(subj.Program)}
@@ -49,11 +60,11 @@ func TakeInventory(subj *subject.Subject) *Inventory {
 		inv.own = spec.FileDigest{Name: "shipwreck", Digest: digest}
 		return inv
 	}
-	described, program := *subj, *subj.Program
+	program := *subj.Program
 	inv.home = filepath.Dir(program.Manifest)
 	inv.addNamedBy(&program)
 	// Comments, layout and advice for people do not change what runs.
-	described.Summary, program.Manifest, program.Install, program.Syncs = "", "", "", ""
+	program.Manifest, program.Install, program.Syncs = "", "", ""
 	program.Command, program.Version = slices.Clone(program.Command), slices.Clone(program.Version)
 	for _, texts := range [][]string{program.Command, program.Version} {
 		for i, text := range texts {
@@ -67,11 +78,8 @@ func TakeInventory(subj *subject.Subject) *Inventory {
 		}
 	}
 	sum := sha256.New()
-	claims, _ := json.Marshal(described.Claims) // They are plain data, with a pointer that fmt would not follow.
-	described.Claims, described.Program = spec.Claims{}, nil
-	// Saved results hold this digest, so a field that no manifest can set must not change it.
-	fields := strings.Replace(fmt.Sprintf("%#v", described), " Openers:[]subject.Opener(nil),", "", 1)
-	fmt.Fprintf(sum, "%s\n%#v\n%s", fields, program, claims)
+	claims, _ := json.Marshal(subj.Claims) // They are plain data, with a pointer that fmt would not follow.
+	fmt.Fprintf(sum, digestedSubject+"\n%#v\n%s", subj.Name, subj.Features, subj.Encodings, subj.Decodes, subj.Rotated, subj.Limits, subj.SpoolOnly, program, claims)
 	inv.own = spec.FileDigest{Name: "manifest", Digest: fmt.Sprintf("%.8x", sum.Sum(nil))}
 	return inv
 }

@@ -8,6 +8,9 @@ import (
 
 // Claims are what a subject promises. The zero value promises the least: best
 // effort, in any order, with new files noticed within a second.
+//
+// Their JSON goes into the digest of a manifest, which saved results hold. A claim that is
+// added must therefore be left out when it is not made.
 type Claims struct {
 	Delivery Delivery
 	// MaxRepeats bounds the repeats that one crash may cause. Nil is no bound.
@@ -47,21 +50,21 @@ type Claims struct {
 	Buffers bool
 	// KeepsRefused promises to keep the records of a request that the sink refuses with a
 	// status which calls for no retry, other than a record that the sink can never take.
-	KeepsRefused bool
+	KeepsRefused bool `json:",omitempty"`
 	// ReadsRemoved promises to go on reading a removed file that it had open, for as long as
 	// a writer holds that.
-	ReadsRemoved bool
+	ReadsRemoved bool `json:",omitempty"`
 	// ReadsPreallocated extends the other claims to files that are filled with NULs, which
 	// their writer then replaces.
-	ReadsPreallocated bool
+	ReadsPreallocated bool `json:",omitempty"`
 	// HoldsFiles promises to open new files, and keep its files open, while a full buffer
 	// keeps it from reading, so that their removal loses nothing.
-	HoldsFiles bool
+	HoldsFiles bool `json:",omitempty"`
 	// RepairsState extends the other claims to a state that was damaged while it was down. It
 	// goes on by itself, and reports the damage if that has destroyed records.
-	RepairsState bool
+	RepairsState bool `json:",omitempty"`
 	// MaxMemory bounds the resident bytes of all of a program's processes. Zero means 2 GiB.
-	MaxMemory int64
+	MaxMemory int64 `json:",omitempty"`
 	// MaxLine declares what happens to long lines. The zero value is no limit.
 	MaxLine MaxLine
 	// Normalises lists the changes that the subject may make to a record.

@@ -51,7 +51,7 @@ func Decide(p Policy, f *Facts) Result {
 	}
 	runs := f.deciding()
 	r := Result{Run: f.worst, Coverage: f.Coverage, RunCounts: f.counts}
-	accuser := slices.IndexFunc(runs, (*Judged).accuses)
+	accuser := slices.IndexFunc(runs, (*Judged).Accuses)
 	switch proof := proof(runs); {
 	case proof != nil:
 		// A fail stands whatever else is in doubt, since the history that shows it is real.
@@ -87,7 +87,7 @@ func asWritten(first *Judged) spec.Verdict {
 
 func verdictOf(j *Judged, inconclusive *Reason) spec.Verdict {
 	switch {
-	case j.accuses():
+	case j.Accuses():
 		return spec.Fail
 	case inconclusive != nil:
 		return spec.Inconclusive
@@ -101,7 +101,7 @@ func verdictOf(j *Judged, inconclusive *Reason) spec.Verdict {
 // proof is a run whose fail no single stall of the machine can explain: it is certain, or
 // a run of another round failed too.
 func proof(runs []*Judged) *Judged {
-	accusers := slices.DeleteFunc(slices.Clone(runs), func(j *Judged) bool { return !j.accuses() })
+	accusers := slices.DeleteFunc(slices.Clone(runs), func(j *Judged) bool { return !j.Accuses() })
 	if i := slices.IndexFunc(accusers, (*Judged).certain); i >= 0 {
 		return accusers[i]
 	}
@@ -158,7 +158,7 @@ func (f *Facts) measure(p Policy, r *Result) {
 	runs := f.deciding()
 	r.Runs, r.Extents = len(runs), spread(r.Run, runs)
 	for _, j := range runs {
-		r.BrokenRuns += oneIf(len(r.Violations) > 0 && len(j.Violations) > 0 && j.accuses() == r.Run.accuses())
+		r.BrokenRuns += oneIf(len(r.Violations) > 0 && len(j.Violations) > 0 && j.Accuses() == r.Run.Accuses())
 		for i, v := range r.Violations {
 			r.Violations[i].Runs += oneIf(j.Has(v))
 		}

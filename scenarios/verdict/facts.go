@@ -110,9 +110,6 @@ type RunCounts struct {
 	Overlap int
 }
 
-// Accuses reports whether the run shows a broken promise.
-func (j *Judged) Accuses() bool { return j.accuses() }
-
 // Worst is the run that would decide the case so far.
 func (f *Facts) Worst() *Judged { return f.worst }
 
@@ -253,7 +250,7 @@ func (f *Facts) Shrink(p Policy, run *Run) {
 		// The lesser violations of a racy subject come and go.
 		return !j.Has(v) && (!p.Racy || v.severity() == worst.severity())
 	})
-	worse := j.Outranks(worst) && (p.Racy || j.accuses() && !worst.accuses())
+	worse := j.Outranks(worst) && (p.Racy || j.Accuses() && !worst.Accuses())
 	if j.counts() && (worse || asWrong && run.Size < worst.Run.Size) {
 		f.worst = j
 	}
@@ -263,13 +260,13 @@ func (f *Facts) Shrink(p Policy, run *Run) {
 // while a fail lacks proof.
 func (f *Facts) WantsRepeats(p Policy) bool {
 	switch {
-	case !p.Racy || !f.worst.counts() || f.final != nil && !f.worst.accuses():
+	case !p.Racy || !f.worst.counts() || f.final != nil && !f.worst.Accuses():
 		return false
 	case f.rounds == 0:
 		return len(f.worst.Violations) > 0
 	default:
 		runs := f.deciding()
-		return f.rounds == 1 && proof(runs) == nil && slices.ContainsFunc(runs, (*Judged).accuses)
+		return f.rounds == 1 && proof(runs) == nil && slices.ContainsFunc(runs, (*Judged).Accuses)
 	}
 }
 

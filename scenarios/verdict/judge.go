@@ -50,13 +50,13 @@ func (j *Judged) violates(clauses ...spec.Clause) bool {
 	return slices.ContainsFunc(j.Violations, func(v Violation) bool { return slices.Contains(clauses, v.Clause) })
 }
 
-// accuses reports whether the run shows a broken promise.
-func (j *Judged) accuses() bool {
+// Accuses reports whether the run shows a broken promise.
+func (j *Judged) Accuses() bool {
 	return j.Invalid == nil && slices.ContainsFunc(j.Violations, Violation.Claimed)
 }
 
 // counts reports whether the run tested what the scenario is about, or failed all the same.
-func (j *Judged) counts() bool { return j.Inconclusive == nil || j.accuses() }
+func (j *Judged) counts() bool { return j.Inconclusive == nil || j.Accuses() }
 
 // certain reports whether no trouble of the machine can explain what went wrong.
 func (j *Judged) certain() bool {

@@ -50,7 +50,7 @@ func (j *Judged) rank() []int {
 	if j.severity() == harmless {
 		return make([]int, 4)
 	}
-	return []int{oneIf(j.accuses()), int(j.severity()), oneIf(j.damages()), oneIf(j.certain())}
+	return []int{oneIf(j.Accuses()), int(j.severity()), oneIf(j.damages()), oneIf(j.certain())}
 }
 
 func oneIf(condition bool) int {
@@ -61,7 +61,7 @@ func oneIf(condition bool) int {
 }
 
 // Harmful reports whether the run broke a promise, or damaged records.
-func (j *Judged) Harmful() bool { return j.accuses() || j.damages() }
+func (j *Judged) Harmful() bool { return j.Accuses() || j.damages() }
 
 // Outranks reports whether the run shows more than another.
 func (j *Judged) Outranks(other *Judged) bool { return slices.Compare(j.rank(), other.rank()) > 0 }

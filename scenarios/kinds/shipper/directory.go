@@ -171,11 +171,10 @@ func (w *workload) heal() (err error) {
 		w.Note(history.Healed)
 	}
 	w.denying = false
-	w.HealDisk()
 	if err != nil {
 		return fmt.Errorf("giving back access: %w", err)
 	}
-	return nil
+	return w.HealDisk()
 }
 
 func (w *workload) healStep(*script.Step) error {
