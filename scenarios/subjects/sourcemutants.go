@@ -11,7 +11,7 @@ import (
 )
 
 func sourceMutants() []*subject.Subject {
-	return []*subject.Subject{
+	return append(fileMutants(),
 		onSource("position-first", "The shipper, storing a position one commit before the records that it passes.",
 			func(s feed.Source) feed.Source { return &splitSource{Source: s, marksFirst: true} }),
 		onSource("position-last", "The shipper, storing a position one commit after the records that it passes.",
@@ -28,7 +28,7 @@ func sourceMutants() []*subject.Subject {
 			func(records []feed.Record) []feed.Record {
 				return slices.DeleteFunc(records, func(r feed.Record) bool { return len(r.Body) == 0 })
 			}),
-	}
+	)
 }
 
 // onSource is the reference shipper behind a wrapper around its source.
