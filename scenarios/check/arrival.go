@@ -26,7 +26,7 @@ type arrivals struct {
 	pieces     map[string]bool
 	// fullSized are the last few records to arrive whose last or only piece was full.
 	fullSized []fullRecord
-	// unordered are the bodies whose last pieces could not be told apart.
+	// unordered are the bodies whose last pieces could not be told apart, or that may have been sent ahead.
 	unordered map[*body]bool
 	// repeatedPieces are the ticks at which a piece came a second time.
 	repeatedPieces []int
@@ -78,6 +78,7 @@ func (m *DeliveryModel) deliver(e *history.Event) {
 		m.arriveWhole(b, e.Data)
 	case m.firstPiece(string(e.Data)):
 	case m.continueRecord(string(e.Data)):
+	case m.holdPiece(e.Data):
 	case a.pieces[string(e.Data)]:
 		a.repeatedPieces = append(a.repeatedPieces, m.tick)
 	case m.isUnended(e.Data):
@@ -85,10 +86,13 @@ func (m *DeliveryModel) deliver(e *history.Event) {
 	default:
 		m.corrupted(e.Data)
 	}
+	m.joinHeldPieces()
 }
 
 func (m *DeliveryModel) arrive(b *body) {
-	b.arrivals = append(b.arrivals, m.tick)
+	if b.arrivals = append(b.arrivals, m.tick); m.overtaking.allowed() {
+		m.arrivals.unordered[b] = true
+	}
 	m.satisfyWait(b)
 }
 

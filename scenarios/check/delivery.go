@@ -94,10 +94,17 @@ func (m *DeliveryModel) checkDelivery(result *Result) {
 	for _, g := range m.generations {
 		m.updateOwed(g)
 	}
+	for _, data := range m.overtaking.ahead {
+		if m.arrivals.pieces[string(data)] {
+			m.arrivals.repeatedPieces = append(m.arrivals.repeatedPieces, m.tick)
+		} else {
+			m.corrupted(data)
+		}
+	}
 	for _, data := range m.arrivals.early {
 		m.corrupted(data)
 	}
-	m.arrivals.early = nil
+	m.arrivals.early, m.overtaking.ahead = nil, nil
 	for _, ln := range m.lines {
 		record := ln.record()
 		if owed := m.obligationOf(ln); owed > notOwed {

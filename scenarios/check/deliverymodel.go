@@ -51,12 +51,13 @@ type DeliveryModel struct {
 	// stateLost is the tick of the first damage to the subject's state, or zero.
 	stateLost int
 
-	process  processModel
-	wait     wait
-	arrivals arrivals
-	refusals refusals
-	leftover map[history.FileID]string
-	held     examples
+	process    processModel
+	overtaking overtaking
+	wait       wait
+	arrivals   arrivals
+	refusals   refusals
+	leftover   map[history.FileID]string
+	held       examples
 }
 
 // NewDeliveryModel returns the model of an empty history.
@@ -155,6 +156,7 @@ func (m *DeliveryModel) Apply(e *history.Event) {
 	default:
 	}
 	m.process.apply(m, e)
+	m.overtaking.apply(m, e)
 	if m.skipping && m.impaired && (e.Kind == history.Impaired || e.Kind == history.Skipped) {
 		// A fault may hide a file from the first scan, and it is then a new one.
 		for _, ln := range m.lines {

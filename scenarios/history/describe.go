@@ -20,7 +20,7 @@ var plainKinds = map[Kind]string{
 	Acknowledged: "acknowledged", AckLost: "acknowledgement lost",
 	Died: "subject died", Reported: "subject reported", Impaired: "disk fault",
 	Signalled: "subject signalled", StateDamaged: "state damaged", StateBlanked: "state blanked", StateRemoved: "state removed",
-	Bounded: "the subject's buffer is small",
+	Bounded: "the subject's buffer is small", Unexplained: "the sink does not say that the fault is its own",
 	Opening: "subject opening", Damaged: "stored data damaged", Overdue: "gave up waiting",
 }
 

@@ -171,6 +171,8 @@ const (
 	// Discarded is like Refused, for records that no sender could be sure to deliver: the sink
 	// never takes them, or did not tell which it left out.
 	Discarded
+	// Unexplained follows a SinkDown whose failures a sender could as well put down to a record.
+	Unexplained
 )
 
 // What the clients of a store do. A client has one call

@@ -138,3 +138,9 @@ func (i *Injection) Firings() int { return int(i.fired.Load()) }
 
 // Fired reports whether there has been one.
 func (i *Injection) Fired() bool { return i.Firings() > 0 }
+
+// Unexplained reports whether the fault is an outage that looks like the work of one bad record,
+// which can draw an error, or crash or hang a receiver.
+func (f Fault) Unexplained() bool {
+	return f.Outage() && f.Kind != Down && f.Kind != Close && f.Status != http.StatusTooManyRequests && f.Status != http.StatusServiceUnavailable
+}

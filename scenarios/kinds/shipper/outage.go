@@ -39,7 +39,9 @@ func (w *workload) beginSinkFault(s *script.Step, i *sinkfault.Injection) error 
 	if i.Kind != sinkfault.Down {
 		event.Text = "it " + i.String()
 	}
-	w.Recorder.Record(event)
+	if w.Recorder.Record(event); i.Unexplained() {
+		w.Note(history.Unexplained)
+	}
 	if err := w.host.Inject(i); err != nil {
 		return err
 	}
