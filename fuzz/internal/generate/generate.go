@@ -81,6 +81,8 @@ type generator struct {
 	// files are the names that exist, and lines how many were written to each.
 	files []string
 	lines map[string]int
+	// open are the spool files that their producers have not closed.
+	open []string
 	text
 	storeShape
 }

@@ -52,7 +52,7 @@ func TestWithoutKeepsAScenarioFair(t *testing.T) {
 	assert.Equal(t, []string{"start", "race 3 1", "rename a b"}, race.Without(3, 9).Steps)
 	assert.Equal(t, []string{"start", "wait"}, race.Without(2, 2).Steps)
 
-	fragments := Scenario{Steps: []string{`cri a stdout P "begun "`, "wait", "cri a stdout " + lastFragment}}
+	fragments := Scenario{Steps: []string{`cri a stdout P "begun "`, "wait", `cri a stdout F "and ended"`}}
 	assert.Equal(t, []string{"wait"}, fragments.Without(2, 1).Steps)
 	assert.Len(t, fragments.Without(1, 1).Steps, 2)
 }

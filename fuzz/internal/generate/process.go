@@ -1,6 +1,11 @@
 package generate
 
-// Moves on the subject, its sink and its own files, for every kind.
+import (
+	"fmt"
+	"slices"
+)
+
+// Moves on the subject and its own files, for every kind.
 
 func (g *generator) start() {
 	if !g.up {
@@ -32,7 +37,7 @@ func (g *generator) failState() {
 	fault := oneOf(g,
 		"EIO sync @state pages=keep", "EIO sync @state pages=keep", "EIO sync @state pages=revert", "EIO syncdir @state",
 		"ENOSPC write @state", "ENOSPC write @state bytes=7", "ENOSPC write @state bytes=100", "EIO write @state",
-		"ENOSPC create @state", "EIO rename @state", "EIO remove @state", "EIO truncate @state", "EIO read @state",
+		"ENOSPC create @state", "EIO rename @state", "EIO remove @state", "EIO truncate @state", "EIO read @state", "EACCES open @state",
 	)
 	g.fail(fault)
 }
@@ -59,9 +64,28 @@ func (g *generator) pauseOrResume() {
 	}
 }
 
-func (g *generator) toggleSink() {
-	g.step("sink %s", map[bool]string{false: "down", true: "up"}[g.sinkDown])
-	g.sinkDown = !g.sinkDown
+func (g *generator) signal() {
+	if g.start(); g.oneIn(4) {
+		g.up, g.paused = false, false
+		g.step("stop twice")
+	} else {
+		g.step("signal %s", oneOf(g, "HUP", "HUP", "USR1"))
+	}
+}
+
+// damageState harms a shipper's own files while it is down.
+func (g *generator) damageState() {
+	if slices.Contains(g.Settings, "skip-to-end") {
+		return // It would skip again.
+	}
+	g.catchUp()
+	g.bringDown()
+	line := ""
+	if n := g.lines["app.log"]; n > 0 {
+		line = g.sometimes(2, fmt.Sprint("app.log#", 1+g.rng.IntN(n)))
+	}
+	g.step("state %s%s", oneOf(g, "flip", "flip", "cut", "empty", "nuls", "remove"), line)
+	g.start()
 }
 
 // catchUp lets a shipper do all that it can.
@@ -97,8 +121,10 @@ var shipperMoves = []move{
 	{5, (*generator).restart},
 	{3, (*generator).bringDown},
 	{2, (*generator).pauseOrResume},
+	{2, (*generator).signal},
 	{4, (*generator).toggleSink},
-	{2, func(g *generator) { g.step("sink lose-ack") }},
+	{3, (*generator).failDelivery},
+	{2, (*generator).restrictSink},
 	{2, func(g *generator) { g.armCrash("deliver", "ack") }},
 	{2, func(g *generator) { g.armCrash(diskMoments...) }},
 	{2, (*generator).failState},

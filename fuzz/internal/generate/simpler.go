@@ -16,8 +16,8 @@ func (s Scenario) Without(i, n int) Scenario {
 			continue
 		}
 		// A fragment that nothing ends would be joined to whatever came next.
-		ending := at + slices.IndexFunc(s.Steps[at:], func(later string) bool { return strings.HasSuffix(later, lastFragment) })
-		if strings.HasPrefix(step, "cri ") && ending >= i && ending < i+n {
+		ending := at + slices.IndexFunc(s.Steps[at:], func(later string) bool { return strings.HasSuffix(later, ended) })
+		if strings.Contains(step, begun) && ending >= i && ending < i+n {
 			continue
 		}
 		var calls, racers int

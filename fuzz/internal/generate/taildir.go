@@ -20,6 +20,7 @@ var Taildir = Kind{
 		if g.pickText(); !g.cri {
 			g.set(spec.FeatureSkipToEnd, 20, "skip-to-end")
 		}
+		g.set(spec.FeatureBuffer, 12, "buffer 1024 1048576")
 		g.pickClock()
 		g.write("app.log")
 		if !g.oneIn(4) {
@@ -30,6 +31,7 @@ var Taildir = Kind{
 		{20, func(g *generator) { g.write(g.liveName()) }},
 		{3, func(g *generator) { g.write(g.anyFile()) }},
 		{4, (*generator).writeInPieces},
+		{3, (*generator).leaveUnended},
 		{6, (*generator).rotate},
 		{4, (*generator).copyTruncate},
 		{4, func(g *generator) { g.unseen((*generator).regrow) }},
@@ -44,7 +46,12 @@ var Taildir = Kind{
 		{4, (*generator).await},
 		{2, (*generator).race},
 		{2, (*generator).failSource},
-		{1, func(g *generator) { g.step("backdate %s 1h", oneOf(g, ".", g.liveName())) }},
+		{1, func(g *generator) { g.step("%s %s 1h", oneOf(g, "backdate", "postdate"), oneOf(g, ".", g.liveName())) }},
+		{3, (*generator).holdAcross},
+		{1, (*generator).changeDirectory},
+		{1, (*generator).deny},
+		{1, (*generator).damageState},
+		{1, (*generator).leaveNULs},
 		{1, func(g *generator) { g.step("symlink %s current.log", g.anyFile()) }},
 		{1, (*generator).hole},
 		{1, (*generator).flood},
@@ -82,6 +89,10 @@ func (g *generator) write(name string) {
 		g.writeFragments(name)
 		return
 	}
+	if g.fragments && g.oneIn(6) {
+		g.writeMessage(name)
+		return
+	}
 	words, records := g.content()
 	var options string
 	if !g.exists(name) && g.encoding == "" && g.plain() {
@@ -91,16 +102,6 @@ func (g *generator) write(name string) {
 	g.lines[name] += records
 	g.step("write %s %s%s", name, words, options)
 }
-
-func (g *generator) writeFragments(name string) {
-	g.enter(name)
-	stream := oneOf(g, "stdout", "stderr")
-	g.step(`cri %s %s P "begun %d "`, name, stream, len(g.Steps))
-	g.meanwhile()
-	g.step("cri %s %s %s", name, stream, lastFragment)
-}
-
-const lastFragment = `F "and ended"`
 
 // meanwhile is what may happen in the middle of a write.
 func (g *generator) meanwhile() {
@@ -118,6 +119,39 @@ func (g *generator) writeInPieces() {
 		oneOf(g, "first=-1", "first=-2", "first=-3", "first=-6", "first=1", "first=9", "reserve"))
 	g.meanwhile()
 	g.step("finish %s", name)
+}
+
+// leaveUnended writes a last line with no line feed, and then mostly ends its file.
+func (g *generator) leaveUnended() {
+	if g.multiline {
+		return // A record whose writer pauses is ended by a timer, rightly.
+	}
+	name := oneOf(g, "app.log", "app.log", "b.log")
+	g.enter(name)
+	g.step("write %s %s", name, g.unended())
+	if g.oneIn(2) {
+		g.catchUp()
+	}
+	if !g.oneIn(6) {
+		g.endGeneration(name)
+	}
+	if g.oneIn(2) {
+		g.step("wait %s", oneOf(g, "1500ms", "5s", "40s"))
+	}
+}
+
+// endGeneration removes or rotates a log, and writes nothing in its place.
+func (g *generator) endGeneration(name string) {
+	if g.oneIn(4) {
+		g.remove(name)
+		return
+	}
+	if g.rename(name+".1", name+".2"); g.oneIn(3) {
+		g.duplicate("copy", name, name+".1")
+		g.step("truncate %s", name)
+	} else {
+		g.rename(name, name+".1")
+	}
 }
 
 // hole is a writer without O_APPEND that goes on after a truncation.
@@ -234,6 +268,10 @@ func (g *generator) refill(name, options string) {
 
 func (g *generator) compress() {
 	if name := oneOf(g, "app.log.1", "app.log.2", "b.log.1"); g.exists(name) && slices.Contains(g.features, spec.FeatureGzip) {
+		if g.oneIn(3) {
+			g.compressSlowly(name)
+			return
+		}
 		g.step("gzip %s %[1]s.gz", name)
 		g.remove(name)
 	}

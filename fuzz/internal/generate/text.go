@@ -2,6 +2,7 @@ package generate
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -11,7 +12,8 @@ import (
 type text struct {
 	encoding, decode string
 	maxLine          int
-	multiline, cri   bool
+	// cri is set for a container's log in either form.
+	multiline, cri bool
 	// fragments: a container's records come in pieces, and its files stay put.
 	fragments bool
 }
@@ -32,8 +34,11 @@ func (g *generator) pickText() {
 	case g.set(spec.FeatureMultiline, 16, "framing multiline"):
 		g.multiline = true
 		return
-	case g.set(spec.FeatureCRI, 16, "framing cri"):
+	case g.set(spec.FeatureCRI, 20, "framing cri"), g.set(spec.FeatureDocker, 20, "framing docker"):
 		g.cri, g.fragments = true, g.oneIn(2)
+		if g.multiline = g.oneIn(3) && slices.Contains(g.features, spec.FeatureContainerMultiline); g.multiline {
+			g.Settings[len(g.Settings)-1] += " multiline"
+		}
 		return
 	}
 	if g.set(spec.FeatureMaxLine, 10, "max-line "+strconv.Itoa(maxLine)) {
@@ -67,6 +72,14 @@ func (g *generator) content() (words string, records int) {
 		words += g.sometimes(2, "lines=3")
 	}
 	return words, records
+}
+
+// unended is content that stops short of a line feed. Some of it is the same each time.
+func (g *generator) unended() string {
+	if g.cri || g.oneIn(3) {
+		return fmt.Sprint(oneOf(g, 1, 2), g.sometimes(3, oneOf(g, "emoji", "crlf")), " first=", oneOf(g, -1, -2, -6))
+	}
+	return oneOf(g, `"no line feed"`, fmt.Sprintf(`"unended %d"`, len(g.Steps)), fmt.Sprintf(`"whole %d\nand unended %[1]d 👃"`, len(g.Steps)))
 }
 
 // size is usually small, and now and then past a usual size of buffer.

@@ -1,0 +1,17 @@
+package fuzz_test
+
+import (
+	"testing"
+
+	"github.com/shipwreck/shipwreck/scenarios"
+	"github.com/shipwreck/shipwreck/scenarios/scenariotest"
+	"github.com/shipwreck/shipwreck/scenarios/subjects"
+)
+
+// Each of these files was once a campaign's finding, and says which side was wrong. They order
+// their crashes by steps, since saved choices mean something else once the reference changes.
+func TestMendedFindings(t *testing.T) {
+	t.Parallel()
+	suite := scenariotest.Suite{Scenarios: []string{"testdata/mended/*.scenario"}, Options: scenarios.Options{States: scenarios.AsWritten}}
+	suite.Run(t, subjects.Reference())
+}
