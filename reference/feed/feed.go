@@ -26,6 +26,9 @@ type Run struct {
 	// OffsetHeader, when set, names the header that carries each record's Offset.
 	OffsetHeader string
 	Records      []Record
+	// File tells the runs of one file from those of the source's others, until the next Resume.
+	// It is not stored. Without it a salvage can miss records whose positions are destroyed too.
+	File uint64
 }
 
 // Size returns the bytes in the runs' bodies, with overhead more for each record.

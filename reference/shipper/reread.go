@@ -28,14 +28,22 @@ func (t recordCounts) add(runs []feed.Run) {
 	}
 }
 
+// countOff reports whether the record was counted, and counts it once less.
+func (t recordCounts) countOff(record feed.Record) bool {
+	key := t.key(record)
+	counted := t.counts[key] > 0
+	if counted {
+		t.counts[key]--
+	}
+	return counted
+}
+
 // without returns copies of the records that are not counted, and counts off the others.
 func (t recordCounts) without(runs []feed.Run) (rest []feed.Run) {
 	for _, run := range runs {
 		kept := feed.Run{Headers: slices.Clone(run.Headers), OffsetHeader: run.OffsetHeader}
 		for _, record := range run.Records {
-			if key := t.key(record); t.counts[key] > 0 {
-				t.counts[key]--
-			} else {
+			if !t.countOff(record) {
 				kept.Records = append(kept.Records, feed.Record{Body: bytes.Clone(record.Body), Offset: record.Offset})
 			}
 		}
@@ -50,12 +58,18 @@ func (t recordCounts) without(runs []feed.Run) (rest []feed.Run) {
 type rereading struct {
 	// batches are those that the sources have passed, and would not give again.
 	batches []feed.Batch
+	// likely are the records among which are those whose earlier positions were destroyed too.
+	likely []feed.Batch
 	// unread counts the records beyond the last sound positions, and ahead the destroyed
 	// ones among them.
 	unread, ahead uint64
 	// gone names files that may have held some.
 	gone []string
 }
+
+// leastRoom is how much a salvage may read of a source, however small the buffer. A backlog
+// outgrows that by a batch, and delivered records can come before the destroyed ones.
+const leastRoom = 16 << 20
 
 // readAgain asks the sources for the records that were destroyed in the backlog. It takes
 // them back to their positions before the first loss, and keeps what is neither in the sound
@@ -90,9 +104,10 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 		return again, err
 	}
 	latest := logState{marks: left.marks}
+	allRoom := max(options.MaxBuffer, leastRoom)
 	var passed []feed.Source
 	for _, source := range options.Sources {
-		room := options.MaxBuffer
+		room := allRoom
 		if source.Resume(latest.marksOf(source.Name())) == nil {
 			readOn(source, func(runs []feed.Run) bool {
 				known.add(runs)
@@ -115,8 +130,9 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 		most = math.MaxUint64
 	}
 	for _, source := range passed {
-		marks := earlier.marksOf(source.Name())
+		marks, all := earlier.marksOf(source.Name()), known
 		if !whole {
+			all.counts = maps.Clone(known.counts)
 			// A file with no earlier position may have been read long ago.
 			partial := marks
 			marks = latest.marksOf(source.Name())
@@ -126,7 +142,7 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 		if again.gone = append(again.gone, gone...); err != nil {
 			continue
 		}
-		room, count := options.MaxBuffer, uint64(0)
+		room, count, from := allRoom, uint64(0), len(again.batches)
 		readOn(source, func(runs []feed.Run) bool {
 			if runs = known.without(runs); len(runs) > 0 {
 				again.batches = append(again.batches, feed.Batch{Runs: runs})
@@ -134,6 +150,22 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 			room, count = room-int64(roomFor(runs)), count+uint64(countRecords(runs))
 			return room > 0 && count < most
 		})
+		if _, retires := source.(feed.Rewinder); whole || retires || source.Resume(earlier.marksOf(source.Name())) != nil {
+			continue
+		}
+		// Or it may have had the destroyed records, and then they are its last.
+		for _, batch := range again.batches[from:] {
+			all.add(batch.Runs)
+		}
+		last := latestUnknown{known: all, most: math.MaxInt, open: map[uint64][]feed.Run{}}
+		if !left.endLost() {
+			last.most = int(min(2*left.lost(), math.MaxInt32))
+		}
+		readOn(source, func(runs []feed.Run) bool {
+			last.add(runs)
+			return last.size < allRoom
+		})
+		again.likely = append(again.likely, last.batches()...)
 	}
 	found := again.ahead
 	for _, batch := range again.batches {

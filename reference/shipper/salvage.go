@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/afero"
 
@@ -107,7 +108,7 @@ func (s *store) salvage(options Options) (found Salvaged, err error) {
 	}
 	found.RecordsReadAgain += again.ahead
 	s.logLosses(left, again, found)
-	if err := s.rebuild(left, again.batches); err != nil {
+	if err := s.rebuild(left, slices.Concat(again.likely, again.batches)); err != nil {
 		return found, fmt.Errorf("write a new log: %w", err)
 	}
 	return found, s.replaceLog()
@@ -128,7 +129,9 @@ func (s *store) logLosses(left *soundState, again rereading, found Salvaged) {
 	}
 	if found.RecordsLost > found.RecordsReadAgain {
 		message := "records are lost, since the files no longer give them"
-		if again.unread > again.ahead {
+		if len(again.likely) > 0 {
+			message = "records may be lost, since the positions before them are destroyed too; the last lines of each file are shipped again"
+		} else if again.unread > again.ahead {
 			message = "records may be lost, since they cannot be recognised among those that the files have yet to give"
 		}
 		s.logger.Error(message, "records", found.RecordsLost-found.RecordsReadAgain, "kept", DamagedDir(s.dir))

@@ -60,7 +60,7 @@ func (r *receiver) lacks(count int) []string {
 }
 
 // eachHarm damages each segment of a stalled shipper, in every way in turn.
-func eachHarm(t *testing.T, check func(about string, inFirst bool, fs afero.Fs, sink *receiver)) {
+func eachHarm(t *testing.T, check func(about string, fs afero.Fs, sink *receiver)) {
 	t.Helper()
 	model := afero.NewMemMapFs()
 	stall(t, model)
@@ -84,21 +84,18 @@ func eachHarm(t *testing.T, check func(about string, inFirst bool, fs afero.Fs, 
 			if data != nil {
 				require.NoError(t, afero.WriteFile(fs, path, data, 0o640))
 			}
-			check(path+", "+name, path == segments[0], fs, sink)
+			check(path+", "+name, fs, sink)
 		}
 	}
 }
 
 func TestSalvageReadsAgainWhatTheSourceStillHas(t *testing.T) {
 	exact, runs := 0, 0
-	eachHarm(t, func(about string, inFirst bool, fs afero.Fs, sink *receiver) {
-		found, err := salvage(fs, &counter{name: "a", lines: grownLines})
+	eachHarm(t, func(about string, fs afero.Fs, sink *receiver) {
+		_, err := salvage(fs, &counter{name: "a", lines: grownLines})
 		require.NoError(t, err, about)
 		require.NoError(t, resume(fs, sink, &counter{name: "a", lines: grownLines}), about)
-		if missing := sink.lacks(grownLines); len(missing) > 0 {
-			require.True(t, inFirst, "%s: only the first segment holds the position before its records", about)
-			require.GreaterOrEqual(t, found.RecordsLost-found.RecordsReadAgain, uint64(len(missing)), about)
-		}
+		require.Empty(t, sink.lacks(grownLines), about)
 		if runs++; slices.Equal(sink.bodies, lines("a", grownLines)) {
 			exact++
 		}
@@ -107,7 +104,7 @@ func TestSalvageReadsAgainWhatTheSourceStillHas(t *testing.T) {
 }
 
 func TestSalvageShipsWhatIsSoundAndCountsTheRest(t *testing.T) {
-	eachHarm(t, func(about string, _ bool, fs afero.Fs, sink *receiver) {
+	eachHarm(t, func(about string, fs afero.Fs, sink *receiver) {
 		found, err := salvage(fs)
 		require.NoError(t, err, about)
 		require.NoError(t, resume(fs, sink), about)

@@ -58,7 +58,7 @@ func (s *Source) emit(g *generation, records []feed.Record) {
 			g.headers = append(slices.Clip(g.headers), header)
 		}
 	}
-	s.batch.runs = append(s.batch.runs, feed.Run{Headers: g.headers, OffsetHeader: s.options.OffsetHeader, Records: records})
+	s.batch.runs = append(s.batch.runs, feed.Run{Headers: g.headers, OffsetHeader: s.options.OffsetHeader, Records: records, File: g.id})
 	s.batch.records += len(records)
 	s.counts.Records += uint64(len(records))
 }
