@@ -103,8 +103,11 @@ func (g *generation) resolveRegrowth(ln *line) {
 		if same < old.read {
 			return true
 		}
+		alike := true
 		for i, later := range g.lines[:min(len(g.lines), len(old.lines))] {
-			if later.end <= same && later.tick >= ln.tick && later.body == old.lines[i].body {
+			// The bounds of a framed line are those of its whole write, so its text has to decide.
+			alike = alike && later.body == old.lines[i].body
+			if (later.end <= same || g.framed && alike && later.start < same) && later.tick >= ln.tick && later.body == old.lines[i].body {
 				later.copyOf, later.optional = old.lines[i], later.optional || old.lines[i].optional
 			}
 		}

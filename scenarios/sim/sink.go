@@ -20,6 +20,30 @@ type sinkState struct {
 	held       subject.Batch
 	holder     *faults.FS
 	deliveries int
+	// unanswered counts how often each record has been taken since the sink last changed.
+	unanswered map[keyedRecord]int
+}
+
+type keyedRecord struct {
+	stream   string
+	sequence uint64
+	body     string
+}
+
+// hasTakenOften counts a delivery that gets no answer, and reports whether it has nothing new. A
+// late sink leaves such a one untaken. Its sender is right to retry for hours, which would flood it.
+func (h *sinkState) hasTakenOften(batch subject.Batch) bool {
+	const often = 8
+	if h.unanswered == nil {
+		h.unanswered = map[keyedRecord]int{}
+	}
+	stale := true
+	for i, record := range batch.Records {
+		key := keyedRecord{batch.Stream, batch.Sequence + uint64(i), string(record)}
+		h.unanswered[key]++
+		stale = stale && h.unanswered[key] > often
+	}
+	return stale
 }
 
 func (h *shipperHost) SinkFault() *sinkfault.Injection { return h.sinkFaults.Lasting() }
@@ -30,7 +54,7 @@ func (h *shipperHost) Inject(i *sinkfault.Injection) error {
 		return nil
 	}
 	held := h.holder != nil && !h.holder.Dead()
-	if h.holder = nil; held && h.sinkFaults.Refuse(sinkfault.HTTP, sinkfault.Request{Records: h.held.Records}).By == nil {
+	if h.holder, h.unanswered = nil, nil; held && h.sinkFaults.Refuse(sinkfault.HTTP, sinkfault.Request{Records: h.held.Records}).By == nil {
 		h.take(h.held)
 		h.recorder.Record(history.Event{Kind: history.AckLost})
 	}
@@ -92,6 +116,9 @@ func (s sink) deliver(batch subject.Batch, moved bool) error {
 	a := h.sinkFaults.Accept(sinkfault.HTTP, len(batch.Records))
 	if a.By != nil && a.By.Kind == sinkfault.Drop {
 		h.recorder.RecordDrop()
+		return s.fail(a, batch)
+	}
+	if a.By != nil && a.By.Kind == sinkfault.Late && h.hasTakenOften(batch) {
 		return s.fail(a, batch)
 	}
 	h.take(subject.Batch{Stream: batch.Stream, Sequence: batch.Sequence, Records: batch.Records[:a.Take]})

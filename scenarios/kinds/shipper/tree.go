@@ -323,6 +323,12 @@ func (w *workload) AfterPowerLoss() error {
 			return fmt.Errorf("reading a file after a power loss: %w", err)
 		}
 		w.Recorder.Record(history.Event{Kind: history.Found, File: f.id, Name: name, Place: f.place, Data: data, Text: w.logOf(f)})
+		if f.denied && !w.denying {
+			// It had no name when access was given back.
+			if err := w.setMode(f, name, fileMode, false); err != nil {
+				return fmt.Errorf("giving back access after a power loss: %w", err)
+			}
+		}
 	}
 	return w.reopenWriters()
 }
