@@ -42,6 +42,11 @@ type Mutant struct {
 	Clause spec.Clause
 	// Scenario is tried first. It may be empty.
 	Scenario string
+	// Pinned mutants play no scenario but that one.
+	Pinned bool
+	// Program has it run as a process, for a bug that no simulation shows. All scenarios
+	// would take minutes then, so it is pinned too.
+	Program bool
 	// Edits plant the bug. With none, the subject mutant/Name has it.
 	Edits []Edit
 }
@@ -84,6 +89,7 @@ func parse(file string, text []byte) (Mutant, error) {
 		Format        int
 		Bug, Scenario string
 		Clause        spec.Clause
+		Program       bool
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(archive.Comment))
 	decoder.KnownFields(true)
@@ -92,7 +98,7 @@ func parse(file string, text []byte) (Mutant, error) {
 	}
 	m := Mutant{
 		Part: path.Base(path.Dir(file)), Name: strings.TrimSuffix(path.Base(file), extension),
-		Bug: head.Bug, Clause: head.Clause, Scenario: head.Scenario,
+		Bug: head.Bug, Clause: head.Clause, Scenario: head.Scenario, Program: head.Program, Pinned: head.Program,
 	}
 	switch _, known := familiesOf[m.Part]; {
 	case head.Format != fileFormat:
@@ -103,6 +109,8 @@ func parse(file string, text []byte) (Mutant, error) {
 		return m, errors.New("it does not say what the bug is")
 	case !slices.Contains(spec.Clauses(), m.Clause):
 		return m, fmt.Errorf("%q is not a clause", m.Clause)
+	case m.Program && len(archive.Files) == 0:
+		return m, errors.New("a wrapper cannot be run as a program")
 	}
 	for _, section := range archive.Files {
 		edit, err := parseEdit(section.Name, string(section.Data))

@@ -167,6 +167,7 @@ func TestParse(t *testing.T) {
 		"format: 2\n":                                     "format 2",
 		"format: 1\nclause: live\n":                       "what the bug is",
 		"format: 1\nbug: x\nclause: loss\n":               `"loss" is not a clause`,
+		head + "program: true\n":                          "a wrapper cannot",
 		head + "senario: wal/kill\n":                      "senario",
 		head + "-- reference/../faults/disk.go --\n-a\n":  "only the reference",
 		head + "-- reference/a.go --\n a\n":               "changes nothing",

@@ -120,6 +120,9 @@ func (r *Runner) buildAndSearch(ctx context.Context, m Mutant, sources map[strin
 		return Result{}, err
 	}
 	defer os.RemoveAll(dir)
+	if m.Program {
+		return r.searchAsProgram(ctx, m, sources, dir)
+	}
 	binary, err := build(ctx, r.root, workerCommand, sources, dir)
 	if err != nil {
 		return Result{}, err
@@ -172,7 +175,9 @@ func (r *Runner) candidates(m Mutant) []string {
 			return 2
 		}
 	}
-	names := slices.DeleteFunc(slices.Clone(r.catalogue), func(s string) bool { return !slices.Contains(familiesOf[m.Part], path.Dir(s)) })
+	names := slices.DeleteFunc(slices.Clone(r.catalogue), func(s string) bool {
+		return !slices.Contains(familiesOf[m.Part], path.Dir(s)) || m.Pinned && s != m.Scenario
+	})
 	slices.SortStableFunc(names, func(a, v string) int { return distance(a) - distance(v) })
 	return names
 }

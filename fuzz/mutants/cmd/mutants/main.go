@@ -29,6 +29,7 @@ const (
 
 type options struct {
 	mutants, scenarios string
+	reports            bool
 	explore            time.Duration
 	seed               uint64
 }
@@ -38,6 +39,7 @@ func main() {
 	flags := flag.NewFlagSet("mutants", flag.ExitOnError)
 	flags.StringVar(&opts.mutants, "run", "", "plant only mutants whose part/name matches this `regexp`")
 	flags.StringVar(&opts.scenarios, "scenarios", "", "use only scenarios whose names match this `regexp`")
+	flags.BoolVar(&opts.reports, "reports", false, "plant the bug of each field report, and use only the scenario of that report")
 	flags.DurationVar(&opts.explore, "explore", 0, "in place of the catalogue, give generated scenarios this long for each mutant")
 	flags.Uint64Var(&opts.seed, "seed", 1, "the seed of -explore")
 	_ = flags.Parse(os.Args[1:]) // It exits on an error.
@@ -58,7 +60,7 @@ func run(ctx context.Context, opts options, out io.Writer) (code int, err error)
 	if opts.explore < 0 {
 		return exitCannotRun, fmt.Errorf("-explore %s is negative", opts.explore)
 	}
-	planted, err := mutants.All()
+	planted, err := toPlant(opts)
 	if err != nil {
 		return exitCannotRun, err
 	}
@@ -91,6 +93,18 @@ func run(ctx context.Context, opts options, out io.Writer) (code int, err error)
 		return exitFailed, nil
 	}
 	return 0, nil
+}
+
+func toPlant(opts options) ([]mutants.Mutant, error) {
+	if !opts.reports {
+		return mutants.All()
+	}
+	reports, err := mutants.Reports()
+	planted := make([]mutants.Mutant, len(reports))
+	for i, report := range reports {
+		planted[i] = report.Mutant
+	}
+	return planted, err
 }
 
 func matching[T any](flagName, pattern string, all []T, name func(T) string) ([]T, error) {

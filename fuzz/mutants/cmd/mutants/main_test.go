@@ -21,6 +21,7 @@ func TestExitStatus(t *testing.T) {
 	}{
 		{options{mutants: "half-commits"}, 0, "wal/half-commits  atomic        wal/torn-batch\n\ncaught 1 of 1 mutants (100%)\n"},
 		{options{mutants: "read-error-is-eof", scenarios: "^wal/kill$"}, exitFailed, "SURVIVED: none of 1 scenarios failed\n\ncaught 0 of 1"},
+		{options{mutants: "write-is-delivery", reports: true}, 0, "sink/early-close\n\ncaught 2 of 2"},
 		{options{mutants: "no such mutant"}, exitCannotRun, "matches nothing"},
 		{options{scenarios: "("}, exitCannotRun, "-scenarios: error parsing"},
 	} {
