@@ -25,6 +25,8 @@ type ProcessOptions struct {
 	// BeforeAny is like Before, for every call, and runs first. It can change the
 	// disk through another process, to stage a race between two calls.
 	BeforeAny func(Call)
+	// AfterRead is told of each read that got n bytes from a file of the size. It may call [FS.Kill].
+	AfterRead func(n int, size int64)
 	// FirstInode is the lowest inode number that the process's files get. It keeps
 	// one program from taking the numbers that another frees, as a filesystem's
 	// allocation groups do.

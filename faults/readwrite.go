@@ -46,6 +46,7 @@ func (f *File) ReadAt(into []byte, offset int64) (total int, err error) {
 }
 
 func (f *File) read(into []byte, offset int64, ioMode vfs.IOMode) (n int, err error) {
+	var size int64
 	err = f.run(OpRead, func(r request) error {
 		switch {
 		case len(into) == 0:
@@ -67,11 +68,15 @@ func (f *File) read(into []byte, offset int64, ioMode vfs.IOMode) (n int, err er
 			return errno
 		}
 		data.read(into[:n], r.offset)
+		size = data.size
 		if offset == atCursor {
 			f.offset += int64(n)
 		}
 		return nil
 	})
+	if after := f.process.opts.AfterRead; after != nil && n > 0 {
+		after(n, size)
+	}
 	if err == nil && n == 0 && len(into) > 0 {
 		return 0, io.EOF
 	}

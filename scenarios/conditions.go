@@ -54,6 +54,9 @@ func conditionsOf(subj *subject.Subject, options Options) map[string]string {
 		if p.Log && options.Profile != (faults.Profile{}) {
 			all["profile"] = profileName(options.Profile)
 		}
+		if !p.Log && options.States >= 0 {
+			all["max_duration"] = cmp.Or(options.Duration, DefaultDuration).String()
+		}
 	}
 	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
 	return all

@@ -35,11 +35,14 @@ func TestEveryOptionButJobsIsACondition(t *testing.T) {
 	each := map[string]Options{
 		"Seed": {Seed: 1}, "Profile": {Profile: altered}, "States": {States: 1}, "Thorough": {Thorough: true},
 		"Corpus": {Corpus: [][]byte{{'a'}}}, "Goroutines": {Goroutines: true}, "Choices": {Choices: faults.Benign()},
+		"Duration": {Duration: time.Second},
 	}
-	usual := conditionsOf(&subject.Subject{}, Options{})
+	both := func(o Options) []map[string]string {
+		return []map[string]string{conditionsOf(&subject.Subject{}, o), conditionsOf(&subject.Subject{Program: &subject.Program{}}, o)}
+	}
 	for field := range reflect.TypeFor[Options]().Fields() {
 		if field.Name != "Jobs" {
-			assert.NotEqual(t, usual, conditionsOf(&subject.Subject{}, each[field.Name]), field.Name)
+			assert.NotEqual(t, both(Options{}), both(each[field.Name]), field.Name)
 		}
 	}
 }

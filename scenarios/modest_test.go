@@ -1,7 +1,10 @@
 package scenarios_test
 
 import (
+	"io"
+	"path"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -107,4 +110,50 @@ func TestALaterPowerLossDoesNotExcuseAGoShipper(t *testing.T) {
 			assert.Contains(t, outcome.Broken, spec.Linearizable)
 		}
 	}
+}
+
+// A slurper reads its log to the end, holes and all.
+type slurper struct{ env subject.Env }
+
+func (slurper) Close() error { return nil }
+
+func (s slurper) Step() (bool, error) {
+	log, err := s.env.FS.Open(path.Join(s.env.Logs, "app.log"))
+	if err != nil {
+		return false, err
+	}
+	defer log.Close()
+	_, err = io.Copy(io.Discard, log)
+	return false, err
+}
+
+func TestGoCodeCannotReadThroughAHugeHole(t *testing.T) {
+	const text = "write app.log 1\nwrite app.log 1 sparse=500GiB\nstart\nsettle"
+	subj := &subject.Subject{Name: "slurper", OpenShipper: func(env subject.Env, _ spec.Setup, _ subject.Sink) (subject.Shipper, error) {
+		return slurper{env}, nil
+	}}
+	outcome := play(t, subj, text, scenarios.Options{States: scenarios.AsWritten})
+	assert.Equal(t, spec.Unsupported, outcome.Verdict)
+	assert.Contains(t, outcome.Reason, "skips_holes")
+
+	subj.Claims.SkipsHoles = true
+	outcome = play(t, subj, text, scenarios.Options{States: scenarios.AsWritten})
+	assert.Equal(t, spec.Fail, outcome.Verdict)
+	assert.Contains(t, strings.Join(events(outcome), "\n"), "reading through a huge hole")
+}
+
+func TestAWriterForgetsARotatedFileInAPowerLoss(t *testing.T) {
+	outcome := play(t, subjects.Reference(), `
+open app.log
+write app.log 1
+start
+await app.log#1
+rename app.log app.log.1
+sync app.log.1
+powerloss
+write app.log 1
+start
+settle`, scenarios.Options{States: scenarios.AsWritten})
+	require.Equal(t, spec.Pass, outcome.Verdict)
+	assert.Contains(t, strings.Join(events(outcome), "\n"), "file 2 at app.log is in the glob")
 }

@@ -20,6 +20,8 @@ func Reason(r *verdict.Reason) string {
 		return "needs the encoding " + r.Text
 	case verdict.NeedsDecodePolicy:
 		return fmt.Sprintf("needs the decode policy %q", r.Text)
+	case verdict.NeedsClaim:
+		return "is safe to play only for Go code that claims " + r.Text
 	case verdict.NeedsCapability:
 		return "needs " + capabilities[r.Capability]
 	case verdict.NeedsFUSE:

@@ -172,7 +172,7 @@ func (w *world) launch() {
 	w.starts++
 	var seed [32]byte
 	binary.LittleEndian.PutUint64(seed[:], w.starts)
-	process := w.disk.Process(faults.ProcessOptions{Before: w.beforeCall, BeforeAny: w.beforeAnyCall, FirstInode: subjectInodes})
+	process := w.disk.Process(faults.ProcessOptions{Before: w.beforeCall, BeforeAny: w.beforeAnyCall, AfterRead: w.limitHoles(), FirstInode: subjectInodes})
 	w.process = process
 	env := subject.Env{FS: process, Logs: logsDir, State: stateDir, Now: w.now, Rand: rand.NewChaCha8(seed)}
 	var opened io.Closer
@@ -187,6 +187,20 @@ func (w *world) launch() {
 		w.exit()
 	} else if w.process != nil {
 		w.opened = opened
+	}
+}
+
+// limitHoles ends a life that reads through a huge hole, before what it keeps can exhaust the
+// machine. No scenario writes that much, so only a hole makes a file so large.
+func (w *world) limitHoles() func(n int, size int64) {
+	read := 0
+	return func(n int, size int64) {
+		if size <= script.MaxBytes {
+			return
+		}
+		if read += n; read > script.MaxBytes {
+			w.die("it was ended for reading through a huge hole")
+		}
 	}
 }
 

@@ -30,6 +30,7 @@ const (
 	NeedsFeature      Code = "needs-feature"       // Text
 	NeedsEncoding     Code = "needs-encoding"      // Text
 	NeedsDecodePolicy Code = "needs-decode-policy" // Text
+	NeedsClaim        Code = "needs-claim"         // Text
 	NeedsCapability   Code = "needs-capability"    // Capability
 	NeedsFUSE         Code = "needs-fuse"          // Capability, if only that needs it; Text
 	RotatesInsideGlob Code = "rotates-inside-glob"

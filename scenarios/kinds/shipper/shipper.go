@@ -68,6 +68,9 @@ func unsupported(s *script.Script, subj *subject.Subject) *verdict.Reason {
 	case subj.Program == nil && !subj.SeesStatuses && slices.Contains(s.Capabilities(), spec.SinkStatuses):
 		// It could not tell a limit or a redirect from an outage.
 		return &verdict.Reason{Code: verdict.NeedsCapability, Capability: spec.SinkStatuses}
+	case subj.Program == nil && !subj.Claims.SkipsHoles && s.Uses(sparseOption):
+		// Nothing could stop it from making room for the whole file, in the harness's own process.
+		return &verdict.Reason{Code: verdict.NeedsClaim, Text: string(spec.ClaimSkipsHoles)}
 	case lacks(subj.Encodings, s.Setup.Encoding):
 		return &verdict.Reason{Code: verdict.NeedsEncoding, Text: s.Setup.Encoding}
 	case lacks(subj.Decodes, s.Setup.Decode):

@@ -273,7 +273,9 @@ func (w *workload) createEmpty(name string, s *script.Step) error {
 		}
 		spares, reused = append(spares, spare), inode == w.freed
 		if !reused && len(spares) == attempts {
-			if w.World.Machine != nil && len(w.host.Held()) > 0 {
+			// The simulated disk gives out the lowest free number, so one that it has passed over is
+			// in use. To ask the subject would race with its letting go.
+			if w.World.Machine != nil && inode > w.freed && !slices.ContainsFunc(w.files, w.keepsFreed) {
 				w.Miss(s, history.InodeHeldOpen)
 			} else {
 				w.Miss(s, history.InodeNotReused)
@@ -287,6 +289,11 @@ func (w *workload) createEmpty(name string, s *script.Step) error {
 		}
 	}
 	return files.Rename(w.abs(spares[len(spares)-1]), w.abs(name))
+}
+
+// keepsFreed reports whether the scenario itself has a use for the freed inode number.
+func (t *tree) keepsFreed(f *file) bool {
+	return f.inode == t.freed && (len(f.names) > 0 || f.writer != nil)
 }
 
 func (t *tree) releaseInode(inode uint64) {

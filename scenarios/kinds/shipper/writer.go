@@ -176,7 +176,8 @@ func (w *workload) withWriter(f *file, name string, appends bool, use func(afero
 	}
 }
 
-// reopenWriters has each writer go on after a power loss, if it finds its file.
+// reopenWriters has each writer go on after a power loss. It starts afresh, so it knows only
+// its path, and cannot go on with a file that was rotated away from that.
 func (w *workload) reopenWriters() error {
 	w.unasked = nil
 	for _, f := range w.files {
@@ -187,6 +188,9 @@ func (w *workload) reopenWriters() error {
 				return err
 			}
 		}
+	}
+	if err := w.letGoOfRotated(); err != nil {
+		return err
 	}
 	return w.resumeWriters()
 }
