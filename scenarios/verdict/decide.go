@@ -60,7 +60,7 @@ func Decide(p Policy, f *Facts) Result {
 		r.Verdict, r.Run, r.Reason = spec.Inconclusive, runs[accuser], machineToBlame(runs[accuser].Run)
 	case f.final != nil:
 		r.Verdict, r.Run, r.Reason = spec.Inconclusive, f.final, f.final.Invalid
-	case f.first.notApplicable != nil && f.worst == f.first:
+	case f.first.notApplicable != nil:
 		// A limit would say that the subject had met the scenario's fault, and broken no promise.
 		r.Verdict, r.Reason = spec.Unsupported, f.first.notApplicable
 	default:

@@ -144,7 +144,7 @@ func (p Policy) notApplicable(j *Judged) *Reason {
 	})
 	onlyCalls := len(missed) > 0 && !slices.ContainsFunc(missed, func(m history.Miss) bool { return m.Kind != history.NoSuchCall })
 	// The author of any other subject is told of all but such a miss, and can take the scenario out.
-	onlyOwnChoice := len(missed) == 1 && isOwnChoice(missed[0]) && len(j.Violations) == 0
+	onlyOwnChoice := len(missed) == 1 && isOwnChoice(missed[0])
 	switch {
 	case p.ThirdParty && byDesign >= 0:
 		return &Reason{Code: NotApplicable, Misses: missed[byDesign : byDesign+1]}
