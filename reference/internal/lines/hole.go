@@ -79,8 +79,9 @@ func hasInode(file afero.File) bool {
 	if err != nil {
 		return false
 	}
-	_, ok := info.Sys().(*syscall.Stat_t)
-	return ok
+	// A file in memory can have a status too, with no number in it.
+	status, ok := info.Sys().(*syscall.Stat_t)
+	return ok && status.Ino != 0
 }
 
 // seek returns where the next data or hole starts, up to size, or else offset.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spf13/afero"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -78,4 +79,13 @@ func TestAHugeHoleIsSkippedWhereverItLies(t *testing.T) {
 			assert.EqualValues(t, strings.LastIndex(c.before, "\n")+1, cursor.Offset)
 		})
 	}
+}
+
+// Such a file answers a seek for data with its own position.
+func TestAFileInMemoryHasNoHoles(t *testing.T) {
+	file, err := afero.NewMemMapFs().Create("log")
+	require.NoError(t, err)
+	size, err := file.WriteString("one\ntwo\n")
+	require.NoError(t, err)
+	assert.Zero(t, lines.HoleAt(file, 0, int64(size)))
 }
