@@ -68,6 +68,7 @@ func TestHeaders(t *testing.T) {
 		Headers:      []feed.Header{{Name: "env", Value: "test"}, {Name: "team", Value: "web"}, {Name: "file", Value: "/logs/app.log"}, {Name: "base", Value: "app.log"}},
 		OffsetHeader: "byteoffset",
 		Records:      []feed.Record{{Body: []byte("one")}, {Body: []byte("two"), Offset: 4}},
+		File:         1,
 	}}, batch.Runs)
 
 	r.rename("app.log", "old")
