@@ -110,9 +110,12 @@ func (m *DeliveryModel) forgetState(spared func(*line) bool) {
 	m.crashes = append(m.crashes, m.tick)
 }
 
-// excuse takes back the obligation of a line, unless it has been met or broken.
+// excuse takes back the obligation of a line, unless it has been met or broken. Among equal
+// lines, an arrival proves nothing of this one until there is one for each.
 func (ln *line) excuse() {
-	ln.owed = ln.owed && (len(ln.body.arrivals) > 0 || ln.record().overdue > 0)
+	b := ln.body
+	met := len(b.arrivals) >= len(b.lines) && b.arrivals[len(b.arrivals)-1] > ln.tick
+	ln.owed = ln.owed && (met || ln.record().overdue > 0)
 }
 
 // excuseUnbuffered is for a subject that may have had to stop reading. Of a file that was destroyed

@@ -53,6 +53,8 @@ func TestDamagedState(t *testing.T) {
 		{name: "the only copy, reported", events: onlyCopyHit().then(history.Reported).deliver("4").settle(), claims: repairs, want: "pass"},
 		{name: "the only copy, in silence", events: onlyCopyHit().deliver("4").settle(), claims: repairs, want: "fail detects"},
 		{name: "a crash may have taken the report", events: onlyCopyHit().then(history.Killed).start().deliver("4").settle(), claims: repairs, want: "pass"},
+		{name: "the only copy of a line that equals a delivered one", events: shipped().then(history.SinkDown).write(a, "2\n").scan().
+			then(history.Stopped, history.SinkUp).place(a, history.Gone).then(history.StateDamaged).start().then(history.Reported).settle(), claims: repairs, want: "pass"},
 		{name: "sound records go with it", events: onlyCopyHit().then(history.Reported).settle(), claims: repairs, want: "fail no-loss"},
 	})
 }
