@@ -140,7 +140,8 @@ func (i *Injection) Firings() int { return int(i.fired.Load()) }
 func (i *Injection) Fired() bool { return i.Firings() > 0 }
 
 // Unexplained reports whether the fault is an outage that looks like the work of one bad record,
-// which can draw an error, or crash or hang a receiver.
+// which can draw an error, or crash or hang a receiver. A status that is to be retried does not:
+// a health check draws it too, and so shows that no record is to blame.
 func (f Fault) Unexplained() bool {
-	return f.Outage() && f.Kind != Down && f.Kind != Close && f.Status != http.StatusTooManyRequests && f.Status != http.StatusServiceUnavailable
+	return f.Outage() && f.Kind != Down && f.Kind != Close && !slices.Contains(HTTP.Retried, f.Status)
 }
