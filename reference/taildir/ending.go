@@ -34,8 +34,11 @@ func (s *Source) cannotGrow(g *generation) bool {
 		s.retryNextScan(g, "examining", err)
 		return false
 	}
-	writers := identity.WritersOf(g.file)
-	if writers == identity.SomeWriters || writers == identity.WritersUnknown && !g.deleted() && still < lateWriterTime {
+	writersOf := identity.WritersOf
+	if g.deleted() {
+		writersOf = g.writers.Writers
+	}
+	if writers := writersOf(g.file); writers == identity.SomeWriters || writers == identity.WritersUnknown && !g.deleted() && still < lateWriterTime {
 		return false
 	}
 	// The last writer may have written once more since the scan began.
