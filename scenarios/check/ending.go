@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
 )
@@ -148,11 +149,22 @@ func (ln *line) ends() bool {
 // in, or whose rest was destroyed unread, or is part of a torn line. The oracle has no decoder
 // to say more.
 func (m *DeliveryModel) endsFramedFile(data []byte) bool {
-	text := strings.TrimRight(string(data), "\uFFFD\r\n")
+	text := withoutHalfCharacter(string(data))
 	halfRead := func(ln *line) bool { return !ln.owed && text != "" && strings.HasPrefix(ln.body.text, text) }
 	within := func(torn string) bool { return len(data) > 0 && strings.Contains(torn, string(data)) }
 	return slices.ContainsFunc(m.generations, func(g *generation) bool {
 		unfinished := g.begun != "" && m.mayHaveEnded(g) && (strings.HasPrefix(g.begun, text) || bytes.HasSuffix(g.data, data))
 		return g.framed && g.mayArrive && (unfinished || slices.ContainsFunc(g.ending.torn, within) || g.ended && g.joins && slices.ContainsFunc(g.lines, halfRead))
 	})
+}
+
+// withoutHalfCharacter drops what a decoder makes of a character that lacks its end: U+FFFD for its
+// first byte, and at most one character for each other. In GB18030 the second is a digit.
+func withoutHalfCharacter(text string) string {
+	text = strings.TrimRight(text, "\uFFFD\r\n")
+	_, size := utf8.DecodeLastRuneInString(text)
+	if before, half := strings.CutSuffix(text[:len(text)-size], "\uFFFD"); half {
+		return before
+	}
+	return text
 }
