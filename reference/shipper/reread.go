@@ -84,19 +84,22 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 	later := map[string][]feed.Mark{}
 	first, _ := s.log.Bounds()
 	whole := first == 0
+	// A salvage starts its log with positions that have passed the records which it then carries
+	// over. Until other positions follow, they are no earlier than the loss.
+	carried := false
 	err = s.walk(func(offset uint64, e *walked) error {
 		if offset < left.firstLoss {
 			whole = (whole || e.kind == snapshotEntry) && !e.gap
-			earlier.applyMarks(&e.parsedEntry)
+			if earlier.applyMarks(&e.parsedEntry) {
+				carried = offset == 0 && len(earlier.marks) > 0
+			}
 			return nil
 		}
 		known.add(e.runsFrom(0))
 		var set logState
 		set.applyMarks(&e.parsedEntry)
 		for source, marks := range set.marks {
-			for _, key := range slices.Sorted(maps.Keys(marks)) {
-				later[source] = append(later[source], feed.Mark{Key: key, Value: marks[key]})
-			}
+			later[source] = append(later[source], inOrder(marks)...)
 		}
 		return nil
 	})
@@ -119,7 +122,7 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 		}
 		// If no position has passed the loss, a source comes to it by itself, but for the files
 		// that it has retired. Those can be told from the unread ones only if all were seen.
-		if _, retires := source.(feed.Rewinder); left.lastMarks >= left.firstLoss || retires && room > 0 {
+		if _, retires := source.(feed.Rewinder); left.lastMarks >= left.firstLoss || carried || retires && room > 0 {
 			passed = append(passed, source)
 		}
 	}
@@ -131,8 +134,10 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 	}
 	for _, source := range passed {
 		marks, all := earlier.marksOf(source.Name()), known
-		if !whole {
+		if !whole || carried {
 			all.counts = maps.Clone(known.counts)
+		}
+		if !whole {
 			// A file with no earlier position may have been read long ago.
 			partial := marks
 			marks = latest.marksOf(source.Name())
@@ -150,7 +155,14 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 			room, count = room-int64(roomFor(runs)), count+uint64(countRecords(runs))
 			return room > 0 && count < most
 		})
-		if _, retires := source.(feed.Rewinder); whole || retires || source.Resume(earlier.marksOf(source.Name())) != nil {
+		if carried {
+			_, err = rewind(source, map[string][]byte{}, append(inOrder(earlier.marksOf(source.Name())), later[source.Name()]...))
+		} else if _, retires := source.(feed.Rewinder); whole || retires {
+			continue
+		} else {
+			err = source.Resume(earlier.marksOf(source.Name()))
+		}
+		if err != nil {
 			continue
 		}
 		// Or it may have had the destroyed records, and then they are its last.
@@ -175,6 +187,13 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 		again.ahead++
 	}
 	return again, nil
+}
+
+func inOrder(marks map[string][]byte) (list []feed.Mark) {
+	for _, key := range slices.Sorted(maps.Keys(marks)) {
+		list = append(list, feed.Mark{Key: key, Value: marks[key]})
+	}
+	return list
 }
 
 func rewind(source feed.Source, earlier map[string][]byte, later []feed.Mark) (gone []string, err error) {

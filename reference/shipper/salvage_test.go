@@ -59,14 +59,14 @@ func (r *receiver) lacks(count int) []string {
 	return slices.DeleteFunc(lines("a", count), func(line string) bool { return slices.Contains(r.bodies, line) })
 }
 
-// eachHarm damages each segment of a stalled shipper, in every way in turn.
-func eachHarm(t *testing.T, check func(about string, fs afero.Fs, sink *receiver)) {
+// eachHarm damages each segment of the state that stall leaves, in every way in turn.
+func eachHarm(t *testing.T, stall func(*testing.T, afero.Fs) *receiver, check func(about string, fs afero.Fs, sink *receiver)) {
 	t.Helper()
 	model := afero.NewMemMapFs()
 	stall(t, model)
 	segments, err := afero.Glob(model, stateDir+"/wal/*.wal")
 	require.NoError(t, err)
-	require.Greater(t, len(segments), 3)
+	require.Greater(t, len(segments), 1)
 	for _, path := range segments {
 		sound, err := afero.ReadFile(model, path)
 		require.NoError(t, err)
@@ -91,7 +91,7 @@ func eachHarm(t *testing.T, check func(about string, fs afero.Fs, sink *receiver
 
 func TestSalvageReadsAgainWhatTheSourceStillHas(t *testing.T) {
 	exact, runs := 0, 0
-	eachHarm(t, func(about string, fs afero.Fs, sink *receiver) {
+	eachHarm(t, stall, func(about string, fs afero.Fs, sink *receiver) {
 		_, err := salvage(fs, &counter{name: "a", lines: grownLines})
 		require.NoError(t, err, about)
 		require.NoError(t, resume(fs, sink, &counter{name: "a", lines: grownLines}), about)
@@ -103,8 +103,29 @@ func TestSalvageReadsAgainWhatTheSourceStillHas(t *testing.T) {
 	assert.Greater(t, exact, runs*3/4, "only damage to a position or an acknowledgement repeats records")
 }
 
+func TestASalvagedLogCanBeSalvagedAgain(t *testing.T) {
+	salvaged := func(t *testing.T, fs afero.Fs) *receiver {
+		t.Helper()
+		sink := stall(t, fs)
+		segments, err := afero.Glob(fs, stateDir+"/wal/*.wal")
+		require.NoError(t, err)
+		require.NoError(t, fs.Remove(segments[2]))
+		_, err = salvage(fs, &counter{name: "a", lines: stalledLines})
+		require.NoError(t, err)
+		return sink
+	}
+	eachHarm(t, salvaged, func(about string, fs afero.Fs, sink *receiver) {
+		// A stream id that was drawn from the same seed would name other records.
+		sink.notify = nil
+		_, err := salvage(fs, &counter{name: "a", lines: grownLines})
+		require.NoError(t, err, about)
+		require.NoError(t, resume(fs, sink, &counter{name: "a", lines: grownLines}), about)
+		require.Empty(t, sink.lacks(grownLines), about)
+	})
+}
+
 func TestSalvageShipsWhatIsSoundAndCountsTheRest(t *testing.T) {
-	eachHarm(t, func(about string, fs afero.Fs, sink *receiver) {
+	eachHarm(t, stall, func(about string, fs afero.Fs, sink *receiver) {
 		found, err := salvage(fs)
 		require.NoError(t, err, about)
 		require.NoError(t, resume(fs, sink), about)
