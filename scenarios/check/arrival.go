@@ -103,7 +103,11 @@ func (m *DeliveryModel) retract(b *body, tick int) {
 }
 
 func (m *DeliveryModel) corrupted(data []byte) {
-	if m.endsFramedFile(data) || m.outlivesRefusedPiece(data) {
+	if m.endsFramedFile(data) {
+		m.noteFramedEnding(data)
+		return
+	}
+	if m.outlivesRefusedPiece(data) {
 		return
 	}
 	m.arrivals.collector.addCorrupt(data)

@@ -30,6 +30,8 @@ type ending struct {
 	starts []string
 	// torn is the text of the lines that were written behind the start of another.
 	torn []string
+	// shipped is the record that a framed file had begun, if all its text has arrived as the file's end.
+	shipped string
 }
 
 // leaveUnfinished takes in what the writer says of a container's log.
@@ -107,6 +109,28 @@ func (m *DeliveryModel) closeEnding(g *generation) {
 			}
 			return whole
 		})
+	}
+}
+
+// linkToEnding is for a line that had lacked only its line feed when its file seemed to end. A
+// subject that shipped it then need not do so again.
+func (g *generation) linkToEnding(ln *line) {
+	for _, last := range g.ending.lines {
+		if ln.copyOf == nil && last.body == ln.body && last.start == ln.start {
+			ln.copyOf = last
+		}
+	}
+	ln.optional = ln.optional || g.ending.shipped != "" && slices.Contains(ln.body.forms, g.ending.shipped)
+	g.ending.shipped = ""
+}
+
+// noteFramedEnding takes a delivery that is no record yet, and is allowed as the end of a framed file.
+func (m *DeliveryModel) noteFramedEnding(data []byte) {
+	text := strings.TrimSuffix(string(data), "\r")
+	for _, g := range m.generations {
+		if strings.TrimSuffix(g.begun, "\r") == text && m.mayHaveEnded(g) {
+			g.ending.shipped = text
+		}
 	}
 }
 

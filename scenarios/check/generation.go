@@ -337,6 +337,7 @@ func (m *DeliveryModel) write(e *history.Event) {
 		m.byPath[e.Name] = append(m.byPath[e.Name], ln)
 		ln.number = len(m.byPath[e.Name])
 		m.linkByPrefix(ln)
+		g.linkToEnding(ln)
 		if unended != nil {
 			m.continueSpoolLine(unended, text, end)
 			unended = nil
