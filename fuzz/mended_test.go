@@ -15,3 +15,9 @@ func TestMendedFindings(t *testing.T) {
 	suite := scenariotest.Suite{Scenarios: []string{"testdata/mended/*.scenario"}, Options: scenarios.Options{States: scenarios.AsWritten}}
 	suite.Run(t, subjects.Reference())
 }
+
+// These need a crash that no step can order.
+func TestMendedFindingsOfASweep(t *testing.T) {
+	t.Parallel()
+	scenariotest.Suite{Scenarios: []string{"testdata/mended/swept/*.scenario"}, Options: scenarios.Options{States: 1200}}.Run(t, subjects.Reference())
+}

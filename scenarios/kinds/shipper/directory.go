@@ -61,7 +61,8 @@ func (w *workload) removeDir(dir string) error {
 	for _, name := range slices.Backward(below(w.dirs, dir)) {
 		delete(w.dirs, name)
 		delete(w.dirModes, name)
-		if err := w.World.Files().Remove(w.abs(name)); err != nil {
+		// A power loss can bring back a spare file, which the account does not have.
+		if err := w.World.Files().RemoveAll(w.abs(name)); err != nil {
 			return err
 		}
 		if err := w.syncPath(path.Dir(name)); err != nil {
