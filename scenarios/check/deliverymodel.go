@@ -223,6 +223,9 @@ func (m *DeliveryModel) goDown(kind history.Kind) {
 		m.distrustTimes()
 	}
 	for _, g := range m.generations {
+		if kind != history.Stopped {
+			m.excuseEndingInGrace(g)
+		}
 		g.loseReader()
 		g.unseen = g.unseen || len(g.data) == 0 && m.scanned
 	}

@@ -156,6 +156,16 @@ func (m *DeliveryModel) remove(g *generation) {
 	}
 }
 
+// excuseEndingInGrace is for a crash. A subject that promises to go on reading a file for a grace
+// cannot take its last line for ended before that is over, and a removed file goes with the process.
+func (m *DeliveryModel) excuseEndingInGrace(g *generation) {
+	if held := g.ending.heldSince; held >= 0 && m.now-held < m.claims.RotateGrace+m.claims.Scan() {
+		for _, ln := range g.ending.lines {
+			ln.excuse()
+		}
+	}
+}
+
 // ends reports whether a last line is one that a subject must come to ship: that of a
 // rotation which has not been written to since.
 func (ln *line) ends() bool {

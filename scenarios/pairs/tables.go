@@ -78,6 +78,18 @@ var fileEvents = []fileEvent{
 		event: "write new/app.log 2; rename new old; write new/app.log 3",
 		later: "write new/app.log 8; write old/app.log 1",
 	},
+	{
+		name: "linked-copy", summary: "A log behind a link is compressed under a date and truncated", path: "pods/0.txt",
+		setup: "symlink pods/0.txt app.log",
+		event: "write pods/0.txt 2; gzip pods/0.txt pods/0.txt-20260131.gz; truncate pods/0.txt; write pods/0.txt 3",
+		later: "write pods/0.txt 8",
+	},
+	{
+		name: "fragments", summary: "A container's log is rotated in the middle of a message", path: appLog,
+		setup: "framing cri",
+		event: `cri app.log stdout P "begun "; cri app.log stderr P "also begun "; ${scan}; rename app.log app.log.1; cri app.log stdout F "and ended"; write app.log 3`,
+		later: `cri app.log stderr F "and ended later"; write app.log 3`,
+	},
 }
 
 type sinkState struct {
@@ -143,5 +155,11 @@ var processEvents = []processEvent{
 	{
 		name: "then-power-loss", summary: "just before a power loss", scan: "wait",
 		steps: "sync ${path}; ${arm}; ${event}; sync ${path}; wait; powerloss; ${renew}; ${later}; start",
+	},
+	// A shipper's timers for idle and rotated files run out in the next two.
+	{name: "after-quiet", summary: "after a long quiet", scan: "wait", steps: "linger 50s 7s; ${arm}; ${event}; wait; ${later}"},
+	{
+		name: "long-before-kill", summary: "long before a kill", scan: "wait",
+		steps: "${arm}; ${event}; wait; ${later}; linger 10m 7s; kill; ${renew}; write ${path} 3; start",
 	},
 }

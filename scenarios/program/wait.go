@@ -14,7 +14,13 @@ import (
 func (w *shipperWorld) Pace() play.Pace {
 	claims := &w.Subject.Claims
 	scan, starting := claims.Scan(), max(0, time.Until(w.readyAt))
-	patience := 5*time.Second + 2*scan + starting
+	// A very long line takes time in which nothing can arrive.
+	const bytesPerSecond = 2 << 20
+	patience := 5*time.Second + 2*scan + starting + time.Duration(w.recorder.Written()/bytesPerSecond)*time.Second
+	if claims.ShipsLastLine {
+		// A line that has no line feed may have to wait until its file is given up.
+		patience += claims.RotateGrace
+	}
 	w.startupLeft = 0
 	if w.sinkFaulted.Swap(false) || slices.ContainsFunc(w.armed, func(happened func() bool) bool { return !happened() }) {
 		w.backoff = claims.Retry()

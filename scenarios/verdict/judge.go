@@ -140,7 +140,7 @@ func (c Crash) lostPower() bool { return c.State != nil }
 func (p Policy) notApplicable(j *Judged) *Reason {
 	missed := j.Run.Missed
 	byDesign := slices.IndexFunc(missed, func(m history.Miss) bool {
-		return isOwnChoice(m) || m.Kind == history.NoFileToChange || m.Kind == history.NoTrimmedFile
+		return isOwnChoice(m) && m.Kind != history.NoSuchCall || m.Kind == history.NoFileToChange || m.Kind == history.NoTrimmedFile
 	})
 	onlyCalls := len(missed) > 0 && !slices.ContainsFunc(missed, func(m history.Miss) bool { return m.Kind != history.NoSuchCall })
 	// The author of any other subject is told of all but such a miss, and can take the scenario out.
@@ -155,8 +155,8 @@ func (p Policy) notApplicable(j *Judged) *Reason {
 	}
 }
 
-// isOwnChoice is for a shipper that keeps an old file open, or sends so little in one request
-// that it cannot meet a limit.
+// isOwnChoice is for a subject that keeps an old file open, sends so little in one request that it
+// cannot meet a limit, or has no use for some call on its own files.
 func isOwnChoice(m history.Miss) bool {
-	return m.Kind == history.InodeHeldOpen || m.Kind == history.NoLargeRequest
+	return m.Kind == history.InodeHeldOpen || m.Kind == history.NoLargeRequest || m.Kind == history.NoSuchCall && m.OwnFiles
 }

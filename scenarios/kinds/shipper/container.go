@@ -2,7 +2,6 @@ package shipper
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -91,11 +90,7 @@ func (w *workload) writeCRI(s *script.Step) error {
 	if len(f.held.data) > 0 && (w.Script.Setup.Multiline != "" || s.Given(tornOption)) {
 		return play.Inapplicablef("a write to %s is not finished", s.Path)
 	}
-	size := s.Number(script.Size)
-	if w.World.Realtime != nil {
-		size = cmp.Or(s.Number(realOption), size)
-	}
-	text := play.Fill([]byte(s.Text), 0, size, w.Current(), s.Given(emojiOption))
+	text := play.Fill([]byte(s.Text), 0, w.size(s), w.Current(), s.Given(emojiOption))
 	if s.Given(tornOption) {
 		err = w.appendTorn(f, s, text)
 	} else {

@@ -104,7 +104,7 @@ func (w *workload) compose(f *file, s *script.Step) (payload, error) {
 		terminator = "\r\n"
 	}
 	if !w.framed {
-		p.data = slices.Grow(p.data, s.Count*(cmp.Or(s.Number(script.Size), usualSize(f, s)+2)+len(terminator)))
+		p.data = slices.Grow(p.data, s.Count*(cmp.Or(w.size(s), usualSize(f, s)+2)+len(terminator)))
 	}
 	for i := range s.Count {
 		switch {
@@ -123,20 +123,28 @@ func (w *workload) compose(f *file, s *script.Step) (payload, error) {
 	return p, err
 }
 
+// size is that of the step's records in this world, or zero if it gives none.
+func (w *workload) size(s *script.Step) int {
+	if w.World.Realtime != nil && s.Given(realOption) {
+		return s.Number(realOption)
+	}
+	return s.Number(script.Size)
+}
+
 // usualSize is the least size of a record whose step gives none.
 func usualSize(f *file, s *script.Step) int { return s.Number(prefixOption) + 24 + f.style }
 
 // appendBody makes up the step's ith record.
 func (w *workload) appendBody(to []byte, f *file, s *script.Step, i int) []byte {
 	w.serial++
-	start, size, variety := len(to), s.Number(script.Size), w.serial
+	start, size, variety := len(to), w.size(s), w.serial
 	switch {
 	case s.Given(sameOption):
 		to, variety = append(to, "heartbeat"...), 0
 	case s.Given(sharedOption):
 		to, variety = fmt.Appendf(to, "header line %d", i+1), i
 	// A cut that is counted from the end must fall in the last line, however short a corpus's are.
-	case len(w.Corpus) > 0 && !w.framed && s.Number(script.Size) == 0 && s.Number(prefixOption) == 0 && !s.Given(emojiOption) && (s.Number(firstOption) >= 0 || s.Count == 1):
+	case len(w.Corpus) > 0 && !w.framed && size == 0 && s.Number(prefixOption) == 0 && !s.Given(emojiOption) && (s.Number(firstOption) >= 0 || s.Count == 1):
 		return append(to, w.FromCorpus()...)
 	default:
 		size = cmp.Or(size, usualSize(f, s)+w.serial%3)

@@ -19,7 +19,9 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/script"
 )
 
-var stateVerb = script.Verb{Usage: "flip|cut|empty|nuls|remove [PATH#LINE]", Read: readState, Check: checkState}
+var stateVerb = script.Verb{Usage: "flip|cut|empty|nuls|remove [PATH#LINE]", Read: readState, Check: checkState, Options: []*script.Option{fileOption}}
+
+var fileOption = script.Number("file", 1, 1000)
 
 func readState(a *script.Args, s *script.Step) {
 	if s.Word = a.OneOf("damage", "flip", "cut", "empty", "nuls", "remove"); a.More() {
@@ -27,7 +29,10 @@ func readState(a *script.Args, s *script.Step) {
 	}
 }
 
-func checkState(s *script.Script, _ int) error {
+func checkState(s *script.Script, i int) error {
+	if step := &s.Steps[i]; step.Given(fileOption) && step.Path != "" {
+		return errors.New("name a line or a file, and not both")
+	}
 	if s.Setup.SkipToEnd || s.Setup.Spool {
 		return errors.New("state is for followed files that are read from their start, since only those can be shipped again")
 	}
@@ -44,8 +49,8 @@ type stateFile struct {
 	copies []int64
 }
 
-// damageState changes every file in the state directory or, if the step names a line, those that
-// hold the line. If none does, it changes the largest.
+// damageState changes every file in the state directory, or the nth, or those that hold a line
+// that the step names. If none holds it, it changes the largest.
 func (w *workload) damageState(s *script.Step) error {
 	record, written := w.recordOf(s.Path, s.Count)
 	switch {
@@ -54,7 +59,7 @@ func (w *workload) damageState(s *script.Step) error {
 	case s.Path != "" && !written:
 		return play.Inapplicablef("that many lines have not been written to %s", s.Path)
 	}
-	wipes := s.Word == "remove" && s.Path == ""
+	wipes := s.Word == "remove" && s.Path == "" && !s.Given(fileOption)
 	files, dir := w.host.DamageState(s.Source)
 	found, err := readStateFiles(files, dir, w.ifDistinct(record))
 	if err != nil {
@@ -73,6 +78,8 @@ func (w *workload) damageState(s *script.Step) error {
 		} else if s.Word == "flip" {
 			event.Name, event.Offset = s.Path, uint64(s.Count)
 		}
+	case s.Given(fileOption):
+		found = []stateFile{found[(s.Number(fileOption)-1)%len(found)]}
 	case wipes:
 		event.Kind = history.StateRemoved
 	case s.Word == "empty" || s.Word == "nuls":

@@ -37,7 +37,7 @@ var (
 	contentOptions = []*script.Option{
 		script.Size, prefixOption, sameOption, sharedOption, emojiOption, linesOption, crlfOption, bomOption, yieldsOption, reuseOption,
 	}
-	writeOptions = append([]*script.Option{firstOption, holeOption, sparseOption, reserveOption}, contentOptions...)
+	writeOptions = append([]*script.Option{realOption, firstOption, holeOption, sparseOption, reserveOption}, contentOptions...)
 	spoolOptions = append([]*script.Option{rejectedOption}, contentOptions...)
 
 	// The forms of the steps that only change files, and take nothing but paths.
@@ -88,7 +88,7 @@ var spoolVerbs = play.Verbs[*workload]{
 
 func volume(s *script.Step) (lines, bytes int) {
 	lines = (s.Count + strings.Count(s.Text, "\n")) * max(s.Number(linesOption), 1)
-	return lines, lines*(max(s.Number(script.Size), script.UsualRecord)+s.Number(prefixOption)) + s.Number(holeOption) + len(s.Text)
+	return lines, lines*(max(s.Number(script.Size), s.Number(realOption), script.UsualRecord)+s.Number(prefixOption)) + s.Number(holeOption) + len(s.Text)
 }
 
 func readPath(a *script.Args, s *script.Step)  { s.Path = a.Path() }
