@@ -21,7 +21,7 @@ func Reason(r *verdict.Reason) string {
 	case verdict.NeedsDecodePolicy:
 		return fmt.Sprintf("needs the decode policy %q", r.Text)
 	case verdict.NeedsClaim:
-		return "is safe to play only for Go code that claims " + r.Text
+		return "needs the claim " + r.Text
 	case verdict.NeedsCapability:
 		return "needs " + capabilities[r.Capability]
 	case verdict.NeedsFUSE:
@@ -134,7 +134,7 @@ var misses = map[history.MissKind]string{
 	history.EmptyRecord:       "an empty record cannot be found",
 	history.LastCommitUnnoted: "the subject has not had two waits, with no fault, to note its last commit",
 	history.NothingSent:       "the subject sent nothing during the outage",
-	history.NoLargeRequest:    "the subject sent no request over the limit",
+	history.NoLargeRequest:    "the subject sent no request that was large enough",
 	history.BacklogGone:       "the whole backlog had arrived by then",
 	history.InodeNotReused:    "the inode was not reused: the subject holds the old file open, or the filesystem gave out other numbers",
 	history.InodeHeldOpen:     "it keeps the old file open, so its inode cannot be reused",

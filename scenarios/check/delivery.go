@@ -39,7 +39,7 @@ func (m *DeliveryModel) needsOf(ln *line) (lacking []spec.Claim) {
 	needs(ln.afterRemoval(), c.ReadsRemoved, spec.ClaimReadsRemoved)
 	needs(ln.last, c.ShipsLastLine, spec.ClaimShipsLastLine)
 	// A subject that has just come back may need a scan to find its files again.
-	needs(!specific && m.interrupted && ln.at < m.restarted+c.Scan(), c.Delivery.KeepsRecords(), spec.ClaimDelivery)
+	needs(!specific && m.interrupted && ln.at < max(m.restarted, m.hungUntil)+c.Scan(), c.Delivery.KeepsRecords(), spec.ClaimDelivery)
 	needs(ln.sameStartAs != nil && len(ln.body.arrivals) > 0, c.ShipsEqualFiles, spec.ClaimShipsEqualFiles)
 	needs(ln.late || g.place == history.Elsewhere, c.RotateGrace > 0 && (!ln.late || ln.lateBy <= c.RotateGrace), spec.ClaimRotateGrace)
 	return lacking

@@ -45,6 +45,8 @@ type DeliveryModel struct {
 	// outage lasts until the workload has next waited for the subject, since a
 	// subject cannot know at once that its sink is back.
 	sinkDown, outage bool
+	// hungUntil is when the subject must have given up the last connection that hung.
+	hungUntil time.Duration
 	// crashes are the ticks of faults after which a repeat is to be expected of a subject
 	// that delivers at least once. After restarts, its own or its sink's, none is.
 	crashes, restarts []int
@@ -149,6 +151,11 @@ func (m *DeliveryModel) Apply(e *history.Event) {
 		m.restarted, m.interrupted = m.now, true
 	case history.SinkDown, history.SinkUp:
 		m.sinkDown, m.outage = e.Kind == history.SinkDown, true
+		m.restarts = append(m.restarts, m.tick)
+		m.restarted, m.interrupted = m.now, true
+	case history.Hung:
+		// To the subject it is an outage, which its own timeout ends.
+		m.hungUntil, m.outage = m.now+m.claims.SendTimeout, true
 		m.restarts = append(m.restarts, m.tick)
 		m.restarted, m.interrupted = m.now, true
 	case history.Started, history.Stopped, history.Killed, history.PowerLost, history.Died, history.Paused, history.Resumed, history.Impaired, history.Healed:

@@ -23,7 +23,7 @@ func (o *overtaking) apply(m *DeliveryModel, e *history.Event) {
 	switch e.Kind {
 	case history.Unexplained:
 		o.unexplained, o.mayHaveFailed = true, true
-	case history.SinkUp, history.AckLost, history.Refused, history.Rejected, history.Discarded:
+	case history.SinkUp, history.Hung, history.AckLost, history.Refused, history.Rejected, history.Discarded:
 		o.mayHaveFailed = true
 	case history.Acknowledged:
 		// A fault that lasts does not tell of each failure.

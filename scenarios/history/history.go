@@ -173,6 +173,8 @@ const (
 	Discarded
 	// Unexplained follows a SinkDown whose failures a sender could as well put down to a record.
 	Unexplained
+	// Hung: the sink has left one connection open and silent for good, in the way that Text says.
+	Hung
 )
 
 // What the clients of a store do. A client has one call

@@ -71,6 +71,6 @@ const (
 	InodeNotReused
 	// InodeHeldOpen asked for one that the subject was seen to keep from being freed.
 	InodeHeldOpen
-	// NoLargeRequest is a limit on requests that the subject kept to by itself.
+	// NoLargeRequest is a fault for large requests, of which the subject sent none.
 	NoLargeRequest
 )

@@ -236,6 +236,7 @@ func (d *decoder) claims(n *yaml.Node, c *spec.Claims) {
 		"scan_interval":      func(n *yaml.Node) { c.ScanInterval = d.duration(n, time.Millisecond, 5*time.Minute) },
 		"startup":            func(n *yaml.Node) { c.Startup = d.duration(n, 0, 5*time.Minute) },
 		"retry_interval":     func(n *yaml.Node) { c.RetryInterval = d.duration(n, time.Millisecond, time.Hour) },
+		"send_timeout":       func(n *yaml.Node) { c.SendTimeout = d.duration(n, time.Millisecond, time.Hour) },
 		"rotate_grace":       func(n *yaml.Node) { c.RotateGrace = d.duration(n, 0, 1000*time.Hour) },
 		"finds_rotated":      func(n *yaml.Node) { c.FindsRotated = d.flag(n) },
 		"finds_missed":       func(n *yaml.Node) { c.FindsMissed = d.flag(n) },

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/scenarios/check"
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -64,6 +65,11 @@ func (r *Recorder) add(e history.Event) {
 func (r *Recorder) RecordDrop() {
 	r.Record(history.Event{Kind: history.SinkDown, Text: "it cuts a connection"})
 	r.Record(history.Event{Kind: history.SinkUp})
+}
+
+// RecordHang adds the firing of a fault that leaves a connection silent.
+func (r *Recorder) RecordHang(f sinkfault.Fault) {
+	r.Record(history.Event{Kind: history.Hung, Text: "the sink " + f.String()})
 }
 
 // History is the events so far.

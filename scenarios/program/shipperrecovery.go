@@ -34,7 +34,7 @@ func recoverShipper(host *world, start *verdict.Run) (*verdict.Run, error) {
 	w.watch.reset(lastTime(start.History))
 	w.watch.run()
 	// It may have stored that it is to leave the sink alone for a while.
-	w.sinkFaulted.Store(start.History.Index(history.SinkDown) >= 0)
+	w.sinkFaulted.Store(start.History.Index(history.SinkDown) >= 0 || start.History.Index(history.Hung) >= 0)
 	err = w.withSink(from.Port, func(has play.World, in play.Inputs) (err error) {
 		w.run.Run.Run, err = play.Resume(kinds.Of(w.Script), w.Script, has, in, start.Steps, from.Account, func(account play.Account) {
 			from.Account, from.Began = account, len(w.recorder.History())

@@ -53,6 +53,8 @@ type shipperWorld struct {
 
 	// startupLeft is the startup of a start that no wait has allowed for yet.
 	startupLeft time.Duration
+	// hangs counts the connections that the sink was told to leave silent.
+	hangs int
 
 	paused, gaveUp bool
 	readyAt        time.Time

@@ -32,9 +32,14 @@ func (w *shipperWorld) Inject(i *sinkfault.Injection) error {
 	switch began := time.Now(); {
 	case i.Kind.Once():
 		w.armed = append(w.armed, i.Fired)
+		if i.Kind.Hangs() {
+			w.hangs++
+		}
 		i.Then = func() {
 			if i.Kind == sinkfault.Drop {
 				w.recorder.RecordDrop()
+			} else if i.Kind.Hangs() {
+				w.recorder.RecordHang(i.Fault)
 			}
 			w.sinkFaulted.Store(true)
 		}

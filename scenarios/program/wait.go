@@ -23,7 +23,8 @@ func (w *shipperWorld) Pace() play.Pace {
 	}
 	w.startupLeft = 0
 	if w.sinkFaulted.Swap(false) || slices.ContainsFunc(w.armed, func(happened func() bool) bool { return !happened() }) {
-		w.backoff = claims.Retry()
+		// Each connection that hangs costs a timeout, and they may come one after another.
+		w.backoff = max(claims.Retry(), time.Duration(w.hangs)*(claims.SendTimeout+claims.Retry()))
 		w.progress.restart()
 	}
 	return play.Pace{

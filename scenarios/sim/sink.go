@@ -113,6 +113,11 @@ func (s sink) deliver(batch subject.Batch, moved bool) error {
 	if !s.survives("deliver", verdict.BeforeDelivery) {
 		return faults.ErrKilled
 	}
+	if h.sinkFaults.Lasting() == nil {
+		if i := h.sinkFaults.StopReading(sinkfault.Size(batch.Records)); i != nil {
+			return s.fail(sinkfault.Answer{By: i}, batch)
+		}
+	}
 	a := h.sinkFaults.Accept(sinkfault.HTTP, len(batch.Records))
 	if a.By != nil && a.By.Kind == sinkfault.Drop {
 		h.recorder.RecordDrop()
@@ -148,7 +153,10 @@ func (s sink) fail(a sinkfault.Answer, batch subject.Batch) error {
 	if a.HidesTaking(sinkfault.HTTP) || kind == sinkfault.Late {
 		h.recorder.Record(history.Event{Kind: history.AckLost})
 	}
-	a.By.Fire()
+	if a.By.Fire(); kind.Hangs() {
+		h.recorder.RecordHang(a.By.Fault)
+		return &subject.SinkError{Failure: subject.TimedOut}
+	}
 	failure := &subject.SinkError{Status: a.Status, RetryAfter: a.By.RetryAfter}
 	switch {
 	case a.Status == http.StatusTemporaryRedirect || a.Status == http.StatusPermanentRedirect:

@@ -44,6 +44,11 @@ func (s *server) Inject(i *sinkfault.Injection) error {
 	if i.Unseen = i.Kind == sinkfault.Close; i.Kind.Closes() && !s.protocol.Acknowledges {
 		i.Grace = closeGrace + 4*silence
 	}
+	if i.Kind == sinkfault.HangReading {
+		if err := s.narrowUntilFired(i); err != nil {
+			return err
+		}
+	}
 	s.inject(i)
 	switch closed := s.placeholder != nil; {
 	case i.Kind == sinkfault.Close && !closed:

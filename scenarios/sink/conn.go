@@ -158,6 +158,9 @@ func grow(buffer []byte, room int) []byte {
 type socket struct{ *conn }
 
 func (s socket) Read(p []byte) (n int, err error) {
+	if s.server.stopsReading(s.conn) {
+		return 0, errEnded
+	}
 	waitErr := s.raw.Read(func(fd uintptr) bool {
 		s.waiting.Store(false)
 		for n, err = unix.Read(int(fd), p); errors.Is(err, unix.EINTR); {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 )
 
 // A shipper that sends these two headers gets a sink that drops repeated keys.
@@ -171,6 +173,11 @@ func answer(c *conn, r *http.Request, ack response) error {
 	a, faulted := errors.AsType[faultAnswer](err)
 	switch _, partial := partOf(err); {
 	case !faulted || a.Status == 0:
+		return err
+	case a.By.Kind == sinkfault.HangBody:
+		ack.status, ack.body = a.Status, "this never comes"
+		c.send(bytes.TrimSuffix(ack.encode(r.Close), []byte(ack.body)))
+		c.server.hang(c)
 		return err
 	case partial && ack.partly != nil:
 		ack.body = ack.partly(a.records - a.Take)

@@ -98,9 +98,15 @@ func (r *recorder) deliver(c *conn, ack []byte) error {
 		return err
 	}
 	if a.By != nil {
+		if a.By.Kind.Hangs() {
+			r.abandon(c)
+		}
 		if a.By.Kind.Once() {
 			// Not under the lock, since it may call the sink.
 			a.By.Fire()
+		}
+		if a.By.Kind == sinkfault.Hang {
+			r.hang(c)
 		}
 		return faultAnswer{a, len(c.batch.ends)}
 	}

@@ -28,11 +28,15 @@ var HTTP = Protocol{Acknowledges: true, Retried: []int{408, 429, 500, 502, 503, 
 type Set struct {
 	lasting *Injection
 	once    []*Injection
+	// unread wait for a large delivery, and let the others pass.
+	unread []*Injection
 }
 
 // Inject replaces the fault that lasts, or queues one that hits a single delivery.
 func (s *Set) Inject(i *Injection) {
 	switch {
+	case i.Kind == HangReading:
+		s.unread = append(s.unread, i)
 	case i.Kind.Once():
 		s.once = append(s.once, i)
 	case i.Kind == Up:
@@ -47,6 +51,18 @@ func (s *Set) Lasting() *Injection { return s.lasting }
 
 // Is reports whether the fault that lasts is of this kind.
 func (s *Set) Is(kind Kind) bool { return s.lasting != nil && s.lasting.Kind == kind }
+
+// StopReading returns the fault, if any, that leaves unread the rest of a delivery of which so many
+// bytes have come. The sink has to fire it.
+func (s *Set) StopReading(arrived int) (i *Injection) {
+	if arrived >= LargeDelivery && len(s.unread) > 0 {
+		i, s.unread = s.unread[0], s.unread[1:]
+	}
+	return i
+}
+
+// LargeDelivery is the least that a sink reads of a delivery before [HangReading] stops it.
+const LargeDelivery = 16 << 10
 
 // A Request is one delivery. Moved says that it came to the place that a redirect names.
 type Request struct {
@@ -82,7 +98,7 @@ func (s *Set) Refuse(p Protocol, r Request) Answer {
 		return Answer{By: i, Status: i.Status, Fate: history.Refused}
 	case i.Kind == Reject && slices.ContainsFunc(r.Records, i.bars):
 		return Answer{By: i, Status: http.StatusBadRequest, Fate: history.Rejected}
-	case i.Kind == Limit && size(r.Records) > i.Bytes:
+	case i.Kind == Limit && Size(r.Records) > i.Bytes:
 		return Answer{By: i, Status: http.StatusRequestEntityTooLarge, Fate: history.Rejected}
 	}
 	return Answer{}
@@ -115,6 +131,10 @@ func (s *Set) Accept(p Protocol, records int) Answer {
 	switch a.By.Kind {
 	case LoseAck:
 		a.Take = records
+	case HangBody:
+		if a.Status = a.By.Status; a.Status == http.StatusOK {
+			a.Take = records
+		}
 	case Partial:
 		a.Take, a.Status, a.Fate = records/2, http.StatusTooManyRequests, cmp.Or(p.Rest, history.Refused)
 	default:
@@ -122,10 +142,10 @@ func (s *Set) Accept(p Protocol, records int) Answer {
 	return a
 }
 
-// HidesTaking reports whether the sender is never told of records that were taken, and so
-// has to repeat them.
+// HidesTaking reports whether the sender is never told of records that were taken, or not
+// in a whole answer, and so may repeat them.
 func (a Answer) HidesTaking(p Protocol) bool {
-	return a.By != nil && a.Take > 0 && (a.By.Kind == LoseAck || a.By.Kind == Partial && p.Rest == 0)
+	return a.By != nil && a.Take > 0 && (a.By.Kind == LoseAck || a.By.Kind == HangBody || a.By.Kind == Partial && p.Rest == 0)
 }
 
 // Events say what became of those of a request's records that were not taken.
@@ -152,9 +172,9 @@ func (a Answer) Events(records [][]byte) (events []history.Event) {
 // bars reports whether the fault refuses the record even on its own.
 func (f Fault) bars(record []byte) bool { return f.Bytes > 0 && len(record) > f.Bytes }
 
-// size is that of the records with a byte between each two. It leaves out the protocol's
+// Size is that of the records with a byte between each two. It leaves out the protocol's
 // framing and compression, so that a limit is the same in all.
-func size(records [][]byte) (bytes int) {
+func Size(records [][]byte) (bytes int) {
 	for _, record := range records {
 		bytes += len(record)
 	}

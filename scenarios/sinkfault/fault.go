@@ -39,12 +39,16 @@ const (
 	Drop     Kind = "drop"
 	LoseAck  Kind = "lose-ack"
 	Partial  Kind = "partial"
+	// These three leave one connection open and silent for good, while others work.
+	Hang        Kind = "hang"
+	HangBody    Kind = "hang-body"
+	HangReading Kind = "hang-reading"
 )
 
 // A Fault is one way to misbehave.
 type Fault struct {
 	Kind Kind
-	// Status is for [Status] and [Redirect], and RetryAfter for the former.
+	// Status is for [Status], [Redirect] and [HangBody], and RetryAfter for the first.
 	Status     int
 	RetryAfter time.Duration
 	// Bytes is the most that [Limit] takes in a request, and [Reject] in a record.
@@ -70,6 +74,10 @@ var kinds = map[Kind]struct {
 	Drop:     {spec.SinkAcks, "cuts the connection of the next delivery, without taking it"},
 	LoseAck:  {spec.SinkAcks, "takes the next delivery, and cuts its connection without an answer"},
 	Partial:  {spec.SinkAcks, "takes the first half of the next delivery, and refuses the rest"},
+
+	Hang:        {spec.SinkAcks, "never answers the next delivery, and keeps its connection open"},
+	HangBody:    {spec.SinkStatuses, "answers %d to the next delivery, and never sends the body that it announces"},
+	HangReading: {spec.SinkAcks, "stops reading in the next large delivery, and keeps its connection open"},
 }
 
 // Names lists the kinds, in order.
@@ -85,7 +93,10 @@ func Names() (names []string) {
 func (k Kind) Needs() spec.Capability { return kinds[k].needs }
 
 // Once reports whether the kind hits one delivery. Any other lasts until the next that lasts.
-func (k Kind) Once() bool { return k == Drop || k == LoseAck || k == Partial }
+func (k Kind) Once() bool { return k == Drop || k == LoseAck || k == Partial || k.Hangs() }
+
+// Hangs reports whether only a timeout of its own can free the sender.
+func (k Kind) Hangs() bool { return k == Hang || k == HangBody || k == HangReading }
 
 // Closes reports whether the kind ends connections, whatever is sent on them.
 func (k Kind) Closes() bool { return k == Close || k == Reset || k == HangUp }

@@ -25,6 +25,9 @@ type Claims struct {
 	Startup time.Duration
 	// RetryInterval is how long it may take to try a sink again. Zero means 30s.
 	RetryInterval time.Duration
+	// SendTimeout is how long it may wait on a connection that has gone silent, whether it is
+	// writing or waiting for any part of an answer. Zero promises nothing.
+	SendTimeout time.Duration `json:",omitempty"`
 	// RotateGrace is how long, at least, a file that left the glob is still read.
 	RotateGrace time.Duration
 	// FindsRotated promises to find files that left the glob while it was down.
@@ -100,6 +103,7 @@ const (
 	ClaimSkipsHoles        Claim = "skips_holes"
 	ClaimHoldsFiles        Claim = "holds_files"
 	ClaimRepairsState      Claim = "repairs_state"
+	ClaimSendTimeout       Claim = "send_timeout"
 	ClaimSplitsBatches     Claim = "splits_batches"
 	ClaimKeepsExpired      Claim = "keeps_expired"
 )

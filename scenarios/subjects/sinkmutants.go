@@ -39,6 +39,7 @@ func sinkMutants() []*subject.Subject {
 		onSink("redirect-not-followed", "The shipper, taking a redirect for one more failure.", ignoreRedirects),
 		onSink("outage-blames-a-record", "The shipper, sending later records ahead of one that draws 500, though everything does.", skipHealthChecks),
 		onSink("stored-part-sent-anew", "The shipper, sending all of a batch under new keys after the sink has stored a part.", rekeyAfter429),
+		onSink("dead-connection-kept", "The shipper, going on with a connection on which a delivery has timed out.", keepDeadConnection),
 		onSink("retry-is-cut-short", "The shipper, leaving out the end of a batch when it sends it again after a timeout.", cutAfterTimeout),
 	}
 }
@@ -160,6 +161,22 @@ func cutAfterTimeout(_ subject.Env, sink subject.Sink) sinkFunc {
 	return func(batch subject.Batch) error {
 		if last := len(batch.Records) - 1; timedOut && last >= 0 {
 			batch.Records[last], timedOut = batch.Records[last][:len(batch.Records[last])/2], false
+		}
+		return deliver(batch)
+	}
+}
+
+func keepDeadConnection(_ subject.Env, sink subject.Sink) sinkFunc {
+	var silence error
+	deliver := afterFailure(sink, func(_ subject.Batch, failure *subject.SinkError) error {
+		if failure.Failure == subject.TimedOut {
+			silence = failure
+		}
+		return failure
+	})
+	return func(batch subject.Batch) error {
+		if silence != nil {
+			return silence
 		}
 		return deliver(batch)
 	}

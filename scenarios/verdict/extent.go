@@ -52,6 +52,6 @@ func spread(deciding *Judged, runs []*Judged) (extents []spec.Extent) {
 }
 
 func interrupts(events history.History) bool {
-	faults := []history.Kind{history.Killed, history.PowerLost, history.AckLost, history.SinkDown, history.Impaired, history.Paused}
+	faults := []history.Kind{history.Killed, history.PowerLost, history.AckLost, history.SinkDown, history.Hung, history.Impaired, history.Paused}
 	return events.Count(history.Started) > 1 || slices.ContainsFunc(faults, func(kind history.Kind) bool { return events.Index(kind) >= 0 })
 }

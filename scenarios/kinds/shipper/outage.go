@@ -17,7 +17,7 @@ import (
 func (w *workload) sink(s *script.Step) error {
 	switch i := (&sinkfault.Injection{Fault: faultOf(s)}); {
 	case i.Kind.Once():
-		w.Expect(s, i.Fired)
+		w.Expect(s, func() bool { return i.Fired() || w.keptToLimit(s) })
 		return w.host.Inject(i)
 	case i.Kind == sinkfault.Up && w.host.SinkFault() == nil:
 		return play.Inapplicable("the sink is up already")
@@ -56,10 +56,10 @@ func (w *workload) beginSinkFault(s *script.Step, i *sinkfault.Injection) error 
 	return w.allow(i.Grace, before)
 }
 
-// keptToLimit notes a miss of its own for a limit that was never met, since a subject that sends
-// one record at a time cannot meet one.
+// keptToLimit notes a miss of its own for a fault that waited in vain for a large request, since a
+// subject that sends one record at a time makes none.
 func (w *workload) keptToLimit(s *script.Step) bool {
-	if s.Word != string(sinkfault.Limit) {
+	if s.Word != string(sinkfault.Limit) && s.Word != string(sinkfault.HangReading) {
 		return false
 	}
 	w.Miss(s, history.NoLargeRequest)
@@ -144,7 +144,7 @@ func (w *workload) anyUndelivered() bool {
 
 var sinkVerbs = play.Verbs[*workload]{
 	"sink": {Do: (*workload).sink, Verb: script.Verb{
-		Usage: "down|close|reset|hang-up|stall|late|up|drop|lose-ack|partial, status CODE [RETRY-AFTER], limit|reject BYTES, or redirect 307|308",
+		Usage: "down|close|reset|hang-up|stall|late|up|drop|lose-ack|partial|hang|hang-reading, hang-body 200|503, status CODE [RETRY-AFTER], limit|reject BYTES, or redirect 307|308",
 		Read:  readSink, Needs: spec.SinkFaults,
 	}},
 }
@@ -167,11 +167,15 @@ func readSink(a *script.Args, s *script.Step) {
 		}
 	case sinkfault.Redirect:
 		s.Count, _ = strconv.Atoi(a.OneOf("status", "307", "308")) // Any other word is noted as a mistake.
+	case sinkfault.HangBody:
+		s.Count, _ = strconv.Atoi(a.OneOf("status", "200", "503")) // As above.
 	case sinkfault.Limit, sinkfault.Reject:
 		s.Count = a.Number("the size", a.Next("a size"), 1, script.MaxBytes)
 	default:
 	}
 }
+
+func hangs(s script.Step) bool { return s.Is("sink") && sinkfault.Kind(s.Word).Hangs() }
 
 func faultOf(s *script.Step) sinkfault.Fault {
 	f := sinkfault.Fault{Kind: sinkfault.Kind(s.Word), RetryAfter: s.Duration}

@@ -71,6 +71,9 @@ func unsupported(s *script.Script, subj *subject.Subject) *verdict.Reason {
 	case subj.Program == nil && !subj.Claims.SkipsHoles && s.Uses(sparseOption):
 		// Nothing could stop it from making room for the whole file, in the harness's own process.
 		return &verdict.Reason{Code: verdict.NeedsClaim, Text: string(spec.ClaimSkipsHoles)}
+	case subj.Claims.SendTimeout == 0 && slices.ContainsFunc(s.Steps, hangs):
+		// No wait would be long enough to show that it has no timeout.
+		return &verdict.Reason{Code: verdict.NeedsClaim, Text: string(spec.ClaimSendTimeout)}
 	case lacks(subj.Encodings, s.Setup.Encoding):
 		return &verdict.Reason{Code: verdict.NeedsEncoding, Text: s.Setup.Encoding}
 	case lacks(subj.Decodes, s.Setup.Decode):

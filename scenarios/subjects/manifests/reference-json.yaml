@@ -5,6 +5,7 @@ command:
   - ship
   - "{{if .Setup.Spool}}--spooldir={{.Logs}}{{else}}--taildir={{.Glob}}{{end}}"
   - "--state={{.State}}"
+  - --timeout=10s
   - "--to=http+json://{{.SinkHost}}:{{.SinkPort}}/"
   - "{{with .Setup.Multiline}}--multiline={{.}}{{end}}"
   - "{{if .Setup.CRI}}--cri{{end}}"
@@ -22,6 +23,8 @@ claims:
   ordered: true
   # Its --max-backoff.
   retry_interval: 5s
+  # Its --timeout.
+  send_timeout: 10s
   # A rotated file is read for as long as it exists, but `releases` is not checked above 10s.
   rotate_grace: 10s
   finds_rotated: true

@@ -5,6 +5,7 @@ command:
   - ship
   - "{{if .Setup.Spool}}--spooldir={{.Logs}}{{else}}--taildir={{.Glob}}{{end}}"
   - "--state={{.State}}"
+  - --timeout=10s
   - "--to=http://{{.SinkHost}}:{{.SinkPort}}/"
   - "{{with .Setup.Retire}}--spool-policy={{.}}{{end}}"
   - "{{with .Setup.Encoding}}--encoding={{.}}{{end}}"
@@ -26,6 +27,8 @@ claims:
   ordered: true
   # Its --max-backoff.
   retry_interval: 5s
+  # Its --timeout.
+  send_timeout: 10s
   # A rotated file is read for as long as it exists, but `releases` is not checked above 10s.
   rotate_grace: 10s
   finds_rotated: true
