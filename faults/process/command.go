@@ -17,6 +17,8 @@ type Command struct {
 	Dir string
 	// Mount is the mount point of its simulated disk, if it has one, as the command sees it.
 	Mount string
+	// Descriptors, unless zero, is its soft and hard limit on open files.
+	Descriptors int
 }
 
 // Options connect a command to this process.

@@ -161,7 +161,8 @@ func (s *supervisorState) start(command Command, descriptors []int) (leader int)
 			files[0] = uintptr(descriptors[2])
 		}
 		var err error
-		started.PID, err = syscall.ForkExec(command.Path, command.Args, &syscall.ProcAttr{
+		path, args := command.limited()
+		started.PID, err = syscall.ForkExec(path, args, &syscall.ProcAttr{
 			Dir: command.Dir, Env: command.Env, Files: files, Sys: processAttributes(),
 		})
 		started.Errno, _ = errors.AsType[syscall.Errno](err)

@@ -12,6 +12,8 @@ import (
 // subject's state, and a buffer that may be full.
 type processModel struct {
 	bounded bool
+	// fewDescriptors says that the subject may have had to close any file, at any time.
+	fewDescriptors bool
 	// caughtUp are the indexes of the lines before which the subject had had a scan to read
 	// all that was written. Lines on different sides of one were not read together.
 	caughtUp  []int
@@ -40,6 +42,9 @@ func (p *processModel) apply(m *DeliveryModel, e *history.Event) {
 		p.repairing, p.mayRepeat = true, 0
 	case history.Bounded:
 		p.bounded = true
+	case history.DescriptorsLimited:
+		p.fewDescriptors = true
+		m.lacking = union(m.lacking, unless(m.claims.BudgetsDescriptors, spec.ClaimBudgetsDescriptors))
 	case history.Placed, history.Truncated, history.Stopped, history.Killed, history.PowerLost, history.Died:
 		if p.bounded {
 			m.excuseUnbuffered()

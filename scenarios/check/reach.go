@@ -77,7 +77,7 @@ func (m *DeliveryModel) updateOwed(g *generation) {
 		return
 	}
 	g.noticed, g.unseen = g.noticed || g.place == history.Watched, g.unseen && g.place != history.Watched
-	g.mayBeOpen = g.noticed
+	g.mayBeOpen = g.noticed && !m.process.fewDescriptors
 	g.mayBeClosed = g.mayBeClosed && m.now-g.idleEnded < scan
 	// Where it has been too short for a whole scan, the truncation was there to see.
 	g.replaces = slices.DeleteFunc(g.replaces, func(old *generation) bool { return len(g.data) < old.read })

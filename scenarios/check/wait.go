@@ -117,7 +117,7 @@ func (m *DeliveryModel) endWait(e *history.Event) {
 		g := last.generation
 		g.noticed, g.read = true, max(g.read, last.end)
 		g.mayBeClosed = g.mayBeClosed && last.at < g.idleEnded
-		g.mayBeOpen = g.mayBeOpen || between(m.restarts, last.tick, m.tick) < 0
+		g.mayBeOpen = g.mayBeOpen || between(m.restarts, last.tick, m.tick) < 0 && !m.process.fewDescriptors
 	}
 	m.outage = m.sinkDown || m.now < m.hungUntil
 	m.cancelWait()

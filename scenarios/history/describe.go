@@ -21,7 +21,7 @@ var plainKinds = map[Kind]string{
 	Died: "subject died", Reported: "subject reported", Impaired: "disk fault",
 	Signalled: "subject signalled", StateDamaged: "state damaged", StateBlanked: "state blanked", StateRemoved: "state removed",
 	Bounded: "the subject's buffer is small", Unexplained: "the sink does not say that the fault is its own",
-	Hung:    "a connection hangs",
+	Hung: "a connection hangs", DescriptorsLimited: "the subject's descriptors are limited",
 	Opening: "subject opening", Damaged: "stored data damaged", Overdue: "gave up waiting",
 }
 

@@ -175,6 +175,8 @@ const (
 	Unexplained
 	// Hung: the sink has left one connection open and silent for good, in the way that Text says.
 	Hung
+	// DescriptorsLimited: in each of its lives the subject can have only as many open as Text says.
+	DescriptorsLimited
 )
 
 // What the clients of a store do. A client has one call

@@ -2,6 +2,7 @@ package program
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -90,7 +91,11 @@ func (w *shipperWorld) Start(setup spec.Setup) error {
 		return cannotStart(err)
 	}
 	w.exitedAt, w.faultFired = time.Time{}, false
-	w.reproducer.ask("start the shipper")
+	if setup.Descriptors > 0 {
+		w.reproducer.ask(fmt.Sprint("start the shipper, after ulimit -n ", setup.Descriptors))
+	} else {
+		w.reproducer.ask("start the shipper")
+	}
 	w.canaryArrived.Store(false)
 	w.progress.restart()
 	// It may send everything again at each start.

@@ -207,7 +207,7 @@ func (f *workDir) shownLaunch(program *subject.Program, command []string, path s
 }
 
 func (f *workDir) render(program *subject.Program, command []string, path string) (l launch, err error) {
-	l = launch{Command: process.Command{Path: path, Dir: f.dir, Mount: f.disk}}
+	l = launch{Command: process.Command{Path: path, Dir: f.dir, Mount: f.disk, Descriptors: f.Setup.Descriptors}}
 	if l.Args, err = f.Arguments(command); err != nil {
 		return l, err
 	}

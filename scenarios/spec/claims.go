@@ -63,6 +63,8 @@ type Claims struct {
 	// HoldsFiles promises to open new files, and keep its files open, while a full buffer
 	// keeps it from reading, so that their removal loses nothing.
 	HoldsFiles bool `json:",omitempty"`
+	// BudgetsDescriptors extends the other claims to more files than it can have open.
+	BudgetsDescriptors bool `json:",omitempty"`
 	// RepairsState extends the other claims to a state that was damaged while it was down. It
 	// goes on by itself, and reports the damage if that has destroyed records.
 	RepairsState bool `json:",omitempty"`
@@ -85,27 +87,28 @@ type Claim string
 
 // The claims that decide whether a violation breaks a promise.
 const (
-	ClaimDelivery          Claim = "delivery"
-	ClaimMaxRepeats        Claim = "max_repeats"
-	ClaimPowerLoss         Claim = "power_loss"
-	ClaimOrdered           Claim = "ordered"
-	ClaimRotateGrace       Claim = "rotate_grace"
-	ClaimFindsRotated      Claim = "finds_rotated"
-	ClaimFindsCopies       Claim = "finds_copies"
-	ClaimFindsMissed       Claim = "finds_missed"
-	ClaimShipsEqualFiles   Claim = "ships_equal_files"
-	ClaimShipsLastLine     Claim = "ships_last_line"
-	ClaimReadsInPlace      Claim = "reads_in_place"
-	ClaimBuffers           Claim = "buffers"
-	ClaimKeepsRefused      Claim = "keeps_refused"
-	ClaimReadsRemoved      Claim = "reads_removed"
-	ClaimReadsPreallocated Claim = "reads_preallocated"
-	ClaimSkipsHoles        Claim = "skips_holes"
-	ClaimHoldsFiles        Claim = "holds_files"
-	ClaimRepairsState      Claim = "repairs_state"
-	ClaimSendTimeout       Claim = "send_timeout"
-	ClaimSplitsBatches     Claim = "splits_batches"
-	ClaimKeepsExpired      Claim = "keeps_expired"
+	ClaimDelivery           Claim = "delivery"
+	ClaimMaxRepeats         Claim = "max_repeats"
+	ClaimPowerLoss          Claim = "power_loss"
+	ClaimOrdered            Claim = "ordered"
+	ClaimRotateGrace        Claim = "rotate_grace"
+	ClaimFindsRotated       Claim = "finds_rotated"
+	ClaimFindsCopies        Claim = "finds_copies"
+	ClaimFindsMissed        Claim = "finds_missed"
+	ClaimShipsEqualFiles    Claim = "ships_equal_files"
+	ClaimShipsLastLine      Claim = "ships_last_line"
+	ClaimReadsInPlace       Claim = "reads_in_place"
+	ClaimBuffers            Claim = "buffers"
+	ClaimKeepsRefused       Claim = "keeps_refused"
+	ClaimReadsRemoved       Claim = "reads_removed"
+	ClaimReadsPreallocated  Claim = "reads_preallocated"
+	ClaimSkipsHoles         Claim = "skips_holes"
+	ClaimHoldsFiles         Claim = "holds_files"
+	ClaimRepairsState       Claim = "repairs_state"
+	ClaimSendTimeout        Claim = "send_timeout"
+	ClaimBudgetsDescriptors Claim = "budgets_descriptors"
+	ClaimSplitsBatches      Claim = "splits_batches"
+	ClaimKeepsExpired       Claim = "keeps_expired"
 )
 
 // Scan is ScanInterval with its default applied.

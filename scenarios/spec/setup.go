@@ -29,6 +29,8 @@ type Setup struct {
 	SkipToEnd bool
 	// Buffer asks for a buffer on disk of about this many bytes, which an outage is to fill.
 	Buffer int
+	// Descriptors is the most files that it can have open. Its world enforces that.
+	Descriptors int
 	// Salvage asks it to go on from a damaged state, if that takes a setting. It is set where a
 	// step does such damage. Anywhere else, a repair would hide a fault of its own.
 	Salvage bool

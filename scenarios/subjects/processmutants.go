@@ -3,7 +3,10 @@ package subjects
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/afero"
 
@@ -23,6 +26,7 @@ func processMutants() []*subject.Subject {
 			}),
 		onOpen("erases-damaged-state", "The shipper, erasing its whole buffer if any of it is damaged.", openErasing),
 		onOpen("unreadable-state-ignored", "The shipper, taking a state that it may not read for none.", openForgetting),
+		onOpen("holds-every-log", "The shipper, keeping each log open for as long as its name exists.", openHolding),
 		onOpen("full-buffer-drops", "The shipper, dropping its oldest records when its buffer is full.", openDropping),
 	}
 }
@@ -95,4 +99,41 @@ func openDropping(env subject.Env, setup spec.Setup, sink subject.Sink) (s subje
 		return nil
 	}))
 	return s, err
+}
+
+// A holdingDisk keeps the first handle that was closed for each log.
+type holdingDisk struct {
+	afero.Fs
+	held map[string]lockableFile
+}
+
+type heldFile struct {
+	lockableFile
+	disk holdingDisk
+}
+
+func (f heldFile) Close() error {
+	held := f.disk.held
+	for _, name := range slices.Sorted(maps.Keys(held)) {
+		if _, err := f.disk.Stat(name); err != nil {
+			_ = held[name].Close() // It was only read.
+			delete(held, name)
+		}
+	}
+	if _, err := f.disk.Stat(f.Name()); err != nil || held[f.Name()] != nil {
+		return f.lockableFile.Close()
+	}
+	held[f.Name()] = f.lockableFile
+	return nil
+}
+
+func openHolding(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.Shipper, error) {
+	disk := holdingDisk{env.FS, map[string]lockableFile{}}
+	env.FS = buggyDisk{env.FS, env, func(env subject.Env, f lockableFile) lockableFile {
+		if strings.HasPrefix(f.Name(), env.Logs+"/") {
+			return heldFile{f, disk}
+		}
+		return f
+	}}
+	return openShipper(env, setup, sink)
 }

@@ -27,6 +27,7 @@ func (w *workload) Launch() error {
 	}
 	if !w.everUp {
 		w.boundBuffer()
+		w.limitDescriptors()
 	}
 	w.everUp, w.Setup.Salvage = true, w.Script.Has("state")
 	// Recorded first: time spent failing to start does not excuse a record.

@@ -35,6 +35,7 @@ var sharedSettings = map[string]script.Setting{
 
 var followerSettings = map[string]script.Setting{
 	"buffer":      bufferSetting,
+	"descriptors": descriptorsSetting,
 	"watch":       {Usage: "GLOB", Read: func(a *script.Args, s *script.Script) { s.Setup.Glob = readGlob(a) }},
 	"skip-to-end": {Read: func(_ *script.Args, s *script.Script) { s.Setup.SkipToEnd = true }},
 }

@@ -44,6 +44,7 @@ claims:
   reads_preallocated: true
   holds_files: true
   repairs_state: true
+  budgets_descriptors: true
   max_memory: 256MiB
   max_line: {bytes: 1048576, then: split}
   normalises: [cr, bom, nul]
