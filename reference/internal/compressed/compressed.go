@@ -15,6 +15,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/klauspost/compress/zstd"
@@ -64,6 +65,12 @@ var signatures = []struct {
 // These formats have no signature, so only the name gives them away.
 var suffixes = map[string]Format{".br": "brotli", ".zz": "zlib", ".gpg": "OpenPGP", ".age": "age", ".enc": "encrypted"}
 
+// A compressor can stand still in the middle of its signature. Then the name has to help.
+var begun = map[string]struct {
+	format Format
+	magic  string
+}{".gz": {Gzip, "\x1f\x8b\x08"}, ".xz": {XZ, "\xfd7zXZ\x00"}, ".zst": {Zstd, "\x28\xb5\x2f\xfd"}, ".bz2": {Bzip2, "BZh91AY&SY"}}
+
 // Detect returns the format of the file with the given name that starts with
 // head. Text is never taken for anything else because of its name alone.
 func Detect(name string, head []byte) Format {
@@ -75,6 +82,9 @@ func Detect(name string, head []byte) Format {
 	// "BZh" and a digit could start a line, so the magic of the first block, or of the end, has to follow.
 	if len(head) >= 10 && string(head[:3]) == "BZh" && slices.Contains([]string{"1AY&SY", "\x17rE8P\x90"}, string(head[4:10])) {
 		return Bzip2
+	}
+	if b := begun[filepath.Ext(name)]; len(head) > 0 && strings.HasPrefix(b.magic, string(head)) {
+		return b.format
 	}
 	if format, named := suffixes[filepath.Ext(name)]; named && !isText(head) {
 		return format

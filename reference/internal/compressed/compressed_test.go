@@ -68,6 +68,8 @@ func TestWholeFilesAreReadAndNoPartPassesForWhole(t *testing.T) {
 			assert.Equal(t, text+text, content)
 
 			for size := 1; size < len(packed); size++ {
+				name := "app.log.1" + map[Format]string{Gzip: ".gz", Bzip2: ".bz2", XZ: ".xz", Zstd: ".zst"}[format]
+				assert.Equal(t, format, Detect(name, packed[:size]), "the first %d bytes", size)
 				_, err := unpack(format, packed[:size])
 				assert.ErrorIs(t, err, io.ErrUnexpectedEOF, "the first %d of %d bytes", size, len(packed))
 			}
@@ -111,6 +113,9 @@ func TestOtherFormatsAreNamedAndTextIsNot(t *testing.T) {
 		{"app.log", "\xff\xfeU\x00T\x00F\x00", Plain},
 		{"app.log", "caf\xe9\n", Plain},
 		{"app.log", "", Plain},
+		{"app.log", "\x1f", Plain},
+		{"app.log.gz", "", Plain},
+		{"app.log.zst", "(text)", Plain},
 	} {
 		got := Detect(c.name, []byte(c.head))
 		assert.Equal(t, c.want, got, "%s: %q", c.name, c.head)
