@@ -27,6 +27,9 @@ func (s *Source) cannotGrow(g *generation) bool {
 		if g.searches < confirmations {
 			return false
 		}
+	case s.scan.partial && g.real == g.logPath && g.atLogPath():
+		// The groups may have missed it only for a fault.
+		return false
 	case g.unfinished, still < min(settleTime, s.options.CopyWait), !g.rotated():
 		return false
 	}
@@ -48,8 +51,14 @@ func (s *Source) cannotGrow(g *generation) bool {
 
 // rotated reports whether g is no longer where its log is written.
 func (g *generation) rotated() bool {
+	return !g.atLogPath() || !g.inGroup
+}
+
+// atLogPath reports whether g's own names say that its log is still written to it.
+func (g *generation) atLogPath() bool {
+	packed := unpacked(filepath.Base(g.real)) != filepath.Base(g.real) && g.format != ""
 	// A link at the log's path may point to each generation in turn.
-	return g.real != g.logPath && g.matched != g.logPath || g.outsideGroups || g.unnamed || !g.inGroup || unpacked(filepath.Base(g.real)) != filepath.Base(g.real) && g.format != ""
+	return (g.real == g.logPath || g.matched == g.logPath) && !g.outsideGroups && !g.unnamed && !packed
 }
 
 // Leftovers names what has been seen and not handed over. Call it once Next has
