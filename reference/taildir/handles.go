@@ -160,8 +160,8 @@ func (s *Source) open(path string, number uint64) (openedFile, error) {
 }
 
 // reusesInode reports whether births prove that the file is not g's.
-func (o openedFile) reusesInode(g *generation) bool {
-	return g.born != 0 && o.born != 0 && g.born != o.born || g.inodeGeneration != 0 && o.inodeGeneration != 0 && g.inodeGeneration != o.inodeGeneration
+func (b birth) reusesInode(g *generation) bool {
+	return g.born != 0 && b.born != 0 && g.born != b.born || g.inodeGeneration != 0 && b.inodeGeneration != 0 && g.inodeGeneration != b.inodeGeneration
 }
 
 // currentPath returns the path of an open file, or nothing where the kernel does not tell.

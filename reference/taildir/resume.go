@@ -56,7 +56,7 @@ func (s *Source) keepHandles(previous []*generation) {
 		}
 		var successor *generation
 		for _, g := range byInode[old.inode] {
-			if g.file == nil && g.state == present && g.born == old.born && (g.id == old.id || g.dir() == old.dir()) {
+			if g.file == nil && g.state == present && g.born == old.born && !old.reusesInode(g) && (g.id == old.id || g.dir() == old.dir()) {
 				successor = g
 			}
 		}
