@@ -60,6 +60,8 @@ func (m *DeliveryModel) found(e *history.Event) {
 func (m *DeliveryModel) mixGenerations(f *file) *generation {
 	g := m.newGeneration(f.id)
 	g.regrown, g.mayArrive, g.leftGlob = true, f.current.mayArrive, f.current.leftGlob
+	// The file may have its earliest time back, and so seem to have been still for long.
+	g.grew = f.undoable[0].grew
 	for _, old := range f.undoable {
 		old.changedByPowerLoss = true
 	}
