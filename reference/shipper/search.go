@@ -34,6 +34,9 @@ const (
 	// nearProbes is how many neighbours are probed in turn before the search leaps.
 	// That many bad records in a row leave the good ones in order.
 	nearProbes = 32
+	// A neighbour that meets a cut connection or an outage is probed again, or the next would pass
+	// a good record. After mostMishaps it may itself be the cause.
+	mostMishaps = 7
 	// A burst ends after longestBurst. The next must wait burstRest times as long as it
 	// took, or a receiver that recovers from timeouts would often meet a probe first.
 	longestBurst = 10 * time.Second
@@ -106,6 +109,8 @@ type search struct {
 	// far is the last record that the search leapt to, and before is what overtaken
 	// goes back to if the probe under way fails.
 	far, before uint64
+	// mishaps counts the times in a row that a neighbour failed otherwise than the first record does.
+	mishaps int
 	// missedEnd is the end of the neighbours that failed as probes before any was taken.
 	missedEnd uint64
 
@@ -238,7 +243,10 @@ func (h *search) nextProbe(backlog span) (sequence uint64) {
 }
 
 func (h *search) probed(backlog span, now time.Time, taken bool, cause Cause) action {
-	if h.overtaken == h.near {
+	if h.mishaps++; taken || cause == h.cause || cause == Refused || h.mishaps > mostMishaps {
+		h.mishaps = 0
+	}
+	if h.overtaken == h.near && h.mishaps == 0 {
 		h.near, h.steps = h.near+1, h.steps+1
 		if !taken && h.before <= h.first {
 			h.missedEnd = h.near
