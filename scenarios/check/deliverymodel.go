@@ -27,6 +27,8 @@ type DeliveryModel struct {
 	sameStartLines []*line
 	// unended are the generations that hold more than their records.
 	unended []*generation
+	// archives are those that are half written.
+	archives []*generation
 
 	// lacking are the claims, not made, that extend all others to the ways in which files were written.
 	lacking []spec.Claim

@@ -72,6 +72,9 @@ func (m *DeliveryModel) updateOwed(g *generation) {
 	if away := g.place == history.Gone || g.place == history.Elsewhere || g.compressing; away && m.up && g.original != nil && g.original.ended {
 		g.missed = true
 	}
+	if m.awaitsArchive(g) {
+		g.reachSince = m.now
+	}
 	scan := m.claims.Scan()
 	if !m.reading() || !g.inReach() || m.now-max(m.readingSince, g.reachSince) < scan {
 		return

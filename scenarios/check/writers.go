@@ -32,10 +32,13 @@ func (m *DeliveryModel) noteWriter(e *history.Event) {
 	case history.Opened:
 		g.heldByWriter = true
 	case history.Compressing:
-		g.compressing = true
+		g.compressing, m.archives = true, append(m.archives, g)
 	case history.Released:
 		if g.compressing {
-			g.reachSince = m.now
+			for _, other := range m.generations {
+				m.updateOwed(other)
+			}
+			g.reachSince, m.archives = m.now, slices.DeleteFunc(m.archives, func(archive *generation) bool { return archive == g })
 		}
 		g.writing = writing{}
 	case history.Sparse:
@@ -44,6 +47,14 @@ func (m *DeliveryModel) noteWriter(e *history.Event) {
 		m.lacking = union(m.lacking, unless(m.claims.ReadsPreallocated, spec.ClaimReadsPreallocated))
 	default:
 	}
+}
+
+// awaitsArchive reports whether g's first record may have begun in the generation before, which now
+// lies only in a half-written archive. No reader can know until that is finished.
+func (m *DeliveryModel) awaitsArchive(g *generation) bool {
+	return g.framed && g.read == 0 && slices.ContainsFunc(m.archives, func(archive *generation) bool {
+		return archive != g && archive.place != history.Gone && archive.rotatesFrom(g) && archive.copyOf != nil && archive.copyOf.ended
+	})
 }
 
 // removeHeld keeps a removed file within reach of a subject that is sure to have it open. One
