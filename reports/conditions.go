@@ -27,6 +27,7 @@ var harder = map[string]func(now, was string) bool{
 	"max_states": noTighter, "max_duration": noTighter, "depth": atLeast, "faults": hasAll, "kills_only": hasOnly,
 	"max_repeats":  func(now, was string) bool { return was == "" || now != "" && atMost(now, was) },
 	"send_timeout": func(now, was string) bool { return was == "" || now != "" && atMost(now, was) },
+	"dead_letters": func(now, was string) bool { return was == "" || now == was },
 	"delivery": func(now, was string) bool {
 		order := []spec.Delivery{spec.BestEffort, spec.AtLeastOnce, spec.ExactlyOnceDelivery}
 		return slices.Index(order, spec.Delivery(now)) >= slices.Index(order, spec.Delivery(was))

@@ -117,7 +117,10 @@ func neverStarts() *subject.Subject {
 	idle := errors.New("this subject does nothing")
 	return &subject.Subject{
 		Name: "idle", Features: spec.Features(), SeesStatuses: true,
-		Claims:      spec.Claims{Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, ReadsInPlace: true, SkipsHoles: true, ReadsPreallocated: true, SendTimeout: time.Second, BudgetsDescriptors: true},
+		Claims: spec.Claims{
+			Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, ReadsInPlace: true, SkipsHoles: true, ReadsPreallocated: true,
+			SendTimeout: time.Second, BudgetsDescriptors: true, DeadLetters: "*",
+		},
 		OpenShipper: func(subject.Env, spec.Setup, subject.Sink) (subject.Shipper, error) { return nil, idle },
 		OpenBroker:  func(subject.Env, spec.Setup) (subject.Broker, error) { return nil, idle },
 		OpenQueues:  func(subject.Env, spec.Setup) (subject.Queues, error) { return nil, idle },

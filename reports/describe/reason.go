@@ -135,6 +135,7 @@ var misses = map[history.MissKind]string{
 	history.LastCommitUnnoted: "the subject has not had two waits, with no fault, to note its last commit",
 	history.NothingSent:       "the subject sent nothing during the outage",
 	history.NoLargeRequest:    "the subject sent no request that was large enough",
+	history.NoDeadLetter:      "the subject made no dead letter",
 	history.BacklogGone:       "the whole backlog had arrived by then",
 	history.InodeNotReused:    "the inode was not reused: the subject holds the old file open, or the filesystem gave out other numbers",
 	history.InodeHeldOpen:     "it keeps the old file open, so its inode cannot be reused",

@@ -224,7 +224,7 @@ func (m *DeliveryModel) countLine(ln *line, dc *deliveryCheck, result *Result) {
 		result.Owed++
 		result.Lost++
 		m.arrivals.collector.note(spec.RecordLost, ln)
-		dc.lost[owed].addLine(ln, owed, ln.name)
+		dc.lost[owed].addLine(ln, owed, func() string { return m.nameLost(ln) })
 		dc.lastLoss = max(dc.lastLoss, ln.tick)
 		if _, left := m.leftover[ln.generation.file]; ln.generation.spooled && !left && !m.files[ln.generation.file].undisturbed && !m.mayDrop(ln) {
 			dc.retiredEarly.add(ln.name)

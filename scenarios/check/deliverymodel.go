@@ -60,6 +60,7 @@ type DeliveryModel struct {
 	wait       wait
 	arrivals   arrivals
 	refusals   refusals
+	unkept     map[*body]bool
 	leftover   map[history.FileID]string
 	held       examples
 }
@@ -146,6 +147,8 @@ func (m *DeliveryModel) Apply(e *history.Event) {
 		m.deliver(e)
 	case history.Refused, history.Rejected, history.Discarded:
 		m.refuse(e)
+	case history.Unkept:
+		m.noteUnkept(e)
 	case history.StateDamaged, history.StateBlanked, history.StateRemoved:
 		m.stateLost = cmp.Or(m.stateLost, m.tick)
 	case history.AckLost:

@@ -6,7 +6,8 @@ package check
 //   - One that it [history.Rejected] may be dropped by a subject that does not claim
 //     KeepsRefused, since many are designed to. That excuses a loss and never a stall: a
 //     record that arrives once the fault is over was not dropped, but held up.
-//   - One that it [history.Discarded] is not owed, and no wait is for it.
+//   - One that it [history.Discarded] is not owed, and no wait is for it. But one that is
+//     found [history.Unkept] by a subject that claims DeadLetters is lost like any other.
 //
 // A record of the last two sorts may arrive out of order, since it can only be kept by
 // letting others pass it. The sink cannot tell equal lines apart, so they share a fate.
@@ -43,6 +44,25 @@ func (m *DeliveryModel) refuse(e *history.Event) {
 	}
 }
 
+func (m *DeliveryModel) noteUnkept(e *history.Event) {
+	if m.unkept == nil {
+		m.unkept = map[*body]bool{}
+	}
+	for _, record := range e.Records {
+		for _, b := range m.bodiesIn(string(record)) {
+			m.unkept[b] = true
+		}
+	}
+}
+
+// nameLost says so if the line was to be a dead letter.
+func (m *DeliveryModel) nameLost(ln *line) string {
+	if m.unkept[ln.body] {
+		return ln.name() + " (refused, and in no dead letter)"
+	}
+	return ln.name()
+}
+
 // bodiesIn finds what a record stands for: its body, or the long lines that it is a piece of.
 func (m *DeliveryModel) bodiesIn(record string) []*body {
 	if b := m.arrivals.forms[record]; b != nil {
@@ -66,7 +86,7 @@ func (m *DeliveryModel) stopWaitingFor(b *body) {
 // owedIfMissing is how firmly a line that never arrived was owed, given its refusals.
 func (m *DeliveryModel) owedIfMissing(ln *line, owed obligation) obligation {
 	switch fate := m.refusals[ln.body]; {
-	case owed == notOwed || fate == history.Discarded:
+	case owed == notOwed || fate == history.Discarded && !m.unkept[ln.body]:
 		return notOwed
 	case m.mayDrop(ln):
 		ln.lacking = union(ln.lacking, []spec.Claim{spec.ClaimKeepsRefused})

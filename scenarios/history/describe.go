@@ -49,6 +49,8 @@ func (e Event) String() string {
 		return fmt.Sprintf("fill %s with NULs to %d bytes", e.Name, e.Offset)
 	case Refused, Rejected, Discarded:
 		return fmt.Sprintf("sink %s %s", e.Kind.Name(), QuoteAll(e.Records))
+	case Unkept:
+		return "no dead letter holds " + QuoteAll(e.Records)
 	case Truncated:
 		return "truncate " + e.Name
 	case Copied:

@@ -126,6 +126,9 @@ const (
 	// Undisturbed: the spooled File at Name need not be retired, and shows no sign
 	// of having been.
 	Undisturbed
+	// Unkept: the sink could never take Records. They have not arrived since, and are not among
+	// the dead letters that the subject claims to keep.
+	Unkept
 )
 
 // What happens to the subject and its sink.
@@ -169,7 +172,8 @@ const (
 	// Rejected is like Refused, where the protocol does not say to send them again.
 	Rejected
 	// Discarded is like Refused, for records that no sender could be sure to deliver: the sink
-	// never takes them, or did not tell which it left out.
+	// never takes them, since they have more than Offset bytes; or, with no Offset, did not tell
+	// which it left out.
 	Discarded
 	// Unexplained follows a SinkDown whose failures a sender could as well put down to a record.
 	Unexplained

@@ -73,4 +73,6 @@ const (
 	InodeHeldOpen
 	// NoLargeRequest is a fault for large requests, of which the subject sent none.
 	NoLargeRequest
+	// NoDeadLetter is a wait for dead letters in a run that made none.
+	NoDeadLetter
 )

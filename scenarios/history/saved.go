@@ -35,8 +35,8 @@ var kindNames = map[Kind]string{
 	TrimCalled: "trim", TakeCalled: "take", CommitCalled: "commit", RollbackCalled: "rollback", ListCalled: "list",
 	Unfinished: "unfinished", Retimed: "retimed", Returned: "returned", Failed: "failed", Created: "created", Closed: "closed",
 	Called: "call", Refused: "refused", Rejected: "rejected", Discarded: "discarded", Unexplained: "unexplained", Hung: "hung",
-	DescriptorsLimited: "descriptors-limited",
-	Signalled:          "signalled", StateDamaged: "state-damaged", StateBlanked: "state-blanked", StateRemoved: "state-removed", Bounded: "bounded",
+	DescriptorsLimited: "descriptors-limited", Unkept: "unkept",
+	Signalled: "signalled", StateDamaged: "state-damaged", StateBlanked: "state-blanked", StateRemoved: "state-removed", Bounded: "bounded",
 	Opened: "opened", Compressing: "compressing", Released: "released", Sparse: "sparse", Preallocated: "preallocated",
 }
 

@@ -4,11 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/shipwreck/shipwreck/internal/suggest"
@@ -141,6 +144,15 @@ func (d *decoder) memory(n *yaml.Node) int64 {
 	}
 	d.fail(n, fmt.Errorf("%.40q is not an amount of memory; write it like 256MiB or 4GiB", n.Value))
 	return 0
+}
+
+// stateGlob refuses a flag and a template, which as names would match nothing and so accuse the program.
+func (d *decoder) stateGlob(n *yaml.Node) string {
+	glob := d.text(n)
+	if n.Tag != "!!str" || !filepath.IsLocal(glob) || strings.Contains(glob, "{{") || !doublestar.ValidatePattern(glob) {
+		d.fail(n, fmt.Errorf("%.40q is not a glob within the state directory; write it like dead-letter.log or refused/*", glob))
+	}
+	return path.Clean(glob)
 }
 
 func (d *decoder) flag(n *yaml.Node) (value bool) {

@@ -247,6 +247,7 @@ func (d *decoder) claims(n *yaml.Node, c *spec.Claims) {
 		"skips_holes":         func(n *yaml.Node) { c.SkipsHoles = d.flag(n) },
 		"buffers":             func(n *yaml.Node) { c.Buffers = d.flag(n) },
 		"keeps_refused":       func(n *yaml.Node) { c.KeepsRefused = d.flag(n) },
+		"dead_letters":        func(n *yaml.Node) { c.DeadLetters = d.stateGlob(n) },
 		"reads_removed":       func(n *yaml.Node) { c.ReadsRemoved = d.flag(n) },
 		"reads_preallocated":  func(n *yaml.Node) { c.ReadsPreallocated = d.flag(n) },
 		"holds_files":         func(n *yaml.Node) { c.HoldsFiles = d.flag(n) },

@@ -116,6 +116,8 @@ type ShipperHost interface {
 	Signal(syscall.Signal)
 	// InsistOnStop has the next Stop ask again if the subject takes its time. That makes it a [Kill].
 	InsistOnStop()
+	// StateFiles gives the state directory to be read, at any time.
+	StateFiles() (files afero.Fs, dir string)
 	// DamageState gives the state directory of a subject that is down to a step that changes it.
 	DamageState(step string) (files afero.Fs, dir string)
 	Sink

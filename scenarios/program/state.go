@@ -15,6 +15,10 @@ func (w *shipperWorld) DamageState(step string) (afero.Fs, string) {
 	for line := range strings.Lines(w.stderr.String()) {
 		w.saidBeforeDamage[withoutDigits(line)] = true
 	}
+	return w.StateFiles()
+}
+
+func (w *shipperWorld) StateFiles() (afero.Fs, string) {
 	if w.machine != nil {
 		return w.machine.Files(), w.State()
 	}

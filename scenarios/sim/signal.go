@@ -25,5 +25,7 @@ func (*shipperHost) InsistOnStop() {}
 func (h *shipperHost) DamageState(string) (afero.Fs, string) {
 	// A report of this damage must not be taken for a repeat of an earlier one.
 	h.lastReport = ""
-	return h.files, stateDir
+	return h.StateFiles()
 }
+
+func (h *shipperHost) StateFiles() (afero.Fs, string) { return h.files, stateDir }

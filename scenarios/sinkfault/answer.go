@@ -156,7 +156,7 @@ func (a Answer) Events(records [][]byte) (events []history.Event) {
 	if a.By.named == nil {
 		a.By.named = map[string]history.Kind{}
 	}
-	others, barred := history.Event{Kind: a.Fate}, history.Event{Kind: history.Discarded}
+	others, barred := history.Event{Kind: a.Fate}, history.Event{Kind: history.Discarded, Offset: uint64(a.By.Bytes)}
 	for _, record := range records[a.Take:] {
 		e := &others
 		if a.By.bars(record) {

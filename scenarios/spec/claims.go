@@ -54,6 +54,9 @@ type Claims struct {
 	// KeepsRefused promises to keep the records of a request that the sink refuses with a
 	// status which calls for no retry, other than a record that the sink can never take.
 	KeepsRefused bool `json:",omitempty"`
+	// DeadLetters is a glob, relative to its state directory, of the files in which it promises to
+	// keep each record that the sink can never take.
+	DeadLetters string `json:",omitempty"`
 	// ReadsRemoved promises to go on reading a removed file that it had open, for as long as
 	// a writer holds that.
 	ReadsRemoved bool `json:",omitempty"`
@@ -107,6 +110,7 @@ const (
 	ClaimRepairsState       Claim = "repairs_state"
 	ClaimSendTimeout        Claim = "send_timeout"
 	ClaimBudgetsDescriptors Claim = "budgets_descriptors"
+	ClaimDeadLetters        Claim = "dead_letters"
 	ClaimSplitsBatches      Claim = "splits_batches"
 	ClaimKeepsExpired       Claim = "keeps_expired"
 )

@@ -27,6 +27,8 @@ func processMutants() []*subject.Subject {
 		onOpen("erases-damaged-state", "The shipper, erasing its whole buffer if any of it is damaged.", openErasing),
 		onOpen("unreadable-state-ignored", "The shipper, taking a state that it may not read for none.", openForgetting),
 		onOpen("holds-every-log", "The shipper, keeping each log open for as long as its name exists.", openHolding),
+		onOpen("dead-letter-not-synced", "The shipper, moving past a refused record before its dead letter is durable.", openWithUnsyncedLetters),
+		onOpen("dead-letters-start-again", "The shipper, whose first dead letter after a start replaces the earlier ones.", openReplacingLetters),
 		onOpen("full-buffer-drops", "The shipper, dropping its oldest records when its buffer is full.", openDropping),
 	}
 }
@@ -136,4 +138,29 @@ func openHolding(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.
 		return f
 	}}
 	return openShipper(env, setup, sink)
+}
+
+// openWithLetters has a bug in the files among the dead letters.
+func openWithLetters(env subject.Env, setup spec.Setup, sink subject.Sink, bug fileBug) (subject.Shipper, error) {
+	env.FS = buggyDisk{env.FS, env, func(env subject.Env, f lockableFile) lockableFile {
+		if strings.HasPrefix(f.Name(), shipper.RefusedDir(env.State)+"/") {
+			return bug(env, f)
+		}
+		return f
+	}}
+	return openShipper(env, setup, sink)
+}
+
+func openWithUnsyncedLetters(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.Shipper, error) {
+	return openWithLetters(env, setup, sink, dropSyncs(false))
+}
+
+func openReplacingLetters(env subject.Env, setup spec.Setup, sink subject.Sink) (subject.Shipper, error) {
+	earlier, _ := afero.Glob(env.FS, shipper.RefusedDir(env.State)+"/*.record") // The pattern is valid.
+	return openWithLetters(env, setup, sink, func(env subject.Env, f lockableFile) lockableFile {
+		for ; len(earlier) > 0; earlier = earlier[1:] {
+			_ = env.FS.Remove(earlier[0]) // A failure only hides the bug.
+		}
+		return f
+	})
 }

@@ -156,7 +156,8 @@ func (p Policy) notApplicable(j *Judged) *Reason {
 }
 
 // isOwnChoice is for a subject that keeps an old file open, sends so little in one request that it
-// cannot meet a limit, or has no use for some call on its own files.
+// cannot meet a limit, tries a refused record until the sink takes it, or has no use for some call
+// on its own files.
 func isOwnChoice(m history.Miss) bool {
-	return m.Kind == history.InodeHeldOpen || m.Kind == history.NoLargeRequest || m.Kind == history.NoSuchCall && m.OwnFiles
+	return m.Kind == history.InodeHeldOpen || m.Kind == history.NoLargeRequest || m.Kind == history.NoDeadLetter || m.Kind == history.NoSuchCall && m.OwnFiles
 }

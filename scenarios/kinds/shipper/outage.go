@@ -143,6 +143,7 @@ func (w *workload) anyUndelivered() bool {
 }
 
 var sinkVerbs = play.Verbs[*workload]{
+	"await-dead-letters": {Do: (*workload).awaitDeadLetters, Verb: script.Verb{Needs: spec.SinkStatuses}},
 	"sink": {Do: (*workload).sink, Verb: script.Verb{
 		Usage: "down|close|reset|hang-up|stall|late|up|drop|lose-ack|partial|hang|hang-reading, hang-body 200|503, status CODE [RETRY-AFTER], limit|reject BYTES, or redirect 307|308",
 		Read:  readSink, Needs: spec.SinkFaults,

@@ -146,14 +146,14 @@ func (w *workload) Resume() error {
 	finishArchives := func() error { return w.finishAll(true) }
 	for _, step := range []func() error{
 		w.heal, w.resumeWriters, finishLogs, w.probe, w.Start, w.catchUp, finishArchives, w.probe, w.catchUp, w.rest, w.Stop,
-		w.probe, w.Start, w.catchUp, w.noteLeftovers,
+		w.probe, w.Start, w.catchUp, w.untilKept, w.noteLeftovers,
 	} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
 	w.World.Finish()
-	return nil
+	return w.noteUnkept()
 }
 
 // finishAll writes what is held back from the archives, or from the other files.

@@ -74,6 +74,8 @@ func unsupported(s *script.Script, subj *subject.Subject) *verdict.Reason {
 	case subj.Claims.SendTimeout == 0 && slices.ContainsFunc(s.Steps, hangs):
 		// No wait would be long enough to show that it has no timeout.
 		return &verdict.Reason{Code: verdict.NeedsClaim, Text: string(spec.ClaimSendTimeout)}
+	case subj.Claims.DeadLetters == "" && s.Has("await-dead-letters"):
+		return &verdict.Reason{Code: verdict.NeedsClaim, Text: string(spec.ClaimDeadLetters)}
 	case lacks(subj.Encodings, s.Setup.Encoding):
 		return &verdict.Reason{Code: verdict.NeedsEncoding, Text: s.Setup.Encoding}
 	case lacks(subj.Decodes, s.Setup.Decode):
@@ -98,6 +100,8 @@ type workload struct {
 	refusals int
 	// backlog is the path whose lines the next step is to interrupt.
 	backlog string
+	// sawDeadLetter says that a refused record has been found among the dead letters.
+	sawDeadLetter bool
 
 	tree
 	content

@@ -117,7 +117,7 @@ func (w *workload) Finish() error {
 		return err
 	}
 	if w.World.Finish(); w.World.Realtime == nil {
-		return nil
+		return w.noteUnkept()
 	}
 	// A program saves its position just as the last wait ends. A crash that fell there
 	// has tested nothing until the program has come back from it.
@@ -126,7 +126,10 @@ func (w *workload) Finish() error {
 		err = w.lastChecks()
 		w.World.Finish()
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return w.noteUnkept()
 }
 
 // lastChecks tests liveness, and records the files that the subject has not let go or retired.
@@ -136,6 +139,9 @@ func (w *workload) lastChecks() error {
 		return err
 	}
 	if err := w.testLiveness(); err != nil {
+		return err
+	}
+	if err := w.untilKept(); err != nil {
 		return err
 	}
 	return w.noteLeftovers()

@@ -40,6 +40,7 @@ claims:
   skips_holes: true
   buffers: true
   keeps_refused: true
+  dead_letters: refused/*.record
   reads_removed: true
   reads_preallocated: true
   holds_files: true
