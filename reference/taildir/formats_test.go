@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/assert"
@@ -101,4 +102,18 @@ func TestUTF16GoesOnWithoutAMarkAfterATruncation(t *testing.T) {
 			r.expect(text[1])
 		}
 	})
+}
+
+func TestAnArchiveIsNotInflatedAgainWhileItsLastLineWaits(t *testing.T) {
+	r := newRig(t, "app.log")
+	lines, text := numbered("line", 200)
+	r.write("app.log", text+"last")
+	r.expect(lines...)
+	r.compress("app.log", "app.log.1.gz")
+	r.poll()
+
+	batch, _ := r.step()
+	require.Empty(t, batch.Marks)
+	r.wait(time.Minute)
+	r.expect("last")
 }

@@ -36,7 +36,13 @@ func (s *Source) wantsTurn(g *generation) bool {
 	case !g.readable() || g.unexamined():
 		return false
 	}
-	return g.final || g.due && (g.size() > g.cursor.Offset || !g.exhausted && s.hasPartialRecord(g)) || s.groupIsWhole(g)
+	return g.final || g.due && (g.mayHoldMore() || !g.exhausted && s.hasPartialRecord(g)) || s.groupIsWhole(g)
+}
+
+// mayHoldMore reports whether the bytes beyond the cursor are worth a look. Those of a compressed
+// file change only with an archive check, and each look would inflate all that comes before them.
+func (g *generation) mayHoldMore() bool {
+	return g.size() > g.cursor.Offset && (g.format == "" || !g.exhausted)
 }
 
 // groupIsWhole reports whether the last multiline record has stopped growing.
@@ -93,7 +99,7 @@ func (s *Source) turn(g *generation) (outcome, error) {
 	if s.needsArchiveCheck(g) {
 		return s.checkArchiveStep(g)
 	}
-	if g.final || !g.exhausted || g.size() > g.cursor.Offset {
+	if g.final || !g.exhausted || g.mayHoldMore() {
 		if result, wait := s.awaitPredecessors(g); wait {
 			s.dropStream(g)
 			return result, nil
