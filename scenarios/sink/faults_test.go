@@ -196,3 +196,12 @@ func TestLinesSentIntoAClosedConnectionAreNamedByWhatTheSenderCouldKnow(t *testi
 	r.dial().write("again\n")
 	expect("again")
 }
+
+func TestARetryAfterMayBeADate(t *testing.T) {
+	r := open(t, "http-lines", Options{})
+	r.injectFault(sinkfault.Fault{Kind: sinkfault.Status, Status: 503, RetryAfter: time.Hour, AsDate: true})
+	_, header := parseResponse(t, r.exchange(r.encode("a")))
+	at, err := http.ParseTime(header.Get("Retry-After"))
+	require.NoError(t, err)
+	assert.WithinDuration(t, time.Now().Add(time.Hour), at, time.Minute)
+}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 )
@@ -202,7 +203,9 @@ func refusal(a faultAnswer, r *http.Request) response {
 		}
 		refused.headers = "Location: " + place.String() + "\r\n"
 	}
-	if wait := a.By.RetryAfter; wait > 0 {
+	if wait := a.By.RetryAfter; a.By.AsDate {
+		refused.headers += "Retry-After: " + time.Now().Add(wait).UTC().Format(http.TimeFormat) + "\r\n"
+	} else if wait > 0 {
 		refused.headers += fmt.Sprintf("Retry-After: %.0f\r\n", wait.Seconds())
 	}
 	return refused

@@ -51,6 +51,8 @@ type Fault struct {
 	// Status is for [Status], [Redirect] and [HangBody], and RetryAfter for the first.
 	Status     int
 	RetryAfter time.Duration
+	// AsDate gives RetryAfter as the time when it is over, which HTTP allows in place of seconds.
+	AsDate bool
 	// Bytes is the most that [Limit] takes in a request, and [Reject] in a record.
 	Bytes int
 }
@@ -115,6 +117,9 @@ func (f Fault) String() string {
 	}
 	if f.RetryAfter > 0 {
 		text += fmt.Sprintf(", with a Retry-After of %s", f.RetryAfter)
+	}
+	if f.AsDate {
+		text += " as a date"
 	}
 	return text
 }

@@ -146,8 +146,17 @@ var sinkVerbs = play.Verbs[*workload]{
 	"await-dead-letters": {Do: (*workload).awaitDeadLetters, Verb: script.Verb{Needs: spec.SinkStatuses}},
 	"sink": {Do: (*workload).sink, Verb: script.Verb{
 		Usage: "down|close|reset|hang-up|stall|late|up|drop|lose-ack|partial|hang|hang-reading, hang-body 200|503, status CODE [RETRY-AFTER], limit|reject BYTES, or redirect 307|308",
-		Read:  readSink, Needs: spec.SinkFaults,
+		Read:  readSink, Options: []*script.Option{dateOption}, Check: checkDate, Needs: spec.SinkFaults,
 	}},
+}
+
+var dateOption = script.Flag("date")
+
+func checkDate(s *script.Script, i int) error {
+	if step := &s.Steps[i]; step.Given(dateOption) && step.Duration == 0 {
+		return errors.New("date is a form of Retry-After, as in sink status 503 2s date")
+	}
+	return nil
 }
 
 // sinkNeeds holds options that no scenario writes, by which a step says what else it takes of a sink.
@@ -179,7 +188,7 @@ func readSink(a *script.Args, s *script.Step) {
 func hangs(s script.Step) bool { return s.Is("sink") && sinkfault.Kind(s.Word).Hangs() }
 
 func faultOf(s *script.Step) sinkfault.Fault {
-	f := sinkfault.Fault{Kind: sinkfault.Kind(s.Word), RetryAfter: s.Duration}
+	f := sinkfault.Fault{Kind: sinkfault.Kind(s.Word), RetryAfter: s.Duration, AsDate: s.Given(dateOption)}
 	if f.Kind == sinkfault.Limit || f.Kind == sinkfault.Reject {
 		f.Bytes = s.Count
 	} else {
