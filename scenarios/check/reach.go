@@ -110,6 +110,9 @@ func (g *generation) resolveRegrowth(ln *line) {
 		for i, later := range g.lines[:min(len(g.lines), len(old.lines))] {
 			// The bounds of a framed line are those of its whole write, so its text has to decide.
 			alike = alike && later.body == old.lines[i].body
+			if later.copyOf != nil && later.copyOf.generation.file == g.file {
+				continue // The earliest that it repeats is the one that a reader may still be at.
+			}
 			if (later.end <= same || g.framed && alike && later.start < same) && later.tick >= ln.tick && later.body == old.lines[i].body {
 				later.copyOf, later.optional = old.lines[i], later.optional || old.lines[i].optional
 			}
