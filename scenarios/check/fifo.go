@@ -62,7 +62,7 @@ func (m *DeliveryModel) checkOrder(result *Result) {
 		}
 		// A container's two streams are two queues, where multiline records are joined.
 		for stream := range 2 {
-			firsts := slices.DeleteFunc(g.firstArrivals(stream, equal), m.orderIsFree)
+			firsts := m.firstArrivals(g, stream, equal)
 			for start := 0; start < len(firsts); start += fifoWindow - 1 {
 				part := firsts[start:min(start+fifoWindow, len(firsts))]
 				if operations := fifoOperations(part); !porcupine.CheckOperations(fifoModel, operations) {
@@ -122,12 +122,15 @@ func equalLinesOf(b *body) equalLines {
 // firstArrivals pairs lines with arrivals. Lines that never arrived are left to the
 // no-loss clause. Equal lines take the earliest arrival that keeps the order, and
 // are left out where it is unknown which of them arrived.
-func (g *generation) firstArrivals(stream int, equal map[*body]equalLines) (firsts []firstArrival) {
+func (m *DeliveryModel) firstArrivals(g *generation, stream int, equal map[*body]equalLines) (firsts []firstArrival) {
 	previous := 0
 	for _, ln := range g.written {
 		arrivals := ln.body.arrivals
 		// What arrives of a line that is not owed may have come from a copy.
 		if ln.stream != stream || ln.garbage || !ln.owed && g.copied || len(arrivals) == 0 || arrivals[len(arrivals)-1] < ln.tick {
+			continue
+		}
+		if m.orderIsFree(ln) {
 			continue
 		}
 		e := equalLines{lines: 1}
@@ -153,6 +156,6 @@ func (g *generation) firstArrivals(stream int, equal map[*body]equalLines) (firs
 }
 
 // orderIsFree reports whether a line may have arrived out of turn, or only seems to have.
-func (m *DeliveryModel) orderIsFree(p firstArrival) bool {
-	return m.mayComeLate(p) || m.arrivals.unordered[p.line.body]
+func (m *DeliveryModel) orderIsFree(ln *line) bool {
+	return m.mayComeLate(ln) || m.arrivals.unordered[ln.body]
 }

@@ -100,7 +100,7 @@ func (m *DeliveryModel) mayDrop(ln *line) bool {
 	return m.refusals[ln.body] == history.Rejected && !m.claims.KeepsRefused
 }
 
-func (m *DeliveryModel) mayComeLate(p firstArrival) bool { return m.refusals[p.line.body] != 0 }
+func (m *DeliveryModel) mayComeLate(ln *line) bool { return m.refusals[ln.body] != 0 }
 
 // outlivesRefusedPiece reports whether the data is a piece of a long line that may lack another.
 func (m *DeliveryModel) outlivesRefusedPiece(data []byte) bool {
