@@ -200,6 +200,12 @@ func (m *DeliveryModel) place(e *history.Event) {
 			ln.skipped = false
 		}
 	}
+	if g.watched && e.Place == history.Elsewhere && e.Text != "" && e.Text != g.home {
+		// A reader that has forgotten it finds a rotation of another log, as if it had come back.
+		for _, ln := range g.lines {
+			ln.returns++
+		}
+	}
 	m.move(g, e.Place)
 }
 
