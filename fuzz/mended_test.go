@@ -3,6 +3,8 @@ package fuzz_test
 import (
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/scenariotest"
 	"github.com/shipwreck/shipwreck/scenarios/subjects"
@@ -20,4 +22,12 @@ func TestMendedFindings(t *testing.T) {
 func TestMendedFindingsOfASweep(t *testing.T) {
 	t.Parallel()
 	scenariotest.Suite{Scenarios: []string{"testdata/mended/swept/*.scenario"}, Options: scenarios.Options{States: 1200}}.Run(t, subjects.Reference())
+}
+
+// A campaign leaves such a step out. It once accused the reference of joining the two.
+func TestAStepCannotYieldARecordThatForgetsItsStart(t *testing.T) {
+	s, err := scenarios.Parse("x", []byte("decode ignore\nwrite app.log \"a\"\nwrite app.log \"b\\xff\\n\" yields=\"b\""))
+	require.NoError(t, err)
+	_, err = scenarios.Run(t.Context(), subjects.Reference(), s, scenarios.Options{States: scenarios.AsWritten})
+	require.ErrorContains(t, err, "must start with the unfinished line")
 }

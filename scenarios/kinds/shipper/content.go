@@ -69,6 +69,9 @@ func (w *workload) compose(f *file, s *script.Step) (payload, error) {
 	var p payload
 	setup := &w.Script.Setup
 	if s.Given(yieldsOption) {
+		if len(s.Records) > 0 && !bytes.HasPrefix(s.Records[0], f.begun) {
+			return p, play.Inapplicablef("the first record that this yields must start with the unfinished line %q", string(f.begun))
+		}
 		p.data, p.records, f.begun = []byte(s.Text), s.Records, nil
 		p.ends = slices.Repeat([]int{len(s.Text)}, len(s.Records))
 		return p, nil
