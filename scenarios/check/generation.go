@@ -296,7 +296,10 @@ func (m *DeliveryModel) copy(from, to *generation) {
 	defer m.noteEnding(to)
 	if from.read == 0 && len(from.lines) > 0 {
 		// It may be destroyed unread, and its copy then looks like one of the generation before.
+		// The next generation may then look like that one too, so it is not forgotten.
+		replaces := slices.Clone(from.replaces)
 		from.resolveRegrowth(from.lines[0])
+		from.replaces = replaces
 	}
 	// A copy is known by what was read of its original, so something must have been.
 	known := from.noticed && from.read > 0
