@@ -26,8 +26,6 @@ func TestMendedFindingsOfASweep(t *testing.T) {
 
 // A campaign leaves such a step out. It once accused the reference of joining the two.
 func TestAStepCannotYieldARecordThatForgetsItsStart(t *testing.T) {
-	s, err := scenarios.Parse("x", []byte("decode ignore\nwrite app.log \"a\"\nwrite app.log \"b\\xff\\n\" yields=\"b\""))
-	require.NoError(t, err)
-	_, err = scenarios.Run(t.Context(), subjects.Reference(), s, scenarios.Options{States: scenarios.AsWritten})
+	_, err := scenarios.Parse("x", []byte("decode ignore\nwrite app.log \"a\"\nwrite app.log \"b\\xff\\n\" yields=\"b\""))
 	require.ErrorContains(t, err, "must start with the unfinished line")
 }
