@@ -237,7 +237,7 @@ func (s *Source) continueInCopy(g, c *generation) error {
 // closeUnlessWritten closes g's deleted file, unless a writer still has it, as one has
 // after sed -i. What it goes on to write is then followed as another generation.
 func (s *Source) closeUnlessWritten(g *generation) {
-	if s.dropStream(g); g.file != nil && g.readable() && identity.WritersOf(g.file) == identity.SomeWriters {
+	if s.dropStream(g); g.file != nil && g.readable() && g.writers.Writers(g.file) == identity.SomeWriters {
 		rest := s.add(g.position)
 		rest.group, rest.searches = g.group, confirmations
 		rest.cursor = g.cursor.WithoutHeld()
