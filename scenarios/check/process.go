@@ -38,7 +38,9 @@ func (p *processModel) apply(m *DeliveryModel, e *history.Event) {
 	case history.Signalled:
 		m.reload()
 	case history.StateDamaged, history.StateBlanked, history.StateRemoved:
-		m.forgetState(p.spared(m, e))
+		if m.forgetState(p.spared(m, e)); e.Kind == history.StateDamaged {
+			m.recallTruncated()
+		}
 		p.repairing, p.mayRepeat = true, 0
 	case history.Bounded:
 		p.bounded = true
@@ -113,6 +115,16 @@ func (m *DeliveryModel) forgetState(spared func(*line) bool) {
 	}
 	m.scanned = false
 	m.crashes = append(m.crashes, m.tick)
+}
+
+// recallTruncated is for a repair, which may go back to a position from before a truncation. A file
+// that has grown back with the same lines then seems to have been read.
+func (m *DeliveryModel) recallTruncated() {
+	for _, old := range m.generations {
+		if now := m.files[old.file].current; old.successor != nil {
+			now.replaces = append(now.replaces, old)
+		}
+	}
 }
 
 // excuse takes back the obligation of a line, unless it has been met or broken. Among equal

@@ -55,6 +55,8 @@ func TestDamagedState(t *testing.T) {
 		{name: "a crash may have taken the report", events: onlyCopyHit().then(history.Killed).start().deliver("4").settle(), claims: repairs, want: "pass"},
 		{name: "the only copy of a line that equals a delivered one", events: shipped().then(history.SinkDown).write(a, "2\n").scan().
 			then(history.Stopped, history.SinkUp).place(a, history.Gone).then(history.StateDamaged).start().then(history.Reported).settle(), claims: repairs, want: "pass"},
+		{name: "grown back with the same lines", events: shipped().on(history.Truncated).scan().then(history.Stopped, history.StateDamaged).
+			write(a, "1\n2\n3\n").start().then(history.Reported).deliver("3").settle(), claims: repairs, want: "pass"},
 		{name: "sound records go with it", events: onlyCopyHit().then(history.Reported).settle(), claims: repairs, want: "fail no-loss"},
 	})
 }
