@@ -131,8 +131,19 @@ func (m *DeliveryModel) recallTruncated() {
 // lines, an arrival proves nothing of this one until there is one for each.
 func (ln *line) excuse() {
 	b := ln.body
-	met := len(b.arrivals) >= len(b.lines) && b.arrivals[len(b.arrivals)-1] > ln.tick
+	met := len(b.arrivals) > 0 && !b.lacksArrivalsOfRecords() && b.arrivals[len(b.arrivals)-1] > ln.tick
 	ln.owed = ln.owed && (met || ln.record().overdue > 0)
+}
+
+// lacksArrivalsOfRecords counts a line and its copies once.
+func (b *body) lacksArrivalsOfRecords() bool {
+	left := len(b.arrivals)
+	return slices.ContainsFunc(b.lines, func(ln *line) bool {
+		if ln.copyOf == nil {
+			left--
+		}
+		return left < 0
+	})
 }
 
 // excuseUnbuffered is for a subject that may have had to stop reading. Of a file that was destroyed
