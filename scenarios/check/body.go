@@ -46,6 +46,7 @@ func (m *DeliveryModel) bodyOf(raw []byte, startsFile, holed bool) *body {
 		m.arrivals.bodies = append(m.arrivals.bodies, b)
 		if long && limit.Then != spec.Skip {
 			m.arrivals.long = append(m.arrivals.long, b)
+			m.shareFate(b)
 		}
 	}
 	if m.claims.Allows(spec.KeepsLF) {

@@ -63,6 +63,8 @@ type DeliveryModel struct {
 	unkept     map[*body]bool
 	leftover   map[history.FileID]string
 	held       examples
+
+	refusedPieces []refusedPiece
 }
 
 // NewDeliveryModel returns the model of an empty history.

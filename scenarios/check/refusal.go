@@ -33,6 +33,9 @@ func (m *DeliveryModel) refuse(e *history.Event) {
 		m.refusals = refusals{}
 	}
 	for _, record := range e.Records {
+		if m.fillsPiece(len(record)) {
+			m.refusedPieces = append(m.refusedPieces, refusedPiece{string(record), e.Kind})
+		}
 		for _, b := range m.bodiesIn(string(record)) {
 			if m.refusals[b] != history.Discarded {
 				m.refusals[b] = e.Kind
@@ -61,6 +64,21 @@ func (m *DeliveryModel) nameLost(ln *line) string {
 		return ln.name() + " (refused, and in no dead letter)"
 	}
 	return ln.name()
+}
+
+// A refusedPiece is one that a line which is written later may have too. The sink names it only once.
+type refusedPiece struct {
+	text string
+	fate history.Kind
+}
+
+// shareFate gives a new long line the fate of the pieces that it has in common with earlier ones.
+func (m *DeliveryModel) shareFate(b *body) {
+	for _, piece := range m.refusedPieces {
+		if m.refusals[b] != history.Discarded && strings.Contains(b.text, piece.text) {
+			m.refusals[b] = piece.fate
+		}
+	}
 }
 
 // bodiesIn finds what a record stands for: its body, or the long lines that it is a piece of.
