@@ -184,10 +184,17 @@ func (ln *line) ends() bool {
 // to say more.
 func (m *DeliveryModel) endsFramedFile(data []byte) bool {
 	text := withoutHalfCharacter(string(data))
-	halfRead := func(ln *line) bool { return !ln.owed && text != "" && strings.HasPrefix(ln.body.text, text) }
+	// It may follow the pieces of a long line.
+	begins := func(record string) bool {
+		return strings.HasPrefix(record, text) || slices.ContainsFunc(m.arrivals.unfinished, func(start string) bool {
+			rest, begun := strings.CutPrefix(record, start)
+			return begun && strings.HasPrefix(rest, text)
+		})
+	}
+	halfRead := func(ln *line) bool { return !ln.owed && text != "" && begins(ln.body.text) }
 	within := func(torn string) bool { return len(data) > 0 && strings.Contains(torn, string(data)) }
 	return slices.ContainsFunc(m.generations, func(g *generation) bool {
-		unfinished := g.begun != "" && m.mayHaveEnded(g) && (strings.HasPrefix(g.begun, text) || bytes.HasSuffix(g.data, data))
+		unfinished := g.begun != "" && m.mayHaveEnded(g) && (begins(g.begun) || bytes.HasSuffix(g.data, data))
 		return g.framed && g.mayArrive && (unfinished || slices.ContainsFunc(g.ending.torn, within) || g.ended && g.joins && slices.ContainsFunc(g.lines, halfRead))
 	})
 }
