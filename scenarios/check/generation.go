@@ -359,6 +359,10 @@ func (m *DeliveryModel) write(e *history.Event) {
 		for _, record := range e.Records {
 			complete(record, searched, len(g.data))
 		}
+		for _, other := range m.generations {
+			other.excuseIfCutFrom(g)
+			g.excuseIfCutFrom(other)
+		}
 		return
 	}
 	start := g.unterminated()

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"bytes"
 	"path"
 	"regexp"
 	"slices"
@@ -94,6 +95,19 @@ func (m *DeliveryModel) treatAsCopies(g *generation) {
 		}
 		return ln.owed || ln.sameStartAs == nil
 	})
+}
+
+// excuseIfCutFrom is for a file that looks like a copy of another, made between two lines of one
+// record. Its last record is then only the start of the other's, and no reader need ship it.
+func (g *generation) excuseIfCutFrom(other *generation) {
+	n := len(g.lines)
+	if n == 0 || len(other.lines) < n || len(other.data) <= len(g.data) || other.ended {
+		return
+	}
+	last := g.lines[n-1]
+	if !last.owed && last.body != other.lines[n-1].body && bytes.HasPrefix(other.data, g.data) && g.hasNameRelatedTo(other) {
+		last.optional = true
+	}
 }
 
 // findMissed puts in reach the generations that came and went while the subject was
