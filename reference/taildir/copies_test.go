@@ -266,3 +266,16 @@ func TestManyGzipFilesTakeTurns(t *testing.T) {
 	r.poll()
 	assert.ElementsMatch(t, want, r.got)
 }
+
+func TestAFreshCopyIsStoredOnce(t *testing.T) {
+	for _, glob := range []string{"app.log", "app.log*"} {
+		r := newRig(t, glob)
+		r.write("app.log", "one\n")
+		r.expect("one")
+		r.copy("app.log", "app.log.1")
+		r.poll()
+		r.poll()
+		batch, _ := r.step()
+		assert.Empty(t, batch.Marks, glob)
+	}
+}

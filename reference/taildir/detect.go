@@ -246,8 +246,11 @@ func (s *Source) holdBack(g, original *generation, whole identity.Fingerprint) e
 		if g.role != copyOnly && copyOfLive && original.unwatched && whole.End <= shortContent {
 			s.warnAmbiguous(original.real, "a file may have been copied, truncated and begun with the same lines, which are not read again")
 		}
-		g.role, g.original, g.shared = copyOnly, 0, 0
-		s.setFingerprint(g, whole)
+		// To store it again at each look would count as progress, and bring on the next look at once.
+		if g.role != copyOnly || g.heldBack() || g.fingerprint != whole {
+			g.role, g.original, g.shared = copyOnly, 0, 0
+			s.setFingerprint(g, whole)
+		}
 		return nil
 	}
 	if g.format == "" {
