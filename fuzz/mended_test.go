@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/internal/slow"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/scenariotest"
 	"github.com/shipwreck/shipwreck/scenarios/subjects"
@@ -20,6 +21,7 @@ func TestMendedFindings(t *testing.T) {
 
 // These need a crash that no step can order.
 func TestMendedFindingsOfASweep(t *testing.T) {
+	slow.Test(t)
 	t.Parallel()
 	scenariotest.Suite{Scenarios: []string{"testdata/mended/swept/*.scenario"}, Options: scenarios.Options{States: 1200}}.Run(t, subjects.Reference())
 }

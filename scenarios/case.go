@@ -47,7 +47,7 @@ func (c Case) Unsupported() *verdict.Reason {
 
 // policy adds what the subject declares to the policy of its backend.
 func (c Case) policy(p verdict.Policy) verdict.Policy {
-	p.Hazard = c.Scenario.kind().Hazard(c.Scenario.script)
+	p.Hazard, p.BuiltIn = c.Scenario.kind().Hazard(c.Scenario.script), c.Scenario.builtIn
 	p.Limits, p.KillLimits, p.PowerLossLimits = c.limitsOf(c.Scenario.name), c.limitsOf("crash/kill"), c.limitsOf("crash/power-loss")
 	return p
 }

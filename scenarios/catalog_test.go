@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/internal/slow"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -78,7 +79,11 @@ func TestEveryScenarioIsAValidFileWithAReason(t *testing.T) {
 }
 
 func TestReferencePassesTheCatalogue(t *testing.T) {
-	for _, profile := range []faults.Profile{faults.Journal, faults.Ext4, faults.Posix} {
+	profiles := []faults.Profile{faults.Posix}
+	if slow.Wanted() {
+		profiles = append(profiles, faults.Journal, faults.Ext4)
+	}
+	for _, profile := range profiles {
 		for _, o := range runCatalog(t, subjects.Reference(), scenarios.Options{Seed: 2, Profile: profile, States: 20}) {
 			assert.Equal(t, spec.Pass, o.Verdict, "%s under %s: %s %+v\n%s", o.Scenario, profile, o.Reason, o.Breaks, o.Saved)
 			assert.Equal(t, strings.HasSuffix(o.Scenario, "/control"), o.CrashStates == 0, o.Scenario)

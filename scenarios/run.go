@@ -197,7 +197,7 @@ func (r *runner) play(ctx context.Context, c Case, options Options) (p *played, 
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c.Scenario = &Scenario{name: c.Scenario.name, script: c.Scenario.kind().Fit(c.Scenario.script, c.Subject)}
+	c.Scenario = &Scenario{name: c.Scenario.name, script: c.Scenario.kind().Fit(c.Scenario.script, c.Subject), builtIn: c.Scenario.builtIn}
 	p = &played{Case: c, facts: &verdict.Facts{Unsupported: c.Unsupported()}, script: c.Scenario.script, corpus: corpusFor(c.Scenario.name, options)}
 	if len(p.script.Bodies) > 0 {
 		p.corpus = p.script.Bodies

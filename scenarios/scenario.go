@@ -27,6 +27,8 @@ const extension = ".scenario"
 type Scenario struct {
 	name   string
 	script *script.Script
+	// builtIn says that it is of the catalogue.
+	builtIn bool
 }
 
 // Name is family/name for a scenario of the catalogue.
@@ -88,7 +90,7 @@ var catalog = sync.OnceValue(func() []*Scenario {
 		if err != nil {
 			panic(fmt.Sprintf("the built-in catalogue is broken: %v", err))
 		}
-		all = append(all, &Scenario{name: name, script: parsed})
+		all = append(all, &Scenario{name: name, script: parsed, builtIn: true})
 	}
 	paths, _ := fs.Glob(catalogFiles, "catalog/*/*"+extension) // The pattern is valid.
 	for _, path := range paths {

@@ -40,7 +40,7 @@ func TestBugsAtTheDestinationFailTheirScenarios(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, want, o.Verdict, c)
 			assert.Contains(t, o.Broken, c.clause, c)
-			mutant.Claims.KeepsRefused = false
+			mutant.Claims.KeepsRefused, mutant.Claims.DeadLetters = false, ""
 		}
 	}
 }
@@ -62,7 +62,8 @@ func TestABadSinkStepSaysWhatIsWrong(t *testing.T) {
 		"status 429 1m":     "30s at most",
 		"redirect 302":      `unknown status "302"`,
 		"limit 0":           "the size must be",
-		"close 3":           "too many words",
+		"close 3":           `unknown option "3"`,
+		"down date":         "a form of Retry-After",
 	} {
 		_, err := scenarios.Parse("x", []byte("sink "+step))
 		assert.ErrorContains(t, err, want)

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/internal/slow"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -57,6 +58,7 @@ func joinFragments(name string) {
 }
 
 func TestJoiningFragmentsWithNoLimitFails(t *testing.T) {
+	slow.Test(t)
 	if runtime.GOOS != "linux" || testing.Short() {
 		t.Skip("it measures a real program's memory, on Linux")
 	}

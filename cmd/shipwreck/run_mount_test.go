@@ -15,6 +15,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/faults/mount"
+	"github.com/shipwreck/shipwreck/internal/slow"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -109,22 +110,26 @@ func TestVerdictsOnTheMount(t *testing.T) {
 		},
 		"an exit at a full disk is a crash and no death": func(t *testing.T) {
 			t.Helper()
+			slow.Test(t)
 			result := startCheckpointer(t, "careful", claimsAll, fillTheDisk, "--states", "0").finish(cli.ExitOK)[0]
 			assert.Equal(t, []spec.Clause{spec.ExactlyOnce}, result.Broken)
 			assert.Contains(t, strings.Join(result.Cause, "\n"), "it ended after an error of the disk (exit status 1)")
 		},
 		"lines that are dropped at a full disk are lost": func(t *testing.T) {
 			t.Helper()
+			slow.Test(t)
 			result := startCheckpointer(t, "skips-what-it-cannot-store", claimsAll, fillTheDisk, "--states", "0").finish(cli.ExitFailed)[0]
 			assert.Equal(t, 2, result.Lost)
 		},
 		"a position that no power loss can reach is not a pass": func(t *testing.T) {
 			t.Helper()
+			slow.Test(t)
 			result := startCheckpointer(t, "stays-at-home", claimsAll, cutThePower).finish(cli.ExitInconclusive)[0]
 			assert.Contains(t, result.Reason, "no power loss reaches its file home/offset")
 		},
 		"a fault that meets no call is not a pass": func(t *testing.T) {
 			t.Helper()
+			slow.Test(t)
 			result := startCheckpointer(t, "careful", claimsAll, "fault EIO remove @state\n"+shipped).finish(cli.ExitInconclusive)[0]
 			assert.Equal(t, spec.Unsupported, result.Verdict)
 			assert.Contains(t, result.Reason, "fault EIO remove @state")

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
+	"github.com/shipwreck/shipwreck/internal/slow"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -37,6 +38,7 @@ func TestTheSweepOfAProgram(t *testing.T) {
 	sideBySide(t, map[string]func(*testing.T){
 		"a position that is emptied before it is written is caught by a kill": func(t *testing.T) {
 			t.Helper()
+			slow.Test(t)
 			r := startCheckpointer(t, "rewrites-in-place", claimsNoMore, plainRun, "--states", "10000")
 			result := r.finish(cli.ExitFailed)[0]
 			assert.Equal(t, []spec.Clause{spec.Live}, result.Broken[len(result.Broken)-1:])
@@ -52,12 +54,14 @@ func TestTheSweepOfAProgram(t *testing.T) {
 		},
 		"but only if it claims to survive one": func(t *testing.T) {
 			t.Helper()
+			slow.Test(t)
 			result := startCheckpointer(t, "no-fsync", claimsNoMore, plainRun, "--states", "10000").finish(cli.ExitOK)[0]
 			assert.Equal(t, spec.Pass, result.Verdict)
 			assert.Contains(t, result.Coverage, "kills only")
 		},
 		"a careful one passes every state, and its repeats are counted": func(t *testing.T) {
 			t.Helper()
+			slow.Test(t)
 			result := startCheckpointer(t, "careful", claimsAll, plainRun, "--states", "10000").finish(cli.ExitOK)[0]
 			assert.Equal(t, spec.Pass, result.Verdict)
 			assert.Greater(t, result.CrashStates, 15)

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
+	"github.com/shipwreck/shipwreck/internal/slow"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -163,6 +164,7 @@ func TestVerdictsOnAProgram(t *testing.T) {
 		},
 		"a break that does not recur, and is disclaimed": func(t *testing.T) {
 			t.Helper()
+			slow.Test(t)
 			const limits = "limits: [{scenarios: ['rotation/*'], clauses: [no-repeat], why: It may repeat., source: 'https://example.com/'}]"
 			r := startFake(t, "repeats-once", limits, "--scenario", "rotation/rename")
 			result := r.finish(cli.ExitOK)[0]
@@ -172,6 +174,7 @@ func TestVerdictsOnAProgram(t *testing.T) {
 		},
 		"a feature that the manifest does not set up": func(t *testing.T) {
 			t.Helper()
+			slow.Test(t)
 			r := startFake(t, "none", "features: [cri]", "--scenario", "framing/cri-streams-interleave")
 			result := r.finish(cli.ExitInconclusive)[0]
 			assert.Contains(t, result.Reason, "set up for cri, failed: the sink got something other than the bare lines")
@@ -189,6 +192,7 @@ func TestVerdictsOnAProgram(t *testing.T) {
 		},
 		"a deleted file that a grandchild holds": func(t *testing.T) {
 			t.Helper()
+			slow.Test(t)
 			if testing.Short() {
 				t.Skip("it waits out the harness's patience")
 			}

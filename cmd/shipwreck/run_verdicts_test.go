@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
+	"github.com/shipwreck/shipwreck/internal/slow"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -31,8 +31,6 @@ func init() {
 		os.Exit(1)
 	}
 }
-
-var patient = flag.Bool("patient", false, "run the tests that wait out the harness's patience several times")
 
 // A poster knows a file by its name, and never syncs.
 type poster struct {
@@ -174,8 +172,8 @@ func TestASetUpIsToldFromABug(t *testing.T) {
 			if c.mounted {
 				needFUSE(t)
 			}
-			if c.verdict != spec.Pass && !*patient {
-				t.Skip("it waits out the harness's patience, and runs with -patient")
+			if c.verdict != spec.Pass {
+				slow.Test(t)
 			}
 			r, result := judgePoster(t, c.verdict, c.habit, c.scenario, c.corpus)
 			assert.Contains(t, fmt.Sprint(result.Reason, result.Breaks, result.Cause), c.says, r.output.String())

@@ -39,8 +39,6 @@ type Miss struct {
 	Line   int
 	Source string
 	Kind   MissKind
-	// OwnFiles says that the step was a fault on the files that the subject keeps for itself.
-	OwnFiles bool `json:",omitempty"`
 }
 
 // A MissKind says why a step missed.

@@ -135,7 +135,7 @@ func (r *Interpreter) Note(kind history.Kind) { r.Recorder.Record(history.Event{
 
 // Miss notes that a step did not do what it is for.
 func (r *Interpreter) Miss(s *script.Step, kind history.MissKind) {
-	r.result.Missed = append(r.result.Missed, history.Miss{Line: s.Line, Source: s.Source, Kind: kind, OwnFiles: s.Is("fault") && s.Path == script.StateFiles})
+	r.result.Missed = append(r.result.Missed, history.Miss{Line: s.Line, Source: s.Source, Kind: kind})
 }
 
 // Missed reports whether any step has missed in this way.

@@ -8,11 +8,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
 func TestAWaitLastsForAStartThatItWasNotMeasuredFor(t *testing.T) {
 	w := &shipperWorld{world: world{ctx: t.Context(), Case: Case{Subject: &subject.Subject{}}}}
+	w.recorder = play.NewRecorder(w.Subject.Claims, nil)
 	looks := 0
 	startsSlowly := func() (bool, error) {
 		if looks++; looks == 1 {

@@ -61,9 +61,7 @@ var rules = map[string][]rule{
 		{name: "unless it missed something else too", policy: shipper, attempts: runs(run(missed(history.NoSuchCall), missed(history.NothingSent))), want: "inconclusive steps-missed"},
 		{name: "a log of one file has no second to damage", policy: logDriver, attempts: runs(run(missed(history.NoFileToChange))), want: "unsupported not-applicable"},
 		{name: "the author of a Go subject is told instead", attempts: runs(run(missed(history.NoSuchCall))), want: "inconclusive steps-missed"},
-		{name: "but not of a call that it never makes on its own files", attempts: runs(run(func(r *Run) {
-			r.Missed = []history.Miss{{Kind: history.NoSuchCall, OwnFiles: true}}
-		})), want: "unsupported not-applicable"},
+		{name: "but not in a scenario of the catalogue", policy: Policy{BuiltIn: true}, attempts: runs(run(missed(history.NoSuchCall))), want: "unsupported not-applicable"},
 		{name: "an inode that is held open cannot be reused", attempts: runs(run(missed(history.InodeHeldOpen))), want: "unsupported not-applicable"},
 		{name: "and a limit in such a run is told", attempts: runs(run(unclaimedLoss, missed(history.InodeHeldOpen))), want: "unsupported not-applicable (no-loss)"},
 		{name: "as is one that a search finds", attempts: runs(run(missed(history.InodeHeldOpen))), variations: runs(run(added, unclaimedLoss)), want: "unsupported not-applicable (no-loss)"},

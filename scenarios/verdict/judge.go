@@ -140,15 +140,15 @@ func (c Crash) lostPower() bool { return c.State != nil }
 func (p Policy) notApplicable(j *Judged) *Reason {
 	missed := j.Run.Missed
 	byDesign := slices.IndexFunc(missed, func(m history.Miss) bool {
-		return isOwnChoice(m) && m.Kind != history.NoSuchCall || m.Kind == history.NoFileToChange || m.Kind == history.NoTrimmedFile
+		return isOwnChoice(m) || m.Kind == history.NoFileToChange || m.Kind == history.NoTrimmedFile
 	})
 	onlyCalls := len(missed) > 0 && !slices.ContainsFunc(missed, func(m history.Miss) bool { return m.Kind != history.NoSuchCall })
-	// The author of any other subject is told of all but such a miss, and can take the scenario out.
+	// The author of a scenario is told of any other miss, which may be a slip in it.
 	onlyOwnChoice := len(missed) == 1 && isOwnChoice(missed[0])
 	switch {
 	case p.ThirdParty && byDesign >= 0:
 		return &Reason{Code: NotApplicable, Misses: missed[byDesign : byDesign+1]}
-	case p.ThirdParty && onlyCalls || onlyOwnChoice:
+	case (p.ThirdParty || p.BuiltIn) && onlyCalls || onlyOwnChoice:
 		return &Reason{Code: NotApplicable, Misses: missed[:1]}
 	default:
 		return nil
@@ -156,8 +156,7 @@ func (p Policy) notApplicable(j *Judged) *Reason {
 }
 
 // isOwnChoice is for a subject that keeps an old file open, sends so little in one request that it
-// cannot meet a limit, tries a refused record until the sink takes it, or has no use for some call
-// on its own files.
+// cannot meet a limit, or tries a refused record until the sink takes it.
 func isOwnChoice(m history.Miss) bool {
-	return m.Kind == history.InodeHeldOpen || m.Kind == history.NoLargeRequest || m.Kind == history.NoDeadLetter || m.Kind == history.NoSuchCall && m.OwnFiles
+	return m.Kind == history.InodeHeldOpen || m.Kind == history.NoLargeRequest || m.Kind == history.NoDeadLetter
 }

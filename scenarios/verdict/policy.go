@@ -28,6 +28,9 @@ type Policy struct {
 	// scenarios. Only states that a real ext4 has been seen to leave can fail it, and a step
 	// that finds no call or file to act on does not apply to it.
 	ThirdParty bool
+	// BuiltIn is for a scenario of the catalogue. A call that it waits for and that never comes is
+	// no slip of the user's, but one that the subject has no use for.
+	BuiltIn bool
 	// ChosenProfile says that the user did choose the disk model, so that any state of it can.
 	ChosenProfile bool
 	// Racy says that the same plan may go another way, so a violation is played again.
