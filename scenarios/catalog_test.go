@@ -101,7 +101,7 @@ func TestReferencePassesEveryPair(t *testing.T) {
 		assert.Equal(t, spec.Pass, o.Verdict, "%s: %s %+v", o.Scenario, o.Reason, o.Breaks)
 		if !scenarios.Match("pair/recreate_*", o.Scenario) {
 			// Only there can a log come and go while the shipper is down.
-			assert.Zero(t, o.Counts.Excused, "%s has lines that a shipper may lose", o.Scenario)
+			assert.Zero(t, o.Excused, "%s has lines that a shipper may lose", o.Scenario)
 		}
 	}
 }

@@ -24,7 +24,7 @@ func TestHoldingEveryLogOpenFailsOnlyUnderTheClaim(t *testing.T) {
 func TestNothingIsOwedThroughADescriptorThatMayHaveBeenClosed(t *testing.T) {
 	const steps = "open app.log\nwrite app.log 2\nstart\nawait app.log#2\nwait\nremove app.log\nwrite app.log 3\nwait"
 	owed := func(text string) int {
-		return play(t, subjects.Reference(), text, scenarios.Options{States: scenarios.AsWritten}).Counts.Owed
+		return play(t, subjects.Reference(), text, scenarios.Options{States: scenarios.AsWritten}).Owed
 	}
 	assert.Equal(t, owed(steps)-3, owed("descriptors 16 64\n"+steps))
 }

@@ -31,7 +31,8 @@ func (l *latestUnknown) add(runs []feed.Run) {
 				continue
 			}
 			one := feed.Run{Headers: headers, OffsetHeader: run.OffsetHeader, Records: []feed.Record{{Body: bytes.Clone(record.Body), Offset: record.Offset}}}
-			stretch := append(l.open[run.File], one)
+			stretch := l.open[run.File]
+			stretch = append(stretch, one)
 			if l.size += int64(roomFor(stretch[len(stretch)-1:])); len(stretch) > l.most {
 				l.size -= int64(roomFor(stretch[:1]))
 				stretch[0], stretch = feed.Run{}, stretch[1:]

@@ -6,11 +6,12 @@ import "fmt"
 
 // toggleSink begins an outage, or ends whatever fault the sink has.
 func (g *generator) toggleSink() {
-	if g.sinkDown {
+	switch {
+	case g.sinkDown:
 		g.step("sink up")
-	} else if g.oneIn(2) {
+	case g.oneIn(2):
 		g.step("sink down")
-	} else {
+	default:
 		g.step("sink %s", oneOf(g, "close", "reset", "hang-up", "stall", "late", "late", "status 429 2s", "status 500", "status 400", "status 401", "status 413"))
 	}
 	g.sinkDown = !g.sinkDown

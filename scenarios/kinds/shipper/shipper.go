@@ -95,9 +95,8 @@ type workload struct {
 
 	everUp, paused        bool
 	syncsEachStep, framed bool
-	// outage is the step that has the sink take nothing, or nil. refusals is the sink's count when it began.
-	outage   *script.Step
-	refusals int
+	// outage is the step that has the sink take nothing, or nil.
+	outage *script.Step
 	// backlog is the path whose lines the next step is to interrupt.
 	backlog string
 	// sawDeadLetter says that a refused record has been found among the dead letters.
