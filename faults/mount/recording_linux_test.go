@@ -288,3 +288,15 @@ func TestAFloodIsRefused(t *testing.T) {
 		p.expect("write f j => 1")
 	}
 }
+
+func TestTheFirstStoresHaveTheMarkAtWhichTheRecordingBegan(t *testing.T) {
+	r, p, mark := twoPages(t, faults.ProcessOptions{})
+	r.stop()
+	mark.Store(7)
+	r.Record(func() int { return int(mark.Load()) })
+	p.expect("poke m 0 a")
+	mark.Store(8)
+	first := r.stop().Points[0]
+	assert.True(t, first.Stores)
+	assert.Equal(t, 7, first.Mark)
+}

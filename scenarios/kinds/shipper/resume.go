@@ -54,7 +54,11 @@ type fileAccount struct {
 // resumable reports whether a fresh record could follow what is written so far. It cannot where
 // only the script's later steps know how a record goes on.
 func (w *workload) resumable() bool {
-	writesMore := slices.ContainsFunc(w.Script.Steps[w.Current()+1:], func(s script.Step) bool { return s.Verb.Writes != nil })
+	if w.restored {
+		return true
+	}
+	// A step counts from its announcement, which comes before it writes.
+	writesMore := slices.ContainsFunc(w.Script.Steps[max(w.Current(), 0):], func(s script.Step) bool { return s.Verb.Writes != nil })
 	if !w.everUp || len(w.partials) > 0 || writesMore && w.Script.Uses(yieldsOption) {
 		return false
 	}
@@ -95,7 +99,7 @@ func (w *workload) Restore(from play.Account) error {
 	if err := json.Unmarshal(from, &a); err != nil {
 		return fmt.Errorf("reading the account of its files: %w", err)
 	}
-	w.everUp, w.serial, w.Setup.MaxLine = true, a.Serial, a.MaxLine
+	w.restored, w.everUp, w.serial, w.Setup.MaxLine = true, true, a.Serial, a.MaxLine
 	local := true
 	name := func(stored []byte) string {
 		local = local && filepath.IsLocal(string(stored))

@@ -66,3 +66,26 @@ func TestAProgramMustComeBackFromACrashAfterTheLastWait(t *testing.T) {
 }
 
 func (*lateCrash) SinkFault() *sinkfault.Injection { return nil }
+
+// An askingWorld notes, as each step is announced, whether the workload could go on from there.
+type askingWorld struct {
+	lateCrash
+	account   func() play.Account
+	resumable map[string]bool
+}
+
+func (w *askingWorld) Announce(step string) { w.resumable[step] = w.account() != nil }
+
+func TestNoCrashIsAddedWhileTheNewestLogHasRawBytes(t *testing.T) {
+	s, err := kinds.Parse("raw", []byte("start\nwrite app.log \"\\xff\\xfe\" yields=nothing\nwrite plain.log 1\nwait\n"))
+	require.NoError(t, err)
+	w := &askingWorld{lateCrash: lateCrash{dir: t.TempDir()}, resumable: map[string]bool{}}
+	world := play.World{
+		Host: w, Realtime: w, HostShipper: func(play.ShipperOpener) play.ShipperHost { return w },
+		Watch: func(account func() play.Account) { w.account = account },
+	}
+	_, err = play.Play(kinds.Of(s), s, world, play.Inputs{Recorder: play.NewRecorder(spec.Claims{}, func() time.Duration { return 0 })})
+	require.NoError(t, err)
+	assert.False(t, w.resumable["write plain.log 1"], "a fresh line would go to the file of raw bytes")
+	assert.True(t, w.resumable["wait"])
+}

@@ -95,6 +95,8 @@ type workload struct {
 
 	everUp, paused        bool
 	syncsEachStep, framed bool
+	// restored says that it goes on from an account, and does none of the script's steps.
+	restored bool
 	// outage is the step that has the sink take nothing, or nil.
 	outage *script.Step
 	// backlog is the path whose lines the next step is to interrupt.
