@@ -22,6 +22,8 @@ type processModel struct {
 	// the files may be read again, and the first mayRepeat of them have been allowed that.
 	repairing bool
 	mayRepeat int
+	// lastDamage is the tick at which the subject's state was last damaged or removed.
+	lastDamage int
 }
 
 // apply follows the model's own handling of each event.
@@ -41,7 +43,7 @@ func (p *processModel) apply(m *DeliveryModel, e *history.Event) {
 		if m.forgetState(p.spared(m, e)); e.Kind == history.StateDamaged {
 			m.recallTruncated()
 		}
-		p.repairing, p.mayRepeat = true, 0
+		p.repairing, p.mayRepeat, p.lastDamage = true, 0, m.tick
 	case history.Bounded:
 		p.bounded = true
 	case history.DescriptorsLimited:
@@ -115,6 +117,12 @@ func (m *DeliveryModel) forgetState(spared func(*line) bool) {
 	}
 	m.scanned = false
 	m.crashes = append(m.crashes, m.tick)
+}
+
+// mayBeForgotten reports whether a line has arrived only before damage to the subject's state.
+func (p *processModel) mayBeForgotten(ln *line) bool {
+	arrivals := ln.body.arrivals
+	return len(arrivals) > 0 && arrivals[len(arrivals)-1] < p.lastDamage
 }
 
 // recallTruncated is for a repair, which may go back to a position from before a truncation. A file

@@ -113,7 +113,7 @@ func (m *DeliveryModel) endWait(e *history.Event) {
 	}
 	// The arrival of a line proves that its file was read only if no other line
 	// could have been the one.
-	if last := m.wait.last; last != nil && !last.optional && len(last.body.lines) == 1 {
+	if last := m.wait.last; last != nil && !last.optional && len(last.body.lines) == 1 && !m.process.mayBeForgotten(last) {
 		g := last.generation
 		g.noticed, g.read = true, max(g.read, last.end)
 		g.mayBeClosed = g.mayBeClosed && last.at < g.idleEnded
