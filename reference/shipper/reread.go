@@ -71,6 +71,9 @@ type rereading struct {
 // outgrows that by a batch, and delivered records can come before the destroyed ones.
 const leastRoom = 16 << 20
 
+// spareRecords is how many other unknown records a salvage may repeat in its search for a few.
+const spareRecords = 10_000
+
 // readAgain asks the sources for the records that were destroyed in the backlog. It takes
 // them back to their positions before the first loss, and keeps what is neither in the sound
 // entries after it nor still to be read. The positions that this reading reaches are thrown
@@ -128,7 +131,8 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 	}
 	// Files that grow meanwhile give records that are no more known than the lost ones.
 	// A gap may also have held records that the sink has, and those come first.
-	most := 2 * left.destroyed()
+	// So can those of a file that only the earlier positions take for a copy or a missed rotation.
+	most := 2*left.destroyed() + spareRecords
 	if left.endLost() {
 		most = math.MaxUint64
 	}
