@@ -107,7 +107,7 @@ func (m *DeliveryModel) corrupted(data []byte) {
 		m.noteFramedEnding(data)
 		return
 	}
-	if m.outlivesRefusedPiece(data) {
+	if m.outlivesRefusedPiece(data) || m.outlivesDestroyedPiece(data) {
 		return
 	}
 	m.arrivals.collector.addCorrupt(data)

@@ -125,6 +125,14 @@ func (p *processModel) mayBeForgotten(ln *line) bool {
 	return len(arrivals) > 0 && arrivals[len(arrivals)-1] < p.lastDamage
 }
 
+// outlivesDestroyedPiece reports whether the data is a piece of a long line whose earlier ones may
+// have been in the damaged part of a buffer.
+func (m *DeliveryModel) outlivesDestroyedPiece(data []byte) bool {
+	return m.process.lastDamage > 0 && m.claims.MaxLine.Then == spec.Split && slices.ContainsFunc(m.arrivals.long, func(b *body) bool {
+		return len(b.lines) > 0 && b.lines[0].tick < m.process.lastDamage && b.holds(string(data))
+	})
+}
+
 // recallTruncated is for a repair, which may go back to a position from before a truncation. A file
 // that has grown back with the same lines then seems to have been read.
 func (m *DeliveryModel) recallTruncated() {
