@@ -11,7 +11,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/history"
 )
 
-var rotationSuffix = regexp.MustCompile(`(\.\d{1,3}|[-.]\d{8}(-?\d+)?)(\.gz)?$|\.gz$`)
+var rotationSuffix = regexp.MustCompile(`(\.\d{1,3}|[-.](\d{8}|\d{4}-\d\d-\d\d)(-?\d+)?)(\.gz)?$|\.gz$`)
 
 // LogOf returns the path of the log that a file is named as a rotation of, such as
 // app.log for app.log.1, app.log-20260131 or app.log.2.gz. It is empty for any other name.

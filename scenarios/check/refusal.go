@@ -115,7 +115,7 @@ func (m *DeliveryModel) owedIfMissing(ln *line, owed obligation) obligation {
 }
 
 func (m *DeliveryModel) mayDrop(ln *line) bool {
-	return m.refusals[ln.body] == history.Rejected && !m.claims.KeepsRefused
+	return m.refusals[ln.body] == history.Rejected && !m.claims.KeepsRefused && !m.unkept[ln.body]
 }
 
 func (m *DeliveryModel) mayComeLate(ln *line) bool { return m.refusals[ln.body] != 0 }

@@ -11,6 +11,9 @@
 // scenarios and changes none. And since what few subjects can play is kept out of the base
 // rows, a subject that cannot play such a row misses only the pairs that have it.
 //
+// Some events meet at a distance: one leaves a fault behind, and a later one shows it. So each
+// precedent of a fourth table is followed by the same series of rotations.
+//
 // Its names may change from one release to the next.
 package pairs
 
@@ -23,8 +26,22 @@ import (
 
 const baseRows = 7
 
-// Scenarios yields the name and the text of each scenario. A name is pair/FILE_SINK_PROCESS.
-func Scenarios() iter.Seq2[string, string] { return combine(fileEvents, sinkStates, processEvents) }
+// Scenarios yields the name and the text of each scenario. A name is pair/FILE_SINK_PROCESS, or
+// pair/after-PRECEDENT.
+func Scenarios() iter.Seq2[string, string] {
+	return func(yield func(name, text string) bool) {
+		for name, text := range combine(fileEvents, sinkStates, processEvents) {
+			if !yield(name, text) {
+				return
+			}
+		}
+		for _, p := range precedents {
+			if !yield(p.compose()) {
+				return
+			}
+		}
+	}
+}
 
 func combine(files []fileEvent, sinks []sinkState, processes []processEvent) iter.Seq2[string, string] {
 	return func(yield func(name, text string) bool) {
@@ -58,13 +75,18 @@ func compose(file fileEvent, sink sinkState, process processEvent) (name, text s
 	}
 	var expand func(string) string
 	expand = func(part string) string { return os.Expand(parts[part], expand) }
+	summary := fmt.Sprintf("%s %s, and the sink %s.", file.summary, process.summary, sink.summary)
+	return "pair/" + file.name + "_" + sink.name + "_" + process.name, format(summary, os.Expand(outline, expand))
+}
 
+// format makes a scenario file of steps that are separated by semicolons or line feeds.
+func format(summary, steps string) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "# %s %s, and the sink %s.\n", file.summary, process.summary, sink.summary)
-	for step := range strings.FieldsFuncSeq(os.Expand(outline, expand), func(r rune) bool { return r == ';' || r == '\n' }) {
+	b.WriteString("# " + summary + "\n")
+	for step := range strings.FieldsFuncSeq(steps, func(r rune) bool { return r == ';' || r == '\n' }) {
 		if step = strings.TrimSpace(step); step != "" {
 			b.WriteString(step + "\n")
 		}
 	}
-	return "pair/" + file.name + "_" + sink.name + "_" + process.name, b.String()
+	return b.String()
 }

@@ -30,7 +30,7 @@ func rowNames() (names [3][]string) {
 
 func TestEveryPairMeetsWithABaseRow(t *testing.T) {
 	names, met := rowNames(), map[meeting]int{}
-	for name := range Scenarios() {
+	for name := range combine(fileEvents, sinkStates, processEvents) {
 		rows := strings.Split(strings.TrimPrefix(name, "pair/"), "_")
 		require.Len(t, rows, 3, name)
 		for third, row := range rows {

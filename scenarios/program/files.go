@@ -70,7 +70,11 @@ func (f recordedFiles) SymlinkIfPossible(target, link string) error {
 		j.links = map[string]bool{}
 	}
 	j.links[link] = true
-	j.line(`ln -s "$PWD"%s %s`, shellQuote(strings.TrimPrefix(target, j.logs)), j.name(link))
+	if below, absolute := strings.CutPrefix(target, j.logs); absolute {
+		j.line(`ln -s "$PWD"%s %s`, shellQuote(below), j.name(link))
+	} else {
+		j.line("ln -s -- %s %s", shellQuote(target), j.name(link))
+	}
 	return f.Files.SymlinkIfPossible(target, link)
 }
 

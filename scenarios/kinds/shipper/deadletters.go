@@ -39,19 +39,19 @@ func (w *workload) awaitDeadLetters(s *script.Step) error {
 }
 
 func (w *workload) untilKept() error {
-	if len(w.barred()) == 0 {
+	if len(w.turnedAway(false)) == 0 {
 		return nil
 	}
 	return w.until(w.World.Pace().Patience, func() bool {
 		// A running subject may move its files under a reader. The last look reports errors.
-		unkept, _ := w.unkept()
+		unkept, _ := w.unkept(w.turnedAway(false))
 		return len(unkept) == 0
 	})
 }
 
 // noteUnkept comes after the last stop, at which a subject may still write its letters out.
 func (w *workload) noteUnkept() error {
-	unkept, err := w.unkept()
+	unkept, err := w.unkept(w.turnedAway(true))
 	if err != nil {
 		return fmt.Errorf("reading the subject's dead letters: %w", err)
 	}
@@ -61,17 +61,17 @@ func (w *workload) noteUnkept() error {
 	return nil
 }
 
-// barred lists the records that the sink refused for their own sake, and has not taken. It
-// is empty for a subject that claims no dead letters.
-func (w *workload) barred() (records [][]byte) {
+// turnedAway lists the records that the sink refused for their own sake, or also those that it
+// rejected with them, and has not taken. It is empty for a subject that claims no dead letters.
+func (w *workload) turnedAway(alsoRejected bool) (records [][]byte) {
 	if w.Recorder.Claims().DeadLetters == "" {
 		return nil
 	}
 	events := w.Recorder.History()
 	for i := range events {
 		switch e := &events[i]; e.Kind {
-		case history.Discarded:
-			if e.Offset > 0 {
+		case history.Discarded, history.Rejected:
+			if e.Kind == history.Discarded && e.Offset > 0 || e.Kind == history.Rejected && alsoRejected {
 				records = append(records, e.Records...)
 			}
 		case history.Delivered:
@@ -85,9 +85,8 @@ func (w *workload) barred() (records [][]byte) {
 	return records
 }
 
-// unkept lists the barred records that no dead letter holds.
-func (w *workload) unkept() ([][]byte, error) {
-	records := w.barred()
+// unkept lists those of the records that no dead letter holds.
+func (w *workload) unkept(records [][]byte) ([][]byte, error) {
 	if len(records) == 0 {
 		return nil, nil
 	}

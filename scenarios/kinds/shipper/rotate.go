@@ -272,10 +272,15 @@ func (w *workload) relink(name, target string) error {
 		}
 	}
 	files, fresh := w.World.Files(), w.abs(path.Join(path.Dir(name), ".link"))
+	// Shippers meet both forms of link. One at the top never moves, so it can be the relative one.
+	spelled := w.abs(target)
+	if path.Dir(name) == "." {
+		spelled = target
+	}
 	var err error
 	if target == "" {
 		err = files.Remove(w.abs(name))
-	} else if err = files.SymlinkIfPossible(w.abs(target), fresh); err == nil {
+	} else if err = files.SymlinkIfPossible(spelled, fresh); err == nil {
 		err = files.Rename(fresh, w.abs(name))
 	}
 	if err != nil {
