@@ -104,16 +104,11 @@ func (s *server) note(call vfs.Call) error {
 }
 
 func (s *server) record(mark func() int) <-chan struct{} {
-	// The first point may be one of stores, which has the mark from before them.
-	marked := 0
-	if mark != nil {
-		marked = mark()
-	}
 	// A probe of no file opens the directory of probes, while no page is held back.
 	err := errors.Join(s.probe(0, false), s.writeBack())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.recording = &recording{mark: mark, marked: marked, maxCalls: MaxCalls, maxBytes: MaxBytes, givenUp: make(chan struct{})}
+	s.recording = &recording{mark: mark, maxCalls: MaxCalls, maxBytes: MaxBytes, givenUp: make(chan struct{})}
 	s.recording.Read = map[string]bool{}
 	if s.closed {
 		err = errClosed
@@ -121,6 +116,10 @@ func (s *server) record(mark func() int) <-chan struct{} {
 	if err != nil {
 		s.recording.giveUp(err)
 	}
+	// The first point may be one of stores, which has the mark from before them. A program that
+	// is running may have gone on since the write-back, so the disk is brought up to that mark.
+	s.catchUp()
+	s.recording.Points = nil
 	s.handler.cache.exactPaths = true
 	s.handler.cache.expireNames()
 	return s.recording.givenUp

@@ -51,7 +51,7 @@ func threads(pid int) []string {
 }
 
 func readInts(path string) (all []int) {
-	text, _ := os.ReadFile(path)
+	text := readProc(path)
 	for word := range strings.FieldsSeq(string(text)) {
 		n, _ := strconv.Atoi(word)
 		all = append(all, n)
@@ -59,9 +59,26 @@ func readInts(path string) (all []int) {
 	return all
 }
 
+// readProc is empty for a thread that has gone. Package os would make three times the calls, for
+// files that are read ten times a second for each thread of each program.
+func readProc(path string) (text []byte) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	for {
+		var block [512]byte
+		n, _ := unix.Read(fd, block[:])
+		if text = append(text, block[:max(n, 0)]...); n < len(block) {
+			return text
+		}
+	}
+}
+
 // procState reads the state and the parent of a process or a thread.
 func procState(dir string) (state byte, parent int) {
-	stat, _ := os.ReadFile(dir + "/stat")
+	stat := readProc(dir + "/stat")
 	// They follow the name, which is in parentheses and may hold anything.
 	fields := bytes.SplitN(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" "), 4)
 	if len(fields) < 4 || len(fields[1]) == 0 {
@@ -166,13 +183,20 @@ func (t tree) openDeleted(dir string) []string {
 		descriptors := fmt.Sprintf("/proc/%d/fd/", pid)
 		for _, name := range dirNames(descriptors) {
 			target, _ := os.Readlink(descriptors + name)
-			if path, deleted := strings.CutSuffix(target, " (deleted)"); deleted && strings.HasPrefix(path, dir+"/") {
+			if path, deleted := strings.CutSuffix(target, " (deleted)"); deleted && strings.HasPrefix(path, dir+"/") && !isLinked(descriptors+name) {
 				held = append(held, path[len(dir)+1:])
 			}
 		}
 	}
 	slices.Sort(held)
 	return slices.Compact(held)
+}
+
+// isLinked asks the file itself. The kernel also calls a path deleted when FUSE has only made it
+// forget the name. The answer comes from its cache, since a mount may be frozen.
+func isLinked(descriptor string) bool {
+	var status unix.Statx_t
+	return unix.Statx(unix.AT_FDCWD, descriptor, unix.AT_STATX_DONT_SYNC, unix.STATX_NLINK, &status) == nil && status.Nlink > 0
 }
 
 // loadedFiles gives each process's executable and libraries, and its arguments, of which one
@@ -195,8 +219,7 @@ func (t tree) loadedFiles() (paths []string) {
 // waitsForTheMount tells a thread that waits for the mount to answer a call. It
 // sleeps as an idle one does.
 func waitsForTheMount(thread string) bool {
-	where, _ := os.ReadFile(thread + "/wchan")
-	return string(where) == "request_wait_answer"
+	return string(readProc(thread+"/wchan")) == "request_wait_answer"
 }
 
 // threadStats reads how each thread has fared with the scheduler.

@@ -89,6 +89,8 @@ func unswept(u *verdict.Unswept) string {
 		return "it fails its control run on the mount"
 	case verdict.KeepsFilesOutside:
 		return "no image of the disk would hold " + u.Text
+	case verdict.BreaksOnlyOnTheMount:
+		return "it violates " + u.Text + " on the mount, and not on real files"
 	case verdict.TooLongToRecord:
 		return "its run is too long to record"
 	default:

@@ -20,9 +20,9 @@ func (w *shipperWorld) measureMemory(c *process.Process) {
 }
 
 // overMemory is nil unless the program has passed its ceiling in this life. Every wait asks, so a
-// program that grows by a gigabyte a second gets about a tenth of that beyond it.
+// program that grows by a gigabyte a second gets about a third of that beyond it.
 func (w *shipperWorld) overMemory() *verdict.Death {
-	if time.Since(w.measuredAt) >= process.ClockTick {
+	if time.Since(w.measuredAt) >= 3*process.ClockTick {
 		w.measureMemory(w.child)
 		w.measuredAt = time.Now()
 	}

@@ -44,14 +44,19 @@ func (r *pointRecorder) begin() {
 		return
 	}
 	w := r.world
-	events := w.recorder.History()
-	if events.Index(history.Started) < 0 {
+	if w.recorder.History().Index(history.Started) < 0 {
 		return
 	}
 	account := r.account()
 	if r.skipped = r.skipped || account == nil; account != nil {
-		r.open = &interval{account: account, began: len(events), crashes: w.machine.Crashes()}
-		w.machine.Record(r.mark)
+		in := &interval{account: account, crashes: w.machine.Crashes()}
+		r.open = in
+		// The program goes on meanwhile, so only the recording's own first mark fits its disk.
+		w.machine.Record(func() int {
+			mark := r.mark()
+			in.began = cmp.Or(in.began, mark)
+			return mark
+		})
 	}
 }
 

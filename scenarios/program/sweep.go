@@ -12,6 +12,7 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/crashtest/search"
 	"github.com/shipwreck/shipwreck/faults/process"
+	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
@@ -19,6 +20,9 @@ import (
 
 // A shipper's recovery takes a large part of a second, so it counts for this many states of a budget.
 const statesPerRecovery = 100
+
+// mostRecordedLines keeps one scenario of tens of megabytes from taking the time of hundreds.
+const mostRecordedLines = 120_000
 
 // A sweep plays a shipper's scenario once more, recorded on a mount, and then starts the shipper on
 // one crash state of that run after another. All are served by that same mount, since a shipper may
@@ -31,6 +35,8 @@ type sweep struct {
 	// recorded is the run that the crashes are added to, and port that of its sink.
 	recorded *Run
 	port     int
+	// broken is that run, if it broke a promise with no crash added.
+	broken *verdict.Judged
 }
 
 func (shipperProgram) search(ctx context.Context, b *Backend, p verdict.Policy, facts *verdict.Facts) error {
@@ -46,6 +52,31 @@ func (shipperProgram) search(ctx context.Context, b *Backend, p verdict.Policy, 
 		return ctx.Err()
 	}
 	b.onMount = c
+	s := &sweep{Backend: b, policy: p, facts: facts}
+	if err := s.recordAndRun(ctx, c); err != nil || s.broken == nil {
+		return err
+	}
+	return s.weighBroken(ctx, c)
+}
+
+// weighBroken tells a race, which counts as it would in any run, from what a program does only
+// on FUSE, such as waiting long for a writer that it cannot ask the kernel about.
+func (s *sweep) weighBroken(ctx context.Context, c Case) error {
+	if !s.facts.Worst().Run.Process.Mounted {
+		again, err := c.Play(ctx)
+		if err != nil {
+			return err
+		}
+		if verdict.Judge(s.policy, &again.Run).Accuses() {
+			s.unswept = &verdict.Unswept{Why: verdict.BreaksOnlyOnTheMount, Text: string(s.broken.Violations[0].Clause)}
+			return nil
+		}
+	}
+	s.facts.VaryJudged(s.policy, s.broken)
+	return nil
+}
+
+func (s *sweep) recordAndRun(ctx context.Context, c Case) error {
 	done, err := awaitRoom(ctx, c.Script)
 	if err != nil {
 		return err
@@ -57,16 +88,16 @@ func (shipperProgram) search(ctx context.Context, b *Backend, p verdict.Policy, 
 			return cannotStart(err)
 		}
 		defer w.supervisor.Close()
-		s := &sweep{Backend: b, host: &w.world, policy: p, facts: facts}
+		s.host = &w.world
 		w.points = &pointRecorder{world: w}
 		w.gone = w.points.end
 		if s.recorded, err = w.playOnce(w.play); err != nil {
 			return err
 		}
-		if b.unswept = s.judgeRecorded(w.points.err); b.unswept != nil || facts.Worst().Accuses() {
+		if s.unswept = s.judgeRecorded(w.points.err); s.unswept != nil || s.broken != nil {
 			return nil
 		}
-		s.port, b.unresumable = w.workDir.SinkPort, w.points.skipped
+		s.port, s.unresumable = w.workDir.SinkPort, w.points.skipped
 		return s.run(w.points.crashPoints(s.recorded.History))
 	})
 }
@@ -79,6 +110,9 @@ func (b *Backend) obstacle(ctx context.Context, c *Case) *verdict.Unswept {
 	if c.Subject.Program.Sink == "file" {
 		return &verdict.Unswept{Why: verdict.KeepsFilesOutside, Text: "its output"}
 	}
+	if shipper.Bulk(c.Script) > mostRecordedLines {
+		return &verdict.Unswept{Why: verdict.TooLongToRecord}
+	}
 	if err := machine.Available(); err != nil {
 		return &verdict.Unswept{Why: verdict.NoMount, Text: err.Error()}
 	}
@@ -90,8 +124,7 @@ func (b *Backend) obstacle(ctx context.Context, c *Case) *verdict.Unswept {
 	return nil
 }
 
-// judgeRecorded keeps a crash from being blamed for what went wrong without one. A promise that
-// was broken there counts as it would in any run of the scenario.
+// judgeRecorded keeps a crash from being blamed for what went wrong without one.
 func (s *sweep) judgeRecorded(tooLong error) *verdict.Unswept {
 	run := &s.recorded.Run
 	if tooLong != nil {
@@ -100,7 +133,7 @@ func (s *sweep) judgeRecorded(tooLong error) *verdict.Unswept {
 	}
 	switch j := verdict.Judge(s.policy, run); {
 	case j.Accuses():
-		s.facts.VaryJudged(s.policy, j)
+		s.broken = j
 		return nil
 	case j.Invalid != nil:
 		return &verdict.Unswept{Why: verdict.RecordedRunInvalid, Reason: j.Invalid}

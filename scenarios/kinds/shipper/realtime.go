@@ -135,7 +135,7 @@ func Bulk(s *script.Script) (lines int) {
 		case step.Is("cri"):
 			lines += messageSize(step) / lineBytes
 		case step.Is("write") || step.Is("spool") || step.Is("backlog") || step.Is("write-each"):
-			lines += step.Count * (max(step.Number(linesOption), 1) + max(step.Number(script.Size), step.Number(prefixOption))/lineBytes)
+			lines += step.Count * (max(step.Number(linesOption), 1) + max(step.Number(script.Size), step.Number(realOption), step.Number(prefixOption))/lineBytes)
 			lines += strings.Count(step.Text, "\n") + len(step.Text)/lineBytes
 		}
 	}

@@ -25,6 +25,8 @@ claims:
   delivery: exactly-once
   power_loss: true
   ordered: true
+  # Three times its --poll.
+  scan_interval: 300ms
   # Its --max-backoff.
   retry_interval: 5s
   # Its --timeout.
