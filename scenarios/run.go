@@ -25,7 +25,7 @@ import (
 const DefaultStates = 1200
 
 // DefaultDuration is the time for a shipper's sweeps, if [Options] name none.
-const DefaultDuration = 2 * time.Minute
+const DefaultDuration = 3 * time.Minute
 
 // AsWritten is the States of [Options] that plays a scenario once and adds no crashes.
 const AsWritten = -1
@@ -56,7 +56,7 @@ type Options struct {
 	// crashes at random in place of a sweep. The subject must be safe for that, and
 	// a failure cannot be replayed.
 	Goroutines bool
-	// Jobs is how many cases of programs run side by side. Zero means sixteen for each
+	// Jobs is how many cases of programs run side by side. Zero means twelve for each
 	// core, and 32 at most.
 	Jobs int
 	// Choices, if set, makes every decision of a single run, in place of a sweep.
@@ -66,7 +66,7 @@ type Options struct {
 	Choices faults.Source
 }
 
-func (o Options) jobs() int { return cmp.Or(max(o.Jobs, 0), min(16*runtime.GOMAXPROCS(0), 32)) }
+func (o Options) jobs() int { return cmp.Or(max(o.Jobs, 0), min(12*runtime.GOMAXPROCS(0), 32)) }
 
 // Run plays one scenario for one subject, which it must concern.
 func Run(ctx context.Context, subj *subject.Subject, scenario *Scenario, options Options) (*Outcome, error) {

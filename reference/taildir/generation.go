@@ -87,6 +87,8 @@ type generation struct {
 	// final is set when the file cannot grow, endsInNULs when it ends in NULs, and failed
 	// when it ends in what cannot be decoded.
 	final, endsInNULs, failed bool
+	// filled is set when a read has found text in the place of those NULs, until the time next moves.
+	filled bool
 	// exhausted is set when only the end of the file could make another record.
 	exhausted bool
 	// undecided is set from undecidedAt on, while a likely original is out of reach.

@@ -109,3 +109,27 @@ func TestAnOpenFileShowsWhereItsLogIsRotatedTo(t *testing.T) {
 	r.wait(time.Second)
 	r.expect("two")
 }
+
+// A read can come between a scan and the write that fills NULs in, and so see the text before any
+// scan has seen its time.
+func TestTextInThePlaceOfNULsIsNoRewriteThoughItsTimeComesLate(t *testing.T) {
+	r, path := newRealRig(t)
+	r.save(path, "one\n\x00\x00\x00\x00")
+	r.expect("one")
+	r.wait(2 * time.Second)
+	before, err := os.Stat(path)
+	r.must(err)
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	r.must(err)
+	defer file.Close()
+	_, err = file.WriteAt([]byte("two\n"), 4)
+	r.must(err)
+	r.must(os.Chtimes(path, time.Time{}, before.ModTime()))
+	r.expect("two")
+	for after := before; !after.ModTime().After(before.ModTime()); after, _ = file.Stat() {
+		_, err = file.WriteAt([]byte("two\n"), 4)
+		r.must(err)
+	}
+	r.wait(5 * time.Second)
+	r.expect()
+}

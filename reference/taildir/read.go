@@ -191,6 +191,7 @@ func (s *Source) read(g *generation) (outcome, error) {
 		s.scan.again = true
 	}
 	g.exhausted = true
+	g.filled = g.filled || g.endsInNULs && !got.EndsInNULs
 	// What even the end of the file makes no record of must not be read for ever.
 	g.due, g.final, g.endsInNULs, g.failed = false, false, got.EndsInNULs, g.final && s.hasPartialRecord(g)
 	g.retry = !g.deleted() && (undecodable || got.EndsInNULs && g.format == "" && g.size()-g.cursor.Offset <= maxTrailingNULs)

@@ -104,8 +104,11 @@ func (s *Source) rewritten(g *generation, file afero.File, now identity.Status) 
 			return !same, err
 		}
 	}
+	// The read may have come after the scan, and then this is the time of that write.
+	filled := g.filled
+	g.filled = filled && !changed
 	switch {
-	case !sameSize || g.endsInNULs || now.Size == 0 || !resumed && reallocated(before, now):
+	case !sameSize || g.endsInNULs || filled || now.Size == 0 || !resumed && reallocated(before, now):
 		g.mtimeChange = mtimeChange{}
 	case g.mtimeChange.scan != 0:
 		return s.isRewrite(g, now), nil
