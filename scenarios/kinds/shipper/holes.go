@@ -129,6 +129,7 @@ func (w *workload) store(f *file, name string, data []byte) (err error) {
 		if f.mapping, err = w.World.Realtime.Map(w.abs(name)); err != nil {
 			return err
 		}
+		w.mapped = append(w.mapped, f)
 	}
 	_, err = f.mapping.WriteAt(data, at)
 	return err

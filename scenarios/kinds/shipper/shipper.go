@@ -106,6 +106,8 @@ type workload struct {
 
 	tree
 	content
+	// mapped are the files that have had a memory map.
+	mapped   []*file
 	flooding *script.Step
 	// flooded counts the lines of floods, and bytes all that went into files.
 	flooded, bytes int

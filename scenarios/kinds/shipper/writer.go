@@ -48,8 +48,16 @@ type unaskedHold struct {
 	name string
 }
 
-// releaseMoved closes the files that are held unasked and have been rotated.
+// releaseMoved closes the files that are held unasked and have been rotated. The history does not
+// know of a memory map either, which holds a file as a descriptor does.
 func (w *workload) releaseMoved() error {
+	for _, f := range w.mapped {
+		if f.mapping != nil && (f.place != history.Watched || check.LogOf(f.names[0]) != "") {
+			if err := f.closeWriter(); err != nil {
+				return err
+			}
+		}
+	}
 	return w.releaseUnasked(func(h unaskedHold) bool {
 		return h.place != history.Watched || len(h.names) != 1 || h.names[0] != h.name
 	})
