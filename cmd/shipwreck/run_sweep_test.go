@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -64,7 +65,12 @@ func TestTheSweepOfAProgram(t *testing.T) {
 			slow.Test(t)
 			result := startCheckpointer(t, "careful", claimsAll, plainRun, "--states", "10000").finish(cli.ExitOK)[0]
 			assert.Equal(t, spec.Pass, result.Verdict)
-			assert.Greater(t, result.CrashStates, 15)
+			// How many there are depends on which calls it makes while the writer is at work.
+			var states, reached, points, exhausted int
+			_, err := fmt.Sscanf(result.Coverage, "%d states at %d of %d crash points, exhaustive at %d", &states, &reached, &points, &exhausted)
+			require.NoError(t, err, result.Coverage)
+			assert.Equal(t, []int{result.CrashStates, points, points}, []int{states, reached, exhausted})
+			assert.Greater(t, states, 5, "the calls of one save alone make that many")
 			assert.NotContains(t, result.Coverage, "kinds of point")
 			assert.Contains(t, result.Coverage, "repeats after an added crash")
 		},
