@@ -213,7 +213,7 @@ func destroyed(events history.History, damage int, claims spec.Claims) (lost int
 		return 0
 	}
 	for i, ln := range before.lines {
-		if now := whole.lines[i]; before.obligationOf(ln) == claimedObligation && !now.owed && len(now.body.arrivals) == 0 {
+		if now := whole.lines[i]; before.owedIfMissing(ln, before.obligationOf(ln)) == claimedObligation && !now.owed && len(now.body.arrivals) == 0 {
 			lost++
 		}
 	}
