@@ -40,7 +40,7 @@ type Options struct {
 	Profile faults.Profile
 	// States is the most crash states to check for a small scenario. A large one
 	// gets proportionally fewer. A shipper that is a program gets one for each
-	// hundred. A log's driver gets just that many, and
+	// 200. A log's driver gets just that many, and
 	// fewer than [DefaultStates] if this is zero.
 	States int
 	// Duration is about how long the sweeps of each shipper that is a program may take, with

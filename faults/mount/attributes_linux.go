@@ -52,14 +52,14 @@ func (h *handler) stat(in *fuse.InHeader, flags uint32) (attr vfs.Attr, status f
 
 func (h *handler) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	attr, status := h.stat(&in.InHeader, in.Flags())
-	out.Attr, out.AttrValid = kernelAttr(attr), h.cache.attributeTime(attr.ID)
+	out.Attr, out.AttrValid = kernelAttr(attr), h.cache.attributeTime()
 	return status
 }
 
 func (h *handler) Statx(_ <-chan struct{}, in *fuse.StatxIn, out *fuse.StatxOut) fuse.Status {
 	attr, status := h.stat(&in.InHeader, in.GetattrFlags)
 	a := kernelAttr(attr)
-	out.AttrValid = h.cache.attributeTime(attr.ID)
+	out.AttrValid = h.cache.attributeTime()
 	out.Statx = fuse.Statx{
 		Mask: unix.STATX_BASIC_STATS | unix.STATX_BTIME,
 		Ino:  a.Ino, Mode: uint16(a.Mode), Nlink: a.Nlink, Uid: a.Uid, Gid: a.Gid, Size: a.Size, Blocks: a.Blocks, Blksize: a.Blksize,
@@ -78,7 +78,7 @@ func (h *handler) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrO
 			return err
 		}
 		attr, err := p.Peek(n.id)
-		out.Attr, out.AttrValid = kernelAttr(attr), h.cache.attributeTime(n.id)
+		out.Attr, out.AttrValid = kernelAttr(attr), h.cache.attributeTime()
 		if attr.Mode&(unix.S_IFMT|unix.S_IXUSR) == unix.S_IFDIR {
 			// It is a lookup that refuses to search a directory.
 			h.cache.expireNames()

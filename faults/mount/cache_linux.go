@@ -29,7 +29,12 @@ type cache struct {
 // forever is a time in seconds that outlasts any disk.
 const forever = 1 << 24
 
-func (c *cache) begin() { c.on, c.names = true, c.expire() }
+// allowCache turns it on for a disk that is the mount's alone, if no hook or rule could miss a call.
+func (s *server) allowCache(alone bool) {
+	if c := &s.handler.cache; alone && s.programs.BeforeAny == nil && !s.handler.programs.HasRules() {
+		c.on, c.names = true, c.expire()
+	}
+}
 
 func (c *cache) end() {
 	c.expireNames()
@@ -42,9 +47,8 @@ func (c *cache) expireNames() {
 	}
 }
 
-// attributeTime leaves out the root, which is one inode for all disks.
-func (c *cache) attributeTime(id vfs.ID) (seconds uint64) {
-	if !c.on || id == vfs.RootID {
+func (c *cache) attributeTime() (seconds uint64) {
+	if !c.on {
 		return 0
 	}
 	return forever

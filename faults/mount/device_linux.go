@@ -90,7 +90,7 @@ type request struct {
 }
 
 // argument returns the fixed part of a request whose opcode is known.
-func argument[T fuse.InHeader | fuse.InitIn | fuse.IoctlIn | fuse.ReadIn | fuse.WriteIn](message []byte) *T {
+func argument[T fuse.InHeader | fuse.InitIn | fuse.IoctlIn | fuse.OpenIn | fuse.ReadIn | fuse.WriteIn](message []byte) *T {
 	return (*T)(unsafe.Pointer(unsafe.SliceData(message)))
 }
 
@@ -220,7 +220,9 @@ func (d *device) expireNames() (done bool) { return d != nil && d.notify(notifyN
 // expireAttributes also makes the kernel ignore those in the replies that it is waiting for.
 func (d *device) expireAttributes(node uint64) {
 	const noPages = math.MaxUint64
-	_ = d.notify(notifyInvalidate, node, noPages, 0) // It fails only for a node that the kernel has forgotten.
+	if d != nil {
+		_ = d.notify(notifyInvalidate, node, noPages, 0) // It fails only for a node that the kernel has forgotten.
+	}
 }
 
 // retrieve returns the kernel's cached pages of a file, up to the first that it lacks.
@@ -293,6 +295,18 @@ func (r *request) writesBack() bool {
 func (r *request) written() (offset int64, data []byte) {
 	in := argument[fuse.WriteIn](r.message)
 	return int64(in.Offset), r.message[unsafe.Sizeof(*in):]
+}
+
+// onlyReads reports a request that cannot change the disk.
+func (r *request) onlyReads() bool {
+	switch r.Opcode {
+	case opGetattr, opStatx, opStatfs, opAccess, opReadlink, opRead, opOpendir, opReaddirplus:
+		return true
+	case opOpen:
+		return argument[fuse.OpenIn](r.message).Flags&unix.O_TRUNC == 0
+	default:
+		return false
+	}
 }
 
 // releases reports a request that only says that the kernel is done with something.

@@ -157,8 +157,7 @@ func (s *server) crash() *faults.Crash {
 	return s.disk.Crash()
 }
 
-// reboot serves another disk. The kernel may cache from one that is the mount's alone, if no
-// hook or rule could miss a call.
+// reboot serves another disk, which may be the mount's alone.
 func (s *server) reboot(disk *faults.Disk, alone bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -167,8 +166,6 @@ func (s *server) reboot(disk *faults.Disk, alone bool) error {
 	}
 	s.endFreeze()
 	s.attach(disk)
-	if alone && !s.hooked() && !s.handler.programs.HasRules() {
-		s.handler.cache.begin()
-	}
+	s.allowCache(alone || s.alwaysCaches)
 	return nil
 }

@@ -19,6 +19,10 @@ type Options struct {
 	// Programs configures the disk process that stands for every caller but the
 	// workload. Its hooks run one at a time, and the programs' other calls wait.
 	Programs faults.ProcessOptions
+	// Cache lets the kernel remember the names and attributes of each disk, as it does after
+	// [Mount.Swap], which spares most requests. No rule may then be injected later, and names
+	// and attributes may change only through the mount.
+	Cache bool
 }
 
 // The limits of a recording, which is held in memory.

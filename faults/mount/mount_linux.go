@@ -26,7 +26,7 @@ func serve(disk *faults.Disk, dir string, opts Options) (*Mount, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Mount{dir: dir, helper: h, server: newServer(disk, opts.Programs, h)}
+	m := &Mount{dir: dir, helper: h, server: newServer(disk, opts, h)}
 	h.stuck = m.server.stopHeldCallers
 	m.closing = sync.OnceValue(func() error {
 		// With the device closed, no caller can be waiting for an answer.
@@ -101,7 +101,7 @@ func (m *Mount) PowerLoss(kill func(), boot func(*faults.Crash) *faults.Disk) er
 // lock of the last one carries over, and a recording ends unread. Whatever a program
 // still has open or mapped stays dead, and never reaches either disk.
 //
-// Unless there are hooks or rules, the kernel may cache this disk's names and attributes.
+// Unless there is a BeforeAny hook or a rule, the kernel may cache this disk's names and attributes.
 // So inject any rule first, and change the disk afterwards only through the mount.
 func (m *Mount) Swap(disk *faults.Disk) error {
 	m.changing.Lock()

@@ -152,7 +152,7 @@ func (h *handler) replyWithEntry(in *fuse.InHeader, name string, out *fuse.Entry
 		h.addDentry(n, dentry{dir, name})
 		n.lookups++
 		*out = fuse.EntryOut{NodeId: number, Generation: uint64(attr.Generation), Attr: kernelAttr(attr)}
-		out.AttrValid = h.cache.attributeTime(n.id)
+		out.AttrValid = h.cache.attributeTime()
 		if in.Pid != h.workloadThread {
 			out.EntryValid = h.cache.nameTime(attr.Mode)
 		}

@@ -18,6 +18,7 @@ import (
 // it goes through a queue to a second goroutine.
 type server struct {
 	programs       faults.ProcessOptions
+	alwaysCaches   bool
 	self, workload int
 	reading        sync.WaitGroup
 	done           chan struct{}
@@ -50,8 +51,8 @@ type server struct {
 	prober
 }
 
-func newServer(disk *faults.Disk, programs faults.ProcessOptions, h *helper) *server {
-	s := &server{programs: programs, self: os.Getpid(), workload: h.pid(), openProbe: h.probe, retries: retries{}}
+func newServer(disk *faults.Disk, opts Options, h *helper) *server {
+	s := &server{programs: opts.Programs, alwaysCaches: opts.Cache, self: os.Getpid(), workload: h.pid(), openProbe: h.probe, retries: retries{}}
 	s.done = make(chan struct{})
 	s.finish = sync.OnceFunc(func() { close(s.done) })
 	s.queued.L = &s.mu
@@ -71,6 +72,8 @@ func (s *server) hooked() bool { return s.programs.Before != nil || s.programs.B
 func (s *server) attach(disk *faults.Disk) {
 	s.handler.end()
 	s.handler.cache.end()
+	// The root is one inode for all disks.
+	s.device.expireAttributes(fuse.FUSE_ROOT_ID)
 	opts := s.programs
 	opts.Before, opts.BeforeAny = s.unlocked(opts.Before), s.unlocked(opts.BeforeAny)
 	s.disk, s.recording = disk, nil
@@ -169,7 +172,10 @@ func (s *server) take(r *request) {
 	case r.Opcode == opInterrupt || r.Opcode == opPoll:
 		// The kernel then asks no more. Calls on a real disk are not interrupted either.
 		r.send(r.failure(syscall.ENOSYS))
-	case r.Opcode == opInit || r.releases() || int(r.Pid) == s.workload && !r.writesBack():
+	case r.Opcode == opInit:
+		r.send(r.answer(&s.space))
+		s.allowCache(s.alwaysCaches)
+	case r.releases() || int(r.Pid) == s.workload && !r.writesBack():
 		r.send(r.answer(&s.space))
 	case s.answerProbe(r):
 	case r.Pid != 0 && !r.writesBack() && unix.Tgkill(s.self, int(r.Pid), 0) == nil:
@@ -181,7 +187,7 @@ func (s *server) take(r *request) {
 	case s.frozen:
 		s.hold(r)
 	case s.awaitProbe(r):
-	case s.hooked() && r.Opcode != opLookup:
+	case s.hooked() && r.Opcode != opLookup && (s.programs.BeforeAny != nil || s.current != nil || len(s.queue) > 0 || !r.onlyReads()):
 		s.queue = append(s.queue, r)
 		s.queued.Signal()
 	default:

@@ -10,6 +10,9 @@ type threadStats struct {
 	runnable bool
 	// onMount says that it waits for the mount to answer a call.
 	onMount bool
+	// children are the processes that it started, and siblings counts the threads of its own.
+	children []int
+	siblings int
 }
 
 // A FairClock counts only the time that a program could use. It stands still while
@@ -36,7 +39,7 @@ const ClockTick = 100 * time.Millisecond
 func (c *FairClock) Read(p *Process) {
 	var threads map[string]threadStats
 	if p != nil {
-		p.inspect(func(t tree) { threads = t.threadStats(p.mounted) })
+		p.inspect(func(t tree) { threads = t.threadStats(c.threads, p.mounted) })
 	}
 	c.tick(time.Now(), threads)
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -109,7 +108,7 @@ func (t tree) members() []int {
 			}
 		}
 	}
-	all := []int{t.supervisor}
+	all := append(children[t.supervisor], t.children()...)
 	for i := 0; i < len(all); i++ {
 		all = append(all, children[all[i]]...)
 		if listsChildren() {
@@ -118,7 +117,13 @@ func (t tree) members() []int {
 			}
 		}
 	}
-	return all[1:]
+	return all
+}
+
+// children are those of the supervisor's first thread, which starts each command and is given
+// every orphan.
+func (t tree) children() []int {
+	return readInts(fmt.Sprintf("/proc/%d/task/%[1]d/children", t.supervisor))
 }
 
 func (t tree) signal(signal syscall.Signal) {
@@ -214,24 +219,4 @@ func (t tree) loadedFiles() (paths []string) {
 		}
 	}
 	return paths
-}
-
-// waitsForTheMount tells a thread that waits for the mount to answer a call. It
-// sleeps as an idle one does.
-func waitsForTheMount(thread string) bool {
-	return string(readProc(thread+"/wchan")) == "request_wait_answer"
-}
-
-// threadStats reads how each thread has fared with the scheduler.
-func (t tree) threadStats(mounted bool) map[string]threadStats {
-	all := map[string]threadStats{}
-	for _, thread := range t.threads() {
-		state, _ := procState(thread)
-		s := threadStats{runnable: state == 'R' || state == 'D', onMount: mounted && waitsForTheMount(thread)}
-		if n := readInts(thread + "/schedstat"); len(n) >= 2 {
-			s.ran, s.queued = time.Duration(n[0]), time.Duration(n[1])
-		}
-		all[thread] = s
-	}
-	return all
 }

@@ -35,11 +35,12 @@ func (t tree) terminateRest(signalled map[int]bool) {
 // killLeftovers ends what is left of the group, for which the supervisor cannot wait.
 func (t tree) killLeftovers() (found bool) { return syscall.Kill(-t.leader, syscall.SIGKILL) == nil }
 
-func (tree) loadedFiles() []string                   { return nil }
-func (tree) usage() (Usage, bool)                    { return Usage{}, false }
-func (tree) stopped() bool                           { return true }
-func (tree) openDeleted(string) []string             { return nil }
-func (tree) threadStats(bool) map[string]threadStats { return nil }
+func (tree) loadedFiles() []string       { return nil }
+func (tree) usage() (Usage, bool)        { return Usage{}, false }
+func (tree) stopped() bool               { return true }
+func (tree) openDeleted(string) []string { return nil }
+
+func (tree) threadStats(map[string]threadStats, bool) map[string]threadStats { return nil }
 
 // signalMain cannot see into a wrapper.
 func (t tree) signalMain(signal syscall.Signal) int {

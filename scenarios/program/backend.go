@@ -22,7 +22,7 @@ import (
 // runsAtOnce bounds the variations of one case that are played side by side.
 const runsAtOnce = 4
 
-// A run of a shipper takes seconds, so it counts for this many states of a budget.
+// A run or a recovery of a shipper takes a second or more, so it counts for this many states of a budget.
 const statesPerRun = 200
 
 // A Search says which runs of a case to play.
@@ -160,21 +160,26 @@ func (b *Backend) Play(ctx context.Context, plan Plan) (*verdict.Run, error) {
 			c = b.onMount
 		}
 		c.Plan, c.records = plan.crashes, b.attempting && b.method != spec.NoSearch
-		run, err = c.Play(ctx)
+		run, err = playCase(ctx, c)
 	} else {
 		run, err = b.recoverAgain(ctx, plan)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if run.CanaryLost {
-		// Whatever became of it must not count against the program.
-		run.Invalid = &verdict.Reason{Code: verdict.CanaryLost}
-	}
 	if b.attempting {
 		b.last = run
 	}
 	return &run.Run, nil
+}
+
+func playCase(ctx context.Context, c Case) (*Run, error) {
+	run, err := c.Play(ctx)
+	if err == nil && run.CanaryLost {
+		// Whatever became of it must not count against the program.
+		run.Invalid = &verdict.Reason{Code: verdict.CanaryLost}
+	}
+	return run, err
 }
 
 // Attempts fit the case to the program, by what the last one missed.

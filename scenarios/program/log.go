@@ -15,7 +15,6 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/mount"
-	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/driver"
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/kinds/store"
@@ -61,11 +60,7 @@ func hostLog(ctx context.Context, c Case, act func(*logWorld) error) error {
 	}
 	defer logsInPlay.Release(1)
 	w := &logWorld{}
-	return w.host(ctx, c, func() (err error) {
-		if w.supervisor, err = process.NewSupervisor(process.SupervisorOptions{Scratch: w.workDir.dir}); err != nil {
-			return cannotStart(err)
-		}
-		defer w.supervisor.Close()
+	return w.host(ctx, c, func() error {
 		defer w.retire()
 		return act(w)
 	})

@@ -57,6 +57,8 @@ type shipperWorld struct {
 	// hangs counts the connections that the sink was told to leave silent.
 	hangs int
 
+	// idle lasts while a wait has nothing to look for but what wakes it.
+	idle           bool
 	paused, gaveUp bool
 	readyAt        time.Time
 	backoff        time.Duration
@@ -107,12 +109,20 @@ func (w *shipperWorld) Start(setup spec.Setup) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.child, err = w.startProcess(launch.Command, process.Options{ReadStdout: readOutput, Stderr: &w.stderr, Disk: w.machine}); err != nil {
+	if w.child, err = w.supervisor.Start(launch.Command, process.Options{ReadStdout: readOutput, Stderr: &w.stderr, Disk: w.machine}); err != nil {
 		return cannotStart(err)
 	}
+	go w.notifyAtExit(w.child)
 	w.clock.LastRead = time.Now()
 	w.readyAt, w.startupLeft = w.clock.LastRead.Add(w.Subject.Claims.Startup), w.Subject.Claims.Startup
 	return nil
+}
+
+func (w *shipperWorld) notifyAtExit(c *process.Process) {
+	<-c.LeaderDone()
+	w.notify()
+	<-c.Done()
+	w.notify()
 }
 
 func (w *shipperWorld) Stop() {

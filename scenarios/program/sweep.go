@@ -9,17 +9,15 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/crashtest/search"
-	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
-
-// A shipper's recovery takes a large part of a second, so it counts for this many states of a budget.
-const statesPerRecovery = 100
 
 // mostRecordedLines keeps one scenario of tens of megabytes from taking the time of hundreds.
 const mostRecordedLines = 120_000
@@ -60,20 +58,47 @@ func (shipperProgram) search(ctx context.Context, b *Backend, p verdict.Policy, 
 }
 
 // weighBroken tells a race, which counts as it would in any run, from what a program does only
-// on FUSE, such as waiting long for a writer that it cannot ask the kernel about.
-func (s *sweep) weighBroken(ctx context.Context, c Case) error {
-	if !s.facts.Worst().Run.Process.Mounted {
-		again, err := c.Play(ctx)
-		if err != nil {
-			return err
-		}
-		if verdict.Judge(s.policy, &again.Run).Accuses() {
-			s.unswept = &verdict.Unswept{Why: verdict.BreaksOnlyOnTheMount, Text: string(s.broken.Violations[0].Clause)}
-			return nil
-		}
+// on FUSE, such as waiting long for a writer that it cannot ask the kernel about. That shows in
+// every run on the mount, and in none on real files.
+func (s *sweep) weighBroken(ctx context.Context, onMount Case) error {
+	if s.c.Mounted {
+		s.facts.VaryJudged(s.policy, s.broken)
+		return nil
 	}
-	s.facts.VaryJudged(s.policy, s.broken)
+	cases := []Case{s.c, s.c, onMount}
+	again := make([]*verdict.Judged, len(cases))
+	var group errgroup.Group
+	for i, c := range cases {
+		group.Go(func() error {
+			run, err := playCase(ctx, c)
+			if err == nil {
+				again[i] = verdict.Judge(s.policy, &run.Run)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	var counts *verdict.Judged
+	if counts, s.unswept = weigh(s.broken, again[2], again[:2]); counts != nil {
+		s.facts.VaryJudged(s.policy, counts)
+	}
 	return nil
+}
+
+// weigh returns either the run that counts against the program, or why none does.
+func weigh(broken, onMount *verdict.Judged, onRealFiles []*verdict.Judged) (*verdict.Judged, *verdict.Unswept) {
+	switch i := slices.IndexFunc(onRealFiles, (*verdict.Judged).Accuses); {
+	case i >= 0:
+		return onRealFiles[i], nil
+	case onMount.Accuses():
+		return nil, &verdict.Unswept{Why: verdict.BreaksOnlyOnTheMount, Text: string(broken.Violations[0].Clause)}
+	case onMount.Inconclusive != nil:
+		return nil, &verdict.Unswept{Why: verdict.RecordedRunInvalid, Reason: onMount.Inconclusive}
+	default:
+		return broken, nil
+	}
 }
 
 func (s *sweep) recordAndRun(ctx context.Context, c Case) error {
@@ -84,10 +109,6 @@ func (s *sweep) recordAndRun(ctx context.Context, c Case) error {
 	defer done()
 	w := &shipperWorld{}
 	return w.host(ctx, c, func() (err error) {
-		if w.supervisor, err = process.NewSupervisor(process.SupervisorOptions{Scratch: w.workDir.dir}); err != nil {
-			return cannotStart(err)
-		}
-		defer w.supervisor.Close()
 		s.host = &w.world
 		w.points = &pointRecorder{world: w}
 		w.gone = w.points.end
@@ -147,7 +168,7 @@ func (s *sweep) judgeRecorded(tooLong error) *verdict.Unswept {
 // budget is smaller for a long history, since each recovery checks it all.
 func (s *sweep) budget() int {
 	const usualEvents, fewest = 2000, 2
-	states := (s.search.States + statesPerRecovery - 1) / statesPerRecovery
+	states := (s.search.States + statesPerRun - 1) / statesPerRun
 	return max(states*usualEvents/max(len(s.recorded.History), usualEvents), min(states, fewest))
 }
 

@@ -47,6 +47,9 @@ func (w *shipperWorld) Advance(span play.Span) error {
 	// flood there is always more, and the question is whether it is fair.
 	renewed := span.Until != nil && span.Meanwhile == nil
 	end := began.Add(span.For)
+	// Most of a run is plain waiting, and dozens of runs share a core.
+	w.idle = span.Until == nil && span.Meanwhile == nil && !span.Brief
+	defer func() { w.idle = false }()
 	done, err := w.await(span.For, renewed, func() (bool, error) {
 		if span.Brief && time.Now().After(end) {
 			return true, nil
@@ -123,8 +126,8 @@ func (w *shipperWorld) await(d time.Duration, renewed bool, check func() (bool, 
 		w.readClock()
 	}
 	deadline := w.clock.Now + time.Since(w.clock.LastRead) + d
-	ticker := time.NewTicker(poll)
-	defer ticker.Stop()
+	timer := time.NewTimer(poll)
+	defer timer.Stop()
 	for progress := w.progress.count(); ; {
 		if now := w.progress.count(); renewed && now > progress {
 			progress, began, deadline = now, time.Now(), max(deadline, w.clock.Now+process.ClockTick+d)
@@ -145,11 +148,15 @@ func (w *shipperWorld) await(d time.Duration, renewed bool, check func() (bool, 
 			w.run.Invalid = &verdict.Reason{Code: verdict.Starved, For: d, Limit: limit}
 			return false, nil
 		}
+		timer.Reset(poll)
+		if w.idle {
+			timer.Reset(max(poll, min(process.ClockTick, deadline-w.clock.Now)-time.Since(w.clock.LastRead)))
+		}
 		select {
 		case <-w.ctx.Done():
 			return false, w.ctx.Err()
 		case <-w.wake:
-		case <-ticker.C:
+		case <-timer.C:
 		}
 	}
 }

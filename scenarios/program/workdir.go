@@ -16,7 +16,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/internal/secret"
 	"github.com/shipwreck/shipwreck/scenarios/driver"
@@ -81,14 +80,14 @@ func (f *workDir) populate(program *subject.Program) (err error) {
 
 // mount moves the work directory's logs and state onto a simulated disk. From then on this
 // process must reach them only through the machine's Files.
-func (f *workDir) mount(profile faults.Profile, plan machine.Plan, notify func()) (*machine.Machine, error) {
+func (f *workDir) mount(o machine.Options) (*machine.Machine, error) {
 	dir := filepath.Join(f.dir, "disk")
 	if err := errors.Join(os.Remove(f.Logs), os.Remove(f.State), os.Mkdir(dir, 0o755)); err != nil {
 		return nil, fmt.Errorf("preparing the mount point: %w", err)
 	}
 	f.Logs, f.State = filepath.Join(dir, "logs"), filepath.Join(dir, "state")
 	f.disk = dir
-	return machine.New(dir, profile, plan, notify, f.Logs, f.State)
+	return machine.New(dir, f.Logs, f.State, o)
 }
 
 // offTheMount lists the first few files with data that the program has left beside the mount.

@@ -25,7 +25,7 @@ type world struct {
 	workDir  *workDir
 	recorder *play.Recorder
 	stderr   excerpt
-	// supervisor is set if one serves for every start.
+	// supervisor serves for every start.
 	supervisor *process.Supervisor
 	// machine is nil unless the logs and the state are on a mount. failure is its first error.
 	machine *machine.Machine
@@ -35,11 +35,11 @@ type world struct {
 	// pending is the crash that the interpreter has yet to hear of.
 	pending play.Crash
 	watch   stopwatch
-	// wake tells whoever waits that a crash has begun, or the sink has taken something.
+	// wake tells whoever waits that a crash has begun, the program has ended or the sink has taken something.
 	wake chan struct{}
 }
 
-// host gives the world its directory and its disk for as long as act lasts.
+// host gives the world its directory, its disk and its supervisor for as long as act lasts.
 func (w *world) host(ctx context.Context, c Case, act func() error) (err error) {
 	w.ctx, w.Case, w.wake = ctx, c, make(chan struct{}, 1)
 	if w.workDir, err = newWorkDirNamed(c.Subject.Program, c.recoversIn); err != nil {
@@ -47,15 +47,22 @@ func (w *world) host(ctx context.Context, c Case, act func() error) (err error) 
 	}
 	defer func() { err = w.workDir.Secrets.HideError(errors.Join(err, process.RemoveAll(w.workDir.dir))) }()
 	if c.Mounted {
-		notify := w.noteCrashBegun
-		if c.recoversIn != "" {
-			notify = nil
+		o := machine.Options{
+			Profile: search.RecordingProfile(c.Profile), Plan: c.Plan,
+			Cache: !slices.Contains(c.Script.Capabilities(), spec.DiskFaults),
 		}
-		if w.machine, err = w.workDir.mount(search.RecordingProfile(c.Profile), c.Plan, notify); err != nil {
+		if c.recoversIn == "" {
+			o.Notify = w.noteCrashBegun
+		}
+		if w.machine, err = w.workDir.mount(o); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, w.machine.Close()) }()
 	}
+	if w.supervisor, err = process.NewSupervisor(process.SupervisorOptions{Scratch: w.workDir.dir}); err != nil {
+		return cannotStart(err)
+	}
+	defer w.supervisor.Close()
 	return act()
 }
 
@@ -89,13 +96,6 @@ func (w *world) interpret(s *script.Script, has play.World, in play.Inputs) (err
 	in.Recorder = w.recorder
 	w.run.Run.Run, err = play.Play(kinds.Of(s), s, has, in)
 	return err
-}
-
-func (w *world) startProcess(command process.Command, o process.Options) (*process.Process, error) {
-	if w.supervisor != nil {
-		return w.supervisor.Start(command, o)
-	}
-	return process.Start(command, o)
 }
 
 // prepare renders the program's command for one start, and notes it in the run.

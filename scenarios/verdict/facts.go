@@ -95,7 +95,7 @@ const (
 	// KeepsFilesOutside has a file that no image of the disk would hold.
 	KeepsFilesOutside
 	TooLongToRecord
-	// BreaksOnlyOnTheMount has the clause that two runs violated there, and none on real files, as its Text.
+	// BreaksOnlyOnTheMount has the clause that both runs violated there, and none of three on real files, as its Text.
 	BreaksOnlyOnTheMount
 	RecordedRunInvalid
 )

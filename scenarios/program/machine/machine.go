@@ -63,27 +63,37 @@ type armedCrash struct {
 	happened bool
 }
 
-// New mounts a disk of a profile on an empty directory, with the directories of the logs and the
-// program's state on it. The plan says where crashes are added and which states they
-// leave. notify is called when a crash has become due, and must not block. Without it the
-// machine is only for [Machine.Swap], and is faster, since it does not look at each call.
-func New(dir string, profile faults.Profile, plan Plan, notify func(), logs, state string) (*Machine, error) {
+// Options describe a [Machine].
+type Options struct {
+	Profile faults.Profile
+	// Plan says where crashes are added, and which states they leave.
+	Plan Plan
+	// Notify is called when a crash has become due, and must not block. Without it the machine is
+	// only for [Machine.Swap], and is faster, since it does not look at each call.
+	Notify func()
+	// Cache is as in [mount.Options].
+	Cache bool
+}
+
+// New mounts a disk on an empty directory, with the directories of the logs and the program's
+// state on it.
+func New(dir, logs, state string, o Options) (*Machine, error) {
 	m := &Machine{
-		dir: dir, state: state, choices: faults.NewChoices(faults.Saved(plan, nil)), notify: notify,
+		dir: dir, state: state, choices: faults.NewChoices(faults.Saved(o.Plan, nil)), notify: o.Notify,
 		calls: map[faults.Op]int{}, replaced: map[string]bool{},
 	}
-	m.disk = faults.New(faults.Options{Profile: profile, Choices: faults.NewChoices(&m.savedChoices), Now: time.Now})
+	m.disk = faults.New(faults.Options{Profile: o.Profile, Choices: faults.NewChoices(&m.savedChoices), Now: time.Now})
 	var err error
 	files := m.disk.Process(faults.ProcessOptions{Exempt: true})
 	for _, name := range []string{logs, state} {
 		err = errors.Join(err, files.Mkdir(m.OnDisk(name), 0o755))
 	}
 	programs := faults.ProcessOptions{FirstInode: programInodes}
-	if notify != nil {
+	if o.Notify != nil {
 		programs.Before = m.beforeCall
 	}
 	if m.disk.Sync(); err == nil {
-		m.Mount, err = mount.Serve(m.disk, dir, mount.Options{Programs: programs})
+		m.Mount, err = mount.Serve(m.disk, dir, mount.Options{Programs: programs, Cache: o.Cache})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("mounting the simulated disk: %w", err)

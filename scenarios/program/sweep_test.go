@@ -1,0 +1,37 @@
+package program
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
+)
+
+func TestAViolationInTheRecordedRun(t *testing.T) {
+	violating := func() *verdict.Judged {
+		return &verdict.Judged{Violations: []verdict.Violation{{Violation: check.Violation{Clause: spec.NoLoss}}}}
+	}
+	starved := &verdict.Reason{Code: verdict.Starved}
+	broken, again, clean := violating(), violating(), &verdict.Judged{}
+	invalid := &verdict.Judged{Violations: again.Violations, Invalid: starved, Inconclusive: starved}
+	for name, c := range map[string]struct {
+		onMount, onRealFiles, counts *verdict.Judged
+		unswept                      *verdict.Unswept
+	}{
+		"is a race if the mount does not show it again": {onMount: clean, onRealFiles: clean, counts: broken},
+		"is a race if real files show it too":           {onMount: violating(), onRealFiles: again, counts: again},
+		"is the mount's doing if only that shows it, each time": {
+			onMount: again, onRealFiles: clean, unswept: &verdict.Unswept{Why: verdict.BreaksOnlyOnTheMount, Text: "no-loss"},
+		},
+		"accuses nobody if the second run proved nothing": {
+			onMount: invalid, onRealFiles: invalid, unswept: &verdict.Unswept{Why: verdict.RecordedRunInvalid, Reason: starved},
+		},
+	} {
+		counts, unswept := weigh(broken, c.onMount, []*verdict.Judged{clean, c.onRealFiles})
+		assert.True(t, counts == c.counts, name)
+		assert.Equal(t, c.unswept, unswept, name)
+	}
+}
