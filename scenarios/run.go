@@ -56,7 +56,7 @@ type Options struct {
 	// crashes at random in place of a sweep. The subject must be safe for that, and
 	// a failure cannot be replayed.
 	Goroutines bool
-	// Jobs is how many cases of programs run side by side. Zero means twelve for each
+	// Jobs is how many cases of programs run side by side. Zero means sixteen for each
 	// core, and 32 at most.
 	Jobs int
 	// Choices, if set, makes every decision of a single run, in place of a sweep.
@@ -66,7 +66,7 @@ type Options struct {
 	Choices faults.Source
 }
 
-func (o Options) jobs() int { return cmp.Or(max(o.Jobs, 0), min(12*runtime.GOMAXPROCS(0), 32)) }
+func (o Options) jobs() int { return cmp.Or(max(o.Jobs, 0), min(16*runtime.GOMAXPROCS(0), 32)) }
 
 // Run plays one scenario for one subject, which it must concern.
 func Run(ctx context.Context, subj *subject.Subject, scenario *Scenario, options Options) (*Outcome, error) {
@@ -142,21 +142,20 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 	return slices.DeleteFunc(outcomes, func(o *Outcome) bool { return o == nil }), err
 }
 
-// slowFirst orders the cases of each program so that those which may wait out a
-// retry interval, or are played many times, do not hold up the end of the run.
+// slowFirst orders the cases of each program so that no long one holds up the end of the run.
 func slowFirst(cases []Case) []int {
-	order, rank, first := make([]int, len(cases)), make([]int, len(cases)), map[*subject.Subject]int{}
+	order, length, first := make([]int, len(cases)), make([]time.Duration, len(cases)), map[*subject.Subject]int{}
 	for i, c := range cases {
 		if _, seen := first[c.Subject]; !seen {
 			first[c.Subject] = i
 		}
-		order[i], rank[i] = i, 2*first[c.Subject]
-		slow := func(c spec.Capability) bool { return c == spec.SinkFaults || c.OfTheDisk() }
-		if c.Subject.Program == nil || !slices.ContainsFunc(c.Scenario.script.Capabilities(), slow) {
-			rank[i]++
+		if order[i] = i; c.Subject.Program != nil {
+			length[i] = program.RoughLength(c.Scenario.script)
 		}
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(rank[a], rank[b]) })
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Or(first[cases[a].Subject]-first[cases[b].Subject], cmp.Compare(length[b], length[a]))
+	})
 	return order
 }
 

@@ -16,8 +16,6 @@ type cache struct {
 	// names also needs a kernel that can expire them all at once.
 	names  bool
 	expire func() (done bool)
-	// exactPaths is for a recording, which names a file by the hard link that it was reached by.
-	exactPaths bool
 
 	// rootNames may have inodes of earlier disks hanging from them. The kernel drops those
 	// only when it next looks the name up.
@@ -38,7 +36,7 @@ func (s *server) allowCache(alone bool) {
 
 func (c *cache) end() {
 	c.expireNames()
-	c.on, c.names, c.exactPaths = false, false, false
+	c.on, c.names = false, false
 }
 
 func (c *cache) expireNames() {
@@ -54,8 +52,10 @@ func (c *cache) attributeTime() (seconds uint64) {
 	return forever
 }
 
-func (c *cache) nameTime(mode uint32) (seconds uint64) {
-	if !c.names || c.exactPaths && mode&syscall.S_IFMT != syscall.S_IFDIR {
+// nameTime leaves out a file with several hard links, since a call is to name it by the one that
+// it was reached by, which only a lookup tells.
+func (c *cache) nameTime(attr vfs.Attr) (seconds uint64) {
+	if !c.names || attr.Links > 1 && attr.Mode&syscall.S_IFMT != syscall.S_IFDIR {
 		return 0
 	}
 	return forever

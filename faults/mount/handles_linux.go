@@ -202,7 +202,7 @@ func (h *handler) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirE
 			if entry == nil {
 				break
 			}
-			if *entry = (fuse.EntryOut{}); h.cache.nameTime(e.Mode) > 0 && e.Name != "." && e.Name != ".." {
+			if *entry = (fuse.EntryOut{}); h.cache.names && e.Name != "." && e.Name != ".." {
 				// After an error the entry has no node, and the kernel asks for itself.
 				h.replyWithEntry(&in.InHeader, e.Name, entry, vfs.Process.Lookup)
 			}

@@ -154,7 +154,7 @@ func (h *handler) replyWithEntry(in *fuse.InHeader, name string, out *fuse.Entry
 		*out = fuse.EntryOut{NodeId: number, Generation: uint64(attr.Generation), Attr: kernelAttr(attr)}
 		out.AttrValid = h.cache.attributeTime()
 		if in.Pid != h.workloadThread {
-			out.EntryValid = h.cache.nameTime(attr.Mode)
+			out.EntryValid = h.cache.nameTime(attr)
 		}
 		return nil
 	})
@@ -201,6 +201,8 @@ func (h *handler) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, name str
 }
 
 func (h *handler) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
+	// Its first name may be cached.
+	h.cache.expireNames()
 	return h.replyWithEntry(&in.InHeader, name, out, func(p vfs.Process, at vfs.Entry) (vfs.Attr, error) {
 		if old := h.nodes[in.Oldnodeid]; old != nil {
 			return p.Link(old.ref(), at)

@@ -120,8 +120,6 @@ func (s *server) record(mark func() int) <-chan struct{} {
 	// is running may have gone on since the write-back, so the disk is brought up to that mark.
 	s.catchUp()
 	s.recording.Points = nil
-	s.handler.cache.exactPaths = true
-	s.handler.cache.expireNames()
 	return s.recording.givenUp
 }
 
@@ -134,7 +132,7 @@ func (s *server) stopRecording() (faults.Recording, error) {
 	}
 	s.catchUp()
 	r.addPoint(s.disk, faults.Point{}, 0)
-	s.recording, s.handler.cache.exactPaths = nil, false
+	s.recording = nil
 	return r.Recording, r.err
 }
 

@@ -37,10 +37,15 @@ type rig struct {
 
 func newRig(tb testing.TB, programs faults.ProcessOptions) *rig {
 	tb.Helper()
+	return newRigWith(tb, mount.Options{Programs: programs})
+}
+
+func newRigWith(tb testing.TB, options mount.Options) *rig {
+	tb.Helper()
 	need(tb, mount.Available())
 	r := &rig{t: tb, dir: tb.TempDir(), disk: faults.New(faults.Options{Profile: faults.Ext4, Now: time.Now})}
 	var err error
-	r.Mount, err = mount.Serve(r.disk, r.dir, mount.Options{Programs: programs})
+	r.Mount, err = mount.Serve(r.disk, r.dir, options)
 	require.NoError(tb, err)
 	tb.Cleanup(func() { assert.NoError(tb, r.Close()) })
 	return r

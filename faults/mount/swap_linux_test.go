@@ -97,6 +97,38 @@ func TestRulesAndHooksMissNoCallAfterASwap(t *testing.T) {
 	assert.Equal(t, []faults.Op{faults.OpOpen, faults.OpStat, faults.OpClose}, []faults.Op{<-seen, <-seen, <-seen})
 }
 
+func TestACachedMountShowsEachChangeOfTheWorkload(t *testing.T) {
+	var written []string
+	r := newRigWith(t, mount.Options{Cache: true, Programs: faults.ProcessOptions{Before: func(call faults.Call) {
+		if call.Op == faults.OpWrite {
+			written = append(written, call.Path)
+		}
+	}}})
+	p := r.client()
+	p.expect("stat a => ENOENT\nstat b => ENOENT")
+	r.given("a", "one")
+	p.expect("stat a => 100644 links=1 size=3\nopen f a")
+	r.given("a", "three")
+	require.NoError(t, r.Files().Rename(r.path("a"), r.path("b")))
+	p.expect("stat a => ENOENT\nstat b => 100644 links=1 size=5")
+	require.NoError(t, r.Files().Link(r.path("b"), r.path("c")))
+	p.expect("stat c => 100644 links=2 size=5\nopen g b rw\nwrite g x => 1\nopen h c rw\nwrite h x => 1")
+	require.NoError(t, errors.Join(r.Files().Remove(r.path("b")), r.Files().Remove(r.path("c"))))
+	p.expect("stat b => ENOENT\nfstat f => 100644 links=0 size=5")
+	require.NoError(t, r.Close())
+	assert.Equal(t, []string{"/b", "/c"}, written)
+}
+
+func TestTheRootsAttributesDoNotCarryOverASwap(t *testing.T) {
+	r, second := newRig(t, faults.ProcessOptions{}), diskWith(t)
+	require.NoError(t, second.Process(faults.ProcessOptions{}).Chmod("/", 0o700))
+	require.NoError(t, r.Swap(diskWith(t)))
+	p := r.client()
+	assert.Contains(t, p.ask("stat ."), "755")
+	require.NoError(t, r.Swap(second))
+	assert.Contains(t, p.ask("stat ."), "700")
+}
+
 // An evictable mark of fanotify lasts exactly as long as the kernel has its inode.
 func TestTheKernelDropsTheInodesOfOldDisks(t *testing.T) {
 	r := newRig(t, faults.ProcessOptions{})

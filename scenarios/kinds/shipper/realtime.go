@@ -114,7 +114,7 @@ func WithBacklog(s *script.Script, lines int) *script.Script {
 // the last that completes one. They are equal if there are none.
 func Unfinished(s *script.Script) (from, to int) {
 	from = slices.IndexFunc(s.Steps, func(step script.Step) bool {
-		return step.Number(firstOption) != 0 && !step.Is("gzip") || step.Given(reserveOption) || leavesMessage(&step)
+		return CutsShort(&step) && !step.Is("gzip") || step.Given(reserveOption) || leavesMessage(&step)
 	})
 	for i := len(s.Steps) - 1; from >= 0 && i > from; i-- {
 		if s.Steps[i].Is("finish") || s.Steps[i].Is("cri") {
@@ -123,6 +123,9 @@ func Unfinished(s *script.Script) (from, to int) {
 	}
 	return 0, 0
 }
+
+// CutsShort reports whether a step holds back the end of what it writes.
+func CutsShort(s *script.Step) bool { return s.Number(firstOption) != 0 }
 
 // Bulk is about how many lines the script writes in the real world. A long line
 // counts as several.
