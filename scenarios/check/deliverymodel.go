@@ -21,6 +21,8 @@ type DeliveryModel struct {
 	lines       []*line
 	byPath      map[string][]*line
 	prefixes    map[prefixStep]*line
+	// byFirstLine has the framed generations, also under first lines that a power loss has changed.
+	byFirstLine map[string][]*generation
 	// unsettled are the lines, less some that are past waiting.
 	unsettled []*line
 	// sameStartLines are the lines that have a sameStartAs and are not owed yet.
@@ -70,12 +72,13 @@ type DeliveryModel struct {
 // NewDeliveryModel returns the model of an empty history.
 func NewDeliveryModel(claims spec.Claims) *DeliveryModel {
 	return &DeliveryModel{
-		claims:   claims,
-		files:    map[history.FileID]*file{},
-		byPath:   map[string][]*line{},
-		prefixes: map[prefixStep]*line{},
-		leftover: map[history.FileID]string{},
-		arrivals: arrivals{forms: map[string]*body{}, streams: map[string]*keySet{}, pieces: map[string]bool{}, unordered: map[*body]bool{}},
+		claims:      claims,
+		files:       map[history.FileID]*file{},
+		byPath:      map[string][]*line{},
+		prefixes:    map[prefixStep]*line{},
+		byFirstLine: map[string][]*generation{},
+		leftover:    map[history.FileID]string{},
+		arrivals:    arrivals{forms: map[string]*body{}, streams: map[string]*keySet{}, pieces: map[string]bool{}, unordered: map[*body]bool{}},
 	}
 }
 

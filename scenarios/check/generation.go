@@ -2,8 +2,6 @@ package check
 
 import (
 	"bytes"
-	"fmt"
-	"iter"
 	"slices"
 	"time"
 
@@ -36,6 +34,8 @@ type generation struct {
 	data []byte
 	// framed: its records are not its lines. joins: one of them took several writes.
 	framed, joins bool
+	// firstLine is that of a framed file as it lies on disk, once it has one.
+	firstLine []byte
 	// begun is the record that a framed write has left unfinished.
 	begun string
 	// lines are those in data now; written also has the ones that were lost from it.
@@ -100,75 +100,6 @@ type generation struct {
 	changedByPowerLoss bool
 	// missed: it was not there when a reader may have looked for its original's copy.
 	missed bool
-}
-
-// A line is one record in one generation.
-type line struct {
-	// index is its place among all lines.
-	index      int
-	path       string
-	number     int
-	generation *generation
-	body       *body
-	start, end int
-	tick       int
-	at         time.Duration
-
-	// copyOf is the same record in a file that this one could be a copy of. The two
-	// are owed once between them, and may arrive once each.
-	copyOf *line
-	// sameStartAs is the same record in a file that starts the same, and that no name
-	// ties to this one. Each is owed.
-	sameStartAs *line
-	// prefix stands for this line and all before it, in any file. A line that is its own
-	// prefix has the later ones in sharers.
-	prefix  *line
-	sharers []*line
-	// joined is the whole line that this one is the end of, in a spool file that was added to.
-	joined *line
-	// stream parts the records of a file that keep their order only among themselves.
-	stream int
-	// last is set on the record that the end of its file made.
-	last bool
-	// lateBy is how long after its file left the glob the line was written.
-	late   bool
-	lateBy time.Duration
-
-	owed, synced, probe bool
-	// optional lines are never owed; skipped ones may not even arrive.
-	optional, skipped bool
-	// garbage is a line that only a power loss wrote. lostInPowerLoss is one that it took.
-	garbage, lostInPowerLoss bool
-	// fromCopy: it was copied from a file that the subject knew.
-	fromCopy bool
-	// returns counts the times that its file came back from another directory. It
-	// may arrive once more for each.
-	returns int
-
-	awaited
-}
-
-func (ln *line) name() string {
-	if ln.garbage {
-		return "a line left by the power loss"
-	}
-	if ln.last {
-		return "the end of " + ln.path
-	}
-	return fmt.Sprintf("%s#%d", ln.path, ln.number)
-}
-
-// record is the line that stands for this one and its possible copies.
-func (ln *line) record() *line {
-	for ln.copyOf != nil {
-		ln = ln.copyOf
-	}
-	return ln
-}
-
-type prefixStep struct {
-	before *line
-	body   *body
 }
 
 func (m *DeliveryModel) file(id history.FileID) *file {
@@ -311,155 +242,5 @@ func (m *DeliveryModel) copy(from, to *generation) {
 		ln := m.addLine(to, original.body, original.start, original.end)
 		ln.path, ln.number, ln.copyOf, ln.prefix = original.path, original.number, original, original.prefix
 		ln.stream, ln.optional, ln.garbage, ln.fromCopy = original.stream, original.optional, original.garbage, known || original.fromCopy
-	}
-}
-
-func (m *DeliveryModel) write(e *history.Event) {
-	g := m.file(e.File).current
-	m.updateOwed(g)
-	tampered := m.mayMiss(g, e)
-	if gap := int(e.Offset) - len(g.data); gap > 0 {
-		g.data, g.holed = append(g.data, make([]byte, gap)...), true
-	}
-	searched := len(g.data)
-	if m.now-g.grew > heldOpen && g.place != history.Elsewhere {
-		g.idleEnded, g.mayBeClosed = m.now, true
-	}
-	g.grew, g.path, g.unseen = m.now, e.Name, g.unseen && !m.up
-	unended := g.unendedSpoolLine()
-	g.data = append(g.data, e.Data...)
-	g.endedInOutage = g.endedInOutage || g.removedHeld && m.outage
-	m.change(g)
-	defer m.noteEnding(g)
-
-	complete := func(text []byte, start, end int) {
-		b := m.bodyOf(text, start == 0, g.holed)
-		if !e.Framed && start < g.tornAt && g.tornAt < end {
-			b = m.alsoAs(b, text[g.tornAt-start:])
-		}
-		ln := m.addLine(g, b, start, end)
-		ln.path, ln.probe, ln.stream = e.Name, e.Kind == history.Probed, e.Client
-		ln.optional = ln.optional || tampered || m.skipping
-		// Nobody but the subject takes a spooled file away, so time plays no part.
-		ln.owed = g.spooled && !g.open && !ln.optional
-		ln.late, ln.lateBy = g.leftGlob >= 0 && (g.place == history.Beside || g.place == history.Elsewhere), m.now-g.leftGlob
-		m.byPath[e.Name] = append(m.byPath[e.Name], ln)
-		ln.number = len(m.byPath[e.Name])
-		m.linkByPrefix(ln)
-		g.linkToEnding(ln)
-		if unended != nil {
-			m.continueSpoolLine(unended, text, end)
-			unended = nil
-		}
-	}
-	if e.Framed {
-		// A record that takes more than one write can be read in part.
-		g.joins = g.joins || len(e.Records) == 0
-		g.framed, g.begun = true, e.Text
-		for _, record := range e.Records {
-			complete(record, searched, len(g.data))
-		}
-		for _, other := range m.generations {
-			other.excuseIfCutFrom(g)
-			g.excuseIfCutFrom(other)
-		}
-		return
-	}
-	start := g.unterminated()
-	for start, end := range splitLines(g.data, start, searched) {
-		complete(g.data[start:end-1], start, end)
-	}
-	if start = g.unterminated(); g.spooled && !g.open && start < len(g.data) {
-		complete(g.data[start:], start, len(g.data))
-	}
-}
-
-// unterminated is where the bytes start that belong to no line yet.
-func (g *generation) unterminated() int {
-	if len(g.lines) == 0 {
-		return 0
-	}
-	return g.lines[len(g.lines)-1].end
-}
-
-// splitLines yields the bounds of each line from start on, line feed included.
-// There is no line feed between start and searched.
-func splitLines(data []byte, start, searched int) iter.Seq2[int, int] {
-	return func(yield func(int, int) bool) {
-		for {
-			i := bytes.IndexByte(data[searched:], '\n')
-			if i < 0 || !yield(start, searched+i+1) {
-				return
-			}
-			searched += i + 1
-			start = searched
-		}
-	}
-}
-
-func (m *DeliveryModel) addLine(g *generation, b *body, start, end int) *line {
-	ln := m.newLine(g, b, start, end)
-	g.lines, g.written = append(g.lines, ln), append(g.written, ln)
-	return ln
-}
-
-func (m *DeliveryModel) newLine(g *generation, b *body, start, end int) *line {
-	m.tick++
-	ln := &line{index: len(m.lines), generation: g, body: b, start: start, end: end, tick: m.tick, at: m.now, optional: b.optional}
-	b.lines, m.lines, m.unsettled = append(b.lines, ln), append(m.lines, ln), append(m.unsettled, ln)
-	return ln
-}
-
-// linkByPrefix links a line to the first file that began with the same lines.
-func (m *DeliveryModel) linkByPrefix(ln *line) {
-	g := ln.generation
-	step := prefixStep{body: ln.body}
-	if n := len(g.lines); n > 1 {
-		if step.before = g.lines[n-2].prefix; step.before == nil {
-			return
-		}
-	}
-	if g.spooled {
-		return
-	}
-	first := m.prefixes[step]
-	if first == nil {
-		first = ln
-		m.prefixes[step] = ln
-	}
-	ln.prefix = first
-	// Past that many files with one start, any might be named after this one.
-	const compared = 64
-	earlier := first.sharers
-	if len(earlier) <= compared {
-		first.sharers = append(first.sharers, ln)
-	}
-	f := m.files[g.file]
-	// A header that comes again after a truncation is new, whoever else has it.
-	if first.generation.file == g.file || g.regrown && f.sharedPrefixes[first] {
-		return
-	}
-	related := func(other *line) bool { return g.hasNameRelatedTo(other.generation) }
-	if first.skipped {
-		// In a copy of that file, it would be one of the lines to skip.
-		ln.optional = ln.optional || slices.ContainsFunc(earlier, related)
-		return
-	}
-	if f.sharedPrefixes == nil {
-		f.sharedPrefixes = map[*line]bool{}
-	}
-	f.sharedPrefixes[first], ln.copyOf = true, first
-	if len(g.lines) == 1 {
-		for _, other := range earlier {
-			g.sources = append(g.sources, other.generation)
-		}
-		m.allowIfRotation(g)
-	}
-	i := slices.IndexFunc(earlier, related)
-	switch {
-	case i >= 0:
-		ln.copyOf = earlier[i]
-	case g.place == history.Watched && !f.truncated && len(earlier) <= compared:
-		ln.copyOf, ln.sameStartAs, m.sameStartLines = nil, first, append(m.sameStartLines, ln)
 	}
 }

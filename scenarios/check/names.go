@@ -1,7 +1,6 @@
 package check
 
 import (
-	"bytes"
 	"path"
 	"regexp"
 	"slices"
@@ -84,30 +83,7 @@ func (m *DeliveryModel) allowIfRotation(g *generation) {
 func (m *DeliveryModel) change(g *generation) {
 	g.changedLate = g.changedLate || m.everUp
 	m.allowIfRotation(g)
-}
-
-// treatAsCopies takes the lines that g has in common with other files for copies, since
-// under a new name either may turn out to be the other's copy.
-func (m *DeliveryModel) treatAsCopies(g *generation) {
-	m.sameStartLines = slices.DeleteFunc(m.sameStartLines, func(ln *line) bool {
-		if !ln.owed && !ln.expected && (ln.generation == g || ln.sameStartAs.generation == g) {
-			ln.copyOf, ln.sameStartAs = ln.sameStartAs, nil
-		}
-		return ln.owed || ln.sameStartAs == nil
-	})
-}
-
-// excuseIfCutFrom is for a file that looks like a copy of another, made between two lines of one
-// record. Its last record is then only the start of the other's, and no reader need ship it.
-func (g *generation) excuseIfCutFrom(other *generation) {
-	n := len(g.lines)
-	if n == 0 || len(other.lines) < n || len(other.data) <= len(g.data) || other.ended {
-		return
-	}
-	last := g.lines[n-1]
-	if !last.owed && last.body != other.lines[n-1].body && bytes.HasPrefix(other.data, g.data) && g.hasNameRelatedTo(other) {
-		last.optional = true
-	}
+	m.indexByFirstLine(g)
 }
 
 // findMissed puts in reach the generations that came and went while the subject was

@@ -1,0 +1,114 @@
+package check
+
+// A file that starts as another does may be its copy, and a reader need not ship a copy.
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+)
+
+// A prefixStep is a line together with all that come before it in its file.
+type prefixStep struct {
+	before *line
+	body   *body
+}
+
+// linkByPrefix links a line to the first file that began with the same lines.
+func (m *DeliveryModel) linkByPrefix(ln *line) {
+	g := ln.generation
+	step := prefixStep{body: ln.body}
+	if n := len(g.lines); n > 1 {
+		if step.before = g.lines[n-2].prefix; step.before == nil {
+			return
+		}
+	}
+	if g.spooled {
+		return
+	}
+	first := m.prefixes[step]
+	if first == nil {
+		first = ln
+		m.prefixes[step] = ln
+	}
+	ln.prefix = first
+	// Past that many files with one start, any might be named after this one.
+	const compared = 64
+	earlier := first.sharers
+	if len(earlier) <= compared {
+		first.sharers = append(first.sharers, ln)
+	}
+	f := m.files[g.file]
+	// A header that comes again after a truncation is new, whoever else has it.
+	if first.generation.file == g.file || g.regrown && f.sharedPrefixes[first] {
+		return
+	}
+	related := func(other *line) bool { return g.hasNameRelatedTo(other.generation) }
+	if first.skipped {
+		// In a copy of that file, it would be one of the lines to skip.
+		ln.optional = ln.optional || slices.ContainsFunc(earlier, related)
+		return
+	}
+	if f.sharedPrefixes == nil {
+		f.sharedPrefixes = map[*line]bool{}
+	}
+	f.sharedPrefixes[first], ln.copyOf = true, first
+	if len(g.lines) == 1 {
+		for _, other := range earlier {
+			g.sources = append(g.sources, other.generation)
+		}
+		m.allowIfRotation(g)
+	}
+	i := slices.IndexFunc(earlier, related)
+	switch {
+	case i >= 0:
+		ln.copyOf = earlier[i]
+	case g.place == history.Watched && !f.truncated && len(earlier) <= compared:
+		ln.copyOf, ln.sameStartAs, m.sameStartLines = nil, first, append(m.sameStartLines, ln)
+	}
+}
+
+// treatAsCopies takes the lines that g has in common with other files for copies, since
+// under a new name either may turn out to be the other's copy.
+func (m *DeliveryModel) treatAsCopies(g *generation) {
+	m.sameStartLines = slices.DeleteFunc(m.sameStartLines, func(ln *line) bool {
+		if !ln.owed && !ln.expected && (ln.generation == g || ln.sameStartAs.generation == g) {
+			ln.copyOf, ln.sameStartAs = ln.sameStartAs, nil
+		}
+		return ln.owed || ln.sameStartAs == nil
+	})
+}
+
+// excuseIfCutFrom is for a file that looks like a copy of another, made between two lines of one
+// record. Its last record is then only the start of the other's, and no reader need ship it.
+func (g *generation) excuseIfCutFrom(other *generation) {
+	n := len(g.lines)
+	if n == 0 || len(other.lines) < n || len(other.data) <= len(g.data) || other.ended {
+		return
+	}
+	last := g.lines[n-1]
+	if !last.owed && last.body != other.lines[n-1].body && bytes.HasPrefix(other.data, g.data) && g.hasNameRelatedTo(other) {
+		last.optional = true
+	}
+}
+
+// indexByFirstLine is called whenever g's content has changed.
+func (m *DeliveryModel) indexByFirstLine(g *generation) {
+	if !g.framed || g.firstLine != nil && bytes.HasPrefix(g.data, g.firstLine) {
+		return
+	}
+	if end := bytes.IndexByte(g.data, '\n'); end >= 0 {
+		g.firstLine = g.data[:end+1]
+		m.byFirstLine[string(g.firstLine)] = append(m.byFirstLine[string(g.firstLine)], g)
+	}
+}
+
+// excuseCutCopies is for a framed file that has grown. Only one with the same first line can
+// have been cut from it, or it from that.
+func (m *DeliveryModel) excuseCutCopies(g *generation) {
+	for _, other := range m.byFirstLine[string(g.firstLine)] {
+		other.excuseIfCutFrom(g)
+		g.excuseIfCutFrom(other)
+	}
+}
