@@ -3,6 +3,7 @@ package taildir
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/afero"
@@ -183,6 +184,7 @@ func (s *Source) refresh(g *generation, status identity.Status) {
 	changed := !status.LooksLike(g.status)
 	if changed {
 		g.changedAt, g.changedIn, g.justChanged, g.failed, g.exhausted = s.now, s.view.scan, true, false, false
+		g.onlyRoom = false
 		s.events.queue.watch(g.dir())
 	}
 	if status.Size < g.seen && g.format == "" && g.readable() && g.group != nil && !g.endsInNULs {
@@ -246,7 +248,7 @@ func (s *Source) handleTruncation(g *generation, now foundFile, sameFile bool) e
 		s.counts.Truncations++
 		s.options.Logger.Info("file was truncated or replaced", "path", g.real, "offset", g.cursor.Offset)
 	}
-	if sameFile && !g.outsideGroups && (now.path == g.logPath && !g.unnamed || isRotation(now.path, g.logPath)) {
+	if sameFile && !g.outsideGroups && !s.hasStoredSuccessor(g) && (now.path == g.logPath && !g.unnamed || isRotation(now.path, g.logPath)) {
 		next := s.startSuccessor(g)
 		next.real = now.path
 		s.handles.attach(next, s.handles.detach(g))
@@ -256,6 +258,19 @@ func (s *Source) handleTruncation(g *generation, now foundFile, sameFile bool) e
 	g.truncatedInode = g.inode
 	s.detach(g)
 	return nil
+}
+
+// hasStoredSuccessor reports whether a later generation has yet to be looked for in g's file. That is so
+// if the file was read under another path meanwhile, or a salvage lost the mark of g's truncation.
+func (s *Source) hasStoredSuccessor(g *generation) bool {
+	if s.scan.byInode == nil {
+		for _, other := range s.generations {
+			put(&s.scan.byInode, other.inode, append(s.scan.byInode[other.inode], other))
+		}
+	}
+	return slices.ContainsFunc(s.scan.byInode[g.inode], func(later *generation) bool {
+		return later.id > g.id && later.missing() && !later.ended && !g.reusesInode(later) && (later.logPath == g.logPath || later.uniqueBirth)
+	})
 }
 
 // syncDetach makes durable the change that detaches g from its file.

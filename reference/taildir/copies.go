@@ -227,7 +227,7 @@ func (s *Source) continueInCopy(g, c *generation) error {
 	}
 	s.handles.attach(g, s.handles.detach(c))
 	s.remove(c)
-	g.status, g.stillAt, g.exhausted, g.failed = c.status, c.stillAt, false, false
+	g.status, g.stillAt, g.exhausted, g.failed, g.onlyRoom = c.status, c.stillAt, false, false, false
 	g.searches, g.lost, g.due = 0, false, true
 	s.refresh(g, c.status)
 	s.markDirty(g)

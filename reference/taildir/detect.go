@@ -221,9 +221,11 @@ func (s *Source) repeats(g, original *generation, whole identity.Fingerprint) (b
 		return false, errUndecided
 	case !original.located:
 		return false, nil
-	case original.format != "":
-		// Only a decompressor makes the start of a compressed file, and it is not done yet.
-		return g.format == "" && whole.End < original.size(), nil
+	case original.format != "" && (g.format != "" || whole.End >= original.size()):
+		return false, nil
+	case original.format != "" && whole.End > inflateStep && sameBaseName(g.real, original.real):
+		// A decompressor is at work, and each comparison with its output would inflate it all again.
+		return true, nil
 	}
 	same, err := s.startsWith(original, whole)
 	if same || err != nil {

@@ -30,6 +30,9 @@ func (s *Source) cannotGrow(g *generation) bool {
 	case s.scan.partial && g.real == g.logPath && g.atLogPath():
 		// The groups may have missed it only for a fault.
 		return false
+	case g.onlyRoom:
+		// No record waits for its end, and text that came in the place of consumed NULs would go unseen.
+		return false
 	case g.unfinished, still < min(settleTime, s.options.CopyWait), !g.rotated():
 		return false
 	}
@@ -81,7 +84,7 @@ func (s *Source) Leftovers() (left []feed.Leftover) {
 		switch {
 		case g.passedOver():
 			add(g.status.Size, "its format is not one that can be read")
-		case g.copied && g.heldBack():
+		case g.copied && g.heldBack(), g.onlyRoom && g.rotated():
 		case g.heldBack():
 			add(unread, "it only repeats another file so far")
 		case !g.located || g.unexamined():

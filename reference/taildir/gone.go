@@ -83,6 +83,7 @@ func (s *Source) restoreGone() {
 		}
 	}
 	if len(s.generations) > known {
+		s.scan.byInode = nil
 		slices.SortFunc(s.generations, func(a, b *generation) int { return compareID(a, b.id) })
 	}
 }

@@ -142,7 +142,7 @@ func (s *Source) read(g *generation) (outcome, error) {
 	if g.skip > 0 {
 		request = lines.Request{Size: min(g.size(), g.skip)}
 	}
-	if g.closed && g.format == "" && g.size() > g.cursor.Offset {
+	if g.closed && g.size() > g.cursor.Offset {
 		// It has grown after all, so the line that went out unfinished goes again, whole.
 		cursor, err := s.lines.Continue(content, g.cursor, g.size())
 		if err != nil {
@@ -194,7 +194,8 @@ func (s *Source) read(g *generation) (outcome, error) {
 	g.filled = g.filled || g.endsInNULs && !got.EndsInNULs
 	// What even the end of the file makes no record of must not be read for ever.
 	g.due, g.final, g.endsInNULs, g.failed = false, false, got.EndsInNULs, g.final && s.hasPartialRecord(g)
-	g.retry = !g.deleted() && (undecodable || got.EndsInNULs && g.format == "" && g.size()-g.cursor.Offset <= maxTrailingNULs)
+	g.onlyRoom = got.OnlyNULs && g.format == "" && g.cursor.Delivered() == g.cursor.Offset && !g.cursor.Continues()
+	g.retry = !g.deleted() && (undecodable || got.EndsInNULs && g.format == "" && !g.peeksAtNULs())
 	return finished, nil
 }
 

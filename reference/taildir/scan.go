@@ -36,6 +36,8 @@ type scan struct {
 	candidates     map[string]copyCandidates
 	// rotationsByInode has, by log path, the rotations of the logs that have lost a file.
 	rotationsByInode map[string]map[uint64][]foundFile
+	// byInode has all generations, since one was found truncated.
+	byInode map[uint64][]*generation
 	// missing holds the generations that were not found, by inode number.
 	missing map[uint64][]*generation
 

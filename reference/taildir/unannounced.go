@@ -25,8 +25,15 @@ func (s *Source) mayGrowDeleted(g *generation) bool {
 // filledIn reports whether text has come where a long run of NULs began. Its writer goes from
 // front to back, so the rest need not be read.
 func (s *Source) filledIn(g *generation) bool {
-	return g.endsInNULs && g.located && g.format == "" && g.readable() && g.size()-g.cursor.Offset > maxTrailingNULs &&
+	return g.endsInNULs && g.located && g.format == "" && g.readable() && g.peeksAtNULs() &&
 		s.reopen(g) == nil && !startsWithNULs(g, g.cursor.Offset)
+}
+
+// peeksAtNULs reports whether the NULs at g's end are too dear to read at every scan. Those of
+// a rotated file are, since thousands may be kept and hardly any is written to.
+func (g *generation) peeksAtNULs() bool {
+	room := g.size() - g.cursor.Offset
+	return room > maxTrailingNULs || room >= peekSize && g.onlyRoom && g.rotated()
 }
 
 // confirmHoles returns errChanged if a writer overtook the read, so that NULs which it was about

@@ -77,7 +77,8 @@ func hasInode(file afero.File) bool {
 	}
 	info, err := file.Stat()
 	if err != nil {
-		return false
+		// A file in memory has no faults, and a passing one must not have a huge hole read.
+		return true
 	}
 	// A file in memory can have a status too, with no number in it.
 	status, ok := info.Sys().(*syscall.Stat_t)

@@ -12,8 +12,9 @@ func (r *Reader) LineStart(src io.ReadSeeker, offset int64) (Cursor, error) {
 	if err := r.examine(src, offset); err != nil {
 		return Cursor{}, err
 	}
-	for to := offset - offset%int64(r.charset.unit); to > 0; {
-		from := max(0, to-leastRead)
+	// The steps grow, since each one back in a compressed file inflates it from its start.
+	for to, step := offset-offset%int64(r.charset.unit), int64(leastRead); to > 0; step = min(2*step, chunkSize) {
+		from := max(0, to-step)
 		data, err := r.peek(src, from, to)
 		if err != nil {
 			return Cursor{}, fmt.Errorf("looking for the start of the line at offset %d: %w", offset, err)

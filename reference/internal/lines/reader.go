@@ -102,6 +102,8 @@ type Result struct {
 	// EndsInNULs is set when the file ends in NULs, which may turn into data
 	// without a change of size.
 	EndsInNULs bool
+	// OnlyNULs is set when those are all that follows the cursor.
+	OnlyNULs bool
 }
 
 // Read seeks to the cursor and reads a bounded amount of src. With a
@@ -258,6 +260,7 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 			return res, nil
 		case atEnd:
 			res.EndsInNULs = !final && len(rest)-len(r.charset.trimNULs(rest)) >= r.charset.unit
+			res.OnlyNULs = res.EndsInNULs && len(r.charset.trimNULs(data[consumed:])) == 0
 			return res, nil
 		case consumed > 0 && len(data) >= chunkSize && (waiting >= chunkSize || r.Buffered()-waiting >= req.Bytes):
 			res.More = true
@@ -314,7 +317,7 @@ func (r *Reader) passNULs(n int, atEnd bool) Result {
 	}
 	endsInNULs := r.cursor.nuls > 0
 	r.cursor.nuls = 0
-	return Result{EndsInNULs: endsInNULs}
+	return Result{EndsInNULs: endsInNULs, OnlyNULs: endsInNULs}
 }
 
 // passBOM consumes a byte order mark on its own, so that a long hole behind it
