@@ -29,7 +29,8 @@ func refusedName(stream string, sequence uint64) string {
 
 // keepRefused durably stores a run of one record, and returns its path.
 func (s *store) keepRefused(sequence uint64, run feed.Run) (path string, err error) {
-	dir, name, record := RefusedDir(s.dir), refusedName(s.stream, sequence), run.Records[0]
+	stream, _ := s.streamOf(sequence)
+	dir, name, record := RefusedDir(s.dir), refusedName(stream, sequence), run.Records[0]
 	path = filepath.Join(dir, name)
 	headers := map[string]string{}
 	for _, header := range run.Headers {

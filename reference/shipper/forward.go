@@ -53,7 +53,8 @@ func (s *Shipper) forward(ctx context.Context, r *stepResult, concurrent bool) {
 		s.recheck(ctx, r, loadErr)
 		return
 	}
-	if f.offer(ctx, s.store.stream, concurrent); loadErr != nil || !r.more && s.answered(r) {
+	stream, _ := s.store.streamOf(f.attempt.start)
+	if f.offer(ctx, stream, concurrent); loadErr != nil || !r.more && s.answered(r) {
 		s.collect(r, loadErr)
 	}
 }
@@ -88,7 +89,8 @@ func (s *Shipper) choose() (err error) {
 	}
 	for f.attempt = (attempt{}); f.count() > 0; f.advance(1) {
 		if most, late := f.search.inOrder(f.acked.sequence, f.count()); most > 0 {
-			runs, limited := f.size.cut(f.runs, most)
+			_, end := s.store.streamOf(f.acked.sequence)
+			runs, limited := f.size.cut(f.runs, int(min(uint64(most), end-f.acked.sequence)))
 			records := span{f.acked.sequence, f.acked.sequence + uint64(countRecords(runs))}
 			f.attempt = attempt{span: records, runs: runs, limited: limited, late: late}
 			break

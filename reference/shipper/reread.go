@@ -65,6 +65,9 @@ type rereading struct {
 	unread, ahead uint64
 	// gone names files that may have held some.
 	gone []string
+	// putOff has the sources that could not give all their records just now, each with positions
+	// from before the loss. From those it comes to the destroyed records by itself, once it can.
+	putOff map[string]map[string][]byte
 }
 
 // leastRoom is how much a salvage may read of a source, however small the buffer. A backlog
@@ -112,10 +115,12 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 	latest := logState{marks: left.marks}
 	allRoom := max(options.MaxBuffer, leastRoom)
 	var passed []feed.Source
+	again.putOff = map[string]map[string][]byte{}
+	latestEnds := map[string]readingEnd{}
 	for _, source := range options.Sources {
 		room := allRoom
 		if source.Resume(latest.marksOf(source.Name())) == nil {
-			readOn(source, func(runs []feed.Run) bool {
+			latestEnds[source.Name()] = readOn(source, func(runs []feed.Run) bool {
 				known.add(runs)
 				again.unread += uint64(countRecords(runs))
 				again.ahead += destroyed.count(runs)
@@ -151,17 +156,27 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 		if again.gone = append(again.gone, gone...); err != nil {
 			continue
 		}
+		// A file that a source has retired is not brought back by its positions.
+		_, retires := source.(feed.Rewinder)
+		putOffIfShort := func(end readingEnd) {
+			if retires || !end.fallsShortOf(latestEnds[source.Name()]) {
+				return
+			}
+			if again.putOff[source.Name()] = earlier.marksOf(source.Name()); carried {
+				clear(again.putOff[source.Name()])
+			}
+		}
 		room, count, from := allRoom, uint64(0), len(again.batches)
-		readOn(source, func(runs []feed.Run) bool {
+		putOffIfShort(readOn(source, func(runs []feed.Run) bool {
 			if runs = known.without(runs); len(runs) > 0 {
 				again.batches = append(again.batches, feed.Batch{Runs: runs})
 			}
 			room, count = room-int64(roomFor(runs)), count+uint64(countRecords(runs))
 			return room > 0 && count < most
-		})
+		}))
 		if carried {
 			_, err = rewind(source, map[string][]byte{}, append(inOrder(earlier.marksOf(source.Name())), later[source.Name()]...))
-		} else if _, retires := source.(feed.Rewinder); whole || retires {
+		} else if whole || retires {
 			continue
 		} else {
 			err = source.Resume(earlier.marksOf(source.Name()))
@@ -177,10 +192,10 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 		if !left.endLost() {
 			last.most = int(min(2*left.lost(), math.MaxInt32))
 		}
-		readOn(source, func(runs []feed.Run) bool {
+		putOffIfShort(readOn(source, func(runs []feed.Run) bool {
 			last.add(runs)
 			return last.size < allRoom
-		})
+		}))
 		again.likely = append(again.likely, last.batches()...)
 	}
 	found := again.ahead
@@ -207,12 +222,30 @@ func rewind(source feed.Source, earlier map[string][]byte, later []feed.Mark) (g
 	return nil, source.Resume(earlier)
 }
 
-// readOn passes on what a source has, for as long as take returns true. It drops the
-// source's errors: what cannot be read is not found, and is then reported as lost.
-func readOn(source feed.Source, take func([]feed.Run) bool) {
+// A readingEnd is how a source was left.
+type readingEnd struct {
+	failed bool
+	// waiting is what it has seen and cannot give yet, if it was read as far as it goes.
+	waiting []feed.Leftover
+}
+
+// readOn passes on what a source has, for as long as take returns true.
+func readOn(source feed.Source, take func([]feed.Run) bool) (end readingEnd) {
 	for {
-		if batch, more, _ := source.Next(); !take(batch.Runs) || !more {
-			return
+		batch, more, err := source.Next()
+		end.failed = end.failed || err != nil
+		if take(batch.Runs) && more {
+			continue
 		}
+		if reporter, ok := source.(feed.Reporter); ok && !more {
+			end.waiting = reporter.Leftovers()
+		}
+		return end
 	}
+}
+
+// fallsShortOf reports whether a reading may have left out something that the other had behind it. A
+// multiline record waits for a pause, for instance, although it had gone out the first time.
+func (e readingEnd) fallsShortOf(other readingEnd) bool {
+	return e.failed || slices.ContainsFunc(e.waiting, func(left feed.Leftover) bool { return !slices.Contains(other.waiting, left) })
 }

@@ -9,6 +9,7 @@ package shipper
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,11 +48,12 @@ type Salvaged struct {
 // Salvage makes a state directory that gives ErrDamaged usable again, and tells
 // options.Logger what it found. Every sound record of the backlog stays, in order. The
 // sources keep their last sound positions, and are asked once more for the records that
-// were destroyed. They stay the caller's to close.
+// were destroyed. One that cannot give them all just now goes back to its positions from before
+// the loss. They stay the caller's to close.
 //
 // Records can be repeated: those whose acknowledgement or position was destroyed, and a
-// delivery that was under way. If records are gone, the rest get a new stream, so that a
-// sink cannot take one for another that it has seen. If all positions are gone, the sources
+// delivery that was under way. The backlog gets a new stream, so that a
+// sink cannot take a record for another that it has seen. If all positions are gone, the sources
 // resume as at a first start, and must not be set to skip what their files hold.
 //
 // It needs room for a copy of the backlog, and can be run again after a crash or an error.
@@ -108,6 +110,10 @@ func (s *store) salvage(options Options) (found Salvaged, err error) {
 	}
 	found.RecordsReadAgain += again.ahead
 	s.logLosses(left, again, found)
+	if left.marks == nil {
+		left.marks = map[string]map[string][]byte{}
+	}
+	maps.Copy(left.marks, again.putOff)
 	if err := s.rebuild(left, slices.Concat(again.likely, again.batches)); err != nil {
 		return found, fmt.Errorf("write a new log: %w", err)
 	}
@@ -127,9 +133,14 @@ func (s *store) logLosses(left *soundState, again rereading, found Salvaged) {
 	if found.RecordsReadAgain > 0 {
 		s.logger.Warn("read records from the files again, in the place of destroyed ones", "records", found.RecordsReadAgain)
 	}
+	for _, source := range slices.Sorted(maps.Keys(again.putOff)) {
+		s.logger.Warn("some lines cannot be read yet, so the source goes back to before the damage and repeats what it has read since", "source", source)
+	}
 	if found.RecordsLost > found.RecordsReadAgain {
 		message := "records are lost, since the files no longer give them"
-		if len(again.likely) > 0 {
+		if len(again.putOff) > 0 {
+			message = "records may be lost, unless they are among the lines that cannot be read yet"
+		} else if len(again.likely) > 0 {
 			message = "records may be lost, since the positions before them are destroyed too; the last lines of each file are shipped again"
 		} else if again.unread > again.ahead {
 			message = "records may be lost, since they cannot be recognised among those that the files have yet to give"
@@ -149,10 +160,10 @@ func (s *store) rebuild(left *soundState, again []feed.Batch) (err error) {
 	if err := errors.Join(s.fs.RemoveAll(dir), durable.MkdirAll(s.fs, DamagedDir(s.dir))); err != nil {
 		return err
 	}
+	// Even with no gap among the records, damage to the last commit may have been cut as a torn
+	// write. The sink may know its numbers, and would drop the records that got them next.
 	fresh := logState{marks: left.marks}
-	if left.stream != "" && left.lost() == 0 && !left.endLost() {
-		fresh.stream, fresh.head.sequence, fresh.acked.sequence = left.stream, left.acked, left.acked
-	} else if fresh.stream, err = s.drawStream(); err != nil {
+	if fresh.stream, err = s.drawStream(); err != nil {
 		return err
 	}
 	log, err := wal.Open(s.fs, dir, s.options)

@@ -200,3 +200,12 @@ func TestSalvageCanBeInterruptedAnywhere(t *testing.T) {
 	require.NoError(t, report.Err())
 	t.Log(report)
 }
+
+func TestASourceThatCannotBeReadDuringASalvageLosesNothing(t *testing.T) {
+	eachHarm(t, stall, func(about string, fs afero.Fs, sink *receiver) {
+		_, err := salvage(fs, &counter{name: "a", lines: grownLines, err: os.ErrPermission})
+		require.NoError(t, err, about)
+		require.NoError(t, resume(fs, sink, &counter{name: "a", lines: grownLines}), about)
+		require.Empty(t, sink.lacks(grownLines), about)
+	})
+}

@@ -89,6 +89,8 @@ type search struct {
 	// failures counts those of the first record on its own, and cause is that of the last.
 	failures int
 	cause    Cause
+	// alike counts the failures in a row with that cause.
+	alike int
 	// strikes counts those that came after a rest, and probesSent the probes sent against this
 	// record, each of which may have failed by chance.
 	strikes, probesSent int
@@ -123,6 +125,9 @@ type search struct {
 // noteFailure and notePass hear of every delivery but the probes.
 func (h *search) noteFailure(a attempt, cause Cause, now time.Time) {
 	h.fail(now)
+	if h.alike++; cause != h.cause {
+		h.alike = 1
+	}
 	if h.cause, h.undecided = cause, false; cause != Unavailable {
 		h.failedEnd = max(h.failedEnd, a.end)
 	}
@@ -141,7 +146,7 @@ func (h *search) notePass(a attempt, now time.Time) {
 	h.longest = 0
 	// This may have used up a quota, so the probes before it say nothing of what follows.
 	h.recentProbes, h.extraProbe, h.strikes, h.probesSent = 0, false, 0, 0
-	h.failures, h.rounds, h.steps, h.far = 0, 0, 0, 0
+	h.failures, h.alike, h.rounds, h.steps, h.far = 0, 0, 0, 0, 0
 	h.passedEnd, h.undecided = h.failedEnd, false
 }
 
@@ -243,7 +248,9 @@ func (h *search) nextProbe(backlog span) (sequence uint64) {
 }
 
 func (h *search) probed(backlog span, now time.Time, taken bool, cause Cause) action {
-	if h.mishaps++; taken || cause == h.cause || cause == Refused || h.mishaps > mostMishaps {
+	// Failures of another sort may have started the search, and two cut connections are no pattern.
+	usual := cause == h.cause && h.alike >= thresholds[cause].probeAfter
+	if h.mishaps++; taken || usual || cause == Refused || h.mishaps > mostMishaps {
 		h.mishaps = 0
 	}
 	if h.overtaken == h.near && h.mishaps == 0 {
@@ -349,7 +356,7 @@ func (h *search) load(s *store) error {
 		return fmt.Errorf("read %s: %w", path, err)
 	}
 	// A log that has been replaced, or cut back, gives these numbers to other records.
-	if stream == s.stream && p.overtaken < s.head.sequence {
+	if s.hasStream(stream) && p.overtaken < s.head.sequence {
 		h.progress = p
 	}
 	h.stored = data

@@ -29,6 +29,7 @@ func (c *cursor) pass(entry []byte, records uint64) {
 type logState struct {
 	// stream is empty until a snapshot has been seen.
 	stream string
+	ended  []endedStream
 	head   cursor
 	// acked is the acknowledged position that a restart would find.
 	acked cursor
@@ -50,6 +51,9 @@ func (l *logState) apply(entry []byte) error {
 		// The runs are the forwarder's business.
 		e.fields.Skip(len(e.fields.Rest()))
 	case e.kind == snapshotEntry:
+		if l.stream != "" && l.stream != e.stream {
+			l.ended = append(l.ended, endedStream{name: l.stream, end: l.head.sequence, snapshot: l.snapshot.offset})
+		}
 		l.stream, l.snapshot, l.snapshotSize = e.stream, e.own, uint64(len(entry))
 		if l.stream == "" {
 			return errors.New("it names no stream")

@@ -70,6 +70,8 @@ type store struct {
 	// behind is true while the log may hold entries that the logState has not seen.
 	behind   bool
 	cutBytes uint64
+	// spent is a stream that is to number no more records.
+	spent string
 	// idleAt is the end of the log at the last markIfIdle.
 	idleAt uint64
 }
@@ -144,6 +146,8 @@ func (s *store) load() error {
 		return fmt.Errorf("%w: the log has had %d records, but %d were acknowledged", ErrDamaged, s.head.sequence, s.acked.sequence)
 	case s.acked.offset > next:
 		return fmt.Errorf("%w: the log ends at entry %d, but %d were acknowledged", ErrDamaged, next, s.acked.offset)
+	case s.cutBytes > 0:
+		s.endStream()
 	}
 	return nil
 }
@@ -214,7 +218,7 @@ func (s *store) reopen() error {
 func (s *store) begin(d *entryBuffer) error {
 	switch {
 	case !d.empty():
-	case s.stream == "":
+	case s.stream == "" || s.stream == s.spent:
 		stream, err := s.drawStream()
 		if err != nil {
 			return err
@@ -312,7 +316,7 @@ func (s *store) moveBookmark(acked cursor) error {
 }
 
 func (s *store) trim() error {
-	return s.log.Trim(min(s.acked.offset, s.snapshot.offset))
+	return s.log.Trim(min(s.acked.offset, s.oldestSnapshot()))
 }
 
 // markIfIdle is called whenever the shipper has nothing to do. A log that has taken nothing since
