@@ -38,6 +38,26 @@ func TestARefusedRecordIsOwedToTheDeadLettersThatAreClaimed(t *testing.T) {
 	}
 }
 
+func TestARejectedRecordIsOwedToTheDeadLettersWithoutAClaimToKeepIt(t *testing.T) {
+	const text = "write app.log 1\nstart\nawait app.log#1\nsink status 400\nwrite app.log 1\nwait\nsink up\nwrite app.log 1\n"
+	for _, c := range []struct {
+		name    string
+		subject *subject.Subject
+		letters string
+		want    spec.Verdict
+	}{
+		{"sent again", subjects.Reference(), "refused", spec.Pass},
+		{"dropped", mutantNamed(t, "only-5xx-is-retried"), "refused", spec.Fail},
+		{"dropped, with no claim", mutantNamed(t, "only-5xx-is-retried"), "", spec.Limit},
+		// The buffer's stale copy stands in for a letter.
+		{"dropped, and in a file that is claimed", mutantNamed(t, "only-5xx-is-retried"), "wal", spec.Limit},
+	} {
+		c.subject.Claims.KeepsRefused, c.subject.Claims.DeadLetters = false, c.letters
+		o := play(t, c.subject, text, scenarios.Options{States: scenarios.AsWritten})
+		assert.Equal(t, c.want, o.Verdict, "%s: %s %+v", c.name, o.Reason, o.Breaks)
+	}
+}
+
 func TestARunThatMakesNoDeadLetterIsNoPass(t *testing.T) {
 	o := play(t, subjects.Reference(), "write app.log 2\nstart\nawait app.log#2\nawait-dead-letters", scenarios.Options{States: scenarios.AsWritten})
 	assert.Equal(t, spec.Unsupported, o.Verdict)

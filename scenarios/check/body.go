@@ -16,7 +16,9 @@ type body struct {
 	forms []string
 	// optional bodies are ones that the subject declares it skips.
 	optional bool
-	lines    []*line
+	// afterGarbage: it is a line that was written behind one which a power loss had torn.
+	afterGarbage bool
+	lines        []*line
 	// arrivals are the ticks at which it took effect; deduplicated, those at which the
 	// sink dropped it because it had seen its key.
 	arrivals, deduplicated []int

@@ -95,7 +95,8 @@ func (m *DeliveryModel) checkDelivery(result *Result) {
 		m.updateOwed(g)
 	}
 	for _, data := range m.overtaking.ahead {
-		if m.arrivals.pieces[string(data)] {
+		// Another line may have had the same piece as one that cannot be joined any more.
+		if m.arrivals.pieces[string(data)] && !m.outlivesRefusedPiece(data) {
 			m.arrivals.repeatedPieces = append(m.arrivals.repeatedPieces, m.tick)
 		} else {
 			m.corrupted(data)

@@ -29,7 +29,9 @@ type DeliveryModel struct {
 	sameStartLines []*line
 	// unended are the generations that hold more than their records.
 	unended []*generation
-	// archives are those that are half written.
+	// unfound are the findable generations that a subject may not have had the time to find.
+	unfound []*generation
+	// archives are those of a container's log that are half written.
 	archives []*generation
 
 	// lacking are the claims, not made, that extend all others to the ways in which files were written.
@@ -186,7 +188,8 @@ func (m *DeliveryModel) Apply(e *history.Event) {
 func (m *DeliveryModel) skip() {
 	m.skipping, m.skips = true, true
 	for _, ln := range m.lines {
-		ln.skipped, ln.optional = ln.generation.place == history.Watched, true
+		// It cannot know at once that a line with no line feed will never get one.
+		ln.skipped, ln.optional = ln.generation.place == history.Watched && !ln.last, true
 	}
 }
 
@@ -220,6 +223,10 @@ func (m *DeliveryModel) changeReader(kind history.Kind) {
 			// A fault may hide a log from the first scan, and its rotations are then new too.
 			g.changedLate, g.stillOpen = g.changedLate || !m.scanned, false
 			m.allowIfRotation(g)
+			if !g.removed {
+				// A descriptor may have gone stale, or been given up for want of others.
+				g.mayBeClosed, g.closedUntil = true, m.now
+			}
 		}
 		m.crashes = append(m.crashes, m.tick)
 	default:
@@ -244,6 +251,6 @@ func (m *DeliveryModel) goDown(kind history.Kind) {
 			m.excuseEndingInGrace(g)
 		}
 		g.loseReader()
-		g.unseen = g.unseen || len(g.data) == 0 && m.scanned
+		g.unseen, g.nameAtStop = g.unseen || len(g.data) == 0 && m.scanned, g.name()
 	}
 }

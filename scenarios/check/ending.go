@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
 )
@@ -30,6 +29,8 @@ type ending struct {
 	starts []string
 	// torn is the text of the lines that were written behind the start of another.
 	torn []string
+	// cuts are the places within a record at which a framed file could have been taken to end.
+	cuts []cut
 	// shipped is the record that a framed file had begun, if all its text has arrived as the file's end.
 	shipped string
 }
@@ -47,12 +48,16 @@ func (m *DeliveryModel) leaveUnfinished(e *history.Event) {
 
 func (g *generation) tail() []byte { return g.data[g.unterminated():] }
 
+func (g *generation) endsUnfinished() bool {
+	return len(g.tail()) > 0 || len(g.ending.fragments) > 0 || g.begun != ""
+}
+
 // noteEnding is called whenever g's content has changed.
 func (m *DeliveryModel) noteEnding(g *generation) {
 	if e := &g.ending; m.fillsPiece(len(g.begun)) {
 		e.starts = append(slices.DeleteFunc(e.starts, func(start string) bool { return strings.HasPrefix(g.begun, start) }), g.begun)
 	}
-	if !g.ending.open && !g.spooled && (len(g.tail()) > 0 || len(g.ending.fragments) > 0) {
+	if !g.ending.open && !g.spooled && g.endsUnfinished() {
 		g.ending.open, m.unended = true, append(m.unended, g)
 	}
 }
@@ -68,6 +73,7 @@ func (m *DeliveryModel) closeEndings() {
 	m.unended = slices.DeleteFunc(m.unended, func(g *generation) bool {
 		if m.mayHaveEnded(g) {
 			m.closeEnding(g)
+			g.noteCut()
 		}
 		if held := g.ending.heldSince; held >= 0 && len(m.crashes) == 0 && m.reading() && m.readingSince <= held {
 			if m.now-held < m.claims.Scan() {
@@ -77,7 +83,7 @@ func (m *DeliveryModel) closeEndings() {
 				ln.owed = !ln.optional
 			}
 		}
-		g.ending.open = (len(g.tail()) > 0 || len(g.ending.fragments) > 0) && !g.removed
+		g.ending.open = g.endsUnfinished() && !g.removed
 		return !g.ending.open
 	})
 }
@@ -124,16 +130,6 @@ func (g *generation) linkToEnding(ln *line) {
 	g.ending.shipped = ""
 }
 
-// noteFramedEnding takes a delivery that is no record yet, and is allowed as the end of a framed file.
-func (m *DeliveryModel) noteFramedEnding(data []byte) {
-	text := strings.TrimSuffix(string(data), "\r")
-	for _, g := range m.generations {
-		if strings.TrimSuffix(g.begun, "\r") == text && m.mayHaveEnded(g) {
-			g.ending.shipped = text
-		}
-	}
-}
-
 // isUnended reports whether data is all that some file holds after its last line feed, or
 // may be. Which messages a container leaves unfinished is told only when its file ends.
 func (m *DeliveryModel) isUnended(data []byte) bool {
@@ -156,10 +152,15 @@ func (m *DeliveryModel) remove(g *generation) {
 	}
 }
 
+// longestTimer bounds the graces that a last line may be waiting out. A longer one is a promise to
+// follow a file for good, and a subject that makes it has to tell a file's end in some other way.
+const longestTimer = time.Hour
+
 // excuseEndingInGrace is for a crash. A subject that promises to go on reading a file for a grace
-// cannot take its last line for ended before that is over, and a removed file goes with the process.
+// may not take its last line for ended before that is over, and a removed file goes with the process.
 func (m *DeliveryModel) excuseEndingInGrace(g *generation) {
-	if held := g.ending.heldSince; held >= 0 && m.now-held < m.claims.RotateGrace+m.claims.Scan() {
+	grace := m.claims.RotateGrace
+	if held := g.ending.heldSince; held >= 0 && grace < longestTimer && m.now-held < grace+m.claims.Scan() {
 		for _, ln := range g.ending.lines {
 			ln.excuse()
 		}
@@ -177,35 +178,4 @@ func (ln *line) ends() bool {
 		return g.substitutesOriginal()
 	}
 	return g.noticed && g.rotatesFrom(g)
-}
-
-// endsFramedFile reports whether data is the start of a record that a framed file ended
-// in, or whose rest was destroyed unread, or is part of a torn line. The oracle has no decoder
-// to say more.
-func (m *DeliveryModel) endsFramedFile(data []byte) bool {
-	text := withoutHalfCharacter(string(data))
-	// It may follow the pieces of a long line.
-	begins := func(record string) bool {
-		return strings.HasPrefix(record, text) || slices.ContainsFunc(m.arrivals.unfinished, func(start string) bool {
-			rest, begun := strings.CutPrefix(record, start)
-			return begun && strings.HasPrefix(rest, text)
-		})
-	}
-	halfRead := func(ln *line) bool { return !ln.owed && text != "" && begins(ln.body.text) }
-	within := func(torn string) bool { return len(data) > 0 && strings.Contains(torn, string(data)) }
-	return slices.ContainsFunc(m.generations, func(g *generation) bool {
-		unfinished := g.begun != "" && m.mayHaveEnded(g) && (begins(g.begun) || bytes.HasSuffix(g.data, data))
-		return g.framed && g.mayArrive && (unfinished || slices.ContainsFunc(g.ending.torn, within) || g.ended && g.joins && slices.ContainsFunc(g.lines, halfRead))
-	})
-}
-
-// withoutHalfCharacter drops what a decoder makes of a character that lacks its end: U+FFFD for its
-// first byte, and at most one character for each other. In GB18030 the second is a digit.
-func withoutHalfCharacter(text string) string {
-	text = strings.TrimRight(text, "\uFFFD\r\n")
-	_, size := utf8.DecodeLastRuneInString(text)
-	if before, half := strings.CutSuffix(text[:len(text)-size], "\uFFFD"); half {
-		return before
-	}
-	return text
 }

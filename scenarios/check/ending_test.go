@@ -12,6 +12,15 @@ func TestTheEndOfAFile(t *testing.T) {
 	half := func() *builder { return shipped().write(a, "3").scan() }
 	rotated := func() *builder { return half().named(a, "a.1").place(a, history.Beside) }
 	removed := func() *builder { return half().place(a, history.Gone) }
+	crashAfter := func(d time.Duration) *builder { return removed().after(d).then(history.Killed).start().settle() }
+	withGrace := func(grace time.Duration) spec.Claims {
+		claims := everything
+		claims.RotateGrace = grace
+		return claims
+	}
+	beforeSkip := func() *builder {
+		return begin().create(a, "1\n2").named(a, "a.1").place(a, history.Watched).after(time.Minute).then(history.Skipped).start()
+	}
 	fragment := func() *builder {
 		return shipped().add(history.Event{Kind: history.Unfinished, File: a, Records: byteSlices([]string{"begun"})})
 	}
@@ -30,9 +39,55 @@ func TestTheEndOfAFile(t *testing.T) {
 		{name: "of a removed file", events: removed().deliver("3").scan().settle(), claims: everything, want: "pass"},
 		{name: "lost with its file", events: removed().scan().settle(), claims: everything, want: "fail no-loss"},
 		{name: "lost with its file in a crash", events: removed().then(history.Killed).start().scan().settle(), claims: everything, want: "pass"},
+		{name: "a crash while a grace may hold it back", events: crashAfter(4 * time.Second), claims: withGrace(5 * time.Second), want: "pass"},
+		{name: "a crash once the grace is over", events: crashAfter(7 * time.Second), claims: withGrace(5 * time.Second), want: "fail no-loss"},
+		{name: "a crash within a grace too long to wait out", events: crashAfter(4 * time.Second), claims: withGrace(24 * time.Hour), want: "fail no-loss"},
+		{name: "a clean stop within the grace", events: removed().scan().then(history.Stopped).start().settle(), claims: withGrace(5 * time.Second), want: "fail no-loss"},
+		{name: "there before it skipped to the end", events: beforeSkip().deliver("2").scan().create(b, "3\n").deliver("3").settle(), claims: everything, want: "pass"},
+		{name: "but not the whole line before that", events: beforeSkip().deliver("1", "2").settle(), claims: everything, want: "fail intact"},
 		{name: "a fragment of a live file", events: fragment().scan().deliver("begun").settle(), want: "fail intact"},
 		{name: "a container's last fragment", events: fragment().place(a, history.Gone).deliver("begun").scan().settle(), claims: everything, want: "pass"},
 		{name: "that fragment dropped", events: fragment().place(a, history.Gone).scan().settle(), claims: everything, want: "fail no-loss"},
+	})
+}
+
+func TestTheEndOfAFramedFile(t *testing.T) {
+	half := func() *builder {
+		return begin().create(a, "").create(b, "1\n").start().deliver("1").scan().wrapped(0, "whole")
+	}
+	rotated := func(d time.Duration) *builder { return half().named(a, "a.1").place(a, history.Beside).after(d) }
+	finish := func(s *builder) *builder {
+		return s.add(history.Event{Kind: history.Wrote, File: a, Name: "a", Offset: 8, Data: []byte("\n"), Framed: true, Records: byteSlices([]string{"whole"})})
+	}
+	runCases(t, []testCase{
+		{name: "buffered until after another rename", events: rotated(time.Minute).named(a, "a.2").place(a, history.Beside).deliver("who"), want: "pass"},
+		{name: "renamed twice in quick succession", events: rotated(time.Second).named(a, "a.2").place(a, history.Beside).scan().deliver("who"), want: "fail intact"},
+		{name: "buffered until its line is finished", events: finish(rotated(time.Minute)).deliver("who", "whole").settle(), claims: everything, want: "pass"},
+		{name: "which is then owed whole", events: finish(rotated(time.Minute)).deliver("who").settle(), claims: everything, want: "fail no-loss"},
+		{name: "unless it lacked only its line feed", events: finish(rotated(time.Minute)).deliver("whole\r").settle(), claims: everything, want: "pass"},
+		{name: "finished before it could seem ended", events: finish(rotated(time.Second)).after(time.Minute).deliver("who", "whole").settle(), want: "fail intact"},
+	})
+}
+
+func TestACopyThatGetsARotationsNameLate(t *testing.T) {
+	copied := func() *builder { return shipped().write(a, "3\n").named(b, "other").copy(history.Beside) }
+	rename := func(s *builder) *builder { return s.named(b, "a.1").place(b, history.Beside) }
+	runCases(t, []testCase{
+		{name: "after the search", events: rename(copied().on(history.Truncated).scan()).settle(), claims: everything, want: "pass"},
+		{name: "before the truncation", events: rename(copied()).on(history.Truncated).settle(), claims: everything, want: "fail no-loss"},
+		{name: "while the subject is down", events: rename(copied().then(history.Stopped).on(history.Truncated).scan()).start().settle(), claims: everything, want: "fail no-loss"},
+	})
+}
+
+func TestALogBehindAHalfWrittenArchive(t *testing.T) {
+	// The line of the next generation has had its time when it is destroyed.
+	destroyed := func(container bool) *builder {
+		return shipped().named(b, "a.1.gz").copy(history.Beside).add(history.Event{Kind: history.Compressing, File: b, Framed: container}).
+			on(history.Truncated).wrapped(0, "", "next").scan().on(history.Truncated).settle()
+	}
+	runCases(t, []testCase{
+		{name: "a message may have begun there", events: destroyed(true), claims: everything, want: "pass"},
+		{name: "an encoded or multiline record cannot", events: destroyed(false), claims: everything, want: "fail no-loss"},
 	})
 }
 
@@ -40,12 +95,19 @@ func TestAGenerationThatWasMissed(t *testing.T) {
 	missed := func(name string) *builder {
 		return shipped().then(history.Stopped).create(b, "3\n").named(b, name).place(b, history.Beside)
 	}
+	missedOfA := func() *builder {
+		return shipped().then(history.Stopped).named(a, "a.2").place(a, history.Beside).named(b, "a").create(b, "3\n").named(b, "a.1").place(b, history.Beside)
+	}
 	runCases(t, []testCase{
 		{name: "found", events: missed("b.1").start().deliver("3").settle(), claims: everything, want: "pass"},
 		{name: "not found", events: missed("b.1").start().settle(), claims: everything, want: "fail no-loss"},
 		{name: "not claimed", events: missed("b-20260131.gz").start().settle(), claims: atLeastOnce, want: "limit no-loss"},
 		{name: "not named as a rotation", events: missed("elsewhere").start().settle(), claims: everything, want: "pass"},
 		{name: "with a number out of sequence", events: missed("b.5").start().settle(), claims: everything, want: "pass"},
+		{name: "out of sequence before the first scan", events: missed("b.1").start().named(b, "b.5").place(b, history.Beside).settle(), claims: everything, want: "pass"},
+		{name: "and only after it", events: missed("b.1").start().scan().named(b, "b.5").place(b, history.Beside).settle(), claims: everything, want: "fail no-loss"},
+		{name: "of a log that has moved on", events: missedOfA().start().settle(), claims: everything, want: "fail no-loss"},
+		{name: "of a log that was put back", events: missedOfA().named(a, "a").place(a, history.Watched).start().settle(), claims: everything, want: "pass"},
 		{name: "with times that mislead", events: missed("b.1").then(history.Retimed).start().settle(), claims: everything, want: "pass"},
 		{
 			name: "before the first start", claims: everything, want: "pass",

@@ -28,7 +28,9 @@ type generation struct {
 	// the one that it was written under, and path the one that it was last written through.
 	names           []string
 	log, home, path string
-	ending          ending
+	// nameAtStop is the name that it had when the subject last went down.
+	nameAtStop string
+	ending     ending
 	writing
 	removal
 	data []byte
@@ -77,9 +79,9 @@ type generation struct {
 	reachSince, leftGlob time.Duration
 	// grew is when it was made or last written to, and renamed when it got its name.
 	grew, renamed time.Duration
-	// idleEnded is when it was last written to after lying idle. It may be closed until a
-	// reader has had the time to see that.
-	idleEnded   time.Duration
+	// closedUntil is when it was last written to after lying idle, or a disk fault began or
+	// ended. It may be closed until a reader has had the time to see that.
+	closedUntil time.Duration
 	mayBeClosed bool
 
 	// regrown: it follows a truncation of something that had been read. replaces
@@ -134,10 +136,11 @@ func (m *DeliveryModel) place(e *history.Event) {
 	if g.watched && e.Place == history.Elsewhere && e.Text != "" && e.Text != g.home {
 		// A reader that has forgotten it finds a rotation of another log, as if it had come back.
 		for _, ln := range g.lines {
-			ln.returns++
+			ln.returns, ln.skipped = ln.returns+1, false
 		}
 	}
 	m.move(g, e.Place)
+	m.recheckMissed()
 }
 
 // heldOpen is how long a reader can be expected to keep an idle file open, which is

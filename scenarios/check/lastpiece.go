@@ -35,6 +35,7 @@ func (m *DeliveryModel) endLongLine(piece string) bool {
 	if m.fillsPiece(len(piece)) {
 		m.mayGoOn(chosen, a.unfinished[at]+piece)
 	}
+	m.keepSharedStart(a.unfinished[at], piece)
 	m.arrive(chosen)
 	a.unfinished = slices.Delete(a.unfinished, at, at+1)
 	a.pieces[piece] = true

@@ -37,6 +37,9 @@ type line struct {
 	late   bool
 	lateBy time.Duration
 
+	// readBy is when time made it owed since the subject's state was last damaged, or zero.
+	readBy time.Duration
+
 	owed, synced, probe bool
 	// optional lines are never owed; skipped ones may not even arrive.
 	optional, skipped bool

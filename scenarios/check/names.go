@@ -89,11 +89,25 @@ func (m *DeliveryModel) change(g *generation) {
 // findMissed puts in reach the generations that came and went while the subject was
 // down, and are now kept as rotations of their log.
 func (m *DeliveryModel) findMissed() {
+	m.unfound = m.unfound[:0]
 	for _, g := range m.generations {
 		g.findable = g.unseen && !m.timesMoved && g.place == history.Beside && g.rotatesFrom(g) &&
-			(g.watched || g.copyOf != nil && g.copyOf.ended) && m.inSeries(g)
+			(g.watched || g.copyOf != nil && g.copyOf.ended) && m.looksRotated(g)
 		g.everFindable = g.everFindable || g.findable
+		if g.findable {
+			m.unfound = append(m.unfound, g)
+		}
 	}
+}
+
+// recheckMissed follows a change of names. A subject may not have looked until now, and then goes by the new ones.
+func (m *DeliveryModel) recheckMissed() {
+	m.unfound = slices.DeleteFunc(m.unfound, func(g *generation) bool {
+		if m.updateOwed(g); g.due == 0 && !m.looksRotated(g) {
+			g.findable = false
+		}
+		return g.due > 0 || !g.findable
+	})
 }
 
 // number returns a rotation's number, or -1 if it has a date or nothing in its place.
@@ -105,12 +119,15 @@ func (g *generation) number() int {
 	return -1
 }
 
-// inSeries reports whether g's name fits those of its log's other rotations. One that
-// does not may be anybody's file, which a subject is right to leave.
-func (m *DeliveryModel) inSeries(g *generation) bool {
+// looksRotated reports whether g's name fits those of its log's other rotations, and the log is not
+// the generation that it was. Otherwise g may be anybody's file, which a subject is right to leave.
+func (m *DeliveryModel) looksRotated(g *generation) bool {
 	own := g.number()
 	follows := own < 2
 	for _, other := range m.generations {
+		if other.place == history.Watched && !other.unseen && other.name() == g.log && other.nameAtStop == g.log {
+			return false
+		}
 		if other.log == g.log && other.place != history.Gone {
 			if (other.number() < 0) != (own < 0) {
 				return false

@@ -88,7 +88,7 @@ func (m *DeliveryModel) firstPiece(piece string) bool {
 		return false
 	case limit.Then == spec.Cut && b != nil:
 		m.arrive(b)
-	case a.begunEnough(piece):
+	case m.begunEnough(piece):
 		a.repeatedPieces = append(a.repeatedPieces, m.tick)
 	default:
 		a.unfinished = append(a.unfinished, piece)
@@ -97,10 +97,10 @@ func (m *DeliveryModel) firstPiece(piece string) bool {
 	return true
 }
 
-// begunEnough reports whether every line that starts with a piece, and has yet to
+// begunEnough reports whether every line that starts with a piece, and may yet
 // arrive, has got just that far. Equal lines of two files may be under way at once.
-func (a *arrivals) begunEnough(piece string) bool {
-	begun, awaited := 0, 0
+func (m *DeliveryModel) begunEnough(piece string) bool {
+	a, begun, awaited := &m.arrivals, 0, 0
 	for _, start := range a.unfinished {
 		if start == piece {
 			begun++
@@ -111,7 +111,16 @@ func (a *arrivals) begunEnough(piece string) bool {
 	}
 	for _, b := range a.long {
 		if b.startsWith(piece) {
-			awaited += max(0, len(b.lines)-len(b.arrivals))
+			allowed := len(b.lines)
+			for _, ln := range b.lines {
+				allowed += ln.returns
+			}
+			awaited += max(0, allowed-len(b.arrivals))
+		}
+	}
+	for _, g := range m.unended {
+		if g.mayArrive && g.ending.size != len(g.data) && (strings.HasPrefix(g.begun, piece) || !g.framed && bytes.HasPrefix(g.tail(), []byte(piece))) {
+			awaited++
 		}
 	}
 	return begun >= awaited
@@ -126,11 +135,12 @@ func (m *DeliveryModel) continuePiece(piece string) bool {
 	if m.endLongLine(piece) {
 		return true
 	}
-	if a.forms[piece] != nil && !m.fillsPiece(len(piece)) {
-		return false // It is too short for the middle of a line, and is a record of another file.
+	if !m.fillsPiece(len(piece)) && (a.forms[piece] != nil || m.awaitedAfterDamage(piece)) {
+		return false // It is too short for the middle of a line, and is a record or the end of another.
 	}
 	for i, start := range a.unfinished {
 		if joined, _, ok := m.startsLongLine(start, piece); ok {
+			m.keepSharedStart(start, piece)
 			a.unfinished[i] = joined
 			a.pieces[piece] = true
 			return true

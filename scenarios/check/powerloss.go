@@ -108,10 +108,20 @@ func (m *DeliveryModel) alsoAs(joined *body, written []byte) *body {
 		}
 		return known
 	}
+	joined.afterGarbage = true
 	for _, form := range forms {
 		if m.arrivals.forms[form] == nil {
 			m.arrivals.forms[form], joined.forms = joined, append(joined.forms, form)
 		}
 	}
 	return joined
+}
+
+// followsGarbage reports whether a delivery is the next piece of such a line, whose garbage has just
+// arrived and filled a piece. It would pass for the line as it was written.
+func (m *DeliveryModel) followsGarbage(data []byte) bool {
+	a := &m.arrivals
+	return len(a.fullSized) > 0 && slices.ContainsFunc(a.long, func(b *body) bool {
+		return b.afterGarbage && b.startsWith(a.fullSized[len(a.fullSized)-1].text+string(data))
+	})
 }

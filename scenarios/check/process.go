@@ -1,6 +1,7 @@
 package check
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -14,10 +15,6 @@ type processModel struct {
 	bounded bool
 	// fewDescriptors says that the subject may have had to close any file, at any time.
 	fewDescriptors bool
-	// caughtUp are the indexes of the lines before which the subject had had a scan to read
-	// all that was written. Lines on different sides of one were not read together.
-	caughtUp  []int
-	lastWrite time.Duration
 	// repairing lasts from damage until the subject has had a scan. Until then each line in
 	// the files may be read again, and the first mayRepeat of them have been allowed that.
 	repairing bool
@@ -29,18 +26,10 @@ type processModel struct {
 // apply follows the model's own handling of each event.
 func (p *processModel) apply(m *DeliveryModel, e *history.Event) {
 	switch e.Kind {
-	case history.Wrote:
-		if n := len(m.lines); n > 0 && m.reading() && m.now-max(p.lastWrite, m.readingSince) >= m.claims.Scan() {
-			for n > 0 && m.lines[n-1].at == m.now {
-				n--
-			}
-			p.caughtUp = append(p.caughtUp, n)
-		}
-		p.lastWrite = m.now
 	case history.Signalled:
 		m.reload()
 	case history.StateDamaged, history.StateBlanked, history.StateRemoved:
-		if m.forgetState(p.spared(m, e)); e.Kind == history.StateDamaged {
+		if m.forgetState(m.spared(e)); e.Kind == history.StateDamaged {
 			m.recallTruncated()
 		}
 		p.repairing, p.mayRepeat, p.lastDamage = true, 0, m.tick
@@ -68,7 +57,7 @@ func (p *processModel) apply(m *DeliveryModel, e *history.Event) {
 // so their return to the glob does not bring back what the damage has excused.
 func (m *DeliveryModel) giveUpOnUnwatched() {
 	for _, g := range m.generations {
-		for i := 0; g.watched && g.place != history.Watched && i < len(g.lines); i++ {
+		for i := 0; g.mayArrive && g.place != history.Watched && i < len(g.lines); i++ {
 			ln := g.lines[i]
 			ln.optional = ln.optional || !ln.owed
 		}
@@ -89,18 +78,21 @@ func (m *DeliveryModel) reload() {
 }
 
 // spared tells the lines that are owed as they were, since the damage was to a record that
-// was read at another time.
-func (p *processModel) spared(m *DeliveryModel, e *history.Event) func(*line) bool {
+// was read at another time: one had been read before the other was written.
+func (m *DeliveryModel) spared(e *history.Event) func(*line) bool {
 	lines := m.byPath[e.Name]
 	if e.Name == "" || e.Offset < 1 || int(e.Offset) > len(lines) {
 		return func(*line) bool { return false }
 	}
-	stretch := func(ln *line) int {
-		i, _ := slices.BinarySearch(p.caughtUp, ln.index+1)
-		return i
+	hit := lines[e.Offset-1]
+	// The text that was found may have come from a copy, or from a second reading.
+	hitReadBy := time.Duration(0)
+	for _, ln := range hit.body.lines {
+		if hitReadBy = max(hitReadBy, ln.readBy); ln.readBy == 0 || ln.returns > 0 {
+			hitReadBy = math.MaxInt64
+		}
 	}
-	hit := stretch(lines[e.Offset-1])
-	return func(ln *line) bool { return stretch(ln) != hit }
+	return func(ln *line) bool { return ln.readBy > 0 && ln.readBy <= hit.at || hitReadBy <= ln.record().at }
 }
 
 // forgetState leaves owed what a subject that has never run would owe: the lines that come
@@ -110,6 +102,7 @@ func (m *DeliveryModel) forgetState(spared func(*line) bool) {
 		if !spared(ln) {
 			ln.excuse()
 		}
+		ln.readBy = 0
 	}
 	for _, g := range m.generations {
 		g.due, g.read, g.original, g.replaces = 0, 0, nil, nil
@@ -123,14 +116,6 @@ func (m *DeliveryModel) forgetState(spared func(*line) bool) {
 func (p *processModel) mayBeForgotten(ln *line) bool {
 	arrivals := ln.body.arrivals
 	return len(arrivals) > 0 && arrivals[len(arrivals)-1] < p.lastDamage
-}
-
-// outlivesDestroyedPiece reports whether the data is a piece of a long line whose earlier ones may
-// have been in the damaged part of a buffer.
-func (m *DeliveryModel) outlivesDestroyedPiece(data []byte) bool {
-	return m.process.lastDamage > 0 && m.claims.MaxLine.Then == spec.Split && slices.ContainsFunc(m.arrivals.long, func(b *body) bool {
-		return len(b.lines) > 0 && b.lines[0].tick < m.process.lastDamage && b.holds(string(data))
-	})
 }
 
 // recallTruncated is for a repair, which may go back to a position from before a truncation. A file
@@ -163,11 +148,12 @@ func (b *body) lacksArrivalsOfRecords() bool {
 }
 
 // excuseUnbuffered is for a subject that may have had to stop reading. Of a file that was destroyed
-// meanwhile, it can only save what an open descriptor still gives.
+// or taken to another directory meanwhile, it can only save what an open descriptor still gives.
 func (m *DeliveryModel) excuseUnbuffered() {
 	for _, g := range m.generations {
-		if g.endedInOutage && (!g.removed || !g.mayBeOpen) {
-			for _, ln := range g.lines {
+		destroyed := g.endedInOutage && (!g.removed || !g.mayBeOpen || g.mayBeClosed)
+		if destroyed || m.outage && g.place == history.Elsewhere && !g.noticed {
+			for _, ln := range slices.Concat(g.lines, g.ending.lines) {
 				ln.excuse()
 			}
 		}

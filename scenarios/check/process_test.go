@@ -58,6 +58,30 @@ func TestDamagedState(t *testing.T) {
 		{name: "grown back with the same lines", events: shipped().on(history.Truncated).scan().then(history.Stopped, history.StateDamaged).
 			write(a, "1\n2\n3\n").start().then(history.Reported).deliver("3").settle(), claims: repairs, want: "pass"},
 		{name: "sound records go with it", events: onlyCopyHit().then(history.Reported).settle(), claims: repairs, want: "fail no-loss"},
+		{name: "unless earlier damage had them read together", events: after(history.StateBlanked).then(history.Reported).scan().then(history.Stopped).
+			place(a, history.Gone).add(history.Event{Kind: history.StateDamaged, Name: "a", Offset: 3}).start().settle(), claims: repairs, want: "pass"},
+	})
+}
+
+func TestThePiecesOfALongLineAfterDamage(t *testing.T) {
+	splits := everything
+	splits.RepairsState, splits.MaxLine = true, spec.MaxLine{Bytes: 8, Then: spec.Split}
+	const first, second, last = "abcdefgh", "ijklmnop", "qrs"
+	buffered := func() *builder {
+		return shipped().then(history.SinkDown).write(a, first+second+last+"\n").scan().then(history.Stopped, history.SinkUp)
+	}
+	kept := func() *builder { return buffered().then(history.StateDamaged).start().then(history.Reported) }
+	onlyCopy := func() *builder {
+		return buffered().place(a, history.Gone).then(history.StateDamaged).start().then(history.Reported)
+	}
+	runCases(t, []testCase{
+		{name: "in another order", events: kept().deliver(last, first, second).settle(), claims: splits, want: "pass"},
+		{name: "the same with no damage", events: buffered().start().deliver(last, first, second).settle(), claims: splits, want: "fail no-loss intact"},
+		{name: "one is missing, and its file has it", events: kept().deliver(last, first).settle(), claims: splits, want: "fail no-loss"},
+		{name: "the first is destroyed", events: onlyCopy().deliver(second, last).settle(), claims: splits, want: "pass"},
+		{name: "a part of a piece", events: onlyCopy().deliver(second[:3], last).settle(), claims: splits, want: "fail intact"},
+		{name: "from where no piece starts", events: onlyCopy().deliver("cdefghij").settle(), claims: splits, want: "fail intact"},
+		{name: "of a line that was written later", events: onlyCopy().create(b, "ABCDEFGHIJ\n").deliver("IJ", "ABCDEFGH").settle(), claims: splits, want: "fail no-loss intact"},
 	})
 }
 
@@ -65,11 +89,20 @@ func TestAFullBuffer(t *testing.T) {
 	holds := everything
 	holds.HoldsFiles = true
 	unread := func() *builder { return shipped().then(history.Bounded, history.SinkDown).write(a, "3\n").scan() }
+	unended := func() *builder {
+		return shipped().then(history.Bounded, history.SinkDown).write(a, "3").scan().place(a, history.Gone).scan()
+	}
 	runCases(t, []testCase{
 		{name: "dropped while its file has it", events: unread().then(history.SinkUp).settle(), claims: atLeastOnce, want: "fail no-loss"},
 		{name: "removed", events: unread().place(a, history.Gone).then(history.SinkUp).settle(), claims: everything, want: "limit no-loss"},
 		{name: "removed, with the claim", events: unread().place(a, history.Gone).then(history.SinkUp).settle(), claims: holds, want: "fail no-loss"},
 		{name: "a kill closes the removed file", events: unread().place(a, history.Gone).then(history.Killed, history.SinkUp).start().settle(), claims: holds, want: "pass"},
+		{name: "removed after descriptors may have run out", events: unread().then(history.Impaired).place(a, history.Gone).then(history.Healed, history.SinkUp).settle(), claims: holds, want: "pass"},
+		{name: "a scan after that was over", events: unread().then(history.Impaired, history.Healed).scan().place(a, history.Gone).then(history.SinkUp).settle(), claims: holds, want: "fail no-loss"},
+		{name: "moved away", events: unread().place(a, history.Elsewhere).then(history.SinkUp).settle(), claims: holds, want: "fail no-loss"},
+		{name: "and closed by a kill", events: unread().place(a, history.Elsewhere).then(history.Killed, history.SinkUp).start().settle(), claims: holds, want: "pass"},
+		{name: "the last line of a removed file", events: unended().then(history.SinkUp).settle(), claims: holds, want: "fail no-loss"},
+		{name: "which a stop closes", events: unended().then(history.Stopped, history.SinkUp).start().settle(), claims: holds, want: "pass"},
 		{name: "truncated", events: unread().on(history.Truncated).then(history.SinkUp).settle(), claims: holds, want: "pass"},
 	})
 }

@@ -41,6 +41,11 @@ func (g *generation) substitutesOriginal() bool {
 	return g.original != nil && g.rotatesFrom(g.original) && g.original.ended && !g.original.changedByPowerLoss && !g.changedByPowerLoss && !g.missed && !g.original.seemsIntact()
 }
 
+// lookedForAsCopy reports whether a reader that seeks a copy of g's original would come upon g.
+func (g *generation) lookedForAsCopy() bool {
+	return !g.compressing && (g.place == history.Watched || g.place == history.Beside && g.rotatesFrom(g.original))
+}
+
 // seemsIntact reports whether a truncated generation has grown back with all that
 // was read of it, so that no reader has a reason to look for a copy.
 func (g *generation) seemsIntact() bool {
@@ -69,7 +74,7 @@ func (g *generation) noteStart() {
 // updateOwed makes those lines owed that have been in reach for a scan interval. It
 // runs before anything changes the generation or the reader.
 func (m *DeliveryModel) updateOwed(g *generation) {
-	if away := g.place == history.Gone || g.place == history.Elsewhere || g.compressing; away && m.up && g.original != nil && g.original.ended {
+	if m.up && g.original != nil && g.original.ended && !g.lookedForAsCopy() {
 		g.missed = true
 	}
 	if m.awaitsArchive(g) {
@@ -81,12 +86,13 @@ func (m *DeliveryModel) updateOwed(g *generation) {
 	}
 	g.noticed, g.unseen = g.noticed || g.place == history.Watched, g.unseen && g.place != history.Watched
 	g.mayBeOpen = g.noticed && !m.process.fewDescriptors
-	g.mayBeClosed = g.mayBeClosed && m.now-g.idleEnded < scan
+	g.mayBeClosed = g.mayBeClosed && m.now-g.closedUntil < scan
 	// Where it has been too short for a whole scan, the truncation was there to see.
 	g.replaces = slices.DeleteFunc(g.replaces, func(old *generation) bool { return len(g.data) < old.read })
 	for ; g.due < len(g.lines) && m.now-g.lines[g.due].at >= scan && g.lines[g.due].inReach(); g.due++ {
 		ln := g.lines[g.due]
 		g.resolveRegrowth(ln)
+		ln.readBy = max(ln.at, m.readingSince, g.reachSince) + scan
 		if ln.owed = !ln.optional; ln.owed && g.noticed {
 			g.read = max(g.read, ln.end)
 		}

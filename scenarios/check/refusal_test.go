@@ -36,6 +36,7 @@ func TestWhatARefusalLeavesOwed(t *testing.T) {
 		{name: "kept, and overtaken", events: turnedAway(history.Rejected).then(up).deliver("4", "3").settle(), claims: keeps, want: "pass"},
 		{name: "never to be taken", events: turnedAway(history.Discarded).deliver("4").then(up).settle(), claims: keeps, want: "pass", counts: spec.Counts{Owed: 3, Excused: 1}},
 		{name: "and in no dead letter", events: turnedAway(history.Discarded).deliver("4").then(up).settle().turnAway(history.Unkept, "3"), claims: keeps, want: "fail no-loss"},
+		{name: "rejected, dropped, and in no dead letter", events: turnedAway(history.Rejected).then(up).deliver("4").settle().turnAway(history.Unkept, "3"), claims: atLeastOnce, want: "fail no-loss"},
 		{name: "but sent again after all", events: turnedAway(history.Discarded).deliver("4").then(up).deliver("3").settle().turnAway(history.Unkept, "3"), claims: keeps, want: "pass"},
 		{name: "which a later rejection does not undo", events: turnedAway(history.Discarded).turnAway(history.Rejected, "3").deliver("4").then(up).settle(), claims: keeps, want: "pass"},
 		{name: "what follows it is owed", events: turnedAway(history.Discarded).then(up).settle(), claims: atLeastOnce, want: "fail no-loss"},

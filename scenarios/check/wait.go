@@ -116,7 +116,7 @@ func (m *DeliveryModel) endWait(e *history.Event) {
 	if last := m.wait.last; last != nil && !last.optional && len(last.body.lines) == 1 && !m.process.mayBeForgotten(last) {
 		g := last.generation
 		g.noticed, g.read = true, max(g.read, last.end)
-		g.mayBeClosed = g.mayBeClosed && last.at < g.idleEnded
+		g.mayBeClosed = g.mayBeClosed && last.at < g.closedUntil
 		g.mayBeOpen = g.mayBeOpen || between(m.restarts, last.tick, m.tick) < 0 && !m.process.fewDescriptors
 	}
 	m.outage = m.sinkDown || m.now < m.hungUntil

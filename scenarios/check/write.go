@@ -17,7 +17,7 @@ func (m *DeliveryModel) write(e *history.Event) {
 	}
 	searched := len(g.data)
 	if m.now-g.grew > heldOpen && g.place != history.Elsewhere {
-		g.idleEnded, g.mayBeClosed = m.now, true
+		g.closedUntil, g.mayBeClosed = m.now, true
 	}
 	g.grew, g.path, g.unseen = m.now, e.Name, g.unseen && !m.up
 	unended := g.unendedSpoolLine()

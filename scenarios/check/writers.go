@@ -32,7 +32,9 @@ func (m *DeliveryModel) noteWriter(e *history.Event) {
 	case history.Opened:
 		g.heldByWriter = true
 	case history.Compressing:
-		g.compressing, m.archives = true, append(m.archives, g)
+		if g.compressing = true; e.Framed {
+			m.archives = append(m.archives, g)
+		}
 	case history.Released:
 		if g.compressing {
 			for _, other := range m.generations {
@@ -49,10 +51,10 @@ func (m *DeliveryModel) noteWriter(e *history.Event) {
 	}
 }
 
-// awaitsArchive reports whether g's first record may have begun in the generation before, which now
-// lies only in a half-written archive. No reader can know until that is finished.
+// awaitsArchive reports whether a container's message may have begun in the generation before g, which
+// now lies only in a half-written archive. No reader can know until that is finished.
 func (m *DeliveryModel) awaitsArchive(g *generation) bool {
-	return g.framed && g.read == 0 && slices.ContainsFunc(m.archives, func(archive *generation) bool {
+	return g.read == 0 && slices.ContainsFunc(m.archives, func(archive *generation) bool {
 		return archive != g && archive.place != history.Gone && archive.rotatesFrom(g) && archive.copyOf != nil && archive.copyOf.ended
 	})
 }

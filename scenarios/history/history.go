@@ -96,7 +96,8 @@ const (
 	// Opened: a writer holds the followed File open through Name until Released, whatever
 	// becomes of its names.
 	Opened
-	// Compressing: the archive File at Name is half written until Released.
+	// Compressing: the archive File at Name is half written until Released. Framed says
+	// that it is of a container's log, whose messages can go on in the next generation.
 	Compressing
 	// Released ends Opened or Compressing.
 	Released

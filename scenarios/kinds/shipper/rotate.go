@@ -192,7 +192,7 @@ func (w *workload) duplicate(s *script.Step) error {
 			return err
 		}
 		f.dated = info.ModTime()
-		w.Recorder.Record(history.Event{Kind: history.Compressing, File: f.id, Name: to})
+		w.Recorder.Record(history.Event{Kind: history.Compressing, File: f.id, Name: to, Framed: isContainer(w.Script.Setup)})
 	}
 	w.Recorder.Record(history.Event{Kind: history.Copied, File: f.id, Source: original.id, Name: to})
 	if s.Is("gzip") {

@@ -75,7 +75,8 @@ func (w *workload) damageState(s *script.Step) error {
 		largest := slices.MaxFunc(found, func(a, b stateFile) int { return cmp.Compare(a.used, b.used) })
 		if found = slices.DeleteFunc(found, func(f stateFile) bool { return f.copies == nil }); len(found) == 0 {
 			found = []stateFile{largest}
-		} else if s.Word == "flip" {
+		} else if s.Word == "flip" && w.Script.Setup.Multiline == "" {
+			// A multiline record is stored when it proves whole, which may be with lines of a later scan.
 			event.Name, event.Offset = s.Path, uint64(s.Count)
 		}
 	case s.Given(fileOption):
