@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"io"
 	"os"
+	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -48,4 +50,41 @@ func TestTerminateReachesOrphansAndSparesHelpers(t *testing.T) {
 			assert.Equal(t, test.said, string(said))
 		})
 	}
+}
+
+func startShell(t *testing.T, dir, script string) *Process {
+	t.Helper()
+	ready := make(chan struct{})
+	p, err := Start(Command{Path: "/bin/sh", Args: []string{"sh", "-c", script}, Env: os.Environ(), Dir: dir}, Options{ReadStdout: func(output io.Reader) {
+		_, _ = bufio.NewReader(output).ReadString('\n')
+		close(ready)
+	}})
+	require.NoError(t, err)
+	t.Cleanup(p.Close)
+	<-ready
+	return p
+}
+
+func TestAFileThatHasAnotherNameIsNotDeleted(t *testing.T) {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	p := startShell(t, dir, "exec 3>opened; ln opened other; rm opened; echo ready; exec sleep 600")
+	assert.Empty(t, p.OpenDeleted(dir))
+	require.NoError(t, os.Remove(filepath.Join(dir, "other")))
+	assert.Equal(t, []string{"opened"}, p.OpenDeleted(dir))
+}
+
+func TestTheClockFollowsProcessesThatComeLaterOrSleep(t *testing.T) {
+	p := startShell(t, t.TempDir(), "trap '(sleep 600 &); sleep 600 & wait' USR1; sleep 600 & echo ready; wait")
+	var clock FairClock
+	follows := func(threads int) func() bool {
+		return func() bool {
+			clock.Read(p)
+			return len(clock.threads) == threads && len(p.tree.members()) == threads
+		}
+	}
+	require.Eventually(t, follows(2), time.Minute, 10*time.Millisecond)
+	require.NoError(t, syscall.Kill(p.tree.leader, syscall.SIGUSR1))
+	require.Eventually(t, follows(4), time.Minute, 10*time.Millisecond, "an orphan and a child")
+	require.Eventually(t, follows(4), time.Minute, 10*time.Millisecond, "none of them runs now")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -47,4 +48,12 @@ func TestNoTimePassesInTheHistoryOnceTheDiskHasFrozen(t *testing.T) {
 		time.Sleep(time.Second)
 		assert.Equal(t, 2*time.Second, w.watch.read())
 	})
+}
+
+func TestPatienceGrowsWithWhatWasWritten(t *testing.T) {
+	w := &shipperWorld{world: world{Case: Case{Subject: &subject.Subject{}}}}
+	w.recorder = play.NewRecorder(w.Subject.Claims, w.watch.read)
+	before := w.Pace().Patience
+	w.recorder.Record(history.Event{Kind: history.Wrote, File: 1, Name: "app.log", Data: make([]byte, 6<<20)})
+	assert.Equal(t, before+3*time.Second, w.Pace().Patience)
 }
