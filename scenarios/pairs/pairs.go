@@ -14,6 +14,9 @@
 // Some events meet at a distance: one leaves a fault behind, and a later one shows it. So each
 // precedent of a fourth table is followed by the same series of rotations.
 //
+// What a log is like matters too: its name, its size, the way to it. A crowd has many such logs in
+// one scenario, and rotates each sort of them in every way.
+//
 // Its names may change from one release to the next.
 package pairs
 
@@ -26,8 +29,8 @@ import (
 
 const baseRows = 7
 
-// Scenarios yields the name and the text of each scenario. A name is pair/FILE_SINK_PROCESS, or
-// pair/after-PRECEDENT.
+// Scenarios yields the name and the text of each scenario. A name is pair/FILE_SINK_PROCESS,
+// pair/after-PRECEDENT or pair/many-CROWD-OCCASION.
 func Scenarios() iter.Seq2[string, string] {
 	return func(yield func(name, text string) bool) {
 		for name, text := range combine(fileEvents, sinkStates, processEvents) {
@@ -40,6 +43,7 @@ func Scenarios() iter.Seq2[string, string] {
 				return
 			}
 		}
+		crowdScenarios()(yield)
 	}
 }
 
