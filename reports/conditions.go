@@ -36,6 +36,7 @@ var harder = map[string]func(now, was string) bool{
 	"finds_missed": hasAll, "ships_equal_files": hasAll, "ships_last_line": hasAll,
 	"reads_in_place": hasAll, "skips_holes": hasAll, "keeps_refused": hasAll,
 	"reads_removed": hasAll, "reads_preallocated": hasAll, "holds_files": hasAll, "repairs_state": hasAll, "budgets_descriptors": hasAll,
+	"renews_grace": hasAll, "finds_empty": hasAll, "drains_removed": hasAll, "rereads_rotated": hasAll, "outlives_stderr": hasAll,
 	"max_memory": func(now, was string) bool {
 		usual := fmt.Sprint(spec.Claims{}.Memory())
 		return atMost(cmp.Or(now, usual), cmp.Or(was, usual))

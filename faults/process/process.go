@@ -19,7 +19,7 @@ type Process struct {
 	// process has; outputRead, when their output has been read to the end.
 	leaderDone, done, outputRead chan struct{}
 	exit                         Exit
-	output                       *os.File
+	output, stderr               *os.File
 	// spentBefore is the processor time of its supervisor's earlier commands.
 	spentBefore time.Duration
 	mounted     bool
@@ -190,3 +190,6 @@ func (p *Process) Pause(needless func() bool) (paused bool) {
 	}
 	return paused
 }
+
+// CloseStderr stops reading standard error, so that the next write to it draws SIGPIPE.
+func (p *Process) CloseStderr() { p.stderr.Close() }

@@ -164,6 +164,7 @@ func (s *Supervisor) start(command Command, o Options, ended func()) (*Process, 
 		o.Disk.NoteUnseenSyncs()
 	}
 	s.last, p.tree, p.spentBefore = p, tree{supervisor: s.process.Process.Pid, leader: started.PID}, started.Spent
+	p.stderr = stderr
 	stderrRead := make(chan struct{})
 	go func() {
 		defer close(stderrRead)

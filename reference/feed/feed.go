@@ -83,6 +83,12 @@ type Watcher interface {
 	Watch() (batch Batch, err error)
 }
 
+// A Rescuer is a Source that may hold the only way to some records, such as a deleted file's descriptor.
+type Rescuer interface {
+	// Rescue is called in place of Next before Close, and gives only those records.
+	Rescue() (batch Batch, more bool, err error)
+}
+
 // A Rewinder is a Source that would not read its finished files again from earlier marks alone.
 type Rewinder interface {
 	// Rewind is Resume for a salvage, which has lost records that came after the earlier marks.

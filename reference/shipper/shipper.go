@@ -190,8 +190,8 @@ func (s *Shipper) publish() {
 	s.published = s.counts
 }
 
-// Close stores the acknowledged position, closes the sources and releases the
-// state directory. Records that the sink has not taken wait there for the next
+// Close stores the acknowledged position and what deleted files still hold, closes the
+// sources and releases the state directory. Records that the sink has not taken wait there for the next
 // Open.
 func (s *Shipper) Close() error {
 	if s.closed {
@@ -199,7 +199,7 @@ func (s *Shipper) Close() error {
 	}
 	s.awaitDelivery()
 	s.closed = true
-	var errs []error
+	errs := []error{s.rescue()}
 	if s.ackUnstored() && s.store.writable() {
 		s.entries.reset()
 		errs = append(errs, s.store.commit(&s.entries, s.forwarder.acked))

@@ -155,6 +155,15 @@ func (g *generation) unread() bool { return g.cursor.Offset == 0 && g.skip == 0 
 
 func (g *generation) deleted() bool { return g.file != nil && g.status.Links == 0 }
 
+// unlinked is deleted as of now, and not of the last scan.
+func (g *generation) unlinked() bool {
+	if g.file == nil {
+		return false
+	}
+	status, err := identity.StatusOf(g.file.Stat())
+	return err == nil && status.Links == 0
+}
+
 // size is how much content there is to read.
 func (g *generation) size() int64 {
 	if g.format != "" {

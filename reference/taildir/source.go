@@ -22,6 +22,7 @@ package taildir
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -93,6 +94,7 @@ type Source struct {
 var (
 	_ feed.Source   = (*Source)(nil)
 	_ feed.Watcher  = (*Source)(nil)
+	_ feed.Rescuer  = (*Source)(nil)
 	_ feed.Reporter = (*Source)(nil)
 )
 
@@ -172,11 +174,30 @@ func (s *Source) Watch() (feed.Batch, error) {
 	return s.finishBatch(), s.batch.err()
 }
 
-func (s *Source) beginBatch() (scanned bool) {
+// Rescue is Next for the deleted files alone, whose lines would go with their descriptors.
+func (s *Source) Rescue() (batch feed.Batch, more bool, err error) {
+	if !slices.ContainsFunc(s.generations, (*generation).unlinked) {
+		return batch, false, nil
+	}
+	s.resetBatch()
+	s.runScan()
+	s.queue = slices.DeleteFunc(s.queue, func(g *generation) bool {
+		g.queued = g.deleted()
+		return !g.queued
+	})
+	s.takeTurns()
+	return s.finishBatch(), len(s.queue) > 0, s.batch.err()
+}
+
+func (s *Source) resetBatch() {
 	s.tick()
 	s.batches++
 	s.lines.Reset()
 	s.batch.reset()
+}
+
+func (s *Source) beginBatch() (scanned bool) {
+	s.resetBatch()
 	if scanned = s.scanIsDue(); scanned {
 		s.rescans++
 		s.runScan()

@@ -32,16 +32,16 @@ func (m *DeliveryModel) needsOf(ln *line) (lacking []spec.Claim) {
 		}
 	}
 	needs(g.outOfGlobAtStart, c.FindsRotated, spec.ClaimFindsRotated)
-	needs(g.endedInOutage, c.Buffers, spec.ClaimBuffers)
+	needs(g.endedInOutage, c.Buffers || m.heldThroughOutage(g), spec.ClaimBuffers)
 	needs(g.endedInOutage && m.process.bounded, c.HoldsFiles, spec.ClaimHoldsFiles)
 	needs(ln.fromCopy && g.place != history.Watched && g.read == 0, c.FindsCopies, spec.ClaimFindsCopies)
-	needs(g.everFindable && !g.noticed && !ln.fromCopy, c.FindsMissed, spec.ClaimFindsMissed)
-	needs(ln.afterRemoval(), c.ReadsRemoved, spec.ClaimReadsRemoved)
+	needs(g.everFindable && !g.noticed && !ln.fromCopy, c.FindsMissed || c.FindsEmpty && g.emptyAtStop, spec.ClaimFindsMissed)
+	needs(ln.afterRemoval(), c.ReadsRemoved || m.inRenewedGrace(ln), spec.ClaimReadsRemoved)
 	needs(ln.last, c.ShipsLastLine, spec.ClaimShipsLastLine)
 	// A subject that has just come back may need a scan to find its files again.
 	needs(!specific && m.interrupted && ln.at < max(m.restarted, m.hungUntil)+c.Scan(), c.Delivery.KeepsRecords(), spec.ClaimDelivery)
 	needs(ln.sameStartAs != nil && len(ln.body.arrivals) > 0, c.ShipsEqualFiles, spec.ClaimShipsEqualFiles)
-	needs(ln.late || g.place == history.Elsewhere, c.RotateGrace > 0 && (!ln.late || ln.lateBy <= c.RotateGrace), spec.ClaimRotateGrace)
+	needs(ln.late || g.place == history.Elsewhere, c.RotateGrace > 0 && (!ln.late || ln.lateBy <= c.RotateGrace || m.inRenewedGrace(ln)), spec.ClaimRotateGrace)
 	return lacking
 }
 

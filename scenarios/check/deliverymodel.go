@@ -121,6 +121,7 @@ func (m *DeliveryModel) Apply(e *history.Event) {
 	case history.Placed:
 		m.place(e)
 	case history.Wrote:
+		m.noteQuiet(e)
 		m.write(e)
 	case history.Probed:
 		// Only the last probe tests liveness. A crash came after any other.
@@ -249,6 +250,8 @@ func (m *DeliveryModel) goDown(kind history.Kind) {
 	for _, g := range m.generations {
 		if kind != history.Stopped {
 			m.excuseEndingInGrace(g)
+		} else {
+			m.noteCleanStop(g)
 		}
 		g.loseReader()
 		g.unseen, g.nameAtStop = g.unseen || len(g.data) == 0 && m.scanned, g.name()

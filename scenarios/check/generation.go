@@ -33,6 +33,7 @@ type generation struct {
 	ending     ending
 	writing
 	removal
+	departure
 	data []byte
 	// framed: its records are not its lines. joins: one of them took several writes.
 	framed, joins bool

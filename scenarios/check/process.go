@@ -29,8 +29,12 @@ func (p *processModel) apply(m *DeliveryModel, e *history.Event) {
 	case history.Signalled:
 		m.reload()
 	case history.StateDamaged, history.StateBlanked, history.StateRemoved:
+		reread := m.rereadAfter(e)
 		if m.forgetState(m.spared(e)); e.Kind == history.StateDamaged {
 			m.recallTruncated()
+		}
+		if reread != nil {
+			reread.noticed, reread.reread = true, true
 		}
 		p.repairing, p.mayRepeat, p.lastDamage = true, 0, m.tick
 	case history.Bounded:
@@ -57,7 +61,7 @@ func (p *processModel) apply(m *DeliveryModel, e *history.Event) {
 // so their return to the glob does not bring back what the damage has excused.
 func (m *DeliveryModel) giveUpOnUnwatched() {
 	for _, g := range m.generations {
-		for i := 0; g.mayArrive && g.place != history.Watched && i < len(g.lines); i++ {
+		for i := 0; g.mayArrive && g.place != history.Watched && (!g.reread || !g.inReach()) && i < len(g.lines); i++ {
 			ln := g.lines[i]
 			ln.optional = ln.optional || !ln.owed
 		}
@@ -106,7 +110,7 @@ func (m *DeliveryModel) forgetState(spared func(*line) bool) {
 	}
 	for _, g := range m.generations {
 		g.due, g.read, g.original, g.replaces = 0, 0, nil, nil
-		g.noticed, g.unseen, g.findable = false, false, false
+		g.noticed, g.unseen, g.findable, g.reread = false, false, false, false
 	}
 	m.scanned = false
 	m.crashes = append(m.crashes, m.tick)

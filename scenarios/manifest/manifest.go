@@ -253,6 +253,11 @@ func (d *decoder) claims(n *yaml.Node, c *spec.Claims) {
 		"holds_files":         func(n *yaml.Node) { c.HoldsFiles = d.flag(n) },
 		"repairs_state":       func(n *yaml.Node) { c.RepairsState = d.flag(n) },
 		"budgets_descriptors": func(n *yaml.Node) { c.BudgetsDescriptors = d.flag(n) },
+		"renews_grace":        func(n *yaml.Node) { c.RenewsGrace = d.flag(n) },
+		"finds_empty":         func(n *yaml.Node) { c.FindsEmpty = d.flag(n) },
+		"drains_removed":      func(n *yaml.Node) { c.DrainsRemoved = d.flag(n) },
+		"rereads_rotated":     func(n *yaml.Node) { c.RereadsRotated = d.flag(n) },
+		"outlives_stderr":     func(n *yaml.Node) { c.OutlivesStderr = d.flag(n) },
 		"max_memory":          func(n *yaml.Node) { c.MaxMemory = d.memory(n) },
 		"max_line": func(n *yaml.Node) {
 			d.mapping(n, []string{"bytes", "then"}, fields{

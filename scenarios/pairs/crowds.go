@@ -30,8 +30,7 @@ func (c crowd) compose(o occasion) (name, text string) {
 	steps := c.setup + ";" + forEach(logs, "${setup}; ${fresh}; ${later}") + "start; settle; wait;"
 	for round, outline := range o.rounds {
 		for i, l := range logs {
-			// The shift for each sort lets a single round have every rotation.
-			l.plan(round, ways[(i%logsOfASort*rounds+i/logsOfASort+round)%len(ways)])
+			l.plan(round, ways[turn(i, round)%len(ways)])
 		}
 		steps += os.Expand(outline, func(part string) string { return forEach(logs, roundParts[part]) }) + ";"
 	}
@@ -41,6 +40,9 @@ func (c crowd) compose(o occasion) (name, text string) {
 	steps += "stop;" + forEach(logs, "${last}") + "start; settle"
 	return "pair/many-" + c.name + "-" + o.name, format(fmt.Sprintf("%s are rotated in several ways %s.", c.summary, o.summary), steps)
 }
+
+// turn counts through the rotations. Each sort starts one further on, so that a single round has them all.
+func turn(log, round int) int { return log/logsOfASort + log%logsOfASort*rounds + round }
 
 // roundParts are what an occasion can have each log do.
 var roundParts = map[string]string{

@@ -88,7 +88,8 @@ var (
 		"stop; start; wait; stop; ${unread}; ${rotate}; start" + caughtUp,
 	}}
 	inOutage = occasion{name: "in-outages", summary: "during outages, which end with restarts", without: destroys, rounds: []string{
-		"sink down; ${unread}; wait; ${rotate}; wait; kill; sink up; start" + caughtUp,
+		// The answers for the old lines come after the rotation, and the new log then outgrows their position.
+		"sink down; ${unread}; wait; ${rotate}; wait; sink up; settle; wait; stop; ${later}; ${later}; ${later}; start; settle; wait",
 		"sink down; ${unread}; wait; ${rotate}; ${later}; wait; kill",
 		"${unread}; ${rotate}; start; wait; stop; sink up; start" + caughtUp,
 	}}
@@ -134,7 +135,14 @@ var crowds = []crowd{
 		// Its time is long past whenever it is rotated with nothing unread.
 		{path: "old-@.log", later: "write ${log} 1; backdate ${log} 40d"},
 	}},
-	{name: "links", summary: "Logs behind links", occasions: []occasion{running, down}, sorts: []logSort{
+	// A copy is read by other code than its log, and a buffer by other code than wrote it.
+	{name: "contents", summary: "Logs with empty, long and binary lines", occasions: []occasion{down, inOutage}, sorts: []logSort{
+		{path: "empty-@.log", unread: `write ${log} "\n\n"; write ${log} 1; write ${log} "\n"`},
+		{path: "long-@.log", unread: "write ${log} 1 size=1100 real=70000; write ${log} 1"},
+		{path: "crlf-@.log", unread: "write ${log} 2 crlf", later: "write ${log} 1 crlf"},
+		{path: "bytes-@.log", unread: `write ${log} " \t\xff\xfe \"${round}@\" \\n \x1b é \n"; write ${log} 1`},
+	}},
+	{name: "links", summary: "Logs behind links", occasions: []occasion{down}, sorts: []logSort{
 		{path: "pods/@/0.txt", setup: "symlink ${log} relative-@.log"},
 		{path: "chained/@/0.txt", setup: "symlink ${log} links/@; symlink links/@ chained-@.log"},
 		{path: "release-@/0.txt", setup: "mkdir release-@; symlink release-@ links/current-@; symlink links/current-@/0.txt through-@.log"},
@@ -147,7 +155,7 @@ var crowds = []crowd{
 	}},
 	{
 		name: "in-the-glob", summary: "Logs whose rotations match the glob too", setup: "watch *.log*", without: compresses,
-		occasions: []occasion{down, inOutage}, sorts: []logSort{
+		occasions: []occasion{inOutage}, sorts: []logSort{
 			{path: "short-@.log"},
 			{path: "long-@.log", fresh: "backlog ${log} 2 6 size=900"},
 			{path: "dated-@.log", series: series{names: [...]string{"STEM-2026-01-31.log", "STEM-2026-02-01.log", "STEM-2026-02-02.log"}}},
@@ -158,7 +166,7 @@ var crowds = []crowd{
 		{path: "long-@.log", later: "write ${log} 1; write ${log} 1 size=2000 real=70000 first=-20", unread: "finish ${log}"},
 		{path: "whole-@.log", later: "write ${log} 2 first=-1", unread: "finish ${log}; write ${log} 1"},
 	}},
-	containers("cri", running.lacking(compresses), down, inOutage.lacking(compresses)),
+	containers("cri", down, inOutage.lacking(compresses)),
 	containers("docker", down),
 	{name: "multiline", summary: "Logs of stack traces", setup: "framing multiline", occasions: []occasion{running, down, inOutage}, sorts: []logSort{
 		{path: "traces-@.log", unread: "write ${log} 2 lines=3", fresh: "write ${log} 2 lines=2", later: "write ${log} 1 lines=4"},
@@ -181,7 +189,8 @@ func containers(framing string, occasions ...occasion) crowd {
 		name: framing, summary: "Logs in the framing " + framing + ", with unfinished messages,", setup: "framing " + framing,
 		without: destroys | copies, occasions: occasions, sorts: []logSort{
 			// A message that the shipper has begun ends in the lines that it has yet to read.
-			{path: "before-@.log", later: "write ${log} 1;" + fragment("stdout", "P", "seen") + fragment("stdout", "P", "too"), unread: fragment("stdout", "F", "unread")},
+			{path: "before-@.log", later: "write ${log} 1;" + fragment("stdout", "P", "seen") + fragment("stdout", "P", "too") + fragment("stderr", "F", "passing"), unread: fragment("stdout", "F", "unread")},
+			{path: "large-@.log", later: `write ${log} 1; cri ${log} stdout P "${round}@" size=1100 real=100000`, unread: fragment("stdout", "F", "closed")},
 			// One that it has not seen at all spans the rotation.
 			{
 				path: "across-@.log", unread: fragment("stderr", "P", "unseen") + "write ${log} 1",

@@ -102,6 +102,10 @@ type Realtime interface {
 	Refusals() int
 	// Map maps a file that is on no machine.
 	Map(path string) (Mapping, error)
+	// MakePipe makes a named pipe, which is on no machine.
+	MakePipe(path string) error
+	// CloseStderr leaves the subject's standard error without a reader, until its next start.
+	CloseStderr()
 }
 
 // A ShipperOpener starts a shipper that is written in Go. A world that runs a program has no use for it.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/afero"
@@ -15,6 +16,11 @@ import (
 type realFiles struct{ afero.OsFs }
 
 func (realFiles) Link(from, to string) error { return os.Link(from, to) }
+
+func (w *shipperWorld) MakePipe(path string) error {
+	w.reproducer.line("mkfifo %s", w.reproducer.name(path))
+	return os.NewSyscallError("mkfifo", syscall.Mkfifo(path, 0o644))
+}
 
 // recordedFiles writes each change that the interpreter makes to the reproducer.
 type recordedFiles struct {

@@ -68,6 +68,11 @@ func (shipperProgram) play(ctx context.Context, c Case) (run *Run, err error) {
 }
 
 func (w *shipperWorld) play() error {
+	if shipper.StateIsPrefix(w.Script) && !w.Mounted {
+		if err := w.workDir.shortenState(); err != nil {
+			return err
+		}
+	}
 	w.unfinished.from, w.unfinished.to = shipper.Unfinished(w.Script)
 	return w.withSink(0, func(has play.World, in play.Inputs) error { return w.interpret(w.Script, has, in) })
 }

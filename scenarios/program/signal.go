@@ -47,6 +47,13 @@ func (w *shipperWorld) awaitSignalled() {
 	}
 }
 
+func (w *shipperWorld) CloseStderr() {
+	if w.noticeDeath(); w.child != nil {
+		w.reproducer.ask("end the process that reads the shipper's standard error")
+		w.child.CloseStderr()
+	}
+}
+
 func (w *shipperWorld) InsistOnStop() { w.signals.twice = true }
 
 // terminateAgain reports whether it sent a second SIGTERM, which by custom cuts a stop short.

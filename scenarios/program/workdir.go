@@ -78,6 +78,13 @@ func (f *workDir) populate(program *subject.Program) (err error) {
 	return err
 }
 
+// shortenState gives the state directory the path of the logs, less its last letter.
+func (f *workDir) shortenState() error {
+	before := f.State
+	f.State = f.Logs[:len(f.Logs)-1]
+	return os.Rename(before, f.State)
+}
+
 // mount moves the work directory's logs and state onto a simulated disk. From then on this
 // process must reach them only through the machine's Files.
 func (f *workDir) mount(o machine.Options) (*machine.Machine, error) {

@@ -30,6 +30,9 @@ type Claims struct {
 	SendTimeout time.Duration `json:",omitempty"`
 	// RotateGrace is how long, at least, a file that left the glob is still read.
 	RotateGrace time.Duration
+	// RenewsGrace promises that RotateGrace begins again with each write to such a file, and to
+	// one that was removed while it had it open.
+	RenewsGrace bool `json:",omitempty"`
 	// FindsRotated promises to find files that left the glob while it was down.
 	FindsRotated bool
 	// FindsCopies promises to finish a truncated or removed file from a plain or
@@ -38,6 +41,8 @@ type Claims struct {
 	// FindsMissed promises to ship a generation that came and was rotated out of the
 	// glob while it was down.
 	FindsMissed bool
+	// FindsEmpty promises that much of a log which was there, and empty, at a clean stop.
+	FindsEmpty bool `json:",omitempty"`
 	// ShipsEqualFiles promises to ship all of a file that starts as another does, if
 	// neither is named as a rotation of the other.
 	ShipsEqualFiles bool
@@ -60,6 +65,10 @@ type Claims struct {
 	// ReadsRemoved promises to go on reading a removed file that it had open, for as long as
 	// a writer holds that.
 	ReadsRemoved bool `json:",omitempty"`
+	// DrainsRemoved promises to finish the removed files that it has open before a clean stop.
+	DrainsRemoved bool `json:",omitempty"`
+	// OutlivesStderr promises to go on when nothing reads its standard error any more.
+	OutlivesStderr bool `json:",omitempty"`
 	// ReadsPreallocated extends the other claims to files that are filled with NULs, which
 	// their writer then replaces.
 	ReadsPreallocated bool `json:",omitempty"`
@@ -71,6 +80,9 @@ type Claims struct {
 	// RepairsState extends the other claims to a state that was damaged while it was down. It
 	// goes on by itself, and reports the damage if that has destroyed records.
 	RepairsState bool `json:",omitempty"`
+	// RereadsRotated promises that a repair reads the records which its buffer has lost from
+	// their file again, also if that has been renamed out of the glob.
+	RereadsRotated bool `json:",omitempty"`
 	// MaxMemory bounds the resident bytes of all of a program's processes. Zero means 2 GiB.
 	MaxMemory int64 `json:",omitempty"`
 	// MaxLine declares what happens to long lines. The zero value is no limit.
@@ -111,6 +123,7 @@ const (
 	ClaimSendTimeout        Claim = "send_timeout"
 	ClaimBudgetsDescriptors Claim = "budgets_descriptors"
 	ClaimDeadLetters        Claim = "dead_letters"
+	ClaimOutlivesStderr     Claim = "outlives_stderr"
 	ClaimSplitsBatches      Claim = "splits_batches"
 	ClaimKeepsExpired       Claim = "keeps_expired"
 )

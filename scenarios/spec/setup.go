@@ -66,6 +66,8 @@ const (
 	FeatureGzip      Feature = "gzip"
 	// FeatureRecursive is a glob with ** in it.
 	FeatureRecursive Feature = "recursive"
+	// FeatureRecursiveLinks is a ** that leads through symbolic links to directories.
+	FeatureRecursiveLinks Feature = "recursive-links"
 	// FeatureContainerMultiline is to join multiline records out of a container's messages,
 	// which takes another configuration than either alone.
 	FeatureContainerMultiline Feature = "container-multiline"
@@ -83,6 +85,6 @@ func Features() []Feature {
 	return []Feature{
 		FeatureSpool, FeatureRetire, FeatureEncoding, FeatureDecode, FeatureMaxLine,
 		FeatureMultiline, FeatureCRI, FeatureSkipToEnd, FeatureGzip, FeatureRecursive, FeatureLastCommit,
-		FeatureMarks, FeatureArchives, FeatureDocker, FeatureContainerMultiline, FeatureBuffer,
+		FeatureMarks, FeatureArchives, FeatureDocker, FeatureContainerMultiline, FeatureBuffer, FeatureRecursiveLinks,
 	}
 }

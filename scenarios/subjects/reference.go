@@ -33,6 +33,7 @@ func Reference() *subject.Subject {
 			RotateGrace: 24 * time.Hour, FindsRotated: true, FindsCopies: true, FindsMissed: true, Buffers: true,
 			ShipsEqualFiles: true, ShipsLastLine: true, ReadsInPlace: true, SkipsHoles: true, KeepsRefused: true,
 			ReadsRemoved: true, ReadsPreallocated: true, HoldsFiles: true, RepairsState: true,
+			RenewsGrace: true, FindsEmpty: true, DrainsRemoved: true, RereadsRotated: true, OutlivesStderr: true,
 			SendTimeout: 30 * time.Second, BudgetsDescriptors: true, DeadLetters: "refused/*.record",
 			MaxLine:    spec.MaxLine{Bytes: 1 << 20, Then: spec.Split},
 			Normalises: []spec.Normalisation{spec.DropsCR, spec.DropsBOM, spec.DropsNUL},

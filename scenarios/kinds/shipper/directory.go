@@ -44,6 +44,32 @@ func (w *workload) mkdir(s *script.Step) error {
 	return w.makeDir(dir)
 }
 
+// fifo makes a named pipe that nobody writes to, so that to open it is to wait for ever. A simulated
+// disk has no pipes, and gets an empty directory. The account has one in either case.
+func (w *workload) fifo(s *script.Step) error {
+	name := w.resolve(s.Path, false)
+	if w.names[name] != nil {
+		return play.Inapplicablef("%s exists", s.Path)
+	}
+	if err := w.makeRoom(name); err != nil {
+		return err
+	}
+	if w.World.Machine != nil {
+		return w.makeDir(name)
+	}
+	w.dirs[name] = true
+	return w.World.Realtime.MakePipe(w.abs(name))
+}
+
+// checkFifo keeps later steps from using a pipe as the directory that it is in one of the worlds.
+func checkFifo(s *script.Script, i int) error {
+	pipe := s.Steps[i].Path
+	if slices.ContainsFunc(s.Steps[i+1:], func(later script.Step) bool { return within(later.Path, pipe) || within(later.To, pipe) }) {
+		return errors.New("no later step may name the pipe")
+	}
+	return nil
+}
+
 // removeDir does what rm -r does.
 func (w *workload) removeDir(dir string) error {
 	for _, name := range below(w.names, dir) {

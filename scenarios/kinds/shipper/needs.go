@@ -53,7 +53,7 @@ func survey(s *script.Script) (paths []string, moves []move) {
 	}
 	for i := range s.Steps {
 		switch step := &s.Steps[i]; {
-		case slices.Contains([]string{"fault", "backdate", "postdate", "chmod", "mkdir"}, step.Name):
+		case slices.Contains([]string{"fault", "backdate", "postdate", "chmod", "mkdir", "fifo"}, step.Name):
 		case step.Is("remove") && dirs[step.Path]:
 		case step.Is("write-each"):
 			add(numbered(step.Path, step.Count)...)

@@ -134,15 +134,27 @@ func (w *workload) race(s *script.Step) error {
 	return errors.Join(failure, err)
 }
 
+// closeStderr does nothing to Go code, which has no output of its own.
+func (w *workload) closeStderr(*script.Step) error {
+	if !w.Up() {
+		return play.ErrNotRunning
+	}
+	if w.World.Realtime != nil {
+		w.World.Realtime.CloseStderr()
+	}
+	return nil
+}
+
 var twiceOption = script.Flag("twice")
 
 var processVerbs = play.Verbs[*workload]{
-	"start":     {Do: (*workload).start, Verb: script.Verb{Options: []*script.Option{limitOption}}},
-	"stop":      {Do: (*workload).stop, Verb: script.Verb{Options: []*script.Option{twiceOption}}},
-	"signal":    {Do: (*workload).signal, Verb: script.Verb{Usage: "HUP|USR1|USR2", Read: readSignal}},
-	"state":     {Do: (*workload).damageState, Verb: stateVerb},
-	"kill":      {Do: (*workload).kill},
-	"powerloss": {Do: (*workload).powerLoss},
-	"pause":     {Do: (*workload).pause},
-	"resume":    {Do: (*workload).resume},
+	"start":        {Do: (*workload).start, Verb: script.Verb{Options: []*script.Option{limitOption}}},
+	"stop":         {Do: (*workload).stop, Verb: script.Verb{Options: []*script.Option{twiceOption}}},
+	"signal":       {Do: (*workload).signal, Verb: script.Verb{Usage: "HUP|USR1|USR2", Read: readSignal}},
+	"state":        {Do: (*workload).damageState, Verb: stateVerb},
+	"kill":         {Do: (*workload).kill},
+	"powerloss":    {Do: (*workload).powerLoss},
+	"pause":        {Do: (*workload).pause},
+	"close-stderr": {Do: (*workload).closeStderr},
+	"resume":       {Do: (*workload).resume},
 }

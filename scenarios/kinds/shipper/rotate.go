@@ -196,7 +196,7 @@ func (w *workload) duplicate(s *script.Step) error {
 	}
 	w.Recorder.Record(history.Event{Kind: history.Copied, File: f.id, Source: original.id, Name: to})
 	if s.Is("gzip") {
-		f.plain, f.compressed, f.held.data = data, true, gzipped(data)
+		f.plain, f.compressed, f.held.data = data, true, gzipped(data, max(s.Number(membersOption), 1))
 		return w.compress(f, to, s)
 	}
 	if err := w.put(f, to, data, 0); err != nil {
@@ -236,13 +236,16 @@ var gzipWriters = sync.Pool{New: func() any {
 	return w
 }}
 
-func gzipped(data []byte) []byte {
+// gzipped divides the data evenly among the members, with no regard for its lines.
+func gzipped(data []byte, members int) []byte {
 	var out bytes.Buffer
 	w := gzipWriters.Get().(*gzip.Writer)
 	defer gzipWriters.Put(w)
-	w.Reset(&out)
-	_, _ = w.Write(data) // A buffer cannot fail.
-	_ = w.Close()
+	for i := range members {
+		w.Reset(&out)
+		_, _ = w.Write(data[i*len(data)/members : (i+1)*len(data)/members]) // A buffer cannot fail.
+		_ = w.Close()
+	}
 	return out.Bytes()
 }
 

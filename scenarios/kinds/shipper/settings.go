@@ -28,17 +28,24 @@ var sharedSettings = map[string]script.Setting{
 	}},
 	"max-line": {Usage: "BYTES", Read: func(a *script.Args, s *script.Script) { s.Setup.MaxLine = a.Count(16, script.MaxBytes) }},
 	"framing":  {Usage: "multiline|cri|docker [multiline]", Read: readFraming},
-	"needs": {Usage: "byte-order-marks|archives", Many: true, Read: func(a *script.Args, s *script.Script) {
-		s.Features = append(s.Features, spec.Feature(a.OneOf("feature", string(spec.FeatureMarks), string(spec.FeatureArchives))))
+	"needs": {Usage: "byte-order-marks|archives|recursive-links", Many: true, Read: func(a *script.Args, s *script.Script) {
+		s.Features = append(s.Features, spec.Feature(a.OneOf("feature", string(spec.FeatureMarks), string(spec.FeatureArchives), string(spec.FeatureRecursiveLinks))))
 	}},
 }
 
 var followerSettings = map[string]script.Setting{
-	"buffer":      bufferSetting,
-	"descriptors": descriptorsSetting,
-	"watch":       {Usage: "GLOB", Read: func(a *script.Args, s *script.Script) { s.Setup.Glob = readGlob(a) }},
-	"skip-to-end": {Read: func(_ *script.Args, s *script.Script) { s.Setup.SkipToEnd = true }},
+	"buffer":       bufferSetting,
+	"descriptors":  descriptorsSetting,
+	"state-prefix": {Read: func(_ *script.Args, s *script.Script) { s.Set(statePrefix, 1) }},
+	"watch":        {Usage: "GLOB", Read: func(a *script.Args, s *script.Script) { s.Setup.Glob = readGlob(a) }},
+	"skip-to-end":  {Read: func(_ *script.Args, s *script.Script) { s.Setup.SkipToEnd = true }},
 }
+
+// statePrefix is set by the setting state-prefix.
+var statePrefix = &script.Option{}
+
+// StateIsPrefix reports whether the path of the state directory is to be the start of the logs' path.
+func StateIsPrefix(s *script.Script) bool { return s.Number(statePrefix) > 0 }
 
 var spoolSettings = map[string]script.Setting{
 	"retire": {Usage: "rename|delete|track", Read: func(a *script.Args, s *script.Script) {

@@ -76,6 +76,9 @@ func unsupported(s *script.Script, subj *subject.Subject) *verdict.Reason {
 		return &verdict.Reason{Code: verdict.NeedsClaim, Text: string(spec.ClaimSendTimeout)}
 	case subj.Claims.DeadLetters == "" && s.Has("await-dead-letters"):
 		return &verdict.Reason{Code: verdict.NeedsClaim, Text: string(spec.ClaimDeadLetters)}
+	case !subj.Claims.OutlivesStderr && s.Has("close-stderr"):
+		// To die of SIGPIPE is what a program does unless it takes care.
+		return &verdict.Reason{Code: verdict.NeedsClaim, Text: string(spec.ClaimOutlivesStderr)}
 	case lacks(subj.Encodings, s.Setup.Encoding):
 		return &verdict.Reason{Code: verdict.NeedsEncoding, Text: s.Setup.Encoding}
 	case lacks(subj.Decodes, s.Setup.Decode):

@@ -19,6 +19,7 @@ var (
 	noAppendOption = script.Flag("no-append")
 	firstOption    = script.Number("first", -script.MaxBytes, script.MaxBytes)
 	linesOption    = script.Number("lines", 1, 1000)
+	membersOption  = script.Number("members", 1, 100)
 	sameOption     = script.Flag("same")
 	sharedOption   = script.Flag("shared")
 	emojiOption    = script.Flag("emoji")
@@ -62,7 +63,7 @@ var followerVerbs = play.Verbs[*workload]{
 	"remove":   {Do: (*workload).remove, Verb: onePath},
 	"rename":   {Do: (*workload).rename, Verb: twoPaths},
 	"copy":     {Do: (*workload).duplicate, Verb: twoPaths},
-	"gzip":     {Do: (*workload).duplicate, Verb: script.Verb{Usage: "FROM TO", Read: readPaths, Options: []*script.Option{firstOption}, Instant: true}},
+	"gzip":     {Do: (*workload).duplicate, Verb: script.Verb{Usage: "FROM TO", Read: readPaths, Options: []*script.Option{firstOption, membersOption}, Instant: true}},
 	"link":     {Do: (*workload).link, Verb: twoPaths},
 	"symlink":  {Do: (*workload).symlink, Verb: script.Verb{Usage: "TARGET LINK", Read: readPaths, Instant: true}},
 	"race":     {Do: (*workload).race, Verb: script.Verb{Usage: "CALLS STEPS", Read: readRace, Check: checkRace, Needs: spec.ExactTiming}},
@@ -70,6 +71,7 @@ var followerVerbs = play.Verbs[*workload]{
 	"open":  {Do: (*workload).hold, Verb: script.Verb{Usage: "PATH", Read: readPath, Options: []*script.Option{noAppendOption}, Instant: true}},
 	"close": {Do: (*workload).closeLog, Verb: onePath},
 	"mkdir": {Do: (*workload).mkdir, Verb: onePath},
+	"fifo":  {Do: (*workload).fifo, Verb: script.Verb{Usage: "PATH", Read: readPath, Check: checkFifo, Instant: true}},
 	// Root ignores the modes of real files, and a simulated disk enforces them for everyone.
 	"chmod":      {Do: (*workload).chmod, Verb: script.Verb{Usage: "PATH 000|111|644|755", Read: readChmod, Needs: spec.DiskFaults, Instant: true}},
 	"heal":       {Do: (*workload).healStep},

@@ -16,7 +16,7 @@ version_pattern: '^shipwreck (\S+)'
 sink: http-json
 syncs: the source and its log for each batch, and each acknowledgement before the next delivery
 # The other features do not depend on the sink, and reference-process has them.
-features: [spool, multiline, cri, docker, container-multiline, gzip, recursive, buffer]
+features: [spool, multiline, cri, docker, container-multiline, gzip, recursive, recursive-links, buffer]
 claims:
   delivery: exactly-once
   power_loss: true
@@ -42,6 +42,11 @@ claims:
   holds_files: true
   repairs_state: true
   budgets_descriptors: true
+  renews_grace: true
+  finds_empty: true
+  drains_removed: true
+  rereads_rotated: true
+  outlives_stderr: true
   max_memory: 256MiB
   max_line: {bytes: 1048576, then: split}
   normalises: [cr, bom, nul]

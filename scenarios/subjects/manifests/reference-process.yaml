@@ -20,7 +20,7 @@ version_pattern: '^shipwreck (\S+)'
 sink: http-lines
 syncs: the source and its log for each batch, and each acknowledgement before the next delivery
 # Multiline is left out: this sink would take one record for several.
-features: [spool, retire, encoding, decode, max-line, cri, docker, skip-to-end, gzip, recursive, byte-order-marks, archives, buffer]
+features: [spool, retire, encoding, decode, max-line, cri, docker, skip-to-end, gzip, recursive, recursive-links, byte-order-marks, archives, buffer]
 claims:
   delivery: exactly-once
   power_loss: true
@@ -48,6 +48,11 @@ claims:
   holds_files: true
   repairs_state: true
   budgets_descriptors: true
+  renews_grace: true
+  finds_empty: true
+  drains_removed: true
+  rereads_rotated: true
+  outlives_stderr: true
   max_memory: 256MiB
   max_line: {bytes: 1048576, then: split}
   normalises: [cr, bom, nul]
