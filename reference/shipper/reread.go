@@ -158,22 +158,26 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 		}
 		// A file that a source has retired is not brought back by its positions.
 		_, retires := source.(feed.Rewinder)
-		putOffIfShort := func(end readingEnd) {
+		putOff := func(end readingEnd) bool {
 			if retires || !end.fallsShortOf(latestEnds[source.Name()]) {
-				return
+				return false
 			}
 			if again.putOff[source.Name()] = earlier.marksOf(source.Name()); carried {
 				clear(again.putOff[source.Name()])
 			}
+			return true
 		}
 		room, count, from := allRoom, uint64(0), len(again.batches)
-		putOffIfShort(readOn(source, func(runs []feed.Run) bool {
+		end := readOn(source, func(runs []feed.Run) bool {
 			if runs = known.without(runs); len(runs) > 0 {
 				again.batches = append(again.batches, feed.Batch{Runs: runs})
 			}
 			room, count = room-int64(roomFor(runs)), count+uint64(countRecords(runs))
 			return room > 0 && count < most
-		}))
+		})
+		if putOff(end) {
+			continue
+		}
 		if carried {
 			_, err = rewind(source, map[string][]byte{}, append(inOrder(earlier.marksOf(source.Name())), later[source.Name()]...))
 		} else if whole || retires {
@@ -192,11 +196,13 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 		if !left.endLost() {
 			last.most = int(min(2*left.lost(), math.MaxInt32))
 		}
-		putOffIfShort(readOn(source, func(runs []feed.Run) bool {
+		end = readOn(source, func(runs []feed.Run) bool {
 			last.add(runs)
 			return last.size < allRoom
-		}))
-		again.likely = append(again.likely, last.batches()...)
+		})
+		if !putOff(end) {
+			again.likely = append(again.likely, last.batches()...)
+		}
 	}
 	found := again.ahead
 	for _, batch := range again.batches {

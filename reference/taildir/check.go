@@ -77,7 +77,9 @@ func (s *Source) checkClosed(g *generation) {
 
 // try finds out whether the file at path, which has g's inode number, is g's.
 func (s *Source) try(g *generation, path string, status identity.Status) {
-	if s.scan.claims[status.Key] != nil {
+	if other := s.scan.claims[status.Key]; other != nil {
+		// One that could not examine the file may only have had its inode number before.
+		g.uncertain = g.uncertain || other.uncertain && other.inode == g.inode
 		return
 	}
 	if path == g.real && g.settled && status.LooksLike(g.status) {

@@ -23,8 +23,8 @@ func (s *Source) cannotGrow(g *generation) bool {
 	still := g.still(s.now)
 	switch {
 	case g.deleted():
-		// A copy may hold the rest of the line.
-		if g.searches < confirmations {
+		// A copy may hold the rest of the line. But a search can be held up for long, and a stop would lose it.
+		if g.searches < confirmations && (!g.lost || !s.waited(g.lostAt, maxDelay)) {
 			return false
 		}
 	case s.scan.partial && g.real == g.logPath && g.atLogPath():

@@ -148,7 +148,7 @@ func (s *Source) findFile(g *generation) {
 		s.tryEach(g, s.elsewhere(g))
 	}
 	for _, m := range s.matchesWith(g.inode) {
-		if !g.missing() || s.scan.claims[m.status.Key] != nil {
+		if other := s.scan.claims[m.status.Key]; !g.missing() || other != nil && !other.uncertain {
 			continue
 		}
 		if path, err := s.view.realPath(m.path, m.status.Key); err != nil {

@@ -45,13 +45,14 @@ func latest(modified int64) int64 {
 // still an original to compare it with. It is also searched when its directory changes,
 // so that a file which appears with no rotation is known to be unrelated.
 func (s *Source) admitRotations() {
-	logs := s.scan.logs
+	var logs []log
 	for _, g := range s.generations {
 		if g.group != nil && !g.removed && (g.justChanged || g.newlyLive || g.unresolved() || g.real == g.logPath && s.newNamesBeside(g)) {
 			logs = append(logs, log{g.logPath, cmp.Or(g.origin, g.matched), g.group})
 		}
 	}
-	for _, l := range logs {
+	// A file may have names that point to two logs, and then goes to the one that is known.
+	for _, l := range append(logs, s.scan.logs...) {
 		if _, done := s.scan.searched[l.logPath]; !done {
 			s.scan.searched[l.logPath] = s.search(l)
 		}

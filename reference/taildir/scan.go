@@ -123,6 +123,9 @@ func (s *Source) admit() {
 		if !g.inGroup && (g.located || g.matched == "") {
 			s.join(g, m.path, m.group)
 		}
+		if m.status.Links > 1 && g.located {
+			s.noteOtherName(g, m)
+		}
 	}
 	if len(s.generations) > known {
 		// These files may have come since the scan began.
@@ -130,6 +133,15 @@ func (s *Source) admit() {
 		for _, g := range s.generations[known:] {
 			g.arrival = s.events.byPath[g.real].arrival
 		}
+	}
+}
+
+// noteOtherName has the rotations of a hard link sought too, since a file can be rotated under any of its names.
+func (s *Source) noteOtherName(g *generation, m match) {
+	if resolved, err := s.view.realPath(m.path, m.status.Key); err != nil {
+		s.fail("resolving", m.path, err)
+	} else if resolved != g.logPath && !isRotation(resolved, g.logPath) {
+		s.scan.logs = append(s.scan.logs, log{resolved, m.path, m.group})
 	}
 }
 
