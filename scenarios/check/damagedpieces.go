@@ -11,21 +11,44 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
+// exposeUnfinished is called at damage. The full pieces of a line go out before it has ended.
+func (m *DeliveryModel) exposeUnfinished() {
+	p := &m.process
+	for _, g := range m.generations {
+		if !g.mayArrive || m.claims.MaxLine.Then != spec.Split {
+			continue
+		}
+		if p.exposedStarts = append(p.exposedStarts, g.ending.starts...); !g.framed && m.fillsPiece(len(g.tail())) {
+			p.exposedStarts = append(p.exposedStarts, m.forms([]string{string(g.tail())}, len(g.lines) == 0, g.holed)...)
+		}
+	}
+}
+
 // exposedToDamage reports whether pieces of a long line may have been in a buffer when that was damaged.
 func (m *DeliveryModel) exposedToDamage(b *body) bool {
-	return m.claims.MaxLine.Then == spec.Split && len(b.lines) > 0 && b.lines[0].tick < m.process.lastDamage
+	p := &m.process
+	return m.claims.MaxLine.Then == spec.Split && len(b.lines) > 0 && (b.lines[0].tick < p.lastDamage || slices.ContainsFunc(p.exposedStarts, b.startsWith))
 }
 
-// outlivesDestroyedPiece reports whether the data is a whole piece of such a line.
-func (m *DeliveryModel) outlivesDestroyedPiece(data []byte) bool {
-	return slices.ContainsFunc(m.arrivals.long, func(b *body) bool { return m.exposedToDamage(b) && m.splitsInto(b, string(data)) })
-}
-
-// awaitedAfterDamage reports whether it is a piece of such a line that has yet to arrive.
-func (m *DeliveryModel) awaitedAfterDamage(piece string) bool {
+// exposedPiece reports whether the text is a whole piece of such a line, among those that count.
+func (m *DeliveryModel) exposedPiece(piece string, counts func(*body) bool) bool {
 	return m.process.lastDamage > 0 && slices.ContainsFunc(m.arrivals.long, func(b *body) bool {
-		return m.exposedToDamage(b) && b.lacksArrivals() && m.splitsInto(b, piece)
+		return m.exposedToDamage(b) && counts(b) && m.splitsInto(b.forms, piece)
 	})
+}
+
+func (m *DeliveryModel) exposedPieceOfUnfinished(piece string) bool {
+	return m.fillsPiece(len(piece)) && m.splitsInto(m.process.exposedStarts, piece)
+}
+
+// outlivesDestroyedPiece reports whether the data may arrive without the rest of its line.
+func (m *DeliveryModel) outlivesDestroyedPiece(data []byte) bool {
+	return m.exposedPiece(string(data), func(*body) bool { return true }) || m.exposedPieceOfUnfinished(string(data))
+}
+
+// awaitedAfterDamage reports whether a piece may have come before its turn.
+func (m *DeliveryModel) awaitedAfterDamage(piece string) bool {
+	return m.exposedPiece(piece, (*body).lacksArrivals) || !m.arrivals.pieces[piece] && m.exposedPieceOfUnfinished(piece)
 }
 
 // keepSharedStart is for a start that the piece is about to be joined to. The piece's own may have been
@@ -38,12 +61,12 @@ func (m *DeliveryModel) keepSharedStart(start, piece string) {
 }
 
 // splitsInto reports whether the piece begins where full ones can end, and is full itself or the last.
-func (m *DeliveryModel) splitsInto(b *body, piece string) bool {
+func (m *DeliveryModel) splitsInto(forms []string, piece string) bool {
 	limit := m.claims.MaxLine.Bytes
 	if piece == "" || len(piece) > limit {
 		return false
 	}
-	for _, form := range b.forms {
+	for _, form := range forms {
 		for at := 0; ; at++ {
 			ahead := strings.Index(form[at:], piece)
 			if at += ahead; ahead < 0 {

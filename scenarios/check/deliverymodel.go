@@ -224,10 +224,8 @@ func (m *DeliveryModel) changeReader(kind history.Kind) {
 			// A fault may hide a log from the first scan, and its rotations are then new too.
 			g.changedLate, g.stillOpen = g.changedLate || !m.scanned, false
 			m.allowIfRotation(g)
-			if !g.removed {
-				// A descriptor may have gone stale, or been given up for want of others.
-				g.mayBeClosed, g.closedUntil = true, m.now
-			}
+			// A descriptor may have gone stale, or been given up for want of others.
+			g.mayBeClosed, g.closedUntil = true, m.now
 		}
 		m.crashes = append(m.crashes, m.tick)
 	default:
@@ -254,6 +252,6 @@ func (m *DeliveryModel) goDown(kind history.Kind) {
 			m.noteCleanStop(g)
 		}
 		g.loseReader()
-		g.unseen, g.nameAtStop = g.unseen || len(g.data) == 0 && m.scanned, g.name()
+		g.unseen, g.namesAtStop = g.unseen || len(g.data) == 0 && g.copyOf == nil && m.scanned, g.names
 	}
 }

@@ -110,7 +110,7 @@ type equalLines struct {
 func equalLinesOf(b *body) equalLines {
 	e := equalLines{certain: true}
 	for _, ln := range b.lines {
-		if g := ln.generation; g.watched || g.mayArrive && (g.copyOf == nil || ln.copyOf == nil) {
+		if g := ln.generation; g.watched || g.mayArrive && (g.copyOf == nil || ln.copyOf == nil || g.changedByPowerLoss) {
 			e.lines++
 			e.certain = e.certain && ln.owed && !ln.lostInPowerLoss && ln.copyOf == nil
 		}

@@ -75,3 +75,15 @@ func TestAnyFairMergeOfTwoFilesPasses(t *testing.T) {
 	}, lines, lines, gen.UInt64()))
 	properties.TestingRun(t)
 }
+
+func TestACopyThatAPowerLossSpoiltIsNoWitnessOfOrder(t *testing.T) {
+	rebooted := func(copied string) *builder {
+		return begin().create(a, "1\n2\n").start().copy(history.Beside).then(history.PowerLost).
+			add(history.Event{Kind: history.Found, File: a, Place: history.Watched, Data: []byte("1\n2\n")}).
+			add(history.Event{Kind: history.Found, File: b, Place: history.Beside, Data: []byte(copied)}).start()
+	}
+	runCases(t, []testCase{
+		{name: "it gives a later line first", events: rebooted("x\n2\n").deliver("x", "2", "1", "2").settle(), claims: everything, want: "pass"},
+		{name: "a sound copy would not", events: rebooted("1\n2\n").deliver("2", "1", "2").settle(), claims: everything, want: "fail linearizable"},
+	})
+}

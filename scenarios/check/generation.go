@@ -28,9 +28,9 @@ type generation struct {
 	// the one that it was written under, and path the one that it was last written through.
 	names           []string
 	log, home, path string
-	// nameAtStop is the name that it had when the subject last went down.
-	nameAtStop string
-	ending     ending
+	// namesAtStop are those that it had had when the subject last went down.
+	namesAtStop []string
+	ending      ending
 	writing
 	removal
 	departure

@@ -11,7 +11,7 @@ func (m *DeliveryModel) endLongLine(piece string) bool {
 	var fits []*body
 	at := -1
 	consider := func(b *body, i int) {
-		if fits = append(fits, b); chosen == nil || b.wanted() || !chosen.wanted() {
+		if fits = append(fits, b); chosen == nil || b.claimToPiece() >= chosen.claimToPiece() {
 			chosen, at = b, i
 		}
 	}
@@ -24,7 +24,8 @@ func (m *DeliveryModel) endLongLine(piece string) bool {
 			consider(b, i)
 		}
 	}
-	if slices.ContainsFunc(fits, func(b *body) bool { return b != chosen }) {
+	ambiguous := slices.ContainsFunc(fits, func(b *body) bool { return b != chosen })
+	if ambiguous {
 		for _, b := range fits {
 			a.unordered[b] = true
 		}
@@ -37,9 +38,23 @@ func (m *DeliveryModel) endLongLine(piece string) bool {
 	}
 	m.keepSharedStart(a.unfinished[at], piece)
 	m.arrive(chosen)
-	a.unfinished = slices.Delete(a.unfinished, at, at+1)
+	// If the piece was another's after all, a line that has no line feed may still go on from its start.
+	if !ambiguous || !slices.ContainsFunc(chosen.lines, func(ln *line) bool { return ln.last }) {
+		a.unfinished = slices.Delete(a.unfinished, at, at+1)
+	}
 	a.pieces[piece] = true
 	return true
+}
+
+// claimToPiece ranks the lines that one piece could end.
+func (b *body) claimToPiece() int {
+	switch {
+	case b.wanted():
+		return 2
+	case b.lacksArrivals():
+		return 1
+	}
+	return 0
 }
 
 // wanted reports whether a line of b is owed or in reach, and has no arrival to show for it.

@@ -125,7 +125,7 @@ func (m *DeliveryModel) looksRotated(g *generation) bool {
 	own := g.number()
 	follows := own < 2
 	for _, other := range m.generations {
-		if other.place == history.Watched && !other.unseen && other.name() == g.log && other.nameAtStop == g.log {
+		if other.place == history.Watched && !other.unseen && other.name() == g.log && slices.Contains(other.namesAtStop, g.log) {
 			return false
 		}
 		if other.log == g.log && other.place != history.Gone {

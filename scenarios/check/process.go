@@ -21,6 +21,8 @@ type processModel struct {
 	mayRepeat int
 	// lastDamage is the tick at which the subject's state was last damaged or removed.
 	lastDamage int
+	// exposedStarts are the forms of the long lines that were unfinished at some damage.
+	exposedStarts []string
 }
 
 // apply follows the model's own handling of each event.
@@ -36,21 +38,23 @@ func (p *processModel) apply(m *DeliveryModel, e *history.Event) {
 		if reread != nil {
 			reread.noticed, reread.reread = true, true
 		}
+		m.exposeUnfinished()
 		p.repairing, p.mayRepeat, p.lastDamage = true, 0, m.tick
 	case history.Bounded:
 		p.bounded = true
 	case history.DescriptorsLimited:
 		p.fewDescriptors = true
 		m.lacking = union(m.lacking, unless(m.claims.BudgetsDescriptors, spec.ClaimBudgetsDescriptors))
-	case history.Placed, history.Truncated, history.Stopped, history.Killed, history.PowerLost, history.Died:
+	case history.Placed, history.Truncated, history.Stopped, history.Killed, history.PowerLost, history.Died, history.Impaired:
 		if p.bounded {
 			m.excuseUnbuffered()
 		}
 	default:
 	}
 	for p.repairing = p.repairing && !m.scanned; p.repairing && p.mayRepeat < len(m.lines); p.mayRepeat++ {
-		// It may come once more from what is left of a buffer, and once more from its file.
-		m.lines[p.mayRepeat].returns += 2
+		// What is left of a buffer may have it as often as it could come so far, and its file gives it once more.
+		ln := m.lines[p.mayRepeat]
+		ln.returns += ln.returns + 2
 	}
 	if p.repairing && m.up && (e.Kind == history.Started || e.Kind == history.Placed) {
 		m.giveUpOnUnwatched()
@@ -148,6 +152,13 @@ func (b *body) lacksArrivalsOfRecords() bool {
 			left--
 		}
 		return left < 0
+	})
+}
+
+// mayBeFull reports whether a small buffer has yet to give up all that an outage put into it.
+func (m *DeliveryModel) mayBeFull() bool {
+	return m.process.bounded && m.outage && slices.ContainsFunc(m.unsettled, func(ln *line) bool {
+		return ln.owed && !ln.lostInPowerLoss && len(ln.body.arrivals) == 0 && m.refusals[ln.body] != history.Discarded
 	})
 }
 

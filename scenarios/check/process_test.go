@@ -81,6 +81,8 @@ func TestThePiecesOfALongLineAfterDamage(t *testing.T) {
 		{name: "the first is destroyed", events: onlyCopy().deliver(second, last).settle(), claims: splits, want: "pass"},
 		{name: "a part of a piece", events: onlyCopy().deliver(second[:3], last).settle(), claims: splits, want: "fail intact"},
 		{name: "from where no piece starts", events: onlyCopy().deliver("cdefghij").settle(), claims: splits, want: "fail intact"},
+		{name: "of a line that is finished later", events: shipped().write(a, first+second+"q").scan().then(history.Stopped, history.StateDamaged).start().
+			deliver(second, first).write(a, "rs\n").deliver(last).settle(), claims: splits, want: "pass"},
 		{name: "of a line that was written later", events: onlyCopy().create(b, "ABCDEFGHIJ\n").deliver("IJ", "ABCDEFGH").settle(), claims: splits, want: "fail no-loss intact"},
 	})
 }

@@ -119,7 +119,7 @@ func (m *DeliveryModel) endWait(e *history.Event) {
 		g.mayBeClosed = g.mayBeClosed && last.at < g.closedUntil
 		g.mayBeOpen = g.mayBeOpen || between(m.restarts, last.tick, m.tick) < 0 && !m.process.fewDescriptors
 	}
-	m.outage = m.sinkDown || m.now < m.hungUntil
+	m.outage = m.sinkDown || m.now < m.hungUntil || m.mayBeFull()
 	m.cancelWait()
 }
 
