@@ -62,6 +62,10 @@ type Totals struct {
 	Findings []*Finding
 	// Known counts, for each cause of the baseline, the scenarios that failed for it.
 	Known []int
+	// Unconfirmed counts the scenarios that had broken a promise, and were cut off before their verdict.
+	Unconfirmed int
+	// Unjudged has the reason of each control run that failed, and so left some scenarios without a verdict.
+	Unjudged []string
 }
 
 // Explore plays generated scenarios. With an error, which may be that
@@ -196,10 +200,13 @@ func (e *explorer) explore(ctx context.Context, number int) error {
 			if ctx.Err() == nil {
 				return err
 			}
-			if len(t.known) == 0 {
-				return nil // A scenario that was cut off shows nothing.
+			if t.unconfirmed = errors.Is(err, scenarios.ErrUnconfirmed); !t.unconfirmed && len(t.known) == 0 {
+				return nil // It was cut off before it showed anything.
 			}
 			break
+		}
+		if decision.Control != nil {
+			return e.noteUnjudged(decision)
 		}
 		t.states, t.conclusive = t.states+decision.CrashStates, t.conclusive || proved(decision)
 		if decision.Verdict != spec.Fail {
@@ -222,8 +229,8 @@ func (e *explorer) explore(ctx context.Context, number int) error {
 
 // A tally is what one scenario adds to the totals.
 type tally struct {
-	states             int
-	conclusive, failed bool
+	states                          int
+	conclusive, failed, unconfirmed bool
 	// known are the indexes of the baseline's causes that it met.
 	known map[int]bool
 }
@@ -267,6 +274,9 @@ func (e *explorer) count(t tally) {
 	if t.failed {
 		e.totals.Failures++
 	}
+	if t.unconfirmed {
+		e.totals.Unconfirmed++
+	}
 	for i := range t.known {
 		e.totals.Known[i]++
 	}
@@ -278,6 +288,20 @@ func (e *explorer) count(t tally) {
 		totals.Known = slices.Clone(totals.Known)
 		e.Progress(totals)
 	}
+}
+
+func (e *explorer) noteUnjudged(d *scenarios.Decision) error {
+	outcome, err := d.Outcome()
+	if err != nil {
+		return err
+	}
+	e.count(tally{})
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !slices.Contains(e.totals.Unjudged, outcome.Reason) {
+		e.totals.Unjudged = append(e.totals.Unjudged, outcome.Reason)
+	}
+	return nil
 }
 
 // hasMet reports whether the baseline or a finding has the cause. A failure that has been shrunk to

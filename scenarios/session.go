@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/shipwreck/shipwreck/internal/secret"
@@ -36,6 +37,9 @@ type Decision struct {
 	secrets *secret.Set
 }
 
+// ErrUnconfirmed is wrapped by the error of a case that was cut off after a run had broken a promise.
+var ErrUnconfirmed = errors.New("a violation was still being confirmed")
+
 // Decide does what [Run] does, short of making the outcome.
 func (s *Session) Decide(ctx context.Context, scenario *Scenario, options Options) (*Decision, error) {
 	if !scenario.Concerns(s.subject) {
@@ -46,6 +50,9 @@ func (s *Session) Decide(ctx context.Context, scenario *Scenario, options Option
 	if err == nil {
 		// A program that was ended in mid-run may seem to have lost what it still held.
 		err = ctx.Err()
+	}
+	if err != nil && p != nil && p.facts.Worst() != nil && p.facts.Worst().Accuses() {
+		err = fmt.Errorf("%w: %w", ErrUnconfirmed, err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("running %s for %s: %w", scenario.name, s.subject.Name, err)

@@ -44,7 +44,7 @@ func newExplore() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.subject, "subject", "reference", "a `name` or a manifest file")
-	flags.DurationVar(&f.duration, "duration", time.Minute, "end after this long, shrinking included")
+	flags.DurationVar(&f.duration, "duration", 0, "end after this long, shrinking included (default 1m; for a program 10m)")
 	flags.IntVar(&f.scenarios, "scenarios", 0, "end after this many scenarios, over all shards")
 	flags.IntVar(&f.jobs, "jobs", 0, "how many scenarios run side by side (default 1 for each core; for a program 12, up to 32)")
 	flags.StringVar(&f.baseline, "baseline", "", "fail only for a cause that this `file` lacks")
@@ -60,11 +60,15 @@ func newExplore() *cobra.Command {
 
 func (f *exploreFlags) campaign(cmd *cobra.Command, subj *subject.Subject) (c fuzz.Campaign, err error) {
 	c = fuzz.Campaign{Duration: f.duration, Scenarios: f.scenarios, Seed: f.seed, Jobs: f.jobs}
-	if f.duration <= 0 || f.scenarios < 0 {
+	switch given := cmd.Flags().Changed("duration"); {
+	case given && f.duration <= 0 || f.scenarios < 0:
 		return c, errors.New("--duration and --scenarios must be above zero")
-	}
-	if f.scenarios > 0 && !cmd.Flags().Changed("duration") {
-		c.Duration = 0
+	case given || f.scenarios > 0:
+	case subj.Program != nil:
+		// To wait out a loss, and then to confirm it, can take minutes.
+		c.Duration = 10 * time.Minute
+	default:
+		c.Duration = time.Minute
 	}
 	const mostJobs = 256
 	if cmd.Flags().Changed("jobs") && (f.jobs < 1 || f.jobs > mostJobs) {
@@ -148,6 +152,10 @@ func (f *exploreFlags) explore(cmd *cobra.Command) error {
 		return cli.ExitError{Status: cli.ExitFailed, Cause: err}
 	case err != nil:
 		return cli.ExitError{Status: cli.ExitInconclusive, Cause: err}
+	case totals.Unconfirmed > 0:
+		return cli.ExitError{Status: cli.ExitInconclusive, Cause: fmt.Errorf("the time was up while %d of the scenarios were being played again to confirm a violation; give a longer --duration", totals.Unconfirmed)}
+	case len(totals.Unjudged) > 0:
+		return cli.ExitError{Status: cli.ExitInconclusive, Cause: fmt.Errorf("some scenarios could not be judged: %s", strings.Join(totals.Unjudged, "; "))}
 	case totals.Conclusive == 0:
 		return cli.ExitError{Status: cli.ExitInconclusive, Cause: errors.New("nothing was exercised")}
 	default:

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 )
 
@@ -51,6 +52,8 @@ type Exit struct {
 	Status string
 	// Code is its exit status, or -1 if a signal ended it.
 	Code int
+	// Signal is that signal.
+	Signal syscall.Signal
 	// OK says that it exited with status 0.
 	OK bool
 	// Killed says that SIGKILL ended it or its supervisor, as when a machine is short of memory.

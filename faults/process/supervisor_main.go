@@ -185,7 +185,7 @@ func (s *supervisorState) syncDisk(concerns func(mount string) bool) bool {
 
 func exitOf(status syscall.WaitStatus) *Exit {
 	if status.Signaled() {
-		return &Exit{Status: "signal: " + status.Signal().String(), Code: -1, Killed: status.Signal() == syscall.SIGKILL}
+		return &Exit{Status: "signal: " + status.Signal().String(), Code: -1, Signal: status.Signal(), Killed: status.Signal() == syscall.SIGKILL}
 	}
 	return &Exit{Status: fmt.Sprintf("exit status %d", status.ExitStatus()), Code: status.ExitStatus(), OK: status == 0}
 }

@@ -8,4 +8,6 @@ type Sink interface {
 	Inject(*sinkfault.Injection) error
 	// SinkFault is the fault that lasts, or nil.
 	SinkFault() *sinkfault.Injection
+	// SinkProtocol is asked only of a sink that can have faults.
+	SinkProtocol() sinkfault.Protocol
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
@@ -62,13 +63,12 @@ type shipperWorld struct {
 	paused, gaveUp bool
 	readyAt        time.Time
 	backoff        time.Duration
-	armed          []func() bool
+	armed          []*sinkfault.Injection
 	canaries       atomic.Int64
 	unfinished     unfinished
 	supervision
 	signals signalling
-	// saidBeforeDamage is nil unless a report of damage to the state is still to come.
-	saidBeforeDamage map[string]bool
+	said    said
 	// lifePeak is the most memory that the child had taken by measuredAt.
 	lifePeak   atomic.Int64
 	measuredAt time.Time
@@ -105,11 +105,13 @@ func (w *shipperWorld) Start(setup spec.Setup) error {
 	w.points.begin()
 	readOutput := w.points.watching(w.sink.Output)
 	if w.Subject.Program.Sink != "stdout" {
-		readOutput = func(r io.Reader) { _, _ = io.Copy(&w.stderr, r) }
+		stdout := io.MultiWriter(&w.stderr, w.said.stream())
+		readOutput = func(r io.Reader) { _, _ = io.Copy(stdout, r) }
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.child, err = w.supervisor.Start(launch.Command, process.Options{ReadStdout: readOutput, Stderr: &w.stderr, Disk: w.machine}); err != nil {
+	options := process.Options{ReadStdout: readOutput, Stderr: io.MultiWriter(&w.stderr, w.said.stream()), Disk: w.machine}
+	if w.child, err = w.supervisor.Start(launch.Command, options); err != nil {
 		return cannotStart(err)
 	}
 	go w.notifyAtExit(w.child)

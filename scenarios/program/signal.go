@@ -1,6 +1,7 @@
 package program
 
 import (
+	"slices"
 	"syscall"
 	"time"
 
@@ -16,8 +17,9 @@ const signalGap = 200 * time.Millisecond
 type signalling struct {
 	// ended is nil until one is sent. It reports whether the process that got it has gone.
 	ended func() bool
-	// at is the fair time of the last.
-	at time.Duration
+	// last was sent at this fair time.
+	last syscall.Signal
+	at   time.Duration
 	// twice makes the next stop an impatient one.
 	twice bool
 }
@@ -27,7 +29,7 @@ func (w *shipperWorld) Signal(signal syscall.Signal) {
 		return
 	}
 	w.reproducer.ask("send the shipper " + unix.SignalName(signal))
-	w.signals.ended, w.signals.at = w.child.SignalMain(signal), w.clock.Now
+	w.signals.ended, w.signals.last, w.signals.at = w.child.SignalMain(signal), signal, w.clock.Now
 	// A reload may do all that a start does.
 	w.progress.restart()
 	w.deliveriesLeft.Add(int64(shipper.Bulk(w.Script)))
@@ -35,9 +37,16 @@ func (w *shipperWorld) Signal(signal syscall.Signal) {
 }
 
 // endedBySignal reports whether the program has done what a signal does by default, or has
-// taken it for a request to stop. Neither is a fault, so it counts as a crash.
+// taken it for a request to stop. Neither is a fault, so it counts as a crash. To die in another
+// way, as of a reload that has gone wrong, is a death like any other.
 func (w *shipperWorld) endedBySignal() bool {
-	return w.signals.ended != nil && w.clock.Now-w.signals.at <= stopPatience && w.signals.ended()
+	if w.signals.ended == nil || w.clock.Now-w.signals.at > stopPatience || !w.signals.ended() {
+		return false
+	}
+	// A shell or a runtime tells of a signal with this much added to its number.
+	const bySignal = 128
+	exit, exited := w.child.LeaderExit()
+	return !exited || exit.Signal == w.signals.last || slices.Contains([]int{0, 1, bySignal + int(w.signals.last)}, exit.Code)
 }
 
 // awaitSignalled keeps a program that is dying of a signal from seeming to obey a stop.

@@ -37,6 +37,11 @@ func TestAProgramThatASignalEndsHasCrashed(t *testing.T) {
 	assert.Positive(t, run.Process.PeakMemory)
 }
 
+func TestAProgramThatAReloadBreaksHasDied(t *testing.T) {
+	run := playScript(t, "trap 'kill -SEGV $$' HUP; follow & wait", "signal HUP\nwait")
+	assert.Equal(t, &verdict.Death{Cause: verdict.Exited, Status: "signal: segmentation fault"}, run.Process.Death)
+}
+
 func TestAProgramThatOutlivesASignalHasNot(t *testing.T) {
 	run := playScript(t, "trap '' HUP; follow", "signal HUP")
 	assert.Equal(t, 1, run.History.Count(history.Signalled))
@@ -63,4 +68,10 @@ func TestAProgramMayExitAtADamagedState(t *testing.T) {
 	assert.Equal(t, 1, run.History.Count(history.Reported))
 	assert.Equal(t, 1, run.History.Count(history.Killed))
 	assert.Zero(t, run.History.Count(history.Overdue))
+}
+
+func TestChatterIsNoReportOfDamage(t *testing.T) {
+	run := playScript(t, "echo sound >mark; yes 'the same again' | head -n 20000 >&2; follow", "stop\nstate flip\nstart")
+	assert.Contains(t, run.Process.Stderr, "bytes left out")
+	assert.Zero(t, run.History.Count(history.Reported))
 }

@@ -26,12 +26,14 @@ func (w *shipperWorld) SinkFault() *sinkfault.Injection {
 	return nil
 }
 
+func (w *shipperWorld) SinkProtocol() sinkfault.Protocol { return w.injector().Protocol() }
+
 // Inject also allows for the program's backing off afterwards.
 func (w *shipperWorld) Inject(i *sinkfault.Injection) error {
 	w.reproducer.ask("from here on, the sink " + i.String())
 	switch began := time.Now(); {
 	case i.Kind.Once():
-		w.armed = append(w.armed, i.Fired)
+		w.armed = append(w.armed, i)
 		if i.Kind.Hangs() {
 			w.hangs++
 		}

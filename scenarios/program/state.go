@@ -1,9 +1,6 @@
 package program
 
 import (
-	"strings"
-	"unicode"
-
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
@@ -11,10 +8,8 @@ import (
 
 func (w *shipperWorld) DamageState(step string) (afero.Fs, string) {
 	w.reproducer.ask("do this to the shipper's own files: " + step)
-	w.exits, w.saidBeforeDamage = 0, map[string]bool{}
-	for line := range strings.Lines(w.stderr.String()) {
-		w.saidBeforeDamage[withoutDigits(line)] = true
-	}
+	w.exits = 0
+	w.said.listenForNews()
 	return w.StateFiles()
 }
 
@@ -35,22 +30,7 @@ func (w *shipperWorld) stateWasDamaged() bool {
 // noteReport takes any line that the program had not printed before the damage for its report
 // of that. It cannot know what the line means, so only silence counts against a program.
 func (w *shipperWorld) noteReport() {
-	if w.saidBeforeDamage == nil {
-		return
+	if report := w.said.takeNews(); report != "" {
+		w.recorder.Record(history.Event{Kind: history.Reported, Text: report})
 	}
-	var report string
-	for line := range strings.Lines(w.stderr.String()) {
-		if !w.saidBeforeDamage[withoutDigits(line)] {
-			report = line
-		}
-	}
-	if report != "" {
-		w.saidBeforeDamage = nil
-		w.recorder.Record(history.Event{Kind: history.Reported, Text: strings.TrimSpace(report)})
-	}
-}
-
-// withoutDigits makes lines equal that differ only in times and counts.
-func withoutDigits(line string) string {
-	return strings.Join(strings.FieldsFunc(line, unicode.IsDigit), "")
 }

@@ -83,21 +83,26 @@ func (s *sweep) weighBroken(ctx context.Context, onMount Case) error {
 	var counts *verdict.Judged
 	if counts, s.unswept = weigh(s.broken, again[2], again[:2]); counts != nil {
 		s.facts.VaryJudged(s.policy, counts)
+	} else if s.unswept.Reason != nil {
+		s.facts.LeaveUnconfirmed(s.unswept.Reason)
 	}
 	return nil
 }
 
 // weigh returns either the run that counts against the program, or why none does.
 func weigh(broken, onMount *verdict.Judged, onRealFiles []*verdict.Judged) (*verdict.Judged, *verdict.Unswept) {
+	proves := func(j *verdict.Judged) bool { return j.Inconclusive == nil }
 	switch i := slices.IndexFunc(onRealFiles, (*verdict.Judged).Accuses); {
 	case i >= 0:
 		return onRealFiles[i], nil
-	case onMount.Accuses():
-		return nil, &verdict.Unswept{Why: verdict.BreaksOnlyOnTheMount, Text: string(broken.Violations[0].Clause)}
-	case onMount.Inconclusive != nil:
-		return nil, &verdict.Unswept{Why: verdict.RecordedRunInvalid, Reason: onMount.Inconclusive}
-	default:
+	case !onMount.Accuses() && proves(onMount):
 		return broken, nil
+	case !onMount.Accuses():
+		return nil, &verdict.Unswept{Why: verdict.RecordedRunInvalid, Reason: onMount.Inconclusive}
+	case !slices.ContainsFunc(onRealFiles, proves):
+		return nil, &verdict.Unswept{Why: verdict.RecordedRunInvalid, Reason: onRealFiles[0].Inconclusive}
+	default:
+		return nil, &verdict.Unswept{Why: verdict.BreaksOnlyOnTheMount, Text: string(verdict.SignatureOf(broken, nil).Clause)}
 	}
 }
 
@@ -192,19 +197,32 @@ func (s *sweep) run(points []crashPoint) error {
 		if !more {
 			return nil
 		}
-		run, err := s.recover(s.startOf(next))
+		j, err := s.recoverValidly(next)
 		if err != nil {
 			return err
 		}
 		if c.States++; next.state == nil {
 			c.Kills++
 		}
-		j := verdict.Judge(s.policy, run)
 		if s.facts.VaryJudged(s.policy, j); j.Accuses() {
 			c.Bad++
 			return s.confirm(next)
 		}
 	}
+}
+
+// recoverValidly tries once more if a promise seemed broken in a run that proves nothing.
+func (s *sweep) recoverValidly(at crashState) (j *verdict.Judged, err error) {
+	for range 2 {
+		run, err := s.recover(s.startOf(at))
+		if err != nil {
+			return nil, err
+		}
+		if j = verdict.Judge(s.policy, run); j.Invalid == nil || !j.Suspects() {
+			break
+		}
+	}
+	return j, nil
 }
 
 // confirm looks for a milder crash at the same point that goes as wrong, and repeats the worst.

@@ -12,7 +12,7 @@ import (
 
 func TestAViolationInTheRecordedRun(t *testing.T) {
 	violating := func() *verdict.Judged {
-		return &verdict.Judged{Violations: []verdict.Violation{{Violation: check.Violation{Clause: spec.NoLoss}}}}
+		return &verdict.Judged{Run: &verdict.Run{}, Violations: []verdict.Violation{{Violation: check.Violation{Clause: spec.NoLoss}}}}
 	}
 	starved := &verdict.Reason{Code: verdict.Starved}
 	broken, again, clean := violating(), violating(), &verdict.Judged{}
@@ -26,11 +26,14 @@ func TestAViolationInTheRecordedRun(t *testing.T) {
 		"is the mount's doing if only that shows it, each time": {
 			onMount: again, onRealFiles: clean, unswept: &verdict.Unswept{Why: verdict.BreaksOnlyOnTheMount, Text: "no-loss"},
 		},
+		"is not the mount's doing if the runs on real files proved nothing": {
+			onMount: again, onRealFiles: invalid, unswept: &verdict.Unswept{Why: verdict.RecordedRunInvalid, Reason: starved},
+		},
 		"accuses nobody if the second run proved nothing": {
 			onMount: invalid, onRealFiles: invalid, unswept: &verdict.Unswept{Why: verdict.RecordedRunInvalid, Reason: starved},
 		},
 	} {
-		counts, unswept := weigh(broken, c.onMount, []*verdict.Judged{clean, c.onRealFiles})
+		counts, unswept := weigh(broken, c.onMount, []*verdict.Judged{invalid, c.onRealFiles})
 		assert.True(t, counts == c.counts, name)
 		assert.Equal(t, c.unswept, unswept, name)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
@@ -22,9 +23,14 @@ func (w *shipperWorld) Pace() play.Pace {
 		patience += claims.RotateGrace
 	}
 	w.startupLeft = 0
-	if w.sinkFaulted.Swap(false) || slices.ContainsFunc(w.armed, func(happened func() bool) bool { return !happened() }) {
-		// Each connection that hangs costs a timeout, and they may come one after another.
-		w.backoff = max(claims.Retry(), time.Duration(w.hangs)*(claims.SendTimeout+claims.Retry()))
+	faulted := w.sinkFaulted.Swap(false)
+	if w.armed = slices.DeleteFunc(w.armed, (*sinkfault.Injection).Fired); faulted || len(w.armed) > 0 {
+		// Faults may come one after another. Each costs a retry, and one that hangs a timeout too.
+		retries := len(w.armed)
+		if faulted {
+			retries++
+		}
+		w.backoff = time.Duration(max(retries, w.hangs))*claims.Retry() + time.Duration(w.hangs)*claims.SendTimeout
 		w.progress.restart()
 	}
 	return play.Pace{

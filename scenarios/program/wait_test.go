@@ -10,6 +10,8 @@ import (
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
@@ -56,4 +58,13 @@ func TestPatienceGrowsWithWhatWasWritten(t *testing.T) {
 	before := w.Pace().Patience
 	w.recorder.Record(history.Event{Kind: history.Wrote, File: 1, Name: "app.log", Data: make([]byte, 6<<20)})
 	assert.Equal(t, before+3*time.Second, w.Pace().Patience)
+}
+
+func TestEachSinkFaultIsGivenItsRetry(t *testing.T) {
+	claims := spec.Claims{RetryInterval: 10 * time.Second}
+	w := &shipperWorld{world: world{Case: Case{Subject: &subject.Subject{Claims: claims}}}}
+	w.recorder = play.NewRecorder(claims, w.watch.read)
+	before := w.Pace().Patience
+	w.armed = []*sinkfault.Injection{{}, {}}
+	assert.Equal(t, before+20*time.Second, w.Pace().Patience)
 }

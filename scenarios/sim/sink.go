@@ -48,6 +48,8 @@ func (h *sinkState) hasTakenOften(batch subject.Batch) bool {
 
 func (h *shipperHost) SinkFault() *sinkfault.Injection { return h.sinkFaults.Lasting() }
 
+func (*shipperHost) SinkProtocol() sinkfault.Protocol { return sinkfault.HTTP }
+
 // Inject takes what a living process sent first into a stall that ends, as a real sink does.
 func (h *shipperHost) Inject(i *sinkfault.Injection) error {
 	if h.sinkFaults.Inject(i); i.Kind.Once() {

@@ -167,7 +167,7 @@ func (s *beatsSession) addPairs(r io.Reader) error {
 
 func (s *beatsSession) compressed(r io.Reader, depth int) error {
 	if depth == maxBeatsDepth {
-		return fmt.Errorf("compressed frames lie more than %d deep", maxBeatsDepth)
+		return unusableError{fmt.Errorf("compressed frames lie more than %d deep", maxBeatsDepth)}
 	}
 	if err := s.readSized(r); err != nil {
 		return err

@@ -5,9 +5,6 @@ import "time"
 // CatchUp returns once a sink that listens has recorded all that its senders had written, unless
 // a fault holds that back. A sender that waits for no answer counts it as delivered by then.
 func CatchUp(r Receiver) {
-	if wrapped, ok := r.(struct{ Receiver }); ok {
-		r = wrapped.Receiver
-	}
 	s, listens := r.(*server)
 	if !listens {
 		return

@@ -72,7 +72,7 @@ func TestARedirectLeadsToASinkAndAStatusOnlyToAPage(t *testing.T) {
 		r := open(t, "http-lines", Options{})
 		r.injectFault(c.fault)
 		client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+r.Receiver.(*server).address.String()+"/logs", strings.NewReader("a\n"))
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+r.Receiver.(*server).address.String()+"/logs?db=a", strings.NewReader("a\n"))
 		require.NoError(t, err)
 		response, err := client.Do(request)
 		require.NoError(t, err)
@@ -80,6 +80,16 @@ func TestARedirectLeadsToASinkAndAStatusOnlyToAPage(t *testing.T) {
 		assert.Equal(t, c.status, response.StatusCode, c)
 		assert.Equal(t, c.events, r.history(), c)
 	}
+}
+
+func TestAHealthCheckDoesNotShowThatARecordMetAnOutage(t *testing.T) {
+	r := open(t, "http-lines", Options{})
+	fault := r.injectFault(sinkfault.Fault{Kind: sinkfault.Down})
+	status, _ := parseResponse(t, r.exchange("GET / HTTP/1.1\r\nHost: sink\r\n\r\n"))
+	assert.Equal(t, http.StatusServiceUnavailable, status)
+	assert.Equal(t, []bool{true, false}, []bool{fault.Fired(), fault.Met()})
+	r.exchange(r.encode("a"))
+	assert.True(t, fault.Met())
 }
 
 func TestEachProtocolRefusesAPartInItsOwnWay(t *testing.T) {

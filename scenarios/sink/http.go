@@ -100,7 +100,7 @@ func readRequest(c *conn) (*http.Request, error) {
 	}
 	for seen := 0; ; {
 		if _, err := c.in.Peek(seen + 1); seen == readSize {
-			return nil, fmt.Errorf("the head of a request is larger than %d KiB", readSize>>10)
+			return nil, unusableError{fmt.Errorf("the head of a request is larger than %d KiB", readSize>>10)}
 		} else if err != nil {
 			return nil, err
 		}
@@ -197,7 +197,11 @@ func answer(c *conn, r *http.Request, ack response) error {
 func refusal(a faultAnswer, r *http.Request) response {
 	refused := errorResponse(statusError{a.Status, a})
 	if a.Status < http.StatusBadRequest {
-		place := url.URL{Path: movedPrefix + r.URL.Path, RawQuery: r.URL.RawQuery}
+		place := url.URL{Path: movedPrefix + r.URL.Path}
+		// Any other leads to a page, and a GET with a query would not be answered as one.
+		if a.By.Kind == sinkfault.Redirect {
+			place.RawQuery = r.URL.RawQuery
+		}
 		if r.Host != "" {
 			place.Scheme, place.Host = "http", r.Host
 		}

@@ -168,7 +168,7 @@ func (r *recorder) take(c *conn) (a sinkfault.Answer, err error) {
 		c.inFault = true
 	case a.By.Kind == sinkfault.Late:
 		c.withheld = true
-		r.waitOut(a.By)
+		r.waitOut(a.By, c)
 		a.By = nil
 	default:
 		a.By.Fire()
@@ -202,12 +202,12 @@ func (r *recorder) awaitTurn(c *conn) (a sinkfault.Answer, err error) {
 			return a, r.drop(c, state)
 		case r.faults.Is(sinkfault.Stall):
 			c.held = true
-			if r.waitOut(a.By); c.poll(peerClosed) != 0 {
+			if r.waitOut(a.By, c); c.poll(peerClosed) != 0 {
 				return a, errCut
 			}
 		case a.By != nil:
 			r.recordFate(c, a)
-			a.By.Fire()
+			a.By.FireWith(len(c.batch.ends))
 			return a, nil
 		case !r.mustWaitForAnother(c):
 			return a, nil
@@ -224,8 +224,8 @@ func (r *recorder) awaitTurn(c *conn) (a sinkfault.Answer, err error) {
 }
 
 // waitOut fires a fault that keeps a sender waiting, and returns at its end.
-func (r *recorder) waitOut(i *sinkfault.Injection) {
-	for i.Fire(); r.faults.Lasting() == i && !r.closed; {
+func (r *recorder) waitOut(i *sinkfault.Injection, c *conn) {
+	for i.FireWith(len(c.batch.ends)); r.faults.Lasting() == i && !r.closed; {
 		r.changed.Wait()
 	}
 }
@@ -316,3 +316,5 @@ func (r *recorder) close() {
 		_ = c.tcp.SetDeadline(time.Unix(1, 0)) // It fails only on a closed connection.
 	}
 }
+
+func (r *recorder) Protocol() sinkfault.Protocol { return r.protocol }

@@ -85,6 +85,7 @@ type FaultInjector interface {
 	// on the sink's goroutine, and may call any method but Close. Faults that last must come from
 	// the goroutine that calls Close.
 	Inject(*sinkfault.Injection) error
+	Protocol() sinkfault.Protocol
 	// Lasting is the fault that lasts, or nil.
 	Lasting() *sinkfault.Injection
 	// Interrupt injects the cutting of a connection at a point in a delivery, for a crash that

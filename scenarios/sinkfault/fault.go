@@ -136,7 +136,7 @@ type Injection struct {
 	Unseen bool
 	Grace  time.Duration
 
-	fired atomic.Int64
+	fired, empty atomic.Int64
 	// named has the gravest fate that the history gives each record which it turned away.
 	named map[string]history.Kind
 }
@@ -149,6 +149,17 @@ func (i *Injection) Fire() {
 	i.fired.Add(1)
 }
 
+// FireWith is Fire for a request that holds so many records, which may be none.
+func (i *Injection) FireWith(records int) {
+	if records == 0 {
+		i.empty.Add(1)
+	}
+	i.Fire()
+}
+
+// Met reports whether more than health checks have run into the fault.
+func (i *Injection) Met() bool { return i.fired.Load() > i.empty.Load() }
+
 // Firings counts the calls of Fire that have returned.
 func (i *Injection) Firings() int { return int(i.fired.Load()) }
 
@@ -158,6 +169,6 @@ func (i *Injection) Fired() bool { return i.Firings() > 0 }
 // Unexplained reports whether the fault is an outage that looks like the work of one bad record,
 // which can draw an error, or crash or hang a receiver. A status that is to be retried does not:
 // a health check draws it too, and so shows that no record is to blame.
-func (f Fault) Unexplained() bool {
-	return f.Outage() && f.Kind != Down && f.Kind != Close && !slices.Contains(HTTP.Retried, f.Status)
+func (f Fault) Unexplained(p Protocol) bool {
+	return f.Outage() && f.Kind != Down && f.Kind != Close && !slices.Contains(p.Retried, f.Status)
 }

@@ -95,7 +95,7 @@ const (
 	// KeepsFilesOutside has a file that no image of the disk would hold.
 	KeepsFilesOutside
 	TooLongToRecord
-	// BreaksOnlyOnTheMount has the clause that both runs violated there, and none of three on real files, as its Text.
+	// BreaksOnlyOnTheMount has the clause that the recorded run violated, as its Text.
 	BreaksOnlyOnTheMount
 	RecordedRunInvalid
 )
@@ -158,6 +158,10 @@ func (f *Facts) vary(p Policy, j *Judged, sum [sha256.Size]byte) {
 	}
 	switch {
 	case f.settled || j.severity() < stalls && !j.counts():
+	case p.Timed && j.Run.Recovery != nil && j.Invalid != nil:
+		if j.Suspects() {
+			f.LeaveUnconfirmed(j.Invalid)
+		}
 	case j.Run.AddedCrash && j.severity() == repeats:
 		// Some crash makes any subject without keys repeat itself, in every scenario.
 		// Those repeats are held to the claimed bound, and no more.
@@ -169,6 +173,10 @@ func (f *Facts) vary(p Policy, j *Judged, sum [sha256.Size]byte) {
 		f.worst = j
 	}
 }
+
+// LeaveUnconfirmed notes that a promise seemed to be broken, and why no run could show whether it
+// was. The case then cannot pass.
+func (f *Facts) LeaveUnconfirmed(why *Reason) { f.unplayable = cmp.Or(f.unplayable, why) }
 
 func (f *Facts) count(p Policy, j *Judged, sum [sha256.Size]byte) {
 	f.histories.Write(sum[:])

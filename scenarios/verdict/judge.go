@@ -51,9 +51,10 @@ func (j *Judged) violates(clauses ...spec.Clause) bool {
 }
 
 // Accuses reports whether the run shows a broken promise.
-func (j *Judged) Accuses() bool {
-	return j.Invalid == nil && slices.ContainsFunc(j.Violations, Violation.Claimed)
-}
+func (j *Judged) Accuses() bool { return j.Invalid == nil && j.Suspects() }
+
+// Suspects reports whether the run would accuse its subject if it were valid.
+func (j *Judged) Suspects() bool { return slices.ContainsFunc(j.Violations, Violation.Claimed) }
 
 // counts reports whether the run tested what the scenario is about, or failed all the same.
 func (j *Judged) counts() bool { return j.Inconclusive == nil || j.Accuses() }

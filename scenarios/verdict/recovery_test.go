@@ -13,6 +13,7 @@ func TestACrashThatIsAddedToAShipperCountsOnlyAgainstItsPromises(t *testing.T) {
 		return func(r *Run) { r.AddedCrash, r.Recovery = true, &Recovery{PowerLoss: powerLoss} }
 	}
 	keeps := func(r *Run) { r.Claims.Delivery = spec.AtLeastOnce }
+	starved := func(r *Run) { r.Invalid = &Reason{Code: Starved} }
 	admits := []spec.Disclaimer{{Clauses: []spec.Clause{spec.NoLoss}}}
 	for name, c := range map[string]struct {
 		kills, powerLosses []spec.Disclaimer
@@ -21,6 +22,7 @@ func TestACrashThatIsAddedToAShipperCountsOnlyAgainstItsPromises(t *testing.T) {
 		unpromised         int
 	}{
 		"a loss that it promises against":      {run: run(keeps, recovery(false), lost), want: spec.Fail},
+		"one in a run that proves nothing":     {run: run(keeps, recovery(false), lost, starved), want: spec.Inconclusive},
 		"one that it does not":                 {run: run(keeps, recovery(false), unclaimedLoss), want: spec.Pass, unpromised: 1},
 		"any loss, with no promised delivery":  {run: run(recovery(false), lost), want: spec.Pass, unpromised: 1},
 		"a mangled record, whatever it claims": {run: run(recovery(false), mangled), want: spec.Fail},

@@ -19,7 +19,7 @@ type Signature struct {
 	Crash  CrashKind
 	// Call is the sync that would have saved the first change that a power loss destroyed, or
 	// what a kill came before, as in "syncdir:/state/wal" or "ack". Numbers and the names of log
-	// files are a star. It is empty for a kill between two steps.
+	// files are a star. It is empty for a kill between two steps, or in a program's recording.
 	Call string
 	// Traits are the scenario's, sorted.
 	Traits []string
@@ -62,6 +62,10 @@ func SignatureOf(j *Judged, traits []string) Signature {
 		if kind, call := c.signature(); !kind.Milder(s.Crash) {
 			s.Crash, s.Call = kind, call
 		}
+	}
+	if s.Crash == Kill && j.Run.Recovery != nil {
+		// A program's points are sampled, so chance decides which of those that do harm is met.
+		s.Call = ""
 	}
 	return s
 }

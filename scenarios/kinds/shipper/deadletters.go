@@ -67,21 +67,27 @@ func (w *workload) turnedAway(alsoRejected bool) (records [][]byte) {
 	if w.Recorder.Claims().DeadLetters == "" {
 		return nil
 	}
-	events := w.Recorder.History()
-	for i := range events {
+	// Backwards, so that each record meets the deliveries that came after it.
+	events, taken := w.Recorder.History(), map[string]bool{}
+	for i := len(events) - 1; i >= 0; i-- {
 		switch e := &events[i]; e.Kind {
 		case history.Discarded, history.Rejected:
 			if e.Kind == history.Discarded && e.Offset > 0 || e.Kind == history.Rejected && alsoRejected {
-				records = append(records, e.Records...)
+				for _, record := range slices.Backward(e.Records) {
+					if !taken[string(record)] {
+						records = append(records, record)
+					}
+				}
 			}
 		case history.Delivered:
-			records = slices.DeleteFunc(records, func(record []byte) bool { return bytes.Equal(record, e.Data) })
+			taken[string(e.Data)] = true
 		case history.StateDamaged, history.StateBlanked, history.StateRemoved:
-			// The step may have destroyed their letters.
-			records = nil
+			// The step may have destroyed the earlier letters.
+			i = 0
 		default:
 		}
 	}
+	slices.Reverse(records)
 	return records
 }
 

@@ -39,7 +39,7 @@ func (w *workload) beginSinkFault(s *script.Step, i *sinkfault.Injection) error 
 	if i.Kind != sinkfault.Down {
 		event.Text = "it " + i.String()
 	}
-	if w.Recorder.Record(event); i.Unexplained() {
+	if w.Recorder.Record(event); i.Unexplained(w.host.SinkProtocol()) {
 		w.Note(history.Unexplained)
 	}
 	if err := w.host.Inject(i); err != nil {
@@ -112,11 +112,12 @@ func (w *workload) mustFire(i *sinkfault.Injection) bool {
 	return i != nil && (w.World.Realtime != nil || i.Kind != sinkfault.Down && i.Kind != sinkfault.Stall)
 }
 
-// awaitRefusal waits for a subject that sends seldom to run into the fault that lasts.
+// awaitRefusal waits for a subject that sends seldom to run into the fault that lasts. A health check
+// will do only once no record has come in time, since some subjects send none to a sink that fails it.
 func (w *workload) awaitRefusal() error {
 	i := w.host.SinkFault()
 	switch {
-	case !w.mustFire(i) || i.Fired() || !w.Up() || w.paused || w.Missed(history.BacklogGone):
+	case !w.mustFire(i) || i.Met() || !w.Up() || w.paused || w.Missed(history.BacklogGone):
 		return nil
 	case i.Unseen:
 		// Nothing reaches a closed port. A line that has stayed behind for a scan is all the proof there is.
@@ -125,10 +126,10 @@ func (w *workload) awaitRefusal() error {
 			i.Fire()
 		}
 		return err
-	case !i.Outage() && !w.anyUndelivered():
+	case (!i.Outage() || i.Fired()) && !w.anyUndelivered():
 		return nil
 	default:
-		return w.until(w.World.Pace().Patience, i.Fired)
+		return w.until(w.World.Pace().Patience, i.Met)
 	}
 }
 
