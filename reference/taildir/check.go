@@ -257,7 +257,7 @@ func (s *Source) handleTruncation(g *generation, now foundFile, sameFile bool) e
 		s.refresh(next, now.status)
 		s.markDirty(next)
 	}
-	g.truncatedInode = g.inode
+	g.truncatedInode, s.scan.truncated = g.inode, true
 	s.detach(g)
 	return nil
 }

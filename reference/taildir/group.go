@@ -153,10 +153,23 @@ func (s *Source) walk(g *group, dir string, level int) {
 		if part == anyDepth || g.matchesName(level, name) {
 			s.step(g, l.paths[i], next)
 		} else if last && (resumed || l.namedIn == s.view.scan) {
-			for _, r := range readName(name) {
-				if r.naming.conventional() && g.matchesName(level, r.original) {
-					s.noteLog(g, dir, r.original)
-				}
+			s.noteLogsOf(g, dir, name)
+		}
+		if last && s.start.first && slices.Contains(oldDirs, name) {
+			// Times are too coarse to tell later on which rotations were there already.
+			if old, err := s.view.list(l.paths[i], false); err == nil {
+				s.noteLogsOf(g, dir, old.names...)
+			}
+		}
+	}
+}
+
+// noteLogsOf notes the logs of a group that some names are rotations of.
+func (s *Source) noteLogsOf(g *group, dir string, names ...string) {
+	for _, name := range names {
+		for _, r := range readName(name) {
+			if r.naming.conventional() && g.matchesName(len(g.parts)-1, r.original) {
+				s.noteLog(g, dir, r.original)
 			}
 		}
 	}

@@ -45,14 +45,13 @@ func latest(modified int64) int64 {
 // still an original to compare it with. It is also searched when its directory changes,
 // so that a file which appears with no rotation is known to be unrelated.
 func (s *Source) admitRotations() {
-	var logs []log
+	logs := s.scan.logs
 	for _, g := range s.generations {
 		if g.group != nil && !g.removed && (g.justChanged || g.newlyLive || g.unresolved() || g.real == g.logPath && s.newNamesBeside(g)) {
 			logs = append(logs, log{g.logPath, cmp.Or(g.origin, g.matched), g.group})
 		}
 	}
-	// A file may have names that point to two logs, and then goes to the one that is known.
-	for _, l := range append(logs, s.scan.logs...) {
+	for _, l := range logs {
 		if _, done := s.scan.searched[l.logPath]; !done {
 			s.scan.searched[l.logPath] = s.search(l)
 		}
@@ -81,12 +80,15 @@ func (s *Source) search(l log) bool {
 		}
 	}
 	files, whole := s.rotationsOf(l.logPath, f.unresolved() || len(f) > 1 && live != nil && live.newlyLive)
+	atRest := f.atRest()
 	var unpackedFromOld map[string]bool
 	for _, file := range files {
 		if s.scan.claims[file.status.Key] == nil && latest(file.status.Modified) < after {
 			put(&unpackedFromOld, unpacked(file.path), true)
 		}
-		s.matchMissing(file.foundFile)
+		if s.matchMissing(file.foundFile); !atRest {
+			s.takeFromOtherLog(file.foundFile, l)
+		}
 		if s.scan.claims[file.status.Key] != nil || file.status.Modified < earliest(min(after, oldest)) {
 			continue
 		}
@@ -101,10 +103,11 @@ func (s *Source) search(l log) bool {
 		s.admitRotation(l, file, missed)
 	}
 	for _, g := range f {
-		// A listing can miss a file that is being renamed, as they all are during a rotation.
+		// A listing can miss a file that is being renamed, as they all are during a rotation. It
+		// can also be older than the copy of a file that was known under another log's name.
 		if g.newlyLive && whole {
 			g.rotationSearches++
-			g.newlyLive = len(f) > 1 && g.rotationSearches < confirmations
+			g.newlyLive = (len(f) > 1 || s.scan.truncated) && g.rotationSearches < confirmations
 			s.scan.again = s.scan.again || g.newlyLive
 			s.markDirty(g)
 		}
@@ -116,6 +119,16 @@ func (s *Source) search(l log) bool {
 func (s *Source) matchMissing(file foundFile) {
 	for _, g := range s.scan.missing[file.status.Inode] {
 		s.tryEach(g, []foundFile{file})
+	}
+}
+
+// takeFromOtherLog is for a hard link, whose names can point to two logs. It goes to one that
+// has been rotated, unless the other reads it.
+func (s *Source) takeFromOtherLog(file foundFile, to log) {
+	g := s.scan.claims[file.status.Key]
+	if g != nil && file.status.Links > 1 && g.logPath != to.logPath && g.outsideGroups && g.role != followed && s.byLog[g.logPath].atRest() {
+		s.remove(g)
+		delete(s.scan.claims, file.status.Key)
 	}
 }
 

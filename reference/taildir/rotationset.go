@@ -23,6 +23,12 @@ func (f rotationSet) live() *generation {
 // unresolved reports whether it is still open what became of some member.
 func (f rotationSet) unresolved() bool { return slices.ContainsFunc(f, (*generation).unresolved) }
 
+// atRest reports whether nothing says that the log has just been rotated.
+func (f rotationSet) atRest() bool {
+	live := f.live()
+	return !f.unresolved() && (live == nil || !live.newlyLive)
+}
+
 func (g *generation) unresolved() bool {
 	return !g.ended && (!g.located || g.deleted() && g.searches < confirmations)
 }

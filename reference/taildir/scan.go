@@ -28,6 +28,8 @@ type scan struct {
 	// partial is set when some of the groups' files could not be seen, so that a
 	// file that only a match identifies may be among them.
 	partial bool
+	// truncated is set when some file has been found truncated.
+	truncated bool
 
 	// These are made when first needed, which on a quiet scan is never.
 	matchesByInode map[uint64][]match
