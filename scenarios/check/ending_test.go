@@ -87,6 +87,8 @@ func TestALogBehindAHalfWrittenArchive(t *testing.T) {
 	}
 	runCases(t, []testCase{
 		{name: "a message may have begun there", events: destroyed(true), claims: everything, want: "pass"},
+		{name: "not if its log has lost no generation", claims: everything, want: "fail no-loss", events: begin().create(a, "").start().named(b, "a.1.gz").copy(history.Beside).
+			add(history.Event{Kind: history.Compressing, File: b, Framed: true}).wrapped(0, "", "next").scan().on(history.Truncated).settle()},
 		{name: "an encoded or multiline record cannot", events: destroyed(false), claims: everything, want: "fail no-loss"},
 	})
 }

@@ -118,7 +118,7 @@ func (m *DeliveryModel) begunEnough(piece string) bool {
 			awaited += max(0, allowed-len(b.arrivals))
 		}
 	}
-	for _, g := range m.unended {
+	for _, g := range m.generations {
 		if g.mayArrive && g.ending.size != len(g.data) && (strings.HasPrefix(g.begun, piece) || !g.framed && bytes.HasPrefix(g.tail(), []byte(piece))) {
 			awaited++
 		}

@@ -2,6 +2,7 @@ package check
 
 import (
 	"bytes"
+	"path"
 	"slices"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
@@ -46,7 +47,12 @@ func (m *DeliveryModel) found(e *history.Event) {
 		// Whatever a power loss leaves is durable.
 		ln.lostInPowerLoss, ln.synced = false, true
 	}
-	g.takeNames(last)
+	if g.takeNames(last); last.removed && path.Dir(e.Name) != path.Dir(last.name()) {
+		// A reader makes a removal durable before it forgets the file, but cannot know where else that once was.
+		for _, ln := range g.lines {
+			ln.returns++
+		}
+	}
 	if m.rename(g, e); changed {
 		m.change(g)
 	}
@@ -64,6 +70,8 @@ func (m *DeliveryModel) mixGenerations(f *file) *generation {
 	g.grew = f.undoable[0].grew
 	for _, old := range f.undoable {
 		old.changedByPowerLoss = true
+		// A reader may still be at any of them, and take a later generation for it.
+		g.replaces = append(append(g.replaces, old.replaces...), old)
 	}
 	return g
 }

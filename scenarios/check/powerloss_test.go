@@ -75,3 +75,14 @@ func TestAPowerLossExcusesNothingThatAShipperDidBeforeIt(t *testing.T) {
 		assert.Equal(t, c.claimed, claimed, name)
 	}
 }
+
+func TestARemovalThatAPowerLossUndoes(t *testing.T) {
+	backAs := func(name string) *builder {
+		return shipped().on(history.Synced).place(a, history.Gone).then(history.PowerLost).
+			add(history.Event{Kind: history.Found, File: a, Name: name, Place: history.Watched, Data: []byte("1\n2\n")}).start().deliver("1", "2").settle()
+	}
+	runCases(t, []testCase{
+		{name: "in another directory", events: backAs("old/a"), claims: everything, want: "pass"},
+		{name: "where it was", events: backAs("a"), claims: everything, want: "fail exactly-once"},
+	})
+}

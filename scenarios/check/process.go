@@ -45,7 +45,7 @@ func (p *processModel) apply(m *DeliveryModel, e *history.Event) {
 	case history.DescriptorsLimited:
 		p.fewDescriptors = true
 		m.lacking = union(m.lacking, unless(m.claims.BudgetsDescriptors, spec.ClaimBudgetsDescriptors))
-	case history.Placed, history.Truncated, history.Stopped, history.Killed, history.PowerLost, history.Died, history.Impaired:
+	case history.Placed, history.Found, history.Truncated, history.Stopped, history.Killed, history.PowerLost, history.Died, history.Impaired:
 		if p.bounded {
 			m.excuseUnbuffered()
 		}

@@ -55,7 +55,14 @@ func (m *DeliveryModel) noteWriter(e *history.Event) {
 // now lies only in a half-written archive. No reader can know until that is finished.
 func (m *DeliveryModel) awaitsArchive(g *generation) bool {
 	return g.read == 0 && slices.ContainsFunc(m.archives, func(archive *generation) bool {
-		return archive != g && archive.place != history.Gone && archive.rotatesFrom(g) && archive.copyOf != nil && archive.copyOf.ended
+		return archive != g && archive.place != history.Gone && archive.rotatesFrom(g) && m.mayHoldEndedGeneration(archive)
+	})
+}
+
+// mayHoldEndedGeneration reports whether an archive is of a destroyed generation, for all that a reader knows.
+func (m *DeliveryModel) mayHoldEndedGeneration(archive *generation) bool {
+	return archive.copyOf != nil && archive.copyOf.ended || slices.ContainsFunc(m.generations, func(g *generation) bool {
+		return g.ended && g.read > 0 && archive.rotatesFrom(g)
 	})
 }
 

@@ -135,8 +135,11 @@ func (w *workload) locate(f *file) string {
 			f.place = history.Spool
 			return name
 		case w.reached(name, min(len(w.links), maxLinkDepth)):
-			f.place, f.home = history.Watched, path.Dir(name)
-			return name
+			// A file that has the log's own name too has not been rotated.
+			if f.place != history.Watched || check.LogOf(shown) != "" && check.LogOf(name) == "" {
+				f.place, f.home, shown = history.Watched, path.Dir(name), name
+			}
+		case f.place == history.Watched:
 		case path.Dir(name) == f.home:
 			f.place, shown = history.Beside, name
 		case f.place == history.Gone:
