@@ -232,10 +232,17 @@ func (m *DeliveryModel) countLine(ln *line, dc *deliveryCheck, result *Result) {
 		}
 	default:
 		result.Owed++
-		if ln.overdue > 0 && arrival > ln.overdue && len(ln.body.lines) == 1 {
+		if ln.overdue > 0 && arrival > ln.overdue && ln.equalsOnlyCopies() {
 			dc.stalled[owed].addLine(ln, owed, func() string { return ln.name() + within(ln) })
 		}
 	}
+}
+
+// equalsOnlyCopies reports whether any arrival of the line's text is one of this record.
+func (ln *line) equalsOnlyCopies() bool {
+	return !slices.ContainsFunc(ln.body.lines, func(other *line) bool {
+		return other != ln && (other.generation.copyOf == nil || other.record() != ln)
+	})
 }
 
 func within(ln *line) string {

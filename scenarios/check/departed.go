@@ -32,7 +32,7 @@ func (m *DeliveryModel) inRenewedGrace(ln *line) bool {
 // heldThroughOutage reports whether a subject that promises to keep its files open still has this
 // removed one, so that it needs no buffer to ship it.
 func (m *DeliveryModel) heldThroughOutage(g *generation) bool {
-	return m.claims.HoldsFiles && m.claims.Delivery.KeepsRecords() && g.removed && g.mayBeOpen
+	return m.claims.HoldsFiles && m.claims.Delivery.KeepsRecords() && g.removed && g.mayBeOpen && !g.mayBeClosed
 }
 
 // noteCleanStop comes before the subject lets go of its files.

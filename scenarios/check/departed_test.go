@@ -75,3 +75,14 @@ func TestARepairReadsARotatedFile(t *testing.T) {
 		{name: "its position may be what is damaged", events: damaged(history.Event{Kind: history.StateDamaged}), claims: rereads, want: "pass"},
 	})
 }
+
+func TestACopyThatOnlyARestartFindsIsAStall(t *testing.T) {
+	stalled := func() *builder {
+		return shipped().write(a, "3\n").copy(history.Beside).on(history.Truncated).then(history.Settling).scan().
+			then(history.Overdue, history.Stopped).start().deliver("3").settle()
+	}
+	runCases(t, []testCase{
+		{name: "without the claim", events: stalled(), claims: atLeastOnce, want: "limit live"},
+		{name: "with it", events: stalled(), claims: everything, want: "fail live"},
+	})
+}
