@@ -111,6 +111,8 @@ type crowd struct {
 	occasions            []occasion
 }
 
+var tiny = logSort{path: "tiny-@.log", fresh: `write ${log} "@${round}\n"`, later: `write ${log} "${round}@\n"`}
+
 var crowds = []crowd{
 	{name: "names", summary: "Logs with odd names, and with each form of number and date,", occasions: []occasion{down}, sorts: []logSort{
 		{path: "pattern[@]{1,2}(+).log"},
@@ -124,7 +126,7 @@ var crowds = []crowd{
 		{path: strings.Repeat("long-", 35) + "@.log", series: suffixes("-2026013122", "-2026013123", "-2026020100")},
 	}},
 	{name: "sizes", summary: "Logs of a few bytes and of many buffers", occasions: []occasion{running, down, inOutage, unreadable, afterQuiet}, sorts: []logSort{
-		{path: "tiny-@.log", fresh: `write ${log} "@${round}\n"`, later: `write ${log} "${round}@\n"`},
+		tiny,
 		// A fingerprint is taken while it is short, and it has outgrown that when it is next seen.
 		{path: "growing-@.log", unread: "backlog ${log} 2 6 size=900"},
 		{path: "shrinking-@.log", fresh: "write ${log} 1", later: "backlog ${log} 2 6 size=900"},
@@ -155,7 +157,8 @@ var crowds = []crowd{
 	}},
 	{
 		name: "in-the-glob", summary: "Logs whose rotations match the glob too", setup: "watch *.log*", without: compresses,
-		occasions: []occasion{inOutage}, sorts: []logSort{
+		occasions: []occasion{down, inOutage}, sorts: []logSort{
+			tiny,
 			{path: "short-@.log"},
 			{path: "long-@.log", fresh: "backlog ${log} 2 6 size=900"},
 			{path: "dated-@.log", series: series{names: [...]string{"STEM-2026-01-31.log", "STEM-2026-02-01.log", "STEM-2026-02-02.log"}}},

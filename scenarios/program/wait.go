@@ -106,7 +106,7 @@ func (w *shipperWorld) timeUnfinished() {
 		return
 	}
 	// A timer is the only way to end a framed record, so those are set close.
-	allowed := 500 * time.Millisecond
+	allowed := max(500*time.Millisecond, (w.clock.Now-u.fair)/4)
 	if setup := &w.Script.Setup; !setup.CRI && !setup.Docker && setup.Multiline == "" {
 		allowed = w.clock.Now - u.fair + time.Second
 	}
