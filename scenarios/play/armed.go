@@ -1,6 +1,7 @@
 package play
 
 import (
+	"slices"
 	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/script"
@@ -25,13 +26,19 @@ type armedCrash struct {
 	now func()
 }
 
-// letFinish keeps the current step from racing with a program's work on the lines that the step
-// before has awaited. A step that is to land in a backlog is not held back.
+// letFinish keeps a crash or a fault from racing with a program's work on the lines that the last
+// step has awaited. It comes before any steps in between that take no time, whose lines the program
+// is not meant to have read. A step that is to land in a backlog is not held back.
 func (r *Interpreter) letFinish() error {
 	if r.World.Realtime == nil || r.Current() == 0 {
 		return nil
 	}
-	if last := &r.Script.Steps[r.Current()-1]; !last.Is("await") || r.Recorder.Undelivered(last.Path) {
+	last, rest := &r.Script.Steps[r.Current()-1], r.Script.Steps[r.Current():]
+	if !last.Is("settle") && (!last.Is("await") || r.Recorder.Undelivered(last.Path)) {
+		return nil
+	}
+	next := slices.IndexFunc(rest, func(s script.Step) bool { return !s.Verb.Instant })
+	if next < 0 || !slices.ContainsFunc([]string{"kill", "powerloss", "fault"}, rest[next].Is) {
 		return nil
 	}
 	_, err := r.Advance(Span{For: finishingTime})

@@ -30,9 +30,6 @@ func unfired(fault *faults.Fault) bool { return !fired(fault) }
 
 // Fault is the step fault.
 func (r *Interpreter) Fault(s *script.Step) error {
-	if err := r.letFinish(); err != nil {
-		return err
-	}
 	if s.Rule.FailedSync != faults.Keep {
 		r.Stage(history.StagesAtOnce)
 	}

@@ -85,9 +85,6 @@ func (r *Interpreter) PowerLoss(s *script.Step) error {
 
 // crash leaves the subject down, unless the step only sets the crash for a later moment.
 func (r *Interpreter) crash(s *script.Step, crash Crash, now func()) error {
-	if err := r.letFinish(); err != nil {
-		return err
-	}
 	if s.At != "" {
 		r.arm(s, crash, now)
 		return nil

@@ -104,7 +104,10 @@ func (r *Interpreter) Next() error {
 	step := &r.Script.Steps[len(r.result.Steps)]
 	r.result.Steps = append(r.result.Steps, history.Step{Line: step.Line, Source: step.Source, Began: len(r.Recorder.History())})
 	r.Announce(step.Source)
-	err := r.do(step)
+	err := r.letFinish()
+	if err == nil {
+		err = r.do(step)
+	}
 	if _, placed := errors.AsType[*script.Error](err); err == nil || placed {
 		return err
 	}

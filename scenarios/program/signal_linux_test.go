@@ -75,3 +75,10 @@ func TestChatterIsNoReportOfDamage(t *testing.T) {
 	assert.Contains(t, run.Process.Stderr, "bytes left out")
 	assert.Zero(t, run.History.Count(history.Reported))
 }
+
+func TestAProgramRestsBeforeTheWritesThatLeadToAKill(t *testing.T) {
+	events := playScript(t, "follow", "write app.log 1\nkill\nstart").History
+	waited := events.Index(history.Waited)
+	written := waited + events[waited:].Index(history.Wrote)
+	assert.GreaterOrEqual(t, events[written].At-events[waited].At, 300*time.Millisecond)
+}
