@@ -124,7 +124,7 @@ func neverStarts() *subject.Subject {
 		Name: "idle", Features: spec.Features(), SeesStatuses: true,
 		Claims: spec.Claims{
 			Delivery: spec.ExactlyOnceDelivery, PowerLoss: true, ReadsInPlace: true, SkipsHoles: true, ReadsPreallocated: true,
-			SendTimeout: time.Second, BudgetsDescriptors: true, DeadLetters: "*",
+			SendTimeout: time.Second, BudgetsDescriptors: true, DeadLetters: "*", OutlivesStderr: true,
 		},
 		OpenShipper: func(subject.Env, spec.Setup, subject.Sink) (subject.Shipper, error) { return nil, idle },
 		OpenBroker:  func(subject.Env, spec.Setup) (subject.Broker, error) { return nil, idle },
