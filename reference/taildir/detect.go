@@ -92,6 +92,9 @@ func (s *Source) skipAhead(g *generation) error {
 		return err
 	}
 	cursor, err := s.lines.LineStart(g.file, to)
+	if err == nil && g.skipsToEnd {
+		cursor, err = s.lines.RecordStart(g.file, cursor)
+	}
 	if err != nil {
 		return err
 	}

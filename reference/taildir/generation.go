@@ -81,6 +81,8 @@ type generation struct {
 
 	// examined is set when an unread file has been checked for being compressed or a copy.
 	examined, announced bool
+	// skipsToEnd is set when skip is only where the file happened to end, which need not be between records.
+	skipsToEnd bool
 	// due is set when there may be something to read. With retry, there may be
 	// at the next scan too, even if the file looks the same.
 	due, retry, queued bool

@@ -1,6 +1,7 @@
 package taildir
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 )
@@ -149,7 +150,7 @@ func (s *Source) mayBeCopy(c, g *generation) bool {
 		return false // It took over the log's name, so it is the next generation.
 	case sameBaseName(c.real, g.real):
 		return true
-	case g.format != "", !g.outsideGroups && latest(c.status.Modified) < g.arrived:
+	case g.format != "", !g.outsideGroups && c.olderThan(g.arrived):
 		return false
 	}
 	if r, _ := asRotation(c.real, g.logPath); r.naming == infixed && c.born != 0 && c.born < earliest(g.since) {
@@ -157,4 +158,11 @@ func (s *Source) mayBeCopy(c, g *generation) bool {
 	}
 	// What has been rotated is renamed and compressed from then on, but not copied.
 	return c.format != "" || c.role == copyOnly || !isUsualRotation(g.real, g.logPath)
+}
+
+// olderThan reports whether g is known to have been last written before a time. Of one that
+// has never been opened, at most the time at which it was found is known.
+func (g *generation) olderThan(when int64) bool {
+	modified := cmp.Or(g.status.Modified, g.arrived)
+	return (g.status.Inode != 0 || modified != 0) && latest(modified) < when
 }

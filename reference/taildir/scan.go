@@ -117,7 +117,7 @@ func (s *Source) admit() {
 			if offset, ok := imported[m.status.Key]; ok {
 				g.skip = offset
 			} else if s.options.SkipToEnd && s.start.first {
-				g.skip = m.status.Size
+				g.skip, g.skipsToEnd = m.status.Size, true
 			}
 			s.try(g, resolved, m.status)
 		}

@@ -2,8 +2,10 @@ package lines
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // LineStart returns a cursor at the start of the line that offset falls in,
@@ -27,6 +29,29 @@ func (r *Reader) LineStart(src io.ReadSeeker, offset int64) (Cursor, error) {
 		}
 	}
 	return Cursor{}, nil
+}
+
+// RecordStart moves a cursor from the start of a line past any lines that follow it
+// now, and are the rest of a multiline record.
+func (r *Reader) RecordStart(src io.ReadSeeker, c Cursor) (Cursor, error) {
+	if r.format.Multiline == nil || r.format.Container() || c.Offset == 0 {
+		return c, nil
+	}
+	size, err := src.Seek(0, io.SeekEnd)
+	if err != nil {
+		return c, fmt.Errorf("looking for the end: %w", err)
+	}
+	got, err := r.Read(src, c, Request{Size: size, Records: 1})
+	if _, invalid := errors.AsType[*DecodeError](err); err != nil && !invalid {
+		return c, err
+	}
+	held, after := r.Flush(got.Cursor)
+	if records := slices.Concat(got.Records, held); len(records) == 1 && !after.inLine() {
+		if first, _, _ := bytes.Cut(records[0].Body, []byte("\n")); !r.format.Multiline.Match(first) {
+			return after, nil
+		}
+	}
+	return c, nil
 }
 
 // Continue returns where to go on in a file that was read as finished up to c, and
