@@ -65,7 +65,7 @@ func (m *DeliveryModel) noteEnding(g *generation) {
 // mayHaveEnded reports whether a reader could take g for a file that cannot grow.
 func (m *DeliveryModel) mayHaveEnded(g *generation) bool {
 	rotated := g.place == history.Beside || g.place == history.Elsewhere || g.log != "" || len(g.names) > 1
-	return g.removed || g.copyOf != nil || rotated && m.now-max(g.grew, g.renamed) >= writerGrace
+	return g.removed || g.copyOf != nil || rotated && (g.mayBeDatedBack || m.now-max(g.grew, g.renamed) >= writerGrace)
 }
 
 // closeEndings makes records of the endings of such files. They may arrive from now on.

@@ -65,6 +65,8 @@ type generation struct {
 	// besideLog: it is named as a rotation of a path that the glob matches. changedLate:
 	// it has been written to since the subject's first start.
 	besideLog, changedLate bool
+	// namedForAnother: it has been watched, and lies in another directory as the rotation of another log.
+	namedForAnother bool
 	// unseen: it has had lines only since the subject last went down. findable: it is kept
 	// as a rotation, where a subject that comes up can find it.
 	unseen, findable, everFindable bool
@@ -101,6 +103,8 @@ type generation struct {
 	sources []*generation
 	// changedByPowerLoss: its copies no longer match.
 	changedByPowerLoss bool
+	// mayBeDatedBack: a power loss may have undone the time of its last write.
+	mayBeDatedBack bool
 	// missed: it was not there when a reader may have looked for its original's copy.
 	missed bool
 }
@@ -134,7 +138,7 @@ func (m *DeliveryModel) place(e *history.Event) {
 			ln.skipped = false
 		}
 	}
-	if g.watched && e.Place == history.Elsewhere && e.Text != "" && e.Text != g.home {
+	if g.namedForAnother = g.watched && e.Place == history.Elsewhere && e.Text != "" && e.Text != g.home; g.namedForAnother {
 		// A reader that has forgotten it finds a rotation of another log, as if it had come back.
 		for _, ln := range g.lines {
 			ln.returns, ln.skipped = ln.returns+1, false
@@ -180,6 +184,7 @@ func (m *DeliveryModel) move(g *generation, to history.Place) {
 
 func (m *DeliveryModel) end(g *generation) {
 	g.ended, g.endedInOutage = true, m.outage
+	m.excuseCutCopies(g)
 	for _, c := range g.copies {
 		if c.place != history.Watched && !c.noticed {
 			c.reachSince = m.now

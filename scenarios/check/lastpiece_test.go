@@ -6,6 +6,18 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
+func TestAPieceThatFitsTheMiddleOfTwoLines(t *testing.T) {
+	split := spec.Claims{MaxLine: spec.MaxLine{Bytes: 8, Then: spec.Split}}
+	const first, second, shared = "aaaaaaaa", "bbbbbbbb", "12345678"
+	both := func() *builder {
+		return begin().create(a, first+shared+"x\n").create(b, second+shared+"y\n").start().deliver(first, second, shared)
+	}
+	runCases(t, []testCase{
+		{name: "it was the later one's", events: both().deliver("y", shared, "x").settle(), claims: split, want: "pass"},
+		{name: "the other never ends", events: both().deliver("y").settle(), claims: split, want: "fail no-loss"},
+	})
+}
+
 func TestALastPieceThatFitsSeveralLines(t *testing.T) {
 	split := everything
 	split.MaxLine = spec.MaxLine{Bytes: 8, Then: spec.Split}

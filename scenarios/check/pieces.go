@@ -138,15 +138,27 @@ func (m *DeliveryModel) continuePiece(piece string) bool {
 	if !m.fillsPiece(len(piece)) && (a.forms[piece] != nil || m.awaitedAfterDamage(piece)) {
 		return false // It is too short for the middle of a line, and is a record or the end of another.
 	}
-	for i, start := range a.unfinished {
-		if joined, _, ok := m.startsLongLine(start, piece); ok {
-			m.keepSharedStart(start, piece)
-			a.unfinished[i] = joined
-			a.pieces[piece] = true
-			return true
+	var fitting, joined []string
+	for _, start := range a.unfinished {
+		if slices.Contains(fitting, start) {
+			continue
+		}
+		if longer, _, ok := m.startsLongLine(start, piece); ok {
+			fitting, joined = append(fitting, start), append(joined, longer)
 		}
 	}
-	return false
+	switch len(fitting) {
+	case 0:
+		return false
+	case 1:
+		m.keepSharedStart(fitting[0], piece)
+		a.unfinished[slices.Index(a.unfinished, fitting[0])] = joined[0]
+	default:
+		// Only later pieces can tell whose it was, so each start stays as well.
+		a.unfinished = append(a.unfinished, joined...)
+	}
+	a.pieces[piece] = true
+	return true
 }
 
 // completed returns the body that is start and then piece, or nil. Beyond a few pieces it does

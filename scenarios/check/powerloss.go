@@ -47,8 +47,9 @@ func (m *DeliveryModel) found(e *history.Event) {
 		// Whatever a power loss leaves is durable.
 		ln.lostInPowerLoss, ln.synced = false, true
 	}
-	if g.takeNames(last); last.removed && path.Dir(e.Name) != path.Dir(last.name()) {
-		// A reader makes a removal durable before it forgets the file, but cannot know where else that once was.
+	elsewhere := func(name string) bool { return path.Dir(name) != path.Dir(e.Name) }
+	if g.takeNames(last); last.removed && slices.ContainsFunc(last.names, elsewhere) {
+		// A reader makes a removal durable before it forgets the file, but only in the directory where it saw that.
 		for _, ln := range g.lines {
 			ln.returns++
 		}
@@ -82,6 +83,7 @@ func (m *DeliveryModel) resplit(g *generation, data []byte) {
 	g.holed = g.holed || !bytes.HasPrefix(before, data)
 	g.data, g.lines, g.changedByPowerLoss = bytes.Clone(data), nil, true
 	g.due, g.waitedFor, g.read, g.tornAt = 0, 0, 0, 0
+	g.mayBeDatedBack = true
 	clean := true
 	for start, end := range splitLines(g.data, 0, 0) {
 		for len(old) > 0 && old[0].start < start {

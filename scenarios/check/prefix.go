@@ -88,8 +88,10 @@ func (g *generation) excuseIfCutFrom(other *generation) {
 		return
 	}
 	last := g.lines[n-1]
-	if !last.owed && last.body != other.lines[n-1].body && bytes.HasPrefix(other.data, g.data) && g.hasNameRelatedTo(other) {
-		last.optional = true
+	// A reader that still holds the record when its file goes will go on with it in the other.
+	open := !last.owed || g.ended && len(last.body.arrivals) == 0 && last.overdue == 0
+	if open && last.body != other.lines[n-1].body && bytes.HasPrefix(other.data, g.data) && g.hasNameRelatedTo(other) {
+		last.optional, last.owed = true, false
 	}
 }
 
@@ -104,7 +106,7 @@ func (m *DeliveryModel) indexByFirstLine(g *generation) {
 	}
 }
 
-// excuseCutCopies is for a framed file that has grown. Only one with the same first line can
+// excuseCutCopies is for a framed file that has grown or ended. Only one with the same first line can
 // have been cut from it, or it from that.
 func (m *DeliveryModel) excuseCutCopies(g *generation) {
 	for _, other := range m.byFirstLine[string(g.firstLine)] {

@@ -91,6 +91,8 @@ func (m *DeliveryModel) updateOwed(g *generation) {
 	g.replaces = slices.DeleteFunc(g.replaces, func(old *generation) bool { return len(g.data) < old.read })
 	for ; g.due < len(g.lines) && m.now-g.lines[g.due].at >= scan && g.lines[g.due].inReach(); g.due++ {
 		ln := g.lines[g.due]
+		// A full buffer leaves it in a removed file, whenever that was written.
+		g.endedInOutage = g.endedInOutage || g.removedHeld && m.process.bounded && m.outage
 		g.resolveRegrowth(ln)
 		ln.readBy = max(ln.at, m.readingSince, g.reachSince) + scan
 		if ln.owed = !ln.optional; ln.owed && g.noticed {

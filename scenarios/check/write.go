@@ -20,6 +20,7 @@ func (m *DeliveryModel) write(e *history.Event) {
 		g.closedUntil, g.mayBeClosed = m.now, true
 	}
 	g.grew, g.path, g.unseen = m.now, e.Name, g.unseen && !m.up
+	g.mayBeDatedBack = false
 	unended := g.unendedSpoolLine()
 	g.data, g.framed = append(g.data, e.Data...), g.framed || e.Framed
 	g.endedInOutage = g.endedInOutage || g.removedHeld && m.outage
@@ -39,6 +40,9 @@ func (m *DeliveryModel) write(e *history.Event) {
 		ln.late, ln.lateBy = g.leftGlob >= 0 && (g.place == history.Beside || g.place == history.Elsewhere), m.now-g.leftGlob
 		m.byPath[e.Name] = append(m.byPath[e.Name], ln)
 		ln.number = len(m.byPath[e.Name])
+		if g.namedForAnother {
+			ln.returns++
+		}
 		m.linkByPrefix(ln)
 		g.linkToEnding(ln)
 		if unended != nil {
