@@ -22,7 +22,7 @@ func (s *Source) checkKnown() {
 		if g.located || g.status.Inode == 0 {
 			g.unwatched, g.seenAt = g.status.Inode == 0 || s.waited(g.seenAt, unwatchedTime), s.now
 		}
-		g.located, g.uncertain, g.syncFailed, g.justChanged = false, false, false, false
+		g.located, g.uncertain, g.syncFailed, g.justChanged, g.mayBeLive = false, false, false, false, false
 		if g.file != nil {
 			s.checkOpen(g)
 		}
@@ -47,6 +47,7 @@ func (s *Source) checkOpen(g *generation) {
 	if err == nil {
 		named, err := s.view.lstat(g.real)
 		g.unnamed = status.Links > 0 && (err != nil || named.Key != status.Key)
+		g.mayBeLive = err != nil && !identity.Absent(err) && g.real == g.logPath
 		if g.unnamed && named.Inode == status.Inode {
 			// The filesystem has been mounted anew, and the handle is of the old mount.
 			s.handles.close(g)

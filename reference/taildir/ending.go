@@ -33,7 +33,7 @@ func (s *Source) cannotGrow(g *generation) bool {
 	case g.onlyRoom:
 		// No record waits for its end, and text that came in the place of consumed NULs would go unseen.
 		return false
-	case g.unfinished, still < min(settleTime, s.options.CopyWait), !g.rotated():
+	case g.mayBeLive, g.unfinished, still < min(settleTime, s.options.CopyWait), !g.rotated():
 		return false
 	}
 	if err := s.reopen(g); err != nil {
@@ -47,9 +47,9 @@ func (s *Source) cannotGrow(g *generation) bool {
 	if writers := writersOf(g.file); writers == identity.SomeWriters || writers == identity.WritersUnknown && !g.deleted() && still < lateWriterTime {
 		return false
 	}
-	// The last writer may have written once more since the scan began.
+	// The last writer may have written once more since the scan began, or the rotation be as new as that.
 	now, err := identity.StatusOf(g.file.Stat())
-	return err == nil && now.LooksLike(g.status)
+	return err == nil && now.LooksLike(g.status) && (g.deleted() || now.Changed == g.status.Changed)
 }
 
 // rotated reports whether g is no longer where its log is written.

@@ -62,6 +62,9 @@ type generation struct {
 	unnamed  bool
 	searchAt time.Duration
 
+	// mayBeLive is set when the latest scan could not check its name, or found it under a log's name too.
+	mayBeLive bool
+
 	// missedScans counts the faultless scans that have missed the file, and searches
 	// those that have found no copy since it was given up for lost, at lostAt.
 	missedScans, searches int

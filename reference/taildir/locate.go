@@ -196,6 +196,8 @@ func (s *Source) rename(g *generation, path string) error {
 	s.options.Logger.Debug("file was renamed", "from", g.real, "to", path)
 	s.checkSequence(g, path)
 	g.real, g.searchAt, g.justChanged = path, 0, true
+	// Others may have had the log's path while it was away.
+	g.newlyLive = g.newlyLive || path == g.logPath
 	s.markDirty(g)
 	return nil
 }

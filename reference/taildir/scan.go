@@ -2,6 +2,7 @@ package taildir
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -144,6 +145,8 @@ func (s *Source) noteOtherName(g *generation, m match) {
 		s.fail("resolving", m.path, err)
 	} else if resolved != g.logPath && !isRotation(resolved, g.logPath) {
 		s.scan.logs = append(s.scan.logs, log{resolved, m.path, m.group})
+		rotated := slices.ContainsFunc(readName(filepath.Base(resolved)), func(r rotation) bool { return r.naming.conventional() })
+		g.mayBeLive = g.mayBeLive || !rotated && resolved != g.real
 	}
 }
 
