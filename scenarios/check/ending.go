@@ -175,7 +175,12 @@ func (ln *line) ends() bool {
 		return false
 	}
 	if g.copyOf != nil {
-		return g.substitutesOriginal()
+		// If the file that was written went on, or still may, the copy only ends in half of its line.
+		written := g
+		for written.original != nil {
+			written = written.original
+		}
+		return g.substitutesOriginal() && written.ended && len(written.data) == len(g.data)
 	}
 	return g.noticed && g.rotatesFrom(g)
 }

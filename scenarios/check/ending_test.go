@@ -39,6 +39,8 @@ func TestTheEndOfAFile(t *testing.T) {
 		{name: "of a removed file", events: removed().deliver("3").scan().settle(), claims: everything, want: "pass"},
 		{name: "lost with its file", events: removed().scan().settle(), claims: everything, want: "fail no-loss"},
 		{name: "lost with its file in a crash", events: removed().then(history.Killed).start().scan().settle(), claims: everything, want: "pass"},
+		{name: "of a copy", events: half().copy(history.Beside).on(history.Truncated).scan().settle(), claims: everything, want: "fail no-loss"},
+		{name: "whose original went on", events: half().copy(history.Beside).write(a, "4\n").deliver("34").on(history.Truncated).scan().settle(), claims: everything, want: "pass"},
 		{name: "a crash while a grace may hold it back", events: crashAfter(4 * time.Second), claims: withGrace(5 * time.Second), want: "pass"},
 		{name: "a crash once the grace is over", events: crashAfter(7 * time.Second), claims: withGrace(5 * time.Second), want: "fail no-loss"},
 		{name: "a crash within a grace too long to wait out", events: crashAfter(4 * time.Second), claims: withGrace(24 * time.Hour), want: "fail no-loss"},

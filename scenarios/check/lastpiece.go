@@ -20,7 +20,7 @@ func (m *DeliveryModel) endLongLine(piece string) bool {
 	}
 	// Of two that are wanted alike, the one that began last is the likelier.
 	for i, start := range a.unfinished {
-		if b := m.completed(start, piece); b != nil {
+		if b := m.completed(start, piece); b != nil && (b.mayArrive() || !m.fillsPiece(len(piece))) {
 			consider(b, i)
 		}
 	}
@@ -66,4 +66,9 @@ func (b *body) wanted() bool {
 		}
 	}
 	return lines > len(b.arrivals)
+}
+
+// mayArrive is false for a line of unwatched files only, such as a copy that was cut after a full piece.
+func (b *body) mayArrive() bool {
+	return slices.ContainsFunc(b.lines, func(ln *line) bool { return ln.generation.mayArrive })
 }

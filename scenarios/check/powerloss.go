@@ -54,7 +54,7 @@ func (m *DeliveryModel) found(e *history.Event) {
 			ln.returns++
 		}
 	}
-	if m.rename(g, e); changed {
+	if m.rename(g, e); changed || last.removed {
 		m.change(g)
 	}
 	g.removed, g.renamed, g.ending.size = false, 0, 0

@@ -34,6 +34,7 @@ func (p *processModel) apply(m *DeliveryModel, e *history.Event) {
 		reread := m.rereadAfter(e)
 		if m.forgetState(m.spared(e)); e.Kind == history.StateDamaged {
 			m.recallTruncated()
+			m.forgetOldRotations()
 		}
 		if reread != nil {
 			reread.noticed, reread.reread = true, true
@@ -133,6 +134,15 @@ func (m *DeliveryModel) recallTruncated() {
 		if now := m.files[old.file].current; old.successor != nil {
 			now.replaces = append(now.replaces, old)
 		}
+	}
+}
+
+// forgetOldRotations is for damage too. It may leave the position of a log, and destroy what told
+// the rotations that were there at the first start from later ones.
+func (m *DeliveryModel) forgetOldRotations() {
+	for _, g := range m.generations {
+		g.changedLate = true
+		m.allowIfRotation(g)
 	}
 }
 

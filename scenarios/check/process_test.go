@@ -36,6 +36,10 @@ func TestDamagedState(t *testing.T) {
 		return shipped().then(history.SinkDown).write(a, "3\n").scan().write(a, "4\n").scan().then(history.Stopped, history.SinkUp)
 	}
 	after := func(damage history.Kind) *builder { return buffered().then(damage).start() }
+	oldRotationAfter := func(damage history.Kind) *builder {
+		return begin().add(history.Event{Kind: history.Placed, File: b, Name: "a.1", Place: history.Beside, Text: "a"}).write(b, "old\n").
+			create(a, "1\n").start().deliver("1").scan().then(history.Stopped, damage).start().deliver("old").settle()
+	}
 	onlyCopyHit := func() *builder {
 		return buffered().place(a, history.Gone).add(history.Event{Kind: history.StateDamaged, Name: "a", Offset: 3}).start()
 	}
@@ -49,6 +53,8 @@ func TestDamagedState(t *testing.T) {
 		{name: "a flipped bit is delivered", events: after(history.StateDamaged).deliver("x", "4").settle(), claims: everything, want: "limit no-loss intact"},
 		{name: "the same with the claim", events: after(history.StateDamaged).deliver("x", "4").settle(), claims: repairs, want: "fail no-loss intact"},
 		{name: "a line is read again after later ones", events: after(history.StateDamaged).deliver("4", "3").settle(), claims: repairs, want: "pass"},
+		{name: "an old rotation, with part of the state", events: oldRotationAfter(history.StateDamaged), claims: repairs, want: "pass"},
+		{name: "and with none of it", events: oldRotationAfter(history.StateRemoved), claims: repairs, want: "fail intact"},
 		{name: "what was mangled before", events: shipped().deliver("x").then(history.Stopped, history.StateDamaged).start(), want: "fail intact"},
 		{name: "the only copy, reported", events: onlyCopyHit().then(history.Reported).deliver("4").settle(), claims: repairs, want: "pass"},
 		{name: "the only copy, in silence", events: onlyCopyHit().deliver("4").settle(), claims: repairs, want: "fail detects"},
