@@ -58,6 +58,9 @@ func TestTheEndOfAFramedFile(t *testing.T) {
 		return begin().create(a, "").create(b, "1\n").start().deliver("1").scan().wrapped(0, "whole")
 	}
 	rotated := func(d time.Duration) *builder { return half().named(a, "a.1").place(a, history.Beside).after(d) }
+	twoLines := func() *builder {
+		return begin().create(a, "").create(b, "1\n").start().deliver("1").scan().wrapped(0, "", "first\n second")
+	}
 	finish := func(s *builder) *builder {
 		return s.add(history.Event{Kind: history.Wrote, File: a, Name: "a", Offset: 8, Data: []byte("\n"), Framed: true, Records: byteSlices([]string{"whole"})})
 	}
@@ -67,6 +70,9 @@ func TestTheEndOfAFramedFile(t *testing.T) {
 		{name: "buffered until its line is finished", events: finish(rotated(time.Minute)).deliver("who", "whole").settle(), claims: everything, want: "pass"},
 		{name: "which is then owed whole", events: finish(rotated(time.Minute)).deliver("who").settle(), claims: everything, want: "fail no-loss"},
 		{name: "unless it lacked only its line feed", events: finish(rotated(time.Minute)).deliver("whole\r").settle(), claims: everything, want: "pass"},
+		{name: "the first line of a record that was destroyed unread", events: twoLines().on(history.Truncated).deliver("first"), want: "pass"},
+		{name: "a part of that line", events: twoLines().on(history.Truncated).deliver("fir"), want: "fail intact"},
+		{name: "of a record that there was time to read", events: twoLines().scan().on(history.Truncated).deliver("first"), want: "fail no-loss intact"},
 		{name: "finished before it could seem ended", events: finish(rotated(time.Second)).after(time.Minute).deliver("who", "whole").settle(), want: "fail intact"},
 	})
 }
@@ -78,6 +84,19 @@ func TestACopyThatGetsARotationsNameLate(t *testing.T) {
 		{name: "after the search", events: rename(copied().on(history.Truncated).scan()).settle(), claims: everything, want: "pass"},
 		{name: "before the truncation", events: rename(copied()).on(history.Truncated).settle(), claims: everything, want: "fail no-loss"},
 		{name: "while the subject is down", events: rename(copied().then(history.Stopped).on(history.Truncated).scan()).start().settle(), claims: everything, want: "fail no-loss"},
+	})
+}
+
+func TestAnUnreadGenerationThatEqualsAnEarlierCopy(t *testing.T) {
+	const c = b + 1
+	copiedAgain := func(s *builder) *builder {
+		return s.write(a, "3\n").scan().deliver("3").on(history.Truncated).write(a, "1\n2\n").
+			named(c, "a.2").place(c, history.Watched).add(history.Event{Kind: history.Copied, File: c, Source: a}).on(history.Truncated).scan().settle()
+	}
+	copied := func() *builder { return shipped().copy(history.Watched).on(history.Truncated) }
+	runCases(t, []testCase{
+		{name: "which is gone", events: copiedAgain(copied().place(b, history.Gone)), claims: everything, want: "pass"},
+		{name: "which is still there", events: copiedAgain(copied()), claims: everything, want: "fail no-loss"},
 	})
 }
 

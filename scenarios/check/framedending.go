@@ -38,11 +38,14 @@ func (m *DeliveryModel) endsFramedFile(data []byte) bool {
 	}
 	// A container's line that is cut short is a record as it stands.
 	endsAt := func(c cut) bool { return begins(c.begun) || bytes.HasSuffix(c.data, data) }
-	halfRead := func(ln *line) bool { return !ln.owed && text != "" && begins(ln.body.text) }
+	// A read can stop between the writes of a record, or between its lines.
+	halfRead := func(ln *line) bool {
+		return !ln.owed && text != "" && (ln.generation.joins && begins(ln.body.text) || strings.HasPrefix(ln.body.text, string(data)+"\n"))
+	}
 	within := func(torn string) bool { return len(data) > 0 && strings.Contains(torn, string(data)) }
 	return slices.ContainsFunc(m.generations, func(g *generation) bool {
 		return g.framed && g.mayArrive && (slices.ContainsFunc(g.ending.cuts, endsAt) || slices.ContainsFunc(g.ending.torn, within) ||
-			g.ended && g.joins && slices.ContainsFunc(g.lines, halfRead))
+			g.ended && slices.ContainsFunc(g.lines, halfRead))
 	})
 }
 

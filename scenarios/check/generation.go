@@ -131,6 +131,9 @@ func (m *DeliveryModel) place(e *history.Event) {
 	if e.Place == history.Gone {
 		m.remove(g)
 		m.end(g)
+		for later := g.copyOf; later != nil; later = later.successor {
+			m.linkToRemovedCopies(later)
+		}
 	} else if m.skipping || g.place == history.Elsewhere || g.place != history.Watched && e.Place == history.Watched {
 		// It may have been away when the subject looked, and is then a new file. Merely
 		// leaving the glob later on gives no reason to read it from its start.
@@ -241,6 +244,7 @@ func (m *DeliveryModel) copy(from, to *generation) {
 		from.resolveRegrowth(from.lines[0])
 		from.replaces = replaces
 	}
+	m.linkToRemovedCopies(from)
 	// A copy is known by what was read of its original, so something must have been.
 	known := from.noticed && from.read > 0
 	if (known || from.original != nil) && from.place != history.Elsewhere {

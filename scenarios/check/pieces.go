@@ -147,13 +147,18 @@ func (m *DeliveryModel) continuePiece(piece string) bool {
 			fitting, joined = append(fitting, start), append(joined, longer)
 		}
 	}
-	switch len(fitting) {
-	case 0:
+	if len(fitting) == 0 {
 		return false
-	case 1:
+	}
+	if _, _, begins := m.startsLongLine("", piece); begins && m.fillsPiece(len(piece)) && !m.begunEnough(piece) {
+		joined = append(joined, piece)
+	}
+	// In a line that repeats itself, every piece fits everywhere.
+	const mostStarts = 64
+	if len(joined) == 1 || len(a.unfinished) >= mostStarts {
 		m.keepSharedStart(fitting[0], piece)
 		a.unfinished[slices.Index(a.unfinished, fitting[0])] = joined[0]
-	default:
+	} else {
 		// Only later pieces can tell whose it was, so each start stays as well.
 		a.unfinished = append(a.unfinished, joined...)
 	}

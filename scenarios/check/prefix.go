@@ -95,6 +95,24 @@ func (g *generation) excuseIfCutFrom(other *generation) {
 	}
 }
 
+// linkToRemovedCopies follows the copying of a generation that may be destroyed unread. Its copy
+// then looks like a later form of an earlier copy of that file, which has gone and held just its start.
+func (m *DeliveryModel) linkToRemovedCopies(g *generation) {
+	if !g.regrown || !g.copied || g.read > 0 {
+		return
+	}
+	for _, old := range m.generations {
+		if !old.removed || old.copyOf == nil || old.copyOf.file != g.file || old.copyOf == g || !bytes.HasPrefix(g.data, old.data) {
+			continue
+		}
+		for i, ln := range g.lines[:min(len(g.lines), len(old.lines))] {
+			if same := old.lines[i]; ln.copyOf == nil && !ln.owed && ln.body == same.body && same.tick < ln.tick {
+				ln.copyOf = same
+			}
+		}
+	}
+}
+
 // indexByFirstLine is called whenever g's content has changed.
 func (m *DeliveryModel) indexByFirstLine(g *generation) {
 	if !g.framed || g.firstLine != nil && bytes.HasPrefix(g.data, g.firstLine) {
