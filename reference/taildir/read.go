@@ -183,7 +183,8 @@ func (s *Source) read(g *generation) (outcome, error) {
 		// A later run can then name these bytes, if it finds them gone.
 		s.markDirty(g)
 	}
-	if g.final {
+	// A line that has not gone out to its end would seem to have grown, and be begun again for ever.
+	if g.final && g.cursor.Offset == g.size() {
 		g.closed = true
 		s.markDirty(g)
 	}
