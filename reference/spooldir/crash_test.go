@@ -27,7 +27,7 @@ type checkingSink func(string)
 func (w checkingSink) Deliver(_ context.Context, d shipper.Delivery) error {
 	for _, run := range d.Runs {
 		for _, record := range run.Records {
-			w(fmt.Sprintf("%s/%03d %s", d.Stream, d.Sequence, record.Body))
+			w(fmt.Sprintf("%03d/%s %s", d.Sequence, d.Stream, record.Body))
 			d.Sequence++
 		}
 	}
