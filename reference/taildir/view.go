@@ -140,7 +140,7 @@ func (v *view) readNames(dir string) ([]string, error) {
 }
 
 // realPath returns the path without symbolic links at which path's file lies.
-// If the links do not lead to the given file, path has to do until the next scan.
+// If the links do not lead to the given file, though nothing has changed, path has to do.
 func (v *view) realPath(path string, key identity.Key) (string, error) {
 	resolved, err := v.followLinks(path)
 	var status identity.Status
@@ -148,9 +148,18 @@ func (v *view) realPath(path string, key identity.Key) (string, error) {
 		status, err = v.lstat(resolved)
 	}
 	if identity.Absent(err) || err == nil && status.Key != key {
+		if v.changedSinceScan(path, key) || resolved != "" && v.changedSinceScan(resolved, status.Key) {
+			return "", errChanged
+		}
 		return path, nil
 	}
 	return resolved, err
+}
+
+// changedSinceScan reports whether a path no longer leads to the file that the scan found there, if any.
+func (v *view) changedSinceScan(path string, key identity.Key) bool {
+	now, err := identity.StatusOf(v.fs.Stat(path))
+	return (err == nil || identity.Absent(err)) && now.Key != key
 }
 
 func (v *view) followLinks(path string) (string, error) {
