@@ -1,10 +1,24 @@
 package check_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
+
+func TestALongLineThatRepeatsItself(t *testing.T) {
+	split := spec.Claims{MaxLine: spec.MaxLine{Bytes: 8, Then: spec.Split}}
+	const piece = "12345678"
+	sent := func(pieces int) *builder {
+		return begin().create(a, strings.Repeat(piece, 100)+"x\n").start().deliver(slices.Repeat([]string{piece}, pieces)...).deliver("x").settle()
+	}
+	runCases(t, []testCase{
+		{name: "whole", events: sent(100), claims: split, want: "pass"},
+		{name: "a piece short", events: sent(99), claims: split, want: "fail no-loss intact"},
+	})
+}
 
 func TestAPieceThatFitsTheMiddleOfTwoLines(t *testing.T) {
 	split := spec.Claims{MaxLine: spec.MaxLine{Bytes: 8, Then: spec.Split}}

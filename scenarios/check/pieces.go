@@ -157,10 +157,12 @@ func (m *DeliveryModel) continuePiece(piece string) bool {
 	const mostStarts = 64
 	if len(joined) == 1 || len(a.unfinished) >= mostStarts {
 		m.keepSharedStart(fitting[0], piece)
-		a.unfinished[slices.Index(a.unfinished, fitting[0])] = joined[0]
+		for i, start := range slices.Backward(fitting) {
+			a.unfinished[slices.Index(a.unfinished, start)] = joined[i]
+		}
 	} else {
 		// Only later pieces can tell whose it was, so each start stays as well.
-		a.unfinished = append(a.unfinished, joined...)
+		a.unfinished = append(a.unfinished, slices.DeleteFunc(joined, func(start string) bool { return slices.Contains(a.unfinished, start) })...)
 	}
 	a.pieces[piece] = true
 	return true

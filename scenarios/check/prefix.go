@@ -83,14 +83,18 @@ func (m *DeliveryModel) treatAsCopies(g *generation) {
 // excuseIfCutFrom is for a file that looks like a copy of another, made between two lines of one
 // record. Its last record is then only the start of the other's, and no reader need ship it.
 func (g *generation) excuseIfCutFrom(other *generation) {
-	n := len(g.lines)
-	if n == 0 || len(other.lines) < n || len(other.data) <= len(g.data) || other.ended {
+	n, known := len(g.lines), g.data
+	if g.ended && g.due > 0 && g.due < n {
+		// The rest may have been destroyed unread.
+		n, known = g.due, g.data[:g.lines[g.due-1].end]
+	}
+	if n == 0 || len(other.lines) < n || len(other.data) <= len(known) || other.ended {
 		return
 	}
 	last := g.lines[n-1]
 	// A reader that still holds the record when its file goes will go on with it in the other.
 	open := !last.owed || g.ended && len(last.body.arrivals) == 0 && last.overdue == 0
-	if open && last.body != other.lines[n-1].body && bytes.HasPrefix(other.data, g.data) && g.hasNameRelatedTo(other) {
+	if open && last.body != other.lines[n-1].body && bytes.HasPrefix(other.data, known) && g.hasNameRelatedTo(other) {
 		last.optional, last.owed = true, false
 	}
 }
