@@ -269,16 +269,19 @@ func (s *Source) confirmRotation(g *generation) (settled bool) {
 	own, _ := asRotation(g.real, g.logPath)
 	dir := filepath.Dir(g.logPath)
 	usual := own.naming.conventional() && (g.dir() == dir || filepath.Dir(g.dir()) == dir && slices.Contains(oldDirs, filepath.Base(g.dir())))
-	precedent, open := false, false
+	precedent, open, soon := false, false, false
 	for _, other := range f {
-		open = open || other.role == followed && other.unresolved() && other.searches < confirmations
+		if other.role == followed && other.unresolved() && other.searches < confirmations {
+			// A half-written or unreadable file can hold up that search for longer than g may last.
+			open, soon = true, soon || !other.lost || !s.waited(other.lostAt, maxDelay)
+		}
 		if r, rotated := asRotation(other.real, g.logPath); rotated && other.role == followed && other.located && !other.heldBack() {
 			alike := other.dir() == g.dir() && r.naming == own.naming
 			precedent, usual = precedent || alike, usual && (alike || !r.naming.conventional())
 		}
 	}
 	switch {
-	case (precedent || usual && !open) && s.inSequence(g, own):
+	case (precedent || usual && !soon) && s.inSequence(g, own):
 		g.follow()
 	case open:
 		return false
