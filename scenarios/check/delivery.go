@@ -93,6 +93,7 @@ func (m *DeliveryModel) checkDelivery(result *Result) {
 	dc := deliveryCheck{obligations: make([]obligation, len(m.lines)), matched: make([]int, len(m.lines)), perCrash: map[int]int{}}
 	for _, g := range m.generations {
 		m.updateOwed(g)
+		m.allowCutRecords(g)
 	}
 	for _, data := range m.overtaking.ahead {
 		// Another line may have had the same piece as one that cannot be joined any more.

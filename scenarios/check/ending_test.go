@@ -73,6 +73,9 @@ func TestTheEndOfAFramedFile(t *testing.T) {
 		{name: "the first line of a record that was destroyed unread", events: twoLines().on(history.Truncated).deliver("first"), want: "pass"},
 		{name: "a part of that line", events: twoLines().on(history.Truncated).deliver("fir"), want: "fail intact"},
 		{name: "of a record that there was time to read", events: twoLines().scan().on(history.Truncated).deliver("first"), want: "fail no-loss intact"},
+		{name: "and it may come again whole", events: finish(rotated(time.Minute)).deliver("whole", "whole").settle(), claims: everything, want: "pass"},
+		{name: "but no more often", events: finish(rotated(time.Minute)).deliver("whole", "whole", "whole").settle(), claims: everything, want: "fail no-repeat"},
+		{name: "nor if its file never seemed ended", events: finish(rotated(time.Second)).deliver("whole", "whole").settle(), claims: everything, want: "fail no-repeat"},
 		{name: "finished before it could seem ended", events: finish(rotated(time.Second)).after(time.Minute).deliver("who", "whole").settle(), want: "fail intact"},
 	})
 }

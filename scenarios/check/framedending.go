@@ -25,6 +25,16 @@ func (g *generation) noteCut() {
 	}
 }
 
+// allowCutRecords is for the files that may have ended with all the text of a record. Such an end cannot
+// be told from the record, once that is finished in the file or in a copy.
+func (m *DeliveryModel) allowCutRecords(g *generation) {
+	for _, c := range slices.CompactFunc(slices.Clone(g.ending.cuts), func(a, b cut) bool { return a.begun == b.begun }) {
+		if b := m.arrivals.forms[c.begun]; g.mayArrive && b != nil && len(b.lines) > 0 {
+			b.lines[0].returns++
+		}
+	}
+}
+
 // endsFramedFile reports whether data is the start of a record that a framed file ended
 // in, or whose rest was destroyed unread, or is part of a torn line.
 func (m *DeliveryModel) endsFramedFile(data []byte) bool {
@@ -56,7 +66,6 @@ func (m *DeliveryModel) noteFramedEnding(data []byte) {
 	if b := m.arrivals.forms[text]; b != nil && b.lacksArrivals() {
 		m.tick++
 		m.arrive(b)
-		b.lines[len(b.lines)-1].returns++
 		return
 	}
 	for _, g := range m.generations {
