@@ -133,6 +133,8 @@ func (s *Source) continues(c, g *generation) (bool, error) {
 	case g.role != followed:
 		// It is tracked only to account for its own content, and must not hide any more.
 		return c.size() == g.fingerprint.End, nil
+	case g.deleted() && g.exhausted && g.size() > g.cursor.Offset && c.real != g.real && c.size() < g.size():
+		return false, nil // The open file has a last line that this lacks.
 	case c.format == "" && c.real == g.real:
 		return g.digest.Matches(c.file)
 	}

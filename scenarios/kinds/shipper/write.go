@@ -162,7 +162,11 @@ func (w *workload) put(f *file, name string, data []byte, hole int64) error {
 }
 
 func (w *workload) flood(s *script.Step) error {
-	if w.flooding = nil; s.Count == 0 {
+	flooded := w.flooding != nil
+	if w.flooding = nil; s.Count == 0 && flooded && w.World.Realtime == nil {
+		// Only a flood moves the simulated clock past a busy subject, and so makes lines owed that it had no turn to read.
+		return w.pass(0)
+	} else if s.Count == 0 {
 		return nil
 	}
 	if err := w.write(s); err != nil {
