@@ -33,7 +33,7 @@ func (m *DeliveryModel) needsOf(ln *line) (lacking []spec.Claim) {
 	}
 	needs(g.outOfGlobAtStart, c.FindsRotated, spec.ClaimFindsRotated)
 	needs(g.endedInOutage, c.Buffers || m.heldThroughOutage(g), spec.ClaimBuffers)
-	needs(g.endedInOutage && m.process.bounded, c.HoldsFiles, spec.ClaimHoldsFiles)
+	needs(g.endedInOutage && m.process.bounded || g.madeWhileFull && g.place != history.Watched, c.HoldsFiles, spec.ClaimHoldsFiles)
 	needs(ln.fromCopy && g.place != history.Watched && g.read == 0, c.FindsCopies, spec.ClaimFindsCopies)
 	needs(g.everFindable && !g.noticed && !ln.fromCopy, c.FindsMissed || c.FindsEmpty && g.emptyAtStop, spec.ClaimFindsMissed)
 	needs(ln.afterRemoval(), c.ReadsRemoved || m.inRenewedGrace(ln), spec.ClaimReadsRemoved)

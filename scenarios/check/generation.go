@@ -60,6 +60,8 @@ type generation struct {
 	outOfGlobAtStart bool
 	// ended: it was truncated or removed. endedInOutage: while the sink was down.
 	ended, endedInOutage bool
+	// madeWhileFull: it, or what it is a copy of, was made when a small buffer may have been full.
+	madeWhileFull bool
 	// removed: it has lost its last name.
 	removed bool
 	// besideLog: it is named as a rotation of a path that the glob matches. changedLate:
@@ -120,7 +122,7 @@ func (m *DeliveryModel) file(id history.FileID) *file {
 
 func (m *DeliveryModel) newGeneration(id history.FileID) *generation {
 	g := &generation{file: id, reachSince: m.now, grew: m.now, leftGlob: -1, unseen: !m.up && m.scanned, ending: ending{heldSince: -1}}
-	m.generations = append(m.generations, g)
+	g.madeWhileFull, m.generations = m.process.bounded && m.outage, append(m.generations, g)
 	return g
 }
 
@@ -229,6 +231,7 @@ func (f *file) sync() {
 func (m *DeliveryModel) copy(from, to *generation) {
 	m.updateOwed(from)
 	to.data, to.framed, to.holed = bytes.Clone(from.data), from.framed, from.holed
+	to.madeWhileFull = from.madeWhileFull
 	to.begun, to.path, to.unseen = from.begun, from.path, from.unseen && !m.up
 	to.copyOf, from.copied, to.sources = from, true, append(slices.Clip(from.sources), from)
 	if to.rotatesFrom(from) {

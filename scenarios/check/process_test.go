@@ -100,7 +100,12 @@ func TestAFullBuffer(t *testing.T) {
 	unended := func() *builder {
 		return shipped().then(history.Bounded, history.SinkDown).write(a, "3").scan().place(a, history.Gone).scan()
 	}
+	unseen := func() *builder {
+		return shipped().then(history.Bounded, history.SinkDown).create(b, "3\n").scan().place(b, history.Beside).then(history.SinkUp).settle()
+	}
 	runCases(t, []testCase{
+		{name: "made and rotated meanwhile", events: unseen(), claims: everything, want: "limit no-loss"},
+		{name: "made and rotated meanwhile, with the claim", events: unseen(), claims: holds, want: "fail no-loss"},
 		{name: "dropped while its file has it", events: unread().then(history.SinkUp).settle(), claims: atLeastOnce, want: "fail no-loss"},
 		{name: "removed", events: unread().place(a, history.Gone).then(history.SinkUp).settle(), claims: everything, want: "limit no-loss"},
 		{name: "removed, with the claim", events: unread().place(a, history.Gone).then(history.SinkUp).settle(), claims: holds, want: "fail no-loss"},
