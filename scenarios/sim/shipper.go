@@ -90,12 +90,12 @@ func (h *shipperHost) advance(span play.Span) error {
 				return err
 			}
 		}
-		delivered := h.deliveries
+		changes := h.changes
 		busy := h.step()
 		if h.pending != play.NoCrash || span.Until != nil && span.Until() {
 			return nil
 		}
-		if h.deliveries > delivered {
+		if h.changes > changes {
 			quietSince, spins = h.elapsed, 0
 		}
 		if spins++; busy && span.Meanwhile == nil && spins < spinLimit {

@@ -17,9 +17,10 @@ import (
 type sinkState struct {
 	sinkFaults sinkfault.Set
 	// held is the first batch of a stall, and holder the process that sent it.
-	held       subject.Batch
-	holder     *faults.FS
-	deliveries int
+	held   subject.Batch
+	holder *faults.FS
+	// changes counts the records that it has taken, and the faults that are spent by firing once.
+	changes int
 	// unanswered counts how often each record has been taken since the sink last changed.
 	unanswered map[keyedRecord]int
 }
@@ -80,7 +81,7 @@ func (h *shipperHost) take(batch subject.Batch) {
 		data := copied[:len(record):len(record)]
 		copied = copied[len(record):]
 		h.recorder.Record(history.Event{Kind: history.Delivered, Data: data, Name: batch.Stream, Offset: batch.Sequence + uint64(i)})
-		h.deliveries++
+		h.changes++
 	}
 }
 
@@ -148,6 +149,10 @@ func (s sink) deliver(batch subject.Batch, moved bool) error {
 
 // fail fires a fault, and returns what the sender learns of it.
 func (s sink) fail(a sinkfault.Answer, batch subject.Batch) error {
+	if a.By.Kind.Once() {
+		// Otherwise the clock would go on speeding up, and a wait leave the subject too few turns to retry.
+		s.host.changes++
+	}
 	h, kind := s.host, a.By.Kind
 	for _, e := range a.Events(batch.Records) {
 		h.recorder.Record(e)
