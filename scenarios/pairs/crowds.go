@@ -118,7 +118,7 @@ func forEach(logs []*crowdLog, steps string) string {
 
 func crowdScenarios() iter.Seq2[string, string] {
 	return func(yield func(name, text string) bool) {
-		for _, c := range crowds {
+		for _, c := range allCrowds() {
 			for _, o := range c.occasions {
 				if !yield(c.compose(o)) {
 					return
