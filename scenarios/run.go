@@ -112,7 +112,7 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 	runEach := func(programs bool, atOnce int) error {
 		group, ctx := errgroup.WithContext(ctx)
 		group.SetLimit(atOnce)
-		for _, i := range slowFirst(cases) {
+		for _, i := range slowFirst(cases, atOnce) {
 			c := cases[i]
 			if (c.Subject.Program != nil) != programs {
 				continue
@@ -143,13 +143,14 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 }
 
 // slowFirst orders the cases of each program so that no long one holds up the end of the run.
-func slowFirst(cases []Case) []int {
+// One at a time, they keep the order that they were given in.
+func slowFirst(cases []Case, atOnce int) []int {
 	order, length, first := make([]int, len(cases)), make([]time.Duration, len(cases)), map[*subject.Subject]int{}
 	for i, c := range cases {
 		if _, seen := first[c.Subject]; !seen {
 			first[c.Subject] = i
 		}
-		if order[i] = i; c.Subject.Program != nil {
+		if order[i] = i; c.Subject.Program != nil && atOnce > 1 {
 			length[i] = program.RoughLength(c.Scenario.script)
 		}
 	}

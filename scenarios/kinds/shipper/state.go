@@ -66,7 +66,10 @@ func (w *workload) damageState(s *script.Step) error {
 		return fmt.Errorf("reading the subject's state: %w", err)
 	}
 	if len(found) == 0 && !wipes {
-		w.Miss(s, history.NoFileToChange)
+		// One that has stored nothing since an earlier step blanked its files has met damage enough.
+		if events := w.Recorder.History(); events.Index(history.StateDamaged) < 0 && events.Index(history.StateBlanked) < 0 {
+			w.Miss(s, history.NoFileToChange)
+		}
 		return nil
 	}
 	event := history.Event{Kind: history.StateDamaged, Text: s.Source}
