@@ -108,7 +108,7 @@ func (t tree) members() []int {
 			}
 		}
 	}
-	all := append(children[t.supervisor], t.children()...)
+	all := slices.Concat(children[t.supervisor], t.children())
 	for i := 0; i < len(all); i++ {
 		all = append(all, children[all[i]]...)
 		if listsChildren() {

@@ -178,11 +178,12 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 		if putOff(end) {
 			continue
 		}
-		if carried {
+		switch {
+		case carried:
 			_, err = rewind(source, map[string][]byte{}, append(inOrder(earlier.marksOf(source.Name())), later[source.Name()]...))
-		} else if whole || retires {
+		case whole || retires:
 			continue
-		} else {
+		default:
 			err = source.Resume(earlier.marksOf(source.Name()))
 		}
 		if err != nil {

@@ -138,11 +138,12 @@ func (s *store) logLosses(left *soundState, again rereading, found Salvaged) {
 	}
 	if found.RecordsLost > found.RecordsReadAgain {
 		message := "records are lost, since the files no longer give them"
-		if len(again.putOff) > 0 {
+		switch {
+		case len(again.putOff) > 0:
 			message = "records may be lost, unless they are among the lines that cannot be read yet"
-		} else if len(again.likely) > 0 {
+		case len(again.likely) > 0:
 			message = "records may be lost, since the positions before them are destroyed too; the last lines of each file are shipped again"
-		} else if again.unread > again.ahead {
+		case again.unread > again.ahead:
 			message = "records may be lost, since they cannot be recognised among those that the files have yet to give"
 		}
 		s.logger.Error(message, "records", found.RecordsLost-found.RecordsReadAgain, "kept", DamagedDir(s.dir))

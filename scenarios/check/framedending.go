@@ -21,7 +21,7 @@ type cut struct {
 func (g *generation) noteCut() {
 	cuts := g.ending.cuts
 	if n := len(cuts); g.begun != "" && (n == 0 || cuts[n-1].begun != g.begun || len(cuts[n-1].data) != len(g.data)) {
-		g.ending.cuts = append(cuts, cut{g.begun, g.data})
+		g.ending.cuts = append(g.ending.cuts, cut{g.begun, g.data})
 	}
 }
 

@@ -34,7 +34,7 @@ func TestAViolationInTheRecordedRun(t *testing.T) {
 		},
 	} {
 		counts, unswept := weigh(broken, c.onMount, []*verdict.Judged{invalid, c.onRealFiles})
-		assert.True(t, counts == c.counts, name)
+		assert.Same(t, c.counts, counts, name)
 		assert.Equal(t, c.unswept, unswept, name)
 	}
 }
