@@ -80,8 +80,7 @@ func compareFlags(a, b bool) int {
 }
 
 func (s *Source) findCopy(g *generation, candidates []*generation) {
-	certain, searched := s.scan.searched[g.logPath]
-	certain = certain || !searched
+	certain := s.searchedAround(g)
 	// The oldest come first, since later ones may be of later generations.
 	slices.SortStableFunc(candidates, func(a, b *generation) int { return cmp.Compare(a.status.Modified, b.status.Modified) })
 	var found, unchecked []*generation
@@ -144,7 +143,8 @@ func (s *Source) continues(c, g *generation) (bool, error) {
 // worthWaiting reports whether c, which could not be judged, may yet prove a copy.
 func (s *Source) worthWaiting(g, c *generation, err error) bool {
 	if errors.Is(err, errHalfWritten) {
-		return c.still(s.now) < stallTime
+		// A file's time can be set back, so it alone does not show that the compressor has stopped.
+		return c.still(s.now) < stallTime || !s.waited(g.lostAt, stallTime)
 	}
 	if c.lastErr != nil && !c.located {
 		err = c.lastErr

@@ -295,7 +295,7 @@ func (s *Source) release(g *generation) error {
 		return errUndecided
 	}
 	switch {
-	case g.role == copyOnly && !s.byLog[g.logPath].unresolved():
+	case g.role == copyOnly && !s.byLog[g.logPath].unresolved() && !s.straysOf(g.logPath).unresolved():
 		g.role = unrelated
 		s.markDirty(g)
 	case g.role == followed && g.outsideGroups && !g.announced:

@@ -49,6 +49,11 @@ func (s *Source) admitRotations() {
 	for _, g := range s.generations {
 		if g.group != nil && !g.removed && (g.justChanged || g.newlyLive || g.unresolved() || g.real == g.logPath && s.newNamesBeside(g)) {
 			logs = append(logs, log{g.logPath, cmp.Or(g.origin, g.matched), g.group})
+			for _, adoptive := range g.adoptiveLogs() {
+				if group := s.groupOf(adoptive); group != nil && g.unresolved() {
+					logs = append(logs, log{adoptive, adoptive, group})
+				}
+			}
 		}
 	}
 	for _, l := range logs {
@@ -80,6 +85,13 @@ func (s *Source) search(l log) bool {
 		}
 	}
 	files, whole := s.rotationsOf(l.logPath, f.unresolved() || len(f) > 1 && live != nil && live.newlyLive)
+	if len(files) > 0 {
+		for _, g := range s.straysOf(l.logPath) {
+			if g.unresolved() {
+				oldest = min(oldest, s.oldestCopy(g))
+			}
+		}
+	}
 	atRest := f.atRest()
 	var unpackedFromOld map[string]bool
 	for _, file := range files {

@@ -101,6 +101,9 @@ func (s *Source) possibleOriginals(g *generation) []*generation {
 		if g.format != "" {
 			members = append(members, s.byLikelyLog[logPath]...)
 		}
+		if g.format != "" || g.role == copyOnly {
+			members = append(members, s.straysOf(logPath)...)
+		}
 		for _, other := range members {
 			if other != g && other.group != nil && !other.ended && !other.removed && s.mayBeCopy(g, other) {
 				found = append(found, other)

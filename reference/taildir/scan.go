@@ -37,6 +37,7 @@ type scan struct {
 	directories    map[string]*directory
 	synced         map[string]bool
 	candidates     map[string]copyCandidates
+	strays         map[string]rotationSet
 	// rotationsByInode has, by log path, the rotations of the logs that have lost a file.
 	rotationsByInode map[string]map[uint64][]foundFile
 	// byInode has all generations, since one was found truncated.
