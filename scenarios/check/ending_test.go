@@ -117,6 +117,20 @@ func TestALogBehindAHalfWrittenArchive(t *testing.T) {
 	})
 }
 
+func TestAnArchiveThatOutlivesItsLog(t *testing.T) {
+	finishedAfter := func(name string, pause time.Duration) *builder {
+		return shipped().then(history.Stopped).write(a, "3\n").named(b, name).copy(history.Beside).add(history.Event{Kind: history.Compressing, File: b}).
+			place(a, history.Gone).start().after(pause).add(history.Event{Kind: history.Released, File: b}).scan()
+	}
+	runCases(t, []testCase{
+		{name: "waited for", events: finishedAfter("a.1.gz", 24*time.Second).deliver("3").settle(), claims: everything, want: "pass"},
+		{name: "given up too soon", events: finishedAfter("a.1.gz", 24*time.Second).settle(), claims: everything, want: "fail no-loss"},
+		{name: "not claimed", events: finishedAfter("a.1.gz", 24*time.Second).settle(), claims: atLeastOnce, want: "limit no-loss"},
+		{name: "finished too late", events: finishedAfter("a.1.gz", 26*time.Second).settle(), claims: everything, want: "pass"},
+		{name: "not named as a rotation", events: finishedAfter("other.gz", time.Second).settle(), claims: everything, want: "pass"},
+	})
+}
+
 func TestAGenerationThatWasMissed(t *testing.T) {
 	missed := func(name string) *builder {
 		return shipped().then(history.Stopped).create(b, "3\n").named(b, name).place(b, history.Beside)

@@ -3,6 +3,7 @@ package check
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
 )
@@ -41,9 +42,14 @@ func (g *generation) substitutesOriginal() bool {
 	return g.original != nil && g.rotatesFrom(g.original) && g.original.ended && !g.original.changedByPowerLoss && !g.changedByPowerLoss && !g.missed && !g.original.seemsIntact()
 }
 
-// lookedForAsCopy reports whether a reader that seeks a copy of g's original would come upon g.
-func (g *generation) lookedForAsCopy() bool {
-	return !g.compressing && (g.place == history.Watched || g.place == history.Beside && g.rotatesFrom(g.original))
+// archiveWait is how long after it was begun a reader can be expected to wait for the end of an archive.
+const archiveWait = 25 * time.Second
+
+// lookedForAsCopy reports whether a reader that seeks a copy of g's original would come upon g,
+// and not take it for the remains of a compressor that has died.
+func (g *generation) lookedForAsCopy(now time.Duration) bool {
+	abandoned := g.compressing && now-g.grew > archiveWait
+	return !abandoned && (g.place == history.Watched || g.place == history.Beside && g.rotatesFrom(g.original))
 }
 
 // seemsIntact reports whether a truncated generation has grown back with all that
@@ -74,7 +80,7 @@ func (g *generation) noteStart() {
 // updateOwed makes those lines owed that have been in reach for a scan interval. It
 // runs before anything changes the generation or the reader.
 func (m *DeliveryModel) updateOwed(g *generation) {
-	if m.up && g.original != nil && g.original.ended && !g.lookedForAsCopy() {
+	if m.up && g.original != nil && g.original.ended && !g.lookedForAsCopy(m.now) {
 		g.missed = true
 	}
 	if m.awaitsArchive(g) {
