@@ -18,8 +18,8 @@ const LateSuffix = "-late"
 // dropping the numbers that it has seen. It must do so record by record: after
 // a failure or a crash, the same records may be grouped differently.
 type Delivery struct {
-	// Stream is random, and lasts until a Salvage, or a start that cuts an unfinished write from
-	// the log. It may end in LateSuffix.
+	// Stream is random, and new for the records that each run reads. A record keeps its stream
+	// across restarts, until a Salvage. It may end in LateSuffix.
 	Stream string
 	// Sequence numbers the first record. The others follow densely, from run to
 	// run. A stream may start at any number, and leaves out the records that were set aside.

@@ -24,7 +24,7 @@ func (s *Shipper) rescue() error {
 				continue
 			}
 			s.entries.reset()
-			if err := s.store.begin(&s.entries); err != nil {
+			if err := s.store.beginBatch(&s.entries); err != nil {
 				return err
 			}
 			s.entries.addBatch(in.Name(), s.store.head.sequence, batch)

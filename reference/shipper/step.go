@@ -179,7 +179,7 @@ func (s *Shipper) read(r *stepResult) (more bool, err error) {
 			continue
 		}
 		in.unstored = true
-		if err := s.store.begin(&s.entries); err != nil {
+		if err := s.store.beginBatch(&s.entries); err != nil {
 			return false, err
 		}
 		sequence += s.entries.addBatch(in.Name(), sequence, batch)

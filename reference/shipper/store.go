@@ -70,7 +70,7 @@ type store struct {
 	// behind is true while the log may hold entries that the logState has not seen.
 	behind   bool
 	cutBytes uint64
-	// spent is a stream that is to number no more records.
+	// spent is the stream of an earlier run, which is to number no more records.
 	spent string
 	// idleAt is the end of the log at the last markIfIdle.
 	idleAt uint64
@@ -146,9 +146,8 @@ func (s *store) load() error {
 		return fmt.Errorf("%w: the log has had %d records, but %d were acknowledged", ErrDamaged, s.head.sequence, s.acked.sequence)
 	case s.acked.offset > next:
 		return fmt.Errorf("%w: the log ends at entry %d, but %d were acknowledged", ErrDamaged, next, s.acked.offset)
-	case s.cutBytes > 0:
-		s.endStream()
 	}
+	s.spent = s.stream
 	return nil
 }
 
@@ -218,12 +217,8 @@ func (s *store) reopen() error {
 func (s *store) begin(d *entryBuffer) error {
 	switch {
 	case !d.empty():
-	case s.stream == "" || s.stream == s.spent:
-		stream, err := s.drawStream()
-		if err != nil {
-			return err
-		}
-		s.addSnapshot(d, stream)
+	case s.stream == "":
+		return s.startStream(d)
 	case s.snapshotDue(uint64(s.options.SegmentBytes)):
 		s.addSnapshot(d, s.stream)
 	}

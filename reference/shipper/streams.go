@@ -1,9 +1,10 @@
 package shipper
 
-// Damage to the last commit can look like a write that a crash interrupted, and is then cut from
-// the log. But the sink may have had those records, and would drop the next ones as repeats if they
-// got the same numbers. So after a cut the log goes on under a new stream, which a snapshot
-// announces. The records before it keep theirs, since the sink may have had them too.
+// After a power loss, damage to the last commit can look like a write that was interrupted, or
+// leave no trace at all. But the sink may have had those records, and would drop the next ones as
+// repeats if they got the same numbers. No start can rule that out, so each run stores its records
+// under a stream of its own, which a snapshot announces in the same commit as its first batch.
+// The records before it keep theirs, since the sink may have had them too.
 
 import (
 	"math"
@@ -41,12 +42,19 @@ func (l *logState) oldestSnapshot() uint64 {
 	return l.snapshot.offset
 }
 
-// endStream stores the change at once, since the next start would find no cut. A full disk must
-// not keep the log from opening, so after a failure the change goes with the next commit.
-func (s *store) endStream() {
-	s.spent = s.stream
-	var d entryBuffer
-	if s.stream != "" && s.begin(&d) == nil {
-		_ = s.commit(&d, s.acked)
+// beginBatch is begin for a buffer that is to take a source's batch. An acknowledgement numbers
+// nothing, so a run that only drains its backlog needs no room for a snapshot.
+func (s *store) beginBatch(d *entryBuffer) error {
+	if d.empty() && s.stream == s.spent {
+		return s.startStream(d)
 	}
+	return s.begin(d)
+}
+
+func (s *store) startStream(d *entryBuffer) error {
+	stream, err := s.drawStream()
+	if err == nil {
+		s.addSnapshot(d, stream)
+	}
+	return err
 }

@@ -10,6 +10,31 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// A start that is interrupted after its cut leaves the next one no sign of it, and nor does a commit that vanishes whole.
+func TestANumberIsNotUsedAgainWhenTheEndOfTheLogGoesUnseen(t *testing.T) {
+	fs := afero.NewMemMapFs()
+	sink := stall(t, fs)
+	sink.down = false
+	require.NoError(t, resume(fs, sink))
+	before := map[string][]byte{}
+	require.NoError(t, afero.Walk(fs, stateDir, func(path string, info os.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			before[path], err = afero.ReadFile(fs, path)
+		}
+		return err
+	}))
+	told := map[string]int{}
+	sink.notify = func(key string) { told[key]++ }
+	for _, source := range []string{"b", "c"} {
+		require.NoError(t, fs.RemoveAll(stateDir))
+		for path, data := range before {
+			require.NoError(t, afero.WriteFile(fs, path, data, 0o640))
+		}
+		require.NoError(t, resume(fs, sink, &counter{name: source, lines: 3}))
+	}
+	assert.Len(t, told, 6)
+}
+
 func TestOnlyTheRecordsAfterACutGetANewStream(t *testing.T) {
 	fs := afero.NewMemMapFs()
 	sink := stall(t, fs)
