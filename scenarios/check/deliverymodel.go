@@ -202,6 +202,7 @@ func (m *DeliveryModel) changeReader(kind history.Kind) {
 	for _, g := range m.generations {
 		m.updateOwed(g)
 	}
+	m.dismissMisfits()
 	wasReading := m.reading()
 	switch kind {
 	case history.Started:

@@ -135,6 +135,9 @@ func TestAGenerationThatWasMissed(t *testing.T) {
 	missed := func(name string) *builder {
 		return shipped().then(history.Stopped).create(b, "3\n").named(b, name).place(b, history.Beside)
 	}
+	neighboured := func(s *builder) *builder {
+		return s.then(history.Stopped).create(b+1, "").named(b+1, "b.1").place(b+1, history.Beside).start().settle()
+	}
 	missedOfA := func() *builder {
 		return shipped().then(history.Stopped).named(a, "a.2").place(a, history.Beside).named(b, "a").create(b, "3\n").named(b, "a.1").place(b, history.Beside)
 	}
@@ -146,6 +149,8 @@ func TestAGenerationThatWasMissed(t *testing.T) {
 		{name: "with a number out of sequence", events: missed("b.5").start().settle(), claims: everything, want: "pass"},
 		{name: "out of sequence before the first scan", events: missed("b.1").start().named(b, "b.5").place(b, history.Beside).settle(), claims: everything, want: "pass"},
 		{name: "and only after it", events: missed("b.1").start().scan().named(b, "b.5").place(b, history.Beside).settle(), claims: everything, want: "fail no-loss"},
+		{name: "in sequence only after a scan", events: neighboured(missed("b.2").start().scan()), claims: everything, want: "pass"},
+		{name: "in sequence before any scan", events: neighboured(missed("b.2").start()), claims: everything, want: "fail no-loss"},
 		{name: "of a log that has moved on", events: missedOfA().start().settle(), claims: everything, want: "fail no-loss"},
 		{name: "of a log that was put back", events: missedOfA().named(a, "a").place(a, history.Watched).start().settle(), claims: everything, want: "pass"},
 		{name: "with times that mislead", events: missed("b.1").then(history.Retimed).start().settle(), claims: everything, want: "pass"},

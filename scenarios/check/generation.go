@@ -129,6 +129,7 @@ func (m *DeliveryModel) newGeneration(id history.FileID) *generation {
 func (m *DeliveryModel) place(e *history.Event) {
 	g := m.file(e.File).current
 	m.updateOwed(g)
+	m.dismissMisfits()
 	m.rename(g, e)
 	if e.Place == history.Gone {
 		m.remove(g)

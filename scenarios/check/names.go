@@ -110,6 +110,20 @@ func (m *DeliveryModel) recheckMissed() {
 	})
 }
 
+// dismissMisfits precedes a change of names or of the reader. A subject that has had a scan to see a
+// file which fits no rotation has taken it for anybody's, and a neighbour that comes later proves nothing.
+func (m *DeliveryModel) dismissMisfits() {
+	scan := m.claims.Scan()
+	if !m.reading() || m.now-m.readingSince < scan {
+		return
+	}
+	for _, g := range m.generations {
+		if g.unseen && !g.findable && g.place == history.Beside && g.rotatesFrom(g) && m.now-g.renamed >= scan {
+			g.unseen = m.looksRotated(g)
+		}
+	}
+}
+
 // number returns a rotation's number, or -1 if it has a date or nothing in its place.
 func (g *generation) number() int {
 	digits, numbered := strings.CutPrefix(strings.TrimSuffix(strings.TrimPrefix(g.name(), g.log), ".gz"), ".")
