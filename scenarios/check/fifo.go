@@ -110,13 +110,24 @@ type equalLines struct {
 func equalLinesOf(b *body) equalLines {
 	e := equalLines{certain: true}
 	for _, ln := range b.lines {
-		if g := ln.generation; g.watched || g.mayArrive && (g.copyOf == nil || ln.copyOf == nil || g.changedByPowerLoss) {
+		if g := ln.generation; g.watched || g.mayArrive && (g.copyOf == nil || !ln.copiesALineThatMayArrive() || g.changedByPowerLoss) {
 			e.lines++
 			e.certain = e.certain && ln.owed && !ln.lostInPowerLoss && ln.copyOf == nil
 		}
 	}
 	e.certain = e.certain && len(b.arrivals) >= e.lines
 	return e
+}
+
+// copiesALineThatMayArrive reports whether another line accounts for this one's arrival. The copy of a
+// file that nobody may read is the only source of its lines.
+func (ln *line) copiesALineThatMayArrive() bool {
+	for original := ln.copyOf; original != nil; original = original.copyOf {
+		if original.generation.mayArrive {
+			return true
+		}
+	}
+	return false
 }
 
 // firstArrivals pairs lines with arrivals. Lines that never arrived are left to the

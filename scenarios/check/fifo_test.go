@@ -87,3 +87,17 @@ func TestACopyThatAPowerLossSpoiltIsNoWitnessOfOrder(t *testing.T) {
 		{name: "a sound copy would not", events: rebooted("1\n2\n").deliver("2", "1", "2").settle(), claims: everything, want: "fail linearizable"},
 	})
 }
+
+func TestACopyOfAnUnreadFileMayGiveAnEqualLineFirst(t *testing.T) {
+	const log = b + 1
+	copied := func(rotationOf string) *builder {
+		return begin().create(log, "1\n2\nx\n").start().place(a, history.Elsewhere).write(a, "x\n").
+			add(history.Event{Kind: history.Placed, File: b, Name: "b.1", Place: history.Beside, Text: rotationOf}).
+			add(history.Event{Kind: history.Copied, File: b, Source: a})
+	}
+	runCases(t, []testCase{
+		{name: "as a missed generation", events: copied("b").deliver("1", "x", "2", "x").settle(), claims: everything, want: "pass"},
+		{name: "the other lines keep their order", events: copied("b").deliver("2", "x", "1", "x").settle(), claims: everything, want: "fail linearizable"},
+		{name: "not if it is no rotation", events: copied("").deliver("1", "x", "2").settle(), claims: everything, want: "fail linearizable"},
+	})
+}
