@@ -100,7 +100,8 @@ func (w *workload) proveSinkFault() error {
 	if err := w.awaitRefusal(); err != nil {
 		return err
 	}
-	if i := w.host.SinkFault(); w.outage != nil && w.mustFire(i) && !i.Fired() {
+	// A subject that damage has stopped sends nothing, and is judged for that.
+	if i := w.host.SinkFault(); w.outage != nil && w.mustFire(i) && !i.Fired() && !w.stateWasDamaged() {
 		w.Miss(w.outage, history.NothingSent)
 	}
 	return nil
