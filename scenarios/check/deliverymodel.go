@@ -123,6 +123,7 @@ func (m *DeliveryModel) Apply(e *history.Event) {
 	case history.Wrote:
 		m.noteQuiet(e)
 		m.write(e)
+		m.recheckMissed()
 	case history.Probed:
 		// Only the last probe tests liveness. A crash came after any other.
 		for _, ln := range m.lines {

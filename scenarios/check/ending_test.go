@@ -138,6 +138,9 @@ func TestAGenerationThatWasMissed(t *testing.T) {
 	neighboured := func(s *builder) *builder {
 		return s.then(history.Stopped).create(b+1, "").named(b+1, "b.1").place(b+1, history.Beside).start().settle()
 	}
+	copyTruncated := func(text string) *builder {
+		return shipped().then(history.Stopped).on(history.Truncated).write(a, text).named(b, "a.1").copy(history.Beside).on(history.Truncated)
+	}
 	missedOfA := func() *builder {
 		return shipped().then(history.Stopped).named(a, "a.2").place(a, history.Beside).named(b, "a").create(b, "3\n").named(b, "a.1").place(b, history.Beside)
 	}
@@ -151,6 +154,10 @@ func TestAGenerationThatWasMissed(t *testing.T) {
 		{name: "and only after it", events: missed("b.1").start().scan().named(b, "b.5").place(b, history.Beside).settle(), claims: everything, want: "fail no-loss"},
 		{name: "in sequence only after a scan", events: neighboured(missed("b.2").start().scan()), claims: everything, want: "pass"},
 		{name: "in sequence before any scan", events: neighboured(missed("b.2").start()), claims: everything, want: "fail no-loss"},
+		{name: "of a log that seems intact", events: copyTruncated("3\n").write(a, "1\n2\n").start().settle(), claims: everything, want: "pass"},
+		{name: "or does by the first scan", events: copyTruncated("3\n").start().write(a, "1\n2\n").settle(), claims: everything, want: "pass"},
+		{name: "of a log that lacks a line", events: copyTruncated("3\n").write(a, "1\n").start().deliver("1").settle(), claims: everything, want: "fail no-loss"},
+		{name: "that starts as the log did", events: copyTruncated("1\n2\n3\n").write(a, "1\n2\n").start().settle(), claims: everything, want: "fail no-loss"},
 		{name: "of a log that has moved on", events: missedOfA().start().settle(), claims: everything, want: "fail no-loss"},
 		{name: "of a log that was put back", events: missedOfA().named(a, "a").place(a, history.Watched).start().settle(), claims: everything, want: "pass"},
 		{name: "with times that mislead", events: missed("b.1").then(history.Retimed).start().settle(), claims: everything, want: "pass"},

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"bytes"
 	"path"
 	"regexp"
 	"slices"
@@ -100,7 +101,7 @@ func (m *DeliveryModel) findMissed() {
 	}
 }
 
-// recheckMissed follows a change of names. A subject may not have looked until now, and then goes by the new ones.
+// recheckMissed follows a change of names or a write. A subject may not have looked until now, and then goes by what it finds.
 func (m *DeliveryModel) recheckMissed() {
 	m.unfound = slices.DeleteFunc(m.unfound, func(g *generation) bool {
 		if m.updateOwed(g); g.due == 0 && !m.looksRotated(g) {
@@ -139,7 +140,7 @@ func (m *DeliveryModel) looksRotated(g *generation) bool {
 	own := g.number()
 	follows := own < 2
 	for _, other := range m.generations {
-		if other.place == history.Watched && !other.unseen && other.name() == g.log && slices.Contains(other.namesAtStop, g.log) {
+		if other.place == history.Watched && other.name() == g.log && (!other.unseen && slices.Contains(other.namesAtStop, g.log) || other.hidesTruncationFrom(g)) {
 			return false
 		}
 		if other.log == g.log && other.place != history.Gone {
@@ -150,6 +151,15 @@ func (m *DeliveryModel) looksRotated(g *generation) bool {
 		}
 	}
 	return follows
+}
+
+// hidesTruncationFrom reports whether a log has grown back with all that was read of it, and a
+// rotation does not give that away by starting with those bytes too.
+func (g *generation) hidesTruncationFrom(rotation *generation) bool {
+	return slices.ContainsFunc(g.replaces, func(old *generation) bool {
+		read := old.data[:min(old.read, len(old.data))]
+		return bytes.HasPrefix(g.data, read) && !bytes.HasPrefix(rotation.data, read)
+	})
 }
 
 // distrustTimes gives up the missed generations, which only their times tell from
