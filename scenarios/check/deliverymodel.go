@@ -176,6 +176,9 @@ func (m *DeliveryModel) Apply(e *history.Event) {
 		m.changeReader(e.Kind)
 	default:
 	}
+	if e.Kind == history.Wrote || e.Kind == history.Copied || e.Kind == history.Placed {
+		m.noteCutCopyLookalikes()
+	}
 	m.process.apply(m, e)
 	m.overtaking.apply(m, e)
 	if m.skipping && m.impaired && (e.Kind == history.Impaired || e.Kind == history.Skipped) {

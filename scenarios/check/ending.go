@@ -33,6 +33,8 @@ type ending struct {
 	cuts []cut
 	// shipped is the record that a framed file had begun, if all its text has arrived as the file's end.
 	shipped string
+	// likeCutCopy: when a reader may first have seen it, it only repeated the start of its live log.
+	likeCutCopy bool
 }
 
 // leaveUnfinished takes in what the writer says of a container's log.
@@ -118,6 +120,23 @@ func (m *DeliveryModel) closeEnding(g *generation) {
 	}
 }
 
+// noteCutCopyLookalikes follows a change of content or names. A rotation that no reader need know yet, and
+// that its live log starts with, looks like a copy made in the middle of a line. To ship its end would mangle that line.
+func (m *DeliveryModel) noteCutCopyLookalikes() {
+	for _, g := range m.unended {
+		if g.noticed || g.copyOf != nil || !g.rotatesFrom(g) {
+			continue
+		}
+		repeats := func(live *generation) bool {
+			return live.place == history.Watched && live.name() == g.log && bytes.HasPrefix(live.data, g.data)
+		}
+		if slices.ContainsFunc(m.generations, repeats) {
+			m.updateOwed(g)
+			g.ending.likeCutCopy = g.ending.likeCutCopy || !g.noticed
+		}
+	}
+}
+
 // linkToEnding is for a line that had lacked only its line feed when its file seemed to end. A
 // subject that shipped it then need not do so again.
 func (g *generation) linkToEnding(ln *line) {
@@ -182,5 +201,5 @@ func (ln *line) ends() bool {
 		}
 		return g.substitutesOriginal() && written.ended && len(written.data) == len(g.data)
 	}
-	return g.noticed && g.rotatesFrom(g)
+	return g.noticed && g.rotatesFrom(g) && !g.ending.likeCutCopy
 }

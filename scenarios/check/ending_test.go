@@ -53,6 +53,18 @@ func TestTheEndOfAFile(t *testing.T) {
 	})
 }
 
+func TestARotationThatLooksLikeACopyCutInALine(t *testing.T) {
+	rotated := func() *builder {
+		return begin().create(a, "1\n2").named(a, "a.1").place(a, history.Watched).named(b, "a")
+	}
+	wait := func(s *builder) *builder { return s.after(time.Minute).settle() }
+	runCases(t, []testCase{
+		{name: "the log starts with all of it", events: wait(rotated().create(b, "1\n23\n").start().deliver("1", "23")), claims: everything, want: "pass"},
+		{name: "only with its whole lines", events: wait(rotated().create(b, "1\n3\n").start().deliver("1", "3")), claims: everything, want: "fail no-loss"},
+		{name: "it was known before", events: wait(rotated().start().deliver("1").scan().create(b, "1\n23\n").deliver("1", "23")), claims: everything, want: "fail no-loss"},
+	})
+}
+
 func TestTheEndOfAFramedFile(t *testing.T) {
 	half := func() *builder {
 		return begin().create(a, "").create(b, "1\n").start().deliver("1").scan().wrapped(0, "whole")
