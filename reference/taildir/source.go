@@ -180,13 +180,16 @@ func (s *Source) Rescue() (batch feed.Batch, more bool, err error) {
 		return batch, false, nil
 	}
 	s.resetBatch()
+	s.rescans++
 	s.runScan()
 	s.queue = slices.DeleteFunc(s.queue, func(g *generation) bool {
 		g.queued = g.deleted()
 		return !g.queued
 	})
 	s.takeTurns()
-	return s.finishBatch(), len(s.queue) > 0, s.batch.err()
+	// A file that waits for another scan, as for an earlier generation, is not in the queue.
+	more = len(s.queue) > 0 || s.scan.again && s.rescans < maxRescans
+	return s.finishBatch(), more, s.batch.err()
 }
 
 func (s *Source) resetBatch() {
