@@ -80,7 +80,7 @@ func NewDeliveryModel(claims spec.Claims) *DeliveryModel {
 		prefixes:    map[prefixStep]*line{},
 		byFirstLine: map[string][]*generation{},
 		leftover:    map[history.FileID]string{},
-		arrivals:    arrivals{forms: map[string]*body{}, streams: map[string]*keySet{}, pieces: map[string]bool{}, unordered: map[*body]bool{}},
+		arrivals:    arrivals{forms: map[string]*body{}, streams: map[string]*keySet{}, pieces: map[string]bool{}, doubtful: map[string]bool{}, unordered: map[*body]bool{}},
 	}
 }
 

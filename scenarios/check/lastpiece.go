@@ -41,6 +41,8 @@ func (m *DeliveryModel) endLongLine(piece string) bool {
 	// If the piece was another's after all, a line that has no line feed may still go on from its start.
 	if !ambiguous || !slices.ContainsFunc(chosen.lines, func(ln *line) bool { return ln.last }) {
 		a.unfinished = slices.Delete(a.unfinished, at, at+1)
+	} else {
+		a.doubtful[a.unfinished[at]] = true
 	}
 	a.pieces[piece] = true
 	return true

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -57,5 +59,19 @@ func TestALastPieceThatFitsSeveralLines(t *testing.T) {
 			name: "it equals a record", claims: split, want: "pass",
 			events: begin().create(a, "abcdefghx\n").create(b, "x\ny\n").start().deliver("abcdefgh", "x", "y", "x").settle(),
 		},
+	})
+}
+
+func TestALastLineIsFinishedAfterAPieceThatFitsTwo(t *testing.T) {
+	split := everything
+	split.MaxLine = spec.MaxLine{Bytes: 8, Then: spec.Split}
+	finished := func() *builder {
+		return begin().create(a, "abcdefghx").create(b, "12345678x").start().scan().
+			named(a, "a.1").place(a, history.Beside).named(b, "b.1").place(b, history.Beside).after(time.Minute).
+			deliver("abcdefgh", "12345678", "x", "x").write(a, "y\n")
+	}
+	runCases(t, []testCase{
+		{name: "it comes again whole", events: finished().deliver("abcdefgh", "xy").settle(), claims: split, want: "pass"},
+		{name: "its start comes once too often", events: finished().deliver("abcdefgh", "abcdefgh", "xy").settle(), claims: split, want: "fail no-repeat"},
 	})
 }

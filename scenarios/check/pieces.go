@@ -88,11 +88,14 @@ func (m *DeliveryModel) firstPiece(piece string) bool {
 		return false
 	case limit.Then == spec.Cut && b != nil:
 		m.arrive(b)
-	case m.begunEnough(piece):
+	case !m.begunEnough(piece):
+		a.unfinished = append(a.unfinished, piece)
+	case !a.doubtful[piece]:
 		a.repeatedPieces = append(a.repeatedPieces, m.tick)
 	default:
-		a.unfinished = append(a.unfinished, piece)
+		// The earlier start had been ended after all, and this one takes its place.
 	}
+	delete(a.doubtful, piece)
 	a.pieces[piece] = true
 	return true
 }
