@@ -167,7 +167,14 @@ func (b *body) lacksArrivalsOfRecords() bool {
 
 // mayBeFull reports whether a small buffer has yet to give up all that an outage put into it.
 func (m *DeliveryModel) mayBeFull() bool {
-	return m.process.bounded && m.outage && slices.ContainsFunc(m.unsettled, func(ln *line) bool {
+	if !m.process.bounded || !m.outage {
+		return false
+	}
+	// A wait for one line has not counted the others that time has made owed.
+	for _, g := range m.generations {
+		m.updateOwed(g)
+	}
+	return slices.ContainsFunc(m.unsettled, func(ln *line) bool {
 		return ln.owed && !ln.lostInPowerLoss && len(ln.body.arrivals) == 0 && m.refusals[ln.body] != history.Discarded
 	})
 }

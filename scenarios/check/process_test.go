@@ -103,7 +103,13 @@ func TestAFullBuffer(t *testing.T) {
 	unseen := func() *builder {
 		return shipped().then(history.Bounded, history.SinkDown).create(b, "3\n").scan().place(b, history.Beside).then(history.SinkUp).settle()
 	}
+	removedAfterWait := func(s *builder) *builder {
+		return s.add(history.Event{Kind: history.Awaiting, Name: "a", Offset: 3}).scan().deliver("3").then(history.Waited, history.Stopped).
+			place(a, history.Gone).start().settle()
+	}
 	runCases(t, []testCase{
+		{name: "removed while it still drains", events: removedAfterWait(unread().write(a, "4\n").then(history.SinkUp)), claims: holds, want: "pass"},
+		{name: "removed with no outage", events: removedAfterWait(shipped().then(history.Bounded).write(a, "3\n4\n")), claims: holds, want: "fail no-loss"},
 		{name: "made and rotated meanwhile", events: unseen(), claims: everything, want: "limit no-loss"},
 		{name: "made and rotated meanwhile, with the claim", events: unseen(), claims: holds, want: "fail no-loss"},
 		{name: "dropped while its file has it", events: unread().then(history.SinkUp).settle(), claims: atLeastOnce, want: "fail no-loss"},
