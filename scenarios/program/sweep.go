@@ -19,8 +19,15 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
-// mostRecordedLines keeps one scenario of tens of megabytes from taking the time of hundreds.
-const mostRecordedLines = 120_000
+// These keep one scenario from taking the time of hundreds. Each look at a file on the mount is a
+// request, and a shipper may look at all of them for each batch.
+const (
+	mostRecordedLines = 120_000
+	mostRecordedFiles = 1_000
+)
+
+// longestRecording bounds a recorded run, in which each delivery would otherwise renew a wait.
+func longestRecording(asWritten time.Duration) time.Duration { return 10*asWritten + time.Minute }
 
 // A sweep plays a shipper's scenario once more, recorded on a mount, and then starts the shipper on
 // one crash state of that run after another. All are served by that same mount, since a shipper may
@@ -117,7 +124,14 @@ func (s *sweep) recordAndRun(ctx context.Context, c Case) error {
 		s.host = &w.world
 		w.points = &pointRecorder{world: w}
 		w.gone = w.points.end
-		if s.recorded, err = w.playOnce(w.play); err != nil {
+		limited, cancel := context.WithTimeout(ctx, longestRecording(lastTime(s.last.History)))
+		defer cancel()
+		w.ctx = limited
+		s.recorded, err = w.playOnce(w.play)
+		if w.ctx = ctx; errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+			s.unswept = &verdict.Unswept{Why: verdict.TooLongToRecord}
+			return nil
+		} else if err != nil {
 			return err
 		}
 		if s.unswept = s.judgeRecorded(w.points.err); s.unswept != nil || s.broken != nil {
@@ -136,7 +150,7 @@ func (b *Backend) obstacle(ctx context.Context, c *Case) *verdict.Unswept {
 	if c.Subject.Program.Sink == "file" {
 		return &verdict.Unswept{Why: verdict.KeepsFilesOutside, Text: "its output"}
 	}
-	if shipper.Bulk(c.Script) > mostRecordedLines {
+	if shipper.Bulk(c.Script) > mostRecordedLines || len(shipper.WatchedPaths(c.Script)) > mostRecordedFiles {
 		return &verdict.Unswept{Why: verdict.TooLongToRecord}
 	}
 	if err := machine.Available(); err != nil {
