@@ -248,8 +248,8 @@ func (e *explorer) pickKind(rng *rand.Rand) Kind {
 	return e.Kinds[rng.IntN(len(e.Kinds))]
 }
 
-// programBudgets give a shipper one recovery for each 200, and a log's driver as many as they say.
-var programBudgets = []int{200, 200, 200, 400, 400, 800, 800, 1200}
+// programBudgets give a shipper one recovery for each 240, and a log's driver as many as they say.
+var programBudgets = []int{240, 240, 240, 480, 480, 720, 720, 1200}
 
 // runOptions are the runs that one scenario gets. Some bugs need a rare scenario and some a rare
 // crash, so most scenarios get a few runs and a few get a deep sweep. A sweep has one

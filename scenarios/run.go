@@ -40,7 +40,7 @@ type Options struct {
 	Profile faults.Profile
 	// States is the most crash states to check for a small scenario. A large one
 	// gets proportionally fewer. A shipper that is a program gets one for each
-	// 200. A log's driver gets just that many, and
+	// 240. A log's driver gets just that many, and
 	// fewer than [DefaultStates] if this is zero.
 	States int
 	// Duration is about how long the sweeps of each shipper that is a program may take, with
@@ -111,24 +111,23 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 	// so the two take turns. Programs mostly wait, and many can share a core.
 	runEach := func(programs bool, atOnce int) error {
 		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(atOnce)
-		for _, i := range slowFirst(cases, atOnce) {
-			c := cases[i]
-			if (c.Subject.Program != nil) != programs {
-				continue
-			}
+		q := newQueue(cases, programs, atOnce)
+		for range atOnce {
 			group.Go(func() error {
-				outcome, err := runners[c.Subject].run(ctx, c, options)
-				if err != nil {
-					return fmt.Errorf("running %s for %s: %w", c.Scenario.name, c.Subject.Name, err)
-				}
-				if c.Subject.Program != nil {
-					hideInWords(&outcome.Result, secrets)
-				}
-				mu.Lock()
-				defer mu.Unlock()
-				if outcomes[i] = outcome; finished != nil {
-					finished(outcome)
+				for i := range q.take {
+					c := cases[i]
+					outcome, err := runners[c.Subject].run(ctx, c, options)
+					if err != nil {
+						return fmt.Errorf("running %s for %s: %w", c.Scenario.name, c.Subject.Name, err)
+					}
+					if c.Subject.Program != nil {
+						hideInWords(&outcome.Result, secrets)
+					}
+					mu.Lock()
+					if outcomes[i] = outcome; finished != nil {
+						finished(outcome)
+					}
+					mu.Unlock()
 				}
 				return nil
 			})
@@ -140,24 +139,6 @@ func RunAll(ctx context.Context, cases []Case, options Options, finished func(*O
 		err = runEach(true, options.jobs())
 	}
 	return slices.DeleteFunc(outcomes, func(o *Outcome) bool { return o == nil }), err
-}
-
-// slowFirst orders the cases of each program so that no long one holds up the end of the run.
-// One at a time, they keep the order that they were given in.
-func slowFirst(cases []Case, atOnce int) []int {
-	order, length, first := make([]int, len(cases)), make([]time.Duration, len(cases)), map[*subject.Subject]int{}
-	for i, c := range cases {
-		if _, seen := first[c.Subject]; !seen {
-			first[c.Subject] = i
-		}
-		if order[i] = i; c.Subject.Program != nil && atOnce > 1 {
-			length[i] = program.RoughLength(c.Scenario.script)
-		}
-	}
-	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Or(first[cases[a].Subject]-first[cases[b].Subject], cmp.Compare(length[b], length[a]))
-	})
-	return order
 }
 
 // A runner runs the cases of one subject, and holds what they share.

@@ -44,7 +44,7 @@ func newRun() *cobra.Command {
 	flags.StringArrayVar(&f.scenarios, "scenario", []string{"*"}, "a `glob` over names, or a .scenario file; may be repeated")
 	flags.Uint64Var(&f.seed, "seed", 1, "decides interleavings, short reads and samples")
 	flags.StringVar(&f.profile, "profile", faults.Posix.Name, "the simulated disk's crash `model`: "+strings.Join(script.ProfileNames(), ", ")+"; a log's driver gets it only if it is given")
-	flags.IntVar(&f.states, "states", scenarios.DefaultStates, "the most crash states to check for one scenario; 0 plays it as written; a shipper's program gets one for each 200, and a log's driver fewer unless it is given")
+	flags.IntVar(&f.states, "states", scenarios.DefaultStates, "the most crash states to check for one scenario; 0 plays it as written; a shipper's program gets one for each 240, and a log's driver fewer unless it is given")
 	flags.DurationVar(&f.duration, "duration", scenarios.DefaultDuration, "about how long each shipper's program may spend on crash states, over all its scenarios")
 	flags.IntVar(&f.jobs, "jobs", 0, "how many cases of programs run side by side (default 16 for each core, up to 32)")
 	flags.BoolVar(&f.goroutines, "goroutines", false, "run concurrent clients as real goroutines, with random crashes and no replay")

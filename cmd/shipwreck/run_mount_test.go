@@ -95,7 +95,7 @@ func TestVerdictsOnTheMount(t *testing.T) {
 		},
 		"with the fsync it passes": func(t *testing.T) {
 			t.Helper()
-			result := startCheckpointer(t, "careful", claimsAll, cutThePower, "--states", "1000").finish(cli.ExitOK)[0]
+			result := startCheckpointer(t, "careful", claimsAll, cutThePower, "--states", "1200").finish(cli.ExitOK)[0]
 			assert.Equal(t, spec.Pass, result.Verdict)
 			assert.Regexp(t, `5 states at \d+ of \d+ crash points`, result.Coverage)
 			assert.Greater(t, result.CrashStates, 1)

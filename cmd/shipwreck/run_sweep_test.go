@@ -40,7 +40,7 @@ func TestTheSweepOfAProgram(t *testing.T) {
 		"a position that is emptied before it is written is caught by a kill": func(t *testing.T) {
 			t.Helper()
 			slow.Test(t)
-			r := startCheckpointer(t, "rewrites-in-place", claimsNoMore, plainRun, "--states", "20000")
+			r := startCheckpointer(t, "rewrites-in-place", claimsNoMore, plainRun, "--states", "24000")
 			result := r.finish(cli.ExitFailed)[0]
 			assert.Equal(t, []spec.Clause{spec.Live}, result.Broken[len(result.Broken)-1:])
 			assert.Regexp(t, `killed before call \d+ \(write /state/offset\)`, strings.Join(result.Cause, "\n"))
@@ -49,21 +49,21 @@ func TestTheSweepOfAProgram(t *testing.T) {
 		},
 		"a missing fsync is caught by a power loss": func(t *testing.T) {
 			t.Helper()
-			r := startCheckpointer(t, "no-fsync", claimsAll, plainRun, "--states", "20000")
+			r := startCheckpointer(t, "no-fsync", claimsAll, plainRun, "--states", "24000")
 			assert.Regexp(t, `write /state/offset.next, \d+ bytes at 0.*was never synced`, strings.Join(r.finish(cli.ExitFailed)[0].Cause, "\n"))
 			r.replays("the subject died")
 		},
 		"but only if it claims to survive one": func(t *testing.T) {
 			t.Helper()
 			slow.Test(t)
-			result := startCheckpointer(t, "no-fsync", claimsNoMore, plainRun, "--states", "20000").finish(cli.ExitOK)[0]
+			result := startCheckpointer(t, "no-fsync", claimsNoMore, plainRun, "--states", "24000").finish(cli.ExitOK)[0]
 			assert.Equal(t, spec.Pass, result.Verdict)
 			assert.Contains(t, result.Coverage, "kills only")
 		},
 		"a careful one passes every state, and its repeats are counted": func(t *testing.T) {
 			t.Helper()
 			slow.Test(t)
-			result := startCheckpointer(t, "careful", claimsAll, plainRun, "--states", "20000").finish(cli.ExitOK)[0]
+			result := startCheckpointer(t, "careful", claimsAll, plainRun, "--states", "24000").finish(cli.ExitOK)[0]
 			assert.Equal(t, spec.Pass, result.Verdict)
 			// How many there are depends on which calls it makes while the writer is at work.
 			var states, reached, points, exhausted int

@@ -23,7 +23,7 @@ import (
 const runsAtOnce = 4
 
 // A run or a recovery of a shipper takes a second or more, so it counts for this many states of a budget.
-const statesPerRun = 200
+const statesPerRun = 240
 
 // A Search says which runs of a case to play.
 type Search struct {

@@ -20,7 +20,7 @@ func RoughLength(s *script.Script) time.Duration {
 			length += perTimer
 		case step.Is("sink"):
 			length += time.Second
-		default:
+		case step.Is("wait") || step.Is("linger"):
 			length += step.Duration
 		}
 	}

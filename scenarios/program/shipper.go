@@ -44,11 +44,14 @@ const (
 
 var linesInPlay = semaphore.NewWeighted(linesAtOnce)
 
+// TakesTurns reports whether the runs of a script are among those.
+func TakesTurns(s *script.Script) bool { return shipper.Bulk(s) >= largeRun }
+
 func awaitRoom(ctx context.Context, s *script.Script) (done func(), err error) {
-	lines := int64(min(shipper.Bulk(s), linesAtOnce))
-	if lines < largeRun {
+	if !TakesTurns(s) {
 		return func() {}, nil
 	}
+	lines := int64(min(shipper.Bulk(s), linesAtOnce))
 	return func() { linesInPlay.Release(lines) }, linesInPlay.Acquire(ctx, lines)
 }
 
