@@ -49,6 +49,7 @@ func TestTheSweepOfAProgram(t *testing.T) {
 		},
 		"a missing fsync is caught by a power loss": func(t *testing.T) {
 			t.Helper()
+			slow.Test(t)
 			r := startCheckpointer(t, "no-fsync", claimsAll, plainRun, "--states", "24000")
 			assert.Regexp(t, `write /state/offset.next, \d+ bytes at 0.*was never synced`, strings.Join(r.finish(cli.ExitFailed)[0].Cause, "\n"))
 			r.replays("the subject died")
