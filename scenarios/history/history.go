@@ -293,3 +293,8 @@ func (e *Event) appendNumbers(buf []byte) []byte {
 func appendSized(buf []byte, text string) []byte {
 	return append(binary.AppendUvarint(buf, uint64(len(text))), text...)
 }
+
+// HasStateDamage reports whether a step has damaged or blanked the subject's state.
+func (h History) HasStateDamage() bool {
+	return h.Index(StateDamaged) >= 0 || h.Index(StateBlanked) >= 0
+}

@@ -22,10 +22,7 @@ func (w *shipperWorld) StateFiles() (afero.Fs, string) {
 
 // stateWasDamaged excuses an exit as an error of the disk does. A program may refuse such a
 // state, or put it aside for its next start.
-func (w *shipperWorld) stateWasDamaged() bool {
-	events := w.recorder.History()
-	return events.Index(history.StateDamaged) >= 0 || events.Index(history.StateBlanked) >= 0
-}
+func (w *shipperWorld) stateWasDamaged() bool { return w.recorder.History().HasStateDamage() }
 
 // noteReport takes any line that the program had not printed before the damage for its report
 // of that. It cannot know what the line means, so only silence counts against a program.

@@ -101,7 +101,7 @@ func (w *workload) proveSinkFault() error {
 		return err
 	}
 	// A subject that damage has stopped sends nothing, and is judged for that.
-	if i := w.host.SinkFault(); w.outage != nil && w.mustFire(i) && !i.Fired() && !w.stateWasDamaged() {
+	if i := w.host.SinkFault(); w.outage != nil && w.mustFire(i) && !i.Fired() && !w.Recorder.History().HasStateDamage() {
 		w.Miss(w.outage, history.NothingSent)
 	}
 	return nil

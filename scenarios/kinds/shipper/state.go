@@ -67,7 +67,7 @@ func (w *workload) damageState(s *script.Step) error {
 	}
 	if len(found) == 0 && !wipes {
 		// One that has stored nothing since an earlier step blanked its files has met damage enough.
-		if !w.stateWasDamaged() {
+		if !w.Recorder.History().HasStateDamage() {
 			w.Miss(s, history.NoFileToChange)
 		}
 		return nil
@@ -101,11 +101,6 @@ func (w *workload) damageState(s *script.Step) error {
 		w.World.Machine.Disk().Sync()
 	}
 	return err
-}
-
-func (w *workload) stateWasDamaged() bool {
-	events := w.Recorder.History()
-	return events.Index(history.StateDamaged) >= 0 || events.Index(history.StateBlanked) >= 0
 }
 
 // recordOf finds the nth record that was written through a path.
