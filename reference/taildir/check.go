@@ -258,7 +258,8 @@ func (s *Source) handleTruncation(g *generation, now foundFile, sameFile bool) e
 		s.refresh(next, now.status)
 		s.markDirty(next)
 	}
-	g.truncatedInode, s.scan.truncated = g.inode, true
+	g.truncatedInode = g.inode
+	put(&s.scan.truncated, g.inode, g)
 	s.detach(g)
 	return nil
 }

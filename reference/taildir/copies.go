@@ -132,8 +132,13 @@ func (s *Source) continues(c, g *generation) (bool, error) {
 	case g.role != followed:
 		// It is tracked only to account for its own content, and must not hide any more.
 		return c.size() == g.fingerprint.End, nil
-	case g.deleted() && g.exhausted && g.size() > g.cursor.Offset && c.real != g.real && c.size() < g.size():
-		return false, nil // The open file has a last line that this lacks.
+	case g.deleted() && g.exhausted && g.size() > g.cursor.Offset && c.real != g.real:
+		// The open file has a last line, which a copy must have too.
+		whole, err := s.wholeFingerprint(g)
+		if err != nil {
+			return false, err
+		}
+		return s.startsWith(c, whole)
 	case c.format == "" && c.real == g.real:
 		return g.digest.Matches(c.file)
 	}
@@ -218,6 +223,7 @@ func (s *Source) continueInCopy(g, c *generation) error {
 	}
 	s.checkSequence(g, c.real)
 	s.closeUnlessWritten(g)
+	next.cursor = g.cursor
 	if c.size() == next.fingerprint.End {
 		next.since = c.status.Modified
 	}
@@ -240,6 +246,8 @@ func (s *Source) continueInCopy(g, c *generation) error {
 // after sed -i. What it goes on to write is then followed as another generation.
 func (s *Source) closeUnlessWritten(g *generation) {
 	if s.dropStream(g); g.file != nil && g.readable() && g.writers.Writers(g.file) == identity.SomeWriters {
+		// The writer's next record must not overtake the one that waits for more lines.
+		s.flush(g)
 		rest := s.add(g.position)
 		rest.group, rest.searches = g.group, confirmations
 		rest.cursor = g.cursor.WithoutHeld()

@@ -78,7 +78,8 @@ func (s *Source) skipAhead(g *generation) error {
 		g.skip = math.MaxInt64
 		return nil
 	}
-	if g.skip > g.status.Size {
+	// A file that could not be opened at the first scan may have passed on its inode number since.
+	if g.skip > g.status.Size || g.skipsToEnd && g.born > s.start.began {
 		g.skip = 0
 		s.markDirty(g)
 		return nil

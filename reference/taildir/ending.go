@@ -89,7 +89,7 @@ func (s *Source) Leftovers() (left []feed.Leftover) {
 			add(unread, "it only repeats another file so far")
 		case !g.located || g.unexamined():
 			add(unread, "the file could not be read just now")
-		case g.retry && !g.endsInNULs:
+		case g.retry:
 			add(unread, "it cannot be decoded")
 		default:
 			add(unread, "its last line has no line feed, and the file may still grow")

@@ -19,8 +19,12 @@ import (
 // work and no fault, so it only asks for another scan.
 var errChanged = errors.New("the file changed since it was scanned")
 
-// reducedLimitTime is how long fewer files are held open after descriptors ran out.
-const reducedLimitTime = time.Minute
+const (
+	// reducedLimitTime is how long fewer files are held open after descriptors ran out.
+	reducedLimitTime = time.Minute
+	// fewHandles were hardly the cause, so the limit is soon lifted: a closed file is lost if it is deleted.
+	fewHandles = 8
+)
 
 // handles keeps the number of open files within a limit.
 //
@@ -111,6 +115,9 @@ func (h *handles) noteRanOut() bool {
 func (h *handles) shedIfRanOut(now time.Duration) {
 	if h.ranOut {
 		h.ranOut, h.reducedLimit, h.reducedUntil = false, max(1, h.count()/2), now+reducedLimitTime
+		if h.count() < fewHandles {
+			h.reducedUntil = now + maxDelay
+		}
 		for shed := h.count() - h.reducedLimit + 1; shed > 0 && h.evict(); {
 			shed--
 		}

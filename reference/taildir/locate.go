@@ -65,7 +65,8 @@ func (s *Source) matchesWith(inode uint64) []match {
 
 // locate looks for the files that are no longer where they were.
 func (s *Source) locate() {
-	for _, g := range s.generations {
+	// A file that was taken for gone may have been read again since, and the later position holds.
+	for _, g := range slices.Backward(s.generations) {
 		switch {
 		case g.located && g.unnamed && g.file != nil:
 			s.findName(g)
@@ -157,14 +158,14 @@ func (s *Source) findFile(g *generation) {
 			s.try(g, path, m.status)
 		}
 	}
+	if g.missing() && g.recognisable() {
+		put(&s.scan.missing, g.inode, append(s.scan.missing[g.inode], g))
+	}
 	switch {
 	case !g.missing():
 	case !whole, s.scan.partial && !g.recognisable():
 		g.uncertain = true
 	default:
-		if g.recognisable() {
-			put(&s.scan.missing, g.inode, append(s.scan.missing[g.inode], g))
-		}
 		g.missedScans++
 		s.scan.again = s.scan.again || g.missedScans < confirmations
 	}

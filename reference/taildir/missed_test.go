@@ -394,7 +394,7 @@ func TestFilesThatOnlyLookLikeMissedGenerationsAreLeft(t *testing.T) {
 			r.write("app.log", "one\n")
 			r.expect("one")
 			pause()
-			r.write(name, "no rotation\n")
+			r.write(name, "long ago\n")
 			r.rename("app.log", "app.log.1")
 			r.write("app.log", "two\n")
 			r.expect("two")

@@ -30,7 +30,7 @@ func (g *generation) handsOver() bool {
 }
 
 // wanted reports whether g is read in its own right, or may come to be.
-func (g *generation) wanted() bool { return g.readable() || g.role == unconfirmed }
+func (g *generation) wanted() bool { return g.readable() || g.role == unconfirmed && !g.heldBack() }
 
 // hasSuccessor reports whether a later generation is still to take g's fragments.
 func (s *Source) hasSuccessor(g *generation) bool {

@@ -196,7 +196,7 @@ func (s *Source) read(g *generation) (outcome, error) {
 	// What even the end of the file makes no record of must not be read for ever.
 	g.due, g.final, g.endsInNULs, g.failed = false, false, got.EndsInNULs, g.final && s.hasPartialRecord(g)
 	g.onlyRoom = got.OnlyNULs && g.format == "" && g.cursor.Delivered() == g.cursor.Offset && !g.cursor.Continues()
-	g.retry = !g.deleted() && (undecodable || got.EndsInNULs && g.format == "" && !g.peeksAtNULs())
+	g.retry = !g.deleted() && undecodable
 	return finished, nil
 }
 

@@ -25,6 +25,7 @@ func (s *Source) Resume(marks map[string][]byte) error {
 	var gone []*generation
 	for _, g := range stored {
 		s.lastID, s.start.cutoff = max(s.lastID, g.id), max(s.start.cutoff, g.since)
+		g.skipsToEnd = s.options.SkipToEnd && g.skip > 0 && g.unidentified()
 		if g.changedAt, g.group = s.now, s.groupOf(g.matched); g.goneAt != 0 && g.state == present {
 			gone = append(gone, g)
 		} else {

@@ -93,10 +93,10 @@ func (s *Source) search(l log) bool {
 		}
 	}
 	atRest := f.atRest()
-	var unpackedFromOld map[string]bool
+	var old map[string]foundFile
 	for _, file := range files {
 		if s.scan.claims[file.status.Key] == nil && latest(file.status.Modified) < after {
-			put(&unpackedFromOld, unpacked(file.path), true)
+			put(&old, unpacked(file.path), file.foundFile)
 		}
 		if s.matchMissing(file.foundFile); !atRest {
 			s.takeFromOtherLog(file.foundFile, l)
@@ -105,8 +105,11 @@ func (s *Source) search(l log) bool {
 			continue
 		}
 		missed, err := false, error(nil)
-		if !s.start.first && latest(file.status.Modified) >= after && !unpackedFromOld[unpacked(file.path)] {
+		if !s.start.first && latest(file.status.Modified) >= after {
 			missed, err = s.mayHaveRotated(live, file.foundFile)
+		}
+		if twin, there := old[unpacked(file.path)]; there && missed {
+			missed, err = s.differsFromTwin(file.foundFile, twin)
 		}
 		if err != nil {
 			s.fail("looking for rotations of", l.logPath, err)
@@ -119,7 +122,7 @@ func (s *Source) search(l log) bool {
 		// can also be older than the copy of a file that was known under another log's name.
 		if g.newlyLive && whole {
 			g.rotationSearches++
-			g.newlyLive = (len(f) > 1 || s.scan.truncated) && g.rotationSearches < confirmations
+			g.newlyLive = (len(f) > 1 || len(s.scan.truncated) > 0) && g.rotationSearches < confirmations
 			s.scan.again = s.scan.again || g.newlyLive
 			s.markDirty(g)
 		}
@@ -130,7 +133,10 @@ func (s *Source) search(l log) bool {
 // matchMissing gives a file to the missing generation that it is, of whichever log.
 func (s *Source) matchMissing(file foundFile) {
 	for _, g := range s.scan.missing[file.status.Inode] {
-		s.tryEach(g, []foundFile{file})
+		if !g.located && g.state == present {
+			s.try(g, file.path, file.status)
+			g.uncertain = g.uncertain && !g.located
+		}
 	}
 }
 
@@ -178,6 +184,30 @@ func (s *Source) mayHaveRotated(live *generation, file foundFile) (bool, error) 
 		return live.unidentified() && (touchedSince || now.Size > 0), err
 	}
 	// A truncation does not show if the log has grown back with all that was read of it.
+	return s.foundStartsWith(file, live.fingerprint)
+}
+
+// differsFromTwin reports whether a new file is more than an old one, whose name it shares but for
+// compression, packed or unpacked. A new archive may be half written, so its name has to do.
+func (s *Source) differsFromTwin(file, twin foundFile) (bool, error) {
+	if file.path != unpacked(file.path) {
+		return false, nil
+	}
+	opened, err := s.open(file.path, file.status.Inode)
+	if err != nil {
+		return false, err
+	}
+	defer discard(opened)
+	start, err := s.takeFingerprint(opened, min(opened.status.Size, inflateStep))
+	if err != nil {
+		return false, err
+	}
+	same, err := s.foundStartsWith(twin, start)
+	return !same, err
+}
+
+// foundStartsWith is startsWith for a file that has no generation. It is false if that cannot be told cheaply.
+func (s *Source) foundStartsWith(file foundFile, want identity.Fingerprint) (bool, error) {
 	opened, err := s.open(file.path, file.status.Inode)
 	if errors.Is(err, fs.ErrPermission) {
 		return false, nil
@@ -186,10 +216,10 @@ func (s *Source) mayHaveRotated(live *generation, file foundFile) (bool, error) 
 	}
 	defer discard(opened)
 	format, err := formatOf(file.path, opened, opened.status.Size)
-	if err != nil || format != "" && (!format.Readable() || live.fingerprint.End > inflateStep) {
+	if err != nil || format != "" && (!format.Readable() || want.End > inflateStep) {
 		return false, err
 	}
-	same, err := s.sample.Matches(contentOf(opened, format, opened.status.Size), live.fingerprint)
+	same, err := s.sample.Matches(contentOf(opened, format, opened.status.Size), want)
 	if errors.Is(err, errHalfWritten) || errors.Is(err, errDamaged) {
 		return false, nil
 	}

@@ -147,6 +147,8 @@ func (s *Source) mayBeCopy(c, g *generation) bool {
 		return false // What follows a truncation is new, however it starts.
 	case c.deleted() && c.id < g.id:
 		return false
+	case c.mayBeLive && c.real != c.logPath:
+		return false // It is a log under another of its names.
 	case c.real == g.real && (g.real == g.logPath || !c.deleted()):
 		return s.howReplaced(c, g) != byNewFile
 	case c.real == g.logPath, !c.outsideGroups && c.origin == g.origin:

@@ -29,8 +29,6 @@ type scan struct {
 	// partial is set when some of the groups' files could not be seen, so that a
 	// file that only a match identifies may be among them.
 	partial bool
-	// truncated is set when some file has been found truncated.
-	truncated bool
 
 	// These are made when first needed, which on a quiet scan is never.
 	matchesByInode map[uint64][]match
@@ -40,6 +38,8 @@ type scan struct {
 	strays         map[string]rotationSet
 	// rotationsByInode has, by log path, the rotations of the logs that have lost a file.
 	rotationsByInode map[string]map[uint64][]foundFile
+	// truncated has, by inode number, the generations whose files have been found truncated.
+	truncated map[uint64]*generation
 	// byInode has all generations, since one was found truncated.
 	byInode map[uint64][]*generation
 	// missing holds the generations that were not found, by inode number.
@@ -116,6 +116,10 @@ func (s *Source) admit() {
 				continue
 			}
 			g = s.add(position{real: resolved, logPath: resolved, inode: m.status.Inode, newlyLive: !s.start.first})
+			if old := s.scan.truncated[g.inode]; old != nil {
+				// It was renamed first, so its copy may be named for this log.
+				old.real = resolved
+			}
 			if offset, ok := imported[m.status.Key]; ok {
 				g.skip = offset
 			} else if s.options.SkipToEnd && s.start.first {
@@ -168,7 +172,7 @@ func (s *Source) join(g *generation, path string, to *group) {
 func (s *Source) enqueue() {
 	waiting := len(s.queue)
 	for _, g := range s.generations {
-		g.due, g.retry = g.due || g.retry || s.filledIn(g), false
+		g.due, g.retry = g.due || g.retry || s.mayBeFilledIn(g), false
 		g.final = g.located && g.group != nil && g.readable() && g.exhausted && !g.failed && s.hasPartialRecord(g) && s.cannotGrow(g)
 		s.handles.reclassify(g)
 		switch {

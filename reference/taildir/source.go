@@ -157,6 +157,10 @@ func (s *Source) Next() (batch feed.Batch, more bool, err error) {
 // content, so that they can be read later though they are deleted or copied meanwhile.
 func (s *Source) Watch() (feed.Batch, error) {
 	if s.beginBatch() {
+		if s.scan.again {
+			// A file that was renamed under that scan may be gone by the next call.
+			s.runScan()
+		}
 		for _, g := range s.queue {
 			if g.unidentified() && g.format == "" && g.file != nil && s.wantsTurn(g) {
 				if err := s.identifyLines(g, g.status.Size); err != nil {

@@ -2,7 +2,7 @@ package taildir
 
 import "path/filepath"
 
-// A stray is a generation that is now named as a rotation of a log other than its own, as
+// A stray is a generation that is now named as another log or as its rotation, as
 // after app.log became b.log and then b.log.1 between two scans. Its copy may be named for
 // either log, so it stays in its own rotationSet and is a guest in the other.
 
@@ -11,6 +11,7 @@ func (g *generation) adoptiveLogs() (logPaths []string) {
 	if g.real == g.logPath || isRotation(g.real, g.logPath) {
 		return nil
 	}
+	logPaths = []string{g.real}
 	for _, r := range readName(filepath.Base(g.real)) {
 		logPaths = append(logPaths, filepath.Join(g.dir(), r.original))
 	}

@@ -22,11 +22,16 @@ func (s *Source) mayGrowDeleted(g *generation) bool {
 	return err == nil && !now.LooksLike(g.status)
 }
 
-// filledIn reports whether text has come where a long run of NULs began. Its writer goes from
-// front to back, so the rest need not be read.
-func (s *Source) filledIn(g *generation) bool {
-	return g.endsInNULs && g.located && g.format == "" && g.readable() && g.peeksAtNULs() &&
-		s.reopen(g) == nil && !startsWithNULs(g, g.cursor.Offset)
+// mayBeFilledIn reports whether the NULs at g's end are to be read again. A long run is, once text
+// has come where it began: its writer goes from front to back.
+func (s *Source) mayBeFilledIn(g *generation) bool {
+	switch {
+	case !g.endsInNULs || !g.located || g.format != "" || !g.readable():
+		return false
+	case g.peeksAtNULs():
+		return s.reopen(g) == nil && !startsWithNULs(g, g.cursor.Offset)
+	}
+	return !g.deleted()
 }
 
 // peeksAtNULs reports whether the NULs at g's end are too dear to read at every scan. Those of
