@@ -24,7 +24,7 @@ type arrivals struct {
 	long       []*body
 	unfinished []string
 	pieces     map[string]bool
-	// doubtful are the starts that stay unfinished only in case the piece that ended them was another's.
+	// doubtful are the starts that stay unfinished only in case the piece that followed them was another's.
 	doubtful map[string]bool
 	// fullSized are the last few records to arrive whose last or only piece was full.
 	fullSized []fullRecord

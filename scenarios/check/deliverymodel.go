@@ -25,7 +25,7 @@ type DeliveryModel struct {
 	byFirstLine map[string][]*generation
 	// unsettled are the lines, less some that are past waiting.
 	unsettled []*line
-	// sameStartLines are the lines that have a sameStartAs and are not owed yet.
+	// sameStartLines are the lines that have a sameStartAs, until both are owed.
 	sameStartLines []*line
 	// unended are the generations that hold more than their records.
 	unended []*generation
@@ -230,7 +230,9 @@ func (m *DeliveryModel) changeReader(kind history.Kind) {
 			g.changedLate, g.stillOpen = g.changedLate || !m.scanned, false
 			m.allowIfRotation(g)
 			// A descriptor may have gone stale, or been given up for want of others.
-			g.mayBeClosed, g.closedUntil = true, m.now
+			if g.mayBeClosed, g.closedUntil = true, m.now; g.movedUnseen {
+				g.loseReader()
+			}
 		}
 		m.crashes = append(m.crashes, m.tick)
 	default:

@@ -49,13 +49,14 @@ func (m *DeliveryModel) noteCleanStop(g *generation) {
 }
 
 // rereadAfter returns the generation that damage to the state leaves within reach, though it is out
-// of the glob. That takes damage which is known to have hit one of its records, and no other before.
+// of the glob. That takes damage which is known to have hit one of its undelivered records, and no other before.
 func (m *DeliveryModel) rereadAfter(e *history.Event) *generation {
 	lines := m.byPath[e.Name]
 	if !m.claims.RereadsRotated || m.process.lastDamage > 0 || e.Offset < 1 || int(e.Offset) > len(lines) {
 		return nil
 	}
-	if g := lines[e.Offset-1].generation; g.place == history.Beside && g.noticed && g.rotatesFrom(g) {
+	hit := lines[e.Offset-1]
+	if g := hit.generation; len(hit.body.arrivals) == 0 && g.place == history.Beside && g.noticed && g.rotatesFrom(g) {
 		return g
 	}
 	return nil

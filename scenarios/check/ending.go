@@ -194,12 +194,10 @@ func (ln *line) ends() bool {
 		return false
 	}
 	if g.copyOf != nil {
-		// If the file that was written went on, or still may, the copy only ends in half of its line.
-		written := g
-		for written.original != nil {
-			written = written.original
-		}
-		return g.substitutesOriginal() && written.ended && len(written.data) == len(g.data)
+		// If the file that was written or another copy went on, or still may, this copy only ends in half of its line.
+		written := g.firstOriginal()
+		longer := func(other *generation) bool { return len(other.data) > len(g.data) }
+		return g.substitutesOriginal() && written.ended && len(written.data) == len(g.data) && !slices.ContainsFunc(written.copies, longer)
 	}
 	return g.noticed && g.rotatesFrom(g) && !g.ending.likeCutCopy
 }

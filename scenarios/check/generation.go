@@ -64,11 +64,14 @@ type generation struct {
 	madeWhileFull bool
 	// removed: it has lost its last name.
 	removed bool
-	// besideLog: it is named as a rotation of a path that the glob matches. changedLate:
-	// it has been written to since the subject's first start.
-	besideLog, changedLate bool
-	// namedForAnother: it has been watched, and lies in another directory as the rotation of another log.
+	// besideLog is the path, of those that the glob matches, which it is named as a rotation of.
+	besideLog string
+	// changedLate: it has been written to, or been named for that log, since the subject's first start.
+	changedLate bool
+	// namedForAnother: it lies in another directory, as the rotation of a log that a reader may not have known it under.
 	namedForAnother bool
+	// moved: it has changed its directory. movedUnseen: no reader need have seen it in the new one.
+	moved, movedUnseen bool
 	// unseen: it has had lines only since the subject last went down. findable: it is kept
 	// as a rotation, where a subject that comes up can find it.
 	unseen, findable, everFindable bool
@@ -130,6 +133,7 @@ func (m *DeliveryModel) place(e *history.Event) {
 	g := m.file(e.File).current
 	m.updateOwed(g)
 	m.dismissMisfits()
+	mayBeRead, from := g.mayArrive, g.place
 	m.rename(g, e)
 	if e.Place == history.Gone {
 		m.remove(g)
@@ -144,14 +148,27 @@ func (m *DeliveryModel) place(e *history.Event) {
 			ln.skipped = false
 		}
 	}
-	if g.namedForAnother = g.watched && e.Place == history.Elsewhere && e.Text != "" && e.Text != g.home; g.namedForAnother {
-		// A reader that has forgotten it finds a rotation of another log, as if it had come back.
-		for _, ln := range g.lines {
-			ln.returns, ln.skipped = ln.returns+1, false
-		}
+	// No reader need remember a file that has left its directory. It may find it anew if that comes
+	// back, or is named as a rotation of another log.
+	forgettable := mayBeRead && g.moved
+	g.namedForAnother = forgettable && e.Place == history.Elsewhere && e.Text != "" && g.hasBeenNamedForOtherThan(e.Text)
+	if g.namedForAnother || forgettable && from == history.Elsewhere && (e.Place == history.Watched || e.Place == history.Beside) {
+		m.allowAgain(m.file(e.File))
 	}
 	m.move(g, e.Place)
 	m.recheckMissed()
+}
+
+// allowAgain lets the file's lines arrive once more, and those that a power loss could bring back.
+func (m *DeliveryModel) allowAgain(f *file) {
+	for _, g := range append(slices.Clip(f.undoable), f.current) {
+		for _, ln := range g.lines {
+			if ln.returns, ln.skipped = ln.returns+1, false; ln.optional {
+				// It may have been passed over the first time.
+				m.arrivals.unordered[ln.body] = true
+			}
+		}
+	}
 }
 
 // heldOpen is how long a reader can be expected to keep an idle file open, which is
@@ -163,17 +180,7 @@ func (m *DeliveryModel) move(g *generation, to history.Place) {
 	if g.place == history.Watched && to != history.Watched {
 		g.leftGlob = m.now
 	}
-	from := g.place
 	g.place = to
-	if from == history.Elsewhere && to != history.Elsewhere && to != history.Gone && g.watched {
-		// No reader need remember a file that has left its directory.
-		for _, ln := range g.lines {
-			ln.returns++
-		}
-	}
-	if to == history.Elsewhere && from != history.Elsewhere && (g.mayBeClosed || m.now-g.grew > heldOpen) {
-		g.loseReader()
-	}
 	if to == history.Watched || to == history.Spool {
 		g.watched, g.mayArrive, g.spooled = true, true, to == history.Spool
 	}
@@ -218,7 +225,7 @@ func (m *DeliveryModel) truncate(f *file) {
 
 func (g *generation) takeNames(old *generation) {
 	g.names, g.log, g.home, g.besideLog = old.names, old.log, old.home, old.besideLog
-	g.writing = old.writing
+	g.writing, g.moved, g.movedUnseen = old.writing, old.moved, old.movedUnseen
 }
 
 func (f *file) sync() {
@@ -251,7 +258,7 @@ func (m *DeliveryModel) copy(from, to *generation) {
 	m.linkToRemovedCopies(from)
 	// A copy is known by what was read of its original, so something must have been.
 	known := from.noticed && from.read > 0
-	if (known || from.original != nil) && from.place != history.Elsewhere {
+	if (known || from.original != nil && !from.missed) && from.place != history.Elsewhere {
 		to.original = from
 		from.copies = append(from.copies, to)
 	}

@@ -43,6 +43,19 @@ func (g *generation) hasNameRelatedTo(other *generation) bool {
 	})
 }
 
+func (g *generation) hasBeenNamedForOtherThan(log string) bool {
+	return slices.ContainsFunc(g.names, func(name string) bool { return name != log && path.Base(LogOf(name)) != path.Base(log) })
+}
+
+// wasWatched reports whether g was written in the glob, or is a copy of what was and has been destroyed.
+func (g *generation) wasWatched() bool {
+	written := g
+	for !written.watched && written.copyOf != nil {
+		written = written.copyOf
+	}
+	return g.watched || written.watched && g.copyOf.ended
+}
+
 func (g *generation) name() string {
 	if len(g.names) == 0 {
 		return ""
@@ -58,6 +71,12 @@ func (m *DeliveryModel) rename(g *generation, e *history.Event) {
 	if e.Place == history.Gone || e.Name == "" {
 		return
 	}
+	leaves := e.Place == history.Elsewhere && (g.place == history.Watched || g.place == history.Beside)
+	if leaves || len(g.names) > 0 && path.Dir(e.Name) != path.Dir(g.name()) {
+		if g.moved, g.movedUnseen = true, true; g.mayBeClosed || m.now-g.grew > heldOpen {
+			g.loseReader()
+		}
+	}
 	if e.Name != g.name() {
 		if len(g.names) > 0 {
 			m.treatAsCopies(g)
@@ -67,15 +86,15 @@ func (m *DeliveryModel) rename(g *generation, e *history.Event) {
 	if e.Place == history.Watched && !g.rotatesFrom(g) {
 		g.home = e.Name
 	}
-	movedIn := e.Text != "" && !g.besideLog
-	g.besideLog, g.changedLate = e.Text != "", g.changedLate || movedIn && m.everUp
+	movedIn := e.Text != "" && e.Text != g.besideLog
+	g.besideLog, g.changedLate = e.Text, g.changedLate || movedIn && m.everUp
 	m.allowIfRotation(g)
 }
 
 // allowIfRotation lets the lines of a file outside the glob arrive, if it could be a true
 // rotation. Equal bytes alone do not make it one.
 func (m *DeliveryModel) allowIfRotation(g *generation) {
-	g.mayArrive = g.mayArrive || g.besideLog && g.changedLate ||
+	g.mayArrive = g.mayArrive || g.besideLog != "" && g.changedLate ||
 		slices.ContainsFunc(g.sources, func(source *generation) bool { return source.mayArrive && g.hasNameRelatedTo(source) })
 }
 
@@ -92,8 +111,7 @@ func (m *DeliveryModel) change(g *generation) {
 func (m *DeliveryModel) findMissed() {
 	m.unfound = m.unfound[:0]
 	for _, g := range m.generations {
-		g.findable = g.unseen && !m.timesMoved && g.place == history.Beside && g.rotatesFrom(g) &&
-			(g.watched || g.copyOf != nil && g.copyOf.ended) && m.looksRotated(g)
+		g.findable = g.unseen && !m.timesMoved && g.place == history.Beside && g.rotatesFrom(g) && g.wasWatched() && m.looksRotated(g)
 		g.everFindable = g.everFindable || g.findable
 		if g.findable {
 			m.unfound = append(m.unfound, g)
@@ -134,14 +152,17 @@ func (g *generation) number() int {
 	return -1
 }
 
-// looksRotated reports whether g's name fits those of its log's other rotations, and the log is not
-// the generation that it was. Otherwise g may be anybody's file, which a subject is right to leave.
+// looksRotated reports whether g's name fits those of its log's other rotations, and the log is neither
+// the generation that it was nor starts with all of g. Otherwise g may be anybody's file, which a subject is right to leave.
 func (m *DeliveryModel) looksRotated(g *generation) bool {
 	own := g.number()
 	follows := own < 2
 	for _, other := range m.generations {
-		if other.place == history.Watched && other.name() == g.log && (!other.unseen && slices.Contains(other.namesAtStop, g.log) || other.hidesTruncationFrom(g)) {
-			return false
+		if other.place == history.Watched && other.name() == g.log {
+			unchanged := !other.unseen && slices.Contains(other.namesAtStop, g.log)
+			if likeCopy := len(g.data) > 0 && bytes.HasPrefix(other.data, g.data); unchanged || likeCopy || other.hidesTruncationFrom(g) {
+				return false
+			}
 		}
 		if other.log == g.log && other.place != history.Gone {
 			if (other.number() < 0) != (own < 0) {

@@ -49,7 +49,7 @@ func (o *overtaking) allowed() bool { return o.unexplained && o.mayHaveFailed }
 func (m *DeliveryModel) holdPiece(data []byte) bool {
 	o := &m.overtaking
 	held := m.awaitedAfterDamage(string(data)) || slices.ContainsFunc(m.arrivals.long, func(b *body) bool {
-		return (o.allowed() || m.refusals[b] != 0) && b.lacksArrivals() && b.holds(string(data))
+		return (o.allowed() || m.refusals[b] != 0) && b.arrivalsLeft() > 0 && b.holds(string(data))
 	})
 	if held {
 		o.ahead = append(o.ahead, data)

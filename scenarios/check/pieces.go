@@ -56,6 +56,15 @@ func (b *body) lacksArrivals() bool {
 	})
 }
 
+// arrivalsLeft is how often b may still arrive without being a repeat.
+func (b *body) arrivalsLeft() int {
+	allowed := len(b.lines)
+	for _, ln := range b.lines {
+		allowed += ln.returns
+	}
+	return max(0, allowed-len(b.arrivals))
+}
+
 func (b *body) startsWith(piece string) bool {
 	return slices.ContainsFunc(b.forms, func(form string) bool { return dividesAt(form, piece) })
 }
@@ -114,11 +123,7 @@ func (m *DeliveryModel) begunEnough(piece string) bool {
 	}
 	for _, b := range a.long {
 		if b.startsWith(piece) {
-			allowed := len(b.lines)
-			for _, ln := range b.lines {
-				allowed += ln.returns
-			}
-			awaited += max(0, allowed-len(b.arrivals))
+			awaited += b.arrivalsLeft()
 		}
 	}
 	for _, g := range m.generations {
@@ -158,13 +163,16 @@ func (m *DeliveryModel) continuePiece(piece string) bool {
 	}
 	// In a line that repeats itself, every piece fits everywhere.
 	const mostStarts = 64
-	if len(joined) == 1 || len(a.unfinished) >= mostStarts {
+	if len(joined) == 1 && m.fillsPiece(len(piece)) || len(a.unfinished) >= mostStarts {
 		m.keepSharedStart(fitting[0], piece)
 		for i, start := range slices.Backward(fitting) {
 			a.unfinished[slices.Index(a.unfinished, start)] = joined[i]
 		}
 	} else {
-		// Only later pieces can tell whose it was, so each start stays as well.
+		// Only later pieces can tell whose it was, and a short one may fit by chance, so each start stays as well.
+		for _, start := range fitting {
+			a.doubtful[start] = true
+		}
 		a.unfinished = append(a.unfinished, slices.DeleteFunc(joined, func(start string) bool { return slices.Contains(a.unfinished, start) })...)
 	}
 	a.pieces[piece] = true

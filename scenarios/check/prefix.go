@@ -45,7 +45,7 @@ func (m *DeliveryModel) linkByPrefix(ln *line) {
 		return
 	}
 	related := func(other *line) bool { return g.hasNameRelatedTo(other.generation) }
-	if first.skipped {
+	if m.skips && first.optional {
 		// In a copy of that file, it would be one of the lines to skip.
 		ln.optional = ln.optional || slices.ContainsFunc(earlier, related)
 		return
@@ -73,12 +73,16 @@ func (m *DeliveryModel) linkByPrefix(ln *line) {
 // under a new name either may turn out to be the other's copy.
 func (m *DeliveryModel) treatAsCopies(g *generation) {
 	m.sameStartLines = slices.DeleteFunc(m.sameStartLines, func(ln *line) bool {
-		if !ln.owed && !ln.expected && (ln.generation == g || ln.sameStartAs.generation == g) {
-			ln.copyOf, ln.sameStartAs = ln.sameStartAs, nil
+		first := ln.sameStartAs
+		if ln.generation == g && ln.unsought() || first.generation == g && (ln.unsought() || first.unsought()) {
+			ln.copyOf, ln.sameStartAs = first, nil
+			first.arrived = first.arrived || ln.arrived
 		}
-		return ln.owed || ln.sameStartAs == nil
+		return ln.owed && first.owed || ln.sameStartAs == nil
 	})
 }
+
+func (ln *line) unsought() bool { return !ln.owed && !ln.expected }
 
 // excuseIfCutFrom is for a file that looks like a copy of another, made between two lines of one
 // record. Its last record is then only the start of the other's, and no reader need ship it.
@@ -100,13 +104,13 @@ func (g *generation) excuseIfCutFrom(other *generation) {
 }
 
 // linkToRemovedCopies follows the copying of a generation that may be destroyed unread. Its copy
-// then looks like a later form of an earlier copy of that file, which has gone and held just its start.
+// then looks like another form of an earlier copy of that file, which has gone and started the same.
 func (m *DeliveryModel) linkToRemovedCopies(g *generation) {
 	if !g.regrown || !g.copied || g.read > 0 {
 		return
 	}
 	for _, old := range m.generations {
-		if !old.removed || old.copyOf == nil || old.copyOf.file != g.file || old.copyOf == g || !bytes.HasPrefix(g.data, old.data) {
+		if !old.removed || old.copyOf == nil || old.copyOf.file != g.file || old.copyOf == g || !bytes.HasPrefix(g.data, old.data) && !bytes.HasPrefix(old.data, g.data) {
 			continue
 		}
 		for i, ln := range g.lines[:min(len(g.lines), len(old.lines))] {

@@ -3,7 +3,7 @@ package check
 import (
 	"math"
 	"slices"
-	"time"
+	"sort"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -94,14 +94,13 @@ func (m *DeliveryModel) spared(e *history.Event) func(*line) bool {
 		return func(*line) bool { return false }
 	}
 	hit := lines[e.Offset-1]
-	// The text that was found may have come from a copy, or from a second reading.
-	hitReadBy := time.Duration(0)
-	for _, ln := range hit.body.lines {
-		if hitReadBy = max(hitReadBy, ln.readBy); ln.readBy == 0 || ln.returns > 0 {
-			hitReadBy = math.MaxInt64
-		}
+	// The text that was found may have come from a copy, or from a second reading, and so at any time.
+	hitReadBy := hit.readBy
+	if hitReadBy == 0 || hit.returns > 0 || len(hit.body.lines) > 1 {
+		hitReadBy = math.MaxInt64
 	}
-	return func(ln *line) bool { return ln.readBy > 0 && ln.readBy <= hit.at || hitReadBy <= ln.record().at }
+	written := hit.body.lines[0].at
+	return func(ln *line) bool { return ln.readBy > 0 && ln.readBy <= written || hitReadBy <= ln.record().at }
 }
 
 // forgetState leaves owed what a subject that has never run would owe: the lines that come
@@ -154,15 +153,20 @@ func (ln *line) excuse() {
 	ln.owed = ln.owed && (met || ln.record().overdue > 0)
 }
 
-// lacksArrivalsOfRecords counts a line and its copies once.
+// lacksArrivalsOfRecords counts a line and its copies once, and gives each an arrival that came after it.
 func (b *body) lacksArrivalsOfRecords() bool {
-	left := len(b.arrivals)
-	return slices.ContainsFunc(b.lines, func(ln *line) bool {
-		if ln.copyOf == nil {
-			left--
+	left := b.arrivals
+	for _, ln := range b.lines {
+		if ln.copyOf != nil {
+			continue
 		}
-		return left < 0
-	})
+		next := sort.SearchInts(left, ln.tick)
+		if next == len(left) {
+			return true
+		}
+		left = left[next+1:]
+	}
+	return false
 }
 
 // mayBeFull reports whether a small buffer has yet to give up all that an outage put into it.
@@ -187,6 +191,9 @@ func (m *DeliveryModel) excuseUnbuffered() {
 		if destroyed || m.outage && g.place == history.Elsewhere && !g.noticed {
 			for _, ln := range slices.Concat(g.lines, g.ending.lines) {
 				ln.excuse()
+			}
+			if unread := slices.IndexFunc(g.lines, func(ln *line) bool { return !ln.owed }); unread >= 0 {
+				g.read = min(g.read, g.lines[unread].start)
 			}
 		}
 	}

@@ -39,7 +39,16 @@ func (ln *line) inReach() bool {
 // substitutesOriginal reports whether the generation is a copy whose original is destroyed, and
 // is named as its rotation.
 func (g *generation) substitutesOriginal() bool {
-	return g.original != nil && g.rotatesFrom(g.original) && g.original.ended && !g.original.changedByPowerLoss && !g.changedByPowerLoss && !g.missed && !g.original.seemsIntact()
+	return g.original != nil && g.rotatesFrom(g.original) && g.original.ended && !g.original.changedByPowerLoss && !g.changedByPowerLoss && !g.missed &&
+		!g.original.seemsIntact() && !g.firstOriginal().seemsIntact()
+}
+
+// firstOriginal is the file that was written, of which g may be a copy's copy.
+func (g *generation) firstOriginal() *generation {
+	for g.original != nil {
+		g = g.original
+	}
+	return g
 }
 
 // archiveWait is how long after it was begun a reader can be expected to wait for the end of an archive.
@@ -59,7 +68,7 @@ func (g *generation) seemsIntact() bool {
 	for now.successor != nil {
 		now = now.successor
 	}
-	return now != g && !now.ended && g.read > 0 && bytes.HasPrefix(now.data, g.data[:min(g.read, len(g.data))])
+	return now != g && g.read > 0 && bytes.HasPrefix(now.data, g.data[:min(g.read, len(g.data))])
 }
 
 // loseReader applies what a subject forgets by going down. Without its open
@@ -67,7 +76,7 @@ func (g *generation) seemsIntact() bool {
 // in the directory where it was.
 func (g *generation) loseReader() {
 	g.mayBeOpen, g.stillOpen = false, false
-	if g.read == 0 || g.place == history.Elsewhere {
+	if g.read == 0 || g.movedUnseen {
 		g.noticed = false
 	}
 }
@@ -91,6 +100,7 @@ func (m *DeliveryModel) updateOwed(g *generation) {
 		return
 	}
 	g.noticed, g.unseen = g.noticed || g.place == history.Watched, g.unseen && g.place != history.Watched
+	g.movedUnseen = g.movedUnseen && (g.place == history.Elsewhere || m.now-g.renamed < scan)
 	g.mayBeOpen = g.noticed && !m.process.fewDescriptors
 	g.mayBeClosed = g.mayBeClosed && m.now-g.closedUntil < scan
 	// Where it has been too short for a whole scan, the truncation was there to see.

@@ -106,7 +106,9 @@ func (m *DeliveryModel) satisfyWait(b *body) {
 
 func (m *DeliveryModel) endWait(e *history.Event) {
 	for _, ln := range m.wait.lines {
-		ln.owed = true
+		// An await can be ended by the equal line of another file.
+		ambiguous := e.Kind != history.Overdue && m.wait.last != nil && len(ln.body.lines) > 1 && ln.body.lacksArrivalsOfRecords()
+		ln.owed = ln.owed || !ambiguous
 		if record := ln.record(); record.expected && e.Kind == history.Overdue {
 			record.overdue, record.timeout, record.whenOverdue = m.tick, e.Text, max(record.whenOverdue, m.obligationOf(ln))
 		}

@@ -55,7 +55,7 @@ func (m *DeliveryModel) noteWriter(e *history.Event) {
 // now lies only in a half-written archive. No reader can know until that is finished.
 func (m *DeliveryModel) awaitsArchive(g *generation) bool {
 	return g.read == 0 && slices.ContainsFunc(m.archives, func(archive *generation) bool {
-		return archive != g && archive.place != history.Gone && archive.rotatesFrom(g) && m.mayHoldEndedGeneration(archive)
+		return archive != g && archive.place != history.Gone && (archive.rotatesFrom(g) || g.log != "" && archive.log == g.log) && m.mayHoldEndedGeneration(archive)
 	})
 }
 

@@ -141,6 +141,7 @@ func usualSize(f *file, s *script.Step) int { return s.Number(prefixOption) + 24
 func (w *workload) appendBody(to []byte, f *file, s *script.Step, i int) []byte {
 	w.serial++
 	start, size, variety := len(to), w.size(s), w.serial
+	unique := !s.Given(sameOption) && !s.Given(sharedOption)
 	switch {
 	case s.Given(sameOption):
 		to, variety = append(to, "heartbeat"...), 0
@@ -154,9 +155,13 @@ func (w *workload) appendBody(to []byte, f *file, s *script.Step, i int) []byte 
 		to = play.Fill(slices.Grow(to, size), start, s.Number(prefixOption), 0, false)
 		to = strconv.AppendInt(append(to, "record "...), int64(w.serial), 10)
 	}
+	if lines := s.Number(linesOption); lines > 1 && !unique {
+		// A record that began with all of a shorter one would look like that one, written with a pause.
+		to = fmt.Appendf(to, " in %d lines", lines)
+	}
 	to = play.Fill(to, start, size, variety, s.Given(emojiOption))
 	for frame := 1; frame < s.Number(linesOption); frame++ {
-		to = fmt.Appendf(to, "\n    at frame %d of record %d", frame, w.serial)
+		to = fmt.Appendf(to, "\n    at frame %d of record %d", frame, variety)
 	}
 	return to
 }

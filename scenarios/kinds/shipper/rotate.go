@@ -268,8 +268,8 @@ func (w *workload) relink(name, target string) error {
 		w.links = append(w.links, symlink{name, target})
 	}
 	for _, f := range w.files {
-		if before := f.place; len(f.names) > 0 {
-			if w.locate(f); f.place != before {
+		if place, name := f.place, f.shownAs; len(f.names) > 0 {
+			if w.locate(f) != name || f.place != place {
 				w.recordPlace(f, "")
 			}
 		}

@@ -63,6 +63,8 @@ type file struct {
 	id    history.FileID
 	names []string
 	place history.Place
+	// shownAs is the name under which the history last had it.
+	shownAs string
 	// home is the directory in which it, or its original, was last watched.
 	home  string
 	size  int64
@@ -146,6 +148,7 @@ func (w *workload) locate(f *file) string {
 			f.place, shown = history.Elsewhere, name
 		}
 	}
+	f.shownAs = shown
 	return shown
 }
 
@@ -162,9 +165,9 @@ func (w *workload) recordPlace(f *file, lastName string) {
 	w.Recorder.Record(history.Event{Kind: history.Placed, File: f.id, Name: name, Place: f.place, Text: w.logOf(f)})
 }
 
-// logOf returns the watched path that one of a file's names is a rotation of, if there is one.
+// logOf returns the watched path that one of a file's names is a rotation of. The newest name goes first.
 func (w *workload) logOf(f *file) string {
-	for _, name := range f.names {
+	for _, name := range slices.Backward(f.names) {
 		log := check.LogOf(name)
 		// logrotate's olddir is usually just below the log.
 		for _, candidate := range [...]string{log, path.Join(path.Dir(path.Dir(log)), path.Base(log))} {
