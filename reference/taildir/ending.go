@@ -2,15 +2,10 @@ package taildir
 
 import (
 	"path/filepath"
-	"time"
 
 	"github.com/shipwreck/shipwreck/reference/feed"
 	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
-
-// lateWriterTime is how long a rotated file must be still to count as finished,
-// where the kernel does not say whether it has a writer.
-const lateWriterTime = 30 * time.Second
 
 // hasPartialRecord reports whether g has bytes that are in no record yet, and that no later file will take on.
 func (s *Source) hasPartialRecord(g *generation) bool {
@@ -44,7 +39,7 @@ func (s *Source) cannotGrow(g *generation) bool {
 	if g.deleted() {
 		writersOf = g.writers.Writers
 	}
-	if writers := writersOf(g.file); writers == identity.SomeWriters || writers == identity.WritersUnknown && !g.deleted() && still < lateWriterTime {
+	if writers := writersOf(g.file); writers == identity.SomeWriters || writers == identity.WritersUnknown && !g.deleted() && still < s.options.WriterWait {
 		return false
 	}
 	// The last writer may have written once more since the scan began, or the rotation be as new as that.

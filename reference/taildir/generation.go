@@ -92,6 +92,8 @@ type generation struct {
 	// final is set when the file cannot grow, endsInNULs when it ends in NULs, and failed
 	// when it ends in what cannot be decoded.
 	final, endsInNULs, failed bool
+	// room is the length of those NULs.
+	room int64
 	// onlyRoom is set when those NULs are all that is in no record, so that they wait to be filled.
 	onlyRoom bool
 	// filled is set when a read has found text in the place of those NULs, until the time next moves.

@@ -85,6 +85,9 @@ type Options struct {
 	// CopyWait is how long a new file is held back as a likely copy, if it is named as
 	// a rotation of another and only repeats its start. The default is 30 seconds.
 	CopyWait time.Duration
+	// WriterWait is how long a rotated or deleted file must be still to count as finished,
+	// where the kernel does not say whether it has a writer. The default is 30 seconds.
+	WriterWait time.Duration
 	// ForgetAfter is how long the position of a file that has vanished is kept, in
 	// case it comes back. The default is 30 days.
 	ForgetAfter time.Duration
@@ -103,8 +106,8 @@ func (o Options) withDefaults() (Options, error) {
 		return o, fmt.Errorf("the batch size %d is negative", min(o.BatchRecords, o.BatchBytes))
 	case o.MaxOpen < 0:
 		return o, fmt.Errorf("the limit of %d open files is negative", o.MaxOpen)
-	case min(o.IdleClose, o.CopyWait, o.ForgetAfter) < 0:
-		return o, errors.New("IdleClose, CopyWait and ForgetAfter must not be negative")
+	case min(o.IdleClose, o.CopyWait, o.WriterWait, o.ForgetAfter) < 0:
+		return o, errors.New("IdleClose, CopyWait, WriterWait and ForgetAfter must not be negative")
 	}
 	o.Name = cmp.Or(o.Name, "taildir")
 	o.BatchRecords = cmp.Or(o.BatchRecords, 4096)
@@ -112,6 +115,7 @@ func (o Options) withDefaults() (Options, error) {
 	o.MaxOpen = cmp.Or(o.MaxOpen, 512)
 	o.IdleClose = cmp.Or(o.IdleClose, 2*time.Minute)
 	o.CopyWait = cmp.Or(o.CopyWait, 30*time.Second)
+	o.WriterWait = cmp.Or(o.WriterWait, 30*time.Second)
 	o.ForgetAfter = cmp.Or(o.ForgetAfter, 30*24*time.Hour)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if o.Now == nil {

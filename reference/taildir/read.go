@@ -142,13 +142,10 @@ func (s *Source) read(g *generation) (outcome, error) {
 	if g.skip > 0 {
 		request = lines.Request{Size: min(g.size(), g.skip)}
 	}
-	if g.closed && g.size() > g.cursor.Offset {
-		// It has grown after all, so the line that went out unfinished goes again, whole.
-		cursor, err := s.lines.Continue(content, g.cursor, g.size())
-		if err != nil {
-			return finished, err
-		}
-		g.cursor, g.closed = cursor, false
+	mayHaveGrown := g.closed && g.size() > g.cursor.Offset
+	if request.Finished = request.Finished && !mayHaveGrown; request.Finished && !g.deleted() && g.format == "" {
+		// NULs that had been consumed could not be filled in without the file seeming rewritten.
+		request.Size -= g.room
 	}
 	from, predecessors := s.takeFragments(g)
 	got, readErr := s.lines.Read(content, from, request)
@@ -156,7 +153,11 @@ func (s *Source) read(g *generation) (outcome, error) {
 	if readErr != nil && !undecodable {
 		return finished, readErr
 	}
-	if got.Cursor.Offset > from.Offset || len(got.Records) > 0 {
+	progressed := got.Cursor.Offset > from.Offset || len(got.Records) > 0
+	if mayHaveGrown && (progressed || !got.OnlyNULs && !got.More) {
+		return unfinished, s.reopenLastLine(g, content)
+	}
+	if progressed {
 		if err := s.advance(g, got); err != nil {
 			return finished, err
 		}
@@ -184,9 +185,12 @@ func (s *Source) read(g *generation) (outcome, error) {
 		s.markDirty(g)
 	}
 	// A line that has not gone out to its end would seem to have grown, and be begun again for ever.
-	if g.final && g.cursor.Offset == g.size() {
+	if request.Finished && g.cursor.Offset == request.Size {
 		g.closed = true
-		s.markDirty(g)
+		if s.markDirty(g); request.Size < g.size() {
+			g.final, g.due = false, true
+			return unfinished, nil
+		}
 	}
 	if !g.exhausted && s.hasPartialRecord(g) && (g.deleted() || g.rotated()) {
 		s.scan.again = true
@@ -195,9 +199,18 @@ func (s *Source) read(g *generation) (outcome, error) {
 	g.filled = g.filled || g.endsInNULs && !got.EndsInNULs
 	// What even the end of the file makes no record of must not be read for ever.
 	g.due, g.final, g.endsInNULs, g.failed = false, false, got.EndsInNULs, g.final && s.hasPartialRecord(g)
-	g.onlyRoom = got.OnlyNULs && g.format == "" && g.cursor.Delivered() == g.cursor.Offset && !g.cursor.Continues()
+	g.room, g.onlyRoom = got.Room, got.OnlyNULs && g.format == "" && g.cursor.Delivered() == g.cursor.Offset && !g.cursor.Continues()
 	g.retry = !g.deleted() && undecodable
 	return finished, nil
+}
+
+// reopenLastLine is for a file that has grown after all. The line that went out unfinished goes again, whole.
+func (s *Source) reopenLastLine(g *generation, content io.ReadSeeker) error {
+	cursor, err := s.lines.Continue(content, g.cursor.ForgetNULs(), g.size())
+	if err == nil {
+		g.cursor, g.closed = cursor, false
+	}
+	return err
 }
 
 // advance moves g over what was read, if the file is still the same and durable.

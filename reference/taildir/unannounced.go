@@ -14,7 +14,7 @@ import (
 // writer still has would free nothing, and lose what it writes.
 func (s *Source) mayGrowDeleted(g *generation) bool {
 	writers := g.writers.Writers(g.file)
-	if writers == identity.SomeWriters || writers == identity.WritersUnknown && !s.waited(g.changedAt, lateWriterTime) {
+	if writers == identity.SomeWriters || writers == identity.WritersUnknown && !s.waited(g.changedAt, s.options.WriterWait) {
 		return true
 	}
 	// The last writer may have written once more since the scan began.

@@ -108,6 +108,7 @@ func (f *shipFlags) defineTail(flags *pflag.FlagSet) {
 	cli.WaitFlag(flags, &t.IdleClose, "idle-close", 2*time.Minute, "close a file that has been still for this long; it is still followed")
 	cli.CountFlag(flags, &t.MaxOpen, "max-open", 512, "the most `files` to hold open")
 	cli.WaitFlag(flags, &t.CopyWait, "copy-wait", 30*time.Second, "how long to hold back a rotation that only repeats another file; none with --once")
+	cli.WaitFlag(flags, &t.WriterWait, "writer-wait", 30*time.Second, "how long a rotated file must be still to count as finished, where the kernel does not tell of its writers")
 	cli.WaitFlag(flags, &t.ForgetAfter, "forget-after", 30*24*time.Hour, "how long to keep the position of a file that has vanished")
 	flags.StringVar(&f.flumeImport, "flume-import", "", "start where this position `file` of Flume's says")
 }

@@ -104,6 +104,8 @@ type Result struct {
 	EndsInNULs bool
 	// OnlyNULs is set when those are all that follows the cursor.
 	OnlyNULs bool
+	// Room is how many bytes they take.
+	Room int64
 }
 
 // Read seeks to the cursor and reads a bounded amount of src. With a
@@ -259,7 +261,9 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 			res.More = r.cursor.Offset < req.Size || req.Finished && r.cursor.holdsLineHead()
 			return res, nil
 		case atEnd:
-			res.EndsInNULs = !final && len(rest)-len(r.charset.trimNULs(rest)) >= r.charset.unit
+			if room := len(rest) - len(r.charset.trimNULs(rest)); !final && room >= r.charset.unit {
+				res.EndsInNULs, res.Room = true, int64(room)
+			}
 			res.OnlyNULs = res.EndsInNULs && len(r.charset.trimNULs(data[consumed:])) == 0
 			return res, nil
 		case consumed > 0 && len(data) >= chunkSize && (waiting >= chunkSize || r.Buffered()-waiting >= req.Bytes):
@@ -315,9 +319,9 @@ func (r *Reader) passNULs(n int, atEnd bool) Result {
 	if !atEnd {
 		return Result{More: true}
 	}
-	endsInNULs := r.cursor.nuls > 0
+	room := r.cursor.nuls
 	r.cursor.nuls = 0
-	return Result{EndsInNULs: endsInNULs, OnlyNULs: endsInNULs}
+	return Result{EndsInNULs: room > 0, OnlyNULs: room > 0, Room: room}
 }
 
 // passBOM consumes a byte order mark on its own, so that a long hole behind it

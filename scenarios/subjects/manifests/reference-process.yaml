@@ -6,6 +6,8 @@ command:
   - "{{if .Setup.Spool}}--spooldir={{.Logs}}{{else}}--taildir={{.Glob}}{{end}}"
   - "--state={{.State}}"
   - --timeout=10s
+  # On the mount it cannot ask the kernel for writers, and must keep within its rotate_grace.
+  - "{{if not .Setup.Spool}}--writer-wait=5s{{end}}"
   - "--to=http://{{.SinkHost}}:{{.SinkPort}}/"
   - "{{with .Setup.Retire}}--spool-policy={{.}}{{end}}"
   - "{{with .Setup.Encoding}}--encoding={{.}}{{end}}"
