@@ -56,8 +56,8 @@ type Options struct {
 	// crashes at random in place of a sweep. The subject must be safe for that, and
 	// a failure cannot be replayed.
 	Goroutines bool
-	// Jobs is how many cases of programs run side by side. Zero means sixteen for each
-	// core, and 32 at most.
+	// Jobs is how many cases of programs run side by side. Zero means twenty for each
+	// core, and 40 at most.
 	Jobs int
 	// Choices, if set, makes every decision of a single run, in place of a sweep.
 	// The choice labelled "crash" goes on with 0, kills with 1 and cuts the power
@@ -66,7 +66,7 @@ type Options struct {
 	Choices faults.Source
 }
 
-func (o Options) jobs() int { return cmp.Or(max(o.Jobs, 0), min(16*runtime.GOMAXPROCS(0), 32)) }
+func (o Options) jobs() int { return cmp.Or(max(o.Jobs, 0), min(20*runtime.GOMAXPROCS(0), 40)) }
 
 // Run plays one scenario for one subject, which it must concern.
 func Run(ctx context.Context, subj *subject.Subject, scenario *Scenario, options Options) (*Outcome, error) {

@@ -46,7 +46,7 @@ func newRun() *cobra.Command {
 	flags.StringVar(&f.profile, "profile", faults.Posix.Name, "the simulated disk's crash `model`: "+strings.Join(script.ProfileNames(), ", ")+"; a log's driver gets it only if it is given")
 	flags.IntVar(&f.states, "states", scenarios.DefaultStates, "the most crash states to check for one scenario; 0 plays it as written; a shipper's program gets one for each 240, and a log's driver fewer unless it is given")
 	flags.DurationVar(&f.duration, "duration", scenarios.DefaultDuration, "about how long each shipper's program may spend on crash states, over all its scenarios")
-	flags.IntVar(&f.jobs, "jobs", 0, "how many cases of programs run side by side (default 16 for each core, up to 32)")
+	flags.IntVar(&f.jobs, "jobs", 0, "how many cases of programs run side by side (default 20 for each core, up to 40)")
 	flags.BoolVar(&f.goroutines, "goroutines", false, "run concurrent clients as real goroutines, with random crashes and no replay")
 	flags.StringVar(&f.corpus, "corpus", "", "take record bodies from this log `file`")
 	flags.StringVar(&f.shard, "shard", "0/1", "run part `I/N` of the cases, with I from 0")

@@ -49,3 +49,6 @@ func (t tree) signalMain(signal syscall.Signal) int {
 }
 
 func (tree) runs(int) bool { return false }
+
+// WithCoarseTimers only calls start, since timer slack is Linux's.
+func WithCoarseTimers(start func() error) error { return start() }

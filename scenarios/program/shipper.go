@@ -39,7 +39,7 @@ func (shipperProgram) releasesUnchecked(subj *subject.Subject) bool { return !Ch
 // A run takes memory for each line, so the large ones of a process take turns.
 const (
 	largeRun    = 5_000
-	linesAtOnce = 150_000
+	linesAtOnce = 450_000
 )
 
 var linesInPlay = semaphore.NewWeighted(linesAtOnce)
@@ -51,7 +51,8 @@ func awaitRoom(ctx context.Context, s *script.Script) (done func(), err error) {
 	if !TakesTurns(s) {
 		return func() {}, nil
 	}
-	lines := int64(min(shipper.Bulk(s), linesAtOnce))
+	// One that needed all the room would keep it empty while it waits.
+	lines := int64(min(shipper.Bulk(s), linesAtOnce/2))
 	return func() { linesInPlay.Release(lines) }, linesInPlay.Acquire(ctx, lines)
 }
 

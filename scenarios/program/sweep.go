@@ -13,6 +13,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/crashtest/search"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -24,6 +25,7 @@ import (
 const (
 	mostRecordedLines = 120_000
 	mostRecordedFiles = 1_000
+	mostRecordedSteps = 10_000
 )
 
 // longestRecording bounds a recorded run, in which each delivery would otherwise renew a wait.
@@ -99,18 +101,35 @@ func (s *sweep) weighBroken(ctx context.Context, onMount Case) error {
 // weigh returns either the run that counts against the program, or why none does.
 func weigh(broken, onMount *verdict.Judged, onRealFiles []*verdict.Judged) (*verdict.Judged, *verdict.Unswept) {
 	proves := func(j *verdict.Judged) bool { return j.Inconclusive == nil }
+	shownAgain := onMount.Accuses() || outlasts(onMount.Run.History, broken.Run.History)
 	switch i := slices.IndexFunc(onRealFiles, (*verdict.Judged).Accuses); {
 	case i >= 0:
 		return onRealFiles[i], nil
-	case !onMount.Accuses() && proves(onMount):
+	case !shownAgain && proves(onMount):
 		return broken, nil
-	case !onMount.Accuses():
+	case !shownAgain:
 		return nil, &verdict.Unswept{Why: verdict.RecordedRunInvalid, Reason: onMount.Inconclusive}
 	case !slices.ContainsFunc(onRealFiles, proves):
 		return nil, &verdict.Unswept{Why: verdict.RecordedRunInvalid, Reason: onRealFiles[0].Inconclusive}
 	default:
 		return nil, &verdict.Unswept{Why: verdict.BreaksOnlyOnTheMount, Text: string(verdict.SignatureOf(broken, nil).Clause)}
 	}
+}
+
+// outlasts reports whether a run has a silence as long as one that the other gave up in. It then
+// passed only because a busy machine lengthened its wait.
+func outlasts(run, other history.History) bool {
+	gaveUp := other.Index(history.Overdue)
+	if gaveUp < 1 {
+		return false
+	}
+	silence := other[gaveUp].At - other[gaveUp-1].At
+	for i := 1; i < len(run); i++ {
+		if run[i].At-run[i-1].At >= silence {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *sweep) recordAndRun(ctx context.Context, c Case) error {
@@ -150,7 +169,7 @@ func (b *Backend) obstacle(ctx context.Context, c *Case) *verdict.Unswept {
 	if c.Subject.Program.Sink == "file" {
 		return &verdict.Unswept{Why: verdict.KeepsFilesOutside, Text: "its output"}
 	}
-	if shipper.Bulk(c.Script) > mostRecordedLines || len(shipper.WatchedPaths(c.Script)) > mostRecordedFiles {
+	if shipper.Bulk(c.Script) > mostRecordedLines || len(shipper.WatchedPaths(c.Script)) > mostRecordedFiles || len(c.Script.Steps) > mostRecordedSteps {
 		return &verdict.Unswept{Why: verdict.TooLongToRecord}
 	}
 	if err := machine.Available(); err != nil {

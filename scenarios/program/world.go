@@ -46,24 +46,40 @@ func (w *world) host(ctx context.Context, c Case, act func() error) (err error) 
 		return err
 	}
 	defer func() { err = w.workDir.Secrets.HideError(errors.Join(err, process.RemoveAll(w.workDir.dir))) }()
-	if c.Mounted {
+	if c.Subject.Program.Log {
+		// A store may time its group commits in microseconds.
+		err = w.startHelpers()
+	} else {
+		err = process.WithCoarseTimers(w.startHelpers)
+	}
+	if w.machine != nil {
+		defer func() { err = errors.Join(err, w.machine.Close()) }()
+	}
+	if err != nil {
+		return err
+	}
+	defer w.supervisor.Close()
+	return act()
+}
+
+// startHelpers mounts the disk, if the case has one, and starts the supervisor.
+func (w *world) startHelpers() (err error) {
+	if w.Mounted {
 		o := machine.Options{
-			Profile: search.RecordingProfile(c.Profile), Plan: c.Plan,
-			Cache: !slices.Contains(c.Script.Capabilities(), spec.DiskFaults),
+			Profile: search.RecordingProfile(w.Profile), Plan: w.Plan,
+			Cache: !slices.Contains(w.Script.Capabilities(), spec.DiskFaults),
 		}
-		if c.recoversIn == "" {
+		if w.recoversIn == "" {
 			o.Notify = w.noteCrashBegun
 		}
 		if w.machine, err = w.workDir.mount(o); err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, w.machine.Close()) }()
 	}
 	if w.supervisor, err = process.NewSupervisor(process.SupervisorOptions{Scratch: w.workDir.dir}); err != nil {
 		return cannotStart(err)
 	}
-	defer w.supervisor.Close()
-	return act()
+	return nil
 }
 
 // begin starts a run.
