@@ -78,8 +78,12 @@ func (s *Source) restoreGone() {
 		}
 	}
 	for _, l := range s.scan.logs {
-		if files, _ := s.rotationsOf(l.logPath, false); len(files) > 0 {
+		files, _ := s.rotationsOf(l.logPath, false)
+		for _, file := range files {
 			s.restoreLogs(a.byPath[l.logPath])
+			if s.scan.claims[file.status.Key] == nil {
+				s.restoreLogs(a.byInode[file.status.Inode])
+			}
 		}
 	}
 	if len(s.generations) > known {

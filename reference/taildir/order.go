@@ -73,7 +73,7 @@ func (s *Source) awaitPredecessors(g *generation) (result outcome, wait bool) {
 		if p.queued {
 			return yielded, true
 		}
-		pending := p.unresolved() && p.searches < confirmations || p.unexamined() || p.located && p.due && p.unread() && p.size() > 0
+		pending := p.unresolved() && p.searches < confirmations || p.unexamined() || p.located && p.due && !p.exhausted && p.unread() && p.size() > 0
 		wait = wait || pending && !s.waited(g.waitingAt, limit)
 	}
 	s.scan.again = s.scan.again || wait

@@ -141,10 +141,13 @@ func (s *Source) matchMissing(file foundFile) {
 }
 
 // takeFromOtherLog is for a hard link, whose names can point to two logs. It goes to one that
-// has been rotated, unless the other reads it.
+// has been rotated, unless the other may read it or it is older than the first scan.
 func (s *Source) takeFromOtherLog(file foundFile, to log) {
 	g := s.scan.claims[file.status.Key]
-	if g != nil && file.status.Links > 1 && g.logPath != to.logPath && g.outsideGroups && g.role != followed && s.byLog[g.logPath].atRest() {
+	if g == nil || file.status.Links < 2 || file.status.Modified <= s.start.began {
+		return
+	}
+	if g.logPath != to.logPath && g.outsideGroups && g.role != followed && g.role != unconfirmed && s.byLog[g.logPath].atRest() {
 		s.remove(g)
 		delete(s.scan.claims, file.status.Key)
 	}

@@ -149,6 +149,8 @@ func (s *Source) mayBeCopy(c, g *generation) bool {
 		return false
 	case c.mayBeLive && c.real != c.logPath:
 		return false // It is a log under another of its names.
+	case c.real != c.logPath && !c.outsideGroups && c.origin == g.origin && (c.matched != c.origin || !c.inGroup):
+		return false // It has had the log's name, so it is a later generation.
 	case c.real == g.real && (g.real == g.logPath || !c.deleted()):
 		return s.howReplaced(c, g) != byNewFile
 	case c.real == g.logPath, !c.outsideGroups && c.origin == g.origin:

@@ -92,6 +92,7 @@ func (m *DeliveryModel) forms(forms []string, startsFile, holed bool) []string {
 	if (holed || c.Allows(spec.DropsNUL)) && strings.IndexByte(raw, 0) >= 0 {
 		permit(withoutHoles)
 		permit(func(s string) string { return strings.TrimLeft(s, "\x00") })
+		permit(func(s string) string { return strings.TrimRight(s, "\x00") })
 		permit(func(s string) string { return strings.ReplaceAll(s, "\x00", "") })
 	}
 	if c.Allows(spec.Trims) {

@@ -259,6 +259,7 @@ func (m *DeliveryModel) goDown(kind history.Kind) {
 			m.noteCleanStop(g)
 		}
 		g.loseReader()
-		g.unseen, g.namesAtStop = g.unseen || len(g.data) == 0 && g.copyOf == nil && m.scanned, g.names
+		emptyLog := len(g.data) == 0 && g.copyOf == nil && (g.place == history.Watched || g.changedLate)
+		g.unseen, g.namesAtStop = g.unseen || emptyLog && m.scanned, g.names
 	}
 }

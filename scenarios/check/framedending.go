@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // A cut is a framed file as it was when a reader could take it for ended. What the reader made
@@ -39,6 +41,10 @@ func (m *DeliveryModel) allowCutRecords(g *generation) {
 // in, or whose rest was destroyed unread, or is part of a torn line.
 func (m *DeliveryModel) endsFramedFile(data []byte) bool {
 	text := withoutHalfCharacter(string(data))
+	if m.claims.MaxLine.Then == spec.Split && len(data) > 0 && strings.Trim(string(data), "\uFFFD0123456789") == "" {
+		// A piece can end within what is made of half a character.
+		text = withoutHalfCharacter("\uFFFD" + string(data))
+	}
 	// It may follow the pieces of a long line.
 	begins := func(record string) bool {
 		return strings.HasPrefix(record, text) || slices.ContainsFunc(m.arrivals.unfinished, func(start string) bool {

@@ -266,5 +266,6 @@ func (m *DeliveryModel) copy(from, to *generation) {
 		ln := m.addLine(to, original.body, original.start, original.end)
 		ln.path, ln.number, ln.copyOf, ln.prefix = original.path, original.number, original, original.prefix
 		ln.stream, ln.optional, ln.garbage, ln.fromCopy = original.stream, original.optional, original.garbage, known || original.fromCopy
+		ln.share()
 	}
 }

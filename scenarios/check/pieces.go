@@ -69,6 +69,19 @@ func (b *body) startsWith(piece string) bool {
 	return slices.ContainsFunc(b.forms, func(form string) bool { return dividesAt(form, piece) })
 }
 
+// wantedOnlyAfterFullRecord reports whether a piece is better taken to go on from such an arrival,
+// though it may be a record or the start of one too.
+func (m *DeliveryModel) wantedOnlyAfterFullRecord(piece string) bool {
+	a := &m.arrivals
+	starts := func(text string) bool {
+		return slices.ContainsFunc(a.long, func(b *body) bool { return b.startsWith(text) && b.wanted() })
+	}
+	if own := a.forms[piece]; len(a.fullSized) == 0 || own != nil && own.wanted() || starts(piece) {
+		return false
+	}
+	return slices.ContainsFunc(a.fullSized, func(full fullRecord) bool { return starts(full.text + piece) })
+}
+
 // continueRecord takes back an arrival, if the piece shows that it began a longer line.
 func (m *DeliveryModel) continueRecord(piece string) bool {
 	a := &m.arrivals
@@ -77,6 +90,10 @@ func (m *DeliveryModel) continueRecord(piece string) bool {
 			continue
 		}
 		a.fullSized = slices.Delete(a.fullSized, i, i+1)
+		if record := a.forms[piece]; record != nil {
+			// An earlier arrival of it may have been this piece.
+			a.unordered[record] = true
+		}
 		m.retract(full.body, full.tick)
 		a.unfinished = append(a.unfinished, full.text)
 		a.pieces[full.text] = true

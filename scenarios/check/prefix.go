@@ -15,6 +15,16 @@ type prefixStep struct {
 	body   *body
 }
 
+// Past that many files with one start, any might be named after the next.
+const compared = 64
+
+// share lets later files that start with the line be compared with its own.
+func (ln *line) share() {
+	if first := ln.prefix; first != nil && len(first.sharers) <= compared {
+		first.sharers = append(first.sharers, ln)
+	}
+}
+
 // linkByPrefix links a line to the first file that began with the same lines.
 func (m *DeliveryModel) linkByPrefix(ln *line) {
 	g := ln.generation
@@ -33,12 +43,8 @@ func (m *DeliveryModel) linkByPrefix(ln *line) {
 		m.prefixes[step] = ln
 	}
 	ln.prefix = first
-	// Past that many files with one start, any might be named after this one.
-	const compared = 64
 	earlier := first.sharers
-	if len(earlier) <= compared {
-		first.sharers = append(first.sharers, ln)
-	}
+	ln.share()
 	f := m.files[g.file]
 	// A header that comes again after a truncation is new, whoever else has it.
 	if first.generation.file == g.file || g.regrown && f.sharedPrefixes[first] {
