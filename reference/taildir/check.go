@@ -47,7 +47,6 @@ func (s *Source) checkOpen(g *generation) {
 	if err == nil {
 		named, err := s.view.lstat(g.real)
 		g.unnamed = status.Links > 0 && (err != nil || named.Key != status.Key)
-		g.mayBeLive = err != nil && !identity.Absent(err) && g.real == g.logPath
 		if g.unnamed && named.Inode == status.Inode {
 			// The filesystem has been mounted anew, and the handle is of the old mount.
 			s.handles.close(g)

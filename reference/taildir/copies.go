@@ -84,6 +84,7 @@ func (s *Source) findCopy(g *generation, candidates []*generation) {
 	// The oldest come first, since later ones may be of later generations.
 	slices.SortStableFunc(candidates, func(a, b *generation) int { return cmp.Compare(a.status.Modified, b.status.Modified) })
 	var found, unchecked []*generation
+	unreadable := false
 	for _, c := range candidates {
 		if c.removed || len(found) == maxCompared {
 			continue
@@ -96,14 +97,17 @@ func (s *Source) findCopy(g *generation, candidates []*generation) {
 		if same {
 			found = append(found, c)
 		}
-		certain = certain && (err == nil || !s.worthWaiting(g, c, err))
+		if err != nil && s.worthWaiting(g, c, err) {
+			certain, unreadable = false, unreadable || !c.located
+		}
 	}
 	// No archive check runs while the buffer is full, and a plain copy may not last until one does.
 	mayBeBetter := func(c *generation) bool {
 		return len(found) == 0 || c.status.Modified < found[0].status.Modified && c.role == copyOnly && !sameBaseName(c.real, found[0].real)
 	}
+	holdsMore := func(c *generation) bool { return c.size() > g.cursor.Offset }
 	switch {
-	case slices.ContainsFunc(unchecked, mayBeBetter):
+	case slices.ContainsFunc(unchecked, mayBeBetter), unreadable && !slices.ContainsFunc(found, holdsMore):
 	case len(found) > 0 && (certain || s.waited(g.lostAt, maxDelay)):
 		if err := s.continueInCopy(g, s.bestCopy(found)); err != nil {
 			s.fail("going on in a copy of", g.real, err)

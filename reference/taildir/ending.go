@@ -28,7 +28,7 @@ func (s *Source) cannotGrow(g *generation) bool {
 	case g.onlyRoom:
 		// No record waits for its end, and text that came in the place of consumed NULs would go unseen.
 		return false
-	case g.mayBeLive, g.unfinished, still < min(settleTime, s.options.CopyWait), !g.rotated():
+	case g.mayBeLive, g.unfinished, still < min(settleTime, s.options.CopyWait), !g.rotated(), s.mayHaveLogPath(g):
 		return false
 	}
 	if err := s.reopen(g); err != nil {
@@ -45,6 +45,12 @@ func (s *Source) cannotGrow(g *generation) bool {
 	// The last writer may have written once more since the scan began, or the rotation be as new as that.
 	now, err := identity.StatusOf(g.file.Stat())
 	return err == nil && now.LooksLike(g.status) && (g.deleted() || now.Changed == g.status.Changed)
+}
+
+// mayHaveLogPath reports whether only a fault may keep g from being seen at its log's path.
+func (s *Source) mayHaveLogPath(g *generation) bool {
+	_, err := s.view.lstat(g.logPath)
+	return err != nil && !identity.Absent(err) && (g.real == g.logPath || g.status.Links > 1)
 }
 
 // rotated reports whether g is no longer where its log is written.

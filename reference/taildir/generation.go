@@ -62,7 +62,7 @@ type generation struct {
 	unnamed  bool
 	searchAt time.Duration
 
-	// mayBeLive is set when the latest scan could not check its name, or found it under a log's name too.
+	// mayBeLive is set when the latest scan found it under a log's name too.
 	mayBeLive bool
 
 	// missedScans counts the faultless scans that have missed the file, and searches

@@ -122,7 +122,7 @@ func (s *Source) search(l log) bool {
 		// can also be older than the copy of a file that was known under another log's name.
 		if g.newlyLive && whole {
 			g.rotationSearches++
-			g.newlyLive = (len(f) > 1 || len(s.scan.truncated) > 0) && g.rotationSearches < confirmations
+			g.newlyLive = (len(f) > 1 || len(files) > 0 || len(s.scan.truncated) > 0) && g.rotationSearches < confirmations
 			s.scan.again = s.scan.again || g.newlyLive
 			s.markDirty(g)
 		}

@@ -143,7 +143,9 @@ func (s *Source) candidatesOf(logPath string) copyCandidates {
 // mayBeCopy reports whether names and times allow c to be a copy of g.
 func (s *Source) mayBeCopy(c, g *generation) bool {
 	switch {
-	case c.role == unrelated, g.state == detached && c.inode == g.truncatedInode && c.format == "":
+	case c.role == unrelated:
+		return c.uncertain // A file that cannot be opened may only have its inode number.
+	case g.state == detached && c.inode == g.truncatedInode && c.format == "":
 		return false // What follows a truncation is new, however it starts.
 	case c.deleted() && c.id < g.id:
 		return false

@@ -78,6 +78,8 @@ func (m *DeliveryModel) closeEndings() {
 			g.noteCut()
 		}
 		if held := g.ending.heldSince; held >= 0 && len(m.crashes) == 0 && m.reading() && m.readingSince <= held {
+			// A full buffer leaves it in the removed file.
+			g.endedInOutage = g.endedInOutage || m.process.bounded && m.outage
 			if m.now-held < m.claims.Scan() {
 				return false
 			}

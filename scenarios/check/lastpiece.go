@@ -52,8 +52,10 @@ func (m *DeliveryModel) endLongLine(piece string) bool {
 func (b *body) claimToPiece() int {
 	switch {
 	case b.wanted():
-		return 2
+		return 3
 	case b.lacksArrivals():
+		return 2
+	case b.arrivalsLeft() > 0:
 		return 1
 	}
 	return 0

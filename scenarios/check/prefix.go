@@ -54,6 +54,7 @@ func (m *DeliveryModel) linkByPrefix(ln *line) {
 	if m.skips && first.optional {
 		// In a copy of that file, it would be one of the lines to skip.
 		ln.optional = ln.optional || slices.ContainsFunc(earlier, related)
+		ln.sameStartAs, m.sameStartLines = first, append(m.sameStartLines, ln)
 		return
 	}
 	if f.sharedPrefixes == nil {
@@ -81,10 +82,10 @@ func (m *DeliveryModel) treatAsCopies(g *generation) {
 	m.sameStartLines = slices.DeleteFunc(m.sameStartLines, func(ln *line) bool {
 		first := ln.sameStartAs
 		if ln.generation == g && ln.unsought() || first.generation == g && (ln.unsought() || first.unsought()) {
-			ln.copyOf, ln.sameStartAs = first, nil
+			ln.copyOf, ln.sameStartAs, ln.optional = first, nil, ln.optional || m.skips && first.optional
 			first.arrived = first.arrived || ln.arrived
 		}
-		return ln.owed && first.owed || ln.sameStartAs == nil
+		return ln.owed && (first.owed || first.optional) || ln.sameStartAs == nil
 	})
 }
 
