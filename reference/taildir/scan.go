@@ -116,16 +116,15 @@ func (s *Source) admit() {
 				continue
 			}
 			g = s.add(position{real: resolved, logPath: resolved, inode: m.status.Inode, newlyLive: !s.start.first})
-			if old := s.scan.truncated[g.inode]; old != nil {
-				// It was renamed first, so its copy may be named for this log.
-				old.real = resolved
-			}
 			if offset, ok := imported[m.status.Key]; ok {
 				g.skip = offset
 			} else if s.options.SkipToEnd && s.start.first {
 				g.skip, g.skipsToEnd = m.status.Size, true
 			}
 			s.try(g, resolved, m.status)
+		}
+		if old := s.scan.truncated[m.status.Inode]; old != nil {
+			s.noteNameAtTruncation(old, m)
 		}
 		// An uncertain file may not be this generation's at all, unless it is new.
 		if !g.inGroup && (g.located || g.matched == "") {

@@ -18,6 +18,14 @@ func (g *generation) adoptiveLogs() (logPaths []string) {
 	return logPaths
 }
 
+// noteNameAtTruncation makes old a stray if its file turns out to be another log by now, since its copy may be named for that.
+func (s *Source) noteNameAtTruncation(old *generation, m match) {
+	// The file's new generation reports what cannot be resolved.
+	if resolved, err := s.view.realPath(m.path, m.status.Key); err == nil && resolved != old.logPath && !isRotation(resolved, old.logPath) {
+		old.real = resolved
+	}
+}
+
 // straysOf returns the strays of a log. It may be called once the scan has located the files.
 func (s *Source) straysOf(logPath string) rotationSet {
 	if s.scan.strays == nil {

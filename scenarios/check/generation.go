@@ -72,6 +72,8 @@ type generation struct {
 	namedForAnother bool
 	// moved: it has changed its directory. movedUnseen: no reader need have seen it in the new one.
 	moved, movedUnseen bool
+	// homeUnseen: it has become another log, and no reader need have seen it as that.
+	homeUnseen bool
 	// unseen: it has had lines only since the subject last went down. findable: it is kept
 	// as a rotation, where a subject that comes up can find it.
 	unseen, findable, everFindable bool

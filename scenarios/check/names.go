@@ -84,7 +84,7 @@ func (m *DeliveryModel) rename(g *generation, e *history.Event) {
 		g.names, g.renamed, g.log = append(slices.Clip(g.names), e.Name), m.now, LogOf(e.Name)
 	}
 	if e.Place == history.Watched && !g.rotatesFrom(g) {
-		g.home = e.Name
+		g.home, g.homeUnseen = e.Name, g.homeUnseen || g.home != "" && g.home != e.Name
 	}
 	movedIn := e.Text != "" && e.Text != g.besideLog
 	g.besideLog, g.changedLate = e.Text, g.changedLate || movedIn && m.everUp

@@ -40,7 +40,21 @@ func (ln *line) inReach() bool {
 // is named as its rotation.
 func (g *generation) substitutesOriginal() bool {
 	return g.original != nil && g.rotatesFrom(g.original) && g.original.ended && !g.original.changedByPowerLoss && !g.changedByPowerLoss && !g.missed &&
-		!g.original.seemsIntact() && !g.firstOriginal().seemsIntact()
+		!g.original.seemsIntact() && !g.firstOriginal().seemsIntact() && g.firstOriginal().showsItsLog()
+}
+
+// showsItsLog reports whether a reader can know which log g was when it ended.
+func (g *generation) showsItsLog() bool {
+	now := g.latest()
+	return !g.homeUnseen || now.place == history.Watched && now.name() == g.home
+}
+
+// latest is the generation that g's file has now.
+func (g *generation) latest() *generation {
+	for g.successor != nil {
+		g = g.successor
+	}
+	return g
 }
 
 // firstOriginal is the file that was written, of which g may be a copy's copy.
@@ -64,10 +78,7 @@ func (g *generation) lookedForAsCopy(now time.Duration) bool {
 // seemsIntact reports whether a truncated generation has grown back with all that
 // was read of it, so that no reader has a reason to look for a copy.
 func (g *generation) seemsIntact() bool {
-	now := g
-	for now.successor != nil {
-		now = now.successor
-	}
+	now := g.latest()
 	return now != g && g.read > 0 && bytes.HasPrefix(now.data, g.data[:min(g.read, len(g.data))])
 }
 
@@ -101,6 +112,7 @@ func (m *DeliveryModel) updateOwed(g *generation) {
 	}
 	g.noticed, g.unseen = g.noticed || g.place == history.Watched, g.unseen && g.place != history.Watched
 	g.movedUnseen = g.movedUnseen && (g.place == history.Elsewhere || m.now-g.renamed < scan)
+	g.homeUnseen = g.homeUnseen && (g.name() != g.home || m.now-g.renamed < scan)
 	g.mayBeOpen = g.noticed && !m.process.fewDescriptors
 	g.mayBeClosed = g.mayBeClosed && m.now-g.closedUntil < scan
 	// Where it has been too short for a whole scan, the truncation was there to see.
