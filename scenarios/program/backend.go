@@ -189,15 +189,21 @@ func (b *Backend) Attempts(ctx context.Context) iter.Seq[Plan] {
 		defer func() { b.attempting = false }()
 		// A real shipper takes thousands of lines in one batch.
 		backlogs := []int{3_000, 40_000, 150_000}
+		// onRealFiles is the case before it was moved to the mount, which is tried once.
+		var onRealFiles *Case
 		for plan, tries := b.firstPlan(), 3; tries > 0 && yield(plan); {
 			switch missed := b.last.Missed; {
 			case b.last.CanaryLost:
 				b.c.Canary = false
 			case len(backlogs) > 0 && slices.ContainsFunc(missed, func(m history.Miss) bool { return m.Kind == history.BacklogGone }):
 				b.c.Script, backlogs = shipper.WithBacklog(b.written, backlogs[0]), backlogs[1:]
-			case !b.c.Mounted && shipper.ReusesInodes(b.c.Script) && len(missed) > 0 && machine.Available() == nil && b.runner.mountControls(ctx, b.controls).passed():
+			case onRealFiles == nil && !b.c.Mounted && shipper.ReusesInodes(b.c.Script) && len(missed) > 0 && machine.Available() == nil && b.runner.mountControls(ctx, b.controls).passed():
 				// The real filesystem chooses its own inode numbers.
+				onRealFiles = new(b.c)
 				b.c.Mounted, b.c.Subject = true, b.runner.mountControls(ctx, b.controls).subject
+			case onRealFiles != nil && b.c.Mounted && slices.ContainsFunc(missed, func(m history.Miss) bool { return m.Kind == history.InodeNotReused }):
+				// A shipper may keep a file longer on FUSE, where it cannot ask the kernel for writers.
+				b.c = *onRealFiles
 			default:
 				tries--
 			}
