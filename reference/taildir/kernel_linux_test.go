@@ -1,8 +1,11 @@
 package taildir_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -132,4 +135,25 @@ func TestTextInThePlaceOfNULsIsNoRewriteThoughItsTimeComesLate(t *testing.T) {
 	}
 	r.wait(5 * time.Second)
 	r.expect()
+}
+
+func TestALineThatIsFinishedThroughAMapJustBeforeItsWriterGoesIsNotCut(t *testing.T) {
+	r, path := newRealRig(t)
+	r.save(path, "one\nabc"+strings.Repeat("\x00", 100))
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	r.must(err)
+	r.expect("one")
+	r.must(os.Rename(path, path+".1"))
+	r.wait(10 * time.Second)
+	mapped, err := os.OpenFile(path+".1", os.O_RDWR, 0)
+	r.must(err)
+	pages, err := syscall.Mmap(int(mapped.Fd()), 0, 107, syscall.PROT_WRITE, syscall.MAP_SHARED)
+	r.must(err)
+	// Only the first store to a page moves the file's times.
+	pages[0] = 'o'
+	r.wait(10 * time.Second)
+	copy(pages[7:], "def\ntwo\n")
+	r.must(errors.Join(syscall.Munmap(pages), mapped.Close(), file.Close()))
+	r.wait(time.Minute)
+	r.expect("abcdef", "two")
 }

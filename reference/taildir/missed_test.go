@@ -2,6 +2,7 @@ package taildir_test
 
 import (
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"testing"
@@ -453,4 +454,34 @@ func TestACopyOfTheLiveLogInTheGlobIsNotShipped(t *testing.T) {
 	r.rename("app.log", "app.log.2")
 	r.expectNoMore()
 	assert.Empty(t, r.source.Leftovers())
+}
+
+func TestANewFileWithTheNameOfAnOldArchive(t *testing.T) {
+	for name, c := range map[string]struct {
+		archive, content string
+		mode             fs.FileMode
+		want             []string
+	}{
+		"is read if it differs":                     {"app.log.2.gz", gzipped("long ago\n"), 0o644, []string{"text", "two"}},
+		"is left if it is that archive, unpacked":   {"app.log.2.gz", gzipped("text\n"), 0o644, []string{"two"}},
+		"is left if the archive cannot be compared": {"app.log.2.lz4", "\x04\x22\x4d\x18 packed", 0o644, []string{"two"}},
+		"holds up no other if it cannot be opened":  {"app.log.2.gz", gzipped("long ago\n"), 0, []string{"two"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, "app.log")
+			r.write(c.archive, c.content)
+			r.pass(time.Hour)
+			r.write("app.log", "one\n")
+			r.expect("one")
+			r.kill()
+			r.pass(time.Minute)
+			r.write("app.log.2", "text\n")
+			r.must(r.writer.Chmod(abs("app.log.2"), c.mode))
+			r.write("app.log", "two\n")
+			r.copy("app.log", "app.log.1")
+			r.rewrite("app.log", "")
+			r.wait(time.Minute)
+			assert.ElementsMatch(t, c.want, r.got)
+		})
+	}
 }

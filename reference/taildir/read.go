@@ -143,9 +143,14 @@ func (s *Source) read(g *generation) (outcome, error) {
 		request = lines.Request{Size: min(g.size(), g.skip)}
 	}
 	mayHaveGrown := g.closed && g.size() > g.cursor.Offset
-	if request.Finished = request.Finished && !mayHaveGrown; request.Finished && !g.deleted() && g.format == "" {
-		// NULs that had been consumed could not be filled in without the file seeming rewritten.
-		request.Size -= g.room
+	if request.Finished = request.Finished && !mayHaveGrown; request.Finished && !g.deleted() && g.format == "" && g.room >= peekSize {
+		if startsWithNULs(g, g.size()-g.room) {
+			// NULs that had been consumed could not be filled in without the file seeming rewritten.
+			request.Size -= g.room
+		} else {
+			// It has been written through a map since the last read.
+			request.Finished, g.final = false, false
+		}
 	}
 	from, predecessors := s.takeFragments(g)
 	got, readErr := s.lines.Read(content, from, request)

@@ -40,7 +40,7 @@ func (s *Source) howReplaced(c, g *generation) replacement {
 		return byCopy // Only copying leaves a modification time from before the file's birth.
 	case g.goneAt != 0, c.inode == cmp.Or(g.inode, g.truncatedInode), c.arrival == created:
 		return byNewFile
-	case slices.ContainsFunc(s.byLog[c.logPath], func(old *generation) bool { return old.truncatedInode == c.inode }):
+	case slices.ContainsFunc(s.byLog[c.logPath], func(old *generation) bool { return old.state == detached && old.truncatedInode == c.inode }):
 		return byNewFile // It is the log's own file, which was truncated and then rotated.
 	case c.arrival == movedIn, g.deleted() && c.born != 0 && c.born < g.status.Changed:
 		return byCopy

@@ -65,9 +65,11 @@ func (s *Source) dropEnded(g *generation) {
 		}
 		g.cursor = g.cursor.WithoutHeld()
 	}
-	// Where the rest of its log is to be seen, the directory is not away, unless it has gone where the groups cannot look.
-	alone := s.scan.partial || !slices.ContainsFunc(s.byLog[g.logPath], func(other *generation) bool { return other.located })
-	if g.state == present && !g.unidentified() && !g.superseded && (alone || g.goneAt == 0 && g.real == g.logPath && s.byLog[g.logPath].live() == nil) {
+	// Where the rest of its log is to be seen, the directory is not away.
+	alone := !slices.ContainsFunc(s.byLog[g.logPath], func(other *generation) bool { return other.located })
+	// A live log may also have moved to where the groups cannot look just now.
+	mayReturn := g.goneAt == 0 && g.real == g.logPath && (s.scan.partial || s.byLog[g.logPath].live() == nil)
+	if g.state == present && !g.unidentified() && !g.superseded && (alone || mayReturn) {
 		s.keepAsGone(g)
 	} else {
 		s.forget(g)

@@ -187,7 +187,8 @@ func (s *Source) mayHaveRotated(live *generation, file foundFile) (bool, error) 
 		return live.unidentified() && (touchedSince || now.Size > 0), err
 	}
 	// A truncation does not show if the log has grown back with all that was read of it.
-	return s.foundStartsWith(file, live.fingerprint)
+	same, _, err := s.compareStart(file, live.fingerprint)
+	return same, err
 }
 
 // differsFromTwin reports whether a new file is more than an old one, whose name it shares but for
@@ -197,7 +198,9 @@ func (s *Source) differsFromTwin(file, twin foundFile) (bool, error) {
 		return false, nil
 	}
 	opened, err := s.open(file.path, file.status.Inode)
-	if err != nil {
+	if errors.Is(err, fs.ErrPermission) {
+		return false, nil
+	} else if err != nil {
 		return false, err
 	}
 	defer discard(opened)
@@ -205,28 +208,28 @@ func (s *Source) differsFromTwin(file, twin foundFile) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	same, err := s.foundStartsWith(twin, start)
-	return !same, err
+	_, differs, err := s.compareStart(twin, start)
+	return differs, err
 }
 
-// foundStartsWith is startsWith for a file that has no generation. It is false if that cannot be told cheaply.
-func (s *Source) foundStartsWith(file foundFile, want identity.Fingerprint) (bool, error) {
+// compareStart is startsWith for a file that has no generation. Neither result is set if it cannot be told cheaply.
+func (s *Source) compareStart(file foundFile, want identity.Fingerprint) (same, differs bool, err error) {
 	opened, err := s.open(file.path, file.status.Inode)
 	if errors.Is(err, fs.ErrPermission) {
-		return false, nil
+		return false, false, nil
 	} else if err != nil {
-		return false, err
+		return false, false, err
 	}
 	defer discard(opened)
 	format, err := formatOf(file.path, opened, opened.status.Size)
 	if err != nil || format != "" && (!format.Readable() || want.End > inflateStep) {
-		return false, err
+		return false, false, err
 	}
-	same, err := s.sample.Matches(contentOf(opened, format, opened.status.Size), want)
+	same, err = s.sample.Matches(contentOf(opened, format, opened.status.Size), want)
 	if errors.Is(err, errHalfWritten) || errors.Is(err, errDamaged) {
-		return false, nil
+		return false, false, nil
 	}
-	return same, err
+	return same, !same, err
 }
 
 // rotationsOf returns the files that are named as rotations of logPath, oldest first.

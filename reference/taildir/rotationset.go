@@ -144,7 +144,9 @@ func (s *Source) candidatesOf(logPath string) copyCandidates {
 func (s *Source) mayBeCopy(c, g *generation) bool {
 	switch {
 	case c.role == unrelated:
-		return c.uncertain // A file that cannot be opened may only have its inode number.
+		// A file that cannot be opened may only have its inode number.
+		now, _ := s.view.lstat(c.real)
+		return c.uncertain && (now.Inode != c.inode || now.Size != c.seen)
 	case g.state == detached && c.inode == g.truncatedInode && c.format == "":
 		return false // What follows a truncation is new, however it starts.
 	case c.deleted() && c.id < g.id:

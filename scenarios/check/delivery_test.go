@@ -281,6 +281,16 @@ func TestPowerLoss(t *testing.T) {
 			events: shipped().after(2*time.Minute).write(a, "3\n").add(history.Event{Kind: history.Awaiting, Name: "a", Offset: 3}).deliver("3").then(history.Waited).
 				write(a, "4\n").place(a, history.Elsewhere).settle(),
 		},
+		{
+			name: "seen to be read in a new directory, and rotated there during a stop", claims: everything, want: "fail no-loss",
+			events: shipped().named(a, "d/a").place(a, history.Watched).add(history.Event{Kind: history.Wrote, File: a, Name: "d/a", Offset: 4, Data: []byte("3\n")}).hole(a, 2).
+				add(history.Event{Kind: history.Awaiting, Name: "d/a", Offset: 1}).deliver("3").then(history.Waited, history.Stopped).
+				write(a, "4\n").named(a, "d/a.1").place(a, history.Beside).start().settle(),
+		},
+		{
+			name: "moved to a new directory unseen, and rotated there during a stop", claims: everything, want: "pass",
+			events: shipped().named(a, "d/a").place(a, history.Watched).then(history.Stopped).write(a, "3\n").named(a, "d/a.1").place(a, history.Beside).start().settle(),
+		},
 		{name: "moved away while busy", events: shipped().place(a, history.Elsewhere).write(a, "3\n").settle(), claims: everything, want: "fail no-loss"},
 		{name: "the next line skipped", events: unread().reboot("1\n2\nth").write(a, "4\n").settle(), claims: everything, want: "fail no-loss"},
 		{name: "garbage passed on", events: unread().reboot("1\n2\n\x07\n\x00e\n").deliver("\x07", "\x00e").settle(), claims: everything, want: "pass"},

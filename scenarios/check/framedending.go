@@ -41,8 +41,9 @@ func (m *DeliveryModel) allowCutRecords(g *generation) {
 // in, or whose rest was destroyed unread, or is part of a torn line.
 func (m *DeliveryModel) endsFramedFile(data []byte) bool {
 	text := withoutHalfCharacter(string(data))
-	if m.claims.MaxLine.Then == spec.Split && len(data) > 0 && utf8.RuneCount(data) < utf8.UTFMax && strings.Trim(string(data), "\uFFFD0123456789") == "" {
-		// A piece can end within what is made of half a character.
+	// A piece can end within what is made of half a character.
+	halfOfOne := utf8.RuneCount(data) < utf8.UTFMax && bytes.ContainsRune(data, utf8.RuneError) && len(bytes.Trim(data, "\uFFFD0123456789")) == 0
+	if halfOfOne && m.claims.MaxLine.Then == spec.Split {
 		text = ""
 	}
 	// It may follow the pieces of a long line.

@@ -105,10 +105,13 @@ func (m *DeliveryModel) satisfyWait(b *body) {
 }
 
 func (m *DeliveryModel) endWait(e *history.Event) {
+	// An await can be ended by the equal line of another file.
+	ambiguous := map[*body]bool{}
 	for _, ln := range m.wait.lines {
-		// An await can be ended by the equal line of another file.
-		ambiguous := e.Kind != history.Overdue && m.wait.last != nil && len(ln.body.lines) > 1 && ln.body.lacksArrivalsOfRecords()
-		ln.owed = ln.owed || !ambiguous
+		if _, known := ambiguous[ln.body]; !known && len(ln.body.lines) > 1 {
+			ambiguous[ln.body] = e.Kind != history.Overdue && m.wait.last != nil && ln.body.lacksArrivalsOfRecords()
+		}
+		ln.owed = ln.owed || !ambiguous[ln.body]
 		if record := ln.record(); record.expected && e.Kind == history.Overdue {
 			record.overdue, record.timeout, record.whenOverdue = m.tick, e.Text, max(record.whenOverdue, m.obligationOf(ln))
 		}
@@ -118,6 +121,9 @@ func (m *DeliveryModel) endWait(e *history.Event) {
 	if last := m.wait.last; last != nil && !last.optional && len(last.body.lines) == 1 && !m.process.mayBeForgotten(last) {
 		g := last.generation
 		g.noticed, g.read = true, max(g.read, last.end)
+		if g.place == history.Watched && last.path == g.name() {
+			g.movedUnseen, g.homeUnseen = false, false
+		}
 		g.mayBeClosed = g.mayBeClosed && last.at < g.closedUntil
 		g.mayBeOpen = g.mayBeOpen || between(m.restarts, last.tick, m.tick) < 0 && !m.process.fewDescriptors
 	}

@@ -116,20 +116,26 @@ func weigh(broken, onMount *verdict.Judged, onRealFiles []*verdict.Judged) (*ver
 	}
 }
 
-// outlasts reports whether a run has a silence as long as one that the other gave up in. It then
+// outlasts reports whether a run waited for records as long as the other did before it gave up. It then
 // passed only because a busy machine lengthened its wait.
 func outlasts(run, other history.History) bool {
-	gaveUp := other.Index(history.Overdue)
-	if gaveUp < 1 {
-		return false
-	}
-	silence := other[gaveUp].At - other[gaveUp-1].At
-	for i := 1; i < len(run); i++ {
-		if run[i].At-run[i-1].At >= silence {
-			return true
+	gaveUpAfter := longestWait(other, history.Overdue)
+	return gaveUpAfter > 0 && longestWait(run, history.Waited) >= gaveUpAfter
+}
+
+// longestWait is of those that ended in the given way.
+func longestWait(events history.History, end history.Kind) (longest time.Duration) {
+	var began time.Duration
+	for i := range events {
+		switch e := &events[i]; e.Kind {
+		case history.Awaiting, history.Settling:
+			began = e.At
+		case end:
+			longest = max(longest, e.At-began)
+		default:
 		}
 	}
-	return false
+	return longest
 }
 
 func (s *sweep) recordAndRun(ctx context.Context, c Case) error {

@@ -22,6 +22,7 @@ func TestAViolationInTheRecordedRun(t *testing.T) {
 		return &verdict.Judged{Run: waited(history.Overdue, 20*time.Second), Violations: []verdict.Violation{{Violation: check.Violation{Clause: spec.NoLoss}}}}
 	}
 	starved := &verdict.Reason{Code: verdict.Starved}
+	lingered := &verdict.Judged{Run: waited(history.Wrote, time.Minute)}
 	broken, again, clean := violating(), violating(), &verdict.Judged{Run: waited(history.Waited, time.Second)}
 	invalid := &verdict.Judged{Run: clean.Run, Violations: again.Violations, Invalid: starved, Inconclusive: starved}
 	for name, c := range map[string]struct {
@@ -29,6 +30,7 @@ func TestAViolationInTheRecordedRun(t *testing.T) {
 		unswept                      *verdict.Unswept
 	}{
 		"is a race if the mount does not show it again": {onMount: clean, onRealFiles: clean, counts: broken},
+		"is a race if only a step took as long":         {onMount: lingered, onRealFiles: clean, counts: broken},
 		"is a race if real files show it too":           {onMount: violating(), onRealFiles: again, counts: again},
 		"is the mount's doing if only that shows it, each time": {
 			onMount: again, onRealFiles: clean, unswept: &verdict.Unswept{Why: verdict.BreaksOnlyOnTheMount, Text: "no-loss"},
