@@ -74,7 +74,8 @@ func (s *builder) put(kind history.Kind, file history.FileID, text string) *buil
 	return s
 }
 
-func (s *builder) hole(file history.FileID, size int) *builder { s.sizes[file] += size; return s }
+// hole leaves a gap in file a.
+func (s *builder) hole(size int) *builder { s.sizes[a] += size; return s }
 
 // on is an event of file a.
 func (s *builder) on(kind history.Kind) *builder {

@@ -82,8 +82,8 @@ func TestIntact(t *testing.T) {
 		{name: "a BOM dropped in mid-file", events: one("1\n\ufeff2\n", "1", "2"), claims: normalises(spec.DropsBOM), want: mangled},
 		{name: "a dropped empty line", events: one("x\n\n", "x"), want: "fail no-loss"},
 		{name: "a dropped empty line, declared", events: one("x\n\n", "x"), claims: normalises(spec.DropsEmpty), want: "pass"},
-		{name: "a hole passed on", events: shipped().hole(a, 2).write(a, "3\n").deliver("\x00\x003").settle(), want: "pass"},
-		{name: "a hole dropped", events: shipped().hole(a, 2).write(a, "3\n").deliver("3").settle(), want: "pass"},
+		{name: "a hole passed on", events: shipped().hole(2).write(a, "3\n").deliver("\x00\x003").settle(), want: "pass"},
+		{name: "a hole dropped", events: shipped().hole(2).write(a, "3\n").deliver("3").settle(), want: "pass"},
 		{name: "a written NUL dropped", events: one("a\x00b\n", "ab"), want: mangled},
 		{name: "a split", events: one("abcdefghij\n", "abcdefgh", "ij"), want: mangled},
 		{name: "a split, declared", events: one("abcdefghijklmnopq\n", "abcdefgh", "ijklmnop", "q"), claims: limit(spec.Split), want: "pass"},
@@ -283,7 +283,7 @@ func TestPowerLoss(t *testing.T) {
 		},
 		{
 			name: "seen to be read in a new directory, and rotated there during a stop", claims: everything, want: "fail no-loss",
-			events: shipped().named(a, "d/a").place(a, history.Watched).add(history.Event{Kind: history.Wrote, File: a, Name: "d/a", Offset: 4, Data: []byte("3\n")}).hole(a, 2).
+			events: shipped().named(a, "d/a").place(a, history.Watched).add(history.Event{Kind: history.Wrote, File: a, Name: "d/a", Offset: 4, Data: []byte("3\n")}).hole(2).
 				add(history.Event{Kind: history.Awaiting, Name: "d/a", Offset: 1}).deliver("3").then(history.Waited, history.Stopped).
 				write(a, "4\n").named(a, "d/a.1").place(a, history.Beside).start().settle(),
 		},

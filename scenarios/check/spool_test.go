@@ -30,7 +30,7 @@ func TestFilesThatAreWrittenInPlace(t *testing.T) {
 }
 
 func TestHolesInsideALine(t *testing.T) {
-	holed := func(size int) *builder { return shipped().write(a, "a\x00b").hole(a, size).write(a, "c\n") }
+	holed := func(size int) *builder { return shipped().write(a, "a\x00b").hole(size).write(a, "c\n") }
 	raw := func(size int) string { return "a\x00b" + strings.Repeat("\x00", size) + "c" }
 	claims := spec.Claims{SkipsHoles: true}
 	runCases(t, []testCase{
