@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 )
 
 // maxRecords bounds a delivery of records so short that its bytes do not.
@@ -22,6 +23,15 @@ type batch struct {
 	// stream and sequence are the sender's key for the first record, if it gave one.
 	stream   string
 	sequence uint64
+	// keys has, by their places, those of records that came with one of their own.
+	keys map[int]string
+}
+
+func (b *batch) keyLast(key string) {
+	if b.keys == nil {
+		b.keys = map[int]string{}
+	}
+	b.keys[len(b.ends)-1] = key
 }
 
 func (b *batch) add(body []byte) error {
@@ -78,15 +88,19 @@ func (b *batch) all(yield func([]byte) bool) {
 	}
 }
 
-// recordTo records the first count bodies, and reports whether the history had room for them.
-func (b *batch) recordTo(record Record, count int) bool {
+func (b *batch) recordAll(record Record) bool {
+	return b.recordTo(record, sinkfault.Answer{Take: len(b.ends)})
+}
+
+// recordTo records the bodies that are taken, and reports whether the history had room for them.
+func (b *batch) recordTo(record Record, a sinkfault.Answer) bool {
 	bodies, start := append([]byte{}, b.bodies...), uint32(0)
-	for i, end := range b.ends[:count] {
+	for i, end := range b.ends[:a.Take] {
 		e := history.Event{Kind: history.Delivered, Data: bodies[start:end:end]}
-		if b.stream != "" {
+		if e.Name = b.keys[i]; b.stream != "" {
 			e.Name, e.Offset = b.stream, b.sequence+uint64(i)
 		}
-		if !record(e) {
+		if a.Takes(i) && !record(e) {
 			return false
 		}
 		start = end

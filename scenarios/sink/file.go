@@ -167,6 +167,6 @@ func (f *fileSink) readFrom(file io.ReaderAt, line int, size int64) error {
 		}
 		return !f.closed
 	}
-	err := readLines(r, &f.options, new(batch), func(b *batch) bool { return b.recordTo(record, len(b.ends)) })
+	err := readLines(r, &f.options, new(batch), func(b *batch) bool { return b.recordAll(record) })
 	return errors.Join(stopped, err)
 }

@@ -27,13 +27,22 @@ const (
 // returns the answer that acknowledges them.
 type bodyDecoder func(c *conn, r *http.Request, body []byte) (response, error)
 
+// A describer answers a request that has no body, if it knows it for a question that holds no records.
+type describer func(*http.Request) (_ response, known bool)
+
 type response struct {
 	status            int
 	contentType, body string
 	// headers are further lines, each with its ending.
 	headers string
-	// partly, if set, gives the body of a success for all but so many records.
-	partly func(rejected int) string
+	// partly, if set, gives the body of a success for only some of the records.
+	partly func(faultAnswer) string
+	// explain, if set, gives the body of a refusal, in the same content type.
+	explain func(status int, reason string) string
+	// onlySuccess says that the protocol has no other status for one, so a sender need not know any.
+	onlySuccess bool
+	// headOnly leaves out the body, and still tells its length.
+	headOnly bool
 }
 
 // movedPrefix starts the paths that redirects name. They are always served, since a sender
@@ -53,8 +62,12 @@ func (r response) encode(last bool) []byte {
 	if last {
 		connection = "close"
 	}
+	length := len(r.body)
+	if r.headOnly {
+		r.body = ""
+	}
 	return fmt.Appendf(nil, "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %d\r\nConnection: %s\r\n%s\r\n%s",
-		r.status, http.StatusText(r.status), r.contentType, len(r.body), connection, r.headers, r.body)
+		r.status, http.StatusText(r.status), r.contentType, length, connection, r.headers, r.body)
 }
 
 func errorResponse(err error) response {
@@ -71,12 +84,15 @@ func errorResponse(err error) response {
 
 // serveHTTP parses with net/http but does without its Server, which hides whether
 // an answer was written, and whether a connection has requests still unread.
-func serveHTTP(decode bodyDecoder) protocol {
+func serveHTTP(decode bodyDecoder) protocol { return serveAPI(decode, describeHealth) }
+
+// serveAPI is serveHTTP for a protocol whose clients also ask questions.
+func serveAPI(decode bodyDecoder, describe describer) protocol {
 	return func(c *conn) error {
 		for {
 			r, err := readRequest(c)
 			if err == nil {
-				err = handleRequest(c, r, decode)
+				err = handleRequest(c, r, decode, describe)
 			}
 			switch {
 			case err == nil && !r.Close:
@@ -139,18 +155,23 @@ func startsRequest(head []byte) bool {
 	return head[0] >= 'A' && head[0] <= 'Z' && (!whole || bytes.Contains(line, []byte(" HTTP/1.")))
 }
 
-// isHealthCheck tells a request that only asks whether the sink is there. One with a
-// body or a query may hold records, which to answer with success would be to drop.
-func isHealthCheck(r *http.Request) bool {
-	return slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, r.Method) && r.ContentLength == 0 && r.URL.RawQuery == ""
+// describeHealth knows a request that only asks whether the sink is there. One with a
+// query may hold records, which to answer with success would be to drop.
+func describeHealth(r *http.Request) (_ response, known bool) { return accepted, r.URL.RawQuery == "" }
+
+func isQuestion(r *http.Request) bool {
+	return slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, r.Method) && r.ContentLength == 0
 }
 
-func handleRequest(c *conn, r *http.Request, decode bodyDecoder) error {
+func handleRequest(c *conn, r *http.Request, decode bodyDecoder, describe describer) error {
 	if c.moved = strings.HasPrefix(r.URL.Path, movedPrefix+"/"); c.moved {
 		r.URL.Path = strings.TrimPrefix(r.URL.Path, movedPrefix)
 	}
-	if isHealthCheck(r) {
-		return answer(c, r, accepted)
+	if isQuestion(r) {
+		if description, known := describe(r); known {
+			description.headOnly = r.Method == http.MethodHead
+			return answer(c, r, description)
+		}
 	}
 	body, err := readBody(c, r)
 	if err != nil {
@@ -181,21 +202,25 @@ func answer(c *conn, r *http.Request, ack response) error {
 		c.server.hang(c)
 		return err
 	case partial && ack.partly != nil:
-		ack.body = ack.partly(a.records - a.Take)
+		ack.body = ack.partly(a)
+	case a.Status < http.StatusMultipleChoices && ack.onlySuccess:
 	case a.Status == http.StatusNoContent || a.Status == http.StatusResetContent:
 		ack.status, ack.body = a.Status, ""
 	case a.Status < http.StatusMultipleChoices:
 		ack.status = a.Status
 	default:
-		c.send(refusal(a, r).encode(true))
+		c.send(refusal(a, r, ack).encode(true))
 		return err
 	}
 	c.server.acknowledge(c, ack.encode(r.Close))
 	return nil
 }
 
-func refusal(a faultAnswer, r *http.Request) response {
+func refusal(a faultAnswer, r *http.Request, ack response) response {
 	refused := errorResponse(statusError{a.Status, a})
+	if refused.headers, refused.headOnly = ack.headers, ack.headOnly; ack.explain != nil {
+		refused.contentType, refused.body = ack.contentType, ack.explain(a.Status, a.Error())
+	}
 	if a.Status < http.StatusBadRequest {
 		place := url.URL{Path: movedPrefix + r.URL.Path}
 		// Any other leads to a page, and a GET with a query would not be answered as one.
@@ -205,7 +230,7 @@ func refusal(a faultAnswer, r *http.Request) response {
 		if r.Host != "" {
 			place.Scheme, place.Host = "http", r.Host
 		}
-		refused.headers = "Location: " + place.String() + "\r\n"
+		refused.headers += "Location: " + place.String() + "\r\n"
 	}
 	if wait := a.By.RetryAfter; a.By.AsDate {
 		refused.headers += "Retry-After: " + time.Now().Add(wait).UTC().Format(http.TimeFormat) + "\r\n"

@@ -40,7 +40,7 @@ func (s *stdoutSink) Output(r io.Reader) {
 
 func (s *stdoutSink) take(b *batch) bool {
 	if s.options.Inspect == nil {
-		return b.recordTo(s.options.Record, len(b.ends))
+		return b.recordAll(s.options.Record)
 	}
 	s.options.Inspect(b.all)
 	return true

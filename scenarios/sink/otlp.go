@@ -63,13 +63,13 @@ func decodeOTLP(c *conn, r *http.Request, body []byte) (response, error) {
 }
 
 // protobufPartialSuccess is field 1 of a response, whose own field 1 is the count.
-func protobufPartialSuccess(rejected int) string {
-	count := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), uint64(rejected))
+func protobufPartialSuccess(a faultAnswer) string {
+	count := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), uint64(a.records-a.Take))
 	return string(protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), count))
 }
 
-func jsonPartialSuccess(rejected int) string {
-	return fmt.Sprintf(`{"partialSuccess":{"rejectedLogRecords":"%d"}}`, rejected)
+func jsonPartialSuccess(a faultAnswer) string {
+	return fmt.Sprintf(`{"partialSuccess":{"rejectedLogRecords":"%d"}}`, a.records-a.Take)
 }
 
 // protobufFields calls read with each field. The value is nil unless it has a length.

@@ -30,10 +30,10 @@ type faultAnswer struct {
 func (a faultAnswer) Error() string { return "the sink " + a.By.String() }
 func (faultAnswer) Unwrap() error   { return errCut }
 
-// partOf finds in an error that only the first records of a delivery were taken.
+// partOf finds in an error that only some records of a delivery were taken.
 func partOf(err error) (_ faultAnswer, partial bool) {
 	a, ok := errors.AsType[faultAnswer](err)
-	return a, ok && a.By.Kind == sinkfault.Partial
+	return a, ok && a.InPart()
 }
 
 // A recorder decides what becomes of each delivery, and writes the history.
@@ -144,7 +144,7 @@ func (r *recorder) acknowledge(c *conn, ack []byte) {
 func (r *recorder) take(c *conn) (a sinkfault.Answer, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if a, err = r.awaitTurn(c); err != nil || a.By != nil || c.batch.empty() || r.inspect != nil {
+	if a, err = r.awaitTurn(c); err != nil || a.By != nil && !a.InPart() || c.batch.empty() || r.inspect != nil {
 		return a, err
 	}
 	for _, other := range r.conns {
@@ -153,8 +153,10 @@ func (r *recorder) take(c *conn) (a sinkfault.Answer, err error) {
 			r.loseAck(other)
 		}
 	}
-	a = r.faults.Accept(r.protocol, len(c.batch.ends))
-	if !c.batch.recordTo(r.record, a.Take) {
+	if a.By == nil {
+		a = r.faults.Accept(r.protocol, len(c.batch.ends))
+	}
+	if !c.batch.recordTo(r.record, a) {
 		r.closed = true
 		return a, errCut
 	}
@@ -186,7 +188,7 @@ func (r *recorder) recordFate(c *conn, a sinkfault.Answer) {
 }
 
 // awaitTurn waits out a stall, and the connections that must finish first. It returns the answer
-// of a lasting fault that turns the delivery away.
+// of a lasting fault that turns the delivery away, or that sifts it once its turn has come.
 func (r *recorder) awaitTurn(c *conn) (a sinkfault.Answer, err error) {
 	var giveUp time.Time
 	for {
@@ -205,7 +207,7 @@ func (r *recorder) awaitTurn(c *conn) (a sinkfault.Answer, err error) {
 			if r.waitOut(a.By, c); c.poll(peerClosed) != 0 {
 				return a, errCut
 			}
-		case a.By != nil:
+		case a.By != nil && !a.InPart():
 			r.recordFate(c, a)
 			a.By.FireWith(len(c.batch.ends))
 			return a, nil

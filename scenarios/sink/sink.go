@@ -46,6 +46,10 @@ type definition struct {
 // were rejected, and forbids a retry.
 var otlp = sinkfault.Protocol{Acknowledges: true, Retried: []int{429, 502, 503, 504}, Rest: history.Discarded}
 
+// elastic has the statuses that Elastic's own clients retry. Its answer gives each document a
+// status, of which 429 asks for that one again.
+var elastic = sinkfault.Protocol{Acknowledges: true, Retried: []int{429, 502, 503, 504}, Rest: history.Refused, Sifts: true}
+
 // sinks has every sink, under the name that a manifest gives it.
 var sinks = map[string]definition{
 	"stdout":       {open: openStdout},
@@ -55,6 +59,9 @@ var sinks = map[string]definition{
 	"http-json":    {serve: serveHTTP(decodeJSON), speaks: sinkfault.HTTP, frames: true, structured: true},
 	"http-msgpack": {serve: serveHTTP(decodeMsgpack), speaks: sinkfault.HTTP, frames: true, structured: true},
 	"otlp-http":    {serve: serveHTTP(decodeOTLP), speaks: otlp, frames: true},
+
+	"elasticsearch": {serve: serveAPI(decodeElastic, describeElastic), speaks: elastic, frames: true, structured: true},
+
 	// RELP does not say what a sender is to do after an error for one frame.
 	"relp":    {serve: serveRELP, speaks: sinkfault.Protocol{Acknowledges: true, Rest: history.Rejected}, frames: true},
 	"forward": {serve: serveForward, speaks: sinkfault.Protocol{Acknowledges: true}, frames: true, structured: true},

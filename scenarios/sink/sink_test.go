@@ -17,7 +17,7 @@ import (
 )
 
 func TestOpenRefusesWhatCannotWork(t *testing.T) {
-	for name, want := range map[string]string{"kafka": "the sinks are beats, file,", "file": "needs a path"} {
+	for name, want := range map[string]string{"pigeon": "the sinks are beats, ", "file": "needs a path"} {
 		_, err := Open(name, Options{})
 		require.ErrorContains(t, err, want)
 	}
@@ -142,7 +142,7 @@ func TestABenchmarkSinkAnswersAndKeepsNoHistory(t *testing.T) {
 				lent = append(lent, string(body))
 			}
 		}})
-		r.connect().ship("a", "", "b").ship("c")
+		r.connect().ship("a", "", "b").ship("c").Close()
 		require.NoError(t, r.Close())
 		assert.Equal(t, []string{"a", "", "b", "c"}, lent, name)
 		assert.NotContains(t, r.history(), "a", name)

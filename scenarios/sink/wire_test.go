@@ -48,6 +48,9 @@ var clientProtocols = map[string]clientProtocol{
 	}},
 	"http-msgpack": {ack: httpOK("text/plain"), encode: func(bodies ...string) string { return post(entries(bodies...)) }},
 	"otlp-http":    {ack: httpOK("application/x-protobuf"), encode: func(bodies ...string) string { return post(otlpRequest(1, bodies...), protobufType) }},
+
+	"elasticsearch": {ack: bulkAck, encode: bulkOf},
+
 	"relp": {
 		hello: relpHello, welcome: relpWelcome,
 		encode: func(bodies ...string) string {
@@ -79,9 +82,15 @@ func joined(bodies []string, encode func(int, string) string) string {
 	return all.String()
 }
 
-func post(body string, headers ...string) string {
+func jsonOK(headers, body string) string {
+	return fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\nConnection: keep-alive\r\n%s\r\n%s", len(body), headers, body)
+}
+
+func post(body string, headers ...string) string { return postTo("/v1/logs", body, headers...) }
+
+func postTo(path, body string, headers ...string) string {
 	headers = append(headers, fmt.Sprint("Content-Length: ", len(body)))
-	return "POST /v1/logs HTTP/1.1\r\nHost: sink\r\n" + strings.Join(headers, "\r\n") + "\r\n\r\n" + body
+	return "POST " + path + " HTTP/1.1\r\nHost: sink\r\n" + strings.Join(headers, "\r\n") + "\r\n\r\n" + body
 }
 
 // jsonRecord escapes what JSON must, and leaves all other bytes as they are.

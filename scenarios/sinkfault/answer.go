@@ -18,6 +18,8 @@ type Protocol struct {
 	// Rest is the fate of what a delivery leaves over, where the protocol has an answer for
 	// taking a part. It is zero if the sender can only be told that the whole has failed.
 	Rest history.Kind
+	// Sifts says that a record which is always refused does not keep out the others of its delivery.
+	Sifts bool
 }
 
 // HTTP is plain HTTP. No standard lists its statuses to retry, so these are the ones that
@@ -74,15 +76,22 @@ type Request struct {
 type Answer struct {
 	// By is the fault, which the sink has to fire. It is nil if the delivery is taken as usual.
 	By *Injection
-	// Take counts the first records, which are taken.
-	Take int
+	// Take counts the first records, which are taken, but for those at the rising places in Sifted.
+	Take   int
+	Sifted []int
 	// Status, if not zero, is what a protocol with statuses answers.
 	Status int
 	// Fate is what the history says of the other records, if anything.
 	Fate history.Kind
 }
 
-// Refuse answers a request that the lasting fault turns away. Its By is nil for any other.
+// Takes reports whether the record at that place is taken.
+func (a Answer) Takes(place int) bool {
+	_, sifted := slices.BinarySearch(a.Sifted, place)
+	return place < a.Take && !sifted
+}
+
+// Refuse answers a request that the lasting fault turns away, or sifts. Its By is nil for any other.
 func (s *Set) Refuse(p Protocol, r Request) Answer {
 	i := s.lasting
 	switch {
@@ -97,11 +106,25 @@ func (s *Set) Refuse(p Protocol, r Request) Answer {
 	case i.Kind == Redirect && !r.Moved:
 		return Answer{By: i, Status: i.Status, Fate: history.Refused}
 	case i.Kind == Reject && slices.ContainsFunc(r.Records, i.bars):
-		return Answer{By: i, Status: http.StatusBadRequest, Fate: history.Rejected}
+		return i.reject(p, r)
 	case i.Kind == Limit && Size(r.Records) > i.Bytes:
 		return Answer{By: i, Status: http.StatusRequestEntityTooLarge, Fate: history.Rejected}
 	}
 	return Answer{}
+}
+
+func (i *Injection) reject(p Protocol, r Request) Answer {
+	a := Answer{By: i, Status: http.StatusBadRequest, Fate: history.Rejected}
+	if !p.Sifts {
+		return a
+	}
+	a.Take = len(r.Records)
+	for place, record := range r.Records {
+		if i.bars(record) {
+			a.Sifted = append(a.Sifted, place)
+		}
+	}
+	return a
 }
 
 func (i *Injection) refuseWithStatus(p Protocol, r Request) Answer {
@@ -145,8 +168,11 @@ func (s *Set) Accept(p Protocol, records int) Answer {
 // HidesTaking reports whether the sender is never told of records that were taken, or not
 // in a whole answer, and so may repeat them.
 func (a Answer) HidesTaking(p Protocol) bool {
-	return a.By != nil && a.Take > 0 && (a.By.Kind == LoseAck || a.By.Kind == HangBody || a.By.Kind == Partial && p.Rest == 0)
+	return a.By != nil && a.Take > len(a.Sifted) && (a.By.Kind == LoseAck || a.By.Kind == HangBody || a.InPart() && p.Rest == 0)
 }
+
+// InPart reports whether the records of the delivery each have a fate of their own.
+func (a Answer) InPart() bool { return a.By != nil && a.By.Kind == Partial || len(a.Sifted) > 0 }
 
 // Events say what became of those of a request's records that were not taken.
 func (a Answer) Events(records [][]byte) (events []history.Event) {
@@ -157,7 +183,10 @@ func (a Answer) Events(records [][]byte) (events []history.Event) {
 		a.By.named = map[string]history.Kind{}
 	}
 	others, barred := history.Event{Kind: a.Fate}, history.Event{Kind: history.Discarded, Offset: uint64(a.By.Bytes)}
-	for _, record := range records[a.Take:] {
+	for place, record := range records {
+		if a.Takes(place) {
+			continue
+		}
 		e := &others
 		if a.By.bars(record) {
 			e = &barred

@@ -8,8 +8,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 )
 
 // tailing starts a shipper that follows DIR/in.log, and ships by appending to that.
@@ -72,17 +76,74 @@ func TestRsyslog(t *testing.T) {
 	}
 }
 
-func TestSyslogNG(t *testing.T) {
+// rsyslogToElasticsearch has the manual's settings for sending failed items again, if it is to retry.
+func (r *testSink) rsyslogToElasticsearch(retry string) client {
+	r.t.Helper()
+	return r.tailing(`
+		global(workDirectory="DIR")
+		module(load="imfile")
+		module(load="omelasticsearch")
+		template(name="document" type="string" string="{\"message\":\"%$.line:::json%\"}")
+		ruleset(name="out") {
+			if strlen($.omes!status) > 0 then {
+				if $.omes!status != 429 then stop
+				set $.line = $!message;
+			} else {
+				set $.line = $rawmsg;
+			}
+			action(type="omelasticsearch" server="127.0.0.1" serverport="PORT" template="document" searchIndex="logs" bulkmode="on"
+				retryfailures="`+retry+`" retryruleset="out" action.resumeRetryCount="-1" action.resumeInterval="1")
+		}
+		input(type="imfile" file="DIR/in.log" tag="t" ruleset="out")
+		action(type="omfile" file="DIR/own-messages")
+		`, "rsyslogd", "-n", "-f", "DIR/config", "-i", "DIR/pid")
+}
+
+func TestRsyslogReadsTheItemsOfABulkAnswer(t *testing.T) {
+	for retry, arrivals := range map[string]int{"on": 1, "off": 0} {
+		t.Run("retryfailures "+retry, func(t *testing.T) {
+			t.Parallel()
+			r := open(t, "elasticsearch", "")
+			ship := r.rsyslogToElasticsearch(retry)
+			ship(awkwardLines...)
+			r.await(awkwardLines...)
+			partial := r.inject(sinkfault.Fault{Kind: sinkfault.Partial})
+			ship("refused")
+			require.Eventually(t, partial.Fired, time.Minute, 10*time.Millisecond)
+			r.inject(sinkfault.Fault{Kind: sinkfault.Reject, Bytes: 10})
+			ship("before", "this is too long", "after")
+			r.await("before", "after")
+			if arrivals > 0 {
+				r.await("refused")
+			}
+			assert.Equal(t, []int{arrivals, 1, 0, 1}, []int{r.count("refused"), r.count("before"), r.count("this is too long"), r.count("after")})
+		})
+	}
+}
+
+func TestElasticsearchWithSyslogNG(t *testing.T) {
 	t.Parallel()
-	r := open(t, "http-lines", "")
-	r.throughFaults(r.tailing(`@version: 3.38
+	r := open(t, "elasticsearch", "")
+	r.throughFaults(r.syslogNG(`http(url("http://127.0.0.1:PORT/logs/_bulk") headers("Content-Type: application/x-ndjson")
+		body("{\"index\":{}}\n$(format-json message=$MESSAGE)") body-suffix("\n") batch-lines(100) batch-timeout(50) timeout(1))`), awkwardLines[:2]...)
+}
+
+func (r *testSink) syslogNG(destination string) client {
+	r.t.Helper()
+	return r.tailing(`@version: 3.38
 		options { use-dns(no); dns-cache(no); stats-freq(0); mark-mode(none); time-reopen(1); };
 		log {
 			source { file("DIR/in.log" follow-freq(0.1) flags(no-parse)); };
-			destination { http(url("http://127.0.0.1:PORT/") body("${MESSAGE}") batch-lines(100) batch-timeout(50) timeout(1)); };
+			destination { `+destination+`; };
 			flags(flow-control);
 		};
-		`, "syslog-ng", "-F", "--no-caps", "-f", "DIR/config", "-R", "DIR/persist", "-p", "DIR/pid", "-c", "DIR/control"), awkwardLines...)
+		`, "syslog-ng", "-F", "--no-caps", "-f", "DIR/config", "-R", "DIR/persist", "-p", "DIR/pid", "-c", "DIR/control")
+}
+
+func TestSyslogNG(t *testing.T) {
+	t.Parallel()
+	r := open(t, "http-lines", "")
+	r.throughFaults(r.syslogNG(`http(url("http://127.0.0.1:PORT/") body("${MESSAGE}") batch-lines(100) batch-timeout(50) timeout(1))`), awkwardLines...)
 }
 
 func TestFluentBit(t *testing.T) {

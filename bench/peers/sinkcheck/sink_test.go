@@ -70,6 +70,22 @@ func (r *testSink) lost() int {
 	return r.acksLost
 }
 
+func (r *testSink) inject(f sinkfault.Fault) *sinkfault.Injection {
+	r.t.Helper()
+	i := &sinkfault.Injection{Fault: f}
+	require.NoError(r.t, r.Receiver.(sink.FaultInjector).Inject(i))
+	return i
+}
+
+// await waits for the bodies to arrive, and sends nothing meanwhile.
+func (r *testSink) await(bodies ...string) {
+	r.t.Helper()
+	for _, body := range bodies {
+		require.Eventually(r.t, func() bool { return r.count(body) > 0 || len(r.Complaints()) > 0 }, time.Minute, 10*time.Millisecond, "%.40q", body)
+		require.Empty(r.t, r.Complaints())
+	}
+}
+
 // A client is told to ship bodies, and keeps trying until they are acknowledged.
 type client func(bodies ...string)
 
