@@ -18,9 +18,12 @@ func BenchmarkReceivers(b *testing.B) {
 	bodies := slices.Repeat([]string{strings.Repeat("x", size)}, records)
 	for _, name := range Names() {
 		d, known := clientProtocols[name]
-		if name == "tcp-lines" {
+		switch {
+		case name == "tcp-lines":
 			d.encode = func(bodies ...string) string { return strings.Join(bodies, "\n") + "\n" }
-		} else if !known {
+		case name == "syslog":
+			d.encode = syslogFrames
+		case !known:
 			continue
 		}
 		b.Run(name, func(b *testing.B) {

@@ -146,6 +146,16 @@ func appendNext(buffer []byte, r io.Reader, size uint64) ([]byte, error) {
 	return buffer, nil
 }
 
+// appendLine reads through the next line feed.
+func appendLine(buffer []byte, r *bufio.Reader) ([]byte, error) {
+	for {
+		piece, err := r.ReadSlice('\n')
+		if buffer = append(grow(buffer, len(piece)), piece...); !errors.Is(err, bufio.ErrBufferFull) {
+			return buffer, err
+		}
+	}
+}
+
 // grow doubles a buffer, where append would copy a large one five times as often.
 func grow(buffer []byte, room int) []byte {
 	if cap(buffer)-len(buffer) >= room {

@@ -52,7 +52,7 @@ func runProtocol(tcp *net.TCPConn, name string, o Options, wire io.Reader, in *b
 
 // FuzzReceivers gives each decoder raw bytes, and the same bytes as a body.
 func FuzzReceivers(f *testing.F) {
-	names := []string{"tcp-lines", "http-lines", "http-json", "http-msgpack", "otlp-http", "relp", "forward", "beats", "elasticsearch"}
+	names := []string{"tcp-lines", "http-lines", "http-json", "http-msgpack", "otlp-http", "relp", "forward", "beats", "elasticsearch", "syslog"}
 	for _, s := range slices.Concat(validInputs, invalidInputs) {
 		if which := uint8(slices.Index(names, s.sink)); len(s.wire) < 1000 {
 			f.Add(which, s.field, s.wire)
@@ -97,7 +97,11 @@ func FuzzReceivers(f *testing.F) {
 				require.Equal(t, []string{want}, got, "encoding/json reads the string otherwise")
 			}
 		}
-		if d := clientProtocols[name]; Frames(name) {
+		d := clientProtocols[name]
+		if name == "syslog" {
+			d.encode = syslogFrames
+		}
+		if Frames(name) {
 			got, objected := decode("", strings.NewReader(d.hello+d.encode(input, field)))
 			require.False(t, objected)
 			require.Equal(t, []string{input, field}, got)

@@ -54,6 +54,7 @@ var elastic = sinkfault.Protocol{Acknowledges: true, Retried: []int{429, 502, 50
 var sinks = map[string]definition{
 	"stdout":       {open: openStdout},
 	"tcp-lines":    {serve: serveLines},
+	"syslog":       {serve: serveSyslog, frames: true},
 	"file":         {open: openFile},
 	"http-lines":   {serve: serveHTTP(decodeLines), speaks: sinkfault.HTTP},
 	"http-json":    {serve: serveHTTP(decodeJSON), speaks: sinkfault.HTTP, frames: true, structured: true},

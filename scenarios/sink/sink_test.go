@@ -112,6 +112,8 @@ func TestAMessageThatOutgrowsTheHistoryIsAFlood(t *testing.T) {
 		{sink: "stdout", wire: zeros},
 		{sink: "file", wire: zeros},
 		{sink: "tcp-lines", wire: zeros},
+		{sink: "syslog", wire: header3164 + zeros},
+		{sink: "syslog", wire: "99999999 " + zeros},
 		{sink: "http-lines", wire: post(zeros)},
 		{sink: "http-json", wire: post(gzipped(zeros), gzipCoding)},
 		{sink: "relp", wire: relpHello + "2 syslog 99999999 " + zeros},

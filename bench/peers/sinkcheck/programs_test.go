@@ -54,12 +54,16 @@ var awkwardLines = []string{"😀 \"quoted\" \\", strings.Repeat("long", 1000), 
 func TestRsyslog(t *testing.T) {
 	for name, action := range map[string]string{
 		// It notices a stall only once its window is full.
-		"relp":      `type="omrelp" template="bare" timeout="1" windowSize="4"`,
-		"tcp-lines": `type="omfwd" protocol="tcp" template="line"`,
+		"relp":                    `type="omrelp" template="bare" timeout="1" windowSize="4"`,
+		"tcp-lines":               `type="omfwd" protocol="tcp" template="line"`,
+		"syslog 3164":             `type="omfwd" protocol="tcp"`,
+		"syslog 3164 with a year": `type="omfwd" protocol="tcp" template="RSYSLOG_ForwardFormat" TCP_Framing="octet-counted"`,
+		"syslog 5424":             `type="omfwd" protocol="tcp" template="RSYSLOG_SyslogProtocol23Format"`,
+		"syslog 5424 counted":     `type="omfwd" protocol="tcp" template="RSYSLOG_SyslogProtocol23Format" TCP_Framing="octet-counted"`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := open(t, name, "")
+			r := open(t, strings.Fields(name)[0], "")
 			r.throughFaults(r.tailing(`
 				global(workDirectory="DIR")
 				module(load="imfile")
@@ -69,7 +73,7 @@ func TestRsyslog(t *testing.T) {
 				ruleset(name="out") {
 					action(`+action+` target="127.0.0.1" port="PORT" action.resumeRetryCount="-1" action.resumeInterval="1")
 				}
-				input(type="imfile" file="DIR/in.log" tag="t" ruleset="out")
+				input(type="imfile" file="DIR/in.log" tag="t:" ruleset="out")
 				action(type="omfile" file="DIR/own-messages")
 				`, "rsyslogd", "-n", "-f", "DIR/config", "-i", "DIR/pid"), awkwardLines...)
 		})
@@ -133,7 +137,7 @@ func (r *testSink) syslogNG(destination string) client {
 	return r.tailing(`@version: 3.38
 		options { use-dns(no); dns-cache(no); stats-freq(0); mark-mode(none); time-reopen(1); };
 		log {
-			source { file("DIR/in.log" follow-freq(0.1) flags(no-parse)); };
+			source { file("DIR/in.log" follow-freq(0.1) program-override("t") flags(no-parse)); };
 			destination { `+destination+`; };
 			flags(flow-control);
 		};
@@ -144,6 +148,16 @@ func TestSyslogNG(t *testing.T) {
 	t.Parallel()
 	r := open(t, "http-lines", "")
 	r.throughFaults(r.syslogNG(`http(url("http://127.0.0.1:PORT/") body("${MESSAGE}") batch-lines(100) batch-timeout(50) timeout(1))`), awkwardLines...)
+}
+
+func TestSyslogWithSyslogNG(t *testing.T) {
+	for _, driver := range []string{"network", "syslog"} {
+		t.Run(driver, func(t *testing.T) {
+			t.Parallel()
+			r := open(t, "syslog", "")
+			r.throughFaults(r.syslogNG(driver+`("127.0.0.1" port(PORT) transport("tcp"))`), awkwardLines...)
+		})
+	}
 }
 
 func TestFluentBit(t *testing.T) {
