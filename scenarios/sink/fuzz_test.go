@@ -52,7 +52,7 @@ func runProtocol(tcp *net.TCPConn, name string, o Options, wire io.Reader, in *b
 
 // FuzzReceivers gives each decoder raw bytes, and the same bytes as a body.
 func FuzzReceivers(f *testing.F) {
-	names := []string{"tcp-lines", "http-lines", "http-json", "http-msgpack", "otlp-http", "relp", "forward", "beats", "elasticsearch", "syslog"}
+	names := []string{"tcp-lines", "http-lines", "http-json", "http-msgpack", "otlp-http", "relp", "forward", "beats", "elasticsearch", "syslog", "loki"}
 	for _, s := range slices.Concat(validInputs, invalidInputs) {
 		if which := uint8(slices.Index(names, s.sink)); len(s.wire) < 1000 {
 			f.Add(which, s.field, s.wire)
@@ -87,6 +87,9 @@ func FuzzReceivers(f *testing.F) {
 		case "elasticsearch":
 			decode(field, strings.NewReader(bulk(input)))
 			decode(field, strings.NewReader(bulk(createAction+input+"\n")))
+		case "loki":
+			decode(field, strings.NewReader(postTo(lokiPath, snappyBlock(input))))
+			decode(field, strings.NewReader(postTo(lokiPath, input, jsonType)))
 		case "http-msgpack":
 			decode(field, strings.NewReader(post(input)))
 		case "http-json":

@@ -72,43 +72,11 @@ func jsonPartialSuccess(a faultAnswer) string {
 	return fmt.Sprintf(`{"partialSuccess":{"rejectedLogRecords":"%d"}}`, a.records-a.Take)
 }
 
-// protobufFields calls read with each field. The value is nil unless it has a length.
-func protobufFields(message []byte, read func(protowire.Number, []byte) error) error {
-	for len(message) > 0 {
-		number, wireType, n := protowire.ConsumeTag(message)
-		if n < 0 {
-			return protowire.ParseError(n)
-		}
-		var value []byte
-		if message = message[n:]; wireType == protowire.BytesType {
-			value, n = protowire.ConsumeBytes(message)
-		} else {
-			n = protowire.ConsumeFieldValue(number, wireType, message)
-		}
-		if n < 0 {
-			return protowire.ParseError(n)
-		}
-		if err := read(number, value); err != nil {
-			return err
-		}
-		message = message[n:]
-	}
-	return nil
-}
-
 func addProtobufLogs(b *batch, message []byte, depth int) error {
 	if depth == len(otlpLists) {
 		return addProtobufRecord(b, message)
 	}
-	return protobufFields(message, func(number protowire.Number, value []byte) error {
-		switch {
-		case number != otlpLists[depth].number:
-			return nil
-		case value == nil:
-			return fmt.Errorf("%s is not a message", otlpLists[depth].name)
-		}
-		return addProtobufLogs(b, value, depth+1)
-	})
+	return eachProtobufValue(message, otlpLists[depth].number, func(value []byte) error { return addProtobufLogs(b, value, depth+1) })
 }
 
 // addProtobufRecord takes a record with no body for an empty line.

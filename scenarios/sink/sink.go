@@ -50,6 +50,9 @@ var otlp = sinkfault.Protocol{Acknowledges: true, Retried: []int{429, 502, 503, 
 // status, of which 429 asks for that one again.
 var elastic = sinkfault.Protocol{Acknowledges: true, Retried: []int{429, 502, 503, 504}, Rest: history.Refused, Sifts: true}
 
+// loki keeps the good lines of a push for which it answers 400, and does not tell which they are.
+var loki = sinkfault.Protocol{Acknowledges: true, Retried: lokiRetried(), Sifts: true}
+
 // sinks has every sink, under the name that a manifest gives it.
 var sinks = map[string]definition{
 	"stdout":       {open: openStdout},
@@ -62,6 +65,7 @@ var sinks = map[string]definition{
 	"otlp-http":    {serve: serveHTTP(decodeOTLP), speaks: otlp, frames: true},
 
 	"elasticsearch": {serve: serveAPI(decodeElastic, describeElastic), speaks: elastic, frames: true, structured: true},
+	"loki":          {serve: serveHTTP(decodeLoki), speaks: loki, frames: true},
 
 	// RELP does not say what a sender is to do after an error for one frame.
 	"relp":    {serve: serveRELP, speaks: sinkfault.Protocol{Acknowledges: true, Rest: history.Rejected}, frames: true},

@@ -50,6 +50,7 @@ var clientProtocols = map[string]clientProtocol{
 	"otlp-http":    {ack: httpOK("application/x-protobuf"), encode: func(bodies ...string) string { return post(otlpRequest(1, bodies...), protobufType) }},
 
 	"elasticsearch": {ack: bulkAck, encode: bulkOf},
+	"loki":          {ack: fixed(lokiAck), encode: lokiOf},
 
 	"relp": {
 		hello: relpHello, welcome: relpWelcome,

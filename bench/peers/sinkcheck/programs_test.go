@@ -160,6 +160,14 @@ func TestSyslogWithSyslogNG(t *testing.T) {
 	}
 }
 
+func TestLokiWithSyslogNG(t *testing.T) {
+	t.Parallel()
+	r := open(t, "loki", "")
+	r.throughFaults(r.syslogNG(`http(url("http://127.0.0.1:PORT/loki/api/v1/push") headers("Content-Type: application/json")
+		body-prefix('{"streams":[{"stream":{"job":"t"},"values":[') body('["${UNIXTIME}000000000","${MESSAGE}"]') delimiter(",") body-suffix("]}]}")
+		batch-lines(100) batch-timeout(50) timeout(1))`), "😀 needs no escape")
+}
+
 func TestFluentBit(t *testing.T) {
 	for _, c := range []struct {
 		sink, output string
