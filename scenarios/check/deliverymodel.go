@@ -258,8 +258,8 @@ func (m *DeliveryModel) goDown(kind history.Kind) {
 		} else {
 			m.noteCleanStop(g)
 		}
+		emptyLog := len(g.data) == 0 && g.copyOf == nil && (g.place == history.Watched || g.noticed)
 		g.loseReader()
-		emptyLog := len(g.data) == 0 && g.copyOf == nil && (g.place == history.Watched || g.changedLate)
 		g.unseen, g.namesAtStop = g.unseen || emptyLog && m.scanned, g.names
 	}
 }
