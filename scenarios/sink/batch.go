@@ -25,6 +25,9 @@ type batch struct {
 	sequence uint64
 	// keys has, by their places, those of records that came with one of their own.
 	keys map[int]string
+	// receipt is what the answer names this delivery, and confirms are earlier ones that it calls stored.
+	receipt  receipt
+	confirms []receipt
 }
 
 func (b *batch) keyLast(key string) {

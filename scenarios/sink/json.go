@@ -131,16 +131,23 @@ func (j *jsonReader) addRecord(text []byte, f field, b *batch, mayWrap bool) err
 func decodeJSON(c *conn, _ *http.Request, body []byte) (response, error) {
 	body = trimBOM(body)
 	j := c.json.reset(body)
-	record := func() error { return j.addRecord(body, c.server.field, &c.batch, true) }
+	if err := j.objects(func() error { return j.addRecord(body, c.server.field, &c.batch, true) }); err != nil {
+		return response{}, fmt.Errorf("reading JSON records: %w", err)
+	}
+	return accepted, nil
+}
+
+// objects calls read for each value to the end of the text, and for each element of one that is an array.
+func (j *jsonReader) objects(read func() error) error {
 	for {
 		var err error
 		if j.PeekKind() == '[' {
-			err = j.elements(record)
-		} else if err = record(); errors.Is(err, io.EOF) {
-			return accepted, nil
+			err = j.elements(read)
+		} else if err = read(); errors.Is(err, io.EOF) {
+			return nil
 		}
 		if err != nil {
-			return response{}, fmt.Errorf("reading JSON records: %w", err)
+			return err
 		}
 	}
 }

@@ -49,6 +49,7 @@ type recorder struct {
 	inspecting sync.Mutex
 
 	protocol sinkfault.Protocol
+	receipts receipts
 
 	mu sync.Mutex
 	// changed is signalled when the lasting fault changes or closed is set.
@@ -65,6 +66,9 @@ func (r *recorder) inject(i *sinkfault.Injection) {
 	defer r.mu.Unlock()
 	if r.faults.Inject(i); i.Kind.Once() {
 		return
+	}
+	if i.Outage() && !r.closed && r.receipts.cutOff() {
+		r.record(history.Event{Kind: history.AckLost})
 	}
 	for _, c := range r.conns {
 		r.beginClosing(c, false)
@@ -144,8 +148,12 @@ func (r *recorder) acknowledge(c *conn, ack []byte) {
 func (r *recorder) take(c *conn) (a sinkfault.Answer, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if a, err = r.awaitTurn(c); err != nil || a.By != nil && !a.InPart() || c.batch.empty() || r.inspect != nil {
+	if a, err = r.awaitTurn(c); err != nil || a.By != nil && !a.InPart() {
 		return a, err
+	}
+	if c.batch.empty() || r.inspect != nil {
+		r.receipts.note(&c.batch)
+		return a, nil
 	}
 	for _, other := range r.conns {
 		if other.withheld {
@@ -159,6 +167,9 @@ func (r *recorder) take(c *conn) (a sinkfault.Answer, err error) {
 	if !c.batch.recordTo(r.record, a) {
 		r.closed = true
 		return a, errCut
+	}
+	if a.Take == len(c.batch.ends) {
+		r.receipts.note(&c.batch)
 	}
 	c.unacknowledged = !r.protocol.Acknowledges
 	if r.recordFate(c, a); a.HidesTaking(r.protocol) {

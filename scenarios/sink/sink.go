@@ -53,6 +53,9 @@ var elastic = sinkfault.Protocol{Acknowledges: true, Retried: []int{429, 502, 50
 // loki keeps the good lines of a push for which it answers 400, and does not tell which they are.
 var loki = sinkfault.Protocol{Acknowledges: true, Retried: lokiRetried(), Sifts: true}
 
+// splunk has the statuses of a collector that is busy or broken, and of a gateway before it.
+var splunk = sinkfault.Protocol{Acknowledges: true, Retried: []int{429, 500, 502, 503, 504}}
+
 // sinks has every sink, under the name that a manifest gives it.
 var sinks = map[string]definition{
 	"stdout":       {open: openStdout},
@@ -66,6 +69,7 @@ var sinks = map[string]definition{
 
 	"elasticsearch": {serve: serveAPI(decodeElastic, describeElastic), speaks: elastic, frames: true, structured: true},
 	"loki":          {serve: serveHTTP(decodeLoki), speaks: loki, frames: true},
+	"splunk-hec":    {serve: serveAPI(decodeSplunk, describeSplunk), speaks: splunk, frames: true, structured: true},
 
 	// RELP does not say what a sender is to do after an error for one frame.
 	"relp":    {serve: serveRELP, speaks: sinkfault.Protocol{Acknowledges: true, Rest: history.Rejected}, frames: true},

@@ -51,6 +51,7 @@ var clientProtocols = map[string]clientProtocol{
 
 	"elasticsearch": {ack: bulkAck, encode: bulkOf},
 	"loki":          {ack: fixed(lokiAck), encode: lokiOf},
+	"splunk-hec":    {ack: fixed(jsonOK("", `{"text":"Success","code":0}`)), encode: splunkEvents},
 
 	"relp": {
 		hello: relpHello, welcome: relpWelcome,

@@ -168,6 +168,17 @@ func TestLokiWithSyslogNG(t *testing.T) {
 		batch-lines(100) batch-timeout(50) timeout(1))`), "😀 needs no escape")
 }
 
+func TestSplunkWithSyslogNG(t *testing.T) {
+	for endpoint, body := range map[string]string{"event": "$(format-json event=$MESSAGE)", "raw?channel=c": "${MESSAGE}"} {
+		t.Run(endpoint, func(t *testing.T) {
+			t.Parallel()
+			r := open(t, "splunk-hec", "")
+			r.throughFaults(r.syslogNG(`http(url("http://127.0.0.1:PORT/services/collector/`+endpoint+`") headers("Authorization: Splunk any")
+				body("`+body+`") batch-lines(100) batch-timeout(50) timeout(1))`), awkwardLines[:2]...)
+		})
+	}
+}
+
 func TestFluentBit(t *testing.T) {
 	for _, c := range []struct {
 		sink, output string
