@@ -117,6 +117,7 @@ var capabilities = map[spec.Capability]string{
 	spec.SinkFaults:    "a sink that it connects to",
 	spec.SinkAcks:      "a sink that acknowledges",
 	spec.SinkStatuses:  "a sink whose HTTP statuses it sees",
+	spec.SinkRedirects: "a sink whose protocol has redirects",
 	spec.FramedRecords: "a sink that frames records",
 	spec.ExactTiming:   "to act at an exact call of the subject",
 	spec.LongWaits:     "a virtual clock for its long wait",

@@ -15,6 +15,7 @@ func Lacks(program *subject.Program, needed []spec.Capability) *verdict.Reason {
 		spec.ExactTiming: true, spec.LongWaits: true, spec.Trimming: program.NoTrim,
 		spec.SinkFaults: !sink.Listens(program.Sink), spec.SinkAcks: !sink.Acknowledges(program.Sink),
 		spec.SinkStatuses: !sink.HasStatuses(program.Sink), spec.FramedRecords: !sink.Frames(program.Sink),
+		spec.SinkRedirects: sink.LacksRedirects(program.Sink),
 	}
 	for _, capability := range needed {
 		if lacking[capability] {

@@ -101,6 +101,7 @@ func TestEachProtocolRefusesAPartInItsOwnWay(t *testing.T) {
 		"http-lines": {"HTTP/1.1 429 ", untold},
 		"forward":    {"", untold},
 		"otlp-http":  {"\r\n\r\n\x0a\x02\x08\x02", []string{"a", `<sink discarded "b", "c">`, acked}},
+		"otlp-grpc":  {be32(4) + "\x0a\x02\x08\x02", []string{"a", `<sink discarded "b", "c">`, acked}},
 		"beats":      {"2A" + be32(1), []string{"a", `<sink refused "b", "c">`, acked}},
 		"relp":       {"200 OK\n3 rsp 11 500 refused\n4 rsp 11 500 refused\n", []string{"a", `<sink rejected "b", "c">`, acked}},
 	} {

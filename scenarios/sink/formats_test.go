@@ -96,6 +96,12 @@ var validInputs = []wireInput{
 	{name: "raw", sink: "splunk-hec", wire: postTo(splunkPath+"/raw/1.0?channel=c", gzipped("a\r\nb"), gzipCoding), records: []string{"a\r", "b"}},
 	{name: "a poll", sink: "splunk-hec", wire: postTo(splunkPath, `{"event":"a"}`, onChannel) + postTo(splunkPath+"/ack", `{"acks":[0,7]}`, onChannel), records: []string{"a"}},
 
+	{name: "padding, priority, continuation and gzip", sink: "otlp-grpc", records: ab, wire: grpcHello + frame(99, 0, 0, "unknown") +
+		frame(http2Headers, http2Padded|http2Priority, 1, "\x02prior"+exportPath[:9]+"\x00\x00") +
+		frame(http2Continuation, http2EndHeaders, 1, exportPath[9:]+literalField("grpc-encoding", "gzip")) +
+		frame(http2Data, http2Padded|http2EndStream, 1, "\x01"+grpcMessage("\x01", gzipped(otlpRequest(7, ab...)))+"\x00")},
+	{name: "last call cut short", sink: "otlp-grpc", wire: grpcHello + export(1, "a") + export(3, "b")[:90], records: []string{"a"}},
+
 	{name: "hints", sink: "relp", wire: relpHello + "2 syslog 1 a\n0 newHint 1 x\n3 syslog 1 b\n0 abort 0\n", records: ab},
 	{name: "goodbye", sink: "relp", wire: relpHello + "2 syslog 1 a\n3 syslog 1 b\n4 close 0\n", records: ab},
 	{name: "last frame cut short", sink: "relp", wire: relpHello + "2 syslog 1 a\n3 syslog 1 b\n4 syslog 1 c", records: ab},
@@ -190,6 +196,14 @@ var invalidInputs = []wireInput{
 	{sink: "splunk-hec", wire: postTo(splunkPath, `{"event":"a"}{"event":"b"`), complaint: "unexpected EOF"},
 	{sink: "splunk-hec", wire: postTo(splunkPath+"/ack", `{"acks":[0]}`), complaint: "names no channel"},
 	{sink: "splunk-hec", wire: postTo(splunkPath+"/ack", `{"acks":["0"]}`, onChannel), complaint: "invalid syntax"},
+	{sink: "otlp-grpc", wire: post(""), complaint: "not HTTP/2 without TLS"},
+	{sink: "otlp-grpc", wire: grpcHello + frame(http2Headers, http2EndHeaders|http2EndStream, 1, literalField(":path", "/other")), complaint: `not "/other"`},
+	{sink: "otlp-grpc", wire: grpcHello + exportHead(1) + grpcBody(1, grpcMessage("\x00", "")+"x"), complaint: "exactly one message"},
+	{sink: "otlp-grpc", wire: grpcHello + exportHead(1) + grpcBody(1, grpcMessage("\x01", "x")), complaint: `compression "" is none`},
+	{sink: "otlp-grpc", wire: grpcHello + exportHead(1) + frame(http2Data, http2Padded, 1, "\x09a"), complaint: "shorter than its padding"},
+	{sink: "otlp-grpc", wire: grpcHello + frame(http2Headers, 0, 1, "") + exportHead(3), complaint: "another frame interrupts"},
+	{sink: "otlp-grpc", wire: grpcHello + frame(http2Headers, http2EndHeaders, 1, "\xfe"), complaint: "reading HTTP/2 headers"},
+	{sink: "otlp-grpc", wire: grpcHello + "\xff\xff\xff\x00\x00" + be32(1), complaint: "16384 are allowed"},
 	{sink: "relp", wire: "<13>plain syslog\n", complaint: "not a RELP frame"},
 	{sink: "relp", wire: "1 syslog 1 a\n", complaint: "out of turn"},
 	{sink: "relp", wire: relpHello + "2 syslog 1 ab\n", complaint: "does not end after the 1 bytes"},

@@ -52,7 +52,7 @@ func runProtocol(tcp *net.TCPConn, name string, o Options, wire io.Reader, in *b
 
 // FuzzReceivers gives each decoder raw bytes, and the same bytes as a body.
 func FuzzReceivers(f *testing.F) {
-	names := []string{"tcp-lines", "http-lines", "http-json", "http-msgpack", "otlp-http", "relp", "forward", "beats", "elasticsearch", "syslog", "loki", "splunk-hec"}
+	names := []string{"tcp-lines", "http-lines", "http-json", "http-msgpack", "otlp-http", "relp", "forward", "beats", "elasticsearch", "syslog", "loki", "splunk-hec", "otlp-grpc"}
 	for _, s := range slices.Concat(validInputs, invalidInputs) {
 		if which := uint8(slices.Index(names, s.sink)); len(s.wire) < 1000 {
 			f.Add(which, s.field, s.wire)
@@ -93,6 +93,9 @@ func FuzzReceivers(f *testing.F) {
 		case "splunk-hec":
 			decode(field, strings.NewReader(postTo(splunkPath, input, onChannel)+postTo(splunkPath+"/ack", `{"acks":[0]}`, onChannel)))
 			decode(field, strings.NewReader(postTo(splunkPath+"/ack", input, onChannel)))
+		case "otlp-grpc":
+			decode(field, strings.NewReader(grpcHello+input))
+			decode(field, strings.NewReader(grpcHello+exportHead(1)+grpcBody(1, input)))
 		case "http-msgpack":
 			decode(field, strings.NewReader(post(input)))
 		case "http-json":

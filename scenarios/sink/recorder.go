@@ -276,6 +276,15 @@ func (r *recorder) loseAck(c *conn) {
 	}
 }
 
+// loseStreamsAck is for a sender that gives up on an answer and keeps its connection. It may do so again.
+func (r *recorder) loseStreamsAck(c *conn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.loseAck(c)
+	c.ackLost = false
+	c.unconfirmed.Store(false)
+}
+
 // addConn reports whether the recorder still takes connections. No fault is for the sink's own.
 func (r *recorder) addConn(c *conn, own bool) bool {
 	r.mu.Lock()

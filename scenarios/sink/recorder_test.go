@@ -30,8 +30,12 @@ func TestDownRefusesAndKeepsAFaultForLater(t *testing.T) {
 		before := r.connect().ship("a")
 		down := r.inject(sinkfault.Down)
 		happened := r.cut(BeforeAck)
-		for _, answer := range []string{before.send("b").rest(), r.exchange(r.hello + r.encode("c"))} {
-			assert.True(r.t, answer == "" || strings.HasPrefix(answer, "HTTP/1.1 503 "), answer)
+		if before.send("b"); r.name == "otlp-grpc" {
+			// A call that fails leaves its connection open.
+			require.NoError(r.t, before.CloseWrite())
+		}
+		for _, answer := range []string{before.rest(), r.exchange(r.hello + r.encode("c"))} {
+			assert.True(r.t, answer == "" || strings.HasPrefix(answer, "HTTP/1.1 503 ") || strings.Contains(answer, "\x02"+strconv.Itoa(grpcUnavailable)), answer)
 		}
 		assert.Equal(r.t, []string{"a", acked}, r.history())
 		assert.Equal(r.t, 2, down.Firings())

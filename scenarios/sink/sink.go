@@ -40,6 +40,8 @@ type definition struct {
 	frames bool
 	// structured says that the body is one field of a record.
 	structured bool
+	// staysPut says that it has statuses, and none that redirects.
+	staysPut bool
 }
 
 // otlp has its specification's list of statuses. Its partial success does not say which records
@@ -69,6 +71,7 @@ var sinks = map[string]definition{
 
 	"elasticsearch": {serve: serveAPI(decodeElastic, describeElastic), speaks: elastic, frames: true, structured: true},
 	"loki":          {serve: serveHTTP(decodeLoki), speaks: loki, frames: true},
+	"otlp-grpc":     {serve: serveOTLPOverGRPC, speaks: otlp, frames: true, staysPut: true},
 	"splunk-hec":    {serve: serveAPI(decodeSplunk, describeSplunk), speaks: splunk, frames: true, structured: true},
 
 	// RELP does not say what a sender is to do after an error for one frame.
@@ -185,6 +188,9 @@ func Acknowledges(name string) bool { return sinks[name].speaks.Acknowledges }
 
 // HasStatuses reports whether it does so with HTTP's statuses.
 func HasStatuses(name string) bool { return len(sinks[name].speaks.Retried) > 0 }
+
+// LacksRedirects reports whether the named sink has statuses, but cannot send a shipper elsewhere.
+func LacksRedirects(name string) bool { return sinks[name].staysPut }
 
 // Frames reports whether a record that the named sink takes may hold line feeds.
 func Frames(name string) bool { return sinks[name].frames }

@@ -51,7 +51,11 @@ var clientProtocols = map[string]clientProtocol{
 
 	"elasticsearch": {ack: bulkAck, encode: bulkOf},
 	"loki":          {ack: fixed(lokiAck), encode: lokiOf},
-	"splunk-hec":    {ack: fixed(jsonOK("", `{"text":"Success","code":0}`)), encode: splunkEvents},
+	"otlp-grpc": {
+		hello: grpcHello, welcome: grpcWelcome, ack: fixed(string(grpcSuccess(1, ""))),
+		encode: func(bodies ...string) string { return export(1, bodies...) },
+	},
+	"splunk-hec": {ack: fixed(jsonOK("", `{"text":"Success","code":0}`)), encode: splunkEvents},
 
 	"relp": {
 		hello: relpHello, welcome: relpWelcome,

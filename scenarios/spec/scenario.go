@@ -14,6 +14,8 @@ const (
 	SinkAcks   Capability = "sink-acks"
 	// SinkStatuses is a sink that answers with HTTP's statuses, to a subject that can see them.
 	SinkStatuses Capability = "sink-statuses"
+	// SinkRedirects is one that can also name another place with them.
+	SinkRedirects Capability = "sink-redirects"
 	// FramedRecords is a sink that can take a record of several lines.
 	FramedRecords Capability = "framed-records"
 	// ExactTiming is to act between two calls of the subject.

@@ -162,7 +162,9 @@ func checkDate(s *script.Script, i int) error {
 }
 
 // sinkNeeds holds options that no scenario writes, by which a step says what else it takes of a sink.
-var sinkNeeds = map[spec.Capability]*script.Option{spec.SinkAcks: {Needs: spec.SinkAcks}, spec.SinkStatuses: {Needs: spec.SinkStatuses}}
+var sinkNeeds = map[spec.Capability]*script.Option{
+	spec.SinkAcks: {Needs: spec.SinkAcks}, spec.SinkStatuses: {Needs: spec.SinkStatuses}, spec.SinkRedirects: {Needs: spec.SinkRedirects},
+}
 
 func readSink(a *script.Args, s *script.Step) {
 	s.Word = a.OneOf("sink state", sinkfault.Names()...)
@@ -178,6 +180,7 @@ func readSink(a *script.Args, s *script.Step) {
 			}
 		}
 	case sinkfault.Redirect:
+		s.Set(sinkNeeds[spec.SinkRedirects], 0)
 		s.Count, _ = strconv.Atoi(a.OneOf("status", "307", "308")) // Any other word is noted as a mistake.
 	case sinkfault.HangBody:
 		s.Count, _ = strconv.Atoi(a.OneOf("status", "200", "503")) // As above.
