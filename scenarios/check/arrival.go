@@ -76,7 +76,7 @@ func (m *DeliveryModel) deliver(e *history.Event) {
 	}
 	switch {
 	case len(a.unfinished) > 0 && m.continuePiece(string(e.Data)):
-	case (m.followsGarbage(e.Data) || m.wantedOnlyAfterFullRecord(string(e.Data))) && m.continueRecord(string(e.Data)):
+	case (m.followsGarbage(e.Data) || m.wantedMoreAfterFullRecord(string(e.Data))) && m.continueRecord(string(e.Data)):
 	case b != nil:
 		m.arriveWhole(b, e.Data)
 	case m.firstPiece(string(e.Data)):

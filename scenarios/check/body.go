@@ -32,6 +32,22 @@ type body struct {
 	oneArrival [1]int
 }
 
+// lacksArrivalsOf gives each line that counts an arrival which came after it, and reports whether they run out.
+func (b *body) lacksArrivalsOf(counts func(*line) bool) bool {
+	left := b.arrivals
+	for _, ln := range b.lines {
+		if !counts(ln) {
+			continue
+		}
+		next, _ := slices.BinarySearch(left, ln.tick)
+		if next == len(left) {
+			return true
+		}
+		left = left[next+1:]
+	}
+	return false
+}
+
 const byteOrderMark = "\xef\xbb\xbf"
 
 // bodyOf finds the body of a line. The NULs of a hole are not the writer's, so

@@ -48,11 +48,14 @@ func (m *DeliveryModel) endLongLine(piece string) bool {
 	return true
 }
 
+// wantedClaim is the highest rank.
+const wantedClaim = 3
+
 // claimToPiece ranks the lines that one piece could end.
 func (b *body) claimToPiece() int {
 	switch {
 	case b.wanted():
-		return 3
+		return wantedClaim
 	case b.lacksArrivals():
 		return 2
 	case b.arrivalsLeft() > 0:
@@ -63,13 +66,7 @@ func (b *body) claimToPiece() int {
 
 // wanted reports whether a line of b is owed or in reach, and has no arrival to show for it.
 func (b *body) wanted() bool {
-	lines := 0
-	for _, ln := range b.lines {
-		if !ln.lostInPowerLoss && !ln.optional && (ln.owed || ln.inReach()) {
-			lines++
-		}
-	}
-	return lines > len(b.arrivals)
+	return b.lacksArrivalsOf(func(ln *line) bool { return !ln.lostInPowerLoss && !ln.optional && (ln.owed || ln.inReach()) })
 }
 
 // mayArrive is false for a line of unwatched files only, such as a copy that was cut after a full piece.

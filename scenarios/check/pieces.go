@@ -69,17 +69,26 @@ func (b *body) startsWith(piece string) bool {
 	return slices.ContainsFunc(b.forms, func(form string) bool { return dividesAt(form, piece) })
 }
 
-// wantedOnlyAfterFullRecord reports whether a piece is better taken to go on from such an arrival,
+// wantedMoreAfterFullRecord reports whether a piece is better taken to go on from such an arrival,
 // though it may be a record or the start of one too.
-func (m *DeliveryModel) wantedOnlyAfterFullRecord(piece string) bool {
+func (m *DeliveryModel) wantedMoreAfterFullRecord(piece string) bool {
 	a := &m.arrivals
-	starts := func(text string) bool {
-		return slices.ContainsFunc(a.long, func(b *body) bool { return b.startsWith(text) && b.wanted() })
-	}
-	if own := a.forms[piece]; len(a.fullSized) == 0 || own != nil && own.wanted() || starts(piece) {
+	if len(a.fullSized) == 0 {
 		return false
 	}
-	return slices.ContainsFunc(a.fullSized, func(full fullRecord) bool { return starts(full.text + piece) })
+	claim := func(start string) (best int) {
+		for _, b := range a.long {
+			if b.startsWith(start) {
+				best = max(best, b.claimToPiece())
+			}
+		}
+		return best
+	}
+	own := claim(piece)
+	if record := a.forms[piece]; record != nil {
+		own = max(own, record.claimToPiece())
+	}
+	return own < wantedClaim && slices.ContainsFunc(a.fullSized, func(full fullRecord) bool { return claim(full.text+piece) > own })
 }
 
 // continueRecord takes back an arrival, if the piece shows that it began a longer line.

@@ -3,7 +3,6 @@ package check
 import (
 	"math"
 	"slices"
-	"sort"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -153,20 +152,9 @@ func (ln *line) excuse() {
 	ln.owed = ln.owed && (met || ln.record().overdue > 0)
 }
 
-// lacksArrivalsOfRecords counts a line and its copies once, and gives each an arrival that came after it.
+// lacksArrivalsOfRecords counts a line and its copies once.
 func (b *body) lacksArrivalsOfRecords() bool {
-	left := b.arrivals
-	for _, ln := range b.lines {
-		if ln.copyOf != nil {
-			continue
-		}
-		next := sort.SearchInts(left, ln.tick)
-		if next == len(left) {
-			return true
-		}
-		left = left[next+1:]
-	}
-	return false
+	return b.lacksArrivalsOf(func(ln *line) bool { return ln.copyOf == nil })
 }
 
 // mayBeFull reports whether a small buffer has yet to give up all that an outage put into it.
