@@ -14,6 +14,10 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
+// downtime is how long the history has a shipper down before a recovery. The files keep the times of
+// the recorded run, so by the shipper's clock a rotated one has been still for long enough to have ended.
+const downtime = 2 * time.Second
+
 // recoverShipper starts a shipper on the disk of start, which is a run that ends in a crash, and
 // returns the two as one run. It uses the directory and the mount of host.
 func recoverShipper(host *world, start *verdict.Run) (*verdict.Run, error) {
@@ -31,7 +35,7 @@ func recoverShipper(host *world, start *verdict.Run) (*verdict.Run, error) {
 	}}
 	w.run.Claims, w.recorder = start.Claims, play.NewRecorder(start.Claims, w.watch.read)
 	w.recorder.Continue(start.History)
-	w.watch.reset(lastTime(start.History))
+	w.watch.reset(lastTime(start.History) + downtime)
 	w.watch.run()
 	// It may have stored that it is to leave the sink alone for a while.
 	w.sinkFaulted.Store(start.History.Index(history.SinkDown) >= 0 || start.History.Index(history.Hung) >= 0)
