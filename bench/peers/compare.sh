@@ -68,7 +68,7 @@ debian() {
 
 install() {
 	case $1 in
-	rsyslog) debian rsyslog rsyslogd -M imfile.so rsyslog rsyslog-relp rsyslog-elasticsearch ;;
+	rsyslog) debian rsyslog rsyslogd -M imfile.so rsyslog rsyslog-relp rsyslog-elasticsearch rsyslog-kafka ;;
 	syslog-ng) debian syslog-ng syslog-ng --module-path libaffile.so syslog-ng-core syslog-ng-mod-http ;;
 	nxadm-tail) go build -C "$repo/bench/peers" -o "$cache/bin/nxadm-tail" ./nxadm-tail ;;
 	otelcol)
