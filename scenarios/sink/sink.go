@@ -149,6 +149,9 @@ type Options struct {
 	Flooded  func()
 	// Port is the one to listen on, or zero for any that is free.
 	Port int
+	// Address is the sink's host:port as the shipper names it, for a protocol that tells a
+	// shipper where to connect. If it is empty, it is 127.0.0.1 and the port.
+	Address string
 	// File is the path that the file sink follows. It need not exist yet.
 	File string
 	// Field is the key that holds the body in a structured record, with dots to
