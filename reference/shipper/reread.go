@@ -60,8 +60,9 @@ type rereading struct {
 	batches []feed.Batch
 	// likely are the records among which are those whose earlier positions were destroyed too.
 	likely []feed.Batch
-	// unread counts the records beyond the last sound positions, and ahead the destroyed
-	// ones among them.
+	// beyond is what follows the last sound positions. unread counts its records, and ahead
+	// the destroyed ones among them.
+	beyond        []readAhead
 	unread, ahead uint64
 	// gone names files that may have held some.
 	gone []string
@@ -77,10 +78,10 @@ const leastRoom = 16 << 20
 // spareRecords is how many other unknown records a salvage may repeat in its search for a few.
 const spareRecords = 10_000
 
-// readAgain asks the sources for the records that were destroyed in the backlog. It takes
-// them back to their positions before the first loss, and keeps what is neither in the sound
-// entries after it nor still to be read. The positions that this reading reaches are thrown
-// away, so it can add a repeat but cannot make a source skip a record.
+// readAgain asks the sources for the records that were destroyed in the backlog. It reads on
+// from their last sound positions, then takes them back to their positions before the first loss.
+// A record is passed over there only if the new log will hold it anyway. The positions that the
+// second reading reaches are thrown away, so it can add a repeat but cannot make a source skip a record.
 func (s *store) readAgain(left *soundState, destroyed *debris, options Options) (again rereading, err error) {
 	if left.firstLoss == math.MaxUint64 {
 		return again, nil
@@ -120,13 +121,17 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 	for _, source := range options.Sources {
 		room := allRoom
 		if source.Resume(latest.marksOf(source.Name())) == nil {
-			latestEnds[source.Name()] = readOn(source, func(runs []feed.Run) bool {
-				known.add(runs)
-				again.unread += uint64(countRecords(runs))
-				again.ahead += destroyed.count(runs)
-				room -= int64(roomFor(runs))
+			read := readAhead{source: source.Name()}
+			latestEnds[source.Name()] = readOn(source, func(batch feed.Batch) bool {
+				read.add(batch)
+				known.add(batch.Runs)
+				again.unread += uint64(countRecords(batch.Runs))
+				again.ahead += destroyed.count(batch.Runs)
+				room -= int64(roomFor(batch.Runs))
 				return room > 0
 			})
+			read.trim()
+			again.beyond = append(again.beyond, read)
 		}
 		// If no position has passed the loss, a source comes to it by itself, but for the files
 		// that it has retired. Those can be told from the unread ones only if all were seen.
@@ -168,8 +173,9 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 			return true
 		}
 		room, count, from := allRoom, uint64(0), len(again.batches)
-		end := readOn(source, func(runs []feed.Run) bool {
-			if runs = known.without(runs); len(runs) > 0 {
+		end := readOn(source, func(batch feed.Batch) bool {
+			runs := known.without(batch.Runs)
+			if len(runs) > 0 {
 				again.batches = append(again.batches, feed.Batch{Runs: runs})
 			}
 			room, count = room-int64(roomFor(runs)), count+uint64(countRecords(runs))
@@ -197,12 +203,17 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 		if !left.endLost() {
 			last.most = int(min(2*left.lost(), math.MaxInt32))
 		}
-		end = readOn(source, func(runs []feed.Run) bool {
-			last.add(runs)
+		end = readOn(source, func(batch feed.Batch) bool {
+			last.add(batch.Runs)
 			return last.size < allRoom
 		})
 		if !putOff(end) {
 			again.likely = append(again.likely, last.batches()...)
+		}
+	}
+	for _, read := range again.beyond {
+		if _, back := again.putOff[read.source]; back {
+			read.dropMarks()
 		}
 	}
 	found := again.ahead
@@ -237,11 +248,11 @@ type readingEnd struct {
 }
 
 // readOn passes on what a source has, for as long as take returns true.
-func readOn(source feed.Source, take func([]feed.Run) bool) (end readingEnd) {
+func readOn(source feed.Source, take func(feed.Batch) bool) (end readingEnd) {
 	for {
 		batch, more, err := source.Next()
 		end.failed = end.failed || err != nil
-		if take(batch.Runs) && more {
+		if take(batch) && more {
 			continue
 		}
 		if reporter, ok := source.(feed.Reporter); ok && !more {

@@ -1,10 +1,10 @@
 package shipper
 
 // A log with gaps cannot be used as it is, since its entries count on one another. So a
-// salvage writes a new one: a snapshot, and the sound records that await the sink. That
-// is built as wal.draft, and takes effect when it is renamed to wal.new, which every start
-// puts in the place of wal. A crash before then leaves the gaps, and the next salvage finds
-// the same losses again.
+// salvage writes a new one: a snapshot, the sound records that await the sink, and what the
+// sources gave meanwhile. That is built as wal.draft, and takes effect when it is renamed to
+// wal.new, which every start puts in the place of wal. A crash before then leaves the gaps,
+// and the next salvage finds the same losses again.
 
 import (
 	"errors"
@@ -37,7 +37,7 @@ type Salvaged struct {
 	Repairs int `json:"repairs"`
 	// RecordsLost counts the undelivered records that are known to have been destroyed in
 	// the backlog, and RecordsReadAgain those that the sources gave in their place,
-	// or were seen to hold beyond their last sound positions.
+	// from before or beyond their last sound positions.
 	RecordsLost      uint64 `json:"records_lost"`
 	RecordsReadAgain uint64 `json:"records_read_again"`
 	// EndLost is true if the end of the log is gone, with an unknown number of records.
@@ -47,16 +47,17 @@ type Salvaged struct {
 
 // Salvage makes a state directory that gives ErrDamaged usable again, and tells
 // options.Logger what it found. Every sound record of the backlog stays, in order. The
-// sources keep their last sound positions, and are asked once more for the records that
-// were destroyed. One that cannot give them all just now goes back to its positions from before
-// the loss. They stay the caller's to close.
+// sources are read on from their last sound positions into the backlog, and are asked once more
+// for the records that were destroyed. One that cannot give them all just now goes back to its
+// positions from before the loss. They stay the caller's to close.
 //
 // Records can be repeated: those whose acknowledgement or position was destroyed, and a
 // delivery that was under way. The backlog gets a new stream, so that a
 // sink cannot take a record for another that it has seen. If all positions are gone, the sources
 // resume as at a first start, and must not be set to skip what their files hold.
 //
-// It needs room for a copy of the backlog, and can be run again after a crash or an error.
+// It needs room for a copy of the backlog, and for up to MaxBuffer (at least 16 MiB) that each
+// source has yet to give, in memory too. It can be run again after a crash or an error.
 func Salvage(fs afero.Fs, options Options) (found Salvaged, err error) {
 	if err := options.complete(); err != nil {
 		return Salvaged{}, fmt.Errorf("salvage: %w", err)
@@ -114,7 +115,7 @@ func (s *store) salvage(options Options) (found Salvaged, err error) {
 		left.marks = map[string]map[string][]byte{}
 	}
 	maps.Copy(left.marks, again.putOff)
-	if err := s.rebuild(left, slices.Concat(again.likely, again.batches)); err != nil {
+	if err := s.rebuild(left, again); err != nil {
 		return found, fmt.Errorf("write a new log: %w", err)
 	}
 	return found, s.replaceLog()
@@ -156,7 +157,7 @@ func (s *store) logLosses(left *soundState, again rereading, found Salvaged) {
 	s.logger.Warn("going on with the sound records; some may be repeated")
 }
 
-func (s *store) rebuild(left *soundState, again []feed.Batch) (err error) {
+func (s *store) rebuild(left *soundState, again rereading) (err error) {
 	dir := s.path(draftLogName)
 	if err := errors.Join(s.fs.RemoveAll(dir), durable.MkdirAll(s.fs, DamagedDir(s.dir))); err != nil {
 		return err
@@ -173,9 +174,9 @@ func (s *store) rebuild(left *soundState, again []feed.Batch) (err error) {
 	}
 	var d entryBuffer
 	sequence := fresh.head.sequence
-	add := func(batches ...feed.Batch) (err error) {
+	add := func(source string, batches ...feed.Batch) (err error) {
 		for _, batch := range batches {
-			sequence += d.addBatch("", sequence, batch)
+			sequence += d.addBatch(source, sequence, batch)
 			if !d.empty() && err == nil {
 				_, err = log.Append(d.finish()...)
 			}
@@ -184,13 +185,18 @@ func (s *store) rebuild(left *soundState, again []feed.Batch) (err error) {
 		return err
 	}
 	fresh.addSnapshot(&d, fresh.stream)
-	if err = add(feed.Batch{}); err == nil {
+	if err = add("", feed.Batch{}); err == nil {
 		err = s.walk(func(offset uint64, e *walked) error {
 			if e.gap && offset == left.firstLoss {
-				return add(again...)
+				return add("", slices.Concat(again.likely, again.batches)...)
 			}
-			return add(feed.Batch{Runs: e.runsFrom(left.acked)})
+			return add("", feed.Batch{Runs: e.runsFrom(left.acked)})
 		})
+	}
+	for _, read := range again.beyond {
+		if err == nil {
+			err = add(read.source, read.batches...)
+		}
 	}
 	if err = errors.Join(err, log.Close()); err == nil {
 		err = s.fs.Rename(dir, s.path(newLogName))

@@ -209,3 +209,14 @@ func TestASourceThatCannotBeReadDuringASalvageLosesNothing(t *testing.T) {
 		require.Empty(t, sink.lacks(grownLines), about)
 	})
 }
+
+func TestWhatASalvageHasSeenArrivesThoughTheSourceThenLosesIt(t *testing.T) {
+	eachHarm(t, stall, func(about string, fs afero.Fs, sink *receiver) {
+		found, err := salvage(fs, &counter{name: "a", lines: grownLines})
+		require.NoError(t, err, about)
+		require.NoError(t, resume(fs, sink), about)
+		if found.RecordsLost > 0 || found.EndLost {
+			require.Empty(t, sink.lacks(grownLines), about)
+		}
+	})
+}
