@@ -189,7 +189,7 @@ func (s *Source) refresh(g *generation, status identity.Status) {
 		g.onlyRoom = false
 		s.events.queue.watch(g.dir())
 	}
-	if status.Size < g.seen && g.format == "" && g.readable() && g.group != nil && !g.endsInNULs {
+	if status.Size < g.seen && g.format == "" && g.readable() && g.group != nil && g.room == 0 {
 		s.countLoss(g, g.seen-max(status.Size, g.cursor.Offset), "lost the end of a file that was truncated")
 		s.markDirty(g)
 	}

@@ -22,9 +22,6 @@ func (s *Source) cannotGrow(g *generation) bool {
 		if g.searches < confirmations && (!g.lost || !s.waited(g.lostAt, maxDelay)) {
 			return false
 		}
-	case s.scan.partial && g.real == g.logPath && g.atLogPath():
-		// The groups may have missed it only for a fault.
-		return false
 	case g.onlyRoom:
 		// No record waits for its end, and text that came in the place of consumed NULs would go unseen.
 		return false
@@ -49,6 +46,9 @@ func (s *Source) cannotGrow(g *generation) bool {
 
 // mayHaveLogPath reports whether only a fault may keep g from being seen at its log's path.
 func (s *Source) mayHaveLogPath(g *generation) bool {
+	if s.scan.partial && g.real == g.logPath && g.atLogPath() {
+		return true // The groups may have missed it.
+	}
 	_, err := s.view.lstat(g.logPath)
 	return err != nil && !identity.Absent(err) && (g.real == g.logPath || g.status.Links > 1)
 }

@@ -89,10 +89,9 @@ type generation struct {
 	// due is set when there may be something to read. With retry, there may be
 	// at the next scan too, even if the file looks the same.
 	due, retry, queued bool
-	// final is set when the file cannot grow, endsInNULs when it ends in NULs, and failed
-	// when it ends in what cannot be decoded.
-	final, endsInNULs, failed bool
-	// room is the length of those NULs.
+	// final is set when the file cannot grow, and failed when it ends in what cannot be decoded.
+	final, failed bool
+	// room is the length of the NULs that it ends in.
 	room int64
 	// onlyRoom is set when those NULs are all that is in no record, so that they wait to be filled.
 	onlyRoom bool

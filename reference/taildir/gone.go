@@ -79,8 +79,10 @@ func (s *Source) restoreGone() {
 	}
 	for _, l := range s.scan.logs {
 		files, _ := s.rotationsOf(l.logPath, false)
-		for _, file := range files {
+		if len(files) > 0 {
 			s.restoreLogs(a.byPath[l.logPath])
+		}
+		for _, file := range files {
 			if s.scan.claims[file.status.Key] == nil {
 				s.restoreLogs(a.byInode[file.status.Inode])
 			}

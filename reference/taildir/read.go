@@ -134,24 +134,8 @@ func (s *Source) read(g *generation) (outcome, error) {
 		}
 		content = g.inflater
 	}
-	request := lines.Request{Size: g.size(), Records: s.options.BatchRecords - s.batch.records, Finished: g.final}
-	if len(s.queue) == 0 && g.format == "" {
-		// Each read costs a sync, so a file that keeps no other waiting fills the batch in one.
-		request.Bytes = s.options.BatchBytes
-	}
-	if g.skip > 0 {
-		request = lines.Request{Size: min(g.size(), g.skip)}
-	}
 	mayHaveGrown := g.closed && g.size() > g.cursor.Offset
-	if request.Finished = request.Finished && !mayHaveGrown; request.Finished && !g.deleted() && g.format == "" && g.room >= peekSize {
-		if startsWithNULs(g, g.size()-g.room) {
-			// NULs that had been consumed could not be filled in without the file seeming rewritten.
-			request.Size -= g.room
-		} else {
-			// It has been written through a map since the last read.
-			request.Finished, g.final = false, false
-		}
-	}
+	request := s.nextRequest(g, mayHaveGrown)
 	from, predecessors := s.takeFragments(g)
 	got, readErr := s.lines.Read(content, from, request)
 	_, undecodable := errors.AsType[*DecodeError](readErr)
@@ -185,6 +169,33 @@ func (s *Source) read(g *generation) (outcome, error) {
 	case undecodable:
 		s.fail("reading", g.real, readErr)
 	}
+	return s.reachEnd(g, request, got, undecodable), nil
+}
+
+// nextRequest says how much of g to read, and whether its end ends a line.
+func (s *Source) nextRequest(g *generation, mayHaveGrown bool) lines.Request {
+	request := lines.Request{Size: g.size(), Records: s.options.BatchRecords - s.batch.records, Finished: g.final && !mayHaveGrown}
+	if len(s.queue) == 0 && g.format == "" {
+		// Each read costs a sync, so a file that keeps no other waiting fills the batch in one.
+		request.Bytes = s.options.BatchBytes
+	}
+	if g.skip > 0 {
+		request = lines.Request{Size: min(g.size(), g.skip)}
+	}
+	if request.Finished && !g.deleted() && g.format == "" && g.room >= peekSize {
+		if startsWithNULs(g, g.size()-g.room) {
+			// NULs that had been consumed could not be filled in without the file seeming rewritten.
+			request.Size -= g.room
+		} else {
+			// It has been written through a map since the last read.
+			request.Finished, g.final = false, false
+		}
+	}
+	return request
+}
+
+// reachEnd notes what is left of g after a read that went as far as it could.
+func (s *Source) reachEnd(g *generation, request lines.Request, got lines.Result, undecodable bool) outcome {
 	if g.size() > g.cursor.Offset && g.storedSize <= g.cursor.Offset {
 		// A later run can then name these bytes, if it finds them gone.
 		s.markDirty(g)
@@ -194,19 +205,19 @@ func (s *Source) read(g *generation) (outcome, error) {
 		g.closed = true
 		if s.markDirty(g); request.Size < g.size() {
 			g.final, g.due = false, true
-			return unfinished, nil
+			return unfinished
 		}
 	}
 	if !g.exhausted && s.hasPartialRecord(g) && (g.deleted() || g.rotated()) {
 		s.scan.again = true
 	}
 	g.exhausted = true
-	g.filled = g.filled || g.endsInNULs && !got.EndsInNULs
+	g.filled = g.filled || g.room > 0 && got.Room == 0
 	// What even the end of the file makes no record of must not be read for ever.
-	g.due, g.final, g.endsInNULs, g.failed = false, false, got.EndsInNULs, g.final && s.hasPartialRecord(g)
+	g.due, g.final, g.failed = false, false, g.final && s.hasPartialRecord(g)
 	g.room, g.onlyRoom = got.Room, got.OnlyNULs && g.format == "" && g.cursor.Delivered() == g.cursor.Offset && !g.cursor.Continues()
 	g.retry = !g.deleted() && undecodable
-	return finished, nil
+	return finished
 }
 
 // reopenLastLine is for a file that has grown after all. The line that went out unfinished goes again, whole.

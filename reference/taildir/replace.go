@@ -111,7 +111,7 @@ func (s *Source) rewritten(g *generation, file afero.File, now identity.Status) 
 	filled := g.filled
 	g.filled = filled && !changed
 	switch {
-	case !sameSize || g.endsInNULs || filled || now.Size == 0 || !resumed && reallocated(before, now):
+	case !sameSize || g.room > 0 || filled || now.Size == 0 || !resumed && reallocated(before, now):
 		g.mtimeChange = mtimeChange{}
 	case g.mtimeChange.scan != 0:
 		return s.isRewrite(g, now), nil

@@ -92,7 +92,7 @@ func (s *Source) reportLoss(g *generation) {
 	})
 	switch {
 	case g.group == nil, g.role != followed, g.passedOver(), g.goneAt != 0, copied:
-	case unread > 0 && !g.endsInNULs:
+	case unread > 0 && g.room == 0:
 		s.countLoss(g, unread, "lost the end of a file that is gone")
 	case g.unwatched && !g.located && g.real == g.logPath && !g.unidentified():
 		s.counts.Missed++

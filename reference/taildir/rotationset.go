@@ -143,10 +143,12 @@ func (s *Source) candidatesOf(logPath string) copyCandidates {
 // mayBeCopy reports whether names and times allow c to be a copy of g.
 func (s *Source) mayBeCopy(c, g *generation) bool {
 	switch {
+	case c.role == unrelated && !c.uncertain:
+		return false
 	case c.role == unrelated:
 		// A file that cannot be opened may only have its inode number.
 		now, _ := s.view.lstat(c.real)
-		return c.uncertain && (now.Inode != c.inode || now.Size != c.seen)
+		return now.Inode != c.inode || now.Size != c.seen
 	case g.state == detached && c.inode == g.truncatedInode && c.format == "":
 		return false // What follows a truncation is new, however it starts.
 	case c.deleted() && c.id < g.id:

@@ -26,7 +26,7 @@ func (s *Source) mayGrowDeleted(g *generation) bool {
 // has come where it began: its writer goes from front to back.
 func (s *Source) mayBeFilledIn(g *generation) bool {
 	switch {
-	case !g.endsInNULs || !g.located || g.format != "" || !g.readable():
+	case g.room == 0 || !g.located || g.format != "" || !g.readable():
 		return false
 	case g.peeksAtNULs():
 		return s.reopen(g) == nil && !startsWithNULs(g, g.cursor.Offset)

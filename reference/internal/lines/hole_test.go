@@ -31,7 +31,7 @@ func TestASparseHoleIsCrossedWithoutBeingRead(t *testing.T) {
 
 		require.NoError(t, file.Truncate(hole))
 		read(hole)
-		assert.True(t, f.last.EndsInNULs)
+		assert.Positive(t, f.last.Room)
 		assert.Zero(t, f.cursor.Offset, "NULs at the end may still turn into data")
 
 		_, err = file.WriteAt([]byte(line), hole)

@@ -99,13 +99,11 @@ type Result struct {
 	Raw  []byte
 	// Skipped lists the holes among them, which are in no record.
 	Skipped []Span
-	// EndsInNULs is set when the file ends in NULs, which may turn into data
+	// Room counts the bytes of the NULs that the file ends in, which may turn into data
 	// without a change of size.
-	EndsInNULs bool
+	Room int64
 	// OnlyNULs is set when those are all that follows the cursor.
 	OnlyNULs bool
-	// Room is how many bytes they take.
-	Room int64
 }
 
 // Read seeks to the cursor and reads a bounded amount of src. With a
@@ -223,7 +221,7 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 				found = r.cursor.bom
 			}
 			if r.use(found); !sure && atEnd && !final {
-				return Result{EndsInNULs: len(data) > 0 && data[len(data)-1] == 0}, nil
+				return Result{Room: int64(len(data) - len(bytes.TrimRight(data, "\x00")))}, nil
 			}
 		}
 		if consumed == 0 && !final && len(r.charset.trimNULs(data)) == 0 && r.aligned() {
@@ -262,9 +260,9 @@ func (r *Reader) readChunk(src io.ReadSeeker, req Request) (res Result, err erro
 			return res, nil
 		case atEnd:
 			if room := len(rest) - len(r.charset.trimNULs(rest)); !final && room >= r.charset.unit {
-				res.EndsInNULs, res.Room = true, int64(room)
+				res.Room = int64(room)
 			}
-			res.OnlyNULs = res.EndsInNULs && len(r.charset.trimNULs(data[consumed:])) == 0
+			res.OnlyNULs = res.Room > 0 && len(r.charset.trimNULs(data[consumed:])) == 0
 			return res, nil
 		case consumed > 0 && len(data) >= chunkSize && (waiting >= chunkSize || r.Buffered()-waiting >= req.Bytes):
 			res.More = true
@@ -321,7 +319,7 @@ func (r *Reader) passNULs(n int, atEnd bool) Result {
 	}
 	room := r.cursor.nuls
 	r.cursor.nuls = 0
-	return Result{EndsInNULs: room > 0, OnlyNULs: room > 0, Room: room}
+	return Result{OnlyNULs: room > 0, Room: room}
 }
 
 // passBOM consumes a byte order mark on its own, so that a long hole behind it

@@ -235,7 +235,7 @@ func TestNULsAtTheEndAreReadAgain(t *testing.T) {
 	for _, count := range []int64{2, 1 << 20} {
 		f, file := newTail(t, lines.Format{}), run{"a\n", 0, count, ""}
 		require.NoError(t, f.drain(file.open(), lines.Request{Size: file.size()}))
-		assert.True(t, f.last.EndsInNULs)
+		assert.Positive(t, f.last.Room)
 
 		file = run{"a\nb\n", 0, count - 2, ""}
 		require.NoError(t, f.drain(file.open(), lines.Request{Size: file.size()}))
