@@ -1,8 +1,11 @@
 package main
 
 import (
+	"encoding/json"
+	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -148,4 +151,115 @@ func TestShipNamesADeletedSpoolFileWhoseRecordsAreDestroyed(t *testing.T) {
 	log := s.start(append(flags, "--once")...).exits(cli.ExitFailed)
 	assert.Regexp(t, `put it back to ship it again" path=\S*spool/b.log\n`, log)
 	assert.NotContains(t, log, "c.log")
+}
+
+// counters returns what a shipper that was started with --metrics has counted.
+func (p *shipProcess) counters() (counters map[string]map[string]any) {
+	p.t.Helper()
+	p.awaitLog("/debug/vars")
+	response, err := http.Get(regexp.MustCompile(`http://[\d.:]+/debug/vars`).FindString(p.log()))
+	require.NoError(p.t, err)
+	defer response.Body.Close()
+	require.NoError(p.t, json.NewDecoder(response.Body).Decode(&counters))
+	return counters
+}
+
+func TestShipReportsOnceWhatASalvageNotices(t *testing.T) {
+	t.Parallel()
+	const holeBytes = 64 << 10
+	hole := strings.Repeat("\x00", holeBytes)
+	for name, c := range map[string]struct {
+		spool            bool
+		change           func(*workDir)
+		message, counter string
+		count            int
+	}{
+		"a run of NULs": {
+			change:  func(s *workDir) { s.add("logs/c.log", hole+"new\n") },
+			message: "left out a run of NULs", counter: "hole_bytes", count: holeBytes,
+		},
+		"a truncation": {
+			change:  func(s *workDir) { require.NoError(s.t, os.WriteFile(s.path("logs/c.log"), []byte("new\n"), 0o644)) },
+			message: "file was truncated", counter: "truncations", count: 1,
+		},
+		"a hole in a spooled file": {
+			spool:   true,
+			change:  func(s *workDir) { s.add("spool/d.log", "before\n"+hole+"new\n") },
+			message: "has a hole of NUL bytes", counter: "hole_bytes", count: holeBytes,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir, flags := "logs", []string{"--metrics", "localhost:0"}
+			if c.spool {
+				// A file with a hole would wait for its producer to fill it.
+				dir, flags = "spool", append(flags, "--spooldir", "spool", "--spool-max-pause", "0")
+			}
+			s, _ := threeFiles(t, dir, flags...)
+			s.flip(firstSegment, "in-b")
+			c.change(s)
+			p := s.start(flags...)
+			p.await("the new line", func() bool { return strings.Contains(s.read("out"), "new\n") })
+			// Once this has arrived, the start that follows the salvage has looked at the files.
+			s.add(dir+"/z.log", "last\n")
+			p.await("the last line", func() bool { return strings.Contains(s.read("out"), "last\n") })
+			source := "taildir"
+			if c.spool {
+				source = "spooldir:" + s.path(dir)
+			}
+			assert.EqualValues(t, c.count, p.counters()[source][c.counter])
+			log := p.stop()
+			assert.Equal(t, 1, strings.Count(log, c.message), log)
+		})
+	}
+}
+
+// A salvage drops what it reads after the last record, so the next start notices that again.
+func TestShipReportsOnceWhatASalvageNoticesAndDoesNotKeep(t *testing.T) {
+	t.Parallel()
+	lines := numbered("old", 50)
+	s := backlogged(t, lines)
+	s.flip(firstSegment, strings.Split(lines, "\n")[15])
+	require.NoError(t, os.Truncate(s.path("logs/a.log"), 0))
+	p := s.start("--metrics", "localhost:0")
+	p.awaitLog("msg=started")
+	s.add("logs/a.log", "last\n")
+	p.await("the last line", func() bool { return strings.Contains(s.read("out"), "last\n") })
+	assert.EqualValues(t, 1, p.counters()["taildir"]["truncations"])
+	log := p.stop()
+	assert.Equal(t, 1, strings.Count(log, "file was truncated"), log)
+}
+
+func TestShipDoesNotReportAgainWhatASalvageGoesBackOver(t *testing.T) {
+	t.Parallel()
+	lines := strings.SplitAfter(numbered("old", 50), "\n")
+	s := backlogged(t, strings.Join(lines[:35], "")+strings.Repeat("\x00", 64<<10)+strings.Join(lines[35:], ""))
+	s.flip(firstSegment, strings.TrimSpace(lines[15]))
+	s.add("logs/a.log", "new\n")
+	p := s.start("--metrics", "localhost:0")
+	s.awaitOutput(p, strings.Join(lines, "")+"new\n")
+	counted := p.counters()["taildir"]
+	assert.EqualValues(t, 0, counted["hole_bytes"])
+	assert.EqualValues(t, 1, counted["records"])
+	assert.NotContains(t, p.stop(), "NULs")
+}
+
+func TestShipOnceFailsIfASalvageFindsASpooledFileCutShort(t *testing.T) {
+	t.Parallel()
+	flags := []string{"--spooldir", "spool", "--spool-policy", "rename"}
+	s, _ := threeFiles(t, "spool", flags...)
+	// The buffer fills long before the end of this file.
+	s.add("spool/d.log", numbered("in-d", 5000))
+	require.NoError(t, os.Mkdir(s.path("out"), 0o755))
+	p := s.start(append(flags, "--max-buffer", "16KiB", "--batch", "100")...)
+	p.awaitLog("the buffer is full")
+	p.stop()
+	require.NoError(t, os.Remove(s.path("out")))
+
+	s.flip(firstSegment, "in-b")
+	require.NoError(t, os.WriteFile(s.path("spool/d.log"), []byte("new\n"), 0o644))
+	log := s.start(append(flags, "--once")...).exits(cli.ExitFailed)
+	assert.Equal(t, 1, strings.Count(log, `msg="a spooled file was rewritten before it was read to its end"`), log)
+	assert.NotContains(t, log, "lost")
+	assert.Contains(t, s.read("out"), "new\n")
 }

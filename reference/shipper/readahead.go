@@ -13,10 +13,18 @@ import (
 type readAhead struct {
 	source  string
 	batches []feed.Batch
+	// notices has one element for each batch.
+	notices []notice
+}
+
+// A notice is what a source had to say while it read one batch. Either field can be nil.
+type notice struct {
+	report func()
+	err    error
 }
 
 // add keeps a copy of the batch.
-func (r *readAhead) add(batch feed.Batch) {
+func (r *readAhead) add(batch feed.Batch, noticed notice) {
 	kept := feed.Batch{Runs: slices.Clone(batch.Runs), Marks: slices.Clone(batch.Marks)}
 	bodies := make([]byte, 0, feed.Size(batch.Runs, 0))
 	for i := range kept.Runs {
@@ -30,7 +38,7 @@ func (r *readAhead) add(batch feed.Batch) {
 	for i, mark := range kept.Marks {
 		kept.Marks[i].Value = bytes.Clone(mark.Value)
 	}
-	r.batches = append(r.batches, kept)
+	r.batches, r.notices = append(r.batches, kept), append(r.notices, noticed)
 }
 
 // trim drops the batches after the last record. Nothing rests on them, and the
@@ -39,6 +47,7 @@ func (r *readAhead) trim() {
 	for len(r.batches) > 0 && len(r.batches[len(r.batches)-1].Runs) == 0 {
 		r.batches = r.batches[:len(r.batches)-1]
 	}
+	r.notices = r.notices[:len(r.batches)]
 }
 
 // dropMarks is for a source that goes back to earlier positions, from which these do not follow.

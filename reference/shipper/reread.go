@@ -122,8 +122,12 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 		room := allRoom
 		if source.Resume(latest.marksOf(source.Name())) == nil {
 			read := readAhead{source: source.Name()}
-			latestEnds[source.Name()] = readOn(source, func(batch feed.Batch) bool {
-				read.add(batch)
+			latestEnds[source.Name()] = readOn(source, func(batch feed.Batch, err error) bool {
+				noticed := notice{err: err}
+				if options.TakeNotices != nil {
+					noticed.report = options.TakeNotices(source)
+				}
+				read.add(batch, noticed)
 				known.add(batch.Runs)
 				again.unread += uint64(countRecords(batch.Runs))
 				again.ahead += destroyed.count(batch.Runs)
@@ -173,7 +177,7 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 			return true
 		}
 		room, count, from := allRoom, uint64(0), len(again.batches)
-		end := readOn(source, func(batch feed.Batch) bool {
+		end := readOn(source, func(batch feed.Batch, _ error) bool {
 			runs := known.without(batch.Runs)
 			if len(runs) > 0 {
 				again.batches = append(again.batches, feed.Batch{Runs: runs})
@@ -203,7 +207,7 @@ func (s *store) readAgain(left *soundState, destroyed *debris, options Options) 
 		if !left.endLost() {
 			last.most = int(min(2*left.lost(), math.MaxInt32))
 		}
-		end = readOn(source, func(batch feed.Batch) bool {
+		end = readOn(source, func(batch feed.Batch, _ error) bool {
 			last.add(batch.Runs)
 			return last.size < allRoom
 		})
@@ -248,11 +252,11 @@ type readingEnd struct {
 }
 
 // readOn passes on what a source has, for as long as take returns true.
-func readOn(source feed.Source, take func(feed.Batch) bool) (end readingEnd) {
+func readOn(source feed.Source, take func(feed.Batch, error) bool) (end readingEnd) {
 	for {
 		batch, more, err := source.Next()
 		end.failed = end.failed || err != nil
-		if take(batch) && more {
+		if take(batch, err) && more {
 			continue
 		}
 		if reporter, ok := source.(feed.Reporter); ok && !more {

@@ -7,6 +7,7 @@ package shipper
 // and the next salvage finds the same losses again.
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -43,6 +44,9 @@ type Salvaged struct {
 	// EndLost is true if the end of the log is gone, with an unknown number of records.
 	// The sources read them again, if they still have them.
 	EndLost bool `json:"end_lost"`
+	// SourceErr is the first error that a source gave with a batch that went into the backlog.
+	// It is a report, like those of Drain, and the next start may not meet its cause again.
+	SourceErr error `json:"-"`
 }
 
 // Salvage makes a state directory that gives ErrDamaged usable again, and tells
@@ -110,6 +114,7 @@ func (s *store) salvage(options Options) (found Salvaged, err error) {
 		found.RecordsReadAgain += uint64(countRecords(batch.Runs))
 	}
 	found.RecordsReadAgain += again.ahead
+	found.SourceErr = reportNotices(again.beyond, options)
 	s.logLosses(left, again, found)
 	if left.marks == nil {
 		left.marks = map[string]map[string][]byte{}
@@ -119,6 +124,27 @@ func (s *store) salvage(options Options) (found Salvaged, err error) {
 		return found, fmt.Errorf("write a new log: %w", err)
 	}
 	return found, s.replaceLog()
+}
+
+// reportNotices tells what the sources noticed in the batches that are kept, and returns their first
+// error. It comes before the new log takes effect, since the positions in that have passed it all.
+func reportNotices(beyond []readAhead, options Options) (first error) {
+	var repeats repeatFilter
+	for _, read := range beyond {
+		for _, noticed := range read.notices {
+			if noticed.report != nil {
+				noticed.report()
+			}
+			if noticed.err == nil {
+				continue
+			}
+			err := fmt.Errorf("source %s: %w", read.source, noticed.err)
+			if first = cmp.Or(first, err); repeats.admit(err, options.Now()) {
+				options.Logger.Warn("trouble with a source", "error", err)
+			}
+		}
+	}
+	return first
 }
 
 // logLosses comes before the new log takes effect, so that a crash cannot keep a loss from being told.

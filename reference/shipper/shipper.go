@@ -67,6 +67,12 @@ type Options struct {
 	// Logger hears of cut writes, backpressure, records that are set aside and Run's
 	// errors. Nil means silence.
 	Logger *slog.Logger
+	// TakeNotices is for a caller of Salvage that holds back what its sources log and count,
+	// since most of that is about what was read before, or will be again. Salvage calls it after
+	// each batch beyond a source's last sound positions, to take what has been held since the
+	// previous call. It calls report, in the same order, only if that batch goes into the
+	// new log, in which case no later start would notice the same. It may be nil.
+	TakeNotices func(source feed.Source) (report func())
 }
 
 // Stats are counters since Open, and the present backlog.

@@ -31,6 +31,20 @@ type Stats struct {
 	Errors    uint64 `json:"errors"`
 }
 
+// Plus adds the counts of an earlier Source. UnfinishedFiles and SetAsideFiles stay,
+// since every Source finds those files anew.
+func (s Stats) Plus(earlier Stats) Stats {
+	s.Records += earlier.Records
+	s.RetiredFiles += earlier.RetiredFiles
+	s.LostFiles += earlier.LostFiles
+	s.LateWrites += earlier.LateWrites
+	s.SplitLines += earlier.SplitLines
+	s.Doubts += earlier.Doubts
+	s.HoleBytes += earlier.HoleBytes
+	s.Errors += earlier.Errors
+	return s
+}
+
 type counters struct {
 	records, retired, unfinished, setAside, lost, lateWrites, splitLines, doubts, holeBytes, errors atomic.Uint64
 }

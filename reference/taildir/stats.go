@@ -31,6 +31,23 @@ type Stats struct {
 	Errors uint64 `json:"errors"`
 }
 
+// Plus adds the counts of an earlier Source. Files and Open describe the present, so they stay.
+func (s Stats) Plus(earlier Stats) Stats {
+	s.Scans += earlier.Scans
+	s.Records += earlier.Records
+	s.Bytes += earlier.Bytes
+	s.Truncations += earlier.Truncations
+	s.Copies += earlier.Copies
+	s.Forgotten += earlier.Forgotten
+	s.LostBytes += earlier.LostBytes
+	s.HoleBytes += earlier.HoleBytes
+	s.Missed += earlier.Missed
+	s.PassedOver += earlier.PassedOver
+	s.Doubts += earlier.Doubts
+	s.Errors += earlier.Errors
+	return s
+}
+
 // Stats returns the counters as of the last Next. Any goroutine may call it.
 func (s *Source) Stats() Stats {
 	s.published.Lock()

@@ -85,7 +85,9 @@ type preparedShipper struct {
 	sink     sink.Sink
 	metrics  metricsFlag
 	counters map[string]expvar.Func
-	once     bool
+	// salvageCounts is where the sources' counters start.
+	salvageCounts sourceCounts
+	once          bool
 	// settleTime is how long the sources hold back the end of a still file.
 	settleTime time.Duration
 	spools     []*spooldir.Source

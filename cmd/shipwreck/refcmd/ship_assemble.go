@@ -5,6 +5,7 @@ import (
 	"errors"
 	"expvar"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"regexp"
@@ -25,7 +26,9 @@ import (
 const taildirName = "taildir"
 
 // assemble writes nothing, so that bad usage leaves no trace.
-func (f *shipFlags) assemble() (*preparedShipper, error) {
+func (f *shipFlags) assemble() (*preparedShipper, error) { return f.assembleLoggingTo(os.Stderr) }
+
+func (f *shipFlags) assembleLoggingTo(log io.Writer) (*preparedShipper, error) {
 	if err := f.makeAbsolute(); err != nil {
 		return nil, err
 	}
@@ -33,7 +36,7 @@ func (f *shipFlags) assemble() (*preparedShipper, error) {
 		return nil, err
 	}
 	s := &preparedShipper{options: f.shipper, metrics: f.metrics, once: f.once, counters: map[string]expvar.Func{}}
-	s.options.StateDir, s.options.Logger, s.options.MaxBuffer = f.state, f.logger(), int64(f.maxBuffer)
+	s.options.StateDir, s.options.Logger, s.options.MaxBuffer = f.state, f.logger(log), int64(f.maxBuffer)
 	// The log takes a few segments beyond its bound, so a small bound needs small ones.
 	s.options.SegmentBytes = min(max(s.options.MaxBuffer/8, 64<<10), wal.DefaultSegmentBytes)
 	for _, add := range []func(*preparedShipper) error{f.addSink, f.addTaildir, f.addSpooldirs, f.addResend} {
@@ -44,12 +47,12 @@ func (f *shipFlags) assemble() (*preparedShipper, error) {
 	return s, f.refuseOverlap()
 }
 
-func (f *shipFlags) logger() *slog.Logger {
+func (f *shipFlags) logger(log io.Writer) *slog.Logger {
 	options := &slog.HandlerOptions{Level: f.logLevel}
 	if f.logJSON {
-		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+		return slog.New(slog.NewJSONHandler(log, options))
 	}
-	return slog.New(slog.NewTextHandler(os.Stderr, options))
+	return slog.New(slog.NewTextHandler(log, options))
 }
 
 // commonEncodings are suggested in place of a name that is no encoding's.
@@ -125,7 +128,7 @@ func (f *shipFlags) addTaildir(s *preparedShipper) error {
 		return err
 	}
 	s.options.Sources = append(s.options.Sources, source)
-	s.counters[source.Name()] = func() any { return source.Stats() }
+	s.counters[source.Name()] = func() any { return source.Stats().Plus(s.salvageCounts.tail) }
 	if f.format.Multiline != nil {
 		s.settleTime = f.format.MultilineWait
 	}
@@ -166,7 +169,7 @@ func (f *shipFlags) addSpooldirs(s *preparedShipper) error {
 			return err
 		}
 		s.options.Sources = append(s.options.Sources, source)
-		s.counters[source.Name()] = func() any { return source.Stats() }
+		s.counters[source.Name()] = func() any { return source.Stats().Plus(s.salvageCounts.spools[source.Name()]) }
 		s.spools = append(s.spools, source)
 	}
 	return nil

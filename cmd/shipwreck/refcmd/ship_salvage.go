@@ -1,6 +1,7 @@
 package refcmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,8 @@ import (
 // ship runs the shipper, and whenever it meets damage, salvages the state and starts again.
 func (f *shipFlags) ship(ctx context.Context) error {
 	var total shipper.Salvaged
-	var loss error
+	var counts sourceCounts
+	var loss, sourceErr error
 	// A disk that spoils whatever is written must not be filled with copies.
 	const mostInARow, calm = 3, time.Minute
 	for inARow := 0; ; inARow++ {
@@ -32,15 +34,17 @@ func (f *shipFlags) ship(ctx context.Context) error {
 		}
 		counted := total
 		s.counters["salvage"] = func() any { return counted }
+		s.salvageCounts = counts
 		if err = s.run(ctx); !errors.Is(err, shipper.ErrDamaged) || ctx.Err() != nil {
-			return failure(errors.Join(err, loss))
+			return failure(errors.Join(err, sourceErr, loss))
 		}
 		if time.Since(began) > calm {
 			inARow = 0
 		} else if inARow == mostInARow {
 			return failure(fmt.Errorf("%w; it keeps being damaged, so check its disk", err))
 		}
-		found, salvageErr := f.salvage(s.options.Logger)
+		var notices heldNotices
+		found, salvageErr := f.salvage(s.options.Logger, &notices)
 		if salvageErr != nil || found.Repairs == 0 {
 			return failure(errors.Join(err, salvageErr, errors.New(
 				"the state could not be salvaged; to start afresh, move its directory away, which ships again all that is still in the files")))
@@ -49,21 +53,24 @@ func (f *shipFlags) ship(ctx context.Context) error {
 		total.RecordsLost += found.RecordsLost
 		total.RecordsReadAgain += found.RecordsReadAgain
 		total.EndLost = total.EndLost || found.EndLost
+		counts = notices.reported
+		if f.once {
+			sourceErr = cmp.Or(sourceErr, found.SourceErr)
+		}
 		if f.once && (found.RecordsLost > found.RecordsReadAgain || found.EndLost) {
 			loss = fmt.Errorf("the state was damaged: all that was sound has been shipped, but records may be lost; see %s", shipper.DamagedDir(f.state))
 		}
 	}
 }
 
-func (f *shipFlags) salvage(logger *slog.Logger) (shipper.Salvaged, error) {
-	// Sources that are taken back in time would warn of files that they have long finished.
-	quiet := *f
-	quiet.logLevel = slog.LevelError + 1
-	s, err := quiet.assemble()
+func (f *shipFlags) salvage(logger *slog.Logger, notices *heldNotices) (shipper.Salvaged, error) {
+	s, err := f.assembleLoggingTo(&notices.log)
 	if err != nil {
 		return shipper.Salvaged{}, err
 	}
-	s.options.Logger = logger
+	// Every start warns of the same things in the flags.
+	notices.log.Reset()
+	s.options.Logger, s.options.TakeNotices = logger, notices.take
 	found, err := shipper.Salvage(afero.NewOsFs(), s.options)
 	for _, source := range s.options.Sources {
 		err = errors.Join(err, source.Close())
