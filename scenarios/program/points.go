@@ -87,13 +87,13 @@ func (r *pointRecorder) betweenSteps() {
 // With acknowledgements it has, since a delivery is recorded before it is answered.
 func (r *pointRecorder) mark() int {
 	w := r.world
-	switch name := w.Subject.Program.Sink; {
-	case name == "stdout":
+	switch {
+	case w.Subject.Program.Sink == "stdout":
 		pipe := r.output.Load()
 		for deadline := time.Now().Add(stopPatience); pipe != nil && !closed(pipe.done) && !pipe.drained() && time.Now().Before(deadline); {
 			time.Sleep(20 * time.Microsecond)
 		}
-	case !sink.Acknowledges(name):
+	case !sink.Awaited(w.sink):
 		sink.CatchUp(w.sink)
 	}
 	return len(w.recorder.History())

@@ -28,7 +28,27 @@ type batch struct {
 	// receipt is what the answer names this delivery, and confirms are earlier ones that it calls stored.
 	receipt  receipt
 	confirms []receipt
+	// numbered is set where the protocol itself takes a sender's deliveries only once and in their order.
+	numbered numbered
+	// unanswered says that the sender asked for no acknowledgement.
+	unanswered bool
 }
+
+// A numbered delivery has its place among its sender's. Both calls come under one hold of the recorder's lock.
+type numbered interface {
+	// turn also gives, for one that is out of turn, the refusal whose fate it shares, if any.
+	turn() (_ turn, gap sinkfault.Answer)
+	take()
+}
+
+type turn int
+
+const (
+	inTurn turn = iota
+	// takenBefore is acknowledged again, and its records are left out of the history.
+	takenBefore
+	outOfTurn
+)
 
 func (b *batch) keyLast(key string) {
 	if b.keys == nil {

@@ -148,6 +148,9 @@ func (c client) expect(answer string) client {
 	got := make([]byte, len(answer))
 	_, err := io.ReadFull(c, got)
 	require.NoError(c.sink.t, err, c.sink.Complaints())
+	if c.sink.mask != nil {
+		got = []byte(c.sink.mask(string(got)))
+	}
 	assert.Equal(c.sink.t, answer, string(got))
 	return c
 }

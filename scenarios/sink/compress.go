@@ -16,8 +16,11 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
+// A decompression gets the packed bytes, and a reader of them which it has to leave empty.
+type decompression func(*conn, []byte, *bytes.Reader) (io.Reader, error)
+
 // compressions has each name that senders use, in HTTP's Content-Encoding and elsewhere.
-var compressions = map[string]func(*conn, []byte, *bytes.Reader) (io.Reader, error){
+var compressions = map[string]decompression{
 	"gzip": openGzip, "x-gzip": openGzip,
 	"zlib": openZlib, "deflate": openDeflate,
 	"snappy": openSnappy, "x-snappy-framed": openSnappy,
@@ -43,8 +46,12 @@ func (c *conn) inflate(compression string, packed []byte) ([]byte, error) {
 	if err := checkCompression(compression); err != nil || len(packed) == 0 {
 		return nil, err
 	}
+	return c.inflateWith(compression, compressions[compression], packed)
+}
+
+func (c *conn) inflateWith(compression string, open decompression, packed []byte) ([]byte, error) {
 	source := bytes.NewReader(packed)
-	r, err := compressions[compression](c, packed, source)
+	r, err := open(c, packed, source)
 	if err == nil {
 		c.inflated, err = appendAll(c.inflated[:0], countingReader{c, &c.inflatedBytes, r})
 	}
@@ -86,6 +93,11 @@ func openSnappy(_ *conn, packed []byte, source *bytes.Reader) (io.Reader, error)
 		return snappy.NewReader(source), nil
 	}
 	source.Reset(nil)
+	block, err := decodeSnappyBlock(packed)
+	return bytes.NewReader(block), err
+}
+
+func decodeSnappyBlock(packed []byte) ([]byte, error) {
 	// A block is inflated at once, to the size that it declares. No three bytes stand for more than 64.
 	switch size, err := snappy.DecodedLen(packed); {
 	case err != nil || size/64 > len(packed)/3:
@@ -93,8 +105,7 @@ func openSnappy(_ *conn, packed []byte, source *bytes.Reader) (io.Reader, error)
 	case size > maxMessageBytes:
 		return nil, errTooLarge
 	}
-	block, err := snappy.Decode(nil, packed)
-	return bytes.NewReader(block), err
+	return snappy.Decode(nil, packed)
 }
 
 func openZstd(c *conn, _ []byte, source *bytes.Reader) (_ io.Reader, err error) {

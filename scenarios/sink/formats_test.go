@@ -230,7 +230,7 @@ func compressedTimes(times int, frames string) string {
 }
 
 func TestWhatEachSinkUnderstands(t *testing.T) {
-	for _, s := range validInputs {
+	for _, s := range slices.Concat(validInputs, validKafka) {
 		t.Run(s.sink+"/"+s.name, func(t *testing.T) {
 			r := open(t, s.sink, Options{Field: s.field})
 			r.exchange(s.wire)
@@ -241,7 +241,7 @@ func TestWhatEachSinkUnderstands(t *testing.T) {
 }
 
 func TestWhatIsNotUnderstoodIsAComplaintAndIsNotAcknowledged(t *testing.T) {
-	for _, s := range invalidInputs {
+	for _, s := range slices.Concat(invalidInputs, invalidKafka) {
 		t.Run(s.sink+"/"+s.complaint, func(t *testing.T) {
 			r := open(t, s.sink, Options{Field: s.field})
 			answer := strings.TrimPrefix(r.exchange(s.wire), r.welcome)

@@ -43,6 +43,7 @@ func (e endOfInput) Read([]byte) (int, error) {
 
 // runProtocol runs a sink's protocol over wire, and reports whether it objected.
 func runProtocol(tcp *net.TCPConn, name string, o Options, wire io.Reader, in *bufio.Reader) (objected bool) {
+	o.Address = "sink:1"
 	s := newServer(sinks[name], o)
 	c := &conn{server: s, tcp: tcp, in: in}
 	c.raw, _ = tcp.SyscallConn()
@@ -52,8 +53,8 @@ func runProtocol(tcp *net.TCPConn, name string, o Options, wire io.Reader, in *b
 
 // FuzzReceivers gives each decoder raw bytes, and the same bytes as a body.
 func FuzzReceivers(f *testing.F) {
-	names := []string{"tcp-lines", "http-lines", "http-json", "http-msgpack", "otlp-http", "relp", "forward", "beats", "elasticsearch", "syslog", "loki", "splunk-hec", "otlp-grpc"}
-	for _, s := range slices.Concat(validInputs, invalidInputs) {
+	names := []string{"tcp-lines", "http-lines", "http-json", "http-msgpack", "otlp-http", "relp", "forward", "beats", "elasticsearch", "syslog", "loki", "splunk-hec", "otlp-grpc", "kafka"}
+	for _, s := range slices.Concat(validInputs, invalidInputs, validKafka, invalidKafka) {
 		if which := uint8(slices.Index(names, s.sink)); len(s.wire) < 1000 {
 			f.Add(which, s.field, s.wire)
 			if _, body, ok := strings.Cut(s.wire, "\r\n\r\n"); ok {
@@ -62,6 +63,9 @@ func FuzzReceivers(f *testing.F) {
 		}
 	}
 	f.Add(uint8(0), "", "a\n\nb")
+	for _, pack := range []func(string) string{strings.Clone, gzipped, snappyBlock, xerialPacked, lz4Packed, zstdPacked} {
+		f.Add(uint8(slices.Index(names, "kafka")), "", pack(kafkaRecords("a")))
+	}
 	tcp, in := discardingConn(f), bufio.NewReaderSize(nil, readSize)
 	f.Fuzz(func(t *testing.T, which uint8, field, input string) {
 		name := names[int(which)%len(names)]
@@ -96,6 +100,11 @@ func FuzzReceivers(f *testing.F) {
 		case "otlp-grpc":
 			decode(field, strings.NewReader(grpcHello+input))
 			decode(field, strings.NewReader(grpcHello+exportHead(1)+grpcBody(1, input)))
+		case "kafka":
+			// No mutation of a whole request gets past the checksum.
+			for compression := range int16(len(kafkaCompressions) + 1) {
+				decode(field, strings.NewReader(produced(rawBatch(1+len(field), compression, input))))
+			}
 		case "http-msgpack":
 			decode(field, strings.NewReader(post(input)))
 		case "http-json":

@@ -29,6 +29,9 @@ func OnlyMalformed(r Receiver) bool {
 
 // Only a network sink has a protocol to break.
 func (s *server) onlyMalformed() bool {
+	if s.faultUnanswered() {
+		return false
+	}
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	return len(s.kept) > 0 && !s.doubtful

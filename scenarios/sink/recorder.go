@@ -12,11 +12,12 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 )
 
-// The recorder's reasons for not taking a delivery. Neither is the sender's mistake.
+// The recorder's reasons for not taking a delivery. None draws a complaint.
 var (
 	errCut = errors.New("the sink cuts the connection")
 	// errDropped lets a protocol with no answers read on.
-	errDropped = fmt.Errorf("the sink drops what it reads: %w", errCut)
+	errDropped   = fmt.Errorf("the sink drops what it reads: %w", errCut)
+	errOutOfTurn = fmt.Errorf("the delivery is not its sender's next: %w", errCut)
 )
 
 // A faultAnswer is a fault's word to the sender, in place of the acknowledgement. A protocol that
@@ -50,6 +51,7 @@ type recorder struct {
 
 	protocol sinkfault.Protocol
 	receipts receipts
+	topics   topics
 
 	mu sync.Mutex
 	// changed is signalled when the lasting fault changes or closed is set.
@@ -57,6 +59,9 @@ type recorder struct {
 	// conns is in the order of acceptance. Their descriptors are open.
 	conns  []*conn
 	faults sinkfault.Set
+	// hadFault says that there has been one.
+	hadFault bool
+	asking   asking
 	// closed is set once the receiver is closed or the history is full.
 	closed bool
 }
@@ -64,6 +69,7 @@ type recorder struct {
 func (r *recorder) inject(i *sinkfault.Injection) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.hadFault = r.hadFault || i.Kind != sinkfault.Up
 	if r.faults.Inject(i); i.Kind.Once() {
 		return
 	}
@@ -95,6 +101,11 @@ func (r *recorder) Interrupt(at Point, then func()) func() bool {
 // asked for none. An error means that the sender has had no answer. With an empty batch it
 // only waits its turn, so that a session opens and closes on the same terms as a delivery.
 func (r *recorder) deliver(c *conn, ack []byte) error {
+	return r.deliverThen(c, func() []byte { return ack })
+}
+
+// deliverThen is deliver for an answer that is known only once the batch is taken.
+func (r *recorder) deliverThen(c *conn, answer func() []byte) error {
 	defer c.nextMessage()
 	defer r.release(c)
 	a, err := r.take(c)
@@ -119,7 +130,7 @@ func (r *recorder) deliver(c *conn, ack []byte) error {
 		defer r.inspecting.Unlock()
 		defer r.inspect(c.batch.all)
 	}
-	switch {
+	switch ack := answer(); {
 	case len(ack) == 0:
 	case c.batch.empty():
 		c.send(ack)
@@ -151,8 +162,15 @@ func (r *recorder) take(c *conn) (a sinkfault.Answer, err error) {
 	if a, err = r.awaitTurn(c); err != nil || a.By != nil && !a.InPart() {
 		return a, err
 	}
-	if c.batch.empty() || r.inspect != nil {
-		r.receipts.note(&c.batch)
+	turn := r.turnOf(c)
+	switch {
+	case turn == outOfTurn:
+		return a, errOutOfTurn
+	case turn == takenBefore && r.inspect != nil:
+		c.batch.reset()
+		return a, nil
+	case c.batch.empty() || r.inspect != nil:
+		r.noteTaken(&c.batch)
 		return a, nil
 	}
 	for _, other := range r.conns {
@@ -164,14 +182,16 @@ func (r *recorder) take(c *conn) (a sinkfault.Answer, err error) {
 	if a.By == nil {
 		a = r.faults.Accept(r.protocol, len(c.batch.ends))
 	}
-	if !c.batch.recordTo(r.record, a) {
-		r.closed = true
-		return a, errCut
+	if turn == inTurn {
+		if !c.batch.recordTo(r.record, a) {
+			r.closed = true
+			return a, errCut
+		}
+		if a.Take == len(c.batch.ends) {
+			r.noteTaken(&c.batch)
+		}
 	}
-	if a.Take == len(c.batch.ends) {
-		r.receipts.note(&c.batch)
-	}
-	c.unacknowledged = !r.protocol.Acknowledges
+	c.unacknowledged = !r.protocol.Acknowledges || c.batch.unanswered
 	if r.recordFate(c, a); a.HidesTaking(r.protocol) {
 		r.loseAck(c)
 	}
@@ -187,6 +207,22 @@ func (r *recorder) take(c *conn) (a sinkfault.Answer, err error) {
 		a.By.Fire()
 	}
 	return a, nil
+}
+
+func (r *recorder) turnOf(c *conn) turn {
+	if c.batch.numbered == nil {
+		return inTurn
+	}
+	turn, gap := c.batch.numbered.turn()
+	r.recordFate(c, gap)
+	return turn
+}
+
+// noteTaken is for a delivery that is taken whole.
+func (r *recorder) noteTaken(b *batch) {
+	if r.receipts.note(b); b.numbered != nil {
+		b.numbered.take()
+	}
 }
 
 func (r *recorder) recordFate(c *conn, a sinkfault.Answer) {
@@ -274,6 +310,13 @@ func (r *recorder) loseAck(c *conn) {
 		c.ackLost = true
 		r.record(history.Event{Kind: history.AckLost})
 	}
+}
+
+// loseAckNow is loseAck for a caller that does not hold the lock.
+func (r *recorder) loseAckNow(c *conn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.loseAck(c)
 }
 
 // loseStreamsAck is for a sender that gives up on an answer and keeps its connection. It may do so again.

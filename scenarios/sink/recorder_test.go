@@ -30,12 +30,13 @@ func TestDownRefusesAndKeepsAFaultForLater(t *testing.T) {
 		before := r.connect().ship("a")
 		down := r.inject(sinkfault.Down)
 		happened := r.cut(BeforeAck)
-		if before.send("b"); r.name == "otlp-grpc" {
+		if before.send("b"); r.name == "otlp-grpc" || r.name == "kafka" {
 			// A call that fails leaves its connection open.
 			require.NoError(r.t, before.CloseWrite())
 		}
 		for _, answer := range []string{before.rest(), r.exchange(r.hello + r.encode("c"))} {
-			assert.True(r.t, answer == "" || strings.HasPrefix(answer, "HTTP/1.1 503 ") || strings.Contains(answer, "\x02"+strconv.Itoa(grpcUnavailable)), answer)
+			assert.True(r.t, answer == "" || strings.HasPrefix(answer, "HTTP/1.1 503 ") || strings.Contains(answer, "\x02"+strconv.Itoa(grpcUnavailable)) ||
+				strings.Contains(answer, string(rune(kafkaNotEnoughReplicas))+be32(-1)), answer)
 		}
 		assert.Equal(r.t, []string{"a", acked}, r.history())
 		assert.Equal(r.t, 2, down.Firings())

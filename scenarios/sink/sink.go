@@ -58,6 +58,11 @@ var loki = sinkfault.Protocol{Acknowledges: true, Retried: lokiRetried(), Sifts:
 // splunk has the statuses of a collector that is busy or broken, and of a gateway before it.
 var splunk = sinkfault.Protocol{Acknowledges: true, Retried: []int{429, 500, 502, 503, 504}}
 
+// kafka has an error code for each status. Those of the statuses that HTTP retries are retriable.
+var kafka = sinkfault.Protocol{
+	Acknowledges: true, AnswersIfAsked: true, Retried: sinkfault.HTTP.Retried, Rest: history.Refused, Atomic: true, RefusesOnlyRecords: true,
+}
+
 // sinks has every sink, under the name that a manifest gives it.
 var sinks = map[string]definition{
 	"stdout":       {open: openStdout},
@@ -70,6 +75,7 @@ var sinks = map[string]definition{
 	"otlp-http":    {serve: serveHTTP(decodeOTLP), speaks: otlp, frames: true},
 
 	"elasticsearch": {serve: serveAPI(decodeElastic, describeElastic), speaks: elastic, frames: true, structured: true},
+	"kafka":         {serve: serveKafka, speaks: kafka, frames: true, staysPut: true},
 	"loki":          {serve: serveHTTP(decodeLoki), speaks: loki, frames: true},
 	"otlp-grpc":     {serve: serveOTLPOverGRPC, speaks: otlp, frames: true, staysPut: true},
 	"splunk-hec":    {serve: serveAPI(decodeSplunk, describeSplunk), speaks: splunk, frames: true, structured: true},

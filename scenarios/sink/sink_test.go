@@ -79,6 +79,9 @@ func TestFloodsAndCompressionBombsMeetTheLimitOnMemory(t *testing.T) {
 		{sink: "forward", wire: "\xdd\xff\xff\xff\xff" + zeros},
 		{sink: "forward", wire: packArray(tag, bin(gzipped(zeros)), packMap("compressed", str("gzip")))},
 		{sink: "beats", wire: "2W" + be32(1) + beatsCompressed(zeros)},
+		{sink: "kafka", wire: kafkaOf(zeros)},
+		{sink: "kafka", wire: produced(rawBatch(1, 2, xerialPacked(zeros)))},
+		{sink: "kafka", wire: produced(rawBatch(1, 3, lz4Packed(zeros)))},
 	} {
 		r, held := nearlyFull(t, s.sink)
 		r.exchange(s.wire)
@@ -119,6 +122,8 @@ func TestAMessageThatOutgrowsTheHistoryIsAFlood(t *testing.T) {
 		{sink: "relp", wire: relpHello + "2 syslog 99999999 " + zeros},
 		{sink: "forward", wire: packArray(tag, bin(gzipped(zeros)), packMap("compressed", str("gzip")))},
 		{sink: "beats", wire: "2W" + be32(1) + beatsCompressed(zeros)},
+		{sink: "kafka", wire: kafkaOf(zeros)},
+		{sink: "kafka", wire: produced(rawBatch(1, 3, lz4Packed(zeros)))},
 	} {
 		var flooded atomic.Bool
 		path := filepath.Join(t.TempDir(), "out")

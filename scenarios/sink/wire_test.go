@@ -23,6 +23,8 @@ type clientProtocol struct {
 	encode         func(bodies ...string) string
 	// ack is the whole answer to that many records.
 	ack func(records int) string
+	// mask, if set, blanks the part of an answer that depends on earlier deliveries.
+	mask func(answer string) string
 }
 
 func fixed(answer string) func(int) string { return func(int) string { return answer } }
@@ -50,6 +52,7 @@ var clientProtocols = map[string]clientProtocol{
 	"otlp-http":    {ack: httpOK("application/x-protobuf"), encode: func(bodies ...string) string { return post(otlpRequest(1, bodies...), protobufType) }},
 
 	"elasticsearch": {ack: bulkAck, encode: bulkOf},
+	"kafka":         {hello: kafkaHello, welcome: kafkaWelcome, encode: kafkaOf, ack: fixed(kafkaAck), mask: withoutOffset},
 	"loki":          {ack: fixed(lokiAck), encode: lokiOf},
 	"otlp-grpc": {
 		hello: grpcHello, welcome: grpcWelcome, ack: fixed(string(grpcSuccess(1, ""))),

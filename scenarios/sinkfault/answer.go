@@ -12,6 +12,8 @@ import (
 // A Protocol is what a sink can tell a sender.
 type Protocol struct {
 	Acknowledges bool
+	// AnswersIfAsked says that a sender may choose to go without acknowledgements.
+	AnswersIfAsked bool
 	// Retried lists the statuses after which a request is to be sent again. It is empty for a
 	// protocol that has none.
 	Retried []int
@@ -20,6 +22,10 @@ type Protocol struct {
 	Rest history.Kind
 	// Sifts says that a record which is always refused does not keep out the others of its delivery.
 	Sifts bool
+	// Atomic says that no delivery is ever taken in part, so that [Partial] leaves all of it over.
+	Atomic bool
+	// RefusesOnlyRecords says that only the answer to records has a status, so other requests pass an outage that gives one.
+	RefusesOnlyRecords bool
 }
 
 // HTTP is plain HTTP. No standard lists its statuses to retry, so these are the ones that
@@ -96,6 +102,7 @@ func (s *Set) Refuse(p Protocol, r Request) Answer {
 	i := s.lasting
 	switch {
 	case i == nil:
+	case p.RefusesOnlyRecords && len(r.Records) == 0 && (i.Kind == Down || i.Kind == Status):
 	case i.Kind == Down:
 		return Answer{By: i, Status: http.StatusServiceUnavailable}
 	case i.Kind.Closes() || i.Kind == Stall:
@@ -160,6 +167,9 @@ func (s *Set) Accept(p Protocol, records int) Answer {
 		}
 	case Partial:
 		a.Take, a.Status, a.Fate = records/2, http.StatusTooManyRequests, cmp.Or(p.Rest, history.Refused)
+		if p.Atomic {
+			a.Take = 0
+		}
 	default:
 	}
 	return a
