@@ -16,15 +16,20 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
 )
 
+func need(t *testing.T, program string) {
+	t.Helper()
+	if _, err := exec.LookPath(program); err != nil {
+		require.Empty(t, os.Getenv("SHIPWRECK_NO_SKIP"), "cannot skip: %v", err)
+		t.Skip(err)
+	}
+}
+
 // tailing starts a shipper that follows DIR/in.log, and ships by appending to that.
 // DIR and PORT are filled in, and the configuration is in DIR/config.
 func (r *testSink) tailing(config string, command ...string) client {
 	t := r.t
 	t.Helper()
-	if _, err := exec.LookPath(command[0]); err != nil {
-		require.Empty(t, os.Getenv("SHIPWRECK_NO_SKIP"), "cannot skip: %v", err)
-		t.Skip(err)
-	}
+	need(t, command[0])
 	dir := t.TempDir()
 	fill := strings.NewReplacer("DIR", dir, "PORT", strconv.Itoa(r.Port())).Replace
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "config"), []byte(fill(config)), 0o600))

@@ -20,6 +20,8 @@ type testSink struct {
 	sink.Receiver
 	t    *testing.T
 	name string
+	// idempotent says that its client has the sink drop what it repeats.
+	idempotent bool
 
 	mu       sync.Mutex
 	arrivals map[string]int
@@ -148,8 +150,15 @@ func (r *testSink) throughFaults(ship client, awkward ...string) {
 		send("lost 1", "lost 2")
 		await("a lost acknowledgement", ackLost)
 		assert.Greater(r.t, r.lost(), before)
-		await("a repeat", func() bool { return slices.ContainsFunc(sent, func(body string) bool { return r.count(body) > 1 }) })
+		repeated := func() bool { return slices.ContainsFunc(sent, func(body string) bool { return r.count(body) > 1 }) }
+		if r.idempotent {
+			// These follow the repeat, whatever their topic.
+			send("last 1", "last 10")
+		} else {
+			await("a repeat", repeated)
+		}
 		settle("the last records")
+		assert.Equal(r.t, !r.idempotent, repeated())
 	}
 
 	assert.Empty(r.t, r.Complaints())
