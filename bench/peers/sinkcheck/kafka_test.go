@@ -81,7 +81,7 @@ func TestFranzGoRetriesJustTheErrorsThatLeaveRecordsOwed(t *testing.T) {
 	r := open(t, "kafka", "")
 	producer := r.producer()
 	for status, want := range kafkaStatuses {
-		require.Equal(t, slices.Contains(sinkfault.HTTP.Retried, status), want.Retriable, status)
+		require.Equal(t, want.Retriable, slices.Contains(sinkfault.HTTP.Retried, status), status)
 		fault := r.inject(sinkfault.Fault{Kind: sinkfault.Status, Status: status})
 		ended := make(chan error, 1)
 		producer.Produce(t.Context(), kgo.StringRecord(fmt.Sprint(status)), func(_ *kgo.Record, err error) { ended <- err })
@@ -96,33 +96,37 @@ func TestFranzGoRetriesJustTheErrorsThatLeaveRecordsOwed(t *testing.T) {
 	}
 }
 
-// omkafka leaves failures to librdkafka, which by default gives up on a record after five minutes.
-const omkafka = `type="omkafka" broker=["127.0.0.1:PORT"] topic="logs" template="bare" confParam=[
-	"socket.timeout.ms=1000", "retry.backoff.ms=20", "reconnect.backoff.max.ms=200", "request.timeout.ms=1000", "message.timeout.ms=0"`
+// omkafka is that action's parameters. It ignores a topic's settings, such as acks, among the client's.
+func omkafka(idempotent bool, topicSettings string) string {
+	// Retries are left to librdkafka, which by default gives up on a record after five minutes.
+	return fmt.Sprintf(`type="omkafka" broker=["127.0.0.1:PORT"] topic="logs" template="bare"
+		confParam=["enable.idempotence=%t", "socket.timeout.ms=1000", "retry.backoff.ms=20", "reconnect.backoff.max.ms=200", "topic.metadata.refresh.interval.ms=100"]
+		topicConfParam=["request.timeout.ms=1000", "message.timeout.ms=0", %s]`, idempotent, topicSettings)
+}
 
-func (r *testSink) rsyslogToKafka(settings string) client {
+func (r *testSink) rsyslogToKafka(idempotent bool, topicSettings string) client {
 	r.t.Helper()
 	return r.tailing(`
 		global(workDirectory="DIR")
 		module(load="imfile")
 		module(load="omkafka")
 		template(name="bare" type="string" string="%rawmsg%")
-		ruleset(name="out") { action(`+omkafka+`, `+settings+`]) }
+		ruleset(name="out") { action(`+omkafka(idempotent, topicSettings)+`) }
 		input(type="imfile" file="DIR/in.log" tag="t" ruleset="out")
 		action(type="omfile" file="DIR/own-messages")
 		`, "rsyslogd", "-n", "-f", "DIR/config", "-i", "DIR/pid")
 }
 
 func TestKafkaWithRsyslog(t *testing.T) {
-	for _, settings := range []string{
-		`"compression.codec=gzip", "acks=1"`, `"compression.codec=snappy"`,
-		`"compression.codec=lz4", "enable.idempotence=true"`, `"compression.codec=zstd", "enable.idempotence=true"`,
+	for settings, idempotent := range map[string]bool{
+		`"compression.codec=gzip", "acks=1"`: false, `"compression.codec=snappy"`: false,
+		`"compression.codec=lz4"`: true, `"compression.codec=zstd"`: true,
 	} {
 		t.Run(settings, func(t *testing.T) {
 			t.Parallel()
 			r := open(t, "kafka", "")
-			r.idempotent = strings.Contains(settings, "idempotence")
-			r.throughFaults(r.rsyslogToKafka(settings), awkwardLines...)
+			r.idempotent = idempotent
+			r.throughFaults(r.rsyslogToKafka(idempotent, settings), awkwardLines...)
 		})
 	}
 }
@@ -130,7 +134,7 @@ func TestKafkaWithRsyslog(t *testing.T) {
 func TestLibrdkafkaRetriesJustTheErrorsThatLeaveRecordsOwed(t *testing.T) {
 	t.Parallel()
 	r := open(t, "kafka", "")
-	ship := r.rsyslogToKafka(`"enable.idempotence=true", "topic.metadata.refresh.interval.ms=100"`)
+	ship := r.rsyslogToKafka(true, `"acks=all"`)
 	for status, code := range kafkaStatuses {
 		line, fault := fmt.Sprint(status), r.inject(sinkfault.Fault{Kind: sinkfault.Status, Status: status})
 		ship(line)

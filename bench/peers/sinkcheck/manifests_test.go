@@ -118,7 +118,7 @@ func TestVerdictsOnRealClients(t *testing.T) {
 		{libraryManifest("kafka", "franz-go-careless"), outage, spec.Fail},
 		{libraryManifest("kafka", "franz-go-unanswered"), plain, spec.Pass},
 		{libraryManifest("kafka", "franz-go-unanswered"), outage, spec.Inconclusive},
-		{rsyslogManifest("kafka", `module(load="omkafka")`, omkafka+`, "enable.idempotence=true"]`), outage, spec.Pass},
+		{rsyslogManifest("kafka", `module(load="omkafka")`, omkafka(true, `"acks=all"`)), outage, spec.Pass},
 		{libraryManifest("otlp-grpc", "opentelemetry-grpc"), plain, spec.Pass},
 		{rsyslogManifest("syslog", "", `type="omfwd" protocol="tcp" target="127.0.0.1" port="PORT" template="RSYSLOG_SyslogProtocol23Format"`), plain, spec.Pass},
 		{rsyslogManifest("elasticsearch", `module(load="omelasticsearch")`,
