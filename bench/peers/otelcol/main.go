@@ -1,5 +1,6 @@
-// Command otelcol is the OpenTelemetry collector with only what the comparison
-// uses: the file log receiver, file storage and the OTLP/HTTP exporter.
+// Command otelcol is the OpenTelemetry collector with only what the comparison and
+// the checks of the sinks use: the file log receiver, file storage, and the exporters
+// for OTLP and Splunk.
 //
 // It is a module of its own because the collector has hundreds of dependencies.
 package main
@@ -9,11 +10,13 @@ import (
 	"os"
 	"runtime/debug"
 
+	"github.com/open-telemetry/opentelemetry-collector-contrib/exporter/splunkhecexporter"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/receiver/filelogreceiver"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/confmap/provider/fileprovider"
+	"go.opentelemetry.io/collector/exporter/otlpexporter"
 	"go.opentelemetry.io/collector/exporter/otlphttpexporter"
 	"go.opentelemetry.io/collector/otelcol"
 	"go.opentelemetry.io/collector/service/telemetry/otelconftelemetry"
@@ -45,8 +48,8 @@ func factories() (f otelcol.Factories, err error) {
 	if f.Extensions, err = otelcol.MakeFactoryMap(filestorage.NewFactory()); err != nil {
 		return f, fmt.Errorf("registering the storage: %w", err)
 	}
-	if f.Exporters, err = otelcol.MakeFactoryMap(otlphttpexporter.NewFactory()); err != nil {
-		return f, fmt.Errorf("registering the exporter: %w", err)
+	if f.Exporters, err = otelcol.MakeFactoryMap(otlpexporter.NewFactory(), otlphttpexporter.NewFactory(), splunkhecexporter.NewFactory()); err != nil {
+		return f, fmt.Errorf("registering the exporters: %w", err)
 	}
 	return f, nil
 }
