@@ -2,8 +2,8 @@
 # Gets other shippers and logs into a cache folder, and runs those that are present.
 #
 #   compare.sh install [NAME]...   rsyslog, syslog-ng, nxadm-tail, otelcol, telegraf,
-#                                  tidwall-wal, raft-wal, etcd-wal, pebble-record;
-#                                  all by default
+#                                  vlagent, filebeat, logtail, since, tidwall-wal,
+#                                  raft-wal, etcd-wal, pebble-record; all by default
 #   compare.sh run                 run them, and write OUT/results.json and OUT/matrix.md
 #
 #   PEERS_CACHE   the cache folder; .cache/peers by default
@@ -19,7 +19,7 @@ repo=$(cd "$(dirname "$0")/../.." && pwd)
 mkdir -p "${PEERS_CACHE:=$repo/.cache/peers}/bin"
 cache=$(cd "$PEERS_CACHE" && pwd)
 
-choices=(rsyslog syslog-ng nxadm-tail otelcol telegraf tidwall-wal raft-wal etcd-wal pebble-record)
+choices=(rsyslog syslog-ng nxadm-tail otelcol telegraf vlagent filebeat logtail since tidwall-wal raft-wal etcd-wal pebble-record)
 
 die() {
 	echo "compare: $1" >&2
@@ -54,16 +54,35 @@ launcher() {
 	mv "$root/launcher" "$cache/bin/$program"
 }
 
-# debian NAME PROGRAM OPTION MODULE PACKAGE...
-debian() {
-	[[ ! -x $cache/bin/$2 ]] || return 0
+# to_unpack NAME PROGRAM succeeds if bin/PROGRAM is missing and apt is here to get it.
+to_unpack() {
+	[[ ! -x $cache/bin/$2 ]] || return 1
 	if ! command -v apt-get >/dev/null; then
 		echo "compare: there is no apt-get here, so put $2 on PATH yourself" >&2
-		return 0
+		return 1
 	fi
 	echo "unpacking $1"
+}
+
+# debian NAME PROGRAM OPTION MODULE PACKAGE...
+debian() {
+	to_unpack "$1" "$2" || return 0
 	unpack "$1" "${@:5}"
 	launcher "${@:1:4}"
+}
+
+# logtail2 has the system's folder of rotation rules written into it, and would silently
+# follow no rotation without them. So its copy looks beside itself. It also gets the
+# package's version, which --version would give as unknown.
+install_logtail() {
+	local root=$cache/logtail version
+	to_unpack logtail logtail2 || return 0
+	unpack logtail logtail
+	version=$(gzip -dc "$root/usr/share/doc/logtail/changelog.gz" | sed -n '1s/.*(\(.*\)).*/\1/p')
+	sed -i -e "s|^use strict;|& use FindBin; our \$VERSION = '$version';|" \
+		-e 's|glob("/usr/share/|glob("\\Q$FindBin::RealBin\\E/../share/|' "$root/usr/sbin/logtail2"
+	grep -q RealBin "$root/usr/sbin/logtail2" || die "cannot tell logtail2 $version where its rotation rules are"
+	ln -sf ../logtail/usr/sbin/logtail2 "$cache/bin/logtail2"
 }
 
 install() {
@@ -80,6 +99,21 @@ install() {
 		local version=1.39.3 module=github.com/influxdata/telegraf
 		GOBIN=$cache/bin go install -ldflags "-X $module/internal.Version=$version" \
 			-tags custom,inputs.tail,outputs.http,parsers.value,serializers.template,serializers.json "$module/cmd/telegraf@v$version"
+		;;
+	vlagent)
+		local version=1.52.2 makers=github.com/VictoriaMetrics
+		GOBIN=$cache/bin go install -ldflags "-X $makers/VictoriaMetrics/lib/buildinfo.Version=vlagent-v$version" \
+			"$makers/VictoriaLogs/app/vlagent@v$version"
+		;;
+	filebeat)
+		echo "building Filebeat, which takes minutes the first time"
+		go build -C "$repo/bench/peers/filebeat" -o "$cache/bin/filebeat" .
+		;;
+	logtail) install_logtail ;;
+	since)
+		to_unpack since since || return 0
+		unpack since since
+		ln -sf ../since/usr/bin/since "$cache/bin/since"
 		;;
 	tidwall-wal | raft-wal | etcd-wal | pebble-record)
 		go build -C "$repo/bench/peers" -o "$cache/bin/$1-driver" "./drivers/$1"

@@ -1,0 +1,27 @@
+name: filebeat-defaults
+summary: Filebeat's filestream input to Elasticsearch, with its default settings.
+install: make compare, or filebeat from https://www.elastic.co/downloads/beats/filebeat
+version: [filebeat, version]
+version_pattern: 'version (\S+)'
+command: [filebeat, -e, -c, "{{.Config}}", --path.data, "{{.State}}"]
+config_name: filebeat.yml
+config: |
+  filebeat.inputs:
+    - {type: filestream, id: logs, paths: [{{quote .Glob}}]}
+  output.elasticsearch:
+    hosts: ["http://{{.SinkHost}}:{{.SinkPort}}"]
+sink: elasticsearch
+sink_field: message
+features: [recursive]
+# https://www.elastic.co/guide/en/beats/filebeat/7.17/file-log-rotation.html
+rotated_files: inside
+claims:
+  # https://www.elastic.co/guide/en/beats/filebeat/7.17/how-filebeat-works.html
+  delivery: at-least-once
+  # It scans every 10 s, or looks at a quiet file that often, and flushes a second later.
+  scan_interval: 12s
+  # The output's backoff.max.
+  retry_interval: 60s
+  # https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html
+  max_line: {bytes: 10485760, then: cut}
+  normalises: [cr, bom, empty, invalid-utf8]
