@@ -79,9 +79,9 @@ install_logtail() {
 	to_unpack logtail logtail2 || return 0
 	unpack logtail logtail
 	version=$(gzip -dc "$root/usr/share/doc/logtail/changelog.gz" | sed -n '1s/.*(\(.*\)).*/\1/p')
-	sed -i -e "s|^use strict;|& use FindBin; our \$VERSION = '$version';|" \
-		-e 's|glob("/usr/share/|glob("\\Q$FindBin::RealBin\\E/../share/|' "$root/usr/sbin/logtail2"
-	grep -q RealBin "$root/usr/sbin/logtail2" || die "cannot tell logtail2 $version where its rotation rules are"
+	sed -i -e "s|^use strict;|& our \$VERSION = '$version';|" \
+		-e 's|glob("/usr/share/|glob(quotemeta(dirname(do { require Cwd; Cwd::abs_path(__FILE__) })) . "/../share/|' "$root/usr/sbin/logtail2"
+	grep -q abs_path "$root/usr/sbin/logtail2" || die "cannot tell logtail2 $version where its rotation rules are"
 	ln -sf ../logtail/usr/sbin/logtail2 "$cache/bin/logtail2"
 }
 

@@ -24,4 +24,10 @@ claims:
   retry_interval: 60s
   # https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html
   max_line: {bytes: 10485760, then: cut}
+  # https://github.com/elastic/beats/tree/v7.17.29/libbeat/reader
   normalises: [cr, bom, empty, invalid-utf8]
+limits:
+  - scenarios: [basic/two-stars-inside-a-glob]
+    clauses: [no-loss]
+    why: It follows ** through eight levels of directories at most.
+    source: https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html

@@ -28,9 +28,14 @@ config: |
         - container: {format: {{if .Setup.CRI}}cri{{else}}docker{{end}}}
         {{- end}}
         {{- with .Setup.Multiline}}
-        # By default it drops a record's lines after the 500th.
-        - multiline: {pattern: {{quote .}}, negate: true, match: after, max_lines: 1000000, timeout: 2s}
+        # By default it drops a record's lines after the 500th. Docker's lines bring their own line feeds.
+        - multiline: {pattern: {{quote .}}, negate: true, match: after, max_lines: 1000000, timeout: 2s,
+            skip_newline: {{$.Setup.Docker}}}
         {{- end}}
+      {{- end}}
+      {{- if or .Setup.CRI .Setup.Docker}}
+      # A container's empty message would become a document with no field for the line.
+      processors: [{drop_event: {when.not.has_fields: [message]}}]
       {{- end}}
   # The queue on disk is in beta, and is left off: an offset is stored only once the sink has its line.
   queue.mem:
@@ -48,7 +53,7 @@ config: |
   logging.level: warning
 sink: elasticsearch
 sink_field: message
-syncs: nothing until its registry is compacted; it stores an offset once the sink has the line
+syncs: its registry, at a stop and when it is compacted; it has no queue on disk
 features: [multiline, cri, docker, container-multiline, recursive]
 encodings: [utf-16le, utf-16be, iso-8859-1, shift_jis, gb18030]
 # https://www.elastic.co/guide/en/beats/filebeat/7.17/file-log-rotation.html
@@ -60,7 +65,14 @@ claims:
   scan_interval: 2s
   retry_interval: 3s
   send_timeout: 5s
-  # message_max_bytes, and the lines that it ignores.
+  # message_max_bytes.
   # https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html
   max_line: {bytes: 10485760, then: cut}
-  normalises: [cr, bom, empty, invalid-utf8]
+  # A message in Docker's format keeps its line feed.
+  # https://github.com/elastic/beats/tree/v7.17.29/libbeat/reader
+  normalises: [cr, bom, empty, invalid-utf8, lf]
+limits:
+  - scenarios: [basic/two-stars-inside-a-glob]
+    clauses: [no-loss]
+    why: It follows ** through eight levels of directories at most.
+    source: https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html

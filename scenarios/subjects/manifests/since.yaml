@@ -8,14 +8,17 @@ version_pattern: 'since (\S+)'
 command: [bash, "{{.Config}}", "{{.Glob}}", "{{.State}}/since"]
 config: |
   glob=$1 state=$2 IFS=
-  shopt -s nullglob
   trap 'stopping=1' TERM
   until [[ $stopping ]]; do
-    logs=($glob)
-    # A stop lets a round finish, as cron's does. By default it rewrites its state in place (-a),
-    # gives up at a file that it cannot open (-l), and prints archives (-x) and headers (-q).
-    ((${#logs[@]} == 0)) || (trap '' TERM; exec since -a -l -x -q -s "$state" "${logs[@]}")
-    sleep 0.5
+    (
+      # A stop lets a round finish, as cron's does.
+      trap '' TERM
+      # By default it rewrites its state in place (-a), gives up at a file that it cannot
+      # open (-l), and prints archives (-x) and headers (-q).
+      since -a -l -x -q -s "$state" $glob
+      # Status 64 means that there was no file. A run that failed is a crash, which the loop may not hide.
+      (($? == 0 || $? == 64)) && sleep 0.5
+    ) || exit
   done
 sink: stdout
 syncs: nothing; it stores its offsets at the end of each round
@@ -26,3 +29,8 @@ claims:
   delivery: best-effort
   ordered: true
   scan_interval: 1s
+limits:
+  - scenarios: [framing/half-written-line-*, framing/huge-lines-are-interrupted, framing/last-line-of-a-*, pair/many-half-written-lines-*]
+    clauses: [no-loss, intact, live]
+    why: It puts out the data that has been added, and not records, so it neither waits for a line's end nor supplies one.
+    source: https://manpages.debian.org/bookworm/since/since.1.en.html
