@@ -7,7 +7,7 @@ BENCH_OUT ?= $(CURDIR)/out/bench
 PEERS_CACHE ?= $(CURDIR)/.cache/peers
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
-# Linters that need types would compile the whole collector, which takes minutes.
+# Linters that need types would compile the whole collector and Filebeat, which takes minutes.
 COLLECTOR_LINT_FLAGS ?= --fast-only
 
 .DEFAULT_GOAL := help
@@ -27,6 +27,7 @@ lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint on all code, tests includ
 	cd bench/peers/pastbugs && go vet ./... && "$(GOLANGCI_LINT)" run ./...
 	cd bench/peers/findings/stores && go vet ./... && "$(GOLANGCI_LINT)" run ./...
 	cd bench/peers/otelcol && "$(GOLANGCI_LINT)" run $(COLLECTOR_LINT_FLAGS) ./...
+	cd bench/peers/filebeat && "$(GOLANGCI_LINT)" run $(COLLECTOR_LINT_FLAGS) ./...
 
 fuzz: ## Run each fuzz target for FUZZTIME, and list the results
 	@status=0; results=; \

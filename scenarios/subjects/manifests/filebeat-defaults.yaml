@@ -31,3 +31,7 @@ limits:
     clauses: [no-loss]
     why: It follows ** through eight levels of directories at most.
     source: https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html
+  - scenarios: [rotation/kubelet*, rotation/short-lived-pods, rotation/symlink-target-rotates, io/dangling-link]
+    clauses: [no-loss, live]
+    why: Without prospector.scanner.symlinks, it reads no symbolic link.
+    source: https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html

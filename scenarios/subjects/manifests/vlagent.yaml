@@ -40,3 +40,16 @@ claims:
   max_line: {bytes: 2097152, then: skip}
   # https://github.com/VictoriaMetrics/VictoriaLogs/blob/v1.52.2/app/vlagent/filecollector/processor.go
   normalises: [empty]
+limits:
+  - scenarios: [framing/text-that-looks-like-syntax]
+    clauses: [no-loss, intact]
+    why: A line that is a JSON object is taken apart into fields.
+    source: https://docs.victoriametrics.com/victorialogs/vlagent/#metadata-and-fields
+  - scenarios: [basic/glob-ends-in-two-stars]
+    clauses: [no-loss, live]
+    why: A wildcard does not match a name that starts with a dot.
+    source: https://docs.victoriametrics.com/victorialogs/vlagent/#supported-pattern-syntax
+  - scenarios: [rotation/copytruncate*, rotation/writer-without-append]
+    clauses: [no-loss, intact, live]
+    why: Its support for copytruncate is not complete.
+    source: https://docs.victoriametrics.com/victorialogs/vlagent/#log-rotation
