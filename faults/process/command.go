@@ -2,6 +2,7 @@ package process
 
 import (
 	"io"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -35,6 +36,17 @@ type Options struct {
 	// Disk serves the calls of sync and syncfs, which FUSE does not pass on. A command
 	// with a Mount needs one.
 	Disk Syncer
+	// Observe hears of calls before they are made, one at a time, if the supervisor's options say so.
+	Observe func(Call)
+}
+
+// A Call is a program's attempt to open a file or to connect.
+type Call struct {
+	// Path is absolute. Writes says that the file is to be made or changed.
+	Path   string
+	Writes bool
+	// Address is valid in place of those for a connection over IP.
+	Address netip.AddrPort
 }
 
 // A Syncer is a simulated disk that can be synced as a whole.

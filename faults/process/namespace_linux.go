@@ -12,9 +12,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// borrowed are the capabilities that this package takes in a user namespace. No command gets them.
-var borrowed = []uintptr{unix.CAP_SYS_ADMIN}
-
 // capabilities returns the calling thread's.
 func capabilities() (header *unix.CapUserHeader, sets *[2]unix.CapUserData, err error) {
 	header, sets = &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, new([2]unix.CapUserData)
@@ -32,19 +29,24 @@ func gainsByUserNamespace() bool {
 func askForNamespaces(attributes *syscall.SysProcAttr) error {
 	attributes.Cloneflags |= unix.CLONE_NEWNS
 	if gainsByUserNamespace() {
-		attributes.Cloneflags |= unix.CLONE_NEWUSER
-		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
-		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
-		attributes.AmbientCaps = borrowed
+		askForUserNamespace(attributes, []uintptr{unix.CAP_SYS_ADMIN})
 	}
 	return nil
 }
 
-// isolate prepares the supervisor's namespaces, if it has any, and then keeps the borrowed
+// askForUserNamespace lets a new process keep its ids, and borrow some capabilities.
+func askForUserNamespace(attributes *syscall.SysProcAttr, borrowed []uintptr) {
+	attributes.Cloneflags |= unix.CLONE_NEWUSER
+	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
+	attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+	attributes.AmbientCaps = borrowed
+}
+
+// enterNamespaces prepares the supervisor's, if it has any, and then keeps the borrowed
 // capabilities from all that the calling thread starts. They may also be the caller's own,
 // from [RestartInNamespace].
-func isolate(o SupervisorOptions, ready *report) error {
-	if o.isolated() {
+func enterNamespaces(o SupervisorOptions, ready *report) error {
+	if o.hasNamespaces() {
 		// The machine's unmounts still arrive, and no mount made here gets out.
 		if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
 			ready.NoNamespace = true
@@ -56,9 +58,15 @@ func isolate(o SupervisorOptions, ready *report) error {
 			return fmt.Errorf("binding %s to %s: %w", bind.From, bind.To, err)
 		}
 	}
+	if o.Isolation != nil {
+		// A mount that arrived later would not be read-only.
+		if err := errors.Join(unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""), o.Isolation.establish()); err != nil {
+			return err
+		}
+	}
 	header, sets, err := capabilities()
 	lent := false
-	for _, capability := range borrowed {
+	for _, capability := range forIsolation {
 		// What is not inheritable cannot be ambient either.
 		inheritable, bit := &sets[capability/32].Inheritable, uint32(1)<<(capability%32)
 		lent = lent || *inheritable&bit != 0

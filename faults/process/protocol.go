@@ -16,6 +16,8 @@ const (
 	socketFD       = 3
 	// answersFD is a pipe that brings one byte for each report of a sync.
 	answersFD = 4
+	// socketsFD brings a byte for each socket that the caller wants, and takes a byte and the socket.
+	socketsFD = 5
 )
 
 // The answers to a sync.
@@ -44,6 +46,7 @@ type report struct {
 
 	// Sync asks for the disk to be synced.
 	Sync    bool
+	Call    *Call
 	Exit    *Exit
 	AllGone bool
 }
@@ -103,23 +106,44 @@ func (s *socket) Write(data []byte) (n int, err error) {
 type inbox struct{ descriptors []int }
 
 func (in *inbox) Read(into []byte) (int, error) {
+	n, descriptors, err := receive(socketFD, into)
+	in.descriptors = append(in.descriptors, descriptors...)
+	return n, err
+}
+
+// receive reads a byte, with the descriptors that come with it.
+func (s *socket) receive(into []byte) (descriptors []int, err error) {
+	raw, failure := s.file.SyscallConn()
+	if failure == nil {
+		failure = raw.Read(func(fd uintptr) bool {
+			// No command that is started meanwhile may inherit them.
+			syscall.ForkLock.RLock()
+			defer syscall.ForkLock.RUnlock()
+			_, descriptors, err = receive(int(fd), into)
+			return !errors.Is(err, syscall.EAGAIN)
+		})
+	}
+	return descriptors, errors.Join(failure, err)
+}
+
+func receive(fd int, into []byte) (n int, descriptors []int, err error) {
 	control := make([]byte, syscall.CmsgSpace(3*4))
-	n, controlSize, _, _, err := syscall.Recvmsg(socketFD, into, control, 0)
+	n, controlSize, _, _, err := syscall.Recvmsg(fd, into, control, 0)
 	switch {
 	case errors.Is(err, syscall.EINTR):
-		return in.Read(into)
+		return receive(fd, into)
 	case err != nil:
-		return 0, err
+		return 0, nil, err
 	case n == 0:
-		return 0, io.EOF
+		return 0, nil, io.EOF
 	}
 	messages, _ := syscall.ParseSocketControlMessage(control[:controlSize])
 	for _, message := range messages {
-		descriptors, _ := syscall.ParseUnixRights(&message)
-		for _, fd := range descriptors {
+		some, _ := syscall.ParseUnixRights(&message)
+		for _, fd := range some {
 			syscall.CloseOnExec(fd)
 		}
-		in.descriptors = append(in.descriptors, descriptors...)
+		descriptors = append(descriptors, some...)
 	}
-	return n, nil
+	return n, descriptors, nil
 }

@@ -26,6 +26,10 @@ type Supervisor struct {
 	// last is the command that was started last, if any.
 	last    *Process
 	closing sync.Once
+
+	isolated  bool
+	socketsMu sync.Mutex
+	sockets   *socket
 }
 
 // SupervisorOptions hold for all the commands of one [Supervisor].
@@ -37,16 +41,20 @@ type SupervisorOptions struct {
 	// Scratch is a directory that it removes if the caller dies first. With Binds it cannot
 	// remove one that holds a mount point.
 	Scratch string
+	// Isolation, unless it is nil, takes the place of both.
+	Isolation *Isolation
+	// Observe has each command's Options.Observe called, where the system allows that. It slows
+	// the commands down, and a signal can then interrupt a call that otherwise would not notice.
+	Observe bool
 }
 
 // A Bind makes the file or directory From, with the mounts below it, appear at To, which must exist.
 type Bind struct{ From, To string }
 
-// isolated reports whether the supervisor needs namespaces.
-func (o SupervisorOptions) isolated() bool { return len(o.Binds) > 0 }
+func (o SupervisorOptions) hasNamespaces() bool { return len(o.Binds) > 0 || o.Isolation != nil }
 
 // ErrNoNamespace is wrapped by the error of a system that gives this user no namespaces.
-var ErrNoNamespace = errors.New("no mount namespace is to be had")
+var ErrNoNamespace = errors.New("no namespace is to be had")
 
 // NewSupervisor starts a supervisor. The caller must call [Supervisor.Close].
 func NewSupervisor(o SupervisorOptions) (*Supervisor, error) {
@@ -55,24 +63,29 @@ func NewSupervisor(o SupervisorOptions) (*Supervisor, error) {
 		return nil, fmt.Errorf("finding this binary: %w", err)
 	}
 	attributes := &syscall.SysProcAttr{Setpgid: true}
-	if o.isolated() {
-		if err := askForNamespaces(attributes); err != nil {
-			return nil, err
-		}
+	if o.Isolation != nil {
+		o.Isolation = new(*o.Isolation)
+		err = askForIsolation(attributes, o.Isolation)
+	} else if o.hasNamespaces() {
+		err = askForNamespaces(attributes)
+	}
+	if err != nil {
+		return nil, err
 	}
 	near, far, err1 := socketPair()
 	answersEnd, answers, err2 := os.Pipe()
-	s := &Supervisor{socket: &socket{file: near}, answers: answers, process: &exec.Cmd{
+	sockets, socketsEnd, err3 := socketPair()
+	s := &Supervisor{socket: &socket{file: near}, answers: answers, sockets: &socket{file: sockets}, isolated: o.Isolation != nil, process: &exec.Cmd{
 		Path: self, Args: []string{supervisorName}, Env: append(os.Environ(), "GOMAXPROCS=1"), Stderr: os.Stderr,
-		ExtraFiles: []*os.File{far, answersEnd}, SysProcAttr: attributes,
+		ExtraFiles: []*os.File{far, answersEnd, socketsEnd}, SysProcAttr: attributes,
 	}}
-	if err = errors.Join(err1, err2); err == nil {
-		if err = s.process.Start(); err != nil && o.isolated() {
+	if err = errors.Join(err1, err2, err3); err == nil {
+		if err = s.process.Start(); err != nil && o.hasNamespaces() {
 			err = fmt.Errorf("%w: %w", ErrNoNamespace, err)
 		}
 	}
-	if closeAll(far, answersEnd); err != nil {
-		closeAll(near, answers)
+	if closeAll(far, answersEnd, socketsEnd); err != nil {
+		closeAll(near, answers, sockets)
 		return nil, fmt.Errorf("starting a supervisor: %w", err)
 	}
 	s.requests, s.reports = gob.NewEncoder(s.socket), gob.NewDecoder(s.socket)
@@ -164,7 +177,9 @@ func (s *Supervisor) start(command Command, o Options, ended func()) (*Process, 
 		o.Disk.NoteUnseenSyncs()
 	}
 	s.last, p.tree, p.spentBefore = p, tree{supervisor: s.process.Process.Pid, leader: started.PID}, started.Spent
-	p.stderr = stderr
+	if p.stderr = stderr; s.isolated {
+		p.tree.leader = p.tree.outerID(started.PID)
+	}
 	stderrRead := make(chan struct{})
 	go func() {
 		defer close(stderrRead)
@@ -178,7 +193,7 @@ func (s *Supervisor) start(command Command, o Options, ended func()) (*Process, 
 	}()
 	go func() {
 		defer close(p.done)
-		s.follow(p, o.Disk)
+		s.follow(p, o)
 		ended()
 		// A process outside the tree may have been handed the pipe.
 		_ = stderr.SetReadDeadline(time.Now().Add(time.Second))
@@ -189,21 +204,26 @@ func (s *Supervisor) start(command Command, o Options, ended func()) (*Process, 
 }
 
 // follow reads the reports on a command up to the last.
-func (s *Supervisor) follow(p *Process, disk Syncer) {
+func (s *Supervisor) follow(p *Process, o Options) {
 	for r := (report{}); !r.AllGone; {
 		if r = (report{}); s.reports.Decode(&r) != nil {
-			// Its orphans can no longer be found, except for those in the leader's group.
+			// Its orphans can no longer be found, except for those in the leader's group. An isolation ends with it.
 			if r.AllGone = true; !isClosed(p.leaderDone) {
-				_ = syscall.Kill(-p.tree.leader, syscall.SIGKILL)
+				if !s.isolated {
+					_ = syscall.Kill(-p.tree.leader, syscall.SIGKILL)
+				}
 				r.Exit = &Exit{Status: "its parent process was killed", Code: -1, Killed: true}
 			}
 		}
 		if r.Sync {
 			answer := []byte{syncNeverReturns}
-			if disk.Sync() {
+			if o.Disk.Sync() {
 				answer[0] = syncDone
 			}
 			_, _ = s.answers.Write(answer) // The next report shows that the supervisor is gone.
+		}
+		if r.Call != nil && o.Observe != nil {
+			o.Observe(*r.Call)
 		}
 		if r.Exit != nil {
 			p.exit = *r.Exit
@@ -234,6 +254,6 @@ func (s *Supervisor) end() {
 		// It holds nothing that needs an orderly end, and must not take the caller for dead.
 		_ = s.process.Process.Kill()
 		_ = s.process.Wait()
-		closeAll(s.socket.file, s.answers)
+		closeAll(s.socket.file, s.answers, s.sockets.file)
 	})
 }

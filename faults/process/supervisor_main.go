@@ -32,13 +32,14 @@ type supervisorState struct {
 	// leader is the first process of the command that is running, or zero.
 	leader  atomic.Int64
 	answers chan byte
-	// relayed reports whether syncs are relayed. Its first call sets that up.
-	relayed func() bool
+	// intercepts reports whether it gets to see the commands' calls. Its first call sets that up.
+	intercepts func() bool
 
 	// mu puts the reports in order, so that a sync falls between its command's first and last.
 	mu      sync.Mutex
 	reports *gob.Encoder
 	mount   string
+	running bool
 }
 
 // supervise runs commands until the caller dies. A caller that lives kills it instead.
@@ -48,24 +49,28 @@ func supervise() error {
 	runtime.LockOSThread()
 	syscall.CloseOnExec(socketFD)
 	syscall.CloseOnExec(answersFD)
+	syscall.CloseOnExec(socketsFD)
 	// Caught and not ignored, since a command would inherit the ignoring.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	leaveTerminal()
 	var in inbox
 	requests := gob.NewDecoder(&in)
 	s := &supervisorState{reports: gob.NewEncoder(os.NewFile(socketFD, "socket")), answers: make(chan byte, 1)}
-	s.relayed = sync.OnceValue(func() bool { return relaySyncs(s) == nil })
 	var first request
 	if requests.Decode(&first) != nil {
 		return nil //nolint:nilerr // The caller died before there was anything to clean up.
 	}
+	s.intercepts = sync.OnceValue(func() bool { return intercept(s, first.Options.Observe) == nil })
 	var ready report
 	err := adoptOrphans()
 	if err == nil {
-		err = isolate(first.Options, &ready)
+		err = enterNamespaces(first.Options, &ready)
 	}
 	if err != nil {
 		ready.Err = err.Error()
+	}
+	if first.Options.Observe {
+		s.intercepts()
 	}
 	s.send(ready)
 	go s.watchCaller()
@@ -94,6 +99,7 @@ func leaveTerminal() {
 func (s *supervisorState) send(r report) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.running = s.running && !r.AllGone
 	_ = s.reports.Encode(r)
 }
 
@@ -149,7 +155,7 @@ func (s *supervisorState) start(command Command, descriptors []int) (leader int)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.mount = command.Mount
-	started := report{SyncsUnseen: command.Mount != "" && !s.relayed(), Errno: syscall.EMFILE}
+	started := report{SyncsUnseen: command.Mount != "" && !s.intercepts(), Errno: syscall.EMFILE}
 	var usage syscall.Rusage
 	if syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage) == nil {
 		started.Spent = time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
@@ -170,6 +176,7 @@ func (s *supervisorState) start(command Command, descriptors []int) (leader int)
 	for _, fd := range descriptors {
 		syscall.Close(fd)
 	}
+	s.running = started.PID != 0
 	_ = s.reports.Encode(started)
 	return started.PID
 }
@@ -181,6 +188,15 @@ func (s *supervisorState) syncDisk(concerns func(mount string) bool) bool {
 	asked := s.mount != "" && concerns(s.mount) && s.reports.Encode(report{Sync: true}) == nil
 	s.mu.Unlock()
 	return !asked || <-s.answers == syncDone
+}
+
+// observe reports a call, if a command is running to have made it.
+func (s *supervisorState) observe(call Call) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.running {
+		_ = s.reports.Encode(report{Call: &call}) // As in send.
+	}
 }
 
 func exitOf(status syscall.WaitStatus) *Exit {
