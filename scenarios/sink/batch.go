@@ -16,6 +16,8 @@ var errTooManyRecords = fmt.Errorf("a delivery holds more than %d records", maxR
 // A batch is the bodies of one delivery, end to end. It is used again for the
 // next, so a delivery costs one allocation and the history keeps only bodies.
 type batch struct {
+	// whole is as in [Options].
+	whole  bool
 	bodies []byte
 	ends   []uint32
 	// text stands in for both in a delivery of lines that is only to be inspected.
@@ -83,7 +85,7 @@ func (b *batch) addLines(text []byte) error {
 
 func (b *batch) empty() bool { return len(b.ends) == 0 && len(b.text) == 0 }
 
-func (b *batch) reset() { *b = batch{bodies: recycle(b.bodies), ends: recycle(b.ends)} }
+func (b *batch) reset() { *b = batch{whole: b.whole, bodies: recycle(b.bodies), ends: recycle(b.ends)} }
 
 // recycle keeps a buffer for reuse, unless a rare large message has grown it. One
 // that was well filled is likely to be needed again.

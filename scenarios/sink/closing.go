@@ -1,15 +1,7 @@
 package sink
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"net"
-	"os"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/sinkfault"
@@ -50,11 +42,11 @@ func (s *server) Inject(i *sinkfault.Injection) error {
 		}
 	}
 	s.inject(i)
-	switch closed := s.placeholder != nil; {
+	switch closed := s.portClosed(); {
 	case i.Kind == sinkfault.Close && !closed:
 		return s.closePort()
 	case i.Kind != sinkfault.Close && closed && !i.Kind.Once():
-		return s.reopenPort()
+		return s.openPort()
 	default:
 		return nil
 	}
@@ -122,47 +114,4 @@ func (s *closing) fateOfLines(c *conn) history.Kind {
 		// They were on their way, or the sink's close looks like the answer to the sender's.
 		return history.Discarded
 	}
-}
-
-// sharePort lets the listener and its placeholder hold the port together for a moment, so that it
-// is never free for another case to take.
-func sharePort(fd uintptr) error {
-	return os.NewSyscallError("setsockopt", unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1))
-}
-
-func controlSharing(_, _ string, raw syscall.RawConn) (err error) {
-	controlErr := raw.Control(func(fd uintptr) { err = sharePort(fd) })
-	return errors.Join(controlErr, err)
-}
-
-// closePort leaves the port to a socket that is bound and does not listen.
-func (s *server) closePort() error {
-	syscall.ForkLock.RLock()
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
-	if err == nil {
-		unix.CloseOnExec(fd)
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return fmt.Errorf("closing the sink's port: %w", err)
-	}
-	placeholder := os.NewFile(uintptr(fd), "placeholder")
-	if err := errors.Join(sharePort(uintptr(fd)), unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte(s.address.IP.To4()), Port: s.address.Port})); err != nil {
-		return fmt.Errorf("keeping the sink's port: %w", errors.Join(err, placeholder.Close()))
-	}
-	// Connections in the kernel's queue would be reset with their lines unseen.
-	s.awaitAccepted(time.Now().Add(waitLimit))
-	s.placeholder = placeholder
-	return s.listener.Close()
-}
-
-func (s *server) reopenPort() error {
-	listener, err := (&net.ListenConfig{Control: controlSharing}).Listen(context.Background(), "tcp4", s.address.String())
-	if err != nil {
-		return fmt.Errorf("reopening the sink's port: %w", err)
-	}
-	placeholder := s.placeholder
-	s.placeholder = nil
-	s.acceptFrom(listener.(*net.TCPListener))
-	return placeholder.Close()
 }

@@ -3,6 +3,7 @@ package sink
 import (
 	"bufio"
 	"bytes"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -40,6 +41,9 @@ type conn struct {
 	tcp    *net.TCPConn
 	raw    syscall.RawConn
 	in     *bufio.Reader
+	// tls is nil unless the sender has begun with that. heard says that it has sent something.
+	tls   *tls.Conn
+	heard bool
 
 	batch batch
 	// message and inflated are buffers that are used again for the next message.
@@ -68,9 +72,9 @@ type conn struct {
 }
 
 func newConn(s *server, tcp *net.TCPConn) *conn {
-	c := &conn{server: s, tcp: tcp}
+	c := &conn{server: s, tcp: tcp, batch: batch{whole: s.options.Whole}}
 	c.raw, _ = tcp.SyscallConn() // It fails only on a nil connection.
-	c.in = bufio.NewReaderSize(countingReader{c, &c.arrivedBytes, socket{c}}, readSize)
+	c.in = bufio.NewReaderSize(countingReader{c, &c.arrivedBytes, transport{c}}, readSize)
 	return c
 }
 
@@ -221,7 +225,7 @@ func (c *conn) pollFor(events int16, wait time.Duration) (holding int16) {
 // succeeds, but on loopback the reset comes back at once.
 func (c *conn) send(answer []byte) bool {
 	c.answered = true
-	if _, err := c.tcp.Write(answer); err != nil || c.poll(unix.POLLERR) != 0 {
+	if _, err := c.out().Write(answer); err != nil || c.poll(unix.POLLERR) != 0 {
 		c.reset = true
 	}
 	return !c.reset

@@ -148,7 +148,7 @@ func TestAClosedPortRefusesAndIsKept(t *testing.T) {
 			r.Flush()
 			assert.True(t, r.inject(sinkfault.Close).Unseen)
 			assert.Empty(t, before.rest())
-			_, err := net.DialTCP("tcp4", nil, address)
+			_, err := net.DialTCP("tcp4", nil, net.TCPAddrFromAddrPort(address))
 			require.ErrorIs(t, err, syscall.ECONNREFUSED)
 			_, err = Open(name, Options{Port: r.Port()})
 			require.ErrorIs(t, err, syscall.EADDRINUSE)

@@ -56,7 +56,7 @@ func (r *recorder) stopsReading(c *conn) bool {
 // the segments that it has had in flight, which the receiver can keep small and few.
 func (s *server) narrowUntilFired(i *sinkfault.Injection) error {
 	const segment, window, usualWindow = 1 << 10, 2 << 10, 1 << 20
-	if s.placeholder != nil {
+	if s.portClosed() {
 		return nil
 	}
 	listener, then := s.listener, i.Then

@@ -92,6 +92,9 @@ func serveAPI(decode bodyDecoder, describe describer) protocol {
 		for {
 			r, err := readRequest(c)
 			if err == nil {
+				if r.URL.Scheme = "http"; c.tls != nil {
+					r.URL.Scheme = "https"
+				}
 				err = handleRequest(c, r, decode, describe)
 			}
 			switch {
@@ -228,7 +231,7 @@ func refusal(a faultAnswer, r *http.Request, ack response) response {
 			place.RawQuery = r.URL.RawQuery
 		}
 		if r.Host != "" {
-			place.Scheme, place.Host = "http", r.Host
+			place.Scheme, place.Host = r.URL.Scheme, r.Host
 		}
 		refused.headers += "Location: " + place.String() + "\r\n"
 	}

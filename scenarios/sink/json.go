@@ -118,6 +118,9 @@ func (j *jsonReader) addRecord(text []byte, f field, b *batch, mayWrap bool) err
 		}
 		return b.end()
 	}
+	if b.whole {
+		return b.add(object)
+	}
 	var keys []string
 	inner := j.nested(object)
 	_ = inner.members(func(key []byte) error { // It has been read without error once.

@@ -101,6 +101,8 @@ func addProtobufRecord(b *batch, record []byte) error {
 	switch {
 	case err != nil:
 		return err
+	case b.whole && (!isText || body == nil):
+		return b.add(record)
 	case !isText:
 		return errOTLPBody
 	}
@@ -133,9 +135,13 @@ func otlpMembers(j *jsonReader, names []string, read func(name string) error) er
 	})
 }
 
-func addJSONRecord(b *batch, j *jsonReader) error {
-	start := len(b.bodies)
-	err := otlpMembers(j, []string{"body"}, func(string) error {
+func addJSONRecord(b *batch, outer *jsonReader) error {
+	record, err := outer.ReadValue()
+	if err != nil {
+		return err
+	}
+	j, start := outer.nested(record), len(b.bodies)
+	err = otlpMembers(j, []string{"body"}, func(string) error {
 		return otlpMembers(j, otlpKinds, func(kind string) error {
 			value, err := j.ReadValue()
 			switch {
@@ -151,7 +157,11 @@ func addJSONRecord(b *batch, j *jsonReader) error {
 			return err
 		})
 	})
-	if err != nil {
+	switch {
+	case b.whole && (errors.Is(err, errOTLPBody) || err == nil && len(b.bodies) == start):
+		b.bodies = b.bodies[:start]
+		return b.add(record)
+	case err != nil:
 		return err
 	}
 	return b.end()

@@ -1,11 +1,12 @@
 package sink
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"os"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,10 +29,13 @@ type server struct {
 	options Options
 	serve   protocol
 	field   field
-	address *net.TCPAddr
-	// placeholder holds the port while the listener is closed.
-	listener    *net.TCPListener
-	placeholder *os.File
+	address netip.AddrPort
+	// alpn are the protocols that it offers to a TLS client which names some.
+	alpn      []string
+	greetings greetings
+	// listener is the last that it had. holder has the port: that, or a placeholder while it is closed.
+	listener *net.TCPListener
+	holder   io.Closer
 	// own has the addresses that awaitAccepted dials from, and dialling is held until each is there.
 	own      map[string]bool
 	dialling sync.Mutex
@@ -44,37 +48,22 @@ type server struct {
 }
 
 func newServer(def definition, o Options) *server {
-	s := &server{recorder: recorder{record: o.Record, inspect: o.Inspect, protocol: def.speaks}, options: o, serve: def.serve, field: newField(o.Field)}
+	s := &server{recorder: recorder{record: o.Record, inspect: o.Inspect, protocol: def.speaks}, options: o, serve: def.serve, alpn: def.alpn, field: newField(o.Field)}
 	s.changed.L = &s.mu
 	return s
 }
 
 func listen(def definition, o Options) (*server, error) {
-	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: o.Port})
-	if err != nil {
-		return nil, err
-	}
-	// Only now, or the port that it was given could be one that another sink has.
-	raw, err := listener.SyscallConn()
-	if err == nil {
-		err = controlSharing("", "", raw)
-	}
-	if err != nil {
-		return nil, errors.Join(err, listener.Close())
+	if o.Network == nil {
+		o.Network = ownNetwork
 	}
 	s := newServer(def, o)
-	s.address, s.pause = listener.Addr().(*net.TCPAddr), 50*time.Millisecond
+	s.address, s.pause = netip.AddrPortFrom(cmp.Or(o.IP, netip.AddrFrom4([4]byte{127, 0, 0, 1})), uint16(o.Port)), 50*time.Millisecond
 	s.own, s.slots = map[string]bool{}, make(chan struct{}, maxConnections)
-	s.acceptFrom(listener)
-	return s, nil
+	return s, s.openPort()
 }
 
-func (s *server) acceptFrom(listener *net.TCPListener) {
-	s.listener = listener
-	s.running.Go(func() { s.accept(listener) })
-}
-
-func (s *server) Port() int { return s.address.Port }
+func (s *server) Port() int { return int(s.address.Port()) }
 
 func (*server) Output(r io.Reader) { _, _ = io.Copy(io.Discard, r) }
 
@@ -121,7 +110,8 @@ func (s *server) serveConn(c *conn) {
 	}
 	c.nextMessage()
 	rest := io.Discard
-	if err == nil {
+	// What is left on the socket of a TLS connection is its closing.
+	if err == nil && c.tls == nil {
 		rest = trailingBytes{&s.complaints}
 	}
 	s.removeConn(c, c.lingeringClose(cut, rest))
@@ -147,7 +137,7 @@ func (s *server) Flush() {
 // are accepted in order, so it makes one more, and waits for that to be served.
 func (s *server) awaitAccepted(deadline time.Time) {
 	s.dialling.Lock()
-	last, err := (&net.Dialer{Deadline: deadline}).Dial("tcp4", s.address.String())
+	last, err := s.dialItself(deadline)
 	if err == nil {
 		s.own[last.LocalAddr().String()] = true
 	}
@@ -161,11 +151,7 @@ func (s *server) awaitAccepted(deadline time.Time) {
 }
 
 func (s *server) Close() error {
-	holder := io.Closer(s.listener)
-	if s.placeholder != nil {
-		holder = s.placeholder
-	}
-	err := holder.Close()
+	err := s.holder.Close()
 	s.close()
 	s.running.Wait()
 	return err

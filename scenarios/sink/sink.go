@@ -11,16 +11,18 @@
 // invalid UTF-8. That rules out most generated types and unmarshallers. It must also use
 // memory only for bytes that have arrived, whatever length a message declares.
 //
-// Sinks listen on loopback, without TLS. docs/sinks.md has the rules and the limits.
+// Sinks listen on loopback. docs/sinks.md has the rules and the limits.
 //
 // Its names may change from one release to the next.
 package sink
 
 import (
+	"crypto/tls"
 	"fmt"
 	"io"
 	"iter"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -42,6 +44,8 @@ type definition struct {
 	structured bool
 	// staysPut says that it has statuses, and none that redirects.
 	staysPut bool
+	// alpn is what its clients must hear in a TLS handshake, if anything.
+	alpn []string
 }
 
 // otlp has its specification's list of statuses. Its partial success does not say which records
@@ -77,7 +81,7 @@ var sinks = map[string]definition{
 	"elasticsearch": {serve: serveAPI(decodeElastic, describeElastic), speaks: elastic, frames: true, structured: true},
 	"kafka":         {serve: serveKafka, speaks: kafka, frames: true, staysPut: true},
 	"loki":          {serve: serveHTTP(decodeLoki), speaks: loki, frames: true},
-	"otlp-grpc":     {serve: serveOTLPOverGRPC, speaks: otlp, frames: true, staysPut: true},
+	"otlp-grpc":     {serve: serveOTLPOverGRPC, speaks: otlp, frames: true, staysPut: true, alpn: []string{"h2"}},
 	"splunk-hec":    {serve: serveAPI(decodeSplunk, describeSplunk), speaks: splunk, frames: true, structured: true},
 
 	// RELP does not say what a sender is to do after an error for one frame.
@@ -88,7 +92,7 @@ var sinks = map[string]definition{
 
 // A Receiver is one case's sink.
 type Receiver interface {
-	// Port is where it listens on 127.0.0.1, or 0.
+	// Port is where it listens, or 0.
 	Port() int
 	// Output reads the standard output of one process to its end.
 	Output(io.Reader)
@@ -155,6 +159,14 @@ type Options struct {
 	Flooded  func()
 	// Port is the one to listen on, or zero for any that is free.
 	Port int
+	// Network and IP, if they are set, say where else to listen than on this process's 127.0.0.1.
+	Network Network
+	IP      netip.Addr
+	// Certificate, if set, lets a sender choose to speak TLS.
+	Certificate *tls.Certificate
+	// Whole takes a structured record that has no text in the usual place as it was encoded,
+	// for the caller to look into.
+	Whole bool
 	// Address is the sink's host:port as the shipper names it, for a protocol that tells a
 	// shipper where to connect. If it is empty, it is 127.0.0.1 and the port.
 	Address string
