@@ -107,6 +107,9 @@ func (o Options) check(subjects []*subject.Subject) error {
 		if s.Program == nil || s.Program.Log {
 			return fmt.Errorf("%s is not a shipper that runs as a program", s.Name)
 		}
+		if s.Pipeline() != nil {
+			return fmt.Errorf("%s: %w", s.Name, program.ErrPipeline)
+		}
 	}
 	for _, name := range o.Workloads {
 		if !slices.Contains(Workloads(o), name) {

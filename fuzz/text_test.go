@@ -141,8 +141,8 @@ func checkManifest(t *testing.T, text []byte) {
 	if costlyTemplate.Match(usertext.Clean(text)) {
 		return
 	}
-	subj, err := manifest.Parse(file, text)
-	variant, variantErr := manifest.Parse(file, someVariant(t, text))
+	subj, err := manifest.Parse(file, text, nil)
+	variant, variantErr := manifest.Parse(file, someVariant(t, text), nil)
 	require.Equal(t, err == nil, variantErr == nil, "the way it was saved mattered: %v", errors.Join(err, variantErr))
 	if err != nil {
 		require.True(t, strings.HasPrefix(err.Error(), file+":"), err)

@@ -44,8 +44,10 @@ func (s *Scenario) Digest() string { return s.script.Digest() }
 func (s *Scenario) Subject() string { return s.script.Subject }
 
 // Concerns reports whether the scenario is for the kind of thing that the subject
-// is, such as a shipper or a log.
-func (s *Scenario) Concerns(subj *subject.Subject) bool { return s.kind().Concerns(subj) }
+// is, such as a shipper or a log. The family "yours" is only for one with a rotation of its own.
+func (s *Scenario) Concerns(subj *subject.Subject) bool {
+	return s.kind().Concerns(subj) && (!s.builtIn || !s.script.Rotates() || subj.Pipeline().Rotates())
+}
 
 func (s *Scenario) kind() *play.Kind { return kinds.Of(s.script) }
 

@@ -18,7 +18,7 @@ const module = "github.com/shipwreck/shipwreck/"
 // A name that ends in a slash stands for a package and all below it.
 var (
 	text  = []string{"internal/secret", "internal/suggest", "internal/usertext"}
-	words = slices.Concat(text, []string{"scenarios/spec", "scenarios/subject", "scenarios/history", "scenarios/sinkfault"})
+	words = slices.Concat(text, []string{"scenarios/spec", "scenarios/subject", "scenarios/history", "scenarios/sinkfault", "scenarios/shape"})
 
 	// Each layer has those below it.
 	policy      = slices.Concat(words, []string{"faults", "faults/crashtest/search", "scenarios/check", "scenarios/verdict"})
@@ -47,12 +47,13 @@ var (
 
 		"scenarios/spec":      nil,
 		"scenarios/pairs":     nil,
+		"scenarios/shape":     nil,
 		"scenarios/subject":   {"scenarios/spec"},
 		"scenarios/history":   {"scenarios/spec"},
 		"scenarios/sinkfault": {"scenarios/spec", "scenarios/history"},
 		"scenarios/check":     {"scenarios/spec", "scenarios/history"},
 		"scenarios/verdict":   {"faults", "faults/crashtest/search", "scenarios/spec", "scenarios/history", "scenarios/check"},
-		"scenarios/script":    slices.Concat(text, []string{"faults", "scenarios/spec"}),
+		"scenarios/script":    slices.Concat(text, []string{"faults", "scenarios/spec", "scenarios/shape"}),
 		"scenarios/play":      interpreter,
 		"scenarios/kinds/":    slices.Concat(interpreter, []string{"scenarios/kinds/"}),
 		"scenarios/sink":      words,

@@ -35,6 +35,10 @@ func Reason(r *verdict.Reason) string {
 		return "rotates files out of the glob"
 	case verdict.NeedsOwnLines:
 		return "needs lines that are not from the corpus, and it is not set up to ship those as they are"
+	case verdict.NeedsBareLines:
+		return "needs lines of its own, or unfinished ones, which only a pipeline with no line in its manifest and no change to its records can be judged on"
+	case verdict.NeedsOtherNames:
+		return "needs files or directories that the manifest's logs and state have no place for"
 	case verdict.NotApplicable:
 		return notApplicable(r.Misses[0])
 
@@ -50,6 +54,12 @@ func Reason(r *verdict.Reason) string {
 		return "records are missing, but the sink could not understand all that it was sent: " + r.Text
 	case verdict.CanaryLost:
 		return "a line that was to show when it was ready never reached the sink"
+	case verdict.RotationFailed:
+		return "the command in rotate failed (" + r.Text + "); it can signal only the shipper, and write only to logs, state and /var/log"
+	case verdict.NothingRotated:
+		return "the command in rotate replaced or emptied none of the logs; check that its rules name them, and force it, as with logrotate -f"
+	case verdict.WroteLate:
+		return fmt.Sprintf("the machine was too busy: a write took %s, and may have gone into a log that was long rotated", duration)
 	case verdict.NotRepeatable:
 		return "the subject is not deterministic: a second run with the same choices did not come to the same crash"
 	case verdict.DriverExited:
@@ -86,15 +96,17 @@ func Reason(r *verdict.Reason) string {
 		return "it failed only when it was killed from outside (" + r.Text + "), as by a machine that is short of memory"
 	case verdict.OnlyWhenStalled:
 		return fmt.Sprintf("it failed only while the machine stalled, for %s on end", duration)
+	case verdict.CorpusUnusable:
+		return "--corpus needs a pipeline that delivers lines as they are, and a manifest with no line"
 	case verdict.ControlFailed:
-		return fmt.Sprintf("the control run, %s, failed: %s", control(r.Control), Reason(r.Cause))
+		return fmt.Sprintf("the control run, %s, failed: %s", control(r.Control), Reason(r.Cause)) + activity(r.Activity)
 
 	case verdict.Died:
 		return death(r.Death)
 	case verdict.NotBareLines:
 		return "the sink got something other than the bare lines: " + r.Text
 	case verdict.JoinsLines:
-		return "it sent several lines as one record; if it is set up for multiline records, give --corpus a log in which each line starts a record"
+		return "it sent several lines as one record; if it is set up for multiline records, show one in the key line, or give --corpus a log in which each line starts a record"
 	case verdict.NothingArrived:
 		return "nothing reached the sink within " + r.Text + "; check the command, the sink and that it reads from the start, or claim a longer startup"
 	case verdict.SomeArrived:
@@ -122,6 +134,7 @@ var capabilities = map[spec.Capability]string{
 	spec.ExactTiming:   "to act at an exact call of the subject",
 	spec.LongWaits:     "a virtual clock for its long wait",
 	spec.Trimming:      "a log that trims",
+	spec.OwnRotation:   "a manifest with the key rotate",
 	spec.Idempotence:   "idempotent producers",
 }
 
@@ -137,6 +150,7 @@ var misses = map[history.MissKind]string{
 	history.NothingSent:       "the subject sent nothing during the outage",
 	history.NoLargeRequest:    "the subject sent no request that was large enough",
 	history.NoDeadLetter:      "the subject made no dead letter",
+	history.NotRotatedAgain:   "its rotation does nothing so soon after the last",
 	history.BacklogGone:       "the whole backlog had arrived by then",
 	history.InodeNotReused:    "the inode was not reused: the subject holds the old file open, or the filesystem gave out other numbers",
 	history.InodeHeldOpen:     "it keeps the old file open, so its inode cannot be reused",

@@ -57,6 +57,7 @@ var hazards = map[spec.Hazard]string{
 	spec.InodeReuse: "inode reuse", spec.NewDevice: "a new device number", spec.SharedHeaders: "shared headers",
 	spec.SplitCharacters: "split characters", spec.ShortFiles: "short files", spec.PassingErrors: "passing errors",
 	spec.Regrowth: "a file that is truncated and grows back", spec.UnreadAtRename: "unread lines in an open, rotated file",
+	spec.UsualRotation: "its own rotation",
 }
 
 func violation(v verdict.Violation) spec.Violation {

@@ -97,6 +97,9 @@ func replay(events history.History, claims spec.Claims, collector *badRecordColl
 // Written is the number of lines that have been completed through path.
 func (m *DeliveryModel) Written(path string) int { return len(m.byPath[path]) }
 
+// Expects reports whether the bytes are a form in which some record may arrive.
+func (m *DeliveryModel) Expects(data []byte) bool { return m.arrivals.forms[string(data)] != nil }
+
 // Outstanding is the number of records that the current wait still needs.
 func (m *DeliveryModel) Outstanding() int { return m.wait.outstanding }
 

@@ -73,4 +73,6 @@ const (
 	NoLargeRequest
 	// NoDeadLetter is a wait for dead letters in a run that made none.
 	NoDeadLetter
+	// NotRotatedAgain is a subject's own rotation that did nothing so soon after the last.
+	NotRotatedAgain
 )

@@ -22,6 +22,8 @@ import (
 type decoder struct {
 	file string
 	err  error
+	// extends says that the manifest starts from a bundled one.
+	extends bool
 }
 
 // fields has the function that reads the value of each key.

@@ -12,7 +12,7 @@ func Example() {
 name: tail
 command: [tail, -F, "{{.Files}}"]
 sink: stdout
-`))
+`), nil)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -17,7 +17,7 @@ command: [x, "{{.State}}"]
 trims: false
 claims: {power_loss: true, splits_batches: true, startup: 3s}
 kind: log
-`))
+`), nil)
 	require.NoError(t, err)
 	assert.Equal(t, &subject.Subject{
 		Name: "x", Claims: spec.Claims{PowerLoss: true, SplitsBatches: true, Startup: 3 * time.Second},
@@ -34,7 +34,7 @@ func TestManifestKeysFollowItsKind(t *testing.T) {
 		start + "kind: log\nclaims: {ordered: true}": `m:4: unknown key "ordered"`,
 		start + "sink: stdout\ntrims: false":         `m:4: unknown key "trims"`,
 	} {
-		_, err := Parse("m", []byte(text))
+		_, err := Parse("m", []byte(text), nil)
 		assert.ErrorContains(t, err, want, text)
 	}
 }

@@ -10,8 +10,10 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/url"
 	"path"
@@ -51,16 +53,24 @@ func isName(text, punctuation string) bool {
 	return text != ""
 }
 
-// Parse reads the description of a shipper or a log. Its errors start with
-// the file and the line.
-func Parse(file string, data []byte) (*subject.Subject, error) {
+// Parse reads the description of a shipper or a log. bundled has the manifests that it may extend,
+// and may be nil. Its errors start with the file and the line.
+func Parse(file string, data []byte, bundled fs.FS) (*subject.Subject, error) {
 	root, err := readYAML(file, string(usertext.Clean(data)))
 	if err != nil {
 		return nil, err
 	}
-	s := &subject.Subject{Program: &subject.Program{}}
 	d := decoder{file: file}
-	if d.kind(root) == logKind {
+	s := d.base(root, bundled)
+	// It is read first, since it decides which other keys there are.
+	if n := valueOf(root, "kind"); n != nil {
+		isLog := oneOf(&d, n, "kind", []string{shipperKind, logKind}) == logKind
+		if d.extends && isLog != s.Program.Log {
+			d.fail(n, errors.New("the manifest that it extends is of the other kind"))
+		}
+		s.Program.Log = isLog
+	}
+	if s.Program.Log {
 		d.log(root, s)
 	} else {
 		d.shipper(root, s)
@@ -74,21 +84,11 @@ const (
 	logKind     = "log"
 )
 
-// kind is read first, since it decides which other keys there are.
-func (d *decoder) kind(root *yaml.Node) string {
-	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
-		if value := unalias(root.Content[i+1]); root.Content[i].Value == "kind" && value.Tag != "!!null" {
-			return oneOf(d, value, "kind", []string{shipperKind, logKind})
-		}
-	}
-	return shipperKind
-}
-
 // program reads the keys that every manifest has, and those of its kind.
 func (d *decoder) program(root *yaml.Node, s *subject.Subject, required []string, own fields) {
 	var pattern *yaml.Node
 	maps.Copy(own, fields{
-		"kind": func(*yaml.Node) {},
+		"kind": func(*yaml.Node) {}, "extends": func(*yaml.Node) {},
 		"format": func(n *yaml.Node) {
 			if version := d.number(n, 1); version > newestFormat {
 				d.fail(n, fmt.Errorf("format %d is from a newer shipwreck; this one reads format %d", version, newestFormat))
@@ -101,7 +101,11 @@ func (d *decoder) program(root *yaml.Node, s *subject.Subject, required []string
 		},
 		"summary": func(n *yaml.Node) { s.Summary = d.text(n) },
 		"command": func(n *yaml.Node) { s.Program.Command = d.command(n) },
-		"version": func(n *yaml.Node) { s.Program.Version = d.command(n) },
+		"version": func(n *yaml.Node) {
+			if s.Program.Version = d.command(n); pattern == nil {
+				s.Program.VersionPattern = ""
+			}
+		},
 		"version_pattern": func(n *yaml.Node) {
 			s.Program.VersionPattern, pattern = d.text(n), n
 			if _, err := regexp.Compile(s.Program.VersionPattern); err != nil {
@@ -110,7 +114,7 @@ func (d *decoder) program(root *yaml.Node, s *subject.Subject, required []string
 		},
 		"install": func(n *yaml.Node) { s.Program.Install = d.line(n) },
 		"syncs":   func(n *yaml.Node) { s.Program.Syncs = d.line(n) },
-		"env":     func(n *yaml.Node) { s.Program.Env = d.environment(n) },
+		"env":     func(n *yaml.Node) { s.Program.Env = d.environment(n, s.Program.Env) },
 		"config":  func(n *yaml.Node) { s.Program.Config = d.template(n) },
 		"config_name": func(n *yaml.Node) {
 			if s.Program.ConfigName = d.text(n); !isName(s.Program.ConfigName, "._+-") || len(s.Program.ConfigName) > longestName {
@@ -121,14 +125,16 @@ func (d *decoder) program(root *yaml.Node, s *subject.Subject, required []string
 			d.list(n, func(n *yaml.Node) { s.Limits = append(s.Limits, d.limit(n)) })
 		},
 	})
-	d.mapping(root, append([]string{"name", "command"}, required...), own)
+	if required = append([]string{"name", "command"}, required...); d.extends {
+		required = required[:1]
+	}
+	d.mapping(root, required, own)
 	if pattern != nil && s.Program.Version == nil {
 		d.fail(pattern, errors.New("version_pattern needs a version command"))
 	}
 }
 
 func (d *decoder) log(root *yaml.Node, s *subject.Subject) {
-	s.Program.Log = true
 	d.program(root, s, nil, fields{
 		"trims": func(n *yaml.Node) { s.Program.NoTrim = !d.flag(n) },
 		"claims": func(n *yaml.Node) {
@@ -143,7 +149,9 @@ func (d *decoder) log(root *yaml.Node, s *subject.Subject) {
 
 func (d *decoder) shipper(root *yaml.Node, s *subject.Subject) {
 	var field *yaml.Node
-	d.program(root, s, []string{"sink"}, fields{
+	pipeline := pipelineReader{decoder: d}
+	own := pipeline.fields()
+	maps.Copy(own, fields{
 		"sink":       func(n *yaml.Node) { s.Program.Sink = oneOf(d, n, "sink", sink.Names()) },
 		"sink_field": func(n *yaml.Node) { s.Program.SinkField, field = d.line(n), n },
 		"features": func(n *yaml.Node) {
@@ -169,6 +177,9 @@ func (d *decoder) shipper(root *yaml.Node, s *subject.Subject) {
 		},
 		"claims": func(n *yaml.Node) { d.claims(n, &s.Claims) },
 	})
+	d.program(root, s, []string{"sink"}, own)
+	pipeline.finish(s)
+	s.Claims.Delivery = cmp.Or(s.Claims.Delivery, spec.AtLeastOnce)
 	if field != nil && !sink.Structured(s.Program.Sink) {
 		d.fail(field, fmt.Errorf("the sink %s takes whole lines, and has no fields", s.Program.Sink))
 	}
@@ -184,8 +195,9 @@ func (d *decoder) command(n *yaml.Node) (args []string) {
 	return args
 }
 
-func (d *decoder) environment(n *yaml.Node) map[string]string {
+func (d *decoder) environment(n *yaml.Node, inherited map[string]string) map[string]string {
 	env, names := map[string]string{}, fields{}
+	maps.Copy(env, inherited)
 	for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
 		name := n.Content[i].Value
 		if !variableName.MatchString(name) {
@@ -269,6 +281,7 @@ func (d *decoder) claims(n *yaml.Node, c *spec.Claims) {
 		},
 		"normalises": func(n *yaml.Node) {
 			known := []spec.Normalisation{spec.DropsCR, spec.DropsBOM, spec.Trims, spec.DropsEmpty, spec.RepairsUTF8, spec.DropsNUL, spec.KeepsLF}
+			c.Normalises = nil
 			d.list(n, func(n *yaml.Node) { c.Normalises = append(c.Normalises, oneOf(d, n, "normalisation", known)) })
 		},
 	})

@@ -30,7 +30,7 @@ claims:
   buffers: true
   max_line: {bytes: 65536, then: split}
   normalises: [cr, bom]
-`))
+`), nil)
 	require.NoError(t, err)
 	assert.Equal(t, "my-shipper", s.Name)
 	assert.Equal(t, []string{"my-shipper", "--watch", "{{.Glob}}", "--port", "80"}, s.Program.Command)
@@ -58,7 +58,7 @@ encodings: [UTF-16LE, gbk]
 decode: [replace]
 limits:
   - {scenarios: ["sink/*"], clauses: [no-loss], why: It has no queue., source: "https://example.com/x#queue"}
-`))
+`), nil)
 	require.NoError(t, err)
 	assert.Equal(t, &subject.Subject{
 		Name: "x", Rotated: subject.Inside, Features: []spec.Feature{spec.FeatureDecode, spec.FeatureEncoding},
@@ -125,7 +125,7 @@ func TestManifestMistakes(t *testing.T) {
 		good + "format: 2":                                                                   `m:4: format 2 is from a newer shipwreck`,
 		good + "---\n" + good:                                                                `m:4: a manifest describes one shipper`,
 	} {
-		_, err := Parse("m", []byte(text))
+		_, err := Parse("m", []byte(text), nil)
 		assert.ErrorContains(t, err, want, text)
 	}
 }

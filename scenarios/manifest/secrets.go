@@ -2,8 +2,10 @@ package manifest
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -27,8 +29,11 @@ func Secrets(programs ...*subject.Program) *secret.Set {
 			if strings.Contains(text, "env") {
 				_, _ = r.Render(text) // It notes them before it can fail.
 			}
-			for _, found := range literalSecret.FindAllStringSubmatch(text, -1) {
-				r.Secrets.Add(found[1] + found[2])
+			addLiteral(r.Secrets, text)
+		}
+		if program.Pipeline != nil {
+			for _, source := range program.Pipeline.Files {
+				addSpeltOut(r.Secrets, source)
 			}
 		}
 		for name, text := range program.Env {
@@ -40,11 +45,35 @@ func Secrets(programs ...*subject.Program) *secret.Set {
 	return r.Secrets
 }
 
+func addLiteral(secrets *secret.Set, text string) {
+	for _, found := range literalSecret.FindAllStringSubmatch(text, -1) {
+		secrets.Add(found[1] + found[2])
+	}
+}
+
+// addSpeltOut searches a pipeline's file, or those in a directory, since a program may print its configuration.
+func addSpeltOut(secrets *secret.Set, source string) {
+	_ = filepath.WalkDir(source+"/.", func(name string, _ fs.DirEntry, _ error) error {
+		if info, err := os.Stat(filepath.Clean(name)); err == nil && info.Mode().IsRegular() && info.Size() <= MaxBytes {
+			text, _ := os.ReadFile(filepath.Clean(name)) // What cannot be read fails the run.
+			addLiteral(secrets, string(text))
+		}
+		return nil
+	})
+}
+
 // literalSecret finds a long word after a name such as --token, and the password in an address.
-var literalSecret = regexp.MustCompile(`(?i)(?:token|secret|passw(?:or)?d|api[-_]?key|bearer)["']?[ \t]*[=: ][ \t]*["']?([^\s"'{/][^\s"'{]{7,})|://[^\s/:@]*:([^\s/@{]+)@`)
+var literalSecret = regexp.MustCompile(`(?i)(?:token|secret|passw(?:or)?d|pwd|api[-_]?key|bearer)["']?[ \t]*[=: ][ \t]*["']?([^\s"'{/][^\s"'{]{7,})|://[^\s/:@]*:([^\s/@{]+)@`)
 
 func templatesOf(program *subject.Program) []string {
-	return slices.Concat(program.Command, program.Version, []string{program.Config}, slices.Sorted(maps.Values(program.Env)))
+	return slices.Concat(program.Command, program.Version, rotateOf(program), []string{program.Config}, slices.Sorted(maps.Values(program.Env)))
+}
+
+func rotateOf(program *subject.Program) []string {
+	if program.Pipeline == nil {
+		return nil
+	}
+	return program.Pipeline.Rotate
 }
 
 // A secretFilter keeps track of what one rendering takes from the environment. To search

@@ -17,7 +17,7 @@ const (
 )
 
 func TestBlocksAndQuotesKeepTabsFencesAndNoBreakSpaces(t *testing.T) {
-	s, err := Parse("m", []byte(oddButLegal))
+	s, err := Parse("m", []byte(oddButLegal), nil)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"x", "\u00a0-\t", "```\u00a0"}, s.Program.Command)
 	assert.Equal(t, "10\u00a0MB", s.Summary)
@@ -49,7 +49,7 @@ func TestWhatYAMLCannotReadIsNamedWithItsLine(t *testing.T) {
 		smallest + "summary: \x1b[2J":              "m:4: the line has a control character",
 		"n\x00a\x00m\x00e\x00":                     "m:1: the text has NUL bytes",
 	} {
-		_, err := Parse("m", []byte(text))
+		_, err := Parse("m", []byte(text), nil)
 		assert.ErrorContains(t, err, want, text)
 	}
 }
@@ -77,7 +77,7 @@ limits:
     why: x
     source: http://x
 `
-	_, err := Parse("m", []byte(clean))
+	_, err := Parse("m", []byte(clean), nil)
 	require.NoError(t, err)
 	for at, b := range clean {
 		if b != ' ' || clean[at-1] == '#' {
@@ -85,7 +85,7 @@ limits:
 		}
 		for _, space := range noBreakSpaces {
 			text := clean[:at] + string(space) + clean[at+1:]
-			_, err := Parse("m", []byte(text))
+			_, err := Parse("m", []byte(text), nil)
 			assert.EqualError(t, err, fmt.Sprintf("m:%d: %v", 1+strings.Count(clean[:at], "\n"), errNoBreak), "%q", text[max(0, at-10):at+5])
 		}
 	}

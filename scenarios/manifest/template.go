@@ -40,6 +40,8 @@ type Variables struct {
 	Setup      spec.Setup
 	// Bench is true in `shipwreck bench`, for settings that matter only to speed.
 	Bench bool
+	// Isolated says that the program has a /run and a network of its own.
+	Isolated bool
 }
 
 // A Renderer fills in a manifest's templates.

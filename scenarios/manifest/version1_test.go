@@ -19,7 +19,7 @@ func TestVersion1ManifestsOpenWhole(t *testing.T) {
 	stored := func(name string) *subject.Subject {
 		text, err := os.ReadFile(filepath.Join("testdata", "v1", name))
 		require.NoError(t, err)
-		subj, err := manifest.Parse(name, text)
+		subj, err := manifest.Parse(name, text, nil)
 		require.NoError(t, err)
 		return subj
 	}

@@ -118,6 +118,13 @@ func (r *Recorder) AwaitsPromised() bool {
 	return r.model.AwaitsPromised()
 }
 
+// Expects reports whether the bytes are a form in which some record may arrive.
+func (r *Recorder) Expects(data []byte) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.model.Expects(data)
+}
+
 // LinesWritten counts those that went through a path.
 func (r *Recorder) LinesWritten(path string) int {
 	r.mu.Lock()

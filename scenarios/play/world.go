@@ -9,6 +9,7 @@ import (
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 // A World is where a scenario is acted out: the files, the subject and its sink. Each part
@@ -106,6 +107,11 @@ type Realtime interface {
 	MakePipe(path string) error
 	// CloseStderr leaves the subject's standard error without a reader, until its next start.
 	CloseStderr()
+	// Rotate runs the subject's own command for that, and calls meanwhile, unless it is nil, again and
+	// again until that has ended. failure is empty if it succeeded.
+	Rotate(meanwhile func() error) (failure string, err error)
+	// Invalidate says that the run proves nothing.
+	Invalidate(*verdict.Reason)
 }
 
 // A ShipperOpener starts a shipper that is written in Go. A world that runs a program has no use for it.

@@ -96,7 +96,7 @@ func (controls *Controls) NewBackend(s *script.Script, corpus [][]byte, wanted S
 		controls: controls, runner: r, written: s, search: wanted, method: spec.NoSearch,
 		c: Case{Script: s, Subject: controls.subject, Corpus: corpus, Mounted: mounted},
 	}
-	if wanted.Choices == nil && wanted.States >= 0 && !s.Unswept {
+	if wanted.Choices == nil && wanted.States >= 0 && !s.Unswept && !s.Rotates() {
 		b.method = spec.Sample
 	}
 	if controls.subject.Program.Log {
@@ -142,6 +142,14 @@ func (b *Backend) Control(ctx context.Context, features bool) (*verdict.ControlF
 		return fit.failure, fit.err
 	}
 	fit := b.controls.withNoFaults(ctx)
+	if fit.passed() && fit.subject.Pipeline() != nil {
+		if reason := kinds.Of(b.written).Unsupported(b.written, fit.subject); reason != nil {
+			return &verdict.ControlFailure{Reason: reason}, nil
+		}
+		if slices.Contains(b.written.Capabilities(), spec.SinkFaults) {
+			b.c.retry = b.controls.slowRetry(ctx)
+		}
+	}
 	if fit.passed() && b.c.Mounted {
 		fit = b.runner.mountControls(ctx, b.controls)
 	}

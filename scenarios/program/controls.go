@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
 	"github.com/shipwreck/shipwreck/scenarios/script"
@@ -21,10 +22,11 @@ type Controls struct {
 	// failsAfterRestart says that no control can ask a shipper to come back from a restart.
 	failsAfterRestart bool
 
-	plainOnce, mountOnce sync.Once
-	plain, mounted       controlResult
-	version              string
-	loaded               []string
+	plainOnce, mountOnce, retryOnce sync.Once
+	retry                           time.Duration
+	plain, mounted                  controlResult
+	version                         string
+	loaded                          []string
 
 	// cannotReopen says that a driver has shown, against its word, that it needs a new process
 	// for each start.
@@ -91,6 +93,7 @@ func (c *Controls) playFirst(ctx context.Context, first Case) controlResult {
 
 // playControl plays once more if a stall may be why it failed.
 func playControl(ctx context.Context, control verdict.Control, c Case) controlResult {
+	c = fitted(c)
 	c.Control = true
 	for tries := 2; ; tries-- {
 		run, err := c.Play(ctx)
@@ -102,6 +105,14 @@ func playControl(ctx context.Context, control verdict.Control, c Case) controlRe
 			return controlResult{failure: failure, run: run, subject: c.Subject}
 		}
 	}
+}
+
+// fitted gives a control's script the names and the lines of a pipeline.
+func fitted(c Case) Case {
+	if c.Subject.Pipeline() != nil {
+		c.Script = kinds.Of(c.Script).Fit(c.Script, c.Subject)
+	}
+	return c
 }
 
 func mustParse(text string) *script.Script {

@@ -26,6 +26,9 @@ func (w *shipperWorld) receive(e history.Event) bool {
 	if w.overfull() {
 		return false
 	}
+	if w.unwrapper != nil && !w.unwrapper.event(&e) {
+		return true
+	}
 	if e.Kind == history.Delivered {
 		// Working through the canaries is work too.
 		w.progress.note(e.Data, countedSends*(w.recorder.Written()+int(w.canaries.Load())*2*play.RecordWeight))

@@ -51,6 +51,10 @@ const digestedSubject = `subject.Subject{Name:%#v, Summary:"", Claims:spec.Claim
 	`OpenLog:(func(subject.Env) (subject.Log, error))(nil), OpenBroker:(func(subject.Env, spec.Setup) (subject.Broker, error))(nil), ` +
 	`OpenQueues:(func(subject.Env, spec.Setup) (subject.Queues, error))(nil), Program:(*subject.Program)(nil)}`
 
+// digestedProgram is likewise. Comments, layout and advice for people do not change what runs.
+const digestedProgram = `subject.Program{Log:%#v, NoTrim:%#v, Command:%#v, Env:%#v, Config:%#v, ConfigName:%#v, Sink:%#v, SinkField:%#v, ` +
+	`Version:%#v, VersionPattern:%#v, Install:"", Syncs:"", Manifest:""}`
+
 // TakeInventory passes over what it cannot read, since a run will say what is missing.
 func TakeInventory(subj *subject.Subject) *Inventory {
 	inv := &Inventory{files: map[string]inventoryFile{}, secrets: manifest.Secrets(subj.Program)}
@@ -63,8 +67,6 @@ func TakeInventory(subj *subject.Subject) *Inventory {
 	program := *subj.Program
 	inv.home = filepath.Dir(program.Manifest)
 	inv.addNamedBy(&program)
-	// Comments, layout and advice for people do not change what runs.
-	program.Manifest, program.Install, program.Syncs = "", "", ""
 	program.Command, program.Version = slices.Clone(program.Command), slices.Clone(program.Version)
 	for _, texts := range [][]string{program.Command, program.Version} {
 		for i, text := range texts {
@@ -79,9 +81,29 @@ func TakeInventory(subj *subject.Subject) *Inventory {
 	}
 	sum := sha256.New()
 	claims, _ := json.Marshal(subj.Claims) // They are plain data, with a pointer that fmt would not follow.
-	fmt.Fprintf(sum, digestedSubject+"\n%#v\n%s", subj.Name, subj.Features, subj.Encodings, subj.Decodes, subj.Rotated, subj.Limits, subj.SpoolOnly, program, claims)
+	fmt.Fprintf(sum, digestedSubject+"\n"+digestedProgram+"\n%s", subj.Name, subj.Features, subj.Encodings, subj.Decodes, subj.Rotated, subj.Limits, subj.SpoolOnly,
+		program.Log, program.NoTrim, program.Command, program.Env, program.Config, program.ConfigName, program.Sink, program.SinkField, program.Version, program.VersionPattern, claims)
+	if program.Pipeline != nil {
+		// The files count by their content.
+		pipeline := *program.Pipeline
+		pipeline.Files = map[string]string{}
+		for _, seen := range slices.Sorted(maps.Keys(program.Pipeline.Files)) {
+			pipeline.Files[seen] = ""
+			inv.addShown(program.Pipeline.Files[seen], seen)
+		}
+		text, _ := json.Marshal(pipeline) // It is plain data.
+		sum.Write(text)
+	}
 	inv.own = spec.FileDigest{Name: "manifest", Digest: fmt.Sprintf("%.8x", sum.Sum(nil))}
 	return inv
+}
+
+// addShown takes in a file or a directory that a pipeline sees at another path. The paths in it are not this machine's.
+func (inv *Inventory) addShown(source, seen string) {
+	_ = fs.WalkDir(os.DirFS(source), ".", func(name string, _ fs.DirEntry, _ error) error {
+		inv.add(filepath.Join(source, name), filepath.Join(seen, name), deepest)
+		return nil // What cannot be read fails the run.
+	})
 }
 
 // AddLoaded takes in files that the program was seen to run.

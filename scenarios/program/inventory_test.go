@@ -62,7 +62,7 @@ func inventoryOf(t *testing.T, dir string, edit func(name, text string) string) 
 	file := filepath.Join(dir, "ci/mine.yaml")
 	text, err := os.ReadFile(file)
 	require.NoError(t, err)
-	subj, err := manifest.Parse(file, text)
+	subj, err := manifest.Parse(file, text, nil)
 	require.NoError(t, err)
 	subj.Program.Manifest = file
 	return TakeInventory(subj)

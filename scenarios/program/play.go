@@ -14,11 +14,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/faults/process"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
@@ -51,6 +54,12 @@ type Case struct {
 
 	// writerSyncs is as in [play.Inputs].
 	writerSyncs bool
+	// overtime, if it is set, says how much longer a wait that has run out goes on. Only the first to be in vain does.
+	overtime func(history.History) time.Duration
+	// retry is how long the program was seen to need to try a sink again, if it was measured.
+	retry time.Duration
+	// observer is set for a run that is played only to see what the program does.
+	observer *observer
 	// records asks for a recording of the run.
 	records bool
 	// recoversIn is set for playing recoveries, to the directory of the run that they belong to.
@@ -65,6 +74,10 @@ type Run struct {
 	// CanaryLost says that a canary never reached the sink.
 	CanaryLost bool
 	summary    machine.Summary
+	// heard is the sink's. inputs and foreign are as in an [unwrapper], if it had one.
+	heard   sink.Heard
+	inputs  []subject.Input
+	foreign []byte
 	// recorded is nil unless the case asked for it.
 	recorded *recorded
 }

@@ -32,6 +32,9 @@ type Rig struct {
 	ackLost atomic.Bool
 }
 
+// ErrPipeline refuses to benchmark a configuration that a rig could neither isolate nor write for.
+var ErrPipeline = errors.New("a benchmark needs a manifest that follows {{.Glob}}, with none of the keys files, logs, state, sink_address and line")
+
 // RigLogs is the directory, in a rig's own, that holds the files to ship.
 const RigLogs = "logs"
 
@@ -39,6 +42,9 @@ const RigLogs = "logs"
 // the caller's to fill, and files are the names there that setup's glob matches. take
 // sees each delivery, on the sink's goroutines, and must not keep its bytes.
 func NewRig(program *subject.Program, dir string, setup spec.Setup, files []string, take func(iter.Seq[[]byte])) (*Rig, error) {
+	if program.Pipeline != nil {
+		return nil, ErrPipeline
+	}
 	f := &workDir{dir: dir}
 	r := &Rig{program: program, setup: setup, workDir: f}
 	err := f.populate(program)

@@ -95,21 +95,39 @@ func (w *shipperWorld) withSink(port int, act func(play.World, play.Inputs) erro
 		defer w.points.end()
 	}
 	w.deliveriesLeft.Store(deliveriesPerLine*int64(shipper.Bulk(c.Script)) + spareDeliveries)
-	w.sink, err = sink.Open(program.Sink, sink.Options{
+	if err := w.boot(); err != nil {
+		return err
+	}
+	if w.isolated.Load() != nil {
+		defer func() { w.isolated.Load().Close() }()
+	}
+	if p := program.Pipeline; p != nil {
+		w.unwrapper = newUnwrapper(p, w.recorder)
+		// What a power loss makes of a line could not be known again at the sink.
+		c.writerSyncs = c.writerSyncs || p.ChangesRecords() || p.HasShapes()
+		for _, dir := range logDirs(p) {
+			w.reproducer.line("mkdir -p %s", w.reproducer.name(dir))
+		}
+	}
+	options := sink.Options{
 		Record: w.receive, Capacity: w.recorder.Capacity, Flooded: func() { w.sinkFlooded.Store(true) }, File: f.SinkFile, Field: program.SinkField,
 		Port: port,
-	})
+	}
+	w.placeSink(&options)
+	w.sink, err = sink.Open(program.Sink, options)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, w.sink.Close()) }()
+	defer w.observer.answerLookups(w.isolated.Load())()
+	defer w.observer.conclude(w)
 	defer w.reap()
 	files := shipper.WatchedPaths(c.Script)
 	if canary := shipper.CanaryPath(c.Script); c.Canary && canary != "" {
 		files = append(slices.Clip(files), canary)
 	}
 	f.SinkPort = w.sink.Port()
-	f.Watch(c.Script.Setup.Glob, files)
+	f.watch(c.Script, files)
 	err = act(has, play.Inputs{Recorder: w.recorder, Corpus: c.Corpus, Canary: c.Canary, WriterSyncs: c.writerSyncs})
 	if _, explained := errors.AsType[unplayableError](err); !explained && errors.Is(err, fs.ErrNotExist) {
 		err = unplayableError{fmt.Errorf("a log file is gone, though the program may not remove or rename one that it follows: %w", err)}
@@ -125,6 +143,9 @@ func (w *shipperWorld) withSink(port int, act func(play.World, play.Inputs) erro
 		withdraw(&result.Run.Run, reviser.Withdrawn())
 	}
 	p.Sink, p.Complaints, p.Malformed = program.Sink, w.sink.Complaints(), sink.OnlyMalformed(w.sink)
+	if result.heard = sink.HeardBy(w.sink); w.unwrapper != nil {
+		result.inputs, result.foreign = w.unwrapper.learnt()
+	}
 	p.Starved, p.LongestStall = w.clock.Withheld, w.clock.LongestStall
 	p.Script = w.reproducer.script(c.Script.Summary, c.Script.Setup.Glob)
 	p.UnreadAnswer = result.History.Index(history.AckLost) >= 0 && !slices.Contains(c.Script.Capabilities(), spec.SinkFaults) &&

@@ -7,9 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
 	"github.com/shipwreck/shipwreck/scenarios/kinds/shipper"
 	"github.com/shipwreck/shipwreck/scenarios/script"
@@ -29,16 +27,35 @@ const (
 // firstControls also learn how long the program needs to start and to scan, and whether a
 // canary shows when it is ready.
 func (shipperProgram) firstControls(ctx context.Context, c *Controls) controlResult {
-	plain := c.playFirst(ctx, Case{Script: mustParse(plainControl), Subject: c.subject, FailFast: true})
+	hasCorpus := len(c.corpus) > 0
+	if failure := refusesCorpus(c.subject.Pipeline()); hasCorpus && failure != nil {
+		return controlResult{failure: failure}
+	}
+	first := Case{Script: mustParse(plainControl), Subject: c.subject, FailFast: true, overtime: scanOvertime(c.subject)}
+	plain := c.playFirst(ctx, first)
+	if plain.failure != nil && plain.err == nil {
+		first.Corpus = c.corpus
+		explain(ctx, fitted(first), plain)
+	}
 	if !plain.passed() {
 		return plain
 	}
+	fit := controlResult{subject: allowingStartup(withWrappings(c.subject, plain.run), plain.run)}
+	if failure := refusesCorpus(fit.subject.Pipeline()); hasCorpus && failure != nil {
+		return controlResult{failure: failure}
+	}
+	if scan := slowScan(plain.run, c.subject.Claims); scan > 0 {
+		fit.subject.Claims.ScanInterval, fit.scanMeasured = scan, true
+	}
 	var running sync.WaitGroup
 	var canary controlResult
-	running.Go(func() {
-		canary = playControl(ctx, verdict.Control{}, Case{Script: mustParse(canaryControl), Subject: c.subject, Corpus: c.corpus, Canary: true, FailFast: true})
-	})
-	restarted := Case{Script: mustParse(restartControl), Subject: c.subject, Corpus: c.corpus}
+	// A canary is in no pipeline's format, and its globs need have no room for one.
+	if c.subject.Pipeline() == nil {
+		running.Go(func() {
+			canary = playControl(ctx, verdict.Control{}, Case{Script: mustParse(canaryControl), Subject: fit.subject, Corpus: c.corpus, Canary: true, FailFast: true})
+		})
+	}
+	restarted := Case{Script: mustParse(restartControl), Subject: fit.subject, Corpus: c.corpus}
 	restart := playControl(ctx, verdict.Control{Restart: true}, restarted)
 	running.Wait()
 	if restart.failure != nil && restart.failure.AfterRestart {
@@ -50,10 +67,7 @@ func (shipperProgram) firstControls(ctx context.Context, c *Controls) controlRes
 	if restart.err = cmp.Or(restart.err, canary.err); !restart.passed() {
 		return restart
 	}
-	fit := controlResult{subject: allowingStartup(c.subject, plain.run), canary: canary.passed() && !canary.run.CanaryLost}
-	if scan := slowScan(plain.run, c.subject.Claims); scan > 0 {
-		fit.subject.Claims.ScanInterval, fit.scanMeasured = scan, true
-	}
+	fit.canary = canary.run != nil && canary.passed() && !canary.run.CanaryLost
 	return fit
 }
 
@@ -156,31 +170,24 @@ func featureControl(s *script.Script, fromCorpus bool) *script.Script {
 	return control
 }
 
-// allowingStartup gives the subject twice the time that its first delivery took, which leaves
-// room for cases that run side by side. The time for which the machine held it up is left out.
-func allowingStartup(subj *subject.Subject, run *Run) *subject.Subject {
-	at := func(kind history.Kind) time.Duration { return run.History[max(0, run.History.Index(kind))].At }
-	took := at(history.Delivered) - at(history.Started)
-	allowed := *subj
-	allowed.Claims.Startup = max(subj.Claims.Startup, 2*max(took-run.Process.Starved, took/2))
-	return &allowed
+// withWrappings returns the subject with what a first control run has shown of its pipeline.
+func withWrappings(subj *subject.Subject, run *Run) *subject.Subject {
+	if subj.Pipeline() == nil {
+		return subj
+	}
+	learnt, program, pipeline := *subj, *subj.Program, *subj.Pipeline()
+	learnt.Program, program.Pipeline, pipeline.Inputs = &program, &pipeline, run.inputs
+	for i := range pipeline.Inputs {
+		// An input none of whose records arrived passes only if the scenarios are to fail it.
+		pipeline.Inputs[i].Wrapping.Keeps = cmp.Or(pipeline.Inputs[i].Wrapping.Keeps, subject.KeptText)
+	}
+	return &learnt
 }
 
-// slowScan is the scan interval of a program that claims none, and is plainly slower
-// than the default. Holding it to that would call a short manifest data loss. The
-// control's last write comes just after a delivery, so it waits a whole interval.
-func slowScan(run *Run, claims spec.Claims) time.Duration {
-	var written, took time.Duration
-	for i := range run.History {
-		switch e := &run.History[i]; {
-		case e.Kind == history.Wrote:
-			written, took = e.At, 0
-		case e.Kind == history.Delivered && took == 0:
-			took = e.At - written
-		}
+// refusesCorpus is nil unless the lines of a corpus could not be followed through a pipeline.
+func refusesCorpus(p *subject.Pipeline) *verdict.ControlFailure {
+	if !p.ChangesRecords() && !p.HasShapes() {
+		return nil
 	}
-	if claims.ScanInterval != 0 || took-run.Process.Starved <= claims.Scan()*3/2 {
-		return 0
-	}
-	return took.Round(time.Second) + time.Second
+	return &verdict.ControlFailure{Reason: &verdict.Reason{Code: verdict.CorpusUnusable}}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -43,6 +44,12 @@ type shipperWorld struct {
 	progress   progress
 	// points is nil unless the run is recorded.
 	points *pointRecorder
+	// unwrapper is nil unless the program is a pipeline.
+	unwrapper *unwrapper
+	// isolated runs the program in place of the world's supervisor, if it is set. The sink reads it
+	// too. bootDue says that what it shows is out of date.
+	isolated atomic.Pointer[process.Supervisor]
+	bootDue  bool
 
 	// mu is held to change child, and by the sink to read it and to freeze it.
 	mu         sync.Mutex
@@ -88,6 +95,9 @@ func (w *shipperWorld) Announce(step string) {
 }
 
 func (w *shipperWorld) Start(setup spec.Setup) error {
+	if err := w.boot(); err != nil {
+		return err
+	}
 	launch, err := w.prepare(setup)
 	if err != nil {
 		return cannotStart(err)
@@ -111,7 +121,10 @@ func (w *shipperWorld) Start(setup spec.Setup) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	options := process.Options{ReadStdout: readOutput, Stderr: io.MultiWriter(&w.stderr, w.said.stream()), Disk: w.machine}
-	if w.child, err = w.supervisor.Start(launch.Command, options); err != nil {
+	if w.observer != nil {
+		options.Observe = w.observer.observe
+	}
+	if w.child, err = cmp.Or(w.isolated.Load(), w.supervisor).Start(launch.Command, options); err != nil {
 		return cannotStart(err)
 	}
 	go w.notifyAtExit(w.child)
@@ -200,6 +213,7 @@ func (w *shipperWorld) reap() {
 	if w.machine != nil {
 		switch w.finishCrash(kill) {
 		case play.PowerLoss:
+			w.bootDue = true
 			w.reproducer.ask("cut the power, and kill the shipper")
 		case play.Kill:
 			w.reproducer.ask("kill the shipper with SIGKILL, at that call to the disk")
@@ -295,10 +309,18 @@ func (w *shipperWorld) Pause(paused bool) {
 }
 
 func (w *shipperWorld) Held() []string {
-	if w.child != nil && ChecksRelease(w.Subject) {
+	p := w.Subject.Pipeline()
+	switch {
+	case w.child == nil || !ChecksRelease(w.Subject):
+		return nil
+	case !p.HasLogs():
 		return w.child.OpenDeleted(w.workDir.Logs)
 	}
-	return nil
+	// Its own files may lie among the logs.
+	return slices.DeleteFunc(w.child.OpenDeleted(""), func(name string) bool {
+		holds := func(dir string) bool { return within("/"+name, dir) }
+		return !slices.ContainsFunc(logDirs(p), holds) || slices.ContainsFunc(p.State, holds)
+	})
 }
 
 func closed(c <-chan struct{}) bool {

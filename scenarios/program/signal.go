@@ -29,7 +29,11 @@ func (w *shipperWorld) Signal(signal syscall.Signal) {
 		return
 	}
 	w.reproducer.ask("send the shipper " + unix.SignalName(signal))
-	w.signals.ended, w.signals.last, w.signals.at = w.child.SignalMain(signal), signal, w.clock.Now
+	w.noteSignal(signal, w.child.SignalMain(signal))
+}
+
+func (w *shipperWorld) noteSignal(signal syscall.Signal, ended func() bool) {
+	w.signals.ended, w.signals.last, w.signals.at = ended, signal, w.clock.Now
 	// A reload may do all that a start does.
 	w.progress.restart()
 	w.deliveriesLeft.Add(int64(shipper.Bulk(w.Script)))

@@ -8,7 +8,7 @@ import (
 
 func (w *shipperWorld) DamageState(step string) (afero.Fs, string) {
 	w.reproducer.ask("do this to the shipper's own files: " + step)
-	w.exits = 0
+	w.exits, w.bootDue = 0, true
 	w.said.listenForNews()
 	return w.StateFiles()
 }

@@ -30,7 +30,7 @@ func (w *shipperWorld) Pace() play.Pace {
 		if faulted {
 			retries++
 		}
-		w.backoff = time.Duration(max(retries, w.hangs))*claims.Retry() + time.Duration(w.hangs)*claims.SendTimeout
+		w.backoff = time.Duration(max(retries, w.hangs))*max(claims.Retry(), w.retry) + time.Duration(w.hangs)*claims.SendTimeout
 		w.progress.restart()
 	}
 	return play.Pace{
@@ -56,7 +56,7 @@ func (w *shipperWorld) Advance(span play.Span) error {
 	// Most of a run is plain waiting, and dozens of runs share a core.
 	w.idle = span.Until == nil && span.Meanwhile == nil && !span.Brief
 	defer func() { w.idle = false }()
-	done, err := w.await(span.For, renewed, func() (bool, error) {
+	check := func() (bool, error) {
 		if span.Brief && time.Now().After(end) {
 			return true, nil
 		}
@@ -73,7 +73,11 @@ func (w *shipperWorld) Advance(span play.Span) error {
 		err := cmp.Or(w.failure, w.supervise())
 		dead := w.child == nil && !w.willRestart() && (span.Until != nil || w.run.Process.Death != nil)
 		return w.pending != play.NoCrash || dead || span.Until != nil && span.Until(), err
-	})
+	}
+	done, err := w.await(span.For, renewed, check)
+	if !done && err == nil && span.Until != nil && w.overtime != nil && !w.gaveUp {
+		done, err = w.await(w.overtime(w.recorder.History()), renewed, check)
+	}
 	w.reproducer.wait(time.Since(began), span.Until != nil)
 	if span.Until != nil {
 		// A retry interval is waited out once for each fault, and not once for each wait.

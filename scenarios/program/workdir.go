@@ -2,25 +2,21 @@ package program
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/shipwreck/shipwreck/faults/process"
-	"github.com/shipwreck/shipwreck/internal/secret"
 	"github.com/shipwreck/shipwreck/scenarios/driver"
 	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
+	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
@@ -31,6 +27,18 @@ type workDir struct {
 	// disk is the mount point, once there is a machine.
 	disk string
 	manifest.Renderer
+	// watched are the scenario's paths that the glob matches, and ownGlob is the input of a pipeline that they belong to.
+	watched []string
+	ownGlob string
+	// certificate is nil until a sink with an address of its own needs one.
+	certificate *certificate
+}
+
+// watch sets the variables that say what to follow.
+func (f *workDir) watch(s *script.Script, files []string) {
+	if f.Watch(s.Setup.Glob, files); len(s.Inputs) > 0 {
+		f.watched, f.ownGlob = files, s.Inputs[0].Glob
+	}
 }
 
 // workDirPrefix begins the name of each.
@@ -104,7 +112,7 @@ func (f *workDir) offTheMount() (names []string) {
 		switch {
 		case len(names) == few:
 			return fs.SkipAll
-		case path == f.disk:
+		case path == f.disk || path == filepath.Dir(f.authorityFile()):
 			return fs.SkipDir
 		case err == nil && entry.Type().IsRegular() && path != f.Config && !strings.HasPrefix(path, f.SinkFile):
 			if info, err := entry.Info(); err == nil && info.Size() > 0 {
@@ -156,6 +164,8 @@ func (e *MissingError) Error() string {
 
 func (e *MissingError) Unwrap() error { return e.Err }
 
+var errEmptyCommand = errors.New("the command is empty")
+
 // locate finds the file that the first word of a command names. The child runs
 // elsewhere, so a relative path is taken from the manifest's directory.
 func (f *workDir) locate(program *subject.Program, command []string) (string, error) {
@@ -164,13 +174,16 @@ func (f *workDir) locate(program *subject.Program, command []string) (string, er
 		return "", err
 	}
 	if len(args) == 0 {
-		return "", errors.New("the command is empty")
+		return "", errEmptyCommand
 	}
 	name := args[0]
 	if filepath.Base(name) != name && !filepath.IsAbs(name) {
 		if name, err = filepath.Abs(filepath.Join(filepath.Dir(program.Manifest), name)); err != nil {
 			return "", fmt.Errorf("finding %s: %w", args[0], err)
 		}
+	}
+	if program.Pipeline != nil && program.Pipeline.Files[name] != "" {
+		return name, nil
 	}
 	path, err := exec.LookPath(name)
 	if err != nil {
@@ -214,7 +227,8 @@ func (f *workDir) shownLaunch(program *subject.Program, command []string, path s
 
 func (f *workDir) render(program *subject.Program, command []string, path string) (l launch, err error) {
 	l = launch{Command: process.Command{Path: path, Dir: f.dir, Mount: f.disk, Descriptors: f.Setup.Descriptors}}
-	if l.Args, err = f.Arguments(command); err != nil {
+	seen := f.asSeen(program)
+	if l.Args, err = seen.Arguments(command); err != nil {
 		return l, err
 	}
 	if filepath.Base(l.Args[0]) != l.Args[0] {
@@ -228,86 +242,19 @@ func (f *workDir) render(program *subject.Program, command []string, path string
 	if program.Log {
 		env[driver.OptionsVariable] = driver.Options
 	}
+	if seen.Isolated {
+		f.isolatedEnv(env)
+	}
 	for name, text := range program.Env {
-		if env[name], err = f.Render(text); err != nil {
+		if env[name], err = seen.Render(text); err != nil {
 			return l, fmt.Errorf("rendering the variable %s: %w", name, err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		l.Env = append(l.Env, name+"="+env[name])
 	}
-	if l.Config, err = f.Render(program.Config); err != nil {
+	if l.Config, err = seen.Render(program.Config); err != nil {
 		return l, fmt.Errorf("rendering the configuration: %w", err)
 	}
 	return l, nil
-}
-
-// An Installation is a program as this machine has it.
-type Installation struct {
-	Path string
-	// Version is empty if the manifest has no version command.
-	Version string
-}
-
-// Find looks for a program and asks for its version. If it is not there, the error
-// is a [*MissingError].
-func Find(ctx context.Context, program *subject.Program) (found Installation, err error) {
-	f, err := newWorkDir(program)
-	if err != nil {
-		return found, err
-	}
-	defer func() {
-		if failure := process.RemoveAll(f.dir); err == nil {
-			err = failure
-		}
-	}()
-	if found.Path, err = f.locate(program, program.Command); err != nil || len(program.Version) == 0 {
-		return found, err
-	}
-	l, err := f.prepare(program, program.Version, spec.Setup{})
-	if err == nil {
-		found.Version, err = askVersion(ctx, l, program.VersionPattern, f.Secrets)
-	}
-	if err != nil {
-		return found, fmt.Errorf("the version command failed: %w", f.Secrets.HideError(err))
-	}
-	return found, nil
-}
-
-func askVersion(ctx context.Context, l launch, pattern string, secrets *secret.Set) (string, error) {
-	const patience, longest = 20 * time.Second, 200
-	var stdout, stderr excerpt
-	c, err := process.Start(l.Command, process.Options{ReadStdout: func(r io.Reader) { _, _ = io.Copy(&stdout, r) }, Stderr: &stderr})
-	if err != nil {
-		return "", err
-	}
-	select {
-	case <-c.LeaderDone():
-	case <-ctx.Done():
-	case <-time.After(patience):
-	}
-	exit, exited := c.LeaderExit()
-	c.Close()
-	output := stdout.String() + "\n" + stderr.String()
-	first, _, _ := strings.Cut(strings.TrimSpace(output), "\n")
-	first = secrets.Hide(first)
-	version := strings.TrimSpace(first)
-	switch {
-	case !exited:
-		return "", cmp.Or(ctx.Err(), fmt.Errorf("it did not end within %s", patience))
-	case pattern != "":
-		// Some programs end with an error after printing their version, so a match is enough.
-		re, err := regexp.Compile(pattern)
-		if err != nil {
-			return "", err
-		}
-		match := re.FindStringSubmatch(output)
-		if match == nil {
-			return "", fmt.Errorf("%s, and version_pattern matches nothing in its output, which begins %.200q", exit.Status, first)
-		}
-		version = secrets.Hide(match[min(1, len(match)-1)])
-	case !exit.OK || version == "":
-		return "", fmt.Errorf("%s, with the output %.200q", exit.Status, first)
-	}
-	return strings.ToValidUTF8(version[:min(len(version), longest)], ""), nil
 }

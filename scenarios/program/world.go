@@ -76,7 +76,7 @@ func (w *world) startHelpers() (err error) {
 			return err
 		}
 	}
-	if w.supervisor, err = process.NewSupervisor(process.SupervisorOptions{Scratch: w.workDir.dir}); err != nil {
+	if w.supervisor, err = process.NewSupervisor(process.SupervisorOptions{Scratch: w.workDir.dir, Observe: w.observer != nil}); err != nil {
 		return cannotStart(err)
 	}
 	return nil

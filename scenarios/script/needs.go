@@ -28,6 +28,11 @@ func (s *Script) Capabilities() []spec.Capability {
 	return slices.DeleteFunc(slices.Compact(needed), func(c spec.Capability) bool { return c == "" })
 }
 
+// Rotates reports whether a step runs the subject's own rotation.
+func (s *Script) Rotates() bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Verb.Needs == spec.OwnRotation })
+}
+
 // Concurrent reports whether a step has clients that may run as goroutines.
 func (s *Script) Concurrent() bool {
 	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Verb.Concurrent })

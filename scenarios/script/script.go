@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/scenarios/shape"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -39,10 +40,21 @@ type Script struct {
 	Steps    []Step
 	// Unswept says that no sweep is to add crashes to it.
 	Unswept bool
+	// Inputs are set once it has been fitted to a pipeline. They are those that its steps are about.
+	Inputs []Input
 	Replay
 
 	// unpinned is the file without the lines that Replay holds.
 	unpinned string
+}
+
+// An Input is a set of logs that a pipeline follows.
+type Input struct {
+	// Glob selects them, and Dir is its part that is there before the first step. Both are relative
+	// to the log directory.
+	Glob, Dir string
+	// Shape is that of their records, or nil.
+	Shape *shape.Shape
 }
 
 // Has reports whether any step has this verb.
@@ -122,6 +134,10 @@ func (e *Error) Unwrap() error { return e.Err }
 func (s *Script) Claims(claims spec.Claims) spec.Claims {
 	if s.Setup.MaxLine > 0 {
 		claims.MaxLine = spec.MaxLine{Bytes: s.Setup.MaxLine, Then: spec.Split}
+	}
+	if !claims.Delivery.KeepsRecords() && s.Rotates() {
+		// Its rotation is an everyday event, so it may lose nothing to that, whatever else is going on.
+		claims.Delivery = spec.AtLeastOnce
 	}
 	return claims
 }

@@ -11,8 +11,9 @@ type Heard struct {
 	// Greeting is the start of what one of them sent, and Fits the sink for which that is, if it is known.
 	Greeting []byte
 	Fits     string
-	// RefusedTLS says that a handshake was begun, and that none was completed.
-	RefusedTLS bool
+	// BeganTLS says that Greeting is that of TLS, for which the sink has no certificate.
+	// RefusedTLS says that it has one, and that no handshake which was begun was completed.
+	BeganTLS, RefusedTLS bool
 }
 
 // greetingSigns tell a sink by a connection's first bytes. The first that matches counts.
@@ -67,7 +68,7 @@ func HeardBy(r Receiver) (h Heard) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if h.RefusedTLS = g.failed && !g.secured; len(g.kept) > 0 {
-		h.Greeting = g.kept[0]
+		h.Greeting, h.BeganTLS = g.kept[0], g.kept[0][0] == tlsHandshake
 	}
 	for _, sign := range greetingSigns {
 		if i := slices.IndexFunc(g.kept, regexp.MustCompile(sign.pattern).Match); i >= 0 {

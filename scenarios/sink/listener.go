@@ -37,12 +37,16 @@ func enable(socket *os.File, option int) error {
 
 // bind returns a socket that holds the sink's port. It shares that with the next, so that the port
 // is never free for another case to take while a listener and its placeholder change places.
-func (s *server) bind() (*os.File, error) {
+func (s *server) bind(toListen bool) (*os.File, error) {
 	socket, err := s.options.Network()
 	if err != nil {
 		return nil, err
 	}
-	if err = enable(socket, unix.SO_REUSEADDR); s.listener != nil {
+	// A placeholder with this option would keep nobody out.
+	if toListen {
+		err = enable(socket, unix.SO_REUSEADDR)
+	}
+	if s.listener != nil {
 		err = cmp.Or(err, enable(socket, unix.SO_REUSEPORT))
 	}
 	// The first is shared only now, or it could be given a port that another sink has.
@@ -55,7 +59,7 @@ func (s *server) bind() (*os.File, error) {
 
 // openPort begins to listen.
 func (s *server) openPort() error {
-	socket, err := s.bind()
+	socket, err := s.bind(true)
 	if err != nil {
 		return err
 	}
@@ -80,7 +84,7 @@ func (s *server) openPort() error {
 
 // closePort leaves the port to a placeholder, which is bound and does not listen.
 func (s *server) closePort() error {
-	placeholder, err := s.bind()
+	placeholder, err := s.bind(false)
 	if err != nil {
 		return fmt.Errorf("closing the sink's port: %w", err)
 	}

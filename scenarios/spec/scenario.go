@@ -23,6 +23,8 @@ const (
 	// LongWaits take a virtual clock.
 	LongWaits Capability = "long-waits"
 	Trimming  Capability = "trimming"
+	// OwnRotation is a manifest's command that rotates its logs.
+	OwnRotation Capability = "own-rotation"
 	// Idempotence is a broker's storing once a batch that is sent twice.
 	Idempotence Capability = "idempotence"
 )
@@ -44,4 +46,5 @@ const (
 	PassingErrors   Hazard = "passing-errors"
 	Regrowth        Hazard = "regrowth"
 	UnreadAtRename  Hazard = "unread-at-rename"
+	UsualRotation   Hazard = "usual-rotation"
 )

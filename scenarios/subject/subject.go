@@ -133,4 +133,6 @@ type Program struct {
 	Syncs string
 	// Manifest is the file that it was read from, if any.
 	Manifest string
+	// Pipeline is nil unless it runs with a configuration that is not made to fit each scenario.
+	Pipeline *Pipeline
 }

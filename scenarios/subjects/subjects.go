@@ -7,6 +7,7 @@ package subjects
 import (
 	"embed"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/shipwreck/shipwreck/internal/usertext"
@@ -27,7 +28,7 @@ func All() []*subject.Subject {
 	entries, _ := manifests.ReadDir("manifests") // It is embedded.
 	for _, entry := range entries {
 		text, _ := manifests.ReadFile("manifests/" + entry.Name())
-		s, err := manifest.Parse(entry.Name(), text)
+		s, err := manifest.Parse(entry.Name(), text, nil)
 		if err != nil {
 			panic(fmt.Sprintf("an embedded manifest is broken: %v", err))
 		}
@@ -44,7 +45,8 @@ func Load(path string) (*subject.Subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := manifest.Parse(path, text)
+	bundled, _ := fs.Sub(manifests, "manifests") // The name is valid.
+	s, err := manifest.Parse(path, text, bundled)
 	if err != nil {
 		return nil, err
 	}

@@ -41,7 +41,7 @@ func Decide(p Policy, f *Facts) Result {
 	switch {
 	case f.Unsupported != nil:
 		return Result{Verdict: spec.Unsupported, Reason: f.Unsupported}
-	case f.Control != nil && f.Control.Reason.is(NeedsOwnLines):
+	case f.Control != nil && (f.Control.Reason.is(NeedsOwnLines) || f.Control.Reason.is(NeedsBareLines)):
 		return Result{Verdict: spec.Unsupported, Reason: f.Control.Reason}
 	case f.Control != nil:
 		// Nothing is known of a program that is set up wrongly.

@@ -157,7 +157,7 @@ func (p Policy) notApplicable(j *Judged) *Reason {
 }
 
 // isOwnChoice is for a subject that keeps an old file open, sends so little in one request that it
-// cannot meet a limit, or tries a refused record until the sink takes it.
+// cannot meet a limit, tries a refused record until the sink takes it, or rotates only once a day.
 func isOwnChoice(m history.Miss) bool {
-	return m.Kind == history.InodeHeldOpen || m.Kind == history.NoLargeRequest || m.Kind == history.NoDeadLetter
+	return m.Kind == history.InodeHeldOpen || m.Kind == history.NoLargeRequest || m.Kind == history.NoDeadLetter || m.Kind == history.NotRotatedAgain
 }

@@ -73,3 +73,16 @@ func (t lineTally) joined() bool {
 	}
 	return false
 }
+
+// HoldsLastRecord reports whether all the records of a control run arrived, but for the last of some file.
+func HoldsLastRecord(events history.History) (held bool) {
+	t := tallyLines(events)
+	for _, lines := range t.written {
+		missing := slices.IndexFunc(lines, func(line []byte) bool { return !t.came(line) })
+		if missing >= 0 && missing < len(lines)-1 {
+			return false
+		}
+		held = held || missing > 0
+	}
+	return held
+}

@@ -20,6 +20,7 @@ type Reason struct {
 	Death      Death
 	Control    Control
 	Cause      *Reason
+	Activity   *Activity
 }
 
 // A Code is a kind of [Reason]. It is stored in results.
@@ -37,6 +38,8 @@ const (
 	RotatesOutOfGlob  Code = "rotates-out-of-glob"
 	NotApplicable     Code = "not-applicable"  // Misses
 	NeedsOwnLines     Code = "needs-own-lines" // Cause
+	NeedsBareLines    Code = "needs-bare-lines"
+	NeedsOtherNames   Code = "needs-other-names"
 )
 
 // Why a run is invalid. Another run may do better.
@@ -47,6 +50,9 @@ const (
 	HalfWritten    Code = "half-written"    // For
 	SinkComplained Code = "sink-complained" // Text
 	CanaryLost     Code = "canary-lost"
+	RotationFailed Code = "rotation-failed" // Text
+	NothingRotated Code = "nothing-rotated"
+	WroteLate      Code = "wrote-late" // For
 )
 
 // Why a run is invalid through the subject's own doing, so that no other may take its place.
@@ -80,7 +86,8 @@ const (
 	MostlyInconclusive Code = "mostly-inconclusive" // Count, Of, Cause
 	OnlyWhenKilled     Code = "only-when-killed"    // Text
 	OnlyWhenStalled    Code = "only-when-stalled"   // For
-	ControlFailed      Code = "control-failed"      // Control, Cause
+	CorpusUnusable     Code = "corpus-unusable"
+	ControlFailed      Code = "control-failed" // Control, Cause; Activity, if it was watched
 )
 
 // Why a control run failed, besides those.

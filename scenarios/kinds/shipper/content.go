@@ -7,10 +7,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/shape"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
@@ -109,22 +112,49 @@ func (w *workload) compose(f *file, s *script.Step) (payload, error) {
 	if !w.framed {
 		p.data = slices.Grow(p.data, s.Count*(cmp.Or(w.size(s), usualSize(f, s)+2)+len(terminator)))
 	}
+	form := w.shapeAt(s.Path)
+	record := func(to []byte, i int) []byte {
+		if form == nil {
+			return w.appendBody(to, f, s, w.size(s), i)
+		}
+		// The text takes up what the shape leaves of the size.
+		size := w.size(s)
+		if size > 0 {
+			size = max(size-form.Around(), leastText)
+		}
+		to, failure := form.Append(to, w.appendBody(nil, f, s, size, i), time.Now())
+		err = cmp.Or(err, failure)
+		return to
+	}
 	for i := range s.Count {
 		switch {
 		case isContainer(*setup):
-			if err := w.appendMessages(&p, s.Path, w.appendBody(nil, f, s, i)); err != nil {
+			if err := w.appendMessages(&p, s.Path, record(nil, i)); err != nil {
 				return p, err
 			}
 		case w.framed:
-			body := w.appendBody(nil, f, s, i)
+			body := record(nil, i)
 			p.add(emit(append(slices.Clip(body), terminator...)), append(f.begun, body...))
 			f.begun = nil
 		default:
-			p.data = append(w.appendBody(p.data, f, s, i), terminator...)
+			p.data = append(record(p.data, i), terminator...)
 		}
 	}
 	return p, err
 }
+
+// shapeAt is that of the records which are written through a path, or nil. A path that no
+// input matches is a rotation of the only one.
+func (w *workload) shapeAt(name string) *shape.Shape {
+	if len(w.Script.Inputs) == 0 {
+		return nil
+	}
+	i := slices.IndexFunc(w.Script.Inputs, func(in script.Input) bool { return doublestar.MatchUnvalidated(in.Glob, name) })
+	return w.Script.Inputs[max(i, 0)].Shape
+}
+
+// leastText leaves room for letters after a record's number.
+const leastText = 24
 
 // size is that of the step's records in this world, or zero if it gives none.
 func (w *workload) size(s *script.Step) int {
@@ -135,12 +165,12 @@ func (w *workload) size(s *script.Step) int {
 }
 
 // usualSize is the least size of a record whose step gives none.
-func usualSize(f *file, s *script.Step) int { return s.Number(prefixOption) + 24 + f.style }
+func usualSize(f *file, s *script.Step) int { return s.Number(prefixOption) + leastText + f.style }
 
 // appendBody makes up the step's ith record.
-func (w *workload) appendBody(to []byte, f *file, s *script.Step, i int) []byte {
+func (w *workload) appendBody(to []byte, f *file, s *script.Step, size, i int) []byte {
 	w.serial++
-	start, size, variety := len(to), w.size(s), w.serial
+	start, variety := len(to), w.serial
 	unique := !s.Given(sameOption) && !s.Given(sharedOption)
 	switch {
 	case s.Given(sameOption):

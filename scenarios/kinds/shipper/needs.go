@@ -23,7 +23,7 @@ func features(s *script.Script) []spec.Feature {
 		spec.FeatureSpool: u.Spool, spec.FeatureRetire: u.Retire != "" && u.Retire != "rename",
 		spec.FeatureEncoding: u.Encoding != "", spec.FeatureDecode: u.Decode != "",
 		spec.FeatureMaxLine: u.MaxLine > 0, spec.FeatureMultiline: u.Multiline != "", spec.FeatureCRI: u.CRI, spec.FeatureDocker: u.Docker,
-		spec.FeatureSkipToEnd: u.SkipToEnd, spec.FeatureRecursive: strings.Contains(u.Glob, "**"),
+		spec.FeatureSkipToEnd: u.SkipToEnd, spec.FeatureRecursive: strings.Contains(u.Glob, "**") && !hasOwnNames(s),
 		spec.FeatureGzip: readsGzip(s),
 	}
 	return slices.DeleteFunc(spec.Features(), func(f spec.Feature) bool { return !needed[f] && !slices.Contains(s.Features, f) })
@@ -123,6 +123,9 @@ func WatchedPaths(s *script.Script) []string {
 
 // freshPath makes up a path for the glob to match.
 func freshPath(s *script.Script) string {
+	if hasOwnNames(s) {
+		return newNamer(&script.Script{Setup: spec.Setup{Glob: "*.log"}}, s.Inputs[0]).path("probe.log")
+	}
 	return strings.NewReplacer("**", "probe", "*", "probe", "?", "p").Replace(s.Setup.Glob)
 }
 
@@ -140,7 +143,7 @@ func syncsEachStep(s *script.Script) bool {
 // framed reports whether records are anything but the lines of the files.
 func framed(s *script.Script) bool {
 	u := s.Setup
-	return u.Encoding != "" || u.Decode != "" || u.Multiline != "" || isContainer(u) || s.Uses(yieldsOption)
+	return u.Encoding != "" || u.Decode != "" || u.Multiline != "" || isContainer(u) || s.Uses(yieldsOption) || hasMultilineShape(s)
 }
 
 // hazard names what the script does that every shipper has to cope with, whatever
@@ -154,6 +157,8 @@ func hazard(s *script.Script) spec.Hazard {
 		first := step.Is("write") && !written[step.Path]
 		written[step.Path] = written[step.Path] || first
 		switch {
+		case step.Is("rotate"):
+			return spec.UsualRotation
 		case step.Given(reuseOption):
 			return spec.InodeReuse
 		case step.DiskHazard() != "":

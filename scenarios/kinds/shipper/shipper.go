@@ -10,6 +10,7 @@ package shipper
 
 import (
 	"cmp"
+	"path"
 	"slices"
 
 	"github.com/spf13/afero"
@@ -52,12 +53,15 @@ func open(subj *subject.Subject, env subject.Env, setup spec.Setup, sink subject
 	return subj.OpenShipper(env, setup, sink)
 }
 
-// fit widens the glob for a subject that reads only what it matches.
+// fit widens the glob for a subject that reads only what it matches, and gives a pipeline its names and lines.
 func fit(s *script.Script, subj *subject.Subject) *script.Script {
-	if subj.Rotated != subject.Inside {
-		return s
+	if subj.Rotated == subject.Inside {
+		s = cmp.Or(keepingRotated(s), s)
 	}
-	return cmp.Or(keepingRotated(s), s)
+	if p := subj.Pipeline(); p != nil && s.Inputs == nil {
+		s, _ = fitPipeline(s, p) // The case is then unsupported.
+	}
+	return s
 }
 
 func unsupported(s *script.Script, subj *subject.Subject) *verdict.Reason {
@@ -87,8 +91,10 @@ func unsupported(s *script.Script, subj *subject.Subject) *verdict.Reason {
 		return &verdict.Reason{Code: verdict.RotatesInsideGlob}
 	case subj.Rotated == subject.Inside && keepingRotated(s) == nil:
 		return &verdict.Reason{Code: verdict.RotatesOutOfGlob}
+	case s.Rotates() && !subj.Pipeline().Rotates():
+		return &verdict.Reason{Code: verdict.NeedsCapability, Capability: spec.OwnRotation}
 	default:
-		return nil
+		return unsupportedByPipeline(s, subj)
 	}
 }
 
@@ -114,11 +120,18 @@ type workload struct {
 	flooding *script.Step
 	// flooded counts the lines of floods, and bytes all that went into files.
 	flooded, bytes int
+	// rotations counts the steps rotate.
+	rotations int
 }
 
 func newWorkload(r *play.Interpreter) *workload {
 	w := &workload{Interpreter: r, host: r.World.HostShipper(open), syncsEachStep: r.WriterSyncs || syncsEachStep(r.Script), framed: framed(r.Script)}
 	w.names, w.dirs = map[string]*file{}, map[string]bool{}
+	for _, in := range r.Script.Inputs {
+		for dir := in.Dir; dir != "."; dir = path.Dir(dir) {
+			w.dirs[dir] = true
+		}
+	}
 	w.partials = map[[2]string][]byte{}
 	if r.World.Machine == nil && ReusesInodes(r.Script) {
 		w.kept = map[uint64]afero.File{}

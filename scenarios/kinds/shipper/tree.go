@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/afero"
@@ -235,7 +234,7 @@ func (w *workload) syncPath(name string) error { return w.withFile(name, os.O_RD
 
 // track enters a file that has just been made at name, and will be known as known.
 func (w *workload) track(name, known string) (*file, error) {
-	f := &file{id: history.FileID(len(w.files) + 1), names: []string{known}, style: w.nextStyle()}
+	f := w.enterFile(known)
 	var err error
 	if f.inode, err = w.inodeOf(name); err == nil && w.World.Machine != nil {
 		f.identity, err = w.World.Machine.Disk().Identity(w.OnDisk(w.abs(name)))
@@ -243,8 +242,13 @@ func (w *workload) track(name, known string) (*file, error) {
 	if err == nil && w.kept != nil {
 		w.kept[f.inode], err = w.World.Files().Open(w.abs(name))
 	}
-	w.files, w.names[known] = append(w.files, f), f
 	return f, err
+}
+
+func (w *workload) enterFile(name string) *file {
+	f := &file{id: history.FileID(len(w.files) + 1), names: []string{name}, style: w.nextStyle()}
+	w.files, w.names[name] = append(w.files, f), f
+	return f
 }
 
 func (w *workload) inodeOf(name string) (uint64, error) {
@@ -252,7 +256,7 @@ func (w *workload) inodeOf(name string) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return info.Sys().(*syscall.Stat_t).Ino, nil
+	return inodeIn(info), nil
 }
 
 // createEmpty makes a file. If the step asks for reuse, it makes files under hidden

@@ -66,6 +66,7 @@ var followerVerbs = play.Verbs[*workload]{
 	"gzip":     {Do: (*workload).duplicate, Verb: script.Verb{Usage: "FROM TO", Read: readPaths, Options: []*script.Option{firstOption, membersOption}, Instant: true}},
 	"link":     {Do: (*workload).link, Verb: twoPaths},
 	"symlink":  {Do: (*workload).symlink, Verb: script.Verb{Usage: "TARGET LINK", Read: readPaths, Instant: true}},
+	"rotate":   {Do: (*workload).rotate, Verb: rotateVerb},
 	"race":     {Do: (*workload).race, Verb: script.Verb{Usage: "CALLS STEPS", Read: readRace, Check: checkRace, Needs: spec.ExactTiming}},
 
 	"open":  {Do: (*workload).hold, Verb: script.Verb{Usage: "PATH", Read: readPath, Options: []*script.Option{noAppendOption}, Instant: true}},

@@ -3,7 +3,8 @@ summary: rsyslog's imfile to RELP, with its default settings.
 install: make compare, or Debian's rsyslog and rsyslog-relp
 version: [rsyslogd, -v]
 version_pattern: 'rsyslogd\s+(\S+)'
-command: [rsyslogd, -n, -f, "{{.Config}}", -i, NONE]
+# Where it is isolated it writes its usual pid file, which a rotation may read.
+command: [rsyslogd, -n, -f, "{{.Config}}", "{{if not .Isolated}}-iNONE{{end}}"]
 config: |
   # Its own messages go to standard error, and not to the system's log socket.
   global(workDirectory={{quote .State}} processInternalMessages="on")

@@ -1,0 +1,94 @@
+package program
+
+import (
+	"context"
+	"time"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+// To hold a program to an interval that its manifest does not name would call a short manifest
+// data loss. So the control runs measure them, and only ever lengthen one.
+
+// A pipeline's timers were not set for a test, so its control runs wait this much longer.
+const (
+	longestScan  = 30 * time.Second
+	longestRetry = 2 * time.Minute
+)
+
+// scanOvertime is the [Case.overtime] of a first control run, or nil.
+func scanOvertime(subj *subject.Subject) func(history.History) time.Duration {
+	if !subj.Pipeline().Isolated() || subj.Claims.ScanInterval != 0 {
+		return nil
+	}
+	return func(history.History) time.Duration { return longestScan }
+}
+
+// allowingStartup gives the subject twice the time that its first delivery took, which leaves
+// room for cases that run side by side. The time for which the machine held it up is left out.
+func allowingStartup(subj *subject.Subject, run *Run) *subject.Subject {
+	at := func(kind history.Kind) time.Duration { return run.History[max(0, run.History.Index(kind))].At }
+	took := at(history.Delivered) - at(history.Started)
+	allowed := *subj
+	allowed.Claims.Startup = max(subj.Claims.Startup, 2*max(took-run.Process.Starved, took/2))
+	return &allowed
+}
+
+// slowScan is the scan interval of a program that claims none, and is plainly slower than the
+// default. The control's last write comes just after a delivery, so it waits a whole interval.
+func slowScan(run *Run, claims spec.Claims) time.Duration {
+	var written, took time.Duration
+	arrived := map[string]bool{}
+	for i := range run.History {
+		switch e := &run.History[i]; {
+		case e.Kind == history.Wrote || e.Kind == history.Probed:
+			written = e.At
+		// What was there at the start shows how long that takes, and a repeat shows nothing.
+		case e.Kind == history.Delivered && !arrived[string(e.Data)]:
+			if arrived[string(e.Data)] = true; written > run.History[max(0, run.History.Index(history.Started))].At {
+				took = max(took, e.At-written)
+			}
+		}
+	}
+	if claims.ScanInterval != 0 || took-run.Process.Starved <= claims.Scan()*3/2 {
+		return 0
+	}
+	return took.Round(time.Second) + time.Second
+}
+
+const retryControl = "control\nwrite app.log 1\nstart\nawait app.log#1\nsink down\nwrite app.log 2\nsink up\nwrite app.log 1\n"
+
+// slowRetry is twice the time for which a pipeline that claims no interval left a sink alone after
+// a short outage, or zero. It is measured once, after withNoFaults.
+func (c *Controls) slowRetry(ctx context.Context) time.Duration {
+	if !c.subject.Pipeline().Isolated() || c.subject.Claims.RetryInterval != 0 {
+		return 0
+	}
+	c.retryOnce.Do(func() {
+		// What it has dropped is not waited for once it delivers again.
+		hasty := *c.plain.subject
+		hasty.Claims.RetryInterval = time.Millisecond
+		run, err := fitted(Case{Script: mustParse(retryControl), Subject: &hasty, Corpus: c.corpus, Control: true, overtime: func(events history.History) time.Duration {
+			if events.Index(history.SinkUp) >= 0 && silenceAfterOutage(events) == 0 {
+				return longestRetry
+			}
+			return 0
+		}}).Play(ctx)
+		// A run that fails here fails the scenarios too, which say why.
+		if err == nil {
+			c.retry = 2 * silenceAfterOutage(run.History)
+		}
+	})
+	return c.retry
+}
+
+// silenceAfterOutage lasts from the start of the first outage to the first delivery after its end. It is zero until then.
+func silenceAfterOutage(events history.History) time.Duration {
+	up := events.Index(history.SinkUp)
+	if up < 0 || events[up:].Index(history.Delivered) < 0 {
+		return 0
+	}
+	return events[up+events[up:].Index(history.Delivered)].At - events[events.Index(history.SinkDown)].At
+}

@@ -1,0 +1,86 @@
+package program
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/shipwreck/shipwreck/faults/process"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
+)
+
+// longestRotation bounds a pipeline's command, on the wall clock.
+const longestRotation = time.Minute
+
+// Rotate runs the command beside the shipper, where it sees the same files and can signal it.
+func (w *shipperWorld) Rotate(meanwhile func() error) (failure string, err error) {
+	// A copy and the truncation after it take about this long.
+	const writeEvery = time.Millisecond
+	command, err := w.rotateCommand()
+	if err != nil {
+		return "", unplayableError{fmt.Errorf("cannot run the command in rotate: %w", err)}
+	}
+	w.reproducer.ask("run your rotation, as you do in production")
+	w.noticeDeath()
+	w.expectSignal()
+	var output excerpt
+	rotation, err := w.supervisor.Start(command, process.Options{Stderr: &output})
+	if err != nil {
+		return "", unplayableError{fmt.Errorf("cannot run the command in rotate: %w", err)}
+	}
+	ticker := time.NewTicker(writeEvery)
+	defer ticker.Stop()
+	for began := time.Now(); err == nil && !closed(rotation.LeaderDone()) && time.Since(began) < longestRotation; err = cmp.Or(err, w.ctx.Err()) {
+		if <-ticker.C; time.Since(w.clock.LastRead) >= process.ClockTick && w.child != nil && !w.paused {
+			w.readClock()
+		}
+		if meanwhile != nil && !closed(rotation.LeaderDone()) {
+			err = meanwhile()
+		}
+	}
+	exit, exited := rotation.LeaderExit()
+	rotation.Close()
+	w.expectSignal()
+	w.noticeDeath()
+	switch {
+	case !exited:
+		return fmt.Sprintf("it did not end within %s", longestRotation), err
+	case !exit.OK:
+		first, _, _ := strings.Cut(strings.TrimSpace(output.String()), "\n")
+		return fmt.Sprintf("%s: %.200q", exit.Status, w.workDir.Secrets.Hide(first)), err
+	default:
+		return "", err
+	}
+}
+
+// rotateCommand leaves it to the isolation to find a bare name, which may be among the manifest's files.
+func (w *shipperWorld) rotateCommand() (process.Command, error) {
+	program := w.Subject.Program
+	args, err := w.workDir.asSeen(program).Arguments(program.Pipeline.Rotate)
+	if err != nil || len(args) == 0 {
+		return process.Command{}, cmp.Or(err, errEmptyCommand)
+	}
+	if name := args[0]; filepath.Base(name) != name && !filepath.IsAbs(name) {
+		args[0] = filepath.Join(filepath.Dir(program.Manifest), name)
+	}
+	l, err := w.workDir.render(program, program.Pipeline.Rotate, args[0])
+	if err != nil {
+		return process.Command{}, err
+	}
+	l.Descriptors = 0
+	return w.isolated.Load().Inside(l.Command)
+}
+
+// expectSignal lets a rotation do to the shipper what the step signal does.
+func (w *shipperWorld) expectSignal() {
+	if child := w.child; child != nil {
+		w.noteSignal(syscall.SIGHUP, func() bool { return closed(child.LeaderDone()) })
+	}
+}
+
+func (w *shipperWorld) Invalidate(reason *verdict.Reason) {
+	w.run.Invalid = cmp.Or(w.run.Invalid, reason)
+}

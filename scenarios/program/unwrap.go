@@ -1,0 +1,242 @@
+package program
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/shipwreck/shipwreck/scenarios/history"
+	"github.com/shipwreck/shipwreck/scenarios/play"
+	"github.com/shipwreck/shipwreck/scenarios/sink"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+// madeUpText matches the text by which a workload tells its records apart. The group is its number.
+var madeUpText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`record (\d+)(?: [a-z\x{1F600}-\x{1F63F}]*)?`) })
+
+// An unwrapper finds the record in what a pipeline delivers, so that the history has that in its place.
+//
+// It mends nothing. A delivery stands for a record only if it keeps as much of that as the input's
+// deliveries did in the control run, and holds no other. Anything else that comes of the logs goes
+// to the oracle as it is. What does not, such as the shipper's own messages, is left out.
+type unwrapper struct {
+	recorder *play.Recorder
+
+	mu sync.Mutex
+	// inputs are copies. While it is learning, each gets the least that was kept of its records.
+	inputs   []subject.Input
+	learning bool
+	// foreign is the first delivery that came of no log.
+	foreign []byte
+
+	// The rest is what was written in the first events of the history.
+	events   int
+	files    map[history.FileID]*writtenFile
+	records  []writtenRecord
+	byNumber map[string]writtenRecord
+}
+
+type writtenFile struct {
+	input *subject.Input
+	// unfinished is its last line, while that has no line feed.
+	unfinished []byte
+}
+
+type writtenRecord struct {
+	input       *subject.Input
+	whole, text []byte
+}
+
+func newUnwrapper(p *subject.Pipeline, recorder *play.Recorder) *unwrapper {
+	return &unwrapper{
+		recorder: recorder, inputs: slices.Clone(p.Inputs), learning: p.Inputs[0].Wrapping.Keeps == subject.KeptUnknown,
+		files: map[history.FileID]*writtenFile{}, byNumber: map[string]writtenRecord{},
+	}
+}
+
+func (u *unwrapper) learnt() (inputs []subject.Input, foreign []byte) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return slices.Clone(u.inputs), u.foreign
+}
+
+// event reports whether anything is left of one from the sink.
+func (u *unwrapper) event(e *history.Event) (kept bool) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if e.Kind == history.Delivered {
+		e.Data, kept = u.unwrap(e.Data)
+		return kept
+	}
+	named := e.Records
+	e.Records = nil
+	for _, delivery := range named {
+		if record, ours := u.unwrap(delivery); ours {
+			e.Records = append(e.Records, record)
+		}
+	}
+	return true
+}
+
+// A value is a text within a delivery.
+type value struct {
+	path string
+	text []byte
+}
+
+func (u *unwrapper) unwrap(delivery []byte) (record []byte, ours bool) {
+	if !u.learning && u.recorder.Expects(delivery) {
+		return delivery, true
+	}
+	u.catchUp()
+	var values []value
+	for path, text := range sink.Values(delivery) {
+		values = append(values, value{path, text})
+	}
+	named, numbers := u.namedIn(values)
+	if numbers == 1 || u.learning && numbers == 0 {
+		if found := u.wrappingOf(&named, values); found.Keeps >= subject.KeptText && u.accepts(named.input, found) {
+			return named.whole, true
+		}
+	}
+	// It is no whole record, so the oracle gets what stands in the place of one.
+	place := slices.IndexFunc(values, func(v value) bool {
+		return v.path != "" && slices.ContainsFunc(u.inputs, func(in subject.Input) bool { return in.Wrapping.Path == v.path })
+	})
+	if record = values[max(place, 0)].text; place < 0 && numbers > 0 {
+		record = innermost(values, madeUpText().Match).text
+	}
+	ours = numbers > 0 || u.recorder.Expects(record) || bytes.IndexByte(record, 0) >= 0 && place >= 0 || u.isPiece(record)
+	if !ours && u.foreign == nil {
+		u.foreign = delivery
+	}
+	return record, ours
+}
+
+// namedIn counts the different numbers in a delivery, up to two, and returns the record of the first.
+func (u *unwrapper) namedIn(values []value) (first writtenRecord, numbers int) {
+	var number []byte
+	for _, v := range values {
+		for _, match := range madeUpText().FindAllSubmatch(v.text, -1) {
+			record, written := u.byNumber[string(match[1])]
+			switch {
+			case !written || bytes.Equal(match[1], number):
+			case number != nil:
+				return first, 2
+			default:
+				first, number, numbers = record, match[1], 1
+			}
+		}
+	}
+	return first, numbers
+}
+
+// wrappingOf finds the most that any value keeps of a record. With none named, as for the lines
+// of a corpus, it looks for any that is there whole, and names that.
+func (u *unwrapper) wrappingOf(r *writtenRecord, values []value) (best subject.Wrapping) {
+	for _, v := range values {
+		if r.whole == nil {
+			if i := slices.IndexFunc(u.records, func(w writtenRecord) bool { return bytes.Equal(w.whole, v.text) }); i >= 0 {
+				*r = u.records[i]
+			}
+		}
+		keeps := subject.KeptUnknown
+		switch {
+		case r.whole == nil || !bytes.Contains(v.text, r.text):
+		case bytes.Equal(v.text, r.whole) || u.recorder.Expects(v.text):
+			keeps = subject.KeptWhole
+		case hasEachLine(v.text, r.whole):
+			keeps = subject.KeptLines
+		default:
+			keeps = subject.KeptText
+		}
+		// A string comes after the document that holds it.
+		if keeps != subject.KeptUnknown && keeps >= best.Keeps && best.Keeps != subject.KeptWhole {
+			best = subject.Wrapping{Keeps: keeps, Path: v.path}
+		}
+	}
+	return best
+}
+
+// hasEachLine allows for line feeds and indents that are escaped or dropped.
+func hasEachLine(text, record []byte) bool {
+	for line := range bytes.Lines(record) {
+		var found bool
+		if _, text, found = bytes.Cut(text, bytes.TrimSpace(line)); !found {
+			return false
+		}
+	}
+	return true
+}
+
+func (u *unwrapper) accepts(in *subject.Input, found subject.Wrapping) bool {
+	if u.learning && (in.Wrapping.Keeps == subject.KeptUnknown || found.Keeps < in.Wrapping.Keeps) {
+		in.Wrapping = found
+	}
+	return found.Keeps >= in.Wrapping.Keeps
+}
+
+func innermost(values []value, holds func([]byte) bool) (found value) {
+	for _, v := range values {
+		if holds(v.text) && (found.text == nil || len(v.text) < len(found.text)) {
+			found = v
+		}
+	}
+	return found
+}
+
+func (u *unwrapper) isPiece(text []byte) bool {
+	text = bytes.Trim(text, "\x00")
+	for _, f := range u.files {
+		if bytes.Contains(f.unfinished, text) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(u.records, func(r writtenRecord) bool { return bytes.Contains(r.whole, text) })
+}
+
+// catchUp takes in the writes since the last call. Each stands in the history before any delivery that it causes.
+func (u *unwrapper) catchUp() {
+	events := u.recorder.History()
+	for ; u.events < len(events); u.events++ {
+		switch e := &events[u.events]; {
+		case e.Kind == history.Truncated && u.files[e.File] != nil:
+			u.files[e.File].unfinished = nil
+		case e.Kind == history.Wrote || e.Kind == history.Probed:
+			u.noteWrite(e)
+		}
+	}
+}
+
+func (u *unwrapper) noteWrite(e *history.Event) {
+	f := u.files[e.File]
+	if f == nil {
+		f = &writtenFile{input: u.inputOf(e.Name)}
+		u.files[e.File] = f
+	}
+	records := e.Records
+	if !e.Framed {
+		records = bytes.Split(append(f.unfinished, e.Data...), []byte("\n"))
+		records, f.unfinished = records[:len(records)-1], slices.Clip(records[len(records)-1])
+	}
+	for _, whole := range records {
+		r := writtenRecord{input: f.input, whole: whole}
+		if match := madeUpText().FindSubmatch(whole); match != nil {
+			r.text = match[0]
+			u.byNumber[string(match[1])] = r
+		}
+		u.records = append(u.records, r)
+	}
+}
+
+// inputOf takes a file that no glob matches for a rotation, which is of the input that was written to last.
+func (u *unwrapper) inputOf(name string) *subject.Input {
+	i := slices.IndexFunc(u.inputs, func(in subject.Input) bool { return doublestar.MatchUnvalidated(in.Glob, "/"+name) })
+	if i < 0 && len(u.records) > 0 {
+		return u.records[len(u.records)-1].input
+	}
+	return &u.inputs[max(i, 0)]
+}
