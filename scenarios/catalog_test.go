@@ -29,7 +29,7 @@ func runCatalog(t *testing.T, subj *subject.Subject, options scenarios.Options) 
 	seen := 0
 	selected := slices.DeleteFunc(scenarios.Catalog(), func(s *scenarios.Scenario) bool {
 		if !isPair(s) {
-			return false
+			return !s.Concerns(subj)
 		}
 		seen++
 		return seen%onePairIn != 0
@@ -68,7 +68,7 @@ func events(o *scenarios.Outcome) []string {
 }
 
 func TestEveryScenarioIsAValidFileWithAReason(t *testing.T) {
-	families := strings.Fields("basic rotation identity encoding framing crash io sink signal pair spool wal broker flow")
+	families := strings.Fields("basic rotation identity encoding framing crash io sink signal pair yours spool wal broker flow")
 	for _, s := range scenarios.Catalog() {
 		family, _, _ := strings.Cut(s.Name(), "/")
 		assert.Contains(t, families, family)

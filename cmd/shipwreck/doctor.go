@@ -17,6 +17,7 @@ import (
 
 	"github.com/shipwreck/shipwreck/cmd/shipwreck/cli"
 	"github.com/shipwreck/shipwreck/faults/mount"
+	"github.com/shipwreck/shipwreck/faults/process"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/subjects"
@@ -59,6 +60,7 @@ Shippers are looked for on PATH. The exit status is 0 whatever is missing.`,
 			}
 			machine := []diagnosis{
 				checkProc("/proc"), checkInotify("/proc/sys/fs/inotify"), checkInodeReuse(os.TempDir()), checkFUSE(mount.Available()), checkLoopback(),
+				checkIsolation(process.CanIsolate()),
 			}
 			return cmp.Or(writeDiagnoses(out, "Shippers", shippers), writeDiagnoses(out, "\nThis machine", machine))
 		},
@@ -186,6 +188,14 @@ func checkFUSE(unavailable error) diagnosis {
 		return diagnosis{name, stateMissing, "programs cannot meet power losses or disk faults: " + unavailable.Error()}
 	}
 	return diagnosis{name, stateOK, "the simulated disk mounts, so programs can meet power losses and disk faults"}
+}
+
+func checkIsolation(unavailable error) diagnosis {
+	const name = "isolation"
+	if unavailable != nil {
+		return diagnosis{name, stateMissing, "no manifest with logs, state, files or sink_address can run: " + unavailable.Error()}
+	}
+	return diagnosis{name, stateOK, "a pipeline can run as it is, apart from this machine's files and network"}
 }
 
 func checkLoopback() diagnosis {

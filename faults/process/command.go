@@ -40,11 +40,11 @@ type Options struct {
 	Observe func(Call)
 }
 
-// A Call is a program's attempt to open a file or to connect.
+// A Call is a program's attempt to look at a file, to open one or to connect.
 type Call struct {
 	// Path is absolute. Writes says that the file is to be made or changed.
-	Path   string
-	Writes bool
+	Path          string
+	Opens, Writes bool
 	// Address is valid in place of those for a connection over IP.
 	Address netip.AddrPort
 }

@@ -122,8 +122,8 @@ func TestObservingSeesOpensAndConnections(t *testing.T) {
 	require.NoError(t, err)
 	defer s.Close()
 	var calls []Call
-	_, err = say(s, Command{Path: bash, Args: []string{"bash", "-c", `cd /run; : >made; : </no/such; : >/dev/tcp/127.0.0.9/514`}},
+	_, err = say(s, Command{Path: bash, Args: []string{"bash", "-c", `cd /run; : >made; : </no/such; test -e /nor/this; : >/dev/tcp/127.0.0.9/514`}},
 		Options{Observe: func(c Call) { calls = append(calls, c) }})
 	require.NoError(t, err)
-	assert.Subset(t, calls, []Call{{Path: "/run/made", Writes: true}, {Path: "/no/such"}, {Address: netip.MustParseAddrPort("127.0.0.9:514")}})
+	assert.Subset(t, calls, []Call{{Path: "/run/made", Opens: true, Writes: true}, {Path: "/no/such", Opens: true}, {Path: "/nor/this"}, {Address: netip.MustParseAddrPort("127.0.0.9:514")}})
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -18,7 +19,11 @@ import (
 // FUSE never hears of sync(2) or syncfs(2), so a program that relies on them would be accused of
 // losing what it had made safe. The caller syncs the simulated disk before those return.
 
-var auditArchitectures = map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}
+// architectures have their audit numbers, and those of two calls for which package unix has no one
+// name. musl uses the older open where there is one.
+var architectures = map[string]struct{ audit, fstatat, open uint32 }{
+	"amd64": {unix.AUDIT_ARCH_X86_64, 262, 2}, "arm64": {unix.AUDIT_ARCH_AARCH64, 79, math.MaxUint32},
+}
 
 // A heldCall is the kernel's seccomp_notif, and a callAnswer its seccomp_notif_resp.
 type (
@@ -41,7 +46,7 @@ type (
 // intercept covers the processes that the calling thread goes on to start. That thread must
 // open no file afterwards while it holds the supervisor's lock.
 func intercept(s *supervisorState, observe bool) error {
-	architecture, known := auditArchitectures[runtime.GOARCH]
+	architecture, known := architectures[runtime.GOARCH]
 	if !known {
 		return errors.ErrUnsupported
 	}
@@ -49,11 +54,11 @@ func intercept(s *supervisorState, observe bool) error {
 	const numberAt, architectureAt = 0, 4
 	held := []uint32{unix.SYS_SYNC, unix.SYS_SYNCFS}
 	if observe {
-		held = append(held, unix.SYS_OPENAT, unix.SYS_CONNECT)
+		held = append(held, unix.SYS_CONNECT, unix.SYS_OPENAT, unix.SYS_STATX, architecture.fstatat, architecture.open)
 	}
 	filter := []unix.SockFilter{
 		{Code: load, K: architectureAt},
-		{Code: ifEqual, K: architecture, Jf: uint8(len(held) + 1)},
+		{Code: ifEqual, K: architecture.audit, Jf: uint8(len(held) + 1)},
 		{Code: load, K: numberAt},
 	}
 	for i, number := range held {
@@ -119,21 +124,25 @@ func deviceOf(path string) uint64 {
 	return unix.Mkdev(status.Dev_major, status.Dev_minor)
 }
 
-// observed reads what the second argument of an openat or a connect points to.
+// observed reads what the second argument of a call points to: an address, or else a path.
 func (c *heldCall) observed() (_ Call, ok bool) {
+	if workingDir := unix.AT_FDCWD; uint32(c.number) == architectures[runtime.GOARCH].open {
+		c.number, c.args = unix.SYS_OPENAT, [6]uint64{uint64(workingDir), c.args[0], c.args[1]}
+	}
 	data := make([]byte, unix.PathMax)
 	// A read stops short at a page that is not there.
 	n, err := unix.ProcessVMReadv(int(c.thread), []unix.Iovec{{Base: &data[0], Len: unix.PathMax}}, []unix.RemoteIovec{{Base: uintptr(c.args[1]), Len: len(data)}}, 0)
 	if err != nil {
 		return Call{}, false
 	}
-	if c.number == unix.SYS_OPENAT {
+	if c.number != unix.SYS_CONNECT {
 		path := unix.ByteSliceToString(data[:n])
 		if !filepath.IsAbs(path) {
 			dir, _ := os.Readlink(c.descriptor())
 			path = dir + "/" + path
 		}
-		return Call{Path: filepath.Clean(path), Writes: c.args[2]&(unix.O_ACCMODE|unix.O_CREAT) != 0}, true
+		opens := c.number == unix.SYS_OPENAT
+		return Call{Path: filepath.Clean(path), Opens: opens, Writes: opens && c.args[2]&(unix.O_ACCMODE|unix.O_CREAT) != 0}, true
 	}
 	port := binary.BigEndian.Uint16(data[2:])
 	switch binary.NativeEndian.Uint16(data) {

@@ -61,7 +61,7 @@ limits:
 `), nil)
 	require.NoError(t, err)
 	assert.Equal(t, &subject.Subject{
-		Name: "x", Rotated: subject.Inside, Features: []spec.Feature{spec.FeatureDecode, spec.FeatureEncoding},
+		Name: "x", Claims: spec.Claims{Delivery: spec.AtLeastOnce}, Rotated: subject.Inside, Features: []spec.Feature{spec.FeatureDecode, spec.FeatureEncoding},
 		Encodings: []string{"utf-16le", "gbk"}, Decodes: []string{"replace"},
 		Limits: []spec.Disclaimer{{
 			Scenarios: []string{"sink/*"}, Clauses: []spec.Clause{spec.NoLoss},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/netip"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -171,7 +172,7 @@ func (o *observer) conclude(w *shipperWorld) {
 		if p.HasLogs() {
 			full, shown = "/"+e.Name, "/"+e.Name
 		}
-		if logs = append(logs, full); slices.ContainsFunc(o.calls, func(c process.Call) bool { return c.Path == full }) {
+		if logs = append(logs, full); slices.ContainsFunc(o.calls, func(c process.Call) bool { return c.Path == full && c.Opens }) {
 			add(&a.Opened, shown)
 		} else {
 			add(&a.Unopened, shown)
@@ -181,6 +182,8 @@ func (o *observer) conclude(w *shipperWorld) {
 		switch {
 		case c.Address == sinkAt:
 			a.Reached = true
+		case a.Isolated && c.Address.Addr() == sinkAt.Addr() && c.Address.Port() != dnsPort:
+			add(&a.Missed, net.JoinHostPort(seen.SinkHost, strconv.Itoa(int(c.Address.Port()))))
 		case c.Address.IsValid():
 			if c.Address.Port() != dnsPort && c.Address.Port() != 0 {
 				add(&a.Missed, o.named(c.Address))
@@ -189,12 +192,18 @@ func (o *observer) conclude(w *shipperWorld) {
 			if a.Isolated && !slices.ContainsFunc(own, func(dir string) bool { return within(c.Path, dir) }) {
 				add(&a.ReadOnly, c.Path)
 			}
-		case !slices.Contains(logs, c.Path) && !within(c.Path, f.dir) && !systemFile().MatchString(c.Path) && !slices.Contains(w.run.Process.Args, c.Path):
+		case within(c.Path, f.dir) || systemFile().MatchString(c.Path) || isProgram(c.Path):
+		case !slices.ContainsFunc(slices.Concat(logs, own, w.run.Process.Args), func(known string) bool { return within(known, c.Path) }):
 			add(&a.Elsewhere, c.Path)
 		}
 	}
 	// A program comes to its inputs last.
 	slices.Reverse(a.Elsewhere)
+}
+
+func isProgram(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && !info.IsDir() && isExecutable(info)
 }
 
 func (o *observer) named(address netip.AddrPort) string {

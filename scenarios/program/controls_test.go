@@ -26,7 +26,7 @@ func TestASlowProgramIsNotHeldToAScanIntervalThatItNeverClaimed(t *testing.T) {
 		run.Process.Starved = starved
 		run.History = history.History{
 			{Kind: history.Wrote}, {Kind: history.Delivered, At: 9 * time.Second}, {Kind: history.Wrote, At: 10 * time.Second},
-			{Kind: history.Delivered, At: 10*time.Second + took}, {Kind: history.Delivered, At: time.Minute},
+			{Kind: history.Delivered, At: 10*time.Second + took, Data: []byte("new")}, {Kind: history.Delivered, At: time.Minute, Data: []byte("new")},
 		}
 		return run
 	}

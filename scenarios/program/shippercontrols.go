@@ -40,7 +40,8 @@ func (shipperProgram) firstControls(ctx context.Context, c *Controls) controlRes
 	if !plain.passed() {
 		return plain
 	}
-	fit := controlResult{subject: allowingStartup(withWrappings(c.subject, plain.run), plain.run)}
+	subj := withWrappings(c.subject, plain.run)
+	fit := controlResult{subject: allowingStartup(subj, plain.run)}
 	if failure := refusesCorpus(fit.subject.Pipeline()); hasCorpus && failure != nil {
 		return controlResult{failure: failure}
 	}
@@ -52,10 +53,10 @@ func (shipperProgram) firstControls(ctx context.Context, c *Controls) controlRes
 	// A canary is in no pipeline's format, and its globs need have no room for one.
 	if c.subject.Pipeline() == nil {
 		running.Go(func() {
-			canary = playControl(ctx, verdict.Control{}, Case{Script: mustParse(canaryControl), Subject: fit.subject, Corpus: c.corpus, Canary: true, FailFast: true})
+			canary = playControl(ctx, verdict.Control{}, Case{Script: mustParse(canaryControl), Subject: subj, Corpus: c.corpus, Canary: true, FailFast: true})
 		})
 	}
-	restarted := Case{Script: mustParse(restartControl), Subject: fit.subject, Corpus: c.corpus}
+	restarted := Case{Script: mustParse(restartControl), Subject: subj, Corpus: c.corpus, overtime: first.overtime}
 	restart := playControl(ctx, verdict.Control{Restart: true}, restarted)
 	running.Wait()
 	if restart.failure != nil && restart.failure.AfterRestart {
