@@ -21,6 +21,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/kinds"
 	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/script"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
 // FuzzText is for what users write: files, patterns and addresses.
@@ -169,6 +170,9 @@ func checkManifest(t *testing.T, text []byte) {
 		if argument != nil {
 			require.Equal(t, *argument, subj.Program.Command[i])
 		}
+	}
+	if plain.Claims.Delivery == "" && !subj.Program.Log {
+		plain.Claims.Delivery = string(spec.AtLeastOnce)
 	}
 	require.Equal(t, plain.Claims.Delivery, string(subj.Claims.Delivery))
 	require.Equal(t, plain.Claims.PowerLoss, subj.Claims.PowerLoss)

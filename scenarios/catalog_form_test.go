@@ -34,7 +34,7 @@ func TestTheCatalogueHasEveryFamilyAndEveryFile(t *testing.T) {
 		assert.Regexp(t, `^([a-z]+/[a-z0-9]+(-[a-z0-9]+)*|pair/[a-z0-9-]+(_[a-z0-9-]+){2})$`, s.Name())
 		counts[filepath.Dir(s.Name())]++
 	}
-	for _, family := range strings.Fields("basic rotation identity encoding framing crash io sink signal spool wal broker flow") {
+	for _, family := range strings.Fields("basic rotation identity encoding framing crash io sink signal yours spool wal broker flow") {
 		files, err := os.ReadDir(filepath.Join("catalog", family))
 		require.NoError(t, err)
 		assert.Len(t, files, counts[family], "a file in %s is not a scenario", family)

@@ -114,7 +114,8 @@ func unsupportedByPipeline(s *script.Script, subj *subject.Subject) (reason *ver
 
 // needsBareLines reports whether a script puts anything in a file but whole records that differ from
 // each other. Only a pipeline that passes bytes on as they are can be judged on that. If records have
-// several lines, a pause in the middle of one counts too, since a timer may rightly end it there.
+// several lines, a pause in the middle of one counts too, since a timer may rightly end it there,
+// and so does a CR, which only the last of its lines would get.
 func needsBareLines(s *script.Script, multiline bool) bool {
 	odd := []*script.Option{
 		prefixOption, sameOption, sharedOption, linesOption, bomOption, yieldsOption, holeOption, sparseOption, reserveOption, noAppendOption,
@@ -122,7 +123,7 @@ func needsBareLines(s *script.Script, multiline bool) bool {
 	unfinished := map[string]bool{}
 	for i := range s.Steps {
 		switch step := &s.Steps[i]; {
-		case step.Literal || step.Is("preallocate") || step.Is("cri") || slices.ContainsFunc(odd, step.Given):
+		case step.Literal || step.Is("preallocate") || step.Is("cri") || slices.ContainsFunc(odd, step.Given) || multiline && step.Given(crlfOption):
 			return true
 		case CutsShort(step) && !step.Is("gzip"):
 			if unfinished[step.Path] = true; multiline {

@@ -79,6 +79,7 @@ func TestOnlyWholeRecordsGoThroughAPipelineThatChangesThem(t *testing.T) {
 		"write app.log 1 first=5; copy app.log app.log.1; finish app.log":    {true, false, false, false},
 		"write app.log 1 first=5; finish app.log first=2; write other.log 1": {true, false, false, false},
 		`write app.log "a\n"`:                                                {true, false, false, false},
+		"write app.log 2 crlf":                                               {true, true, true, false},
 		"write app.log 2 same":                                               {true, false, false, false},
 	} {
 		for i, in := range []subject.Input{bare, wrapped, shaped, multiline} {
