@@ -51,6 +51,7 @@ func conditionsOf(subj *subject.Subject, options Options) map[string]string {
 		// Its command and configuration are what is tested, and no condition of the test.
 		all["world"], all["sink"], all["sink_field"] = spec.WorldProcess, p.Sink, p.SinkField
 		all["no_trim"], all["checks_releases"] = ifSet(p.NoTrim), ifSet(program.ChecksRelease(subj))
+		all["logs"], all["line"] = inputsOf(p.Pipeline)
 		if p.Log && options.Profile != (faults.Profile{}) {
 			all["profile"] = profileName(options.Profile)
 		}
@@ -60,6 +61,18 @@ func conditionsOf(subj *subject.Subject, options Options) map[string]string {
 	}
 	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
 	return all
+}
+
+// inputsOf keeps their order, which decides the scenarios that each gets.
+func inputsOf(p *subject.Pipeline) (globs, linesDigest string) {
+	var names []string
+	var lines [][]byte
+	for i := 0; p != nil && i < len(p.Inputs); i++ {
+		if names = append(names, p.Inputs[i].Glob); p.HasShapes() {
+			lines = append(lines, []byte(p.Inputs[i].Line))
+		}
+	}
+	return strings.Join(names, ","), corpusDigest(lines)
 }
 
 // profileName tells a profile that a Go program has altered from the one whose name it has.

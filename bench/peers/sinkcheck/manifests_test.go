@@ -129,7 +129,7 @@ func TestVerdictsOnRealClients(t *testing.T) {
 	}
 	catalog := scenarios.Catalog()
 	for _, c := range cases {
-		subj, err := manifest.Parse("test.yaml", []byte(c.manifest))
+		subj, err := manifest.Parse("test.yaml", []byte(c.manifest), nil)
 		require.NoError(t, err)
 		t.Run(subj.Program.Sink+"/"+subj.Name+"/"+c.scenario, func(t *testing.T) {
 			t.Parallel()
