@@ -1,7 +1,10 @@
 package check
 
 import (
+	"bytes"
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
 )
@@ -56,9 +59,22 @@ func (k *keySet) add(sequence uint64) bool {
 	return true
 }
 
+// afterPartOfHole finds a line that came with only some of the NULs before it, as from a reader
+// that was in the hole when it appeared. That is as good as all or none, if both are allowed.
+func (a *arrivals) afterPartOfHole(data []byte) *body {
+	if len(data) == 0 || data[0] != 0 {
+		return nil
+	}
+	b := a.forms[string(bytes.TrimLeft(data, "\x00"))]
+	if b == nil || !slices.ContainsFunc(b.forms, func(form string) bool { return strings.HasSuffix(form, string(data)) }) {
+		return nil
+	}
+	return b
+}
+
 func (m *DeliveryModel) deliver(e *history.Event) {
 	a := &m.arrivals
-	b := a.forms[string(e.Data)]
+	b := cmp.Or(a.forms[string(e.Data)], a.afterPartOfHole(e.Data))
 	if e.Name != "" {
 		keys := a.streams[e.Name]
 		if keys == nil {

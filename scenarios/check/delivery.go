@@ -33,6 +33,8 @@ func (m *DeliveryModel) needsOf(ln *line) (lacking []spec.Claim) {
 	}
 	needs(g.outOfGlobAtStart, c.FindsRotated, spec.ClaimFindsRotated)
 	needs(g.endedInOutage, c.Buffers || m.heldThroughOutage(g), spec.ClaimBuffers)
+	// To keep reading is no promise that the buffer outlives the process.
+	needs(g.endedInOutage && ln.tick < m.lastRestart, c.Delivery.KeepsRecords(), spec.ClaimDelivery)
 	needs(g.endedInOutage && m.process.bounded || g.madeWhileFull && g.place != history.Watched, c.HoldsFiles, spec.ClaimHoldsFiles)
 	needs(ln.fromCopy && g.place != history.Watched && g.read == 0, c.FindsCopies, spec.ClaimFindsCopies)
 	needs(g.everFindable && !g.noticed && !ln.fromCopy, c.FindsMissed || c.FindsEmpty && g.emptyAtStop, spec.ClaimFindsMissed)
@@ -188,6 +190,15 @@ func between(ticks []int, from, to int) int {
 	return -1
 }
 
+// faultDuring returns the tick of a disk fault that was still active at both ticks, or -1.
+func (m *DeliveryModel) faultDuring(from, to int) int {
+	began := between(m.impairments, -1, from)
+	if began < 0 || between(m.healings, began, to) >= 0 {
+		return -1
+	}
+	return began
+}
+
 // repeat counts a repeat of a line or, if that is nil, of a piece of a long one.
 func (m *DeliveryModel) repeat(dc *deliveryCheck, written, tick int, ln *line) {
 	describe := func() string { return "a piece of a long line" }
@@ -195,7 +206,7 @@ func (m *DeliveryModel) repeat(dc *deliveryCheck, written, tick int, ln *line) {
 		describe = ln.name
 		m.arrivals.collector.note(spec.RecordRepeated, ln)
 	}
-	if crash := between(m.crashes, written, tick); crash >= 0 {
+	if crash := max(between(m.crashes, written, tick), m.faultDuring(written, tick)); crash >= 0 {
 		dc.perCrash[crash]++
 		dc.afterCrash.add(describe)
 	} else if between(m.restarts, written, tick) >= 0 {

@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -365,4 +366,27 @@ func TestAViolationNamesTheClaimsThatItNeeds(t *testing.T) {
 	assert.Empty(t, needs(repeated, spec.Claims{MaxRepeats: new(0)}))
 
 	assert.Equal(t, []spec.Claim{spec.ClaimOrdered}, needs(begin().start().create(a, "1\n2\n").deliver("2", "1").settle(), atLeastOnce))
+}
+
+func TestNoPromiseIsReadIntoAnother(t *testing.T) {
+	hole := func(delivered string) *builder {
+		return shipped().add(history.Event{Kind: history.Wrote, File: a, Name: "a", Offset: 604, Data: []byte("3\n")}).deliver(delivered).settle()
+	}
+	destroyed := func() *builder {
+		return shipped().then(history.SinkDown).write(a, "3\n").scan().place(a, history.Gone)
+	}
+	buffers := spec.Claims{Buffers: true}
+	runCases(t, []testCase{
+		{name: "part of a hole", events: hole("\x00\x003"), want: "pass"},
+		{name: "more than the hole", events: hole(strings.Repeat("\x00", 601) + "3"), want: "fail no-loss intact"},
+		{name: "part of a hole that is to be skipped", claims: spec.Claims{SkipsHoles: true}, events: hole("\x00\x003"), want: "fail no-loss intact"},
+		{name: "a buffer", claims: buffers, events: destroyed().then(history.SinkUp).settle(), want: "fail no-loss"},
+		{name: "a buffer across a kill", claims: buffers, events: destroyed().then(history.Killed).start().then(history.SinkUp).settle(), want: "limit no-loss"},
+		{
+			name: "a buffer that is to outlive a kill", claims: spec.Claims{Buffers: true, Delivery: spec.AtLeastOnce},
+			events: destroyed().then(history.Killed).start().then(history.SinkUp).settle(), want: "fail no-loss",
+		},
+		{name: "a repeat under a disk fault", events: shipped().then(history.Impaired).write(a, "3\n").deliver("3", "3").settle(), want: "limit exactly-once"},
+		{name: "one after it", events: shipped().then(history.Impaired).then(history.Healed).write(a, "3\n").deliver("3", "3").settle(), want: "fail no-repeat"},
+	})
 }

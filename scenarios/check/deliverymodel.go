@@ -56,6 +56,10 @@ type DeliveryModel struct {
 	// crashes are the ticks of faults after which a repeat is to be expected of a subject
 	// that delivers at least once. After restarts, its own or its sink's, none is.
 	crashes, restarts []int
+	// impairments and healings are the ticks at which disk faults began and ended, and lastRestart that of
+	// its latest start but the first.
+	impairments, healings []int
+	lastRestart           int
 	// stateLost is the tick of the first damage to the subject's state, or zero.
 	stateLost int
 
@@ -215,7 +219,7 @@ func (m *DeliveryModel) changeReader(kind history.Kind) {
 	case history.Started:
 		m.readyAt = m.now + m.claims.Startup
 		if m.everUp {
-			m.restarted, m.interrupted = m.readyAt, true
+			m.restarted, m.interrupted, m.lastRestart = m.readyAt, true, m.tick
 			m.restarts = append(m.restarts, m.tick)
 		}
 		for _, g := range m.generations {
@@ -226,7 +230,11 @@ func (m *DeliveryModel) changeReader(kind history.Kind) {
 	case history.Paused, history.Resumed:
 		m.paused = kind == history.Paused
 	case history.Impaired, history.Healed:
-		m.impaired = kind == history.Impaired
+		if m.impaired = kind == history.Impaired; m.impaired {
+			m.impairments = append(m.impairments, m.tick)
+		} else {
+			m.healings = append(m.healings, m.tick)
+		}
 		m.distrustTimes()
 		for _, g := range m.generations {
 			// A fault may hide a log from the first scan, and its rotations are then new too.
