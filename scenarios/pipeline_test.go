@@ -32,6 +32,9 @@ type shopConfig struct {
 	Glob, State, URL string
 	// Poll and Retry are how long it rests after a scan and after an error.
 	Poll, Retry time.Duration
+	// Discover is how often it looks for new files, and Fragile has it exit when one has gone.
+	Discover time.Duration
+	Fragile  bool
 }
 
 // The test binary is also that shipper: shop-shipper CONFIG. It sends each line of the files that
@@ -52,10 +55,22 @@ func init() {
 	state, err := os.OpenFile(c.State, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o644)
 	check(err)
 	sent, _ := os.ReadFile(c.State)
-	for ; ; time.Sleep(c.Poll) {
-		names, _ := filepath.Glob(c.Glob)
+	var names []string
+	for looked := (time.Time{}); ; time.Sleep(c.Poll) {
 		for _, name := range names {
-			data, _ := os.ReadFile(name)
+			if _, err := os.Stat(name); c.Fragile {
+				check(err)
+			}
+		}
+		if time.Since(looked) >= c.Discover {
+			names, _ = filepath.Glob(c.Glob)
+			looked = time.Now()
+		}
+		for _, name := range names {
+			data, err := os.ReadFile(name)
+			if err != nil {
+				names = nil
+			}
 			for line := range bytes.Lines(data[:bytes.LastIndexByte(data, '\n')+1]) {
 				for !bytes.Contains(sent, line) {
 					if status, _, _ := postJSON(c.URL, `{"host":"web-1","event":{"original":%s}}`, string(line[:len(line)-1])); status != http.StatusOK {
@@ -180,6 +195,7 @@ func TestPipelinesThatWaitOutTimers(t *testing.T) {
 	need(t, process.CanIsolate())
 	sideBySide(t, map[string]func(*testing.T){
 		"rotation": whatItsRotationLosesIsAFail, "intervals": itsIntervalsAreMeasured, "control": aFailedControlRunNamesTheKeyToChange, "manual": theManualsPipeline,
+		"exit": onlyASignalExcusesAnExitAtARotation,
 	})
 }
 
@@ -198,25 +214,41 @@ func whatItsRotationLosesIsAFail(t *testing.T) {
 		"kept in the glob": rotating("mv orders-app.json orders-app.json.1; kill -HUP 99999", spec.Pass, ""),
 		"moved out":        rotating("mv orders-app.json old", spec.Fail, ""),
 		"emptied":          rotating(": >orders-app.json", spec.Fail, ""),
-		"left alone":       rotating("true", spec.Inconclusive, "replaced or emptied none of the logs"),
+		"left alone":       rotating("true", spec.Inconclusive, "for /var/log/shop/orders-app.json: the command neither replaced nor emptied that"),
 		"broken":           rotating("echo bad rules; exit 3", spec.Inconclusive, `(exit status 3: "bad rules")`),
 	})
 }
 
-func itsIntervalsAreMeasured(t *testing.T) {
+func onlyASignalExcusesAnExitAtARotation(t *testing.T) {
 	t.Helper()
-	passes := func(poll, retry time.Duration, steps string) func(*testing.T) {
+	ends := func(fragile bool, command string, want spec.Verdict) func(*testing.T) {
 		return func(t *testing.T) {
 			t.Helper()
 			config := overTLS
-			config.Poll, config.Retry = poll, retry
+			config.Fragile = fragile
+			keys := fmt.Sprintf("rotate: [sh, -c, 'cd /var/log/shop; mv orders-app.json orders-app.json.1; %s']\nclaims: {scan_interval: 100ms}", command)
+			o := judgeShop(t, config, overTLSKeys+keys, "yours/at-rest")[0]
+			assert.Equal(t, want, o.Verdict, "%s %+v", o.Reason, o.Breaks)
+		}
+	}
+	sideBySide(t, map[string]func(*testing.T){"by itself": ends(true, "true", spec.Fail), "restarted": ends(false, "kill -TERM -1", spec.Pass)})
+}
+
+func itsIntervalsAreMeasured(t *testing.T) {
+	t.Helper()
+	passes := func(poll, retry, discover time.Duration, steps string) func(*testing.T) {
+		return func(t *testing.T) {
+			t.Helper()
+			config := overTLS
+			config.Poll, config.Retry, config.Discover = poll, retry, discover
 			o := judgeShop(t, config, overTLSKeys, steps)[0]
 			assert.Equal(t, spec.Pass, o.Verdict, "%s %+v", o.Reason, o.Breaks)
 		}
 	}
 	sideBySide(t, map[string]func(*testing.T){
-		"scan":  passes(8*time.Second, 0, "start\nwait 1s\nwrite app.log 1\n"),
-		"retry": passes(0, 40*time.Second, "sink down\nwrite app.log 1\nstart\nsink up\n"),
+		"scan":      passes(8*time.Second, 0, 0, "start\nwait 1s\nwrite app.log 1\n"),
+		"discovery": passes(0, 0, 10*time.Second, "start\nwait 1s\nwrite app.log 1\n"),
+		"retry":     passes(0, 40*time.Second, 0, "sink down\nwrite app.log 1\nstart\nsink up\n"),
 	})
 }
 

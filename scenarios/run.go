@@ -7,6 +7,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -167,6 +168,9 @@ func (r *runner) run(ctx context.Context, c Case, options Options) (*Outcome, er
 	}
 	o.Seed, o.Conditions = options.Seed, maps.Clone(r.conditions)
 	o.Conditions["steps"] = c.Scenario.Digest()
+	if keeps := p.facts.Coverage.Keeps; keeps != nil {
+		o.Conditions["keeps"] = strings.Join(keeps, ",")
+	}
 	if p.policy.Timed && options.States >= 0 && program.CanRecord() && !p.facts.Coverage.Unswept.Lasts() {
 		o.Conditions["swept"] = "true"
 	}

@@ -40,13 +40,15 @@ type Options struct {
 	Observe func(Call)
 }
 
-// A Call is a program's attempt to look at a file, to open one or to connect.
+// A Call is a program's attempt to look at a file, to open one, to connect or to send a signal.
 type Call struct {
 	// Path is absolute. Writes says that the file is to be made or changed.
 	Path          string
 	Opens, Writes bool
 	// Address is valid in place of those for a connection over IP.
 	Address netip.AddrPort
+	// Signal is set in place of them all.
+	Signal syscall.Signal
 }
 
 // A Syncer is a simulated disk that can be synced as a whole.

@@ -16,7 +16,7 @@ import (
 //
 // They can read the machine's files and change none. They see only each other's processes, and
 // their network has nothing but a loopback device. /run and /dev/shm are empty, /dev has only
-// the harmless devices, and the machine's sockets in the filesystem lead nowhere.
+// the harmless devices, and the sockets that the caller's network lists by their paths lead nowhere.
 type Isolation struct {
 	// Binds are the places that they can change. A To need not exist, and a From that is empty
 	// stands for a new directory in memory. Where one lies within another, the outer is made first.
@@ -94,6 +94,8 @@ func NewSocket(kind int) (*os.File, error) {
 	return os.NewFile(uintptr(fd), "socket"), nil
 }
 
+const joinerName = "shipwreck-joiner"
+
 // Inside returns a command for another supervisor, which runs c in this one's isolation and
 // beside its own command. It begins in the root directory. Go cannot enter a mount or a user
 // namespace, so that takes util-linux's nsenter.
@@ -106,6 +108,6 @@ func (s *Supervisor) Inside(c Command) (Command, error) {
 	if os.Geteuid() != 0 {
 		args = append(args, "--user", "--preserve-credentials")
 	}
-	c.Path, c.Args = nsenter, append(append(args, "--", c.Path), c.Args[1:]...)
+	c.Path, c.Args = nsenter, append(append(args, "--", "/proc/1/exe", joinerName, c.Path), c.Args[1:]...)
 	return c, nil
 }

@@ -1,10 +1,12 @@
 package process
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,7 +59,36 @@ func (i *Isolation) establish() error {
 	}
 	// An ordinary user's program may then listen where it does as a service. One that does not has no need of it.
 	_ = os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0)
+	for _, name := range []string{"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus"} {
+		// Most of their settings are the whole machine's. Not every kernel has them all.
+		err := unix.Mount(name, name, "", unix.MS_BIND, "")
+		if err == nil {
+			err = unix.MountSetattr(unix.AT_FDCWD, name, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
+		}
+		if err != nil && !errors.Is(err, unix.ENOENT) {
+			return fmt.Errorf("making %s read-only: %w", name, err)
+		}
+	}
 	go serveSockets()
+	return limitRoot()
+}
+
+// A command that joins an isolation begins there as this binary, since nsenter needs the
+// capabilities that it must not pass on. Like a supervisor, that cannot wait for main.
+func init() {
+	if len(os.Args) < 3 || os.Args[1] != joinerName {
+		return
+	}
+	path, err := exec.LookPath(os.Args[2])
+	if err = cmp.Or(err, limitRoot()); err == nil {
+		err = syscall.Exec(path, os.Args[2:], os.Environ())
+	}
+	fmt.Fprintln(os.Stderr, err)
+	os.Exit(1)
+}
+
+// limitRoot holds for all that the calling thread goes on to start.
+func limitRoot() error {
 	for capability := uintptr(0); os.Geteuid() == 0 && capability <= unix.CAP_LAST_CAP; capability++ {
 		if slices.Contains(rootKeeps, capability) {
 			continue

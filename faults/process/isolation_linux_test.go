@@ -38,6 +38,7 @@ func TestIsolationChangesOnlyItsBinds(t *testing.T) {
 	}})
 	said, err := say(s, shell(`cd `+machine+`; ls logs; cat kept linked new/dir/conf /etc/shipwreck-test.conf /run/shipwreck-test/conf
 		echo made >logs/made; cat /shipwreck-test/deep/made; echo pid >/run/pid >/dev/stderr
+		test -w /proc/sys/kernel/hostname && echo may change the kernel
 		for f in kept added new/added /etc/added /added /var/added; do (echo changed >$f) 2>/dev/null && echo wrote $f; done`), Options{})
 	require.NoError(t, err)
 	assert.Equal(t, "conf\nkept\nconf\nconf\nconf\nconf\nmade\npid\n", said)
@@ -88,7 +89,7 @@ func TestACommandInsideSeesOnlyTheIsolatedProcesses(t *testing.T) {
 	require.NoError(t, err)
 	<-ready
 	p.SignalMain(syscall.SIGUSR1)
-	inside, err := s.Inside(shell(`tr '\0' '\n' </proc/1/cmdline; : >/shipwreck-test/made; sleep 0.1; kill -HUP $(cat /run/pid)`))
+	inside, err := s.Inside(shell(`tr '\0' '\n' </proc/1/cmdline; : >/shipwreck-test/made; mount -t tmpfs t /run 2>/dev/null && echo mounted; sleep 0.1; kill -HUP $(cat /run/pid)`))
 	require.NoError(t, err)
 	said, err := say(newSupervisor(t), inside, Options{})
 	require.NoError(t, err)
@@ -118,12 +119,12 @@ func TestObservingSeesOpensAndConnections(t *testing.T) {
 	bash, err := exec.LookPath("bash")
 	need(t, err)
 	need(t, CanIsolate())
-	s, err := NewSupervisor(SupervisorOptions{Isolation: &Isolation{}, Observe: true})
+	s, err := NewSupervisor(SupervisorOptions{Isolation: &Isolation{}, Observe: FilesAndConnections | Signals})
 	require.NoError(t, err)
 	defer s.Close()
 	var calls []Call
-	_, err = say(s, Command{Path: bash, Args: []string{"bash", "-c", `cd /run; : >made; : </no/such; test -e /nor/this; : >/dev/tcp/127.0.0.9/514`}},
+	_, err = say(s, Command{Path: bash, Args: []string{"bash", "-c", `cd /run; : >made; : </no/such; test -e /nor/this; kill -WINCH $$; : >/dev/tcp/127.0.0.9/514`}},
 		Options{Observe: func(c Call) { calls = append(calls, c) }})
 	require.NoError(t, err)
-	assert.Subset(t, calls, []Call{{Path: "/run/made", Opens: true, Writes: true}, {Path: "/no/such", Opens: true}, {Path: "/nor/this"}, {Address: netip.MustParseAddrPort("127.0.0.9:514")}})
+	assert.Subset(t, calls, []Call{{Path: "/run/made", Opens: true, Writes: true}, {Path: "/no/such", Opens: true}, {Path: "/nor/this"}, {Signal: syscall.SIGWINCH}, {Address: netip.MustParseAddrPort("127.0.0.9:514")}})
 }

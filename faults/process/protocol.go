@@ -14,7 +14,7 @@ import (
 const (
 	supervisorName = "shipwreck-supervisor"
 	socketFD       = 3
-	// answersFD is a pipe that brings one byte for each report of a sync.
+	// answersFD is a pipe that brings one byte for each report of a sync or a call.
 	answersFD = 4
 	// socketsFD brings a byte for each socket that the caller wants, and takes a byte and the socket.
 	socketsFD = 5

@@ -45,7 +45,7 @@ type (
 
 // intercept covers the processes that the calling thread goes on to start. That thread must
 // open no file afterwards while it holds the supervisor's lock.
-func intercept(s *supervisorState, observe bool) error {
+func intercept(s *supervisorState, observe Calls) error {
 	architecture, known := architectures[runtime.GOARCH]
 	if !known {
 		return errors.ErrUnsupported
@@ -53,7 +53,10 @@ func intercept(s *supervisorState, observe bool) error {
 	const load, ifEqual, action = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
 	const numberAt, architectureAt = 0, 4
 	held := []uint32{unix.SYS_SYNC, unix.SYS_SYNCFS}
-	if observe {
+	if observe&Signals != 0 {
+		held = append(held, unix.SYS_KILL, unix.SYS_PIDFD_SEND_SIGNAL, unix.SYS_RT_SIGQUEUEINFO)
+	}
+	if observe&FilesAndConnections != 0 {
 		held = append(held, unix.SYS_CONNECT, unix.SYS_OPENAT, unix.SYS_STATX, architecture.fstatat, architecture.open)
 	}
 	filter := []unix.SockFilter{
@@ -124,8 +127,12 @@ func deviceOf(path string) uint64 {
 	return unix.Mkdev(status.Dev_major, status.Dev_minor)
 }
 
-// observed reads what the second argument of a call points to: an address, or else a path.
+// observed reads the second argument of a call: a signal, or what leads to an address or a path.
 func (c *heldCall) observed() (_ Call, ok bool) {
+	if c.number == unix.SYS_KILL || c.number == unix.SYS_PIDFD_SEND_SIGNAL || c.number == unix.SYS_RT_SIGQUEUEINFO {
+		// Signal 0 only asks whether a process is there.
+		return Call{Signal: unix.Signal(int32(c.args[1]))}, int32(c.args[1]) != 0
+	}
 	if workingDir := unix.AT_FDCWD; uint32(c.number) == architectures[runtime.GOARCH].open {
 		c.number, c.args = unix.SYS_OPENAT, [6]uint64{uint64(workingDir), c.args[0], c.args[1]}
 	}

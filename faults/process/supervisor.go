@@ -43,10 +43,20 @@ type SupervisorOptions struct {
 	Scratch string
 	// Isolation, unless it is nil, takes the place of both.
 	Isolation *Isolation
-	// Observe has each command's Options.Observe called, where the system allows that. It slows
-	// the commands down, and a signal can then interrupt a call that otherwise would not notice.
-	Observe bool
+	// Observe says of which calls each command's Options.Observe hears. A signal can interrupt one
+	// of those that otherwise would not notice.
+	Observe Calls
 }
+
+// Calls are some sorts of [Call].
+type Calls uint8
+
+// The sorts.
+const (
+	// FilesAndConnections slow a command down.
+	FilesAndConnections Calls = 1 << iota
+	Signals
+)
 
 // A Bind makes the file or directory From, with the mounts below it, appear at To, which must exist.
 type Bind struct{ From, To string }
@@ -222,8 +232,11 @@ func (s *Supervisor) follow(p *Process, o Options) {
 			}
 			_, _ = s.answers.Write(answer) // The next report shows that the supervisor is gone.
 		}
-		if r.Call != nil && o.Observe != nil {
-			o.Observe(*r.Call)
+		if r.Call != nil {
+			if o.Observe != nil {
+				o.Observe(*r.Call)
+			}
+			_, _ = s.answers.Write([]byte{syncDone}) // As above.
 		}
 		if r.Exit != nil {
 			p.exit = *r.Exit

@@ -66,11 +66,11 @@ func supervise() error {
 	if err == nil {
 		err = enterNamespaces(first.Options, &ready)
 	}
+	if err == nil && first.Options.Observe != 0 && !s.intercepts() {
+		err = errors.New("this system does not let a program's calls be seen")
+	}
 	if err != nil {
 		ready.Err = err.Error()
-	}
-	if first.Options.Observe {
-		s.intercepts()
 	}
 	s.send(ready)
 	go s.watchCaller()
@@ -190,12 +190,12 @@ func (s *supervisorState) syncDisk(concerns func(mount string) bool) bool {
 	return !asked || <-s.answers == syncDone
 }
 
-// observe reports a call, if a command is running to have made it.
+// observe returns once the caller has heard of a call, if a command is running to have made it.
 func (s *supervisorState) observe(call Call) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.running {
-		_ = s.reports.Encode(report{Call: &call}) // As in send.
+	told := s.running && s.reports.Encode(report{Call: &call}) == nil
+	if s.mu.Unlock(); told {
+		<-s.answers
 	}
 }
 

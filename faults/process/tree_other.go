@@ -17,7 +17,7 @@ const Inspectable = false
 // Executable returns a path to the running binary.
 func Executable() (string, error) { return os.Executable() }
 
-func intercept(*supervisorState, bool) error  { return errors.ErrUnsupported }
+func intercept(*supervisorState, Calls) error { return errors.ErrUnsupported }
 func adoptOrphans() error                     { return nil }
 func processAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 

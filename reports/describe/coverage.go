@@ -54,6 +54,7 @@ func coverage(r verdict.Result) string {
 	c.add(r.Overlap > 1, "up to %d calls at once", r.Overlap)
 	c.add(p.DiskErrorExit != "" && r.Verdict == spec.Pass, "it ended after an error of the disk (%s), and was started again", p.DiskErrorExit)
 	c.add(r.ScanMeasured, "scan_interval is taken as %s, from the control run", r.Run.Run.Claims.ScanInterval)
+	c.add(len(r.Keeps) > 0, "what each input keeps of a record: %s", strings.Join(r.Keeps, ", "))
 	return strings.Join(c, "; ")
 }
 

@@ -56,8 +56,6 @@ func Reason(r *verdict.Reason) string {
 		return "a line that was to show when it was ready never reached the sink"
 	case verdict.RotationFailed:
 		return "the command in rotate failed (" + r.Text + "); it can signal only the shipper, and write only to logs, state and /var/log"
-	case verdict.NothingRotated:
-		return "the command in rotate replaced or emptied none of the logs; check that its rules name them, and force it, as with logrotate -f"
 	case verdict.WroteLate:
 		return fmt.Sprintf("the machine was too busy: a write took %s, and may have gone into a log that was long rotated", duration)
 	case verdict.NotRepeatable:
@@ -150,6 +148,7 @@ var misses = map[history.MissKind]string{
 	history.NothingSent:       "the subject sent nothing during the outage",
 	history.NoLargeRequest:    "the subject sent no request that was large enough",
 	history.NoDeadLetter:      "the subject made no dead letter",
+	history.NotRotated:        "the command neither replaced nor emptied that; check that its rules name it and that it is forced, as by logrotate -f, or leave it out of logs",
 	history.NotRotatedAgain:   "its rotation does nothing so soon after the last",
 	history.BacklogGone:       "the whole backlog had arrived by then",
 	history.InodeNotReused:    "the inode was not reused: the subject holds the old file open, or the filesystem gave out other numbers",

@@ -73,6 +73,7 @@ const (
 	NoLargeRequest
 	// NoDeadLetter is a wait for dead letters in a run that made none.
 	NoDeadLetter
-	// NotRotatedAgain is a subject's own rotation that did nothing so soon after the last.
+	// NotRotated is a subject's own rotation that left some log alone, and NotRotatedAgain a later one that did.
+	NotRotated
 	NotRotatedAgain
 )

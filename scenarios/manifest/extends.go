@@ -40,6 +40,10 @@ func (d *decoder) base(root *yaml.Node, bundled fs.FS) *subject.Subject {
 	}
 	if valueOf(root, "files") != nil || valueOf(root, "config") != nil {
 		forgetConfiguration(s)
+		// What the program does to a line unless it is told otherwise is the best guess for another configuration.
+		if plain, err := readBundled(bundled, n.Value+"-defaults"); err == nil {
+			s.Claims.MaxLine, s.Claims.Normalises = plain.Claims.MaxLine, plain.Claims.Normalises
+		}
 	}
 	return s
 }

@@ -178,7 +178,7 @@ func (d *decoder) shipper(root *yaml.Node, s *subject.Subject) {
 		"claims": func(n *yaml.Node) { d.claims(n, &s.Claims) },
 	})
 	d.program(root, s, []string{"sink"}, own)
-	pipeline.finish(s)
+	pipeline.finish(root, s)
 	s.Claims.Delivery = cmp.Or(s.Claims.Delivery, spec.AtLeastOnce)
 	if field != nil && !sink.Structured(s.Program.Sink) {
 		d.fail(field, fmt.Errorf("the sink %s takes whole lines, and has no fields", s.Program.Sink))

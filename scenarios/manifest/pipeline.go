@@ -110,7 +110,9 @@ func (r *pipelineReader) files(n *yaml.Node) {
 			}
 		}
 	}
-	r.mapping(n, nil, paths)
+	if r.mapping(n, nil, paths); len(r.Files) == 0 || len(r.Files) != len(paths) {
+		r.fail(n, errors.New("files needs each path once, with the file to show there, as in {/etc/a.conf: ./a.conf}"))
+	}
 }
 
 // source finds a file from the manifest's directory.
@@ -154,7 +156,13 @@ func (r *pipelineReader) address(n *yaml.Node) {
 }
 
 // finish gives the subject its pipeline, if any of the keys was there.
-func (r *pipelineReader) finish(s *subject.Subject) {
+func (r *pipelineReader) finish(root *yaml.Node, s *subject.Subject) {
+	// Elsewhere a key with no value is as good as none. Here it would let the program loose on the machine.
+	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
+		if key := root.Content[i]; slices.Contains([]string{"files", "logs", "state", "sink_address"}, key.Value) && r.nodes[key.Value] == nil {
+			r.fail(key, fmt.Errorf("key %q has no value; give one, or take the key out", key.Value))
+		}
+	}
 	if len(r.nodes) == 0 || r.err != nil {
 		return
 	}

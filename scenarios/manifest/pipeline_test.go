@@ -3,6 +3,7 @@ package manifest
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -24,8 +25,8 @@ sink: http-json
 sink_field: m
 features: [gzip]
 rotated_files: inside
-claims: {delivery: best-effort, ordered: true, scan_interval: 100ms, retry_interval: 1s}
-`)}}
+claims: {delivery: best-effort, ordered: true, scan_interval: 100ms, retry_interval: 1s, normalises: [lf]}
+`)}, "base-defaults.yaml": {Data: []byte("{name: d, command: [base], sink: stdout, claims: {normalises: [trim]}}")}}
 
 func TestAPipelineKeepsTheClaimsOfItsBaseAndNotItsTimers(t *testing.T) {
 	dir := t.TempDir()
@@ -42,7 +43,7 @@ env: {B: b}
 claims: {buffers: true, dead_letters: dead/*}
 `), bundled)
 	require.NoError(t, err)
-	assert.Equal(t, spec.Claims{Delivery: spec.BestEffort, Ordered: true, Buffers: true, DeadLetters: "var/lib/x/dead/*"}, s.Claims)
+	assert.Equal(t, spec.Claims{Delivery: spec.BestEffort, Ordered: true, Buffers: true, Normalises: []spec.Normalisation{spec.Trims}, DeadLetters: "var/lib/x/dead/*"}, s.Claims)
 	assert.Empty(t, s.Features)
 	assert.Empty(t, s.Rotated)
 	assert.Equal(t, &subject.Program{
@@ -85,6 +86,9 @@ func TestMistakesInAPipeline(t *testing.T) {
 		"state: [/proc/1]":                            "cannot be the case's own",
 		"logs: /a/b/*.log\nstate: [/a]":               "/a holds the logs /a/b/*.log",
 		"files: {/etc/a: ./no-such-file}":             "no-such-file: no such file",
+		"files: {}":                                   "files needs each path once",
+		"files: {/etc/a: }":                           "files needs each path once",
+		"logs:":                                       `key "logs" has no value`,
 		"files: [a]":                                  "expected lines of the form key: value",
 		"sink_address: https://a.example.test:1":      "with no scheme or path",
 		"sink_address: a.example.test":                "is not a host and a port",
@@ -100,7 +104,7 @@ func TestMistakesInAPipeline(t *testing.T) {
 		"line: ['{{.Text}}', '{{.Text}}']":            "one for each glob",
 		"line: \"{{.Text}}\\n at\"\nsink: http-lines": "takes single lines",
 	} {
-		if keys[:7] != "extends" {
+		if !strings.HasPrefix(keys, "extends") {
 			keys += "\nextends: base"
 		}
 		_, err := Parse("m", []byte("name: x\n"+keys), bundled)

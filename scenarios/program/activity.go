@@ -67,8 +67,8 @@ type observer struct {
 	// hide is set once the activity is complete, if the calls could be seen.
 	hide func(string) string
 
-	mu    sync.Mutex
-	calls []process.Call
+	mu   sync.Mutex
+	seen []process.Call
 	// names are those that it looked up, each of which got the address of its place among them.
 	names []string
 }
@@ -76,11 +76,18 @@ type observer struct {
 // mostObserved bounds the different calls, and the names.
 const mostObserved = 2000
 
+func (o *observer) calls() process.Calls {
+	if o == nil {
+		return 0
+	}
+	return process.FilesAndConnections
+}
+
 func (o *observer) observe(call process.Call) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if len(o.calls) < mostObserved && !slices.Contains(o.calls, call) {
-		o.calls = append(o.calls, call)
+	if len(o.seen) < mostObserved && !slices.Contains(o.seen, call) {
+		o.seen = append(o.seen, call)
 	}
 }
 
@@ -146,7 +153,7 @@ var systemFile = sync.OnceValue(func() *regexp.Regexp {
 
 // conclude follows the end of the shipper's last process.
 func (o *observer) conclude(w *shipperWorld) {
-	if o == nil || len(o.calls) == 0 {
+	if o == nil || len(o.seen) == 0 {
 		return
 	}
 	o.mu.Lock()
@@ -172,13 +179,13 @@ func (o *observer) conclude(w *shipperWorld) {
 		if p.HasLogs() {
 			full, shown = "/"+e.Name, "/"+e.Name
 		}
-		if logs = append(logs, full); slices.ContainsFunc(o.calls, func(c process.Call) bool { return c.Path == full && c.Opens }) {
+		if logs = append(logs, full); slices.ContainsFunc(o.seen, func(c process.Call) bool { return c.Path == full && c.Opens }) {
 			add(&a.Opened, shown)
 		} else {
 			add(&a.Unopened, shown)
 		}
 	}
-	for _, c := range o.calls {
+	for _, c := range o.seen {
 		switch {
 		case c.Address == sinkAt:
 			a.Reached = true
@@ -192,7 +199,7 @@ func (o *observer) conclude(w *shipperWorld) {
 			if a.Isolated && !slices.ContainsFunc(own, func(dir string) bool { return within(c.Path, dir) }) {
 				add(&a.ReadOnly, c.Path)
 			}
-		case within(c.Path, f.dir) || systemFile().MatchString(c.Path) || isProgram(c.Path):
+		case !path.IsAbs(c.Path) || within(c.Path, f.dir) || systemFile().MatchString(c.Path) || isProgram(c.Path):
 		case !slices.ContainsFunc(slices.Concat(logs, own, w.run.Process.Args), func(known string) bool { return within(known, c.Path) }):
 			add(&a.Elsewhere, c.Path)
 		}

@@ -130,7 +130,7 @@ func (b *Backend) Profile(worst *verdict.Judged) string {
 func (b *Backend) Coverage() verdict.Coverage {
 	return verdict.Coverage{
 		Search: b.method, LongerBacklog: b.c.Script != b.written, ScanMeasured: b.controls.plain.scanMeasured,
-		ReleasesUnchecked: b.runner.releasesUnchecked(b.c.Subject), Recorded: b.coverage, Causes: b.causes,
+		Keeps: b.c.Subject.Pipeline().Keeps(), ReleasesUnchecked: b.runner.releasesUnchecked(b.c.Subject), Recorded: b.coverage, Causes: b.causes,
 		Unswept: b.unswept, Unresumable: b.unresumable, OtherStates: b.otherStates,
 	}
 }

@@ -94,6 +94,9 @@ func (c *Controls) playFirst(ctx context.Context, first Case) controlResult {
 // playControl plays once more if a stall may be why it failed.
 func playControl(ctx context.Context, control verdict.Control, c Case) controlResult {
 	c = fitted(c)
+	if reason := kinds.Of(c.Script).Unsupported(c.Script, c.Subject); c.Subject.Pipeline() != nil && reason != nil {
+		return controlResult{failure: &verdict.ControlFailure{Reason: &verdict.Reason{Code: verdict.ControlFailed, Control: control, Cause: reason}}}
+	}
 	c.Control = true
 	for tries := 2; ; tries-- {
 		run, err := c.Play(ctx)

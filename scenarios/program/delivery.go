@@ -27,6 +27,7 @@ func (w *shipperWorld) receive(e history.Event) bool {
 		return false
 	}
 	if w.unwrapper != nil && !w.unwrapper.event(&e) {
+		w.deliveriesLeft.Add(-1)
 		return true
 	}
 	if e.Kind == history.Delivered {

@@ -47,7 +47,7 @@ func Find(ctx context.Context, program *subject.Program) (found Installation, er
 	}
 	var supervisor *process.Supervisor
 	if program.Pipeline.Isolated() {
-		supervisor, _, err = f.isolate(program.Pipeline, realFiles{}, false)
+		supervisor, _, err = f.isolate(program.Pipeline, realFiles{}, 0)
 	} else {
 		supervisor, err = process.NewSupervisor(process.SupervisorOptions{Scratch: f.dir})
 	}

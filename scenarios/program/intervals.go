@@ -2,6 +2,7 @@ package program
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/history"
@@ -14,8 +15,9 @@ import (
 
 // A pipeline's timers were not set for a test, so its control runs wait this much longer.
 const (
-	longestScan  = 30 * time.Second
-	longestRetry = 2 * time.Minute
+	longestScan      = 30 * time.Second
+	longestDiscovery = 70 * time.Second
+	longestRetry     = 2 * time.Minute
 )
 
 // scanOvertime is the [Case.overtime] of a first control run, or nil.
@@ -56,6 +58,40 @@ func slowScan(run *Run, claims spec.Claims) time.Duration {
 		return 0
 	}
 	return took.Round(time.Second) + time.Second
+}
+
+// discoveryControls give a shipper a new file under a name that it knows, and under one that it does
+// not. Each comes with how long after a scan the file may have been made.
+var discoveryControls = map[string]time.Duration{
+	"control\nwrite app.log 1\nstart\nawait app.log#1\nrename app.log app.log.1\nwrite app.log 1\n": 0,
+	"control\nstart\nwait 3s\nwrite app.log 1\n":                                                    3 * time.Second,
+}
+
+// slowDiscovery is [slowScan] for a new file, which many shippers look for far less often than for
+// a new line. It is measured beside the first control run, and is zero unless that has overtime.
+func slowDiscovery(ctx context.Context, first Case) (wait func() time.Duration) {
+	var running sync.WaitGroup
+	var mu sync.Mutex
+	var slowest time.Duration
+	for steps, late := range discoveryControls {
+		if first.overtime == nil {
+			break
+		}
+		c := first
+		c.Script, c.Control, c.overtime = mustParse(steps), true, func(history.History) time.Duration { return longestDiscovery }
+		running.Go(func() {
+			// A run that fails here fails the scenarios too, which say why.
+			run, err := fitted(c).Play(ctx)
+			if mu.Lock(); err == nil && slowScan(run, c.Subject.Claims) > 0 {
+				slowest = max(slowest, slowScan(run, c.Subject.Claims)+late)
+			}
+			mu.Unlock()
+		})
+	}
+	return func() time.Duration {
+		running.Wait()
+		return slowest
+	}
 }
 
 const retryControl = "control\nwrite app.log 1\nstart\nawait app.log#1\nsink down\nwrite app.log 2\nsink up\nwrite app.log 1\n"

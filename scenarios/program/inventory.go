@@ -89,7 +89,15 @@ func TakeInventory(subj *subject.Subject) *Inventory {
 		pipeline.Files = map[string]string{}
 		for _, seen := range slices.Sorted(maps.Keys(program.Pipeline.Files)) {
 			pipeline.Files[seen] = ""
-			inv.addShown(program.Pipeline.Files[seen], seen)
+			inv.addShown(program.Pipeline.Files[seen], seen, 0)
+		}
+		pipeline.Rotate = nil
+		for _, text := range program.Pipeline.Rotate {
+			if pipeline.Rotate = append(pipeline.Rotate, inv.portable(text)); strings.Contains(text, "/") && !filepath.IsAbs(text) {
+				inv.add(filepath.Join(inv.home, text), text, deepest)
+			} else if filepath.IsAbs(text) && !isSystem(text) && program.Pipeline.Files[text] == "" {
+				inv.add(text, filepath.Base(text), deepest)
+			}
 		}
 		text, _ := json.Marshal(pipeline) // It is plain data.
 		sum.Write(text)
@@ -99,11 +107,12 @@ func TakeInventory(subj *subject.Subject) *Inventory {
 }
 
 // addShown takes in a file or a directory that a pipeline sees at another path. The paths in it are not this machine's.
-func (inv *Inventory) addShown(source, seen string) {
-	_ = fs.WalkDir(os.DirFS(source), ".", func(name string, _ fs.DirEntry, _ error) error {
-		inv.add(filepath.Join(source, name), filepath.Join(seen, name), deepest)
-		return nil // What cannot be read fails the run.
-	})
+func (inv *Inventory) addShown(source, seen string, depth int) {
+	inv.add(source, seen, deepest)
+	entries, _ := os.ReadDir(source) // A file has none, and what cannot be read fails the run.
+	for i := 0; i < len(entries) && depth < deepestShown; i++ {
+		inv.addShown(filepath.Join(source, entries[i].Name()), filepath.Join(seen, entries[i].Name()), depth+1)
+	}
 }
 
 // AddLoaded takes in files that the program was seen to run.
@@ -153,7 +162,7 @@ func (inv *Inventory) add(path, name string, depth int) {
 		return
 	}
 	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || !isExecutable(info) && (belongsToMachine(path) || secret.IsCredential(name)) {
+	if err != nil || !info.Mode().IsRegular() || !isExecutable(info) && (belongsToMachine(path) || secret.IsCredential(filepath.Base(name))) {
 		return
 	}
 	digest, text := inv.digest(path)

@@ -143,15 +143,17 @@ func (f *workDir) authorityFile() string {
 	return filepath.Join(f.dir, "etc", "shown", "authority.pem")
 }
 
+// deepestShown ends a loop of links among a manifest's files.
+const deepestShown = 16
+
 // copyTree follows links, since their targets would not be where the copy is shown.
 func copyTree(from, to string, depth int) error {
-	const deepest = 16
 	info, err := os.Stat(from)
 	switch {
 	case err != nil:
 		return err
-	case depth > deepest:
-		return fmt.Errorf("%s lies more than %d directories deep", from, deepest)
+	case depth > deepestShown:
+		return fmt.Errorf("%s lies more than %d directories deep", from, deepestShown)
 	case info.Mode().IsRegular():
 		data, err := os.ReadFile(from)
 		return cmp.Or(err, os.WriteFile(to, data, 0o644|info.Mode()&0o111))
@@ -167,7 +169,7 @@ func copyTree(from, to string, depth int) error {
 }
 
 // isolate starts a supervisor that shows a pipeline the case's files. It reports whether it has changed the disk.
-func (f *workDir) isolate(p *subject.Pipeline, files afero.Fs, observe bool) (_ *process.Supervisor, changed bool, err error) {
+func (f *workDir) isolate(p *subject.Pipeline, files afero.Fs, observe process.Calls) (_ *process.Supervisor, changed bool, err error) {
 	others, err := f.copyFiles(p)
 	if err != nil {
 		return nil, false, fmt.Errorf("copying the manifest's files: %w", err)
@@ -226,7 +228,7 @@ func (w *shipperWorld) boot() error {
 	w.bootDue = false
 	return process.WithCoarseTimers(func() error {
 		files, _ := w.StateFiles()
-		s, changed, err := w.workDir.isolate(p, files, w.observer != nil)
+		s, changed, err := w.workDir.isolate(p, files, w.observer.calls())
 		if err != nil {
 			return cannotStart(err)
 		}

@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/shipwreck/shipwreck/faults/process"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/verdict"
+	"golang.org/x/sys/unix"
 )
 
 // longestRotation bounds a pipeline's command, on the wall clock.
@@ -25,9 +28,15 @@ func (w *shipperWorld) Rotate(meanwhile func() error) (failure string, err error
 	}
 	w.reproducer.ask("run your rotation, as you do in production")
 	w.noticeDeath()
-	w.expectSignal()
 	var output excerpt
-	rotation, err := w.supervisor.Start(command, process.Options{Stderr: &output})
+	var sent atomic.Int64
+	child := w.child
+	rotation, err := w.supervisor.Start(command, process.Options{Stderr: &output, Observe: func(call process.Call) {
+		// The shipper is the only other process there.
+		if child != nil && sent.Swap(int64(call.Signal)) != int64(call.Signal) {
+			w.recorder.Record(history.Event{Kind: history.Signalled, Text: unix.SignalName(call.Signal) + ", by its rotation"})
+		}
+	}})
 	if err != nil {
 		return "", unplayableError{fmt.Errorf("cannot run the command in rotate: %w", err)}
 	}
@@ -42,12 +51,13 @@ func (w *shipperWorld) Rotate(meanwhile func() error) (failure string, err error
 		}
 	}
 	exit, exited := rotation.LeaderExit()
-	rotation.Close()
-	w.expectSignal()
+	if rotation.Close(); sent.Load() != 0 {
+		w.noteSignal(syscall.Signal(sent.Load()), func() bool { return closed(child.LeaderDone()) })
+	}
 	w.noticeDeath()
 	switch {
-	case !exited:
-		return fmt.Sprintf("it did not end within %s", longestRotation), err
+	case err == nil && !exited:
+		return "", unplayableError{fmt.Errorf("the command in rotate did not end within %s", longestRotation)}
 	case !exit.OK:
 		first, _, _ := strings.Cut(strings.TrimSpace(output.String()), "\n")
 		return fmt.Sprintf("%s: %.200q", exit.Status, w.workDir.Secrets.Hide(first)), err
@@ -72,13 +82,6 @@ func (w *shipperWorld) rotateCommand() (process.Command, error) {
 	}
 	l.Descriptors = 0
 	return w.isolated.Load().Inside(l.Command)
-}
-
-// expectSignal lets a rotation do to the shipper what the step signal does.
-func (w *shipperWorld) expectSignal() {
-	if child := w.child; child != nil {
-		w.noteSignal(syscall.SIGHUP, func() bool { return closed(child.LeaderDone()) })
-	}
 }
 
 func (w *shipperWorld) Invalidate(reason *verdict.Reason) {

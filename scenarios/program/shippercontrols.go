@@ -32,8 +32,13 @@ func (shipperProgram) firstControls(ctx context.Context, c *Controls) controlRes
 		return controlResult{failure: failure}
 	}
 	first := Case{Script: mustParse(plainControl), Subject: c.subject, FailFast: true, overtime: scanOvertime(c.subject)}
+	beside, cancel := context.WithCancel(ctx)
+	first.Corpus = c.corpus
+	discovery := slowDiscovery(beside, first)
+	defer discovery()
+	defer cancel()
 	plain := c.playFirst(ctx, first)
-	if plain.failure != nil && plain.err == nil {
+	if plain.failure != nil && plain.run != nil {
 		first.Corpus = c.corpus
 		explain(ctx, fitted(first), plain)
 	}
@@ -44,9 +49,6 @@ func (shipperProgram) firstControls(ctx context.Context, c *Controls) controlRes
 	fit := controlResult{subject: allowingStartup(subj, plain.run)}
 	if failure := refusesCorpus(fit.subject.Pipeline()); hasCorpus && failure != nil {
 		return controlResult{failure: failure}
-	}
-	if scan := slowScan(plain.run, c.subject.Claims); scan > 0 {
-		fit.subject.Claims.ScanInterval, fit.scanMeasured = scan, true
 	}
 	var running sync.WaitGroup
 	var canary controlResult
@@ -67,6 +69,9 @@ func (shipperProgram) firstControls(ctx context.Context, c *Controls) controlRes
 	}
 	if restart.err = cmp.Or(restart.err, canary.err); !restart.passed() {
 		return restart
+	}
+	if scan := max(slowScan(plain.run, c.subject.Claims), discovery()); scan > 0 {
+		fit.subject.Claims.ScanInterval, fit.scanMeasured = scan, true
 	}
 	fit.canary = canary.run != nil && canary.passed() && !canary.run.CanaryLost
 	return fit

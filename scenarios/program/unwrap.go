@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -26,7 +28,7 @@ type unwrapper struct {
 	recorder *play.Recorder
 
 	mu sync.Mutex
-	// inputs are copies. While it is learning, each gets the least that was kept of its records.
+	// inputs are copies. While it is learning, each gets the most that was kept of any of its records.
 	inputs   []subject.Input
 	learning bool
 	// foreign is the first delivery that came of no log.
@@ -68,13 +70,14 @@ func (u *unwrapper) event(e *history.Event) (kept bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if e.Kind == history.Delivered {
-		e.Data, kept = u.unwrap(e.Data)
+		e.Data, kept = u.unwrap(e.Data, e.Framed)
+		e.Framed = false
 		return kept
 	}
 	named := e.Records
 	e.Records = nil
 	for _, delivery := range named {
-		if record, ours := u.unwrap(delivery); ours {
+		if record, ours := u.unwrap(delivery, true); ours {
 			e.Records = append(e.Records, record)
 		}
 	}
@@ -87,7 +90,8 @@ type value struct {
 	text []byte
 }
 
-func (u *unwrapper) unwrap(delivery []byte) (record []byte, ours bool) {
+// unwrap is told whether the delivery is encoded, and so may hold any byte.
+func (u *unwrapper) unwrap(delivery []byte, encoded bool) (record []byte, ours bool) {
 	if !u.learning && u.recorder.Expects(delivery) {
 		return delivery, true
 	}
@@ -98,7 +102,7 @@ func (u *unwrapper) unwrap(delivery []byte) (record []byte, ours bool) {
 	}
 	named, numbers := u.namedIn(values)
 	if numbers == 1 || u.learning && numbers == 0 {
-		if found := u.wrappingOf(&named, values); found.Keeps >= subject.KeptText && u.accepts(named.input, found) {
+		if found := u.wrappingOf(&named, values); found.Keeps != subject.KeptUnknown && u.accepts(named.input, found) {
 			return named.whole, true
 		}
 	}
@@ -109,7 +113,7 @@ func (u *unwrapper) unwrap(delivery []byte) (record []byte, ours bool) {
 	if record = values[max(place, 0)].text; place < 0 && numbers > 0 {
 		record = innermost(values, madeUpText().Match).text
 	}
-	ours = numbers > 0 || u.recorder.Expects(record) || bytes.IndexByte(record, 0) >= 0 && place >= 0 || u.isPiece(record)
+	ours = numbers > 0 || u.recorder.Expects(record) || (place >= 0 || !encoded) && isBinary(record) || u.isPiece(record)
 	if !ours && u.foreign == nil {
 		u.foreign = delivery
 	}
@@ -150,7 +154,7 @@ func (u *unwrapper) wrappingOf(r *writtenRecord, values []value) (best subject.W
 			keeps = subject.KeptWhole
 		case hasEachLine(v.text, r.whole):
 			keeps = subject.KeptLines
-		default:
+		case hasOtherLines(values, r):
 			keeps = subject.KeptText
 		}
 		// A string comes after the document that holds it.
@@ -172,8 +176,23 @@ func hasEachLine(text, record []byte) bool {
 	return true
 }
 
+// hasOtherLines reports whether the lines of a record that lack its text are there, in any fields.
+func hasOtherLines(values []value, r *writtenRecord) bool {
+	for line := range bytes.Lines(r.whole) {
+		if line = bytes.TrimSpace(line); !bytes.Contains(line, r.text) && !slices.ContainsFunc(values, func(v value) bool { return bytes.Contains(v.text, line) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// isBinary tells a hole or an archive, read as lines, from any message of a shipper's own.
+func isBinary(text []byte) bool {
+	return bytes.ContainsFunc(text, func(r rune) bool { return r == utf8.RuneError || r < ' ' && !strings.ContainsRune("\t\n\r\x1b", r) })
+}
+
 func (u *unwrapper) accepts(in *subject.Input, found subject.Wrapping) bool {
-	if u.learning && (in.Wrapping.Keeps == subject.KeptUnknown || found.Keeps < in.Wrapping.Keeps) {
+	if u.learning && found.Keeps > in.Wrapping.Keeps {
 		in.Wrapping = found
 	}
 	return found.Keeps >= in.Wrapping.Keeps
@@ -188,14 +207,16 @@ func innermost(values []value, holds func([]byte) bool) (found value) {
 	return found
 }
 
+// isPiece searches only so far back, since a shipper may have much to say. The record of a piece
+// that it misses is lost or repeated too.
 func (u *unwrapper) isPiece(text []byte) bool {
-	text = bytes.Trim(text, "\x00")
+	const searched = 2000
 	for _, f := range u.files {
 		if bytes.Contains(f.unfinished, text) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(u.records, func(r writtenRecord) bool { return bytes.Contains(r.whole, text) })
+	return slices.ContainsFunc(u.records[max(0, len(u.records)-searched):], func(r writtenRecord) bool { return bytes.Contains(r.whole, text) })
 }
 
 // catchUp takes in the writes since the last call. Each stands in the history before any delivery that it causes.

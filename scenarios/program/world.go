@@ -76,7 +76,12 @@ func (w *world) startHelpers() (err error) {
 			return err
 		}
 	}
-	if w.supervisor, err = process.NewSupervisor(process.SupervisorOptions{Scratch: w.workDir.dir, Observe: w.observer != nil}); err != nil {
+	observed := w.observer.calls()
+	if w.Script.Rotates() {
+		// The program is isolated, so this supervisor runs only its rotation.
+		observed = process.Signals
+	}
+	if w.supervisor, err = process.NewSupervisor(process.SupervisorOptions{Scratch: w.workDir.dir, Observe: observed}); err != nil {
 		return cannotStart(err)
 	}
 	return nil

@@ -16,10 +16,11 @@ var errTooManyRecords = fmt.Errorf("a delivery holds more than %d records", maxR
 // A batch is the bodies of one delivery, end to end. It is used again for the
 // next, so a delivery costs one allocation and the history keeps only bodies.
 type batch struct {
-	// whole is as in [Options].
-	whole  bool
-	bodies []byte
-	ends   []uint32
+	// whole is as in [Options], and encoded has the places of the records that were taken so.
+	whole   bool
+	encoded map[int]bool
+	bodies  []byte
+	ends    []uint32
 	// text stands in for both in a delivery of lines that is only to be inspected.
 	text []byte
 	// stream and sequence are the sender's key for the first record, if it gave one.
@@ -62,6 +63,14 @@ func (b *batch) keyLast(key string) {
 func (b *batch) add(body []byte) error {
 	b.bodies = append(b.bodies, body...)
 	return b.end()
+}
+
+func (b *batch) addEncoded(record []byte) error {
+	if b.encoded == nil {
+		b.encoded = map[int]bool{}
+	}
+	b.encoded[len(b.ends)] = true
+	return b.add(record)
 }
 
 // end makes a record of what was appended to bodies since the last one.
@@ -121,7 +130,7 @@ func (b *batch) recordAll(record Record) bool {
 func (b *batch) recordTo(record Record, a sinkfault.Answer) bool {
 	bodies, start := append([]byte{}, b.bodies...), uint32(0)
 	for i, end := range b.ends[:a.Take] {
-		e := history.Event{Kind: history.Delivered, Data: bodies[start:end:end]}
+		e := history.Event{Kind: history.Delivered, Data: bodies[start:end:end], Framed: b.encoded[i]}
 		if e.Name = b.keys[i]; b.stream != "" {
 			e.Name, e.Offset = b.stream, b.sequence+uint64(i)
 		}

@@ -119,7 +119,7 @@ func (j *jsonReader) addRecord(text []byte, f field, b *batch, mayWrap bool) err
 		return b.end()
 	}
 	if b.whole {
-		return b.add(object)
+		return b.addEncoded(object)
 	}
 	var keys []string
 	inner := j.nested(object)

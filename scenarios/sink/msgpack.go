@@ -74,8 +74,9 @@ func (c *conn) addMsgpackRecord(data []byte) (rest []byte, err error) {
 		return nil, err
 	}
 	if body == nil && c.batch.whole {
-		body = data[:len(data)-len(rest)]
-	} else if body == nil {
+		return rest, c.batch.addEncoded(data[:len(data)-len(rest)])
+	}
+	if body == nil {
 		var keys []string
 		_, _ = msgpackMembers(data, func(key, _ []byte) { keys = appendKey(keys, key) }) // It has been read once.
 		return nil, f.missing(keys)

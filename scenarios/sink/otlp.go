@@ -102,7 +102,7 @@ func addProtobufRecord(b *batch, record []byte) error {
 	case err != nil:
 		return err
 	case b.whole && (!isText || body == nil):
-		return b.add(record)
+		return b.addEncoded(record)
 	case !isText:
 		return errOTLPBody
 	}
@@ -160,7 +160,7 @@ func addJSONRecord(b *batch, outer *jsonReader) error {
 	switch {
 	case b.whole && (errors.Is(err, errOTLPBody) || err == nil && len(b.bodies) == start):
 		b.bodies = b.bodies[:start]
-		return b.add(record)
+		return b.addEncoded(record)
 	case err != nil:
 		return err
 	}

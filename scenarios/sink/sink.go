@@ -165,7 +165,7 @@ type Options struct {
 	// Certificate, if set, lets a sender choose to speak TLS.
 	Certificate *tls.Certificate
 	// Whole takes a structured record that has no text in the usual place as it was encoded,
-	// for the caller to look into.
+	// for the caller to look into. Its event is marked as Framed.
 	Whole bool
 	// Address is the sink's host:port as the shipper names it, for a protocol that tells a
 	// shipper where to connect. If it is empty, it is 127.0.0.1 and the port.

@@ -57,13 +57,23 @@ type Kept int
 const (
 	// KeptUnknown stands until a control run has shown it.
 	KeptUnknown Kept = iota
-	// KeptText is the text that tells it from others, as in a record that is parsed into fields.
+	// KeptText is the text that tells it from others, and its other lines, as in a record that is parsed into fields.
 	KeptText
 	// KeptLines is each of its lines, with other bytes around or between them.
 	KeptLines
 	// KeptWhole is the record and nothing else, as the delivery or as a string in its JSON.
 	KeptWhole
 )
+
+func (k Kept) String() string { return [...]string{"unknown", "text", "lines", "whole"}[k] }
+
+// Keeps says for each input how much of a record that does. A nil pipeline has none.
+func (p *Pipeline) Keeps() (each []string) {
+	for i := 0; p != nil && i < len(p.Inputs); i++ {
+		each = append(each, p.Inputs[i].Wrapping.Keeps.String())
+	}
+	return each
+}
 
 // HasLogs reports whether it names the files that it follows. A nil pipeline does not.
 func (p *Pipeline) HasLogs() bool { return p != nil && p.Inputs[0].Glob != "" }

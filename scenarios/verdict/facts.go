@@ -71,6 +71,8 @@ type Coverage struct {
 	ReleasesUnchecked bool
 	// ScanMeasured says that the scan interval is from the control run, and not a claim.
 	ScanMeasured bool
+	// Keeps says for each input of a pipeline how much of a record had to arrive.
+	Keeps []string
 }
 
 // Unswept says why no crash could be added to a program's run.

@@ -51,8 +51,7 @@ const (
 	SinkComplained Code = "sink-complained" // Text
 	CanaryLost     Code = "canary-lost"
 	RotationFailed Code = "rotation-failed" // Text
-	NothingRotated Code = "nothing-rotated"
-	WroteLate      Code = "wrote-late" // For
+	WroteLate      Code = "wrote-late"      // For
 )
 
 // Why a run is invalid through the subject's own doing, so that no other may take its place.

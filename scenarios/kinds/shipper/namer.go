@@ -23,6 +23,8 @@ type namer struct {
 	home, subdir string
 	// first is the log that gets the plain name, where the pattern is a name and a star.
 	first string
+	// mark ends the word that stands for a log, if that has to differ from another namer's.
+	mark string
 }
 
 func newNamer(s *script.Script, in script.Input) *namer {
@@ -76,11 +78,11 @@ func (n *namer) split(name string) (log, suffix string) {
 }
 
 func (n *namer) log(name string) string {
-	word := strings.TrimSuffix(name, ".log")
+	word := strings.TrimSuffix(name, ".log") + n.mark
 	before, after, _ := strings.Cut(n.to, "*")
 	switch last, _ := utf8.DecodeLastRuneInString(before); {
 	case n.to == "*":
-		return name
+		return word + name[len(word)-len(n.mark):]
 	case after != "" || !unicode.IsLetter(last):
 		return fill(n.to, word)
 	case name == n.first || word == "*":

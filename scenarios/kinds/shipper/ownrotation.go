@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -36,9 +37,8 @@ func checkRotate(s *script.Script, _ int) error {
 // A rotation is the state of one step rotate.
 type rotation struct {
 	*workload
-	logs []string
-	// happened says that a log was replaced or emptied.
-	happened bool
+	// logs are those that there were as it began, and untouched the ones not yet replaced or emptied.
+	logs, untouched []string
 }
 
 func (w *workload) rotate(s *script.Step) error {
@@ -48,11 +48,9 @@ func (w *workload) rotate(s *script.Step) error {
 	}
 	r := &rotation{workload: w}
 	r.logs = slices.DeleteFunc(slices.Sorted(maps.Keys(w.names)), func(name string) bool { return !watches(w.Script, name) })
+	r.untouched = slices.Clone(r.logs)
 	if err := w.releaseUnasked(func(unaskedHold) bool { return true }); err != nil {
 		return err
-	}
-	if w.Up() {
-		w.Recorder.Record(history.Event{Kind: history.Signalled, Text: "by its rotation, if that sends a signal"})
 	}
 	var meanwhile func() error
 	if s.Given(writingOption) {
@@ -68,14 +66,14 @@ func (w *workload) rotate(s *script.Step) error {
 	switch w.rotations++; {
 	case err != nil:
 		return err
-	case !r.happened && w.rotations > 1:
-		// Rules that name a file by its date allow one a day.
+	case len(r.untouched) > 0 && w.rotations > 1 && !w.Missed(history.NotRotated):
+		// Rules that name a file by its date allow one a day, and call a second an error.
 		w.Miss(s, history.NotRotatedAgain)
-	case failure != "" && (w.Up() || !r.happened):
+	case failure != "" && (w.Up() || len(r.untouched) > 0):
 		// Its signal to a shipper that is down is bound to fail.
 		w.World.Realtime.Invalidate(&verdict.Reason{Code: verdict.RotationFailed, Text: failure})
-	case !r.happened:
-		w.World.Realtime.Invalidate(&verdict.Reason{Code: verdict.NothingRotated})
+	case len(r.untouched) > 0 && w.rotations == 1:
+		w.Miss(&script.Step{Line: s.Line, Source: s.Source + ", for /" + strings.Join(r.untouched, " and /")}, history.NotRotated)
 	}
 	_, err = w.Recover()
 	return err
@@ -87,7 +85,7 @@ func (r *rotation) follow(name string) (*file, error) {
 	f := r.names[name]
 	if f != nil && !r.isStillAt(f, name) {
 		r.unname(f, name)
-		f.place, r.happened = history.Gone, true
+		f.place, r.untouched = history.Gone, slices.DeleteFunc(r.untouched, func(log string) bool { return log == name })
 		if err := f.closeWriter(); err != nil {
 			return nil, err
 		}

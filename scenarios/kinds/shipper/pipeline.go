@@ -2,6 +2,7 @@ package shipper
 
 import (
 	"cmp"
+	"fmt"
 	"hash/fnv"
 	"slices"
 	"strings"
@@ -69,7 +70,13 @@ func fitInputs(s *script.Script, p *subject.Pipeline, chosen []subject.Input) (*
 		namers = append(namers, newNamer(s, in))
 	}
 	if !keepsMeaning(s, &fitted, namers) {
-		return s, &verdict.Reason{Code: verdict.NeedsOtherNames}
+		// Two globs that overlap may have made the same name.
+		for i, n := range namers {
+			n.mark = fmt.Sprint("-", i+1)
+		}
+		if len(namers) == 1 || !keepsMeaning(s, &fitted, namers) {
+			return s, &verdict.Reason{Code: verdict.NeedsOtherNames}
+		}
 	}
 	fitted.Steps = nil
 	for _, step := range s.Steps {

@@ -65,6 +65,7 @@ func TestInputsShareTheScenariosAndAllAreRotated(t *testing.T) {
 		assert.Equal(t, "b/app.log b/web.log", fitTo(t, "write app.log 1; write web.log "+count, inputs...))
 	}
 	assert.Len(t, used, 2)
+	assert.Equal(t, "b/app.log b/app-2.log", fitTo(t, "control; write app.log 1", subject.Input{Glob: "/b/app.log"}, inputs[1]))
 	assert.Equal(t, "a/one.log b/app.log", fitTo(t, "write app.log 1; rotate", inputs...))
 	assert.Equal(t, "a/one.log b/app.log", fitTo(t, "control; write app.log 1", inputs...))
 }
