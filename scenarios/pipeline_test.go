@@ -195,7 +195,7 @@ func TestPipelinesThatWaitOutTimers(t *testing.T) {
 	need(t, process.CanIsolate())
 	sideBySide(t, map[string]func(*testing.T){
 		"rotation": whatItsRotationLosesIsAFail, "intervals": itsIntervalsAreMeasured, "control": aFailedControlRunNamesTheKeyToChange, "manual": theManualsPipeline,
-		"exit": onlyASignalExcusesAnExitAtARotation,
+		"exit": onlyASignalExcusesAnExitAtARotation, "logrotate": logrotateGetsItsDirectoryAndItsUser,
 	})
 }
 
@@ -217,6 +217,20 @@ func whatItsRotationLosesIsAFail(t *testing.T) {
 		"left alone":       rotating("true", spec.Inconclusive, "for /var/log/shop/orders-app.json: the command neither replaced nor emptied that"),
 		"broken":           rotating("echo bad rules; exit 3", spec.Inconclusive, `(exit status 3: "bad rules")`),
 	})
+}
+
+func logrotateGetsItsDirectoryAndItsUser(t *testing.T) {
+	t.Helper()
+	_, err := exec.LookPath("logrotate")
+	if need(t, err); os.Geteuid() != 0 {
+		need(t, errors.New("it takes root to change the user"))
+	}
+	keys := `directories: /var/log/old
+log_owner: nobody:nogroup
+rotate: [sh, -c, 'printf "/var/log/shop/*.json {\nrotate 1\nsu nobody nogroup\nolddir /var/log/old\n}" >/run/rules; logrotate -f /run/rules']
+claims: {scan_interval: 100ms}`
+	o := judgeShop(t, overTLS, overTLSKeys+keys, "yours/at-rest")[0]
+	assert.Equal(t, spec.Pass, o.Verdict, "%s %+v", o.Reason, o.Breaks)
 }
 
 func onlyASignalExcusesAnExitAtARotation(t *testing.T) {
@@ -267,7 +281,14 @@ func aFailedControlRunNamesTheKeyToChange(t *testing.T) {
 		"state": says("lib/shop", "lib/store", "It tried to write /var/lib/shop/sent, which is read-only: add /var/lib/shop to state"),
 		"name":  says("search.", "logs.", "It connected to search.example.test:443, and the sink is at logs.example.test:443: set sink_address"),
 		"port":  says(":443", ":9200", "It connected to search.example.test:443, and the sink is at search.example.test:9200"),
-		"sink":  says("http-json", "relp", `It sent "POST / HTTP/1.1": set sink to http-json`),
+		"service": func(t *testing.T) {
+			t.Helper()
+			config := overTLS
+			config.URL += "services/collector"
+			o := judgeShop(t, config, overTLSKeys+"claims: {scan_interval: 100ms}", "basic/existing-lines")[0]
+			assert.Contains(t, o.Reason, "set sink to splunk-hec")
+		},
+		"sink": says("http-json", "relp", `It sent "POST / HTTP/1.1": set sink to http-json`),
 	})
 }
 

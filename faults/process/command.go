@@ -43,8 +43,8 @@ type Options struct {
 // A Call is a program's attempt to look at a file, to open one, to connect or to send a signal.
 type Call struct {
 	// Path is absolute. Writes says that the file is to be made or changed.
-	Path          string
-	Opens, Writes bool
+	Path                    string
+	Opens, Writes, MakesDir bool
 	// Address is valid in place of those for a connection over IP.
 	Address netip.AddrPort
 	// Signal is set in place of them all.

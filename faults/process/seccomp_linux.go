@@ -19,10 +19,10 @@ import (
 // FUSE never hears of sync(2) or syncfs(2), so a program that relies on them would be accused of
 // losing what it had made safe. The caller syncs the simulated disk before those return.
 
-// architectures have their audit numbers, and those of two calls for which package unix has no one
-// name. musl uses the older open where there is one.
-var architectures = map[string]struct{ audit, fstatat, open uint32 }{
-	"amd64": {unix.AUDIT_ARCH_X86_64, 262, 2}, "arm64": {unix.AUDIT_ARCH_AARCH64, 79, math.MaxUint32},
+// architectures have their audit numbers, and those of the calls for which package unix has no one
+// name. Some C libraries use the older open and mkdir where those exist.
+var architectures = map[string]struct{ audit, fstatat, open, mkdir uint32 }{
+	"amd64": {unix.AUDIT_ARCH_X86_64, 262, 2, 83}, "arm64": {unix.AUDIT_ARCH_AARCH64, 79, math.MaxUint32, math.MaxUint32},
 }
 
 // A heldCall is the kernel's seccomp_notif, and a callAnswer its seccomp_notif_resp.
@@ -57,7 +57,7 @@ func intercept(s *supervisorState, observe Calls) error {
 		held = append(held, unix.SYS_KILL, unix.SYS_PIDFD_SEND_SIGNAL, unix.SYS_RT_SIGQUEUEINFO)
 	}
 	if observe&FilesAndConnections != 0 {
-		held = append(held, unix.SYS_CONNECT, unix.SYS_OPENAT, unix.SYS_STATX, architecture.fstatat, architecture.open)
+		held = append(held, unix.SYS_CONNECT, unix.SYS_OPENAT, unix.SYS_STATX, architecture.fstatat, architecture.open, unix.SYS_MKDIRAT, architecture.mkdir)
 	}
 	filter := []unix.SockFilter{
 		{Code: load, K: architectureAt},
@@ -133,8 +133,11 @@ func (c *heldCall) observed() (_ Call, ok bool) {
 		// Signal 0 only asks whether a process is there.
 		return Call{Signal: unix.Signal(int32(c.args[1]))}, int32(c.args[1]) != 0
 	}
-	if workingDir := unix.AT_FDCWD; uint32(c.number) == architectures[runtime.GOARCH].open {
+	switch workingDir, architecture := unix.AT_FDCWD, architectures[runtime.GOARCH]; uint32(c.number) {
+	case architecture.open:
 		c.number, c.args = unix.SYS_OPENAT, [6]uint64{uint64(workingDir), c.args[0], c.args[1]}
+	case architecture.mkdir:
+		c.number, c.args = unix.SYS_MKDIRAT, [6]uint64{uint64(workingDir), c.args[0]}
 	}
 	data := make([]byte, unix.PathMax)
 	// A read stops short at a page that is not there.
@@ -149,7 +152,7 @@ func (c *heldCall) observed() (_ Call, ok bool) {
 			path = dir + "/" + path
 		}
 		opens := c.number == unix.SYS_OPENAT
-		return Call{Path: filepath.Clean(path), Opens: opens, Writes: opens && c.args[2]&(unix.O_ACCMODE|unix.O_CREAT) != 0}, true
+		return Call{Path: filepath.Clean(path), Opens: opens, MakesDir: c.number == unix.SYS_MKDIRAT, Writes: opens && c.args[2]&(unix.O_ACCMODE|unix.O_CREAT) != 0}, true
 	}
 	port := binary.BigEndian.Uint16(data[2:])
 	switch binary.NativeEndian.Uint16(data) {

@@ -24,7 +24,10 @@ func activity(a *verdict.Activity) string {
 	if len(a.Opened) > 0 {
 		say("It opened %s", list(a.Opened))
 	}
-	if len(a.Unopened) > 0 {
+	if a.Isolated && (a.Exited || len(a.Unopened) > 0) {
+		say("Its command was %q", strings.Join(a.Command, " "))
+	}
+	if len(a.Unopened) > 0 && !a.Exited {
 		tried := ""
 		if len(a.Elsewhere) > 0 {
 			tried = ", but tried " + list(a.Elsewhere)
@@ -32,15 +35,22 @@ func activity(a *verdict.Activity) string {
 		say("In %s it did not open %s%s: %s", a.For, list(a.Unopened), tried, key("make logs name the files that it follows", "have command or config follow {{.Glob}}"))
 	}
 	if len(a.ReadOnly) > 0 {
-		say("It tried to write %s, which is read-only: add %s to state", list(a.ReadOnly), path.Dir(a.ReadOnly[0]))
+		dir := path.Dir(a.ReadOnly[0])
+		if dir == "/" {
+			// A program falls back on that when its own is missing.
+			dir = "the directory in which it keeps its positions"
+		}
+		say("It tried to write %s, which is read-only: add %s to state", list(a.ReadOnly), dir)
+	} else if a.Exited && a.Isolated && len(a.Elsewhere) > 0 {
+		say("It last looked for %s: a directory of its own belongs in state, and a file in files", list(a.Elsewhere))
 	}
 	switch {
 	case a.Reached || a.Greeting != "":
 		say("It connected to the sink at %s", a.SinkAddress)
 	case a.Listens && len(a.Missed) > 0:
 		say("It connected to %s, and the sink is at %s: %s", list(a.Missed), a.SinkAddress, key("set sink_address to where it sends", "have command or config send to {{.SinkHost}}:{{.SinkPort}}"))
-	case a.Listens:
-		say("In %s it made no connection", a.For)
+	case a.Listens && !a.Exited:
+		say("In %s it made no TCP connection", a.For)
 	}
 	switch {
 	case a.RefusedTLS:
@@ -54,6 +64,9 @@ func activity(a *verdict.Activity) string {
 	}
 	if a.Foreign != "" {
 		say("It delivered %q, in which is no line's text: if that is one, set line so that {{.Text}} gets through, or sink_field", a.Foreign)
+	}
+	if a.Unshaped && len(a.Opened) > 0 && len(a.Missed) == 0 && !a.RefusedTLS && a.OtherSink == "" {
+		say("If it drops lines that it cannot parse, show their format in line")
 	}
 	if a.HoldsLastRecord {
 		say("Each record arrived but a log's last: if it joins lines, give it a timeout after which a record counts as whole")

@@ -55,7 +55,8 @@ func Reason(r *verdict.Reason) string {
 	case verdict.CanaryLost:
 		return "a line that was to show when it was ready never reached the sink"
 	case verdict.RotationFailed:
-		return "the command in rotate failed (" + r.Text + "); it can signal only the shipper, and write only to logs, state and /var/log"
+		return "the command in rotate failed (" + r.Text + "); name a directory that it expects in directories, and a user that it changes to in log_owner; " +
+			"if it calls systemctl or signals another program than the shipper, show a stand-in with files"
 	case verdict.WroteLate:
 		return fmt.Sprintf("the machine was too busy: a write took %s, and may have gone into a log that was long rotated", duration)
 	case verdict.NotRepeatable:
@@ -105,6 +106,10 @@ func Reason(r *verdict.Reason) string {
 		return "the sink got something other than the bare lines: " + r.Text
 	case verdict.JoinsLines:
 		return "it sent several lines as one record; if it is set up for multiline records, show one in the key line, or give --corpus a log in which each line starts a record"
+	case verdict.OtherService:
+		return "its requests are for another sink than the manifest's; set sink to " + r.Text
+	case verdict.CannotStore:
+		return "it sent lines again after the restart, and may have had nowhere to note its position"
 	case verdict.NothingArrived:
 		return "nothing reached the sink within " + r.Text + "; check the command, the sink and that it reads from the start, or claim a longer startup"
 	case verdict.SomeArrived:

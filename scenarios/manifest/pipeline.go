@@ -39,6 +39,8 @@ func (r *pipelineReader) fields() fields {
 		"files":        r.files,
 		"logs":         r.oneOrMore(func(n *yaml.Node) { r.logs = append(r.logs, r.logGlob(n)) }),
 		"state":        r.oneOrMore(func(n *yaml.Node) { r.State = append(r.State, r.ownPath(n)) }),
+		"directories":  r.oneOrMore(func(n *yaml.Node) { r.Directories = append(r.Directories, r.ownPath(n)) }),
+		"log_owner":    func(n *yaml.Node) { r.LogOwner = r.line(n) },
 		"sink_address": r.oneOrMore(r.address),
 		"sink_ca":      r.oneOrMore(func(n *yaml.Node) { r.SinkCA = append(r.SinkCA, r.ownPath(n)) }),
 		"rotate":       func(n *yaml.Node) { r.Rotate = r.command(n) },
@@ -194,6 +196,10 @@ func (r *pipelineReader) check(p *subject.Pipeline, sinkName string) {
 	switch {
 	case p.Rotates() && !p.HasLogs():
 		r.fail(r.nodes["rotate"], errors.New("rotate needs logs, or it would have only the machine's own files to work on"))
+	case len(p.Directories) > 0 && !p.HasLogs():
+		r.fail(r.nodes["directories"], errors.New("directories needs logs, on whose filesystem they lie"))
+	case p.LogOwner != "" && !p.Rotates():
+		r.fail(r.nodes["log_owner"], errors.New("log_owner is for the command in rotate, and there is none"))
 	case len(p.SinkHosts) > 0 && !sink.Listens(sinkName):
 		r.fail(r.nodes["sink_address"], fmt.Errorf("the sink %s has no address", sinkName))
 	case len(p.SinkCA) > 0 && len(p.SinkHosts) == 0:

@@ -88,6 +88,8 @@ func TestMistakesInAPipeline(t *testing.T) {
 		"files: {/etc/a: ./no-such-file}":             "no-such-file: no such file",
 		"files: {}":                                   "files needs each path once",
 		"files: {/etc/a: }":                           "files needs each path once",
+		"directories: /a":                             "directories needs logs",
+		"log_owner: a":                                "and there is none",
 		"logs:":                                       `key "logs" has no value`,
 		"files: [a]":                                  "expected lines of the form key: value",
 		"sink_address: https://a.example.test:1":      "with no scheme or path",

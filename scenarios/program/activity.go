@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -26,11 +27,15 @@ import (
 // failure. To watch it can disturb it, so no run that counts is watched.
 func explain(ctx context.Context, c Case, failed controlResult) {
 	cause := failed.failure.Reason.Cause
-	if cause == nil || !slices.Contains([]verdict.Code{verdict.NothingArrived, verdict.SomeArrived, verdict.SinkComplained, verdict.Died}, cause.Code) ||
-		cause.Code == verdict.Died && cause.Death.Cause != verdict.Exited {
+	explained := []verdict.Code{verdict.NothingArrived, verdict.SomeArrived, verdict.SinkComplained, verdict.JoinsLines, verdict.Died, verdict.CannotStore}
+	if cause == nil || !slices.Contains(explained, cause.Code) || cause.Code == verdict.Died && cause.Death.Cause != verdict.Exited {
 		return
 	}
-	a := &verdict.Activity{For: 2 * time.Second, Isolated: c.Subject.Pipeline().Isolated(), Listens: sink.Listens(c.Subject.Program.Sink)}
+	p := c.Subject.Pipeline()
+	a := &verdict.Activity{
+		For: 2 * time.Second, Isolated: p.Isolated(), Listens: sink.Listens(c.Subject.Program.Sink), Exited: cause.Code == verdict.Died,
+		Command: failed.run.Process.Args, Unshaped: p != nil && !p.HasShapes() && cause.Code == verdict.NothingArrived,
+	}
 	if a.Isolated {
 		// A production configuration is slower to start than one that was written for a test.
 		a.For = 10 * time.Second
@@ -44,13 +49,40 @@ func explain(ctx context.Context, c Case, failed controlResult) {
 		return
 	}
 	greeting, _, _ := strings.Cut(hide(string(run.heard.Greeting)), "\n")
-	a.Greeting, a.RefusedTLS, a.Foreign = shortened(strings.TrimSuffix(greeting, "\r")), run.heard.RefusedTLS, shortened(hide(string(run.foreign)))
+	a.Greeting, a.RefusedTLS = shortened(strings.TrimSuffix(greeting, "\r")), run.heard.RefusedTLS
+	if cause.Code == verdict.NothingArrived {
+		a.Foreign = shortened(hide(string(run.foreign)))
+	}
 	if a.BeganTLS = run.heard.BeganTLS; run.heard.Fits != c.Subject.Program.Sink && cause.Code != verdict.SomeArrived {
 		a.OtherSink = run.heard.Fits
 	}
 	output := strings.TrimSpace(run.Process.Stderr)
 	a.LastOutput, a.HoldsLastRecord = shortened(output[strings.LastIndexByte(output, '\n')+1:]), verdict.HoldsLastRecord(run.History)
 	failed.failure.Reason.Activity = a
+}
+
+// The stop is when some shippers first store anything.
+const stopControl = "control\nwrite app.log 1\nstart\nawait app.log#1\nstop\n"
+
+// cannotStore is nil unless an isolated shipper has repeated lines after a clean restart, and is then
+// seen to write where it may not. Its manifest lacks a directory, so the repeats are not its fault.
+func cannotStore(ctx context.Context, restarted Case, restart controlResult) *verdict.ControlFailure {
+	if !restarted.Subject.Pipeline().Isolated() || restart.run == nil {
+		return nil
+	}
+	judged := verdict.Judge(restarted.policy(), &restart.run.Run)
+	if judged.Checked.Repeated == 0 {
+		return nil
+	}
+	restart.failure = &verdict.ControlFailure{Run: judged, Reason: &verdict.Reason{
+		Code: verdict.ControlFailed, Control: verdict.Control{Restart: true}, Cause: &verdict.Reason{Code: verdict.CannotStore},
+	}}
+	restarted.Script = mustParse(stopControl)
+	explain(ctx, fitted(restarted), restart)
+	if a := restart.failure.Reason.Activity; a == nil || len(a.ReadOnly) == 0 {
+		return nil
+	}
+	return restart.failure
 }
 
 func shortened(text string) string {
@@ -195,11 +227,15 @@ func (o *observer) conclude(w *shipperWorld) {
 			if c.Address.Port() != dnsPort && c.Address.Port() != 0 {
 				add(&a.Missed, o.named(c.Address))
 			}
+		case c.MakesDir:
+			if a.Isolated && !isDir(c.Path) && !slices.ContainsFunc(own, func(dir string) bool { return within(c.Path, dir) || within(dir, c.Path) }) {
+				add(&a.ReadOnly, c.Path+"/")
+			}
 		case c.Writes:
 			if a.Isolated && !slices.ContainsFunc(own, func(dir string) bool { return within(c.Path, dir) }) {
 				add(&a.ReadOnly, c.Path)
 			}
-		case !path.IsAbs(c.Path) || within(c.Path, f.dir) || systemFile().MatchString(c.Path) || isProgram(c.Path):
+		case !path.IsAbs(c.Path) || within(c.Path, f.dir) || systemFile().MatchString(c.Path) || isProgram(c.Path) || slices.Contains(filepath.SplitList(os.Getenv("PATH")), path.Dir(c.Path)):
 		case !slices.ContainsFunc(slices.Concat(logs, own, w.run.Process.Args), func(known string) bool { return within(known, c.Path) }):
 			add(&a.Elsewhere, c.Path)
 		}

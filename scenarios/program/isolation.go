@@ -50,10 +50,13 @@ func outermost(dirs []string) []string {
 }
 
 func logDirs(p *subject.Pipeline) (dirs []string) {
-	for i := 0; p.HasLogs() && i < len(p.Inputs); i++ {
-		dirs = append(dirs, p.Inputs[i].Dir())
+	if !p.HasLogs() {
+		return nil
 	}
-	return dirs
+	for _, in := range p.Inputs {
+		dirs = append(dirs, in.Dir())
+	}
+	return append(dirs, p.Directories...)
 }
 
 // sinkIP is where the sink's names lead.

@@ -3,7 +3,11 @@ package program
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -23,6 +27,9 @@ func (w *shipperWorld) Rotate(meanwhile func() error) (failure string, err error
 	// A copy and the truncation after it take about this long.
 	const writeEvery = time.Millisecond
 	command, err := w.rotateCommand()
+	if owner := w.Subject.Pipeline().LogOwner; err == nil && owner != "" {
+		err = giveTo(owner, w.workDir.Logs)
+	}
 	if err != nil {
 		return "", unplayableError{fmt.Errorf("cannot run the command in rotate: %w", err)}
 	}
@@ -64,6 +71,28 @@ func (w *shipperWorld) Rotate(meanwhile func() error) (failure string, err error
 	default:
 		return "", err
 	}
+}
+
+// giveTo makes a tree as it would be if that user, or user:group, had written it.
+func giveTo(owner, dir string) error {
+	name, group, _ := strings.Cut(owner, ":")
+	account, err := user.Lookup(name)
+	if err == nil && group != "" {
+		var found *user.Group
+		if found, err = user.LookupGroup(group); err == nil {
+			account.Gid = found.Gid
+		}
+	}
+	if err == nil {
+		// They are numbers on every system that has isolation.
+		uid, _ := strconv.Atoi(account.Uid)
+		gid, _ := strconv.Atoi(account.Gid)
+		err = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error { return cmp.Or(err, os.Lchown(path, uid, gid)) })
+	}
+	if err != nil {
+		return fmt.Errorf("giving the logs to the log_owner %s, which takes root: %w", owner, err)
+	}
+	return nil
 }
 
 // rotateCommand leaves it to the isolation to find a bare name, which may be among the manifest's files.

@@ -144,7 +144,10 @@ func (w *shipperWorld) withSink(port int, act func(play.World, play.Inputs) erro
 	}
 	p.Sink, p.Complaints, p.Malformed = program.Sink, w.sink.Complaints(), sink.OnlyMalformed(w.sink)
 	if result.heard = sink.HeardBy(w.sink); w.unwrapper != nil {
-		result.inputs, result.foreign = w.unwrapper.learnt()
+		result.inputs, result.foreign, p.Joined = w.unwrapper.learnt()
+	}
+	if w.unwrapper != nil && sink.IsSpecialCase(result.heard.Fits, program.Sink) {
+		p.FitterSink = result.heard.Fits
 	}
 	p.Starved, p.LongestStall = w.clock.Withheld, w.clock.LongestStall
 	p.Script = w.reproducer.script(c.Script.Summary, c.Script.Setup.Glob)

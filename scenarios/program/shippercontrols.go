@@ -67,6 +67,9 @@ func (shipperProgram) firstControls(ctx context.Context, c *Controls) controlRes
 			restart, c.failsAfterRestart = controlResult{err: alone.err}, true
 		}
 	}
+	if restart.passed() {
+		restart.failure = cannotStore(ctx, restarted, restart)
+	}
 	if restart.err = cmp.Or(restart.err, canary.err); !restart.passed() {
 		return restart
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -33,6 +34,8 @@ type unwrapper struct {
 	learning bool
 	// foreign is the first delivery that came of no log.
 	foreign []byte
+	// joined says that a delivery held several records.
+	joined bool
 
 	// The rest is what was written in the first events of the history.
 	events   int
@@ -59,10 +62,10 @@ func newUnwrapper(p *subject.Pipeline, recorder *play.Recorder) *unwrapper {
 	}
 }
 
-func (u *unwrapper) learnt() (inputs []subject.Input, foreign []byte) {
+func (u *unwrapper) learnt() (inputs []subject.Input, foreign []byte, joined bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return slices.Clone(u.inputs), u.foreign
+	return slices.Clone(u.inputs), u.foreign, u.joined
 }
 
 // event reports whether anything is left of one from the sink.
@@ -102,18 +105,23 @@ func (u *unwrapper) unwrap(delivery []byte, encoded bool) (record []byte, ours b
 	}
 	named, numbers := u.namedIn(values)
 	if numbers == 1 || u.learning && numbers == 0 {
-		if found := u.wrappingOf(&named, values); found.Keeps != subject.KeptUnknown && u.accepts(named.input, found) {
+		if found := u.wrappingOf(&named, values); found.Keeps != subject.KeptUnknown && u.accepts(named, found, values) {
 			return named.whole, true
 		}
 	}
 	// It is no whole record, so the oracle gets what stands in the place of one.
-	place := slices.IndexFunc(values, func(v value) bool {
-		return v.path != "" && slices.ContainsFunc(u.inputs, func(in subject.Input) bool { return in.Wrapping.Path == v.path })
+	placed := slices.DeleteFunc(slices.Clone(values), func(v value) bool {
+		return v.path == "" || !slices.ContainsFunc(u.inputs, func(in subject.Input) bool { return in.Wrapping.Path == v.path })
 	})
-	if record = values[max(place, 0)].text; place < 0 && numbers > 0 {
+	switch record = delivery; {
+	case numbers > 1:
+		u.joined = true
+	case len(placed) == 1 && (numbers == 0 || madeUpText().Match(placed[0].text)):
+		record, encoded = placed[0].text, false
+	case numbers > 0:
 		record = innermost(values, madeUpText().Match).text
 	}
-	ours = numbers > 0 || u.recorder.Expects(record) || (place >= 0 || !encoded) && isBinary(record) || u.isPiece(record)
+	ours = numbers > 0 || u.recorder.Expects(record) || !encoded && isBinary(record) || u.isPiece(record)
 	if !ours && u.foreign == nil {
 		u.foreign = delivery
 	}
@@ -154,12 +162,12 @@ func (u *unwrapper) wrappingOf(r *writtenRecord, values []value) (best subject.W
 			keeps = subject.KeptWhole
 		case hasEachLine(v.text, r.whole):
 			keeps = subject.KeptLines
-		case hasOtherLines(values, r):
+		case hasOtherLines(values, r) && !cutInAWord(v.text, r.whole):
 			keeps = subject.KeptText
 		}
 		// A string comes after the document that holds it.
 		if keeps != subject.KeptUnknown && keeps >= best.Keeps && best.Keeps != subject.KeptWhole {
-			best = subject.Wrapping{Keeps: keeps, Path: v.path}
+			best = subject.Wrapping{Keeps: keeps, Path: v.path, Bare: keeps == subject.KeptText && isBare(v.text, r)}
 		}
 	}
 	return best
@@ -191,11 +199,30 @@ func isBinary(text []byte) bool {
 	return bytes.ContainsFunc(text, func(r rune) bool { return r == utf8.RuneError || r < ' ' && !strings.ContainsRune("\t\n\r\x1b", r) })
 }
 
-func (u *unwrapper) accepts(in *subject.Input, found subject.Wrapping) bool {
-	if u.learning && found.Keeps > in.Wrapping.Keeps {
-		in.Wrapping = found
+// cutInAWord tells a line that has lost some bytes from one that was parsed, and so divided between words.
+func cutInAWord(text, record []byte) bool {
+	inWord := func(at int) bool {
+		return at > 0 && at < len(record) && !bytes.ContainsFunc(record[at-1:at+1], func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	}
-	return found.Keeps >= in.Wrapping.Keeps
+	at := bytes.Index(record, text)
+	return at >= 0 && (inWord(at) || inWord(at+len(text)))
+}
+
+func isBare(text []byte, r *writtenRecord) bool { return bytes.Equal(bytes.TrimSpace(text), r.text) }
+
+// accepts wants a parsed record in the same field as ever, since one that is damaged usually fails
+// to parse, and is passed on in another way.
+func (u *unwrapper) accepts(r writtenRecord, found subject.Wrapping, values []value) bool {
+	usual := &r.input.Wrapping
+	if u.learning && found.Keeps > usual.Keeps {
+		*usual = found
+	}
+	if usual.Keeps != subject.KeptText || found.Keeps == subject.KeptWhole {
+		return found.Keeps >= usual.Keeps
+	}
+	return slices.ContainsFunc(values, func(v value) bool {
+		return v.path == usual.Path && bytes.Contains(v.text, r.text) && (!usual.Bare || isBare(v.text, &r))
+	})
 }
 
 func innermost(values []value, holds func([]byte) bool) (found value) {

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -42,18 +43,18 @@ func TestAControlRunShowsHowMuchOfARecordIsKept(t *testing.T) {
 		`{"event":"with no number"}`:                                       {Keeps: subject.KeptWhole, Path: ".event"},
 		"<13>Jan  1 host app: " + firstLine:                                {Keeps: subject.KeptLines},
 		`{"m":"ERROR record 13 mnop#012#011at frame"}`:                     {Keeps: subject.KeptLines, Path: ".m"},
-		`@cee: {"msg":"record 12 ijkl\ud83d\ude00","x":1}`:                 {Keeps: subject.KeptText, Path: ".msg"},
+		`@cee: {"msg":"record 12 ijkl\ud83d\ude00","x":1}`:                 {Keeps: subject.KeptText, Path: ".msg", Bare: true},
 		"\x82\xa3msg\xb1record 1 abcdefgh\xa1x\x01":                        {Keeps: subject.KeptText},
 	} {
 		u, unwrap := unwrapperOf(subject.Input{})
 		assert.Contains(t, []string{firstLine, secondLine, trace, "with no number"}, unwrap(delivery))
-		inputs, _ := u.learnt()
+		inputs, _, _ := u.learnt()
 		assert.Equal(t, want, inputs[0].Wrapping, delivery)
 	}
 }
 
 func TestAWrapperHidesNoDamage(t *testing.T) {
-	whole, lines, text := subject.Wrapping{Keeps: subject.KeptWhole, Path: ".e"}, subject.Wrapping{Keeps: subject.KeptLines}, subject.Wrapping{Keeps: subject.KeptText, Path: ".msg"}
+	whole, lines, text := subject.Wrapping{Keeps: subject.KeptWhole, Path: ".e"}, subject.Wrapping{Keeps: subject.KeptLines}, subject.Wrapping{Keeps: subject.KeptText, Path: ".msg", Bare: true}
 	for _, c := range []struct {
 		wrapping       subject.Wrapping
 		delivery, want string
@@ -73,6 +74,10 @@ func TestAWrapperHidesNoDamage(t *testing.T) {
 		{lines, "app: ERROR record 13 mnop", "app: ERROR record 13 mnop"},
 		{lines, "app: ERROR record 13 mnop at frame record 1 abcdefgh", "app: ERROR record 13 mnop at frame record 1 abcdefgh"},
 		{text, `{"msg":"record 1 abcdefgh","copy":"record 1 abcdefgh"}`, firstLine},
+		{text, `{"error":"not JSON","raw":"\"msg\":\"record 1 abcdefgh\"}"}`, `"msg":"record 1 abcdefgh"}`},
+		{text, `{"msg":"\"msg\":\"record 1 abcdefgh\"}"}`, `"msg":"record 1 abcdefgh"}`},
+		{text, fmt.Sprintf(`{"raw":%q}`, "stale"+firstLine), "record 1 abcdefgh"},
+		{subject.Wrapping{}, firstLine[3:], firstLine[3:]},
 		{text, `{"msg":"record 1 abcdefg"}`, "record 1 abcdefg"},
 		{text, `{"msg":"record 12 ijkl\ufffd"}`, "record 12 ijkl\ufffd"},
 	} {

@@ -3,6 +3,7 @@ package sink
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -56,6 +57,12 @@ func (g *greetings) noteHandshake(err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.failed, g.secured = g.failed || err != nil, g.secured || err == nil
+}
+
+// IsSpecialCase reports whether a sink is for one service over HTTP, and the other takes a request
+// to any path. The second then misreads the first's batches, though it may get a single record right.
+func IsSpecialCase(special, general string) bool {
+	return strings.HasPrefix(general, "http-") && slices.Contains([]string{"elasticsearch", "loki", "splunk-hec", "otlp-http"}, special)
 }
 
 // HeardBy is zero for a sink that does not listen.

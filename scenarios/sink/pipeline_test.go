@@ -82,6 +82,7 @@ func TestASinkTellsWhatItHeard(t *testing.T) {
 func TestAWholeRecordIsTakenWhereNoFieldHoldsALine(t *testing.T) {
 	for name, c := range map[string]struct{ wire, want string }{
 		"http-json":    {post(`[{"message":"a"}, {"x":{"y":"b"}}]`), `{"x":{"y":"b"}}`},
+		"syslog":       {"<13>1 - - - - - - a\n<13>Jan  1 10:00:00 host app b\n", "<13>Jan  1 10:00:00 host app b"},
 		"http-msgpack": {post("\x81\xa3log\xa1a\x81\xa1x\xa1b"), "\x81\xa1x\xa1b"},
 		"otlp-http":    {post(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"a"}},{"body":{"kvlistValue":{}}}]}]}]}`, jsonType), `{"body":{"kvlistValue":{}}}`},
 	} {

@@ -71,11 +71,15 @@ func addSyslogFrame(c *conn) error {
 		return err
 	}
 	// Senders end a message with a line feed in both framings, and count it in the first.
-	record, ok := cutSyslogHeader(bytes.TrimSuffix(c.message, []byte("\n")))
-	if !ok {
+	message := bytes.TrimSuffix(c.message, []byte("\n"))
+	switch record, ok := cutSyslogHeader(message); {
+	case ok:
+		return c.batch.add(record)
+	case c.batch.whole:
+		return c.batch.add(message)
+	default:
 		return notSyslog(c.message)
 	}
-	return c.batch.add(record)
 }
 
 // notSyslog proves no loss. RFC 3164 has a receiver take any text, and this may also be the second

@@ -16,6 +16,10 @@ type Pipeline struct {
 	MainFile string
 	// Inputs is never empty. If the manifest names no logs, there is one, with no Glob.
 	Inputs []Input
+	// Directories are there from the start, on the filesystem of the logs.
+	Directories []string
+	// LogOwner is the user[:group] whose they and the logs are at a rotation, or empty.
+	LogOwner string
 	// State are the directories in which it keeps what outlives a restart.
 	State []string
 	// SinkHosts are the names or the IPv4 address to which it sends, all at SinkPort.
@@ -46,8 +50,9 @@ func (in Input) Dir() string {
 // A Wrapping is how a record lies within what a pipeline delivers.
 type Wrapping struct {
 	Keeps Kept
-	// Path leads to the value that is the record, if the pipeline keeps that whole.
+	// Path leads to the value that holds its text, and Bare says that this holds nothing else.
 	Path string
+	Bare bool
 }
 
 // Kept is how much of a record a pipeline leaves as it was written.

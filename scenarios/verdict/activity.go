@@ -7,6 +7,11 @@ import "time"
 type Activity struct {
 	// For is how long its calls were watched.
 	For time.Duration
+	// Command is how it was started, and Exited says that it ended by itself.
+	Command []string
+	Exited  bool
+	// Unshaped says that a pipeline delivered none of the lines, which were in no format of its own.
+	Unshaped bool
 	// Opened and Unopened are the logs that were written for it. Elsewhere are some of the other
 	// files and directories that it tried to read, apart from the system's.
 	Opened, Unopened, Elsewhere []string

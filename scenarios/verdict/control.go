@@ -87,9 +87,11 @@ func (c Control) trouble(j *Judged) *Reason {
 		return &Reason{Code: NothingAfterRestart}
 	case c.Restart:
 		return nil
+	case process.FitterSink != "":
+		return &Reason{Code: OtherService, Text: process.FitterSink}
 	case !works && j.sinkComplained() != nil:
 		return j.sinkComplained()
-	case mangled >= 0 && len(c.Features) == 0 && lines.joined():
+	case mangled >= 0 && len(c.Features) == 0 && (lines.joined() || process.Joined):
 		return &Reason{Code: JoinsLines}
 	case works && process.KilledAfter > 0:
 		return &Reason{Code: IgnoredStop, For: process.KilledAfter}

@@ -94,6 +94,8 @@ const (
 	Died                Code = "died"           // Death
 	NotBareLines        Code = "not-bare-lines" // Text
 	JoinsLines          Code = "joins-lines"
+	OtherService        Code = "other-service" // Text
+	CannotStore         Code = "cannot-store"
 	NothingArrived      Code = "nothing-arrived" // Text, the wait
 	SomeArrived         Code = "some-arrived"    // Text, the wait
 	NothingAfterRestart Code = "nothing-after-restart"

@@ -101,6 +101,10 @@ type Process struct {
 	Complaints []string
 	// Malformed says that each of them is of a message that breaks the sink's protocol.
 	Malformed bool
+	// Joined says that a pipeline delivered several records as one, and FitterSink names the sink for
+	// the service that it addressed, if its own is for none.
+	Joined     bool
+	FitterSink string
 	// Stderr is both ends of what it wrote there, and to standard output unless that is the sink.
 	Stderr string
 	// Script is a shell script that does the same to the files.

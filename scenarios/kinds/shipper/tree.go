@@ -209,7 +209,8 @@ func (w *workload) makeDir(dir string) error {
 	if err := w.makeDir(path.Dir(dir)); err != nil {
 		return err
 	}
-	if err := w.World.Files().Mkdir(w.abs(dir), dirMode); err != nil {
+	// A pipeline may have brought one of its own.
+	if err := w.World.Files().Mkdir(w.abs(dir), dirMode); err != nil && (!hasOwnNames(w.Script) || !errors.Is(err, fs.ErrExist)) {
 		return err
 	}
 	w.dirs[dir] = true
