@@ -42,6 +42,8 @@ type unwrapper struct {
 	files    map[history.FileID]*writtenFile
 	records  []writtenRecord
 	byNumber map[string]writtenRecord
+	// begun are the starts of records that may never be finished, and may arrive all the same.
+	begun [][]byte
 }
 
 type writtenFile struct {
@@ -243,6 +245,9 @@ func (u *unwrapper) isPiece(text []byte) bool {
 			return true
 		}
 	}
+	if slices.ContainsFunc(u.begun[max(0, len(u.begun)-searched):], func(start []byte) bool { return bytes.Contains(start, text) }) {
+		return true
+	}
 	return slices.ContainsFunc(u.records[max(0, len(u.records)-searched):], func(r writtenRecord) bool { return bytes.Contains(r.whole, text) })
 }
 
@@ -252,7 +257,9 @@ func (u *unwrapper) catchUp() {
 	for ; u.events < len(events); u.events++ {
 		switch e := &events[u.events]; {
 		case e.Kind == history.Truncated && u.files[e.File] != nil:
-			u.files[e.File].unfinished = nil
+			u.begun, u.files[e.File].unfinished = append(u.begun, u.files[e.File].unfinished), nil
+		case e.Kind == history.Unfinished:
+			u.begun = append(append(u.begun, []byte(e.Text)), e.Records...)
 		case e.Kind == history.Wrote || e.Kind == history.Probed:
 			u.noteWrite(e)
 		}
@@ -266,7 +273,9 @@ func (u *unwrapper) noteWrite(e *history.Event) {
 		u.files[e.File] = f
 	}
 	records := e.Records
-	if !e.Framed {
+	if e.Framed {
+		u.begun = append(u.begun, []byte(e.Text))
+	} else {
 		records = bytes.Split(append(f.unfinished, e.Data...), []byte("\n"))
 		records, f.unfinished = records[:len(records)-1], slices.Clip(records[len(records)-1])
 	}

@@ -92,3 +92,13 @@ func TestARefusalNamesTheRecordAndNotItsWrapper(t *testing.T) {
 	require.True(t, u.event(&e))
 	assert.Equal(t, [][]byte{[]byte(firstLine)}, e.Records)
 }
+
+func TestARecordThatIsNeverFinishedIsNotLeftOut(t *testing.T) {
+	u, unwrap := unwrapperOf(subject.Input{Wrapping: subject.Wrapping{Keeps: subject.KeptWhole}})
+	u.recorder.Record(history.Event{Kind: history.Wrote, File: 3, Data: []byte("half a line")})
+	u.recorder.Record(history.Event{Kind: history.Truncated, File: 3})
+	u.recorder.Record(history.Event{Kind: history.Wrote, File: 4, Framed: true, Data: []byte("P fragments\n"), Text: "two fragments"})
+	for _, begun := range []string{"half a line", "two fragments"} {
+		assert.Equal(t, begun, unwrap(begun))
+	}
+}
