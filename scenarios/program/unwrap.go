@@ -2,23 +2,17 @@ package program
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/play"
 	"github.com/shipwreck/shipwreck/scenarios/sink"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
-
-// madeUpText matches the text by which a workload tells its records apart. The group is its number.
-var madeUpText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`record (\d+)(?: [a-z\x{1F600}-\x{1F63F}]*)?`) })
 
 // An unwrapper finds the record in what a pipeline delivers, so that the history has that in its place.
 //
@@ -29,38 +23,19 @@ type unwrapper struct {
 	recorder *play.Recorder
 
 	mu sync.Mutex
-	// inputs are copies. While it is learning, each gets the most that was kept of any of its records.
-	inputs   []subject.Input
+	writings
+	// While it is learning, each input gets the most that was kept of any of its records.
 	learning bool
 	// foreign is the first delivery that came of no log.
 	foreign []byte
 	// joined says that a delivery held several records.
 	joined bool
-
-	// The rest is what was written in the first events of the history.
-	events   int
-	files    map[history.FileID]*writtenFile
-	records  []writtenRecord
-	byNumber map[string]writtenRecord
-	// begun are the starts of records that may never be finished, and may arrive all the same.
-	begun [][]byte
-}
-
-type writtenFile struct {
-	input *subject.Input
-	// unfinished is its last line, while that has no line feed.
-	unfinished []byte
-}
-
-type writtenRecord struct {
-	input       *subject.Input
-	whole, text []byte
 }
 
 func newUnwrapper(p *subject.Pipeline, recorder *play.Recorder) *unwrapper {
 	return &unwrapper{
-		recorder: recorder, inputs: slices.Clone(p.Inputs), learning: p.Inputs[0].Wrapping.Keeps == subject.KeptUnknown,
-		files: map[history.FileID]*writtenFile{}, byNumber: map[string]writtenRecord{},
+		recorder: recorder, learning: p.Inputs[0].Wrapping.Keeps == subject.KeptUnknown,
+		writings: writings{inputs: slices.Clone(p.Inputs), files: map[history.FileID]*writtenFile{}, byNumber: map[string]writtenRecord{}},
 	}
 }
 
@@ -100,7 +75,7 @@ func (u *unwrapper) unwrap(delivery []byte, encoded bool) (record []byte, ours b
 	if !u.learning && u.recorder.Expects(delivery) {
 		return delivery, true
 	}
-	u.catchUp()
+	u.catchUp(u.recorder)
 	var values []value
 	for path, text := range sink.Values(delivery) {
 		values = append(values, value{path, text})
@@ -234,66 +209,4 @@ func innermost(values []value, holds func([]byte) bool) (found value) {
 		}
 	}
 	return found
-}
-
-// isPiece searches only so far back, since a shipper may have much to say. The record of a piece
-// that it misses is lost or repeated too.
-func (u *unwrapper) isPiece(text []byte) bool {
-	const searched = 2000
-	for _, f := range u.files {
-		if bytes.Contains(f.unfinished, text) {
-			return true
-		}
-	}
-	if slices.ContainsFunc(u.begun[max(0, len(u.begun)-searched):], func(start []byte) bool { return bytes.Contains(start, text) }) {
-		return true
-	}
-	return slices.ContainsFunc(u.records[max(0, len(u.records)-searched):], func(r writtenRecord) bool { return bytes.Contains(r.whole, text) })
-}
-
-// catchUp takes in the writes since the last call. Each stands in the history before any delivery that it causes.
-func (u *unwrapper) catchUp() {
-	events := u.recorder.History()
-	for ; u.events < len(events); u.events++ {
-		switch e := &events[u.events]; {
-		case e.Kind == history.Truncated && u.files[e.File] != nil:
-			u.begun, u.files[e.File].unfinished = append(u.begun, u.files[e.File].unfinished), nil
-		case e.Kind == history.Unfinished:
-			u.begun = append(append(u.begun, []byte(e.Text)), e.Records...)
-		case e.Kind == history.Wrote || e.Kind == history.Probed:
-			u.noteWrite(e)
-		}
-	}
-}
-
-func (u *unwrapper) noteWrite(e *history.Event) {
-	f := u.files[e.File]
-	if f == nil {
-		f = &writtenFile{input: u.inputOf(e.Name)}
-		u.files[e.File] = f
-	}
-	records := e.Records
-	if e.Framed {
-		u.begun = append(u.begun, []byte(e.Text))
-	} else {
-		records = bytes.Split(append(f.unfinished, e.Data...), []byte("\n"))
-		records, f.unfinished = records[:len(records)-1], slices.Clip(records[len(records)-1])
-	}
-	for _, whole := range records {
-		r := writtenRecord{input: f.input, whole: whole}
-		if match := madeUpText().FindSubmatch(whole); match != nil {
-			r.text = match[0]
-			u.byNumber[string(match[1])] = r
-		}
-		u.records = append(u.records, r)
-	}
-}
-
-// inputOf takes a file that no glob matches for a rotation, which is of the input that was written to last.
-func (u *unwrapper) inputOf(name string) *subject.Input {
-	i := slices.IndexFunc(u.inputs, func(in subject.Input) bool { return doublestar.MatchUnvalidated(in.Glob, "/"+name) })
-	if i < 0 && len(u.records) > 0 {
-		return u.records[len(u.records)-1].input
-	}
-	return &u.inputs[max(i, 0)]
 }
