@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
@@ -32,10 +33,7 @@ func (b *Baseline) Compare(saved *Saved) *Comparison {
 	c := &Comparison{baseline: b, saved: saved}
 	_, c.gaps = saved.Verdict()
 	for _, r := range saved.Results.Results {
-		changes := compareCase(b.cases[nameOf(r)], r)
-		if severityOf(changes) == spec.Pass && isConclusive(r) {
-			changes = append(changes, b.compareSizes(r, b.isRanged(r)).changes()...)
-		}
+		changes := b.changesOf(r)
 		if len(changes) == 0 {
 			c.known = append(c.known, r)
 		} else if last := &changes[len(changes)-1]; r.Replay != "" && r.Verdict != spec.Inconclusive {
@@ -54,6 +52,14 @@ func (b *Baseline) Compare(saved *Saved) *Comparison {
 		c.changes = append(c.changes, change{r.Verdict, "unverified benchmark", nameOf(r), []string{r.Reason}})
 	}
 	return c
+}
+
+func (b *Baseline) changesOf(r spec.Result) []change {
+	changes := compareCase(b.cases[nameOf(r)], r, func(e expectation) bool { return b.isKnownRace(r, e) })
+	if severityOf(changes) == spec.Pass && isConclusive(r) {
+		changes = append(changes, b.compareSizes(r, b.isRanged(r)).changes()...)
+	}
+	return changes
 }
 
 // isRanged holds if both the baseline and a result have sizes over all of the case's runs.
@@ -119,7 +125,7 @@ func find(lines []expectation, like expectation) (expectation, bool) {
 	return expectation{}, false
 }
 
-func compareCase(known []expectation, r spec.Result) []change {
+func compareCase(known []expectation, r spec.Result, isKnownRace func(expectation) bool) []change {
 	one := func(severity spec.Verdict, title string, lines ...string) []change {
 		return []change{{severity, title, nameOf(r), lines}}
 	}
@@ -132,7 +138,7 @@ func compareCase(known []expectation, r spec.Result) []change {
 	case lacksKnownClause(r):
 		return one(spec.Fail, "new failure", "it names no clause that this shipwreck knows")
 	case isConclusive(r):
-		return compareClauses(known, r)
+		return compareClauses(known, r, isKnownRace)
 	case allowed:
 		return nil
 	case r.Verdict == spec.Unsupported && isNew:
@@ -146,7 +152,7 @@ func compareCase(known []expectation, r spec.Result) []change {
 	}
 }
 
-func compareClauses(known []expectation, r spec.Result) (changes []change) {
+func compareClauses(known []expectation, r spec.Result, isKnownRace func(expectation) bool) (changes []change) {
 	add := func(severity spec.Verdict, title string, lines ...string) {
 		changes = append(changes, change{severity, title, nameOf(r), lines})
 	}
@@ -155,6 +161,8 @@ func compareClauses(known []expectation, r spec.Result) (changes []change) {
 	for _, e := range seen {
 		switch was, ok := find(known, e); {
 		case e.clause == "":
+		case !ok && isKnownRace(e):
+			add(spec.Pass, "rare, and like a known race", violationLines(r, e.clause)...)
 		case !ok && violatedBefore:
 			add(spec.Fail, "newly violated clause", violationLines(r, e.clause)...)
 		case !ok && e.verdict == spec.Fail:
@@ -174,9 +182,9 @@ func compareClauses(known []expectation, r spec.Result) (changes []change) {
 		case was.verdict == spec.Unsupported:
 			add(spec.Pass, "now supported")
 		case seen[0].verdict == spec.Pass:
-			add(spec.Fail, "now passes", fmt.Sprintf("%s is a known %s, and was not violated", was.clause, was.verdict))
+			add(spec.Fail, "now passes", fmt.Sprintf("%s is a known %s, and was not violated%s", was.clause, was.verdict, inTries("any", r)))
 		default:
-			add(spec.Fail, "clause now holds", fmt.Sprintf("%s is a known %s, and was not violated", was.clause, was.verdict))
+			add(spec.Fail, "clause now holds", fmt.Sprintf("%s is a known %s, and was not violated%s", was.clause, was.verdict, inTries("any", r)))
 		}
 	}
 	if len(known) == 0 && len(changes) == 0 {
@@ -188,13 +196,20 @@ func compareClauses(known []expectation, r spec.Result) (changes []change) {
 func violationLines(r spec.Result, clause spec.Clause) (lines []string) {
 	for _, v := range r.Breaks {
 		if v.Clause == clause {
-			lines = append(lines, fmt.Sprintf("%s: %s", v.Clause, v.Detail))
+			lines = append(lines, fmt.Sprintf("%s%s: %s", v.Clause, inTries(strconv.Itoa(v.Tries), r), v.Detail))
 		}
 	}
 	if len(lines) == 0 {
 		return []string{string(clause)}
 	}
 	return lines
+}
+
+func inTries(some string, r spec.Result) string {
+	if r.Tries < 2 {
+		return ""
+	}
+	return fmt.Sprintf(" in %s of %d tries", some, r.Tries)
 }
 
 // severityOf is that of the worst of the changes.

@@ -83,6 +83,15 @@ func Load(paths ...string) (*Saved, error) {
 	return saved, nil
 }
 
+// Unsaved is what [Load] would give for the results of one whole run, had they been saved.
+func Unsaved(document spec.Results) *Saved {
+	saved := &Saved{Results: document, folders: map[caseName]string{}}
+	for _, r := range document.Results {
+		saved.folders[nameOf(r)] = ""
+	}
+	return saved
+}
+
 func (s *Saved) read(file string) (spec.Results, error) {
 	// A run that starts meanwhile takes the marker away.
 	marked := isMarked(filepath.Dir(file))

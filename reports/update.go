@@ -76,7 +76,10 @@ func (b *Baseline) updatedSizes(r spec.Result, lines []expectation) map[string]s
 }
 
 func update(known []expectation, r spec.Result) (lines []expectation) {
-	if r.Verdict == spec.Inconclusive || len(compareCase(known, r)) == 0 {
+	// Three runs that differ may be one stall, but tries that do show a race.
+	races := func(e expectation) bool { return e.clause != "" && triesThatBroke(r, e.clause) < r.Tries }
+	unchanged := len(compareCase(known, r, func(expectation) bool { return false })) == 0
+	if r.Verdict == spec.Inconclusive || unchanged && !slices.ContainsFunc(expectationsOf(r), races) {
 		return known
 	}
 	for _, e := range expectationsOf(r) {
@@ -84,6 +87,7 @@ func update(known []expectation, r spec.Result) (lines []expectation) {
 			if !was.flaky || e.verdict == spec.Fail {
 				was.verdict = e.verdict
 			}
+			was.flaky = was.flaky || races(e)
 			e = was
 		}
 		lines = append(lines, e)

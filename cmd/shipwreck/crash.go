@@ -199,7 +199,7 @@ func runShowingProgress(ctx context.Context, test command.Test) (*command.Result
 	var latest atomic.Pointer[search.Progress]
 	test.Options.Progress = func(p search.Progress) { latest.Store(&p) }
 	began := time.Now()
-	defer startStatus(os.Stderr).refreshAnywhere(func() string {
+	defer startStatus(os.Stderr).refresh(func() string {
 		elapsed := time.Since(began).Round(time.Second)
 		p := latest.Load()
 		if p == nil {

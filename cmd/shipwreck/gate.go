@@ -46,20 +46,29 @@ is inconclusive, or the test may be weaker than the baseline's: fewer --states, 
 }
 
 func (f *gateFlags) gate(dirs []string) error {
-	baseline, err := reports.ReadBaseline(f.baseline)
-	if errors.Is(err, fs.ErrNotExist) {
-		baseline, err = &reports.Baseline{}, nil
-	}
+	baseline, err := f.read()
 	if err != nil {
 		return err
-	}
-	if baseline.Len() == 0 && !f.update {
-		return fmt.Errorf("%s is missing or has no cases; add --update to write it from these results", f.baseline)
 	}
 	saved, err := reports.Load(dirs...)
 	if err != nil {
 		return err
 	}
+	return f.judge(baseline, saved)
+}
+
+func (f *gateFlags) read() (*reports.Baseline, error) {
+	baseline, err := reports.ReadBaseline(f.baseline)
+	if errors.Is(err, fs.ErrNotExist) {
+		baseline, err = &reports.Baseline{}, nil
+	}
+	if err == nil && baseline.Len() == 0 && !f.update {
+		err = fmt.Errorf("%s is missing or has no cases; add --update to write it from these results", f.baseline)
+	}
+	return baseline, err
+}
+
+func (f *gateFlags) judge(baseline *reports.Baseline, saved *reports.Saved) error {
 	comparison := baseline.Compare(saved)
 	if err := terminal().WriteChanges(comparison); err != nil {
 		return err

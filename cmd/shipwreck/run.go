@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shipwreck/shipwreck/faults"
+	"github.com/shipwreck/shipwreck/reports"
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sim"
@@ -24,7 +25,8 @@ type runFlags struct {
 	profile, corpus, shard, out string
 	seed                        uint64
 	goroutines                  bool
-	states, jobs                int
+	states, jobs, count         int
+	gate                        gateFlags
 	duration                    time.Duration
 }
 
@@ -35,7 +37,8 @@ func newRun() *cobra.Command {
 		Short: "Take subjects through scenarios, and judge them",
 		Example: `  shipwreck run
   shipwreck run --subject tail --scenario 'rotation/*' --corpus /var/log/dpkg.log
-  shipwreck run --subject my-shipper.yaml --out out`,
+  shipwreck run --subject my-shipper.yaml --out out
+  shipwreck run --subject my-shipper.yaml --baseline shipwreck.baseline`,
 		Args: flagsOnly("use --scenario or --subject, with quotes around a glob"),
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
@@ -51,6 +54,9 @@ func newRun() *cobra.Command {
 	flags.StringVar(&f.corpus, "corpus", "", "take record bodies from this log `file`")
 	flags.StringVar(&f.shard, "shard", "0/1", "run part `I/N` of the cases, with I from 0")
 	flags.StringVar(&f.out, "out", "", "save the results, the reports and each failure in this `directory`")
+	flags.IntVar(&f.count, "count", 1, "play each case of a program this many times, to find those that depend on a race")
+	flags.StringVar(&f.gate.baseline, "baseline", "", "compare with this `file` of what each case is known to give, and exit as the gate does")
+	flags.BoolVar(&f.gate.update, "update", false, "write the baseline from this run, keeping its comments and flaky marks")
 	return cmd
 }
 
@@ -86,6 +92,23 @@ func (f *runFlags) options(cmd *cobra.Command) (scenarios.Options, error) {
 		options.Corpus, err = scenarios.LoadCorpus(f.corpus)
 	}
 	return options, err
+}
+
+// baseline is nil without that flag. A bad one is refused before the run, and not after it.
+func (f *runFlags) baseline(cmd *cobra.Command, part spec.Part) (*reports.Baseline, error) {
+	const mostTries = 1000
+	switch gated := cmd.Flags().Changed("baseline"); {
+	case f.count < 1 || f.count > mostTries:
+		return nil, fmt.Errorf("--count must be from 1 to %d", mostTries)
+	case f.gate.baseline == "" && (gated || f.gate.update):
+		return nil, errors.New("--baseline needs the name of a file, and --update needs --baseline")
+	case !gated:
+		return nil, nil
+	case part.Shards > 1:
+		return nil, errors.New("one shard cannot be held to a baseline; give each its --out, and those folders to `shipwreck gate`")
+	default:
+		return f.gate.read()
+	}
 }
 
 // cases are those of the whole run, over all its shards.
@@ -140,6 +163,10 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	baseline, err := f.baseline(cmd, part)
+	if err != nil {
+		return err
+	}
 	out, err := openOut(f.out, part)
 	if err != nil {
 		return err
@@ -151,33 +178,39 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if slices.ContainsFunc(cases, func(c scenarios.Case) bool { return c.Subject.Program == nil }) {
 		defer sim.SpaceOutCollections()()
 	}
-	progress := &runProgress{began: time.Now(), cases: len(cases)}
-	stopStatus := startStatus(os.Stderr).refresh(progress.String)
-	outcomes, runErr := scenarios.RunAll(cmd.Context(), cases, options, func(outcome *scenarios.Outcome) {
-		// Evidence can take megabytes for each case, so none waits for the end.
-		out.keep(outcome)
-		outcome.Evidence, outcome.Transcript, outcome.Saved, outcome.View = nil, nil, nil, nil
-		progress.add(outcome)
-	})
+	s := &series{cases: cases, options: options, out: out, progress: &runProgress{began: time.Now()}}
+	stopStatus := startStatus(os.Stderr).refresh(s.progress.String)
+	runErr := s.play(cmd.Context(), f.count, baseline)
 	stopStatus()
+	results := s.results()
 	if cmd.Context().Err() != nil && runErr != nil {
-		runErr = fmt.Errorf("interrupted after %d of %d cases", len(outcomes), len(cases))
+		runErr = fmt.Errorf("interrupted after %d of %d cases", s.progress.done.Load(), s.progress.cases.Load())
 	}
-	results := resultsOf(outcomes)
 	runErr = cmp.Or(out.save(spec.Results{Results: results}, runErr), runErr)
 	runErr = cmp.Or(runErr, out.terminal().Write(results))
 	out.announce()
 	if f.out == "" && slices.ContainsFunc(results, func(r spec.Result) bool { return r.Verdict == spec.Fail }) {
 		fmt.Println("Add --out DIR to save each failure for `shipwreck replay`, with its evidence.")
 	}
-	return exitFor(results, runErr)
+	switch {
+	case baseline == nil:
+		return exitFor(results, runErr)
+	case runErr != nil:
+		// A known failure among the results is no reason to be red.
+		return exitFor(nil, runErr)
+	}
+	saved, err := out.saved(results)
+	if err != nil {
+		return err
+	}
+	fmt.Println()
+	return f.gate.judge(baseline, saved)
 }
 
 // runProgress counts the finished cases for the status line.
 type runProgress struct {
-	began                time.Time
-	cases                int
-	done, failed, states atomic.Int64
+	began                       time.Time
+	cases, done, failed, states atomic.Int64
 }
 
 func (p *runProgress) add(outcome *scenarios.Outcome) {
@@ -190,10 +223,10 @@ func (p *runProgress) add(outcome *scenarios.Outcome) {
 
 func (p *runProgress) String() string {
 	const width = 20
-	done := int(p.done.Load())
-	full := width * done / max(p.cases, 1)
+	done, cases := int(p.done.Load()), int(p.cases.Load())
+	full := width * done / max(cases, 1)
 	return fmt.Sprintf("[%s%s] %d/%d cases, %d failed, %d crash states, %s", strings.Repeat("#", full), strings.Repeat(".", width-full),
-		done, p.cases, p.failed.Load(), p.states.Load(), time.Since(p.began).Round(time.Second))
+		done, cases, p.failed.Load(), p.states.Load(), time.Since(p.began).Round(time.Second))
 }
 
 func resultsOf(outcomes []*scenarios.Outcome) []spec.Result {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -111,6 +112,8 @@ func (o *outDir) keep(outcome *scenarios.Outcome) {
 	}
 	o.archive.Keep(&outcome.Result, files)
 	const every = 10 * time.Second
+	// A worse try of a case takes the place of the last.
+	o.kept = slices.DeleteFunc(o.kept, func(r spec.Result) bool { return r.Scenario == outcome.Scenario && r.Subject == outcome.Subject })
 	if o.kept = append(o.kept, outcome.Result); time.Since(o.checkpointed) >= every {
 		// What fails here fails again at the end, and is reported then.
 		document, _ := o.document(spec.Results{Results: o.kept}, errUnfinished)
@@ -143,6 +146,15 @@ func (o *outDir) save(document spec.Results, cutShort error) error {
 	}
 	document, replaced := o.document(document, cutShort)
 	return cmp.Or(o.archive.Save(document), replaced)
+}
+
+// saved gives the results of a run that came to its end as the gate would read them.
+func (o *outDir) saved(results []spec.Result) (*reports.Saved, error) {
+	if o.archive != nil {
+		return reports.Load(o.path)
+	}
+	document, err := o.document(spec.Results{Results: results}, nil)
+	return reports.Unsaved(document), err
 }
 
 func (o *outDir) terminal() reports.Terminal {

@@ -46,16 +46,8 @@ func (s *statusLine) show(text func() string) {
 }
 
 // refresh calls show from another goroutine until stop clears the line, so that a clock
-// in the text runs while nothing else changes. It prints nothing except on a terminal.
+// in the text runs while nothing else changes.
 func (s *statusLine) refresh(text func() string) (stop func()) {
-	if !s.terminal {
-		return func() {}
-	}
-	return s.refreshAnywhere(text)
-}
-
-// refreshAnywhere is refresh for a command that never calls show itself.
-func (s *statusLine) refreshAnywhere(text func() string) (stop func()) {
 	stopped := make(chan struct{})
 	go func() {
 		for {

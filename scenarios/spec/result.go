@@ -57,6 +57,8 @@ type Violation struct {
 	Count int `json:"count,omitempty"`
 	// Runs is in how many of the result's runs the clause was violated.
 	Runs int `json:"runs,omitempty"`
+	// Tries is in how many of the result's tries, if that has several.
+	Tries int `json:"tries,omitempty"`
 	// Disclaimed is set if only the subject's documentation keeps it from being claimed.
 	Disclaimed *Citation `json:"disclaimed,omitempty"`
 }
@@ -166,6 +168,8 @@ type Result struct {
 	// If the two differ, the break depends on timing.
 	Runs       int `json:"runs,omitempty"`
 	BrokenRuns int `json:"broken_runs,omitempty"`
+	// Tries counts the times that the whole case was played and proved something, if it was played more than once.
+	Tries int `json:"tries,omitempty"`
 	// PeakMemory is the most bytes that a program's processes had resident in the run that
 	// decided the verdict. It is zero where that is not known.
 	PeakMemory int64 `json:"peak_memory,omitempty"`
