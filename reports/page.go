@@ -90,7 +90,7 @@ type cellViolation struct {
 
 func page(document spec.Results, s summary, from folder) ([]byte, error) {
 	data := pageData{
-		Verdict: s.verdict, Headline: s.headline(), Gaps: s.gaps, Totals: totals(document, plain), Verdicts: verdicts,
+		Verdict: s.tone(), Headline: s.headline(), Gaps: s.gaps, Totals: totals(document, plain), Verdicts: verdicts,
 		All: countVerdicts(document.Results), Problems: problems(document.Results, spec.Fail, spec.Inconclusive, spec.Limit),
 		Machine: document.Machine, Benchmarks: benchmarks(document), Style: template.CSS(pageStyle), Script: template.JS(pageScript),
 	}

@@ -81,7 +81,8 @@ func casesAndFigures(document spec.Results) []spec.Result {
 	return slices.Concat(document.Results, figureResults(document.Figures))
 }
 
-// totals are printable lines: one for the cases, one for each campaign and one for the benchmarks.
+// totals are printable lines: one for the cases, one for each campaign, one for the benchmarks,
+// and one for each subject whose limits did harm.
 func totals(document spec.Results, paint painter) (lines []string) {
 	for _, p := range document.Parts {
 		if c := p.Campaign; c != nil {
@@ -95,7 +96,7 @@ func totals(document spec.Results, paint painter) (lines []string) {
 	if len(document.Results) > 0 || len(lines) == 0 {
 		lines = slices.Insert(lines, 0, countVerdicts(document.Results).total(paint))
 	}
-	return lines
+	return append(lines, harmLines(document.Results)...)
 }
 
 func partTitle(p spec.Part) string {
@@ -148,8 +149,8 @@ type summary struct {
 	verdict spec.Verdict
 	// gaps are printable reasons why the results are not all that was asked for.
 	gaps []string
-	// failed counts the results and figures that did.
-	failed int
+	// failed counts the results and figures that did, and harmed the others that lost or mangled records.
+	failed, harmed int
 }
 
 // summarize takes missing shards for a gap unless the document is a shard's own.
@@ -173,7 +174,7 @@ func summarize(document spec.Results, ownShard bool) summary {
 	} else {
 		gaps = append(gaps, idleCampaigns(document.Parts)...)
 	}
-	s := summary{spec.Pass, printable(gaps), counts.Of[spec.Fail]}
+	s := summary{spec.Pass, printable(gaps), counts.Of[spec.Fail], len(harmfulLimits(document.Results))}
 	if failures > 0 {
 		s.verdict = spec.Fail
 	} else if len(gaps) > 0 || counts.Of[spec.Inconclusive] > 0 {
@@ -220,6 +221,14 @@ func missingShards(parts []spec.Part) (gaps []string) {
 	return gaps
 }
 
+// tone is the verdict whose colour and sign the headline gets.
+func (s summary) tone() spec.Verdict {
+	if s.verdict == spec.Pass && s.harmed > 0 {
+		return spec.Limit
+	}
+	return s.verdict
+}
+
 func (s summary) headline() string {
 	switch {
 	case s.failed > 0:
@@ -228,6 +237,8 @@ func (s summary) headline() string {
 		return "A generated scenario failed"
 	case len(s.gaps) > 0:
 		return "The results are incomplete"
+	case s.harmed > 0:
+		return "Records were lost or mangled in " + plural(s.harmed, "case") + ", though no promise was broken"
 	case s.verdict == spec.Inconclusive:
 		return "Nothing failed, but something was inconclusive"
 	default:

@@ -104,6 +104,9 @@ func (t Terminal) detail(out io.Writer, r spec.Result) {
 
 func (t Terminal) totals(out io.Writer, results []spec.Result) {
 	fmt.Fprintln(out, countVerdicts(results).total(t.paint))
+	for _, line := range harmLines(results) {
+		fmt.Fprintln(out, t.paint(spec.Limit, line))
+	}
 	exhaustive := 0
 	for _, r := range results {
 		if r.Verdict == spec.Pass && r.Exhaustive {

@@ -88,6 +88,8 @@ func explanation(r spec.Result) (lines []string) {
 		lines = append(lines, label+": "+v.Detail)
 		if c := v.Disclaimed; c != nil {
 			lines = append(lines, "  its documentation says so: "+c.Why+" <"+c.Source+">")
+		} else if !v.Claimed && len(v.Needs) > 0 {
+			lines = append(lines, "  to make it a fail, add or strengthen "+claimWords(v.Needs))
 		}
 	}
 	if r.Damage != (spec.Damage{}) {

@@ -228,11 +228,3 @@ func (p *runProgress) String() string {
 	return fmt.Sprintf("[%s%s] %d/%d cases, %d failed, %d crash states, %s", strings.Repeat("#", full), strings.Repeat(".", width-full),
 		done, cases, p.failed.Load(), p.states.Load(), time.Since(p.began).Round(time.Second))
 }
-
-func resultsOf(outcomes []*scenarios.Outcome) []spec.Result {
-	results := make([]spec.Result, len(outcomes))
-	for i, outcome := range outcomes {
-		results[i] = outcome.Result
-	}
-	return results
-}
