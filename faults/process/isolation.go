@@ -71,7 +71,7 @@ func serveSockets() {
 		if _, err := requests.Read(kind); err != nil {
 			return
 		}
-		made, err := NewSocket(int(kind[0]))
+		made, err := newSocket(int(kind[0]))
 		errno, _ := errors.AsType[syscall.Errno](err)
 		var rights []byte
 		if err == nil {
@@ -82,8 +82,8 @@ func serveSockets() {
 	}
 }
 
-// NewSocket is [Supervisor.Socket] for this process's own network.
-func NewSocket(kind int) (*os.File, error) {
+// newSocket is [Supervisor.Socket] for this process's own network.
+func newSocket(kind int) (*os.File, error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	fd, err := syscall.Socket(syscall.AF_INET, kind, 0)

@@ -102,7 +102,7 @@ func limitRoot() error {
 }
 
 func bringUpLoopback(also netip.Addr) error {
-	socket, err := NewSocket(unix.SOCK_DGRAM)
+	socket, err := newSocket(unix.SOCK_DGRAM)
 	if err != nil {
 		return err
 	}
