@@ -2,6 +2,7 @@ package program
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 )
 
@@ -47,4 +48,9 @@ func (e *excerpt) String() string {
 		return fmt.Sprintf("%s\n[%d bytes left out]\n%s", e.head, missing, tail)
 	}
 	return string(e.head) + string(tail)
+}
+
+func lastLine(output string) string {
+	output = strings.TrimSpace(output)
+	return output[strings.LastIndexByte(output, '\n')+1:]
 }

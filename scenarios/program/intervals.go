@@ -42,14 +42,14 @@ func allowingStartup(subj *subject.Subject, run *Run) *subject.Subject {
 // default. The control's last write comes just after a delivery, so it waits a whole interval.
 func slowScan(run *Run, claims spec.Claims) time.Duration {
 	var written, took time.Duration
-	arrived := map[string]bool{}
+	arrived, started := map[string]bool{}, max(0, run.History.Index(history.Started))
 	for i := range run.History {
 		switch e := &run.History[i]; {
 		case e.Kind == history.Wrote || e.Kind == history.Probed:
 			written = e.At
 		// What was there at the start shows how long that takes, and a repeat shows nothing.
 		case e.Kind == history.Delivered && !arrived[string(e.Data)]:
-			if arrived[string(e.Data)] = true; written > run.History[max(0, run.History.Index(history.Started))].At {
+			if arrived[string(e.Data)] = true; written > run.History[started].At {
 				took = max(took, e.At-written)
 			}
 		}
@@ -70,22 +70,26 @@ var discoveryControls = map[string]time.Duration{
 // slowDiscovery is [slowScan] for a new file, which many shippers look for far less often than for
 // a new line. It is measured beside the first control run, and is zero unless that has overtime.
 func slowDiscovery(ctx context.Context, first Case) (wait func() time.Duration) {
+	if first.overtime == nil {
+		return func() time.Duration { return 0 }
+	}
 	var running sync.WaitGroup
 	var mu sync.Mutex
 	var slowest time.Duration
 	for steps, late := range discoveryControls {
-		if first.overtime == nil {
-			break
-		}
 		c := first
 		c.Script, c.Control, c.overtime = mustParse(steps), true, func(history.History) time.Duration { return longestDiscovery }
 		running.Go(func() {
 			// A run that fails here fails the scenarios too, which say why.
 			run, err := fitted(c).Play(ctx)
-			if mu.Lock(); err == nil && slowScan(run, c.Subject.Claims) > 0 {
-				slowest = max(slowest, slowScan(run, c.Subject.Claims)+late)
+			if err != nil {
+				return
 			}
-			mu.Unlock()
+			if scan := slowScan(run, c.Subject.Claims); scan > 0 {
+				mu.Lock()
+				defer mu.Unlock()
+				slowest = max(slowest, scan+late)
+			}
 		})
 	}
 	return func() time.Duration {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -122,10 +121,7 @@ func (r *Rig) AckLost() bool { return r.ackLost.Load() }
 func (r *Rig) Complaints() []string { return r.sink.Complaints() }
 
 // LastOutput is the last line that the program wrote to standard error.
-func (r *Rig) LastOutput() string {
-	text := strings.TrimSpace(r.workDir.Secrets.Hide(r.stderr.String()))
-	return text[strings.LastIndexByte(text, '\n')+1:]
-}
+func (r *Rig) LastOutput() string { return lastLine(r.workDir.Secrets.Hide(r.stderr.String())) }
 
 // Hide takes the program's secrets out of an error that may quote it.
 func (r *Rig) Hide(err error) error { return r.workDir.Secrets.HideError(err) }

@@ -33,6 +33,14 @@ var greetingSigns = []struct{ sink, pattern string }{
 	{"kafka", `(?s)^\x00\x00..\x00[\x03\x12]\x00`},
 }
 
+// greetingPatterns are those of greetingSigns, in their order.
+var greetingPatterns = sync.OnceValue(func() (patterns []*regexp.Regexp) {
+	for _, sign := range greetingSigns {
+		patterns = append(patterns, regexp.MustCompile(sign.pattern))
+	}
+	return patterns
+})
+
 // greetings keeps those of the first few connections, since a health check may come first.
 type greetings struct {
 	mu              sync.Mutex
@@ -77,9 +85,9 @@ func HeardBy(r Receiver) (h Heard) {
 	if h.RefusedTLS = g.failed && !g.secured; len(g.kept) > 0 {
 		h.Greeting, h.BeganTLS = g.kept[0], g.kept[0][0] == tlsHandshake
 	}
-	for _, sign := range greetingSigns {
-		if i := slices.IndexFunc(g.kept, regexp.MustCompile(sign.pattern).Match); i >= 0 {
-			h.Greeting, h.Fits = g.kept[i], sign.sink
+	for nth, pattern := range greetingPatterns() {
+		if i := slices.IndexFunc(g.kept, pattern.Match); i >= 0 {
+			h.Greeting, h.Fits = g.kept[i], greetingSigns[nth].sink
 			break
 		}
 	}
