@@ -57,6 +57,20 @@ claims: {buffers: true, dead_letters: dead/*}
 	assert.NotContains(t, Secrets(s.Program).Hide("cannot log in with hunter2hunter2"), "hunter2")
 }
 
+func TestSecretsAreSoughtInEveryFileThatAPipelineSees(t *testing.T) {
+	shown, elsewhere := t.TempDir(), t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(elsewhere, "out.conf"), []byte(`pwd="hunter2hunter2"`), 0o600))
+	require.NoError(t, os.Symlink(elsewhere, filepath.Join(shown, "conf.d")))
+	program := &subject.Program{Pipeline: &subject.Pipeline{Files: map[string]string{"/etc/x": shown}}}
+	assert.NotContains(t, Secrets(program).Hide("cannot log in with hunter2hunter2"), "hunter2")
+}
+
+func TestALoopOfLinksEndsAWalk(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.Symlink(dir, filepath.Join(dir, "again")))
+	assert.ErrorContains(t, WalkFiles(dir, func(string, os.FileInfo) error { return nil }), "more than 16 directories deep")
+}
+
 func TestExtendsAloneChangesNothing(t *testing.T) {
 	s, err := Parse("m", []byte("name: ours\nextends: base\n"), bundled)
 	require.NoError(t, err)

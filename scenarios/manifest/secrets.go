@@ -53,9 +53,10 @@ func addLiteral(secrets *secret.Set, text string) {
 
 // addSpeltOut searches a pipeline's file, or those in a directory, since a program may print its configuration.
 func addSpeltOut(secrets *secret.Set, source string) {
-	_ = filepath.WalkDir(source+"/.", func(name string, _ fs.DirEntry, _ error) error {
-		if info, err := os.Stat(filepath.Clean(name)); err == nil && info.Mode().IsRegular() && info.Size() <= MaxBytes {
-			text, _ := os.ReadFile(filepath.Clean(name)) // What cannot be read fails the run.
+	// What cannot be read fails the run.
+	_ = WalkFiles(source, func(name string, info fs.FileInfo) error {
+		if info.Mode().IsRegular() && info.Size() <= MaxBytes {
+			text, _ := os.ReadFile(filepath.Join(source, name))
 			addLiteral(secrets, string(text))
 		}
 		return nil

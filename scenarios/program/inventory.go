@@ -89,7 +89,7 @@ func TakeInventory(subj *subject.Subject) *Inventory {
 		pipeline.Files = map[string]string{}
 		for _, seen := range slices.Sorted(maps.Keys(program.Pipeline.Files)) {
 			pipeline.Files[seen] = ""
-			inv.addShown(program.Pipeline.Files[seen], seen, 0)
+			inv.addShown(program.Pipeline.Files[seen], seen)
 		}
 		pipeline.Rotate = nil
 		for _, text := range program.Pipeline.Rotate {
@@ -107,12 +107,12 @@ func TakeInventory(subj *subject.Subject) *Inventory {
 }
 
 // addShown takes in a file or a directory that a pipeline sees at another path. The paths in it are not this machine's.
-func (inv *Inventory) addShown(source, seen string, depth int) {
-	inv.add(source, seen, deepest)
-	entries, _ := os.ReadDir(source) // A file has none, and what cannot be read fails the run.
-	for i := 0; i < len(entries) && depth < deepestShown; i++ {
-		inv.addShown(filepath.Join(source, entries[i].Name()), filepath.Join(seen, entries[i].Name()), depth+1)
-	}
+func (inv *Inventory) addShown(source, seen string) {
+	// What cannot be read fails the run.
+	_ = manifest.WalkFiles(source, func(name string, _ fs.FileInfo) error {
+		inv.add(filepath.Join(source, name), filepath.Join(seen, name), deepest)
+		return nil
+	})
 }
 
 // AddLoaded takes in files that the program was seen to run.

@@ -121,7 +121,7 @@ func (f *workDir) copyFiles(p *subject.Pipeline) (binds []process.Bind, err erro
 		return binds[len(binds)-1].From
 	}
 	for _, to := range slices.Sorted(maps.Keys(p.Files)) {
-		err = errors.Join(err, copyTree(p.Files[to], show(to), 0))
+		err = errors.Join(err, copyTree(p.Files[to], show(to)))
 	}
 	own, _ := os.Hostname() // Some programs look their own name up, and do without it.
 	hosts := fmt.Sprintf("%s %s\n127.0.0.1 localhost %s\n", sinkIP(p), strings.Join(p.SinkHosts, " "), own)
@@ -146,29 +146,18 @@ func (f *workDir) authorityFile() string {
 	return filepath.Join(f.dir, "etc", "shown", "authority.pem")
 }
 
-// deepestShown ends a loop of links among a manifest's files.
-const deepestShown = 16
-
-// copyTree follows links, since their targets would not be where the copy is shown.
-func copyTree(from, to string, depth int) error {
-	info, err := os.Stat(from)
-	switch {
-	case err != nil:
-		return err
-	case depth > deepestShown:
-		return fmt.Errorf("%s lies more than %d directories deep", from, deepestShown)
-	case info.Mode().IsRegular():
-		data, err := os.ReadFile(from)
-		return cmp.Or(err, os.WriteFile(to, data, 0o644|info.Mode()&0o111))
-	case !info.IsDir():
-		return &fs.PathError{Op: "copy", Path: from, Err: syscall.EINVAL}
-	}
-	entries, err := os.ReadDir(from)
-	err = cmp.Or(err, os.Mkdir(to, 0o755))
-	for i := 0; i < len(entries) && err == nil; i++ {
-		err = copyTree(filepath.Join(from, entries[i].Name()), filepath.Join(to, entries[i].Name()), depth+1)
-	}
-	return err
+func copyTree(from, to string) error {
+	return manifest.WalkFiles(from, func(name string, info fs.FileInfo) error {
+		source, target := filepath.Join(from, name), filepath.Join(to, name)
+		switch {
+		case info.IsDir():
+			return os.Mkdir(target, 0o755)
+		case !info.Mode().IsRegular():
+			return &fs.PathError{Op: "copy", Path: source, Err: syscall.EINVAL}
+		}
+		data, err := os.ReadFile(source)
+		return cmp.Or(err, os.WriteFile(target, data, 0o644|info.Mode()&0o111))
+	})
 }
 
 // isolate starts a supervisor that shows a pipeline the case's files. It reports whether it has changed the disk.
