@@ -56,6 +56,9 @@ func (p *played) outcome() (*Outcome, error) {
 	result := verdict.Decide(p.policy, p.facts)
 	o := &Outcome{Result: describe.Result(result), Loaded: p.loaded, Panic: p.panic}
 	o.Subject, o.Scenario, o.World, o.Profile, o.Version = p.Subject.Name, p.Scenario.name, p.world, p.profile, p.version
+	if o.Verdict != spec.Pass {
+		o.About = p.script.Summary
+	}
 	if result.Run == nil {
 		return o, nil
 	}

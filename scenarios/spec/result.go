@@ -148,6 +148,8 @@ type Result struct {
 	// HistorySHA256 covers every history that was checked, in order.
 	HistorySHA256 string `json:"history_sha256"`
 
+	// About is the scenario's own account of what it does, for a case that did not pass.
+	About string `json:"about,omitempty"`
 	// Version is what the program says of itself.
 	Version string `json:"version,omitempty"`
 	// World is "sim" or "proc".
