@@ -4,7 +4,7 @@
 #   compare.sh install [NAME]...   rsyslog, syslog-ng, nxadm-tail, otelcol, telegraf,
 #                                  vlagent, filebeat, logtail, since, tidwall-wal,
 #                                  raft-wal, etcd-wal, pebble-record; all by default
-#   compare.sh run                 run them, and write OUT/results.json and OUT/matrix.md
+#   compare.sh run                 run them, write OUT/results.json and OUT/matrix.md, and prove their remedies
 #
 #   PEERS_CACHE   the cache folder; .cache/peers by default
 #   SUBJECTS      names, separated by spaces; by default every program that is present
@@ -140,6 +140,7 @@ run() {
 	go run -C "$repo/bench/peers" ./matrix -commit "$(git -C "$repo" rev-parse --short HEAD 2>/dev/null || true)" \
 		"$(cd "$out" && pwd)/results.json" >"$out/matrix.md"
 	echo "the matrix is in $out/matrix.md"
+	go run -C "$repo/bench/peers" ./remedies "${flags[@]}"
 	((status == 1)) || exit "$status"
 }
 

@@ -14,15 +14,15 @@ import (
 )
 
 func newList() *cobra.Command {
-	lists := []string{"scenarios", "subjects", "clauses"}
+	lists := []string{"scenarios", "subjects", "remedies", "clauses"}
 	return &cobra.Command{
-		Use:       "list scenarios|subjects|clauses",
+		Use:       "list scenarios|subjects|remedies|clauses",
 		Short:     "List what is built in, one a line, the name first",
 		Example:   "  shipwreck list scenarios",
 		ValidArgs: lists,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New("list takes one word: scenarios, subjects or clauses")
+				return errors.New("list takes one word: scenarios, subjects, remedies or clauses")
 			}
 			out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 			row := func(name, about string) { fmt.Fprintf(out, "%s\t%s\n", name, about) }
@@ -34,6 +34,12 @@ func newList() *cobra.Command {
 			case "subjects":
 				for _, s := range subjects.All() {
 					row(s.Name, s.Summary)
+				}
+			case "remedies":
+				for _, s := range subjects.All() {
+					for _, r := range s.Remedies {
+						row(s.Name+"+"+r.Name, r.Setting)
+					}
 				}
 			case "clauses":
 				for _, clause := range spec.Clauses() {

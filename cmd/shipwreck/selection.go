@@ -24,8 +24,19 @@ type catalog[T comparable] struct {
 }
 
 func selectSubjects(patterns []string) ([]*subject.Subject, error) {
+	builtIn := subjects.All()
+	for _, pattern := range patterns {
+		if _, err := os.Stat(pattern); err == nil {
+			continue
+		}
+		if s, err := subjects.Cured(pattern); err != nil {
+			return nil, err
+		} else if s != nil {
+			builtIn = append(builtIn, s)
+		}
+	}
 	return catalog[*subject.Subject]{
-		"subject", subjects.All(), func(s *subject.Subject) string { return s.Name }, []string{".yaml", ".yml"}, subjects.Load,
+		"subject", builtIn, func(s *subject.Subject) string { return s.Name }, []string{".yaml", ".yml"}, subjects.Load,
 	}.pick(patterns)
 }
 

@@ -41,8 +41,9 @@ func (d *decoder) base(root *yaml.Node, bundled fs.FS) *subject.Subject {
 	if valueOf(root, "files") != nil || valueOf(root, "config") != nil {
 		forgetConfiguration(s)
 		// What the program does to a line unless it is told otherwise is the best guess for another configuration.
+		// So is what cures its defaults.
 		if plain, err := readBundled(bundled, n.Value+"-defaults"); err == nil {
-			s.Claims.MaxLine, s.Claims.Normalises = plain.Claims.MaxLine, plain.Claims.Normalises
+			s.Claims.MaxLine, s.Claims.Normalises, s.Remedies = plain.Claims.MaxLine, plain.Claims.Normalises, plain.Remedies
 		}
 	}
 	return s

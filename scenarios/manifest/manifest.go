@@ -75,6 +75,9 @@ func Parse(file string, data []byte, bundled fs.FS) (*subject.Subject, error) {
 	} else {
 		d.shipper(root, s)
 	}
+	if n := valueOf(root, "remedies"); n != nil {
+		d.remedies(n, s)
+	}
 	return s, d.err
 }
 
@@ -88,7 +91,7 @@ const (
 func (d *decoder) program(root *yaml.Node, s *subject.Subject, required []string, own fields) {
 	var pattern *yaml.Node
 	maps.Copy(own, fields{
-		"kind": func(*yaml.Node) {}, "extends": func(*yaml.Node) {},
+		"kind": func(*yaml.Node) {}, "extends": func(*yaml.Node) {}, "remedies": func(*yaml.Node) {},
 		"format": func(n *yaml.Node) {
 			if version := d.number(n, 1); version > newestFormat {
 				d.fail(n, fmt.Errorf("format %d is from a newer shipwreck; this one reads format %d", version, newestFormat))
@@ -220,21 +223,22 @@ func (d *decoder) limit(n *yaml.Node) (limit spec.Disclaimer) {
 				limit.Scenarios = append(limit.Scenarios, glob)
 			})
 		},
-		"clauses": func(n *yaml.Node) {
-			d.list(n, func(n *yaml.Node) { limit.Clauses = append(limit.Clauses, oneOf(d, n, "clause", spec.Clauses())) })
-		},
-		"why": func(n *yaml.Node) { limit.Why = d.line(n) },
-		"source": func(n *yaml.Node) {
-			limit.Source = d.line(n)
-			if page, err := url.Parse(limit.Source); err != nil || page.Host == "" || page.Scheme != "https" && page.Scheme != "http" {
-				d.fail(n, errors.New("a source is the http or https address of the vendor's page that admits the limit"))
-			}
-		},
+		"clauses": func(n *yaml.Node) { limit.Clauses = d.clauses(n) },
+		"why":     func(n *yaml.Node) { limit.Why = d.line(n) },
+		"source":  func(n *yaml.Node) { limit.Source = d.source(n, "admits the limit") },
 	})
 	if len(limit.Scenarios) == 0 || len(limit.Clauses) == 0 {
 		d.fail(n, errors.New("a limit needs at least one scenario and one clause"))
 	}
 	return limit
+}
+
+func (d *decoder) source(n *yaml.Node, says string) string {
+	address := d.line(n)
+	if page, err := url.Parse(address); err != nil || page.Host == "" || page.Scheme != "https" && page.Scheme != "http" {
+		d.fail(n, errors.New("a source is the http or https address of the vendor's page that "+says))
+	}
+	return address
 }
 
 func (d *decoder) claims(n *yaml.Node, c *spec.Claims) {

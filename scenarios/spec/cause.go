@@ -32,6 +32,16 @@ type Cause struct {
 	Saved string `json:"saved,omitempty"`
 }
 
+// A Remedy is a setting of a program that was tested, and cured a violation.
+type Remedy struct {
+	Name string `json:"name"`
+	// Setting says in one line what to change, and Source is the vendor's page on it.
+	Setting string `json:"setting"`
+	Source  string `json:"source"`
+	// TestedOn is the subject that was run with and without it.
+	TestedOn string `json:"tested_on"`
+}
+
 // A Call is a call to the disk that plays a part in a [Cause].
 type Call struct {
 	// Role says which part.

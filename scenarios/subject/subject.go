@@ -37,6 +37,8 @@ type Subject struct {
 	Rotated Rotated
 	// Limits are the violations that its own documentation disclaims.
 	Limits []spec.Disclaimer
+	// Remedies are settings of its Program that were seen to cure violations.
+	Remedies []Remedy
 	// SpoolOnly says that it reads spool directories and follows no files.
 	SpoolOnly bool
 	// SeesStatuses says that its shipper looks into a [SinkError], as an HTTP client does into an

@@ -9,7 +9,10 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/shipwreck/shipwreck/internal/suggest"
 	"github.com/shipwreck/shipwreck/internal/usertext"
 	"github.com/shipwreck/shipwreck/scenarios/manifest"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -37,6 +40,34 @@ func All() []*subject.Subject {
 	all = append(all, taildir.Subject(), spooldir.Subject(), spooldir.Subject16())
 	all = append(all, jafka.Subject(), nifi.Subject())
 	return append(all, Mutants()...)
+}
+
+// Cured finds a built-in subject with some of its remedies, by a name such as
+// "rsyslog-defaults+retry". It returns nil for a name of any other form.
+func Cured(name string) (*subject.Subject, error) {
+	words, all := strings.Split(name, "+"), All()
+	i := slices.IndexFunc(all, func(s *subject.Subject) bool { return s.Name == words[0] })
+	if i < 0 || len(words) == 1 {
+		return nil, nil
+	}
+	s := all[i]
+	for _, word := range words[1:] {
+		var known []string
+		for _, r := range s.Remedies {
+			known = append(known, r.Name)
+		}
+		at := slices.Index(known, word)
+		if len(known) == 0 {
+			return nil, fmt.Errorf("%s has no remedy to add", s.Name)
+		} else if at < 0 {
+			return nil, suggest.Unknown("remedy", word, known)
+		}
+		var err error
+		if s, err = s.With(s.Remedies[at]); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
 }
 
 // Load reads a user's manifest.
