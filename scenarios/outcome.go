@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/shipwreck/shipwreck/reports/describe"
+	"github.com/shipwreck/shipwreck/scenarios/check"
 	"github.com/shipwreck/shipwreck/scenarios/program"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/sim"
@@ -63,6 +64,7 @@ func (p *played) outcome() (*Outcome, error) {
 		return o, nil
 	}
 	run, checked := result.Run.Run, result.Run.Checked
+	p.trace(result, &o.Result)
 	o.PeakMemory = run.Process.PeakMemory
 	o.Transcript = describe.Transcript(&run.Run)
 	if checked.View != nil {
@@ -81,6 +83,26 @@ func (p *played) outcome() (*Outcome, error) {
 		o.Saved = p.pinned(run, o.Breaks, image)
 	}
 	return o, nil
+}
+
+// trace adds what the causes of a subject's violations are later told by.
+func (p *played) trace(result verdict.Result, r *spec.Result) {
+	episodes := p.Scenario.kind().EpisodesOf(p.script, &result.Run.Run.Run)
+	var traced check.Trace
+	if r.Shipper = p.policy.Checker == check.Delivery; result.Run.Checked.Trace != nil && len(r.Breaks)+r.Excused > 0 {
+		traced = result.Run.Checked.Trace()
+	}
+	if r.Triggers = result.Triggers(episodes); len(traced.Missing) > 0 {
+		r.ExcusedMissing = traced.Missing
+	}
+	for i, v := range result.Violations {
+		r.Breaks[i].Suspects = result.Suspects(v, traced.Violations, episodes)
+		for _, remedy := range p.Subject.Remedies {
+			if remedy.Cures(r.Scenario, v.Clause) && p.Scenario.builtIn {
+				r.Breaks[i].Remedies = append(r.Breaks[i].Remedies, remedy.Remedy)
+			}
+		}
+	}
 }
 
 func (p *played) evidence(j *verdict.Judged, scenario, historySHA256 string, image []byte) (_ *Evidence, damage spec.Damage) {

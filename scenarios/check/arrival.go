@@ -130,5 +130,6 @@ func (m *DeliveryModel) corrupted(data []byte) {
 		return
 	}
 	m.arrivals.collector.addCorrupt(data)
+	m.tracer.noteCorrupt(data)
 	m.arrivals.corrupt.add(func() string { return history.Quote(data) + m.resembles(data) })
 }

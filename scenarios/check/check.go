@@ -28,6 +28,8 @@ type Violation struct {
 	Needs []spec.Claim
 	// Detail names the first few records, for people to read.
 	Detail string
+	// Spans say where its records went wrong, but only in a [Trace].
+	Spans []Span
 }
 
 // A Result is what a checker finds in one history.
@@ -45,6 +47,8 @@ type Result struct {
 	// BadRecords gives the first hundred records of each kind of error, and divides a
 	// shipper's corrupt ones by kind. It may be nil if there are none.
 	BadRecords func() (spec.Damage, []spec.BadRecord)
+	// Trace is nil unless the history is a shipper's.
+	Trace func() Trace
 }
 
 // A Timeout is a search for an order of so many calls that did not end in time.
@@ -56,6 +60,12 @@ type Timeout struct {
 // Add notes a violation.
 func (r *Result) Add(clause spec.Clause, count int, detail string, needs ...spec.Claim) {
 	r.Violations = append(r.Violations, Violation{Clause: clause, Count: count, Needs: needs, Detail: detail})
+}
+
+// addAll notes a violation that concerns each of the examples.
+func (r *Result) addAll(clause spec.Clause, x *examples, detail string, needs ...spec.Claim) {
+	r.Add(clause, x.count, detail, needs...)
+	r.Violations[len(r.Violations)-1].Spans = x.spans
 }
 
 // Finish adds the deaths of the subject, which violate liveness whatever its kind, and

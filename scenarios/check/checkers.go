@@ -31,6 +31,7 @@ func (delivery) Check(events history.History, claims spec.Claims) (r Result) {
 		r.Violations[i].Needs = union(r.Violations[i].Needs, model.lacking)
 	}
 	r.BadRecords = func() (spec.Damage, []spec.BadRecord) { return findBadRecords(events, claims) }
+	r.Trace = func() Trace { return trace(events, claims) }
 	return r
 }
 

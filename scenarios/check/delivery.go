@@ -118,6 +118,8 @@ func (m *DeliveryModel) checkDelivery(result *Result) {
 	for _, b := range m.arrivals.bodies {
 		m.match(b, &dc)
 	}
+	m.tracer.place(dc.matched)
+	m.tracer.corrupt(&m.arrivals.corrupt, dc.matched)
 	for _, tick := range m.arrivals.repeatedPieces {
 		// A subject that has lost its state may send any line again, from any piece on.
 		if m.stateLost == 0 || tick < m.stateLost {
@@ -134,7 +136,7 @@ func (m *DeliveryModel) checkDelivery(result *Result) {
 	m.reportLoss(&dc, result)
 	m.reportRepeats(&dc, result)
 	if result.Corrupt > 0 {
-		result.Add(spec.Intact, result.Corrupt, fmt.Sprintf("%s arrived that no watched file held: %s", plural(result.Corrupt, "record"), &m.arrivals.corrupt))
+		result.addAll(spec.Intact, &m.arrivals.corrupt, fmt.Sprintf("%s arrived that no watched file held: %s", plural(result.Corrupt, "record"), &m.arrivals.corrupt))
 	}
 	m.reportLeftovers(&dc, result)
 }
@@ -172,6 +174,7 @@ func (m *DeliveryModel) match(b *body, dc *deliveryCheck) {
 		default:
 			m.arrivals.collector.note(spec.RecordStray, b.lines[0])
 			m.arrivals.corrupt.add(func() string { return b.lines[0].name() + " (not to be shipped)" })
+			m.tracer.arrived(&m.arrivals.corrupt, b.lines[0], tick)
 		}
 	}
 	for _, tick := range b.deduplicated {
@@ -206,14 +209,15 @@ func (m *DeliveryModel) repeat(dc *deliveryCheck, written, tick int, ln *line) {
 		describe = ln.name
 		m.arrivals.collector.note(spec.RecordRepeated, ln)
 	}
+	list := &dc.repeats
 	if crash := max(between(m.crashes, written, tick), m.faultDuring(written, tick)); crash >= 0 {
 		dc.perCrash[crash]++
-		dc.afterCrash.add(describe)
+		list = &dc.afterCrash
 	} else if between(m.restarts, written, tick) >= 0 {
-		dc.afterRestart.add(describe)
-	} else {
-		dc.repeats.add(describe)
+		list = &dc.afterRestart
 	}
+	list.add(describe)
+	m.tracer.arrived(list, ln, tick)
 }
 
 func (m *DeliveryModel) countLine(ln *line, dc *deliveryCheck, result *Result) {
@@ -228,16 +232,20 @@ func (m *DeliveryModel) countLine(ln *line, dc *deliveryCheck, result *Result) {
 		// A probe that a crash may take is lost like any line, and proves no stall.
 		if owed > notOwed && !arrived {
 			dc.probes.add(func() string { return ln.name() + within(ln) })
+			m.tracer.missed(&dc.probes, ln)
 		}
 	case owed == notOwed:
 		if ln.generation.mayArrive && !ln.garbage && !ln.skipped && !ln.last {
-			result.Excused++
+			if result.Excused++; !arrived {
+				m.tracer.excused(ln)
+			}
 		}
 	case !arrived:
 		result.Owed++
 		result.Lost++
 		m.arrivals.collector.note(spec.RecordLost, ln)
 		dc.lost[owed].addLine(ln, owed, func() string { return m.nameLost(ln) })
+		m.tracer.missed(&dc.lost[owed].examples, ln)
 		dc.lastLoss = max(dc.lastLoss, ln.tick)
 		if _, left := m.leftover[ln.generation.file]; ln.generation.spooled && !left && !m.files[ln.generation.file].undisturbed && !m.mayDrop(ln) {
 			dc.retiredEarly.add(ln.name)
@@ -246,6 +254,7 @@ func (m *DeliveryModel) countLine(ln *line, dc *deliveryCheck, result *Result) {
 		result.Owed++
 		if ln.overdue > 0 && arrival > ln.overdue && ln.equalsOnlyCopies() {
 			dc.stalled[owed].addLine(ln, owed, func() string { return ln.name() + within(ln) })
+			m.tracer.missed(&dc.stalled[owed].examples, ln)
 		}
 	}
 }
@@ -267,15 +276,15 @@ func within(ln *line) string {
 func (m *DeliveryModel) reportLoss(dc *deliveryCheck, result *Result) {
 	for _, owed := range []obligation{claimedObligation, unclaimedObligation} {
 		if lost := &dc.lost[owed]; lost.count > 0 {
-			result.Add(spec.NoLoss, lost.count, fmt.Sprintf("%d of %s never arrived: %s%s",
+			result.addAll(spec.NoLoss, &lost.examples, fmt.Sprintf("%d of %s never arrived: %s%s",
 				lost.count, plural(result.Owed, "owed record"), lost, m.circumstances(dc)), lost.needs...)
 		}
 		if stalled := &dc.stalled[owed]; stalled.count > 0 {
-			result.Add(spec.Live, stalled.count, fmt.Sprintf("it stalled until a later step: it did not deliver %s", stalled), stalled.needs...)
+			result.addAll(spec.Live, &stalled.examples, fmt.Sprintf("it stalled until a later step: it did not deliver %s", stalled), stalled.needs...)
 		}
 	}
 	if dc.probes.count > 0 {
-		result.Add(spec.Live, 1, fmt.Sprintf("with every fault healed, it did not deliver the fresh record %s", &dc.probes))
+		result.addAll(spec.Live, &examples{count: 1, spans: dc.probes.spans}, fmt.Sprintf("with every fault healed, it did not deliver the fresh record %s", &dc.probes))
 	}
 }
 
@@ -301,14 +310,14 @@ func (m *DeliveryModel) reportRepeats(dc *deliveryCheck, result *Result) {
 		return unless(m.claims.Delivery == spec.ExactlyOnceDelivery, spec.ClaimDelivery)
 	}
 	if n := dc.repeats.count; n > 0 {
-		result.Add(spec.NoRepeat, n, fmt.Sprintf("%s with no fault to explain it: %s", plural(n, "repeat"), &dc.repeats))
+		result.addAll(spec.NoRepeat, &dc.repeats, fmt.Sprintf("%s with no fault to explain it: %s", plural(n, "repeat"), &dc.repeats))
 	}
 	if n := dc.afterRestart.count; n > 0 {
-		result.Add(spec.NoRepeat, n, fmt.Sprintf("%s after a clean restart or a refusal: %s", plural(n, "repeat"), &dc.afterRestart), needs(n)...)
+		result.addAll(spec.NoRepeat, &dc.afterRestart, fmt.Sprintf("%s after a clean restart or a refusal: %s", plural(n, "repeat"), &dc.afterRestart), needs(n)...)
 	}
 	if n := dc.afterCrash.count; n > 0 {
 		worst := slices.Max(slices.Collect(maps.Values(dc.perCrash)))
-		result.Add(spec.ExactlyOnce, n, fmt.Sprintf("%s took effect after a crash or fault: %s", plural(n, "repeat"), &dc.afterCrash), needs(worst)...)
+		result.addAll(spec.ExactlyOnce, &dc.afterCrash, fmt.Sprintf("%s took effect after a crash or fault: %s", plural(n, "repeat"), &dc.afterCrash), needs(worst)...)
 	}
 }
 

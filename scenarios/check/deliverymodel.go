@@ -73,6 +73,7 @@ type DeliveryModel struct {
 	held       examples
 
 	refusedPieces []refusedPiece
+	tracer        *tracer
 }
 
 // NewDeliveryModel returns the model of an empty history.

@@ -10,6 +10,8 @@ import (
 type examples struct {
 	count int
 	first []string
+	// spans are there only if the history is traced.
+	spans []Span
 }
 
 const examplesShown = 4

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/shipwreck/shipwreck/scenarios/check"
+	"github.com/shipwreck/shipwreck/scenarios/history"
 	"github.com/shipwreck/shipwreck/scenarios/script"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
@@ -25,6 +26,8 @@ type Kind struct {
 	Features func(*script.Script) []spec.Feature
 	// Hazard names what a script does that no documented limit excuses, or is empty.
 	Hazard func(*script.Script) spec.Hazard
+	// Episodes lists the triggers of a run's own steps and settings. [Kind.EpisodesOf] adds those that every kind has.
+	Episodes func(*script.Script, history.History, []Played) []verdict.Episode
 	// Fit adapts a script to what a subject declares.
 	Fit func(*script.Script, *subject.Subject) *script.Script
 	// Unsupported says why a subject cannot play a script though it has its features, or is nil.

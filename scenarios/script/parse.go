@@ -28,6 +28,8 @@ const (
 	LongWait = 30 * time.Second
 	// UsualRecord is what a record of no given size counts for against MaxBytes.
 	UsualRecord = 40
+	// LongRecord is the least size at which a record's length may be what a failure needs.
+	LongRecord = 1000
 )
 
 type sourceLine struct {

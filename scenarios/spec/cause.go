@@ -3,17 +3,38 @@ package spec
 // A Cause is one likely mistake of a subject, which may show in many crash states and cases.
 type Cause struct {
 	Subject string `json:"subject"`
-	// Effect is the clause that the mistake violates.
-	Effect  Clause `json:"effect"`
-	Summary string `json:"summary"`
-	// Cases are the scenarios in which it showed.
+	// Effect is the worst clause that the mistake violates, and Also are the others.
+	Effect  Clause   `json:"effect"`
+	Also    []Clause `json:"also,omitempty"`
+	Summary string   `json:"summary"`
+	// Cases are the scenarios in which it showed. The first is its smallest example.
 	Cases []string `json:"cases"`
 	// Remedy is a change that was tested and made it go.
 	Remedy string `json:"remedy,omitempty"`
 	// Verdict is what it alone would give a case.
 	Verdict Verdict `json:"verdict"`
 
-	// The rest is there if the cause was found by a search of crash states.
+	// These are there if it was made out from the results of scenarios.
+
+	// Triggers are what all its records went through. It is nil if the results do not say.
+	Triggers []Trigger `json:"triggers,omitzero"`
+	// Unclear says that it gathers what is left of cases with too many triggers to tell which matter.
+	Unclear bool `json:"unclear,omitempty"`
+	// Lost are the changes, all of one kind, of which a power loss took one in each of its cases.
+	Lost []LostChange `json:"lost,omitempty"`
+	// Shipper says that all its cases are a shipper's.
+	Shipper bool `json:"shipper,omitempty"`
+	// Failed counts the cases in which Effect broke a promise.
+	Failed int `json:"failed,omitempty"`
+	// Needs are the claims for want of which it did not in the others, and Disclaimed is
+	// a page of the vendor's that admits it.
+	Needs      []Claim   `json:"needs,omitempty"`
+	Disclaimed *Citation `json:"disclaimed,omitempty"`
+	// Remedies are the settings that Remedy words, with the best tested first.
+	Remedies []TestedRemedy `json:"remedies,omitempty"`
+
+	// The rest is there if the cause was found by the crash test of a command.
+
 	Kind  string `json:"kind,omitempty"`
 	Where string `json:"where,omitempty"`
 	Calls []Call `json:"calls,omitempty"`
@@ -40,6 +61,12 @@ type Remedy struct {
 	Source  string `json:"source"`
 	// TestedOn is the subject that was run with and without it.
 	TestedOn string `json:"tested_on"`
+}
+
+// A TestedRemedy has the number of a cause's cases that it was seen to cure.
+type TestedRemedy struct {
+	Remedy
+	Cases int `json:"cases"`
 }
 
 // A Call is a call to the disk that plays a part in a [Cause].

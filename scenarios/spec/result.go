@@ -61,6 +61,10 @@ type Violation struct {
 	Tries int `json:"tries,omitempty"`
 	// Disclaimed is set if only the subject's documentation keeps it from being claimed.
 	Disclaimed *Citation `json:"disclaimed,omitempty"`
+	// Suspects are the distinct things that its records went through.
+	Suspects []Suspect `json:"suspects,omitempty"`
+	// Remedies are the subject's that were tested on it.
+	Remedies []Remedy `json:"remedies,omitempty"`
 }
 
 // An Extent is the size of a clause's breaks, as the sum of their counts, in the runs
@@ -84,6 +88,21 @@ type Counts struct {
 	Repeated int `json:"repeated"`
 	Corrupt  int `json:"corrupt"`
 }
+
+// An Excuse is why a line that never arrived was not owed.
+type Excuse string
+
+// The excuses.
+const (
+	// DestroyedUnread was truncated or removed before any shipper could be sure to have read it.
+	DestroyedUnread Excuse = "destroyed-unread"
+	// NeverSynced was taken from its log by a power loss.
+	NeverSynced Excuse = "never-synced"
+	// NeverTaken is a record that the sink would refuse however it was sent.
+	NeverTaken Excuse = "never-taken"
+	// NotDue is any other that no shipper is bound to find.
+	NotDue Excuse = "not-due"
+)
 
 // Damage divides the corrupt deliveries of a shipper by what had happened to them.
 type Damage struct {
@@ -143,6 +162,12 @@ type Result struct {
 	// scenario as it is written.
 	Counts
 	Damage
+	// ExcusedMissing counts a shipper's excused lines that never arrived.
+	ExcusedMissing map[Excuse]int `json:"excused_missing,omitempty"`
+	// Shipper says that the subject was played as one, and not as a store.
+	Shipper bool `json:"shipper,omitempty"`
+	// Triggers are all that the case put the subject through.
+	Triggers []Trigger `json:"triggers,omitempty"`
 	// CrashStates counts the distinct states that were recovered and checked.
 	CrashStates int `json:"crash_states"`
 	// HistorySHA256 covers every history that was checked, in order.

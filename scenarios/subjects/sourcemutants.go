@@ -39,9 +39,27 @@ func onSource(name, summary string, wrap func(feed.Source) feed.Source) *subject
 		if err != nil {
 			return nil, err
 		}
-		return shipWith(env, setup, wrap(source), sink)
+		return shipWith(env, setup, withExtras(wrap(source), source), sink)
 	}
 	return s
+}
+
+// withExtras gives a wrapper the optional methods of its source. Without them each mutant would have a second bug.
+func withExtras(wrapper, source feed.Source) feed.Source {
+	type following interface {
+		feed.Watcher
+		feed.Rescuer
+	}
+	if extras, ok := source.(following); ok {
+		return struct {
+			feed.Source
+			following
+		}{wrapper, extras}
+	}
+	return struct {
+		feed.Source
+		feed.Rewinder
+	}{wrapper, source.(feed.Rewinder)}
 }
 
 func onRecords(name, summary string, filter func([]feed.Record) []feed.Record) *subject.Subject {

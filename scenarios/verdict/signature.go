@@ -89,10 +89,12 @@ func (c Crash) signature() (CrashKind, string) {
 // ASCII or would start a comment.
 var varying = regexp.MustCompile(`[[:alnum:]]*[0-9][[:alnum:]]*|\b[a-f]{8,}\b|[^!"$-~]+`)
 
+// logsDir holds the files that the workload writes, and so has to sync.
+const logsDir = "/logs"
+
 func maskCall(call faults.Call) string {
-	const logs = "/logs/"
-	if strings.HasPrefix(call.Path, logs) {
-		return call.Op.String() + ":" + logs + "*"
+	if strings.HasPrefix(call.Path, logsDir+"/") {
+		return call.Op.String() + ":" + logsDir + "/*"
 	}
 	return call.Op.String() + ":" + varying.ReplaceAllString(call.Path, "*")
 }

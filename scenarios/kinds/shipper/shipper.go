@@ -33,7 +33,7 @@ var (
 func newKind(dialect script.Dialect, concerns func(*subject.Subject) bool, own ...play.Verbs[*workload]) *play.Kind {
 	return play.NewKind(play.Kind{
 		Dialect: dialect, Concerns: concerns, Checker: check.Delivery,
-		Features: features, Hazard: hazard, Fit: fit, Unsupported: unsupported,
+		Features: features, Hazard: hazard, Episodes: episodes, Fit: fit, Unsupported: unsupported,
 	}, newWorkload, append(own, sharedVerbs, sinkVerbs, processVerbs)...)
 }
 

@@ -42,7 +42,7 @@ func NewKind[W embedder](k play.Kind, newWorkload func(*play.Interpreter) W, tab
 			Options: []*script.Option{contentOption, lastOption}, Needs: spec.DiskFaults,
 		}},
 	}
-	k.Features = features
+	k.Features, k.Episodes = features, episodes
 	return play.NewKind(k, newWorkload, append(tables, shared)...)
 }
 
