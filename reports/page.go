@@ -3,11 +3,12 @@ package reports
 import (
 	"bytes"
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"html/template"
+	"net/url"
 	"slices"
 	"sync"
 
@@ -19,13 +20,24 @@ var (
 	pageMarkup string
 	//go:embed page/page.css
 	pageStyle string
-	//go:embed page/page.js
-	pageScript string
+	//go:embed page/*.js
+	scriptFiles embed.FS
 )
+
+// pageScript joins the scripts, so that the policy names one. The last starts the page.
+var pageScript = sync.OnceValue(func() string {
+	var script []byte
+	for _, name := range []string{"elements", "matrix", "evidence", "filters", "address"} {
+		text, _ := scriptFiles.ReadFile("page/" + name + ".js") // It is embedded.
+		script = append(script, text...)
+	}
+	return string(script)
+})
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"text": clipped, "grouped": grouped, "amount": amount, "glyph": func(v spec.Verdict) string { return glyphs[v] },
+		"caseLink": caseLink, "causeLink": causeLink,
 	}).Parse(pageMarkup))
 })
 
@@ -61,6 +73,8 @@ type matrix struct {
 	Cells    []cell                  `json:"cells"`
 	Glyphs   map[spec.Verdict]string `json:"glyphs"`
 	Meanings map[spec.Clause]string  `json:"meanings"`
+	// Causes are printable texts. A cell and a link name one by its place here, counted from 1.
+	Causes []string `json:"causes,omitempty"`
 	// Porcupine is the page of its view, before and after the data.
 	Porcupine []string `json:"porcupine,omitempty"`
 }
@@ -76,6 +90,8 @@ type cell struct {
 	Cause      []string        `json:"cause,omitempty"`
 	Counts     *spec.Counts    `json:"counts,omitempty"`
 	Properties [][2]string     `json:"properties,omitempty"`
+	// Causes are places in the matrix's own, counted from 1.
+	Causes []int `json:"causes,omitempty"`
 	// Details is a line of the page's second JSON, counted from 1.
 	Details int `json:"details,omitempty"`
 }
@@ -92,7 +108,7 @@ func page(document spec.Results, s summary, from folder) ([]byte, error) {
 	data := pageData{
 		Verdict: s.tone(), Headline: s.headline(), Gaps: s.gaps, Totals: totals(document, plain), Verdicts: verdicts,
 		All: countVerdicts(document.Results), Problems: problems(document.Results, spec.Fail, spec.Inconclusive, spec.Limit),
-		Machine: document.Machine, Benchmarks: benchmarks(document), Style: template.CSS(pageStyle), Script: template.JS(pageScript),
+		Machine: document.Machine, Benchmarks: benchmarks(document), Style: template.CSS(pageStyle), Script: template.JS(pageScript()),
 	}
 	for _, p := range document.Parts {
 		data.Runs = append(data.Runs, partTitle(p)+", by shipwreck "+p.Shipwreck)
@@ -110,7 +126,7 @@ func page(document spec.Results, s summary, from folder) ([]byte, error) {
 		m.Cells[i] = cellOf(r)
 		m.Cells[i].Details = numbers[i]
 	}
-	scripts := scriptSource(pageScript)
+	scripts := scriptSource(pageScript())
 	if drawn {
 		frame := porcupineFrame()
 		m.Porcupine, scripts = []string{frame.before, frame.after}, scripts+" "+scriptSource(frame.script)
@@ -129,6 +145,14 @@ func page(document spec.Results, s summary, from folder) ([]byte, error) {
 	}
 	return out.Bytes(), nil
 }
+
+// caseLink is the address, within the page, that opens a case. It takes the names as a result has them.
+func caseLink(subject, scenario string) string {
+	return "#subject=" + url.QueryEscape(clipped(subject)) + "&scenario=" + url.QueryEscape(clipped(scenario))
+}
+
+// causeLink is the address, within the page, that shows only the cases of cause n, counted from 1.
+func causeLink(n int) string { return fmt.Sprint("#cause=", n) }
 
 func scriptSource(script string) string {
 	sum := sha256.Sum256([]byte(script))

@@ -61,7 +61,7 @@ func TestThePageInChromium(t *testing.T) {
 	assert.Equal(t, "60", set("#problems", "checked = true"))
 	assert.Equal(t, "40", set("#clause", `value = "no-loss"`))
 	assert.Equal(t, "20", set("#search", `value = "CASE-57"`))
-	assert.Equal(t, "1", set("#subject", `value = "subject-3"`))
+	assert.Equal(t, "1", set("#only", `value = "subject-3"`))
 	assert.Equal(t, "0", set("[value=fail]", "checked = false"))
 	assert.Equal(t, "1", set("[value=fail]", "checked = true"))
 	assert.Equal(t, "0", set("#family", `value = "family1"`))
@@ -75,7 +75,7 @@ func TestThePageInChromium(t *testing.T) {
 		assert.Contains(t, evidence, want)
 	}
 	assert.Equal(t, "state,write,rotate,crash,deliver", page.eval(`$$(".lanes path").map(p => p.classList)`))
-	assert.Equal(t, "#subject=subject-3&scenario=family2%2Fcase-57", page.eval("location.hash"))
+	assert.Contains(t, page.eval("location.hash"), "subject=subject-3&scenario=family2%2Fcase-57")
 	page.call(page.session, "Input.dispatchKeyEvent", params{"type": "keyDown", "key": "Escape"})
 	assert.Equal(t, "true,BUTTON", page.eval(`[$("#evidence").hidden, document.activeElement.tagName]`))
 	page.eval(`location.hash = "#subject=subject-4&scenario=family3/case-8"`)
