@@ -37,7 +37,13 @@ var fifoModel = porcupine.Model{
 		}
 		return markupFree("write " + call.line.name())
 	},
-	DescribeState: func(state any) string { return plural(len(state.([]*line)), "line") + " waiting" },
+	DescribeState: func(state any) string {
+		queue := state.([]*line)
+		if len(queue) == 0 {
+			return "no line is waiting"
+		}
+		return markupFree(plural(len(queue), "line") + " waiting, and the next is " + queue[0].name())
+	},
 }
 
 // fifoWindow bounds one porcupine call, whose memory is quadratic. A queue is
@@ -85,8 +91,8 @@ func fifoOperations(part []firstArrival) []porcupine.Operation {
 	for _, p := range part {
 		written, arrived := int64(2*p.line.tick), int64(2*p.tick)
 		operations = append(operations,
-			porcupine.Operation{Input: fifoCall{line: p.line}, Call: written, Return: written + 1},
-			porcupine.Operation{ClientId: 1, Input: fifoCall{line: p.line, dequeue: true}, Call: arrived, Return: arrived + 1})
+			porcupine.Operation{Input: fifoCall{line: p.line}, Call: written, Return: written + 1, Metadata: "writer"},
+			porcupine.Operation{ClientId: 1, Input: fifoCall{line: p.line, dequeue: true}, Call: arrived, Return: arrived + 1, Metadata: "shipper"})
 	}
 	return operations
 }

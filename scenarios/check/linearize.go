@@ -1,13 +1,10 @@
 package check
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/anishathalye/porcupine"
 
@@ -30,7 +27,10 @@ type model[S any] interface {
 	eager(c *call) bool
 	// awaits returns a pending call that has to come before c, or nil.
 	awaits(state S, c *call, pending []*call) *call
+	// contradicted returns an earlier call that an illegal one is at odds with, or nil.
+	contradicted(state S, c *call) *call
 	describe(c *call) string
+	describeState(state S) string
 }
 
 // A problem is calls to linearize, in the order in which they were made.
@@ -130,7 +130,7 @@ func (p problem[S]) verify(order []*call) (view func() []byte) {
 			operations, latestCall = append(operations, p.operation(c)), max(latestCall, c.called)
 		}
 		if !porcupine.CheckOperations(held, operations) {
-			return viewOf(held, operations)
+			return func() []byte { return p.viewOfOrder(order) }
 		}
 	}
 	return nil
@@ -150,11 +150,11 @@ func (p problem[S]) search(timeout time.Duration) (result porcupine.CheckResult,
 	for i, c := range p.calls {
 		operations[i] = p.operation(c)
 	}
-	return porcupine.CheckOperationsTimeout(free, operations, timeout), viewOf(free, operations)
+	return porcupine.CheckOperationsTimeout(free, operations, timeout), func() []byte { return p.viewOfSearch(free, operations) }
 }
 
 func (p problem[S]) operation(c *call) porcupine.Operation {
-	return porcupine.Operation{ClientId: p.history[c.called].Client + 1, Input: c, Call: int64(c.called), Return: int64(c.returned)}
+	return porcupine.Operation{ClientId: p.history[c.called].Client, Input: c, Call: int64(c.called), Return: int64(c.returned)}
 }
 
 func (p problem[S]) porcupineModel(initial ranked[S], step func(ranked[S], *call) (bool, ranked[S])) porcupine.Model {
@@ -167,58 +167,28 @@ func (p problem[S]) porcupineModel(initial ranked[S], step func(ranked[S], *call
 			}
 			return true, next
 		},
-		DescribeOperation: func(input, _ any) string {
-			if c := input.(*call); c.kind != 0 {
-				return markupFree(p.model.describe(c))
-			}
-			return "earlier calls"
-		},
-		DescribeState: func(any) string { return "" },
 	}
-}
-
-// viewOf returns a function that draws porcupine's HTML view, which costs another
-// search and is wanted for one history of many.
-func viewOf(m porcupine.Model, operations []porcupine.Operation) func() []byte {
-	return func() []byte {
-		// The view has a row for each number up to the highest.
-		rows := map[int]int{}
-		drawn := slices.Clone(operations)
-		for i, op := range drawn {
-			if _, known := rows[op.ClientId]; !known {
-				rows[op.ClientId] = len(rows)
-			}
-			drawn[i].ClientId = rows[op.ClientId]
-		}
-		_, info := porcupine.CheckOperationsVerbose(m, drawn, searchTimeout)
-		var page bytes.Buffer
-		_ = porcupine.Visualize(m, info, &page) // It only encodes strings and numbers into memory.
-		return page.Bytes()
-	}
-}
-
-// markupFree keeps a record from being taken for HTML, since the view sets some
-// descriptions as markup and others as text.
-func markupFree(text string) string {
-	return strings.Map(func(r rune) rune {
-		if strings.ContainsRune("<>&", r) || !unicode.IsGraphic(r) {
-			return '·'
-		}
-		return r
-	}, text)
 }
 
 // firstIllegal names the call at which a proposed order goes wrong.
 func (p problem[S]) firstIllegal(order []*call) string {
+	if at, _ := p.follow(order); at < len(order) {
+		return fmt.Sprintf("no order of the calls explains client %d's %s", p.history[order[at].called].Client, p.model.describe(order[at]))
+	}
+	return "no order of the calls agrees with real time"
+}
+
+// follow takes the calls in order while they are legal. It returns how many were, and the state after them.
+func (p problem[S]) follow(order []*call) (int, S) {
 	state := p.initial
-	for _, c := range order {
+	for i, c := range order {
 		legal, next := p.model.step(state, c)
 		if !legal {
-			return fmt.Sprintf("no order of the calls explains client %d's %s", p.history[c.called].Client, p.model.describe(c))
+			return i, state
 		}
 		state = next
 	}
-	return "no order of the calls agrees with real time"
+	return len(order), state
 }
 
 func (result *Result) notLinearizable(detail string, view func() []byte) {

@@ -80,6 +80,43 @@ func (m logModel) awaits(_ logState, c *call, pending []*call) (first *call) {
 	return first
 }
 
+// contradicted gives the append that an append overlaps, or the first that a read lacks or has wrong.
+func (m logModel) contradicted(s logState, c *call) (first *call) {
+	if c.kind == history.AppendCalled {
+		return s.newest.append
+	}
+	got, read := m.answer(c), map[uint64][]byte{}
+	for i, offset := range got.Offsets[:min(len(got.Offsets), len(got.Records))] {
+		read[offset] = got.Records[i]
+	}
+	from := max(m.request(c).Offset, s.trimmed)
+	for link := s.newest; link != nil; link = link.before {
+		for i, record := range m.records(link.append) {
+			offset := link.append.offset + uint64(i)
+			if answer, present := read[offset]; present && !bytes.Equal(answer, record) || !present && offset >= from {
+				first = link.append
+			}
+		}
+	}
+	return first
+}
+
+func (m logModel) describeState(s logState) string {
+	text := "nothing has been appended"
+	if s.newest != nil {
+		records, oldest := 0, s.newest
+		for link := s.newest; link != nil; link = link.before {
+			records, oldest = records+len(m.records(link.append)), link
+		}
+		last := s.newest.append
+		text = fmt.Sprintf("%s appended, at offsets %d to %d", plural(records, "record"), oldest.append.offset, last.offset+uint64(len(m.records(last)))-1)
+	}
+	if s.trimmed > 0 {
+		text += fmt.Sprintf("; trimmed before offset %d", s.trimmed)
+	}
+	return text
+}
+
 func (m logModel) describe(c *call) string {
 	request, got := m.request(c), m.answer(c)
 	where := ""

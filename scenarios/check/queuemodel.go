@@ -171,6 +171,25 @@ func (m queuesModel) awaits(_ queueState, c *call, pending []*call) *call {
 	return nil
 }
 
+func (m queuesModel) contradicted(_ queueState, c *call) *call { return m.previousTake[c] }
+
+func (queuesModel) describeState(s queueState) string {
+	counts := map[itemState]int{}
+	s.items.Scan(func(_ int, state itemState) bool {
+		counts[state]++
+		return true
+	})
+	text := plural(counts[available], "item") + " available"
+	for _, queue := range slices.Sorted(maps.Keys(s.ready)) {
+		text += fmt.Sprintf(", %d of them in %q", s.ready[queue], queue)
+	}
+	text += fmt.Sprintf("; %d taken and not committed", counts[leased])
+	if n := counts[maybeAvailable]; n > 0 {
+		text += fmt.Sprintf("; %d that may be either", n)
+	}
+	return text
+}
+
 func (m queuesModel) describe(c *call) string {
 	switch t, got := m.transactions[c], m.answer(c).Records; {
 	case c.kind == history.CommitCalled:
