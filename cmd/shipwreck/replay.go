@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -45,6 +47,13 @@ func replay(cmd *cobra.Command, path, name string) error {
 	}
 	if err != nil {
 		return err
+	}
+	// A user's own manifest is saved by its full path, which means nothing on another machine.
+	if manifest := saved.Subject(); name == "" && filepath.IsAbs(manifest) {
+		if _, err := os.Stat(manifest); err != nil {
+			return fmt.Errorf("%s was saved with the manifest %s, which cannot be found here (%w); add --subject with the path of your copy of %s",
+				path, manifest, errors.Unwrap(err), filepath.Base(manifest))
+		}
 	}
 	found, err := selectSubjects([]string{cmp.Or(name, saved.Subject(), "reference")})
 	switch {
