@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -126,13 +127,52 @@ func (b *browser) attach(target string) tab {
 	return tab{b, session}
 }
 
-func (b *browser) newTab() tab {
-	return b.attach(b.call("", "Target.createTarget", params{"url": "about:blank"}).TargetID)
+// run gives a subtest a tab of its own, of 1280 by 800 pixels.
+func (b *browser) run(name string, test func(tab)) {
+	parent := b.t
+	parent.Run(name, func(t *testing.T) {
+		b.t, b.complaints = t, nil
+		target := b.call("", "Target.createTarget", params{"url": "about:blank"}).TargetID
+		defer b.call("", "Target.closeTarget", params{"targetId": target})
+		page := b.attach(target)
+		page.call(page.session, "Emulation.setFocusEmulationEnabled", params{"enabled": true})
+		page.resize(1280)
+		test(page)
+		assert.Empty(t, b.complaints)
+	})
+	b.t = parent
 }
 
+func (t tab) resize(width int) {
+	t.call(t.session, "Emulation.setDeviceMetricsOverride", params{"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false})
+}
+
+// open loads a report that the tab does not show yet.
 func (t tab) open(dir, fragment string) {
-	t.call(t.session, "Page.navigate", params{"url": "file://" + dir + "/report.html" + fragment})
-	t.await(`location.protocol == "file:" && document.readyState == "complete"`)
+	t.load("Page.navigate", params{"url": "file://" + dir + "/report.html" + fragment})
+}
+
+func (t tab) load(method string, with params) {
+	t.eval("window.stale = true")
+	t.call(t.session, method, with)
+	t.await(`!window.stale && document.readyState == "complete"`)
+}
+
+// press sends keys as a keyboard does, so that the browser acts on them too.
+func (t tab) press(keys ...string) {
+	for _, key := range keys {
+		event := params{"type": "keyDown"}
+		for prefix, bit := range map[string]int{"Control+": 2, "Shift+": 8} {
+			if rest, held := strings.CutPrefix(key, prefix); held {
+				key, event["modifiers"] = rest, bit
+			}
+		}
+		event["key"], event["windowsVirtualKeyCode"] = key, map[string]int{"Tab": 9, "Enter": 13}[key]
+		if key == "Enter" {
+			event["text"] = "\r"
+		}
+		t.call(t.session, "Input.dispatchKeyEvent", event)
+	}
 }
 
 // eval gives an expression's value as text. $ and $$ select one element and all.
@@ -142,8 +182,9 @@ func (t tab) eval(expression string) string {
 }
 
 func (t tab) await(condition string) {
-	for t.eval("!!("+condition+")") != "true" {
-		time.Sleep(20 * time.Millisecond)
+	t.t.Helper()
+	for start := time.Now(); t.eval("!!("+condition+")") != "true"; time.Sleep(20 * time.Millisecond) {
+		require.Less(t.t, time.Since(start), 30*time.Second, "waiting for %s", condition)
 	}
 }
 

@@ -15,8 +15,42 @@ type benchmark struct {
 	Charts     []chart
 	Figures    []spec.Figure
 	Unmeasured []spec.Figure
-	Ratios     []spec.Ratio
+	// Targets are the ratios that have one, and Ratios the others.
+	Targets, Ratios []ratio
 }
+
+// A ratio also has the number of repeats that it was taken from, or 0 if that is not known.
+type ratio struct {
+	spec.Ratio
+	Repeats int
+}
+
+// Met is true of a ratio that has no target.
+func (t ratio) Met() bool { return t.Median >= t.Target }
+
+// Text is not yet printable.
+func (t ratio) Text() string {
+	text := fmt.Sprintf("%s did %s× as well as %s in %s (%s)", t.Subject, amount(t.Median), t.Against, t.Measure, spreadText(t.Min, t.Max, t.Repeats))
+	if t.Target > 0 {
+		text += fmt.Sprintf("; the target is %s×", amount(t.Target))
+	}
+	return text
+}
+
+// spreadText gives no range where there is none to give.
+func spreadText(least, most float64, repeats int) string {
+	switch {
+	case repeats == 1:
+		return "one run"
+	case amount(least) == amount(most):
+		return "all runs alike"
+	default:
+		return amount(least) + " to " + amount(most)
+	}
+}
+
+// Spread is the range of the bar's repeats, in words.
+func (b bar) Spread() string { return spreadText(b.Min, b.Max, len(b.Samples)) }
 
 type chart struct {
 	Title          string
@@ -38,7 +72,14 @@ func benchmarks(document spec.Results) (all []benchmark) {
 		ratios[r.Benchmark] = append(ratios[r.Benchmark], r)
 	}
 	for _, figures := range groupBy(document.Figures, func(f spec.Figure) string { return f.Benchmark }) {
-		b := benchmark{Name: figures[0].Benchmark, Workload: figures[0].Workload, Figures: figures, Ratios: ratios[figures[0].Benchmark]}
+		b := benchmark{Name: figures[0].Benchmark, Workload: figures[0].Workload, Figures: figures}
+		for _, r := range ratios[b.Name] {
+			if t := (ratio{r, repeatsOf(r, figures)}); r.Target > 0 {
+				b.Targets = append(b.Targets, t)
+			} else {
+				b.Ratios = append(b.Ratios, t)
+			}
+		}
 		var bars []bar
 		for _, f := range figures {
 			// A speed at which records were lost is no figure.
@@ -56,6 +97,37 @@ func benchmarks(document spec.Results) (all []benchmark) {
 		all = append(all, b)
 	}
 	return all
+}
+
+func repeatsOf(r spec.Ratio, figures []spec.Figure) int {
+	for _, f := range figures {
+		if m, found := f.Measure(r.Measure); found && f.Subject == r.Subject {
+			return len(m.Samples)
+		}
+	}
+	return 0
+}
+
+// benchmarksTotal keeps apart the two things that a benchmark can get wrong: its records and its speed.
+func benchmarksTotal(document spec.Results, paint painter) string {
+	targets, missed := 0, 0
+	for _, r := range document.Ratios {
+		if r.Target > 0 {
+			targets++
+		}
+		if !(ratio{Ratio: r}).Met() {
+			missed++
+		}
+	}
+	checked := "the check that every record arrived: " + countVerdicts(figureResults(document.Figures)).words(paint)
+	switch {
+	case missed > 0:
+		return "benchmarks: " + paint(spec.Limit, fmt.Sprintf("%s of %s missed", grouped(missed), plural(targets, "target"))) + "; " + checked
+	case targets > 0:
+		return "benchmarks: " + plural(targets, "target") + " met; " + checked
+	default:
+		return "benchmarks: " + checked
+	}
 }
 
 func chartOf(bars []bar) chart {

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -16,15 +18,27 @@ import (
 // caseDetails are a case's evidence as the page shows it: printable, and abridged. They are
 // parsed only when its cell is opened.
 type caseDetails struct {
-	BadRecords     []spec.BadRecord `json:"findings,omitempty"`
-	MoreBadRecords int              `json:"moreFindings,omitempty"`
-	Timeline       []timelineEntry  `json:"timeline,omitempty"`
-	Replay         string           `json:"replay,omitempty"`
-	Texts          []excerpt        `json:"texts,omitempty"`
-	View           json.RawMessage  `json:"view,omitempty"`
-	Links          [][2]string      `json:"links,omitempty"`
+	Wrong     []wrongRecords  `json:"wrong,omitempty"`
+	MoreWrong int             `json:"moreWrong,omitempty"`
+	Timeline  []timelineEntry `json:"timeline,omitempty"`
+	// Unplaced counts the wrong records that the saved history has no event of.
+	Unplaced int    `json:"unplaced,omitempty"`
+	Replay   string `json:"replay,omitempty"`
+	// Manifest is the path of the user's own manifest, if the replay needs one, and
+	// ReplayElsewhere the command for a machine that lacks that path.
+	Manifest        string      `json:"manifest,omitempty"`
+	ReplayElsewhere string      `json:"replayElsewhere,omitempty"`
+	Texts           []excerpt   `json:"texts,omitempty"`
+	View            *callsView  `json:"view,omitempty"`
+	Links           [][2]string `json:"links,omitempty"`
 	// Missing says what could not be shown.
 	Missing []string `json:"missing,omitempty"`
+}
+
+// wrongRecords are those to which the same thing happened.
+type wrongRecords struct {
+	Heading string           `json:"heading"`
+	Records []spec.BadRecord `json:"records"`
 }
 
 type excerpt struct {
@@ -58,7 +72,7 @@ func encodeDetails(results []spec.Result, from folder) (lines []byte, numbers []
 				} else {
 					d.Missing = []string{"This page has no room for more evidence. It is in the files below."}
 				}
-				line, _ := json.Marshal(d) // It holds only strings, numbers and JSON that was checked.
+				line, _ := json.Marshal(d) // It holds only strings and numbers.
 				lines, drawn = append(append(lines, line...), '\n'), drawn || d.View != nil
 				written++
 				known[files] = written
@@ -100,11 +114,13 @@ func (d *caseDetails) fill(r spec.Result, from folder) {
 	}
 	// The example of a cause is a directory, and has only its link.
 	if info, err := from.Stat(r.Replay); err != nil || !info.IsDir() {
-		d.addText("Scenario", read(r.Replay))
+		scenario := read(r.Replay)
+		d.addText("Scenario", scenario)
+		d.addManifest(scenario)
 	}
 	if view := read(r.ViewFile); view != nil {
 		var err error
-		if d.View, err = viewData(view); err != nil {
+		if d.View, err = readView(view); err != nil {
 			d.noteMissing(err)
 		}
 	}
@@ -122,11 +138,11 @@ func (d *caseDetails) fill(r spec.Result, from folder) {
 		}
 		return read(path.Join(r.EvidenceDir, name))
 	}
-	d.addBadRecords(evidence.Findings)
-	d.Timeline = timeline(file(spec.HistoryFile))
+	listed := d.addBadRecords(evidence.Findings)
+	d.Timeline, d.Unplaced = timeline(file(spec.HistoryFile), listed)
 	d.addText("Configuration", slices.Concat(commandAndEnv(evidence), file(spec.ConfigFile)))
 	d.addText("Standard error", file(spec.StderrFile))
-	d.addText("The sink's complaints", []byte(strings.Join(printable(evidence.Complaints), "\n")))
+	d.addText("What the receiver could not understand", []byte(strings.Join(printable(evidence.Complaints), "\n")))
 	d.addText("Transcript", file(spec.TranscriptFile))
 }
 
@@ -162,17 +178,56 @@ func (d *caseDetails) addText(title string, text []byte) {
 	d.Texts = append(d.Texts, excerpt{title, strings.Join(printable(lines), "\n")})
 }
 
-func (d *caseDetails) addBadRecords(records []spec.BadRecord) {
-	const mostPieces = 20
-	shown := map[spec.ErrorKind]int{}
-	for _, f := range records {
-		if shown[f.Fate]++; shown[f.Fate] > recordsPerKind || len(d.BadRecords) >= 8*recordsPerKind {
-			d.MoreBadRecords++
-			continue
-		}
-		d.BadRecords = append(d.BadRecords, spec.BadRecord{
-			Fate: spec.ErrorKind(clipped(string(f.Fate))), Line: clipped(f.Line), Written: clipped(f.Written),
-			Arrived: printable(f.Arrived[:min(len(f.Arrived), mostPieces)]),
-		})
+// subjectPin is the line of a saved scenario that names its subject.
+var subjectPin = regexp.MustCompile(`(?m)^subject (".*")$`)
+
+// addManifest notes a subject that was saved as a path. A built-in one is saved by its name.
+func (d *caseDetails) addManifest(scenario []byte) {
+	pin := subjectPin.FindSubmatch(scenario)
+	if pin == nil || d.Replay == "" {
+		return
 	}
+	if manifest, err := strconv.Unquote(string(pin[1])); err == nil && path.IsAbs(manifest) {
+		d.Manifest, d.ReplayElsewhere = clipped(manifest), d.Replay+" --subject "+clipped(shellWord("./"+path.Base(manifest)))
+	}
+}
+
+// addBadRecords returns the records that it lists.
+func (d *caseDetails) addBadRecords(records []spec.BadRecord) (listed []spec.BadRecord) {
+	// savedPerKind is where evidence.json stops. It counts each piece that arrived.
+	const mostPieces, savedPerKind = 20, 100
+	saved, shown := map[spec.ErrorKind]int{}, map[spec.ErrorKind]int{}
+	for _, r := range records {
+		saved[r.Fate] += max(1, len(r.Arrived))
+	}
+	for _, alike := range groupBy(records, func(r spec.BadRecord) string { return fateText(r, "its") }) {
+		group := wrongRecords{Heading: wrongRecordsHeading(alike, saved[alike[0].Fate] >= savedPerKind)}
+		for _, r := range alike {
+			if shown[r.Fate]++; shown[r.Fate] > recordsPerKind || len(listed) >= 8*recordsPerKind {
+				d.MoreWrong++
+				continue
+			}
+			r.Arrived = r.Arrived[:min(len(r.Arrived), mostPieces)]
+			listed = append(listed, r)
+			group.Records = append(group.Records, spec.BadRecord{Line: clipped(r.Line), Written: clipped(r.Written), Arrived: printable(r.Arrived)})
+		}
+		if len(group.Records) > 0 {
+			d.Wrong = append(d.Wrong, group)
+		}
+	}
+	return listed
+}
+
+func wrongRecordsHeading(alike []spec.BadRecord, maybeMore bool) string {
+	noun, its, bound := "record", "its", ""
+	if alike[0].Line != "" {
+		noun = "line"
+	}
+	if len(alike) > 1 {
+		its = "their"
+	}
+	if maybeMore {
+		bound = "At least "
+	}
+	return clipped(bound + plural(len(alike), noun) + " " + fateText(alike[0], its))
 }

@@ -44,8 +44,8 @@ func markdown(document spec.Results, s summary) []byte {
 		lines = append(lines, problemItem(r))
 	}
 	writeWithin(&out, problemsBytes, lines, "case")
-	if rows := figureRows(document.Figures); len(rows) > 0 {
-		out.WriteString("| Benchmark | Subject | Measure | Median | Spread |\n|---|---|---|--:|--:|\n")
+	if rows := figureRows(document); len(rows) > 0 {
+		out.WriteString("| Benchmark | Subject | Measure | Median | Spread | Target |\n|---|---|---|--:|--:|---|\n")
 		writeWithin(&out, figuresBytes, rows, "figure")
 	}
 	out.WriteString("`report.html` has the rest. Paths start from its folder.\n")
@@ -96,12 +96,21 @@ func problemItem(r spec.Result) string {
 	return fmt.Sprintf("%s\n  %stext\n  %s\n  %s\n", item, fence, text, fence)
 }
 
-func figureRows(figures []spec.Figure) (rows []string) {
-	for _, f := range figures {
-		if len(f.Measures) > 0 && f.Verdict == spec.Pass {
+func figureRows(document spec.Results) (rows []string) {
+	for _, b := range benchmarks(document) {
+		for _, f := range b.Figures {
+			if len(f.Measures) == 0 || f.Verdict != spec.Pass {
+				continue
+			}
+			var targets []string
+			for _, t := range b.Targets {
+				if t.Subject == f.Subject {
+					targets = append(targets, map[bool]string{true: "met: ", false: "**missed:** "}[t.Met()]+codeCell(t.Text()))
+				}
+			}
 			m := f.Measures[0]
-			rows = append(rows, fmt.Sprintf("| %s | %s | %s | %s | %s to %s |\n",
-				codeCell(f.Benchmark), codeCell(f.Subject), codeCell(measureName(m)), amount(m.Median), amount(m.Min), amount(m.Max)))
+			rows = append(rows, fmt.Sprintf("| %s | %s | %s | %s | %s | %s |\n", codeCell(f.Benchmark), codeCell(f.Subject),
+				codeCell(measureName(m)), amount(m.Median), spreadText(m.Min, m.Max, len(m.Samples)), strings.Join(targets, "; ")))
 		}
 	}
 	return rows

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
@@ -27,7 +28,7 @@ var (
 // pageScript joins the scripts, so that the policy names one. The last starts the page.
 var pageScript = sync.OnceValue(func() string {
 	var script []byte
-	for _, name := range []string{"elements", "matrix", "evidence", "filters", "address"} {
+	for _, name := range []string{"elements", "scrolling", "matrix", "keyboard", "timeline", "evidence", "filters", "address"} {
 		text, _ := scriptFiles.ReadFile("page/" + name + ".js") // It is embedded.
 		script = append(script, text...)
 	}
@@ -38,6 +39,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"text": clipped, "grouped": grouped, "amount": amount, "glyph": func(v spec.Verdict) string { return glyphs[v] },
 		"caseLink": caseLink, "causeLink": causeLink,
+		"meaning": func(v spec.Verdict) string { return verdictMeanings[v] },
 	}).Parse(pageMarkup))
 })
 
@@ -51,6 +53,8 @@ type pageData struct {
 	Headline        string
 	Gaps, Totals    []string
 	Runs            []string
+	CrashStates     string
+	MissedTargets   []ratio
 	Verdicts        []spec.Verdict
 	All             verdictCounts
 	Subjects        []subjectRow
@@ -70,9 +74,10 @@ type subjectRow struct {
 
 // matrix is the JSON that the script reads first.
 type matrix struct {
-	Cells    []cell                  `json:"cells"`
-	Glyphs   map[spec.Verdict]string `json:"glyphs"`
-	Meanings map[spec.Clause]string  `json:"meanings"`
+	Cells    []cell                      `json:"cells"`
+	Glyphs   map[spec.Verdict]string     `json:"glyphs"`
+	Meanings map[spec.Verdict]string     `json:"meanings"`
+	Clauses  map[spec.Clause]clauseWords `json:"clauses"`
 	// Causes are printable texts. A cell and a link name one by its place here, counted from 1.
 	Causes []string `json:"causes,omitempty"`
 	// Porcupine is the page of its view, before and after the data.
@@ -84,6 +89,7 @@ type cell struct {
 	Subject    string          `json:"subject"`
 	Scenario   string          `json:"scenario"`
 	Verdict    spec.Verdict    `json:"verdict"`
+	About      string          `json:"about,omitempty"`
 	Broken     []string        `json:"broken,omitempty"`
 	Reason     string          `json:"reason,omitempty"`
 	Violations []cellViolation `json:"violations,omitempty"`
@@ -102,6 +108,7 @@ type cellViolation struct {
 	Detail  string `json:"detail"`
 	Runs    string `json:"runs,omitempty"`
 	Cited   string `json:"cited,omitempty"`
+	Needs   string `json:"needs,omitempty"`
 }
 
 func page(document spec.Results, s summary, from folder) ([]byte, error) {
@@ -110,6 +117,12 @@ func page(document spec.Results, s summary, from folder) ([]byte, error) {
 		All: countVerdicts(document.Results), Problems: problems(document.Results, spec.Fail, spec.Inconclusive, spec.Limit),
 		Machine: document.Machine, Benchmarks: benchmarks(document), Style: template.CSS(pageStyle), Script: template.JS(pageScript()),
 	}
+	// The filters count the verdicts, below the legend that explains them.
+	data.Totals = slices.DeleteFunc(data.Totals, func(line string) bool { return line == data.All.total(plain) })
+	data.CrashStates = crashStatesText(data.All.CrashStates, "these cases")
+	for _, b := range data.Benchmarks {
+		data.MissedTargets = append(data.MissedTargets, slices.DeleteFunc(slices.Clone(b.Targets), ratio.Met)...)
+	}
 	for _, p := range document.Parts {
 		data.Runs = append(data.Runs, partTitle(p)+", by shipwreck "+p.Shipwreck)
 	}
@@ -117,10 +130,7 @@ func page(document spec.Results, s summary, from folder) ([]byte, error) {
 		versioned := own[max(0, slices.IndexFunc(own, func(r spec.Result) bool { return r.Version != "" }))]
 		data.Subjects = append(data.Subjects, subjectRow{versioned.Subject, versioned.Version, countVerdicts(own)})
 	}
-	m := matrix{Cells: make([]cell, len(document.Results)), Glyphs: glyphs, Meanings: map[spec.Clause]string{}}
-	for _, clause := range spec.Clauses() {
-		m.Meanings[clause] = clause.Meaning()
-	}
+	m := matrix{Cells: make([]cell, len(document.Results)), Glyphs: glyphs, Meanings: verdictMeanings, Clauses: wordsOfClauses()}
 	lines, numbers, drawn := encodeDetails(document.Results, from)
 	for i, r := range document.Results {
 		m.Cells[i] = cellOf(r)
@@ -160,7 +170,7 @@ func scriptSource(script string) string {
 }
 
 func cellOf(r spec.Result) cell {
-	c := cell{Subject: clipped(r.Subject), Scenario: clipped(r.Scenario), Verdict: r.Verdict, Reason: clipped(r.Reason)}
+	c := cell{Subject: clipped(r.Subject), Scenario: clipped(r.Scenario), Verdict: r.Verdict, About: clipped(r.About), Reason: clipped(r.Reason)}
 	c.Broken, c.Cause = printable(r.Broken), printable(r.Cause)
 	for _, v := range r.Breaks {
 		shown := cellViolation{Clause: clipped(string(v.Clause)), Claimed: v.Claimed, Detail: clipped(v.Detail)}
@@ -169,6 +179,8 @@ func cellOf(r spec.Result) cell {
 		}
 		if cited := v.Disclaimed; cited != nil {
 			shown.Cited = clipped(cited.Why + " <" + cited.Source + ">")
+		} else if !v.Claimed {
+			shown.Needs = needsText(v.Needs)
 		}
 		c.Violations = append(c.Violations, shown)
 	}
@@ -178,24 +190,27 @@ func cellOf(r spec.Result) cell {
 		}
 	}
 	property("Version", r.Version)
-	property("World", r.World)
-	property("Disk profile", r.Profile)
+	property("Ran", cmp.Or(worldTexts[r.World], r.World))
+	if r.Profile != "" {
+		property("Disk profile", r.Profile+" (the rules for what a power loss may undo)")
+	}
 	if hasHistory(r) {
 		c.Counts = &r.Counts
 	}
 	if wasPlayed(r) {
-		property("Seed", fmt.Sprint(r.Seed))
-		property("Crash states", grouped(r.CrashStates))
+		crashes := crashStatesText(r.CrashStates, "this case")
+		if r.CrashStates > 0 {
+			crashes += " (each is one way in which a kill or a power loss can leave the disk)"
+		}
+		property("Crashes", crashes)
 		property("Coverage", r.Coverage)
+		property("Random seed", fmt.Sprint(r.Seed))
 	}
 	if r.PeakMemory > 0 {
 		property("Peak memory", grouped(int((r.PeakMemory+1<<20-1)>>20))+" MiB")
 	}
 	if r.AsWritten == spec.Pass && r.Verdict != spec.Pass {
-		property("As written", "it passes; the violation needs an added crash")
-	}
-	if r.Damage != (spec.Damage{}) {
-		property("Corrupt deliveries", damageText(r.Damage))
+		property("With no added crash", "it passes")
 	}
 	return c
 }

@@ -35,6 +35,7 @@ func manyResults() spec.Results {
 		r := result("x pass")
 		if i%50 == 7 {
 			r = result("x fail no-loss")
+			r.About = "The log is rotated."
 		} else if i%100 == 8 {
 			r = result("x limit ~intact")
 		}
@@ -45,53 +46,66 @@ func manyResults() spec.Results {
 }
 
 func TestThePageInChromium(t *testing.T) {
-	page := startBrowser(t).newTab()
-	const cells = `$$("#matrix button").length`
-	set := func(selector, assignment string) string {
-		return page.eval(fmt.Sprintf(`$(%q).%s, $(%[1]q).dispatchEvent(new Event("input", {bubbles: true})), %[3]s`, selector, assignment, cells))
-	}
+	chromium := startBrowser(t)
+	chromium.run("filters and evidence", testFiltersAndEvidence)
+	chromium.run("text stays text", testTextStaysText)
+	chromium.run("history", testHistory)
+	chromium.run("links", testLinks)
+	chromium.run("keyboard", testKeyboard)
+	chromium.run("layout", testLayout)
+	chromium.run("clients", testClients)
+}
 
+const shownCells = `$$("#matrix button").length`
+
+// set changes a filter, and gives the number of cells that are then shown.
+func (t tab) set(selector, assignment string) string {
+	return t.eval(fmt.Sprintf(`$(%q).%s, $(%[1]q).dispatchEvent(new Event("input", {bubbles: true})), %[3]s`, selector, assignment, shownCells))
+}
+
+func testFiltersAndEvidence(page tab) {
+	t := page.t
 	page.open(archive(t, t.TempDir(), manyResults(), evidenceWith("tab\there ")), "")
 	assert.Equal(t, "✗ 40 cases failed", page.eval(`$("h1").textContent`))
-	assert.Equal(t, "2000,5,21", page.eval(`[`+cells+`, $$("#matrix tbody").length, $$("#matrix thead th").length]`))
-	assert.Equal(t, "✓ pass,✗ fail,△ limit", page.eval(`[...new Set($$("#matrix button").map(b => b.textContent))]`), "verdicts read without colour")
+	assert.Equal(t, "2000,5,21", page.eval(`[`+shownCells+`, $$("#matrix tbody").length, $$("#matrix thead th").length]`))
+	assert.Equal(t, "✓ pass,✗ fail: lost,△ limit: mangled", page.eval(`[...new Set($$("#matrix button").map(b => b.textContent))]`), "verdicts read without colour")
 	assert.Equal(t, "true", page.eval(`$$("*").length < 3 * 2000`), "evidence adds no element until it is opened")
 	t.Log("2,000 cells loaded in", page.eval(`Math.round(performance.getEntriesByType("navigation")[0].domComplete)`), "ms")
 
-	assert.Equal(t, "60", set("#problems", "checked = true"))
-	assert.Equal(t, "40", set("#clause", `value = "no-loss"`))
-	assert.Equal(t, "20", set("#search", `value = "CASE-57"`))
-	assert.Equal(t, "1", set("#only", `value = "subject-3"`))
-	assert.Equal(t, "0", set("[value=fail]", "checked = false"))
-	assert.Equal(t, "1", set("[value=fail]", "checked = true"))
-	assert.Equal(t, "0", set("#family", `value = "family1"`))
-	assert.Equal(t, "1", set("#family", `value = "family2"`))
+	assert.Equal(t, "Whatever happened,Records were mangled (intact),Records were lost (no-loss)", page.eval(`$$("#clause option").map(o => o.text)`))
+	assert.Equal(t, "60", page.set("#problems", "checked = true"))
+	assert.Equal(t, "40", page.set("#clause", `value = "no-loss"`))
+	assert.Equal(t, "20", page.set("#search", `value = "CASE-57"`))
+	assert.Equal(t, "1", page.set("#only", `value = "subject-3"`))
+	assert.Equal(t, "0", page.set("[value=fail]", "checked = false"))
+	assert.Equal(t, "1", page.set("[value=fail]", "checked = true"))
+	assert.Equal(t, "0", page.set("#family", `value = "family1"`))
+	assert.Equal(t, "1", page.set("#family", `value = "family2"`))
 
 	evidence := page.eval(`$("#matrix button").click(), $("#evidence").textContent`)
 	for _, want := range []string{
 		spec.NoLoss.Meaning(), "what went wrong", `tab\there␣`, "is now app.log.1, out of the glob", "subject died",
 		"shipwreck replay failures/subject-3/family2/case-57.scenario", "Configuration", "Standard error",
+		"Records were lost", "1 line arrived only in part", "no crashes were added to this case",
 	} {
 		assert.Contains(t, evidence, want)
 	}
+	assert.Equal(t, "The log is rotated.", page.eval(`$("#evidence header + *").textContent`))
 	assert.Equal(t, "state,write,rotate,crash,deliver", page.eval(`$$(".lanes path").map(p => p.classList)`))
-	assert.Contains(t, page.eval("location.hash"), "subject=subject-3&scenario=family2%2Fcase-57")
-	page.call(page.session, "Input.dispatchKeyEvent", params{"type": "keyDown", "key": "Escape"})
-	assert.Equal(t, "true,BUTTON", page.eval(`[$("#evidence").hidden, document.activeElement.tagName]`))
-	page.eval(`location.hash = "#subject=subject-4&scenario=family3/case-8"`)
-	page.await(`$("#evidence h2").textContent == "family3/case-8"`)
 
 	for scheme, paper := range map[string]string{"light": "rgb(255, 255, 255)", "dark": "rgb(20, 23, 28)"} {
 		page.call(page.session, "Emulation.setEmulatedMedia", params{"features": []params{{"name": "prefers-color-scheme", "value": scheme}}})
 		assert.Equal(t, paper, page.eval(`getComputedStyle(document.body).backgroundColor`))
 	}
+}
 
+func testTextStaysText(page tab) {
+	t := page.t
 	page.open(archive(t, t.TempDir(), hostileResults(), func(r spec.Result) reports.Files {
 		files := evidenceWith(hostile)(r)
 		files.View = hostileView(t)
 		return files
 	}), "")
-	page.await(`$(".chart")`)
 	assert.Equal(t, "50%", page.eval(`$$(".bar").map(bar => bar.style.width)`), "an unverified figure has no bar")
 	text := page.eval(`$("#matrix button").click(), $("main").textContent + $("#evidence").textContent`)
 	assertOnlyText(t, text)
@@ -106,7 +120,9 @@ func TestThePageInChromium(t *testing.T) {
 	for _, each := range []tab{page, view} {
 		assert.Equal(t, "0,false", each.eval(`[$$("img").length, "owned" in window]`))
 	}
-	assert.Empty(t, page.complaints)
+	page.eval(`location.hash = new URLSearchParams(["subject", "scenario", "cause", "family"].map(name => [name, "<img src=x>"]))`)
+	page.await(`$("#evidence").textContent.includes("no such case")`)
+	assert.Equal(t, "0", page.eval(`$$("img").length`), "an address is text too")
 }
 
 func TestALongHistoryIsAbridgedAroundItsCrash(t *testing.T) {

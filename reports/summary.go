@@ -91,7 +91,7 @@ func totals(document spec.Results, paint painter) (lines []string) {
 		}
 	}
 	if len(document.Figures) > 0 {
-		lines = append(lines, "benchmarks: "+countVerdicts(figureResults(document.Figures)).words(paint))
+		lines = append(lines, benchmarksTotal(document, paint))
 	}
 	if len(document.Results) > 0 || len(lines) == 0 {
 		lines = slices.Insert(lines, 0, countVerdicts(document.Results).total(paint))

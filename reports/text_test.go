@@ -31,14 +31,14 @@ func hostileResults() spec.Results {
 		Parts: []spec.Part{{Command: hostile, Settings: hostile, Shipwreck: hostile, Shards: 1, Results: 1, CutShort: hostile}},
 		Results: []spec.Result{{
 			Subject: hostile, Scenario: hostile, Verdict: spec.Fail, Version: hostile, World: hostile, Profile: hostile, Coverage: hostile,
-			HistorySHA256: hostile[:9], Reason: hostile, Cause: []string{hostile}, Broken: []spec.Clause{hostile},
+			HistorySHA256: hostile[:9], About: hostile, Reason: hostile, Cause: []string{hostile}, Broken: []spec.Clause{hostile},
 			Breaks: []spec.Violation{{Clause: hostile, Detail: hostile, Disclaimed: &spec.Citation{Why: hostile, Source: "javascript:window.owned=1"}}},
 		}},
 		Figures: []spec.Figure{
 			{Benchmark: hostile, Workload: hostile, Subject: hostile, Version: hostile, Sync: hostile, Sink: hostile, Verdict: spec.Pass, Measures: measures},
 			{Benchmark: hostile, Subject: "lossy", Unverified: hostile, Verdict: spec.Fail, Measures: measures},
 		},
-		Ratios:  []spec.Ratio{{Benchmark: hostile, Measure: hostile, Subject: hostile, Against: hostile}},
+		Ratios:  []spec.Ratio{{Benchmark: hostile, Measure: hostile, Subject: hostile, Against: hostile, Target: 1}},
 		Machine: &spec.Machine{OS: hostile, Kernel: hostile, CPU: hostile, Filesystem: hostile},
 	}
 }
@@ -103,7 +103,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	assert.NotRegexp(t, `[<@\[&]|owned`, prose+summary[from:])
 	for line := range strings.Lines(summary) {
 		if strings.HasPrefix(line, "|") {
-			assert.Contains(t, []int{6, 8}, strings.Count(line, "|"), line)
+			assert.Contains(t, []int{7, 8}, strings.Count(line, "|"), line)
 		}
 	}
 }

@@ -19,6 +19,8 @@ type timelineEntry struct {
 	Text  string `json:"text"`
 	// Count is how many events it stands for, if not one.
 	Count int `json:"count,omitempty"`
+	// Wrong names the wrong records that the event holds. Such an entry is never left out.
+	Wrong string `json:"wrong,omitempty"`
 }
 
 // shapes places each kind of saved event. Those that only the checkers need have no place.
@@ -33,7 +35,7 @@ var shapes = func() map[string]timelineEntry {
 	place("files", "rotate", "placed", "truncated", "copied")
 	place("files", "state", "synced", "found", "skipped")
 	place("files", "fault", "leftover", "held")
-	place("clients", "write", "append", "commit")
+	place("clients", "write", "append", "commit", "call")
 	place("clients", "rotate", "trim")
 	place("clients", "state", "read", "take", "rollback", "list")
 	place("clients", "deliver", "returned")
@@ -42,21 +44,26 @@ var shapes = func() map[string]timelineEntry {
 	place("subject", "state", "started", "stopped", "paused", "resumed", "healed")
 	place("subject", "fault", "reported", "impaired", "damaged", "overdue")
 	place("sink", "deliver", "delivered")
-	place("sink", "fault", "sink-down", "ack-lost", "refused", "rejected", "discarded")
+	place("sink", "fault", "sink-down", "ack-lost", "refused", "rejected", "discarded", "unkept")
 	place("sink", "state", "sink-up")
 	return all
 }()
 
-// timeline tells a saved history in a bounded number of entries.
-func timeline(history []byte) []timelineEntry {
+// timeline tells a saved history in a bounded number of entries, among which are the events of
+// the wrong records. It also counts the records that the history has no event of.
+func timeline(history []byte, wrong []spec.BadRecord) (entries []timelineEntry, unplaced int) {
 	const shownInARow, longestText = 6, 240
-	var entries []timelineEntry
-	kind, inARow, next, named := "", 0, 0, map[int32]string{}
+	var events []spec.SavedEvent
+	finder := newWrongRecordFinder(wrong)
 	for line := range bytes.Lines(history) {
 		var e spec.SavedEvent
-		if json.Unmarshal(line, &e) != nil || e.Kind == "" {
-			continue
+		if json.Unmarshal(line, &e) == nil && e.Kind != "" {
+			finder.read(e)
+			events = append(events, e)
 		}
+	}
+	kind, inARow, next, named := "", 0, 0, map[int32]string{}
+	for _, e := range events {
 		at := float64(e.AtUS) / 1e6
 		if e.N > next {
 			entries, kind = append(entries, skipped(at, e.N-next)), ""
@@ -66,12 +73,12 @@ func timeline(history []byte) []timelineEntry {
 		if !placed {
 			continue
 		}
-		entry.At, entry.Text = at, e.Says
+		entry.At, entry.Text, entry.Wrong = at, e.Says, finder.note(e.N)
 		if e.Kind == "placed" {
 			entry.Shape, entry.Text = describePlacement(e, named[e.File])
 			named[e.File] = e.Name
 		}
-		if inARow++; e.Kind != kind || entry.Shape == "crash" {
+		if inARow++; e.Kind != kind || entry.Shape == "crash" || entry.Wrong != "" {
 			kind, inARow = e.Kind, 1
 		}
 		if inARow > shownInARow {
@@ -81,7 +88,7 @@ func timeline(history []byte) []timelineEntry {
 		entry.Text = clipped(fmt.Sprintf("%.*s", longestText, entry.Text))
 		entries = append(entries, entry)
 	}
-	return abridge(entries)
+	return abridge(entries), finder.unplaced()
 }
 
 // describePlacement tells a new file from one that is rotated or removed.
@@ -104,16 +111,21 @@ func skipped(at float64, events int) timelineEntry {
 	return timelineEntry{At: at, Shape: "skip", Text: plural(events, "event") + " left out", Count: events}
 }
 
-// abridge keeps both ends, and from the middle the first crashes with what came just before.
+// abridge keeps both ends, and from the middle the events of wrong records and the first
+// crashes with what came just before.
 func abridge(entries []timelineEntry) (kept []timelineEntry) {
 	const ends, lead, most = 50, 8, 220
 	if len(entries) <= most {
 		return entries
 	}
+	wrong := 0
 	for i, entry := range entries {
 		beforeCrash := slices.ContainsFunc(entries[i:min(i+lead, len(entries))], func(entry timelineEntry) bool { return entry.Shape == "crash" })
 		switch last := len(kept) - 1; {
-		case i < ends || i >= len(entries)-ends || beforeCrash && len(kept) < most-ends:
+		case entry.Wrong != "":
+			kept, wrong = append(kept, entry), wrong+1
+		// The entry of a wrong record may bring a gap with it, and neither takes a crash's room.
+		case i < ends || i >= len(entries)-ends || beforeCrash && len(kept)-2*wrong < most-ends:
 			kept = append(kept, entry)
 		case kept[last].Shape == "skip":
 			kept[last] = skipped(kept[last].At, kept[last].Count+max(entry.Count, 1))

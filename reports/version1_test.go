@@ -50,8 +50,8 @@ func assertKept(t *testing.T, at string, then, now json.RawMessage) {
 
 func TestVersion1ResultsOpenWhole(t *testing.T) {
 	for name, shown := range map[string][]string{
-		"run":     {`"findings":[`, `"timeline":[`, "app.log#4"},
-		"program": {`"findings":[`, `"timeline":[`, "app.log#4"},
+		"run":     {`"wrong":[`, `"timeline":[`, "app.log#4"},
+		"program": {`"wrong":[`, `"timeline":[`, "app.log#4"},
 		"explore": {`"timeline":[`, `"view":{`},
 		"bench":   {"ship/backlog-200"},
 	} {

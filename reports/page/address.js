@@ -27,9 +27,34 @@ function show(next) {
   markOpen(cell);
   if (before.subject === next.subject && before.scenario === next.scenario) return;
   byId("evidence").hidden = !hasCase(next);
-  if (cell) drawEvidence(cell);
-  else if (hasCase(next)) drawAbsence(next);
-  (hasCase(next) ? byId("evidence") : (opener ?? buttonOf(cellAt(before))))?.focus({ preventScroll: true });
+  guardCoveredPage();
+  if (hasCase(next)) {
+    if (cell) drawEvidence(cell);
+    else drawAbsence(next);
+    byId("evidence").focus({ preventScroll: true });
+  } else {
+    byId("evidence").replaceChildren();
+    returnFocus(cellAt(before));
+  }
+}
+
+// The page has just changed its width, so what opened the panel may have moved out of view.
+function returnFocus(cell) {
+  const button = buttonOf(cell);
+  if (opener) opener.focus();
+  else (button ?? tabStop())?.focus({ preventScroll: true });
+  if (!opener) reveal(button);
+  opener = null;
+}
+
+// On a narrow screen the panel covers the page, which must then take no focus.
+const narrow = matchMedia("(max-width: 60rem)");
+
+function guardCoveredPage() {
+  const main = document.querySelector("main");
+  const covered = narrow.matches && hasCase(place);
+  if (covered && main.contains(document.activeElement)) byId("evidence").focus({ preventScroll: true });
+  main.inert = covered;
 }
 
 // Letters that are typed in a row make one step of the history.
@@ -43,6 +68,7 @@ function openCase({ subject, scenario }) {
   opener = null;
   go({ ...place, subject, scenario });
   byId("evidence").focus({ preventScroll: true });
+  reveal(buttonOf(cellAt(place)));
 }
 
 const closeCase = () => go({ ...place, ...noCase });
@@ -53,7 +79,7 @@ function followAddress() {
   wasTyping = false;
   show(placeOf(location.hash));
   if (place.cause && place.cause !== before.cause) showCases();
-  if (!opener) buttonOf(cellAt(place))?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  if (!opener) reveal(buttonOf(cellAt(place)));
 }
 
 // The browser would do nothing for a link to the address that it already has.
@@ -66,7 +92,7 @@ function followLink(event) {
   go(next);
   if (hasCase(next)) return;
   showCases();
-  byId("matrix")?.querySelector("button")?.focus({ preventScroll: true });
+  tabStop()?.focus({ preventScroll: true });
 }
 
 byId("theme").hidden = false;
@@ -78,10 +104,13 @@ byId("theme").addEventListener("click", () => {
 
 if (cells.length) {
   startForm();
-  byId("matrix").addEventListener("click", ({ target }) => target.dataset.cell && openCase(cells[target.dataset.cell]));
+  startMatrix();
+  withCues(byId("subjects"));
   if (sameFilters(placeOf(location.hash), start)) drawMatrix(start);
 }
 addEventListener("click", followLink);
 addEventListener("keydown", ({ key }) => key === "Escape" && hasCase(place) && closeCase());
+addEventListener("message", ({ source }) => source === document.querySelector("iframe")?.contentWindow && closeCase());
+narrow.addEventListener("change", guardCoveredPage);
 addEventListener("hashchange", followAddress);
 followAddress();

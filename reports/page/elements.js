@@ -3,7 +3,7 @@
 // results or the address becomes a text node or an attribute's value, and never markup.
 
 const byId = (id) => document.getElementById(id);
-const { cells, causes = [], glyphs, meanings, porcupine } = JSON.parse(byId("cells").textContent);
+const { cells, causes = [], clauses, glyphs, meanings, porcupine } = JSON.parse(byId("cells").textContent);
 const number = new Intl.NumberFormat("en").format;
 
 function fill(element, attributes, children) {
@@ -20,3 +20,11 @@ const isolated = (text) => h("bdi", {}, text);
 const aside = (...children) => h("span", { class: "aside" }, children);
 const label = (verdict) => `${glyphs[verdict]} ${verdict}`;
 const distinct = (values) => [...new Set(values)];
+
+// A later release may have saved a clause that this one has no words for.
+const wordsOf = (clause) => (Object.hasOwn(clauses, clause) ? clauses[clause] : { short: `broke ${clause}`, happened: `It broke ${clause}` });
+
+function outcomeOf(cell) {
+  const happened = distinct((cell.broken ?? []).map((clause) => wordsOf(clause).short)).join(", ");
+  return label(cell.verdict) + (happened && `: ${happened}`);
+}

@@ -29,13 +29,14 @@ function drawForm(filters) {
 
 function startForm() {
   const options = { family: distinct(cells.map(familyOf)).sort(), only: subjects, clause: distinct(cells.flatMap((cell) => cell.broken ?? [])).sort() };
-  for (const [id, values] of Object.entries(options)) fill(byId(id), {}, values.map((value) => h("option", { value }, value)));
+  const text = (id, value) => (id === "clause" ? `${wordsOf(value).happened} (${value})` : value);
+  for (const [id, values] of Object.entries(options)) fill(byId(id), {}, values.map((value) => h("option", { value }, text(id, value))));
   const input = ({ target }) => go({ ...place, ...readForm() }, { typing: target === byId("search") });
   fill(byId("filters"), { input, submit: (event) => event.preventDefault() }, []).hidden = false;
   // Each of these buttons hides itself, so the focus needs another place.
   const remove = (filters) => () => {
     go({ ...place, ...filters });
-    byId("matrix").querySelector("button")?.focus({ preventScroll: true });
+    (tabStop() ?? byId("search")).focus({ preventScroll: true });
   };
   byId("cause").addEventListener("click", remove({ cause: "" }));
   byId("clear").addEventListener("click", remove(noFilters));

@@ -23,12 +23,13 @@ function filtered({ search, family, only, clause, cause, problems, hide }) {
   );
 }
 
-function cellButton(cell, wide) {
-  const clauses = cell.broken?.join(", ");
-  const title = `${cell.scenario} for ${cell.subject}: ${cell.verdict}${clauses ? ", " + clauses : ""}`;
-  const text = label(cell.verdict) + (wide && clauses ? ": " + clauses : "");
-  return h("button", { type: "button", class: `badge ${cell.verdict}`, "data-cell": cell.index, title }, text);
+function cellButton(cell, column) {
+  const title = `${cell.scenario} for ${cell.subject}`;
+  return h("button", { type: "button", tabindex: -1, class: `badge ${cell.verdict}`, "data-cell": cell.index, "data-column": column, title }, outcomeOf(cell));
 }
+
+// A browser breaks a line after a hyphen, but not after a slash.
+const breakable = (name) => h("bdi", {}, name.split(/(?<=\/)/).map((part, i) => [i && h("wbr", {}), part]));
 
 // One cell spans each run of subjects that a scenario does not concern, so that a
 // sparse matrix costs no more than its results.
@@ -39,7 +40,7 @@ function matrixRow(row, columns) {
   const skipTo = (column) => column > next && tr.append(h("td", { colspan: column - next }));
   for (const cell of row.sort((a, b) => columns.get(a.subject) - columns.get(b.subject))) {
     skipTo(columns.get(cell.subject));
-    tr.append(h("td", {}, cellButton(cell, columns.size <= 2)));
+    tr.append(h("td", {}, cellButton(cell, columns.get(cell.subject))));
     next = columns.get(cell.subject) + 1;
   }
   skipTo(columns.size);
@@ -64,9 +65,12 @@ function drawMatrix(filters) {
   const present = new Set(shown.map((cell) => cell.subject));
   const columns = new Map(subjects.filter((subject) => present.has(subject)).map((subject, i) => [subject, i]));
   const inOrder = shown.toSorted((a, b) => (a.scenario > b.scenario) - (a.scenario < b.scenario));
-  const head = ["Scenario", ...columns.keys()].map((name) => h("th", { scope: "col" }, isolated(name)));
+  const head = ["Scenario", ...columns.keys()].map((name) => h("th", { scope: "col" }, breakable(name)));
   const bodies = [...Map.groupBy(inOrder, familyOf)].map(([family, members]) => familyBody(family, members, columns));
-  byId("matrix").replaceChildren(shown.length ? h("table", {}, h("thead", {}, h("tr", {}, head)), bodies) : h("p", {}, "No case matches these filters."));
+  const table = h("table", { role: "grid", "aria-labelledby": "cases-title" }, h("thead", {}, h("tr", {}, head)), bodies);
+  byId("matrix").replaceChildren(shown.length ? table : h("p", {}, "No case matches these filters."));
+  byId("matrix").scrollTo(0, 0);
+  setTabStop(byId("matrix").querySelector("button"));
   byId("shown").value =
     `${number(shown.length)} of ${number(cells.length)} cases` + (shown === matching ? "" : ", the worst first; narrow the filters for the rest");
 }
@@ -76,4 +80,22 @@ const buttonOf = (cell) => cell && byId("matrix")?.querySelector(`[data-cell="${
 function markOpen(cell) {
   byId("matrix")?.querySelector("[aria-current]")?.removeAttribute("aria-current");
   buttonOf(cell)?.setAttribute("aria-current", "true");
+  setTabStop(buttonOf(cell));
+}
+
+// hiddenSubjects counts the columns that are not wholly in view, on the left or on the right.
+function hiddenSubjects(side) {
+  const matrix = byId("matrix");
+  const [corner, ...heads] = [...matrix.querySelectorAll("thead th")].map((th) => th.getBoundingClientRect());
+  const right = matrix.getBoundingClientRect().left + matrix.clientLeft + matrix.clientWidth;
+  const n = heads.filter((head) => (side === "left" ? head.left < corner.right - 1 : head.right > right + 1)).length;
+  return `${number(n)} more ${n === 1 ? "subject" : "subjects"}`;
+}
+
+function startMatrix() {
+  const matrix = byId("matrix");
+  withCues(matrix, { left: () => hiddenSubjects("left"), right: () => hiddenSubjects("right"), up: "more scenarios", down: "more scenarios" });
+  matrix.addEventListener("click", ({ target }) => target.dataset.cell && openCase(cells[target.dataset.cell]));
+  matrix.addEventListener("keydown", moveFocus);
+  matrix.addEventListener("focusin", followFocus);
 }
