@@ -191,7 +191,9 @@ func (a *Archive) save(document spec.Results, ownShard bool) error {
 	if slices.ContainsFunc(markersIn(a.folder.Name()), func(name string) bool { return !slices.Contains(a.markers, name) }) {
 		document, overlap = cutShort(document, whyMarked), fmt.Errorf("the results in %s do not count: %s", a.folder.Name(), whyMarked)
 	}
+	document = withCauses(document)
 	s := summarize(document, ownShard)
+	s.answer = newAnswer(document)
 	errs := []error{a.Checkpoint(document), a.folder.write("summary.md", markdown(document, s), synced), overlap}
 	errs = append(errs, a.folder.write("junit.xml", junit(document, s), synced))
 	html, err := page(document, s, a.folder.folder)

@@ -1,53 +1,50 @@
 package reports
 
 import (
-	"bufio"
-	"fmt"
-	"path/filepath"
-	"strings"
+	"slices"
 
-	"github.com/shipwreck/shipwreck/internal/usertext"
+	"github.com/shipwreck/shipwreck/reports/describe"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
-// A CrashTest is the outcome of one, in words.
-type CrashTest struct {
-	Verdict spec.Verdict
-	// Title follows the verdict, and Reason explains it.
-	Title  string
-	Reason []string
-	// Details has the lines of each cause.
-	Causes  []spec.Cause
-	Details [][]string
-	// Notes come last, and say what was checked.
-	Notes []string
+// isSearched tells the cause of a crash test, which is stored with its example, from one that is
+// made out anew from whatever results a document has.
+func isSearched(c spec.Cause) bool { return c.Kind != "" || c.Saved != "" }
+
+// withCauses groups the violations of each subject, and says what differs if there are just two.
+func withCauses(document spec.Results) spec.Results {
+	document.Causes = slices.DeleteFunc(slices.Clone(document.Causes), func(c spec.Cause) bool { return !isSearched(c) })
+	searched := map[caseName]bool{}
+	for _, c := range document.Causes {
+		searched[caseOf(c)] = true
+	}
+	subjects := bySubject(document.Results)
+	for _, own := range subjects {
+		for _, c := range verdict.Causes(slices.DeleteFunc(slices.Clone(own), func(r spec.Result) bool { return searched[nameOf(r)] })) {
+			document.Causes = append(document.Causes, describe.Cause(c))
+		}
+	}
+	if len(document.Contrasts) == 0 && len(subjects) == 2 {
+		sides := sidesOf(document)
+		if c := contrast(sides[0], sides[1]); c.Cases > 0 {
+			document.Contrasts = []spec.Contrast{c}
+		}
+	}
+	return document
 }
 
-// WriteCrashTest shows the verdict, then each cause, then the notes.
-func (t Terminal) WriteCrashTest(s CrashTest) error {
-	out := bufio.NewWriter(t.Out)
-	write := func(indent string, lines ...string) {
-		for _, line := range lines {
-			fmt.Fprintln(out, indent+usertext.Printable(line))
+// examplesOf leaves out each case that a cause has, other than as its example.
+func examplesOf(document spec.Results) []spec.Result {
+	isExample := map[caseName]bool{}
+	for _, c := range document.Causes {
+		for i, scenario := range c.Cases {
+			name := caseName{c.Subject, scenario}
+			isExample[name] = isExample[name] || i == 0
 		}
 	}
-	label := func(v spec.Verdict) string { return t.paint(v, strings.ToUpper(v.String())) }
-	fmt.Fprintln(out, label(s.Verdict), clipped(s.Title))
-	write("  ", s.Reason...)
-	for i, c := range s.Causes {
-		number := fmt.Sprintf("%d. ", i+1)
-		if fmt.Fprint(out, "\n", number); c.Verdict != s.Verdict {
-			fmt.Fprint(out, label(c.Verdict), ": ")
-		}
-		write("", c.Summary)
-		indent := strings.Repeat(" ", len(number))
-		if write(indent, s.Details[i]...); c.Saved != "" {
-			write(indent, "replay  "+replayCommand(filepath.Join(t.Saved, c.Saved)))
-		}
-	}
-	if len(s.Notes) > 0 {
-		fmt.Fprintln(out)
-	}
-	write("", s.Notes...)
-	return out.Flush()
+	return slices.DeleteFunc(slices.Clone(document.Results), func(r spec.Result) bool {
+		example, hasCause := isExample[nameOf(r)]
+		return hasCause && !example
+	})
 }

@@ -32,8 +32,9 @@ type change struct {
 func (b *Baseline) Compare(saved *Saved) *Comparison {
 	c := &Comparison{baseline: b, saved: saved}
 	_, c.gaps = saved.Verdict()
+	races := b.Races(saved.Results.Results)
 	for _, r := range saved.Results.Results {
-		changes := b.changesOf(r)
+		changes := b.changesOf(r, races)
 		if len(changes) == 0 {
 			c.known = append(c.known, r)
 		} else if last := &changes[len(changes)-1]; r.Replay != "" && r.Verdict != spec.Inconclusive {
@@ -54,8 +55,8 @@ func (b *Baseline) Compare(saved *Saved) *Comparison {
 	return c
 }
 
-func (b *Baseline) changesOf(r spec.Result) []change {
-	changes := compareCase(b.cases[nameOf(r)], r, func(e expectation) bool { return b.isKnownRace(r, e) })
+func (b *Baseline) changesOf(r spec.Result, races Races) []change {
+	changes := compareCase(b.cases[nameOf(r)], r, races)
 	if severityOf(changes) == spec.Pass && isConclusive(r) {
 		changes = append(changes, b.compareSizes(r, b.isRanged(r)).changes()...)
 	}
@@ -125,7 +126,7 @@ func find(lines []expectation, like expectation) (expectation, bool) {
 	return expectation{}, false
 }
 
-func compareCase(known []expectation, r spec.Result, isKnownRace func(expectation) bool) []change {
+func compareCase(known []expectation, r spec.Result, races Races) []change {
 	one := func(severity spec.Verdict, title string, lines ...string) []change {
 		return []change{{severity, title, nameOf(r), lines}}
 	}
@@ -138,7 +139,7 @@ func compareCase(known []expectation, r spec.Result, isKnownRace func(expectatio
 	case lacksKnownClause(r):
 		return one(spec.Fail, "new failure", "it names no clause that this shipwreck knows")
 	case isConclusive(r):
-		return compareClauses(known, r, isKnownRace)
+		return compareClauses(known, r, races)
 	case allowed:
 		return nil
 	case r.Verdict == spec.Unsupported && isNew:
@@ -152,7 +153,7 @@ func compareCase(known []expectation, r spec.Result, isKnownRace func(expectatio
 	}
 }
 
-func compareClauses(known []expectation, r spec.Result, isKnownRace func(expectation) bool) (changes []change) {
+func compareClauses(known []expectation, r spec.Result, races Races) (changes []change) {
 	add := func(severity spec.Verdict, title string, lines ...string) {
 		changes = append(changes, change{severity, title, nameOf(r), lines})
 	}
@@ -161,7 +162,7 @@ func compareClauses(known []expectation, r spec.Result, isKnownRace func(expecta
 	for _, e := range seen {
 		switch was, ok := find(known, e); {
 		case e.clause == "":
-		case !ok && isKnownRace(e):
+		case !ok && races.explain(r, e):
 			add(spec.Pass, "rare, and like a known race", violationLines(r, e.clause)...)
 		case !ok && violatedBefore:
 			add(spec.Fail, "newly violated clause", violationLines(r, e.clause)...)

@@ -12,9 +12,10 @@ import (
 // so that a long one cannot crowd out the failures.
 const (
 	gapsBytes     = 6_000
-	subjectsBytes = 12_000
-	problemsBytes = 28_000
-	figuresBytes  = 12_000
+	answerBytes   = 22_000
+	subjectsBytes = 8_000
+	problemsBytes = 16_000
+	figuresBytes  = 8_000
 )
 
 // markdown is a summary for a pull request. All that a user wrote is set as code, where
@@ -31,16 +32,19 @@ func markdown(document spec.Results, s summary) []byte {
 			lines = append(lines, fmt.Sprintf("- This is only shard %d/%d.\n", p.Shard, p.Shards))
 		}
 	}
+	writeWithin(&out, gapsBytes/2, lines, "line")
+	writeWithin(&out, answerBytes, s.answer.markdownItems(), "line")
+	lines = nil
 	for _, line := range totals(document, plain) {
-		lines = append(lines, "- "+codeSpan(line)+"\n")
+		lines = append(lines, codeSpan(line)+"\n\n")
 	}
-	writeWithin(&out, gapsBytes, lines, "line")
+	writeWithin(&out, gapsBytes/2, lines, "line")
 	if len(document.Results) > 0 {
 		out.WriteString("| Subject | Pass | Fail | Limit | Inconclusive | Unsupported | Crash states |\n|---|--:|--:|--:|--:|--:|--:|\n")
 		writeWithin(&out, subjectsBytes, subjectRows(document.Results), "subject")
 	}
 	lines = nil
-	for _, r := range problems(casesAndFigures(document), spec.Fail, spec.Inconclusive, spec.Limit) {
+	for _, r := range problems(slices.Concat(examplesOf(document), figureResults(document.Figures)), spec.Fail, spec.Inconclusive, spec.Limit) {
 		lines = append(lines, problemItem(r))
 	}
 	writeWithin(&out, problemsBytes, lines, "case")

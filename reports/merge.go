@@ -57,8 +57,12 @@ func Load(paths ...string) (*Saved, error) {
 		if cases += len(document.Results); cases > maxCases {
 			return nil, fmt.Errorf("%s: with it there are more results than the limit of %s", file, grouped(maxCases))
 		}
-		if saved.Causes = append(saved.Causes, document.Causes...); len(saved.Causes) > maxCases {
+		if saved.Causes = append(saved.Causes, slices.DeleteFunc(document.Causes, func(c spec.Cause) bool { return !isSearched(c) })...); len(saved.Causes) > maxCases {
 			return nil, fmt.Errorf("%s: with it there are more causes than the limit of %s", file, grouped(maxCases))
+		}
+		if len(paths) == 1 {
+			// The run that they are against is not at hand to make them again.
+			saved.Contrasts = slices.DeleteFunc(document.Contrasts, func(c spec.Contrast) bool { return !c.Earlier })
 		}
 		if err := saved.addFigures(document); err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)

@@ -11,6 +11,7 @@ import (
 	"html/template"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -21,6 +22,10 @@ var (
 	pageMarkup string
 	//go:embed page/page.css
 	pageStyle string
+	//go:embed page/answer.html
+	answerMarkup string
+	//go:embed page/answer.css
+	answerStyle string
 	//go:embed page/*.js
 	scriptFiles embed.FS
 )
@@ -38,9 +43,9 @@ var pageScript = sync.OnceValue(func() string {
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"text": clipped, "grouped": grouped, "amount": amount, "glyph": func(v spec.Verdict) string { return glyphs[v] },
-		"caseLink": caseLink, "causeLink": causeLink,
+		"plural": plural, "caseLink": caseLink, "causeLink": causeLink,
 		"meaning": func(v spec.Verdict) string { return verdictMeanings[v] },
-	}).Parse(pageMarkup))
+	}).Parse(pageMarkup + answerMarkup))
 })
 
 // Each verdict has a shape as well as a word, so that none needs its colour.
@@ -51,6 +56,7 @@ var glyphs = map[spec.Verdict]string{spec.Pass: "✓", spec.Fail: "✗", spec.Li
 type pageData struct {
 	Verdict         spec.Verdict
 	Headline        string
+	Answer          answer
 	Gaps, Totals    []string
 	Runs            []string
 	CrashStates     string
@@ -113,12 +119,10 @@ type cellViolation struct {
 
 func page(document spec.Results, s summary, from folder) ([]byte, error) {
 	data := pageData{
-		Verdict: s.tone(), Headline: s.headline(), Gaps: s.gaps, Totals: totals(document, plain), Verdicts: verdicts,
+		Verdict: s.tone(), Headline: s.headline(), Answer: s.answer, Gaps: s.gaps, Totals: otherTotals(document, plain), Verdicts: verdicts,
 		All: countVerdicts(document.Results), Problems: problems(document.Results, spec.Fail, spec.Inconclusive, spec.Limit),
-		Machine: document.Machine, Benchmarks: benchmarks(document), Style: template.CSS(pageStyle), Script: template.JS(pageScript()),
+		Machine: document.Machine, Benchmarks: benchmarks(document), Style: template.CSS(pageStyle + answerStyle), Script: template.JS(pageScript()),
 	}
-	// The filters count the verdicts, below the legend that explains them.
-	data.Totals = slices.DeleteFunc(data.Totals, func(line string) bool { return line == data.All.total(plain) })
 	data.CrashStates = crashStatesText(data.All.CrashStates, "these cases")
 	for _, b := range data.Benchmarks {
 		data.MissedTargets = append(data.MissedTargets, slices.DeleteFunc(slices.Clone(b.Targets), ratio.Met)...)
@@ -132,9 +136,16 @@ func page(document spec.Results, s summary, from folder) ([]byte, error) {
 	}
 	m := matrix{Cells: make([]cell, len(document.Results)), Glyphs: glyphs, Meanings: verdictMeanings, Clauses: wordsOfClauses()}
 	lines, numbers, drawn := encodeDetails(document.Results, from)
+	causes := map[caseName][]int{}
+	for i, c := range document.Causes {
+		m.Causes = append(m.Causes, causeText(c))
+		for _, scenario := range c.Cases {
+			causes[caseName{c.Subject, scenario}] = append(causes[caseName{c.Subject, scenario}], i+1)
+		}
+	}
 	for i, r := range document.Results {
 		m.Cells[i] = cellOf(r)
-		m.Cells[i].Details = numbers[i]
+		m.Cells[i].Details, m.Cells[i].Causes = numbers[i], causes[nameOf(r)]
 	}
 	scripts := scriptSource(pageScript())
 	if drawn {
@@ -154,6 +165,36 @@ func page(document spec.Results, s summary, from folder) ([]byte, error) {
 		return nil, fmt.Errorf("making report.html: %w", err)
 	}
 	return out.Bytes(), nil
+}
+
+func causeText(c spec.Cause) string {
+	if c.Remedy != "" {
+		return clipped(c.Summary + ". Cure: " + c.Remedy)
+	}
+	return clipped(c.Summary)
+}
+
+// Destroys reports whether the subject loses or mangles data.
+func (s subjectAnswer) Destroys() bool { return s.worst.Destroys() }
+
+// Digest stands for a subject's worst causes while they are folded away. It is the shorter, the more subjects share the screen.
+func (a answer) Digest(s subjectAnswer) string {
+	const onScreen, least = 24, 3
+	if len(s.Harms) == 0 {
+		return ""
+	}
+	causes := s.Harms[0].Causes
+	var words []string
+	for _, c := range causes[:min(len(causes), max(least, onScreen/len(a.Subjects)))] {
+		if s.Destroys() {
+			c.Summary = c.When
+		}
+		words = append(words, fmt.Sprintf("%s (%s)", c.Summary, c.Cases))
+	}
+	if more := len(causes) - len(words); more > 0 {
+		words = append(words, "and "+grouped(more)+" more")
+	}
+	return strings.Join(words, "; ")
 }
 
 // caseLink is the address, within the page, that opens a case. It takes the names as a result has them.
@@ -196,6 +237,8 @@ func cellOf(r spec.Result) cell {
 	}
 	if hasHistory(r) {
 		c.Counts = &r.Counts
+		c.Counts.Excused = excusedMissing(r)
+		property("Never arrived", excusedText(r))
 	}
 	if wasPlayed(r) {
 		crashes := crashStatesText(r.CrashStates, "this case")

@@ -66,7 +66,7 @@ func (t tab) set(selector, assignment string) string {
 func testFiltersAndEvidence(page tab) {
 	t := page.t
 	page.open(archive(t, t.TempDir(), manyResults(), evidenceWith("tab\there ")), "")
-	assert.Equal(t, "✗ 40 cases failed", page.eval(`$("h1").textContent`))
+	assert.Equal(t, "✗ 20 of 20 subjects lose data; 40 cases failed", page.eval(`$("h1").textContent`))
 	assert.Equal(t, "2000,5,21", page.eval(`[`+shownCells+`, $$("#matrix tbody").length, $$("#matrix thead th").length]`))
 	assert.Equal(t, "✓ pass,✗ fail: lost,△ limit: mangled", page.eval(`[...new Set($$("#matrix button").map(b => b.textContent))]`), "verdicts read without colour")
 	assert.Equal(t, "true", page.eval(`$$("*").length < 3 * 2000`), "evidence adds no element until it is opened")
@@ -111,7 +111,7 @@ func testTextStaysText(page tab) {
 	assertOnlyText(t, text)
 	assert.Contains(t, text, `</script><img src=x onerror="window.owned=1"><!--]]>&amp;`)
 	assert.Contains(t, text, `\x1b[2J\r\x00\xff\u009b\u202e`)
-	assert.Equal(t, "true", page.eval(`$$("a").every(a => a.href.startsWith(new URL("failures/", location).href))`))
+	assert.Equal(t, "true", page.eval(`$$("a").every(a => a.getAttribute("href")[0] == "#" || a.href.startsWith(new URL("failures/", location).href))`))
 	view := page.frame()
 	view.await(`$(".history-rect")`)
 	assert.Equal(t, "true", view.eval(`$(".history-rect").getBBox().width > 200`), "a call's box is as wide as its text")

@@ -81,9 +81,17 @@ func casesAndFigures(document spec.Results) []spec.Result {
 	return slices.Concat(document.Results, figureResults(document.Figures))
 }
 
-// totals are printable lines: one for the cases, one for each campaign, one for the benchmarks,
-// and one for each subject whose limits did harm.
-func totals(document spec.Results, paint painter) (lines []string) {
+// totals are printable lines: one for the cases, and those of [otherTotals].
+func totals(document spec.Results, paint painter) []string {
+	lines := otherTotals(document, paint)
+	if len(document.Results) > 0 || len(lines) == 0 {
+		return slices.Insert(lines, 0, countVerdicts(document.Results).total(paint))
+	}
+	return lines
+}
+
+// otherTotals has a line for each campaign, and one for the benchmarks.
+func otherTotals(document spec.Results, paint painter) (lines []string) {
 	for _, p := range document.Parts {
 		if c := p.Campaign; c != nil {
 			lines = append(lines, clipped(fmt.Sprintf("%s: %s (%s conclusive) and %s; %s failed",
@@ -93,10 +101,7 @@ func totals(document spec.Results, paint painter) (lines []string) {
 	if len(document.Figures) > 0 {
 		lines = append(lines, benchmarksTotal(document, paint))
 	}
-	if len(document.Results) > 0 || len(lines) == 0 {
-		lines = slices.Insert(lines, 0, countVerdicts(document.Results).total(paint))
-	}
-	return append(lines, harmLines(document.Results)...)
+	return lines
 }
 
 func partTitle(p spec.Part) string {
@@ -149,8 +154,12 @@ type summary struct {
 	verdict spec.Verdict
 	// gaps are printable reasons why the results are not all that was asked for.
 	gaps []string
-	// failed counts the results and figures that did, and harmed the others that lost or mangled records.
-	failed, harmed int
+	// failed counts the results and figures that did.
+	failed int
+	// missedTarget says that a benchmark did.
+	missedTarget bool
+	// answer is there only for a report.
+	answer answer
 }
 
 // summarize takes missing shards for a gap unless the document is a shard's own.
@@ -174,7 +183,8 @@ func summarize(document spec.Results, ownShard bool) summary {
 	} else {
 		gaps = append(gaps, idleCampaigns(document.Parts)...)
 	}
-	s := summary{spec.Pass, printable(gaps), counts.Of[spec.Fail], len(harmfulLimits(document.Results))}
+	s := summary{verdict: spec.Pass, gaps: printable(gaps), failed: counts.Of[spec.Fail]}
+	s.missedTarget = slices.ContainsFunc(document.Ratios, func(r spec.Ratio) bool { return !(ratio{Ratio: r}).Met() })
 	if failures > 0 {
 		s.verdict = spec.Fail
 	} else if len(gaps) > 0 || counts.Of[spec.Inconclusive] > 0 {
@@ -223,24 +233,34 @@ func missingShards(parts []spec.Part) (gaps []string) {
 
 // tone is the verdict whose colour and sign the headline gets.
 func (s summary) tone() spec.Verdict {
-	if s.verdict == spec.Pass && s.harmed > 0 {
+	if s.verdict == spec.Pass && (s.answer.lead() != "" || s.missedTarget) {
 		return spec.Limit
 	}
 	return s.verdict
 }
 
+// headline has nothing that a user wrote.
 func (s summary) headline() string {
+	lead := s.answer.lead()
+	after := func(text string) string {
+		if lead == "" {
+			return text
+		}
+		return lead + "; " + strings.ToLower(text)
+	}
 	switch {
 	case s.failed > 0:
-		return plural(s.failed, "case") + " failed"
+		return after(plural(s.failed, "case") + " failed")
 	case s.verdict == spec.Fail:
-		return "A generated scenario failed"
+		return after("A generated scenario failed")
 	case len(s.gaps) > 0:
-		return "The results are incomplete"
-	case s.harmed > 0:
-		return "Records were lost or mangled in " + plural(s.harmed, "case") + ", though no promise was broken"
+		return after("The results are incomplete")
+	case lead != "":
+		return lead + ", though no promise was broken"
 	case s.verdict == spec.Inconclusive:
 		return "Nothing failed, but something was inconclusive"
+	case s.missedTarget:
+		return "Nothing failed, but a benchmark missed its target"
 	default:
 		return "Nothing failed"
 	}

@@ -18,6 +18,8 @@ type Terminal struct {
 	Out io.Writer
 	// Colour marks verdicts. They read the same without it.
 	Colour bool
+	// Verbose lists every case, however many there are.
+	Verbose bool
 	// Saved is the directory of the results.json that the results are from, if any.
 	Saved string
 }
@@ -33,19 +35,29 @@ func (t Terminal) paint(verdict spec.Verdict, text string) string {
 	return "\x1b[" + colours[verdict] + "m" + text + "\x1b[0m"
 }
 
-// Write shows a table for each subject, then the violations, then the totals.
-func (t Terminal) Write(results []spec.Result) error {
-	out := bufio.NewWriter(t.Out)
+// fewCases fit on a screen or two, with the causes still in sight.
+const fewCases = 30
+
+// Write shows the causes, then each case and violation if there are few, then the totals.
+func (t Terminal) Write(results []spec.Result, contrasts ...spec.Contrast) error {
+	out, document := bufio.NewWriter(t.Out), withCauses(spec.Results{Results: results, Contrasts: contrasts})
+	t.answer(out, newAnswer(document))
+	listsAll, detailed := t.Verbose || len(results) <= fewCases, []spec.Verdict{spec.Inconclusive}
+	if listsAll {
+		detailed = append(detailed, spec.Limit, spec.Fail)
+	}
 	for _, own := range bySubject(results) {
-		if slices.ContainsFunc(own, wasPlayed) || !slices.ContainsFunc(own, func(r spec.Result) bool { return r.ControlFailed }) {
+		if listsAll && (slices.ContainsFunc(own, wasPlayed) || !slices.ContainsFunc(own, func(r spec.Result) bool { return r.ControlFailed })) {
 			t.table(out, own)
 		}
 	}
-	for _, r := range problems(results, spec.Inconclusive, spec.Limit, spec.Fail) {
+	for _, r := range problems(results, detailed...) {
 		t.detail(out, r)
 		fmt.Fprintln(out)
 	}
-	t.totals(out, results)
+	if t.totals(out, results); !listsAll {
+		fmt.Fprintln(out, "Add --verbose to list every case, or --scenario NAME to see one in full.")
+	}
 	return out.Flush()
 }
 
@@ -77,7 +89,7 @@ func (t Terminal) table(out io.Writer, results []spec.Result) {
 	for _, r := range results {
 		row := fmt.Sprintf("  %-*s  %s", width, usertext.Printable(r.Scenario), t.paint(r.Verdict, fmt.Sprintf("%-12s", r.Verdict)))
 		if wasPlayed(r) {
-			row += fmt.Sprintf(counts, grouped(r.Owed), grouped(r.Excused), grouped(r.Lost), grouped(r.Repeated), grouped(r.Corrupt), grouped(r.CrashStates))
+			row += fmt.Sprintf(counts, grouped(r.Owed), grouped(excusedMissing(r)), grouped(r.Lost), grouped(r.Repeated), grouped(r.Corrupt), grouped(r.CrashStates))
 		}
 		fmt.Fprintln(out, strings.TrimRight(row+"  "+note(r), " "))
 	}
@@ -88,6 +100,9 @@ func (t Terminal) detail(out io.Writer, r spec.Result) {
 	title := usertext.Printable(strings.TrimSpace(r.Scenario + "  " + r.Subject + "  " + r.Profile))
 	fmt.Fprintf(out, "%s %s\n", t.paint(r.Verdict, strings.ToUpper(r.Verdict.String())), title)
 	lines := explanation(r)
+	if r.About != "" && !r.ControlFailed {
+		lines = slices.Insert(lines, 0, "scenario: "+r.About)
+	}
 	if r.EvidenceDir != "" {
 		lines = append(lines, "evidence: "+filepath.Join(t.Saved, r.EvidenceDir))
 	}
@@ -104,9 +119,6 @@ func (t Terminal) detail(out io.Writer, r spec.Result) {
 
 func (t Terminal) totals(out io.Writer, results []spec.Result) {
 	fmt.Fprintln(out, countVerdicts(results).total(t.paint))
-	for _, line := range harmLines(results) {
-		fmt.Fprintln(out, t.paint(spec.Limit, line))
-	}
 	exhaustive := 0
 	for _, r := range results {
 		if r.Verdict == spec.Pass && r.Exhaustive {
@@ -118,9 +130,10 @@ func (t Terminal) totals(out io.Writer, results []spec.Result) {
 	}
 }
 
-// WriteTotals sums up saved results in a line or two, and says what they lack.
+// WriteTotals gives the causes in saved results, sums them up in a line or two, and says what they lack.
 func (t Terminal) WriteTotals(saved *Saved) error {
 	out := bufio.NewWriter(t.Out)
+	t.answer(out, newAnswer(withCauses(saved.Results)))
 	for _, line := range totals(saved.Results, t.paint) {
 		fmt.Fprintln(out, line)
 	}

@@ -21,7 +21,9 @@ func ExampleTerminal_Write() {
 		{
 			Subject: "mine", Scenario: "crash/two", Verdict: spec.Fail, World: spec.WorldSimulated, Profile: "posix", Seed: 1,
 			Counts: spec.Counts{Owed: 6, Lost: 1}, CrashStates: 31, HistorySHA256: "…", Broken: []spec.Clause{spec.NoLoss},
-			Breaks: []spec.Violation{{Clause: spec.NoLoss, Claimed: true, Detail: "app.log#4 never arrived"}}, Replay: "my out/two.scenario",
+			Replay: "my out/two.scenario", Breaks: []spec.Violation{{
+				Clause: spec.NoLoss, Claimed: true, Detail: "app.log#4 never arrived", Suspects: []spec.Suspect{{Triggers: []spec.Trigger{spec.Killed}}},
+			}},
 		},
 		{Subject: "mine", Scenario: "spool/three", Verdict: spec.Unsupported, Reason: "needs a spool"},
 	}
@@ -29,6 +31,10 @@ func ExampleTerminal_Write() {
 		panic(err)
 	}
 	// Output:
+	// mine loses data in 1 way
+	//   Loss
+	//     fail   Loses records when it is killed (crash/two)
+	//
 	// mine, on a simulated disk (posix, seed 1)
 	//   SCENARIO     VERDICT       OWED EXCUSED  LOST REPEATED CORRUPT CRASH STATES
 	//   basic/one    pass             6       0     0        0       0        1,412  exhaustive

@@ -1,7 +1,10 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -95,11 +98,52 @@ func explanation(r spec.Result) (lines []string) {
 	if r.Damage != (spec.Damage{}) {
 		lines = append(lines, "of the corrupt deliveries, "+damageText(r.Damage))
 	}
+	if text := excusedText(r); text != "" {
+		lines = append(lines, text)
+	}
 	return append(lines, r.Cause...)
 }
 
 func damageText(d spec.Damage) string {
-	return fmt.Sprintf("%d split, %d cut, %d mangled and %d stray", d.Split, d.Cut, d.Mangled, d.Stray)
+	var parts []string
+	for _, kind := range []struct {
+		count int
+		words string
+	}{{d.Split, "a piece of a line that arrived in several"}, {d.Cut, "only part of a line"}, {d.Mangled, "bytes that no line has"}, {d.Stray, "a line that was not to be shipped"}} {
+		if kind.count > 0 {
+			parts = append(parts, fmt.Sprintf("%s held %s", grouped(kind.count), kind.words))
+		}
+	}
+	return strings.Join(parts, ", and ")
+}
+
+var excuseWords = map[spec.Excuse]string{
+	spec.DestroyedUnread: "destroyed before it could be read", spec.NeverSynced: "taken from its log by a power loss",
+	spec.NeverTaken: "always refused by the sink", spec.NotDue: "out of any shipper's reach",
+}
+
+// excusedMissing counts the lines that never arrived and were not owed. For a store, and in results
+// that do not tell, it counts all the records that were not owed.
+func excusedMissing(r spec.Result) (n int) {
+	if !r.Shipper {
+		return r.Excused
+	}
+	for _, count := range r.ExcusedMissing {
+		n += count
+	}
+	return n
+}
+
+// excusedText is empty unless there are such lines.
+func excusedText(r spec.Result) string {
+	var reasons []string
+	for _, excuse := range slices.Sorted(maps.Keys(r.ExcusedMissing)) {
+		reasons = append(reasons, grouped(r.ExcusedMissing[excuse])+" "+cmp.Or(excuseWords[excuse], string(excuse)))
+	}
+	if reasons == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s never arrived in all, of which this many are not held against it: %s", plural(r.Lost+excusedMissing(r), "line"), strings.Join(reasons, ", "))
 }
 
 // explanationWithReplay is printable, and for a file that lies beside results.json.

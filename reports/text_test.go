@@ -32,8 +32,13 @@ func hostileResults() spec.Results {
 		Results: []spec.Result{{
 			Subject: hostile, Scenario: hostile, Verdict: spec.Fail, Version: hostile, World: hostile, Profile: hostile, Coverage: hostile,
 			HistorySHA256: hostile[:9], About: hostile, Reason: hostile, Cause: []string{hostile}, Broken: []spec.Clause{hostile},
-			Breaks: []spec.Violation{{Clause: hostile, Detail: hostile, Disclaimed: &spec.Citation{Why: hostile, Source: "javascript:window.owned=1"}}},
+			Breaks: []spec.Violation{{Clause: hostile, Detail: hostile, Disclaimed: &spec.Citation{Why: hostile, Source: "javascript:window.owned=1"}}, {
+				Clause: spec.NoLoss, Needs: []spec.Claim{hostile}, Remedies: []spec.Remedy{{Name: hostile, Setting: hostile, Source: hostile, TestedOn: hostile + "s"}},
+				Suspects: []spec.Suspect{{Triggers: []spec.Trigger{hostile}}, {Lost: []spec.LostChange{{Path: hostile}}}},
+			}},
+			ExcusedMissing: map[spec.Excuse]int{hostile: 1},
 		}},
+		Contrasts: []spec.Contrast{{Subject: hostile, Against: hostile + "s", Earlier: true, OnlySubject: []spec.Difference{{Summary: hostile}}}},
 		Figures: []spec.Figure{
 			{Benchmark: hostile, Workload: hostile, Subject: hostile, Version: hostile, Sync: hostile, Sink: hostile, Verdict: spec.Pass, Measures: measures},
 			{Benchmark: hostile, Subject: "lossy", Unverified: hostile, Verdict: spec.Fail, Measures: measures},

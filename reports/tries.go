@@ -85,9 +85,9 @@ func triesThatBroke(r spec.Result, clause spec.Clause) (most int) {
 
 // WantsTries says how many more tries a case should get before the gate judges it. One that is
 // not as the baseline says gets a few, and if they disagree, enough to tell how often it breaks.
-func (b *Baseline) WantsTries(tries []spec.Result) int {
+func (b *Baseline) WantsTries(tries []spec.Result, races Races) int {
 	const few, enough = 3, 9
-	differs := func(r spec.Result) bool { return severityOf(b.changesOf(r)) != spec.Pass }
+	differs := func(r spec.Result) bool { return severityOf(b.changesOf(r, races)) != spec.Pass }
 	switch r := Combine(tries); {
 	case r.World != spec.WorldProcess || isSetUpError(r) || !differs(r):
 		return 0
@@ -98,18 +98,4 @@ func (b *Baseline) WantsTries(tries []spec.Result) int {
 	default:
 		return 0
 	}
-}
-
-// isKnownRace reports whether a violation that a case lacks a line for is rare, and is one that the
-// subject is known to show now and then. No baseline has seen a race in every case that it can meet.
-func (b *Baseline) isKnownRace(r spec.Result, e expectation) bool {
-	if broke := triesThatBroke(r, e.clause); broke == 0 || 2*broke >= r.Tries {
-		return false
-	}
-	for name, lines := range b.cases {
-		if known, ok := find(lines, e); ok && name.subject == r.Subject && known.flaky && (known.verdict == spec.Fail || e.verdict == spec.Limit) {
-			return true
-		}
-	}
-	return false
 }

@@ -1,6 +1,7 @@
 package reports_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -76,7 +77,7 @@ func TestTheGateTriesAChangedCaseAgain(t *testing.T) {
 	} {
 		b, all := baseline(t, "format 1\ns a/b "+c.known), tried(c.tries)
 		played := 1
-		for more := b.WantsTries(all[:played]); more > 0; more = b.WantsTries(all[:played]) {
+		for more := b.WantsTries(all[:1], b.Races(nil)); more > 0; more = b.WantsTries(all[:played], b.Races(nil)) {
 			played += more
 			require.LessOrEqual(t, played, len(all), c)
 		}
@@ -91,6 +92,30 @@ func TestTheGateTriesAChangedCaseAgain(t *testing.T) {
 		comparison := b.Compare(reports.Unsaved(spec.Results{Results: results}))
 		assert.Equal(t, c.want, comparison.Verdict(), c)
 		assert.Contains(t, changes(t, comparison), c.says, c)
+	}
+}
+
+func TestARareViolationIsNoKnownRaceWithoutItsTrigger(t *testing.T) {
+	for _, c := range []struct {
+		// The first two of so many cases with a kill are flaky.
+		kills   int
+		suspect spec.Trigger
+		want    spec.Verdict
+	}{{3, spec.PowerLost, green}, {3, spec.Truncated, red}, {20, spec.Truncated, green}} {
+		rare, known := reports.Combine(tried("fpppppppp")), "format 1\ns a/b pass"
+		rare.Breaks[0].Suspects = []spec.Suspect{{Triggers: []spec.Trigger{c.suspect}}}
+		results := []spec.Result{rare}
+		for i := range 40 {
+			r, line := tried("p")[0], "pass"
+			if r.Scenario = fmt.Sprint("other/", i); i < c.kills {
+				r.Triggers = []spec.Trigger{spec.Killed}
+			}
+			if i < 2 {
+				line = "fail no-loss flaky"
+			}
+			results, known = append(results, r), known+"\ns "+r.Scenario+" "+line
+		}
+		assert.Equal(t, c.want, baseline(t, known).Compare(reports.Unsaved(spec.Results{Results: results})).Verdict(), c)
 	}
 }
 

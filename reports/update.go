@@ -78,7 +78,7 @@ func (b *Baseline) updatedSizes(r spec.Result, lines []expectation) map[string]s
 func update(known []expectation, r spec.Result) (lines []expectation) {
 	// Three runs that differ may be one stall, but tries that do show a race.
 	races := func(e expectation) bool { return e.clause != "" && triesThatBroke(r, e.clause) < r.Tries }
-	unchanged := len(compareCase(known, r, func(expectation) bool { return false })) == 0
+	unchanged := len(compareCase(known, r, nil)) == 0
 	if r.Verdict == spec.Inconclusive || unchanged && !slices.ContainsFunc(expectationsOf(r), races) {
 		return known
 	}

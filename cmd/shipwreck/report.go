@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +12,7 @@ import (
 )
 
 func newReport() *cobra.Command {
-	var out string
+	var out, against string
 	cmd := &cobra.Command{
 		Use:   "report DIR... --out DIR",
 		Short: "Merge saved results, and write them as JSON, HTML, JUnit and Markdown",
@@ -20,7 +21,8 @@ func newReport() *cobra.Command {
 The exit status is what one run with these results would have had. A shard that is
 missing or cut short makes it 3, unless something failed.`,
 		Example: `  shipwreck report shards/* --out out
-  shipwreck report out --out out`,
+  shipwreck report out --out out
+  shipwreck report after --against before --out out`,
 		ValidArgsFunction: directories,
 		RunE: func(cmd *cobra.Command, dirs []string) error {
 			if err := withdrawOut(cmd, out, dirs...); err != nil {
@@ -29,17 +31,44 @@ missing or cut short makes it 3, unless something failed.`,
 			if len(dirs) == 0 || out == "" {
 				return errors.New("report takes one or more folders that --out has written, and an --out of its own")
 			}
-			return report(dirs, out)
+			return report(dirs, out, against)
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write the reports, with a copy of the evidence, in this `directory`")
+	againstFlag(cmd, &against)
 	return cmd
 }
 
-func report(dirs []string, out string) error {
+func againstFlag(cmd *cobra.Command, dir *string) {
+	cmd.Flags().StringVar(dir, "against", "", "say what differs from the earlier results in this `directory`; it has no say in the exit status")
+}
+
+// loadEarlier gives nil without that flag.
+func loadEarlier(dir string) (*reports.Saved, error) {
+	if dir == "" {
+		return nil, nil
+	}
+	earlier, err := reports.Load(dir)
+	if err != nil {
+		return nil, fmt.Errorf("--against: %w", err)
+	}
+	if len(earlier.Results.Results) == 0 {
+		return nil, fmt.Errorf("--against: %s has no cases; if it is also the --out, its last results are now in %s", dir, filepath.Join(dir, "earlier"))
+	}
+	return earlier, nil
+}
+
+func report(dirs []string, out, against string) error {
 	saved, err := reports.Load(dirs...)
 	if err != nil {
 		return err
+	}
+	if earlier, err := loadEarlier(against); err != nil {
+		return err
+	} else if earlier != nil {
+		if saved.Contrasts, err = earlier.Since(saved.Results); err != nil {
+			return fmt.Errorf("--against: %w", err)
+		}
 	}
 	unread, err := saved.Save(out)
 	if err != nil {

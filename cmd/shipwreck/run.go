@@ -23,8 +23,9 @@ import (
 type runFlags struct {
 	subjects, scenarios         []string
 	profile, corpus, shard, out string
+	against                     string
 	seed                        uint64
-	goroutines                  bool
+	goroutines, verbose         bool
 	states, jobs, count         int
 	gate                        gateFlags
 	duration                    time.Duration
@@ -54,6 +55,8 @@ func newRun() *cobra.Command {
 	flags.StringVar(&f.corpus, "corpus", "", "take record bodies from this log `file`")
 	flags.StringVar(&f.shard, "shard", "0/1", "run part `I/N` of the cases, with I from 0")
 	flags.StringVar(&f.out, "out", "", "save the results, the reports and each failure in this `directory`")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "list every case and violation, also when there are many")
+	againstFlag(cmd, &f.against)
 	flags.IntVar(&f.count, "count", 1, "play each case of a program this many times, to find those that depend on a race")
 	flags.StringVar(&f.gate.baseline, "baseline", "", "compare with this `file` of what each case is known to give, and exit as the gate does")
 	flags.BoolVar(&f.gate.update, "update", false, "write the baseline from this run, keeping its comments and flaky marks")
@@ -167,6 +170,10 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	earlier, err := loadEarlier(f.against)
+	if err != nil {
+		return err
+	}
 	out, err := openOut(f.out, part)
 	if err != nil {
 		return err
@@ -186,8 +193,14 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if cmd.Context().Err() != nil && runErr != nil {
 		runErr = fmt.Errorf("interrupted after %d of %d cases", s.progress.done.Load(), s.progress.cases.Load())
 	}
-	runErr = cmp.Or(out.save(spec.Results{Results: results}, runErr), runErr)
-	runErr = cmp.Or(runErr, out.terminal().Write(results))
+	document, screen := spec.Results{Results: results}, out.terminal()
+	if earlier != nil {
+		if document.Contrasts, err = earlier.Since(document); err != nil {
+			fmt.Fprintln(os.Stderr, "shipwreck: --against:", err)
+		}
+	}
+	runErr, screen.Verbose = cmp.Or(out.save(document, runErr), runErr), f.verbose
+	runErr = cmp.Or(runErr, screen.Write(results, document.Contrasts...))
 	out.announce()
 	if f.out == "" && slices.ContainsFunc(results, func(r spec.Result) bool { return r.Verdict == spec.Fail }) {
 		fmt.Println("Add --out DIR to save each failure for `shipwreck replay`, with its evidence.")

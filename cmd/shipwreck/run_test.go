@@ -148,7 +148,9 @@ func TestVerdictsOnAProgram(t *testing.T) {
 			t.Helper()
 			r := startFake(t, "dies-at-rotation", "config: 'state = {{quote .State}}'\nversion_pattern: 'fake ([\\d.]+)'", "--scenario", "rotation/rename")
 			result := r.finish(cli.ExitFailed)[0]
-			assert.Contains(t, result.Breaks, spec.Violation{Clause: spec.Live, Claimed: true, Detail: "the subject died: exit status 9", Count: 1, Runs: 3})
+			assert.Contains(t, result.Breaks, spec.Violation{
+				Clause: spec.Live, Claimed: true, Detail: "the subject died: exit status 9", Count: 1, Runs: 3, Suspects: []spec.Suspect{{Triggers: []spec.Trigger{spec.Renamed}}},
+			})
 			assert.Contains(t, r.output.String(), "3 of 3 runs")
 			var evidence spec.Evidence
 			require.NoError(t, json.Unmarshal(r.read(result.EvidenceDir, spec.EvidenceFile), &evidence))

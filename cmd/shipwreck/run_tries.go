@@ -37,13 +37,19 @@ func (s *series) play(ctx context.Context, count int, baseline *reports.Baseline
 
 // next has one try of each case while count is not reached, so that those fall at different times.
 func (s *series) next(count int, baseline *reports.Baseline) (round []scenarios.Case) {
+	var races reports.Races
+	if baseline != nil {
+		races = baseline.Races(s.results())
+	} else if count == 1 {
+		return nil
+	}
 	for _, c := range s.cases {
 		switch tries := s.triesOf(c); {
 		case c.Subject.Program == nil || tries[0].ControlFailed || c.Unsupported() != nil:
 		case len(tries) < count:
 			round = append(round, c)
 		case baseline != nil && baseline.Len() > 0:
-			round = append(round, slices.Repeat([]scenarios.Case{c}, baseline.WantsTries(tries))...)
+			round = append(round, slices.Repeat([]scenarios.Case{c}, baseline.WantsTries(tries, races))...)
 		}
 	}
 	return round

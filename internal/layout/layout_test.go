@@ -69,7 +69,7 @@ var (
 		"scenarios/subjects":          slices.Concat(words, []string{"reference/", "scenarios/manifest", "scenarios/subjects/"}),
 		"scenarios/subjects/classic/": {"scenarios/spec", "scenarios/subject"},
 
-		"reports/": policy,
+		"reports/": slices.Concat(policy, []string{"reports/describe"}),
 		"fuzz/":    {"faults", "scenarios/", "fuzz/", "internal/suggest"},
 		"bench/":   slices.Concat(text, []string{"faults/", "reference/", "scenarios/", "bench/"}),
 		"cmd/":     slices.Concat(text, []string{"faults/", "reference/", "scenarios/", "reports/", "fuzz", "bench", "cmd/"}),

@@ -153,22 +153,25 @@ func Effect(clause spec.Clause, shipper bool) string {
 // Cause fills in the words of one that was made out from the results of scenarios.
 func Cause(c spec.Cause) spec.Cause {
 	effect := Effect(c.Effect, c.Shipper)
-	c.Summary = strings.ToUpper(effect[:1]) + effect[1:]
-	switch {
-	case len(c.Lost) > 0:
-		c.Summary += " " + lostChanges(c.Lost)
-	case c.Unclear:
-		c.Summary += " in scenarios with too much going on to tell why"
-	case c.Triggers == nil:
-	case len(c.Triggers) == 0:
-		c.Summary += " with no fault or rotation to explain it"
-	default:
-		c.Summary += " " + Circumstances(c.Triggers)
-	}
+	c.Summary = strings.TrimSpace(strings.ToUpper(effect[:1]) + effect[1:] + " " + When(c))
 	if len(c.Remedies) > 0 {
 		c.Remedy = c.Remedies[0].Setting
 	}
 	return c
+}
+
+// When is the part of such a cause's summary that follows its effect. It is empty if the results do not say.
+func When(c spec.Cause) string {
+	switch {
+	case len(c.Lost) > 0:
+		return lostChanges(c.Lost)
+	case c.Unclear:
+		return "in scenarios with too much going on to tell why"
+	case c.Triggers != nil && len(c.Triggers) == 0:
+		return "with no fault or rotation to explain it"
+	default:
+		return Circumstances(c.Triggers)
+	}
 }
 
 func lostChanges(lost []spec.LostChange) string {

@@ -24,7 +24,7 @@ function violationView(v) {
 
 const countWords = {
   owed: ["owed", "records that had to arrive, or to survive"],
-  excused: ["excused", "could fairly go missing, so are never counted as lost"],
+  excused: ["excused", "missing for a reason beyond the subject, or never acknowledged"],
   lost: ["lost", "owed, and missing"],
   repeated: ["repeated", "arrived again"],
   corrupt: ["mangled", "arrived, but not as written"],

@@ -26,7 +26,8 @@ sink_field: m
 features: [gzip]
 rotated_files: inside
 claims: {delivery: best-effort, ordered: true, scan_interval: 100ms, retry_interval: 1s, normalises: [lf]}
-`)}, "base-defaults.yaml": {Data: []byte("{name: d, command: [base], sink: stdout, claims: {normalises: [trim]}}")}}
+`)}, "base-defaults.yaml": {Data: []byte(`{name: d, command: [base], config: "a b", sink: stdout, claims: {normalises: [trim]},
+  remedies: [{name: r, setting: set c, source: "https://example.test/", scenarios: [x/y], clauses: [no-loss], edits: [{replace: b, with: b c}], args: [-c]}]}`)}}
 
 func TestAPipelineKeepsTheClaimsOfItsBaseAndNotItsTimers(t *testing.T) {
 	dir := t.TempDir()

@@ -26,8 +26,8 @@ type Cause struct {
 	Shipper bool `json:"shipper,omitempty"`
 	// Failed counts the cases in which Effect broke a promise.
 	Failed int `json:"failed,omitempty"`
-	// Needs are the claims for want of which it did not in the others, and Disclaimed is
-	// a page of the vendor's that admits it.
+	// Needs are the claims for want of which it did not in the smallest of the others. Disclaimed is
+	// the page of the vendor's that admits it there.
 	Needs      []Claim   `json:"needs,omitempty"`
 	Disclaimed *Citation `json:"disclaimed,omitempty"`
 	// Remedies are the settings that Remedy words, with the best tested first.

@@ -143,6 +143,8 @@ type Results struct {
 	Results []Result `json:"results"`
 	// Causes has an entry for each likely cause of each subject.
 	Causes []Cause `json:"causes,omitempty"`
+	// Contrasts say what differs between the two subjects of a run, or from an earlier run.
+	Contrasts []Contrast `json:"contrasts,omitempty"`
 	// Programs has, for each subject, the files that it was made of. Results of one
 	// subject merge only if those agree.
 	Programs map[string][]FileDigest `json:"programs,omitempty"`

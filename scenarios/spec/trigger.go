@@ -101,12 +101,21 @@ var broader = map[Trigger]Trigger{
 	Killed: Restarted, PowerLost: Killed, LogUndone: PowerLost, WhileDown: Restarted, DiskFull: DiskError, FailedSync: DiskError,
 }
 
-// WithBroader lists the trigger and those that it is a kind of, as a power loss is a kill and a restart.
-func (t Trigger) WithBroader() (all []Trigger) {
+// withBroader lists the trigger and those that it is a kind of, as a power loss is a kill and a restart.
+func (t Trigger) withBroader() (all []Trigger) {
 	for ; t != ""; t = broader[t] {
 		all = append(all, t)
 	}
 	return all
+}
+
+// Broadened adds to the triggers those that they are kinds of, and sorts them.
+func Broadened(triggers []Trigger) (all []Trigger) {
+	for _, t := range triggers {
+		all = append(all, t.withBroader()...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 // IsBroad reports whether other triggers are kinds of this one.
@@ -116,7 +125,7 @@ func (t Trigger) IsBroad() bool { return slices.Contains(slices.Collect(maps.Val
 func Narrowest(triggers []Trigger) []Trigger {
 	implied := map[Trigger]bool{}
 	for _, t := range triggers {
-		for _, b := range t.WithBroader()[1:] {
+		for _, b := range broader[t].withBroader() {
 			implied[b] = true
 		}
 	}

@@ -49,7 +49,7 @@ func onScan(name, summary string, bug scanBug) *subject.Subject {
 		if err != nil {
 			return nil, err
 		}
-		return shipWith(env, setup, &gatedSource{Source: source, scans: bug(env, setup)}, sink)
+		return shipWith(env, setup, withExtras(&gatedSource{Source: source, scans: bug(env, setup)}, source), sink)
 	}
 	return s
 }

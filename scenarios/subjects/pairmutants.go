@@ -85,7 +85,7 @@ func flushHalfLines(env subject.Env, setup spec.Setup, sink *watchedSink) (subje
 	if err != nil {
 		return nil, err
 	}
-	return shipWith(env, setup, &flushingSource{Source: source, files: env.FS, sink: sink}, sink)
+	return shipWith(env, setup, withExtras(&flushingSource{Source: source, files: env.FS, sink: sink}, source), sink)
 }
 
 // A flushingSource hands over the first unfinished line that it finds in an outage.

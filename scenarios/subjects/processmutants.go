@@ -56,8 +56,6 @@ func (s *deafSource) Next() (feed.Batch, bool, error) {
 	return s.Source.Next()
 }
 
-func (s *deafSource) Watch() (feed.Batch, error) { return s.Source.(feed.Watcher).Watch() }
-
 func (d *deafShipper) Reload(os.Signal) error {
 	d.source.deaf = true
 	return nil
@@ -66,7 +64,7 @@ func (d *deafShipper) Reload(os.Signal) error {
 func openDeafened(env subject.Env, setup spec.Setup, sink subject.Sink) (_ subject.Shipper, err error) {
 	d := &deafShipper{}
 	if d.source.Source, err = openSource(env, setup); err == nil {
-		d.Shipper, err = shipWith(env, setup, &d.source, sink)
+		d.Shipper, err = shipWith(env, setup, withExtras(&d.source, d.source.Source), sink)
 	}
 	return d, err
 }

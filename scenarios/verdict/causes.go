@@ -20,15 +20,20 @@ type symptom struct {
 }
 
 // effect takes the two clauses on repeats for one, since only the kind of fault tells them apart.
+// So it does with all that a later release may add.
 func effect(c spec.Clause) spec.Clause {
-	if c == spec.ExactlyOnce {
+	switch {
+	case c == spec.ExactlyOnce:
 		return spec.NoRepeat
+	case c.Meaning() == "":
+		return ""
+	default:
+		return c
 	}
-	return c
 }
 
 func compareEffects(a, b spec.Clause) int {
-	return cmp.Or(cmp.Compare(a.Harm(), b.Harm()), check.CompareClauses(effect(a), effect(b)), cmp.Compare(effect(a), effect(b)))
+	return cmp.Or(cmp.Compare(a.Harm(), b.Harm()), check.CompareClauses(effect(a), effect(b)))
 }
 
 // A group is the symptoms of one cause. Those with its worst effect come first.
@@ -326,7 +331,7 @@ func (g *grouping) cause(found *group) spec.Cause {
 	symptoms := slices.Clone(found.symptoms)
 	slices.SortStableFunc(symptoms, smallerExample)
 	first := symptoms[0]
-	c := spec.Cause{Subject: first.result.Subject, Effect: first.violation.Clause, Verdict: spec.Limit, Shipper: true, Unclear: found.unclear}
+	c := spec.Cause{Subject: first.result.Subject, Effect: first.violation.Clause, Verdict: ofViolation(*first.violation), Shipper: true, Unclear: found.unclear}
 	if !found.unknown && !found.unclear {
 		c.Triggers = append([]spec.Trigger{}, g.names.narrowest(found.triggers)...)
 	}
@@ -344,9 +349,11 @@ func (g *grouping) cause(found *group) spec.Cause {
 			continue
 		}
 		if v.Claimed {
-			c.Verdict, failed[s.result] = spec.Fail, true
+			failed[s.result] = true
 		}
-		c.Needs, c.Disclaimed = append(c.Needs, v.Needs...), cmp.Or(c.Disclaimed, v.Disclaimed)
+		if c.Needs == nil && c.Disclaimed == nil {
+			c.Needs, c.Disclaimed = v.Needs, v.Disclaimed
+		}
 		for _, remedy := range v.Remedies {
 			if cured[remedy] == nil {
 				cured[remedy], c.Remedies = map[*spec.Result]bool{}, append(c.Remedies, spec.TestedRemedy{Remedy: remedy})
@@ -358,22 +365,13 @@ func (g *grouping) cause(found *group) spec.Cause {
 		c.Remedies[i].Cases = len(cured[c.Remedies[i].Remedy])
 	}
 	slices.SortStableFunc(c.Remedies, func(a, b spec.TestedRemedy) int { return b.Cases - a.Cases })
-	c.Also, c.Needs, c.Failed = slices.CompactFunc(c.Also, func(a, b spec.Clause) bool { return effect(a) == effect(b) }), commonestFirst(c.Needs), len(failed)
+	c.Also, c.Failed = slices.CompactFunc(c.Also, func(a, b spec.Clause) bool { return effect(a) == effect(b) }), len(failed)
 	return c
 }
 
-// smallerExample prefers one that shows the cause at its worst, and then with the least else going on.
+// smallerExample prefers one that shows the cause at its worst, then one on which a remedy was tested, and then that with the least else going on.
 func smallerExample(a, b symptom) int {
 	return cmp.Or(
 		compareEffects(a.violation.Clause, b.violation.Clause), oneIf(b.violation.Claimed)-oneIf(a.violation.Claimed),
-		len(a.result.Triggers)-len(b.result.Triggers), a.result.Owed-b.result.Owed, cmp.Compare(a.result.Scenario, b.result.Scenario))
-}
-
-func commonestFirst(claims []spec.Claim) []spec.Claim {
-	counts := map[spec.Claim]int{}
-	for _, claim := range claims {
-		counts[claim]++
-	}
-	slices.SortFunc(claims, func(a, b spec.Claim) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
-	return slices.Compact(claims)
+		oneIf(b.violation.Remedies != nil)-oneIf(a.violation.Remedies != nil), len(a.result.Triggers)-len(b.result.Triggers), a.result.Owed-b.result.Owed, cmp.Compare(a.result.Scenario, b.result.Scenario))
 }

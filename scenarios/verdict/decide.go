@@ -98,6 +98,14 @@ func verdictOf(j *Judged, inconclusive *Reason) spec.Verdict {
 	}
 }
 
+// ofViolation is the verdict that it would give a case alone.
+func ofViolation(v spec.Violation) spec.Verdict {
+	if v.Claimed {
+		return spec.Fail
+	}
+	return spec.Limit
+}
+
 // proof is a run whose fail no single stall of the machine can explain: it is certain, or
 // a run of another round failed too.
 func proof(runs []*Judged) *Judged {

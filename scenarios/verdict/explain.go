@@ -26,15 +26,13 @@ func (s triggerSet) each() iter.Seq[triggerSet] {
 type triggerNames []spec.Trigger
 
 func (n *triggerNames) set(triggers []spec.Trigger) (set triggerSet) {
-	for _, narrow := range triggers {
-		for _, t := range narrow.WithBroader() {
-			i := slices.Index(*n, t)
-			if i < 0 && len(*n) < 64 {
-				i, *n = len(*n), append(*n, t)
-			}
-			if i >= 0 {
-				set |= 1 << i
-			}
+	for _, t := range spec.Broadened(triggers) {
+		i := slices.Index(*n, t)
+		if i < 0 && len(*n) < 64 {
+			i, *n = len(*n), append(*n, t)
+		}
+		if i >= 0 {
+			set |= 1 << i
 		}
 	}
 	return set
@@ -52,9 +50,24 @@ type candidate struct {
 	triggers triggerSet
 	symptoms []int
 	// spared counts the cases that had the triggers and not the effect.
-	spared int
-	// bias favours one narrow trigger, which would otherwise fall apart into its chance pairings.
+	spared      int
 	bias, score float64
+}
+
+// bias favours one trigger, which would otherwise fall apart into its chance pairings. It does so
+// less for a broad one, which may cover several mistakes. Each kind of rotation takes other code in a
+// shipper, and has another cure, so those are one cause only if no kind stands out.
+func (n triggerNames) bias(triggers triggerSet) float64 {
+	switch {
+	case triggers.size() != 1:
+		return 1
+	case n.narrowest(triggers)[0] == spec.Rotated:
+		return 0.25
+	case n.narrowest(triggers)[0].IsBroad():
+		return 1.5
+	default:
+		return 2
+	}
 }
 
 // weigh counts the cases that it would explain, each by the square of the share of cases with its
@@ -87,9 +100,7 @@ func (n triggerNames) explain(symptoms []symptom, spared []triggerSet) (groups [
 	}
 	explained, candidates := make([]bool, len(symptoms)), candidatesFor(symptoms, len(spared))
 	for _, c := range candidates {
-		if c.spared, c.bias = sparedWith(c.triggers), 1; c.triggers.size() == 1 && !n.narrowest(c.triggers)[0].IsBroad() {
-			c.bias = 2
-		}
+		c.spared, c.bias = sparedWith(c.triggers), n.bias(c.triggers)
 		c.weigh(symptoms, explained)
 	}
 	for {
@@ -111,7 +122,7 @@ func (n triggerNames) explain(symptoms []symptom, spared []triggerSet) (groups [
 			explained[i], members = true, append(members, symptoms[i])
 		}
 		found := newGroup(members, 0, nil)
-		found.triggers, groups = telling(best.triggers, found.shared(), sparedWith, len(spared) > 0), append(groups, found)
+		found.triggers, groups = n.telling(best.triggers, found.shared(), sparedWith, len(spared) > 0), append(groups, found)
 	}
 }
 
@@ -142,16 +153,17 @@ func candidatesFor(symptoms []symptom, spared int) (candidates []*candidate) {
 	return candidates
 }
 
-// telling adds to the triggers that were chosen those that all the symptoms share, and that set them
-// further apart from the spared cases. With no such case, none can be ruled out.
-func telling(chosen, shared triggerSet, sparedWith func(triggerSet) int, anySpared bool) triggerSet {
+// telling adds to the triggers that were chosen those that all the symptoms share, if they are a kind
+// of a chosen one or rule out more of the spared cases. With no such case, none can be ruled out.
+func (n triggerNames) telling(chosen, shared triggerSet, sparedWith func(triggerSet) int, anySpared bool) triggerSet {
 	if !anySpared {
 		return shared
 	}
-	for one := range (shared &^ chosen).each() {
-		if sparedWith(chosen|one) < sparedWith(chosen) {
-			chosen |= one
+	all := chosen
+	for one := range shared.each() {
+		if broadened := n.set(n.narrowest(one)); broadened&chosen != 0 || sparedWith(all|one) < sparedWith(all) {
+			all |= broadened
 		}
 	}
-	return chosen
+	return all
 }

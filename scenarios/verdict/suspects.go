@@ -51,13 +51,10 @@ func (r Result) Suspects(v Violation, traced []check.Violation, episodes []Episo
 	run, lost := r.Run.Run, losses(r.Run.Run)
 	var sets [][]spec.Trigger
 	for _, span := range spansOf(v, traced, run.History) {
-		var set []spec.Trigger
-		for _, e := range episodes {
-			// The scenario passes without its added crash, wherever that fell.
-			isNeeded := run.AddedCrash && r.AsWritten == spec.Pass && (e.Trigger == spec.Killed || e.Trigger == spec.PowerLost)
-			if (isNeeded || e.meets(span)) && !slices.Contains(set, e.Trigger) {
-				set = append(set, e.Trigger.WithBroader()...)
-			}
+		set := r.triggersOf(span, episodes)
+		if span.Path = ""; set == nil {
+			// Nothing happened to its own log, so what happened to another may be why.
+			set = r.triggersOf(span, episodes)
 		}
 		switch {
 		case !slices.Contains(set, spec.PowerLost) || !slices.ContainsFunc(run.Crashes, Crash.lostPower):
@@ -67,8 +64,7 @@ func (r Result) Suspects(v Violation, traced []check.Violation, episodes []Episo
 		case !slices.ContainsFunc(lost, func(l loss) bool { return !l.inLogs() }):
 			set = append(set, spec.LogUndone)
 		}
-		slices.Sort(set)
-		sets = append(sets, slices.Compact(set))
+		sets = append(sets, spec.Broadened(set))
 	}
 	slices.SortFunc(sets, func(a, b []spec.Trigger) int { return cmp.Or(len(a)-len(b), slices.Compare(a, b)) })
 	var kept [][]spec.Trigger
@@ -82,6 +78,17 @@ func (r Result) Suspects(v Violation, traced []check.Violation, episodes []Episo
 		}
 	}
 	return suspects
+}
+
+func (r Result) triggersOf(span check.Span, episodes []Episode) (triggers []spec.Trigger) {
+	for _, e := range episodes {
+		// The scenario passes without its added crash, wherever that fell.
+		isNeeded := r.Run.Run.AddedCrash && r.AsWritten == spec.Pass && (e.Trigger == spec.Killed || e.Trigger == spec.PowerLost)
+		if !slices.Contains(triggers, e.Trigger) && (isNeeded || e.meets(span)) {
+			triggers = append(triggers, e.Trigger)
+		}
+	}
+	return spec.Broadened(triggers)
 }
 
 // spansOf falls back on the whole run. If the subject died, whatever it had met by then may be why.

@@ -1,0 +1,39 @@
+package describe
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/scenarios/spec"
+)
+
+func TestTriggersReadAsASentence(t *testing.T) {
+	for want, triggers := range map[string][]spec.Trigger{
+		"when a log is copied and truncated while it is down":                   {spec.Truncated, spec.WhileDown, spec.Copied},
+		"when a log is rotated while it is down":                                {spec.WhileDown},
+		"when a line holds NUL bytes and a log is rotated while it is down":     {spec.WhileDown, spec.NULs},
+		"with long records when the sink is down and it is killed":              {spec.Killed, spec.Outage, spec.LongRecord},
+		"when a new log reuses an inode number after a quiet time (newer-idea)": {"newer-idea", spec.Idle, spec.ReusedInode},
+	} {
+		assert.Equal(t, want, Circumstances(triggers))
+	}
+}
+
+func TestEveryTriggerAndClauseHasWords(t *testing.T) {
+	source, err := os.ReadFile("../../scenarios/spec/trigger.go")
+	require.NoError(t, err)
+	declared := regexp.MustCompile(`Trigger = "(.*)"`).FindAllStringSubmatch(string(source), -1)
+	assert.Len(t, phrases, len(declared))
+	assert.LessOrEqual(t, len(declared), 64, "the grouping has a bit for each")
+	for _, match := range declared {
+		assert.True(t, slices.ContainsFunc(phrases, func(p phrase) bool { return string(p.trigger) == match[1] }), match[1])
+	}
+	for _, clause := range spec.Clauses() {
+		assert.Contains(t, effects, clause)
+	}
+}
