@@ -199,3 +199,31 @@ func (a answer) lead() string {
 	}
 	return fmt.Sprintf("%s of %s subjects %s data", grouped(n), grouped(len(a.Subjects)), verb[1])
 }
+
+// Destroys reports whether the subject loses or mangles data.
+func (s subjectAnswer) Destroys() bool { return s.worst.Destroys() }
+
+// Digest stands for a subject's worst causes while they are folded away. It is the shorter, the more subjects share the screen.
+func (a answer) Digest(s subjectAnswer) (lines []string) {
+	const onScreen, least = 30, 3
+	if len(s.Harms) == 0 {
+		return nil
+	}
+	causes := s.Harms[0].Causes
+	if room := max(least, onScreen/len(a.Subjects)); len(causes) > room {
+		causes = causes[:room-1]
+	}
+	for _, c := range causes {
+		if s.Destroys() {
+			c.Summary = c.When
+		}
+		if c.Cures != nil {
+			c.Cases += "; a cure is known"
+		}
+		lines = append(lines, fmt.Sprintf("%s (%s)", c.Summary, c.Cases))
+	}
+	if more := len(s.Harms[0].Causes) - len(causes); more > 0 {
+		lines = append(lines, "and "+plural(more, "more way")+": open the list")
+	}
+	return lines
+}

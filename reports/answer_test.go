@@ -123,7 +123,7 @@ func TestAReportSaysWhatDiffers(t *testing.T) {
 		after.Results[i].Subject = "t"
 	}
 	both := spec.Results{Results: append(before.Results, after.Results...)}
-	assert.Contains(t, screenOf(t, reports.Terminal{}, both), "s beside t, in the 5 scenarios that both were judged in\n  Only s\n"+gone+"  Only t\n"+added)
+	assert.Contains(t, screenOf(t, reports.Terminal{}, both), "s beside t, in the 5 scenarios that both were judged in\n  Where only s goes wrong\n"+gone+"  Where only t goes wrong\n"+added)
 	_, err = load(t, folders(t, whole("other pass"))...).Since(after)
 	assert.ErrorContains(t, err, "no case was judged in both runs")
 }

@@ -116,10 +116,10 @@ type shownDifferences struct {
 }
 
 // mostDifferences bounds each list, in which the worst come first.
-const mostDifferences = 20
+const mostDifferences = 12
 
 func showContrast(c spec.Contrast) shownContrast {
-	title, headings := fmt.Sprintf("%s beside %s", c.Subject, c.Against), []string{"Only " + c.Subject, "Only " + c.Against}
+	title, headings := fmt.Sprintf("%s beside %s", c.Subject, c.Against), []string{"Where only " + c.Subject + " goes wrong", "Where only " + c.Against + " goes wrong"}
 	if c.Earlier {
 		title, headings = c.Subject+" beside the earlier run", []string{"New", "Gone"}
 		if c.Against != c.Subject {

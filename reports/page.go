@@ -11,7 +11,6 @@ import (
 	"html/template"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -172,29 +171,6 @@ func causeText(c spec.Cause) string {
 		return clipped(c.Summary + ". Cure: " + c.Remedy)
 	}
 	return clipped(c.Summary)
-}
-
-// Destroys reports whether the subject loses or mangles data.
-func (s subjectAnswer) Destroys() bool { return s.worst.Destroys() }
-
-// Digest stands for a subject's worst causes while they are folded away. It is the shorter, the more subjects share the screen.
-func (a answer) Digest(s subjectAnswer) string {
-	const onScreen, least = 24, 3
-	if len(s.Harms) == 0 {
-		return ""
-	}
-	causes := s.Harms[0].Causes
-	var words []string
-	for _, c := range causes[:min(len(causes), max(least, onScreen/len(a.Subjects)))] {
-		if s.Destroys() {
-			c.Summary = c.When
-		}
-		words = append(words, fmt.Sprintf("%s (%s)", c.Summary, c.Cases))
-	}
-	if more := len(causes) - len(words); more > 0 {
-		words = append(words, "and "+grouped(more)+" more")
-	}
-	return strings.Join(words, "; ")
 }
 
 // caseLink is the address, within the page, that opens a case. It takes the names as a result has them.

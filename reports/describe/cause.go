@@ -58,7 +58,7 @@ var phrases = []phrase{
 	{spec.WrittenLate, aLogIs, "written to after its rotation"},
 	{spec.Unreadable, aLogIs, "unreadable for a while"},
 	{spec.MovedDir, when, "a directory of logs is moved or removed"},
-	{spec.WhileDown, "", "while it is down"},
+	{spec.WhileDown, "", "while the shipper is down"},
 	{spec.SameStart, when, "two logs start with the same bytes"},
 	{spec.ReusedInode, when, "a new log reuses an inode number"},
 	{spec.Retimed, when, "file times are coarse or jump"},
@@ -90,8 +90,8 @@ var phrases = []phrase{
 	{spec.Idle, "", "after a quiet time"},
 }
 
-// Circumstances words some triggers, as in "when a log is renamed while it is down".
-func Circumstances(triggers []spec.Trigger) string {
+// circumstances words some triggers, as in "when a log is renamed and the shipper is killed".
+func circumstances(triggers []spec.Trigger, shipper bool) string {
 	var words []string
 	unknown, last := slices.Clone(triggers), phrase{}
 	for _, p := range phrases {
@@ -106,6 +106,8 @@ func Circumstances(triggers []spec.Trigger) string {
 			words = append(words, p.rest)
 		case p.lead == last.lead:
 			words = append(words, "and", p.rest)
+		case p.lead == itIs && shipper && opening(words) != when:
+			words = append(words, "and the shipper is", p.rest)
 		case isClause:
 			words = append(words, opening(words)+subject, p.rest)
 		default:
@@ -170,7 +172,7 @@ func When(c spec.Cause) string {
 	case c.Triggers != nil && len(c.Triggers) == 0:
 		return "with no fault or rotation to explain it"
 	default:
-		return Circumstances(c.Triggers)
+		return circumstances(c.Triggers, c.Shipper)
 	}
 }
 

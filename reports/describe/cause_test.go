@@ -14,13 +14,13 @@ import (
 
 func TestTriggersReadAsASentence(t *testing.T) {
 	for want, triggers := range map[string][]spec.Trigger{
-		"when a log is copied and truncated while it is down":                   {spec.Truncated, spec.WhileDown, spec.Copied},
-		"when a log is rotated while it is down":                                {spec.WhileDown},
-		"when a line holds NUL bytes and a log is rotated while it is down":     {spec.WhileDown, spec.NULs},
-		"with long records when the sink is down and it is killed":              {spec.Killed, spec.Outage, spec.LongRecord},
-		"when a new log reuses an inode number after a quiet time (newer-idea)": {"newer-idea", spec.Idle, spec.ReusedInode},
+		"when a log is copied and truncated while the shipper is down":               {spec.Truncated, spec.WhileDown, spec.Copied},
+		"when a log is rotated while the shipper is down":                            {spec.WhileDown},
+		"when a line holds NUL bytes and a log is rotated while the shipper is down": {spec.WhileDown, spec.NULs},
+		"with long records when the sink is down and the shipper is killed":          {spec.Killed, spec.Outage, spec.LongRecord},
+		"when a new log reuses an inode number after a quiet time (newer-idea)":      {"newer-idea", spec.Idle, spec.ReusedInode},
 	} {
-		assert.Equal(t, want, Circumstances(triggers))
+		assert.Equal(t, want, circumstances(triggers, true))
 	}
 }
 

@@ -123,9 +123,11 @@ func Causes(results []spec.Result) (causes []spec.Cause) {
 	return causes
 }
 
-// CompareCauses puts the worse first: by harm, whether promised against or not, and then by reach.
+// CompareCauses puts the worse first: by harm, and then by reach. A record is no less gone for
+// want of a promise, but of the lesser harms those that break one come first.
 func CompareCauses(a, b spec.Cause) int {
-	return cmp.Or(cmp.Compare(a.Effect.Harm(), b.Effect.Harm()), oneIf(b.Verdict == spec.Fail)-oneIf(a.Verdict == spec.Fail), len(b.Cases)-len(a.Cases))
+	harm, fails := a.Effect.Harm(), oneIf(b.Verdict == spec.Fail)-oneIf(a.Verdict == spec.Fail)
+	return cmp.Or(cmp.Compare(harm, b.Effect.Harm()), fails*oneIf(!harm.Destroys()), oneIf(a.Unclear)-oneIf(b.Unclear), len(b.Cases)-len(a.Cases), fails)
 }
 
 func (g *grouping) countLosses(r *spec.Result) {
