@@ -12,7 +12,7 @@ import (
 // listed are the causes that a report in text has room for. Every way to lose data is among them.
 func (s subjectAnswer) listed(h harmAnswer) (causes []shownCause, more int) {
 	most := 10
-	if h.Harm.Destroys() {
+	if h.Destroys() {
 		most = 40
 	} else if s.worst.Destroys() {
 		// What fails comes first, and is not left out for what does not.

@@ -77,6 +77,10 @@ func TestViolationsAreGroupedByWhatSetsTheirCasesApart(t *testing.T) {
 			{"5 rename,while-down no-loss", "20 rename", "20 removal,while-down"},
 			{"fail 5 no-loss [rename while-down]"},
 		},
+		"what sets the stage is not the cause": {
+			{"3 behind,regrowth no-loss", "2 behind,copy no-loss", "1 regrowth", "2 behind", "2 copy"},
+			{"fail 3 no-loss [behind regrowth]", "fail 2 no-loss [behind copy]"},
+		},
 		"several kinds of one trouble": {
 			{"3 disconnect no-loss", "3 retry-status no-loss", "9 no-answer"},
 			{"fail 6 no-loss [outage]"},

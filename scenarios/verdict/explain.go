@@ -17,7 +17,10 @@ func (s triggerSet) size() int { return bits.OnesCount64(uint64(s)) }
 
 func (s triggerSet) each() iter.Seq[triggerSet] {
 	return func(yield func(triggerSet) bool) {
-		for rest := s; rest != 0 && yield(rest&-rest); rest &= rest - 1 {
+		for rest := s; rest != 0; rest &= rest - 1 {
+			if !yield(rest & -rest) {
+				return
+			}
 		}
 	}
 }
@@ -54,16 +57,21 @@ type candidate struct {
 	bias, score float64
 }
 
+// weakTriggers explain by themselves only what nothing else does. Each kind of rotation takes other
+// code in a shipper and has another cure, and the rest mostly set the stage for another trigger.
+var weakTriggers = []spec.Trigger{spec.Rotated, spec.Behind, spec.Idle, spec.NewLog}
+
 // bias favours one trigger, which would otherwise fall apart into its chance pairings. It does so
-// less for a broad one, which may cover several mistakes. Each kind of rotation takes other code in a
-// shipper, and has another cure, so those are one cause only if no kind stands out.
+// less for a broad one, which may cover several mistakes.
 func (n triggerNames) bias(triggers triggerSet) float64 {
-	switch {
-	case triggers.size() != 1:
+	switch names := n.narrowest(triggers); {
+	case triggers == 0:
 		return 1
-	case n.narrowest(triggers)[0] == spec.Rotated:
+	case !slices.ContainsFunc(names, func(t spec.Trigger) bool { return !slices.Contains(weakTriggers, t) }):
 		return 0.25
-	case n.narrowest(triggers)[0].IsBroad():
+	case triggers.size() > 1:
+		return 1
+	case names[0].IsBroad():
 		return 1.5
 	default:
 		return 2
