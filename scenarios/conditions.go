@@ -29,6 +29,8 @@ func conditionsOf(subj *subject.Subject, options Options) map[string]string {
 	}
 	// A feature that is dropped shows as a case that became unsupported, or vanished.
 	rest.Features, rest.Encodings, rest.Decodes, rest.SpoolOnly = nil, nil, nil, false
+	// Advice excuses nothing.
+	rest.Remedies = nil
 	rest.Name, rest.Summary, rest.Claims, rest.Limits, rest.Openers, rest.Program = "", "", spec.Claims{}, nil, nil, nil
 	all := map[string]string{"world": spec.WorldSimulated, "states": strconv.Itoa(max(cmp.Or(options.States, DefaultStates), 0))}
 	addFields(all, reflect.ValueOf(claims))

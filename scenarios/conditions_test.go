@@ -19,8 +19,9 @@ func TestConditionsHaveEveryClaimAndExcuse(t *testing.T) {
 			MaxRepeats: new(0), PowerLoss: true, RotateGrace: time.Minute, MaxLine: spec.MaxLine{Bytes: 16, Then: spec.Cut},
 			Normalises: []spec.Normalisation{spec.Trims, spec.DropsCR},
 		},
-		Limits:  []spec.Disclaimer{{Scenarios: []string{"a/*"}, Clauses: []spec.Clause{spec.NoLoss, spec.Intact}}},
-		Program: &subject.Program{Command: []string{"x"}, Sink: "stdout"},
+		Limits:   []spec.Disclaimer{{Scenarios: []string{"a/*"}, Clauses: []spec.Clause{spec.NoLoss, spec.Intact}}},
+		Program:  &subject.Program{Command: []string{"x"}, Sink: "stdout"},
+		Remedies: []subject.Remedy{{Args: []string{"-y"}}},
 	}
 	assert.Equal(t, map[string]string{
 		"world": "proc", "sink": "stdout", "states": "0", "rotated": "outside", "limits": "a/*:intact,a/*:no-loss",
