@@ -6,5 +6,5 @@
 // subject has, and both look for a fail: a limit is no finding. A [Baseline] lists the
 // causes that a campaign is only to count.
 //
-// docs/fuzzing.md is the manual.
+// fuzz/README.md is the manual.
 package fuzz

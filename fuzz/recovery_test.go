@@ -28,7 +28,7 @@ const (
 )
 
 // FuzzRecovery writes a real log, harms its files, and holds recovery to the
-// promises and limits of docs/wal.md.
+// promises and limits of reference/wal/README.md.
 func FuzzRecovery(f *testing.F) {
 	// A scenario is three settings and then one byte a batch. A harm is a kind, a file,
 	// two bytes of position, and an amount.

@@ -21,5 +21,5 @@
 // judged as if it had not called them; test it with "shipwreck crash", which sees them.
 //
 // Under go test -fuzz, importing this package lowers the default of -fuzzminimizetime from a
-// minute to 300 ms. docs/crashtest.md is the manual.
+// minute to 300 ms. faults/crashtest/README.md is the manual.
 package crashtest

@@ -29,5 +29,5 @@
 // or the open of a missing file, meets no hook and no rule. The disk never
 // hears of sync, syncfs or sync_file_range. It hears of a store to a shared
 // mapping at the next point of a recording, and otherwise only when the kernel
-// writes it back. docs/mount.md has the full list.
+// writes it back. faults/mount/README.md has the full list.
 package mount

@@ -1,6 +1,6 @@
 // Package mutants measures the harness: it plants one bug at a time in the
 // reference, and requires a scenario to fail by the clause that the bug should
-// violate. docs/mutants.md gives the method and the format of the files in planted/.
+// violate. fuzz/mutants/README.md gives the method and the format of the files in planted/.
 //
 // A bug is either a wrapper in package subjects, or edits to the reference's source
 // that are compiled with `go build -overlay`. No source file is ever changed.

@@ -48,7 +48,7 @@ func TestEveryMutantAppliesAndNamesAScenarioOfItsKind(t *testing.T) {
 }
 
 func TestTheDocsListEveryMutant(t *testing.T) {
-	page, err := os.ReadFile("../../docs/mutants.md")
+	page, err := os.ReadFile("README.md")
 	require.NoError(t, err)
 	_, table, _ := strings.Cut(string(page), "|---|---|---|---|\n")
 	var want strings.Builder

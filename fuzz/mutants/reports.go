@@ -19,7 +19,7 @@ type Report struct {
 //go:embed reports.yaml
 var reportsFile []byte
 
-// Reports returns those that docs/field-reports.md lists.
+// Reports returns those that fuzz/mutants/field-reports.md lists.
 func Reports() ([]Report, error) {
 	all, err := All()
 	if err != nil {

@@ -46,7 +46,7 @@ func TestTheWrapperOfEveryReportFailsItsScenario(t *testing.T) {
 }
 
 func TestTheDocsListEveryReport(t *testing.T) {
-	page, err := os.ReadFile("../../docs/field-reports.md")
+	page, err := os.ReadFile("field-reports.md")
 	require.NoError(t, err)
 	_, table, _ := strings.Cut(string(page), "|---|---|---|---|\n")
 	var want strings.Builder

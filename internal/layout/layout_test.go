@@ -1,5 +1,5 @@
 // Package layout_test holds the packages to the import direction in
-// docs/architecture.md. Above all, the reference knows nothing of the harness, and
+// scenarios/README.md. Above all, the reference knows nothing of the harness, and
 // the oracle and the runner know nothing of the reference.
 package layout_test
 

@@ -21,7 +21,7 @@
 //
 // A record is an x and its bytes in hexadecimal, so that an empty one is a word too.
 // Several requests may be in flight, and their answers may come in any order.
-// docs/testing-a-log.md is the manual.
+// scenarios/driver/README.md is the manual.
 //
 // [Main], [Serve], [Log], [Cutter], [Indexed], [Entries] and [ErrNoRecord] are promised. The other
 // names are shipwreck's side, and may change from one release to the next: a [Client] bounds how

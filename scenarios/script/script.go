@@ -1,4 +1,4 @@
-// Package script parses and prints scenario files. docs/scenarios.md is the manual of
+// Package script parses and prints scenario files. scenarios/script/README.md is the manual of
 // the language.
 //
 // It knows the grammar, the lines that pin a saved run, and the steps that every scenario

@@ -11,7 +11,7 @@
 // invalid UTF-8. That rules out most generated types and unmarshallers. It must also use
 // memory only for bytes that have arrived, whatever length a message declares.
 //
-// Sinks listen on loopback. docs/sinks.md has the rules and the limits.
+// Sinks listen on loopback. scenarios/sink/README.md has the rules and the limits.
 //
 // Its names may change from one release to the next.
 package sink

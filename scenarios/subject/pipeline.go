@@ -8,7 +8,7 @@ import (
 )
 
 // A Pipeline is a shipper's configuration as it is in use, with paths, destination and format of
-// its own. docs/testing-a-pipeline.md has the rules.
+// its own. scenarios/manifest/README.md has the rules.
 type Pipeline struct {
 	// Files maps each absolute path at which the program sees a file or a directory to the one to copy there.
 	Files map[string]string

@@ -113,7 +113,7 @@ type Batch struct {
 // described in docs/testing-a-shipper.md.
 type Program struct {
 	// Log makes it the driver of a log, which speaks the protocol of
-	// docs/testing-a-log.md and has no Sink. NoTrim says that the log cannot trim.
+	// scenarios/driver/README.md and has no Sink. NoTrim says that the log cannot trim.
 	Log, NoTrim bool
 	// Command is the argument list. It never passes through a shell.
 	Command []string

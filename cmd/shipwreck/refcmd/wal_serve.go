@@ -17,7 +17,7 @@ func newWALServe() *cobra.Command {
 		Use:   "serve DIR",
 		Short: "Be the driver of a log, on standard input and output",
 		Long: `Be the driver of a log, on standard input and output. This is the subject
-reference-wal, and docs/testing-a-log.md has the protocol. Segments are 1 KiB, so
+reference-wal, and scenarios/driver/README.md has the protocol. Segments are 1 KiB, so
 that a short scenario rolls and trims them.`,
 		Example: `  printf '1 open\n2 append x6869\n3 close\n' | shipwreck wal serve state/wal`,
 		Args:    oneLogDirectory,

@@ -1,5 +1,5 @@
 // Package stores holds the crash tests of other projects' stores, and a reproduction of each
-// finding. docs/findings.md lists the findings.
+// finding. bench/peers/findings/README.md lists the findings.
 //
 // The tests are the adapters that found them, so the test of a store with a finding fails:
 //

@@ -1,6 +1,6 @@
 package manual_test
 
-// This file holds the Go examples of docs/crashtest.md, word for word.
+// This file holds the Go examples of faults/crashtest/README.md, word for word.
 
 import (
 	"errors"

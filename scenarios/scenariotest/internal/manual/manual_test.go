@@ -30,8 +30,12 @@ func words(t *testing.T, file string) string {
 
 func TestEveryGoExampleOfTheDocsIsHere(t *testing.T) {
 	const root = "../../../.."
-	pages, err := filepath.Glob(root + "/docs/*.md")
-	require.NoError(t, err)
+	var pages []string
+	for _, pattern := range []string{"*.md", "docs/*.md", "*/README.md", "[a-z]*/*/*.md"} {
+		found, err := filepath.Glob(root + "/" + pattern)
+		require.NoError(t, err)
+		pages = append(pages, found...)
+	}
 	files, err := filepath.Glob("*_test.go")
 	require.NoError(t, err)
 	programs, err := filepath.Glob("*/main.go")
@@ -40,7 +44,7 @@ func TestEveryGoExampleOfTheDocsIsHere(t *testing.T) {
 	for _, file := range append(files, programs...) {
 		held += words(t, file)
 	}
-	for _, page := range append(pages, root+"/README.md") {
+	for _, page := range pages {
 		for _, block := range regexp.MustCompile("```go (.*?) ```").FindAllStringSubmatch(words(t, page), -1) {
 			found++
 			if !strings.Contains(held, block[1]) {
