@@ -1,4 +1,4 @@
-# A long campaign as a Kubernetes Indexed Job; ci.md explains it.
+# A long campaign as a Kubernetes Indexed Job; reports/gate.md explains it.
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -321,7 +321,7 @@ func theManualsPipeline(t *testing.T) {
 	need(t, errors.Join(noRsyslog, noLogrotate))
 	const dir = "../docs/pipelines/rsyslog"
 	before := contents(t, dir)
-	manual, err := os.ReadFile("../scenarios/manifest/README.md")
+	manual, err := os.ReadFile("../docs/testing-a-pipeline.md")
 	require.NoError(t, err)
 	assert.Contains(t, string(manual), before[dir+"/shop.yaml"])
 	assert.LessOrEqual(t, strings.Count(before[dir+"/shop.yaml"], "\n"), 10)

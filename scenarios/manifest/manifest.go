@@ -1,5 +1,5 @@
 // Package manifest reads the YAML file that describes a program, and renders its
-// templates. docs/testing-a-shipper.md is the manual of its keys.
+// templates. docs/reference.md lists its keys.
 //
 // A manifest means what it does to any other reader of YAML: nothing in it is repaired,
 // and a mistake is refused with its line. It names a command to run, so it is trusted

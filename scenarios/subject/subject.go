@@ -110,7 +110,7 @@ type Batch struct {
 
 // A Program is a shipper, or the driver of a log, that runs as a child process.
 // Command, Version, Config and the values of Env are text/template templates,
-// described in docs/testing-a-shipper.md.
+// described in docs/reference.md.
 type Program struct {
 	// Log makes it the driver of a log, which speaks the protocol of
 	// scenarios/driver/README.md and has no Sink. NoTrim says that the log cannot trim.

@@ -1,7 +1,7 @@
 // Command matrix prints results.json files as Markdown tables. With -publish, it puts
 // them among the cells of bench/peers/published.csv, and writes the tables of
-// bench/peers/README.md and scenarios/driver/README.md from all of those. Of two results for
-// one case, the later counts.
+// bench/peers/README.md and bench/peers/drivers/README.md from all of those. Of two
+// results for one case, the later counts.
 package main
 
 import (
@@ -25,7 +25,7 @@ const (
 // The published cells, and the page for each kind of subject, within the repository.
 const publishedCells = "bench/peers/published.csv"
 
-var pages = map[string]string{shippers: "bench/peers/README.md", logs: "scenarios/driver/README.md"}
+var pages = map[string]string{shippers: "bench/peers/README.md", logs: "bench/peers/drivers/README.md"}
 
 func main() {
 	repository := flag.String("publish", "", "the `directory` of the repository whose tables to rewrite")

@@ -3,6 +3,7 @@ package manual_test
 
 import (
 	"flag"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -31,14 +32,18 @@ func words(t *testing.T, file string) string {
 func TestEveryGoExampleOfTheDocsIsHere(t *testing.T) {
 	const root = "../../../.."
 	var pages []string
-	for _, pattern := range []string{"*.md", "docs/*.md", "*/README.md", "[a-z]*/*/*.md"} {
-		found, err := filepath.Glob(root + "/" + pattern)
-		require.NoError(t, err)
-		pages = append(pages, found...)
-	}
+	require.NoError(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == ".cache" {
+			return fs.SkipDir
+		}
+		if filepath.Ext(path) == ".md" {
+			pages = append(pages, path)
+		}
+		return err
+	}))
 	files, err := filepath.Glob("*_test.go")
 	require.NoError(t, err)
-	programs, err := filepath.Glob("*/main.go")
+	programs, err := filepath.Glob("*/*.go")
 	require.NoError(t, err)
 	held, found := "", 0
 	for _, file := range append(files, programs...) {
@@ -48,7 +53,7 @@ func TestEveryGoExampleOfTheDocsIsHere(t *testing.T) {
 		for _, block := range regexp.MustCompile("```go (.*?) ```").FindAllStringSubmatch(words(t, page), -1) {
 			found++
 			if !strings.Contains(held, block[1]) {
-				t.Errorf("this package lacks this example of %s: %s", filepath.Base(page), block[1])
+				t.Errorf("this package lacks this example of %s: %s", strings.TrimPrefix(page, root+"/"), block[1])
 			}
 		}
 	}
