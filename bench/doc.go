@@ -5,7 +5,7 @@
 // subject that loses, repeats or mangles one gets no figure. Repeats are interleaved,
 // and the machine's own limits are measured among them, so compare figures only within
 // one run. Each run of a shipper starts it afresh, on files that are synced and in the
-// page cache. docs/performance.md has the workloads and the methods.
+// page cache. bench/README.md has the workloads and the methods.
 //
 // The package's Go benchmarks run the reference shipper on the same workloads in one
 // process, for profiles and benchstat. The Scale benchmarks build the command, and need

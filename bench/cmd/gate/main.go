@@ -1,5 +1,5 @@
 // Gate checks that the reference has not become slower. Run it from the root of the
-// module. docs/performance-gate.md gives the method.
+// module. bench/cmd/gate/README.md gives the method.
 //
 //	gate counts [-update] [-baseline FILE]
 //	gate time [-rounds N] [-run REGEXP] OLD [NEW]

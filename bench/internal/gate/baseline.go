@@ -14,7 +14,7 @@ import (
 const (
 	formatLine = "format 1"
 	heading    = formatLine + `
-# What the reference uses for each workload. docs/performance-gate.md explains it, and
+# What the reference uses for each workload. bench/cmd/gate/README.md explains it, and
 # "go run ./bench/cmd/gate counts -update" rewrites it.
 `
 )
