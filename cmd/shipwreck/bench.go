@@ -49,7 +49,7 @@ or input; 3 a subject was missing, stuck or too slow, or the run was cut short.`
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	flags, o := cmd.Flags(), &f.options
-	flags.StringArrayVar(&f.subjects, "subject", []string{"reference"}, "a `name`, a glob over names, or a manifest file; may be repeated")
+	flags.StringArrayVar(&f.subjects, "subject", []string{"reference"}, "what to measure: a built-in `name`, a glob over those, or a manifest file; may be repeated")
 	flags.BoolVar(&f.peers, "peers", false, "add each bundled shipper that is installed, in its durable configuration")
 	flags.StringArrayVar(&f.workloads, "workload", []string{"*"}, "a `glob` over names; may be repeated")
 	flags.BoolVar(&f.list, "list", false, "print the names of the workloads, and measure nothing")
@@ -60,7 +60,7 @@ or input; 3 a subject was missing, stuck or too slow, or the run was cut short.`
 	cli.CountFlag(flags, &o.Repeats, "repeats", 3, "how often each subject does each workload")
 	cli.CountFlag(flags, &o.Rate, "rate", 5000, "lines a second in the live stream")
 	cli.WaitFlag(flags, &o.Duration, "duration", 5*time.Second, "how long the live stream lasts")
-	cli.WaitFlag(flags, &o.Patience, "patience", 30*time.Second, "how long a shipper may deliver nothing new")
+	cli.WaitFlag(flags, &o.Patience, "patience", 30*time.Second, "give up on a shipper that delivers nothing new for this long")
 	cli.WaitFlag(flags, &o.Timeout, "timeout", 3*time.Minute, "how long one run of a shipper may take")
 	return cmd
 }

@@ -52,12 +52,12 @@ func (f *crashFlags) command() *cobra.Command {
 		Short: "Check what a kill or a power loss could leave of any command's files",
 		Long: `Check what a kill or a power loss could leave of any command's files.
 
-The set-up, COMMAND and the check run in one new directory on a simulated disk.
-COMMAND runs once, and the check runs on each state that a crash could have left.
-$SHIPWRECK_OUTPUT names a file with what COMMAND had printed before that crash.
+COMMAND runs once, in a new and empty directory on a simulated disk. Make its input files
+with --setup, or have that copy them from $SHIPWRECK_CALLER, which is your own directory.
 
-With no --check, a state is bad if old data is gone and what takes its place in the
-finished run is not there whole.`,
+A state is a set of files that a crash could have left. The --check script runs on each
+state, and $SHIPWRECK_OUTPUT names a file with what COMMAND had printed before that crash.
+With no --check, a state is bad if old data is gone and its replacement is not there whole.`,
 		Example: `  shipwreck crash --setup 'seq 1000 > f' -- gzip f
   shipwreck crash --setup 'sqlite3 db "create table t(x)"' --out out \
     --check 'test $(sqlite3 db "select count(*) from t") -ge $(wc -l < $SHIPWRECK_OUTPUT)' \
@@ -70,15 +70,15 @@ finished run is not there whole.`,
 	flags.SetInterspersed(false)
 	flags.StringVar(&f.setup, "setup", "", "a shell `script` that makes the first files; what it leaves is durable")
 	flags.StringVar(&f.check, "check", "", "a shell `script` that exits with 0 if a state is good")
-	flags.StringVar(&f.profile, "profile", "", "judge by all that this crash `model` allows: "+strings.Join(script.ProfileNames(), ", ")+" (default: by what a real ext4 does)")
+	flags.StringVar(&f.profile, "profile", "", "fail for any bad state that this crash `model` allows: "+strings.Join(script.ProfileNames(), ", ")+" (default: only for what a real ext4 does)")
 	flags.StringSliceVar(&f.faults, "faults", nil, "also run COMMAND with these `errors` of the disk: "+strings.Join(faultNames(), ", "))
-	flags.IntVar(&f.states, "states", 5000, "the most states to check; given alone, it lifts the bound on time")
-	flags.DurationVar(&f.duration, "duration", time.Minute, "the most `time` to take; given alone, it lifts the bound on states")
+	flags.IntVar(&f.states, "states", 5000, "the most states to check; without --duration, there is then no limit on time")
+	flags.DurationVar(&f.duration, "duration", time.Minute, "the most `time` to take; without --states, there is then no limit on states")
 	flags.DurationVar(&f.timeout, "timeout", 0, "fail a check that takes longer than this `time` (default: one that seems to hang is inconclusive)")
-	flags.IntVar(&f.depth, "depth", 2, "the most crashes in a row; 1 crashes no recovery")
+	flags.IntVar(&f.depth, "depth", 2, "the most crashes in a row; with 1, the check itself is never crashed")
 	flags.BoolVar(&f.killsOnly, "kills-only", false, "leave out power losses")
 	flags.IntVar(&f.jobs, "jobs", 0, "how many checks run side by side (default one for each core)")
-	flags.Uint64Var(&f.seed, "seed", 1, "decides which states are sampled")
+	flags.Uint64Var(&f.seed, "seed", 1, "the seed that picks a sample, if there are too many states")
 	flags.StringVar(&f.name, "name", "", "the subject's `name` in results (default COMMAND's base name)")
 	flags.StringVar(&f.out, "out", "", "save the results, the reports and each cause's files in this `directory`")
 	_ = cmd.RegisterFlagCompletionFunc("faults", cobra.FixedCompletions(faultNames(), cobra.ShellCompDirectiveNoFileComp)) // The flag exists.

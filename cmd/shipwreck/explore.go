@@ -35,7 +35,11 @@ func newExplore() *cobra.Command {
 	var f exploreFlags
 	cmd := &cobra.Command{
 		Use:   "explore",
-		Short: "Run a campaign of generated scenarios, and shrink each failure",
+		Short: "Make up new scenarios, and shrink each failure to a few steps",
+		Long: `Make up new scenarios for a shipper or a log, and shrink each failure to a few steps.
+
+With --out, each failure is saved as a file for "shipwreck replay". The same seed gives
+the same scenarios, so use a new one each time.`,
 		Example: `  shipwreck explore --duration 10m --seed 7 --out out
   shipwreck explore --duration 30m --seed 8 --baseline known-causes
   shipwreck explore --subject mutant/no-dir-sync --first`,
@@ -43,16 +47,16 @@ func newExplore() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.explore(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.subject, "subject", "reference", "a `name` or a manifest file")
+	flags.StringVar(&f.subject, "subject", "reference", "what to test: a built-in `name`, or a manifest file")
 	flags.DurationVar(&f.duration, "duration", 0, "end after this long, shrinking included (default 1m; for a program 10m)")
 	flags.IntVar(&f.scenarios, "scenarios", 0, "end after this many scenarios, over all shards")
 	flags.IntVar(&f.jobs, "jobs", 0, "how many scenarios run side by side (default 1 for each core; for a program 12, up to 32)")
-	flags.StringVar(&f.baseline, "baseline", "", "fail only for a cause that this `file` lacks")
+	flags.StringVar(&f.baseline, "baseline", "", "fail only for a cause that is not listed in this `file`")
 	flags.BoolVar(&f.update, "update", false, "add the new causes to the baseline, and make it if it is missing")
 	flags.BoolVar(&f.first, "first", false, "end at the first failure")
-	flags.Uint64Var(&f.seed, "seed", 1, "decides the scenarios; give each campaign its own")
+	flags.Uint64Var(&f.seed, "seed", 1, "the seed from which the scenarios are made")
 	flags.StringArrayVar(&f.kinds, "kind", nil, "generate only this `kind`: taildir, spooldir, wal, broker or flow; may be repeated")
-	flags.StringVar(&f.profile, "profile", faults.Posix.Name, "the simulated disk's crash `model`: "+strings.Join(script.ProfileNames(), ", "))
+	flags.StringVar(&f.profile, "profile", faults.Posix.Name, "the `model` of what a power loss may destroy: "+strings.Join(script.ProfileNames(), ", "))
 	flags.StringVar(&f.shard, "shard", "0/1", "play part `I/N` of the scenarios, with I from 0")
 	flags.StringVar(&f.out, "out", "", "save each failure, the reports and explore.json in this `directory`")
 	return cmd
@@ -157,7 +161,7 @@ func (f *exploreFlags) explore(cmd *cobra.Command) error {
 	case len(totals.Unjudged) > 0:
 		return cli.ExitError{Status: cli.ExitInconclusive, Cause: fmt.Errorf("some scenarios could not be judged: %s", strings.Join(totals.Unjudged, "; "))}
 	case totals.Conclusive == 0:
-		return cli.ExitError{Status: cli.ExitInconclusive, Cause: errors.New("nothing was exercised")}
+		return cli.ExitError{Status: cli.ExitInconclusive, Cause: errors.New("nothing was exercised: no generated scenario could be judged")}
 	default:
 		return nil
 	}

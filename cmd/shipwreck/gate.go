@@ -22,25 +22,30 @@ func newGate() *cobra.Command {
 	var f gateFlags
 	cmd := &cobra.Command{
 		Use:   "gate --baseline FILE [--update] DIR...",
-		Short: "Compare saved results with a committed baseline of known failures",
-		Long: `Compare saved results with a committed baseline of known failures.
+		Short: "Compare saved results with known ones, and fail only for a change",
+		Long: `Compare saved results with a baseline, which is a committed file of known results.
 
-The exit status is 1 for a new failure, a newly violated clause, a known violation that
-grew, a case that vanished or turned inconclusive or unsupported, and a known failure that
-now passes. It is 3 if nothing of that is seen, but the results are incomplete, a new case
-is inconclusive, or the test may be weaker than the baseline's: fewer --states, another
---profile, --seed or --corpus, a manifest that promises less, or an edited scenario.`,
+The exit status is 1 if something has changed:
+  - a case goes wrong in a new way, or for more records than before;
+  - a known failure is gone;
+  - a case has vanished, or has become inconclusive or unsupported.
+
+Otherwise it is 3 if the results are incomplete, a new case is inconclusive, or the test
+may have become easier. Fewer --states make it so, as do another --profile, --seed or
+--corpus, a manifest that promises less, and an edited scenario.
+
+To accept a change, add --update.`,
 		Example: `  shipwreck gate --baseline shipwreck.baseline --update out
   shipwreck gate --baseline shipwreck.baseline out`,
 		ValidArgsFunction: directories,
 		RunE: func(_ *cobra.Command, dirs []string) error {
 			if len(dirs) == 0 || f.baseline == "" {
-				return errors.New("gate takes --baseline FILE, and the folder that `run --out` has written")
+				return errors.New("gate takes --baseline FILE, and the directory that `run --out` has written")
 			}
 			return f.gate(dirs)
 		},
 	}
-	cmd.Flags().StringVar(&f.baseline, "baseline", "", "the `file` that says what each case is known to give")
+	cmd.Flags().StringVar(&f.baseline, "baseline", "", "the `file` of known results")
 	cmd.Flags().BoolVar(&f.update, "update", false, "write the baseline from these results, keeping its comments and flaky marks")
 	return cmd
 }
@@ -63,7 +68,7 @@ func (f *gateFlags) read() (*reports.Baseline, error) {
 		baseline, err = &reports.Baseline{}, nil
 	}
 	if err == nil && baseline.Len() == 0 && !f.update {
-		err = fmt.Errorf("%s is missing or has no cases; add --update to write it from these results", f.baseline)
+		err = fmt.Errorf("the baseline %s is missing or has no cases; add --update to write it from these results", f.baseline)
 	}
 	return baseline, err
 }
@@ -99,7 +104,7 @@ func (f *gateFlags) rewrite(comparison *reports.Comparison, saved *reports.Saved
 	}
 	fmt.Println(usertext.Printable(fmt.Sprintf("%s %s, with %d cases", f.baseline, done, updated.Len())))
 	if updated.Compare(saved).Verdict() != spec.Pass {
-		return cli.ExitError{Status: cli.ExitInconclusive, Cause: errors.New("what was inconclusive is not recorded; run it again, or allow it with a line that ends in `inconclusive flaky`")}
+		return cli.ExitError{Status: cli.ExitInconclusive, Cause: errors.New("the inconclusive cases are not recorded in the baseline; run them again, or allow each with a line that ends in `inconclusive flaky`")}
 	}
 	return nil
 }

@@ -16,8 +16,14 @@ import (
 func newList() *cobra.Command {
 	lists := []string{"scenarios", "subjects", "remedies", "clauses"}
 	return &cobra.Command{
-		Use:       "list scenarios|subjects|remedies|clauses",
-		Short:     "List what is built in, one a line, the name first",
+		Use:   "list scenarios|subjects|remedies|clauses",
+		Short: "List the built-in scenarios, subjects, remedies or clauses",
+		Long: `List what is built in. Each line starts with a name.
+
+  scenarios  the scripts of rotations, outages and crashes, for run --scenario
+  subjects   the programs and models that can be tested by name, for run --subject
+  remedies   settings of other shippers that were seen to cure a failure
+  clauses    the properties that shipwreck checks, such as no-loss`,
 		Example:   "  shipwreck list scenarios",
 		ValidArgs: lists,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -53,13 +53,15 @@ func main() {
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "shipwreck",
-		Short: "Test whether a log shipper or write-ahead log loses, repeats or mangles data",
-		Long: `Test whether a log shipper or write-ahead log loses, repeats or mangles data.
+		Short: "Find the ways in which a program loses, repeats or mangles data",
+		Long: `Find the ways in which a program loses, repeats or mangles data when things go wrong.
+It may be a log shipper, a write-ahead log, a store, or any command that writes files.
 
 Exit status: 0 nothing failed; 1 something failed; 2 bad usage or input;
-3 nothing failed, but something was inconclusive or nothing was exercised.`,
-		Example: `  shipwreck run --out out
-  shipwreck gate --baseline shipwreck.baseline out`,
+3 nothing failed, but something was inconclusive or nothing could be tested.`,
+		Example: `  shipwreck crash --setup 'seq 1000 > f' -- gzip f
+  shipwreck run --subject tail --scenario rotation/truncate-and-regrow --out out
+  shipwreck run --subject my-shipper.yaml --out out`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -74,10 +76,10 @@ Exit status: 0 nothing failed; 1 something failed; 2 bad usage or input;
 	}
 	root.SetVersionTemplate(versionLine)
 	root.SetFlagErrorFunc(explainFlag)
-	addGroup(root, "Test a subject:", newRun(), newCrash(), newReplay(), newExplore(), newBench(), newMount())
+	addGroup(root, "Test a program:", newRun(), newCrash(), newReplay(), newExplore(), newBench(), newMount())
 	addGroup(root, "Use saved results:", newReport(), newGate())
-	addGroup(root, "See what is here:", newList(), newDoctor())
-	addGroup(root, "Run the reference:", refcmd.Commands()...)
+	addGroup(root, "See what is available:", newList(), newDoctor())
+	addGroup(root, "Run the reference, which is shipwreck's own shipper, log and broker:", refcmd.Commands()...)
 	addCompletion(root)
 	return root
 }
@@ -148,7 +150,7 @@ func exitFor(results []spec.Result, cause error) error {
 	case cause != nil || verdicts[spec.Inconclusive] > 0:
 		return cli.ExitError{Status: cli.ExitInconclusive, Cause: cause}
 	case verdicts[spec.Pass]+verdicts[spec.Limit] == 0:
-		return cli.ExitError{Status: cli.ExitInconclusive, Cause: errors.New("nothing was exercised")}
+		return cli.ExitError{Status: cli.ExitInconclusive, Cause: errors.New("nothing was exercised: no selected case is supported")}
 	default:
 		return nil
 	}

@@ -20,7 +20,11 @@ func newReplay() *cobra.Command {
 	var name string
 	cmd := &cobra.Command{
 		Use:   "replay PATH",
-		Short: "Run a saved failure again, with a transcript",
+		Short: "Run a saved failure again, and show what happens",
+		Long: `Run a saved failure again, and show what happens.
+
+PATH is a .scenario file that run or explore has saved, or a directory that crash has saved.
+They save those with --out, and print the command that replays each.`,
 		Example: `  shipwreck replay out/failures/tail/rotation/late-writer.scenario
   shipwreck replay out/failures/gzip/crash/command/1`,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -29,7 +29,7 @@ missing or cut short makes it 3, unless something failed.`,
 				return err
 			}
 			if len(dirs) == 0 || out == "" {
-				return errors.New("report takes one or more folders that --out has written, and an --out of its own")
+				return errors.New("report takes one or more directories that --out has written, and an --out of its own")
 			}
 			return report(dirs, out, against)
 		},
@@ -40,7 +40,7 @@ missing or cut short makes it 3, unless something failed.`,
 }
 
 func againstFlag(cmd *cobra.Command, dir *string) {
-	cmd.Flags().StringVar(dir, "against", "", "say what differs from the earlier results in this `directory`; it has no say in the exit status")
+	cmd.Flags().StringVar(dir, "against", "", "show what differs from the earlier results in this `directory`; the exit status stays the same")
 }
 
 // loadEarlier gives nil without that flag.

@@ -35,7 +35,20 @@ func newRun() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run",
-		Short: "Take subjects through scenarios, and judge them",
+		Short: "Test a log shipper or a log under rotation, outages and crashes",
+		Long: `Test a log shipper or a log under rotation, outages and crashes.
+
+A subject is what is tested: a built-in one, or your own program, which you describe in
+a YAML manifest. A scenario is a script of things that happen to it, and a case is one
+subject in one scenario. shipwreck plays each case, adds crashes, and checks every record.
+"shipwreck list subjects" and "shipwreck list scenarios" show what is built in.
+
+Each case gets a verdict:
+  pass          nothing went wrong
+  fail          the subject broke a promise
+  limit         something went wrong that the subject had not promised against
+  inconclusive  the case proved nothing
+  unsupported   the subject or this machine cannot do what the scenario needs`,
 		Example: `  shipwreck run
   shipwreck run --subject tail --scenario 'rotation/*' --corpus /var/log/dpkg.log
   shipwreck run --subject my-shipper.yaml --out out
@@ -44,21 +57,21 @@ func newRun() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.subjects, "subject", []string{"reference"}, "a `name`, a glob over names, or a manifest file; may be repeated")
-	flags.StringArrayVar(&f.scenarios, "scenario", []string{"*"}, "a `glob` over names, or a .scenario file; may be repeated")
-	flags.Uint64Var(&f.seed, "seed", 1, "decides interleavings, short reads and samples")
-	flags.StringVar(&f.profile, "profile", faults.Posix.Name, "the simulated disk's crash `model`: "+strings.Join(script.ProfileNames(), ", ")+"; a log's driver gets it only if it is given")
-	flags.IntVar(&f.states, "states", scenarios.DefaultStates, "the most crash states to check for one scenario; 0 plays it as written; a shipper's program gets one for each 240, and a log's driver fewer unless it is given")
-	flags.DurationVar(&f.duration, "duration", scenarios.DefaultDuration, "about how long each shipper's program may spend on crash states, over all its scenarios")
+	flags.StringArrayVar(&f.subjects, "subject", []string{"reference"}, "what to test: a built-in `name`, a glob over those, or a manifest file; may be repeated")
+	flags.StringArrayVar(&f.scenarios, "scenario", []string{"*"}, "what to play: a `glob` over the built-in names, or a .scenario file; may be repeated")
+	flags.Uint64Var(&f.seed, "seed", 1, "the seed of random choices, such as which crashes are sampled")
+	flags.StringVar(&f.profile, "profile", faults.Posix.Name, "the `model` of what a power loss may destroy: "+strings.Join(script.ProfileNames(), ", ")+"; a shipper's program always gets ext4, and so does a log's driver unless this is given")
+	flags.IntVar(&f.states, "states", scenarios.DefaultStates, "the most crashes to try in one case; 0 adds none. A shipper's program gets one for each 240. A log's driver gets at most 300 unless this is given")
+	flags.DurationVar(&f.duration, "duration", scenarios.DefaultDuration, "about how long a shipper's program may spend on added crashes, over all its cases")
 	flags.IntVar(&f.jobs, "jobs", 0, "how many cases of programs run side by side (default 20 for each core, up to 40)")
-	flags.BoolVar(&f.goroutines, "goroutines", false, "run concurrent clients as real goroutines, with random crashes and no replay")
-	flags.StringVar(&f.corpus, "corpus", "", "take record bodies from this log `file`")
+	flags.BoolVar(&f.goroutines, "goroutines", false, "run a simulated store's clients as real goroutines; crashes are then random, and cannot be replayed")
+	flags.StringVar(&f.corpus, "corpus", "", "write lines from this log `file` in place of generated ones")
 	flags.StringVar(&f.shard, "shard", "0/1", "run part `I/N` of the cases, with I from 0")
 	flags.StringVar(&f.out, "out", "", "save the results, the reports and each failure in this `directory`")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "list every case and violation, also when there are many")
 	againstFlag(cmd, &f.against)
 	flags.IntVar(&f.count, "count", 1, "play each case of a program this many times, to find those that depend on a race")
-	flags.StringVar(&f.gate.baseline, "baseline", "", "compare with this `file` of what each case is known to give, and exit as the gate does")
+	flags.StringVar(&f.gate.baseline, "baseline", "", "compare with the known results in this `file`, and fail only for a change")
 	flags.BoolVar(&f.gate.update, "update", false, "write the baseline from this run, keeping its comments and flaky marks")
 	return cmd
 }
@@ -108,7 +121,7 @@ func (f *runFlags) baseline(cmd *cobra.Command, part spec.Part) (*reports.Baseli
 	case !gated:
 		return nil, nil
 	case part.Shards > 1:
-		return nil, errors.New("one shard cannot be held to a baseline; give each its --out, and those folders to `shipwreck gate`")
+		return nil, errors.New("--baseline needs all the cases, and a shard has only some; give each shard its own --out, and then give those directories to `shipwreck gate`")
 	default:
 		return f.gate.read()
 	}
@@ -126,7 +139,7 @@ func (f *runFlags) cases() ([]scenarios.Case, error) {
 	}
 	all := scenarios.Cases(subjects, selected)
 	if len(all) == 0 {
-		return nil, errors.New("the selection matches nothing: no selected scenario is for the kind of subject selected (a shipper, a log, a broker or queues)")
+		return nil, errors.New("there is nothing to run: the scenarios are for another kind of subject; wal/* is for logs, broker/* for brokers, flow/* for queues, and the rest for shippers")
 	}
 	return all, nil
 }

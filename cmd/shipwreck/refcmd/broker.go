@@ -45,8 +45,8 @@ Exit status: 0 after SIGTERM; 1 it could not go on; 2 bad usage.`,
 func newBrokerSalvage() *cobra.Command {
 	return &cobra.Command{
 		Use:   "salvage DIR",
-		Short: "Make a stopped broker's damaged topics usable again, with all that is sound",
-		Long: `Make a stopped broker's damaged topics usable again, with all that is sound.
+		Short: "Make a stopped broker's damaged topics usable again, keeping all that is undamaged",
+		Long: `Make a stopped broker's damaged topics usable again, keeping all that is undamaged.
 
 Records keep their offsets, and those that cannot be read become gaps, which
 consumers are told of. Copies of the damaged files go to DIR/damaged.

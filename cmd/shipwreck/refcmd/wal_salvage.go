@@ -20,8 +20,8 @@ Exit status: 0 it can be used again; 1 it could not be mended; 2 bad usage.`
 func newWALSalvage() *cobra.Command {
 	return &cobra.Command{
 		Use:   "salvage DIR",
-		Short: "Make a damaged log usable again, with all that is sound",
-		Long: `Make a damaged log usable again, with all that is sound. Stop its writer first.
+		Short: "Make a damaged log usable again, keeping all that is undamaged",
+		Long: `Make a damaged log usable again, keeping all that is undamaged. Stop its writer first.
 
 Records keep their offsets, and those that cannot be read become gaps. Copies of
 the damaged files go to DIR/damaged.

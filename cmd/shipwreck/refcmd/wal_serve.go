@@ -15,8 +15,8 @@ import (
 func newWALServe() *cobra.Command {
 	return &cobra.Command{
 		Use:   "serve DIR",
-		Short: "Be the driver of a log, on standard input and output",
-		Long: `Be the driver of a log, on standard input and output. This is the subject
+		Short: "Serve a log on standard input and output, for shipwreck to test",
+		Long: `Serve a log on standard input and output, for shipwreck to test. This is the subject
 reference-wal, and scenarios/driver/README.md has the protocol. Segments are 1 KiB, so
 that a short scenario rolls and trims them.`,
 		Example: `  printf '1 open\n2 append x6869\n3 close\n' | shipwreck wal serve state/wal`,
