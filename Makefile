@@ -71,13 +71,14 @@ calibrate: ## Check the disk model against real ext4 and xfs (needs root)
 	@command -v mkfs.xfs >/dev/null && command -v mkfs.ext4 >/dev/null || { apt-get update && apt-get install -y xfsprogs e2fsprogs; }
 	go run ./faults/calibrate/cmd/calibrate $(CALIBRATE_FLAGS)
 
-dist: ## Build an archive in dist/ for each of PLATFORMS, with licence notices and checksums
+dist: ## Build an archive in dist/ for each of PLATFORMS, with the docs, licence notices and checksums
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
 		name="shipwreck-$(VERSION)-$${platform%/*}-$${platform#*/}"; \
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o "dist/$$name/shipwreck" ./cmd/shipwreck; \
 		go run ./internal/notices "$$platform" ./cmd/shipwreck >"dist/$$name/THIRD-PARTY-NOTICES"; \
-		cp -R LICENSE README.md CHANGELOG.md docs "dist/$$name/"; \
+		cp LICENSE "dist/$$name/"; \
+		go run ./internal/pages "dist/$$name"; \
 		tar -C dist -czf "dist/$$name.tar.gz" "$$name"; \
 		rm -r "dist/$$name"; \
 	done
