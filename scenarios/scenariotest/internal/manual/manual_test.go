@@ -3,6 +3,7 @@ package manual_test
 
 import (
 	"flag"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -30,21 +31,29 @@ func words(t *testing.T, file string) string {
 
 func TestEveryGoExampleOfTheDocsIsHere(t *testing.T) {
 	const root = "../../../.."
-	pages, err := filepath.Glob(root + "/docs/*.md")
-	require.NoError(t, err)
+	var pages []string
+	require.NoError(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == ".cache" {
+			return fs.SkipDir
+		}
+		if filepath.Ext(path) == ".md" {
+			pages = append(pages, path)
+		}
+		return err
+	}))
 	files, err := filepath.Glob("*_test.go")
 	require.NoError(t, err)
-	programs, err := filepath.Glob("*/main.go")
+	programs, err := filepath.Glob("*/*.go")
 	require.NoError(t, err)
 	held, found := "", 0
 	for _, file := range append(files, programs...) {
 		held += words(t, file)
 	}
-	for _, page := range append(pages, root+"/README.md") {
+	for _, page := range pages {
 		for _, block := range regexp.MustCompile("```go (.*?) ```").FindAllStringSubmatch(words(t, page), -1) {
 			found++
 			if !strings.Contains(held, block[1]) {
-				t.Errorf("this package lacks this example of %s: %s", filepath.Base(page), block[1])
+				t.Errorf("this package lacks this example of %s: %s", strings.TrimPrefix(page, root+"/"), block[1])
 			}
 		}
 	}
