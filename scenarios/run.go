@@ -193,7 +193,7 @@ func (r *runner) play(ctx context.Context, c Case, options Options) (p *played, 
 		profile := cmp.Or(options.Profile, faults.Posix)
 		b := sim.NewBackend(
 			sim.Case{Script: p.script, Subject: c.Subject, Profile: profile, Corpus: p.corpus, Goroutines: options.Goroutines},
-			sim.Search{Seed: options.Seed, States: states, Choices: options.Choices})
+			sim.Search{Seed: options.Seed, States: states, FewSecondCrashes: options.States == 0, Choices: options.Choices})
 		p.policy, p.world, p.profile = c.policy(b.Policy()), spec.WorldSimulated, profile.Name
 		p.policy.Thorough = options.Thorough
 		p.facts, err = search(ctx, b, p.policy)

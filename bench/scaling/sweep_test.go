@@ -8,6 +8,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/sim"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
 	"github.com/shipwreck/shipwreck/scenarios/subjects"
 )
 
@@ -17,11 +18,10 @@ import (
 func BenchmarkSweep(b *testing.B) {
 	const every = 7
 	defer sim.SpaceOutCollections()()
-	reference := subjects.Reference()
 	var cases []scenarios.Case
-	for i, scenario := range scenarios.Catalog() {
+	for i, c := range scenarios.Cases([]*subject.Subject{subjects.Reference()}, scenarios.Catalog()) {
 		if i%every == 0 {
-			cases = append(cases, scenarios.Case{Subject: reference, Scenario: scenario})
+			cases = append(cases, c)
 		}
 	}
 	states := 0

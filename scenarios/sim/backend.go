@@ -21,6 +21,8 @@ type Search struct {
 	Seed uint64
 	// States is the budget. Below zero, no crashes are added.
 	States int
+	// FewSecondCrashes leaves most of the budget unspent that the single crashes do not need.
+	FewSecondCrashes bool
 	// Choices, if set, makes every decision of a single run.
 	Choices faults.Source
 }
@@ -147,7 +149,7 @@ func (b *Backend) Variations(worst func() *verdict.Judged) iter.Seq[[]Plan] {
 		}
 		s := sweep{
 			seed: b.search.Seed, rng: rand.New(rand.NewPCG(b.search.Seed, 0)), seen: map[stateKey]bool{},
-			killsOnly: b.coverage.Search == spec.SweepKills, coverage: &b.coverage,
+			killsOnly: b.coverage.Search == spec.SweepKills, fewSecond: b.search.FewSecondCrashes, coverage: &b.coverage,
 		}
 		b.coverage.Cut = !s.branches(b.last, b.search.States, func(next branch, observe bool) *Run {
 			watch := crashes{observing: observe, observeAfter: next.nth + 1}

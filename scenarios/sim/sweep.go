@@ -48,6 +48,7 @@ type sweep struct {
 	// killsOnly loses power only where the scenario says. More could never fail a subject
 	// that does not claim to survive it.
 	killsOnly bool
+	fewSecond bool
 	coverage  *verdict.Coverage
 }
 
@@ -57,6 +58,10 @@ func (s *sweep) branches(base *Run, budget int, follow func(b branch, observe bo
 	budget = scale(budget, base) - s.coverage.First
 	first := s.firstCrashes(base, budget)
 	spare := budget - len(first)
+	if s.fewSecond {
+		const firstPerSecond = 16
+		spare = min(spare, max(len(first)/firstPerSecond, firstPerSecond))
+	}
 	var second []branch
 	for i, b := range first {
 		// Each run gets its even share of the second crashes that are still to be had.
