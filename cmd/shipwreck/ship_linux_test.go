@@ -42,3 +42,16 @@ func TestShipOutlastsAFullDisk(t *testing.T) {
 		s.expectOutput(earlier + lines)
 	}
 }
+
+func TestAWriteEndsShipsRest(t *testing.T) {
+	t.Parallel()
+	s := newWorkDir(t)
+	s.add("logs/a.log", "first\n")
+	p := s.start("--poll", "1h")
+	s.awaitOutput(p, "first\n")
+	s.add("logs/a.log", "appended\n")
+	s.awaitOutput(p, "first\nappended\n")
+	s.add("logs/b.log", "new\n")
+	s.awaitOutput(p, "first\nappended\nnew\n")
+	p.stop()
+}

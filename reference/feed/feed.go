@@ -8,6 +8,8 @@
 // must be able to resume from any marks that it has handed over.
 package feed
 
+import "context"
+
 // A Record is one line, or one group of lines, without its terminator.
 type Record struct {
 	Body []byte
@@ -81,6 +83,14 @@ type Watcher interface {
 	// Watch is called in place of Next while the shipper has no room for more
 	// records. It notes what happens to the files, and keeps hold of them.
 	Watch() (batch Batch, err error)
+}
+
+// A Notifier is a Source that can tell when it may have something new. It is asked as often all the
+// same, since not every change can be told.
+type Notifier interface {
+	// AwaitChange returns true once it may have, and false when ctx ends or if it cannot tell. No
+	// other method is called meanwhile.
+	AwaitChange(ctx context.Context) bool
 }
 
 // A Rescuer is a Source that may hold the only way to some records, such as a deleted file's descriptor.

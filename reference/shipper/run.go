@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
+
+	"github.com/shipwreck/shipwreck/reference/feed"
 )
 
 const (
@@ -28,7 +31,7 @@ func (s *Shipper) Run(ctx context.Context) error {
 	defer release()
 	defer s.awaitDelivery()
 	var sources, stalls repeatFilter
-	poll := s.options.Poll
+	poll, began := s.options.Poll, time.Now()
 	for ctx.Err() == nil {
 		r := s.step(graceful, stepMode{concurrent: true, stop: ctx})
 		if errors.Is(r.stallErr, ErrDamaged) && s.stuck() {
@@ -53,10 +56,35 @@ func (s *Shipper) Run(ctx context.Context) error {
 		if wait := s.retryWait(); wait > 0 {
 			rest = min(rest, wait)
 		}
-		sleep(ctx, rest)
-		poll = min(2*poll, s.options.MaxPoll)
+		s.rest(ctx, rest, began)
+		poll, began = min(2*poll, s.options.MaxPoll), time.Now()
 	}
 	return nil
+}
+
+// rest ends early if a source has news, but no sooner than MinPoll after the last round began, nor
+// before the sources' idle backoff is over: news of one means a look at all, which must not fill a core.
+func (s *Shipper) rest(ctx context.Context, duration time.Duration, began time.Time) {
+	resting, wake := context.WithTimeout(ctx, duration)
+	defer wake()
+	least := s.options.MinPoll - time.Since(began)
+	for i := range s.inputs {
+		least = max(least, s.inputs[i].idleBackoff)
+	}
+	sleep(resting, least)
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
+	for i := range s.inputs {
+		// With a full buffer or a failing disk nothing would be read.
+		if source, ok := s.inputs[i].Source.(feed.Notifier); ok && !s.counts.Paused && s.commitRetry.failures == 0 {
+			waiting.Go(func() {
+				if source.AwaitChange(resting) {
+					wake()
+				}
+			})
+		}
+	}
+	<-resting.Done()
 }
 
 // Drain ships what the sources have and returns when all is acknowledged. It

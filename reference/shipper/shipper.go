@@ -32,6 +32,7 @@ import (
 
 const (
 	defaultMaxBuffer  = 256 << 20
+	defaultMinPoll    = 5 * time.Millisecond
 	defaultPoll       = 100 * time.Millisecond
 	defaultMaxBackoff = 5 * time.Second
 )
@@ -58,6 +59,9 @@ type Options struct {
 	MaxBuffer int64
 	// Poll is how long Run rests when there is nothing to do. Zero means 100 ms.
 	Poll time.Duration
+	// MinPoll is the least time from one round to the next, if a source's news ends the rest. Each round
+	// syncs, so it bounds the load on the disk. Zero means 5 ms.
+	MinPoll time.Duration
 	// MaxPoll, if it is above Poll, lets the rest double up to it for as long as
 	// there is nothing to do.
 	MaxPoll time.Duration
@@ -158,7 +162,7 @@ func (o *Options) complete() error {
 		return errors.New("no state directory was given")
 	case o.Sink == nil:
 		return errors.New("no sink was given")
-	case o.SegmentBytes < 0 || o.MaxBuffer < 0 || min(o.Poll, o.MaxPoll, o.MaxBackoff) < 0:
+	case o.SegmentBytes < 0 || o.MaxBuffer < 0 || min(o.Poll, o.MinPoll, o.MaxPoll, o.MaxBackoff) < 0:
 		return errors.New("the segment size, the buffer limit and the waits cannot be negative")
 	}
 	names := map[string]bool{}
@@ -171,6 +175,7 @@ func (o *Options) complete() error {
 	o.SegmentBytes = cmp.Or(o.SegmentBytes, wal.DefaultSegmentBytes)
 	o.MaxBuffer = cmp.Or(o.MaxBuffer, defaultMaxBuffer)
 	o.Poll = cmp.Or(o.Poll, defaultPoll)
+	o.MinPoll = cmp.Or(o.MinPoll, defaultMinPoll)
 	o.MaxPoll = max(o.MaxPoll, o.Poll)
 	o.MaxBackoff = cmp.Or(o.MaxBackoff, defaultMaxBackoff)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))

@@ -1,6 +1,10 @@
 package taildir
 
-import "maps"
+import (
+	"context"
+	"maps"
+	"time"
+)
 
 // An arrival is how a file came by its name, if the kernel said.
 type arrival int
@@ -15,12 +19,12 @@ const (
 type pathEvents struct {
 	arrival arrival
 	// These are the scans for which the latest reports came: of any kind, of a
-	// write, and of times or permissions being set.
-	reportedIn, writtenIn, attribIn uint64
+	// write, of times or permissions being set, and of the arrival.
+	reportedIn, writtenIn, attribIn, arrivedIn uint64
 }
 
-// events holds the kernel's reports of changes in the logs' directories. They only
-// decide what the files leave open. Nothing is found by them, and a filesystem that
+// events holds the kernel's reports of changes in the logs' directories. They bring
+// a scan forward, and decide what the files leave open. Nothing is found by them, and a filesystem that
 // gives none, as a simulated or remote one does, is followed just the same.
 type events struct {
 	queue  *eventQueue
@@ -31,4 +35,30 @@ type events struct {
 func (e *events) collect(scan uint64) {
 	maps.DeleteFunc(e.byPath, func(_ string, a pathEvents) bool { return a.reportedIn+confirmations < scan })
 	e.queue.drain(e.byPath, scan)
+}
+
+// AwaitChange waits for a write to a file that the last scan looked at, or for a new name in a log's directory.
+func (s *Source) AwaitChange(ctx context.Context) bool {
+	// A busy file that is not followed would otherwise keep this loop busy too.
+	const afterOtherFile = 2 * time.Millisecond
+	for waits := 0; !s.hasNews(); waits++ {
+		if waits > 0 {
+			time.Sleep(afterOtherFile)
+		}
+		if ctx.Err() != nil || !s.events.queue.await(ctx) {
+			return false
+		}
+		s.events.collect(s.view.scan + 1)
+	}
+	return true
+}
+
+func (s *Source) hasNews() bool {
+	next := s.view.scan + 1
+	for path, e := range s.events.byPath {
+		if _, known := s.view.stats[path]; known && e.reportedIn == next || e.arrivedIn == next {
+			return true
+		}
+	}
+	return false
 }

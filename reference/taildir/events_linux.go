@@ -2,17 +2,21 @@ package taildir
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
+	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/afero"
 	"golang.org/x/sys/unix"
 )
 
-// An eventQueue is an inotify instance. It is read without blocking, since a
-// Source starts no goroutines. A nil one reports nothing.
+// An eventQueue is an inotify instance. It is read without blocking. A nil one reports nothing.
 type eventQueue struct {
-	fd      int
+	fd int
+	// file owns fd, and lets the runtime wait for it.
+	file    *os.File
 	dirs    map[int32]string
 	watched map[string]bool
 	buffer  []byte
@@ -27,7 +31,7 @@ func openEventQueue(fs afero.Fs) *eventQueue {
 	if err != nil {
 		return nil
 	}
-	return &eventQueue{fd: fd, dirs: make(map[int32]string), watched: make(map[string]bool), buffer: make([]byte, 16<<10)}
+	return &eventQueue{fd: fd, file: os.NewFile(uintptr(fd), "inotify"), dirs: make(map[int32]string), watched: make(map[string]bool), buffer: make([]byte, 16<<10)}
 }
 
 // watch asks for the reports of dir. Past the system's limit on watches there are none.
@@ -39,6 +43,20 @@ func (q *eventQueue) watch(dir string) {
 	if id, err := unix.InotifyAddWatch(q.fd, dir, wanted); err == nil {
 		q.dirs[int32(id)], q.watched[dir] = dir, true
 	}
+}
+
+// await returns true once reports are waiting, and false when ctx ends.
+func (q *eventQueue) await(ctx context.Context) bool {
+	if q == nil || q.file.SetReadDeadline(time.Time{}) != nil {
+		return false
+	}
+	// Should this come late and end the next wait, the poll still follows that one.
+	defer context.AfterFunc(ctx, func() { _ = q.file.SetReadDeadline(time.Now()) })()
+	conn, err := q.file.SyscallConn()
+	return err == nil && conn.Read(func(fd uintptr) bool {
+		waiting, err := unix.IoctlGetInt(int(fd), unix.TIOCINQ)
+		return waiting > 0 || err != nil
+	}) == nil
 }
 
 // drain adds the reports that are waiting to byPath, as those of the given scan.
@@ -77,15 +95,15 @@ func (e pathEvents) with(mask uint32, scan uint64) pathEvents {
 	case mask&unix.IN_ATTRIB != 0:
 		e.attribIn = scan
 	case mask&unix.IN_CREATE != 0:
-		e.arrival = created
+		e.arrival, e.arrivedIn = created, scan
 	case mask&unix.IN_MOVED_TO != 0:
-		e.arrival = movedIn
+		e.arrival, e.arrivedIn = movedIn, scan
 	}
 	return e
 }
 
 func (q *eventQueue) close() {
 	if q != nil {
-		_ = unix.Close(q.fd) // Nothing was written to it.
+		_ = q.file.Close() // Nothing was written to it.
 	}
 }

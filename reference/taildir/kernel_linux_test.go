@@ -1,6 +1,7 @@
 package taildir_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -156,4 +157,27 @@ func TestALineThatIsFinishedThroughAMapJustBeforeItsWriterGoesIsNotCut(t *testin
 	r.must(errors.Join(syscall.Munmap(pages), mapped.Close(), file.Close()))
 	r.wait(time.Minute)
 	r.expect("abcdef", "two")
+}
+
+func TestOnlyAFollowedFileOrANewNameIsAChange(t *testing.T) {
+	r, path := newRealRig(t)
+	other := filepath.Join(filepath.Dir(path), "notes")
+	r.save(other, "")
+	r.save(path, "one\n")
+	r.wait(time.Second)
+	r.expect("one")
+	changed := func(within time.Duration) bool {
+		ctx, cancel := context.WithTimeout(t.Context(), within)
+		defer cancel()
+		return r.source.AwaitChange(ctx)
+	}
+	r.save(other, "text")
+	assert.False(t, changed(20*time.Millisecond))
+	r.save(path, "one\ntwo\n")
+	assert.True(t, changed(time.Minute))
+	r.wait(time.Second)
+	r.expect("two")
+	assert.False(t, changed(20*time.Millisecond), "a scan has seen that")
+	r.must(os.Rename(other, other+".moved"))
+	assert.True(t, changed(time.Minute))
 }

@@ -15,7 +15,7 @@
 // scan saw them, and a file that is truncated and grows back with all that was read
 // of it between two scans.
 //
-// A Source starts no goroutines and never sleeps. Apart from Stats, it is used
+// A Source starts no goroutines, and sleeps only in AwaitChange. Apart from Stats, it is used
 // by one goroutine at a time.
 package taildir
 
@@ -94,6 +94,7 @@ type Source struct {
 var (
 	_ feed.Source   = (*Source)(nil)
 	_ feed.Watcher  = (*Source)(nil)
+	_ feed.Notifier = (*Source)(nil)
 	_ feed.Rescuer  = (*Source)(nil)
 	_ feed.Reporter = (*Source)(nil)
 )

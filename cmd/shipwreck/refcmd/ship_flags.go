@@ -79,6 +79,7 @@ func definedBy(flags *pflag.FlagSet, define func(*pflag.FlagSet)) (names []strin
 func (f *shipFlags) defineTiming(flags *pflag.FlagSet) {
 	s := &f.shipper
 	cli.WaitFlag(flags, &s.Poll, "poll", 100*time.Millisecond, "how long to rest when there is nothing to do")
+	cli.WaitFlag(flags, &s.MinPoll, "min-poll", 5*time.Millisecond, "the least time between two rounds, when a write to a log ends the rest")
 	cli.WaitFlag(flags, &s.MaxPoll, "max-poll", 0, "let the rest double up to this while there is nothing to do")
 	cli.WaitFlag(flags, &s.MaxBackoff, "max-backoff", 5*time.Second, "the longest wait before a failing sink is tried again")
 	cli.WaitFlag(flags, &f.timeout, "timeout", 30*time.Second, "how long one delivery over the network may take")
