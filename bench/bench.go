@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/shipwreck/shipwreck/bench/internal/measure"
@@ -69,7 +70,7 @@ func NewPlan(ctx context.Context, subjects []*subject.Subject, o Options) (*Plan
 	var shippers []shipper
 	for _, s := range subjects {
 		found, err := program.Find(ctx, s.Program)
-		shippers = append(shippers, shipper{Subject: s, version: found.Version, missing: err})
+		shippers = append(shippers, shipper{Subject: s, version: found.Version, missing: err, firstRun: new(sync.Once)})
 	}
 	withStores := slices.ContainsFunc(subjects, func(s *subject.Subject) bool { return s.Name == reference })
 	p.benchmarks = slices.DeleteFunc(o.benchmarks(shippers, withStores), func(b measure.Benchmark) bool {

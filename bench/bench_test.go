@@ -23,7 +23,7 @@ import (
 // fake is a shell script that ships the files in its arguments to standard output.
 func fake(script string) *subject.Subject {
 	return &subject.Subject{
-		Name: "fake", Claims: spec.Claims{Ordered: true},
+		Name: "fake", Claims: spec.Claims{Ordered: true, RetryInterval: time.Millisecond},
 		Program: &subject.Program{Command: []string{"sh", "-c", script + "\nsleep 600", "sh", "{{.Files}}"}, Sink: "stdout"},
 	}
 }
@@ -78,13 +78,20 @@ func TestOnlyAFaithfulShipperGetsAFigure(t *testing.T) {
 	}
 }
 
-func TestAShipperThatRepeatsAtItsNextScanGetsNoFigure(t *testing.T) {
+func TestAShipperThatRepeatsLateGetsNoFigure(t *testing.T) {
 	t.Parallel()
-	s := fake(`cat "$1"; sleep 0.3; cat "$1"`)
-	s.Claims.ScanInterval = 2 * time.Second
-	figure := measured(t, bench.Options{}, "ship/emoji", s)[0]
-	assert.Equal(t, spec.Fail, figure.Verdict)
-	assert.Contains(t, figure.Unverified, "line 0 arrived twice")
+	for name, claims := range map[string]spec.Claims{
+		"at its next scan": {ScanInterval: time.Minute, RetryInterval: time.Millisecond}, "at a retry": {ScanInterval: time.Millisecond, RetryInterval: time.Minute},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := fake(`cat "$1"; sleep 2.3; cat "$1"`)
+			s.Claims = claims
+			figure := measured(t, bench.Options{}, "ship/emoji", s)[0]
+			assert.Equal(t, spec.Fail, figure.Verdict)
+			assert.Contains(t, figure.Unverified, "line 0 arrived twice")
+		})
+	}
 }
 
 func TestASlowShipperIsCutShortAndNotBlamed(t *testing.T) {

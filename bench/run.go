@@ -20,8 +20,6 @@ const (
 	pollInterval = 100 * time.Millisecond
 	// grace lets a program read its last answer, and shows a repeat that follows at once.
 	grace = 100 * time.Millisecond
-	// longestWatch bounds the wait for a program's next scan.
-	longestWatch = 2 * time.Second
 )
 
 // A run is one shipper on one workload, once.
@@ -66,23 +64,30 @@ func (d *workDir) time(ctx context.Context, s shipper) (values []measure.Value, 
 	if values, err = d.play(r, ctx); err != nil {
 		return nil, err
 	}
-	r.watchOneScan(ctx)
+	r.watchForRepeats(ctx)
 	if _, err := r.stop(ctx); err != nil {
 		return nil, err
 	}
 	return values, r.checkRepeats()
 }
 
-// watchOneScan waits for one more scan, at which a shipper that does not keep its place sends
-// its lines again. That shows in any run, so only the first pays for it.
-func (r *run) watchOneScan(ctx context.Context) {
+// watchForRepeats waits for one more scan, at which a shipper that does not keep its place sends its
+// lines again. That shows in any run of a workload, so only the first pays for it. The shipper's very
+// first run also waits until it would try the sink again, as it does if it has missed an answer.
+func (r *run) watchForRepeats(ctx context.Context) {
 	if slices.Contains(r.watched, r.shipper.Subject) {
 		return
 	}
 	r.watched = append(r.watched, r.shipper.Subject)
-	select {
-	case <-time.After(min(r.shipper.Claims.Scan(), longestWatch)):
-	case <-ctx.Done():
+	watch := r.shipper.Claims.Scan()
+	r.shipper.firstRun.Do(func() { watch += r.shipper.Claims.Retry() })
+	watching, stop := context.WithTimeout(ctx, watch)
+	defer stop()
+	for now, _ := r.arrivals.snapshot(); now.Violation == nil && watching.Err() == nil; now, _ = r.arrivals.snapshot() {
+		select {
+		case <-r.arrivals.settled:
+		case <-watching.Done():
+		}
 	}
 }
 

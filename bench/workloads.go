@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/shipwreck/shipwreck/bench/internal/measure"
 	"github.com/shipwreck/shipwreck/bench/internal/traffic"
@@ -22,6 +23,8 @@ type shipper struct {
 	version string
 	// missing, if set, is why it cannot be run.
 	missing error
+	// firstRun is shared by all workloads.
+	firstRun *sync.Once
 }
 
 // A workload is one way of timing a shipper on a backlog.
