@@ -3,14 +3,18 @@ package bench_test
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/shipwreck/shipwreck/bench"
+	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
 func Example() {
 	tail := &subject.Subject{
-		Name:    "tail",
+		Name: "tail",
+		// It has no sink to try again, so there is no late repeat to wait for.
+		Claims:  spec.Claims{RetryInterval: time.Millisecond},
 		Program: &subject.Program{Command: []string{"tail", "-n", "+1", "-f", "{{.Files}}"}, Sink: "stdout"},
 	}
 	options := bench.Options{Workloads: []string{"ship/backlog-200"}, Size: 20_000, Repeats: 1}
