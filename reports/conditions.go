@@ -43,6 +43,7 @@ var harder = map[string]func(now, was string) bool{
 	},
 	"checks_releases": hasAll, "thorough": hasAll, "swept": hasAll,
 	"normalises": hasOnly, "limits": hasOnly, "max_line": hasOnly, "splits_batches": hasOnly, "keeps_expired": hasOnly, "no_trim": hasOnly,
+	"few_second_crashes": hasOnly,
 }
 
 // amountOf reads a count or a duration.

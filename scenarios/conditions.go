@@ -49,6 +49,7 @@ func conditionsOf(subj *subject.Subject, options Options) map[string]string {
 	}
 	if p := subj.Program; p == nil {
 		all["profile"], all["goroutines"], all["thorough"] = profileName(options.Profile), ifSet(options.Goroutines), ifSet(options.Thorough)
+		all["few_second_crashes"] = ifSet(options.States == 0)
 	} else {
 		// Its command and configuration are what is tested, and no condition of the test.
 		all["world"], all["sink"], all["sink_field"] = spec.WorldProcess, p.Sink, p.SinkField

@@ -30,6 +30,10 @@ func TestConditionsHaveEveryClaimAndExcuse(t *testing.T) {
 	}, conditionsOf(subj, Options{States: AsWritten, Seed: 7, Profile: faults.Hostile}))
 }
 
+func TestTheDefaultSweepIsNotTakenForTheDeepOne(t *testing.T) {
+	assert.NotEqual(t, conditionsOf(&subject.Subject{}, Options{}), conditionsOf(&subject.Subject{}, Options{States: DefaultStates}))
+}
+
 func TestEveryOptionButJobsIsACondition(t *testing.T) {
 	altered := faults.Posix
 	altered.UnsafeSectors = true

@@ -40,7 +40,8 @@ type Options struct {
 	// is a program always is.
 	Profile faults.Profile
 	// States is the most crash states to check for a small scenario. A large one
-	// gets proportionally fewer. A shipper that is a program gets one for each
+	// gets proportionally fewer. A Go subject spends on second crashes all that the single ones
+	// leave, but only a little of [DefaultStates] if this is zero. A shipper that is a program gets one for each
 	// 240. A log's driver gets just that many, and
 	// fewer than [DefaultStates] if this is zero.
 	States int
