@@ -13,7 +13,7 @@ var bare = Subject{
 	Name:  "bare file",
 	Sync:  "one write and fdatasync for all writers, over bytes already on disk",
 	Reads: "nothing",
-	limit: true,
+	limit: true, takesAll: true,
 	Create: func(dir string, load Load) (Appender, error) {
 		file, err := Prewrite(filepath.Join(dir, "records"), int64(load.Records())*RecordBytes)
 		return &bareFile{file: file}, err

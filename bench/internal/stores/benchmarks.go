@@ -36,7 +36,7 @@ type workload struct {
 func workloads(peers []Subject) []workload {
 	var (
 		logs    = slices.Concat([]Subject{referenceLog}, peers, []Subject{bare})
-		brokers = []Subject{referenceBroker, bare}
+		brokers = []Subject{referenceBroker, echo, bare}
 		makers  = []Subject{flowCreation, bare}
 		movers  = []Subject{flowTransfer, bare}
 
@@ -48,6 +48,7 @@ func workloads(peers []Subject) []workload {
 		return measure.Target{Measure: rate, Subject: reference, Against: names, AtLeast: atLeast}
 	}
 	alone := []measure.Target{against(0, bare.Name)}
+	remote := append([]measure.Target{against(0, echo.Name)}, alone...)
 	both := []measure.Target{against(0, bare.Name), against(0)}
 	return []workload{
 		{"log/append-1", appending, one, logs, []measure.Target{against(0.9, bare.Name), against(0)}},
@@ -58,10 +59,10 @@ func workloads(peers []Subject) []workload {
 		{"log/replay-bulk", replaying, batches, logs, []measure.Target{against(0, bare.Name), against(2)}},
 		// This fits in one segment of each subject, so that none is spared any of it.
 		{"log/recover", recovering, Load{500, 120, 1}, logs, []measure.Target{against(0)}},
-		{"broker/produce-1", appending, Load{1, 1000, 1}, brokers, alone},
-		{"broker/produce-64", appending, Load{64, 300, 1}, brokers, alone},
-		{"broker/produce-bulk", appending, Load{1, 40, 5000}, brokers, alone},
-		{"broker/fetch", replaying, batches, brokers, alone},
+		{"broker/produce-1", appending, Load{1, 1000, 1}, brokers, remote},
+		{"broker/produce-64", appending, Load{64, 300, 1}, brokers, remote},
+		{"broker/produce-bulk", appending, Load{1, 40, 5000}, brokers, remote},
+		{"broker/fetch", replaying, batches, brokers, remote},
 		{"flow/create-1", appending, Load{1, 500, 1}, makers, alone},
 		{"flow/create-64", appending, Load{64, 150, 1}, makers, alone},
 		{"flow/transfer-1", appending, Load{1, 1000, 1}, movers, alone},

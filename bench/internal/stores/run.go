@@ -77,7 +77,7 @@ func (c *benchCase) fill(ctx context.Context, beforeClose func() error) (cost, e
 	}
 	// The bare file stands for a group commit that never misses a writer.
 	goroutines, share := c.load.Writers, 1
-	if c.subject.limit {
+	if c.subject.takesAll {
 		goroutines, share = 1, c.load.Writers
 	}
 	var (

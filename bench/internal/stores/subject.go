@@ -16,8 +16,8 @@ type Subject struct {
 	// fails. A record need only last until visit returns.
 	Replay func(dir string, visit func(record []byte) error) error
 
-	// limit marks the bare file, which is handed the records of all writers at once.
-	limit bool
+	// limit marks what the bare machine can do. takesAll is handed the records of all writers at once.
+	limit, takesAll bool
 }
 
 // An Appender is a store that is open for writing.
