@@ -40,7 +40,8 @@ type Options struct {
 	// is a program always is.
 	Profile faults.Profile
 	// States is the most crash states to check for a small scenario. A large one
-	// gets proportionally fewer. A shipper that is a program gets one for each
+	// gets proportionally fewer. A Go subject spends on second crashes all that the single ones
+	// leave, but only a little of [DefaultStates] if this is zero. A shipper that is a program gets one for each
 	// 240. A log's driver gets just that many, and
 	// fewer than [DefaultStates] if this is zero.
 	States int
@@ -193,7 +194,7 @@ func (r *runner) play(ctx context.Context, c Case, options Options) (p *played, 
 		profile := cmp.Or(options.Profile, faults.Posix)
 		b := sim.NewBackend(
 			sim.Case{Script: p.script, Subject: c.Subject, Profile: profile, Corpus: p.corpus, Goroutines: options.Goroutines},
-			sim.Search{Seed: options.Seed, States: states, Choices: options.Choices})
+			sim.Search{Seed: options.Seed, States: states, FewSecondCrashes: options.States == 0, Choices: options.Choices})
 		p.policy, p.world, p.profile = c.policy(b.Policy()), spec.WorldSimulated, profile.Name
 		p.policy.Thorough = options.Thorough
 		p.facts, err = search(ctx, b, p.policy)
