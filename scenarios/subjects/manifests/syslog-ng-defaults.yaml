@@ -64,7 +64,7 @@ remedies:
       - signal/reload-while-a-request-hangs
       - signal/stop-while-a-request-hangs
       - basic/burst-then-silence
-    edits: [{replace: destination(sink);, with: destination(sink); flags(flow-control);}]
+    edits: [{replace: "destination(sink); };", with: "destination(sink); flags(flow-control); };"}]
   # Flow control leaves undelivered lines in their log, which is no help once that is gone.
   - name: disk-buffer
     setting: disk-buffer(reliable(yes) disk-buf-size(1073741824)) in the destination; a power loss can still empty it
@@ -98,6 +98,7 @@ remedies:
       - sink/rotation-during-long-outage
     edits: [{replace: flags(no-parse), with: flags(no-parse) monitor-method("poll")}]
   # Polling alone reads the backlog of a renamed file, which then overflows the queue.
+  # A log path takes flags() only once, so the edit is one that cannot be made after flow-control's.
   - name: poll-with-flow-control
     setting: monitor-method("poll") in wildcard-file(), with flags(flow-control) in the log path
     source: https://syslog-ng.github.io/admin-guide/060_Sources/021_Wildcard-file/000_Wildcard-file_options
@@ -105,7 +106,7 @@ remedies:
     scenarios: [rotation/backlog-at-rename, rotation/event-queue-overflow]
     edits:
       - {replace: flags(no-parse), with: flags(no-parse) monitor-method("poll")}
-      - {replace: destination(sink);, with: destination(sink); flags(flow-control);}
+      - {replace: "destination(sink); };", with: "destination(sink); flags(flow-control); };"}
   - name: max-files
     setting: max-files(5000) in wildcard-file(), or any number above that of the files that match
     source: https://syslog-ng.github.io/admin-guide/060_Sources/021_Wildcard-file/000_Wildcard-file_options
