@@ -44,6 +44,7 @@ jobs:
       - name: Install the shipper
         run: sudo apt-get install -y rsyslog rsyslog-elasticsearch logrotate
       - name: Run the gate
+        id: gate
         if: ${{ !inputs.update }}
         run: shipwreck run --subject "$MANIFEST" --baseline shipwreck.baseline --out out
       - name: Write the baseline
@@ -51,7 +52,11 @@ jobs:
         run: shipwreck run --subject "$MANIFEST" --baseline shipwreck.baseline --update --count 5 --out out
       - name: Show the summary
         if: ${{ !cancelled() && hashFiles('out/summary.md') != '' }}
-        run: cat out/summary.md >>"$GITHUB_STEP_SUMMARY"
+        env:
+          OUTCOME: ${{ steps.gate.outcome }}
+        run: |
+          echo "The gate's step: **$OUTCOME**. Its log says what changed. Below is all that goes wrong, known or new." >>"$GITHUB_STEP_SUMMARY"
+          cat out/summary.md >>"$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

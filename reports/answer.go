@@ -40,12 +40,15 @@ type shownCause struct {
 	Verdict spec.Verdict
 	// When is the part of Summary that follows the effect, and Also has its lesser effects.
 	Summary, When, Also string
-	Cases               string
+	// Cases counts them, and Extent names one too.
+	Cases, Extent string
 	// Subject and Example name the case with its smallest example, as a result does.
 	Subject, Example string
 	// Standing says which promise it breaks, or which it would take.
 	Standing string
-	Cures    []shownCure
+	// InPart says that only some of its cases break one.
+	InPart bool
+	Cures  []shownCure
 	// Uncured says that a program's user would look for a cure, and that none is known.
 	Uncured bool
 }
@@ -53,7 +56,7 @@ type shownCause struct {
 type shownCure struct{ Setting, Proof, Source string }
 
 var harmNames = map[spec.Harm]string{
-	spec.Loss: "Loss", spec.Mangling: "Mangling", spec.Stall: "Stalls", spec.OtherHarm: "Other faults, with no record lost", spec.Repeats: "Repeats, with no record lost",
+	spec.Loss: "Loss", spec.Mangling: "Mangling", spec.Stall: "Stalls", spec.OtherHarm: "Other faults", spec.Repeats: "Repeats",
 }
 
 // newAnswer takes a document that has been through [withCauses].
@@ -114,10 +117,12 @@ func (s *subjectAnswer) sumUp(counts verdictCounts) {
 		s.Says = "lost and mangled nothing in " + plural(judged, "case")
 	}
 	if counts.Of[spec.Fail] > 0 {
-		s.Tone = spec.Fail
+		if s.Tone = spec.Fail; !s.Destroys() && s.Harms != nil {
+			s.Says += "; " + plural(counts.Of[spec.Fail], "case") + " failed"
+		}
 	}
 	if n := counts.Of[spec.Inconclusive]; n > 0 && judged > 0 {
-		if s.Says += fmt.Sprintf("; %s proved nothing", plural(n, "case")); s.Tone == spec.Pass {
+		if s.Says += fmt.Sprintf("; %s could not be judged", plural(n, "case")); s.Tone == spec.Pass {
 			s.Tone = spec.Inconclusive
 		}
 	}
@@ -125,8 +130,9 @@ func (s *subjectAnswer) sumUp(counts verdictCounts) {
 
 func showCause(c spec.Cause, number int, isProgram bool) shownCause {
 	shown := shownCause{
-		Number: number, Verdict: c.Verdict, Summary: clipped(c.Summary), When: clipped(c.Summary), Cases: plural(len(c.Cases), "case"),
-		Subject: c.Subject, Example: c.Cases[0], Standing: clipped(standing(c)), Uncured: isProgram && c.Remedy == "" && c.Effect.Harm().Destroys(),
+		Number: number, Verdict: c.Verdict, Summary: clipped(c.Summary), When: clipped(c.Summary), Cases: plural(len(c.Cases), "case"), Extent: casesLike(c.Cases),
+		Subject: c.Subject, Example: c.Cases[0], Standing: clipped(standing(c)), InPart: failsInPart(c),
+		Uncured: isProgram && c.Remedy == "" && c.Effect.Harm().Destroys(),
 	}
 	if when := describe.When(c); when != "" && !isSearched(c) {
 		shown.When = clipped(when)
@@ -146,7 +152,9 @@ func showCause(c spec.Cause, number int, isProgram bool) shownCause {
 		if r.Cases == len(c.Cases) {
 			proof = "tested in each case"
 		}
-		if r.TestedOn != c.Subject {
+		if r.TestedOn == "" {
+			proof = fmt.Sprintf("untested; the manifest gives it for %s of these cases", grouped(r.Cases))
+		} else if r.TestedOn != c.Subject {
 			proof += ", on " + r.TestedOn
 		}
 		shown.Cures = append(shown.Cures, shownCure{clipped(r.Setting), clipped(proof), clipped(r.Source)})
@@ -157,14 +165,16 @@ func showCause(c spec.Cause, number int, isProgram bool) shownCause {
 	return shown
 }
 
+func failsInPart(c spec.Cause) bool { return c.Failed > 0 && c.Failed < len(c.Cases) }
+
 func standing(c spec.Cause) string {
 	switch {
-	case c.Verdict == spec.Fail && c.Failed > 0 && c.Failed < len(c.Cases):
+	case failsInPart(c):
 		return "breaks a promise in " + grouped(c.Failed)
 	case c.Verdict == spec.Fail:
 		return "breaks a promise"
 	case len(c.Needs) > 0:
-		return "it lacks " + claimWords(c.Needs)
+		return notClaimed(c.Needs, c.Effect)
 	case c.Disclaimed != nil:
 		return "its documentation admits it"
 	case c.Triggers != nil || isSearched(c):
@@ -174,11 +184,16 @@ func standing(c spec.Cause) string {
 	}
 }
 
-func claimWords(claims []spec.Claim) string {
-	if len(claims) == 1 {
-		return "the claim " + printable(claims)[0]
+// notClaimed words the claims for want of which a violation of the clause breaks no promise.
+func notClaimed(claims []spec.Claim, clause spec.Clause) string {
+	words := printable(claims)
+	// Every subject claims some delivery, so the name alone would not say what is missing.
+	if i := slices.Index(claims, spec.ClaimDelivery); i >= 0 && clause.Harm() == spec.Repeats {
+		words[i] = "exactly-once delivery"
+	} else if i >= 0 {
+		words[i] = "at-least-once delivery"
 	}
-	return "the claims " + strings.Join(printable(claims), ", ")
+	return "it does not claim " + strings.Join(words, " or ")
 }
 
 // lead says who destroys data. It is empty if nobody does.

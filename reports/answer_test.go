@@ -47,20 +47,20 @@ func TestEveryReportLeadsWithTheCausesAndTheirCures(t *testing.T) {
 	document.Results[5].Breaks[0].Remedies = []spec.Remedy{{Name: "retry", Setting: "retries=-1", TestedOn: "s-defaults"}}
 	assert.True(t, strings.HasPrefix(screenOf(t, reports.Terminal{}, document), `s loses data in 2 ways
   Loss
-    limit  Loses lines when the sink is down (2 cases, such as outage/b); it lacks the claim delivery
+    limit  Loses lines when the sink is down (2 cases, such as outage/b); it does not claim at-least-once delivery
            cure: retries=-1 (tested in 1 of these cases, on s-defaults)
-    limit  Loses lines when a log is truncated and grows back (regrowth/a); it lacks the claim delivery; no cure is known
+    limit  Loses lines when a log is truncated and grows back (regrowth/a); it does not claim at-least-once delivery; no cure is known
   Mangling
     fail   Mangles lines when a line holds NUL bytes (nuls/a); no cure is known
-  Repeats, with no record lost
-    limit  Repeats lines when it is killed (kill/a); it lacks the claim delivery
+  Repeats
+    limit  Repeats lines when it is killed (kill/a); it does not claim exactly-once delivery
 `), screenOf(t, reports.Terminal{}, document))
 
 	dir := archive(t, t.TempDir(), document, noFiles)
 	for name, rest := range map[string]string{"report.html": `id="cases-title"`, "summary.md": "| Subject |"} {
 		lead, _, found := strings.Cut(read(t, dir, name), rest)
 		require.True(t, found, name)
-		assert.Regexp(t, `(?is)data is lost in 2 ways; 1 case failed.*Loses lines when the sink is down.*the claim delivery.*retries=-1.*grows back.*no cure is known.*Mangles lines.*Repeats lines`, lead)
+		assert.Regexp(t, `(?is)data is lost in 2 ways; 1 case failed.*Loses lines when the sink is down.*at-least-once.*retries=-1.*grows back.*no cure is known.*Mangles lines.*Repeats lines`, lead)
 	}
 	causes := storedIn(t, dir).Causes
 	require.Len(t, causes, 4)
@@ -108,7 +108,7 @@ func TestALongRunListsItsCasesOnlyIfAsked(t *testing.T) {
 func TestAReportSaysWhatDiffers(t *testing.T) {
 	before := triggered(whole("outage/a fail no-loss", "outage/b limit ~no-loss", "outage/c fail no-loss", "outage/d fail no-loss", "nuls/a pass", "kill/a limit ~exactly-once"))
 	after := triggered(whole("outage/a pass", "outage/b pass", "outage/c limit ~no-loss", "outage/d inconclusive", "nuls/a fail intact", "kill/a limit ~no-repeat"))
-	const gone, added = "    Loses lines when the sink is down (2 cases; both do in 1 more)\n", "    Mangles lines when a line holds NUL bytes (1 case)\n"
+	const gone, added = "    Loses lines when the sink is down (2 cases, such as outage/a; both do in 1 more)\n", "    Mangles lines when a line holds NUL bytes (nuls/a)\n"
 	var err error
 	after.Contrasts, err = load(t, folders(t, before)...).Since(after)
 	require.NoError(t, err)
@@ -116,7 +116,7 @@ func TestAReportSaysWhatDiffers(t *testing.T) {
 	dir := archive(t, t.TempDir(), after, noFiles)
 	assert.Equal(t, after.Contrasts, load(t, dir).Contrasts)
 	for _, name := range []string{"report.html", "summary.md"} {
-		assert.Contains(t, read(t, dir, name), strings.TrimSpace(gone))
+		assert.Contains(t, strings.ReplaceAll(read(t, dir, name), "`", ""), strings.TrimSpace(gone))
 	}
 
 	for i := range after.Results {
@@ -125,5 +125,5 @@ func TestAReportSaysWhatDiffers(t *testing.T) {
 	both := spec.Results{Results: append(before.Results, after.Results...)}
 	assert.Contains(t, screenOf(t, reports.Terminal{}, both), "s beside t, in the 5 scenarios that both were judged in\n  Where only s goes wrong\n"+gone+"  Where only t goes wrong\n"+added)
 	_, err = load(t, folders(t, whole("other pass"))...).Since(after)
-	assert.ErrorContains(t, err, "no case was judged in both runs")
+	assert.ErrorContains(t, err, "no scenario was judged for a subject of the same name in both runs")
 }

@@ -18,6 +18,9 @@ func (s subjectAnswer) listed(h harmAnswer) (causes []shownCause, more int) {
 		// What fails comes first, and is not left out for what does not.
 		most = min(most, max(3, len(slices.DeleteFunc(slices.Clone(h.Causes), func(c shownCause) bool { return c.Verdict != spec.Fail }))))
 	}
+	if len(h.Causes) == most+1 {
+		return h.Causes, 0 // To say that it is left out would take its line.
+	}
 	return h.Causes[:min(most, len(h.Causes))], max(0, len(h.Causes)-most)
 }
 
@@ -30,8 +33,11 @@ func (s subjectAnswer) title() string {
 
 // remarks follow a cause's summary on its line. To break a promise goes without saying for a fail.
 func (c shownCause) remarks() (text string) {
-	if c.Verdict != spec.Fail {
+	if c.Verdict != spec.Fail || c.InPart {
 		text += "; " + c.Standing
+	}
+	if c.Also != "" {
+		text += "; " + c.Also
 	}
 	if c.Uncured {
 		text += "; no cure is known"
@@ -39,11 +45,12 @@ func (c shownCause) remarks() (text string) {
 	return text
 }
 
-func (c shownCause) extent() string {
-	if c.Cases == plural(1, "case") {
-		return clipped(c.Example)
+// casesLike counts the scenarios, and names the first.
+func casesLike(scenarios []string) string {
+	if len(scenarios) < 2 {
+		return clipped(strings.Join(scenarios, ""))
 	}
-	return c.Cases + ", such as " + clipped(c.Example)
+	return plural(len(scenarios), "case") + ", such as " + clipped(scenarios[0])
 }
 
 func (t Terminal) answer(out io.Writer, a answer) {
@@ -53,7 +60,7 @@ func (t Terminal) answer(out io.Writer, a answer) {
 			fmt.Fprintf(out, "  %s\n", h.Name)
 			causes, more := s.listed(h)
 			for _, c := range causes {
-				fmt.Fprintf(out, "    %s  %s (%s)%s\n", t.paint(c.Verdict, fmt.Sprintf("%-5s", c.Verdict)), c.Summary, c.extent(), c.remarks())
+				fmt.Fprintf(out, "    %s  %s (%s)%s\n", t.paint(c.Verdict, fmt.Sprintf("%-5s", c.Verdict)), c.Summary, c.Extent, c.remarks())
 				for _, cure := range c.Cures {
 					fmt.Fprintf(out, "           %s %s (%s)\n", t.paint(spec.Pass, "cure:"), cure.Setting, cure.Proof)
 				}
@@ -86,7 +93,7 @@ func (a answer) markdownItems() (items []string) {
 			items = append(items, fmt.Sprintf("  - %s\n", h.Name))
 			causes, more := s.listed(h)
 			for _, c := range causes {
-				item := fmt.Sprintf("    - **%s** %s (%s)%s\n", c.Verdict, prose(c.Summary), prose(c.extent()), prose(c.remarks()))
+				item := fmt.Sprintf("    - **%s** %s (%s)%s\n", c.Verdict, prose(c.Summary), prose(c.Extent), prose(c.remarks()))
 				for _, cure := range c.Cures {
 					item += fmt.Sprintf("      - Cure: %s (%s)\n", codeSpan(cure.Setting), prose(cure.Proof))
 				}

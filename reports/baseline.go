@@ -42,8 +42,8 @@ type expectation struct {
 	verdict spec.Verdict
 	// clause is set for a fail or a limit.
 	clause spec.Clause
-	// flaky allows it without requiring it.
-	flaky bool
+	// flaky allows it without requiring it. One that is also rare may not show in every run.
+	flaky, rare bool
 	comments
 }
 
@@ -189,9 +189,14 @@ func parseExpectation(words []string) (e expectation, err error) {
 		return e, fmt.Errorf("%w A name with a space needs double quotes", suggest.Unknown("verdict", words[2], names))
 	}
 	rest := words[3:]
-	if e.flaky = len(rest) > 0 && strings.EqualFold(rest[len(rest)-1], "flaky"); e.flaky {
-		rest = rest[:len(rest)-1]
+	endsIn := func(word string) (found bool) {
+		if found = len(rest) > 0 && strings.EqualFold(rest[len(rest)-1], word); found {
+			rest = rest[:len(rest)-1]
+		}
+		return found
 	}
+	e.rare = len(rest) > 1 && endsIn("rare")
+	e.flaky = endsIn("flaky") || e.rare
 	if e.verdict == spec.Fail || e.verdict == spec.Limit {
 		if len(rest) == 0 {
 			return e, fmt.Errorf("%s needs the clause that is violated, such as %s", e.verdict, spec.NoLoss)
@@ -203,7 +208,7 @@ func parseExpectation(words []string) (e expectation, err error) {
 	}
 	switch {
 	case len(rest) > 0:
-		return e, fmt.Errorf("only the word flaky or a # comment may follow, not %.80q; give each clause its own line", rest[0])
+		return e, fmt.Errorf("only the word flaky, the word rare or a # comment may follow, not %.80q; give each clause its own line", rest[0])
 	case e.verdict == spec.Pass && e.flaky:
 		return e, errors.New("a pass cannot be flaky; name what sometimes happens, as in `fail no-loss flaky` or `inconclusive flaky`")
 	case e.verdict == spec.Inconclusive && !e.flaky:
@@ -225,6 +230,9 @@ func (e expectation) String() string {
 	text := strings.TrimSpace(e.verdict.String() + " " + string(e.clause))
 	if e.flaky {
 		text += " flaky"
+	}
+	if e.rare {
+		text += " rare"
 	}
 	return text
 }

@@ -99,7 +99,7 @@ func (s *Saved) Since(now spec.Results) (contrasts []spec.Contrast, err error) {
 		}
 	}
 	if contrasts == nil {
-		return nil, errors.New("no case was judged in both runs, so there is nothing to compare")
+		return nil, errors.New("no scenario was judged for a subject of the same name in both runs, so there is nothing to compare")
 	}
 	return contrasts, nil
 }
@@ -130,7 +130,7 @@ func showContrast(c spec.Contrast) shownContrast {
 	for i, differences := range [][]spec.Difference{c.OnlySubject, c.OnlyAgainst} {
 		list := shownDifferences{Heading: clipped(headings[i])}
 		for _, d := range differences[:min(len(differences), mostDifferences)] {
-			line := fmt.Sprintf("%s (%s", d.Summary, plural(len(d.Cases), "case"))
+			line := d.Summary + " (" + casesLike(d.Cases)
 			if d.Shared > 0 {
 				line += fmt.Sprintf("; both do in %s more", grouped(d.Shared))
 			}

@@ -162,8 +162,8 @@ func compareClauses(known []expectation, r spec.Result, races Races) (changes []
 	for _, e := range seen {
 		switch was, ok := find(known, e); {
 		case e.clause == "":
-		case !ok && races.explain(r, e):
-			add(spec.Pass, "rare, and like a known race", violationLines(r, e.clause)...)
+		case !ok && races.like(r, e) != "":
+			add(spec.Pass, "rare, and like a known race", append(violationLines(r, e.clause), "the known race is in "+races.like(r, e))...)
 		case !ok && violatedBefore:
 			add(spec.Fail, "newly violated clause", violationLines(r, e.clause)...)
 		case !ok && e.verdict == spec.Fail:
@@ -175,6 +175,10 @@ func compareClauses(known []expectation, r spec.Result, races Races) (changes []
 		case was.verdict == spec.Fail && e.verdict == spec.Limit && !was.flaky:
 			// Left as a fail, the line would hide its return.
 			add(spec.Fail, "fail became a limit", violationLines(r, e.clause)...)
+		case was.rare && isCertain(r, e) && tellsRate(r):
+			add(spec.Fail, "race became certain", violationLines(r, e.clause)...)
+		case was.rare && isCertain(r, e):
+			add(spec.Pass, "known as rare, but showed in every run", violationLines(r, e.clause)...)
 		}
 	}
 	for _, was := range known {

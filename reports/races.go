@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"math"
 	"slices"
 
 	"github.com/shipwreck/shipwreck/scenarios/spec"
@@ -14,63 +13,71 @@ type race struct {
 	clause  spec.Clause
 }
 
-// Races has, for each that a baseline knows, the triggers that it seems to need.
-type Races map[race][]spec.Trigger
+// Races has those that a baseline knows.
+type Races map[race]knownRace
 
-// Races takes the triggers from the results, since a baseline has none. A race needs a trigger
-// that all its flaky cases have, unless so many cases have it that this may well be chance.
+type knownRace struct {
+	// example is the first of its flaky cases, and triggers are those that all of them have.
+	example  string
+	triggers []spec.Trigger
+}
+
+// Races takes the triggers from the results, since a baseline has none.
 func (b *Baseline) Races(results []spec.Result) Races {
-	const chance = 0.01
-	flaky := map[race][][]spec.Trigger{}
-	for name, lines := range b.cases {
-		for _, e := range lines {
-			if e.flaky && e.clause != "" {
-				flaky[race{name.subject, e.verdict, e.clause}], flaky[race{name.subject, spec.Limit, e.clause}] = nil, nil
-			}
-		}
-	}
-	type exposure struct {
-		subject string
-		trigger spec.Trigger
-	}
-	judged, exposed := map[string]int{}, map[exposure]int{}
-	for _, r := range slices.DeleteFunc(slices.Clone(results), func(r spec.Result) bool { return !isConclusive(r) }) {
-		triggers := spec.Broadened(r.Triggers)
-		judged[r.Subject]++
-		for _, t := range triggers {
-			exposed[exposure{r.Subject, t}]++
-		}
-		for _, e := range b.cases[nameOf(r)] {
-			// A known limit does not cover a fail.
-			for _, verdict := range slices.Compact([]spec.Verdict{e.verdict, spec.Limit}) {
-				if key := (race{r.Subject, verdict, e.clause}); e.flaky && e.clause != "" {
-					flaky[key] = append(flaky[key], triggers)
-				}
-			}
-		}
-	}
 	races := Races{}
-	for key, cases := range flaky {
-		if races[key] = nil; len(cases) == 0 {
-			continue
+	for _, r := range results {
+		for _, e := range b.cases[nameOf(r)] {
+			if !e.flaky || e.clause == "" || !isConclusive(r) {
+				continue
+			}
+			triggers := spec.Broadened(r.Triggers)
+			// A known limit does not cover a fail.
+			for _, key := range []race{{r.Subject, e.verdict, e.clause}, {r.Subject, spec.Limit, e.clause}} {
+				known, seen := races[key]
+				if !seen {
+					known = knownRace{r.Scenario, slices.Clone(triggers)}
+				}
+				known.triggers = slices.DeleteFunc(known.triggers, func(t spec.Trigger) bool { return !slices.Contains(triggers, t) })
+				races[key] = known
+			}
 		}
-		races[key] = slices.DeleteFunc(slices.Clone(cases[0]), func(t spec.Trigger) bool {
-			share := float64(exposed[exposure{key.subject, t}]) / float64(judged[key.subject])
-			return math.Pow(share, float64(len(cases))) > chance || slices.ContainsFunc(cases, func(c []spec.Trigger) bool { return !slices.Contains(c, t) })
-		})
 	}
 	return races
 }
 
-// explain reports whether a violation that a case lacks a line for is rare, and is like a known
-// race. No baseline has seen a race in every case that it can meet.
-func (races Races) explain(r spec.Result, e expectation) bool {
-	needed, known := races[race{r.Subject, e.verdict, e.clause}]
-	if broke := triesThatBroke(r, e.clause); !known || broke == 0 || 2*broke >= r.Tries {
-		return false
-	}
+// like names a case with a known race, if a violation that this case lacks a line for is rare and
+// is like that one. No baseline has seen a race in every case that it can meet.
+func (races Races) like(r spec.Result, e expectation) (scenario string) {
+	known := races[race{r.Subject, e.verdict, e.clause}]
 	isOther := func(s spec.Suspect) bool {
-		return !slices.ContainsFunc(spec.Broadened(s.Triggers), func(t spec.Trigger) bool { return slices.Contains(needed, t) })
+		return len(known.triggers) > 0 && !slices.ContainsFunc(spec.Broadened(s.Triggers), func(t spec.Trigger) bool { return slices.Contains(known.triggers, t) })
 	}
-	return len(needed) == 0 || !slices.ContainsFunc(r.Breaks, func(v spec.Violation) bool { return v.Clause == e.clause && slices.ContainsFunc(v.Suspects, isOther) })
+	if !isRare(r, e.clause) || slices.ContainsFunc(r.Breaks, func(v spec.Violation) bool { return v.Clause == e.clause && slices.ContainsFunc(v.Suspects, isOther) }) {
+		return ""
+	}
+	return known.example
+}
+
+func isRare(r spec.Result, clause spec.Clause) bool {
+	broke := triesThatBroke(r, clause)
+	return broke > 0 && 2*broke < r.Tries
+}
+
+// isCertain holds if a violation showed in every run of every try.
+func isCertain(r spec.Result, seen expectation) bool {
+	return !seen.flaky && triesThatBroke(r, seen.clause) == r.Tries
+}
+
+// tellsRate holds for a result with enough tries to say how often a violation shows.
+func tellsRate(r spec.Result) bool {
+	const enough = 5
+	return r.Tries >= enough
+}
+
+// restsOnRate reports whether the gate's answer depends on how often a violation shows, which a few tries cannot tell.
+func (b *Baseline) restsOnRate(r spec.Result, races Races) bool {
+	return slices.ContainsFunc(expectationsOf(r), func(e expectation) bool {
+		was, known := find(b.cases[nameOf(r)], e)
+		return !known && races.like(r, e) != "" || was.rare && isCertain(r, e)
+	})
 }

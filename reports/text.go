@@ -92,7 +92,7 @@ func explanation(r spec.Result) (lines []string) {
 		if c := v.Disclaimed; c != nil {
 			lines = append(lines, "  its documentation says so: "+c.Why+" <"+c.Source+">")
 		} else if !v.Claimed && len(v.Needs) > 0 {
-			lines = append(lines, "  to make it a fail, add or strengthen "+claimWords(v.Needs))
+			lines = append(lines, "  it is no fail, since "+notClaimed(v.Needs, v.Clause))
 		}
 	}
 	if r.Damage != (spec.Damage{}) {

@@ -89,7 +89,11 @@ func (b *Baseline) WantsTries(tries []spec.Result, races Races) int {
 	const few, enough = 3, 9
 	differs := func(r spec.Result) bool { return severityOf(b.changesOf(r, races)) != spec.Pass }
 	switch r := Combine(tries); {
-	case r.World != spec.WorldProcess || isSetUpError(r) || !differs(r):
+	case r.World != spec.WorldProcess || isSetUpError(r):
+		return 0
+	case isConclusive(r) && b.restsOnRate(r, races):
+		return max(0, enough-len(tries))
+	case !differs(r):
 		return 0
 	case len(tries) < few:
 		return few - len(tries)

@@ -68,7 +68,12 @@ func TestTheGateTriesAChangedCaseAgain(t *testing.T) {
 		{"pass", "fpppppppp", red, "no-loss in 1 of 9 tries"},
 		{"fail no-loss", "ppf", green, ""},
 		{"fail no-loss", "ppp", red, "was not violated in any of 3 tries"},
-		{"pass" + race, "fpp", green, "RARE, AND LIKE A KNOWN RACE a/b  s\n  no-loss in 1 of 3 tries"},
+		{"pass" + race, "fpppppppp", green, "RARE, AND LIKE A KNOWN RACE a/b  s\n  no-loss in 1 of 9 tries: it broke\n  the known race is in a/other"},
+		{"pass" + race, "fppffffpp", red, "no-loss in 5 of 9 tries"},
+		{"fail no-loss flaky", "f", green, ""},
+		{"fail no-loss flaky rare", "p", green, ""},
+		{"fail no-loss rare", "ffffffffp", green, ""},
+		{"fail no-loss flaky rare", "fffffffff", red, "RACE BECAME CERTAIN"},
 		{"pass" + race, "ffppppppp", green, "no-loss in 2 of 9 tries"},
 		{"pass" + race, "ffpfpfpfp", red, "no-loss in 5 of 9 tries"},
 		{"pass" + race, "mpppppppp", red, "intact in 1 of 9 tries"},
@@ -76,19 +81,20 @@ func TestTheGateTriesAChangedCaseAgain(t *testing.T) {
 		{"pass\nt a/other fail no-loss flaky", "fpppppppp", red, "NEW FAILURE"},
 	} {
 		b, all := baseline(t, "format 1\ns a/b "+c.known), tried(c.tries)
+		var others []spec.Result
+		for _, subject := range []string{"s", "t"} {
+			if other := tried("p")[0]; strings.Contains(c.known, subject+" a/other") {
+				other.Subject, other.Scenario = subject, "a/other"
+				others = append(others, other)
+			}
+		}
 		played := 1
-		for more := b.WantsTries(all[:1], b.Races(nil)); more > 0; more = b.WantsTries(all[:played], b.Races(nil)) {
+		for more := b.WantsTries(all[:1], b.Races(others)); more > 0; more = b.WantsTries(all[:played], b.Races(others)) {
 			played += more
 			require.LessOrEqual(t, played, len(all), c)
 		}
 		assert.Len(t, all, played, c)
-		results := []spec.Result{reports.Combine(all)}
-		for _, subject := range []string{"s", "t"} {
-			if other := tried("p")[0]; strings.Contains(c.known, subject+" a/other") {
-				other.Subject, other.Scenario = subject, "a/other"
-				results = append(results, other)
-			}
-		}
+		results := append(others, reports.Combine(all))
 		comparison := b.Compare(reports.Unsaved(spec.Results{Results: results}))
 		assert.Equal(t, c.want, comparison.Verdict(), c)
 		assert.Contains(t, changes(t, comparison), c.says, c)
@@ -97,11 +103,11 @@ func TestTheGateTriesAChangedCaseAgain(t *testing.T) {
 
 func TestARareViolationIsNoKnownRaceWithoutItsTrigger(t *testing.T) {
 	for _, c := range []struct {
-		// The first two of so many cases with a kill are flaky.
+		// The first two cases are flaky, and so many have a kill.
 		kills   int
 		suspect spec.Trigger
 		want    spec.Verdict
-	}{{3, spec.PowerLost, green}, {3, spec.Truncated, red}, {20, spec.Truncated, green}} {
+	}{{3, spec.PowerLost, green}, {3, spec.Truncated, red}, {20, spec.Truncated, red}, {1, spec.Truncated, green}} {
 		rare, known := reports.Combine(tried("fpppppppp")), "format 1\ns a/b pass"
 		rare.Breaks[0].Suspects = []spec.Suspect{{Triggers: []spec.Trigger{c.suspect}}}
 		results := []spec.Result{rare}
@@ -120,7 +126,11 @@ func TestARareViolationIsNoKnownRaceWithoutItsTrigger(t *testing.T) {
 }
 
 func TestTriesThatDifferMakeALineFlaky(t *testing.T) {
-	for _, c := range [][3]string{{"pass", "pfp", "fail no-loss flaky\n"}, {"fail no-loss", "ffp", "fail no-loss flaky\n"}, {"pass", "fff", "fail no-loss\n"}} {
+	for _, c := range [][3]string{
+		{"pass", "pfp", "fail no-loss flaky\n"}, {"fail no-loss", "ffp", "fail no-loss flaky\n"}, {"pass", "fff", "fail no-loss\n"},
+		{"pass", "ppfpf", "fail no-loss flaky rare\n"}, {"pass", "pfffp", "fail no-loss flaky\n"}, {"fail no-loss flaky", "ppfpp", "fail no-loss flaky\n"},
+		{"fail no-loss rare", "fffff", "fail no-loss\n"}, {"fail no-loss flaky rare", "f", "fail no-loss flaky rare\n"},
+	} {
 		results := spec.Results{Results: []spec.Result{reports.Combine(tried(c[1]))}}
 		updated, err := baseline(t, "format 1\ns a/b "+c[0]).Compare(reports.Unsaved(results)).Updated()
 		require.NoError(t, err)

@@ -83,11 +83,14 @@ func update(known []expectation, r spec.Result) (lines []expectation) {
 		return known
 	}
 	for _, e := range expectationsOf(r) {
+		e.rare = isRare(r, e.clause) && tellsRate(r)
 		if was, ok := find(known, e); ok {
 			if !was.flaky || e.verdict == spec.Fail {
 				was.verdict = e.verdict
 			}
-			was.flaky = was.flaky || races(e)
+			if !was.flaky || was.rare && isCertain(r, e) && tellsRate(r) {
+				was.flaky, was.rare = races(e), e.rare
+			}
 			e = was
 		}
 		lines = append(lines, e)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -53,7 +52,7 @@ func loadEarlier(dir string) (*reports.Saved, error) {
 		return nil, fmt.Errorf("--against: %w", err)
 	}
 	if len(earlier.Results.Results) == 0 {
-		return nil, fmt.Errorf("--against: %s has no cases; if it is also the --out, its last results are now in %s", dir, filepath.Join(dir, "earlier"))
+		return nil, fmt.Errorf("--against: %s has no cases", dir)
 	}
 	return earlier, nil
 }

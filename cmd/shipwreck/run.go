@@ -164,7 +164,9 @@ func (f *runFlags) deal(all []scenarios.Case, corpus [][]byte) (cases []scenario
 }
 
 func (f *runFlags) run(cmd *cobra.Command) error {
-	if err := withdrawOut(cmd, f.out); err != nil {
+	// They may be the very results that this run replaces.
+	earlier, earlierErr := loadEarlier(f.against)
+	if err := cmp.Or(withdrawOut(cmd, f.out), earlierErr); err != nil {
 		return err
 	}
 	options, err := f.options(cmd)
@@ -180,10 +182,6 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	baseline, err := f.baseline(cmd, part)
-	if err != nil {
-		return err
-	}
-	earlier, err := loadEarlier(f.against)
 	if err != nil {
 		return err
 	}

@@ -36,8 +36,26 @@ func selectSubjects(patterns []string) ([]*subject.Subject, error) {
 		}
 	}
 	return catalog[*subject.Subject]{
-		"subject", builtIn, func(s *subject.Subject) string { return s.Name }, []string{".yaml", ".yml"}, subjects.Load,
+		"subject", builtIn, func(s *subject.Subject) string { return s.Name }, []string{".yaml", ".yml"}, loadSubject,
 	}.pick(patterns)
+}
+
+// loadSubject refuses a remedy for a scenario that there is not, since no report would ever show it.
+func loadSubject(path string) (*subject.Subject, error) {
+	s, err := subjects.Load(path)
+	if err != nil || s.Remedies == nil {
+		return s, err
+	}
+	var names []string
+	for _, scenario := range scenarios.Catalog() {
+		names = append(names, scenario.Name())
+	}
+	for _, r := range s.Remedies {
+		if i := slices.IndexFunc(r.Scenarios, func(name string) bool { return !slices.Contains(names, name) }); i >= 0 {
+			return nil, fmt.Errorf("%s: the remedy %s: %w", path, r.Name, suggest.Unknown("scenario", r.Scenarios[i], names))
+		}
+	}
+	return s, nil
 }
 
 func selectScenarios(patterns []string) ([]*scenarios.Scenario, error) {

@@ -168,9 +168,9 @@ func When(c spec.Cause) string {
 	case len(c.Lost) > 0:
 		return lostChanges(c.Lost)
 	case c.Unclear:
-		return "in scenarios with too much going on to tell why"
+		return "for a reason that these cases do not show"
 	case c.Triggers != nil && len(c.Triggers) == 0:
-		return "with no fault or rotation to explain it"
+		return "even with no fault or rotation"
 	default:
 		return circumstances(c.Triggers, c.Shipper)
 	}

@@ -18,7 +18,7 @@ type Cause struct {
 
 	// Triggers are what all its records went through. It is nil if the results do not say.
 	Triggers []Trigger `json:"triggers,omitzero"`
-	// Unclear says that it gathers what is left of cases with too many triggers to tell which matter.
+	// Unclear says that it gathers cases that do not show which of their triggers matter.
 	Unclear bool `json:"unclear,omitempty"`
 	// Lost are the changes, all of one kind, of which a power loss took one in each of its cases.
 	Lost []LostChange `json:"lost,omitempty"`
@@ -59,7 +59,7 @@ type Remedy struct {
 	// Setting says in one line what to change, and Source is the vendor's page on it.
 	Setting string `json:"setting"`
 	Source  string `json:"source"`
-	// TestedOn is the subject that was run with and without it.
+	// TestedOn is the subject that was run with and without it. It is empty for one from a user's own manifest.
 	TestedOn string `json:"tested_on"`
 }
 

@@ -81,6 +81,12 @@ func Load(path string) (*subject.Subject, error) {
 	if err != nil {
 		return nil, err
 	}
+	for i := range s.Remedies {
+		// Only those of the bundled manifests have been proved.
+		if r := &s.Remedies[i]; r.TestedOn == s.Name {
+			r.TestedOn = ""
+		}
+	}
 	if s.Program.Manifest, err = filepath.Abs(path); err != nil {
 		return nil, fmt.Errorf("finding %s: %w", path, err)
 	}

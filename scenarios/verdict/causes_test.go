@@ -81,6 +81,18 @@ func TestViolationsAreGroupedByWhatSetsTheirCasesApart(t *testing.T) {
 			{"3 behind,regrowth no-loss", "2 behind,copy no-loss", "1 regrowth", "2 behind", "2 copy"},
 			{"fail 3 no-loss [behind regrowth]", "fail 2 no-loss [behind copy]"},
 		},
+		"what a broader cause does without is beside the point": {
+			{"3 kill,outage no-loss", "2 kill no-loss", "9 kill", "9 outage"},
+			{"fail 5 no-loss [kill]"},
+		},
+		"unless that one is a stray case": {
+			{"6 kill,outage no-loss", "1 kill no-loss", "19 kill", "19 outage"},
+			{"fail 6 no-loss [kill outage]", "fail 1 no-loss [kill]"},
+		},
+		"two triggers that no case tells apart": {
+			{"1 copy,truncation no-loss", "3 outage"},
+			{"fail 1 no-loss [copy truncation]"},
+		},
 		"several kinds of one trouble": {
 			{"3 disconnect no-loss", "3 retry-status no-loss", "9 no-answer"},
 			{"fail 6 no-loss [outage]"},

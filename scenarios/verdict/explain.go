@@ -162,14 +162,15 @@ func candidatesFor(symptoms []symptom, spared int) (candidates []*candidate) {
 }
 
 // telling adds to the triggers that were chosen those that all the symptoms share, if they are a kind
-// of a chosen one or rule out more of the spared cases. With no such case, none can be ruled out.
+// of a chosen one, rule out more of the spared cases, or would have done as well. With no spared
+// case, none can be ruled out.
 func (n triggerNames) telling(chosen, shared triggerSet, sparedWith func(triggerSet) int, anySpared bool) triggerSet {
 	if !anySpared {
 		return shared
 	}
 	all := chosen
 	for one := range shared.each() {
-		if broadened := n.set(n.narrowest(one)); broadened&chosen != 0 || sparedWith(all|one) < sparedWith(all) {
+		if broadened := n.set(n.narrowest(one)); broadened&chosen != 0 || sparedWith(all|one) < sparedWith(all) || sparedWith(one) <= sparedWith(chosen) {
 			all |= broadened
 		}
 	}

@@ -13,7 +13,7 @@ type group struct {
 	mistake  *spec.LostChange
 	// fails says that its worst effect broke a promise.
 	fails bool
-	// unknown says that it is not told by triggers, and unclear that it has too many.
+	// unknown says that it is not told by triggers, and unclear that those do not tell.
 	unknown, unclear bool
 }
 
@@ -139,6 +139,23 @@ func joinChanceCrashes(groups []*group) []*group {
 	return append(kept, joined)
 }
 
+// joinNarrower adds a group to one that needs only some of its triggers, since the rest are then
+// beside the point. A few stray cases do not show that of many.
+func joinNarrower(groups []*group) (kept []*group) {
+	slices.SortStableFunc(groups, func(a, b *group) int { return a.triggers.size() - b.triggers.size() })
+	for _, narrow := range groups {
+		covers := func(broad *group) bool {
+			return broad.triggers != 0 && narrow.triggers.holds(broad.triggers) && (broad.fails || !narrow.fails) && 2*countCases(broad.symptoms) >= countCases(narrow.symptoms)
+		}
+		if i := slices.IndexFunc(kept, covers); i >= 0 {
+			kept[i].symptoms = append(kept[i].symptoms, narrow.symptoms...)
+		} else {
+			kept = append(kept, narrow)
+		}
+	}
+	return kept
+}
+
 // explain lets the simpler cases name the causes. A crowded one has so many triggers that some pair
 // of them would always seem to explain it, so it makes a cause only together with others.
 func (g *grouping) explain(symptoms []symptom) {
@@ -165,8 +182,10 @@ func (g *grouping) explain(symptoms []symptom) {
 	}
 	// A search crashes the spared cases too, so they cannot show that a crash is needed.
 	crashes := g.names.set([]spec.Trigger{spec.PowerLost}) &^ g.names.set([]spec.Trigger{spec.Restarted})
-	for _, found := range groups {
+	for _, found := range joinNarrower(groups) {
 		found.triggers |= found.shared() & crashes
+		// Only a case in which nothing happened shows that no trigger is needed.
+		found.unclear = found.triggers == 0 && !slices.ContainsFunc(found.symptoms, func(s symptom) bool { return s.result.Triggers == nil })
 		g.keep(found)
 	}
 	if unclear != nil {
