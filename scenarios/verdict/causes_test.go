@@ -138,6 +138,13 @@ func TestViolationsAreGroupedByWhatSetsTheirCasesApart(t *testing.T) {
 	}
 }
 
+func TestNoSyncIsBlamedForWhatAKillMayLose(t *testing.T) {
+	results := casesOf("2 power-loss /state ~no-loss", "5 outage")
+	assert.Equal(t, []string{"limit 2 no-loss [power-loss] /state"}, told(Causes(results)))
+	results[0].Breaks[0].Needs = []spec.Claim{spec.ClaimDelivery} // The two share it.
+	assert.Equal(t, []string{"limit 2 no-loss [power-loss]"}, told(Causes(results)))
+}
+
 func TestEveryViolationHasACauseThatIsTrueOfIt(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	triggers := strings.Fields("kill power-loss rename truncation outage disconnect nuls idle link copy signal")

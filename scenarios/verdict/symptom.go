@@ -55,6 +55,10 @@ func (g *grouping) symptomsOf(r *spec.Result) (symptoms []symptom) {
 		}
 		for _, s := range v.Suspects {
 			lost := g.harmful(s.Lost)
+			if v.Clause == spec.NoLoss && slices.Contains(v.Needs, spec.ClaimDelivery) {
+				// It does not even promise to keep records through a kill, so no sync can be blamed.
+				lost = nil
+			}
 			symptoms = append(symptoms, symptom{result: r, violation: v, triggers: g.names.set(s.Triggers), lost: lost, mistake: g.mistake(lost)})
 		}
 	}
