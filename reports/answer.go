@@ -53,7 +53,8 @@ type shownCause struct {
 	Uncured bool
 }
 
-type shownCure struct{ Setting, Proof, Source string }
+// A shownCure has the Label "Try" if it was tested in none of the cause's cases.
+type shownCure struct{ Label, Setting, Proof, Source string }
 
 var harmNames = map[spec.Harm]string{
 	spec.Loss: "Loss", spec.Mangling: "Mangling", spec.Stall: "Stalls", spec.OtherHarm: "Other faults", spec.Repeats: "Repeats",
@@ -148,19 +149,21 @@ func showCause(c spec.Cause, number int, isProgram bool) shownCause {
 		shown.Also = clipped("also " + strings.Join(also, ", "))
 	}
 	for _, r := range c.Remedies {
-		proof := fmt.Sprintf("tested in %s of these cases", grouped(r.Cases))
+		label, proof := "Cure", fmt.Sprintf("tested in %s of these cases", grouped(r.Cases))
 		if r.Cases == len(c.Cases) {
 			proof = "tested in each case"
+		} else if r.Cases == 0 {
+			label, proof = "Try", "tested only in other scenarios"
 		}
 		if r.TestedOn == "" {
-			proof = fmt.Sprintf("untested; the manifest gives it for %s of these cases", grouped(r.Cases))
+			label, proof = "Try", fmt.Sprintf("untested; the manifest gives it for %s of these cases", grouped(r.Cases))
 		} else if r.TestedOn != c.Subject {
 			proof += ", on " + r.TestedOn
 		}
-		shown.Cures = append(shown.Cures, shownCure{clipped(r.Setting), clipped(proof), clipped(r.Source)})
+		shown.Cures = append(shown.Cures, shownCure{label, clipped(r.Setting), clipped(proof), clipped(r.Source)})
 	}
 	if c.Remedies == nil && c.Remedy != "" {
-		shown.Cures = []shownCure{{Setting: clipped(c.Remedy), Proof: "tested in the recording"}}
+		shown.Cures = []shownCure{{Label: "Cure", Setting: clipped(c.Remedy), Proof: "tested in the recording"}}
 	}
 	return shown
 }
@@ -232,7 +235,7 @@ func (a answer) Digest(s subjectAnswer) (lines []string) {
 		if s.Destroys() {
 			c.Summary = c.When
 		}
-		if c.Cures != nil {
+		if c.Cures != nil && !c.Uncured {
 			c.Cases += "; a cure is known"
 		}
 		lines = append(lines, fmt.Sprintf("%s (%s)", c.Summary, c.Cases))

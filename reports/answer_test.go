@@ -105,6 +105,12 @@ func TestALongRunListsItsCasesOnlyIfAsked(t *testing.T) {
 	assert.Contains(t, verbose, "FAIL outage/39")
 }
 
+func TestAdviceIsNotCalledACure(t *testing.T) {
+	document := triggered(whole("outage/a fail no-loss", "idle/a pass"))
+	document.Results[0].Breaks[0].Advice = []spec.Remedy{{Setting: "retries=-1", Trigger: spec.Outage, TestedOn: "d"}}
+	assert.Contains(t, screenOf(t, reports.Terminal{}, document), "; no cure is known\n           try: retries=-1 (tested only in other scenarios, on d)\n")
+}
+
 func TestAReportSaysWhatDiffers(t *testing.T) {
 	before := triggered(whole("outage/a fail no-loss", "outage/b limit ~no-loss", "outage/c fail no-loss", "outage/d fail no-loss", "nuls/a pass", "kill/a limit ~exactly-once"))
 	after := triggered(whole("outage/a pass", "outage/b pass", "outage/c limit ~no-loss", "outage/d inconclusive", "nuls/a fail intact", "kill/a limit ~no-repeat"))

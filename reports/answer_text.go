@@ -62,7 +62,7 @@ func (t Terminal) answer(out io.Writer, a answer) {
 			for _, c := range causes {
 				fmt.Fprintf(out, "    %s  %s (%s)%s\n", t.paint(c.Verdict, fmt.Sprintf("%-5s", c.Verdict)), c.Summary, c.Extent, c.remarks())
 				for _, cure := range c.Cures {
-					fmt.Fprintf(out, "           %s %s (%s)\n", t.paint(spec.Pass, "cure:"), cure.Setting, cure.Proof)
+					fmt.Fprintf(out, "           %s %s (%s)\n", t.paint(spec.Pass, strings.ToLower(cure.Label)+":"), cure.Setting, cure.Proof)
 				}
 			}
 			if more > 0 {
@@ -95,7 +95,7 @@ func (a answer) markdownItems() (items []string) {
 			for _, c := range causes {
 				item := fmt.Sprintf("    - **%s** %s (%s)%s\n", c.Verdict, prose(c.Summary), prose(c.Extent), prose(c.remarks()))
 				for _, cure := range c.Cures {
-					item += fmt.Sprintf("      - Cure: %s (%s)\n", codeSpan(cure.Setting), prose(cure.Proof))
+					item += fmt.Sprintf("      - %s: %s (%s)\n", cure.Label, codeSpan(cure.Setting), prose(cure.Proof))
 				}
 				items = append(items, item)
 			}

@@ -94,7 +94,7 @@ func TestTheGateTriesAChangedCaseAgain(t *testing.T) {
 			require.LessOrEqual(t, played, len(all), c)
 		}
 		assert.Len(t, all, played, c)
-		results := append(others, reports.Combine(all))
+		results := append([]spec.Result{reports.Combine(all)}, others...)
 		comparison := b.Compare(reports.Unsaved(spec.Results{Results: results}))
 		assert.Equal(t, c.want, comparison.Verdict(), c)
 		assert.Contains(t, changes(t, comparison), c.says, c)

@@ -100,6 +100,8 @@ func (p *played) trace(result verdict.Result, r *spec.Result) {
 		for _, remedy := range p.Subject.Remedies {
 			if remedy.Cures(r.Scenario, v.Clause) && p.Scenario.builtIn {
 				r.Breaks[i].Remedies = append(r.Breaks[i].Remedies, remedy.Remedy)
+			} else if remedy.Advises(p.Subject, v.Clause) {
+				r.Breaks[i].Advice = append(r.Breaks[i].Advice, remedy.Remedy)
 			}
 		}
 	}

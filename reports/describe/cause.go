@@ -156,7 +156,7 @@ func Effect(clause spec.Clause, shipper bool) string {
 func Cause(c spec.Cause) spec.Cause {
 	effect := Effect(c.Effect, c.Shipper)
 	c.Summary = strings.TrimSpace(strings.ToUpper(effect[:1]) + effect[1:] + " " + When(c))
-	if len(c.Remedies) > 0 {
+	if len(c.Remedies) > 0 && c.Remedies[0].Cases > 0 {
 		c.Remedy = c.Remedies[0].Setting
 	}
 	return c

@@ -40,6 +40,7 @@ func (d *decoder) remedy(n *yaml.Node) (r subject.Remedy) {
 		"setting":   func(n *yaml.Node) { r.Setting = d.line(n) },
 		"source":    func(n *yaml.Node) { r.Source = d.source(n, "describes the setting") },
 		"scenarios": func(n *yaml.Node) { d.list(n, func(n *yaml.Node) { r.Scenarios = append(r.Scenarios, d.line(n)) }) },
+		"trigger":   func(n *yaml.Node) { r.Trigger = spec.Trigger(d.line(n)) },
 		"clauses":   func(n *yaml.Node) { r.Clauses = d.clauses(n) },
 		"args":      func(n *yaml.Node) { r.Args = d.command(n) },
 		"edits": func(n *yaml.Node) {

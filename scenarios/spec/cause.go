@@ -59,11 +59,13 @@ type Remedy struct {
 	// Setting says in one line what to change, and Source is the vendor's page on it.
 	Setting string `json:"setting"`
 	Source  string `json:"source"`
+	// Trigger is what its scenarios have in common, if anything.
+	Trigger Trigger `json:"trigger,omitempty"`
 	// TestedOn is the subject that was run with and without it. It is empty for one from a user's own manifest.
 	TestedOn string `json:"tested_on"`
 }
 
-// A TestedRemedy has the number of a cause's cases that it was seen to cure.
+// A TestedRemedy has the number of a cause's cases that it was seen to cure. With none, it is advice.
 type TestedRemedy struct {
 	Remedy
 	Cases int `json:"cases"`

@@ -65,6 +65,8 @@ type Violation struct {
 	Suspects []Suspect `json:"suspects,omitempty"`
 	// Remedies are the subject's that were tested on it.
 	Remedies []Remedy `json:"remedies,omitempty"`
+	// Advice has those of the manifest that it extends which were tested on its clause in other scenarios.
+	Advice []Remedy `json:"advice,omitempty"`
 }
 
 // An Extent is the size of a clause's breaks, as the sum of their counts, in the runs

@@ -76,11 +76,14 @@ func (g *grouping) cause(found *group) spec.Cause {
 		if c.Needs == nil && c.Disclaimed == nil {
 			c.Needs, c.Disclaimed = v.Needs, v.Disclaimed
 		}
-		for _, remedy := range v.Remedies {
+		advice := slices.DeleteFunc(slices.Clone(v.Advice), func(r spec.Remedy) bool { return !slices.Contains(spec.Broadened(c.Triggers), r.Trigger) })
+		for i, remedy := range slices.Concat(v.Remedies, advice) {
 			if cured[remedy] == nil {
 				cured[remedy], c.Remedies = map[*spec.Result]bool{}, append(c.Remedies, spec.TestedRemedy{Remedy: remedy})
 			}
-			cured[remedy][s.result] = true
+			if i < len(v.Remedies) {
+				cured[remedy][s.result] = true
+			}
 		}
 	}
 	for i := range c.Remedies {

@@ -138,6 +138,13 @@ func TestViolationsAreGroupedByWhatSetsTheirCasesApart(t *testing.T) {
 	}
 }
 
+func TestAdviceGoesOnlyToACauseWithItsTrigger(t *testing.T) {
+	retry, results := spec.Remedy{Name: "retry", Trigger: spec.Outage}, casesOf("3 retry-status no-loss", "2 truncation no-loss", "5 kill")
+	results[0].Breaks[0].Advice, results[3].Breaks[0].Advice = []spec.Remedy{retry}, []spec.Remedy{retry}
+	causes := Causes(results)
+	assert.Equal(t, [][]spec.TestedRemedy{{{Remedy: retry}}, nil}, [][]spec.TestedRemedy{causes[0].Remedies, causes[1].Remedies})
+}
+
 func TestNoSyncIsBlamedForWhatAKillMayLose(t *testing.T) {
 	results := casesOf("2 power-loss /state ~no-loss", "5 outage")
 	assert.Equal(t, []string{"limit 2 no-loss [power-loss] /state"}, told(Causes(results)))

@@ -32,6 +32,7 @@ limits:
     source: https://github.com/open-telemetry/opentelemetry-collector-contrib/tree/main/receiver/filelogreceiver
 remedies:
   - name: wait-for-line-end
+    trigger: half-line
     setting: "force_flush_period: 1h in the receiver; a last line with no line feed may then never be sent"
     source: https://github.com/open-telemetry/opentelemetry-collector-contrib/tree/main/receiver/filelogreceiver
     clauses: [no-loss, intact]
@@ -50,6 +51,7 @@ remedies:
       - io/mapped-log-goes-quiet
     edits: [{replace: "start_at: beginning", with: "start_at: beginning, force_flush_period: 1h"}]
   - name: long-fingerprint
+    trigger: same-start
     setting: "fingerprint_size: 128KiB in the receiver, or any size above that of the header which files share"
     source: https://github.com/open-telemetry/opentelemetry-collector-contrib/tree/main/receiver/filelogreceiver
     clauses: [no-loss, intact, live]
@@ -60,6 +62,7 @@ remedies:
       - rotation/truncate-and-regrow-behind-a-header
     edits: [{replace: "start_at: beginning", with: "start_at: beginning, fingerprint_size: 128KiB"}]
   - name: match-rotated-files
+    trigger: while-down
     setting: 'an include that matches rotated names too, as "*.log*", with compression: auto; older rotations are read too'
     source: https://github.com/open-telemetry/opentelemetry-collector-contrib/tree/main/receiver/filelogreceiver
     clauses: [no-loss]
@@ -81,6 +84,7 @@ remedies:
       - {replace: "start_at: beginning", with: "start_at: beginning, compression: auto"}
   # Stored offsets alone would turn the repeats into losses, since they pass what waits in memory.
   - name: storage
+    trigger: restart
     setting: >-
       a file_storage extension with fsync: true, as the storage of both the receiver and the exporter's sending_queue,
       and --feature-gates=stanza.synchronousLogEmitter
@@ -101,6 +105,7 @@ remedies:
       - {replace: '{{.SinkPort}}"', with: '{{.SinkPort}}", sending_queue: {storage: file_storage}'}
     args: [--feature-gates=stanza.synchronousLogEmitter]
   - name: fewer-open-files
+    trigger: few-descriptors
     setting: "max_concurrent_files in the receiver, set well below the limit on open files"
     source: https://github.com/open-telemetry/opentelemetry-collector-contrib/tree/main/receiver/filelogreceiver
     clauses: [no-loss, live]

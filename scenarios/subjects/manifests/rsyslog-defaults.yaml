@@ -37,6 +37,7 @@ limits:
     source: https://www.rsyslog.com/doc/configuration/modules/imfile.html
 remedies:
   - name: reopen-on-truncate
+    trigger: truncation
     setting: reopenOnTruncate="on" in each imfile input; it can still miss a truncation while rsyslog is stopped
     source: https://www.rsyslog.com/doc/configuration/modules/imfile.html
     clauses: [no-loss, intact, live]
@@ -55,6 +56,7 @@ remedies:
       - identity/equal-header-outside-the-glob
     edits: [{replace: 'tag="app"', with: 'tag="app" reopenOnTruncate="on"'}]
   - name: retry-for-ever
+    trigger: outage
     setting: action.resumeRetryCount="-1" in the action that forwards
     source: https://www.rsyslog.com/doc/configuration/actions.html
     clauses: [no-loss, live]
@@ -74,6 +76,7 @@ remedies:
     edits: [{replace: 'type="omrelp"', with: 'type="omrelp" action.resumeRetryCount="-1"'}]
   # No setting saves the frames that omrelp has sent on a connection that then breaks, if rsyslog stops before it is back.
   - name: disk-queue
+    trigger: kill
     setting: >-
       queue.type="Disk" queue.filename="fwd" queue.checkpointInterval="1" queue.syncQueueFiles="on" on the ruleset,
       action.resumeRetryCount="-1" in its action; slow, and unacknowledged RELP frames are still lost
@@ -95,6 +98,7 @@ remedies:
     edits: [{replace: 'module(load="omrelp")', with: "module(load=\"omrelp\")\nmain_queue(queue.timeoutShutdown=\"6000\")"}]
   # A rename that it sees happen is a race, so only those that it finds at a start are listed.
   - name: match-rotated-files
+    trigger: while-down
     setting: a file pattern that matches rotated names too, as "*.log*", but no archives; a rotation may then repeat lines
     source: https://www.rsyslog.com/doc/configuration/modules/imfile.html
     clauses: [no-loss]
@@ -108,6 +112,7 @@ remedies:
       - io/listing-fails-while-a-rotation-is-sought
     edits: [{replace: "{{quote .Glob}}", with: '{{quote (print .Glob "*")}}'}]
   - name: poll
+    trigger: unreadable-log
     setting: mode="polling" pollingInterval="1" in module(load="imfile"); it costs more than inotify
     source: https://www.rsyslog.com/doc/configuration/modules/imfile.html
     clauses: [no-loss, live]

@@ -48,6 +48,7 @@ limits:
     source: https://syslog-ng.github.io/admin-guide/180_Troubleshooting_syslog-ng/000_Possible_causes_of_losing_log_messages
 remedies:
   - name: flow-control
+    trigger: behind
     setting: flags(flow-control) in the log path
     source: https://syslog-ng.github.io/admin-guide/180_Troubleshooting_syslog-ng/000_Possible_causes_of_losing_log_messages
     clauses: [no-loss]
@@ -83,6 +84,7 @@ remedies:
       - replace: body("${MESSAGE}\n")
         with: body("${MESSAGE}\n") disk-buffer(reliable(yes) disk-buf-size(1073741824) dir({{quote .State}}))
   - name: poll
+    trigger: rename
     setting: monitor-method("poll") in wildcard-file(); a renamed file is still left once its successor has a line
     source: https://syslog-ng.github.io/admin-guide/060_Sources/021_Wildcard-file/000_Wildcard-file_options
     clauses: [no-loss, live]
@@ -108,12 +110,14 @@ remedies:
       - {replace: flags(no-parse), with: flags(no-parse) monitor-method("poll")}
       - {replace: "destination(sink); };", with: "destination(sink); flags(flow-control); };"}
   - name: max-files
+    trigger: many-logs
     setting: max-files(5000) in wildcard-file(), or any number above that of the files that match
     source: https://syslog-ng.github.io/admin-guide/060_Sources/021_Wildcard-file/000_Wildcard-file_options
     clauses: [no-loss, live]
     scenarios: [basic/hundreds-of-files, basic/thousands-of-files-across-a-restart]
     edits: [{replace: flags(no-parse), with: flags(no-parse) max-files(5000)}]
   - name: read-rotated-files
+    trigger: while-down
     setting: a second wildcard-file() for the newest rotation, as "*.log.1"; every rotated file is then sent twice
     source: https://syslog-ng.github.io/admin-guide/060_Sources/021_Wildcard-file/000_Wildcard-file_options
     clauses: [no-loss]
@@ -140,6 +144,7 @@ remedies:
     scenarios: [framing/last-line-of-a-removed-file, framing/last-line-of-a-rotated-file]
     edits: [{replace: flags(no-parse), with: flags(no-parse) multi-line-mode(indented) multi-line-timeout(2)}]
   - name: follow-redirects
+    trigger: redirect
     setting: accept-redirects(yes) in http()
     source: https://github.com/syslog-ng/syslog-ng/blob/syslog-ng-3.38.1/modules/http/http-worker.c
     clauses: [live]
