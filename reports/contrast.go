@@ -31,7 +31,7 @@ func (s side) name() string { return s.results[0].Subject }
 func (s side) judged() map[string]spec.Result {
 	judged := map[string]spec.Result{}
 	for _, r := range s.results {
-		if isConclusive(r) {
+		if r.IsConclusive() {
 			judged[r.Scenario] = r
 		}
 	}

@@ -57,7 +57,7 @@ func (b *Baseline) Compare(saved *Saved) *Comparison {
 
 func (b *Baseline) changesOf(r spec.Result, races Races) []change {
 	changes := compareCase(b.cases[nameOf(r)], r, races)
-	if severityOf(changes) == spec.Pass && isConclusive(r) {
+	if severityOf(changes) == spec.Pass && r.IsConclusive() {
 		changes = append(changes, b.compareSizes(r, b.isRanged(r)).changes()...)
 	}
 	return changes
@@ -66,11 +66,6 @@ func (b *Baseline) changesOf(r spec.Result, races Races) []change {
 // isRanged holds if both the baseline and a result have sizes over all of the case's runs.
 func (b *Baseline) isRanged(r spec.Result) bool {
 	return conditions(r.Conditions).isComplete() && conditions(b.conditions.of(nameOf(r))).isComplete()
-}
-
-// isConclusive holds for a result that says of each clause whether it held.
-func isConclusive(r spec.Result) bool {
-	return r.Verdict != spec.Inconclusive && r.Verdict != spec.Unsupported
 }
 
 const setUpError = "set-up error"
@@ -138,7 +133,7 @@ func compareCase(known []expectation, r spec.Result, races Races) []change {
 		return one(spec.Fail, setUpError, r.Reason)
 	case lacksKnownClause(r):
 		return one(spec.Fail, "new failure", "it names no clause that this shipwreck knows")
-	case isConclusive(r):
+	case r.IsConclusive():
 		return compareClauses(known, r, races)
 	case allowed:
 		return nil

@@ -27,7 +27,7 @@ func (b *Baseline) Races(results []spec.Result) Races {
 	races := Races{}
 	for _, r := range results {
 		for _, e := range b.cases[nameOf(r)] {
-			if !e.flaky || e.clause == "" || !isConclusive(r) {
+			if !e.flaky || e.clause == "" || !r.IsConclusive() {
 				continue
 			}
 			triggers := spec.Broadened(r.Triggers)

@@ -26,10 +26,10 @@ func Combine(tries []spec.Result) spec.Result {
 			r = try
 		}
 	}
-	if len(tries) == 1 || !isConclusive(r) {
+	if len(tries) == 1 || !r.IsConclusive() {
 		return r
 	}
-	counted := slices.DeleteFunc(slices.Clone(tries), func(try spec.Result) bool { return !isConclusive(try) })
+	counted := slices.DeleteFunc(slices.Clone(tries), func(try spec.Result) bool { return !try.IsConclusive() })
 	r.Breaks, r.Extents, r.Tries, r.Runs, r.BrokenRuns = slices.Clone(r.Breaks), nil, len(counted), 0, 0
 	for _, try := range counted {
 		if r.Runs += try.Runs; try.Verdict == r.Verdict {
@@ -91,7 +91,7 @@ func (b *Baseline) WantsTries(tries []spec.Result, races Races) int {
 	switch r := Combine(tries); {
 	case r.World != spec.WorldProcess || isSetUpError(r):
 		return 0
-	case isConclusive(r) && b.restsOnRate(r, races):
+	case r.IsConclusive() && b.restsOnRate(r, races):
 		return max(0, enough-len(tries))
 	case !differs(r):
 		return 0

@@ -64,7 +64,7 @@ func (c *Comparison) Updated() (*Baseline, error) {
 
 func (b *Baseline) updatedSizes(r spec.Result, lines []expectation) map[string]size {
 	s := b.compareSizes(r, conditions(r.Conditions).isComplete())
-	if !isConclusive(r) {
+	if !r.IsConclusive() {
 		s.now = map[string]size{}
 		if slices.EqualFunc(lines, s.known, expectation.sameAs) {
 			return s.was

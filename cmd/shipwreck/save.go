@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,6 +27,8 @@ type outDir struct {
 	// inventories are by subject. own is the one that all Go subjects share.
 	inventories map[string]*program.Inventory
 	own         *program.Inventory
+	// places are those in kept, by subject and scenario.
+	places map[[2]string]int
 	// kept are the results so far, and checkpointed is when they were last written.
 	kept         []spec.Result
 	checkpointed time.Time
@@ -66,7 +67,7 @@ func withdrawUnparsed(cmd *cobra.Command, args []string) error {
 // openOut finds an unusable directory before the run, and not after it.
 func openOut(path string, part spec.Part) (*outDir, error) {
 	part.Shipwreck, part.Shards = buildVersion(), max(part.Shards, 1)
-	o := &outDir{path: path, part: part, inventories: map[string]*program.Inventory{}, checkpointed: time.Now()}
+	o := &outDir{path: path, part: part, inventories: map[string]*program.Inventory{}, places: map[[2]string]int{}, checkpointed: time.Now()}
 	if path == "" {
 		return o, nil
 	}
@@ -113,8 +114,13 @@ func (o *outDir) keep(outcome *scenarios.Outcome) {
 	o.archive.Keep(&outcome.Result, files)
 	const every = 10 * time.Second
 	// A worse try of a case takes the place of the last.
-	o.kept = slices.DeleteFunc(o.kept, func(r spec.Result) bool { return r.Scenario == outcome.Scenario && r.Subject == outcome.Subject })
-	if o.kept = append(o.kept, outcome.Result); time.Since(o.checkpointed) >= every {
+	name := [2]string{outcome.Subject, outcome.Scenario}
+	if i, again := o.places[name]; again {
+		o.kept[i] = outcome.Result
+	} else {
+		o.places[name], o.kept = len(o.kept), append(o.kept, outcome.Result)
+	}
+	if time.Since(o.checkpointed) >= every {
 		// What fails here fails again at the end, and is reported then.
 		document, _ := o.document(spec.Results{Results: o.kept}, errUnfinished)
 		_ = o.archive.Checkpoint(document)

@@ -228,3 +228,6 @@ type Result struct {
 	// ViewFile is porcupine's saved HTML view of a history that is not linearizable.
 	ViewFile string `json:"view,omitempty"`
 }
+
+// IsConclusive holds for a result that says of each clause whether it held.
+func (r Result) IsConclusive() bool { return r.Verdict != Inconclusive && r.Verdict != Unsupported }

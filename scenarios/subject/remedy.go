@@ -28,7 +28,7 @@ func (r Remedy) Cures(scenario string, clause spec.Clause) bool {
 
 // Advises reports whether it may help a subject that has inherited it, and that is run on other scenarios.
 func (r Remedy) Advises(s *Subject, clause spec.Clause) bool {
-	return r.Trigger != "" && r.TestedOn != "" && r.TestedOn != s.Name && s.Program.Manifest != "" && slices.Contains(r.Clauses, clause)
+	return r.Trigger != "" && r.TestedOn != "" && s.Program.Manifest != "" && slices.Contains(r.Clauses, clause)
 }
 
 // With returns a copy of the subject that has the remedy's settings, and is named SUBJECT+REMEDY.

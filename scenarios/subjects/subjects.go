@@ -45,9 +45,13 @@ func All() []*subject.Subject {
 // Cured finds a built-in subject with some of its remedies, by a name such as
 // "rsyslog-defaults+retry". It returns nil for a name of any other form.
 func Cured(name string) (*subject.Subject, error) {
-	words, all := strings.Split(name, "+"), All()
+	words := strings.Split(name, "+")
+	if len(words) == 1 {
+		return nil, nil
+	}
+	all := All()
 	i := slices.IndexFunc(all, func(s *subject.Subject) bool { return s.Name == words[0] })
-	if i < 0 || len(words) == 1 {
+	if i < 0 {
 		return nil, nil
 	}
 	s := all[i]

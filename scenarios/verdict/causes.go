@@ -17,7 +17,7 @@ func Causes(results []spec.Result) (causes []spec.Cause) {
 	g := grouping{alone: map[spec.LostChange]int{}, paths: map[spec.LostChange]int{}, byCase: map[*spec.Result][]*group{}, byMistake: map[spec.LostChange][]*group{}}
 	var symptoms []symptom
 	for i := range results {
-		if r := &results[i]; r.Verdict == spec.Pass || r.Verdict == spec.Limit || r.Verdict == spec.Fail {
+		if r := &results[i]; r.IsConclusive() {
 			g.judged = append(g.judged, r)
 			g.countLosses(r)
 		}

@@ -76,11 +76,10 @@ func flawOf(cures []spec.Clause, without, with spec.Result) string {
 	isNewHarm := func(c spec.Clause) bool {
 		return (c == spec.NoLoss || c == spec.Intact || c == spec.Live) && !slices.Contains(without.Broken, c)
 	}
-	isJudged := func(r spec.Result) bool { return r.Verdict != spec.Inconclusive && r.Verdict != spec.Unsupported }
 	switch {
-	case !isJudged(without):
+	case !without.IsConclusive():
 		return fmt.Sprintf("without it the case is %s: %s", without.Verdict, without.Reason)
-	case !isJudged(with):
+	case !with.IsConclusive():
 		return fmt.Sprintf("with it the case is %s: %s", with.Verdict, with.Reason)
 	case !slices.ContainsFunc(without.Broken, isCured):
 		return "without it there was nothing to cure"
