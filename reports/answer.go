@@ -187,16 +187,27 @@ func standing(c spec.Cause) string {
 	}
 }
 
-// notClaimed words the claims for want of which a violation of the clause breaks no promise.
+// notClaimed words the claims by which a violation of the clause breaks no promise.
 func notClaimed(claims []spec.Claim, clause spec.Clause) string {
-	words := printable(claims)
-	// Every subject claims some delivery, so the name alone would not say what is missing.
-	if i := slices.Index(claims, spec.ClaimDelivery); i >= 0 && clause.Harm() == spec.Repeats {
-		words[i] = "exactly-once delivery"
-	} else if i >= 0 {
-		words[i] = "at-least-once delivery"
+	var lacked, reasons []string
+	for _, claim := range claims {
+		switch {
+		case claim == spec.ClaimSplitsBatches || claim == spec.ClaimKeepsExpired:
+			// These two promise less when they are made.
+			reasons = append(reasons, "it declares "+string(claim))
+		case claim != spec.ClaimDelivery:
+			lacked = append(lacked, string(claim))
+		// Every subject claims some delivery, so the name alone would not say what is missing.
+		case clause.Harm() == spec.Repeats:
+			lacked = append(lacked, "exactly-once delivery")
+		default:
+			lacked = append(lacked, "at-least-once delivery")
+		}
 	}
-	return "it does not claim " + strings.Join(words, " or ")
+	if lacked != nil {
+		reasons = append(reasons, "it does not claim "+strings.Join(printable(lacked), " or "))
+	}
+	return strings.Join(reasons, ", and ")
 }
 
 // lead says who destroys data. It is empty if nobody does.

@@ -105,6 +105,12 @@ func TestALongRunListsItsCasesOnlyIfAsked(t *testing.T) {
 	assert.Contains(t, verbose, "FAIL outage/39")
 }
 
+func TestAClaimThatPromisesLessIsNotCalledMissing(t *testing.T) {
+	document := triggered(whole("kill/a limit ~atomic"))
+	document.Results[0].Breaks[0].Needs = []spec.Claim{spec.ClaimPowerLoss, spec.ClaimSplitsBatches}
+	assert.Contains(t, screenOf(t, reports.Terminal{}, document), "(kill/a); it declares splits_batches, and it does not claim power_loss")
+}
+
 func TestAdviceIsNotCalledACure(t *testing.T) {
 	document := triggered(whole("outage/a fail no-loss", "idle/a pass"))
 	document.Results[0].Breaks[0].Advice = []spec.Remedy{{Setting: "retries=-1", Trigger: spec.Outage, TestedOn: "d"}}
