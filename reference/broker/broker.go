@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
+	"github.com/shipwreck/shipwreck/reference/internal/varint"
 )
 
 // Errors wrap these, both from a Broker and through a Client.
@@ -149,19 +151,22 @@ func (b *Broker) Wait(topic string, partition int, offset uint64) (err error) {
 // other error, records holds those that came before the trouble, and a *GapError
 // says where they go on.
 func (b *Broker) Fetch(topic string, partition int, from uint64, maxBytes int) (first uint64, records [][]byte, err error) {
-	return b.fetch(topic, partition, from, maxBytes, &fetchBuffer{})
+	var c cursor
+	defer c.release()
+	first, list, err := b.fetch(topic, partition, from, maxBytes, &c)
+	return first, varint.NewReader(bytes.Clone(list.encoded)).AppendBytes(nil, list.count), err
 }
 
-func (b *Broker) fetch(topic string, partition int, from uint64, maxBytes int, into *fetchBuffer) (first uint64, records [][]byte, err error) {
+func (b *Broker) fetch(topic string, partition int, from uint64, maxBytes int, c *cursor) (first uint64, records recordList, err error) {
 	defer annotate(&err, "fetch from", topic, partition)
 	p, err := b.find(topic, partition, false)
 	switch {
 	case err != nil:
-		return from, nil, err
+		return from, recordList{}, err
 	case p == nil:
-		return 0, nil, checkRange(from, 0, 0)
+		return 0, recordList{}, checkRange(from, 0, 0)
 	}
-	return p.fetch(from, maxBytes, into)
+	return p.fetch(from, maxBytes, c)
 }
 
 // Offsets returns the offset of the oldest record and the one after the newest

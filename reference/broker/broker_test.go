@@ -33,7 +33,7 @@ func TestConsumersSeeOnlyDurableRecords(t *testing.T) {
 	for _, offset := range []uint64{2, 0, 4} {
 		require.NoError(t, r.Wait(topic, 0, offset))
 	}
-	assert.Equal(t, calls+2, r.disk.Calls(), "one write and one sync serve all three")
+	assert.Equal(t, calls+3, r.disk.Calls(), "one write, its padding and one sync serve all three")
 	assert.Equal(t, []string{"a", "", "a", "", "a", ""}, r.all())
 	require.ErrorIs(t, r.Wait(topic, 0, 6), broker.ErrInvalid)
 	require.ErrorIs(t, r.Wait("other", 0, 0), broker.ErrInvalid)

@@ -22,6 +22,8 @@ type Client struct {
 	mu   sync.Mutex
 	conn net.Conn
 	in   *bufio.Reader
+	// replies holds those that have no records.
+	replies Buffer
 }
 
 // NewClient returns a Client for HOST:PORT, without connecting.
@@ -34,13 +36,19 @@ func (c *Client) Produce(ctx context.Context, topic string, partition int, from 
 	if err := checkBatch(from, records, LargestFrameBytes); err != nil {
 		return 0, err
 	}
-	a := c.call(ctx, request{kind: produceFrame, topic: topic, partition: partition, from: from, records: records})
+	a := c.call(ctx, request{kind: produceFrame, topic: topic, partition: partition, from: from, records: records}, &c.replies)
 	return a.first, a.err
 }
 
 // Fetch is Broker.Fetch, with maxBytes capped at MaxFetchBytes.
 func (c *Client) Fetch(ctx context.Context, topic string, partition int, from uint64, maxBytes int) (first uint64, records [][]byte, err error) {
-	a := c.call(ctx, request{kind: fetchFrame, topic: topic, partition: partition, offset: from, maxBytes: max(maxBytes, 0)})
+	return c.FetchInto(ctx, new(Buffer), topic, partition, from, maxBytes)
+}
+
+// FetchInto is Fetch for a consumer that is done with each fetch before the next, and is faster
+// for it. The records are valid until the buffer is used again.
+func (c *Client) FetchInto(ctx context.Context, buffer *Buffer, topic string, partition int, from uint64, maxBytes int) (first uint64, records [][]byte, err error) {
+	a := c.call(ctx, request{kind: fetchFrame, topic: topic, partition: partition, offset: from, maxBytes: max(maxBytes, 0)}, buffer)
 	if remote, ok := errors.AsType[*remoteError](a.err); ok && a.next > 0 {
 		remote.cause = &GapError{wal.Range{First: a.first + uint64(len(a.records)), Next: a.next}}
 	}
@@ -49,13 +57,13 @@ func (c *Client) Fetch(ctx context.Context, topic string, partition int, from ui
 
 // Offsets is Broker.Offsets.
 func (c *Client) Offsets(ctx context.Context, topic string, partition int) (first, next uint64, err error) {
-	a := c.call(ctx, request{kind: offsetsFrame, topic: topic, partition: partition})
+	a := c.call(ctx, request{kind: offsetsFrame, topic: topic, partition: partition}, &c.replies)
 	return a.first, a.next, a.err
 }
 
 // Topics is Broker.Topics.
 func (c *Client) Topics(ctx context.Context) ([]Topic, error) {
-	a := c.call(ctx, request{kind: topicsFrame})
+	a := c.call(ctx, request{kind: topicsFrame}, &c.replies)
 	return a.topics, a.err
 }
 
@@ -75,7 +83,7 @@ func (c *Client) hangUp() error {
 	return conn.Close()
 }
 
-func (c *Client) call(ctx context.Context, q request) reply {
+func (c *Client) call(ctx context.Context, q request, into *Buffer) reply {
 	if err := checkPartition(q.partition, MaxPartitions); err != nil {
 		return reply{err: err}
 	}
@@ -85,9 +93,9 @@ func (c *Client) call(ctx context.Context, q request) reply {
 	defer c.mu.Unlock()
 	// The server closes idle connections, which should not show where trying again is harmless.
 	again := c.conn != nil && (q.kind != produceFrame || q.from.ID != "")
-	a, err := c.exchange(ctx, frame)
+	a, err := c.exchange(ctx, frame, into)
 	if err != nil && again {
-		a, err = c.exchange(ctx, frame)
+		a, err = c.exchange(ctx, frame, into)
 	}
 	if err != nil {
 		return reply{first: q.offset, err: fmt.Errorf("call the broker at %s: %w", c.address, cmp.Or(ctx.Err(), err))}
@@ -99,7 +107,7 @@ func (c *Client) call(ctx context.Context, q request) reply {
 	return a
 }
 
-func (c *Client) exchange(ctx context.Context, frame []byte) (reply, error) {
+func (c *Client) exchange(ctx context.Context, frame []byte, into *Buffer) (reply, error) {
 	if err := ctx.Err(); err != nil {
 		return reply{}, err
 	}
@@ -114,7 +122,7 @@ func (c *Client) exchange(ctx context.Context, frame []byte) (reply, error) {
 	keep := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	// A server that stops reading may have said why.
 	_, writeErr := conn.Write(frame)
-	a, err := readReply(c.in)
+	a, err := into.readReply(c.in)
 	if !keep() || writeErr != nil || err != nil {
 		_ = c.hangUp()
 	}

@@ -4,78 +4,117 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"sync"
 
+	"github.com/shipwreck/shipwreck/reference/internal/varint"
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
 
 var errDropped = errors.New("retention dropped the record")
 
-// A fetchBuffer holds the records of one fetch, and can be used again once they are not needed.
-type fetchBuffer struct {
-	records [][]byte
-	// block has the latest records. Each is twice the last, so a short fetch stays small.
-	block []byte
+// A cursor gathers the records of a fetch. If the next fetch goes on where that one ended, the
+// cursor spares it opening the segment, and reading again a batch that the two share.
+type cursor struct {
+	log    *wal.Log
+	reader *wal.Reader
+	// records are those from the offset first on, within maxBytes.
+	first    uint64
+	maxBytes int
+	records  recordList
+	// bytes counts their bodies, and room is what they leave of maxBytes.
+	bytes, room int
+	// held is the next record, if it has been read and did not fit. It is the reader's memory.
+	held    []byte
+	holding bool
+	// continued is true once a fetch has gone on from the one before.
+	continued bool
 }
 
-func (b *fetchBuffer) reset() {
-	clear(b.records)
-	b.records, b.block = b.records[:0], b.block[:0]
-}
+// spareLists spare the collector a megabyte a fetch, without idle connections keeping any.
+var spareLists sync.Pool
 
-func (b *fetchBuffer) add(body []byte) {
-	if b.block == nil || len(body) > cap(b.block)-len(b.block) {
-		b.block = make([]byte, 0, max(len(body), min(2*cap(b.block), MaxFetchBytes)))
+// seek keeps what has been gathered if it is the start of the answer.
+func (c *cursor) seek(log *wal.Log, from uint64, maxBytes int) {
+	if c.continued = c.log == log && c.first == from && c.maxBytes == maxBytes; c.continued {
+		return
 	}
-	start := len(b.block)
-	b.block = append(b.block, body...)
-	b.records = append(b.records, slices.Clip(b.block[start:]))
+	c.release()
+	*c = cursor{log: log, reader: log.NewReader(from), first: from, maxBytes: maxBytes, room: maxBytes}
+	if spare, ok := spareLists.Get().(*varint.Writer); ok {
+		c.records.encoded = (*spare)[:0]
+	}
 }
 
-func (p *partition) fetch(from uint64, maxBytes int, into *fetchBuffer) (first uint64, records [][]byte, err error) {
+// release ends the use of the records.
+func (c *cursor) release() {
+	if c.reader != nil {
+		// Nothing was written through it, so its error loses nothing.
+		_ = c.reader.Close()
+		if cap(c.records.encoded) <= DefaultMaxFrameBytes {
+			spareLists.Put(new(c.records.encoded))
+		}
+		*c = cursor{}
+	}
+}
+
+func (c *cursor) end() uint64 { return c.first + uint64(c.records.count) }
+
+// fill gathers the records below next that fit.
+func (c *cursor) fill(next uint64) (err error) {
+	for offset := c.end(); offset < next && (c.room > 0 || offset == c.first); offset++ {
+		body := c.held
+		if !c.holding {
+			if _, body, err = readEntry(c.reader, offset); err != nil {
+				return err
+			}
+		}
+		size := max(len(body), 1)
+		if c.holding = size > c.room && offset > c.first; c.holding {
+			c.held = body
+			break
+		}
+		c.records.add(body)
+		c.bytes, c.room = c.bytes+len(body), max(c.room, size)-size
+	}
+	return nil
+}
+
+// advance moves past the records, and reports whether the log has more. For a consumer that reads
+// on and on, it gathers those while the consumer is busy with these.
+func (c *cursor) advance() bool {
+	c.first, c.records, c.bytes, c.room = c.end(), recordList{encoded: c.records.encoded[:0]}, 0, c.maxBytes
+	_, next := c.log.Bounds()
+	// A new cursor would meet an error again, when there is a fetch to report it to.
+	return c.first < next && (!c.continued || c.fill(next) == nil)
+}
+
+// fetch leaves the records in c.
+func (p *partition) fetch(from uint64, maxBytes int, c *cursor) (first uint64, records recordList, err error) {
 	for {
 		log, err := p.readable()
 		if err != nil {
-			return from, nil, err
+			return from, recordList{}, err
 		}
 		first, next := log.Bounds()
 		if err := checkRange(from, first, next); err != nil {
-			return first, nil, err
+			return first, recordList{}, err
 		}
-		err = into.fill(log, from, next, maxBytes)
+		c.seek(log, from, maxBytes)
+		err = c.fill(next)
 		// Retention or a reopening got in between, and the next round will show which.
 		if errors.Is(err, errDropped) || errors.Is(err, wal.ErrClosed) {
+			c.release()
 			continue
 		}
-		records = into.records
-		p.store.counters.recordsFetched.Add(uint64(len(records)))
-		p.store.counters.bytesFetched.Add(uint64(totalBytes(records)))
-		return from, records, p.store.withAdvice(err)
+		p.store.counters.recordsFetched.Add(uint64(c.records.count))
+		p.store.counters.bytesFetched.Add(uint64(c.bytes))
+		return from, c.records, p.store.withAdvice(err)
 	}
 }
 
 func checkRange(from, first, next uint64) error {
 	if from < first || from > next {
 		return fmt.Errorf("%w: %d is not from %d to %d", ErrOutOfRange, from, first, next)
-	}
-	return nil
-}
-
-func (b *fetchBuffer) fill(log *wal.Log, from, next uint64, room int) error {
-	b.reset()
-	reader := log.NewReader(from)
-	defer reader.Close()
-	for offset := from; offset < next && (room > 0 || offset == from); offset++ {
-		_, body, err := readEntry(reader, offset)
-		if err != nil {
-			return err
-		}
-		size := max(len(body), 1)
-		if size > room && offset > from {
-			break
-		}
-		b.add(body)
-		room = max(room, size) - size
 	}
 	return nil
 }

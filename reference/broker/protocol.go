@@ -32,6 +32,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
+	"net"
 	"slices"
 	"sync"
 
@@ -85,10 +86,14 @@ func recycleFrame(frame []byte) {
 	}
 }
 
-func finishFrame(frame []byte) []byte {
-	body := frame[frameHeaderSize:]
-	binary.LittleEndian.PutUint32(frame[2:], uint32(len(body)))
-	binary.LittleEndian.PutUint32(frame[frameCheckAt:], frameCheck(frame, body))
+// finishFrame fills in the header of a frame whose body goes on in further parts.
+func finishFrame(frame []byte, further ...[]byte) []byte {
+	binary.LittleEndian.PutUint32(frame[2:], uint32(len(frame)-frameHeaderSize+totalBytes(further)))
+	check := frameCheck(frame, frame[frameHeaderSize:])
+	for _, part := range further {
+		check = crc32.Update(check, castagnoli, part)
+	}
+	binary.LittleEndian.PutUint32(frame[frameCheckAt:], check)
 	return frame
 }
 
@@ -96,9 +101,20 @@ func frameCheck(header, body []byte) uint32 {
 	return crc32.Update(crc32.Checksum(header[:frameCheckAt], castagnoli), castagnoli, body)
 }
 
+// A Buffer holds one frame that has been read, and its memory serves again for the next.
+// The zero value is ready for use.
+type Buffer struct {
+	header  [frameHeaderSize]byte
+	body    []byte
+	fields  varint.Reader
+	records [][]byte
+}
+
+func (b *Buffer) large() bool { return cap(b.body) >= largeFrameBytes }
+
 // readFrame returns io.EOF only if the input ends between frames.
-func readFrame(r io.Reader, limit int) (frameKind, *varint.Reader, error) {
-	var header [frameHeaderSize]byte
+func (b *Buffer) readFrame(r io.Reader, limit int) (_ frameKind, _ *varint.Reader, err error) {
+	header := b.header[:]
 	// A peer of another version may have a shorter header, and be waiting.
 	if _, err := io.ReadFull(r, header[:1]); err != nil {
 		return 0, nil, err
@@ -113,27 +129,28 @@ func readFrame(r io.Reader, limit int) (frameKind, *varint.Reader, error) {
 	if length > int64(limit) {
 		return 0, nil, fmt.Errorf("%w: %d bytes is over the limit of %d", errBadFrame, length, limit)
 	}
-	body, err := readBody(r, int(length))
-	if err != nil {
+	if b.body, err = readBody(r, int(length), b.body); err != nil {
 		return 0, nil, midFrame(err)
 	}
-	if binary.LittleEndian.Uint32(header[frameCheckAt:]) != frameCheck(header[:], body) {
+	if binary.LittleEndian.Uint32(header[frameCheckAt:]) != frameCheck(header, b.body) {
 		return 0, nil, fmt.Errorf("%w: wrong checksum", errBadFrame)
 	}
-	return frameKind(header[1]), varint.NewReader(body), nil
+	b.fields = *varint.NewReader(b.body)
+	return frameKind(header[1]), &b.fields, nil
 }
 
 // readBody takes a body's length on trust only once an eighth of it has come, so that
 // memory follows the bytes that arrive, and little is copied twice.
-func readBody(r io.Reader, length int) (_ []byte, err error) {
-	var start []byte
-	if length > 64<<10 {
-		if start, err = readBody(r, length/8); err != nil {
+func readBody(r io.Reader, length int, memory []byte) (_ []byte, err error) {
+	body := memory[:0]
+	if length > max(cap(memory), 64<<10) {
+		if body, err = readBody(r, length/8, memory); err != nil {
 			return nil, err
 		}
 	}
-	body := make([]byte, length)
-	_, err = io.ReadFull(r, body[copy(body, start):])
+	read := len(body)
+	body = slices.Grow(body, length-read)[:length]
+	_, err = io.ReadFull(r, body[read:])
 	return body, err
 }
 
@@ -151,20 +168,25 @@ func endOfFrame(fields *varint.Reader) error {
 	return nil
 }
 
-func writeRecords(w *varint.Writer, records [][]byte) {
-	w.Count(len(records))
-	for _, record := range records {
-		w.Bytes(record)
-	}
+// A recordList is records as a frame holds them, so that a reply is sent from where it was gathered.
+type recordList struct {
+	count   int
+	encoded varint.Writer
 }
 
-func readRecords(fields *varint.Reader, most int) (records [][]byte) {
-	count := fields.Below(most + 1)
-	records = slices.Grow(records, count)
-	for range count {
-		records = append(records, fields.Bytes())
+func (l *recordList) add(record []byte) {
+	l.count++
+	l.encoded.Bytes(record)
+}
+
+// readRecords returns slices of the body.
+func (b *Buffer) readRecords(count int) [][]byte {
+	clear(b.records)
+	if b.records = b.records[:0]; count == 0 {
+		return nil
 	}
-	return records
+	b.records = b.fields.AppendBytes(b.records, count)
+	return b.records
 }
 
 type request struct {
@@ -187,7 +209,10 @@ func (q request) encode() []byte {
 	case produceFrame:
 		w.Text(q.from.ID)
 		w.Uint(q.from.Sequence)
-		writeRecords(&w, q.records)
+		w.Count(len(q.records))
+		for _, record := range q.records {
+			w.Bytes(record)
+		}
 	case fetchFrame:
 		w.Uint(q.offset)
 		w.Int(int64(q.maxBytes))
@@ -196,8 +221,8 @@ func (q request) encode() []byte {
 	return finishFrame(w)
 }
 
-func readRequest(r io.Reader, limit int) (request, error) {
-	kind, fields, err := readFrame(r, limit)
+func (b *Buffer) readRequest(r io.Reader, limit int) (request, error) {
+	kind, fields, err := b.readFrame(r, limit)
 	if err != nil {
 		return request{}, err
 	}
@@ -208,7 +233,7 @@ func readRequest(r io.Reader, limit int) (request, error) {
 	switch kind {
 	case produceFrame:
 		q.from = Producer{ID: fields.Text(), Sequence: fields.Uint()}
-		q.records = readRecords(fields, MaxBatchRecords)
+		q.records = b.readRecords(fields.Below(MaxBatchRecords + 1))
 	case fetchFrame:
 		q.offset, q.maxBytes = fields.Uint(), int(min(fields.Uint(), math.MaxInt32))
 	case offsetsFrame, topicsFrame:
@@ -242,7 +267,8 @@ type remoteError struct {
 func (e *remoteError) Error() string { return e.text }
 func (e *remoteError) Unwrap() error { return e.cause }
 
-func (a reply) encode() []byte {
+// send writes the reply, with list in the place of its records.
+func (a reply) send(to io.Writer, list recordList) error {
 	status, text := statusOK, ""
 	if a.err != nil {
 		status, text = statusTrouble, a.err.Error()
@@ -252,23 +278,30 @@ func (a reply) encode() []byte {
 			}
 		}
 	}
-	w := startFrame(replyFrame, 32+totalBytes(a.records)+2*len(a.records))
-	w.Int(int64(status))
-	w.Text(text)
-	w.Uint(a.first)
-	w.Uint(a.next)
-	writeRecords(&w, a.records)
-	w.Count(len(a.topics))
+	head := startFrame(replyFrame, 32)
+	head.Int(int64(status))
+	head.Text(text)
+	head.Uint(a.first)
+	head.Uint(a.next)
+	head.Count(list.count)
+	// This takes what room the head has left.
+	tail := head[len(head):]
+	tail.Count(len(a.topics))
 	for _, t := range a.topics {
-		w.Text(t.Name)
-		w.Int(int64(t.Partitions))
+		tail.Text(t.Name)
+		tail.Int(int64(t.Partitions))
 	}
-	return finishFrame(w)
+	if list.count == 0 {
+		_, err := to.Write(finishFrame(append(head, tail...)))
+		return err
+	}
+	_, err := (&net.Buffers{finishFrame(head, list.encoded, tail), list.encoded, tail}).WriteTo(to)
+	return err
 }
 
-func readReply(r io.Reader) (reply, error) {
+func (b *Buffer) readReply(r io.Reader) (reply, error) {
 	// A reply can hold the largest record that a request could, and more fields.
-	kind, fields, err := readFrame(r, 2*LargestFrameBytes)
+	kind, fields, err := b.readFrame(r, 2*LargestFrameBytes)
 	if err != nil {
 		return reply{}, err
 	}
@@ -279,7 +312,7 @@ func readReply(r io.Reader) (reply, error) {
 	if status, text := fields.Below(len(statusCauses)), fields.Bytes(); status != statusOK {
 		a.err = &remoteError{string(text), statusCauses[status]}
 	}
-	a.first, a.next, a.records = fields.Uint(), fields.Uint(), readRecords(fields, MaxFetchBytes)
+	a.first, a.next, a.records = fields.Uint(), fields.Uint(), b.readRecords(fields.Below(MaxFetchBytes+1))
 	for range fields.Size() {
 		t := Topic{Name: fields.Text(), Partitions: fields.Below(MaxPartitions + 1)}
 		if t.Name == "" {

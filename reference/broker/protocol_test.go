@@ -29,13 +29,13 @@ var (
 func TestVersion1OfTheProtocol(t *testing.T) {
 	for text, q := range goldenRequests {
 		assert.Equal(t, text, hex.EncodeToString(q.encode()))
-		got, err := readRequest(bytes.NewReader(q.encode()), 100)
+		got, err := new(Buffer).readRequest(bytes.NewReader(q.encode()), 100)
 		require.NoError(t, err)
 		assert.Equal(t, q, got)
 	}
 	for text, a := range goldenReplies {
-		assert.Equal(t, text, hex.EncodeToString(a.encode()))
-		got, err := readReply(bytes.NewReader(a.encode()))
+		assert.Equal(t, text, hex.EncodeToString(encodeReply(t, a)))
+		got, err := new(Buffer).readReply(bytes.NewReader(encodeReply(t, a)))
 		require.NoError(t, err)
 		assert.Equal(t, a, got)
 	}
@@ -45,10 +45,10 @@ func TestNoFlippedBitOrCutPassesForARequest(t *testing.T) {
 	for _, q := range goldenRequests {
 		for bit := range 8 * len(q.encode()) {
 			frame := q.encode()
-			_, err := readRequest(bytes.NewReader(frame[:max(bit/8, 1)]), 100)
+			_, err := new(Buffer).readRequest(bytes.NewReader(frame[:max(bit/8, 1)]), 100)
 			require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 			frame[bit/8] ^= 1 << (bit % 8)
-			_, err = readRequest(bytes.NewReader(frame), 100)
+			_, err = new(Buffer).readRequest(bytes.NewReader(frame), 100)
 			require.Error(t, err)
 		}
 	}
@@ -56,14 +56,25 @@ func TestNoFlippedBitOrCutPassesForARequest(t *testing.T) {
 
 func TestABodysMemoryFollowsTheBytesThatArrive(t *testing.T) {
 	sent := bytes.Repeat([]byte("0123456789"), 100_000)
-	body, err := readBody(bytes.NewReader(sent), len(sent))
+	body, err := readBody(bytes.NewReader(sent), len(sent), nil)
 	require.NoError(t, err)
 	assert.True(t, bytes.Equal(sent, body))
 
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	_, err = readBody(bytes.NewReader(sent), LargestFrameBytes)
+	_, err = readBody(bytes.NewReader(sent), LargestFrameBytes, nil)
 	runtime.ReadMemStats(&after)
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(10*len(sent)))
+}
+
+func encodeReply(t *testing.T, a reply) []byte {
+	t.Helper()
+	var list recordList
+	for _, record := range a.records {
+		list.add(record)
+	}
+	var sent bytes.Buffer
+	require.NoError(t, a.send(&sent, list))
+	return sent.Bytes()
 }

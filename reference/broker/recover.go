@@ -51,6 +51,7 @@ func (p *partition) open() (*wal.Log, error) {
 	log, err := wal.Open(s.fs, p.dir, wal.Options{
 		SegmentBytes: p.options.SegmentBytes,
 		SegmentAge:   p.options.SegmentAge,
+		Preallocate:  true,
 		Sync:         p.options.Sync,
 		Retention:    p.options.Retention,
 		Keep:         p.keep,

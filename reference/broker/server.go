@@ -27,6 +27,10 @@ const MaxFetchBytes = 1 << 20
 // closeTimeout is how long a connection that is being closed may take over its last reply.
 const closeTimeout = time.Second
 
+// keepTime is how long a quiet connection keeps the memory of a large request, or its cursor, which
+// holds a segment that retention may want to free.
+const keepTime = time.Second
+
 // ServerOptions bound what clients can take. Zero fields have the defaults.
 type ServerOptions struct {
 	// MaxFrameBytes bounds a request, and can be at most 256 MiB.
@@ -129,7 +133,7 @@ func (s *Server) admit(conn net.Conn) bool {
 	s.refused.Add(1)
 	// The reason is a courtesy, and fits in an empty socket buffer.
 	_ = conn.SetDeadline(time.Now().Add(closeTimeout))
-	_, _ = conn.Write(reply{err: fmt.Errorf("the broker has its limit of %d connections", s.options.MaxConnections)}.encode())
+	_ = reply{err: fmt.Errorf("the broker has its limit of %d connections", s.options.MaxConnections)}.send(conn, recordList{})
 	_ = conn.Close()
 	return false
 }
@@ -144,27 +148,50 @@ func (s *Server) serveConn(ctx context.Context, conn net.Conn) {
 		_ = conn.SetWriteDeadline(time.Now().Add(closeTimeout))
 	})()
 	in := bufio.NewReader(conn)
+	var (
+		received Buffer
+		fetched  cursor
+	)
+	defer fetched.release()
 	for {
 		// Each look at ctx comes after the deadline that could have undone its effect.
 		if conn.SetReadDeadline(time.Now().Add(s.options.IdleTimeout)) != nil || ctx.Err() != nil {
 			return
 		}
-		q, err := readRequest(in, s.options.MaxFrameBytes)
+		q, err := received.readRequest(in, s.options.MaxFrameBytes)
 		if errors.Is(err, errBadFrame) {
 			s.rejectFrame(conn, err)
 		}
 		if err != nil {
 			return
 		}
-		frame := s.respond(q)
+		a, records := s.answer(q, &fetched)
+		if s.requests.Add(1); a.err != nil {
+			s.failed.Add(1)
+		}
 		if _ = conn.SetWriteDeadline(time.Now().Add(s.options.IdleTimeout)); ctx.Err() != nil {
 			_ = conn.SetWriteDeadline(time.Now().Add(closeTimeout))
 		}
-		if _, err := conn.Write(frame); err != nil {
+		if a.send(conn, records) != nil {
 			return
 		}
-		recycleFrame(frame)
+		if records.count == 0 || a.err != nil || !fetched.advance() {
+			fetched.release()
+		}
+		if (fetched.reader != nil || received.large()) && !s.sendsSoon(ctx, conn, in) {
+			received = Buffer{}
+			fetched.release()
+		}
 	}
+}
+
+// sendsSoon reports whether the next request begins within keepTime.
+func (s *Server) sendsSoon(ctx context.Context, conn net.Conn, in *bufio.Reader) bool {
+	if conn.SetReadDeadline(time.Now().Add(min(keepTime, s.options.IdleTimeout))) != nil || ctx.Err() != nil {
+		return false
+	}
+	_, err := in.Peek(1)
+	return err == nil
 }
 
 // rejectFrame tells a client what was wrong with its frame. It reads on for a moment,
@@ -173,34 +200,20 @@ func (s *Server) rejectFrame(conn net.Conn, cause error) {
 	s.badFrames.Add(1)
 	s.broker.store.Logger.Debug("closing a connection", "client", conn.RemoteAddr(), "error", cause)
 	_ = conn.SetDeadline(time.Now().Add(closeTimeout))
-	_, _ = conn.Write(reply{err: fmt.Errorf("%w: %w", ErrInvalid, cause)}.encode())
+	_ = reply{err: fmt.Errorf("%w: %w", ErrInvalid, cause)}.send(conn, recordList{})
 	if half, ok := conn.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
 		_, _ = io.Copy(io.Discard, conn)
 	}
 }
 
-// fetchBuffers spare the collector a megabyte a fetch, without idle connections keeping any.
-var fetchBuffers = sync.Pool{New: func() any { return &fetchBuffer{} }}
-
-// respond returns the frame of the reply.
-func (s *Server) respond(q request) []byte {
-	fetched, _ := fetchBuffers.Get().(*fetchBuffer)
-	defer fetchBuffers.Put(fetched)
-	a := s.answer(q, fetched)
-	if s.requests.Add(1); a.err != nil {
-		s.failed.Add(1)
-	}
-	return a.encode()
-}
-
-func (s *Server) answer(q request, fetched *fetchBuffer) (a reply) {
+func (s *Server) answer(q request, fetched *cursor) (a reply, records recordList) {
 	switch b := s.broker; q.kind {
 	case produceFrame:
 		if a.first, a.err = b.Produce(q.topic, q.partition, q.from, q.records); a.err == nil {
 			a.err = b.Wait(q.topic, q.partition, a.first)
 		}
 	case fetchFrame:
-		a.first, a.records, a.err = b.fetch(q.topic, q.partition, q.offset, min(q.maxBytes, MaxFetchBytes), fetched)
+		a.first, records, a.err = b.fetch(q.topic, q.partition, q.offset, min(q.maxBytes, MaxFetchBytes), fetched)
 		if gap, ok := errors.AsType[*GapError](a.err); ok {
 			a.next = gap.Next
 		}
@@ -209,7 +222,7 @@ func (s *Server) answer(q request, fetched *fetchBuffer) (a reply) {
 	default:
 		a.topics = b.Topics()
 	}
-	return a
+	return a, records
 }
 
 func (s *Server) maintain(ctx context.Context) {

@@ -2,7 +2,9 @@ package broker_test
 
 import (
 	"context"
+	"errors"
 	"io"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"strings"
@@ -210,4 +212,65 @@ func TestProducingAndFetchingAllocateNothingForARecord(t *testing.T) {
 		require.Len(t, records, count)
 	})
 	assert.Less(t, allocations, 0.1*count)
+}
+
+func TestAConnectionsFetchesAreThoseOfTheBroker(t *testing.T) {
+	r := newRig(t, broker.TopicOptions{SegmentBytes: 1000, Retention: wal.Retention{Bytes: 3000}})
+	client, rng := r.serve(broker.ServerOptions{}).client(), rand.New(rand.NewPCG(1, 2))
+	var (
+		buffer         broker.Buffer
+		from, sequence uint64
+		dropped        int
+	)
+	for _, maxBytes := range slices.Repeat([]int{150, 150, 150, 150, 0, 0, 0, 700, 700, 700}, 100) {
+		switch rng.IntN(12) {
+		case 0, 1, 2:
+			batch := make([]string, 1+rng.IntN(40))
+			for i := range batch {
+				batch[i] = padded(sequence + uint64(i))[:rng.IntN(100)]
+			}
+			r.send(by("a", sequence), batch...)
+			sequence += uint64(len(batch))
+		case 3:
+			require.NoError(t, r.Maintain())
+		case 4:
+			from -= min(from, uint64(rng.IntN(3)))
+		}
+		first, records, err := client.FetchInto(t.Context(), &buffer, topic, 0, from, maxBytes)
+		wantFirst, want, wantErr := r.Fetch(topic, 0, from, maxBytes)
+		require.Equal(t, errors.Is(wantErr, broker.ErrOutOfRange), errors.Is(err, broker.ErrOutOfRange), err)
+		require.Equal(t, wantFirst, first)
+		require.Equal(t, texts(want), texts(records))
+		if from = first + uint64(len(records)); err != nil {
+			dropped++
+		}
+	}
+	assert.Positive(t, dropped, "retention never overtook the consumer")
+}
+
+func TestDamageThatIsReadAheadIsReportedByTheFetchThatReachesIt(t *testing.T) {
+	r := newRig(t, broker.TopicOptions{SegmentBytes: 100})
+	r.fill(0, 5)
+	require.NoError(t, r.disk.Rot(r.segments()[3], 100, 0))
+	client := r.serve(broker.ServerOptions{}).client()
+	for from := range uint64(3) {
+		_, records, err := client.Fetch(t.Context(), topic, 0, from, len(padded(0)))
+		require.NoError(t, err)
+		assert.Equal(t, []string{padded(from)}, texts(records))
+	}
+	for range 2 {
+		_, records, err := client.Fetch(t.Context(), topic, 0, 3, len(padded(0)))
+		require.ErrorIs(t, err, broker.ErrDamaged)
+		assert.Empty(t, records)
+	}
+}
+
+func TestAConsumerThatPausesHoldsNoSegment(t *testing.T) {
+	r := newRig(t, broker.TopicOptions{})
+	r.fill(0, 5)
+	s, before := r.serve(broker.ServerOptions{}), r.process.OpenHandles()
+	_, _, err := s.client().Fetch(t.Context(), topic, 0, 0, 1)
+	require.NoError(t, err)
+	require.Eventually(t, func() bool { return r.process.OpenHandles() == before }, patience, 10*time.Millisecond)
+	assert.EqualValues(t, 1, s.Stats().Connections)
 }

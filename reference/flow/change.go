@@ -59,7 +59,8 @@ func (c *change) empty() bool {
 }
 
 func (c *change) encode() []byte {
-	var w varint.Writer
+	// That is room for the usual commit.
+	w := make(varint.Writer, 0, 64)
 	w.Uint(formatVersion)
 	encodeList(&w, c.removed, slot.encode)
 	encodeList(&w, c.added, (*record).encode)
@@ -139,7 +140,13 @@ func decodeSwap(d *varint.Reader) *swap {
 	}
 }
 
+// noAttributes is the encoding of an empty list, which records share.
+var noAttributes = []byte{0}
+
 func encodeAttributes(attributes map[string]string) []byte {
+	if len(attributes) == 0 {
+		return noAttributes
+	}
 	var w varint.Writer
 	encodeList(&w, slices.Sorted(maps.Keys(attributes)), func(name string, w *varint.Writer) {
 		w.Text(name)

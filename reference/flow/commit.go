@@ -13,8 +13,14 @@ type submission struct {
 }
 
 // Commit is Submit and then Wait.
-func (s *Session) Commit() error {
-	if err := s.Submit(); err != nil {
+func (s *Session) Commit() (err error) {
+	// The sync of much content must not hold up other sessions.
+	if s.written > 0 && s.written < chunkBytes {
+		err = s.repository.group.submit(s)
+	} else {
+		err = s.Submit()
+	}
+	if err != nil {
 		return err
 	}
 	return s.Wait()

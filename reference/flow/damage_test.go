@@ -86,24 +86,31 @@ func (r *rig) sealedFiles() []string {
 	return paths
 }
 
-func TestAFlippedBitInAnyByteIsReported(t *testing.T) {
+func TestAFlippedBitInAnyByteOfDataIsReported(t *testing.T) {
 	r := populated(t)
-	flip := func(path string, judge func(error)) {
-		info, err := r.fs.Stat(path)
+	flip := func(path string, judge func(padding bool, err error)) {
+		data, err := afero.ReadFile(r.fs, path)
 		require.NoError(t, err)
-		for offset := range info.Size() {
+		used := len(bytes.TrimRight(data, "\x00"))
+		for offset := range data {
 			disk, fs := r.copyOf()
-			require.NoError(t, disk.Rot(path, offset, uint(offset%8)))
-			judge(readPopulated(t, fs))
+			require.NoError(t, disk.Rot(path, int64(offset), uint(offset%8)))
+			judge(offset >= used, readPopulated(t, fs))
 		}
 	}
 	for _, path := range r.sealedFiles() {
-		flip(path, func(err error) { require.ErrorIs(t, err, flow.ErrDamaged, path) })
+		flip(path, func(padding bool, err error) {
+			if padding {
+				require.NoError(t, err, "padding holds no data")
+			} else {
+				require.ErrorIs(t, err, flow.ErrDamaged, path)
+			}
+		})
 	}
 	// Some of the journal is behind the checkpoint, where damage does no harm.
 	reported := 0
 	for _, path := range r.files("journal/*") {
-		flip(path, func(err error) {
+		flip(path, func(_ bool, err error) {
 			if errors.Is(err, flow.ErrDamaged) {
 				reported++
 			}

@@ -90,7 +90,7 @@ func (r *Repository) resume(checkpoint []byte) error {
 
 func (r *Repository) openJournal() (err error) {
 	dir := r.path(journalName)
-	r.journal, err = wal.Open(r.fs, dir, wal.Options{SegmentBytes: r.options.SegmentBytes, Rand: r.options.Rand})
+	r.journal, err = wal.Open(r.fs, dir, wal.Options{SegmentBytes: r.options.SegmentBytes, Preallocate: true, Rand: r.options.Rand})
 	if err != nil {
 		return readFailure(dir, err)
 	}

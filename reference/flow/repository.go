@@ -27,6 +27,7 @@ type Repository struct {
 	journal *wal.Log
 	store   *store
 	swaps   numberedFiles
+	group   commitGroup
 
 	// busy counts the calls that may change the disk, which Close waits for.
 	busy sync.WaitGroup
@@ -76,6 +77,7 @@ func lock(fs afero.Fs, options Options) (*Repository, error) {
 		fs: fs, options: options, state: newState(options.Queues),
 		submitted: map[uint64][]byte{}, schedule: schedule{at: options.Now()}, marked: options.Now(),
 	}
+	r.group.waiters.Init(&r.group.mu)
 	r.swaps = numberedFiles{fs, r.path("swap")}
 	r.store = &store{numberedFiles: numberedFiles{fs, r.path("content")}, limit: options.SegmentBytes, containers: map[uint64]*container{}}
 	if err := durable.MkdirAll(fs, options.Dir); err != nil {

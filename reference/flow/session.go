@@ -28,6 +28,8 @@ type Session struct {
 	files    []*pendingFile
 	byID     map[uint64]*pendingFile
 	pinned   []*container
+	// written counts the bytes of new content.
+	written int64
 	// submission is set between Submit and Wait.
 	submission *submission
 }
@@ -149,7 +151,9 @@ func (s *Session) Read(f *File) (io.ReadCloser, error) {
 	var content io.ReadCloser
 	if err = s.repository.enter(); err == nil {
 		defer s.repository.busy.Done()
-		content, err = openClaim(s.repository.store.numberedFiles, d.content.claim)
+		if err = s.repository.store.flush(d.content); err == nil {
+			content, err = openClaim(s.repository.store.numberedFiles, d.content.claim)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read flow file %d: %w", d.id, err)
@@ -175,6 +179,7 @@ func (s *Session) Write(f *File, source io.Reader) error {
 	if written.container != nil {
 		s.pinned = append(s.pinned, written.container)
 	}
+	s.written += written.claim.size
 	d.content, f.Size = written, written.claim.size
 	return nil
 }

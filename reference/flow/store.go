@@ -16,7 +16,8 @@ import (
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
 )
 
-// A store appends content to containers. Each Write has a container to itself
+// A store appends content to containers. Content shorter than a chunk goes to one container that
+// all sessions share, with its writes and syncs. Any other Write has a container to itself
 // while it runs, so a slow source holds up nobody. A container from an earlier
 // run is never appended to, which leaves recovery nothing to repair.
 type store struct {
@@ -26,6 +27,7 @@ type store struct {
 	// mu is taken after Repository.mu and container.syncing.
 	mu         sync.Mutex
 	containers map[uint64]*container
+	shared     *container
 	// idle containers have room, and no writer.
 	idle []*container
 	last uint64
@@ -35,15 +37,19 @@ type container struct {
 	number uint64
 	// file is nil once nothing more will be written or synced.
 	file afero.File
-	// end is where the last complete claim ends.
-	end int64
+	// end is where the last complete claim ends. Of a shared container, the last bytes
+	// before that are still in pending.
+	end     int64
+	pending []byte
 	// pins counts the writes whose sessions have not ended.
 	pins    int
 	retired bool
 
-	// syncing guards the rest. Sessions that queue for it share one sync.
-	syncing sync.Mutex
-	synced  int64
+	// syncing guards the rest. Sessions that queue for it share one write and one sync.
+	syncing         sync.Mutex
+	written, synced int64
+	spare           []byte
+	padding         durable.Padding
 	// failure is final, since a second sync would succeed and store nothing.
 	failure error
 }
@@ -56,17 +62,23 @@ type writtenContent struct {
 	end       int64
 }
 
+var spareChunks = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // write stores all of source. The caller must unpin the result.
 func (s *store) write(source io.Reader) (writtenContent, error) {
-	var chunk bytes.Buffer
-	if err := readChunk(&chunk, source); err != nil || chunk.Len() == 0 {
+	chunk, _ := spareChunks.Get().(*bytes.Buffer)
+	defer spareChunks.Put(chunk)
+	if err := readChunk(chunk, source); err != nil || chunk.Len() == 0 {
 		return writtenContent{}, err
+	}
+	if chunk.Len() < chunkBytes {
+		return s.writeShared(chunk.Bytes())
 	}
 	c, err := s.acquire()
 	if err != nil {
 		return writtenContent{}, err
 	}
-	d, err := c.append(&chunk, source)
+	d, err := c.append(chunk, source)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err != nil {
@@ -77,6 +89,30 @@ func (s *store) write(source io.Reader) (writtenContent, error) {
 	c.end = d.end
 	if c.retired = c.retired || c.end >= s.limit; !c.retired {
 		s.idle = append(s.idle, c)
+	}
+	return d, nil
+}
+
+// writeShared leaves the disk alone until a chunk's worth is pending.
+func (s *store) writeShared(content []byte) (_ writtenContent, err error) {
+	s.mu.Lock()
+	if s.shared == nil || s.shared.retired {
+		if s.shared, err = s.create(); err != nil {
+			s.mu.Unlock()
+			return writtenContent{}, err
+		}
+	}
+	c := s.shared
+	d := writtenContent{claim: claim{c.number, c.end, int64(len(content))}, container: c, end: c.end + int64(len(content)) + checksumBytes}
+	c.pending = binary.BigEndian.AppendUint32(append(c.pending, content...), chunkChecksum(c.number, c.end, content))
+	c.end, c.pins, c.retired = d.end, c.pins+1, d.end >= s.limit
+	full := len(c.pending) >= chunkBytes
+	s.mu.Unlock()
+	if full {
+		if err := s.flush(d); err != nil {
+			s.unpin([]*container{c})
+			return writtenContent{}, err
+		}
 	}
 	return d, nil
 }
@@ -120,6 +156,15 @@ func (s *store) acquire() (*container, error) {
 		c.pins++
 		return c, nil
 	}
+	c, err := s.create()
+	if err == nil {
+		c.pins++
+	}
+	return c, err
+}
+
+// create needs mu.
+func (s *store) create() (*container, error) {
 	s.last++
 	c := &container{number: s.last, end: contentHeaderBytes}
 	// It is listed even if it fails, so that what the failure left is freed.
@@ -131,8 +176,44 @@ func (s *store) acquire() (*container, error) {
 	if err := durable.WriteAt(file, contentHeader(c.number), 0); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	c.file, c.pins = file, 1
+	c.file = file
 	return c, nil
+}
+
+// flush puts d in its file, where a reader can find it.
+func (s *store) flush(d writtenContent) error {
+	c := d.container
+	if c == nil {
+		return nil
+	}
+	c.syncing.Lock()
+	defer c.syncing.Unlock()
+	if d.end <= c.written {
+		return nil
+	}
+	return s.writePending(c)
+}
+
+// writePending needs c.syncing.
+func (s *store) writePending(c *container) error {
+	if c.failure != nil {
+		return c.failure
+	}
+	s.mu.Lock()
+	pending, end := c.pending, c.end
+	c.pending, c.spare = c.spare[:0], pending
+	s.mu.Unlock()
+	if start := end - int64(len(pending)); start < end {
+		err := durable.WriteAt(c.file, pending, start)
+		if err == nil {
+			err = c.padding.Extend(c.file, start, end, s.limit)
+		}
+		if err != nil {
+			return s.fail(c, fmt.Errorf("write content: %w", err))
+		}
+	}
+	c.written = end
+	return nil
 }
 
 // sync makes d durable, along with all else that its container holds by now.
@@ -146,26 +227,27 @@ func (s *store) sync(d writtenContent) error {
 	if d.end <= c.synced {
 		return nil
 	}
-	if c.failure != nil {
-		return c.failure
+	if err := s.writePending(c); err != nil {
+		return err
 	}
-	s.mu.Lock()
-	end := c.end
-	s.mu.Unlock()
-
-	err := c.file.Sync()
+	err := durable.SyncData(c.file)
 	if err == nil && c.synced == 0 {
 		err = durable.SyncDir(s.fs, s.dir)
 	}
-	if err == nil {
-		c.synced = end
-		return nil
+	if err != nil {
+		return s.fail(c, fmt.Errorf("sync content: %w", err))
 	}
-	c.failure = fmt.Errorf("sync content: %w", err)
+	c.synced = c.written
+	return nil
+}
+
+// fail needs c.syncing.
+func (s *store) fail(c *container, err error) error {
+	c.failure = err
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.retire(c)
-	return c.failure
+	return err
 }
 
 func (s *store) unpin(containers []*container) {
@@ -191,7 +273,7 @@ func (c *container) close() {
 	if c.file != nil {
 		// All that a commit relies on has been synced, so an error loses nothing.
 		_ = c.file.Close()
-		c.file = nil
+		c.file, c.pending, c.spare = nil, nil, nil
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/afero"
 	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/reference/internal/durable"
 )
 
 const benchRecordBytes = 200
@@ -20,12 +22,13 @@ func BenchmarkSyncedAppend(b *testing.B) {
 		file, err := os.Create(filepath.Join(b.TempDir(), "bare"))
 		require.NoError(b, err)
 		defer file.Close()
-		require.NoError(b, (&segment{file: file}).pad(paddingBytes))
+		const size = 1 << 20
+		require.NoError(b, durable.WriteAt(file, make([]byte, size), 0))
 		require.NoError(b, file.Sync())
-		for position := int64(0); b.Loop(); position = (position + benchRecordBytes) % (paddingBytes - benchRecordBytes) {
+		for position := int64(0); b.Loop(); position = (position + benchRecordBytes) % (size - benchRecordBytes) {
 			_, err := file.WriteAt(record, position)
 			require.NoError(b, err)
-			require.NoError(b, syncData(file))
+			require.NoError(b, durable.SyncData(file))
 		}
 	})
 	for _, name := range []string{"preallocated", "growing"} {

@@ -11,6 +11,3 @@ import (
 func writeData(file afero.File, data []byte, position int64) error {
 	return durable.WriteAt(file, data, position)
 }
-
-// syncData is a full sync: on macOS nothing less empties the drive's cache.
-func syncData(file afero.File) error { return file.Sync() }

@@ -1,6 +1,8 @@
 package wal
 
 import (
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -42,8 +44,18 @@ func TestAFailedTrimReachesWritersThatWaitBetweenCommits(t *testing.T) {
 		require.NoError(t, commit())
 		require.NoError(t, commit())
 
-		// This stands for a goroutine that the scheduler is slow to run.
-		log.waiters.waking++
+		// This waiter stands for a goroutine that the scheduler is slow to run.
+		slow := &slowLock{Locker: &log.mu, resume: make(chan struct{})}
+		defer close(slow.resume)
+		log.waiters.Init(slow)
+		go func() {
+			log.mu.Lock()
+			defer log.mu.Unlock()
+			log.waiters.Wait()
+		}()
+		synctest.Wait()
+		log.waiters.Release()
+		synctest.Wait()
 		outcomes := make(chan error)
 		for range 3 {
 			go func() { outcomes <- commit() }()
@@ -54,4 +66,18 @@ func TestAFailedTrimReachesWritersThatWaitBetweenCommits(t *testing.T) {
 			assert.ErrorIs(t, <-outcomes, syscall.EIO)
 		}
 	})
+}
+
+// A slowLock holds up the first goroutine that wants it.
+type slowLock struct {
+	sync.Locker
+	used   atomic.Bool
+	resume chan struct{}
+}
+
+func (l *slowLock) Lock() {
+	if !l.used.Swap(true) {
+		<-l.resume
+	}
+	l.Locker.Lock()
 }

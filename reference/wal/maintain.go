@@ -46,7 +46,7 @@ func (l *Log) leadWhenFree(work commitFunc) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for l.committing {
-		l.waiters.wait()
+		l.waiters.Wait()
 	}
 	if l.closed {
 		return ErrClosed
@@ -184,7 +184,7 @@ func (l *Log) removeBelow(before uint64) error {
 		l.readableFrom.Store(l.segments[0].base)
 		if l.failure = cmp.Or(l.failure, err); err != nil {
 			// Some may be waiting for a commit that nobody will now lead.
-			l.waiters.release()
+			l.waiters.Release()
 		}
 		l.mu.Unlock()
 		if err != nil {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"syscall"
 	"time"
 
 	"github.com/spf13/afero"
@@ -13,27 +12,15 @@ import (
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
 )
 
-const (
-	// paddingBytes is how far preallocation runs ahead. The NULs are really
-	// written: space that is only reserved costs a journal commit at first use.
-	paddingBytes = 1 << 20
-	// maxPaddedWrite is the size from which writing every byte twice would cost
-	// more than growing the file.
-	maxPaddedWrite = 64 << 10
-)
-
-var nuls [64 << 10]byte
-
 // A segment is the file at the end of the log, open for writing. Its boundary is
 // where the next frame goes.
 type segment struct {
 	boundary
-	file   afero.File
-	base   uint64
-	index  *index
-	synced int64
-	// allocated is no less than the size of a file that has padding.
-	allocated int64
+	file    afero.File
+	base    uint64
+	index   *index
+	synced  int64
+	padding durable.Padding
 	// oldest is the time of the first frame.
 	oldest int64
 	// syncRecorded is true when no frame with records lacks a later one that says it
@@ -67,7 +54,7 @@ func createSegment(fs afero.Fs, dir string, at *segmentInfo, written int64, entr
 
 func (s *segment) empty() bool  { return s.offset == s.base }
 func (s *segment) dirty() bool  { return s.synced < s.position }
-func (s *segment) padded() bool { return s.allocated > s.position }
+func (s *segment) padded() bool { return s.padding.End > s.position }
 
 func (s *segment) full(limit int64) bool { return !s.empty() && s.position >= limit }
 
@@ -94,8 +81,8 @@ func (s *segment) fill(frames []byte, written int64, options *Options) (rest []b
 	}
 	frames, s.syncRecorded = frames[:len(frames)-len(rest)], false
 	err = writeData(s.file, frames, start.position)
-	if err == nil && options.Preallocate && !s.padded() && len(frames) < maxPaddedWrite {
-		err = s.pad(min(s.position+paddingBytes, options.SegmentBytes))
+	if err == nil && options.Preallocate {
+		err = s.padding.Extend(s.file, start.position, s.position, options.SegmentBytes)
 	}
 	if err != nil {
 		return nil, s.undoWrite(start, err)
@@ -106,26 +93,12 @@ func (s *segment) fill(frames []byte, written int64, options *Options) (rest []b
 // undoWrite removes whatever a failed write has left. Should that fail too, or be
 // undone by a power loss, recovery cuts the fragment, as nothing can follow it.
 func (s *segment) undoWrite(to boundary, cause error) error {
-	s.boundary, s.allocated = to, 0
+	s.boundary, s.padding.End = to, 0
 	return fmt.Errorf("write segment: %w", errors.Join(cause, s.file.Truncate(to.position)))
 }
 
-func (s *segment) pad(size int64) error {
-	s.allocated = size
-	for position := s.position; position < size; position += int64(len(nuls)) {
-		err := durable.WriteAt(s.file, nuls[:min(size-position, int64(len(nuls)))], position)
-		if errors.Is(err, syscall.ENOSPC) {
-			// What space is left can still take records.
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (s *segment) sync() error {
-	if err := syncData(s.file); err != nil {
+	if err := durable.SyncData(s.file); err != nil {
 		return fmt.Errorf("sync segment: %w", err)
 	}
 	s.synced = s.position
@@ -154,6 +127,6 @@ func (s *segment) finish() error {
 	if err := s.file.Sync(); err != nil {
 		return fmt.Errorf("sync segment: %w", err)
 	}
-	s.synced, s.allocated = s.position, 0
+	s.synced, s.padding.End = s.position, 0
 	return nil
 }

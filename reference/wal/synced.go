@@ -25,6 +25,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/internal/durable"
 )
 
 const (
@@ -57,7 +59,7 @@ type syncedFile struct {
 
 // note records that all of the tail has been synced.
 func (w *syncedFile) note(fs afero.Fs, dir string, tail *segment) {
-	if w.mapping == nil && w.tried != tail && osFile(tail.file) != nil {
+	if w.mapping == nil && w.tried != tail && durable.OSFile(tail.file) != nil {
 		w.tried, w.mapping = tail, mapSyncedFile(fs, dir)
 	}
 	if w.mapping == nil {
@@ -84,7 +86,7 @@ func mapSyncedFile(fs afero.Fs, dir string) []byte {
 	}
 	// The mapping does not need the descriptor.
 	defer file.Close()
-	descriptor := osFile(file)
+	descriptor := durable.OSFile(file)
 	if descriptor == nil || file.Truncate(syncedSize) != nil {
 		return nil
 	}
@@ -98,13 +100,4 @@ func (w *syncedFile) release() {
 		_ = syscall.Munmap(w.mapping)
 		w.mapping = nil
 	}
-}
-
-// osFile returns nil for any wrapper that may have more to do than call the system.
-func osFile(file afero.File) *os.File {
-	if based, ok := file.(*afero.BasePathFile); ok {
-		return osFile(based.File)
-	}
-	descriptor, _ := file.(*os.File)
-	return descriptor
 }

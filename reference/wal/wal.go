@@ -33,6 +33,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/shipwreck/shipwreck/reference/internal/durable"
+	"github.com/shipwreck/shipwreck/reference/internal/groupcommit"
 )
 
 // ErrClosed is returned by a Log or a Reader that has been closed.
@@ -75,7 +76,7 @@ type Log struct {
 	markerPending bool
 
 	mu         sync.Mutex
-	waiters    waiters
+	waiters    groupcommit.Waiters
 	committing bool
 	closed     bool
 	failure    error
@@ -99,7 +100,7 @@ type Log struct {
 // durable by the time it returns.
 func Open(fs afero.Fs, dir string, options Options) (*Log, error) {
 	l := &Log{fs: fs, dir: dir, options: options}
-	l.waiters.progress.L = &l.mu
+	l.waiters.Init(&l.mu)
 	err := l.options.complete()
 	if err == nil {
 		err = durable.MkdirAll(fs, dir)
@@ -162,7 +163,7 @@ func (l *Log) Close() error {
 	l.readableFrom.Store(math.MaxUint64)
 	err := l.await(&l.durableNext, l.assigned, l.commitAndSync)
 	for l.committing {
-		l.waiters.wait()
+		l.waiters.Wait()
 	}
 	if err = cmp.Or(err, l.failure); err == nil {
 		err = l.markClean()

@@ -25,8 +25,9 @@ var referenceBroker = Subject{
 			return err
 		}
 		defer func() { err = errors.Join(err, served.Close()) }()
+		var buffer broker.Buffer
 		for from := uint64(0); ; {
-			_, records, err := served.producers[0].client.Fetch(served.ctx, topic, 0, from, broker.MaxFetchBytes)
+			_, records, err := served.producers[0].client.FetchInto(served.ctx, &buffer, topic, 0, from, broker.MaxFetchBytes)
 			if err != nil || len(records) == 0 {
 				return err
 			}

@@ -75,11 +75,14 @@ func (c *consumer) consume(ctx context.Context) error {
 		return err
 	}
 	out := bufio.NewWriter(os.Stdout)
-	var lost error
+	var (
+		lost   error
+		buffer broker.Buffer
+	)
 	for offset := c.start(first, end); ; {
 		var records [][]byte
 		err := c.retry(ctx, func(ctx context.Context) (err error) {
-			_, records, err = c.client.Fetch(ctx, c.topic, c.partition, offset, broker.MaxFetchBytes)
+			_, records, err = c.client.FetchInto(ctx, &buffer, c.topic, c.partition, offset, broker.MaxFetchBytes)
 			return err
 		})
 		for _, record := range records {

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"math"
+	"slices"
 )
 
 // A Writer is a byte slice that fields are appended to.
@@ -118,6 +119,22 @@ func (r *Reader) Bytes() []byte {
 	v := r.rest[:n:n]
 	r.rest = r.rest[n:]
 	return v
+}
+
+// AppendBytes appends the results of so many calls of Bytes to list.
+func (r *Reader) AppendBytes(list [][]byte, count int) [][]byte {
+	rest := r.rest
+	list = slices.Grow(list, min(count, len(rest)))
+	for range count {
+		size, n := binary.Uvarint(rest)
+		if !r.Require(n > 0 && size <= uint64(len(rest)-n)) {
+			break
+		}
+		end := n + int(size)
+		list, rest = append(list, rest[n:end:end]), rest[end:]
+	}
+	r.rest = rest
+	return list
 }
 
 // Text is Bytes for a string.
