@@ -78,7 +78,7 @@ func (r *receiver) progress() (owed int, latest time.Time, violation error) {
 
 // ship runs the program with its defaults until the audit is satisfied. It tells
 // watch, if there is one, what is still owed.
-func (p program) ship(b *testing.B, glob string, wanted audit, watch func(owed int)) (c cost) {
+func (p program) ship(b *testing.B, glob string, wanted audit, watch func(owed int, proc string)) (c cost) {
 	b.Helper()
 	began := time.Now()
 	r := &receiver{audit: wanted, latest: began}
@@ -96,12 +96,12 @@ func (p program) ship(b *testing.B, glob string, wanted audit, watch func(owed i
 		open, _ := os.ReadDir(proc + "fd")
 		c.descriptors = max(c.descriptors, len(open))
 		owed, latest, violation := r.progress()
+		if watch != nil {
+			watch(owed, proc)
+		}
 		if owed == 0 || violation != nil || time.Since(latest) > stall {
 			c.elapsed = latest.Sub(began)
 			break
-		}
-		if watch != nil {
-			watch(owed)
 		}
 	}
 	status, _ := os.ReadFile(proc + "status")

@@ -1,10 +1,13 @@
 package bench_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -27,6 +30,43 @@ func (p program) shipBacklog(b *testing.B, logs string, backlog traffic.Backlog)
 
 func BenchmarkScaleTenThousandFiles(b *testing.B) {
 	alone(b, files(10_000))
+}
+
+// The files have been shipped, and nothing writes to them.
+func BenchmarkScaleIdle(b *testing.B) {
+	const settling, watched = 5 * time.Second, 30 * time.Second
+	if runtime.GOOS != "linux" {
+		b.Skip("a running process's CPU time is read from /proc")
+	}
+	p, backlog := build(b), files(10_000)
+	logs := write(b, backlog)
+	for b.Loop() {
+		p.ship(b, filepath.Join(logs, "*.log"), lineAudit{backlog.Audit(true)}, func(owed int, proc string) {
+			if owed == 0 {
+				time.Sleep(settling)
+				before := cpuTime(b, proc)
+				time.Sleep(watched)
+				b.ReportMetric(100*(cpuTime(b, proc)-before).Seconds()/watched.Seconds(), "%-of-a-core")
+			}
+		})
+	}
+}
+
+// cpuTime adds up the threads of a process, in nanoseconds and not in the clock's ticks.
+func cpuTime(b *testing.B, proc string) (total time.Duration) {
+	b.Helper()
+	threads, err := filepath.Glob(proc + "task/*/schedstat")
+	require.NoError(b, err)
+	require.NotEmpty(b, threads)
+	for _, thread := range threads {
+		var spent time.Duration
+		text, err := os.ReadFile(thread)
+		require.NoError(b, err)
+		_, err = fmt.Sscan(string(text), &spent)
+		require.NoError(b, err)
+		total += spent
+	}
+	return total
 }
 
 func BenchmarkScaleBacklogOf5GB(b *testing.B) {
@@ -74,7 +114,7 @@ func BenchmarkScaleLineOf1GB(b *testing.B) {
 			require.NoError(b, err)
 			require.NoError(b, file.Close())
 		})
-		costs = append(costs, p.ship(b, path, &pieceAudit{size: gigabyte}, func(owed int) {
+		costs = append(costs, p.ship(b, path, &pieceAudit{size: gigabyte}, func(owed int, _ string) {
 			if owed <= lastPieces {
 				terminate()
 			}

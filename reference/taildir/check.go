@@ -20,7 +20,7 @@ func (s *Source) checkKnown() {
 	// known which of them could not be opened again.
 	for _, g := range s.generations {
 		if g.located || g.status.Inode == 0 {
-			g.unwatched, g.seenAt = g.status.Inode == 0 || s.waited(g.seenAt, unwatchedTime), s.now
+			g.unwatched, g.seenAt = g.status.Inode == 0 || s.waited(max(g.seenAt, s.idle.confirmedAt), unwatchedTime), s.now
 		}
 		g.located, g.uncertain, g.syncFailed, g.justChanged, g.mayBeLive = false, false, false, false, false
 		if g.file != nil {

@@ -3,6 +3,7 @@ package taildir
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"time"
 )
 
@@ -24,20 +25,33 @@ type pathEvents struct {
 }
 
 // events holds the kernel's reports of changes in the logs' directories. They bring
-// a scan forward, and decide what the files leave open. Nothing is found by them, and a filesystem that
-// gives none, as a simulated or remote one does, is followed just the same.
+// a scan forward or put it off, and decide what the files leave open. Nothing is found by them, and a
+// filesystem that gives none, as a simulated or remote one does, is followed just the same.
 type events struct {
 	queue  *eventQueue
 	byPath map[string]pathEvents
+	// lostIn is the last scan for which reports may be missing.
+	lostIn uint64
 }
+
+// A watchResult says how far a directory's reports can be relied on, from best to worst.
+type watchResult int
+
+const (
+	alreadyWatched watchResult = iota
+	newlyWatched
+	unwatchable
+)
 
 // collect takes in the reports that are waiting, as those of the given scan.
 func (e *events) collect(scan uint64) {
 	maps.DeleteFunc(e.byPath, func(_ string, a pathEvents) bool { return a.reportedIn+confirmations < scan })
-	e.queue.drain(e.byPath, scan)
+	if e.queue.drain(e.byPath, scan) {
+		e.lostIn = scan
+	}
 }
 
-// AwaitChange waits for a write to a file that the last scan looked at, or for a new name in a log's directory.
+// AwaitChange waits for a change to a file that the last scan looked at, or for a new name in a log's directory.
 func (s *Source) AwaitChange(ctx context.Context) bool {
 	// A busy file that is not followed would otherwise keep this loop busy too.
 	const afterOtherFile = 2 * time.Millisecond
@@ -56,9 +70,9 @@ func (s *Source) AwaitChange(ctx context.Context) bool {
 func (s *Source) hasNews() bool {
 	next := s.view.scan + 1
 	for path, e := range s.events.byPath {
-		if _, known := s.view.stats[path]; known && e.reportedIn == next || e.arrivedIn == next {
+		if _, known := s.view.stats[path]; known && e.reportedIn == next || e.arrivedIn == next && s.events.queue.watchesEveryName(filepath.Dir(path)) {
 			return true
 		}
 	}
-	return false
+	return s.events.lostIn == next
 }

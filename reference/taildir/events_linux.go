@@ -34,16 +34,51 @@ func openEventQueue(fs afero.Fs) *eventQueue {
 	return &eventQueue{fd: fd, file: os.NewFile(uintptr(fd), "inotify"), dirs: make(map[int32]string), watched: make(map[string]bool), buffer: make([]byte, 16<<10)}
 }
 
+const (
+	nameEvents = unix.IN_ATTRIB | unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE | unix.IN_MOVE_SELF | unix.IN_EXCL_UNLINK | unix.IN_MASK_ADD
+	allEvents  = nameEvents | unix.IN_MODIFY
+)
+
 // watch asks for the reports of dir. Past the system's limit on watches there are none.
 func (q *eventQueue) watch(dir string) {
-	if q == nil || q.watched[dir] {
-		return
-	}
-	const wanted = unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CREATE | unix.IN_MOVED_TO | unix.IN_MOVE_SELF | unix.IN_EXCL_UNLINK
-	if id, err := unix.InotifyAddWatch(q.fd, dir, wanted); err == nil {
-		q.dirs[int32(id)], q.watched[dir] = dir, true
+	if q != nil && !q.watched[dir] {
+		q.add(dir, true)
 	}
 }
+
+// watchLocal asks again, since dir may be another directory by now. Without everyName, writes are
+// not reported. A filesystem that others can change behind the kernel's back is unwatchable.
+func (q *eventQueue) watchLocal(dir string, everyName bool) watchResult {
+	const zfsMagic = 0x2fc12fc1
+	var filesystem unix.Statfs_t
+	if unix.Statfs(dir, &filesystem) != nil {
+		return unwatchable
+	}
+	switch uint32(filesystem.Type) {
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic:
+		return q.add(dir, everyName)
+	}
+	return unwatchable
+}
+
+func (q *eventQueue) add(dir string, everyName bool) watchResult {
+	mask := uint32(nameEvents)
+	if everyName {
+		mask = allEvents
+	}
+	id, err := unix.InotifyAddWatch(q.fd, dir, mask)
+	if err != nil {
+		return unwatchable
+	}
+	// A directory that is mounted in two places has one watch, and so is new under each name in turn.
+	if q.dirs[int32(id)] == dir && (q.watched[dir] || !everyName) {
+		return alreadyWatched
+	}
+	q.dirs[int32(id)], q.watched[dir] = dir, q.watched[dir] || everyName
+	return newlyWatched
+}
+
+func (q *eventQueue) watchesEveryName(dir string) bool { return q != nil && q.watched[dir] }
 
 // await returns true once reports are waiting, and false when ctx ends.
 func (q *eventQueue) await(ctx context.Context) bool {
@@ -59,14 +94,15 @@ func (q *eventQueue) await(ctx context.Context) bool {
 	}) == nil
 }
 
-// drain adds the reports that are waiting to byPath, as those of the given scan.
-func (q *eventQueue) drain(byPath map[string]pathEvents, scan uint64) {
+// drain adds the reports that are waiting to byPath, as those of the given scan. lost is true if
+// the kernel has dropped some, or a watch has ended.
+func (q *eventQueue) drain(byPath map[string]pathEvents, scan uint64) (lost bool) {
 	// Busy writers could fill the queue as fast as it is read.
 	const maxReads = 64
 	for reads := 0; q != nil && reads < maxReads; reads++ {
 		n, err := unix.Read(q.fd, q.buffer)
 		if err != nil {
-			return
+			return lost
 		}
 		for rest := q.buffer[:n]; len(rest) > 0; {
 			id, mask := int32(binary.NativeEndian.Uint32(rest)), binary.NativeEndian.Uint32(rest[4:])
@@ -74,10 +110,12 @@ func (q *eventQueue) drain(byPath map[string]pathEvents, scan uint64) {
 			name := bytes.TrimRight(rest[unix.SizeofInotifyEvent:end], "\x00")
 			switch dir, known := q.dirs[id]; {
 			case !known:
+				lost = lost || mask&unix.IN_Q_OVERFLOW != 0
 			case mask&(unix.IN_IGNORED|unix.IN_MOVE_SELF) != 0:
 				_, _ = unix.InotifyRmWatch(q.fd, uint32(id)) // It may be gone already.
 				delete(q.dirs, id)
 				delete(q.watched, dir)
+				lost = true
 			default:
 				path := filepath.Join(dir, string(name))
 				byPath[path] = byPath[path].with(mask, scan)
@@ -85,6 +123,7 @@ func (q *eventQueue) drain(byPath map[string]pathEvents, scan uint64) {
 			rest = rest[end:]
 		}
 	}
+	return lost
 }
 
 // with adds one report, which came for the given scan.

@@ -21,7 +21,7 @@ func (s *Source) Resume(marks map[string][]byte) error {
 	s.generations, s.queue, s.committed, s.resumedIn = nil, nil, s.batches, s.view.scan
 	clear(s.byLog)
 	clear(s.byLikelyLog)
-	s.gone = goneFiles{}
+	s.gone, s.idle.until = goneFiles{}, 0
 	var gone []*generation
 	for _, g := range stored {
 		s.lastID, s.start.cutoff = max(s.lastID, g.id), max(s.start.cutoff, g.since)

@@ -92,6 +92,7 @@ func (s *Source) runScan() {
 
 func (s *Source) beginScan() {
 	s.counts.Scans++
+	s.idle.until = 0
 	s.view.begin(s.now)
 	if s.scan.claims == nil {
 		s.scan.claims, s.scan.visited, s.scan.searched = make(map[identity.Key]*generation), make(map[visit]bool), make(map[string]bool)

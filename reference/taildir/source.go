@@ -59,6 +59,7 @@ type Source struct {
 	sample  identity.Sample
 	start   start
 	events  events
+	idle    idleState
 
 	// generations is in order of id, which is the order of discovery.
 	generations []*generation
@@ -150,6 +151,9 @@ func (s *Source) Next() (batch feed.Batch, more bool, err error) {
 	if !more {
 		s.rescans = 0
 	}
+	if scanning && !more && batch.Empty() && s.batch.failures == 0 {
+		s.idleIfAtRest()
+	}
 	s.publish()
 	return batch, more, s.batch.err()
 }
@@ -206,7 +210,7 @@ func (s *Source) resetBatch() {
 
 func (s *Source) beginBatch() (scanned bool) {
 	s.resetBatch()
-	if scanned = s.scanIsDue(); scanned {
+	if scanned = !s.staysIdle() && s.scanIsDue(); scanned {
 		s.rescans++
 		s.runScan()
 	}
@@ -230,7 +234,7 @@ func (s *Source) Close() error {
 		}
 	}
 	s.events.queue.close()
-	s.events.queue = nil
+	s.events.queue, s.idle.until = nil, 0
 	s.publish()
 	if err := errors.Join(errs...); err != nil {
 		return fmt.Errorf("closing log files: %w", err)
