@@ -75,19 +75,20 @@ type remedy struct {
 	cure     cure
 }
 
-// remedyFor uses only causes that are as real as the state, so that it can show them to be more so.
-func (s *searcher) remedyFor(t target, where Where) (r remedy) {
-	symptom := s.symptomOf(t)
-	s.mu.Lock()
+// remedyFor uses only causes that are as real as the state, so that it can show them to be more so. It leaves
+// out those of later jobs, which a lone worker would not know yet.
+func (w worker) remedyFor(t target, where Where) (r remedy) {
+	symptom := w.symptomOf(t)
+	w.mu.Lock()
 	var known []cause
 	var originals []*cause
-	for _, c := range s.causes {
+	for _, c := range w.causes {
 		asReal := c.Where < where || c.Where == where && (!c.InsideBlock || t.tearsBlock())
-		if asReal && (c.Kind == MissingSync || c.Kind == TornWrite && c.Symptom == symptom) {
+		if asReal && c.firstJob <= w.job && (c.Kind == MissingSync || c.Kind == TornWrite && c.Symptom == symptom) {
 			known, originals = append(known, *c), append(originals, c)
 		}
 	}
-	s.mu.Unlock()
+	w.mu.Unlock()
 	if len(known) == 0 {
 		return r
 	}

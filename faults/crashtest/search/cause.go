@@ -17,6 +17,8 @@ type cause struct {
 	opens moment
 	// before are the kinds of event that a missing sync has been seen to belong before.
 	before []eventClass
+	// job found the example, and firstJob is the earliest that has found any.
+	job, firstJob int
 }
 
 // An eventClass is a promise, or a kind of call on the same file as a change or on another.
@@ -50,15 +52,17 @@ func (c *cause) better(other *cause) bool {
 		// The advice must name the first event that needs the sync.
 		order = cmp.Or(order, c.Opens.Call.Number-other.Opens.Call.Number, oneIf(c.Opens.Promise)-oneIf(other.Opens.Promise))
 	}
-	return order < 0
+	// Which worker was the faster must not decide what the report shows.
+	return cmp.Or(order, c.job-other.job) < 0
 }
 
-func (s *searcher) setExample(c *cause, t target, failure string) {
+func (w worker) setExample(c *cause, t target, failure string) {
+	c.job, c.firstJob = w.job, w.job
 	c.Crashes, c.Failure, c.Fault, c.Where = t.crashes(), failure, t.run.fault, t.where()
-	c.Symptom = s.symptomOf(t)
+	c.Symptom = w.symptomOf(t)
 	c.InsideBlock = c.Where == OnExt4 && t.tearsBlock()
 	c.Disk = t.boot(faults.Options{}).Crash()
-	if c.Standing = Counts; c.Where > OnExt4 && s.Profile == (faults.Profile{}) {
+	if c.Standing = Counts; c.Where > OnExt4 && w.Profile == (faults.Profile{}) {
 		c.Standing = Excused
 	}
 }
@@ -75,9 +79,9 @@ func (s *searcher) enter(c *cause) *cause {
 	known := s.causes[i]
 	if c.Tears |= known.Tears; c.better(known) {
 		c.States, c.Cured, c.Jointly, c.Paths = known.States, known.Cured, known.Jointly, known.Paths
-		known.Cause, known.opens = c.Cause, c.opens
+		known.Cause, known.opens, known.job = c.Cause, c.opens, c.job
 	}
-	known.Tears = c.Tears
+	known.Tears, known.firstJob = c.Tears, min(known.firstJob, c.firstJob)
 	for _, before := range c.before {
 		if !slices.Contains(known.before, before) {
 			known.before = append(slices.Clip(known.before), before)

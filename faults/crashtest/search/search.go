@@ -35,11 +35,11 @@ type searcher struct {
 	alone sync.RWMutex
 
 	// turn lets one worker at a time take a job, and guards what only the schedule uses.
-	turn    sync.Mutex
-	jobDone sync.Cond
-	busy    int
-	kinds   []pointKind
-	planned int
+	turn            sync.Mutex
+	jobDone         sync.Cond
+	busy, handedOut int
+	kinds           []pointKind
+	planned         int
 	// triedEachKind is set after the first pass.
 	triedEachKind bool
 
@@ -63,6 +63,8 @@ type searcher struct {
 type worker struct {
 	*searcher
 	number int
+	// job is the place in the schedule of the job at hand.
+	job int
 }
 
 // Run searches a recording whose first point is the durable set-up. With an error it also returns
@@ -95,7 +97,7 @@ func Run(ctx context.Context, recording faults.Recording, subject Subject, o Opt
 		next, stop := iter.Pull(s.schedule)
 		defer stop()
 		for number := range o.Workers {
-			group.Go(func() error { return worker{s, number}.work(next) })
+			group.Go(func() error { return worker{searcher: s, number: number}.work(next) })
 		}
 	}
 	err = cmp.Or(err, group.Wait(), ctx.Err())
@@ -104,8 +106,8 @@ func Run(ctx context.Context, recording faults.Recording, subject Subject, o Opt
 
 func (w worker) work(next func() (job, bool)) error {
 	for {
-		j := w.take(next)
-		if j.idle() {
+		j, place := w.take(next)
+		if w.job = place; j.idle() {
 			return nil
 		}
 		var err error
@@ -124,8 +126,8 @@ func (w worker) work(next func() (job, bool)) error {
 	}
 }
 
-// take returns the next job, or the idle one once the search is over.
-func (w worker) take(next func() (job, bool)) job {
+// take returns the next job and its place in the schedule, or the idle one once the search is over.
+func (w worker) take(next func() (job, bool)) (_ job, place int) {
 	w.turn.Lock()
 	defer w.turn.Unlock()
 	for w.handingOut.Err() == nil {
@@ -133,7 +135,8 @@ func (w worker) take(next func() (job, bool)) job {
 		switch {
 		case !j.idle():
 			w.busy++
-			return j
+			w.handedOut++
+			return j, w.handedOut
 		case w.busy == 0:
 			w.end(Finished)
 		default:
@@ -142,7 +145,7 @@ func (w worker) take(next func() (job, bool)) job {
 		}
 	}
 	w.end(OutOfTime)
-	return job{}
+	return job{}, 0
 }
 
 // end stops the handing out of jobs. The first reason stands.

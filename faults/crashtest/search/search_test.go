@@ -215,3 +215,23 @@ func TestAFuzzerSkipsFamiliarKindsAndNoNewOne(t *testing.T) {
 	report, _ := p.search(t, o)
 	assert.True(t, report.Failed())
 }
+
+func TestTheExampleDoesNotDependOnWhichWorkerIsFaster(t *testing.T) {
+	example := func(workers int) string {
+		var delayed atomic.Bool
+		p := &program{setup: "write /old text", workload: "write /new text; sync /; remove /old; sync /"}
+		p.check = func(p *process, _ []string) error {
+			if p.read("/old") == "text" || p.read("/new") == "text" {
+				return nil
+			}
+			if !delayed.Swap(true) {
+				time.Sleep(50 * time.Millisecond)
+			}
+			return fmt.Errorf("the new file holds %q", p.read("/new"))
+		}
+		report, _ := p.search(t, search.Options{Workers: workers})
+		require.Len(t, report.Causes, 1)
+		return report.Causes[0].Failure
+	}
+	assert.Equal(t, example(1), example(2))
+}
