@@ -197,3 +197,32 @@ func TestALogOpensWithoutASoundMarker(t *testing.T) {
 	require.NoError(t, log.Close())
 	assert.Equal(t, []string{"a", "b"}, read(t, open(t, fs, 0), 0))
 }
+
+func TestPaddingDoesNotHideThatNoKillLeavesATail(t *testing.T) {
+	const page = 4 << 10
+	for name, c := range map[string]struct {
+		harm    func(data []byte, start int)
+		suspect bool
+	}{
+		"a write cut at a page":  {func(data []byte, _ int) { clear(data[page:]) }, false},
+		"a flip in the header":   {func(data []byte, start int) { data[start] ^= 1 }, true},
+		"a flip in the body":     {func(data []byte, start int) { data[start+100] ^= 1 }, true},
+		"a page that is missing": {func(data []byte, start int) { clear(data[start:page]) }, true},
+	} {
+		fs := afero.NewMemMapFs()
+		log, err := wal.Open(fs, dir, wal.Options{Preallocate: true})
+		require.NoError(t, err)
+		commit(t, log, "kept")
+		start := len(bytes.TrimRight(contents(t, fs, segment(0)), "\x00"))
+		commit(t, log, strings.Repeat("x", page+100)+"\x00")
+		data := contents(t, fs, segment(0))
+		require.Greater(t, len(data), 2*page, "there is padding")
+		c.harm(data, start)
+		replace(t, fs, segment(0), data)
+
+		summary, err := wal.Verify(fs, dir)
+		require.NoError(t, err, name)
+		require.NotNil(t, summary.Torn, name)
+		assert.Equal(t, c.suspect, summary.Torn.Suspect, name)
+	}
+}

@@ -1,7 +1,6 @@
 package wal
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 )
@@ -112,34 +111,30 @@ func (s *tailScan) acceptTornTail(cause error) error {
 	if !isDamage(cause) || s.short() {
 		return cause
 	}
-	synced, blank, err := s.examineRest()
+	synced, nulsFrom, err := s.examineRest()
+	blank := nulsFrom == s.position
 	if synced {
 		return cause
 	}
 	if s.blank = blank; err == nil && !blank {
-		s.suspect, err = s.impossibleAfterKill()
+		s.suspect, err = s.impossibleAfterKill(nulsFrom)
 	}
 	return err
 }
 
-// impossibleAfterKill reports whether the tail is anything but the start of a frame, which
-// preallocated NULs may follow.
-func (s *tailScan) impossibleAfterKill() (bool, error) {
-	bad, rest := s.position, s.limit-s.position
-	if rest < frameHeaderSize {
+// impossibleAfterKill reports whether the tail is anything but the start of a frame. Preallocated
+// NULs may follow that, but only from the edge of a page, since a kill cuts a write nowhere else.
+func (s *tailScan) impossibleAfterKill(nulsFrom int64) (bool, error) {
+	const smallestPage = 4 << 10
+	reached := min((nulsFrom+smallestPage-1)/smallestPage*smallestPage, s.limit) - s.position
+	if reached < frameHeaderSize {
 		return false, nil
 	}
 	header, err := s.peek(frameHeaderSize)
 	if err != nil {
 		return false, err
 	}
-	if size := frameHeader(header).size(); s.accepts(header) && size >= rest {
-		return size == rest, nil
-	}
-	s.position = s.limit - frameHeaderSize
-	end, err := s.peek(frameHeaderSize)
-	s.position = bad
-	return bytes.Count(end, []byte{0}) < len(end), err
+	return !s.accepts(header) || frameHeader(header).size() <= reached, nil
 }
 
 // torn returns what follows the last good frame, or nil.
