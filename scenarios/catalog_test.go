@@ -79,6 +79,7 @@ func TestEveryScenarioIsAValidFileWithAReason(t *testing.T) {
 }
 
 func TestReferencePassesTheCatalogue(t *testing.T) {
+	t.Parallel()
 	profiles := []faults.Profile{faults.Posix}
 	if slow.Wanted() {
 		profiles = append(profiles, faults.Journal, faults.Ext4)
@@ -107,6 +108,7 @@ func TestReferencePassesEveryPair(t *testing.T) {
 }
 
 func TestReferenceStaysIntactOnAHostileDisk(t *testing.T) {
+	t.Parallel()
 	limits := 0
 	for _, o := range runCatalog(t, subjects.Reference(), scenarios.Options{Seed: 2, Profile: faults.Hostile, States: 20}) {
 		assert.Contains(t, []spec.Verdict{spec.Pass, spec.Limit}, o.Verdict, "%s: %s %+v\n%s", o.Scenario, o.Reason, o.Breaks, o.Saved)
@@ -140,6 +142,7 @@ func TestAnIdleSubjectPassesNothing(t *testing.T) {
 }
 
 func TestOneSeedGivesOneHistory(t *testing.T) {
+	t.Parallel()
 	digests := func(seed uint64) map[string]string {
 		all := map[string]string{}
 		for _, o := range runCatalog(t, subjects.Reference(), scenarios.Options{Seed: seed, States: 10}) {

@@ -64,6 +64,7 @@ func mustParse(t *testing.T, text string) *script.Script {
 const longAppend = "start\nappend 1 size=500\n"
 
 func TestWhatALogCannotGetAwayWith(t *testing.T) {
+	t.Parallel()
 	const powerLoss, fewStates = "powerloss\nstart\n", 20
 	for name, c := range map[string]struct {
 		misbehaviour, scenario string

@@ -206,6 +206,7 @@ func TestCorpus(t *testing.T) {
 
 // One line, used over and over, makes every record and file ambiguous.
 func TestARepetitiveCorpusAccusesNobody(t *testing.T) {
+	t.Parallel()
 	for _, o := range runCatalog(t, subjects.Reference(), scenarios.Options{States: 10, Corpus: [][]byte{[]byte("tick")}}) {
 		assert.Empty(t, o.Breaks, "%s\n%s", o.Scenario, o.Saved)
 	}

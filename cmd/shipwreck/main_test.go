@@ -12,13 +12,19 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/shipwreck/shipwreck/internal/slow"
 )
 
 func TestMain(m *testing.M) {
+	slow.SideBySide()
 	testscript.Main(m, map[string]func(){"shipwreck": main})
 }
 
-func TestCommandLine(t *testing.T) { runScripts(t, "testdata") }
+func TestCommandLine(t *testing.T) {
+	t.Parallel()
+	runScripts(t, "testdata")
+}
 
 func runScripts(t *testing.T, dir string) {
 	t.Helper()
