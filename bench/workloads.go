@@ -135,8 +135,10 @@ func targets(w workload, shippers []shipper) []measure.Target {
 			{Measure: linesPerSecond, Subject: reference, Against: daemons, AtLeast: 5},
 			{Measure: linesPerCPUSecond, Subject: reference, Against: daemons, AtLeast: 5},
 			{Measure: linesPerSecond, Subject: reference, Against: []string{"fluent-bit"}, AtLeast: 4},
+			{Measure: linesPerSecond, Subject: reference, Against: []string{"vlagent"}, AtLeast: 1},
+			{Measure: linesPerCPUSecond, Subject: reference, Against: []string{"vlagent"}, AtLeast: 1},
 			{Measure: linesPerSecond, Subject: reference, Against: slices.DeleteFunc(acknowledged, func(name string) bool {
-				return name == "fluent-bit" || slices.Contains(daemons, name)
+				return name == "fluent-bit" || name == "vlagent" || slices.Contains(daemons, name)
 			})},
 			{Measure: linesPerSecond, Subject: reference, Against: []string{copyName}, AtLeast: 0.6},
 			{Measure: linesPerSecond, Subject: reference, Against: []string{secondCopyName}},

@@ -2,8 +2,10 @@ package scaling
 
 import (
 	"fmt"
+	"strconv"
 	"testing"
 
+	"github.com/spf13/afero"
 	"github.com/stretchr/testify/require"
 
 	"github.com/shipwreck/shipwreck/bench/internal/stepped"
@@ -40,4 +42,20 @@ func BenchmarkScenario(b *testing.B) {
 			})
 		})
 	}
+}
+
+// BenchmarkPoller is the least that any poller could do with a log whose rotations are all kept, and
+// may all grow: after each, it lists the directory and looks at every file once.
+func BenchmarkPoller(b *testing.B) {
+	tenfold(b, 30, func(size int) stepped.Stopwatch {
+		fs := faults.New(faults.Options{}).Process(faults.ProcessOptions{})
+		return timed(func() {
+			for i := range size {
+				require.NoError(b, appendTo(fs, "/app.log."+strconv.Itoa(i), false))
+				files, err := afero.ReadDir(fs, "/")
+				require.NoError(b, err)
+				require.Len(b, files, i+1)
+			}
+		})
+	})
 }

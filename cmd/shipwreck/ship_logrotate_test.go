@@ -258,6 +258,7 @@ func (r *rotation) judge(owed map[string]bool) (excused int) {
 }
 
 func TestShipUnderLogrotateAndKills(t *testing.T) {
+	t.Parallel()
 	const rotations = 25
 	r := newRotation(t)
 	ctx, stopWriting := context.WithCancel(t.Context())

@@ -9,12 +9,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/faults"
 	"github.com/shipwreck/shipwreck/reference/broker"
 	"github.com/shipwreck/shipwreck/reference/wal"
 )
@@ -273,4 +275,26 @@ func TestAConsumerThatPausesHoldsNoSegment(t *testing.T) {
 	require.NoError(t, err)
 	require.Eventually(t, func() bool { return r.process.OpenHandles() == before }, patience, 10*time.Millisecond)
 	assert.EqualValues(t, 1, s.Stats().Connections)
+}
+
+func TestFetchesThatShareABatchReadItOnce(t *testing.T) {
+	const batches, each, recordBytes = 20, 1000, 100
+	r := newRig(t, broker.TopicOptions{})
+	for range batches {
+		r.send(nobody, slices.Repeat([]string{strings.Repeat("x", recordBytes)}, each)...)
+	}
+	require.NoError(t, r.Close())
+	var (
+		read atomic.Int64
+		err  error
+	)
+	r.Broker, err = broker.Open(r.disk.Process(faults.ProcessOptions{AfterRead: func(n int, _ int64) { read.Add(int64(n)) }}), r.options)
+	require.NoError(t, err)
+	client := r.serve(broker.ServerOptions{}).client()
+	for from := uint64(0); from < batches*each; {
+		_, records, err := client.Fetch(t.Context(), topic, 0, from, 700*recordBytes)
+		require.NoError(t, err)
+		from += uint64(len(records))
+	}
+	assert.Less(t, read.Load(), int64(1.3*batches*each*recordBytes))
 }

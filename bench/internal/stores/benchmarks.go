@@ -53,7 +53,9 @@ func workloads(peers []Subject) []workload {
 	return []workload{
 		{"log/append-1", appending, one, logs, []measure.Target{against(0.9, bare.Name), against(0)}},
 		{"log/append-8", appending, eight, logs, both},
-		{"log/append-64", appending, many, logs, append([]measure.Target{against(1.2, Pebble)}, both...)},
+		{"log/append-64", appending, many, append(slices.Clip(logs), groupedBare), []measure.Target{
+			against(1.2, Pebble), against(0.8, bare.Name), against(0, groupedBare.Name), against(1),
+		}},
 		{"log/bulk", appending, Load{1, 40, 5000}, logs, both},
 		{"log/replay", replaying, singles, logs, []measure.Target{against(0, bare.Name), against(2)}},
 		{"log/replay-bulk", replaying, batches, logs, []measure.Target{against(0, bare.Name), against(2)}},

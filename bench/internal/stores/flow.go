@@ -18,7 +18,7 @@ const (
 // flowCreation makes each record the content of a new flow file.
 var flowCreation = Subject{
 	Name: reference,
-	Sync: "fsync of the content, then fdatasync of the journal, before each return",
+	Sync: "fdatasync of the content, then of the journal, before each return",
 	Create: func(dir string, _ Load) (Appender, error) {
 		return openFlow(dir, func(session *flow.Session, record []byte) (*flow.File, error) {
 			file := session.Create()

@@ -18,7 +18,7 @@ func TestEveryBenchmarkVerifiesItsSubjectsAndLeavesNothing(t *testing.T) {
 	dir := t.TempDir()
 	results, err := measure.Run(t.Context(), dir, Benchmarks(0.002), 2, nil)
 	require.NoError(t, err)
-	require.Len(t, results.Figures, 2*len(workloads(nil))-1+4, "a bare file has no recovery, and the broker has the echo too")
+	require.Len(t, results.Figures, 2*len(workloads(nil))-1+4+1, "a bare file has no recovery, the broker has the echo too, and 64 writers the grouped bare file")
 	for _, f := range results.Figures {
 		require.Equal(t, spec.Pass, f.Verdict, "%s, %s: %s", f.Benchmark, f.Subject, f.Unverified)
 		assert.Positive(t, f.Measures[0].Min)

@@ -25,7 +25,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 )
 
-var peers = []stores.Subject{pebbleRecord, grouped(pebbleGrouped), grouped(etcd), grouped(tidwall), grouped(raftWAL)}
+var peers = []stores.Subject{pebbleRecord, stores.Grouped(pebbleGrouped), stores.Grouped(etcd), stores.Grouped(tidwall), stores.Grouped(raftWAL)}
 
 var errUnverified = errors.New("a subject got no figure")
 

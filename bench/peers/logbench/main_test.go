@@ -29,7 +29,7 @@ func TestEveryPeerGivesBackWhatItStored(t *testing.T) {
 		figures[f.Subject]++
 	}
 	assert.Equal(t, map[string]int{
-		"reference": 7, "pebble": 7, "etcd": 7, "tidwall/wal": 7, "raft-wal": 7, "pebble, grouped": 4, "bare file": 6,
+		"reference": 7, "pebble": 7, "etcd": 7, "tidwall/wal": 7, "raft-wal": 7, "pebble, grouped": 4, "bare file": 6, "bare file, grouped": 1,
 	}, figures)
 	assert.Contains(t, tables.String(), "| log/append-64")
 }

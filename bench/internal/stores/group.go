@@ -1,19 +1,17 @@
-package main
+package stores
 
 import (
 	"runtime"
 	"sync"
-
-	"github.com/shipwreck/shipwreck/bench/internal/stores"
 )
 
-// grouped gives the best group commit that we know to a log that takes one batch at a
+// Grouped gives the best group commit that we know to a log that takes one batch at a
 // time, and syncs each. A single writer calls it directly. Otherwise one goroutine commits
 // for all, and first lets the writers that it has just released run, so that nearly all of
 // them share each sync.
-func grouped(s stores.Subject) stores.Subject {
+func Grouped(s Subject) Subject {
 	create := s.Create
-	s.Create = func(dir string, load stores.Load) (stores.Appender, error) {
+	s.Create = func(dir string, load Load) (Appender, error) {
 		log, err := create(dir, load)
 		if err != nil || load.Writers == 1 {
 			return log, err
@@ -28,8 +26,15 @@ func grouped(s stores.Subject) stores.Subject {
 	return s
 }
 
+// groupedBare is the bare file once its writers are goroutines, which must each be woken.
+var groupedBare = func() Subject {
+	s := Grouped(bare)
+	s.Name, s.Reads, s.takesAll = "bare file, grouped", "", false
+	return s
+}()
+
 type group struct {
-	log      stores.Appender
+	log      Appender
 	requests chan request
 	results  []chan error
 	running  sync.WaitGroup
