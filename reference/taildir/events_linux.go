@@ -6,10 +6,14 @@ import (
 	"encoding/binary"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/spf13/afero"
 	"golang.org/x/sys/unix"
+
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
 // An eventQueue is an inotify instance. It is read without blocking. A nil one reports nothing.
@@ -19,7 +23,10 @@ type eventQueue struct {
 	file    *os.File
 	dirs    map[int32]string
 	watched map[string]bool
-	buffer  []byte
+	// files has the watches on single files, each of which ends with its first report.
+	files        map[int32]identity.Key
+	watchedFiles map[identity.Key]bool
+	buffer       []byte
 }
 
 // openEventQueue returns nil where there are no reports to be had.
@@ -31,7 +38,11 @@ func openEventQueue(fs afero.Fs) *eventQueue {
 	if err != nil {
 		return nil
 	}
-	return &eventQueue{fd: fd, file: os.NewFile(uintptr(fd), "inotify"), dirs: make(map[int32]string), watched: make(map[string]bool), buffer: make([]byte, 16<<10)}
+	return &eventQueue{
+		fd: fd, file: os.NewFile(uintptr(fd), "inotify"), buffer: make([]byte, 16<<10),
+		dirs: make(map[int32]string), watched: make(map[string]bool),
+		files: make(map[int32]identity.Key), watchedFiles: make(map[identity.Key]bool),
+	}
 }
 
 const (
@@ -46,19 +57,43 @@ func (q *eventQueue) watch(dir string) {
 	}
 }
 
-// watchLocal asks again, since dir may be another directory by now. Without everyName, writes are
-// not reported. A filesystem that others can change behind the kernel's back is unwatchable.
+// watchLocal asks again, since dir may be another directory by now. Without everyName, writes are not reported.
 func (q *eventQueue) watchLocal(dir string, everyName bool) watchResult {
-	const zfsMagic = 0x2fc12fc1
-	var filesystem unix.Statfs_t
-	if unix.Statfs(dir, &filesystem) != nil {
+	if !isLocal(dir) {
 		return unwatchable
 	}
-	switch uint32(filesystem.Type) {
-	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic:
-		return q.add(dir, everyName)
+	return q.add(dir, everyName)
+}
+
+// watchFile asks for a report of the next change to the file with the given key, if that is still at path.
+func (q *eventQueue) watchFile(path string, key identity.Key) watchResult {
+	if q.watchedFiles[key] {
+		return alreadyWatched
 	}
-	return unwatchable
+	id, err := unix.InotifyAddWatch(q.fd, path, unix.IN_MODIFY|unix.IN_ATTRIB|unix.IN_MOVE_SELF|unix.IN_ONESHOT|unix.IN_MASK_ADD)
+	if err != nil || !isLocal(path) {
+		return unwatchable
+	}
+	if now, err := identity.StatusOf(os.Stat(path)); err == nil && now.Key == key {
+		q.files[int32(id)], q.watchedFiles[key] = key, true
+	}
+	return newlyWatched
+}
+
+// isLocal reports whether nobody can change the path's filesystem behind the kernel's back.
+func isLocal(path string) bool {
+	const zfsMagic = 0x2fc12fc1
+	var filesystem unix.Statfs_t
+	return unix.Statfs(path, &filesystem) == nil && slices.Contains([]uint32{
+		unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic,
+	}, uint32(filesystem.Type))
+}
+
+// spareWatches leaves most of the user's watches to other programs, and is zero if their number is not known.
+func (*eventQueue) spareWatches() int {
+	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
+	limit, _ := strconv.Atoi(string(bytes.TrimSpace(text)))
+	return limit / 4
 }
 
 func (q *eventQueue) add(dir string, everyName bool) watchResult {
@@ -109,8 +144,16 @@ func (q *eventQueue) drain(byPath map[string]pathEvents, scan uint64) (lost bool
 			end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(rest[12:]))
 			name := bytes.TrimRight(rest[unix.SizeofInotifyEvent:end], "\x00")
 			switch dir, known := q.dirs[id]; {
+			case mask&unix.IN_Q_OVERFLOW != 0:
+				clear(q.files)
+				clear(q.watchedFiles)
+				lost = true
 			case !known:
-				lost = lost || mask&unix.IN_Q_OVERFLOW != 0
+				if key, ended := q.files[id]; ended {
+					delete(q.files, id)
+					delete(q.watchedFiles, key)
+					lost = true
+				}
 			case mask&(unix.IN_IGNORED|unix.IN_MOVE_SELF) != 0:
 				_, _ = unix.InotifyRmWatch(q.fd, uint32(id)) // It may be gone already.
 				delete(q.dirs, id)

@@ -6,6 +6,8 @@ import (
 	"context"
 
 	"github.com/spf13/afero"
+
+	"github.com/shipwreck/shipwreck/reference/internal/identity"
 )
 
 // An eventQueue reports nothing outside Linux.
@@ -13,9 +15,11 @@ type eventQueue struct{}
 
 func openEventQueue(afero.Fs) *eventQueue { return nil }
 
-func (*eventQueue) watch(string)                             {}
-func (*eventQueue) watchLocal(string, bool) watchResult      { return unwatchable }
-func (*eventQueue) watchesEveryName(string) bool             { return false }
-func (*eventQueue) drain(map[string]pathEvents, uint64) bool { return false }
-func (*eventQueue) await(context.Context) bool               { return false }
-func (*eventQueue) close()                                   {}
+func (*eventQueue) watch(string)                               {}
+func (*eventQueue) watchLocal(string, bool) watchResult        { return unwatchable }
+func (*eventQueue) watchFile(string, identity.Key) watchResult { return unwatchable }
+func (*eventQueue) spareWatches() int                          { return 0 }
+func (*eventQueue) watchesEveryName(string) bool               { return false }
+func (*eventQueue) drain(map[string]pathEvents, uint64) bool   { return false }
+func (*eventQueue) await(context.Context) bool                 { return false }
+func (*eventQueue) close()                                     {}

@@ -13,15 +13,13 @@ import (
 // Polling thousands of quiet files would take a good part of a core. So when a scan finds all at rest, and the
 // kernel has been watching all that it looked at, the next is put off until the kernel reports a change.
 //
-// Some changes are never reported: a mount, or a write through a hard link that was made elsewhere meanwhile.
-// So a scan is put off only for as long as keeps the cost of scans to a few thousandths of a core.
+// A mount is never reported. So a scan is put off only for as long as keeps the cost of scans to a few
+// thousandths of a core.
 const (
 	idleTimePerPath = time.Millisecond
 	maxIdleTime     = 10 * time.Second
 	// minIdleTime leaves a source with few files to be polled, since that is cheap.
 	minIdleTime = 200 * time.Millisecond
-	// maxIdleWatches leaves most of the user's watches to other programs.
-	maxIdleWatches = 4096
 )
 
 // An idleState says until when scans are put off.
@@ -66,7 +64,7 @@ func (s *Source) idleIfAtRest() {
 	}
 }
 
-// atRest reports whether only a change that its directory hears of, and not the passing of time, can give g anything to do.
+// atRest reports whether only a change that the kernel reports, and not the passing of time, can give g anything to do.
 func (s *Source) atRest(g *generation) bool {
 	switch {
 	case !g.located, !g.settled, g.unnamed, g.status.Links != 1, g.room > 0:
@@ -77,7 +75,7 @@ func (s *Source) atRest(g *generation) bool {
 	return !g.readable() || !g.cursor.HoldsGroup() && !(g.rotated() && s.hasPartialRecord(g))
 }
 
-// watchView has the kernel watch every directory that the scan's paths lead through, and returns the worst result.
+// watchView has the kernel watch every directory that the scan's paths lead through and every file that is read, and returns the worst result.
 func (s *Source) watchView() (worst watchResult) {
 	// Directories that were listed, or that hold a log, matter in every name. Others matter in the names that were looked at.
 	whole := make(map[string]bool)
@@ -111,11 +109,17 @@ func (s *Source) watchView() (worst watchResult) {
 			wanted[dir] = false
 		}
 	}
-	if len(wanted) > maxIdleWatches {
+	if len(wanted)+len(s.generations) > s.events.queue.spareWatches() {
 		return unwatchable
 	}
 	for dir, everyName := range wanted {
 		worst = max(worst, s.events.queue.watchLocal(dir, everyName))
+	}
+	// A directory hears nothing of a writer that opened the file under another name, or through a mount of its own.
+	for _, g := range s.generations {
+		if g.role == followed && worst != unwatchable {
+			worst = max(worst, s.events.queue.watchFile(g.real, g.status.Key))
+		}
 	}
 	return worst
 }

@@ -102,7 +102,7 @@ func TestQuietFilesAreSeldomScannedAndEveryChangeIsSeenAtOnce(t *testing.T) {
 	r.awaitIdle()
 	r.add("unrelated", "noise\n")
 	r.add("pods/unrelated", "noise\n")
-	assert.LessOrEqual(t, r.scansIn(5*time.Second), uint64(5))
+	assert.InDelta(t, 4, r.scansIn(5*time.Second), 1, "one scan a second finds what is never reported")
 
 	for _, c := range []struct {
 		name   string
@@ -139,16 +139,20 @@ func TestQuietFilesAreSeldomScannedAndEveryChangeIsSeenAtOnce(t *testing.T) {
 	assert.NotContains(t, r.log.String(), "WARN")
 }
 
-func TestAChangeThatIsNotReportedIsFoundByTheNextScan(t *testing.T) {
+func TestAWriterThatUsedAnotherNameIsSeenAtOnce(t *testing.T) {
 	r := newIdleRig(t, nil)
 	r.expect("one")
-	r.awaitIdle()
-	elsewhere := filepath.Join(t.TempDir(), "link")
-	r.must(os.Link(r.path("quiet/1.log"), elsewhere))
-	r.must(os.WriteFile(elsewhere, []byte("unreported\n"), 0o644))
-	r.scansIn(2 * quietFiles * time.Millisecond)
-	r.expect("unreported")
-	assert.EqualValues(t, 50, r.scansIn(5*time.Second), "a file with two names must be polled")
+	writer, err := os.Create(filepath.Join(t.TempDir(), "draft"))
+	r.must(err)
+	defer writer.Close()
+	r.must(os.Link(writer.Name(), r.path("quiet/linked.log")))
+	r.must(os.Remove(writer.Name()))
+	for _, line := range []string{"first", "second"} {
+		r.awaitIdle()
+		_, err = writer.WriteString(line + "\n")
+		r.must(err)
+		r.expect(line)
+	}
 }
 
 func TestAWaitingRecordKeepsTheScansGoing(t *testing.T) {

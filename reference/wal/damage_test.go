@@ -95,7 +95,7 @@ func TestATornTailIsCutAtAnyLength(t *testing.T) {
 			replace(t, fs, segment(0), slices.Concat(whole[:length], make([]byte, padding)))
 			log = open(t, fs, 0)
 			cut, _ := log.Cut()
-			// NULs from the middle of a page may as well be a whole frame that has rotted.
+			// A frame that ends in NULs may as well be a whole one that has rotted.
 			assert.Equal(t, wal.Cut{Segment: segment(0), Position: int64(kept), Bytes: int64(length + padding - kept), Suspect: padding > 0}, cut)
 			commit(t, log, "fresh")
 			assert.Equal(t, []string{"kept", "fresh"}, read(t, log, 0))

@@ -198,31 +198,27 @@ func TestALogOpensWithoutASoundMarker(t *testing.T) {
 	assert.Equal(t, []string{"a", "b"}, read(t, open(t, fs, 0), 0))
 }
 
-func TestPaddingDoesNotHideThatNoKillLeavesATail(t *testing.T) {
+func TestPaddingDoesNotHideThatATailMayBeAWholeBatch(t *testing.T) {
 	const page = 4 << 10
-	for name, c := range map[string]struct {
-		harm    func(data []byte, start int)
-		suspect bool
-	}{
-		"a write cut at a page":  {func(data []byte, _ int) { clear(data[page:]) }, false},
-		"a flip in the header":   {func(data []byte, start int) { data[start] ^= 1 }, true},
-		"a flip in the body":     {func(data []byte, start int) { data[start+100] ^= 1 }, true},
-		"a page that is missing": {func(data []byte, start int) { clear(data[start:page]) }, true},
+	for name, harm := range map[string]func(data []byte, start int){
+		"a flip in the header":   func(data []byte, start int) { data[start] ^= 1 },
+		"a flip in the body":     func(data []byte, start int) { data[start+50] ^= 1 },
+		"a page that is missing": func(data []byte, start int) { clear(data[start:page]) },
 	} {
 		fs := afero.NewMemMapFs()
 		log, err := wal.Open(fs, dir, wal.Options{Preallocate: true})
 		require.NoError(t, err)
 		commit(t, log, "kept")
 		start := len(bytes.TrimRight(contents(t, fs, segment(0)), "\x00"))
-		commit(t, log, strings.Repeat("x", page+100)+"\x00")
+		commit(t, log, strings.Repeat("x", page+100)+strings.Repeat("\x00", page))
 		data := contents(t, fs, segment(0))
-		require.Greater(t, len(data), 2*page, "there is padding")
-		c.harm(data, start)
+		require.Greater(t, len(data), 3*page, "there is padding")
+		harm(data, start)
 		replace(t, fs, segment(0), data)
 
 		summary, err := wal.Verify(fs, dir)
 		require.NoError(t, err, name)
 		require.NotNil(t, summary.Torn, name)
-		assert.Equal(t, c.suspect, summary.Torn.Suspect, name)
+		assert.True(t, summary.Torn.Suspect, name)
 	}
 }

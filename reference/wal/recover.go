@@ -16,8 +16,8 @@ type Cut struct {
 	Segment string
 	// Position is where the removed bytes started, and Bytes is their number.
 	Position, Bytes int64
-	// Suspect is true if the bytes are not the start of a write, which is all that a kill
-	// leaves. Then the power failed, or they are a commit that was damaged afterwards.
+	// Suspect is true if the bytes are more than a write that the end of the file cuts short. Then the
+	// power failed, a kill cut a long write inside padding, or they are a commit that was damaged afterwards.
 	Suspect bool
 	// Kept is the path of a copy of suspect bytes. It is empty without Options.KeepDir, or
 	// if the copy failed, since a log must open on a full disk.

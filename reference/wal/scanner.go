@@ -199,26 +199,26 @@ func (s *scanner) headerBelow(end uint64) (frameHeader, error) {
 
 // examineRest looks at all that follows the last good frame. It reports whether
 // some frame there was written after the bytes at the scanner's position had
-// been synced, and otherwise where the NULs begin that the file ends in.
-func (s *scanner) examineRest() (synced bool, nulsFrom int64, err error) {
+// been synced, and otherwise whether there is nothing but NULs.
+func (s *scanner) examineRest() (synced, blank bool, err error) {
 	bad := s.position
 	defer func() { s.position = bad }()
-	for nulsFrom = bad; ; {
+	for blank = true; ; {
 		start := s.position
 		chunk, err := s.peek(min(maxReadAhead, s.limit-start))
 		if err != nil {
-			return false, 0, err
+			return false, false, err
 		}
 		if bytes.Count(chunk, []byte{0}) < len(chunk) {
-			nulsFrom = start + int64(len(bytes.TrimRight(chunk, "\x00")))
+			blank = false
 			for ; s.position+frameHeaderSize <= start+int64(len(chunk)); s.position++ {
 				if header := frameHeader(chunk[s.position-start:]); header.synced() > bad && s.accepts(header) {
-					return true, 0, nil
+					return true, false, nil
 				}
 			}
 		}
 		if start+int64(len(chunk)) == s.limit {
-			return false, nulsFrom, nil
+			return false, blank, nil
 		}
 		// Chunks overlap, so that no header is missed for lying across two.
 		s.position = start + int64(len(chunk)) - frameHeaderSize + 1

@@ -111,30 +111,28 @@ func (s *tailScan) acceptTornTail(cause error) error {
 	if !isDamage(cause) || s.short() {
 		return cause
 	}
-	synced, nulsFrom, err := s.examineRest()
-	blank := nulsFrom == s.position
+	synced, blank, err := s.examineRest()
 	if synced {
 		return cause
 	}
 	if s.blank = blank; err == nil && !blank {
-		s.suspect, err = s.impossibleAfterKill(nulsFrom)
+		s.suspect, err = s.mayBeWhole()
 	}
 	return err
 }
 
-// impossibleAfterKill reports whether the tail is anything but the start of a frame. Preallocated
-// NULs may follow that, but only from the edge of a page, since a kill cuts a write nowhere else.
-func (s *tailScan) impossibleAfterKill(nulsFrom int64) (bool, error) {
-	const smallestPage = 4 << 10
-	reached := min((nulsFrom+smallestPage-1)/smallestPage*smallestPage, s.limit) - s.position
-	if reached < frameHeaderSize {
+// mayBeWhole reports whether the tail is anything but a frame that the end of the file cuts short, as
+// a kill does. A kill can also leave a frame that ends in padding, but so may a record end in NULs.
+func (s *tailScan) mayBeWhole() (bool, error) {
+	rest := s.limit - s.position
+	if rest < frameHeaderSize {
 		return false, nil
 	}
 	header, err := s.peek(frameHeaderSize)
 	if err != nil {
 		return false, err
 	}
-	return !s.accepts(header) || frameHeader(header).size() <= reached, nil
+	return !s.accepts(header) || frameHeader(header).size() <= rest, nil
 }
 
 // torn returns what follows the last good frame, or nil.

@@ -34,11 +34,12 @@ func (p *Padding) Extend(file afero.File, start, end, limit int64) error {
 	}
 	// For one write the kernel finds memory in a few large pieces, at half the cost.
 	p.End = min(end+min(max(end, minPadding), maxPadding), limit)
-	if err := WriteAt(file, nuls[:p.End-end], end); !errors.Is(err, syscall.ENOSPC) {
-		return err
+	err := WriteAt(file, nuls[:p.End-end], end)
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) {
+		// What space is left can still take data.
+		return nil
 	}
-	// What space is left can still take data.
-	return nil
+	return err
 }
 
 // OSFile returns nil for any wrapper that may have more to do than call the system.
