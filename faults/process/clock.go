@@ -49,13 +49,18 @@ func (c *FairClock) tick(at time.Time, threads map[string]threadStats) {
 	// A reading comes a little late on any machine.
 	lost := max(0, elapsed-ClockTick*3/2)
 	for id, is := range threads {
-		was := c.threads[id]
+		was, known := c.threads[id]
 		// The kernel adds up a wait only once it is over, and those for the mount not at
 		// all. A tick that meets one of those stands for all that fall between ticks.
 		if is.onMount || is.runnable && was.runnable && is.ran == was.ran {
 			lost = elapsed
 		}
 		lost = max(lost, is.queued-was.queued)
+		// A script's commands may each end between two ticks, and take their waits with them.
+		// One that is met at work stands for the others, which have fared as it has.
+		if !known && is.runnable {
+			lost = max(lost, time.Duration(float64(elapsed)*float64(is.queued+1)/float64(is.queued+is.ran+1)))
+		}
 	}
 	lost = min(lost, elapsed)
 	c.Now, c.Withheld = c.Now+elapsed-lost, c.Withheld+lost

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"strconv"
 	"testing"
 	"time"
 
@@ -32,5 +33,23 @@ func TestFairClock(t *testing.T) {
 		assert.Equal(t, c.fair, clock.Now, name)
 		assert.Equal(t, c.stalls, clock.LongestStall, name)
 		assert.Equal(t, 10*c.gap, clock.Now+clock.Withheld, name)
+	}
+}
+
+func TestFairClockAllowsForCommandsThatEndBetweenTicks(t *testing.T) {
+	const ms = time.Millisecond
+	for name, c := range map[string]struct {
+		command threadStats
+		fair    time.Duration
+	}{
+		"on an idle machine": {threadStats{ran: 5 * ms, runnable: true}, 1000 * ms},
+		"on a busy one":      {threadStats{ran: ms, queued: 9 * ms, runnable: true}, 100 * ms},
+		"that sleep":         {threadStats{ran: ms, queued: 9 * ms}, 910 * ms},
+	} {
+		var clock FairClock
+		for n := range 10 {
+			clock.tick(clock.LastRead.Add(ClockTick), map[string]threadStats{strconv.Itoa(n): c.command})
+		}
+		assert.InDelta(t, c.fair, clock.Now, float64(ms), name)
 	}
 }
