@@ -49,9 +49,9 @@ func TestEveryReportLeadsWithTheCausesAndTheirCures(t *testing.T) {
   Loss
     limit  Loses lines when the sink is down (2 cases, such as outage/b); it does not claim at-least-once delivery
            cure: retries=-1 (tested in 1 of these cases, on s-defaults)
-    limit  Loses lines when a log is truncated and grows back (regrowth/a); it does not claim at-least-once delivery; no cure is known
+    limit  Loses lines when a log is truncated and grows back (regrowth/a); it does not claim at-least-once delivery; no setting is known to cure it
   Mangling
-    fail   Mangles lines when a line holds NUL bytes (nuls/a); no cure is known
+    fail   Mangles lines when a line holds NUL bytes (nuls/a); no setting is known to cure it
   Repeats
     limit  Repeats lines when it is killed (kill/a); it does not claim exactly-once delivery
 `), screenOf(t, reports.Terminal{}, document))
@@ -60,7 +60,7 @@ func TestEveryReportLeadsWithTheCausesAndTheirCures(t *testing.T) {
 	for name, rest := range map[string]string{"report.html": `id="cases-title"`, "summary.md": "| Subject |"} {
 		lead, _, found := strings.Cut(read(t, dir, name), rest)
 		require.True(t, found, name)
-		assert.Regexp(t, `(?is)data is lost in 2 ways; 1 case failed.*Loses lines when the sink is down.*at-least-once.*retries=-1.*grows back.*no cure is known.*Mangles lines.*Repeats lines`, lead)
+		assert.Regexp(t, `(?is)data is lost in 2 ways; 1 case failed.*Loses lines when the sink is down.*at-least-once.*retries=-1.*grows back.*no setting is known to cure it.*Mangles lines.*Repeats lines`, lead)
 	}
 	causes := storedIn(t, dir).Causes
 	require.Len(t, causes, 4)
@@ -114,7 +114,7 @@ func TestAClaimThatPromisesLessIsNotCalledMissing(t *testing.T) {
 func TestAdviceIsNotCalledACure(t *testing.T) {
 	document := triggered(whole("outage/a fail no-loss", "idle/a pass"))
 	document.Results[0].Breaks[0].Advice = []spec.Remedy{{Setting: "retries=-1", Trigger: spec.Outage, TestedOn: "d"}}
-	assert.Contains(t, screenOf(t, reports.Terminal{}, document), "; no cure is known\n           try: retries=-1 (tested only in other scenarios, on d)\n")
+	assert.Contains(t, screenOf(t, reports.Terminal{}, document), "; no setting is known to cure it\n           try: retries=-1 (tested only in other scenarios, on d)\n")
 }
 
 func TestAReportSaysWhatDiffers(t *testing.T) {

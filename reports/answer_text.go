@@ -40,7 +40,7 @@ func (c shownCause) remarks() (text string) {
 		text += "; " + c.Also
 	}
 	if c.Uncured {
-		text += "; no cure is known"
+		text += "; no setting is known to cure it"
 	}
 	return text
 }

@@ -49,6 +49,9 @@ func (s *Scenario) Concerns(subj *subject.Subject) bool {
 	return s.kind().Concerns(subj) && (!s.builtIn || !s.script.Rotates() || subj.Pipeline().Rotates())
 }
 
+// HasImage reports whether it is a saved failure that replays only the recovery from a crashed disk.
+func (s *Scenario) HasImage() bool { return s.script.Image != nil }
+
 func (s *Scenario) kind() *play.Kind { return kinds.Of(s.script) }
 
 // Parse reads a scenario, and plays it once with no subject to find the steps

@@ -80,5 +80,8 @@ func replay(cmd *cobra.Command, path, name string) error {
 	if len(saved.Broke()) > 0 && outcome.Verdict == spec.Pass {
 		fmt.Printf("  the saved run violated %v, and this one did not; `shipwreck run --scenario` tries every crash point\n", saved.Broke())
 	}
+	if saved.HasImage() && outcome.Verdict != spec.Pass {
+		fmt.Println("  only the recovery ran, from the disk that the old run left; to test a fix to how the program writes, give this file to `shipwreck run --scenario`")
+	}
 	return exitFor([]spec.Result{outcome.Result}, err)
 }

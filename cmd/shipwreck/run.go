@@ -61,7 +61,7 @@ Each case gets a verdict:
 	flags.StringArrayVar(&f.scenarios, "scenario", []string{"*"}, "what to play: a `glob` over the built-in names, or a .scenario file; may be repeated")
 	flags.Uint64Var(&f.seed, "seed", 1, "the seed of random choices, such as which crashes are sampled")
 	flags.StringVar(&f.profile, "profile", faults.Posix.Name, "the `model` of what a power loss may destroy: "+strings.Join(script.ProfileNames(), ", ")+"; a shipper's program always gets ext4, and so does a log's driver unless this is given")
-	flags.IntVar(&f.states, "states", scenarios.DefaultStates, "the most crashes to try in one case; 0 adds none. A Go subject gets few second crashes unless this is given. A shipper's program gets one for each 240. A log's driver gets at most 300 unless this is given")
+	flags.IntVar(&f.states, "states", scenarios.DefaultStates, "the most crashes to try in one case; 0 adds none. A Go subject gets few second crashes unless this is given. A shipper's program, which is slower, gets this number divided by 240. A log's driver gets at most 300 unless this is given")
 	flags.DurationVar(&f.duration, "duration", scenarios.DefaultDuration, "about how long a shipper's program may spend on added crashes, over all its cases")
 	flags.IntVar(&f.jobs, "jobs", 0, "how many cases of programs run side by side (default 20 for each core, up to 40)")
 	flags.BoolVar(&f.goroutines, "goroutines", false, "run a simulated store's clients as real goroutines; crashes are then random, and cannot be replayed")

@@ -153,6 +153,8 @@ type Fault struct {
 type Coverage struct {
 	// FirstCall is the number of the workload's first call.
 	FirstCall int
+	// Profile names the crash model of the recording.
+	Profile string
 	// Points counts the crash points of the first run. Reached counts those with a state checked,
 	// and Exhausted those with every legal state checked.
 	Points, Reached, Exhausted int

@@ -276,6 +276,7 @@ func (s *searcher) noteProgress(m moment, change func(*pointProgress)) {
 
 func (s *searcher) report(control *Control) *Report {
 	root, c := s.root, s.coverage
+	c.Profile = root.first().crash().Profile().Name
 	c.FirstCall, c.Points, c.FaultsPlanned, c.Ended = root.first().crash().Calls()+1, len(root.points), s.planned, s.ended
 	if c.Points > 1 && root.points[c.Points-2].Mark == 0 {
 		c.PromisedAtEnd = root.last().mark()

@@ -43,8 +43,9 @@ func TestARunWithNoCallsProvesNothing(t *testing.T) {
 func TestCoverageIsCalledWholeOnlyIfItIs(t *testing.T) {
 	report, words := soundLog(10).search(t, search.Options{})
 	// Each record is absent, NULs or whole before its sync, and then whole and promised.
-	assert.Equal(t, search.Coverage{FirstCall: 3, Points: 21, Reached: 21, Exhausted: 21, Kinds: 4, KindsReached: 4, States: 31, Kills: 21}, report.Coverage)
-	assert.Contains(t, words.Coverage(report.Coverage), "That is every state that one crash can leave.")
+	assert.Equal(t, search.Coverage{FirstCall: 3, Profile: "ext4", Points: 21, Reached: 21, Exhausted: 21, Kinds: 4, KindsReached: 4, States: 31, Kills: 21}, report.Coverage)
+	assert.Contains(t, words.Coverage(report.Coverage), "That is every state that one crash can leave on ext4.")
+	assert.Contains(t, words.Coverage(report.Coverage)[2], "The profile posix")
 
 	for states := 1; states < 31; states++ {
 		report, words := soundLog(10).search(t, search.Options{States: states, Workers: 1 + states%3})

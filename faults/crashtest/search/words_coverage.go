@@ -3,6 +3,8 @@ package search
 import (
 	"fmt"
 	"strings"
+
+	"github.com/shipwreck/shipwreck/faults"
 )
 
 // Control tells why nothing was searched.
@@ -55,7 +57,10 @@ func (w Words) Coverage(c Coverage) []string {
 	add(c.Reached-c.Exhausted-c.BadAfterKill, "some states at %s", "point")
 	add(c.BadAfterKill, "power losses at %s where a kill is bad already", "point")
 	add(c.FaultsPlanned-c.FaultRuns, "%s not tried or not met", "fault")
-	whole := "That is every state that one crash can leave."
+	whole := fmt.Sprintf("That is every state that one crash can leave under the profile %s.", c.Profile)
+	if c.Profile == faults.Ext4.Name {
+		whole = "That is every state that one crash can leave on ext4."
+	}
 	if c.KillsOnly {
 		whole = "That is a kill at every point."
 	}
@@ -69,6 +74,9 @@ func (w Words) Coverage(c Coverage) []string {
 		whole += " Crashes in recovery are a sample."
 	}
 	lines = append(lines, whole)
+	if c.Profile == faults.Ext4.Name && c.Bad == 0 && !c.KillsOnly {
+		lines = append(lines, "Other filesystems may keep less than ext4. The profile posix keeps only what was synced.")
+	}
 	if c.Unrepeatable > 0 {
 		lines = append(lines, "Some recoveries were not crashed, because the check fails when it is run twice in a row.")
 	}
