@@ -111,7 +111,9 @@ type Shipper struct {
 	commitRetry backoff
 	// backlogged is true if the last step left work to do.
 	backlogged bool
-	closed     bool
+	// pauseLogged is true once the present pause has been warned of.
+	pauseLogged bool
+	closed      bool
 
 	// counts belongs to the stepping goroutine, and published to everyone.
 	counts    Stats

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -362,4 +363,16 @@ func TestASourceKeepsWatchWhileTheBufferIsFull(t *testing.T) {
 	marks, _, err := shipper.StoredMarks(fs, stateDir, "a")
 	require.NoError(t, err)
 	assert.Equal(t, map[string][]byte{"position": []byte("2"), "seen": []byte("new file")}, marks)
+}
+
+func TestABufferThatFillsBeforeTheSinkFailsIsWarnedOfOnce(t *testing.T) {
+	var log bytes.Buffer
+	r, err := tryOpen(afero.NewMemMapFs(), shipper.Options{
+		Sources: []feed.Source{&counter{name: "a", lines: 100}}, Sink: &receiver{down: true}, MaxBuffer: 1, Logger: slog.New(slog.NewTextHandler(&log, nil)),
+	}, 0)
+	require.NoError(t, err)
+	for range 5 {
+		_, _ = r.Step(t.Context()) // The sink's failures are expected.
+	}
+	assert.Equal(t, 1, strings.Count(log.String(), "the buffer is full"))
 }

@@ -206,7 +206,9 @@ func (s *Shipper) unacked() span { return span{s.forwarder.acked.sequence, s.sto
 func (s *Shipper) ackUnstored() bool { return s.forwarder.acked.sequence > s.store.acked.sequence }
 
 func (s *Shipper) setPaused(paused bool) {
-	if paused && !s.counts.Paused && s.forwarder.retry.failures > 0 {
+	// The buffer can fill before the sink's first failure is known, as well as after.
+	if s.pauseLogged = s.pauseLogged && paused; paused && !s.pauseLogged && s.forwarder.retry.failures > 0 {
+		s.pauseLogged = true
 		s.options.Logger.Warn("the buffer is full, so reading waits for the sink", "bytes", s.backlog())
 	}
 	s.counts.Paused = paused
