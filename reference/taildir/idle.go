@@ -72,7 +72,7 @@ func (s *Source) atRest(g *generation) bool {
 	case g.retry, g.newlyLive, g.unexamined(), g.unfinished, g.role == unconfirmed, g.heldBack():
 		return false
 	}
-	return !g.readable() || !g.cursor.HoldsGroup() && !(g.rotated() && s.hasPartialRecord(g))
+	return !g.readable() || !g.cursor.HoldsGroup() && (!g.rotated() || !s.hasPartialRecord(g))
 }
 
 // watchView has the kernel watch every directory that the scan's paths lead through and every file that is read, and returns the worst result.

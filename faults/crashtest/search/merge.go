@@ -42,7 +42,7 @@ func (c *Cause) Compare(other *Cause) int {
 func (c Coverage) Add(other Coverage) Coverage {
 	return Coverage{
 		Profile: cmp.Or(c.Profile, other.Profile),
-		Points: c.Points + other.Points, Reached: c.Reached + other.Reached, Exhausted: c.Exhausted + other.Exhausted,
+		Points:  c.Points + other.Points, Reached: c.Reached + other.Reached, Exhausted: c.Exhausted + other.Exhausted,
 		BadAfterKill: c.BadAfterKill + other.BadAfterKill, Kinds: c.Kinds + other.Kinds, KindsReached: c.KindsReached + other.KindsReached,
 		States: c.States + other.States, Bad: c.Bad + other.Bad,
 		Kills: c.Kills + other.Kills, InRecovery: c.InRecovery + other.InRecovery, AfterFault: c.AfterFault + other.AfterFault,
