@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -99,8 +98,8 @@ func (c *crashCase) finish(ctx context.Context, out *outDir) error {
 	if out.archive == nil && len(told.Causes) > 0 {
 		told.Notes = append(told.Notes, "Add --out DIR to keep each cause's files, for a look at them or for `shipwreck replay`.")
 	}
-	if name := c.callersFile(); name != "" && (code == verdict.CommandFailed || code == verdict.SetupFailed || code == verdict.CheckFailsAnyway) {
-		told.Reason = append(told.Reason, fmt.Sprintf("%s is in your directory, but the test runs in a new one. Give its full path, or copy it from $SHIPWRECK_CALLER in --setup.", c.hide(name)))
+	if code == verdict.CommandFailed || code == verdict.SetupFailed || code == verdict.CheckFailsAnyway {
+		told.Reason = append(told.Reason, c.hidden(c.callersFileHint())...)
 	}
 	if c.masked {
 		told.Notes = append(told.Notes, "A secret was masked in the saved check.sh or output. Put it back there if a replay needs it.")
@@ -114,14 +113,14 @@ func (c *crashCase) finish(ctx context.Context, out *outDir) error {
 	return exitFor([]spec.Result{*r}, err)
 }
 
-// callersFile returns the first word of the test that names a file in the caller's directory by a relative path.
-func (c *crashCase) callersFile() string {
+// callersFileHint points out the first word of the test that names a file in the caller's directory by a relative path.
+func (c *crashCase) callersFileHint() []string {
 	for _, word := range slices.Concat(c.test.Args[1:], strings.Fields(c.test.Check), strings.Fields(c.test.Setup)) {
 		if info, err := os.Stat(word); err == nil && info.Mode().IsRegular() && !filepath.IsAbs(word) {
-			return word
+			return []string{word + " is in your directory, but the test runs in a new one. Give its full path, or copy it from $SHIPWRECK_CALLER in --setup."}
 		}
 	}
-	return ""
+	return nil
 }
 
 func (c *crashCase) keepExample(out *outDir, entry *spec.Cause, cause *search.Cause) {

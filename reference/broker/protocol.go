@@ -284,8 +284,7 @@ func (a reply) send(to io.Writer, list recordList) error {
 	head.Uint(a.first)
 	head.Uint(a.next)
 	head.Count(list.count)
-	// This takes what room the head has left.
-	tail := head[len(head):]
+	var tail varint.Writer
 	tail.Count(len(a.topics))
 	for _, t := range a.topics {
 		tail.Text(t.Name)
