@@ -42,8 +42,8 @@ func (f heldFile) Sync() error {
 	return f.File.Sync()
 }
 
-// commitAsOneGroup has the sessions that stage returns wait behind another commit, and returns their errors.
-func commitAsOneGroup(t *testing.T, r *rig, stage func() []*flow.Session) []error {
+// commitAsOneGroup has each session that stage commits wait behind another commit, and returns their errors.
+func commitAsOneGroup(t *testing.T, r *rig, stage func(commit func(*flow.Session))) []error {
 	t.Helper()
 	require.NoError(t, r.Close())
 	r.options.SegmentBytes, r.options.SwapThreshold = 0, 0
@@ -56,15 +56,17 @@ func commitAsOneGroup(t *testing.T, r *rig, stage func() []*flow.Session) []erro
 	var running sync.WaitGroup
 	running.Go(func() { assert.NoError(t, r.stage("b", "ahead").Commit()) })
 	synctest.Wait()
-	sessions := stage()
-	errs := make([]error, len(sessions))
-	for i, s := range sessions {
-		running.Go(func() { errs[i] = s.Commit() })
+	var errs [16]error
+	count := 0
+	stage(func(s *flow.Session) {
+		result := &errs[count]
+		count++
+		running.Go(func() { *result = s.Commit() })
 		synctest.Wait()
-	}
+	})
 	close(fs.gate)
 	running.Wait()
-	return errs
+	return errs[:count]
 }
 
 func TestCommitsWithContentShareBothSyncsAndKeepTheirOwnErrors(t *testing.T) {
@@ -74,16 +76,19 @@ func TestCommitsWithContentShareBothSyncsAndKeepTheirOwnErrors(t *testing.T) {
 			names  []string
 			fourth *faults.Fault
 		)
-		errs := commitAsOneGroup(t, r, func() (sessions []*flow.Session) {
-			for i := range 8 {
-				names = append(names, strconv.Itoa(i))
-				sessions = append(sessions, r.stage("a", names[i]))
-			}
-			// This flow file is neither transferred nor removed.
-			sessions[7].Create()
+		errs := commitAsOneGroup(t, r, func(commit func(*flow.Session)) {
 			// The commit ahead has one sync left.
 			fourth = r.disk.Inject(faults.Rule{Op: faults.OpSync, Skip: 3})
-			return sessions
+			// Each writes after the last has asked to commit, so that alone it would need a sync of its own.
+			for i := range 8 {
+				names = append(names, strconv.Itoa(i))
+				s := r.stage("a", names[i])
+				if i == 7 {
+					// This flow file is neither transferred nor removed.
+					s.Create()
+				}
+				commit(s)
+			}
 		})
 		assert.Zero(t, fourth.Fired())
 		assert.Equal(t, make([]error, 7), errs[:7])
@@ -104,9 +109,11 @@ func TestAFailedWriteOrSyncFailsEveryCommitOfItsGroup(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t)
-			for _, err := range commitAsOneGroup(t, r, func() []*flow.Session {
+			for _, err := range commitAsOneGroup(t, r, func(commit func(*flow.Session)) {
 				r.disk.Inject(rule)
-				return []*flow.Session{r.stage("a", "1"), r.stage("a", "2"), r.stage("a", "3")}
+				for _, name := range []string{"1", "2", "3"} {
+					commit(r.stage("a", name))
+				}
 			}) {
 				require.Error(t, err, "%+v", rule)
 			}
