@@ -26,7 +26,9 @@ type eventQueue struct {
 	// files has the watches on single files, each of which ends with its first report.
 	files        map[int32]identity.Key
 	watchedFiles map[identity.Key]bool
-	buffer       []byte
+	// mounts is the table of mounts, once it is watched. Its changes show in a poll.
+	mounts *os.File
+	buffer []byte
 }
 
 // openEventQueue returns nil where there are no reports to be had.
@@ -80,6 +82,29 @@ func (q *eventQueue) watchFile(path string, key identity.Key) watchResult {
 	return newlyWatched
 }
 
+// watchMounts asks for word of any mount, of which inotify says nothing.
+func (q *eventQueue) watchMounts() watchResult {
+	if q.mounts != nil {
+		return alreadyWatched
+	}
+	// Package os would hand it to the runtime's poller, whose looks would use up the word.
+	fd, err := unix.Open("/proc/self/mountinfo", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return unwatchable
+	}
+	q.mounts = os.NewFile(uintptr(fd), "mounts")
+	return newlyWatched
+}
+
+// mountsChanged reports whether they may have since it was last called.
+func (q *eventQueue) mountsChanged() bool {
+	if q == nil || q.mounts == nil {
+		return false
+	}
+	ready, err := unix.Poll([]unix.PollFd{{Fd: int32(q.mounts.Fd()), Events: unix.POLLPRI}}, 0)
+	return ready > 0 || err != nil
+}
+
 // isLocal reports whether nobody can change the path's filesystem behind the kernel's back.
 func isLocal(path string) bool {
 	const zfsMagic = 0x2fc12fc1
@@ -130,10 +155,11 @@ func (q *eventQueue) await(ctx context.Context) bool {
 }
 
 // drain adds the reports that are waiting to byPath, as those of the given scan. lost is true if
-// the kernel has dropped some, or a watch has ended.
+// the kernel has dropped some, a watch has ended or the mounts have changed.
 func (q *eventQueue) drain(byPath map[string]pathEvents, scan uint64) (lost bool) {
 	// Busy writers could fill the queue as fast as it is read.
 	const maxReads = 64
+	lost = q.mountsChanged()
 	for reads := 0; q != nil && reads < maxReads; reads++ {
 		n, err := unix.Read(q.fd, q.buffer)
 		if err != nil {
@@ -186,6 +212,6 @@ func (e pathEvents) with(mask uint32, scan uint64) pathEvents {
 
 func (q *eventQueue) close() {
 	if q != nil {
-		_ = q.file.Close() // Nothing was written to it.
+		_, _ = q.file.Close(), q.mounts.Close() // Nothing was written to them, and a nil file is only an error.
 	}
 }

@@ -18,6 +18,7 @@ func openEventQueue(afero.Fs) *eventQueue { return nil }
 func (*eventQueue) watch(string)                               {}
 func (*eventQueue) watchLocal(string, bool) watchResult        { return unwatchable }
 func (*eventQueue) watchFile(string, identity.Key) watchResult { return unwatchable }
+func (*eventQueue) watchMounts() watchResult                   { return unwatchable }
 func (*eventQueue) spareWatches() int                          { return 0 }
 func (*eventQueue) watchesEveryName(string) bool               { return false }
 func (*eventQueue) drain(map[string]pathEvents, uint64) bool   { return false }

@@ -13,8 +13,8 @@ import (
 // Polling thousands of quiet files would take a good part of a core. So when a scan finds all at rest, and the
 // kernel has been watching all that it looked at, the next is put off until the kernel reports a change.
 //
-// A mount is never reported. So a scan is put off only for as long as keeps the cost of scans to a few
-// thousandths of a core.
+// The reports are not trusted for good: a scan is put off only for as long as keeps the cost of scans
+// to a few thousandths of a core.
 const (
 	idleTimePerPath = time.Millisecond
 	maxIdleTime     = 10 * time.Second
@@ -112,6 +112,7 @@ func (s *Source) watchView() (worst watchResult) {
 	if len(wanted)+len(s.generations) > s.events.queue.spareWatches() {
 		return unwatchable
 	}
+	worst = s.events.queue.watchMounts()
 	for dir, everyName := range wanted {
 		worst = max(worst, s.events.queue.watchLocal(dir, everyName))
 	}

@@ -90,19 +90,37 @@ func (r idleRig) scansIn(d time.Duration) uint64 {
 // awaitIdle returns just after the scan that put off the next.
 func (r idleRig) awaitIdle() {
 	r.t.Helper()
-	r.wait(4 * time.Second)
-	r.pass(2 * time.Second)
-	r.scansIn(300 * time.Millisecond)
-	require.Zero(r.t, r.scansIn(200*time.Millisecond), "the source is not idle")
+	require.Zero(r.t, r.withoutMounts(func() uint64 {
+		r.wait(4 * time.Second)
+		r.pass(2 * time.Second)
+		r.scansIn(300 * time.Millisecond)
+		return r.scansIn(200 * time.Millisecond)
+	}), "the source is not idle")
+}
+
+// withoutMounts counts again if anything was mounted meanwhile, as other packages' tests do, since that calls for a scan.
+func (r idleRig) withoutMounts(count func() uint64) uint64 {
+	mounts, err := unix.Open("/proc/self/mountinfo", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	r.must(err)
+	defer unix.Close(mounts)
+	for {
+		r.poll()
+		scans := count()
+		if changed, err := unix.Poll([]unix.PollFd{{Fd: int32(mounts), Events: unix.POLLPRI}}, 0); changed == 0 && err == nil {
+			return scans
+		}
+	}
 }
 
 func TestQuietFilesAreSeldomScannedAndEveryChangeIsSeenAtOnce(t *testing.T) {
 	r := newIdleRig(t, nil)
 	r.expect("one")
 	r.awaitIdle()
-	r.add("unrelated", "noise\n")
-	r.add("pods/unrelated", "noise\n")
-	assert.InDelta(t, 4, r.scansIn(5*time.Second), 1, "one scan a second finds what is never reported")
+	assert.InDelta(t, 4, r.withoutMounts(func() uint64 {
+		r.add("unrelated", "noise\n")
+		r.add("pods/unrelated", "noise\n")
+		return r.scansIn(5 * time.Second)
+	}), 1, "there is still one scan a second")
 
 	for _, c := range []struct {
 		name   string
@@ -153,6 +171,22 @@ func TestAWriterThatUsedAnotherNameIsSeenAtOnce(t *testing.T) {
 		r.must(err)
 		r.expect(line)
 	}
+}
+
+func TestTheFilesOfANewMountAreSeenAtOnce(t *testing.T) {
+	r := newIdleRig(t, func(r idleRig) {
+		r.add("volume/new.log", "mounted\n")
+		r.add("later/on/other", "")
+	})
+	r.expect("one")
+	r.awaitIdle()
+	err := unix.Mount(r.path("volume"), r.path("later/on"), "", unix.MS_BIND, "")
+	if err != nil && os.Getenv("SHIPWRECK_NO_SKIP") == "" {
+		t.Skip("it needs the right to mount:", err)
+	}
+	r.must(err)
+	defer func() { assert.NoError(t, unix.Unmount(r.path("later/on"), unix.MNT_DETACH)) }()
+	r.expect("mounted")
 }
 
 func TestAWaitingRecordKeepsTheScansGoing(t *testing.T) {
