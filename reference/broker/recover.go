@@ -71,6 +71,9 @@ func (p *partition) open() (*wal.Log, error) {
 			logger.Warn("cut a torn tail")
 		}
 		s.counters.tailsCut.Add(1)
+	} else if cut, ok := log.Padding(); ok {
+		s.Logger.Warn("cut a tail of NULs after an unclean stop; it was padding, unless the power failed and the last batch was damaged",
+			"segment", cut.Segment, "position", cut.Position, "bytes", cut.Bytes)
 	}
 	if _, next := log.Bounds(); next < p.durable() {
 		err = fmt.Errorf("%w: the log in %s ends at record %d, but had reached %d", ErrDamaged, p.dir, next, p.durable())

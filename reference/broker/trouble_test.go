@@ -3,6 +3,7 @@ package broker_test
 import (
 	"bytes"
 	"errors"
+	"log/slog"
 	"syscall"
 	"testing"
 
@@ -161,4 +162,17 @@ func TestAReadErrorInRecoveryPasses(t *testing.T) {
 	fault.Heal()
 	r.fill(0, 3)
 	assert.Len(t, r.all(), 3)
+}
+
+func TestATailOfNULsIsCutWithAWarning(t *testing.T) {
+	var log bytes.Buffer
+	r := newRig(t, broker.TopicOptions{})
+	r.options.Logger = slog.New(slog.NewTextHandler(&log, nil))
+	r.send(nobody, "one")
+	r.stopped(func(afero.Fs) error { return nil })
+	assert.Empty(t, log.String())
+	r.send(nobody, "two")
+	r.kill()
+	assert.Contains(t, log.String(), "cut a tail of NULs")
+	assert.Equal(t, []string{"one", "two"}, r.all())
 }

@@ -52,6 +52,8 @@ func (l *Log) recoverTail() error {
 	l.createHead()
 	if !last.blank || !l.options.Preallocate {
 		l.cut = last.torn()
+	} else {
+		l.padding = last.torn()
 	}
 	if l.cut != nil && l.cut.Suspect && l.options.KeepDir != "" {
 		l.cut.Kept = l.keepTail(last)

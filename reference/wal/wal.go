@@ -51,11 +51,11 @@ type segmentInfo struct {
 
 // A Log is safe for concurrent use.
 type Log struct {
-	fs      afero.Fs
-	dir     string
-	options Options
-	cut     *Cut
-	created bool
+	fs           afero.Fs
+	dir          string
+	options      Options
+	cut, padding *Cut
+	created      bool
 	// opened is a time after that of every record that Open found.
 	opened int64
 
@@ -127,6 +127,14 @@ func (l *Log) Cut() (Cut, bool) {
 		return Cut{}, false
 	}
 	return *l.cut, true
+}
+
+// Padding returns the tail of NULs that Cut leaves out. After a power loss it may hide a commit that was damaged.
+func (l *Log) Padding() (Cut, bool) {
+	if l.padding == nil {
+		return Cut{}, false
+	}
+	return *l.padding, true
 }
 
 // Created reports whether Open found no trace of a log, and so began a new one.
