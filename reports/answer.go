@@ -51,6 +51,8 @@ type shownCause struct {
 	Cures  []shownCure
 	// Uncured says that a program's user would look for a cure, and that none is known.
 	Uncured bool
+	// UsualFix is for the author of a program that breaks a promise.
+	UsualFix string
 }
 
 // A shownCure has the Label "Try" if it was tested in none of the cause's cases.
@@ -137,6 +139,9 @@ func showCause(c spec.Cause, number int, isProgram bool) shownCause {
 	}
 	if when := describe.When(c); when != "" && !isSearched(c) {
 		shown.When = clipped(when)
+	}
+	if isProgram && c.Verdict == spec.Fail && c.Remedy == "" {
+		shown.UsualFix = describe.UsualFix(c)
 	}
 	var also []string
 	for _, clause := range c.Also {

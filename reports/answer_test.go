@@ -52,6 +52,7 @@ func TestEveryReportLeadsWithTheCausesAndTheirCures(t *testing.T) {
     limit  Loses lines when a log is truncated and grows back (regrowth/a); it does not claim at-least-once delivery; no setting is known to cure it
   Mangling
     fail   Mangles lines when a line holds NUL bytes (nuls/a); no setting is known to cure it
+           usual fix in the code: pass a line with its length, so that a NUL does not end it
   Repeats
     limit  Repeats lines when it is killed (kill/a); it does not claim exactly-once delivery
 `), screenOf(t, reports.Terminal{}, document))
@@ -60,7 +61,7 @@ func TestEveryReportLeadsWithTheCausesAndTheirCures(t *testing.T) {
 	for name, rest := range map[string]string{"report.html": `id="cases-title"`, "summary.md": "| Subject |"} {
 		lead, _, found := strings.Cut(read(t, dir, name), rest)
 		require.True(t, found, name)
-		assert.Regexp(t, `(?is)data is lost in 2 ways; 1 case failed.*Loses lines when the sink is down.*at-least-once.*retries=-1.*grows back.*no setting is known to cure it.*Mangles lines.*Repeats lines`, lead)
+		assert.Regexp(t, `(?is)data is lost in 2 ways; 1 case failed.*Loses lines when the sink is down.*at-least-once.*retries=-1.*grows back.*no setting is known to cure it.*Mangles lines.*usual fix in the code: pass a line with its length.*Repeats lines`, lead)
 	}
 	causes := storedIn(t, dir).Causes
 	require.Len(t, causes, 4)
@@ -103,6 +104,17 @@ func TestALongRunListsItsCasesOnlyIfAsked(t *testing.T) {
 	assert.Contains(t, brief, "INCONCLUSIVE idle/a")
 	assert.NotContains(t, brief, "outage/39")
 	assert.Contains(t, verbose, "FAIL outage/39")
+}
+
+func TestSavedResultsListTheirCasesOnlyIfAsked(t *testing.T) {
+	saved, err := reports.Load(archive(t, t.TempDir(), triggered(whole("outage/a fail no-loss", "idle/a pass")), noFiles))
+	require.NoError(t, err)
+	for _, verbose := range []bool{false, true} {
+		var screen strings.Builder
+		require.NoError(t, reports.Terminal{Out: &screen, Verbose: verbose}.WriteSaved(saved))
+		assert.Equal(t, verbose, strings.Contains(screen.String(), "FAIL outage/a"))
+		assert.Equal(t, verbose, strings.Contains(screen.String(), "idle/a"))
+	}
 }
 
 func TestAClaimThatPromisesLessIsNotCalledMissing(t *testing.T) {

@@ -64,6 +64,9 @@ func (t Terminal) answer(out io.Writer, a answer) {
 				for _, cure := range c.Cures {
 					fmt.Fprintf(out, "           %s %s (%s)\n", t.paint(spec.Pass, strings.ToLower(cure.Label)+":"), cure.Setting, cure.Proof)
 				}
+				if c.UsualFix != "" {
+					fmt.Fprintf(out, "           usual fix in the code: %s\n", c.UsualFix)
+				}
 			}
 			if more > 0 {
 				fmt.Fprintf(out, "    and %s\n", plural(more, "more cause"))
@@ -96,6 +99,9 @@ func (a answer) markdownItems() (items []string) {
 				item := fmt.Sprintf("    - **%s** %s (%s)%s\n", c.Verdict, prose(c.Summary), prose(c.Extent), prose(c.remarks()))
 				for _, cure := range c.Cures {
 					item += fmt.Sprintf("      - %s: %s (%s)\n", cure.Label, codeSpan(cure.Setting), prose(cure.Proof))
+				}
+				if c.UsualFix != "" {
+					item += fmt.Sprintf("      - Usual fix in the code: %s\n", c.UsualFix)
 				}
 				items = append(items, item)
 			}

@@ -42,7 +42,17 @@ const fewCases = 30
 func (t Terminal) Write(results []spec.Result, contrasts ...spec.Contrast) error {
 	out, document := bufio.NewWriter(t.Out), withCauses(spec.Results{Results: results, Contrasts: contrasts})
 	t.answer(out, newAnswer(document))
-	listsAll, detailed := t.Verbose || len(results) <= fewCases, []spec.Verdict{spec.Inconclusive}
+	listsAll := t.Verbose || len(results) <= fewCases
+	t.cases(out, results, listsAll)
+	if t.totals(out, results); !listsAll {
+		fmt.Fprintln(out, "Add --verbose to list every case, or --scenario NAME to see one in full.")
+	}
+	return out.Flush()
+}
+
+// cases shows the inconclusive ones, or all.
+func (t Terminal) cases(out io.Writer, results []spec.Result, listsAll bool) {
+	detailed := []spec.Verdict{spec.Inconclusive}
 	if listsAll {
 		detailed = append(detailed, spec.Limit, spec.Fail)
 	}
@@ -55,10 +65,6 @@ func (t Terminal) Write(results []spec.Result, contrasts ...spec.Contrast) error
 		t.detail(out, r)
 		fmt.Fprintln(out)
 	}
-	if t.totals(out, results); !listsAll {
-		fmt.Fprintln(out, "Add --verbose to list every case, or --scenario NAME to see one in full.")
-	}
-	return out.Flush()
 }
 
 // WriteOne shows a single result in full.
@@ -130,10 +136,13 @@ func (t Terminal) totals(out io.Writer, results []spec.Result) {
 	}
 }
 
-// WriteTotals gives the causes in saved results, sums them up in a line or two, and says what they lack.
-func (t Terminal) WriteTotals(saved *Saved) error {
+// WriteSaved gives the causes in saved results, and each case if it is verbose. It sums them up, and says what they lack.
+func (t Terminal) WriteSaved(saved *Saved) error {
 	out := bufio.NewWriter(t.Out)
 	t.answer(out, newAnswer(withCauses(saved.Results)))
+	if t.Verbose {
+		t.cases(out, saved.Results.Results, true)
+	}
 	for _, line := range totals(saved.Results, t.paint) {
 		fmt.Fprintln(out, line)
 	}

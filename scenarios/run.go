@@ -66,7 +66,13 @@ type Options struct {
 	// with 2. A program follows the choices that are saved in the scenario, if it has
 	// any, and otherwise gets one added crash at most.
 	Choices faults.Source
+	// Waiting, if set, hears when a case begins to wait for a program's lines, and when that ends.
+	// Cases call it side by side.
+	Waiting func(Case, Wait) (ended func())
 }
+
+// A Wait says how long a case will wait for lines that do not come.
+type Wait = program.Wait
 
 func (o Options) jobs() int { return cmp.Or(max(o.Jobs, 0), min(20*runtime.GOMAXPROCS(0), 40)) }
 
@@ -200,8 +206,12 @@ func (r *runner) play(ctx context.Context, c Case, options Options) (p *played, 
 		p.facts, err = search(ctx, b, p.policy)
 		p.panic = b.Panic()
 	default:
+		var waiting func(Wait) func()
+		if options.Waiting != nil {
+			waiting = func(w Wait) func() { return options.Waiting(c, w) }
+		}
 		b := r.controls.NewBackend(p.script, p.corpus, program.Search{
-			States: states, ByDefault: options.States == 0, Choices: options.Choices, Profile: options.Profile, Seed: options.Seed,
+			Waiting: waiting, States: states, ByDefault: options.States == 0, Choices: options.Choices, Profile: options.Profile, Seed: options.Seed,
 			Time: cmp.Or(options.Duration, DefaultDuration) / time.Duration(max(r.cases, options.jobs())) * time.Duration(options.jobs()),
 		})
 		p.policy, p.world = c.policy(b.Policy()), spec.WorldProcess

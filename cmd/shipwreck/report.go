@@ -12,6 +12,7 @@ import (
 
 func newReport() *cobra.Command {
 	var out, against string
+	var verbose bool
 	cmd := &cobra.Command{
 		Use:   "report DIR... --out DIR",
 		Short: "Merge saved results, and write them as JSON, HTML, JUnit and Markdown",
@@ -30,10 +31,11 @@ missing or cut short makes it 3, unless something failed.`,
 			if len(dirs) == 0 || out == "" {
 				return errors.New("report takes one or more directories that --out has written, and an --out of its own")
 			}
-			return report(dirs, out, against)
+			return report(dirs, out, against, verbose)
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write the reports, with a copy of the evidence, in this `directory`")
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "list every case and violation")
 	againstFlag(cmd, &against)
 	return cmd
 }
@@ -57,7 +59,7 @@ func loadEarlier(dir string) (*reports.Saved, error) {
 	return earlier, nil
 }
 
-func report(dirs []string, out, against string) error {
+func report(dirs []string, out, against string, verbose bool) error {
 	saved, err := reports.Load(dirs...)
 	if err != nil {
 		return err
@@ -76,7 +78,9 @@ func report(dirs []string, out, against string) error {
 	if len(unread) > 0 {
 		fmt.Fprintf(os.Stderr, "shipwreck: evidence is left out for %d of the cases, such as %s\n", len(unread), unread[0])
 	}
-	if err := terminal().WriteTotals(saved); err != nil {
+	screen := terminal()
+	screen.Saved, screen.Verbose = out, verbose
+	if err := screen.WriteSaved(saved); err != nil {
 		return err
 	}
 	announceReport(out)

@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -197,6 +196,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		defer sim.SpaceOutCollections()()
 	}
 	s := &series{cases: cases, options: options, out: out, progress: &runProgress{began: time.Now()}}
+	s.options.Waiting = s.progress.waiting
 	stopStatus := startStatus(os.Stderr).refresh(s.progress.String)
 	runErr := s.play(cmd.Context(), f.count, baseline)
 	stopStatus()
@@ -229,26 +229,4 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	}
 	fmt.Println()
 	return f.gate.judge(baseline, saved)
-}
-
-// runProgress counts the finished cases for the status line.
-type runProgress struct {
-	began                       time.Time
-	cases, done, failed, states atomic.Int64
-}
-
-func (p *runProgress) add(outcome *scenarios.Outcome) {
-	p.done.Add(1)
-	p.states.Add(int64(outcome.CrashStates))
-	if outcome.Verdict == spec.Fail {
-		p.failed.Add(1)
-	}
-}
-
-func (p *runProgress) String() string {
-	const width = 20
-	done, cases := int(p.done.Load()), int(p.cases.Load())
-	full := width * done / max(cases, 1)
-	return fmt.Sprintf("[%s%s] %d/%d cases, %d failed, %d crash states, %s", strings.Repeat("#", full), strings.Repeat(".", width-full),
-		done, cases, p.failed.Load(), p.states.Load(), time.Since(p.began).Round(time.Second))
 }

@@ -28,7 +28,7 @@ func (r *fakeRun) replays(want string) {
 		replay := exec.CommandContext(r.t.Context(), "shipwreck", "replay", saved[0])
 		replay.Env = append(os.Environ(), "TMPDIR="+r.tmp)
 		output, _ := replay.CombinedOutput()
-		assert.Regexp(r.t, `(?s)FAIL .*`+want, string(output))
+		assert.Regexp(r.t, `(?s)FAIL .*`+want+".*only the recovery ran", string(output))
 	}
 	elsewhere, _ := exec.CommandContext(r.t.Context(), "shipwreck", "replay", saved[0]).CombinedOutput()
 	assert.Contains(r.t, string(elsewhere), "set TMPDIR")

@@ -37,3 +37,12 @@ func TestEveryTriggerAndClauseHasWords(t *testing.T) {
 		assert.Contains(t, effects, clause)
 	}
 }
+
+func TestTheUsualFixIsThatOfTheMostTellingTrigger(t *testing.T) {
+	cause := spec.Cause{Shipper: true, Effect: spec.NoLoss, Triggers: []spec.Trigger{spec.Restarted, spec.Regrown}}
+	assert.Contains(t, UsualFix(cause), "hash of the first bytes")
+	cause.Triggers = cause.Triggers[:1]
+	assert.Contains(t, UsualFix(cause), "once the sink has acknowledged")
+	cause.Effect = spec.NoRepeat
+	assert.Empty(t, UsualFix(cause), "the fixes are not for repeats")
+}

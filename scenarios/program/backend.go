@@ -40,6 +40,8 @@ type Search struct {
 	Profile faults.Profile
 	// Choices, if set, makes the decisions of a single run.
 	Choices faults.Source
+	// Waiting, if set, is as in [Case].
+	Waiting func(Wait) (ended func())
 }
 
 // A Plan is one run: the scenario with some crashes, or only the recovery of an earlier run.
@@ -94,7 +96,7 @@ func (controls *Controls) NewBackend(s *script.Script, corpus [][]byte, wanted S
 	mounted = mounted || wanted.Choices != nil && s.Profile != "" && (s.Image != nil || machine.Available() == nil)
 	b := &Backend{
 		controls: controls, runner: r, written: s, search: wanted, method: spec.NoSearch,
-		c: Case{Script: s, Subject: controls.subject, Corpus: corpus, Mounted: mounted},
+		c: Case{Script: s, Subject: controls.subject, Corpus: corpus, Mounted: mounted, Waiting: wanted.Waiting},
 	}
 	if wanted.Choices == nil && wanted.States >= 0 && !s.Unswept && !s.Rotates() {
 		b.method = spec.Sample

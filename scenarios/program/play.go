@@ -51,6 +51,8 @@ type Case struct {
 	Control bool
 	// FailFast cuts every wait short once one has been in vain.
 	FailFast bool
+	// Waiting, if set, hears when a wait for a shipper's lines begins and ends.
+	Waiting func(Wait) (ended func())
 
 	// writerSyncs is as in [play.Inputs].
 	writerSyncs bool

@@ -39,6 +39,12 @@ func (w *shipperWorld) Pace() play.Pace {
 	}
 }
 
+// A Wait is one for lines that have yet to arrive.
+type Wait struct {
+	// Limit is how long it lasts if none does. Retries is the part of that in which a sink may be tried again.
+	Limit, Retries time.Duration
+}
+
 func (w *shipperWorld) Advance(span play.Span) error {
 	// What a program that has delivered something does next tells a bug from a wrong set-up.
 	if w.gaveUp && w.FailFast && w.progress.count() == 0 {
@@ -46,6 +52,9 @@ func (w *shipperWorld) Advance(span play.Span) error {
 	}
 	if span.Meanwhile == nil {
 		w.points.begin()
+	}
+	if span.Until != nil && w.Waiting != nil {
+		defer w.Waiting(Wait{Limit: span.For, Retries: min(w.backoff, span.For)})()
 	}
 	began, fairBegan := time.Now(), w.clock.Now
 	var lastWrite time.Time
