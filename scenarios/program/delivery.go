@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -96,7 +94,7 @@ func (w *shipperWorld) Thaw() {
 func (w *shipperWorld) AwaitCanary(path string, encode func(string, bool) []byte) error {
 	const gap = 50 * time.Millisecond
 	began := time.Now()
-	file, err := os.OpenFile(filepath.Join(w.workDir.Logs, path), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+	file, err := w.workDir.openCanary(path)
 	if err != nil {
 		return err
 	}

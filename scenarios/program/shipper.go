@@ -125,6 +125,9 @@ func (w *shipperWorld) withSink(port int, act func(play.World, play.Inputs) erro
 	files := shipper.WatchedPaths(c.Script)
 	if canary := shipper.CanaryPath(c.Script); c.Canary && canary != "" {
 		files = append(slices.Clip(files), canary)
+		if err := f.reserveCanary(); err != nil {
+			return fmt.Errorf("making the canary: %w", err)
+		}
 	}
 	f.SinkPort = w.sink.Port()
 	f.watch(c.Script, files)

@@ -93,6 +93,23 @@ func (f *workDir) shortenState() error {
 	return os.Rename(before, f.State)
 }
 
+func (f *workDir) reservedCanary() string { return filepath.Join(f.dir, "canary") }
+
+// reserveCanary gives it an inode before any log has been removed. With that of a removed log it
+// could be read from the middle, and the scenario would be blamed for the fragment.
+func (f *workDir) reserveCanary() error { return os.WriteFile(f.reservedCanary(), nil, 0o644) }
+
+// openCanary puts it among the logs the first time. A watcher sees a link as it does a new file.
+func (f *workDir) openCanary(name string) (*os.File, error) {
+	path := filepath.Join(f.Logs, name)
+	if os.Link(f.reservedCanary(), path) == nil {
+		if err := os.Remove(f.reservedCanary()); err != nil {
+			return nil, err
+		}
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+}
+
 // mount moves the work directory's logs and state onto a simulated disk. From then on this
 // process must reach them only through the machine's Files.
 func (f *workDir) mount(o machine.Options) (*machine.Machine, error) {

@@ -1,0 +1,34 @@
+package program
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shipwreck/shipwreck/scenarios/subject"
+)
+
+func TestTheCanaryHasItsInodeBeforeAnyLogIsRemoved(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	f, err := newWorkDir(&subject.Program{})
+	require.NoError(t, err)
+	require.NoError(t, f.reserveCanary())
+	reserved, err := os.Open(f.reservedCanary())
+	require.NoError(t, err)
+	defer reserved.Close()
+	want, err := reserved.Stat()
+	require.NoError(t, err)
+
+	for range 2 {
+		canary, err := f.openCanary("canary.log")
+		require.NoError(t, err)
+		require.NoError(t, canary.Close())
+		got, err := os.Stat(filepath.Join(f.Logs, "canary.log"))
+		require.NoError(t, err)
+		assert.True(t, os.SameFile(want, got))
+	}
+	assert.NoFileExists(t, f.reservedCanary(), "a shipper may treat a file with two names differently")
+}
