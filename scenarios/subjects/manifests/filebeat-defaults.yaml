@@ -35,3 +35,15 @@ limits:
     clauses: [no-loss, live]
     why: Without prospector.scanner.symlinks, it reads no symbolic link.
     source: https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html
+remedies:
+  - name: fingerprint
+    trigger: inode-reuse
+    setting: "prospector.scanner.fingerprint: {enabled: true, length: 64} with file_identity.fingerprint: ~; a shorter file is not read, and files that start alike are taken for one"
+    source: https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html
+    clauses: [no-loss, intact]
+    scenarios:
+      - identity/inode-reused-while-stopped
+      - rotation/truncate-and-regrow
+      - rotation/truncate-and-regrow-while-stopped
+      - rotation/truncate-to-the-same-size
+    edits: [{replace: "id: logs,", with: "id: logs, prospector.scanner.fingerprint: {enabled: true, length: 64}, file_identity.fingerprint: ~,"}]

@@ -46,3 +46,11 @@ limits:
     clauses: [live]
     why: A run reads one file, so a round over thousands takes many scan intervals.
     source: https://manpages.debian.org/bookworm/logtail/logtail2.8.en.html
+  - scenarios: [io/nuls-before-the-data]
+    clauses: [no-loss, intact]
+    why: It assumes that every change to a log adds characters to it.
+    source: https://manpages.debian.org/bookworm/logtail/logtail2.8.en.html
+  - scenarios: [rotation/parent-link-repointed]
+    clauses: [no-loss]
+    why: It finds the earlier log only by guessing the name of its rotation.
+    source: https://manpages.debian.org/bookworm/logtail/logtail2.8.en.html

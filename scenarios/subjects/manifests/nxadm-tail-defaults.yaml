@@ -16,3 +16,7 @@ limits:
     clauses: [no-loss, intact]
     why: It returns only complete lines if CompleteLines is set, which by default it is not.
     source: https://pkg.go.dev/github.com/nxadm/tail#Config
+  - scenarios: [rotation/away-for-long-and-back]
+    clauses: [no-repeat]
+    why: With ReOpen it reopens a file that appears under the name, as tail -F does.
+    source: https://pkg.go.dev/github.com/nxadm/tail#Config

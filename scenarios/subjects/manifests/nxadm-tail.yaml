@@ -14,3 +14,8 @@ rotated_files: outside
 claims:
   delivery: best-effort
   ordered: true
+limits:
+  - scenarios: [rotation/away-for-long-and-back]
+    clauses: [no-repeat]
+    why: With ReOpen it reopens a file that appears under the name, as tail -F does.
+    source: https://pkg.go.dev/github.com/nxadm/tail#Config

@@ -30,6 +30,10 @@ limits:
     clauses: [no-loss, intact]
     why: After force_flush_period, 500 ms by default, a partial line at the end of a file may be emitted.
     source: https://github.com/open-telemetry/opentelemetry-collector-contrib/tree/main/receiver/filelogreceiver
+  - scenarios: [rotation/away-for-long-and-back, rotation/logs-stay-under-other-names]
+    clauses: [no-repeat]
+    why: It forgets a file that three polls have missed.
+    source: https://github.com/open-telemetry/opentelemetry-collector-contrib/tree/main/receiver/filelogreceiver
 remedies:
   - name: wait-for-line-end
     trigger: half-line

@@ -97,3 +97,8 @@ claims:
   # https://github.com/open-telemetry/opentelemetry-collector-contrib/tree/main/receiver/filelogreceiver
   max_line: {bytes: 1048576, then: split}
   normalises: [cr, empty, invalid-utf8]
+limits:
+  - scenarios: [rotation/away-for-long-and-back]
+    clauses: [no-repeat]
+    why: It forgets a file that has been missing for more polls than polls_to_archive.
+    source: https://github.com/open-telemetry/opentelemetry-collector-contrib/tree/main/receiver/filelogreceiver

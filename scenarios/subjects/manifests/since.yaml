@@ -34,3 +34,7 @@ limits:
     clauses: [no-loss, intact, live]
     why: It puts out the data that has been added, and not records, so it neither waits for a line's end nor supplies one.
     source: https://manpages.debian.org/bookworm/since/since.1.en.html
+  - scenarios: [rotation/parent-link-repointed, rotation/symlink-target-rotates]
+    clauses: [no-loss]
+    why: A run reads the files that it is given, and the earlier log is no longer among them.
+    source: https://manpages.debian.org/bookworm/since/since.1.en.html

@@ -18,3 +18,7 @@ limits:
     clauses: [no-loss, intact, live]
     why: It puts out the data that is appended, and not records, so nothing ends a file's unfinished line.
     source: https://www.gnu.org/software/coreutils/manual/html_node/tail-invocation.html
+  - scenarios: [rotation/away-for-long-and-back]
+    clauses: [no-repeat]
+    why: It follows the name, and reopens a file that appears under it.
+    source: https://www.gnu.org/software/coreutils/manual/html_node/tail-invocation.html

@@ -30,3 +30,11 @@ claims:
   # https://github.com/influxdata/telegraf/blob/master/plugins/inputs/tail/tail.go
   # https://github.com/influxdata/telegraf/blob/master/plugins/parsers/value/parser.go
   normalises: [cr, bom, trim, nul]
+remedies:
+  - name: poll
+    trigger: removal
+    setting: watch_method = "poll" in inputs.tail; the unread lines of a renamed file are then lost
+    source: https://github.com/influxdata/telegraf/blob/master/plugins/inputs/tail/README.md
+    clauses: [no-loss, live]
+    scenarios: [rotation/remove-and-create, rotation/replace-by-rename, rotation/event-queue-overflow]
+    edits: [{replace: 'data_type = "string"', with: "data_type = \"string\"\n  watch_method = \"poll\""}]
