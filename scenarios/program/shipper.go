@@ -62,13 +62,19 @@ func (shipperProgram) play(ctx context.Context, c Case) (run *Run, err error) {
 		return nil, err
 	}
 	defer done()
-	c.Canary = c.Canary && !c.Mounted
+	c.Canary = c.allowsCanary()
 	w := &shipperWorld{}
 	err = w.host(ctx, c, func() (err error) {
 		run, err = w.playOnce(w.play)
 		return err
 	})
 	return run, err
+}
+
+// allowsCanary is false where its lines could harm the scenario's, as by ending one that is half written.
+func (c Case) allowsCanary() bool {
+	halfLines := slices.ContainsFunc(c.Script.Steps, func(s script.Step) bool { return shipper.CutsShort(&s) })
+	return c.Canary && !c.Mounted && (!halfLines || !sink.JoinsFiles(c.Subject.Program.Sink))
 }
 
 func (w *shipperWorld) play() error {

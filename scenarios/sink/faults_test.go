@@ -82,6 +82,14 @@ func TestARedirectLeadsToASinkAndAStatusOnlyToAPage(t *testing.T) {
 	}
 }
 
+func TestThePageBehindARedirectAnswersAGetWithABody(t *testing.T) {
+	r := open(t, "otlp-http", Options{})
+	r.injectFault(sinkfault.Fault{Kind: sinkfault.Status, Status: 302})
+	status, _ := parseResponse(t, r.exchange("GET /moved/v1/logs HTTP/1.1\r\nHost: sink\r\nContent-Length: 2\r\n\r\nab"))
+	assert.Equal(t, http.StatusOK, status)
+	assert.Empty(t, r.Complaints())
+}
+
 func TestAHealthCheckDoesNotShowThatARecordMetAnOutage(t *testing.T) {
 	r := open(t, "http-lines", Options{})
 	fault := r.injectFault(sinkfault.Fault{Kind: sinkfault.Down})

@@ -2,8 +2,10 @@ package sink
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -162,16 +164,21 @@ func startsRequest(head []byte) bool {
 // query may hold records, which to answer with success would be to drop.
 func describeHealth(r *http.Request) (_ response, known bool) { return accepted, r.URL.RawQuery == "" }
 
-func isQuestion(r *http.Request) bool {
-	return slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, r.Method) && r.ContentLength == 0
+// isQuestion allows a body after a redirect, since a client that drops its records there may still
+// compress the nothing that is left.
+func isQuestion(r *http.Request, moved bool) bool {
+	return slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, r.Method) && (r.ContentLength == 0 || moved)
 }
 
 func handleRequest(c *conn, r *http.Request, decode bodyDecoder, describe describer) error {
 	if c.moved = strings.HasPrefix(r.URL.Path, movedPrefix+"/"); c.moved {
 		r.URL.Path = strings.TrimPrefix(r.URL.Path, movedPrefix)
 	}
-	if isQuestion(r) {
+	if isQuestion(r, c.moved) {
 		if description, known := describe(r); known {
+			if _, err := io.CopyN(io.Discard, r.Body, maxMessageBytes); !errors.Is(err, io.EOF) {
+				return fmt.Errorf("reading the body of a request: %w", cmp.Or(err, errTooLarge))
+			}
 			description.headOnly = r.Method == http.MethodHead
 			return answer(c, r, description)
 		}

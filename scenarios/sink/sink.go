@@ -44,6 +44,8 @@ type definition struct {
 	structured bool
 	// staysPut says that it has statuses, and none that redirects.
 	staysPut bool
+	// joinsFiles says that a sender may copy bytes to it, so that half a line of one file is ended by a line of another.
+	joinsFiles bool
 	// alpn is what its clients must hear in a TLS handshake, if anything.
 	alpn []string
 }
@@ -69,10 +71,10 @@ var kafka = sinkfault.Protocol{
 
 // sinks has every sink, under the name that a manifest gives it.
 var sinks = map[string]definition{
-	"stdout":       {open: openStdout},
-	"tcp-lines":    {serve: serveLines},
+	"stdout":       {open: openStdout, joinsFiles: true},
+	"tcp-lines":    {serve: serveLines, joinsFiles: true},
 	"syslog":       {serve: serveSyslog, frames: true},
-	"file":         {open: openFile},
+	"file":         {open: openFile, joinsFiles: true},
 	"http-lines":   {serve: serveHTTP(decodeLines), speaks: sinkfault.HTTP},
 	"http-json":    {serve: serveHTTP(decodeJSON), speaks: sinkfault.HTTP, frames: true, structured: true},
 	"http-msgpack": {serve: serveHTTP(decodeMsgpack), speaks: sinkfault.HTTP, frames: true, structured: true},
@@ -212,6 +214,9 @@ func HasStatuses(name string) bool { return len(sinks[name].speaks.Retried) > 0 
 
 // LacksRedirects reports whether the named sink has statuses, but cannot send a shipper elsewhere.
 func LacksRedirects(name string) bool { return sinks[name].staysPut }
+
+// JoinsFiles reports whether the named sink gets one stream of bytes, in which half a line may run into the next.
+func JoinsFiles(name string) bool { return sinks[name].joinsFiles }
 
 // Frames reports whether a record that the named sink takes may hold line feeds.
 func Frames(name string) bool { return sinks[name].frames }

@@ -32,3 +32,13 @@ func TestTheCanaryHasItsInodeBeforeAnyLogIsRemoved(t *testing.T) {
 	}
 	assert.NoFileExists(t, f.reservedCanary(), "a shipper may treat a file with two names differently")
 }
+
+func TestNoCanaryRunsIntoAHalfWrittenLine(t *testing.T) {
+	allows := func(sink, steps string) bool {
+		return Case{Script: mustParse(steps), Subject: &subject.Subject{Program: &subject.Program{Sink: sink}}, Canary: true}.allowsCanary()
+	}
+	const half = "write app.log 1 first=9\nstart\nwait\nfinish app.log\n"
+	assert.False(t, allows("stdout", half))
+	assert.True(t, allows("relp", half))
+	assert.True(t, allows("stdout", "write app.log 1\nstart\nwait\n"))
+}
