@@ -35,6 +35,10 @@ limits:
     clauses: [no-loss, live]
     why: Without prospector.scanner.symlinks, it reads no symbolic link.
     source: https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html
+  - scenarios: [rotation/copytruncate*]
+    clauses: [no-loss, intact]
+    why: It needs an experimental setting to follow copytruncate.
+    source: https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html
 remedies:
   - name: fingerprint
     trigger: inode-reuse

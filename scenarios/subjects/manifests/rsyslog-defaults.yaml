@@ -27,7 +27,13 @@ claims:
   # https://www.rsyslog.com/doc/configuration/modules/imfile.html
   normalises: [empty]
 limits:
-  - scenarios: [framing/nul-inside-a-line, encoding/hole-inside-a-line, rotation/writer-without-append]
+  - scenarios:
+      - framing/nul-inside-a-line
+      - framing/nuls-at-the-edges-of-a-line
+      - encoding/hole-inside-a-line
+      - io/holes-between-lines
+      - rotation/writer-without-append
+      - rotation/truncated-writer-keeps-its-offset
     clauses: [no-loss, intact]
     why: imfile is meant for files of printable characters.
     source: https://www.rsyslog.com/doc/configuration/modules/imfile.html

@@ -59,7 +59,13 @@ limits:
     clauses: [no-loss]
     why: With freshStartTail, what is written between a shutdown and a restart may be skipped.
     source: https://www.rsyslog.com/doc/configuration/modules/imfile.html
-  - scenarios: [framing/nul-inside-a-line, encoding/hole-inside-a-line, rotation/writer-without-append]
+  - scenarios:
+      - framing/nul-inside-a-line
+      - framing/nuls-at-the-edges-of-a-line
+      - encoding/hole-inside-a-line
+      - io/holes-between-lines
+      - rotation/writer-without-append
+      - rotation/truncated-writer-keeps-its-offset
     clauses: [no-loss, intact]
     why: imfile is meant for files of printable characters.
     source: https://www.rsyslog.com/doc/configuration/modules/imfile.html

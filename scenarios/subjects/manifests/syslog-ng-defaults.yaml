@@ -19,7 +19,7 @@ config: |
     wildcard-file(
       base-dir({{quote .GlobDir}}) filename-pattern({{quote .GlobName}}) flags(no-parse)
       # It takes no wildcard in a directory's name.
-      {{if ne .Glob (print .GlobDir "/" .GlobName)}}recursive(yes){{end}}
+      {{if or .Recursive (ne .Glob (print .GlobDir "/" .GlobName))}}recursive(yes){{end}}
     );
   };
   destination sink { http(url("http://{{.SinkHost}}:{{.SinkPort}}/") body("${MESSAGE}\n")); };
@@ -38,7 +38,7 @@ claims:
   max_line: {bytes: 65536, then: split}
   normalises: [cr, empty]
 limits:
-  - scenarios: [basic/hundreds-of-files]
+  - scenarios: [basic/hundreds-of-files, basic/thousands-of-files-*, basic/positions-outlast-compaction, rotation/waves-of-short-lived-logs]
     clauses: [no-loss, live]
     why: It follows only max-files files, 100 by default.
     source: https://syslog-ng.github.io/admin-guide/060_Sources/021_Wildcard-file/000_Wildcard-file_options

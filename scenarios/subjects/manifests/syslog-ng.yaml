@@ -20,14 +20,14 @@ config: |
     wildcard-file(
       base-dir({{quote .GlobDir}}) filename-pattern({{quote .GlobName}})
       # It takes no wildcard in a directory's name.
-      {{if ne .Glob (print .GlobDir "/" .GlobName)}}recursive(yes){{end}}
+      {{if or .Recursive (ne .Glob (print .GlobDir "/" .GlobName))}}recursive(yes){{end}}
       {{with .Setup.Encoding}}encoding({{quote .}}){{end}}
       # The flag empty-lines is left off: it would make a record of each NUL in a hole.
       flags(no-parse)
       # With inotify, the unread lines of a renamed file are lost.
       monitor-method("poll") follow-freq(0.1)
       # By default it follows only 100 files.
-      max-files(1000)
+      max-files({{if .Bench}}1000{{else}}5000{{end}})
       {{- if .Bench}}
       # The window is shared out among max-files, and each share must hold a batch.
       log-fetch-limit(4096) log-iw-size(10000000)

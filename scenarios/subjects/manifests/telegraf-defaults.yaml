@@ -30,6 +30,11 @@ claims:
   # https://github.com/influxdata/telegraf/blob/master/plugins/inputs/tail/tail.go
   # https://github.com/influxdata/telegraf/blob/master/plugins/parsers/value/parser.go
   normalises: [cr, bom, trim, nul]
+limits:
+  - scenarios: [basic/every-depth]
+    clauses: [no-loss]
+    why: Its way to match files at every depth is **.log, with no slash after the stars.
+    source: https://github.com/influxdata/telegraf/blob/master/plugins/inputs/tail/README.md
 remedies:
   - name: poll
     trigger: removal

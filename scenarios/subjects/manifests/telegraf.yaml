@@ -53,3 +53,7 @@ limits:
     clauses: [no-loss]
     why: With saved-or-end, any file that has no saved offset is read from its end.
     source: https://github.com/influxdata/telegraf/blob/master/plugins/inputs/tail/README.md
+  - scenarios: [basic/every-depth]
+    clauses: [no-loss]
+    why: Its way to match files at every depth is **.log, with no slash after the stars.
+    source: https://github.com/influxdata/telegraf/blob/master/plugins/inputs/tail/README.md
