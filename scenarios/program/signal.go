@@ -17,8 +17,8 @@ const signalGap = 200 * time.Millisecond
 type signalling struct {
 	// ended is nil until one is sent. It reports whether the process that got it has gone.
 	ended func() bool
-	// last was sent at this fair time.
-	last syscall.Signal
+	// The program may be dying of any that was sent, and the last was sent at this fair time.
+	sent []syscall.Signal
 	at   time.Duration
 	// twice makes the next stop an impatient one.
 	twice bool
@@ -33,7 +33,7 @@ func (w *shipperWorld) Signal(signal syscall.Signal) {
 }
 
 func (w *shipperWorld) noteSignal(signal syscall.Signal, ended func() bool) {
-	w.signals.ended, w.signals.last, w.signals.at = ended, signal, w.clock.Now
+	w.signals.ended, w.signals.sent, w.signals.at = ended, append(w.signals.sent, signal), w.clock.Now
 	// A reload may do all that a start does.
 	w.progress.restart()
 	w.deliveriesLeft.Add(int64(shipper.Bulk(w.Script)))
@@ -50,7 +50,9 @@ func (w *shipperWorld) endedBySignal() bool {
 	// A shell or a runtime tells of a signal with this much added to its number.
 	const bySignal = 128
 	exit, exited := w.child.LeaderExit()
-	return !exited || exit.Signal == w.signals.last || slices.Contains([]int{0, 1, bySignal + int(w.signals.last)}, exit.Code)
+	return !exited || slices.ContainsFunc(w.signals.sent, func(signal syscall.Signal) bool {
+		return exit.Signal == signal || slices.Contains([]int{0, 1, bySignal + int(signal)}, exit.Code)
+	})
 }
 
 // awaitSignalled keeps a program that is dying of a signal from seeming to obey a stop.

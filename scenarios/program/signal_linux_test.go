@@ -37,6 +37,13 @@ func TestAProgramThatASignalEndsHasCrashed(t *testing.T) {
 	assert.Positive(t, run.Process.PeakMemory)
 }
 
+func TestAProgramMayDieOfAnEarlierSignal(t *testing.T) {
+	const slow = `mkdir once || follow; trap '' USR2; trap 'sleep 0.5; trap - USR1; kill $!; kill -USR1 $$' USR1; follow & wait`
+	run := playScript(t, slow, "signal USR1\nsignal USR2\nwait 1s")
+	assert.Nil(t, run.Process.Death)
+	assert.Equal(t, 1, run.History.Count(history.Killed))
+}
+
 func TestAProgramThatAReloadBreaksHasDied(t *testing.T) {
 	run := playScript(t, "trap 'kill -SEGV $$' HUP; follow & wait", "signal HUP\nwait")
 	assert.Equal(t, &verdict.Death{Cause: verdict.Exited, Status: "signal: segmentation fault"}, run.Process.Death)

@@ -16,6 +16,10 @@ config: |
   @version: 3.38
   # Retries are 60 s apart by default, and a message may have 64 KiB.
   options { use-dns(no); dns-cache(no); time-reopen(1); log-msg-size(131072); };
+  {{- if .Setup.Buffer}}
+  # It drops what mem-buf-size cannot hold of the messages that flow control lets through, 100 for each file by default.
+  options { min-iw-size-per-reader(2); };
+  {{- end}}
   source files {
     wildcard-file(
       base-dir({{quote .GlobDir}}) filename-pattern({{quote .GlobName}})
