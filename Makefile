@@ -57,7 +57,7 @@ gate: ## Hold the reference's counts to their baseline, and time it against a re
 	go run ./bench/cmd/gate counts
 	go run ./bench/cmd/gate time $(GATE_FLAGS) "$(BASE)"
 
-compare: ## Get other shippers (PEERS) and run those present (SUBJECTS, SCENARIOS, OUT, PEERS_CACHE)
+compare: ## Get other shippers (PEERS) and run those present (SUBJECTS, SCENARIOS, RUNS, FLAGS, OUT, PEERS_CACHE)
 	bench/peers/compare.sh install $(PEERS)
 	bench/peers/compare.sh run
 

@@ -9,6 +9,8 @@
 #   PEERS_CACHE   the cache folder; .cache/peers by default
 #   SUBJECTS      names, separated by spaces; by default every program that is present
 #   SCENARIOS     globs, separated by spaces; by default all
+#   RUNS          how many times to run them; 1 by default. Later runs go to OUT-2 and so on
+#   FLAGS         more flags for shipwreck run, separated by spaces
 #   OUT           the folder for results; out/compare by default
 #
 # Nothing is installed on the system and no daemon is started, so it needs no root.
@@ -123,7 +125,7 @@ install() {
 }
 
 run() {
-	local out=${OUT:-$repo/out/compare} flags=() status=0 word
+	local out=${OUT:-$repo/out/compare} flags=() results=() status=0 inconclusive=0 word number folder
 	if [[ -s $out/matrix.md && $(head -n 1 "$out/matrix.md") != '| Subject | Version | pass | fail |'* ]]; then
 		die "$out/matrix.md is not from an earlier comparison, and would be replaced; move it, or choose another OUT"
 	fi
@@ -134,14 +136,21 @@ run() {
 	"$scratch/shipwreck" doctor
 	for word in ${SUBJECTS:-$("$scratch/shipwreck" doctor --present)}; do flags+=(--subject "$word"); done
 	for word in ${SCENARIOS:-}; do flags+=(--scenario "$word"); done
-	"$scratch/shipwreck" run "${flags[@]}" --out "$out" || status=$?
-	# A `fail` of another program is a finding, and not an error of this script.
-	((status == 0 || status == 1 || status == 3)) || exit "$status"
-	go run -C "$repo/bench/peers" ./matrix -commit "$(git -C "$repo" rev-parse --short HEAD 2>/dev/null || true)" \
-		"$(cd "$out" && pwd)/results.json" >"$out/matrix.md"
+	[[ ${RUNS:=1} =~ ^[1-9][0-9]*$ ]] || die "RUNS must be a number from 1 on, and is $RUNS"
+	for ((number = 1; number <= RUNS; number++)); do
+		status=0 folder=$out
+		((number == 1)) || folder=${out%/}-$number
+		# shellcheck disable=SC2086 # One word for each flag.
+		"$scratch/shipwreck" run "${flags[@]}" ${FLAGS:-} --out "$folder" || status=$?
+		# A `fail` of another program is a finding, and not an error of this script.
+		((status == 0 || status == 1 || status == 3)) || exit "$status"
+		((status != 3)) || inconclusive=3
+		results+=("$(cd "$folder" && pwd)/results.json")
+	done
+	go run -C "$repo/bench/peers" ./matrix -commit "$(git -C "$repo" rev-parse --short HEAD 2>/dev/null || true)" "${results[@]}" >"$out/matrix.md"
 	echo "the matrix is in $out/matrix.md"
 	go run -C "$repo/bench/peers" ./remedies "${flags[@]}"
-	((status == 1)) || exit "$status"
+	exit "$inconclusive"
 }
 
 case ${1:-} in

@@ -15,24 +15,35 @@ import (
 // A key is one subject in one scenario.
 type key struct{ subject, scenario string }
 
-// A cell is what the tables keep of a result.
-type cell struct {
+// An outcome is what the tables keep of one result.
+type outcome struct {
 	verdict spec.Verdict
 	// broken has a letter for each kind of clause that was violated.
 	broken string
+}
+
+// A cell is the outcomes of one case, one for each run of the comparison.
+type cell struct {
+	outcomes []outcome
+	// simulated says that each run with the gravest verdict had its files on the simulated disk.
+	simulated bool
+	// reproduction names a script that shows the same on a real disk with no harness.
+	reproduction string
 	// version is the subject's, and commit is that of the shipwreck which ran it.
 	version, commit string
 }
 
 type cells map[key]cell
 
+const lostLetter = "L"
+
 // letters keep a cell narrow. Each page has the key.
 var letters = map[spec.Clause]string{
-	"no-loss": "L", "intact": "M", "no-repeat": "R", "exactly-once": "R", "linearizable": "O", "live": "S", "releases": "D",
+	spec.NoLoss: lostLetter, "intact": "M", "no-repeat": "R", "exactly-once": "R", "linearizable": "O", "live": "S", "releases": "D",
 	"atomic": "A", "detects": "U",
 }
 
-// add puts each result in the place of an earlier one for its case.
+// add takes each result as one more run of its case.
 func (c cells) add(results []spec.Result, commit string) {
 	for _, r := range results {
 		var broken []string
@@ -41,43 +52,109 @@ func (c cells) add(results []spec.Result, commit string) {
 				broken = append(broken, letter)
 			}
 		}
-		c[key{r.Subject, r.Scenario}] = cell{r.Verdict, strings.Join(broken, ""), r.Version, commit}
+		k, simulated := key{r.Subject, r.Scenario}, r.Profile != ""
+		if earlier, ran := c[k]; ran && earlier.worst().verdict == r.Verdict {
+			simulated = simulated && earlier.simulated
+		} else if ran && slices.Index(severity, earlier.worst().verdict) < slices.Index(severity, r.Verdict) {
+			simulated = earlier.simulated
+		}
+		c[k] = cell{
+			outcomes:  append(c[k].outcomes, outcome{r.Verdict, strings.Join(broken, "")}),
+			simulated: simulated, version: cmp.Or(r.Version, c[k].version), commit: commit,
+		}
 	}
 }
 
+// severity has the verdicts in the order in which one stands for a cell.
+var severity = []spec.Verdict{spec.Fail, spec.Limit, spec.Pass, spec.Inconclusive, spec.Unsupported}
+
+// worst is the first of the outcomes with the gravest verdict, or the first of those that lost lines.
+func (c cell) worst() outcome {
+	return slices.MinFunc(c.outcomes, func(a, b outcome) int {
+		return cmp.Or(slices.Index(severity, a.verdict)-slices.Index(severity, b.verdict), strings.Count(b.broken, lostLetter)-strings.Count(a.broken, lostLetter))
+	})
+}
+
+// unconfirmed reports a fail that nothing outside the simulated disk has borne out.
+func (c cell) unconfirmed() bool {
+	return c.worst().verdict == spec.Fail && c.simulated && c.reproduction == ""
+}
+
+// varied reports whether two runs that proved something disagree.
+func (c cell) varied() bool {
+	return slices.ContainsFunc(c.outcomes, func(o outcome) bool { return o.conclusive() && o != c.worst() })
+}
+
+func (o outcome) conclusive() bool { return spec.Result{Verdict: o.verdict}.IsConclusive() }
+
+// losses counts the runs that lost lines, and those that proved anything.
+func (c cell) losses() (lost, conclusive int) {
+	for _, o := range c.outcomes {
+		if o.conclusive() {
+			lost, conclusive = lost+strings.Count(o.broken, lostLetter), conclusive+1
+		}
+	}
+	return lost, conclusive
+}
+
 var (
-	columns  = []string{"subject", "scenario", "verdict", "broken", "version", "commit"}
+	columns  = []string{"subject", "scenario", "runs", "disk", "version", "commit"}
 	verdicts = []spec.Verdict{spec.Pass, spec.Fail, spec.Limit, spec.Inconclusive, spec.Unsupported}
+	disks    = map[bool]string{false: "real", true: "simulated"}
 )
 
-func readCells(r io.Reader) (cells, error) {
+// readTable returns the rows that follow the header.
+func readTable(r io.Reader, header []string) ([][]string, error) {
 	rows, err := csv.NewReader(r).ReadAll()
 	if err != nil {
 		return nil, err
 	}
-	if len(rows) == 0 || !slices.Equal(rows[0], columns) {
-		return nil, fmt.Errorf("its first line must be %s", strings.Join(columns, ","))
+	if len(rows) == 0 || !slices.Equal(rows[0], header) {
+		return nil, fmt.Errorf("its first line must be %s", strings.Join(header, ","))
+	}
+	return rows[1:], nil
+}
+
+func readCells(r io.Reader) (cells, error) {
+	rows, err := readTable(r, columns)
+	if err != nil {
+		return nil, err
 	}
 	c := cells{}
-	for _, row := range rows[1:] {
-		k := key{row[0], row[1]}
-		i := slices.IndexFunc(verdicts, func(v spec.Verdict) bool { return v.String() == row[2] })
+	for _, row := range rows {
+		k, read := key{row[0], row[1]}, cell{simulated: row[3] == disks[true], version: row[4], commit: row[5]}
 		if _, twice := c[k]; twice {
 			return nil, fmt.Errorf("%s has two cells for %s", k.subject, k.scenario)
-		} else if i < 0 {
-			return nil, fmt.Errorf("%s has the unknown verdict %q for %s", k.subject, row[2], k.scenario)
+		} else if row[3] != disks[read.simulated] {
+			return nil, fmt.Errorf("%s has the unknown disk %q for %s", k.subject, row[3], k.scenario)
 		}
-		c[k] = cell{verdicts[i], row[3], row[4], row[5]}
+		for run := range strings.SplitSeq(row[2], " ") {
+			verdict, broken, _ := strings.Cut(run, ":")
+			i := slices.IndexFunc(verdicts, func(v spec.Verdict) bool { return v.String() == verdict })
+			if i < 0 {
+				return nil, fmt.Errorf("%s has the unknown verdict %q for %s", k.subject, verdict, k.scenario)
+			}
+			read.outcomes = append(read.outcomes, outcome{verdicts[i], broken})
+		}
+		c[k] = read
 	}
 	return c, nil
 }
 
+func (c cells) sortedKeys() []key {
+	return slices.SortedFunc(maps.Keys(c), func(a, b key) int {
+		return cmp.Or(cmp.Compare(a.subject, b.subject), cmp.Compare(a.scenario, b.scenario))
+	})
+}
+
 func (c cells) write(w io.Writer) error {
 	rows := [][]string{columns}
-	for _, k := range slices.SortedFunc(maps.Keys(c), func(a, b key) int {
-		return cmp.Or(cmp.Compare(a.subject, b.subject), cmp.Compare(a.scenario, b.scenario))
-	}) {
-		rows = append(rows, []string{k.subject, k.scenario, c[k].verdict.String(), c[k].broken, c[k].version, c[k].commit})
+	for _, k := range c.sortedKeys() {
+		var runs []string
+		for _, o := range c[k].outcomes {
+			runs = append(runs, strings.TrimSuffix(o.verdict.String()+":"+o.broken, ":"))
+		}
+		rows = append(rows, []string{k.subject, k.scenario, strings.Join(runs, " "), disks[c[k].simulated], c[k].version, c[k].commit})
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }

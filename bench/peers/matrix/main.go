@@ -1,7 +1,7 @@
 // Command matrix prints results.json files as Markdown tables. With -publish, it puts
 // them among the cells of bench/peers/published.csv, and writes the tables of
-// bench/peers/README.md and bench/peers/drivers/README.md from all of those. Of two
-// results for one case, the later counts.
+// bench/peers/README.md and bench/peers/drivers/README.md from all of those. Each
+// file is one run of its cases, and a case is published only with three.
 package main
 
 import (
@@ -9,18 +9,23 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/shipwreck/shipwreck/reports"
+	"github.com/shipwreck/shipwreck/scenarios/subjects"
 )
 
-// A page holds the tables between these two lines.
-const (
-	beginMark = "<!-- begin: written by bench/peers/matrix -->\n"
-	endMark   = "<!-- end -->\n"
-)
+// A page holds each part between a line that names it and this one.
+const endMark = "<!-- end -->\n"
+
+func beginMark(part string) string { return "<!-- " + part + ": written by bench/peers/matrix -->\n" }
+
+// leastRuns shows most of the cases that depend on a race.
+const leastRuns = 3
 
 // The published cells, and the page for each kind of subject, within the repository.
 const publishedCells = "bench/peers/published.csv"
@@ -81,28 +86,51 @@ func published(repository string, files []string, commit string) (map[string]str
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", publishedCells, err)
 	}
+	fresh := cells{}
+	if err := fresh.addFiles(files, commit); err != nil {
+		return nil, err
+	}
+	maps.Copy(c, fresh)
+	for _, k := range c.sortedKeys() {
+		if runs := len(c[k].outcomes); runs < leastRuns {
+			return nil, fmt.Errorf("%s has %d of the %d runs that %s needs to be published", k.subject, runs, leastRuns, k.scenario)
+		}
+	}
+	if err := c.addReproductions(os.DirFS(filepath.Join(repository, filepath.Dir(pages[shippers]), reproductionsDir))); err != nil {
+		return nil, fmt.Errorf("reading %s in %s: %w", reproductionsList, reproductionsDir, err)
+	}
 	var all strings.Builder
-	if err := errors.Join(c.addFiles(files, commit), c.write(&all)); err != nil {
+	if err := c.write(&all); err != nil {
 		return nil, err
 	}
 	texts := map[string]string{publishedCells: all.String()}
-	for kind, page := range pages {
+	for _, page := range pages {
 		text, err := os.ReadFile(filepath.Join(repository, page))
 		if err != nil {
 			return nil, err
 		}
-		before, rest, _ := strings.Cut(string(text), beginMark)
+		texts[page] = string(text)
+	}
+	for _, part := range []struct{ page, name, text string }{
+		{pages[shippers], "losses", lossTable(c, subjects.All())},
+		{pages[shippers], "cells", tables(c, shippers)},
+		{pages[logs], "cells", tables(c, logs)},
+	} {
+		before, rest, _ := strings.Cut(texts[part.page], beginMark(part.name))
 		_, after, found := strings.Cut(rest, endMark)
 		if !found {
-			return nil, fmt.Errorf("%s needs the line %q, and later %q", page, beginMark, endMark)
+			return nil, fmt.Errorf("%s needs the line %q, and later %q", part.page, beginMark(part.name), endMark)
 		}
-		texts[page] = before + beginMark + tables(c, kind) + endMark + after
+		texts[part.page] = before + beginMark(part.name) + part.text + endMark + after
 	}
 	return texts, nil
 }
 
 func (c cells) addFiles(files []string, commit string) error {
-	for _, file := range files {
+	for i, file := range files {
+		if slices.Contains(files[:i], file) {
+			return fmt.Errorf("%s is given twice, and is only one run", file)
+		}
 		saved, err := reports.Load(file)
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", file, err)

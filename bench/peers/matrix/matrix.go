@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -18,14 +19,21 @@ const (
 	logs     = "logs"
 )
 
+const (
+	notRun = "not run"
+	// simulatedMark follows a shipper's loss that has not been seen on a real disk, and stands for such a fail.
+	simulatedMark = "†"
+	variedMark    = "±"
+)
+
 // A matrix has a column for each program, shared by its two configurations.
 type matrix struct {
 	cells
+	kind                          string
 	subjects, programs, scenarios []string
 }
 
-// tables renders the cells of one kind of subject, or nothing if there are none.
-func tables(all cells, kind string) string {
+func newMatrix(all cells, kind string) *matrix {
 	subjects, programs, scenarios := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for k := range all {
 		// The scenarios of a log are not those of a shipper.
@@ -33,10 +41,15 @@ func tables(all cells, kind string) string {
 			subjects[k.subject], programs[strings.TrimSuffix(k.subject, stockSuffix)], scenarios[k.scenario] = true, true, true
 		}
 	}
-	if len(subjects) == 0 {
+	return &matrix{all, kind, sorted(subjects), sorted(programs), sorted(scenarios)}
+}
+
+// tables renders the cells of one kind of subject, or nothing if there are none.
+func tables(all cells, kind string) string {
+	m := newMatrix(all, kind)
+	if len(m.subjects) == 0 {
 		return ""
 	}
-	m := &matrix{all, sorted(subjects), sorted(programs), sorted(scenarios)}
 	var out strings.Builder
 	m.writeTotals(&out)
 	m.writeScenarios(&out)
@@ -55,16 +68,25 @@ func (m *matrix) writeTotals(out *strings.Builder) {
 	for _, verdict := range verdicts {
 		titles = append(titles, verdict.String())
 	}
-	writeHeader(out, append(titles, "not run", "Played by shipwreck at"))
+	writeHeader(out, append(titles, "unconfirmed", notRun, "varied", "Played by shipwreck at"))
 	for _, subject := range m.subjects {
-		counts, versions, commits, missing := map[spec.Verdict]int{}, map[string]bool{}, map[string]int{}, 0
+		counts, versions, commits := map[spec.Verdict]int{}, map[string]bool{}, map[string]int{}
+		var withheld, missing, varied int
 		for _, scenario := range m.scenarios {
 			c, ran := m.cells[key{subject, scenario}]
 			if !ran {
 				missing++
 				continue
 			}
-			if counts[c.verdict]++; c.verdict != spec.Unsupported {
+			if c.varied() {
+				varied++
+			}
+			if m.withheld(c) {
+				withheld++
+			} else {
+				counts[c.worst().verdict]++
+			}
+			if c.worst().verdict != spec.Unsupported {
 				versions[c.version] = true
 				commits[c.commit]++
 			}
@@ -79,7 +101,7 @@ func (m *matrix) writeTotals(out *strings.Builder) {
 		for _, commit := range sorted(commits) {
 			played = append(played, fmt.Sprintf("%s (%d)", escape(commit), commits[commit]))
 		}
-		writeRow(out, append(row, fmt.Sprint(missing), strings.Join(played, ", ")))
+		writeRow(out, append(row, fmt.Sprint(withheld), fmt.Sprint(missing), fmt.Sprint(varied), strings.Join(played, ", ")))
 	}
 }
 
@@ -100,14 +122,14 @@ func (m *matrix) writeScenarios(out *strings.Builder) {
 				switch {
 				case !ran:
 					missing++
-					texts = append(texts, "not run")
+					texts = append(texts, notRun)
 					continue
-				case c.verdict == spec.Pass:
+				case c.worst().verdict == spec.Pass:
 					passes++
-				case c.verdict != spec.Unsupported:
+				case c.worst().verdict != spec.Unsupported:
 					others++
 				}
-				texts = append(texts, c.markdown())
+				texts = append(texts, m.markdown(c))
 			}
 			row = append(row, strings.Join(slices.Compact(texts), " / "))
 		}
@@ -123,14 +145,31 @@ func (m *matrix) writeScenarios(out *strings.Builder) {
 	}
 }
 
-func (c cell) markdown() string {
-	switch c.verdict {
+// withheld reports a fail that is not shown as one. A log is always on the simulated disk, and its
+// page says how each cause was confirmed.
+func (m *matrix) withheld(c cell) bool { return m.kind == shippers && c.unconfirmed() }
+
+func (m *matrix) markdown(c cell) string {
+	text := c.worst().markdown()
+	if m.withheld(c) {
+		text = simulatedMark
+	} else if c.reproduction != "" && c.worst().verdict == spec.Fail {
+		text = fmt.Sprintf("[%s](%s)", text, path.Join(reproductionsDir, c.reproduction))
+	}
+	if c.varied() {
+		text += variedMark
+	}
+	return text
+}
+
+func (o outcome) markdown() string {
+	switch o.verdict {
 	case spec.Pass:
 		return "ok"
 	case spec.Fail:
-		return "**" + escape(c.broken) + "**"
+		return "**" + escape(o.broken) + "**"
 	case spec.Limit:
-		return "(" + escape(c.broken) + ")"
+		return "(" + escape(o.broken) + ")"
 	case spec.Unsupported:
 		return "–"
 	default:

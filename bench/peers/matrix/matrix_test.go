@@ -2,15 +2,19 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shipwreck/shipwreck/scenarios"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
+	"github.com/shipwreck/shipwreck/scenarios/subject"
 )
 
 var results = []spec.Result{
@@ -28,28 +32,30 @@ var results = []spec.Result{
 }
 
 const (
-	earlierCells = `subject,scenario,verdict,broken,version,commit
-a,hard,fail,L,1.1,old
-a,kept,limit,S,1.1,old
+	earlierCells = `subject,scenario,runs,disk,version,commit
+a,hard,fail:L fail:L fail:L,real,1.1,old
+a,kept,pass limit:S inconclusive,real,1.1,old
+b,kept,fail:L fail:L fail:L,simulated,,old
+b,odd,fail:S fail:S fail:S,simulated,,old
 `
-	shipperTables = `| Subject | Version | pass | fail | limit | inconclusive | unsupported | not run | Played by shipwreck at |
-|---|---|---|---|---|---|---|---|---|
-| a | 1.1, 1.2 | 3 | 0 | 1 | 1 | 0 | 1 | new (4), old (1) |
-| a-defaults | 1.2 | 1 | 1 | 0 | 1 | 0 | 3 | new (3) |
-| b | &lt;x\|y> | 0 | 0 | 1 | 0 | 2 | 3 | new (1) |
+	shipperTables = `| Subject | Version | pass | fail | limit | inconclusive | unsupported | unconfirmed | not run | varied | Played by shipwreck at |
+|---|---|---|---|---|---|---|---|---|---|---|
+| a | 1.1, 1.2 | 3 | 0 | 1 | 1 | 0 | 0 | 1 | 1 | new (4), old (1) |
+| a-defaults | 1.2 | 1 | 1 | 0 | 1 | 0 | 0 | 3 | 0 | new (3) |
+| b | &lt;x\|y> | 0 | 1 | 1 | 0 | 2 | 1 | 1 | 0 | new (1), old (2) |
 
 | Scenario | a | b |
 |---|---|---|
 | hard | ok / **LM** | (R) |
-| kept | (S) / not run | not run |
+| kept | (S)± / not run | † |
 | new | ok / not run | not run |
-| odd | ? | not run |
+| odd | ? | [**S**](findings/shippers/odd.sh) |
 
 Passed by every subject that supports them: easy.
 `
-	logTables = `| Subject | Version | pass | fail | limit | inconclusive | unsupported | not run | Played by shipwreck at |
-|---|---|---|---|---|---|---|---|---|
-| c |  | 0 | 1 | 0 | 0 | 0 | 0 | new (1) |
+	logTables = `| Subject | Version | pass | fail | limit | inconclusive | unsupported | unconfirmed | not run | varied | Played by shipwreck at |
+|---|---|---|---|---|---|---|---|---|---|---|
+| c |  | 0 | 1 | 0 | 0 | 0 | 0 | 0 | 0 | new (1) |
 
 | Scenario | c |
 |---|---|
@@ -57,9 +63,11 @@ Passed by every subject that supports them: easy.
 `
 )
 
-func page(tables string) string { return "before\n" + beginMark + tables + endMark + "after\n" }
+func page(tables string) string {
+	return "before\n" + beginMark("losses") + "| When | a | b |\n|---|---|---|\n" + endMark + beginMark("cells") + tables + endMark + "after\n"
+}
 
-func TestPublishingReplacesOnlyTheCellsThatWereRun(t *testing.T) {
+func TestPublishingReplacesOnlyTheCellsThatWereRunThreeTimes(t *testing.T) {
 	dir := t.TempDir()
 	write := func(name, text string) {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
@@ -67,13 +75,22 @@ func TestPublishingReplacesOnlyTheCellsThatWereRun(t *testing.T) {
 	}
 	text, err := json.Marshal(spec.Results{Format: spec.ResultsFormat, Results: results})
 	require.NoError(t, err)
-	write("results.json", string(text))
+	var saved []string
+	for _, name := range []string{"1/results.json", "2/results.json", "3/results.json"} {
+		write(name, string(text))
+		saved = append(saved, filepath.Join(dir, name))
+	}
 	write(publishedCells, earlierCells)
 	write(pages[shippers], page("old\n"))
 	write(pages[logs], page(""))
-	saved := []string{filepath.Join(dir, "results.json")}
+
+	write("bench/peers/findings/shippers/"+reproductionsList, "script,subject,scenario\nodd.sh,b,odd\n")
+	require.ErrorContains(t, publish(dir, saved, "new"), "odd.sh")
+	write("bench/peers/findings/shippers/odd.sh", "")
 
 	require.ErrorContains(t, publish(dir, saved, ""), "needs the -commit")
+	require.ErrorContains(t, publish(dir, saved[:2], "new"), "a has 2 of the 3 runs that easy needs")
+	require.ErrorContains(t, publish(dir, []string{saved[0], saved[1], saved[0]}, "new"), "given twice")
 	// The second time, the stored cells alone must give the same.
 	for _, files := range [][]string{saved, nil} {
 		require.NoError(t, publish(dir, files, "new"))
@@ -88,12 +105,65 @@ func TestPublishingReplacesOnlyTheCellsThatWereRun(t *testing.T) {
 	require.ErrorContains(t, publish(dir, nil, ""), "needs the line")
 }
 
+func TestALossIsToldWithItsCure(t *testing.T) {
+	const (
+		safe, lossy = "pass limit:R pass", "limit:L fail:LM fail:L"
+		absent      = "unsupported unsupported unsupported"
+		scenario    = "rotation/late-writer"
+	)
+	remedy := subject.Remedy{Remedy: spec.Remedy{Name: "wait", Setting: "wait=5", Source: "https://example.test"}, Scenarios: []string{scenario}, Clauses: []spec.Clause{spec.NoLoss}}
+	known := []*subject.Subject{{Name: "cured-defaults", Remedies: []subject.Remedy{remedy}}}
+	for _, c := range []struct{ program, stock, reliable, want string }{
+		{"a", safe, safe, "ok"},
+		{"a", absent, safe, "ok"},
+		{"a", absent, absent, "–"},
+		{"a", "inconclusive inconclusive inconclusive", "inconclusive inconclusive inconclusive", "?"},
+		{"a", lossy, lossy, "**loses**"},
+		{"a", lossy, absent, "**loses**"},
+		{"a", absent, lossy, "**loses**"},
+		{"a", "pass fail:L inconclusive", lossy, "**loses** (1 of 2)"},
+		{"a", lossy, "pass pass limit:L", "**loses**"},
+		{"a", lossy, safe, "needs [tuning](" + manifests + "a.yaml)"},
+		{"a", safe, lossy, "ok by default, and **loses** when tuned"},
+		{"cured", safe, safe, "ok"},
+		{"cured", lossy, lossy, "needs wait |\n\n| Shipper | Cure | Setting |\n|---|---|---|\n| cured | [wait](https://example.test) | wait=5"},
+	} {
+		all, err := readCells(strings.NewReader(fmt.Sprintf("%s\n%[2]s-defaults,%[3]s,%[4]s,real,,\n%[2]s,%[3]s,%[5]s,real,,\n", strings.Join(columns, ","), c.program, scenario, c.stock, c.reliable)))
+		require.NoError(t, err)
+		_, got, _ := strings.Cut(lossTable(all, known), ".scenario) | ")
+		assert.Equal(t, c.want+" |\n", got, "%+v", c)
+	}
+}
+
+func TestAFailIsConfirmedOnlyByAFailOnTheRealDisk(t *testing.T) {
+	realFail, realPass, simulatedFail := spec.Result{Verdict: spec.Fail}, spec.Result{Verdict: spec.Pass}, spec.Result{Verdict: spec.Fail, Profile: "ext4"}
+	for _, c := range []struct {
+		runs        []spec.Result
+		unconfirmed bool
+	}{
+		{[]spec.Result{simulatedFail, realFail, simulatedFail}, false},
+		{[]spec.Result{realPass, simulatedFail, realPass}, true},
+		{[]spec.Result{simulatedFail, simulatedFail}, true},
+	} {
+		all := cells{}
+		all.add(c.runs, "")
+		assert.Equal(t, c.unconfirmed, all[key{}].unconfirmed(), "%+v", c.runs)
+	}
+}
+
+func TestEverySituationIsInTheCatalogue(t *testing.T) {
+	for _, s := range situations {
+		assert.True(t, slices.ContainsFunc(scenarios.Catalog(), func(c *scenarios.Scenario) bool { return c.Name() == s.scenario }), s.scenario)
+	}
+}
+
 func TestStoredCellsAreChecked(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                              "first line must be",
-		earlierCells + "a,hard,pass,,,": "two cells for hard",
-		earlierCells + "a,x,good,,,":    `unknown verdict "good"`,
-		earlierCells + "a,x":            "wrong number of fields",
+		"":                                  "first line must be",
+		earlierCells + "a,hard,pass,real,,": "two cells for hard",
+		earlierCells + "a,x,good,real,,":    `unknown verdict "good"`,
+		earlierCells + "a,x,pass,,,":        `unknown disk ""`,
+		earlierCells + "a,x":                "wrong number of fields",
 	} {
 		_, err := readCells(strings.NewReader(text))
 		require.ErrorContains(t, err, want)
