@@ -34,7 +34,7 @@ func TestTheDefaultSweepIsNotTakenForTheDeepOne(t *testing.T) {
 	assert.NotEqual(t, conditionsOf(&subject.Subject{}, Options{}), conditionsOf(&subject.Subject{}, Options{States: DefaultStates}))
 }
 
-func TestEveryOptionButJobsIsACondition(t *testing.T) {
+func TestEveryOptionThatCanChangeAVerdictIsACondition(t *testing.T) {
 	altered := faults.Posix
 	altered.UnsafeSectors = true
 	each := map[string]Options{
@@ -46,7 +46,7 @@ func TestEveryOptionButJobsIsACondition(t *testing.T) {
 		return []map[string]string{conditionsOf(&subject.Subject{}, o), conditionsOf(&subject.Subject{Program: &subject.Program{}}, o)}
 	}
 	for field := range reflect.TypeFor[Options]().Fields() {
-		if field.Name != "Jobs" {
+		if field.Name != "Jobs" && field.Name != "Waiting" {
 			assert.NotEqual(t, both(Options{}), both(each[field.Name]), field.Name)
 		}
 	}
