@@ -50,8 +50,8 @@ func (w *shipperWorld) endedBySignal() bool {
 	// A shell or a runtime tells of a signal with this much added to its number.
 	const bySignal = 128
 	exit, exited := w.child.LeaderExit()
-	return !exited || slices.ContainsFunc(w.signals.sent, func(signal syscall.Signal) bool {
-		return exit.Signal == signal || slices.Contains([]int{0, 1, bySignal + int(signal)}, exit.Code)
+	return !exited || exit.Code == 0 || exit.Code == 1 || slices.ContainsFunc(w.signals.sent, func(signal syscall.Signal) bool {
+		return exit.Signal == signal || exit.Code == bySignal+int(signal)
 	})
 }
 

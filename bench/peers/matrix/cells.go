@@ -53,25 +53,28 @@ func (c cells) add(results []spec.Result, commit string) {
 			}
 		}
 		k, simulated := key{r.Subject, r.Scenario}, r.Profile != ""
-		if earlier, ran := c[k]; ran && earlier.worst().verdict == r.Verdict {
-			simulated = simulated && earlier.simulated
-		} else if ran && slices.Index(severity, earlier.worst().verdict) < slices.Index(severity, r.Verdict) {
-			simulated = earlier.simulated
+		updated, ran := c[k]
+		switch {
+		case !ran || bySeverity(r.Verdict, updated.worst().verdict) < 0:
+			updated.simulated = simulated
+		case r.Verdict == updated.worst().verdict:
+			updated.simulated = updated.simulated && simulated
 		}
-		c[k] = cell{
-			outcomes:  append(c[k].outcomes, outcome{r.Verdict, strings.Join(broken, "")}),
-			simulated: simulated, version: cmp.Or(r.Version, c[k].version), commit: commit,
-		}
+		updated.outcomes = append(updated.outcomes, outcome{r.Verdict, strings.Join(broken, "")})
+		updated.version, updated.commit = cmp.Or(r.Version, updated.version), commit
+		c[k] = updated
 	}
 }
 
 // severity has the verdicts in the order in which one stands for a cell.
 var severity = []spec.Verdict{spec.Fail, spec.Limit, spec.Pass, spec.Inconclusive, spec.Unsupported}
 
+func bySeverity(a, b spec.Verdict) int { return slices.Index(severity, a) - slices.Index(severity, b) }
+
 // worst is the first of the outcomes with the gravest verdict, or the first of those that lost lines.
 func (c cell) worst() outcome {
 	return slices.MinFunc(c.outcomes, func(a, b outcome) int {
-		return cmp.Or(slices.Index(severity, a.verdict)-slices.Index(severity, b.verdict), strings.Count(b.broken, lostLetter)-strings.Count(a.broken, lostLetter))
+		return cmp.Or(bySeverity(a.verdict, b.verdict), strings.Count(b.broken, lostLetter)-strings.Count(a.broken, lostLetter))
 	})
 }
 
