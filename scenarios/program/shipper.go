@@ -73,8 +73,7 @@ func (shipperProgram) play(ctx context.Context, c Case) (run *Run, err error) {
 
 // allowsCanary is false where its lines could harm the scenario's, as by ending one that is half written.
 func (c Case) allowsCanary() bool {
-	halfLines := slices.ContainsFunc(c.Script.Steps, func(s script.Step) bool { return shipper.CutsShort(&s) })
-	return c.Canary && !c.Mounted && (!halfLines || !sink.JoinsFiles(c.Subject.Program.Sink))
+	return c.Canary && !c.Mounted && (!shipper.LeavesLineOpen(c.Script) || !sink.JoinsFiles(c.Subject.Program.Sink))
 }
 
 func (w *shipperWorld) play() error {

@@ -102,10 +102,12 @@ func (f *workDir) reserveCanary() error { return os.WriteFile(f.reservedCanary()
 // openCanary puts it among the logs the first time. A watcher sees a link as it does a new file.
 func (f *workDir) openCanary(name string) (*os.File, error) {
 	path := filepath.Join(f.Logs, name)
-	if os.Link(f.reservedCanary(), path) == nil {
-		if err := os.Remove(f.reservedCanary()); err != nil {
-			return nil, err
-		}
+	err := os.Link(f.reservedCanary(), path)
+	if err == nil {
+		err = os.Remove(f.reservedCanary())
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("linking the canary among the logs: %w", err)
 	}
 	return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 }

@@ -127,6 +127,14 @@ func Unfinished(s *script.Script) (from, to int) {
 // CutsShort reports whether a step holds back the end of what it writes.
 func CutsShort(s *script.Step) bool { return s.Number(firstOption) != 0 }
 
+// LeavesLineOpen reports whether a file ever ends in something other than a line feed: half a
+// line, or the NULs that stand for lines to come.
+func LeavesLineOpen(s *script.Script) bool {
+	return slices.ContainsFunc(s.Steps, func(step script.Step) bool {
+		return CutsShort(&step) || step.Given(reserveOption) || step.Is("preallocate")
+	})
+}
+
 // Bulk is about how many lines the script writes in the real world. A long line
 // counts as several.
 func Bulk(s *script.Script) (lines int) {
