@@ -35,7 +35,7 @@ limits:
     clauses: [no-loss, live]
     why: Without prospector.scanner.symlinks, it reads no symbolic link.
     source: https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html
-  - scenarios: [rotation/copytruncate*]
+  - scenarios: [rotation/copytruncate*, pair/copytruncate_*]
     clauses: [no-loss, intact]
     why: It needs an experimental setting to follow copytruncate.
     source: https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html

@@ -46,7 +46,7 @@ limits:
     clauses: [live]
     why: A run reads one file, so a round over thousands takes many scan intervals.
     source: https://manpages.debian.org/bookworm/logtail/logtail2.8.en.html
-  - scenarios: [io/nuls-before-the-data]
+  - scenarios: [io/nuls-before-the-data, io/preallocated-*, io/mapped-log-goes-quiet]
     clauses: [no-loss, intact]
     why: It assumes that every change to a log adds characters to it.
     source: https://manpages.debian.org/bookworm/logtail/logtail2.8.en.html
