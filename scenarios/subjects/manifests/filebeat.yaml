@@ -76,7 +76,7 @@ limits:
     clauses: [no-loss]
     why: It follows ** through eight levels of directories at most.
     source: https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html
-  - scenarios: [rotation/copytruncate*, pair/copytruncate_*]
+  - scenarios: [rotation/copytruncate*, pair/copytruncate_*, pair/linked-copy_*]
     clauses: [no-loss, intact]
     why: It needs an experimental setting to follow copytruncate.
     source: https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html

@@ -38,7 +38,7 @@ limits:
     clauses: [no-loss, intact, live]
     why: It prints the bytes that have been added, and not records, so it neither waits for a line's end nor supplies one.
     source: https://manpages.debian.org/bookworm/logtail/logtail2.8.en.html
-  - scenarios: [rotation/symlink-target-rotates, rotation/kubelet*]
+  - scenarios: [rotation/symlink-target-rotates, rotation/kubelet*, pair/linked-copy_*, pair/many-links-*]
     clauses: [no-loss]
     why: A log may not be a symbolic link.
     source: https://manpages.debian.org/bookworm/logtail/logtail2.8.en.html

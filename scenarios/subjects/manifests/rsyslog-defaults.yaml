@@ -32,6 +32,7 @@ limits:
       - framing/nuls-at-the-edges-of-a-line
       - encoding/hole-inside-a-line
       - io/holes-between-lines
+      - pair/many-holes-*
       - rotation/writer-without-append
       - rotation/truncated-writer-keeps-its-offset
     clauses: [no-loss, intact]

@@ -49,7 +49,7 @@ limits:
     clauses: [no-loss, live]
     why: A wildcard does not match a name that starts with a dot.
     source: https://docs.victoriametrics.com/victorialogs/vlagent/#supported-pattern-syntax
-  - scenarios: [rotation/copytruncate*, pair/copytruncate_*, rotation/writer-without-append, framing/half-written-line-is-truncated, sink/truncation-during-outage]
+  - scenarios: [rotation/copytruncate*, pair/copytruncate_*, pair/linked-copy_*, rotation/writer-without-append, framing/half-written-line-is-truncated, sink/truncation-during-outage]
     clauses: [no-loss, intact, live, no-repeat]
     why: Its support for copytruncate is not complete.
     source: https://docs.victoriametrics.com/victorialogs/vlagent/#log-rotation
