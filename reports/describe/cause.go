@@ -156,8 +156,8 @@ func Effect(clause spec.Clause, shipper bool) string {
 func Cause(c spec.Cause) spec.Cause {
 	effect := Effect(c.Effect, c.Shipper)
 	c.Summary = strings.TrimSpace(strings.ToUpper(effect[:1]) + effect[1:] + " " + When(c))
-	if len(c.Remedies) > 0 && c.Remedies[0].Cases > 0 {
-		c.Remedy = c.Remedies[0].Setting
+	if i := slices.IndexFunc(c.Remedies, func(r spec.TestedRemedy) bool { return r.Cases > 0 && r.TestedOn != "" }); i >= 0 {
+		c.Remedy = c.Remedies[i].Setting
 	}
 	return c
 }

@@ -46,3 +46,14 @@ func TestTheUsualFixIsThatOfTheMostTellingTrigger(t *testing.T) {
 	cause.Effect = spec.NoRepeat
 	assert.Empty(t, UsualFix(cause), "the fixes are not for repeats")
 }
+
+func TestOnlyATestedRemedyIsCalledTheCure(t *testing.T) {
+	own := spec.TestedRemedy{Remedy: spec.Remedy{Setting: "from the user's manifest"}, Cases: 3}
+	tested := spec.TestedRemedy{Remedy: spec.Remedy{Setting: "tested here", TestedOn: "rsyslog-defaults"}, Cases: 1}
+	advice := spec.TestedRemedy{Remedy: spec.Remedy{Setting: "tested elsewhere", TestedOn: "rsyslog-defaults"}}
+	cure := func(remedies ...spec.TestedRemedy) string {
+		return Cause(spec.Cause{Effect: spec.NoLoss, Remedies: remedies}).Remedy
+	}
+	assert.Empty(t, cure(own, advice))
+	assert.Equal(t, "tested here", cure(own, tested, advice))
+}
