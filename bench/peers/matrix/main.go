@@ -1,7 +1,7 @@
 // Command matrix prints results.json files as Markdown tables. With -publish, it puts
-// them among the cells of bench/peers/published.csv, and writes the tables of
-// bench/peers/README.md and bench/peers/drivers/README.md from all of those. Each
-// file is one run of its cases, and a case is published only with three.
+// them among the cells of bench/peers/published.csv, and writes the tables of the
+// comparison's pages from all of those. Each file is one run of its cases, and a case is
+// published only with three.
 package main
 
 import (
@@ -27,10 +27,13 @@ func beginMark(part string) string { return "<!-- " + part + ": written by bench
 // leastRuns shows most of the cases that depend on a race.
 const leastRuns = 3
 
-// The published cells, and the page for each kind of subject, within the repository.
-const publishedCells = "bench/peers/published.csv"
+// The published cells, the page of the shippers' losses, and that of each kind's cells, within the repository.
+const (
+	publishedCells = "bench/peers/published.csv"
+	lossPage       = "bench/peers/README.md"
+)
 
-var pages = map[string]string{shippers: "bench/peers/README.md", logs: "bench/peers/drivers/README.md"}
+var pages = map[string]string{shippers: "bench/peers/results.md", logs: "bench/peers/drivers/README.md"}
 
 func main() {
 	repository := flag.String("publish", "", "the `directory` of the repository whose tables to rewrite")
@@ -104,19 +107,16 @@ func published(repository string, files []string, commit string) (map[string]str
 		return nil, err
 	}
 	texts := map[string]string{publishedCells: all.String()}
-	for _, page := range pages {
-		text, err := os.ReadFile(filepath.Join(repository, page))
-		if err != nil {
-			return nil, err
-		}
-		texts[page] = string(text)
-	}
 	for _, part := range []struct{ page, name, text string }{
-		{pages[shippers], "losses", lossTable(c, subjects.All())},
+		{lossPage, "losses", lossTable(c, subjects.All())},
 		{pages[shippers], "cells", tables(c, shippers)},
 		{pages[logs], "cells", tables(c, logs)},
 	} {
-		before, rest, _ := strings.Cut(texts[part.page], beginMark(part.name))
+		text, err := os.ReadFile(filepath.Join(repository, part.page))
+		if err != nil {
+			return nil, err
+		}
+		before, rest, _ := strings.Cut(string(text), beginMark(part.name))
 		_, after, found := strings.Cut(rest, endMark)
 		if !found {
 			return nil, fmt.Errorf("%s needs the line %q, and later %q", part.page, beginMark(part.name), endMark)

@@ -63,8 +63,8 @@ Passed by every subject that supports them: easy.
 `
 )
 
-func page(tables string) string {
-	return "before\n" + beginMark("losses") + "| When | a | b |\n|---|---|---|\n" + endMark + beginMark("cells") + tables + endMark + "after\n"
+func page(part, tables string) string {
+	return "before\n" + beginMark(part) + tables + endMark + "after\n"
 }
 
 func TestPublishingReplacesOnlyTheCellsThatWereRunThreeTimes(t *testing.T) {
@@ -81,8 +81,9 @@ func TestPublishingReplacesOnlyTheCellsThatWereRunThreeTimes(t *testing.T) {
 		saved = append(saved, filepath.Join(dir, name))
 	}
 	write(publishedCells, earlierCells)
-	write(pages[shippers], page("old\n"))
-	write(pages[logs], page(""))
+	write(lossPage, page("losses", "old\n"))
+	write(pages[shippers], page("cells", "old\n"))
+	write(pages[logs], page("cells", ""))
 
 	write("bench/peers/findings/shippers/"+reproductionsList, "script,subject,scenario\nodd.sh,b,odd\n")
 	require.ErrorContains(t, publish(dir, saved, "new"), "odd.sh")
@@ -94,10 +95,14 @@ func TestPublishingReplacesOnlyTheCellsThatWereRunThreeTimes(t *testing.T) {
 	// The second time, the stored cells alone must give the same.
 	for _, files := range [][]string{saved, nil} {
 		require.NoError(t, publish(dir, files, "new"))
-		for kind, want := range map[string]string{shippers: shipperTables, logs: logTables} {
-			text, err := os.ReadFile(filepath.Join(dir, pages[kind]))
+		for name, want := range map[string]string{
+			lossPage:        page("losses", "| When | a | b |\n|---|---|---|\n"),
+			pages[shippers]: page("cells", shipperTables),
+			pages[logs]:     page("cells", logTables),
+		} {
+			text, err := os.ReadFile(filepath.Join(dir, name))
 			require.NoError(t, err)
-			assert.Equal(t, page(want), string(text))
+			assert.Equal(t, want, string(text))
 		}
 	}
 	require.ErrorContains(t, publish(dir, []string{filepath.Join(dir, publishedCells)}, "new"), "reading ")
