@@ -33,8 +33,8 @@ func (m *DeliveryModel) needsOf(ln *line) (lacking []spec.Claim) {
 	}
 	needs(g.outOfGlobAtStart, c.FindsRotated, spec.ClaimFindsRotated)
 	needs(g.endedInOutage, c.Buffers || m.heldThroughOutage(g), spec.ClaimBuffers)
-	// To keep reading is no promise that the buffer outlives the process.
-	needs(g.endedInOutage && ln.tick < m.lastRestart, c.Delivery.KeepsRecords(), spec.ClaimDelivery)
+	// To find a line, or to keep reading, is no promise to keep what has been read.
+	needs(ln.tick < m.mayHaveDropped || g.endedInOutage && ln.tick < m.lastRestart, c.Delivery.KeepsRecords(), spec.ClaimDelivery)
 	needs(g.endedInOutage && m.process.bounded || g.madeWhileFull && g.place != history.Watched, c.HoldsFiles, spec.ClaimHoldsFiles)
 	needs(ln.fromCopy && g.place != history.Watched && g.read == 0, c.FindsCopies, spec.ClaimFindsCopies)
 	needs(g.everFindable && !g.noticed && !ln.fromCopy, c.FindsMissed || c.FindsEmpty && g.emptyAtStop, spec.ClaimFindsMissed)

@@ -48,6 +48,9 @@ type DeliveryModel struct {
 	// restarted is when the subject last came back, or its sink did.
 	restarted   time.Duration
 	interrupted bool
+	// mayHaveDropped is the tick of the last interruption that could cost a subject the lines
+	// which it had read. wentDown is that of the last end of a life.
+	mayHaveDropped, wentDown int
 	// outage lasts until the workload has next waited for the subject, since a
 	// subject cannot know at once that its sink is back.
 	sinkDown, outage bool
@@ -170,16 +173,16 @@ func (m *DeliveryModel) Apply(e *history.Event) {
 		m.stateLost = cmp.Or(m.stateLost, m.tick)
 	case history.AckLost:
 		m.crashes = append(m.crashes, m.tick)
-		m.restarted, m.interrupted = m.now, true
+		m.noteSinkFault()
 	case history.SinkDown, history.SinkUp:
 		m.sinkDown, m.outage = e.Kind == history.SinkDown, true
 		m.restarts = append(m.restarts, m.tick)
-		m.restarted, m.interrupted = m.now, true
+		m.noteSinkFault()
 	case history.Hung:
 		// To the subject it is an outage, which its own timeout ends.
 		m.hungUntil, m.outage = m.now+m.claims.SendTimeout, true
 		m.restarts = append(m.restarts, m.tick)
-		m.restarted, m.interrupted = m.now, true
+		m.noteSinkFault()
 	case history.Started, history.Stopped, history.Killed, history.PowerLost, history.Died, history.Paused, history.Resumed, history.Impaired, history.Healed:
 		m.changeReader(e.Kind)
 	default:
@@ -206,6 +209,12 @@ func (m *DeliveryModel) skip() {
 	}
 }
 
+func (m *DeliveryModel) noteSinkFault() {
+	if m.restarted, m.interrupted = m.now, true; !m.claims.Buffers {
+		m.mayHaveDropped = m.tick
+	}
+}
+
 func (m *DeliveryModel) reading() bool { return m.up && !m.paused && !m.impaired }
 
 // changeReader closes the stretch of time in which the subject could read, or
@@ -221,7 +230,7 @@ func (m *DeliveryModel) changeReader(kind history.Kind) {
 		m.readyAt = m.now + m.claims.Startup
 		if m.everUp {
 			m.restarted, m.interrupted, m.lastRestart = m.readyAt, true, m.tick
-			m.restarts = append(m.restarts, m.tick)
+			m.restarts, m.mayHaveDropped = append(m.restarts, m.tick), max(m.mayHaveDropped, m.wentDown)
 		}
 		for _, g := range m.generations {
 			g.noteStart()
@@ -256,7 +265,9 @@ func (m *DeliveryModel) changeReader(kind history.Kind) {
 }
 
 func (m *DeliveryModel) goDown(kind history.Kind) {
-	m.up = false
+	if m.up {
+		m.up, m.wentDown = false, m.tick
+	}
 	if kind != history.Stopped {
 		m.crashes = append(m.crashes, m.tick)
 	}

@@ -47,6 +47,25 @@ func TestALogThatWasEmptyAtAStop(t *testing.T) {
 	})
 }
 
+func TestToFindALineIsNoPromiseToKeepIt(t *testing.T) {
+	finds := spec.Claims{FindsRotated: true}
+	keeps, buffers := finds, finds
+	keeps.Delivery, buffers.Buffers = spec.AtLeastOnce, true
+	restart := func(b *builder) *builder { return b.named(a, "a.1").place(a, history.Beside).start().scan() }
+	unread := func() *builder { return restart(shipped().then(history.Killed).write(a, "3\n")) }
+	inHand := func() *builder { return restart(shipped().write(a, "3\n").then(history.Killed)).settle() }
+	outage := func() *builder { return unread().then(history.SinkDown, history.SinkUp).settle() }
+	runCases(t, []testCase{
+		{name: "written while it was down", events: unread().settle(), claims: finds, want: "fail no-loss"},
+		{name: "and stopped for good", events: unread().settle().then(history.Stopped), claims: finds, want: "fail no-loss"},
+		{name: "in hand at a kill", events: inHand(), claims: finds, want: "limit no-loss"},
+		{name: "in hand at a kill, with delivery", events: inHand(), claims: keeps, want: "fail no-loss"},
+		{name: "in hand at a reload", events: unread().then(history.Signalled).settle(), claims: finds, want: "limit no-loss"},
+		{name: "in hand in an outage", events: outage(), claims: finds, want: "limit no-loss"},
+		{name: "in hand in an outage, with a buffer", events: outage(), claims: buffers, want: "fail no-loss"},
+	})
+}
+
 func TestDrainingAtAStop(t *testing.T) {
 	drains := spec.Claims{Delivery: spec.AtLeastOnce, DrainsRemoved: true}
 	removed := func(end history.Kind) *builder {

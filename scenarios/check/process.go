@@ -82,7 +82,7 @@ func (m *DeliveryModel) reload() {
 	}
 	m.readyAt = m.now + m.claims.Startup
 	m.readingSince, m.restarted, m.interrupted = m.readyAt, m.readyAt, true
-	m.restarts = append(m.restarts, m.tick)
+	m.restarts, m.mayHaveDropped = append(m.restarts, m.tick), m.tick
 }
 
 // spared tells the lines that are owed as they were, since the damage was to a record that

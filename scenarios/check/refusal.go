@@ -25,7 +25,8 @@ type refusals map[*body]history.Kind
 
 func (m *DeliveryModel) refuse(e *history.Event) {
 	m.restarts = append(m.restarts, m.tick)
-	m.restarted, m.interrupted, m.outage = m.now, true, true
+	m.noteSinkFault()
+	m.outage = true
 	if e.Kind == history.Refused {
 		return
 	}
