@@ -91,7 +91,7 @@ func (c *Controls) playFirst(ctx context.Context, first Case) controlResult {
 	return plain
 }
 
-// playControl plays once more if a stall may be why it failed.
+// playControl plays once more if it may have failed by chance.
 func playControl(ctx context.Context, control verdict.Control, c Case) controlResult {
 	c = fitted(c)
 	if reason := kinds.Of(c.Script).Unsupported(c.Script, c.Subject); c.Subject.Pipeline() != nil && reason != nil {
@@ -104,10 +104,16 @@ func playControl(ctx context.Context, control verdict.Control, c Case) controlRe
 			return controlResult{err: err}
 		}
 		failure := control.Judge(c.policy(), &run.Run)
-		if failure == nil || tries == 1 || run.Process.Death != nil || run.Calm() {
+		if failure == nil || tries == 1 || !mayBeChance(failure.Reason, run) {
 			return controlResult{failure: failure, run: run, subject: c.Subject}
 		}
 	}
+}
+
+// mayBeChance holds for a stall of the machine, and for a stop that hung, which some programs do once
+// in many. Every case would be inconclusive for it.
+func mayBeChance(failed *verdict.Reason, run *Run) bool {
+	return run.Process.Death == nil && (!run.Calm() || failed.Cause != nil && failed.Cause.Code == verdict.IgnoredStop)
 }
 
 // fitted gives a control's script the names and the lines of a pipeline.

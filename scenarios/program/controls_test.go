@@ -18,6 +18,7 @@ import (
 	"github.com/shipwreck/shipwreck/scenarios/program/machine"
 	"github.com/shipwreck/shipwreck/scenarios/spec"
 	"github.com/shipwreck/shipwreck/scenarios/subject"
+	"github.com/shipwreck/shipwreck/scenarios/verdict"
 )
 
 func TestASlowProgramIsNotHeldToAScanIntervalThatItNeverClaimed(t *testing.T) {
@@ -34,6 +35,15 @@ func TestASlowProgramIsNotHeldToAScanIntervalThatItNeverClaimed(t *testing.T) {
 	assert.Zero(t, slowScan(control(time.Second, 0), spec.Claims{}))
 	assert.Zero(t, slowScan(control(4*time.Second, 3*time.Second), spec.Claims{}), "the machine was slow")
 	assert.Zero(t, slowScan(control(4*time.Second, 0), spec.Claims{ScanInterval: time.Second}), "a claim stands")
+}
+
+func TestAControlIsPlayedAgainAfterAStopThatHung(t *testing.T) {
+	failed := func(cause verdict.Code) *verdict.Reason {
+		return &verdict.Reason{Code: verdict.ControlFailed, Cause: &verdict.Reason{Code: cause}}
+	}
+	assert.True(t, mayBeChance(failed(verdict.IgnoredStop), &Run{}))
+	assert.False(t, mayBeChance(failed(verdict.NothingArrived), &Run{}))
+	assert.False(t, mayBeChance(&verdict.Reason{Code: verdict.CannotRun}, &Run{}))
 }
 
 func TestALargeRunWaitsForRoom(t *testing.T) {
