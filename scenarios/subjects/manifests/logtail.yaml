@@ -34,7 +34,7 @@ claims:
   ordered: true
   scan_interval: 1s
 limits:
-  - scenarios: [framing/half-written-line-*, framing/huge-lines-are-interrupted, framing/last-line-of-a-*, pair/many-half-written-lines-*]
+  - scenarios: [framing/half-written-line-*, framing/huge-lines-are-interrupted, framing/last-line-of-a-*, pair/many-half-written-lines-*, pair/many-kinds-*]
     clauses: [no-loss, intact, live]
     why: It prints the bytes that have been added, and not records, so it neither waits for a line's end nor supplies one.
     source: https://manpages.debian.org/bookworm/logtail/logtail2.8.en.html

@@ -12,7 +12,7 @@ claims:
   delivery: best-effort
   ordered: true
 limits:
-  - scenarios: [framing/crlf, framing/*half-written-line*, pair/half-line_*, pair/many-half-written-lines-*, framing/line-in-many-pieces, encoding/hole-inside-a-line]
+  - scenarios: [framing/crlf, framing/*half-written-line*, pair/half-line_*, pair/many-half-written-lines-*, pair/many-kinds-*, framing/line-in-many-pieces, encoding/hole-inside-a-line]
     clauses: [no-loss, intact]
     why: It returns only complete lines if CompleteLines is set, which by default it is not.
     source: https://pkg.go.dev/github.com/nxadm/tail#Config

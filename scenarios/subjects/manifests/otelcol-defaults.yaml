@@ -26,7 +26,7 @@ claims:
   max_line: {bytes: 1048576, then: split}
   normalises: [cr, trim, empty, invalid-utf8]
 limits:
-  - scenarios: [framing/crlf, framing/*half-written-line*, pair/half-line_*, pair/many-half-written-lines-*, framing/line-in-many-pieces, encoding/hole-inside-a-line, encoding/emoji-cut-by-*, io/repair-is-interrupted]
+  - scenarios: [framing/crlf, framing/*half-written-line*, pair/half-line_*, pair/many-half-written-lines-*, pair/many-kinds-*, framing/line-in-many-pieces, encoding/hole-inside-a-line, encoding/emoji-cut-by-*, io/repair-is-interrupted]
     clauses: [no-loss, intact]
     why: After force_flush_period, 500 ms by default, a partial line at the end of a file may be emitted.
     source: https://github.com/open-telemetry/opentelemetry-collector-contrib/tree/main/receiver/filelogreceiver

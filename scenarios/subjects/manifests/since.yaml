@@ -30,7 +30,7 @@ claims:
   ordered: true
   scan_interval: 1s
 limits:
-  - scenarios: [framing/half-written-line-*, framing/huge-lines-are-interrupted, framing/last-line-of-a-*, pair/many-half-written-lines-*]
+  - scenarios: [framing/half-written-line-*, framing/huge-lines-are-interrupted, framing/last-line-of-a-*, pair/many-half-written-lines-*, pair/many-kinds-*]
     clauses: [no-loss, intact, live]
     why: It puts out the data that has been added, and not records, so it neither waits for a line's end nor supplies one.
     source: https://manpages.debian.org/bookworm/since/since.1.en.html

@@ -14,7 +14,7 @@ claims:
   # Its default --sleep-interval, at which it retries names that inotify cannot watch.
   scan_interval: 1s
 limits:
-  - scenarios: [framing/half-written-line-at-a-rename, framing/half-written-line-is-truncated, framing/last-line-of-a-*, pair/many-half-written-lines-*]
+  - scenarios: [framing/half-written-line-at-a-rename, framing/half-written-line-is-truncated, framing/last-line-of-a-*, pair/many-half-written-lines-*, pair/many-kinds-*]
     clauses: [no-loss, intact, live]
     why: It puts out the data that is appended, and not records, so nothing ends a file's unfinished line.
     source: https://www.gnu.org/software/coreutils/manual/html_node/tail-invocation.html
