@@ -42,9 +42,10 @@ limits:
 remedies:
   - name: fingerprint
     trigger: inode-reuse
-    setting: "prospector.scanner.fingerprint: {enabled: true, length: 64} with file_identity.fingerprint: ~; a shorter file is not read, and files that start alike are taken for one"
+    setting: "prospector.scanner.fingerprint: {enabled: true, length: 64} with file_identity.fingerprint: ~; a shorter file is not read, files that start alike are taken for one, and a truncation can still give a fragment and repeats"
     source: https://www.elastic.co/guide/en/beats/filebeat/7.17/filebeat-input-filestream.html
-    clauses: [no-loss, intact]
+    # Not intact: in some runs a file that grows back gives a fragment, and is then read from its start.
+    clauses: [no-loss]
     scenarios:
       - identity/inode-reused-while-stopped
       - rotation/truncate-and-regrow
