@@ -108,7 +108,7 @@ func (m *matrix) loss(program, scenario string, known []*subject.Subject) (text 
 func cureFor(known []*subject.Subject, name, scenario string) *subject.Remedy {
 	for _, s := range known {
 		for i, r := range s.Remedies {
-			if s.Name == name && slices.Contains(r.Scenarios, scenario) && slices.Contains(r.Clauses, spec.NoLoss) {
+			if s.Name == name && r.Cures(scenario, spec.NoLoss) {
 				return &s.Remedies[i]
 			}
 		}
